@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Builds the Go programs that no package registry ships as binaries.
+set -euo pipefail
+source "$(dirname "$0")/settings.sh"
+export CGO_ENABLED=0
+mkdir -p "$LAB_BIN"
+
+# Each program gets a module of its own, so that it keeps the dependencies it was released with.
+enter_module() {
+  mkdir -p "$LAB_HOME/go/$1"
+  cd "$LAB_HOME/go/$1"
+  rm -f go.mod go.sum
+  go mod init "lab/$1" 2>/dev/null
+}
+
+compile() {
+  go build -mod=mod -gcflags=all=-dwarf=false -ldflags "-s -w ${3:-}" -o "$LAB_BIN/$1" "$2"
+}
+
+go_program() (
+  enter_module "$1"
+  go get -tool "$2"
+  compile "$1" "${2%@*}" "${3:-}"
+)
+
+kubernetes_provider() (
+  enter_module pulumi-resource-kubernetes
+  cp "$LAB_SOURCE/kubernetes-provider.go" main.go
+  go get "github.com/pulumi/pulumi-kubernetes/provider/v4@$1"
+  compile pulumi-resource-kubernetes .
+)
+
+once cnpg go_program cnpg-manager github.com/cloudnative-pg/cloudnative-pg/cmd/manager@v1.30.2
+once plugin go_program barman-manager \
+  github.com/cloudnative-pg/plugin-barman-cloud/cmd/manager@v0.15.0
+once pulumi go_program pulumi github.com/pulumi/pulumi/pkg/v3/cmd/pulumi@v3.248.0 \
+  '-X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=v3.248.0'
+once provider kubernetes_provider v4.0.0-20260115033456-f47bc2d6f199

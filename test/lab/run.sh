@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Runs a command in the lab's network with its tools. With --host, it gets only the tools.
+set -euo pipefail
+source "$(dirname "$0")/settings.sh"
+source "$LAB_SOURCE/processes.sh"
+
+on_host=false
+if [ "${1:-}" = --host ]; then
+  on_host=true
+  shift
+fi
+(($#)) || fail 'usage: run.sh [--host] COMMAND...'
+
+export PATH=$LAB_SOURCE/bin:$PATH
+if [ -n "${KEELSON_LAB_LANGUAGE_HOST:-}" ]; then
+  [[ -f $KEELSON_LAB_LANGUAGE_HOST && -x $KEELSON_LAB_LANGUAGE_HOST ]] ||
+    fail "KEELSON_LAB_LANGUAGE_HOST is not an executable file: $KEELSON_LAB_LANGUAGE_HOST"
+  # Pulumi starts it from the project's directory.
+  KEELSON_LAB_LANGUAGE_HOST=$(realpath "$KEELSON_LAB_LANGUAGE_HOST")
+fi
+if $on_host; then exec "$@"; fi
+
+need_root
+lab_is_running || fail "the lab is not running; start it with $LAB_SOURCE/up.sh"
+
+export KUBECONFIG=$LAB_KUBECONFIG KEELSON_E2E_KUBECONFIG=$LAB_KUBECONFIG
+export KEELSON_E2E_CONTEXT=lab KEELSON_E2E_LAB=1
+export PULUMI_SKIP_UPDATE_CHECK=true PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION=true
+# The lab's plugins are found on PATH.
+unset PULUMI_IGNORE_AMBIENT_PLUGINS
+# No proxy can be reached from the namespace.
+for variable in $(compgen -e); do
+  if [[ ${variable,,} = *_proxy ]]; then unset "$variable"; fi
+done
+exec nsenter --net="/run/netns/$LAB_NETNS" -- "$@"
