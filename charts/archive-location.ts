@@ -1,0 +1,94 @@
+import { fitName, shortHash } from '../constructs/names';
+import { entryOf } from './checks/references';
+import type { Environment } from './schema/environment';
+import type { ForeignArchive, Store } from './schema/store';
+
+/** A folder of archives, and the Secret that opens it if that is not the store's own. */
+export interface ArchiveLocation {
+  readonly storeName: string;
+  readonly store: Store;
+  /** From the root of the bucket. */
+  readonly folder: string;
+  readonly credentialsSecret?: string;
+  /** Where the store's Secrets are, when they must be copied from another namespace. */
+  readonly secretsFrom?: string;
+}
+
+function locate(
+  environment: Environment,
+  storeName: string,
+  ...folders: string[]
+): ArchiveLocation {
+  const store = entryOf(environment.stores, storeName);
+  return { storeName, store, folder: [store.path, ...folders].filter(Boolean).join('/') };
+}
+
+/** The folder names the environment and the namespace, so no two databases can share one. */
+export function ownLocation(environment: Environment, name: string): ArchiveLocation | undefined {
+  const { backup, namespace } = entryOf(environment.databases, name);
+  if (!backup) return undefined;
+  const location = locate(environment, backup.store, environment.name, namespace, name);
+  return { ...location, credentialsSecret: backup.credentialsSecret };
+}
+
+function foreignLocation(environment: Environment, archive: ForeignArchive): ArchiveLocation {
+  const { credentialsSecret } = archive;
+  return { ...locate(environment, archive.store, archive.path), credentialsSecret };
+}
+
+/** What a copy or a standby reads. */
+export function sourceLocation(
+  environment: Environment,
+  name: string,
+): ArchiveLocation | undefined {
+  const { copyOf, standbyOf, namespace } = entryOf(environment.databases, name);
+  const foreign = copyOf?.archive ?? standbyOf?.archive;
+  const source = copyOf?.database;
+  const location =
+    source === undefined
+      ? foreign && foreignLocation(environment, foreign)
+      : ownLocation(environment, source);
+  if (!location) return undefined;
+  if (copyOf?.credentialsSecret)
+    return { ...location, credentialsSecret: copyOf.credentialsSecret };
+  const home = source === undefined ? namespace : entryOf(environment.databases, source).namespace;
+  return home === namespace ? location : { ...location, secretsFrom: home };
+}
+
+export function locationsOf(environment: Environment, name: string): ArchiveLocation[] {
+  const locations = [ownLocation(environment, name), sourceLocation(environment, name)];
+  return locations.filter((location) => location !== undefined);
+}
+
+export function credentialsSecretOf({
+  store,
+  credentialsSecret,
+}: ArchiveLocation): string | undefined {
+  return store.kind === 'in-cluster' ? undefined : (credentialsSecret ?? store.credentialsSecret);
+}
+
+export function destinationPath({ store, folder }: ArchiveLocation): string {
+  const root =
+    store.kind === 'azure'
+      ? `https://${store.account}.blob.core.windows.net/${store.container}`
+      : `${store.kind === 'gcs' ? 'gs' : 's3'}://${store.bucket}`;
+  return `${root}/${folder}`;
+}
+
+export interface GoogleAccount {
+  readonly id: string;
+  readonly email: string;
+}
+
+/** The Google service account of a database that reaches a bucket by Workload Identity. */
+export function googleAccount(environment: Environment, name: string): GoogleAccount | undefined {
+  const { target } = environment;
+  const keyless = locationsOf(environment, name).some(
+    (location) => location.store.kind === 'gcs' && !credentialsSecretOf(location),
+  );
+  if (target.kind !== 'gke' || !target.project || !keyless) return undefined;
+  const { namespace } = entryOf(environment.databases, name);
+  // Google allows 30 characters, and one project may hold several environments.
+  const id = `${fitName(name, 21)}-${shortHash(`${environment.name}/${namespace}/${name}`)}`;
+  return { id, email: `${id}@${target.project}.iam.gserviceaccount.com` };
+}

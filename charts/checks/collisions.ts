@@ -1,0 +1,54 @@
+import { apiGroup, describeObject, isKind, KINDS } from '../../constructs/kinds';
+import type { Manifest } from '../../constructs/manifest';
+import type { Problem } from '../problem';
+import type { Rendering } from '../rendering';
+
+const service = (name: string, namespace?: string): Manifest => ({
+  ...KINDS.service,
+  metadata: { name, namespace },
+});
+
+/** What the operator creates for an object, which takes a name just as ours do. */
+function implied(object: Manifest): Manifest[] {
+  const { name, namespace } = object.metadata;
+  if (isKind(object, KINDS.cluster)) {
+    return ['rw', 'ro', 'r'].map((suffix) => service(`${name}-${suffix}`, namespace));
+  }
+  if (!isKind(object, KINDS.pooler)) return [];
+  return [service(name, namespace), { ...KINDS.deployment, metadata: { name, namespace } }];
+}
+
+function claims({ units, databases }: Rendering): (readonly [path: string, object: Manifest])[] {
+  const rendered = units.flatMap(({ path, objects, secrets }) => {
+    const generated = secrets
+      .filter(({ recipe }) => recipe.kind !== 'external')
+      .map(({ name, namespace }) => ({ ...KINDS.secret, metadata: { name, namespace } }));
+    return [...objects, ...generated].map((object) => [path, object] as const);
+  });
+  const hibernated = databases.flatMap(({ name, namespace, kept }) =>
+    kept.map(
+      (cluster) =>
+        [
+          `databases.${name}`,
+          { ...KINDS.cluster, metadata: { name: cluster, namespace } },
+        ] as const,
+    ),
+  );
+  return [...rendered, ...hibernated].flatMap(([path, object]) =>
+    [object, ...implied(object)].map((claimed) => [path, claimed] as const),
+  );
+}
+
+export function checkCollisions(rendering: Rendering): Problem[] {
+  const owners = new Map<string, string>();
+  return claims(rendering).flatMap(([path, object]) => {
+    const identity = `${apiGroup(object)} ${describeObject(object)}`;
+    const owner = owners.get(identity);
+    if (owner === undefined) {
+      owners.set(identity, path);
+      return [];
+    }
+    const other = owner === path ? 'twice' : `and so does ${owner}`;
+    return [{ path, message: `needs ${describeObject(object)} ${other}; rename one of them` }];
+  });
+}

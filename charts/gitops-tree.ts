@@ -1,0 +1,58 @@
+import { dump } from 'js-yaml';
+import { KINDS } from '../constructs/kinds';
+import { isFields, unlessEmpty } from '../constructs/merge';
+import type { BundlePatch, BundleReference } from '../constructs/upstream-bundle';
+import type { Rendering, Unit } from './rendering';
+
+/** By path, with forward slashes, below the environment's folder. */
+export type Files = Map<string, string>;
+
+const KUSTOMIZATION = { apiVersion: 'kustomize.config.k8s.io/v1beta1', kind: 'Kustomization' };
+const HEADER = '# Written by keelson synth. Edit the environment file instead.\n';
+
+// js-yaml quotes whatever YAML 1.1 or 1.2 would read as something other than text.
+function yaml(value: unknown): string {
+  return dump(value, { sortKeys: true, lineWidth: -1, noRefs: true, skipInvalid: true });
+}
+
+function kustomizePatch(patch: BundlePatch): unknown {
+  const { kind, name } = patch.target;
+  // Kustomize merges lists by name only when it knows the type, hence the true version.
+  const apiVersion = kind === KINDS.deployment.kind ? KINDS.deployment.apiVersion : 'v1';
+  const metadata = 'merge' in patch && isFields(patch.merge.metadata) ? patch.merge.metadata : {};
+  const body =
+    'merge' in patch
+      ? { apiVersion, kind, ...patch.merge, metadata: { ...metadata, name } }
+      : Object.entries(patch.set).map(([path, value]) => ({ op: 'add', path, value }));
+  return { target: patch.target, patch: yaml(body) };
+}
+
+function unitFiles(unit: Unit, mirrored?: (bundle: BundleReference) => string): Files {
+  const files: Files = new Map();
+  const resources = unit.bundles.map((bundle) => {
+    if (!mirrored) return bundle.url;
+    // Kustomize reads no file outside its folder, so a mirrored one is copied in as it is.
+    const copy = `upstream/${bundle.mirrorPath.split('/').at(-1)}`;
+    files.set(copy, mirrored(bundle));
+    return copy;
+  });
+  if (unit.objects.length > 0) {
+    files.set('objects.yaml', HEADER + unit.objects.map(yaml).join('---\n'));
+    resources.push('objects.yaml');
+  }
+  const patches = unlessEmpty(unit.bundles.flatMap((bundle) => bundle.patches.map(kustomizePatch)));
+  return files.set('kustomization.yaml', HEADER + yaml({ ...KUSTOMIZATION, resources, patches }));
+}
+
+/** One folder per unit, and a kustomization that lists them in the order to apply them in. */
+export function gitopsTree(
+  { units }: Rendering,
+  mirrored?: (bundle: BundleReference) => string,
+): Files {
+  const files: Files = new Map();
+  for (const unit of units) {
+    for (const [path, text] of unitFiles(unit, mirrored)) files.set(`${unit.name}/${path}`, text);
+  }
+  const resources = units.map(({ name }) => name);
+  return files.set('kustomization.yaml', HEADER + yaml({ ...KUSTOMIZATION, resources }));
+}

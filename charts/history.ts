@@ -1,0 +1,132 @@
+import type { Archive, RecoveryTarget } from '../constructs/cluster-manifest';
+import { fitName, MAX_CLUSTER_NAME, stableNames } from '../constructs/names';
+import { entryOf } from './checks/references';
+import type { Database } from './schema/database';
+import type { Environment } from './schema/environment';
+import type { RestoreEntry, SqlCheck, Target } from './schema/restore';
+
+/** One Cluster object in the life of a database, and the archive that it writes. */
+export interface Generation {
+  readonly cluster: string;
+  readonly archive: string;
+  /** What creates it. The first generation has none, unless it is a copy. */
+  readonly recovery?: Recovery;
+}
+
+export interface Recovery {
+  readonly id: string;
+  readonly mode: 'switch' | 'in-place' | 'copy';
+  readonly to: Target;
+  readonly source: Archive;
+  readonly checks: readonly SqlCheck[];
+  readonly rehearse: boolean;
+  readonly pause: boolean;
+  readonly acceptArchiveEnd?: string | true;
+  readonly timeoutMinutes: number;
+}
+
+export interface Return {
+  readonly id: string;
+  readonly mode: 'back';
+  readonly backTo: string;
+  readonly timeoutMinutes: number;
+}
+
+/** A period in which one generation serves, and the change that begins it. */
+export interface Era {
+  readonly generation: Generation;
+  readonly change?: Recovery | Return;
+}
+
+export type History = readonly [Era, ...Era[]];
+
+export function currentEra(history: History): Era {
+  return history.at(-1) ?? history[0];
+}
+
+export function generationFrom(history: readonly Era[], from: string): Generation | undefined {
+  const generations = history.map(({ generation }) => generation);
+  return (
+    generations.find(({ archive }) => archive === from) ??
+    generations.find(({ recovery }) => recovery?.id === from)
+  );
+}
+
+export function generationNamed(history: readonly Era[], cluster: string): Generation | undefined {
+  return history.findLast(({ generation }) => generation.cluster === cluster)?.generation;
+}
+
+/** The Clusters that a switch took out of service. */
+export function supersededClusters(history: History): string[] {
+  const names = new Set(history.map(({ generation }) => generation.cluster));
+  names.delete(currentEra(history).generation.cluster);
+  return [...names];
+}
+
+function nextEra(name: string, history: History, entry: RestoreEntry): Era {
+  const previous = currentEra(history).generation;
+  if ('backTo' in entry) {
+    const generation = generationNamed(history, entry.backTo) ?? previous;
+    return { generation, change: { ...entry, mode: 'back' } };
+  }
+  const { from, ...settings } = entry;
+  const read = (from === undefined ? undefined : generationFrom(history, from)) ?? previous;
+  const recovery = { ...settings, source: { objectStore: name, serverName: read.archive } };
+  const archive = `${name}-${entry.id}`;
+  const cluster = entry.mode === 'switch' ? fitName(archive, MAX_CLUSTER_NAME) : previous.cluster;
+  return { generation: { cluster, archive, recovery }, change: recovery };
+}
+
+function follow(name: string, { restores }: Database, first: Era): History {
+  return restores.reduce<History>(
+    (history, entry) => [...history, nextEra(name, history, entry)],
+    [first],
+  );
+}
+
+/** A database's names over time. Without its `copyOf`, which names never depend on. */
+export function ownHistory(name: string, database: Database): History {
+  return follow(name, database, { generation: { cluster: name, archive: name } });
+}
+
+function copiedArchive(environment: Environment, copy: NonNullable<Database['copyOf']>): string {
+  if (copy.database === undefined) return copy.archive?.serverName ?? '';
+  const history = ownHistory(copy.database, entryOf(environment.databases, copy.database));
+  const named = copy.from === undefined ? undefined : generationFrom(history, copy.from);
+  return (named ?? currentEra(history).generation).archive;
+}
+
+/** Follows from the environment alone, so rendering needs no cluster. */
+export function historyOf(environment: Environment, name: string): History {
+  const database = entryOf(environment.databases, name);
+  const { copyOf } = database;
+  if (!copyOf) return ownHistory(name, database);
+  const { id, to, checks, acceptArchiveEnd, timeoutMinutes } = copyOf;
+  const recovery: Recovery = {
+    id,
+    mode: 'copy',
+    to,
+    source: {
+      objectStore: stableNames.sourceStore(name),
+      serverName: copiedArchive(environment, copyOf),
+    },
+    checks,
+    rehearse: false,
+    pause: false,
+    acceptArchiveEnd,
+    timeoutMinutes,
+  };
+  return follow(name, database, {
+    generation: { cluster: name, archive: name, recovery },
+    change: recovery,
+  });
+}
+
+export function recoveryTarget(to: Target): RecoveryTarget | undefined {
+  if (to === 'latest') return undefined;
+  if ('time' in to) return { targetTime: to.time };
+  if ('lsn' in to) return { targetLSN: to.lsn };
+  if ('name' in to) return { backupID: to.backup, targetName: to.name };
+  // A backup alone would replay the archive to its end, the mistake included.
+  return { backupID: to.backup, targetImmediate: true };
+}

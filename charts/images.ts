@@ -1,0 +1,18 @@
+import type { ImagePull } from '../constructs/pod-settings';
+import type { Environment } from './schema/environment';
+
+/** Applies `images.replace`. A prefix counts only where it ends at a `/`, `:` or `@`. */
+export function replaceImage({ images }: Environment, image: string): string {
+  const [longest] = Object.entries(images.replace)
+    .map((pair) => pair.map((name) => name.replace(/\/+$/, '')))
+    .filter(([from = '']) => image.startsWith(from) && /^([/:@]|$)/.test(image.slice(from.length)))
+    .sort(([one = ''], [other = '']) => other.length - one.length);
+  const [from = '', to = ''] = longest ?? [];
+  const rest = image.slice(from.length);
+  const replacesTag = /^[:@]/.test(rest) && /\/[^/]*[:@][^/]*$/.test(to);
+  return replacesTag ? to : to + rest;
+}
+
+export function imagePull({ images }: Environment): ImagePull {
+  return { policy: images.pullPolicy, secrets: images.pullSecrets };
+}

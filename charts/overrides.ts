@@ -1,0 +1,64 @@
+import { describeObject, qualifiedName } from '../constructs/kinds';
+import type { Fields, Manifest } from '../constructs/manifest';
+import { merge } from '../constructs/merge';
+import type { BundleReference } from '../constructs/upstream-bundle';
+import type { Problem } from './problem';
+import type { Unit } from './rendering';
+import { formatPath } from './schema/issues';
+import { suggest } from './suggest';
+
+export type Overrides = Readonly<Record<string, Fields>>;
+
+function selectors(object: Manifest): string[] {
+  const { kind, metadata } = object;
+  return [kind, `${kind}/${metadata.name}`, `${kind}/${qualifiedName(object)}`];
+}
+
+/** A bundle's objects are unknown until it is read, so its patch is checked only then. */
+function patchingBundle(
+  bundle: BundleReference,
+  selector: string,
+  fields: Fields,
+): BundleReference {
+  const [kind = '', ...rest] = selector.split('/');
+  const patch = { target: { kind, name: rest.at(-1) ?? '' }, merge: fields };
+  return { ...bundle, patches: [...bundle.patches, patch] };
+}
+
+/** Merges each override into the objects that it selects. `path` is where the overrides stand. */
+export function applyOverrides(
+  units: readonly Unit[],
+  overrides: Overrides = {},
+  path: string,
+  report: (problem: Problem) => void,
+): readonly Unit[] {
+  return Object.entries(overrides).reduce((current, [selector, fields]) => {
+    const at = `${path}${formatPath([selector]).replace(/^(?!\[)/, '.')}`;
+    const selected = (object: Manifest): boolean => selectors(object).includes(selector);
+    const override = (object: Manifest): Manifest => {
+      const result = merge(object, fields);
+      if (result.metadata && describeObject(result) === describeObject(object)) return result;
+      report({
+        path: at,
+        message: 'changes a kind, name or namespace; change the setting instead',
+      });
+      return object;
+    };
+    if (current.some(({ objects }) => objects.some(selected))) {
+      return current.map((unit) => ({
+        ...unit,
+        objects: unit.objects.map((object) => (selected(object) ? override(object) : object)),
+      }));
+    }
+    const [only, ...others] = current;
+    if (only?.bundles[0] && others.length === 0 && selector.includes('/')) {
+      return [{ ...only, bundles: [patchingBundle(only.bundles[0], selector, fields)] }];
+    }
+    const known = current.flatMap(({ objects }) =>
+      objects.flatMap((item) => selectors(item).slice(0, 2)),
+    );
+    const fix = known.length > 0 ? suggest(selector, [...new Set(known)]) : 'use "Kind/name"';
+    report({ path: at, message: `selects no object; ${fix}` });
+    return current;
+  }, units);
+}

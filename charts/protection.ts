@@ -1,0 +1,25 @@
+import { isKind, KINDS } from '../constructs/kinds';
+import type { Manifest } from '../constructs/manifest';
+import { merge } from '../constructs/merge';
+import { ANNOTATIONS } from '../constructs/names';
+
+const HOLDS_DATA = [KINDS.namespace, KINDS.cluster, KINDS.objectStore, KINDS.claim, KINDS.volume];
+
+const PROTECTION = {
+  [ANNOTATIONS.protected]: 'true',
+  'kustomize.toolkit.fluxcd.io/prune': 'disabled',
+  'kustomize.toolkit.fluxcd.io/force': 'disabled',
+  'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false',
+};
+
+/** Marks an object whose deletion would take data with it. Others are returned as they are. */
+export function protect(object: Manifest): Manifest {
+  const holdsData = HOLDS_DATA.some((type) => isKind(object, type));
+  return holdsData ? merge(object, { metadata: { annotations: PROTECTION } }) : object;
+}
+
+export function isProtected(object: Manifest): boolean {
+  return (
+    isKind(object, KINDS.crd) || object.metadata.annotations?.[ANNOTATIONS.protected] === 'true'
+  );
+}

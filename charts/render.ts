@@ -1,0 +1,86 @@
+import type { DatabaseIdentity } from '../constructs/database-identity';
+import { RENDERING_CHECKS, SETTING_CHECKS } from './checks';
+import { applyOverrides } from './overrides';
+import { parseEnvironment } from './parse-environment';
+import { EnvironmentError, type Problem } from './problem';
+import type { Rendering, Unit } from './rendering';
+import type { Environment } from './schema/environment';
+import { addApp } from './units/app';
+import { addDatabase, databasePlan } from './units/database';
+import { addNamespaces } from './units/namespaces';
+import { addOperators } from './units/operators';
+import { addInClusterStores, addStaticVolumes } from './units/storage';
+import { UNIT_NAMES, UnitBuilder } from './units/unit-builder';
+
+/** Sorts each unit after those that it needs, and drops needs that this environment lacks. */
+function inOrder(units: readonly Unit[]): Unit[] {
+  const byName = new Map(units.map((unit) => [unit.name, unit]));
+  const ordered = new Map<string, Unit>();
+  const visit = (unit?: Unit): void => {
+    if (!unit || ordered.has(unit.name)) return;
+    const dependsOn = [...new Set(unit.dependsOn)].filter((name) => byName.has(name));
+    for (const name of dependsOn) visit(byName.get(name));
+    ordered.set(unit.name, { ...unit, dependsOn });
+  };
+  units.forEach(visit);
+  return [...ordered.values()];
+}
+
+function addWorkloads(builder: UnitBuilder, refused: ReadonlySet<string>): DatabaseIdentity[] {
+  const { databases, apps } = builder.environment;
+  const identities = new Map<string, DatabaseIdentity>();
+  for (const name of Object.keys(databases).sort()) {
+    if (!refused.has(`databases.${name}`)) identities.set(name, addDatabase(builder, name));
+  }
+  for (const name of Object.keys(apps).sort()) {
+    if (!refused.has(`apps.${name}`))
+      addApp(builder, name, identities.get(apps[name]?.database ?? ''));
+  }
+  return [...identities.values()];
+}
+
+function build(environment: Environment, whole: boolean): [Rendering, Problem[]] {
+  const builder = new UnitBuilder(environment);
+  SETTING_CHECKS.flatMap((check) => check(environment)).forEach(builder.report);
+  const refusals = builder.problems.filter(({ warning }) => !warning);
+  const refused = new Set(refusals.map(({ path }) => path.split(/[.[]/, 2).join('.')));
+
+  addNamespaces(builder);
+  addStaticVolumes(builder);
+  addOperators(builder);
+  builder.add({
+    name: UNIT_NAMES.objects,
+    path: 'objects',
+    dependsOn: [UNIT_NAMES.namespaces, UNIT_NAMES.operator, UNIT_NAMES.certManager],
+    objects: environment.objects,
+  });
+  addInClusterStores(builder);
+  const identities = addWorkloads(builder, refused);
+
+  // With entries left out, an override could seem to select nothing.
+  const overrides = whole && refused.size === 0 ? environment.overrides : {};
+  const units = inOrder(applyOverrides(builder.units, overrides, 'overrides', builder.report));
+  const objects = new Map(units.map((unit) => [unit.name, unit.objects]));
+  const databases = identities.map((identity) =>
+    databasePlan(environment, identity, objects.get(UNIT_NAMES.database(identity.name)) ?? []),
+  );
+  const rendering = { environment, units, databases, warnings: [] };
+  return [
+    rendering,
+    [...builder.problems, ...RENDERING_CHECKS.flatMap((check) => check(rendering))],
+  ];
+}
+
+/**
+ * Checks an environment and renders it. Throws one `EnvironmentError` that holds every problem;
+ * `source` is how that error names the file.
+ */
+export function render(input: unknown, source?: string): Rendering {
+  const parsed = parseEnvironment(input);
+  const [rendering, found = []] = parsed.environment
+    ? build(parsed.environment, parsed.problems.length === 0)
+    : [];
+  const errors = [...parsed.problems, ...found.filter(({ warning }) => !warning)];
+  if (!rendering || errors.length > 0) throw new EnvironmentError(errors, source);
+  return { ...rendering, warnings: found };
+}

@@ -1,0 +1,104 @@
+import * as z from 'zod';
+import {
+  flag,
+  identifier,
+  imageName,
+  line,
+  matching,
+  namespace,
+  objectName,
+  overrides,
+  placement,
+  port,
+  probeFields,
+  resources,
+  scalar,
+  secretKey,
+  section,
+  variableName,
+  whole,
+} from './fields';
+
+const probe = section({
+  path: matching(/^\/\S*$/, 'use a path such as "/healthz"')
+    .optional()
+    .describe('An HTTP GET. Default: a TCP connection.'),
+  ...probeFields,
+}).meta({ id: 'applicationProbe' });
+
+const passwordFreeDsn = line.refine((dsn) => !/\/\/[^/@]*:.*@|password\s*=/i.test(dsn), {
+  error: 'holds a password, which would reach Git; give "dsnPassword", or the DSN as a Secret key',
+  params: { secret: true },
+});
+
+const common = {
+  namespace,
+  image: imageName,
+  replicas: whole(0, 1000).default(1),
+  command: z.array(z.string()).optional(),
+  args: z.array(z.string()).optional(),
+  database: line.optional().describe('A database of this environment.'),
+  role: identifier.optional().describe('One of its roles. Default: the owner.'),
+  databaseName: identifier.optional().describe("Default: the application's database."),
+  pooler: line.optional().describe('Connects through one of its poolers.'),
+  verifyTls: flag.default(false).describe('Mounts the CA and sets `sslmode=verify-full`.'),
+  dsn: z.union([passwordFreeDsn, secretKey]).optional().describe('A database somewhere else.'),
+  dsnPassword: secretKey.optional(),
+  env: z.record(variableName, z.union([scalar, secretKey])).default({}),
+  envFromSecrets: z.array(objectName).optional(),
+  probes: section({
+    startup: probe.optional(),
+    readiness: probe.optional(),
+    liveness: probe.optional(),
+  }).optional(),
+  resources: resources.optional(),
+  placement: placement.optional(),
+  user: whole(1, 2 ** 31 - 1)
+    .optional()
+    .describe('The uid and gid. Default: 1000.'),
+  writableRoot: flag.optional().describe('By default only `/tmp` can be written.'),
+  wait: flag.default(true).describe('Whether `pulumi up` waits for its pods to be ready.'),
+  overrides,
+};
+
+const generic = section({
+  kind: z.literal('generic').optional(),
+  ...common,
+  port,
+  singleton: flag.default(false).describe('One replica, replaced by `Recreate`.'),
+});
+
+const terdut = section({
+  kind: z.literal('terdut'),
+  ...common,
+  port: port.default(8080),
+  hostname: objectName.describe('Where users reach it over HTTPS.'),
+  passwordLogin: flag,
+  sweeper: section({ staleAfter: line.optional(), archiveAfter: line.optional() }).optional(),
+  deadman: section({
+    matchers: line.optional(),
+    timeout: line.optional(),
+    severity: line.optional(),
+  }).optional(),
+  ntfy: section({
+    url: line,
+    fallbackTopic: line.optional(),
+    repeat: line.optional(),
+    token: secretKey.optional(),
+  }).optional(),
+  oidc: section({
+    issuer: line,
+    clientId: line,
+    name: line.optional(),
+    scopes: line.optional(),
+    sessionMaxAge: line.optional(),
+    clientSecret: secretKey.optional(),
+    allowedGroups: z.array(line).optional(),
+    adminGroup: line.optional(),
+  }).optional(),
+});
+
+export const app = z.discriminatedUnion('kind', [generic, terdut], {
+  error: ({ code }) => (code === 'invalid_union' ? 'use "terdut", or leave it out' : undefined),
+});
+export type App = z.output<typeof app>;

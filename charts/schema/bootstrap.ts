@@ -1,0 +1,61 @@
+import * as z from 'zod';
+import { flag, identifier, line, port, secretKey, section, text } from './fields';
+import { foreignArchive } from './store';
+
+const sql = z.array(text).optional();
+
+export const remoteServer = section({
+  host: line,
+  port: port.optional(),
+  user: identifier,
+  database: identifier.optional(),
+  sslMode: z.enum(['disable', 'prefer', 'require', 'verify-ca', 'verify-full']).optional(),
+  password: secretKey.optional(),
+  sslCert: secretKey.optional(),
+  sslKey: secretKey.optional(),
+  sslRootCert: secretKey.optional(),
+}).meta({ id: 'server' });
+
+export const initdb = section({
+  encoding: line.optional(),
+  locale: line.optional(),
+  localeProvider: z.enum(['libc', 'icu', 'builtin']).optional(),
+  localeCollate: line.optional(),
+  localeCType: line.optional(),
+  icuLocale: line.optional(),
+  builtinLocale: line.optional(),
+  dataChecksums: flag.optional().describe('On by default.'),
+  walSegmentSize: z.literal([1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024]).optional(),
+  sql: sql.describe("Run once by the superuser, in the application's database."),
+  postgresSql: sql.describe('The same, in `postgres`.'),
+  templateSql: sql.describe('The same, in `template1`.'),
+});
+
+export const load = z.discriminatedUnion('kind', [
+  section({
+    kind: z.literal('import'),
+    from: remoteServer,
+    type: z
+      .enum(['microservice', 'monolith'])
+      .default('microservice')
+      .describe("One database into the application's, or several under their own names."),
+    databases: z.array(identifier).min(1),
+    roles: z.array(identifier).optional(),
+    schemaOnly: flag.optional(),
+    sql: sql.describe('Run after the import.'),
+    pgDumpOptions: z.array(line).optional(),
+    pgRestoreOptions: z.array(line).optional(),
+  }),
+  section({ kind: z.literal('pg_basebackup'), from: remoteServer }),
+]);
+
+export const standbyOf = section({
+  server: remoteServer.optional().describe('Streams from this server.'),
+  archive: foreignArchive.optional().describe('Starts from, and follows, this archive.'),
+  promoted: flag
+    .default(false)
+    .describe('Stops following and accepts writes. There is no way back.'),
+}).refine(
+  ({ server, archive }) => server !== undefined || archive !== undefined,
+  'follows nothing; give "server", "archive" or both',
+);

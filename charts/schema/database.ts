@@ -1,0 +1,247 @@
+import * as z from 'zod';
+import { backup } from './backup';
+import { initdb, load, standbyOf } from './bootstrap';
+import {
+  annotations,
+  dnsLabel,
+  fields,
+  flag,
+  identifier,
+  imageName,
+  labels,
+  line,
+  manifest,
+  matching,
+  namespace,
+  objectName,
+  overrides,
+  placement,
+  placementFields,
+  refuse,
+  resources,
+  scalar,
+  section,
+  size,
+  variableName,
+  whole,
+} from './fields';
+import { checks, copyOf, restoreEntry } from './restore';
+
+const VERSION = 'use a version such as "17.10" or 17';
+
+const postgres = z
+  .union([z.string(), z.number()], { error: VERSION })
+  .transform((given, context) => {
+    if (typeof given === 'number' && !Number.isInteger(given)) {
+      const fault =
+        'is a number, so 17.10 and 17.1 cannot be told apart; put the version in quotes';
+      return refuse(context, given, fault);
+    }
+    const version = String(given).trim();
+    if (!/^[1-9]\d(\.\d{1,2})?$/.test(version))
+      return refuse(context, given, `is no version; ${VERSION}`);
+    if (parseInt(version) < 13) return refuse(context, given, 'is too old; use 13 or later');
+    return version;
+  });
+
+const extensionVersion = matching(/^\d+(\.\d+)*$/, 'use a version in quotes, such as "3.6"');
+
+const image = z.union([
+  imageName,
+  section({
+    registry: imageName.describe('Such as `registry.example.org/team`.'),
+    name: line.default('postgresql'),
+    tag: line.optional().describe('Default: the value of `postgres`.'),
+  }),
+  section({
+    catalog: objectName,
+    kind: z.enum(['ImageCatalog', 'ClusterImageCatalog']).default('ImageCatalog'),
+  }),
+  section({ postgis: extensionVersion }),
+  section({ timescaledb: extensionVersion }),
+]);
+
+const volume = z
+  .union([
+    size,
+    section({
+      size,
+      storageClass: objectName.optional(),
+      selector: labels.optional().describe('Labels that a static volume must have.'),
+    }),
+  ])
+  .transform((given) => (typeof given === 'string' ? { size: given } : given))
+  .meta({ id: 'volume' });
+
+const password = z
+  .union(
+    [
+      z.literal('generated'),
+      section({ config: matching(/^[\w:.-]+$/, 'use a key of the Pulumi secret config') }),
+      section({ secret: objectName.describe('A Secret with `username` and `password`.') }),
+    ],
+    { error: 'use "generated", { config: "key" } or { secret: "name" }, never a password itself' },
+  )
+  .meta({ id: 'password' });
+
+const role = section({
+  password: z
+    .union([z.literal(false), password])
+    .optional()
+    .describe('Default: generated for a role that can log in.'),
+  login: flag.default(true),
+  superuser: flag.optional(),
+  createdb: flag.optional(),
+  createrole: flag.optional(),
+  replication: flag.optional(),
+  bypassrls: flag.optional(),
+  inherit: flag.optional(),
+  inRoles: z.array(identifier).optional(),
+  connectionLimit: whole(-1, 1_000_000).optional(),
+  comment: line.optional(),
+  ensure: z.enum(['present', 'absent']).optional().describe('Removing an entry leaves the role.'),
+});
+
+const extensions = z.array(
+  z
+    .union([
+      identifier,
+      section({ name: identifier, version: line.optional(), schema: identifier.optional() }),
+    ])
+    .transform((given) => (typeof given === 'string' ? { name: given } : given)),
+);
+
+const logicalDatabase = section({
+  owner: identifier.optional().describe("Default: the owner of the application's database."),
+  extensions: extensions.optional(),
+  schemas: z.array(section({ name: identifier, owner: identifier.optional() })).optional(),
+  template: identifier.optional(),
+  encoding: line.optional(),
+  locale: line.optional(),
+  connectionLimit: whole(-1, 1_000_000).optional(),
+});
+
+const parameters = z.record(
+  matching(/^[A-Za-z_][\w.]*$/, 'use the name of a parameter, such as "max_connections"'),
+  scalar,
+);
+
+const pooler = section({
+  type: z.enum(['rw', 'ro', 'r']).default('rw'),
+  instances: whole(1, 100).default(1),
+  poolMode: z.enum(['session', 'transaction']).default('session'),
+  parameters: parameters.optional(),
+  image: imageName.optional(),
+  resources: resources.optional(),
+  placement: placement.optional(),
+});
+
+const altNames = z.array(line).optional().describe('Host names besides those of the Services.');
+
+const tls = z.discriminatedUnion('kind', [
+  section({ kind: z.literal('own-ca'), altNames }),
+  section({
+    kind: z.literal('cert-manager'),
+    issuer: section({
+      name: objectName,
+      kind: z.enum(['Issuer', 'ClusterIssuer']).default('Issuer'),
+    }),
+    altNames,
+  }),
+  section({ kind: z.literal('secrets'), serverSecret: objectName, caSecret: objectName }),
+]);
+
+const service = section({
+  to: z.enum(['primary', 'replicas', 'any']).default('primary'),
+  type: z.enum(['ClusterIP', 'NodePort', 'LoadBalancer']).default('ClusterIP'),
+  annotations: annotations.optional(),
+});
+
+export const database = section({
+  namespace,
+  postgres: postgres.describe('The version. A bare major follows its newest minor.'),
+  image: image.optional().describe("Default: CloudNativePG's standard image of that version."),
+  instances: whole(1, 100).default(1),
+  storage: volume,
+  walStorage: volume.optional().describe('A volume of its own for WAL.'),
+  resources: resources
+    .optional()
+    .describe('Default: requests 100m, and twice `shared_buffers` but at least 512Mi.'),
+  placement: section({
+    ...placementFields,
+    spread: z
+      .enum(['preferred', 'required', 'none'])
+      .optional()
+      .describe('Keeps instances on different nodes. Default: preferred.'),
+    zones: flag.optional().describe('Also balances them over zones.'),
+  }).optional(),
+  parameters: parameters.default({}),
+  preloadLibraries: z.array(line).default([]),
+  pgHba: z.array(line).optional(),
+  pgIdent: z.array(line).optional(),
+  ldap: fields.optional().describe("CloudNativePG's `postgresql.ldap` section."),
+  synchronous: section({
+    number: whole(1, 99),
+    method: z.enum(['any', 'first']).default('any'),
+    dataDurability: z.enum(['required', 'preferred']).optional(),
+  }).optional(),
+  update: section({
+    strategy: z.enum(['unsupervised', 'supervised']).optional(),
+    method: z
+      .enum(['switchover', 'restart'])
+      .optional()
+      .describe('Default: switchover, given a replica.'),
+  }).optional(),
+  hibernate: flag.default(false).describe('Stops the pods and the schedules; keeps the volumes.'),
+  env: z.record(variableName, scalar).optional(),
+  podLabels: labels.optional(),
+  podAnnotations: annotations.optional(),
+  logLevel: z.enum(['error', 'warning', 'info', 'debug', 'trace']).optional(),
+  queryConfigMaps: z
+    .array(objectName)
+    .optional()
+    .describe('ConfigMaps with further metric queries under the key `queries`.'),
+
+  database: identifier
+    .optional()
+    .describe("The application's. Default: `app`, or a copy's source's."),
+  owner: identifier.optional().describe('Default: the name of that database.'),
+  ownerPassword: password.default('generated'),
+  superuser: z
+    .union([flag, password])
+    .default(false)
+    .describe('Lets `postgres` log in over the network.'),
+  adminKey: flag.default(false).describe('Generates an Ed25519 pair in `<name>-admin-key`.'),
+  roles: z.record(identifier, role).default({}),
+  extensions: extensions.default([]).describe("In the application's database."),
+  databases: z.record(identifier, logicalDatabase).default({}).describe('Further databases.'),
+  poolers: z.record(dnsLabel(30), pooler).default({}).describe('Each at `<name>-pooler-<key>`.'),
+  services: z.record(dnsLabel(30), service).default({}).describe('Each at `<name>-<key>`.'),
+  tls: tls.optional().describe("Default: certificates from the database's own CA."),
+
+  initdb: initdb.optional().describe('Read only when the database is first created.'),
+  load: load.optional().describe('Takes its first data from another server.'),
+  standbyOf: standbyOf.optional().describe('Follows a database elsewhere, read-only.'),
+  copyOf: copyOf.optional().describe('Starts as a copy, recovered from an archive.'),
+
+  backup,
+  checks,
+  restores: z.array(restoreEntry).default([]).describe('Its history, oldest first. It only grows.'),
+  retire: z
+    .array(line)
+    .default([])
+    .describe('Clusters that a switch left hibernated, to be deleted with their volumes.'),
+
+  protect: flag.default(true).describe('Keeps Pulumi, Flux and Argo CD from deleting it.'),
+  before: z
+    .array(manifest)
+    .default([])
+    .describe('Objects to apply first, such as an ExternalSecret.'),
+  overrides,
+});
+
+export type Database = z.output<typeof database>;
+
+export function postgresMajor({ postgres }: Database): number {
+  return parseInt(postgres);
+}

@@ -1,0 +1,42 @@
+import * as z from 'zod';
+import { MAX_CLUSTER_NAME } from '../../constructs/names';
+import { app } from './app';
+import { database } from './database';
+import { dnsLabel, line, manifest, namespace, objectName, overrides, section } from './fields';
+import {
+  certManager,
+  images,
+  namespaceSettings,
+  operator,
+  plugin,
+  staticClass,
+  target,
+} from './platform';
+import { store } from './store';
+
+export const environment = section({
+  name: dnsLabel(40).describe('Part of the path of every archive, so it must never change.'),
+  target,
+  stores: z.record(dnsLabel(50), store).default({}),
+  databases: z.record(dnsLabel(MAX_CLUSTER_NAME), database).default({}),
+  apps: z.record(dnsLabel(50), app).default({}),
+
+  operator: operator.prefault({}).describe('CloudNativePG.'),
+  plugin: plugin.prefault({}).describe('The Barman Cloud plugin, installed when a store is used.'),
+  certManager: certManager.prefault({}).describe('Installed when something needs it.'),
+  images: images.prefault({}),
+  mirror: line
+    .optional()
+    .describe(
+      "A folder with upstream's files, used instead of the network. Relative to this file.",
+    ),
+  namespaces: z.record(namespace, namespaceSettings).default({}),
+  staticVolumes: z.record(objectName, staticClass).default({}).describe('By storage class.'),
+  objects: z.array(manifest).default([]).describe('Further objects, applied before any database.'),
+  overrides: overrides.describe(
+    'As on an entry, across the environment; `Kind/namespace/name` too.',
+  ),
+});
+
+/** An environment with every default filled in and every spelling normalised. */
+export type Environment = z.output<typeof environment>;

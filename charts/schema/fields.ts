@@ -1,0 +1,179 @@
+// The building blocks of the schema. Each message says what is allowed; `issues.ts` adds the rest.
+import * as z from 'zod';
+import { parseSchedule, SCHEDULE_FORMS } from '../../constructs/cron';
+import { isFields } from '../../constructs/merge';
+import { quantity } from '../quantity';
+import { parseTime } from '../time';
+
+/** Refuses unknown keys. The message carries the known ones, for a suggestion. */
+export function section<Shape extends z.ZodRawShape>(
+  shape: Shape,
+): z.ZodObject<Shape, z.core.$strict> {
+  return z.strictObject(shape, {
+    error: ({ code }) => (code === 'unrecognized_keys' ? Object.keys(shape).join(' ') : undefined),
+  });
+}
+
+export function matching(pattern: RegExp, allowed: string): z.ZodString {
+  return z.string({ error: allowed }).regex(pattern, { error: allowed });
+}
+
+export function whole(least: number, most: number): z.ZodNumber {
+  const error = `use a whole number from ${least} to ${most}`;
+  return z.number({ error }).int({ error }).min(least, { error }).max(most, { error });
+}
+
+/** Records a fault whose message names the cause, and follows the given value in a sentence. */
+export function refuse(context: z.RefinementCtx, input: unknown, fault: string): never {
+  context.issues.push({ code: 'custom', input, message: fault });
+  return z.NEVER;
+}
+
+export function dnsLabel(most: number): z.ZodString {
+  return matching(
+    new RegExp(`^[a-z]([-a-z0-9]{0,${most - 2}}[a-z0-9])?$`),
+    `use up to ${most} lower-case letters, digits and dashes, starting with a letter`,
+  );
+}
+
+export const text = matching(/^[^\0]+$/, 'use text that is not empty');
+export const line = matching(/^[^\0\r\n]+$/, 'use one line of text');
+export const flag = z.boolean();
+export const port = whole(1, 65535);
+
+export const namespace = matching(
+  /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/,
+  'use a namespace name: up to 63 lower-case letters, digits and dashes',
+);
+
+export const objectName = matching(
+  /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/,
+  'use a Kubernetes name: lower-case letters, digits, dashes and dots',
+);
+
+export const identifier = line.refine(
+  (name) => new TextEncoder().encode(name).length < 64,
+  'is too long for PostgreSQL; use at most 63 bytes',
+);
+
+export const release = z
+  .string({ error: 'use a version in quotes, such as "1.30.2"' })
+  .regex(/^v?\d+\.\d+\.\d+(-[\w.]+)?$/, { error: 'use a full version, such as "1.30.2"' })
+  .transform((version) => version.replace(/^v/, ''));
+
+export const imageName = matching(/^\S+$/, 'use an image such as "registry.example.org/api:1.4.2"');
+
+const SIZE = 'use a size with its unit, such as "20Gi" or "512Mi"';
+
+export const size = z.string({ error: SIZE }).transform((given, context) => {
+  const [, amount, prefix] = /^(\d+(?:\.\d+)?) ?(?:([kmgtp])i?b?)?$/i.exec(given) ?? [];
+  if (!amount || Number(amount) === 0) return refuse(context, given, `is not a size; ${SIZE}`);
+  if (!prefix) return refuse(context, given, `has no unit, so it means bytes; ${SIZE}`);
+  if (!given.includes(' ') && !given.endsWith('m') && quantity(given)) return given;
+  const meant = `${amount}${prefix.toUpperCase()}i`;
+  return refuse(context, given, `has a unit that Kubernetes does not read so; write "${meant}"`);
+});
+
+const cpu = z
+  .union([z.string(), z.number()])
+  .transform((given, context) =>
+    /^(\d+m|\d+(\.\d{1,3})?)$/.test(String(given))
+      ? String(given)
+      : refuse(context, given, 'is not an amount of CPU; use cores, such as 2, or "250m"'),
+  );
+
+const quantities = section({
+  cpu: cpu.optional(),
+  memory: size.optional(),
+  'ephemeral-storage': size.optional(),
+});
+
+export const resources = section({
+  requests: quantities.optional(),
+  limits: quantities.optional(),
+}).meta({ id: 'resources' });
+
+export const schedule = z
+  .string({ error: SCHEDULE_FORMS })
+  .transform(
+    (given, context) =>
+      parseSchedule(given) ?? refuse(context, given, `would never run; ${SCHEDULE_FORMS}`),
+  );
+
+export const time = z
+  .string({ error: 'use a time in quotes, such as "2026-12-24T18:04:00Z"' })
+  .transform((given, context) => {
+    const parsed = parseTime(given);
+    return 'time' in parsed ? parsed.time : refuse(context, given, parsed.fault);
+  });
+
+/** Text, a number or a boolean, all of which reach Kubernetes as text. */
+export const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+
+const labelKey = matching(
+  /^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/,
+  'use a key such as "tier" or "example.org/tier"',
+);
+
+export const labels = z.record(
+  labelKey,
+  matching(
+    /^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/,
+    'use up to 63 letters, digits, dashes, dots and underscores, in quotes',
+  ),
+);
+
+export const annotations = z.record(labelKey, z.string());
+export const variableName = matching(/^[A-Za-z_][\w.-]*$/, 'use a name such as "LOG_LEVEL"');
+export const keyName = matching(/^[-\w.]+$/, 'use the name of a key of the Secret');
+export const secretKey = section({ secret: objectName, key: keyName }).meta({ id: 'secretKey' });
+
+export const placementFields = {
+  nodeSelector: labels.optional().describe('Labels that a node must have.'),
+  nodes: z.array(objectName).min(1).optional().describe('Host names of the eligible nodes.'),
+  tolerations: z
+    .array(
+      section({
+        key: labelKey.optional(),
+        operator: z.enum(['Exists', 'Equal']).optional(),
+        value: z.string().optional(),
+        effect: z.enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute']).optional(),
+        tolerationSeconds: whole(0, 2 ** 31).optional(),
+      }),
+    )
+    .optional(),
+  priorityClassName: objectName.optional(),
+};
+
+export const placement = section(placementFields).meta({ id: 'placement' });
+
+export const probeFields = {
+  initialDelaySeconds: whole(0, 86_400).optional(),
+  periodSeconds: whole(1, 86_400).optional(),
+  timeoutSeconds: whole(1, 86_400).optional(),
+  failureThreshold: whole(1, 100_000).optional(),
+};
+
+export const probeTiming = section(probeFields).meta({ id: 'probe' });
+
+export const fields = z.record(z.string(), z.json());
+
+export const overrides = z
+  .record(
+    matching(/^[A-Z]\w*(\/[^/\s]+){0,2}$/, 'use "Kind", "Kind/name" or "Kind/namespace/name"'),
+    fields,
+  )
+  .optional()
+  .describe('Fields to merge into rendered objects, by `Kind` or `Kind/name`.');
+
+export const manifest = z
+  .looseObject({
+    apiVersion: line,
+    kind: line,
+    metadata: z.looseObject({ name: line, namespace: namespace.optional() }),
+  })
+  .refine(
+    (object) => isFields(object) && z.json().safeParse(object).success,
+    'holds something other than plain data; use only text, numbers, booleans, lists and maps',
+  )
+  .meta({ id: 'manifest' });

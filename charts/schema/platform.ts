@@ -1,0 +1,128 @@
+import * as z from 'zod';
+import { PLUGIN_VERSION } from '../../constructs/barman-cloud-plugin';
+import { CERT_MANAGER_VERSION } from '../../constructs/cert-manager';
+import { OPERATOR_NAMESPACE, OPERATOR_VERSION } from '../../constructs/cloudnative-pg-operator';
+import {
+  flag,
+  imageName,
+  labels,
+  line,
+  matching,
+  namespace,
+  objectName,
+  overrides,
+  placement,
+  probeTiming,
+  release,
+  resources,
+  section,
+  size,
+  whole,
+} from './fields';
+
+const cluster = {
+  context: line.describe('The kubeconfig context. No other is ever used.'),
+  storageClass: objectName.optional().describe("Default: the cluster's; on GKE `premium-rwo`."),
+  clusterDomain: objectName.default('cluster.local'),
+};
+
+export const target = z.discriminatedUnion('kind', [
+  section({ kind: z.enum(['k3d', 'k3s', 'kubernetes']), ...cluster }),
+  section({
+    kind: z.literal('gke'),
+    ...cluster,
+    project: matching(/^[a-z][-a-z0-9]{4,28}[a-z0-9]$/, 'use the id of a Google Cloud project')
+      .optional()
+      .describe('Needed for Workload Identity, buckets and the firewall rule.'),
+    location: line.optional().describe('The region, for the buckets that Pulumi makes.'),
+    privateCluster: section({
+      network: line,
+      controlPlaneCidr: z.cidrv4({ error: 'use a range such as "172.16.0.0/28"' }),
+      nodeTags: z.array(line).optional().describe('Default: every machine of the network.'),
+    })
+      .optional()
+      .describe('Opens the webhook ports to the control plane.'),
+  }),
+]);
+
+const external = flag.default(false).describe('Someone else installs it.');
+
+const workload = {
+  external,
+  image: imageName.optional(),
+  resources: resources.optional(),
+  placement: placement.optional(),
+  probes: section({
+    startup: probeTiming.optional(),
+    readiness: probeTiming.optional(),
+    liveness: probeTiming.optional(),
+  }).optional(),
+  overrides,
+};
+
+export const operator = section({
+  version: release.prefault(OPERATOR_VERSION),
+  namespace: namespace.default(OPERATOR_NAMESPACE).describe('Can differ only when `external`.'),
+  ...workload,
+});
+
+export const plugin = section({
+  version: release.prefault(PLUGIN_VERSION),
+  certificates: z
+    .enum(['cert-manager', 'self-signed'])
+    .default('cert-manager')
+    .describe('`self-signed` needs no cert-manager; `pulumi up` and `keelson secrets` renew them.'),
+  sidecarImage: imageName.optional(),
+  ...workload,
+});
+
+export const certManager = section({
+  version: release.prefault(CERT_MANAGER_VERSION),
+  external,
+  images: section({
+    controller: imageName.optional(),
+    cainjector: imageName.optional(),
+    webhook: imageName.optional(),
+    acmesolver: imageName.optional(),
+  }).optional(),
+  resources: resources.optional(),
+  placement: placement.optional(),
+  probes: section({
+    readiness: probeTiming.optional(),
+    liveness: probeTiming.optional(),
+  }).optional(),
+  overrides,
+});
+
+export const images = section({
+  replace: z
+    .record(imageName, imageName)
+    .default({})
+    .describe('From an image, a repository or a registry to its replacement. The longest wins.'),
+  pullPolicy: z.enum(['Always', 'IfNotPresent', 'Never']).default('IfNotPresent'),
+  pullSecrets: z.array(objectName).optional().describe('They must exist in every namespace.'),
+});
+
+export const namespaceSettings = section({
+  external: flag.default(false).describe('Someone else creates it.'),
+  labels: labels.optional(),
+});
+
+const volumeSource = z.discriminatedUnion('kind', [
+  section({
+    kind: z.literal('iscsi'),
+    portal: line,
+    iqn: matching(/^(iqn|eui|naa)\.\S+$/, 'use a name such as "iqn.2000-01.org.example:pg"'),
+    lun: whole(0, 255),
+    fsType: line.optional(),
+  }),
+  section({ kind: z.literal('local'), path: matching(/^\/.+/, 'use an absolute path') }),
+]);
+
+export const staticClass = section({
+  external: flag.default(false).describe('The StorageClass exists already.'),
+  volumes: z.record(
+    objectName,
+    section({ size, node: objectName, labels: labels.optional(), source: volumeSource }),
+  ),
+});

@@ -1,0 +1,119 @@
+import * as z from 'zod';
+import {
+  flag,
+  identifier,
+  line,
+  matching,
+  objectName,
+  refuse,
+  section,
+  text,
+  time,
+  whole,
+} from './fields';
+import { foreignArchive } from './store';
+
+export type Target =
+  | 'latest'
+  | { readonly time: string }
+  | { readonly backup: string }
+  | { readonly lsn: string }
+  | { readonly name: string; readonly backup: string };
+
+const TARGETS = 'use "latest", { time }, { backup }, { lsn } or { name, backup }';
+
+const point = section({
+  time: time.optional().describe('With a zone. Commits up to this moment are kept.'),
+  backup: matching(/^\d{8}T\d{6}$/, 'use an id from "keelson backups", such as "20261224T030000"')
+    .optional()
+    .describe('Alone: the end of this backup.'),
+  lsn: matching(/^[0-9A-F]{1,8}\/[0-9A-F]{1,8}$/i, 'use an LSN such as "0/3000060"').optional(),
+  name: identifier
+    .optional()
+    .describe('From `pg_create_restore_point`. Needs an earlier `backup`.'),
+});
+
+export const target = z
+  .union([z.literal('latest'), point], { error: TARGETS })
+  .transform((given, context): Target => {
+    if (given === 'latest') return given;
+    const { time, backup, lsn, name } = given;
+    const keys = Object.entries(given).flatMap(([key, value]) => (value ? [key] : []));
+    if (keys.length === 2 && name && backup) return { name, backup };
+    if (keys.length === 1 && time) return { time };
+    if (keys.length === 1 && backup) return { backup };
+    if (keys.length === 1 && lsn) return { lsn: lsn.toUpperCase() };
+    return refuse(context, given, `{ ${keys.join(', ')} } is not one target; ${TARGETS}`);
+  })
+  .meta({ id: 'target' });
+
+export const checks = z
+  .array(
+    z
+      .union([text, section({ sql: text, database: identifier.optional() })])
+      .transform((check) => (typeof check === 'string' ? { sql: check } : check)),
+  )
+  .default([])
+  .describe('Queries that must each return one `true` on restored data before it is used.');
+
+export interface SqlCheck {
+  readonly sql: string;
+  readonly database?: string;
+}
+
+const id = matching(
+  // CloudNativePG names a budget `<cluster>-primary` and pods `<cluster>-<number>`.
+  /^(?!primary$|\d+$)[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?$/,
+  'use up to 40 lower-case letters, digits and dashes, other than "primary" or a bare number',
+).describe('Names this entry for good.');
+
+const timeoutMinutes = whole(1, 10_080)
+  .default(120)
+  .describe('How long one step, such as the recovery, may take.');
+
+const acceptArchiveEnd = z
+  .union([
+    z.literal(true),
+    matching(/^[0-9A-F]{24}$/, 'use the WAL segment that the refusal named'),
+  ])
+  .optional()
+  .describe('Consent, when the source is dead, to lose what came after this WAL segment.');
+
+const from = line.optional().describe('An earlier archive, by its name or by its restore id.');
+
+const recovery = section({
+  id,
+  mode: z.enum(['switch', 'in-place']).default('switch'),
+  to: target,
+  from,
+  checks,
+  rehearse: flag.default(true).describe('In place: first recovers into a scratch Cluster.'),
+  pause: flag.default(false).describe('Stops before clients are touched, for a look at the data.'),
+  acceptArchiveEnd,
+  timeoutMinutes,
+});
+
+const goingBack = section({
+  id,
+  backTo: line.describe('The name of a Cluster that a switch left hibernated.'),
+  timeoutMinutes,
+});
+
+export const restoreEntry = z.union([recovery, goingBack]);
+export type RestoreEntry = z.output<typeof restoreEntry>;
+export type RestoreEntryInput = z.input<typeof restoreEntry>;
+
+export const copyOf = section({
+  database: line.optional().describe('Another database of this environment.'),
+  archive: foreignArchive.optional().describe('An archive that something else wrote.'),
+  to: target.default('latest'),
+  from,
+  id: id.default('copy').describe('Change it to copy again after the Cluster was deleted.'),
+  credentialsSecret: objectName.optional().describe("For reading. Default: the source's, copied."),
+  checks,
+  acceptArchiveEnd,
+  timeoutMinutes,
+}).refine(
+  ({ database, archive }) => (database === undefined) !== (archive === undefined),
+  'needs exactly one source; give "database" or "archive"',
+);

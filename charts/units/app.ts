@@ -1,0 +1,77 @@
+import type { Construct } from 'constructs';
+import { Application, POSTGRES_CLIENT_IMAGE } from '../../constructs/application';
+import type { DatabaseConnection } from '../../constructs/database-connection';
+import type { DatabaseIdentity } from '../../constructs/database-identity';
+import { GeneratedSecret, URI_PASSWORD_KEY } from '../../constructs/generated-secret';
+import { stableNames } from '../../constructs/names';
+import { TerdutServer } from '../../constructs/terdut-server';
+import { entryOf } from '../checks/references';
+import { imagePull, replaceImage } from '../images';
+import type { App } from '../schema/app';
+import type { Environment } from '../schema/environment';
+import { postgresImage } from './postgres-image';
+import { UNIT_NAMES, type UnitBuilder } from './unit-builder';
+
+function connect(
+  scope: Construct,
+  name: string,
+  app: App,
+  identity: DatabaseIdentity,
+): DatabaseConnection {
+  const { namespace } = app;
+  const nearby = (secret: string, copy: string, keys: string[]): string => {
+    if (namespace === identity.namespace) return secret;
+    const from = { namespace: identity.namespace, name: secret };
+    new GeneratedSecret(scope, copy, {
+      name: copy,
+      namespace,
+      recipe: { kind: 'copy', from, keys },
+    });
+    return copy;
+  };
+  const login = identity.roles.get(app.role ?? '') ?? identity.owner;
+  const keys = ['username', 'password', ...(login.ours ? [URI_PASSWORD_KEY] : [])];
+  const service = app.pooler ? stableNames.poolerService(identity.name, app.pooler) : identity.name;
+  return {
+    kind: 'service',
+    host: `${service}.${identity.namespace}.svc`,
+    database: app.databaseName ?? identity.database,
+    login: { ...login, secret: nearby(login.secret, `${name}-database`, keys) },
+    caSecret: app.verifyTls
+      ? nearby(identity.serverCaSecret, `${name}-database-ca`, ['ca.crt'])
+      : undefined,
+  };
+}
+
+/** The database's own image, which its nodes and its registry already have. */
+function waitImage(environment: Environment, { database }: App): string {
+  return database === undefined
+    ? replaceImage(environment, POSTGRES_CLIENT_IMAGE)
+    : postgresImage(environment, entryOf(environment.databases, database));
+}
+
+export function addApp(builder: UnitBuilder, name: string, identity?: DatabaseIdentity): void {
+  const { environment } = builder;
+  const app = entryOf(environment.apps, name);
+  const dependsOn = [
+    UNIT_NAMES.namespaces,
+    UNIT_NAMES.objects,
+    ...(identity ? [UNIT_NAMES.database(identity.name)] : []),
+  ];
+  const unit = { name: UNIT_NAMES.app(name), path: `apps.${name}`, dependsOn };
+  builder.add({ ...unit, role: 'app', overrides: app.overrides }, (chart) => {
+    const outside = app.dsn
+      ? ({ kind: 'dsn', dsn: app.dsn, password: app.dsnPassword } as const)
+      : undefined;
+    const database = identity ? connect(chart, name, app, identity) : outside;
+    const shared = {
+      name,
+      image: replaceImage(environment, app.image),
+      imagePull: imagePull(environment),
+      waitImage: waitImage(environment, app),
+    };
+    return app.kind === 'terdut' && database
+      ? new TerdutServer(chart, 'App', { ...app, ...shared, database })
+      : new Application(chart, 'App', { ...app, ...shared, database });
+  });
+}

@@ -1,0 +1,130 @@
+import type { Construct } from 'constructs';
+import { DatabaseIdentity } from '../../constructs/database-identity';
+import { stableNames } from '../../constructs/names';
+import { ObjectStore, type ObjectStoreProps } from '../../constructs/object-store';
+import {
+  type ArchiveLocation,
+  destinationPath,
+  locationsOf,
+  ownLocation,
+  sourceLocation,
+} from '../archive-location';
+import { entryOf } from '../checks/references';
+import { currentEra, historyOf, supersededClusters } from '../history';
+import type { DatabasePlan } from '../rendering';
+import { type Database, postgresMajor } from '../schema/database';
+import type { Environment } from '../schema/environment';
+import { addGeneration } from './generation';
+import { identityProps } from './identity';
+import { sidecarImageOf, usesArchive } from './operators';
+import { sizing } from './sizing';
+import { storeAccess } from './store-access';
+import { UNIT_NAMES, type UnitBuilder } from './unit-builder';
+
+function addObjectStores(
+  scope: Construct,
+  environment: Environment,
+  identity: DatabaseIdentity,
+): void {
+  const { namespace, labels } = identity;
+  const add = (
+    name: string,
+    location?: ArchiveLocation,
+    tuning?: Partial<ObjectStoreProps>,
+  ): void => {
+    if (!location) return;
+    const access = storeAccess(scope, { name, namespace }, location);
+    const props = { ...tuning, name, namespace, labels, access };
+    new ObjectStore(scope, `Store-${name}`, {
+      ...props,
+      destinationPath: destinationPath(location),
+    });
+  };
+  const { backup } = entryOf(environment.databases, identity.name);
+  add(identity.name, ownLocation(environment, identity.name), backup || undefined);
+  // It stays for good: without it the plugin stops reconciling the Cluster that once read it.
+  add(stableNames.sourceStore(identity.name), sourceLocation(environment, identity.name));
+}
+
+function dependencies(environment: Environment, name: string, database: Database): string[] {
+  const source = database.copyOf?.database;
+  return [
+    UNIT_NAMES.namespaces,
+    UNIT_NAMES.volumes,
+    UNIT_NAMES.operator,
+    UNIT_NAMES.admission,
+    UNIT_NAMES.objects,
+    UNIT_NAMES.before(name),
+    ...(usesArchive(database) ? [UNIT_NAMES.plugin] : []),
+    ...(database.tls?.kind === 'cert-manager' ? [UNIT_NAMES.certManager] : []),
+    ...locationsOf(environment, name).map(({ storeName }) => UNIT_NAMES.store(storeName)),
+    ...(source === undefined ? [] : [UNIT_NAMES.database(source)]),
+  ];
+}
+
+export function addDatabase(builder: UnitBuilder, name: string): DatabaseIdentity {
+  const { environment } = builder;
+  const database = entryOf(environment.databases, name);
+  const path = `databases.${name}`;
+  const { namespace, protect, overrides } = database;
+
+  builder.add({
+    name: UNIT_NAMES.before(name),
+    path: `${path}.before`,
+    dependsOn: [
+      UNIT_NAMES.namespaces,
+      UNIT_NAMES.operator,
+      UNIT_NAMES.certManager,
+      UNIT_NAMES.objects,
+    ],
+    objects: database.before.map((object) => ({
+      ...object,
+      metadata: { namespace, ...object.metadata },
+    })),
+  });
+
+  const sized = sizing(database, (key, message) => builder.warn(`${path}.${key}`, message));
+  const { generation } = currentEra(historyOf(environment, name));
+  const dependsOn = dependencies(environment, name, database);
+  const unit = { name: UNIT_NAMES.database(name), path, dependsOn, protect, overrides };
+  return builder.add({ ...unit, role: 'database' }, (chart) => {
+    const props = identityProps(environment, name, sized.instances);
+    const identity = new DatabaseIdentity(chart, 'Identity', props);
+    addObjectStores(chart, environment, identity);
+    addGeneration(chart, { environment, database, identity, generation, sizing: sized });
+    return identity;
+  });
+}
+
+export function databasePlan(
+  environment: Environment,
+  identity: DatabaseIdentity,
+  objects: DatabasePlan['objects'],
+): DatabasePlan {
+  const { name, namespace, owner, superuser, roles } = identity;
+  const database = entryOf(environment.databases, name);
+  const history = historyOf(environment, name);
+  const source = database.copyOf?.database;
+  const canLogIn = [...roles.values()].filter(({ username }) => database.roles[username]?.login);
+  return {
+    environment: environment.name,
+    name,
+    namespace,
+    major: postgresMajor(database),
+    database: identity.database,
+    owner,
+    logins: [owner, ...(superuser ? [superuser] : []), ...canLogIn],
+    serverCaSecret: identity.serverCaSecret,
+    history,
+    kept: supersededClusters(history).filter((cluster) => !database.retire.includes(cluster)),
+    retire: database.retire,
+    checks: database.checks,
+    sidecarImage: sidecarImageOf(environment),
+    backupBeforeChange: database.backup !== false && database.backup.beforeChange,
+    objects,
+    copiedFrom:
+      source === undefined
+        ? undefined
+        : { name: source, namespace: entryOf(environment.databases, source).namespace },
+  };
+}

@@ -1,0 +1,120 @@
+import type { Construct } from 'constructs';
+import type { Bootstrap } from '../../constructs/cluster-bootstrap';
+import type { DatabaseIdentity } from '../../constructs/database-identity';
+import { LogicalDatabase } from '../../constructs/logical-database';
+import { stableNames } from '../../constructs/names';
+import { PGBOUNCER_IMAGE, Pooler } from '../../constructs/pooler';
+import { PostgresCluster, type Volume } from '../../constructs/postgres-cluster';
+import { ScheduledBackup } from '../../constructs/scheduled-backup';
+import { type Generation, recoveryTarget } from '../history';
+import { imagePull, replaceImage } from '../images';
+import type { Database } from '../schema/database';
+import type { Environment } from '../schema/environment';
+import { cloudIdentity } from './identity';
+import { addFlavour } from './postgres-image';
+import type { Sizing } from './sizing';
+import { defaultStorageClass } from './storage';
+
+export interface GenerationSettings {
+  readonly environment: Environment;
+  readonly database: Database;
+  readonly identity: DatabaseIdentity;
+  readonly generation: Generation;
+  readonly sizing: Sizing;
+}
+
+function bootstrap({
+  database,
+  identity,
+  generation: { recovery },
+}: GenerationSettings): Bootstrap {
+  const { standbyOf, load, initdb } = database;
+  if (recovery)
+    return { kind: 'recovery', from: recovery.source, target: recoveryTarget(recovery.to) };
+  if (standbyOf) {
+    const objectStore = stableNames.sourceStore(identity.name);
+    const archive = standbyOf.archive && { objectStore, serverName: standbyOf.archive.serverName };
+    return { kind: 'standby', ...standbyOf, archive };
+  }
+  return load?.kind === 'pg_basebackup' ? load : { kind: 'initdb', options: initdb, import: load };
+}
+
+function addLogicalDatabases(
+  cluster: PostgresCluster,
+  settings: GenerationSettings,
+  extension?: string,
+): void {
+  const { database, identity } = settings;
+  const listed = database.databases[identity.database];
+  const wanted = [
+    ...(extension ? [{ name: extension }] : []),
+    ...database.extensions,
+    ...(listed?.extensions ?? []),
+  ];
+  const extensions = [...new Map(wanted.map((item) => [item.name, item])).values()];
+  const all = {
+    ...database.databases,
+    ...(extensions.length > 0 && { [identity.database]: { ...listed, extensions } }),
+  };
+  Object.entries(all).forEach(([name, entry], index) => {
+    const owner = entry.owner ?? identity.owner.username;
+    new LogicalDatabase(cluster, `Database${index}`, { ...entry, cluster, name, owner });
+  });
+}
+
+function addSchedules(cluster: PostgresCluster, { backup, hibernate }: Database): void {
+  if (!backup) return;
+  const { schedule, target } = backup;
+  new ScheduledBackup(cluster, 'Schedule', { cluster, schedule, target, suspend: hibernate });
+  for (const [name, further] of Object.entries(backup.schedules)) {
+    const suspend = hibernate || further.suspend;
+    const props = { ...further, cluster, name: `backup-${name}`, immediate: false, suspend };
+    new ScheduledBackup(cluster, `Schedule-${name}`, props);
+  }
+}
+
+/** The Cluster in service, and the objects that name it. */
+export function addGeneration(scope: Construct, settings: GenerationSettings): void {
+  const { environment, database, identity, generation } = settings;
+  const flavour = addFlavour(scope, environment, identity.name, database);
+  const volume = (given: Volume): Volume => ({
+    ...given,
+    storageClass: given.storageClass ?? defaultStorageClass(environment),
+  });
+  const preload = flavour.preload ? [flavour.preload] : [];
+  const cluster = new PostgresCluster(scope, 'Cluster', {
+    ...database,
+    ...settings.sizing,
+    identity,
+    name: generation.cluster,
+    image: flavour.image,
+    imagePull: imagePull(environment),
+    postgresUser: flavour.postgresUser,
+    storage: volume(database.storage),
+    walStorage: database.walStorage && volume(database.walStorage),
+    preloadLibraries: [...new Set([...preload, ...database.preloadLibraries])],
+    roles: Object.entries(database.roles).map(([name, { password, ...role }]) => ({
+      name,
+      ...role,
+    })),
+    podLabels: { ...database.podLabels, ...cloudIdentity(environment, identity.name).podLabels },
+    bootstrap: bootstrap(settings),
+    archive: database.backup
+      ? { objectStore: identity.name, serverName: generation.archive }
+      : undefined,
+    restoreId: generation.recovery?.id,
+  });
+
+  addSchedules(cluster, database);
+  addLogicalDatabases(cluster, settings, flavour.extension);
+  for (const [name, pooler] of Object.entries(database.poolers)) {
+    const image = replaceImage(environment, pooler.image ?? PGBOUNCER_IMAGE);
+    new Pooler(cluster, `Pooler-${name}`, {
+      ...pooler,
+      cluster,
+      name,
+      image,
+      imagePull: imagePull(environment),
+    });
+  }
+}

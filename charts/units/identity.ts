@@ -1,0 +1,87 @@
+import type { DatabaseIdentityProps, PasswordSource } from '../../constructs/database-identity';
+import type { Labels } from '../../constructs/manifest';
+import { credentialsSecretOf, googleAccount, locationsOf } from '../archive-location';
+import { entryOf } from '../checks/references';
+import type { Database } from '../schema/database';
+import type { Environment } from '../schema/environment';
+
+export interface ApplicationDatabase {
+  readonly database: string;
+  readonly owner: string;
+}
+
+/** A copy holds its source's database, so it takes those names unless it gives its own. */
+export function applicationDatabase(
+  environment: Environment,
+  name: string,
+  seen: readonly string[] = [],
+): ApplicationDatabase {
+  const { database, owner, copyOf } = entryOf(environment.databases, name);
+  const source = copyOf?.database;
+  if (database !== undefined || source === undefined || seen.includes(source)) {
+    return { database: database ?? 'app', owner: owner ?? database ?? 'app' };
+  }
+  const inherited = applicationDatabase(environment, source, [...seen, name]);
+  return { ...inherited, owner: owner ?? inherited.owner };
+}
+
+/** The owner is left out even when listed as a role: two Secrets would fight over its password. */
+export function rolePasswords({ roles }: Database, owner: string): Record<string, PasswordSource> {
+  const entries = Object.entries(roles).flatMap(([role, { password, login, ensure }]) => {
+    const source = password ?? (login && 'generated');
+    return source && ensure !== 'absent' && role !== owner ? [[role, source] as const] : [];
+  });
+  return Object.fromEntries(entries);
+}
+
+export interface CloudIdentity {
+  readonly accountAnnotations: Labels;
+  readonly podLabels: Labels;
+}
+
+/** Binds the database's account to a cloud identity, for each store that it reaches without keys. */
+export function cloudIdentity(environment: Environment, name: string): CloudIdentity {
+  const accountAnnotations: Record<string, string> = {};
+  const podLabels: Record<string, string> = {};
+  // Its own store comes last, and so wins.
+  for (const location of locationsOf(environment, name).reverse()) {
+    const { store } = location;
+    if (credentialsSecretOf(location)) continue;
+    if (store.kind === 's3' && typeof store.iamRole === 'string') {
+      accountAnnotations['eks.amazonaws.com/role-arn'] = store.iamRole;
+    }
+    if (store.kind === 'azure' && store.clientId) {
+      accountAnnotations['azure.workload.identity/client-id'] = store.clientId;
+      podLabels['azure.workload.identity/use'] = 'true';
+    }
+  }
+  const google = googleAccount(environment, name);
+  if (google) accountAnnotations['iam.gke.io/gcp-service-account'] = google.email;
+  return { accountAnnotations, podLabels };
+}
+
+export function identityProps(
+  environment: Environment,
+  name: string,
+  instances: number,
+): DatabaseIdentityProps {
+  const settings = entryOf(environment.databases, name);
+  const { database, owner } = applicationDatabase(environment, name);
+  const { superuser } = settings;
+  return {
+    name,
+    namespace: settings.namespace,
+    database,
+    owner,
+    ownerPassword: settings.ownerPassword,
+    superuserPassword: superuser === true ? 'generated' : superuser || undefined,
+    rolePasswords: rolePasswords(settings, owner),
+    adminKey: settings.adminKey,
+    tls: settings.tls,
+    poolers: Object.keys(settings.poolers),
+    services: settings.services,
+    readFrom: instances > 1 ? 'replicas' : 'any',
+    accountAnnotations: cloudIdentity(environment, name).accountAnnotations,
+    clusterDomain: environment.target.clusterDomain,
+  };
+}

@@ -1,0 +1,37 @@
+import { CERT_MANAGER_NAMESPACE } from '../../constructs/cert-manager';
+import { KINDS } from '../../constructs/kinds';
+import type { Manifest } from '../../constructs/manifest';
+import { protect } from '../protection';
+import type { Environment } from '../schema/environment';
+import { needsCertManager } from './operators';
+import { UNIT_NAMES, type UnitBuilder } from './unit-builder';
+
+function comesFromElsewhere(environment: Environment, name: string): boolean {
+  return (
+    environment.namespaces[name]?.external === true ||
+    /^(default$|kube-)/.test(name) ||
+    name === environment.operator.namespace ||
+    (name === CERT_MANAGER_NAMESPACE && needsCertManager(environment))
+  );
+}
+
+export function addNamespaces(builder: UnitBuilder): void {
+  const { environment } = builder;
+  const { stores, databases, apps, namespaces } = environment;
+  const holders = [
+    ...Object.values(stores).filter((store) => store.kind === 'in-cluster'),
+    ...Object.values(databases),
+  ];
+  const guarded = new Set(holders.filter((item) => item.protect).map((item) => item.namespace));
+  const used = [...holders, ...Object.values(apps)].map(({ namespace }) => namespace);
+
+  const objects = [...new Set([...used, ...Object.keys(namespaces)])]
+    .filter((name) => !comesFromElsewhere(environment, name))
+    .sort()
+    .map((name): Manifest => {
+      const labels = namespaces[name]?.labels;
+      const object = { ...KINDS.namespace, metadata: { name, ...(labels && { labels }) } };
+      return guarded.has(name) ? protect(object) : object;
+    });
+  builder.add({ name: UNIT_NAMES.namespaces, path: 'namespaces', objects });
+}

@@ -1,0 +1,91 @@
+import { BarmanCloudPlugin, pluginImage, sidecarImage } from '../../constructs/barman-cloud-plugin';
+import { CertManager, certManagerImage, type CertManagerPart } from '../../constructs/cert-manager';
+import { CloudNativePgOperator, operatorImage } from '../../constructs/cloudnative-pg-operator';
+import { imagePull, replaceImage } from '../images';
+import type { Database } from '../schema/database';
+import type { Environment } from '../schema/environment';
+import { UNIT_NAMES, type UnitBuilder } from './unit-builder';
+
+export function usesArchive({ backup, copyOf, standbyOf }: Database): boolean {
+  return Boolean(backup || copyOf || standbyOf?.archive);
+}
+
+export function needsPlugin({ databases }: Environment): boolean {
+  return Object.values(databases).some(usesArchive);
+}
+
+export function needsCertManager(environment: Environment): boolean {
+  const { plugin, databases } = environment;
+  const forPlugin =
+    needsPlugin(environment) && !plugin.external && plugin.certificates === 'cert-manager';
+  return forPlugin || Object.values(databases).some(({ tls }) => tls?.kind === 'cert-manager');
+}
+
+export function sidecarImageOf(environment: Environment): string {
+  const { plugin } = environment;
+  return replaceImage(environment, plugin.sidecarImage ?? sidecarImage(plugin.version));
+}
+
+function addCertManager(builder: UnitBuilder): void {
+  const { environment } = builder;
+  const settings = environment.certManager;
+  const image = (part: CertManagerPart): string =>
+    replaceImage(environment, settings.images?.[part] ?? certManagerImage(part, settings.version));
+  const images = {
+    controller: image('controller'),
+    cainjector: image('cainjector'),
+    webhook: image('webhook'),
+    acmesolver: image('acmesolver'),
+  };
+  const { overrides } = settings;
+  builder.add(
+    { name: UNIT_NAMES.certManager, role: 'cert-manager', path: 'certManager', overrides },
+    (chart) =>
+      new CertManager(chart, 'CertManager', {
+        ...settings,
+        images,
+        imagePull: imagePull(environment),
+      }),
+  );
+}
+
+function addOperator(builder: UnitBuilder): void {
+  const { environment } = builder;
+  const settings = environment.operator;
+  const image = replaceImage(environment, settings.image ?? operatorImage(settings.version));
+  const props = { ...settings, image, imagePull: imagePull(environment) };
+  builder.add(
+    {
+      name: UNIT_NAMES.operator,
+      role: 'operator',
+      path: 'operator',
+      overrides: settings.overrides,
+    },
+    (chart) => new CloudNativePgOperator(chart, 'Operator', props),
+  );
+}
+
+function addPlugin(builder: UnitBuilder): void {
+  const { environment } = builder;
+  const settings = environment.plugin;
+  const props = {
+    ...settings,
+    operator: environment.operator,
+    image: replaceImage(environment, settings.image ?? pluginImage(settings.version)),
+    sidecarImage: sidecarImageOf(environment),
+    imagePull: imagePull(environment),
+  };
+  const dependsOn = [UNIT_NAMES.certManager, UNIT_NAMES.operator];
+  const { overrides } = settings;
+  builder.add(
+    { name: UNIT_NAMES.plugin, role: 'plugin', path: 'plugin', dependsOn, overrides },
+    (chart) => new BarmanCloudPlugin(chart, 'Plugin', props),
+  );
+}
+
+export function addOperators(builder: UnitBuilder): void {
+  const { environment } = builder;
+  if (needsCertManager(environment) && !environment.certManager.external) addCertManager(builder);
+  if (!environment.operator.external) addOperator(builder);
+  if (needsPlugin(environment) && !environment.plugin.external) addPlugin(builder);
+}

@@ -1,0 +1,21 @@
+import { isKind, KINDS } from '../constructs/kinds';
+import type { Manifest, ObjectType } from '../constructs/manifest';
+
+/** The order inside a unit. Secrets are made between `settings` and `workloads`. */
+export const WAVES = ['foundations', 'settings', 'workloads', 'followers'] as const;
+export type Wave = (typeof WAVES)[number];
+
+const MEMBERS: readonly (readonly [Wave, readonly ObjectType[]])[] = [
+  ['foundations', [KINDS.namespace, KINDS.crd, KINDS.storageClass, KINDS.admissionPolicy]],
+  ['workloads', [KINDS.deployment, KINDS.cluster]],
+  ['followers', [KINDS.pooler, KINDS.database, KINDS.scheduledBackup]],
+];
+
+export function waveOf(object: ObjectType): Wave {
+  const found = MEMBERS.find(([, types]) => types.some((type) => isKind(object, type)));
+  return found?.[0] ?? 'settings';
+}
+
+export function inWaveOrder(objects: readonly Manifest[]): Manifest[] {
+  return WAVES.flatMap((wave) => objects.filter((object) => waveOf(object) === wave));
+}

@@ -1,0 +1,17 @@
+import { ensureSecrets } from '../operations/secrets/secrets';
+import { connect, load } from './connect';
+import { ANSWER_IS_NO, type Format, report, table } from './output';
+
+export async function secrets(env: string, { format }: { format: Format }): Promise<void> {
+  const loaded = await load(env);
+  const requests = loaded.rendering.units.flatMap((unit) => unit.secrets);
+  const states = await ensureSecrets(await connect(loaded), requests);
+  const rows = states.map(({ secret, state, expires = '', note = '' }) => [
+    secret,
+    state,
+    expires.slice(0, 10),
+    note,
+  ]);
+  report(format, { secrets: states }, table([['SECRET', 'STATE', 'EXPIRES', 'NOTE'], ...rows]));
+  if (states.some(({ state }) => state === 'missing')) process.exitCode = ANSWER_IS_NO;
+}

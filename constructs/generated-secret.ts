@@ -1,0 +1,55 @@
+import { Construct } from 'constructs';
+import type { Labels } from './manifest';
+
+export type SecretRecipe =
+  /** Random, unless `configKey` names the Pulumi secret config that holds it. */
+  | { readonly kind: 'password'; readonly username: string; readonly configKey?: string }
+  | { readonly kind: 'ca'; readonly commonName: string }
+  | { readonly kind: 'self-signed'; readonly commonName: string; readonly use: 'server' | 'client' }
+  | { readonly kind: 'admin-key' }
+  | { readonly kind: 's3-keys' }
+  /** Kept in step with a Secret of another namespace. */
+  | {
+      readonly kind: 'copy';
+      readonly from: { readonly namespace: string; readonly name: string };
+      readonly keys: readonly string[];
+    }
+  /** Something else manages it: we only wait until it has these keys. */
+  | {
+      readonly kind: 'external';
+      readonly keys: readonly string[];
+      readonly username?: string;
+      readonly fix?: string;
+    };
+
+export interface SecretRequest {
+  readonly name: string;
+  readonly namespace: string;
+  readonly labels?: Labels;
+  readonly recipe: SecretRecipe;
+}
+
+/** The key that holds a password percent-encoded, since the kubelet cannot encode one for a URI. */
+export const URI_PASSWORD_KEY = 'uri-password';
+export const S3_KEYS = { id: 'AWS_ACCESS_KEY_ID', secret: 'AWS_SECRET_ACCESS_KEY' } as const;
+
+/**
+ * A Secret that must exist and is never rendered, so that no value reaches Git.
+ * `ensureSecrets` makes the ones that `secretsIn` finds.
+ */
+export class GeneratedSecret extends Construct {
+  constructor(
+    scope: Construct,
+    id: string,
+    readonly request: SecretRequest,
+  ) {
+    super(scope, id);
+  }
+}
+
+export function secretsIn(scope: Construct): SecretRequest[] {
+  return scope.node
+    .findAll()
+    .filter((construct) => construct instanceof GeneratedSecret)
+    .map((secret) => secret.request);
+}

@@ -1,0 +1,109 @@
+import { Construct } from 'constructs';
+import { GeneratedSecret, S3_KEYS } from './generated-secret';
+import { KINDS } from './kinds';
+import { emit, type Labels } from './manifest';
+import {
+  podFields,
+  pullPolicy,
+  RESTRICTED_CONTAINER,
+  restrictedPod,
+  singlePod,
+  type WorkloadSettings,
+} from './pod-settings';
+
+export const SEAWEEDFS_IMAGE = 'docker.io/chrislusf/seaweedfs:4.18';
+export const IN_CLUSTER_STORE_PORT = 8333;
+
+export interface InClusterStoreProps extends Omit<WorkloadSettings, 'probes'> {
+  readonly name: string;
+  readonly namespace: string;
+  /** @default '10Gi' */
+  readonly storage?: string;
+  /** @default the cluster's default class */
+  readonly storageClass?: string;
+}
+
+export interface InClusterStoreAddress {
+  readonly endpoint: string;
+  readonly keysSecret: string;
+  readonly podLabels: Labels;
+}
+
+export function inClusterStoreAddress(name: string, namespace: string): InClusterStoreAddress {
+  return {
+    endpoint: `http://${name}.${namespace}.svc:${IN_CLUSTER_STORE_PORT}`,
+    keysSecret: `${name}-keys`,
+    podLabels: { 'app.kubernetes.io/name': 'seaweedfs', 'app.kubernetes.io/instance': name },
+  };
+}
+
+const SERVER_ARGUMENTS = [
+  'server',
+  '-dir=/data',
+  // Only S3 asks for keys, so the other servers stay on loopback.
+  '-ip=127.0.0.1',
+  '-ip.bind=127.0.0.1',
+  '-s3',
+  '-s3.ip.bind=0.0.0.0',
+  `-s3.port=${IN_CLUSTER_STORE_PORT}`,
+  '-s3.port.iceberg=0',
+  // Small files and many slots, so that a small disk never runs out of slots before space.
+  '-master.volumeSizeLimitMB=256',
+  '-volume.max=4096',
+];
+
+/** An S3 server on one volume. It dies with its cluster: for development, not for disasters. */
+export class InClusterStore extends Construct {
+  readonly address: InClusterStoreAddress;
+
+  constructor(scope: Construct, id: string, props: InClusterStoreProps) {
+    super(scope, id);
+    const { name, namespace } = props;
+    this.address = inClusterStoreAddress(name, namespace);
+    const { keysSecret, podLabels: labels } = this.address;
+    const metadata = { name, namespace, labels };
+    new GeneratedSecret(this, 'Keys', { name: keysSecret, namespace, recipe: { kind: 's3-keys' } });
+
+    emit(this, KINDS.claim, metadata, {
+      spec: {
+        accessModes: ['ReadWriteOnce'],
+        storageClassName: props.storageClass,
+        resources: { requests: { storage: props.storage ?? '10Gi' } },
+      },
+    });
+    const ports = [{ name: 's3', port: IN_CLUSTER_STORE_PORT, targetPort: 's3' }];
+    emit(this, KINDS.service, metadata, { spec: { selector: labels, ports } });
+
+    const container = {
+      name: 'seaweedfs',
+      image: props.image ?? SEAWEEDFS_IMAGE,
+      imagePullPolicy: pullPolicy(props.imagePull),
+      command: ['/usr/bin/weed'],
+      args: SERVER_ARGUMENTS,
+      env: Object.values(S3_KEYS).map((key) => ({
+        name: key,
+        valueFrom: { secretKeyRef: { name: keysSecret, key } },
+      })),
+      ports: [{ name: 's3', containerPort: IN_CLUSTER_STORE_PORT }],
+      readinessProbe: { tcpSocket: { port: 's3' }, periodSeconds: 2, failureThreshold: 10 },
+      resources: props.resources ?? { requests: { cpu: '50m', memory: '256Mi' } },
+      securityContext: RESTRICTED_CONTAINER,
+      volumeMounts: [
+        { name: 'data', mountPath: '/data' },
+        { name: 'tmp', mountPath: '/tmp' },
+      ],
+    };
+    const pod = {
+      ...podFields(props),
+      automountServiceAccountToken: false,
+      enableServiceLinks: false,
+      securityContext: restrictedPod(1000),
+      containers: [container],
+      volumes: [
+        { name: 'data', persistentVolumeClaim: { claimName: name } },
+        { name: 'tmp', emptyDir: {} },
+      ],
+    };
+    emit(this, KINDS.deployment, metadata, { spec: singlePod(labels, pod) });
+  }
+}

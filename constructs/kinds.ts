@@ -1,0 +1,56 @@
+import type { Manifest, ObjectType } from './manifest';
+
+const type = (apiVersion: string, kind: string): ObjectType => ({ apiVersion, kind });
+const RBAC = 'rbac.authorization.k8s.io/v1';
+const CNPG = 'postgresql.cnpg.io/v1';
+const ADMISSION = 'admissionregistration.k8s.io/v1';
+
+export const KINDS = {
+  admissionPolicy: type(ADMISSION, 'ValidatingAdmissionPolicy'),
+  admissionPolicyBinding: type(ADMISSION, 'ValidatingAdmissionPolicyBinding'),
+  backup: type(CNPG, 'Backup'),
+  certificate: type('cert-manager.io/v1', 'Certificate'),
+  claim: type('v1', 'PersistentVolumeClaim'),
+  cluster: type(CNPG, 'Cluster'),
+  clusterRole: type(RBAC, 'ClusterRole'),
+  clusterRoleBinding: type(RBAC, 'ClusterRoleBinding'),
+  configMap: type('v1', 'ConfigMap'),
+  crd: type('apiextensions.k8s.io/v1', 'CustomResourceDefinition'),
+  database: type(CNPG, 'Database'),
+  deployment: type('apps/v1', 'Deployment'),
+  imageCatalog: type(CNPG, 'ImageCatalog'),
+  issuer: type('cert-manager.io/v1', 'Issuer'),
+  job: type('batch/v1', 'Job'),
+  namespace: type('v1', 'Namespace'),
+  networkPolicy: type('networking.k8s.io/v1', 'NetworkPolicy'),
+  objectStore: type('barmancloud.cnpg.io/v1', 'ObjectStore'),
+  pod: type('v1', 'Pod'),
+  podMonitor: type('monitoring.coreos.com/v1', 'PodMonitor'),
+  pooler: type(CNPG, 'Pooler'),
+  prometheusRule: type('monitoring.coreos.com/v1', 'PrometheusRule'),
+  role: type(RBAC, 'Role'),
+  roleBinding: type(RBAC, 'RoleBinding'),
+  scheduledBackup: type(CNPG, 'ScheduledBackup'),
+  secret: type('v1', 'Secret'),
+  service: type('v1', 'Service'),
+  serviceAccount: type('v1', 'ServiceAccount'),
+  storageClass: type('storage.k8s.io/v1', 'StorageClass'),
+  volume: type('v1', 'PersistentVolume'),
+} as const;
+
+export function apiGroup({ apiVersion }: ObjectType): string {
+  return apiVersion.includes('/') ? apiVersion.slice(0, apiVersion.indexOf('/')) : '';
+}
+
+export function isKind(object: ObjectType, wanted: ObjectType): boolean {
+  return object.kind === wanted.kind && apiGroup(object) === apiGroup(wanted);
+}
+
+/** `namespace/name`, or the bare name of a cluster-wide object. */
+export function qualifiedName({ metadata }: Pick<Manifest, 'metadata'>): string {
+  return metadata.namespace ? `${metadata.namespace}/${metadata.name}` : metadata.name;
+}
+
+export function describeObject(object: Manifest): string {
+  return `${object.kind} ${qualifiedName(object)}`;
+}

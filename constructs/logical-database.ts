@@ -1,0 +1,37 @@
+import type { ApiObject } from 'cdk8s';
+import { Construct } from 'constructs';
+import { KINDS } from './kinds';
+import { emit } from './manifest';
+import { generationNames } from './names';
+import type { ClusterReference } from './postgres-cluster';
+
+export interface Extension {
+  readonly name: string;
+  readonly version?: string;
+  readonly schema?: string;
+}
+
+export interface LogicalDatabaseProps {
+  readonly cluster: ClusterReference;
+  readonly name: string;
+  readonly owner: string;
+  readonly extensions?: readonly Extension[];
+  readonly schemas?: readonly { readonly name: string; readonly owner?: string }[];
+  readonly template?: string;
+  readonly encoding?: string;
+  readonly locale?: string;
+  readonly connectionLimit?: number;
+}
+
+/** A database inside a Cluster. Removing it from the chart leaves its data. */
+export class LogicalDatabase extends Construct {
+  readonly resource: ApiObject;
+
+  constructor(scope: Construct, id: string, { cluster, ...database }: LogicalDatabaseProps) {
+    super(scope, id);
+    const name = generationNames.database(cluster.name, database.name);
+    const spec = { ...database, cluster: { name: cluster.name }, databaseReclaimPolicy: 'retain' };
+    const metadata = { name, namespace: cluster.namespace, labels: cluster.labels };
+    this.resource = emit(this, KINDS.database, metadata, { spec });
+  }
+}

@@ -1,0 +1,80 @@
+// Everything here is a public contract: a changed name or selector replaces a user's object.
+import { createHash } from 'node:crypto';
+
+export const LABELS = {
+  /** On everything that belongs to a database, across its generations. */
+  database: 'keelson.dev/database',
+  /** `true` on the pods of the one generation that the stable Services lead to. */
+  serving: 'keelson.dev/serving',
+  pooler: 'keelson.dev/pooler',
+  /** On a Secret that we made, and may therefore renew or keep in step. */
+  generated: 'keelson.dev/generated',
+  cluster: 'cnpg.io/cluster',
+  instanceRole: 'cnpg.io/instanceRole',
+  podRole: 'cnpg.io/podRole',
+} as const;
+
+export const ANNOTATIONS = {
+  /** Rendered: the restore that this Cluster must have come from. */
+  generation: 'keelson.dev/generation',
+  /** The mark. Never rendered: only the restore that created the Cluster writes it. */
+  restore: 'keelson.dev/restore',
+  /** Never rendered: the restore that took this Cluster out of service. */
+  supersededBy: 'keelson.dev/superseded-by',
+  /** Nothing that reconciles the object may delete or replace it. */
+  protected: 'keelson.dev/protected',
+  hibernation: 'cnpg.io/hibernation',
+  fenced: 'cnpg.io/fencedInstances',
+} as const;
+
+export const BARMAN_PLUGIN = 'barman-cloud.cloudnative-pg.io';
+export const POSTGRES_PORT = 5432;
+export const MAX_CLUSTER_NAME = 50;
+
+export function shortHash(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 8);
+}
+
+/** Shortens a name that is too long, keeping it distinct. */
+export function fitName(name: string, limit = 63): string {
+  if (name.length <= limit) return name;
+  return `${name.slice(0, limit - 9).replace(/-+$/, '')}-${shortHash(name)}`;
+}
+
+/** A PostgreSQL identifier as part of an object name; different identifiers stay different. */
+export function slug(identifier: string): string {
+  if (/^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/.test(identifier)) return identifier;
+  const words = identifier.toLowerCase().match(/[a-z0-9]+/g) ?? [];
+  return [...words, shortHash(identifier)].join('-');
+}
+
+/** Names that outlive every generation of a database. */
+export const stableNames = {
+  readService: (database: string): string => `${database}-read`,
+  poolerService: (database: string, pooler: string): string =>
+    fitName(`${database}-pooler-${pooler}`),
+  extraService: (database: string, service: string): string => fitName(`${database}-${service}`),
+  ownerSecret: (database: string): string => `${database}-owner`,
+  superuserSecret: (database: string): string => `${database}-superuser`,
+  roleSecret: (database: string, role: string): string => fitName(`${database}-role-${slug(role)}`),
+  adminKeySecret: (database: string): string => `${database}-admin-key`,
+  caSecret: (database: string): string => `${database}-ca`,
+  serverTlsSecret: (database: string): string => `${database}-tls`,
+  sourceStore: (database: string): string => `${database}-source`,
+  journal: (database: string): string => `${database}-restores`,
+} as const;
+
+/** Names of the objects that cannot be repointed, and so belong to one Cluster. */
+export const generationNames = {
+  pooler: (cluster: string, pooler: string): string => fitName(`${cluster}-pgbouncer-${pooler}`),
+  // CloudNativePG appends a 15-character time stamp, and uses the result as a label value.
+  schedule: (cluster: string, schedule: string): string => fitName(`${cluster}-${schedule}`, 48),
+  database: (cluster: string, database: string): string => fitName(`${cluster}-${slug(database)}`),
+  archiveBinding: (cluster: string): string => `${cluster}-keelson-archive`,
+} as const;
+
+/** Every way to spell a Service's host name from inside the cluster. */
+export function hostNames(service: string, namespace: string, domain = 'cluster.local'): string[] {
+  const qualified = `${service}.${namespace}`;
+  return [service, qualified, `${qualified}.svc`, `${qualified}.svc.${domain}`];
+}

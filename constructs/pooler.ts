@@ -1,0 +1,55 @@
+import type { ApiObject } from 'cdk8s';
+import { Construct } from 'constructs';
+import { KINDS } from './kinds';
+import { emit, type Labels } from './manifest';
+import { unlessEmpty } from './merge';
+import { generationNames, LABELS } from './names';
+import { podFields, pullPolicy, type WorkloadSettings } from './pod-settings';
+import type { PostgresCluster } from './postgres-cluster';
+
+export const PGBOUNCER_IMAGE = 'ghcr.io/cloudnative-pg/pgbouncer:1.26.1';
+
+export interface PoolerProps extends Omit<WorkloadSettings, 'probes'> {
+  readonly cluster: PostgresCluster;
+  /** One of the identity's `poolers`, whose stable Service then leads here. */
+  readonly name: string;
+  /** @default 'rw' */
+  readonly type?: 'rw' | 'ro' | 'r';
+  /** @default 1 */
+  readonly instances?: number;
+  /** @default 'session' */
+  readonly poolMode?: 'session' | 'transaction';
+  readonly parameters?: Labels;
+}
+
+/** PgBouncer in front of one Cluster. */
+export class Pooler extends Construct {
+  readonly resource: ApiObject;
+
+  constructor(scope: Construct, id: string, props: PoolerProps) {
+    super(scope, id);
+    const { cluster } = props;
+    const container = {
+      name: 'pgbouncer',
+      image: props.image ?? PGBOUNCER_IMAGE,
+      imagePullPolicy: pullPolicy(props.imagePull),
+      resources: props.resources ?? { requests: { cpu: '50m', memory: '64Mi' } },
+    };
+    const spec = {
+      cluster: { name: cluster.name },
+      type: props.type ?? 'rw',
+      instances: props.instances ?? 1,
+      pgbouncer: {
+        poolMode: props.poolMode ?? 'session',
+        parameters: unlessEmpty(props.parameters),
+      },
+      template: {
+        metadata: { labels: { ...cluster.podLabels, [LABELS.pooler]: props.name } },
+        spec: { ...podFields(props), containers: [container] },
+      },
+    };
+    const name = generationNames.pooler(cluster.name, props.name);
+    const metadata = { name, namespace: cluster.namespace, labels: cluster.labels };
+    this.resource = emit(this, KINDS.pooler, metadata, { spec });
+  }
+}

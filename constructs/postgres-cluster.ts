@@ -1,0 +1,248 @@
+import type { ApiObject } from 'cdk8s';
+import { Construct } from 'constructs';
+import { type Bootstrap, bootstrapFields } from './cluster-bootstrap';
+import { type Archive, archivePlugin } from './cluster-manifest';
+import type { DatabaseIdentity } from './database-identity';
+import { KINDS } from './kinds';
+import { emit, emitManifest, type Fields, type Labels, type Manifest } from './manifest';
+import { unlessEmpty } from './merge';
+import { ANNOTATIONS, generationNames, LABELS } from './names';
+import {
+  HOSTNAME_LABEL,
+  type ImagePull,
+  literal,
+  nodeAffinity,
+  type Placement,
+  pullPolicy,
+  pullSecrets,
+  type Resources,
+} from './pod-settings';
+import { binding } from './rbac';
+
+export interface ClusterReference {
+  readonly name: string;
+  readonly namespace: string;
+  readonly labels?: Labels;
+}
+
+export interface ImageCatalogReference {
+  readonly kind: 'ImageCatalog' | 'ClusterImageCatalog';
+  readonly name: string;
+  readonly major: number;
+}
+
+export interface Volume {
+  readonly size: string;
+  readonly storageClass?: string;
+  /** Labels that a static volume must have. */
+  readonly selector?: Labels;
+}
+
+export interface InstancePlacement extends Placement {
+  /** Whether two instances may share a node when no other is free. @default 'preferred' */
+  readonly spread?: 'preferred' | 'required' | 'none';
+  /** Also balances instances over zones. @default false */
+  readonly zones?: boolean;
+}
+
+export interface Role {
+  readonly name: string;
+  readonly login?: boolean;
+  readonly superuser?: boolean;
+  readonly createdb?: boolean;
+  readonly createrole?: boolean;
+  readonly replication?: boolean;
+  readonly bypassrls?: boolean;
+  readonly inherit?: boolean;
+  readonly inRoles?: readonly string[];
+  readonly connectionLimit?: number;
+  readonly comment?: string;
+  readonly ensure?: 'present' | 'absent';
+}
+
+export interface PostgresClusterProps {
+  readonly identity: DatabaseIdentity;
+  /** @default the identity's name */
+  readonly name?: string;
+  readonly image: string | ImageCatalogReference;
+  readonly imagePull?: ImagePull;
+  /** The uid and gid of `postgres` in the image. @default 26 */
+  readonly postgresUser?: number;
+  /** @default 1 */
+  readonly instances?: number;
+  readonly storage: Volume;
+  /** @default WAL shares the data volume */
+  readonly walStorage?: Volume;
+  readonly resources?: Resources;
+  readonly placement?: InstancePlacement;
+  readonly parameters?: Labels;
+  readonly preloadLibraries?: readonly string[];
+  readonly pgHba?: readonly string[];
+  readonly pgIdent?: readonly string[];
+  /** CloudNativePG's `postgresql.ldap` section. */
+  readonly ldap?: Fields;
+  /** @default replication is asynchronous */
+  readonly synchronous?: {
+    readonly number: number;
+    readonly method?: 'any' | 'first';
+    readonly dataDurability?: 'required' | 'preferred';
+  };
+  /** Passwords come from the identity. */
+  readonly roles?: readonly Role[];
+  /** @default unsupervised, by switchover where there is a replica */
+  readonly update?: {
+    readonly strategy?: 'unsupervised' | 'supervised';
+    readonly method?: 'switchover' | 'restart';
+  };
+  /** Stops the pods and keeps the volumes. @default false */
+  readonly hibernate?: boolean;
+  /** @default an empty database */
+  readonly bootstrap?: Bootstrap;
+  /** @default nothing is archived */
+  readonly archive?: Archive;
+  /** The restore that creates this Cluster, and that alone may put it into service. */
+  readonly restoreId?: string;
+  readonly env?: Labels;
+  readonly podLabels?: Labels;
+  readonly podAnnotations?: Labels;
+  readonly logLevel?: 'error' | 'warning' | 'info' | 'debug' | 'trace';
+  /** ConfigMaps that hold metric queries under the key `queries`. */
+  readonly queryConfigMaps?: readonly string[];
+}
+
+/** The plugin grants its Role only to the account named after the Cluster, and ours is shared. */
+export function archiveBinding(cluster: ClusterReference, account: string): Manifest {
+  const { name, namespace, labels } = cluster;
+  const metadata = { name: generationNames.archiveBinding(name), namespace, labels };
+  return binding(metadata, `${name}-barman-cloud`, { name: account, namespace });
+}
+
+function volume({ size, storageClass, selector }: Volume): Fields {
+  return { size, storageClass, pvcTemplate: selector && { selector: { matchLabels: selector } } };
+}
+
+function scheduling(name: string, placement: InstancePlacement = {}): Fields {
+  const { spread = 'preferred' } = placement;
+  const overZones = {
+    maxSkew: 1,
+    topologyKey: 'topology.kubernetes.io/zone',
+    whenUnsatisfiable: spread === 'required' ? 'DoNotSchedule' : 'ScheduleAnyway',
+    labelSelector: { matchLabels: { [LABELS.cluster]: name, [LABELS.podRole]: 'instance' } },
+  };
+  return {
+    affinity: {
+      enablePodAntiAffinity: spread !== 'none',
+      podAntiAffinityType: spread === 'required' ? 'required' : 'preferred',
+      topologyKey: HOSTNAME_LABEL,
+      nodeSelector: placement.nodeSelector,
+      tolerations: placement.tolerations,
+      nodeAffinity: nodeAffinity(placement),
+    },
+    topologySpreadConstraints: placement.zones ? [overZones] : undefined,
+    priorityClassName: placement.priorityClassName,
+  };
+}
+
+function server(props: PostgresClusterProps): Fields | undefined {
+  return unlessEmpty({
+    parameters: unlessEmpty(props.parameters),
+    shared_preload_libraries: unlessEmpty(props.preloadLibraries),
+    pg_hba: unlessEmpty(props.pgHba),
+    pg_ident: unlessEmpty(props.pgIdent),
+    ldap: props.ldap,
+    synchronous: props.synchronous && { method: 'any', ...props.synchronous },
+  });
+}
+
+function access({ identity, roles = [] }: PostgresClusterProps): Fields {
+  const managed = roles.map((role) => {
+    const login =
+      role.name === identity.owner.username ? identity.owner : identity.roles.get(role.name);
+    return { ...role, passwordSecret: login && { name: login.secret } };
+  });
+  return {
+    serviceAccountName: identity.name,
+    certificates: identity.certificates,
+    enableSuperuserAccess: identity.superuser !== undefined,
+    superuserSecret: identity.superuser && { name: identity.superuser.secret },
+    managed: managed.length > 0 ? { roles: managed } : undefined,
+  };
+}
+
+// Upstream probes every 10 s. These allow the same time to fail, and see success sooner.
+const PROBES = {
+  startup: { periodSeconds: 2 },
+  readiness: { periodSeconds: 2, failureThreshold: 15 },
+};
+
+/** One generation of a database. Deleting it deletes its volumes. */
+export class PostgresCluster extends Construct implements ClusterReference {
+  readonly name: string;
+  readonly namespace: string;
+  readonly labels: Labels;
+  /** What its pods, and its poolers' pods, are rendered with. */
+  readonly podLabels: Labels;
+  readonly resource: ApiObject;
+
+  constructor(scope: Construct, id: string, props: PostgresClusterProps) {
+    super(scope, id);
+    const { identity, image, archive, restoreId, instances = 1 } = props;
+    const bootstrap = props.bootstrap ?? { kind: 'initdb' };
+    const name = props.name ?? identity.name;
+    const { namespace, labels } = identity;
+    this.name = name;
+    this.namespace = namespace;
+    this.labels = labels;
+    this.podLabels = restoreId ? labels : { ...labels, [LABELS.serving]: 'true' };
+
+    const spec = {
+      instances,
+      ...(typeof image === 'string'
+        ? { imageName: image }
+        : { imageCatalogRef: { apiGroup: 'postgresql.cnpg.io', ...image } }),
+      imagePullPolicy: pullPolicy(props.imagePull),
+      imagePullSecrets: pullSecrets(props.imagePull),
+      postgresUID: props.postgresUser,
+      postgresGID: props.postgresUser,
+      inheritedMetadata: {
+        labels: { ...props.podLabels, ...this.podLabels },
+        annotations: props.podAnnotations,
+      },
+      storage: volume(props.storage),
+      walStorage: props.walStorage && volume(props.walStorage),
+      resources: props.resources,
+      ...scheduling(name, props.placement),
+      // With no replica to promote, the budget would only block node drains.
+      enablePDB: instances > 1,
+      primaryUpdateStrategy: props.update?.strategy ?? 'unsupervised',
+      primaryUpdateMethod: props.update?.method ?? (instances > 1 ? 'switchover' : 'restart'),
+      probes: PROBES,
+      postgresql: server(props),
+      ...access(props),
+      ...bootstrapFields(bootstrap, identity),
+      plugins: archive && [{ ...archivePlugin(archive), isWALArchiver: true }],
+      env: unlessEmpty(
+        Object.entries(props.env ?? {}).map(([key, value]) => ({
+          name: key,
+          value: literal(value),
+        })),
+      ),
+      logLevel: props.logLevel,
+      monitoring: unlessEmpty({
+        customQueriesConfigMap: props.queryConfigMaps?.map((map) => ({
+          name: map,
+          key: 'queries',
+        })),
+      }),
+    };
+    const annotations = {
+      ...(restoreId && { [ANNOTATIONS.generation]: restoreId }),
+      ...(props.hibernate && { [ANNOTATIONS.hibernation]: 'on' }),
+    };
+    this.resource = emit(this, KINDS.cluster, { name, namespace, labels, annotations }, { spec });
+
+    const readsArchive =
+      bootstrap.kind === 'recovery' || (bootstrap.kind === 'standby' && bootstrap.archive);
+    if (archive || readsArchive) emitManifest(this, archiveBinding(this, identity.name));
+  }
+}

@@ -1,0 +1,37 @@
+import type { Construct } from 'constructs';
+import { KINDS } from './kinds';
+import { emit, emitManifest, type Manifest, type ObjectMeta } from './manifest';
+
+export interface Rule {
+  readonly apiGroups: readonly string[];
+  readonly resources: readonly string[];
+  readonly verbs: readonly string[];
+}
+
+export interface Account {
+  readonly name: string;
+  readonly namespace: string;
+}
+
+export const READ = ['get', 'list', 'watch'] as const;
+
+export function rule(group: string, resources: readonly string[], verbs: readonly string[]): Rule {
+  return { apiGroups: [group], resources, verbs };
+}
+
+/** Binds a Role, or a ClusterRole when the binding has no namespace. */
+export function binding(metadata: ObjectMeta, role: string, to: Account): Manifest {
+  const kind = metadata.namespace ? 'Role' : 'ClusterRole';
+  return {
+    ...(metadata.namespace ? KINDS.roleBinding : KINDS.clusterRoleBinding),
+    metadata,
+    roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind, name: role },
+    subjects: [{ kind: 'ServiceAccount', name: to.name, namespace: to.namespace }],
+  };
+}
+
+/** A role and its binding under one name. */
+export function grant(scope: Construct, role: ObjectMeta, to: Account, rules: Rule[]): void {
+  emit(scope, role.namespace ? KINDS.role : KINDS.clusterRole, role, { rules });
+  emitManifest(scope, binding(role, role.name, to));
+}

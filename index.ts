@@ -1,0 +1,26 @@
+export * from './charts/define-environment';
+export { gitopsTree } from './charts/gitops-tree';
+export { EnvironmentError, type Problem } from './charts/problem';
+export { render } from './charts/render';
+export type { DatabasePlan, Rendering, Unit } from './charts/rendering';
+export type { Environment } from './charts/schema/environment';
+export { Application, type ApplicationProps } from './constructs/application';
+export { BarmanCloudPlugin, type BarmanCloudPluginProps } from './constructs/barman-cloud-plugin';
+export { CertManager, type CertManagerProps } from './constructs/cert-manager';
+export {
+  CloudNativePgOperator,
+  type CloudNativePgOperatorProps,
+} from './constructs/cloudnative-pg-operator';
+export type { DatabaseConnection } from './constructs/database-connection';
+export { DatabaseIdentity, type DatabaseIdentityProps } from './constructs/database-identity';
+export { type SecretRequest, secretsIn } from './constructs/generated-secret';
+export { InClusterStore, type InClusterStoreProps } from './constructs/in-cluster-store';
+export { LogicalDatabase, type LogicalDatabaseProps } from './constructs/logical-database';
+export type { Manifest } from './constructs/manifest';
+export { ObjectStore, type ObjectStoreProps } from './constructs/object-store';
+export { Pooler, type PoolerProps } from './constructs/pooler';
+export { PostgresCluster, type PostgresClusterProps } from './constructs/postgres-cluster';
+export { ScheduledBackup, type ScheduledBackupProps } from './constructs/scheduled-backup';
+export { StaticVolumes, type StaticVolumesProps } from './constructs/static-volumes';
+export { TerdutServer, type TerdutServerProps } from './constructs/terdut-server';
+export { type BundleReference, bundlesIn, patchBundle } from './constructs/upstream-bundle';

@@ -1,0 +1,21 @@
+const project = (displayName, testMatch, more) => ({
+  displayName,
+  testMatch,
+  transform: {
+    '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022', parser: { syntax: 'typescript' } } }],
+  },
+  moduleNameMapper: { '^keelson$': '<rootDir>/index.ts', '^(\\.{1,2}/.*)\\.js$': ['$1.js', '$1'] },
+  ...more,
+});
+
+module.exports = {
+  // A limit for hangs only: no test asserts on how long anything takes.
+  testTimeout: 30 * 60_000,
+  projects: [
+    project('unit', ['<rootDir>/test/**/*.test.ts'], {
+      testPathIgnorePatterns: ['<rootDir>/test/e2e/', '<rootDir>/test/upstream/'],
+    }),
+    project('upstream', ['<rootDir>/test/upstream/**/*.test.ts']),
+    project('e2e', ['<rootDir>/test/e2e/**/*.test.ts']),
+  ],
+};

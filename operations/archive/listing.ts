@@ -1,0 +1,53 @@
+import type { DatabasePlan } from '../../charts/rendering';
+import type { Archive } from '../../constructs/cluster-manifest';
+
+export interface StoredBackup {
+  readonly id: string;
+  readonly beginWal: string;
+  readonly endWal: string;
+  readonly endLsn: string;
+  /** In PostgreSQL's form, with microseconds. */
+  readonly endTime: string;
+  readonly systemId: string;
+  readonly major: number;
+  readonly segmentBytes: number;
+  /** Of the database, not of the compressed backup. */
+  readonly bytes?: number;
+}
+
+export interface WalRun {
+  readonly first: string;
+  readonly last: string;
+  /** When `last` was uploaded, where the store says. */
+  readonly uploaded?: string;
+}
+
+/** What one archive holds, as the store itself lists it. */
+export interface Listing {
+  readonly serverName: string;
+  /** True only when it holds nothing at all, not even a failed backup. */
+  readonly empty: boolean;
+  /** The finished ones, oldest first. */
+  readonly backups: readonly StoredBackup[];
+  /** Unbroken runs of segment names, in order. */
+  readonly wal: readonly WalRun[];
+  /** The newest timeline's history file. */
+  readonly history?: { readonly timeline: number; readonly text: string };
+}
+
+export interface Archives {
+  /** One listing for each archive, in the same order. */
+  list(plan: DatabasePlan, archives: readonly Archive[]): Promise<Listing[]>;
+  /** Deletes every backup and WAL file of the archive. */
+  erase(plan: DatabasePlan, archive: Archive): Promise<void>;
+}
+
+export async function listOne(
+  archives: Archives,
+  plan: DatabasePlan,
+  archive: Archive,
+): Promise<Listing> {
+  const [listing] = await archives.list(plan, [archive]);
+  if (!listing) throw new Error(`no listing came back for ${archive.serverName}`);
+  return listing;
+}

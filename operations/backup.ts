@@ -1,0 +1,159 @@
+import { randomUUID } from 'node:crypto';
+import type { DatabasePlan } from '../charts/rendering';
+import { type Archive, writtenArchive } from '../constructs/cluster-manifest';
+import { KINDS } from '../constructs/kinds';
+import { fitName, LABELS, shortHash } from '../constructs/names';
+import { pluginBackup } from '../constructs/scheduled-backup';
+import { hasSegment, isAncestor, reaches, reachOf } from './archive/continuity';
+import { type Listing, listOne, type StoredBackup } from './archive/listing';
+import {
+  type BackupObject,
+  type ClusterObject,
+  condition,
+  type LiveCluster,
+} from './cluster/live-objects';
+import { Failure } from './failure';
+import { primaryOf } from './health';
+import type { Seal } from './postgres/postgres';
+import type { Session } from './session';
+import { Pending, retrying, waitUntil } from './wait';
+
+export const ARCHIVING_SECONDS = 180;
+const BACKUP_SECONDS = 24 * 3600;
+const BACKUP_START_SECONDS = 600;
+const RUNNING_PHASES = ['started', 'running', 'finalizing'];
+const FAILED_PHASES = ['failed', 'walArchivingFailing', 'invalid backup definition'];
+
+function archiveOf(cluster: LiveCluster): Archive {
+  const archive = writtenArchive(cluster);
+  if (archive) return archive;
+  throw new Failure(
+    'BackupFailed',
+    `${cluster.metadata.name} archives nothing; give it a "backup"`,
+  );
+}
+
+/** What to report while a sealed segment has not reached the store. */
+export function notArchived(cluster: LiveCluster | undefined, segment: string): Pending {
+  const archiving = cluster && condition(cluster, 'ContinuousArchiving');
+  const advice =
+    archiving?.status === 'False'
+      ? `archiving fails (${archiving.message}); read the log of the plugin-barman-cloud container`
+      : 'archiving may be behind, so try again';
+  return new Pending(`waiting for WAL ${segment} to reach the store`, 'MissingWal', advice);
+}
+
+interface Sealed {
+  readonly listing: Listing;
+  /** A standby cannot write a marker. */
+  readonly seal?: Seal;
+}
+
+/** Shows by data that archiving works: commits a marker, and finds its segment in the store. */
+async function sealAndList(
+  session: Session,
+  plan: DatabasePlan,
+  cluster: LiveCluster,
+): Promise<Sealed> {
+  const { api, postgres, archives } = session;
+  const archive = archiveOf(cluster);
+  const latest = async (): Promise<LiveCluster> =>
+    (await api.get<ClusterObject>(cluster)) ?? cluster;
+  const seal = cluster.spec.replica?.enabled
+    ? undefined
+    : await retrying(session, async () => postgres.seal(primaryOf(await latest()), 'backup'));
+  return waitUntil(session, { seconds: ARCHIVING_SECONDS }, async () => {
+    const listing = await listOne(archives, plan, archive);
+    if (!seal || hasSegment(listing, seal.segment)) return { listing, seal };
+    return notArchived(await latest(), seal.segment);
+  });
+}
+
+function isRestorable({ listing, seal }: Sealed, backup: StoredBackup): boolean {
+  const reach = reachOf(listing, backup);
+  if (!seal) return reach.consistent;
+  return (
+    backup.systemId === seal.systemId &&
+    isAncestor(listing, backup) &&
+    reach.consistent &&
+    reaches(reach, seal.segment)
+  );
+}
+
+/** Resolves to the backup's id in the store. */
+async function runBackup(
+  session: Session,
+  plan: DatabasePlan,
+  cluster: LiveCluster,
+): Promise<string> {
+  const { api } = session;
+  const { name: clusterName, namespace, uid } = cluster.metadata;
+  const name = fitName(`${clusterName}-${shortHash(randomUUID())}`);
+  const ownerReferences = [{ ...KINDS.cluster, name: clusterName, uid }];
+  const metadata = { name, namespace, labels: { [LABELS.database]: plan.name }, ownerReferences };
+  const manifest = { ...KINDS.backup, metadata, spec: pluginBackup(clusterName) };
+  const until = (reached: (phase: string) => boolean, seconds: number): Promise<BackupObject> =>
+    waitUntil(session, { seconds }, async () => {
+      const backup =
+        (await api.get<BackupObject>(manifest)) ?? (await api.create<BackupObject>(manifest));
+      const { phase = 'pending', error } = backup.status ?? {};
+      const see = `see "kubectl -n ${namespace} describe backup ${name}"`;
+      if (FAILED_PHASES.includes(phase))
+        throw new Failure('BackupFailed', `${error ?? phase}; ${see}`);
+      return reached(phase)
+        ? backup
+        : new Pending(`backup ${name} is ${phase}`, 'BackupFailed', see);
+    });
+  await until((phase) => phase !== 'pending', BACKUP_START_SECONDS);
+  const done = await until((phase) => phase === 'completed', BACKUP_SECONDS);
+  return done.status?.backupId ?? '';
+}
+
+/** Returns only when the new backup is restorable: in the store, with its WAL unbroken. */
+export async function takeBackup(
+  session: Session,
+  plan: DatabasePlan,
+  cluster: LiveCluster,
+): Promise<StoredBackup> {
+  const id = await runBackup(session, plan, cluster);
+  // A standby's last segment comes only when its source closes one, after `archive_timeout`.
+  return waitUntil(session, { seconds: 2 * ARCHIVING_SECONDS }, async () => {
+    const sealed = await sealAndList(session, plan, cluster);
+    const backup = sealed.listing.backups.find((stored) => stored.id === id);
+    if (!backup)
+      throw new Failure(
+        'BackupFailed',
+        `backup ${id} completed, yet the store lacks it; check the store`,
+      );
+    return isRestorable(sealed, backup)
+      ? backup
+      : notArchived(cluster, reachOf(sealed.listing, backup).next);
+  });
+}
+
+/** Makes sure that WAL reaches the store and that a restorable backup is there, or takes one. */
+export async function ensureBackup(
+  session: Session,
+  plan: DatabasePlan,
+  cluster: LiveCluster,
+): Promise<StoredBackup> {
+  const { name, namespace } = cluster.metadata;
+  const restorable = async (): Promise<StoredBackup | undefined> => {
+    const sealed = await sealAndList(session, plan, cluster);
+    return sealed.listing.backups.findLast((backup) => isRestorable(sealed, backup));
+  };
+  const existing = await restorable();
+  if (existing) return existing;
+
+  // The schedule's first backup may be under way, and a second would only queue behind it.
+  const backups = await waitUntil(session, { seconds: BACKUP_SECONDS }, async () => {
+    const all = await session.api.list<BackupObject>(KINDS.backup, { namespace });
+    const own = all.filter(({ spec }) => spec.cluster.name === name);
+    const running = own.find(({ status }) => RUNNING_PHASES.includes(status?.phase ?? ''));
+    return running
+      ? new Pending(`waiting for backup ${running.metadata.name}`, 'BackupFailed')
+      : own;
+  });
+  const completed = backups.some(({ status }) => status?.phase === 'completed');
+  return (completed ? await restorable() : undefined) ?? takeBackup(session, plan, cluster);
+}

@@ -1,0 +1,102 @@
+import * as http from 'node:http';
+import * as https from 'node:https';
+import type { KubeConfig } from '@kubernetes/client-node' with { 'resolution-mode': 'import' };
+import { UserError } from '../../charts/problem';
+import { suggest } from '../../charts/suggest';
+import { ApiError } from './api';
+
+export interface Request {
+  readonly method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
+  readonly path: string;
+  readonly query?: Readonly<Record<string, string | undefined>>;
+  readonly body?: unknown;
+  readonly timeoutSeconds?: number;
+}
+
+function statusMessage(body: string): string | undefined {
+  try {
+    const status = JSON.parse(body) as { kind?: string; message?: string };
+    return status.kind === 'Status' ? status.message : undefined;
+  } catch {
+    // What the API server itself answers for a kind that is not installed.
+    return body.trim() === '404 page not found' ? body.trim() : undefined;
+  }
+}
+
+/** Plain HTTP to one context. The client's typed layer is avoided, since it renames fields. */
+export class Connection {
+  private agent?: https.Agent;
+
+  private constructor(
+    readonly config: KubeConfig,
+    readonly context: string,
+  ) {}
+
+  /** Never falls back to the current context. Fails within seconds if this one does not answer. */
+  static async open(context: string): Promise<Connection> {
+    const { KubeConfig } = await import('@kubernetes/client-node');
+    const config = new KubeConfig();
+    try {
+      config.loadFromDefault();
+    } catch (error) {
+      throw new UserError(`cannot read the kubeconfig: ${(error as Error).message.split('\n')[0]}`);
+    }
+    // Without any kubeconfig, the client makes up a context that leads to localhost.
+    const known = config.contexts
+      .map(({ name }) => name)
+      .filter((name) => name !== 'loaded-context');
+    if (!known.includes(context)) {
+      const fix = known.length > 0 ? suggest(context, known) : 'it has none, so check KUBECONFIG';
+      throw new UserError(`target.context: "${context}" is not in the kubeconfig; ${fix}`);
+    }
+    config.setCurrentContext(context);
+    const connection = new Connection(config, context);
+    await connection.send({ method: 'GET', path: '/api', timeoutSeconds: 10 });
+    return connection;
+  }
+
+  async send(request: Request): Promise<string> {
+    const { status, body } = await this.exchange(request).catch((error: unknown) => {
+      const { message, code } = error as NodeJS.ErrnoException;
+      throw new ApiError(0, `context "${this.context}" cannot be reached: ${message || code}`);
+    });
+    if (status < 300) return body;
+    const message = statusMessage(body);
+    const fix = status === 401 ? '; log in again' : '';
+    // A 404 from a proxy in between says nothing about the object.
+    const code = status === 404 && message === undefined ? 502 : status;
+    throw new ApiError(code, `context "${this.context}": ${message ?? `HTTP ${status}`}${fix}`);
+  }
+
+  private async exchange(request: Request): Promise<{ status: number; body: string }> {
+    const { method, path, query = {}, body, timeoutSeconds = 45 } = request;
+    const url = new URL(`${this.config.getCurrentCluster()?.server.replace(/\/$/, '')}${path}`);
+    for (const [key, value] of Object.entries(query)) if (value) url.searchParams.set(key, value);
+
+    const payload = body === undefined ? '' : JSON.stringify(body);
+    const headers = {
+      'Content-Type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
+      'Content-Length': Buffer.byteLength(payload),
+    };
+    const options: https.RequestOptions = { method, headers };
+    await this.config.applyToHTTPSOptions(options);
+    if (options.agent instanceof https.Agent) {
+      // The client makes a new agent, and so a new TLS handshake, for every request.
+      const { ca, rejectUnauthorized, servername } = options.agent.options;
+      options.agent = this.agent ??= new https.Agent({
+        ca,
+        rejectUnauthorized,
+        servername,
+        keepAlive: true,
+      });
+    }
+    options.signal = AbortSignal.timeout(timeoutSeconds * 1000);
+
+    const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
+      const transport = url.protocol === 'http:' ? http : https;
+      transport.request(url, options, resolve).on('error', reject).end(payload);
+    });
+    const chunks = (await response.toArray()) as Buffer[];
+    return { status: response.statusCode ?? 0, body: Buffer.concat(chunks).toString() };
+  }
+}

@@ -1,0 +1,97 @@
+import { PassThrough, type Readable, Writable } from 'node:stream';
+import { ApiError, type CommandResult, type PodRef } from './api';
+import type { Connection } from './connection';
+
+export interface Streams {
+  readonly input?: Readable;
+  readonly output: Writable;
+  readonly errors: Writable;
+  readonly terminal?: boolean;
+}
+
+const KEEP_ALIVE_MS = 15_000;
+
+/** Runs a command in a container. Resolves to whether it succeeded; a lost connection throws. */
+export async function attach(
+  { config }: Connection,
+  pod: PodRef,
+  container: string,
+  command: readonly string[],
+  { input, output, errors, terminal = false }: Streams,
+): Promise<boolean> {
+  const { Exec } = await import('@kubernetes/client-node');
+  const unknown = (reason?: string): ApiError => {
+    const denied = /\b40[13]\b/.test(reason ?? '');
+    const fault = denied ? 'permission to create pods/exec is missing' : reason;
+    return new ApiError(
+      denied ? 403 : 0,
+      `cannot run a command in ${pod.namespace}/${pod.name}: ${fault}`,
+    );
+  };
+  return new Promise((resolve, reject) => {
+    new Exec(config)
+      .exec(
+        pod.namespace,
+        pod.name,
+        container,
+        [...command],
+        output,
+        errors,
+        input ?? null,
+        terminal,
+        (status) => {
+          if (status.status === 'Success') resolve(true);
+          else if (status.reason === 'NonZeroExitCode') resolve(false);
+          else reject(unknown(status.message));
+        },
+      )
+      .then((socket) => {
+        // A long query is silent, and a dead peer must not look like one.
+        let answered = true;
+        socket.on('pong', () => (answered = true));
+        const keepAlive = setInterval(() => {
+          if (answered) socket.ping();
+          else socket.terminate();
+          answered = false;
+        }, KEEP_ALIVE_MS).unref();
+        socket.on('close', () => {
+          clearInterval(keepAlive);
+          reject(unknown('the connection closed early'));
+        });
+      })
+      .catch((error: { message?: string }) => reject(unknown(error.message)));
+  });
+}
+
+function collector(chunks: Buffer[]): Writable {
+  return new Writable({
+    write(chunk: Buffer, _encoding, done): void {
+      chunks.push(chunk);
+      done();
+    },
+  });
+}
+
+export async function capture(
+  connection: Connection,
+  pod: PodRef,
+  container: string,
+  command: readonly string[],
+  text?: string,
+): Promise<CommandResult> {
+  const output: Buffer[] = [];
+  const errors: Buffer[] = [];
+  const input = text === undefined ? undefined : new PassThrough();
+  input?.write(text);
+  // Older API servers cannot pass on the end of input, so the pod counts the bytes itself.
+  const counted = input
+    ? ['sh', '-c', 'head -c "$0" | "$@"', String(Buffer.byteLength(text ?? ''))]
+    : [];
+  const streams = { input, output: collector(output), errors: collector(errors) };
+  const succeeded = await attach(connection, pod, container, [...counted, ...command], streams);
+  return {
+    succeeded,
+    output: Buffer.concat(output).toString().trim(),
+    errors: Buffer.concat(errors).toString().trim(),
+  };
+}

@@ -1,0 +1,85 @@
+// The fields of live objects that operations read.
+import type { ClusterManifest } from '../../constructs/cluster-manifest';
+import type { Labels, Manifest } from '../../constructs/manifest';
+import type { Live } from './api';
+
+export interface Condition {
+  readonly type: string;
+  readonly status: string;
+  readonly reason?: string;
+  readonly message?: string;
+}
+
+export interface ClusterObject extends ClusterManifest {
+  readonly status?: {
+    readonly phase?: string;
+    readonly phaseReason?: string;
+    readonly readyInstances?: number;
+    readonly currentPrimary?: string;
+    readonly targetPrimary?: string;
+    readonly conditions?: readonly Condition[];
+  };
+}
+
+export type LiveCluster = Live<ClusterObject>;
+
+export interface ContainerStatus {
+  readonly name: string;
+  readonly state?: {
+    readonly running?: object;
+    readonly waiting?: { readonly reason?: string; readonly message?: string };
+    readonly terminated?: { readonly exitCode: number };
+  };
+}
+
+export interface PodObject extends Manifest {
+  readonly spec: {
+    readonly containers: readonly { readonly name: string; readonly image: string }[];
+  };
+  readonly status?: {
+    readonly phase?: string;
+    readonly conditions?: readonly Condition[];
+    readonly initContainerStatuses?: readonly ContainerStatus[];
+    readonly containerStatuses?: readonly ContainerStatus[];
+  };
+}
+
+export interface BackupObject extends Manifest {
+  readonly spec: { readonly cluster: { readonly name: string } };
+  readonly status?: {
+    readonly phase?: string;
+    readonly error?: string;
+    readonly backupId?: string;
+  };
+}
+
+export interface SecretObject extends Manifest {
+  readonly type?: string;
+  readonly data?: Labels;
+}
+
+export function condition(
+  object: { readonly status?: { readonly conditions?: readonly Condition[] } },
+  type: string,
+): Condition | undefined {
+  return object.status?.conditions?.find((item) => item.type === type);
+}
+
+export function secretValues(secret: SecretObject): Record<string, string> {
+  const entries = Object.entries(secret.data ?? {});
+  return Object.fromEntries(
+    entries.map(([key, value]) => [key, Buffer.from(value, 'base64').toString()]),
+  );
+}
+
+/** Why a pod is not running, if Kubernetes says. */
+export function podTrouble(pod: PodObject): string | undefined {
+  const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
+  const waiting = [...initContainerStatuses, ...containerStatuses]
+    .map(({ state }) => state?.waiting)
+    .find((state) => state?.message);
+  const scheduled = condition(pod, 'PodScheduled');
+  const trouble =
+    waiting?.message ?? (scheduled?.status === 'False' ? scheduled.message : undefined);
+  return trouble && `pod ${pod.metadata.name}: ${trouble}`;
+}

@@ -1,0 +1,34 @@
+import { UserError } from '../charts/problem';
+
+export type Reason =
+  | 'ArchiveEndUnconfirmed'
+  | 'ArchiveExists'
+  | 'ArchiveUnreadable'
+  | 'BackupFailed'
+  | 'BadCredentials'
+  | 'ClusterUnhealthy'
+  | 'ConcurrentRestore'
+  | 'ForeignCluster'
+  | 'HistoryRewritten'
+  | 'MissingSecret'
+  | 'MissingWal'
+  | 'NoCapacity'
+  | 'NothingToDo'
+  | 'RecoveryFailed'
+  | 'SqlFailed'
+  | 'StuckFinalizer'
+  | 'TakenOver'
+  | 'TargetUnreachable'
+  | 'TimedOut'
+  | 'VerifyFailed'
+  | 'WrongMajorVersion';
+
+/** Why an operation stopped: a reason that scripts can match, the evidence, and the next step. */
+export class Failure extends UserError {
+  constructor(
+    readonly reason: Reason,
+    readonly detail: string,
+  ) {
+    super(`${reason}: ${detail}`);
+  }
+}

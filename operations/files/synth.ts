@@ -1,0 +1,58 @@
+import { gitopsTree } from '../../charts/gitops-tree';
+import { UserError } from '../../charts/problem';
+import type { Rendering } from '../../charts/rendering';
+import { listEnvironments, loadEnvironment, STACKS_FOLDER } from './load-environment';
+import { readMirrored, upstreamSource } from './upstream-files';
+import { stackFolders, type Tree, writeTrees } from './write-tree';
+
+export interface RenderedTree extends Tree {
+  readonly source: string;
+  readonly rendering: Rendering;
+}
+
+export interface Synthesis {
+  readonly trees: readonly RenderedTree[];
+  readonly removed: readonly string[];
+}
+
+async function renderTree(source: string, root: string): Promise<RenderedTree> {
+  const loaded = await loadEnvironment(source, root);
+  const { rendering } = loaded;
+  const upstream = upstreamSource(loaded);
+  const files = gitopsTree(
+    rendering,
+    upstream.mirror ? (bundle) => readMirrored(upstream, bundle) : undefined,
+  );
+  const [stack] = [...listEnvironments(root)].find(([, file]) => file === loaded.file) ?? [];
+  return { source, rendering, folder: rendering.environment.name, stack, files };
+}
+
+/** Renders the named environments, or all of `stacks/`. Writes nothing unless all are sound. */
+export async function synthesize(
+  names: readonly string[],
+  root: string,
+  out: string,
+): Promise<Synthesis> {
+  const sources = [...new Set(names.length > 0 ? names : listEnvironments(root).keys())];
+  if (sources.length === 0) {
+    throw new UserError(`no environment in ${STACKS_FOLDER}/; add one, or give the path of a file`);
+  }
+  const trees: RenderedTree[] = [];
+  const faults: string[] = [];
+  for (const source of sources) {
+    try {
+      const tree = await renderTree(source, root);
+      const twin = trees.find(({ folder }) => folder === tree.folder);
+      if (twin) {
+        const shared = `${twin.source} and ${source} are both named "${tree.folder}"`;
+        faults.push(`${shared}, so they would share a folder and archives; rename one`);
+      }
+      trees.push(tree);
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      faults.push(error.message);
+    }
+  }
+  if (faults.length > 0) throw new UserError(`${faults.join('\n')}\nNothing was written.`);
+  return { trees, removed: writeTrees(out, trees, names.length > 0 ? [] : stackFolders(out)) };
+}

@@ -1,0 +1,84 @@
+import { KINDS } from '../constructs/kinds';
+import { ANNOTATIONS, LABELS } from '../constructs/names';
+import { type Live, type PodRef } from './cluster/api';
+import { condition, type LiveCluster, type PodObject, podTrouble } from './cluster/live-objects';
+import { Failure } from './failure';
+import type { Session } from './session';
+import { Pending } from './wait';
+
+const HEALTHY = 'Cluster in healthy state';
+export const UNRECOVERABLE = 'Cluster is unrecoverable and needs manual intervention';
+
+/** Phases that waiting does not cure. */
+const DEAD_ENDS = [
+  UNRECOVERABLE,
+  'Waiting for user action',
+  'Not enough disk space',
+  'Cluster has incomplete or invalid image catalog',
+  'Cluster cannot execute instance online upgrade due to missing architecture binary',
+  'Invalid cluster definition',
+];
+
+export function isHibernated({ metadata }: Pick<LiveCluster, 'metadata'>): boolean {
+  return metadata.annotations?.[ANNOTATIONS.hibernation] === 'on';
+}
+
+export function isFenced({ metadata }: LiveCluster): boolean {
+  return (metadata.annotations?.[ANNOTATIONS.fenced] ?? '[]') !== '[]';
+}
+
+export function primaryOf({ metadata, status }: LiveCluster): PodRef {
+  return { name: status?.currentPrimary ?? '', namespace: metadata.namespace ?? '' };
+}
+
+export function isReady(pod: Live<PodObject>): boolean {
+  return condition(pod, 'Ready')?.status === 'True' && !pod.metadata.deletionTimestamp;
+}
+
+/** Its instances, and the pods of its Jobs and poolers. */
+export function podsOf({ api }: Session, { metadata }: LiveCluster): Promise<Live<PodObject>[]> {
+  const labels = { [LABELS.cluster]: metadata.name };
+  return api.list<PodObject>(KINDS.pod, { namespace: metadata.namespace, labels });
+}
+
+export function isInstance(pod: PodObject): boolean {
+  return pod.metadata.labels?.[LABELS.podRole] === 'instance';
+}
+
+/** A Cluster has no `observedGeneration`, so its pods must show what its status claims. */
+function isSettled({ spec, status }: LiveCluster, pods: readonly Live<PodObject>[]): boolean {
+  const current = pods
+    .filter((pod) => isInstance(pod) && isReady(pod))
+    // Admission may rewrite a pod's registry, so only the last part of the name is compared.
+    .filter((pod) =>
+      pod.spec.containers[0]?.image.includes(spec.imageName?.split('/').at(-1) ?? ''),
+    );
+  return (
+    status?.phase === HEALTHY &&
+    status.currentPrimary === status.targetPrimary &&
+    status.readyInstances === spec.instances &&
+    current.length === spec.instances
+  );
+}
+
+/** Nothing when every instance is ready. Throws when the Cluster cannot get there by itself. */
+export async function unhealthy(
+  session: Session,
+  cluster: LiveCluster,
+): Promise<Pending | undefined> {
+  const pods = await podsOf(session, cluster);
+  if (isSettled(cluster, pods)) return undefined;
+  const { name, namespace } = cluster.metadata;
+  const {
+    phase = 'not yet seen by the operator',
+    phaseReason,
+    readyInstances = 0,
+  } = cluster.status ?? {};
+  const advice = `see "kubectl -n ${namespace} describe cluster ${name}"`;
+  if (DEAD_ENDS.includes(phase)) {
+    throw new Failure('ClusterUnhealthy', `${name}: ${phase}: ${phaseReason}; ${advice}`);
+  }
+  const trouble = pods.map(podTrouble).find(Boolean);
+  const status = `${phase}, ${readyInstances} of ${cluster.spec.instances} ready`;
+  return new Pending(`waiting for ${name}: ${trouble ?? status}`, 'ClusterUnhealthy', advice);
+}

@@ -1,0 +1,31 @@
+import { UserError } from '../charts/problem';
+import type { DatabasePlan, Rendering } from '../charts/rendering';
+import { suggest } from '../charts/suggest';
+import type { ClusterManifest } from '../constructs/cluster-manifest';
+import { isKind, KINDS } from '../constructs/kinds';
+import type { Manifest, ObjectType } from '../constructs/manifest';
+import type { ObjectStoreManifest } from '../constructs/object-store';
+
+export function planOf({ databases, environment }: Rendering, name: string): DatabasePlan {
+  const plan = databases.find((database) => database.name === name);
+  if (plan) return plan;
+  const known = databases.map((database) => database.name);
+  throw new UserError(`${environment.name} has no database "${name}"; ${suggest(name, known)}`);
+}
+
+export function plannedObjects({ objects }: DatabasePlan, type: ObjectType): Manifest[] {
+  return objects.filter((object) => isKind(object, type));
+}
+
+/** The Cluster of the current generation, as rendered. */
+export function plannedCluster(plan: DatabasePlan): ClusterManifest {
+  return plannedObjects(plan, KINDS.cluster)[0] as ClusterManifest;
+}
+
+export function plannedStore(plan: DatabasePlan, name: string): ObjectStoreManifest {
+  const store = plannedObjects(plan, KINDS.objectStore).find(
+    ({ metadata }) => metadata.name === name,
+  );
+  if (!store) throw new UserError(`${plan.name} has no archive; name a store under its "backup"`);
+  return store as ObjectStoreManifest;
+}

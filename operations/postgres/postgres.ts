@@ -1,0 +1,55 @@
+import type { SqlCheck } from '../../charts/schema/restore';
+import type { PodRef } from '../cluster/api';
+
+export const POSTGRES_CONTAINER = 'postgres';
+
+/** Where a marker went: once `segment` is in the store, so is every earlier commit. */
+export interface Seal {
+  readonly marker: string;
+  readonly segment: string;
+  readonly systemId: string;
+}
+
+export interface ServerState {
+  readonly inRecovery: boolean;
+  readonly archiveMode: string;
+  readonly systemId: string;
+  readonly timeline: number;
+  /** How far a standby has replayed. */
+  readonly replayedLsn?: string;
+}
+
+/** What the files of a server say, whether or not it runs. */
+export interface DiskState {
+  /** It stopped cleanly as a primary, so no commit can follow its last checkpoint. */
+  readonly shutDown: boolean;
+  readonly checkpointLsn: string;
+  readonly timeline: number;
+  readonly segmentBytes: number;
+  /** WAL files that wait to be archived. */
+  readonly unarchived: number;
+}
+
+export interface LoginAttempt {
+  /** The name that the server's certificate must bear. */
+  readonly host: string;
+  /** Connects to the pod itself instead of resolving `host`. */
+  readonly direct: boolean;
+  readonly database: string;
+  readonly username: string;
+  readonly password: string;
+  readonly ca: string;
+}
+
+/** SQL and files, reached through an instance's pod. */
+export interface Postgres {
+  /** Commits a marker, and only then closes its WAL segment. */
+  seal(pod: PodRef, marker: string): Promise<Seal>;
+  hasMarker(pod: PodRef, marker: string): Promise<boolean>;
+  state(pod: PodRef): Promise<ServerState>;
+  disk(pod: PodRef): Promise<DiskState>;
+  /** Runs read-only. Resolves to what went wrong, or to nothing when it returned one `true`. */
+  check(pod: PodRef, check: Required<SqlCheck>): Promise<string | undefined>;
+  /** Resolves to the name of the Cluster that answered, or to why none did. */
+  login(pod: PodRef, attempt: LoginAttempt): Promise<{ cluster: string } | { refusal: string }>;
+}

@@ -1,0 +1,68 @@
+import type { DatabasePlan } from '../charts/rendering';
+import { writtenArchive } from '../constructs/cluster-manifest';
+import { KINDS } from '../constructs/kinds';
+import type { Manifest } from '../constructs/manifest';
+import { ensureBackup } from './backup';
+import { ref } from './cluster/api';
+import { type ClusterObject, condition, type LiveCluster } from './cluster/live-objects';
+import { isHibernated, unhealthy } from './health';
+import { plannedCluster, plannedObjects } from './plan';
+import type { Session } from './session';
+import { Pending, waitUntil } from './wait';
+
+const HEALTH_SECONDS = 1200;
+/** A first load from another server takes as long as that server is large. */
+const LOAD_SECONDS = 24 * 3600;
+
+interface Follower extends Manifest {
+  readonly status?: {
+    readonly applied?: boolean;
+    readonly message?: string;
+    readonly observedGeneration?: number;
+    readonly readyReplicas?: number;
+  };
+}
+
+/** Nothing once the further databases are applied and every pooler has a ready pod. */
+export async function followersPending(
+  { api }: Session,
+  plan: DatabasePlan,
+): Promise<Pending | undefined> {
+  // A standby cannot create databases; they arrive from its source.
+  const standby = plannedCluster(plan).spec.replica?.enabled;
+  for (const planned of standby ? [] : plannedObjects(plan, KINDS.database)) {
+    const live = await api.get<Follower>(planned);
+    const { applied, message, observedGeneration } = live?.status ?? {};
+    if (!applied || observedGeneration !== live?.metadata.generation) {
+      return new Pending(
+        `waiting for Database ${planned.metadata.name}${message ? `: ${message}` : ''}`,
+      );
+    }
+  }
+  for (const { metadata } of plannedObjects(plan, KINDS.pooler)) {
+    const live = await api.get<Follower>(ref(KINDS.deployment, metadata.name, metadata.namespace));
+    if (!live?.status?.readyReplicas) return new Pending(`waiting for Pooler ${metadata.name}`);
+  }
+  return undefined;
+}
+
+function notHibernated(cluster: LiveCluster): Pending | undefined {
+  const done = condition(cluster, 'cnpg.io/hibernation')?.status === 'True';
+  return done ? undefined : new Pending(`waiting for ${cluster.metadata.name} to hibernate`);
+}
+
+/** Returns once the database is healthy, its WAL reaches the store and a backup can be restored. */
+export async function waitUntilProtected(session: Session, plan: DatabasePlan): Promise<void> {
+  const planned = plannedCluster(plan);
+  const seconds = planned.spec.externalClusters ? LOAD_SECONDS : HEALTH_SECONDS;
+  const cluster = await waitUntil(session, { seconds }, async () => {
+    const live = await session.api.get<ClusterObject>(planned);
+    if (!live) return new Pending(`waiting for Cluster ${planned.metadata.name} to exist`);
+    return (isHibernated(live) ? notHibernated(live) : await unhealthy(session, live)) ?? live;
+  });
+  if (isHibernated(cluster)) return session.progress('hibernated');
+  await waitUntil(session, { seconds: 300 }, () => followersPending(session, plan));
+  if (!writtenArchive(cluster)) return session.progress('healthy, and not backed up');
+  const backup = await ensureBackup(session, plan, cluster);
+  session.progress(`healthy; its WAL reaches the store, and backup ${backup.id} can be restored`);
+}

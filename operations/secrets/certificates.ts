@@ -1,0 +1,61 @@
+import 'reflect-metadata';
+import { createPrivateKey, createPublicKey, generateKeyPairSync, webcrypto } from 'node:crypto';
+import * as x509 from '@peculiar/x509';
+
+export interface CertificateRequest {
+  readonly commonName: string;
+  readonly use: 'ca' | 'server' | 'client';
+  readonly notBefore: Date;
+  readonly notAfter: Date;
+  /** Renewing with the same key keeps valid whatever the old certificate signed. */
+  readonly key?: string;
+}
+
+const P256 = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
+
+function extensions({ use, commonName }: CertificateRequest): x509.Extension[] {
+  const { digitalSignature, keyCertSign, cRLSign } = x509.KeyUsageFlags;
+  if (use === 'ca') {
+    return [
+      new x509.BasicConstraintsExtension(true, undefined, true),
+      new x509.KeyUsagesExtension(digitalSignature | keyCertSign | cRLSign, true),
+    ];
+  }
+  return [
+    new x509.BasicConstraintsExtension(false, undefined, true),
+    new x509.KeyUsagesExtension(digitalSignature, true),
+    new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage[`${use}Auth`]]),
+    new x509.SubjectAlternativeNameExtension([{ type: 'dns', value: commonName }]),
+  ];
+}
+
+export async function selfSigned(
+  request: CertificateRequest,
+): Promise<{ certificate: string; key: string }> {
+  const key = request.key
+    ? createPrivateKey(request.key)
+    : generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey;
+  const { subtle } = webcrypto;
+  const publicDer = createPublicKey(key).export({ type: 'spki', format: 'der' });
+  const privateDer = key.export({ type: 'pkcs8', format: 'der' });
+  const keys = {
+    publicKey: await subtle.importKey('spki', publicDer, P256, true, ['verify']),
+    privateKey: await subtle.importKey('pkcs8', privateDer, P256, false, ['sign']),
+  } as CryptoKeyPair;
+  const certificate = await x509.X509CertificateGenerator.createSelfSigned({
+    name: [{ CN: [request.commonName] }],
+    notBefore: request.notBefore,
+    notAfter: request.notAfter,
+    signingAlgorithm: P256,
+    keys,
+    extensions: [
+      ...extensions(request),
+      await x509.SubjectKeyIdentifierExtension.create(keys.publicKey),
+    ],
+  });
+  return {
+    certificate: `${certificate.toString('pem')}\n`,
+    // The form of key that CloudNativePG signs with.
+    key: key.export({ type: 'sec1', format: 'pem' }).toString(),
+  };
+}

@@ -1,0 +1,17 @@
+import type { Archives } from './archive/listing';
+import type { ClusterApi } from './cluster/api';
+import type { Postgres } from './postgres/postgres';
+
+export interface Clock {
+  now(): Date;
+  sleep(seconds: number): Promise<void>;
+}
+
+/** All that an operation can touch, so that a test can stand in for any of it. */
+export interface Session {
+  readonly api: ClusterApi;
+  readonly postgres: Postgres;
+  readonly archives: Archives;
+  readonly clock: Clock;
+  readonly progress: (line: string) => void;
+}

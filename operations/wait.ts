@@ -1,0 +1,62 @@
+import { isPassing } from './cluster/api';
+import { Failure, type Reason } from './failure';
+import type { Session } from './session';
+
+/** What an attempt returns when its goal is not reached yet. */
+export class Pending {
+  constructor(
+    /** Shown as progress whenever it changes, and as the evidence if time runs out. */
+    readonly status: string,
+    /** The reason to give then. */
+    readonly reason: Reason = 'TimedOut',
+    readonly advice?: string,
+  ) {}
+}
+
+export interface Patience {
+  readonly seconds: number;
+  /** Between attempts. @default 1 */
+  readonly interval?: number;
+}
+
+export type Waiter = Pick<Session, 'clock' | 'progress'>;
+
+/** How long the API may fail without a break before we give up on it. */
+const API_PATIENCE_SECONDS = 90;
+
+/**
+ * Repeats an attempt until it returns something other than `Pending`, through passing API errors.
+ * The attempt always comes before the deadline is tested, so a late success is still a success.
+ */
+export async function waitUntil<T>(
+  { clock, progress }: Waiter,
+  { seconds, interval = 1 }: Patience,
+  attempt: () => Promise<T | Pending>,
+): Promise<T> {
+  const elapsed = (since: Date): number => (clock.now().getTime() - since.getTime()) / 1000;
+  const started = clock.now();
+  let failingSince: Date | undefined;
+  let shown: string | undefined;
+  for (;;) {
+    try {
+      const outcome = await attempt();
+      if (!(outcome instanceof Pending)) return outcome;
+      failingSince = undefined;
+      if (elapsed(started) >= seconds) {
+        const advice = outcome.advice ? `; ${outcome.advice}` : '';
+        throw new Failure(outcome.reason, `after ${seconds} s, still ${outcome.status}${advice}`);
+      }
+      if (outcome.status !== shown) progress((shown = outcome.status));
+    } catch (error) {
+      failingSince ??= clock.now();
+      if (!isPassing(error) || elapsed(failingSince) >= API_PATIENCE_SECONDS) throw error;
+      if (error.message !== shown) progress(`trying again: ${(shown = error.message)}`);
+    }
+    await clock.sleep(interval);
+  }
+}
+
+/** Repeats something that is safe to repeat, through passing API errors. */
+export function retrying<T>(waiter: Waiter, attempt: () => Promise<T>): Promise<T> {
+  return waitUntil(waiter, { seconds: 0 }, attempt);
+}

@@ -1,0 +1,2 @@
+require('./bin/build-if-cloned.js');
+module.exports = require('keelson/pulumi').deployStack();

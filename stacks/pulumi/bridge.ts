@@ -1,0 +1,68 @@
+import * as kubernetes from '@pulumi/kubernetes';
+import * as pulumi from '@pulumi/pulumi';
+import { isProtected } from '../../charts/protection';
+import type { Environment } from '../../charts/schema/environment';
+import { isKind, KINDS, qualifiedName } from '../../constructs/kinds';
+import type { Labels, Manifest } from '../../constructs/manifest';
+import { merge } from '../../constructs/merge';
+
+export interface Registration {
+  readonly dependsOn: pulumi.Resource[];
+  /** A restore may have created the object first, so Pulumi takes it over instead of failing. */
+  readonly adopt?: boolean;
+  readonly skipAwait?: boolean;
+}
+
+// Pulumi would wait for a Service's endpoints and a claim's volume, which come in later waves.
+const NEVER_AWAITED = [KINDS.service, KINDS.claim];
+
+function typeToken({ apiVersion, kind }: Manifest): string {
+  return `kubernetes:${apiVersion === 'v1' ? 'core/v1' : apiVersion}:${kind}`;
+}
+
+/** Registers rendered objects with Pulumi, one resource each, named by Kubernetes identity. */
+export class Bridge {
+  private readonly strict: kubernetes.Provider;
+  private readonly adopting: kubernetes.Provider;
+
+  constructor({ name, target }: Environment) {
+    const settings = {
+      context: target.context,
+      // Without it, an edit to the kubeconfig could replace the provider and all under it.
+      clusterIdentifier: name,
+      enableConfigMapMutable: true,
+      enableSecretMutable: true,
+    };
+    this.strict = new kubernetes.Provider('cluster', settings);
+    this.adopting = new kubernetes.Provider('cluster-adopting', {
+      ...settings,
+      upsertExistingObjects: true,
+    });
+  }
+
+  register(object: Manifest, { dependsOn, adopt, skipAwait }: Registration): pulumi.Resource {
+    const unawaited = skipAwait || NEVER_AWAITED.some((type) => isKind(object, type));
+    const annotations = {
+      'pulumi.com/patchFieldManager': 'keelson',
+      ...(unawaited && { 'pulumi.com/skipAwait': 'true' }),
+      ...(adopt && { 'pulumi.com/patchForce': 'true' }),
+    };
+    const provider = adopt ? this.adopting : this.strict;
+    return this.resource(object, annotations, {
+      provider,
+      dependsOn,
+      protect: isProtected(object),
+    });
+  }
+
+  private resource(
+    object: Manifest,
+    annotations: Labels,
+    options: pulumi.CustomResourceOptions,
+  ): pulumi.Resource {
+    const inputs = merge(object, { metadata: { annotations } });
+    return new KubernetesObject(typeToken(object), qualifiedName(object), inputs, options);
+  }
+}
+
+class KubernetesObject extends pulumi.CustomResource {}

@@ -1,0 +1,63 @@
+import * as pulumi from '@pulumi/pulumi';
+import { formatProblem, UserError } from '../../charts/problem';
+import type { Rendering } from '../../charts/rendering';
+import { POSTGRES_PORT } from '../../constructs/names';
+import { loadEnvironment } from '../../operations/files/load-environment';
+import { bundleObjects, upstreamSource } from '../../operations/files/upstream-files';
+import { type BundleReader, registerUnits } from './register-units';
+
+export interface DatabaseOutputs {
+  readonly host: string;
+  readonly port: number;
+  readonly database: string;
+  readonly user: string;
+  /** Holds `username` and `password`. */
+  readonly secret: string;
+  /** Holds `ca.crt`. */
+  readonly caSecret: string;
+}
+
+export interface Deployment {
+  readonly databases: Readonly<Record<string, DatabaseOutputs>>;
+}
+
+export interface Surroundings {
+  readonly readBundle: BundleReader;
+}
+
+/** Registers a rendering's objects and steps in the running Pulumi program. */
+export async function deploy(
+  rendering: Rendering,
+  surroundings: Surroundings,
+): Promise<Deployment> {
+  for (const warning of rendering.warnings) await pulumi.log.warn(formatProblem(warning));
+  await registerUnits(rendering, surroundings.readBundle);
+  const databases = rendering.databases.map((plan): [string, DatabaseOutputs] => [
+    plan.name,
+    {
+      host: `${plan.name}.${plan.namespace}.svc`,
+      port: POSTGRES_PORT,
+      database: plan.database,
+      user: plan.owner.username,
+      secret: plan.owner.secret,
+      caSecret: plan.serverCaSecret,
+    },
+  ]);
+  return { databases: Object.fromEntries(databases) };
+}
+
+/** The whole program: deploys `stacks/<stack>`, or the file that `keelson:environment` names. */
+export async function deployStack(): Promise<Deployment> {
+  try {
+    const name = new pulumi.Config('keelson').get('environment') ?? pulumi.getStack();
+    const loaded = await loadEnvironment(name, process.cwd());
+    const source = upstreamSource(loaded);
+    return await deploy(loaded.rendering, {
+      readBundle: (bundle) => bundleObjects(source, bundle),
+    });
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    // With its frames, Node 20 takes up to a minute to print an error from inside the SDK.
+    throw Object.assign(new pulumi.RunError(error.message), { stack: error.message });
+  }
+}

@@ -1,0 +1,1 @@
+export { deploy, deployStack, type Deployment } from './deploy';

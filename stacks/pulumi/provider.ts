@@ -1,0 +1,52 @@
+// Loaded by the shim in Pulumi's state as `keelson/provider`, so that path and name must stay.
+import type * as pulumi from '@pulumi/pulumi';
+import { UserError } from '../../charts/problem';
+import { openSession } from '../../operations/open-session';
+import type { ConfigReader } from '../../operations/secrets/secrets';
+import type { Session } from '../../operations/session';
+import type { StepState } from './step-resource';
+import { type Step, STEPS } from './steps';
+
+type SessionOpener = (context: string, progress: Session['progress']) => Promise<Session>;
+
+export function createProvider(
+  open: SessionOpener,
+): pulumi.dynamic.ResourceProvider<StepState, StepState> {
+  let config: ConfigReader = () => undefined;
+
+  async function withStep<T>(
+    { step, subject, context, input }: StepState,
+    use: (step: Step<unknown>, session: Session, input: unknown) => Promise<T>,
+  ): Promise<T> {
+    try {
+      // This process has no link to the engine, but its standard output is shown as it comes.
+      const session = await open(context, (line) => console.log(`${subject}: ${line}`));
+      return await use(STEPS[step] as Step<unknown>, session, JSON.parse(input));
+    } catch (error) {
+      // Pulumi prints the stack wherever there is one.
+      if (error instanceof UserError) error.stack = error.message;
+      throw error;
+    }
+  }
+
+  async function run(news: StepState): Promise<{ outs: StepState }> {
+    await withStep(news, (step, session, input) => step.run(session, input, config));
+    return { outs: news };
+  }
+
+  return {
+    configure: async (request) => void (config = (key) => request.config.get(key)),
+    async diff(_id, olds, news) {
+      if (olds.input !== news.input || olds.context !== news.context) return { changes: true };
+      if (!STEPS[news.step].isDue) return { changes: false };
+      return {
+        changes: await withStep(news, async (step, session, input) => step.isDue?.(session, input)),
+      };
+    },
+    create: async (news) => ({ id: news.subject, ...(await run(news)) }),
+    update: (_id, _olds, news) => run(news),
+    // No `delete` and no `read`: forgetting or refreshing a step must never touch data.
+  };
+}
+
+export const provider = createProvider(openSession);

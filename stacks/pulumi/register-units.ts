@@ -1,0 +1,106 @@
+import type * as pulumi from '@pulumi/pulumi';
+import type { DatabasePlan, Rendering, Unit } from '../../charts/rendering';
+import { needsCertManager } from '../../charts/units/operators';
+import { UNIT_NAMES } from '../../charts/units/unit-builder';
+import { type Wave, waveOf } from '../../charts/waves';
+import type { Manifest } from '../../constructs/manifest';
+import { shortHash } from '../../constructs/names';
+import type { BundleReference } from '../../constructs/upstream-bundle';
+import { Bridge } from './bridge';
+import { StepResource } from './step-resource';
+import type { StepInputs, StepName } from './steps';
+
+export type BundleReader = (bundle: BundleReference) => Promise<Manifest[]>;
+type Resources = pulumi.Resource[];
+
+interface Outcome {
+  /** What a dependent unit waits for. */
+  readonly usable: Resources;
+  /** For a database, its proof of health and backups, which a copy of it waits for. */
+  readonly proven: Resources;
+}
+
+/** Turns the order that the rendering states into `dependsOn`, with the steps in their places. */
+class Registrar {
+  private readonly bridge: Bridge;
+  private readonly outcomes = new Map<string, Outcome>();
+  private readonly plans: ReadonlyMap<string, DatabasePlan>;
+  private readonly unawaited: ReadonlySet<string>;
+  private readonly externalWebhooks: Resources = [];
+
+  constructor(private readonly rendering: Rendering) {
+    const { environment, databases } = rendering;
+    this.bridge = new Bridge(environment);
+    this.plans = new Map(databases.map((plan) => [UNIT_NAMES.database(plan.name), plan]));
+    const apps = Object.entries(environment.apps).filter(([, { wait }]) => !wait);
+    this.unawaited = new Set(apps.map(([name]) => UNIT_NAMES.app(name)));
+    if (environment.operator.external) this.externalWebhooks.push(...this.webhook('operator', []));
+    if (environment.certManager.external && needsCertManager(environment)) {
+      this.externalWebhooks.push(...this.webhook('cert-manager', []));
+    }
+  }
+
+  add(unit: Unit, upstream: readonly Manifest[]): void {
+    const plan = this.plans.get(unit.name);
+    const objects = [...upstream, ...unit.objects];
+    let previous = [
+      ...this.externalWebhooks,
+      ...unit.dependsOn.flatMap(
+        (name) => this.outcomes.get(name)?.[plan ? 'proven' : 'usable'] ?? [],
+      ),
+    ];
+    const apply = (wave: Wave): void => {
+      const options = {
+        dependsOn: previous,
+        adopt: plan !== undefined,
+        skipAwait: this.unawaited.has(unit.name),
+      };
+      const members = objects.filter((object) => waveOf(object) === wave);
+      if (members.length > 0)
+        previous = members.map((object) => this.bridge.register(object, options));
+    };
+
+    apply('foundations');
+    apply('settings');
+    if (unit.secrets.length > 0) previous = this.step('Secrets', unit.name, unit.secrets, previous);
+    apply('workloads');
+    apply('followers');
+    if (unit.role === 'operator' || unit.role === 'cert-manager') {
+      previous = this.webhook(unit.role, previous, shortHash(JSON.stringify(unit.bundles)));
+    }
+    const proven = plan ? this.step('Ready', unit.name, plan, previous) : previous;
+    this.outcomes.set(unit.name, { usable: previous, proven });
+  }
+
+  /** `install` changes with the installation, so that an upgrade is waited for too. */
+  private webhook(
+    owner: StepInputs['Webhook']['owner'],
+    after: Resources,
+    install?: string,
+  ): Resources {
+    const namespace =
+      owner === 'operator' ? this.rendering.environment.operator.namespace : 'default';
+    return this.step('Webhook', owner, { owner, namespace, install }, after);
+  }
+
+  private step<Name extends StepName>(
+    step: Name,
+    subject: string,
+    input: StepInputs[Name],
+    after: Resources,
+  ): Resources {
+    return [
+      new StepResource(step, subject, this.rendering.environment.target.context, input, after),
+    ];
+  }
+}
+
+export async function registerUnits(rendering: Rendering, readBundle: BundleReader): Promise<void> {
+  // Every file is read first, so that a missing one stops the run before anything has changed.
+  const upstream = new Map<Unit, Manifest[]>();
+  for (const unit of rendering.units) {
+    upstream.set(unit, (await Promise.all(unit.bundles.map(readBundle))).flat());
+  }
+  const registrar = new Registrar(rendering);
+  for (const [unit, objects] of upstream) registrar.add(unit, objects);
+}

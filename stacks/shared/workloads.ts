@@ -1,0 +1,34 @@
+// What every environment runs. Each one adds only what its platform needs.
+import type { AppSettings, DatabaseSettings } from 'keelson';
+
+export const orders = {
+  namespace: 'shop',
+  postgres: '17.10',
+  storage: '5Gi',
+  parameters: { max_connections: 200 },
+  databases: { alerts: {} },
+  backup: { store: 'main', schedule: '0 3 * * *', retention: '30d' },
+} satisfies DatabaseSettings<'main'>;
+
+// PostgREST stands in for your application: it reads libpq's variables and serves on port 3000.
+export const api = {
+  namespace: 'shop',
+  image: 'docker.io/postgrest/postgrest:v12.2.12',
+  port: 3000,
+  database: 'orders',
+} satisfies AppSettings<'orders'>;
+
+/** Push your build of terdut-server to the environment's registry under this name. */
+export function alerts(registry: string): AppSettings<'orders'> {
+  return {
+    kind: 'terdut',
+    namespace: 'shop',
+    image: `${registry}/terdut-server:0.1.0`,
+    database: 'orders',
+    databaseName: 'alerts',
+    hostname: 'alerts.example.org',
+    passwordLogin: true,
+    // Remove this once the image is there.
+    wait: false,
+  };
+}
