@@ -21,6 +21,10 @@ export { ObjectStore, type ObjectStoreProps } from './constructs/object-store';
 export { Pooler, type PoolerProps } from './constructs/pooler';
 export { PostgresCluster, type PostgresClusterProps } from './constructs/postgres-cluster';
 export { ScheduledBackup, type ScheduledBackupProps } from './constructs/scheduled-backup';
-export { StaticVolumes, type StaticVolumesProps } from './constructs/static-volumes';
+export {
+  type StaticVolume,
+  StaticVolumes,
+  type StaticVolumesProps,
+} from './constructs/static-volumes';
 export { TerdutServer, type TerdutServerProps } from './constructs/terdut-server';
 export { type BundleReference, bundlesIn, patchBundle } from './constructs/upstream-bundle';

@@ -7,6 +7,7 @@ import type { Manifest } from '../../constructs/manifest';
 import { shortHash } from '../../constructs/names';
 import type { BundleReference } from '../../constructs/upstream-bundle';
 import { Bridge } from './bridge';
+import { type CloudResources, registerGoogleCloud } from './google-cloud';
 import { StepResource } from './step-resource';
 import type { StepInputs, StepName } from './steps';
 
@@ -22,6 +23,7 @@ interface Outcome {
 
 /** Turns the order that the rendering states into `dependsOn`, with the steps in their places. */
 class Registrar {
+  private readonly cloud: CloudResources;
   private readonly bridge: Bridge;
   private readonly outcomes = new Map<string, Outcome>();
   private readonly plans: ReadonlyMap<string, DatabasePlan>;
@@ -30,6 +32,7 @@ class Registrar {
 
   constructor(private readonly rendering: Rendering) {
     const { environment, databases } = rendering;
+    this.cloud = registerGoogleCloud(environment);
     this.bridge = new Bridge(environment);
     this.plans = new Map(databases.map((plan) => [UNIT_NAMES.database(plan.name), plan]));
     const apps = Object.entries(environment.apps).filter(([, { wait }]) => !wait);
@@ -45,6 +48,7 @@ class Registrar {
     const objects = [...upstream, ...unit.objects];
     let previous = [
       ...this.externalWebhooks,
+      ...(this.cloud.byUnit.get(unit.name) ?? []),
       ...unit.dependsOn.flatMap(
         (name) => this.outcomes.get(name)?.[plan ? 'proven' : 'usable'] ?? [],
       ),
@@ -80,7 +84,10 @@ class Registrar {
   ): Resources {
     const namespace =
       owner === 'operator' ? this.rendering.environment.operator.namespace : 'default';
-    return this.step('Webhook', owner, { owner, namespace, install }, after);
+    return this.step('Webhook', owner, { owner, namespace, install }, [
+      ...after,
+      ...this.cloud.network,
+    ]);
   }
 
   private step<Name extends StepName>(

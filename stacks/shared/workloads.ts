@@ -32,3 +32,13 @@ export function alerts(registry: string): AppSettings<'orders'> {
     wait: false,
   };
 }
+
+/** What `orders` gains wherever there are nodes to fail over to. */
+export const replicated = {
+  instances: 3,
+  synchronous: { number: 1 },
+  storage: '20Gi',
+  walStorage: '10Gi',
+  resources: { requests: { cpu: '500m', memory: '2Gi' }, limits: { memory: '2Gi' } },
+  parameters: { ...orders.parameters, shared_buffers: '512MB' },
+} satisfies Partial<DatabaseSettings>;

@@ -1,0 +1,195 @@
+import type * as pulumi from '@pulumi/pulumi';
+import {
+  type ArchiveLocation,
+  credentialsSecretOf,
+  googleAccount,
+  type GoogleAccount,
+  ownLocation,
+  sourceLocation,
+} from '../../charts/archive-location';
+import { entryOf } from '../../charts/checks/references';
+import { EnvironmentError, type Problem, UserError } from '../../charts/problem';
+import type { Environment } from '../../charts/schema/environment';
+import { UNIT_NAMES } from '../../charts/units/unit-builder';
+import type { Fields } from '../../constructs/manifest';
+import { WEBHOOK_PORTS } from '../../constructs/ports';
+
+type ResourceClass<T = pulumi.Resource> = new (
+  name: string,
+  args: Fields,
+  options?: pulumi.CustomResourceOptions,
+) => T;
+
+/** The part of @pulumi/gcp that we use, spelt out so that Keelson compiles without the package. */
+interface Google {
+  readonly Provider: ResourceClass<pulumi.ProviderResource>;
+  readonly compute: Record<'Firewall', ResourceClass>;
+  readonly serviceaccount: Record<'Account' | 'IAMMember', ResourceClass>;
+  readonly storage: Record<'Bucket' | 'BucketIAMMember', ResourceClass>;
+}
+
+export interface CloudResources {
+  /** What must exist before the control plane can reach a webhook. */
+  readonly network: pulumi.Resource[];
+  /** What else each unit waits for, by its name. */
+  readonly byUnit: ReadonlyMap<string, pulumi.Resource[]>;
+}
+
+const SOFT_DELETE_SECONDS = 7 * 24 * 3600;
+
+function loadGoogle(): Google {
+  try {
+    // eslint-disable-next-line @typescript-eslint/no-require-imports -- optional, and large
+    return require('@pulumi/gcp') as Google;
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    if (code !== 'MODULE_NOT_FOUND' || !message.includes("'@pulumi/gcp'")) throw error;
+    throw new UserError(
+      'target: a bucket, Workload Identity or a firewall rule needs @pulumi/gcp, ' +
+        'which is not installed; run "npm install @pulumi/gcp"',
+    );
+  }
+}
+
+class GoogleProject {
+  private readonly google = loadGoogle();
+  private readonly provider: pulumi.ProviderResource;
+  private readonly buckets = new Map<string, pulumi.Resource>();
+
+  constructor(
+    private readonly environment: Environment,
+    private readonly project: string,
+  ) {
+    this.provider = new this.google.Provider('google', { project });
+  }
+
+  addBucket(name: string, location?: string): void {
+    if (this.buckets.has(name)) return;
+    const args = {
+      name,
+      location,
+      // Without it, a grant cannot be limited to a folder.
+      uniformBucketLevelAccess: true,
+      publicAccessPrevention: 'enforced',
+      forceDestroy: false,
+      // Retention needs the right to delete, so this is what undoes a wrong deletion.
+      softDeletePolicy: { retentionDurationSeconds: SOFT_DELETE_SECONDS },
+    };
+    const options = { provider: this.provider, protect: true };
+    this.buckets.set(name, new this.google.storage.Bucket(name, args, options));
+  }
+
+  addFirewall(network: string, cidr: string, targetTags?: string[]): pulumi.Resource {
+    const args = {
+      name: `keelson-${this.environment.name}-webhooks`,
+      network,
+      direction: 'INGRESS',
+      sourceRanges: [cidr],
+      targetTags,
+      allows: [{ protocol: 'tcp', ports: Object.values(WEBHOOK_PORTS).map(String) }],
+    };
+    // The name is fixed, so a replacement cannot stand beside the old rule.
+    const options = { provider: this.provider, deleteBeforeReplace: true };
+    return new this.google.compute.Firewall('webhooks', args, options);
+  }
+
+  /** The buckets that a database uses, and its way into those that it has no key for. */
+  addDatabase(name: string): pulumi.Resource[] {
+    const own = ownLocation(this.environment, name);
+    const source = sourceLocation(this.environment, name);
+    const buckets = [own, source].flatMap((at) =>
+      at?.store.kind === 'gcs' ? (this.buckets.get(at.store.bucket) ?? []) : [],
+    );
+    const account = googleAccount(this.environment, name);
+    if (!account) return buckets;
+
+    const { namespace, copyOf, standbyOf } = entryOf(this.environment.databases, name);
+    const subject = `${namespace}/${name}`;
+    const { Account, IAMMember } = this.google.serviceaccount;
+    const description = `Backups of ${subject} in ${this.environment.name}`;
+    const { provider, project } = this;
+    const made = new Account(subject, { accountId: account.id, description }, { provider });
+    const options = { provider, dependsOn: [made, ...buckets] };
+    const binding = {
+      serviceAccountId: `projects/${project}/serviceAccounts/${account.email}`,
+      role: 'roles/iam.workloadIdentityUser',
+      // Every generation runs as this one Kubernetes account, so a restore needs no new binding.
+      member: `serviceAccount:${project}.svc.id.goog[${subject}]`,
+    };
+    const serverName = (copyOf?.archive ?? standbyOf?.archive)?.serverName;
+    const grants = new Map([
+      ...bucketGrants(account, 'write', own),
+      ...bucketGrants(account, 'read', source, serverName),
+    ]);
+    return [
+      ...buckets,
+      new IAMMember(subject, binding, options),
+      ...[...grants].map(
+        ([key, args]) =>
+          new this.google.storage.BucketIAMMember(`${subject}/${key}`, args, options),
+      ),
+    ];
+  }
+}
+
+const OBJECT_ROLES = { write: 'roles/storage.objectUser', read: 'roles/storage.objectViewer' };
+
+function bucketGrants(
+  { email }: GoogleAccount,
+  access: keyof typeof OBJECT_ROLES,
+  location?: ArchiveLocation,
+  serverName?: string,
+): [key: string, args: Fields][] {
+  if (location?.store.kind !== 'gcs' || credentialsSecretOf(location)) return [];
+  const { bucket } = location.store;
+  const grant = { bucket, member: `serviceAccount:${email}` };
+  // The final slash keeps `orders` out of `orders-eu`.
+  const folder = `${[location.folder, serverName].filter(Boolean).join('/')}/`;
+  const condition = {
+    title: `keelson-${access}`,
+    expression: `resource.name.startsWith("projects/_/buckets/${bucket}/objects/${folder}")`,
+  };
+  return [
+    // Barman looks the bucket up and lists it, and Google can limit neither to a folder.
+    [`${bucket}/list`, { ...grant, role: 'roles/storage.legacyBucketReader' }],
+    [`${bucket}/${access}`, { ...grant, role: OBJECT_ROLES[access], condition }],
+  ];
+}
+
+/** Registers what a GKE environment needs outside the cluster. Nothing, on any other target. */
+export function registerGoogleCloud(environment: Environment): CloudResources {
+  const { target, stores, databases } = environment;
+  const nothing = { network: [], byUnit: new Map<string, pulumi.Resource[]>() };
+  if (target.kind !== 'gke') return nothing;
+  const { project, privateCluster: closed } = target;
+  const buckets = Object.entries(stores).flatMap(([name, store]) =>
+    store.kind === 'gcs' && !store.external
+      ? [{ name, bucket: store.bucket, location: store.location ?? target.location }]
+      : [],
+  );
+  const accounts = Object.keys(databases).some((name) => googleAccount(environment, name));
+  if (!closed && buckets.length === 0 && !accounts) return nothing;
+
+  const problems: Problem[] = buckets
+    .filter(({ location }) => !location)
+    .map(({ name }) => ({
+      path: `stores.${name}.location`,
+      message: 'is missing; set it or target.location, or "external" if the bucket exists',
+    }));
+  if (!project) {
+    const message = 'is missing; Pulumi needs it to make buckets and the firewall rule';
+    problems.push({ path: 'target.project', message });
+  }
+  if (!project || problems.length > 0) throw new EnvironmentError(problems);
+
+  const google = new GoogleProject(environment, project);
+  for (const { bucket, location } of buckets) google.addBucket(bucket, location);
+  return {
+    network: closed
+      ? [google.addFirewall(closed.network, closed.controlPlaneCidr, closed.nodeTags)]
+      : [],
+    byUnit: new Map(
+      Object.keys(databases).map((name) => [UNIT_NAMES.database(name), google.addDatabase(name)]),
+    ),
+  };
+}
