@@ -4,6 +4,7 @@ export { EnvironmentError, type Problem } from './charts/problem';
 export { render } from './charts/render';
 export type { DatabasePlan, Rendering, Unit } from './charts/rendering';
 export type { Environment } from './charts/schema/environment';
+export { Alerts, type AlertsProps } from './constructs/alerts';
 export { Application, type ApplicationProps } from './constructs/application';
 export { BarmanCloudPlugin, type BarmanCloudPluginProps } from './constructs/barman-cloud-plugin';
 export { CertManager, type CertManagerProps } from './constructs/cert-manager';
@@ -11,13 +12,16 @@ export {
   CloudNativePgOperator,
   type CloudNativePgOperatorProps,
 } from './constructs/cloudnative-pg-operator';
+export { ALERT_POD_LABELS, databaseAlerts } from './constructs/database-alerts';
 export type { DatabaseConnection } from './constructs/database-connection';
 export { DatabaseIdentity, type DatabaseIdentityProps } from './constructs/database-identity';
 export { type SecretRequest, secretsIn } from './constructs/generated-secret';
 export { InClusterStore, type InClusterStoreProps } from './constructs/in-cluster-store';
 export { LogicalDatabase, type LogicalDatabaseProps } from './constructs/logical-database';
 export type { Manifest } from './constructs/manifest';
+export { NetworkPolicy, type NetworkPolicyProps } from './constructs/network-policy';
 export { ObjectStore, type ObjectStoreProps } from './constructs/object-store';
+export { PodMonitor, type PodMonitorProps } from './constructs/pod-monitor';
 export { Pooler, type PoolerProps } from './constructs/pooler';
 export { PostgresCluster, type PostgresClusterProps } from './constructs/postgres-cluster';
 export { ScheduledBackup, type ScheduledBackupProps } from './constructs/scheduled-backup';

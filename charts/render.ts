@@ -8,6 +8,7 @@ import type { Environment } from './schema/environment';
 import { addApp } from './units/app';
 import { addDatabase, databasePlan } from './units/database';
 import { addNamespaces } from './units/namespaces';
+import { unknownPolicyEntries } from './units/network-policies';
 import { addOperators } from './units/operators';
 import { addInClusterStores, addStaticVolumes } from './units/storage';
 import { UNIT_NAMES, UnitBuilder } from './units/unit-builder';
@@ -44,6 +45,7 @@ function build(environment: Environment, whole: boolean): [Rendering, Problem[]]
   SETTING_CHECKS.flatMap((check) => check(environment)).forEach(builder.report);
   const refusals = builder.problems.filter(({ warning }) => !warning);
   const refused = new Set(refusals.map(({ path }) => path.split(/[.[]/, 2).join('.')));
+  if (whole) unknownPolicyEntries(environment).forEach(builder.report);
 
   addNamespaces(builder);
   addStaticVolumes(builder);

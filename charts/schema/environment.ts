@@ -3,6 +3,8 @@ import { MAX_CLUSTER_NAME } from '../../constructs/names';
 import { app } from './app';
 import { database } from './database';
 import { dnsLabel, line, manifest, namespace, objectName, overrides, section } from './fields';
+import { monitoring } from './monitoring';
+import { networkPolicies } from './network';
 import {
   certManager,
   images,
@@ -32,6 +34,8 @@ export const environment = section({
     ),
   namespaces: z.record(namespace, namespaceSettings).default({}),
   staticVolumes: z.record(objectName, staticClass).default({}).describe('By storage class.'),
+  networkPolicies: networkPolicies.describe('Allows each pod only the traffic that it needs.'),
+  monitoring: monitoring.describe('PodMonitors and alerts, for the Prometheus operator.'),
   objects: z.array(manifest).default([]).describe('Further objects, applied before any database.'),
   overrides: overrides.describe(
     'As on an entry, across the environment; `Kind/namespace/name` too.',

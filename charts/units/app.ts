@@ -9,6 +9,7 @@ import { entryOf } from '../checks/references';
 import { imagePull, replaceImage } from '../images';
 import type { App } from '../schema/app';
 import type { Environment } from '../schema/environment';
+import { addAppPolicy } from './network-policies';
 import { postgresImage } from './postgres-image';
 import { UNIT_NAMES, type UnitBuilder } from './unit-builder';
 
@@ -60,6 +61,7 @@ export function addApp(builder: UnitBuilder, name: string, identity?: DatabaseId
   ];
   const unit = { name: UNIT_NAMES.app(name), path: `apps.${name}`, dependsOn };
   builder.add({ ...unit, role: 'app', overrides: app.overrides }, (chart) => {
+    addAppPolicy(chart, environment, name);
     const outside = app.dsn
       ? ({ kind: 'dsn', dsn: app.dsn, password: app.dsnPassword } as const)
       : undefined;

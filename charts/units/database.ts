@@ -16,6 +16,8 @@ import { type Database, postgresMajor } from '../schema/database';
 import type { Environment } from '../schema/environment';
 import { addGeneration } from './generation';
 import { identityProps } from './identity';
+import { addDatabaseMonitoring } from './monitoring';
+import { addDatabasePolicy } from './network-policies';
 import { sidecarImageOf, usesArchive } from './operators';
 import { sizing } from './sizing';
 import { storeAccess } from './store-access';
@@ -91,6 +93,8 @@ export function addDatabase(builder: UnitBuilder, name: string): DatabaseIdentit
     const props = identityProps(environment, name, sized.instances);
     const identity = new DatabaseIdentity(chart, 'Identity', props);
     addObjectStores(chart, environment, identity);
+    addDatabasePolicy(chart, environment, name);
+    addDatabaseMonitoring(chart, environment, name, sized.instances);
     addGeneration(chart, { environment, database, identity, generation, sizing: sized });
     return identity;
   });

@@ -4,6 +4,8 @@ import { CloudNativePgOperator, operatorImage } from '../../constructs/cloudnati
 import { imagePull, replaceImage } from '../images';
 import type { Database } from '../schema/database';
 import type { Environment } from '../schema/environment';
+import { addOperatorMonitoring } from './monitoring';
+import { addCertManagerPolicies, addOperatorPolicy, addPluginPolicy } from './network-policies';
 import { UNIT_NAMES, type UnitBuilder } from './unit-builder';
 
 export function usesArchive({ backup, copyOf, standbyOf }: Database): boolean {
@@ -40,12 +42,14 @@ function addCertManager(builder: UnitBuilder): void {
   const { overrides } = settings;
   builder.add(
     { name: UNIT_NAMES.certManager, role: 'cert-manager', path: 'certManager', overrides },
-    (chart) =>
+    (chart) => {
       new CertManager(chart, 'CertManager', {
         ...settings,
         images,
         imagePull: imagePull(environment),
-      }),
+      });
+      addCertManagerPolicies(chart, environment);
+    },
   );
 }
 
@@ -61,7 +65,11 @@ function addOperator(builder: UnitBuilder): void {
       path: 'operator',
       overrides: settings.overrides,
     },
-    (chart) => new CloudNativePgOperator(chart, 'Operator', props),
+    (chart) => {
+      new CloudNativePgOperator(chart, 'Operator', props);
+      addOperatorPolicy(chart, environment);
+      addOperatorMonitoring(chart, environment);
+    },
   );
 }
 
@@ -79,7 +87,10 @@ function addPlugin(builder: UnitBuilder): void {
   const { overrides } = settings;
   builder.add(
     { name: UNIT_NAMES.plugin, role: 'plugin', path: 'plugin', dependsOn, overrides },
-    (chart) => new BarmanCloudPlugin(chart, 'Plugin', props),
+    (chart) => {
+      new BarmanCloudPlugin(chart, 'Plugin', props);
+      addPluginPolicy(chart, environment);
+    },
   );
 }
 

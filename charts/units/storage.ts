@@ -2,6 +2,7 @@ import { InClusterStore, SEAWEEDFS_IMAGE } from '../../constructs/in-cluster-sto
 import { StaticVolumes } from '../../constructs/static-volumes';
 import { imagePull, replaceImage } from '../images';
 import type { Environment } from '../schema/environment';
+import { addStorePolicy } from './network-policies';
 import { UNIT_NAMES, type UnitBuilder } from './unit-builder';
 
 export function defaultStorageClass({ target }: Environment): string | undefined {
@@ -31,9 +32,9 @@ export function addInClusterStores(builder: UnitBuilder): void {
     };
     const { protect, overrides } = store;
     const dependsOn = [UNIT_NAMES.namespaces, UNIT_NAMES.volumes];
-    builder.add(
-      { name: UNIT_NAMES.store(name), path, dependsOn, protect, overrides },
-      (chart) => new InClusterStore(chart, 'Store', props),
-    );
+    builder.add({ name: UNIT_NAMES.store(name), path, dependsOn, protect, overrides }, (chart) => {
+      new InClusterStore(chart, 'Store', props);
+      addStorePolicy(chart, environment, name, store.namespace);
+    });
   }
 }
