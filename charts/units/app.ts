@@ -9,6 +9,7 @@ import { entryOf } from '../checks/references';
 import { imagePull, replaceImage } from '../images';
 import type { App } from '../schema/app';
 import type { Environment } from '../schema/environment';
+import { applicationDatabase } from './identity';
 import { addAppPolicy } from './network-policies';
 import { postgresImage } from './postgres-image';
 import { UNIT_NAMES, type UnitBuilder } from './unit-builder';
@@ -51,9 +52,25 @@ function waitImage(environment: Environment, { database }: App): string {
     : postgresImage(environment, entryOf(environment.databases, database));
 }
 
+/** A standby is read-only, so its roles keep their source's passwords, whatever our Secrets say. */
+function warnOfStandby(builder: UnitBuilder, name: string, { database, role }: App): void {
+  if (database === undefined) return;
+  const { standbyOf, ownerPassword, roles } = entryOf(builder.environment.databases, database);
+  const { owner } = applicationDatabase(builder.environment, database);
+  const isOwner = role === undefined || role === owner;
+  const source = isOwner ? ownerPassword : (roles[role]?.password ?? 'generated');
+  if (!standbyOf || standbyOf.promoted || source !== 'generated') return;
+  const setting = `databases.${database}.${isOwner ? 'ownerPassword' : `roles.${role}.password`}`;
+  builder.warn(
+    `apps.${name}.database`,
+    `a standby accepts only its source's passwords, not a generated one; set ${setting}`,
+  );
+}
+
 export function addApp(builder: UnitBuilder, name: string, identity?: DatabaseIdentity): void {
   const { environment } = builder;
   const app = entryOf(environment.apps, name);
+  warnOfStandby(builder, name, app);
   const dependsOn = [
     UNIT_NAMES.namespaces,
     UNIT_NAMES.objects,

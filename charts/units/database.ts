@@ -23,6 +23,10 @@ import { sizing } from './sizing';
 import { storeAccess } from './store-access';
 import { UNIT_NAMES, type UnitBuilder } from './unit-builder';
 
+// Only a cluster knows for sure, so this goes by the kinds, and the prefix, that are usual.
+const CLUSTER_WIDE =
+  /^(Cluster[A-Z]\w*|Namespace|PersistentVolume|\w*(Storage|Priority|Snapshot)Class|CustomResourceDefinition)$/;
+
 function addObjectStores(
   scope: Construct,
   environment: Environment,
@@ -79,10 +83,11 @@ export function addDatabase(builder: UnitBuilder, name: string): DatabaseIdentit
       UNIT_NAMES.certManager,
       UNIT_NAMES.objects,
     ],
-    objects: database.before.map((object) => ({
-      ...object,
-      metadata: { namespace, ...object.metadata },
-    })),
+    objects: database.before.map((object) =>
+      CLUSTER_WIDE.test(object.kind)
+        ? object
+        : { ...object, metadata: { namespace, ...object.metadata } },
+    ),
   });
 
   const sized = sizing(database, (key, message) => builder.warn(`${path}.${key}`, message));

@@ -70,8 +70,10 @@ export function storeAccess(
     }
     case 'azure': {
       const { keys } = store;
-      const account = keys?.connectionString ? {} : { storageAccount: AZURE_KEYS.storageAccount };
-      const keyNames = keys ? merge(account, keys) : AZURE_KEYS;
+      // A connection string is enough alone, and a token takes the place of the key.
+      const { storageAccount } = AZURE_KEYS;
+      const usual = keys?.storageSasToken ? { storageAccount } : AZURE_KEYS;
+      const keyNames = merge(keys?.connectionString ? {} : usual, keys ?? {});
       return {
         kind: 'azure',
         credentials: secret ? find('keys', secret, keyNames, home) : undefined,
