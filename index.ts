@@ -16,6 +16,7 @@ export { ALERT_POD_LABELS, databaseAlerts } from './constructs/database-alerts';
 export type { DatabaseConnection } from './constructs/database-connection';
 export { DatabaseIdentity, type DatabaseIdentityProps } from './constructs/database-identity';
 export { type SecretRequest, secretsIn } from './constructs/generated-secret';
+export { GenerationPolicy, type GenerationPolicyProps } from './constructs/generation-policy';
 export { InClusterStore, type InClusterStoreProps } from './constructs/in-cluster-store';
 export { LogicalDatabase, type LogicalDatabaseProps } from './constructs/logical-database';
 export type { Manifest } from './constructs/manifest';

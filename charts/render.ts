@@ -5,6 +5,7 @@ import { parseEnvironment } from './parse-environment';
 import { EnvironmentError, type Problem } from './problem';
 import type { Rendering, Unit } from './rendering';
 import type { Environment } from './schema/environment';
+import { addAdmission } from './units/admission';
 import { addApp } from './units/app';
 import { addDatabase, databasePlan } from './units/database';
 import { addNamespaces } from './units/namespaces';
@@ -50,6 +51,7 @@ function build(environment: Environment, whole: boolean): [Rendering, Problem[]]
   addNamespaces(builder);
   addStaticVolumes(builder);
   addOperators(builder);
+  addAdmission(builder);
   builder.add({
     name: UNIT_NAMES.objects,
     path: 'objects',
@@ -62,9 +64,9 @@ function build(environment: Environment, whole: boolean): [Rendering, Problem[]]
   // With entries left out, an override could seem to select nothing.
   const overrides = whole && refused.size === 0 ? environment.overrides : {};
   const units = inOrder(applyOverrides(builder.units, overrides, 'overrides', builder.report));
-  const objects = new Map(units.map((unit) => [unit.name, unit.objects]));
+  const byName = new Map(units.map((unit) => [unit.name, unit]));
   const databases = identities.map((identity) =>
-    databasePlan(environment, identity, objects.get(UNIT_NAMES.database(identity.name)) ?? []),
+    databasePlan(environment, identity, byName.get(UNIT_NAMES.database(identity.name))),
   );
   const rendering = { environment, units, databases, warnings: [] };
   return [

@@ -44,6 +44,7 @@ export interface DatabasePlan {
   readonly backupBeforeChange: boolean;
   /** Its unit's objects, the current generation among them. */
   readonly objects: readonly Manifest[];
+  readonly secrets: readonly SecretRequest[];
   /** Where a copy's source lives, if it is one of ours. */
   readonly copiedFrom?: { readonly name: string; readonly namespace: string };
 }

@@ -1,7 +1,9 @@
 // Each command is loaded only when it runs, which keeps `--help` quick.
 import { Command, Option } from 'commander';
 import { UserError } from '../charts/problem';
+import type { BackupsOptions } from './backups';
 import type { Format } from './output';
+import type { RestoreOptions } from './restore-request';
 
 const ENV = 'a name under stacks/, or the path of an environment file';
 
@@ -20,6 +22,60 @@ function formatOption(): Option {
   return new Option('--format <format>', 'how to print the result')
     .choices(['text', 'json'])
     .default('text');
+}
+
+function addRestore(keelson: Command): void {
+  const option = (flags: string, job: string, ...excludes: string[]): Option =>
+    new Option(flags, job).conflicts(excludes);
+  const targets = ['to', 'backup', 'lsn', 'point'];
+  const shaping = ['mode', 'pause', 'check', 'rehearse'];
+  onDatabase(
+    keelson,
+    'restore',
+    'run or resume the restore that is due, or start one without editing the file',
+    'k3s orders --to 2026-12-24T18:04:00Z',
+    'k3s orders --to 2026-12-24T18:04:00Z --table public.invoices',
+    'k3s orders --abort',
+  )
+    .addOption(option('--to <time>', 'a time with its zone, or "latest"', 'backup', 'lsn', 'point'))
+    .option('--backup <id>', 'the end of this backup')
+    .option('--lsn <lsn>', 'this position in the WAL')
+    .option('--point <name>', 'a named restore point, with the --backup before it')
+    .addOption(
+      option(
+        '--back-to <cluster>',
+        'a Cluster that a switch left hibernated',
+        ...targets,
+        ...shaping,
+        'table',
+        'from',
+      ),
+    )
+    .option('--from <archive>', 'read an earlier archive')
+    .addOption(option('--mode <mode>', 'default: switch').choices(['switch', 'in-place']))
+    .addOption(option('--table <table>', 'load only this table into a side schema', ...shaping))
+    .option('--database <name>', "that holds the table (default: the application's)")
+    .option('--id <id>', 'for the new entry (default: from the time)')
+    .option(
+      '--check <sql>',
+      'must return true on the restored data; repeatable',
+      (sql: string, others: string[] = []) => [...others, sql],
+    )
+    .option('--no-rehearse', 'in place: skip the trial recovery')
+    .option('--pause', 'stop before clients are touched, for a look at the data')
+    .option('--continue', 'go on past a pause')
+    .option('--accept-archive-end <wal>', 'with a dead source, accept losing what came after')
+    .option('--dry-run', 'say what would happen, and check the store')
+    .option('--yes', 'do not ask')
+    .addOption(
+      option('--abort', 'end the restore under way', ...targets, 'backTo', 'dryRun', 'continue'),
+    )
+    .option('--gitops-repo <dir>', 'the clone in which to look for the merged tree', '.')
+    .option('--merged', 'resume Flux or Argo CD on your word that the tree is merged')
+    .addOption(formatOption())
+    .action(async (env: string, name: string, options: RestoreOptions) =>
+      (await import('./restore.js')).restore(env, name, options),
+    );
 }
 
 function program(): Command {
@@ -62,6 +118,27 @@ function program(): Command {
       (await import('./psql.js')).psql(env, name, { ...options, psqlArguments }),
     );
 
+  onDatabase(keelson, 'backup', 'take a backup, and return once it can be restored', 'k3s orders')
+    .addOption(formatOption())
+    .action(async (env: string, name: string, options: { format: Format }) =>
+      (await import('./backups.js')).backup(env, name, options),
+    );
+
+  onDatabase(
+    keelson,
+    'backups',
+    'list backups, recoverable windows and restores',
+    'k3s orders',
+    'k3s orders --prune orders',
+  )
+    .option('--prune <archive>', 'delete a superseded archive')
+    .option('--yes', 'do not ask')
+    .addOption(formatOption())
+    .action(async (env: string, name: string, options: BackupsOptions) =>
+      (await import('./backups.js')).backups(env, name, options),
+    );
+
+  addRestore(keelson);
   return keelson;
 }
 

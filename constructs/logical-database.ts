@@ -3,7 +3,7 @@ import { Construct } from 'constructs';
 import { KINDS } from './kinds';
 import { emit } from './manifest';
 import { generationNames } from './names';
-import type { ClusterReference } from './postgres-cluster';
+import { type ClusterReference, followerMetadata } from './postgres-cluster';
 
 export interface Extension {
   readonly name: string;
@@ -31,7 +31,7 @@ export class LogicalDatabase extends Construct {
     super(scope, id);
     const name = generationNames.database(cluster.name, database.name);
     const spec = { ...database, cluster: { name: cluster.name }, databaseReclaimPolicy: 'retain' };
-    const metadata = { name, namespace: cluster.namespace, labels: cluster.labels };
+    const metadata = followerMetadata(cluster, name);
     this.resource = emit(this, KINDS.database, metadata, { spec });
   }
 }

@@ -5,12 +5,12 @@ import { emit, type Labels } from './manifest';
 import { unlessEmpty } from './merge';
 import { generationNames, LABELS } from './names';
 import { podFields, pullPolicy, type WorkloadSettings } from './pod-settings';
-import type { PostgresCluster } from './postgres-cluster';
+import { type ClusterReference, followerMetadata } from './postgres-cluster';
 
 export const PGBOUNCER_IMAGE = 'ghcr.io/cloudnative-pg/pgbouncer:1.26.1';
 
 export interface PoolerProps extends Omit<WorkloadSettings, 'probes'> {
-  readonly cluster: PostgresCluster;
+  readonly cluster: ClusterReference;
   /** One of the identity's `poolers`, whose stable Service then leads here. */
   readonly name: string;
   /** @default 'rw' */
@@ -44,12 +44,14 @@ export class Pooler extends Construct {
         parameters: unlessEmpty(props.parameters),
       },
       template: {
-        metadata: { labels: { ...cluster.podLabels, [LABELS.pooler]: props.name } },
+        metadata: {
+          labels: { ...cluster.labels, [LABELS.serving]: 'true', [LABELS.pooler]: props.name },
+        },
         spec: { ...podFields(props), containers: [container] },
       },
     };
     const name = generationNames.pooler(cluster.name, props.name);
-    const metadata = { name, namespace: cluster.namespace, labels: cluster.labels };
+    const metadata = followerMetadata(cluster, name);
     this.resource = emit(this, KINDS.pooler, metadata, { spec });
   }
 }

@@ -4,7 +4,14 @@ import { type Bootstrap, bootstrapFields } from './cluster-bootstrap';
 import { type Archive, archivePlugin } from './cluster-manifest';
 import type { DatabaseIdentity } from './database-identity';
 import { KINDS } from './kinds';
-import { emit, emitManifest, type Fields, type Labels, type Manifest } from './manifest';
+import {
+  emit,
+  emitManifest,
+  type Fields,
+  type Labels,
+  type Manifest,
+  type ObjectMeta,
+} from './manifest';
 import { unlessEmpty } from './merge';
 import { ANNOTATIONS, generationNames, LABELS } from './names';
 import {
@@ -23,6 +30,21 @@ export interface ClusterReference {
   readonly name: string;
   readonly namespace: string;
   readonly labels?: Labels;
+  /** The restore that created it, if one did. */
+  readonly restoreId?: string;
+}
+
+/** A restore in place makes these objects anew, and the annotation has their owner apply them again. */
+export function followerMetadata(
+  { namespace, labels, restoreId }: ClusterReference,
+  name: string,
+): ObjectMeta {
+  return {
+    name,
+    namespace,
+    labels,
+    annotations: restoreId ? { [ANNOTATIONS.generation]: restoreId } : {},
+  };
 }
 
 export interface ImageCatalogReference {
@@ -180,8 +202,7 @@ export class PostgresCluster extends Construct implements ClusterReference {
   readonly name: string;
   readonly namespace: string;
   readonly labels: Labels;
-  /** What its pods, and its poolers' pods, are rendered with. */
-  readonly podLabels: Labels;
+  readonly restoreId?: string;
   readonly resource: ApiObject;
 
   constructor(scope: Construct, id: string, props: PostgresClusterProps) {
@@ -193,7 +214,8 @@ export class PostgresCluster extends Construct implements ClusterReference {
     this.name = name;
     this.namespace = namespace;
     this.labels = labels;
-    this.podLabels = restoreId ? labels : { ...labels, [LABELS.serving]: 'true' };
+    this.restoreId = restoreId;
+    const serving = restoreId ? {} : { [LABELS.serving]: 'true' };
 
     const spec = {
       instances,
@@ -205,7 +227,7 @@ export class PostgresCluster extends Construct implements ClusterReference {
       postgresUID: props.postgresUser,
       postgresGID: props.postgresUser,
       inheritedMetadata: {
-        labels: { ...props.podLabels, ...this.podLabels },
+        labels: { ...props.podLabels, ...labels, ...serving },
         annotations: props.podAnnotations,
       },
       storage: volume(props.storage),
@@ -236,7 +258,7 @@ export class PostgresCluster extends Construct implements ClusterReference {
       }),
     };
     const annotations = {
-      ...(restoreId && { [ANNOTATIONS.generation]: restoreId }),
+      ...followerMetadata(this, name).annotations,
       ...(props.hibernate && { [ANNOTATIONS.hibernation]: 'on' }),
     };
     this.resource = emit(this, KINDS.cluster, { name, namespace, labels, annotations }, { spec });

@@ -4,7 +4,7 @@ import { toSixFields } from './cron';
 import { KINDS } from './kinds';
 import { emit, type Fields } from './manifest';
 import { BARMAN_PLUGIN, generationNames } from './names';
-import type { ClusterReference } from './postgres-cluster';
+import { type ClusterReference, followerMetadata } from './postgres-cluster';
 
 export type BackupTarget = 'primary' | 'prefer-standby';
 
@@ -46,7 +46,7 @@ export class ScheduledBackup extends Construct {
       suspend: props.suspend ?? false,
       backupOwnerReference: 'cluster',
     };
-    const metadata = { name, namespace: cluster.namespace, labels: cluster.labels };
+    const metadata = followerMetadata(cluster, name);
     this.resource = emit(this, KINDS.scheduledBackup, metadata, { spec });
   }
 }

@@ -6,6 +6,7 @@ import { fitName, LABELS, shortHash } from '../constructs/names';
 import { pluginBackup } from '../constructs/scheduled-backup';
 import { hasSegment, isAncestor, reaches, reachOf } from './archive/continuity';
 import { type Listing, listOne, type StoredBackup } from './archive/listing';
+import type { Live } from './cluster/api';
 import {
   type BackupObject,
   type ClusterObject,
@@ -80,6 +81,13 @@ function isRestorable({ listing, seal }: Sealed, backup: StoredBackup): boolean 
   );
 }
 
+/** One that has been pending for long is stuck, and nothing should wait for it. */
+function isUnderWay({ metadata, status }: Live<BackupObject>, now: Date): boolean {
+  const phase = status?.phase ?? 'pending';
+  const age = (now.getTime() - Date.parse(metadata.creationTimestamp ?? '')) / 1000;
+  return RUNNING_PHASES.includes(phase) || (phase === 'pending' && age < BACKUP_START_SECONDS);
+}
+
 /** Resolves to the backup's id in the store. */
 async function runBackup(
   session: Session,
@@ -149,7 +157,7 @@ export async function ensureBackup(
   const backups = await waitUntil(session, { seconds: BACKUP_SECONDS }, async () => {
     const all = await session.api.list<BackupObject>(KINDS.backup, { namespace });
     const own = all.filter(({ spec }) => spec.cluster.name === name);
-    const running = own.find(({ status }) => RUNNING_PHASES.includes(status?.phase ?? ''));
+    const running = own.find((backup) => isUnderWay(backup, session.clock.now()));
     return running
       ? new Pending(`waiting for backup ${running.metadata.name}`, 'BackupFailed')
       : own;

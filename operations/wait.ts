@@ -1,4 +1,4 @@
-import { isPassing } from './cluster/api';
+import { isConflict, isPassing } from './cluster/api';
 import { Failure, type Reason } from './failure';
 import type { Session } from './session';
 
@@ -46,11 +46,19 @@ export async function waitUntil<T>(
         const advice = outcome.advice ? `; ${outcome.advice}` : '';
         throw new Failure(outcome.reason, `after ${seconds} s, still ${outcome.status}${advice}`);
       }
-      if (outcome.status !== shown) progress((shown = outcome.status));
+      if (outcome.status !== shown) progress(outcome.status);
+      shown = outcome.status;
     } catch (error) {
       failingSince ??= clock.now();
-      if (!isPassing(error) || elapsed(failingSince) >= API_PATIENCE_SECONDS) throw error;
-      if (error.message !== shown) progress(`trying again: ${(shown = error.message)}`);
+      if (elapsed(failingSince) >= API_PATIENCE_SECONDS) throw error;
+      if (isConflict(error)) {
+        // Someone wrote in between. Every attempt starts by reading, so the next one sees it.
+        await clock.sleep(0.1);
+        continue;
+      }
+      if (!isPassing(error)) throw error;
+      if (error.message !== shown) progress(`trying again: ${error.message}`);
+      shown = error.message;
     }
     await clock.sleep(interval);
   }

@@ -2,7 +2,16 @@ import * as z from 'zod';
 import { MAX_CLUSTER_NAME } from '../../constructs/names';
 import { app } from './app';
 import { database } from './database';
-import { dnsLabel, line, manifest, namespace, objectName, overrides, section } from './fields';
+import {
+  dnsLabel,
+  flag,
+  line,
+  manifest,
+  namespace,
+  objectName,
+  overrides,
+  section,
+} from './fields';
 import { monitoring } from './monitoring';
 import { networkPolicies } from './network';
 import {
@@ -26,6 +35,9 @@ export const environment = section({
   operator: operator.prefault({}).describe('CloudNativePG.'),
   plugin: plugin.prefault({}).describe('The Barman Cloud plugin, installed when a store is used.'),
   certManager: certManager.prefault({}).describe('Installed when something needs it.'),
+  admissionPolicy: flag
+    .default(true)
+    .describe('Refuses a tree that is ahead of a restore, or behind one. Needs Kubernetes 1.30.'),
   images: images.prefault({}),
   mirror: line
     .optional()

@@ -11,7 +11,7 @@ import {
 } from '../archive-location';
 import { entryOf } from '../checks/references';
 import { currentEra, historyOf, supersededClusters } from '../history';
-import type { DatabasePlan } from '../rendering';
+import type { DatabasePlan, Unit } from '../rendering';
 import { type Database, postgresMajor } from '../schema/database';
 import type { Environment } from '../schema/environment';
 import { addGeneration } from './generation';
@@ -108,7 +108,7 @@ export function addDatabase(builder: UnitBuilder, name: string): DatabaseIdentit
 export function databasePlan(
   environment: Environment,
   identity: DatabaseIdentity,
-  objects: DatabasePlan['objects'],
+  unit?: Unit,
 ): DatabasePlan {
   const { name, namespace, owner, superuser, roles } = identity;
   const database = entryOf(environment.databases, name);
@@ -130,7 +130,8 @@ export function databasePlan(
     checks: database.checks,
     sidecarImage: sidecarImageOf(environment),
     backupBeforeChange: database.backup !== false && database.backup.beforeChange,
-    objects,
+    objects: unit?.objects ?? [],
+    secrets: unit?.secrets ?? [],
     copiedFrom:
       source === undefined
         ? undefined

@@ -78,17 +78,19 @@ def keys(catalog):
 
 def listing(server):
     if not cloud.bucket_exists:
-        return {"serverName": server, "empty": True, "backups": [], "wal": []}
+        return {"serverName": server, "empty": True, "backups": [], "wal": [], "neighbours": []}
     catalog = CloudBackupCatalog(cloud, server)
     everything = catalog.get_backup_list().values()
     backups = [describe(backup) for backup in everything if backup.status == "DONE"]
     backups.sort(key=lambda backup: backup["endTime"])
     paths = catalog.get_wal_paths()
+    folder = cloud.path.rstrip("/") + "/" if cloud.path else ""
     return {
         "serverName": server,
         "empty": next(keys(catalog), None) is None,
         "backups": backups,
         "wal": runs(paths, backups[-1]["segmentBytes"] if backups else 2**24),
+        "neighbours": [key.split("/")[-2] for key in cloud.list_bucket(folder) if key[-1] == "/"],
         "history": newest_history(server, paths),
     }
 

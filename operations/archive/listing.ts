@@ -31,6 +31,8 @@ export interface Listing {
   readonly backups: readonly StoredBackup[];
   /** Unbroken runs of segment names, in order. */
   readonly wal: readonly WalRun[];
+  /** The names of all archives in the same folder. */
+  readonly neighbours: readonly string[];
   /** The newest timeline's history file. */
   readonly history?: { readonly timeline: number; readonly text: string };
 }

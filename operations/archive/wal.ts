@@ -45,3 +45,7 @@ export function parseTimelineHistory(text: string): Fork[] {
     }),
   );
 }
+
+export function formatLsn(lsn: bigint): string {
+  return `${(lsn >> 32n).toString(16)}/${(lsn & 0xffffffffn).toString(16)}`.toUpperCase();
+}

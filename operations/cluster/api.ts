@@ -46,8 +46,8 @@ export interface ClusterApi {
   ): Promise<Live<T>>;
   /** A JSON merge patch, which lands only on the object with this UID. */
   patch<T extends Manifest = Manifest>(object: Live, fields: Fields): Promise<Live<T>>;
-  /** Deletes only the object with this UID. One that is gone already is no error. */
-  delete(object: Live): Promise<void>;
+  /** Deletes only this UID, and with `unchanged` only this version. Gone already is no error. */
+  delete(object: Live, options?: { unchanged: boolean }): Promise<void>;
   logs(pod: PodRef, container: string): Promise<string>;
   exec(
     pod: PodRef,

@@ -9,6 +9,12 @@ export interface Streams {
   readonly terminal?: boolean;
 }
 
+interface Socket {
+  on(event: 'pong' | 'close', listener: () => void): void;
+  ping(): void;
+  terminate(): void;
+}
+
 const KEEP_ALIVE_MS = 15_000;
 
 /** Runs a command in a container. Resolves to whether it succeeded; a lost connection throws. */
@@ -45,7 +51,7 @@ export async function attach(
           else reject(unknown(status.message));
         },
       )
-      .then((socket) => {
+      .then((socket: Socket) => {
         // A long query is silent, and a dead peer must not look like one.
         let answered = true;
         socket.on('pong', () => (answered = true));

@@ -73,8 +73,10 @@ export class KubernetesApi implements ClusterApi {
     return this.json({ method: 'PATCH', path: objectPath(object), query, body });
   }
 
-  async delete(object: Live): Promise<void> {
-    const body = { preconditions: { uid: object.metadata.uid }, propagationPolicy: 'Background' };
+  async delete(object: Live, options?: { unchanged: boolean }): Promise<void> {
+    const { uid, resourceVersion } = object.metadata;
+    const preconditions = options?.unchanged ? { uid, resourceVersion } : { uid };
+    const body = { preconditions, propagationPolicy: 'Background' };
     await this.json({ method: 'DELETE', path: objectPath(object), body }).catch(absentIfNotFound);
   }
 

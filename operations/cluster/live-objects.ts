@@ -24,6 +24,7 @@ export interface ClusterObject extends ClusterManifest {
 export type LiveCluster = Live<ClusterObject>;
 
 export interface ContainerStatus {
+  readonly restartCount?: number;
   readonly name: string;
   readonly state?: {
     readonly running?: object;
@@ -82,4 +83,17 @@ export function podTrouble(pod: PodObject): string | undefined {
   const trouble =
     waiting?.message ?? (scheduled?.status === 'False' ? scheduled.message : undefined);
   return trouble && `pod ${pod.metadata.name}: ${trouble}`;
+}
+
+export interface ClaimObject extends Manifest {
+  readonly spec: { readonly volumeName?: string };
+}
+
+export interface VolumeObject extends Manifest {
+  readonly spec: {
+    readonly persistentVolumeReclaimPolicy: string;
+    readonly storageClassName?: string;
+    readonly capacity?: { readonly storage: string };
+  };
+  readonly status?: { readonly phase?: string };
 }

@@ -14,9 +14,10 @@ export interface ServerState {
   readonly inRecovery: boolean;
   readonly archiveMode: string;
   readonly systemId: string;
-  readonly timeline: number;
   /** How far a standby has replayed. */
   readonly replayedLsn?: string;
+  /** The history file of its timeline, whose last line says where recovery stopped. */
+  readonly history?: string;
 }
 
 /** What the files of a server say, whether or not it runs. */
@@ -41,6 +42,16 @@ export interface LoginAttempt {
   readonly ca: string;
 }
 
+export interface TableCopy {
+  readonly database: string;
+  /** As SQL would name it, such as `public.orders`. */
+  readonly table: string;
+  /** The new schema that receives it. */
+  readonly schema: string;
+  /** Where the live primary reaches the recovered copy. */
+  readonly host: string;
+}
+
 /** SQL and files, reached through an instance's pod. */
 export interface Postgres {
   /** Commits a marker, and only then closes its WAL segment. */
@@ -52,4 +63,6 @@ export interface Postgres {
   check(pod: PodRef, check: Required<SqlCheck>): Promise<string | undefined>;
   /** Resolves to the name of the Cluster that answered, or to why none did. */
   login(pod: PodRef, attempt: LoginAttempt): Promise<{ cluster: string } | { refusal: string }>;
+  /** All or nothing, and safe to repeat. Resolves to the new table's name and its rows. */
+  copyTable(from: PodRef, to: PodRef, copy: TableCopy): Promise<{ name: string; rows: number }>;
 }

@@ -1,6 +1,7 @@
 import type { SqlCheck } from '../../charts/schema/restore';
 import { parseLsn, segmentAt, segmentName, timelineOf } from '../archive/wal';
 import type { ClusterApi, PodRef } from '../cluster/api';
+import { copyTable } from './copy-table';
 import {
   type DiskState,
   type LoginAttempt,
@@ -8,6 +9,7 @@ import {
   POSTGRES_CONTAINER,
   type Seal,
   type ServerState,
+  type TableCopy,
 } from './postgres';
 import { outputOf, PSQL, runSql, sqlText } from './psql';
 
@@ -58,12 +60,13 @@ export class PsqlPostgres implements Postgres {
 
   async state(pod: PodRef): Promise<ServerState> {
     const state = `SELECT json_strip_nulls(json_build_object(
-      'inRecovery', pg_is_in_recovery(),
+      'inRecovery', timeline IS NULL,
       'archiveMode', current_setting('archive_mode'),
       'systemId', ${SYSTEM_ID},
-      'timeline', CASE WHEN pg_is_in_recovery() THEN (SELECT timeline_id FROM pg_control_checkpoint())
-        ELSE ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::int END,
-      'replayedLsn', pg_last_wal_replay_lsn()))`;
+      'replayedLsn', pg_last_wal_replay_lsn(),
+      'history', pg_read_file('pg_wal/' || timeline || '.history', 0, 10000000, true)))
+      FROM (SELECT CASE WHEN NOT pg_is_in_recovery()
+        THEN left(pg_walfile_name(pg_current_wal_lsn()), 8) END AS timeline) now`;
     return JSON.parse(await this.query(pod, state)) as ServerState;
   }
 
@@ -113,6 +116,10 @@ export class PsqlPostgres implements Postgres {
       input,
     );
     return succeeded ? { cluster: output } : { refusal: errors.split('\n')[0] ?? '' };
+  }
+
+  copyTable(from: PodRef, to: PodRef, copy: TableCopy): Promise<{ name: string; rows: number }> {
+    return copyTable(this.api, from, to, copy);
   }
 
   private async query(pod: PodRef, ...sql: string[]): Promise<string> {

@@ -55,6 +55,21 @@ export class Bridge {
     });
   }
 
+  /**
+   * Lets go of a Cluster that a switch takes out of service. It is no longer rendered, but Pulumi
+   * may not even forget a protected resource. So for as long as it is kept, it stays registered as
+   * one that Pulumi neither changes nor deletes.
+   */
+  release(cluster: Manifest): void {
+    // With no earlier state this is applied, and under a manager of its own it then sets nothing.
+    const annotations = { 'pulumi.com/patchFieldManager': 'keelson-released' };
+    this.resource(cluster, annotations, {
+      provider: this.adopting,
+      retainOnDelete: true,
+      ignoreChanges: ['metadata', 'spec'],
+    });
+  }
+
   private resource(
     object: Manifest,
     annotations: Labels,

@@ -4,6 +4,8 @@ import type { Rendering } from '../../charts/rendering';
 import { POSTGRES_PORT } from '../../constructs/names';
 import { loadEnvironment } from '../../operations/files/load-environment';
 import { bundleObjects, upstreamSource } from '../../operations/files/upstream-files';
+import { openSession } from '../../operations/open-session';
+import { type Survey, survey } from '../../operations/restore/survey';
 import { type BundleReader, registerUnits } from './register-units';
 
 export interface DatabaseOutputs {
@@ -23,6 +25,8 @@ export interface Deployment {
 
 export interface Surroundings {
   readonly readBundle: BundleReader;
+  /** Compares the databases with the live cluster, and throws if applying would undo a restore. */
+  readonly survey: () => Promise<Survey>;
 }
 
 /** Registers a rendering's objects and steps in the running Pulumi program. */
@@ -31,7 +35,9 @@ export async function deploy(
   surroundings: Surroundings,
 ): Promise<Deployment> {
   for (const warning of rendering.warnings) await pulumi.log.warn(formatProblem(warning));
-  await registerUnits(rendering, surroundings.readBundle);
+  const { notices, kept } = await surroundings.survey();
+  for (const notice of notices) await pulumi.log.warn(notice);
+  await registerUnits(rendering, surroundings.readBundle, kept);
   const databases = rendering.databases.map((plan): [string, DatabaseOutputs] => [
     plan.name,
     {
@@ -52,8 +58,11 @@ export async function deployStack(): Promise<Deployment> {
     const name = new pulumi.Config('keelson').get('environment') ?? pulumi.getStack();
     const loaded = await loadEnvironment(name, process.cwd());
     const source = upstreamSource(loaded);
+    const { environment, databases } = loaded.rendering;
     return await deploy(loaded.rendering, {
       readBundle: (bundle) => bundleObjects(source, bundle),
+      survey: async () =>
+        survey(await openSession(environment.target.context, console.error), databases),
     });
   } catch (error) {
     if (!(error instanceof UserError)) throw error;

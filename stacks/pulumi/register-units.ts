@@ -30,10 +30,14 @@ class Registrar {
   private readonly unawaited: ReadonlySet<string>;
   private readonly externalWebhooks: Resources = [];
 
-  constructor(private readonly rendering: Rendering) {
+  constructor(
+    private readonly rendering: Rendering,
+    kept: readonly Manifest[],
+  ) {
     const { environment, databases } = rendering;
     this.cloud = registerGoogleCloud(environment);
     this.bridge = new Bridge(environment);
+    for (const cluster of kept) this.bridge.release(cluster);
     this.plans = new Map(databases.map((plan) => [UNIT_NAMES.database(plan.name), plan]));
     const apps = Object.entries(environment.apps).filter(([, { wait }]) => !wait);
     this.unawaited = new Set(apps.map(([name]) => UNIT_NAMES.app(name)));
@@ -67,6 +71,8 @@ class Registrar {
     apply('foundations');
     apply('settings');
     if (unit.secrets.length > 0) previous = this.step('Secrets', unit.name, unit.secrets, previous);
+    if (plan) previous = this.step('Restore', unit.name, plan, previous);
+    if (plan?.backupBeforeChange) previous = this.step('Backup', unit.name, plan, previous);
     apply('workloads');
     apply('followers');
     if (unit.role === 'operator' || unit.role === 'cert-manager') {
@@ -102,12 +108,16 @@ class Registrar {
   }
 }
 
-export async function registerUnits(rendering: Rendering, readBundle: BundleReader): Promise<void> {
+export async function registerUnits(
+  rendering: Rendering,
+  readBundle: BundleReader,
+  kept: readonly Manifest[],
+): Promise<void> {
   // Every file is read first, so that a missing one stops the run before anything has changed.
   const upstream = new Map<Unit, Manifest[]>();
   for (const unit of rendering.units) {
     upstream.set(unit, (await Promise.all(unit.bundles.map(readBundle))).flat());
   }
-  const registrar = new Registrar(rendering);
+  const registrar = new Registrar(rendering, kept);
   for (const [unit, objects] of upstream) registrar.add(unit, objects);
 }

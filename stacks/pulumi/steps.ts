@@ -1,14 +1,23 @@
+import { UserError } from '../../charts/problem';
 import type { DatabasePlan } from '../../charts/rendering';
 import type { SecretRequest } from '../../constructs/generated-secret';
+import { awaitingMerge } from '../../operations/gitops/hold';
 import { waitUntilProtected } from '../../operations/readiness';
+import { backUpBeforeChange } from '../../operations/requested-backup';
+import { converge, isConverged } from '../../operations/restore/converge';
+import { pauseNotice } from '../../operations/restore/driver';
+import { openJournal } from '../../operations/restore/journal';
 import { type ConfigReader, provideSecrets, secretsAreDue } from '../../operations/secrets/secrets';
 import type { Session } from '../../operations/session';
+import { retrying } from '../../operations/wait';
 import { waitForWebhook, type WebhookOwner } from '../../operations/webhooks';
 
 /** The names are Pulumi resource types, and so a public contract. */
 export interface StepInputs {
   Secrets: readonly SecretRequest[];
   Webhook: { readonly owner: WebhookOwner; readonly namespace: string; readonly install?: string };
+  Restore: DatabasePlan;
+  Backup: DatabasePlan;
   Ready: DatabasePlan;
 }
 
@@ -21,8 +30,20 @@ export interface Step<Input> {
   isDue?(session: Session, input: Input): Promise<boolean>;
 }
 
+async function restore(session: Session, plan: DatabasePlan): Promise<void> {
+  const record = await converge(session, plan);
+  if (!record) return;
+  // The run must stop here, since the Cluster may not be applied before it is in service.
+  if (record.state === 'paused') throw new UserError(pauseNotice(plan, record));
+  session.progress(`restore "${record.id}" finished: ${record.outcome}`);
+  const { holds } = (await retrying(session, () => openJournal(session.api, plan))).journal;
+  if (holds.length > 0) session.progress(awaitingMerge(plan, holds));
+}
+
 export const STEPS: { readonly [Name in StepName]: Step<StepInputs[Name]> } = {
   Secrets: { run: provideSecrets, isDue: secretsAreDue },
   Webhook: { run: (session, { owner, namespace }) => waitForWebhook(session, owner, namespace) },
+  Restore: { run: restore, isDue: async (session, plan) => !(await isConverged(session, plan)) },
+  Backup: { run: backUpBeforeChange },
   Ready: { run: waitUntilProtected },
 };

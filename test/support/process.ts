@@ -20,18 +20,22 @@ export interface RunOptions {
   input?: string;
   /** In a process group of its own, so that it can be killed with its children. */
   detached?: boolean;
+  /** A file that receives the output as it comes. */
+  transcript?: string;
 }
 
 export type Running = Promise<Outcome> & { child: ChildProcess; soFar: () => string };
 
 export function run(command: string, args: string[], options: RunOptions = {}): Running {
-  const { cwd = ROOT, env, input, detached } = options;
+  const { cwd = ROOT, env, input, detached, transcript } = options;
   const child = spawn(command, args, { cwd, env: { ...process.env, ...env }, detached });
   const seen = { stdout: '', stderr: '', output: '' };
   for (const stream of ['stdout', 'stderr'] as const) {
     child[stream].setEncoding('utf8').on('data', (text) => {
       seen[stream] += text;
       seen.output += text;
+      if (transcript)
+        fs.appendFileSync(transcript, `[${new Date().toISOString().slice(11, 19)}] ${text}`);
     });
   }
   // A command that exits without reading its input is judged by its exit code.

@@ -1,6 +1,6 @@
+import type { EnvironmentFile } from 'keelson';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import type { EnvironmentFile } from 'keelson';
 import {
   KEELSON,
   type Outcome,
@@ -25,6 +25,8 @@ const LAB_IMAGES = {
   'docker.io/chrislusf/seaweedfs': 'keelson.lab/seaweedfs:lab',
 };
 
+/** Names a file in which to follow a long run. */
+const transcript = process.env.KEELSON_E2E_LOG;
 const mirror = process.env.KEELSON_MIRROR && path.resolve(process.env.KEELSON_MIRROR);
 
 /** All that a test changes in order to run here: context, images, versions, mirror, certificates. */
@@ -68,7 +70,7 @@ export class Project {
   /** `keelson COMMAND <this environment> ARGS`. */
   keelson(command: string, args: string[] = [], input?: string): Running {
     const all = [KEELSON, command, this.file, ...args];
-    return run(process.execPath, all, { env: { KUBECONFIG }, input, detached: true });
+    return run(process.execPath, all, { env: { KUBECONFIG }, input, transcript });
   }
 
   /** Starts over with no state, as after losing the backend. */
@@ -98,7 +100,7 @@ export class Project {
     return run('pulumi', [...args, '--non-interactive', '--color=never'], {
       cwd: this.folder,
       env,
-      detached: true,
+      transcript,
     });
   }
 

@@ -1,0 +1,13 @@
+import { createInterface } from 'node:readline/promises';
+import { UserError } from '../charts/problem';
+
+/** Asks for a name to be typed, which a reflex cannot answer. */
+export async function confirm(name: string, yes?: boolean): Promise<void> {
+  if (yes) return;
+  if (!process.stdin.isTTY)
+    throw new UserError('there is no terminal to confirm on; pass --yes. Nothing was changed');
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await terminal.question(`Type "${name}" to go ahead: `).catch(() => '');
+  terminal.close();
+  if (answer.trim() !== name) throw new UserError('not confirmed. Nothing was changed');
+}

@@ -1,0 +1,76 @@
+import { UserError } from '../charts/problem';
+import type { DatabasePlan } from '../charts/rendering';
+import { parseTime } from '../charts/time';
+import type { IncidentRequest } from '../operations/restore/incident';
+import type { Format } from './output';
+
+export interface RestoreOptions {
+  readonly format: Format;
+  readonly to?: string;
+  readonly backup?: string;
+  readonly lsn?: string;
+  readonly point?: string;
+  readonly backTo?: string;
+  readonly from?: string;
+  readonly mode?: string;
+  readonly id?: string;
+  readonly table?: string;
+  readonly database?: string;
+  readonly check?: readonly string[];
+  readonly rehearse: boolean;
+  readonly pause?: boolean;
+  readonly acceptArchiveEnd?: string;
+  readonly dryRun?: boolean;
+  readonly yes?: boolean;
+  readonly continue?: boolean;
+  readonly abort?: boolean;
+  readonly merged?: boolean;
+  readonly gitopsRepo: string;
+}
+
+function target({ to, backup, lsn, point }: RestoreOptions): unknown {
+  if (to === 'latest') return to;
+  const parsed = to === undefined ? undefined : parseTime(to);
+  if (parsed && 'fault' in parsed) throw new UserError(`--to: "${to}" ${parsed.fault}`);
+  return [to, backup, lsn, point].some((given) => given !== undefined)
+    ? { time: to, backup, lsn, name: point }
+    : undefined;
+}
+
+/** The flags as an entry of `restores`, which then passes through the same checks as the file. */
+export function requestFrom(options: RestoreOptions, plan: DatabasePlan): IncidentRequest {
+  const { id, mode, from, backTo, check: checks, pause, acceptArchiveEnd, table } = options;
+  const settings = { acceptArchiveEnd };
+  if (backTo !== undefined) return { entry: { id, backTo } };
+  if (options.database !== undefined && table === undefined)
+    throw new UserError('--database goes with --table');
+  const to = target(options);
+  const rehearse = options.rehearse ? undefined : false;
+  if (to === undefined) {
+    const stray = Object.entries({
+      id,
+      mode,
+      from,
+      table,
+      check: checks,
+      pause,
+      'no-rehearse': rehearse,
+    }).find(([, value]) => value !== undefined);
+    if (stray)
+      throw new UserError(
+        `--${stray[0]} needs a target; add --to TIME, --to latest, --backup or --lsn`,
+      );
+    return { settings };
+  }
+  const entry = JSON.parse(
+    JSON.stringify({ id, mode, to, from, checks, pause, rehearse }),
+  ) as IncidentRequest['entry'];
+  return {
+    entry,
+    settings,
+    table:
+      table === undefined
+        ? undefined
+        : { name: table, database: options.database ?? plan.database },
+  };
+}

@@ -1,0 +1,99 @@
+import { Construct } from 'constructs';
+import { KINDS } from './kinds';
+import { emit, type Fields } from './manifest';
+import { ANNOTATIONS, BARMAN_PLUGIN, LABELS } from './names';
+
+export interface GenerationPolicyProps {
+  /** Starts the names of its cluster-wide objects. */
+  readonly name: string;
+}
+
+const annotation = (object: string, key: string): string =>
+  `${object}.metadata.?annotations[?'${key}'].orValue('')`;
+const serves = (object: string): string =>
+  `${object}.spec.?inheritedMetadata.?labels[?'${LABELS.serving}'].orValue('') == 'true'`;
+const archives = (object: string): string =>
+  `${object}.spec.?plugins.orValue([]).filter(p, p.name == '${BARMAN_PLUGIN}')` +
+  ".map(p, p.?parameters[?'serverName'].orValue(''))";
+
+const RUN_IT =
+  'Run "keelson restore" or "pulumi up" if the tree is ahead, and render it again if it is behind';
+
+const CLUSTER_RULES = [
+  {
+    expression:
+      `oldObject != null || ${annotation('object', ANNOTATIONS.generation)} == ` +
+      annotation('object', ANNOTATIONS.restore),
+    message: `only its restore may create a restored Cluster. ${RUN_IT}`,
+  },
+  {
+    expression:
+      `oldObject == null || ${archives('oldObject')} == [] || ${archives('object')} == [] || ` +
+      `${archives('oldObject')} == ${archives('object')}`,
+    message: `a new archive name would split the archive of a live Cluster. ${RUN_IT}`,
+  },
+  {
+    expression:
+      `oldObject == null || ${annotation('object', ANNOTATIONS.generation)} == ` +
+      annotation('oldObject', ANNOTATIONS.generation),
+    message: `this manifest is of another generation than the live Cluster. ${RUN_IT}`,
+  },
+  {
+    expression: `${annotation('object', ANNOTATIONS.supersededBy)} == '' || !(${serves('object')})`,
+    message: `a restore took this Cluster out of service. ${RUN_IT}`,
+  },
+];
+
+const POOLER_RULES = [
+  {
+    expression:
+      `params.metadata.name != object.spec.cluster.name || ${serves('params')} || ` +
+      `${annotation('object', ANNOTATIONS.restore)} != ''`,
+    message: `this Pooler would send clients to a Cluster that is out of service. ${RUN_IT}`,
+  },
+];
+
+const OURS = { matchExpressions: [{ key: LABELS.database, operator: 'Exists' }] };
+
+function matching(resource: string, operations: string[]): Fields {
+  const rule = {
+    apiGroups: ['postgresql.cnpg.io'],
+    apiVersions: ['v1'],
+    resources: [resource],
+    operations,
+  };
+  return { objectSelector: OURS, resourceRules: [rule] };
+}
+
+/** Makes a tree harmless that is applied before its restore has run, or is stale after one. */
+export class GenerationPolicy extends Construct {
+  constructor(scope: Construct, id: string, { name }: GenerationPolicyProps) {
+    super(scope, id);
+    this.add(`${name}-clusters`, {
+      failurePolicy: 'Fail',
+      matchConstraints: matching('clusters', ['CREATE', 'UPDATE']),
+      validations: CLUSTER_RULES,
+    });
+    this.add(
+      `${name}-poolers`,
+      {
+        // The API server learns of a new kind of parameter only some time after its CRD.
+        failurePolicy: 'Ignore',
+        paramKind: KINDS.cluster,
+        matchConstraints: matching('poolers', ['CREATE']),
+        validations: POOLER_RULES,
+      },
+      { paramRef: { selector: OURS, parameterNotFoundAction: 'Allow' } },
+    );
+  }
+
+  private add(name: string, spec: Fields, binding: Fields = {}): void {
+    emit(this, KINDS.admissionPolicy, { name }, { spec });
+    emit(
+      this,
+      KINDS.admissionPolicyBinding,
+      { name },
+      { spec: { policyName: name, validationActions: ['Deny'], ...binding } },
+    );
+  }
+}

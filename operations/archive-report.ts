@@ -1,0 +1,131 @@
+import type { DatabasePlan } from '../charts/rendering';
+import { readableTime } from '../charts/time';
+import { writtenArchive } from '../constructs/cluster-manifest';
+import { archiveEnd, isAncestor, reachOf } from './archive/continuity';
+import type { Listing } from './archive/listing';
+import { Failure } from './failure';
+import { concurrent } from './restore/assess';
+import { activeRecord, openJournal, type RestoreRecord } from './restore/journal';
+import { archiveNames, listHistory } from './restore/lost-database';
+import { clustersOf, isServing } from './serving';
+import type { Session } from './session';
+import { retrying } from './wait';
+
+export interface RecoverableWindow {
+  readonly from: string;
+  /** When its last segment was uploaded, where the store says. */
+  readonly until?: string;
+  readonly lastWal: string;
+  /** The missing segment that ends it early. */
+  readonly hole?: string;
+}
+
+export interface ArchiveReport {
+  readonly name: string;
+  /** `kept` is the archive of a hibernated Cluster, and `unknown` one that no history names. */
+  readonly state: 'in service' | 'kept' | 'superseded' | 'unknown';
+  readonly windows: readonly RecoverableWindow[];
+  readonly backups: readonly {
+    readonly id: string;
+    readonly endedAt: string;
+    readonly restorable: boolean;
+  }[];
+  readonly lastWal?: string;
+}
+
+/** One for each unbroken stretch of WAL that starts with a backup. */
+export function windowsOf(listing: Listing): RecoverableWindow[] {
+  const windows = new Map<string, RecoverableWindow>();
+  for (const backup of listing.backups.filter((item) => isAncestor(listing, item))) {
+    const { consistent, last, lastUploaded, broken, next } = reachOf(listing, backup);
+    if (!consistent || !last || windows.has(last)) continue;
+    const until = lastUploaded && readableTime(lastUploaded);
+    windows.set(last, {
+      from: readableTime(backup.endTime),
+      until,
+      lastWal: last,
+      hole: broken ? next : undefined,
+    });
+  }
+  return [...windows.values()];
+}
+
+export interface BackupsReport {
+  readonly archives: readonly ArchiveReport[];
+  readonly restores: readonly RestoreRecord[];
+}
+
+/** Every archive of the history, and any other that lies in the database's folder. */
+export function reportArchives(session: Session, plan: DatabasePlan): Promise<BackupsReport> {
+  return retrying(session, async () => {
+    const { restores } = (await openJournal(session.api, plan)).journal;
+    const clusters = await clustersOf(session, plan);
+    const named = await listHistory(session, plan);
+    const known = archiveNames(plan);
+    const others = named[0]?.neighbours.filter((name) => !known.includes(name)) ?? [];
+    const listings = [...named, ...(await listHistory(session, plan, others))];
+
+    const stateOf = (name: string): ArchiveReport['state'] => {
+      const writer = clusters.find((cluster) => writtenArchive(cluster)?.serverName === name);
+      if (writer) return isServing(writer) ? 'in service' : 'kept';
+      return known.includes(name) || restores.some(({ archive }) => archive === name)
+        ? 'superseded'
+        : 'unknown';
+    };
+    const archives = listings.map((listing) => ({
+      name: listing.serverName,
+      state: stateOf(listing.serverName),
+      windows: windowsOf(listing),
+      backups: listing.backups.map((backup) => ({
+        id: backup.id,
+        endedAt: readableTime(backup.endTime),
+        restorable: reachOf(listing, backup).consistent,
+      })),
+      lastWal: archiveEnd(listing)?.last,
+    }));
+    return { archives, restores };
+  });
+}
+
+/** Why an archive may not be deleted, if it may not. */
+function reasonToKeep(
+  plan: DatabasePlan,
+  archives: readonly ArchiveReport[],
+  name: string,
+): string | undefined {
+  const state = archives.find((archive) => archive.name === name)?.state;
+  const serving = archives.find((archive) => archive.state === 'in service');
+  if (!state)
+    return `there is no archive "${name}"; use one of ${archives.map((item) => item.name).join(', ')}`;
+  if (state === 'in service') return `${name} is the archive in service`;
+  if (state === 'kept')
+    return `a Cluster that is out of service still has ${name}; retire that first`;
+  if (state === 'unknown')
+    return `no history names ${name}, so it may hold the newest data; if not, delete it in the store`;
+  if (serving?.name !== archiveNames(plan).at(-1))
+    return 'the file and the cluster name different archives; finish and commit the restore first';
+  if (serving?.windows.some(({ hole }) => !hole)) return undefined;
+  return 'the archive in service has no restorable backup; run "keelson backup" first';
+}
+
+/** Deletes a superseded archive, once `confirm` has seen what that loses. */
+export async function pruneArchive(
+  session: Session,
+  plan: DatabasePlan,
+  name: string,
+  confirm: (archive: ArchiveReport) => Promise<void>,
+): Promise<void> {
+  const prunable = async (): Promise<ArchiveReport> => {
+    const { archives, restores } = await reportArchives(session, plan);
+    const active = activeRecord({ restores });
+    if (active) throw concurrent(plan, active);
+    const reason = reasonToKeep(plan, archives, name);
+    const archive = archives.find((item) => item.name === name);
+    if (reason || !archive) throw new Failure('NothingToDo', `${reason}. Nothing was deleted`);
+    return archive;
+  };
+  await confirm(await prunable());
+  // A restore may have begun while the question stood.
+  await prunable();
+  await session.archives.erase(plan, { objectStore: plan.name, serverName: name });
+}

@@ -1,0 +1,58 @@
+import { CORE_SCHEMA, loadAll } from 'js-yaml';
+import { execFile } from 'node:child_process';
+import * as path from 'node:path';
+import { promisify } from 'node:util';
+import { describeObject } from '../../constructs/kinds';
+import type { Manifest } from '../../constructs/manifest';
+import { isFields } from '../../constructs/merge';
+import { ANNOTATIONS, LABELS } from '../../constructs/names';
+import type { MergeTest } from './hold';
+
+async function git(repository: string, ...args: string[]): Promise<string> {
+  // A revision that this clone lacks, like a search that finds nothing, means not merged.
+  const run = promisify(execFile)('git', ['-C', repository, ...args], { maxBuffer: 2 ** 28 });
+  return run.then(
+    ({ stdout }) => stdout,
+    () => '',
+  );
+}
+
+function identity(object: Manifest): string {
+  return `${describeObject(object)} ${object.metadata.annotations?.[ANNOTATIONS.generation]}`;
+}
+
+function holdsCluster(text: string, cluster: Manifest): boolean {
+  return loadAll(text, null, { schema: CORE_SCHEMA }).some(
+    (item) =>
+      isFields(item) && isFields(item.metadata) && identity(item as Manifest) === identity(cluster),
+  );
+}
+
+/** Looks in a local clone, at the very revision that the reconciler would apply. */
+export function rendersCluster(repository: string, cluster: Manifest): MergeTest {
+  return async (source) => {
+    for (const revision of source?.revisions ?? []) {
+      const commit = (
+        await git(repository, 'rev-parse', '--verify', '--quiet', `${revision}^{commit}`)
+      ).trim();
+      if (!commit) continue;
+      const folder = path.posix.join('/', source?.path ?? '').slice(1);
+      const search = [
+        'grep',
+        '-lzF',
+        '--full-name',
+        LABELS.database,
+        commit,
+        '--',
+        `:(top,literal)${folder}`,
+      ];
+      const files = (await git(repository, ...search))
+        .split('\0')
+        .filter((file) => /\.ya?ml$/.test(file));
+      for (const file of files)
+        if (holdsCluster(await git(repository, 'show', file), cluster)) return true;
+      return false;
+    }
+    return false;
+  };
+}

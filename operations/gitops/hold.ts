@@ -1,0 +1,91 @@
+import type { DatabasePlan } from '../../charts/rendering';
+import { KINDS } from '../../constructs/kinds';
+import { type ClusterApi, ref } from '../cluster/api';
+import { activeRecord, type Hold, openJournal } from '../restore/journal';
+import type { Run } from '../restore/run';
+import type { Session } from '../session';
+import { retrying } from '../wait';
+import { CONTROLLERS, type GitSource, type Reconciler } from './controllers';
+
+export function describeHold({ kind, namespace, name }: Hold): string {
+  return `${kind} ${namespace}/${name}`;
+}
+
+const without = (holds: readonly Hold[], gone: readonly Hold[]): Hold[] =>
+  holds.filter((hold) => !gone.some((other) => describeHold(other) === describeHold(hold)));
+
+/** Suspends whatever applies this database. One that its owner suspended is not ours to resume. */
+export async function holdGitops(run: Run): Promise<void> {
+  const { api, progress } = run.session;
+  const { name, namespace } = run.database;
+  // The Service still shows who applies the database when its Cluster is gone.
+  const applied = [await run.oldCluster(), await api.get(ref(KINDS.service, name, namespace))];
+  for (const controller of CONTROLLERS) {
+    for (const object of applied) {
+      const reconciler = object && (await controller.find(api, object));
+      if (!reconciler || controller.isHeld(reconciler)) continue;
+      const { name: holder, namespace: home = '' } = reconciler.metadata;
+      const hold = { ...controller.type, name: holder, namespace: home, restore: run.record.id };
+      await run.save({}, (journal) => ({
+        ...journal,
+        holds: [...journal.holds, ...without([hold], journal.holds)],
+      }));
+      await api.patch(reconciler, controller.holding(true));
+      progress(`suspended ${describeHold(hold)}`);
+    }
+  }
+}
+
+async function resume(api: ClusterApi, hold: Hold): Promise<void> {
+  const controller = CONTROLLERS.find(({ type }) => type.kind === hold.kind);
+  const live = await api.get(ref(hold, hold.name, hold.namespace));
+  if (live && controller) await api.patch(live, controller.holding(false));
+}
+
+/** For a restore that changed nothing. A hold from an earlier one still awaits its merge. */
+export async function releaseOwnHolds(run: Run): Promise<void> {
+  const own = await retrying(run.session, async () => {
+    const { journal } = await run.confirmLock();
+    const holds = journal.holds.filter(({ restore }) => restore === run.record.id);
+    for (const hold of holds) await resume(run.session.api, hold);
+    return holds;
+  });
+  if (own.length > 0)
+    await run.save({}, (journal) => ({ ...journal, holds: without(journal.holds, own) }));
+}
+
+/** Whether a reconciler's source renders the Cluster that is in service. */
+export type MergeTest = (source: GitSource | undefined) => Promise<boolean>;
+
+/** Resumes each held reconciler whose source has caught up. Resolves to those still held. */
+export function releaseMergedHolds(
+  session: Session,
+  plan: DatabasePlan,
+  isMerged: MergeTest,
+): Promise<Hold[]> {
+  const { api, progress } = session;
+  return retrying(session, async () => {
+    const { journal, write } = await openJournal(api, plan);
+    const active = activeRecord(journal);
+    const released: Hold[] = [];
+    for (const hold of active && active.mode !== 'table' ? [] : journal.holds) {
+      const live = await api.get<Reconciler>(ref(hold, hold.name, hold.namespace));
+      const controller = CONTROLLERS.find(({ type }) => type.kind === hold.kind);
+      if (live && !(await isMerged(await controller?.source(api, live)))) continue;
+      await resume(api, hold);
+      progress(`resumed ${describeHold(hold)}`);
+      released.push(hold);
+    }
+    const holds = without(journal.holds, released);
+    if (released.length > 0) await write({ ...journal, holds });
+    return holds;
+  });
+}
+
+export function awaitingMerge({ environment, name }: DatabasePlan, holds: readonly Hold[]): string {
+  return (
+    `Restored, awaiting merge: ${holds.map(describeHold).join(' and ')} stays suspended. Merge the ` +
+    `rendered tree, fetch, and run "keelson restore ${environment} ${name}" to resume it ` +
+    '(--gitops-repo DIR if the tree is in another clone, --merged if it is not in Git).'
+  );
+}

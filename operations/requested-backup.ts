@@ -1,0 +1,79 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { DatabasePlan } from '../charts/rendering';
+import { type ClusterSpec, volumeSize, writtenArchive } from '../constructs/cluster-manifest';
+import type { StoredBackup } from './archive/listing';
+import { takeBackup } from './backup';
+import type { ClusterObject, LiveCluster } from './cluster/live-objects';
+import { Failure } from './failure';
+import { isFenced, isHibernated, unhealthy } from './health';
+import { plannedCluster } from './plan';
+import { concurrent } from './restore/assess';
+import { activeRecord, openJournal } from './restore/journal';
+import { servingCluster } from './serving';
+import type { Session } from './session';
+import { retrying } from './wait';
+
+/** `keelson backup`: of whichever Cluster serves, and never in the middle of a restore. */
+export async function backUpNow(session: Session, plan: DatabasePlan): Promise<StoredBackup> {
+  const cluster = await retrying(session, async () => {
+    const active = activeRecord((await openJournal(session.api, plan)).journal);
+    if (active && active.mode !== 'table') throw concurrent(plan, active);
+    return servingCluster(session, plan);
+  });
+  if (isHibernated(cluster) || isFenced(cluster)) {
+    throw new Failure(
+      'BackupFailed',
+      `${cluster.metadata.name} is hibernated or fenced; start it first`,
+    );
+  }
+  return takeBackup(session, plan, cluster);
+}
+
+/** What the file changes that could leave the server unable to start, or its data altered. */
+export function riskyChanges(live: ClusterSpec, wanted: ClusterSpec): string[] {
+  const aspects = (spec: ClusterSpec): Record<string, unknown> => ({
+    image: [spec.imageName, spec.imageCatalogRef?.name, spec.imageCatalogRef?.major],
+    // The operator adds parameters of its own.
+    parameters: Object.keys(wanted.postgresql?.parameters ?? {}).map(
+      (key) => spec.postgresql?.parameters?.[key],
+    ),
+    libraries: spec.postgresql?.shared_preload_libraries,
+    volumes: [volumeSize(spec.storage), volumeSize(spec.walStorage)],
+  });
+  const before = aspects(live);
+  return Object.entries(aspects(wanted)).flatMap(([aspect, value]) =>
+    isDeepStrictEqual(value, before[aspect]) ? [] : aspect,
+  );
+}
+
+async function canBackUp(session: Session, live: LiveCluster): Promise<boolean> {
+  try {
+    return !isHibernated(live) && !isFenced(live) && !(await unhealthy(session, live));
+  } catch (error) {
+    if (error instanceof Failure) return false;
+    throw error;
+  }
+}
+
+export async function backUpBeforeChange(session: Session, plan: DatabasePlan): Promise<void> {
+  const planned = plannedCluster(plan);
+  const live = await retrying(session, () => session.api.get<ClusterObject>(planned));
+  const changes =
+    live && writtenArchive(live) ? riskyChanges(live.spec, planned.spec).join(' and ') : '';
+  if (!live || !changes) return;
+  if (!(await retrying(session, () => canBackUp(session, live)))) {
+    // The change may be the cure.
+    return session.progress(
+      `NO backup before changing its ${changes}: the database is not running well enough`,
+    );
+  }
+  session.progress(`taking a backup before changing its ${changes}`);
+  const { id } = await takeBackup(session, plan, live).catch((error: unknown) => {
+    if (!(error instanceof Failure)) throw error;
+    throw new Failure(
+      error.reason,
+      `${error.detail}. To make the change without a backup, set backup.beforeChange to false`,
+    );
+  });
+  session.progress(`backup ${id} can be restored`);
+}

@@ -1,0 +1,116 @@
+import { randomUUID } from 'node:crypto';
+import type { DatabasePlan } from '../../charts/rendering';
+import { ANNOTATIONS } from '../../constructs/names';
+import { Failure } from '../failure';
+import { releaseOwnHolds } from '../gitops/hold';
+import { unhealthy } from '../health';
+import type { Session } from '../session';
+import { retrying } from '../wait';
+import { concurrent } from './assess';
+import { activeRecord, openJournal, type RestoreRecord, withRecord } from './journal';
+import { hasReached } from './protocols';
+import { lastRestore } from './restore';
+import { Run } from './run';
+import { requestHibernation, serve, setServing } from './steps/cut-over';
+import { setAsleep } from './steps/going-back';
+import { setRetention } from './steps/in-place';
+import { isDisposable, removeCluster, removeScratch } from './steps/recover';
+
+const ABORTED = 'keelson.dev/aborted';
+const WITHDRAW = 'Remove its entry from the file, if it is there';
+
+function takeOver(session: Session, plan: DatabasePlan): Promise<Run> {
+  return retrying(session, async () => {
+    const { journal, write } = await openJournal(session.api, plan);
+    const active = activeRecord(journal);
+    if (!active) throw new Failure('NothingToDo', `no restore of ${plan.name} is under way`);
+    const restore = lastRestore(plan, active.table);
+    if (restore?.change.id !== active.id) throw concurrent(plan, active);
+    const record = { ...active, runner: randomUUID(), aborting: true };
+    await write(withRecord(journal, record));
+    return new Run(session, restore, record);
+  });
+}
+
+/** Clients may have written to the new Cluster, so it stays. Only the waiting is given up. */
+async function finishUnproven(run: Run): Promise<void> {
+  await serve.act(run);
+  await requestHibernation(run);
+  await run.end(
+    'finished',
+    `clients had already moved to Cluster ${run.restore.generation.cluster}, so the restore stands and ` +
+      'its entry must stay. It may have no backup: run "keelson backup"',
+  );
+}
+
+/** Resolves to whether there was an old Cluster to give back. */
+async function reinstateOld(run: Run): Promise<boolean> {
+  const { record, session } = run;
+  const old = await run.oldCluster();
+  if (!old || old.metadata.deletionTimestamp) return false;
+  // Always a change, so that a fence or a delete that the ousted process still sends is refused.
+  const annotations = { [ABORTED]: record.runner };
+  if (!record.fenced) {
+    await session.api.patch(old, { metadata: { annotations } });
+    return true;
+  }
+  const lifted = {
+    [ANNOTATIONS.fenced]: record.old?.fenced ?? null,
+    [ANNOTATIONS.supersededBy]: null,
+  };
+  await setServing(run, old, true, { ...annotations, ...lifted });
+  await setRetention(run, false);
+  return true;
+}
+
+async function stateOfOld(run: Run): Promise<string> {
+  const name = run.record.old?.name;
+  if (!run.record.fenced) return `Cluster ${name} was never touched`;
+  try {
+    await run.until({ seconds: run.record.unsealed ? 0 : 180 }, async () => {
+      const old = await run.oldCluster();
+      return old && unhealthy(run.session, old);
+    });
+    return `Cluster ${name} is unfenced and serves again, with all its data`;
+  } catch (error) {
+    if (!(error instanceof Failure) || error.reason !== 'ClusterUnhealthy') throw error;
+    return `our fence on Cluster ${name} is lifted, but it is not healthy (${error.detail})`;
+  }
+}
+
+async function undo(run: Run): Promise<void> {
+  const { record, restore } = run;
+  const reinstated = await reinstateOld(run);
+  await removeScratch(run);
+  if (record.mode === 'back') {
+    if (hasReached(record, 'wake') && (await run.cluster(restore.generation.cluster)))
+      await setAsleep(run, true);
+  } else if (hasReached(record, 'recover')) {
+    await removeCluster(run, restore.generation.cluster, (live) => isDisposable(run, live));
+  }
+  // Released without a Cluster, GitOps would start an empty one.
+  const gone =
+    !reinstated &&
+    record.mode !== 'copy' &&
+    (hasReached(record, 'hold') || record.old !== undefined);
+  if (!gone) await releaseOwnHolds(run);
+  if (reinstated) return run.end('aborted', `${await stateOfOld(run)}. ${WITHDRAW}`);
+  if (!gone) return run.end('aborted', `nothing of it is left. ${WITHDRAW}`);
+  const volumes = record.volumes?.map(({ name }) => name).join(', ');
+  return run.end(
+    'aborted',
+    `NO Cluster serves ${restore.plan.name}, and GitOps stays held. The archive is whole` +
+      `${volumes ? `, and the old data is retained on ${volumes}` : ''}. ${WITHDRAW}, and start a new restore`,
+  );
+}
+
+/** Ends the restore that is under way, and says in its record what state that leaves. */
+export async function abortRestore(session: Session, plan: DatabasePlan): Promise<RestoreRecord> {
+  const run = await takeOver(session, plan);
+  await retrying(session, async () => {
+    const live = await run.cluster(run.restore.generation.cluster);
+    const stands = hasReached(run.record, 'serve') && live?.metadata.uid === run.record.clusterUid;
+    await (stands ? finishUnproven(run) : undo(run));
+  });
+  return run.record;
+}

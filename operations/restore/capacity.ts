@@ -1,0 +1,67 @@
+import { plural } from '../../charts/problem';
+import { quantity } from '../../charts/quantity';
+import { type ClusterSpec, type StorageSpec, volumeSize } from '../../constructs/cluster-manifest';
+import { KINDS } from '../../constructs/kinds';
+import type { Manifest } from '../../constructs/manifest';
+import type { StoredBackup } from '../archive/listing';
+import { ApiError, ref } from '../cluster/api';
+import type { VolumeObject } from '../cluster/live-objects';
+import { Failure } from '../failure';
+import type { Session } from '../session';
+
+interface StorageClassObject extends Manifest {
+  readonly provisioner: string;
+}
+
+function fits({ metadata, spec, status }: VolumeObject, storage: StorageSpec): boolean {
+  const wanted = Object.entries(storage.pvcTemplate?.selector?.matchLabels ?? {});
+  return (
+    status?.phase === 'Available' &&
+    spec.storageClassName === storage.storageClass &&
+    (quantity(spec.capacity?.storage) ?? 0) >= (quantity(volumeSize(storage)) ?? 0) &&
+    wanted.every(([key, value]) => metadata.labels?.[key] === value)
+  );
+}
+
+async function isStatic({ api }: Session, name: string): Promise<boolean> {
+  try {
+    const storageClass = await api.get<StorageClassObject>(ref(KINDS.storageClass, name));
+    return !storageClass || storageClass.provisioner === 'kubernetes.io/no-provisioner';
+  } catch (error) {
+    // An account confined to its namespace cannot tell, and a switch needs no more than that.
+    if (error instanceof ApiError && error.status === 403) return false;
+    throw error;
+  }
+}
+
+/** Refuses a recovery whose volumes would be too small, or would never bind. */
+export async function requireCapacity(
+  session: Session,
+  spec: ClusterSpec,
+  instances: number,
+  backup: StoredBackup,
+): Promise<void> {
+  const size = volumeSize(spec.storage);
+  if ((backup.bytes ?? 0) > (quantity(size) ?? Infinity)) {
+    throw new Failure(
+      'NoCapacity',
+      `backup ${backup.id} holds ${backup.bytes} bytes, more than ${size}; raise "storage"`,
+    );
+  }
+  const taken = new Set<string>();
+  for (const storage of [spec.storage, spec.walStorage]) {
+    if (!storage?.storageClass || !(await isStatic(session, storage.storageClass))) continue;
+    const volumes = await session.api.list<VolumeObject>(KINDS.volume);
+    const free = volumes.filter(
+      (volume) => fits(volume, storage) && !taken.has(volume.metadata.name),
+    );
+    if (free.length < instances) {
+      throw new Failure(
+        'NoCapacity',
+        `the restore needs ${plural(instances, 'free volume')} of ${volumeSize(storage)} in class ` +
+          `${storage.storageClass}, and finds ${free.length}; add some under "staticVolumes"`,
+      );
+    }
+    for (const { metadata } of free.slice(0, instances)) taken.add(metadata.name);
+  }
+}

@@ -1,0 +1,64 @@
+import type { Recovery } from '../../charts/history';
+import { plannedStore } from '../plan';
+import { describeTarget, modeOf, type Restore } from './restore';
+
+export function sideSchema(id: string): string {
+  return id.replaceAll('-', '_');
+}
+
+function discarded({ to, source }: Recovery, { previous }: Restore): string {
+  if (to !== 'latest') return `every write after ${describeTarget(to)}, up to the cut-over`;
+  return source.serverName === previous?.archive
+    ? 'no write, if the database is running; otherwise those that never reached the archive'
+    : `every write since archive ${source.serverName} went out of service`;
+}
+
+function effects(
+  restore: Restore,
+  change: Recovery,
+): [into: string, destroys: string, discards: string] {
+  const { generation, previous, table } = restore;
+  if (table) {
+    const into = `schema ${sideSchema(change.id)} of database ${table.database}, by way of a temporary Cluster`;
+    return [into, 'nothing', 'nothing'];
+  }
+  const created = `a new Cluster ${generation.cluster}`;
+  if (change.mode === 'copy') return [created, 'nothing', 'nothing'];
+  if (change.mode === 'switch') {
+    return [
+      `${created}; clients move to it once it is verified`,
+      `nothing: Cluster ${previous?.cluster} is kept, hibernated`,
+      discarded(change, restore),
+    ];
+  }
+  return [
+    `${created}, ${change.rehearse ? 'after a rehearsal' : 'with NO rehearsal'}; clients are cut off meanwhile`,
+    `the present Cluster ${previous?.cluster} and its claims; the volumes are retained`,
+    discarded(change, restore),
+  ];
+}
+
+/** What a restore will do, in words. It needs no cluster. */
+export function describeRestore(restore: Restore): string {
+  const { plan, change, previous, table } = restore;
+  const subject = `${table ? `table ${table.name} of ` : ''}${plan.namespace}/${plan.name}`;
+  const heading = `Restore "${change.id}" (${modeOf(restore)}) of ${subject}`;
+  if (change.mode === 'back') {
+    return [
+      heading,
+      `  Into:     Cluster ${change.backTo}, as it was when it went out of service`,
+      `  Destroys: nothing: Cluster ${previous?.cluster} is kept, hibernated`,
+      '  Discards: every write since then',
+    ].join('\n');
+  }
+  const { destinationPath } = plannedStore(plan, change.source.objectStore).spec.configuration;
+  const [into, destroys, discards] = effects(restore, change);
+  return [
+    heading,
+    `  From:     ${destinationPath.replace(/\/$/, '')}/${change.source.serverName}`,
+    `  To:       ${describeTarget(change.to)}`,
+    `  Into:     ${into}`,
+    `  Destroys: ${destroys}`,
+    `  Discards: ${discards}`,
+  ].join('\n');
+}

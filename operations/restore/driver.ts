@@ -1,0 +1,193 @@
+import { randomUUID } from 'node:crypto';
+import { UserError } from '../../charts/problem';
+import type { DatabasePlan } from '../../charts/rendering';
+import { KINDS } from '../../constructs/kinds';
+import { isPassing } from '../cluster/api';
+import type { ClusterObject } from '../cluster/live-objects';
+import { Failure } from '../failure';
+import { releaseOwnHolds } from '../gitops/hold';
+import type { Session } from '../session';
+import { retrying } from '../wait';
+import { assess, type Assessment, type Observation } from './assess';
+import { openJournal, type OpenJournal, type RestoreRecord, withRecord } from './journal';
+import { scratchName } from './manifests';
+import { hasOnlyLooked, hasReached, pause, PROTOCOLS } from './protocols';
+import { entryOf, modeOf, requestOf, type Restore, type TableRequest } from './restore';
+import { Run } from './run';
+import { inspectKept } from './steps/going-back';
+import { inspect } from './steps/preflight';
+
+export interface RunOptions {
+  readonly table?: TableRequest;
+  /** Goes on past a pause. */
+  readonly proceed?: boolean;
+}
+
+/** The journal is read first: a later write of it then proves that both readings still hold. */
+export async function observe(
+  { api }: Session,
+  plan: DatabasePlan,
+): Promise<Observation & OpenJournal> {
+  const opened = await openJournal(api, plan);
+  return {
+    ...opened,
+    clusters: await api.list<ClusterObject>(KINDS.cluster, { namespace: plan.namespace }),
+  };
+}
+
+export function assessLive(
+  session: Session,
+  plan: DatabasePlan,
+  table?: TableRequest,
+): Promise<Assessment> {
+  return retrying(session, async () => assess(plan, await observe(session, plan), table));
+}
+
+function newRecord({ clock }: Session, restore: Restore): RestoreRecord {
+  const { change, table, generation } = restore;
+  return {
+    id: change.id,
+    mode: modeOf(restore),
+    request: requestOf(change, table),
+    entry: entryOf(restore),
+    table,
+    state: 'running',
+    step: 'provide',
+    runner: randomUUID(),
+    startedAt: clock.now().toISOString(),
+    archive: table ? undefined : generation.archive,
+    source: change.mode === 'back' ? undefined : change.source,
+  };
+}
+
+/** The checks that need no write, without taking the lock. Resolves to what they found. */
+export function dryRun(session: Session, restore: Restore): Promise<string> {
+  const run = new Run(session, restore, newRecord(session, restore));
+  return retrying(session, () =>
+    restore.change.mode === 'back' ? inspectKept(run) : inspect(run),
+  );
+}
+
+/** Takes the lock, or takes over from the process that had it. Nothing when no restore is due. */
+function claim(
+  session: Session,
+  plan: DatabasePlan,
+  options: RunOptions,
+): Promise<Run | undefined> {
+  return retrying(session, async () => {
+    const observation = await observe(session, plan);
+    const assessment = assess(plan, observation, options.table);
+    if (assessment.need !== 'restore') return undefined;
+    const { restore, resuming } = assessment;
+    const fresh = newRecord(session, restore);
+    const record: RestoreRecord = {
+      ...fresh,
+      ...resuming,
+      entry: fresh.entry,
+      runner: fresh.runner,
+      state: 'running',
+    };
+    await observation.write(withRecord(observation.journal, record));
+    return new Run(session, restore, record, options.proceed);
+  });
+}
+
+function summary({ record, restore }: Run): string {
+  const { old, volumes = [], backup, mode } = record;
+  const parts = [
+    `Cluster ${restore.generation.cluster} is in service`,
+    backup ? `backup ${backup} is in archive ${record.archive}` : 'it is not backed up',
+    old && mode !== 'in-place' && `Cluster ${old.name} is kept, out of service`,
+    volumes.length > 0 &&
+      `the old data is retained on ${volumes.map(({ name }) => name).join(', ')}`,
+  ];
+  return parts.filter(Boolean).join('; ');
+}
+
+/** What clients see while the restore stands where the journal says. */
+export function situation(record: RestoreRecord): string {
+  if (hasReached(record, 'prove'))
+    return 'Clients are on the restored data, which may have no backup yet';
+  if (hasReached(record, 'serve'))
+    return 'The restored data is verified, and clients may not have moved yet';
+  if (hasReached(record, 'purge') && record.old)
+    return 'Clients are cut off; the old volumes are retained and the archive is whole';
+  if (record.fenced) return 'Clients are cut off; the old Cluster is fenced and whole';
+  return 'Clients and the old data are untouched';
+}
+
+async function fail(run: Run, error: UserError): Promise<never> {
+  const { plan, change } = run.restore;
+  if (hasOnlyLooked(run)) {
+    await releaseOwnHolds(run);
+    await run.end('refused', error.message);
+    error.message += `\nRestore "${change.id}" was refused, and nothing was changed.`;
+    throw error;
+  }
+  await run.save({ state: 'failed', outcome: error.message });
+  const command = `keelson restore ${plan.environment} ${plan.name}`;
+  error.message +=
+    `\nRestore "${change.id}" stopped at step ${run.record.step}. ${situation(run.record)}.` +
+    `\nPut the cause right and run "${command}", or end it with "${command} --abort".`;
+  throw error;
+}
+
+async function drive(run: Run): Promise<void> {
+  const { session } = run;
+  const steps = PROTOCOLS[run.record.mode];
+  // What was only looked at may have changed since, so it is looked at again.
+  const start = hasOnlyLooked(run) ? 0 : steps.findIndex(({ name }) => name === run.record.step);
+  if (start < 0)
+    throw new UserError(`the journal is at step "${run.record.step}", which needs a newer Keelson`);
+  for (const [index, step] of steps.entries()) {
+    if (index < start || step.when?.(run) === false) continue;
+    await run.save({ step: step.name });
+    session.progress(`[${index + 1}/${steps.length}] ${step.name}: ${step.says}`);
+    await retrying(session, async () => {
+      await run.confirmLock();
+      await step.act(run);
+    });
+    if (step === pause) return;
+  }
+  await run.end(
+    'finished',
+    run.record.mode === 'table' ? (run.record.outcome ?? '') : summary(run),
+  );
+}
+
+export function pauseNotice(plan: DatabasePlan, record: RestoreRecord): string {
+  const where = `${plan.environment} ${plan.name}`;
+  const cluster =
+    record.mode === 'switch'
+      ? plan.history.at(-1)?.generation.cluster
+      : scratchName({ database: plan, record });
+  return (
+    `Restore "${record.id}" is paused. ${situation(record)}.\n` +
+    `Look:   keelson psql ${where} --cluster ${cluster}\n` +
+    `Go on:  keelson restore ${where} --continue, or remove "pause" from the entry\n` +
+    `Or not: keelson restore ${where} --abort`
+  );
+}
+
+/**
+ * Runs the restore that the plan's history ends with, from wherever the journal says it stands.
+ * Resolves to its record, finished or paused, or to nothing when none is due.
+ */
+export async function runRestore(
+  session: Session,
+  plan: DatabasePlan,
+  options: RunOptions = {},
+): Promise<RestoreRecord | undefined> {
+  const run = await claim(session, plan, options);
+  if (!run) return undefined;
+  try {
+    await drive(run);
+    return run.record;
+  } catch (error) {
+    // With the API out of reach, or the lock lost, the journal is not ours to write.
+    const cannotRecord =
+      isPassing(error) || (error instanceof Failure && error.reason === 'TakenOver');
+    if (!(error instanceof UserError) || cannotRecord) throw error;
+    return fail(run, error);
+  }
+}

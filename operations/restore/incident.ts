@@ -1,0 +1,89 @@
+// Restores that are asked for on the command line, before the file has their entry.
+import { UserError } from '../../charts/problem';
+import { render } from '../../charts/render';
+import type { DatabasePlan } from '../../charts/rendering';
+import type { Fields } from '../../constructs/manifest';
+import { merge } from '../../constructs/merge';
+import { planOf } from '../plan';
+import { concurrent } from './assess';
+import { activeRecord, isHistory, type Journal, type RestoreRecord } from './journal';
+import { lastRestore, newId, requestOf, type TableRequest } from './restore';
+
+export interface IncidentRequest {
+  /** An entry that may lack its id. Without one, only what the file or the journal has is run. */
+  readonly entry?: Fields & { readonly id?: string };
+  readonly table?: TableRequest;
+  /** Settings for the entry that is run, whichever that is. */
+  readonly settings?: Fields;
+}
+
+export interface Incident {
+  readonly plan: DatabasePlan;
+  readonly table?: TableRequest;
+}
+
+type Planner = (entries: readonly Fields[], settings?: Fields) => DatabasePlan;
+
+/** Renders the database as if the file had further entries, which passes them through every check. */
+function planner(input: unknown, name: string): Planner {
+  const file = input as { databases: Record<string, { restores?: Fields[]; copyOf?: Fields }> };
+  const { restores: committed = [], copyOf } = file.databases[name] ?? {};
+  return (entries, settings = {}) => {
+    const restores = [...committed, ...entries];
+    const last = restores.pop();
+    const change = last
+      ? { restores: [...restores, merge(last, settings)] }
+      : { copyOf: copyOf && settings };
+    return planOf(render(merge(file, { databases: { [name]: change } }), 'the request'), name);
+  };
+}
+
+function asks(plan: DatabasePlan, table: TableRequest | undefined, record: RestoreRecord): boolean {
+  const change = lastRestore(plan)?.change;
+  return change !== undefined && requestOf(change, table) === record.request;
+}
+
+/** The plan that the file, the journal and the request give together. */
+export function planIncident(
+  input: unknown,
+  filePlan: DatabasePlan,
+  journal: Journal,
+  request: IncidentRequest,
+  now: Date,
+): Incident {
+  const planWith = planner(input, filePlan.name);
+  const { entry, table, settings } = request;
+  const inFile = filePlan.history.map(({ change }) => change?.id);
+  const journalled = journal.restores.filter(
+    (record) => isHistory(record) && !inFile.includes(record.id),
+  );
+  const entries = journalled.map((record) => record.entry);
+  const active = activeRecord(journal);
+
+  const resumed = (): Incident => {
+    if (active?.mode !== 'table') return { plan: planWith(entries, settings) };
+    return { plan: planWith([...entries, active.entry], settings), table: active.table };
+  };
+  if (!entry) return resumed();
+
+  // The same command again, after a kill or after its end, is the same restore.
+  const last = active ?? journalled.at(-1);
+  if (last && !inFile.includes(last.id) && (entry.id ?? last.id) === last.id) {
+    const before = entries.filter(({ id }) => id !== last.id);
+    const again = planWith([...before, { ...entry, id: last.id }], settings);
+    if (asks(again, table, last)) return { plan: again, table };
+  }
+  if (active) throw concurrent(filePlan, active);
+
+  const taken = [...inFile, ...journal.restores.map(({ id }) => id)];
+  if (
+    entry.id !== undefined &&
+    journal.restores.some(({ id, state }) => id === entry.id && state === 'finished')
+  ) {
+    throw new UserError(
+      `--id: "${entry.id}" is taken by an earlier restore; choose another, or leave it out`,
+    );
+  }
+  const added = { ...entry, id: entry.id ?? newId(table ? 'table' : 'restore', now, taken) };
+  return { plan: planWith([...entries, added], settings), table };
+}

@@ -1,0 +1,141 @@
+import * as z from 'zod';
+import { KINDS } from '../../constructs/kinds';
+import type { Labels, Manifest } from '../../constructs/manifest';
+import { LABELS, stableNames } from '../../constructs/names';
+import { type ClusterApi, type Live, ref } from '../cluster/api';
+import { parseStored } from '../files/stored-file';
+import type { DatabaseRef } from '../serving';
+
+const identity = z.object({ name: z.string(), uid: z.string() });
+
+const record = z.looseObject({
+  id: z.string(),
+  mode: z.enum(['switch', 'in-place', 'copy', 'back', 'table']),
+  /** What was asked for. It may not change once the restore has begun. */
+  request: z.string(),
+  /** The entry as the environment file would hold it. */
+  entry: z.record(z.string(), z.unknown()),
+  table: z.object({ name: z.string(), database: z.string() }).optional(),
+  /** The first three hold the lock. */
+  state: z.enum(['running', 'paused', 'failed', 'finished', 'refused', 'aborted']),
+  /** Written before the step acts, so it may be anywhere between not begun and done. */
+  step: z.string(),
+  /** The process that may act. Another takes over by writing its own, and this one then stops. */
+  runner: z.string(),
+  /** An abort has begun, so it can only be aborted. */
+  aborting: z.boolean().optional(),
+  startedAt: z.string(),
+  endedAt: z.string().optional(),
+  outcome: z.string().optional(),
+  archive: z.string().optional(),
+  source: z.object({ objectStore: z.string(), serverName: z.string() }).optional(),
+
+  /** The Cluster that is being replaced, and how its owner had fenced it. */
+  old: identity.extend({ fenced: z.string().optional() }).optional(),
+  seal: z.object({ marker: z.string(), segment: z.string(), systemId: z.string() }).optional(),
+  /** The old Cluster was dead, or could not archive, and the user accepted that. */
+  unsealed: z.boolean().optional(),
+  point: z
+    .object({
+      backup: z.string(),
+      timeline: z.number(),
+      systemId: z.string(),
+      /** The first segment that the archive lacks, where later ones exist. */
+      hole: z.string().optional(),
+    })
+    .optional(),
+  /** A recovery to `latest` that stops before this LSN has lost commits. */
+  replayTo: z.string().optional(),
+  /** The last segment that the fenced Cluster wrote. */
+  lastSegment: z.string().optional(),
+  fenced: z.boolean().optional(),
+  claims: z.array(identity).optional(),
+  volumes: z.array(identity.extend({ policy: z.string() })).optional(),
+  /** The UIDs of the Cluster that we verify and serve, and of one whose recovery failed. */
+  clusterUid: z.string().optional(),
+  failedUid: z.string().optional(),
+  backup: z.string().optional(),
+});
+
+const hold = z.object({
+  apiVersion: z.string(),
+  kind: z.string(),
+  namespace: z.string(),
+  name: z.string(),
+  /** The restore that suspended it. */
+  restore: z.string(),
+});
+
+const journalFormat = z.looseObject({
+  version: z.literal(1),
+  restores: z.array(record),
+  /** GitOps objects that we suspended, and only those. */
+  holds: z.array(hold),
+});
+
+export type RestoreRecord = z.output<typeof record>;
+export type Hold = z.output<typeof hold>;
+export type Journal = z.output<typeof journalFormat>;
+
+export const JOURNAL_LABEL = 'keelson.dev/journal';
+const KEY = 'journal.json';
+const KEPT_SIDE_RECORDS = 20;
+
+export interface JournalObject extends Manifest {
+  readonly data?: Labels;
+}
+
+export function parseJournal(object?: JournalObject): Journal {
+  if (!object) return { version: 1, restores: [], holds: [] };
+  const where = `ConfigMap ${object.metadata.namespace}/${object.metadata.name}`;
+  return parseStored(object.data?.[KEY] ?? '', journalFormat, where);
+}
+
+/** The restore that holds the database's lock. */
+export function activeRecord({
+  restores,
+}: {
+  readonly restores: readonly RestoreRecord[];
+}): RestoreRecord | undefined {
+  return restores.find(
+    ({ state }) => state === 'running' || state === 'paused' || state === 'failed',
+  );
+}
+
+/** Whether it belongs, or is about to belong, in the file's `restores`. */
+export function isHistory({ mode, state }: RestoreRecord): boolean {
+  return mode !== 'table' && mode !== 'copy' && state !== 'refused' && state !== 'aborted';
+}
+
+/** Puts a record last, in place of any with its id, and forgets old ones that changed nothing. */
+export function withRecord(journal: Journal, latest: RestoreRecord): Journal {
+  const others = journal.restores.filter(({ id }) => id !== latest.id);
+  const side = others.filter((item) => !isHistory(item) && item.mode !== 'copy');
+  const forgotten = side.slice(0, -KEPT_SIDE_RECORDS);
+  return { ...journal, restores: [...others.filter((item) => !forgotten.includes(item)), latest] };
+}
+
+/** One reading of the journal, which can be written back only if nobody else has written since. */
+export interface OpenJournal {
+  readonly journal: Journal;
+  write(next: Journal): Promise<void>;
+}
+
+/** A ConfigMap that no Cluster owns. The lock and the progress are in it, so they change as one. */
+export async function openJournal(
+  api: ClusterApi,
+  { name, namespace }: DatabaseRef,
+): Promise<OpenJournal> {
+  const at = ref(KINDS.configMap, stableNames.journal(name), namespace);
+  const live: Live<JournalObject> | undefined = await api.get(at);
+  return {
+    journal: parseJournal(live),
+    async write(next): Promise<void> {
+      const data = { [KEY]: JSON.stringify(next, null, 1) };
+      const labels = { [LABELS.database]: name, [JOURNAL_LABEL]: 'restores' };
+      await (live
+        ? api.patch(live, { metadata: { resourceVersion: live.metadata.resourceVersion }, data })
+        : api.create({ ...at, metadata: { ...at.metadata, labels }, data }));
+    },
+  };
+}

@@ -1,0 +1,70 @@
+import { currentEra } from '../../charts/history';
+import type { DatabasePlan } from '../../charts/rendering';
+import { writtenArchive } from '../../constructs/cluster-manifest';
+import { archiveEnd } from '../archive/continuity';
+import type { Listing } from '../archive/listing';
+import { Failure } from '../failure';
+import { plannedCluster } from '../plan';
+import type { Session } from '../session';
+import { describeEnd } from './recovery-point';
+import { entriesToAdd, newId } from './restore';
+
+/** Every archive of the history, the one in service last. */
+export function archiveNames({ history }: DatabasePlan): string[] {
+  return [...new Set(history.map(({ generation }) => generation.archive).reverse())].reverse();
+}
+
+export function listHistory(
+  { archives }: Session,
+  plan: DatabasePlan,
+  names = archiveNames(plan),
+): Promise<Listing[]> {
+  return archives.list(
+    plan,
+    names.map((serverName) => ({ objectStore: plan.name, serverName })),
+  );
+}
+
+/** A restore that was never committed leaves an archive that the file knows nothing of. */
+export function unknownArchives(plan: DatabasePlan, { neighbours }: Listing): string {
+  const unknown = neighbours.filter((name) => !archiveNames(plan).includes(name));
+  if (unknown.length === 0) return '';
+  return (
+    ` The store also holds ${unknown.join(', ')}, which the file does not know: if one is from a ` +
+    'restore that was never committed, the newest data is there, and its entry must come first.'
+  );
+}
+
+/** The refusal to start, or to replay a restore, over an archive that was in use. */
+export async function lostDatabase(
+  session: Session,
+  plan: DatabasePlan,
+): Promise<Failure | undefined> {
+  if (!writtenArchive(plannedCluster(plan))) return undefined;
+  const listings = await listHistory(session, plan);
+  const used =
+    listings.findLast(({ backups }) => backups.length > 0) ??
+    listings.findLast(({ empty }) => !empty);
+  if (!used) return undefined;
+
+  const { generation, change } = currentEra(plan.history);
+  const danger = change
+    ? `replaying restore "${change.id}" would bring back old data`
+    : 'starting it would give an empty database';
+  const taken = plan.history.map((era) => era.change?.id);
+  const entry = {
+    id: newId('recover', session.clock.now(), taken),
+    mode: 'in-place',
+    to: 'latest',
+    from: used.serverName === generation.archive ? undefined : used.serverName,
+    acceptArchiveEnd: archiveEnd(used)?.last,
+  };
+  const remedy =
+    used.backups.length > 0
+      ? `To bring it back as far as that, ${entriesToAdd(plan.name, [entry])}`
+      : 'It holds no finished backup, so nothing can be restored: delete that folder, or rename the database';
+  return new Failure(
+    'ArchiveExists',
+    `${plan.namespace}/${plan.name} has no Cluster, but ${describeEnd(used)}, so ${danger}.${unknownArchives(plan, used)} ${remedy}`,
+  );
+}

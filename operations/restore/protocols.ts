@@ -1,0 +1,115 @@
+// The steps of each kind of restore, in order.
+import { writtenArchive } from '../../constructs/cluster-manifest';
+import { ensureBackup } from '../backup';
+import { Failure } from '../failure';
+import { holdGitops } from '../gitops/hold';
+import { primaryOf } from '../health';
+import { followersPending } from '../readiness';
+import { sideSchema } from './describe';
+import type { RestoreRecord } from './journal';
+import { followsSource, scratchName } from './manifests';
+import type { Run, Step } from './run';
+import { catchUp, drain, fence, fenceDead, hibernate, promote, serve } from './steps/cut-over';
+import { gate, seal } from './steps/gate';
+import { findKept, wake } from './steps/going-back';
+import { purge, regate, rehearse, retain, tidy } from './steps/in-place';
+import { preflight } from './steps/preflight';
+import { provide } from './steps/provide';
+import { recover, recoverScratch } from './steps/recover';
+import { prove, runChecks, verify } from './steps/verify';
+
+const hold: Step = {
+  name: 'hold',
+  says: 'holding Flux or Argo CD, if one applies this database',
+  act: holdGitops,
+};
+
+/** The driver stops here, unless it was told to go on. */
+export const pause: Step = {
+  name: 'pause',
+  says: 'paused',
+  when: ({ recovery, proceed }) => recovery.pause && !proceed,
+  act: (run) => run.save({ state: 'paused' }),
+};
+
+const checkStandby: Step = {
+  name: 'check-standby',
+  says: 'running the checks on the standby, while the old Cluster still serves',
+  when: followsSource,
+  async act(run) {
+    await catchUp(run);
+    await runChecks(run, await run.newCluster());
+  },
+};
+
+const verifyBeforeFence: Step = { ...verify, when: (run) => !followsSource(run) };
+const verifyPromoted: Step = { ...verify, name: 'verify-promoted', when: followsSource };
+
+const rearm: Step = {
+  name: 'rearm',
+  says: 'making sure of a base backup in the new archive',
+  async act(run) {
+    const { session, restore } = run;
+    const cluster = await run.newCluster();
+    if (writtenArchive(cluster))
+      await run.save({ backup: (await ensureBackup(session, restore.plan, cluster)).id });
+    // After going back, a Database may name a role that only the next apply creates.
+    if (restore.change.mode !== 'back')
+      await run.until({ seconds: 300 }, () => followersPending(session, restore.plan));
+  },
+};
+
+const loadTable: Step = {
+  name: 'load',
+  says: 'recovering a temporary Cluster, and loading the table from it',
+  async act(run) {
+    const { id, table } = run.record;
+    const scratch = await recoverScratch(run);
+    const live = await run.oldCluster();
+    if (!live || !table)
+      throw new Failure('ClusterUnhealthy', 'no Cluster is in service to load the table into');
+    const { name, rows } = await run.session.postgres.copyTable(
+      primaryOf(scratch),
+      primaryOf(live),
+      {
+        database: table.database,
+        table: table.name,
+        schema: sideSchema(id),
+        host: `${scratchName(run)}-rw`,
+      },
+    );
+    await run.save({ outcome: `loaded ${rows} rows into ${name}; nothing else changed` });
+  },
+};
+
+const CHECKING = [provide, preflight, seal, gate];
+const SERVING = [serve, prove];
+
+export const PROTOCOLS: Readonly<Record<RestoreRecord['mode'], readonly Step[]>> = {
+  switch: [
+    ...[...CHECKING, hold, fenceDead],
+    ...[recover, verifyBeforeFence, checkStandby, pause],
+    ...[fence, drain, promote, verifyPromoted],
+    ...[...SERVING, hibernate, rearm],
+  ],
+  'in-place': [
+    ...[...CHECKING, hold, fenceDead],
+    ...[rehearse, pause, tidy],
+    ...[fence, drain, regate, retain, purge],
+    ...[recover, verify, ...SERVING, rearm],
+  ],
+  copy: [...CHECKING, recover, verify, ...SERVING, rearm],
+  back: [provide, findKept, hold, wake, fence, ...SERVING, hibernate, rearm],
+  table: [...CHECKING, loadTable, tidy],
+};
+
+/** Whether the journal shows that the restore has begun the named step, or is past it. */
+export function hasReached({ mode, step }: RestoreRecord, name: string): boolean {
+  const names = PROTOCOLS[mode].map((item) => item.name);
+  return names.includes(name) && names.indexOf(step) >= names.indexOf(name);
+}
+
+/** So far it has only looked, so it can be refused, or begun afresh, without a trace. */
+export function hasOnlyLooked({ record }: Run): boolean {
+  return !record.fenced && [...CHECKING, hold, fenceDead].some(({ name }) => name === record.step);
+}

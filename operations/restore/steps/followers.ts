@@ -1,0 +1,34 @@
+import { waveOf } from '../../../charts/waves';
+import { KINDS } from '../../../constructs/kinds';
+import type { Manifest } from '../../../constructs/manifest';
+import { LABELS } from '../../../constructs/names';
+import { createMissing } from '../manifests';
+import type { Run } from '../run';
+
+interface Follower extends Manifest {
+  readonly spec: { readonly cluster: { readonly name: string } };
+}
+
+/** Removes our Poolers, schedules and Database objects of one Cluster. No data goes with them. */
+export async function removeFollowers(
+  { session: { api }, database }: Run,
+  cluster: string,
+): Promise<void> {
+  const selection = { namespace: database.namespace, labels: { [LABELS.database]: database.name } };
+  for (const type of [KINDS.pooler, KINDS.scheduledBackup, KINDS.database]) {
+    const followers = await api.list<Follower>(type, selection);
+    for (const follower of followers.filter(({ spec }) => spec.cluster.name === cluster)) {
+      // Only a running primary would lift the finalizer, and an override may have it drop the data.
+      if (follower.metadata.finalizers?.length)
+        await api.patch(follower, { metadata: { finalizers: null } });
+      await api.delete(follower);
+    }
+  }
+}
+
+export function createFollowers(run: Run): Promise<void> {
+  return createMissing(
+    run,
+    run.restore.plan.objects.filter((object) => waveOf(object) === 'followers'),
+  );
+}

@@ -1,0 +1,62 @@
+import { UserError } from '../../charts/problem';
+import type { DatabasePlan } from '../../charts/rendering';
+import { KINDS } from '../../constructs/kinds';
+import type { Manifest } from '../../constructs/manifest';
+import { LABELS } from '../../constructs/names';
+import type { ClusterObject } from '../cluster/live-objects';
+import { Failure } from '../failure';
+import type { Session } from '../session';
+import { retrying } from '../wait';
+import { assess, isOfDatabase } from './assess';
+import { dueForRetirement } from './converge';
+import { describeRestore } from './describe';
+import { JOURNAL_LABEL, type JournalObject, parseJournal } from './journal';
+
+export interface Survey {
+  /** What applying the file will restore or delete, in words. */
+  readonly notices: readonly string[];
+  /** Live Clusters that a switch takes, or took, out of service and that the file keeps. */
+  readonly kept: readonly Manifest[];
+}
+
+/** Compares all databases with the cluster in two calls. Throws if applying would undo a restore. */
+export async function survey(session: Session, plans: readonly DatabasePlan[]): Promise<Survey> {
+  const { api } = session;
+  const journals = await retrying(session, () =>
+    api.list<JournalObject>(KINDS.configMap, { labels: JOURNAL_LABEL }),
+  );
+  const everyCluster = await retrying(session, () => api.list<ClusterObject>(KINDS.cluster));
+  const notices: string[] = [];
+  const kept: Manifest[] = [];
+  const refusals: string[] = [];
+  for (const plan of plans) {
+    const own = journals.find(
+      ({ metadata }) =>
+        metadata.namespace === plan.namespace && metadata.labels?.[LABELS.database] === plan.name,
+    );
+    const clusters = everyCluster.filter(({ metadata }) => metadata.namespace === plan.namespace);
+    const observation = { journal: parseJournal(own), clusters };
+    try {
+      const assessment = assess(plan, observation);
+      if (assessment.need === 'restore') notices.push(describeRestore(assessment.restore));
+    } catch (error) {
+      if (!(error instanceof Failure)) throw error;
+      refusals.push(error.message);
+    }
+    for (const { metadata } of dueForRetirement(plan, observation)) {
+      notices.push(
+        `Retiring deletes Cluster ${plan.namespace}/${metadata.name} and its volumes; its archive stays`,
+      );
+    }
+    for (const cluster of clusters.filter(
+      (item) => isOfDatabase(item, plan) && plan.kept.includes(item.metadata.name),
+    )) {
+      kept.push({
+        ...KINDS.cluster,
+        metadata: { name: cluster.metadata.name, namespace: plan.namespace },
+      });
+    }
+  }
+  if (refusals.length > 0) throw new UserError(`${refusals.join('\n')}\nNothing was changed.`);
+  return { notices, kept };
+}

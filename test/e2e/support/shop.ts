@@ -1,0 +1,99 @@
+import type { DatabaseSettings, EnvironmentFile } from 'keelson';
+import { type Outcome, succeeding } from '../../support/process';
+import { get, items, kubectl, sqlAsApp, storeShell } from './cluster';
+import { APP_IMAGE, installOperators, Project, SHARED_PLATFORM } from './project';
+
+type Entry = NonNullable<DatabaseSettings['restores']>[number];
+
+/** One database `orders`, an application `api` and a store, in namespaces named after the test. */
+export class Shop {
+  readonly project: Project;
+  readonly environment: EnvironmentFile;
+  readonly orders: DatabaseSettings;
+  readonly storeNamespace: string;
+
+  constructor(
+    readonly namespace: string,
+    settings: Partial<DatabaseSettings> = {},
+  ) {
+    this.storeNamespace = `${namespace}-store`;
+    this.orders = {
+      namespace,
+      postgres: '17.10',
+      storage: '1Gi',
+      backup: { store: 'main' },
+      restores: [],
+      ...settings,
+    };
+    const api = { namespace, image: APP_IMAGE, port: 3000, database: 'orders', verifyTls: true };
+    this.environment = {
+      ...SHARED_PLATFORM,
+      name: namespace,
+      stores: { main: { kind: 'in-cluster', namespace: this.storeNamespace } },
+      databases: { orders: this.orders },
+      apps: { api },
+    };
+    this.project = new Project(namespace, this.environment);
+  }
+
+  async start(): Promise<void> {
+    await installOperators();
+    this.save();
+    await this.project.initStack();
+    await this.project.up();
+  }
+
+  save(): void {
+    this.project.write(this.environment);
+  }
+
+  append(entry: Entry): void {
+    this.orders.restores!.push(entry);
+    this.save();
+  }
+
+  /** Through the stable Service, with the password and CA that the application got at its start. */
+  sql(sql: string): Promise<string> {
+    return sqlAsApp(this.namespace, 'api', sql);
+  }
+
+  rows(table = 'notes'): Promise<string> {
+    return this.sql(`SELECT string_agg(note, ',' ORDER BY note) FROM ${table}`);
+  }
+
+  /** The server's own clock, as psql prints it: with a space, microseconds and `+00`. */
+  now(): Promise<string> {
+    return this.sql('SELECT clock_timestamp()');
+  }
+
+  restore(...args: string[]): Promise<Outcome> {
+    return succeeding(this.project.keelson('restore', ['orders', '--yes', ...args]));
+  }
+
+  cluster(name = 'orders'): Promise<any> {
+    return get(this.namespace, 'cluster', name);
+  }
+
+  async clusterNames(): Promise<string[]> {
+    return (await items(this.namespace, 'clusters')).map(({ metadata }) => metadata.name);
+  }
+
+  async journal(): Promise<any> {
+    const stored = await get(this.namespace, 'configmap', 'orders-restores');
+    return stored && JSON.parse(stored.data['journal.json']);
+  }
+
+  archivePath(archive: string): string {
+    return `/buckets/backups/${this.namespace}/${this.namespace}/orders/${archive}`;
+  }
+
+  store(commands: string): Promise<string> {
+    return storeShell(this.storeNamespace, 'main', commands);
+  }
+
+  async remove(...otherNamespaces: string[]): Promise<void> {
+    this.project.remove();
+    const namespaces = [this.namespace, this.storeNamespace, ...otherNamespaces];
+    await kubectl(['delete', 'namespace', ...namespaces, '--ignore-not-found', '--wait=false']);
+  }
+}
