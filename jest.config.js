@@ -1,8 +1,14 @@
 const project = (displayName, testMatch, more) => ({
   displayName,
   testMatch,
+  // These packages are ES modules only, which Node can require and Jest cannot.
+  transformIgnorePatterns: ['/node_modules/(?!@peculiar/|asn1js/)'],
+  modulePathIgnorePatterns: ['<rootDir>/.keelson/'],
   transform: {
-    '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022', parser: { syntax: 'typescript' } } }],
+    '(\\.ts|/node_modules/.*\\.js)$': [
+      '@swc/jest',
+      { jsc: { target: 'es2022', parser: { syntax: 'typescript' } } },
+    ],
   },
   moduleNameMapper: { '^keelson$': '<rootDir>/index.ts', '^(\\.{1,2}/.*)\\.js$': ['$1.js', '$1'] },
   ...more,

@@ -1,0 +1,48 @@
+import * as path from 'node:path';
+import { Command } from 'commander';
+import { UserError } from '../charts/problem';
+import { loadEnvironment } from '../operations/files/load-environment';
+import { openSession } from '../operations/open-session';
+import { ensureK3dCluster, K3D_CONTEXT } from './demo/k3d-cluster';
+import { LocalStack } from './demo/local-stack';
+import { checkPrerequisites } from './demo/prerequisites';
+import { announce } from './demo/programs';
+import { showHowToConnect } from './demo/show-how-to-connect';
+
+/** This file runs from dist/scripts/. */
+const CLONE = path.join(__dirname, '..', '..');
+
+interface Options {
+  readonly context?: string;
+  readonly environment?: string;
+}
+
+async function demo({ context, environment }: Options): Promise<void> {
+  // npm runs scripts in the clone, and keeps the caller's folder in INIT_CWD.
+  const loaded = environment
+    ? await loadEnvironment(environment, process.env.INIT_CWD ?? process.cwd())
+    : await loadEnvironment('k3d', CLONE);
+  const ownCluster = context === undefined;
+  checkPrerequisites(ownCluster);
+
+  // Never the file's own context: a demo must not reach a cluster that nobody pointed it at.
+  const stack = new LocalStack(CLONE, loaded, context ?? K3D_CONTEXT);
+  if (ownCluster) ensureK3dCluster(() => stack.forget());
+  await openSession(stack.context, console.error);
+
+  announce(`Deploying ${stack.name} to the context ${stack.context}`);
+  stack.up();
+
+  showHowToConnect(stack, ownCluster);
+}
+
+new Command('npm run demo --')
+  .description('Deploys an environment to a k3d cluster, with local state. Safe to run again.')
+  .option('--context <name>', 'use this kubeconfig context instead of creating a k3d cluster')
+  .option('--environment <file>', 'deploy this file instead of stacks/k3d.ts')
+  .action(demo)
+  .parseAsync()
+  .catch((error: unknown) => {
+    console.error(error instanceof UserError ? error.message : error);
+    process.exitCode = 1;
+  });

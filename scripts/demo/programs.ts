@@ -1,0 +1,24 @@
+import { spawnSync, type SpawnSyncOptions } from 'node:child_process';
+import { UserError } from '../../charts/problem';
+
+export function announce(step: string): void {
+  console.error(`\n== ${step}`);
+}
+
+/** A program's standard output, or nothing if it is missing or fails. */
+export function outputOf(program: string, args: readonly string[]): string | undefined {
+  const env = { ...process.env, PULUMI_SKIP_UPDATE_CHECK: 'true' };
+  const { status, stdout } = spawnSync(program, args, { env, encoding: 'utf8', timeout: 60_000 });
+  return status === 0 ? stdout : undefined;
+}
+
+/** Runs a program with all its output on standard error, as progress. */
+export function runShown(
+  program: string,
+  args: readonly string[],
+  fix: string,
+  options: Pick<SpawnSyncOptions, 'cwd' | 'env'> = {},
+): void {
+  const { status } = spawnSync(program, args, { ...options, stdio: ['ignore', 2, 2] });
+  if (status !== 0) throw new UserError(`"${program} ${args.join(' ')}" failed; ${fix}`);
+}
