@@ -1,4 +1,4 @@
-import { dump } from 'js-yaml';
+import { DEFAULT_SCHEMA, dump, Type } from 'js-yaml';
 import { KINDS } from '../constructs/kinds';
 import { isFields, unlessEmpty } from '../constructs/merge';
 import type { BundlePatch, BundleReference } from '../constructs/upstream-bundle';
@@ -10,9 +10,17 @@ export type Files = Map<string, string>;
 const KUSTOMIZATION = { apiVersion: 'kustomize.config.k8s.io/v1beta1', kind: 'Kustomization' };
 const HEADER = '# Written by keelson synth. Edit the environment file instead.\n';
 
-// js-yaml quotes whatever YAML 1.1 or 1.2 would read as something other than text.
+// js-yaml quotes the text that a type of its schema would claim. Its own types miss some of
+// YAML 1.1, which Kubernetes reads: `1_000`, `0X1F` and `2026-1-2` among them.
+const LOOKALIKE = /^[-+_]*(0_*[box][\da-f_]*|[\d_.:]*(e[-+_\d]*)?)$|^\d{4}-\d\d?-\d\d?($|[t\s])/i;
+const schema = DEFAULT_SCHEMA.extend({
+  implicit: [
+    new Type('!lookalike', { kind: 'scalar', resolve: (text: string) => LOOKALIKE.test(text) }),
+  ],
+});
+
 function yaml(value: unknown): string {
-  return dump(value, { sortKeys: true, lineWidth: -1, noRefs: true, skipInvalid: true });
+  return dump(value, { schema, sortKeys: true, lineWidth: -1, noRefs: true, skipInvalid: true });
 }
 
 function kustomizePatch(patch: BundlePatch): unknown {

@@ -168,7 +168,8 @@ export class Application extends Construct {
     if (!database) return;
 
     // Many programs exit before they open their port, which no startup probe can cure.
-    const dsn = dsnVariable ?? 'DATABASE_URL';
+    // The shell can read fewer variable names than a container can hold.
+    const dsn = dsnVariable && /^[a-z_]\w*$/i.test(dsnVariable) ? dsnVariable : 'DATABASE_URL';
     // Without a user name, libpq gives up on a uid that the image does not know.
     const ready = `PGUSER=postgres pg_isready --dbname "$${dsn}"`;
     this.deployment.addInitContainer({

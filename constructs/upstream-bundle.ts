@@ -43,7 +43,7 @@ export function bundlesIn(scope: Construct): BundleReference[] {
 }
 
 function applyPatch(object: Manifest, patch: BundlePatch): Manifest {
-  if ('merge' in patch) return merge(object, patch.merge);
+  if ('merge' in patch) return merge(object, patch.merge, 'patch-first');
   const additions = Object.entries(patch.set).map(([path, value]) => JsonPatch.add(path, value));
   return JsonPatch.apply(structuredClone(object), ...additions) as Manifest;
 }

@@ -2,7 +2,7 @@ import { gitopsTree } from '../../charts/gitops-tree';
 import { UserError } from '../../charts/problem';
 import type { Rendering } from '../../charts/rendering';
 import { listEnvironments, loadEnvironment, STACKS_FOLDER } from './load-environment';
-import { readMirrored, upstreamSource } from './upstream-files';
+import { mirroredText, upstreamSource } from './upstream-files';
 import { stackFolders, type Tree, writeTrees } from './write-tree';
 
 export interface RenderedTree extends Tree {
@@ -21,7 +21,7 @@ async function renderTree(source: string, root: string): Promise<RenderedTree> {
   const upstream = upstreamSource(loaded);
   const files = gitopsTree(
     rendering,
-    upstream.mirror ? (bundle) => readMirrored(upstream, bundle) : undefined,
+    upstream.mirror ? (bundle) => mirroredText(upstream, bundle) : undefined,
   );
   const [stack] = [...listEnvironments(root)].find(([, file]) => file === loaded.file) ?? [];
   return { source, rendering, folder: rendering.environment.name, stack, files };

@@ -92,7 +92,11 @@ async function readUpstream(source: UpstreamSource, bundle: BundleReference): Pr
     if (sha256(text) === locked) return text;
   }
   const text = verified(source, bundle.url, bundle.url, await download(bundle.url));
-  writeAtomically(path.join(source.cache, `${sha256(text)}.yaml`), text);
+  try {
+    writeAtomically(path.join(source.cache, `${sha256(text)}.yaml`), text);
+  } catch {
+    // A read-only home folder, as in many CI containers, costs only another download.
+  }
   return text;
 }
 
@@ -106,27 +110,39 @@ function parseManifests(text: string): Manifest[] | undefined {
   }
 }
 
-/** A bundle's objects with our patches. The first reading pins its hash in the lock file. */
-export async function bundleObjects(
-  source: UpstreamSource,
-  bundle: BundleReference,
-): Promise<Manifest[]> {
-  const text = await readUpstream(source, bundle);
+function patchedObjects(bundle: BundleReference, text: string): Manifest[] {
   const objects = parseManifests(text);
   if (!objects) {
     throw new UserError(
       `${bundle.url}: holds no Kubernetes objects; check the mirror or the proxy`,
     );
   }
+  try {
+    return patchBundle(bundle, objects);
+  } catch (error) {
+    throw new UserError((error as Error).message);
+  }
+}
+
+/** A mirrored file as it is. Its patches are tried, since kustomize skips one that selects nothing. */
+export function mirroredText(source: UpstreamSource, bundle: BundleReference): string {
+  const text = readMirrored(source, bundle);
+  patchedObjects(bundle, text);
+  return text;
+}
+
+/** A bundle's objects with our patches. The first reading pins its hash in the lock file. */
+export async function bundleObjects(
+  source: UpstreamSource,
+  bundle: BundleReference,
+): Promise<Manifest[]> {
+  const text = await readUpstream(source, bundle);
+  const objects = patchedObjects(bundle, text);
   const hashes = lockedHashes(source);
   if (!hashes[bundle.url]) {
     const entries = Object.entries({ ...hashes, [bundle.url]: sha256(text) }).sort();
     const lock = { version: 1, sha256: Object.fromEntries(entries) };
     writeAtomically(source.lockFile, `${JSON.stringify(lock, null, 2)}\n`);
   }
-  try {
-    return patchBundle(bundle, objects);
-  } catch (error) {
-    throw new UserError((error as Error).message);
-  }
+  return objects;
 }

@@ -27,7 +27,7 @@ function ownedFiles(out: string, folder: string): string[] {
 
 /** Folders that we rendered from a file under `stacks/`. */
 export function stackFolders(out: string): string[] {
-  const folders = fs.existsSync(out) ? fs.readdirSync(out) : [];
+  const folders = fs.existsSync(out) && fs.statSync(out).isDirectory() ? fs.readdirSync(out) : [];
   return folders.filter((folder) => readStored(path.join(out, folder, INDEX), indexFormat)?.stack);
 }
 
@@ -45,10 +45,10 @@ function wantedFiles(out: string, trees: readonly Tree[]): Files {
 function swapIn(out: string, changed: Files, stale: readonly string[]): void {
   fs.mkdirSync(out, { recursive: true });
   const staging = fs.mkdtempSync(path.join(out, '.keelson-'));
-  const undo: (readonly [string, string])[] = [];
+  const undo: (() => void)[] = [];
   const move = (from: string, to: string): void => {
     fs.renameSync(from, to);
-    undo.unshift([to, from]);
+    undo.unshift(() => fs.renameSync(to, from));
   };
   try {
     [...changed.values()].forEach((text, at) =>
@@ -57,11 +57,12 @@ function swapIn(out: string, changed: Files, stale: readonly string[]): void {
     [...changed.keys(), ...stale].forEach((file, at) => {
       if (fs.existsSync(file)) move(file, path.join(staging, `old-${at}`));
       if (!changed.has(file)) return;
-      fs.mkdirSync(path.dirname(file), { recursive: true });
+      const made = fs.mkdirSync(path.dirname(file), { recursive: true });
+      if (made) undo.unshift(() => removeEmptyFolders(path.dirname(made), path.dirname(file)));
       move(path.join(staging, `new-${at}`), file);
     });
   } catch (error) {
-    for (const [from, to] of undo) fs.renameSync(from, to);
+    for (const step of undo) step();
     fs.rmSync(staging, { recursive: true });
     throw error;
   }

@@ -1,3 +1,4 @@
+import { plural } from '../../charts/problem';
 import { type SecretRequest, URI_PASSWORD_KEY } from '../../constructs/generated-secret';
 import { KINDS } from '../../constructs/kinds';
 import type { Labels } from '../../constructs/manifest';
@@ -67,7 +68,12 @@ function findAbsent({ recipe }: SecretRequest, now: Date, config?: ConfigReader)
   return { state: 'created', values: () => generate(recipe, now, { password }) };
 }
 
-function findPresent(request: SecretRequest, live: Live<SecretObject>, now: Date): Finding {
+function findPresent(
+  request: SecretRequest,
+  live: Live<SecretObject>,
+  now: Date,
+  config?: ConfigReader,
+): Finding {
   const { recipe } = request;
   const current = secretValues(live);
   const note = fault(request, current);
@@ -77,6 +83,12 @@ function findPresent(request: SecretRequest, live: Live<SecretObject>, now: Date
   if (recipe.kind === 'password' && current[URI_PASSWORD_KEY] !== encoded[URI_PASSWORD_KEY]) {
     return { state: 'updated', live, values: () => encoded };
   }
+  const key = recipe.kind === 'password' ? recipe.configKey : undefined;
+  const configured = key && config?.(key);
+  if (configured && configured !== current.password) {
+    const note = `its password differs from the config "${key}", and is kept; edit the Secret to change it`;
+    return { state: 'present', live, note };
+  }
   const expiry = expiryOf(current);
   const days = expiry ? daysLeft(expiry, now) : Infinity;
   const ours = live.metadata.labels?.[LABELS.generated] !== undefined;
@@ -84,7 +96,8 @@ function findPresent(request: SecretRequest, live: Live<SecretObject>, now: Date
     return { state: 'renewed', live, values: () => generate(recipe, now, { current }) };
   }
   if (days < WARNING_DAYS) {
-    return { state: 'present', live, note: `its certificate has ${days} days left; renew it` };
+    const left = days < 0 ? 'expired' : `${plural(days, 'day')} left`;
+    return { state: 'present', live, note: `its certificate has ${left}; renew it` };
   }
   const unwatched =
     'username' in recipe && recipe.username && !live.metadata.labels?.[RELOAD_LABEL];
@@ -99,7 +112,7 @@ async function find(
 ): Promise<Finding> {
   const { recipe } = request;
   const live = await read(session, request);
-  if (recipe.kind === 'copy' && (!live || live.metadata.labels?.[LABELS.generated])) {
+  if (recipe.kind === 'copy' && (!live || live.metadata.labels?.[LABELS.generated] === 'copy')) {
     const original = await read(session, recipe.from);
     const source = original ? secretValues(original) : {};
     const note = original ? fault(request, source) : 'that does not exist; create it';
@@ -112,7 +125,7 @@ async function find(
     }
   }
   const now = session.clock.now();
-  return live ? findPresent(request, live, now) : findAbsent(request, now, config);
+  return live ? findPresent(request, live, now, config) : findAbsent(request, now, config);
 }
 
 function write(
@@ -175,9 +188,10 @@ export async function ensureSecrets(
 export async function secretsAreDue(
   session: Session,
   requests: readonly SecretRequest[],
+  config?: ConfigReader,
 ): Promise<boolean> {
   const findings = await retrying(session, () =>
-    Promise.all(requests.map((item) => find(session, item))),
+    Promise.all(requests.map((item) => find(session, item, config))),
   );
   for (const [index, { state, note }] of findings.entries()) {
     if (state === 'present' && note) session.progress(`Secret ${requests[index]?.name}: ${note}`);

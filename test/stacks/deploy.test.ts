@@ -1,0 +1,139 @@
+import { render } from 'keelson';
+import { WAVES, waveOf } from '../../charts/waves';
+import { describeObject } from '../../constructs/kinds';
+import k3d from '../../stacks/k3d';
+import {
+  deployWithMocks,
+  fakeBundle,
+  type MockedStack,
+  type Registered,
+} from '../support/pulumi-mocks';
+import { SMALL } from '../support/small-environment';
+
+const rendering = render(k3d);
+const units = rendering.units.map((unit) => ({
+  ...unit,
+  objects: [...unit.bundles.flatMap(fakeBundle), ...unit.objects],
+}));
+const isObject = ({ type }: Registered) => type.startsWith('kubernetes:');
+let stack: MockedStack;
+beforeAll(async () => void (stack = await deployWithMocks(rendering)));
+
+function withoutPulumiAnnotations({ metadata: { annotations, ...metadata }, ...object }: any) {
+  const kept = Object.entries(annotations).filter(([key]) => !key.startsWith('pulumi.com/'));
+  if (kept.length > 0) metadata.annotations = Object.fromEntries(kept);
+  return { ...object, metadata };
+}
+
+test('it registers exactly the rendered objects, each once and unchanged', () => {
+  const rendered = units.flatMap(({ objects }) => objects);
+  const registered = stack.resources.filter(isObject).map(({ label }) => label);
+  expect(registered.sort()).toEqual(rendered.map(describeObject).sort());
+  for (const object of rendered) {
+    expect(withoutPulumiAnnotations(stack.get(describeObject(object)).inputs)).toEqual(object);
+  }
+});
+
+test('each object waits for the earlier waves of its unit, and for the units before it', () => {
+  const wave = (object: any) => WAVES.indexOf(waveOf(object));
+  for (const { objects, dependsOn } of units) {
+    const needed = units.flatMap((unit) => (dependsOn.includes(unit.name) ? unit.objects : []));
+    for (const object of objects) {
+      const earlier = [...needed, ...objects.filter((other) => wave(other) < wave(object))];
+      expect(stack.before(describeObject(object))).toEqual(
+        expect.arrayContaining(earlier.map(describeObject)),
+      );
+    }
+  }
+});
+
+test.each([
+  ['Webhook operator', 'Deployment upstream/cloudnative-pg'],
+  ['Issuer cnpg-system/barman-cloud-selfsigned', 'Webhook cert-manager'],
+  ['Secrets barman-cloud', 'Certificate cnpg-system/barman-cloud-server'],
+  ['Deployment cnpg-system/barman-cloud', 'Secrets barman-cloud'],
+  ['Secrets database-orders', 'Secrets store-main'],
+  ['Cluster shop/orders', 'Webhook operator'],
+  ['Cluster shop/orders', 'Secrets database-orders'],
+  ['Ready database-orders', 'ScheduledBackup shop/orders-backup'],
+])('%s waits for %s', (later, earlier) => {
+  expect(stack.before(later)).toContain(earlier);
+});
+
+test('what holds data is protected, unless the file says otherwise', async () => {
+  const protectedIn = ({ resources }: MockedStack) =>
+    resources.flatMap(({ protect, label }) => (protect ? [label] : [])).sort();
+  expect(protectedIn(stack)).toEqual([
+    'Cluster shop/orders',
+    'CustomResourceDefinition cert-manager',
+    'CustomResourceDefinition cloudnative-pg',
+    'CustomResourceDefinition plugin-barman-cloud',
+    'Namespace keelson-store',
+    'Namespace shop',
+    'ObjectStore shop/orders',
+    'PersistentVolumeClaim keelson-store/main',
+  ]);
+  const databases = { orders: { ...SMALL.databases.orders, protect: false } };
+  expect(protectedIn(await deployWithMocks(render({ ...SMALL, databases })))).toEqual([
+    'CustomResourceDefinition cloudnative-pg',
+    'CustomResourceDefinition plugin-barman-cloud',
+  ]);
+});
+
+test('every object and step uses the context that the environment names', () => {
+  const contexts = stack.resources.map(
+    (resource) => (isObject(resource) ? stack.get(resource.provider!) : resource).inputs.context,
+  );
+  expect([...new Set(contexts)]).toEqual(['k3d-keelson']);
+});
+
+test('types and names, which make up URNs, are pinned', () => {
+  expect(stack.resources.map(({ type, name }) => `${type}::${name}`)).toEqual(
+    expect.arrayContaining([
+      'pulumi:providers:kubernetes::cluster',
+      'pulumi:providers:kubernetes::cluster-adopting',
+      'kubernetes:core/v1:Namespace::shop',
+      'kubernetes:core/v1:PersistentVolumeClaim::keelson-store/main',
+      'kubernetes:core/v1:Service::shop/orders',
+      'kubernetes:barmancloud.cnpg.io/v1:ObjectStore::shop/orders',
+      'kubernetes:postgresql.cnpg.io/v1:Cluster::shop/orders',
+      'kubernetes:apps/v1:Deployment::shop/api',
+      'pulumi-nodejs:dynamic/keelson:Webhook::operator',
+      'pulumi-nodejs:dynamic/keelson:Secrets::database-orders',
+      'pulumi-nodejs:dynamic/keelson:Ready::database-orders',
+    ]),
+  );
+  expect(stack.get('Cluster shop/orders').provider).toBe('kubernetes cluster-adopting');
+  expect(stack.get('Namespace shop').provider).toBe('kubernetes cluster');
+});
+
+test('Pulumi waits for an application unless told not to, and never for a Service', () => {
+  const skips = (label: string) =>
+    stack.get(label).inputs.metadata.annotations['pulumi.com/skipAwait'] === 'true';
+  const labels = ['Deployment shop/api', 'Deployment shop/alerts', 'Service shop/api'];
+  expect(labels.map(skips)).toEqual([false, true, true]);
+});
+
+test('the outputs say how to connect', () => {
+  expect(stack.outputs.databases.orders).toEqual({
+    host: 'orders.shop.svc',
+    port: 5432,
+    database: 'app',
+    user: 'app',
+    secret: 'orders-owner',
+    caSecret: 'orders-ca',
+  });
+});
+
+test("someone else's operator is waited for, and not installed", async () => {
+  const external = await deployWithMocks(render({ ...SMALL, operator: { external: true } }));
+  expect(external.before('Cluster shop/orders')).toContain('Webhook operator');
+  expect(() => external.get('Deployment upstream/cloudnative-pg')).toThrow('no Deployment');
+});
+
+test('an upstream file that cannot be read stops the run before anything is registered', async () => {
+  const resources: Registered[] = [];
+  const readBundle = () => Promise.reject(new Error('no such file'));
+  await expect(deployWithMocks(rendering, { readBundle }, resources)).rejects.toThrow('no such');
+  expect(resources).toEqual([]);
+});

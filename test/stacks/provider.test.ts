@@ -1,0 +1,102 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { UserError } from '../../charts/problem';
+import type { Session } from '../../operations/session';
+import { createProvider } from '../../stacks/pulumi/provider';
+import { PROVIDER_SHIM, type StepState } from '../../stacks/pulumi/step-resource';
+import { scratchFolders } from '../support/folders';
+import { ROOT, run, succeeding } from '../support/process';
+
+const scratch = scratchFolders();
+const recipe = { kind: 'password', username: 'app', configKey: 'owner' };
+const state: StepState = {
+  version: 1,
+  step: 'Secrets',
+  subject: 'database-orders',
+  context: 'prod',
+  input: JSON.stringify([{ name: 'orders-owner', namespace: 'shop', recipe }]),
+};
+
+test("the shim never changes, since Pulumi's state holds it", () => {
+  expect(PROVIDER_SHIM).toBe(
+    "exports.handler = () => require('node:module').createRequire(process.cwd() + '/')('keelson/provider').provider;",
+  );
+});
+
+function installed(): string {
+  const project = scratch({ 'package.json': '{}' });
+  fs.mkdirSync(path.join(project, 'node_modules'));
+  fs.symlinkSync(ROOT, path.join(project, 'node_modules', 'keelson'));
+  return project;
+}
+
+test.each([
+  ['a clone', () => ROOT],
+  ['a project that installed the package', installed],
+])("the shim loads as Pulumi's provider host loads it, in %s", async (_, folder) => {
+  const host = require.resolve('@pulumi/pulumi/cmd/dynamic-provider');
+  const script = `
+    const [host, shim, json] = process.argv.slice(1);
+    const state = JSON.parse(json);
+    const provider = require('node:module').createRequire(host)('require-from-string')(shim).handler();
+    provider.diff('id', state, { ...state, input: '[]' }).then(async (diff) => {
+      const refusal = await provider.create(state).catch((error) => error.stack);
+      console.log(JSON.stringify({ diff, refusal }));
+    });`;
+  const kubeconfig = { config: 'apiVersion: v1\nkind: Config\n' };
+  const env = { KUBECONFIG: path.join(scratch(kubeconfig), 'config') };
+  const args = ['-e', script, host, PROVIDER_SHIM, JSON.stringify(state)];
+  await succeeding(run(process.execPath, ['scripts/ensure-built.js']));
+  const { stdout } = await succeeding(run(process.execPath, args, { cwd: folder(), env }));
+  expect(JSON.parse(stdout)).toEqual({
+    diff: { changes: true },
+    refusal: 'target.context: "prod" is not in the kubeconfig; it has none, so check KUBECONFIG',
+  });
+});
+
+describe('the provider', () => {
+  let secret: any;
+  const api = {
+    get: async ({ kind }: any) => (kind === 'Namespace' ? {} : secret),
+    create: async (object: any) => (secret = object),
+  };
+  const clock = { now: () => new Date(0) };
+  const open = jest.fn(async () => ({ api, clock, progress: () => {} }) as unknown as Session);
+  const provider = createProvider(open);
+  const config = { get: (key: string) => `value of ${key}`, require: () => '' };
+
+  beforeEach(async () => {
+    secret = undefined;
+    open.mockClear();
+    await provider.configure!({ config });
+  });
+
+  test('runs a step in its context, and keeps secret config out of the state', async () => {
+    expect(await provider.create(state)).toEqual({ id: 'database-orders', outs: state });
+    expect(open).toHaveBeenCalledWith('prod', expect.any(Function));
+    expect(atob(secret.data.password)).toBe('value of owner');
+  });
+
+  test('sees a change only while the step is due, and a diff writes nothing', async () => {
+    expect(await provider.diff!('id', state, state)).toEqual({ changes: true });
+    expect(secret).toBeUndefined();
+    await provider.update!('id', state, state);
+    expect(await provider.diff!('id', state, state)).toEqual({ changes: false });
+    const moved = { ...state, context: 'other' };
+    expect(await provider.diff!('id', state, moved)).toEqual({ changes: true });
+  });
+
+  test('can neither delete nor refresh', () => {
+    expect([provider.delete, provider.read]).toEqual([undefined, undefined]);
+  });
+
+  test('shows a stack trace only for a bug', async () => {
+    open.mockRejectedValueOnce(new UserError('log in again'));
+    await expect(provider.create(state)).rejects.toHaveProperty('stack', 'log in again');
+    open.mockRejectedValueOnce(new TypeError('a bug'));
+    await expect(provider.create(state)).rejects.toHaveProperty(
+      'stack',
+      expect.stringMatching(/\n\s+at /),
+    );
+  });
+});
