@@ -54,7 +54,9 @@ test.each([
   ['Deployment cnpg-system/barman-cloud', 'Secrets barman-cloud'],
   ['Secrets database-orders', 'Secrets store-main'],
   ['Cluster shop/orders', 'Webhook operator'],
-  ['Cluster shop/orders', 'Secrets database-orders'],
+  ['Restore database-orders', 'Secrets database-orders'],
+  ['Backup database-orders', 'Restore database-orders'],
+  ['Cluster shop/orders', 'Backup database-orders'],
   ['Ready database-orders', 'ScheduledBackup shop/orders-backup'],
 ])('%s waits for %s', (later, earlier) => {
   expect(stack.before(later)).toContain(earlier);
@@ -100,6 +102,8 @@ test('types and names, which make up URNs, are pinned', () => {
       'kubernetes:apps/v1:Deployment::shop/api',
       'pulumi-nodejs:dynamic/keelson:Webhook::operator',
       'pulumi-nodejs:dynamic/keelson:Secrets::database-orders',
+      'pulumi-nodejs:dynamic/keelson:Restore::database-orders',
+      'pulumi-nodejs:dynamic/keelson:Backup::database-orders',
       'pulumi-nodejs:dynamic/keelson:Ready::database-orders',
     ]),
   );

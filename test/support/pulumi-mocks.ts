@@ -82,7 +82,8 @@ export async function deployWithMocks(
   };
   try {
     const readBundle = async (bundle: BundleReference) => fakeBundle(bundle);
-    const outputs = await deploy(rendering, { readBundle, ...surroundings });
+    const survey = async () => ({ notices: [], kept: [] });
+    const outputs = await deploy(rendering, { readBundle, survey, ...surroundings });
     return { outputs, resources, get, before };
   } finally {
     await pulumi.runtime.waitForRPCs();
