@@ -46,7 +46,7 @@ export interface ApplicationProps extends WorkloadSettings {
   readonly database?: DatabaseConnection;
   /** Passes only a DSN in this variable, and `PGPASSWORD`. @default `PG*` and `DATABASE_URL` */
   readonly dsnVariable?: string;
-  /** An image with `sh` and `pg_isready`. @default PostgreSQL 17 on Alpine */
+  /** An image with `sh`, `pg_isready` and `psql`. @default PostgreSQL 17 on Alpine */
   readonly waitImage?: string;
   /** Variables that precede the database's. */
   readonly leadingEnv?: Variables;
@@ -171,7 +171,9 @@ export class Application extends Construct {
     // The shell can read fewer variable names than a container can hold.
     const dsn = dsnVariable && /^[a-z_]\w*$/i.test(dsnVariable) ? dsnVariable : 'DATABASE_URL';
     // Without a user name, libpq gives up on a uid that the image does not know.
-    const ready = `PGUSER=postgres pg_isready --dbname "$${dsn}"`;
+    const up = `PGUSER=postgres pg_isready --dbname "$${dsn}"`;
+    // A pooler answers before its server does, and further roles and databases come after that.
+    const ready = database.kind === 'service' ? `${up} && psql --dbname "$${dsn}" -Xwc ''` : up;
     this.deployment.addInitContainer({
       name: 'wait-for-postgres',
       image: props.waitImage ?? POSTGRES_CLIENT_IMAGE,

@@ -1,13 +1,16 @@
-import * as path from 'node:path';
 import { Command } from 'commander';
+import * as path from 'node:path';
 import { UserError } from '../charts/problem';
+import { writtenArchive } from '../constructs/cluster-manifest';
 import { loadEnvironment } from '../operations/files/load-environment';
 import { openSession } from '../operations/open-session';
+import { plannedCluster } from '../operations/plan';
 import { ensureK3dCluster, K3D_CONTEXT } from './demo/k3d-cluster';
 import { LocalStack } from './demo/local-stack';
 import { checkPrerequisites } from './demo/prerequisites';
 import { announce } from './demo/programs';
 import { showHowToConnect } from './demo/show-how-to-connect';
+import { undoADrop } from './demo/undo-a-drop';
 
 /** This file runs from dist/scripts/. */
 const CLONE = path.join(__dirname, '..', '..');
@@ -15,9 +18,10 @@ const CLONE = path.join(__dirname, '..', '..');
 interface Options {
   readonly context?: string;
   readonly environment?: string;
+  readonly restore: boolean;
 }
 
-async function demo({ context, environment }: Options): Promise<void> {
+async function demo({ context, environment, restore }: Options): Promise<void> {
   // npm runs scripts in the clone, and keeps the caller's folder in INIT_CWD.
   const loaded = environment
     ? await loadEnvironment(environment, process.env.INIT_CWD ?? process.cwd())
@@ -28,18 +32,27 @@ async function demo({ context, environment }: Options): Promise<void> {
   // Never the file's own context: a demo must not reach a cluster that nobody pointed it at.
   const stack = new LocalStack(CLONE, loaded, context ?? K3D_CONTEXT);
   if (ownCluster) ensureK3dCluster(() => stack.forget());
-  await openSession(stack.context, console.error);
+  const session = await openSession(stack.context, console.error);
 
   announce(`Deploying ${stack.name} to the context ${stack.context}`);
-  stack.up();
+  const history = stack.history();
+  stack.up(history);
+
+  const plan = loaded.rendering.databases.find(
+    (candidate) => candidate.history.length === 1 && writtenArchive(plannedCluster(candidate)),
+  );
+  if (restore && plan && !history) await undoADrop(session, stack, plan);
 
   showHowToConnect(stack, ownCluster);
 }
 
 new Command('npm run demo --')
-  .description('Deploys an environment to a k3d cluster, with local state. Safe to run again.')
+  .description(
+    'Deploys to a k3d cluster with local state, then undoes a DROP TABLE. Safe to run again.',
+  )
   .option('--context <name>', 'use this kubeconfig context instead of creating a k3d cluster')
   .option('--environment <file>', 'deploy this file instead of stacks/k3d.ts')
+  .option('--no-restore', 'only deploy: do not drop a table and bring it back')
   .action(demo)
   .parseAsync()
   .catch((error: unknown) => {

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import type { EnvironmentFile } from '../../charts/define-environment';
 import type { Fields } from '../../constructs/manifest';
 import { merge } from '../../constructs/merge';
 import { slug } from '../../constructs/names';
@@ -35,6 +36,19 @@ export class LocalStack {
   /** State from an earlier cluster would make Pulumi skip the waits that it has done once. */
   forget(): void {
     fs.rmSync(this.folder, { recursive: true, force: true });
+  }
+
+  /** The restores of an earlier run, as changes for `up`: a history only grows. */
+  history(): Fields | undefined {
+    if (!fs.existsSync(this.environmentFile)) return undefined;
+    const { databases = {} } = JSON.parse(
+      fs.readFileSync(this.environmentFile, 'utf8'),
+    ) as EnvironmentFile;
+    const restored = this.loaded.rendering.databases.flatMap(({ name, history }) => {
+      const restores = databases[name]?.restores ?? [];
+      return restores.length >= history.length ? [[name, { restores }] as const] : [];
+    });
+    return restored.length > 0 ? { databases: Object.fromEntries(restored) } : undefined;
   }
 
   /** Deploys the environment, with `changes` merged into it. */

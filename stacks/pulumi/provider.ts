@@ -40,7 +40,9 @@ export function createProvider(
       if (olds.input !== news.input || olds.context !== news.context) return { changes: true };
       if (!STEPS[news.step].isDue) return { changes: false };
       return {
-        changes: await withStep(news, async (step, session, input) => step.isDue?.(session, input)),
+        changes: await withStep(news, async (step, session, input) =>
+          step.isDue?.(session, input, config),
+        ),
       };
     },
     create: async (news) => ({ id: news.subject, ...(await run(news)) }),

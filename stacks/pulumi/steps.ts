@@ -27,7 +27,7 @@ export type StepName = keyof StepInputs;
 export interface Step<Input> {
   run(session: Session, input: Input, config: ConfigReader): Promise<void>;
   /** Only reads, since previews call it. */
-  isDue?(session: Session, input: Input): Promise<boolean>;
+  isDue?(session: Session, input: Input, config: ConfigReader): Promise<boolean>;
 }
 
 async function restore(session: Session, plan: DatabasePlan): Promise<void> {

@@ -47,9 +47,11 @@ test('the application writes a row with its credentials, and keelson psql reads 
   expect((await project.keelson('psql', ['orders', '--', '-c', 'SELECT nonsense'])).code).toBe(1);
 });
 
-test('the alert server reaches its own database', async () => {
+test('the alert server waits for its own database too', async () => {
   const ready = async () => (await get('shop', 'deployment', 'alerts')).status.readyReplicas;
   expect(await eventually('terdut is ready', ready)).toBe(1);
+  const [pod] = await items('shop', 'pods', '-l', 'app.kubernetes.io/name=terdut-server');
+  expect(pod.status.containerStatuses[0].restartCount).toBe(0);
 });
 
 test('every pod meets the restricted security standard', async () => {

@@ -52,7 +52,7 @@ function machine(programs: Record<string, string> = FAKES) {
   const demo = (...args: string[]) => {
     writeFiles(home, { calls: '' });
     const script = path.join(ROOT, 'dist/scripts/demo.js');
-    return run(process.execPath, [script, ...args], { cwd: home, env });
+    return run(process.execPath, [script, '--no-restore', ...args], { cwd: home, env });
   };
   return { home, read, demo };
 }
