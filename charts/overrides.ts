@@ -1,18 +1,22 @@
-import { describeObject, qualifiedName } from '../constructs/kinds';
+import { qualifiedName } from '../constructs/kinds';
 import type { Fields, Manifest } from '../constructs/manifest';
 import { merge } from '../constructs/merge';
 import type { BundleReference } from '../constructs/upstream-bundle';
+import { reservedChanges } from './checks/reserved';
 import type { Problem } from './problem';
 import type { Unit } from './rendering';
-import { formatPath } from './schema/issues';
+import { formatPath, valueAt } from './schema/issues';
 import { suggest } from './suggest';
 
 export type Overrides = Readonly<Record<string, Fields>>;
 
-function selectors(object: Manifest): string[] {
+export function selectors(object: Manifest): string[] {
   const { kind, metadata } = object;
   return [kind, `${kind}/${metadata.name}`, `${kind}/${qualifiedName(object)}`];
 }
+
+const IDENTITY = [['apiVersion'], ['kind'], ['metadata', 'name'], ['metadata', 'namespace']];
+const RENAMES = 'changes a kind, name or namespace; change the setting instead';
 
 /** A bundle's objects are unknown until it is read, so its patch is checked only then. */
 function patchingBundle(
@@ -35,14 +39,20 @@ export function applyOverrides(
   return Object.entries(overrides).reduce((current, [selector, fields]) => {
     const at = `${path}${formatPath([selector]).replace(/^(?!\[)/, '.')}`;
     const selected = (object: Manifest): boolean => selectors(object).includes(selector);
+    // A selector such as `Service` meets several objects, and one mistake is said once.
+    const said = new Set<string>();
+    const refuse = (message: string): void => {
+      if (!said.has(message)) report({ path: at, message });
+      said.add(message);
+    };
     const override = (object: Manifest): Manifest => {
       const result = merge(object, fields);
-      if (result.metadata && describeObject(result) === describeObject(object)) return result;
-      report({
-        path: at,
-        message: 'changes a kind, name or namespace; change the setting instead',
-      });
-      return object;
+      if (IDENTITY.some((field) => valueAt(result, field) !== valueAt(object, field))) {
+        refuse(RENAMES);
+        return object;
+      }
+      reservedChanges(object, result).forEach(refuse);
+      return result;
     };
     if (current.some(({ objects }) => objects.some(selected))) {
       return current.map((unit) => ({
@@ -52,13 +62,14 @@ export function applyOverrides(
     }
     const [only, ...others] = current;
     if (only?.bundles[0] && others.length === 0 && selector.includes('/')) {
+      if (IDENTITY.some((field) => valueAt(fields, field) !== undefined)) refuse(RENAMES);
       return [{ ...only, bundles: [patchingBundle(only.bundles[0], selector, fields)] }];
     }
     const known = current.flatMap(({ objects }) =>
       objects.flatMap((item) => selectors(item).slice(0, 2)),
     );
     const fix = known.length > 0 ? suggest(selector, [...new Set(known)]) : 'use "Kind/name"';
-    report({ path: at, message: `selects no object; ${fix}` });
+    refuse(`selects no object; ${fix}`);
     return current;
   }, units);
 }

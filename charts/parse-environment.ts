@@ -1,52 +1,53 @@
 import { isFields } from '../constructs/merge';
-import { brokenReferences, referencesIn } from './checks/references';
+import { plainData } from './checks/plain-data';
+import { brokenReferences } from './checks/references';
+import { salvage } from './checks/salvage';
 import type { Problem } from './problem';
 import { type Environment, environment } from './schema/environment';
-import { allowed, explainIssues, type Path } from './schema/issues';
+import { allowed, explainIssues, formatPath, type SchemaProblem } from './schema/issues';
 
 export interface ParsedEnvironment {
-  /** What could be read. With problems, it lacks the entries that have them. */
+  /** What could be read. With problems it holds stand-ins, and is good only for finding more. */
   readonly environment?: Environment;
   readonly problems: readonly Problem[];
 }
 
-const ENTRY_SECTIONS: readonly PropertyKey[] = ['stores', 'databases', 'apps'];
+const NOT_BUILT = new Map([
+  ['etcd', 'etcd clusters'],
+  ['etcdStrategies', 'etcd backups'],
+  ['replicas', 'replicas for restore drills'],
+]);
 
-/** Shares all that it does not change, and so never touches the user's object. */
-function without(value: unknown, paths: readonly Path[]): unknown {
-  if (paths.length === 0 || typeof value !== 'object' || value === null) return value;
-  const below = new Map<string, Path[]>();
-  for (const [key, ...rest] of paths)
-    below.set(String(key), [...(below.get(String(key)) ?? []), rest]);
-  const kept = Object.entries(value)
-    .filter(([key]) => !below.get(key)?.some((rest) => rest.length === 0))
-    .map(([key, item]): [string, unknown] => [key, without(item, below.get(key) ?? [])]);
-  return Array.isArray(value) ? kept.map(([, item]) => item) : Object.fromEntries(kept);
-}
-
-function withoutDependents(input: unknown): unknown {
-  const dangling = referencesIn(input).filter(({ known, name }) => !known.has(name));
-  const entries = dangling.map(({ keys }) => keys.slice(0, 2));
-  return entries.length === 0 ? input : withoutDependents(without(input, entries));
+function inPlainWords(fault: SchemaProblem): Problem {
+  const { path } = fault;
+  const feature = NOT_BUILT.get(path);
+  const message = feature ? `${feature} are not built yet; remove this section` : fault.message;
+  return { path, message };
 }
 
 /**
- * Reports every fault of shape and reference, and hands on the sound entries so that the deeper
+ * Reports every fault of shape and reference, and hands on all that is sound so that the deeper
  * checks can report their faults in the same run.
  */
 export function parseEnvironment(input: unknown): ParsedEnvironment {
-  if (!isFields(input)) {
+  const plain = plainData(input);
+  if ('problem' in plain) return { problems: [plain.problem] };
+  if (!isFields(plain.data) || Object.keys(plain.data).length === 0) {
     const message = 'holds no environment; end it with "export default defineEnvironment({ … })"';
     return { problems: [{ path: '', message }] };
   }
-  const result = environment.safeParse(input, { error: allowed });
-  const faults = result.success ? [] : explainIssues(result.error.issues, input);
-  const problems = [...faults, ...brokenReferences(input)];
+  // Editors read `$schema` in a JSON file.
+  const { $schema, ...file } = plain.data;
+  const result = environment.safeParse(file, { error: allowed });
+  const faults = result.success ? [] : explainIssues(result.error.issues, file);
+
+  // A misspelt key is one mistake, though it also leaves the right one missing.
+  const meant = faults.flatMap((fault) => (fault.meant ? [fault.meant] : []));
+  const explained = new Set(meant.map(formatPath));
+  const shown = faults.filter(({ path }) => !explained.has(path));
+  const problems = [...shown.map(inPlainWords), ...brokenReferences(file)];
   if (problems.length === 0) return { environment: result.data, problems };
 
-  const unsound = faults.map(({ keys, unknownKey }) =>
-    unknownKey ? keys : keys.slice(0, ENTRY_SECTIONS.includes(keys[0] ?? '') ? 2 : 1),
-  );
-  const rest = environment.safeParse(withoutDependents(without(input, unsound)));
-  return { environment: rest.data, problems };
+  salvage(file, [...faults.map(({ keys }) => keys), ...meant]);
+  return { environment: environment.safeParse(file).data, problems };
 }

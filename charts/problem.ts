@@ -33,11 +33,17 @@ export class EnvironmentError extends UserError {
 /** A value as a message quotes it. Never the inside of a map or a list, which may hold secrets. */
 export function show(value: unknown): string {
   if (Array.isArray(value)) return value.length === 0 ? 'an empty list' : 'a list';
+  if (typeof value === 'bigint') return `${value}n`;
   if (typeof value === 'function') return 'a function';
   if (value instanceof Date) return 'a Date';
   if (typeof value === 'object' && value !== null) return 'a map';
   if (typeof value !== 'string') return String(value);
-  const text = value.replace(/(\/\/[^/:@\s]*:)\S*@/, '$1***@');
+  const text = value
+    .slice(0, 1000)
+    .replace(/\/\/\S*@|^[^\s/:@]+:[^\s@]*@(?!sha\d)/, (start) =>
+      start[0] === '/' ? '//***@' : '***@',
+    )
+    .replace(/(\/\/[^?\s]*\?|(?:passw(?:or)?d|secret|token|key)\s*=)[^]*/i, '$1***');
   return JSON.stringify(text.length > 100 ? `${text.slice(0, 100)}…` : text);
 }
 

@@ -6,11 +6,13 @@ const KUBERNETES_UNITS: Readonly<Record<string, number>> = {
   G: 1e9,
   T: 1e12,
   P: 1e15,
+  E: 1e18,
   Ki: 2 ** 10,
   Mi: 2 ** 20,
   Gi: 2 ** 30,
   Ti: 2 ** 40,
   Pi: 2 ** 50,
+  Ei: 2 ** 60,
 };
 
 const POSTGRES_UNITS: Readonly<Record<string, number>> = {
@@ -29,7 +31,9 @@ function scale(text: string, units: Readonly<Record<string, number>>): number | 
 
 /** A Kubernetes quantity in bytes or cores. */
 export function quantity(text: string | number | undefined): number | undefined {
-  return text === undefined ? undefined : scale(String(text), KUBERNETES_UNITS);
+  const given = String(text);
+  if (/^(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$/.test(given)) return Number(given);
+  return given.includes(' ') ? undefined : scale(given, KUBERNETES_UNITS);
 }
 
 /** A PostgreSQL memory setting in bytes. A bare number counts in the setting's own unit. */
@@ -39,3 +43,21 @@ export function postgresBytes(text: string | undefined, bareUnit: number): numbe
 
 /** The unit of `shared_buffers`. */
 export const PAGE_BYTES = 8192;
+
+type Amounts = Readonly<Record<string, string | number | undefined>>;
+
+interface Excess {
+  readonly resource: string;
+  readonly request?: string | number;
+  readonly fault: string;
+}
+
+export function requestsOverLimits(given: { requests?: Amounts; limits?: Amounts }): Excess[] {
+  return Object.entries(given.requests ?? {}).flatMap(([resource, request]) => {
+    const limit = given.limits?.[resource];
+    const fault = `is above its limit of ${limit}; lower it, or raise the limit`;
+    return (quantity(request) ?? 0) > (quantity(limit) ?? NaN)
+      ? [{ resource, request, fault }]
+      : [];
+  });
+}

@@ -9,14 +9,18 @@ const WORDS = new Map([
   ['@yearly', '0 0 1 1 *'],
   ['@annually', '0 0 1 1 *'],
 ]);
+const DAYS = ['sun', 'mon', 'tue', 'wed', 'thu', 'fri', 'sat'];
 const MONTHS_AND_DAYS =
-  /jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|sun|mon|tue|wed|thu|fri|sat/g;
+  /\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|sun|mon|tue|wed|thu|fri|sat)\b/g;
 // What CloudNativePG's parser reads: no L, W or #.
 const ITEM = /^(\*|\?|\d+(-\d+)?)(\/\d+)?$/;
 
-/** Ordinary cron also calls Sunday 7; CloudNativePG does not. */
+/** Ordinary cron also calls Sunday 7, and lets it end a range; CloudNativePG does neither. */
 function sundayAsZero(item: string): string {
-  const [, first, last, step = '1'] = /^(\d)(?:-(\d))?(?:\/([1-9]))?$/.exec(item) ?? [];
+  const numbered = item
+    .replace(/(?<!^sun)-sun\b/, '-7')
+    .replace(/^[a-z]{3}\b/, (day) => String(DAYS.indexOf(day)));
+  const [, first, last, step = '1'] = /^0?([0-7])(?:-0?(\d))?(?:\/([1-9]))?$/.exec(numbered) ?? [];
   if ((last ?? first) !== '7') return item;
   const days = [];
   for (let day = Number(first); day <= 7; day += Number(step)) days.push(day % 7);

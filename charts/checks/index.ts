@@ -1,15 +1,45 @@
 import type { Problem } from '../problem';
 import type { Rendering } from '../rendering';
 import type { Environment } from '../schema/environment';
+import { checkStaticVolumes } from '../static-volume-checks';
 import { checkApps } from './apps';
+import { checkArchives, checkCopies } from './archives';
+import { checkFirstLoads } from './bootstrap';
+import { checkClusters } from './cluster';
 import { checkCollisions } from './collisions';
+import { checkDatabases, checkPoolers, checkSchedules } from './followers';
 import { checkHistories } from './history';
+import { checkImages } from './images';
+import { checkLogins } from './logins';
+import { checkObjects } from './objects';
+import { checkOperator, checkVersions } from './platform';
+import { withSoundShapes } from './rendered';
+import { checkReservedTags } from './reserved';
+import { checkCredentials, checkObjectStores } from './stores';
 
-/** Run before rendering. An entry that fails one is not rendered. */
+/** Run before rendering. An entry that fails one is not rendered, so list here only what must. */
 export const SETTING_CHECKS: readonly ((environment: Environment) => Problem[])[] = [
   checkHistories,
   checkApps,
 ];
 
 /** Run on the result, so they see overrides too. */
-export const RENDERING_CHECKS: readonly ((rendering: Rendering) => Problem[])[] = [checkCollisions];
+export const RENDERING_CHECKS: readonly ((rendering: Rendering) => Problem[])[] = [
+  checkOperator,
+  checkCredentials,
+  checkVersions,
+  checkFirstLoads,
+  checkLogins,
+  checkReservedTags,
+  checkImages,
+  checkObjects,
+  checkClusters,
+  checkPoolers,
+  checkDatabases,
+  checkSchedules,
+  checkObjectStores,
+  checkArchives,
+  checkCopies,
+  checkCollisions,
+  (rendering) => checkStaticVolumes(withSoundShapes(rendering)),
+];

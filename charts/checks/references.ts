@@ -44,7 +44,7 @@ export function brokenReferences(input: unknown): Problem[] {
 
 /** The entry that a checked reference names. */
 export function entryOf<T>(entries: Readonly<Record<string, T>>, name: string): T {
-  const entry = entries[name];
+  const entry = Object.hasOwn(entries, name) ? entries[name] : undefined;
   if (entry === undefined) throw new Error(`the reference to ${name} was not checked`);
   return entry;
 }

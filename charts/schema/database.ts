@@ -4,13 +4,15 @@ import { initdb, load, standbyOf } from './bootstrap';
 import {
   annotations,
   dnsLabel,
-  fields,
   flag,
   identifier,
   imageName,
   labels,
   line,
   manifest,
+  mapKey,
+  keyName,
+  port,
   matching,
   namespace,
   objectName,
@@ -46,20 +48,23 @@ const postgres = z
 
 const extensionVersion = matching(/^\d+(\.\d+)*$/, 'use a version in quotes, such as "3.6"');
 
-const image = z.union([
-  imageName,
-  section({
-    registry: imageName.describe('Such as `registry.example.org/team`.'),
-    name: line.default('postgresql'),
-    tag: line.optional().describe('Default: the value of `postgres`.'),
-  }),
-  section({
-    catalog: objectName,
-    kind: z.enum(['ImageCatalog', 'ClusterImageCatalog']).default('ImageCatalog'),
-  }),
-  section({ postgis: extensionVersion }),
-  section({ timescaledb: extensionVersion }),
-]);
+const image = z.union(
+  [
+    imageName,
+    section({
+      registry: imageName.describe('Such as `registry.example.org/team`.'),
+      name: line.default('postgresql'),
+      tag: line.optional().describe('Default: the value of `postgres`.'),
+    }),
+    section({
+      catalog: objectName,
+      kind: z.enum(['ImageCatalog', 'ClusterImageCatalog']).default('ImageCatalog'),
+    }),
+    section({ postgis: extensionVersion }),
+    section({ timescaledb: extensionVersion }),
+  ],
+  { error: 'use an image name, { registry }, { catalog }, { postgis } or { timescaledb }' },
+);
 
 const volume = z
   .union([
@@ -122,7 +127,7 @@ const logicalDatabase = section({
 });
 
 const parameters = z.record(
-  matching(/^[A-Za-z_][\w.]*$/, 'use the name of a parameter, such as "max_connections"'),
+  mapKey(matching(/^[A-Za-z_][\w.]*$/, 'use the name of a parameter, such as "max_connections"')),
   scalar,
 );
 
@@ -157,6 +162,21 @@ const service = section({
   annotations: annotations.optional(),
 });
 
+const ldap = section({
+  server: line,
+  port: port.optional(),
+  scheme: z.enum(['ldap', 'ldaps']).optional(),
+  tls: flag.optional(),
+  bindAsAuth: section({ prefix: line.optional(), suffix: line.optional() }).optional(),
+  bindSearchAuth: section({
+    baseDN: line.optional(),
+    bindDN: line.optional(),
+    bindPassword: section({ name: objectName, key: keyName }).optional(),
+    searchAttribute: line.optional(),
+    searchFilter: line.optional(),
+  }).optional(),
+});
+
 export const database = section({
   namespace,
   postgres: postgres.describe('The version. A bare major follows its newest minor.'),
@@ -179,7 +199,7 @@ export const database = section({
   preloadLibraries: z.array(line).default([]),
   pgHba: z.array(line).optional(),
   pgIdent: z.array(line).optional(),
-  ldap: fields.optional().describe("CloudNativePG's `postgresql.ldap` section."),
+  ldap: ldap.optional().describe("CloudNativePG's `postgresql.ldap` section."),
   synchronous: section({
     number: whole(1, 99),
     method: z.enum(['any', 'first']).default('any'),

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { parseSchedule, SCHEDULE_FORMS } from '../../constructs/cron';
 import { isFields } from '../../constructs/merge';
-import { quantity } from '../quantity';
+import { quantity, requestsOverLimits } from '../quantity';
 import { parseTime } from '../time';
 
 /** Refuses unknown keys. The message carries the known ones, for a suggestion. */
@@ -65,14 +65,20 @@ export const imageName = matching(/^\S+$/, 'use an image such as "registry.examp
 
 const SIZE = 'use a size with its unit, such as "20Gi" or "512Mi"';
 
-export const size = z.string({ error: SIZE }).transform((given, context) => {
-  const [, amount, prefix] = /^(\d+(?:\.\d+)?) ?(?:([kmgtp])i?b?)?$/i.exec(given) ?? [];
-  if (!amount || Number(amount) === 0) return refuse(context, given, `is not a size; ${SIZE}`);
-  if (!prefix) return refuse(context, given, `has no unit, so it means bytes; ${SIZE}`);
-  if (!given.includes(' ') && !given.endsWith('m') && quantity(given)) return given;
-  const meant = `${amount}${prefix.toUpperCase()}i`;
-  return refuse(context, given, `has a unit that Kubernetes does not read so; write "${meant}"`);
-});
+const sizeError = ({ input }: { input?: unknown }): string =>
+  typeof input === 'number' ? `use a size with its unit, such as "${input}Gi"` : SIZE;
+
+export const size = z
+  .string({ error: sizeError })
+  .trim()
+  .transform((given, context) => {
+    const [, amount, prefix] = /^(\d+(?:\.\d+)?) ?(?:([kmgtp])i?b?)?$/i.exec(given) ?? [];
+    if (!amount || Number(amount) === 0) return refuse(context, given, `is not a size; ${SIZE}`);
+    if (!prefix) return refuse(context, given, `has no unit, so it means bytes; ${SIZE}`);
+    if (!given.endsWith('m') && quantity(given)) return given;
+    const meant = `${amount}${prefix.toUpperCase()}i`;
+    return refuse(context, given, `is not in Kubernetes' units (Mi, Gi, Ti); write "${meant}"`);
+  });
 
 const cpu = z
   .union([z.string(), z.number()])
@@ -91,7 +97,18 @@ const quantities = section({
 export const resources = section({
   requests: quantities.optional(),
   limits: quantities.optional(),
-}).meta({ id: 'resources' });
+})
+  .superRefine((given, context) => {
+    for (const { resource, request, fault } of requestsOverLimits(given)) {
+      context.addIssue({
+        code: 'custom',
+        path: ['requests', resource],
+        input: request,
+        message: fault,
+      });
+    }
+  })
+  .meta({ id: 'resources' });
 
 export const schedule = z
   .string({ error: SCHEDULE_FORMS })
@@ -108,40 +125,70 @@ export const time = z
   });
 
 /** Text, a number or a boolean, all of which reach Kubernetes as text. */
-export const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+export const scalar = z
+  .union([z.string(), z.number(), z.boolean()], { error: 'use text, a number or a boolean' })
+  .refine(
+    (given) => typeof given !== 'number' || Math.abs(given) <= Number.MAX_SAFE_INTEGER,
+    'is too large a number to be read exactly; put it in quotes',
+  )
+  .transform(String);
 
-const labelKey = matching(
-  /^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/,
-  'use a key such as "tier" or "example.org/tier"',
-);
+/** For the keys of a map that is rendered as it is: cdk8s takes this one for the map's class. */
+export function mapKey(key: z.ZodString): z.ZodString {
+  return key.refine((given) => given !== 'constructor', 'JavaScript reserves it, so use another');
+}
 
-export const labels = z.record(
-  labelKey,
+const labelKey = mapKey(
   matching(
-    /^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/,
-    'use up to 63 letters, digits, dashes, dots and underscores, in quotes',
+    /^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/,
+    'use a key such as "tier" or "example.org/tier"',
   ),
 );
 
+const labelValue = matching(
+  /^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/,
+  'use up to 63 letters, digits, dashes, dots and underscores, in quotes',
+);
+
+export const labels = z.record(labelKey, labelValue);
 export const annotations = z.record(labelKey, z.string());
 export const variableName = matching(/^[A-Za-z_][\w.-]*$/, 'use a name such as "LOG_LEVEL"');
-export const keyName = matching(/^[-\w.]+$/, 'use the name of a key of the Secret');
+export const keyName = matching(
+  /^(?!\.\.|\.$)[-\w.]+$/,
+  'use the name of a key of the Secret',
+).refine(
+  (name) => !/^A[KS]IA[A-Z0-9]{16}$|^(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[A-Za-z0-9]{40}$/.test(name),
+  {
+    error: 'looks like a credential; give the name that it has in the Secret',
+    params: { secret: true },
+  },
+);
 export const secretKey = section({ secret: objectName, key: keyName }).meta({ id: 'secretKey' });
+
+export const toleration = section({
+  key: labelKey.optional(),
+  operator: z.enum(['Exists', 'Equal']).optional(),
+  value: labelValue.optional(),
+  effect: z.enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute']).optional(),
+  tolerationSeconds: whole(0, 2 ** 31).optional(),
+})
+  .refine(
+    ({ key, operator }) => key !== undefined || operator === 'Exists',
+    'has no key; give one, or operator: "Exists" to tolerate every taint',
+  )
+  .refine(
+    ({ value, operator }) => !value || operator !== 'Exists',
+    'has a value, which "Exists" never compares; remove it, or use "Equal"',
+  )
+  .refine(
+    ({ tolerationSeconds, effect }) => tolerationSeconds === undefined || effect === 'NoExecute',
+    'has tolerationSeconds, which needs effect: "NoExecute"; set that, or remove them',
+  );
 
 export const placementFields = {
   nodeSelector: labels.optional().describe('Labels that a node must have.'),
   nodes: z.array(objectName).min(1).optional().describe('Host names of the eligible nodes.'),
-  tolerations: z
-    .array(
-      section({
-        key: labelKey.optional(),
-        operator: z.enum(['Exists', 'Equal']).optional(),
-        value: z.string().optional(),
-        effect: z.enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute']).optional(),
-        tolerationSeconds: whole(0, 2 ** 31).optional(),
-      }),
-    )
-    .optional(),
+  tolerations: z.array(toleration).optional(),
   priorityClassName: objectName.optional(),
 };
 

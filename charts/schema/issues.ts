@@ -1,14 +1,14 @@
 import type * as z from 'zod';
 import { list, type Problem, show } from '../problem';
-import { suggest } from '../suggest';
+import { nearest, suggest } from '../suggest';
 
 type Issue = z.core.$ZodIssue;
 export type Path = readonly PropertyKey[];
 
 export interface SchemaProblem extends Problem {
   readonly keys: Path;
-  /** The rest of the entry can be checked once this key is left out. */
-  readonly unknownKey?: boolean;
+  /** For a misspelt key, the setting that it stands for. */
+  readonly meant?: Path;
 }
 
 const TYPE_NAMES: Readonly<Record<string, string>> = {
@@ -45,24 +45,80 @@ export function formatPath(keys: Path): string {
   return parts.join('').replace(/^\./, '');
 }
 
-function valueAt(root: unknown, keys: Path): unknown {
+export function valueAt(root: unknown, keys: Path): unknown {
   return keys.reduce((value, key) => (value as Record<PropertyKey, unknown> | null)?.[key], root);
 }
 
-function verdict(keys: Path, value: unknown): string {
-  if (value === undefined) return 'is missing';
-  const secret =
-    /password|token|dsn|secret$/i.test(String(keys.at(-1))) && typeof value === 'string';
-  return `${secret ? 'the value' : show(value)} is not allowed`;
+/** Whether someone may have typed a secret here. The second key is a name of their choosing. */
+function mayBeSecret(keys: Path): boolean {
+  const settings = keys.filter((_, index) => index !== 1).map(String);
+  return (
+    /password|token|dsn|secret$|^superuser$|^key$/i.test(settings.at(-1) ?? '') ||
+    settings.some((key) => /^(env|keys|connectionParameters)$/.test(key))
+  );
 }
 
-const isWrongForm = ({ path, code }: Issue): boolean =>
-  path.length === 0 && (code === 'invalid_type' || code === 'invalid_value');
+function quote(keys: Path, value: unknown): string {
+  const plain = typeof value === 'string' || typeof value === 'number';
+  return plain && mayBeSecret(keys) ? 'the value' : show(value);
+}
+
+function verdict(keys: Path, value: unknown): string {
+  return value === undefined ? 'is missing' : `${quote(keys, value)} is not allowed`;
+}
+
+/** What Kubernetes, CloudNativePG and its Helm chart call our settings. */
+const OTHER_NAMES = new Map(
+  Object.entries({
+    replicas: 'instances',
+    instances: 'replicas',
+    version: 'postgres',
+    postgresql: 'postgres',
+    size: 'storage',
+    imageName: 'image',
+    endpointURL: 'endpoint',
+    retentionPolicy: 'retention',
+    storageClassName: 'storageClass',
+    shared_preload_libraries: 'preloadLibraries',
+    enableSuperuserAccess: 'superuser',
+    secretName: 'secret',
+    cron: 'schedule',
+    type: 'kind',
+    target: 'to',
+  }),
+);
+
+function unknownKey(parent: Path, key: string, known: readonly string[]): SchemaProblem {
+  const keys = [...parent, key];
+  const meant = known.find((name) => name === OTHER_NAMES.get(key)) ?? nearest(key, known);
+  return {
+    keys,
+    path: formatPath(keys),
+    message: `is not a setting; ${suggest(meant ?? key, known)}`,
+    meant: meant === undefined ? undefined : [...parent, meant],
+  };
+}
+
+const isWrongForm = (issue: Issue): boolean =>
+  issue.path.length === 0 &&
+  (issue.code === 'invalid_union'
+    ? issue.errors.every((branch) => branch.some(isWrongForm))
+    : issue.code === 'invalid_type' || issue.code === 'invalid_value');
+
+/** What each branch of a union would have taken. */
+function formsOf(issue: Issue): string[] {
+  if (issue.code !== 'invalid_union' || issue.message.startsWith('use ')) {
+    return [issue.message.replace(/^use /, '')];
+  }
+  return issue.errors.flatMap((branch) => branch.slice(0, 1).flatMap(formsOf));
+}
 
 /** How far the input is from one branch of a union. Unknown keys suggest another was meant. */
 function distanceFrom(branch: readonly Issue[]): number {
-  const costs = branch.map((issue) =>
-    issue.code === 'unrecognized_keys' ? 2 * issue.keys.length : 1,
+  const costs = branch.flatMap((issue) =>
+    issue.code === 'unrecognized_keys'
+      ? issue.keys.map((key) => (nearest(key, issue.message.split(' ')) ? 0.5 : 2))
+      : 1,
   );
   return costs.reduce((sum, cost) => sum + cost, 0);
 }
@@ -72,12 +128,11 @@ function explainUnion(
   keys: Path,
   root: unknown,
 ): SchemaProblem[] {
-  const [nearest] = issue.errors
+  const [closest] = issue.errors
     .filter((branch) => !branch.some(isWrongForm))
     .sort((one, other) => distanceFrom(one) - distanceFrom(other));
-  if (nearest) return explainIssues(nearest, root, keys);
-  const forms = new Set(issue.errors.map(([first]) => first?.message.replace(/^use /, '')));
-  const fix = issue.message.startsWith('use ') ? issue.message : `use ${[...forms].join(', or ')}`;
+  if (closest) return explainIssues(closest, root, keys);
+  const fix = `use ${[...new Set(formsOf(issue))].join(', or ')}`;
   return [
     { keys, path: formatPath(keys), message: `${verdict(keys, valueAt(root, keys))}; ${fix}` },
   ];
@@ -95,12 +150,7 @@ export function explainIssues(
     ];
     switch (issue.code) {
       case 'unrecognized_keys':
-        return issue.keys.map((key) => ({
-          keys: [...keys, key],
-          path: formatPath([...keys, key]),
-          message: `is not a setting; ${suggest(key, issue.message.split(' '))}`,
-          unknownKey: true,
-        }));
+        return issue.keys.map((key) => unknownKey(keys, key, issue.message.split(' ')));
       case 'invalid_union':
         return explainUnion(issue, keys, root);
       case 'invalid_key':
@@ -108,7 +158,7 @@ export function explainIssues(
       case 'custom': {
         const value = valueAt(root, keys);
         const quoted = typeof value !== 'object' && !issue.params?.secret;
-        return problem(quoted ? `${show(value)} ${issue.message}` : issue.message);
+        return problem(quoted ? `${quote(keys, value)} ${issue.message}` : issue.message);
       }
       default:
         return problem(`${verdict(keys, valueAt(root, keys))}; ${issue.message}`);

@@ -4,7 +4,9 @@ import { UserError } from '../../charts/problem';
 import { render } from '../../charts/render';
 import type { Rendering } from '../../charts/rendering';
 import { suggest } from '../../charts/suggest';
+import { isFields } from '../../constructs/merge';
 import * as keelson from '../../index';
+import { readJson } from './read-json';
 
 export const STACKS_FOLDER = 'stacks';
 const EXTENSION = /\.([cm]?[jt]s|json)$/;
@@ -17,38 +19,97 @@ export interface LoadedEnvironment {
   readonly rendering: Rendering;
 }
 
-/** The environments under `stacks/`, by name. Folders below it hold what they share. */
-export function listEnvironments(root: string): Map<string, string> {
+function environmentFiles(root: string): [name: string, file: string][] {
   const folder = path.join(root, STACKS_FOLDER);
   const files = fs.existsSync(folder) ? fs.readdirSync(folder).sort() : [];
-  return new Map(
-    files
-      .filter((file) => EXTENSION.test(file) && !/^\.|\.(d|test)\./.test(file))
-      .map((file) => [file.replace(EXTENSION, ''), path.join(folder, file)]),
-  );
+  return files
+    .filter((file) => EXTENSION.test(file) && !/^\.|\.(d|test)\./.test(file))
+    .map((file) => [file.replace(EXTENSION, ''), path.join(folder, file)]);
+}
+
+/** The environments under `stacks/`, by name. Folders below it hold what they share. */
+export function listEnvironments(root: string): Map<string, string> {
+  return new Map(environmentFiles(root));
 }
 
 function findFile(nameOrPath: string, root: string): string {
-  const known = listEnvironments(root);
-  const file = known.get(nameOrPath) ?? path.resolve(root, nameOrPath);
-  if (EXTENSION.test(file) && fs.statSync(file, { throwIfNoEntry: false })?.isFile()) return file;
-  const names = known.size > 0 ? `${suggest(nameOrPath, [...known.keys()])} Or give` : 'give';
-  throw new UserError(
-    `no environment "${nameOrPath}" in ${STACKS_FOLDER}/; ${names} the path of a .ts, .js or .json file`,
-  );
+  const known = environmentFiles(root);
+  const named = known.filter(([name]) => name === nameOrPath).map(([, file]) => file);
+  if (named.length > 1) {
+    const files = named.map((file) => path.relative(root, file)).join(' and ');
+    throw new UserError(`"${nameOrPath}" could be ${files}; remove or rename one`);
+  }
+  const file = named[0] ?? path.resolve(root, nameOrPath);
+  const exists = fs.existsSync(file) && fs.statSync(file).isFile();
+  if (exists && EXTENSION.test(file)) return file;
+  const formats = 'the path of a .ts, .js or .json file';
+  if (exists) throw new UserError(`${nameOrPath} is not in a format that is read; give ${formats}`);
+  const hint =
+    known.length > 0
+      ? `${suggest(
+          nameOrPath,
+          known.map(([name]) => name),
+        )} (or give ${formats})`
+      : `give ${formats}`;
+  throw new UserError(`no environment "${nameOrPath}" in ${STACKS_FOLDER}/; ${hint}`);
 }
 
+/** Windows tools save UTF-16, with or without a byte-order mark. The decoder drops the mark. */
+function decode(bytes: Buffer): string {
+  const [first, second] = bytes;
+  const bigEndian = first === 0xfe || (first === 0 && second !== 0);
+  const littleEndian = first === 0xff || (first !== 0 && second === 0);
+  const encoding = bigEndian ? 'utf-16be' : littleEndian ? 'utf-16le' : 'utf-8';
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    throw new Error('it is neither UTF-8 nor UTF-16; save it as UTF-8');
+  }
+}
+
+interface PropertyNode {
+  readonly type: string;
+  readonly computed?: boolean;
+  readonly key?: { readonly name?: string; readonly value?: string | number };
+  readonly loc?: { readonly start: { readonly line: number } };
+}
+
+/** A Babel plugin. Nothing checks types here, so the later of two equal keys would silently win. */
+const NO_REPEATED_KEYS = {
+  visitor: {
+    ObjectExpression({ node }: { node: { properties: readonly PropertyNode[] } }): void {
+      const lines = new Map<string, number | undefined>();
+      for (const { type, computed, key, loc } of node.properties) {
+        if (type !== 'ObjectProperty' || computed) continue;
+        const name = key?.name ?? String(key?.value);
+        if (lines.has(name)) {
+          const both = `lines ${lines.get(name)} and ${loc?.start.line}`;
+          throw new Error(`"${name}" is given twice, at ${both}; rename or remove one`);
+        }
+        lines.set(name, loc?.start.line);
+      }
+    },
+  },
+};
+
 async function evaluate(file: string): Promise<unknown> {
-  if (file.endsWith('.json')) return JSON.parse(new TextDecoder().decode(fs.readFileSync(file)));
+  const source = decode(fs.readFileSync(file));
+  if (file.endsWith('.json')) return readJson(source);
   const { createJiti } = await import('jiti');
   const jiti = createJiti(file, {
     // The file gets this very package, wherever it lies and whatever is installed beside it.
     virtualModules: { keelson },
     moduleCache: false,
     interopDefault: false,
+    transformOptions: { babel: { plugins: [NO_REPEATED_KEYS] } },
   });
-  const exported = await jiti.import<{ default?: unknown }>(file);
-  return exported.default ?? exported;
+  // Left to Node, a .js module would be cached and would not get the package above.
+  const options = { filename: file, async: true, forceTranspile: true };
+  const exported: unknown = await jiti.evalModule(source, options);
+  if (!isFields(exported) || 'default' in exported)
+    return (exported as { default?: unknown } | null)?.default;
+  // Named exports alone are no environment, though a CommonJS file's exports are.
+  return '__esModule' in exported ? undefined : exported;
 }
 
 /** `nameOrPath` is a name under `stacks/`, or the path of a `.ts`, `.js` or `.json` file. */

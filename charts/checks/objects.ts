@@ -1,0 +1,139 @@
+// Rules for objects of any kind.
+import type * as z from 'zod';
+import { isKind, KINDS } from '../../constructs/kinds';
+import { isFields } from '../../constructs/merge';
+import { BARMAN_PLUGIN } from '../../constructs/names';
+import { show } from '../problem';
+import { isProtected } from '../protection';
+import { valueAt } from '../schema/issues';
+import { suggest } from '../suggest';
+import { isNewerThanKnown } from './platform';
+import { checkEach, type Rule, when } from './rendered';
+import { anyObject } from './views';
+
+type AnyObject = z.output<typeof anyObject>;
+
+const HOLDS_DATA = [KINDS.namespace, KINDS.cluster, KINDS.objectStore, KINDS.claim, KINDS.volume];
+const FLUX = 'kustomize.toolkit.fluxcd.io';
+const ARGO = 'argocd.argoproj.io/sync-options';
+const RECREATES = 'lets a conflict be settled by deleting this, and its data with it';
+
+const DANGEROUS: readonly (readonly [annotation: string, value: RegExp, effect: string])[] = [
+  [`${FLUX}/force`, /^enabled$/i, RECREATES],
+  [ARGO, /(Force|Replace)=true/, RECREATES],
+  ['pulumi.com/replaceUnready', /^true$/, RECREATES],
+  ['helm.sh/hook', /./, 'makes this a hook, which is deleted and not tracked'],
+  ['argocd.argoproj.io/hook', /./, 'makes this a hook, which is deleted and not tracked'],
+  ['cnpg.io/skipEmptyWalArchiveCheck', /^enabled$/, 'lets two histories mix in one archive'],
+];
+
+const at = (annotation: string): string[] => ['metadata', 'annotations', annotation];
+
+const annotations: Rule<AnyObject> = ({ metadata: { annotations: given = {} } }, subject) => {
+  const { object, plan, rendering } = subject;
+  if (!HOLDS_DATA.some((type) => isKind(object, type))) return [];
+  const archives = plan && rendering.environment.databases[plan.name]?.backup;
+  const unguarded = [
+    ...(given[`${FLUX}/prune`] === 'disabled' ? [] : [`${FLUX}/prune`]),
+    ...(given[ARGO]?.includes('Prune=false') ? [] : [ARGO]),
+  ];
+  return [
+    ...DANGEROUS.flatMap(([key, value, effect]) =>
+      when(value.test(given[key] ?? ''), at(key), `${show(given[key])} ${effect}; remove it`),
+    ),
+    ...when(
+      archives && given['cnpg.io/skipWalArchiving'] === 'enabled',
+      at('cnpg.io/skipWalArchiving'),
+      '"enabled" leaves backups that cannot be restored; remove it, or set backup: false',
+    ),
+    ...(plan && isProtected(object) ? unguarded : []).flatMap((key) =>
+      when(true, at(key), 'no longer forbids pruning; keep that, or set protect: false'),
+    ),
+  ];
+};
+
+const pluginStaysOn: Rule<AnyObject> = (_, { object, plan }) => {
+  const plugins = plan && isKind(object, KINDS.cluster) && valueAt(object, ['spec', 'plugins']);
+  return when(
+    Array.isArray(plugins) &&
+      plugins.some(
+        (item) => isFields(item) && item.name === BARMAN_PLUGIN && item.enabled === false,
+      ),
+    ['spec', 'plugins', BARMAN_PLUGIN, 'enabled'],
+    'false stops archiving while all looks healthy; remove it, or set backup: false',
+  );
+};
+
+const noSecretValues: Rule<AnyObject> = (_, { object }) =>
+  ['data', 'stringData'].flatMap((field) =>
+    when(
+      isKind(object, KINDS.secret) && Object.keys(object[field] ?? {}).length > 0,
+      field,
+      'would put secret values in Git; use an ExternalSecret or a SealedSecret, or create it by hand',
+    ),
+  );
+
+/** The fields of `spec` in CloudNativePG 1.30 and its plugin. */
+const SPEC_FIELDS = [
+  [
+    KINDS.cluster,
+    `affinity backup bootstrap certificates description enablePDB enableSuperuserAccess env envFrom
+    ephemeralVolumeSource ephemeralVolumesSizeLimit externalClusters failoverDelay imageCatalogRef
+    imageName imagePullPolicy imagePullSecrets inheritedMetadata instances livenessProbeTimeout
+    logLevel managed maxSyncReplicas minSyncReplicas monitoring nodeMaintenanceWindow plugins
+    podSecurityContext podSelectorRefs postgresGID postgresUID postgresql primaryLease
+    primaryUpdateMethod primaryUpdateStrategy priorityClassName probes projectedVolumeTemplate
+    replica replicationSlots resources schedulerName seccompProfile securityContext
+    serviceAccountName serviceAccountTemplate smartShutdownTimeout startDelay stopDelay storage
+    superuserSecret switchoverDelay tablespaces topologySpreadConstraints walStorage`,
+  ],
+  [
+    KINDS.database,
+    `allowConnections builtinLocale cluster collationVersion connectionLimit databaseReclaimPolicy
+    encoding ensure extensions fdws icuLocale icuRules isTemplate locale localeCType localeCollate
+    localeProvider name owner schemas servers tablespace template`,
+  ],
+  [
+    KINDS.pooler,
+    `cluster deploymentStrategy instances monitoring pgbouncer serviceAccountName serviceTemplate
+    template type`,
+  ],
+  [
+    KINDS.scheduledBackup,
+    `backupOwnerReference cluster immediate method online onlineConfiguration pluginConfiguration
+    schedule suspend target`,
+  ],
+  [KINDS.objectStore, 'configuration instanceSidecarConfiguration retentionPolicy'],
+] as const;
+
+export const KNOWN_SPEC_FIELDS = SPEC_FIELDS.map(([type, fields]) => ({
+  type,
+  fields: fields.split(/\s+/),
+}));
+
+const knownFields: Rule<AnyObject> = (_, { object, rendering }) => {
+  const { fields } = KNOWN_SPEC_FIELDS.find(({ type }) => isKind(object, type)) ?? {};
+  if (!fields) return [];
+  const outside = Object.keys(object).filter(
+    (key) => !/^(apiVersion|kind|metadata|spec)$/.test(key),
+  );
+  const inside = Object.keys(isFields(object.spec) ? object.spec : {});
+  const fault = `is no field of a ${object.kind}`;
+  return [
+    ...outside.map((key) => ({ at: [key], message: `${fault}; put it under "spec"` })),
+    ...inside
+      .filter((key) => !fields.includes(key))
+      .map((key) => ({
+        at: ['spec', key],
+        message: `${fault}; ${suggest(key, fields)}`,
+        warning: isNewerThanKnown(rendering.environment),
+      })),
+  ];
+};
+
+export const checkObjects = checkEach(undefined, anyObject, [
+  annotations,
+  pluginStaysOn,
+  noSecretValues,
+  knownFields,
+]);

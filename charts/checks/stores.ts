@@ -1,0 +1,124 @@
+import { KINDS } from '../../constructs/kinds';
+import { type ArchiveLocation, credentialsSecretOf, locationsOf } from '../archive-location';
+import { list, type Problem, show } from '../problem';
+import type { Rendering } from '../rendering';
+import type { Environment } from '../schema/environment';
+import type { Store } from '../schema/store';
+import { checkEach, type Rule, warnWhen, when } from './rendered';
+import { type ObjectStore, objectStore } from './views';
+
+/** The setting by which a pod reaches the store without keys, and its value. */
+function keyless(store: Store): readonly [setting: string, value?: string | true] {
+  if (store.kind === 'azure') return ['clientId', store.clientId];
+  return ['iamRole', store.kind === 's3' ? store.iamRole : undefined];
+}
+
+function contradictions(name: string, store: Store): Problem[] {
+  if (store.kind !== 's3' && store.kind !== 'azure') return [];
+  const [setting, identity] = keyless(store);
+  const problems: Problem[] = [];
+  if (identity && store.credentialsSecret) {
+    const message = 'cannot go with "credentialsSecret", which would win; remove one of them';
+    problems.push({ path: `stores.${name}.${setting}`, message });
+  }
+  if (store.kind === 'azure' && store.keys) {
+    const ways = ['connectionString', 'storageKey', 'storageSasToken'] as const;
+    if (ways.filter((way) => store.keys?.[way]).length > 1) {
+      problems.push({
+        path: `stores.${name}.keys`,
+        message: `has more than one of ${list(ways)}; keep one`,
+      });
+    }
+  }
+  return problems;
+}
+
+function missingAccess({ target }: Environment, location: ArchiveLocation): string | undefined {
+  const { store } = location;
+  if (store.kind === 'in-cluster' || credentialsSecretOf(location)) return undefined;
+  if (store.kind === 'gcs') {
+    if (target.kind === 'gke' && target.project) return undefined;
+    return 'give "credentialsSecret", or for Workload Identity a target of kind "gke" with a "project"';
+  }
+  const [setting, identity] = keyless(store);
+  return identity ? undefined : `give "credentialsSecret" or "${setting}"`;
+}
+
+function accessProblems(environment: Environment, name: string): Problem[] {
+  const locations = locationsOf(environment, name);
+  const problems = locations.flatMap((location): Problem[] => {
+    const { store, storeName, credentialsSecret } = location;
+    if (store.kind === 'in-cluster' && credentialsSecret) {
+      const fault = `is not used, since the store ${storeName} makes its own keys; remove it`;
+      const message = `credentialsSecret ${show(credentialsSecret)} ${fault}`;
+      return [{ path: `databases.${name}`, message }];
+    }
+    const fix = missingAccess(environment, location);
+    return fix ? [{ path: `stores.${storeName}`, message: `has no credentials; ${fix}` }] : [];
+  });
+  const [own, source] = locations.filter((location) => !credentialsSecretOf(location));
+  if (own && source?.store.kind === own.store.kind) {
+    const [setting, identity] = keyless(own.store);
+    if (identity !== keyless(source.store)[1]) {
+      const fault = `has one identity, the ${setting} of ${own.storeName}`;
+      const message = `${fault}; let that read ${source.storeName} too, or read it with a Secret`;
+      problems.push({ path: `databases.${name}`, message, warning: true });
+    }
+  }
+  return problems;
+}
+
+export function checkCredentials({ environment }: Rendering): Problem[] {
+  const problems = [
+    ...Object.entries(environment.stores).flatMap(([name, store]) => contradictions(name, store)),
+    ...Object.keys(environment.databases).flatMap((name) => accessProblems(environment, name)),
+  ];
+  return [...new Map(problems.map((found) => [found.path + found.message, found])).values()];
+}
+
+const AT = 'spec.configuration';
+
+const credentials: Rule<ObjectStore> = ({ spec: { configuration } }) => {
+  const kinds = ['s3Credentials', 'googleCredentials', 'azureCredentials'] as const;
+  const { s3Credentials: s3, googleCredentials: google } = configuration;
+  const keys = [s3?.accessKeyId, s3?.secretAccessKey].filter(Boolean).length;
+  return [
+    ...when(
+      kinds.filter((kind) => configuration[kind]).length !== 1,
+      AT,
+      `needs exactly one of ${list(kinds)}; change the store instead`,
+    ),
+    ...when(
+      s3 && keys !== (s3.inheritFromIAMRole ? 0 : 2),
+      `${AT}.s3Credentials`,
+      'needs either both keys or inheritFromIAMRole; change the store instead',
+    ),
+    ...when(
+      google && !google.gkeEnvironment === !google.applicationCredentials,
+      `${AT}.googleCredentials`,
+      'needs either applicationCredentials or gkeEnvironment; change the store instead',
+    ),
+  ];
+};
+
+const settings: Rule<ObjectStore> = ({ spec: { configuration, ...spec } }) => [
+  ...when(
+    configuration.serverName !== undefined,
+    `${AT}.serverName`,
+    'is refused by the plugin, since each Cluster names its own archive; remove it',
+  ),
+  ...when(
+    spec.instanceSidecarConfiguration?.additionalContainerArgs?.some((argument) =>
+      argument.startsWith('--log-level'),
+    ),
+    'spec.instanceSidecarConfiguration.additionalContainerArgs',
+    'may not hold --log-level; use "logLevel" beside it',
+  ),
+  ...warnWhen(
+    configuration.endpointURL && (configuration.wal?.encryption ?? configuration.data?.encryption),
+    `${AT}.${configuration.wal?.encryption ? 'wal' : 'data'}.encryption`,
+    'makes every upload fail on an S3 server without a key service; check that yours has one',
+  ),
+];
+
+export const checkObjectStores = checkEach(KINDS.objectStore, objectStore, [credentials, settings]);
