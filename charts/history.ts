@@ -18,6 +18,8 @@ export interface Recovery {
   readonly mode: 'switch' | 'in-place' | 'copy';
   readonly to: Target;
   readonly source: Archive;
+  /** Whether the entry chose that archive by `from`. */
+  readonly sourceIsNamed: boolean;
   readonly checks: readonly SqlCheck[];
   readonly rehearse: boolean;
   readonly pause: boolean;
@@ -71,7 +73,11 @@ function nextEra(name: string, history: History, entry: RestoreEntry): Era {
   }
   const { from, ...settings } = entry;
   const read = (from === undefined ? undefined : generationFrom(history, from)) ?? previous;
-  const recovery = { ...settings, source: { objectStore: name, serverName: read.archive } };
+  const recovery = {
+    ...settings,
+    sourceIsNamed: from !== undefined,
+    source: { objectStore: name, serverName: read.archive },
+  };
   const archive = `${name}-${entry.id}`;
   const cluster = entry.mode === 'switch' ? fitName(archive, MAX_CLUSTER_NAME) : previous.cluster;
   return { generation: { cluster, archive, recovery }, change: recovery };
@@ -111,6 +117,7 @@ export function historyOf(environment: Environment, name: string): History {
       serverName: copiedArchive(environment, copyOf),
     },
     checks,
+    sourceIsNamed: copyOf.from !== undefined,
     rehearse: false,
     pause: false,
     acceptArchiveEnd,

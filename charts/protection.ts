@@ -5,11 +5,15 @@ import { ANNOTATIONS } from '../constructs/names';
 
 const HOLDS_DATA = [KINDS.namespace, KINDS.cluster, KINDS.objectStore, KINDS.claim, KINDS.volume];
 
-const PROTECTION = {
-  [ANNOTATIONS.protected]: 'true',
+export const NEVER_PRUNED = {
   'kustomize.toolkit.fluxcd.io/prune': 'disabled',
-  'kustomize.toolkit.fluxcd.io/force': 'disabled',
   'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false',
+};
+
+const PROTECTION = {
+  ...NEVER_PRUNED,
+  [ANNOTATIONS.protected]: 'true',
+  'kustomize.toolkit.fluxcd.io/force': 'disabled',
 };
 
 /** Marks an object whose deletion would take data with it. Others are returned as they are. */

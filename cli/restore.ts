@@ -46,6 +46,14 @@ async function announce(
   return true;
 }
 
+function nothingDue({ name, history }: DatabasePlan): string {
+  const last = history.at(-1)?.change;
+  const again = last
+    ? ` "${last.id}" has run; for the same target once more, pass a new --id.`
+    : '';
+  return `No restore of ${name} is due.${again}`;
+}
+
 async function conclude(
   session: Session,
   filePlan: DatabasePlan,
@@ -67,7 +75,7 @@ async function conclude(
 
   const outcome = record
     ? `Restore "${record.id}" ${record.state}: ${record.outcome}.`
-    : `No restore of ${plan.name} is due.`;
+    : nothingDue(plan);
   report(options.format, { restore: record, uncommitted, holds }, [
     paused ? pauseNotice(plan, record) : outcome,
     ...(uncommitted.length > 0 && !paused

@@ -1,6 +1,6 @@
 import { Construct } from 'constructs';
 import { KINDS } from './kinds';
-import { emit, type Fields } from './manifest';
+import { emit, type Fields, type ObjectType } from './manifest';
 import { ANNOTATIONS, BARMAN_PLUGIN, LABELS } from './names';
 
 export interface GenerationPolicyProps {
@@ -44,22 +44,33 @@ const CLUSTER_RULES = [
   },
 ];
 
-const POOLER_RULES = [
+const FOLLOWER_RULES = [
   {
     expression:
       `params.metadata.name != object.spec.cluster.name || ${serves('params')} || ` +
       `${annotation('object', ANNOTATIONS.restore)} != ''`,
-    message: `this Pooler would send clients to a Cluster that is out of service. ${RUN_IT}`,
+    message: `this object is for a Cluster that is out of service. ${RUN_IT}`,
+  },
+];
+
+const FIRST_GENERATION_RULES = [
+  {
+    expression:
+      `params.metadata.labels['${LABELS.database}'] != object.metadata.labels['${LABELS.database}'] || ` +
+      `${annotation('params', ANNOTATIONS.restored)} != 'true' || ${annotation('object', ANNOTATIONS.restore)} != ''`,
+    message:
+      'this database was restored, so this Cluster would serve empty beside or instead of it. Render the ' +
+      'tree again; to really start over, delete the ConfigMap <database>-restores',
   },
 ];
 
 const OURS = { matchExpressions: [{ key: LABELS.database, operator: 'Exists' }] };
 
-function matching(resource: string, operations: string[]): Fields {
+function matching(resources: string[], operations: string[]): Fields {
   const rule = {
     apiGroups: ['postgresql.cnpg.io'],
     apiVersions: ['v1'],
-    resources: [resource],
+    resources,
     operations,
   };
   return { objectSelector: OURS, resourceRules: [rule] };
@@ -71,19 +82,40 @@ export class GenerationPolicy extends Construct {
     super(scope, id);
     this.add(`${name}-clusters`, {
       failurePolicy: 'Fail',
-      matchConstraints: matching('clusters', ['CREATE', 'UPDATE']),
+      matchConstraints: matching(['clusters'], ['CREATE', 'UPDATE']),
       validations: CLUSTER_RULES,
     });
+    // A refused schedule also stops Flux from applying, and so pruning, the rest of a wrong tree.
+    const followers = ['poolers', 'scheduledbackups', 'databases'];
+    this.addAgainst(`${name}-followers`, KINDS.cluster, LABELS.database, followers, FOLLOWER_RULES);
+    this.addAgainst(
+      `${name}-first-generation`,
+      KINDS.configMap,
+      LABELS.journal,
+      ['clusters'],
+      FIRST_GENERATION_RULES,
+    );
+  }
+
+  /** Judges a new object against each labelled object of another kind in its namespace. */
+  private addAgainst(
+    name: string,
+    paramKind: ObjectType,
+    label: string,
+    resources: string[],
+    validations: Fields[],
+  ): void {
+    const selector = { matchExpressions: [{ key: label, operator: 'Exists' }] };
     this.add(
-      `${name}-poolers`,
+      name,
+      // The API server learns of a new kind of parameter only some time after its CRD.
       {
-        // The API server learns of a new kind of parameter only some time after its CRD.
         failurePolicy: 'Ignore',
-        paramKind: KINDS.cluster,
-        matchConstraints: matching('poolers', ['CREATE']),
-        validations: POOLER_RULES,
+        paramKind,
+        matchConstraints: matching(resources, ['CREATE']),
+        validations,
       },
-      { paramRef: { selector: OURS, parameterNotFoundAction: 'Allow' } },
+      { paramRef: { selector, parameterNotFoundAction: 'Allow' } },
     );
   }
 

@@ -9,6 +9,7 @@ export const LABELS = {
   pooler: 'keelson.dev/pooler',
   /** On a Secret that we made, and may therefore renew or keep in step. */
   generated: 'keelson.dev/generated',
+  journal: 'keelson.dev/journal',
   cluster: 'cnpg.io/cluster',
   instanceRole: 'cnpg.io/instanceRole',
   podRole: 'cnpg.io/podRole',
@@ -23,6 +24,8 @@ export const ANNOTATIONS = {
   supersededBy: 'keelson.dev/superseded-by',
   /** Nothing that reconciles the object may delete or replace it. */
   protected: 'keelson.dev/protected',
+  /** On a journal: a restore has taken, or is taking, the first generation's place. */
+  restored: 'keelson.dev/restored',
   hibernation: 'cnpg.io/hibernation',
   fenced: 'cnpg.io/fencedInstances',
 } as const;

@@ -23,8 +23,10 @@ export function isHibernated({ metadata }: Pick<LiveCluster, 'metadata'>): boole
   return metadata.annotations?.[ANNOTATIONS.hibernation] === 'on';
 }
 
-export function isFenced({ metadata }: LiveCluster): boolean {
-  return (metadata.annotations?.[ANNOTATIONS.fenced] ?? '[]') !== '[]';
+/** Whether its primary is. A fenced replica stops no commit. */
+export function isFenced({ metadata, status }: LiveCluster): boolean {
+  const fenced = metadata.annotations?.[ANNOTATIONS.fenced] ?? '';
+  return fenced.includes('"*"') || fenced.includes(`"${status?.currentPrimary}"`);
 }
 
 export function primaryOf({ metadata, status }: LiveCluster): PodRef {

@@ -36,7 +36,12 @@ function shapeQuery(table: string): string[] {
   ];
 }
 
-function loadStatements(shape: Shape, schema: string, target: string, rows: number): string[] {
+function loadStatements(
+  shape: Shape,
+  { schema, origin }: TableCopy,
+  target: string,
+  rows: number,
+): string[] {
   const owner = sqlName(shape.owner);
   const giveAway = `ALTER SCHEMA ${sqlName(schema)} OWNER TO ${owner}; ALTER TABLE ${target} OWNER TO ${owner}`;
   // A pipe that breaks looks like the end of the rows, so they are counted before the commit.
@@ -48,6 +53,7 @@ function loadStatements(shape: Shape, schema: string, target: string, rows: numb
     NO_LIMITS,
     'BEGIN',
     `CREATE SCHEMA ${sqlName(schema)}`,
+    `COMMENT ON SCHEMA ${sqlName(schema)} IS ${sqlText(origin)}`,
     `CREATE TABLE ${target} (${shape.columns})`,
     `COPY ${target} FROM STDIN`,
     `DO ${sqlText(finish)}`,
@@ -59,8 +65,9 @@ export async function copyTable(
   api: ClusterApi,
   from: PodRef,
   to: PodRef,
-  { database, table, schema, host }: TableCopy,
+  copy: TableCopy,
 ): Promise<{ name: string; rows: number }> {
+  const { database, table, schema, origin, host } = copy;
   const ask = async (pod: PodRef, ...sql: string[]): Promise<string> =>
     outputOf(await runSql(api, pod, database, NO_LIMITS, ...sql), pod);
 
@@ -73,14 +80,25 @@ export async function copyTable(
   const name = `${sqlName(schema)}.${sqlName(shape.name)}`;
   const rows = Number(await ask(from, `SELECT count(*) FROM ${shape.qualified}`));
 
-  if ((await ask(to, `SELECT to_regclass(${sqlText(name)}) IS NULL`)) === 't') {
+  const isOurs = await ask(
+    to,
+    `SELECT obj_description(oid, 'pg_namespace') IS NOT DISTINCT FROM ${sqlText(origin)}
+     FROM pg_namespace WHERE nspname = ${sqlText(schema)}`,
+  );
+  if (isOurs === 'f')
+    throw new Failure(
+      'SqlFailed',
+      `schema ${schema} exists, and is left alone; abort, and choose another --id`,
+    );
+  if (isOurs === '') {
     const password = randomBytes(24).toString('hex');
-    const reader = `${NO_LIMITS}; DROP ROLE IF EXISTS ${READER};
+    const reader = `${NO_LIMITS}; SET log_statement = none; SET log_min_duration_statement = -1;
+      DROP ROLE IF EXISTS ${READER};
       CREATE ROLE ${READER} LOGIN SUPERUSER PASSWORD '${password}';`;
     outputOf(await api.exec(from, POSTGRES_CONTAINER, [...PSQL, '--file=-'], reader), from);
 
     const select = `COPY (SELECT * FROM ${shape.qualified}) TO STDOUT`;
-    const load = loadStatements(shape, schema, name, rows).map((sql) => `--command=${sql}`);
+    const load = loadStatements(shape, copy, name, rows).map((sql) => `--command=${sql}`);
     const pipe = ['sh', '-c', PIPE_SCRIPT, 'copy', host, select, ...PSQL, ...load];
     outputOf(
       await api.exec(
@@ -96,6 +114,6 @@ export async function copyTable(
   if (arrived === rows) return { name, rows };
   throw new Failure(
     'VerifyFailed',
-    `${name} has ${arrived} rows, not ${rows}; drop that schema and try again`,
+    `${name} has ${arrived} rows, not ${rows}; someone changed it, so abort and try again`,
   );
 }

@@ -48,6 +48,8 @@ export interface TableCopy {
   readonly table: string;
   /** The new schema that receives it. */
   readonly schema: string;
+  /** Becomes the schema's comment, by which a second attempt knows the first one's work. */
+  readonly origin: string;
   /** Where the live primary reaches the recovered copy. */
   readonly host: string;
 }

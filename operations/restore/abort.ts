@@ -4,17 +4,18 @@ import { ANNOTATIONS } from '../../constructs/names';
 import { Failure } from '../failure';
 import { releaseOwnHolds } from '../gitops/hold';
 import { unhealthy } from '../health';
+import { isServing } from '../serving';
 import type { Session } from '../session';
 import { retrying } from '../wait';
 import { concurrent } from './assess';
 import { activeRecord, openJournal, type RestoreRecord, withRecord } from './journal';
 import { hasReached } from './protocols';
-import { lastRestore } from './restore';
+import { asSource, lastRestore, requestOf } from './restore';
 import { Run } from './run';
 import { requestHibernation, serve, setServing } from './steps/cut-over';
 import { setAsleep } from './steps/going-back';
-import { setRetention } from './steps/in-place';
 import { isDisposable, removeCluster, removeScratch } from './steps/recover';
+import { setRetention } from './steps/volumes';
 
 const ABORTED = 'keelson.dev/aborted';
 const WITHDRAW = 'Remove its entry from the file, if it is there';
@@ -26,21 +27,49 @@ function takeOver(session: Session, plan: DatabasePlan): Promise<Run> {
     if (!active) throw new Failure('NothingToDo', `no restore of ${plan.name} is under way`);
     const restore = lastRestore(plan, active.table);
     if (restore?.change.id !== active.id) throw concurrent(plan, active);
+    if (requestOf(restore.change, active.table) !== active.request) {
+      const fault = `restore "${active.id}" began as ${asSource(active.entry)}, and the file now differs`;
+      throw new Failure(
+        'HistoryRewritten',
+        `${fault}; put that back or remove the entry, then abort`,
+      );
+    }
     const record = { ...active, runner: randomUUID(), aborting: true };
     await write(withRecord(journal, record));
     return new Run(session, restore, record);
   });
 }
 
-/** Clients may have written to the new Cluster, so it stays. Only the waiting is given up. */
-async function finishUnproven(run: Run): Promise<void> {
-  await serve.act(run);
+/** Once clients may have written to the new Cluster, the restore stands. Resolves to whether it does. */
+async function finishIfServed(run: Run): Promise<boolean> {
+  const { record, session, restore } = run;
+  if (!hasReached(record, 'serve')) return false;
+  const { cluster: name } = restore.generation;
+  const live = await run.cluster(name);
+  const ours =
+    live?.metadata.uid === record.clusterUid && !live?.metadata.deletionTimestamp
+      ? live
+      : undefined;
+  if (ours && !isServing(ours)) {
+    // A change, so that the ousted process can no longer put this version into service.
+    const { resourceVersion } = ours.metadata;
+    await session.api.patch(ours, {
+      metadata: { resourceVersion, annotations: { [ABORTED]: record.runner } },
+    });
+    // From here it is an abort before the move, even if this process is killed too.
+    await run.save({ step: record.mode === 'back' ? 'fence' : 'verify' });
+    return false;
+  }
+  if (ours) await serve.act(run);
   await requestHibernation(run);
+  const next = ours
+    ? 'It may have no backup: run "keelson backup"'
+    : 'That Cluster is gone: restore again, to "latest"';
   await run.end(
     'finished',
-    `clients had already moved to Cluster ${run.restore.generation.cluster}, so the restore stands and ` +
-      'its entry must stay. It may have no backup: run "keelson backup"',
+    `clients had already moved to Cluster ${name}, so the restore stands and its entry must stay. ${next}`,
   );
+  return true;
 }
 
 /** Resolves to whether there was an old Cluster to give back. */
@@ -108,9 +137,7 @@ async function undo(run: Run): Promise<void> {
 export async function abortRestore(session: Session, plan: DatabasePlan): Promise<RestoreRecord> {
   const run = await takeOver(session, plan);
   await retrying(session, async () => {
-    const live = await run.cluster(run.restore.generation.cluster);
-    const stands = hasReached(run.record, 'serve') && live?.metadata.uid === run.record.clusterUid;
-    await (stands ? finishUnproven(run) : undo(run));
+    if (!(await finishIfServed(run))) await undo(run);
   });
   return run.record;
 }

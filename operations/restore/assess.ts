@@ -168,6 +168,19 @@ export function assess(
   // Reading one table changes no generation, so it holds back only other restores.
   if (active && active.mode !== 'table') throw concurrent(plan, active);
   const assessment = assessIdle(plan, observation, restore);
-  if (active && assessment.need === 'restore') throw concurrent(plan, active);
+  if (assessment.need !== 'restore') return assessment;
+  if (active) throw concurrent(plan, active);
+  const replaced = assessment.restore.previous?.cluster ?? '';
+  if (
+    !table &&
+    plan.retire.includes(replaced) &&
+    observation.clusters.some(({ metadata }) => metadata.name === replaced)
+  ) {
+    const fault = `"retire" names ${replaced}, which this restore has yet to take out of service`;
+    throw new Failure(
+      'HistoryRewritten',
+      `${fault}; retire it in a later change, once you trust the restore`,
+    );
+  }
   return assessment;
 }

@@ -58,12 +58,15 @@ export async function converge(
   options?: RunOptions,
 ): Promise<RestoreRecord | undefined> {
   const record = await runRestore(session, plan, options);
+  // What a restore has just set aside is never deleted in the same run.
+  const setAside = record?.old?.name;
   if (record?.state === 'paused' || options?.table) return record;
   await retrying(session, async () => {
     const observation = await observe(session, plan);
     const { need } = assess(plan, observation);
     if (need === 'start') await requireFirstStart(session, plan);
     for (const cluster of need === 'nothing' ? dueForRetirement(plan, observation) : []) {
+      if (cluster.metadata.name === setAside) continue;
       await session.api.delete(cluster, { unchanged: true });
       session.progress(
         `retired Cluster ${cluster.metadata.name}; its archive stays until it is pruned`,

@@ -9,7 +9,7 @@ export function sideSchema(id: string): string {
 function discarded({ to, source }: Recovery, { previous }: Restore): string {
   if (to !== 'latest') return `every write after ${describeTarget(to)}, up to the cut-over`;
   return source.serverName === previous?.archive
-    ? 'no write, if the database is running; otherwise those that never reached the archive'
+    ? 'no commit if the database runs, else those not yet archived; unlogged tables come back empty'
     : `every write since archive ${source.serverName} went out of service`;
 }
 

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { UserError } from '../../charts/problem';
 import type { DatabasePlan } from '../../charts/rendering';
 import { KINDS } from '../../constructs/kinds';
+import { merge } from '../../constructs/merge';
 import { isPassing } from '../cluster/api';
 import type { ClusterObject } from '../cluster/live-objects';
 import { Failure } from '../failure';
@@ -83,7 +84,7 @@ function claim(
     const record: RestoreRecord = {
       ...fresh,
       ...resuming,
-      entry: fresh.entry,
+      entry: options.proceed ? merge(fresh.entry, { pause: null }) : fresh.entry,
       runner: fresh.runner,
       state: 'running',
     };

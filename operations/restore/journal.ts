@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { KINDS } from '../../constructs/kinds';
 import type { Labels, Manifest } from '../../constructs/manifest';
-import { LABELS, stableNames } from '../../constructs/names';
+import { ANNOTATIONS, LABELS, stableNames } from '../../constructs/names';
 import { type ClusterApi, type Live, ref } from '../cluster/api';
 import { parseStored } from '../files/stored-file';
 import type { DatabaseRef } from '../serving';
@@ -77,7 +77,6 @@ export type RestoreRecord = z.output<typeof record>;
 export type Hold = z.output<typeof hold>;
 export type Journal = z.output<typeof journalFormat>;
 
-export const JOURNAL_LABEL = 'keelson.dev/journal';
 const KEY = 'journal.json';
 const KEPT_SIDE_RECORDS = 20;
 
@@ -132,10 +131,17 @@ export async function openJournal(
     journal: parseJournal(live),
     async write(next): Promise<void> {
       const data = { [KEY]: JSON.stringify(next, null, 1) };
-      const labels = { [LABELS.database]: name, [JOURNAL_LABEL]: 'restores' };
+      const labels = { [LABELS.database]: name, [LABELS.journal]: 'restores' };
+      const restored = next.restores.some(
+        (item) => isHistory(item) && (item.fenced || item.state === 'finished'),
+      );
+      const annotations = { [ANNOTATIONS.restored]: String(restored) };
       await (live
-        ? api.patch(live, { metadata: { resourceVersion: live.metadata.resourceVersion }, data })
-        : api.create({ ...at, metadata: { ...at.metadata, labels }, data }));
+        ? api.patch(live, {
+            metadata: { resourceVersion: live.metadata.resourceVersion, annotations },
+            data,
+          })
+        : api.create({ ...at, metadata: { ...at.metadata, labels, annotations }, data }));
     },
   };
 }

@@ -12,11 +12,12 @@ import type { Run, Step } from './run';
 import { catchUp, drain, fence, fenceDead, hibernate, promote, serve } from './steps/cut-over';
 import { gate, seal } from './steps/gate';
 import { findKept, wake } from './steps/going-back';
-import { purge, regate, rehearse, retain, tidy } from './steps/in-place';
+import { purge, regate, rehearse, tidy } from './steps/in-place';
 import { preflight } from './steps/preflight';
 import { provide } from './steps/provide';
 import { recover, recoverScratch } from './steps/recover';
 import { prove, runChecks, verify } from './steps/verify';
+import { retain } from './steps/volumes';
 
 const hold: Step = {
   name: 'hold',
@@ -75,6 +76,7 @@ const loadTable: Step = {
         database: table.database,
         table: table.name,
         schema: sideSchema(id),
+        origin: `Keelson restore ${id}, begun at ${run.record.startedAt}`,
         host: `${scratchName(run)}-rw`,
       },
     );

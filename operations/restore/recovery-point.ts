@@ -62,8 +62,12 @@ export function chooseBackup(listing: Listing, { to, major, now, closed }: Quest
     throw unreachable(`archive ${serverName} holds no finished backup; ${fix}`);
   }
   const exact = typeof to === 'object' && 'backup' in to;
+  // A database that started empty over this archive adds base backups to it, but never WAL.
+  const system = backups.find((item) => item.major === backups.at(-1)?.major)?.systemId;
+  const isStray = (item: StoredBackup): boolean =>
+    item.major === backups.at(-1)?.major && item.systemId !== system;
   const backup = backups.findLast(
-    (item) => precedes(item, to) && (exact || isAncestor(listing, item)),
+    (item) => precedes(item, to) && (exact || (isAncestor(listing, item) && !isStray(item))),
   );
   if (!backup) {
     throw unreachable(

@@ -47,16 +47,17 @@ export function describeTarget(to: Target): string {
 }
 
 /** The entry that gives this restore, as a user would write it. */
-export function entryOf({ change, previous }: Restore): Fields {
+export function entryOf({ change }: Restore): Fields {
   if (change.mode === 'back') return { id: change.id, backTo: change.backTo };
-  const { id, mode, to, source, checks, rehearse, acceptArchiveEnd } = change;
+  const { id, mode, to, source, sourceIsNamed, checks, rehearse, pause, acceptArchiveEnd } = change;
   return {
     id,
     mode,
     to: typeof to === 'object' && 'time' in to ? { time: readableTime(to.time) } : to,
-    ...(source.serverName !== previous?.archive && { from: source.serverName }),
+    ...(sourceIsNamed && { from: source.serverName }),
     ...(checks.length > 0 && { checks }),
     ...(!rehearse && { rehearse }),
+    ...(pause && { pause }),
     ...(acceptArchiveEnd && { acceptArchiveEnd }),
   };
 }

@@ -10,24 +10,27 @@ import { retrying } from '../wait';
 import { assess, isOfDatabase } from './assess';
 import { dueForRetirement } from './converge';
 import { describeRestore } from './describe';
-import { JOURNAL_LABEL, type JournalObject, parseJournal } from './journal';
+import { type JournalObject, parseJournal } from './journal';
 
 export interface Survey {
   /** What applying the file will restore or delete, in words. */
   readonly notices: readonly string[];
   /** Live Clusters that a switch takes, or took, out of service and that the file keeps. */
   readonly kept: readonly Manifest[];
+  /** The databases that have a restore due. */
+  readonly restoring?: readonly string[];
 }
 
 /** Compares all databases with the cluster in two calls. Throws if applying would undo a restore. */
 export async function survey(session: Session, plans: readonly DatabasePlan[]): Promise<Survey> {
   const { api } = session;
   const journals = await retrying(session, () =>
-    api.list<JournalObject>(KINDS.configMap, { labels: JOURNAL_LABEL }),
+    api.list<JournalObject>(KINDS.configMap, { labels: LABELS.journal }),
   );
   const everyCluster = await retrying(session, () => api.list<ClusterObject>(KINDS.cluster));
   const notices: string[] = [];
   const kept: Manifest[] = [];
+  const restoring: string[] = [];
   const refusals: string[] = [];
   for (const plan of plans) {
     const own = journals.find(
@@ -38,7 +41,10 @@ export async function survey(session: Session, plans: readonly DatabasePlan[]): 
     const observation = { journal: parseJournal(own), clusters };
     try {
       const assessment = assess(plan, observation);
-      if (assessment.need === 'restore') notices.push(describeRestore(assessment.restore));
+      if (assessment.need === 'restore') {
+        notices.push(describeRestore(assessment.restore));
+        restoring.push(plan.name);
+      }
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
       refusals.push(error.message);
@@ -58,5 +64,5 @@ export async function survey(session: Session, plans: readonly DatabasePlan[]): 
     }
   }
   if (refusals.length > 0) throw new UserError(`${refusals.join('\n')}\nNothing was changed.`);
-  return { notices, kept };
+  return { notices, kept, restoring };
 }

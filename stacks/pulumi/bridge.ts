@@ -5,12 +5,15 @@ import type { Environment } from '../../charts/schema/environment';
 import { isKind, KINDS, qualifiedName } from '../../constructs/kinds';
 import type { Labels, Manifest } from '../../constructs/manifest';
 import { merge } from '../../constructs/merge';
+import { ANNOTATIONS } from '../../constructs/names';
 
 export interface Registration {
   readonly dependsOn: pulumi.Resource[];
   /** A restore may have created the object first, so Pulumi takes it over instead of failing. */
   readonly adopt?: boolean;
   readonly skipAwait?: boolean;
+  /** It is valid only once the restore that is due has run. */
+  readonly afterRestore?: boolean;
 }
 
 // Pulumi would wait for a Service's endpoints and a claim's volume, which come in later waves.
@@ -40,11 +43,17 @@ export class Bridge {
     });
   }
 
-  register(object: Manifest, { dependsOn, adopt, skipAwait }: Registration): pulumi.Resource {
+  register(
+    object: Manifest,
+    { dependsOn, adopt, skipAwait, afterRestore }: Registration,
+  ): pulumi.Resource {
     const unawaited = skipAwait || NEVER_AWAITED.some((type) => isKind(object, type));
     const annotations = {
       'pulumi.com/patchFieldManager': 'keelson',
       ...(unawaited && { 'pulumi.com/skipAwait': 'true' }),
+      // An unknown input spares it the preview's dry run, which admission would rightly refuse.
+      ...(afterRestore &&
+        pulumi.runtime.isDryRun() && { [ANNOTATIONS.generation]: pulumi.runtime.unknownValue }),
       ...(adopt && { 'pulumi.com/patchForce': 'true' }),
     };
     const provider = adopt ? this.adopting : this.strict;

@@ -35,9 +35,9 @@ export async function deploy(
   surroundings: Surroundings,
 ): Promise<Deployment> {
   for (const warning of rendering.warnings) await pulumi.log.warn(formatProblem(warning));
-  const { notices, kept } = await surroundings.survey();
-  for (const notice of notices) await pulumi.log.warn(notice);
-  await registerUnits(rendering, surroundings.readBundle, kept);
+  const found = await surroundings.survey();
+  for (const notice of found.notices) await pulumi.log.warn(notice);
+  await registerUnits(rendering, surroundings.readBundle, found);
   const databases = rendering.databases.map((plan): [string, DatabaseOutputs] => [
     plan.name,
     {

@@ -39,11 +39,18 @@ export function createProvider(
     async diff(_id, olds, news) {
       if (olds.input !== news.input || olds.context !== news.context) return { changes: true };
       if (!STEPS[news.step].isDue) return { changes: false };
-      return {
-        changes: await withStep(news, async (step, session, input) =>
-          step.isDue?.(session, input, config),
-        ),
-      };
+      try {
+        return {
+          changes: await withStep(news, async (step, session, input) =>
+            step.isDue?.(session, input, config),
+          ),
+        };
+      } catch (error) {
+        // A refresh asks this with the old inputs, which a restore by command has outdated. If the
+        // refusal holds for the new ones too, running the step reports it.
+        if (error instanceof UserError) return { changes: true };
+        throw error;
+      }
     },
     create: async (news) => ({ id: news.subject, ...(await run(news)) }),
     update: (_id, _olds, news) => run(news),

@@ -6,6 +6,7 @@ import { type Wave, waveOf } from '../../charts/waves';
 import type { Manifest } from '../../constructs/manifest';
 import { shortHash } from '../../constructs/names';
 import type { BundleReference } from '../../constructs/upstream-bundle';
+import type { Survey } from '../../operations/restore/survey';
 import { Bridge } from './bridge';
 import { type CloudResources, registerGoogleCloud } from './google-cloud';
 import { StepResource } from './step-resource';
@@ -32,12 +33,12 @@ class Registrar {
 
   constructor(
     private readonly rendering: Rendering,
-    kept: readonly Manifest[],
+    private readonly survey: Survey,
   ) {
     const { environment, databases } = rendering;
     this.cloud = registerGoogleCloud(environment);
     this.bridge = new Bridge(environment);
-    for (const cluster of kept) this.bridge.release(cluster);
+    for (const cluster of survey.kept) this.bridge.release(cluster);
     this.plans = new Map(databases.map((plan) => [UNIT_NAMES.database(plan.name), plan]));
     const apps = Object.entries(environment.apps).filter(([, { wait }]) => !wait);
     this.unawaited = new Set(apps.map(([name]) => UNIT_NAMES.app(name)));
@@ -57,10 +58,12 @@ class Registrar {
         (name) => this.outcomes.get(name)?.[plan ? 'proven' : 'usable'] ?? [],
       ),
     ];
+    const restoring = plan !== undefined && this.survey.restoring?.includes(plan.name);
     const apply = (wave: Wave): void => {
       const options = {
         dependsOn: previous,
         adopt: plan !== undefined,
+        afterRestore: restoring && (wave === 'workloads' || wave === 'followers'),
         skipAwait: this.unawaited.has(unit.name),
       };
       const members = objects.filter((object) => waveOf(object) === wave);
@@ -111,13 +114,13 @@ class Registrar {
 export async function registerUnits(
   rendering: Rendering,
   readBundle: BundleReader,
-  kept: readonly Manifest[],
+  survey: Survey,
 ): Promise<void> {
   // Every file is read first, so that a missing one stops the run before anything has changed.
   const upstream = new Map<Unit, Manifest[]>();
   for (const unit of rendering.units) {
     upstream.set(unit, (await Promise.all(unit.bundles.map(readBundle))).flat());
   }
-  const registrar = new Registrar(rendering, kept);
+  const registrar = new Registrar(rendering, survey);
   for (const [unit, objects] of upstream) registrar.add(unit, objects);
 }

@@ -1,4 +1,5 @@
 // Taking the old Cluster out of service without losing a commit, and putting the new one in.
+import { NEVER_PRUNED } from '../../../charts/protection';
 import type { Fields } from '../../../constructs/manifest';
 import { ANNOTATIONS, LABELS } from '../../../constructs/names';
 import { formatLsn, parseLsn, segmentAt, segmentName } from '../../archive/wal';
@@ -6,10 +7,13 @@ import { ARCHIVING_SECONDS } from '../../backup';
 import { condition, type LiveCluster } from '../../cluster/live-objects';
 import { Failure } from '../../failure';
 import { isFenced, isInstance, isReady, podsOf, primaryOf, unhealthy } from '../../health';
+import type { DiskState } from '../../postgres/postgres';
+import { isServing } from '../../serving';
 import { Pending } from '../../wait';
 import { followsSource } from '../manifests';
 import type { Run, Step } from '../run';
 import { createFollowers, removeFollowers } from './followers';
+import { findSource } from './source';
 import { replayedTo } from './verify';
 
 const QUICKLY = { seconds: 300, interval: 0.2 };
@@ -63,6 +67,8 @@ async function fenceOld(run: Run): Promise<void> {
   const first = await oldOrVanished(run);
   if (!first) return;
   await setServing(run, first, false, {
+    // It leaves the tree, and must not be pruned for that even where it is unprotected.
+    ...NEVER_PRUNED,
     [ANNOTATIONS.fenced]: '["*"]',
     [ANNOTATIONS.supersededBy]: run.record.id,
   });
@@ -72,12 +78,46 @@ async function fenceOld(run: Run): Promise<void> {
   });
 }
 
+export function fenceLifted(): Failure {
+  return new Failure(
+    'VerifyFailed',
+    'someone lifted the fence, so there may be new commits; abort, and start again',
+  );
+}
+
+/** A clean shutdown closes its segment first, so its checkpoint starts one that has no commit. */
+function lastSegmentOf({ checkpointLsn, segmentBytes, timeline }: DiskState): string {
+  return segmentName(timeline, segmentAt(parseLsn(checkpointLsn), segmentBytes) - 1, segmentBytes);
+}
+
+/** Between two runs, someone may have lifted the fence to end the outage, and even put it back. */
+export async function requireNoNewCommits(run: Run): Promise<void> {
+  const { lastSegment } = run.record;
+  const old = lastSegment ? await run.oldCluster() : undefined;
+  if (!old || old.metadata.deletionTimestamp) return;
+  if (!isFenced(old)) throw fenceLifted();
+  const primary = primaryOf(old);
+  const pod = (await podsOf(run.session, old)).find(
+    ({ metadata }) => metadata.name === primary.name,
+  );
+  if (pod?.status?.phase !== 'Running') return;
+  const disk = await run.session.postgres.disk(primary);
+  if (!disk.shutDown || lastSegmentOf(disk) !== lastSegment) throw fenceLifted();
+}
+
 export const fenceDead: Step = {
   name: 'fence-dead',
   says: 'fencing the old Cluster, so that it cannot come back with commits that would be lost',
   when: ({ record, recovery }) =>
     Boolean(record.old && record.unsealed) && recovery.to === 'latest',
-  act: fenceOld,
+  async act(run) {
+    if (!(await findSource(run)).writer) return fenceOld(run);
+    await run.save({ fenced: false });
+    throw new Failure(
+      'ArchiveEndUnconfirmed',
+      'the source runs again, so nothing need be lost; start the restore again',
+    );
+  },
 };
 
 export const fence: Step = {
@@ -94,21 +134,15 @@ export const drain: Step = {
   async act(run) {
     const disk = await run.until({ ...QUICKLY, seconds: ARCHIVING_SECONDS }, async () => {
       const old = await oldOrVanished(run);
-      if (!old || !isFenced(old)) {
-        throw new Failure(
-          'VerifyFailed',
-          'someone lifted the fence, so there may be new commits; abort, and start again',
-        );
-      }
+      if (!old || !isFenced(old)) throw fenceLifted();
       const state = await run.session.postgres.disk(primaryOf(old));
       if (!state.shutDown) return new Pending('waiting for a clean shutdown', 'MissingWal');
       return state.unarchived === 0 ? state : new Pending('waiting for the archiver', 'MissingWal');
     });
-    // A clean shutdown closes its segment first, so its checkpoint starts one that has no commit.
-    const { checkpointLsn, segmentBytes, timeline } = disk;
+    const { checkpointLsn, segmentBytes } = disk;
     const segment = segmentAt(parseLsn(checkpointLsn), segmentBytes);
     await run.save({
-      lastSegment: segmentName(timeline, segment - 1, segmentBytes),
+      lastSegment: lastSegmentOf(disk),
       replayTo:
         run.recovery.to === 'latest'
           ? formatLsn(BigInt(segment) * BigInt(segmentBytes))
@@ -138,6 +172,7 @@ export const promote: Step = {
   when: followsSource,
   async act(run) {
     const { session } = run;
+    await requireNoNewCommits(run);
     await catchUp(run);
     await session.api.patch(await run.newCluster(), { spec: { replica: { enabled: false } } });
     // Promotion restarts the primary, and a client that got in first would hold that up for minutes.
@@ -156,6 +191,7 @@ export const serve: Step = {
   says: 'moving the stable Services, poolers and schedules',
   async act(run) {
     const { previous, generation } = run.restore;
+    if (!isServing(await run.newCluster())) await requireNoNewCommits(run);
     await setServing(run, await run.newCluster(), true, { [ANNOTATIONS.supersededBy]: null });
     if (previous && previous.cluster !== generation.cluster)
       await removeFollowers(run, previous.cluster);

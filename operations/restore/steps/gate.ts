@@ -4,10 +4,9 @@ import { formatLsn, segmentNumber } from '../../archive/wal';
 import { ARCHIVING_SECONDS, notArchived } from '../../backup';
 import { Failure } from '../../failure';
 import { primaryOf } from '../../health';
+import { Pending } from '../../wait';
 import { requireWal } from '../recovery-point';
 import type { Run, Step } from '../run';
-
-import { Pending } from '../../wait';
 import { backupFor, findSource, requireConsent } from './source';
 
 export const seal: Step = {

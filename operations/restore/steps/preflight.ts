@@ -3,6 +3,7 @@ import { KINDS } from '../../../constructs/kinds';
 import { merge } from '../../../constructs/merge';
 import { ANNOTATIONS, LABELS } from '../../../constructs/names';
 import { type Listing } from '../../archive/listing';
+import { timelineOf } from '../../archive/wal';
 import { Failure } from '../../failure';
 import { plannedCluster } from '../../plan';
 import { foreignCluster, isGeneration } from '../assess';
@@ -12,8 +13,8 @@ import { lostDatabase } from '../lost-database';
 import { candidateManifest, scratchName } from '../manifests';
 import { describeEnd } from '../recovery-point';
 import type { Run, Step } from '../run';
-
-import { backupFor, findSource, requireConsent } from './source';
+import { backupFor, findSource, requireConsent, requireOneArchiveForTime } from './source';
+import { requireRetainable } from './volumes';
 
 export function rehearses({ record, recovery }: Run): boolean {
   // With no old Cluster there is nothing to lose, and the recovery is its own rehearsal.
@@ -78,17 +79,24 @@ export async function inspect(run: Run): Promise<string> {
   const { session, restore } = run;
   run.record = { ...run.record, old: await identifyOld(run) };
   const listing = await listSourceAndRequireFreshArchive(run);
+  const backup = await backupFor(run, listing, false);
+  await requireOneArchiveForTime(run);
+  const point = {
+    backup: backup.id,
+    timeline: timelineOf(backup.endWal),
+    systemId: backup.systemId,
+  };
+  run.record = { ...run.record, point };
   const { current, writer } = await findSource(run);
-  const backup = await backupFor(run, listing, !writer);
+  if (!writer) await backupFor(run, listing, true);
   if (current && !writer) requireConsent(run, listing, 'the source is not running');
+  if (run.record.mode === 'in-place' && run.record.old) await requireRetainable(run);
 
   const { spec } = plannedCluster(restore.plan);
   const instances = run.record.mode === 'table' ? 1 : spec.instances + Number(rehearses(run));
   await requireCapacity(session, spec, instances, backup);
   // Under a spare name, since in place the real one is still taken.
   const spare = { metadata: { name: scratchName(run) } };
-  const point = { backup: backup.id, timeline: 1, systemId: backup.systemId };
-  run.record = { ...run.record, point };
   await session.api.create(merge(candidateManifest(run), spare), { dryRun: true });
   return `starting from backup ${backup.id}; ${describeEnd(listing)}`;
 }

@@ -29,14 +29,33 @@ interface Source {
   readonly writer?: LiveCluster;
 }
 
+/** After a total loss, GitOps may have started an empty database under the lost one's name. */
+async function isArchivedSystem({ session, record }: Run, cluster: LiveCluster): Promise<boolean> {
+  return (
+    !record.point ||
+    (await session.postgres.state(primaryOf(cluster))).systemId === record.point.systemId
+  );
+}
+
 export async function findSource(run: Run): Promise<Source> {
   const { plan, previous, change } = run.restore;
-  const { serverName } = run.recovery.source;
+  const { source, sourceIsNamed } = run.recovery;
   const owner = change.mode === 'copy' ? plan.copiedFrom : plan;
   const serving = owner && (await clustersOf(run.session, owner)).find(isServing);
-  const writes = serving !== undefined && writtenArchive(serving)?.serverName === serverName;
-  if (writes && (await isAlive(run, serving))) return { current: true, writer: serving };
-  return { current: writes || serverName === previous?.archive };
+  const written = serving && writtenArchive(serving)?.serverName;
+  if (serving && written === source.serverName) {
+    const runs = (await isAlive(run, serving)) && (await isArchivedSystem(run, serving));
+    return { current: true, writer: runs ? serving : undefined };
+  }
+  if (change.mode !== 'copy') return { current: source.serverName === previous?.archive };
+  if (written && !sourceIsNamed) {
+    const fault = `${owner?.name} now writes archive ${written}, and the file says ${source.serverName}`;
+    throw new Failure(
+      'HistoryRewritten',
+      `${fault}; commit its restore first, or name the archive in "from"`,
+    );
+  }
+  return { current: owner !== undefined && !sourceIsNamed };
 }
 
 export function requireConsent(run: Run, listing: Listing, why: string): void {
@@ -51,6 +70,30 @@ export function requireConsent(run: Run, listing: Listing, why: string): void {
   );
 }
 
+/** Where else a time target lies, and the entry that reads it from there. */
+async function elsewhere({ session, restore, recovery }: Run): Promise<string | undefined> {
+  const { to, source, mode } = recovery;
+  if (mode === 'copy' || to === 'latest' || !('time' in to)) return undefined;
+  const other = (await listHistory(session, restore.plan)).findLast(
+    (item) => item.serverName !== source.serverName && covers(item, to.time),
+  );
+  if (!other) return undefined;
+  const entry = asSource({ ...entryOf(restore), from: other.serverName });
+  return `That time lies in archive ${other.serverName}: pass --from ${other.serverName}, or write the entry as\n  ${entry},`;
+}
+
+/** An archive that was gone back to spans a period in which another Cluster took the writes. */
+export async function requireOneArchiveForTime(run: Run): Promise<void> {
+  const { sourceIsNamed, source } = run.recovery;
+  const wentBack = run.restore.plan.history.some(({ change }) => change?.mode === 'back');
+  const hint = wentBack && !sourceIsNamed && (await elsewhere(run));
+  if (!hint) return;
+  throw new Failure(
+    'TargetUnreachable',
+    `${source.serverName} was out of service then, so name it in "from" only if you mean it. ${hint}`,
+  );
+}
+
 /** As `chooseBackup`, but for a time that lies in another archive it says which. */
 export async function backupFor(
   run: Run,
@@ -58,24 +101,16 @@ export async function backupFor(
   closed: boolean,
 ): Promise<StoredBackup> {
   const { session, restore, recovery } = run;
-  const { to } = recovery;
   try {
     return chooseBackup(listing, {
-      to,
+      to: recovery.to,
       closed,
       major: restore.plan.major,
       now: session.clock.now(),
     });
   } catch (error) {
-    const mayBeElsewhere =
-      error instanceof Failure && error.reason === 'TargetUnreachable' && recovery.mode !== 'copy';
-    if (!mayBeElsewhere || to === 'latest' || !('time' in to)) throw error;
-    const other = (await listHistory(session, restore.plan)).findLast(
-      (item) => item.serverName !== listing.serverName && covers(item, to.time),
-    );
-    if (!other) throw error;
-    const entry = asSource({ ...entryOf(restore), from: other.serverName });
-    const hint = `That time lies in archive ${other.serverName}: pass --from ${other.serverName}, or write the entry as`;
-    throw new Failure(error.reason, `${error.detail}. ${hint}\n  ${entry},`);
+    if (!(error instanceof Failure) || error.reason !== 'TargetUnreachable') throw error;
+    const hint = await elsewhere(run);
+    throw hint ? new Failure(error.reason, `${error.detail}. ${hint}`) : error;
   }
 }

@@ -2,7 +2,7 @@ import { show } from '../../../charts/problem';
 import type { Login } from '../../../constructs/database-identity';
 import { KINDS } from '../../../constructs/kinds';
 import { LABELS } from '../../../constructs/names';
-import { parseLsn, parseTimelineHistory } from '../../archive/wal';
+import { parseLsn, parseTimelineHistory, timelineOf } from '../../archive/wal';
 import { ref } from '../../cluster/api';
 import { type LiveCluster, type SecretObject, secretValues } from '../../cluster/live-objects';
 import { Failure } from '../../failure';
@@ -27,11 +27,17 @@ export function replayedTo({ inRecovery, replayedLsn, history = '' }: ServerStat
 }
 
 /** What shows that a promoted server does not hold the data that was asked for. */
-function wrongData(state: ServerState, { point, replayTo }: RestoreRecord): string | undefined {
+function wrongData(
+  state: ServerState,
+  { point, replayTo, lastSegment }: RestoreRecord,
+): string | undefined {
   if (state.systemId !== point?.systemId) return 'it is another database system than the backup';
   if (!state.history) return 'it is on its first timeline, so it was never recovered';
   if (replayTo && replayedTo(state) < parseLsn(replayTo))
     return `its replay stopped before ${replayTo}, where the archive ends`;
+  const followed = parseTimelineHistory(state.history).at(-1)?.timeline;
+  if (replayTo && lastSegment && followed !== timelineOf(lastSegment))
+    return 'it missed a failover of the old Cluster';
   return undefined;
 }
 

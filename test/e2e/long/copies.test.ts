@@ -89,7 +89,9 @@ test("after all but the store is gone, Pulumi's state too, one entry brings it b
   await shop.sql("INSERT INTO notes VALUES ('d')");
   await succeeding(project.keelson('backup', ['orders']));
   await kubectl(['delete', 'namespace', namespace, ELSEWHERE]);
-  const policies = ['clusters', 'poolers'].map((what) => `keelson-${namespace}-${what}`);
+  const policies = ['clusters', 'followers', 'first-generation'].map(
+    (what) => `keelson-${namespace}-${what}`,
+  );
   await kubectl([
     'delete',
     'validatingadmissionpolicy,validatingadmissionpolicybinding',

@@ -106,12 +106,17 @@ test('a switch to latest loses no commit, and trees that are early or stale do n
     await shop.restore();
     const late = await apply(stale);
     expect(late.stderr).toContain('a restore took this Cluster out of service');
-    expect(late.stderr).toContain('would send clients to a Cluster that is out of service');
+    expect(late.stderr).toMatch(/poolers.*is for a Cluster that is out of service/);
   });
   expect(await shop.sql('SHOW cluster_name')).toBe('orders-moved');
-  await kubectl(['-n', namespace, 'delete', 'scheduledbackup', 'orders-backup']);
   await project.up();
   await project.expectNoChanges();
+
+  shop.orders.retire = ['orders'];
+  shop.save();
+  await shop.restore();
+  expect((await apply(stale)).stderr).toContain('would serve empty');
+  expect(await shop.clusterNames()).toEqual(['orders-moved']);
 });
 
 test('a restore in place to latest, after a failover, loses no commit either', async () => {

@@ -105,7 +105,7 @@ export class Project {
   }
 
   tryUp(): Running {
-    return this.pulumi('up', '--yes', '--skip-preview');
+    return this.pulumi('up', '--yes');
   }
 
   up(): Promise<Outcome> {

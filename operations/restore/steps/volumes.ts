@@ -1,0 +1,70 @@
+import { KINDS } from '../../../constructs/kinds';
+import { LABELS } from '../../../constructs/names';
+import { type Live, ref } from '../../cluster/api';
+import type { ClaimObject, VolumeObject } from '../../cluster/live-objects';
+import type { Run, Step } from '../run';
+
+/** On a retained volume: the restore that set it aside. */
+const RETAINED_BY = 'keelson.dev/retained-by';
+
+async function oldStorage({
+  session: { api },
+  record,
+  database,
+}: Run): Promise<{ claims: Live[]; volumes: Live<VolumeObject>[] }> {
+  const labels = { [LABELS.cluster]: record.old?.name ?? '' };
+  const claims = await api.list<ClaimObject>(KINDS.claim, {
+    namespace: database.namespace,
+    labels,
+  });
+  const volumes = [];
+  for (const { spec } of claims) {
+    const volume =
+      spec.volumeName && (await api.get<VolumeObject>(ref(KINDS.volume, spec.volumeName)));
+    if (volume) volumes.push(volume);
+  }
+  return { claims, volumes };
+}
+
+/** An empty patch, so that a missing permission shows before clients are cut off. */
+export async function requireRetainable(run: Run): Promise<void> {
+  for (const volume of (await oldStorage(run)).volumes) await run.session.api.patch(volume, {});
+}
+
+/** Sets the reclaim policy of the journalled volumes to `Retain`, or back to what it was. */
+export async function setRetention(
+  { session: { api }, record }: Run,
+  retained: boolean,
+): Promise<void> {
+  for (const { name, uid, policy } of record.volumes ?? []) {
+    const live = await api.get(ref(KINDS.volume, name));
+    if (live?.metadata.uid !== uid) continue;
+    await api.patch(live, {
+      metadata: { labels: { [RETAINED_BY]: retained ? record.id : null } },
+      spec: { persistentVolumeReclaimPolicy: retained ? 'Retain' : policy },
+    });
+  }
+}
+
+export const retain: Step = {
+  name: 'retain',
+  says: 'retaining the old volumes',
+  when: ({ record }) => record.old !== undefined,
+  async act(run) {
+    const { claims, volumes } = await oldStorage(run);
+    // One that is journalled already may be `Retain` by our own hand.
+    const known = run.record.volumes ?? [];
+    const added = volumes
+      .filter(({ metadata }) => !known.some(({ name }) => name === metadata.name))
+      .map(({ metadata: { name, uid }, spec }) => ({
+        name,
+        uid,
+        policy: spec.persistentVolumeReclaimPolicy,
+      }));
+    await run.save({
+      volumes: [...known, ...added],
+      claims: claims.map(({ metadata: { name, uid } }) => ({ name, uid })),
+    });
+    await setRetention(run, true);
+  },
+};
