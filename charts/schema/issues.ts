@@ -103,7 +103,10 @@ const isWrongForm = (issue: Issue): boolean =>
   issue.path.length === 0 &&
   (issue.code === 'invalid_union'
     ? issue.errors.every((branch) => branch.some(isWrongForm))
-    : issue.code === 'invalid_type' || issue.code === 'invalid_value');
+    : issue.code === 'invalid_type' ||
+      issue.code === 'invalid_value' ||
+      // A format with no words of its own leaves them to its union.
+      (issue.code === 'invalid_format' && !issue.message.startsWith('use ')));
 
 /** What each branch of a union would have taken. */
 function formsOf(issue: Issue): string[] {

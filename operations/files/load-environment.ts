@@ -9,7 +9,7 @@ import * as keelson from '../../index';
 import { readJson } from './read-json';
 
 export const STACKS_FOLDER = 'stacks';
-const EXTENSION = /\.([cm]?[jt]s|json)$/;
+const EXTENSION = /\.([cm]?[jt]s|json)$/i;
 const MAX_FILE_BYTES = 16 * 2 ** 20;
 
 export interface LoadedEnvironment {
@@ -94,7 +94,8 @@ const NO_REPEATED_KEYS = {
 
 async function evaluate(file: string): Promise<unknown> {
   const source = decode(fs.readFileSync(file));
-  if (file.endsWith('.json')) return readJson(source);
+  const ext = path.extname(file).toLowerCase();
+  if (ext === '.json') return readJson(source);
   const { createJiti } = await import('jiti');
   const jiti = createJiti(file, {
     // The file gets this very package, wherever it lies and whatever is installed beside it.
@@ -104,7 +105,7 @@ async function evaluate(file: string): Promise<unknown> {
     transformOptions: { babel: { plugins: [NO_REPEATED_KEYS] } },
   });
   // Left to Node, a .js module would be cached and would not get the package above.
-  const options = { filename: file, async: true, forceTranspile: true };
+  const options = { filename: file, ext, async: true, forceTranspile: true };
   const exported: unknown = await jiti.evalModule(source, options);
   if (!isFields(exported) || 'default' in exported)
     return (exported as { default?: unknown } | null)?.default;

@@ -241,6 +241,12 @@ test.each(
       new Map([['a', 1]]),
       Object.assign(Object.create(null), { a: 1 }),
     ),
+    pair(
+      'networkPolicies.prometheus.cidr: "x" is not allowed; use a range',
+      (cidr) => environment({ networkPolicies: { prometheus: { cidr } } }),
+      'x',
+      '192.0.2.0/24',
+    ),
     ...['etcd', 'etcdStrategies', 'replicas'].map((key) =>
       pair(`${key}: `, (value) => environment({ [key]: value }), {}, undefined),
     ),

@@ -44,6 +44,8 @@ describe.each([
 test.each([
   ['prod.js', MODULE],
   ['prod.mjs', MODULE],
+  ['prod.JSON', JSON_TEXT],
+  ['prod.TS', `${MODULE}\ntype Unused = 1;`],
   ['prod.js', `module.exports = ${JSON_TEXT};`],
   ['prod.cjs', `module.exports = require('keelson').defineEnvironment(${JSON_TEXT});`],
   ['prod.mts', `export default await Promise.resolve(${JSON_TEXT} as object);`],

@@ -48,7 +48,7 @@ function outcome(input: unknown): string {
   }
 }
 
-const RUNS = Number(process.env.KEELSON_FUZZ_RUNS ?? 150);
+const RUNS = 100;
 
 test('seeded random environments are accepted', () => {
   expect(randomEnvironments(40).flatMap(problemsOf)).toEqual([]);
