@@ -89,14 +89,7 @@ test("after all but the store is gone, Pulumi's state too, one entry brings it b
   await shop.sql("INSERT INTO notes VALUES ('d')");
   await succeeding(project.keelson('backup', ['orders']));
   await kubectl(['delete', 'namespace', namespace, ELSEWHERE]);
-  const policies = ['clusters', 'followers', 'first-generation'].map(
-    (what) => `keelson-${namespace}-${what}`,
-  );
-  await kubectl([
-    'delete',
-    'validatingadmissionpolicy,validatingadmissionpolicybinding',
-    ...policies,
-  ]);
+  await shop.removePolicies();
 
   // The store lives on, so to the new stack it is an ordinary S3 server with given keys.
   const { data } = await get(shop.storeNamespace, 'secret', 'main-keys');

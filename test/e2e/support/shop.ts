@@ -91,8 +91,17 @@ export class Shop {
     return storeShell(this.storeNamespace, 'main', commands);
   }
 
+  async removePolicies(): Promise<void> {
+    const names = ['clusters', 'followers', 'first-generation'].map(
+      (what) => `keelson-${this.namespace}-${what}`,
+    );
+    const kinds = 'validatingadmissionpolicy,validatingadmissionpolicybinding';
+    await kubectl(['delete', kinds, ...names, '--ignore-not-found']);
+  }
+
   async remove(...otherNamespaces: string[]): Promise<void> {
     this.project.remove();
+    await this.removePolicies();
     const namespaces = [this.namespace, this.storeNamespace, ...otherNamespaces];
     await kubectl(['delete', 'namespace', ...namespaces, '--ignore-not-found', '--wait=false']);
   }
