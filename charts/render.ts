@@ -1,5 +1,7 @@
 import type { DatabaseIdentity } from '../constructs/database-identity';
 import { RENDERING_CHECKS, SETTING_CHECKS } from './checks';
+import { withSoundShapes } from './checks/rendered';
+import { checkDatabaseNames } from './database-name-checks';
 import { applyOverrides } from './overrides';
 import { parseEnvironment } from './parse-environment';
 import { EnvironmentError, type Problem } from './problem';
@@ -71,7 +73,11 @@ function build(environment: Environment, whole: boolean): [Rendering, Problem[]]
   const rendering = { environment, units, databases, warnings: [] };
   return [
     rendering,
-    [...builder.problems, ...RENDERING_CHECKS.flatMap((check) => check(rendering))],
+    [
+      ...builder.problems,
+      ...RENDERING_CHECKS.flatMap((check) => check(rendering)),
+      ...checkDatabaseNames(withSoundShapes(rendering)),
+    ],
   ];
 }
 

@@ -31,7 +31,7 @@ async function register(file: unknown): Promise<Registered[]> {
       seen.push({ type, name, options: opts, resource });
       return undefined;
     });
-    await registerUnits(render(file), async () => []);
+    await registerUnits(render(file), async () => [], { notices: [], kept: [] });
   });
   await Promise.all(seen.map(({ resource }) => new Promise((done) => resource.urn.apply(done))));
   return seen.map((item) => ({ ...item, inputs: inputs.get(`${item.type} ${item.name}`) }));

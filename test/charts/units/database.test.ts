@@ -1,4 +1,4 @@
-import { all, names, one, renderWith, secret, unit } from './support';
+import { all, names, one, problemsOf, renderWith, secret, unit } from './support';
 
 const spec = (orders?: object, more?: object) => one(renderWith(orders, more), 'Cluster').spec;
 const toleration = { key: 'db', operator: 'Exists', effect: 'NoSchedule' };
@@ -198,6 +198,16 @@ test('further databases keep their data when they are removed', () => {
   });
   expect(new Set(names(all(rendering, 'Database'))).size).toBe(3);
   expect(all(rendering, 'Database').at(-1).spec.owner).toBe('app');
+});
+
+test('extensions are refused in a database whose name CloudNativePG cannot connect to', () => {
+  const errors = (databases: object) =>
+    problemsOf(() => renderWith({ databases })).filter(({ warning }) => !warning);
+  const extensions = ['citext'];
+  expect(errors({ 'Audit Log': { extensions } })).toEqual([
+    { path: 'databases.orders', message: expect.stringContaining('"Audit Log"') },
+  ]);
+  expect(errors({ 'Audit-Log': { extensions }, 'Audit Log': {} })).toEqual([]);
 });
 
 test("a pooler's settings reach it, and its stable Service selects its pods", () => {
