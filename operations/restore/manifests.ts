@@ -1,7 +1,7 @@
 import { recoveryTarget } from '../../charts/history';
 import { ORIGIN } from '../../constructs/cluster-bootstrap';
 import { archivePlugin, type ClusterManifest } from '../../constructs/cluster-manifest';
-import type { Manifest } from '../../constructs/manifest';
+import type { Fields, Manifest } from '../../constructs/manifest';
 import { merge } from '../../constructs/merge';
 import {
   ANNOTATIONS,
@@ -50,9 +50,29 @@ function recovering(run: Run): ClusterManifest {
   });
 }
 
+/**
+ * Promotion changes `archive_mode`, which needs a restart. Left to its usual settings, the operator
+ * answers that with a switchover and then a failover, while clients are cut off.
+ */
+const FOR_PROMOTION = {
+  primaryUpdateStrategy: 'unsupervised',
+  primaryUpdateMethod: 'restart',
+  failoverDelay: 300,
+};
+
 export function candidateManifest(run: Run): ClusterManifest {
-  const replica = followsSource(run) ? { enabled: true, source: ORIGIN } : undefined;
-  return merge(recovering(run), { spec: { replica } });
+  if (!followsSource(run)) return recovering(run);
+  return merge(recovering(run), {
+    spec: { ...FOR_PROMOTION, replica: { enabled: true, source: ORIGIN } },
+  });
+}
+
+/** The patch that gives a promoted Cluster the settings of the file. */
+export function afterPromotion(run: Run): Fields {
+  const planned: Fields = { ...plannedCluster(run.restore.plan).spec };
+  return {
+    spec: Object.fromEntries(Object.keys(FOR_PROMOTION).map((key) => [key, planned[key] ?? null])),
+  };
 }
 
 export function scratchName({ database, record }: Pick<Run, 'database' | 'record'>): string {

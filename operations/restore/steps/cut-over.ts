@@ -10,7 +10,7 @@ import { isFenced, isInstance, isReady, podsOf, primaryOf, unhealthy } from '../
 import type { DiskState } from '../../postgres/postgres';
 import { isServing } from '../../serving';
 import { Pending } from '../../wait';
-import { followsSource } from '../manifests';
+import { afterPromotion, followsSource, handOver } from '../manifests';
 import type { Run, Step } from '../run';
 import { createFollowers, removeFollowers } from './followers';
 import { findSource } from './source';
@@ -156,7 +156,7 @@ export function catchUp(run: Run): Promise<void> {
   const { replayTo = '0/0' } = run.record;
   return run.until({ ...run.patience, interval: 0.3 }, async () => {
     const state = await run.session.postgres.state(primaryOf(await run.newCluster()));
-    if (replayedTo(state) >= parseLsn(replayTo)) return undefined;
+    if (replayedTo(state, run.record) >= parseLsn(replayTo)) return undefined;
     if (state.inRecovery)
       return new Pending(`waiting for replay to reach ${replayTo}`, 'MissingWal');
     throw new Failure(
@@ -193,6 +193,12 @@ export const serve: Step = {
     const { previous, generation } = run.restore;
     if (!isServing(await run.newCluster())) await requireNoNewCommits(run);
     await setServing(run, await run.newCluster(), true, { [ANNOTATIONS.supersededBy]: null });
+    if (followsSource(run)) {
+      await handOver(
+        run.session,
+        await run.session.api.patch(await run.newCluster(), afterPromotion(run)),
+      );
+    }
     if (previous && previous.cluster !== generation.cluster)
       await removeFollowers(run, previous.cluster);
     await createFollowers(run);

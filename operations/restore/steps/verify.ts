@@ -20,25 +20,26 @@ const LOGIN_SECONDS = 120;
 const KEPT_OUT =
   /permission denied for database|pg_hba\.conf rejects|too many connections for role/;
 
-/** Where replay stopped: on a standby its position, after a promotion the start of its timeline. */
-export function replayedTo({ inRecovery, replayedLsn, history = '' }: ServerState): bigint {
+/**
+ * How far the source's last timeline was replayed: on a standby its position, and after a promotion
+ * the point where it left that timeline. A server that never followed it has replayed none of it.
+ */
+export function replayedTo(
+  { inRecovery, replayedLsn, history = '' }: ServerState,
+  { lastSegment, point }: RestoreRecord,
+): bigint {
   if (inRecovery) return replayedLsn ? parseLsn(replayedLsn) : 0n;
-  return parseTimelineHistory(history).at(-1)?.lsn ?? 0n;
+  const source = lastSegment ? timelineOf(lastSegment) : point?.timeline;
+  return parseTimelineHistory(history).find(({ timeline }) => timeline === source)?.lsn ?? 0n;
 }
 
 /** What shows that a promoted server does not hold the data that was asked for. */
-function wrongData(
-  state: ServerState,
-  { point, replayTo, lastSegment }: RestoreRecord,
-): string | undefined {
+function wrongData(state: ServerState, record: RestoreRecord): string | undefined {
+  const { point, replayTo } = record;
   if (state.systemId !== point?.systemId) return 'it is another database system than the backup';
   if (!state.history) return 'it is on its first timeline, so it was never recovered';
-  if (replayTo && replayedTo(state) < parseLsn(replayTo))
-    return `its replay stopped before ${replayTo}, where the archive ends`;
-  const followed = parseTimelineHistory(state.history).at(-1)?.timeline;
-  if (replayTo && lastSegment && followed !== timelineOf(lastSegment))
-    return 'it missed a failover of the old Cluster';
-  return undefined;
+  const short = replayTo && replayedTo(state, record) < parseLsn(replayTo);
+  return short ? `its replay stopped before ${replayTo}, where the archive ends` : undefined;
 }
 
 export async function runChecks(run: Run, cluster: LiveCluster): Promise<void> {

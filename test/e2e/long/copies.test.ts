@@ -1,7 +1,7 @@
 import { succeeding } from '../../support/process';
 import { get, kubectl, sqlAsApp } from '../support/cluster';
 import { APP_IMAGE } from '../support/project';
-import { Shop } from '../support/shop';
+import { deletePods, Shop } from '../support/shop';
 
 const shop = new Shop('copies');
 const { project, namespace, environment } = shop;
@@ -88,6 +88,8 @@ test('a named point is reached, and one that was never made fails with the log l
 test("after all but the store is gone, Pulumi's state too, one entry brings it back", async () => {
   await shop.sql("INSERT INTO notes VALUES ('d')");
   await succeeding(project.keelson('backup', ['orders']));
+  await deletePods(namespace);
+  await deletePods(ELSEWHERE);
   await kubectl(['delete', 'namespace', namespace, ELSEWHERE]);
   await shop.removePolicies();
 

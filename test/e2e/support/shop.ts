@@ -3,6 +3,27 @@ import { type Outcome, succeeding } from '../../support/process';
 import { get, items, kubectl, sqlAsApp, storeShell } from './cluster';
 import { APP_IMAGE, installOperators, Project, SHARED_PLATFORM } from './project';
 
+/** The namespace controller looks again only after half of an instance's 30 minutes of grace. */
+export async function deletePods(namespace: string): Promise<void> {
+  await kubectl([
+    '-n',
+    namespace,
+    'delete',
+    'clusters,poolers,deployments',
+    '--all',
+    '--wait=false',
+  ]);
+  await kubectl([
+    '-n',
+    namespace,
+    'delete',
+    'pods',
+    '--all',
+    '--grace-period=1',
+    '--ignore-not-found',
+  ]);
+}
+
 type Entry = NonNullable<DatabaseSettings['restores']>[number];
 
 /** One database `orders`, an application `api` and a store, in namespaces named after the test. */
@@ -103,6 +124,7 @@ export class Shop {
     this.project.remove();
     await this.removePolicies();
     const namespaces = [this.namespace, this.storeNamespace, ...otherNamespaces];
+    for (const namespace of namespaces) await deletePods(namespace);
     await kubectl(['delete', 'namespace', ...namespaces, '--ignore-not-found', '--wait=false']);
   }
 }
