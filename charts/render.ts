@@ -70,7 +70,7 @@ function build(environment: Environment, whole: boolean): [Rendering, Problem[]]
   const databases = identities.map((identity) =>
     databasePlan(environment, identity, byName.get(UNIT_NAMES.database(identity.name))),
   );
-  const rendering = { environment, units, databases, warnings: [] };
+  const rendering = { environment, units, databases, etcd: [], warnings: [] };
   return [
     rendering,
     [

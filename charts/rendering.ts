@@ -2,12 +2,14 @@ import type { Login } from '../constructs/database-identity';
 import type { SecretRequest } from '../constructs/generated-secret';
 import type { Manifest } from '../constructs/manifest';
 import type { BundleReference } from '../constructs/upstream-bundle';
+import type { EtcdPlan } from './etcd-plan';
 import type { History } from './history';
 import type { Problem } from './problem';
 import type { Environment } from './schema/environment';
 import type { SqlCheck } from './schema/restore';
 
-export type UnitRole = 'cert-manager' | 'operator' | 'plugin' | 'database' | 'app' | 'support';
+export type UnitRole =
+  'cert-manager' | 'operator' | 'plugin' | 'database' | 'etcd' | 'app' | 'support';
 
 /** What is applied together: one cdk8s chart, and one folder of the GitOps tree. */
 export interface Unit {
@@ -54,5 +56,6 @@ export interface Rendering {
   /** Each comes after all that it depends on. */
   readonly units: readonly Unit[];
   readonly databases: readonly DatabasePlan[];
+  readonly etcd: readonly EtcdPlan[];
   readonly warnings: readonly Problem[];
 }

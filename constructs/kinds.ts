@@ -3,6 +3,7 @@ import type { Manifest, ObjectType } from './manifest';
 const type = (apiVersion: string, kind: string): ObjectType => ({ apiVersion, kind });
 const RBAC = 'rbac.authorization.k8s.io/v1';
 const CNPG = 'postgresql.cnpg.io/v1';
+const ETCD = 'etcd-operator.cozystack.io/v1alpha2';
 const ADMISSION = 'admissionregistration.k8s.io/v1';
 
 export const KINDS = {
@@ -16,8 +17,12 @@ export const KINDS = {
   clusterRoleBinding: type(RBAC, 'ClusterRoleBinding'),
   configMap: type('v1', 'ConfigMap'),
   crd: type('apiextensions.k8s.io/v1', 'CustomResourceDefinition'),
+  cronJob: type('batch/v1', 'CronJob'),
   database: type(CNPG, 'Database'),
   deployment: type('apps/v1', 'Deployment'),
+  etcdCluster: type(ETCD, 'EtcdCluster'),
+  etcdMember: type(ETCD, 'EtcdMember'),
+  etcdSnapshot: type(ETCD, 'EtcdSnapshot'),
   imageCatalog: type(CNPG, 'ImageCatalog'),
   issuer: type('cert-manager.io/v1', 'Issuer'),
   job: type('batch/v1', 'Job'),

@@ -10,6 +10,8 @@ export const LABELS = {
   /** On a Secret that we made, and may therefore renew or keep in step. */
   generated: 'keelson.dev/generated',
   journal: 'keelson.dev/journal',
+  /** On everything that belongs to an etcd cluster, its journal and our own pods included. */
+  etcd: 'keelson.dev/etcd',
   cluster: 'cnpg.io/cluster',
   instanceRole: 'cnpg.io/instanceRole',
   podRole: 'cnpg.io/podRole',
@@ -64,6 +66,8 @@ export const stableNames = {
   caSecret: (database: string): string => `${database}-ca`,
   serverTlsSecret: (database: string): string => `${database}-tls`,
   sourceStore: (database: string): string => `${database}-source`,
+  etcdJournal: (etcd: string): string => `${etcd}-etcd-restores`,
+  etcdService: (etcd: string): string => `${etcd}-voters`,
   journal: (database: string): string => `${database}-restores`,
 } as const;
 

@@ -20,6 +20,8 @@ export const UNIT_NAMES = {
   store: (name: string): string => `store-${name}`,
   before: (database: string): string => `before-${database}`,
   database: (name: string): string => `database-${name}`,
+  etcdOperator: 'operator-etcd',
+  etcd: (name: string): string => `etcd-${name}`,
   app: (name: string): string => `app-${name}`,
 } as const;
 

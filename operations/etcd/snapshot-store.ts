@@ -1,0 +1,48 @@
+import type { EtcdPlan } from '../../charts/etcd-plan';
+import type { SnapshotFolder } from '../../constructs/etcd-manifest';
+
+/** What the bytes of a snapshot say. */
+export interface SnapshotFacts {
+  readonly bytes: number;
+  /** `sha256:<hex>` of the whole object. */
+  readonly checksum: string;
+  /** The revision that a cluster restored from it starts at, and the keys that exist there. */
+  readonly revision: number;
+  readonly keys: number;
+}
+
+/** Stored as `<name>.json` beside `<name>.db` once that is verified, so it outlives the cluster. */
+export interface SnapshotRecord extends SnapshotFacts {
+  readonly version: 1;
+  readonly name: string;
+  /** The exact object. */
+  readonly uri: string;
+  readonly etcdVersion: string;
+  /** Whether authentication was on. */
+  readonly auth: boolean;
+  readonly takenAt: string;
+}
+
+export interface SnapshotListing {
+  /** Those whose object is there with the recorded size, oldest first. */
+  readonly records: readonly SnapshotRecord[];
+  /** Names with an object but no sound record, or a record but no object of its size. */
+  readonly doubtful: readonly string[];
+}
+
+export type Examination =
+  | { readonly facts: SnapshotFacts; readonly record?: SnapshotRecord }
+  /** It is missing, truncated, or fails etcd's own checksum. */
+  | { readonly fault: string };
+
+/** One folder of snapshots. A store that cannot be read throws; it never looks empty. */
+export interface SnapshotStore {
+  list(): Promise<SnapshotListing>;
+  /** Downloads the whole object. */
+  examine(name: string): Promise<Examination>;
+  record(record: SnapshotRecord): Promise<void>;
+  /** Each object with its record. */
+  remove(names: readonly string[]): Promise<void>;
+}
+
+export type SnapshotStores = (plan: EtcdPlan, folder: SnapshotFolder) => SnapshotStore;
