@@ -1,11 +1,11 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { PodArchives } from './archive/pod-archives';
+import { clock } from './clock';
 import { Connection } from './cluster/connection';
 import { KubernetesApi } from './cluster/kubernetes-api';
+import { PodMembers } from './etcd/store/pod-members';
+import { podSnapshotStores } from './etcd/store/pod-snapshot-stores';
 import { PsqlPostgres } from './postgres/psql-postgres';
-import type { Clock, Session } from './session';
-
-const clock: Clock = { now: () => new Date(), sleep: (seconds) => sleep(seconds * 1000) };
+import type { Session } from './session';
 
 export interface LiveSession extends Session {
   readonly connection: Connection;
@@ -17,6 +17,13 @@ export async function openSession(
 ): Promise<LiveSession> {
   const connection = await Connection.open(context);
   const api = new KubernetesApi(connection);
-  const archives = new PodArchives({ api, clock, progress });
-  return { connection, api, postgres: new PsqlPostgres(api), archives, clock, progress };
+  const tasks = { api, clock, progress };
+  return {
+    ...tasks,
+    connection,
+    postgres: new PsqlPostgres(api),
+    archives: new PodArchives(tasks),
+    snapshots: podSnapshotStores(tasks),
+    members: new PodMembers(tasks),
+  };
 }

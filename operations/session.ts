@@ -1,5 +1,7 @@
 import type { Archives } from './archive/listing';
 import type { ClusterApi } from './cluster/api';
+import type { EtcdMembers } from './etcd/members';
+import type { SnapshotStores } from './etcd/snapshot-store';
 import type { Postgres } from './postgres/postgres';
 
 export interface Clock {
@@ -12,6 +14,8 @@ export interface Session {
   readonly api: ClusterApi;
   readonly postgres: Postgres;
   readonly archives: Archives;
+  readonly snapshots: SnapshotStores;
+  readonly members: EtcdMembers;
   readonly clock: Clock;
   readonly progress: (line: string) => void;
 }

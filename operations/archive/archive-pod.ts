@@ -9,12 +9,12 @@ import type {
   StoreConfiguration,
 } from '../../constructs/object-store';
 import { literal, RESTRICTED_CONTAINER, restrictedPod } from '../../constructs/pod-settings';
+import { TASK_LABEL, TASK_POD_SECONDS } from '../cluster/task-pod';
 import { plannedCluster } from '../plan';
 import { ARCHIVE_SCRIPT } from './archive-script';
 
-export const ARCHIVE_TASK = { 'keelson.dev/task': 'archive' } as const;
+export const ARCHIVE_TASK = { [TASK_LABEL]: 'archive' } as const;
 export const ARCHIVE_CONTAINER = 'archive';
-export const ARCHIVE_POD_SECONDS = 1800;
 
 export interface ArchiveRequest {
   readonly servers: readonly string[];
@@ -120,7 +120,7 @@ export function archivePod(
     metadata: { name, namespace: plan.namespace, labels, annotations },
     spec: {
       restartPolicy: 'Never',
-      activeDeadlineSeconds: ARCHIVE_POD_SECONDS,
+      activeDeadlineSeconds: TASK_POD_SECONDS,
       serviceAccountName: cluster.serviceAccountName,
       enableServiceLinks: false,
       imagePullSecrets: cluster.imagePullSecrets,

@@ -1,9 +1,12 @@
+import { existsSync } from 'node:fs';
 import * as http from 'node:http';
 import * as https from 'node:https';
 import type { KubeConfig } from '@kubernetes/client-node' with { 'resolution-mode': 'import' };
 import { UserError } from '../../charts/problem';
 import { suggest } from '../../charts/suggest';
 import { ApiError } from './api';
+
+const ACCOUNT_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';
 
 export interface Request {
   readonly method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
@@ -50,7 +53,22 @@ export class Connection {
       throw new UserError(`target.context: "${context}" is not in the kubeconfig; ${fix}`);
     }
     config.setCurrentContext(context);
-    const connection = new Connection(config, context);
+    return Connection.answering(config);
+  }
+
+  /** As the service account of the pod that this runs in. No kubeconfig is read. */
+  static async inCluster(): Promise<Connection> {
+    if (!process.env.KUBERNETES_SERVICE_HOST || !existsSync(ACCOUNT_TOKEN)) {
+      throw new UserError('found no service account; run this in a pod that mounts its token');
+    }
+    const { KubeConfig } = await import('@kubernetes/client-node');
+    const config = new KubeConfig();
+    config.loadFromCluster();
+    return Connection.answering(config);
+  }
+
+  private static async answering(config: KubeConfig): Promise<Connection> {
+    const connection = new Connection(config, config.getCurrentContext());
     await connection.send({ method: 'GET', path: '/api', timeoutSeconds: 10 });
     return connection;
   }

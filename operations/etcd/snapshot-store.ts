@@ -37,6 +37,8 @@ export type Examination =
 
 /** One folder of snapshots. A store that cannot be read throws; it never looks empty. */
 export interface SnapshotStore {
+  /** Creates the bucket if it is missing, which the operator's upload does not. */
+  ensureBucket(): Promise<void>;
   list(): Promise<SnapshotListing>;
   /** Downloads the whole object. */
   examine(name: string): Promise<Examination>;

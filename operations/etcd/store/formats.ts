@@ -1,0 +1,85 @@
+import { z } from 'zod';
+import { UserError } from '../../../charts/problem';
+import type { SnapshotFolder, SnapshotJob } from '../../../constructs/etcd-manifest';
+import type { SnapshotRecord } from '../snapshot-store';
+import type { StoreRequest } from './store-call';
+
+const text = z.string().min(1);
+
+const record: z.ZodType<SnapshotRecord> = z.object({
+  version: z.literal(1),
+  name: text,
+  uri: text,
+  bytes: z.int().positive(),
+  checksum: z.string().regex(/^sha256:[0-9a-f]{64}$/),
+  revision: z.int().positive(),
+  keys: z.int().nonnegative(),
+  etcdVersion: text,
+  auth: z.boolean(),
+  takenAt: z.iso.datetime({ offset: true }),
+});
+
+const folder: z.ZodType<SnapshotFolder> = z.object({
+  endpoint: text,
+  bucket: text,
+  prefix: text,
+  region: text.optional(),
+  forcePathStyle: z.boolean(),
+  credentialsSecret: text,
+});
+
+const job: z.ZodType<SnapshotJob> = z.object({
+  version: z.literal(1),
+  name: text,
+  namespace: text,
+  folder,
+  keep: z.int().positive().optional(),
+  pinned: z.array(text),
+});
+
+const request: z.ZodType<StoreRequest> = z.object({
+  version: z.literal(1),
+  folder,
+  call: z.discriminatedUnion('method', [
+    z.object({ method: z.literal('ensureBucket') }),
+    z.object({ method: z.literal('list') }),
+    z.object({ method: z.literal('examine'), name: text }),
+    z.object({ method: z.literal('record'), record }),
+    z.object({ method: z.literal('remove'), names: z.array(text) }),
+  ]),
+});
+
+function fromJson(json: string): unknown {
+  try {
+    return JSON.parse(json);
+  } catch {
+    return undefined;
+  }
+}
+
+function parseArgument<T>(schema: z.ZodType<T>, json: string): T {
+  const value = fromJson(json);
+  if (value === undefined) throw new UserError("the agent's argument is not JSON");
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  const problems = parsed.error.issues.map(({ path, message }) =>
+    [path.join('.'), message].filter(Boolean).join(': '),
+  );
+  throw new UserError(
+    `the agent cannot use its argument (${problems.join('; ')}); ` +
+      'use the image of the release that rendered the environment',
+  );
+}
+
+/** Nothing, unless it is a whole record of a format that this release knows. */
+export function parseRecord(json: string): SnapshotRecord | undefined {
+  return record.safeParse(fromJson(json)).data;
+}
+
+export function parseSnapshotJob(json: string): SnapshotJob {
+  return parseArgument(job, json);
+}
+
+export function parseStoreRequest(json: string): StoreRequest {
+  return parseArgument(request, json);
+}

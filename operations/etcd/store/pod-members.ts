@@ -1,0 +1,80 @@
+import type { EtcdPlan } from '../../../charts/etcd-plan';
+import {
+  ETCD_CLIENT_PORT,
+  type EtcdClusterManifest,
+  type EtcdClusterSpec,
+} from '../../../constructs/etcd-manifest';
+import type { Fields } from '../../../constructs/manifest';
+import { runTaskPod, type TaskSession } from '../../cluster/task-pod';
+import type { EtcdMembers, MemberReading } from '../members';
+import { etcdTask, fromSecret } from './etcd-task';
+import { etcdctlArguments, memberReading } from './etcdctl';
+
+const TLS_FOLDER = '/tls';
+
+/** Only the keys that a client needs: the server's Secret holds its private key too. */
+function credentials({ tls, auth }: EtcdClusterSpec): { env: Fields[]; sources: Fields[] } {
+  const { serverSecretRef: server, operatorClientSecretRef: client } = tls?.client ?? {};
+  const files = [
+    { variable: 'ETCDCTL_CACERT', secret: server, key: 'ca.crt' },
+    { variable: 'ETCDCTL_CERT', secret: client, key: 'tls.crt' },
+    { variable: 'ETCDCTL_KEY', secret: client, key: 'tls.key' },
+  ].filter(({ secret }) => secret);
+  const root = auth?.enabled ? auth.rootCredentialsSecretRef : undefined;
+  const login = root
+    ? [
+        { name: 'ETCDCTL_USER', value: 'root' },
+        fromSecret('ETCDCTL_PASSWORD', root.name, 'password'),
+      ]
+    : [];
+  const paths = files.map(({ variable, key }) => ({
+    name: variable,
+    value: `${TLS_FOLDER}/${key}`,
+  }));
+  return {
+    env: [...paths, ...login],
+    sources: files.map(({ secret, key }) => ({
+      secret: { name: secret?.name, items: [{ key, path: key }] },
+    })),
+  };
+}
+
+/** etcd's image has no shell, so each question to each member is a container of its own. */
+export class PodMembers implements EtcdMembers {
+  constructor(private readonly session: TaskSession) {}
+
+  async read(
+    plan: EtcdPlan,
+    { metadata, spec }: EtcdClusterManifest,
+    members: readonly string[],
+    revision: number,
+  ): Promise<MemberReading[]> {
+    if (members.length === 0) return [];
+    const { env, sources } = credentials(spec);
+    const scheme = spec.tls?.client ? 'https' : 'http';
+    const containers = members.flatMap((member, index) => {
+      const host = `${member}.${metadata.name}.${plan.namespace}.svc`;
+      const questions = etcdctlArguments(`${scheme}://${host}:${ETCD_CLIENT_PORT}`, revision);
+      return (['keys', 'hash'] as const).map((question) => ({
+        name: `${question}-${index}`,
+        image: plan.etcdImage,
+        command: ['/usr/local/bin/etcdctl', ...questions[question]],
+        env,
+        resources: { requests: { cpu: '10m', memory: '32Mi' } },
+        volumeMounts: [{ name: 'tls', mountPath: TLS_FOLDER, readOnly: true }],
+      }));
+    });
+    const task = etcdTask(plan, {
+      task: 'members',
+      containers,
+      volumes: [{ name: 'tls', projected: { sources } }],
+      status: 'asking the members',
+      reason: 'TimedOut',
+    });
+    const logs = await runTaskPod(this.session, task);
+    return members.map((member, index) => {
+      const [keys = '', hash = ''] = logs.slice(2 * index);
+      return memberReading(member, { keys, hash });
+    });
+  }
+}

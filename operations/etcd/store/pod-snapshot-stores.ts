@@ -1,0 +1,51 @@
+import type { EtcdPlan } from '../../../charts/etcd-plan';
+import { UserError } from '../../../charts/problem';
+import type { SnapshotFolder } from '../../../constructs/etcd-manifest';
+import { literal } from '../../../constructs/pod-settings';
+import { type PodTask, runTaskPod, type TaskSession } from '../../cluster/task-pod';
+import type { SnapshotStores } from '../snapshot-store';
+import { etcdTask, fromSecret } from './etcd-task';
+import { readAnswer, type StoreCall, type StoreRequest } from './store-call';
+
+const KEYS = ['AWS_ACCESS_KEY_ID', 'AWS_SECRET_ACCESS_KEY'];
+
+function storeTask(plan: EtcdPlan, folder: SnapshotFolder, call: StoreCall): PodTask {
+  if (!plan.commandImage) {
+    throw new UserError(`${plan.name}: snapshots are read by Keelson's image, and none is set`);
+  }
+  const request: StoreRequest = { version: 1, folder, call };
+  const container = {
+    name: 'store',
+    image: plan.commandImage,
+    command: ['keelson', 'agent', 'store', literal(JSON.stringify(request))],
+    env: KEYS.map((key) => fromSecret(key, folder.credentialsSecret, key)),
+    resources: { requests: { cpu: '50m', memory: '128Mi' } },
+    volumeMounts: [{ name: 'tmp', mountPath: '/tmp' }],
+  };
+  return etcdTask(plan, {
+    task: 'store',
+    containers: [container],
+    volumes: [{ name: 'tmp', emptyDir: {} }],
+    status: 'reading the store',
+    reason: 'ArchiveUnreadable',
+  });
+}
+
+/** Reaches the store from inside the cluster, with the very keys that a restore will use. */
+export function podSnapshotStores(session: TaskSession): SnapshotStores {
+  return (plan, folder) => {
+    const run = async <T>(call: StoreCall): Promise<T> => {
+      const [log = ''] = await runTaskPod(session, storeTask(plan, folder, call));
+      return readAnswer(log, folder) as T;
+    };
+    return {
+      ensureBucket: () => run({ method: 'ensureBucket' }),
+      list: () => run({ method: 'list' }),
+      examine: (name) => run({ method: 'examine', name }),
+      record: (record) => run({ method: 'record', record }),
+      remove: async (names) => {
+        if (names.length > 0) await run({ method: 'remove', names });
+      },
+    };
+  };
+}

@@ -1,0 +1,71 @@
+// How a call to a store travels to the agent's pod as an argument, and back in its log.
+import type { SnapshotFolder } from '../../../constructs/etcd-manifest';
+import { lastLine } from '../../cluster/task-pod';
+import { Failure, type Reason } from '../../failure';
+import type { SnapshotRecord, SnapshotStore } from '../snapshot-store';
+
+export type StoreCall =
+  | { readonly method: 'ensureBucket' }
+  | { readonly method: 'list' }
+  | { readonly method: 'examine'; readonly name: string }
+  | { readonly method: 'record'; readonly record: SnapshotRecord }
+  | { readonly method: 'remove'; readonly names: readonly string[] };
+
+export interface StoreRequest {
+  readonly version: 1;
+  readonly folder: SnapshotFolder;
+  readonly call: StoreCall;
+}
+
+export interface StoreAnswer {
+  readonly value?: unknown;
+  readonly failure?: { readonly reason: Reason; readonly detail: string };
+}
+
+export function folderUri({ bucket, prefix }: SnapshotFolder): string {
+  return `s3://${bucket}/${prefix}`;
+}
+
+function perform(store: SnapshotStore, call: StoreCall): Promise<unknown> {
+  switch (call.method) {
+    case 'ensureBucket':
+      return store.ensureBucket();
+    case 'list':
+      return store.list();
+    case 'examine':
+      return store.examine(call.name);
+    case 'record':
+      return store.record(call.record);
+    case 'remove':
+      return store.remove(call.names);
+  }
+}
+
+export async function answerCall(store: SnapshotStore, call: StoreCall): Promise<StoreAnswer> {
+  try {
+    return { value: await perform(store, call) };
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    return { failure: { reason: error.reason, detail: error.detail } };
+  }
+}
+
+export function answerLine(answer: StoreAnswer): string {
+  return `ANSWER ${JSON.stringify(answer)}`;
+}
+
+/** Returns what the call returned in the pod, or throws what it threw. */
+export function readAnswer(log: string, folder: SnapshotFolder): unknown {
+  const json = /^ANSWER (\{.*\})$/m.exec(log)?.[1];
+  if (!json) {
+    const evidence = lastLine(log) || 'it printed nothing';
+    throw new Failure(
+      'ArchiveUnreadable',
+      `the pod that reads ${folderUri(folder)} ended without an answer (${evidence}); ` +
+        "check Keelson's image, and the node's free memory and disk",
+    );
+  }
+  const { value, failure } = JSON.parse(json) as StoreAnswer;
+  if (failure) throw new Failure(failure.reason, failure.detail);
+  return value;
+}
