@@ -1,5 +1,7 @@
 import type { DatabasePlan } from '../../charts/rendering';
 import { KINDS } from '../../constructs/kinds';
+import type { Fields } from '../../constructs/manifest';
+import { merge } from '../../constructs/merge';
 import { type ClusterApi, ref } from '../cluster/api';
 import { activeRecord, type Hold, openJournal } from '../restore/journal';
 import type { Run } from '../restore/run';
@@ -30,16 +32,17 @@ export async function holdGitops(run: Run): Promise<void> {
         ...journal,
         holds: [...journal.holds, ...without([hold], journal.holds)],
       }));
-      await api.patch(reconciler, controller.holding(true));
+      await run.patch(reconciler, controller.holding(true));
       progress(`suspended ${describeHold(hold)}`);
     }
   }
 }
 
-async function resume(api: ClusterApi, hold: Hold): Promise<void> {
+async function resume(api: ClusterApi, hold: Hold, annotations: Fields = {}): Promise<void> {
   const controller = CONTROLLERS.find(({ type }) => type.kind === hold.kind);
   const live = await api.get(ref(hold, hold.name, hold.namespace));
-  if (live && controller) await api.patch(live, controller.holding(false));
+  if (live && controller)
+    await api.patch(live, merge(controller.holding(false), { metadata: { annotations } }));
 }
 
 /** For a restore that changed nothing. A hold from an earlier one still awaits its merge. */
@@ -47,7 +50,7 @@ export async function releaseOwnHolds(run: Run): Promise<void> {
   const own = await retrying(run.session, async () => {
     const { journal } = await run.confirmLock();
     const holds = journal.holds.filter(({ restore }) => restore === run.record.id);
-    for (const hold of holds) await resume(run.session.api, hold);
+    for (const hold of holds) await resume(run.session.api, hold, run.abortStamp);
     return holds;
   });
   if (own.length > 0)

@@ -17,7 +17,6 @@ import { setAsleep } from './steps/going-back';
 import { isDisposable, removeCluster, removeScratch } from './steps/recover';
 import { setRetention } from './steps/volumes';
 
-const ABORTED = 'keelson.dev/aborted';
 const WITHDRAW = 'Remove its entry from the file, if it is there';
 
 function takeOver(session: Session, plan: DatabasePlan): Promise<Run> {
@@ -54,7 +53,7 @@ async function finishIfServed(run: Run): Promise<boolean> {
     // A change, so that the ousted process can no longer put this version into service.
     const { resourceVersion } = ours.metadata;
     await session.api.patch(ours, {
-      metadata: { resourceVersion, annotations: { [ABORTED]: record.runner } },
+      metadata: { resourceVersion, annotations: run.abortStamp },
     });
     // From here it is an abort before the move, even if this process is killed too.
     await run.save({ step: record.mode === 'back' ? 'fence' : 'verify' });
@@ -77,8 +76,7 @@ async function reinstateOld(run: Run): Promise<boolean> {
   const { record, session } = run;
   const old = await run.oldCluster();
   if (!old || old.metadata.deletionTimestamp) return false;
-  // Always a change, so that a fence or a delete that the ousted process still sends is refused.
-  const annotations = { [ABORTED]: record.runner };
+  const annotations = run.abortStamp;
   if (!record.fenced) {
     await session.api.patch(old, { metadata: { annotations } });
     return true;

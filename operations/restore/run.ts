@@ -1,6 +1,7 @@
 import type { Recovery } from '../../charts/history';
 import { KINDS } from '../../constructs/kinds';
-import { ref } from '../cluster/api';
+import type { Fields } from '../../constructs/manifest';
+import { type Live, ref } from '../cluster/api';
 import type { ClusterObject, LiveCluster } from '../cluster/live-objects';
 import { Failure } from '../failure';
 import type { DatabaseRef } from '../serving';
@@ -14,6 +15,8 @@ import {
   type RestoreRecord,
 } from './journal';
 import type { Restore } from './restore';
+
+const ABORTED = 'keelson.dev/aborted';
 
 /** A step must be safe to enter again at any point, since a run can be killed between any two calls. */
 export interface Step {
@@ -71,6 +74,21 @@ export class Run {
       await write(edit({ ...journal, restores }));
     });
     this.record = next;
+  }
+
+  /** Lands only on what was read, and only if the lock was ours after that reading. */
+  async patch(object: Live, fields: Fields & { readonly metadata?: Fields }): Promise<void> {
+    await this.confirmLock();
+    const { resourceVersion } = object.metadata;
+    await this.session.api.patch(object, {
+      ...fields,
+      metadata: { ...fields.metadata, resourceVersion },
+    });
+  }
+
+  /** Annotations that make an abort's patch a change, so that one the ousted process still sends fails. */
+  get abortStamp(): Fields {
+    return this.record.aborting ? { [ABORTED]: this.record.runner } : {};
   }
 
   end(state: 'finished' | 'refused' | 'aborted', outcome: string): Promise<void> {

@@ -27,12 +27,7 @@ export async function setServing(
 ): Promise<void> {
   const { session } = run;
   const labels = { [LABELS.serving]: String(serving) };
-  // As with a delete: only on what was read, and only if the lock was ours after that.
-  await run.confirmLock();
-  await session.api.patch(cluster, {
-    metadata: { annotations, resourceVersion: cluster.metadata.resourceVersion },
-    spec: { inheritedMetadata: { labels } },
-  });
+  await run.patch(cluster, { metadata: { annotations }, spec: { inheritedMetadata: { labels } } });
   for (const pod of (await podsOf(session, cluster)).filter(isInstance)) {
     await session.api.patch(pod, { metadata: { labels } });
   }

@@ -32,10 +32,11 @@ export const findKept: Step = {
 
 export async function setAsleep(run: Run, asleep: boolean): Promise<void> {
   const annotations = {
+    ...run.abortStamp,
     [ANNOTATIONS.hibernation]: asleep ? 'on' : null,
     [ANNOTATIONS.fenced]: asleep ? '["*"]' : null,
   };
-  await run.session.api.patch(await run.newCluster(), { metadata: { annotations } });
+  await run.patch(await run.newCluster(), { metadata: { annotations } });
 }
 
 export const wake: Step = {

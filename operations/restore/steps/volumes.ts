@@ -32,15 +32,16 @@ export async function requireRetainable(run: Run): Promise<void> {
 }
 
 /** Sets the reclaim policy of the journalled volumes to `Retain`, or back to what it was. */
-export async function setRetention(
-  { session: { api }, record }: Run,
-  retained: boolean,
-): Promise<void> {
+export async function setRetention(run: Run, retained: boolean): Promise<void> {
+  const { session, record } = run;
   for (const { name, uid, policy } of record.volumes ?? []) {
-    const live = await api.get(ref(KINDS.volume, name));
+    const live = await session.api.get(ref(KINDS.volume, name));
     if (live?.metadata.uid !== uid) continue;
-    await api.patch(live, {
-      metadata: { labels: { [RETAINED_BY]: retained ? record.id : null } },
+    await run.patch(live, {
+      metadata: {
+        labels: { [RETAINED_BY]: retained ? record.id : null },
+        annotations: run.abortStamp,
+      },
       spec: { persistentVolumeReclaimPolicy: retained ? 'Retain' : policy },
     });
   }
