@@ -7,9 +7,10 @@ import type { ClusterObject, LiveCluster } from '../../cluster/live-objects';
 import { Failure } from '../../failure';
 import { unhealthy, UNRECOVERABLE } from '../../health';
 import { isServing } from '../../serving';
-import { Pending } from '../../wait';
+import { Pending, retrying } from '../../wait';
 import { foreignCluster, markOf } from '../assess';
 import { classify, lastComplaint, recoveryLog } from '../diagnose';
+import { activeRecord, openJournal } from '../journal';
 import {
   candidateManifest,
   createMissing,
@@ -23,6 +24,7 @@ import { removeFollowers } from './followers';
 const DRAIN_SECONDS = 600;
 /** A recovery can also hang, so a running pod's log is read this often. */
 const LOG_SECONDS = 60;
+const SCRATCH_STEPS = ['rehearse', 'pause', 'load'];
 
 function stillThere(object: Live): Pending {
   const { name, namespace, finalizers = [] } = object.metadata;
@@ -101,9 +103,29 @@ async function recovered(
   throw failure;
 }
 
+/** Whether the restore, in whoever's hands it is now, still has a use for a Cluster that we made. */
+async function isWanted(run: Run, { metadata }: LiveCluster): Promise<boolean> {
+  const { journal } = await openJournal(run.session.api, run.database);
+  const record = journal.restores.find(({ id }) => id === run.record.id);
+  if (!record) return false;
+  const goesOn = record === activeRecord(journal) && !record.aborting;
+  if (metadata.name === scratchName(run)) return goesOn && SCRATCH_STEPS.includes(record.step);
+  return goesOn || (record.state !== 'aborted' && record.clusterUid === metadata.uid);
+}
+
+/** A create takes no precondition, so one that lands after an abort or a tidying is taken back. */
+async function create(run: Run, manifest: ClusterManifest): Promise<LiveCluster> {
+  const { session } = run;
+  const live = await session.api.create<ClusterObject>(manifest);
+  await retrying(session, async () => {
+    if (!(await isWanted(run, live))) await session.api.delete(live);
+  });
+  return live;
+}
+
 /** Creates the Cluster unless it is there with our mark, and waits for every instance. */
 async function recoverInto(run: Run, manifest: ClusterManifest): Promise<LiveCluster> {
-  const { api, clock } = run.session;
+  const { clock } = run.session;
   const { name } = manifest.metadata;
   const { failedUid } = run.record;
   if (failedUid) {
@@ -118,7 +140,7 @@ async function recoverInto(run: Run, manifest: ClusterManifest): Promise<LiveClu
     const found = await run.cluster(name);
     const blocked = found ? undefined : await leftovers(run, name);
     if (blocked) return blocked;
-    const live = found ?? (await api.create<ClusterObject>(manifest));
+    const live = found ?? (await create(run, manifest));
     if (markOf(live) !== run.record.id)
       throw foreignCluster(live, 'find out whose it is, and remove it if it holds nothing');
     const readRunning = clock.now().getTime() - logRead > LOG_SECONDS * 1000;
