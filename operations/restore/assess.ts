@@ -118,6 +118,7 @@ function assessIdle(
   const finished = journal.restores.some(
     ({ id, state }) => id === restore?.change.id && state === 'finished',
   );
+  if (restore?.table && finished) return { need: 'nothing' };
   if (restore && !finished && !serving) return { need: 'restore', restore };
   const named = clusters.find(({ metadata }) => metadata.name === generation.cluster);
   const inTheWay = serving ?? named;
