@@ -10,14 +10,15 @@ interface Follower extends Manifest {
 }
 
 /** Removes our Poolers, schedules and Database objects of one Cluster. No data goes with them. */
-export async function removeFollowers(
-  { session: { api }, database }: Run,
-  cluster: string,
-): Promise<void> {
+export async function removeFollowers(run: Run, cluster: string): Promise<void> {
+  const { api } = run.session;
+  const { database } = run;
   const selection = { namespace: database.namespace, labels: { [LABELS.database]: database.name } };
   for (const type of [KINDS.pooler, KINDS.scheduledBackup, KINDS.database]) {
     const followers = await api.list<Follower>(type, selection);
     for (const follower of followers.filter(({ spec }) => spec.cluster.name === cluster)) {
+      // After the reading: a process that has taken over may have made this one for good.
+      await run.confirmLock();
       // Only a running primary would lift the finalizer, and an override may have it drop the data.
       if (follower.metadata.finalizers?.length)
         await api.patch(follower, { metadata: { finalizers: null } });
