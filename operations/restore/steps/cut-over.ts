@@ -4,6 +4,7 @@ import type { Fields } from '../../../constructs/manifest';
 import { ANNOTATIONS, LABELS } from '../../../constructs/names';
 import { formatLsn, parseLsn, segmentAt, segmentName } from '../../archive/wal';
 import { ARCHIVING_SECONDS } from '../../backup';
+import { ApiError } from '../../cluster/api';
 import { condition, type LiveCluster } from '../../cluster/live-objects';
 import { Failure } from '../../failure';
 import { isFenced, isInstance, isReady, podsOf, primaryOf, unhealthy } from '../../health';
@@ -29,7 +30,10 @@ export async function setServing(
   const labels = { [LABELS.serving]: String(serving) };
   await run.patch(cluster, { metadata: { annotations }, spec: { inheritedMetadata: { labels } } });
   for (const pod of (await podsOf(session, cluster)).filter(isInstance)) {
-    await session.api.patch(pod, { metadata: { labels } });
+    await session.api.patch(pod, { metadata: { labels } }).catch((error: unknown) => {
+      // It has just gone or been replaced, and its successor takes the label from the Cluster.
+      if (!(error instanceof ApiError) || ![404, 422].includes(error.status)) throw error;
+    });
   }
 }
 
