@@ -50,6 +50,17 @@ interface Sealed {
   readonly seal?: Seal;
 }
 
+/** Every new database names its segments alike, so another's WAL would pass for the sealed one. */
+function requireOwnArchive(listing: Listing, { systemId }: Seal, plan: DatabasePlan): void {
+  const first = listing.backups.find(({ major }) => major === plan.major);
+  if (!first || first.systemId === systemId) return;
+  throw new Failure(
+    'ArchiveExists',
+    `archive ${listing.serverName} is of another database system than the running one, whose WAL it ` +
+      `will not take; if ${plan.name} was started empty over it, bring the data back with "keelson restore"`,
+  );
+}
+
 /** Shows by data that archiving works: commits a marker, and finds its segment in the store. */
 async function sealAndList(
   session: Session,
@@ -65,8 +76,12 @@ async function sealAndList(
     : await retrying(session, async () => postgres.seal(primaryOf(await latest()), 'backup'));
   return waitUntil(session, { seconds: ARCHIVING_SECONDS }, async () => {
     const listing = await listOne(archives, plan, archive);
-    if (!seal || hasSegment(listing, seal.segment)) return { listing, seal };
-    return notArchived(await latest(), seal.segment);
+    if (!seal) return { listing };
+    requireOwnArchive(listing, seal, plan);
+    const live = await latest();
+    const failing = condition(live, 'ContinuousArchiving')?.status === 'False';
+    if (failing || !hasSegment(listing, seal.segment)) return notArchived(live, seal.segment);
+    return { listing, seal };
   });
 }
 
