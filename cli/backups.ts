@@ -1,17 +1,22 @@
+import { UserError } from '../charts/problem';
 import { readableTime } from '../charts/time';
 import { type ArchiveReport, pruneArchive, reportArchives } from '../operations/archive-report';
 import { backUpNow } from '../operations/requested-backup';
-import type { RestoreRecord } from '../operations/restore/journal';
+import { isEtcd } from '../operations/restore/subject';
 import { confirm } from './confirm';
-import { connectToDatabase } from './connect';
+import { connectTo } from './connect';
+import { snapshot, snapshots } from './etcd';
 import { ANSWER_IS_NO, type Format, progress, report, table } from './output';
+import { describeRestores } from './restorer';
 
 export async function backup(
   env: string,
   name: string,
   { format }: { format: Format },
 ): Promise<void> {
-  const taken = await backUpNow(...(await connectToDatabase(env, name)));
+  const [session, plan] = await connectTo(env, name);
+  if (isEtcd(plan)) return snapshot(session, plan, format);
+  const taken = await backUpNow(session, plan);
   report(format, { backup: taken }, [
     `Backup ${taken.id} of ${name} ended at ${readableTime(taken.endTime)}. It is in the store, with its WAL.`,
   ]);
@@ -34,17 +39,6 @@ function describeArchive({ name, state, windows, backups }: ArchiveReport): stri
   ];
 }
 
-function describeRestores(restores: readonly RestoreRecord[]): string[] {
-  if (restores.length === 0) return [];
-  const rows = restores.map(({ id, state, step, startedAt, endedAt, request }) => [
-    id,
-    endedAt ? state : `${state} at ${step}`,
-    startedAt,
-    request,
-  ]);
-  return ['', ...table([['RESTORE', 'STATE', 'STARTED', 'REQUEST'], ...rows])];
-}
-
 export interface BackupsOptions {
   readonly format: Format;
   readonly prune?: string;
@@ -56,7 +50,11 @@ export async function backups(
   name: string,
   { format, prune, yes }: BackupsOptions,
 ): Promise<void> {
-  const [session, plan] = await connectToDatabase(env, name);
+  const [session, plan] = await connectTo(env, name);
+  if (isEtcd(plan)) {
+    if (prune === undefined) return snapshots(session, plan, format);
+    throw new UserError(`--prune is for PostgreSQL; set etcd.${name}.backup.keep instead`);
+  }
   if (prune !== undefined) {
     await pruneArchive(session, plan, prune, (archive) => {
       progress(['This deletes, for good:', ...describeArchive(archive)].join('\n'));

@@ -1,7 +1,7 @@
-import type { DatabasePlan } from '../charts/rendering';
 import { type LoadedEnvironment, loadEnvironment } from '../operations/files/load-environment';
 import { type LiveSession, openSession } from '../operations/open-session';
-import { planOf } from '../operations/plan';
+import { anyPlanOf } from '../operations/plan';
+import type { Plan } from '../operations/restore/subject';
 import { progress } from './output';
 
 export function load(env: string): Promise<LoadedEnvironment> {
@@ -12,11 +12,8 @@ export function connect({ rendering }: LoadedEnvironment): Promise<LiveSession> 
   return openSession(rendering.environment.target.context, progress);
 }
 
-export async function connectToDatabase(
-  env: string,
-  name: string,
-): Promise<[LiveSession, DatabasePlan]> {
+export async function connectTo(env: string, name: string): Promise<[LiveSession, Plan]> {
   const loaded = await load(env);
-  const plan = planOf(loaded.rendering, name);
+  const plan = anyPlanOf(loaded.rendering, name);
   return [await connect(loaded), plan];
 }

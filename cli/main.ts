@@ -15,7 +15,7 @@ function command(parent: Command, name: string, job: string, ...examples: string
 function onDatabase(parent: Command, name: string, job: string, ...examples: string[]): Command {
   return command(parent, name, job, ...examples)
     .argument('<env>', ENV)
-    .argument('<name>', 'a database');
+    .argument('<name>', name === 'psql' ? 'a database' : 'a database or an etcd cluster');
 }
 
 function formatOption(): Option {
@@ -38,7 +38,7 @@ function addRestore(keelson: Command): void {
     'k3s orders --abort',
   )
     .addOption(option('--to <time>', 'a time with its zone, or "latest"', 'backup', 'lsn', 'point'))
-    .option('--backup <id>', 'the end of this backup')
+    .option('--backup <id>', 'the end of this backup, or this etcd snapshot')
     .option('--lsn <lsn>', 'this position in the WAL')
     .option('--point <name>', 'a named restore point, with the --backup before it')
     .addOption(
@@ -139,6 +139,14 @@ function program(): Command {
     );
 
   addRestore(keelson);
+
+  // What our own pods and CronJobs run.
+  keelson
+    .command('agent', { hidden: true })
+    .argument('<task>')
+    .argument('<json>')
+    .action(async (task: string, json: string) => (await import('./agent.js')).agent(task, json));
+
   return keelson;
 }
 

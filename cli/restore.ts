@@ -1,7 +1,8 @@
 import type { DatabasePlan } from '../charts/rendering';
+import type { LoadedEnvironment } from '../operations/files/load-environment';
 import { rendersCluster } from '../operations/gitops/git-source';
 import { awaitingMerge, releaseMergedHolds } from '../operations/gitops/hold';
-import { plannedCluster, planOf } from '../operations/plan';
+import { anyPlanOf, plannedCluster, plannedEtcd } from '../operations/plan';
 import { abortRestore } from '../operations/restore/abort';
 import { assess } from '../operations/restore/assess';
 import { converge, dueForRetirement } from '../operations/restore/converge';
@@ -10,31 +11,50 @@ import { dryRun, observe, pauseNotice } from '../operations/restore/driver';
 import { type Incident, planIncident } from '../operations/restore/incident';
 import { isHistory, openJournal, type RestoreRecord } from '../operations/restore/journal';
 import { entriesToAdd } from '../operations/restore/restore';
+import { isEtcd, type Plan, requestsOf } from '../operations/restore/subject';
 import type { Session } from '../operations/session';
 import { confirm } from './confirm';
 import { connect, load } from './connect';
+import { etcdRestorer } from './etcd';
 import { ANSWER_IS_NO, progress, report } from './output';
 import { requestFrom, type RestoreOptions } from './restore-request';
+import type { Foresight, Restorer } from './restorer';
+
+const postgresRestorer: Restorer<DatabasePlan> = {
+  request: async (_session, plan, options) => requestFrom(options, plan),
+  async foresee(session, { plan, table }) {
+    const observation = await observe(session, plan);
+    const assessment = assess(plan, observation, table);
+    const retiring = table
+      ? []
+      : dueForRetirement(plan, observation).map(({ metadata }) => metadata.name);
+    if (assessment.need !== 'restore') return { retiring };
+    const { restore: due, resuming } = assessment;
+    return {
+      retiring,
+      due: { words: describeRestore(due), resuming, check: () => dryRun(session, due) },
+    };
+  },
+  run: (session, { plan, table }, options) =>
+    converge(session, plan, { table, proceed: options.continue }),
+  abort: abortRestore,
+};
 
 /** Says what will happen and asks. Resolves to false after a dry run. */
 async function announce(
-  session: Session,
-  { plan, table }: Incident,
+  name: string,
+  { due, retiring }: Foresight,
   options: RestoreOptions,
 ): Promise<boolean> {
-  const observation = await observe(session, plan);
-  const assessment = assess(plan, observation, table);
-  const due = assessment.need === 'restore' ? assessment : undefined;
-  const retiring = table ? [] : dueForRetirement(plan, observation);
   const lines = [
-    ...(due ? [describeRestore(due.restore)] : []),
+    ...(due ? [due.words] : []),
     ...(due?.resuming
       ? [`It began at ${due.resuming.startedAt}, and goes on from step ${due.resuming.step}.`]
       : []),
-    ...retiring.map(({ metadata }) => `Retiring deletes Cluster ${metadata.name} and its volumes.`),
+    ...retiring.map((cluster) => `Retiring deletes Cluster ${cluster} and its volumes.`),
   ];
   if (options.dryRun) {
-    if (due && !due.resuming) lines.push(`Checked: ${await dryRun(session, due.restore)}.`);
+    if (due && !due.resuming) lines.push(`Checked: ${await due.check()}.`);
     report(options.format, { due: lines.length > 0, plan: lines }, [
       ...lines,
       lines.length > 0 ? 'Nothing was changed.' : 'Nothing is due.',
@@ -42,33 +62,33 @@ async function announce(
     return false;
   }
   lines.forEach(progress);
-  if ((due && !due.resuming) || retiring.length > 0) await confirm(plan.name, options.yes);
+  if ((due && !due.resuming) || retiring.length > 0) await confirm(name, options.yes);
   return true;
 }
 
-function nothingDue({ name, history }: DatabasePlan): string {
-  const last = history.at(-1)?.change;
+function nothingDue(plan: Plan): string {
+  const last = requestsOf(plan).at(-1);
   const again = last
     ? ` "${last.id}" has run; for the same target once more, pass a new --id.`
     : '';
-  return `No restore of ${name} is due.${again}`;
+  return `No restore of ${plan.name} is due.${again}`;
 }
 
 async function conclude(
   session: Session,
-  filePlan: DatabasePlan,
+  filePlan: Plan,
   { plan, table }: Incident,
   record: RestoreRecord | undefined,
   options: RestoreOptions,
 ): Promise<void> {
   const { journal } = await openJournal(session.api, plan);
-  const committed = filePlan.history.map(({ change }) => change?.id);
+  const committed = requestsOf(filePlan).map(({ id }) => id);
   const uncommitted = journal.restores
     .filter((item) => isHistory(item) && !committed.includes(item.id))
     .map(({ entry }) => entry);
   const isMerged = options.merged
     ? async () => true
-    : rendersCluster(options.gitopsRepo, plannedCluster(plan));
+    : rendersCluster(options.gitopsRepo, isEtcd(plan) ? plannedEtcd(plan) : plannedCluster(plan));
   const paused = record?.state === 'paused';
   const mayRelease = !table && !paused && !options.abort && uncommitted.length === 0;
   const holds = mayRelease ? await releaseMergedHolds(session, plan, isMerged) : journal.holds;
@@ -77,11 +97,9 @@ async function conclude(
     ? `Restore "${record.id}" ${record.state}: ${record.outcome}.`
     : nothingDue(plan);
   report(options.format, { restore: record, uncommitted, holds }, [
-    paused ? pauseNotice(plan, record) : outcome,
+    paused && !isEtcd(plan) ? pauseNotice(plan, record) : outcome,
     ...(uncommitted.length > 0 && !paused
-      ? [
-          `"pulumi up" refuses to run until this is committed: ${entriesToAdd(plan.name, uncommitted)}`,
-        ]
+      ? [`"pulumi up" refuses to run until this is committed: ${entriesToAdd(plan, uncommitted)}`]
       : []),
     ...(holds.length > 0 && !paused && record?.state !== 'aborted'
       ? [awaitingMerge(plan, holds)]
@@ -90,18 +108,33 @@ async function conclude(
   if (paused || (!record && holds.length > 0)) process.exitCode = ANSWER_IS_NO;
 }
 
-export async function restore(env: string, name: string, options: RestoreOptions): Promise<void> {
-  const loaded = await load(env);
-  const filePlan = planOf(loaded.rendering, name);
-  const request = requestFrom(options, filePlan);
+async function restoreWith<P extends Plan>(
+  restorer: Restorer<P>,
+  loaded: LoadedEnvironment,
+  filePlan: P,
+  options: RestoreOptions,
+): Promise<void> {
   const session = await connect(loaded);
+  const request = await restorer.request(session, filePlan, options);
   const { journal } = await openJournal(session.api, filePlan);
   const incident = planIncident(loaded.input, filePlan, journal, request, session.clock.now());
-  const { plan, table } = incident;
 
-  if (!options.abort && !(await announce(session, incident, options))) return;
-  const record = options.abort
-    ? await abortRestore(session, plan)
-    : await converge(session, plan, { table, proceed: options.continue });
+  if (
+    !options.abort &&
+    !(await announce(filePlan.name, await restorer.foresee(session, incident), options))
+  )
+    return;
+  const record = await (options.abort
+    ? restorer.abort(session, incident.plan)
+    : restorer.run(session, incident, options));
   await conclude(session, filePlan, incident, record, options);
+}
+
+export async function restore(env: string, name: string, options: RestoreOptions): Promise<void> {
+  const loaded = await load(env);
+  const plan = anyPlanOf(loaded.rendering, name);
+  if (isEtcd(plan)) return restoreWith(etcdRestorer, loaded, plan, options);
+  // Faulty flags are reported even when the cluster cannot be reached.
+  requestFrom(options, plan);
+  return restoreWith(postgresRestorer, loaded, plan, options);
 }

@@ -4,7 +4,7 @@ import { writtenArchive } from '../constructs/cluster-manifest';
 import { archiveEnd, isAncestor, reachOf } from './archive/continuity';
 import type { Listing } from './archive/listing';
 import { Failure } from './failure';
-import { concurrent } from './restore/assess';
+import { concurrent } from './restore/history-check';
 import { activeRecord, openJournal, type RestoreRecord } from './restore/journal';
 import { archiveNames, listHistory } from './restore/lost-database';
 import { clustersOf, isServing } from './serving';

@@ -1,7 +1,9 @@
+import type { EtcdPlan } from '../charts/etcd-plan';
 import { UserError } from '../charts/problem';
 import type { DatabasePlan, Rendering } from '../charts/rendering';
 import { suggest } from '../charts/suggest';
 import type { ClusterManifest } from '../constructs/cluster-manifest';
+import type { EtcdClusterManifest } from '../constructs/etcd-manifest';
 import { isKind, KINDS } from '../constructs/kinds';
 import type { Manifest, ObjectType } from '../constructs/manifest';
 import type { ObjectStoreManifest } from '../constructs/object-store';
@@ -13,7 +15,21 @@ export function planOf({ databases, environment }: Rendering, name: string): Dat
   throw new UserError(`${environment.name} has no database "${name}"; ${suggest(name, known)}`);
 }
 
-export function plannedObjects({ objects }: DatabasePlan, type: ObjectType): Manifest[] {
+export function anyPlanOf(rendering: Rendering, name: string): DatabasePlan | EtcdPlan {
+  const plans = [...rendering.databases, ...rendering.etcd];
+  const plan = plans.find((item) => item.name === name);
+  if (plan || rendering.etcd.length === 0) return plan ?? planOf(rendering, name);
+  const known = plans.map((item) => item.name);
+  throw new UserError(
+    `${rendering.environment.name} has no database or etcd cluster "${name}"; ${suggest(name, known)}`,
+  );
+}
+
+export function plannedEtcd(plan: EtcdPlan): EtcdClusterManifest {
+  return plannedObjects(plan, KINDS.etcdCluster)[0] as EtcdClusterManifest;
+}
+
+export function plannedObjects({ objects }: DatabasePlan | EtcdPlan, type: ObjectType): Manifest[] {
   return objects.filter((object) => isKind(object, type));
 }
 

@@ -7,7 +7,7 @@ import type { ClusterObject, LiveCluster } from './cluster/live-objects';
 import { Failure } from './failure';
 import { isFenced, isHibernated, unhealthy } from './health';
 import { plannedCluster } from './plan';
-import { concurrent } from './restore/assess';
+import { concurrent } from './restore/history-check';
 import { activeRecord, openJournal } from './restore/journal';
 import { servingCluster } from './serving';
 import type { Session } from './session';

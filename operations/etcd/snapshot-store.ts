@@ -21,6 +21,8 @@ export interface SnapshotRecord extends SnapshotFacts {
   /** Whether authentication was on. */
   readonly auth: boolean;
   readonly takenAt: string;
+  /** The restore that had made the cluster, which shows after a total loss that it has run. */
+  readonly generation?: string;
 }
 
 export interface SnapshotListing {

@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 import { describeObject } from '../../constructs/kinds';
 import type { Manifest } from '../../constructs/manifest';
 import { isFields } from '../../constructs/merge';
-import { ANNOTATIONS, LABELS } from '../../constructs/names';
+import { ANNOTATIONS } from '../../constructs/names';
 import type { MergeTest } from './hold';
 
 async function git(repository: string, ...args: string[]): Promise<string> {
@@ -41,7 +41,7 @@ export function rendersCluster(repository: string, cluster: Manifest): MergeTest
         'grep',
         '-lzF',
         '--full-name',
-        LABELS.database,
+        `kind: ${cluster.kind}`,
         commit,
         '--',
         `:(top,literal)${folder}`,

@@ -1,10 +1,11 @@
-import type { DatabasePlan } from '../../charts/rendering';
 import { KINDS } from '../../constructs/kinds';
 import type { Fields } from '../../constructs/manifest';
 import { merge } from '../../constructs/merge';
+import { stableNames } from '../../constructs/names';
 import { type ClusterApi, ref } from '../cluster/api';
 import { activeRecord, type Hold, openJournal } from '../restore/journal';
-import type { Run } from '../restore/run';
+import type { JournalledRun, JournalledStep } from '../restore/journalled-run';
+import type { Plan } from '../restore/subject';
 import type { Session } from '../session';
 import { retrying } from '../wait';
 import { CONTROLLERS, type GitSource, type Reconciler } from './controllers';
@@ -17,11 +18,12 @@ const without = (holds: readonly Hold[], gone: readonly Hold[]): Hold[] =>
   holds.filter((hold) => !gone.some((other) => describeHold(other) === describeHold(hold)));
 
 /** Suspends whatever applies this database. One that its owner suspended is not ours to resume. */
-export async function holdGitops(run: Run): Promise<void> {
+async function holdGitops(run: JournalledRun): Promise<void> {
   const { api, progress } = run.session;
-  const { name, namespace } = run.database;
+  const { name, namespace, kind } = run.database;
+  const service = kind ? stableNames.etcdService(name) : name;
   // The Service still shows who applies the database when its Cluster is gone.
-  const applied = [await run.oldCluster(), await api.get(ref(KINDS.service, name, namespace))];
+  const applied = [await run.oldCluster(), await api.get(ref(KINDS.service, service, namespace))];
   for (const controller of CONTROLLERS) {
     for (const object of applied) {
       const reconciler = object && (await controller.find(api, object));
@@ -46,7 +48,7 @@ async function resume(api: ClusterApi, hold: Hold, annotations: Fields = {}): Pr
 }
 
 /** For a restore that changed nothing. A hold from an earlier one still awaits its merge. */
-export async function releaseOwnHolds(run: Run): Promise<void> {
+export async function releaseOwnHolds(run: JournalledRun): Promise<void> {
   const own = await retrying(run.session, async () => {
     const { journal } = await run.confirmLock();
     const holds = journal.holds.filter(({ restore }) => restore === run.record.id);
@@ -63,7 +65,7 @@ export type MergeTest = (source: GitSource | undefined) => Promise<boolean>;
 /** Resumes each held reconciler whose source has caught up. Resolves to those still held. */
 export function releaseMergedHolds(
   session: Session,
-  plan: DatabasePlan,
+  plan: Plan,
   isMerged: MergeTest,
 ): Promise<Hold[]> {
   const { api, progress } = session;
@@ -85,10 +87,16 @@ export function releaseMergedHolds(
   });
 }
 
-export function awaitingMerge({ environment, name }: DatabasePlan, holds: readonly Hold[]): string {
+export function awaitingMerge({ environment, name }: Plan, holds: readonly Hold[]): string {
   return (
     `Restored, awaiting merge: ${holds.map(describeHold).join(' and ')} stays suspended. Merge the ` +
     `rendered tree, fetch, and run "keelson restore ${environment} ${name}" to resume it ` +
     '(--gitops-repo DIR if the tree is in another clone, --merged if it is not in Git).'
   );
 }
+
+export const holdStep: JournalledStep<JournalledRun> = {
+  name: 'hold',
+  says: 'holding Flux or Argo CD, if one applies it',
+  act: holdGitops,
+};

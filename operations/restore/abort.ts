@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import type { DatabasePlan } from '../../charts/rendering';
 import { ANNOTATIONS } from '../../constructs/names';
 import { Failure } from '../failure';
@@ -7,37 +6,18 @@ import { unhealthy } from '../health';
 import { isServing } from '../serving';
 import type { Session } from '../session';
 import { retrying } from '../wait';
-import { concurrent } from './assess';
-import { activeRecord, openJournal, type RestoreRecord, withRecord } from './journal';
+import { takeOverToAbort } from './drive';
+import { type RestoreRecord } from './journal';
 import { hasReached } from './protocols';
-import { asSource, lastRestore, requestOf } from './restore';
+import { lastRestore } from './restore';
 import { Run } from './run';
 import { requestHibernation, serve, setServing } from './steps/cut-over';
 import { setAsleep } from './steps/going-back';
-import { isDisposable, removeCluster, removeScratch } from './steps/recover';
+import { removeCluster } from './steps/lifecycle';
+import { isDisposable, removeScratch } from './steps/recover';
 import { setRetention } from './steps/volumes';
 
-const WITHDRAW = 'Remove its entry from the file, if it is there';
-
-function takeOver(session: Session, plan: DatabasePlan): Promise<Run> {
-  return retrying(session, async () => {
-    const { journal, write } = await openJournal(session.api, plan);
-    const active = activeRecord(journal);
-    if (!active) throw new Failure('NothingToDo', `no restore of ${plan.name} is under way`);
-    const restore = lastRestore(plan, active.table);
-    if (restore?.change.id !== active.id) throw concurrent(plan, active);
-    if (requestOf(restore.change, active.table) !== active.request) {
-      const fault = `restore "${active.id}" began as ${asSource(active.entry)}, and the file now differs`;
-      throw new Failure(
-        'HistoryRewritten',
-        `${fault}; put that back or remove the entry, then abort`,
-      );
-    }
-    const record = { ...active, runner: randomUUID(), aborting: true };
-    await write(withRecord(journal, record));
-    return new Run(session, restore, record);
-  });
-}
+export const WITHDRAW = 'Remove its entry from the file, if it is there';
 
 /** Once clients may have written to the new Cluster, the restore stands. Resolves to whether it does. */
 async function finishIfServed(run: Run): Promise<boolean> {
@@ -133,7 +113,10 @@ async function undo(run: Run): Promise<void> {
 
 /** Ends the restore that is under way, and says in its record what state that leaves. */
 export async function abortRestore(session: Session, plan: DatabasePlan): Promise<RestoreRecord> {
-  const run = await takeOver(session, plan);
+  const record = await takeOverToAbort(session, plan);
+  const restore = lastRestore(plan, record.table);
+  if (!restore) throw new Error('the record that was taken over is not of this plan');
+  const run = new Run(session, restore, record);
   await retrying(session, async () => {
     if (!(await finishIfServed(run))) await undo(run);
   });

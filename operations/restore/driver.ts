@@ -1,18 +1,15 @@
 import { randomUUID } from 'node:crypto';
-import { UserError } from '../../charts/problem';
 import type { DatabasePlan } from '../../charts/rendering';
 import { KINDS } from '../../constructs/kinds';
 import { merge } from '../../constructs/merge';
-import { isPassing } from '../cluster/api';
 import type { ClusterObject } from '../cluster/live-objects';
-import { Failure } from '../failure';
-import { releaseOwnHolds } from '../gitops/hold';
 import type { Session } from '../session';
 import { retrying } from '../wait';
 import { assess, type Assessment, type Observation } from './assess';
-import { openJournal, type OpenJournal, type RestoreRecord, withRecord } from './journal';
+import { drive, takeLock } from './drive';
+import { openJournal, type OpenJournal, type RestoreRecord } from './journal';
 import { scratchName } from './manifests';
-import { hasOnlyLooked, hasReached, pause, PROTOCOLS } from './protocols';
+import { hasOnlyLooked, hasReached, PROTOCOLS } from './protocols';
 import { entryOf, modeOf, requestOf, type Restore, type TableRequest } from './restore';
 import { Run } from './run';
 import { inspectKept } from './steps/going-back';
@@ -81,20 +78,15 @@ function claim(
     if (assessment.need !== 'restore') return undefined;
     const { restore, resuming } = assessment;
     const fresh = newRecord(session, restore);
-    const record: RestoreRecord = {
-      ...fresh,
-      ...resuming,
-      entry: options.proceed ? merge(fresh.entry, { pause: null }) : fresh.entry,
-      runner: fresh.runner,
-      state: 'running',
-    };
-    await observation.write(withRecord(observation.journal, record));
+    const entry = options.proceed ? merge(fresh.entry, { pause: null }) : fresh.entry;
+    const record = await takeLock(observation, { ...fresh, entry }, resuming);
     return new Run(session, restore, record, options.proceed);
   });
 }
 
 function summary({ record, restore }: Run): string {
-  const { old, volumes = [], backup, mode } = record;
+  const { old, volumes = [], backup, mode, outcome = '' } = record;
+  if (mode === 'table') return outcome;
   const parts = [
     `Cluster ${restore.generation.cluster} is in service`,
     backup ? `backup ${backup} is in archive ${record.archive}` : 'it is not backed up',
@@ -115,45 +107,6 @@ export function situation(record: RestoreRecord): string {
     return 'Clients are cut off; the old volumes are retained and the archive is whole';
   if (record.fenced) return 'Clients are cut off; the old Cluster is fenced and whole';
   return 'Clients and the old data are untouched';
-}
-
-async function fail(run: Run, error: UserError): Promise<never> {
-  const { plan, change } = run.restore;
-  if (hasOnlyLooked(run)) {
-    await releaseOwnHolds(run);
-    await run.end('refused', error.message);
-    error.message += `\nRestore "${change.id}" was refused, and nothing was changed.`;
-    throw error;
-  }
-  await run.save({ state: 'failed', outcome: error.message });
-  const command = `keelson restore ${plan.environment} ${plan.name}`;
-  error.message +=
-    `\nRestore "${change.id}" stopped at step ${run.record.step}. ${situation(run.record)}.` +
-    `\nPut the cause right and run "${command}", or end it with "${command} --abort".`;
-  throw error;
-}
-
-async function drive(run: Run): Promise<void> {
-  const { session } = run;
-  const steps = PROTOCOLS[run.record.mode];
-  // What was only looked at may have changed since, so it is looked at again.
-  const start = hasOnlyLooked(run) ? 0 : steps.findIndex(({ name }) => name === run.record.step);
-  if (start < 0)
-    throw new UserError(`the journal is at step "${run.record.step}", which needs a newer Keelson`);
-  for (const [index, step] of steps.entries()) {
-    if (index < start || step.when?.(run) === false) continue;
-    await run.save({ step: step.name });
-    session.progress(`[${index + 1}/${steps.length}] ${step.name}: ${step.says}`);
-    await retrying(session, async () => {
-      await run.confirmLock();
-      await step.act(run);
-    });
-    if (step === pause) return;
-  }
-  await run.end(
-    'finished',
-    run.record.mode === 'table' ? (run.record.outcome ?? '') : summary(run),
-  );
 }
 
 export function pauseNotice(plan: DatabasePlan, record: RestoreRecord): string {
@@ -180,15 +133,7 @@ export async function runRestore(
   options: RunOptions = {},
 ): Promise<RestoreRecord | undefined> {
   const run = await claim(session, plan, options);
-  if (!run) return undefined;
-  try {
-    await drive(run);
-    return run.record;
-  } catch (error) {
-    // With the API out of reach, or the lock lost, the journal is not ours to write.
-    const cannotRecord =
-      isPassing(error) || (error instanceof Failure && error.reason === 'TakenOver');
-    if (!(error instanceof UserError) || cannotRecord) throw error;
-    return fail(run, error);
-  }
+  return (
+    run && drive(run, { steps: PROTOCOLS[run.record.mode], hasOnlyLooked, situation, summary })
+  );
 }

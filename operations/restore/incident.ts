@@ -1,13 +1,13 @@
 // Restores that are asked for on the command line, before the file has their entry.
 import { UserError } from '../../charts/problem';
 import { render } from '../../charts/render';
-import type { DatabasePlan } from '../../charts/rendering';
 import type { Fields } from '../../constructs/manifest';
 import { merge } from '../../constructs/merge';
-import { planOf } from '../plan';
-import { concurrent } from './assess';
-import { activeRecord, isHistory, type Journal, type RestoreRecord } from './journal';
-import { lastRestore, newId, requestOf, type TableRequest } from './restore';
+import { anyPlanOf } from '../plan';
+import { concurrent } from './history-check';
+import { activeRecord, isHistory, type Journal } from './journal';
+import { newId, type TableRequest } from './restore';
+import { type Plan, requestsOf, sectionOf } from './subject';
 
 export interface IncidentRequest {
   /** An entry that may lack its id. Without one, only what the file or the journal has is run. */
@@ -17,50 +17,53 @@ export interface IncidentRequest {
   readonly settings?: Fields;
 }
 
-export interface Incident {
-  readonly plan: DatabasePlan;
+export interface Incident<P extends Plan = Plan> {
+  readonly plan: P;
   readonly table?: TableRequest;
 }
 
-type Planner = (entries: readonly Fields[], settings?: Fields) => DatabasePlan;
+type Planner<P> = (entries: readonly Fields[], settings?: Fields) => P;
 
 /** Renders the database as if the file had further entries, which passes them through every check. */
-function planner(input: unknown, name: string): Planner {
-  const file = input as { databases: Record<string, { restores?: Fields[]; copyOf?: Fields }> };
-  const { restores: committed = [], copyOf } = file.databases[name] ?? {};
+function planner<P extends Plan>(input: unknown, plan: P): Planner<P> {
+  const { name } = plan;
+  const section = sectionOf(plan);
+  const file = input as Record<
+    typeof section,
+    Record<string, { restores?: Fields[]; copyOf?: Fields }>
+  >;
+  const { restores: committed = [], copyOf } = file[section][name] ?? {};
   return (entries, settings = {}) => {
     const restores = [...committed, ...entries];
     const last = restores.pop();
     const change = last
       ? { restores: [...restores, merge(last, settings)] }
       : { copyOf: copyOf && settings };
-    return planOf(render(merge(file, { databases: { [name]: change } }), 'the request'), name);
+    return anyPlanOf(
+      render(merge(file, { [section]: { [name]: change } }), 'the request'),
+      name,
+    ) as P;
   };
 }
 
-function asks(plan: DatabasePlan, table: TableRequest | undefined, record: RestoreRecord): boolean {
-  const change = lastRestore(plan)?.change;
-  return change !== undefined && requestOf(change, table) === record.request;
-}
-
 /** The plan that the file, the journal and the request give together. */
-export function planIncident(
+export function planIncident<P extends Plan>(
   input: unknown,
-  filePlan: DatabasePlan,
+  filePlan: P,
   journal: Journal,
   request: IncidentRequest,
   now: Date,
-): Incident {
-  const planWith = planner(input, filePlan.name);
+): Incident<P> {
+  const planWith = planner(input, filePlan);
   const { entry, table, settings } = request;
-  const inFile = filePlan.history.map(({ change }) => change?.id);
+  const inFile = requestsOf(filePlan).map(({ id }) => id);
   const journalled = journal.restores.filter(
     (record) => isHistory(record) && !inFile.includes(record.id),
   );
   const entries = journalled.map((record) => record.entry);
   const active = activeRecord(journal);
 
-  const resumed = (): Incident => {
+  const resumed = (): Incident<P> => {
     if (active?.mode !== 'table') return { plan: planWith(entries, settings) };
     return { plan: planWith([...entries, active.entry], settings), table: active.table };
   };
@@ -71,7 +74,7 @@ export function planIncident(
   if (last && !inFile.includes(last.id) && (entry.id ?? last.id) === last.id) {
     const before = entries.filter(({ id }) => id !== last.id);
     const again = planWith([...before, { ...entry, id: last.id }], settings);
-    if (asks(again, table, last)) return { plan: again, table };
+    if (requestsOf(again, table).at(-1)?.request === last.request) return { plan: again, table };
   }
   if (active) throw concurrent(filePlan, active);
 

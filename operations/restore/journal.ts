@@ -4,7 +4,7 @@ import type { Labels, Manifest } from '../../constructs/manifest';
 import { ANNOTATIONS, LABELS, stableNames } from '../../constructs/names';
 import { type ClusterApi, type Live, ref } from '../cluster/api';
 import { parseStored } from '../files/stored-file';
-import type { DatabaseRef } from '../serving';
+import type { Subject } from './subject';
 
 const identity = z.object({ name: z.string(), uid: z.string() });
 
@@ -55,6 +55,13 @@ const record = z.looseObject({
   clusterUid: z.string().optional(),
   failedUid: z.string().optional(),
   backup: z.string().optional(),
+
+  /** For etcd: the snapshot with what its bytes said, and the one taken of the state that it replaces. */
+  snapshot: z.string().optional(),
+  expected: z.object({ checksum: z.string(), revision: z.number(), keys: z.number() }).optional(),
+  safety: z.string().optional(),
+  /** The live spec of the EtcdCluster that is deleted. */
+  spec: z.record(z.string(), z.unknown()).optional(),
 });
 
 const hold = z.object({
@@ -123,17 +130,23 @@ export interface OpenJournal {
 /** A ConfigMap that no Cluster owns. The lock and the progress are in it, so they change as one. */
 export async function openJournal(
   api: ClusterApi,
-  { name, namespace }: DatabaseRef,
+  { name, namespace, kind }: Subject,
 ): Promise<OpenJournal> {
-  const at = ref(KINDS.configMap, stableNames.journal(name), namespace);
+  const at = ref(
+    KINDS.configMap,
+    (kind ? stableNames.etcdJournal : stableNames.journal)(name),
+    namespace,
+  );
   const live: Live<JournalObject> | undefined = await api.get(at);
   return {
     journal: parseJournal(live),
     async write(next): Promise<void> {
       const data = { [KEY]: JSON.stringify(next, null, 1) };
-      const labels = { [LABELS.database]: name, [LABELS.journal]: 'restores' };
+      const labels: Labels = kind
+        ? { [LABELS.etcd]: name }
+        : { [LABELS.database]: name, [LABELS.journal]: 'restores' };
       const restored = next.restores.some(
-        (item) => isHistory(item) && (item.fenced || item.state === 'finished'),
+        (item) => isHistory(item) && (item.fenced || item.spec || item.state === 'finished'),
       );
       const annotations = { [ANNOTATIONS.restored]: String(restored) };
       await (live

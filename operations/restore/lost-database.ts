@@ -61,7 +61,7 @@ export async function lostDatabase(
   };
   const remedy =
     used.backups.length > 0
-      ? `To bring it back as far as that, ${entriesToAdd(plan.name, [entry])}`
+      ? `To bring it back as far as that, ${entriesToAdd(plan, [entry])}`
       : 'It holds no finished backup, so nothing can be restored: delete that folder, or rename the database';
   return new Failure(
     'ArchiveExists',

@@ -15,6 +15,7 @@ import type { Live } from '../cluster/api';
 import { OPERATIONS_MANAGER } from '../cluster/kubernetes-api';
 import { plannedCluster } from '../plan';
 import type { Session } from '../session';
+import type { JournalledRun } from './journalled-run';
 import type { Run } from './run';
 
 export function marked<T extends Manifest>(object: T, id: string): T {
@@ -75,7 +76,10 @@ export function afterPromotion(run: Run): Fields {
   };
 }
 
-export function scratchName({ database, record }: Pick<Run, 'database' | 'record'>): string {
+export function scratchName({
+  database,
+  record,
+}: Pick<JournalledRun, 'database' | 'record'>): string {
   return fitName(`${database.name}-scratch-${shortHash(record.id)}`, MAX_CLUSTER_NAME);
 }
 
@@ -128,7 +132,7 @@ export async function handOver({ api }: Session, object: Live): Promise<void> {
 
 /** Creates the rendered objects that are missing. Those that exist stay as their owner has them. */
 export async function createMissing(
-  { session, record }: Run,
+  { session, record }: JournalledRun,
   objects: readonly Manifest[],
 ): Promise<void> {
   for (const object of objects) {

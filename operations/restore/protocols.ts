@@ -2,7 +2,7 @@
 import { writtenArchive } from '../../constructs/cluster-manifest';
 import { ensureBackup } from '../backup';
 import { Failure } from '../failure';
-import { holdGitops } from '../gitops/hold';
+import { holdStep as hold } from '../gitops/hold';
 import { primaryOf } from '../health';
 import { followersPending } from '../readiness';
 import { sideSchema } from './describe';
@@ -19,14 +19,8 @@ import { recover, recoverScratch } from './steps/recover';
 import { prove, runChecks, verify } from './steps/verify';
 import { retain } from './steps/volumes';
 
-const hold: Step = {
-  name: 'hold',
-  says: 'holding Flux or Argo CD, if one applies this database',
-  act: holdGitops,
-};
-
 /** The driver stops here, unless it was told to go on. */
-export const pause: Step = {
+const pause: Step = {
   name: 'pause',
   says: 'paused',
   when: ({ recovery, proceed }) => recovery.pause && !proceed,

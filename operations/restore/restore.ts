@@ -5,6 +5,7 @@ import { readableTime } from '../../charts/time';
 import type { Fields } from '../../constructs/manifest';
 import { isFields } from '../../constructs/merge';
 import type { RestoreRecord } from './journal';
+import type { Subject } from './subject';
 
 export type TableRequest = NonNullable<RestoreRecord['table']>;
 
@@ -73,9 +74,9 @@ export function asSource(value: unknown): string {
   return typeof value === 'string' && !/['\\]/.test(json) ? `'${value}'` : json;
 }
 
-export function entriesToAdd(database: string, entries: readonly Fields[]): string {
+export function entriesToAdd({ name, kind }: Subject, entries: readonly Fields[]): string {
   const lines = entries.map((entry) => `\n  ${asSource(entry)},`);
-  return `append to databases.${database}.restores:${lines.join('')}`;
+  return `append to ${kind ?? 'databases'}.${name}.restores:${lines.join('')}`;
 }
 
 /** An id that says when it was made, and that no other has. */

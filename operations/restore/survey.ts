@@ -1,9 +1,12 @@
+import type { EtcdPlan } from '../../charts/etcd-plan';
 import { UserError } from '../../charts/problem';
 import type { DatabasePlan } from '../../charts/rendering';
 import { KINDS } from '../../constructs/kinds';
 import type { Manifest } from '../../constructs/manifest';
 import { LABELS } from '../../constructs/names';
 import type { ClusterObject } from '../cluster/live-objects';
+import { describeEtcdRestore } from '../etcd/assess';
+import { assessLiveEtcd } from '../etcd/restore';
 import { Failure } from '../failure';
 import type { Session } from '../session';
 import { retrying } from '../wait';
@@ -21,8 +24,12 @@ export interface Survey {
   readonly restoring?: readonly string[];
 }
 
-/** Compares all databases with the cluster in two calls. Throws if applying would undo a restore. */
-export async function survey(session: Session, plans: readonly DatabasePlan[]): Promise<Survey> {
+/** Compares the plans with the cluster. Throws if applying would undo a restore. */
+export async function survey(
+  session: Session,
+  plans: readonly DatabasePlan[],
+  etcd: readonly EtcdPlan[] = [],
+): Promise<Survey> {
   const { api } = session;
   const journals = await retrying(session, () =>
     api.list<JournalObject>(KINDS.configMap, { labels: LABELS.journal }),
@@ -61,6 +68,17 @@ export async function survey(session: Session, plans: readonly DatabasePlan[]): 
         ...KINDS.cluster,
         metadata: { name: cluster.metadata.name, namespace: plan.namespace },
       });
+    }
+  }
+  for (const plan of etcd) {
+    try {
+      const assessment = await assessLiveEtcd(session, plan);
+      if (assessment.need !== 'restore') continue;
+      notices.push(describeEtcdRestore(plan, assessment.change));
+      restoring.push(plan.name);
+    } catch (error) {
+      if (!(error instanceof Failure)) throw error;
+      refusals.push(error.message);
     }
   }
   if (refusals.length > 0) throw new UserError(`${refusals.join('\n')}\nNothing was changed.`);

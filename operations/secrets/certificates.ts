@@ -1,10 +1,12 @@
-import 'reflect-metadata';
-import { createPrivateKey, createPublicKey, generateKeyPairSync, webcrypto } from 'node:crypto';
 import * as x509 from '@peculiar/x509';
+import { createPrivateKey, createPublicKey, generateKeyPairSync, webcrypto } from 'node:crypto';
+import 'reflect-metadata';
 
 export interface CertificateRequest {
   readonly commonName: string;
-  readonly use: 'ca' | 'server' | 'client';
+  readonly use: 'ca' | 'server' | 'client' | 'both';
+  /** @default the common name */
+  readonly hosts?: readonly string[];
   readonly notBefore: Date;
   readonly notAfter: Date;
   /** Renewing with the same key keeps valid whatever the old certificate signed. */
@@ -13,7 +15,11 @@ export interface CertificateRequest {
 
 const P256 = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 
-function extensions({ use, commonName }: CertificateRequest): x509.Extension[] {
+function extensions({
+  use,
+  commonName,
+  hosts = [commonName],
+}: CertificateRequest): x509.Extension[] {
   const { digitalSignature, keyCertSign, cRLSign } = x509.KeyUsageFlags;
   if (use === 'ca') {
     return [
@@ -21,11 +27,14 @@ function extensions({ use, commonName }: CertificateRequest): x509.Extension[] {
       new x509.KeyUsagesExtension(digitalSignature | keyCertSign | cRLSign, true),
     ];
   }
+  const sides = use === 'both' ? (['server', 'client'] as const) : [use];
   return [
     new x509.BasicConstraintsExtension(false, undefined, true),
     new x509.KeyUsagesExtension(digitalSignature, true),
-    new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage[`${use}Auth`]]),
-    new x509.SubjectAlternativeNameExtension([{ type: 'dns', value: commonName }]),
+    new x509.ExtendedKeyUsageExtension(sides.map((side) => x509.ExtendedKeyUsage[`${side}Auth`])),
+    new x509.SubjectAlternativeNameExtension(
+      hosts.map((value) => ({ type: 'dns' as const, value })),
+    ),
   ];
 }
 

@@ -58,11 +58,11 @@ export async function deployStack(): Promise<Deployment> {
     const name = new pulumi.Config('keelson').get('environment') ?? pulumi.getStack();
     const loaded = await loadEnvironment(name, process.cwd());
     const source = upstreamSource(loaded);
-    const { environment, databases } = loaded.rendering;
+    const { environment, databases, etcd } = loaded.rendering;
     return await deploy(loaded.rendering, {
       readBundle: (bundle) => bundleObjects(source, bundle),
       survey: async () =>
-        survey(await openSession(environment.target.context, console.error), databases),
+        survey(await openSession(environment.target.context, console.error), databases, etcd),
     });
   } catch (error) {
     if (!(error instanceof UserError)) throw error;

@@ -1,11 +1,12 @@
 import type * as pulumi from '@pulumi/pulumi';
-import type { DatabasePlan, Rendering, Unit } from '../../charts/rendering';
+import type { Rendering, Unit } from '../../charts/rendering';
 import { needsCertManager } from '../../charts/units/operators';
 import { UNIT_NAMES } from '../../charts/units/unit-builder';
 import { type Wave, waveOf } from '../../charts/waves';
 import type { Manifest } from '../../constructs/manifest';
 import { shortHash } from '../../constructs/names';
 import type { BundleReference } from '../../constructs/upstream-bundle';
+import { isEtcd, type Plan } from '../../operations/restore/subject';
 import type { Survey } from '../../operations/restore/survey';
 import { Bridge } from './bridge';
 import { type CloudResources, registerGoogleCloud } from './google-cloud';
@@ -27,7 +28,7 @@ class Registrar {
   private readonly cloud: CloudResources;
   private readonly bridge: Bridge;
   private readonly outcomes = new Map<string, Outcome>();
-  private readonly plans: ReadonlyMap<string, DatabasePlan>;
+  private readonly plans: ReadonlyMap<string, Plan>;
   private readonly unawaited: ReadonlySet<string>;
   private readonly externalWebhooks: Resources = [];
 
@@ -35,14 +36,18 @@ class Registrar {
     private readonly rendering: Rendering,
     private readonly survey: Survey,
   ) {
-    const { environment, databases } = rendering;
+    const { environment, databases, etcd } = rendering;
     this.cloud = registerGoogleCloud(environment);
     this.bridge = new Bridge(environment);
     for (const cluster of survey.kept) this.bridge.release(cluster);
-    this.plans = new Map(databases.map((plan) => [UNIT_NAMES.database(plan.name), plan]));
+    this.plans = new Map<string, Plan>([
+      ...databases.map((plan) => [UNIT_NAMES.database(plan.name), plan] as const),
+      ...etcd.map((plan) => [UNIT_NAMES.etcd(plan.name), plan] as const),
+    ]);
     const apps = Object.entries(environment.apps).filter(([, { wait }]) => !wait);
     this.unawaited = new Set(apps.map(([name]) => UNIT_NAMES.app(name)));
-    if (environment.operator.external) this.externalWebhooks.push(...this.webhook('operator', []));
+    if (environment.operator.external && databases.length > 0)
+      this.externalWebhooks.push(...this.webhook('operator', []));
     if (environment.certManager.external && needsCertManager(environment)) {
       this.externalWebhooks.push(...this.webhook('cert-manager', []));
     }
@@ -74,15 +79,28 @@ class Registrar {
     apply('foundations');
     apply('settings');
     if (unit.secrets.length > 0) previous = this.step('Secrets', unit.name, unit.secrets, previous);
-    if (plan) previous = this.step('Restore', unit.name, plan, previous);
-    if (plan?.backupBeforeChange) previous = this.step('Backup', unit.name, plan, previous);
+    if (plan) previous = this.beforeCluster(unit.name, plan, previous);
     apply('workloads');
     apply('followers');
     if (unit.role === 'operator' || unit.role === 'cert-manager') {
       previous = this.webhook(unit.role, previous, shortHash(JSON.stringify(unit.bundles)));
     }
-    const proven = plan ? this.step('Ready', unit.name, plan, previous) : previous;
+    const proven = plan
+      ? this.step(isEtcd(plan) ? 'EtcdReady' : 'Ready', unit.name, plan, previous)
+      : previous;
     this.outcomes.set(unit.name, { usable: previous, proven });
+  }
+
+  private beforeCluster(subject: string, plan: Plan, after: Resources): Resources {
+    if (isEtcd(plan))
+      return this.step(
+        'EtcdSnapshot',
+        subject,
+        plan,
+        this.step('EtcdRestore', subject, plan, after),
+      );
+    const restored = this.step('Restore', subject, plan, after);
+    return plan.backupBeforeChange ? this.step('Backup', subject, plan, restored) : restored;
   }
 
   /** `install` changes with the installation, so that an upgrade is waited for too. */

@@ -1,12 +1,16 @@
+import type { EtcdPlan } from '../../charts/etcd-plan';
 import { UserError } from '../../charts/problem';
 import type { DatabasePlan } from '../../charts/rendering';
 import type { SecretRequest } from '../../constructs/generated-secret';
+import { snapshotBeforeChange, waitUntilEtcdProtected } from '../../operations/etcd/backups';
+import { assessLiveEtcd, convergeEtcd } from '../../operations/etcd/restore';
 import { awaitingMerge } from '../../operations/gitops/hold';
 import { waitUntilProtected } from '../../operations/readiness';
 import { backUpBeforeChange } from '../../operations/requested-backup';
 import { converge, isConverged } from '../../operations/restore/converge';
 import { pauseNotice } from '../../operations/restore/driver';
 import { openJournal } from '../../operations/restore/journal';
+import { isEtcd, type Plan } from '../../operations/restore/subject';
 import { type ConfigReader, provideSecrets, secretsAreDue } from '../../operations/secrets/secrets';
 import type { Session } from '../../operations/session';
 import { retrying } from '../../operations/wait';
@@ -19,6 +23,9 @@ export interface StepInputs {
   Restore: DatabasePlan;
   Backup: DatabasePlan;
   Ready: DatabasePlan;
+  EtcdRestore: EtcdPlan;
+  EtcdSnapshot: EtcdPlan;
+  EtcdReady: EtcdPlan;
 }
 
 export type StepName = keyof StepInputs;
@@ -30,11 +37,11 @@ export interface Step<Input> {
   isDue?(session: Session, input: Input, config: ConfigReader): Promise<boolean>;
 }
 
-async function restore(session: Session, plan: DatabasePlan): Promise<void> {
-  const record = await converge(session, plan);
+async function restore(session: Session, plan: Plan): Promise<void> {
+  const record = await (isEtcd(plan) ? convergeEtcd(session, plan) : converge(session, plan));
   if (!record) return;
   // The run must stop here, since the Cluster may not be applied before it is in service.
-  if (record.state === 'paused') throw new UserError(pauseNotice(plan, record));
+  if (record.state === 'paused' && !isEtcd(plan)) throw new UserError(pauseNotice(plan, record));
   session.progress(`restore "${record.id}" finished: ${record.outcome}`);
   const { holds } = (await retrying(session, () => openJournal(session.api, plan))).journal;
   if (holds.length > 0) session.progress(awaitingMerge(plan, holds));
@@ -46,4 +53,10 @@ export const STEPS: { readonly [Name in StepName]: Step<StepInputs[Name]> } = {
   Restore: { run: restore, isDue: async (session, plan) => !(await isConverged(session, plan)) },
   Backup: { run: backUpBeforeChange },
   Ready: { run: waitUntilProtected },
+  EtcdRestore: {
+    run: restore,
+    isDue: async (session, plan) => (await assessLiveEtcd(session, plan)).need !== 'nothing',
+  },
+  EtcdSnapshot: { run: snapshotBeforeChange },
+  EtcdReady: { run: waitUntilEtcdProtected },
 };

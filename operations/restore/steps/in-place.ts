@@ -8,8 +8,9 @@ import type { Run, Step } from '../run';
 import { fenceLifted, requireNoNewCommits } from './cut-over';
 import { removeFollowers } from './followers';
 import { passGate, waitForSegment } from './gate';
+import { removeCluster } from './lifecycle';
 import { rehearses } from './preflight';
-import { recoverScratch, removeCluster, removeScratch } from './recover';
+import { recoverScratch, removeScratch } from './recover';
 import { verifyData } from './verify';
 
 const hasOld = ({ record }: Run): boolean => record.old !== undefined;

@@ -1,8 +1,7 @@
 import { KINDS } from '../../../constructs/kinds';
-import { LABELS } from '../../../constructs/names';
 import { type Live, ref } from '../../cluster/api';
 import type { ClaimObject, VolumeObject } from '../../cluster/live-objects';
-import type { Run, Step } from '../run';
+import type { JournalledRun, JournalledStep } from '../journalled-run';
 
 /** On a retained volume: the restore that set it aside. */
 const RETAINED_BY = 'keelson.dev/retained-by';
@@ -11,8 +10,9 @@ async function oldStorage({
   session: { api },
   record,
   database,
-}: Run): Promise<{ claims: Live[]; volumes: Live<VolumeObject>[] }> {
-  const labels = { [LABELS.cluster]: record.old?.name ?? '' };
+  clusterLabel,
+}: JournalledRun): Promise<{ claims: Live[]; volumes: Live<VolumeObject>[] }> {
+  const labels = { [clusterLabel]: record.old?.name ?? '' };
   const claims = await api.list<ClaimObject>(KINDS.claim, {
     namespace: database.namespace,
     labels,
@@ -27,12 +27,12 @@ async function oldStorage({
 }
 
 /** An empty patch, so that a missing permission shows before clients are cut off. */
-export async function requireRetainable(run: Run): Promise<void> {
+export async function requireRetainable(run: JournalledRun): Promise<void> {
   for (const volume of (await oldStorage(run)).volumes) await run.session.api.patch(volume, {});
 }
 
 /** Sets the reclaim policy of the journalled volumes to `Retain`, or back to what it was. */
-export async function setRetention(run: Run, retained: boolean): Promise<void> {
+export async function setRetention(run: JournalledRun, retained: boolean): Promise<void> {
   const { session, record } = run;
   for (const { name, uid, policy } of record.volumes ?? []) {
     const live = await session.api.get(ref(KINDS.volume, name));
@@ -47,7 +47,7 @@ export async function setRetention(run: Run, retained: boolean): Promise<void> {
   }
 }
 
-export const retain: Step = {
+export const retain: JournalledStep<JournalledRun> = {
   name: 'retain',
   says: 'retaining the old volumes',
   when: ({ record }) => record.old !== undefined,

@@ -1,0 +1,109 @@
+import type { EtcdPlan } from '../charts/etcd-plan';
+import { UserError } from '../charts/problem';
+import { parseTime, postgresTime } from '../charts/time';
+import { describeEtcdRestore } from '../operations/etcd/assess';
+import { listSnapshots, snapshotNow } from '../operations/etcd/backups';
+import {
+  abortEtcdRestore,
+  assessLiveEtcd,
+  convergeEtcd,
+  dryRunEtcd,
+} from '../operations/etcd/restore';
+import type { IncidentRequest } from '../operations/restore/incident';
+import { activeRecord, openJournal } from '../operations/restore/journal';
+import type { Session } from '../operations/session';
+import { ANSWER_IS_NO, type Format, report, table } from './output';
+import type { RestoreOptions } from './restore-request';
+import { describeRestores, type Restorer } from './restorer';
+
+export async function snapshot(session: Session, plan: EtcdPlan, format: Format): Promise<void> {
+  const taken = await snapshotNow(session, plan);
+  report(format, { snapshot: taken }, [
+    `Snapshot ${taken.name} holds ${taken.keys} keys at revision ${taken.revision}. It was read back from ${taken.uri}.`,
+  ]);
+}
+
+export async function snapshots(session: Session, plan: EtcdPlan, format: Format): Promise<void> {
+  const { records, doubtful } = await listSnapshots(session, plan);
+  const { restores } = (await openJournal(session.api, plan)).journal;
+  const rows = records.map(({ name, takenAt, revision, keys, bytes, etcdVersion }) =>
+    [name, takenAt, revision, keys, bytes, etcdVersion].map(String),
+  );
+  report(format, { snapshots: records, doubtful, restores }, [
+    ...table([['SNAPSHOT', 'TAKEN', 'REVISION', 'KEYS', 'BYTES', 'ETCD'], ...rows]),
+    ...doubtful.map((name) => `${name} is not verified, or no longer matches its record`),
+    ...describeRestores(restores),
+  ]);
+  if (records.length === 0) process.exitCode = ANSWER_IS_NO;
+}
+
+const POSTGRES_ONLY = [
+  'lsn',
+  'point',
+  'backTo',
+  'from',
+  'table',
+  'database',
+  'check',
+  'pause',
+  'continue',
+  'acceptArchiveEnd',
+] as const;
+
+/** The newest snapshot up to a time. The entry then names it, so that it means the same for good. */
+async function snapshotAt(session: Session, plan: EtcdPlan, to: string): Promise<string> {
+  const parsed = to === 'latest' ? undefined : parseTime(to);
+  if (parsed && 'fault' in parsed) throw new UserError(`--to: "${to}" ${parsed.fault}`);
+  // The same command after a kill must not pick the safety snapshot that the first run took.
+  const active = activeRecord((await openJournal(session.api, plan)).journal);
+  const limits = [parsed?.time, active && postgresTime(new Date(active.startedAt))];
+  const { records } = await listSnapshots(session, plan);
+  const found = records.findLast(({ takenAt }) =>
+    limits.every((limit) => !limit || postgresTime(new Date(takenAt)) <= limit),
+  );
+  if (found) return found.name;
+  throw new UserError(
+    `--to: ${plan.name} has no snapshot as early as ${to}; "keelson backups" lists them`,
+  );
+}
+
+async function request(
+  session: Session,
+  plan: EtcdPlan,
+  options: RestoreOptions,
+): Promise<IncidentRequest> {
+  const stray =
+    POSTGRES_ONLY.find((key) => options[key] !== undefined) ??
+    (options.rehearse ? undefined : 'noRehearse');
+  if (stray || options.mode === 'switch') {
+    const flag = stray?.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`) ?? 'mode switch';
+    throw new UserError(
+      `--${flag} is for PostgreSQL; etcd is restored in place, to --backup SNAPSHOT or --to TIME`,
+    );
+  }
+  const name =
+    options.backup ??
+    (options.to === undefined ? undefined : await snapshotAt(session, plan, options.to));
+  if (name === undefined && options.id !== undefined)
+    throw new UserError('--id needs a target; add --backup or --to');
+  return { entry: name === undefined ? undefined : { id: options.id, to: { snapshot: name } } };
+}
+
+export const etcdRestorer: Restorer<EtcdPlan> = {
+  request,
+  async foresee(session, { plan }) {
+    const assessment = await assessLiveEtcd(session, plan);
+    if (assessment.need !== 'restore') return { retiring: [] };
+    const { change, resuming } = assessment;
+    return {
+      retiring: [],
+      due: {
+        words: describeEtcdRestore(plan, change),
+        resuming,
+        check: () => dryRunEtcd(session, plan, change),
+      },
+    };
+  },
+  run: (session, { plan }) => convergeEtcd(session, plan),
+  abort: abortEtcdRestore,
+};

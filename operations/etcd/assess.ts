@@ -1,0 +1,103 @@
+// Decides, from the file, the journal and the live object alone, what an etcd cluster needs.
+import { isDeepStrictEqual } from 'node:util';
+import type { EtcdChange, EtcdPlan } from '../../charts/etcd-plan';
+import { quantity } from '../../charts/quantity';
+import { type EtcdClusterSpec, snapshotKey } from '../../constructs/etcd-manifest';
+import { isFields } from '../../constructs/merge';
+import { ANNOTATIONS, LABELS } from '../../constructs/names';
+import { Failure } from '../failure';
+import { plannedEtcd } from '../plan';
+import { foreignCluster, markOf } from '../restore/assess';
+import { checkJournal, notYetRun } from '../restore/history-check';
+import type { Journal, RestoreRecord } from '../restore/journal';
+import type { LiveEtcd } from './health';
+
+export type EtcdAssessment =
+  | { readonly need: 'nothing' | 'start' }
+  | { readonly need: 'restore'; readonly change: EtcdChange; readonly resuming?: RestoreRecord };
+
+/** Whether it is this plan's cluster as the given restore made it, or as it first started. */
+export function isMadeBy(live: LiveEtcd, plan: EtcdPlan, change?: EtcdChange): boolean {
+  const { labels, annotations } = live.metadata;
+  return (
+    labels?.[LABELS.etcd] === plan.name &&
+    markOf(live) === change?.id &&
+    annotations?.[ANNOTATIONS.generation] === change?.id
+  );
+}
+
+/** Leaves out what the API server drops or defaults to the same. */
+function essence(value: unknown): unknown {
+  if (!isFields(value)) return value || undefined;
+  const entries = Object.entries(value).flatMap(([key, item]) =>
+    essence(item) === undefined ? [] : [[key, essence(item)]],
+  );
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+export function immutableChanges(live: EtcdClusterSpec, wanted: EtcdClusterSpec): string[] {
+  const fixed = ({ bootstrap, tls, auth, storage }: EtcdClusterSpec): Record<string, unknown> => ({
+    'the source of its last restore (pin that with "from")': bootstrap,
+    tls,
+    auth,
+    'the storage class': storage?.storageClassName,
+    'the storage medium': storage?.medium,
+  });
+  const before = fixed(live);
+  const changed = Object.entries(fixed(wanted)).filter(
+    ([name, value]) => !isDeepStrictEqual(essence(value), essence(before[name])),
+  );
+  const shrinks =
+    (quantity(wanted.storage?.size) ?? Infinity) < (quantity(live.storage?.size) ?? 0);
+  return [
+    ...changed.map(([name]) => name),
+    ...(shrinks ? [`storage, to below ${live.storage?.size}`] : []),
+  ];
+}
+
+export function assessEtcd(plan: EtcdPlan, journal: Journal, live?: LiveEtcd): EtcdAssessment {
+  const change = plan.history.at(-1);
+  const resuming = checkJournal(plan, journal);
+  if (change && resuming) return { need: 'restore', change, resuming };
+
+  const finished = journal.restores.some(
+    ({ id, state }) => id === change?.id && state === 'finished',
+  );
+  if (!live) return change && !finished ? { need: 'restore', change } : { need: 'start' };
+  if (isMadeBy(live, plan, change)) {
+    const changes = immutableChanges(live.spec, plannedEtcd(plan).spec).join(' and ');
+    if (!changes) return { need: 'nothing' };
+    const fix =
+      'put it back, or make the change together with a restore, which creates the cluster anew';
+    throw new Failure(
+      'ImmutableField',
+      `etcd.${plan.name}: the file changes ${changes}, which a live cluster cannot; ${fix}`,
+    );
+  }
+  const next = plan.history.find(
+    (item, index) => item.mode !== 'copy' && isMadeBy(live, plan, plan.history[index - 1]),
+  );
+  if (!change || finished || !next) {
+    throw foreignCluster(
+      live,
+      'the file must hold the "restores" and "copyOf" that made it, or give this one another name',
+    );
+  }
+  if (next !== change) throw notYetRun(plan, next.id, change.id);
+  return { need: 'restore', change };
+}
+
+export const REWOUND = 'Revisions go backwards, so every client must be restarted';
+
+export function describeEtcdRestore(
+  plan: EtcdPlan,
+  { id, mode, snapshot, source }: EtcdChange,
+): string {
+  const copy = mode === 'copy';
+  return [
+    `Restore "${id}" (${mode}) of etcd ${plan.namespace}/${plan.name}`,
+    `  From:     s3://${source.bucket}/${snapshotKey(source, snapshot)}`,
+    `  Destroys: ${copy ? 'nothing' : 'the present EtcdCluster and its claims; the volumes are retained'}`,
+    `  Discards: ${copy ? 'nothing' : `every write since that snapshot. ${REWOUND}`}`,
+  ].join('\n');
+}

@@ -1,0 +1,55 @@
+import type { EtcdPlan } from '../../charts/etcd-plan';
+import { UserError } from '../../charts/problem';
+import type { SnapshotJob } from '../../constructs/etcd-manifest';
+import { plannedEtcd } from '../plan';
+import type { Session } from '../session';
+import { Pending, retrying, waitUntil } from '../wait';
+import { type EtcdObject, etcdUnhealthy, hasQuorum } from './health';
+import { ownSnapshots } from './lost-cluster';
+import type { SnapshotListing, SnapshotRecord } from './snapshot-store';
+import { takeSnapshot } from './take-snapshot';
+
+function jobOf({ name, snapshots }: EtcdPlan): SnapshotJob {
+  if (snapshots) return snapshots;
+  throw new UserError(`etcd.${name} has no snapshots; name a strategy under its "backup"`);
+}
+
+export function snapshotNow(session: Session, plan: EtcdPlan): Promise<SnapshotRecord> {
+  const job = jobOf(plan);
+  return takeSnapshot(session, session.snapshots(plan, job.folder), job);
+}
+
+export function listSnapshots(session: Session, plan: EtcdPlan): Promise<SnapshotListing> {
+  return retrying(session, () => session.snapshots(plan, jobOf(plan).folder).list());
+}
+
+/** Before a change of version or of members, either of which can cost a cluster its quorum. */
+export async function snapshotBeforeChange(session: Session, plan: EtcdPlan): Promise<void> {
+  const planned = plannedEtcd(plan);
+  const live = await retrying(session, () => session.api.get<EtcdObject>(planned));
+  const changes = (['version', 'replicas'] as const)
+    .filter((field) => live?.spec[field] !== planned.spec[field])
+    .join(' and ');
+  if (!live || !plan.snapshots || !changes) return;
+  // The change may be the cure.
+  if (!hasQuorum(live))
+    return session.progress(`NO snapshot before changing its ${changes}: it has no quorum`);
+  session.progress(
+    `took snapshot ${(await snapshotNow(session, plan)).name} before changing its ${changes}`,
+  );
+}
+
+/** Returns once every member votes and a verified snapshot is in the store. */
+export async function waitUntilEtcdProtected(session: Session, plan: EtcdPlan): Promise<void> {
+  await waitUntil(session, { seconds: 1200 }, async () => {
+    const live = await session.api.get<EtcdObject>(plannedEtcd(plan));
+    return live
+      ? etcdUnhealthy(session.api, live)
+      : new Pending(`waiting for EtcdCluster ${plan.name} to exist`);
+  });
+  if (!plan.snapshots) return session.progress('healthy, and not backed up');
+  const newest =
+    (await retrying(session, () => ownSnapshots(session, plan))).at(-1) ??
+    (await snapshotNow(session, plan));
+  session.progress(`healthy, and snapshot ${newest.name} is in the store`);
+}

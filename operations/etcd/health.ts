@@ -1,0 +1,69 @@
+import { ETCD_LABELS, type EtcdClusterManifest } from '../../constructs/etcd-manifest';
+import { KINDS } from '../../constructs/kinds';
+import type { ClusterApi, Live } from '../cluster/api';
+import { type Condition, condition, type PodObject, podTrouble } from '../cluster/live-objects';
+import { Failure } from '../failure';
+import { isReady } from '../health';
+import { Pending } from '../wait';
+
+export interface EtcdObject extends EtcdClusterManifest {
+  readonly status?: {
+    readonly readyMembers?: number;
+    readonly clusterID?: string;
+    readonly authEnabled?: boolean;
+    readonly observed?: { readonly version?: string };
+    readonly conditions?: readonly Condition[];
+  };
+}
+
+export type LiveEtcd = Live<EtcdObject>;
+
+/** Reasons that the operator does not recover from by itself. */
+const DEAD_ENDS = [
+  'BootstrapFailed',
+  'DeadlineExceeded',
+  'AuthRequiredNotConfigured',
+  'AuthCredentialsRejected',
+];
+
+export function hasQuorum(cluster: LiveEtcd): boolean {
+  return condition(cluster, 'Available')?.status === 'True';
+}
+
+/** A snapshot's pod carries the cluster's label too, but belongs to a Job. */
+export async function memberPods(
+  api: ClusterApi,
+  { metadata }: LiveEtcd,
+): Promise<Live<PodObject>[]> {
+  const labels = { [ETCD_LABELS.cluster]: metadata.name };
+  const pods = await api.list<PodObject>(KINDS.pod, { namespace: metadata.namespace, labels });
+  return pods.filter(({ spec }) => spec.containers.some(({ name }) => name === 'etcd'));
+}
+
+/** Nothing when every member votes. `Available` alone comes with the first member. */
+export async function etcdUnhealthy(
+  api: ClusterApi,
+  cluster: LiveEtcd,
+): Promise<Pending | undefined> {
+  const { metadata, spec, status } = cluster;
+  const available = condition(cluster, 'Available');
+  const advice = `see "kubectl -n ${metadata.namespace} describe etcdcluster ${metadata.name}"`;
+  const pods = await memberPods(api, cluster);
+  const voters = pods.filter(
+    (pod) => isReady(pod) && pod.metadata.labels?.[ETCD_LABELS.role] === 'voter',
+  );
+  const whole =
+    available?.reason === 'QuorumHealthy' &&
+    status?.readyMembers === spec.replicas &&
+    voters.length === spec.replicas;
+  if (whole && Boolean(spec.auth?.enabled) === Boolean(status?.authEnabled)) return undefined;
+  if (DEAD_ENDS.includes(available?.reason ?? '')) {
+    throw new Failure(
+      'ClusterUnhealthy',
+      `${metadata.name}: ${available?.reason}: ${available?.message}; ${advice}`,
+    );
+  }
+  const state =
+    pods.map(podTrouble).find(Boolean) ?? `${voters.length} of ${spec.replicas} members vote`;
+  return new Pending(`waiting for ${metadata.name}: ${state}`, 'ClusterUnhealthy', advice);
+}

@@ -1,0 +1,32 @@
+import type { EtcdPlan } from '../../charts/etcd-plan';
+import { Failure } from '../failure';
+import { entriesToAdd, newId } from '../restore/restore';
+import type { Session } from '../session';
+import type { SnapshotRecord } from './snapshot-store';
+
+export async function ownSnapshots(
+  session: Session,
+  plan: EtcdPlan,
+): Promise<readonly SnapshotRecord[]> {
+  return plan.snapshots
+    ? (await session.snapshots(plan, plan.snapshots.folder).list()).records
+    : [];
+}
+
+/** The refusal to start empty, or to replay a restore, where newer snapshots exist. */
+export function lostCluster({ clock }: Session, plan: EtcdPlan, newest: SnapshotRecord): Failure {
+  const last = plan.history.at(-1);
+  const danger = last
+    ? `replaying restore "${last.id}" would bring back old data`
+    : 'starting it would give an empty one';
+  const id = newId(
+    'recover',
+    clock.now(),
+    plan.history.map((change) => change.id),
+  );
+  return new Failure(
+    'ArchiveExists',
+    `etcd ${plan.namespace}/${plan.name} does not exist, but has a snapshot from ${newest.takenAt}, so ${danger}. ` +
+      `To bring it back as it was then, ${entriesToAdd(plan, [{ id, to: { snapshot: newest.name } }])}`,
+  );
+}

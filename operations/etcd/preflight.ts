@@ -1,0 +1,123 @@
+import { quantity } from '../../charts/quantity';
+import type { EtcdClusterSpec } from '../../constructs/etcd-manifest';
+import { KINDS } from '../../constructs/kinds';
+import { merge } from '../../constructs/merge';
+import { Failure } from '../failure';
+import { plannedEtcd } from '../plan';
+import { foreignCluster } from '../restore/assess';
+import { scratchName } from '../restore/manifests';
+import { requireRetainable } from '../restore/steps/volumes';
+import { isMadeBy } from './assess';
+import { lostCluster, ownSnapshots } from './lost-cluster';
+import { restoredManifest } from './recover';
+import type { EtcdRun, EtcdStep } from './run';
+import type { Examination, SnapshotFacts } from './snapshot-store';
+
+const minor = (version: string): string => version.split('.', 2).join('.');
+
+/** The facts of a snapshot that is whole, and that this spec can run. The operator checks none of it. */
+export function requireUsable(
+  name: string,
+  found: Examination,
+  spec: EtcdClusterSpec,
+): SnapshotFacts {
+  const refuse = (fault: string): Failure =>
+    new Failure(
+      'BadSnapshot',
+      `snapshot ${name} cannot be restored: ${fault}; "keelson backups" lists the others`,
+    );
+  if ('fault' in found) throw refuse(found.fault);
+  const { facts, record } = found;
+  if (record && record.checksum !== facts.checksum)
+    throw refuse('it is not the object that was recorded under that name');
+  if (record && minor(record.etcdVersion) !== minor(spec.version)) {
+    const fault = `snapshot ${name} is of etcd ${record.etcdVersion}, not ${minor(spec.version)}`;
+    throw new Failure('WrongMajorVersion', `${fault}; set "version" to match for the restore`);
+  }
+  if (record?.auth && !spec.auth?.enabled) {
+    throw new Failure(
+      'VerifyFailed',
+      `snapshot ${name} has authentication on; turn on "auth", with the root password of that time`,
+    );
+  }
+  // The operator's agent holds the download and the restored copy at once.
+  if (2 * facts.bytes > (quantity(spec.storage?.size) ?? Infinity)) {
+    throw new Failure(
+      'NoCapacity',
+      `snapshot ${name} has ${facts.bytes} bytes, and needs twice that; raise "storage"`,
+    );
+  }
+  const quota = spec.options?.quotaBackendBytes || 2 * 2 ** 30;
+  if (facts.bytes > quota) {
+    throw new Failure(
+      'NoCapacity',
+      `snapshot ${name} is over the quota of ${quota} bytes, so it would refuse writes; raise that`,
+    );
+  }
+  return facts;
+}
+
+async function examine({ session, plan, change }: EtcdRun): Promise<SnapshotFacts> {
+  const found = await session.snapshots(plan, change.source).examine(change.snapshot);
+  return requireUsable(change.snapshot, found, plannedEtcd(plan).spec);
+}
+
+async function requireNoRemains(run: EtcdRun): Promise<void> {
+  const { session, plan, change } = run;
+  const labels = { [run.clusterLabel]: plan.name };
+  const [claim] = await session.api.list(KINDS.claim, { namespace: plan.namespace, labels });
+  if (claim) {
+    const fault = `claim ${claim.metadata.name} is left from an earlier ${plan.name}`;
+    throw new Failure(
+      'ForeignCluster',
+      `${fault}; it may hold newer data, so retain its volume before you delete it`,
+    );
+  }
+  const records = await ownSnapshots(session, plan);
+  const newest = records.at(-1);
+  if (newest && records.some(({ generation }) => generation === change.id))
+    throw lostCluster(session, plan, newest);
+}
+
+/** All that can be known without writing anything. Resolves to what it found, in words. */
+export async function inspectEtcd(run: EtcdRun): Promise<string> {
+  const { session, plan, change } = run;
+  const old = await run.cluster(plan.name);
+  if (old && (change.mode === 'copy' || !isMadeBy(old, plan, plan.history.at(-2))))
+    throw foreignCluster(old, 'find out whose it is');
+  if (old?.metadata.deletionTimestamp) {
+    throw new Failure(
+      'StuckFinalizer',
+      `EtcdCluster ${plan.name} is being deleted; try again once it is gone`,
+    );
+  }
+  const { checksum, revision, keys } = await examine(run);
+  run.record = {
+    ...run.record,
+    old: old && { name: plan.name, uid: old.metadata.uid },
+    expected: { checksum, revision, keys },
+  };
+  await (old ? requireRetainable(run) : requireNoRemains(run));
+  await session.api.create(merge(restoredManifest(run), { metadata: { name: scratchName(run) } }), {
+    dryRun: true,
+  });
+  return `snapshot ${change.snapshot} is whole, with ${keys} keys at revision ${revision}`;
+}
+
+export const preflight: EtcdStep = {
+  name: 'preflight',
+  says: "checking the snapshot's bytes and the cluster",
+  async act(run) {
+    run.session.progress(await inspectEtcd(run));
+    await run.save({});
+  },
+};
+
+/** Hours may have passed since the preflight. */
+export async function requireSameSnapshot(run: EtcdRun): Promise<void> {
+  if ((await examine(run)).checksum === run.record.expected?.checksum) return;
+  throw new Failure(
+    'BadSnapshot',
+    `snapshot ${run.change.snapshot} changed since it was rehearsed; abort, and start again`,
+  );
+}

@@ -1,0 +1,163 @@
+// The steps of an etcd restore, in order. A copy, having no old cluster, skips those that need one.
+import { waveOf } from '../../charts/waves';
+import { KINDS } from '../../constructs/kinds';
+import { ref } from '../cluster/api';
+import { Failure } from '../failure';
+import { holdStep as hold } from '../gitops/hold';
+import { foreignCluster, markOf } from '../restore/assess';
+import type { Protocol } from '../restore/drive';
+import type { RestoreRecord } from '../restore/journal';
+import { createMissing, handOver } from '../restore/manifests';
+import { removeCluster } from '../restore/steps/lifecycle';
+import { provide } from '../restore/steps/provide';
+import { retain } from '../restore/steps/volumes';
+import { Pending } from '../wait';
+import { REWOUND } from './assess';
+import { hasQuorum, type LiveEtcd } from './health';
+import { preflight, requireSameSnapshot } from './preflight';
+import { recoverEtcd, restoredManifest, verifyEtcd } from './recover';
+import { rehearse, tidy } from './rehearsal';
+import type { EtcdRun, EtcdStep } from './run';
+import { saveSnapshot } from './take-snapshot';
+
+const hasOld = ({ record }: EtcdRun): boolean => record.old !== undefined;
+
+async function snapshotOf(
+  { session, plan }: EtcdRun,
+  cluster: LiveEtcd,
+): Promise<string | undefined> {
+  const job = plan.snapshots;
+  return (
+    job && (await saveSnapshot(session, session.snapshots(plan, job.folder), job, cluster)).name
+  );
+}
+
+const safety: EtcdStep = {
+  name: 'safety',
+  says: "taking a safety snapshot, and journalling the live cluster's spec",
+  when: hasOld,
+  async act(run) {
+    const old = await run.oldCluster();
+    const name = old && hasQuorum(old) ? await snapshotOf(run, old) : undefined;
+    if (!name) run.session.progress('no safety snapshot: that needs quorum, and a "backup"');
+    await run.save({ safety: name, spec: { ...old?.spec } });
+  },
+};
+
+/** The operator's Services and budget have fixed names, and a new cluster will not adopt old ones. */
+function waitForOwnedNames(run: EtcdRun): Promise<void> {
+  const { name, namespace } = run.plan;
+  const budget = { apiVersion: 'policy/v1', kind: 'PodDisruptionBudget' };
+  const owned = [
+    ref(KINDS.service, name, namespace),
+    ref(KINDS.service, `${name}-client`, namespace),
+    ref(budget, name, namespace),
+  ];
+  return run.until({ seconds: 300 }, async () => {
+    for (const object of owned) {
+      const owners = (await run.session.api.get(object))?.metadata.ownerReferences;
+      if (owners?.some(({ uid }) => uid === run.record.old?.uid)) {
+        return new Pending(
+          `waiting for ${object.kind} ${object.metadata.name} to go`,
+          'StuckFinalizer',
+        );
+      }
+    }
+    return undefined;
+  });
+}
+
+const purge: EtcdStep = {
+  name: 'purge',
+  says: 'deleting the old cluster and its claims: clients are cut off from here',
+  when: hasOld,
+  async act(run) {
+    const { old, id } = run.record;
+    if (await run.oldCluster()) await requireSameSnapshot(run);
+    // It is due for exactly as long as the journalled UID lives.
+    await removeCluster(run, run.plan.name, (live) => {
+      if (live.metadata.uid === old?.uid || markOf(live) === id)
+        return live.metadata.uid === old?.uid;
+      throw foreignCluster(live, 'nothing was deleted; find out who made it');
+    });
+    await waitForOwnedNames(run);
+  },
+};
+
+const recover: EtcdStep = {
+  name: 'recover',
+  says: 'creating the cluster from the snapshot, and waiting for every member',
+  async act(run) {
+    const live = await recoverEtcd(run, restoredManifest(run));
+    await handOver(run.session, live);
+    await run.save({ clusterUid: live.metadata.uid });
+  },
+};
+
+async function newCluster(run: EtcdRun): Promise<LiveEtcd> {
+  const live = await run.cluster(run.plan.name);
+  if (live && live.metadata.uid === run.record.clusterUid) return live;
+  throw new Failure(
+    'ForeignCluster',
+    `EtcdCluster ${run.plan.name} was deleted or replaced by someone else; abort this restore`,
+  );
+}
+
+const verify: EtcdStep = {
+  name: 'verify',
+  says: 'verifying the data on every member',
+  act: async (run) => verifyEtcd(run, await newCluster(run)),
+};
+
+const rearm: EtcdStep = {
+  name: 'rearm',
+  says: 'taking a snapshot of the restored cluster',
+  async act(run) {
+    await createMissing(
+      run,
+      run.plan.objects.filter((object) => waveOf(object) === 'followers'),
+    );
+    await run.save({ backup: await snapshotOf(run, await newCluster(run)) });
+  },
+};
+
+const CHECKING: readonly EtcdStep[] = [provide, preflight, hold];
+const STEPS = [...CHECKING, rehearse, tidy, safety, retain, purge, recover, verify, rearm];
+
+export function hasReached({ step }: RestoreRecord, name: string): boolean {
+  const names = STEPS.map((item) => item.name);
+  return names.indexOf(step) >= names.indexOf(name);
+}
+
+/** The ways back to the data that was replaced. */
+export function waysBack({ safety: snapshot, volumes = [] }: RestoreRecord): string[] {
+  return [
+    ...(snapshot ? [`snapshot ${snapshot} has the state before it`] : []),
+    ...(volumes.length > 0
+      ? [`the old data is retained on ${volumes.map(({ name }) => name).join(', ')}`]
+      : []),
+  ];
+}
+
+export const ETCD_PROTOCOL: Protocol<EtcdRun> = {
+  steps: STEPS,
+  hasOnlyLooked: ({ record }) => CHECKING.some(({ name }) => name === record.step),
+  situation(record) {
+    if (hasReached(record, 'rearm'))
+      return 'The restored data is verified and in service, and may have no snapshot yet';
+    if (!record.old || !hasReached(record, 'purge')) return 'No data was touched';
+    return [
+      'The old cluster is being replaced, and the new one is not verified',
+      ...waysBack(record),
+    ].join('; ');
+  },
+  summary({ record }) {
+    const { expected, backup, mode } = record;
+    const parts = [
+      `every member has the ${expected?.keys} keys of revision ${expected?.revision}`,
+      backup ? `snapshot ${backup} is in the store` : 'it is not backed up',
+      ...waysBack(record),
+    ];
+    return parts.join('; ') + (mode === 'copy' ? '' : `. ${REWOUND}`);
+  },
+};

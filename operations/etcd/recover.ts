@@ -1,0 +1,121 @@
+import type { EtcdClusterManifest } from '../../constructs/etcd-manifest';
+import { merge } from '../../constructs/merge';
+import { ApiError } from '../cluster/api';
+import { Failure } from '../failure';
+import { plannedEtcd } from '../plan';
+import { foreignCluster, markOf } from '../restore/assess';
+import { lastComplaint } from '../restore/diagnose';
+import { marked } from '../restore/manifests';
+import { createCluster, leftovers, removeCluster } from '../restore/steps/lifecycle';
+import { Pending } from '../wait';
+import { etcdUnhealthy, type LiveEtcd, memberPods } from './health';
+import type { MemberReading } from './members';
+import type { EtcdRun } from './run';
+
+const RESTORE_CONTAINER = 'restore';
+/** The first failure may be a store that is a moment away. */
+const RESTORE_ATTEMPTS = 3;
+
+export function restoredManifest(run: EtcdRun): EtcdClusterManifest {
+  // The operator's own ten minutes would park a slow restore for good.
+  return merge(marked(plannedEtcd(run.plan), run.change.id), {
+    spec: { progressDeadlineSeconds: run.patience.seconds },
+  });
+}
+
+/** What the first member's restore container says, once it has failed for good. */
+async function restoreComplaint(
+  { session: { api }, plan }: EtcdRun,
+  live: LiveEtcd,
+): Promise<string | undefined> {
+  const failing = (await memberPods(api, live)).find(({ status }) =>
+    status?.initContainerStatuses?.some(
+      ({ name, restartCount = 0, state }) =>
+        name === RESTORE_CONTAINER &&
+        restartCount >= RESTORE_ATTEMPTS - 1 &&
+        !state?.running &&
+        state?.terminated?.exitCode !== 0,
+    ),
+  );
+  if (!failing) return undefined;
+  const pod = { name: failing.metadata.name, namespace: plan.namespace };
+  return api.logs(pod, RESTORE_CONTAINER).then(lastComplaint, (error: unknown) => {
+    if (error instanceof ApiError && error.status >= 400 && error.status < 500)
+      return error.message;
+    throw error;
+  });
+}
+
+async function recovered(run: EtcdRun, live: LiveEtcd): Promise<Pending | undefined> {
+  try {
+    const pending = await etcdUnhealthy(run.session.api, live);
+    const complaint = pending && (await restoreComplaint(run, live));
+    if (!complaint) return pending;
+    throw new Failure(
+      'RecoveryFailed',
+      `the first member of ${live.metadata.name} cannot restore, and its log says "${complaint}"`,
+    );
+  } catch (error) {
+    // One that clients could reach may have taken writes, so a rerun never deletes it.
+    const disposable = live.metadata.name !== run.plan.name || !live.status?.clusterID;
+    if (error instanceof Failure && disposable) await run.save({ failedUid: live.metadata.uid });
+    throw error;
+  }
+}
+
+/** Creates the cluster unless it is there with our mark, and waits for every member. */
+export async function recoverEtcd(run: EtcdRun, manifest: EtcdClusterManifest): Promise<LiveEtcd> {
+  const { name } = manifest.metadata;
+  const { failedUid, id } = run.record;
+  const neverServed = (live: LiveEtcd): boolean =>
+    name !== run.plan.name || !live.status?.clusterID;
+  if (failedUid)
+    await removeCluster(run, name, (live) => live.metadata.uid === failedUid && neverServed(live));
+  return run.until(run.patience, async () => {
+    const found = await run.cluster(name);
+    const blocked = found ? undefined : await leftovers(run, name);
+    if (blocked) return blocked;
+    const live = found ?? (await createCluster(run, manifest));
+    if (markOf(live) !== id)
+      throw foreignCluster(live, 'find out whose it is, and remove it if it holds nothing');
+    return (await recovered(run, live)) ?? live;
+  });
+}
+
+/** What shows that the members do not all hold the snapshot's data. */
+export function disagreement(
+  readings: readonly MemberReading[],
+  keys: number,
+  members: number,
+): string | undefined {
+  if (readings.length !== members) return `${readings.length} of ${members} members answered`;
+  const hashes = new Set<number>();
+  for (const reading of readings) {
+    if ('fault' in reading) return `member ${reading.member} answers "${reading.fault}"`;
+    if (reading.keys !== keys)
+      return `member ${reading.member} has ${reading.keys} keys, not ${keys}`;
+    hashes.add(reading.hash);
+  }
+  return hashes.size > 1 ? "the members' hashes differ" : undefined;
+}
+
+/** Reads at the snapshot's own revision, which later writes and expiring leases do not change. */
+export async function verifyEtcd(run: EtcdRun, live: LiveEtcd): Promise<void> {
+  const { session, plan, record } = run;
+  const { revision = 0, keys = 0 } = record.expected ?? {};
+  // A member that has just joined may still be catching up.
+  await run.until({ seconds: 60, interval: 3 }, async () => {
+    const members = (await memberPods(session.api, live)).map(({ metadata }) => metadata.name);
+    const fault = disagreement(
+      await session.members.read(plan, live, members, revision),
+      keys,
+      live.spec.replicas,
+    );
+    return fault
+      ? new Pending(`waiting for the snapshot's data on every member`, 'VerifyFailed', fault)
+      : undefined;
+  });
+  session.progress(
+    `every member of ${live.metadata.name} has the snapshot's ${keys} keys at revision ${revision}`,
+  );
+}

@@ -1,0 +1,89 @@
+import type { EtcdClusterManifest } from '../../constructs/etcd-manifest';
+import { KINDS } from '../../constructs/kinds';
+import { merge } from '../../constructs/merge';
+import { ANNOTATIONS, hostNames, LABELS } from '../../constructs/names';
+import { type ObjectRef, ref } from '../cluster/api';
+import { markOf } from '../restore/assess';
+import { scratchName } from '../restore/manifests';
+import { removeCluster } from '../restore/steps/lifecycle';
+import { recoverEtcd, restoredManifest, verifyEtcd } from './recover';
+import type { EtcdRun, EtcdStep } from './run';
+
+const DAY = 86_400_000;
+
+function certificateRef(run: EtcdRun): ObjectRef {
+  return ref(KINDS.secret, `${scratchName(run)}-tls`, run.plan.namespace);
+}
+
+/** The real certificates do not bear the scratch cluster's name, and authentication needs TLS. */
+async function provideCertificate(run: EtcdRun): Promise<void> {
+  const { session, plan } = run;
+  const at = certificateRef(run);
+  if (await session.api.get(at)) return;
+  const name = scratchName(run);
+  const now = session.clock.now().getTime();
+  const { selfSigned } = await import('../secrets/certificates.js');
+  const { certificate, key } = await selfSigned({
+    commonName: 'root',
+    use: 'both',
+    hosts: [name, `*.${name}`, `${name}-client`]
+      .flatMap((host) => hostNames(host, plan.namespace))
+      .concat('localhost'),
+    notBefore: new Date(now - DAY),
+    notAfter: new Date(now + 30 * DAY),
+  });
+  const stringData = { 'tls.crt': certificate, 'tls.key': key, 'ca.crt': certificate };
+  await session.api.create({
+    ...at,
+    metadata: { ...at.metadata, labels: { [LABELS.etcd]: plan.name } },
+    stringData,
+  });
+}
+
+/** One member that nothing protects. */
+function scratchManifest(run: EtcdRun): EtcdClusterManifest {
+  const cluster = restoredManifest(run);
+  const { id } = run.change;
+  const secret = { name: certificateRef(run).metadata.name };
+  const client = cluster.spec.tls?.client;
+  const tls = client && {
+    client: {
+      serverSecretRef: secret,
+      operatorClientSecretRef: client.operatorClientSecretRef && secret,
+    },
+  };
+  const spec = merge(
+    { ...cluster.spec, tls },
+    { replicas: 1, affinity: { podAntiAffinity: null }, topologySpreadConstraints: null },
+  );
+  const annotations = { [ANNOTATIONS.generation]: id, [ANNOTATIONS.restore]: id };
+  return {
+    ...cluster,
+    metadata: { ...cluster.metadata, name: scratchName(run), annotations },
+    spec,
+  };
+}
+
+export const rehearse: EtcdStep = {
+  name: 'rehearse',
+  says: 'rehearsing in a scratch cluster',
+  // With no old cluster there is nothing to lose, and the restore is its own rehearsal.
+  when: ({ record }) => record.old !== undefined,
+  async act(run) {
+    const manifest = scratchManifest(run);
+    if (manifest.spec.tls) await provideCertificate(run);
+    await verifyEtcd(run, await recoverEtcd(run, manifest));
+  },
+};
+
+export const tidy: EtcdStep = {
+  name: 'tidy',
+  says: 'removing the scratch cluster',
+  when: rehearse.when,
+  async act(run) {
+    await removeCluster(run, scratchName(run), (live) => markOf(live) === run.record.id);
+    const certificate = await run.session.api.get(certificateRef(run));
+    if (certificate?.metadata.labels?.[LABELS.etcd] === run.plan.name)
+      await run.session.api.delete(certificate);
+  },
+};

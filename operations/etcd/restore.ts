@@ -1,0 +1,125 @@
+// What both doors do for an etcd cluster before its manifest may be applied.
+import { randomUUID } from 'node:crypto';
+import type { EtcdChange, EtcdPlan } from '../../charts/etcd-plan';
+import { Failure } from '../failure';
+import { releaseOwnHolds } from '../gitops/hold';
+import { plannedEtcd } from '../plan';
+import { WITHDRAW } from '../restore/abort';
+import { markOf } from '../restore/assess';
+import { drive, takeLock, takeOverToAbort } from '../restore/drive';
+import { openJournal, type RestoreRecord } from '../restore/journal';
+import { setRetention } from '../restore/steps/volumes';
+import { etcdRequest } from '../restore/subject';
+import type { Session } from '../session';
+import { retrying } from '../wait';
+import { assessEtcd, type EtcdAssessment } from './assess';
+import type { EtcdObject } from './health';
+import { lostCluster, ownSnapshots } from './lost-cluster';
+import { inspectEtcd } from './preflight';
+import { ETCD_PROTOCOL, hasReached, waysBack } from './protocol';
+import { tidy } from './rehearsal';
+import { EtcdRun } from './run';
+
+export function assessLiveEtcd(session: Session, plan: EtcdPlan): Promise<EtcdAssessment> {
+  return retrying(session, async () => {
+    const { journal } = await openJournal(session.api, plan);
+    return assessEtcd(plan, journal, await session.api.get<EtcdObject>(plannedEtcd(plan)));
+  });
+}
+
+function newRecord({ clock }: Session, change: EtcdChange): RestoreRecord {
+  const { id, mode, snapshot } = change;
+  return {
+    id,
+    mode,
+    request: etcdRequest(change),
+    entry: { id, to: { snapshot } },
+    state: 'running',
+    step: 'provide',
+    runner: randomUUID(),
+    startedAt: clock.now().toISOString(),
+    snapshot,
+  };
+}
+
+/** The checks that need no write, without taking the lock. Resolves to what they found. */
+export function dryRunEtcd(session: Session, plan: EtcdPlan, change: EtcdChange): Promise<string> {
+  return retrying(session, () =>
+    inspectEtcd(new EtcdRun(session, plan, change, newRecord(session, change))),
+  );
+}
+
+/** Lets a cluster start empty only when nothing shows that it ever held data. */
+async function requireFirstStart(session: Session, plan: EtcdPlan): Promise<void> {
+  const newest = (await ownSnapshots(session, plan)).at(-1);
+  if (newest) throw lostCluster(session, plan, newest);
+  const last = plan.history.at(-1);
+  if (!last) return;
+  const fix = last.mode === 'copy' ? 'to copy again, give "copyOf" a new id' : 'append a new entry';
+  throw new Failure(
+    'ArchiveExists',
+    `etcd ${plan.name} does not exist, and "${last.id}" is never run twice; ${fix}`,
+  );
+}
+
+/** Runs the restore that is due, from wherever the journal says. Resolves to its record, if any. */
+export async function convergeEtcd(
+  session: Session,
+  plan: EtcdPlan,
+): Promise<RestoreRecord | undefined> {
+  const run = await retrying(session, async () => {
+    // The journal is read first: a later write of it then proves that both readings still hold.
+    const opened = await openJournal(session.api, plan);
+    const assessment = assessEtcd(
+      plan,
+      opened.journal,
+      await session.api.get<EtcdObject>(plannedEtcd(plan)),
+    );
+    if (assessment.need === 'start') await requireFirstStart(session, plan);
+    if (assessment.need !== 'restore') return undefined;
+    const { change, resuming } = assessment;
+    return new EtcdRun(
+      session,
+      plan,
+      change,
+      await takeLock(opened, newRecord(session, change), resuming),
+    );
+  });
+  return run && drive(run, ETCD_PROTOCOL);
+}
+
+async function undo(run: EtcdRun): Promise<void> {
+  const { plan, record } = run;
+  const live = await run.cluster(plan.name);
+  const present = live?.metadata.deletionTimestamp ? undefined : live;
+  const isOld = present !== undefined && present.metadata.uid === record.old?.uid;
+  if (isOld) await run.patch(present, { metadata: { annotations: run.abortStamp } });
+  await tidy.act(run);
+
+  if (present && !isOld && markOf(present) === record.id) {
+    // The operator's Services lead to it from its first member on, so it may have taken writes.
+    const state = hasReached(record, 'rearm') ? 'may have no snapshot' : 'is NOT verified';
+    const stands = `the new cluster exists, so the restore stands and its entry must stay. It ${state}`;
+    return run.end('finished', [stands, ...waysBack(record)].join('; '));
+  }
+  if (isOld) await setRetention(run, false);
+  if (isOld || record.mode === 'copy' || !hasReached(record, 'hold')) {
+    await releaseOwnHolds(run);
+    return run.end('aborted', `no data was touched. ${WITHDRAW}`);
+  }
+  // Released without a cluster, GitOps would start an empty one.
+  const gone = [`NO cluster serves ${plan.name}, and GitOps stays held`, ...waysBack(record)].join(
+    '; ',
+  );
+  return run.end('aborted', `${gone}. ${WITHDRAW}, and start a new restore`);
+}
+
+/** Ends the restore that is under way, and says in its record what state that leaves. */
+export async function abortEtcdRestore(session: Session, plan: EtcdPlan): Promise<RestoreRecord> {
+  const record = await takeOverToAbort(session, plan);
+  const change = plan.history.at(-1);
+  if (!change) throw new Error('the record that was taken over is not of this plan');
+  const run = new EtcdRun(session, plan, change, record);
+  await retrying(session, () => undo(run));
+  return run.record;
+}

@@ -1,0 +1,148 @@
+import { randomBytes } from 'node:crypto';
+import { type SnapshotJob, snapshotKey, snapshotLocation } from '../../constructs/etcd-manifest';
+import { KINDS } from '../../constructs/kinds';
+import type { Manifest } from '../../constructs/manifest';
+import { ANNOTATIONS, LABELS } from '../../constructs/names';
+import { type Live, ref } from '../cluster/api';
+import type { Condition } from '../cluster/live-objects';
+import { Failure } from '../failure';
+import { concurrent } from '../restore/history-check';
+import { activeRecord, isHistory, type Journal, openJournal } from '../restore/journal';
+import type { Session } from '../session';
+import { Pending, retrying, waitUntil } from '../wait';
+import { type EtcdObject, hasQuorum, type LiveEtcd } from './health';
+import type { SnapshotRecord, SnapshotStore } from './snapshot-store';
+
+type Surroundings = Pick<Session, 'api' | 'clock' | 'progress'>;
+
+interface SnapshotObject extends Manifest {
+  readonly status?: {
+    readonly phase?: string;
+    readonly conditions?: readonly Condition[];
+    readonly artifact?: {
+      readonly uri?: string;
+      readonly sizeBytes?: number;
+      readonly checksum?: string;
+    };
+  };
+}
+
+/** The operator's own limit is half an hour. */
+const SNAPSHOT_SECONDS = 2000;
+
+/** Unique to the run: the operator would answer a used name with the old snapshot. */
+function snapshotName(cluster: string, now: Date): string {
+  const stamp = now.toISOString().slice(0, 19).replace(/[-:]/g, '').replace('T', '-');
+  return `${cluster}-${stamp}-${randomBytes(2).toString('hex')}`;
+}
+
+function upload(
+  session: Surroundings,
+  job: SnapshotJob,
+  name: string,
+): Promise<Live<SnapshotObject>> {
+  const { api } = session;
+  const manifest = {
+    ...KINDS.etcdSnapshot,
+    metadata: { name, namespace: job.namespace, labels: { [LABELS.etcd]: job.name } },
+    spec: { clusterRef: { name: job.name }, destination: snapshotLocation(job.folder) },
+  };
+  return waitUntil(session, { seconds: SNAPSHOT_SECONDS }, async () => {
+    const live =
+      (await api.get<SnapshotObject>(manifest)) ?? (await api.create<SnapshotObject>(manifest));
+    const { phase = 'Pending', conditions } = live.status ?? {};
+    const see = `see "kubectl -n ${job.namespace} logs job/${name}-snapshot"`;
+    if (phase === 'Failed')
+      throw new Failure('BackupFailed', `${conditions?.[0]?.message}; ${see}`);
+    return phase === 'Complete'
+      ? live
+      : new Pending(`waiting for snapshot ${name}`, 'BackupFailed', see);
+  });
+}
+
+/** Takes a snapshot, reads it back, and only then records it beside its object. */
+export async function saveSnapshot(
+  session: Surroundings,
+  store: SnapshotStore,
+  job: SnapshotJob,
+  cluster: LiveEtcd,
+): Promise<SnapshotRecord> {
+  const takenAt = session.clock.now();
+  const name = snapshotName(job.name, takenAt);
+  await retrying(session, () => store.ensureBucket());
+  const live = await upload(session, job, name);
+
+  const uri = `s3://${job.folder.bucket}/${snapshotKey(job.folder, name)}`;
+  const sent = live.status?.artifact;
+  const found = await retrying(session, () => store.examine(name));
+  if ('fault' in found || sent?.uri !== uri || sent.checksum !== found.facts.checksum) {
+    const fault = 'fault' in found ? found.fault : `the operator sent other bytes, to ${sent?.uri}`;
+    throw new Failure(
+      'BadSnapshot',
+      `${uri} does not count: ${fault}; check the store, and try again`,
+    );
+  }
+  const record: SnapshotRecord = {
+    version: 1,
+    name,
+    uri,
+    ...found.facts,
+    etcdVersion: cluster.status?.observed?.version ?? cluster.spec.version,
+    auth: cluster.status?.authEnabled === true,
+    takenAt: takenAt.toISOString(),
+    generation: cluster.metadata.annotations?.[ANNOTATIONS.generation],
+  };
+  await retrying(session, () => store.record(record));
+  await retrying(session, () => session.api.delete(live));
+  return record;
+}
+
+/** Beyond the newest `keep`, and never the one just verified or one that a restore names. */
+export function expired(
+  records: readonly SnapshotRecord[],
+  job: SnapshotJob,
+  journal: Journal,
+  verified: string,
+): string[] {
+  if (job.keep === undefined || activeRecord(journal)) return [];
+  const named = journal.restores
+    .filter(isHistory)
+    .flatMap(({ snapshot, safety }) => [snapshot, safety]);
+  const kept = new Set([verified, ...job.pinned, ...named]);
+  return records
+    .slice(0, -Math.max(1, job.keep))
+    .map(({ name }) => name)
+    .filter((name) => !kept.has(name));
+}
+
+/** What the schedule and `keelson backup` do: a verified snapshot, then retention. */
+export async function takeSnapshot(
+  session: Surroundings,
+  store: SnapshotStore,
+  job: SnapshotJob,
+): Promise<SnapshotRecord> {
+  const { api } = session;
+  const subject = { kind: 'etcd', name: job.name, namespace: job.namespace } as const;
+  const cluster = await retrying(session, async () => {
+    const active = activeRecord((await openJournal(api, subject)).journal);
+    if (active) throw concurrent(subject, active);
+    return api.get<EtcdObject>(ref(KINDS.etcdCluster, job.name, job.namespace));
+  });
+  if (!cluster || !hasQuorum(cluster)) {
+    const state = cluster ? 'has no quorum' : 'does not exist';
+    throw new Failure(
+      'BackupFailed',
+      `EtcdCluster ${job.namespace}/${job.name} ${state}; bring it up, or restore it`,
+    );
+  }
+  const record = await saveSnapshot(session, store, job, cluster);
+  if (job.keep === undefined) return record;
+  await retrying(session, async () => {
+    const { records } = await store.list();
+    const names = expired(records, job, (await openJournal(api, subject)).journal, record.name);
+    if (names.length === 0) return;
+    await store.remove(names);
+    session.progress(`retention removed ${names.join(', ')}`);
+  });
+  return record;
+}

@@ -1,0 +1,123 @@
+import { randomUUID } from 'node:crypto';
+import { UserError } from '../../charts/problem';
+import { isPassing } from '../cluster/api';
+import { Failure } from '../failure';
+import { releaseOwnHolds } from '../gitops/hold';
+import type { Session } from '../session';
+import { retrying } from '../wait';
+import { concurrent } from './history-check';
+import {
+  activeRecord,
+  openJournal,
+  type OpenJournal,
+  type RestoreRecord,
+  withRecord,
+} from './journal';
+import type { JournalledRun, JournalledStep } from './journalled-run';
+import { asSource } from './restore';
+import { type Plan, requestsOf } from './subject';
+
+export interface Protocol<Run> {
+  readonly steps: readonly JournalledStep<Run>[];
+  /** Whether it can still be refused, or begun afresh, without a trace. */
+  hasOnlyLooked(run: Run): boolean;
+  /** What clients see while it stands where the journal says. */
+  situation(record: RestoreRecord): string;
+  summary(run: Run): string;
+}
+
+/** Writes a new record, or takes over the one that is under way. Fails if the journal has moved. */
+export async function takeLock(
+  opened: OpenJournal,
+  fresh: RestoreRecord,
+  resuming?: RestoreRecord,
+): Promise<RestoreRecord> {
+  const { entry, runner } = fresh;
+  const record: RestoreRecord = { ...fresh, ...resuming, entry, runner, state: 'running' };
+  await opened.write(withRecord(opened.journal, record));
+  return record;
+}
+
+async function fail<Run extends JournalledRun>(
+  run: Run,
+  protocol: Protocol<Run>,
+  error: UserError,
+): Promise<never> {
+  const { id, step } = run.record;
+  if (protocol.hasOnlyLooked(run)) {
+    await releaseOwnHolds(run);
+    await run.end('refused', error.message);
+    error.message += `\nRestore "${id}" was refused, and nothing was changed.`;
+    throw error;
+  }
+  await run.save({ state: 'failed', outcome: error.message });
+  const command = `keelson restore ${run.database.environment} ${run.database.name}`;
+  error.message +=
+    `\nRestore "${id}" stopped at step ${step}. ${protocol.situation(run.record)}.` +
+    `\nPut the cause right and run "${command}", or end it with "${command} --abort".`;
+  throw error;
+}
+
+async function runSteps<Run extends JournalledRun>(
+  run: Run,
+  protocol: Protocol<Run>,
+): Promise<void> {
+  const { session } = run;
+  const { steps } = protocol;
+  // What was only looked at may have changed since, so it is looked at again.
+  const start = protocol.hasOnlyLooked(run)
+    ? 0
+    : steps.findIndex(({ name }) => name === run.record.step);
+  if (start < 0) {
+    throw new UserError(`the journal is at step "${run.record.step}", which needs a newer Keelson`);
+  }
+  for (const [index, step] of steps.entries()) {
+    if (index < start || step.when?.(run) === false) continue;
+    await run.save({ step: step.name });
+    session.progress(`[${index + 1}/${steps.length}] ${step.name}: ${step.says}`);
+    await retrying(session, async () => {
+      await run.confirmLock();
+      await step.act(run);
+    });
+    if (run.record.state === 'paused') return;
+  }
+  await run.end('finished', protocol.summary(run));
+}
+
+/** Runs the steps from wherever the journal says. Resolves to the record, finished or paused. */
+export async function drive<Run extends JournalledRun>(
+  run: Run,
+  protocol: Protocol<Run>,
+): Promise<RestoreRecord> {
+  try {
+    await runSteps(run, protocol);
+    return run.record;
+  } catch (error) {
+    // With the API out of reach, or the lock lost, the journal is not ours to write.
+    const cannotRecord =
+      isPassing(error) || (error instanceof Failure && error.reason === 'TakenOver');
+    if (!(error instanceof UserError) || cannotRecord) throw error;
+    return fail(run, protocol, error);
+  }
+}
+
+/** Takes the lock from the restore that is under way, in order to end it. */
+export function takeOverToAbort(session: Session, plan: Plan): Promise<RestoreRecord> {
+  return retrying(session, async () => {
+    const { journal, write } = await openJournal(session.api, plan);
+    const active = activeRecord(journal);
+    if (!active) throw new Failure('NothingToDo', `no restore of ${plan.name} is under way`);
+    const last = requestsOf(plan, active.table).at(-1);
+    if (last?.id !== active.id) throw concurrent(plan, active);
+    if (last.request !== active.request) {
+      const fault = `restore "${active.id}" began as ${asSource(active.entry)}, and the file now differs`;
+      throw new Failure(
+        'HistoryRewritten',
+        `${fault}; put that back or remove the entry, then abort`,
+      );
+    }
+    const record = { ...active, runner: randomUUID(), aborting: true };
+    await write(withRecord(journal, record));
+    return record;
+  });
+}

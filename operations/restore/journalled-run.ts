@@ -1,0 +1,103 @@
+import type { Fields, Manifest, ObjectType } from '../../constructs/manifest';
+import { type Live, ref } from '../cluster/api';
+import { Failure } from '../failure';
+import type { Session } from '../session';
+import { type Patience, type Pending, retrying, waitUntil } from '../wait';
+import {
+  activeRecord,
+  type Journal,
+  openJournal,
+  type OpenJournal,
+  type RestoreRecord,
+} from './journal';
+import type { Plan, Subject } from './subject';
+
+const ABORTED = 'keelson.dev/aborted';
+
+/** A step must be safe to enter again at any point, since a run can be killed between any two calls. */
+export interface JournalledStep<Run> {
+  /** Stored in journals, so it never changes. */
+  readonly name: string;
+  readonly says: string;
+  readonly when?: (run: Run) => boolean;
+  readonly act: (run: Run) => Promise<void>;
+}
+
+/** One process's turn at a restore. It holds the lock until another process takes over. */
+export abstract class JournalledRun<Cluster extends Manifest = Manifest> {
+  /** The kind that holds the data, and the label with its name that its operator puts on all it makes. */
+  abstract readonly clusterType: ObjectType;
+  abstract readonly clusterLabel: string;
+  /** For steps whose length depends on the size of the data. */
+  readonly patience: Patience;
+
+  constructor(
+    readonly session: Session,
+    readonly database: Plan & Subject,
+    public record: RestoreRecord,
+    timeoutMinutes: number,
+  ) {
+    this.patience = { seconds: timeoutMinutes * 60 };
+  }
+
+  /** Throws if another process has taken the restore over, or ended it. */
+  async confirmLock(): Promise<OpenJournal> {
+    const opened = await openJournal(this.session.api, this.database);
+    const { id, runner } = this.record;
+    if (opened.journal.restores.some((record) => record.id === id && record.runner === runner))
+      return opened;
+    const successor = activeRecord(opened.journal) ? 'is carrying on with it' : 'has ended it';
+    throw new Failure('TakenOver', `another process took over restore "${id}" and ${successor}`);
+  }
+
+  async save(
+    fields: Partial<RestoreRecord>,
+    edit = (journal: Journal): Journal => journal,
+  ): Promise<void> {
+    const next = { ...this.record, ...fields };
+    await retrying(this.session, async () => {
+      const { journal, write } = await this.confirmLock();
+      const restores = journal.restores.map((record) => (record.id === next.id ? next : record));
+      await write(edit({ ...journal, restores }));
+    });
+    this.record = next;
+  }
+
+  /** Lands only on what was read, and only if the lock was ours after that reading. */
+  async patch(object: Live, fields: Fields & { readonly metadata?: Fields }): Promise<void> {
+    await this.confirmLock();
+    const { resourceVersion } = object.metadata;
+    await this.session.api.patch(object, {
+      ...fields,
+      metadata: { ...fields.metadata, resourceVersion },
+    });
+  }
+
+  /** Annotations that make an abort's patch a change, so that one the ousted process still sends fails. */
+  get abortStamp(): Fields {
+    return this.record.aborting ? { [ABORTED]: this.record.runner } : {};
+  }
+
+  end(state: 'finished' | 'refused' | 'aborted', outcome: string): Promise<void> {
+    return this.save({ state, outcome, endedAt: this.session.clock.now().toISOString() });
+  }
+
+  /** Repeats an attempt for as long as this process holds the lock. */
+  until<T>(patience: Patience, attempt: () => Promise<T | Pending>): Promise<T> {
+    return waitUntil(this.session, patience, async () => {
+      await this.confirmLock();
+      return attempt();
+    });
+  }
+
+  cluster(name: string): Promise<Live<Cluster> | undefined> {
+    return this.session.api.get<Cluster>(ref(this.clusterType, name, this.database.namespace));
+  }
+
+  /** The Cluster that is being replaced, for as long as the journalled UID lives. */
+  async oldCluster(): Promise<Live<Cluster> | undefined> {
+    const { old } = this.record;
+    const live = old && (await this.cluster(old.name));
+    return live?.metadata.uid === old?.uid ? live : undefined;
+  }
+}
