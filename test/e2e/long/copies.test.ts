@@ -55,7 +55,8 @@ test('a copy in another namespace has the latest rows, and never writes to its s
     ),
   ).toBe('4');
   expect(await shop.rows()).toBe('a,b,c');
-  expect(await shop.store(`fs.tree ${shop.archivePath('orders')}`)).not.toContain('00000002');
+  // The copy is on timeline 2, with which the name of any file of its own would start.
+  expect(await shop.store(`fs.tree ${shop.archivePath('orders')}`)).not.toContain('─00000002');
   await project.expectNoChanges();
 });
 
