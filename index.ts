@@ -1,9 +1,11 @@
 export * from './charts/define-environment';
+export type { EtcdPlan } from './charts/etcd-plan';
 export { gitopsTree } from './charts/gitops-tree';
 export { EnvironmentError, type Problem } from './charts/problem';
 export { render } from './charts/render';
 export type { DatabasePlan, Rendering, Unit } from './charts/rendering';
 export type { Environment } from './charts/schema/environment';
+export type { TemplateContext } from './charts/template';
 export { Alerts, type AlertsProps } from './constructs/alerts';
 export { Application, type ApplicationProps } from './constructs/application';
 export { BarmanCloudPlugin, type BarmanCloudPluginProps } from './constructs/barman-cloud-plugin';
@@ -15,6 +17,13 @@ export {
 export { ALERT_POD_LABELS, databaseAlerts } from './constructs/database-alerts';
 export type { DatabaseConnection } from './constructs/database-connection';
 export { DatabaseIdentity, type DatabaseIdentityProps } from './constructs/database-identity';
+export { EtcdCluster, type EtcdClusterProps } from './constructs/etcd-cluster';
+export type { SnapshotFolder, SnapshotJob } from './constructs/etcd-manifest';
+export { EtcdOperator, type EtcdOperatorProps } from './constructs/etcd-operator';
+export {
+  EtcdSnapshotSchedule,
+  type EtcdSnapshotScheduleProps,
+} from './constructs/etcd-snapshot-schedule';
 export { type SecretRequest, secretsIn } from './constructs/generated-secret';
 export { GenerationPolicy, type GenerationPolicyProps } from './constructs/generation-policy';
 export { InClusterStore, type InClusterStoreProps } from './constructs/in-cluster-store';

@@ -12,16 +12,22 @@ export interface ParsedEnvironment {
   readonly problems: readonly Problem[];
 }
 
-const NOT_BUILT = new Map([
-  ['etcd', 'etcd clusters'],
-  ['etcdStrategies', 'etcd backups'],
-  ['replicas', 'replicas for restore drills'],
-]);
+/** Keys that are no setting, and for which there is more to say than that. */
+const EXPLAINED: readonly (readonly [path: RegExp, message: string])[] = [
+  [/^replicas$/, 'replicas for restore drills are not built yet; remove this section'],
+  [
+    /^(etcdStrategies\.[^.]+|etcd\.[^.]+\.backup)\.pvc$/,
+    'could not be restored from, since the operator reads a volume at another path than it wrote; use a strategy with "s3" or "store"',
+  ],
+  [
+    /^etcd\.[^.]+\.placement\.(tolerations|priorityClassName)$/,
+    'cannot be passed on, since an EtcdCluster has no such field; remove it',
+  ],
+];
 
 function inPlainWords(fault: SchemaProblem): Problem {
   const { path } = fault;
-  const feature = NOT_BUILT.get(path);
-  const message = feature ? `${feature} are not built yet; remove this section` : fault.message;
+  const [, message = fault.message] = EXPLAINED.find(([known]) => known.test(path)) ?? [];
   return { path, message };
 }
 

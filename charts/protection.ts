@@ -3,7 +3,14 @@ import type { Manifest } from '../constructs/manifest';
 import { merge } from '../constructs/merge';
 import { ANNOTATIONS } from '../constructs/names';
 
-const HOLDS_DATA = [KINDS.namespace, KINDS.cluster, KINDS.objectStore, KINDS.claim, KINDS.volume];
+export const HOLDS_DATA = [
+  KINDS.namespace,
+  KINDS.cluster,
+  KINDS.etcdCluster,
+  KINDS.objectStore,
+  KINDS.claim,
+  KINDS.volume,
+];
 
 export const NEVER_PRUNED = {
   'kustomize.toolkit.fluxcd.io/prune': 'disabled',

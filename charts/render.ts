@@ -2,6 +2,7 @@ import type { DatabaseIdentity } from '../constructs/database-identity';
 import { RENDERING_CHECKS, SETTING_CHECKS } from './checks';
 import { withSoundShapes } from './checks/rendered';
 import { checkDatabaseNames } from './database-name-checks';
+import { resolveEtcd } from './etcd-history';
 import { applyOverrides } from './overrides';
 import { parseEnvironment } from './parse-environment';
 import { EnvironmentError, type Problem } from './problem';
@@ -10,6 +11,7 @@ import type { Environment } from './schema/environment';
 import { addAdmission } from './units/admission';
 import { addApp } from './units/app';
 import { addDatabase, databasePlan } from './units/database';
+import { addEtcd, etcdPlan } from './units/etcd';
 import { addNamespaces } from './units/namespaces';
 import { unknownPolicyEntries } from './units/network-policies';
 import { addOperators } from './units/operators';
@@ -46,6 +48,7 @@ function addWorkloads(builder: UnitBuilder, refused: ReadonlySet<string>): Datab
 function build(environment: Environment, whole: boolean): [Rendering, Problem[]] {
   const builder = new UnitBuilder(environment);
   SETTING_CHECKS.flatMap((check) => check(environment)).forEach(builder.report);
+  const clusters = resolveEtcd(environment, builder.report);
   const refusals = builder.problems.filter(({ warning }) => !warning);
   const refused = new Set(refusals.map(({ path }) => path.split(/[.[]/, 2).join('.')));
   if (whole) unknownPolicyEntries(environment).forEach(builder.report);
@@ -57,10 +60,16 @@ function build(environment: Environment, whole: boolean): [Rendering, Problem[]]
   builder.add({
     name: UNIT_NAMES.objects,
     path: 'objects',
-    dependsOn: [UNIT_NAMES.namespaces, UNIT_NAMES.operator, UNIT_NAMES.certManager],
+    dependsOn: [
+      UNIT_NAMES.namespaces,
+      UNIT_NAMES.operator,
+      UNIT_NAMES.etcdOperator,
+      UNIT_NAMES.certManager,
+    ],
     objects: environment.objects,
   });
-  addInClusterStores(builder);
+  addInClusterStores(builder, clusters);
+  for (const cluster of clusters) addEtcd(builder, cluster, clusters);
   const identities = addWorkloads(builder, refused);
 
   // With entries left out, an override could seem to select nothing.
@@ -70,7 +79,10 @@ function build(environment: Environment, whole: boolean): [Rendering, Problem[]]
   const databases = identities.map((identity) =>
     databasePlan(environment, identity, byName.get(UNIT_NAMES.database(identity.name))),
   );
-  const rendering = { environment, units, databases, etcd: [], warnings: [] };
+  const etcd = clusters.map((cluster) =>
+    etcdPlan(environment, cluster, clusters, byName.get(UNIT_NAMES.etcd(cluster.name))),
+  );
+  const rendering = { environment, units, databases, etcd, warnings: [] };
   return [
     rendering,
     [

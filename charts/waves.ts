@@ -7,8 +7,8 @@ export type Wave = (typeof WAVES)[number];
 
 const MEMBERS: readonly (readonly [Wave, readonly ObjectType[]])[] = [
   ['foundations', [KINDS.namespace, KINDS.crd, KINDS.storageClass, KINDS.admissionPolicy]],
-  ['workloads', [KINDS.deployment, KINDS.cluster]],
-  ['followers', [KINDS.pooler, KINDS.database, KINDS.scheduledBackup]],
+  ['workloads', [KINDS.deployment, KINDS.cluster, KINDS.etcdCluster]],
+  ['followers', [KINDS.pooler, KINDS.database, KINDS.scheduledBackup, KINDS.cronJob]],
 ];
 
 export function waveOf(object: ObjectType): Wave {

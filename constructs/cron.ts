@@ -60,3 +60,17 @@ export function toSixFields(schedule: string): string {
   if (!parsed) throw new Error(`schedule "${schedule}" would never run; ${SCHEDULE_FORMS}`);
   return parsed;
 }
+
+export const FIVE_FIELD_FORMS =
+  'use five cron fields such as "0 2 * * *", or a word such as "@daily"';
+
+/** A CronJob has no field for seconds. */
+export function parseFiveFields(schedule: string): string | undefined {
+  return /^0 (.*)/.exec(parseSchedule(schedule) ?? '')?.[1];
+}
+
+export function toFiveFields(schedule: string): string {
+  const parsed = parseFiveFields(schedule);
+  if (!parsed) throw new Error(`schedule "${schedule}" would never run; ${FIVE_FIELD_FORMS}`);
+  return parsed;
+}

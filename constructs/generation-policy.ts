@@ -6,6 +6,10 @@ import { ANNOTATIONS, BARMAN_PLUGIN, LABELS } from './names';
 export interface GenerationPolicyProps {
   /** Starts the names of its cluster-wide objects. */
   readonly name: string;
+  /** Guards CloudNativePG's objects. @default true */
+  readonly databases?: boolean;
+  /** Guards EtcdClusters. @default false */
+  readonly etcd?: boolean;
 }
 
 const annotation = (object: string, key: string): string =>
@@ -19,11 +23,16 @@ const archives = (object: string): string =>
 const RUN_IT =
   'Run "keelson restore" or "pulumi up" if the tree is ahead, and render it again if it is behind';
 
+const CREATED_BY_ITS_RESTORE =
+  `oldObject != null || ${annotation('object', ANNOTATIONS.generation)} == ` +
+  annotation('object', ANNOTATIONS.restore);
+const SAME_GENERATION =
+  `oldObject == null || ${annotation('object', ANNOTATIONS.generation)} == ` +
+  annotation('oldObject', ANNOTATIONS.generation);
+
 const CLUSTER_RULES = [
   {
-    expression:
-      `oldObject != null || ${annotation('object', ANNOTATIONS.generation)} == ` +
-      annotation('object', ANNOTATIONS.restore),
+    expression: CREATED_BY_ITS_RESTORE,
     message: `only its restore may create a restored Cluster. ${RUN_IT}`,
   },
   {
@@ -33,9 +42,7 @@ const CLUSTER_RULES = [
     message: `a new archive name would split the archive of a live Cluster. ${RUN_IT}`,
   },
   {
-    expression:
-      `oldObject == null || ${annotation('object', ANNOTATIONS.generation)} == ` +
-      annotation('oldObject', ANNOTATIONS.generation),
+    expression: SAME_GENERATION,
     message: `this manifest is of another generation than the live Cluster. ${RUN_IT}`,
   },
   {
@@ -64,58 +71,85 @@ const FIRST_GENERATION_RULES = [
   },
 ];
 
-const OURS = { matchExpressions: [{ key: LABELS.database, operator: 'Exists' }] };
+const ETCD_RULES = [
+  {
+    expression: CREATED_BY_ITS_RESTORE,
+    message: `only its restore may create a restored EtcdCluster. ${RUN_IT}`,
+  },
+  {
+    expression: SAME_GENERATION,
+    message: `this manifest is of another generation than the live EtcdCluster. ${RUN_IT}`,
+  },
+];
 
-function matching(resources: string[], operations: string[]): Fields {
-  const rule = {
-    apiGroups: ['postgresql.cnpg.io'],
-    apiVersions: ['v1'],
-    resources,
-    operations,
+const FIRST_ETCD_RULES = [
+  {
+    expression:
+      `params.metadata.labels['${LABELS.etcd}'] != object.metadata.name || ` +
+      `${annotation('params', ANNOTATIONS.restored)} != 'true' || ${annotation('object', ANNOTATIONS.restore)} != ''`,
+    message:
+      'this etcd cluster was restored, so this EtcdCluster would serve empty in its place. Render the ' +
+      'tree again; to really start over, delete the ConfigMap <name>-etcd-restores',
+  },
+];
+
+const labelled = (key: string): Fields => ({ matchExpressions: [{ key, operator: 'Exists' }] });
+
+/** Matches the objects of one API version that bear our label. */
+const matcher =
+  ({ apiVersion }: ObjectType, label: string) =>
+  (resources: string[], operations: string[]): Fields => {
+    const [group, version] = apiVersion.split('/');
+    const rule = { apiGroups: [group], apiVersions: [version], resources, operations };
+    return { objectSelector: labelled(label), resourceRules: [rule] };
   };
-  return { objectSelector: OURS, resourceRules: [rule] };
-}
 
 /** Makes a tree harmless that is applied before its restore has run, or is stale after one. */
 export class GenerationPolicy extends Construct {
-  constructor(scope: Construct, id: string, { name }: GenerationPolicyProps) {
+  constructor(scope: Construct, id: string, props: GenerationPolicyProps) {
     super(scope, id);
+    if (props.databases ?? true) this.guardDatabases(props.name);
+    if (props.etcd) this.guardEtcd(props.name);
+  }
+
+  private guardDatabases(name: string): void {
+    const matching = matcher(KINDS.cluster, LABELS.database);
     this.add(`${name}-clusters`, {
       failurePolicy: 'Fail',
       matchConstraints: matching(['clusters'], ['CREATE', 'UPDATE']),
       validations: CLUSTER_RULES,
     });
     // A refused schedule also stops Flux from applying, and so pruning, the rest of a wrong tree.
-    const followers = ['poolers', 'scheduledbackups', 'databases'];
-    this.addAgainst(`${name}-followers`, KINDS.cluster, LABELS.database, followers, FOLLOWER_RULES);
-    this.addAgainst(
-      `${name}-first-generation`,
-      KINDS.configMap,
-      LABELS.journal,
-      ['clusters'],
-      FIRST_GENERATION_RULES,
-    );
+    this.addAgainst(`${name}-followers`, KINDS.cluster, LABELS.database, {
+      matchConstraints: matching(['poolers', 'scheduledbackups', 'databases'], ['CREATE']),
+      validations: FOLLOWER_RULES,
+    });
+    this.addAgainst(`${name}-first-generation`, KINDS.configMap, LABELS.journal, {
+      matchConstraints: matching(['clusters'], ['CREATE']),
+      validations: FIRST_GENERATION_RULES,
+    });
+  }
+
+  private guardEtcd(name: string): void {
+    const matching = matcher(KINDS.etcdCluster, LABELS.etcd);
+    this.add(`${name}-etcd-clusters`, {
+      failurePolicy: 'Fail',
+      matchConstraints: matching(['etcdclusters'], ['CREATE', 'UPDATE']),
+      validations: ETCD_RULES,
+    });
+    this.addAgainst(`${name}-etcd-first-generation`, KINDS.configMap, LABELS.etcd, {
+      matchConstraints: matching(['etcdclusters'], ['CREATE']),
+      validations: FIRST_ETCD_RULES,
+    });
   }
 
   /** Judges a new object against each labelled object of another kind in its namespace. */
-  private addAgainst(
-    name: string,
-    paramKind: ObjectType,
-    label: string,
-    resources: string[],
-    validations: Fields[],
-  ): void {
-    const selector = { matchExpressions: [{ key: label, operator: 'Exists' }] };
+  private addAgainst(name: string, paramKind: ObjectType, label: string, spec: Fields): void {
     this.add(
       name,
       // The API server learns of a new kind of parameter only some time after its CRD.
-      {
-        failurePolicy: 'Ignore',
-        paramKind,
-        matchConstraints: matching(resources, ['CREATE']),
-        validations,
-      },
-      { paramRef: { selector, parameterNotFoundAction: 'Allow' } },
+      { failurePolicy: 'Ignore', paramKind, ...spec },
+      { paramRef: { selector: labelled(label), parameterNotFoundAction: 'Allow' } },
     );
   }
 

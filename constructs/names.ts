@@ -35,6 +35,8 @@ export const ANNOTATIONS = {
 export const BARMAN_PLUGIN = 'barman-cloud.cloudnative-pg.io';
 export const POSTGRES_PORT = 5432;
 export const MAX_CLUSTER_NAME = 50;
+/** A snapshot adds 21 characters and its Job 9 more, and a Job's name is a label value. */
+export const MAX_ETCD_NAME = 33;
 
 export function shortHash(text: string): string {
   return createHash('sha256').update(text).digest('hex').slice(0, 8);
@@ -68,6 +70,9 @@ export const stableNames = {
   sourceStore: (database: string): string => `${database}-source`,
   etcdJournal: (etcd: string): string => `${etcd}-etcd-restores`,
   etcdService: (etcd: string): string => `${etcd}-voters`,
+  etcdSchedule: (etcd: string): string => `${etcd}-etcd-snapshots`,
+  etcdRootSecret: (etcd: string): string => `${etcd}-etcd-root`,
+  etcdTlsSecret: (etcd: string, use: string): string => `${etcd}-etcd-${use}-tls`,
   journal: (database: string): string => `${database}-restores`,
 } as const;
 

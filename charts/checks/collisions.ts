@@ -1,5 +1,6 @@
 import { apiGroup, describeObject, isKind, KINDS } from '../../constructs/kinds';
 import type { Manifest } from '../../constructs/manifest';
+import { stableNames } from '../../constructs/names';
 import type { Problem } from '../problem';
 import type { Rendering } from '../rendering';
 
@@ -14,11 +15,18 @@ function implied(object: Manifest): Manifest[] {
   if (isKind(object, KINDS.cluster)) {
     return ['rw', 'ro', 'r'].map((suffix) => service(`${name}-${suffix}`, namespace));
   }
+  if (isKind(object, KINDS.etcdCluster)) {
+    return [service(name, namespace), service(`${name}-client`, namespace)];
+  }
   if (!isKind(object, KINDS.pooler)) return [];
   return [service(name, namespace), { ...KINDS.deployment, metadata: { name, namespace } }];
 }
 
-function claims({ units, databases }: Rendering): (readonly [path: string, object: Manifest])[] {
+function claims({
+  units,
+  databases,
+  etcd,
+}: Rendering): (readonly [path: string, object: Manifest])[] {
   const rendered = units.flatMap(({ path, objects, secrets }) => {
     const generated = secrets
       .filter(({ recipe }) => recipe.kind !== 'external')
@@ -34,7 +42,21 @@ function claims({ units, databases }: Rendering): (readonly [path: string, objec
         ] as const,
     ),
   );
-  return [...rendered, ...hibernated].flatMap(([path, object]) =>
+  const journal = (name: string, namespace: string): Manifest => ({
+    ...KINDS.configMap,
+    metadata: { name, namespace },
+  });
+  const journals = [
+    ...databases.map(
+      ({ name, namespace }) =>
+        [`databases.${name}`, journal(stableNames.journal(name), namespace)] as const,
+    ),
+    ...etcd.map(
+      ({ name, namespace }) =>
+        [`etcd.${name}`, journal(stableNames.etcdJournal(name), namespace)] as const,
+    ),
+  ];
+  return [...rendered, ...hibernated, ...journals].flatMap(([path, object]) =>
     [object, ...implied(object)].map((claimed) => [path, claimed] as const),
   );
 }

@@ -7,6 +7,8 @@ import { checkArchives, checkCopies } from './archives';
 import { checkFirstLoads } from './bootstrap';
 import { checkClusters } from './cluster';
 import { checkCollisions } from './collisions';
+import { checkEtcd } from './etcd';
+import { checkEtcdClusters } from './etcd-cluster';
 import { checkDatabases, checkPoolers, checkSchedules } from './followers';
 import { checkHistories } from './history';
 import { checkImages } from './images';
@@ -40,6 +42,8 @@ export const RENDERING_CHECKS: readonly ((rendering: Rendering) => Problem[])[] 
   checkObjectStores,
   checkArchives,
   checkCopies,
+  checkEtcd,
+  checkEtcdClusters,
   checkCollisions,
   (rendering) => checkStaticVolumes(withSoundShapes(rendering)),
 ];

@@ -4,7 +4,7 @@ import { isKind, KINDS } from '../../constructs/kinds';
 import { isFields } from '../../constructs/merge';
 import { BARMAN_PLUGIN } from '../../constructs/names';
 import { show } from '../problem';
-import { isProtected } from '../protection';
+import { HOLDS_DATA, isProtected } from '../protection';
 import { valueAt } from '../schema/issues';
 import { suggest } from '../suggest';
 import { isNewerThanKnown } from './platform';
@@ -13,7 +13,6 @@ import { anyObject } from './views';
 
 type AnyObject = z.output<typeof anyObject>;
 
-const HOLDS_DATA = [KINDS.namespace, KINDS.cluster, KINDS.objectStore, KINDS.claim, KINDS.volume];
 const FLUX = 'kustomize.toolkit.fluxcd.io';
 const ARGO = 'argocd.argoproj.io/sync-options';
 const RECREATES = 'lets a conflict be settled by deleting this, and its data with it';
@@ -30,7 +29,7 @@ const DANGEROUS: readonly (readonly [annotation: string, value: RegExp, effect: 
 const at = (annotation: string): string[] => ['metadata', 'annotations', annotation];
 
 const annotations: Rule<AnyObject> = ({ metadata: { annotations: given = {} } }, subject) => {
-  const { object, plan, rendering } = subject;
+  const { object, plan, rendering, unit } = subject;
   if (!HOLDS_DATA.some((type) => isKind(object, type))) return [];
   const archives = plan && rendering.environment.databases[plan.name]?.backup;
   const unguarded = [
@@ -46,7 +45,7 @@ const annotations: Rule<AnyObject> = ({ metadata: { annotations: given = {} } },
       at('cnpg.io/skipWalArchiving'),
       '"enabled" leaves backups that cannot be restored; remove it, or set backup: false',
     ),
-    ...(plan && isProtected(object) ? unguarded : []).flatMap((key) =>
+    ...((plan || unit.role === 'etcd') && isProtected(object) ? unguarded : []).flatMap((key) =>
       when(true, at(key), 'no longer forbids pruning; keep that, or set protect: false'),
     ),
   ];
@@ -73,7 +72,7 @@ const noSecretValues: Rule<AnyObject> = (_, { object }) =>
     ),
   );
 
-/** The fields of `spec` in CloudNativePG 1.30 and its plugin. */
+/** The fields of `spec` in CloudNativePG 1.30, its plugin and the etcd operator 0.5. */
 const SPEC_FIELDS = [
   [
     KINDS.cluster,
@@ -103,6 +102,11 @@ const SPEC_FIELDS = [
     `backupOwnerReference cluster immediate method online onlineConfiguration pluginConfiguration
     schedule suspend target`,
   ],
+  [
+    KINDS.etcdCluster,
+    `additionalMetadata affinity auth bootstrap imagePullSecrets options progressDeadlineSeconds
+    replicas resources storage tls topologySpreadConstraints version`,
+  ],
   [KINDS.objectStore, 'configuration instanceSidecarConfiguration retentionPolicy'],
 ] as const;
 
@@ -126,7 +130,7 @@ const knownFields: Rule<AnyObject> = (_, { object, rendering }) => {
       .map((key) => ({
         at: ['spec', key],
         message: `${fault}; ${suggest(key, fields)}`,
-        warning: isNewerThanKnown(rendering.environment),
+        warning: isNewerThanKnown(rendering.environment, object),
       })),
   ];
 };

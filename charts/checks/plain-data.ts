@@ -71,6 +71,7 @@ function itemsOf(root: unknown, path: string): unknown[] {
 /** The entries that each become one object or a few. */
 const OBJECTS = [
   ...['stores', 'apps', 'namespaces', 'objects', 'databases', 'staticVolumes.*.volumes'],
+  ...['etcd', 'etcdStrategies'],
   ...['roles', 'databases', 'poolers', 'services', 'before', 'backup.schedules'].map(
     (key) => `databases.*.${key}`,
   ),
@@ -82,12 +83,14 @@ function checkCounts(data: unknown): void {
     const fix = what === 'restores' ? 'continue in a copy' : 'split the environment';
     throw new Refusal(keys, `has ${count} ${what}, over the limit of ${LIMITS[what]}; ${fix}`);
   };
-  const databases = valueAt(data, ['databases']);
-  const names = isFields(databases) ? Object.keys(databases) : [];
-  atMost(['databases'], names.length, 'databases');
-  for (const name of names) {
-    const restores = itemsOf(valueAt(databases, [name]), 'restores.*');
-    atMost(['databases', name], restores.length, 'restores');
+  for (const section of ['databases', 'etcd']) {
+    const entries = valueAt(data, [section]);
+    const names = isFields(entries) ? Object.keys(entries) : [];
+    atMost([section], names.length, 'databases');
+    for (const name of names) {
+      const restores = itemsOf(valueAt(entries, [name]), 'restores.*');
+      atMost([section, name], restores.length, 'restores');
+    }
   }
   atMost([], OBJECTS.flatMap((path) => itemsOf(data, `${path}.*`)).length, 'objects');
 }

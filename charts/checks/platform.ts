@@ -1,4 +1,7 @@
 import { OPERATOR_NAMESPACE, OPERATOR_VERSION } from '../../constructs/cloudnative-pg-operator';
+import { ETCD_OPERATOR_VERSION } from '../../constructs/etcd-operator';
+import { isKind, KINDS } from '../../constructs/kinds';
+import type { ObjectType } from '../../constructs/manifest';
 import { type Problem, show } from '../problem';
 import type { Rendering } from '../rendering';
 import type { Environment } from '../schema/environment';
@@ -12,8 +15,13 @@ function compareMinors(one: string, other: string): number {
 }
 
 /** A later operator may have fields that our checks have never heard of. */
-export function isNewerThanKnown({ operator }: Environment): boolean {
-  return compareMinors(operator.version, OPERATOR_VERSION) > 0;
+export function isNewerThanKnown(
+  { operator, etcdOperator }: Environment,
+  type?: ObjectType,
+): boolean {
+  return type && isKind(type, KINDS.etcdCluster)
+    ? etcdOperator.version !== ETCD_OPERATOR_VERSION
+    : compareMinors(operator.version, OPERATOR_VERSION) > 0;
 }
 
 export function checkOperator({ environment: { operator } }: Rendering): Problem[] {

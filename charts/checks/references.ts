@@ -10,6 +10,11 @@ const REFERENCES = [
   { from: 'databases', at: ['standbyOf', 'archive', 'store'], to: 'stores' },
   { from: 'databases', at: ['copyOf', 'database'], to: 'databases' },
   { from: 'apps', at: ['database'], to: 'databases' },
+  { from: 'etcdStrategies', at: ['store'], to: 'stores' },
+  { from: 'etcd', at: ['backup', 'strategy'], to: 'etcdStrategies' },
+  { from: 'etcd', at: ['restores', '*', 'from', 'strategy'], to: 'etcdStrategies' },
+  { from: 'etcd', at: ['copyOf', 'from', 'strategy'], to: 'etcdStrategies' },
+  { from: 'etcd', at: ['copyOf', 'etcd'], to: 'etcd' },
 ] as const;
 
 export interface Reference {
@@ -21,15 +26,27 @@ export interface Reference {
 
 const fieldsOf = (value: unknown): Fields => (isFields(value) ? value : {});
 
+/** The texts at a path, in which `*` stands for each item of a list. */
+function namesAt(
+  value: unknown,
+  at: readonly string[],
+  keys: Path,
+): { keys: Path; name: string }[] {
+  const [key, ...rest] = at;
+  if (key === undefined) return typeof value === 'string' ? [{ keys, name: value }] : [];
+  if (key !== '*') return namesAt(fieldsOf(value)[key], rest, [...keys, key]);
+  const items: unknown[] = Array.isArray(value) ? value : [];
+  return items.flatMap((item, index) => namesAt(item, rest, [...keys, index]));
+}
+
 /** Reads the file as typed, so that a broken reference is reported beside any other fault. */
 export function referencesIn(input: unknown): Reference[] {
   const file = fieldsOf(input);
   return REFERENCES.flatMap(({ from, at, to }) => {
     const known = new Set(Object.keys(fieldsOf(file[to])));
-    return Object.entries(fieldsOf(file[from])).flatMap(([entry, settings]) => {
-      const name = at.reduce((value: unknown, key) => fieldsOf(value)[key], settings);
-      return typeof name === 'string' ? [{ keys: [from, entry, ...at], name, to, known }] : [];
-    });
+    return Object.entries(fieldsOf(file[from])).flatMap(([entry, settings]) =>
+      namesAt(settings, at, [from, entry]).map((found) => ({ ...found, to, known })),
+    );
   });
 }
 
@@ -38,7 +55,7 @@ export function brokenReferences(input: unknown): Problem[] {
     .filter(({ known, name }) => !known.has(name))
     .map(({ keys, name, to, known }) => ({
       path: formatPath(keys),
-      message: `${show(name)} is not one of the ${to}; ${suggest(name, [...known])}`,
+      message: `${show(name)} is not one of the ${to === 'etcd' ? 'etcd clusters' : to}; ${suggest(name, [...known])}`,
     }));
 }
 

@@ -69,7 +69,10 @@ const CLUSTER_SETTINGS = Object.entries({
   'spec.env': 'env',
 });
 
-function typedSetting({ rendering, object, plan }: Subject, at: Path): Path | undefined {
+function typedSetting({ rendering, unit, object, plan }: Subject, at: Path): Path | undefined {
+  if (unit.role === 'etcd' && isKind(object, KINDS.etcdCluster) && at[0] === 'spec') {
+    return at[1] === 'replicas' ? ['members'] : at.slice(1);
+  }
   const database = plan && rendering.environment.databases[plan.name];
   if (!plan || !database) return undefined;
   const { cluster } = currentEra(plan.history).generation;

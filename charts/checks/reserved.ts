@@ -10,12 +10,16 @@ import { formatPath, type Path, valueAt } from '../schema/issues';
 const OURS = 'belongs to Keelson, whose restores and Services depend on it';
 
 const isReserved = (key: string): boolean =>
-  key.startsWith('keelson.dev/') || key === ANNOTATIONS.fenced;
+  key.startsWith('keelson.dev/') ||
+  key.startsWith('etcd-operator.cozystack.io/') ||
+  key === ANNOTATIONS.fenced;
 
 const TAG_HOLDERS = [
   ['metadata'],
   ['spec', 'inheritedMetadata'],
+  ['spec', 'additionalMetadata'],
   ['spec', 'template', 'metadata'],
+  ['spec', 'jobTemplate', 'spec', 'template', 'metadata'],
 ].flatMap((holder) => [
   [...holder, 'labels'],
   [...holder, 'annotations'],
@@ -68,6 +72,10 @@ function guards(before: Manifest, after: Manifest): Guard[] {
       }),
   );
   if (isKind(before, KINDS.cluster)) return [...tags, ...clusterGuards(before)];
+  if (isKind(before, KINDS.etcdCluster)) {
+    const history = 'follows from "restores" and "copyOf", which rely on it; change those instead';
+    return [...tags, [['spec', 'bootstrap'], history]];
+  }
   const follows = [KINDS.pooler, KINDS.database, KINDS.scheduledBackup];
   return follows.some((type) => isKind(before, type))
     ? [...tags, [['spec', 'cluster', 'name'], 'follows the Cluster in service; leave it alone']]
@@ -84,12 +92,15 @@ export function reservedChanges(before: Manifest, after: Manifest): string[] {
 }
 
 export function checkReservedTags({ environment }: Rendering): Problem[] {
-  return Object.entries(environment.databases).flatMap(([name, database]) =>
+  const entries = (['databases', 'etcd'] as const).flatMap((section) =>
+    Object.keys(environment[section]).map((name) => [section, name]),
+  );
+  return entries.flatMap((entry) =>
     (['podLabels', 'podAnnotations'] as const).flatMap((setting) =>
-      keysOf(database[setting])
+      keysOf(valueAt(environment, [...entry, setting]))
         .filter((key) => isReserved(key) || /^cnpg\.io\/(cluster|(instance|pod)Role)$/.test(key))
         .map((key) => ({
-          path: formatPath(['databases', name, setting, key]),
+          path: formatPath([...entry, setting, key]),
           message: 'is reserved, since restores and Services depend on it; use a key of your own',
         })),
     ),

@@ -2,7 +2,7 @@
 // What is faulty is removed or stood in for, and so is whatever could only be judged by it.
 import { isFields } from '../../constructs/merge';
 import { type Path, valueAt } from '../schema/issues';
-import { referencesIn } from './references';
+import { type Reference, referencesIn } from './references';
 
 const UNREAD = 'unread';
 const STORE = { kind: 's3', bucket: UNREAD, credentialsSecret: UNREAD };
@@ -31,6 +31,9 @@ const MAPS =
 /** Settings that decide which objects there are, or what an override would have to agree with. */
 const SHAPING =
   /^(namespace|instances|postgres|image|walStorage|synchronous|restores|copyOf|load|standbyOf|poolers|databases|extensions|services|tls|owner|database|ownerPassword)$/;
+
+/** Sections whose faulty entries go whole, and take along the entries that refer to them. */
+const ETCD = /^etcd(Strategies)?$/;
 
 const JUDGED_BY = new Map<string, readonly string[]>(
   Object.entries({
@@ -117,6 +120,7 @@ class Salvage {
     const entries = ['stores', 'databases', 'apps'].includes(section);
     if (section === 'monitoring' || section === 'networkPolicies') this.loseOverrides();
     if (section === 'images' && name !== undefined) this.set(keys.slice(0, 3), undefined);
+    else if (ETCD.test(section) && name !== undefined) this.set([section, name], undefined);
     else if (!entries || name === undefined) this.set([section], STAND_INS.get(section));
     else if (section === 'stores') this.set([section, name], undefined);
     else if (setting === undefined) this.set([section, name], undefined);
@@ -134,9 +138,12 @@ class Salvage {
   mendReferences(): void {
     for (const { keys, to, name, known } of referencesIn(this.file)) {
       if (known.has(name)) continue;
-      if (to === 'stores') this.standInStore(keys);
+      if (to === 'stores' && keys[0] !== 'etcdStrategies') this.standInStore(keys);
       else this.lose(keys);
     }
+    const dangling = ({ keys, name, known }: Reference): boolean =>
+      ETCD.test(String(keys[0])) && !known.has(name);
+    if (referencesIn(this.file).some(dangling)) this.mendReferences();
   }
 }
 

@@ -78,7 +78,7 @@ const volume = z
   .transform((given) => (typeof given === 'string' ? { size: given } : given))
   .meta({ id: 'volume' });
 
-const password = z
+export const password = z
   .union(
     [
       z.literal('generated'),
@@ -141,16 +141,21 @@ const pooler = section({
   placement: placement.optional(),
 });
 
-const altNames = z.array(line).optional().describe('Host names besides those of the Services.');
+export const issuer = section({
+  name: objectName,
+  kind: z.enum(['Issuer', 'ClusterIssuer']).default('Issuer'),
+});
+
+export const altNames = z
+  .array(line)
+  .optional()
+  .describe('Host names besides those of the Services.');
 
 const tls = z.discriminatedUnion('kind', [
   section({ kind: z.literal('own-ca'), altNames }),
   section({
     kind: z.literal('cert-manager'),
-    issuer: section({
-      name: objectName,
-      kind: z.enum(['Issuer', 'ClusterIssuer']).default('Issuer'),
-    }),
+    issuer,
     altNames,
   }),
   section({ kind: z.literal('secrets'), serverSecret: objectName, caSecret: objectName }),

@@ -2,9 +2,12 @@ import * as z from 'zod';
 import { MAX_CLUSTER_NAME } from '../../constructs/names';
 import { app } from './app';
 import { database } from './database';
+import { etcd, etcdName } from './etcd';
+import { etcdStrategy } from './etcd-strategy';
 import {
   dnsLabel,
   flag,
+  imageName,
   line,
   manifest,
   namespace,
@@ -16,6 +19,7 @@ import { monitoring } from './monitoring';
 import { networkPolicies } from './network';
 import {
   certManager,
+  etcdOperator,
   images,
   namespaceSettings,
   operator,
@@ -31,9 +35,20 @@ export const environment = section({
   stores: z.record(dnsLabel(50), store).default({}),
   databases: z.record(dnsLabel(MAX_CLUSTER_NAME), database).default({}),
   apps: z.record(dnsLabel(50), app).default({}),
+  etcdStrategies: z
+    .record(dnsLabel(50), etcdStrategy)
+    .default({})
+    .describe('Where etcd snapshots go. Many clusters can share one.'),
+  etcd: z.record(etcdName, etcd).default({}),
 
-  operator: operator.prefault({}).describe('CloudNativePG.'),
+  operator: operator.prefault({}).describe('CloudNativePG. Left out where there is only etcd.'),
   plugin: plugin.prefault({}).describe('The Barman Cloud plugin, installed when a store is used.'),
+  etcdOperator: etcdOperator.prefault({}).describe('Installed when there is an etcd cluster.'),
+  commandImage: imageName
+    .optional()
+    .describe(
+      "Keelson's own image, built from its Containerfile. etcd snapshots and restores run it.",
+    ),
   certManager: certManager.prefault({}).describe('Installed when something needs it.'),
   admissionPolicy: flag
     .default(true)

@@ -153,16 +153,18 @@ const labelValue = matching(
 export const labels = z.record(labelKey, labelValue);
 export const annotations = z.record(labelKey, z.string());
 export const variableName = matching(/^[A-Za-z_][\w.-]*$/, 'use a name such as "LOG_LEVEL"');
+
+export function looksLikeAccessKey(given: string): boolean {
+  return /^A[KS]IA[A-Z0-9]{16}$|^(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[A-Za-z0-9+/]{40}$/.test(given);
+}
+
 export const keyName = matching(
   /^(?!\.\.|\.$)[-\w.]+$/,
   'use the name of a key of the Secret',
-).refine(
-  (name) => !/^A[KS]IA[A-Z0-9]{16}$|^(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[A-Za-z0-9]{40}$/.test(name),
-  {
-    error: 'looks like a credential; give the name that it has in the Secret',
-    params: { secret: true },
-  },
-);
+).refine((name) => !looksLikeAccessKey(name), {
+  error: 'looks like a credential; give the name that it has in the Secret',
+  params: { secret: true },
+});
 export const secretKey = section({ secret: objectName, key: keyName }).meta({ id: 'secretKey' });
 
 export const toleration = section({

@@ -53,7 +53,7 @@ export function valueAt(root: unknown, keys: Path): unknown {
 function mayBeSecret(keys: Path): boolean {
   const settings = keys.filter((_, index) => index !== 1).map(String);
   return (
-    /password|token|dsn|secret$|^superuser$|^key$/i.test(settings.at(-1) ?? '') ||
+    /password|token|dsn|secret$|^superuser$|^auth$|^key$/i.test(settings.at(-1) ?? '') ||
     settings.some((key) => /^(env|keys|connectionParameters)$/.test(key))
   );
 }

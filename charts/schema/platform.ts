@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { PLUGIN_VERSION } from '../../constructs/barman-cloud-plugin';
 import { CERT_MANAGER_VERSION } from '../../constructs/cert-manager';
 import { OPERATOR_NAMESPACE, OPERATOR_VERSION } from '../../constructs/cloudnative-pg-operator';
+import { ETCD_OPERATOR_NAMESPACE, ETCD_OPERATOR_VERSION } from '../../constructs/etcd-operator';
 import {
   flag,
   imageName,
@@ -73,6 +74,12 @@ export const plugin = section({
     .default('cert-manager')
     .describe('`self-signed` needs no cert-manager; `pulumi up` and `keelson secrets` renew them.'),
   sidecarImage: imageName.optional(),
+  ...workload,
+});
+
+export const etcdOperator = section({
+  version: release.prefault(ETCD_OPERATOR_VERSION),
+  namespace: namespace.default(ETCD_OPERATOR_NAMESPACE),
   ...workload,
 });
 

@@ -61,13 +61,13 @@ export interface SqlCheck {
   readonly database?: string;
 }
 
-const id = matching(
+export const id = matching(
   // CloudNativePG names a budget `<cluster>-primary` and pods `<cluster>-<number>`.
   /^(?!primary$|\d+$)[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?$/,
   'use up to 40 lower-case letters, digits and dashes, other than "primary" or a bare number',
 ).describe('Names this entry for good.');
 
-const timeoutMinutes = whole(1, 10_080)
+export const timeoutMinutes = whole(1, 10_080)
   .default(120)
   .describe('How long one step, such as the recovery, may take.');
 

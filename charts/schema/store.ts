@@ -16,7 +16,7 @@ import {
   size,
 } from './fields';
 
-const bucket = matching(
+export const bucket = matching(
   /^[a-z0-9][-a-z0-9._]{1,220}[a-z0-9]$/,
   'use the bare name in lower case, with no scheme or slash; a folder goes in "path"',
 );
@@ -26,7 +26,7 @@ export const folder = matching(
   'use folders of letters, digits, dashes, dots and underscores, such as "team/postgres"',
 ).transform((path) => path.replace(/^\/|\/$/g, ''));
 
-const endpoint = z.string().transform((given, context) => {
+export const endpoint = z.string().transform((given, context) => {
   const url = URL.parse(given.trim());
   if (!url || !/^https?:$/.test(url.protocol) || url.search || url.hash) {
     return refuse(context, given, 'is not an endpoint; write it like "https://s3.example.org"');

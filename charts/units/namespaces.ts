@@ -3,27 +3,29 @@ import { KINDS } from '../../constructs/kinds';
 import type { Manifest } from '../../constructs/manifest';
 import { protect } from '../protection';
 import type { Environment } from '../schema/environment';
-import { needsCertManager } from './operators';
+import { installsEtcdOperator, needsCertManager, needsCloudNativePg } from './operators';
 import { UNIT_NAMES, type UnitBuilder } from './unit-builder';
 
 function comesFromElsewhere(environment: Environment, name: string): boolean {
   return (
     environment.namespaces[name]?.external === true ||
     /^(default$|kube-)/.test(name) ||
-    name === environment.operator.namespace ||
+    (name === environment.operator.namespace && needsCloudNativePg(environment)) ||
     (name === CERT_MANAGER_NAMESPACE && needsCertManager(environment))
   );
 }
 
 export function addNamespaces(builder: UnitBuilder): void {
   const { environment } = builder;
-  const { stores, databases, apps, namespaces } = environment;
+  const { stores, databases, etcd, apps, namespaces } = environment;
   const holders = [
     ...Object.values(stores).filter((store) => store.kind === 'in-cluster'),
     ...Object.values(databases),
+    ...Object.values(etcd),
   ];
   const guarded = new Set(holders.filter((item) => item.protect).map((item) => item.namespace));
-  const used = [...holders, ...Object.values(apps)].map(({ namespace }) => namespace);
+  const operators = installsEtcdOperator(environment) ? [environment.etcdOperator] : [];
+  const used = [...holders, ...operators, ...Object.values(apps)].map(({ namespace }) => namespace);
 
   const objects = [...new Set([...used, ...Object.keys(namespaces)])]
     .filter((name) => !comesFromElsewhere(environment, name))

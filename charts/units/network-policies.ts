@@ -7,6 +7,7 @@ import { NetworkPolicy, type Traffic } from '../../constructs/network-policy';
 import { INSTANCE_STATUS_PORT, METRICS_PORTS, WEBHOOK_PORTS } from '../../constructs/ports';
 import { locationsOf } from '../archive-location';
 import { entryOf } from '../checks/references';
+import type { ResolvedEtcd } from '../etcd-history';
 import { type Problem, show } from '../problem';
 import type { App } from '../schema/app';
 import type { Environment } from '../schema/environment';
@@ -16,11 +17,13 @@ import {
   appPods,
   databasePods,
   DNS,
+  etcdPods,
   followersOf,
   further,
   HTTPS,
   operatorPods,
   type Pods,
+  reaches,
   scrapes,
   storePods,
   toRemoteServers,
@@ -100,14 +103,18 @@ export function addAppPolicy(scope: Construct, environment: Environment, name: s
 export function addStorePolicy(
   scope: Construct,
   environment: Environment,
-  name: string,
-  namespace: string,
+  { name, namespace }: { readonly name: string; readonly namespace: string },
+  etcd: readonly ResolvedEtcd[],
 ): void {
   if (!environment.networkPolicies) return;
-  const peers = Object.keys(environment.databases)
+  const databases = Object.keys(environment.databases)
     .filter((key) => locationsOf(environment, key).some(({ storeName }) => storeName === name))
     .sort()
     .map((key) => databasePods(environment, key));
+  const users = etcd.filter(({ places }) =>
+    places.some((place) => reaches(place, name, namespace)),
+  );
+  const peers = [...databases, ...users.flatMap(etcdPods)];
   allow(scope, `store-${name}`, storePods(name, namespace), {
     ingress: [{ peers, ports: [IN_CLUSTER_STORE_PORT] }],
     egress: [DNS],

@@ -1,9 +1,11 @@
 import { BarmanCloudPlugin, pluginImage, sidecarImage } from '../../constructs/barman-cloud-plugin';
 import { CertManager, certManagerImage, type CertManagerPart } from '../../constructs/cert-manager';
 import { CloudNativePgOperator, operatorImage } from '../../constructs/cloudnative-pg-operator';
+import { EtcdOperator, etcdOperatorImage } from '../../constructs/etcd-operator';
 import { imagePull, replaceImage } from '../images';
 import type { Database } from '../schema/database';
 import type { Environment } from '../schema/environment';
+import { etcdRepositoryOf } from './etcd-images';
 import { addOperatorMonitoring } from './monitoring';
 import { addCertManagerPolicies, addOperatorPolicy, addPluginPolicy } from './network-policies';
 import { UNIT_NAMES, type UnitBuilder } from './unit-builder';
@@ -17,10 +19,20 @@ export function needsPlugin({ databases }: Environment): boolean {
 }
 
 export function needsCertManager(environment: Environment): boolean {
-  const { plugin, databases } = environment;
+  const { plugin, databases, etcd } = environment;
   const forPlugin =
     needsPlugin(environment) && !plugin.external && plugin.certificates === 'cert-manager';
-  return forPlugin || Object.values(databases).some(({ tls }) => tls?.kind === 'cert-manager');
+  const servers = [...Object.values(databases), ...Object.values(etcd)];
+  return forPlugin || servers.some(({ tls }) => tls?.kind === 'cert-manager');
+}
+
+/** An environment with neither kind of cluster is one that installs the operator for others. */
+export function needsCloudNativePg({ databases, etcd }: Environment): boolean {
+  return Object.keys(databases).length > 0 || Object.keys(etcd).length === 0;
+}
+
+export function installsEtcdOperator({ etcd, etcdOperator }: Environment): boolean {
+  return Object.keys(etcd).length > 0 && !etcdOperator.external;
 }
 
 export function sidecarImageOf(environment: Environment): string {
@@ -94,9 +106,29 @@ function addPlugin(builder: UnitBuilder): void {
   );
 }
 
+function addEtcdOperator(builder: UnitBuilder): void {
+  const { environment } = builder;
+  const settings = environment.etcdOperator;
+  const props = {
+    ...settings,
+    image: replaceImage(environment, settings.image ?? etcdOperatorImage(settings.version)),
+    etcdRepository: etcdRepositoryOf(environment),
+    clusterDomain: environment.target.clusterDomain,
+    imagePull: imagePull(environment),
+  };
+  // It looks for cert-manager only once, as it starts.
+  const dependsOn = [UNIT_NAMES.namespaces, UNIT_NAMES.certManager];
+  const { overrides } = settings;
+  builder.add(
+    { name: UNIT_NAMES.etcdOperator, path: 'etcdOperator', dependsOn, overrides },
+    (chart) => new EtcdOperator(chart, 'Operator', props),
+  );
+}
+
 export function addOperators(builder: UnitBuilder): void {
   const { environment } = builder;
   if (needsCertManager(environment) && !environment.certManager.external) addCertManager(builder);
-  if (!environment.operator.external) addOperator(builder);
+  if (needsCloudNativePg(environment) && !environment.operator.external) addOperator(builder);
   if (needsPlugin(environment) && !environment.plugin.external) addPlugin(builder);
+  if (installsEtcdOperator(environment)) addEtcdOperator(builder);
 }

@@ -1,5 +1,6 @@
 import { InClusterStore, SEAWEEDFS_IMAGE } from '../../constructs/in-cluster-store';
 import { StaticVolumes } from '../../constructs/static-volumes';
+import type { ResolvedEtcd } from '../etcd-history';
 import { imagePull, replaceImage } from '../images';
 import type { Environment } from '../schema/environment';
 import { addStorePolicy } from './network-policies';
@@ -17,7 +18,7 @@ export function addStaticVolumes(builder: UnitBuilder): void {
   });
 }
 
-export function addInClusterStores(builder: UnitBuilder): void {
+export function addInClusterStores(builder: UnitBuilder, etcd: readonly ResolvedEtcd[]): void {
   const { environment } = builder;
   for (const [name, store] of Object.entries(environment.stores)) {
     if (store.kind !== 'in-cluster') continue;
@@ -34,7 +35,7 @@ export function addInClusterStores(builder: UnitBuilder): void {
     const dependsOn = [UNIT_NAMES.namespaces, UNIT_NAMES.volumes];
     builder.add({ name: UNIT_NAMES.store(name), path, dependsOn, protect, overrides }, (chart) => {
       new InClusterStore(chart, 'Store', props);
-      addStorePolicy(chart, environment, name, store.namespace);
+      addStorePolicy(chart, environment, { name, namespace: store.namespace }, etcd);
     });
   }
 }

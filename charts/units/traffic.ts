@@ -1,5 +1,6 @@
 // Who talks to whom. A database's pods go by its label, which every generation and helper pod has.
 import { applicationLabels } from '../../constructs/application';
+import { ETCD_LABELS } from '../../constructs/etcd-manifest';
 import { IN_CLUSTER_STORE_PORT, inClusterStoreAddress } from '../../constructs/in-cluster-store';
 import type { Labels } from '../../constructs/manifest';
 import { hostNames, LABELS, POSTGRES_PORT, stableNames } from '../../constructs/names';
@@ -7,9 +8,11 @@ import type { Peer, Traffic } from '../../constructs/network-policy';
 import { TERDUT_PROGRAM } from '../../constructs/terdut-server';
 import { type ArchiveLocation, credentialsSecretOf } from '../archive-location';
 import { entryOf } from '../checks/references';
+import type { ResolvedEtcd } from '../etcd-history';
 import type { Database } from '../schema/database';
 import type { Environment } from '../schema/environment';
 import type { NetworkSettings } from '../schema/network';
+import type { SnapshotPlace } from '../snapshot-folder';
 
 export interface Pods {
   readonly namespace: string;
@@ -30,6 +33,16 @@ export function operatorPods({ operator }: Environment): Pods {
 
 export function databasePods({ databases }: Environment, name: string): Pods {
   return { namespace: entryOf(databases, name).namespace, labels: { [LABELS.database]: name } };
+}
+
+/** Members and our own pods have our label, but the operator's snapshot pods only the operator's. */
+export function etcdPods({ name, settings: { namespace } }: ResolvedEtcd): Pods[] {
+  return [LABELS.etcd, ETCD_LABELS.cluster].map((key) => ({ namespace, labels: { [key]: name } }));
+}
+
+/** By address, since a strategy may spell out an in-cluster store's endpoint. */
+export function reaches({ folder }: SnapshotPlace, store: string, namespace: string): boolean {
+  return `${URL.parse(folder.endpoint)?.hostname}.`.startsWith(`${store}.${namespace}.`);
 }
 
 export function appPods({ apps }: Environment, name: string): Pods {

@@ -23,9 +23,12 @@ export interface Schema {
 export function inputSchema(schema: z.ZodType): Schema {
   return z.toJSONSchema(schema, {
     io: 'input',
+    unrepresentable: 'any',
     // zod leaves out the default of a setting that is transformed, though it is what applies.
     override: ({ zodSchema, jsonSchema }) => {
       if (zodSchema instanceof z.ZodDefault) jsonSchema.default ??= zodSchema.def.defaultValue;
+      // JSON Schema has no functions, which are all that our custom types stand for.
+      if (zodSchema instanceof z.ZodCustom) Object.assign(jsonSchema, { type: 'function' });
     },
   }) as Schema;
 }

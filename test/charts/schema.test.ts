@@ -247,9 +247,7 @@ test.each(
       'x',
       '192.0.2.0/24',
     ),
-    ...['etcd', 'etcdStrategies', 'replicas'].map((key) =>
-      pair(`${key}: `, (value) => environment({ [key]: value }), {}, undefined),
-    ),
+    pair('replicas: ', (replicas) => environment({ replicas }), {}, undefined),
     pair(
       'schema: is not a setting',
       (key) => environment({ [key]: './keelson.json' }),
@@ -260,8 +258,8 @@ test.each(
 )('%s', (_, row) => expectPair(row));
 
 test('sections of the design that do not exist yet say so', () => {
-  expect(problemsOf(environment({ etcd: {} }))).toEqual([
-    'etcd: etcd clusters are not built yet; remove this section',
+  expect(problemsOf(environment({ replicas: {} }))).toEqual([
+    'replicas: replicas for restore drills are not built yet; remove this section',
   ]);
 });
 

@@ -1,0 +1,128 @@
+import type { Construct } from 'constructs';
+import {
+  EtcdCluster,
+  type EtcdClusterProps,
+  type EtcdStorage,
+  rootSecretName,
+} from '../../constructs/etcd-cluster';
+import type { SnapshotJob } from '../../constructs/etcd-manifest';
+import { EtcdSnapshotSchedule } from '../../constructs/etcd-snapshot-schedule';
+import { GeneratedSecret, S3_KEYS } from '../../constructs/generated-secret';
+import { entryOf } from '../checks/references';
+import { pinnedSnapshots, type ResolvedEtcd } from '../etcd-history';
+import type { EtcdPlan } from '../etcd-plan';
+import { imagePull } from '../images';
+import type { Unit } from '../rendering';
+import type { Environment } from '../schema/environment';
+import { commandImageOf, etcdImageOf } from './etcd-images';
+import { defaultStorageClass } from './storage';
+import { UNIT_NAMES, type UnitBuilder } from './unit-builder';
+
+function snapshotJob(own: ResolvedEtcd, all: readonly ResolvedEtcd[]): SnapshotJob | undefined {
+  const { namespace, backup } = own.settings;
+  if (!backup || !own.backup) return undefined;
+  return {
+    version: 1,
+    name: own.name,
+    namespace,
+    folder: own.backup.folder,
+    ...(backup.keep && { keep: backup.keep }),
+    pinned: pinnedSnapshots(own, all),
+  };
+}
+
+/** A copy holds its source's users, so a password generated for it would open nothing. */
+function authOf({ etcd }: Environment, name: string): EtcdClusterProps['auth'] {
+  const { auth, copyOf } = entryOf(etcd, name);
+  const source = copyOf && entryOf(etcd, copyOf.etcd);
+  if (!auth) return undefined;
+  if (auth.rootPassword !== 'generated' || !copyOf || !source?.auth) return auth;
+  const secret = rootSecretName(copyOf.etcd, source.auth.rootPassword);
+  return { rootPassword: { copyOf: { namespace: source.namespace, name: secret } } };
+}
+
+function storageOf(environment: Environment, storage: EtcdStorage): EtcdStorage {
+  if (storage.medium) return storage;
+  return { ...storage, storageClass: storage.storageClass ?? defaultStorageClass(environment) };
+}
+
+function addStoreKeys(scope: Construct, cluster: EtcdCluster, { places }: ResolvedEtcd): void {
+  const { namespace, labels } = cluster;
+  const keys = Object.values(S3_KEYS);
+  const secrets = new Map(
+    places.map(({ folder, keysFrom }) => [folder.credentialsSecret, keysFrom]),
+  );
+  for (const [name, from] of secrets) {
+    const recipe = from
+      ? ({ kind: 'copy', from, keys } as const)
+      : ({ kind: 'external', keys } as const);
+    new GeneratedSecret(scope, `Keys-${name}`, { name, namespace, labels, recipe });
+  }
+}
+
+function dependencies({ settings: { tls, copyOf }, places }: ResolvedEtcd): string[] {
+  return [
+    UNIT_NAMES.namespaces,
+    UNIT_NAMES.volumes,
+    UNIT_NAMES.etcdOperator,
+    UNIT_NAMES.admission,
+    UNIT_NAMES.objects,
+    ...(tls?.kind === 'cert-manager' ? [UNIT_NAMES.certManager] : []),
+    ...places.flatMap(({ storeName }) => (storeName ? [UNIT_NAMES.store(storeName)] : [])),
+    ...(copyOf ? [UNIT_NAMES.etcd(copyOf.etcd)] : []),
+  ];
+}
+
+export function addEtcd(
+  builder: UnitBuilder,
+  own: ResolvedEtcd,
+  all: readonly ResolvedEtcd[],
+): void {
+  const { environment } = builder;
+  const { name, settings, history } = own;
+  const { protect, overrides, backup } = settings;
+  const unit = { name: UNIT_NAMES.etcd(name), path: `etcd.${name}`, protect, overrides };
+  builder.add({ ...unit, role: 'etcd', dependsOn: dependencies(own) }, (chart) => {
+    const cluster = new EtcdCluster(chart, 'Cluster', {
+      ...settings,
+      name,
+      storage: storageOf(environment, settings.storage),
+      auth: authOf(environment, name),
+      restoredFrom: history.at(-1),
+      imagePull: imagePull(environment),
+      clusterDomain: environment.target.clusterDomain,
+    });
+    addStoreKeys(chart, cluster, own);
+    const job = snapshotJob(own, all);
+    if (!job || !backup) return;
+    new EtcdSnapshotSchedule(chart, 'Snapshots', {
+      job,
+      schedule: backup.schedule,
+      image: commandImageOf(environment),
+      imagePull: imagePull(environment),
+    });
+  });
+}
+
+export function etcdPlan(
+  environment: Environment,
+  own: ResolvedEtcd,
+  all: readonly ResolvedEtcd[],
+  unit?: Unit,
+): EtcdPlan {
+  const { name, settings, history } = own;
+  const snapshots = snapshotJob(own, all);
+  return {
+    kind: 'etcd',
+    environment: environment.name,
+    name,
+    namespace: settings.namespace,
+    history,
+    snapshots,
+    commandImage: snapshots || history.length > 0 ? commandImageOf(environment) : undefined,
+    etcdImage: etcdImageOf(environment, settings.version),
+    imagePull: imagePull(environment),
+    objects: unit?.objects ?? [],
+    secrets: unit?.secrets ?? [],
+  };
+}
