@@ -1,0 +1,228 @@
+// One cluster's story with the real operator: each test starts where the one before it ended.
+import type { EnvironmentFile } from 'keelson';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { run, succeeding } from '../../support/process';
+import { eventually, get, items, kubectl, storeShell } from '../support/cluster';
+import {
+  ETCD_PLATFORM,
+  etcdctl,
+  HAS_ETCD_OPERATOR,
+  installEtcdOperator,
+  voters,
+} from '../support/etcd';
+import { Project } from '../support/project';
+
+const HOME = 'etcd-home';
+const AWAY = 'etcd-away';
+const STORE = 'etcd-store';
+const NEVER = '0 0 29 2 *';
+
+type Etcd = NonNullable<EnvironmentFile['etcd']>[string];
+const small = { namespace: HOME, version: '3.6.17', storage: '1Gi' };
+const backup = { strategy: 'nightly', parameters: { team: 'infra' }, schedule: NEVER, keep: 10 };
+const coord = { ...small, members: 3, backup, restores: [] as NonNullable<Etcd['restores']> };
+const environment: EnvironmentFile = {
+  ...ETCD_PLATFORM,
+  name: 'etcd',
+  etcdOperator: { external: true },
+  stores: { main: { kind: 'in-cluster', namespace: STORE } },
+  etcdStrategies: {
+    nightly: {
+      store: 'main',
+      s3: { key: '{{ .Parameters.team }}/{{ .Application.metadata.name }}' },
+    },
+  },
+  etcd: { coord },
+};
+
+(HAS_ETCD_OPERATOR ? describe : describe.skip)('etcd with its real operator', () => {
+  let project: Project;
+  const taken: Record<string, string> = {};
+
+  const put = async (key: string, value: string) =>
+    etcdctl(
+      HOME,
+      (await voters(HOME, 'coord'))[0]!,
+      `--endpoints=coord-voters.${HOME}.svc:2379`,
+      'put',
+      key,
+      value,
+    );
+  /** What each member itself holds. */
+  const values = async (namespace = HOME, cluster = 'coord') => {
+    const read = (pod: string) =>
+      etcdctl(namespace, pod, 'get', '', '--prefix', '--print-value-only', '--consistency=s');
+    return (await Promise.all((await voters(namespace, cluster)).map(read))).map((text) =>
+      text.replaceAll('\n', ' '),
+    );
+  };
+  const json = async (command: string, name = 'coord') =>
+    JSON.parse((await succeeding(project.keelson(command, [name, '--format', 'json']))).stdout);
+  const up = () => {
+    project.write(environment);
+    return project.up();
+  };
+
+  beforeAll(async () => {
+    project = new Project('etcd', environment);
+    await installEtcdOperator();
+    await project.initStack();
+    await up();
+  });
+  afterAll(async () => {
+    project.remove();
+    await kubectl(['delete', 'namespace', HOME, AWAY, STORE, '--ignore-not-found', '--wait=false']);
+  });
+
+  test("snapshots are taken on demand, and by the schedule under the CronJob's own account", async () => {
+    await put('a', 'one');
+    taken.demanded = (await json('backup')).snapshot.name;
+    await put('a', 'two');
+    await put('b', 'bee');
+
+    const schedule = async (cron: string) => {
+      coord.backup = { ...backup, schedule: cron };
+      await up();
+    };
+    await schedule('* * * * *');
+    const scheduled = await eventually('the schedule takes one', async () =>
+      (await json('backups')).snapshots.find(({ keys }: any) => keys === 2),
+    );
+    await schedule(NEVER);
+    taken.scheduled = scheduled.name;
+    expect(scheduled).toMatchObject({
+      uri: `s3://backups/infra/coord/${scheduled.name}.db`,
+      checksum: expect.stringMatching(/^sha256:[0-9a-f]{64}$/),
+      etcdVersion: '3.6.17',
+    });
+  });
+
+  test('a missing snapshot is refused, and nothing is touched', async () => {
+    await put('a', 'three');
+    const { code, stderr } = await project.keelson('restore', [
+      'coord',
+      '--yes',
+      '--backup',
+      'coord-none',
+    ]);
+    expect([code, stderr]).toEqual([1, expect.stringContaining('BadSnapshot')]);
+    expect(await values()).toEqual(Array(3).fill('three bee'));
+  });
+
+  test('pulumi up restores the first, tells clients to restart, and retains the volumes', async () => {
+    const claims = await items(HOME, 'pvc');
+    coord.restores.push({ id: 'first', to: { snapshot: taken.demanded! } });
+    expect((await up()).output).toContain('every client must be restarted');
+    expect(await values()).toEqual(Array(3).fill('one'));
+    for (const { spec } of claims) {
+      expect((await get(HOME, 'pv', spec.volumeName)).status.phase).toBe('Released');
+    }
+    await project.expectNoChanges();
+  });
+
+  test('the command restores the second, though killed during the purge', async () => {
+    const flags = ['coord', '--yes', '--backup', taken.scheduled!, '--id', 'second'];
+    const doomed = project.keelson('restore', flags);
+    doomed.child.stderr!.on(
+      'data',
+      () => doomed.soFar().includes('deleting EtcdCluster coord\n') && doomed.child.kill('SIGKILL'),
+    );
+    expect((await doomed).code).toBeNull();
+    expect((await succeeding(project.keelson('restore', flags))).stdout).toContain(
+      "{ id: 'second'",
+    );
+    expect(await values()).toEqual(Array(3).fill('two bee'));
+    expect((await project.tryUp()).output).toContain('HistoryRewritten');
+    coord.restores.push({ id: 'second', to: { snapshot: taken.scheduled! } });
+  });
+
+  test('a copy in another namespace has the values of its snapshot', async () => {
+    const copyOf = { etcd: 'coord', to: { snapshot: taken.demanded! } };
+    environment.etcd!.twin = { ...small, namespace: AWAY, members: 1, backup: false, copyOf };
+    await up();
+    expect(await values(AWAY, 'twin')).toEqual(['one']);
+    expect(await values()).toEqual(Array(3).fill('two bee'));
+    await project.expectNoChanges();
+  });
+
+  test('retention keeps the newest snapshot and those that restores name', async () => {
+    coord.backup = { ...backup, keep: 1 };
+    project.write(environment);
+    const newest = (await json('backup')).snapshot.name;
+    const { snapshots, restores } = await json('backups');
+    const safeties = restores.flatMap(({ safety }: any) => safety ?? []);
+    const wanted = [taken.demanded, taken.scheduled, ...safeties, newest];
+    expect(snapshots.map(({ name }: any) => name)).toEqual(wanted);
+    expect(
+      (await storeShell(STORE, 'main', 'fs.ls /buckets/backups/infra/coord')).match(/\.db/g),
+    ).toHaveLength(5);
+  });
+
+  test('a cluster that is gone is not started again, but the printed entry brings it back', async () => {
+    await kubectl([
+      '-n',
+      HOME,
+      'delete',
+      'etcdcluster/coord',
+      'configmap/coord-etcd-restores',
+      '--cascade=foreground',
+    ]);
+    const { output } = await project.tryUp();
+    expect(output).toContain('replaying restore "second" would bring back old data');
+    const [, id, snapshot] = /\{ id: '(recover-[^']+)', to: \{ snapshot: '([^']+)'/.exec(output)!;
+    coord.restores.push({ id: id!, to: { snapshot: snapshot! } });
+    await up();
+    expect(await values()).toEqual(Array(3).fill('two bee'));
+  });
+
+  test('a cluster with TLS and authentication is rehearsed, restored and verified', async () => {
+    const file = (name: string) => path.join(project.folder, name);
+    const hosts = ['locked', '*.locked', 'locked-client'].flatMap((host) => [
+      `${host}.${HOME}.svc`,
+      `${host}.${HOME}.svc.cluster.local`,
+    ]);
+    const names = [...hosts, 'localhost'].map((host) => `DNS:${host}`).join(',');
+    const request = 'req -x509 -newkey rsa:2048 -nodes -subj /CN=locked -addext'.split(' ');
+    await succeeding(
+      run('openssl', [
+        ...request,
+        `subjectAltName=${names}`,
+        '-keyout',
+        file('tls.key'),
+        '-out',
+        file('tls.crt'),
+      ]),
+    );
+    fs.copyFileSync(file('tls.crt'), file('ca.crt'));
+    const files = ['tls.key', 'tls.crt', 'ca.crt'].map((name) => `--from-file=${file(name)}`);
+    await kubectl(['-n', HOME, 'create', 'secret', 'generic', 'locked-tls', ...files]);
+    const tls = {
+      kind: 'secrets',
+      serverSecret: 'locked-tls',
+      operatorClientSecret: 'locked-tls',
+    } as const;
+    environment.etcd!.locked = { ...small, members: 1, tls, auth: true, backup };
+    await up();
+
+    const password = Buffer.from(
+      (await get(HOME, 'secret', 'locked-etcd-root')).data.password,
+      'base64',
+    );
+    const at = '/etc/etcd/tls/client';
+    const login = [
+      '--endpoints=https://localhost:2379',
+      `--cacert=${at}/ca.crt`,
+      `--cert=${at}/tls.crt`,
+      `--key=${at}/tls.key`,
+      `--user=root:${password}`,
+    ];
+    const asRoot = async (...args: string[]) =>
+      etcdctl(HOME, (await voters(HOME, 'locked'))[0]!, ...login, ...args);
+    await asRoot('put', 'key', 'kept');
+    expect((await json('backup', 'locked')).snapshot.auth).toBe(true);
+    await asRoot('put', 'key', 'mistake');
+    await succeeding(project.keelson('restore', ['locked', '--yes', '--to', 'latest']));
+    expect(await asRoot('get', 'key', '--print-value-only')).toBe('kept');
+  });
+});

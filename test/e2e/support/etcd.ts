@@ -1,0 +1,56 @@
+import type { EnvironmentFile } from 'keelson';
+import * as path from 'node:path';
+import { succeeding } from '../../support/process';
+import { eventually, get, IN_LAB, items, kubectl, tryKubectl } from './cluster';
+import { PLATFORM, Project } from './project';
+
+/** No registry has the operator, so the lab has it only when it was given a build. */
+export const HAS_ETCD_OPERATOR = process.env.KEELSON_E2E_ETCD_OPERATOR === '1';
+
+const LAB_IMAGES = {
+  'ghcr.io/cozystack/etcd-operator': 'keelson.lab/etcd-operator:v0.5.4',
+  'quay.io/coreos/etcd': 'keelson.lab/etcd',
+};
+
+export const ETCD_PLATFORM = {
+  ...PLATFORM,
+  images: { replace: { ...PLATFORM.images.replace, ...(IN_LAB && LAB_IMAGES) } },
+  commandImage: process.env.KEELSON_E2E_COMMAND_IMAGE ?? 'keelson.lab/keelson:lab',
+} satisfies Partial<EnvironmentFile>;
+
+/** From the GitOps tree, unless an earlier test has. */
+export async function installEtcdOperator(): Promise<void> {
+  const project = new Project('platform', {
+    ...ETCD_PLATFORM,
+    name: 'platform',
+    etcd: { unused: { namespace: 'unused', version: '3.6.17', storage: '1Gi', backup: false } },
+  });
+  await succeeding(project.keelson('synth', ['--out', project.folder]));
+  const unit = path.join(project.folder, 'platform', 'operator-etcd');
+  await kubectl(['apply', '--server-side', '--force-conflicts', '-k', unit]);
+  await eventually('the etcd operator runs', () =>
+    succeeding(
+      tryKubectl([
+        '-n',
+        'etcd-operator-system',
+        'wait',
+        '--for=condition=Available',
+        'deployment',
+        '--all',
+      ]),
+    ),
+  );
+  project.remove();
+}
+
+export async function voters(namespace: string, cluster: string): Promise<string[]> {
+  const service = await get(namespace, 'service', `${cluster}-voters`);
+  const selector = Object.entries(service.spec.selector).map((pair) => pair.join('='));
+  return (await items(namespace, 'pods', '-l', selector.join(','))).map(
+    ({ metadata }) => metadata.name,
+  );
+}
+
+export function etcdctl(namespace: string, pod: string, ...args: string[]): Promise<string> {
+  return kubectl(['-n', namespace, 'exec', pod, '-c', 'etcd', '--', 'etcdctl', ...args]);
+}
