@@ -1,0 +1,37 @@
+// What runs in Keelson's own pods. Each task loads only what it needs, as every call starts a pod.
+import { show, UserError } from '../charts/problem';
+import type { SnapshotFolder } from '../constructs/etcd-manifest';
+import type { SnapshotStore } from '../operations/etcd/snapshot-store';
+import { parseSnapshotJob, parseStoreRequest } from '../operations/etcd/store/formats';
+import { S3SnapshotStore } from '../operations/etcd/store/s3-snapshot-store';
+import { answerCall, answerLine } from '../operations/etcd/store/store-call';
+import { progress } from './output';
+
+function openStore(folder: SnapshotFolder): SnapshotStore {
+  const { AWS_ACCESS_KEY_ID: accessKey = '', AWS_SECRET_ACCESS_KEY: secretKey = '' } = process.env;
+  return new S3SnapshotStore(folder, { accessKey, secretKey });
+}
+
+async function store(json: string): Promise<void> {
+  const { folder, call } = parseStoreRequest(json);
+  const answer = await answerCall(openStore(folder), call);
+  console.log(answerLine(answer));
+  if (answer.failure) process.exitCode = 1;
+}
+
+async function snapshot(json: string): Promise<void> {
+  const job = parseSnapshotJob(json);
+  const { clock } = await import('../operations/clock.js');
+  const { Connection } = await import('../operations/cluster/connection.js');
+  const { KubernetesApi } = await import('../operations/cluster/kubernetes-api.js');
+  const { takeSnapshot } = await import('../operations/etcd/take-snapshot.js');
+  const api = new KubernetesApi(await Connection.inCluster());
+  const record = await takeSnapshot({ api, clock, progress }, openStore(job.folder), job);
+  console.log(JSON.stringify(record));
+}
+
+export async function agent(task: string, json: string): Promise<void> {
+  if (task === 'store') return store(json);
+  if (task === 'snapshot') return snapshot(json);
+  throw new UserError(`the agent has no task ${show(task)}; use "store" or "snapshot"`);
+}
