@@ -30,6 +30,10 @@ describe_images() {
     image plugin-barman-cloud:v0.15.0 65532 "$manager" plugin
     image plugin-barman-cloud-sidecar:v0.15.0 26 "$manager" "${postgres[@]}" plugin
   fi
+  if is_built etcd && is_built etcdctl; then
+    make_layers etcd
+    image etcd:v3.6.17 0 null etcd
+  fi
 }
 
 unpack_images() {
@@ -54,7 +58,8 @@ build_store() {
 
 fingerprint() {
   cat "$LAB_SOURCE"/{build-images.sh,images/*} \
-    "$LAB_HOME"/stamps/{kubernetes,postgres,base,newer,cnpg,plugin} 2>/dev/null | sha256sum
+    "$LAB_HOME"/stamps/{kubernetes,postgres,base,newer,cnpg,plugin,etcd,etcdctl} 2>/dev/null |
+    sha256sum
 }
 
 once images build_store "$(fingerprint)"

@@ -25,6 +25,7 @@ lab_is_running || fail "the lab is not running; start it with $LAB_SOURCE/up.sh"
 
 export KUBECONFIG=$LAB_KUBECONFIG KEELSON_E2E_KUBECONFIG=$LAB_KUBECONFIG
 export KEELSON_E2E_CONTEXT=lab KEELSON_E2E_LAB=1
+if has_etcd_operator; then export KEELSON_E2E_ETCD_OPERATOR=1; fi
 export PULUMI_SKIP_UPDATE_CHECK=true PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION=true
 # The lab's plugins are found on PATH.
 unset PULUMI_IGNORE_AMBIENT_PLUGINS

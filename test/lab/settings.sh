@@ -3,6 +3,8 @@ LAB_SOURCE=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 LAB_HOME=${KEELSON_LAB_HOME:-/var/tmp/keelson-lab}
 LAB_BIN=$LAB_HOME/bin
 LAB_IMAGES=$LAB_HOME/images
+LAB_COMMAND_IMAGE=$LAB_HOME/command.tar
+LAB_STAMPS=$LAB_HOME/stamps
 LAB_RUN=$LAB_HOME/run
 LAB_NETNS=keelson-lab
 LAB_CGROUP=keelson-lab
@@ -25,7 +27,7 @@ need_root() { [ "$EUID" = 0 ] || fail 'run this as root: the lab uses namespaces
 
 # Runs a build step unless its stamp says that it already ran with these very arguments.
 once() {
-  local name=$1 stamp=$LAB_HOME/stamps/$1
+  local name=$1 stamp=$LAB_STAMPS/$1
   shift
   [ "$(cat "$stamp" 2>/dev/null)" = "$*" ] && return
   say "building $name"
@@ -33,4 +35,12 @@ once() {
   "$@"
   mkdir -p "$(dirname "$stamp")"
   printf '%s' "$*" >"$stamp"
+}
+
+# No registry has the etcd operator, so the lab has it only when it is given the program.
+has_etcd_operator() {
+  [ -n "${KEELSON_LAB_ETCD_OPERATOR:-}" ] || return 1
+  [[ -f $KEELSON_LAB_ETCD_OPERATOR && -x $KEELSON_LAB_ETCD_OPERATOR ]] ||
+    fail "KEELSON_LAB_ETCD_OPERATOR is not an executable file: $KEELSON_LAB_ETCD_OPERATOR"
+  KEELSON_LAB_ETCD_OPERATOR=$(realpath "$KEELSON_LAB_ETCD_OPERATOR")
 }

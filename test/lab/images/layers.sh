@@ -54,3 +54,14 @@ layer_operator() {
 }
 
 layer_plugin() { install "$LAB_BIN/barman-manager" manager; }
+
+layer_etcd() {
+  install -D "$LAB_BIN/etcd-3.6" usr/local/bin/etcd
+  install -D "$LAB_BIN/etcdctl-3.6" usr/local/bin/etcdctl
+  install -d -m 1777 tmp
+}
+
+layer_etcd_operator() {
+  install "$KEELSON_LAB_ETCD_OPERATOR" manager
+  install -d -m 1777 tmp
+}
