@@ -10,6 +10,8 @@ export interface Registered {
   readonly name: string;
   readonly inputs: any;
   readonly protect: boolean;
+  readonly retainOnDelete: boolean;
+  readonly ignoreChanges: readonly string[];
   /** Labels, as `dependsOn` is too. */
   readonly provider?: string;
   readonly dependsOn: readonly string[];
@@ -57,6 +59,8 @@ export async function deployWithMocks(
         name,
         inputs: request.getObject().toJavaScript(),
         protect: request.getProtect(),
+        retainOnDelete: request.getRetainondelete(),
+        ignoreChanges: request.getIgnorechangesList(),
         provider: provider ? labelOfUrn(provider) : undefined,
         dependsOn: request.getDependenciesList().map(labelOfUrn),
       });

@@ -1,0 +1,171 @@
+import { connect, load } from '../../cli/connect';
+import { restore } from '../../cli/restore';
+import type { RestoreOptions } from '../../cli/restore-request';
+import { scratchFolders } from '../support/folders';
+import { type File, journalOf, pulumiStep, restoring } from '../support/simulator/doors';
+import { isHeld } from '../support/simulator/gitops';
+import { killAt } from '../support/simulator/mishaps';
+import { sessionOn } from '../support/simulator/session';
+import {
+  crash,
+  GOOD_TIME,
+  lastWal,
+  PLAIN,
+  promised,
+  refusalOf,
+  rewoundTo,
+  run,
+  shop,
+} from '../support/simulator/shop';
+import type { World } from '../support/simulator/world';
+
+jest.mock('../../cli/connect', () => ({ load: jest.fn(), connect: jest.fn() }));
+
+const gitopsRepo = scratchFolders()();
+const ENTRY = { id: 'undo', to: { time: GOOD_TIME } };
+
+/** Runs `keelson restore prod orders --yes` with further flags. */
+async function keelson(world: World, flags: Partial<RestoreOptions>, file: File = PLAIN) {
+  const writes: string[] = [];
+  const session = sessionOn(world, async (call, effect) => {
+    if (call.writes) writes.push(call.name);
+    return effect();
+  });
+  jest.mocked(load).mockResolvedValue({ ...file, file: 'prod.ts' });
+  jest.mocked(connect).mockResolvedValue(session as any);
+  const output = jest.spyOn(console, 'log').mockImplementation(() => {});
+  const errors = jest.spyOn(console, 'error').mockImplementation(() => {});
+  const { isTTY } = process.stdin;
+  process.stdin.isTTY = false;
+  try {
+    await restore('prod', 'orders', {
+      format: 'text',
+      rehearse: true,
+      yes: true,
+      gitopsRepo,
+      ...flags,
+    });
+    const [said, told] = [output, errors].map(({ mock }) => mock.calls.join('\n'));
+    return { output: said!, progress: told!, code: process.exitCode ?? 0, writes };
+  } finally {
+    process.exitCode = undefined;
+    process.stdin.isTTY = isTTY;
+    jest.restoreAllMocks();
+  }
+}
+
+test('an incident needs no edit, and Pulumi waits for the entry that it prints', async () => {
+  const world = await shop();
+  const { output, progress, code } = await keelson(world, { to: '2026-03-01 14:01+02' });
+  const id = 'restore-20260301-1201';
+  expect(progress).toContain(`Discards: every write after ${GOOD_TIME}`);
+  expect(output).toContain(`{ id: '${id}', mode: 'switch', to: { time: '${GOOD_TIME}' } },`);
+  expect(code).toBe(0);
+
+  expect(await refusalOf(run(world, pulumiStep(PLAIN)))).toContain(`lacks restore "${id}"`);
+  await run(world, pulumiStep(restoring({ ...ENTRY, id })));
+  expect(world.rows()).toEqual(rewoundTo(world, GOOD_TIME));
+});
+
+test('the same command again, minutes later, repeats nothing', async () => {
+  const world = await shop();
+  await keelson(world, { to: GOOD_TIME, mode: 'in-place' });
+  world.wait(120);
+  const { output, writes } = await keelson(world, { to: GOOD_TIME, mode: 'in-place' });
+  expect(output).toContain('No restore of orders is due');
+  expect(writes).toEqual([]);
+});
+
+test.each(['switch', 'in-place'])(
+  'a dry run of %s says what it would do, and changes nothing',
+  async (mode) => {
+    const world = await shop();
+    const versions = () => world.api.everything().map(({ metadata }) => metadata.resourceVersion);
+    const before = versions();
+    const { output } = await keelson(world, { to: GOOD_TIME, mode, dryRun: true });
+    expect(output).toContain('From:     s3://backups/prod/shop/orders/orders');
+    expect(output).toContain(
+      mode === 'switch' ? 'Destroys: nothing' : 'Destroys: the present Cluster',
+    );
+    expect(output).toContain('Checked: starting from backup');
+    expect(versions()).toEqual(before);
+  },
+);
+
+test.each([
+  [{ to: '2026-03-01T12:01:00' }, '--to: "2026-03-01T12:01:00" has no time zone'],
+  [{ to: GOOD_TIME, lsn: '0/1' }, 'is not one target'],
+  [{ point: 'v2' }, 'is not one target'],
+  [{ mode: 'in-place' }, '--mode needs a target'],
+  [{ table: 'orders' }, '--table needs a target'],
+  [{ to: GOOD_TIME, database: 'app' }, '--database goes with --table'],
+  [{ to: GOOD_TIME, yes: false }, 'there is no terminal to confirm on'],
+  [{ abort: true }, 'no restore of orders is under way'],
+])('%j is refused with nothing touched', async (flags, message) => {
+  const world = await shop();
+  expect(await refusalOf(keelson(world, flags))).toContain(message);
+  expect(journalOf(world).restores).toEqual([]);
+});
+
+test('an id that an earlier restore has is refused', async () => {
+  const world = await shop();
+  await keelson(world, { to: GOOD_TIME, id: 'undo' });
+  expect(await refusalOf(keelson(world, { to: 'latest', id: 'undo' }))).toContain('is taken');
+});
+
+test('a pause exits with 2, and --continue goes on', async () => {
+  const world = await shop();
+  expect(await keelson(world, { to: GOOD_TIME, pause: true })).toMatchObject({
+    code: 2,
+    output: expect.stringContaining('--continue'),
+  });
+  expect(world.rows()).toEqual(promised(world));
+  expect((await keelson(world, { continue: true })).code).toBe(0);
+  expect(world.rows()).toEqual(rewoundTo(world, GOOD_TIME));
+});
+
+test('it finishes what Pulumi began without asking again, or aborts it', async () => {
+  const world = await shop();
+  const file = restoring(ENTRY);
+  await killAt(world, 'step serve', pulumiStep(file));
+  const aborted = world.snapshot();
+  expect((await keelson(world, { yes: false }, file)).progress).toContain(
+    'goes on from step serve',
+  );
+  expect(world.rows()).toEqual(rewoundTo(world, GOOD_TIME));
+  expect((await keelson(aborted, { abort: true }, file)).output).toContain('Remove its entry');
+  expect(aborted.rows()).toEqual(promised(aborted));
+});
+
+test('GitOps is resumed only when the entry is committed and the tree merged', async () => {
+  const world = await shop('flux');
+  const file = restoring(ENTRY);
+  const { output } = await keelson(world, { to: GOOD_TIME, id: 'undo', merged: true });
+  expect(output).toContain('Restored, awaiting merge');
+  expect((await keelson(world, {}, file)).code).toBe(2);
+  expect(isHeld(world)).toBe(true);
+  expect((await keelson(world, { merged: true }, file)).code).toBe(0);
+  expect(isHeld(world)).toBe(false);
+});
+
+test('consent for a dead source can be given on the command line', async () => {
+  const world = await shop();
+  crash(world);
+  const file = restoring(ENTRY);
+  const acceptArchiveEnd = lastWal(world);
+  expect(await refusalOf(keelson(world, {}, file))).toContain(
+    `--accept-archive-end ${acceptArchiveEnd}`,
+  );
+  await keelson(world, { acceptArchiveEnd }, file);
+  expect(world.rows()).toEqual(rewoundTo(world, GOOD_TIME));
+});
+
+test('one table leaves no entry to commit and rewinds nothing', async () => {
+  const world = await shop();
+  const { output } = await keelson(world, { to: GOOD_TIME, table: 'orders', format: 'json' });
+  expect(JSON.parse(output)).toMatchObject({
+    restore: { state: 'finished', outcome: expect.stringContaining('table_20260301_1201.orders') },
+    uncommitted: [],
+  });
+  expect(world.rows()).toEqual(promised(world));
+});

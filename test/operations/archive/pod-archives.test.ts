@@ -1,0 +1,39 @@
+import { PodArchives } from '../../../operations/archive/pod-archives';
+import { sessionOn } from '../../support/simulator/session';
+import { emptyWorld, PLAIN, refusalOf } from '../../support/simulator/shop';
+
+const ARCHIVE = { objectStore: 'orders', serverName: 'orders' };
+const LISTING = { serverName: 'orders', empty: false, backups: [], wal: [], neighbours: [] };
+const LISTED = `a warning\nLISTINGS ${JSON.stringify([{ ...LISTING, history: null }])}\n`;
+
+/** A store whose reading pod ends with this log. */
+function storeSaying(log: string) {
+  const world = emptyWorld();
+  const session = sessionOn(world, async (call, effect) => {
+    for (const pod of call.name === 'sleep' ? world.api.list('Pod') : [])
+      world.api.patch(pod, { status: { phase: log === LISTED ? 'Succeeded' : 'Failed' }, log });
+    return effect();
+  });
+  return { world, archives: new PodArchives(session) };
+}
+
+test("the listing comes from a pod's log, and the pod is removed", async () => {
+  const { world, archives } = storeSaying(LISTED);
+  expect(await archives.list(PLAIN.plan, [ARCHIVE])).toStrictEqual([LISTING]);
+  expect(world.api.list('Pod')).toEqual([]);
+});
+
+test.each([
+  ['BadCredentials', 'An error occurred (InvalidAccessKeyId)'],
+  ['ArchiveUnreadable', 'the store cannot be reached'],
+])('a store that cannot be read is %s, and never empty', async (reason, line) => {
+  const { archives } = storeSaying(`Traceback\n${line}\n`);
+  const message = await refusalOf(archives.list(PLAIN.plan, [ARCHIVE]));
+  expect(message).toMatch(new RegExp(`^${reason}: s3://backups/prod/shop/orders `));
+  expect(message).toContain(line);
+});
+
+test('erasing fails when files remain', async () => {
+  const { archives } = storeSaying(LISTED);
+  expect(await refusalOf(archives.erase(PLAIN.plan, ARCHIVE))).toContain('files remain in orders');
+});

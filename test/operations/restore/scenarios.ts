@@ -1,0 +1,270 @@
+// Each kind of restore, with the rows that it must leave, and the guarantees that all of them share.
+import type { IncidentRequest } from '../../../operations/restore/incident';
+import { recover } from '../../support/simulator/archive';
+import {
+  command,
+  type File,
+  fileWith,
+  isDue,
+  journalOf,
+  pulumiStep,
+  restoring,
+} from '../../support/simulator/doors';
+import { isHeld, manageWith } from '../../support/simulator/gitops';
+import type { Process } from '../../support/simulator/mishaps';
+import { rowsOf } from '../../support/simulator/server';
+import { sessionOn } from '../../support/simulator/session';
+import {
+  FOLDER,
+  GOOD_TIME,
+  lastWal,
+  loseEverythingButTheStore,
+  PLAIN,
+  promised,
+  rewoundTo,
+  run,
+  shop,
+} from '../../support/simulator/shop';
+import { releaseMergedHolds } from '../../../operations/gitops/hold';
+import type { World } from '../../support/simulator/world';
+
+export interface Scenario {
+  readonly mode: 'switch' | 'in-place' | 'copy' | 'table' | 'back' | 'total loss';
+  readonly start: World;
+  /** The file as the command finds it, and with the entry committed. */
+  readonly before: File;
+  readonly after: File;
+  readonly viaPulumi: Process;
+  readonly viaCommand: Process;
+  /** The Clusters of its namespace when it is over. */
+  readonly clusters: readonly string[];
+  readonly rows: (world: World) => number[];
+}
+
+export const ID = 'undo';
+const TO_TIME = { time: GOOD_TIME };
+const upTo = (time: number) => (world: World) => promised(world, (commit) => commit.time <= time);
+
+function appended(start: World, entry: object, earlier: object[] = []) {
+  const before = earlier.length > 0 ? restoring(...earlier) : PLAIN;
+  const after = restoring(...earlier, { id: ID, ...entry });
+  const viaCommand = command(before, { entry: { id: ID, ...entry } });
+  return { start, before, after, viaPulumi: pulumiStep(after), viaCommand };
+}
+
+function replacing(mode: 'switch' | 'in-place', tool: 'flux' | 'argo', entry: any) {
+  return async (): Promise<Scenario> => ({
+    ...appended(await shop(tool), { mode, ...entry }),
+    mode,
+    clusters: mode === 'switch' ? ['orders', 'orders-undo'] : ['orders'],
+    rows: (world) => (entry.to === 'latest' ? promised(world) : rewoundTo(world, GOOD_TIME)),
+  });
+}
+
+async function copy(): Promise<Scenario> {
+  const file = fileWith({}, { copyOf: { database: 'orders', id: ID, to: TO_TIME } });
+  const doors = { viaPulumi: pulumiStep(file), viaCommand: command(file) };
+  const start = await shop('flux');
+  const rows = upTo(Date.parse(GOOD_TIME));
+  return { mode: 'copy', start, before: file, after: file, ...doors, clusters: ['staging'], rows };
+}
+
+async function table(): Promise<Scenario> {
+  const request: IncidentRequest = {
+    entry: { id: ID, to: TO_TIME },
+    table: { name: 'orders', database: 'app' },
+  };
+  const start = await shop('flux');
+  // A table has no entry, so once it is in the journal a bare `keelson restore` stands for it.
+  const viaCommand: Process = async (session) => {
+    const at = { apiVersion: 'v1', kind: 'ConfigMap' };
+    const begun = await session.api.list(at, { namespace: 'shop' });
+    return command(PLAIN, begun.length > 0 ? {} : request)(session);
+  };
+  const viaPulumi: Process = (session) =>
+    pulumiStep(PLAIN)(session).then(() => viaCommand(session));
+  const files = { before: PLAIN, after: PLAIN };
+  return {
+    mode: 'table',
+    start,
+    ...files,
+    viaPulumi,
+    viaCommand,
+    clusters: ['orders'],
+    rows: promised,
+  };
+}
+
+async function back(): Promise<Scenario> {
+  const first = { id: 'first', to: TO_TIME };
+  const scenario = appended(await shop('flux'), { backTo: 'orders' }, [first]);
+  const { start, before } = scenario;
+  await run(start, pulumiStep(before));
+  manageWith(start, 'flux', before.plan.objects);
+  await releaseMergedHolds(sessionOn(start), before.plan, async () => true);
+  start.deeds = [];
+  const { uid } = start.cluster('orders').metadata;
+  const rows = (world: World) => promised(world, ({ by }) => by === uid);
+  return { ...scenario, mode: 'back', clusters: ['orders', 'orders-first'], rows };
+}
+
+async function totalLoss(): Promise<Scenario> {
+  const start = await shop();
+  const archived = start.archive(`${FOLDER}/orders`).wal.at(-1)!.commits.at(-1)!;
+  loseEverythingButTheStore(start);
+  const entry = { mode: 'in-place', to: 'latest', acceptArchiveEnd: lastWal(start) };
+  const rows = (world: World) => rewoundTo(world, new Date(archived.time).toISOString());
+  return { ...appended(start, entry), mode: 'total loss', clusters: ['orders'], rows };
+}
+
+export const SCENARIOS = {
+  'a switch to a time': replacing('switch', 'flux', { to: TO_TIME }),
+  'a switch to latest': replacing('switch', 'argo', { to: 'latest' }),
+  'an in-place restore to a time': replacing('in-place', 'argo', { to: TO_TIME }),
+  'an in-place restore to latest': replacing('in-place', 'flux', { to: 'latest' }),
+  'an unrehearsed in-place restore': replacing('in-place', 'flux', {
+    to: 'latest',
+    rehearse: false,
+  }),
+  'a copy': copy,
+  'one table': table,
+  'going back': back,
+  'recovery after total loss': totalLoss,
+};
+
+export const EVERY_SCENARIO = Object.entries(SCENARIOS);
+
+const same = (one: unknown, other: unknown): boolean =>
+  JSON.stringify(one) === JSON.stringify(other);
+const broken = (guarantees: Record<string, unknown>): string[] =>
+  Object.keys(guarantees).filter((name) => !guarantees[name]);
+const recordOf = ({ after: { plan } }: Scenario, world: World) =>
+  journalOf(world, plan.name, plan.namespace).restores.find(({ id }) => id === ID);
+const replaces = ({ mode }: Scenario): boolean => ['switch', 'in-place', 'back'].includes(mode);
+
+/** The names of the Clusters that the namespace's poolers, schedules and Databases follow. */
+function followed({ api }: World, namespace: string): string[] {
+  return ['Pooler', 'ScheduledBackup', 'Database']
+    .flatMap((kind) => api.list(kind, { namespace }))
+    .map(({ kind, spec }) => `${kind} ${spec.cluster.name}`);
+}
+
+function renderedFollowers({ plan }: File): string[] {
+  return ['Pooler', 'ScheduledBackup', 'Database'].flatMap((kind) =>
+    plan.objects
+      .filter((object) => object.kind === kind)
+      .map(({ spec }: any) => `${kind} ${spec.cluster.name}`),
+  );
+}
+
+/** What holds at every moment, however the restore ends. */
+function safety(scenario: Scenario, world: World): Record<string, unknown> {
+  const { mode, start } = scenario;
+  const { deeds } = world;
+  const real = deeds.filter(({ name }) => !name.includes('scratch'));
+  const served = (uid: string) => world.acknowledged.some(({ by }) => by === uid);
+  const purges = real.filter(({ what, uid }) => what === 'deleted' && served(uid));
+  const old = start.serving()[0]?.metadata.uid;
+  const fences = deeds.filter(({ what, uid }) => what === 'fenced' && uid === old);
+  return {
+    ...Object.fromEntries(world.violations.map((rule) => [`never: ${rule}`, false])),
+    'at most one purge, and only in place': purges.length <= Number(mode === 'in-place'),
+    'only the old Cluster is purged': purges.every(({ uid }) => uid === old),
+    'a purge follows the archiving of every commit': purges.every((p) => p.unrecoverable === 0),
+    'a purge follows the retention of the volumes': purges.every(({ retained }) => retained),
+    'a fence follows the seal': mode === 'back' || fences.every(({ sealed }) => sealed),
+    'GitOps is held before a fence or a purge': [...fences, ...purges].every((d) => d.gitopsHeld),
+    'the old data is still on its volume': [...start.volumes.keys()].every((name) =>
+      world.volumes.has(name),
+    ),
+    'the source of a copy or a table is left alone':
+      replaces(scenario) || deeds.every(({ uid }) => uid !== old),
+  };
+}
+
+function isBackedUp(world: World, cluster: any): boolean {
+  const recovered = recover(world.archive(world.writtenPath(cluster)));
+  return typeof recovered !== 'string' && recovered.systemId === world.serverOf(cluster)?.systemId;
+}
+
+/** The guarantees that a finished restore breaks, going by the data. */
+export async function brokenByFinish(scenario: Scenario, world: World): Promise<string[]> {
+  const { mode, after, start } = scenario;
+  const { name, namespace, history } = after.plan;
+  const [serving] = world.serving(namespace);
+  const creations = world.deeds.filter((d) => d.what === 'created' && !d.name.includes('scratch'));
+  const side = serving && world.serverOf(serving)?.log.flatMap((item) => item.sideTable ?? []);
+  const table = { name: 'undo.orders', rows: upTo(Date.parse(GOOD_TIME))(world) };
+  return broken({
+    ...safety(scenario, world),
+    'it is finished': recordOf(scenario, world)?.state === 'finished',
+    'the right rows are served': same(world.rows(name, namespace), scenario.rows(world)),
+    'the side table is loaded once': same(side, mode === 'table' ? [table] : []),
+    'the source keeps every commit': mode !== 'copy' || same(world.rows(), promised(world)),
+    'its Cluster serves': serving?.metadata.name === history.at(-1)!.generation.cluster,
+    'every instance is ready': serving?.status.readyInstances === 2,
+    'no other Cluster is left': same(world.clusterNames(namespace).sort(), scenario.clusters),
+    'it recovered once': creations.length === Number(mode !== 'table' && mode !== 'back'),
+    'in place, the old Cluster is gone':
+      mode !== 'in-place' || serving?.metadata.uid !== start.serving()[0].metadata.uid,
+    'poolers and schedules follow': same(followed(world, namespace), renderedFollowers(after)),
+    'its archive can be restored': serving && isBackedUp(world, serving),
+    'GitOps is held, if a Cluster was replaced': Boolean(isHeld(world)) === replaces(scenario),
+    'a preview shows no change': (await isDue(sessionOn(world), after)) === false,
+  });
+}
+
+/** The guarantees that an abort breaks, given what its record says. */
+export function brokenByAbort(scenario: Scenario, world: World): string[] {
+  const { mode, start, before, after } = scenario;
+  const record = recordOf(scenario, world);
+  const { name, namespace } = after.plan;
+  world.wait(4);
+  if (record?.state === 'finished') {
+    return broken({
+      ...safety(scenario, world),
+      'the restore stands': same(world.rows(name, namespace), scenario.rows(world)),
+      'poolers and schedules follow': same(followed(world, namespace), renderedFollowers(after)),
+      'GitOps is held, if a Cluster was replaced': Boolean(isHeld(world)) === replaces(scenario),
+    });
+  }
+  const old = start.serving()[0]?.metadata.uid;
+  const gone = !world.api.list('Cluster').some(({ metadata }) => metadata.uid === old);
+  const common = { ...safety(scenario, world), 'it is aborted': record?.state === 'aborted' };
+  if (gone) {
+    const retained = [...world.volumes.values()].map(({ log }) => rowsOf(log));
+    return broken({
+      ...common,
+      'no Cluster is left': world.clusterNames().length === 0,
+      'every commit is on a retained volume':
+        mode === 'total loss' || retained.some((rows) => same(rows, promised(world))),
+      'it says that nothing serves':
+        mode === 'total loss' || record?.outcome?.includes('NO Cluster serves'),
+      'GitOps stays held': isHeld(world) !== false,
+    });
+  }
+  const rows = mode === 'back' ? rewoundTo(world, GOOD_TIME) : promised(world);
+  const awake = [...world.volumes.values()].filter(({ process }) => process === 'primary');
+  const policies = world.api.list('PersistentVolume').map(({ spec }) => spec);
+  return broken({
+    ...common,
+    'the old Cluster serves': world.serving()[0]?.metadata.uid === old,
+    'no commit is lost': same(world.rows(), rows),
+    'no Cluster is added': same(world.clusterNames(), start.clusterNames()),
+    'no copy is left': world.clusterNames('staging').length === 0,
+    'no other server runs': awake.length === 1,
+    'poolers and schedules are as before':
+      mode === 'copy' || same(followed(world, 'shop'), renderedFollowers(before)),
+    'volumes are reclaimed as before': policies.every(
+      (spec) => spec.persistentVolumeReclaimPolicy === 'Delete',
+    ),
+    'GitOps is resumed': isHeld(world) === false,
+    'no hold is on record': journalOf(world).holds.length === 0,
+  });
+}
+
+/** Resolves to the faults that `attempt` finds, or to its error, each with where it happened. */
+export async function faultsAt(where: string, attempt: () => Promise<string[]>): Promise<string[]> {
+  const faults = await attempt().catch((error: Error) => [error.message]);
+  return faults.map((fault) => `${where}: ${fault}`);
+}

@@ -1,0 +1,70 @@
+// A restore runs before Pulumi applies the Cluster, so Pulumi finds some of its objects there already.
+import { describeObject } from '../../constructs/kinds';
+import { survey } from '../../operations/restore/survey';
+import { SCENARIOS } from '../operations/restore/scenarios';
+import { deployWithMocks, type MockedStack } from '../support/pulumi-mocks';
+import { type File, fileWith, pulumiStep } from '../support/simulator/doors';
+import { sessionOn } from '../support/simulator/session';
+import { run } from '../support/simulator/shop';
+import type { World } from '../support/simulator/world';
+
+const deployed = (world: World, { rendering }: File) =>
+  deployWithMocks(rendering, { survey: () => survey(sessionOn(world), rendering.databases) });
+
+const adopts = (stack: MockedStack, label: string): boolean =>
+  stack.get(stack.get(label).provider!).inputs.upsertExistingObjects === 'true' ||
+  stack.get(stack.get(label).provider!).inputs.upsertExistingObjects === true;
+
+test.each([
+  ['a switch to latest', 'Cluster shop/orders-undo'],
+  ['an in-place restore to a time', 'Cluster shop/orders'],
+  ['a copy', 'Cluster staging/staging'],
+  ['going back', 'Pooler shop/orders-pgbouncer-rw'],
+  ['recovery after total loss', 'ObjectStore shop/orders'],
+] as const)('Pulumi adopts all that %s creates first, such as %s', async (name, example) => {
+  const { start: world, after, viaPulumi } = await SCENARIOS[name]();
+  const stack = await deployed(world, after);
+  const created: string[] = [];
+  await viaPulumi(
+    sessionOn(world, async (call, effect) => {
+      const result: any = effect();
+      if (call.name.startsWith('create ') && world.api.find(result))
+        created.push(describeObject(result));
+      return result;
+    }),
+  );
+
+  const rendered = after.plan.objects.map(describeObject);
+  const shared = created.filter((label) => stack.resources.some((item) => item.label === label));
+  expect(shared).toContain(example);
+  expect(shared).toEqual(created.filter((label) => rendered.includes(label)));
+  expect(shared.filter((label) => !adopts(stack, label))).toEqual([]);
+  expect(adopts(stack, 'Namespace shop')).toBe(false);
+});
+
+test('a kept Cluster is registered as retained and never changed, until it is retired', async () => {
+  const { start: world, after, viaPulumi } = await SCENARIOS['a switch to a time']();
+  const before = await deployed(world, after);
+  await run(world, viaPulumi);
+  for (const stack of [before, await deployed(world, after)]) {
+    const kept = stack.get('Cluster shop/orders');
+    expect(kept).toMatchObject({
+      protect: false,
+      retainOnDelete: true,
+      ignoreChanges: ['metadata', 'spec'],
+    });
+    expect(kept.inputs.spec).toBeUndefined();
+    expect(adopts(stack, kept.label)).toBe(true);
+    expect(stack.get('Cluster shop/orders-undo')).toMatchObject({
+      protect: true,
+      ignoreChanges: [],
+    });
+  }
+
+  const { restores } = (after.input as any).databases.orders;
+  const retired = fileWith({ restores, retire: ['orders'] });
+  const { resources } = await deployed(world, retired);
+  await run(world, pulumiStep(retired));
+  expect(resources.map(({ label }) => label)).not.toContain('Cluster shop/orders');
+  expect(world.clusterNames()).toEqual(['orders-undo']);
+});

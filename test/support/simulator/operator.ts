@@ -1,0 +1,211 @@
+// CloudNativePG's care of a Cluster. Everything takes time, and `Ready` often lags the truth.
+import { EMPTY, isEmpty, recover, replaySegment } from './archive';
+import { ownedBy, type Stored } from './api-server';
+import { initdb, openTimeline, SEGMENT_BYTES, type Server, shutDown } from './server';
+import type { World } from './world';
+
+const HEALTHY = 'Cluster in healthy state';
+/** An open session holds up a smart shutdown for this long. */
+const SMART_SHUTDOWN_SECONDS = 180;
+
+const condition = (type: string, holds: boolean, message?: string): object => ({
+  type,
+  status: holds ? 'True' : 'False',
+  message,
+});
+
+function child(kind: string, name: string, cluster: Stored, labels?: object, owner = cluster) {
+  const { namespace, name: clusterName } = cluster.metadata;
+  const all = { ...labels, 'cnpg.io/cluster': clusterName };
+  return { kind, metadata: { name, namespace, labels: all, ownerReferences: ownedBy(owner) } };
+}
+
+function ensureClaim({ api }: World, cluster: Stored, name: string): Stored {
+  const found = api.get('PersistentVolumeClaim', name, cluster.metadata.namespace);
+  if (found) return found;
+  const volumeName = `pv-${name}-${cluster.metadata.uid}`;
+  const spec = { persistentVolumeReclaimPolicy: 'Delete', claim: name };
+  api.create({ kind: 'PersistentVolume', metadata: { name: volumeName }, spec });
+  const { kind, metadata } = child('PersistentVolumeClaim', name, cluster);
+  const finalizers = ['kubernetes.io/pvc-protection'];
+  return api.create({ kind, metadata: { ...metadata, finalizers }, spec: { volumeName } });
+}
+
+/** The plugin binds only the account that is named after the Cluster. */
+function mayReachStore({ api }: World, { metadata: { name, namespace } }: Stored): boolean {
+  const bindings = api.list('RoleBinding', { namespace });
+  return bindings.some(({ roleRef }) => roleRef.name === `${name}-barman-cloud`);
+}
+
+function firstData(world: World, cluster: Stored): Server | string {
+  const { bootstrap, imageName, replica } = cluster.spec;
+  const major = Number(/:(\d+)/.exec(imageName)?.[1]);
+  if (!bootstrap.recovery) return initdb(`system-${cluster.metadata.uid}`, major);
+  if (world.faults.recoveryLog) return world.faults.recoveryLog;
+  if (!mayReachStore(world, cluster)) return 'objectstores.barmancloud.cnpg.io is forbidden';
+  if (!isEmpty(world.archive(world.writtenPath(cluster))))
+    return 'WAL archive check failed: Expected empty archive';
+  const source = world.archive(world.sourcePath(cluster));
+  const server = recover(source, bootstrap.recovery.recoveryTarget, replica?.enabled);
+  if (typeof server === 'string' || server.major === major) return server;
+  return 'database files are incompatible with server';
+}
+
+function bootstrap(world: World, cluster: Stored): void {
+  const { api } = world;
+  const { name, namespace, uid } = cluster.metadata;
+  const jobName = `${name}-1-full-recovery`;
+  const claim = ensureClaim(world, cluster, `${name}-1`);
+  const job = api.get('Job', jobName, namespace) ?? api.create(child('Job', jobName, cluster));
+  const pod =
+    api.get('Pod', `${jobName}-a`, namespace) ??
+    api.create({
+      ...child('Pod', `${jobName}-a`, cluster, {}, job),
+      spec: { containers: [] },
+      status: { phase: 'Running', containerStatuses: [{ name: 'full-recovery' }] },
+    });
+  if (pod.status.phase === 'Failed') {
+    const phase = 'Cluster is unrecoverable and needs manual intervention';
+    if (world.after(30, `retries ${uid}`)) api.patch(cluster, { status: { phase } });
+    return;
+  }
+  api.patch(cluster, { status: { phase: 'Setting up primary' } });
+  if (!world.after(world.faults.recoverySeconds ?? 1, `bootstrap ${uid}`)) return;
+  const server = firstData(world, cluster);
+  if (typeof server === 'string') {
+    const record = { error_severity: 'FATAL', message: server };
+    const log = `{"level":"info","msg":"Starting"}\n${JSON.stringify({ level: 'info', record })}`;
+    api.patch(pod, { status: { phase: 'Failed' }, log });
+    return;
+  }
+  world.volumes.set(claim.spec.volumeName, server);
+  // An `initdb` over a used archive becomes healthy, and archives nothing.
+  if (!isEmpty(world.archive(world.writtenPath(cluster)))) world.refusedArchivers.add(uid);
+  api.delete(job);
+}
+
+function runProcess(world: World, cluster: Stored, server: Server, fenced: boolean): void {
+  const { uid } = cluster.metadata;
+  if (server.process === 'crashed') return;
+  if (fenced) {
+    if (server.process === 'primary' && world.after(1, `fence ${uid}`)) shutDown(server, world.now);
+  } else if (server.process === 'shut down' || server.process === 'restarting') {
+    if (!world.after(1, `start ${uid}`)) return;
+    server.process = 'primary';
+    server.archiveMode = 'on';
+  } else if (server.process === 'standby' && cluster.spec.replica?.enabled) {
+    const source = world.archive(world.sourcePath(cluster));
+    if (world.after(1, `replay ${uid}`)) while (replaySegment(server, source));
+  } else if (server.process === 'standby') {
+    openTimeline(server, server.segment * SEGMENT_BYTES);
+    server.process = 'primary';
+  } else if (server.archiveMode !== 'on') {
+    server.process = 'restarting';
+  }
+}
+
+/** Returns why archiving fails, if it does. */
+function archiveWal(world: World, cluster: Stored, server: Server): string | undefined {
+  if (world.faults.archiving) return world.faults.archiving;
+  if (world.refusedArchivers.has(cluster.metadata.uid)) return 'Expected empty archive';
+  if (server.unarchived.length === 0 || server.process === 'crashed') return undefined;
+  const path = world.writtenPath(cluster);
+  if (!path) return undefined;
+  if (!mayReachStore(world, cluster)) return 'objectstores.barmancloud.cnpg.io is forbidden';
+  const lag = (world.faults.archiveLagSeconds ?? 1.5) * 1000;
+  const due = server.unarchived.filter(({ time }) => time + lag <= world.now);
+  if (due.length === 0) return undefined;
+  server.unarchived = server.unarchived.slice(due.length);
+  const { backups, wal } = world.store.get(path) ?? EMPTY;
+  world.store.set(path, {
+    backups,
+    wal: [...wal, ...due.map((segment) => ({ ...segment, time: world.now }))],
+    history: server.history ? { timeline: server.timeline, text: server.history } : undefined,
+  });
+  return undefined;
+}
+
+/** A recovered server has the passwords of its backup until the operator gets round to them. */
+function applyPasswords(world: World, { metadata, spec }: Stored, server: Server): void {
+  if (server.process !== 'primary' || world.faults.stalePasswords) return;
+  if (spec.bootstrap.recovery && !world.after(1, `roles ${metadata.uid}`)) return;
+  const { owner, secret } = spec.bootstrap.recovery ?? spec.bootstrap.initdb;
+  const passwords = { ...server.passwords };
+  for (const role of [{ name: owner, passwordSecret: secret }, ...(spec.managed?.roles ?? [])]) {
+    const data = world.api.get('Secret', role.passwordSecret?.name, metadata.namespace)?.data;
+    if (data) passwords[role.name] = data.password;
+  }
+  server.passwords = passwords;
+}
+
+/** Starts one instance at a time. Returns how many are ready. */
+function runInstances(world: World, cluster: Stored, server: Server): number {
+  const { api } = world;
+  const { metadata, spec } = cluster;
+  // A fenced pod stays ready for a good while.
+  const stopped = server.process === 'shut down';
+  const unready = `unready ${metadata.uid}`;
+  if (!stopped) world.timers.delete(unready);
+  const ready = stopped
+    ? cluster.status?.readyInstances > 0 && !world.after(20, unready)
+    : server.process !== 'crashed';
+  const status = { phase: 'Running', conditions: [condition('Ready', ready)] };
+  for (let serial = 1; serial <= spec.instances; serial++) {
+    const name = `${metadata.name}-${serial}`;
+    const labels = {
+      ...spec.inheritedMetadata?.labels,
+      'cnpg.io/podRole': 'instance',
+      'cnpg.io/instanceRole': serial === 1 ? 'primary' : 'replica',
+    };
+    const pod = api.get('Pod', name, metadata.namespace);
+    if (pod) {
+      api.patch(pod, { metadata: { labels }, status });
+      continue;
+    }
+    ensureClaim(world, cluster, name);
+    const containers = [{ name: 'postgres', image: spec.imageName }];
+    api.create({ ...child('Pod', name, cluster, labels), spec: { containers }, status });
+    return ready ? serial : 0;
+  }
+  return ready ? spec.instances : 0;
+}
+
+/** Returns whether it is asleep. The last segment stays behind, unarchived. */
+function hibernate(world: World, cluster: Stored, server: Server): boolean {
+  const { name, namespace, uid } = cluster.metadata;
+  if (server.process === 'crashed') return false;
+  if (server.process === 'primary') {
+    if (!world.after(SMART_SHUTDOWN_SECONDS, `hibernate ${uid}`)) return false;
+    server.process = 'shut down';
+  }
+  const labels = { 'cnpg.io/cluster': name, 'cnpg.io/podRole': 'instance' };
+  for (const pod of world.api.list('Pod', { namespace, labels })) world.api.delete(pod);
+  const conditions = [condition('cnpg.io/hibernation', true)];
+  world.api.patch(cluster, { status: { readyInstances: 0, conditions } });
+  return true;
+}
+
+export function reconcileCluster(world: World, cluster: Stored): void {
+  const { name, annotations = {} } = cluster.metadata;
+  // A claim that is there already is started as it is, whatever `bootstrap` says.
+  const server = world.serverOf(cluster);
+  if (!server) return bootstrap(world, cluster);
+  if (annotations['cnpg.io/hibernation'] === 'on' && hibernate(world, cluster, server)) return;
+
+  const fences: string[] = JSON.parse(annotations['cnpg.io/fencedInstances'] ?? '[]');
+  const fenced = fences.includes('*') || fences.includes(`${name}-1`);
+  runProcess(world, cluster, server, fenced);
+  const fault = archiveWal(world, cluster, server);
+  applyPasswords(world, cluster, server);
+  const readyInstances = runInstances(world, cluster, server);
+  const healthy = fenced || readyInstances === cluster.spec.instances;
+  world.api.patch(cluster, {
+    status: {
+      phase: healthy ? HEALTHY : 'Waiting for the instances to become active',
+      readyInstances,
+      currentPrimary: `${name}-1`,
+      targetPrimary: `${name}-1`,
+      conditions: [condition('ContinuousArchiving', !fault, fault)],
+    },
+  });
+}

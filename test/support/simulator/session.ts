@@ -1,0 +1,203 @@
+// The world behind the interfaces of a `Session`.
+import type { DatabasePlan } from '../../../charts/rendering';
+import type { Archive } from '../../../constructs/cluster-manifest';
+import { ApiError, type ClusterApi, type PodRef } from '../../../operations/cluster/api';
+import { Failure } from '../../../operations/failure';
+import { plannedStore } from '../../../operations/plan';
+import type { LoginAttempt, Postgres } from '../../../operations/postgres/postgres';
+import type { Session } from '../../../operations/session';
+import type { Stored } from './api-server';
+import { listingOf } from './archive';
+import { commit, lsnText, rowsOf, SEGMENT_BYTES, type Server, switchSegment } from './server';
+import { witness } from './witness';
+import type { World } from './world';
+
+/** The only query that the simulated server understands. */
+export const HAS_ROWS = 'SELECT count(*) > 0 FROM orders';
+
+export interface Call {
+  /** Such as `delete Cluster orders`, `seal orders-1` or `sleep`. */
+  readonly name: string;
+  readonly writes: boolean;
+}
+
+/** Stands between a process and the world: it may delay a call, fail it, or never return. */
+export type Wire = <T>(call: Call, effect: () => T) => Promise<T>;
+
+export const directly: Wire = async (_call, effect) => effect();
+
+type Caller = <T>(name: string, writes: boolean, effect: () => T) => Promise<T>;
+
+const CALL_MILLISECONDS = 100;
+const fence = (object?: Stored): unknown =>
+  object?.metadata.annotations?.['cnpg.io/fencedInstances'];
+
+function clusterApi(world: World, call: Caller): ClusterApi {
+  const { api } = world;
+  const named = (verb: string, { kind, metadata }: Stored) => `${verb} ${kind} ${metadata.name}`;
+  return {
+    get: (object) => call(named('get', object), false, () => api.find(object)),
+    list: ({ kind }, selection) => call(`list ${kind}`, false, () => api.list(kind, selection)),
+    create: (object, { dryRun } = { dryRun: false }) =>
+      call(named(dryRun ? 'try' : 'create', object), !dryRun, () => {
+        const live = api.create(JSON.parse(JSON.stringify(object)), dryRun);
+        if (live.kind === 'Cluster' && !dryRun) witness(world, 'created', live);
+        return live;
+      }),
+    patch: (object, fields) =>
+      call(named('patch', object), true, () => {
+        const before = api.find(object);
+        const live = api.patch(object, fields);
+        if (live.kind !== 'Cluster') return live;
+        if (fence(live) && !fence(before)) witness(world, 'fenced', live);
+        if (world.serving(live.metadata.namespace).length > 1) world.violate('two Clusters serve');
+        return live;
+      }),
+    delete: (object, options) =>
+      call(named('delete', object), true, () => {
+        const deleted = api.delete(object, options?.unchanged);
+        if (deleted && object.kind === 'Cluster') witness(world, 'deleted', object);
+      }),
+    logs: ({ name, namespace }) =>
+      call(`logs ${name}`, false, () => {
+        const pod = api.get('Pod', name, namespace);
+        if (!pod) throw new ApiError(404, `pods "${name}" not found`);
+        return pod.log ?? '';
+      }),
+    exec: () => Promise.reject(new Error('the simulator runs no commands')),
+  };
+}
+
+function onDisk(world: World, { name, namespace }: PodRef): [Server, Stored] {
+  const pod = world.api.get('Pod', name, namespace);
+  const cluster = pod && world.cluster(pod.metadata.labels['cnpg.io/cluster'], namespace);
+  const server = cluster && world.serverOf(cluster);
+  if (server && server.process !== 'crashed') return [server, cluster];
+  throw new ApiError(0, `cannot run a command in ${namespace}/${name}`);
+}
+
+const answers = (server?: Server): boolean =>
+  server?.process === 'primary' || server?.process === 'standby';
+
+function running(world: World, pod: PodRef): Server {
+  const [server] = onDisk(world, pod);
+  if (answers(server)) return server;
+  throw new ApiError(0, `PostgreSQL in ${pod.name} does not answer`);
+}
+
+function login(world: World, pod: PodRef, attempt: LoginAttempt) {
+  const [, own] = onDisk(world, pod);
+  const [service = ''] = attempt.host.split('.');
+  const cluster = attempt.direct ? own : world.behindService(service, pod.namespace)[0];
+  const server = cluster && world.serverOf(cluster);
+  if (!answers(server)) return { refusal: 'Connection refused' };
+  const encoded = (text: string): string => Buffer.from(text).toString('base64');
+  const { serverCASecret, serverAltDNSNames = [] } = cluster.spec.certificates ?? {};
+  const ca = world.api.get('Secret', serverCASecret, pod.namespace)?.data['ca.crt'];
+  if (ca !== encoded(attempt.ca) || !serverAltDNSNames.includes(attempt.host))
+    return { refusal: 'certificate verify failed' };
+  if (server.passwords[attempt.username] !== encoded(attempt.password))
+    return { refusal: `password authentication failed for user "${attempt.username}"` };
+  return { cluster: cluster.metadata.name as string };
+}
+
+function postgres(world: World, call: Caller): Postgres {
+  const primary = (pod: PodRef): Server => {
+    const server = running(world, pod);
+    if (server.process === 'primary') return server;
+    throw new Failure('SqlFailed', `in pod ${pod.name}: recovery is in progress`);
+  };
+  return {
+    seal: (pod, marker) =>
+      call(`seal ${pod.name}`, true, () => {
+        const server = primary(pod);
+        commit(server, { marker }, world.now);
+        return { marker, systemId: server.systemId, segment: switchSegment(server, world.now) };
+      }),
+    hasMarker: (pod, wanted) =>
+      call(`hasMarker ${pod.name}`, false, () =>
+        running(world, pod).log.some(({ marker }) => marker === wanted),
+      ),
+    state: (pod) =>
+      call(`state ${pod.name}`, false, () => {
+        const { process, archiveMode, systemId, segment, history } = running(world, pod);
+        return process === 'standby'
+          ? {
+              inRecovery: true,
+              archiveMode,
+              systemId,
+              replayedLsn: lsnText(segment * SEGMENT_BYTES),
+            }
+          : { inRecovery: false, archiveMode, systemId, history: history || undefined };
+      }),
+    disk: (pod) =>
+      call(`disk ${pod.name}`, false, () => {
+        const [{ process, segment, timeline, unarchived }] = onDisk(world, pod);
+        return {
+          shutDown: process === 'shut down',
+          checkpointLsn: lsnText(segment * SEGMENT_BYTES + 40),
+          timeline,
+          segmentBytes: SEGMENT_BYTES,
+          unarchived: unarchived.length,
+        };
+      }),
+    check: (pod, { sql }) =>
+      call(`check ${pod.name}`, false, () => {
+        const { log } = running(world, pod);
+        if (sql !== HAS_ROWS) return 'ERROR:  syntax error';
+        return rowsOf(log).length > 0 ? undefined : 'it returned false';
+      }),
+    login: (pod, attempt) => call(`login ${pod.name}`, false, () => login(world, pod, attempt)),
+    copyTable: (from, to, { schema, table }) =>
+      call(`copyTable ${from.name}`, true, () => {
+        const sideTable = { name: `${schema}.${table}`, rows: rowsOf(running(world, from).log) };
+        const live = primary(to);
+        if (!live.log.some((item) => item.sideTable?.name === sideTable.name))
+          commit(live, { sideTable }, world.now);
+        return { name: sideTable.name, rows: sideTable.rows.length };
+      }),
+  };
+}
+
+export interface SimulatedSession extends Session {
+  /** Its progress so far. */
+  readonly lines: string[];
+}
+
+/** Time passes, and the application commits, between any two calls. */
+export function sessionOn(world: World, wire: Wire = directly): SimulatedSession {
+  const send = async <T>(sent: Call, effect: () => T, milliseconds: number): Promise<T> => {
+    world.pass(milliseconds);
+    return wire(sent, effect);
+  };
+  const call: Caller = (name, writes, effect) => send({ name, writes }, effect, CALL_MILLISECONDS);
+  const folderOf = (plan: DatabasePlan, { objectStore }: Archive): string =>
+    `${plannedStore(plan, objectStore).spec.configuration.destinationPath}/`;
+  const list = (plan: DatabasePlan, archive: Archive) => {
+    const folder = folderOf(plan, archive);
+    const paths = [...world.store.keys()].filter((path) => path.startsWith(folder));
+    const neighbours = paths.map((path) => path.slice(folder.length));
+    return listingOf(world.archive(folder + archive.serverName), archive.serverName, neighbours);
+  };
+  const lines: string[] = [];
+  return {
+    api: clusterApi(world, call),
+    postgres: postgres(world, call),
+    archives: {
+      list: (plan, archives) =>
+        call('list archives', false, () => archives.map((archive) => list(plan, archive))),
+      erase: (plan, archive) =>
+        call(`erase ${archive.serverName}`, true, () => {
+          world.store.delete(folderOf(plan, archive) + archive.serverName);
+        }),
+    },
+    clock: {
+      now: () => new Date(world.now),
+      // Oversleeping keeps a wait down to a few polls.
+      sleep: (seconds) =>
+        send({ name: 'sleep', writes: false }, () => undefined, Math.max(seconds, 1) * 1000),
+    },
+    progress: (line) => lines.push(line),
+    lines,
+  };
+}
