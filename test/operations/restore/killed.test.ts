@@ -11,6 +11,8 @@ import {
   type Scenario,
 } from './scenarios';
 
+jest.mock('../../../operations/files/stored-file', () => jest.requireActual('./parse-once'));
+
 describe.each(EVERY_SCENARIO)('%s', (_name, prepare) => {
   let scenario: Scenario;
   let kills: Kill[];

@@ -21,6 +21,8 @@ import {
   type Scenario,
 } from './scenarios';
 
+jest.mock('../../../operations/files/stored-file', () => jest.requireActual('./parse-once'));
+
 const seeds = (count: number): number[] => Array.from({ length: count }, (_, seed) => seed + 1);
 
 const LEADS_TO_A_DELETE = /^list (Pooler|ScheduledBackup|Database)$/;
