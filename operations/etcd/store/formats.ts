@@ -17,6 +17,7 @@ const record: z.ZodType<SnapshotRecord> = z.object({
   etcdVersion: text,
   auth: z.boolean(),
   takenAt: z.iso.datetime({ offset: true }),
+  generation: text.optional(),
 });
 
 const folder: z.ZodType<SnapshotFolder> = z.object({
