@@ -18,15 +18,23 @@ export function selectors(object: Manifest): string[] {
 const IDENTITY = [['apiVersion'], ['kind'], ['metadata', 'name'], ['metadata', 'namespace']];
 const RENAMES = 'changes a kind, name or namespace; change the setting instead';
 
-/** A bundle's objects are unknown until it is read, so its patch is checked only then. */
+/**
+ * A bundle's objects are unknown until it is read, so its patch is checked only then. Of several
+ * bundles it goes to the one that we patch the same object in, or else to the first.
+ */
 function patchingBundle(
-  bundle: BundleReference,
+  bundles: readonly BundleReference[],
   selector: string,
   fields: Fields,
-): BundleReference {
+): BundleReference[] {
   const [kind = '', ...rest] = selector.split('/');
   const patch = { target: { kind, name: rest.at(-1) ?? '' }, merge: fields };
-  return { ...bundle, patches: [...bundle.patches, patch] };
+  const holder = bundles.find(({ patches }) =>
+    patches.some(({ target }) => target.kind === kind && target.name === patch.target.name),
+  );
+  return bundles.map((bundle) =>
+    bundle === (holder ?? bundles[0]) ? { ...bundle, patches: [...bundle.patches, patch] } : bundle,
+  );
 }
 
 /** Merges each override into the objects that it selects. `path` is where the overrides stand. */
@@ -63,7 +71,7 @@ export function applyOverrides(
     const [only, ...others] = current;
     if (only?.bundles[0] && others.length === 0 && selector.includes('/')) {
       if (IDENTITY.some((field) => valueAt(fields, field) !== undefined)) refuse(RENAMES);
-      return [{ ...only, bundles: [patchingBundle(only.bundles[0], selector, fields)] }];
+      return [{ ...only, bundles: patchingBundle(only.bundles, selector, fields) }];
     }
     const known = current.flatMap(({ objects }) =>
       objects.flatMap((item) => selectors(item).slice(0, 2)),

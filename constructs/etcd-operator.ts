@@ -1,6 +1,6 @@
 import { Construct } from 'constructs';
 import { apiGroup, KINDS } from './kinds';
-import { emit } from './manifest';
+import { emit, type Labels } from './manifest';
 import {
   podFields,
   pullPolicy,
@@ -34,6 +34,8 @@ export interface EtcdOperatorProps extends WorkloadSettings {
   readonly etcdRepository?: string;
   /** @default the operator finds it out */
   readonly clusterDomain?: string;
+  /** @default none */
+  readonly crdAnnotations?: Labels;
 }
 
 /** The operator of `etcd-operator.cozystack.io`, for every namespace. */
@@ -44,13 +46,15 @@ export class EtcdOperator extends Construct {
     super(scope, id);
     this.namespace = props.namespace ?? ETCD_OPERATOR_NAMESPACE;
     const version = props.version ?? ETCD_OPERATOR_VERSION;
+    const annotations = props.crdAnnotations;
     const repository = 'https://raw.githubusercontent.com/cozystack/etcd-operator';
     for (const resource of RESOURCES) {
       const file = `${GROUP}_${resource}.yaml`;
+      const target = { kind: KINDS.crd.kind, name: `${resource}.${GROUP}` };
       new UpstreamBundle(this, resource, {
         url: `${repository}/v${version}/charts/etcd-operator/crd-bases/${file}`,
         mirrorPath: `etcd-operator/v${version}/${file}`,
-        patches: [],
+        patches: annotations ? [{ target, merge: { metadata: { annotations } } }] : [],
       });
     }
     this.addAccount();

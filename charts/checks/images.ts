@@ -86,6 +86,17 @@ export function checkImages(rendering: Rendering): Problem[] {
       message,
     }));
 
+  // Operations run these, whether or not an object names them.
+  const forEtcd = rendering.etcd.flatMap(({ commandImage, etcdImage }) =>
+    (commandImage ? [commandImage, etcdImage] : [etcdImage]).flatMap((image) =>
+      faultOf(image).map((message) => ({
+        path:
+          sourceOf(environment, { path: 'etcdOperator' }, image) ||
+          (image === commandImage ? 'commandImage' : 'images.replace'),
+        message,
+      })),
+    ),
+  );
   const inBundles = units.flatMap((unit) =>
     imagesIn(unit.bundles).flatMap(([, image]) => outsideObjects(unit, image)),
   );
@@ -103,7 +114,7 @@ export function checkImages(rendering: Rendering): Problem[] {
   // Operations run the sidecar's image even where someone else installed the plugin.
   const sidecar = outsideObjects({ path: 'plugin' }, sidecarImageOf(environment));
   // One bad replacement spoils many images, and is one mistake.
-  const problems = [...inBundles, ...inObjects, ...sidecar];
+  const problems = [...forEtcd, ...inBundles, ...inObjects, ...sidecar];
   return problems.filter(
     ({ path }, index) =>
       !path.startsWith('images.') || problems.findIndex((other) => other.path === path) === index,

@@ -2,13 +2,13 @@ import * as z from 'zod';
 import { isWellFormed, type Template, TEMPLATE_FORMS } from '../template';
 import { flag, line, looksLikeAccessKey, mapKey, matching, scalar, section } from './fields';
 
-const template = z.union(
-  [
-    z.string().refine(isWellFormed, `is not a template that Keelson reads; ${TEMPLATE_FORMS}`),
-    z.custom<Exclude<Template, string>>((given) => typeof given === 'function'),
-  ],
-  { error: 'use text, or a function of { application, parameters }' },
-);
+const template = z.union([
+  z.string().refine(isWellFormed, `is not a template that Keelson reads; ${TEMPLATE_FORMS}`),
+  z.custom<Exclude<Template, string>>(
+    (given) => typeof given === 'function',
+    'is not allowed; use text, or a function of { application, parameters }',
+  ),
+]);
 
 export const etcdStrategy = section({
   store: line

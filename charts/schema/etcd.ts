@@ -91,9 +91,9 @@ const backup = z.union(
 const SNAPSHOT = 'a name from "keelson backups", such as "coord-20261224-020000-k3x9"';
 
 const change = {
-  to: z.union(
-    [section({ snapshot: matching(/^(?!.*\.db$)[a-z0-9][-a-z0-9.]{0,252}$/, `use ${SNAPSHOT}`) })],
-    { error: `use { snapshot } with ${SNAPSHOT}` },
+  to: section(
+    { snapshot: matching(/^(?!.*\.db$)[a-z0-9][-a-z0-9.]{0,252}$/, `use ${SNAPSHOT}`) },
+    `use { snapshot } with ${SNAPSHOT}`,
   ),
   from: section(destination)
     .optional()

@@ -8,9 +8,10 @@ import { parseTime } from '../time';
 /** Refuses unknown keys. The message carries the known ones, for a suggestion. */
 export function section<Shape extends z.ZodRawShape>(
   shape: Shape,
+  allowed?: string,
 ): z.ZodObject<Shape, z.core.$strict> {
   return z.strictObject(shape, {
-    error: ({ code }) => (code === 'unrecognized_keys' ? Object.keys(shape).join(' ') : undefined),
+    error: ({ code }) => (code === 'unrecognized_keys' ? Object.keys(shape).join(' ') : allowed),
   });
 }
 

@@ -3,6 +3,7 @@ import { CertManager, certManagerImage, type CertManagerPart } from '../../const
 import { CloudNativePgOperator, operatorImage } from '../../constructs/cloudnative-pg-operator';
 import { EtcdOperator, etcdOperatorImage } from '../../constructs/etcd-operator';
 import { imagePull, replaceImage } from '../images';
+import { NEVER_PRUNED } from '../protection';
 import type { Database } from '../schema/database';
 import type { Environment } from '../schema/environment';
 import { etcdRepositoryOf } from './etcd-images';
@@ -112,6 +113,8 @@ function addEtcdOperator(builder: UnitBuilder): void {
   const props = {
     ...settings,
     image: replaceImage(environment, settings.image ?? etcdOperatorImage(settings.version)),
+    // Pruning a CRD would delete every member, and each member's volume with it.
+    crdAnnotations: NEVER_PRUNED,
     etcdRepository: etcdRepositoryOf(environment),
     clusterDomain: environment.target.clusterDomain,
     imagePull: imagePull(environment),

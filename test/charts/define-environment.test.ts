@@ -10,6 +10,11 @@ const withDatabase = (more: string) => `
 const app = (name: string) =>
   `apps: { api: { namespace: 'n', image: 'i', port: 1, database: '${name}' } },`;
 const archive = (name: string) => `archive: { store: '${name}', serverName: 's' }`;
+const etcd = (more: string) => `{ namespace: 'n', version: '3.6.17', storage: '1Gi', ${more} }`;
+const withEtcd = (more: string) => `
+  etcdStrategies: { nightly: { s3: { key: ({ application }) => application.metadata.name } } },
+  etcd: { coord: ${etcd('backup: false')}, other: ${etcd(more)} },`;
+const change = (name: string) => `to: { snapshot: 's' }, from: { strategy: '${name}' }`;
 
 /** Each place for a reference: a name that exists, and the settings that use a name. */
 const REFERENCES: Record<string, [string, (name: string) => string]> = {
@@ -24,6 +29,23 @@ const REFERENCES: Record<string, [string, (name: string) => string]> = {
     (name) => withDatabase(`backup: false, standbyOf: { ${archive(name)} }`),
   ],
   'app.database': ['orders', (name) => withDatabase('backup: false') + app(name)],
+  'strategy.store': [
+    'main',
+    (name) => `${withDatabase('backup: false')} etcdStrategies: { a: { store: '${name}' } }`,
+  ],
+  'backup.strategy': ['nightly', (name) => withEtcd(`backup: { strategy: '${name}' }`)],
+  'restores.from': [
+    'nightly',
+    (name) => withEtcd(`backup: false, restores: [{ id: 'a', ${change(name)} }]`),
+  ],
+  'copyOf.from': [
+    'nightly',
+    (name) => withEtcd(`backup: false, copyOf: { etcd: 'coord', ${change(name)} }`),
+  ],
+  'copyOf.etcd': [
+    'coord',
+    (name) => withEtcd(`backup: false, copyOf: { etcd: '${name}', ${change('nightly')} }`),
+  ],
 };
 
 const errors = typeErrors({

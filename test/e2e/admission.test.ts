@@ -1,10 +1,14 @@
 // Server-side dry runs: the API server, the CRDs' rules and the real webhooks judge; nothing is kept.
+import * as path from 'node:path';
 import { render } from '../../charts/render';
 import type { Manifest } from '../../constructs/manifest';
 import { merge } from '../../constructs/merge';
-import { ANNOTATIONS } from '../../constructs/names';
+import { ANNOTATIONS, LABELS, stableNames } from '../../constructs/names';
+import { bundleObjects } from '../../operations/files/upstream-files';
 import { ADMISSION_CASES, ADMISSION_SETTINGS } from '../support/admission-cases';
 import { countByKind, everyObject } from '../support/all-environments';
+import { coord, RESTORE } from '../support/etcd-files';
+import { scratchFolders } from '../support/folders';
 import { orders } from '../support/refusals';
 import { eventually, kubectl, tryKubectl } from './support/cluster';
 import { installOperators } from './support/project';
@@ -43,8 +47,31 @@ const changed = (kind: string, spec: object) =>
     { spec },
   );
 
+const scratch = scratchFolders();
+const asInput = (objects: readonly object[]) =>
+  objects.map((item) => JSON.stringify(item)).join('\n');
+const etcdUnit = (name: string, settings: object = {}) =>
+  render(coord(settings)).units.find((unit) => unit.name === name)!;
+
+/** The etcd operator has no webhook, so its CRDs are all that admission needs. */
+async function installEtcdCrds(): Promise<void> {
+  const cache = scratch();
+  const mirror = process.env.KEELSON_MIRROR && path.resolve(process.env.KEELSON_MIRROR);
+  const source = { lockFile: path.join(cache, 'upstream.lock'), cache, mirror };
+  for (const bundle of etcdUnit('operator-etcd').bundles) {
+    for (const crd of await bundleObjects(source, bundle)) {
+      const name = `crd/${crd.metadata.name}`;
+      if (!(await kubectl(['get', name, '--ignore-not-found']))) {
+        await kubectl(['apply', '--server-side', '-f', '-'], asInput([crd]));
+      }
+      await kubectl(['wait', '--for=condition=Established', name]);
+    }
+  }
+}
+
 beforeAll(async () => {
   await installOperators();
+  await installEtcdCrds();
   await kubectl(['create', 'namespace', NAMESPACE]);
   await eventually(
     'the webhooks answer',
@@ -64,6 +91,9 @@ test('every object of the example environments, and of random ones, is admitted'
   expect(errors).toEqual([]);
   expect(admitted.filter(Boolean)).toHaveLength(tried.length);
   expect(tried.some(({ metadata }) => metadata.annotations?.[ANNOTATIONS.generation])).toBe(true);
+  expect(Object.keys(countByKind(tried))).toEqual(
+    expect.arrayContaining(['EtcdCluster', 'CronJob']),
+  );
   expect(['Certificate', 'Issuer', 'PodMonitor', 'PrometheusRule']).toEqual(
     expect.arrayContaining(Object.keys(absent)),
   );
@@ -87,4 +117,71 @@ test('what Keelson refuses in the name of admission, admission refuses', async (
     /is invalid|unknown field|denied the request/.test(line),
   );
   expect(verdicts).toHaveLength(ADMISSION_CASES.length);
+});
+
+describe('the policy for etcd', () => {
+  const namespace = `${NAMESPACE}-etcd`;
+  const namespaceSelector = { matchLabels: { 'kubernetes.io/metadata.name': namespace } };
+  const policies = etcdUnit('admission').objects.map((object) => {
+    const name = object.metadata.name.replace('keelson-prod', NAMESPACE);
+    const spec = object.kind.endsWith('Binding')
+      ? { policyName: name }
+      : { matchConstraints: { namespaceSelector } };
+    return merge(object, { metadata: { name }, spec });
+  });
+  // With no members, so that an operator that happens to run here starts nothing.
+  const cluster = (restores: object[], metadata: object = {}) =>
+    merge(
+      etcdUnit('etcd-coord', { namespace, restores }).objects.find(
+        ({ kind }) => kind === 'EtcdCluster',
+      )!,
+      { metadata, spec: { replicas: 0 } },
+    );
+  const mark = (id: string) => ({ annotations: { [ANNOTATIONS.restore]: id } });
+  const apply = (object: object, ...flags: string[]) =>
+    tryKubectl(['apply', '--server-side', '-f', '-', ...flags], asInput([object]));
+  const refusal = async (object: object) => (await apply(object, '--dry-run=server')).stderr;
+  // The API server takes up a new policy or parameter a moment after storing it.
+  const onceRefused = (object: object) => eventually('it is refused', () => refusal(object));
+
+  beforeAll(async () => {
+    await kubectl(['create', 'namespace', namespace]);
+    await kubectl(['create', '-f', '-'], asInput(policies));
+  });
+  afterAll(async () => {
+    await kubectl(['delete', '-f', '-'], asInput(policies));
+    await kubectl(['delete', 'namespace', namespace, '--wait=false']);
+  });
+
+  test('admits a restored cluster only with the mark of its restore', async () => {
+    expect(await onceRefused(cluster([RESTORE]))).toContain('only its restore may create');
+    expect(await refusal(cluster([RESTORE], mark('other')))).toContain(
+      'only its restore may create',
+    );
+    expect(await refusal(cluster([RESTORE], mark(RESTORE.id)))).toBe('');
+    expect(await refusal(cluster([]))).toBe('');
+  });
+
+  test('refuses an empty start once its own journal says that it was restored', async () => {
+    const metadata = {
+      name: stableNames.etcdJournal('coord'),
+      namespace,
+      labels: { [LABELS.etcd]: 'coord' },
+      annotations: { [ANNOTATIONS.restored]: 'true' },
+    };
+    expect((await apply({ apiVersion: 'v1', kind: 'ConfigMap', metadata })).stderr).toBe('');
+    expect(await onceRefused(cluster([]))).toContain('would serve empty');
+    expect(await refusal(cluster([RESTORE], mark(RESTORE.id)))).toBe('');
+    expect(await refusal(cluster([], { name: 'other', labels: { [LABELS.etcd]: 'other' } }))).toBe(
+      '',
+    );
+  });
+
+  test('refuses another generation over the live one', async () => {
+    expect((await apply(cluster([RESTORE], mark(RESTORE.id)))).stderr).toBe('');
+    // The same snapshot again, so that the CRD's own rule on bootstrap has nothing to say.
+    const next = cluster([RESTORE, { ...RESTORE, id: 'again' }]);
+    expect(await refusal(next)).toContain('of another generation');
+    expect(await refusal(cluster([RESTORE]))).toBe('');
+  });
 });

@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import type { EnvironmentFile } from 'keelson';
 import { ALERT_NAMES } from '../../constructs/alerts';
 import { database } from './random-database';
+import { etcdSections } from './random-etcd';
 import {
   Dice,
   key,
@@ -267,6 +268,7 @@ export const randomEnvironment: fc.Arbitrary<EnvironmentFile> = fc.gen().map((dr
     },
     apps: { api: app(dice, false), alerts: app(dice, true) },
     ...platform(dice),
+    ...etcdSections(dice, stores),
   };
   return file as unknown as EnvironmentFile;
 });

@@ -6,6 +6,7 @@ import { loadEnvironment } from '../../operations/files/load-environment';
 import { synthesize } from '../../operations/files/synth';
 import { bundleObjects, upstreamSource } from '../../operations/files/upstream-files';
 import k3d from '../../stacks/k3d';
+import { RESTORE, withEtcd } from '../support/etcd-files';
 import { scratchFolders, writeFiles } from '../support/folders';
 import { run, succeeding } from '../support/process';
 import { SMALL } from '../support/small-environment';
@@ -94,6 +95,12 @@ test('they agree on typed operator settings and on overrides', async () => {
       startupProbe: { failureThreshold: 60, httpGet: expect.anything() },
     },
   ]);
+});
+
+test("they agree on etcd, whose operator's CRDs are three files", async () => {
+  const built = await expectAgreement(withEtcd({ mirror }, { restores: [RESTORE] }));
+  const { metadata } = built['CustomResourceDefinition etcdmembers.etcd-operator.cozystack.io'];
+  expect(metadata.annotations).toMatchObject({ 'kustomize.toolkit.fluxcd.io/prune': 'disabled' });
 });
 
 test("text stays text for kustomize's own YAML reader", async () => {

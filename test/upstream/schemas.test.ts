@@ -1,6 +1,8 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import Ajv, { type ValidateFunction } from 'ajv';
+import { Testing } from 'cdk8s';
+import { bundlesIn, EtcdOperator } from 'keelson';
 import { KNOWN_SPEC_FIELDS } from '../../charts/checks/objects';
 import { apiGroup, describeObject } from '../../constructs/kinds';
 import type { Manifest } from '../../constructs/manifest';
@@ -22,6 +24,7 @@ const FILES = [
     url: `${RAW}/cert-manager/cert-manager/v1.21.1/deploy/crds/cert-manager.io_${kind}.yaml`,
     mirrorPath: `cert-manager/1.21.1/cert-manager.io_${kind}.yaml`,
   })),
+  ...bundlesIn(new EtcdOperator(Testing.chart(), 'Etcd')),
 ];
 
 /** The API server drops or refuses a field that the schema does not name; JSON Schema allows it. */
@@ -93,6 +96,7 @@ test('every custom object passes its CRD, with no unknown field', () => {
       'Certificate',
       'Cluster',
       'Database',
+      'EtcdCluster',
       'ImageCatalog',
       'Issuer',
       'ObjectStore',

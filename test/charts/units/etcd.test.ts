@@ -1,5 +1,7 @@
+import { NEVER_PRUNED } from '../../../charts/protection';
 import { render } from '../../../charts/render';
 import { KEELSON_VERSION } from '../../../charts/version';
+import { loadEnvironment } from '../../../operations/files/load-environment';
 import { version } from '../../../package.json';
 import { expanded, expectRestricted, identities, only, podOf } from '../../support/chart';
 import {
@@ -12,8 +14,10 @@ import {
   strategy,
   withEtcd,
 } from '../../support/etcd-files';
+import { scratchFolders } from '../../support/folders';
 import { DATABASE, STORE, warningsOf } from '../../support/refusals';
 
+const scratch = scratchFolders();
 const unitOf = (file: unknown, name: string) =>
   render(file).units.find((unit) => unit.name === name)!;
 const planOf = (file: unknown, name = 'coord') =>
@@ -76,6 +80,20 @@ describe('the operators', () => {
     expect(unitOf(coord({ tls: CERT_MANAGER }), 'operator-etcd').dependsOn).toContain(
       'cert-manager',
     );
+  });
+
+  test("etcd's CRDs are never pruned, and each takes its own override", () => {
+    const name = 'etcdmembers.etcd-operator.cozystack.io';
+    const overrides = {
+      [`CustomResourceDefinition/${name}`]: { metadata: { labels: { a: 'b' } } },
+    };
+    const { bundles } = unitOf(withEtcd({ etcdOperator: { overrides } }), 'operator-etcd');
+    const kept = { merge: { metadata: { annotations: NEVER_PRUNED } } };
+    expect(bundles.map(({ patches }) => patches)).toMatchObject([
+      [kept],
+      [kept, { target: { name } }],
+      [kept],
+    ]);
   });
 
   test('admission guards only the kinds in use', () => {
@@ -260,4 +278,13 @@ describe('a history', () => {
     ]);
     expect(unitOf(file, 'etcd-twin').dependsOn).toContain('etcd-coord');
   });
+});
+
+test('a function in a strategy survives the loader', async () => {
+  const source = `export default ${JSON.stringify(strategy({ key: 'KEY' }))};`.replace(
+    '"KEY"',
+    '({ application }: any) => `mine/${application.metadata.name}`',
+  );
+  const { rendering } = await loadEnvironment('prod', scratch({ 'stacks/prod.ts': source }));
+  expect(rendering.etcd[0]?.snapshots?.folder.prefix).toBe('mine/coord');
 });
