@@ -155,7 +155,10 @@ export function database(
     pick<unknown>('generated', { config: `db:${role}` }, { secret: `${name}-given-${role}` });
   const volume = (size: string) =>
     pick<unknown>(size, { size, ...some({ storageClass: 'fast', selector: { use: 'pg' } }) });
-  const extensions = ['citext', { name: 'hstore', ...some({ version: '1.8', schema: text() }) }];
+  const listed = ['citext', { name: 'hstore', ...some({ version: '1.8', schema: text() }) }];
+  // A database whose name has a space can be given neither extensions nor schemas.
+  const extensions = pick(listed, undefined);
+  const named = (words: string) => (extensions ? words.replaceAll(' ', '_') : words);
   const first: any = firstData(dice, major, stores, source);
   const archived = source === undefined || flag();
   const altNames = some({ altNames: ['db.example.org'] });
@@ -166,14 +169,14 @@ export function database(
     storage: volume('20Gi'),
     backup: archived && backup(dice, stores),
     ...first,
+    ...(extensions && { database: 'unlike_its_source' }),
     ...(archived && first.standbyOf?.promoted !== false && history(dice, name)),
     ...some({
       image: pick<unknown>(
         `registry.example.org/pg:${major}.4-x`,
         { registry: 'registry.example.org/', ...some({ name: 'pg', tag: `${major}` }) },
         { catalog: 'images', ...some({ kind: 'ClusterImageCatalog' }) },
-        { postgis: '3.6' },
-        { timescaledb: '2.20' },
+        ...(extensions ? [{ postgis: '3.6' }, { timescaledb: '2.20' }] : []),
       ),
       walStorage: volume('4Gi'),
       resources: resources(dice),
@@ -226,17 +229,17 @@ export function database(
       podAnnotations: { 'example.org/note': text() },
       logLevel: pick('error', 'warning', 'info', 'debug', 'trace'),
       queryConfigMaps: ['queries'],
-      database: `db ${text()}`,
+      database: named(`db ${text()}`),
       owner: `owner ${text()}`,
       ownerPassword: password('owner'),
       superuser: pick(flag(), password('superuser')),
       adminKey: flag(),
       extensions,
       databases: {
-        [text()]: some({
+        [named(text())]: some({
           owner: 'reader',
           extensions,
-          schemas: [{ name: text(), owner: 'reader' }],
+          schemas: extensions && [{ name: text(), owner: 'reader' }],
           template: 'template0',
           encoding: 'UTF8',
           locale: 'C',
