@@ -23,11 +23,18 @@ export async function installEtcdOperator(): Promise<void> {
   const project = new Project('platform', {
     ...ETCD_PLATFORM,
     name: 'platform',
-    etcd: { unused: { namespace: 'unused', version: '3.6.17', storage: '1Gi', backup: false } },
+    etcd: { unused: { namespace: 'default', version: '3.6.17', storage: '1Gi', backup: false } },
   });
   await succeeding(project.keelson('synth', ['--out', project.folder]));
-  const unit = path.join(project.folder, 'platform', 'operator-etcd');
-  await kubectl(['apply', '--server-side', '--force-conflicts', '-k', unit]);
+  for (const unit of ['namespaces', 'operator-etcd']) {
+    await kubectl([
+      'apply',
+      '--server-side',
+      '--force-conflicts',
+      '-k',
+      path.join(project.folder, 'platform', unit),
+    ]);
+  }
   await eventually('the etcd operator runs', () =>
     succeeding(
       tryKubectl([
