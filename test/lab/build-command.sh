@@ -1,15 +1,16 @@
 #!/usr/bin/env bash
 # Builds the checkout's Containerfile into an archive, on a base made of the lab's own parts.
+# With --quick, a change to the source alone is left to load-images.sh.
 set -euo pipefail
 umask 022
 source "$(dirname "$0")/settings.sh"
+source "$LAB_SOURCE/images/command.sh"
 source "$LAB_SOURCE/images/layers.sh"
 cd "$LAB_SOURCE/../.."
 
 STORAGE=$LAB_HOME/buildah
 BASE=localhost/node:lab
 DEPENDENCIES=localhost/dependencies:lab
-COMMAND=keelson.lab/keelson:lab
 NODE=$(realpath "$(command -v node)")
 
 # Neither vfs nor a chroot asks anything of the kernel that a container may lack.
@@ -51,10 +52,10 @@ dependencies_image() {
 
 # Reusing one stage beats buildah's own cache, for which vfs copies the system at every step.
 command_image() {
-  build --build-context "dependencies=container-image://$DEPENDENCIES" --tag "$COMMAND"
+  build --build-context "dependencies=container-image://$DEPENDENCIES" --tag "$COMMAND_BUILT"
   rm -f "$LAB_COMMAND_IMAGE"
-  lab_buildah push --quiet "$COMMAND" "docker-archive:$LAB_COMMAND_IMAGE:$COMMAND"
-  lab_buildah rmi "$COMMAND" >/dev/null
+  lab_buildah push --quiet "$COMMAND_BUILT" "docker-archive:$LAB_COMMAND_IMAGE:$COMMAND_BUILT"
+  lab_buildah rmi "$COMMAND_BUILT" >/dev/null
 }
 
 dependencies_fingerprint() {
@@ -66,12 +67,7 @@ dependencies_fingerprint() {
   } | sha256sum
 }
 
-source_fingerprint() {
-  local entry
-  for entry in Containerfile $(sed -n 's/^!//p' .containerignore); do
-    if [ -e "$entry" ]; then find "$entry" -type f -exec sha256sum {} +; fi
-  done | sort | sha256sum
-}
-
+recipe=$({ dependencies_fingerprint && cat Containerfile; } | sha256sum)
+if [[ $* = --quick ]] && grep -qsF "$recipe" "$LAB_STAMPS/command"; then exit; fi
 once command-dependencies dependencies_image "$(dependencies_fingerprint)"
-once command command_image "$(dependencies_fingerprint)" "$(source_fingerprint)"
+once command command_image "$recipe" "$(source_fingerprint)"

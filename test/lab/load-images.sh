@@ -4,15 +4,31 @@ set -euo pipefail
 umask 022
 source "$(dirname "$0")/settings.sh"
 source "$LAB_SOURCE/images/archive.sh"
+source "$LAB_SOURCE/images/command.sh"
 source "$LAB_SOURCE/images/layers.sh"
 
 # What the node holds ends with the node.
 LAB_STAMPS=$LAB_RUN/stamps
 ARCHIVE=$LAB_RUN/archive
+CHECKOUT=$LAB_SOURCE/../..
 
-load() { ctr --address "$LAB_RUN/containerd.sock" --namespace k8s.io images import - >/dev/null; }
+node_ctr() { ctr --address "$LAB_RUN/containerd.sock" --namespace k8s.io "$@"; }
 
-load_command() { load <"$LAB_COMMAND_IMAGE"; }
+load() { node_ctr images import - >/dev/null; }
+
+load_built_command() { load <"$LAB_COMMAND_IMAGE"; }
+
+# load_command BUILD_STAMP SOURCE_FINGERPRINT
+load_command() (
+  cd "$CHECKOUT"
+  if [[ $1 = *"$2" ]]; then
+    node_ctr images tag --force "$COMMAND_BUILT" "$COMMAND" >/dev/null
+  else
+    rm -rf "$ARCHIVE"
+    overlay_archive "$ARCHIVE" | load
+    rm -rf "$ARCHIVE"
+  fi
+)
 
 load_etcd_operator() {
   rm -rf "$ARCHIVE"
@@ -23,7 +39,9 @@ load_etcd_operator() {
   rm -rf "$ARCHIVE"
 }
 
-once node-command load_command "$(cat "$LAB_HOME/stamps/command")"
+built=$(cat "$LAB_HOME/stamps/command")
+once node-built-command load_built_command "$built"
+once node-command load_command "$built" "$(cd "$CHECKOUT" && source_fingerprint)"
 if has_etcd_operator; then
   once node-etcd-operator load_etcd_operator "$(sha256sum <"$KEELSON_LAB_ETCD_OPERATOR")"
 fi

@@ -14,7 +14,7 @@ need_root
 refuse_foreign_lab
 lock_lab
 if lab_is_running; then
-  "$LAB_SOURCE/build-command.sh"
+  "$LAB_SOURCE/build-command.sh" --quick
   "$LAB_SOURCE/load-images.sh"
   say 'already running'
   exit

@@ -1,8 +1,8 @@
 import { lastLine } from '../../cluster/task-pod';
 import type { MemberReading } from '../members';
 
-/** Hashing reads the whole database, which the default of 5 s does not allow for. */
-const COMMON = ['--write-out=fields', '--dial-timeout=10s', '--command-timeout=120s'];
+/** The defaults of a few seconds allow neither for a login on a busy node nor for a large hash. */
+const COMMON = ['--write-out=fields', '--dial-timeout=30s', '--command-timeout=120s'];
 
 export interface Questions<T> {
   readonly keys: T;
