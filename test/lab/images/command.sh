@@ -4,7 +4,7 @@ COMMAND=keelson.lab/keelson:lab
 
 source_fingerprint() {
   local entry
-  for entry in $(sed -n 's/^!//p' .containerignore); do
+  for entry in $(sed -n 's/^!//p' .dockerignore); do
     if [ -e "$entry" ]; then find "$entry" -type f -exec sha256sum {} +; fi
   done | LC_ALL=C sort | sha256sum
 }
