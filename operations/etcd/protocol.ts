@@ -1,6 +1,7 @@
 // The steps of an etcd restore, in order. A copy, having no old cluster, skips those that need one.
 import { waveOf } from '../../charts/waves';
 import { KINDS } from '../../constructs/kinds';
+import { LABELS } from '../../constructs/names';
 import { ref } from '../cluster/api';
 import { Failure } from '../failure';
 import { holdStep as hold } from '../gitops/hold';
@@ -40,9 +41,21 @@ const safety: EtcdStep = {
     const old = await run.oldCluster();
     const name = old && hasQuorum(old) ? await snapshotOf(run, old) : undefined;
     if (!name) run.session.progress('no safety snapshot: that needs quorum, and a "backup"');
-    await run.save({ safety: name, spec: { ...old?.spec } });
+    const { record } = run;
+    await run.save({ safety: name ?? record.safety, spec: old ? { ...old.spec } : record.spec });
   },
 };
+
+/** The old cluster has served on since those steps: it has newer data, and maybe other members. */
+async function renewWaysBack(run: EtcdRun): Promise<void> {
+  try {
+    if (hasReached(run.inherited, 'retain')) await safety.act(run);
+  } catch (error) {
+    // The delete of the process that we took over from may have landed since.
+    if (await run.oldCluster()) throw error;
+  }
+  await retain.act(run);
+}
 
 /** The operator's Services and budget have fixed names, and a new cluster will not adopt old ones. */
 function waitForOwnedNames(run: EtcdRun): Promise<void> {
@@ -67,19 +80,32 @@ function waitForOwnedNames(run: EtcdRun): Promise<void> {
   });
 }
 
+/** A Job that outlived its snapshot's process bears the cluster's label, and stays ten minutes. */
+async function dropSnapshotJobs(run: EtcdRun): Promise<void> {
+  const { api } = run.session;
+  const { name, namespace } = run.plan;
+  const left = await api.list(KINDS.etcdSnapshot, { namespace, labels: { [LABELS.etcd]: name } });
+  if (left.length === 0 || (await run.cluster(name))) return;
+  for (const snapshot of left) await api.delete(snapshot);
+}
+
 const purge: EtcdStep = {
   name: 'purge',
   says: 'deleting the old cluster and its claims: clients are cut off from here',
   when: hasOld,
   async act(run) {
     const { old, id } = run.record;
-    if (await run.oldCluster()) await requireSameSnapshot(run);
+    if (await run.oldCluster()) {
+      await requireSameSnapshot(run);
+      await renewWaysBack(run);
+    }
     // It is due for exactly as long as the journalled UID lives.
-    await removeCluster(run, run.plan.name, (live) => {
+    const isDue = (live: LiveEtcd): boolean => {
       if (live.metadata.uid === old?.uid || markOf(live) === id)
         return live.metadata.uid === old?.uid;
       throw foreignCluster(live, 'nothing was deleted; find out who made it');
-    });
+    };
+    await removeCluster(run, run.plan.name, isDue, () => dropSnapshotJobs(run));
     await waitForOwnedNames(run);
   },
 };
@@ -88,6 +114,11 @@ const recover: EtcdStep = {
   name: 'recover',
   says: 'creating the cluster from the snapshot, and waiting for every member',
   async act(run) {
+    // The operator would restore altered bytes, and every member would then agree on them.
+    const isStale = hasReached(run.inherited, 'purge');
+    if (isStale && (run.record.failedUid || !(await run.cluster(run.plan.name))))
+      await requireSameSnapshot(run);
+    await dropSnapshotJobs(run);
     const live = await recoverEtcd(run, restoredManifest(run));
     await handOver(run.session, live);
     await run.save({ clusterUid: live.metadata.uid });

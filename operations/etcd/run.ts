@@ -12,6 +12,8 @@ export type EtcdStep = JournalledStep<EtcdRun>;
 export class EtcdRun extends JournalledRun<EtcdObject> {
   readonly clusterType = KINDS.etcdCluster;
   readonly clusterLabel = ETCD_LABELS.cluster;
+  /** The record as this process found it. What the steps before that one saw may be days old. */
+  readonly inherited: RestoreRecord;
 
   constructor(
     session: Session,
@@ -20,5 +22,6 @@ export class EtcdRun extends JournalledRun<EtcdObject> {
     record: RestoreRecord,
   ) {
     super(session, plan, record, change.timeoutMinutes);
+    this.inherited = record;
   }
 }
