@@ -72,6 +72,13 @@ export async function saveSnapshot(
   await retrying(session, () => store.ensureBucket());
   const live = await upload(session, job, name);
 
+  // The operator goes by name, so the record could describe one cluster and the bytes another.
+  const now = await retrying(session, () => session.api.get(cluster));
+  if (now && now.metadata.uid !== cluster.metadata.uid) {
+    const fault = `EtcdCluster ${job.name} was replaced while snapshot ${name} was taken`;
+    throw new Failure('BackupFailed', `${fault}, so it does not count; try again`);
+  }
+
   const uri = `s3://${job.folder.bucket}/${snapshotKey(job.folder, name)}`;
   const sent = live.status?.artifact;
   const found = await retrying(session, () => store.examine(name));
@@ -105,9 +112,10 @@ export function expired(
   verified: string,
 ): string[] {
   if (job.keep === undefined || activeRecord(journal)) return [];
-  const named = journal.restores
-    .filter(isHistory)
-    .flatMap(({ snapshot, safety }) => [snapshot, safety]);
+  // One that was aborted after its purge has nothing but its safety snapshot to show for the data.
+  const named = journal.restores.flatMap((record) =>
+    isHistory(record) ? [record.snapshot, record.safety] : [record.safety],
+  );
   const kept = new Set([verified, ...job.pinned, ...named]);
   return records
     .slice(0, -Math.max(1, job.keep))
