@@ -5,10 +5,11 @@ import { Failure } from '../failure';
 import { plannedEtcd } from '../plan';
 import { foreignCluster, markOf } from '../restore/assess';
 import { lastComplaint } from '../restore/diagnose';
+import { activeRecord, openJournal } from '../restore/journal';
 import { marked } from '../restore/manifests';
 import { createCluster, leftovers, removeCluster } from '../restore/steps/lifecycle';
-import { Pending } from '../wait';
-import { etcdUnhealthy, type LiveEtcd, memberPods } from './health';
+import { Pending, waitUntil } from '../wait';
+import { type EtcdObject, etcdUnhealthy, type LiveEtcd, memberPods } from './health';
 import type { MemberReading } from './members';
 import type { EtcdRun } from './run';
 
@@ -46,6 +47,14 @@ async function restoreComplaint(
   });
 }
 
+/** The first member votes, and so takes writes, before the operator has seen a cluster ID. */
+async function isDisposable(run: EtcdRun, live: LiveEtcd): Promise<boolean> {
+  if (live.metadata.name !== run.plan.name) return true;
+  if (live.status?.clusterID) return false;
+  const pods = await memberPods(run.session.api, live);
+  return pods.every(({ status }) => status?.phase === 'Pending');
+}
+
 async function recovered(run: EtcdRun, live: LiveEtcd): Promise<Pending | undefined> {
   try {
     const pending = await etcdUnhealthy(run.session.api, live);
@@ -57,25 +66,43 @@ async function recovered(run: EtcdRun, live: LiveEtcd): Promise<Pending | undefi
     );
   } catch (error) {
     // One that clients could reach may have taken writes, so a rerun never deletes it.
-    const disposable = live.metadata.name !== run.plan.name || !live.status?.clusterID;
-    if (error instanceof Failure && disposable) await run.save({ failedUid: live.metadata.uid });
+    if (error instanceof Failure && (await isDisposable(run, live)))
+      await run.save({ failedUid: live.metadata.uid });
     throw error;
   }
+}
+
+/** An abort lets a cluster stand if it sees one, so a late create is taken back only after its verdict. */
+async function create(run: EtcdRun, manifest: EtcdClusterManifest): Promise<LiveEtcd> {
+  const { session, plan } = run;
+  if (manifest.metadata.name !== plan.name) return createCluster(run, manifest);
+  const live = await session.api.create<EtcdObject>(manifest);
+  await waitUntil(session, { seconds: 60 }, async () => {
+    const { journal } = await openJournal(session.api, plan);
+    const record = journal.restores.find(({ id }) => id === run.record.id);
+    if (record?.state === 'aborted') await session.api.delete(live);
+    return activeRecord(journal)?.aborting
+      ? new Pending('waiting for the abort to end', 'TakenOver')
+      : undefined;
+  });
+  return live;
 }
 
 /** Creates the cluster unless it is there with our mark, and waits for every member. */
 export async function recoverEtcd(run: EtcdRun, manifest: EtcdClusterManifest): Promise<LiveEtcd> {
   const { name } = manifest.metadata;
   const { failedUid, id } = run.record;
-  const neverServed = (live: LiveEtcd): boolean =>
-    name !== run.plan.name || !live.status?.clusterID;
-  if (failedUid)
-    await removeCluster(run, name, (live) => live.metadata.uid === failedUid && neverServed(live));
+  const failed = failedUid ? await run.cluster(name) : undefined;
+  if (failed && failed.metadata.uid === failedUid && (await isDisposable(run, failed))) {
+    const isUnchanged = ({ metadata, status }: LiveEtcd): boolean =>
+      metadata.uid === failedUid && (name !== run.plan.name || !status?.clusterID);
+    await removeCluster(run, name, isUnchanged);
+  }
   return run.until(run.patience, async () => {
     const found = await run.cluster(name);
     const blocked = found ? undefined : await leftovers(run, name);
     if (blocked) return blocked;
-    const live = found ?? (await createCluster(run, manifest));
+    const live = found ?? (await create(run, manifest));
     if (markOf(live) !== id)
       throw foreignCluster(live, 'find out whose it is, and remove it if it holds nothing');
     return (await recovered(run, live)) ?? live;
