@@ -8,13 +8,14 @@ import { WITHDRAW } from '../restore/abort';
 import { markOf } from '../restore/assess';
 import { drive, takeLock, takeOverToAbort } from '../restore/drive';
 import { openJournal, type RestoreRecord } from '../restore/journal';
+import { handOver } from '../restore/manifests';
 import { setRetention } from '../restore/steps/volumes';
 import { etcdRequest } from '../restore/subject';
 import type { Session } from '../session';
 import { retrying } from '../wait';
 import { assessEtcd, type EtcdAssessment } from './assess';
 import type { EtcdObject } from './health';
-import { lostCluster, ownSnapshots } from './lost-cluster';
+import { lostCluster } from './lost-cluster';
 import { inspectEtcd } from './preflight';
 import { ETCD_PROTOCOL, hasReached, waysBack } from './protocol';
 import { tidy } from './rehearsal';
@@ -51,8 +52,16 @@ export function dryRunEtcd(session: Session, plan: EtcdPlan, change: EtcdChange)
 
 /** Lets a cluster start empty only when nothing shows that it ever held data. */
 async function requireFirstStart(session: Session, plan: EtcdPlan): Promise<void> {
-  const newest = (await ownSnapshots(session, plan)).at(-1);
+  const listing = plan.snapshots && (await session.snapshots(plan, plan.snapshots.folder).list());
+  const newest = listing?.records.at(-1);
   if (newest) throw lostCluster(session, plan, newest);
+  if (listing?.doubtful.length) {
+    const fault = `etcd ${plan.name} does not exist, but its folder holds ${listing.doubtful.at(-1)}, which is not verified`;
+    throw new Failure(
+      'ArchiveExists',
+      `${fault}; name that in "restores", or empty the folder to start with no data`,
+    );
+  }
   const last = plan.history.at(-1);
   if (!last) return;
   const fix = last.mode === 'copy' ? 'to copy again, give "copyOf" a new id' : 'append a new entry';
@@ -100,6 +109,7 @@ async function undo(run: EtcdRun): Promise<void> {
     // The operator's Services lead to it from its first member on, so it may have taken writes.
     const state = hasReached(record, 'rearm') ? 'may have no snapshot' : 'is NOT verified';
     const stands = `the new cluster exists, so the restore stands and its entry must stay. It ${state}`;
+    await handOver(run.session, present);
     return run.end('finished', [stands, ...waysBack(record)].join('; '));
   }
   if (isOld) await setRetention(run, false);
@@ -108,6 +118,13 @@ async function undo(run: EtcdRun): Promise<void> {
     return run.end('aborted', `no data was touched. ${WITHDRAW}`);
   }
   // Released without a cluster, GitOps would start an empty one.
+  // Under this id, a second attempt that is refused would take the hold for its own and lift it.
+  await run.save({}, (journal) => ({
+    ...journal,
+    holds: journal.holds.map((hold) =>
+      hold.restore === record.id ? { ...hold, restore: `${record.id} (aborted)` } : hold,
+    ),
+  }));
   const gone = [`NO cluster serves ${plan.name}, and GitOps stays held`, ...waysBack(record)].join(
     '; ',
   );
