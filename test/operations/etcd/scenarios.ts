@@ -1,0 +1,145 @@
+// The restores that every sweep runs, and what must be true of the data once one has ended.
+import {
+  afterTotalLoss,
+  COORD,
+  coordWorld,
+  loseQuorum,
+  snapshotFile,
+} from '../../support/simulator/etcd-coord';
+import {
+  etcdAbort,
+  etcdCommand,
+  etcdFile,
+  etcdJournal,
+  etcdStep,
+} from '../../support/simulator/etcd-doors';
+import { logIn } from '../../support/simulator/etcd-store';
+import type { EtcdWorld } from '../../support/simulator/etcd-world';
+import { isHeld } from '../../support/simulator/gitops';
+import type { Process } from '../../support/simulator/mishaps';
+
+export interface Scenario {
+  readonly start: EtcdWorld;
+  readonly name: string;
+  readonly good: string;
+  readonly goodLog: string;
+  readonly viaCommand: Process;
+  readonly viaPulumi: Process;
+  readonly abort: Process;
+}
+
+export async function inPlace(change = (world: EtcdWorld) => world): Promise<Scenario> {
+  const { world, good, goodLog } = await coordWorld('flux');
+  const entry = { id: 'undo', to: { snapshot: good } };
+  return {
+    start: change(world),
+    name: 'coord',
+    good,
+    goodLog,
+    viaCommand: etcdCommand(COORD, { entry }),
+    viaPulumi: etcdStep(etcdFile({ restores: [entry] })),
+    abort: etcdAbort(COORD),
+  };
+}
+
+async function copy(): Promise<Scenario> {
+  const { world: start, good, goodLog } = await coordWorld();
+  const file = etcdFile({}, { copyOf: { etcd: 'coord', to: { snapshot: good } } });
+  const doors = {
+    viaCommand: etcdCommand(file),
+    viaPulumi: etcdStep(file),
+    abort: etcdAbort(file),
+  };
+  return { start, name: 'twin', good, goodLog, ...doors };
+}
+
+export const EVERY_SCENARIO: [string, () => Promise<Scenario>][] = [
+  ['in place', () => inPlace()],
+  ['in place without quorum', () => inPlace((world) => (loseQuorum(world), world))],
+  ['in place with the cluster gone', () => inPlace(afterTotalLoss)],
+  ['a copy', copy],
+];
+
+export const recordIn = (world: EtcdWorld, name?: string) =>
+  etcdJournal(world, name).restores.at(-1);
+
+const broken = (rules: Record<string, unknown>): string[] =>
+  Object.keys(rules).filter((rule) => !rules[rule]);
+
+/** The first cluster is there with all that it acknowledged, or its volumes and a snapshot are. */
+export function brokenForOldData({ start }: Scenario, world: EtcdWorld): string[] {
+  const old = start.etcd();
+  if (!old) return [];
+  const { uid } = old.metadata;
+  const kept = start.votersOf(old).every((pod) => world.logOf(pod) === world.promised[uid]);
+  const purge = world.purges.find((item) => item.uid === uid);
+  const safety = logIn(snapshotFile(world, recordIn(world)?.safety)?.bytes ?? '');
+  const hadQuorum = start.votersOf(old).length > 1;
+  return broken({
+    'the old disks hold every acknowledged write': kept,
+    'volumes were retained before the purge': !purge || purge.retained,
+    'GitOps was held at the purge, and still is': !purge || (purge.gitopsHeld && isHeld(world)),
+    'the safety snapshot has the spoilt keys': !purge || !hadQuorum || safety.includes('stray'),
+  });
+}
+
+function brokenForNewData(scenario: Scenario, world: EtcdWorld): string[] {
+  const { start, name, goodLog } = scenario;
+  const cluster = world.etcd(name);
+  const logs = cluster ? world.votersOf(cluster).map((pod) => world.logOf(pod)) : [];
+  const promised = world.promised[cluster?.metadata.uid] ?? goodLog;
+  return broken({
+    'three members vote': logs.length === 3,
+    'each has the snapshot, and nothing from after it': logs.every(
+      (log) => log.startsWith(goodLog) && !/bad|stray/.test(log),
+    ),
+    'each has what the new cluster acknowledged': logs.every((log) => log === promised),
+    'only the old cluster was purged, once':
+      world.purges.length === (name === 'coord' && start.etcd() ? 1 : 0),
+  });
+}
+
+const hasScratch = ({ api }: EtcdWorld): boolean =>
+  api.list('EtcdCluster').some(({ metadata }) => metadata.name.includes('scratch'));
+
+export function brokenByFinish(scenario: Scenario, world: EtcdWorld): string[] {
+  const record = recordIn(world, scenario.name);
+  return [
+    ...brokenForOldData(scenario, world),
+    ...brokenForNewData(scenario, world),
+    ...broken({
+      'it is finished': record?.state === 'finished',
+      'the restored data has a snapshot': snapshotFile(world, record?.backup)?.bytes.startsWith(
+        scenario.goodLog,
+      ),
+      'the scratch cluster is gone': !hasScratch(world),
+    }),
+  ];
+}
+
+/** What the abort says must be so, also once the operator and GitOps have had their time. */
+export function brokenByAbort(scenario: Scenario, world: EtcdWorld): string[] {
+  world.wait(8);
+  const { state, outcome = '' } = recordIn(world, scenario.name) ?? {};
+  const faults = [
+    ...brokenForOldData(scenario, world),
+    ...broken({ 'the scratch cluster is gone': !hasScratch(world) }),
+  ];
+  if (state === 'finished') return [...faults, ...brokenForNewData(scenario, world)];
+  const uid = world.etcd(scenario.name)?.metadata.uid;
+  const rules = outcome.startsWith('NO cluster')
+    ? { 'no cluster has started': uid === undefined }
+    : {
+        'the cluster is as it was': uid === scenario.start.etcd(scenario.name)?.metadata.uid,
+        'GitOps runs again': !isHeld(world),
+        'no volume stays retained': world.api
+          .list('PersistentVolume')
+          .every(({ spec }) => spec.persistentVolumeReclaimPolicy === 'Delete'),
+      };
+  return [...faults, ...broken({ 'it is aborted': state === 'aborted', ...rules })];
+}
+
+export async function faultsAt(where: string, attempt: () => Promise<string[]>): Promise<string[]> {
+  const faults = await attempt().catch((error: Error) => [error.message]);
+  return faults.map((fault) => `${where}: ${fault}`);
+}

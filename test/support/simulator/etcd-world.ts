@@ -1,0 +1,94 @@
+import { ETCD_LABELS } from '../../../constructs/etcd-manifest';
+import type { Stored } from './api-server';
+import { reclaimDisk, reconcileEtcd, reconcileSnapshot } from './etcd-operator';
+import { applyTree, isHeld } from './gitops';
+import { World } from './world';
+
+/** What a test can make go wrong with the cluster of one name. */
+export interface Trouble {
+  readonly restoreSeconds?: number;
+  readonly noDownload?: boolean;
+  readonly blankSeed?: boolean;
+  readonly blankLearner?: boolean;
+  readonly noJoin?: boolean;
+  readonly rejectsOperator?: boolean;
+  readonly cutsUploads?: boolean;
+}
+
+/** How things stood when infra/coord was deleted. */
+export interface Purge {
+  readonly uid: string;
+  readonly retained: boolean;
+  readonly gitopsHeld?: boolean;
+}
+
+/** A world with the etcd operator, and a client that writes `tick` to infra/coord every second. */
+export class EtcdWorld extends World {
+  troubles: Readonly<Record<string, Trouble>> = {};
+  purges: readonly Purge[] = [];
+  /** The log that each infra/coord had acknowledged at its last write, by UID. */
+  promised: Readonly<Record<string, string>> = {};
+  private watched?: Stored;
+  private acted = 0;
+
+  override snapshot(): EtcdWorld {
+    return Object.setPrototypeOf(super.snapshot(), EtcdWorld.prototype);
+  }
+
+  override pass(milliseconds: number): void {
+    const { api } = this;
+    this.now += milliseconds;
+    this.watch();
+    if (this.now - this.acted < 1000) return;
+    this.acted = this.now;
+    this.put('tick', String(Math.floor(this.now / 1000) % 1000));
+    for (const claim of api.list('PersistentVolumeClaim')) reclaimDisk(this, claim);
+    for (const snapshot of api.list('EtcdSnapshot')) reconcileSnapshot(this, snapshot);
+    for (const cluster of api.list('EtcdCluster')) reconcileEtcd(this, cluster);
+    api.collectGarbage();
+    applyTree(this);
+  }
+
+  etcd(name = 'coord'): Stored | undefined {
+    return this.api.get('EtcdCluster', name, 'infra');
+  }
+
+  membersOf({ metadata: { name, namespace, uid } }: Stored): Stored[] {
+    return this.api
+      .list('Pod', { namespace, labels: { [ETCD_LABELS.cluster]: name } })
+      .filter(({ metadata }) => metadata.name.startsWith(`${name}-${uid}-`));
+  }
+
+  votersOf(cluster: Stored): Stored[] {
+    return this.membersOf(cluster).filter(({ status }) => status.conditions?.[0].status === 'True');
+  }
+
+  /** Empty once the volume is deleted. */
+  logOf({ metadata }: Stored): string {
+    return this.api.get('Disk', metadata.name)?.log ?? '';
+  }
+
+  /** Acknowledged only with a quorum of the members that have joined so far. */
+  put(key: string, value: string): void {
+    const cluster = this.etcd();
+    if (!cluster) return;
+    const voters = this.votersOf(cluster);
+    const joined = this.membersOf(cluster).filter(({ status }) => status.phase === 'Running');
+    if (voters.length * 2 <= joined.length) return;
+    for (const voter of voters) {
+      const log = `${this.logOf(voter)}${key}=${value};`;
+      this.api.patch(this.api.get('Disk', voter.metadata.name), { log });
+    }
+    this.promised = { ...this.promised, [cluster.metadata.uid]: this.logOf(voters[0]) };
+  }
+
+  private watch(): void {
+    const gone = this.watched;
+    this.watched = this.etcd();
+    if (!gone || gone.metadata.uid === this.watched?.metadata.uid) return;
+    const retained = this.membersOf(gone)
+      .map(({ metadata }) => this.api.get('PersistentVolume', metadata.name))
+      .every(({ spec }) => spec.persistentVolumeReclaimPolicy === 'Retain');
+    this.purges = [...this.purges, { uid: gone.metadata.uid, retained, gitopsHeld: isHeld(this) }];
+  }
+}
