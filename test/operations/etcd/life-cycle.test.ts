@@ -128,6 +128,7 @@ describe('ways back', () => {
     const { world, good } = await troubled({ rejectsOperator: true });
     expect(await refusalOf(run(world, restoreTo(good)))).toContain('AuthCredentialsRejected');
     world.put('colour', 'newer');
+    expect(await refusalOf(run(world, restoreTo(good)))).toContain('AuthCredentialsRejected');
     world.troubles = {};
     world.wait(2);
     await run(world, restoreTo(good));
