@@ -1,6 +1,7 @@
 // Server-side dry runs: the API server, the CRDs' rules and the real webhooks judge; nothing is kept.
 import * as path from 'node:path';
 import { render } from '../../charts/render';
+import { KINDS } from '../../constructs/kinds';
 import type { Manifest } from '../../constructs/manifest';
 import { merge } from '../../constructs/merge';
 import { ANNOTATIONS, LABELS, stableNames } from '../../constructs/names';
@@ -122,11 +123,18 @@ test('what Keelson refuses in the name of admission, admission refuses', async (
 describe('the policy for etcd', () => {
   const namespace = `${NAMESPACE}-etcd`;
   const namespaceSelector = { matchLabels: { 'kubernetes.io/metadata.name': namespace } };
+  // Once the last binding with ConfigMaps as parameters is deleted, an API server stops seeing them
+  // until it restarts (https://github.com/kubernetes/kubernetes/issues/130887). Custom kinds are
+  // spared, so an inert one stands in for the journal.
+  const journalKind = KINDS.imageCatalog;
   const policies = etcdUnit('admission').objects.map((object) => {
     const name = object.metadata.name.replace('keelson-prod', NAMESPACE);
     const spec = object.kind.endsWith('Binding')
       ? { policyName: name }
-      : { matchConstraints: { namespaceSelector } };
+      : {
+          matchConstraints: { namespaceSelector },
+          paramKind: name.endsWith('first-generation') ? journalKind : undefined,
+        };
     return merge(object, { metadata: { name }, spec });
   });
   // With no members, so that an operator that happens to run here starts nothing.
@@ -169,7 +177,8 @@ describe('the policy for etcd', () => {
       labels: { [LABELS.etcd]: 'coord' },
       annotations: { [ANNOTATIONS.restored]: 'true' },
     };
-    expect((await apply({ apiVersion: 'v1', kind: 'ConfigMap', metadata })).stderr).toBe('');
+    const spec = { images: [{ major: 17, image: 'example.org/unused:17' }] };
+    expect((await apply({ ...journalKind, metadata, spec })).stderr).toBe('');
     expect(await onceRefused(cluster([]))).toContain('would serve empty');
     expect(await refusal(cluster([RESTORE], mark(RESTORE.id)))).toBe('');
     expect(await refusal(cluster([], { name: 'other', labels: { [LABELS.etcd]: 'other' } }))).toBe(

@@ -96,6 +96,16 @@ describe('the operators', () => {
     ]);
   });
 
+  test('admission reads the journal', () => {
+    const { objects } = unitOf(withEtcd(), 'admission');
+    const { spec } = only(
+      objects,
+      'ValidatingAdmissionPolicy',
+      'keelson-prod-etcd-first-generation',
+    );
+    expect(spec.paramKind).toEqual({ apiVersion: 'v1', kind: 'ConfigMap' });
+  });
+
   test('admission guards only the kinds in use', () => {
     const policies = (file: unknown) =>
       unitOf(file, 'admission')
