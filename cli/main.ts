@@ -80,7 +80,7 @@ function addRestore(keelson: Command): void {
 
 function program(): Command {
   const keelson = new Command('keelson')
-    .description('PostgreSQL on Kubernetes, from one typed file per environment')
+    .description('PostgreSQL and etcd on Kubernetes, from one typed file per environment')
     .addHelpText('after', '\nExit codes: 0 success, 1 error, 2 it ran and the answer is no.');
 
   command(

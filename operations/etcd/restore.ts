@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import type { EtcdChange, EtcdPlan } from '../../charts/etcd-plan';
 import { Failure } from '../failure';
-import { releaseOwnHolds } from '../gitops/hold';
+import { keepOwnHolds, releaseOwnHolds } from '../gitops/hold';
 import { plannedEtcd } from '../plan';
 import { WITHDRAW } from '../restore/abort';
 import { markOf } from '../restore/assess';
@@ -117,14 +117,7 @@ async function undo(run: EtcdRun): Promise<void> {
     await releaseOwnHolds(run);
     return run.end('aborted', `no data was touched. ${WITHDRAW}`);
   }
-  // Released without a cluster, GitOps would start an empty one.
-  // Under this id, a second attempt that is refused would take the hold for its own and lift it.
-  await run.save({}, (journal) => ({
-    ...journal,
-    holds: journal.holds.map((hold) =>
-      hold.restore === record.id ? { ...hold, restore: `${record.id} (aborted)` } : hold,
-    ),
-  }));
+  await keepOwnHolds(run);
   const gone = [`NO cluster serves ${plan.name}, and GitOps stays held`, ...waysBack(record)].join(
     '; ',
   );

@@ -59,6 +59,20 @@ export async function releaseOwnHolds(run: JournalledRun): Promise<void> {
     await run.save({}, (journal) => ({ ...journal, holds: without(journal.holds, own) }));
 }
 
+/**
+ * For an abort that leaves no cluster, where GitOps would start an empty one. The holds stop being
+ * this id's, so that a refused retry under the same id does not release them either.
+ */
+export function keepOwnHolds(run: JournalledRun): Promise<void> {
+  const { id } = run.record;
+  return run.save({}, (journal) => ({
+    ...journal,
+    holds: journal.holds.map((hold) =>
+      hold.restore === id ? { ...hold, restore: `${id} (aborted)` } : hold,
+    ),
+  }));
+}
+
 /** Whether a reconciler's source renders the Cluster that is in service. */
 export type MergeTest = (source: GitSource | undefined) => Promise<boolean>;
 

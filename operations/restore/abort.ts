@@ -1,7 +1,7 @@
 import type { DatabasePlan } from '../../charts/rendering';
 import { ANNOTATIONS } from '../../constructs/names';
 import { Failure } from '../failure';
-import { releaseOwnHolds } from '../gitops/hold';
+import { keepOwnHolds, releaseOwnHolds } from '../gitops/hold';
 import { unhealthy } from '../health';
 import { isServing } from '../serving';
 import type { Session } from '../session';
@@ -95,12 +95,11 @@ async function undo(run: Run): Promise<void> {
   } else if (hasReached(record, 'recover')) {
     await removeCluster(run, restore.generation.cluster, (live) => isDisposable(run, live));
   }
-  // Released without a Cluster, GitOps would start an empty one.
   const gone =
     !reinstated &&
     record.mode !== 'copy' &&
     (hasReached(record, 'hold') || record.old !== undefined);
-  if (!gone) await releaseOwnHolds(run);
+  await (gone ? keepOwnHolds(run) : releaseOwnHolds(run));
   if (reinstated) return run.end('aborted', `${await stateOfOld(run)}. ${WITHDRAW}`);
   if (!gone) return run.end('aborted', `nothing of it is left. ${WITHDRAW}`);
   const volumes = record.volumes?.map(({ name }) => name).join(', ');

@@ -148,7 +148,8 @@ export async function openJournal(
       const restored = next.restores.some(
         (item) => isHistory(item) && (item.fenced || item.spec || item.state === 'finished'),
       );
-      const annotations = { [ANNOTATIONS.restored]: String(restored) };
+      // Never taken back: after an abort, too, an empty cluster must not take the old one's place.
+      const annotations: Labels = restored ? { [ANNOTATIONS.restored]: 'true' } : {};
       await (live
         ? api.patch(live, {
             metadata: { resourceVersion: live.metadata.resourceVersion, annotations },
