@@ -17,6 +17,8 @@ const project = (displayName, testMatch, more) => ({
 module.exports = {
   // A limit for hangs only: no test asserts on how long anything takes.
   testTimeout: 30 * 60_000,
+  // Jest would leave one core idle, which on two is half the machine.
+  maxWorkers: Math.min(4, require('node:os').availableParallelism()),
   projects: [
     project('unit', ['<rootDir>/test/**/*.test.ts'], {
       testPathIgnorePatterns: ['<rootDir>/test/e2e/', '<rootDir>/test/upstream/'],

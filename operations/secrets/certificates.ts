@@ -1,6 +1,8 @@
+// The library below refuses to load unless this has come first.
+import 'reflect-metadata';
+
 import * as x509 from '@peculiar/x509';
 import { createPrivateKey, createPublicKey, generateKeyPairSync, webcrypto } from 'node:crypto';
-import 'reflect-metadata';
 
 export interface CertificateRequest {
   readonly commonName: string;
