@@ -17,7 +17,8 @@ const EXPLAINED: readonly (readonly [path: RegExp, message: string])[] = [
   [/^replicas$/, 'replicas for restore drills are not built yet; remove this section'],
   [
     /^(etcdStrategies\.[^.]+|etcd\.[^.]+\.backup)\.pvc$/,
-    'could not be restored from, since the operator reads a volume at another path than it wrote; use a strategy with "s3" or "store"',
+    'could not be restored from, since the operator reads a volume at another path than it ' +
+      'wrote; use a strategy with "s3" or "store"',
   ],
   [
     /^etcd\.[^.]+\.placement\.(tolerations|priorityClassName)$/,

@@ -18,7 +18,8 @@ export async function backup(
   if (isEtcd(plan)) return snapshot(session, plan, format);
   const taken = await backUpNow(session, plan);
   report(format, { backup: taken }, [
-    `Backup ${taken.id} of ${name} ended at ${readableTime(taken.endTime)}. It is in the store, with its WAL.`,
+    `Backup ${taken.id} of ${name} ended at ${readableTime(taken.endTime)}. ` +
+      'It is in the store, with its WAL.',
   ]);
 }
 

@@ -19,7 +19,8 @@ import { describeRestores, type Restorer } from './restorer';
 export async function snapshot(session: Session, plan: EtcdPlan, format: Format): Promise<void> {
   const taken = await snapshotNow(session, plan);
   report(format, { snapshot: taken }, [
-    `Snapshot ${taken.name} holds ${taken.keys} keys at revision ${taken.revision}. It was read back from ${taken.uri}.`,
+    `Snapshot ${taken.name} holds ${taken.keys} keys at revision ${taken.revision}. ` +
+      `It was read back from ${taken.uri}.`,
   ]);
 }
 
@@ -50,7 +51,9 @@ const POSTGRES_ONLY = [
   'acceptArchiveEnd',
 ] as const;
 
-/** The newest snapshot up to a time. The entry then names it, so that it means the same for good. */
+/**
+ * The newest snapshot up to a time. The entry then names it, so that it means the same for good.
+ */
 async function snapshotAt(session: Session, plan: EtcdPlan, to: string): Promise<string> {
   const parsed = to === 'latest' ? undefined : parseTime(to);
   if (parsed && 'fault' in parsed) throw new UserError(`--to: "${to}" ${parsed.fault}`);

@@ -23,12 +23,15 @@ export async function synth(
   const example = trees.find(({ stack }) => stack === 'k3d') ?? trees[0];
   report(format, { environments, removed }, [
     ...environments.flatMap(({ folder, files, objects, units }) => [
-      `Wrote ${folder}: ${plural(objects, 'object')} in ${plural(files, 'file')}, to apply in this order:`,
+      `Wrote ${folder}: ${plural(objects, 'object')} in ${plural(files, 'file')}, ` +
+        'to apply in this order:',
       `  ${units.map(({ name }) => name).join(', ')}`,
     ]),
     ...removed.map((file) => `Removed ${path.relative('', file)}`),
     '',
-    `Next: deploy with "pulumi up -s ${example?.stack ?? example?.folder}", or commit a folder to your`,
-    `GitOps repository and run "npx keelson secrets ${example?.source}", since no Secret is ever rendered.`,
+    `Next: deploy with "pulumi up -s ${example?.stack ?? example?.folder}", ` +
+      'or commit a folder to your',
+    `GitOps repository and run "npx keelson secrets ${example?.source}", ` +
+      'since no Secret is ever rendered.',
   ]);
 }

@@ -20,7 +20,9 @@ export interface DatabaseAlertsProps {
 
 const BARMAN = 'barman_cloud_cloudnative_pg_io';
 
-/** Names a metric of the serving generation, so a restore in progress or a rehearsal never pages. */
+/**
+ * Names a metric of the serving generation, so a restore in progress or a rehearsal never pages.
+ */
 type Series = (metric: string, ...matchers: string[]) => string;
 
 function serving({ name, namespace }: DatabaseAlertsProps, role: string): Series {

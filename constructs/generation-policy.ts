@@ -63,10 +63,13 @@ const FOLLOWER_RULES = [
 const FIRST_GENERATION_RULES = [
   {
     expression:
-      `params.metadata.labels['${LABELS.database}'] != object.metadata.labels['${LABELS.database}'] || ` +
-      `${annotation('params', ANNOTATIONS.restored)} != 'true' || ${annotation('object', ANNOTATIONS.restore)} != ''`,
+      `params.metadata.labels['${LABELS.database}'] != ` +
+      `object.metadata.labels['${LABELS.database}'] || ` +
+      `${annotation('params', ANNOTATIONS.restored)} != 'true' || ` +
+      `${annotation('object', ANNOTATIONS.restore)} != ''`,
     message:
-      'this database was restored, so this Cluster would serve empty beside or instead of it. Render the ' +
+      'this database was restored, ' +
+      'so this Cluster would serve empty beside or instead of it. Render the ' +
       'tree again; to really start over, delete the ConfigMap <database>-restores',
   },
 ];
@@ -86,9 +89,11 @@ const FIRST_ETCD_RULES = [
   {
     expression:
       `params.metadata.labels['${LABELS.etcd}'] != object.metadata.name || ` +
-      `${annotation('params', ANNOTATIONS.restored)} != 'true' || ${annotation('object', ANNOTATIONS.restore)} != ''`,
+      `${annotation('params', ANNOTATIONS.restored)} != 'true' || ` +
+      `${annotation('object', ANNOTATIONS.restore)} != ''`,
     message:
-      'this etcd cluster was restored, so this EtcdCluster would serve empty in its place. Render the ' +
+      'this etcd cluster was restored, so this EtcdCluster would serve empty in its place. ' +
+      'Render the ' +
       'tree again; to really start over, delete the ConfigMap <name>-etcd-restores',
   },
 ];

@@ -34,7 +34,10 @@ export interface ClusterReference {
   readonly restoreId?: string;
 }
 
-/** A restore in place makes these objects anew, and the annotation has their owner apply them again. */
+/**
+ * A restore in place makes these objects anew, and the annotation has their owner apply them
+ * again.
+ */
 export function followerMetadata(
   { namespace, labels, restoreId }: ClusterReference,
   name: string,

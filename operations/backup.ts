@@ -56,8 +56,10 @@ function requireOwnArchive(listing: Listing, { systemId }: Seal, plan: DatabaseP
   if (!first || first.systemId === systemId) return;
   throw new Failure(
     'ArchiveExists',
-    `archive ${listing.serverName} is of another database system than the running one, whose WAL it ` +
-      `will not take; if ${plan.name} was started empty over it, bring the data back with "keelson restore"`,
+    `archive ${listing.serverName} is of another database system than the running one, ` +
+      'whose WAL it ' +
+      `will not take; if ${plan.name} was started empty over it, ` +
+      'bring the data back with "keelson restore"',
   );
 }
 

@@ -21,7 +21,8 @@ export function anyPlanOf(rendering: Rendering, name: string): DatabasePlan | Et
   if (plan || rendering.etcd.length === 0) return plan ?? planOf(rendering, name);
   const known = plans.map((item) => item.name);
   throw new UserError(
-    `${rendering.environment.name} has no database or etcd cluster "${name}"; ${suggest(name, known)}`,
+    `${rendering.environment.name} has no database or etcd cluster "${name}"; ` +
+      `${suggest(name, known)}`,
   );
 }
 

@@ -133,7 +133,9 @@ const logicalImport: Rule<Cluster> = ({ spec }) => {
   ];
 };
 
-/** CloudNativePG admits a time without a zone, or with a space and a `Z`; the recovery then fails. */
+/**
+ * CloudNativePG admits a time without a zone, or with a space and a `Z`; the recovery then fails.
+ */
 function timeFaults(time: string): Fault[] {
   const parsed = parseTime(time);
   const at = `${TARGET}.targetTime`;

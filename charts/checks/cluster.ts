@@ -13,7 +13,8 @@ const name: Rule<Cluster> = ({ metadata }) =>
   when(
     !/^[a-z]([-a-z0-9]*[a-z0-9])?$/.test(metadata.name) || metadata.name.length > MAX_CLUSTER_NAME,
     'metadata.name',
-    `${show(metadata.name)} is not allowed; use up to ${MAX_CLUSTER_NAME} lower-case letters, digits and dashes`,
+    `${show(metadata.name)} is not allowed; ` +
+      `use up to ${MAX_CLUSTER_NAME} lower-case letters, digits and dashes`,
   );
 
 const image: Rule<Cluster> = ({ spec: { imageName, imageCatalogRef } }, { plan }) => {
@@ -100,7 +101,8 @@ const synchronous: Rule<Cluster> = ({ spec }) => {
     ...when(
       most >= instances || least > most,
       most > 0 ? 'spec.maxSyncReplicas' : 'spec.minSyncReplicas',
-      `${least} to ${most} synchronous replicas do not fit ${plural(instances, 'instance')}; use "synchronous"`,
+      `${least} to ${most} synchronous replicas do not fit ${plural(instances, 'instance')}; ` +
+        'use "synchronous"',
     ),
     ...when(
       election?.enabled && !election.nodeLabelsAntiAffinity?.length,
@@ -118,7 +120,8 @@ const synchronous: Rule<Cluster> = ({ spec }) => {
     ...when(
       number >= instances + named,
       `${at}.number`,
-      `${number} needs ${number + 1 - named} instances, not ${instances}; lower it, or raise "instances"`,
+      `${number} needs ${number + 1 - named} instances, not ${instances}; lower it, ` +
+        'or raise "instances"',
     ),
     ...when(
       named > 0 && rest.dataDurability === 'preferred',
@@ -170,7 +173,8 @@ const archivers: Rule<Cluster> = ({ spec: { plugins = [], backup } }) => {
     ...when(
       active.length > 1,
       'spec.plugins',
-      `${list(active.map((plugin) => plugin.name))} all archive WAL, but only one may; remove the rest`,
+      `${list(active.map((plugin) => plugin.name))} all archive WAL, but only one may; ` +
+        'remove the rest',
     ),
     ...when(
       active.length > 0 && backup?.barmanObjectStore,
@@ -190,7 +194,8 @@ const variables: Rule<Cluster> = ({ spec: { env = [] } }) =>
     when(
       /^(PG|CNPG_|(POD_NAME|NAMESPACE|CLUSTER_NAME)$)/i.test(variable.name),
       ['spec', 'env', variable.name],
-      'is reserved by CloudNativePG, as are PG*, CNPG_*, POD_NAME, NAMESPACE and CLUSTER_NAME; remove it',
+      'is reserved by CloudNativePG, as are PG*, CNPG_*, POD_NAME, ' +
+        'NAMESPACE and CLUSTER_NAME; remove it',
     ),
   );
 
@@ -227,7 +232,8 @@ const authentication: Rule<Cluster> = ({ spec: { postgresql = {}, podSelectorRef
       return when(
         used.length > 1 || used.some((reference) => !known.includes(reference)),
         ['spec', 'postgresql', 'pg_hba', index],
-        `refers to ${list(used)}; use at most one \${podselector:name}, declared in podSelectorRefs`,
+        `refers to ${list(used)}; use at most one \${podselector:name}, ` +
+          'declared in podSelectorRefs',
       );
     }),
   ];

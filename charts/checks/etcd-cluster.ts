@@ -74,12 +74,14 @@ const sizes: Rule<EtcdCluster> = ({ spec: { replicas, storage, options } }) => [
   ...warnWhen(
     replicas > 0 && replicas % 2 === 0,
     'spec.replicas',
-    `${replicas} survive no more failures than ${plural(replicas - 1, 'member')}; use an odd number`,
+    `${replicas} survive no more failures than ${plural(replicas - 1, 'member')}; ` +
+      'use an odd number',
   ),
   ...warnWhen(
     (options?.quotaBackendBytes ?? 0) > (quantity(storage?.size) ?? Infinity),
     'spec.options.quotaBackendBytes',
-    `is above the storage of ${storage?.size}, so the disk fills before etcd stops writes; lower it`,
+    `is above the storage of ${storage?.size}, so the disk fills before etcd stops writes; ` +
+      'lower it',
   ),
 ];
 

@@ -58,7 +58,8 @@ const database: Rule<views.Database> = ({ spec }) => [
   ...when(
     /^(postgres|template[01])$/.test(spec.name),
     'spec.name',
-    `${show(spec.name)} belongs to PostgreSQL, so CloudNativePG does not manage it; use another name`,
+    `${show(spec.name)} belongs to PostgreSQL, so CloudNativePG does not manage it; ` +
+      'use another name',
   ),
   ...localeFaults(spec, 'spec'),
   ...(['extensions', 'schemas', 'fdws', 'servers'] as const).flatMap((key) =>
@@ -116,7 +117,8 @@ const method: Rule<views.ScheduledBackup> = ({ spec }, { plan, rendering }) => {
   return when(
     spec.method !== 'plugin' || spec.pluginConfiguration?.name !== BARMAN_PLUGIN,
     spec.method === 'plugin' ? 'spec.pluginConfiguration' : 'spec.method',
-    `would make no backup that can be restored; use method "plugin" with the name "${BARMAN_PLUGIN}"`,
+    'would make no backup that can be restored; ' +
+      `use method "plugin" with the name "${BARMAN_PLUGIN}"`,
   );
 };
 

@@ -27,7 +27,8 @@ const managedRoles: Rule<Cluster> = ({ spec: { managed, bootstrap } }) => {
       ...when(
         name === owner && passwordSecret && passwordSecret.name !== secret?.name,
         [...at, name, 'passwordSecret'],
-        'is a second Secret for the owner, whose password would flip between them; use "ownerPassword"',
+        'is a second Secret for the owner, whose password would flip between them; ' +
+          'use "ownerPassword"',
       ),
     ]),
   ];

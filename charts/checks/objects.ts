@@ -68,7 +68,8 @@ const noSecretValues: Rule<AnyObject> = (_, { object }) =>
     when(
       isKind(object, KINDS.secret) && Object.keys(object[field] ?? {}).length > 0,
       field,
-      'would put secret values in Git; use an ExternalSecret or a SealedSecret, or create it by hand',
+      'would put secret values in Git; use an ExternalSecret or a SealedSecret, ' +
+        'or create it by hand',
     ),
   );
 

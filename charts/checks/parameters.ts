@@ -101,7 +101,8 @@ const walLevel: Rule<Cluster> = (cluster) => {
     ...when(
       instances > 1 && OFF.test(wal_log_hints),
       at('wal_log_hints'),
-      `${show(wal_log_hints)} keeps a failed primary from rejoining ${instances} instances; remove it`,
+      `${show(wal_log_hints)} keeps a failed primary from rejoining ${instances} instances; ` +
+        'remove it',
     ),
   ];
 };
@@ -122,7 +123,8 @@ const walSizes: Rule<Cluster> = (cluster) => {
       when(
         bytes(given[name]) >= (quantity(volume) ?? NaN),
         at(name),
-        `${show(given[name])} would fill the WAL volume of ${volume}; lower it, or raise "walStorage"`,
+        `${show(given[name])} would fill the WAL volume of ${volume}; lower it, ` +
+          'or raise "walStorage"',
       ),
     ),
   ];

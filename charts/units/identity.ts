@@ -39,7 +39,9 @@ export interface CloudIdentity {
   readonly podLabels: Labels;
 }
 
-/** Binds the database's account to a cloud identity, for each store that it reaches without keys. */
+/**
+ * Binds the database's account to a cloud identity, for each store that it reaches without keys.
+ */
 export function cloudIdentity(environment: Environment, name: string): CloudIdentity {
   const accountAnnotations: Record<string, string> = {};
   const podLabels: Record<string, string> = {};

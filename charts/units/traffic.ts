@@ -35,7 +35,9 @@ export function databasePods({ databases }: Environment, name: string): Pods {
   return { namespace: entryOf(databases, name).namespace, labels: { [LABELS.database]: name } };
 }
 
-/** Members and our own pods have our label, but the operator's snapshot pods only the operator's. */
+/**
+ * Members and our own pods have our label, but the operator's snapshot pods only the operator's.
+ */
 export function etcdPods({ name, settings: { namespace } }: ResolvedEtcd): Pods[] {
   return [LABELS.etcd, ETCD_LABELS.cluster].map((key) => ({ namespace, labels: { [key]: name } }));
 }

@@ -14,7 +14,9 @@ export interface Reach {
   readonly backup: StoredBackup;
   /** The timeline that it follows. */
   readonly timeline: number;
-  /** The last segment before the first gap, or at the end. Absent when the very first is missing. */
+  /**
+   * The last segment before the first gap, or at the end. Absent when the very first is missing.
+   */
   readonly last?: string;
   readonly lastUploaded?: string;
   /** The segment that it would need next. */

@@ -1,7 +1,5 @@
 // PostgreSQL's arithmetic for naming WAL.
 
-export const DEFAULT_SEGMENT_BYTES = 16 * 2 ** 20;
-
 const hex = (value: bigint | number): string => value.toString(16).toUpperCase().padStart(8, '0');
 const segmentsPerLog = (segmentBytes: number): number => 2 ** 32 / segmentBytes;
 

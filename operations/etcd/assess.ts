@@ -97,7 +97,8 @@ export function describeEtcdRestore(
   return [
     `Restore "${id}" (${mode}) of etcd ${plan.namespace}/${plan.name}`,
     `  From:     s3://${source.bucket}/${snapshotKey(source, snapshot)}`,
-    `  Destroys: ${copy ? 'nothing' : 'the present EtcdCluster and its claims; the volumes are retained'}`,
+    '  Destroys: ' +
+      `${copy ? 'nothing' : 'the present EtcdCluster and its claims; the volumes are retained'}`,
     `  Discards: ${copy ? 'nothing' : `every write since that snapshot. ${REWOUND}`}`,
   ].join('\n');
 }

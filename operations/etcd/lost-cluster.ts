@@ -26,7 +26,9 @@ export function lostCluster({ clock }: Session, plan: EtcdPlan, newest: Snapshot
   );
   return new Failure(
     'ArchiveExists',
-    `etcd ${plan.namespace}/${plan.name} does not exist, but has a snapshot from ${newest.takenAt}, so ${danger}. ` +
-      `To bring it back as it was then, ${entriesToAdd(plan, [{ id, to: { snapshot: newest.name } }])}`,
+    `etcd ${plan.namespace}/${plan.name} does not exist, ` +
+      `but has a snapshot from ${newest.takenAt}, so ${danger}. ` +
+      'To bring it back as it was then, ' +
+      `${entriesToAdd(plan, [{ id, to: { snapshot: newest.name } }])}`,
   );
 }

@@ -15,7 +15,10 @@ import type { Examination, SnapshotFacts } from './snapshot-store';
 
 const minor = (version: string): string => version.split('.', 2).join('.');
 
-/** The facts of a snapshot that is whole, and that this spec can run. The operator checks none of it. */
+/**
+ * The facts of a snapshot that is whole, and that this spec can run. The operator checks none of
+ * it.
+ */
 export function requireUsable(
   name: string,
   found: Examination,

@@ -6,9 +6,9 @@ import { ref } from '../cluster/api';
 import { Failure } from '../failure';
 import { holdStep as hold } from '../gitops/hold';
 import { foreignCluster, markOf } from '../restore/assess';
-import type { Protocol } from '../restore/drive';
 import type { RestoreRecord } from '../restore/journal';
 import { createMissing, handOver } from '../restore/manifests';
+import type { Protocol } from '../restore/step-runner';
 import { removeCluster } from '../restore/steps/lifecycle';
 import { provide } from '../restore/steps/provide';
 import { retain } from '../restore/steps/volumes';
@@ -57,7 +57,9 @@ async function renewWaysBack(run: EtcdRun): Promise<void> {
   await retain.act(run);
 }
 
-/** The operator's Services and budget have fixed names, and a new cluster will not adopt old ones. */
+/**
+ * The operator's Services and budget have fixed names, and a new cluster will not adopt old ones.
+ */
 function waitForOwnedNames(run: EtcdRun): Promise<void> {
   const { name, namespace } = run.plan;
   const budget = { apiVersion: 'policy/v1', kind: 'PodDisruptionBudget' };

@@ -72,7 +72,10 @@ async function recovered(run: EtcdRun, live: LiveEtcd): Promise<Pending | undefi
   }
 }
 
-/** An abort lets a cluster stand if it sees one, so a late create is taken back only after its verdict. */
+/**
+ * An abort lets a cluster stand if it sees one, so a late create is taken back only after its
+ * verdict.
+ */
 async function create(run: EtcdRun, manifest: EtcdClusterManifest): Promise<LiveEtcd> {
   const { session, plan } = run;
   if (manifest.metadata.name !== plan.name) return createCluster(run, manifest);

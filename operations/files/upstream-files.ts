@@ -124,7 +124,9 @@ function patchedObjects(bundle: BundleReference, text: string): Manifest[] {
   }
 }
 
-/** A mirrored file as it is. Its patches are tried, since kustomize skips one that selects nothing. */
+/**
+ * A mirrored file as it is. Its patches are tried, since kustomize skips one that selects nothing.
+ */
 export function mirroredText(source: UpstreamSource, bundle: BundleReference): string {
   const text = readMirrored(source, bundle);
   patchedObjects(bundle, text);

@@ -100,7 +100,8 @@ export function writeTrees(
     return stale;
   } catch (error) {
     throw new UserError(
-      `cannot write to ${folder}: ${(error as Error).message}; put that right, or choose another --out`,
+      `cannot write to ${folder}: ${(error as Error).message}; put that right, ` +
+        'or choose another --out',
     );
   }
 }

@@ -26,7 +26,8 @@ interface Shape {
 /** Columns only: constraints, triggers and defaults would tie the copy to the live tables. */
 function shapeQuery(table: string): string[] {
   return [
-    `SELECT set_config('keelson.table', coalesce(to_regclass(${sqlText(table)})::oid, 0)::text, false) IS NULL`,
+    `SELECT set_config('keelson.table', coalesce(to_regclass(${sqlText(table)})::oid, ` +
+      '0)::text, false) IS NULL',
     'SET search_path = pg_catalog',
     `SELECT json_build_object('qualified', c.oid::regclass::text, 'name', relname,
        'owner', pg_get_userbyid(relowner),

@@ -22,7 +22,8 @@ LC_ALL=C pg_controldata "$PGDATA" || exit
 files=$(ls "$PGDATA/pg_wal/archive_status") || exit
 echo "Unarchived: $(echo "$files" | grep -c '[.]ready$')"`;
 
-// The password and the CA come through standard input, so that no process list or audit log has them.
+// The password and the CA come through standard input, so that no process list or audit log
+// has them.
 const LOGIN_SCRIPT = `
 read -r encoded
 PGPASSWORD=$(echo "$encoded" | base64 -d; echo .)
@@ -36,12 +37,16 @@ export class PsqlPostgres implements Postgres {
   constructor(private readonly api: ClusterApi) {}
 
   async seal(pod: PodRef, marker: string): Promise<Seal> {
-    // Each command is a transaction of its own. Sent as one, the commit would land after the switch.
+    // Each command is a transaction of its own. Sent as one, the commit would land after the
+    // switch.
     const output = await this.query(
       pod,
-      'SET synchronous_commit = local; SET default_transaction_read_only = off; SET client_min_messages = error',
-      `CREATE TABLE IF NOT EXISTS ${MARKERS} (marker text PRIMARY KEY, at timestamptz DEFAULT now())`,
-      `INSERT INTO ${MARKERS} VALUES (${sqlText(marker)}) ON CONFLICT (marker) DO UPDATE SET at = now()`,
+      'SET synchronous_commit = local; SET default_transaction_read_only = off; ' +
+        'SET client_min_messages = error',
+      `CREATE TABLE IF NOT EXISTS ${MARKERS} (marker text PRIMARY KEY, ` +
+        'at timestamptz DEFAULT now())',
+      `INSERT INTO ${MARKERS} VALUES (${sqlText(marker)}) ON CONFLICT (marker) DO UPDATE SET ` +
+        'at = now()',
       `SELECT lsn, pg_walfile_name(lsn), ${SYSTEM_ID},
          (SELECT setting FROM pg_settings WHERE name = 'wal_segment_size') FROM pg_switch_wal() lsn`,
     );

@@ -6,11 +6,11 @@ import { unhealthy } from '../health';
 import { isServing } from '../serving';
 import type { Session } from '../session';
 import { retrying } from '../wait';
-import { takeOverToAbort } from './drive';
 import { type RestoreRecord } from './journal';
 import { hasReached } from './protocols';
 import { lastRestore } from './restore';
 import { Run } from './run';
+import { takeOverToAbort } from './step-runner';
 import { requestHibernation, serve, setServing } from './steps/cut-over';
 import { setAsleep } from './steps/going-back';
 import { removeCluster } from './steps/lifecycle';
@@ -19,7 +19,10 @@ import { setRetention } from './steps/volumes';
 
 export const WITHDRAW = 'Remove its entry from the file, if it is there';
 
-/** Once clients may have written to the new Cluster, the restore stands. Resolves to whether it does. */
+/**
+ * Once clients may have written to the new Cluster, the restore stands. Resolves to whether it
+ * does.
+ */
 async function finishIfServed(run: Run): Promise<boolean> {
   const { record, session, restore } = run;
   if (!hasReached(record, 'serve')) return false;
@@ -46,7 +49,8 @@ async function finishIfServed(run: Run): Promise<boolean> {
     : 'That Cluster is gone: restore again, to "latest"';
   await run.end(
     'finished',
-    `clients had already moved to Cluster ${name}, so the restore stands and its entry must stay. ${next}`,
+    `clients had already moved to Cluster ${name}, ` +
+      `so the restore stands and its entry must stay. ${next}`,
   );
   return true;
 }

@@ -58,7 +58,8 @@ export async function requireCapacity(
     if (free.length < instances) {
       throw new Failure(
         'NoCapacity',
-        `the restore needs ${plural(instances, 'free volume')} of ${volumeSize(storage)} in class ` +
+        `the restore needs ${plural(instances, 'free volume')} of ${volumeSize(storage)} in ` +
+          'class ' +
           `${storage.storageClass}, and finds ${free.length}; add some under "staticVolumes"`,
       );
     }

@@ -32,7 +32,8 @@ function effects(
     ];
   }
   return [
-    `${created}, ${change.rehearse ? 'after a rehearsal' : 'with NO rehearsal'}; clients are cut off meanwhile`,
+    `${created}, ${change.rehearse ? 'after a rehearsal' : 'with NO rehearsal'}; ` +
+      'clients are cut off meanwhile',
     `the present Cluster ${previous?.cluster} and its claims; the volumes are retained`,
     discarded(change, restore),
   ];

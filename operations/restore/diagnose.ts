@@ -71,7 +71,8 @@ export function classify(log: string, hole?: string): Failure | undefined {
       return new Failure(reason, `the log says "${line}"; ${next}`);
     return new Failure(
       'MissingWal',
-      `replay stopped at WAL ${hole}, which the archive lacks ("${line}"); choose an earlier target`,
+      `replay stopped at WAL ${hole}, which the archive lacks ("${line}"); ` +
+        'choose an earlier target',
     );
   }
   return undefined;

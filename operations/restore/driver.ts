@@ -5,13 +5,13 @@ import { merge } from '../../constructs/merge';
 import type { ClusterObject } from '../cluster/live-objects';
 import type { Session } from '../session';
 import { retrying } from '../wait';
-import { assess, type Assessment, type Observation } from './assess';
-import { drive, takeLock } from './drive';
+import { assess, type Observation } from './assess';
 import { openJournal, type OpenJournal, type RestoreRecord } from './journal';
 import { scratchName } from './manifests';
 import { hasOnlyLooked, hasReached, PROTOCOLS } from './protocols';
 import { entryOf, modeOf, requestOf, type Restore, type TableRequest } from './restore';
 import { Run } from './run';
+import { drive, takeLock } from './step-runner';
 import { inspectKept } from './steps/going-back';
 import { inspect } from './steps/preflight';
 
@@ -31,14 +31,6 @@ export async function observe(
     ...opened,
     clusters: await api.list<ClusterObject>(KINDS.cluster, { namespace: plan.namespace }),
   };
-}
-
-export function assessLive(
-  session: Session,
-  plan: DatabasePlan,
-  table?: TableRequest,
-): Promise<Assessment> {
-  return retrying(session, async () => assess(plan, await observe(session, plan), table));
 }
 
 function newRecord({ clock }: Session, restore: Restore): RestoreRecord {

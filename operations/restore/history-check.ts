@@ -84,6 +84,7 @@ export function checkJournal(
 export function notYetRun({ name }: Subject, first: string | undefined, last: string): Failure {
   return new Failure(
     'ConcurrentRestore',
-    `restore "${first}" of ${name} has not run, and goes before "${last}"; nothing was changed or queued. Keep one new entry at a time`,
+    `restore "${first}" of ${name} has not run, and goes before "${last}"; ` +
+      'nothing was changed or queued. Keep one new entry at a time',
   );
 }

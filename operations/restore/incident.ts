@@ -24,7 +24,9 @@ export interface Incident<P extends Plan = Plan> {
 
 type Planner<P> = (entries: readonly Fields[], settings?: Fields) => P;
 
-/** Renders the database as if the file had further entries, which passes them through every check. */
+/**
+ * Renders the database as if the file had further entries, which passes them through every check.
+ */
 function planner<P extends Plan>(input: unknown, plan: P): Planner<P> {
   const { name } = plan;
   const section = sectionOf(plan);

@@ -56,7 +56,10 @@ const record = z.looseObject({
   failedUid: z.string().optional(),
   backup: z.string().optional(),
 
-  /** For etcd: the snapshot with what its bytes said, and the one taken of the state that it replaces. */
+  /**
+   * For etcd: the snapshot with what its bytes said, and the one taken of the state that it
+   * replaces.
+   */
   snapshot: z.string().optional(),
   expected: z.object({ checksum: z.string(), revision: z.number(), keys: z.number() }).optional(),
   safety: z.string().optional(),

@@ -14,7 +14,10 @@ import type { Plan, Subject } from './subject';
 
 const ABORTED = 'keelson.dev/aborted';
 
-/** A step must be safe to enter again at any point, since a run can be killed between any two calls. */
+/**
+ * A step must be safe to enter again at any point, since a run can be killed between any two
+ * calls.
+ */
 export interface JournalledStep<Run> {
   /** Stored in journals, so it never changes. */
   readonly name: string;
@@ -25,7 +28,10 @@ export interface JournalledStep<Run> {
 
 /** One process's turn at a restore. It holds the lock until another process takes over. */
 export abstract class JournalledRun<Cluster extends Manifest = Manifest> {
-  /** The kind that holds the data, and the label with its name that its operator puts on all it makes. */
+  /**
+   * The kind that holds the data, and the label with its name that its operator puts on all it
+   * makes.
+   */
   abstract readonly clusterType: ObjectType;
   abstract readonly clusterLabel: string;
   /** For steps whose length depends on the size of the data. */
@@ -73,7 +79,10 @@ export abstract class JournalledRun<Cluster extends Manifest = Manifest> {
     });
   }
 
-  /** Annotations that make an abort's patch a change, so that one the ousted process still sends fails. */
+  /**
+   * Annotations that make an abort's patch a change, so that one the ousted process still sends
+   * fails.
+   */
   get abortStamp(): Fields {
     return this.record.aborting ? { [ABORTED]: this.record.runner } : {};
   }

@@ -65,6 +65,7 @@ export async function lostDatabase(
       : 'It holds no finished backup, so nothing can be restored: delete that folder, or rename the database';
   return new Failure(
     'ArchiveExists',
-    `${plan.namespace}/${plan.name} has no Cluster, but ${describeEnd(used)}, so ${danger}.${unknownArchives(plan, used)} ${remedy}`,
+    `${plan.namespace}/${plan.name} has no Cluster, but ${describeEnd(used)}, ` +
+      `so ${danger}.${unknownArchives(plan, used)} ${remedy}`,
   );
 }

@@ -33,7 +33,9 @@ export function followsSource({ record, restore }: Run): boolean {
   );
 }
 
-/** The rendered Cluster, with the mark, out of service, and pinned to the backup that was checked. */
+/**
+ * The rendered Cluster, with the mark, out of service, and pinned to the backup that was checked.
+ */
 function recovering(run: Run): ClusterManifest {
   const { id, to, source } = run.recovery;
   const { point } = run.record;

@@ -74,7 +74,8 @@ export function chooseBackup(listing: Listing, { to, major, now, closed }: Quest
       exact
         ? `archive ${serverName} has no backup ${to.backup}; "keelson backups" lists those that exist`
         : `${describeTarget(to)} is before the first usable backup of archive ${serverName}, whose ` +
-            `window opens at ${readableTime(first.endTime)} (LSN ${first.endLsn}); choose a later target`,
+            `window opens at ${readableTime(first.endTime)} (LSN ${first.endLsn}); ` +
+            'choose a later target',
     );
   }
   if (time && closed && !covers(listing, time)) {
@@ -85,7 +86,8 @@ export function chooseBackup(listing: Listing, { to, major, now, closed }: Quest
   if (backup.major !== major) {
     throw new Failure(
       'WrongMajorVersion',
-      `backup ${backup.id} is of PostgreSQL ${backup.major}, not ${major}; set "postgres" to ${backup.major} for the restore`,
+      `backup ${backup.id} is of PostgreSQL ${backup.major}, not ${major}; ` +
+        `set "postgres" to ${backup.major} for the restore`,
     );
   }
   return backup;
@@ -125,7 +127,9 @@ export function requireWal(listing: Listing, backup: StoredBackup, demand: Deman
   const earlier = reach.consistent ? `a target before it${until}` : 'another backup';
   throw new Failure(
     'MissingWal',
-    `archive ${listing.serverName} lacks WAL ${reach.next}, which lies between backup ${backup.id} and ` +
-      `${describeTarget(demand.to)}; put it back, or choose ${earlier}. If the database runs, "keelson backup" starts a whole history`,
+    `archive ${listing.serverName} lacks WAL ${reach.next}, ` +
+      `which lies between backup ${backup.id} and ` +
+      `${describeTarget(demand.to)}; put it back, or choose ${earlier}. ` +
+      'If the database runs, "keelson backup" starts a whole history',
   );
 }

@@ -30,7 +30,9 @@ export function etcdRequest({ mode, snapshot }: EtcdChange): string {
   return `${mode} to snapshot ${snapshot}`;
 }
 
-/** What each entry of its history asks for, oldest first. With `table`, the last one asks for that. */
+/**
+ * What each entry of its history asks for, oldest first. With `table`, the last one asks for that.
+ */
 export function requestsOf(plan: Plan, table?: TableRequest): Request[] {
   if (isEtcd(plan))
     return plan.history.map((change) => ({ id: change.id, request: etcdRequest(change) }));

@@ -58,7 +58,8 @@ export async function survey(
     }
     for (const { metadata } of dueForRetirement(plan, observation)) {
       notices.push(
-        `Retiring deletes Cluster ${plan.namespace}/${metadata.name} and its volumes; its archive stays`,
+        `Retiring deletes Cluster ${plan.namespace}/${metadata.name} and its volumes; ` +
+          'its archive stays',
       );
     }
     for (const cluster of clusters.filter(

@@ -9,7 +9,8 @@ export function showHowToConnect(stack: LocalStack, ownCluster: boolean): void {
     '',
     `${name} is running. Open a prompt with:`,
     `  npx keelson psql ${file} ${name}`,
-    `Pods reach it at postgresql://${owner.username}@${name}.${namespace}.svc:${POSTGRES_PORT}/${database},`,
+    'Pods reach it at ' +
+      `postgresql://${owner.username}@${name}.${namespace}.svc:${POSTGRES_PORT}/${database},`,
     `with the password in the Secret ${namespace}/${owner.secret}.`,
   ]);
   lines.push('', `Pulumi's state and passphrase are in ${path.relative('', stack.folder)}.`);

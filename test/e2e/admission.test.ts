@@ -1,4 +1,5 @@
-// Server-side dry runs: the API server, the CRDs' rules and the real webhooks judge; nothing is kept.
+// Server-side dry runs: the API server, the CRDs' rules and the real webhooks judge; nothing
+// is kept.
 import * as path from 'node:path';
 import { render } from '../../charts/render';
 import { KINDS } from '../../constructs/kinds';

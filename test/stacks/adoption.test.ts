@@ -1,4 +1,5 @@
-// A restore runs before Pulumi applies the Cluster, so Pulumi finds some of its objects there already.
+// A restore runs before Pulumi applies the Cluster, so Pulumi finds some of its objects
+// there already.
 import { describeObject } from '../../constructs/kinds';
 import { survey } from '../../operations/restore/survey';
 import { SCENARIOS } from '../operations/restore/scenarios';

@@ -4,7 +4,9 @@ import type { BundleReference, Manifest, Rendering } from 'keelson';
 import { deploy, type Deployment, type Surroundings } from '../../stacks/pulumi/deploy';
 
 export interface Registered {
-  /** `Kind name` for an object or a step, such as `Cluster shop/orders` or `Ready database-orders`. */
+  /**
+   * `Kind name` for an object or a step, such as `Cluster shop/orders` or `Ready database-orders`.
+   */
   readonly label: string;
   readonly type: string;
   readonly name: string;

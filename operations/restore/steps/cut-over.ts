@@ -174,7 +174,8 @@ export const promote: Step = {
     await requireNoNewCommits(run);
     await catchUp(run);
     await session.api.patch(await run.newCluster(), { spec: { replica: { enabled: false } } });
-    // Promotion restarts the primary, and a client that got in first would hold that up for minutes.
+    // Promotion restarts the primary, and a client that got in first would hold that up for
+    // minutes.
     await run.until({ ...run.patience, interval: 0.3 }, async () => {
       const cluster = await run.newCluster();
       const { inRecovery, archiveMode } = await session.postgres.state(primaryOf(cluster));

@@ -45,7 +45,8 @@ export const wake: Step = {
   async act(run) {
     await setAsleep(run, false);
     await run.until(run.patience, async () => unhealthy(run.session, await run.newCluster()));
-    // Its spec is the one it went to sleep with, so roles added since then come with the next apply.
+    // Its spec is the one it went to sleep with, so roles added since then come with the
+    // next apply.
     await verifyLogins(run, [run.restore.plan.owner]);
   },
 };

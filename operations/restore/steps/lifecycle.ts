@@ -18,7 +18,10 @@ function stillThere(object: Live): Pending {
   return new Pending(`waiting for ${object.kind} ${name} to go${held}`, 'StuckFinalizer', advice);
 }
 
-/** Nothing once no Job, pod or claim is left that a new Cluster of this name could take for its own. */
+/**
+ * Nothing once no Job, pod or claim is left that a new Cluster of this name could take for its
+ * own.
+ */
 export async function leftovers(
   { session, database, clusterLabel }: JournalledRun,
   cluster: string,
@@ -55,7 +58,9 @@ export function removeCluster<Cluster extends Manifest>(
   });
 }
 
-/** Whether the restore, in whoever's hands it is now, still has a use for a Cluster that we made. */
+/**
+ * Whether the restore, in whoever's hands it is now, still has a use for a Cluster that we made.
+ */
 async function isWanted(run: JournalledRun, { metadata }: Live): Promise<boolean> {
   const { journal } = await openJournal(run.session.api, run.database);
   const record = journal.restores.find(({ id }) => id === run.record.id);

@@ -23,7 +23,9 @@ export async function isAlive({ session }: Run, cluster: LiveCluster): Promise<b
 }
 
 interface Source {
-  /** The archive is, or was until a disaster, the one in service: its end may not be the true end. */
+  /**
+   * The archive is, or was until a disaster, the one in service: its end may not be the true end.
+   */
   readonly current: boolean;
   /** The running Cluster that writes it. */
   readonly writer?: LiveCluster;
@@ -65,8 +67,10 @@ export function requireConsent(run: Run, listing: Listing, why: string): void {
   const others = run.record.mode === 'copy' ? '' : unknownArchives(run.restore.plan, listing);
   throw new Failure(
     'ArchiveEndUnconfirmed',
-    `${why}, so its archive cannot be sealed: ${describeEnd(listing)}, and any later commit is not in it.${others} ` +
-      `To accept that, add acceptArchiveEnd: '${end}' to the entry, or pass --accept-archive-end ${end}`,
+    `${why}, so its archive cannot be sealed: ${describeEnd(listing)}, ` +
+      `and any later commit is not in it.${others} ` +
+      `To accept that, add acceptArchiveEnd: '${end}' to the entry, ` +
+      `or pass --accept-archive-end ${end}`,
   );
 }
 
@@ -90,7 +94,8 @@ export async function requireOneArchiveForTime(run: Run): Promise<void> {
   if (!hint) return;
   throw new Failure(
     'TargetUnreachable',
-    `${source.serverName} was out of service then, so name it in "from" only if you mean it. ${hint}`,
+    `${source.serverName} was out of service then, so name it in "from" only if you mean it. ` +
+      `${hint}`,
   );
 }
 

@@ -16,7 +16,9 @@ import type { Run, Step } from '../run';
 /** Roles and passwords are reconciled a little after the server starts. */
 const LOGIN_SECONDS = 120;
 
-/** A role may be kept out of this database, or off this address, and its password still be right. */
+/**
+ * A role may be kept out of this database, or off this address, and its password still be right.
+ */
 const KEPT_OUT =
   /permission denied for database|pg_hba\.conf rejects|too many connections for role/;
 

@@ -29,7 +29,9 @@ const LAB_IMAGES = {
 const transcript = process.env.KEELSON_E2E_LOG;
 const mirror = process.env.KEELSON_MIRROR && path.resolve(process.env.KEELSON_MIRROR);
 
-/** All that a test changes in order to run here: context, images, versions, mirror, certificates. */
+/**
+ * All that a test changes in order to run here: context, images, versions, mirror, certificates.
+ */
 export const PLATFORM = {
   target: { kind: 'k3d', context: CONTEXT },
   images: {

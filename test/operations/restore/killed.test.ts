@@ -68,7 +68,8 @@ describe.each(EVERY_SCENARIO)('%s', (_name, prepare) => {
   test('an abort that is killed too is finished by another', async () => {
     const faults = [];
     const aborting = abort(scenario.before);
-    // Journal writes only say what comes next, so what an abort has to undo changes with the others.
+    // Journal writes only say what comes next, so what an abort has to undo changes with the
+    // others.
     const changes = kills.filter(
       ({ world, call, side }) =>
         side === 'after' && call.writes && !call.name.includes('ConfigMap') && isUnderWay(world),

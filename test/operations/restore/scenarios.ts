@@ -1,4 +1,5 @@
-// Each kind of restore, with the rows that it must leave, and the guarantees that all of them share.
+// Each kind of restore, with the rows that it must leave, and the guarantees that all of
+// them share.
 import type { IncidentRequest } from '../../../operations/restore/incident';
 import { recover } from '../../support/simulator/archive';
 import {

@@ -33,7 +33,10 @@ export function putSecret(
   else api.create({ ...secret, data });
 }
 
-/** What is there before Keelson: the namespaces, the keys to the store, and CAs, which are slow to make. */
+/**
+ * What is there before Keelson: the namespaces, the keys to the store, and CAs, which are slow to
+ * make.
+ */
 function prepare(world: World): void {
   for (const name of ['shop', 'staging']) {
     world.api.create({ kind: 'Namespace', metadata: { name } });

@@ -22,7 +22,9 @@ export interface Acknowledged extends Commit {
   readonly by: string;
 }
 
-/** A Kubernetes cluster, an object store, a clock, and an application that writes to shop/orders. */
+/**
+ * A Kubernetes cluster, an object store, a clock, and an application that writes to shop/orders.
+ */
 export class World {
   now = Date.parse('2026-03-01T12:00:00Z');
   readonly api = new ApiServer({

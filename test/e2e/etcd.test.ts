@@ -2,16 +2,16 @@
 import type { EnvironmentFile } from 'keelson';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { run, succeeding } from '../../support/process';
-import { eventually, get, items, kubectl, storeShell } from '../support/cluster';
+import { run, succeeding } from '../support/process';
+import { eventually, get, items, kubectl, storeShell } from './support/cluster';
 import {
   ETCD_PLATFORM,
   etcdctl,
   HAS_ETCD_OPERATOR,
   installEtcdOperator,
   voters,
-} from '../support/etcd';
-import { Project } from '../support/project';
+} from './support/etcd';
+import { Project } from './support/project';
 
 const HOME = 'etcd-home';
 const AWAY = 'etcd-away';
