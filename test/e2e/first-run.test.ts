@@ -2,13 +2,18 @@ import k3d from '../../stacks/k3d';
 import { succeeding } from '../support/process';
 import { eventually, get, items, kubectl, sqlAsApp, storeShell } from './support/cluster';
 import { PLATFORM, Project } from './support/project';
+import { deletePods } from './support/shop';
 
 const project = new Project('k3d', { ...k3d, ...PLATFORM });
 const apiPod = async () => (await items('shop', 'pods', '-l', 'app.kubernetes.io/name=api'))[0];
 const ownerPassword = async () => (await get('shop', 'secret', 'orders-owner')).data.password;
 
 beforeAll(() => project.initStack());
-afterAll(() => project.remove());
+afterAll(async () => {
+  project.remove();
+  // The operator and the plugin stay for the other tests, which need the CPU that these use.
+  for (const namespace of ['shop', 'keelson-store']) await deletePods(namespace);
+});
 
 test('a preview works on an empty cluster and leaves it empty', async () => {
   expect(await get('default', 'namespace', 'cnpg-system')).toBeUndefined();
