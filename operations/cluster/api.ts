@@ -45,7 +45,11 @@ export interface ClusterApi {
     options?: { dryRun: boolean },
   ): Promise<Live<T>>;
   /** A JSON merge patch, which lands only on the object with this UID. */
-  patch<T extends Manifest = Manifest>(object: Live, fields: Fields): Promise<Live<T>>;
+  patch<T extends Manifest = Manifest>(
+    object: Live,
+    fields: Fields,
+    subresource?: 'status',
+  ): Promise<Live<T>>;
   /** Deletes only this UID, and with `unchanged` only this version. Gone already is no error. */
   delete(object: Live, options?: { unchanged: boolean }): Promise<void>;
   logs(pod: PodRef, container: string): Promise<string>;

@@ -64,13 +64,18 @@ export class KubernetesApi implements ClusterApi {
     return this.json({ method: 'POST', path, query, body: object });
   }
 
-  patch<T extends Manifest>(object: Live, fields: Fields): Promise<Live<T>> {
+  patch<T extends Manifest>(
+    object: Live,
+    fields: Fields,
+    subresource?: 'status',
+  ): Promise<Live<T>> {
     const body = {
       ...fields,
       metadata: { ...(fields.metadata as Fields), uid: object.metadata.uid },
     };
     const query = { fieldManager: OPERATIONS_MANAGER };
-    return this.json({ method: 'PATCH', path: objectPath(object), query, body });
+    const path = [objectPath(object), subresource].filter(Boolean).join('/');
+    return this.json({ method: 'PATCH', path, query, body });
   }
 
   async delete(object: Live, options?: { unchanged: boolean }): Promise<void> {

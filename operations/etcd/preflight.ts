@@ -60,9 +60,14 @@ export function requireUsable(
   return facts;
 }
 
-async function examine({ session, plan, change }: EtcdRun): Promise<SnapshotFacts> {
+async function examine({
+  session,
+  plan,
+  change,
+}: EtcdRun): Promise<SnapshotFacts & { auth?: boolean }> {
   const found = await session.snapshots(plan, change.source).examine(change.snapshot);
-  return requireUsable(change.snapshot, found, plannedEtcd(plan).spec);
+  const facts = requireUsable(change.snapshot, found, plannedEtcd(plan).spec);
+  return { ...facts, auth: 'facts' in found ? found.record?.auth : undefined };
 }
 
 async function requireNoRemains(run: EtcdRun): Promise<void> {
@@ -94,11 +99,11 @@ export async function inspectEtcd(run: EtcdRun): Promise<string> {
       `EtcdCluster ${plan.name} is being deleted; try again once it is gone`,
     );
   }
-  const { checksum, revision, keys } = await examine(run);
+  const { checksum, revision, keys, auth } = await examine(run);
   run.record = {
     ...run.record,
     old: old && { name: plan.name, uid: old.metadata.uid },
-    expected: { checksum, revision, keys },
+    expected: { checksum, revision, keys, auth },
   };
   await (old ? requireRetainable(run) : requireNoRemains(run));
   await session.api.create(merge(restoredManifest(run), { metadata: { name: scratchName(run) } }), {

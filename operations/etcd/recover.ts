@@ -91,6 +91,15 @@ async function create(run: EtcdRun, manifest: EtcdClusterManifest): Promise<Live
   return live;
 }
 
+/**
+ * The operator sends the root password only once its status says that authentication is on. It
+ * cannot learn that from restored data when etcd takes its client certificate for an unknown user.
+ */
+async function announceAuthentication({ session, record }: EtcdRun, live: LiveEtcd): Promise<void> {
+  if (!record.expected?.auth || live.status?.authEnabled) return;
+  await session.api.patch(live, { status: { authEnabled: true } }, 'status');
+}
+
 /** Creates the cluster unless it is there with our mark, and waits for every member. */
 export async function recoverEtcd(run: EtcdRun, manifest: EtcdClusterManifest): Promise<LiveEtcd> {
   const { name } = manifest.metadata;
@@ -108,6 +117,7 @@ export async function recoverEtcd(run: EtcdRun, manifest: EtcdClusterManifest): 
     const live = found ?? (await create(run, manifest));
     if (markOf(live) !== id)
       throw foreignCluster(live, 'find out whose it is, and remove it if it holds nothing');
+    await announceAuthentication(run, live);
     return (await recovered(run, live)) ?? live;
   });
 }

@@ -24,7 +24,8 @@ async function provideCertificate(run: EtcdRun): Promise<void> {
   const now = session.clock.now().getTime();
   const { selfSigned } = await import('../secrets/certificates.js');
   const { certificate, key } = await selfSigned({
-    commonName: 'root',
+    // Not `root`, which etcd would let in without the password that is being rehearsed.
+    commonName: name,
     use: 'both',
     hosts: [name, `*.${name}`, `${name}-client`]
       .flatMap((host) => hostNames(host, plan.namespace))

@@ -61,7 +61,14 @@ const record = z.looseObject({
    * replaces.
    */
   snapshot: z.string().optional(),
-  expected: z.object({ checksum: z.string(), revision: z.number(), keys: z.number() }).optional(),
+  expected: z
+    .object({
+      checksum: z.string(),
+      revision: z.number(),
+      keys: z.number(),
+      auth: z.boolean().optional(),
+    })
+    .optional(),
   safety: z.string().optional(),
   /** The live spec of the EtcdCluster that is deleted. */
   spec: z.record(z.string(), z.unknown()).optional(),

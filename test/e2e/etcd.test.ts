@@ -202,7 +202,7 @@ const environment: EnvironmentFile = {
       serverSecret: 'locked-tls',
       operatorClientSecret: 'locked-tls',
     } as const;
-    environment.etcd!.locked = { ...small, members: 1, tls, auth: true, backup };
+    environment.etcd!.locked = { ...small, members: 3, tls, auth: true, backup };
     await up();
 
     const password = Buffer.from(
