@@ -74,7 +74,7 @@ export class Connection {
   }
 
   async send(request: Request): Promise<string> {
-    const { status, body } = await this.exchange(request).catch((error: unknown) => {
+    const { status, body } = await this.exchangeAfresh(request).catch((error: unknown) => {
       const { message, code } = error as NodeJS.ErrnoException;
       throw new ApiError(0, `context "${this.context}" cannot be reached: ${message || code}`);
     });
@@ -84,6 +84,17 @@ export class Connection {
     // A 404 from a proxy in between says nothing about the object.
     const code = status === 404 && message === undefined ? 502 : status;
     throw new ApiError(code, `context "${this.context}": ${message ?? `HTTP ${status}`}${fix}`);
+  }
+
+  /** The server closes idle connections, which shows only when one is used again. */
+  private exchangeAfresh(request: Request): Promise<{ status: number; body: string }> {
+    return this.exchange(request).catch((error: NodeJS.ErrnoException) => {
+      const stale = error.code === 'ECONNRESET' || error.code === 'EPIPE';
+      // A write may have landed, so only its caller can decide to repeat it.
+      if (!stale || request.method !== 'GET') throw error;
+      this.agent = undefined;
+      return this.exchange(request);
+    });
   }
 
   private async exchange(request: Request): Promise<{ status: number; body: string }> {
