@@ -14,7 +14,6 @@ export interface ParsedEnvironment {
 
 /** Keys that are no setting, and for which there is more to say than that. */
 const EXPLAINED: readonly (readonly [path: RegExp, message: string])[] = [
-  [/^replicas$/, 'replicas for restore drills are not built yet; remove this section'],
   [
     /^(etcdStrategies\.[^.]+|etcd\.[^.]+\.backup)\.pvc$/,
     'could not be restored from, since the operator reads a volume at another path than it ' +

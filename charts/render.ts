@@ -7,6 +7,8 @@ import { applyOverrides } from './overrides';
 import { parseEnvironment } from './parse-environment';
 import { EnvironmentError, type Problem } from './problem';
 import type { Rendering, Unit } from './rendering';
+import { declaredInFile, runsOnPgro } from './replicas/declared';
+import { declaredInWorklist, type SavedWorklist } from './replicas/worklist';
 import type { Environment } from './schema/environment';
 import { addAdmission } from './units/admission';
 import { addApp } from './units/app';
@@ -15,6 +17,8 @@ import { addEtcd, etcdPlan } from './units/etcd';
 import { addNamespaces } from './units/namespaces';
 import { unknownPolicyEntries } from './units/network-policies';
 import { addOperators } from './units/operators';
+import { addPgro } from './units/pgro';
+import { addReplicas } from './units/replica';
 import { addInClusterStores, addStaticVolumes } from './units/storage';
 import { UNIT_NAMES, UnitBuilder } from './units/unit-builder';
 
@@ -45,10 +49,18 @@ function addWorkloads(builder: UnitBuilder, refused: ReadonlySet<string>): Datab
   return [...identities.values()];
 }
 
-function build(environment: Environment, whole: boolean): [Rendering, Problem[]] {
+function build(
+  environment: Environment,
+  whole: boolean,
+  saved?: SavedWorklist,
+): [Rendering, Problem[]] {
   const builder = new UnitBuilder(environment);
   SETTING_CHECKS.flatMap((check) => check(environment)).forEach(builder.report);
   const clusters = resolveEtcd(environment, builder.report);
+  const replicas = [
+    ...declaredInFile(environment, builder.report),
+    ...declaredInWorklist(environment, saved, builder.report),
+  ];
   const refusals = builder.problems.filter(({ warning }) => !warning);
   const refused = new Set(refusals.map(({ path }) => path.split(/[.[]/, 2).join('.')));
   if (whole) unknownPolicyEntries(environment).forEach(builder.report);
@@ -71,6 +83,11 @@ function build(environment: Environment, whole: boolean): [Rendering, Problem[]]
   addInClusterStores(builder, clusters);
   for (const cluster of clusters) addEtcd(builder, cluster, clusters);
   const identities = addWorkloads(builder, refused);
+  addPgro(builder, replicas.filter(runsOnPgro));
+  const sync = addReplicas(
+    builder,
+    replicas.filter((replica) => !runsOnPgro(replica)),
+  );
 
   // With entries left out, an override could seem to select nothing.
   const overrides = whole && refused.size === 0 ? environment.overrides : {};
@@ -82,7 +99,7 @@ function build(environment: Environment, whole: boolean): [Rendering, Problem[]]
   const etcd = clusters.map((cluster) =>
     etcdPlan(environment, cluster, clusters, byName.get(UNIT_NAMES.etcd(cluster.name))),
   );
-  const rendering = { environment, units, databases, etcd, warnings: [] };
+  const rendering = { environment, units, databases, etcd, replicas, sync, warnings: [] };
   return [
     rendering,
     [
@@ -95,12 +112,12 @@ function build(environment: Environment, whole: boolean): [Rendering, Problem[]]
 
 /**
  * Checks an environment and renders it. Throws one `EnvironmentError` that holds every problem;
- * `source` is how that error names the file.
+ * `source` is how that error names the file, and `worklist` is what its worklist's files hold.
  */
-export function render(input: unknown, source?: string): Rendering {
+export function render(input: unknown, source?: string, worklist?: SavedWorklist): Rendering {
   const parsed = parseEnvironment(input);
   const [rendering, found = []] = parsed.environment
-    ? build(parsed.environment, parsed.problems.length === 0)
+    ? build(parsed.environment, parsed.problems.length === 0, worklist)
     : [];
   const errors = [...parsed.problems, ...found.filter(({ warning }) => !warning)];
   if (!rendering || errors.length > 0) throw new EnvironmentError(errors, source);

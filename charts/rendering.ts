@@ -5,11 +5,13 @@ import type { BundleReference } from '../constructs/upstream-bundle';
 import type { EtcdPlan } from './etcd-plan';
 import type { History } from './history';
 import type { Problem } from './problem';
+import type { DeclaredReplica } from './replicas/declared';
+import type { SyncPlan } from './replicas/plan';
 import type { Environment } from './schema/environment';
 import type { SqlCheck } from './schema/restore';
 
 export type UnitRole =
-  'cert-manager' | 'operator' | 'plugin' | 'database' | 'etcd' | 'app' | 'support';
+  'cert-manager' | 'operator' | 'plugin' | 'database' | 'etcd' | 'replica' | 'app' | 'support';
 
 /** What is applied together: one cdk8s chart, and one folder of the GitOps tree. */
 export interface Unit {
@@ -57,5 +59,8 @@ export interface Rendering {
   readonly units: readonly Unit[];
   readonly databases: readonly DatabasePlan[];
   readonly etcd: readonly EtcdPlan[];
+  /** On either engine. */
+  readonly replicas: readonly DeclaredReplica[];
+  readonly sync: SyncPlan;
   readonly warnings: readonly Problem[];
 }

@@ -12,6 +12,8 @@ export const LABELS = {
   journal: 'keelson.dev/journal',
   /** On everything that belongs to an etcd cluster, its journal and our own pods included. */
   etcd: 'keelson.dev/etcd',
+  /** On everything that belongs to a replica, its copies included. */
+  replica: 'keelson.dev/replica',
   cluster: 'cnpg.io/cluster',
   instanceRole: 'cnpg.io/instanceRole',
   podRole: 'cnpg.io/podRole',
@@ -37,6 +39,10 @@ export const POSTGRES_PORT = 5432;
 export const MAX_CLUSTER_NAME = 50;
 /** A snapshot adds 21 characters and its Job 9 more, and a Job's name is a label value. */
 export const MAX_ETCD_NAME = 33;
+
+/** Each copy adds 9 characters. */
+export const MAX_REPLICA_NAME = MAX_CLUSTER_NAME - 9;
+export const ANALYTICS_USER = 'analytics';
 
 export function shortHash(text: string): string {
   return createHash('sha256').update(text).digest('hex').slice(0, 8);
@@ -84,6 +90,19 @@ export const generationNames = {
   database: (cluster: string, database: string): string => fitName(`${cluster}-${slug(database)}`),
   archiveBinding: (cluster: string): string => `${cluster}-keelson-archive`,
 } as const;
+
+/** A replica's Service and account bear its own name. */
+export const replicaNames = {
+  secret: (replica: string): string => `${replica}-creds`,
+  /** Rendered, for the CronJob. */
+  plan: (replica: string): string => `${replica}-replica-plan`,
+  state: (replica: string): string => `${replica}-replica-state`,
+  /** Made anew for each report, so that its age, which kube-state-metrics exports, is the report's. */
+  lastReport: (replica: string, outcome: 'success' | 'failure'): string =>
+    `${replica}-last-${outcome}`,
+} as const;
+
+export const REPLICA_PLAN_KEY = 'plan.json';
 
 /** Every way to spell a Service's host name from inside the cluster. */
 export function hostNames(service: string, namespace: string, domain = 'cluster.local'): string[] {

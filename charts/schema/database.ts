@@ -31,7 +31,7 @@ import { checks, copyOf, restoreEntry } from './restore';
 
 const VERSION = 'use a version such as "17.10" or 17';
 
-const postgres = z
+export const postgres = z
   .union([z.string(), z.number()], { error: VERSION })
   .transform((given, context) => {
     if (typeof given === 'number' && !Number.isInteger(given)) {
@@ -126,7 +126,7 @@ const logicalDatabase = section({
   connectionLimit: whole(-1, 1_000_000).optional(),
 });
 
-const parameters = z.record(
+export const parameters = z.record(
   mapKey(matching(/^[A-Za-z_][\w.]*$/, 'use the name of a parameter, such as "max_connections"')),
   scalar,
 );

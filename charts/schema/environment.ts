@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { MAX_CLUSTER_NAME } from '../../constructs/names';
+import { MAX_CLUSTER_NAME, MAX_REPLICA_NAME } from '../../constructs/names';
 import { app } from './app';
 import { database } from './database';
 import { etcd, etcdName } from './etcd';
@@ -17,6 +17,7 @@ import {
 } from './fields';
 import { monitoring } from './monitoring';
 import { networkPolicies } from './network';
+import { replicaOperator } from './pgro';
 import {
   certManager,
   etcdOperator,
@@ -27,7 +28,10 @@ import {
   staticClass,
   target,
 } from './platform';
+import { intent, replica } from './replica';
 import { store } from './store';
+import { canopy, sync } from './sync';
+import { worklist } from './worklist';
 
 export const environment = section({
   name: dnsLabel(40).describe('Part of the path of every archive, so it must never change.'),
@@ -40,14 +44,25 @@ export const environment = section({
     .default({})
     .describe('Where etcd snapshots go. Many clusters can share one.'),
   etcd: z.record(etcdName, etcd).default({}),
+  replicas: z
+    .record(dnsLabel(MAX_REPLICA_NAME), replica)
+    .default({})
+    .describe('Copies that are restored, verified, refreshed and reported.'),
+  intents: z.record(dnsLabel(40), intent).default({}).describe('What a replica can be for.'),
+  worklist: worklist.optional().describe("Further replicas, from canopy's list."),
+  canopy: canopy.optional(),
+  sync: sync.prefault({}).describe('How replicas advance, and where their reports go.'),
 
   operator: operator.prefault({}).describe('CloudNativePG. Left out where there is only etcd.'),
   plugin: plugin.prefault({}).describe('The Barman Cloud plugin, installed when a store is used.'),
   etcdOperator: etcdOperator.prefault({}).describe('Installed when there is an etcd cluster.'),
+  replicaOperator: replicaOperator
+    .prefault({})
+    .describe('pgro, installed for replicas from kopia or canopy.'),
   commandImage: imageName
     .optional()
     .describe(
-      "Keelson's own image, built from its Containerfile. etcd snapshots and restores run it.",
+      "Keelson's own image, built from its Containerfile. etcd tasks and `sync.schedule` run it.",
     ),
   certManager: certManager.prefault({}).describe('Installed when something needs it.'),
   admissionPolicy: flag

@@ -22,6 +22,9 @@ export const UNIT_NAMES = {
   database: (name: string): string => `database-${name}`,
   etcdOperator: 'operator-etcd',
   etcd: (name: string): string => `etcd-${name}`,
+  replicaOperator: 'operator-replicas',
+  replica: (key: string): string => `replica-${key}`,
+  sync: 'sync',
   app: (name: string): string => `app-${name}`,
 } as const;
 

@@ -1,0 +1,56 @@
+import * as z from 'zod';
+import { FIVE_FIELD_FORMS, parseFiveFields } from '../../constructs/cron';
+import {
+  dnsLabel,
+  flag,
+  namespace,
+  objectName,
+  overrides,
+  placement,
+  refuse,
+  resources,
+  section,
+  whole,
+} from './fields';
+
+const URLS = 'use an http or https URL without a password, such as "https://canopy.example.org"';
+
+export const httpUrl = z.string({ error: URLS }).refine(
+  (given) => {
+    const url = URL.canParse(given) ? new URL(given) : undefined;
+    return url !== undefined && /^https?:$/.test(url.protocol) && !url.username && !url.password;
+  },
+  { error: `is no such URL; ${URLS}`, params: { secret: true } },
+);
+
+export const endpointFields = {
+  url: httpUrl,
+  secret: objectName
+    .optional()
+    .describe('In `sync.namespace`, with any of `authorization`, `tls.crt`, `tls.key`, `ca.crt`.'),
+};
+
+export const canopy = section({
+  ...endpointFields,
+  report: flag.default(false).describe('Posts each verification report to it.'),
+});
+
+export const sync = section({
+  namespace: namespace.default('keelson-sync').describe('Of the CronJob, and of Secrets for URLs.'),
+  schedule: z
+    .string({ error: FIVE_FIELD_FORMS })
+    .transform(
+      (given, context) =>
+        parseFiveFields(given) ?? refuse(context, given, `would never run; ${FIVE_FIELD_FORMS}`),
+    )
+    .optional()
+    .describe('Adds a CronJob that advances the replicas unattended. It needs `commandImage`.'),
+  maxInFlight: whole(1, 100).default(2).describe('How many restores may run at once.'),
+  webhooks: z
+    .record(dnsLabel(40), section(endpointFields))
+    .default({})
+    .describe('Each receives every verification report.'),
+  resources: resources.optional(),
+  placement: placement.optional(),
+  overrides,
+});
