@@ -4,6 +4,8 @@ export { gitopsTree } from './charts/gitops-tree';
 export { EnvironmentError, type Problem } from './charts/problem';
 export { render } from './charts/render';
 export type { DatabasePlan, Rendering, Unit } from './charts/rendering';
+export { type Intent, INTENTS } from './charts/replicas/intents';
+export type { ReplicaPlan, SyncPlan } from './charts/replicas/plan';
 export type { Environment } from './charts/schema/environment';
 export type { TemplateContext } from './charts/template';
 export { Alerts, type AlertsProps } from './constructs/alerts';
@@ -34,6 +36,7 @@ export { ObjectStore, type ObjectStoreProps } from './constructs/object-store';
 export { PodMonitor, type PodMonitorProps } from './constructs/pod-monitor';
 export { Pooler, type PoolerProps } from './constructs/pooler';
 export { PostgresCluster, type PostgresClusterProps } from './constructs/postgres-cluster';
+export { Replica, type ReplicaProps } from './constructs/replica';
 export { ScheduledBackup, type ScheduledBackupProps } from './constructs/scheduled-backup';
 export {
   type StaticVolume,

@@ -1,5 +1,6 @@
 import { fitName, shortHash } from '../constructs/names';
 import { entryOf } from './checks/references';
+import type { DeclaredReplica } from './replicas/declared';
 import type { Environment } from './schema/environment';
 import type { ForeignArchive, Store } from './schema/store';
 
@@ -60,6 +61,39 @@ export function locationsOf(environment: Environment, name: string): ArchiveLoca
   return locations.filter((location) => location !== undefined);
 }
 
+/** What a replica reads. Nothing for one that pgro restores, or whose source has no backups. */
+export function replicaLocation(
+  environment: Environment,
+  { source, namespace }: DeclaredReplica,
+): ArchiveLocation | undefined {
+  if ('archive' in source) return foreignLocation(environment, source.archive);
+  if (!('database' in source)) return undefined;
+  const location = ownLocation(environment, source.database);
+  const home = entryOf(environment.databases, source.database).namespace;
+  return location && (home === namespace ? location : { ...location, secretsFrom: home });
+}
+
+/** A ServiceAccount, and the places that its pods reach: its own first. */
+export interface StoreUser {
+  readonly name: string;
+  readonly namespace: string;
+  readonly locations: readonly ArchiveLocation[];
+}
+
+export function databaseUser(environment: Environment, name: string): StoreUser {
+  const { namespace } = entryOf(environment.databases, name);
+  return { name, namespace, locations: locationsOf(environment, name) };
+}
+
+export function replicaUser(environment: Environment, replica: DeclaredReplica): StoreUser {
+  const location = replicaLocation(environment, replica);
+  return {
+    name: replica.name,
+    namespace: replica.namespace,
+    locations: location ? [location] : [],
+  };
+}
+
 export function credentialsSecretOf({
   store,
   credentialsSecret,
@@ -80,14 +114,20 @@ export interface GoogleAccount {
   readonly email: string;
 }
 
-/** The Google service account of a database that reaches a bucket by Workload Identity. */
 export function googleAccount(environment: Environment, name: string): GoogleAccount | undefined {
+  return googleAccountOf(environment, databaseUser(environment, name));
+}
+
+/** The Google service account of one that reaches a bucket by Workload Identity. */
+export function googleAccountOf(
+  environment: Environment,
+  { name, namespace, locations }: StoreUser,
+): GoogleAccount | undefined {
   const { target } = environment;
-  const keyless = locationsOf(environment, name).some(
+  const keyless = locations.some(
     (location) => location.store.kind === 'gcs' && !credentialsSecretOf(location),
   );
   if (target.kind !== 'gke' || !target.project || !keyless) return undefined;
-  const { namespace } = entryOf(environment.databases, name);
   // Google allows 30 characters, and one project may hold several environments.
   const id = `${fitName(name, 21)}-${shortHash(`${environment.name}/${namespace}/${name}`)}`;
   return { id, email: `${id}@${target.project}.iam.gserviceaccount.com` };

@@ -4,6 +4,7 @@ import type { database } from './schema/database';
 import type { environment } from './schema/environment';
 import type { etcd } from './schema/etcd';
 import type { etcdStrategy } from './schema/etcd-strategy';
+import type { replica } from './schema/replica';
 import type { store } from './schema/store';
 
 /** `T`, with the keys that it shares with `Narrowed` given the narrower types. */
@@ -55,6 +56,16 @@ export type EtcdSettings<
   }
 >;
 
+type ReplicaInput = z.input<typeof replica>;
+
+export type ReplicaSettings<
+  Stores extends string = string,
+  Databases extends string = string,
+> = Narrow<
+  ReplicaInput,
+  { source: Narrow<ReplicaInput['source'], { database: Databases; archive: ArchiveIn<Stores> }> }
+>;
+
 export type EnvironmentFile<
   Stores extends string = string,
   Databases extends string = string,
@@ -62,13 +73,14 @@ export type EnvironmentFile<
   Etcd extends string = string,
 > = Omit<
   z.input<typeof environment>,
-  'stores' | 'databases' | 'apps' | 'etcdStrategies' | 'etcd'
+  'stores' | 'databases' | 'apps' | 'etcdStrategies' | 'etcd' | 'replicas'
 > & {
   stores?: Record<Stores, StoreSettings>;
   databases?: Record<Databases, DatabaseSettings<NoInfer<Stores>, NoInfer<Databases>>>;
   apps?: Record<string, AppSettings<NoInfer<Databases>>>;
   etcdStrategies?: Record<Strategies, EtcdStrategySettings<NoInfer<Stores>>>;
   etcd?: Record<Etcd, EtcdSettings<NoInfer<Strategies>, NoInfer<Etcd>>>;
+  replicas?: Record<string, ReplicaSettings<NoInfer<Stores>, NoInfer<Databases>>>;
 };
 
 /** Gives an environment its types: a reference that names nothing does not compile. */

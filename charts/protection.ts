@@ -1,9 +1,9 @@
 import { isKind, KINDS } from '../constructs/kinds';
 import type { Manifest } from '../constructs/manifest';
 import { merge } from '../constructs/merge';
-import { ANNOTATIONS } from '../constructs/names';
+import { ANNOTATIONS, LABELS } from '../constructs/names';
 
-export const HOLDS_DATA = [
+const HOLDS_DATA = [
   KINDS.namespace,
   KINDS.cluster,
   KINDS.etcdCluster,
@@ -23,10 +23,16 @@ const PROTECTION = {
   'kustomize.toolkit.fluxcd.io/force': 'disabled',
 };
 
+/** Of a replica's objects only the account does: it owns the copies, which go when it does. */
+export function holdsData(object: Manifest): boolean {
+  const ofReplica = object.metadata.labels?.[LABELS.replica] !== undefined;
+  if (ofReplica && !isKind(object, KINDS.namespace)) return isKind(object, KINDS.serviceAccount);
+  return HOLDS_DATA.some((type) => isKind(object, type));
+}
+
 /** Marks an object whose deletion would take data with it. Others are returned as they are. */
 export function protect(object: Manifest): Manifest {
-  const holdsData = HOLDS_DATA.some((type) => isKind(object, type));
-  return holdsData ? merge(object, { metadata: { annotations: PROTECTION } }) : object;
+  return holdsData(object) ? merge(object, { metadata: { annotations: PROTECTION } }) : object;
 }
 
 export function isProtected(object: Manifest): boolean {

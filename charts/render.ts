@@ -19,7 +19,9 @@ import { unknownPolicyEntries } from './units/network-policies';
 import { addOperators } from './units/operators';
 import { addPgro } from './units/pgro';
 import { addReplicas } from './units/replica';
+import { withoutTemplates, withObjects } from './units/replica-plan';
 import { addInClusterStores, addStaticVolumes } from './units/storage';
+import { addSync, syncSettings } from './units/sync';
 import { UNIT_NAMES, UnitBuilder } from './units/unit-builder';
 
 /** Sorts each unit after those that it needs, and drops needs that this environment lacks. */
@@ -65,7 +67,7 @@ function build(
   const refused = new Set(refusals.map(({ path }) => path.split(/[.[]/, 2).join('.')));
   if (whole) unknownPolicyEntries(environment).forEach(builder.report);
 
-  addNamespaces(builder);
+  addNamespaces(builder, replicas);
   addStaticVolumes(builder);
   addOperators(builder);
   addAdmission(builder);
@@ -80,14 +82,15 @@ function build(
     ],
     objects: environment.objects,
   });
-  addInClusterStores(builder, clusters);
+  addInClusterStores(builder, clusters, replicas);
   for (const cluster of clusters) addEtcd(builder, cluster, clusters);
   const identities = addWorkloads(builder, refused);
   addPgro(builder, replicas.filter(runsOnPgro));
-  const sync = addReplicas(
+  const drafts = addReplicas(
     builder,
     replicas.filter((replica) => !runsOnPgro(replica)),
   );
+  addSync(builder, drafts);
 
   // With entries left out, an override could seem to select nothing.
   const overrides = whole && refused.size === 0 ? environment.overrides : {};
@@ -99,9 +102,14 @@ function build(
   const etcd = clusters.map((cluster) =>
     etcdPlan(environment, cluster, clusters, byName.get(UNIT_NAMES.etcd(cluster.name))),
   );
+  const plans = drafts.map((draft) =>
+    withObjects(draft, byName.get(UNIT_NAMES.replica(draft.key))),
+  );
+  const sync = { ...syncSettings(environment), replicas: plans };
+  // The checks see each replica's template as they see any Cluster, before it is taken out.
   const rendering = { environment, units, databases, etcd, replicas, sync, warnings: [] };
   return [
-    rendering,
+    { ...rendering, units: withoutTemplates(units, plans) },
     [
       ...builder.problems,
       ...RENDERING_CHECKS.flatMap((check) => check(rendering)),

@@ -24,6 +24,8 @@ export const ALERT_NAMES = [
   'PostgresPoolerDown',
   'PostgresPoolerClientsWaiting',
   'PostgresOperatorDown',
+  'ReplicaRestoreFailed',
+  'ReplicaOverdue',
 ] as const;
 
 export type AlertName = (typeof ALERT_NAMES)[number];

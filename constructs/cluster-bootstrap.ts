@@ -67,7 +67,7 @@ export type Bootstrap =
 /** The name of the one `externalClusters` entry. */
 export const ORIGIN = 'origin';
 
-function origin(server?: RemoteServer, archive?: Archive): Fields[] {
+export function origin(server?: RemoteServer, archive?: Archive): Fields[] {
   const connection = server && {
     connectionParameters: {
       host: server.host,

@@ -61,11 +61,19 @@ export interface DatabaseIdentityProps {
   readonly clusterDomain?: string;
 }
 
-const INSTANCES = {
+export const INSTANCES = {
   primary: { [LABELS.instanceRole]: 'primary' },
   replicas: { [LABELS.instanceRole]: 'replica' },
   any: { [LABELS.podRole]: 'instance' },
 } as const;
+
+/** Of a Service that leads to whichever of these pods are in service. */
+export function servingSpec(pods: Labels): Fields {
+  return {
+    selector: { ...pods, [LABELS.serving]: 'true' },
+    ports: [{ name: 'postgres', port: POSTGRES_PORT, targetPort: POSTGRES_PORT }],
+  };
+}
 
 /** What clients know of a database. It outlives every Cluster that serves it. */
 export class DatabaseIdentity extends Construct {
@@ -149,11 +157,7 @@ export class DatabaseIdentity extends Construct {
   private addService(name: string, pods: Labels, { type, annotations }: ExtraService = {}): void {
     const { namespace, labels } = this;
     this.hosts.push(...hostNames(name, namespace, this.props.clusterDomain));
-    const spec = {
-      type,
-      selector: { ...labels, [LABELS.serving]: 'true', ...pods },
-      ports: [{ name: 'postgres', port: POSTGRES_PORT, targetPort: POSTGRES_PORT }],
-    };
+    const spec = { type, ...servingSpec({ ...labels, ...pods }) };
     // Its own construct, so that a clash of names is left for the environment's checks to explain.
     const holder = new Construct(this, `Service${this.node.children.length}`);
     emit(holder, KINDS.service, { name, namespace, labels, annotations }, { spec });

@@ -1,27 +1,15 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
-import { toFiveFields } from './cron';
+import { type AgentSchedule, emitAgentCronJob } from './agent-cron-job';
 import type { SnapshotJob } from './etcd-manifest';
 import { S3_KEYS } from './generated-secret';
 import { apiGroup, KINDS } from './kinds';
 import { emit } from './manifest';
 import { LABELS, stableNames } from './names';
-import {
-  literal,
-  podFields,
-  pullPolicy,
-  RESTRICTED_CONTAINER,
-  restrictedPod,
-  type WorkloadSettings,
-} from './pod-settings';
 import { grant, rule } from './rbac';
 
-export interface EtcdSnapshotScheduleProps extends Omit<WorkloadSettings, 'probes'> {
+export interface EtcdSnapshotScheduleProps extends AgentSchedule {
   readonly job: SnapshotJob;
-  /** Five cron fields or a word such as `@daily`, in UTC. */
-  readonly schedule: string;
-  /** Keelson's own image, whose entrypoint is the command. */
-  readonly image: string;
 }
 
 const HOUR = 3600;
@@ -44,43 +32,15 @@ export class EtcdSnapshotSchedule extends Construct {
       rule(group, ['etcdsnapshots'], ['create', 'get', 'delete']),
     ]);
 
-    const container = {
-      name: 'snapshot',
-      image: props.image,
-      imagePullPolicy: pullPolicy(props.imagePull),
-      args: ['agent', 'snapshot', literal(JSON.stringify(job))],
+    this.resource = emitAgentCronJob(this, metadata, {
+      ...props,
+      task: 'snapshot',
       env: Object.values(S3_KEYS).map((key) => ({
         name: key,
         valueFrom: { secretKeyRef: { name: job.folder.credentialsSecret, key } },
       })),
-      resources: props.resources ?? { requests: { cpu: '50m', memory: '128Mi' } },
-      securityContext: RESTRICTED_CONTAINER,
-      terminationMessagePolicy: 'FallbackToLogsOnError',
-      volumeMounts: [{ name: 'tmp', mountPath: '/tmp' }],
-    };
-    const pod = {
-      ...podFields(props),
-      serviceAccountName: name,
-      restartPolicy: 'Never',
-      enableServiceLinks: false,
-      securityContext: restrictedPod(65532),
-      containers: [container],
-      volumes: [{ name: 'tmp', emptyDir: {} }],
-    };
-    const spec = {
-      schedule: toFiveFields(props.schedule),
-      timeZone: 'Etc/UTC',
-      concurrencyPolicy: 'Forbid',
-      jobTemplate: {
-        metadata: { labels },
-        spec: {
-          backoffLimit: 2,
-          // Under Forbid, a run that hangs would stop every later one.
-          activeDeadlineSeconds: HOUR,
-          template: { metadata: { labels }, spec: pod },
-        },
-      },
-    };
-    this.resource = emit(this, KINDS.cronJob, metadata, { spec });
+      retries: 2,
+      deadlineSeconds: HOUR,
+    });
   }
 }

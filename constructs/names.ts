@@ -43,6 +43,8 @@ export const MAX_ETCD_NAME = 33;
 /** Each copy adds 9 characters. */
 export const MAX_REPLICA_NAME = MAX_CLUSTER_NAME - 9;
 export const ANALYTICS_USER = 'analytics';
+/** Reads the persistent schemas from the old copy, for the new one. */
+export const CARRIER_USER = 'keelson_carrier';
 
 export function shortHash(text: string): string {
   return createHash('sha256').update(text).digest('hex').slice(0, 8);
@@ -94,6 +96,8 @@ export const generationNames = {
 /** A replica's Service and account bear its own name. */
 export const replicaNames = {
   secret: (replica: string): string => `${replica}-creds`,
+  archiveRole: (replica: string): string => `${replica}-replica-archive`,
+  syncRole: (replica: string): string => `${replica}-replica-sync`,
   /** Rendered, for the CronJob. */
   plan: (replica: string): string => `${replica}-replica-plan`,
   state: (replica: string): string => `${replica}-replica-state`,

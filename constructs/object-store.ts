@@ -124,6 +124,17 @@ function accessFields(access: StoreAccess): Partial<StoreConfiguration> {
   }
 }
 
+/** The names of the Secrets that hold what the store is opened with. */
+export function secretsOf(access: StoreAccess): string[] {
+  const keys: (SecretKey | undefined)[] =
+    access.kind === 's3'
+      ? [access.endpointCA, ...Object.values(access.keys ?? {})]
+      : access.kind === 'gcs'
+        ? [access.credentials]
+        : Object.values(access.credentials ?? {});
+  return [...new Set(keys.flatMap((key) => key?.secret ?? []))].sort();
+}
+
 function sidecarEnvironment(access: StoreAccess): EnvironmentVariable[] {
   if (access.kind !== 's3') return [];
   // The CRD takes a region only from a Secret, and a region is no secret.

@@ -135,6 +135,8 @@ export interface PostgresClusterProps {
   readonly queryConfigMaps?: readonly string[];
 }
 
+export type InstanceSettings = Omit<PostgresClusterProps, 'identity'>;
+
 /** The plugin grants its Role only to the account named after the Cluster, and ours is shared. */
 export function archiveBinding(cluster: ClusterReference, account: string): Manifest {
   const { name, namespace, labels } = cluster;
@@ -168,7 +170,7 @@ function scheduling(name: string, placement: InstancePlacement = {}): Fields {
   };
 }
 
-function server(props: PostgresClusterProps): Fields | undefined {
+function server(props: InstanceSettings): Fields | undefined {
   return unlessEmpty({
     parameters: unlessEmpty(props.parameters),
     shared_preload_libraries: unlessEmpty(props.preloadLibraries),
@@ -200,6 +202,31 @@ const PROBES = {
   readiness: { periodSeconds: 2, failureThreshold: 15 },
 };
 
+/** The fields of a Cluster that say what runs, and where: none of them names a login or a store. */
+export function instanceFields(name: string, props: InstanceSettings): Fields {
+  const { image, instances = 1 } = props;
+  return {
+    instances,
+    ...(typeof image === 'string'
+      ? { imageName: image }
+      : { imageCatalogRef: { apiGroup: 'postgresql.cnpg.io', ...image } }),
+    imagePullPolicy: pullPolicy(props.imagePull),
+    imagePullSecrets: pullSecrets(props.imagePull),
+    postgresUID: props.postgresUser,
+    postgresGID: props.postgresUser,
+    storage: volume(props.storage),
+    walStorage: props.walStorage && volume(props.walStorage),
+    resources: props.resources,
+    ...scheduling(name, props.placement),
+    // With no replica to promote, the budget would only block node drains.
+    enablePDB: instances > 1,
+    primaryUpdateStrategy: props.update?.strategy ?? 'unsupervised',
+    primaryUpdateMethod: props.update?.method ?? (instances > 1 ? 'switchover' : 'restart'),
+    probes: PROBES,
+    postgresql: server(props),
+  };
+}
+
 /** One generation of a database. Deleting it deletes its volumes. */
 export class PostgresCluster extends Construct implements ClusterReference {
   readonly name: string;
@@ -210,7 +237,7 @@ export class PostgresCluster extends Construct implements ClusterReference {
 
   constructor(scope: Construct, id: string, props: PostgresClusterProps) {
     super(scope, id);
-    const { identity, image, archive, restoreId, instances = 1 } = props;
+    const { identity, archive, restoreId } = props;
     const bootstrap = props.bootstrap ?? { kind: 'initdb' };
     const name = props.name ?? identity.name;
     const { namespace, labels } = identity;
@@ -221,28 +248,11 @@ export class PostgresCluster extends Construct implements ClusterReference {
     const serving = restoreId ? {} : { [LABELS.serving]: 'true' };
 
     const spec = {
-      instances,
-      ...(typeof image === 'string'
-        ? { imageName: image }
-        : { imageCatalogRef: { apiGroup: 'postgresql.cnpg.io', ...image } }),
-      imagePullPolicy: pullPolicy(props.imagePull),
-      imagePullSecrets: pullSecrets(props.imagePull),
-      postgresUID: props.postgresUser,
-      postgresGID: props.postgresUser,
+      ...instanceFields(name, props),
       inheritedMetadata: {
         labels: { ...props.podLabels, ...labels, ...serving },
         annotations: props.podAnnotations,
       },
-      storage: volume(props.storage),
-      walStorage: props.walStorage && volume(props.walStorage),
-      resources: props.resources,
-      ...scheduling(name, props.placement),
-      // With no replica to promote, the budget would only block node drains.
-      enablePDB: instances > 1,
-      primaryUpdateStrategy: props.update?.strategy ?? 'unsupervised',
-      primaryUpdateMethod: props.update?.method ?? (instances > 1 ? 'switchover' : 'restart'),
-      probes: PROBES,
-      postgresql: server(props),
       ...access(props),
       ...bootstrapFields(bootstrap, identity),
       plugins: archive && [{ ...archivePlugin(archive), isWALArchiver: true }],

@@ -20,6 +20,11 @@ export function rule(group: string, resources: readonly string[], verbs: readonl
   return { apiGroups: [group], resources, verbs };
 }
 
+/** No rule for no names, since Kubernetes reads an empty list as every object. */
+export function only(names: readonly string[], limited: Rule): Rule[] {
+  return names.length > 0 ? [{ ...limited, resourceNames: names }] : [];
+}
+
 /** Binds a Role, or a ClusterRole when the binding has no namespace. */
 export function binding(metadata: ObjectMeta, role: string, to: Account): Manifest {
   const kind = metadata.namespace ? 'Role' : 'ClusterRole';

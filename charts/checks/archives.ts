@@ -18,7 +18,7 @@ interface Place {
 
 type Finder = (namespace?: string, store?: string, folder?: string) => Place | undefined;
 
-function finder(rendering: Rendering): Finder {
+export function finder(rendering: Rendering): Finder {
   const stores = new Map(
     subjectsOf(rendering, KINDS.objectStore).map((store) => {
       const { configuration } = views.objectStore.safeParse(store.object).data?.spec ?? {};
@@ -85,7 +85,7 @@ export function checkArchives(rendering: Rendering): Problem[] {
 }
 
 /** PostgreSQL pauses a recovery for good when one of these is below the source's value. */
-const RECOVERY_LIMITS = {
+export const RECOVERY_LIMITS = {
   max_connections: 100,
   max_locks_per_transaction: 64,
   max_prepared_transactions: 0,

@@ -4,7 +4,7 @@ import { isKind, KINDS } from '../../constructs/kinds';
 import { isFields } from '../../constructs/merge';
 import { BARMAN_PLUGIN } from '../../constructs/names';
 import { show } from '../problem';
-import { HOLDS_DATA, isProtected } from '../protection';
+import { holdsData, isProtected } from '../protection';
 import { valueAt } from '../schema/issues';
 import { suggest } from '../suggest';
 import { isNewerThanKnown } from './platform';
@@ -30,7 +30,7 @@ const at = (annotation: string): string[] => ['metadata', 'annotations', annotat
 
 const annotations: Rule<AnyObject> = ({ metadata: { annotations: given = {} } }, subject) => {
   const { object, plan, rendering, unit } = subject;
-  if (!HOLDS_DATA.some((type) => isKind(object, type))) return [];
+  if (!holdsData(object)) return [];
   const archives = plan && rendering.environment.databases[plan.name]?.backup;
   const unguarded = [
     ...(given[`${FLUX}/prune`] === 'disabled' ? [] : [`${FLUX}/prune`]),
@@ -45,7 +45,10 @@ const annotations: Rule<AnyObject> = ({ metadata: { annotations: given = {} } },
       at('cnpg.io/skipWalArchiving'),
       '"enabled" leaves backups that cannot be restored; remove it, or set backup: false',
     ),
-    ...((plan || unit.role === 'etcd') && isProtected(object) ? unguarded : []).flatMap((key) =>
+    ...((plan || /^(etcd|replica)$/.test(unit.role)) && isProtected(object)
+      ? unguarded
+      : []
+    ).flatMap((key) =>
       when(true, at(key), 'no longer forbids pruning; keep that, or set protect: false'),
     ),
   ];

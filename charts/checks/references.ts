@@ -10,6 +10,8 @@ const REFERENCES = [
   { from: 'databases', at: ['standbyOf', 'archive', 'store'], to: 'stores' },
   { from: 'databases', at: ['copyOf', 'database'], to: 'databases' },
   { from: 'apps', at: ['database'], to: 'databases' },
+  { from: 'replicas', at: ['source', 'database'], to: 'databases' },
+  { from: 'replicas', at: ['source', 'archive', 'store'], to: 'stores' },
   { from: 'etcdStrategies', at: ['store'], to: 'stores' },
   { from: 'etcd', at: ['backup', 'strategy'], to: 'etcdStrategies' },
   { from: 'etcd', at: ['restores', '*', 'from', 'strategy'], to: 'etcdStrategies' },

@@ -33,7 +33,7 @@ const SHAPING =
   /^(namespace|instances|postgres|image|walStorage|synchronous|restores|copyOf|load|standbyOf|poolers|databases|extensions|services|tls|owner|database|ownerPassword)$/;
 
 /** Sections whose faulty entries go whole, and take along the entries that refer to them. */
-const ETCD = /^etcd(Strategies)?$/;
+const WHOLE = /^(etcd|etcdStrategies|replicas)$/;
 
 const JUDGED_BY = new Map<string, readonly string[]>(
   Object.entries({
@@ -94,7 +94,9 @@ class Salvage {
     }
     for (const keys of this.users('databases', name)) {
       const user = keys.slice(0, 2);
-      if (keys[0] !== 'apps') {
+      if (keys[0] === 'replicas') {
+        if (/^(postgres|image|namespace|restores|overrides)$/.test(setting)) this.lose(keys);
+      } else if (keys[0] !== 'apps') {
         if (/^(postgres|restores|overrides|owner|database)$/.test(setting)) this.lose(keys);
       } else if (setting === 'poolers') this.set([...user, 'pooler'], undefined);
       else if (/^(roles|owner|database|copyOf)$/.test(setting))
@@ -104,7 +106,7 @@ class Salvage {
 
   /** They may select objects that a lost section would have made. */
   private loseOverrides(): void {
-    for (const section of ['stores', 'databases', 'apps']) {
+    for (const section of ['stores', 'databases', 'apps', 'replicas']) {
       const entries = this.file[section];
       for (const name of isFields(entries) ? Object.keys(entries) : []) {
         this.set([section, name, 'overrides'], undefined);
@@ -118,9 +120,12 @@ class Salvage {
     this.lost.add(id);
     const [section = '', name, setting, ...rest] = keys.map(String);
     const entries = ['stores', 'databases', 'apps'].includes(section);
-    if (section === 'monitoring' || section === 'networkPolicies') this.loseOverrides();
+    if (/^(monitoring|networkPolicies|sync)$/.test(section)) this.loseOverrides();
+    // Any of them may rest on the intent that is lost.
+    if (section === 'intents') for (const user of ['replicas', 'worklist']) this.lose([user]);
+    if (section === 'commandImage') this.set(['sync', 'schedule'], undefined);
     if (section === 'images' && name !== undefined) this.set(keys.slice(0, 3), undefined);
-    else if (ETCD.test(section) && name !== undefined) this.set([section, name], undefined);
+    else if (WHOLE.test(section) && name !== undefined) this.set([section, name], undefined);
     else if (!entries || name === undefined) this.set([section], STAND_INS.get(section));
     else if (section === 'stores') this.set([section, name], undefined);
     else if (setting === undefined) this.set([section, name], undefined);
@@ -142,7 +147,7 @@ class Salvage {
       else this.lose(keys);
     }
     const dangling = ({ keys, name, known }: Reference): boolean =>
-      ETCD.test(String(keys[0])) && !known.has(name);
+      WHOLE.test(String(keys[0])) && !known.has(name);
     if (referencesIn(this.file).some(dangling)) this.mendReferences();
   }
 }

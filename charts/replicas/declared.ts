@@ -31,6 +31,16 @@ export function runsOnPgro({ source }: Pick<DeclaredReplica, 'source'>): boolean
   return 'kopiaSecret' in source || 'canopy' in source;
 }
 
+export function isFromWorklist({ namespaceLabels }: DeclaredReplica): boolean {
+  return namespaceLabels !== undefined;
+}
+
+/** Goes by the settings, so that a worklist that is empty for now uninstalls nothing. */
+export function restoresReplicas({ replicas, worklist }: Environment): boolean {
+  const ours = Object.values(replicas).some((replica) => !runsOnPgro(replica));
+  return ours || worklist !== undefined;
+}
+
 export function serviceAnnotationsOf({ serviceAnnotations, hostName }: DeclaredReplica): Labels {
   const entries = Object.entries(serviceAnnotations);
   return Object.fromEntries(

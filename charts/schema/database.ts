@@ -267,6 +267,6 @@ export const database = section({
 
 export type Database = z.output<typeof database>;
 
-export function postgresMajor({ postgres }: Database): number {
+export function postgresMajor({ postgres }: Pick<Database, 'postgres'>): number {
   return parseInt(postgres);
 }

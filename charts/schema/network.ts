@@ -27,6 +27,8 @@ const settings = section({
     .optional()
     .describe('Who may read metrics. Default: the namespace `monitoring`, given `monitoring`.'),
   databases: z.record(line, traffic).default({}),
+  replicas: z.record(line, traffic).default({}),
+  worklist: traffic.optional().describe('For each of its replicas.'),
   apps: z.record(line, traffic).default({}).describe('Without `clients`, anyone may connect.'),
 });
 

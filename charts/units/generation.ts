@@ -6,6 +6,7 @@ import { stableNames } from '../../constructs/names';
 import { PGBOUNCER_IMAGE, Pooler } from '../../constructs/pooler';
 import { PostgresCluster, type Volume } from '../../constructs/postgres-cluster';
 import { ScheduledBackup } from '../../constructs/scheduled-backup';
+import { databaseUser } from '../archive-location';
 import { type Generation, recoveryTarget } from '../history';
 import { imagePull, replaceImage } from '../images';
 import type { Database } from '../schema/database';
@@ -82,6 +83,7 @@ export function addGeneration(scope: Construct, settings: GenerationSettings): v
     storageClass: given.storageClass ?? defaultStorageClass(environment),
   });
   const preload = flavour.preload ? [flavour.preload] : [];
+  const cloud = cloudIdentity(environment, databaseUser(environment, identity.name));
   const cluster = new PostgresCluster(scope, 'Cluster', {
     ...database,
     ...settings.sizing,
@@ -97,7 +99,7 @@ export function addGeneration(scope: Construct, settings: GenerationSettings): v
       name,
       ...role,
     })),
-    podLabels: { ...database.podLabels, ...cloudIdentity(environment, identity.name).podLabels },
+    podLabels: { ...database.podLabels, ...cloud.podLabels },
     bootstrap: bootstrap(settings),
     archive: database.backup
       ? { objectStore: identity.name, serverName: generation.archive }

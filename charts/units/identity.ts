@@ -1,6 +1,11 @@
 import type { DatabaseIdentityProps, PasswordSource } from '../../constructs/database-identity';
 import type { Labels } from '../../constructs/manifest';
-import { credentialsSecretOf, googleAccount, locationsOf } from '../archive-location';
+import {
+  credentialsSecretOf,
+  databaseUser,
+  googleAccountOf,
+  type StoreUser,
+} from '../archive-location';
 import { entryOf } from '../checks/references';
 import type { Database } from '../schema/database';
 import type { Environment } from '../schema/environment';
@@ -39,14 +44,12 @@ export interface CloudIdentity {
   readonly podLabels: Labels;
 }
 
-/**
- * Binds the database's account to a cloud identity, for each store that it reaches without keys.
- */
-export function cloudIdentity(environment: Environment, name: string): CloudIdentity {
+/** Binds an account to a cloud identity, for each store that it reaches without keys. */
+export function cloudIdentity(environment: Environment, user: StoreUser): CloudIdentity {
   const accountAnnotations: Record<string, string> = {};
   const podLabels: Record<string, string> = {};
   // Its own store comes last, and so wins.
-  for (const location of locationsOf(environment, name).reverse()) {
+  for (const location of user.locations.toReversed()) {
     const { store } = location;
     if (credentialsSecretOf(location)) continue;
     if (store.kind === 's3' && typeof store.iamRole === 'string') {
@@ -57,7 +60,7 @@ export function cloudIdentity(environment: Environment, name: string): CloudIden
       podLabels['azure.workload.identity/use'] = 'true';
     }
   }
-  const google = googleAccount(environment, name);
+  const google = googleAccountOf(environment, user);
   if (google) accountAnnotations['iam.gke.io/gcp-service-account'] = google.email;
   return { accountAnnotations, podLabels };
 }
@@ -83,7 +86,8 @@ export function identityProps(
     poolers: Object.keys(settings.poolers),
     services: settings.services,
     readFrom: instances > 1 ? 'replicas' : 'any',
-    accountAnnotations: cloudIdentity(environment, name).accountAnnotations,
+    accountAnnotations: cloudIdentity(environment, databaseUser(environment, name))
+      .accountAnnotations,
     clusterDomain: environment.target.clusterDomain,
   };
 }

@@ -13,8 +13,13 @@ const HOUR = 3_600_000;
 /** Enough to cross a weekend by the hour, or a month's end by the day. */
 const RUNS_TO_WALK = 200;
 
+/** The thousand replicas of a worklist have a handful of schedules between them. */
+const knownAges = new Map<string, number>();
+
 /** The longest gap of a schedule, and a quarter of it, at least an hour, for the backup to run. */
 export function allowedBackupAge(schedule: string): number {
+  const known = knownAges.get(schedule);
+  if (known !== undefined) return known;
   const after = (time: number): number => runsAfter(schedule, new Date(time), 1)[0]?.getTime() ?? 0;
   let longest = 0;
   let previous = after(Date.UTC(2024, 0));
@@ -24,10 +29,12 @@ export function allowedBackupAge(schedule: string): number {
     longest = Math.max(longest, (next - previous) / HOUR);
     previous = next;
   }
-  return Math.ceil(longest + Math.max(1, longest / 4));
+  const age = Math.ceil(longest + Math.max(1, longest / 4));
+  knownAges.set(schedule, age);
+  return age;
 }
 
-function addAlerts(
+export function addAlerts(
   scope: Construct,
   settings: MonitoringSettings,
   metadata: ObjectMeta & { readonly namespace: string },

@@ -1,9 +1,13 @@
 import { CERT_MANAGER_NAMESPACE } from '../../constructs/cert-manager';
 import { KINDS } from '../../constructs/kinds';
 import type { Manifest } from '../../constructs/manifest';
+import { unlessEmpty } from '../../constructs/merge';
 import { protect } from '../protection';
+import { type DeclaredReplica, runsOnPgro } from '../replicas/declared';
 import type { Environment } from '../schema/environment';
 import { installsEtcdOperator, needsCertManager, needsCloudNativePg } from './operators';
+import { pgroNamespaces } from './pgro';
+import { usesSyncNamespace } from './sync';
 import { UNIT_NAMES, type UnitBuilder } from './unit-builder';
 
 function comesFromElsewhere(environment: Environment, name: string): boolean {
@@ -15,23 +19,30 @@ function comesFromElsewhere(environment: Environment, name: string): boolean {
   );
 }
 
-export function addNamespaces(builder: UnitBuilder): void {
+export function addNamespaces(builder: UnitBuilder, replicas: readonly DeclaredReplica[]): void {
   const { environment } = builder;
   const { stores, databases, etcd, apps, namespaces } = environment;
   const holders = [
     ...Object.values(stores).filter((store) => store.kind === 'in-cluster'),
     ...Object.values(databases),
     ...Object.values(etcd),
+    ...replicas,
   ];
   const guarded = new Set(holders.filter((item) => item.protect).map((item) => item.namespace));
   const operators = installsEtcdOperator(environment) ? [environment.etcdOperator] : [];
   const used = [...holders, ...operators, ...Object.values(apps)].map(({ namespace }) => namespace);
+  const forReplicas = [
+    ...pgroNamespaces(builder, replicas.filter(runsOnPgro)),
+    ...(usesSyncNamespace(environment) ? [environment.sync.namespace] : []),
+  ];
+  const ownLabels = new Map(replicas.map((item) => [item.namespace, item.namespaceLabels]));
 
-  const objects = [...new Set([...used, ...Object.keys(namespaces)])]
+  const objects = [...new Set([...used, ...forReplicas, ...Object.keys(namespaces)])]
     .filter((name) => !comesFromElsewhere(environment, name))
     .sort()
     .map((name): Manifest => {
-      const labels = namespaces[name]?.labels;
+      const own = unlessEmpty(ownLabels.get(name));
+      const labels = own ? { ...namespaces[name]?.labels, ...own } : namespaces[name]?.labels;
       const object = { ...KINDS.namespace, metadata: { name, ...(labels && { labels }) } };
       return guarded.has(name) ? protect(object) : object;
     });

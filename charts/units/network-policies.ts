@@ -5,10 +5,11 @@ import { IN_CLUSTER_STORE_PORT } from '../../constructs/in-cluster-store';
 import { LABELS, POSTGRES_PORT } from '../../constructs/names';
 import { NetworkPolicy, type Traffic } from '../../constructs/network-policy';
 import { INSTANCE_STATUS_PORT, METRICS_PORTS, WEBHOOK_PORTS } from '../../constructs/ports';
-import { locationsOf } from '../archive-location';
+import { locationsOf, replicaLocation, replicaUser } from '../archive-location';
 import { entryOf } from '../checks/references';
 import type { ResolvedEtcd } from '../etcd-history';
 import { type Problem, show } from '../problem';
+import { type DeclaredReplica, isFromWorklist } from '../replicas/declared';
 import type { App } from '../schema/app';
 import type { Environment } from '../schema/environment';
 import { suggest } from '../suggest';
@@ -24,6 +25,7 @@ import {
   operatorPods,
   type Pods,
   reaches,
+  replicaPods,
   scrapes,
   storePods,
   toRemoteServers,
@@ -73,6 +75,31 @@ export function addDatabasePolicy(scope: Construct, environment: Environment, na
   });
 }
 
+/** One policy for all copies and archive readers. A new copy reads its schemas from the old one. */
+export function addReplicaPolicy(
+  scope: Construct,
+  environment: Environment,
+  replica: DeclaredReplica,
+): void {
+  const { networkPolicies: settings } = environment;
+  if (!settings) return;
+  const own = replicaPods(replica);
+  const given = isFromWorklist(replica) ? settings.worklist : settings.replicas[replica.key];
+  allow(scope, `replica-${replica.name}`, own, {
+    ingress: [
+      { peers: [own, operatorPods(environment)], ports: INSTANCE_PORTS },
+      { peers: given?.clients ?? [], ports: [POSTGRES_PORT] },
+    ],
+    egress: [
+      DNS,
+      apiServer(settings),
+      { peers: [own], ports: INSTANCE_PORTS },
+      ...replicaUser(environment, replica).locations.flatMap(toStore),
+      ...further(given),
+    ],
+  });
+}
+
 function knownDestinations(environment: Environment, app: App): Traffic[] {
   const urls = app.kind === 'terdut' ? [app.ntfy?.url, app.oidc?.issuer] : [];
   const traffic = urls.filter((url) => url !== undefined).map(toUrl);
@@ -105,6 +132,7 @@ export function addStorePolicy(
   environment: Environment,
   { name, namespace }: { readonly name: string; readonly namespace: string },
   etcd: readonly ResolvedEtcd[],
+  replicas: readonly DeclaredReplica[],
 ): void {
   if (!environment.networkPolicies) return;
   const databases = Object.keys(environment.databases)
@@ -114,7 +142,8 @@ export function addStorePolicy(
   const users = etcd.filter(({ places }) =>
     places.some((place) => reaches(place, name, namespace)),
   );
-  const peers = [...databases, ...users.flatMap(etcdPods)];
+  const readers = replicas.filter((item) => replicaLocation(environment, item)?.storeName === name);
+  const peers = [...databases, ...users.flatMap(etcdPods), ...readers.map(replicaPods)];
   allow(scope, `store-${name}`, storePods(name, namespace), {
     ingress: [{ peers, ports: [IN_CLUSTER_STORE_PORT] }],
     egress: [DNS],
@@ -167,7 +196,7 @@ export function addCertManagerPolicies(scope: Construct, environment: Environmen
 
 /** A misspelt name would shut out the very clients that it was meant to let in. */
 export function unknownPolicyEntries(environment: Environment): Problem[] {
-  return (['databases', 'apps'] as const).flatMap((section) => {
+  return (['databases', 'replicas', 'apps'] as const).flatMap((section) => {
     const known = Object.keys(environment[section]);
     return Object.keys(environment.networkPolicies?.[section] ?? {})
       .filter((name) => !known.includes(name))

@@ -4,6 +4,7 @@ import { CloudNativePgOperator, operatorImage } from '../../constructs/cloudnati
 import { EtcdOperator, etcdOperatorImage } from '../../constructs/etcd-operator';
 import { imagePull, replaceImage } from '../images';
 import { NEVER_PRUNED } from '../protection';
+import { restoresReplicas } from '../replicas/declared';
 import type { Database } from '../schema/database';
 import type { Environment } from '../schema/environment';
 import { etcdRepositoryOf } from './etcd-images';
@@ -15,8 +16,8 @@ export function usesArchive({ backup, copyOf, standbyOf }: Database): boolean {
   return Boolean(backup || copyOf || standbyOf?.archive);
 }
 
-export function needsPlugin({ databases }: Environment): boolean {
-  return Object.values(databases).some(usesArchive);
+export function needsPlugin(environment: Environment): boolean {
+  return Object.values(environment.databases).some(usesArchive) || restoresReplicas(environment);
 }
 
 export function needsCertManager(environment: Environment): boolean {
@@ -27,9 +28,11 @@ export function needsCertManager(environment: Environment): boolean {
   return forPlugin || servers.some(({ tls }) => tls?.kind === 'cert-manager');
 }
 
-/** An environment with neither kind of cluster is one that installs the operator for others. */
-export function needsCloudNativePg({ databases, etcd }: Environment): boolean {
-  return Object.keys(databases).length > 0 || Object.keys(etcd).length === 0;
+/** An environment that runs nothing of its own is one that installs the operator for others. */
+export function needsCloudNativePg(environment: Environment): boolean {
+  const { databases, etcd, replicas, worklist } = environment;
+  const runsOthers = Object.keys({ ...etcd, ...replicas }).length > 0 || worklist !== undefined;
+  return Object.keys(databases).length > 0 || restoresReplicas(environment) || !runsOthers;
 }
 
 export function installsEtcdOperator({ etcd, etcdOperator }: Environment): boolean {

@@ -14,10 +14,12 @@ export interface Flavour {
   readonly extension?: string;
 }
 
+type ImageChoice = Pick<Database, 'image' | 'postgres'>;
+
 const TIMESCALE_USER = 1000;
 
 /** The image by name, which is all that is known of a catalog's: the standard one stands in. */
-export function postgresImage(environment: Environment, database: Database): string {
+export function postgresImage(environment: Environment, database: ImageChoice): string {
   const { image, postgres } = database;
   const named = (name: string): string => replaceImage(environment, name);
   if (typeof image === 'string') return named(image);
@@ -36,7 +38,7 @@ export function addFlavour(
   scope: Construct,
   environment: Environment,
   name: string,
-  database: Database,
+  database: ImageChoice & { readonly namespace: string },
 ): Flavour {
   const { image: choice, namespace } = database;
   const image = postgresImage(environment, database);

@@ -1,10 +1,97 @@
-import type { DeclaredReplica } from '../replicas/declared';
-import type { SyncPlan } from '../replicas/plan';
-import type { UnitBuilder } from './unit-builder';
+import type { Construct } from 'constructs';
+import { KINDS } from '../../constructs/kinds';
+import { emit, emitManifest } from '../../constructs/manifest';
+import { LABELS, replicaNames, stableNames } from '../../constructs/names';
+import { Replica } from '../../constructs/replica';
+import { destinationPath, replicaUser } from '../archive-location';
+import { imagePull } from '../images';
+import { type DeclaredReplica, serviceAnnotationsOf } from '../replicas/declared';
+import type { Environment } from '../schema/environment';
+import { cloudIdentity } from './identity';
+import { addReplicaPolicy } from './network-policies';
+import { addFlavour } from './postgres-image';
+import { addReplicaAlerts } from './replica-monitoring';
+import { draftPlan, type PlanDraft } from './replica-plan';
+import { type ReplicaSource, sourceOf } from './replica-source';
+import { defaultStorageClass } from './storage';
+import { storeAccess } from './store-access';
+import { addSyncAccess } from './sync';
+import { UNIT_NAMES, type UnitBuilder } from './unit-builder';
 
+function addObjects(
+  scope: Construct,
+  environment: Environment,
+  replica: DeclaredReplica,
+  source: ReplicaSource,
+): void {
+  const { name, namespace } = replica;
+  const { location, serverName } = source;
+  const store = { name: stableNames.sourceStore(name), namespace };
+  const access = storeAccess(scope, store, location);
+  const flavour = addFlavour(scope, environment, name, { ...source, namespace });
+  const preload = flavour.preload ? [flavour.preload] : [];
+  const { template } = new Replica(scope, 'Replica', {
+    ...cloudIdentity(environment, replicaUser(environment, replica)),
+    name,
+    namespace,
+    source: { destinationPath: destinationPath(location), serverName, access },
+    readOnly: replica.readOnly,
+    service: replica.ephemeral ? undefined : { annotations: serviceAnnotationsOf(replica) },
+    clusterDomain: environment.target.clusterDomain,
+    image: flavour.image,
+    imagePull: imagePull(environment),
+    postgresUser: flavour.postgresUser,
+    storage: {
+      size: replica.storage,
+      storageClass: replica.storageClass ?? defaultStorageClass(environment),
+    },
+    resources: replica.resources,
+    placement: replica.placement,
+    parameters: { ...source.parameters, ...replica.parameters },
+    preloadLibraries: [...new Set([...preload, ...source.preloadLibraries])],
+  });
+  emitManifest(scope, template);
+}
+
+function addReplica(
+  builder: UnitBuilder,
+  replica: DeclaredReplica,
+  source: ReplicaSource,
+): PlanDraft {
+  const { environment } = builder;
+  const { key, name, namespace, path, overrides } = replica;
+  const dependsOn = [
+    UNIT_NAMES.namespaces,
+    UNIT_NAMES.volumes,
+    UNIT_NAMES.operator,
+    UNIT_NAMES.plugin,
+    UNIT_NAMES.objects,
+    UNIT_NAMES.store(source.location.storeName),
+    ...('database' in replica.source ? [UNIT_NAMES.database(replica.source.database)] : []),
+  ];
+  const plan = draftPlan(environment, replica, source);
+  const unit = { name: UNIT_NAMES.replica(key), path, dependsOn, overrides };
+  builder.add({ ...unit, role: 'replica', protect: replica.protect }, (chart) => {
+    addObjects(chart, environment, replica, source);
+    addReplicaPolicy(chart, environment, replica);
+    addReplicaAlerts(chart, environment, replica, source);
+    addSyncAccess(chart, environment, replica);
+    const { sync, monitoring } = environment;
+    if (sync.schedule !== undefined || monitoring?.alerts) {
+      const labels = { [LABELS.replica]: name };
+      emit(chart, KINDS.configMap, { name: replicaNames.plan(name), namespace, labels });
+    }
+  });
+  return plan;
+}
+
+/** The replicas that Keelson itself restores. One without an archive is left to the checks. */
 export function addReplicas(
-  _builder: UnitBuilder,
-  _replicas: readonly DeclaredReplica[],
-): SyncPlan {
-  return { replicas: [], maxInFlight: 1, reportTo: {} };
+  builder: UnitBuilder,
+  replicas: readonly DeclaredReplica[],
+): PlanDraft[] {
+  return replicas.flatMap((replica) => {
+    const source = sourceOf(builder.environment, replica);
+    return source ? [addReplica(builder, replica, source)] : [];
+  });
 }

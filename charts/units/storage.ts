@@ -2,6 +2,7 @@ import { InClusterStore, SEAWEEDFS_IMAGE } from '../../constructs/in-cluster-sto
 import { StaticVolumes } from '../../constructs/static-volumes';
 import type { ResolvedEtcd } from '../etcd-history';
 import { imagePull, replaceImage } from '../images';
+import type { DeclaredReplica } from '../replicas/declared';
 import type { Environment } from '../schema/environment';
 import { addStorePolicy } from './network-policies';
 import { UNIT_NAMES, type UnitBuilder } from './unit-builder';
@@ -18,7 +19,11 @@ export function addStaticVolumes(builder: UnitBuilder): void {
   });
 }
 
-export function addInClusterStores(builder: UnitBuilder, etcd: readonly ResolvedEtcd[]): void {
+export function addInClusterStores(
+  builder: UnitBuilder,
+  etcd: readonly ResolvedEtcd[],
+  replicas: readonly DeclaredReplica[],
+): void {
   const { environment } = builder;
   for (const [name, store] of Object.entries(environment.stores)) {
     if (store.kind !== 'in-cluster') continue;
@@ -35,7 +40,7 @@ export function addInClusterStores(builder: UnitBuilder, etcd: readonly Resolved
     const dependsOn = [UNIT_NAMES.namespaces, UNIT_NAMES.volumes];
     builder.add({ name: UNIT_NAMES.store(name), path, dependsOn, protect, overrides }, (chart) => {
       new InClusterStore(chart, 'Store', props);
-      addStorePolicy(chart, environment, { name, namespace: store.namespace }, etcd);
+      addStorePolicy(chart, environment, { name, namespace: store.namespace }, etcd, replicas);
     });
   }
 }

@@ -9,6 +9,7 @@ import { TERDUT_PROGRAM } from '../../constructs/terdut-server';
 import { type ArchiveLocation, credentialsSecretOf } from '../archive-location';
 import { entryOf } from '../checks/references';
 import type { ResolvedEtcd } from '../etcd-history';
+import type { DeclaredReplica } from '../replicas/declared';
 import type { Database } from '../schema/database';
 import type { Environment } from '../schema/environment';
 import type { NetworkSettings } from '../schema/network';
@@ -33,6 +34,10 @@ export function operatorPods({ operator }: Environment): Pods {
 
 export function databasePods({ databases }: Environment, name: string): Pods {
   return { namespace: entryOf(databases, name).namespace, labels: { [LABELS.database]: name } };
+}
+
+export function replicaPods({ name, namespace }: DeclaredReplica): Pods {
+  return { namespace, labels: { [LABELS.replica]: name } };
 }
 
 /**

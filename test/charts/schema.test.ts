@@ -257,12 +257,6 @@ test.each(
   ].map((row) => [row[0], row] as const),
 )('%s', (_, row) => expectPair(row));
 
-test('sections of the design that do not exist yet say so', () => {
-  expect(problemsOf(environment({ replicas: {} }))).toEqual([
-    'replicas: replicas for restore drills are not built yet; remove this section',
-  ]);
-});
-
 test('numbers, booleans and trailing slashes are read for what they mean', () => {
   const file = environment(
     { stores: { main: { ...STORE, endpoint: 'https://s3.example.org//' } } },

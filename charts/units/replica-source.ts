@@ -1,0 +1,65 @@
+import { type ArchiveLocation, replicaLocation } from '../archive-location';
+import { RECOVERY_LIMITS } from '../checks/archives';
+import { entryOf } from '../checks/references';
+import { currentEra, ownHistory } from '../history';
+import type { DeclaredReplica } from '../replicas/declared';
+import type { ReplicaPlan } from '../replicas/plan';
+import type { Database } from '../schema/database';
+import type { Environment } from '../schema/environment';
+import { applicationDatabase } from './identity';
+
+/** What is known of the server that wrote a replica's archive. */
+export interface ReplicaSource
+  extends
+    Pick<Database, 'postgres' | 'image' | 'parameters' | 'preloadLibraries'>,
+    Pick<ReplicaPlan, 'writer' | 'backup' | 'database' | 'sourceSize'> {
+  readonly location: ArchiveLocation;
+  readonly serverName: string;
+  readonly backupSchedule?: string;
+}
+
+/** The rest tune a server of another size. Failover slots would need standbys. */
+function isNeededByData(parameter: string): boolean {
+  const ofExtension = parameter.includes('.') && !parameter.startsWith('pg_failover_slots.');
+  return ofExtension || Object.hasOwn(RECOVERY_LIMITS, parameter.toLowerCase());
+}
+
+/** Nothing, if there is no archive that CloudNativePG could read. */
+export function sourceOf(
+  environment: Environment,
+  replica: DeclaredReplica,
+): ReplicaSource | undefined {
+  const { source } = replica;
+  const location = replicaLocation(environment, replica);
+  if (location && 'archive' in source) {
+    const { postgres, image, backup } = source;
+    return {
+      location,
+      serverName: source.archive.serverName,
+      postgres,
+      image,
+      backup,
+      parameters: {},
+      preloadLibraries: [],
+      database: source.applicationDatabase,
+      sourceSize: source.size,
+    };
+  }
+  if (!location || !('database' in source)) return undefined;
+  const database = entryOf(environment.databases, source.database);
+  const { cluster, archive } = currentEra(ownHistory(source.database, database)).generation;
+  const parameters = Object.entries(database.parameters).filter(([key]) => isNeededByData(key));
+  return {
+    location,
+    serverName: archive,
+    postgres: database.postgres,
+    image: database.image,
+    backup: source.backup,
+    parameters: Object.fromEntries(parameters),
+    preloadLibraries: database.preloadLibraries,
+    database: applicationDatabase(environment, source.database).database,
+    sourceSize: database.storage.size,
+    writer: { cluster, namespace: database.namespace },
+    backupSchedule: database.backup ? database.backup.schedule : undefined,
+  };
+}
