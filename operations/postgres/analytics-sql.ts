@@ -1,5 +1,5 @@
 import { ANALYTICS_USER } from '../../constructs/names';
-import type { ClusterApi, CommandResult, PodRef } from '../cluster/api';
+import { ApiError, type ClusterApi, type CommandResult, type PodRef } from '../cluster/api';
 import { POSTGRES_CONTAINER } from './postgres';
 import { PSQL, runSql, sqlName, sqlText } from './psql';
 
@@ -41,6 +41,9 @@ export const NO_TRANSACTION_LIMIT = block(`BEGIN
   PERFORM set_config(name, '0', false) FROM pg_settings WHERE name = 'transaction_timeout';
 END`);
 
+/** Opens a transaction that has the comments to itself, whichever database the others are in. */
+export const LOCK_ROLE_COMMENTS = 'BEGIN; LOCK pg_shdescription IN SHARE ROW EXCLUSIVE MODE;';
+
 export function block(code: string): string {
   return `DO ${sqlText(code)};`;
 }
@@ -81,14 +84,17 @@ export async function runScript(
   ];
   const input = `${NO_TRANSACTION_LIMIT}\n${script}\n`;
   const result = await api.exec(pod, POSTGRES_CONTAINER, command, input);
+  if (!result.succeeded && result.errors.includes('connection to server was lost')) {
+    throw new ApiError(0, `PostgreSQL in ${pod.name} ended the session`);
+  }
   // Throws if it is the server that is away, which is worth another try.
   if (!result.succeeded) await runSql(api, pod, database, 'SELECT');
   return result;
 }
 
 /**
- * The grants by which the user could write, one a row, as `privilege`, `object` and `grantee` of
- * a GRANT statement, with the `schema` that the object is or is in.
+ * Every grant that allows a write, one a row, as the `privilege`, `object` and `grantee` of
+ * a GRANT statement, with the `schema` that the object is or is in. `usable` ones reach the user.
  */
 export const WRITE_GRANTS = `
   SELECT privilege_type || columns AS privilege, kind, kind || ' ' || name AS object, schema,

@@ -1,9 +1,10 @@
-import { ANALYTICS_USER } from '../../constructs/names';
+import { ANALYTICS_USER, CARRIER_USER } from '../../constructs/names';
 import type { ClusterApi, CommandResult, PodRef } from '../cluster/api';
 import { Failure } from '../failure';
 import type { Carried, Preparation } from './analytics';
 import {
   block,
+  LOCK_ROLE_COMMENTS,
   NO_TRANSACTION_LIMIT,
   runScript,
   SESSION_OPTIONS,
@@ -12,8 +13,6 @@ import {
 } from './analytics-sql';
 import { outputOf, PSQL, sqlName, sqlText } from './psql';
 
-/** Reads the old copy for one carry-over. `pg_hba` must admit it. */
-export const CARRIER = 'keelson_carrier';
 const MOST_SHOWN = 20;
 
 /** One call's login to the old copy. */
@@ -32,21 +31,19 @@ interface Inventory {
   readonly bytes: number;
 }
 
-const LOCK_CARRIER = 'BEGIN; LOCK pg_shdescription IN SHARE ROW EXCLUSIVE MODE;';
-
 /** Returns the persistent schemas that the old copy has. */
 export async function admitCarrier(
   api: ClusterApi,
   { pod, run, password }: Pass,
   { database, schemas, seconds }: Preparation,
 ): Promise<string[]> {
-  const script = `${LOCK_CARRIER}
-    SELECT 'CREATE ROLE ${CARRIER}' WHERE to_regrole('${CARRIER}') IS NULL \\gexec
+  const script = `${LOCK_ROLE_COMMENTS}
+    SELECT 'CREATE ROLE ${CARRIER_USER}' WHERE to_regrole('${CARRIER_USER}') IS NULL \\gexec
     SELECT now() + (${seconds} + 60) * interval '1 second' AS expiry \\gset
-    ALTER ROLE ${CARRIER} LOGIN BYPASSRLS PASSWORD ${sqlText(password)} VALID UNTIL :'expiry';
-    GRANT pg_read_all_data TO ${CARRIER};
-    GRANT CONNECT ON DATABASE ${sqlName(database)} TO ${CARRIER};
-    COMMENT ON ROLE ${CARRIER} IS ${sqlText(run)};
+    ALTER ROLE ${CARRIER_USER} LOGIN BYPASSRLS PASSWORD ${sqlText(password)} VALID UNTIL :'expiry';
+    GRANT pg_read_all_data TO ${CARRIER_USER};
+    GRANT CONNECT ON DATABASE ${sqlName(database)} TO ${CARRIER_USER};
+    COMMENT ON ROLE ${CARRIER_USER} IS ${sqlText(run)};
     COMMIT;
     SELECT to_json(ARRAY(
       SELECT nspname FROM pg_namespace WHERE nspname = ANY (${sqlNames(schemas)})));`;
@@ -55,11 +52,11 @@ export async function admitCarrier(
 
 /** False if another call has changed the password since, whose login is then left alone. */
 export async function dismissCarrier(api: ClusterApi, { pod, run }: Pass): Promise<boolean> {
-  const script = `${LOCK_CARRIER}
-    SELECT shobj_description(to_regrole('${CARRIER}'), 'pg_authid')
+  const script = `${LOCK_ROLE_COMMENTS}
+    SELECT shobj_description(to_regrole('${CARRIER_USER}'), 'pg_authid')
       IS NOT DISTINCT FROM ${sqlText(run)} AS ours \\gset
     \\if :ours
-      ALTER ROLE ${CARRIER} NOLOGIN PASSWORD NULL;
+      ALTER ROLE ${CARRIER_USER} NOLOGIN PASSWORD NULL;
     \\endif
     COMMIT;
     \\echo :ours`;
@@ -96,7 +93,7 @@ function inventory(label: string, schemas: readonly string[]): string {
 const CARRY_SCRIPT = `
 exec </dev/null
 export PGOPTIONS="$KEELSON_OPTIONS" PGSSLMODE=require PGCONNECT_TIMEOUT=10
-old() { PGHOST=$KEELSON_HOST PGUSER=${CARRIER} PGPASSWORD=$KEELSON_CARRIER_PASSWORD "$@"; }
+old() { PGHOST=$KEELSON_HOST PGUSER=${CARRIER_USER} PGPASSWORD=$KEELSON_CARRIER_PASSWORD "$@"; }
 say() { printf '%s\\n' "$@"; }
 dump() {
   old pg_dump --no-password --no-owner --no-privileges --no-tablespaces --no-publications \\
@@ -136,7 +133,8 @@ export function carry(
   return [
     ...Object.entries(variables).map(([name, value]) => setVariable(name, value)),
     // Such a database may hold bytes that are valid in no encoding.
-    "SELECT CASE getdatabaseencoding() WHEN 'SQL_ASCII' THEN 'SQL_ASCII' ELSE 'UTF8' END AS code \\gset",
+    "SELECT CASE getdatabaseencoding() WHEN 'SQL_ASCII' THEN 'SQL_ASCII' ELSE 'UTF8' END AS code",
+    '\\gset',
     '\\setenv PGCLIENTENCODING :code',
     `\\! sh -c "$KEELSON_CARRY" carry ${patterns.map(([name]) => `--schema="$${name}"`).join(' ')}`,
   ].join('\n');

@@ -120,7 +120,8 @@ function drain(schemas: readonly string[], attempt: number, grace: number): stri
   // A prepared transaction has left its session, and could be committed from any other.
   return `${wait}
     SELECT format('ROLLBACK PREPARED %L', gid) FROM pg_prepared_xacts
-    WHERE database = current_database() AND owner = ${sqlText(ANALYTICS_USER)} AND ${wanted} \\gexec`;
+    WHERE database = current_database() AND owner = ${sqlText(ANALYTICS_USER)}
+      AND ${wanted} \\gexec`;
 }
 
 export async function freeze(

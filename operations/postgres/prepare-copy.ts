@@ -7,6 +7,7 @@ import { Failure } from '../failure';
 import type { Carried, Preparation } from './analytics';
 import {
   block,
+  LOCK_ROLE_COMMENTS,
   NO_TRANSACTION_LIMIT,
   quitIf,
   runScript,
@@ -29,7 +30,6 @@ const RECORD_VERSION = 1;
 /** An advisory lock, held while a call builds. It only tells a live call from a dead one. */
 const BUILDING = 1801807212;
 const HELPER = 'keelson-prepare';
-const LOCK_RECORD = 'BEGIN; LOCK pg_shdescription IN SHARE ROW EXCLUSIVE MODE;';
 const NOTHING: Carried = { schemas: [], tables: 0, bytes: 0, errors: [] };
 
 const TIME_LIMIT = `timeout --kill-after=5 "$0" "$@"; code=$?
@@ -82,7 +82,7 @@ function claim(pod: PodRef, run: string): string {
   END`);
   return `SELECT NOT pg_try_advisory_lock(${BUILDING}) AS busy \\gset
     ${quitIf('busy')}
-    ${LOCK_RECORD}
+    ${LOCK_ROLE_COMMENTS}
     SELECT ${record(pod)}->'carried' IS NOT NULL AS finished \\gset
     ${quitIf('finished')}
     ${CREATE_KEEPER}
@@ -157,7 +157,7 @@ async function finish(
   run: string,
   carried: Carried,
 ): Promise<void> {
-  const script = `${LOCK_RECORD}
+  const script = `${LOCK_ROLE_COMMENTS}
     SELECT ${isOvertaken(pod, run)} AS overtaken \\gset
     ${quitIf('overtaken')}
     ${schemas.length > 0 ? installFrozen(schemas, attempt) : ''}

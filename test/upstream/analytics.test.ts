@@ -92,6 +92,7 @@ function heldAt(matches: (call: Call) => boolean) {
 
 beforeAll(async () => {
   const port = await freePort();
+  // The variable may name the programs of an older major version.
   old = new LocalPostgres('old', '127.0.0.2', port, process.env.KEELSON_OLDER_POSTGRES);
   fresh = new LocalPostgres('fresh', '127.0.0.1', port);
   analytics = new PsqlAnalytics(localApi([old, fresh]));
@@ -135,7 +136,8 @@ test('carries tables, partitions, sequences and views, and reports a stale view'
     await fresh.user(`ALTER TABLE dbt.facts DISABLE ROW LEVEL SECURITY;
       INSERT INTO dbt.facts (note) VALUES ('next');
       SELECT string_agg(id || note, ' ' ORDER BY id), (SELECT count(*) FROM dbt.days),
-        (TABLE ${sqlName(ODD)}."a b"), (TABLE dbt.total), to_regclass('dbt.leaked') FROM dbt.facts`),
+        (TABLE ${sqlName(ODD)}."a b"), (TABLE dbt.total), to_regclass('dbt.leaked')
+      FROM dbt.facts`),
   ).toBe('1é 2\\. 4next|2|7|2|');
   expect(await old.admin("SELECT rolcanlogin FROM pg_roles WHERE rolname ~ 'carrier'")).toBe('f');
   for (const { folder } of [old, fresh]) {
@@ -358,7 +360,7 @@ describe('freezing', () => {
     });
   });
 
-  test('ends a writer that lingers, and spares a reader, whose old snapshot cannot write', async () => {
+  test('ends a lingering writer, and spares a reader, who cannot start writing', async () => {
     const [writing, reading] = [pause(old, 'writing'), pause(old, 'reading')];
     await old.user("BEGIN; INSERT INTO dbt.log VALUES (1); PREPARE TRANSACTION 'later'");
     const writer = old.session(`BEGIN; INSERT INTO dbt.log VALUES (2);
