@@ -50,11 +50,9 @@ export interface ReplicaProps extends CopySettings {
   readonly clusterDomain?: string;
 }
 
-// Restored roles still have production's passwords. The operator's own rules come before these.
-const PG_HBA = [
-  `hostssl all ${ANALYTICS_USER},${CARRIER_USER} all scram-sha-256`,
-  'host all all all reject',
-];
+/** Restored roles still have production's passwords. The operator's own rules come before ours. */
+export const NO_OTHER_LOGIN = 'host all all all reject';
+const PG_HBA = [`hostssl all ${ANALYTICS_USER},${CARRIER_USER} all scram-sha-256`, NO_OTHER_LOGIN];
 
 // A copy has no standby to fail over to, and an evicted restore starts again from nothing.
 const NO_EVICTION = {
@@ -65,11 +63,13 @@ const NO_EVICTION = {
 // By default the operator creates an empty `app`, which would hide that a backup has no database.
 const RECOVERY = { source: ORIGIN, database: 'postgres', owner: 'keelson_recovery' };
 
+/** Kept at 0: a restored subscription would take the source's slot, and the rows meant for it. */
+export const NO_SUBSCRIPTIONS = 'max_logical_replication_workers';
+
 /** Keeps a copy from acting on the world in its source's name. */
 function quietParameters({ preloadLibraries = [] }: CopySettings): Labels {
   return {
-    // A restored subscription would take the source's slot, and the rows meant for it.
-    max_logical_replication_workers: '0',
+    [NO_SUBSCRIPTIONS]: '0',
     ...(preloadLibraries.includes('pg_cron') && { 'cron.launch_active_jobs': 'off' }),
   };
 }
@@ -128,7 +128,7 @@ export class Replica extends Construct {
   private copySpec(): Fields {
     const { props } = this;
     const { name, namespace, readOnly = true } = props;
-    const parameters = { ...props.parameters, ...quietParameters(props) };
+    const parameters = { ...quietParameters(props), ...props.parameters };
     const ca = stableNames.caSecret(name);
     const user = {
       name: ANALYTICS_USER,

@@ -7,6 +7,7 @@ import { BOOTSTRAP_RULES } from './bootstrap';
 import { ROLE_RULES } from './logins';
 import { PARAMETER_RULES } from './parameters';
 import { checkEach, repeated, type Rule, warnWhen, when } from './rendered';
+import { harmlessCopy } from './templates';
 import { type Cluster, cluster } from './views';
 
 const name: Rule<Cluster> = ({ metadata }) =>
@@ -283,6 +284,7 @@ export const checkClusters = checkEach(KINDS.cluster, cluster, [
   authentication,
   services,
   extensionImages,
+  harmlessCopy,
   ...PARAMETER_RULES,
   ...BOOTSTRAP_RULES,
   ...ROLE_RULES,

@@ -1,8 +1,9 @@
 import { apiGroup, describeObject, isKind, KINDS } from '../../constructs/kinds';
 import type { Manifest } from '../../constructs/manifest';
-import { stableNames } from '../../constructs/names';
+import { replicaNames, stableNames } from '../../constructs/names';
 import type { Problem } from '../problem';
 import type { Rendering } from '../rendering';
+import { runsOnPgro } from '../replicas/declared';
 
 const service = (name: string, namespace?: string): Manifest => ({
   ...KINDS.service,
@@ -26,6 +27,7 @@ function claims({
   units,
   databases,
   etcd,
+  replicas,
 }: Rendering): (readonly [path: string, object: Manifest])[] {
   const rendered = units.flatMap(({ path, objects, secrets }) => {
     const generated = secrets
@@ -55,6 +57,15 @@ function claims({
       ({ name, namespace }) =>
         [`etcd.${name}`, journal(stableNames.etcdJournal(name), namespace)] as const,
     ),
+    ...replicas
+      .filter((replica) => !runsOnPgro(replica))
+      .flatMap(({ name, namespace, path }) =>
+        [
+          replicaNames.state(name),
+          replicaNames.lastReport(name, 'success'),
+          replicaNames.lastReport(name, 'failure'),
+        ].map((record) => [path, journal(record, namespace)] as const),
+      ),
   ];
   return [...rendered, ...hibernated, ...journals].flatMap(([path, object]) =>
     [object, ...implied(object)].map((claimed) => [path, claimed] as const),
@@ -63,6 +74,9 @@ function claims({
 
 export function checkCollisions(rendering: Rendering): Problem[] {
   const owners = new Map<string, string>();
+  // A replica that has a database's name shares many objects with it, by one mistake.
+  const replicas = new Set(rendering.replicas.map(({ path }) => path));
+  const said = new Set<string>();
   return claims(rendering).flatMap(([path, object]) => {
     const identity = `${apiGroup(object)} ${describeObject(object)}`;
     const owner = owners.get(identity);
@@ -70,6 +84,8 @@ export function checkCollisions(rendering: Rendering): Problem[] {
       owners.set(identity, path);
       return [];
     }
+    if (replicas.has(path) && said.has(`${path} ${owner}`)) return [];
+    said.add(`${path} ${owner}`);
     const other = owner === path ? 'twice' : `and so does ${owner}`;
     return [{ path, message: `needs ${describeObject(object)} ${other}; rename one of them` }];
   });

@@ -16,8 +16,10 @@ import { checkLogins } from './logins';
 import { checkObjects } from './objects';
 import { checkOperator, checkVersions } from './platform';
 import { withSoundShapes } from './rendered';
+import { checkReplicas } from './replicas';
 import { checkReservedTags } from './reserved';
 import { checkCredentials, checkObjectStores } from './stores';
+import { checkReplicaSources } from './templates';
 
 /** Run before rendering. An entry that fails one is not rendered, so list here only what must. */
 export const SETTING_CHECKS: readonly ((environment: Environment) => Problem[])[] = [
@@ -42,6 +44,8 @@ export const RENDERING_CHECKS: readonly ((rendering: Rendering) => Problem[])[] 
   checkObjectStores,
   checkArchives,
   checkCopies,
+  checkReplicas,
+  checkReplicaSources,
   checkEtcd,
   checkEtcdClusters,
   checkCollisions,

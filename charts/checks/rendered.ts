@@ -73,6 +73,11 @@ function typedSetting({ rendering, unit, object, plan }: Subject, at: Path): Pat
   if (unit.role === 'etcd' && isKind(object, KINDS.etcdCluster) && at[0] === 'spec') {
     return at[1] === 'replicas' ? ['members'] : at.slice(1);
   }
+  if (unit.role === 'replica' && isKind(object, KINDS.cluster)) {
+    const setting = at.slice(at[1] === 'postgresql' ? 2 : 1);
+    const given = valueAt(rendering.environment, [...unit.path.split('.'), ...setting]);
+    return given === undefined ? undefined : setting;
+  }
   const database = plan && rendering.environment.databases[plan.name];
   if (!plan || !database) return undefined;
   const { cluster } = currentEra(plan.history).generation;

@@ -1,5 +1,10 @@
 import { KINDS } from '../../constructs/kinds';
-import { type ArchiveLocation, credentialsSecretOf, locationsOf } from '../archive-location';
+import {
+  type ArchiveLocation,
+  credentialsSecretOf,
+  locationsOf,
+  replicaUser,
+} from '../archive-location';
 import { list, type Problem, show } from '../problem';
 import type { Rendering } from '../rendering';
 import type { Environment } from '../schema/environment';
@@ -44,14 +49,17 @@ function missingAccess({ target }: Environment, location: ArchiveLocation): stri
   return identity ? undefined : `give "credentialsSecret" or "${setting}"`;
 }
 
-function accessProblems(environment: Environment, name: string): Problem[] {
-  const locations = locationsOf(environment, name);
+function accessProblems(
+  environment: Environment,
+  path: string,
+  locations: readonly ArchiveLocation[],
+): Problem[] {
   const problems = locations.flatMap((location): Problem[] => {
     const { store, storeName, credentialsSecret } = location;
     if (store.kind === 'in-cluster' && credentialsSecret) {
       const fault = `is not used, since the store ${storeName} makes its own keys; remove it`;
       const message = `credentialsSecret ${show(credentialsSecret)} ${fault}`;
-      return [{ path: `databases.${name}`, message }];
+      return [{ path, message }];
     }
     const fix = missingAccess(environment, location);
     return fix ? [{ path: `stores.${storeName}`, message: `has no credentials; ${fix}` }] : [];
@@ -62,16 +70,21 @@ function accessProblems(environment: Environment, name: string): Problem[] {
     if (identity !== keyless(source.store)[1]) {
       const fault = `has one identity, the ${setting} of ${own.storeName}`;
       const message = `${fault}; let that read ${source.storeName} too, or read it with a Secret`;
-      problems.push({ path: `databases.${name}`, message, warning: true });
+      problems.push({ path, message, warning: true });
     }
   }
   return problems;
 }
 
-export function checkCredentials({ environment }: Rendering): Problem[] {
+export function checkCredentials({ environment, replicas }: Rendering): Problem[] {
   const problems = [
     ...Object.entries(environment.stores).flatMap(([name, store]) => contradictions(name, store)),
-    ...Object.keys(environment.databases).flatMap((name) => accessProblems(environment, name)),
+    ...Object.keys(environment.databases).flatMap((name) =>
+      accessProblems(environment, `databases.${name}`, locationsOf(environment, name)),
+    ),
+    ...replicas.flatMap((replica) =>
+      accessProblems(environment, replica.path, replicaUser(environment, replica).locations),
+    ),
   ];
   return [...new Map(problems.map((found) => [found.path + found.message, found])).values()];
 }

@@ -1,9 +1,8 @@
 import { createHash } from 'node:crypto';
 import type { Labels } from '../../constructs/manifest';
-import { type Problem, show } from '../problem';
+import { list, type Problem, show } from '../problem';
 import type { Environment } from '../schema/environment';
 import type { Replica } from '../schema/replica';
-import { suggest } from '../suggest';
 import { adjusted, type Intent, intentsOf } from './intents';
 
 export type ReportIdentity = NonNullable<Replica['reportAs']>;
@@ -64,7 +63,7 @@ export function declaredInFile(
     const path = `replicas.${name}`;
     const base = intents.get(settings.intent);
     if (!base) {
-      const known = suggest(settings.intent, [...intents.keys()]);
+      const known = `use one of ${list([...intents.keys()])}, or add it to "intents"`;
       report({
         path: `${path}.intent`,
         message: `${show(settings.intent)} is no intent; ${known}`,

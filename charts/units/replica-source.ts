@@ -18,9 +18,12 @@ export interface ReplicaSource
   readonly backupSchedule?: string;
 }
 
-/** The rest tune a server of another size. Failover slots would need standbys. */
+/** Failover slots need standbys, and the source's jobs are not a copy's to run. */
+const OF_THE_SOURCE_ALONE = /^(pg_failover_slots\.|cron\.launch_active_jobs$)/i;
+
+/** The rest tune a server of another size. */
 function isNeededByData(parameter: string): boolean {
-  const ofExtension = parameter.includes('.') && !parameter.startsWith('pg_failover_slots.');
+  const ofExtension = parameter.includes('.') && !OF_THE_SOURCE_ALONE.test(parameter);
   return ofExtension || Object.hasOwn(RECOVERY_LIMITS, parameter.toLowerCase());
 }
 

@@ -2,13 +2,17 @@ import type * as pulumi from '@pulumi/pulumi';
 import {
   type ArchiveLocation,
   credentialsSecretOf,
-  googleAccount,
+  databaseUser,
   type GoogleAccount,
+  googleAccountOf,
   ownLocation,
+  replicaUser,
   sourceLocation,
+  type StoreUser,
 } from '../../charts/archive-location';
 import { entryOf } from '../../charts/checks/references';
 import { EnvironmentError, type Problem, UserError } from '../../charts/problem';
+import type { DeclaredReplica } from '../../charts/replicas/declared';
 import type { Environment } from '../../charts/schema/environment';
 import { UNIT_NAMES } from '../../charts/units/unit-builder';
 import type { Fields } from '../../constructs/manifest';
@@ -33,6 +37,13 @@ export interface CloudResources {
   readonly network: pulumi.Resource[];
   /** What else each unit waits for, by its name. */
   readonly byUnit: ReadonlyMap<string, pulumi.Resource[]>;
+}
+
+/** What an account writes, and what it only reads: all of a folder, or one server's archive. */
+interface Uses {
+  readonly own?: ArchiveLocation;
+  readonly source?: ArchiveLocation;
+  readonly serverName?: string;
 }
 
 const SOFT_DELETE_SECONDS = 7 * 24 * 3600;
@@ -93,18 +104,31 @@ class GoogleProject {
     return new this.google.compute.Firewall('webhooks', args, options);
   }
 
-  /** The buckets that a database uses, and its way into those that it has no key for. */
   addDatabase(name: string): pulumi.Resource[] {
-    const own = ownLocation(this.environment, name);
-    const source = sourceLocation(this.environment, name);
-    const buckets = [own, source].flatMap((at) =>
-      at?.store.kind === 'gcs' ? (this.buckets.get(at.store.bucket) ?? []) : [],
+    const { environment } = this;
+    const { copyOf, standbyOf } = entryOf(environment.databases, name);
+    return this.addUser(databaseUser(environment, name), {
+      own: ownLocation(environment, name),
+      source: sourceLocation(environment, name),
+      serverName: (copyOf?.archive ?? standbyOf?.archive)?.serverName,
+    });
+  }
+
+  addReplica(replica: DeclaredReplica): pulumi.Resource[] {
+    const user = replicaUser(this.environment, replica);
+    const serverName = 'archive' in replica.source ? replica.source.archive.serverName : undefined;
+    return this.addUser(user, { source: user.locations[0], serverName });
+  }
+
+  /** The buckets that an account uses, and its way into those that it has no key for. */
+  private addUser(user: StoreUser, { own, source, serverName }: Uses): pulumi.Resource[] {
+    const buckets = user.locations.flatMap(({ store }) =>
+      store.kind === 'gcs' ? (this.buckets.get(store.bucket) ?? []) : [],
     );
-    const account = googleAccount(this.environment, name);
+    const account = googleAccountOf(this.environment, user);
     if (!account) return buckets;
 
-    const { namespace, copyOf, standbyOf } = entryOf(this.environment.databases, name);
-    const subject = `${namespace}/${name}`;
+    const subject = `${user.namespace}/${user.name}`;
     const { Account, IAMMember } = this.google.serviceaccount;
     const description = `Backups of ${subject} in ${this.environment.name}`;
     const { provider, project } = this;
@@ -116,7 +140,6 @@ class GoogleProject {
       // Every generation runs as this one Kubernetes account, so a restore needs no new binding.
       member: `serviceAccount:${project}.svc.id.goog[${subject}]`,
     };
-    const serverName = (copyOf?.archive ?? standbyOf?.archive)?.serverName;
     const grants = new Map([
       ...bucketGrants(account, 'write', own),
       ...bucketGrants(account, 'read', source, serverName),
@@ -157,7 +180,10 @@ function bucketGrants(
 }
 
 /** Registers what a GKE environment needs outside the cluster. Nothing, on any other target. */
-export function registerGoogleCloud(environment: Environment): CloudResources {
+export function registerGoogleCloud(
+  environment: Environment,
+  replicas: readonly DeclaredReplica[] = [],
+): CloudResources {
   const { target, stores, databases } = environment;
   const nothing = { network: [], byUnit: new Map<string, pulumi.Resource[]>() };
   if (target.kind !== 'gke') return nothing;
@@ -167,7 +193,10 @@ export function registerGoogleCloud(environment: Environment): CloudResources {
       ? [{ name, bucket: store.bucket, location: store.location ?? target.location }]
       : [],
   );
-  const accounts = Object.keys(databases).some((name) => googleAccount(environment, name));
+  const accounts = [
+    ...Object.keys(databases).map((name) => databaseUser(environment, name)),
+    ...replicas.map((replica) => replicaUser(environment, replica)),
+  ].some((user) => googleAccountOf(environment, user));
   if (!closed && buckets.length === 0 && !accounts) return nothing;
 
   const problems: Problem[] = buckets
@@ -188,8 +217,13 @@ export function registerGoogleCloud(environment: Environment): CloudResources {
     network: closed
       ? [google.addFirewall(closed.network, closed.controlPlaneCidr, closed.nodeTags)]
       : [],
-    byUnit: new Map(
-      Object.keys(databases).map((name) => [UNIT_NAMES.database(name), google.addDatabase(name)]),
-    ),
+    byUnit: new Map([
+      ...Object.keys(databases).map(
+        (name) => [UNIT_NAMES.database(name), google.addDatabase(name)] as const,
+      ),
+      ...replicas.map(
+        (replica) => [UNIT_NAMES.replica(replica.key), google.addReplica(replica)] as const,
+      ),
+    ]),
   };
 }

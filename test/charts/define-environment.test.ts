@@ -10,6 +10,8 @@ const withDatabase = (more: string) => `
 const app = (name: string) =>
   `apps: { api: { namespace: 'n', image: 'i', port: 1, database: '${name}' } },`;
 const archive = (name: string) => `archive: { store: '${name}', serverName: 's' }`;
+const replica = (source: string) =>
+  `replicas: { drill: { namespace: 'n', intent: 'verify', source: { ${source} } } },`;
 const etcd = (more: string) => `{ namespace: 'n', version: '3.6.17', storage: '1Gi', ${more} }`;
 const withEtcd = (more: string) => `
   etcdStrategies: { nightly: { s3: { key: ({ application }) => application.metadata.name } } },
@@ -29,6 +31,14 @@ const REFERENCES: Record<string, [string, (name: string) => string]> = {
     (name) => withDatabase(`backup: false, standbyOf: { ${archive(name)} }`),
   ],
   'app.database': ['orders', (name) => withDatabase('backup: false') + app(name)],
+  'replica.database': [
+    'orders',
+    (name) => withDatabase('backup: false') + replica(`database: '${name}'`),
+  ],
+  'replica.archive': [
+    'main',
+    (name) => withDatabase('backup: false') + replica(`${archive(name)}, postgres: 17`),
+  ],
   'strategy.store': [
     'main',
     (name) => `${withDatabase('backup: false')} etcdStrategies: { a: { store: '${name}' } }`,

@@ -1,11 +1,11 @@
 import * as pulumi from '@pulumi/pulumi';
-import { render } from 'keelson';
+import { render, type Rendering } from 'keelson';
 import { googleAccount } from '../../charts/archive-location';
 import gke from '../../stacks/gke';
 import k3s from '../../stacks/k3s';
 import { registerGoogleCloud } from '../../stacks/pulumi/google-cloud';
 import { registerUnits } from '../../stacks/pulumi/register-units';
-import { environmentWith, ORDERS } from '../charts/units/support';
+import { environmentWith, one, ORDERS } from '../charts/units/support';
 
 interface Registered {
   type: string;
@@ -16,7 +16,11 @@ interface Registered {
 }
 
 /** Runs the whole program against Pulumi's mocks: nothing here reaches Google or a cluster. */
-async function register(file: unknown): Promise<Registered[]> {
+async function register(
+  file: unknown,
+  program = (rendering: Rendering): unknown =>
+    registerUnits(rendering, async () => [], { notices: [], kept: [] }),
+): Promise<Registered[]> {
   const inputs = new Map<string, unknown>();
   const seen: Omit<Registered, 'inputs'>[] = [];
   await pulumi.runtime.setMocks({
@@ -31,7 +35,7 @@ async function register(file: unknown): Promise<Registered[]> {
       seen.push({ type, name, options: opts, resource });
       return undefined;
     });
-    await registerUnits(render(file), async () => [], { notices: [], kept: [] });
+    await program(render(file));
   });
   await Promise.all(seen.map(({ resource }) => new Promise((done) => resource.urn.apply(done))));
   return seen.map((item) => ({ ...item, inputs: inputs.get(`${item.type} ${item.name}`) }));
@@ -189,5 +193,23 @@ describe('without @pulumi/gcp', () => {
 
   test('one that does is told what to install', () => {
     expect(() => registerGoogleCloud(render(gke).environment)).toThrow('npm install @pulumi/gcp');
+  });
+});
+
+test("a replica's account can read its source's folder, and write nowhere", async () => {
+  const drill = { namespace: 'drills', intent: 'verify', source: { database: 'orders' } };
+  const file = onGke({}, { replicas: { drill } });
+  const all = await register(file, ({ environment, replicas }) =>
+    registerGoogleCloud(environment, replicas),
+  );
+  expect(grants(all, 'drill')).toEqual([
+    ['roles/storage.legacyBucketReader', undefined],
+    ['roles/storage.objectViewer', below('pg/prod/shop/orders/')],
+  ]);
+  const { annotations } = one(render(file), 'ServiceAccount', 'drill').metadata;
+  expect(inputsOf(all, 'IAMMember')).toContainEqual({
+    serviceAccountId: `projects/shop-prod/serviceAccounts/${annotations['iam.gke.io/gcp-service-account']}`,
+    role: 'roles/iam.workloadIdentityUser',
+    member: 'serviceAccount:shop-prod.svc.id.goog[drills/drill]',
   });
 });

@@ -5,15 +5,17 @@ import { listEnvironments, loadEnvironment } from '../../operations/files/load-e
 import { ROOT } from './process';
 import { randomEnvironments } from './random-environment';
 
-/** Every object of the environments in `stacks/`, and of as many seeded random ones. */
+/** Every object and template of the environments in `stacks/`, and of as many random ones. */
 export async function everyObject(random: number): Promise<Manifest[]> {
   const renderings: Rendering[] = [];
   for (const name of listEnvironments(ROOT).keys()) {
     renderings.push((await loadEnvironment(name, ROOT)).rendering);
   }
   renderings.push(...randomEnvironments(random).map((file) => render(file)));
-  const texts = renderings.flatMap(({ units }) =>
-    units.flatMap(({ objects }) => objects.map((object) => JSON.stringify(object))),
+  const texts = renderings.flatMap(({ units, sync }) =>
+    [...units, ...sync.replicas].flatMap(({ objects }) =>
+      objects.map((object) => JSON.stringify(object)),
+    ),
   );
   return [...new Set(texts)].map((text) => JSON.parse(text));
 }

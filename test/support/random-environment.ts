@@ -16,6 +16,7 @@ import {
   noted,
   configMap,
 } from './random-parts';
+import { replicaSections } from './random-replicas';
 
 function store(dice: Dice, name: string, keyless: boolean): object {
   const { some, pick, flag } = dice;
@@ -198,6 +199,8 @@ function platform(dice: Dice): object {
         prometheus: peer(),
         databases: { orders: traffic() },
         apps: { api: traffic() },
+        replicas: { 'from-archive': traffic() },
+        worklist: traffic(),
       }),
     ),
     monitoring: pick<unknown>(
@@ -270,7 +273,7 @@ export const randomEnvironment: fc.Arbitrary<EnvironmentFile> = fc.gen().map((dr
     ...platform(dice),
     ...etcdSections(dice, stores),
   };
-  return file as unknown as EnvironmentFile;
+  return { ...file, ...replicaSections(dice, file) } as unknown as EnvironmentFile;
 });
 
 export function randomEnvironments(count: number, seed = 2026): EnvironmentFile[] {

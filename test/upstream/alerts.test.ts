@@ -14,7 +14,16 @@ const CLUSTER = { instances: 3, poolers: { rw: {}, ro: { type: 'ro' } } };
 const server = { host: 'old.example.org', user: 'copier', password: { secret: 's', key: 'p' } };
 const STANDBY = { ...CLUSTER, standbyOf: { server } };
 
-const monitored = (orders: object) => renderWith(orders, { monitoring: { backupAgeHours: 3 } });
+const drill = (source: object, overdueAfter: string) => ({
+  namespace: 'drills',
+  intent: 'verify',
+  source: { database: 'orders', ...source },
+  overdueAfter,
+});
+const replicas = { drill: drill({}, '100m'), fixed: drill({ backup: '20261224T030000' }, '30m') };
+
+const monitored = (orders: object) =>
+  renderWith(orders, { monitoring: { backupAgeHours: 3 }, replicas });
 const copied: string[] = one(monitored(CLUSTER), 'PodMonitor').spec.podTargetLabels;
 
 /** A pod's series, with only those of its labels that the rendered monitor copies. */
@@ -51,7 +60,16 @@ const volume = (claim: string, free: number): Samples => {
   };
 };
 
+const made = (configMap: string, namespace = 'drills') =>
+  `kube_configmap_created{namespace="${namespace}",configmap="${configMap}"}`;
+const SUCCESS = made('drill-last-success');
+const FAILURE = made('drill-last-failure');
+
 const HEALTHY: Samples = {
+  [made('drill-replica-plan')]: 0,
+  [SUCCESS]: '0+60x190',
+  [made('fixed-replica-plan')]: 0,
+  [made('fixed-last-success')]: 60,
   [OPERATOR]: 1,
   ...each('up', 1),
   ...each('cnpg_collector_up', 1),
@@ -134,6 +152,21 @@ const CASES: [when: string, firing: AlertName[], changes: Samples, orders?: obje
   ['the operator is gone', ['PostgresOperatorDown'], { [OPERATOR]: undefined }],
   ['a restore in progress fails', [], failing('orders-x-1', { 'keelson.dev/serving': '' })],
   ['a neighbour fails', [], failing('orders-eu-1', { 'keelson.dev/database': 'orders-eu' })],
+  ['a drill fails after a success', ['ReplicaRestoreFailed'], { [SUCCESS]: 1500, [FAILURE]: 1600 }],
+  ['a drill passes after a failure', [], { [SUCCESS]: 1600, [FAILURE]: 1500 }],
+  [
+    'a drill has only ever failed',
+    ['ReplicaRestoreFailed', 'ReplicaOverdue'],
+    { [SUCCESS]: undefined, [FAILURE]: 1500 },
+  ],
+  ['drills have stopped', ['ReplicaOverdue'], { [SUCCESS]: 60 }],
+  [
+    'a new replica has not run yet',
+    [],
+    { [SUCCESS]: undefined, [made('drill-replica-plan')]: 3000 },
+  ],
+  ['a fixed backup was never proved', ['ReplicaOverdue'], without(/fixed-last/)],
+  ["a namesake's drill fails", [], { [made('drill-last-failure', 'other')]: 99_000 }],
   ['it hibernates', [], without(/pod=/), { ...CLUSTER, hibernate: true }],
 ];
 

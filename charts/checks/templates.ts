@@ -1,0 +1,81 @@
+// A replica's copies hold production's data and roles. None may act as production does.
+import { isKind, KINDS, qualifiedName } from '../../constructs/kinds';
+import { BARMAN_PLUGIN } from '../../constructs/names';
+import { NO_OTHER_LOGIN, NO_SUBSCRIPTIONS } from '../../constructs/replica';
+import { type Problem, show } from '../problem';
+import type { Rendering } from '../rendering';
+import type { ReplicaPlan } from '../replicas/plan';
+import { finder } from './archives';
+import { type Rule, subjectsOf, warnWhen, when } from './rendered';
+import * as views from './views';
+
+export const harmlessCopy: Rule<views.Cluster> = ({ spec }, { unit }) => {
+  if (unit.role !== 'replica') return [];
+  const { parameters = {}, pg_hba: rules = [] } = spec.postgresql ?? {};
+  // PostgreSQL ignores case, so another spelling would count too.
+  const spellings = Object.keys(parameters).filter((key) => key.toLowerCase() === NO_SUBSCRIPTIONS);
+  return [
+    ...[...new Set([NO_SUBSCRIPTIONS, ...spellings])].flatMap((key) =>
+      when(
+        parameters[key] !== '0',
+        ['spec', 'postgresql', 'parameters', key],
+        'lets a restored subscription take the rows that are meant for the source; leave it at 0',
+      ),
+    ),
+    ...when(
+      spec.plugins?.some(({ name }) => name === BARMAN_PLUGIN),
+      'spec.plugins',
+      'would have each copy write to an archive; remove it',
+    ),
+    ...warnWhen(
+      !rules.includes(NO_OTHER_LOGIN),
+      'spec.postgresql.pg_hba',
+      `lets production's passwords open the copy; end it with "${NO_OTHER_LOGIN}"`,
+    ),
+  ];
+};
+
+function clusterIn({ objects }: Pick<ReplicaPlan, 'objects'>): views.Cluster | undefined {
+  return views.cluster.safeParse(objects.find((object) => isKind(object, KINDS.cluster))).data;
+}
+
+/** A replica follows its source's settings, and so misses what an override changed there. */
+export function checkReplicaSources(rendering: Rendering): Problem[] {
+  const find = finder(rendering);
+  const catalogs = subjectsOf(rendering, KINDS.imageCatalog).map(({ object }) =>
+    qualifiedName(object),
+  );
+  const plans = new Map(rendering.sync.replicas.map((plan) => [plan.key, plan]));
+  return rendering.replicas.flatMap(({ key, path, source }) => {
+    const plan = plans.get(key);
+    const database =
+      'database' in source && rendering.databases.find(({ name }) => name === source.database);
+    if (!plan || !database) return [];
+    const problems: Problem[] = [];
+    const at = `${path}.source`;
+
+    const read = find(plan.namespace, plan.source.objectStore);
+    const written = find(database.namespace, database.name);
+    if (read && written && read.url !== written.url) {
+      const fault = `reads ${show(read.url)}, but ${database.name} writes ${show(written.url)}`;
+      const message = `${fault}; override ObjectStore/${plan.source.objectStore} to match`;
+      problems.push({ path: at, message });
+    }
+
+    const [ours, theirs] = [plan, database].map((holder) => clusterIn(holder)?.spec);
+    if (ours?.imageName && theirs?.imageName && ours.imageName !== theirs.imageName) {
+      const fault = `${database.name} runs ${show(theirs.imageName)}, and its copies would not`;
+      const message = `${fault}, which can misorder indexes; override their Cluster to match`;
+      problems.push({ path: at, message, warning: true });
+    }
+
+    const { kind, name } = ours?.imageCatalogRef ?? {};
+    const isThere = catalogs.includes(`${plan.namespace}/${name}`);
+    if (kind === 'ImageCatalog' && plan.namespace !== database.namespace && !isThere) {
+      const fault = `needs the ImageCatalog ${name} in ${plan.namespace} too`;
+      const message = `${fault}; add it to "objects", or use a ClusterImageCatalog`;
+      problems.push({ path: at, message, warning: true });
+    }
+    return problems;
+  });
+}
