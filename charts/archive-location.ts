@@ -1,6 +1,6 @@
 import { fitName, shortHash } from '../constructs/names';
 import { entryOf } from './checks/references';
-import type { DeclaredReplica } from './replicas/declared';
+import { type DeclaredReplica, isFromWorklist } from './replicas/declared';
 import type { Environment } from './schema/environment';
 import type { ForeignArchive, Store } from './schema/store';
 
@@ -64,9 +64,15 @@ export function locationsOf(environment: Environment, name: string): ArchiveLoca
 /** What a replica reads. Nothing for one that pgro restores, or whose source has no backups. */
 export function replicaLocation(
   environment: Environment,
-  { source, namespace }: DeclaredReplica,
+  replica: DeclaredReplica,
 ): ArchiveLocation | undefined {
-  if ('archive' in source) return foreignLocation(environment, source.archive);
+  const { source, namespace } = replica;
+  if ('archive' in source) {
+    const location = foreignLocation(environment, source.archive);
+    // Nobody could put a Secret into a namespace that the next list brings.
+    const secretsFrom = environment.sync.namespace;
+    return isFromWorklist(replica) ? { ...location, secretsFrom } : location;
+  }
   if (!('database' in source)) return undefined;
   const location = ownLocation(environment, source.database);
   const home = entryOf(environment.databases, source.database).namespace;

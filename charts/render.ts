@@ -5,7 +5,7 @@ import { checkDatabaseNames } from './database-name-checks';
 import { resolveEtcd } from './etcd-history';
 import { applyOverrides } from './overrides';
 import { parseEnvironment } from './parse-environment';
-import { EnvironmentError, type Problem } from './problem';
+import { EnvironmentError, formatProblem, type Problem } from './problem';
 import type { Rendering, Unit } from './rendering';
 import { declaredInFile, runsOnPgro } from './replicas/declared';
 import { declaredInWorklist, type SavedWorklist } from './replicas/worklist';
@@ -110,12 +110,19 @@ function build(
   const rendering = { environment, units, databases, etcd, replicas, sync, warnings: [] };
   return [
     { ...rendering, units: withoutTemplates(units, plans) },
-    [
+    eachOnce([
       ...builder.problems,
       ...RENDERING_CHECKS.flatMap((check) => check(rendering)),
       ...checkDatabaseNames(withSoundShapes(rendering)),
-    ],
+    ]),
   ];
+}
+
+/** A fault in the worklist's settings shows in each of its replicas, and is one mistake. */
+function eachOnce(problems: readonly Problem[]): Problem[] {
+  const identity = (problem: Problem): unknown =>
+    problem.path.startsWith('worklist') ? formatProblem(problem) : problem;
+  return [...new Map(problems.map((problem) => [identity(problem), problem])).values()];
 }
 
 /**

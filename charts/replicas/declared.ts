@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import type { Labels } from '../../constructs/manifest';
 import { list, type Problem, show } from '../problem';
 import type { Environment } from '../schema/environment';
+import { valueAt } from '../schema/issues';
 import type { Replica } from '../schema/replica';
 import { adjusted, type Intent, intentsOf } from './intents';
 
@@ -37,7 +38,8 @@ export function isFromWorklist({ namespaceLabels }: DeclaredReplica): boolean {
 /** Goes by the settings, so that a worklist that is empty for now uninstalls nothing. */
 export function restoresReplicas({ replicas, worklist }: Environment): boolean {
   const ours = Object.values(replicas).some((replica) => !runsOnPgro(replica));
-  return ours || worklist !== undefined;
+  const read = ['archive', 'databases'].some((kind) => valueAt(worklist, ['source', kind]));
+  return ours || read;
 }
 
 export function serviceAnnotationsOf({ serviceAnnotations, hostName }: DeclaredReplica): Labels {

@@ -36,7 +36,9 @@ export const canopy = section({
 });
 
 export const sync = section({
-  namespace: namespace.default('keelson-sync').describe('Of the CronJob, and of Secrets for URLs.'),
+  namespace: namespace
+    .default('keelson-sync')
+    .describe("Of the CronJob, and of the Secrets for URLs and for a worklist's archives."),
   schedule: z
     .string({ error: FIVE_FIELD_FORMS })
     .transform(

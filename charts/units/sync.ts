@@ -6,6 +6,7 @@ import { imagePull, replaceImage } from '../images';
 import { type DeclaredReplica, restoresReplicas } from '../replicas/declared';
 import type { Endpoint, SyncJob, SyncSettings } from '../replicas/plan';
 import type { Environment } from '../schema/environment';
+import { valueAt } from '../schema/issues';
 import type { PlanDraft } from './replica-plan';
 import { UNIT_NAMES, type UnitBuilder } from './unit-builder';
 
@@ -40,8 +41,9 @@ function endpointSecrets(environment: Environment): string[] {
 }
 
 export function usesSyncNamespace(environment: Environment): boolean {
-  const { sync, canopy } = environment;
-  const holdsSecrets = canopy?.secret !== undefined || endpointSecrets(environment).length > 0;
+  const { sync, canopy, worklist } = environment;
+  const forWorklist = valueAt(worklist, ['secret']) ?? valueAt(worklist, ['source', 'archive']);
+  const holdsSecrets = Boolean(canopy?.secret ?? forWorklist ?? endpointSecrets(environment)[0]);
   return holdsSecrets || (sync.schedule !== undefined && restoresReplicas(environment));
 }
 
