@@ -247,7 +247,7 @@ test.each(
       'x',
       '192.0.2.0/24',
     ),
-    pair('replicas: ', (replicas) => environment({ replicas }), {}, undefined),
+    pair('replicas: an empty list', (replicas) => environment({ replicas }), [], {}),
     pair(
       'schema: is not a setting',
       (key) => environment({ [key]: './keelson.json' }),
