@@ -13,6 +13,8 @@ export type SecretRecipe =
       readonly kind: 'copy';
       readonly from: { readonly namespace: string; readonly name: string };
       readonly keys: readonly string[];
+      /** The copy has each of these for as long as the original does. @default none */
+      readonly optionalKeys?: readonly string[];
     }
   /** Something else manages it: we only wait until it has these keys. */
   | {

@@ -28,10 +28,13 @@ export interface SecretState {
   readonly note?: string;
 }
 
+/** `null` removes a key. */
+type Values = Readonly<Record<string, string | null>>;
+
 interface Finding extends Pick<SecretState, 'state' | 'note'> {
   readonly live?: Live<SecretObject>;
   /** Works out what to write. Absent when there is nothing to do, or nothing that we can do. */
-  readonly values?: () => Labels | Promise<Labels>;
+  readonly values?: () => Values | Promise<Values>;
 }
 
 const RELOAD_LABEL = 'cnpg.io/reload';
@@ -119,8 +122,10 @@ async function find(
     if (note && !live)
       return missing(`it is a copy of ${recipe.from.namespace}/${recipe.from.name}, and ${note}`);
     const current = live ? secretValues(live) : {};
-    if (!note && recipe.keys.some((key) => current[key] !== source[key])) {
-      const values = Object.fromEntries(recipe.keys.map((key) => [key, source[key] ?? '']));
+    const keys = [...recipe.keys, ...(recipe.optionalKeys ?? [])];
+    const changed = keys.filter((key) => current[key] !== source[key]);
+    if (!note && changed.length > 0) {
+      const values = Object.fromEntries(changed.map((key) => [key, source[key] ?? null]));
       return { state: live ? 'updated' : 'created', live, values: () => values };
     }
   }
@@ -131,14 +136,14 @@ async function find(
 function write(
   { api }: Session,
   request: SecretRequest,
-  values: Labels,
+  values: Values,
   live?: Live,
 ): Promise<Live<SecretObject>> {
   const encoded = Object.entries(values).map(([key, value]) => [
     key,
-    Buffer.from(value).toString('base64'),
+    value === null ? null : Buffer.from(value).toString('base64'),
   ]);
-  const data = Object.fromEntries(encoded) as Labels;
+  const data = Object.fromEntries(encoded) as Values;
   if (live)
     return api.patch(live, { metadata: { resourceVersion: live.metadata.resourceVersion }, data });
   const { name, namespace, recipe } = request;

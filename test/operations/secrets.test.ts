@@ -210,6 +210,18 @@ describe('a copy', () => {
     expect(cluster.values()).toEqual({ a: '2' });
   });
 
+  test('has an optional key for as long as its source does', async () => {
+    const from = { namespace: 'far', name: 'source' };
+    const wider = request({ kind: 'copy', from, keys: ['a'], optionalKeys: ['b', 'c'] });
+    cluster.put({ a: '1', b: '2', private: 'key' }, 'source');
+    await cluster.ensure(wider);
+    expect(cluster.values()).toEqual({ a: '1', b: '2' });
+    cluster.put({ a: '1', c: '3' }, 'source');
+    await cluster.ensure(wider);
+    expect(cluster.values()).toEqual({ a: '1', c: '3' });
+    expect((await cluster.ensure(wider)).state).toBe('present');
+  });
+
   test("never replaces someone else's Secret", async () => {
     cluster.put({ a: 'theirs' });
     cluster.put({ a: '1' }, 'source');
