@@ -7,7 +7,7 @@ export type Wave = (typeof WAVES)[number];
 
 const MEMBERS: readonly (readonly [Wave, readonly ObjectType[]])[] = [
   ['foundations', [KINDS.namespace, KINDS.crd, KINDS.storageClass, KINDS.admissionPolicy]],
-  ['workloads', [KINDS.deployment, KINDS.cluster, KINDS.etcdCluster]],
+  ['workloads', [KINDS.deployment, KINDS.cluster, KINDS.etcdCluster, KINDS.physicalReplica]],
   ['followers', [KINDS.pooler, KINDS.database, KINDS.scheduledBackup, KINDS.cronJob]],
 ];
 

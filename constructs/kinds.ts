@@ -29,6 +29,7 @@ export const KINDS = {
   namespace: type('v1', 'Namespace'),
   networkPolicy: type('networking.k8s.io/v1', 'NetworkPolicy'),
   objectStore: type('barmancloud.cnpg.io/v1', 'ObjectStore'),
+  physicalReplica: type('pgro.bes.au/v1alpha1', 'PostgresPhysicalReplica'),
   pod: type('v1', 'Pod'),
   podMonitor: type('monitoring.coreos.com/v1', 'PodMonitor'),
   pooler: type(CNPG, 'Pooler'),
