@@ -1,0 +1,224 @@
+// What pgro does for a worklist's entry and manifests cannot: the Secret, and the wanted snapshot.
+import * as z from 'zod';
+import { list, show, UserError } from '../../charts/problem';
+import type { Rendering } from '../../charts/rendering';
+import type { Endpoint } from '../../charts/replicas/plan';
+import { KINDS } from '../../constructs/kinds';
+import type { Labels, Manifest } from '../../constructs/manifest';
+import { LABELS } from '../../constructs/names';
+import { pgroNames } from '../../constructs/pgro-replica';
+import { type Live, ref } from '../cluster/api';
+import { type SecretObject, secretValues } from '../cluster/live-objects';
+import { callEndpoint, EndpointError, type EndpointRequest } from '../http';
+import type { Session } from '../session';
+import { retrying } from '../wait';
+
+/** A single replica with a canopy source. Plain data, since it passes through Pulumi's state. */
+export interface CanopyPlan {
+  readonly version: 1;
+  readonly key: string;
+  readonly name: string;
+  readonly namespace: string;
+  readonly group: string;
+  readonly type: string;
+  readonly server?: string;
+  readonly canopy: Endpoint;
+}
+
+type CanopySession = Pick<Session, 'api' | 'clock' | 'progress'>;
+
+interface ReplicaObject extends Manifest {
+  readonly status?: { readonly canopyDesiredSnapshotId?: string };
+}
+
+/** The value of `LABELS.generated` on a Secret that is ours to keep in step. */
+const GENERATED = 'canopy';
+/** kopia insists on keys. The proxy beside it signs each request anew, with real ones. */
+const PROXY_KEYS = {
+  accessKeyId: 'PROXY_DUMMY_ACCESS_KEY',
+  secretAccessKey: 'PROXY_DUMMY_SECRET_KEY',
+};
+
+const worklist = z.array(
+  z.looseObject({ group_id: z.string(), type: z.string(), server_id: z.string() }),
+);
+const backup = z.object({
+  bucket: z.string().min(1),
+  region: z.string().min(1),
+  prefix: z.string().nullish(),
+  snapshot_id: z.string().nullish(),
+  snapshot_at: z.string().nullish(),
+});
+const credentials = z.object({ repo_password: z.string().min(1) });
+
+export function canopyPlans({ environment, replicas }: Rendering): CanopyPlan[] {
+  if (!environment.canopy) return [];
+  const { url, secret } = environment.canopy;
+  const canopy = {
+    url,
+    ...(secret && { secret: { name: secret, namespace: environment.sync.namespace } }),
+  };
+  return replicas.flatMap(({ key, name, namespace, source }) =>
+    'canopy' in source ? [{ version: 1, key, name, namespace, ...source.canopy, canopy }] : [],
+  );
+}
+
+/** The error names a field and never a value, since one of the answers holds a password. */
+function understood<T>(shape: z.ZodType<T>, answer: unknown, what: string): T {
+  const { data, error } = shape.safeParse(answer);
+  if (!error) return data;
+  const field = error.issues[0]?.path.at(-1);
+  const fault = typeof field === 'string' ? `has no valid "${field}"` : 'is not the expected JSON';
+  throw new EndpointError(0, `${what} ${fault}; check that "canopy.url" is canopy's base URL`);
+}
+
+async function ask<T>(
+  session: CanopySession,
+  { canopy }: CanopyPlan,
+  request: EndpointRequest,
+  shape: z.ZodType<T>,
+): Promise<T> {
+  const text = await callEndpoint(session, canopy, request);
+  let answer: unknown;
+  try {
+    answer = JSON.parse(text);
+  } catch {
+    // The parser's message would quote the text.
+  }
+  return understood(shape, answer, `canopy's answer to ${request.path}`);
+}
+
+/** Nothing while it is not listed. One server is listed once for each of its intents. */
+async function listedBackup(
+  session: CanopySession,
+  plan: CanopyPlan,
+): Promise<z.output<typeof backup> | undefined> {
+  const same = (one: string, other: string): boolean => one.toLowerCase() === other.toLowerCase();
+  const all = await ask(session, plan, { method: 'GET', path: '/restore-worklist' }, worklist);
+  const entries = all.filter(
+    ({ group_id, type, server_id }) =>
+      same(group_id, plan.group) && type === plan.type && same(server_id, plan.server ?? server_id),
+  );
+  const servers = [...new Set(entries.map(({ server_id }) => server_id.toLowerCase()))];
+  if (servers.length > 1) {
+    throw new UserError(
+      `replicas.${plan.key}.source.canopy: the group has ${servers.length} servers with ` +
+        `${show(plan.type)} backups; set "server" to one of ${list(servers.sort())}`,
+    );
+  }
+  const backups = entries.map((entry) => understood(backup, entry, "canopy's entry"));
+  const time = ({ snapshot_id, snapshot_at }: z.output<typeof backup>): number =>
+    snapshot_id ? Date.parse(snapshot_at ?? '') || 0 : -1;
+  return backups.sort((one, other) => time(other) - time(one))[0];
+}
+
+interface Work {
+  readonly replica: Live<ReplicaObject>;
+  readonly secret?: Live<SecretObject>;
+  /** All of the Secret but the password. Absent for a Secret that someone else made. */
+  readonly values?: Labels;
+  readonly snapshot: string;
+}
+
+/** What there is to do, if anything, or why nothing can be done yet. Only reads. */
+async function findWork(
+  session: CanopySession,
+  plan: CanopyPlan,
+): Promise<Work | { readonly waits: string } | undefined> {
+  const { name, namespace } = plan;
+  const { api } = session;
+  const replica = await api.get<ReplicaObject>(ref(KINDS.physicalReplica, name, namespace));
+  if (!replica) return { waits: `its ${KINDS.physicalReplica.kind} to be applied` };
+  const listed = await listedBackup(session, plan);
+  const subject = `${show(plan.type)} backups of ${plan.server ?? `group ${plan.group}`}`;
+  if (!listed) return { waits: `canopy's worklist to name ${subject}` };
+  if (!listed.snapshot_id) return { waits: `the first of the ${subject}` };
+
+  const secretName = pgroNames.canopySecret(name);
+  const secret = await api.get<SecretObject>(ref(KINDS.secret, secretName, namespace));
+  const ours = !secret || secret.metadata.labels?.[LABELS.generated] === GENERATED;
+  const { bucket, region, prefix, snapshot_id: snapshot } = listed;
+  const values = ours ? { bucket, region, prefix: prefix ?? '', ...PROXY_KEYS } : undefined;
+  const current = secret ? secretValues(secret) : {};
+  const stale =
+    values &&
+    (!current.repositoryPassword ||
+      Object.entries(values).some(([key, value]) => (current[key] ?? '') !== value));
+  const due = stale || replica.status?.canopyDesiredSnapshotId !== snapshot;
+  return due ? { replica, secret, values, snapshot } : undefined;
+}
+
+/** Nothing while canopy says that the group's backups are not ready. */
+async function repositoryPassword(
+  session: CanopySession,
+  plan: CanopyPlan,
+): Promise<string | undefined> {
+  const body = { group: plan.group, type: plan.type };
+  const request = { method: 'POST', path: '/restore-credentials', body } as const;
+  try {
+    return (await ask(session, plan, request, credentials)).repo_password;
+  } catch (error) {
+    if (error instanceof EndpointError && error.status === 409) return undefined;
+    throw error;
+  }
+}
+
+async function writeSecret(
+  { api, progress }: CanopySession,
+  { replica, secret }: Work,
+  values: Labels,
+): Promise<void> {
+  const data = Object.fromEntries(
+    Object.entries(values).map(([key, value]) => [key, Buffer.from(value).toString('base64')]),
+  );
+  if (secret) {
+    await api.patch(secret, { data });
+    return;
+  }
+  const { name, namespace, uid } = replica.metadata;
+  const metadata = {
+    name: pgroNames.canopySecret(name),
+    namespace,
+    labels: { [LABELS.replica]: name, [LABELS.generated]: GENERATED },
+    // The repository's password must not outlive the replica.
+    ownerReferences: [{ ...KINDS.physicalReplica, name, uid }],
+  };
+  await api.create({ ...KINDS.secret, metadata, type: 'Opaque', data });
+  progress(`created Secret ${namespace}/${metadata.name}`);
+}
+
+/** Only reads. While canopy cannot be read nothing is due, so that it holds up no other change. */
+export async function canopyIsDue(session: CanopySession, plan: CanopyPlan): Promise<boolean> {
+  const object = ref(KINDS.physicalReplica, plan.name, plan.namespace);
+  // The same run is about to create it.
+  if (!(await retrying(session, () => session.api.get(object)))) return true;
+  try {
+    const work = await retrying(session, () => findWork(session, plan));
+    if (work && 'waits' in work) session.progress(`${plan.key} waits for ${work.waits}`);
+    return work !== undefined && !('waits' in work);
+  } catch (error) {
+    if (!(error instanceof EndpointError)) throw error;
+    session.progress(`${plan.key} stays as it is: ${error.message}`);
+    return false;
+  }
+}
+
+/** Safe to repeat. It returns once pgro knows what to restore, not once that is restored. */
+export function provideCanopySnapshot(session: CanopySession, plan: CanopyPlan): Promise<void> {
+  const waitFor = (what: string): void => session.progress(`${plan.key} waits for ${what}`);
+  return retrying(session, async () => {
+    const work = await findWork(session, plan);
+    if (!work) return;
+    if ('waits' in work) return waitFor(work.waits);
+    // The Secret comes first, since a new snapshot starts a restore. Each gets a fresh password.
+    if (work.values) {
+      const password = await repositoryPassword(session, plan);
+      if (!password) return waitFor("canopy to have the group's backups ready");
+      await writeSecret(session, work, { ...work.values, repositoryPassword: password });
+    }
+    if (work.replica.status?.canopyDesiredSnapshotId === work.snapshot) return;
+    const status = { canopyDesiredSnapshotId: work.snapshot };
+    await session.api.patch(work.replica, { status }, 'status');
+    session.progress(`${plan.key}: asked pgro for snapshot ${show(work.snapshot)}`);
+  });
+}
