@@ -7,7 +7,7 @@ export async function synth(
   names: string[],
   { out, format }: { out: string; format: Format },
 ): Promise<void> {
-  const { trees, removed } = await synthesize(names, process.cwd(), out);
+  const { trees, removed, locks } = await synthesize(names, process.cwd(), out);
   const environments = trees.map(({ source, folder, files, rendering }) => ({
     source,
     name: folder,
@@ -21,13 +21,14 @@ export async function synth(
     for (const warning of warnings) progress(`warning: ${name}: ${warning}`);
   }
   const example = trees.find(({ stack }) => stack === 'k3d') ?? trees[0];
-  report(format, { environments, removed }, [
+  report(format, { environments, removed, locks }, [
     ...environments.flatMap(({ folder, files, objects, units }) => [
       `Wrote ${folder}: ${plural(objects, 'object')} in ${plural(files, 'file')}, ` +
         'to apply in this order:',
       `  ${units.map(({ name }) => name).join(', ')}`,
     ]),
     ...removed.map((file) => `Removed ${path.relative('', file)}`),
+    ...locks.map((file) => `Wrote ${path.relative('', file)}: commit it with its worklist`),
     '',
     `Next: deploy with "pulumi up -s ${example?.stack ?? example?.folder}", ` +
       'or commit a folder to your',

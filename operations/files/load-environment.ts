@@ -1,12 +1,16 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { UserError } from '../../charts/problem';
-import { render } from '../../charts/render';
-import type { Rendering } from '../../charts/rendering';
+import {
+  renderWithWorklist,
+  type WorklistRendering,
+} from '../../charts/replicas/worklist-rendering';
 import { suggest } from '../../charts/suggest';
 import { isFields } from '../../constructs/merge';
 import * as keelson from '../../index';
+import { decode } from './decode';
 import { readJson } from './read-json';
+import { readWorklist, type WorklistFiles, worklistFiles } from './worklist-files';
 
 export const STACKS_FOLDER = 'stacks';
 const EXTENSION = /\.([cm]?[jt]s|json)$/i;
@@ -16,7 +20,9 @@ export interface LoadedEnvironment {
   readonly file: string;
   /** The object as the file exports it. */
   readonly input: unknown;
-  readonly rendering: Rendering;
+  readonly rendering: WorklistRendering;
+  /** If it has a worklist of ours. */
+  readonly worklistFiles?: WorklistFiles;
 }
 
 function environmentFiles(root: string): [name: string, file: string][] {
@@ -52,19 +58,6 @@ function findFile(nameOrPath: string, root: string): string {
         )} (or give ${formats})`
       : `give ${formats}`;
   throw new UserError(`no environment "${nameOrPath}" in ${STACKS_FOLDER}/; ${hint}`);
-}
-
-/** Windows tools save UTF-16, with or without a byte-order mark. The decoder drops the mark. */
-function decode(bytes: Buffer): string {
-  const [first, second] = bytes;
-  const bigEndian = first === 0xfe || (first === 0 && second !== 0);
-  const littleEndian = first === 0xff || (first !== 0 && second === 0);
-  const encoding = bigEndian ? 'utf-16be' : littleEndian ? 'utf-16le' : 'utf-8';
-  try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
-    throw new Error('it is neither UTF-8 nor UTF-16; save it as UTF-8');
-  }
 }
 
 interface PropertyNode {
@@ -131,5 +124,13 @@ export async function loadEnvironment(
     const [withoutStack] = reason.split('\nRequire stack:');
     throw new UserError(`${shown} cannot be read: ${withoutStack?.replace(/\s+/g, ' ').trim()}`);
   });
-  return { file, input, rendering: render(input, shown) };
+  const files = worklistFiles(file, input);
+  if (environmentFiles(root).some(([, other]) => other === files?.list)) {
+    throw new UserError(
+      `${shown}: worklist.file lies in ${STACKS_FOLDER}/, where it would be taken for an ` +
+        'environment; move it to a folder below, such as "worklists/"',
+    );
+  }
+  const rendering = renderWithWorklist(input, shown, files && readWorklist(files));
+  return { file, input, rendering, worklistFiles: files };
 }

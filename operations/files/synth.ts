@@ -1,30 +1,34 @@
 import { gitopsTree } from '../../charts/gitops-tree';
 import { UserError } from '../../charts/problem';
-import type { Rendering } from '../../charts/rendering';
+import type { WorklistRendering } from '../../charts/replicas/worklist-rendering';
 import { listEnvironments, loadEnvironment, STACKS_FOLDER } from './load-environment';
 import { mirroredText, upstreamSource } from './upstream-files';
+import { saveWorklist, type WorklistFiles } from './worklist-files';
 import { stackFolders, type Tree, writeTrees } from './write-tree';
 
 export interface RenderedTree extends Tree {
   readonly source: string;
-  readonly rendering: Rendering;
+  readonly rendering: WorklistRendering;
+  readonly worklistFiles?: WorklistFiles;
 }
 
 export interface Synthesis {
   readonly trees: readonly RenderedTree[];
   readonly removed: readonly string[];
+  /** The worklists' lock files that changed. */
+  readonly locks: readonly string[];
 }
 
 async function renderTree(source: string, root: string): Promise<RenderedTree> {
   const loaded = await loadEnvironment(source, root);
-  const { rendering } = loaded;
+  const { rendering, worklistFiles } = loaded;
   const upstream = upstreamSource(loaded);
   const files = gitopsTree(
     rendering,
     upstream.mirror ? (bundle) => mirroredText(upstream, bundle) : undefined,
   );
   const [stack] = [...listEnvironments(root)].find(([, file]) => file === loaded.file) ?? [];
-  return { source, rendering, folder: rendering.environment.name, stack, files };
+  return { source, rendering, worklistFiles, folder: rendering.environment.name, stack, files };
 }
 
 /** Renders the named environments, or all of `stacks/`. Writes nothing unless all are sound. */
@@ -54,5 +58,10 @@ export async function synthesize(
     }
   }
   if (faults.length > 0) throw new UserError(`${faults.join('\n')}\nNothing was written.`);
-  return { trees, removed: writeTrees(out, trees, names.length > 0 ? [] : stackFolders(out)) };
+  const removed = writeTrees(out, trees, names.length > 0 ? [] : stackFolders(out));
+  // Last, so that a run that fails warns again of the entries that leave.
+  const locks = trees.flatMap(({ worklistFiles, rendering: { worklist } }) =>
+    worklistFiles && worklist ? saveWorklist(worklistFiles, worklist.lock) : [],
+  );
+  return { trees, removed, locks };
 }

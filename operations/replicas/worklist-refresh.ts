@@ -1,0 +1,71 @@
+import * as path from 'node:path';
+import { formatProblem, UserError } from '../../charts/problem';
+import type { Endpoint } from '../../charts/replicas/plan';
+import { resolveWorklist } from '../../charts/replicas/worklist';
+import { renderWithWorklist } from '../../charts/replicas/worklist-rendering';
+import type { Environment } from '../../charts/schema/environment';
+import type { LoadedEnvironment } from '../files/load-environment';
+import { parseWorklist, readWorklist, saveWorklist } from '../files/worklist-files';
+import { callEndpoint } from '../http';
+import type { Session } from '../session';
+
+type Caller = Pick<Session, 'api' | 'progress'>;
+
+/** Canopy's credentials go to canopy alone, never to a `url` of the worklist's own. */
+function originOf({ worklist, canopy, sync }: Environment): [Endpoint, path?: string] | undefined {
+  const endpoint = (url: string, name?: string): Endpoint => ({
+    url,
+    ...(name && { secret: { name, namespace: sync.namespace } }),
+  });
+  if (worklist?.url) return [endpoint(worklist.url, worklist.secret)];
+  return canopy && [endpoint(canopy.url, canopy.secret), '/restore-worklist'];
+}
+
+async function download(session: Caller, endpoint: Endpoint, path?: string): Promise<unknown> {
+  const text = await callEndpoint(session, endpoint, { method: 'GET', path });
+  try {
+    return parseWorklist(text);
+  } catch (error) {
+    const { origin } = new URL(endpoint.url);
+    throw new UserError(`${origin} sent no worklist: ${(error as Error).message}`);
+  }
+}
+
+/**
+ * Brings the saved list and its lock up to date, or throws and leaves both as they were. Without
+ * a URL it only writes the lock. After a change, load the environment again.
+ */
+export async function refreshWorklist(
+  session: Caller,
+  { file, input, rendering, worklistFiles: files }: LoadedEnvironment,
+): Promise<{ changed: boolean }> {
+  if (!files) return { changed: false };
+  const { environment } = rendering;
+  try {
+    const origin = originOf(environment);
+    const downloaded = origin && (await download(session, ...origin));
+    // Read now, since a process that keeps watching loaded them long ago.
+    const saved = readWorklist(files);
+    const entries = origin ? downloaded : saved.entries;
+    const changed = JSON.stringify(entries) !== JSON.stringify(saved.entries);
+    // The lock may be missing or behind, and the saved list still says what there is to lose.
+    let sound = true;
+    const current = resolveWorklist(environment, saved, ({ warning }) => {
+      if (!warning) sound = false;
+    });
+    const lock = changed && sound ? current?.lock : saved.lock;
+    const source = `${path.basename(file)}${changed ? ', with the new worklist,' : ''}`;
+    const next = renderWithWorklist(input, source, { entries, lock });
+    if (next.worklist) saveWorklist(files, next.worklist.lock, changed ? entries : undefined);
+
+    // The lock now forgets the entries that left, so no later run can warn of them.
+    const known = new Set(rendering.warnings.map(formatProblem));
+    for (const warning of next.warnings.map(formatProblem)) {
+      if (changed && !known.has(warning)) session.progress(`warning: ${warning}`);
+    }
+    return { changed };
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    throw new UserError(`${error.message}\nThe saved worklist was not changed.`);
+  }
+}
