@@ -30,8 +30,19 @@ async function snapshot(json: string): Promise<void> {
   console.log(JSON.stringify(record));
 }
 
+async function sync(json: string): Promise<void> {
+  const { Connection } = await import('../operations/cluster/connection.js');
+  const { sessionOver } = await import('../operations/open-session.js');
+  const { syncJob } = await import('../operations/replicas/job.js');
+  const summaries = await syncJob(sessionOver(await Connection.inCluster(), progress), json);
+  for (const summary of summaries) console.log(JSON.stringify(summary));
+  // A failed drill has its report and its alert. The Job fails only if it could not do its work.
+  if (summaries.some(({ state }) => state === 'unknown')) process.exitCode = 1;
+}
+
 export async function agent(task: string, json: string): Promise<void> {
   if (task === 'store') return store(json);
   if (task === 'snapshot') return snapshot(json);
-  throw new UserError(`the agent has no task ${show(task)}; use "store" or "snapshot"`);
+  if (task === 'sync') return sync(json);
+  throw new UserError(`the agent has no task ${show(task)}; use "store", "snapshot" or "sync"`);
 }

@@ -4,6 +4,7 @@ import { UserError } from '../charts/problem';
 import type { BackupsOptions } from './backups';
 import type { Format } from './output';
 import type { RestoreOptions } from './restore-request';
+import type { SyncOptions } from './sync';
 
 const ENV = 'a name under stacks/, or the path of an environment file';
 
@@ -139,6 +140,16 @@ function program(): Command {
     );
 
   addRestore(keelson);
+
+  command(keelson, 'sync', 'restore, verify, refresh and report replicas', 'k3s', 'k3s drill --now', 'k3s --watch')
+    .argument('<env>', ENV)
+    .argument('[replica...]', 'default: all, and the worklist')
+    .addOption(new Option('--now', 'ignore the schedule, the lifetime and the backoff').conflicts('watch'))
+    .option('--watch', 'keep going')
+    .addOption(formatOption())
+    .action(async (env: string, names: string[], options: SyncOptions) =>
+      (await import('./sync.js')).sync(env, names, options),
+    );
 
   // What our own pods and CronJobs run.
   keelson

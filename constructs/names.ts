@@ -30,6 +30,8 @@ export const ANNOTATIONS = {
   protected: 'keelson.dev/protected',
   /** On a journal: a restore has taken, or is taking, the first generation's place. */
   restored: 'keelson.dev/restored',
+  /** Never rendered: what a replica's Cluster holds, once it has been put into service. */
+  copy: 'keelson.dev/copy',
   hibernation: 'cnpg.io/hibernation',
   fenced: 'cnpg.io/fencedInstances',
 } as const;

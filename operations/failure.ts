@@ -9,6 +9,7 @@ export type Reason =
   | 'BadSnapshot'
   | 'ClusterUnhealthy'
   | 'ConcurrentRestore'
+  | 'DamagedBackup'
   | 'ForeignCluster'
   | 'HistoryRewritten'
   | 'ImmutableField'

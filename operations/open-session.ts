@@ -4,6 +4,7 @@ import { Connection } from './cluster/connection';
 import { KubernetesApi } from './cluster/kubernetes-api';
 import { PodMembers } from './etcd/store/pod-members';
 import { podSnapshotStores } from './etcd/store/pod-snapshot-stores';
+import { PsqlAnalytics } from './postgres/psql-analytics';
 import { PsqlPostgres } from './postgres/psql-postgres';
 import type { Session } from './session';
 
@@ -11,19 +12,23 @@ export interface LiveSession extends Session {
   readonly connection: Connection;
 }
 
-export async function openSession(
-  context: string,
-  progress: Session['progress'],
-): Promise<LiveSession> {
-  const connection = await Connection.open(context);
+export function sessionOver(connection: Connection, progress: Session['progress']): LiveSession {
   const api = new KubernetesApi(connection);
   const tasks = { api, clock, progress };
   return {
     ...tasks,
     connection,
     postgres: new PsqlPostgres(api),
+    analytics: new PsqlAnalytics(api),
     archives: new PodArchives(tasks),
     snapshots: podSnapshotStores(tasks),
     members: new PodMembers(tasks),
   };
+}
+
+export async function openSession(
+  context: string,
+  progress: Session['progress'],
+): Promise<LiveSession> {
+  return sessionOver(await Connection.open(context), progress);
 }

@@ -30,16 +30,18 @@ export function plannedEtcd(plan: EtcdPlan): EtcdClusterManifest {
   return plannedObjects(plan, KINDS.etcdCluster)[0] as EtcdClusterManifest;
 }
 
-export function plannedObjects({ objects }: DatabasePlan | EtcdPlan, type: ObjectType): Manifest[] {
+type Planned = Pick<DatabasePlan, 'name' | 'objects'>;
+
+export function plannedObjects({ objects }: Planned, type: ObjectType): Manifest[] {
   return objects.filter((object) => isKind(object, type));
 }
 
 /** The Cluster of the current generation, as rendered. */
-export function plannedCluster(plan: DatabasePlan): ClusterManifest {
+export function plannedCluster(plan: Planned): ClusterManifest {
   return plannedObjects(plan, KINDS.cluster)[0] as ClusterManifest;
 }
 
-export function plannedStore(plan: DatabasePlan, name: string): ObjectStoreManifest {
+export function plannedStore(plan: Planned, name: string): ObjectStoreManifest {
   const store = plannedObjects(plan, KINDS.objectStore).find(
     ({ metadata }) => metadata.name === name,
   );

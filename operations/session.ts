@@ -2,6 +2,7 @@ import type { Archives } from './archive/listing';
 import type { ClusterApi } from './cluster/api';
 import type { EtcdMembers } from './etcd/members';
 import type { SnapshotStores } from './etcd/snapshot-store';
+import type { Analytics } from './postgres/analytics';
 import type { Postgres } from './postgres/postgres';
 
 export interface Clock {
@@ -13,6 +14,7 @@ export interface Clock {
 export interface Session {
   readonly api: ClusterApi;
   readonly postgres: Postgres;
+  readonly analytics: Analytics;
   readonly archives: Archives;
   readonly snapshots: SnapshotStores;
   readonly members: EtcdMembers;

@@ -1,4 +1,3 @@
-import type { DatabasePlan } from '../../charts/rendering';
 import { KINDS } from '../../constructs/kinds';
 import type { Fields, Manifest } from '../../constructs/manifest';
 import { unlessEmpty } from '../../constructs/merge';
@@ -12,6 +11,7 @@ import { literal, RESTRICTED_CONTAINER, restrictedPod } from '../../constructs/p
 import { TASK_LABEL, TASK_POD_SECONDS } from '../cluster/task-pod';
 import { plannedCluster } from '../plan';
 import { ARCHIVE_SCRIPT } from './archive-script';
+import type { ArchiveReader } from './listing';
 
 export const ARCHIVE_TASK = { [TASK_LABEL]: 'archive' } as const;
 export const ARCHIVE_CONTAINER = 'archive';
@@ -77,7 +77,7 @@ function secretFiles(files: Selectors): Fields {
 
 /** A pod with the database's own account and keys, so it tests what a recovery will use. */
 export function archivePod(
-  plan: DatabasePlan,
+  plan: ArchiveReader,
   name: string,
   store: ObjectStoreManifest,
   request: ArchiveRequest,

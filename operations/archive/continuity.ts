@@ -1,6 +1,7 @@
 import type { Listing, StoredBackup, WalRun } from './listing';
 import {
   type Fork,
+  formatLsn,
   parseLsn,
   parseTimelineHistory,
   segmentAt,
@@ -100,4 +101,9 @@ export function reaches({ last }: Reach, segment: string): boolean {
     last.slice(8) >= segment.slice(8) &&
     timelineOf(last) >= timelineOf(segment)
   );
+}
+
+/** A recovery to the end of the archive that stops before this LSN has left commits out. */
+export function lastSegmentStart({ last, next, backup: { segmentBytes } }: Reach): string {
+  return formatLsn(BigInt(segmentNumber(last ?? next, segmentBytes)) * BigInt(segmentBytes));
 }

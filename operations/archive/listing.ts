@@ -1,4 +1,5 @@
 import type { DatabasePlan } from '../../charts/rendering';
+import type { ReplicaPlan } from '../../charts/replicas/plan';
 import type { Archive } from '../../constructs/cluster-manifest';
 
 export interface StoredBackup {
@@ -37,16 +38,19 @@ export interface Listing {
   readonly history?: { readonly timeline: number; readonly text: string };
 }
 
+/** Whose account, keys and placement a store is read with. */
+export type ArchiveReader = DatabasePlan | ReplicaPlan;
+
 export interface Archives {
   /** One listing for each archive, in the same order. */
-  list(plan: DatabasePlan, archives: readonly Archive[]): Promise<Listing[]>;
+  list(plan: ArchiveReader, archives: readonly Archive[]): Promise<Listing[]>;
   /** Deletes every backup and WAL file of the archive. */
   erase(plan: DatabasePlan, archive: Archive): Promise<void>;
 }
 
 export async function listOne(
   archives: Archives,
-  plan: DatabasePlan,
+  plan: ArchiveReader,
   archive: Archive,
 ): Promise<Listing> {
   const [listing] = await archives.list(plan, [archive]);

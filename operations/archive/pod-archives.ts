@@ -5,7 +5,7 @@ import { lastLine, runTaskPod, taskPodName, type TaskSession } from '../cluster/
 import { Failure } from '../failure';
 import { plannedStore } from '../plan';
 import { ARCHIVE_CONTAINER, ARCHIVE_TASK, archivePod, type ArchiveRequest } from './archive-pod';
-import type { Archives, Listing } from './listing';
+import type { ArchiveReader, Archives, Listing } from './listing';
 
 const DENIED =
   /AccessDenied|Forbidden|Permission denied|InvalidAccessKey|Signature|credential|\b40[13]\b/i;
@@ -14,7 +14,7 @@ const DENIED =
 export class PodArchives implements Archives {
   constructor(private readonly session: TaskSession) {}
 
-  async list(plan: DatabasePlan, archives: readonly Archive[]): Promise<Listing[]> {
+  async list(plan: ArchiveReader, archives: readonly Archive[]): Promise<Listing[]> {
     const found = new Map<Archive, Listing | undefined>();
     for (const store of new Set(archives.map(({ objectStore }) => objectStore))) {
       const inStore = archives.filter(({ objectStore }) => objectStore === store);
@@ -36,7 +36,7 @@ export class PodArchives implements Archives {
   }
 
   private async run(
-    plan: DatabasePlan,
+    plan: ArchiveReader,
     storeName: string,
     request: ArchiveRequest,
   ): Promise<Listing[]> {
@@ -44,7 +44,7 @@ export class PodArchives implements Archives {
     const [log = ''] = await runTaskPod(this.session, {
       pod: archivePod(plan, taskPodName(`${plan.name}-ls`), store, request),
       namespace: plan.namespace,
-      labels: { ...ARCHIVE_TASK, [LABELS.database]: plan.name },
+      labels: { ...ARCHIVE_TASK, ['kind' in plan ? LABELS.replica : LABELS.database]: plan.name },
       containers: [ARCHIVE_CONTAINER],
       status: 'reading the store',
       reason: 'ArchiveUnreadable',

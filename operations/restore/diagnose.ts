@@ -2,8 +2,12 @@ import { LABELS } from '../../constructs/names';
 import { ApiError, type Live } from '../cluster/api';
 import type { LiveCluster, PodObject } from '../cluster/live-objects';
 import { Failure, type Reason } from '../failure';
-import { podsOf } from '../health';
+import { podsOf, unhealthy, UNRECOVERABLE } from '../health';
 import type { Session } from '../session';
+import { Pending } from '../wait';
+
+/** A failed pod's log is read at once, and a running one's only so often. */
+const LOG_SECONDS = 60;
 
 /** In order: a refused download also ends in a complaint about the target. */
 const SYMPTOMS: readonly (readonly [RegExp, Reason, string])[] = [
@@ -11,6 +15,11 @@ const SYMPTOMS: readonly (readonly [RegExp, Reason, string])[] = [
     /AccessDenied|InvalidAccessKeyId|SignatureDoesNotMatch|Unable to locate credentials|when calling the \w+ operation: Forbidden|AuthenticationFailed|Permission denied when accessing/,
     'BadCredentials',
     "correct the store's credentials",
+  ],
+  [
+    /not a gzip|invalid compressed data|CRC check failed|while decompressing|unexpected end of data|(truncated|invalid) header|bad checksum|empty file/i,
+    'DamagedBackup',
+    'the backup in the store is damaged, so take a new one or choose another',
   ],
   [
     /Expected empty archive/,
@@ -109,7 +118,7 @@ async function logsOf({ api }: Session, pod: Live<PodObject>): Promise<string> {
 }
 
 /** The log of the newest pod that failed, or with `running` of the newest pod of all. */
-export async function recoveryLog(
+async function recoveryLog(
   session: Session,
   cluster: LiveCluster,
   running: boolean,
@@ -120,4 +129,29 @@ export async function recoveryLog(
     .sort((one, other) => born(one).localeCompare(born(other)));
   const pod = pods.findLast(hasFailed) ?? (running ? pods.at(-1) : undefined);
   return pod ? logsOf(session, pod) : '';
+}
+
+type Progress = Pending | Failure | undefined;
+
+/** Makes the test of a recovering Cluster: nothing once it is ready, and why if it has failed. */
+export function watchRecovery(
+  session: Session,
+  hole?: string,
+): (cluster: LiveCluster) => Promise<Progress> {
+  let logRead = session.clock.now().getTime();
+  return async (cluster) => {
+    const now = session.clock.now().getTime();
+    const readRunning = now - logRead > LOG_SECONDS * 1000;
+    if (readRunning) logRead = now;
+    const terminal = cluster.status?.phase === UNRECOVERABLE;
+    const pending = terminal ? new Pending(UNRECOVERABLE) : await unhealthy(session, cluster);
+    if (!pending) return undefined;
+    const log = await recoveryLog(session, cluster, readRunning || terminal);
+    const says = `its log says "${lastComplaint(log)}"`;
+    // The archive was checked beforehand, so the first failure is final.
+    const failure = classify(log, hole);
+    if (failure) return failure;
+    if (terminal) return new Failure('RecoveryFailed', `${cluster.metadata.name} gave up, and ${says}`);
+    return new Pending(pending.status, 'RecoveryFailed', log ? says : pending.advice);
+  };
 }

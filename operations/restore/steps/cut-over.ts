@@ -10,12 +10,12 @@ import { Failure } from '../../failure';
 import { isFenced, isInstance, isReady, podsOf, primaryOf, unhealthy } from '../../health';
 import type { DiskState } from '../../postgres/postgres';
 import { isServing } from '../../serving';
+import { replayedTo } from '../../proofs';
 import { Pending } from '../../wait';
 import { afterPromotion, followsSource, handOver } from '../manifests';
 import type { Run, Step } from '../run';
 import { createFollowers, removeFollowers } from './followers';
 import { findSource } from './source';
-import { replayedTo } from './verify';
 
 const QUICKLY = { seconds: 300, interval: 0.2 };
 

@@ -1,6 +1,5 @@
-import { hasSegment } from '../../archive/continuity';
+import { hasSegment, lastSegmentStart } from '../../archive/continuity';
 import { type Listing, listOne } from '../../archive/listing';
-import { formatLsn, segmentNumber } from '../../archive/wal';
 import { ARCHIVING_SECONDS, notArchived } from '../../backup';
 import { Failure } from '../../failure';
 import { primaryOf } from '../../health';
@@ -44,16 +43,14 @@ export async function passGate(
       return new Pending('waiting for a gap in the WAL to close', 'MissingWal', error.detail);
     }
   });
-  const { id, systemId, segmentBytes } = reach.backup;
+  const { id, systemId } = reach.backup;
   if (record.seal && record.seal.systemId !== systemId) {
     throw new Failure(
       'VerifyFailed',
       `backup ${id} is of another database system than the running one; check the store's path`,
     );
   }
-  const lastStart = formatLsn(
-    BigInt(segmentNumber(reach.last ?? reach.next, segmentBytes)) * BigInt(segmentBytes),
-  );
+  const lastStart = lastSegmentStart(reach);
   await run.save({
     point: {
       backup: id,

@@ -3,11 +3,9 @@ import { LABELS } from '../../../constructs/names';
 import { archiveBinding } from '../../../constructs/postgres-cluster';
 import type { LiveCluster } from '../../cluster/live-objects';
 import { Failure } from '../../failure';
-import { unhealthy, UNRECOVERABLE } from '../../health';
 import { isServing } from '../../serving';
-import { Pending } from '../../wait';
 import { foreignCluster, markOf } from '../assess';
-import { classify, lastComplaint, recoveryLog } from '../diagnose';
+import { watchRecovery } from '../diagnose';
 import {
   candidateManifest,
   createMissing,
@@ -19,45 +17,13 @@ import type { Run, Step } from '../run';
 import { removeFollowers } from './followers';
 import { createCluster, leftovers, removeCluster } from './lifecycle';
 
-/** A recovery can also hang, so a running pod's log is read this often. */
-const LOG_SECONDS = 60;
-
 /** Only one that this restore made, and that never served. */
 export function isDisposable({ record }: Run, live: LiveCluster): boolean {
   return markOf(live) === record.id && live.metadata.uid !== record.old?.uid && !isServing(live);
 }
 
-async function recovered(
-  run: Run,
-  live: LiveCluster,
-  readRunning: boolean,
-): Promise<Pending | undefined> {
-  const { session, record } = run;
-  const terminal = live.status?.phase === UNRECOVERABLE;
-  const pending = terminal ? new Pending(UNRECOVERABLE) : await unhealthy(session, live);
-  if (!pending) return undefined;
-  const log = await recoveryLog(session, live, readRunning || terminal);
-  // The archive was sealed and checked, so the first failure is final.
-  const failure =
-    classify(log, record.point?.hole) ??
-    (terminal &&
-      new Failure(
-        'RecoveryFailed',
-        `${live.metadata.name} gave up, and its log says "${lastComplaint(log)}"`,
-      ));
-  if (!failure)
-    return new Pending(
-      pending.status,
-      'RecoveryFailed',
-      log ? `its log says "${lastComplaint(log)}"` : pending.advice,
-    );
-  await run.save({ failedUid: live.metadata.uid });
-  throw failure;
-}
-
 /** Creates the Cluster unless it is there with our mark, and waits for every instance. */
 async function recoverInto(run: Run, manifest: ClusterManifest): Promise<LiveCluster> {
-  const { clock } = run.session;
   const { name } = manifest.metadata;
   const { failedUid } = run.record;
   if (failedUid) {
@@ -67,7 +33,7 @@ async function recoverInto(run: Run, manifest: ClusterManifest): Promise<LiveClu
       (live) => live.metadata.uid === failedUid && isDisposable(run, live),
     );
   }
-  let logRead = clock.now().getTime();
+  const progressOf = watchRecovery(run.session, run.record.point?.hole);
   return run.until(run.patience, async () => {
     const found = await run.cluster(name);
     const blocked = found ? undefined : await leftovers(run, name);
@@ -75,9 +41,10 @@ async function recoverInto(run: Run, manifest: ClusterManifest): Promise<LiveClu
     const live = found ?? (await createCluster(run, manifest));
     if (markOf(live) !== run.record.id)
       throw foreignCluster(live, 'find out whose it is, and remove it if it holds nothing');
-    const readRunning = clock.now().getTime() - logRead > LOG_SECONDS * 1000;
-    if (readRunning) logRead = clock.now().getTime();
-    return (await recovered(run, live, readRunning)) ?? live;
+    const outcome = await progressOf(live);
+    if (!(outcome instanceof Failure)) return outcome ?? live;
+    await run.save({ failedUid: live.metadata.uid });
+    throw outcome;
   });
 }
 

@@ -1,0 +1,172 @@
+// Carries out what `decide` says, one action at a time, until a replica is at rest.
+import { randomUUID } from 'node:crypto';
+import { UserError } from '../../charts/problem';
+import type { ReplicaPlan, SyncSettings } from '../../charts/replicas/plan';
+import { KINDS } from '../../constructs/kinds';
+import type { Fields } from '../../constructs/manifest';
+import { ANNOTATIONS, LABELS } from '../../constructs/names';
+import { listOne } from '../archive/listing';
+import { ApiError, isConflict, type Live, ref } from '../cluster/api';
+import type { LiveCluster } from '../cluster/live-objects';
+import { Failure } from '../failure';
+import { isInstance, podsOf, primaryOf } from '../health';
+import type { Session } from '../session';
+import { Pending, retrying, waitUntil } from '../wait';
+import { type Choice, choose } from './choose';
+import { type Action, decide, questionOf } from './decide';
+import { type Observation, observe } from './observe';
+import { adopted, failed } from './outcomes';
+import { publish, send } from './reports';
+import type { Slots } from './slots';
+import { type Attempt, readState, type ReplicaState, writeState } from './state';
+import { STEPS, type Turn } from './steps';
+
+type ObservedTurn = Turn & Observation;
+
+const RELABEL_SECONDS = 60;
+
+function save({ session, account, stored }: ObservedTurn, state: ReplicaState): Promise<void> {
+  return writeState(session.api, account, stored, state);
+}
+
+/**
+ * An attempt is stored before its Cluster is made. So a state that is unchanged after the Clusters
+ * were listed knows of every one of them that is wanted.
+ */
+async function confirm({ session, plan, stored }: ObservedTurn): Promise<void> {
+  const now = await readState(session.api, plan);
+  if (now?.metadata.resourceVersion !== stored?.metadata.resourceVersion)
+    throw new ApiError(409, 'another process has advanced the replica');
+}
+
+async function change(turn: ObservedTurn, cluster: LiveCluster, fields: Fields): Promise<void> {
+  await confirm(turn);
+  const { resourceVersion } = cluster.metadata;
+  const metadata = { ...(fields.metadata as Fields), resourceVersion };
+  await turn.session.api.patch(cluster, { ...fields, metadata });
+}
+
+async function route(turn: ObservedTurn, cluster: LiveCluster, serving: boolean): Promise<void> {
+  const labels = { [LABELS.serving]: String(serving) };
+  await change(turn, cluster, { spec: { inheritedMetadata: { labels } } });
+  if (serving) return;
+  await waitUntil(turn.session, { seconds: RELABEL_SECONDS, interval: 0.3 }, async () => {
+    const pods = (await podsOf(turn.session, cluster)).filter(isInstance);
+    const routed = pods.some(({ metadata }) => metadata.labels?.[LABELS.serving] === 'true');
+    return routed ? new Pending(`taking ${cluster.metadata.name} out of service`) : undefined;
+  });
+}
+
+function fail(
+  turn: Turn,
+  attempt: Parameters<typeof failed>[2],
+  { message }: UserError,
+): ReplicaState {
+  turn.session.progress(`failed: ${message}`);
+  return failed({ ...turn, now: turn.session.clock.now() }, turn.settings, attempt, message);
+}
+
+async function step(turn: Turn, attempt: Attempt): Promise<ReplicaState> {
+  const { says, act } = STEPS[attempt.step];
+  turn.session.progress(says);
+  return act(turn, attempt).catch((error: unknown) => {
+    if (!(error instanceof UserError) || isConflict(error)) throw error;
+    return fail(turn, attempt, error);
+  });
+}
+
+async function readStore(turn: Turn): Promise<Choice> {
+  const { session, plan } = turn;
+  try {
+    const listing = await listOne(session.archives, plan, plan.source);
+    return choose({ ...turn, now: session.clock.now() }, listing);
+  } catch (error) {
+    if (error instanceof Failure) return { failure: error, backup: plan.backup };
+    throw error;
+  }
+}
+
+async function look(turn: ObservedTurn, slots: Slots): Promise<'queued' | void> {
+  const { session, plan, state } = turn;
+  if (!(await slots.isFree(plan))) return 'queued';
+  const choice = await readStore(turn);
+  const runId = randomUUID();
+  if ('failure' in choice)
+    return save(turn, fail(turn, { runId, backup: choice.backup }, choice.failure));
+  const looked = { at: turn.now.toISOString(), question: questionOf(turn) };
+  if (!('attempt' in choice)) {
+    const cured = !choice.waits && { failures: 0, retryAt: undefined };
+    return save(turn, { ...state, ...cured, looked: { ...looked, waits: choice.waits } });
+  }
+  const candidate = { ...choice.attempt, runId };
+  const begun = { ...state, looked, candidate, lastNumber: candidate.number };
+  if (!(await slots.take(plan, () => save(turn, begun)))) return 'queued';
+  session.progress(`restoring backup ${candidate.backup} as ${candidate.cluster}`);
+}
+
+async function act(turn: ObservedTurn, action: Action, slots: Slots): Promise<'queued' | void> {
+  const { session, state } = turn;
+  switch (action.do) {
+    case 'adopt':
+      session.progress(`${action.copy.cluster} is the newest copy that exists, so it serves`);
+      return save(turn, adopted(turn, turn.settings, action.copy));
+    case 'mark': {
+      const annotations = { [ANNOTATIONS.copy]: JSON.stringify(action.copy) };
+      return change(turn, action.cluster, { metadata: { annotations } });
+    }
+    case 'route':
+      return route(turn, action.cluster, action.serving);
+    case 'thaw':
+      await session.analytics.thaw(primaryOf(action.cluster), action.copy.access, action.by);
+      return save(turn, { ...state, frozenBy: undefined });
+    case 'remove':
+      await confirm(turn);
+      await session.api.delete(action.cluster, { unchanged: true });
+      return session.progress(`removed ${action.cluster.metadata.name}`);
+    case 'publish':
+      await confirm(turn);
+      return save(turn, await publish(turn, action.kept));
+    case 'send':
+      return save(turn, await send(turn, action.kept, action.to));
+    case 'step':
+      return save(turn, await step(turn, action.attempt));
+    case 'look':
+      return look(turn, slots);
+  }
+}
+
+async function accountOf({ api }: Session, { name, namespace }: ReplicaPlan): Promise<Live> {
+  const account = await api.get(ref(KINDS.serviceAccount, name, namespace));
+  if (account?.metadata.labels?.[LABELS.replica] === name) return account;
+  throw new UserError(`${namespace}/${name} is not deployed; run "pulumi up", or apply the tree`);
+}
+
+export interface Rest extends Observation {
+  /** A restore is due, and too many are in flight. */
+  readonly queued: boolean;
+}
+
+/** Ends at most one attempt, so that a restore that outlasts its schedule still returns. */
+export async function advance(
+  session: Session,
+  plan: ReplicaPlan,
+  settings: SyncSettings,
+  slots: Slots,
+  now = false,
+): Promise<Rest> {
+  const account = await retrying(session, () => accountOf(session, plan));
+  let attempted = false;
+  let hurried = now;
+  for (;;) {
+    const rest = await retrying(session, async () => {
+      const seen = await observe(session, plan);
+      const action = decide({ ...seen, hurried }, settings);
+      if (!action || (action.do === 'look' && attempted)) return { ...seen, queued: false };
+      attempted ||= action.do === 'step';
+      const queued = await act({ ...seen, session, settings, account }, action, slots);
+      hurried &&= action.do !== 'look';
+      return queued ? { ...seen, queued: true } : undefined;
+    });
+    if (rest) return rest;
+  }
+}

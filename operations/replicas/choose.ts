@@ -1,0 +1,112 @@
+// What to restore, and into how large a volume, from a listing of the store.
+import { quantity } from '../../charts/quantity';
+import type { ReplicaPlan } from '../../charts/replicas/plan';
+import { shortHash } from '../../constructs/names';
+import { lastSegmentStart, type Reach, reachOf } from '../archive/continuity';
+import type { Listing, StoredBackup } from '../archive/listing';
+import { Failure } from '../failure';
+import { chooseBackup, requireWal } from '../restore/recovery-point';
+import { settingsOf } from './copies';
+import { activeCopy, type Situation } from './decide';
+import type { Attempt } from './state';
+
+const GIB = 2 ** 30;
+const MINUTES_PER_100_GIB = 45;
+/** A backup's last WAL follows it into the store, and parallel uploads land out of order. */
+const BACKUP_SETTLES_SECONDS = 600;
+const UPLOAD_SETTLES_SECONDS = 60;
+
+export type Choice =
+  | { readonly attempt: Omit<Attempt, 'runId'> }
+  /** With no reason to wait, there is simply nothing new. */
+  | { readonly waits?: string }
+  | { readonly failure: Failure; readonly backup?: string };
+
+/** The intent's size is a floor, so a database that grows never outgrows its replica. */
+export function volumeFor(plan: ReplicaPlan, bytes: number, schemaBytes = 0): string {
+  const persists = plan.persistentSchemas.length > 0;
+  const needed = bytes + (persists ? Math.max(bytes / 10, schemaBytes) + 5 * GIB : bytes / 10);
+  const maximum = quantity(plan.storageMaximum) ?? Infinity;
+  const gibibytes = Math.ceil(needed / GIB);
+  if (needed > maximum) {
+    throw new Failure(
+      'NoCapacity',
+      `the backup needs ${gibibytes}Gi, more than ${plan.storageMaximum}; raise "storageMaximum"`,
+    );
+  }
+  if (needed <= (quantity(plan.storage) ?? 0)) return plan.storage;
+  return gibibytes * GIB > maximum ? plan.storageMaximum : `${gibibytes}Gi`;
+}
+
+function sizeOf(plan: ReplicaPlan, backup: StoredBackup): number {
+  const bytes = backup.bytes || quantity(plan.sourceSize);
+  if (bytes) return bytes;
+  throw new Failure('NoCapacity', `backup ${backup.id} does not record its size; set "source.size"`);
+}
+
+function isSettling({ backup, consistent, broken, lastUploaded }: Reach, now: Date): boolean {
+  const age = (time?: string): number => (now.getTime() - Date.parse(time ?? '')) / 1000;
+  if (!consistent) return age(backup.endTime) < BACKUP_SETTLES_SECONDS;
+  return broken && age(lastUploaded) < UPLOAD_SETTLES_SECONDS;
+}
+
+function isHeld(situation: Situation, backup: string, walEnd?: string): boolean {
+  const { plan, state } = situation;
+  const archive = plan.source.serverName;
+  if (plan.ephemeral) return state.proved.includes(`${archive}/${backup}`);
+  const active = activeCopy(situation);
+  return (
+    active?.archive === archive &&
+    active.backup === backup &&
+    active.walEnd === walEnd &&
+    active.settings === settingsOf(plan)
+  );
+}
+
+function chooseFrom(situation: Situation, listing: Listing, backup: StoredBackup): Choice {
+  const { plan, state, now } = situation;
+  const reach = reachOf(listing, backup);
+  const walEnd = plan.backup ? undefined : reach.last;
+  // A copy that stops at a hole is not up to date, however long it has stopped there.
+  const stalled = !plan.ephemeral && !plan.backup && reach.broken;
+  if (!stalled && isHeld(situation, backup.id, walEnd)) return {};
+  if (isSettling(reach, now)) return { waits: `WAL ${reach.next} is not in the store yet` };
+  const to = plan.backup ? { backup: plan.backup } : 'latest';
+  requireWal(listing, backup, { to, provenFirst: true });
+
+  const bytes = sizeOf(plan, backup);
+  const minutes = plan.timeoutMinutes + (MINUTES_PER_100_GIB * bytes) / (100 * GIB);
+  const number = Math.max(now.getTime(), state.lastNumber + 1);
+  const attempt = {
+    number,
+    cluster: `${plan.name}-${shortHash(`${backup.id}/${number}`)}`,
+    archive: plan.source.serverName,
+    backup: backup.id,
+    walEnd,
+    settings: settingsOf(plan),
+    step: 'create',
+    startedAt: now.toISOString(),
+    deadline: new Date(now.getTime() + minutes * 60_000).toISOString(),
+    size: volumeFor(plan, bytes, activeCopy(situation)?.schemaBytes),
+    point: { backup: backup.id, timeline: reach.timeline, systemId: backup.systemId },
+    replayTo: walEnd && lastSegmentStart(reach),
+  } as const;
+  return { attempt };
+}
+
+export function choose(situation: Situation, listing: Listing): Choice {
+  const { plan, now } = situation;
+  if (!listing.backups.some(({ id }) => id === (plan.backup ?? id))) {
+    const wanted = plan.backup ? `backup ${plan.backup}` : 'a backup';
+    return { waits: `archive ${listing.serverName} does not list ${wanted} yet` };
+  }
+  let backup: StoredBackup | undefined;
+  try {
+    const to = plan.backup ? { backup: plan.backup } : 'latest';
+    backup = chooseBackup(listing, { to, major: plan.major, now, closed: false });
+    return chooseFrom(situation, listing, backup);
+  } catch (error) {
+    if (error instanceof Failure) return { failure: error, backup: backup?.id ?? plan.backup };
+    throw error;
+  }
+}

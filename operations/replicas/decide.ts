@@ -1,0 +1,155 @@
+// What a replica needs next, from its state, what exists and the time alone.
+import { list } from '../../charts/problem';
+import type { ReplicaPlan, SyncSettings } from '../../charts/replicas/plan';
+import { runsAfter } from '../../constructs/cron';
+import { shortHash } from '../../constructs/names';
+import type { LiveCluster } from '../cluster/live-objects';
+import { isServing } from '../serving';
+import { copyOn, settingsOf } from './copies';
+import type { Attempt, Copy, KeptReport, ReplicaState } from './state';
+
+export interface Situation {
+  readonly plan: ReplicaPlan;
+  readonly state: ReplicaState;
+  /** The replica's own, without those that are being deleted. */
+  readonly clusters: readonly LiveCluster[];
+  /** By the source's Backup objects, which cost less to read than its store. */
+  readonly newestBackup?: string;
+  readonly now: Date;
+  /** Someone wants the store read now, whatever the schedule, the lifetime and the backoff say. */
+  readonly hurried?: boolean;
+}
+
+export type Action =
+  | { readonly do: 'adopt'; readonly copy: Copy }
+  | { readonly do: 'mark'; readonly cluster: LiveCluster; readonly copy: Copy }
+  | { readonly do: 'route'; readonly cluster: LiveCluster; readonly serving: boolean }
+  | { readonly do: 'thaw'; readonly cluster: LiveCluster; readonly copy: Copy; readonly by: number }
+  | { readonly do: 'remove'; readonly cluster: LiveCluster }
+  | { readonly do: 'publish'; readonly kept: KeptReport }
+  | { readonly do: 'send'; readonly kept: KeptReport; readonly to: string }
+  | { readonly do: 'step'; readonly attempt: Attempt }
+  | { readonly do: 'look' };
+
+/** Between readings of a store that lacks the wanted backup. */
+const WAITING_SECONDS = 60;
+/** With the active copy and a candidate, that makes three volumes. */
+const MOST_IN_GRACE = 1;
+
+export function clusterNamed({ clusters }: Situation, name?: string): LiveCluster | undefined {
+  return clusters.find(({ metadata }) => metadata.name === name);
+}
+
+/** The copy in service, unless someone has deleted it. */
+export function activeCopy(situation: Situation): Copy | undefined {
+  const { active } = situation.state;
+  return clusterNamed(situation, active?.cluster) && active;
+}
+
+/** Why a refresh would leave the users' tables behind. */
+export function wouldLose(situation: Situation): string | undefined {
+  const { persistentSchemas, discardSchemas } = situation.plan;
+  const lost = activeCopy(situation)?.access.schemas.filter(
+    (schema) => !persistentSchemas.includes(schema) && !discardSchemas.includes(schema),
+  );
+  if (!lost?.length) return undefined;
+  return (
+    `a refresh would lose the schema ${list(lost)}, which is no longer persistent; ` +
+    'make it persistent again, or name it in "discardSchemas"'
+  );
+}
+
+/** Changes whenever the store is worth reading again. */
+export function questionOf({ plan, newestBackup }: Situation): string {
+  const wanted = [plan.source.serverName, plan.backup ?? newestBackup, plan.ephemeral];
+  return shortHash(JSON.stringify([...wanted, settingsOf(plan)]));
+}
+
+function after(time: string | undefined, seconds = 0): number {
+  return time === undefined ? 0 : Date.parse(time) + seconds * 1000;
+}
+
+function triggeredAt(situation: Situation, holds: boolean): number {
+  const { plan, state, newestBackup } = situation;
+  const { looked } = state;
+  if (looked?.question !== questionOf(situation)) return 0;
+  if (looked.waits) return after(looked.at, WAITING_SECONDS);
+  if (!holds) return 0;
+  // Only another backup would be news, and the question tells of that.
+  if (plan.backup || (plan.ephemeral && newestBackup)) return Infinity;
+  return runsAfter(plan.schedule, new Date(looked.at), 1)[0]?.getTime() ?? Infinity;
+}
+
+/** When to read the store next, in milliseconds. The backoff gates every trigger. */
+export function nextLookAt(situation: Situation): number {
+  const { plan, state } = situation;
+  if (plan.waits || wouldLose(situation)) return Infinity;
+  if (situation.hurried) return 0;
+  const since = plan.ephemeral ? state.verifiedAt : activeCopy(situation)?.since;
+  return Math.max(
+    triggeredAt(situation, since !== undefined),
+    after(since, plan.minimumLifetime),
+    after(state.retryAt),
+    after(state.previous.at(-1 - MOST_IN_GRACE)?.removeAt),
+  );
+}
+
+/** A copy that was in service and that the state has forgotten, or the heir of a deleted one. */
+function adoption(situation: Situation): Action | undefined {
+  const copies = situation.clusters.flatMap((cluster) => copyOn(cluster) ?? []);
+  const copy = copies.sort((one, other) => one.number - other.number).at(-1);
+  const known = activeCopy(situation)?.number ?? -Infinity;
+  return copy && copy.number > known ? { do: 'adopt', copy } : undefined;
+}
+
+/** The active copy is marked before it can be written to, and serves before any other stops. */
+function service(situation: Situation): Action | undefined {
+  const { active: copy, candidate, frozenBy } = situation.state;
+  const active = clusterNamed(situation, copy?.cluster);
+  if (active && copy && !copyOn(active)) return { do: 'mark', cluster: active, copy };
+  const arriving = candidate?.step === 'switch' && clusterNamed(situation, candidate.cluster);
+  const wanted = [active, arriving].filter((cluster) => !!cluster);
+  const unrouted = wanted.find((cluster) => !isServing(cluster));
+  if (unrouted) return { do: 'route', cluster: unrouted, serving: true };
+  const stale = situation.clusters.find((item) => isServing(item) && !wanted.includes(item));
+  if (stale) return { do: 'route', cluster: stale, serving: false };
+  if (frozenBy === undefined || !copy || !active?.status?.readyInstances) return undefined;
+  return { do: 'thaw', cluster: active, copy, by: frozenBy };
+}
+
+/** Whatever the state does not name goes, so no kind of leftover can be overlooked. */
+function removal(situation: Situation): Action | undefined {
+  const { plan, state, clusters, now } = situation;
+  const keepsActive = !plan.ephemeral || plan.waits || wouldLose(situation);
+  const kept = [
+    keepsActive && state.active?.cluster,
+    state.candidate?.cluster,
+    ...state.previous.map(({ cluster, removeAt }) => after(removeAt) > now.getTime() && cluster),
+  ];
+  const cluster = clusters.find(({ metadata }) => !kept.includes(metadata.name));
+  return cluster && { do: 'remove', cluster };
+}
+
+/** Each endpoint gets the reports in order, so an old failure never follows a newer success. */
+function delivery({ state, now }: Situation, { reportTo }: SyncSettings): Action | undefined {
+  const unpublished = state.reports.find(({ published }) => !published);
+  if (unpublished) return { do: 'publish', kept: unpublished };
+  for (const to of Object.keys(reportTo)) {
+    const kept = state.reports.find(({ unsent }) => to in unsent);
+    if (kept && after(kept.unsent[to]?.retryAt) <= now.getTime()) return { do: 'send', kept, to };
+  }
+  return undefined;
+}
+
+/** Nothing when the replica is at rest. */
+export function decide(situation: Situation, settings: SyncSettings): Action | undefined {
+  const { candidate } = situation.state;
+  const upkeep =
+    adoption(situation) ??
+    service(situation) ??
+    removal(situation) ??
+    delivery(situation, settings);
+  if (upkeep) return upkeep;
+  if (candidate) return { do: 'step', attempt: candidate };
+  return nextLookAt(situation) <= situation.now.getTime() ? { do: 'look' } : undefined;
+}

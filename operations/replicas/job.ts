@@ -1,0 +1,42 @@
+// The CronJob's door. It has no environment file, so it reads each replica's rendered plan.
+import * as z from 'zod';
+import { UserError } from '../../charts/problem';
+import type { ReplicaPlan, SyncJob } from '../../charts/replicas/plan';
+import { KINDS } from '../../constructs/kinds';
+import { REPLICA_PLAN_KEY, replicaNames } from '../../constructs/names';
+import { ref } from '../cluster/api';
+import { parseStored } from '../files/stored-file';
+import type { Session } from '../session';
+import { retrying } from '../wait';
+import type { ReplicaRef, StateObject } from './state';
+import type { ReplicaSummary } from './summary';
+import { syncReplicas } from './sync';
+
+/** Only a rendering writes these, so the version says all that there is to check. */
+function versionOne<T>(): z.ZodType<T> {
+  return z.custom<T>((given) => z.looseObject({ version: z.literal(1) }).safeParse(given).success);
+}
+
+async function readPlan(session: Session, { name, namespace }: ReplicaRef): Promise<ReplicaPlan> {
+  const at = ref(KINDS.configMap, replicaNames.plan(name), namespace);
+  const where = `ConfigMap ${namespace}/${at.metadata.name}`;
+  const live = await retrying(session, () => session.api.get<StateObject>(at));
+  if (!live) throw new UserError(`${where} does not exist; apply the replica's unit`);
+  return parseStored(live.data?.[REPLICA_PLAN_KEY] ?? '', versionOne<ReplicaPlan>(), where);
+}
+
+export async function syncJob(session: Session, json: string): Promise<ReplicaSummary[]> {
+  const job = parseStored(json, versionOne<SyncJob>(), "the CronJob's argument");
+  const replicas: ReplicaPlan[] = [];
+  const unread: ReplicaSummary[] = [];
+  for (const at of job.replicas) {
+    try {
+      replicas.push(await readPlan(session, at));
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      const replica = `${at.namespace}/${at.name}`;
+      unread.push({ replica, intent: '', state: 'unknown', note: error.message });
+    }
+  }
+  return [...unread, ...(await syncReplicas(session, { ...job, replicas }))];
+}

@@ -1,0 +1,48 @@
+import type { ReplicaPlan } from '../../charts/replicas/plan';
+import { KINDS } from '../../constructs/kinds';
+import { LABELS } from '../../constructs/names';
+import type { Live } from '../cluster/api';
+import type { BackupObject, ClusterObject, LiveCluster } from '../cluster/live-objects';
+import type { Session } from '../session';
+import type { Situation } from './decide';
+import { parseState, readState, type ReplicaRef } from './state';
+
+export interface Observation extends Situation {
+  /** The state's ConfigMap as it was read. */
+  readonly stored?: Live;
+}
+
+export async function copiesOf(
+  { api }: Session,
+  { name, namespace }: ReplicaRef,
+): Promise<LiveCluster[]> {
+  const labels = { [LABELS.replica]: name };
+  const clusters = await api.list<ClusterObject>(KINDS.cluster, { namespace, labels });
+  return clusters.filter(({ metadata }) => !metadata.deletionTimestamp);
+}
+
+async function newestBackup(
+  { api }: Session,
+  { writer, backup }: ReplicaPlan,
+): Promise<string | undefined> {
+  if (!writer || backup) return undefined;
+  const backups = await api.list<BackupObject>(KINDS.backup, { namespace: writer.namespace });
+  return backups
+    .filter(({ spec, status }) => spec.cluster.name === writer.cluster && status?.phase === 'completed')
+    .flatMap(({ status }) => status?.backupId ?? [])
+    .sort()
+    .at(-1);
+}
+
+/** The state is read first, so a Cluster that it names and that is not listed is really gone. */
+export async function observe(session: Session, plan: ReplicaPlan): Promise<Observation> {
+  const stored = await readState(session.api, plan);
+  return {
+    plan,
+    stored,
+    state: parseState(stored),
+    clusters: await copiesOf(session, plan),
+    newestBackup: await newestBackup(session, plan),
+    now: session.clock.now(),
+  };
+}

@@ -1,0 +1,148 @@
+// How the state changes when an attempt ends, and the report that each ending yields.
+import type { SyncSettings } from '../../charts/replicas/plan';
+import type { Access } from '../postgres/analytics';
+import { activeCopy, type Situation } from './decide';
+import type { Attempt, Copy, KeptReport, ReplicaState, Report } from './state';
+
+const KEPT_REPORTS = 10;
+/** Bounds the ConfigMap while an endpoint is down. */
+const KEPT_UNSENT_REPORTS = 100;
+const KEPT_PROOFS = 20;
+const LONGEST_ERROR = 1000;
+const LONGEST_BACKOFF_SECONDS = 3600;
+
+export function secondsAfter(moment: Date, seconds: number): string {
+  return new Date(moment.getTime() + seconds * 1000).toISOString();
+}
+
+/** 2 minutes, doubling up to an hour. It never gives up. */
+export function backoffSeconds(failures: number): number {
+  return Math.min(60 * 2 ** failures, LONGEST_BACKOFF_SECONDS);
+}
+
+type Ended = Pick<Attempt, 'runId'> & Partial<Attempt>;
+
+function schemaDetails({ state }: Situation, { access, carried }: Ended): object | undefined {
+  if (!carried || !access?.schemas.length) return undefined;
+  const { schemas, tables, errors } = carried;
+  // Someone deleted the old copy, or the schema in it.
+  const missing = state.active?.access.schemas.filter(
+    (schema) => access.schemas.includes(schema) && !schemas.includes(schema),
+  );
+  const whole = errors.length === 0 && !missing?.length;
+  return { result: whole ? 'complete' : 'partial', schemas, tables, missing, errors };
+}
+
+function reportOf(situation: Situation, attempt: Ended, error?: string): Report {
+  const { plan, now } = situation;
+  const { group, serverId, replicaId, type } = plan.reportAs;
+  return {
+    group,
+    server_id: serverId,
+    replica_id: replicaId,
+    type,
+    intent: plan.intent,
+    run_id: attempt.runId,
+    outcome: error === undefined ? 'success' : 'failure',
+    replica_healthy: error === undefined,
+    observed_at: now.toISOString(),
+    snapshot_id: attempt.backup,
+    error: error?.slice(0, LONGEST_ERROR),
+    postgres_version: attempt.restoreSeconds === undefined ? undefined : String(plan.major),
+    health_details: {
+      replica: `${plan.namespace}/${plan.name}`,
+      restore_duration_sec: attempt.restoreSeconds,
+      sizes: attempt.sizes,
+      persistent_schemas: schemaDetails(situation, attempt),
+    },
+  };
+}
+
+function withReport({ reports }: ReplicaState, report: Report, to: SyncSettings): KeptReport[] {
+  const names = Object.keys(to.reportTo);
+  const first = { tries: 0, retryAt: report.observed_at };
+  const unsent = Object.fromEntries(names.map((name) => [name, first]));
+  const all = [...reports, { report, published: false, unsent }].slice(-KEPT_UNSENT_REPORTS);
+  return all.filter(
+    (kept, at) => at >= all.length - KEPT_REPORTS || names.some((name) => name in kept.unsent),
+  );
+}
+
+/** The candidate is forgotten, and so removed. The active copy stays, and takes writes again. */
+export function failed(
+  situation: Situation,
+  settings: SyncSettings,
+  attempt: Ended,
+  error: string,
+): ReplicaState {
+  const { state, now } = situation;
+  const failures = state.failures + 1;
+  const mayBeFrozen = attempt.step === 'carry' || attempt.step === 'switch';
+  const { startedAt } = attempt;
+  const seconds = startedAt && Math.round((now.getTime() - Date.parse(startedAt)) / 1000);
+  const report = reportOf(situation, attempt, error);
+  const details = { ...report.health_details, failed_after_sec: seconds };
+  return {
+    ...state,
+    candidate: undefined,
+    frozenBy: mayBeFrozen ? attempt.number : state.frozenBy,
+    looked: undefined,
+    failures,
+    retryAt: secondsAfter(now, backoffSeconds(failures)),
+    reports: withReport(state, { ...report, health_details: details }, settings),
+  };
+}
+
+function passed(situation: Situation, settings: SyncSettings, attempt: Attempt): ReplicaState {
+  const { state, now } = situation;
+  return {
+    ...state,
+    candidate: undefined,
+    verifiedAt: now.toISOString(),
+    failures: 0,
+    retryAt: undefined,
+    reports: withReport(state, reportOf(situation, attempt), settings),
+  };
+}
+
+/** The proof is stored in the write that lets the copy go, so the drill is never repeated. */
+export function proved(
+  situation: Situation,
+  settings: SyncSettings,
+  attempt: Attempt,
+): ReplicaState {
+  const proofs = [...situation.state.proved, `${attempt.archive}/${attempt.backup}`];
+  return { ...passed(situation, settings, attempt), proved: proofs.slice(-KEPT_PROOFS) };
+}
+
+/** The point of no return. Until here the candidate was frozen, so dropping it lost nothing. */
+export function switched(
+  situation: Situation,
+  settings: SyncSettings,
+  attempt: Attempt,
+  access: Access,
+): ReplicaState {
+  const { plan, state, now } = situation;
+  const { number, cluster, archive, backup, walEnd } = attempt;
+  const since = now.toISOString();
+  const active: Copy = {
+    ...{ version: 1, number, cluster, archive, backup, walEnd, settings: attempt.settings },
+    ...{ access, since, schemaBytes: attempt.carried?.bytes ?? 0 },
+  };
+  const old = activeCopy(situation);
+  const previous = [
+    ...state.previous.filter(({ removeAt }) => removeAt > since),
+    ...(old ? [{ cluster: old.cluster, removeAt: secondsAfter(now, plan.grace) }] : []),
+  ];
+  return { ...passed(situation, settings, attempt), active, previous, frozenBy: number };
+}
+
+export function adopted(situation: Situation, settings: SyncSettings, copy: Copy): ReplicaState {
+  const { candidate } = situation.state;
+  const state = candidate
+    ? failed(situation, settings, candidate, `${copy.cluster} became the copy in service`)
+    : situation.state;
+  const lastNumber = Math.max(situation.now.getTime(), state.lastNumber, copy.number);
+  const previous = state.previous.filter(({ cluster }) => cluster !== copy.cluster);
+  return { ...state, active: copy, previous, lastNumber, frozenBy: lastNumber, looked: undefined };
+}

@@ -1,0 +1,53 @@
+import type { ReplicaPlan, SyncPlan } from '../../charts/replicas/plan';
+import type { Session } from '../session';
+import { copiesOf } from './observe';
+import { parseState, readState } from './state';
+
+/** Between storing an attempt and creating its Cluster. */
+const CREATING_SECONDS = 120;
+
+/** The cap on restores in flight. They are counted anew each time, so no slot can leak. */
+export class Slots {
+  private turn: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly session: Session,
+    private readonly plan: SyncPlan,
+  ) {}
+
+  async isFree(asking: ReplicaPlan): Promise<boolean> {
+    const others = this.plan.replicas.filter((replica) => replica !== asking);
+    if (others.length < this.plan.maxInFlight) return true;
+    let inFlight = 0;
+    for (const replica of others) if (await this.isRestoring(replica)) inFlight++;
+    return inFlight < this.plan.maxInFlight;
+  }
+
+  /** Counts and begins as one, as far as this process goes. */
+  take(asking: ReplicaPlan, begin: () => Promise<void>): Promise<boolean> {
+    const taken = this.turn.then(async () => {
+      const free = await this.isFree(asking);
+      if (free) await begin();
+      return free;
+    });
+    this.turn = taken.catch(() => undefined);
+    return taken;
+  }
+
+  private async isRestoring(replica: ReplicaPlan): Promise<boolean> {
+    const stored = await readState(this.session.api, replica);
+    let candidate;
+    try {
+      ({ candidate } = parseState(stored));
+    } catch {
+      // That replica reports its damaged state itself, and must not stop the others.
+      return false;
+    }
+    const now = this.session.clock.now().getTime();
+    if (!candidate || now > Date.parse(candidate.deadline)) return false;
+    if (candidate.step === 'create')
+      return now < Date.parse(candidate.startedAt) + CREATING_SECONDS * 1000;
+    const clusters = await copiesOf(this.session, replica);
+    return clusters.some(({ metadata }) => metadata.name === candidate.cluster);
+  }
+}

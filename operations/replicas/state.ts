@@ -1,0 +1,155 @@
+import * as z from 'zod';
+import type { ReplicaPlan } from '../../charts/replicas/plan';
+import { KINDS } from '../../constructs/kinds';
+import type { Labels, Manifest } from '../../constructs/manifest';
+import { LABELS, replicaNames } from '../../constructs/names';
+import { type ClusterApi, type Live, ref } from '../cluster/api';
+import { parseStored } from '../files/stored-file';
+
+const time = z.iso.datetime();
+
+/** What a Cluster was restored from. */
+const contents = {
+  /** Of its attempt. It only grows, and fences late calls of an earlier attempt. */
+  number: z.number(),
+  cluster: z.string(),
+  archive: z.string(),
+  backup: z.string(),
+  /** The last WAL segment that was listed. Absent when exactly the backup was asked for. */
+  walEnd: z.string().optional(),
+  /** A hash of the settings that only a new copy can take on. */
+  settings: z.string(),
+};
+
+const access = z.object({
+  database: z.string(),
+  schemas: z.array(z.string()).readonly(),
+  readOnly: z.boolean(),
+});
+
+const carried = z.object({
+  schemas: z.array(z.string()).readonly(),
+  tables: z.number(),
+  bytes: z.number(),
+  errors: z.array(z.string()).readonly(),
+});
+
+/** Also an annotation of its Cluster, so that losing the state loses no copy. */
+export const copyFormat = z.object({
+  version: z.literal(1),
+  ...contents,
+  access,
+  schemaBytes: z.number(),
+  since: time,
+});
+
+const attempt = z.object({
+  ...contents,
+  runId: z.string(),
+  step: z.enum(['create', 'recover', 'verify', 'carry', 'switch']),
+  startedAt: time,
+  deadline: time,
+  size: z.string(),
+  point: z.object({ backup: z.string(), timeline: z.number(), systemId: z.string() }),
+  replayTo: z.string().optional(),
+  restoreSeconds: z.number().optional(),
+  sizes: z.record(z.string(), z.number()).optional(),
+  access: access.optional(),
+  carried: carried.optional(),
+});
+
+/** canopy's `RestoreVerification`. */
+const report = z.looseObject({
+  run_id: z.string(),
+  outcome: z.enum(['success', 'failure']),
+  observed_at: time,
+  snapshot_id: z.string().optional(),
+  error: z.string().optional(),
+  health_details: z.looseObject({ restore_duration_sec: z.number().optional() }),
+});
+
+const keptReport = z.object({
+  report,
+  /** It has been copied to the ConfigMap that the alerts watch. */
+  published: z.boolean(),
+  /** By the name of the endpoint that has yet to take it. */
+  unsent: z.record(
+    z.string(),
+    z.object({ tries: z.number(), retryAt: time, error: z.string().optional() }),
+  ),
+});
+
+const stateFormat = z.looseObject({
+  version: z.literal(1),
+  lastNumber: z.number(),
+  active: copyFormat.optional(),
+  candidate: attempt.optional(),
+  previous: z.array(z.object({ cluster: z.string(), removeAt: time })),
+  /** The attempt under which the active copy may still be frozen. */
+  frozenBy: z.number().optional(),
+  /** The latest backups that a drill has proved, as `archive/id`. */
+  proved: z.array(z.string()),
+  verifiedAt: time.optional(),
+  /** The last reading of the store, and what was wanted then. */
+  looked: z.object({ at: time, question: z.string(), waits: z.string().optional() }).optional(),
+  failures: z.number(),
+  retryAt: time.optional(),
+  reports: z.array(keptReport),
+});
+
+export type Copy = z.output<typeof copyFormat>;
+export type Attempt = z.output<typeof attempt>;
+export type Report = z.output<typeof report>;
+export type KeptReport = z.output<typeof keptReport>;
+export type ReplicaState = z.output<typeof stateFormat>;
+export type ReplicaRef = Pick<ReplicaPlan, 'name' | 'namespace'>;
+
+export const STATE_KEY = 'state.json';
+
+export const NEW_STATE: ReplicaState = {
+  version: 1,
+  lastNumber: 0,
+  previous: [],
+  proved: [],
+  failures: 0,
+  reports: [],
+};
+
+export interface StateObject extends Manifest {
+  readonly data?: Labels;
+}
+
+export function parseState(object?: StateObject): ReplicaState {
+  if (!object) return NEW_STATE;
+  const where = `ConfigMap ${object.metadata.namespace}/${object.metadata.name}`;
+  return parseStored(object.data?.[STATE_KEY] ?? '', stateFormat, where);
+}
+
+export function readState(
+  api: ClusterApi,
+  { name, namespace }: ReplicaRef,
+): Promise<Live<StateObject> | undefined> {
+  return api.get<StateObject>(ref(KINDS.configMap, replicaNames.state(name), namespace));
+}
+
+/** What operations make goes with the replica's account, which is rendered. */
+export function ownedByReplica(account: Live, name: string): Manifest['metadata'] {
+  const { name: replica, namespace, uid } = account.metadata;
+  const ownerReferences = [{ ...KINDS.serviceAccount, name: replica, uid }];
+  const metadata = { name, namespace, labels: { [LABELS.replica]: replica }, ownerReferences };
+  return metadata;
+}
+
+/** Lands only if nobody has written since `read` was read. */
+export async function writeState(
+  api: ClusterApi,
+  account: Live,
+  read: Live | undefined,
+  state: ReplicaState,
+): Promise<void> {
+  const data = { [STATE_KEY]: JSON.stringify(state, null, 1) };
+  const metadata = ownedByReplica(account, replicaNames.state(account.metadata.name));
+  await (read
+    ? api.patch(read, { metadata: { resourceVersion: read.metadata.resourceVersion }, data })
+    : api.create({ ...KINDS.configMap, metadata, data }));
+}

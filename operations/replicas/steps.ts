@@ -1,0 +1,174 @@
+// The steps of one attempt. Each can be entered again, by any process, and says what comes next.
+import type { SyncSettings } from '../../charts/replicas/plan';
+import { ANALYTICS_USER, replicaNames, stableNames } from '../../constructs/names';
+import type { Live } from '../cluster/api';
+import { condition, type LiveCluster } from '../cluster/live-objects';
+import { Failure } from '../failure';
+import { primaryOf } from '../health';
+import type { Access } from '../postgres/analytics';
+import { failedCheck, isKeptOut, LOGIN_SECONDS, secretValue, tryLogin, wrongData } from '../proofs';
+import { watchRecovery } from '../restore/diagnose';
+import type { Session } from '../session';
+import { Pending, retrying, waitUntil } from '../wait';
+import { candidateManifest } from './copies';
+import { activeCopy, clusterNamed, type Situation, wouldLose } from './decide';
+import { proved, switched } from './outcomes';
+import type { Attempt, ReplicaState } from './state';
+
+export interface Turn extends Situation {
+  readonly session: Session;
+  readonly settings: SyncSettings;
+  readonly account: Live;
+}
+
+type Step = (turn: Turn, attempt: Attempt) => Promise<ReplicaState>;
+
+const MOST_SIZES = 50;
+
+function next({ state }: Turn, attempt: Attempt, learnt: Partial<Attempt>): ReplicaState {
+  return { ...state, candidate: { ...attempt, ...learnt } };
+}
+
+function atPresent(turn: Turn): Turn {
+  return { ...turn, now: turn.session.clock.now() };
+}
+
+async function candidateOf({ session, plan, account }: Turn, attempt: Attempt): Promise<LiveCluster> {
+  const manifest = candidateManifest(plan, attempt, account);
+  const live = await retrying(session, () => session.api.get<LiveCluster>(manifest));
+  if (live && !live.metadata.deletionTimestamp) return live;
+  throw new Failure('RecoveryFailed', `Cluster ${attempt.cluster} was deleted by someone else`);
+}
+
+function accessOf({ access }: Attempt): Access {
+  if (!access) throw new Error('the candidate was not verified');
+  return access;
+}
+
+const create: Step = async (turn, attempt) => {
+  const { session, plan, account } = turn;
+  const manifest = candidateManifest(plan, attempt, account);
+  await retrying(
+    session,
+    async () => (await session.api.get(manifest)) ?? session.api.create(manifest),
+  );
+  return next(turn, attempt, { step: 'recover' });
+};
+
+const recover: Step = async (turn, attempt) => {
+  const { session } = turn;
+  const seconds = Math.max(Math.round((Date.parse(attempt.deadline) - turn.now.getTime()) / 1000), 0);
+  const progressOf = watchRecovery(session);
+  const cluster = await waitUntil(session, { seconds }, async () => {
+    const live = await candidateOf(turn, attempt);
+    const outcome = await progressOf(live);
+    if (outcome instanceof Failure) throw outcome;
+    return outcome ?? live;
+  });
+  // Not the present, since nobody may have been watching when it became ready.
+  const readyAt = condition(cluster, 'Ready')?.lastTransitionTime;
+  const ended = readyAt ? Date.parse(readyAt) : session.clock.now().getTime();
+  const started = Date.parse(cluster.metadata.creationTimestamp ?? attempt.startedAt);
+  return next(turn, attempt, { step: 'verify', restoreSeconds: Math.round((ended - started) / 1000) });
+};
+
+/** The persistent schemas' own database comes first: "the largest" can change between backups. */
+function applicationDatabase(turn: Turn, bySize: readonly string[]): string {
+  const { access } = activeCopy(turn) ?? {};
+  const persistsIn = access?.schemas.some((name) => turn.plan.persistentSchemas.includes(name));
+  const wanted = persistsIn ? access?.database : turn.plan.database;
+  const found = bySize.find((name) => (wanted ? name === wanted : name !== 'postgres'));
+  if (found) return found;
+  const lacking = wanted ? `database ${wanted}` : 'application database';
+  throw new Failure('VerifyFailed', `the restored server has no ${lacking}; check the source`);
+}
+
+const verify: Step = async (turn, attempt) => {
+  const { session, plan, settings } = turn;
+  const pod = primaryOf(await candidateOf(turn, attempt));
+  const server = await waitUntil(session, { seconds: LOGIN_SECONDS }, async () => {
+    const state = await session.postgres.state(pod);
+    return state.inRecovery ? new Pending('waiting for recovery to end', 'VerifyFailed') : state;
+  });
+  const fault = wrongData(server, attempt);
+  if (fault) throw new Failure('VerifyFailed', `the copy is healthy, but ${fault}`);
+
+  const found = await retrying(session, () => session.analytics.databaseSizes(pod));
+  const largest = Object.entries(found).sort(([, one], [, other]) => other - one);
+  const database = applicationDatabase(
+    turn,
+    largest.map(([name]) => name),
+  );
+  const failure = await retrying(session, () => failedCheck(session, pod, plan.checks, database));
+  if (failure) throw new Failure('VerifyFailed', failure);
+
+  const sizes = Object.fromEntries(largest.slice(0, MOST_SIZES));
+  if (plan.ephemeral) return proved(atPresent(turn), settings, { ...attempt, sizes });
+  await logIn(turn, attempt, database, true);
+  const access = { database, schemas: plan.persistentSchemas, readOnly: plan.readOnly };
+  return next(turn, attempt, { step: 'carry', sizes, access });
+};
+
+function logIn(turn: Turn, attempt: Attempt, database: string, direct: boolean): Promise<void> {
+  const { session, plan } = turn;
+  const login = {
+    service: plan.name,
+    direct,
+    database,
+    username: ANALYTICS_USER,
+    secret: replicaNames.secret(plan.name),
+    caSecret: stableNames.caSecret(plan.name),
+  };
+  return waitUntil(session, { seconds: LOGIN_SECONDS, interval: 0.3 }, async () => {
+    const refused = await tryLogin(session, await candidateOf(turn, attempt), login);
+    // Until it is prepared, the source's own grants may keep the user out.
+    return attempt.step === 'verify' && isKeptOut(refused) ? undefined : refused;
+  });
+}
+
+/** The file may have changed since the attempt began. */
+function requireNoLoss(turn: Turn, { schemas }: Access): void {
+  const fault = wouldLose({ ...turn, plan: { ...turn.plan, persistentSchemas: schemas } });
+  if (fault) throw new Failure('VerifyFailed', fault);
+}
+
+const carry: Step = async (turn, attempt) => {
+  const { session, plan } = turn;
+  const access = accessOf(attempt);
+  requireNoLoss(turn, access);
+  const copy = activeCopy(turn);
+  const old = clusterNamed(turn, copy?.cluster);
+  const carries = old && copy?.access.schemas.some((name) => access.schemas.includes(name));
+  const from = carries
+    ? { pod: primaryOf(old), host: `${old.metadata.name}-rw.${plan.namespace}.svc` }
+    : undefined;
+  if (from && copy)
+    await retrying(session, () => session.analytics.freeze(from.pod, copy.access, attempt.number));
+
+  const seconds = plan.carryMinutes * 60;
+  const carried = await waitUntil(session, { seconds, interval: 2 }, async () => {
+    const pod = primaryOf(await candidateOf(turn, attempt));
+    const password = await secretValue(session, plan, replicaNames.secret(plan.name), 'password');
+    const preparation = { ...access, password, attempt: attempt.number, from, seconds };
+    const result = await session.analytics.prepare(pod, preparation);
+    return result === 'busy' ? new Pending('waiting for another process to carry them') : result;
+  });
+  for (const error of carried.errors) session.progress(`left behind, with no rows lost: ${error}`);
+  await logIn(turn, attempt, access.database, true);
+  return next(turn, attempt, { step: 'switch', carried });
+};
+
+/** Both copies are behind the Service by now, and both are frozen. */
+const switchOver: Step = async (turn, attempt) => {
+  const access = accessOf(attempt);
+  await logIn(turn, attempt, access.database, false);
+  return switched(atPresent(turn), turn.settings, attempt, access);
+};
+
+export const STEPS: Readonly<Record<Attempt['step'], { says: string; act: Step }>> = {
+  create: { says: 'creating a candidate', act: create },
+  recover: { says: 'recovering it', act: recover },
+  verify: { says: 'verifying the data and the checks', act: verify },
+  carry: { says: 'confining the user, and carrying any persistent schemas over', act: carry },
+  switch: { says: 'logging in through the stable Service', act: switchOver },
+};

@@ -1,0 +1,60 @@
+import { activeCopy, nextLookAt, type Situation, wouldLose } from './decide';
+import type { Report } from './state';
+
+export interface ReplicaSummary {
+  readonly replica: string;
+  readonly intent: string;
+  readonly state:
+    | 'serving'
+    | 'verified'
+    | 'restoring'
+    | 'waiting'
+    | 'queued'
+    | 'held'
+    | 'failed'
+    | 'unknown';
+  /** Why, where the state alone does not say. */
+  readonly note?: string;
+  readonly cluster?: string;
+  readonly backup?: string;
+  readonly verifiedAt?: string;
+  /** When the store is read next. Absent while only a change can make that worthwhile. */
+  readonly nextLookAt?: string;
+  readonly lastReport?: Report;
+  readonly unsentReports?: number;
+}
+
+export function needsAttention({ state }: ReplicaSummary): boolean {
+  return state === 'failed' || state === 'held' || state === 'unknown';
+}
+
+function standing(situation: Situation, queued: boolean): Pick<ReplicaSummary, 'state' | 'note'> {
+  const { plan, state } = situation;
+  const loss = wouldLose(situation);
+  const waits = plan.waits ?? state.looked?.waits;
+  if (loss) return { state: 'held', note: loss };
+  if (state.failures > 0) return { state: 'failed', note: state.reports.at(-1)?.report.error };
+  if (state.candidate) return { state: 'restoring', note: `at step ${state.candidate.step}` };
+  if (queued) return { state: 'queued', note: 'too many restores are in flight' };
+  if (waits) return { state: 'waiting', note: waits };
+  if (activeCopy(situation)) return { state: 'serving' };
+  if (plan.ephemeral && state.verifiedAt) return { state: 'verified' };
+  return { state: 'waiting', note: 'it has no copy; run "keelson sync"' };
+}
+
+export function summarise(situation: Situation, queued = false): ReplicaSummary {
+  const { plan, state, now } = situation;
+  const copy = activeCopy(situation);
+  const next = Math.max(nextLookAt(situation), now.getTime());
+  return {
+    replica: plan.key,
+    intent: plan.intent,
+    ...standing(situation, queued),
+    cluster: copy?.cluster,
+    backup: copy?.backup ?? state.proved.at(-1)?.split('/').at(-1),
+    verifiedAt: state.verifiedAt,
+    nextLookAt: next === Infinity ? undefined : new Date(next).toISOString(),
+    lastReport: state.reports.at(-1)?.report,
+    unsentReports: state.reports.filter(({ unsent }) => Object.keys(unsent).length > 0).length,
+  };
+}

@@ -1,0 +1,62 @@
+// One engine for three doors: Pulumi, `keelson sync` and the CronJob.
+import { UserError } from '../../charts/problem';
+import type { ReplicaPlan, SyncPlan } from '../../charts/replicas/plan';
+import type { Session } from '../session';
+import { retrying } from '../wait';
+import { advance } from './advance';
+import { decide } from './decide';
+import { observe } from './observe';
+import { Slots } from './slots';
+import { type ReplicaSummary, summarise } from './summary';
+
+/** Only reads. */
+export async function syncIsDue(session: Session, plan: SyncPlan): Promise<boolean> {
+  for (const replica of plan.replicas) {
+    if (decide(await retrying(session, () => observe(session, replica)), plan)) return true;
+  }
+  return false;
+}
+
+/** Upkeep, then attempts under way, then new ones, the longest unverified first. */
+async function urgency(session: Session, plan: SyncPlan, replica: ReplicaPlan): Promise<number> {
+  const seen = await observe(session, replica);
+  const action = decide(seen, plan)?.do;
+  if (action === 'look') return Date.parse(seen.state.retryAt ?? seen.state.verifiedAt ?? '') || 0;
+  return action === 'step' ? -1 : -2;
+}
+
+export interface SyncRequest {
+  readonly chosen?: readonly ReplicaPlan[];
+  /** Reads the store at once. What is already held or proved is still not restored again. */
+  readonly now?: boolean;
+}
+
+/** Advances each replica until it is at rest. Trouble with one never stops another. */
+export async function syncReplicas(
+  session: Session,
+  plan: SyncPlan,
+  { chosen = plan.replicas, now }: SyncRequest = {},
+): Promise<ReplicaSummary[]> {
+  const ranks = new Map<ReplicaPlan, number>();
+  // Whatever goes wrong here goes wrong again below, where it is reported.
+  for (const item of chosen) ranks.set(item, await urgency(session, plan, item).catch(() => 0));
+  const queue = chosen.toSorted((one, other) => (ranks.get(one) ?? 0) - (ranks.get(other) ?? 0));
+
+  const slots = new Slots(session, plan);
+  const summaries = new Map<ReplicaPlan, ReplicaSummary>();
+  async function work(): Promise<void> {
+    for (let replica = queue.shift(); replica; replica = queue.shift()) {
+      const { key, intent } = replica;
+      const own = { ...session, progress: (line: string) => session.progress(`${key}: ${line}`) };
+      try {
+        const rest = await advance(own, replica, plan, slots, now);
+        summaries.set(replica, summarise(rest, rest.queued));
+      } catch (error) {
+        if (!(error instanceof UserError)) throw error;
+        summaries.set(replica, { replica: key, intent, state: 'unknown', note: error.message });
+      }
+    }
+  }
+  await Promise.all(Array.from({ length: plan.maxInFlight }, work));
+  return chosen.flatMap((replica) => summaries.get(replica) ?? []);
+}
