@@ -135,10 +135,12 @@ async function act(turn: ObservedTurn, action: Action, slots: Slots): Promise<'q
   }
 }
 
+export class Undeployed extends UserError {}
+
 async function accountOf({ api }: Session, { name, namespace }: ReplicaPlan): Promise<Live> {
   const account = await api.get(ref(KINDS.serviceAccount, name, namespace));
   if (account?.metadata.labels?.[LABELS.replica] === name) return account;
-  throw new UserError(`${namespace}/${name} is not deployed; run "pulumi up", or apply the tree`);
+  throw new Undeployed(`${namespace}/${name} is not deployed; run "pulumi up", or apply the tree`);
 }
 
 export interface Rest extends Observation {

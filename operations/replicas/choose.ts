@@ -41,7 +41,10 @@ export function volumeFor(plan: ReplicaPlan, bytes: number, schemaBytes = 0): st
 function sizeOf(plan: ReplicaPlan, backup: StoredBackup): number {
   const bytes = backup.bytes || quantity(plan.sourceSize);
   if (bytes) return bytes;
-  throw new Failure('NoCapacity', `backup ${backup.id} does not record its size; set "source.size"`);
+  throw new Failure(
+    'NoCapacity',
+    `backup ${backup.id} does not record its size; set "source.size"`,
+  );
 }
 
 function isSettling({ backup, consistent, broken, lastUploaded }: Reach, now: Date): boolean {

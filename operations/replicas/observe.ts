@@ -28,7 +28,9 @@ async function newestBackup(
   if (!writer || backup) return undefined;
   const backups = await api.list<BackupObject>(KINDS.backup, { namespace: writer.namespace });
   return backups
-    .filter(({ spec, status }) => spec.cluster.name === writer.cluster && status?.phase === 'completed')
+    .filter(
+      ({ spec, status }) => spec.cluster.name === writer.cluster && status?.phase === 'completed',
+    )
     .flatMap(({ status }) => status?.backupId ?? [])
     .sort()
     .at(-1);

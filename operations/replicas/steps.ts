@@ -33,7 +33,10 @@ function atPresent(turn: Turn): Turn {
   return { ...turn, now: turn.session.clock.now() };
 }
 
-async function candidateOf({ session, plan, account }: Turn, attempt: Attempt): Promise<LiveCluster> {
+async function candidateOf(
+  { session, plan, account }: Turn,
+  attempt: Attempt,
+): Promise<LiveCluster> {
   const manifest = candidateManifest(plan, attempt, account);
   const live = await retrying(session, () => session.api.get<LiveCluster>(manifest));
   if (live && !live.metadata.deletionTimestamp) return live;
@@ -57,7 +60,10 @@ const create: Step = async (turn, attempt) => {
 
 const recover: Step = async (turn, attempt) => {
   const { session } = turn;
-  const seconds = Math.max(Math.round((Date.parse(attempt.deadline) - turn.now.getTime()) / 1000), 0);
+  const seconds = Math.max(
+    Math.round((Date.parse(attempt.deadline) - turn.now.getTime()) / 1000),
+    0,
+  );
   const progressOf = watchRecovery(session);
   const cluster = await waitUntil(session, { seconds }, async () => {
     const live = await candidateOf(turn, attempt);
@@ -69,7 +75,10 @@ const recover: Step = async (turn, attempt) => {
   const readyAt = condition(cluster, 'Ready')?.lastTransitionTime;
   const ended = readyAt ? Date.parse(readyAt) : session.clock.now().getTime();
   const started = Date.parse(cluster.metadata.creationTimestamp ?? attempt.startedAt);
-  return next(turn, attempt, { step: 'verify', restoreSeconds: Math.round((ended - started) / 1000) });
+  return next(turn, attempt, {
+    step: 'verify',
+    restoreSeconds: Math.round((ended - started) / 1000),
+  });
 };
 
 /** The persistent schemas' own database comes first: "the largest" can change between backups. */

@@ -12,6 +12,8 @@ export interface ReplicaSummary {
     | 'queued'
     | 'held'
     | 'failed'
+    | 'undeployed'
+    | 'pgro'
     | 'unknown';
   /** Why, where the state alone does not say. */
   readonly note?: string;
@@ -25,7 +27,7 @@ export interface ReplicaSummary {
 }
 
 export function needsAttention({ state }: ReplicaSummary): boolean {
-  return state === 'failed' || state === 'held' || state === 'unknown';
+  return ['failed', 'held', 'undeployed', 'unknown'].includes(state);
 }
 
 function standing(situation: Situation, queued: boolean): Pick<ReplicaSummary, 'state' | 'note'> {

@@ -3,11 +3,11 @@ import { UserError } from '../../charts/problem';
 import type { ReplicaPlan, SyncPlan } from '../../charts/replicas/plan';
 import type { Session } from '../session';
 import { retrying } from '../wait';
-import { advance } from './advance';
+import { advance, Undeployed } from './advance';
 import { decide } from './decide';
 import { observe } from './observe';
 import { Slots } from './slots';
-import { type ReplicaSummary, summarise } from './summary';
+import { needsAttention, type ReplicaSummary, summarise } from './summary';
 
 /** Only reads. */
 export async function syncIsDue(session: Session, plan: SyncPlan): Promise<boolean> {
@@ -53,10 +53,25 @@ export async function syncReplicas(
         summaries.set(replica, summarise(rest, rest.queued));
       } catch (error) {
         if (!(error instanceof UserError)) throw error;
-        summaries.set(replica, { replica: key, intent, state: 'unknown', note: error.message });
+        const state = error instanceof Undeployed ? 'undeployed' : 'unknown';
+        summaries.set(replica, { replica: key, intent, state, note: error.message });
       }
     }
   }
   await Promise.all(Array.from({ length: plan.maxInFlight }, work));
   return chosen.flatMap((replica) => summaries.get(replica) ?? []);
+}
+
+/** For a deployment, which fails for what goes wrong in it and only mentions an earlier failure. */
+export async function syncOrFail(session: Session, plan: SyncPlan): Promise<void> {
+  const began = session.clock.now().toISOString();
+  const faults: string[] = [];
+  for (const summary of await syncReplicas(session, plan)) {
+    const { replica, state, note, lastReport } = summary;
+    const line = [replica, state, note].filter(Boolean).join(': ');
+    const isOld = state === 'failed' && (lastReport?.observed_at ?? '') < began;
+    if (needsAttention(summary) && !isOld) faults.push(line);
+    else session.progress(line);
+  }
+  if (faults.length > 0) throw new UserError(faults.join('\n'));
 }

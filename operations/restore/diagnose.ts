@@ -151,7 +151,8 @@ export function watchRecovery(
     // The archive was checked beforehand, so the first failure is final.
     const failure = classify(log, hole);
     if (failure) return failure;
-    if (terminal) return new Failure('RecoveryFailed', `${cluster.metadata.name} gave up, and ${says}`);
+    if (terminal)
+      return new Failure('RecoveryFailed', `${cluster.metadata.name} gave up, and ${says}`);
     return new Pending(pending.status, 'RecoveryFailed', log ? says : pending.advice);
   };
 }

@@ -5,7 +5,9 @@ import { POSTGRES_PORT } from '../../constructs/names';
 import { loadEnvironment } from '../../operations/files/load-environment';
 import { bundleObjects, upstreamSource } from '../../operations/files/upstream-files';
 import { openSession } from '../../operations/open-session';
+import { surveyWorklist } from '../../operations/replicas/worklist-namespaces';
 import { type Survey, survey } from '../../operations/restore/survey';
+import { retrying } from '../../operations/wait';
 import { type BundleReader, registerUnits } from './register-units';
 
 export interface DatabaseOutputs {
@@ -61,8 +63,14 @@ export async function deployStack(): Promise<Deployment> {
     const { environment, databases, etcd } = loaded.rendering;
     return await deploy(loaded.rendering, {
       readBundle: (bundle) => bundleObjects(source, bundle),
-      survey: async () =>
-        survey(await openSession(environment.target.context, console.error), databases, etcd),
+      async survey() {
+        const session = await openSession(environment.target.context, console.error);
+        const found = await survey(session, databases, etcd);
+        const { notices } = await retrying(session, () =>
+          surveyWorklist(session, loaded.rendering),
+        );
+        return { ...found, notices: [...found.notices, ...notices] };
+      },
     });
   } catch (error) {
     if (!(error instanceof UserError)) throw error;

@@ -6,6 +6,7 @@ import { type Wave, waveOf } from '../../charts/waves';
 import type { Manifest } from '../../constructs/manifest';
 import { shortHash } from '../../constructs/names';
 import type { BundleReference } from '../../constructs/upstream-bundle';
+import { canopyPlans } from '../../operations/replicas/canopy-snapshot';
 import { isEtcd, type Plan } from '../../operations/restore/subject';
 import type { Survey } from '../../operations/restore/survey';
 import { Bridge } from './bridge';
@@ -91,6 +92,21 @@ class Registrar {
     this.outcomes.set(unit.name, { usable: previous, proven });
   }
 
+  /** One step for all, since the cap on restores in flight is shared. */
+  addReplicaSteps(): void {
+    const { units, sync } = this.rendering;
+    const proven = (name: string): Resources => this.outcomes.get(name)?.proven ?? [];
+    for (const plan of canopyPlans(this.rendering)) {
+      const unit = UNIT_NAMES.replica(plan.key);
+      this.step('CanopySnapshot', unit, plan, [...proven(unit), ...proven(UNIT_NAMES.sync)]);
+    }
+    if (sync.replicas.length === 0) return;
+    const needed = units
+      .filter(({ role, name }) => role === 'replica' || name === UNIT_NAMES.sync)
+      .flatMap(({ name, dependsOn }) => [name, ...dependsOn]);
+    this.step('Replicas', 'replicas', sync, [...new Set(needed)].flatMap(proven));
+  }
+
   private beforeCluster(subject: string, plan: Plan, after: Resources): Resources {
     if (isEtcd(plan))
       return this.step(
@@ -141,4 +157,5 @@ export async function registerUnits(
   }
   const registrar = new Registrar(rendering, survey);
   for (const [unit, objects] of upstream) registrar.add(unit, objects);
+  registrar.addReplicaSteps();
 }

@@ -1,11 +1,18 @@
 import type { EtcdPlan } from '../../charts/etcd-plan';
 import { UserError } from '../../charts/problem';
 import type { DatabasePlan } from '../../charts/rendering';
+import type { SyncPlan } from '../../charts/replicas/plan';
 import type { SecretRequest } from '../../constructs/generated-secret';
 import { snapshotBeforeChange, waitUntilEtcdProtected } from '../../operations/etcd/backups';
 import { assessLiveEtcd, convergeEtcd } from '../../operations/etcd/restore';
 import { awaitingMerge } from '../../operations/gitops/hold';
 import { waitUntilProtected } from '../../operations/readiness';
+import {
+  canopyIsDue,
+  type CanopyPlan,
+  provideCanopySnapshot,
+} from '../../operations/replicas/canopy-snapshot';
+import { syncIsDue, syncOrFail } from '../../operations/replicas/sync';
 import { backUpBeforeChange } from '../../operations/requested-backup';
 import { converge, isConverged } from '../../operations/restore/converge';
 import { pauseNotice } from '../../operations/restore/driver';
@@ -26,6 +33,8 @@ export interface StepInputs {
   EtcdRestore: EtcdPlan;
   EtcdSnapshot: EtcdPlan;
   EtcdReady: EtcdPlan;
+  Replicas: SyncPlan;
+  CanopySnapshot: CanopyPlan;
 }
 
 export type StepName = keyof StepInputs;
@@ -59,4 +68,6 @@ export const STEPS: { readonly [Name in StepName]: Step<StepInputs[Name]> } = {
   },
   EtcdSnapshot: { run: snapshotBeforeChange },
   EtcdReady: { run: waitUntilEtcdProtected },
+  Replicas: { run: syncOrFail, isDue: syncIsDue },
+  CanopySnapshot: { run: provideCanopySnapshot, isDue: canopyIsDue },
 };

@@ -2,7 +2,7 @@ import type { EnvironmentFile } from 'keelson';
 import * as path from 'node:path';
 import { succeeding } from '../../support/process';
 import { eventually, get, IN_LAB, items, kubectl, tryKubectl } from './cluster';
-import { PLATFORM, Project } from './project';
+import { COMMAND_IMAGE, PLATFORM, Project } from './project';
 
 /** No registry has the operator, so the lab has it only when it was given a build. */
 export const HAS_ETCD_OPERATOR = process.env.KEELSON_E2E_ETCD_OPERATOR === '1';
@@ -15,7 +15,7 @@ const LAB_IMAGES = {
 export const ETCD_PLATFORM = {
   ...PLATFORM,
   images: { replace: { ...PLATFORM.images.replace, ...(IN_LAB && LAB_IMAGES) } },
-  commandImage: process.env.KEELSON_E2E_COMMAND_IMAGE ?? 'keelson.lab/keelson:lab',
+  commandImage: COMMAND_IMAGE,
 } satisfies Partial<EnvironmentFile>;
 
 /** From the GitOps tree, unless an earlier test has. */

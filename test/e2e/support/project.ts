@@ -15,6 +15,8 @@ import { CONTEXT, eventually, get, IN_LAB, KUBECONFIG, kubectl, tryKubectl } fro
 /** An image with psql that serves HTTP on port 3000 once it has reached its database. */
 export const APP_IMAGE = process.env.KEELSON_E2E_APP_IMAGE ?? 'keelson.lab/app:1';
 
+export const COMMAND_IMAGE = process.env.KEELSON_E2E_COMMAND_IMAGE ?? 'keelson.lab/keelson:lab';
+
 const LAB_IMAGES = {
   'ghcr.io/cloudnative-pg/cloudnative-pg': 'keelson.lab/cloudnative-pg:1.30.2',
   'ghcr.io/cloudnative-pg/plugin-barman-cloud': 'keelson.lab/plugin-barman-cloud:v0.15.0',

@@ -1,0 +1,76 @@
+// All that `keelson sync` does in one round: the worklist, pgro's snapshots, and our own replicas.
+import { show, UserError } from '../../charts/problem';
+import type { Rendering } from '../../charts/rendering';
+import { runsOnPgro } from '../../charts/replicas/declared';
+import { suggest } from '../../charts/suggest';
+import type { LoadedEnvironment } from '../files/load-environment';
+import type { Session } from '../session';
+import { retrying } from '../wait';
+import { canopyPlans, provideCanopySnapshot } from './canopy-snapshot';
+import type { ReplicaSummary } from './summary';
+import { syncReplicas } from './sync';
+import { tearDownLeft } from './worklist-namespaces';
+import { refreshWorklist } from './worklist-refresh';
+
+export interface Round {
+  readonly replicas: readonly ReplicaSummary[];
+  /** The saved worklist changed, so new entries wait for the next apply. */
+  readonly worklistChanged: boolean;
+  /** The namespaces of entries that left it. */
+  readonly removed: readonly string[];
+  /** What could not be done, beside the replicas' own troubles. */
+  readonly errors: readonly string[];
+}
+
+export interface RoundRequest {
+  /** With none: every replica, and the worklist. */
+  readonly keys: readonly string[];
+  readonly now?: boolean;
+}
+
+export function requireReplicas(
+  { replicas, environment }: Rendering,
+  keys: readonly string[],
+): void {
+  const known = replicas.map(({ key }) => key);
+  const unknown = keys.find((key) => !known.includes(key));
+  if (unknown !== undefined)
+    throw new UserError(
+      `${environment.name} has no replica ${show(unknown)}; ${suggest(unknown, known)}`,
+    );
+  if (known.length === 0 && !environment.worklist)
+    throw new UserError(`${environment.name} has no replicas; add "replicas" or "worklist"`);
+}
+
+export async function syncEnvironment(
+  session: Session,
+  load: () => Promise<LoadedEnvironment>,
+  { keys, now }: RoundRequest,
+): Promise<Round> {
+  const errors: string[] = [];
+  // A canopy that is down must not stop the replicas that are already known.
+  const noting = <T>(work: Promise<T>): Promise<T | undefined> =>
+    work.catch((error: unknown) => {
+      if (!(error instanceof UserError)) throw error;
+      errors.push(error.message);
+      return undefined;
+    });
+  const isChosen = ({ key }: { key: string }): boolean => keys.length === 0 || keys.includes(key);
+
+  const loaded = await load();
+  const refresh = keys.length === 0 ? await noting(refreshWorklist(session, loaded)) : undefined;
+  const { rendering } = refresh?.changed ? await load() : loaded;
+  const removed =
+    refresh && (await noting(retrying(session, () => tearDownLeft(session, rendering))));
+  for (const plan of canopyPlans(rendering).filter(isChosen))
+    await noting(provideCanopySnapshot(session, plan));
+
+  const chosen = rendering.sync.replicas.filter(isChosen);
+  const replicas = [
+    ...(await syncReplicas(session, rendering.sync, { chosen, now })),
+    ...rendering.replicas
+      .filter((replica) => runsOnPgro(replica) && isChosen(replica))
+      .map(({ key, intent }) => ({ replica: key, intent, state: 'pgro' }) as const),
+  ];
+  return { replicas, worklistChanged: refresh?.changed ?? false, removed: removed ?? [], errors };
+}
