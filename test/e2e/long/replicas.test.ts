@@ -11,6 +11,7 @@ const DRILLS = 'replicas-drills';
 const ANALYTICS = 'replicas-analytics';
 const SYNC = 'replicas-sync';
 
+let firstBackup: string;
 const received: any[] = [];
 const receiver = createServer(async (request, response) => {
   received.push(JSON.parse(Buffer.concat(await request.toArray()).toString()));
@@ -55,7 +56,7 @@ beforeAll(async () => {
   environment.sync = { namespace: SYNC, webhooks: { local: { url } } };
   await shop.start();
   await shop.sql("CREATE TABLE notes (note text); INSERT INTO notes VALUES ('a')");
-  await backUp();
+  firstBackup = await backUp();
 });
 afterAll(async () => {
   receiver.close();
@@ -121,9 +122,10 @@ test('a refresh under a client brings new rows, and keeps every row that the cli
 
 test('a drill on a corrupted backup reports why', async () => {
   const backup = await backUp();
-  const folder = `${shop.archivePath('orders')}/base/${backup}`;
-  await shop.store(`fs.rm ${folder}/data.tar.gz`);
-  await shop.store(`fs.cp ${folder}/backup.info ${folder}/data.tar.gz`);
+  const base = `${shop.archivePath('orders')}/base`;
+  // The store's shell cannot write a file, so another one takes the place of the data.
+  await shop.store(`fs.rm ${base}/${backup}/data.tar.gz
+    fs.mv ${base}/${firstBackup}/backup.info ${base}/${backup}/data.tar.gz`);
 
   expect(await sync('drill')).toMatchObject({ code: 2, state: 'failed' });
   expect(received.at(-1)).toMatchObject({
