@@ -5,7 +5,7 @@ import { sqlName, sqlText } from './psql';
 /** Cannot log in. It inherits what the user owned in the source, and bears the copy's record. */
 export const KEEPER = 'keelson_copy';
 
-/** What the source's role of the same name was, beyond its grants. */
+/** What the source's role of the same name was, beyond its grants, and what it must not read. */
 export function resetUser({ database, schemas, readOnly }: Access): string {
   const disown = `
     ALTER ROLE ${USER} NOSUPERUSER NOCREATEDB NOCREATEROLE NOREPLICATION;
@@ -24,6 +24,13 @@ export function resetUser({ database, schemas, readOnly }: Access): string {
       EXECUTE format('ALTER ROLE ${USER} IN DATABASE %I RESET ALL', found_one.datname);
     END LOOP;
     ALTER ROLE ${USER} RESET ALL;
+    -- pg_read_all_data covers the catalogs too, and these hold production's credentials.
+    FOR found_one IN SELECT rolname FROM pg_authid
+      WHERE rolpassword IS NOT NULL AND oid <> ${USER_ID}
+    LOOP
+      EXECUTE format('ALTER ROLE %I PASSWORD NULL', found_one.rolname);
+    END LOOP;
+    UPDATE pg_subscription SET subconninfo = '', subenabled = false;
     ALTER ROLE ${USER} SET default_transaction_read_only = ${readOnly && schemas.length === 0};
     GRANT CONNECT, TEMPORARY ON DATABASE ${sqlName(database)} TO ${USER};
   END`);
@@ -44,6 +51,12 @@ export const CONFINE = block(`DECLARE found_one record; BEGIN
   FOR found_one IN SELECT * FROM (${WRITE_GRANTS}) grants WHERE usable LOOP
     RAISE '% keeps % on % in database %; revoke it in the source',
       found_one.grantee, found_one.privilege, found_one.object, current_database();
+  END LOOP;
+  -- A mapping holds a password for another server, and is a way to write there.
+  FOR found_one IN SELECT srvname, usename, umuser FROM pg_user_mappings LOOP
+    EXECUTE format('DROP USER MAPPING FOR %s SERVER %I',
+      CASE found_one.umuser WHEN 0 THEN 'PUBLIC' ELSE quote_ident(found_one.usename) END,
+      found_one.srvname);
   END LOOP;
   -- They would write elsewhere on the user's behalf, or fail trying and take its DDL along.
   FOR found_one IN SELECT evtname FROM pg_event_trigger e WHERE NOT EXISTS (

@@ -145,6 +145,23 @@ test('carries tables, partitions, sequences and views, and reports a stale view'
   }
 });
 
+test("production's credentials do not come along", async () => {
+  await restore(
+    fresh,
+    `CREATE ROLE shop LOGIN PASSWORD 'production';
+    CREATE FOREIGN DATA WRAPPER elsewhere; CREATE SERVER other FOREIGN DATA WRAPPER elsewhere;
+    CREATE USER MAPPING FOR PUBLIC SERVER other OPTIONS (password 'production');
+    CREATE SUBSCRIPTION feed CONNECTION 'password=production' PUBLICATION feed
+      WITH (connect = false, slot_name = NONE);`,
+  );
+  const credentials = `SELECT (SELECT count(rolpassword) FROM pg_authid WHERE rolname = 'shop'),
+    (SELECT count(*) FROM pg_user_mapping), (SELECT subconninfo FROM pg_subscription)`;
+  expect(await fresh.user(credentials)).toBe('1|1|password=production');
+  await analytics.prepare(fresh.pod, first);
+  expect(await fresh.user(credentials)).toBe('0|0|');
+  await fresh.admin('DROP SUBSCRIPTION feed');
+});
+
 test('gives the sizes of the databases', async () => {
   await restore(fresh);
   const sizes = await analytics.databaseSizes(fresh.pod);
