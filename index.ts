@@ -33,6 +33,11 @@ export { LogicalDatabase, type LogicalDatabaseProps } from './constructs/logical
 export type { Manifest } from './constructs/manifest';
 export { NetworkPolicy, type NetworkPolicyProps } from './constructs/network-policy';
 export { ObjectStore, type ObjectStoreProps } from './constructs/object-store';
+export { PgroOperator, type PgroOperatorProps } from './constructs/pgro-operator';
+export {
+  PostgresPhysicalReplica,
+  type PostgresPhysicalReplicaProps,
+} from './constructs/pgro-replica';
 export { PodMonitor, type PodMonitorProps } from './constructs/pod-monitor';
 export { Pooler, type PoolerProps } from './constructs/pooler';
 export { PostgresCluster, type PostgresClusterProps } from './constructs/postgres-cluster';

@@ -26,6 +26,7 @@ const PROTECTION = {
 /** Of a replica's objects only the account does: it owns the copies, which go when it does. */
 export function holdsData(object: Manifest): boolean {
   const ofReplica = object.metadata.labels?.[LABELS.replica] !== undefined;
+  if (isKind(object, KINDS.physicalReplica)) return true;
   if (ofReplica && !isKind(object, KINDS.namespace)) return isKind(object, KINDS.serviceAccount);
   return HOLDS_DATA.some((type) => isKind(object, type));
 }

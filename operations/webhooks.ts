@@ -4,11 +4,13 @@ import { ApiError } from './cluster/api';
 import type { Session } from './session';
 import { Pending, waitUntil } from './wait';
 
-export type WebhookOwner = 'operator' | 'cert-manager';
+export type WebhookOwner = 'operator' | 'cert-manager' | 'pgro';
 
 const PROBES = {
   operator: { ...KINDS.cluster, spec: { instances: 1, storage: { size: '1Gi' } } },
   'cert-manager': { ...KINDS.issuer, spec: { selfSigned: {} } },
+  // It has no webhook, but installs its CRDs only once it runs.
+  pgro: { ...KINDS.physicalReplica, spec: { schedule: '0 0 * * *' } },
 };
 
 /** Available pods do not prove a working webhook; a dry run that passes through it does. */
@@ -28,7 +30,7 @@ export function waitForWebhook(
       if (/denied (the )?request/.test(error.message)) return undefined;
       if (error.status === 403) throw error;
       const advice = `${error.message}; check its pods, and that the control plane can reach them`;
-      return new Pending(`waiting for the ${owner} webhook to answer`, 'TimedOut', advice);
+      return new Pending(`waiting for ${owner === 'pgro' ? "pgro's CRD" : `the ${owner} webhook`} to answer`, 'TimedOut', advice);
     }
   });
 }

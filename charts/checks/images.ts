@@ -29,7 +29,7 @@ function imageFault({ target }: Environment, image: string): string | undefined 
 }
 
 const IMAGE_FIELD =
-  /(^spec\.imageName|([cC]ontainers|^spec\.images)\.\d+\.image|pgbouncer\.image)$/;
+  /(^spec\.imageName|([cC]ontainers|^spec\.images)\.\d+\.image|pgbouncer\.image|^data\.kopiaImage)$/;
 const IMAGE_VARIABLES: readonly unknown[] = ['SIDECAR_IMAGE', 'OPERATOR_IMAGE_NAME'];
 const SOLVER = '--acme-http01-solver-image=';
 
@@ -51,6 +51,7 @@ function imagesIn(value: unknown, at: Path = []): (readonly [at: Path, image: st
 const SETTINGS = [
   ['image'],
   ['sidecarImage'],
+  ['kopiaImage'],
   ...['controller', 'cainjector', 'webhook', 'acmesolver'].map((part) => ['images', part]),
 ];
 

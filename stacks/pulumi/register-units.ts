@@ -38,7 +38,7 @@ class Registrar {
     private readonly survey: Survey,
   ) {
     const { environment, databases, etcd } = rendering;
-    this.cloud = registerGoogleCloud(environment);
+    this.cloud = registerGoogleCloud(environment, rendering.replicas);
     this.bridge = new Bridge(environment);
     for (const cluster of survey.kept) this.bridge.release(cluster);
     this.plans = new Map<string, Plan>([
@@ -47,7 +47,7 @@ class Registrar {
     ]);
     const apps = Object.entries(environment.apps).filter(([, { wait }]) => !wait);
     this.unawaited = new Set(apps.map(([name]) => UNIT_NAMES.app(name)));
-    if (environment.operator.external && databases.length > 0)
+    if (environment.operator.external && databases.length + rendering.sync.replicas.length > 0)
       this.externalWebhooks.push(...this.webhook('operator', []));
     if (environment.certManager.external && needsCertManager(environment)) {
       this.externalWebhooks.push(...this.webhook('cert-manager', []));
@@ -86,6 +86,7 @@ class Registrar {
     if (unit.role === 'operator' || unit.role === 'cert-manager') {
       previous = this.webhook(unit.role, previous, shortHash(JSON.stringify(unit.bundles)));
     }
+    if (unit.name === UNIT_NAMES.replicaOperator) previous = this.webhook('pgro', previous);
     const proven = plan
       ? this.step(isEtcd(plan) ? 'EtcdReady' : 'Ready', unit.name, plan, previous)
       : previous;

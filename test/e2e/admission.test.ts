@@ -96,7 +96,7 @@ test('every object of the example environments, and of random ones, is admitted'
   expect(Object.keys(countByKind(tried))).toEqual(
     expect.arrayContaining(['EtcdCluster', 'CronJob']),
   );
-  expect(['Certificate', 'Issuer', 'PodMonitor', 'PrometheusRule']).toEqual(
+  expect(['Certificate', 'Issuer', 'PodMonitor', 'PostgresPhysicalReplica', 'PrometheusRule']).toEqual(
     expect.arrayContaining(Object.keys(absent)),
   );
 });

@@ -81,7 +81,8 @@ export function replicaSections(dice: Dice, file: Record<string, any>): object {
         }),
     },
   };
-  const [pgro, worklist] = [pgroSections(dice), worklistSections(dice)];
+  const worklist = worklistSections(dice);
+  const pgro = pgroSections(dice, { canopy: !worklist.worklist });
   const replicas = { ...ours, ...pgro.replicas, ...worklist.replicas };
   return { ...own, ...pgro, ...worklist, replicas };
 }
