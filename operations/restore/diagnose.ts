@@ -17,11 +17,6 @@ const SYMPTOMS: readonly (readonly [RegExp, Reason, string])[] = [
     "correct the store's credentials",
   ],
   [
-    /not a gzip|invalid compressed data|CRC check failed|while decompressing|unexpected end of data|(truncated|invalid) header|bad checksum|empty file/i,
-    'DamagedBackup',
-    'the backup in the store is damaged, so take a new one or choose another',
-  ],
-  [
     /Expected empty archive/,
     'ArchiveExists',
     'its archive name is used up, so give the entry a new id',
@@ -52,6 +47,11 @@ const SYMPTOMS: readonly (readonly [RegExp, Reason, string])[] = [
     'raise the named parameter to what the source had',
   ],
   [/No space left on device/, 'NoCapacity', 'raise "storage"'],
+  [
+    /Barman cloud restore exception: .*(tar extraction|gzip|decompress|CRC|end of data|header|checksum)/i,
+    'DamagedBackup',
+    'the backup cannot be unpacked, so take a new one or choose another',
+  ],
 ];
 
 interface LogRecord {
