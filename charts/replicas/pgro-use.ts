@@ -1,9 +1,8 @@
 import type { Environment } from '../schema/environment';
-import { valueAt } from '../schema/issues';
 import { type DeclaredReplica, runsOnPgro } from './declared';
 
 export function pgroOwnsWorklist({ worklist }: Environment): boolean {
-  return valueAt(worklist, ['owner']) === 'pgro';
+  return worklist?.owner === 'pgro';
 }
 
 export function hasCanopySource({ source }: DeclaredReplica): boolean {
