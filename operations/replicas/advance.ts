@@ -25,8 +25,24 @@ type ObservedTurn = Turn & Observation;
 
 const RELABEL_SECONDS = 60;
 
-function save({ session, account, stored }: ObservedTurn, state: ReplicaState): Promise<void> {
-  return writeState(session.api, account, stored, state);
+/** `overtaken`: the state changed first, and the next observation shows how. */
+type Outcome = 'queued' | 'overtaken' | undefined;
+
+/** Has its own patience, since the work that it records may have taken hours. */
+function save({ session, account, stored }: ObservedTurn, state: ReplicaState): Promise<Outcome> {
+  return retrying(session, () =>
+    writeState(session.api, account, stored, state).then(
+      () => undefined,
+      (error: unknown) => {
+        if (isConflict(error) || (stored && isGone(error))) return 'overtaken' as const;
+        throw error;
+      },
+    ),
+  );
+}
+
+function isGone(error: unknown): boolean {
+  return error instanceof ApiError && error.status === 404;
 }
 
 /**
@@ -43,7 +59,9 @@ async function change(turn: ObservedTurn, cluster: LiveCluster, fields: Fields):
   await confirm(turn);
   const { resourceVersion } = cluster.metadata;
   const metadata = { ...(fields.metadata as Fields), resourceVersion };
-  await turn.session.api.patch(cluster, { ...fields, metadata });
+  await turn.session.api.patch(cluster, { ...fields, metadata }).catch((error: unknown) => {
+    throw isGone(error) ? new ApiError(409, `${cluster.metadata.name} has been removed`) : error;
+  });
 }
 
 async function route(turn: ObservedTurn, cluster: LiveCluster, serving: boolean): Promise<void> {
@@ -86,25 +104,27 @@ async function readStore(turn: Turn): Promise<Choice> {
   }
 }
 
-async function look(turn: ObservedTurn, slots: Slots): Promise<'queued' | void> {
+async function look(turn: ObservedTurn, slots: Slots): Promise<Outcome> {
   const { session, plan, state } = turn;
   if (!(await slots.isFree(plan))) return 'queued';
   const choice = await readStore(turn);
   const runId = randomUUID();
   if ('failure' in choice)
     return save(turn, fail(turn, { runId, backup: choice.backup }, choice.failure));
-  const looked = { at: turn.now.toISOString(), question: questionOf(turn) };
+  // Counted from the end of the reading, or a slow store would always be due again.
+  const looked = { at: session.clock.now().toISOString(), question: questionOf(turn) };
   if (!('attempt' in choice)) {
     const cured = !choice.waits && { failures: 0, retryAt: undefined };
     return save(turn, { ...state, ...cured, looked: { ...looked, waits: choice.waits } });
   }
   const candidate = { ...choice.attempt, runId };
   const begun = { ...state, looked, candidate, lastNumber: candidate.number };
-  if (!(await slots.take(plan, () => save(turn, begun)))) return 'queued';
-  session.progress(`restoring backup ${candidate.backup} as ${candidate.cluster}`);
+  const outcome = await slots.take(plan, () => save(turn, begun));
+  if (!outcome) session.progress(`restoring backup ${candidate.backup} as ${candidate.cluster}`);
+  return outcome;
 }
 
-async function act(turn: ObservedTurn, action: Action, slots: Slots): Promise<'queued' | void> {
+async function act(turn: ObservedTurn, action: Action, slots: Slots): Promise<Outcome> {
   const { session, state } = turn;
   switch (action.do) {
     case 'adopt':
@@ -112,17 +132,20 @@ async function act(turn: ObservedTurn, action: Action, slots: Slots): Promise<'q
       return save(turn, adopted(turn, turn.settings, action.copy));
     case 'mark': {
       const annotations = { [ANNOTATIONS.copy]: JSON.stringify(action.copy) };
-      return change(turn, action.cluster, { metadata: { annotations } });
+      await change(turn, action.cluster, { metadata: { annotations } });
+      return undefined;
     }
     case 'route':
-      return route(turn, action.cluster, action.serving);
+      await route(turn, action.cluster, action.serving);
+      return undefined;
     case 'thaw':
       await session.analytics.thaw(primaryOf(action.cluster), action.copy.access, action.by);
       return save(turn, { ...state, frozenBy: undefined });
     case 'remove':
       await confirm(turn);
       await session.api.delete(action.cluster, { unchanged: true });
-      return session.progress(`removed ${action.cluster.metadata.name}`);
+      session.progress(`removed ${action.cluster.metadata.name}`);
+      return undefined;
     case 'publish':
       await confirm(turn);
       return save(turn, await publish(turn, action.kept));
@@ -165,9 +188,9 @@ export async function advance(
       const action = decide({ ...seen, hurried }, settings);
       if (!action || (action.do === 'look' && attempted)) return { ...seen, queued: false };
       attempted ||= action.do === 'step';
-      const queued = await act({ ...seen, session, settings, account }, action, slots);
-      hurried &&= action.do !== 'look';
-      return queued ? { ...seen, queued: true } : undefined;
+      const outcome = await act({ ...seen, session, settings, account }, action, slots);
+      hurried &&= action.do !== 'look' || outcome === 'overtaken';
+      return outcome === 'queued' ? { ...seen, queued: true } : undefined;
     });
     if (rest) return rest;
   }

@@ -85,10 +85,13 @@ export function nextLookAt(situation: Situation): number {
   const { plan, state } = situation;
   if (plan.waits || wouldLose(situation)) return Infinity;
   if (situation.hurried) return 0;
-  const since = plan.ephemeral ? state.verifiedAt : activeCopy(situation)?.since;
+  const active = activeCopy(situation);
+  const since = plan.ephemeral ? state.verifiedAt : active?.since;
+  // The lifetime spares users newer data, not a change that someone has asked for.
+  const isOutdated = active && active.settings !== settingsOf(plan);
   return Math.max(
     triggeredAt(situation, since !== undefined),
-    after(since, plan.minimumLifetime),
+    isOutdated ? 0 : after(since, plan.minimumLifetime),
     after(state.retryAt),
     after(state.previous.at(-1 - MOST_IN_GRACE)?.removeAt),
   );
@@ -121,10 +124,16 @@ function service(situation: Situation): Action | undefined {
 function removal(situation: Situation): Action | undefined {
   const { plan, state, clusters, now } = situation;
   const keepsActive = !plan.ephemeral || plan.waits || wouldLose(situation);
+  // While the active copy is down, its predecessor may hold the only tables that can be read.
+  const active = clusterNamed(situation, state.active?.cluster);
+  const isDown = keepsActive && active && !active.status?.readyInstances;
+  const previous = state.previous.filter(
+    ({ removeAt }) => isDown || after(removeAt) > now.getTime(),
+  );
   const kept = [
     keepsActive && state.active?.cluster,
     state.candidate?.cluster,
-    ...state.previous.map(({ cluster, removeAt }) => after(removeAt) > now.getTime() && cluster),
+    ...previous.map(({ cluster }) => cluster),
   ];
   const cluster = clusters.find(({ metadata }) => !kept.includes(metadata.name));
   return cluster && { do: 'remove', cluster };

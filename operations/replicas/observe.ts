@@ -1,4 +1,5 @@
 import type { ReplicaPlan } from '../../charts/replicas/plan';
+import { backupId } from '../../charts/schema/replica';
 import { KINDS } from '../../constructs/kinds';
 import { LABELS } from '../../constructs/names';
 import type { Live } from '../cluster/api';
@@ -21,6 +22,16 @@ export async function copiesOf(
   return clusters.filter(({ metadata }) => !metadata.deletionTimestamp);
 }
 
+/** From a list, since the CronJob's Role lets it list Clusters and not get them. */
+export async function copyNamed(
+  session: Session,
+  replica: ReplicaRef,
+  name: string,
+): Promise<LiveCluster | undefined> {
+  return (await copiesOf(session, replica)).find(({ metadata }) => metadata.name === name);
+}
+
+/** Only Barman's ids sort by age. A volume snapshot's is its name, and is not in the store. */
 async function newestBackup(
   { api }: Session,
   { writer, backup }: ReplicaPlan,
@@ -32,6 +43,7 @@ async function newestBackup(
       ({ spec, status }) => spec.cluster.name === writer.cluster && status?.phase === 'completed',
     )
     .flatMap(({ status }) => status?.backupId ?? [])
+    .filter((id) => backupId.safeParse(id).success)
     .sort()
     .at(-1);
 }

@@ -1,6 +1,6 @@
 import type { ReplicaPlan, SyncPlan } from '../../charts/replicas/plan';
 import type { Session } from '../session';
-import { copiesOf } from './observe';
+import { copyNamed } from './observe';
 import { parseState, readState } from './state';
 
 /** Between storing an attempt and creating its Cluster. */
@@ -24,12 +24,8 @@ export class Slots {
   }
 
   /** Counts and begins as one, as far as this process goes. */
-  take(asking: ReplicaPlan, begin: () => Promise<void>): Promise<boolean> {
-    const taken = this.turn.then(async () => {
-      const free = await this.isFree(asking);
-      if (free) await begin();
-      return free;
-    });
+  take<T>(asking: ReplicaPlan, begin: () => Promise<T>): Promise<T | 'queued'> {
+    const taken = this.turn.then(async () => ((await this.isFree(asking)) ? begin() : 'queued'));
     this.turn = taken.catch(() => undefined);
     return taken;
   }
@@ -45,9 +41,8 @@ export class Slots {
     }
     const now = this.session.clock.now().getTime();
     if (!candidate || now > Date.parse(candidate.deadline)) return false;
-    if (candidate.step === 'create')
-      return now < Date.parse(candidate.startedAt) + CREATING_SECONDS * 1000;
-    const clusters = await copiesOf(this.session, replica);
-    return clusters.some(({ metadata }) => metadata.name === candidate.cluster);
+    const isNew = now < Date.parse(candidate.startedAt) + CREATING_SECONDS * 1000;
+    if (candidate.step === 'create' && isNew) return true;
+    return (await copyNamed(this.session, replica, candidate.cluster)) !== undefined;
   }
 }

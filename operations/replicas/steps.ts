@@ -12,6 +12,7 @@ import type { Session } from '../session';
 import { Pending, retrying, waitUntil } from '../wait';
 import { candidateManifest } from './copies';
 import { activeCopy, clusterNamed, type Situation, wouldLose } from './decide';
+import { copyNamed } from './observe';
 import { proved, switched } from './outcomes';
 import type { Attempt, ReplicaState } from './state';
 
@@ -33,13 +34,9 @@ function atPresent(turn: Turn): Turn {
   return { ...turn, now: turn.session.clock.now() };
 }
 
-async function candidateOf(
-  { session, plan, account }: Turn,
-  attempt: Attempt,
-): Promise<LiveCluster> {
-  const manifest = candidateManifest(plan, attempt, account);
-  const live = await retrying(session, () => session.api.get<LiveCluster>(manifest));
-  if (live && !live.metadata.deletionTimestamp) return live;
+async function candidateOf({ session, plan }: Turn, attempt: Attempt): Promise<LiveCluster> {
+  const live = await retrying(session, () => copyNamed(session, plan, attempt.cluster));
+  if (live) return live;
   throw new Failure('RecoveryFailed', `Cluster ${attempt.cluster} was deleted by someone else`);
 }
 
@@ -53,7 +50,7 @@ const create: Step = async (turn, attempt) => {
   const manifest = candidateManifest(plan, attempt, account);
   await retrying(
     session,
-    async () => (await session.api.get(manifest)) ?? session.api.create(manifest),
+    async () => (await copyNamed(session, plan, attempt.cluster)) ?? session.api.create(manifest),
   );
   return next(turn, attempt, { step: 'recover' });
 };
@@ -170,6 +167,7 @@ const carry: Step = async (turn, attempt) => {
 /** Both copies are behind the Service by now, and both are frozen. */
 const switchOver: Step = async (turn, attempt) => {
   const access = accessOf(attempt);
+  requireNoLoss(turn, access);
   await logIn(turn, attempt, access.database, false);
   return switched(atPresent(turn), turn.settings, attempt, access);
 };
