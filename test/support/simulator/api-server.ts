@@ -99,11 +99,11 @@ export class ApiServer {
     const live = this.find(target);
     const what = `${target.kind} "${target.metadata.name}"`;
     if (!live) throw new ApiError(404, `${what} not found`);
-    if (target.metadata.uid && target.metadata.uid !== live.metadata.uid)
-      throw new ApiError(422, `${what} is invalid: metadata.uid: field is immutable`);
     const version = fields.metadata?.resourceVersion;
     if (version && version !== live.metadata.resourceVersion)
       throw new ApiError(409, `${what}: the object has been modified`);
+    if (target.metadata.uid && target.metadata.uid !== live.metadata.uid)
+      throw new ApiError(422, `${what} is invalid: metadata.uid: field is immutable`);
     let next = mergePatch(live, fields);
     // As in Kubernetes, a write that changes nothing leaves the resource version as it is.
     if (next === live) return live;

@@ -55,7 +55,12 @@ function runsOf(wal: readonly Segment[]): WalRun[] {
   });
 }
 
-export function listingOf(archive: Archive, serverName: string, neighbours: string[]): Listing {
+export function listingOf(
+  archive: Archive,
+  serverName: string,
+  neighbours: string[],
+  bytes = 2 ** 30,
+): Listing {
   const backups = archive.backups.map(({ id, time, server }) => ({
     id,
     beginWal: walName(server.timeline, server.segment),
@@ -65,7 +70,7 @@ export function listingOf(archive: Archive, serverName: string, neighbours: stri
     systemId: server.systemId,
     major: server.major,
     segmentBytes: SEGMENT_BYTES,
-    bytes: 2 ** 30,
+    bytes,
   }));
   const { history, wal } = archive;
   return { serverName, empty: isEmpty(archive), backups, wal: runsOf(wal), neighbours, history };

@@ -1,6 +1,7 @@
 // CloudNativePG's care of a Cluster. Everything takes time, and `Ready` often lags the truth.
 import { EMPTY, isEmpty, recover, replaySegment } from './archive';
 import { ownedBy, type Stored } from './api-server';
+import { isAllowed } from './rbac';
 import { initdb, openTimeline, SEGMENT_BYTES, type Server, shutDown } from './server';
 import type { World } from './world';
 
@@ -31,10 +32,14 @@ function ensureClaim({ api }: World, cluster: Stored, name: string): Stored {
   return api.create({ kind, metadata: { ...metadata, finalizers }, spec: { volumeName } });
 }
 
-/** The plugin binds only the account that is named after the Cluster. */
-function mayReachStore({ api }: World, { metadata: { name, namespace } }: Stored): boolean {
+/** The plugin binds only the account named after the Cluster. A replica has its own Role. */
+function mayReachStore({ api }: World, { metadata: { name, namespace }, spec }: Stored): boolean {
   const bindings = api.list('RoleBinding', { namespace });
-  return bindings.some(({ roleRef }) => roleRef.name === `${name}-barman-cloud`);
+  if (bindings.some(({ roleRef }) => roleRef.name === `${name}-barman-cloud`)) return true;
+  const store = spec.externalClusters?.[0]?.plugin.parameters.barmanObjectName;
+  const request = { verb: 'get', group: 'barmancloud.cnpg.io', resource: 'objectstores' };
+  const account = { name: spec.serviceAccountName, namespace };
+  return isAllowed(api, account, { ...request, namespace, name: store });
 }
 
 function firstData(world: World, cluster: Stored): Server | string {

@@ -1,5 +1,7 @@
 // PostgreSQL as far as a restore can tell: commits, in WAL segments, on timelines.
 
+import type { Confined } from './analytics';
+
 export const SEGMENT_BYTES = 16 * 2 ** 20;
 const COMMITS_PER_SEGMENT = 60;
 
@@ -39,6 +41,8 @@ export interface Server {
   closed: number;
   unarchived: readonly Segment[];
   passwords: Readonly<Record<string, string>>;
+  /** Of a replica's copy, once it is prepared. */
+  confined?: Confined;
 }
 
 const hex = (value: number): string => value.toString(16).toUpperCase();

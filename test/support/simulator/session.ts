@@ -6,6 +6,7 @@ import { Failure } from '../../../operations/failure';
 import { plannedStore } from '../../../operations/plan';
 import type { LoginAttempt, Postgres } from '../../../operations/postgres/postgres';
 import type { Session } from '../../../operations/session';
+import { analytics } from './analytics';
 import type { Stored } from './api-server';
 import { listingOf } from './archive';
 import { commit, lsnText, rowsOf, SEGMENT_BYTES, type Server, switchSegment } from './server';
@@ -26,7 +27,7 @@ export type Wire = <T>(call: Call, effect: () => T) => Promise<T>;
 
 export const directly: Wire = async (_call, effect) => effect();
 
-type Caller = <T>(name: string, writes: boolean, effect: () => T) => Promise<T>;
+export type Caller = <T>(name: string, writes: boolean, effect: () => T) => Promise<T>;
 
 const CALL_MILLISECONDS = 100;
 const fence = (object?: Stored): unknown =>
@@ -48,7 +49,8 @@ function clusterApi(world: World, call: Caller): ClusterApi {
       call(named('patch', object), true, () => {
         const before = api.find(object);
         const live = api.patch(object, fields);
-        if (live.kind !== 'Cluster') return live;
+        // Two copies of a replica may serve, as long as one is frozen.
+        if (live.kind !== 'Cluster' || live.metadata.labels?.['keelson.dev/replica']) return live;
         if (fence(live) && !fence(before)) witness(world, 'fenced', live);
         if (world.serving(live.metadata.namespace).length > 1) world.violate('two Clusters serve');
         return live;
@@ -88,7 +90,8 @@ function running(world: World, pod: PodRef): Server {
 function login(world: World, pod: PodRef, attempt: LoginAttempt) {
   const [, own] = onDisk(world, pod);
   const [service = ''] = attempt.host.split('.');
-  const cluster = attempt.direct ? own : world.behindService(service, pod.namespace)[0];
+  const behind = world.behindService(service, pod.namespace);
+  const cluster = attempt.direct ? own : behind[Math.floor(world.now / 1000) % behind.length];
   const server = cluster && world.serverOf(cluster);
   if (!answers(server)) return { refusal: 'Connection refused' };
   const encoded = (text: string): string => Buffer.from(text).toString('base64');
@@ -177,12 +180,16 @@ export function sessionOn(world: World, wire: Wire = directly): SimulatedSession
     const folder = folderOf(plan, archive);
     const paths = [...world.store.keys()].filter((path) => path.startsWith(folder));
     const neighbours = paths.map((path) => path.slice(folder.length));
-    return listingOf(world.archive(folder + archive.serverName), archive.serverName, neighbours);
+    const { listing: fault, backupBytes } = world.faults;
+    if (fault) throw new Failure('ArchiveUnreadable', fault);
+    const { serverName } = archive;
+    return listingOf(world.archive(folder + serverName), serverName, neighbours, backupBytes);
   };
   const lines: string[] = [];
   return {
     api: clusterApi(world, call),
     postgres: postgres(world, call),
+    analytics: analytics(world, call, (pod) => running(world, pod)),
     archives: {
       list: (plan, archives) =>
         call('list archives', false, () => archives.map((archive) => list(plan, archive))),

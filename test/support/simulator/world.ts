@@ -1,3 +1,4 @@
+import { type Analyst, runAnalyst } from './analytics';
 import { ApiServer, type Stored } from './api-server';
 import { type Archive, EMPTY } from './archive';
 import { admit, CONTROLLERS, isLabelledServing } from './controllers';
@@ -15,6 +16,12 @@ export interface Faults {
   recoveryLog?: string;
   recoverySeconds?: number;
   stalePasswords?: boolean;
+  carry?: string;
+  listing?: string;
+  /** What each backup says of its size. Zero stands for no record. */
+  backupBytes?: number;
+  /** The sizes that a restored server reports. */
+  databases?: Record<string, number>;
 }
 
 export interface Acknowledged extends Commit {
@@ -41,6 +48,7 @@ export class World {
   timers = new Map<string, number>();
 
   idle = false;
+  analyst?: Analyst;
   acknowledged: Acknowledged[] = [];
   /** What operations did to Clusters, and what must never be seen. */
   deeds: readonly Deed[] = [];
@@ -70,6 +78,7 @@ export class World {
   pass(milliseconds: number): void {
     this.now += milliseconds;
     if (!this.idle) this.write();
+    this.analyst &&= runAnalyst(this, this.analyst);
     if (this.now - this.reconciled < 1000) return;
     this.reconciled = this.now;
     for (const [kind, control] of CONTROLLERS)

@@ -1,0 +1,229 @@
+// Random histories of three replicas, under a client that writes to `dbt` between any two calls.
+import assert from 'node:assert';
+import fc from 'fast-check';
+import type { ReplicaPlan } from '../../../charts/replicas/plan';
+import { syncIsDue, syncReplicas } from '../../../operations/replicas/sync';
+import { deleteByHand } from '../../support/simulator/analytics';
+import { afterHeadStart, flaky, inBursts, race, seeded } from '../../support/simulator/mishaps';
+import { directly, sessionOn, type Wire } from '../../support/simulator/session';
+import type { World } from '../../support/simulator/world';
+import { Ledger } from './ledger';
+import {
+  ARCHIVE,
+  copiesOf,
+  DBT,
+  deployed,
+  DEV,
+  DRILL,
+  expectWritable,
+  HOUR,
+  newBackup,
+  newWal,
+  planOf,
+  RENDERED,
+  skip,
+  stale,
+  storedState,
+  syncing,
+} from './support';
+
+const RUNS = 30;
+
+const which = fc.constantFrom(DBT, DBT, DBT, DEV, DRILL).map(({ key }) => key);
+const event = <T extends Record<string, fc.Arbitrary<unknown>>>(is: string, fields?: T) =>
+  fc.record({ is: fc.constant(is), ...fields });
+
+const accident = fc.oneof(
+  event('deletion', { of: which, index: fc.nat(2) }),
+  event('lost state', { of: which }),
+);
+const FAULTS = [
+  {},
+  {},
+  { recoveryLog: 'CRC check failed' },
+  { carry: 'full' },
+  { listing: 'down' },
+];
+const SETTINGS = [
+  { persistentSchemas: ['dbt'], ephemeral: false },
+  { persistentSchemas: ['dbt', 'marts'], discardSchemas: ['marts'], ephemeral: false },
+  { persistentSchemas: [] },
+  { minimumLifetime: 0, grace: 0 },
+  { minimumLifetime: 0, grace: 5 * HOUR },
+];
+const change = fc.oneof(
+  { weight: 3, arbitrary: event('time', { seconds: fc.constantFrom(20, 150, HOUR, 3 * HOUR) }) },
+  { weight: 2, arbitrary: event('backup') },
+  event('wal'),
+  event('pin', { of: which, index: fc.integer({ min: -2, max: 3 }) }),
+  event('fault', { faults: fc.constantFrom(...FAULTS) }),
+  event('setting', { settings: fc.constantFrom(...SETTINGS) }),
+  accident,
+);
+const seed = fc.nat();
+const calls = fc.noBias(fc.nat(260));
+const pass = fc.oneof(
+  event('sync'),
+  event('flaky', { seed }),
+  event('kill', { calls }),
+  event('race', { seed, calls }),
+  event('meddling', { calls, accident }),
+);
+const rounds = fc.array(fc.tuple(fc.array(change, { maxLength: 4 }), pass), {
+  minLength: 3,
+  maxLength: 8,
+});
+
+class History {
+  plans: ReplicaPlan[] = [DBT, DEV, DRILL];
+  readonly ledger: Ledger;
+
+  constructor(readonly world: World) {
+    this.ledger = new Ledger(world, () => this.plans);
+  }
+
+  get plan() {
+    return { ...planOf(...this.plans), maxInFlight: 2 };
+  }
+
+  private set(key: string, settings: object): void {
+    this.plans = this.plans.map((plan) => (plan.key === key ? { ...plan, ...settings } : plan));
+  }
+
+  happen({ is, of, index, seconds, faults, settings }: any): void {
+    const { world } = this;
+    const plan = [DBT, DEV, DRILL].find(({ key }) => key === of)!;
+    if (is === 'time') skip(world, seconds);
+    if (is === 'backup') newBackup(world);
+    if (is === 'wal') newWal(world);
+    if (is === 'fault') world.faults = faults;
+    if (is === 'setting') this.set('dbt', settings);
+    if (is === 'pin') {
+      const listed = world.archive(ARCHIVE).backups[index]?.id;
+      this.set(of, { backup: index < 0 ? undefined : (listed ?? '20300101T000000') });
+    }
+    const doomed = is === 'deletion' && copiesOf(world, plan).at(-1 - index);
+    if (doomed) deleteByHand(world, doomed);
+    const lost = is === 'lost state' && storedState(world, plan);
+    if (lost) world.api.delete(lost);
+  }
+
+  private sync(wire: Wire) {
+    return syncReplicas(sessionOn(this.world, wire), this.plan);
+  }
+
+  /** It comes to rest, and until time passes nothing more is due. */
+  async settle(wire = directly): Promise<void> {
+    const summaries = await this.sync(wire);
+    for (const { state, note } of summaries) assert(state !== 'unknown', note);
+    const { now } = this.world;
+    // A run ends one attempt, so one that it took over may leave a newer wish behind.
+    const isDueByItsOwnWord = summaries.some(({ nextLookAt }) => Date.parse(nextLookAt!) <= now);
+    const graceIsOver = this.plans.some((plan) => this.ledger.hasGraceOver(plan));
+    const session = sessionOn(this.world.snapshot(), async (call, effect) => {
+      assert(!call.writes, `asking what is due made the call ${call.name}`);
+      return effect();
+    });
+    const clock = { ...session.clock, now: () => new Date(now) };
+    if (!isDueByItsOwnWord && !graceIsOver)
+      assert(
+        !(await syncIsDue({ ...session, clock }, this.plan)),
+        'work is due right after a sync',
+      );
+  }
+
+  async run({ is, seed, calls, accident }: any): Promise<void> {
+    let made = 0;
+    if (is === 'sync') await this.settle();
+    if (is === 'flaky') await this.settle(flaky(seeded(seed), 0.08));
+    if (is === 'kill') {
+      await new Promise<unknown>((resolve, reject) => {
+        const never = () => new Promise<never>(() => resolve(undefined));
+        this.sync(async (_call, effect) => (made++ < calls ? effect() : never())).then(
+          resolve,
+          reject,
+        );
+      });
+    }
+    if (is === 'meddling') {
+      await this.sync(async (_call, effect) => {
+        if (made++ === calls) this.happen(accident);
+        return effect();
+      });
+    }
+    if (is === 'race') {
+      // One replica each, since `race` steps processes that make one call at a time.
+      const schedule = afterHeadStart(calls % 90, inBursts(seeded(seed)));
+      const process = syncing(this.plans[0]!);
+      this.ledger.capped = false;
+      for (const result of await race(this.world, schedule, process, process)) {
+        if (result.status === 'rejected') throw result.reason;
+        assert(result.value[0].state !== 'unknown', result.value[0].note);
+      }
+      this.ledger.capped = true;
+    }
+  }
+}
+
+test('no history loses a write, breaks a rule, or keeps a replica from recovering', async () => {
+  const seen = new Set<string>();
+  const property = fc.asyncProperty(rounds, async (history) => {
+    const world = await deployed();
+    const rendered = RENDERED.map((object) => world.api.find(object));
+    const story = new History(world);
+    for (const [changes, pass] of history) {
+      for (const item of changes) story.happen(item);
+      await story.run(pass);
+      expect(world.violations).toEqual([]);
+    }
+
+    world.faults = {};
+    story.plans = [{ ...DBT, discardSchemas: ['marts'] }, DEV, DRILL];
+    await story.settle();
+    skip(world, 6 * HOUR);
+    const backup = newBackup(world);
+    await story.settle();
+    expect(await syncReplicas(sessionOn(world), story.plan)).toMatchObject(
+      ['serving', 'serving', 'verified'].map((state) => ({ state, backup })),
+    );
+    expectWritable(world);
+    expect(RENDERED.filter((object, at) => world.api.find(object) !== rendered[at])).toEqual([]);
+    for (const kind of story.ledger.seen) seen.add(kind);
+  });
+  await fc.assert(property, { seed: 7, numRuns: RUNS });
+  expect([...seen].sort()).toEqual(['adoption', 'failure', 'refresh', 'success', 'two in flight']);
+});
+
+test('a process that stalls at any call and wakes much later harms nothing', async () => {
+  const start = await stale();
+  const meanwhile = fc.array(
+    fc.oneof(change, accident, event('sync'), event('kill', { calls: fc.nat(90) })),
+    { minLength: 2, maxLength: 6 },
+  );
+  const property = fc.asyncProperty(fc.noBias(fc.nat(110)), meanwhile, async (stallsAt, events) => {
+    const world = start.snapshot();
+    const story = new History(world);
+    story.plans = [DBT];
+    // What it then stores was decided before the stall, and so by the settings of that time.
+    const apart = events.filter(({ is }) => is !== 'setting');
+    let made = 0;
+    await syncing(DBT)(
+      sessionOn(world, async (_call, effect) => {
+        if (made++ !== stallsAt) return effect();
+        for (const item of [...apart, { is: 'kill', calls: 70 }]) {
+          story.happen(item);
+          await story.run(item);
+        }
+        return effect();
+      }),
+    );
+    world.faults = {};
+    story.plans = [DBT];
+    skip(world, HOUR);
+    await story.settle();
+    skip(world, HOUR);
+    await story.settle();
+    expectWritable(world);
+  });
+  await fc.assert(property, { seed: 8, numRuns: 2 * RUNS });
+});

@@ -1,0 +1,111 @@
+// A replica's SQL, and a client that keeps writing to the schema `dbt` of replicas/dbt.
+import type { PodRef } from '../../../operations/cluster/api';
+import { Failure } from '../../../operations/failure';
+import type { Analytics, Carried } from '../../../operations/postgres/analytics';
+import type { Stored } from './api-server';
+import type { Server } from './server';
+import type { Caller } from './session';
+import type { World } from './world';
+
+/** Never changed in place. A set of rows has bit N set for the Nth write, which keeps it cheap. */
+export interface Confined {
+  readonly schemas: readonly string[];
+  readonly carried: Carried;
+  readonly rows: bigint;
+  /** The latest attempts that froze and thawed it. */
+  readonly frozen: number;
+  readonly thawed: number;
+}
+
+export interface Analyst {
+  readonly writes: number;
+  /** The acknowledged rows, but for those that went with a copy that someone else deleted. */
+  readonly owed: bigint;
+  /** The UID of the copy that took its last write. That connection outlives a change of route. */
+  readonly connected?: string;
+  /** The Service has led to a copy that was put into service. */
+  readonly served?: boolean;
+}
+
+export const CARRIED_BYTES = 2 ** 20;
+
+export function analytics(world: World, call: Caller, running: (pod: PodRef) => Server): Analytics {
+  const raise = (pod: PodRef, fence: 'frozen' | 'thawed', attempt: number): void => {
+    const server = running(pod);
+    if (server.confined && server.confined[fence] < attempt)
+      server.confined = { ...server.confined, [fence]: attempt };
+  };
+  return {
+    databaseSizes: (pod) =>
+      call(`databaseSizes ${pod.name}`, false, () => {
+        running(pod);
+        return world.faults.databases ?? { postgres: 2 ** 23, app: 2 ** 30 };
+      }),
+    prepare: (pod, { schemas, attempt, from }) =>
+      call(`prepare ${pod.name}`, true, () => {
+        const server = running(pod);
+        if (server.confined) return server.confined.carried;
+        if (world.faults.carry) throw new Failure('SqlFailed', world.faults.carry);
+        const old = from && running(from.pod).confined;
+        const found = schemas.filter((schema) => old?.schemas.includes(schema));
+        const tables = found.length;
+        const carried = { schemas: found, tables, bytes: tables * CARRIED_BYTES, errors: [] };
+        const rows = old && found.includes('dbt') ? old.rows : 0n;
+        server.confined = { schemas, carried, rows, frozen: attempt, thawed: -1 };
+        return carried;
+      }),
+    freeze: (pod, _access, attempt) =>
+      call(`freeze ${pod.name}`, true, () => raise(pod, 'frozen', attempt)),
+    thaw: (pod, _access, attempt) =>
+      call(`thaw ${pod.name}`, true, () => raise(pod, 'thawed', attempt)),
+  };
+}
+
+export const takesWrites = (server?: Server): boolean =>
+  server?.process === 'primary' &&
+  server.confined !== undefined &&
+  server.confined.schemas.includes('dbt') &&
+  server.confined.thawed >= server.confined.frozen;
+
+const wasInService = ({ metadata }: Stored): boolean =>
+  metadata.annotations?.['keelson.dev/copy'] !== undefined;
+
+const copiesIn = ({ api }: World): Stored[] =>
+  api.list('Cluster', { namespace: 'replicas', labels: { 'keelson.dev/replica': 'dbt' } });
+
+function rowsKept(world: World): bigint {
+  return copiesIn(world)
+    .filter(wasInService)
+    .reduce((rows, copy) => rows | (world.serverOf(copy)?.confined?.rows ?? 0n), 0n);
+}
+
+/** Notes what must never be seen, and writes one row if it can. */
+export function runAnalyst(world: World, analyst: Analyst): Analyst {
+  const { writes, owed, connected } = analyst;
+  const behind = world.behindService('dbt', 'replicas');
+  const writable = copiesIn(world).filter((copy) => takesWrites(world.serverOf(copy)));
+  if (writable.length > 1) world.violate('two copies take writes');
+  if (!writable.every(wasInService)) world.violate('a candidate takes writes');
+  if (behind.some((copy) => !world.serverOf(copy)?.confined))
+    world.violate('the Service leads to a copy whose user is not confined');
+  if (analyst.served && behind.length === 0) world.violate('no copy is in service');
+  if (owed & ~rowsKept(world)) world.violate('an acknowledged write is in no copy');
+
+  const served = analyst.served || behind.some(wasInService);
+  const copy = writable.find((item) => item.metadata.uid === connected || behind.includes(item));
+  if (!copy) return { ...analyst, served };
+  const server = world.serverOf(copy)!;
+  const confined = server.confined!;
+  if (owed & ~confined.rows) world.violate('the copy in service lacks an acknowledged write');
+  const row = 1n << BigInt(writes);
+  server.confined = { ...confined, rows: confined.rows | row };
+  return { writes: writes + 1, owed: owed | row, connected: copy.metadata.uid, served };
+}
+
+/** Someone other than Keelson deletes a Cluster, and answers for what only it held. */
+export function deleteByHand(world: World, cluster: Stored): void {
+  world.api.delete(cluster);
+  if (!world.analyst) return;
+  const served = world.analyst.served && !wasInService(cluster);
+  world.analyst = { ...world.analyst, owed: world.analyst.owed & rowsKept(world), served };
+}
