@@ -94,7 +94,10 @@ function build(
 
   // With entries left out, an override could seem to select nothing.
   const overrides = whole && refused.size === 0 ? environment.overrides : {};
-  const units = inOrder(applyOverrides(builder.units, overrides, 'overrides', builder.report));
+  const unread = environment.worklist?.owner === 'keelson' && !saved;
+  const report = (problem: Problem): void =>
+    builder.report(unread ? { ...problem, warning: true } : problem);
+  const units = inOrder(applyOverrides(builder.units, overrides, 'overrides', report));
   const byName = new Map(units.map((unit) => [unit.name, unit]));
   const databases = identities.map((identity) =>
     databasePlan(environment, identity, byName.get(UNIT_NAMES.database(identity.name))),

@@ -14,7 +14,7 @@ import { entriesToAdd } from '../operations/restore/restore';
 import { isEtcd, type Plan, requestsOf } from '../operations/restore/subject';
 import type { Session } from '../operations/session';
 import { confirm } from './confirm';
-import { connect, load } from './connect';
+import { connect, loadDatabases } from './connect';
 import { etcdRestorer } from './etcd';
 import { ANSWER_IS_NO, progress, report } from './output';
 import { requestFrom, type RestoreOptions } from './restore-request';
@@ -131,7 +131,7 @@ async function restoreWith<P extends Plan>(
 }
 
 export async function restore(env: string, name: string, options: RestoreOptions): Promise<void> {
-  const loaded = await load(env);
+  const loaded = await loadDatabases(env);
   const plan = anyPlanOf(loaded.rendering, name);
   if (isEtcd(plan)) return restoreWith(etcdRestorer, loaded, plan, options);
   // Faulty flags are reported even when the cluster cannot be reached.

@@ -22,9 +22,11 @@ function evaluate(source: string): any {
 
 const chart = exampleIn('constructs.md');
 const environment = exampleIn('first-environment.md');
+const replicas = exampleIn('replicas.md');
 
 test('the examples compile', () => {
-  expect(typeErrors({ chart, environment })).toEqual({ chart: [], environment: [] });
+  const errors = typeErrors({ chart, environment, replicas });
+  expect(errors).toEqual({ chart: [], environment: [], replicas: [] });
 });
 
 test('the chart holds a backed-up database and its application, and asks for two Secrets', () => {

@@ -46,7 +46,7 @@ const intentFields = {
   storageMaximum: size.optional().describe('A backup that needs more fails.'),
   readOnly: flag.optional().describe('The user cannot write outside the persistent schemas.'),
   ephemeral: flag.optional().describe('The copy is removed as soon as it is verified.'),
-  minimumLifetime: duration.optional().describe('No refresh comes sooner after the last one.'),
+  minimumLifetime: duration.optional().describe('How long newer data waits after a refresh.'),
   grace: duration.optional().describe('How long the old copy outlives a refresh.'),
   persistentSchemas: z
     .array(identifier)

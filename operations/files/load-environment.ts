@@ -110,6 +110,7 @@ async function evaluate(file: string): Promise<unknown> {
 export async function loadEnvironment(
   nameOrPath: string,
   root: string,
+  { withWorklist } = { withWorklist: true },
 ): Promise<LoadedEnvironment> {
   const file = findFile(nameOrPath, root);
   const shown = file.startsWith(root + path.sep) ? path.relative(root, file) : file;
@@ -124,7 +125,7 @@ export async function loadEnvironment(
     const [withoutStack] = reason.split('\nRequire stack:');
     throw new UserError(`${shown} cannot be read: ${withoutStack?.replace(/\s+/g, ' ').trim()}`);
   });
-  const files = worklistFiles(file, input);
+  const files = withWorklist ? worklistFiles(file, input) : undefined;
   if (environmentFiles(root).some(([, other]) => other === files?.list)) {
     throw new UserError(
       `${shown}: worklist.file lies in ${STACKS_FOLDER}/, where it would be taken for an ` +

@@ -6,7 +6,7 @@ import { KINDS } from '../../constructs/kinds';
 import type { Fields } from '../../constructs/manifest';
 import { ANNOTATIONS, LABELS } from '../../constructs/names';
 import { listOne } from '../archive/listing';
-import { ApiError, isConflict, type Live, ref } from '../cluster/api';
+import { ApiError, isConflict, isPassing, type Live, ref } from '../cluster/api';
 import type { LiveCluster } from '../cluster/live-objects';
 import { Failure } from '../failure';
 import { isInstance, podsOf, primaryOf } from '../health';
@@ -100,7 +100,9 @@ async function readStore(turn: Turn): Promise<Choice> {
     return choose({ ...turn, now: session.clock.now() }, listing);
   } catch (error) {
     if (error instanceof Failure) return { failure: error, backup: plan.backup };
-    throw error;
+    // Such as a quota that refuses the pod. It needs a report and a backoff like any other failure.
+    if (!(error instanceof ApiError) || isPassing(error) || isConflict(error)) throw error;
+    return { failure: new Failure('ArchiveUnreadable', error.message), backup: plan.backup };
   }
 }
 

@@ -1,4 +1,4 @@
-import { connect, load } from '../../cli/connect';
+import { connect, loadDatabases } from '../../cli/connect';
 import { restore } from '../../cli/restore';
 import type { RestoreOptions } from '../../cli/restore-request';
 import { scratchFolders } from '../support/folders';
@@ -19,7 +19,7 @@ import {
 } from '../support/simulator/shop';
 import type { World } from '../support/simulator/world';
 
-jest.mock('../../cli/connect', () => ({ load: jest.fn(), connect: jest.fn() }));
+jest.mock('../../cli/connect', () => ({ loadDatabases: jest.fn(), connect: jest.fn() }));
 
 const gitopsRepo = scratchFolders()();
 const ENTRY = { id: 'undo', to: { time: GOOD_TIME } };
@@ -31,7 +31,7 @@ async function keelson(world: World, flags: Partial<RestoreOptions>, file: File 
     if (call.writes) writes.push(call.name);
     return effect();
   });
-  jest.mocked(load).mockResolvedValue({ ...file, file: 'prod.ts' });
+  jest.mocked(loadDatabases).mockResolvedValue({ ...file, file: 'prod.ts' });
   jest.mocked(connect).mockResolvedValue(session as any);
   const output = jest.spyOn(console, 'log').mockImplementation(() => {});
   const errors = jest.spyOn(console, 'error').mockImplementation(() => {});

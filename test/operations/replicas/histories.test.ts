@@ -25,6 +25,7 @@ import {
   stale,
   storedState,
   syncing,
+  UNPACKING_FAILED,
 } from './support';
 
 const RUNS = 30;
@@ -37,13 +38,7 @@ const accident = fc.oneof(
   event('deletion', { of: which, index: fc.nat(2) }),
   event('lost state', { of: which }),
 );
-const FAULTS = [
-  {},
-  {},
-  { recoveryLog: 'CRC check failed' },
-  { carry: 'full' },
-  { listing: 'down' },
-];
+const FAULTS = [{}, {}, { recoveryLog: UNPACKING_FAILED }, { carry: 'full' }, { listing: 'down' }];
 const SETTINGS = [
   { persistentSchemas: ['dbt'], ephemeral: false },
   { persistentSchemas: ['dbt', 'marts'], discardSchemas: ['marts'], ephemeral: false },

@@ -4,7 +4,7 @@ import { syncJob } from '../../../operations/replicas/job';
 import { isAllowed } from '../../support/simulator/rbac';
 import { sessionOn } from '../../support/simulator/session';
 import { refusalOf, run } from '../../support/simulator/shop';
-import { deployed, DEV, HOUR, newBackup, RENDERED, skip } from './support';
+import { deployed, DEV, HOUR, newBackup, RENDERED, skip, UNPACKING_FAILED } from './support';
 
 const cronJob: any = RENDERED.find(({ kind }) => kind === 'CronJob');
 const { containers, serviceAccountName } = cronJob.spec.jobTemplate.spec.template.spec;
@@ -60,7 +60,7 @@ test("the CronJob's Roles allow a first restore, a failure, a refresh and a remo
   };
   const well = ['serving', 'serving', 'verified'];
   expect(await round()).toEqual(well);
-  for (const recoveryLog of ['CRC check failed', 'not a gzip file'])
+  for (const recoveryLog of [UNPACKING_FAILED, UNPACKING_FAILED])
     expect(await round({ recoveryLog })).toEqual(['failed', 'failed', 'failed']);
   expect(await round()).toEqual(well);
   expect(await round()).toEqual(well);

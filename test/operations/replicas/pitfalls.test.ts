@@ -27,6 +27,7 @@ import {
   stateOf,
   sync,
   syncing,
+  UNPACKING_FAILED,
 } from './support';
 
 const RECOVERING = /^list Pod/;
@@ -178,7 +179,7 @@ test('a drill that dies while removing its copy is not repeated or reported agai
 
 test('the backoff holds back a new backup too, stops at an hour, and never gives up', async () => {
   const world = await deployed();
-  world.faults.recoveryLog = 'not a gzip file';
+  world.faults.recoveryLog = UNPACKING_FAILED;
   for (const seconds of [120, 240, 480, 960, 1920, 3600, 3600, 3600]) {
     expect((await sync(world, DRILL)).note).toMatch(/^DamagedBackup/);
     newBackup(world);

@@ -29,6 +29,7 @@ import {
   storedState,
   sync,
   syncing,
+  UNPACKING_FAILED,
 } from './support';
 
 describe('waiting', () => {
@@ -167,7 +168,7 @@ describe('a schema that is no longer persistent', () => {
 
 describe('a refresh that goes wrong', () => {
   test.each([
-    [{ recoveryLog: 'CRC check failed' }, 'DamagedBackup'],
+    [{ recoveryLog: UNPACKING_FAILED }, 'DamagedBackup'],
     [{ admission: 'quota' }, 'quota'],
     [{ stalePasswords: true }, 'password authentication failed'],
     [{ carry: 'disk full' }, 'disk full'],
@@ -250,7 +251,7 @@ describe('a deployment', () => {
 
   test('fails for its own failure, and only mentions an earlier one', async () => {
     const world = await deployed();
-    world.faults.recoveryLog = 'CRC check failed';
+    world.faults.recoveryLog = UNPACKING_FAILED;
     expect(await refusalOf(deploying(world, DRILL))).toMatch(/^drill: failed: DamagedBackup/);
     const session = sessionOn(world);
     await syncOrFail(session, planOf(DRILL));

@@ -142,3 +142,7 @@ export function killBefore(world: World, moment: RegExp, process: Process): Prom
     process(session).then(() => reject(new Error(`it never came to ${moment}`)), reject);
   });
 }
+
+/** What Barman really logs for a damaged backup. */
+export const UNPACKING_FAILED =
+  'ERROR: Barman cloud restore exception: tar extraction into /pgdata exited with code 2';
