@@ -1,4 +1,4 @@
-import { isConflict, isPassing } from './cluster/api';
+import { ApiError, isConflict, isPassing } from './cluster/api';
 import { Failure, type Reason } from './failure';
 import type { Session } from './session';
 
@@ -56,7 +56,7 @@ export async function waitUntil<T>(
         await clock.sleep(0.1);
         continue;
       }
-      if (!isPassing(error)) throw error;
+      if (!(error instanceof ApiError) || !isPassing(error)) throw error;
       if (error.message !== shown) progress(`trying again: ${error.message}`);
       shown = error.message;
     }

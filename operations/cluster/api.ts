@@ -76,7 +76,7 @@ export function isConflict(error: unknown): boolean {
 }
 
 /** Whether the same call may well succeed a little later. */
-export function isPassing(error: unknown): error is ApiError {
+export function isPassing(error: unknown): boolean {
   return (
     error instanceof ApiError && (error.status === 0 || error.status === 429 || error.status >= 500)
   );

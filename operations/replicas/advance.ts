@@ -101,7 +101,7 @@ async function readStore(turn: Turn): Promise<Choice> {
   } catch (error) {
     if (error instanceof Failure) return { failure: error, backup: plan.backup };
     // Such as a quota that refuses the pod. It needs a report and a backoff like any other failure.
-    if (!(error instanceof ApiError) || isPassing(error) || isConflict(error)) throw error;
+    if (isPassing(error) || isConflict(error) || !(error instanceof UserError)) throw error;
     return { failure: new Failure('ArchiveUnreadable', error.message), backup: plan.backup };
   }
 }

@@ -151,6 +151,8 @@ test('the CronJob runs a drill under its own account, and a removed replica is t
     const last = await get(DRILLS, 'configmap', 'drill-last-success');
     return JSON.parse(last.data['report.json']).snapshot_id === backup;
   });
+  const [job] = await items(SYNC, 'jobs');
+  expect(job.spec.template.spec.serviceAccountName).toBe('keelson-sync');
   await eventually('the copy is gone', async () => (await copies(DRILLS)).length === 0);
 
   delete environment.replicas!.warehouse;
