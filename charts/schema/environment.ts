@@ -15,6 +15,7 @@ import {
   overrides,
   section,
 } from './fields';
+import { gitops } from './gitops';
 import { monitoring } from './monitoring';
 import { networkPolicies } from './network';
 import { replicaOperator } from './pgro';
@@ -68,6 +69,13 @@ export const environment = section({
   admissionPolicy: flag
     .default(true)
     .describe('Refuses a tree that is ahead of a restore, or behind one. Needs Kubernetes 1.30.'),
+  acceptLoss: z
+    .array(line)
+    .default([])
+    .describe('Consent to changes that lose data, each as `keelson diff` prints it.'),
+  gitops: gitops
+    .optional()
+    .describe('Adds the objects with which Flux or Argo CD applies the tree.'),
   images: images.prefault({}),
   mirror: line
     .optional()

@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import type { EnvironmentFile } from 'keelson';
 import { ALERT_NAMES } from '../../constructs/alerts';
 import { database } from './random-database';
+import { gitopsSections } from './random-gitops';
 import { etcdSections } from './random-etcd';
 import {
   Dice,
@@ -271,6 +272,8 @@ export const randomEnvironment: fc.Arbitrary<EnvironmentFile> = fc.gen().map((dr
     },
     apps: { api: app(dice, false), alerts: app(dice, true) },
     ...platform(dice),
+    ...gitopsSections(dice),
+    ...some({ acceptLoss: ['remove database shop/old'] }),
     ...etcdSections(dice, stores),
   };
   return { ...file, ...replicaSections(dice, file) } as unknown as EnvironmentFile;

@@ -1,0 +1,3 @@
+import { section } from './fields';
+
+export const gitops = section({});
