@@ -3,6 +3,7 @@ import { KINDS } from '../constructs/kinds';
 import { isFields, unlessEmpty } from '../constructs/merge';
 import type { BundlePatch, BundleReference } from '../constructs/upstream-bundle';
 import type { Rendering, Unit } from './rendering';
+import { FACTS_FILE, sideOf } from './side';
 
 /** By path, with forward slashes, below the environment's folder. */
 export type Files = Map<string, string>;
@@ -21,6 +22,15 @@ const schema = DEFAULT_SCHEMA.extend({
 
 function yaml(value: unknown): string {
   return dump(value, { schema, sortKeys: true, lineWidth: -1, noRefs: true, skipInvalid: true });
+}
+
+/** With sorted keys, since patches keep the order of the environment file's. */
+function stableJson(value: unknown): string {
+  const sorted = (_key: string, item: unknown): unknown =>
+    isFields(item)
+      ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : item;
+  return `${JSON.stringify(value, sorted, 2)}\n`;
 }
 
 function kustomizePatch(patch: BundlePatch): unknown {
@@ -54,10 +64,11 @@ function unitFiles(unit: Unit, mirrored?: (bundle: BundleReference) => string): 
 
 /** One folder per unit, and a kustomization that lists them in the order to apply them in. */
 export function gitopsTree(
-  { units }: Rendering,
+  rendering: Rendering,
   mirrored?: (bundle: BundleReference) => string,
 ): Files {
-  const files: Files = new Map();
+  const { units } = rendering;
+  const files: Files = new Map([[FACTS_FILE, stableJson(sideOf(rendering).facts)]]);
   for (const unit of units) {
     for (const [path, text] of unitFiles(unit, mirrored)) files.set(`${unit.name}/${path}`, text);
   }

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { gitopsTree, render, type Rendering } from 'keelson';
 import { parse, parseAllDocuments } from 'yaml';
+import { FACTS_FILE, sideOf } from '../../charts/side';
 import { SMALL } from '../support/small-environment';
 
 const rendering = render(SMALL);
@@ -20,6 +21,12 @@ test('each unit is a folder that holds exactly its objects, listed in order', ()
     const documents = parseAllDocuments(tree.get(`${name}/objects.yaml`) ?? '');
     expect(documents.map((document) => document.toJS())).toEqual(objects);
   }
+});
+
+test('what the objects do not say is kept beside them', () => {
+  const facts = JSON.parse(tree.get(FACTS_FILE)!);
+  expect(facts).toEqual(sideOf(rendering).facts);
+  expect(facts.bundles).not.toEqual([]);
 });
 
 test('the bytes depend neither on the run nor on the order of keys in the file', () => {
@@ -52,7 +59,7 @@ function expectSurvives(text: string): void {
   const object = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a' }, data };
   const patches = [{ target: { kind: 'ConfigMap', name: 'a' }, merge: { data } }];
   const unit = { name: 'unit', objects: [object], bundles: [{ url: 'u', patches }] };
-  const files = gitopsTree({ units: [unit] } as unknown as Rendering);
+  const files = gitopsTree({ ...rendering, units: [unit] } as unknown as Rendering);
   for (const version of ['1.1', '1.2'] as const) {
     const read = (yaml: string) => parse(yaml, { version, mapAsMap: true });
     const patch = read(files.get('unit/kustomization.yaml')!).get('patches')[0].get('patch');
