@@ -11,6 +11,8 @@ export interface Generation {
   readonly archive: string;
   /** What creates it. The first generation has none, unless it is a copy. */
   readonly recovery?: Recovery;
+  /** Known only of data that has been through an upgrade. */
+  readonly major?: number;
 }
 
 export interface Recovery {
@@ -34,10 +36,17 @@ export interface Return {
   readonly timeoutMinutes: number;
 }
 
+/** A new major in the same Cluster. Its WAL starts over, so it needs an archive of its own. */
+export interface Upgrade {
+  readonly id: string;
+  readonly mode: 'upgrade';
+  readonly upgradeTo: number;
+}
+
 /** A period in which one generation serves, and the change that begins it. */
 export interface Era {
   readonly generation: Generation;
-  readonly change?: Recovery | Return;
+  readonly change?: Recovery | Return | Upgrade;
 }
 
 export type History = readonly [Era, ...Era[]];
@@ -46,12 +55,20 @@ export function currentEra(history: History): Era {
   return history.at(-1) ?? history[0];
 }
 
+/** The changes that a restore carries out, and that the journal therefore records. */
+export function restoresOf(history: readonly Era[]): (Recovery | Return)[] {
+  return history.flatMap(({ change }) => (change && change.mode !== 'upgrade' ? change : []));
+}
+
+export function upgradesOf(history: readonly Era[]): Upgrade[] {
+  return history.flatMap(({ change }) => (change?.mode === 'upgrade' ? change : []));
+}
+
 export function generationFrom(history: readonly Era[], from: string): Generation | undefined {
-  const generations = history.map(({ generation }) => generation);
-  return (
-    generations.find(({ archive }) => archive === from) ??
-    generations.find(({ recovery }) => recovery?.id === from)
-  );
+  const era =
+    history.find(({ generation }) => generation.archive === from) ??
+    history.find(({ change }) => change?.id === from && change.mode !== 'back');
+  return era?.generation;
 }
 
 export function generationNamed(history: readonly Era[], cluster: string): Generation | undefined {
@@ -71,6 +88,11 @@ function nextEra(name: string, history: History, entry: RestoreEntry): Era {
     const generation = generationNamed(history, entry.backTo) ?? previous;
     return { generation, change: { ...entry, mode: 'back' } };
   }
+  const archive = `${name}-${entry.id}`;
+  if ('upgradeTo' in entry) {
+    const generation = { ...previous, archive, major: entry.upgradeTo };
+    return { generation, change: { ...entry, mode: 'upgrade' } };
+  }
   const { from, ...settings } = entry;
   const read = (from === undefined ? undefined : generationFrom(history, from)) ?? previous;
   const recovery = {
@@ -78,9 +100,9 @@ function nextEra(name: string, history: History, entry: RestoreEntry): Era {
     sourceIsNamed: from !== undefined,
     source: { objectStore: name, serverName: read.archive },
   };
-  const archive = `${name}-${entry.id}`;
   const cluster = entry.mode === 'switch' ? fitName(archive, MAX_CLUSTER_NAME) : previous.cluster;
-  return { generation: { cluster, archive, recovery }, change: recovery };
+  const major = read.major && { major: read.major };
+  return { generation: { cluster, archive, recovery, ...major }, change: recovery };
 }
 
 function follow(name: string, { restores }: Database, first: Era): History {

@@ -79,7 +79,7 @@ const acceptArchiveEnd = z
   .optional()
   .describe('Consent, when the source is dead, to lose what came after this WAL segment.');
 
-const from = line.optional().describe('An earlier archive, by its name or by its restore id.');
+const from = line.optional().describe('An earlier archive, by its name or by the id of its entry.');
 
 const recovery = section({
   id,
@@ -99,7 +99,14 @@ const goingBack = section({
   timeoutMinutes,
 });
 
-export const restoreEntry = z.union([recovery, goingBack]);
+const upgrade = section({
+  id,
+  upgradeTo: whole(10, 99).describe(
+    'Consent to upgrade to this major, which `postgres` names too.',
+  ),
+});
+
+export const restoreEntry = z.union([recovery, goingBack, upgrade]);
 export type RestoreEntry = z.output<typeof restoreEntry>;
 export type RestoreEntryInput = z.input<typeof restoreEntry>;
 

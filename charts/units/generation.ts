@@ -77,7 +77,9 @@ function addSchedules(cluster: PostgresCluster, { backup, hibernate }: Database)
 /** The Cluster in service, and the objects that name it. */
 export function addGeneration(scope: Construct, settings: GenerationSettings): void {
   const { environment, database, identity, generation } = settings;
-  const flavour = addFlavour(scope, environment, identity.name, database);
+  // The Cluster needs the catalog of its old major until the upgrade is let through.
+  const catalog = generation.major ? `${identity.name}-pg${generation.major}` : identity.name;
+  const flavour = addFlavour(scope, environment, catalog, database);
   const volume = (given: Volume): Volume => ({
     ...given,
     storageClass: given.storageClass ?? defaultStorageClass(environment),

@@ -22,7 +22,8 @@ export interface Restore {
 
 export function lastRestore(plan: DatabasePlan, table?: TableRequest): Restore | undefined {
   const { change, generation } = currentEra(plan.history);
-  return change && { plan, change, generation, previous: plan.history.at(-2)?.generation, table };
+  if (!change || change.mode === 'upgrade') return undefined;
+  return { plan, change, generation, previous: plan.history.at(-2)?.generation, table };
 }
 
 export function modeOf({ change, table }: Restore): RestoreRecord['mode'] {

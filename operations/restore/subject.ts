@@ -1,5 +1,6 @@
 // What the journal, the lock and the command need to know of either kind of thing that is restored.
 import type { EtcdChange, EtcdPlan } from '../../charts/etcd-plan';
+import { restoresOf } from '../../charts/history';
 import type { DatabasePlan } from '../../charts/rendering';
 import { requestOf, type TableRequest } from './restore';
 
@@ -31,12 +32,12 @@ export function etcdRequest({ mode, snapshot }: EtcdChange): string {
 }
 
 /**
- * What each entry of its history asks for, oldest first. With `table`, the last one asks for that.
+ * What each restore of its history asks for, oldest first. With `table`, the last asks for that.
  */
 export function requestsOf(plan: Plan, table?: TableRequest): Request[] {
   if (isEtcd(plan))
     return plan.history.map((change) => ({ id: change.id, request: etcdRequest(change) }));
-  const changes = plan.history.flatMap(({ change }) => change ?? []);
+  const changes = restoresOf(plan.history);
   return changes.map((change) => ({
     id: change.id,
     request: requestOf(change, change === changes.at(-1) ? table : undefined),
