@@ -1,0 +1,3 @@
+export { type JsonReport, toJson } from './json';
+export { formatMarkdown } from './markdown';
+export { formatText } from './text';

@@ -1,0 +1,62 @@
+import { stableNames } from '../../constructs/names';
+import type { Change } from '../change';
+import { fieldsOf } from './fields';
+import type { Operation, PlannedChange, Verdict } from './plan';
+
+const HOLDS_DATA = /^(Bucket|BucketV2|CryptoKey|CryptoKeyVersion|KeyRing|Key|Disk|Volume)$/;
+const GIVES_ACCESS = /IAM(Member|Binding|Policy)$|^Account$/i;
+const MOVES_ACCESS = /destinationPath|Credentials|annotations/;
+
+const VERBS: Readonly<Record<Operation, string>> = {
+  create: 'create it',
+  update: 'update it in place',
+  replace: 'delete it and create it again',
+  delete: 'delete it',
+};
+
+/** An account and its grants are named after the `namespace/name` that they serve. */
+function followsTheFiles({ name }: PlannedChange, known: readonly Change[]): boolean {
+  const subject = name.split('/').slice(0, 2).join('/');
+  const users = [
+    `ServiceAccount ${subject}`,
+    `ObjectStore ${subject}`,
+    `ObjectStore ${stableNames.sourceStore(subject)}`,
+  ];
+  return known.some(
+    ({ object, action, fields }) =>
+      users.includes(object) &&
+      (action === 'remove' || fields.some(({ path }) => MOVES_ACCESS.test(path))),
+  );
+}
+
+/** Whatever is neither a Kubernetes object nor one of our steps. */
+export function judgeCloud(planned: PlannedChange, known: readonly Change[]): Verdict {
+  const { operation, kind, retained } = planned;
+  const will = `Pulumi will ${VERBS[operation]}`;
+  const fields = fieldsOf(planned);
+  if (operation === 'create' || operation === 'update') {
+    return { risk: 'safe', message: `${will}.`, fields };
+  }
+  if (retained && operation === 'delete') {
+    return { risk: 'safe', message: 'Pulumi will stop managing it, and leave it where it is.' };
+  }
+  if (HOLDS_DATA.test(kind)) {
+    return {
+      risk: 'data-loss',
+      message: `${will}. All that it holds or encrypts is lost, backups included.`,
+      advice:
+        'Keep its name and location. To stop managing it and keep the data, ' +
+        'take it out of the stack with "pulumi state delete" first.',
+      fields,
+    };
+  }
+  if (GIVES_ACCESS.test(kind) && !followsTheFiles(planned, known)) {
+    return {
+      risk: 'data-loss',
+      message: `${will}. Without this access, backups and WAL archiving can stop unnoticed.`,
+      advice: 'Grant the same access another way first, and then check that a backup succeeds.',
+      fields,
+    };
+  }
+  return { risk: 'safe', message: `${will}.`, fields };
+}

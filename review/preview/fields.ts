@@ -1,0 +1,67 @@
+import type { FieldChange } from '../change';
+import type { PlannedChange } from './plan';
+
+export const HIDDEN = '(hidden)';
+export const PULUMI_MASK = '[secret]';
+
+/** Pulumi's marks for a wrapped secret, and for a value that only `up` will know. */
+const SIGNATURE = '4dabf18193072939515e22adb298388d';
+const UNKNOWN = '04da6b54-80e4-46f7-96ec-b56ff0331ba9';
+
+// Live values are anybody's, and `--show-secrets` masks nothing, so names are judged too.
+const SENSITIVE_KEY =
+  /^(env|data|stringData|binaryData)$|password|token|credentials|kubeconfig|private.?key|secret(data)?$|last-applied/i;
+
+/** The keys of a path such as `a.b[0]["c.d"]` or `a.b[name=c]`. A list's item keeps its brackets. */
+function keysOf(path: string): string[] {
+  const parts = path.match(/\["(?:[^"\\]|\\.)*"\]|\[[^\]]*\]|[^.[]+/g) ?? [];
+  return parts.map((part) =>
+    part.startsWith('["') ? part.slice(2, -2).replace(/\\(.)/g, '$1') : part,
+  );
+}
+
+function isMap(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null;
+}
+
+export function valueAt(inputs: unknown, path: string): unknown {
+  return keysOf(path).reduce((value: unknown, key) => {
+    if (value === PULUMI_MASK || (isMap(value) && SIGNATURE in value)) return value;
+    return isMap(value) ? value[key.replace(/^\[(\d+)\]$/, '$1')] : undefined;
+  }, inputs);
+}
+
+/** Whether one path leads into the other. Pulumi numbers a list's items, where we name them. */
+export function overlap(one: string, other: string): boolean {
+  const [first = '', second = ''] = [one, other].map((path) =>
+    keysOf(path)
+      .map((key) => (key.startsWith('[') ? '' : `${key}.`))
+      .join(''),
+  );
+  return first.startsWith(second) || second.startsWith(first);
+}
+
+function redact(value: unknown, sensitive: boolean): unknown {
+  if (value === undefined) return undefined;
+  if (sensitive || value === PULUMI_MASK) return HIDDEN;
+  if (value === UNKNOWN) return '(known after up)';
+  if (Array.isArray(value)) return value.map((item) => redact(item, false));
+  if (!isMap(value)) return value;
+  if (SIGNATURE in value) return HIDDEN;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]) => [key, redact(item, SENSITIVE_KEY.test(key))]),
+  );
+}
+
+export function isSecret({ kind }: { readonly kind: string }): boolean {
+  return kind.startsWith('Secret');
+}
+
+export function fieldsOf(planned: PlannedChange, paths = planned.paths): FieldChange[] {
+  return paths.map((path) => {
+    const sensitive = isSecret(planned) || keysOf(path).some((key) => SENSITIVE_KEY.test(key));
+    const before = redact(valueAt(planned.before, path), sensitive);
+    const after = redact(valueAt(planned.after, path), sensitive);
+    return { path, ...(before !== undefined && { before }), ...(after !== undefined && { after }) };
+  });
+}

@@ -1,0 +1,90 @@
+import { isDeepStrictEqual } from 'node:util';
+import { z } from 'zod';
+import { holdsData } from '../../charts/protection';
+import { isKind, KINDS } from '../../constructs/kinds';
+import { BLOCKING, type Change } from '../change';
+import { fieldsOf, overlap, valueAt } from './fields';
+import type { PlannedChange, Verdict } from './plan';
+
+const labels = z.record(z.string(), z.string()).catch({});
+
+/** Most edits below these roll pods. Drift is judged by where it is, and so errs on that side. */
+const ROLLS_PODS = [
+  'spec.template',
+  'spec.imageName',
+  'spec.imageCatalogRef',
+  'spec.resources',
+  'spec.postgresql',
+  'spec.affinity',
+  'spec.env',
+  'spec.plugins',
+  'spec.probes',
+  'spec.version',
+];
+
+const KEEP_IT = 'If the cluster is right, put it into the environment file before the next up.';
+
+function takesData({ type, kind, name, before }: PlannedChange): boolean {
+  const object = {
+    apiVersion: type.split(':')[1]?.replace(/^core\//, '') ?? '',
+    kind,
+    metadata: { name, labels: labels.parse(valueAt(before, 'metadata.labels')) },
+  };
+  return holdsData(object) || isKind(object, KINDS.crd);
+}
+
+function removal(planned: PlannedChange, said: readonly Change[]): Verdict | undefined {
+  const deleting = planned.operation === 'delete';
+  const told = deleting && said.some(({ action }) => action === 'remove');
+  if (planned.retained && deleting) {
+    const message = 'Pulumi will stop managing it, and leave it in the cluster.';
+    return told ? undefined : { risk: 'safe', message };
+  }
+  const what = deleting ? 'delete it' : 'delete it and create it again';
+  const fields = fieldsOf(planned);
+  if (takesData(planned)) {
+    if (told || said.some(({ risk }) => BLOCKING.includes(risk))) return undefined;
+    return {
+      risk: 'data-loss',
+      message: `Pulumi will ${what}, and the data that depends on it goes too.`,
+      advice: 'Make the environment file describe it as it is deployed, or rebase this branch.',
+      fields,
+    };
+  }
+  if (told || said.some(({ risk }) => risk === 'refused')) return undefined;
+  const serves = ['Deployment', 'StatefulSet', 'Pooler', 'Service'].includes(planned.kind);
+  const drift = said.length === 0 ? ' No change to the files explains that.' : '';
+  return { risk: serves ? 'downtime' : 'safe', message: `Pulumi will ${what}.${drift}`, fields };
+}
+
+function drift(planned: PlannedChange, said: readonly Change[]): Verdict | undefined {
+  const explained = said.flatMap(({ fields }) => fields.map(({ path }) => path));
+  const paths = planned.paths.filter(
+    (path) =>
+      !explained.some((known) => overlap(known, path)) ||
+      !isDeepStrictEqual(valueAt(planned.deployed, path), valueAt(planned.before, path)),
+  );
+  // An object that the diff adds or reduces to a line has no fields to match.
+  if (said.length > 0 && (paths.length === 0 || explained.length === 0)) return undefined;
+  const rolls = paths.some((path) => ROLLS_PODS.some((known) => overlap(known, path)));
+  return {
+    risk: rolls ? 'restart' : 'safe',
+    message:
+      'Drift: it differs from the files in a way that this change does not explain. ' +
+      `Pulumi will overwrite that${rolls ? ', which can restart its pods' : ''}.`,
+    advice: KEEP_IT,
+    fields: fieldsOf(planned, paths),
+  };
+}
+
+/** `known` is what the file diff says of this environment. */
+export function judgeKubernetes(
+  planned: PlannedChange,
+  known: readonly Change[],
+): Verdict | undefined {
+  const said = known.filter(({ object }) => object === planned.object);
+  if (planned.operation === 'update') return drift(planned, said);
+  if (planned.operation !== 'create') return removal(planned, said);
+  if (said.some(({ action }) => action === 'add')) return undefined;
+  return { risk: 'safe', message: 'Drift: it is not deployed, and Pulumi will create it.' };
+}

@@ -1,0 +1,55 @@
+import { z } from 'zod';
+import type { Fields } from '../../constructs/manifest';
+import type { Change } from '../change';
+import type { PlannedChange, Verdict } from './plan';
+
+const PURPOSES: Readonly<Record<string, string>> = {
+  Secrets: 'create the Secrets that are missing, and renew those that are due',
+  Webhook: 'wait until the webhook answers',
+  Restore: 'check whether a restore is due',
+  Backup: 'take a backup first, if the change is a risky one',
+  Ready: 'wait until the database is healthy and its backups work',
+  EtcdRestore: 'check whether a restore is due',
+  EtcdSnapshot: 'take a snapshot first, if the change is a risky one',
+  EtcdReady: 'wait until the etcd cluster is healthy and its snapshots work',
+  Replicas: 'refresh the replicas that are due',
+  CanopySnapshot: 'tell pgro which snapshot to restore',
+};
+
+const plan = z.object({ namespace: z.string(), name: z.string(), history: z.array(z.unknown()) });
+
+function planOf(state: Fields | undefined): z.infer<typeof plan> | undefined {
+  try {
+    return plan.parse(JSON.parse(String(state?.input)));
+  } catch {
+    // Masked as a secret, or written by another release.
+    return undefined;
+  }
+}
+
+/** Why a restore step has work to do. It also runs, and finds none, after any edit to its plan. */
+function restoreDue({ before, after }: PlannedChange): string | undefined {
+  const [old, next] = [planOf(before), planOf(after)];
+  if (!old || !next) return undefined;
+  if (next.history.length > old.history.length) {
+    return 'The file has a restore that this stack has not applied. Pulumi will run or finish it.';
+  }
+  if (before?.input !== after?.input) return undefined;
+  return 'The cluster is not where its restores should have left it. Pulumi will finish what is due.';
+}
+
+/** One line: a step's input is a whole plan, whose changes the objects already show. */
+export function judgeStep(planned: PlannedChange, known: readonly Change[]): Verdict | undefined {
+  const { kind, name, operation, after } = planned;
+  // Deleting a step does nothing.
+  if (operation === 'delete') return undefined;
+  const object = `Step ${kind} ${name}`;
+  const due = kind.endsWith('Restore') && restoreDue(planned);
+  if (!due) return { object, risk: 'safe', message: `Pulumi will ${PURPOSES[kind] ?? 'run it'}.` };
+  const subject = planOf(after);
+  const told = known.some(
+    ({ risk, object }) =>
+      risk === 'restore' && object.includes(` ${subject?.namespace}/${subject?.name}`),
+  );
+  return told ? undefined : { object, risk: 'restore', message: due };
+}
