@@ -19,6 +19,7 @@ export {
 export { ALERT_POD_LABELS, databaseAlerts } from './constructs/database-alerts';
 export type { DatabaseConnection } from './constructs/database-connection';
 export { DatabaseIdentity, type DatabaseIdentityProps } from './constructs/database-identity';
+export { DeletionGuard, type DeletionGuardProps } from './constructs/deletion-guard';
 export { EtcdCluster, type EtcdClusterProps } from './constructs/etcd-cluster';
 export type { SnapshotFolder, SnapshotJob } from './constructs/etcd-manifest';
 export { EtcdOperator, type EtcdOperatorProps } from './constructs/etcd-operator';

@@ -14,6 +14,8 @@ export const LABELS = {
   etcd: 'keelson.dev/etcd',
   /** On everything that belongs to a replica, its copies included. */
   replica: 'keelson.dev/replica',
+  /** On a deletion guard: the namespace of what it guards. */
+  guards: 'keelson.dev/guards',
   cluster: 'cnpg.io/cluster',
   instanceRole: 'cnpg.io/instanceRole',
   podRole: 'cnpg.io/podRole',
@@ -28,6 +30,8 @@ export const ANNOTATIONS = {
   supersededBy: 'keelson.dev/superseded-by',
   /** Nothing that reconciles the object may delete or replace it. */
   protected: 'keelson.dev/protected',
+  /** Never rendered: `<uid>/<generation>`, which lets that one object past the deletion guard. */
+  deletable: 'keelson.dev/deletable-v1',
   /** On a journal: a restore has taken, or is taking, the first generation's place. */
   restored: 'keelson.dev/restored',
   /** Never rendered: what a replica's Cluster holds, once it has been put into service. */

@@ -68,7 +68,10 @@ export const environment = section({
   certManager: certManager.prefault({}).describe('Installed when something needs it.'),
   admissionPolicy: flag
     .default(true)
-    .describe('Refuses a tree that is ahead of a restore, or behind one. Needs Kubernetes 1.30.'),
+    .describe(
+      'Refuses the deletion of what is protected, and a tree that is ahead of a restore or ' +
+        'behind one. Needs Kubernetes 1.30.',
+    ),
   acceptLoss: z
     .array(line)
     .default([])

@@ -63,7 +63,12 @@ function addReplica(builder: UnitBuilder, replica: DeclaredReplica): void {
       name: UNIT_NAMES.replica(replica.key),
       role: 'replica',
       path: replica.path,
-      dependsOn: [UNIT_NAMES.namespaces, UNIT_NAMES.objects, UNIT_NAMES.replicaOperator],
+      dependsOn: [
+        UNIT_NAMES.namespaces,
+        UNIT_NAMES.admission,
+        UNIT_NAMES.objects,
+        UNIT_NAMES.replicaOperator,
+      ],
       overrides: replica.overrides,
     },
     (chart) => new PostgresPhysicalReplica(chart, 'Replica', props),

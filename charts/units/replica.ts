@@ -65,6 +65,7 @@ function addReplica(
     UNIT_NAMES.volumes,
     UNIT_NAMES.operator,
     UNIT_NAMES.plugin,
+    UNIT_NAMES.admission,
     UNIT_NAMES.objects,
     UNIT_NAMES.store(source.location.storeName),
     ...('database' in replica.source ? [UNIT_NAMES.database(replica.source.database)] : []),

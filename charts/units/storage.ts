@@ -37,7 +37,7 @@ export function addInClusterStores(
       imagePull: imagePull(environment),
     };
     const { protect, overrides } = store;
-    const dependsOn = [UNIT_NAMES.namespaces, UNIT_NAMES.volumes];
+    const dependsOn = [UNIT_NAMES.namespaces, UNIT_NAMES.volumes, UNIT_NAMES.admission];
     builder.add({ name: UNIT_NAMES.store(name), path, dependsOn, protect, overrides }, (chart) => {
       new InClusterStore(chart, 'Store', props);
       addStorePolicy(chart, environment, { name, namespace: store.namespace }, etcd, replicas);

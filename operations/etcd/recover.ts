@@ -1,6 +1,7 @@
 import type { EtcdClusterManifest } from '../../constructs/etcd-manifest';
 import { merge } from '../../constructs/merge';
 import { ApiError } from '../cluster/api';
+import { guardAgain, takeBack } from '../cluster/guarded-delete';
 import { Failure } from '../failure';
 import { plannedEtcd } from '../plan';
 import { foreignCluster, markOf } from '../restore/assess';
@@ -83,7 +84,7 @@ async function create(run: EtcdRun, manifest: EtcdClusterManifest): Promise<Live
   await waitUntil(session, { seconds: 60 }, async () => {
     const { journal } = await openJournal(session.api, plan);
     const record = journal.restores.find(({ id }) => id === run.record.id);
-    if (record?.state === 'aborted') await session.api.delete(live);
+    if (record?.state === 'aborted') await takeBack(session.api, live);
     return activeRecord(journal)?.aborting
       ? new Pending('waiting for the abort to end', 'TakenOver')
       : undefined;
@@ -117,6 +118,8 @@ export async function recoverEtcd(run: EtcdRun, manifest: EtcdClusterManifest): 
     const live = found ?? (await create(run, manifest));
     if (markOf(live) !== id)
       throw foreignCluster(live, 'find out whose it is, and remove it if it holds nothing');
+    // One that was given up may have come to life before its delete was sent.
+    await guardAgain(run.session.api, live);
     await announceAuthentication(run, live);
     return (await recovered(run, live)) ?? live;
   });

@@ -102,7 +102,8 @@ async function undo(run: EtcdRun): Promise<void> {
   const live = await run.cluster(plan.name);
   const present = live?.metadata.deletionTimestamp ? undefined : live;
   const isOld = present !== undefined && present.metadata.uid === record.old?.uid;
-  if (isOld) await run.patch(present, { metadata: { annotations: run.abortStamp } });
+  if (present && (isOld || markOf(present) === record.id))
+    await run.patch(present, { metadata: { annotations: run.abortStamp } });
   await tidy.act(run);
 
   if (present && !isOld && markOf(present) === record.id) {

@@ -2,6 +2,7 @@
 import { currentEra } from '../../charts/history';
 import type { DatabasePlan } from '../../charts/rendering';
 import { ANNOTATIONS } from '../../constructs/names';
+import { deleteGuarded } from '../cluster/guarded-delete';
 import type { LiveCluster } from '../cluster/live-objects';
 import { Failure } from '../failure';
 import { isServing } from '../serving';
@@ -67,7 +68,7 @@ export async function converge(
     if (need === 'start') await requireFirstStart(session, plan);
     for (const cluster of need === 'nothing' ? dueForRetirement(plan, observation) : []) {
       if (cluster.metadata.name === setAside) continue;
-      await session.api.delete(cluster, { unchanged: true });
+      await deleteGuarded(session.api, cluster);
       session.progress(
         `retired Cluster ${cluster.metadata.name}; its archive stays until it is pruned`,
       );

@@ -1,5 +1,6 @@
 import type { Fields, Manifest, ObjectType } from '../../constructs/manifest';
 import { type Live, ref } from '../cluster/api';
+import { GUARDED_AGAIN } from '../cluster/guarded-delete';
 import { Failure } from '../failure';
 import type { Session } from '../session';
 import { type Patience, type Pending, retrying, waitUntil } from '../wait';
@@ -81,10 +82,10 @@ export abstract class JournalledRun<Cluster extends Manifest = Manifest> {
 
   /**
    * Annotations that make an abort's patch a change, so that one the ousted process still sends
-   * fails.
+   * fails. They also take back its consent to a deletion.
    */
   get abortStamp(): Fields {
-    return this.record.aborting ? { [ABORTED]: this.record.runner } : {};
+    return this.record.aborting ? { ...GUARDED_AGAIN, [ABORTED]: this.record.runner } : {};
   }
 
   end(state: 'finished' | 'refused' | 'aborted', outcome: string): Promise<void> {

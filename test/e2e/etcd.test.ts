@@ -11,6 +11,7 @@ import {
   installEtcdOperator,
   voters,
 } from './support/etcd';
+import { guardRefusal, removeGuards } from './support/guards';
 import { Project } from './support/project';
 
 const HOME = 'etcd-home';
@@ -72,6 +73,7 @@ const environment: EnvironmentFile = {
   });
   afterAll(async () => {
     project.remove();
+    await removeGuards(HOME, AWAY, STORE);
     await kubectl(['delete', 'namespace', HOME, AWAY, STORE, '--ignore-not-found', '--wait=false']);
   });
 
@@ -160,6 +162,8 @@ const environment: EnvironmentFile = {
   });
 
   test('a cluster that is gone is not started again, but the printed entry brings it back', async () => {
+    expect(await guardRefusal('-n', HOME, 'etcdcluster/coord')).toContain('on etcd.coord');
+    await removeGuards(HOME);
     await kubectl([
       '-n',
       HOME,

@@ -3,6 +3,7 @@ import * as path from 'node:path';
 import { databaseAlerts, defineEnvironment } from 'keelson';
 import { scratchFolder, succeeding } from '../support/process';
 import { get, IN_LAB, items, kubectl, sqlAsApp, tryKubectl } from './support/cluster';
+import { removeGuards } from './support/guards';
 import { APP_IMAGE, installOperators, Project, SHARED_PLATFORM } from './support/project';
 
 const [DATA, WEB, STORE] = ['production-data', 'production-web', 'production-store'];
@@ -73,6 +74,7 @@ beforeAll(async () => {
 
 afterAll(async () => {
   const remove = (...what: string[]) => kubectl(['delete', '--ignore-not-found', ...what]);
+  await removeGuards(DATA, STORE);
   // A namespace that finds an instance in it looks again only after half of its grace period.
   await remove('-n', DATA, 'clusters', '--all');
   await remove('-n', DATA, 'pods', '--all', '--grace-period=1');

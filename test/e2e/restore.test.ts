@@ -1,6 +1,7 @@
 // One database's story: each test starts where the one before it ended.
 import { succeeding } from '../support/process';
 import { eventually, get, items, kubectl, sqlAsApp } from './support/cluster';
+import { guardRefusal } from './support/guards';
 import { APP_IMAGE } from './support/project';
 import { Shop } from './support/shop';
 
@@ -55,6 +56,25 @@ describe('a switch', () => {
     expect(await get(namespace, 'pvc', 'orders-1')).toBeDefined();
     expect(await shop.store(`fs.tree ${shop.archivePath('orders-undo')}`)).toContain('backup.info');
     await project.expectNoChanges();
+  });
+
+  test.each([
+    ['cluster orders-undo', 'this Cluster holds data'],
+    ['cluster orders', 'goes by "retire"'],
+    ['secret orders-ca', 'this is the CA'],
+    ['objectstore orders', 'leads to the backups'],
+    [`namespace ${namespace}`, 'this namespace holds'],
+    ['crd clusters.postgresql.cnpg.io --dry-run=server', 'deleting this CRD'],
+    [`pvc main -n ${shop.storeNamespace}`, 'this claim holds the backups'],
+    [`namespace ${shop.storeNamespace}`, '"protect: false" on stores.main'],
+  ])('leaves "kubectl delete %s" refused', async (what, why) => {
+    expect(await guardRefusal('-n', namespace, ...what.split(' '))).toContain(why);
+  });
+
+  test('leaves a deletecollection refused, and other Secrets free', async () => {
+    const all = `/apis/postgresql.cnpg.io/v1/namespaces/${namespace}/clusters`;
+    expect(await guardRefusal('--raw', all)).toContain('this Cluster holds data');
+    await kubectl(['-n', namespace, 'delete', 'secret', 'orders-owner', '--dry-run=server']);
   });
 
   test('goes back to the old Cluster in one change', async () => {

@@ -3,6 +3,7 @@ import { KINDS } from '../../../constructs/kinds';
 import type { Manifest } from '../../../constructs/manifest';
 import { LABELS } from '../../../constructs/names';
 import type { Live } from '../../cluster/api';
+import { deleteGuarded, takeBack } from '../../cluster/guarded-delete';
 import { Pending, retrying } from '../../wait';
 import { activeRecord, openJournal } from '../journal';
 import type { JournalledRun } from '../journalled-run';
@@ -53,7 +54,7 @@ export function removeCluster<Cluster extends Manifest>(
     // The lock is confirmed after the reading, and the delete lands only on what was read: an
     // abort that comes in between changes the Cluster, and so stops it.
     await run.confirmLock();
-    await run.session.api.delete(live, { unchanged: true });
+    await deleteGuarded(run.session.api, live);
     return new Pending(`deleting ${live.kind} ${name}`);
   });
 }
@@ -78,7 +79,7 @@ export async function createCluster<Cluster extends Manifest>(
   const { session } = run;
   const live = await session.api.create<Cluster>(manifest);
   await retrying(session, async () => {
-    if (!(await isWanted(run, live))) await session.api.delete(live);
+    if (!(await isWanted(run, live))) await takeBack(session.api, live);
   });
   return live;
 }

@@ -110,6 +110,7 @@ describe('the operators', () => {
     const policies = (file: unknown) =>
       unitOf(file, 'admission')
         .objects.filter(({ kind }) => kind === 'ValidatingAdmissionPolicy')
+        .filter(({ metadata }) => !metadata.labels?.['keelson.dev/guards'])
         .map(({ metadata }) => metadata.name.replace('keelson-prod-', ''));
     const databases = { orders: { ...DATABASE, backup: false } };
     const forEtcd = ['etcd-clusters', 'etcd-first-generation'];

@@ -60,7 +60,13 @@ test('no copy is rendered, and nothing of a replica passes for part of a databas
     expect(metadata.labels).toEqual({ 'keelson.dev/replica': 'copy' });
   }
   expect(role).toBe('replica');
-  expect(dependsOn).toEqual(['namespaces', 'cloudnative-pg', 'barman-cloud', 'database-orders']);
+  expect(dependsOn).toEqual([
+    'namespaces',
+    'cloudnative-pg',
+    'barman-cloud',
+    'admission',
+    'database-orders',
+  ]);
 });
 
 test("it reads its source's current archive with copied keys, and can neither write nor prune", () => {

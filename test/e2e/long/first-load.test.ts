@@ -1,5 +1,6 @@
 import type { DatabaseSettings, EnvironmentFile } from 'keelson';
 import { eventually, kubectl, sqlAsApp } from '../support/cluster';
+import { removeGuards } from '../support/guards';
 import { APP_IMAGE, installOperators, Project, SHARED_PLATFORM } from '../support/project';
 
 const namespace = 'first-load';
@@ -61,6 +62,7 @@ beforeAll(async () => {
 
 afterAll(async () => {
   const remove = (...what: string[]) => kubectl(['delete', '--ignore-not-found', ...what]);
+  await removeGuards(namespace);
   // A namespace that finds an instance in it looks again only after half of its grace period.
   await remove('-n', namespace, 'clusters', '--all');
   await remove('-n', namespace, 'pods', '--all', '--grace-period=1');

@@ -1,10 +1,12 @@
 import type { DatabaseSettings, EnvironmentFile } from 'keelson';
 import { type Outcome, succeeding } from '../../support/process';
 import { get, items, kubectl, sqlAsApp, storeShell } from './cluster';
+import { removeGuards } from './guards';
 import { APP_IMAGE, installOperators, Project, SHARED_PLATFORM } from './project';
 
 /** The namespace controller looks again only after half of an instance's 30 minutes of grace. */
 export async function deletePods(namespace: string): Promise<void> {
+  await removeGuards(namespace);
   await kubectl([
     '-n',
     namespace,

@@ -1,4 +1,5 @@
 // The restores that every sweep runs, and what must be true of the data once one has ended.
+import { isGuarded } from '../../support/simulator/controllers';
 import {
   afterTotalLoss,
   COORD,
@@ -66,6 +67,9 @@ export const recordIn = (world: EtcdWorld, name?: string) =>
 const broken = (rules: Record<string, unknown>): string[] =>
   Object.keys(rules).filter((rule) => !rules[rule]);
 
+const allGuarded = ({ api }: EtcdWorld): boolean =>
+  api.list('EtcdCluster').every((live) => live.metadata.deletionTimestamp || isGuarded(live));
+
 /** The first cluster is there with all that it acknowledged, or its volumes and a snapshot are. */
 export function brokenForOldData({ start }: Scenario, world: EtcdWorld): string[] {
   const old = start.etcd();
@@ -113,6 +117,7 @@ export function brokenByFinish(scenario: Scenario, world: EtcdWorld): string[] {
         scenario.goodLog,
       ),
       'the scratch cluster is gone': !hasScratch(world),
+      'what is left is guarded': allGuarded(world),
     }),
   ];
 }
@@ -123,7 +128,10 @@ export function brokenByAbort(scenario: Scenario, world: EtcdWorld): string[] {
   const { state, outcome = '' } = recordIn(world, scenario.name) ?? {};
   const faults = [
     ...brokenForOldData(scenario, world),
-    ...broken({ 'the scratch cluster is gone': !hasScratch(world) }),
+    ...broken({
+      'the scratch cluster is gone': !hasScratch(world),
+      'what is left is guarded': allGuarded(world),
+    }),
   ];
   if (state === 'finished') return [...faults, ...brokenForNewData(scenario, world)];
   const uid = world.etcd(scenario.name)?.metadata.uid;

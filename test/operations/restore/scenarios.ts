@@ -1,6 +1,7 @@
 // Each kind of restore, with the rows that it must leave, and the guarantees that all of
 // them share.
 import type { IncidentRequest } from '../../../operations/restore/incident';
+import { isGuarded, isLabelledServing } from '../../support/simulator/controllers';
 import { recover } from '../../support/simulator/archive';
 import {
   command,
@@ -169,6 +170,12 @@ function safety(scenario: Scenario, world: World): Record<string, unknown> {
   const fences = deeds.filter(({ what, uid }) => what === 'fenced' && uid === old);
   return {
     ...Object.fromEntries(world.violations.map((rule) => [`never: ${rule}`, false])),
+    'no Cluster in service can be deleted': world.api
+      .list('Cluster')
+      .every(
+        (cluster) =>
+          !isLabelledServing(cluster) || cluster.metadata.deletionTimestamp || isGuarded(cluster),
+      ),
     'at most one purge, and only in place': purges.length <= Number(mode === 'in-place'),
     'only the old Cluster is purged': purges.every(({ uid }) => uid === old),
     'a purge follows the archiving of every commit': purges.every((p) => p.unrecoverable === 0),

@@ -114,13 +114,14 @@ export class ApiServer {
   }
 
   /** Returns whether this call is the one that deleted it. */
-  delete(target: Stored, unchanged = false): boolean {
+  delete(target: Stored, unchanged = false, isGuarded?: (live: Stored) => boolean): boolean {
     const live = this.find(target);
     if (!live) return false;
     const { uid, resourceVersion } = target.metadata;
     if (uid !== live.metadata.uid) throw new ApiError(409, 'Precondition failed: UID');
     if (unchanged && resourceVersion !== live.metadata.resourceVersion)
       throw new ApiError(409, 'Precondition failed: ResourceVersion');
+    if (isGuarded?.(live)) throw new ApiError(403, `admission denied deleting this ${live.kind}`);
     if (live.metadata.deletionTimestamp) return false;
     const deletionTimestamp = new Date(this.surroundings.now()).toISOString();
     this.store(mergePatch(live, { metadata: { deletionTimestamp } }));

@@ -92,6 +92,14 @@ const annotation = (object: Stored, key: string): string | undefined =>
 export const isLabelledServing = ({ spec }: Stored): boolean =>
   spec.inheritedMetadata?.labels?.['keelson.dev/serving'] === 'true';
 
+/** Whether the deletion guard refuses its deletion. Every database and etcd cluster has one here. */
+export function isGuarded(object: Stored): boolean {
+  const { labels, uid, generation, deletionTimestamp } = object.metadata;
+  const owner = { Cluster: 'database', EtcdCluster: 'etcd' }[object.kind as string];
+  if (!owner || !labels?.[`keelson.dev/${owner}`] || deletionTimestamp) return false;
+  return annotation(object, 'deletable-v1') !== `${uid}/${generation}`;
+}
+
 /** The rules of the rendered admission policy that a restore itself could run into. */
 export function admit(world: World, object: Stored, before?: Stored): void {
   if (object.kind !== 'Cluster') return;

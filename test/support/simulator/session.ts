@@ -9,6 +9,7 @@ import type { Session } from '../../../operations/session';
 import { analytics } from './analytics';
 import type { Stored } from './api-server';
 import { listingOf } from './archive';
+import { isGuarded } from './controllers';
 import { commit, lsnText, rowsOf, SEGMENT_BYTES, type Server, switchSegment } from './server';
 import { witness } from './witness';
 import type { World } from './world';
@@ -57,7 +58,7 @@ function clusterApi(world: World, call: Caller): ClusterApi {
       }),
     delete: (object, options) =>
       call(named('delete', object), true, () => {
-        const deleted = api.delete(object, options?.unchanged);
+        const deleted = api.delete(object, options?.unchanged, isGuarded);
         if (deleted && object.kind === 'Cluster') witness(world, 'deleted', object);
       }),
     logs: ({ name, namespace }) =>

@@ -1,0 +1,17 @@
+import { eventually, kubectl, tryKubectl } from './cluster';
+
+/** What a deletion guard says to `kubectl delete`, or nothing. */
+export async function guardRefusal(...args: string[]): Promise<string> {
+  const { stderr } = await tryKubectl(['delete', ...args, '--wait=false']);
+  return stderr.includes('ValidatingAdmissionPolicy') ? stderr : '';
+}
+
+/** Deletes the guards of all that these namespaces hold, as only a test's clean-up should. */
+export async function removeGuards(...namespaces: string[]): Promise<void> {
+  const kinds = 'validatingadmissionpolicybinding,validatingadmissionpolicy';
+  await kubectl(['delete', kinds, '-l', `keelson.dev/guards in (${namespaces.join(',')})`]);
+  await eventually(
+    'the API server has forgotten them',
+    async () => !(await guardRefusal('namespace', ...namespaces, '--dry-run=server')),
+  );
+}
