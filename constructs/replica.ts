@@ -5,6 +5,7 @@ import { INSTANCES, servingSpec } from './database-identity';
 import { GeneratedSecret, type SecretRecipe } from './generated-secret';
 import { apiGroup, KINDS } from './kinds';
 import { emit, type Fields, type Labels, type Manifest } from './manifest';
+import { unlessEmpty } from './merge';
 import {
   ANALYTICS_USER,
   CARRIER_USER,
@@ -44,11 +45,16 @@ export interface ReplicaProps extends CopySettings {
   readonly readOnly?: boolean;
   /** @default nobody connects, so there is no Service */
   readonly service?: { readonly annotations?: Labels };
+  /** Noted on the account, so that a review knows what its removal loses. @default none */
+  readonly persistentSchemas?: readonly string[];
   /** How cloud identities are bound to the account. */
   readonly accountAnnotations?: Labels;
   /** @default 'cluster.local' */
   readonly clusterDomain?: string;
 }
+
+/** On a replica's account: a JSON list. */
+export const PERSISTENT_SCHEMAS = 'keelson.dev/persistent-schemas';
 
 /** Restored roles still have production's passwords. The operator's own rules come before ours. */
 export const NO_OTHER_LOGIN = 'host all all all reject';
@@ -94,7 +100,12 @@ export class Replica extends Construct {
       serverName: props.source.serverName,
     };
     const metadata = { name, namespace, labels: this.labels };
-    emit(this, KINDS.serviceAccount, { ...metadata, annotations: props.accountAnnotations });
+    const schemas = unlessEmpty(props.persistentSchemas);
+    const annotations = {
+      ...props.accountAnnotations,
+      ...(schemas && { [PERSISTENT_SCHEMAS]: JSON.stringify(schemas) }),
+    };
+    emit(this, KINDS.serviceAccount, { ...metadata, annotations });
     this.addSource();
     if (service) {
       const spec = servingSpec({ ...this.labels, ...INSTANCES.primary });

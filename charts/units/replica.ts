@@ -36,6 +36,7 @@ function addObjects(
     namespace,
     source: { destinationPath: destinationPath(location), serverName, access },
     readOnly: replica.readOnly,
+    persistentSchemas: replica.persistentSchemas,
     service: replica.ephemeral ? undefined : { annotations: serviceAnnotationsOf(replica) },
     clusterDomain: environment.target.clusterDomain,
     image: flavour.image,

@@ -1,0 +1,95 @@
+import type { HolderFacts, Side } from '../charts/side';
+import { apiGroup, describeObject, isKind, KINDS } from '../constructs/kinds';
+import type { Manifest, ObjectType } from '../constructs/manifest';
+import { ANNOTATIONS } from '../constructs/names';
+import { Edit } from './edit';
+import { holderOf, keptBy } from './holders';
+
+export function groupBy<T>(
+  items: readonly T[],
+  keyOf: (item: T) => string | undefined,
+): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (key !== undefined) (groups.get(key) ?? groups.set(key, []).get(key))?.push(item);
+  }
+  return groups;
+}
+
+const identityOf = (object: Manifest): string => `${apiGroup(object)} ${describeObject(object)}`;
+const databaseOf = (object: Manifest): string | undefined =>
+  isKind(object, KINDS.cluster) ? keptBy(object)?.title : undefined;
+
+/** A live side also has Clusters that are never rendered: replicas' copies, and predecessors. */
+function inService({ objects, facts }: Side, other: readonly Manifest[]): readonly Manifest[] {
+  if (facts) return objects;
+  const rendered = new Set(other.map(identityOf));
+  const rank = (cluster: Manifest): number =>
+    (cluster.metadata.annotations?.[ANNOTATIONS.supersededBy] ? 2 : 0) +
+    (rendered.has(identityOf(cluster)) ? 0 : 1);
+  const serving = new Set(
+    [...groupBy(objects, databaseOf).values()].map(
+      (clusters) => clusters.toSorted((one, next) => rank(one) - rank(next))[0],
+    ),
+  );
+  return objects.filter((object) => !isKind(object, KINDS.cluster) || serving.has(object));
+}
+
+/** By name, and what is left of the Clusters by their database, which a switch renames. */
+function pair(base: readonly Manifest[], head: readonly Manifest[]): Edit[] {
+  const earlier = new Map<Manifest, Manifest>();
+  const unmatched = new Set(base);
+  for (const keyOf of [identityOf, databaseOf]) {
+    const candidates = groupBy([...unmatched], keyOf);
+    for (const after of head) {
+      const before = earlier.has(after) ? undefined : candidates.get(keyOf(after) ?? '')?.shift();
+      if (!before) continue;
+      earlier.set(after, before);
+      unmatched.delete(before);
+    }
+  }
+  return [
+    ...head.map((after) => new Edit(after, earlier.get(after), after)),
+    ...[...unmatched].map((before) => new Edit(before, before, undefined)),
+  ];
+}
+
+/** Two sides, object by object. The unchanged ones are here too, for rules to look at. */
+export class Comparison {
+  readonly edits: readonly Edit[];
+  /** By holder: what its other objects go with, such as `the removal of database shop/orders`. */
+  readonly causes = new Map<string, string>();
+  private readonly byHolder: ReadonlyMap<string, Edit[]>;
+  private readonly byName: ReadonlyMap<string, Edit[]>;
+
+  constructor(
+    readonly base: Side | undefined,
+    readonly head: Side | undefined,
+  ) {
+    const [before = [], after = []] = [base?.objects, head?.objects];
+    this.edits = pair(base ? inService(base, after) : [], head ? inService(head, before) : []);
+    this.byHolder = groupBy(this.edits, ({ object }) => holderOf(object)?.title);
+    this.byName = groupBy(this.edits, ({ object }) => identityOf(object));
+  }
+
+  ofKind(type: ObjectType, action?: Edit['action']): Edit[] {
+    return this.edits.filter(
+      (edit) => isKind(edit.object, type) && edit.action === (action ?? edit.action),
+    );
+  }
+
+  partsOf(holder: string, type: ObjectType): Edit[] {
+    return this.byHolder.get(holder)?.filter(({ object }) => isKind(object, type)) ?? [];
+  }
+
+  find(type: ObjectType, namespace: string | undefined, name: string): Edit | undefined {
+    return this.byName.get(identityOf({ ...type, metadata: { namespace, name } }))?.[0];
+  }
+}
+
+/** Undefined where the side cannot say, which is not the same as having nothing to say. */
+export function factsAbout(side: Side | undefined, holder: string): HolderFacts | undefined {
+  const holders = side?.facts?.holders;
+  return holders && (holders[holder] ?? {});
+}

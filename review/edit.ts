@@ -1,0 +1,94 @@
+import { valueAt } from '../charts/schema/issues';
+import { describeObject } from '../constructs/kinds';
+import type { Manifest } from '../constructs/manifest';
+import { isFields } from '../constructs/merge';
+import type { Change, FieldChange } from './change';
+import { diffFields, isBelow, pathTo } from './field-diff';
+
+/** A change, before the environment's name and its consents are looked at. */
+export type Finding = Omit<Change, 'environment'>;
+export type Verdict = Omit<Finding, 'object' | 'action' | 'fields'>;
+
+// A side can be any YAML, so rules read it through these and trust no shape.
+export function read(value: unknown, path: string): unknown {
+  return valueAt(value, path.split('.'));
+}
+
+export function textAt(value: unknown, path: string): string | undefined {
+  const found = read(value, path);
+  return typeof found === 'string' || typeof found === 'number' ? String(found) : undefined;
+}
+
+export function listAt(value: unknown, path: string): unknown[] {
+  const found = read(value, path);
+  return Array.isArray(found) ? found : [];
+}
+
+export function mapAt(value: unknown, path: string): Readonly<Record<string, unknown>> {
+  const found = read(value, path);
+  return isFields(found) ? found : {};
+}
+
+export function annotationPath(key: string): string {
+  return pathTo('metadata.annotations', key);
+}
+
+/** One object on both sides. Rules take the fields that they explain, so each is told once. */
+export class Edit {
+  readonly findings: Finding[] = [];
+  readonly action: Change['action'];
+  private left: FieldChange[];
+
+  constructor(
+    /** The newer of the two. */
+    readonly object: Manifest,
+    readonly before: Manifest | undefined,
+    readonly after: Manifest | undefined,
+  ) {
+    this.action = before && after ? 'change' : after ? 'add' : 'remove';
+    this.left = diffFields(before, after);
+  }
+
+  get unexplained(): readonly FieldChange[] {
+    return this.left;
+  }
+
+  takeIf(wanted: (field: FieldChange) => boolean): FieldChange[] {
+    const taken = this.left.filter(wanted);
+    this.left = this.left.filter((field) => !wanted(field));
+    return taken;
+  }
+
+  take(...paths: readonly string[]): FieldChange[] {
+    return this.takeIf(({ path }) => paths.some((ancestor) => isBelow(path, ancestor)));
+  }
+
+  takeRest(): FieldChange[] {
+    return this.takeIf(() => true);
+  }
+
+  report(verdict: Verdict, fields: readonly FieldChange[] = []): void {
+    const object = describeObject(this.object);
+    this.findings.push({ ...verdict, object, action: this.action, fields });
+  }
+
+  /** Reports only if something below these paths has changed. */
+  explain(paths: readonly string[], verdict: (fields: FieldChange[]) => Verdict): void {
+    const fields = this.take(...paths);
+    if (fields.length > 0) this.report(verdict(fields), fields);
+  }
+}
+
+const LIST = new Intl.ListFormat('en-GB');
+
+export function inWords(items: readonly string[]): string {
+  return LIST.format(items);
+}
+
+const MOST_NAMED = 3;
+
+export function pathsInWords(fields: readonly FieldChange[]): string {
+  const paths = fields.slice(0, MOST_NAMED).map(({ path }) => path);
+  const more = fields.length - paths.length;
+  return inWords(more > 0 ? [...paths, `${more} more`] : paths);
+}

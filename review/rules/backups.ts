@@ -1,0 +1,148 @@
+import {
+  type Archive,
+  type ClusterManifest,
+  writtenArchive,
+} from '../../constructs/cluster-manifest';
+import { KINDS } from '../../constructs/kinds';
+import type { Manifest } from '../../constructs/manifest';
+import { isFields } from '../../constructs/merge';
+import { ANNOTATIONS, stableNames } from '../../constructs/names';
+import type { Comparison } from '../comparison';
+import { type Edit, listAt, read, textAt, type Verdict } from '../edit';
+import { type Holder, keptBy } from '../holders';
+import { scrub } from '../secret-values';
+
+export function archiveOf(cluster: Manifest | undefined): Archive | undefined {
+  const spec = { plugins: listAt(cluster, 'spec.plugins').filter(isFields) };
+  return cluster && writtenArchive({ ...cluster, spec } as unknown as ClusterManifest);
+}
+
+export function isHibernated(cluster: Manifest | undefined): boolean {
+  return cluster?.metadata.annotations?.[ANNOTATIONS.hibernation] === 'on';
+}
+
+// As Barman counts them.
+const DAYS: Readonly<Record<string, number>> = { d: 1, w: 7, m: 31 };
+
+function retentionDays(store: Manifest): number {
+  const [, count, unit = ''] = /^(\d+)([dwm])$/.exec(textAt(store, RETENTION) ?? '') ?? [];
+  return count === undefined ? Infinity : Number(count) * (DAYS[unit] ?? 1);
+}
+
+const RETENTION = 'spec.retentionPolicy';
+const PLACE = ['spec.configuration.destinationPath', 'spec.configuration.endpointURL'];
+
+function placeOf(parts: readonly (string | undefined)[]): string {
+  return parts.flatMap((part) => part?.replace(/\/+$/, '') ?? []).join(' at ');
+}
+
+function turnedOff({ title }: Holder, effect: string): Verdict {
+  const message = `Backups of ${title} are turned off: ${effect}.`;
+  return { risk: 'data-loss', message, consent: `stop backups of ${title}` };
+}
+
+function moved({ base, head }: Comparison, holder: Holder, from: string, to: string): Verdict {
+  const renamed = base?.name !== head?.name;
+  return {
+    risk: 'data-loss',
+    message:
+      `The backups of ${holder.title} move from ${scrub(from)} to ${scrub(to)}` +
+      `${renamed ? ', since the environment is renamed' : ''}. The earlier ones stay behind, ` +
+      'and there is nothing to restore until a new one is taken.',
+    advice: renamed
+      ? `Keep the name "${base?.name}".`
+      : 'Copy the old folder to the new place first, and take a backup straight after.',
+    consent: `move backups of ${holder.title} to ${scrub(to)}`,
+  };
+}
+
+function reviewStore(comparison: Comparison, holder: Holder, old: Manifest, store: Edit): void {
+  const { after } = store;
+  if (!after) return;
+  const [from = '', to = ''] = [old, after].map((side) =>
+    placeOf(PLACE.map((path) => textAt(side, path))),
+  );
+  if (from !== to) store.report(moved(comparison, holder, from, to), store.take(...PLACE));
+  if (retentionDays(after) >= retentionDays(old)) return;
+  const [was = 'for ever', is] = [old, after].map((side) => textAt(side, RETENTION));
+  store.report(
+    {
+      risk: 'data-loss',
+      message: `Retention of ${holder.title} is cut from ${was} to ${is}: older backups and their WAL are deleted.`,
+      consent: `retention ${holder.id} ${is}`,
+    },
+    store.take(RETENTION),
+  );
+}
+
+function reviewDatabase(comparison: Comparison, cluster: Edit, holder: Holder): void {
+  const [was, is] = [archiveOf(cluster.before), archiveOf(cluster.after)];
+  if (!was) return;
+  if (!is) {
+    const effect = 'nothing written from now on can be restored, and its instances restart';
+    comparison.causes.set(holder.title, `turning off the backups of ${holder.title}`);
+    return cluster.report(turnedOff(holder, effect), cluster.take('spec.plugins'));
+  }
+  const [old, store] = [was, is].map(({ objectStore }) =>
+    comparison.find(KINDS.objectStore, holder.namespace, objectStore),
+  );
+  if (old?.before && store) reviewStore(comparison, holder, old.before, store);
+
+  const schedules = comparison.partsOf(holder.title, KINDS.scheduledBackup);
+  const runs = (side: 'before' | 'after'): boolean =>
+    schedules.some((edit) => isActive(edit[side]));
+  if (runs('before') && !runs('after') && !isHibernated(cluster.after)) {
+    cluster.report(turnedOff(holder, 'no schedule is left to take a base backup'));
+  }
+}
+
+function isActive(schedule: Manifest | undefined): boolean {
+  return schedule !== undefined && read(schedule, 'spec.suspend') !== true;
+}
+
+const JOB_CONTAINERS = 'spec.jobTemplate.spec.template.spec.containers';
+
+function snapshotJob(cronJob: Manifest | undefined): { place: string; keep: number } | undefined {
+  try {
+    const job: unknown = JSON.parse(String(listAt(listAt(cronJob, JOB_CONTAINERS)[0], 'args')[2]));
+    const folder = `s3://${textAt(job, 'folder.bucket')}/${textAt(job, 'folder.prefix')}`;
+    const place = placeOf([folder, textAt(job, 'folder.endpoint')]);
+    return { place, keep: Number(textAt(job, 'keep') ?? Infinity) };
+  } catch {
+    return undefined;
+  }
+}
+
+function reviewSnapshots(comparison: Comparison, holder: Holder): void {
+  const name = stableNames.etcdSchedule(holder.name);
+  const edit = comparison.find(KINDS.cronJob, holder.namespace, name);
+  if (!edit?.before) return;
+  if (isActive(edit.before) && !isActive(edit.after)) {
+    comparison.causes.set(holder.title, `turning off the backups of ${holder.title}`);
+    const fields = edit.after ? edit.take('spec.suspend') : edit.takeRest();
+    edit.report(turnedOff(holder, 'no more snapshots are taken'), fields);
+  }
+  const [was, is] = [snapshotJob(edit.before), snapshotJob(edit.after)];
+  if (!was || !is) return;
+  if (was.place !== is.place) {
+    edit.report(moved(comparison, holder, was.place, is.place), edit.take(JOB_CONTAINERS));
+  }
+  if (is.keep >= was.keep) return;
+  const before = was.keep === Infinity ? 'all' : was.keep;
+  edit.report(
+    {
+      risk: 'data-loss',
+      message: `Retention of ${holder.title} is cut from ${before} snapshots to ${is.keep}: older ones are deleted.`,
+      consent: `retention ${holder.title} ${is.keep}`,
+    },
+    edit.take(JOB_CONTAINERS),
+  );
+}
+
+export function reviewBackups(comparison: Comparison): void {
+  for (const edit of comparison.edits) {
+    const holder = edit.action === 'change' ? keptBy(edit.object) : undefined;
+    if (holder?.noun === 'database') reviewDatabase(comparison, edit, holder);
+    if (holder?.noun === 'etcd') reviewSnapshots(comparison, holder);
+  }
+}

@@ -1,0 +1,280 @@
+// Follows CloudNativePG's webhook, and its comparison of a running pod with the one it would make.
+import { quantity } from '../../charts/quantity';
+import { KINDS } from '../../constructs/kinds';
+import type { Manifest } from '../../constructs/manifest';
+import { ANNOTATIONS } from '../../constructs/names';
+import type { FieldChange } from '../change';
+import type { Comparison } from '../comparison';
+import {
+  annotationPath,
+  type Edit,
+  inWords,
+  listAt,
+  pathsInWords,
+  read,
+  textAt,
+  type Verdict,
+} from '../edit';
+import { isBelow, pathTo } from '../field-diff';
+import { holderOf } from '../holders';
+import { archiveOf, isHibernated } from './backups';
+import { changedParameters, PARAMETERS, parametersOf, parametersThatRestart } from './parameters';
+import { IMAGE, majorOf, reviewVersion } from './versions';
+import { NEW_VOLUMES, reviewSize } from './volumes';
+
+const inSpec = (keys: string): string[] =>
+  keys
+    .trim()
+    .split(/\s+/)
+    .map((key) => `spec.${key}`);
+
+const IN_THE_POD = [
+  ...IMAGE,
+  ...inSpec(`
+    affinity env envFrom ephemeralVolumeSource ephemeralVolumesSizeLimit livenessProbeTimeout
+    logLevel monitoring.tls podSecurityContext postgresql.extensions
+    postgresql.shared_preload_libraries probes projectedVolumeTemplate resources schedulerName
+    seccompProfile securityContext startDelay stopDelay topologySpreadConstraints`),
+  annotationPath('cnpg.io/podPatch'),
+];
+const IN_NEW_PODS = inSpec('imagePullPolicy imagePullSecrets priorityClassName');
+const RESTARTED_AT = annotationPath('kubectl.kubernetes.io/restartedAt');
+
+/** The API server fills these in, so spelling one out, or no longer doing so, changes nothing. */
+const DEFAULTS: Readonly<Record<string, unknown>> = {
+  'spec.postgresUID': 26,
+  'spec.postgresGID': 26,
+  'spec.logLevel': 'info',
+  'spec.startDelay': 3600,
+  'spec.stopDelay': 1800,
+  'spec.bootstrap.initdb.encoding': 'UTF8',
+  'spec.bootstrap.initdb.localeCollate': 'C',
+  'spec.bootstrap.initdb.localeCType': 'C',
+  'spec.replicationSlots.highAvailability.slotPrefix': '_cnpg_',
+};
+
+function isRespelt({ path, before, after }: FieldChange): boolean {
+  if (!isBelow(path, 'spec.resources'))
+    return (before ?? DEFAULTS[path]) === (after ?? DEFAULTS[path]);
+  const [was = NaN, is] = [before, after].map((amount) => quantity(String(amount)));
+  return was === is;
+}
+
+export function hasOneInstance(cluster: Manifest): boolean {
+  return Number(textAt(cluster, 'spec.instances') ?? 1) <= 1;
+}
+
+/** What it means for this Cluster that its pods must restart. */
+export function rollout(cluster: Manifest, reason: string, canSwitch = true): Verdict {
+  const title = holderOf(cluster)?.title;
+  if (isHibernated(cluster)) {
+    return {
+      risk: 'safe',
+      message: `The ${title} is hibernated, and takes up ${reason} when it wakes.`,
+    };
+  }
+  if (hasOneInstance(cluster)) {
+    return {
+      risk: 'downtime',
+      message: `The ${title} has one instance, and is down while it restarts for ${reason}.`,
+      advice: 'Choose a quiet time, or add an instance first.',
+    };
+  }
+  const primary =
+    textAt(cluster, 'spec.primaryUpdateStrategy') === 'supervised'
+      ? 'The primary waits until you switch over'
+      : canSwitch && textAt(cluster, 'spec.primaryUpdateMethod') === 'switchover'
+        ? 'A switchover comes last, and breaks open connections'
+        : 'The primary restarts last, and takes no writes meanwhile';
+  const message = `The instances of ${title} restart one by one for ${reason}. ${primary}.`;
+  return { risk: 'restart', message };
+}
+
+/** Returns the paths of the volumes that are new. */
+function reviewVolumes(edit: Edit): string[] {
+  const { before, after } = edit;
+  const added: string[] = [];
+  const refuseRemoval = (path: string, what: string): void =>
+    edit.report(
+      { risk: 'refused', message: `${what} cannot be removed from a Cluster.`, advice: 'Keep it.' },
+      edit.take(path),
+    );
+  for (const path of ['spec.storage', 'spec.walStorage']) {
+    if (!read(before, path)) {
+      added.push(path);
+    } else if (!read(after, path) && path === 'spec.walStorage') {
+      refuseRemoval(path, 'The WAL volume');
+    } else {
+      const sizes = [`${path}.size`, `${path}.pvcTemplate.resources.requests.storage`];
+      reviewSize(edit, sizes, NEW_VOLUMES);
+      edit.explain([`${path}.storageClass`, `${path}.pvcTemplate.storageClassName`], () => ({
+        risk: 'refused',
+        message: 'A new storage class would do nothing: the volumes that exist keep theirs.',
+        advice: NEW_VOLUMES,
+      }));
+    }
+  }
+  const [was, is] = [tablespacesOf(before), tablespacesOf(after)];
+  for (const name of new Set([...was.keys(), ...is.keys()])) {
+    const path = `spec.tablespaces[name=${name}]`;
+    if (!was.has(name)) added.push(path);
+    else if (!is.has(name)) refuseRemoval(path, `The tablespace ${name}`);
+    else if ((quantity(is.get(name)) ?? NaN) < (quantity(was.get(name)) ?? NaN)) {
+      const message = `The tablespace ${name} cannot shrink from ${was.get(name)} to ${is.get(name)}.`;
+      edit.report({ risk: 'refused', message, advice: NEW_VOLUMES }, edit.take(path));
+    }
+  }
+  return added;
+}
+
+function tablespacesOf(cluster?: Manifest): Map<string | undefined, string | undefined> {
+  const all = listAt(cluster, 'spec.tablespaces');
+  return new Map(all.map((item) => [textAt(item, 'name'), textAt(item, 'storage.size')]));
+}
+
+function reviewRefusals(edit: Edit): void {
+  const { before, after } = edit;
+  const slots = 'spec.replicationSlots.highAvailability';
+  const fixed = inSpec('postgresUID postgresGID serviceAccountName');
+  if (read(before, `${slots}.enabled`) !== false) fixed.push(`${slots}.slotPrefix`);
+  edit.explain(fixed, (fields) => ({
+    risk: 'refused',
+    message: `${pathsInWords(fields)} cannot change on a Cluster that exists.`,
+    advice: 'A restore makes a new Cluster, so add one to "restores" in the same change.',
+  }));
+
+  // The operator goes on reading the owner's password from the Secret that is named there.
+  const inert = edit.takeIf(
+    ({ path }) => isBelow(path, 'spec.bootstrap') && !/^spec\.bootstrap\.\w+\.secret\b/.test(path),
+  );
+  if (inert.length > 0) {
+    const message = `Changing ${pathsInWords(inert)} would do nothing: it is read only when a Cluster is made.`;
+    const advice = 'Leave it as it was. Use SQL to change the data, or "restores" to recover it.';
+    edit.report({ risk: 'refused', message, advice }, inert);
+  }
+
+  const changed = changedParameters(before, after);
+  if (changed.includes('wal_level') && parametersOf(after).get('wal_level') === 'minimal') {
+    const message = 'wal_level cannot become minimal on a Cluster that exists.';
+    edit.report({ risk: 'refused', message }, edit.take(pathTo(PARAMETERS, 'wal_level')));
+  }
+  const newImage = textAt(before, 'spec.imageName') !== textAt(after, 'spec.imageName');
+  if (
+    newImage &&
+    changed.length > 0 &&
+    textAt(after, 'spec.primaryUpdateMethod') === 'switchover'
+  ) {
+    edit.report({
+      risk: 'refused',
+      message: `The image and parameters (${inWords(changed)}) cannot change together when the primary is updated by switchover.`,
+      advice: 'Apply one, and then the other.',
+    });
+  }
+}
+
+function reviewAvailability(edit: Edit, title: string): void {
+  const { before, object: after } = edit;
+  if (isHibernated(before) !== isHibernated(after)) {
+    edit.explain([annotationPath(ANNOTATIONS.hibernation)], () =>
+      isHibernated(after)
+        ? {
+            risk: 'downtime',
+            message: `The ${title} is hibernated: its pods and backups stop, and its volumes stay.`,
+          }
+        : { risk: 'safe', message: `The ${title} wakes from hibernation.` },
+    );
+  }
+  if ((after.metadata.annotations?.[ANNOTATIONS.fenced] ?? '[]') !== '[]') {
+    edit.explain([annotationPath(ANNOTATIONS.fenced)], () => ({
+      risk: 'downtime',
+      message: `Instances of ${title} are fenced: PostgreSQL stops there, and a fenced primary does not fail over.`,
+    }));
+  }
+  const [followed, follows] = [before, after].map(
+    (side) => read(side, 'spec.replica.enabled') === true,
+  );
+  if (followed === follows) return;
+  edit.explain(['spec.replica'], () =>
+    follows
+      ? { risk: 'downtime', message: `The ${title} becomes a standby, and takes no more writes.` }
+      : {
+          risk: 'safe',
+          message: `The ${title} is promoted: it takes writes, and follows its source no more.`,
+        },
+  );
+}
+
+function reviewRestart(edit: Edit, newVolumes: readonly string[]): void {
+  const { before, object: after } = edit;
+  const parameters = parametersThatRestart(before, after, majorOf(after));
+  const gainsSidecar = !archiveOf(before) && archiveOf(after) !== undefined;
+  const fields = [
+    ...edit.take(
+      ...IN_THE_POD,
+      ...newVolumes,
+      ...parameters.map((name) => pathTo(PARAMETERS, name)),
+    ),
+    ...edit.takeIf(({ path, after }) => path === RESTARTED_AT && after !== undefined),
+    ...edit.takeIf(({ path }) => /^spec\.plugins\[name=[^\]]*\](\.enabled)?$/.test(path)),
+    ...(gainsSidecar ? edit.take('spec.plugins') : []),
+  ];
+  if (fields.length === 0) return;
+  // A primary without the archiver cannot be demoted, so the operator makes its pod anew instead.
+  edit.report(rollout(after, `the change to ${pathsInWords(fields)}`, !gainsSidecar), fields);
+}
+
+function reviewCluster(edit: Edit): void {
+  const title = holderOf(edit.object)?.title ?? '';
+  const respelt = edit.takeIf(isRespelt);
+  if (respelt.length > 0) {
+    const message = `Spells ${pathsInWords(respelt)} in another way, with the same meaning.`;
+    edit.report({ risk: 'safe', message }, respelt);
+  }
+  reviewVersion(edit, title);
+  reviewRefusals(edit);
+  reviewAvailability(edit, title);
+  reviewRestart(edit, reviewVolumes(edit));
+  edit.explain([PARAMETERS], (fields) => ({
+    risk: 'safe',
+    message: `PostgreSQL reloads ${pathsInWords(fields)} without a restart.`,
+  }));
+  edit.explain(IN_NEW_PODS, (fields) => ({
+    risk: 'safe',
+    message: `Only pods that are made later get ${pathsInWords(fields)}. Nothing restarts.`,
+  }));
+}
+
+/** A Cluster also restarts for what it takes from its ObjectStore and its catalog. */
+function reviewSources(comparison: Comparison, { before, object: cluster }: Edit): void {
+  const { namespace } = cluster.metadata;
+  const archive = archiveOf(before) && archiveOf(cluster);
+  const store = archive && comparison.find(KINDS.objectStore, namespace, archive.objectStore);
+  const sidecar = ['env', 'resources'].map((key) => `spec.instanceSidecarConfiguration.${key}`);
+  store?.explain([...sidecar, 'spec.configuration.endpointCA'], (fields) =>
+    rollout(cluster, `the change to ${pathsInWords(fields)}`),
+  );
+
+  const [kind = '', name = ''] = ['kind', 'name'].map((key) =>
+    textAt(cluster, `spec.imageCatalogRef.${key}`),
+  );
+  const scope = kind === KINDS.imageCatalog.kind ? namespace : undefined;
+  const catalog = comparison.find({ ...KINDS.imageCatalog, kind }, scope, name);
+  const [was, is] = [catalog?.before, catalog?.after].map((side) => {
+    const entries = listAt(side, 'spec.images');
+    return textAt(
+      entries.find((entry) => read(entry, 'major') === majorOf(cluster)),
+      'image',
+    );
+  });
+  if (was && is && was !== is) {
+    catalog?.report(rollout(cluster, 'a new image in its catalog'), catalog.take('spec.images'));
+  }
+}
+
+export function reviewClusters(comparison: Comparison): void {
+  for (const edit of comparison.ofKind(KINDS.cluster, 'change')) {
+    // A restore has taken every field of a Cluster that it replaces.
+    if (edit.unexplained.length > 0) reviewCluster(edit);
+    reviewSources(comparison, edit);
+  }
+}

@@ -1,0 +1,84 @@
+import { isKind, KINDS } from '../../constructs/kinds';
+import type { Manifest } from '../../constructs/manifest';
+import { PERSISTENT_SCHEMAS } from '../../constructs/replica';
+import { type Comparison, factsAbout } from '../comparison';
+import { annotationPath, type Edit, listAt, textAt } from '../edit';
+import { type Holder, holderOf, keptBy } from '../holders';
+
+export function persistentSchemasOf(object: Manifest | undefined): string[] {
+  const noted = object?.metadata.annotations?.[PERSISTENT_SCHEMAS];
+  if (noted === undefined) return listAt(object, 'spec.persistentSchemas').map(String);
+  try {
+    return [JSON.parse(noted) as unknown].flat().map(String);
+  } catch {
+    return [noted];
+  }
+}
+
+function reviewSchemas({ base, head }: Comparison, edit: Edit, { title }: Holder): void {
+  const [earlier, discarded = []] = [base, head].map((side) => {
+    const facts = factsAbout(side, title);
+    return facts && (facts.discardSchemas ?? []);
+  });
+  const onPgro = isKind(edit.object, KINDS.physicalReplica);
+  const kept = new Set(persistentSchemasOf(edit.after));
+  const newlyDiscarded = discarded.filter((schema) => earlier && !earlier.includes(schema));
+  for (const schema of new Set([...persistentSchemasOf(edit.before), ...newlyDiscarded])) {
+    if (kept.has(schema)) continue;
+    const answer = onPgro
+      ? { consent: `drop schema ${schema} of ${title}` }
+      : discarded.includes(schema)
+        ? { accepted: true }
+        : { advice: 'Refreshes are held until it is persistent again, or in "discardSchemas".' };
+    const message = `The schema ${schema} of ${title} is no longer persistent: a refresh loses it, and it has no backup.`;
+    const fields = edit.take('spec.persistentSchemas', annotationPath(PERSISTENT_SCHEMAS));
+    edit.report({ risk: 'data-loss', message, ...answer }, fields);
+  }
+}
+
+const isAbsent = (item: unknown): boolean => textAt(item, 'ensure') === 'absent';
+
+function reviewLogicalDatabase({ causes }: Comparison, edit: Edit): void {
+  const { object, before, after } = edit;
+  const holder = holderOf(object);
+  const place = holder?.id ?? `${object.metadata.namespace}/${textAt(object, 'spec.cluster.name')}`;
+  const name = textAt(object, 'spec.name');
+  const drop = (what: string, path: string, advice: string): void =>
+    edit.report(
+      {
+        risk: 'data-loss',
+        message: `The ${what} in ${place} is dropped, with all that it holds.`,
+        advice,
+        consent: `drop ${what} in ${place}`,
+      },
+      edit.action === 'change' ? edit.take(path) : edit.takeRest(),
+    );
+  const LEAVE = 'To stop managing it and keep the data, leave it out instead of making it absent.';
+
+  if (!after) {
+    const goesAnyway = holder && causes.get(holder.title)?.startsWith('the removal');
+    if (textAt(before, 'spec.databaseReclaimPolicy') !== 'delete' || goesAnyway) return;
+    return drop(`database ${name}`, 'spec', 'First apply "databaseReclaimPolicy: retain".');
+  }
+  if (isAbsent(after.spec) && !isAbsent(before?.spec))
+    drop(`database ${name}`, 'spec.ensure', LEAVE);
+  for (const noun of ['schema', 'extension']) {
+    const absentIn = (side?: Manifest): (string | undefined)[] =>
+      listAt(side, `spec.${noun}s`)
+        .filter(isAbsent)
+        .map((item) => textAt(item, 'name'));
+    const already = new Set(absentIn(before));
+    for (const item of absentIn(after).filter((item) => !already.has(item))) {
+      drop(`${noun} ${item} of ${name}`, `spec.${noun}s[name=${item}]`, LEAVE);
+    }
+  }
+}
+
+/** What is lost inside a database or a replica that stays. */
+export function reviewDrops(comparison: Comparison): void {
+  for (const edit of comparison.edits) {
+    if (isKind(edit.object, KINDS.database)) reviewLogicalDatabase(comparison, edit);
+    const holder = edit.action === 'change' ? keptBy(edit.object) : undefined;
+    if (holder?.noun === 'replica') reviewSchemas(comparison, edit, holder);
+  }
+}

@@ -1,0 +1,50 @@
+import { KINDS } from '../../constructs/kinds';
+import type { Comparison } from '../comparison';
+import { type Edit, pathsInWords, read, textAt } from '../edit';
+import { holderOf } from '../holders';
+import { NEW_VOLUMES, reviewSize } from './volumes';
+
+const inSpec = (keys: readonly string[]): string[] => keys.map((key) => `spec.${key}`);
+const FIXED = inSpec(['auth', 'bootstrap', 'storage.medium', 'storage.storageClassName', 'tls']);
+const IN_NEW_MEMBERS = inSpec([
+  'additionalMetadata',
+  'affinity',
+  'imagePullSecrets',
+  'options',
+  'resources',
+  'topologySpreadConstraints',
+  'version',
+]);
+
+function reviewCluster(edit: Edit): void {
+  const title = holderOf(edit.object)?.title;
+  edit.explain(FIXED, (fields) => ({
+    risk: 'refused',
+    message: `${pathsInWords(fields)} cannot change on an etcd cluster that exists.`,
+    advice: 'A restore makes it anew, so add one to "restores" in the same change.',
+  }));
+  reviewSize(edit, ['spec.storage.size'], NEW_VOLUMES);
+  const [was = NaN, is = NaN] = [edit.before, edit.after].map((side) =>
+    Number(textAt(side, 'spec.version')?.split('.')[1]),
+  );
+  if (is < was) {
+    const message = `The ${title} cannot go down to an earlier minor version: such members could not join.`;
+    edit.report({ risk: 'refused', message }, edit.take('spec.version'));
+  }
+  if (read(edit.after, 'spec.replicas') === 0) {
+    edit.explain(['spec.replicas'], () => ({
+      risk: 'downtime',
+      message: `The ${title} is paused: no member is left to answer.`,
+    }));
+  }
+  edit.explain(IN_NEW_MEMBERS, (fields) => ({
+    risk: 'safe',
+    message: `Only members that are made later get ${pathsInWords(fields)}. The operator restarts none.`,
+  }));
+}
+
+export function reviewEtcd(comparison: Comparison): void {
+  for (const edit of comparison.ofKind(KINDS.etcdCluster, 'change')) {
+    if (edit.unexplained.length > 0) reviewCluster(edit);
+  }
+}

@@ -1,0 +1,170 @@
+import type { Facts } from '../../charts/side';
+import { PLUGIN_NAME } from '../../constructs/barman-cloud-plugin';
+import { isKind, KINDS } from '../../constructs/kinds';
+import type { Manifest, ObjectType } from '../../constructs/manifest';
+import type { BundleReference } from '../../constructs/upstream-bundle';
+import type { Change } from '../change';
+import type { Comparison } from '../comparison';
+import { type Finding, inWords, listAt, read, type Verdict } from '../edit';
+import { diffFields } from '../field-diff';
+import { holderOf, keptBy } from '../holders';
+import { archiveOf, isHibernated } from './backups';
+import { hasOneInstance } from './cluster';
+
+const OPERATOR = 'cloudnative-pg';
+
+/** What each project's CRDs define that holds data, and the setting that installs it. */
+const INSTALLS: Readonly<Record<string, { setting: string; types: readonly ObjectType[] }>> = {
+  [OPERATOR]: { setting: 'operator', types: [KINDS.cluster, KINDS.objectStore] },
+  'plugin-barman-cloud': { setting: 'plugin', types: [KINDS.objectStore] },
+  'etcd-operator': { setting: 'etcdOperator', types: [KINDS.etcdCluster] },
+};
+
+const actionOf = (before: unknown, after: unknown): Change['action'] =>
+  before === undefined ? 'add' : after === undefined ? 'remove' : 'change';
+
+function rolls(
+  comparison: Comparison,
+  what: string,
+  uses: (cluster: Manifest) => boolean,
+): Verdict {
+  const clusters = comparison
+    .ofKind(KINDS.cluster, 'change')
+    .map(({ object }) => object)
+    .filter((cluster) => !isHibernated(cluster) && uses(cluster));
+  if (clusters.length === 0) {
+    return { risk: 'safe', message: `${what} No running database of this environment restarts.` };
+  }
+  const names = clusters.map(
+    (cluster) =>
+      `${holderOf(cluster)?.id}${hasOneInstance(cluster) ? ' (one instance, so it is down meanwhile)' : ''}`,
+  );
+  return { risk: 'restart', message: `${what} That restarts every instance of ${inWords(names)}.` };
+}
+
+function reviewPlugin(comparison: Comparison): void {
+  const hasSidecar = (cluster: Manifest): boolean =>
+    archiveOf(cluster) !== undefined ||
+    (read(cluster, 'spec.replica.enabled') === true &&
+      listAt(cluster, 'spec.externalClusters').some((source) => read(source, 'plugin')));
+  for (const edit of comparison.ofKind(KINDS.deployment, 'change')) {
+    if (edit.object.metadata.name !== PLUGIN_NAME) continue;
+    edit.explain(['spec.template'], (fields) =>
+      fields.some(({ path }) => path.includes('[name=SIDECAR_IMAGE]'))
+        ? rolls(comparison, "The plugin's sidecar gets a new image.", hasSidecar)
+        : {
+            risk: 'restart',
+            message: 'The plugin restarts. Databases go on running and archiving.',
+          },
+    );
+  }
+}
+
+/** By project, with each patch under its target's name, so that a diff can look inside. */
+function installsOf({ bundles }: Facts): Map<string, Record<string, unknown[]>> {
+  const installs = new Map<string, Record<string, unknown[]>>();
+  const add = ({ url, mirrorPath, patches }: BundleReference): void => {
+    const [project = ''] = mirrorPath.split('/');
+    const install = installs.get(project) ?? {};
+    installs.set(project, install);
+    (install.urls ??= []).push(url);
+    for (const { target, ...patch } of patches) {
+      const list = (install[`${target.kind}/${target.name}`] ??= []);
+      list.push({ name: `patch ${list.length + 1}`, ...patch });
+    }
+  };
+  bundles.forEach(add);
+  return installs;
+}
+
+function uninstall({ head }: Comparison, project: string): Verdict {
+  const { setting, types = [] } = INSTALLS[project] ?? {};
+  const users = head?.objects.filter((object) => types.some((type) => isKind(object, type))) ?? [];
+  const titles = new Set(
+    users.map((user) => (keptBy(user) ?? holderOf(user))?.title ?? user.metadata.name),
+  );
+  if (titles.size === 0) {
+    const message = `${project} is no longer installed from here. Check that nothing else in the cluster needs it.`;
+    return { risk: 'safe', message };
+  }
+  return {
+    risk: 'data-loss',
+    message: `${project} leaves with its CRDs. Deleting those deletes every object of their kinds, which ${inWords([...titles])} cannot do without.`,
+    advice: `Before "${setting}.external" is applied, hand the CRDs to their new owner so that nothing prunes them.`,
+    consent: `uninstall ${project}`,
+  };
+}
+
+function reviewInstalls(comparison: Comparison, base: Facts, head: Facts): Finding[] {
+  const [was, is] = [installsOf(base), installsOf(head)];
+  return [...new Set([...was.keys(), ...is.keys()])].flatMap((project) => {
+    const action = actionOf(was.get(project), is.get(project));
+    const fields = diffFields(was.get(project), is.get(project));
+    if (fields.length === 0) return [];
+    // Each instance copies its manager out of that image.
+    const rollsInstances =
+      project === OPERATOR && fields.some(({ path }) => path.includes('OPERATOR_IMAGE_NAME'));
+    const verdict: Verdict =
+      action === 'remove'
+        ? uninstall(comparison, project)
+        : action === 'add'
+          ? { risk: 'safe', message: `${project} is installed.` }
+          : rollsInstances
+            ? rolls(comparison, 'The operator gets a new image.', () => true)
+            : {
+                risk: 'safe',
+                message: `Upstream's files for ${project}, or our patches to them, change.`,
+              };
+    return [{ ...verdict, object: `Bundle ${project}`, action, fields }];
+  });
+}
+
+function reviewSecrets({ secrets: was }: Facts, { secrets: is }: Facts): Finding[] {
+  if (!was || !is) return [];
+  return Object.keys({ ...was, ...is }).flatMap((name): Finding[] => {
+    const [before, after] = [was[name], is[name]];
+    if (before === after) return [];
+    const message =
+      after === undefined
+        ? 'The Secret is no longer needed. It is not deleted.'
+        : after === 'external'
+          ? 'The Secret must be provided: what needs it waits until it is there.'
+          : 'The Secret is made if it is missing. Its value is never rendered.';
+    const fields = diffFields({ recipe: before }, { recipe: after });
+    return [
+      { risk: 'safe', object: `Secret ${name}`, action: actionOf(before, after), message, fields },
+    ];
+  });
+}
+
+function reviewTarget({ base, head }: Comparison): Finding[] {
+  const [before, after] = [base?.facts?.context, head?.facts?.context];
+  if (before === undefined || after === undefined || before === after) return [];
+  return [
+    {
+      risk: 'data-loss',
+      object: `Environment ${head?.name}`,
+      action: 'change',
+      message: `The context changes from ${before} to ${after}. If that is another cluster, everything starts empty there, and may be deleted in the old one.`,
+      advice: 'To move, add a second environment whose databases have "copyOf" with an archive.',
+      consent: `context ${before} to ${after}`,
+      fields: [{ path: 'target.context', before, after }],
+    },
+  ];
+}
+
+const NOTHING: Facts = { version: 1, acceptLoss: [], bundles: [], secrets: {} };
+
+export function reviewPlatform(comparison: Comparison): Finding[] {
+  reviewPlugin(comparison);
+  // A side that is missing has nothing. One that has no facts may have anything.
+  const [base, head] = [comparison.base, comparison.head].map((side) =>
+    side ? side.facts : NOTHING,
+  );
+  if (!base || !head) return [];
+  return [
+    ...reviewTarget(comparison),
+    ...reviewInstalls(comparison, base, head),
+    ...reviewSecrets(base, head),
+  ];
+}

@@ -1,0 +1,37 @@
+import { isProtected, protect } from '../../charts/protection';
+import { describeObject, KINDS } from '../../constructs/kinds';
+import type { Comparison } from '../comparison';
+import { annotationPath, type Edit, pathsInWords } from '../edit';
+import { holderOf, keptBy } from '../holders';
+
+const MARKS = Object.keys(
+  protect({ ...KINDS.claim, metadata: { name: '' } }).metadata.annotations ?? {},
+).map(annotationPath);
+
+function reviewProtection(edit: Edit): void {
+  const { before, object } = edit;
+  if (!before || isProtected(before) === isProtected(object)) return;
+  const what = keptBy(object)?.title ?? describeObject(object);
+  const message = isProtected(object)
+    ? `The ${what} becomes protected from deletion.`
+    : `The ${what} is no longer protected: nothing is deleted now, but a later change or anyone with access can delete it.`;
+  edit.explain(MARKS, () => ({ risk: 'safe', message }));
+}
+
+function plainly({ action, object, unexplained }: Edit): string {
+  if (action === 'change') return `Changes ${pathsInWords(unexplained)}.`;
+  const holder = keptBy(object);
+  return `The ${holder?.title ?? object.kind} is ${action === 'add' ? 'created' : 'removed'}.`;
+}
+
+/** Whatever no rule took is still reported. */
+export function reviewTheRest({ edits, causes }: Comparison): void {
+  for (const edit of edits) {
+    if (edit.after) reviewProtection(edit);
+    if (edit.unexplained.length === 0) continue;
+    const cause = causes.get(holderOf(edit.object)?.title ?? '');
+    const follows = cause !== undefined && edit.action !== 'change';
+    const message = follows ? `Goes with ${cause}.` : plainly(edit);
+    edit.report({ risk: 'safe', message }, edit.takeRest());
+  }
+}

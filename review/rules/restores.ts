@@ -1,0 +1,150 @@
+import type { HistoryEntry } from '../../charts/side';
+import { isKind, KINDS, qualifiedName } from '../../constructs/kinds';
+import type { Manifest } from '../../constructs/manifest';
+import { ANNOTATIONS } from '../../constructs/names';
+import { type Comparison, factsAbout } from '../comparison';
+import { type Edit, type Finding, inWords, mapAt, textAt } from '../edit';
+import { isSame } from '../field-diff';
+import { type Holder, keptBy } from '../holders';
+import { majorOf } from './versions';
+
+const generationOf = (object?: Manifest): string | undefined =>
+  object?.metadata.annotations?.[ANNOTATIONS.generation];
+const isRenamed = ({ before, object }: Edit): boolean =>
+  before !== undefined && before.metadata.name !== object.metadata.name;
+const isRestore = ({ upgradeTo }: HistoryEntry): boolean => upgradeTo === undefined;
+
+/** All that a side without facts tells of its last restore. */
+function entryFromObjects(edit: Edit): HistoryEntry {
+  const { before, object } = edit;
+  const id = generationOf(object);
+  if (id === undefined) return { id: object.metadata.name, backTo: object.metadata.name };
+  const snapshot = textAt(object, 'spec.bootstrap.restore.source.s3.key');
+  const target = Object.entries(mapAt(object, 'spec.bootstrap.recovery.recoveryTarget'));
+  const point = Object.fromEntries(target.map(([key, value]) => [key, String(value)]));
+  const mode = !before ? 'copy' : isRenamed(edit) ? 'switch' : 'in-place';
+  return { id, mode, to: snapshot ? { snapshot } : target.length > 0 ? point : 'latest' };
+}
+
+interface Course {
+  readonly added: readonly HistoryEntry[];
+  /** The id of the first entry that is no longer as it was. */
+  readonly rewritten?: string;
+}
+
+function courseOf({ base, head }: Comparison, edit: Edit, { title }: Holder): Course {
+  const [was, is] = [base, head]
+    .map((side) => factsAbout(side, title))
+    .map((facts) => facts && (facts.history ?? []));
+  const old = generationOf(edit.before);
+  const replaced = isRenamed(edit) || old !== generationOf(edit.after);
+  // A copy takes a new id in order to be made again.
+  if (is?.length === 1 && is[0]?.mode === 'copy' && old !== undefined && old !== is[0].id) {
+    if (!was || (was.length === 1 && was[0]?.mode === 'copy')) return { added: is };
+  }
+  if (was && is && edit.before) {
+    const rewritten = was.find((entry, at) => !isSame(entry, is[at]))?.id;
+    return { added: is.slice(was.length), rewritten };
+  }
+  if (!replaced) return { added: [] };
+  if (!is) {
+    const undone = !isRenamed(edit) && generationOf(edit.after) === undefined;
+    return undone ? { added: [], rewritten: old } : { added: [entryFromObjects(edit)] };
+  }
+  const reached = is.findIndex(({ id }) => id === old);
+  if (old !== undefined && reached < 0) return { added: [], rewritten: old };
+  // Which of the earlier ones have run is not known, and only the last decides what serves.
+  const later = is.slice(reached + 1);
+  return { added: later.slice(Math.max(0, later.findLastIndex(isRestore))) };
+}
+
+function targetOf({ to = 'latest', from }: HistoryEntry): string {
+  const point =
+    typeof to === 'string'
+      ? 'its latest state'
+      : inWords(Object.entries(to).map(([kind, value]) => `${kind} ${value}`));
+  return from === undefined ? point : `${point} of the archive ${from}`;
+}
+
+function describe(entry: HistoryEntry, { before, object }: Edit, { title }: Holder): string {
+  const [old, next] = [before?.metadata.name, object.metadata.name];
+  const restore = `Restore "${entry.id}"`;
+  if (entry.mode === 'copy') {
+    const source = `${entry.copyOf ?? 'an archive'}, at ${targetOf(entry)}`;
+    const again = before ? ' That happens only once the present one has been deleted.' : '';
+    return `The ${title} is made as a copy of ${source}.${again}`;
+  }
+  if (!before) return `${restore} makes the ${title} from its backups. It replaces nothing.`;
+  if (entry.backTo !== undefined) {
+    return `${restore} takes ${title} back to the Cluster ${entry.backTo}. What was written since stays behind in ${old}, hibernated.`;
+  }
+  const start = `${restore} takes ${title} to ${targetOf(entry)}`;
+  return entry.mode === 'switch'
+    ? `${start}, in the new Cluster ${next}. It replaces ${old}, which is kept, hibernated.`
+    : `${start}, in place: the data of ${old} is replaced, and it is down meanwhile.`;
+}
+
+function refuseOtherMajor(edit: Edit, added: readonly HistoryEntry[]): void {
+  const [was, is] = [majorOf(edit.before), majorOf(edit.after)];
+  const mayDiffer = added.some((entry) => entry.from ?? entry.backTo ?? entry.upgradeTo);
+  if (was === undefined || is === undefined || was === is || mayDiffer) return;
+  edit.report({
+    risk: 'refused',
+    message: `PostgreSQL ${is} cannot recover from the backups of PostgreSQL ${was}.`,
+    advice: 'Restore first, and change the version in a later change.',
+  });
+}
+
+function reviewHistory(comparison: Comparison, edit: Edit, holder: Holder): void {
+  const { added, rewritten } = courseOf(comparison, edit, holder);
+  const restores = added.filter(isRestore);
+  const late = edit.before && !generationOf(edit.before) && restores[0]?.mode === 'copy';
+  if (rewritten !== undefined || late) {
+    comparison.causes.set(holder.title, `the rewritten history of ${holder.title}`);
+    const fault = late
+      ? '"copyOf" is added, but it exists already'
+      : `"${rewritten}" is changed, moved or removed`;
+    const message = `The history of ${holder.title} is rewritten: ${fault}.`;
+    const advice = 'Leave the history as it was, and add an entry to the end of "restores".';
+    edit.report({ risk: 'refused', message, advice }, edit.takeRest());
+  } else if (restores.length > 0) {
+    comparison.causes.set(holder.title, `the restore of ${holder.title}`);
+    const message = restores.map((entry) => describe(entry, edit, holder)).join(' ');
+    // The object is made anew, so what could not change on the old one may differ.
+    edit.report({ risk: 'restore', message }, edit.takeRest());
+    refuseOtherMajor(edit, added);
+  } else if (isRenamed(edit)) {
+    edit.report(
+      {
+        risk: 'data-loss',
+        message: `The Cluster of ${holder.title} is renamed to ${edit.object.metadata.name} without a restore: it would start empty.`,
+        advice: 'Keep its name, or add a switch to "restores".',
+        consent: `remove ${holder.title}`,
+      },
+      edit.takeRest(),
+    );
+  }
+}
+
+/** Naming a Cluster in `retire` is consent already. */
+function retirements({ base, head }: Comparison, holder: Holder, live: Set<string>): Finding[] {
+  const earlier = factsAbout(base, holder.title);
+  return (factsAbout(head, holder.title)?.retire ?? []).flatMap((name): Finding[] => {
+    const id = qualifiedName({ metadata: { name, namespace: holder.namespace } });
+    if (earlier ? earlier.retire?.includes(name) : !live.has(id)) return [];
+    const message = `The hibernated Cluster ${name} of ${holder.title} is retired: its volumes are deleted, and there is no going back to it.`;
+    const object = `Cluster ${id}`;
+    return [{ risk: 'data-loss', object, action: 'remove', message, accepted: true, fields: [] }];
+  });
+}
+
+export function reviewRestores(comparison: Comparison): Finding[] {
+  const clusters = comparison.base?.objects.filter((object) => isKind(object, KINDS.cluster));
+  const live = new Set(clusters?.map(qualifiedName));
+  return comparison.edits.flatMap((edit) => {
+    const holder = edit.after && keptBy(edit.after);
+    if (holder?.noun !== 'database' && holder?.noun !== 'etcd') return [];
+    reviewHistory(comparison, edit, holder);
+    return edit.before ? retirements(comparison, holder, live) : [];
+  });
+}

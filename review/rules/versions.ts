@@ -1,0 +1,68 @@
+import type { Manifest } from '../../constructs/manifest';
+import { type Edit, textAt, type Verdict } from '../edit';
+import { archiveOf } from './backups';
+
+export const IMAGE = ['spec.imageName', 'spec.imageCatalogRef'];
+const OLDEST_UPGRADE_TARGET = 16;
+
+function tagOf(cluster: Manifest | undefined): string {
+  return /:([^:/]*)$/.exec(textAt(cluster, 'spec.imageName')?.split('@')[0] ?? '')?.[1] ?? '';
+}
+
+export function majorOf(cluster: Manifest | undefined): number | undefined {
+  const major = parseInt(textAt(cluster, 'spec.imageCatalogRef.major') ?? tagOf(cluster));
+  return Number.isNaN(major) ? undefined : major;
+}
+
+function distributionOf(cluster: Manifest | undefined): string | undefined {
+  return /bullseye|bookworm|trixie|forky|alpine|ubi\d+/.exec(tagOf(cluster))?.[0];
+}
+
+function upgradeRefusals({ before, after }: Edit, major: number): Verdict[] {
+  const refusals: Verdict[] = [];
+  const refuse = (message: string, advice: string): void =>
+    void refusals.push({ risk: 'refused', message, advice });
+  if (major < OLDEST_UPGRADE_TARGET) {
+    refuse(
+      `The operator does not upgrade to PostgreSQL ${major}.`,
+      `Upgrade to ${OLDEST_UPGRADE_TARGET} or later.`,
+    );
+  }
+  const [from, to] = [distributionOf(before), distributionOf(after)];
+  if (from && to && from !== to) {
+    refuse(
+      `A major upgrade runs the old programs in the new image, so it cannot also go from ${from} to ${to}.`,
+      'Change the distribution in a change of its own.',
+    );
+  }
+  const archive = archiveOf(after)?.serverName;
+  if (archive !== undefined && archive === archiveOf(before)?.serverName) {
+    refuse(
+      `The upgrade starts the WAL afresh, and would mix it into the archive ${archive}.`,
+      `Add { id: "pg${major}", upgradeTo: ${major} } to "restores", which gives it a new archive.`,
+    );
+  }
+  return refusals;
+}
+
+/** A higher major is the only reason for a live Cluster to start a new archive. */
+export function reviewVersion(edit: Edit, title: string): void {
+  const [was = NaN, is = NaN] = [majorOf(edit.before), majorOf(edit.after)];
+  const [old, next] = [archiveOf(edit.before)?.serverName, archiveOf(edit.after)?.serverName];
+  const newArchive = old !== undefined && next !== undefined && old !== next;
+  if (is > was) {
+    const archive = newArchive ? ` It then writes the new archive ${next}.` : '';
+    const message = `The ${title} is upgraded from PostgreSQL ${was} to ${is}. Every instance is down while pg_upgrade runs, and earlier backups restore only to ${was}.${archive}`;
+    const advice = 'Try it on a copy first, with "copyOf".';
+    edit.report({ risk: 'downtime', message, advice }, edit.take(...IMAGE, 'spec.plugins'));
+    for (const refusal of upgradeRefusals(edit, is)) edit.report(refusal);
+  } else if (is < was) {
+    const message = `The ${title} cannot go down from PostgreSQL ${was} to ${is}.`;
+    const advice = 'Keep the version, or "load" its data into a new database.';
+    edit.report({ risk: 'refused', message, advice }, edit.take(...IMAGE, 'spec.plugins'));
+  } else if (newArchive) {
+    const message = `The ${title} would write the new archive ${next}, which has no base backup, in place of ${old}.`;
+    const advice = 'Keep the name. Only a restore or a major upgrade starts a new archive.';
+    edit.report({ risk: 'refused', message, advice }, edit.take('spec.plugins'));
+  }
+}

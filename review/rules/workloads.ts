@@ -1,0 +1,47 @@
+import { isKind, KINDS } from '../../constructs/kinds';
+import type { Manifest } from '../../constructs/manifest';
+import type { Comparison } from '../comparison';
+import { type Edit, pathsInWords, read, textAt, type Verdict } from '../edit';
+import { holderOf } from '../holders';
+
+export const STATEFUL_SET = { ...KINDS.deployment, kind: 'StatefulSet' };
+export const DAEMON_SET = { ...KINDS.deployment, kind: 'DaemonSet' };
+const WORKLOADS = [KINDS.deployment, KINDS.pooler, STATEFUL_SET, DAEMON_SET];
+
+const countPath = (workload: Manifest): string =>
+  isKind(workload, KINDS.pooler) ? 'spec.instances' : 'spec.replicas';
+
+function stopsBeforeItStarts(workload: Manifest): boolean {
+  const strategy =
+    workload.kind === KINDS.pooler.kind ? 'spec.deploymentStrategy' : 'spec.strategy';
+  if (textAt(workload, `${strategy}.type`) === 'Recreate') return true;
+  const surge = parseInt(textAt(workload, `${strategy}.rollingUpdate.maxSurge`) ?? '1');
+  const single = (read(workload, countPath(workload)) ?? 1) === 1;
+  return single && (surge === 0 || isKind(workload, STATEFUL_SET));
+}
+
+function restart(workload: Manifest, reason: string): Verdict {
+  if (!stopsBeforeItStarts(workload)) {
+    return { risk: 'restart', message: `Its pods are replaced one by one for ${reason}.` };
+  }
+  const waiting = holderOf(workload)?.noun === 'store' ? ' Backups and WAL wait meanwhile.' : '';
+  const message = `It is down while it restarts for ${reason}: the old pod stops before the new one starts.`;
+  return { risk: 'downtime', message: message + waiting };
+}
+
+function reviewWorkload(edit: Edit): void {
+  const { object } = edit;
+  if (read(object, countPath(object)) === 0) {
+    return edit.explain([countPath(object)], () => ({
+      risk: 'downtime',
+      message: 'It is scaled to zero, so all its pods stop.',
+    }));
+  }
+  edit.explain(['spec.template', 'spec.pgbouncer.image'], (fields) =>
+    restart(object, `the change to ${pathsInWords(fields)}`),
+  );
+}
+
+export function reviewWorkloads(comparison: Comparison): void {
+  for (const type of WORKLOADS) comparison.ofKind(type, 'change').forEach(reviewWorkload);
+}
