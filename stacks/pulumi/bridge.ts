@@ -6,6 +6,7 @@ import { isKind, KINDS, qualifiedName } from '../../constructs/kinds';
 import type { Labels, Manifest } from '../../constructs/manifest';
 import { merge } from '../../constructs/merge';
 import { ANNOTATIONS } from '../../constructs/names';
+import { DEPLOYED_BY, isReviewed } from '../../operations/deployed';
 
 export interface Registration {
   readonly dependsOn: pulumi.Resource[];
@@ -28,7 +29,10 @@ export class Bridge {
   private readonly strict: kubernetes.Provider;
   private readonly adopting: kubernetes.Provider;
 
+  private readonly environment: string;
+
   constructor({ name, target }: Environment) {
+    this.environment = name;
     const settings = {
       context: target.context,
       // Without it, an edit to the kubeconfig could replace the provider and all under it.
@@ -50,6 +54,7 @@ export class Bridge {
     const unawaited = skipAwait || NEVER_AWAITED.some((type) => isKind(object, type));
     const annotations = {
       'pulumi.com/patchFieldManager': 'keelson',
+      ...(isReviewed(object) && { [DEPLOYED_BY]: this.environment }),
       ...(unawaited && { 'pulumi.com/skipAwait': 'true' }),
       // An unknown input spares it the preview's dry run, which admission would rightly refuse.
       ...(afterRestore &&

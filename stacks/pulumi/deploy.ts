@@ -9,6 +9,7 @@ import { surveyWorklist } from '../../operations/replicas/worklist-namespaces';
 import { type Survey, survey } from '../../operations/restore/survey';
 import { retrying } from '../../operations/wait';
 import { type BundleReader, registerUnits } from './register-units';
+import { reviewDeployed } from './review';
 
 export interface DatabaseOutputs {
   readonly host: string;
@@ -69,7 +70,8 @@ export async function deployStack(): Promise<Deployment> {
         const { notices } = await retrying(session, () =>
           surveyWorklist(session, loaded.rendering),
         );
-        return { ...found, notices: [...found.notices, ...notices] };
+        const reviewed = await reviewDeployed(session, loaded.rendering);
+        return { ...found, notices: [...found.notices, ...notices, ...reviewed] };
       },
     });
   } catch (error) {

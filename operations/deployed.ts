@@ -1,0 +1,127 @@
+// The live objects as one side of a comparison, without what defaults and operators add to them.
+import { quantity } from '../charts/quantity';
+import type { Side } from '../charts/side';
+import { describeObject, isKind, KINDS } from '../constructs/kinds';
+import type { Fields, Manifest, ObjectType } from '../constructs/manifest';
+import { isFields } from '../constructs/merge';
+import { LABELS } from '../constructs/names';
+import { ApiError, type Live } from './cluster/api';
+import type { LiveCluster } from './cluster/live-objects';
+import { isServing } from './serving';
+import type { Session } from './session';
+import { retrying } from './wait';
+
+/** Pulumi's bridge writes it, so that an object that leaves the file is still known to be ours. */
+export const DEPLOYED_BY = 'keelson.dev/environment';
+
+/** The kinds that hold or guard data, each with the fields whose very absence matters. */
+const REVIEWED: readonly (readonly [ObjectType, ...string[]])[] = [
+  [KINDS.cluster, 'plugins', 'walStorage', 'tablespaces', 'imageName', 'imageCatalogRef'],
+  [KINDS.objectStore, 'retentionPolicy'],
+  [KINDS.database],
+  [KINDS.etcdCluster],
+  [KINDS.cronJob],
+  [KINDS.physicalReplica, 'persistentSchemas'],
+  [KINDS.serviceAccount],
+  [KINDS.namespace],
+  [KINDS.claim],
+  [KINDS.volume],
+];
+
+export function isReviewed(object: Manifest): boolean {
+  if (isKind(object, KINDS.serviceAccount)) return LABELS.replica in (object.metadata.labels ?? {});
+  return REVIEWED.some(([type]) => isKind(object, type));
+}
+
+/** Go leaves these out when it writes an object back. */
+function isEmpty(value: unknown): boolean {
+  return !value || (typeof value === 'object' && Object.values(value).every(isEmpty));
+}
+
+/** The live value, in those fields that the rendered one has. */
+function within(live: unknown, rendered: unknown): unknown {
+  if (live === undefined) return isEmpty(rendered) ? rendered : undefined;
+  if (Array.isArray(live) && Array.isArray(rendered)) {
+    const twin = (item: unknown, at: number): unknown =>
+      isFields(item) && 'name' in item
+        ? rendered.find((other) => isFields(other) && other.name === item.name)
+        : rendered[at];
+    return live.map((item: unknown, at) => within(item, twin(item, at) ?? item));
+  }
+  if (isFields(live) && isFields(rendered)) {
+    const entries = Object.entries(rendered).map(([key, value]) => [key, within(live[key], value)]);
+    return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+  }
+  // The API server rewrites "1024Mi" as "1Gi".
+  const amount = typeof live === 'string' && /[a-zA-Z]$/.test(`${live}${String(rendered)}`) && quantity(live);
+  return amount && amount === quantity(String(rendered)) ? rendered : live;
+}
+
+function ours(map: Fields = {}, rendered: Fields = {}): Fields | undefined {
+  const entries = Object.entries(map).filter(
+    ([key]) => key in rendered || (key.startsWith('keelson.dev/') && key !== DEPLOYED_BY),
+  );
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+function asRendered(live: Live, rendered?: Manifest): Manifest {
+  const { apiVersion, kind, metadata, spec } = live;
+  const [, ...whole] = REVIEWED.find(([type]) => isKind(live, type)) ?? [];
+  const always = isFields(spec) ? Object.entries(spec).filter(([key]) => whole.includes(key)) : [];
+  const shared = rendered ? within(spec, rendered.spec ?? {}) : spec;
+  const object = {
+    apiVersion,
+    kind,
+    metadata: {
+      name: metadata.name,
+      namespace: metadata.namespace,
+      labels: ours(metadata.labels, rendered?.metadata.labels),
+      annotations: ours(metadata.annotations, rendered?.metadata.annotations),
+    },
+    spec: isEmpty(shared) ? undefined : { ...Object.fromEntries(always), ...(shared as Fields) },
+  };
+  return JSON.parse(JSON.stringify(object)) as Manifest;
+}
+
+/** A database is itself across its Clusters, whatever they are called. */
+function identityOf(object: Manifest): string {
+  const { namespace, labels = {} } = object.metadata;
+  const database = isKind(object, KINDS.cluster) && labels[LABELS.database];
+  return database ? `database ${namespace}/${database}` : describeObject(object);
+}
+
+/** Superseded and scratch Clusters are no longer, or never were, what the file describes. */
+function isCurrent(object: Live): boolean {
+  if (object.metadata.deletionTimestamp) return false;
+  const isGeneration =
+    isKind(object, KINDS.cluster) && LABELS.database in (object.metadata.labels ?? {});
+  return !isGeneration || isServing(object as LiveCluster);
+}
+
+export interface Deployed {
+  readonly base: Side;
+  /** The rendering, cut down to the kinds that were read. */
+  readonly head: Side;
+  /** The kinds that we may not list. */
+  readonly unread: readonly string[];
+}
+
+export async function readDeployed(session: Session, wanted: Side): Promise<Deployed> {
+  const rendered = new Map(wanted.objects.map((object) => [identityOf(object), object]));
+  const objects: Manifest[] = [];
+  const unread: string[] = [];
+  for (const [type] of REVIEWED) {
+    const found = await retrying(session, () => session.api.list(type)).catch((error: unknown) => {
+      if (!(error instanceof ApiError) || error.status !== 403) throw error;
+      unread.push(type.kind);
+      return [];
+    });
+    for (const live of found.filter(isReviewed).filter(isCurrent)) {
+      const twin = rendered.get(identityOf(live));
+      const isOurs = twin || live.metadata.annotations?.[DEPLOYED_BY] === wanted.name;
+      if (isOurs) objects.push(asRendered(live, twin));
+    }
+  }
+  const read = wanted.objects.filter((item) => isReviewed(item) && !unread.includes(item.kind));
+  return { base: { name: wanted.name, objects }, head: { ...wanted, objects: read }, unread };
+}

@@ -1,0 +1,29 @@
+import { UserError } from '../../charts/problem';
+import type { Rendering } from '../../charts/rendering';
+import { sideOf } from '../../charts/side';
+import { readDeployed } from '../../operations/deployed';
+import type { Session } from '../../operations/session';
+import { blocks, type Change } from '../../review/change';
+import { compare } from '../../review/compare';
+import { formatText } from '../../review/format';
+
+function notice({ risk, object, message, accepted }: Change): string {
+  return `${risk}${accepted ? ', accepted' : ''}: ${object}: ${message}`;
+}
+
+/**
+ * Applies the rules of `keelson diff` to what is deployed. Resolves to what the user should know,
+ * and throws for a change that would lose data without consent, or that cannot work.
+ */
+export async function reviewDeployed(session: Session, rendering: Rendering): Promise<string[]> {
+  const { base, head, unread } = await readDeployed(session, sideOf(rendering));
+  const changes = compare(base, head);
+  const blocking = changes.filter((change) => blocks(change));
+  if (blocking.length > 0)
+    throw new UserError(`${formatText(blocking, { colour: false })}\nNothing was changed.`);
+  return [
+    ...unread.map((kind) => `this account may not list ${kind} objects, so they were not reviewed`),
+    // The survey says more of a restore than objects can.
+    ...changes.filter(({ risk }) => risk !== 'safe' && risk !== 'restore').map(notice),
+  ];
+}
