@@ -1,9 +1,10 @@
 // The live objects as one side of a comparison, without what defaults and operators add to them.
 import { quantity } from '../charts/quantity';
+import { valueAt } from '../charts/schema/issues';
 import type { Side } from '../charts/side';
 import { describeObject, isKind, KINDS } from '../constructs/kinds';
 import type { Fields, Manifest, ObjectType } from '../constructs/manifest';
-import { isFields } from '../constructs/merge';
+import { isFields, merge, unlessEmpty } from '../constructs/merge';
 import { LABELS } from '../constructs/names';
 import { ApiError, type Live } from './cluster/api';
 import type { LiveCluster } from './cluster/live-objects';
@@ -17,7 +18,7 @@ export const DEPLOYED_BY = 'keelson.dev/environment';
 /** The kinds that hold or guard data, each with the fields whose very absence matters. */
 const REVIEWED: readonly (readonly [ObjectType, ...string[]])[] = [
   [KINDS.cluster, 'plugins', 'walStorage', 'tablespaces', 'imageName', 'imageCatalogRef'],
-  [KINDS.objectStore, 'retentionPolicy'],
+  [KINDS.objectStore, 'retentionPolicy', 'configuration.endpointURL'],
   [KINDS.database],
   [KINDS.etcdCluster],
   [KINDS.cronJob],
@@ -67,8 +68,12 @@ function ours(map: Fields = {}, rendered: Fields = {}): Fields | undefined {
 function asRendered(live: Live, rendered?: Manifest): Manifest {
   const { apiVersion, kind, metadata, spec } = live;
   const [, ...whole] = REVIEWED.find(([type]) => isKind(live, type)) ?? [];
-  const always = isFields(spec) ? Object.entries(spec).filter(([key]) => whole.includes(key)) : [];
   const shared = rendered ? within(spec, rendered.spec ?? {}) : spec;
+  const dropped = whole
+    .map((path) => path.split('.'))
+    .filter((keys) => valueAt(shared, keys) === undefined && valueAt(spec, keys) !== undefined)
+    .map((keys) => keys.reduceRight((inner, key) => ({ [key]: inner }), valueAt(spec, keys)));
+  const kept = dropped.reduce<Fields>((all, one) => merge(all, one as Fields), { ...(shared as Fields) });
   const object = {
     apiVersion,
     kind,
@@ -78,7 +83,7 @@ function asRendered(live: Live, rendered?: Manifest): Manifest {
       labels: ours(metadata.labels, rendered?.metadata.labels),
       annotations: ours(metadata.annotations, rendered?.metadata.annotations),
     },
-    spec: isEmpty(shared) ? undefined : { ...Object.fromEntries(always), ...(shared as Fields) },
+    spec: unlessEmpty(kept),
   };
   return JSON.parse(JSON.stringify(object)) as Manifest;
 }

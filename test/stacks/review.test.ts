@@ -1,0 +1,89 @@
+import { render } from 'keelson';
+import { ApiError } from '../../operations/cluster/api';
+import { reviewDeployed } from '../../stacks/pulumi/review';
+import { SCENARIOS } from '../operations/restore/scenarios';
+import { deployWithMocks } from '../support/pulumi-mocks';
+import { fileWith, ORDERS } from '../support/simulator/doors';
+import { sessionOn } from '../support/simulator/session';
+import { PLAIN, refusalOf, run, shop } from '../support/simulator/shop';
+import type { World } from '../support/simulator/world';
+
+const review = (world: World, input: object) => reviewDeployed(sessionOn(world), render(input));
+const edit = (world: World, kind: string, fields: object) =>
+  world.api.patch(world.api.get(kind, 'orders', 'shop'), fields);
+
+test('defaults and other spellings in the live objects are no change', async () => {
+  const world = await shop();
+  const spec = {
+    postgresUID: 26,
+    storage: { size: '20480Mi', resizeInUseVolumes: true },
+    postgresql: { parameters: { wal_level: 'logical', max_worker_processes: '32' } },
+  };
+  edit(world, 'Cluster', { spec });
+  expect(await review(world, PLAIN.input)).toEqual([]);
+});
+
+test('a volume that was grown by hand cannot be applied back', async () => {
+  const world = await shop();
+  edit(world, 'Cluster', { spec: { storage: { size: '50Gi' } } });
+  expect(await refusalOf(review(world, PLAIN.input))).toMatch(/50Gi[^]*Nothing was changed/);
+  expect(await review(world, fileWith({ storage: '50Gi' }).input)).toEqual([]);
+});
+
+test('a loss stops the run until the file consents, and is then only mentioned', async () => {
+  const world = await shop();
+  const { input } = fileWith({ backup: { store: 'main', retention: '7d' } });
+  const consent = 'retention shop/orders 7d';
+  expect(await refusalOf(review(world, input))).toContain(consent);
+  expect(await review(world, { ...input, acceptLoss: [consent] })).toEqual([
+    expect.stringMatching(/^data-loss, accepted: ObjectStore shop\/orders/),
+  ]);
+});
+
+test.each([
+  ['backups are turned off', { backup: false }, 'stop backups'],
+  ['the major goes up without an entry', { postgres: '18.1' }, 'upgradeTo'],
+])('it is refused that %s', async (_name, change, words) => {
+  expect(await refusalOf(review(await shop(), fileWith(change).input))).toContain(words);
+});
+
+test('an endpoint that leaves the file moves the archive', async () => {
+  const world = await shop();
+  edit(world, 'ObjectStore', { spec: { configuration: { endpointURL: 'https://s3.example' } } });
+  expect(await refusalOf(review(world, PLAIN.input))).toContain('move backups');
+});
+
+test("a renamed database is a loss if this environment deployed it, and another's is left alone", async () => {
+  const world = await shop();
+  const renamed = { ...PLAIN.input, databases: { sales: ORDERS } };
+  const { annotations } = (await deployWithMocks(PLAIN.rendering)).get('Cluster shop/orders').inputs
+    .metadata;
+  edit(world, 'Cluster', { metadata: { annotations } });
+  expect(await refusalOf(review(world, renamed))).toContain('is renamed to shop/sales');
+  expect(await review(world, { ...renamed, name: 'other' })).toEqual([]);
+});
+
+test('a restart is announced', async () => {
+  const { input } = fileWith({ parameters: { max_connections: 300 } });
+  expect(await review(await shop(), input)).toEqual([expect.stringMatching(/^restart: Cluster/)]);
+});
+
+test('what cannot be listed is said, and any other error stops the run', async () => {
+  const failing = async (status: number) =>
+    reviewDeployed(
+      sessionOn(await shop(), async ({ name }, effect) => {
+        if (name === 'list PersistentVolume') throw new ApiError(status, 'no');
+        return effect();
+      }),
+      PLAIN.rendering,
+    );
+  expect(await failing(403)).toEqual([expect.stringContaining('may not list PersistentVolume')]);
+  expect(await refusalOf(failing(401))).toBe('no');
+});
+
+test.each(Object.entries(SCENARIOS))('%s passes, before it runs and after', async (_name, make) => {
+  const { start: world, after, viaCommand } = await make();
+  expect(await reviewDeployed(sessionOn(world), after.rendering)).toEqual([]);
+  await run(world, viaCommand);
+  expect(await reviewDeployed(sessionOn(world), after.rendering)).toEqual([]);
+});
