@@ -54,7 +54,8 @@ function within(live: unknown, rendered: unknown): unknown {
     return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
   }
   // The API server rewrites "1024Mi" as "1Gi".
-  const amount = typeof live === 'string' && /[a-zA-Z]$/.test(`${live}${String(rendered)}`) && quantity(live);
+  const amount =
+    typeof live === 'string' && /[a-zA-Z]$/.test(`${live}${String(rendered)}`) && quantity(live);
   return amount && amount === quantity(String(rendered)) ? rendered : live;
 }
 
@@ -73,7 +74,9 @@ function asRendered(live: Live, rendered?: Manifest): Manifest {
     .map((path) => path.split('.'))
     .filter((keys) => valueAt(shared, keys) === undefined && valueAt(spec, keys) !== undefined)
     .map((keys) => keys.reduceRight((inner, key) => ({ [key]: inner }), valueAt(spec, keys)));
-  const kept = dropped.reduce<Fields>((all, one) => merge(all, one as Fields), { ...(shared as Fields) });
+  const kept = dropped.reduce<Fields>((all, one) => merge(all, one as Fields), {
+    ...(shared as Fields),
+  });
   const object = {
     apiVersion,
     kind,

@@ -20,7 +20,9 @@ let stack: MockedStack;
 beforeAll(async () => void (stack = await deployWithMocks(rendering)));
 
 function withoutPulumiAnnotations({ metadata: { annotations, ...metadata }, ...object }: any) {
-  const kept = Object.entries(annotations).filter(([key]) => !key.startsWith('pulumi.com/') && key !== 'keelson.dev/environment');
+  const kept = Object.entries(annotations).filter(
+    ([key]) => !key.startsWith('pulumi.com/') && key !== 'keelson.dev/environment',
+  );
   if (kept.length > 0) metadata.annotations = Object.fromEntries(kept);
   return { ...object, metadata };
 }

@@ -35,7 +35,8 @@ function apply() {
 const PODS = ['orders-1', 'orders-2'];
 const ask = (pod: string, sql: string) =>
   kubectl(['-n', namespace, 'exec', pod, '-c', 'postgres', '--', 'psql', '-XAtc', sql]);
-const startTimes = () => Promise.all(PODS.map((pod) => ask(pod, 'SELECT pg_postmaster_start_time()')));
+const startTimes = () =>
+  Promise.all(PODS.map((pod) => ask(pod, 'SELECT pg_postmaster_start_time()')));
 
 const settled = () =>
   eventually('the Cluster is healthy', async () => {
@@ -127,5 +128,8 @@ test('pulumi preview judges by the live objects, not by its state', async () => 
   const patch = JSON.stringify({ spec: { storage: { size: '3Gi' } } });
   await kubectl(['-n', namespace, 'patch', 'cluster', 'orders', '--type=merge', '-p', patch]);
   const { code, output } = await project.pulumi('preview');
-  expect([code === 0, output]).toEqual([false, expect.stringMatching(/3Gi[^]*Nothing was changed/)]);
+  expect([code === 0, output]).toEqual([
+    false,
+    expect.stringMatching(/3Gi[^]*Nothing was changed/),
+  ]);
 });

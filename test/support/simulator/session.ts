@@ -39,7 +39,10 @@ function clusterApi(world: World, call: Caller): ClusterApi {
   const named = (verb: string, { kind, metadata }: Stored) => `${verb} ${kind} ${metadata.name}`;
   return {
     get: (object) => call(named('get', object), false, () => api.find(object)),
-    list: ({ kind }, selection) => call(`list ${kind}`, false, () => api.list(kind, selection)),
+    list: ({ kind, apiVersion }, selection) =>
+      call(`list ${kind}`, false, () =>
+        api.list(kind, selection).map((item) => (item.apiVersion ? item : { ...item, apiVersion })),
+      ),
     create: (object, { dryRun } = { dryRun: false }) =>
       call(named(dryRun ? 'try' : 'create', object), !dryRun, () => {
         const live = api.create(JSON.parse(JSON.stringify(object)), dryRun);
