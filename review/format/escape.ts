@@ -7,7 +7,8 @@ const LONG_RUN = new RegExp(`\`{${LONGEST_BACKTICK_RUN + 1},}`, 'g');
 
 const PLAIN_WORD = /^[\p{L}\p{N}]+(?:[-'][\p{L}\p{N}]+)*$|^\d+(?:\.\d+)+$/u;
 const ISSUE_OR_COMMIT = /\bgh-\d|\b[0-9a-f]{7,}\b/i;
-const WORD_IN_PUNCTUATION = /^([("']{0,2})(.+?)([)"']{0,2}[.,;:?]?)$/u;
+const WORD_OR_COMMAND = /`[^`]+`[.,;:]?(?!\S)|\S+/g;
+const WORD_IN_PUNCTUATION = /^([("']{0,2})(.+?)([)"']{0,2}[.,;:?]?)$/su;
 
 function spell(character: string): string {
   if (character === '\n') return '\\n';
@@ -47,12 +48,12 @@ export function codeBlock(language: string, lines: readonly string[]): string {
  * GitHub finds mentions, references and links after parsing, so a backslash would not stop them.
  */
 export function prose(text: string): string {
-  const words = text.split(/\s+/).filter(Boolean);
+  const words = text.match(WORD_OR_COMMAND) ?? [];
   return words
     .map((word) => {
       const [, opening = '', core = word, closing = ''] = WORD_IN_PUNCTUATION.exec(word) ?? [];
       const plain = PLAIN_WORD.test(core) && !ISSUE_OR_COMMIT.test(core);
-      return `${opening}${plain ? core : codeSpan(core)}${closing}`;
+      return `${opening}${plain ? core : codeSpan(core.replace(/^`([^`]+)`$/, '$1'))}${closing}`;
     })
     .join(' ');
 }

@@ -14,7 +14,7 @@ import {
 } from './outline';
 
 /** GitHub takes 65,536 characters. The rest is for what a workflow puts around the report. */
-const DEFAULT_LIMIT = 65_000;
+export const DEFAULT_LIMIT = 65_000;
 
 /** Holds the totals, every heading and the longest notice. */
 export const SMALLEST_LIMIT = 1000;
@@ -54,8 +54,13 @@ function folded(summary: string, parts: readonly string[]): string[] {
   return [`<details>\n<summary>${summary}</summary>\n\n${parts.join('').trimEnd()}\n\n</details>`];
 }
 
+/** In bytes, which no way of counting characters exceeds. */
+function length(text: string): number {
+  return Buffer.byteLength(text);
+}
+
 function sizeOf(parts: Iterable<string>): number {
-  return [...parts].reduce((sum, part) => sum + part.length, 0);
+  return [...parts].reduce((sum, part) => sum + length(part), 0);
 }
 
 /** In order, each item that still fits. One that is too large does not hide those after it. */
@@ -68,9 +73,8 @@ function fitting<T>(items: readonly T[], room: number, cost: (item: T) => number
   });
 }
 
-/** Gives up diffs first, then safe changes, then the sentences of warnings, and last their names. */
+/** Gives up diffs first, then safe changes, then warnings' sentences, and last their names. */
 function cut(whole: Layout, room: number): Layout {
-  const length = (part: string): number => part.length;
   const afterWarnings = room - sizeOf(whole.warnings.values());
   if (afterWarnings >= 0) {
     const afterSafe = afterWarnings - sizeOf(whole.safe);
@@ -83,10 +87,10 @@ function cut(whole: Layout, room: number): Layout {
   const urgentFirst = [...whole.warnings.keys()].toSorted(
     (one, other) => Number(other.blocking) - Number(one.blocking),
   );
-  const named = fitting(urgentFirst, room, (finding) => shortItem(finding).length);
+  const named = fitting(urgentFirst, room, (finding) => length(shortItem(finding)));
   const warnings = new Map(named.map((finding) => [finding, shortItem(finding)]));
   const sentences = (finding: Finding): number =>
-    fullItem(finding).length - shortItem(finding).length;
+    length(fullItem(finding)) - length(shortItem(finding));
   for (const finding of fitting(named, room - sizeOf(warnings.values()), sentences)) {
     warnings.set(finding, fullItem(finding));
   }
@@ -142,5 +146,5 @@ export function formatMarkdown(
     ].join('\n\n');
 
   const uncut = render(whole);
-  return uncut.length <= limit ? uncut : render(cut(whole, limit - SMALLEST_LIMIT));
+  return length(uncut) <= limit ? uncut : render(cut(whole, limit - SMALLEST_LIMIT));
 }

@@ -1,3 +1,4 @@
+import { isFields } from '../../constructs/merge';
 import type { FieldChange } from '../change';
 import type { PlannedChange } from './plan';
 
@@ -10,9 +11,9 @@ const UNKNOWN = '04da6b54-80e4-46f7-96ec-b56ff0331ba9';
 
 // Live values are anybody's, and `--show-secrets` masks nothing, so names are judged too.
 const SENSITIVE_KEY =
-  /^(env|data|stringData|binaryData)$|password|token|credentials|kubeconfig|private.?key|secret(data)?$|last-applied/i;
+  /^(env|(string|binary)?data)$|password|token|private.?key|secret(data)?$|last-applied/i;
 
-/** The keys of a path such as `a.b[0]["c.d"]` or `a.b[name=c]`. A list's item keeps its brackets. */
+/** The keys of a path such as `a.b[0]["c.d"]` or `a.b[name=c]`. An item keeps its brackets. */
 function keysOf(path: string): string[] {
   const parts = path.match(/\["(?:[^"\\]|\\.)*"\]|\[[^\]]*\]|[^.[]+/g) ?? [];
   return parts.map((part) =>
@@ -20,14 +21,11 @@ function keysOf(path: string): string[] {
   );
 }
 
-function isMap(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null;
-}
-
 export function valueAt(inputs: unknown, path: string): unknown {
   return keysOf(path).reduce((value: unknown, key) => {
-    if (value === PULUMI_MASK || (isMap(value) && SIGNATURE in value)) return value;
-    return isMap(value) ? value[key.replace(/^\[(\d+)\]$/, '$1')] : undefined;
+    if (value === PULUMI_MASK || (isFields(value) && SIGNATURE in value)) return value;
+    if (Array.isArray(value)) return value[Number(key.slice(1, -1))];
+    return isFields(value) ? value[key] : undefined;
   }, inputs);
 }
 
@@ -46,7 +44,7 @@ function redact(value: unknown, sensitive: boolean): unknown {
   if (sensitive || value === PULUMI_MASK) return HIDDEN;
   if (value === UNKNOWN) return '(known after up)';
   if (Array.isArray(value)) return value.map((item) => redact(item, false));
-  if (!isMap(value)) return value;
+  if (!isFields(value)) return value;
   if (SIGNATURE in value) return HIDDEN;
   return Object.fromEntries(
     Object.entries(value).map(([key, item]) => [key, redact(item, SENSITIVE_KEY.test(key))]),

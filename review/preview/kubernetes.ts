@@ -77,14 +77,29 @@ function drift(planned: PlannedChange, said: readonly Change[]): Verdict | undef
   };
 }
 
+/** The file diff knows an upstream bundle only by its address, and so none of its objects. */
+function comesWithBundle(planned: PlannedChange, known: readonly Change[]): boolean {
+  const names = Object.keys(labels.parse(valueAt(planned.after, 'metadata.labels')));
+  return (
+    known.some(({ object }) => object.startsWith('Bundle ')) &&
+    !names.some((label) => label.startsWith('keelson.dev/')) &&
+    isDeepStrictEqual(planned.deployed, planned.before)
+  );
+}
+
 /** `known` is what the file diff says of this environment. */
 export function judgeKubernetes(
   planned: PlannedChange,
   known: readonly Change[],
 ): Verdict | undefined {
   const said = known.filter(({ object }) => object === planned.object);
-  if (planned.operation === 'update') return drift(planned, said);
-  if (planned.operation !== 'create') return removal(planned, said);
-  if (said.some(({ action }) => action === 'add')) return undefined;
+  const { operation } = planned;
+  if (operation === 'delete' || operation === 'replace') return removal(planned, said);
+  if (said.length === 0 && comesWithBundle(planned, known)) {
+    return { risk: 'safe', message: `Pulumi will ${operation} it along with the changed bundle.` };
+  }
+  if (operation === 'update') return drift(planned, said);
+  // A switch changes the database, and does so by creating a Cluster.
+  if (said.some(({ action, risk }) => action === 'add' || risk === 'restore')) return undefined;
   return { risk: 'safe', message: 'Drift: it is not deployed, and Pulumi will create it.' };
 }

@@ -16,7 +16,11 @@ const PURPOSES: Readonly<Record<string, string>> = {
   CanopySnapshot: 'tell pgro which snapshot to restore',
 };
 
-const plan = z.object({ namespace: z.string(), name: z.string(), history: z.array(z.unknown()) });
+const era = z.object({
+  generation: z.object({ cluster: z.string() }).optional(),
+  change: z.object({ mode: z.string() }).optional(),
+});
+const plan = z.object({ namespace: z.string(), name: z.string(), history: z.array(era) });
 
 function planOf(state: Fields | undefined): z.infer<typeof plan> | undefined {
   try {
@@ -31,11 +35,11 @@ function planOf(state: Fields | undefined): z.infer<typeof plan> | undefined {
 function restoreDue({ before, after }: PlannedChange): string | undefined {
   const [old, next] = [planOf(before), planOf(after)];
   if (!old || !next) return undefined;
-  if (next.history.length > old.history.length) {
+  if (next.history.slice(old.history.length).some(({ change }) => change?.mode !== 'upgrade')) {
     return 'The file has a restore that this stack has not applied. Pulumi will run or finish it.';
   }
   if (before?.input !== after?.input) return undefined;
-  return 'The cluster is not where its restores should have left it. Pulumi will finish what is due.';
+  return 'The cluster is not as its restores should have left it. Pulumi will do what is due.';
 }
 
 /** One line: a step's input is a whole plan, whose changes the objects already show. */
@@ -46,10 +50,11 @@ export function judgeStep(planned: PlannedChange, known: readonly Change[]): Ver
   const object = `Step ${kind} ${name}`;
   const due = kind.endsWith('Restore') && restoreDue(planned);
   if (!due) return { object, risk: 'safe', message: `Pulumi will ${PURPOSES[kind] ?? 'run it'}.` };
-  const subject = planOf(after);
+  const { namespace, name: own, history = [] } = planOf(after) ?? {};
+  const names = [own, ...history.map(({ generation }) => generation?.cluster)];
   const told = known.some(
     ({ risk, object }) =>
-      risk === 'restore' && object.includes(` ${subject?.namespace}/${subject?.name}`),
+      risk === 'restore' && names.some((one) => object.endsWith(` ${namespace}/${one}`)),
   );
   return told ? undefined : { object, risk: 'restore', message: due };
 }
