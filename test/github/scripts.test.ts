@@ -1,0 +1,107 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { mergePreview } from '../../review/pulumi-preview';
+import { contentsOf, scratchFolders, writeFiles } from '../support/folders';
+import { ROOT, run, succeeding } from '../support/process';
+
+const scratch = scratchFolders();
+
+/** Runs a workflow's script, with a shell script in place of the program that it calls. */
+function script(name: string, args: string[], cwd: string, [program, body]: string[], env = {}) {
+  const PATH = `${scratch({ [program!]: `#!/bin/sh\n${body}\n` })}:${process.env.PATH}`;
+  const file = path.join(ROOT, '.github', 'scripts', name);
+  return run('bash', [file, ...args], { cwd, env: { PATH, ...env } });
+}
+
+async function repository(files: Record<string, string>): Promise<string> {
+  const cwd = scratch({ README: '', ...files });
+  const commit = 'git -c user.name=a -c user.email=a@a.test -c commit.gpgsign=false commit -qm a';
+  const commands = `git init -q && ${commit} --allow-empty && git add -f . && ${commit}`;
+  await succeeding(run('sh', ['-c', commands], { cwd }));
+  return cwd;
+}
+
+describe('the check of the tree', () => {
+  const SYNTH = ['npx', 'mkdir -p "$6/a" && printf 1 | tee "$6/a/x" "$6/a/y" > lock'];
+  const CURRENT = { 'manifests/a/x': '1', 'manifests/a/y': '1', lock: '1' };
+  const IGNORED = { '.gitignore': '/manifests/' };
+  const PARTIAL = { 'manifests/a/x': '1', lock: '1' };
+
+  test.each<[string, Record<string, string>, string, number]>([
+    ['a current tree', CURRENT, '', 0],
+    ['a current tree that was added by force', { ...CURRENT, ...IGNORED }, '', 0],
+    ['no tree', { lock: '1' }, '', 0],
+    ['no tree, and its folder ignored', { lock: '1', ...IGNORED }, '', 0],
+    ['a changed file', { ...CURRENT, 'manifests/a/x': '0' }, '', 1],
+    ['a new file', PARTIAL, '', 1],
+    ['a new file in an ignored tree', { ...PARTIAL, ...IGNORED }, '', 1],
+    ['a stale lock and no tree', { lock: '0' }, '', 1],
+    ['a current tree elsewhere', { 'b/a/x': '1', 'b/a/y': '1', lock: '1' }, 'b', 0],
+    ['no tree where the variable says', CURRENT, 'b', 1],
+  ])('of %s', async (_, files, KEELSON_TREE, code) => {
+    const cwd = await repository(files);
+    expect(await script('check-tree.sh', [], cwd, SYNTH, { KEELSON_TREE })).toMatchObject({ code });
+  });
+
+  test('fails when rendering does', async () => {
+    const outcome = await script('check-tree.sh', [], await repository({}), ['npx', 'exit 1']);
+    expect(outcome.code).toBe(1);
+  });
+});
+
+describe('the preview', () => {
+  async function preview(body: string) {
+    const cwd = scratch();
+    await succeeding(script('preview.sh', ['prod', 'out'], cwd, ['pulumi', body]));
+    return fs.readFileSync(path.join(cwd, 'out', 'prod.json'), 'utf8');
+  }
+
+  test('keeps all that the report reads, and neither config nor outputs', async () => {
+    const recorded = path.join(ROOT, 'test/review/fixtures/preview-drifted.json');
+    const whole = JSON.parse(fs.readFileSync(recorded, 'utf8'));
+    whole.config = { a: 'private' };
+    for (const { oldState } of whole.steps) if (oldState) oldState.outputs = { a: 'private' };
+    const kept = await preview(`cat '${scratch({ whole: JSON.stringify(whole) })}/whole'`);
+    expect(kept).not.toContain('private');
+    expect(mergePreview([], JSON.parse(kept))).toEqual(mergePreview([], whole));
+  });
+
+  test.each(['exit 255', 'echo not JSON', 'echo {}; exit 1'])(
+    'is refused after %s',
+    async (body) => {
+      expect(mergePreview([], JSON.parse(await preview(body)))).toMatchObject([
+        { risk: 'refused', environment: 'prod' },
+      ]);
+    },
+  );
+});
+
+describe('the report', () => {
+  async function report(exit: number, env = {}) {
+    const [cwd, out] = [await repository({}), scratch()];
+    writeFiles(cwd, { 'previews/prod.json': '{}' });
+    const diff = ['npx', `echo "$@"; exit ${exit}`];
+    const all = { GITHUB_STEP_SUMMARY: path.join(cwd, 'summary'), ...env };
+    const { code } = await script('report.sh', ['previews', `${out}/7.md`], cwd, diff, all);
+    return { code, text: contentsOf(out)['7.md'] };
+  }
+
+  test.each([0, 2])('is kept, and exits %i as the diff does', async (code) => {
+    const flags = '--format markdown --fail-on restart --pulumi-preview previews/prod.json';
+    expect(await report(code, { FAIL_ON: 'restart' })).toEqual({
+      code,
+      text: expect.stringMatching(`keelson diff [0-9a-f]{40} ${flags}\n$`),
+    });
+  });
+
+  test('is not kept after an error', async () => {
+    expect(await report(1)).toEqual({ code: 1, text: undefined });
+  });
+
+  test('fails, and says why, when a preview did not run', async () => {
+    expect(await report(0, { PREVIEW_RESULT: 'failure' })).toEqual({
+      code: 2,
+      text: expect.stringContaining('did not run'),
+    });
+  });
+});
