@@ -2,6 +2,7 @@
 import { Command, Option } from 'commander';
 import { UserError } from '../charts/problem';
 import type { BackupsOptions } from './backups';
+import type { DiffOptions } from './diff';
 import type { Format } from './output';
 import type { RestoreOptions } from './restore-request';
 import type { SyncOptions } from './sync';
@@ -19,10 +20,45 @@ function onDatabase(parent: Command, name: string, job: string, ...examples: str
     .argument('<name>', name === 'psql' ? 'a database' : 'a database or an etcd cluster');
 }
 
-function formatOption(): Option {
+function formatOption(...more: string[]): Option {
   return new Option('--format <format>', 'how to print the result')
-    .choices(['text', 'json'])
+    .choices(['text', ...more, 'json'])
     .default('text');
+}
+
+function repeatable(value: string, others: string[] = []): string[] {
+  return [...others, value];
+}
+
+function addDiff(keelson: Command): void {
+  command(
+    keelson,
+    'diff',
+    'say what a change will do to the data; needs no cluster',
+    'main',
+    'origin/main...HEAD --format markdown',
+    'manifests --fail-on safe',
+    'old/prod.ts prod',
+    'main --env k3s --pulumi-preview preview.json',
+  )
+    .argument('<base>', 'a Git ref, A...B, an environment or its file, or a rendered folder')
+    .argument('[head]', 'the same (default: the working tree)')
+    .option('--env <name>', 'only this environment; repeatable', repeatable)
+    .option('--tree <dir>', 'where a ref keeps its rendered tree (default: manifests)')
+    .option(
+      '--fail-on <risk>',
+      'exit 2 on this risk or a worse one, on exactly those of a comma list, or "never"',
+      'refused',
+    )
+    .option(
+      '--pulumi-preview <file>',
+      'merge the output of "pulumi preview --json"; - is standard input; repeatable',
+      repeatable,
+    )
+    .addOption(formatOption('markdown'))
+    .action(async (base: string, head: string | undefined, options: DiffOptions) =>
+      (await import('./diff.js')).diff(base, head, options),
+    );
 }
 
 function addRestore(keelson: Command): void {
@@ -60,7 +96,7 @@ function addRestore(keelson: Command): void {
     .option(
       '--check <sql>',
       'must return true on the restored data; repeatable',
-      (sql: string, others: string[] = []) => [...others, sql],
+      repeatable,
     )
     .option('--no-rehearse', 'in place: skip the trial recovery')
     .option('--pause', 'stop before clients are touched, for a look at the data')
@@ -97,6 +133,8 @@ function program(): Command {
     .action(async (names: string[], options: { out: string; format: Format }) =>
       (await import('./synth.js')).synth(names, options),
     );
+
+  addDiff(keelson);
 
   command(keelson, 'secrets', 'create missing Secrets and renew certificates', 'k3s')
     .argument('<env>', ENV)

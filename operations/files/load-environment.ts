@@ -16,10 +16,13 @@ export const STACKS_FOLDER = 'stacks';
 const EXTENSION = /\.([cm]?[jt]s|json)$/i;
 const MAX_FILE_BYTES = 16 * 2 ** 20;
 
-export interface LoadedEnvironment {
+export interface EvaluatedFile {
   readonly file: string;
   /** The object as the file exports it. */
   readonly input: unknown;
+}
+
+export interface LoadedEnvironment extends EvaluatedFile {
   readonly rendering: WorklistRendering;
   /** If it has a worklist of ours. */
   readonly worklistFiles?: WorklistFiles;
@@ -85,7 +88,7 @@ const NO_REPEATED_KEYS = {
   },
 };
 
-async function evaluate(file: string): Promise<unknown> {
+async function evaluate(file: string, fsCache: boolean): Promise<unknown> {
   const source = decode(fs.readFileSync(file));
   const ext = path.extname(file).toLowerCase();
   if (ext === '.json') return readJson(source);
@@ -94,6 +97,7 @@ async function evaluate(file: string): Promise<unknown> {
     // The file gets this very package, wherever it lies and whatever is installed beside it.
     virtualModules: { keelson },
     moduleCache: false,
+    ...(fsCache ? {} : { fsCache }),
     interopDefault: false,
     transformOptions: { babel: { plugins: [NO_REPEATED_KEYS] } },
   });
@@ -106,25 +110,38 @@ async function evaluate(file: string): Promise<unknown> {
   return '__esModule' in exported ? undefined : exported;
 }
 
-/** `nameOrPath` is a name under `stacks/`, or the path of a `.ts`, `.js` or `.json` file. */
-export async function loadEnvironment(
+function shownPath(file: string, root: string): string {
+  return file.startsWith(root + path.sep) ? path.relative(root, file) : file;
+}
+
+/** Runs the file and checks nothing. A `temporary` one leaves nothing in the compiler's cache. */
+export async function evaluateEnvironment(
   nameOrPath: string,
   root: string,
-  { withWorklist } = { withWorklist: true },
-): Promise<LoadedEnvironment> {
+  { temporary } = { temporary: false },
+): Promise<EvaluatedFile> {
   const file = findFile(nameOrPath, root);
-  const shown = file.startsWith(root + path.sep) ? path.relative(root, file) : file;
+  const shown = shownPath(file, root);
   const { size } = fs.statSync(file);
   if (size > MAX_FILE_BYTES) {
     throw new UserError(
       `${shown}: ${size} bytes is over the limit of 16 MiB; split the environment`,
     );
   }
-  const input = await evaluate(file).catch((error: unknown) => {
+  const input = await evaluate(file, !temporary).catch((error: unknown) => {
     const reason = error instanceof Error ? error.message : String(error);
     const [withoutStack] = reason.split('\nRequire stack:');
     throw new UserError(`${shown} cannot be read: ${withoutStack?.replace(/\s+/g, ' ').trim()}`);
   });
+  return { file, input };
+}
+
+export function renderEnvironment(
+  { file, input }: EvaluatedFile,
+  root: string,
+  { withWorklist } = { withWorklist: true },
+): LoadedEnvironment {
+  const shown = shownPath(file, root);
   const files = withWorklist ? worklistFiles(file, input) : undefined;
   if (environmentFiles(root).some(([, other]) => other === files?.list)) {
     throw new UserError(
@@ -134,4 +151,13 @@ export async function loadEnvironment(
   }
   const rendering = renderWithWorklist(input, shown, files && readWorklist(files));
   return { file, input, rendering, worklistFiles: files };
+}
+
+/** `nameOrPath` is a name under `stacks/`, or the path of a `.ts`, `.js` or `.json` file. */
+export async function loadEnvironment(
+  nameOrPath: string,
+  root: string,
+  options = { withWorklist: true },
+): Promise<LoadedEnvironment> {
+  return renderEnvironment(await evaluateEnvironment(nameOrPath, root), root, options);
 }

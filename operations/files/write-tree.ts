@@ -6,8 +6,8 @@ import { UserError } from '../../charts/problem';
 import { readStored } from './stored-file';
 
 /** Lists what we wrote in an environment's folder, which is all that we may replace or remove. */
-const INDEX = '.keelson-files.json';
-const indexFormat = z.object({
+export const INDEX = '.keelson-files.json';
+export const indexFormat = z.object({
   version: z.literal(1),
   stack: z.string().optional(),
   files: z.array(z.string().regex(/^\w[-\w.]*(\/\w[-\w.]*)*$/)),
