@@ -3,12 +3,12 @@ import { buffer } from 'node:stream/consumers';
 import { show, UserError } from '../charts/problem';
 import { suggest } from '../charts/suggest';
 import { decode } from '../operations/files/decode';
-import { readSides } from '../operations/files/read-sides';
+import { type Pair, readSides } from '../operations/files/read-sides';
 import { blocks, type Change, type Risk, RISKS, worstFirst } from '../review/change';
 import { compareAccounts, unseenRemoval } from '../review/compare-accounts';
 import { formatMarkdown, formatText, toJson } from '../review/format';
 import { codeBlock, printable } from '../review/format/escape';
-import { DEFAULT_LIMIT } from '../review/format/markdown';
+import { readPlan } from '../review/preview/plan';
 import { mergePreview } from '../review/pulumi-preview';
 import { ANSWER_IS_NO, type Format, progress } from './output';
 
@@ -20,7 +20,8 @@ export interface DiffOptions {
   readonly format: Format | 'markdown';
 }
 
-const NOTES_IN_MARKDOWN = 4000;
+const MARKDOWN_LIMIT = 65_000;
+const NOTES_IN_MARKDOWN = 3000;
 
 function failingRisks(given: string): Risk[] {
   const words = given.split(',').map((word) => word.trim());
@@ -47,6 +48,13 @@ async function readPreview(file: string): Promise<unknown> {
   }
 }
 
+/** A stack is named after its file, which need not be named after its environment. */
+function environmentOf(preview: unknown, pairs: readonly Pair[]): string | undefined {
+  const { stack } = readPlan(preview);
+  const previewed = pairs.find((pair) => stack && pair.stack === stack);
+  return (previewed ?? (pairs.length === 1 ? pairs[0] : undefined))?.name;
+}
+
 function wantsColour(): boolean {
   const { FORCE_COLOR, NO_COLOR, TERM } = process.env;
   if (FORCE_COLOR) return !['0', 'false'].includes(FORCE_COLOR);
@@ -61,7 +69,7 @@ function markdown(changes: readonly Change[], failOn: Risk[], notes: readonly st
     all.length > NOTES_IN_MARKDOWN ? `${all.slice(0, NOTES_IN_MARKDOWN)}… (see the log)` : all;
   const block = codeBlock('text', shown.split('\n'));
   const warning = `\n\n**This comparison may be incomplete:**\n\n${block}`;
-  const limit = DEFAULT_LIMIT - Buffer.byteLength(warning);
+  const limit = MARKDOWN_LIMIT - warning.length;
   return formatMarkdown(changes, { failOn, limit }).trimEnd() + warning;
 }
 
@@ -77,9 +85,11 @@ export async function diff(
     ...pair.dropped.map((entry) => unseenRemoval(pair.name, entry)),
     ...compareAccounts(pair.bases, pair.head),
   ]);
-  const only = pairs.length === 1 ? pairs[0]?.name : undefined;
   const changes = worstFirst(
-    previews.reduce<Change[]>((merged, preview) => mergePreview(merged, preview, only), ours),
+    previews.reduce<Change[]>(
+      (merged, preview) => mergePreview(merged, preview, environmentOf(preview, pairs)),
+      ours,
+    ),
   );
   const notes = pairs.flatMap((pair) => pair.notes);
   for (const note of notes) progress(`warning: ${note.split('\n').map(printable).join('\n')}`);

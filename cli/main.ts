@@ -93,11 +93,7 @@ function addRestore(keelson: Command): void {
     .addOption(option('--table <table>', 'load only this table into a side schema', ...shaping))
     .option('--database <name>', "that holds the table (default: the application's)")
     .option('--id <id>', 'for the new entry (default: from the time)')
-    .option(
-      '--check <sql>',
-      'must return true on the restored data; repeatable',
-      repeatable,
-    )
+    .option('--check <sql>', 'must return true on the restored data; repeatable', repeatable)
     .option('--no-rehearse', 'in place: skip the trial recovery')
     .option('--pause', 'stop before clients are touched, for a look at the data')
     .option('--continue', 'go on past a pause')

@@ -19,6 +19,8 @@ export interface SidesRequest {
 
 export interface Pair {
   readonly name: string;
+  /** Its name under `stacks/`. */
+  readonly stack?: string;
   /** Accounts of what is deployed, the most trusted first. None if the environment is new. */
   readonly bases: readonly Side[];
   readonly head?: Side;
@@ -166,7 +168,8 @@ async function pair(group: Group, entry: Entry | undefined, context: Context): P
         'cert-manager are not compared; run "keelson synth".',
     );
   }
-  return { name, bases, head: head && { ...head, name }, dropped, notes };
+  const stack = (entry ?? file ?? tree)?.stack;
+  return { name, stack, bases, head: head && { ...head, name }, dropped, notes };
 }
 
 async function pairs(context: Context, request: SidesRequest): Promise<Pair[]> {
@@ -178,7 +181,11 @@ async function pairs(context: Context, request: SidesRequest): Promise<Pair[]> {
         'rendered tree; run this inside the project, or give --tree',
     );
   }
-  if (request.tree && base.kind === 'commit' && !ofKind([...base.entries, ...head.entries], 'tree')) {
+  if (
+    request.tree &&
+    base.kind === 'commit' &&
+    !ofKind([...base.entries, ...head.entries], 'tree')
+  ) {
     throw new UserError(`--tree: neither side has a rendered environment in ${request.tree}`);
   }
   const chosen = narrowed(all, request.env).map((group) => ({
@@ -208,7 +215,9 @@ export async function readSides(request: SidesRequest, cwd: string): Promise<Pai
   const [base, head] = resolveSources(request.base, request.head, project);
   const inRepository = (place: string): boolean =>
     (place + path.sep).startsWith(`${project.git.top}${path.sep}`);
-  const tree = request.tree ? path.resolve(cwd, request.tree) : path.join(project.root, 'manifests');
+  const tree = request.tree
+    ? path.resolve(cwd, request.tree)
+    : path.join(project.root, 'manifests');
   if (request.tree && !inRepository(tree)) {
     throw new UserError(`--tree: ${request.tree} is outside the repository; give it as the base`);
   }

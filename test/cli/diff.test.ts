@@ -38,9 +38,15 @@ test('a ref is compared with the working tree, from anywhere, and nothing is tou
   const { changes, notes } = JSON.parse(outcome.stdout);
   expect([outcome.code, outcome.stderr, notes]).toEqual([2, '', []]);
   expect(changes).toContainEqual(
-    expect.objectContaining({ risk: 'data-loss', environment: 'prod', object: 'Cluster shop/users' }),
+    expect.objectContaining({
+      risk: 'data-loss',
+      environment: 'prod',
+      object: 'Cluster shop/users',
+    }),
   );
-  expect(new Set(changes.map((change: any) => change.environment))).toEqual(new Set(['prod', 'new']));
+  expect(new Set(changes.map((change: any) => change.environment))).toEqual(
+    new Set(['prod', 'new']),
+  );
   expect(contentsOf(top)).toEqual(before);
   expect(fs.readdirSync(temporary).filter((name) => name.startsWith('keelson'))).toEqual([]);
 });

@@ -53,13 +53,18 @@ describe('a rendered folder', () => {
 
   test("may lack facts and hold upstream's files, which are not ours", async () => {
     const top = await rendered();
-    const unit = fs.readdirSync(path.join(top, 'manifests/test')).find((name) => /cnpg|^operator/.test(name));
+    const unit = fs
+      .readdirSync(path.join(top, 'manifests/test'))
+      .find((name) => /cnpg|^operator/.test(name));
     const list = `manifests/test/${unit}/kustomization.yaml`;
-    const mirrored = fs.readFileSync(path.join(top, list), 'utf8').replace(/https:.*/, 'upstream/a.yaml');
+    const mirrored = fs
+      .readFileSync(path.join(top, list), 'utf8')
+      .replace(/https:.*/, 'upstream/a.yaml');
     expect(mirrored).toContain('- upstream/a.yaml');
     writeFiles(top, {
       [list]: mirrored,
-      [`manifests/test/${unit}/upstream/a.yaml`]: '{ apiVersion: v1, kind: Pod, metadata: { name: a } }',
+      [`manifests/test/${unit}/upstream/a.yaml`]:
+        '{ apiVersion: v1, kind: Pod, metadata: { name: a } }',
     });
     fs.rmSync(path.join(top, 'manifests/test/review.json'));
     const { changes, notes } = await review(top, 'manifests');
@@ -67,7 +72,10 @@ describe('a rendered folder', () => {
   });
 
   test.each([
-    ['password: hunter2\n<<<<<<< HEAD\na: [', /objects.yaml cannot be read: line \d is not valid YAML; render/],
+    [
+      'password: hunter2\n<<<<<<< HEAD\na: [',
+      /objects.yaml cannot be read: line \d is not valid YAML; render/,
+    ],
     ['kind: Cluster', /document 1 has no apiVersion/],
     ['', /it is empty/],
   ])('is refused when it holds %j', async (yaml, message) => {
@@ -133,7 +141,8 @@ test('a file outside stacks/ is found in the ref too', async () => {
 });
 
 test("a ref's worklist is read from the ref, and no lock is written", async () => {
-  const worklist = { owner: 'keelson', file: 'lists/all.json', namespace: 'replicas' };
+  const source = { archive: { store: 'main', serverName: '{server_id}' }, postgres: '17.10' };
+  const worklist = { file: 'lists/all.json', source };
   const { top, git } = repository(scratch(), {
     [FILE]: environment({ worklist }),
     'stacks/lists/all.json': '[]',
@@ -180,7 +189,9 @@ describe('a file that fails its checks', () => {
   test('is an error as the head, unless --env leaves it out', async () => {
     const { top } = repository(scratch(), { [FILE]: environment() });
     writeFiles(top, { 'stacks/b.json': environment({ name: 'b', databses: {} }) });
-    await expect(review(top, 'main')).rejects.toThrow(/stacks\/b.json has 1 problem:\n {2}databses/);
+    await expect(review(top, 'main')).rejects.toThrow(
+      /stacks\/b.json has 1 problem:\n {2}databses/,
+    );
     expect((await review(top, 'main', { env: ['test'] })).changes).toEqual([]);
   });
 
@@ -191,7 +202,9 @@ describe('a file that fails its checks', () => {
     writeFiles(top, { [FILE]: withOrders({ instances: 1 }) });
     const { changes, notes } = await review(top, 'main');
     expect(changes).toEqual(expect.arrayContaining([LOSS, 'refused Cluster shop/orders']));
-    expect(notes).toMatch(/^main: stacks\/test.json has[^]*head's databases.orders.instnces, which/);
+    expect(notes).toMatch(
+      /^main: stacks\/test.json has[^]*head's databases.orders.instnces, which/,
+    );
   });
 
   test('gives way to the last commit that could have been deployed', async () => {
