@@ -12,6 +12,8 @@ import { INDEX, indexFormat } from './write-tree';
 const KUSTOMIZATION = 'kustomization.yaml';
 /** Upstream's bundles, by address or as a mirrored copy. The facts describe them. */
 const UPSTREAM = /^(\w+:\/\/|upstream\/)/;
+/** Flux's or Argo CD's objects, which the environment's kustomization does not list. */
+const RECONCILER_FOLDERS = ['gitops-root', 'gitops'];
 const kustomization = z.looseObject({ resources: z.array(z.string()) });
 const manifest = z.looseObject({
   apiVersion: z.string(),
@@ -90,5 +92,6 @@ export function stackOfTree(folder: string): string | undefined {
 
 export function readTree(folder: string): Side {
   const facts = readJsonFile(path.join(folder, FACTS_FILE), factsFormat);
-  return { name: path.basename(folder), objects: objectsIn(folder), facts };
+  const unlisted = RECONCILER_FOLDERS.map((name) => path.join(folder, name)).filter(fs.existsSync);
+  return { name: path.basename(folder), objects: [folder, ...unlisted].flatMap(objectsIn), facts };
 }
