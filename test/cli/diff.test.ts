@@ -55,7 +55,7 @@ describe('with two files', () => {
   const project = scratch({
     'old.json': environment(WITH_USERS),
     'new.json': environment(),
-    'agreed.json': environment({ acceptLoss: ['databases.users'] }),
+    'agreed.json': environment({ acceptLoss: ['remove database shop/users'] }),
   });
 
   test.each([

@@ -53,17 +53,14 @@ describe('a rendered folder', () => {
 
   test("may lack facts and hold upstream's files, which are not ours", async () => {
     const top = await rendered();
-    const unit = fs
-      .readdirSync(path.join(top, 'manifests/test'))
-      .find((name) => /cnpg|^operator/.test(name));
-    const list = `manifests/test/${unit}/kustomization.yaml`;
+    const list = 'manifests/test/cloudnative-pg/kustomization.yaml';
     const mirrored = fs
       .readFileSync(path.join(top, list), 'utf8')
       .replace(/https:.*/, 'upstream/a.yaml');
     expect(mirrored).toContain('- upstream/a.yaml');
     writeFiles(top, {
       [list]: mirrored,
-      [`manifests/test/${unit}/upstream/a.yaml`]:
+      ['manifests/test/cloudnative-pg/upstream/a.yaml']:
         '{ apiVersion: v1, kind: Pod, metadata: { name: a } }',
     });
     fs.rmSync(path.join(top, 'manifests/test/review.json'));
