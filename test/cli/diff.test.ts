@@ -3,6 +3,7 @@ import * as path from 'node:path';
 import { contentsOf, scratchFolders, writeFiles } from '../support/folders';
 import { KEELSON, run } from '../support/process';
 import { environment, repository, WITH_USERS } from '../support/repository';
+import { SMALL } from '../support/small-environment';
 
 const scratch = scratchFolders();
 const diff = (cwd: string, args: string[], options: { env?: object; input?: string } = {}) =>
@@ -52,10 +53,12 @@ test('a ref is compared with the working tree, from anywhere, and nothing is tou
 });
 
 describe('with two files', () => {
+  const backup = { store: 'main', retention: '1d' };
+  const databases = { orders: { ...SMALL.databases.orders, backup } };
   const project = scratch({
-    'old.json': environment(WITH_USERS),
-    'new.json': environment(),
-    'agreed.json': environment({ acceptLoss: ['remove database shop/users'] }),
+    'old.json': environment(),
+    'new.json': environment({ databases }),
+    'agreed.json': environment({ databases, acceptLoss: ['retention shop/orders 1d'] }),
   });
 
   test.each([
@@ -63,9 +66,9 @@ describe('with two files', () => {
     [['new.json', '--fail-on', 'refused,restart'], 0],
     [['new.json', '--fail-on', 'never'], 0],
     [['agreed.json'], 0],
-  ])('a removed database with %j exits %i', async (args, expected) => {
+  ])('a cut in retention with %j exits %i', async (args, expected) => {
     const { code, stdout } = await diff(project, ['old.json', ...args]);
-    expect([code, stdout]).toEqual([expected, expect.stringContaining('shop/users')]);
+    expect([code, stdout]).toEqual([expected, expect.stringContaining('shop/orders')]);
     expect(stdout).not.toContain('\x1b');
   });
 
