@@ -1,7 +1,7 @@
 import { UserError } from '../charts/problem';
 import { readableTime } from '../charts/time';
 import { type ArchiveReport, pruneArchive, reportArchives } from '../operations/archive-report';
-import { backUpNow } from '../operations/requested-backup';
+import { backUpNow, prepareUpgrade } from '../operations/requested-backup';
 import { isEtcd } from '../operations/restore/subject';
 import { confirm } from './confirm';
 import { connectTo } from './connect';
@@ -16,11 +16,18 @@ export async function backup(
 ): Promise<void> {
   const [session, plan] = await connectTo(env, name);
   if (isEtcd(plan)) return snapshot(session, plan, format);
-  const taken = await backUpNow(session, plan);
-  report(format, { backup: taken }, [
-    `Backup ${taken.id} of ${name} ended at ${readableTime(taken.endTime)}. ` +
-      'It is in the store, with its WAL.',
-  ]);
+  const cleared = await prepareUpgrade(session, plan);
+  const taken = cleared ? cleared.backup : await backUpNow(session, plan);
+  const done = taken
+    ? `Backup ${taken.id} of ${name} ended at ${readableTime(taken.endTime)}. ` +
+      'It is in the store, with its WAL.'
+    : `NO backup was taken, since an unfinished upgrade keeps ${name} down.`;
+  const next =
+    cleared &&
+    `The tree with PostgreSQL ${plan.major} and archive ${cleared.archive} may now be applied. ` +
+      'Once it is, run this command again: until then that archive cannot restore new commits.';
+  report(format, { backup: taken, nextArchive: cleared?.archive }, next ? [done, next] : [done]);
+  if (!taken) process.exitCode = ANSWER_IS_NO;
 }
 
 function describeArchive({ name, state, windows, backups }: ArchiveReport): string[] {
@@ -28,9 +35,10 @@ function describeArchive({ name, state, windows, backups }: ArchiveReport): stri
     const gap = hole ? `, where WAL ${hole} is MISSING` : '';
     return `  recoverable from ${from} to ${until ?? 'the end of'} (WAL ${lastWal})${gap}`;
   });
-  const rows = backups.map(({ id, endedAt, restorable }) => [
+  const rows = backups.map(({ id, major, endedAt, restorable }) => [
     `  backup ${id}`,
     endedAt,
+    `PostgreSQL ${major}`,
     restorable ? '' : 'lacks its WAL',
   ]);
   return [

@@ -1,3 +1,4 @@
+import { currentEra } from '../charts/history';
 import type { DatabasePlan } from '../charts/rendering';
 import type { LoadedEnvironment } from '../operations/files/load-environment';
 import { rendersCluster } from '../operations/gitops/git-source';
@@ -67,6 +68,13 @@ async function announce(
 }
 
 function nothingDue(plan: Plan): string {
+  const change = isEtcd(plan) ? undefined : currentEra(plan.history).change;
+  if (change?.mode === 'upgrade') {
+    return (
+      `No restore of ${plan.name} is due. "${change.id}" is an upgrade: ` +
+      'if it has yet to run, "pulumi up" or "keelson backup" lets it through.'
+    );
+  }
   const last = requestsOf(plan).at(-1);
   const again = last
     ? ` "${last.id}" has run; for the same target once more, pass a new --id.`

@@ -2,6 +2,7 @@ import { Construct } from 'constructs';
 import { KINDS } from './kinds';
 import { emit, type Fields, type ObjectType } from './manifest';
 import { ANNOTATIONS, BARMAN_PLUGIN, LABELS } from './names';
+import { majorOf, NEXT_ARCHIVE } from './upgrade-rules';
 
 export interface GenerationPolicyProps {
   /** Starts the names of its cluster-wide objects. */
@@ -30,6 +31,13 @@ const SAME_GENERATION =
   `oldObject == null || ${annotation('object', ANNOTATIONS.generation)} == ` +
   annotation('oldObject', ANNOTATIONS.generation);
 
+// The mark is read from the live Cluster, so that no tree can bring its own.
+const CLEARED_UPGRADE =
+  `${annotation('oldObject', NEXT_ARCHIVE)} != '' && ` +
+  `${archives('object')} == [${annotation('oldObject', NEXT_ARCHIVE)}] && ` +
+  `${majorOf('object')} != ${majorOf('oldObject')}`;
+const BACK_UP_FIRST = 'run "keelson backup ENVIRONMENT DATABASE" or "pulumi up"';
+
 const CLUSTER_RULES = [
   {
     expression: CREATED_BY_ITS_RESTORE,
@@ -38,8 +46,19 @@ const CLUSTER_RULES = [
   {
     expression:
       `oldObject == null || ${archives('oldObject')} == [] || ${archives('object')} == [] || ` +
-      `${archives('oldObject')} == ${archives('object')}`,
-    message: `a new archive name would split the archive of a live Cluster. ${RUN_IT}`,
+      `${archives('oldObject')} == ${archives('object')} || (${CLEARED_UPGRADE})`,
+    message:
+      `a new archive name would split the archive of a live Cluster. ${RUN_IT}. ` +
+      `To begin a major upgrade, or withdraw one that failed, ${BACK_UP_FIRST}`,
+  },
+  {
+    expression:
+      `oldObject == null || ${archives('oldObject')} == [] || ${majorOf('oldObject')} == 0 || ` +
+      `${majorOf('object')} <= ${majorOf('oldObject')} || ` +
+      `(${archives('object')} != [] && ${archives('object')} != ${archives('oldObject')})`,
+    message:
+      'a major upgrade needs a backup and a new archive. ' +
+      `Append { id, upgradeTo } to the database's "restores", then ${BACK_UP_FIRST}`,
   },
   {
     expression: SAME_GENERATION,

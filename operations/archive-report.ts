@@ -27,6 +27,7 @@ export interface ArchiveReport {
   readonly windows: readonly RecoverableWindow[];
   readonly backups: readonly {
     readonly id: string;
+    readonly major: number;
     readonly endedAt: string;
     readonly restorable: boolean;
   }[];
@@ -78,6 +79,7 @@ export function reportArchives(session: Session, plan: DatabasePlan): Promise<Ba
       windows: windowsOf(listing),
       backups: listing.backups.map((backup) => ({
         id: backup.id,
+        major: backup.major,
         endedAt: readableTime(backup.endTime),
         restorable: reachOf(listing, backup).consistent,
       })),

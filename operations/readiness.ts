@@ -5,9 +5,10 @@ import type { Manifest } from '../constructs/manifest';
 import { ensureBackup } from './backup';
 import { ref } from './cluster/api';
 import { type ClusterObject, condition, type LiveCluster } from './cluster/live-objects';
-import { isHibernated, unhealthy } from './health';
+import { isHibernated } from './health';
 import { plannedCluster, plannedObjects } from './plan';
 import type { Session } from './session';
+import { unhealthyOrUpgrading } from './upgrade';
 import { Pending, waitUntil } from './wait';
 
 const HEALTH_SECONDS = 1200;
@@ -58,7 +59,11 @@ export async function waitUntilProtected(session: Session, plan: DatabasePlan): 
   const cluster = await waitUntil(session, { seconds }, async () => {
     const live = await session.api.get<ClusterObject>(planned);
     if (!live) return new Pending(`waiting for Cluster ${planned.metadata.name} to exist`);
-    return (isHibernated(live) ? notHibernated(live) : await unhealthy(session, live)) ?? live;
+    return (
+      (isHibernated(live)
+        ? notHibernated(live)
+        : await unhealthyOrUpgrading(session, plan, live)) ?? live
+    );
   });
   if (isHibernated(cluster)) return session.progress('hibernated');
   await waitUntil(session, { seconds: 300 }, () => followersPending(session, plan));

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { currentEra } from '../charts/history';
 import type { DatabasePlan } from '../charts/rendering';
 import { type ClusterSpec, volumeSize, writtenArchive } from '../constructs/cluster-manifest';
 import type { StoredBackup } from './archive/listing';
@@ -9,9 +10,32 @@ import { isFenced, isHibernated, unhealthy } from './health';
 import { plannedCluster } from './plan';
 import { concurrent } from './restore/history-check';
 import { activeRecord, openJournal } from './restore/journal';
+import { dataMajor, isUpgrading } from './restore/upgrade-need';
 import { servingCluster } from './serving';
 import type { Session } from './session';
-import { retrying } from './wait';
+import { type Clearance, clearUpgrade, dueUpgrade, unhealthyOrUpgrading } from './upgrade';
+import { retrying, waitUntil } from './wait';
+
+const UPGRADE_SECONDS = 1200;
+
+function afterUpgrade(session: Session, plan: DatabasePlan): Promise<LiveCluster> {
+  return waitUntil(session, { seconds: UPGRADE_SECONDS }, async () => {
+    const cluster = await servingCluster(session, plan);
+    return (await unhealthyOrUpgrading(session, plan, cluster)) ?? cluster;
+  });
+}
+
+/** Nothing unless the file begins or withdraws an upgrade. A file that is merely behind is fine. */
+export async function prepareUpgrade(
+  session: Session,
+  plan: DatabasePlan,
+): Promise<Clearance | undefined> {
+  const cluster = await retrying(session, () => servingCluster(session, plan));
+  const ahead =
+    currentEra(plan.history).change?.mode === 'upgrade' && dataMajor(cluster) < plan.major;
+  const need = ahead || isUpgrading(cluster) ? await dueUpgrade(session, plan) : undefined;
+  return need && clearUpgrade(session, plan, need);
+}
 
 /** `keelson backup`: of whichever Cluster serves, and never in the middle of a restore. */
 export async function backUpNow(session: Session, plan: DatabasePlan): Promise<StoredBackup> {
@@ -26,7 +50,8 @@ export async function backUpNow(session: Session, plan: DatabasePlan): Promise<S
       `${cluster.metadata.name} is hibernated or fenced; start it first`,
     );
   }
-  return takeBackup(session, plan, cluster);
+  const running = isUpgrading(cluster) ? await afterUpgrade(session, plan) : cluster;
+  return takeBackup(session, { ...plan, major: dataMajor(running) }, running);
 }
 
 /** What the file changes that could leave the server unable to start, or its data altered. */
@@ -56,6 +81,9 @@ async function canBackUp(session: Session, live: LiveCluster): Promise<boolean> 
 }
 
 export async function backUpBeforeChange(session: Session, plan: DatabasePlan): Promise<void> {
+  const upgrade = await dueUpgrade(session, plan);
+  if (upgrade) return void (await clearUpgrade(session, plan, upgrade));
+  if (!plan.backupBeforeChange) return;
   const planned = plannedCluster(plan);
   const live = await retrying(session, () => session.api.get<ClusterObject>(planned));
   const changes =

@@ -1,14 +1,16 @@
 // Decides, from the file, the journal and the live Clusters alone, what a database needs.
 import { currentEra, type Generation } from '../../charts/history';
 import type { DatabasePlan } from '../../charts/rendering';
+import { writtenArchive } from '../../constructs/cluster-manifest';
 import type { Manifest } from '../../constructs/manifest';
 import { ANNOTATIONS, LABELS } from '../../constructs/names';
 import type { LiveCluster } from '../cluster/live-objects';
 import { Failure } from '../failure';
 import { isServing } from '../serving';
-import { checkJournal, concurrent, notYetRun } from './history-check';
+import { checkJournal, concurrent, notYetRun, requireNoUpgradeAfter } from './history-check';
 import { activeRecord, type Journal, type RestoreRecord } from './journal';
 import { lastRestore, type Restore, type TableRequest } from './restore';
+import { unknownUpgrade, upgradeNeed, type UpgradeNeed } from './upgrade-need';
 
 export interface Observation {
   readonly journal: Journal;
@@ -17,8 +19,8 @@ export interface Observation {
 }
 
 export type Assessment =
-  /** The generation that the file names is in service. */
-  | { readonly need: 'nothing' }
+  /** The generation that the file names is in service, so no restore is due. */
+  | { readonly need: 'nothing'; readonly upgrade?: UpgradeNeed }
   /** It has no Cluster and no restore is due: either it is new, or it was lost. */
   | { readonly need: 'start' }
   | { readonly need: 'restore'; readonly restore: Restore; readonly resuming?: RestoreRecord };
@@ -55,14 +57,25 @@ export function foreignCluster(cluster: Manifest, next: string): Failure {
   );
 }
 
+/** The last era that a Cluster fits, or -1. An upgrade changes nothing of it but its archive. */
+function eraOf(cluster: LiveCluster, plan: DatabasePlan): number {
+  const written = writtenArchive(cluster)?.serverName;
+  return plan.history.findLastIndex(
+    ({ generation }) =>
+      isGeneration(cluster, plan, generation) &&
+      (written === undefined || written === generation.archive),
+  );
+}
+
 function assessIdle(
   plan: DatabasePlan,
   { journal, clusters }: Observation,
   restore?: Restore,
 ): Assessment {
   const serving = clusters.find((cluster) => isOfDatabase(cluster, plan) && isServing(cluster));
-  const { generation } = currentEra(plan.history);
-  if (serving && isGeneration(serving, plan, generation)) return { need: 'nothing' };
+  const { generation, change } = currentEra(plan.history);
+  if (serving && isGeneration(serving, plan, generation))
+    return { need: 'nothing', upgrade: upgradeNeed(plan, serving, eraOf(serving, plan)) };
 
   const finished = journal.restores.some(
     ({ id, state }) => id === restore?.change.id && state === 'finished',
@@ -73,16 +86,16 @@ function assessIdle(
   const inTheWay = serving ?? named;
   if (!inTheWay) return { need: 'start' };
 
-  const era = plan.history.findLastIndex((item) => isGeneration(inTheWay, plan, item.generation));
-  if (!restore || finished || era < 0) {
-    const next = isOfDatabase(inTheWay, plan)
-      ? 'the file must hold the "restores" and "copyOf" that made it'
-      : 'give this database another name or namespace';
-    throw foreignCluster(inTheWay, next);
-  }
-  const first = plan.history[era + 1]?.change;
-  if (first === restore.change) return { need: 'restore', restore };
-  throw notYetRun(plan, first?.id, restore.change.id);
+  const era = eraOf(inTheWay, plan);
+  if (era < 0 && plan.history.some((item) => isGeneration(inTheWay, plan, item.generation)))
+    throw unknownUpgrade(plan, inTheWay);
+  const first = era < 0 || finished ? undefined : plan.history[era + 1]?.change;
+  if (restore && first === restore.change) return { need: 'restore', restore };
+  if (first && change && first !== change) throw notYetRun(plan, first.id, change.id, first.mode);
+  const next = isOfDatabase(inTheWay, plan)
+    ? 'the file must hold the "restores" and "copyOf" that made it'
+    : 'give this database another name or namespace';
+  throw foreignCluster(inTheWay, next);
 }
 
 /** Throws when the file and the cluster disagree in a way that only a person can settle. */
@@ -96,6 +109,7 @@ export function assess(
   const active = activeRecord(journal);
   const resuming = checkJournal(plan, journal, table);
   if (restore && resuming) return { need: 'restore', restore, resuming };
+  requireNoUpgradeAfter(plan, resuming);
   const assessment = assessIdle(plan, observation, restore);
   if (assessment.need !== 'restore') return assessment;
   if (active) throw concurrent(plan, active);

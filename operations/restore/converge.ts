@@ -1,5 +1,5 @@
 // What both doors do for a database before its Cluster may be applied.
-import { currentEra } from '../../charts/history';
+import { restoresOf } from '../../charts/history';
 import type { DatabasePlan } from '../../charts/rendering';
 import { ANNOTATIONS } from '../../constructs/names';
 import { deleteGuarded } from '../cluster/guarded-delete';
@@ -40,7 +40,7 @@ export async function isConverged(session: Session, plan: DatabasePlan): Promise
 async function requireFirstStart(session: Session, plan: DatabasePlan): Promise<void> {
   const lost = await lostDatabase(session, plan);
   if (lost) throw lost;
-  const { change } = currentEra(plan.history);
+  const change = restoresOf(plan.history).at(-1);
   if (!change) return;
   const fix =
     change.mode === 'copy'

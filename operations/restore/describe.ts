@@ -1,6 +1,9 @@
-import type { Recovery } from '../../charts/history';
+import { currentEra, type Recovery } from '../../charts/history';
+import type { DatabasePlan } from '../../charts/rendering';
+import { writtenArchive } from '../../constructs/cluster-manifest';
 import { plannedStore } from '../plan';
 import { describeTarget, modeOf, type Restore } from './restore';
+import { dataMajor, type UpgradeNeed } from './upgrade-need';
 
 export function sideSchema(id: string): string {
   return id.replaceAll('-', '_');
@@ -61,5 +64,22 @@ export function describeRestore(restore: Restore): string {
     `  Into:     ${into}`,
     `  Destroys: ${destroys}`,
     `  Discards: ${discards}`,
+  ].join('\n');
+}
+
+export function describeUpgrade(plan: DatabasePlan, need: UpgradeNeed): string {
+  const subject = `${plan.namespace}/${plan.name}`;
+  const { archive } = currentEra(plan.history).generation;
+  if (need.step === 'undo') {
+    return (
+      `The unfinished upgrade of ${subject} is withdrawn: it starts on PostgreSQL ${plan.major} ` +
+      `again, and writes archive ${archive}`
+    );
+  }
+  return [
+    `Upgrade "${need.change.id}" of ${subject} from PostgreSQL ${dataMajor(need.cluster)} to ${plan.major}`,
+    `  First:    a verified backup in archive ${writtenArchive(need.cluster)?.serverName}`,
+    '  Then:     pg_upgrade in place; clients are cut off meanwhile, and standbys are cloned anew',
+    `  After:    it writes archive ${archive}; only a restore leads back to the old major`,
   ].join('\n');
 }

@@ -1,7 +1,8 @@
+import { currentEra } from '../../charts/history';
 import { Failure } from '../failure';
 import { activeRecord, isHistory, type Journal, type RestoreRecord } from './journal';
 import { entriesToAdd, type TableRequest } from './restore';
-import { type Plan, requestsOf, type Subject } from './subject';
+import { isEtcd, type Plan, requestsOf, type Subject } from './subject';
 
 export function concurrent(plan: Subject, { id, state, step, startedAt }: RestoreRecord): Failure {
   return new Failure(
@@ -81,10 +82,23 @@ export function checkJournal(
 }
 
 /** The refusal of a file that has more than one entry yet to run. */
-export function notYetRun({ name }: Subject, first: string | undefined, last: string): Failure {
+export function notYetRun(
+  { name }: Subject,
+  first: string | undefined,
+  last: string,
+  mode?: string,
+): Failure {
+  const what = mode === 'upgrade' ? mode : 'restore';
   return new Failure(
     'ConcurrentRestore',
-    `restore "${first}" of ${name} has not run, and goes before "${last}"; ` +
+    `${what} "${first}" of ${name} has not run, and goes before "${last}"; ` +
       'nothing was changed or queued. Keep one new entry at a time',
   );
+}
+
+/** A restore under way can be finished or aborted only as the last entry. */
+export function requireNoUpgradeAfter(plan: Plan, active?: RestoreRecord): void {
+  if (isEtcd(plan) || !active || requestsOf(plan).at(-1)?.id !== active.id) return;
+  const { change } = currentEra(plan.history);
+  if (change?.mode === 'upgrade') throw notYetRun(plan, active.id, change.id);
 }

@@ -4,7 +4,7 @@ import { render } from '../../charts/render';
 import type { Fields } from '../../constructs/manifest';
 import { merge } from '../../constructs/merge';
 import { anyPlanOf } from '../plan';
-import { concurrent } from './history-check';
+import { concurrent, requireNoUpgradeAfter } from './history-check';
 import { activeRecord, isHistory, type Journal } from './journal';
 import { newId, type TableRequest } from './restore';
 import { type Plan, requestsOf, sectionOf } from './subject';
@@ -64,6 +64,7 @@ export function planIncident<P extends Plan>(
   );
   const entries = journalled.map((record) => record.entry);
   const active = activeRecord(journal);
+  requireNoUpgradeAfter(filePlan, active);
 
   const resumed = (): Incident<P> => {
     if (active?.mode !== 'table') return { plan: planWith(entries, settings) };

@@ -1,4 +1,4 @@
-import { currentEra } from '../../charts/history';
+import { currentEra, restoresOf } from '../../charts/history';
 import type { DatabasePlan } from '../../charts/rendering';
 import { writtenArchive } from '../../constructs/cluster-manifest';
 import { archiveEnd } from '../archive/continuity';
@@ -47,7 +47,8 @@ export async function lostDatabase(
     listings.findLast(({ empty }) => !empty);
   if (!used) return undefined;
 
-  const { generation, change } = currentEra(plan.history);
+  const { generation } = currentEra(plan.history);
+  const change = restoresOf(plan.history).at(-1);
   const danger = change
     ? `replaying restore "${change.id}" would bring back old data`
     : 'starting it would give an empty database';
@@ -59,9 +60,11 @@ export async function lostDatabase(
     from: used.serverName === generation.archive ? undefined : used.serverName,
     acceptArchiveEnd: archiveEnd(used)?.last,
   };
+  const major = used.backups.at(-1)?.major;
+  const first = major === plan.major ? '' : `set "postgres" to ${major} and `;
   const remedy =
     used.backups.length > 0
-      ? `To bring it back as far as that, ${entriesToAdd(plan, [entry])}`
+      ? `To bring it back as far as that, ${first}${entriesToAdd(plan, [entry])}`
       : 'It holds no finished backup, so nothing can be restored: delete that folder, or rename the database';
   return new Failure(
     'ArchiveExists',

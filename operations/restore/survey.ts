@@ -12,7 +12,7 @@ import type { Session } from '../session';
 import { retrying } from '../wait';
 import { assess, isOfDatabase } from './assess';
 import { dueForRetirement } from './converge';
-import { describeRestore } from './describe';
+import { describeRestore, describeUpgrade } from './describe';
 import { type JournalObject, parseJournal } from './journal';
 
 export interface Survey {
@@ -22,6 +22,8 @@ export interface Survey {
   readonly kept: readonly Manifest[];
   /** The databases that have a restore due. */
   readonly restoring?: readonly string[];
+  /** Those whose major upgrade is due, or is being withdrawn. */
+  readonly upgrading?: readonly string[];
 }
 
 /** Compares the plans with the cluster. Throws if applying would undo a restore. */
@@ -38,6 +40,7 @@ export async function survey(
   const notices: string[] = [];
   const kept: Manifest[] = [];
   const restoring: string[] = [];
+  const upgrading: string[] = [];
   const refusals: string[] = [];
   for (const plan of plans) {
     const own = journals.find(
@@ -51,6 +54,9 @@ export async function survey(
       if (assessment.need === 'restore') {
         notices.push(describeRestore(assessment.restore));
         restoring.push(plan.name);
+      } else if (assessment.need === 'nothing' && assessment.upgrade) {
+        notices.push(describeUpgrade(plan, assessment.upgrade));
+        upgrading.push(plan.name);
       }
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
@@ -83,5 +89,5 @@ export async function survey(
     }
   }
   if (refusals.length > 0) throw new UserError(`${refusals.join('\n')}\nNothing was changed.`);
-  return { notices, kept, restoring };
+  return { notices, kept, restoring, upgrading };
 }

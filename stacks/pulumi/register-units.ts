@@ -1,4 +1,5 @@
 import type * as pulumi from '@pulumi/pulumi';
+import { upgradesOf } from '../../charts/history';
 import type { Rendering, Unit } from '../../charts/rendering';
 import { needsCertManager } from '../../charts/units/operators';
 import { UNIT_NAMES } from '../../charts/units/unit-builder';
@@ -65,11 +66,13 @@ class Registrar {
       ),
     ];
     const restoring = plan !== undefined && this.survey.restoring?.includes(plan.name);
+    const upgrading = plan !== undefined && this.survey.upgrading?.includes(plan.name);
     const apply = (wave: Wave): void => {
       const options = {
         dependsOn: previous,
         adopt: plan !== undefined,
-        afterRestore: restoring && (wave === 'workloads' || wave === 'followers'),
+        afterRestore:
+          wave === 'workloads' ? restoring || upgrading : restoring && wave === 'followers',
         skipAwait: this.unawaited.has(unit.name),
       };
       const members = objects.filter((object) => waveOf(object) === wave);
@@ -117,7 +120,12 @@ class Registrar {
         this.step('EtcdRestore', subject, plan, after),
       );
     const restored = this.step('Restore', subject, plan, after);
-    return plan.backupBeforeChange ? this.step('Backup', subject, plan, restored) : restored;
+    // A file that withdraws an upgrade no longer has its entry.
+    const upgrades =
+      upgradesOf(plan.history).length > 0 || this.survey.upgrading?.includes(plan.name);
+    return plan.backupBeforeChange || upgrades
+      ? this.step('Backup', subject, plan, restored)
+      : restored;
   }
 
   /** `install` changes with the installation, so that an upgrade is waited for too. */

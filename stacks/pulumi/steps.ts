@@ -20,6 +20,7 @@ import { openJournal } from '../../operations/restore/journal';
 import { isEtcd, type Plan } from '../../operations/restore/subject';
 import { type ConfigReader, provideSecrets, secretsAreDue } from '../../operations/secrets/secrets';
 import type { Session } from '../../operations/session';
+import { dueUpgrade } from '../../operations/upgrade';
 import { retrying } from '../../operations/wait';
 import { waitForWebhook, type WebhookOwner } from '../../operations/webhooks';
 
@@ -60,7 +61,10 @@ export const STEPS: { readonly [Name in StepName]: Step<StepInputs[Name]> } = {
   Secrets: { run: provideSecrets, isDue: secretsAreDue },
   Webhook: { run: (session, { owner, namespace }) => waitForWebhook(session, owner, namespace) },
   Restore: { run: restore, isDue: async (session, plan) => !(await isConverged(session, plan)) },
-  Backup: { run: backUpBeforeChange },
+  Backup: {
+    run: backUpBeforeChange,
+    isDue: async (session, plan) => (await dueUpgrade(session, plan)) !== undefined,
+  },
   Ready: { run: waitUntilProtected },
   EtcdRestore: {
     run: restore,

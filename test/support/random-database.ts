@@ -91,7 +91,7 @@ function firstData(
   );
 }
 
-function history(dice: Dice, name: string): object {
+function history(dice: Dice, name: string, upgradeTo?: number): object {
   const { some, pick, flag, int } = dice;
   const entries = ['first', 'second', 'third'].slice(0, int(0, 3)).map((id) => ({
     id,
@@ -99,6 +99,7 @@ function history(dice: Dice, name: string): object {
     ...recovery(dice),
     ...some({ from: name, rehearse: flag(), pause: flag() }),
   }));
+  if (upgradeTo && flag()) return { restores: [...entries, { id: 'upgrade', upgradeTo }] };
   if (!entries.some(({ mode }) => mode === 'switch')) return { restores: entries };
   return pick<object>(
     { restores: entries },
@@ -162,6 +163,8 @@ export function database(
   const first: any = firstData(dice, major, stores, source);
   const archived = source === undefined || flag();
   const altNames = some({ altNames: ['db.example.org'] });
+  // One that may be copied is never upgraded, since its copy can name its first archive.
+  const upgradeTo = source === undefined ? undefined : major;
   return {
     namespace: pick('shop', 'staging'),
     postgres: pick<unknown>(major, `${major}.4`),
@@ -170,7 +173,7 @@ export function database(
     backup: archived && backup(dice, stores),
     ...first,
     ...(extensions && { database: 'unlike_its_source' }),
-    ...(archived && first.standbyOf?.promoted !== false && history(dice, name)),
+    ...(archived && first.standbyOf?.promoted !== false && history(dice, name, upgradeTo)),
     ...some({
       image: pick<unknown>(
         `registry.example.org/pg:${major}.4-x`,

@@ -1,0 +1,21 @@
+import type { Listing, WalRun } from './listing';
+import { timelineOf } from './wal';
+
+const position = (segment: string): string => segment.slice(8);
+
+/**
+ * A server that shuts down for a major upgrade already has the new archive's name, so its last
+ * segments land there. pg_upgrade goes on from their position, but on timeline 1, and they would
+ * then pass for a newer timeline that replay cannot reach. No backup of that archive needs them.
+ */
+export function withoutWalOfOldMajor(listing: Listing): Listing {
+  const [first] = listing.backups;
+  if (!first) return listing;
+  const newest = Math.max(
+    listing.history?.timeline ?? 1,
+    ...listing.backups.map(({ endWal }) => timelineOf(endWal)),
+  );
+  const isOld = ({ last }: WalRun): boolean =>
+    timelineOf(last) > newest && position(last) < position(first.beginWal);
+  return { ...listing, wal: listing.wal.filter((run) => !isOld(run)) };
+}
