@@ -49,9 +49,12 @@ function pair(base: readonly Manifest[], head: readonly Manifest[]): Edit[] {
       unmatched.delete(before);
     }
   }
+  // A namespace is told after what it held, which is the news.
+  const lateness = (object: Manifest): number => Number(isKind(object, KINDS.namespace));
+  const removed = [...unmatched].sort((one, other) => lateness(one) - lateness(other));
   return [
     ...head.map((after) => new Edit(after, earlier.get(after), after)),
-    ...[...unmatched].map((before) => new Edit(before, before, undefined)),
+    ...removed.map((before) => new Edit(before, before, undefined)),
   ];
 }
 

@@ -29,6 +29,14 @@ export function mapAt(value: unknown, path: string): Readonly<Record<string, unk
   return isFields(found) ? found : {};
 }
 
+export function words(text: string): string[] {
+  return text.trim().split(/\s+/);
+}
+
+export function inSpec(keys: string): string[] {
+  return words(keys).map((key) => `spec.${key}`);
+}
+
 export function annotationPath(key: string): string {
   return pathTo('metadata.annotations', key);
 }

@@ -74,7 +74,7 @@ function walk(path: string, before: unknown, after: unknown, exposure: Exposure)
   return [...items, ...leaf(`${path}[order]`, shared(was), shared(is), exposure)];
 }
 
-/** Down to single values, with list items matched by name. An object that comes or goes is whole. */
+/** Down to single values, with list items matched by name. A new or removed object is whole. */
 export function diffFields(before: Fields | undefined, after: Fields | undefined): FieldChange[] {
   if (before && after) return walk('', before, after, 'shown');
   const whole = before ?? after ?? {};

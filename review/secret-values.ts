@@ -5,7 +5,8 @@ export const HIDDEN = '(hidden)';
 /** How much of a value may be shown. What is inside a hidden value is hidden too. */
 export type Exposure = 'shown' | 'metadata of a Secret' | 'hidden';
 
-const WORDS = String.raw`(?:passw(?:or)?d|passphrase|pwd|secret|token|credentials?|(?:api|access|account|private|secret)[-_]?key)`;
+const KEYS = '(?:api|access|account|private|secret)[-_]?key';
+const WORDS = `(?:passw(?:or)?d|passphrase|pwd|secret|token|credentials?|${KEYS})`;
 const SECRET_KEY = new RegExp(`(?:${WORDS}|[-_.](?:key|pass))$`, 'i');
 const SECRET_FLAG = new RegExp(String.raw`^-[-\w]*${WORDS}$`, 'i');
 const COPY_OF_OBJECT = /last-applied|\/original$/;

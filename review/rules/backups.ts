@@ -68,7 +68,9 @@ function reviewStore(comparison: Comparison, holder: Holder, old: Manifest, stor
   store.report(
     {
       risk: 'data-loss',
-      message: `Retention of ${holder.title} is cut from ${was} to ${is}: older backups and their WAL are deleted.`,
+      message:
+        `Retention of ${holder.title} is cut from ${was} to ${is}: older backups and their ` +
+        'WAL are deleted.',
       consent: `retention ${holder.id} ${is}`,
     },
     store.take(RETENTION),
@@ -132,7 +134,9 @@ function reviewSnapshots(comparison: Comparison, holder: Holder): void {
   edit.report(
     {
       risk: 'data-loss',
-      message: `Retention of ${holder.title} is cut from ${before} snapshots to ${is.keep}: older ones are deleted.`,
+      message:
+        `Retention of ${holder.title} is cut from ${before} snapshots to ${is.keep}: older ` +
+        'ones are deleted.',
       consent: `retention ${holder.title} ${is.keep}`,
     },
     edit.take(JOB_CONTAINERS),

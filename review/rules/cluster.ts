@@ -8,6 +8,7 @@ import type { Comparison } from '../comparison';
 import {
   annotationPath,
   type Edit,
+  inSpec,
   inWords,
   listAt,
   pathsInWords,
@@ -21,12 +22,6 @@ import { archiveOf, isHibernated } from './backups';
 import { changedParameters, PARAMETERS, parametersOf, parametersThatRestart } from './parameters';
 import { IMAGE, majorOf, reviewVersion } from './versions';
 import { NEW_VOLUMES, reviewSize } from './volumes';
-
-const inSpec = (keys: string): string[] =>
-  keys
-    .trim()
-    .split(/\s+/)
-    .map((key) => `spec.${key}`);
 
 const IN_THE_POD = [
   ...IMAGE,
@@ -120,7 +115,7 @@ function reviewVolumes(edit: Edit): string[] {
     if (!was.has(name)) added.push(path);
     else if (!is.has(name)) refuseRemoval(path, `The tablespace ${name}`);
     else if ((quantity(is.get(name)) ?? NaN) < (quantity(was.get(name)) ?? NaN)) {
-      const message = `The tablespace ${name} cannot shrink from ${was.get(name)} to ${is.get(name)}.`;
+      const message = `The tablespace ${name} cannot shrink below ${was.get(name)}.`;
       edit.report({ risk: 'refused', message, advice: NEW_VOLUMES }, edit.take(path));
     }
   }
@@ -148,7 +143,9 @@ function reviewRefusals(edit: Edit): void {
     ({ path }) => isBelow(path, 'spec.bootstrap') && !/^spec\.bootstrap\.\w+\.secret\b/.test(path),
   );
   if (inert.length > 0) {
-    const message = `Changing ${pathsInWords(inert)} would do nothing: it is read only when a Cluster is made.`;
+    const message =
+      `Changing ${pathsInWords(inert)} would do nothing: it is read only when a Cluster ` +
+      'is made.';
     const advice = 'Leave it as it was. Use SQL to change the data, or "restores" to recover it.';
     edit.report({ risk: 'refused', message, advice }, inert);
   }
@@ -166,7 +163,9 @@ function reviewRefusals(edit: Edit): void {
   ) {
     edit.report({
       risk: 'refused',
-      message: `The image and parameters (${inWords(changed)}) cannot change together when the primary is updated by switchover.`,
+      message:
+        `The image and parameters (${inWords(changed)}) cannot change together when the ` +
+        'primary is updated by switchover.',
       advice: 'Apply one, and then the other.',
     });
   }
@@ -187,7 +186,9 @@ function reviewAvailability(edit: Edit, title: string): void {
   if ((after.metadata.annotations?.[ANNOTATIONS.fenced] ?? '[]') !== '[]') {
     edit.explain([annotationPath(ANNOTATIONS.fenced)], () => ({
       risk: 'downtime',
-      message: `Instances of ${title} are fenced: PostgreSQL stops there, and a fenced primary does not fail over.`,
+      message:
+        `Instances of ${title} are fenced: PostgreSQL stops there, and a fenced primary ` +
+        'does not fail over.',
     }));
   }
   const [followed, follows] = [before, after].map(

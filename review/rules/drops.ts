@@ -30,7 +30,9 @@ function reviewSchemas({ base, head }: Comparison, edit: Edit, { title }: Holder
       : discarded.includes(schema)
         ? { accepted: true }
         : { advice: 'Refreshes are held until it is persistent again, or in "discardSchemas".' };
-    const message = `The schema ${schema} of ${title} is no longer persistent: a refresh loses it, and it has no backup.`;
+    const message =
+      `The schema ${schema} of ${title} is no longer persistent: a refresh loses it, and ` +
+      'it has no backup.';
     const fields = edit.take('spec.persistentSchemas', annotationPath(PERSISTENT_SCHEMAS));
     edit.report({ risk: 'data-loss', message, ...answer }, fields);
   }

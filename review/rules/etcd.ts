@@ -1,20 +1,13 @@
 import { KINDS } from '../../constructs/kinds';
 import type { Comparison } from '../comparison';
-import { type Edit, pathsInWords, read, textAt } from '../edit';
+import { type Edit, inSpec, pathsInWords, read, textAt } from '../edit';
 import { holderOf } from '../holders';
 import { NEW_VOLUMES, reviewSize } from './volumes';
 
-const inSpec = (keys: readonly string[]): string[] => keys.map((key) => `spec.${key}`);
-const FIXED = inSpec(['auth', 'bootstrap', 'storage.medium', 'storage.storageClassName', 'tls']);
-const IN_NEW_MEMBERS = inSpec([
-  'additionalMetadata',
-  'affinity',
-  'imagePullSecrets',
-  'options',
-  'resources',
-  'topologySpreadConstraints',
-  'version',
-]);
+const FIXED = inSpec('auth bootstrap storage.medium storage.storageClassName tls');
+const IN_NEW_MEMBERS = inSpec(`
+  additionalMetadata affinity imagePullSecrets options resources
+  topologySpreadConstraints version`);
 
 function reviewCluster(edit: Edit): void {
   const title = holderOf(edit.object)?.title;
@@ -28,7 +21,8 @@ function reviewCluster(edit: Edit): void {
     Number(textAt(side, 'spec.version')?.split('.')[1]),
   );
   if (is < was) {
-    const message = `The ${title} cannot go down to an earlier minor version: such members could not join.`;
+    const message =
+      `The ${title} cannot go down to an earlier minor version: such members could not ` + 'join.';
     edit.report({ risk: 'refused', message }, edit.take('spec.version'));
   }
   if (read(edit.after, 'spec.replicas') === 0) {
@@ -39,7 +33,9 @@ function reviewCluster(edit: Edit): void {
   }
   edit.explain(IN_NEW_MEMBERS, (fields) => ({
     risk: 'safe',
-    message: `Only members that are made later get ${pathsInWords(fields)}. The operator restarts none.`,
+    message:
+      `Only members that are made later get ${pathsInWords(fields)}. The operator ` +
+      'restarts none.',
   }));
 }
 

@@ -1,12 +1,9 @@
 import { isKind, KINDS } from '../../constructs/kinds';
 import type { ObjectType } from '../../constructs/manifest';
 import type { Comparison } from '../comparison';
-import { pathsInWords, read } from '../edit';
+import { inSpec, pathsInWords, read, words } from '../edit';
 import { reviewSize } from './volumes';
 import { DAEMON_SET, STATEFUL_SET } from './workloads';
-
-const words = (text: string): string[] => text.trim().split(/\s+/);
-const inSpec = (keys: string): string[] => words(keys).map((key) => `spec.${key}`);
 
 const IMMUTABLE: readonly (readonly [ObjectType, readonly string[]])[] = [
   [KINDS.deployment, inSpec('selector')],

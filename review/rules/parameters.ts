@@ -1,6 +1,6 @@
 import { postgresBytes } from '../../charts/quantity';
 import type { Manifest } from '../../constructs/manifest';
-import { mapAt } from '../edit';
+import { mapAt, words } from '../edit';
 
 export const PARAMETERS = 'spec.postgresql.parameters';
 
@@ -28,7 +28,7 @@ const OF_OTHER_MAJORS_AND_EXTENSIONS = `
   cron.use_background_workers pg_prewarm.autoprewarm pg_stat_statements.max
   timescaledb.max_background_workers`;
 
-const NEED_RESTART = new Set((READ_AT_START + OF_OTHER_MAJORS_AND_EXTENSIONS).trim().split(/\s+/));
+const NEED_RESTART = new Set(words(READ_AT_START + OF_OTHER_MAJORS_AND_EXTENSIONS));
 
 /** The operator preloads each of these for as long as one of its parameters is set. */
 const MANAGED_LIBRARIES = ['auto_explain', 'pg_failover_slots', 'pg_stat_statements', 'pgaudit'];

@@ -12,6 +12,7 @@ import { archiveOf, isHibernated } from './backups';
 import { hasOneInstance } from './cluster';
 
 const OPERATOR = 'cloudnative-pg';
+const ALONE = ' (one instance, so it is down meanwhile)';
 
 /** What each project's CRDs define that holds data, and the setting that installs it. */
 const INSTALLS: Readonly<Record<string, { setting: string; types: readonly ObjectType[] }>> = {
@@ -36,8 +37,7 @@ function rolls(
     return { risk: 'safe', message: `${what} No running database of this environment restarts.` };
   }
   const names = clusters.map(
-    (cluster) =>
-      `${holderOf(cluster)?.id}${hasOneInstance(cluster) ? ' (one instance, so it is down meanwhile)' : ''}`,
+    (cluster) => '' + `${holderOf(cluster)?.id}${hasOneInstance(cluster) ? ALONE : ''}`,
   );
   return { risk: 'restart', message: `${what} That restarts every instance of ${inWords(names)}.` };
 }
@@ -84,13 +84,19 @@ function uninstall({ head }: Comparison, project: string): Verdict {
     users.map((user) => (keptBy(user) ?? holderOf(user))?.title ?? user.metadata.name),
   );
   if (titles.size === 0) {
-    const message = `${project} is no longer installed from here. Check that nothing else in the cluster needs it.`;
+    const message =
+      `${project} is no longer installed from here. Check that nothing else in the ` +
+      'cluster needs it.';
     return { risk: 'safe', message };
   }
   return {
     risk: 'data-loss',
-    message: `${project} leaves with its CRDs. Deleting those deletes every object of their kinds, which ${inWords([...titles])} cannot do without.`,
-    advice: `Before "${setting}.external" is applied, hand the CRDs to their new owner so that nothing prunes them.`,
+    message:
+      `${project} leaves with its CRDs. Deleting those deletes every object of their ` +
+      `kinds, which ${inWords([...titles])} cannot do without.`,
+    advice:
+      `Before "${setting}.external" is applied, hand the CRDs to their new owner so that ` +
+      'nothing prunes them.',
     consent: `uninstall ${project}`,
   };
 }
@@ -145,7 +151,9 @@ function reviewTarget({ base, head }: Comparison): Finding[] {
       risk: 'data-loss',
       object: `Environment ${head?.name}`,
       action: 'change',
-      message: `The context changes from ${before} to ${after}. If that is another cluster, everything starts empty there, and may be deleted in the old one.`,
+      message:
+        `The context changes from ${before} to ${after}. If that is another cluster, ` +
+        'everything starts empty there, and may be deleted in the old one.',
       advice: 'To move, add a second environment whose databases have "copyOf" with an archive.',
       consent: `context ${before} to ${after}`,
       fields: [{ path: 'target.context', before, after }],

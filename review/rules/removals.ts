@@ -8,7 +8,7 @@ import { type Holder, holderOf, keptBy } from '../holders';
 import { persistentSchemasOf } from './drops';
 
 const COPY_FIRST =
-  'Keep the old one, add the new one with "copyOf", move the clients, and remove the old one later.';
+  'Add the new one beside it with "copyOf", move the clients, and remove the old one later.';
 
 const LOSSES: Readonly<Record<Holder['noun'], string>> = {
   database: 'Its volumes are deleted, and only what is in its archive is left.',
@@ -72,7 +72,7 @@ function removeHolder(edit: Edit, holder: Holder, successor?: Holder): void {
   );
 }
 
-/** Anyone can put things in a namespace, so no other consent covers it. A worklist's is ours alone. */
+/** Anyone can put things in a namespace, so it needs its own consent, unless a worklist owns it. */
 function removeNamespace(edit: Edit, staying: readonly Holder[]): void {
   const { name, labels } = edit.object.metadata;
   if (labels?.[WORKLIST_LABELS.owner] !== undefined && staying.length === 0) return;

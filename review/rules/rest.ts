@@ -14,7 +14,8 @@ function reviewProtection(edit: Edit): void {
   const what = keptBy(object)?.title ?? describeObject(object);
   const message = isProtected(object)
     ? `The ${what} becomes protected from deletion.`
-    : `The ${what} is no longer protected: nothing is deleted now, but a later change or anyone with access can delete it.`;
+    : `The ${what} is no longer protected: nothing is deleted now, but a later change or ` +
+      'anyone with access can delete it.';
   edit.explain(MARKS, () => ({ risk: 'safe', message }));
 }
 

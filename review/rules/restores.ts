@@ -76,7 +76,10 @@ function describe(entry: HistoryEntry, { before, object }: Edit, { title }: Hold
   }
   if (!before) return `${restore} makes the ${title} from its backups. It replaces nothing.`;
   if (entry.backTo !== undefined) {
-    return `${restore} takes ${title} back to the Cluster ${entry.backTo}. What was written since stays behind in ${old}, hibernated.`;
+    return (
+      `${restore} takes ${title} back to the Cluster ${entry.backTo}. ` +
+      `What was written since stays behind in ${old}, hibernated.`
+    );
   }
   const start = `${restore} takes ${title} to ${targetOf(entry)}`;
   return entry.mode === 'switch'
@@ -117,7 +120,9 @@ function reviewHistory(comparison: Comparison, edit: Edit, holder: Holder): void
     edit.report(
       {
         risk: 'data-loss',
-        message: `The Cluster of ${holder.title} is renamed to ${edit.object.metadata.name} without a restore: it would start empty.`,
+        message:
+          `The Cluster of ${holder.title} is renamed to ${edit.object.metadata.name} without ` +
+          'a restore: it would start empty.',
         advice: 'Keep its name, or add a switch to "restores".',
         consent: `remove ${holder.title}`,
       },
@@ -132,7 +137,9 @@ function retirements({ base, head }: Comparison, holder: Holder, live: Set<strin
   return (factsAbout(head, holder.title)?.retire ?? []).flatMap((name): Finding[] => {
     const id = qualifiedName({ metadata: { name, namespace: holder.namespace } });
     if (earlier ? earlier.retire?.includes(name) : !live.has(id)) return [];
-    const message = `The hibernated Cluster ${name} of ${holder.title} is retired: its volumes are deleted, and there is no going back to it.`;
+    const message =
+      `The hibernated Cluster ${name} of ${holder.title} is retired: its volumes are ` +
+      'deleted, and there is no going back to it.';
     const object = `Cluster ${id}`;
     return [{ risk: 'data-loss', object, action: 'remove', message, accepted: true, fields: [] }];
   });

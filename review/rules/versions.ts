@@ -31,7 +31,8 @@ function upgradeRefusals({ before, after }: Edit, major: number): Verdict[] {
   const [from, to] = [distributionOf(before), distributionOf(after)];
   if (from && to && from !== to) {
     refuse(
-      `A major upgrade runs the old programs in the new image, so it cannot also go from ${from} to ${to}.`,
+      'A major upgrade runs the old programs in the new image, so it cannot also go from ' +
+        `${from} to ${to}.`,
       'Change the distribution in a change of its own.',
     );
   }
@@ -52,7 +53,9 @@ export function reviewVersion(edit: Edit, title: string): void {
   const newArchive = old !== undefined && next !== undefined && old !== next;
   if (is > was) {
     const archive = newArchive ? ` It then writes the new archive ${next}.` : '';
-    const message = `The ${title} is upgraded from PostgreSQL ${was} to ${is}. Every instance is down while pg_upgrade runs, and earlier backups restore only to ${was}.${archive}`;
+    const message =
+      `The ${title} is upgraded from PostgreSQL ${was} to ${is}. Every instance is down ` +
+      `while pg_upgrade runs, and earlier backups restore only to ${was}.${archive}`;
     const advice = 'Try it on a copy first, with "copyOf".';
     edit.report({ risk: 'downtime', message, advice }, edit.take(...IMAGE, 'spec.plugins'));
     for (const refusal of upgradeRefusals(edit, is)) edit.report(refusal);
@@ -61,7 +64,9 @@ export function reviewVersion(edit: Edit, title: string): void {
     const advice = 'Keep the version, or "load" its data into a new database.';
     edit.report({ risk: 'refused', message, advice }, edit.take(...IMAGE, 'spec.plugins'));
   } else if (newArchive) {
-    const message = `The ${title} would write the new archive ${next}, which has no base backup, in place of ${old}.`;
+    const message =
+      `The ${title} would write the new archive ${next}, which has no base backup, in ` +
+      `place of ${old}.`;
     const advice = 'Keep the name. Only a restore or a major upgrade starts a new archive.';
     edit.report({ risk: 'refused', message, advice }, edit.take('spec.plugins'));
   }

@@ -14,7 +14,9 @@ export function reviewSize(edit: Edit, paths: readonly string[], advice: string)
     const message = `A volume cannot shrink from ${was} to ${is}.`;
     edit.report({ risk: 'refused', message, advice }, edit.take(...paths));
   } else if (growth > 0) {
-    const message = `A volume grows from ${was} to ${is}, if its storage class allows expansion. It cannot shrink again.`;
+    const message =
+      `A volume grows from ${was} to ${is}, if its storage class allows expansion. It ` +
+      'cannot shrink again.';
     edit.report({ risk: 'safe', message }, edit.take(...paths));
   }
 }

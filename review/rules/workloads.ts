@@ -8,6 +8,9 @@ export const STATEFUL_SET = { ...KINDS.deployment, kind: 'StatefulSet' };
 export const DAEMON_SET = { ...KINDS.deployment, kind: 'DaemonSet' };
 const WORKLOADS = [KINDS.deployment, KINDS.pooler, STATEFUL_SET, DAEMON_SET];
 
+// Each is a singleton, but no client talks to it.
+const OPERATORS = ['etcd-operator', 'postgres-restore-operator'];
+
 const countPath = (workload: Manifest): string =>
   isKind(workload, KINDS.pooler) ? 'spec.instances' : 'spec.replicas';
 
@@ -21,11 +24,16 @@ function stopsBeforeItStarts(workload: Manifest): boolean {
 }
 
 function restart(workload: Manifest, reason: string): Verdict {
+  if (OPERATORS.includes(workload.metadata.name)) {
+    const message = `The operator restarts for ${reason}. What it manages goes on running.`;
+    return { risk: 'restart', message };
+  }
   if (!stopsBeforeItStarts(workload)) {
     return { risk: 'restart', message: `Its pods are replaced one by one for ${reason}.` };
   }
   const waiting = holderOf(workload)?.noun === 'store' ? ' Backups and WAL wait meanwhile.' : '';
-  const message = `It is down while it restarts for ${reason}: the old pod stops before the new one starts.`;
+  const message =
+    `It is down while it restarts for ${reason}: the old pod stops before the new one ` + 'starts.';
   return { risk: 'downtime', message: message + waiting };
 }
 

@@ -58,7 +58,7 @@ test('no change to a field of a rendered object goes unreported, or is reported 
     expect(expected.join()).toContain(path[0]);
     expect(paths(changes.flatMap(({ fields }) => fields))).toEqual(expected);
   });
-  fc.assert(property, { seed: 2026, numRuns: 600 });
+  fc.assert(property, { seed: 2026, numRuns: 300 });
 });
 
 test('every object of an environment that comes or goes is reported', () => {

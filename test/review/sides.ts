@@ -4,10 +4,35 @@ import type { Change } from '../../review/change';
 import { compare } from '../../review/compare';
 import { environmentWith } from '../charts/units/support';
 
+const PLATFORM = { plugin: { certificates: 'self-signed' }, namespaces: { shop: {} } };
+
 /** The database `shop/orders` on three instances, changed by `orders`, and then by `more`. */
 export function side(orders: object = {}, more: object = {}): Side {
-  const defaults = { plugin: { certificates: 'self-signed' }, namespaces: { shop: {} } };
-  return sideOf(render(environmentWith({ instances: 3, ...orders }, { ...defaults, ...more })));
+  return sideOf(render(environmentWith({ instances: 3, ...orders }, { ...PLATFORM, ...more })));
+}
+
+export function sideWith(settings: object): Side {
+  const target = { kind: 'kubernetes', context: 'prod' };
+  return sideOf(render({ name: 'prod', target, ...PLATFORM, ...settings }));
+}
+
+/** The etcd cluster `shop/coord`, changed by `coord`, and then by `more`. */
+export function etcdSide(coord: object = {}, more: object = {}): Side {
+  const to = (bucket: string) => ({
+    s3: { bucket, endpoint: 'https://s3.example.org', credentialsSecret: 'keys' },
+  });
+  const settings = {
+    namespace: 'shop',
+    version: '3.6.17',
+    storage: '2Gi',
+    backup: { strategy: 'nightly' },
+  };
+  return sideWith({
+    commandImage: 'example.org/keelson:1',
+    etcdStrategies: { nightly: to('backups'), other: to('other') },
+    etcd: { coord: { ...settings, ...coord } },
+    ...more,
+  });
 }
 
 export const withoutFacts = ({ name, objects }: Side): Side => ({ name, objects });
