@@ -13,7 +13,7 @@ import { reviewTheRest } from './rules/rest';
 import { reviewRestores } from './rules/restores';
 import { reviewWorkloads } from './rules/workloads';
 
-type Rule = (comparison: Comparison) => Finding[] | void;
+type Rule = ((comparison: Comparison) => Finding[]) | ((comparison: Comparison) => void);
 
 /**
  * A rule reports on the edits, and returns what concerns no rendered object. Order matters: a

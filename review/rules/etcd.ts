@@ -6,7 +6,7 @@ import { NEW_VOLUMES, reviewSize } from './volumes';
 
 const FIXED = inSpec('auth bootstrap storage.medium storage.storageClassName tls');
 const IN_NEW_MEMBERS = inSpec(`
-  additionalMetadata affinity imagePullSecrets options resources
+  additionalMetadata affinity imagePullSecrets options resources storage.size
   topologySpreadConstraints version`);
 
 function reviewCluster(edit: Edit): void {
@@ -16,7 +16,8 @@ function reviewCluster(edit: Edit): void {
     message: `${pathsInWords(fields)} cannot change on an etcd cluster that exists.`,
     advice: 'A restore makes it anew, so add one to "restores" in the same change.',
   }));
-  reviewSize(edit, ['spec.storage.size'], NEW_VOLUMES);
+  // The operator resizes no volume.
+  reviewSize(edit, ['spec.storage.size'], NEW_VOLUMES, false);
   const [was = NaN, is = NaN] = [edit.before, edit.after].map((side) =>
     Number(textAt(side, 'spec.version')?.split('.')[1]),
   );

@@ -1,5 +1,5 @@
 import { isProtected, protect } from '../../charts/protection';
-import { describeObject, KINDS } from '../../constructs/kinds';
+import { describeObject, isKind, KINDS } from '../../constructs/kinds';
 import type { Comparison } from '../comparison';
 import { annotationPath, type Edit, pathsInWords } from '../edit';
 import { holderOf, keptBy } from '../holders';
@@ -21,6 +21,9 @@ function reviewProtection(edit: Edit): void {
 
 function plainly({ action, object, unexplained }: Edit): string {
   if (action === 'change') return `Changes ${pathsInWords(unexplained)}.`;
+  if (action === 'remove' && isKind(object, KINDS.admissionPolicy)) {
+    return 'The policy is removed: what it refused is allowed from now on.';
+  }
   const holder = keptBy(object);
   return `The ${holder?.title ?? object.kind} is ${action === 'add' ? 'created' : 'removed'}.`;
 }

@@ -5,7 +5,12 @@ export const NEW_VOLUMES =
   'A restore makes new volumes, so add one to "restores" in the same change.';
 
 /** `paths` are the places where the size can be given, the one that wins first. */
-export function reviewSize(edit: Edit, paths: readonly string[], advice: string): void {
+export function reviewSize(
+  edit: Edit,
+  paths: readonly string[],
+  advice: string,
+  grows = true,
+): void {
   const [was, is] = [edit.before, edit.after].map((side) =>
     paths.map((path) => textAt(side, path)).find((size) => size !== undefined),
   );
@@ -13,7 +18,7 @@ export function reviewSize(edit: Edit, paths: readonly string[], advice: string)
   if (growth < 0) {
     const message = `A volume cannot shrink from ${was} to ${is}.`;
     edit.report({ risk: 'refused', message, advice }, edit.take(...paths));
-  } else if (growth > 0) {
+  } else if (growth > 0 && grows) {
     const message =
       `A volume grows from ${was} to ${is}, if its storage class allows expansion. It ` +
       'cannot shrink again.';

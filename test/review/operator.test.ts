@@ -222,3 +222,9 @@ test.each([
   ]);
   expect(risks(having('spec.selectorNote', 'a'), having('spec.selectorNote', 'b'))).toEqual([]);
 });
+
+test("etcd's volumes are not said to grow, since its operator resizes none", () => {
+  expect(compare(etcdSide(), etcdSide({ storage: '4Gi' }))).toMatchObject([
+    { risk: 'safe', message: saying('Only members that are made later') },
+  ]);
+});
