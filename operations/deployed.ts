@@ -17,10 +17,19 @@ export const DEPLOYED_BY = 'keelson.dev/environment';
 
 /** The kinds that hold or guard data, each with the fields whose very absence matters. */
 const REVIEWED: readonly (readonly [ObjectType, ...string[]])[] = [
-  [KINDS.cluster, 'plugins', 'walStorage', 'tablespaces', 'imageName', 'imageCatalogRef'],
+  [
+    KINDS.cluster,
+    'plugins',
+    'walStorage',
+    'tablespaces',
+    'imageName',
+    'imageCatalogRef',
+    'postgresUID',
+    'postgresGID',
+  ],
   [KINDS.objectStore, 'retentionPolicy', 'configuration.endpointURL'],
   [KINDS.database],
-  [KINDS.etcdCluster],
+  [KINDS.etcdCluster, 'tls', 'auth'],
   [KINDS.cronJob],
   [KINDS.physicalReplica, 'persistentSchemas'],
   [KINDS.serviceAccount],
@@ -59,9 +68,12 @@ function within(live: unknown, rendered: unknown): unknown {
   return amount && amount === quantity(String(rendered)) ? rendered : live;
 }
 
+/** The labels and annotations by which rules know what an object is. */
+const TELLING = /^keelson\.dev\/|^app\.kubernetes\.io\/name$/;
+
 function ours(map: Fields = {}, rendered: Fields = {}): Fields | undefined {
   const entries = Object.entries(map).filter(
-    ([key]) => key in rendered || (key.startsWith('keelson.dev/') && key !== DEPLOYED_BY),
+    ([key]) => key in rendered || (TELLING.test(key) && key !== DEPLOYED_BY),
   );
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
@@ -72,7 +84,7 @@ function asRendered(live: Live, rendered?: Manifest): Manifest {
   const shared = rendered ? within(spec, rendered.spec ?? {}) : spec;
   const dropped = whole
     .map((path) => path.split('.'))
-    .filter((keys) => valueAt(shared, keys) === undefined && valueAt(spec, keys) !== undefined)
+    .filter((keys) => valueAt(shared, keys) === undefined && !isEmpty(valueAt(spec, keys)))
     .map((keys) => keys.reduceRight((inner, key) => ({ [key]: inner }), valueAt(spec, keys)));
   const kept = dropped.reduce<Fields>((all, one) => merge(all, one as Fields), {
     ...(shared as Fields),
