@@ -257,7 +257,7 @@ export const database = section({
     .default([])
     .describe('Clusters that a switch left hibernated, to be deleted with their volumes.'),
 
-  protect: flag.default(true).describe('Keeps Pulumi, Flux and Argo CD from deleting it.'),
+  protect: flag.default(true).describe('Keeps any client from deleting it.'),
   before: z
     .array(manifest)
     .default([])

@@ -144,7 +144,7 @@ export const etcd = section({
     .default([])
     .describe('Its history, oldest first. It only grows.'),
 
-  protect: flag.default(true).describe('Keeps Pulumi, Flux and Argo CD from deleting it.'),
+  protect: flag.default(true).describe('Keeps any client from deleting it.'),
   overrides,
 });
 

@@ -100,7 +100,7 @@ const inCluster = section({
   image: imageName.optional(),
   resources: resources.optional(),
   placement: placement.optional(),
-  protect: flag.default(true).describe('Keeps Pulumi, Flux and Argo CD from deleting its volume.'),
+  protect: flag.default(true).describe('Keeps any client from deleting its volume.'),
   overrides,
 });
 
