@@ -1,3 +1,4 @@
+import { DEAD_ENDS, HEALTHY } from '../constructs/health-rules';
 import { KINDS } from '../constructs/kinds';
 import { ANNOTATIONS, LABELS } from '../constructs/names';
 import { type Live, type PodRef } from './cluster/api';
@@ -5,19 +6,6 @@ import { condition, type LiveCluster, type PodObject, podTrouble } from './clust
 import { Failure } from './failure';
 import type { Session } from './session';
 import { Pending } from './wait';
-
-const HEALTHY = 'Cluster in healthy state';
-export const UNRECOVERABLE = 'Cluster is unrecoverable and needs manual intervention';
-
-/** Phases that waiting does not cure. */
-const DEAD_ENDS = [
-  UNRECOVERABLE,
-  'Waiting for user action',
-  'Not enough disk space',
-  'Cluster has incomplete or invalid image catalog',
-  'Cluster cannot execute instance online upgrade due to missing architecture binary',
-  'Invalid cluster definition',
-];
 
 export function isHibernated({ metadata }: Pick<LiveCluster, 'metadata'>): boolean {
   return metadata.annotations?.[ANNOTATIONS.hibernation] === 'on';

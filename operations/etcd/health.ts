@@ -1,4 +1,5 @@
 import { ETCD_LABELS, type EtcdClusterManifest } from '../../constructs/etcd-manifest';
+import { ETCD_DEAD_ENDS, ETCD_HEALTHY } from '../../constructs/health-rules';
 import { KINDS } from '../../constructs/kinds';
 import type { ClusterApi, Live } from '../cluster/api';
 import { type Condition, condition, type PodObject, podTrouble } from '../cluster/live-objects';
@@ -17,14 +18,6 @@ export interface EtcdObject extends EtcdClusterManifest {
 }
 
 export type LiveEtcd = Live<EtcdObject>;
-
-/** Reasons that the operator does not recover from by itself. */
-const DEAD_ENDS = [
-  'BootstrapFailed',
-  'DeadlineExceeded',
-  'AuthRequiredNotConfigured',
-  'AuthCredentialsRejected',
-];
 
 export function hasQuorum(cluster: LiveEtcd): boolean {
   return condition(cluster, 'Available')?.status === 'True';
@@ -53,11 +46,11 @@ export async function etcdUnhealthy(
     (pod) => isReady(pod) && pod.metadata.labels?.[ETCD_LABELS.role] === 'voter',
   );
   const whole =
-    available?.reason === 'QuorumHealthy' &&
+    available?.reason === ETCD_HEALTHY &&
     status?.readyMembers === spec.replicas &&
     voters.length === spec.replicas;
   if (whole && Boolean(spec.auth?.enabled) === Boolean(status?.authEnabled)) return undefined;
-  if (DEAD_ENDS.includes(available?.reason ?? '')) {
+  if (ETCD_DEAD_ENDS.includes(available?.reason ?? '')) {
     throw new Failure(
       'ClusterUnhealthy',
       `${metadata.name}: ${available?.reason}: ${available?.message}; ${advice}`,

@@ -1,8 +1,9 @@
+import { UNRECOVERABLE } from '../../constructs/health-rules';
 import { LABELS } from '../../constructs/names';
 import { ApiError, type Live } from '../cluster/api';
 import type { LiveCluster, PodObject } from '../cluster/live-objects';
 import { Failure, type Reason } from '../failure';
-import { podsOf, unhealthy, UNRECOVERABLE } from '../health';
+import { podsOf, unhealthy } from '../health';
 import type { Session } from '../session';
 import { Pending } from '../wait';
 
