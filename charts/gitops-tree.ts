@@ -1,4 +1,5 @@
 import { DEFAULT_SCHEMA, dump, Type } from 'js-yaml';
+import { ARGO_HEALTH_CHECKS } from '../constructs/argo-health';
 import { KINDS } from '../constructs/kinds';
 import { isFields, unlessEmpty } from '../constructs/merge';
 import type { BundlePatch, BundleReference } from '../constructs/upstream-bundle';
@@ -7,6 +8,9 @@ import { FACTS_FILE, sideOf } from './side';
 
 /** By path, with forward slashes, below the environment's folder. */
 export type Files = Map<string, string>;
+
+/** A patch for `argocd-cm`, which is not ours to apply. */
+export const ARGO_HEALTH_FILE = 'argocd-cm.patch.yaml';
 
 const KUSTOMIZATION = { apiVersion: 'kustomize.config.k8s.io/v1beta1', kind: 'Kustomization' };
 const HEADER = '# Written by keelson synth. Edit the environment file instead.\n';
@@ -34,7 +38,8 @@ function stableJson(value: unknown): string {
 }
 
 function kustomizePatch(patch: BundlePatch): unknown {
-  const { kind, name } = patch.target;
+  // The target decides what is patched, but a patch must bear some name.
+  const { kind, name = 'any' } = patch.target;
   // Kustomize merges lists by name only when it knows the type, hence the true version.
   const apiVersion = kind === KINDS.deployment.kind ? KINDS.deployment.apiVersion : 'v1';
   const metadata = 'merge' in patch && isFields(patch.merge.metadata) ? patch.merge.metadata : {};
@@ -67,10 +72,13 @@ export function gitopsTree(
   rendering: Rendering,
   mirrored?: (bundle: BundleReference) => string,
 ): Files {
-  const { units } = rendering;
+  const { environment, units, reconcilers } = rendering;
   const files: Files = new Map([[FACTS_FILE, stableJson(sideOf(rendering).facts)]]);
-  for (const unit of units) {
+  for (const unit of [...units, ...reconcilers]) {
     for (const [path, text] of unitFiles(unit, mirrored)) files.set(`${unit.name}/${path}`, text);
+  }
+  if (environment.gitops?.kind === 'argocd') {
+    files.set(ARGO_HEALTH_FILE, HEADER + yaml({ data: ARGO_HEALTH_CHECKS }));
   }
   const resources = units.map(({ name }) => name);
   return files.set('kustomization.yaml', HEADER + yaml({ ...KUSTOMIZATION, resources }));

@@ -3,6 +3,8 @@ import { RENDERING_CHECKS, SETTING_CHECKS } from './checks';
 import { withSoundShapes } from './checks/rendered';
 import { checkDatabaseNames } from './database-name-checks';
 import { resolveEtcd } from './etcd-history';
+import { reconcilerUnits } from './gitops/reconcilers';
+import { shieldText } from './gitops/variables';
 import { applyOverrides } from './overrides';
 import { parseEnvironment } from './parse-environment';
 import { EnvironmentError, formatProblem, type Problem } from './problem';
@@ -93,7 +95,8 @@ function build(
   addSync(builder, drafts);
 
   // With entries left out, an override could seem to select nothing.
-  const overrides = whole && refused.size === 0 ? environment.overrides : {};
+  const complete = whole && refused.size === 0;
+  const overrides = complete ? environment.overrides : {};
   const unread = environment.worklist?.owner === 'keelson' && !saved;
   const report = (problem: Problem): void =>
     builder.report(unread ? { ...problem, warning: true } : problem);
@@ -109,10 +112,21 @@ function build(
     withObjects(draft, byName.get(UNIT_NAMES.replica(draft.key))),
   );
   const sync = { ...syncSettings(environment), replicas: plans };
+  const applied = withoutTemplates(units, plans);
+  const reconcilers = complete ? reconcilerUnits(environment, applied, report) : [];
   // The checks see each replica's template as they see any Cluster, before it is taken out.
-  const rendering = { environment, units, databases, etcd, replicas, sync, warnings: [] };
+  const rendering = {
+    environment,
+    units,
+    reconcilers,
+    databases,
+    etcd,
+    replicas,
+    sync,
+    warnings: [],
+  };
   return [
-    { ...rendering, units: withoutTemplates(units, plans) },
+    { ...rendering, units: applied.map(shieldText) },
     eachOnce([
       ...builder.problems,
       ...RENDERING_CHECKS.flatMap((check) => check(rendering)),

@@ -57,6 +57,8 @@ export interface Rendering {
   readonly environment: Environment;
   /** Each comes after all that it depends on. */
   readonly units: readonly Unit[];
+  /** The folders with the objects of Flux or Argo CD, which only the tree holds. */
+  readonly reconcilers: readonly Unit[];
   readonly databases: readonly DatabasePlan[];
   readonly etcd: readonly EtcdPlan[];
   /** On either engine. */

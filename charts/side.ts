@@ -40,7 +40,7 @@ export const FACTS_FILE = 'review.json';
 
 const names = z.array(z.string());
 const fields = z.record(z.string(), z.unknown());
-const target = z.object({ kind: z.string(), name: z.string() });
+const target = z.object({ kind: z.string(), name: z.string().optional() });
 const patch = z.union([z.object({ target, merge: fields }), z.object({ target, set: fields })]);
 const holder = z.object({
   history: z.array(historyEntry).optional(),
@@ -94,7 +94,7 @@ function holdersOf({ environment, etcd, replicas }: Rendering): Record<string, H
 }
 
 export function sideOf(rendering: Rendering): Side {
-  const { environment, units } = rendering;
+  const { environment, units, reconcilers } = rendering;
   const secrets = units
     .flatMap((unit) => unit.secrets)
     .map(({ namespace, name, recipe }) => [`${namespace}/${name}`, recipe.kind] as const);
@@ -108,7 +108,7 @@ export function sideOf(rendering: Rendering): Side {
   };
   return {
     name: environment.name,
-    objects: units.flatMap((unit) => unit.objects),
+    objects: [...units, ...reconcilers].flatMap((unit) => unit.objects),
     // The round trip drops what is undefined, so that these equal the ones read from a tree.
     facts: JSON.parse(JSON.stringify(facts)) as Facts,
   };

@@ -1,6 +1,7 @@
 // The part of Go's templates that strategies need: variables, and nothing that computes.
 import type { Fields } from '../constructs/manifest';
 import { isFields } from '../constructs/merge';
+import { fillVariables } from './gitops/variables';
 import { show } from './problem';
 import { suggest } from './suggest';
 
@@ -28,7 +29,7 @@ export const TEMPLATE_FORMS =
   'use only variables such as {{ .Application.metadata.name }} and {{ .Parameters.bucket }}, or a function';
 
 export function isWellFormed(template: string): boolean {
-  return !/[{}]/.test(template.replace(VARIABLE, ''));
+  return !/[{}]/.test(fillVariables(template.replace(VARIABLE, ''), () => ''));
 }
 
 function variables(fields: Fields, prefix = ''): [name: string, value: string][] {

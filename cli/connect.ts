@@ -1,4 +1,5 @@
 import { type LoadedEnvironment, loadEnvironment } from '../operations/files/load-environment';
+import { neededBy, substituted } from '../operations/gitops/substitution';
 import { type LiveSession, openSession } from '../operations/open-session';
 import { anyPlanOf } from '../operations/plan';
 import type { Plan } from '../operations/restore/subject';
@@ -17,8 +18,18 @@ export function connect({ rendering }: LoadedEnvironment): Promise<LiveSession> 
   return openSession(rendering.environment.target.context, progress);
 }
 
-export async function connectTo(env: string, name: string): Promise<[LiveSession, Plan]> {
+/** For work that reaches no store, and so needs none of Flux's values. */
+export async function connectToServer(env: string, name: string): Promise<[LiveSession, Plan]> {
   const loaded = await loadDatabases(env);
   const plan = anyPlanOf(loaded.rendering, name);
   return [await connect(loaded), plan];
+}
+
+export async function connectTo(env: string, name: string): Promise<[LiveSession, Plan]> {
+  const loaded = await loadDatabases(env);
+  // A misspelt name is reported even when the cluster cannot be reached.
+  anyPlanOf(loaded.rendering, name);
+  const session = await connect(loaded);
+  const { rendering } = await substituted(session.api, loaded, neededBy(name));
+  return [session, anyPlanOf(rendering, name)];
 }

@@ -1,10 +1,10 @@
 import { UserError } from '../charts/problem';
 import { openPrompt, type PromptOptions } from '../operations/prompt';
 import { isEtcd } from '../operations/restore/subject';
-import { connectTo } from './connect';
+import { connectToServer } from './connect';
 
 export async function psql(env: string, name: string, options: PromptOptions): Promise<void> {
-  const [session, plan] = await connectTo(env, name);
+  const [session, plan] = await connectToServer(env, name);
   if (isEtcd(plan)) throw new UserError(`${name} is an etcd cluster; name a database`);
   const { stdin: input, stdout: output, stderr: errors } = process;
   const terminal = Boolean(input.isTTY && output.isTTY);

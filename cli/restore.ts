@@ -3,6 +3,7 @@ import type { DatabasePlan } from '../charts/rendering';
 import type { LoadedEnvironment } from '../operations/files/load-environment';
 import { rendersCluster } from '../operations/gitops/git-source';
 import { awaitingMerge, releaseMergedHolds } from '../operations/gitops/hold';
+import { neededBy, substituted } from '../operations/gitops/substitution';
 import { anyPlanOf, plannedCluster, plannedEtcd } from '../operations/plan';
 import { abortRestore } from '../operations/restore/abort';
 import { assess } from '../operations/restore/assess';
@@ -118,11 +119,13 @@ async function conclude(
 
 async function restoreWith<P extends Plan>(
   restorer: Restorer<P>,
-  loaded: LoadedEnvironment,
-  filePlan: P,
+  written: LoadedEnvironment,
+  { name }: P,
   options: RestoreOptions,
 ): Promise<void> {
-  const session = await connect(loaded);
+  const session = await connect(written);
+  const loaded = await substituted(session.api, written, neededBy(name));
+  const filePlan = anyPlanOf(loaded.rendering, name) as P;
   const request = await restorer.request(session, filePlan, options);
   const { journal } = await openJournal(session.api, filePlan);
   const incident = planIncident(loaded.input, filePlan, journal, request, session.clock.now());

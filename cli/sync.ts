@@ -1,4 +1,6 @@
 import { UserError } from '../charts/problem';
+import type { LoadedEnvironment } from '../operations/files/load-environment';
+import { neededByReplicas, substituted } from '../operations/gitops/substitution';
 import { needsAttention } from '../operations/replicas/summary';
 import {
   requireReplicas,
@@ -48,9 +50,11 @@ export async function sync(env: string, keys: string[], options: SyncOptions): P
   const loaded = await load(env);
   requireReplicas(loaded.rendering, keys);
   const session = await connect(loaded);
+  const reload = async (): Promise<LoadedEnvironment> =>
+    substituted(session.api, await load(env), neededByReplicas);
   let shown: string | undefined;
   async function runRound(): Promise<Round> {
-    const round = await syncEnvironment(session, () => load(env), { keys, now: options.now });
+    const round = await syncEnvironment(session, reload, { keys, now: options.now });
     const lines = describe(round);
     const news = [...lines, ...round.errors].join('\n');
     if (news !== shown) {

@@ -1,7 +1,23 @@
 import * as path from 'node:path';
+import { GITOPS_FOLDERS } from '../charts/gitops/reconcilers';
 import { formatProblem, plural } from '../charts/problem';
-import { synthesize } from '../operations/files/synth';
+import { type RenderedTree, synthesize } from '../operations/files/synth';
 import { type Format, progress, report } from './output';
+
+function nextSteps({ source, stack, folder, rendering }: RenderedTree, out: string): string[] {
+  const secrets = `run "npx keelson secrets ${source}", since no Secret is ever rendered.`;
+  if (!rendering.environment.gitops) {
+    return [
+      `Next: deploy with "pulumi up -s ${stack ?? folder}", or commit a folder to your`,
+      `GitOps repository and ${secrets}`,
+    ];
+  }
+  const root = path.join(out, folder, GITOPS_FOLDERS.root);
+  return [
+    `Next: commit and push. The first time, run "kubectl apply --server-side -k ${root}".`,
+    `Once the namespaces exist, ${secrets}`,
+  ];
+}
 
 export async function synth(
   names: string[],
@@ -30,9 +46,6 @@ export async function synth(
     ...removed.map((file) => `Removed ${path.relative('', file)}`),
     ...locks.map((file) => `Wrote ${path.relative('', file)}: commit it with its worklist`),
     '',
-    `Next: deploy with "pulumi up -s ${example?.stack ?? example?.folder}", ` +
-      'or commit a folder to your',
-    `GitOps repository and run "npx keelson secrets ${example?.source}", ` +
-      'since no Secret is ever rendered.',
+    ...(example ? nextSteps(example, out) : []),
   ]);
 }

@@ -13,7 +13,7 @@ import {
   type WorkloadSettings,
 } from './pod-settings';
 import { grant, READ, rule } from './rbac';
-import { UpstreamBundle } from './upstream-bundle';
+import { keepPatches, type KeptBundleProps, UpstreamBundle } from './upstream-bundle';
 
 export const PLUGIN_VERSION = '0.15.0';
 export const PLUGIN_NAME = 'barman-cloud';
@@ -36,7 +36,7 @@ export function sidecarImage(version: string): string {
   return `ghcr.io/cloudnative-pg/plugin-barman-cloud-sidecar:v${version}`;
 }
 
-export interface BarmanCloudPluginProps extends WorkloadSettings {
+export interface BarmanCloudPluginProps extends WorkloadSettings, KeptBundleProps {
   /** The operator finds plugins only in its own namespace. @default the one in `cnpg-system` */
   readonly operator?: { readonly namespace: string };
   /** @default '0.15.0' */
@@ -59,7 +59,7 @@ export class BarmanCloudPlugin extends Construct {
     new UpstreamBundle(this, 'Crd', {
       url: `${repository}/v${version}/config/crd/bases/${file}`,
       mirrorPath: `plugin-barman-cloud/${version}/${file}`,
-      patches: [],
+      patches: keepPatches(props),
     });
     this.addAccount();
     this.addCertificates(props.certificates === 'self-signed');

@@ -1,6 +1,12 @@
 import type { Construct } from 'constructs';
 import type { ImagePull, Placement, ProbeTiming, Resources } from './pod-settings';
-import { type BundlePatch, deploymentPatch, UpstreamBundle } from './upstream-bundle';
+import {
+  type BundlePatch,
+  deploymentPatch,
+  keepPatches,
+  type KeptBundleProps,
+  UpstreamBundle,
+} from './upstream-bundle';
 
 export const CERT_MANAGER_VERSION = '1.21.1';
 export const CERT_MANAGER_NAMESPACE = 'cert-manager';
@@ -11,7 +17,7 @@ export function certManagerImage(part: CertManagerPart, version: string): string
   return `quay.io/jetstack/cert-manager-${part}:v${version}`;
 }
 
-export interface CertManagerProps {
+export interface CertManagerProps extends KeptBundleProps {
   /** @default '1.21.1' */
   readonly version?: string;
   /** @default upstream's images of that version */
@@ -67,6 +73,7 @@ export class CertManager extends UpstreamBundle {
         addArgument('cert-manager', `--acme-http01-solver-image=${image('acmesolver')}`),
         ...electLeaderAtHome('cert-manager'),
         ...electLeaderAtHome('cert-manager-cainjector'),
+        ...keepPatches(props),
       ],
     });
   }

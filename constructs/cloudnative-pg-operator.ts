@@ -1,6 +1,11 @@
 import type { Construct } from 'constructs';
 import type { WorkloadSettings } from './pod-settings';
-import { deploymentPatch, UpstreamBundle } from './upstream-bundle';
+import {
+  deploymentPatch,
+  keepPatches,
+  type KeptBundleProps,
+  UpstreamBundle,
+} from './upstream-bundle';
 
 export const OPERATOR_VERSION = '1.30.2';
 export const OPERATOR_NAMESPACE = 'cnpg-system';
@@ -10,7 +15,7 @@ export function operatorImage(version: string): string {
   return `ghcr.io/cloudnative-pg/cloudnative-pg:${version}`;
 }
 
-export interface CloudNativePgOperatorProps extends WorkloadSettings {
+export interface CloudNativePgOperatorProps extends WorkloadSettings, KeptBundleProps {
   /** @default '1.30.2' */
   readonly version?: string;
 }
@@ -29,7 +34,10 @@ export class CloudNativePgOperator extends UpstreamBundle {
     super(scope, id, {
       url: `${repository}/v${version}/releases/${file}`,
       mirrorPath: `cloudnative-pg/${version}/${file}`,
-      patches: [deploymentPatch(OPERATOR_DEPLOYMENT, { name: 'manager', image, env }, props)],
+      patches: [
+        deploymentPatch(OPERATOR_DEPLOYMENT, { name: 'manager', image, env }, props),
+        ...keepPatches(props),
+      ],
     });
   }
 }

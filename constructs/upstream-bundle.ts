@@ -1,12 +1,14 @@
 import { JsonPatch } from 'cdk8s';
 import { Construct } from 'constructs';
-import type { Fields, Manifest } from './manifest';
+import { KINDS } from './kinds';
+import type { Fields, Labels, Manifest } from './manifest';
 import { merge } from './merge';
 import { podFields, pullPolicy, type WorkloadSettings } from './pod-settings';
 
 export interface PatchTarget {
   readonly kind: string;
-  readonly name: string;
+  /** @default every object of the kind, of which there may be none */
+  readonly name?: string;
 }
 
 /** Either fields to merge in, or values to set by JSON pointer (a final `-` appends to a list). */
@@ -49,9 +51,13 @@ function applyPatch(object: Manifest, patch: BundlePatch): Manifest {
 }
 
 export function patchBundle(bundle: BundleReference, objects: readonly Manifest[]): Manifest[] {
-  const patched = [...objects];
+  let patched = [...objects];
   for (const patch of bundle.patches) {
     const { kind, name } = patch.target;
+    if (name === undefined) {
+      patched = patched.map((item) => (item.kind === kind ? applyPatch(item, patch) : item));
+      continue;
+    }
     const index = patched.findIndex((item) => item.kind === kind && item.metadata.name === name);
     const object = patched[index];
     if (!object) {
@@ -62,6 +68,19 @@ export function patchBundle(bundle: BundleReference, objects: readonly Manifest[
     patched[index] = applyPatch(object, patch);
   }
   return patched;
+}
+
+export interface KeptBundleProps {
+  /** For its CRDs and namespaces, whose deletion takes all that is in them. @default none */
+  readonly keepAnnotations?: Labels;
+}
+
+export function keepPatches({ keepAnnotations: annotations }: KeptBundleProps): BundlePatch[] {
+  if (!annotations) return [];
+  return [KINDS.crd, KINDS.namespace].map(({ kind }) => ({
+    target: { kind },
+    merge: { metadata: { annotations } },
+  }));
 }
 
 /** The patch that gives a Deployment of a bundle the typed settings. */

@@ -10,6 +10,7 @@ import { checkCollisions } from './collisions';
 import { checkEtcd } from './etcd';
 import { checkEtcdClusters } from './etcd-cluster';
 import { checkDatabases, checkPoolers, checkSchedules } from './followers';
+import { checkGitops } from './gitops';
 import { checkHistories } from './history';
 import { checkImages } from './images';
 import { checkLogins } from './logins';
@@ -49,5 +50,6 @@ export const RENDERING_CHECKS: readonly ((rendering: Rendering) => Problem[])[] 
   checkEtcd,
   checkEtcdClusters,
   checkCollisions,
+  checkGitops,
   (rendering) => checkStaticVolumes(withSoundShapes(rendering)),
 ];

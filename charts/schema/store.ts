@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { fillVariables, VARIABLE_FORM } from '../gitops/variables';
 import {
   flag,
   imageName,
@@ -16,18 +17,33 @@ import {
   size,
 } from './fields';
 
-export const bucket = matching(
-  /^[a-z0-9][-a-z0-9._]{1,220}[a-z0-9]$/,
-  'use the bare name in lower case, with no scheme or slash; a folder goes in "path"',
-);
+const BUCKET = 'use the bare name in lower case, with no scheme or slash; a folder goes in "path"';
+const plainBucket = matching(/^[a-z0-9][-a-z0-9._]{1,220}[a-z0-9]$/, BUCKET);
+
+/** Its Flux variables are checked again once they have values. */
+export const bucket = z
+  .string({ error: BUCKET })
+  .regex(/^([^$]|\$\{[A-Za-z_]\w*\})*$/, { error: VARIABLE_FORM, abort: true })
+  .regex(/^(?=.{3,222}$)(?![-._])([-a-z0-9._]|\$\{\w+\})+(?<![-._])$/, { error: BUCKET });
 
 export const folder = matching(
   /^\/?((?!\.\.?(\/|$))[-\w.=]+(\/|$))*$/,
   'use folders of letters, digits, dashes, dots and underscores, such as "team/postgres"',
 ).transform((path) => path.replace(/^\/|\/$/g, ''));
 
+/** A variable may stand for a whole endpoint, its scheme, its port, or a part of its host or path. */
+function withSampleValues(text: string): string {
+  const withScheme = text
+    .replace(/^\$\{\w+\}:\/\//, 'https://')
+    .replace(/^(?=\$\{)/, 'https://')
+    .replace(/:\$\{\w+\}(?=\/|$)/, ':443');
+  return fillVariables(withScheme, () => 'a');
+}
+
 export const endpoint = z.string().transform((given, context) => {
-  const url = URL.parse(given.trim());
+  const sample = withSampleValues(given.trim());
+  if (sample.includes('${')) return refuse(context, given, `cannot be read; ${VARIABLE_FORM}`);
+  const url = URL.parse(sample);
   if (!url || !/^https?:$/.test(url.protocol) || url.search || url.hash) {
     return refuse(context, given, 'is not an endpoint; write it like "https://s3.example.org"');
   }
@@ -93,7 +109,7 @@ const azure = section({
 const inCluster = section({
   kind: z.literal('in-cluster'),
   namespace: namespace.default('keelson-store'),
-  bucket: bucket.default('backups'),
+  bucket: plainBucket.default('backups'),
   path,
   storage: size.default('10Gi'),
   storageClass: objectName.optional(),

@@ -62,6 +62,7 @@ function addCertManager(builder: UnitBuilder): void {
       new CertManager(chart, 'CertManager', {
         ...settings,
         images,
+        keepAnnotations: NEVER_PRUNED,
         imagePull: imagePull(environment),
       });
       addCertManagerPolicies(chart, environment);
@@ -73,7 +74,12 @@ function addOperator(builder: UnitBuilder): void {
   const { environment } = builder;
   const settings = environment.operator;
   const image = replaceImage(environment, settings.image ?? operatorImage(settings.version));
-  const props = { ...settings, image, imagePull: imagePull(environment) };
+  const props = {
+    ...settings,
+    image,
+    imagePull: imagePull(environment),
+    keepAnnotations: NEVER_PRUNED,
+  };
   builder.add(
     {
       name: UNIT_NAMES.operator,
@@ -97,6 +103,7 @@ function addPlugin(builder: UnitBuilder): void {
     operator: environment.operator,
     image: replaceImage(environment, settings.image ?? pluginImage(settings.version)),
     sidecarImage: sidecarImageOf(environment),
+    keepAnnotations: NEVER_PRUNED,
     imagePull: imagePull(environment),
   };
   const dependsOn = [UNIT_NAMES.certManager, UNIT_NAMES.operator];

@@ -1,3 +1,4 @@
+import { APPLICATION, SKIP_RECONCILE } from '../../constructs/argo-application';
 import type { Fields, Manifest, ObjectType } from '../../constructs/manifest';
 import { type ClusterApi, type Live, ref } from '../cluster/api';
 
@@ -54,10 +55,6 @@ function flux(group: string, version: string, kind: string): Controller {
   };
 }
 
-const APPLICATION = { apiVersion: 'argoproj.io/v1alpha1', kind: 'Application' };
-// Unlike a change to its sync policy, a parent Application does not heal this away.
-const SKIP = 'argocd.argoproj.io/skip-reconcile';
-
 const argo: Controller = {
   type: APPLICATION,
   async find(api, { metadata: { labels = {}, annotations = {} } }) {
@@ -71,8 +68,9 @@ const argo: Controller = {
       [name, `${namespace}_${name}`].includes(tracked),
     );
   },
-  isHeld: ({ metadata }) => metadata.annotations?.[SKIP] === 'true',
-  holding: (held) => ({ metadata: { annotations: { [SKIP]: held ? 'true' : null } } }),
+  isHeld: ({ metadata }) => metadata.annotations?.[SKIP_RECONCILE] === 'true',
+  // Unlike a change to its sync policy, a parent Application does not heal this away.
+  holding: (held) => ({ metadata: { annotations: { [SKIP_RECONCILE]: held ? 'true' : null } } }),
   // A held Application reports no revision, so the clone's view of the remote stands in.
   async source(_api, { spec }) {
     if (!spec?.source) return undefined;

@@ -69,7 +69,7 @@ function installsOf({ bundles }: Facts): Map<string, Record<string, unknown[]>> 
     installs.set(project, install);
     (install.urls ??= []).push(url);
     for (const { target, ...patch } of patches) {
-      const list = (install[`${target.kind}/${target.name}`] ??= []);
+      const list = (install[`${target.kind}/${target.name ?? '*'}`] ??= []);
       list.push({ name: `patch ${list.length + 1}`, ...patch });
     }
   };

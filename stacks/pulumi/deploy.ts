@@ -1,4 +1,5 @@
 import * as pulumi from '@pulumi/pulumi';
+import { onlyForFlux } from '../../charts/gitops/variable-uses';
 import { formatProblem, UserError } from '../../charts/problem';
 import type { Rendering } from '../../charts/rendering';
 import { POSTGRES_PORT } from '../../constructs/names';
@@ -37,6 +38,8 @@ export async function deploy(
   rendering: Rendering,
   surroundings: Surroundings,
 ): Promise<Deployment> {
+  const variables = onlyForFlux(rendering);
+  if (variables.length > 0) throw new UserError(variables.map(formatProblem).join('\n'));
   for (const warning of rendering.warnings) await pulumi.log.warn(formatProblem(warning));
   const found = await surroundings.survey();
   for (const notice of found.notices) await pulumi.log.warn(notice);

@@ -16,7 +16,8 @@ function notice({ risk, object, message, accepted }: Change): string {
  * and throws for a change that would lose data without consent, or that cannot work.
  */
 export async function reviewDeployed(session: Session, rendering: Rendering): Promise<string[]> {
-  const { base, head, unread } = await readDeployed(session, sideOf(rendering));
+  const applied = sideOf({ ...rendering, reconcilers: [] });
+  const { base, head, unread } = await readDeployed(session, applied);
   const changes = compare(base, head);
   const blocking = changes.filter((change) => blocks(change));
   if (blocking.length > 0)

@@ -143,3 +143,13 @@ test('an upstream file that cannot be read stops the run before anything is regi
   await expect(deployWithMocks(rendering, { readBundle }, resources)).rejects.toThrow('no such');
   expect(resources).toEqual([]);
 });
+
+test("it applies nothing of Flux's, and refuses a variable that only Flux would fill in", async () => {
+  const gitops = { kind: 'flux', substitute: { BUCKET: 'backups' } };
+  const { resources } = await deployWithMocks(render({ ...SMALL, gitops }));
+  expect(resources.filter(({ type }) => type.includes('fluxcd'))).toEqual([]);
+  const stores = { main: { ...SMALL.stores.main, bucket: '${BUCKET}' } };
+  await expect(deployWithMocks(render({ ...SMALL, gitops, stores }))).rejects.toThrow(
+    'stores.main.bucket: "${BUCKET}" holds a variable that only Flux fills in',
+  );
+});

@@ -1,6 +1,7 @@
 import * as path from 'node:path';
 import { type EnvironmentFile, gitopsTree, type Manifest, render } from 'keelson';
 import { parseAllDocuments } from 'yaml';
+import { NEVER_PRUNED } from '../../charts/protection';
 import { describeObject } from '../../constructs/kinds';
 import { loadEnvironment } from '../../operations/files/load-environment';
 import { synthesize } from '../../operations/files/synth';
@@ -52,6 +53,11 @@ const MANAGER = 'Deployment cnpg-system/cnpg-controller-manager';
 test('kustomize builds the example into the objects that Pulumi registers', async () => {
   const built = await expectAgreement({ ...k3d, ...PLATFORM });
   expect(Object.keys(built)).toEqual(expect.arrayContaining([MANAGER, 'Cluster shop/orders']));
+  const containers = Object.values(built).filter(
+    ({ kind, metadata }) => kind === 'CustomResourceDefinition' || metadata.name === 'cnpg-system',
+  );
+  expect(containers.length).toBeGreaterThan(10);
+  for (const { metadata } of containers) expect(metadata.annotations).toMatchObject(NEVER_PRUNED);
 });
 
 test('they agree on typed operator settings and on overrides', async () => {

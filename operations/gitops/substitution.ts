@@ -1,0 +1,80 @@
+import type { EtcdPlan } from '../../charts/etcd-plan';
+import { withValues } from '../../charts/gitops/resolve';
+import { variablesIn, variablesInText } from '../../charts/gitops/variables';
+import { list, UserError } from '../../charts/problem';
+import type { Rendering } from '../../charts/rendering';
+import { renderWithWorklist } from '../../charts/replicas/worklist-rendering';
+import type { FluxSettings } from '../../charts/schema/gitops';
+import { KINDS } from '../../constructs/kinds';
+import type { Labels, Manifest } from '../../constructs/manifest';
+import { type ClusterApi, ref } from '../cluster/api';
+import type { LoadedEnvironment } from '../files/load-environment';
+import { readWorklist } from '../files/worklist-files';
+import { anyPlanOf } from '../plan';
+import { isEtcd } from '../restore/subject';
+
+interface Holder extends Manifest {
+  readonly data?: Labels;
+}
+
+/** The variables that some piece of work cannot do without. */
+export type Needs = (rendering: Rendering) => string[];
+
+/** Without a schedule or a restore, no object of an etcd cluster names its folder. */
+function variablesOfEtcd({ snapshots, history }: EtcdPlan): string[] {
+  const folders = [snapshots?.folder, ...history.map(({ source }) => source)];
+  return [...new Set(variablesInText(JSON.stringify(folders)))];
+}
+
+export const neededBy =
+  (name: string): Needs =>
+  (rendering) => {
+    const plan = anyPlanOf(rendering, name);
+    return isEtcd(plan) ? variablesOfEtcd(plan) : variablesIn(plan.objects);
+  };
+
+export const neededByReplicas: Needs = ({ sync }) =>
+  variablesIn(sync.replicas.flatMap(({ objects }) => objects));
+
+/** In Flux's order, and like Flux without line feeds. */
+async function readValues(api: ClusterApi, flux: FluxSettings): Promise<Map<string, string>> {
+  const entries: [string, string][] = [];
+  for (const { kind, name, optional } of flux.substituteFrom) {
+    const isSecret = kind === KINDS.secret.kind;
+    const at = ref(isSecret ? KINDS.secret : KINDS.configMap, name, flux.namespace);
+    const holder = await api.get<Holder>(at);
+    if (!holder && !optional) {
+      throw new UserError(
+        `gitops.substituteFrom: ${kind} ${flux.namespace}/${name} does not exist, so the store's ` +
+          'address is not known; create it, or give the values in gitops.substitute instead',
+      );
+    }
+    for (const [key, value] of Object.entries(holder?.data ?? {})) {
+      entries.push([key, isSecret ? Buffer.from(value, 'base64').toString() : value]);
+    }
+  }
+  entries.push(...Object.entries(flux.substitute));
+  return new Map(entries.map(([key, value]) => [key, value.replaceAll('\n', '')]));
+}
+
+/** The environment with the values that Flux substitutes. Reads nothing unless one is needed. */
+export async function substituted(
+  api: ClusterApi,
+  loaded: LoadedEnvironment,
+  needs: Needs,
+): Promise<LoadedEnvironment> {
+  const { environment } = loaded.rendering;
+  const { gitops } = environment;
+  if (gitops?.kind !== 'flux' || needs(loaded.rendering).length === 0) return loaded;
+  const input = withValues(loaded.input, environment, await readValues(api, gitops));
+  const worklist = loaded.worklistFiles && readWorklist(loaded.worklistFiles);
+  const rendering = renderWithWorklist(input, `${environment.name}, with Flux's values`, worklist);
+  const unknown = needs(rendering);
+  if (unknown.length > 0) {
+    throw new UserError(
+      `gitops: there is no value for ${list(unknown)}, so the store's address is not known; ` +
+        `set it in gitops.substitute, or in a "substituteFrom" in namespace ${gitops.namespace}`,
+    );
+  }
+  return { ...loaded, input, rendering };
+}
