@@ -165,5 +165,7 @@ export async function unhealthyOrUpgrading(
   const trouble = pod && podTrouble(pod);
   const pending = pod ? undefined : await unhealthy(session, cluster);
   const status = trouble ? `waiting for ${subject}: ${trouble}` : `waiting for ${subject}`;
-  return new Pending(pending?.status ?? status, 'ClusterUnhealthy', wayBack(plan, cluster));
+  const running = pod?.status?.phase === 'Running';
+  const advice = running ? 'it goes on, so run this again to wait' : wayBack(plan, cluster);
+  return new Pending(pending?.status ?? status, 'ClusterUnhealthy', advice);
 }

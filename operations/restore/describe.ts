@@ -9,8 +9,12 @@ export function sideSchema(id: string): string {
   return id.replaceAll('-', '_');
 }
 
-function discarded({ to, source }: Recovery, { previous }: Restore): string {
+function discarded({ to, source }: Recovery, { plan, previous }: Restore): string {
   if (to !== 'latest') return `every write after ${describeTarget(to)}, up to the cut-over`;
+  const last = plan.history.findLastIndex((era) => era.generation.archive === source.serverName);
+  const next = plan.history[last + 1]?.change;
+  if (next?.mode === 'upgrade')
+    return `every write since the last WAL that was archived before upgrade "${next.id}"`;
   return source.serverName === previous?.archive
     ? 'no commit if the database runs, else those not yet archived; unlogged tables come back empty'
     : `every write since archive ${source.serverName} went out of service`;

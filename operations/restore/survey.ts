@@ -1,6 +1,7 @@
 import type { EtcdPlan } from '../../charts/etcd-plan';
 import { UserError } from '../../charts/problem';
 import type { DatabasePlan } from '../../charts/rendering';
+import { writtenArchive } from '../../constructs/cluster-manifest';
 import { KINDS } from '../../constructs/kinds';
 import type { Manifest } from '../../constructs/manifest';
 import { LABELS } from '../../constructs/names';
@@ -8,12 +9,14 @@ import type { ClusterObject } from '../cluster/live-objects';
 import { describeEtcdRestore } from '../etcd/assess';
 import { assessLiveEtcd } from '../etcd/restore';
 import { Failure } from '../failure';
+import { isServing } from '../serving';
 import type { Session } from '../session';
 import { retrying } from '../wait';
 import { assess, isOfDatabase } from './assess';
 import { dueForRetirement } from './converge';
 import { describeRestore, describeUpgrade } from './describe';
 import { type JournalObject, parseJournal } from './journal';
+import { requestedMajor } from './upgrade-need';
 
 export interface Survey {
   /** What applying the file will restore or delete, in words. */
@@ -62,6 +65,11 @@ export async function survey(
       if (!(error instanceof Failure)) throw error;
       refusals.push(error.message);
     }
+    // One without backups changes its major with no entry.
+    const unarchived = clusters.find(
+      (item) => isOfDatabase(item, plan) && isServing(item) && !writtenArchive(item),
+    );
+    if (unarchived && requestedMajor(unarchived) !== plan.major) upgrading.push(plan.name);
     for (const { metadata } of dueForRetirement(plan, observation)) {
       notices.push(
         `Retiring deletes Cluster ${plan.namespace}/${metadata.name} and its volumes; ` +

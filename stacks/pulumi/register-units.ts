@@ -93,7 +93,8 @@ class Registrar {
     const proven = plan
       ? this.step(isEtcd(plan) ? 'EtcdReady' : 'Ready', unit.name, plan, previous)
       : previous;
-    this.outcomes.set(unit.name, { usable: previous, proven });
+    // An application that rolls while its database is down would hold up the report of a failure.
+    this.outcomes.set(unit.name, { usable: upgrading ? proven : previous, proven });
   }
 
   /** One step for all, since the cap on restores in flight is shared. */

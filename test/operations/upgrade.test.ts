@@ -86,6 +86,14 @@ describe('before an upgrade', () => {
     expect(mark(world)).toBe('orders-pg18');
   });
 
+  test('a database without backups is upgraded with no entry', async () => {
+    const world = await shop();
+    world.api.patch(world.cluster('orders'), { spec: { plugins: null } });
+    const found = (postgres: string) => surveyOf(world, fileWith({ postgres, backup: false }));
+    expect((await found('18.1')).upgrading).toEqual(['orders']);
+    expect((await found('17.11')).upgrading).toEqual([]);
+  });
+
   test('the command does the same, and nothing more when none is due', async () => {
     const world = await shop();
     expect(await prepareUpgrade(sessionOn(world), PLAIN.plan)).toBeUndefined();
@@ -195,6 +203,12 @@ describe('after an upgrade', () => {
     const entries = [UPGRADE, SWITCH_LATEST, { ...SWITCH, id: 'old', from: 'orders' }];
     await up(world, on('18.1', ...entries.slice(0, 2)));
     expect(major()).toBe(18);
+    const toItsEnd = on('17.10', UPGRADE, SWITCH_LATEST, {
+      id: 'end',
+      to: 'latest',
+      from: 'orders',
+    });
+    expect((await surveyOf(world, toItsEnd)).notices[0]).toContain('before upgrade "pg18"');
     await up(world, on('17.10', ...entries));
     expect(major()).toBe(17);
     await up(world, on('18.1', ...entries, { id: 'back', backTo: 'orders' }));

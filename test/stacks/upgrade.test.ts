@@ -19,3 +19,16 @@ test.each([
     expect(stack.before('Cluster shop/orders').includes('Backup database-orders')).toBe(waits);
   },
 );
+
+test.each([
+  [['orders'], true],
+  [[], false],
+])(
+  'an application waits for Ready only while its database is upgraded: %j',
+  async (upgrading, waits) => {
+    const stack = await deployWithMocks(render(SMALL), {
+      survey: async () => ({ notices: [], kept: [], upgrading }),
+    });
+    expect(stack.before('Deployment shop/api').includes('Ready database-orders')).toBe(waits);
+  },
+);
