@@ -2,12 +2,14 @@
 import { quantity } from '../charts/quantity';
 import { valueAt } from '../charts/schema/issues';
 import type { Side } from '../charts/side';
+import type { ClusterManifest } from '../constructs/cluster-manifest';
 import { describeObject, isKind, KINDS } from '../constructs/kinds';
 import type { Fields, Manifest, ObjectType } from '../constructs/manifest';
 import { isFields, merge, unlessEmpty } from '../constructs/merge';
 import { LABELS } from '../constructs/names';
 import { ApiError, type Live } from './cluster/api';
 import type { LiveCluster } from './cluster/live-objects';
+import { dataMajor, isUpgrading, requestedMajor } from './restore/upgrade-need';
 import { isServing } from './serving';
 import type { Session } from './session';
 import { retrying } from './wait';
@@ -103,6 +105,15 @@ function asRendered(live: Live, rendered?: Manifest): Manifest {
   return JSON.parse(JSON.stringify(object)) as Manifest;
 }
 
+/** While the data is still of the old major, going back to that major is no downgrade. */
+function beforeFailedUpgrade(live: Live, rendered: Manifest): Live {
+  if (!isKind(live, KINDS.cluster)) return live;
+  const [cluster, wanted] = [live as LiveCluster, rendered as ClusterManifest];
+  if (!isUpgrading(cluster) || dataMajor(cluster) !== requestedMajor(wanted)) return live;
+  const { imageName, imageCatalogRef, plugins = cluster.spec.plugins } = wanted.spec;
+  return { ...cluster, spec: { ...cluster.spec, imageName, imageCatalogRef, plugins } };
+}
+
 /** A database is itself across its Clusters, whatever they are called. */
 function identityOf(object: Manifest): string {
   const { namespace, labels = {} } = object.metadata;
@@ -139,7 +150,7 @@ export async function readDeployed(session: Session, wanted: Side): Promise<Depl
     for (const live of found.filter(isReviewed).filter(isCurrent)) {
       const twin = rendered.get(identityOf(live));
       const isOurs = twin || live.metadata.annotations?.[DEPLOYED_BY] === wanted.name;
-      if (isOurs) objects.push(asRendered(live, twin));
+      if (isOurs) objects.push(asRendered(twin ? beforeFailedUpgrade(live, twin) : live, twin));
     }
   }
   const read = wanted.objects.filter((item) => isReviewed(item) && !unread.includes(item.kind));

@@ -5,6 +5,7 @@ import { lastLine, runTaskPod, taskPodName, type TaskSession } from '../cluster/
 import { Failure } from '../failure';
 import { plannedStore } from '../plan';
 import { ARCHIVE_CONTAINER, ARCHIVE_TASK, archivePod, type ArchiveRequest } from './archive-pod';
+import { withoutWalOfOldMajor } from './before-upgrade';
 import type { ArchiveReader, Archives, Listing } from './listing';
 
 const DENIED =
@@ -51,8 +52,13 @@ export class PodArchives implements Archives {
     });
 
     const result = /^LISTINGS (.*)$/m.exec(log)?.[1];
-    if (result)
-      return JSON.parse(result, (_key, value: unknown) => value ?? undefined) as Listing[];
+    if (result) {
+      const listings = JSON.parse(
+        result,
+        (_key, value: unknown) => value ?? undefined,
+      ) as Listing[];
+      return listings.map(withoutWalOfOldMajor);
+    }
     const line = lastLine(log);
     const where = store.spec.configuration.destinationPath;
     throw DENIED.test(line)

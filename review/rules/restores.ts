@@ -1,4 +1,4 @@
-import type { HistoryEntry } from '../../charts/side';
+import type { HistoryEntry, Side } from '../../charts/side';
 import { isKind, KINDS, qualifiedName } from '../../constructs/kinds';
 import type { Manifest } from '../../constructs/manifest';
 import { ANNOTATIONS } from '../../constructs/names';
@@ -102,7 +102,27 @@ function reviewHistory(comparison: Comparison, edit: Edit, holder: Holder): void
   const { added, rewritten } = courseOf(comparison, edit, holder);
   const restores = added.filter(isRestore);
   const late = edit.before && !generationOf(edit.before) && restores[0]?.mode === 'copy';
-  if (rewritten !== undefined || late) {
+  const last = factsAbout(comparison.base, holder.title)?.history?.at(-1);
+  const entries = (side?: Side): number => factsAbout(side, holder.title)?.history?.length ?? 0;
+  if (
+    last &&
+    last.id === rewritten &&
+    !isRestore(last) &&
+    entries(comparison.head) !== entries(comparison.base) &&
+    added.length === 0
+  ) {
+    // Whether it failed is known only to the cluster, which refuses this if it did not.
+    edit.report(
+      {
+        risk: 'refused',
+        message: `The upgrade "${last.id}" of ${holder.title} is withdrawn, which works only if it failed.`,
+        advice:
+          'If it succeeded, keep the entry, and add a restore whose "from" is the old archive.',
+        consent: `withdraw upgrade ${last.id} of ${holder.title}`,
+      },
+      edit.takeRest(),
+    );
+  } else if (rewritten !== undefined || late) {
     comparison.causes.set(holder.title, `the rewritten history of ${holder.title}`);
     const fault = late
       ? '"copyOf" is added, but it exists already'

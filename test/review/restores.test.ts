@@ -132,3 +132,11 @@ describe('a superseded Cluster', () => {
     expect(risks(live, history([SWITCH, BACK]))).toEqual(['restore']);
   });
 });
+
+test('withdrawing the last upgrade can be consented to, and changing it cannot', () => {
+  const upgraded = (id: string) => history([{ id, upgradeTo: 18 }], { postgres: '18.4' });
+  const consents = (head: Side) =>
+    compare(upgraded('pg18'), head).flatMap(({ consent }) => consent ?? []);
+  expect(consents(history([]))).toEqual(['withdraw upgrade pg18 of database shop/orders']);
+  expect(consents(upgraded('other'))).toEqual([]);
+});

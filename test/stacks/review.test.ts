@@ -63,6 +63,17 @@ test("a renamed database is a loss if this environment deployed it, and another'
   expect(await review(world, { ...renamed, name: 'other' })).toEqual([]);
 });
 
+test('a lower major is refused, unless the data never left it', async () => {
+  const world = await shop();
+  const imageName = 'ghcr.io/cloudnative-pg/postgresql:18.1';
+  const holds = (majorVersion: number) =>
+    edit(world, 'Cluster', { spec: { imageName }, status: { pgDataImageInfo: { majorVersion } } });
+  holds(18);
+  expect(await refusalOf(review(world, PLAIN.input))).toContain('18 to 17');
+  holds(17);
+  expect(await review(world, PLAIN.input)).toEqual([]);
+});
+
 test('a restart is announced', async () => {
   const { input } = fileWith({ parameters: { max_connections: 300 } });
   expect(await review(await shop(), input)).toEqual([expect.stringMatching(/^restart: Cluster/)]);
