@@ -8,6 +8,7 @@ import { reviewDrops } from './rules/drops';
 import { reviewEtcd } from './rules/etcd';
 import { reviewImmutableFields } from './rules/immutable';
 import { reviewPlatform } from './rules/platform';
+import { reviewReconcilers } from './rules/reconcilers';
 import { reviewRemovals } from './rules/removals';
 import { reviewTheRest } from './rules/rest';
 import { reviewRestores } from './rules/restores';
@@ -25,6 +26,7 @@ const RULES: readonly Rule[] = [
   reviewRestores,
   reviewDrops,
   reviewPlatform,
+  reviewReconcilers,
   reviewClusters,
   reviewEtcd,
   reviewImmutableFields,

@@ -72,7 +72,7 @@ test.each<[string, Partial<DatabaseSettings>, RegExp]>([
   ['another uid', { overrides: { Cluster: { spec: { postgresUID: 70 } } } }, /UID is an immutable/],
   [
     'a lower major',
-    { overrides: { Cluster: { spec: { imageName: 'keelson.lab/postgresql:16.4' } } } },
+    { postgres: '16.4', image: 'registry.example.org/postgresql:16.4' },
     /downgrade/,
   ],
 ])('refused: %s', async (_name, change, answer) => {

@@ -1,0 +1,30 @@
+import { isProtected } from '../../charts/protection';
+import { APPLICATION } from '../../constructs/argo-application';
+import { KUSTOMIZATION } from '../../constructs/flux-kustomization';
+import type { Comparison } from '../comparison';
+import { inWords } from '../edit';
+import { keptBy } from '../holders';
+import { persistentSchemasOf } from './drops';
+
+/** Another namespace or tool, or none, deletes each reconciler, which prunes all that it may. */
+export function reviewReconcilers(comparison: Comparison): void {
+  const old = [KUSTOMIZATION, APPLICATION]
+    .flatMap((type) => comparison.ofKind(type))
+    .filter(({ before }) => before);
+  const [first] = old;
+  if (!first || old.some(({ after }) => after)) return;
+  const exposed = comparison.edits.flatMap(({ before, after }) => {
+    const holder = before && after && !isProtected(before) ? keptBy(before) : undefined;
+    if (!before || !holder) return [];
+    return holder.noun === 'replica' && persistentSchemasOf(before).length === 0
+      ? []
+      : holder.title;
+  });
+  if (exposed.length === 0) return;
+  first.report({
+    risk: 'data-loss',
+    message: `Every ${first.object.kind} is deleted, and with them what is not protected: ${inWords(exposed)}.`,
+    advice: 'Protect those first, in a change of its own.',
+    consent: `replace reconcilers in ${first.object.metadata.namespace}`,
+  });
+}
