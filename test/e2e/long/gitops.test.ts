@@ -83,7 +83,12 @@ class Committed extends Shop {
 // Unprotected, so that only the restore itself keeps its old Clusters from being pruned.
 const switching = new Committed('switch', { protect: false });
 const inPlace = new Committed('in-place', {
-  initdb: { sql: [`CREATE VIEW awkward AS SELECT $q$${AWKWARD}!$q$::text`] },
+  initdb: {
+    sql: [
+      `CREATE VIEW awkward AS SELECT $q$${AWKWARD}!$q$::text`,
+      'GRANT SELECT ON awkward TO app',
+    ],
+  },
   // In the one object that has variables, where text is escaped rather than left out.
   overrides: { ObjectStore: { metadata: { annotations: { note: AWKWARD } } } },
 });
