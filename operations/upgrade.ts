@@ -7,7 +7,13 @@ import { NEXT_ARCHIVE } from '../constructs/upgrade-rules';
 import { listOne, type StoredBackup } from './archive/listing';
 import { takeBackup } from './backup';
 import { ApiError, type Live, ref } from './cluster/api';
-import { condition, type LiveCluster, type PodObject, podTrouble } from './cluster/live-objects';
+import {
+  type ClusterObject,
+  condition,
+  type LiveCluster,
+  type PodObject,
+  podTrouble,
+} from './cluster/live-objects';
 import { Failure } from './failure';
 import { isFenced, isHibernated, isReady, podsOf, primaryOf, unhealthy } from './health';
 import { plannedCluster } from './plan';
@@ -107,6 +113,24 @@ export async function clearUpgrade(
   const annotations = { [NEXT_ARCHIVE]: next.serverName };
   await retrying(session, () => session.api.patch(cluster, { metadata: { annotations } }));
   return { archive: next.serverName, backup };
+}
+
+/** The Cluster, while it bears the mark for the file's archive. */
+export async function markedCluster(
+  session: Session,
+  plan: DatabasePlan,
+): Promise<LiveCluster | undefined> {
+  const planned = plannedCluster(plan);
+  const live = await retrying(session, () => session.api.get<ClusterObject>(planned));
+  const mark = live?.metadata.annotations?.[NEXT_ARCHIVE];
+  return mark !== undefined && mark === writtenArchive(planned)?.serverName ? live : undefined;
+}
+
+/** Once that archive has a backup from which today's commits can be reached. */
+export async function removeMark(session: Session, plan: DatabasePlan): Promise<void> {
+  const live = await markedCluster(session, plan);
+  const annotations = { [NEXT_ARCHIVE]: null };
+  if (live) await retrying(session, () => session.api.patch(live, { metadata: { annotations } }));
 }
 
 function wordsOf(line: string): string {

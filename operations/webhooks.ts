@@ -30,7 +30,11 @@ export function waitForWebhook(
       if (/denied (the )?request/.test(error.message)) return undefined;
       if (error.status === 403) throw error;
       const advice = `${error.message}; check its pods, and that the control plane can reach them`;
-      return new Pending(`waiting for ${owner === 'pgro' ? "pgro's CRD" : `the ${owner} webhook`} to answer`, 'TimedOut', advice);
+      return new Pending(
+        `waiting for ${owner === 'pgro' ? "pgro's CRD" : `the ${owner} webhook`} to answer`,
+        'TimedOut',
+        advice,
+      );
     }
   });
 }

@@ -20,7 +20,7 @@ import { openJournal } from '../../operations/restore/journal';
 import { isEtcd, type Plan } from '../../operations/restore/subject';
 import { type ConfigReader, provideSecrets, secretsAreDue } from '../../operations/secrets/secrets';
 import type { Session } from '../../operations/session';
-import { dueUpgrade } from '../../operations/upgrade';
+import { dueUpgrade, markedCluster, removeMark } from '../../operations/upgrade';
 import { retrying } from '../../operations/wait';
 import { waitForWebhook, type WebhookOwner } from '../../operations/webhooks';
 
@@ -65,7 +65,14 @@ export const STEPS: { readonly [Name in StepName]: Step<StepInputs[Name]> } = {
     run: backUpBeforeChange,
     isDue: async (session, plan) => (await dueUpgrade(session, plan)) !== undefined,
   },
-  Ready: { run: waitUntilProtected },
+  Ready: {
+    async run(session, plan) {
+      await waitUntilProtected(session, plan);
+      await removeMark(session, plan);
+    },
+    // Withdrawing a failed upgrade restores the last good input, and leaves a hole in the WAL.
+    isDue: async (session, plan) => (await markedCluster(session, plan)) !== undefined,
+  },
   EtcdRestore: {
     run: restore,
     isDue: async (session, plan) => (await assessLiveEtcd(session, plan)).need !== 'nothing',

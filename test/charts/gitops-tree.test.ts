@@ -58,7 +58,7 @@ function expectSurvives(text: string): void {
   const data = { [text]: text };
   const object = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a' }, data };
   const patches = [{ target: { kind: 'ConfigMap', name: 'a' }, merge: { data } }];
-  const unit = { name: 'unit', objects: [object], bundles: [{ url: 'u', patches }] };
+  const unit = { name: 'unit', objects: [object], secrets: [], bundles: [{ url: 'u', patches }] };
   const files = gitopsTree({ ...rendering, units: [unit] } as unknown as Rendering);
   for (const version of ['1.1', '1.2'] as const) {
     const read = (yaml: string) => parse(yaml, { version, mapAsMap: true });

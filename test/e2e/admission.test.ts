@@ -96,9 +96,13 @@ test('every object of the example environments, and of random ones, is admitted'
   expect(Object.keys(countByKind(tried))).toEqual(
     expect.arrayContaining(['EtcdCluster', 'CronJob']),
   );
-  expect(['Certificate', 'Issuer', 'PodMonitor', 'PostgresPhysicalReplica', 'PrometheusRule']).toEqual(
-    expect.arrayContaining(Object.keys(absent)),
-  );
+  expect([
+    'Certificate',
+    'Issuer',
+    'PodMonitor',
+    'PostgresPhysicalReplica',
+    'PrometheusRule',
+  ]).toEqual(expect.arrayContaining(Object.keys(absent)));
 });
 
 test('the accepted neighbour of each refusal is admitted', async () => {

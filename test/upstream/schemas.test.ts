@@ -108,7 +108,9 @@ test('every custom object passes its CRD, with no unknown field', () => {
 
 test("only Prometheus's and pgro's kinds go unchecked, since no bundle of ours defines them", () => {
   const unchecked = Object.keys(countByKind(objects.filter((item) => !schemas.has(typeOf(item)))));
-  expect(['PodMonitor', 'PostgresPhysicalReplica', 'PrometheusRule']).toEqual(expect.arrayContaining(unchecked));
+  expect(['PodMonitor', 'PostgresPhysicalReplica', 'PrometheusRule']).toEqual(
+    expect.arrayContaining(unchecked),
+  );
 });
 
 test('an unknown field would be noticed, however deep', () => {
