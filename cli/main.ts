@@ -6,29 +6,12 @@ import type { DiffOptions } from './diff';
 import type { Format } from './output';
 import type { RestoreOptions } from './restore-request';
 import type { SyncOptions } from './sync';
-
-const ENV = 'a name under stacks/, or the path of an environment file';
-
-function command(parent: Command, name: string, job: string, ...examples: string[]): Command {
-  const text = examples.map((example) => `  keelson ${name} ${example}`).join('\n');
-  return parent.command(name).description(job).addHelpText('after', `\nExamples:\n${text}`);
-}
-
-function onDatabase(parent: Command, name: string, job: string, ...examples: string[]): Command {
-  return command(parent, name, job, ...examples)
-    .argument('<env>', ENV)
-    .argument('<name>', name === 'psql' ? 'a database' : 'a database or an etcd cluster');
-}
-
-function formatOption(...more: string[]): Option {
-  return new Option('--format <format>', 'how to print the result')
-    .choices(['text', ...more, 'json'])
-    .default('text');
-}
-
-function repeatable(value: string, others: string[] = []): string[] {
-  return [...others, value];
-}
+import { command, ENV, formatOption, onDatabase, repeatable } from './usage/parts';
+import { addStatus } from './usage/status';
+import { addDoctor } from './usage/doctor';
+import { addRollout } from './usage/rollout';
+import { addRepair } from './usage/repair';
+import { addImport } from './usage/import';
 
 function addDiff(keelson: Command): void {
   command(
@@ -174,6 +157,11 @@ function program(): Command {
     );
 
   addRestore(keelson);
+  addStatus(keelson);
+  addDoctor(keelson);
+  addRollout(keelson);
+  addRepair(keelson);
+  addImport(keelson);
 
   command(
     keelson,

@@ -1,4 +1,6 @@
 import * as z from 'zod';
+import { adopted } from './adopted';
+import { rollout } from './rollout';
 import { backup } from './backup';
 import { initdb, load, standbyOf } from './bootstrap';
 import {
@@ -248,6 +250,11 @@ export const database = section({
   load: load.optional().describe('Takes its first data from another server.'),
   standbyOf: standbyOf.optional().describe('Follows a database elsewhere, read-only.'),
   copyOf: copyOf.optional().describe('Starts as a copy, recovered from an archive.'),
+
+  adopted: adopted
+    .optional()
+    .describe('It existed before this file. `keelson import` writes this.'),
+  rollout: rollout.optional().describe('Change it to restart the instances one at a time.'),
 
   backup,
   checks,

@@ -1,0 +1,3 @@
+import { line, section } from './fields';
+
+export const adopted = section({ cluster: line });

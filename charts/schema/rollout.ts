@@ -1,0 +1,3 @@
+import { line } from './fields';
+
+export const rollout = line;

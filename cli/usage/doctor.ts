@@ -1,0 +1,3 @@
+import type { Command } from 'commander';
+
+export function addDoctor(_keelson: Command): void {}
