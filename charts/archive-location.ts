@@ -24,11 +24,15 @@ function locate(
   return { storeName, store, folder: [store.path, ...folders].filter(Boolean).join('/') };
 }
 
-/** The folder names the environment and the namespace, so no two databases can share one. */
+/**
+ * The folder names the environment and the namespace, so no two databases can share one. An adopted
+ * archive stays where it is.
+ */
 export function ownLocation(environment: Environment, name: string): ArchiveLocation | undefined {
-  const { backup, namespace } = entryOf(environment.databases, name);
+  const { backup, namespace, adopted } = entryOf(environment.databases, name);
   if (!backup) return undefined;
-  const location = locate(environment, backup.store, environment.name, namespace, name);
+  const folders = adopted?.archive ? [adopted.archive.path] : [environment.name, namespace, name];
+  const location = locate(environment, backup.store, ...folders);
   return { ...location, credentialsSecret: backup.credentialsSecret };
 }
 

@@ -13,6 +13,8 @@ export interface Generation {
   readonly recovery?: Recovery;
   /** Known only of data that has been through an upgrade. */
   readonly major?: number;
+  /** It existed before the file did. `earlier` are the archives that it came with, but one. */
+  readonly adopted?: { readonly earlier: readonly string[] };
 }
 
 export interface Recovery {
@@ -68,7 +70,9 @@ export function generationFrom(history: readonly Era[], from: string): Generatio
   const era =
     history.find(({ generation }) => generation.archive === from) ??
     history.find(({ change }) => change?.id === from && change.mode !== 'back');
-  return era?.generation;
+  const first = history[0]?.generation;
+  const cameWithIt = first?.adopted?.earlier.includes(from);
+  return era?.generation ?? (first && cameWithIt ? { ...first, archive: from } : undefined);
 }
 
 export function generationNamed(history: readonly Era[], cluster: string): Generation | undefined {
@@ -82,7 +86,12 @@ export function supersededClusters(history: History): string[] {
   return [...names];
 }
 
-function nextEra(name: string, history: History, entry: RestoreEntry): Era {
+/** The ObjectStore of all its archives. */
+export function objectStoreOf(name: string, { adopted }: Pick<Database, 'adopted'>): string {
+  return adopted?.archive?.objectStore ?? name;
+}
+
+function nextEra(name: string, objectStore: string, history: History, entry: RestoreEntry): Era {
   const previous = currentEra(history).generation;
   if ('backTo' in entry) {
     const generation = generationNamed(history, entry.backTo) ?? previous;
@@ -98,23 +107,29 @@ function nextEra(name: string, history: History, entry: RestoreEntry): Era {
   const recovery = {
     ...settings,
     sourceIsNamed: from !== undefined,
-    source: { objectStore: name, serverName: read.archive },
+    source: { objectStore, serverName: read.archive },
   };
   const cluster = entry.mode === 'switch' ? fitName(archive, MAX_CLUSTER_NAME) : previous.cluster;
   const major = read.major && { major: read.major };
   return { generation: { cluster, archive, recovery, ...major }, change: recovery };
 }
 
-function follow(name: string, { restores }: Database, first: Era): History {
-  return restores.reduce<History>(
-    (history, entry) => [...history, nextEra(name, history, entry)],
+function follow(name: string, database: Database, first: Era): History {
+  const objectStore = objectStoreOf(name, database);
+  return database.restores.reduce<History>(
+    (history, entry) => [...history, nextEra(name, objectStore, history, entry)],
     [first],
   );
 }
 
 /** A database's names over time. Without its `copyOf`, which names never depend on. */
 export function ownHistory(name: string, database: Database): History {
-  return follow(name, database, { generation: { cluster: name, archive: name } });
+  const { adopted } = database;
+  const { serverName: archive = name, earlier = [] } = adopted?.archive ?? {};
+  const generation = adopted
+    ? { cluster: adopted.cluster, archive, adopted: { earlier } }
+    : { cluster: name, archive };
+  return follow(name, database, { generation });
 }
 
 function copiedArchive(environment: Environment, copy: NonNullable<Database['copyOf']>): string {

@@ -2,7 +2,8 @@ import { Construct } from 'constructs';
 import { GeneratedSecret, type SecretRecipe } from './generated-secret';
 import { KINDS } from './kinds';
 import { emit, type Fields, type Labels } from './manifest';
-import { fitName, hostNames, LABELS, POSTGRES_PORT, stableNames } from './names';
+import { merge } from './merge';
+import { fitName, hostNames, LABELS, operatorNames, POSTGRES_PORT, stableNames } from './names';
 
 /** Generated once, read from Pulumi secret config, or in a Secret that something else manages. */
 export type PasswordSource =
@@ -33,6 +34,17 @@ export interface ExtraService {
   readonly annotations?: Labels;
 }
 
+/** What a Cluster that existed before us already has, and every later one takes over. */
+export interface AdoptedIdentity {
+  readonly cluster: string;
+  /** An account that something else manages. @default the one that bears the Cluster's name */
+  readonly account?: string;
+  /** @default `<cluster>-ca` */
+  readonly serverCaSecret?: string;
+  /** @default `<cluster>-ca` */
+  readonly clientCaSecret?: string;
+}
+
 export interface DatabaseIdentityProps {
   readonly name: string;
   readonly namespace: string;
@@ -59,6 +71,7 @@ export interface DatabaseIdentityProps {
   readonly accountAnnotations?: Labels;
   /** @default 'cluster.local' */
   readonly clusterDomain?: string;
+  readonly adopted?: AdoptedIdentity;
 }
 
 export const INSTANCES = {
@@ -80,6 +93,8 @@ export class DatabaseIdentity extends Construct {
   readonly name: string;
   readonly namespace: string;
   readonly labels: Labels;
+  /** The ServiceAccount of its pods. */
+  readonly account: string;
   readonly database: string;
   readonly owner: Login;
   readonly superuser?: Login;
@@ -96,20 +111,21 @@ export class DatabaseIdentity extends Construct {
     private readonly props: DatabaseIdentityProps,
   ) {
     super(scope, id);
-    const { name, namespace } = props;
+    const { name, namespace, adopted } = props;
     this.name = name;
     this.namespace = namespace;
     this.labels = { [LABELS.database]: name };
     this.database = props.database ?? 'app';
 
-    const annotations = props.accountAnnotations;
-    emit(this, KINDS.serviceAccount, { name, namespace, labels: this.labels, annotations });
+    // A cloud's trust is given to an account by name, so an adopted database keeps its own.
+    this.account = adopted?.account ?? adopted?.cluster ?? name;
+    const account = { name: this.account, namespace, labels: this.labels };
+    if (!adopted?.account)
+      emit(this, KINDS.serviceAccount, { ...account, annotations: props.accountAnnotations });
 
     const owner = props.owner ?? this.database;
-    this.owner = this.addLogin(owner, stableNames.ownerSecret(name), props.ownerPassword);
-    this.superuser =
-      props.superuserPassword &&
-      this.addLogin('postgres', stableNames.superuserSecret(name), props.superuserPassword);
+    this.owner = this.addLogin(owner, stableNames.ownerSecret(name), this.ownerPassword());
+    this.superuser = props.superuserPassword && this.addSuperuser(props.superuserPassword);
     this.roles = new Map(
       Object.entries(props.rolePasswords ?? {}).map(([role, source]) => [
         role,
@@ -119,11 +135,50 @@ export class DatabaseIdentity extends Construct {
     if (props.adminKey) this.addSecret(stableNames.adminKeySecret(name), { kind: 'admin-key' });
 
     this.addServices();
-    const clientCASecret = stableNames.caSecret(name);
-    this.addSecret(clientCASecret, { kind: 'ca', commonName: fitName(`${name}.${namespace}`, 64) });
-    const server = this.addServerTls(props.tls ?? { kind: 'own-ca' });
+    const clientCASecret = this.addCa(adopted?.clientCaSecret);
+    const server = this.addServerTls(props.tls ?? { kind: 'own-ca' }, clientCASecret);
     this.serverCaSecret = server.serverCASecret;
     this.certificates = { clientCASecret, ...server };
+  }
+
+  /** The operator renews its short-lived CA only for a Cluster that does not name it. */
+  certificatesOf(cluster: string): Fields {
+    if (!this.props.adopted) return this.certificates;
+    const { clientCASecret, serverCASecret, serverTLSSecret } = this.certificates;
+    const implied = operatorNames.caSecret(cluster);
+    return merge(this.certificates, {
+      clientCASecret: clientCASecret === implied ? null : undefined,
+      serverCASecret: serverCASecret === implied && !serverTLSSecret ? null : undefined,
+    });
+  }
+
+  private ownerPassword(): PasswordSource {
+    const { adopted, ownerPassword = 'generated' } = this.props;
+    return adopted && ownerPassword === 'generated'
+      ? { secret: operatorNames.ownerSecret(adopted.cluster) }
+      : ownerPassword;
+  }
+
+  private addSuperuser(source: PasswordSource): Login {
+    const { adopted, name } = this.props;
+    if (!adopted || source !== 'generated')
+      return this.addLogin('postgres', stableNames.superuserSecret(name), source);
+    const secret = operatorNames.superuserSecret(adopted.cluster);
+    return { ...this.addLogin('postgres', secret), ours: false };
+  }
+
+  /** Returns the name of its Secret. */
+  private addCa(given?: string): string {
+    const { name, namespace, adopted } = this.props;
+    const secret = adopted
+      ? (given ?? operatorNames.caSecret(adopted.cluster))
+      : stableNames.caSecret(name);
+    const commonName = fitName(`${name}.${namespace}`, 64);
+    this.addSecret(
+      secret,
+      adopted ? { kind: 'external', keys: ['ca.crt'] } : { kind: 'ca', commonName },
+    );
+    return secret;
   }
 
   private addSecret(name: string, recipe: SecretRecipe): void {
@@ -163,7 +218,10 @@ export class DatabaseIdentity extends Construct {
     emit(holder, KINDS.service, { name, namespace, labels, annotations }, { spec });
   }
 
-  private addServerTls(tls: ServerTls): Fields & { readonly serverCASecret: string } {
+  private addServerTls(
+    tls: ServerTls,
+    clientCa: string,
+  ): Fields & { readonly serverCASecret: string } {
     if (tls.kind === 'secrets') {
       this.addSecret(tls.serverSecret, { kind: 'external', keys: ['tls.crt', 'tls.key'] });
       this.addSecret(tls.caSecret, { kind: 'external', keys: ['ca.crt'] });
@@ -171,7 +229,10 @@ export class DatabaseIdentity extends Construct {
     }
     const dnsNames = [...this.hosts, ...(tls.altNames ?? [])];
     if (tls.kind === 'own-ca') {
-      return { serverCASecret: stableNames.caSecret(this.name), serverAltDNSNames: dnsNames };
+      const { adopted } = this.props;
+      const shared = adopted?.serverCaSecret === adopted?.clientCaSecret;
+      const serverCASecret = shared ? clientCa : this.addCa(adopted?.serverCaSecret);
+      return { serverCASecret, serverAltDNSNames: dnsNames };
     }
     const secretName = stableNames.serverTlsSecret(this.name);
     const spec = {

@@ -14,6 +14,8 @@ export interface Extension {
 export interface LogicalDatabaseProps {
   readonly cluster: ClusterReference;
   readonly name: string;
+  /** The name of a Database object that exists already. */
+  readonly existing?: string;
   readonly owner: string;
   readonly extensions?: readonly Extension[];
   readonly schemas?: readonly { readonly name: string; readonly owner?: string }[];
@@ -27,9 +29,10 @@ export interface LogicalDatabaseProps {
 export class LogicalDatabase extends Construct {
   readonly resource: ApiObject;
 
-  constructor(scope: Construct, id: string, { cluster, ...database }: LogicalDatabaseProps) {
+  constructor(scope: Construct, id: string, props: LogicalDatabaseProps) {
     super(scope, id);
-    const name = generationNames.database(cluster.name, database.name);
+    const { cluster, existing, ...database } = props;
+    const name = existing ?? generationNames.database(cluster.name, database.name);
     const spec = { ...database, cluster: { name: cluster.name }, databaseReclaimPolicy: 'retain' };
     const metadata = followerMetadata(cluster, name);
     this.resource = emit(this, KINDS.database, metadata, { spec });

@@ -24,6 +24,8 @@ export const LABELS = {
 export const ANNOTATIONS = {
   /** Rendered: the restore that this Cluster must have come from. */
   generation: 'keelson.dev/generation',
+  /** Rendered: this Cluster existed before the file, so nothing may create it. */
+  adopted: 'keelson.dev/adopted',
   /** The mark. Never rendered: only the restore that created the Cluster writes it. */
   restore: 'keelson.dev/restore',
   /** Never rendered: the restore that took this Cluster out of service. */
@@ -88,6 +90,13 @@ export const stableNames = {
   etcdRootSecret: (etcd: string): string => `${etcd}-etcd-root`,
   etcdTlsSecret: (etcd: string, use: string): string => `${etcd}-etcd-${use}-tls`,
   journal: (database: string): string => `${database}-restores`,
+} as const;
+
+/** What CloudNativePG generates for a Cluster that names none, and deletes with it. */
+export const operatorNames = {
+  ownerSecret: (cluster: string): string => `${cluster}-app`,
+  superuserSecret: (cluster: string): string => `${cluster}-superuser`,
+  caSecret: (cluster: string): string => `${cluster}-ca`,
 } as const;
 
 /** Names of the objects that cannot be repointed, and so belong to one Cluster. */

@@ -49,6 +49,8 @@ export interface ObjectStoreProps {
   /** @default gzip, 2 uploads at a time */
   readonly data?: Transfer<DataCompression>;
   readonly sidecarResources?: Resources;
+  /** Running sidecars use it already, so they get none of our defaults. @default false */
+  readonly existing?: boolean;
 }
 
 export interface KeySelector {
@@ -135,15 +137,17 @@ export function secretsOf(access: StoreAccess): string[] {
   return [...new Set(keys.flatMap((key) => key?.secret ?? []))].sort();
 }
 
-function sidecarEnvironment(access: StoreAccess): EnvironmentVariable[] {
+function sidecarEnvironment({ access, existing }: ObjectStoreProps): EnvironmentVariable[] {
   if (access.kind !== 's3') return [];
   // The CRD takes a region only from a Secret, and a region is no secret.
   const region = access.region ? [{ name: 'AWS_DEFAULT_REGION', value: access.region }] : [];
-  if (!access.endpoint) return region;
+  if (!access.endpoint || existing) return region;
   // Most S3-compatible servers reject the checksums that boto3 sends by default.
   const checksums = ['AWS_REQUEST_CHECKSUM_CALCULATION', 'AWS_RESPONSE_CHECKSUM_VALIDATION'];
   return [...region, ...checksums.map((name) => ({ name, value: 'when_required' }))];
 }
+
+const SIDECAR_RESOURCES = { requests: { cpu: '50m', memory: '128Mi' } };
 
 function compression({ compression = 'gzip' }: Transfer<string>): string | undefined {
   return compression === 'none' ? undefined : compression;
@@ -176,10 +180,10 @@ export class ObjectStore extends Construct {
           immediateCheckpoint: true,
         },
       },
-      instanceSidecarConfiguration: {
-        env: unlessEmpty(sidecarEnvironment(access)),
-        resources: props.sidecarResources ?? { requests: { cpu: '50m', memory: '128Mi' } },
-      },
+      instanceSidecarConfiguration: unlessEmpty({
+        env: unlessEmpty(sidecarEnvironment(props)),
+        resources: props.sidecarResources ?? (props.existing ? undefined : SIDECAR_RESOURCES),
+      }),
     };
     this.resource = emit(this, KINDS.objectStore, { name, namespace, labels }, { spec });
   }

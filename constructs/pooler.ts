@@ -13,6 +13,8 @@ export interface PoolerProps extends Omit<WorkloadSettings, 'probes'> {
   readonly cluster: ClusterReference;
   /** One of the identity's `poolers`, whose stable Service then leads here. */
   readonly name: string;
+  /** The name of a Pooler that exists already, which then gets none of our defaults. */
+  readonly existing?: string;
   /** @default 'rw' */
   readonly type?: 'rw' | 'ro' | 'r';
   /** @default 1 */
@@ -28,13 +30,15 @@ export class Pooler extends Construct {
 
   constructor(scope: Construct, id: string, props: PoolerProps) {
     super(scope, id);
-    const { cluster } = props;
-    const container = {
-      name: 'pgbouncer',
-      image: props.image ?? PGBOUNCER_IMAGE,
-      imagePullPolicy: pullPolicy(props.imagePull),
-      resources: props.resources ?? { requests: { cpu: '50m', memory: '64Mi' } },
-    };
+    const { cluster, existing, image, resources } = props;
+    const container = existing
+      ? { name: 'pgbouncer', image, resources }
+      : {
+          name: 'pgbouncer',
+          image: image ?? PGBOUNCER_IMAGE,
+          imagePullPolicy: pullPolicy(props.imagePull),
+          resources: resources ?? { requests: { cpu: '50m', memory: '64Mi' } },
+        };
     const spec = {
       cluster: { name: cluster.name },
       type: props.type ?? 'rw',
@@ -50,7 +54,7 @@ export class Pooler extends Construct {
         spec: { ...podFields(props), containers: [container] },
       },
     };
-    const name = generationNames.pooler(cluster.name, props.name);
+    const name = existing ?? generationNames.pooler(cluster.name, props.name);
     const metadata = followerMetadata(cluster, name);
     this.resource = emit(this, KINDS.pooler, metadata, { spec });
   }

@@ -1,5 +1,6 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
+import { adoptedSpec } from './adopted-cluster';
 import { type Bootstrap, bootstrapFields } from './cluster-bootstrap';
 import { type Archive, archivePlugin } from './cluster-manifest';
 import type { DatabaseIdentity } from './database-identity';
@@ -127,6 +128,8 @@ export interface PostgresClusterProps {
   readonly archive?: Archive;
   /** The restore that creates this Cluster, and that alone may put it into service. */
   readonly restoreId?: string;
+  /** It exists already, with these fields of its own, and gets none of our defaults. */
+  readonly adopted?: Fields;
   readonly env?: Labels;
   readonly podLabels?: Labels;
   readonly podAnnotations?: Labels;
@@ -181,15 +184,15 @@ function server(props: InstanceSettings): Fields | undefined {
   });
 }
 
-function access({ identity, roles = [] }: PostgresClusterProps): Fields {
+function access({ identity, name = identity.name, roles = [] }: PostgresClusterProps): Fields {
   const managed = roles.map((role) => {
     const login =
       role.name === identity.owner.username ? identity.owner : identity.roles.get(role.name);
     return { ...role, passwordSecret: login && { name: login.secret } };
   });
   return {
-    serviceAccountName: identity.name,
-    certificates: identity.certificates,
+    serviceAccountName: identity.account,
+    certificates: identity.certificatesOf(name),
     enableSuperuserAccess: identity.superuser !== undefined,
     superuserSecret: identity.superuser && { name: identity.superuser.secret },
     managed: managed.length > 0 ? { roles: managed } : undefined,
@@ -237,7 +240,7 @@ export class PostgresCluster extends Construct implements ClusterReference {
 
   constructor(scope: Construct, id: string, props: PostgresClusterProps) {
     super(scope, id);
-    const { identity, archive, restoreId } = props;
+    const { identity, archive, restoreId, adopted } = props;
     const bootstrap = props.bootstrap ?? { kind: 'initdb' };
     const name = props.name ?? identity.name;
     const { namespace, labels } = identity;
@@ -247,7 +250,7 @@ export class PostgresCluster extends Construct implements ClusterReference {
     this.restoreId = restoreId;
     const serving = restoreId ? {} : { [LABELS.serving]: 'true' };
 
-    const spec = {
+    const ours = {
       ...instanceFields(name, props),
       inheritedMetadata: {
         labels: { ...props.podLabels, ...labels, ...serving },
@@ -270,7 +273,9 @@ export class PostgresCluster extends Construct implements ClusterReference {
         })),
       }),
     };
+    const spec = adopted ? adoptedSpec(ours, props, adopted) : ours;
     const annotations = {
+      ...(adopted && { [ANNOTATIONS.adopted]: 'true' }),
       ...followerMetadata(this, name).annotations,
       ...(props.hibernate && { [ANNOTATIONS.hibernation]: 'on' }),
     };
@@ -278,6 +283,6 @@ export class PostgresCluster extends Construct implements ClusterReference {
 
     const readsArchive =
       bootstrap.kind === 'recovery' || (bootstrap.kind === 'standby' && bootstrap.archive);
-    if (archive || readsArchive) emitManifest(this, archiveBinding(this, identity.name));
+    if (archive || readsArchive) emitManifest(this, archiveBinding(this, identity.account));
   }
 }

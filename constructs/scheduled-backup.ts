@@ -12,6 +12,8 @@ export interface ScheduledBackupProps {
   readonly cluster: ClusterReference;
   /** Tells one Cluster's schedules apart. @default 'backup' */
   readonly name?: string;
+  /** The name of a ScheduledBackup that exists already. */
+  readonly existing?: string;
   /** Five fields as in ordinary cron, six with seconds first, or a word such as `@daily`. */
   readonly schedule: string;
   /** Takes the first backup at once. @default true */
@@ -38,7 +40,7 @@ export class ScheduledBackup extends Construct {
   constructor(scope: Construct, id: string, props: ScheduledBackupProps) {
     super(scope, id);
     const { cluster } = props;
-    const name = generationNames.schedule(cluster.name, props.name ?? 'backup');
+    const name = props.existing ?? generationNames.schedule(cluster.name, props.name ?? 'backup');
     const spec = {
       ...pluginBackup(cluster.name, props.target),
       schedule: toSixFields(props.schedule),

@@ -10,7 +10,7 @@ import {
   sourceLocation,
 } from '../archive-location';
 import { entryOf } from '../checks/references';
-import { currentEra, historyOf, supersededClusters } from '../history';
+import { currentEra, historyOf, objectStoreOf, supersededClusters } from '../history';
 import type { DatabasePlan, Unit } from '../rendering';
 import { type Database, postgresMajor } from '../schema/database';
 import type { Environment } from '../schema/environment';
@@ -46,8 +46,11 @@ function addObjectStores(
       destinationPath: destinationPath(location),
     });
   };
-  const { backup } = entryOf(environment.databases, identity.name);
-  add(identity.name, ownLocation(environment, identity.name), backup || undefined);
+  const database = entryOf(environment.databases, identity.name);
+  add(objectStoreOf(identity.name, database), ownLocation(environment, identity.name), {
+    ...(database.backup || {}),
+    existing: database.adopted?.archive?.objectStore !== undefined,
+  });
   // It stays for good: without it the plugin stops reconciling the Cluster that once read it.
   add(stableNames.sourceStore(identity.name), sourceLocation(environment, identity.name));
 }

@@ -2,13 +2,15 @@ import type { Construct } from 'constructs';
 import type { Bootstrap } from '../../constructs/cluster-bootstrap';
 import type { DatabaseIdentity } from '../../constructs/database-identity';
 import { LogicalDatabase } from '../../constructs/logical-database';
+import type { Labels } from '../../constructs/manifest';
 import { stableNames } from '../../constructs/names';
 import { PGBOUNCER_IMAGE, Pooler } from '../../constructs/pooler';
 import { PostgresCluster, type Volume } from '../../constructs/postgres-cluster';
 import { ScheduledBackup } from '../../constructs/scheduled-backup';
 import { databaseUser } from '../archive-location';
-import { type Generation, recoveryTarget } from '../history';
+import { type Generation, objectStoreOf, recoveryTarget } from '../history';
 import { imagePull, replaceImage } from '../images';
+import type { Adopted } from '../schema/adopted';
 import type { Database } from '../schema/database';
 import type { Environment } from '../schema/environment';
 import { cloudIdentity } from './identity';
@@ -40,6 +42,17 @@ function bootstrap({
   return load?.kind === 'pg_basebackup' ? load : { kind: 'initdb', options: initdb, import: load };
 }
 
+/** The objects that came with an adopted Cluster keep their names for as long as it keeps its. */
+function existingNames({
+  database: { adopted },
+  generation,
+}: GenerationSettings): Adopted | undefined {
+  return adopted?.cluster === generation.cluster ? adopted : undefined;
+}
+
+const named = (names: Labels = {}, key: string): string | undefined =>
+  Object.hasOwn(names, key) ? names[key] : undefined;
+
 function addLogicalDatabases(
   cluster: PostgresCluster,
   settings: GenerationSettings,
@@ -59,18 +72,30 @@ function addLogicalDatabases(
   };
   Object.entries(all).forEach(([name, entry], index) => {
     const owner = entry.owner ?? identity.owner.username;
-    new LogicalDatabase(cluster, `Database${index}`, { ...entry, cluster, name, owner });
+    const existing = named(existingNames(settings)?.databases, name);
+    new LogicalDatabase(cluster, `Database${index}`, { ...entry, cluster, name, owner, existing });
   });
 }
 
-function addSchedules(cluster: PostgresCluster, { backup, hibernate }: Database): void {
+function addSchedules(cluster: PostgresCluster, settings: GenerationSettings): void {
+  const { backup, hibernate } = settings.database;
   if (!backup) return;
   const { schedule, target } = backup;
-  new ScheduledBackup(cluster, 'Schedule', { cluster, schedule, target, suspend: hibernate });
+  const names = existingNames(settings);
+  new ScheduledBackup(cluster, 'Schedule', {
+    cluster,
+    schedule,
+    target,
+    suspend: hibernate,
+    existing: names?.schedule,
+  });
   for (const [name, further] of Object.entries(backup.schedules)) {
     const suspend = hibernate || further.suspend;
     const props = { ...further, cluster, name: `backup-${name}`, immediate: false, suspend };
-    new ScheduledBackup(cluster, `Schedule-${name}`, props);
+    new ScheduledBackup(cluster, `Schedule-${name}`, {
+      ...props,
+      existing: named(names?.schedules, name),
+    });
   }
 }
 
@@ -80,15 +105,18 @@ export function addGeneration(scope: Construct, settings: GenerationSettings): v
   // The Cluster needs the catalog of its old major until the upgrade is let through.
   const catalog = generation.major ? `${identity.name}-pg${generation.major}` : identity.name;
   const flavour = addFlavour(scope, environment, catalog, database);
+  const adopted = generation.adopted && database.adopted?.spec;
   const volume = (given: Volume): Volume => ({
     ...given,
-    storageClass: given.storageClass ?? defaultStorageClass(environment),
+    storageClass: given.storageClass ?? (adopted ? undefined : defaultStorageClass(environment)),
   });
   const preload = flavour.preload ? [flavour.preload] : [];
   const cloud = cloudIdentity(environment, databaseUser(environment, identity.name));
   const cluster = new PostgresCluster(scope, 'Cluster', {
     ...database,
     ...settings.sizing,
+    ...(adopted && { resources: database.resources }),
+    adopted,
     identity,
     name: generation.cluster,
     image: flavour.image,
@@ -104,20 +132,22 @@ export function addGeneration(scope: Construct, settings: GenerationSettings): v
     podLabels: { ...database.podLabels, ...cloud.podLabels },
     bootstrap: bootstrap(settings),
     archive: database.backup
-      ? { objectStore: identity.name, serverName: generation.archive }
+      ? { objectStore: objectStoreOf(identity.name, database), serverName: generation.archive }
       : undefined,
     restoreId: generation.recovery?.id,
   });
 
-  addSchedules(cluster, database);
+  addSchedules(cluster, settings);
   addLogicalDatabases(cluster, settings, flavour.extension);
   for (const [name, pooler] of Object.entries(database.poolers)) {
-    const image = replaceImage(environment, pooler.image ?? PGBOUNCER_IMAGE);
+    const existing = named(existingNames(settings)?.poolers, name);
+    const chosen = pooler.image ?? (existing ? undefined : PGBOUNCER_IMAGE);
     new Pooler(cluster, `Pooler-${name}`, {
       ...pooler,
       cluster,
       name,
-      image,
+      existing,
+      image: chosen && replaceImage(environment, chosen),
       imagePull: imagePull(environment),
     });
   }

@@ -1,5 +1,6 @@
 import type { DatabaseIdentityProps, PasswordSource } from '../../constructs/database-identity';
 import type { Labels } from '../../constructs/manifest';
+import { isFields } from '../../constructs/merge';
 import {
   credentialsSecretOf,
   databaseUser,
@@ -7,8 +8,10 @@ import {
   type StoreUser,
 } from '../archive-location';
 import { entryOf } from '../checks/references';
+import type { Adopted } from '../schema/adopted';
 import type { Database } from '../schema/database';
 import type { Environment } from '../schema/environment';
+import { valueAt } from '../schema/issues';
 
 export interface ApplicationDatabase {
   readonly database: string;
@@ -65,6 +68,18 @@ export function cloudIdentity(environment: Environment, user: StoreUser): CloudI
   return { accountAnnotations, podLabels };
 }
 
+/** The account that an adopted Cluster names, which is then not the operator's, nor ours. */
+export function givenAccount(adopted?: Adopted): string | undefined {
+  const name = adopted?.spec.serviceAccountName;
+  return typeof name === 'string' ? name : undefined;
+}
+
+/** No later Cluster has the template, so the account itself must keep what that gave it. */
+function templateAnnotations(adopted?: Adopted): Labels | undefined {
+  const given = valueAt(adopted?.spec, ['serviceAccountTemplate', 'metadata', 'annotations']);
+  return isFields(given) ? (given as Labels) : undefined;
+}
+
 export function identityProps(
   environment: Environment,
   name: string,
@@ -72,7 +87,7 @@ export function identityProps(
 ): DatabaseIdentityProps {
   const settings = entryOf(environment.databases, name);
   const { database, owner } = applicationDatabase(environment, name);
-  const { superuser } = settings;
+  const { superuser, adopted } = settings;
   return {
     name,
     namespace: settings.namespace,
@@ -86,8 +101,11 @@ export function identityProps(
     poolers: Object.keys(settings.poolers),
     services: settings.services,
     readFrom: instances > 1 ? 'replicas' : 'any',
-    accountAnnotations: cloudIdentity(environment, databaseUser(environment, name))
-      .accountAnnotations,
+    accountAnnotations: {
+      ...cloudIdentity(environment, databaseUser(environment, name)).accountAnnotations,
+      ...templateAnnotations(adopted),
+    },
+    adopted: adopted && { ...adopted, account: givenAccount(adopted) },
     clusterDomain: environment.target.clusterDomain,
   };
 }
