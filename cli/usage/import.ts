@@ -1,3 +1,47 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import type { HandoverOptions } from '../handover';
+import type { ImportOptions } from '../import';
+import { command, ENV, repeatable } from './parts';
 
-export function addImport(_keelson: Command): void {}
+export function addImport(keelson: Command): void {
+  command(
+    keelson,
+    'import',
+    'write an environment file for Clusters that exist; changes nothing',
+    '--context prod --namespace shop --name prod --out stacks/prod.ts',
+    '--from manifests/ --context prod --name prod',
+  )
+    .option('--context <name>', 'the kubeconfig context; with --from, only written into the file')
+    .option('--from <path>', 'read manifests instead: a file, a folder, or - for standard input')
+    .option(
+      '--namespace <name>',
+      'only this one, which is also that of manifests that name none; repeatable',
+      repeatable,
+    )
+    .option('--cluster <name>', 'only this Cluster; repeatable', repeatable)
+    .option('--name <env>', "the environment's name (default: that of --out, or imported)")
+    .option('--out <file>', 'a new .ts or .json file (default: standard output)')
+    .addOption(
+      new Option('--target <kind>', 'the kind of cluster')
+        .choices(['kubernetes', 'k3s', 'k3d', 'gke'])
+        .default('kubernetes'),
+    )
+    .action(async (options: ImportOptions) =>
+      (await import('../import.js')).importClusters(options),
+    );
+
+  command(
+    keelson,
+    'handover',
+    'free adopted databases from Helm, Flux or Argo CD, so that none deletes them',
+    'prod --dry-run',
+    'prod orders --yes',
+  )
+    .argument('<env>', ENV)
+    .argument('[database]', 'default: every adopted one')
+    .option('--dry-run', 'only show the plan')
+    .option('--yes', 'do not ask')
+    .action(async (env: string, name: string | undefined, options: HandoverOptions) =>
+      (await import('../handover.js')).handover(env, name, options),
+    );
+}

@@ -1,0 +1,65 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { UserError } from '../charts/problem';
+import { importEnvironment } from '../operations/adopt/import';
+import { readLive, readManifests, type Source } from '../operations/adopt/source';
+import { asTypeScript } from '../operations/adopt/typescript';
+import { openSession } from '../operations/open-session';
+import { progress } from './output';
+
+export interface ImportOptions {
+  readonly context?: string;
+  readonly from?: string;
+  readonly namespace?: readonly string[];
+  readonly cluster?: readonly string[];
+  readonly name?: string;
+  readonly out?: string;
+  readonly target: string;
+}
+
+const NO_CONTEXT = 'set-your-context';
+
+async function read({ from, context, namespace = [] }: ImportOptions): Promise<Source> {
+  if (from !== undefined) return readManifests(from);
+  if (context) return readLive((await openSession(context, progress)).api, namespace);
+  throw new UserError('give --context to read a cluster, or --from to read manifests');
+}
+
+function write(file: string, text: string): void {
+  try {
+    fs.mkdirSync(path.dirname(file), { recursive: true });
+    fs.writeFileSync(file, text, { flag: 'wx' });
+  } catch (error) {
+    throw new UserError(`--out: ${file} cannot be written: ${(error as Error).message}`);
+  }
+}
+
+export async function importClusters(options: ImportOptions): Promise<void> {
+  const { out, context } = options;
+  if (out !== undefined && !/\.(ts|json)$/.test(out))
+    throw new UserError(`--out: ${out} is not in a format that is written; use .ts or .json`);
+  if (out && fs.existsSync(out))
+    throw new UserError(`--out: ${out} exists, and is never overwritten; name a new file`);
+
+  const { environment, warnings, restarts } = importEnvironment(await read(options), {
+    name: options.name ?? (out ? path.parse(out).name : 'imported'),
+    target: { kind: options.target, context: context ?? NO_CONTEXT },
+    namespaces: options.namespace,
+    clusters: options.cluster,
+  });
+  const text = out?.endsWith('.json')
+    ? `${JSON.stringify(environment, null, 2)}\n`
+    : asTypeScript(environment);
+  if (out) write(out, text);
+  else process.stdout.write(text);
+
+  for (const warning of warnings) progress(`warning: ${warning}`);
+  const steps = [
+    `Read ${out ?? 'the file'}${context ? '' : ', and set target.context'}.`,
+    `keelson handover ${out ?? '<file>'}`,
+    'pulumi preview, then pulumi up; or commit the tree of "keelson synth".',
+    'Only then remove the old release or manifests.',
+  ];
+  progress(['At the first apply:', ...restarts].join('\n  '));
+  progress(['Next:', ...steps.map((step, index) => `${index + 1}. ${step}`)].join('\n  '));
+}
