@@ -1,5 +1,6 @@
 import { UserError } from '../charts/problem';
 import { type Handover, planHandover } from '../operations/adopt/handover';
+import { applierOf } from '../operations/adopt/marks';
 import { planOf } from '../operations/plan';
 import { confirm } from './confirm';
 import { connect, loadDatabases } from './connect';
@@ -38,7 +39,7 @@ export async function handover(
   const { api } = await connect(loaded);
   const handovers: Handover[] = [];
   for (const { plan, cluster } of adopted) {
-    const planned = await planHandover(api, plan, cluster);
+    const planned = await planHandover(api, plan, cluster, applierOf(environment));
     console.log(describe(plan.name, planned));
     handovers.push(planned);
   }

@@ -1,7 +1,7 @@
 // One Cluster and the objects that name it, as settings.
 import { describeObject, isKind, KINDS } from '../../constructs/kinds';
 import type { Fields, Manifest, ObjectType } from '../../constructs/manifest';
-import { unlessEmpty } from '../../constructs/merge';
+import { merge, unlessEmpty } from '../../constructs/merge';
 import { ANNOTATIONS, fitName, slug, stableNames } from '../../constructs/names';
 import { archiveOf, backupSettings, earlierArchives, type FoundArchive, locate } from './archive';
 import { follows } from './belongings';
@@ -25,7 +25,13 @@ export interface Surroundings {
   warn(message: string): void;
 }
 
-export const specOf = ({ kind, spec }: Manifest): Fields => withoutDefaults(kind, spec);
+export function specOf({ kind, spec }: Manifest): Fields {
+  const given = withoutDefaults(kind, spec);
+  // A file may not name a Backup object. The live Cluster keeps the field, and never reads it again.
+  return at(given, 'bootstrap.recovery.backup')
+    ? merge(given, { bootstrap: { recovery: { backup: null } } })
+    : given;
+}
 
 export function freeKey(
   wanted: string,

@@ -16,7 +16,13 @@ import {
   revisionsOf,
   without,
 } from './helm-release';
-import { comesFromOurTree, formerManagers, unmarking, withoutFormerManagers } from './marks';
+import {
+  comesFromOurTree,
+  formerManagers,
+  managersAfter,
+  mustPassOnBackup,
+  unmarking,
+} from './marks';
 
 export interface Change {
   readonly description: string;
@@ -88,9 +94,14 @@ interface Freeing {
   readonly cluster: Live;
   readonly from: readonly string[];
   readonly applied: boolean;
+  readonly applier: string;
 }
 
-function freeing(api: ClusterApi, object: Live, { cluster, from, applied }: Freeing): Change[] {
+function freeing(
+  api: ClusterApi,
+  object: Live,
+  { cluster, from, applied, applier }: Freeing,
+): Change[] {
   const { uid } = cluster.metadata;
   const generated =
     [KINDS.secret, KINDS.serviceAccount].some((type) => isKind(object, type)) &&
@@ -99,17 +110,19 @@ function freeing(api: ClusterApi, object: Live, { cluster, from, applied }: Free
   const anothers = from.length === 0 && sourcesOf(object).length > 0;
   // Only what the file will apply has fields to fight over.
   const managers = applied && !anothers ? formerManagers(object) : [];
+  const heir = applied && mustPassOnBackup(object, applier) ? applier : undefined;
   const effects = [
     from.length > 0 && `free it from ${from.join(' and ')}`,
     generated && 'let it outlive the Cluster',
     dropsData && 'keep its database when it is deleted',
     managers.length > 0 && `release the fields of ${managers.join(', ')}`,
+    heir && `let the first apply by ${heir} remove the in-tree backup section`,
   ].filter(Boolean);
   const patchOf = (live: Live): Fields => ({
     ...(dropsData && { spec: { databaseReclaimPolicy: 'retain' } }),
     metadata: {
       ...(from.length > 0 && unmarking(live)),
-      ...(managers.length > 0 && { managedFields: withoutFormerManagers(live) }),
+      ...((heir || managers.length > 0) && { managedFields: managersAfter(live, heir) }),
       ...(generated && { ownerReferences: ownersOf(live).filter((owner) => owner.uid !== uid) }),
       // The operator watches only the Secrets that it owns, and those with this label.
       ...(generated && isKind(live, KINDS.secret) && { labels: { 'cnpg.io/reload': 'true' } }),
@@ -156,6 +169,7 @@ export async function planHandover(
   api: ClusterApi,
   plan: Adopted,
   clusterName: string,
+  applier: string,
 ): Promise<Handover> {
   const cluster = await api.get(ref(KINDS.cluster, clusterName, plan.namespace));
   if (!cluster) {
@@ -212,7 +226,7 @@ export async function planHandover(
       notes.push(`${describeObject(object)} stays with ${sources.join(' and ')}; keep it there`);
     const from = new Set([...(release ? [`Helm release ${release.name}`] : []), ...sources]);
     const applied = plan.objects.some((item) => describeObject(item) === describeObject(object));
-    return freeing(api, object, { cluster, from: isOurs ? [...from] : [], applied });
+    return freeing(api, object, { cluster, from: isOurs ? [...from] : [], applied, applier });
   });
   return { changes: listing.length > 0 ? [unlisting, ...changes] : changes, notes, obstacles };
 }

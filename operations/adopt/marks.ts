@@ -1,5 +1,7 @@
 // What Helm, Flux, Argo CD and kubectl leave on the objects that they apply.
+import { isDeepStrictEqual } from 'node:util';
 import { NEVER_PRUNED } from '../../charts/protection';
+import type { Environment } from '../../charts/schema/environment';
 import { valueAt } from '../../charts/schema/issues';
 import type { Fields, Labels, Manifest } from '../../constructs/manifest';
 import { LABELS } from '../../constructs/names';
@@ -35,7 +37,8 @@ const appliesOurs = ({ fieldsV1 }: FieldManager): boolean =>
   valueAt(fieldsV1, ['f:metadata', 'f:labels', `f:${LABELS.database}`]) !== undefined;
 
 const GITOPS_MANAGER = /^(kustomize-controller|argocd)/;
-const APPLYING_MANAGER = /^(helm|kubectl|kustomize-controller|argocd|before-first-apply)/;
+/** The operator's, and ours. */
+const LASTING_MANAGER = /^(manager$|keelson)/;
 
 /** Flux or Argo CD applies it from our own tree, so their marks are current. */
 export function comesFromOurTree(object: Manifest): boolean {
@@ -53,23 +56,52 @@ export function unmarking({ metadata: { labels = {}, annotations = {} } }: Manif
   return { labels: removed(labels), annotations: { ...removed(annotations), ...KEEP } };
 }
 
+const IN_TREE_BACKUP = {
+  'f:spec': { 'f:backup': { 'f:barmanObjectStore': {}, 'f:retentionPolicy': {} } },
+};
+
+const holdsOnlyInTreeBackup = ({ fieldsV1 }: FieldManager): boolean =>
+  isDeepStrictEqual(fieldsV1, IN_TREE_BACKUP);
+
 const isFormer = (entry: FieldManager): boolean =>
-  APPLYING_MANAGER.test(entry.manager ?? '') && !entry.subresource && !appliesOurs(entry);
+  !LASTING_MANAGER.test(entry.manager ?? '') &&
+  !entry.subresource &&
+  !appliesOurs(entry) &&
+  !holdsOnlyInTreeBackup(entry);
 
 /** They would conflict with our changes, and keep alive a field that the file drops. */
 export function formerManagers(object: Manifest): string[] {
   return [...new Set(managersOf(object).flatMap((item) => (isFormer(item) && item.manager) || []))];
 }
 
-export function withoutFormerManagers(object: Manifest): readonly FieldManager[] {
-  const others = managersOf(object).filter((entry) => !isFormer(entry));
-  // An empty list is ignored, and with no entry the next apply invents an owner of every field.
-  const placeholder = {
-    manager: OPERATIONS_MANAGER,
-    operation: 'Update',
-    apiVersion: object.apiVersion,
-    fieldsType: 'FieldsV1',
-    fieldsV1: { 'f:metadata': { 'f:annotations': { 'f:keelson.dev/handed-over': {} } } },
+/** The field manager that will apply the environment. */
+export function applierOf({ gitops }: Environment): string {
+  if (!gitops) return 'keelson';
+  return gitops.kind === 'flux' ? 'kustomize-controller' : 'argocd-controller';
+}
+
+/**
+ * The operator refuses the plugin beside an in-tree backup, so one apply must add the one and remove
+ * the other. An apply removes only what its own manager holds.
+ */
+export function mustPassOnBackup(object: Manifest, applier: string): boolean {
+  return (
+    valueAt(object, ['spec', 'backup', 'barmanObjectStore']) !== undefined &&
+    !managersOf(object).some((entry) => entry.manager === applier && holdsOnlyInTreeBackup(entry))
+  );
+}
+
+/** Without the former ones. `heir` is given the in-tree backup. */
+export function managersAfter(object: Manifest, heir?: string): readonly FieldManager[] {
+  const entry = (manager: string, operation: string, fieldsV1: Fields) => {
+    return { manager, operation, apiVersion: object.apiVersion, fieldsType: 'FieldsV1', fieldsV1 };
   };
-  return others.length > 0 ? others : [placeholder];
+  const others = managersOf(object).filter((item) => !isFormer(item));
+  if (heir) {
+    const kept = others.filter((item) => !holdsOnlyInTreeBackup(item));
+    return [...kept, entry(heir, 'Apply', IN_TREE_BACKUP)];
+  }
+  // An empty list is ignored, and with no entry the next apply invents an owner of every field.
+  const placeholder = { 'f:metadata': { 'f:annotations': { 'f:keelson.dev/handed-over': {} } } };
+  return others.length > 0 ? others : [entry(OPERATIONS_MANAGER, 'Update', placeholder)];
 }

@@ -1,0 +1,241 @@
+import fc from 'fast-check';
+import { dump } from 'js-yaml';
+import { render } from '../../../charts/render';
+import { BARMAN_PLUGIN } from '../../../constructs/names';
+import { parseManifests } from '../../../operations/adopt/source';
+import { asTypeScript } from '../../../operations/adopt/typescript';
+import { typeErrors } from '../../support/compile';
+import { Dice } from '../../support/random-parts';
+import { bucket, cluster, IMAGE, imported, object } from './fixtures';
+
+const rendered = (environment, kind): any[] =>
+  render(environment)
+    .databases.flatMap(({ objects }) => objects)
+    .filter((item) => item.kind === kind);
+const following = (kind, name, spec) =>
+  object(kind, name, { cluster: { name: 'orders' }, ...spec });
+const plugin = (barmanObjectName) => ({
+  plugins: [{ name: BARMAN_PLUGIN, isWALArchiver: true, parameters: { barmanObjectName } }],
+});
+
+function randomSpec({ some, pick, int, text }: Dice) {
+  return some({
+    instances: int(2, 4),
+    description: text(),
+    stopDelay: int(1, 100),
+    enablePDB: false,
+    primaryUpdateMethod: 'switchover',
+    serviceAccountTemplate: { metadata: { annotations: { note: text() } } },
+    walStorage: { size: '4Gi', ...some({ storageClass: 'fast', resizeInUseVolumes: false }) },
+    resources: { limits: { memory: '1Gi', ...some({ 'hugepages-2Mi': '64Mi' }) } },
+    affinity: {
+      topologyKey: 'rack',
+      ...some({ podAntiAffinityType: 'required', nodeSelector: { disk: 'ssd' } }),
+    },
+    env: [
+      { name: 'Z', value: text() },
+      pick<object>(
+        { name: 'A', value: text() },
+        { name: 'A', valueFrom: { secretKeyRef: { name: 's', key: 'k' } } },
+      ),
+    ],
+    inheritedMetadata: { annotations: { note: text() } },
+    bootstrap: {
+      initdb: {
+        database: 'shop',
+        owner: 'clerk',
+        ...some({ postInitSQL: [text()], secret: { name: 'own' } }),
+      },
+    },
+    postgresql: {
+      parameters: { application_name: text() },
+      ...some({ pg_hba: ['host all all all md5'], enableAlterSystem: true }),
+    },
+    managed: {
+      roles: [
+        {
+          name: 'reader',
+          ...some({
+            login: true,
+            comment: text(),
+            validUntil: '2030-01-01T00:00:00Z',
+            passwordSecret: { name: 'reader' },
+          }),
+        },
+      ],
+    },
+  });
+}
+
+test('an import renders every field of its source, and adds none that a pod would notice', () => {
+  const property = fc.property(fc.gen(), (draw) => {
+    const source = cluster(randomSpec(new Dice(draw)));
+    const { environment, restarts } = imported([source]);
+    const [{ spec }] = rendered(environment, 'Cluster');
+    const { inheritedMetadata, certificates, bootstrap, managed, enableSuperuserAccess, ...rest } =
+      spec;
+    const { inheritedMetadata: tags, bootstrap: start, managed: roles, ...wanted } = source.spec;
+    expect(rest).toEqual(wanted);
+    expect(inheritedMetadata.annotations).toEqual(tags?.annotations);
+    expect(bootstrap).toEqual(start ?? { initdb: { database: 'app', owner: 'app' } });
+    expect(managed?.roles).toEqual(roles?.roles.map((role) => ({ login: false, ...role })));
+    expect([certificates.serverCASecret, enableSuperuserAccess]).toEqual([undefined, false]);
+    expect(restarts).toEqual(['orders: nothing restarts']);
+  });
+  fc.assert(property, { seed: 9, numRuns: 40 });
+});
+
+test('what the operator and the API server fill in leaves no trace', () => {
+  const live = cluster({
+    enablePDB: true,
+    logLevel: 'info',
+    affinity: { podAntiAffinityType: 'preferred' },
+    resources: {},
+    bootstrap: { initdb: { database: 'app', owner: 'app', encoding: 'UTF8', localeCType: 'C' } },
+    monitoring: { customQueriesConfigMap: [{ name: 'cnpg-default-monitoring', key: 'queries' }] },
+    postgresql: { parameters: { archive_mode: 'on', log_destination: 'csvlog', work_mem: '8MB' } },
+  });
+  expect(imported([live]).environment.databases.orders).toEqual({
+    namespace: 'shop',
+    postgres: '17.4',
+    image: IMAGE,
+    storage: '5Gi',
+    parameters: { work_mem: '8MB' },
+    ownerPassword: { secret: 'orders-app' },
+    backup: false,
+    adopted: { cluster: 'orders' },
+  });
+});
+
+test('an in-tree backup goes on in the same archive, through the plugin', () => {
+  const backup = {
+    retentionPolicy: '9d',
+    barmanObjectStore: { ...bucket(), serverName: 'v2', tags: { a: 'b' } },
+  };
+  const { environment, restarts } = imported([
+    cluster({ backup }),
+    following('ScheduledBackup', 'nightly', { schedule: '0 5 1 * * *' }),
+  ]);
+  const [{ spec }] = rendered(environment, 'Cluster');
+  expect(spec.backup).toBeUndefined();
+  expect(spec.plugins[0].parameters.serverName).toBe('v2');
+  expect(rendered(environment, 'ObjectStore')[0].spec).toMatchObject({
+    retentionPolicy: '9d',
+    configuration: { ...bucket('s3://vault/pg'), tags: { a: 'b' } },
+  });
+  expect(rendered(environment, 'ScheduledBackup')).toMatchObject([
+    { metadata: { name: 'nightly' }, spec: { schedule: '0 5 1 * * *', method: 'plugin' } },
+  ]);
+  expect(restarts[0]).toContain('restarts once');
+});
+
+test.each([
+  bucket('s3://vault/'),
+  { destinationPath: 's3://vault/a', s3Credentials: { inheritFromIAMRole: true } },
+  {
+    destinationPath: 'gs://vault/a',
+    googleCredentials: { applicationCredentials: { name: 'g', key: 'k' } },
+  },
+  {
+    destinationPath: 'https://acct.blob.core.windows.net/vault/a',
+    azureCredentials: { connectionString: { name: 'z', key: 'k' } },
+  },
+])('the ObjectStore for $destinationPath needs no override', (configuration) => {
+  const { environment } = imported([
+    cluster(plugin('old')),
+    object('ObjectStore', 'old', { configuration }),
+  ]);
+  expect(environment.databases.orders.overrides).toBeUndefined();
+  expect(rendered(environment, 'ObjectStore')).toMatchObject([
+    { metadata: { name: 'old' }, spec: { configuration } },
+  ]);
+});
+
+test('Clusters that share an ObjectStore share a store, and keep their archives', () => {
+  const { environment } = imported([
+    cluster(plugin('old')),
+    cluster(plugin('old'), 'stock'),
+    object('ObjectStore', 'old', { configuration: bucket() }),
+  ]);
+  expect(Object.keys(environment.stores)).toEqual(['vault']);
+  expect(rendered(environment, 'Cluster').map(({ spec }) => spec.plugins[0].parameters)).toEqual([
+    { barmanObjectName: 'orders', serverName: 'orders' },
+    { barmanObjectName: 'stock', serverName: 'stock' },
+  ]);
+});
+
+test('Poolers and Databases keep their names and their fields', () => {
+  const followers = [
+    following('Pooler', 'orders-pooler-rw', {
+      instances: 2,
+      pgbouncer: { pg_hba: ['host all all all md5'] },
+    }),
+    following('Database', 'books', { name: 'Ledger', owner: 'app', isTemplate: true }),
+  ];
+  const { environment } = imported([cluster(), ...followers]);
+  for (const follower of followers)
+    expect(rendered(environment, follower.kind)).toMatchObject([follower]);
+});
+
+test('a Cluster that was recovered from a Backup object is imported', () => {
+  const { environment } = imported([
+    cluster({ bootstrap: { recovery: { backup: { name: 'b' }, database: 'shop' } } }),
+  ]);
+  expect(environment.databases.orders.database).toBe('shop');
+});
+
+test.each([
+  [[cluster({ imageName: undefined })], {}, 'it names no image'],
+  [[cluster(plugin('gone'))], {}, 'its ObjectStore "gone" is missing'],
+  [[cluster({ backup: { barmanObjectStore: bucket('ftp://x/y') } })], {}, 'cannot be carried over'],
+  [[cluster(), cluster()], {}, 'is given twice'],
+  [[cluster({}, 'orders', { namespace: undefined })], {}, 'give one --namespace'],
+  [[cluster()], { clusters: ['order'] }, 'there is no Cluster "order"'],
+  [
+    [cluster({}, 'orders', { labels: { 'keelson.dev/database': 'orders' } })],
+    {},
+    "Keelson's already",
+  ],
+])('refusal %#', (objects, request, message) => {
+  expect(() => imported(objects, request)).toThrow(message);
+});
+
+test('a password in the source is pointed out and never repeated', () => {
+  const { warnings } = imported([
+    cluster({
+      env: [
+        { name: 'DB_PASSWORD', value: 'hunter2' },
+        { name: 'TZ', value: 'UTC' },
+      ],
+      bootstrap: { initdb: { postInitSQL: ["create role a password 'hunter2'"] } },
+    }),
+  ]);
+  expect(warnings.filter((text) => text.includes('password'))).toHaveLength(2);
+  expect(warnings.join()).not.toContain('hunter2');
+});
+
+test('manifests are read from documents and Lists, without their Secrets', () => {
+  const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'keys' } };
+  const text = `${dump(secret)}---\n---\n${dump({ kind: 'List', items: [cluster(), secret] })}`;
+  expect(parseManifests(Buffer.from(text), 'all.yaml')).toEqual([cluster()]);
+  expect(() => parseManifests(Buffer.from('a: hunter2\n b: ['), 'all.yaml')).toThrow(
+    /^all.yaml cannot be read: line 2 is not valid YAML$/,
+  );
+});
+
+test('the TypeScript compiles, and its text stays text', () => {
+  const texts = ['it\'s "${x}" `y`', 'a\\"b\\', 'line\nbreak\u2028*/'];
+  const { environment } = imported([
+    cluster({
+      bootstrap: { initdb: { postInitSQL: texts } },
+      backup: { barmanObjectStore: bucket() },
+    }),
+  ]);
+  const source = asTypeScript(environment);
+  const evaluate = new Function(
+    'defineEnvironment',
+    source.replace(/^[^]*?export default/, 'return'),
+  );
+  expect(evaluate((given) => given)).toEqual(environment);
+  expect(typeErrors({ source })).toEqual({ source: [] });
+}, 120_000);
