@@ -110,7 +110,7 @@ function wantedFollower(source: Manifest, have: Fields): Fields {
   const spec = specOf(source);
   // Removing an entry must never drop a database.
   if (isKind(source, KINDS.database)) return omit(spec, ['databaseReclaimPolicy']);
-  if (isKind(source, KINDS.pooler)) return allowing(spec, have, ['template']);
+  if (isKind(source, KINDS.pooler)) return allowing(spec, have, ['template.spec.containers']);
   const ours = ['method', 'schedule', 'target', 'immediate', 'backupOwnerReference', 'suspend'];
   return allowing({ ...omit(spec, ours), ...pick(have, ours) }, have, ['pluginConfiguration']);
 }

@@ -30,7 +30,8 @@ function randomSpec({ some, pick, int, text }: Dice) {
     resources: { limits: { memory: '1Gi', ...some({ 'hugepages-2Mi': '64Mi' }) } },
     affinity: {
       topologyKey: 'rack',
-      ...some({ podAntiAffinityType: 'required', nodeSelector: { disk: 'ssd' } }),
+      ...pick({}, { enablePodAntiAffinity: true, podAntiAffinityType: 'required' }),
+      ...some({ nodeSelector: { disk: 'ssd' } }),
     },
     env: [
       { name: 'Z', value: text() },
@@ -175,6 +176,14 @@ test('Poolers and Databases keep their names and their fields', () => {
   const { environment } = imported([cluster(), ...followers]);
   for (const follower of followers)
     expect(rendered(environment, follower.kind)).toMatchObject([follower]);
+});
+
+test("a Pooler's template keeps the containers that its CRD requires", () => {
+  const template = { spec: { containers: [], nodeSelector: { disk: 'ssd' } } };
+  const { environment } = imported([cluster(), following('Pooler', 'pool', { template })]);
+  expect(rendered(environment, 'Pooler')[0].spec.template.spec.containers).toEqual([
+    { name: 'pgbouncer' },
+  ]);
 });
 
 test('a Cluster that was recovered from a Backup object is imported', () => {
