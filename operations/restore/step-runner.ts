@@ -13,16 +13,16 @@ import {
   type RestoreRecord,
   withRecord,
 } from './journal';
-import type { JournalledRun, JournalledStep } from './journalled-run';
+import { JournalledRun, type JournalledStep, type LockedRun } from './journalled-run';
 import { asSource } from './restore';
 import { type Plan, requestsOf } from './subject';
 
-export interface Protocol<Run> {
+export interface Protocol<Run extends LockedRun> {
   readonly steps: readonly JournalledStep<Run>[];
   /** Whether it can still be refused, or begun afresh, without a trace. */
   hasOnlyLooked(run: Run): boolean;
   /** What clients see while it stands where the journal says. */
-  situation(record: RestoreRecord): string;
+  situation(record: Run['record']): string;
   summary(run: Run): string;
 }
 
@@ -38,30 +38,28 @@ export async function takeLock(
   return record;
 }
 
-async function fail<Run extends JournalledRun>(
+async function fail<Run extends LockedRun>(
   run: Run,
   protocol: Protocol<Run>,
   error: UserError,
 ): Promise<never> {
   const { id, step } = run.record;
   if (protocol.hasOnlyLooked(run)) {
-    await releaseOwnHolds(run);
+    if (run instanceof JournalledRun) await releaseOwnHolds(run);
     await run.end('refused', error.message);
-    error.message += `\nRestore "${id}" was refused, and nothing was changed.`;
+    error.message += `\n${run.noun} "${id}" was refused, and nothing was changed.`;
     throw error;
   }
   await run.save({ state: 'failed', outcome: error.message });
-  const command = `keelson restore ${run.database.environment} ${run.database.name}`;
+  const { environment, name } = run.database;
+  const command = `keelson ${run.noun.toLowerCase()} ${environment} ${name}`;
   error.message +=
-    `\nRestore "${id}" stopped at step ${step}. ${protocol.situation(run.record)}.` +
+    `\n${run.noun} "${id}" stopped at step ${step}. ${protocol.situation(run.record)}.` +
     `\nPut the cause right and run "${command}", or end it with "${command} --abort".`;
   throw error;
 }
 
-async function runSteps<Run extends JournalledRun>(
-  run: Run,
-  protocol: Protocol<Run>,
-): Promise<void> {
+async function runSteps<Run extends LockedRun>(run: Run, protocol: Protocol<Run>): Promise<void> {
   const { session } = run;
   const { steps } = protocol;
   // What was only looked at may have changed since, so it is looked at again.
@@ -85,10 +83,10 @@ async function runSteps<Run extends JournalledRun>(
 }
 
 /** Runs the steps from wherever the journal says. Resolves to the record, finished or paused. */
-export async function drive<Run extends JournalledRun>(
+export async function drive<Run extends LockedRun>(
   run: Run,
   protocol: Protocol<Run>,
-): Promise<RestoreRecord> {
+): Promise<Run['record']> {
   try {
     await runSteps(run, protocol);
     return run.record;
