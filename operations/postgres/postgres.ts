@@ -31,11 +31,21 @@ export interface DiskState {
   readonly unarchived: number;
 }
 
+/** A replica, as the server that feeds it sees it. */
+export interface Standby {
+  readonly name: string;
+  readonly streaming: boolean;
+  /** The WAL that it has yet to replay. */
+  readonly lagBytes: number;
+}
+
 export interface LoginAttempt {
   /** The name that the server's certificate must bear. */
   readonly host: string;
   /** Connects to the pod itself instead of resolving `host`. */
   readonly direct: boolean;
+  /** An answer from a standby counts as a refusal. */
+  readonly primary?: boolean;
   readonly database: string;
   readonly username: string;
   readonly password: string;
@@ -61,6 +71,12 @@ export interface Postgres {
   hasMarker(pod: PodRef, marker: string): Promise<boolean>;
   state(pod: PodRef): Promise<ServerState>;
   disk(pod: PodRef): Promise<DiskState>;
+  standbys(pod: PodRef): Promise<Standby[]>;
+  /**
+   * Whether a promoted server took over right after its predecessor's shutdown checkpoint, which no
+   * commit can follow. Nothing when that WAL can no longer be read.
+   */
+  followsShutdown(pod: PodRef): Promise<boolean | undefined>;
   /** Runs read-only. Resolves to what went wrong, or to nothing when it returned one `true`. */
   check(pod: PodRef, check: Required<SqlCheck>): Promise<string | undefined>;
   /** Resolves to the name of the Cluster that answered, or to why none did. */

@@ -1,5 +1,12 @@
 import type { SqlCheck } from '../../charts/schema/restore';
-import { parseLsn, segmentAt, segmentName, timelineOf } from '../archive/wal';
+import {
+  formatLsn,
+  parseLsn,
+  parseTimelineHistory,
+  segmentAt,
+  segmentName,
+  timelineOf,
+} from '../archive/wal';
 import type { ClusterApi, PodRef } from '../cluster/api';
 import { copyTable } from './copy-table';
 import {
@@ -9,6 +16,7 @@ import {
   POSTGRES_CONTAINER,
   type Seal,
   type ServerState,
+  type Standby,
   type TableCopy,
 } from './postgres';
 import { outputOf, PSQL, runSql, sqlText } from './psql';
@@ -16,6 +24,9 @@ import { outputOf, PSQL, runSql, sqlText } from './psql';
 /** In the `postgres` database, so that no application ever sees it. */
 const MARKERS = 'public.keelson_markers';
 const SYSTEM_ID = '(SELECT system_identifier::text FROM pg_control_system())';
+const SEGMENT_BYTES = "(SELECT setting FROM pg_settings WHERE name = 'wal_segment_size')";
+
+const LAST_RECORD_SCRIPT = `LC_ALL=C pg_waldump --path="$PGDATA/pg_wal" "$@" | tail -n 1`;
 
 const DISK_SCRIPT = `
 LC_ALL=C pg_controldata "$PGDATA" || exit
@@ -47,8 +58,7 @@ export class PsqlPostgres implements Postgres {
         'at timestamptz DEFAULT now())',
       `INSERT INTO ${MARKERS} VALUES (${sqlText(marker)}) ON CONFLICT (marker) DO UPDATE SET ` +
         'at = now()',
-      `SELECT lsn, pg_walfile_name(lsn), ${SYSTEM_ID},
-         (SELECT setting FROM pg_settings WHERE name = 'wal_segment_size') FROM pg_switch_wal() lsn`,
+      `SELECT lsn, pg_walfile_name(lsn), ${SYSTEM_ID}, ${SEGMENT_BYTES} FROM pg_switch_wal() lsn`,
     );
     const [lsn = '', file = '', systemId = '', size] = output.split('|');
     // Which file an LSN on a boundary belongs to changed in PostgreSQL 17, so we name it ourselves.
@@ -91,6 +101,31 @@ export class PsqlPostgres implements Postgres {
     };
   }
 
+  async standbys(pod: PodRef): Promise<Standby[]> {
+    const standbys = `SELECT coalesce(json_agg(json_build_object(
+      'name', application_name,
+      'streaming', state = 'streaming',
+      'lagBytes', greatest(0, head - coalesce(replay_lsn, '0/0')))), '[]')
+      FROM pg_stat_replication, (SELECT CASE WHEN pg_is_in_recovery()
+        THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_lsn() END AS head) now`;
+    return JSON.parse(await this.query(pod, standbys)) as Standby[];
+  }
+
+  async followsShutdown(pod: PodRef): Promise<boolean | undefined> {
+    const fork = parseTimelineHistory((await this.state(pod)).history ?? '').at(-1)?.lsn;
+    if (fork === undefined) return undefined;
+    const now = `SELECT pg_walfile_name(pg_current_wal_lsn()), ${SEGMENT_BYTES}`;
+    const [file = '', size = ''] = (await this.query(pod, now)).split('|');
+    const start = fork - (fork % BigInt(size));
+    // The last record then closed a segment, which a checkpoint does not do.
+    if (start === fork) return false;
+    // A timeline's first segment begins as a copy of its parent's last.
+    const range = [`--start=${formatLsn(start)}`, `--end=${formatLsn(fork)}`];
+    const dump = ['sh', '-c', LAST_RECORD_SCRIPT, 'dump', `--timeline=${timelineOf(file)}`];
+    const { output } = await this.api.exec(pod, POSTGRES_CONTAINER, [...dump, ...range]);
+    return output ? /^rmgr: XLOG .* desc: CHECKPOINT_SHUTDOWN /.test(output) : undefined;
+  }
+
   async check(pod: PodRef, { sql, database }: Required<SqlCheck>): Promise<string | undefined> {
     const result = await runSql(this.api, pod, database, 'BEGIN READ ONLY', sql, 'ROLLBACK');
     if (!result.succeeded) return result.errors.split('\n')[0];
@@ -111,7 +146,10 @@ export class PsqlPostgres implements Postgres {
       `PGUSER=${attempt.username}`,
       ...(attempt.direct ? ['PGHOSTADDR=127.0.0.1'] : []),
     ];
-    const query = [...PSQL, '--no-password', '--command=SHOW cluster_name'];
+    const sql = attempt.primary
+      ? "SELECT current_setting('cluster_name') WHERE NOT pg_is_in_recovery()"
+      : 'SHOW cluster_name';
+    const query = [...PSQL, '--no-password', `--command=${sql}`];
     const command = ['env', ...variables, 'sh', '-c', LOGIN_SCRIPT, 'login', ...query];
     const input = `${Buffer.from(attempt.password).toString('base64')}\n${attempt.ca}`;
     const { succeeded, output, errors } = await this.api.exec(
@@ -120,6 +158,7 @@ export class PsqlPostgres implements Postgres {
       command,
       input,
     );
+    if (succeeded && attempt.primary && !output) return { refusal: 'a standby answered' };
     return succeeded ? { cluster: output } : { refusal: errors.split('\n')[0] ?? '' };
   }
 

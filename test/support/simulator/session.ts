@@ -108,6 +108,9 @@ function login(world: World, pod: PodRef, attempt: LoginAttempt) {
   return { cluster: cluster.metadata.name as string };
 }
 
+const oneServerPerCluster = () =>
+  Promise.reject(new Error('this world has one server per Cluster; see instances.ts'));
+
 function postgres(world: World, call: Caller): Postgres {
   const primary = (pod: PodRef): Server => {
     const server = running(world, pod);
@@ -148,6 +151,8 @@ function postgres(world: World, call: Caller): Postgres {
           unarchived: unarchived.length,
         };
       }),
+    standbys: oneServerPerCluster,
+    followsShutdown: oneServerPerCluster,
     check: (pod, { sql }) =>
       call(`check ${pod.name}`, false, () => {
         const { log } = running(world, pod);
