@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { Manifest } from '../constructs/manifest';
 import type { BundleReference } from '../constructs/upstream-bundle';
 import type { Rendering } from './rendering';
+import type { Rollout } from './schema/rollout';
 
 /** Leaves out what may change after the event, such as checks and timeouts. */
 const historyEntry = z.object({
@@ -22,6 +23,7 @@ export interface HolderFacts {
   readonly history?: readonly HistoryEntry[];
   readonly retire?: readonly string[];
   readonly discardSchemas?: readonly string[];
+  readonly rollout?: Rollout;
 }
 
 /** What objects do not say. The tree keeps it in `FACTS_FILE`, so it is a stored format. */
@@ -46,6 +48,7 @@ const holder = z.object({
   history: z.array(historyEntry).optional(),
   retire: names.optional(),
   discardSchemas: names.optional(),
+  rollout: z.object({ token: z.string(), promote: z.string().optional() }).optional(),
 });
 
 export const factsFormat: z.ZodType<Facts> = z.object({
@@ -67,11 +70,11 @@ export interface Side {
 
 function holdersOf({ environment, etcd, replicas }: Rendering): Record<string, HolderFacts> {
   const databases = Object.entries(environment.databases).map(([name, database]) => {
-    const { namespace, copyOf, restores, retire } = database;
+    const { namespace, copyOf, restores, retire, rollout } = database;
     const source = copyOf?.database ?? copyOf?.archive?.serverName;
     const entries = [...(copyOf ? [{ ...copyOf, mode: 'copy', copyOf: source }] : []), ...restores];
     const history = entries.map((entry) => historyEntry.parse(entry));
-    return [`database ${namespace}/${name}`, { history, retire }] as const;
+    return [`database ${namespace}/${name}`, { history, retire, rollout }] as const;
   });
   const clusters = etcd.map(({ name, namespace, history: changes }) => {
     const history = changes.map(({ id, mode, snapshot }) => ({
@@ -87,8 +90,10 @@ function holdersOf({ environment, etcd, replicas }: Rendering): Record<string, H
       [`replica ${namespace}/${name}`, { discardSchemas }] as const,
   );
   return Object.fromEntries<HolderFacts>(
-    [...databases, ...clusters, ...copies].filter(
-      ([, lists]) => Object.values<readonly unknown[]>(lists).flat().length > 0,
+    [...databases, ...clusters, ...copies].filter(([, facts]) =>
+      Object.values<unknown>(facts)
+        .flat()
+        .some((fact) => fact !== undefined),
     ),
   );
 }

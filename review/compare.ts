@@ -12,6 +12,7 @@ import { reviewReconcilers } from './rules/reconcilers';
 import { reviewRemovals } from './rules/removals';
 import { reviewTheRest } from './rules/rest';
 import { reviewRestores } from './rules/restores';
+import { reviewRollouts } from './rules/rollouts';
 import { reviewWorkloads } from './rules/workloads';
 
 type Rule = ((comparison: Comparison) => Finding[]) | ((comparison: Comparison) => void);
@@ -28,6 +29,7 @@ const RULES: readonly Rule[] = [
   reviewPlatform,
   reviewReconcilers,
   reviewClusters,
+  reviewRollouts,
   reviewEtcd,
   reviewImmutableFields,
   reviewWorkloads,

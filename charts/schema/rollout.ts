@@ -1,3 +1,22 @@
-import { line } from './fields';
+import * as z from 'zod';
+import { line, objectName, section } from './fields';
 
-export const rollout = line;
+export interface Rollout {
+  readonly token: string;
+  readonly promote?: string;
+}
+
+export const rollout = z
+  .union(
+    [
+      line,
+      section({
+        token: line.describe('Any text. Each change of it restarts the instances once.'),
+        promote: objectName
+          .optional()
+          .describe('The instance that is primary afterwards. Default: a caught-up replica.'),
+      }),
+    ],
+    { error: 'use a token in quotes, such as "2026-12-24", or { token, promote }' },
+  )
+  .transform((given): Rollout => (typeof given === 'string' ? { token: given } : given));

@@ -1,3 +1,31 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import type { RolloutOptions } from '../rollout';
+import { command, ENV, formatOption } from './parts';
 
-export function addRollout(_keelson: Command): void {}
+export function addRollout(keelson: Command): void {
+  command(
+    keelson,
+    'rollout',
+    "restart a database's instances one at a time, or resume doing so",
+    'k3s orders',
+    'k3s orders --promote orders-2',
+    'k3s orders --promote orders-2 --no-restart',
+  )
+    .argument('<env>', ENV)
+    .argument('<database>', 'a database')
+    .option('--promote <instance>', 'the primary afterwards (default: a caught-up replica)')
+    .option('--no-restart', 'only switch over to the instance that --promote names')
+    .option('--timeout <minutes>', 'for each restart and switchover (default: 20)')
+    .option('--yes', 'do not ask before downtime')
+    .addOption(
+      new Option('--abort', 'end the rollout under way').conflicts([
+        'promote',
+        'restart',
+        'timeout',
+      ]),
+    )
+    .addOption(formatOption())
+    .action(async (env: string, name: string, options: RolloutOptions) =>
+      (await import('../rollout.js')).rollout(env, name, options),
+    );
+}

@@ -9,6 +9,8 @@ const PURPOSES: Readonly<Record<string, string>> = {
   Restore: 'check whether a restore is due',
   Backup: 'take a backup first, if the change is a risky one',
   Ready: 'wait until the database is healthy and its backups work',
+  RolloutToken: 'note which instances are older than the rollout token',
+  Rollout: 'restart the instances that are older than the rollout token, if there are any',
   EtcdRestore: 'check whether a restore is due',
   EtcdSnapshot: 'take a snapshot first, if the change is a risky one',
   EtcdReady: 'wait until the etcd cluster is healthy and its snapshots work',
@@ -42,12 +44,19 @@ function restoreDue({ before, after }: PlannedChange): string | undefined {
   return 'The cluster is not as its restores should have left it. Pulumi will do what is due.';
 }
 
+/** With an unchanged input, it runs only because the token's rollout has not finished. */
+function rolloutIsUnfinished({ kind, before, after }: PlannedChange): boolean {
+  return kind === 'Rollout' && before?.input !== undefined && before.input === after?.input;
+}
+
 /** One line: a step's input is a whole plan, whose changes the objects already show. */
 export function judgeStep(planned: PlannedChange, known: readonly Change[]): Verdict | undefined {
   const { kind, name, operation, after } = planned;
   // Deleting a step does nothing.
   if (operation === 'delete') return undefined;
   const object = `Step ${kind} ${name}`;
+  if (rolloutIsUnfinished(planned))
+    return { object, risk: 'restart', message: 'A rollout is still due. Pulumi will finish it.' };
   const due = kind.endsWith('Restore') && restoreDue(planned);
   if (!due) return { object, risk: 'safe', message: `Pulumi will ${PURPOSES[kind] ?? 'run it'}.` };
   const { namespace, name: own, history = [] } = planOf(after) ?? {};

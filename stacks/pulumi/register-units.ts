@@ -10,6 +10,7 @@ import type { BundleReference } from '../../constructs/upstream-bundle';
 import { canopyPlans } from '../../operations/replicas/canopy-snapshot';
 import { isEtcd, type Plan } from '../../operations/restore/subject';
 import type { Survey } from '../../operations/restore/survey';
+import { rolloutPlanOf } from '../../operations/rollout/plan';
 import { Bridge } from './bridge';
 import { type CloudResources, registerGoogleCloud } from './google-cloud';
 import { StepResource } from './step-resource';
@@ -83,6 +84,8 @@ class Registrar {
     apply('foundations');
     apply('settings');
     if (unit.secrets.length > 0) previous = this.step('Secrets', unit.name, unit.secrets, previous);
+    const rollout = plan && !isEtcd(plan) ? rolloutPlanOf(this.rendering, plan.name) : undefined;
+    if (rollout?.wanted) previous = this.step('RolloutToken', unit.name, rollout, previous);
     if (plan) previous = this.beforeCluster(unit.name, plan, previous);
     apply('workloads');
     apply('followers');
@@ -90,9 +93,10 @@ class Registrar {
       previous = this.webhook(unit.role, previous, shortHash(JSON.stringify(unit.bundles)));
     }
     if (unit.name === UNIT_NAMES.replicaOperator) previous = this.webhook('pgro', previous);
-    const proven = plan
+    const ready = plan
       ? this.step(isEtcd(plan) ? 'EtcdReady' : 'Ready', unit.name, plan, previous)
       : previous;
+    const proven = rollout?.wanted ? this.step('Rollout', unit.name, rollout, ready) : ready;
     // An application that rolls while its database is down would hold up the report of a failure.
     this.outcomes.set(unit.name, { usable: upgrading ? proven : previous, proven });
   }

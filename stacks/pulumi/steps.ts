@@ -18,6 +18,9 @@ import { converge, isConverged } from '../../operations/restore/converge';
 import { pauseNotice } from '../../operations/restore/driver';
 import { openJournal } from '../../operations/restore/journal';
 import { isEtcd, type Plan } from '../../operations/restore/subject';
+import { rollOutToken } from '../../operations/rollout/driver';
+import type { RolloutPlan } from '../../operations/rollout/plan';
+import { noteToken, tokenIsDue } from '../../operations/rollout/token';
 import { type ConfigReader, provideSecrets, secretsAreDue } from '../../operations/secrets/secrets';
 import type { Session } from '../../operations/session';
 import { dueUpgrade } from '../../operations/upgrade';
@@ -31,6 +34,8 @@ export interface StepInputs {
   Restore: DatabasePlan;
   Backup: DatabasePlan;
   Ready: DatabasePlan;
+  RolloutToken: RolloutPlan;
+  Rollout: RolloutPlan;
   EtcdRestore: EtcdPlan;
   EtcdSnapshot: EtcdPlan;
   EtcdReady: EtcdPlan;
@@ -66,6 +71,8 @@ export const STEPS: { readonly [Name in StepName]: Step<StepInputs[Name]> } = {
     isDue: async (session, plan) => (await dueUpgrade(session, plan)) !== undefined,
   },
   Ready: { run: waitUntilProtected },
+  RolloutToken: { run: noteToken },
+  Rollout: { run: rollOutToken, isDue: tokenIsDue },
   EtcdRestore: {
     run: restore,
     isDue: async (session, plan) => (await assessLiveEtcd(session, plan)).need !== 'nothing',

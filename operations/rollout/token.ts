@@ -1,0 +1,35 @@
+import { openJournal } from '../restore/journal';
+import { clustersOf, isServing } from '../serving';
+import type { Session } from '../session';
+import { retrying } from '../wait';
+import { instancesOf, uidOf } from './instances';
+import type { RolloutPlan } from './plan';
+import { type Rollouts, rolloutsIn } from './record';
+
+export function dueToken({ wanted }: RolloutPlan, { settled }: Rollouts): string | undefined {
+  return wanted?.token === settled ? undefined : wanted?.token;
+}
+
+export function tokenIsDue(session: Session, plan: RolloutPlan): Promise<boolean> {
+  return retrying(session, async () => {
+    const { journal } = await openJournal(session.api, plan);
+    return dueToken(plan, rolloutsIn(journal, plan)) !== undefined;
+  });
+}
+
+/**
+ * Runs before the Cluster is applied, so that what the same change creates, restores or restarts
+ * anyway is known to be newer than the token.
+ */
+export function noteToken(session: Session, plan: RolloutPlan): Promise<void> {
+  return retrying(session, async () => {
+    const { journal, write } = await openJournal(session.api, plan);
+    const rollouts = rolloutsIn(journal, plan);
+    const token = dueToken(plan, rollouts);
+    if (token === undefined || rollouts.noted?.token === token) return;
+    const cluster = (await clustersOf(session, plan)).find(isServing);
+    const pods = cluster ? await instancesOf(session, cluster) : [];
+    const before = { cluster: cluster?.metadata.uid, pods: pods.map(uidOf) };
+    await write({ ...journal, rollouts: { ...rollouts, noted: { token, before } } });
+  });
+}

@@ -1,0 +1,61 @@
+import { show } from '../../charts/problem';
+import type { Rollout } from '../../charts/schema/rollout';
+import { isKind, KINDS } from '../../constructs/kinds';
+import type { Manifest } from '../../constructs/manifest';
+import { type Comparison, factsAbout } from '../comparison';
+import { read, textAt, type Verdict } from '../edit';
+import { keptBy } from '../holders';
+import { isHibernated } from './backups';
+import { hasOneInstance, rollout } from './cluster';
+
+function verdictOn(cluster: Manifest, title: string, { token, promote }: Rollout): Verdict {
+  const reason = `the rollout token ${show(token)}`;
+  if (isHibernated(cluster) || hasOneInstance(cluster)) return rollout(cluster, reason);
+  if (read(cluster, 'spec.replica.enabled') === true) {
+    const message = `The ${title} is a standby, and is down while its leader restarts for ${reason}.`;
+    return { risk: 'downtime', message };
+  }
+  const start = `The instances of ${title} restart one by one for ${reason}.`;
+  const synchronous = (key: string): string | undefined =>
+    textAt(cluster, `spec.postgresql.synchronous.${key}`);
+  const replicas = Number(textAt(cluster, 'spec.instances')) - 1;
+  if (Number(synchronous('number')) >= replicas && synchronous('dataDurability') !== 'preferred') {
+    const message = `${start} Its commits need every replica, so they wait during each restart.`;
+    return { risk: 'downtime', message, advice: 'Choose a quiet time, or add an instance first.' };
+  }
+  const successor = promote ?? 'a caught-up replica';
+  return {
+    risk: 'restart',
+    message: `${start} A switchover to ${successor} breaks open connections.`,
+  };
+}
+
+/** The token is in no object, so only sides with facts can tell. */
+export function reviewRollouts({ base, head, edits }: Comparison): void {
+  for (const edit of edits) {
+    const title = isKind(edit.object, KINDS.cluster) && keptBy(edit.object)?.title;
+    if (!title || edit.action !== 'change') continue;
+    const [was, is] = [base, head].map((side) => factsAbout(side, title));
+    if (!was || !is) continue;
+    // Not by `diffFields`, which takes any token for a secret.
+    const fields = (['token', 'promote'] as const)
+      .map((key) => ({
+        path: `rollout.${key}`,
+        before: was.rollout?.[key],
+        after: is.rollout?.[key],
+      }))
+      .filter(({ before, after }) => before !== after);
+    if (fields.length === 0) continue;
+    const restored = edit.findings.some(({ risk }) => risk === 'restore');
+    const why = restored ? 'the restore makes new instances' : 'it brings no new token';
+    edit.report(
+      is.rollout && is.rollout.token !== was.rollout?.token && !restored
+        ? verdictOn(edit.object, title, is.rollout)
+        : {
+            risk: 'safe',
+            message: `The change to the rollout of ${title} restarts nothing: ${why}.`,
+          },
+      fields,
+    );
+  }
+}
