@@ -35,6 +35,8 @@ interface Listing {
 const WITHOUT_NAMESPACE =
   /^(Node|Namespace|PersistentVolume|\w+Class|Cluster[A-Z]\w+|CustomResourceDefinition|APIService|CSI(Driver|Node)|VolumeAttachment|(Validating|Mutating)\w+)$/;
 
+const LIST_SECONDS = 15;
+
 const keyOf = ({ apiVersion, kind, labels, namespace }: Listed): string =>
   JSON.stringify([apiVersion, kind, labels, namespace]);
 
@@ -53,7 +55,8 @@ async function listKind(
 ): Promise<Listing> {
   const { apiVersion, kind, labels, namespace } = type;
   try {
-    return { type, objects: await api.list({ apiVersion, kind }, { labels, namespace }), gaps: [] };
+    const selection = { labels, namespace, timeoutSeconds: LIST_SECONDS };
+    return { type, objects: await api.list({ apiVersion, kind }, selection), gaps: [] };
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     if (error.status !== 403 || fallback.length === 0) {

@@ -23,6 +23,8 @@ export interface Selection {
   readonly namespace?: string;
   /** A label selector, or labels that must all match. */
   readonly labels?: string | Labels;
+  /** @default 45 */
+  readonly timeoutSeconds?: number;
 }
 
 export interface PodRef {

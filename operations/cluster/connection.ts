@@ -7,6 +7,7 @@ import { suggest } from '../../charts/suggest';
 import { ApiError } from './api';
 
 const ACCOUNT_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';
+const TIMEOUT_SECONDS = 45;
 
 export interface Request {
   readonly method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
@@ -15,6 +16,8 @@ export interface Request {
   readonly body?: unknown;
   readonly timeoutSeconds?: number;
 }
+
+const oneLine = (text: string): string => text.replace(/\s+/g, ' ').trim().slice(0, 400);
 
 function statusMessage(body: string): string | undefined {
   try {
@@ -75,8 +78,13 @@ export class Connection {
 
   async send(request: Request): Promise<string> {
     const { status, body } = await this.exchangeAfresh(request).catch((error: unknown) => {
-      const { message, code } = error as NodeJS.ErrnoException;
-      throw new ApiError(0, `context "${this.context}" cannot be reached: ${message || code}`);
+      if (error instanceof ApiError) throw error;
+      const { name, message, code } = error as NodeJS.ErrnoException;
+      const why =
+        name === 'AbortError'
+          ? `no answer in ${request.timeoutSeconds ?? TIMEOUT_SECONDS} s`
+          : oneLine(message) || code;
+      throw new ApiError(0, `context "${this.context}" cannot be reached: ${why}`);
     });
     if (status < 300) return body;
     const message = statusMessage(body);
@@ -97,8 +105,25 @@ export class Connection {
     });
   }
 
+  /** A failure counts as passing, since a credential plugin has a network of its own to lose. */
+  private async addCredentials(options: https.RequestOptions): Promise<void> {
+    try {
+      await this.config.applyToHTTPSOptions(options);
+    } catch (error) {
+      const { name, message } = error as Error;
+      const plugin = (this.config.getCurrentUser()?.exec as { command?: string })?.command;
+      // The parser's message would quote what the plugin printed, which may be a token.
+      const isGarbled = name === 'SyntaxError' || name === 'TypeError';
+      const why = isGarbled ? 'it gave no credential' : oneLine(message) || 'no reason given';
+      const fault = plugin
+        ? `its credential plugin "${plugin}" failed (${why}); log in again`
+        : `its entry in the kubeconfig cannot be used (${why})`;
+      throw new ApiError(0, `context "${this.context}": ${fault}`);
+    }
+  }
+
   private async exchange(request: Request): Promise<{ status: number; body: string }> {
-    const { method, path, query = {}, body, timeoutSeconds = 45 } = request;
+    const { method, path, query = {}, body, timeoutSeconds = TIMEOUT_SECONDS } = request;
     const url = new URL(`${this.config.getCurrentCluster()?.server.replace(/\/$/, '')}${path}`);
     for (const [key, value] of Object.entries(query)) if (value) url.searchParams.set(key, value);
 
@@ -108,7 +133,7 @@ export class Connection {
       'Content-Length': Buffer.byteLength(payload),
     };
     const options: https.RequestOptions = { method, headers };
-    await this.config.applyToHTTPSOptions(options);
+    await this.addCredentials(options);
     if (options.agent instanceof https.Agent) {
       // The client makes a new agent, and so a new TLS handshake, for every request.
       const { ca, rejectUnauthorized, servername } = options.agent.options;

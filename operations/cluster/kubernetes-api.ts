@@ -41,7 +41,7 @@ export class KubernetesApi implements ClusterApi {
 
   async list<T extends Manifest>(
     type: ObjectType,
-    { namespace, labels }: Selection = {},
+    { namespace, labels, timeoutSeconds }: Selection = {},
   ): Promise<Live<T>[]> {
     const labelSelector =
       typeof labels === 'object'
@@ -53,6 +53,7 @@ export class KubernetesApi implements ClusterApi {
       method: 'GET',
       path: collectionPath(type, namespace),
       query: { labelSelector },
+      timeoutSeconds,
     } as const;
     const found = await this.json<{ items: Live<T>[] }>(request).catch(absentIfNotFound);
     return found?.items.map((item) => ({ ...item, ...type })) ?? [];

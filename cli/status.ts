@@ -1,0 +1,84 @@
+import { UserError } from '../charts/problem';
+import type { LoadedEnvironment } from '../operations/files/load-environment';
+import type { Unread } from '../operations/inventory';
+import type { Row } from '../operations/status/row';
+import { type Status, statusOf } from '../operations/status/status';
+import { connect, load, loadDatabases } from './connect';
+import { ANSWER_IS_NO, type Format, report, table } from './output';
+
+const HEADINGS = [
+  'NAME',
+  'KIND',
+  'STATE',
+  'READY',
+  'PRIMARY',
+  'WAL',
+  'LAST BACKUP',
+  'RECOVERABLE',
+  'LAST DRILL',
+  'CERTIFICATE',
+  'RESTORE',
+];
+
+const NOT_THE_STORE =
+  'WAL and RECOVERABLE are as last reported to Kubernetes; "keelson backups" reads the store itself.';
+
+function distance(time: string | undefined, now: string): string | undefined {
+  if (time === undefined) return undefined;
+  const ahead = (Date.parse(time) - Date.parse(now)) / 60_000;
+  const minutes = Math.abs(ahead);
+  const [unit, size] = minutes < 120 ? ['m', 1] : minutes < 2880 ? ['h', 60] : ['d', 1440];
+  const span = `${Math.floor(minutes / size)}${unit}`;
+  return ahead >= 1 ? `${span} left` : `${span} ago`;
+}
+
+function cells(row: Row, now: string): string[] {
+  const { instances, recoverable, restore, holds = [], faults } = row;
+  const underWay = [restore && `${restore.id} ${restore.state}`, holds.length > 0 && 'GitOps held'];
+  // A dash would say that there is none.
+  const blank = faults.some(({ is }) => is === 'unknown') ? '?' : '-';
+  return [
+    row.name,
+    row.kind,
+    faults.length > 0 ? row.state.toUpperCase() : row.state,
+    instances && `${instances.ready}/${instances.wanted}`,
+    row.primary,
+    row.wal,
+    distance(row.lastBackup, now),
+    recoverable && `${recoverable.from} to ${recoverable.until ?? '?'}`,
+    distance(row.lastDrill, now),
+    distance(row.certificateExpires, now),
+    underWay.filter(Boolean).join(', '),
+  ].map((cell) => cell || blank);
+}
+
+export function describeStatus({ rows, unread, at }: Status): string[] {
+  const remarks = [
+    ...rows.flatMap(({ name, faults, notes }) =>
+      [...faults.map(({ why }) => why), ...notes].map((text) => `${name}: ${text}`),
+    ),
+    ...unread.map(({ kind, why }) => `Could not read ${kind}: ${why}`),
+    ...(rows.some(({ recoverable }) => recoverable) ? [NOT_THE_STORE] : []),
+  ].map((line) => line.replace(/\s+/g, ' '));
+  return [
+    ...table([HEADINGS, ...rows.map((row) => cells(row, at))]),
+    ...(remarks.length > 0 ? ['', ...remarks] : []),
+  ];
+}
+
+/** A broken worklist hides its own replicas, and nothing else. */
+async function loadWhatCanBe(env: string): Promise<[LoadedEnvironment, Unread[]]> {
+  try {
+    return [await load(env), []];
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    return [await loadDatabases(env), [{ kind: 'the worklist', why: error.message }]];
+  }
+}
+
+export async function status(env: string, { format }: { format: Format }): Promise<void> {
+  const [loaded, unread] = await loadWhatCanBe(env);
+  const found = await statusOf(await connect(loaded), loaded.rendering, unread);
+  report(format, found, describeStatus(found));
+  if (!found.ok) process.exitCode = ANSWER_IS_NO;
+}

@@ -1,0 +1,13 @@
+import type { Manifest } from '../../constructs/manifest';
+
+/** A Deployment or a ReplicaSet. */
+export interface Workload extends Manifest {
+  readonly spec: { readonly replicas?: number; readonly paused?: boolean };
+  readonly status?: {
+    readonly observedGeneration?: number;
+    readonly replicas?: number;
+    readonly readyReplicas?: number;
+  };
+}
+
+export const APP_NAME = 'app.kubernetes.io/name';

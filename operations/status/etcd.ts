@@ -1,0 +1,117 @@
+import type { EtcdPlan } from '../../charts/etcd-plan';
+import { allowedBackupAge } from '../../charts/units/monitoring';
+import { toSixFields } from '../../constructs/cron';
+import { ETCD_LABELS } from '../../constructs/etcd-manifest';
+import { ETCD_HEALTHY } from '../../constructs/health-rules';
+import { KINDS } from '../../constructs/kinds';
+import type { Manifest } from '../../constructs/manifest';
+import {
+  condition,
+  type PodObject,
+  type SecretObject,
+  secretValues,
+} from '../cluster/live-objects';
+import type { EtcdObject } from '../etcd/health';
+import { isReady } from '../health';
+import type { Listed } from '../inventory';
+import { plannedEtcd, plannedObjects } from '../plan';
+import { expiryOf } from '../secrets/recipes';
+import { type Look, named, OURS } from './look';
+import { restoreFacts } from './restores';
+import {
+  certificateFacts,
+  type Facts,
+  hoursSince,
+  together,
+  unhealthy,
+  unprotected,
+  unread,
+} from './row';
+
+const VOTERS = { ...KINDS.pod, labels: { [ETCD_LABELS.role]: 'voter' } };
+
+interface CronJobObject extends Manifest {
+  readonly spec: { readonly schedule: string; readonly suspend?: boolean };
+  readonly status?: { readonly lastSuccessfulTime?: string };
+}
+
+interface CertificateObject extends Manifest {
+  readonly status?: { readonly notAfter?: string };
+}
+
+function tlsSecrets(plan: EtcdPlan): string[] {
+  const { client, peer } = plannedEtcd(plan).spec.tls ?? {};
+  const references = [client?.serverSecretRef, client?.operatorClientSecretRef, peer?.secretRef];
+  return references.flatMap((reference) => reference?.name ?? []);
+}
+
+const isIssued = (plan: EtcdPlan): boolean => plannedObjects(plan, KINDS.certificate).length > 0;
+
+/** Secrets are read only for certificates whose expiry nothing else tells. */
+function certificateList(plan: EtcdPlan): Listed {
+  return isIssued(plan) ? OURS.etcdCertificates : { ...KINDS.secret, namespace: plan.namespace };
+}
+
+export function etcdLists(plan: EtcdPlan): Listed[] {
+  const certificates = tlsSecrets(plan).length > 0 ? [certificateList(plan)] : [];
+  return [KINDS.etcdCluster, VOTERS, OURS.etcdJournals, OURS.etcdSchedules, ...certificates];
+}
+
+function certificates({ inventory, now }: Look, plan: EtcdPlan): Facts {
+  const expiry = (name: string): Date | undefined => {
+    const holder = named(inventory.within(certificateList(plan), plan.namespace) ?? [], name);
+    if (!holder) return undefined;
+    if (!isIssued(plan)) return expiryOf(secretValues(holder as SecretObject));
+    const notAfter = (holder as CertificateObject).status?.notAfter;
+    return notAfter === undefined ? undefined : new Date(notAfter);
+  };
+  return certificateFacts(
+    tlsSecrets(plan).map((name) => [name, expiry(name)]),
+    now,
+  );
+}
+
+function members({ inventory }: Look, { name, namespace }: EtcdPlan): Facts {
+  const clusters = inventory.within<EtcdObject>(KINDS.etcdCluster, namespace);
+  if (!clusters) return unread('its EtcdCluster');
+  const cluster = named(clusters, name);
+  if (!cluster) return unhealthy('it has no EtcdCluster; deploy it, or finish its restore');
+  const voters = inventory
+    .within<PodObject>(VOTERS, namespace)
+    ?.filter((pod) => pod.metadata.labels?.[ETCD_LABELS.cluster] === name && isReady(pod));
+  const ready = Math.min(cluster.status?.readyMembers ?? 0, voters?.length ?? Infinity);
+  const wanted = cluster.spec.replicas;
+  const { reason = 'not yet seen by the operator' } = condition(cluster, 'Available') ?? {};
+  return together(
+    { cluster: name, instances: { ready, wanted } },
+    !voters && unread('its pods'),
+    (ready < wanted || reason !== ETCD_HEALTHY) &&
+      unhealthy(`${ready} of ${wanted} members vote (${reason})`),
+  );
+}
+
+/** Only the schedule leaves a trace in Kubernetes. Other snapshots show in the store alone. */
+function snapshots({ inventory, now }: Look, plan: EtcdPlan): Facts {
+  if (!plan.snapshots) return { wal: 'off' };
+  const others = '"keelson backups" lists those that were taken otherwise';
+  const [planned] = plannedObjects(plan, KINDS.cronJob) as CronJobObject[];
+  if (!planned) return { notes: [`its snapshots have no schedule; ${others}`] };
+  const schedules = inventory.within<CronJobObject>(OURS.etcdSchedules, plan.namespace);
+  if (!schedules) return unread('its snapshot schedule');
+  const { name } = planned.metadata;
+  const live = named(schedules, name);
+  const lastBackup = live?.status?.lastSuccessfulTime;
+  const age = lastBackup === undefined ? 0 : hoursSince(lastBackup, now);
+  const allowed = allowedBackupAge(toSixFields(planned.spec.schedule));
+  return together(
+    { lastBackup },
+    (!live || live.spec.suspend) && unprotected(`CronJob ${name} is missing or suspended`),
+    live && !lastBackup && unprotected(`no scheduled snapshot has succeeded yet; ${others}`),
+    age > allowed &&
+      unprotected(`its last snapshot is ${Math.floor(age)} hours old, and ${allowed} are allowed`),
+  );
+}
+
+export function etcdFacts(look: Look, plan: EtcdPlan): Facts {
+  return together(...[members, snapshots, certificates, restoreFacts].map((of) => of(look, plan)));
+}

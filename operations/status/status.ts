@@ -1,0 +1,78 @@
+import { UserError } from '../../charts/problem';
+import type { Rendering } from '../../charts/rendering';
+import { runsOnPgro } from '../../charts/replicas/declared';
+import { KINDS } from '../../constructs/kinds';
+import { type Listed, takeInventory, type Unread } from '../inventory';
+import type { Session } from '../session';
+import { databaseFacts } from './databases';
+import { etcdFacts, etcdLists } from './etcd';
+import { type Look, OURS } from './look';
+import { pgroFacts, replicaFacts } from './replicas';
+import { inOrder, type Row, rowOf } from './row';
+
+export interface Status {
+  readonly version: 1;
+  readonly environment: string;
+  readonly at: string;
+  /** No row has a fault, and everything was read. */
+  readonly ok: boolean;
+  readonly rows: readonly Row[];
+  readonly unread: readonly Unread[];
+}
+
+/** Only what this environment uses, so that no needless permission is missed. */
+function listsFor({ environment, databases, etcd, replicas, sync }: Rendering): Listed[] {
+  const isBackedUp = Object.values(environment.databases).some(({ backup }) => backup);
+  return [
+    ...(databases.length > 0 ? [KINDS.cluster, OURS.instances, OURS.journals] : []),
+    ...(isBackedUp ? [KINDS.objectStore, KINDS.backup, KINDS.scheduledBackup] : []),
+    ...etcd.flatMap(etcdLists),
+    ...(sync.replicas.length > 0
+      ? [KINDS.cluster, OURS.instances, OURS.replicaStates, OURS.replicaAccounts]
+      : []),
+    ...(replicas.some(runsOnPgro) ? [KINDS.physicalReplica] : []),
+  ];
+}
+
+function rowsOf(look: Look): Row[] {
+  const { databases, etcd, replicas, sync } = look.rendering;
+  const plans = new Map(sync.replicas.map((plan) => [plan.key, plan]));
+  const copies = replicas.map((replica) => {
+    const { key, namespace, source } = replica;
+    const plan = plans.get(key);
+    const facts = plan ? replicaFacts(look, plan) : pgroFacts(look, replica);
+    const row = rowOf({ kind: 'replica', name: key, namespace }, facts);
+    return { row, of: 'database' in source ? source.database : undefined };
+  });
+  return [
+    ...databases.map((plan) => {
+      const drills = copies.filter(({ of }) => of === plan.name).map(({ row }) => row.lastDrill);
+      const facts = { ...databaseFacts(look, plan), lastDrill: inOrder(drills).at(-1) };
+      return rowOf({ ...plan, kind: 'database' }, facts);
+    }),
+    ...etcd.map((plan) => rowOf(plan, etcdFacts(look, plan))),
+    ...copies.map(({ row }) => row),
+  ];
+}
+
+/** Only lists. `unreadBefore` is what the caller could not read of the environment itself. */
+export async function statusOf(
+  session: Pick<Session, 'api' | 'clock'>,
+  rendering: Rendering,
+  unreadBefore: readonly Unread[] = [],
+): Promise<Status> {
+  const { databases, etcd, replicas, environment } = rendering;
+  const namespaces = [
+    ...new Set([...databases, ...etcd, ...replicas].map(({ namespace }) => namespace)),
+  ];
+  const lists = listsFor(rendering);
+  const inventory = await takeInventory(session, rendering, lists, namespaces);
+  const isBlind = lists.every((type) => namespaces.every((each) => !inventory.within(type, each)));
+  if (isBlind && inventory.unread[0]) throw new UserError(inventory.unread[0].why);
+
+  const now = session.clock.now();
+  const rows = rowsOf({ rendering, inventory, now });
+  const unread = [...unreadBefore, ...inventory.unread];
+  const ok = unread.length === 0 && rows.every(({ faults }) => faults.length === 0);
+  return { version: 1, environment: environment.name, at: now.toISOString(), ok, rows, unread };
+}
