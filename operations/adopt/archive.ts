@@ -19,7 +19,11 @@ export interface FoundArchive {
 export const barmanPlugin = (cluster: Manifest): Fields | undefined =>
   itemsAt(cluster, 'spec.plugins').find(({ name }) => name === BARMAN_PLUGIN);
 
-function storeNamed(name: unknown, cluster: Manifest, objects: readonly Manifest[]) {
+function storeNamed(
+  name: unknown,
+  cluster: Manifest,
+  objects: readonly Manifest[],
+): Manifest | undefined {
   return objects.find(
     (object) =>
       isKind(object, KINDS.objectStore) &&
@@ -95,7 +99,7 @@ export function locate(cluster: Manifest, { spec }: FoundArchive): { store: Fiel
     /^(?:(s3|gs):\/|https:\/\/(\w+)\.blob\.core\.windows\.net)\/([^/]+)(?:\/(.*))?$/.exec(
       destination,
     ) ?? [];
-  const found = (store: Fields) => ({ store: plain(store), path });
+  const found = (store: Fields): ReturnType<typeof locate> => ({ store: plain(store), path });
   if (scheme === 's3') {
     const credentials = fieldsAt(configuration, 's3Credentials');
     const keys = keysOf(credentials, ['accessKeyId', 'secretAccessKey', 'sessionToken']);

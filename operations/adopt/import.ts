@@ -45,7 +45,11 @@ function placed(objects: readonly Manifest[], { namespaces = [] }: ImportRequest
   });
 }
 
-function chosen(objects: readonly Manifest[], request: ImportRequest, warnings: string[]) {
+function chosen(
+  objects: readonly Manifest[],
+  request: ImportRequest,
+  warnings: string[],
+): Manifest[] {
   const { namespaces = [], clusters = [] } = request;
   const among = (names: readonly string[], name = ''): boolean =>
     names.length === 0 || names.includes(name);

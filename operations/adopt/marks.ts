@@ -93,7 +93,7 @@ export function mustPassOnBackup(object: Manifest, applier: string): boolean {
 
 /** Without the former ones. `heir` is given the in-tree backup. */
 export function managersAfter(object: Manifest, heir?: string): readonly FieldManager[] {
-  const entry = (manager: string, operation: string, fieldsV1: Fields) => {
+  const entry = (manager: string, operation: string, fieldsV1: Fields): Fields => {
     return { manager, operation, apiVersion: object.apiVersion, fieldsType: 'FieldsV1', fieldsV1 };
   };
   const others = managersOf(object).filter((item) => !isFormer(item));

@@ -127,7 +127,7 @@ export function remainders(draft: Draft, plan: DatabasePlan): Remainder[] {
     object: Manifest,
     source: Manifest | undefined,
     wanted: (have: Fields) => Fields,
-  ) => {
+  ): Remainder => {
     const have = withoutDefaults(object.kind, withoutOurLabels(plain(object.spec)));
     const want = withoutDefaults(object.kind, asText(plain(wanted(have))));
     const tags = source ? tagsOf(source) : {};
