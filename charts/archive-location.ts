@@ -1,6 +1,7 @@
 import { fitName, shortHash } from '../constructs/names';
 import { entryOf } from './checks/references';
 import { type DeclaredReplica, isFromWorklist } from './replicas/declared';
+import { givenAccount } from './schema/adopted';
 import type { Environment } from './schema/environment';
 import type { ForeignArchive, Store } from './schema/store';
 
@@ -91,8 +92,9 @@ export interface StoreUser {
 }
 
 export function databaseUser(environment: Environment, name: string): StoreUser {
-  const { namespace } = entryOf(environment.databases, name);
-  return { name, namespace, locations: locationsOf(environment, name) };
+  const { namespace, adopted } = entryOf(environment.databases, name);
+  const account = givenAccount(adopted) ?? adopted?.cluster ?? name;
+  return { name: account, namespace, locations: locationsOf(environment, name) };
 }
 
 export function replicaUser(environment: Environment, replica: DeclaredReplica): StoreUser {

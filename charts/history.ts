@@ -75,6 +75,13 @@ export function generationFrom(history: readonly Era[], from: string): Generatio
   return era?.generation ?? (first && cameWithIt ? { ...first, archive: from } : undefined);
 }
 
+/** Every archive of a history, the one in service last. */
+export function archivesOf(history: History): string[] {
+  const { earlier = [] } = history[0].generation.adopted ?? {};
+  const names = [...earlier, ...history.map(({ generation }) => generation.archive)];
+  return [...new Set(names.reverse())].reverse();
+}
+
 export function generationNamed(history: readonly Era[], cluster: string): Generation | undefined {
   return history.findLast(({ generation }) => generation.cluster === cluster)?.generation;
 }

@@ -93,8 +93,11 @@ export interface ClusterSpec {
   readonly backup?: { readonly barmanObjectStore?: Fields; readonly retentionPolicy?: string };
   readonly env?: readonly { readonly name: string }[];
   readonly managed?: { readonly roles?: readonly ManagedRole[] };
+  readonly enableSuperuserAccess?: boolean;
+  readonly superuserSecret?: { readonly name: string };
   readonly certificates?: {
     readonly serverCASecret?: string;
+    readonly clientCASecret?: string;
     readonly serverTLSSecret?: string;
     readonly serverAltDNSNames?: readonly string[];
   };
@@ -123,6 +126,13 @@ export function writtenArchive({ metadata, spec }: ClusterManifest): Archive | u
   if (!plugin) return undefined;
   const { barmanObjectName = metadata.name, serverName = metadata.name } = plugin.parameters ?? {};
   return { objectStore: barmanObjectName, serverName };
+}
+
+/** However it began: whose password the operator keeps, and where. */
+export function applicationOf({ spec: { bootstrap } }: ClusterManifest): ApplicationBootstrap {
+  const { database, owner, secret } =
+    bootstrap?.recovery ?? bootstrap?.pg_basebackup ?? bootstrap?.initdb ?? {};
+  return { database: database || undefined, owner: owner || database || undefined, secret };
 }
 
 export function volumeSize(storage?: StorageSpec): string | undefined {

@@ -124,8 +124,12 @@ export class DatabaseIdentity extends Construct {
       emit(this, KINDS.serviceAccount, { ...account, annotations: props.accountAnnotations });
 
     const owner = props.owner ?? this.database;
-    this.owner = this.addLogin(owner, stableNames.ownerSecret(name), this.ownerPassword());
-    this.superuser = props.superuserPassword && this.addSuperuser(props.superuserPassword);
+    // Those that the operator generated are kept, and made anew only after a total loss.
+    const [secrets, holder] = adopted ? [operatorNames, adopted.cluster] : [stableNames, name];
+    this.owner = this.addLogin(owner, secrets.ownerSecret(holder), props.ownerPassword);
+    this.superuser =
+      props.superuserPassword &&
+      this.addLogin('postgres', secrets.superuserSecret(holder), props.superuserPassword);
     this.roles = new Map(
       Object.entries(props.rolePasswords ?? {}).map(([role, source]) => [
         role,
@@ -152,33 +156,14 @@ export class DatabaseIdentity extends Construct {
     });
   }
 
-  private ownerPassword(): PasswordSource {
-    const { adopted, ownerPassword = 'generated' } = this.props;
-    return adopted && ownerPassword === 'generated'
-      ? { secret: operatorNames.ownerSecret(adopted.cluster) }
-      : ownerPassword;
-  }
-
-  private addSuperuser(source: PasswordSource): Login {
-    const { adopted, name } = this.props;
-    if (!adopted || source !== 'generated')
-      return this.addLogin('postgres', stableNames.superuserSecret(name), source);
-    const secret = operatorNames.superuserSecret(adopted.cluster);
-    return { ...this.addLogin('postgres', secret), ours: false };
-  }
-
   /** Returns the name of its Secret. */
   private addCa(given?: string): string {
     const { name, namespace, adopted } = this.props;
-    const secret = adopted
-      ? (given ?? operatorNames.caSecret(adopted.cluster))
-      : stableNames.caSecret(name);
+    const secret = adopted ? operatorNames.caSecret(adopted.cluster) : stableNames.caSecret(name);
     const commonName = fitName(`${name}.${namespace}`, 64);
-    this.addSecret(
-      secret,
-      adopted ? { kind: 'external', keys: ['ca.crt'] } : { kind: 'ca', commonName },
-    );
-    return secret;
+    if (given) this.addSecret(given, { kind: 'external', keys: ['ca.crt'] });
+    else this.addSecret(secret, { kind: 'ca', commonName });
+    return given ?? secret;
   }
 
   private addSecret(name: string, recipe: SecretRecipe): void {

@@ -8,6 +8,8 @@ export type Guarded =
       readonly kind: 'database';
       /** It has an ObjectStore. @default true */
       readonly archived?: boolean;
+      /** @default `<name>-ca` */
+      readonly caSecret?: string;
     }
   | { readonly kind: 'etcd' | 'store' | 'replica' | 'pgro-replica' };
 
@@ -52,7 +54,12 @@ function definitionsOf(types: readonly ObjectType[], what: string): Rule {
   return rule(KINDS.crd, named(...names), `deleting this CRD would delete ${what}`);
 }
 
-function databaseRules(name: string, archived: boolean, what: string): Rule[] {
+function databaseRules(
+  name: string,
+  guarded: Guarded & { kind: 'database' },
+  what: string,
+): Rule[] {
+  const { archived = true, caSecret = stableNames.caSecret(name) } = guarded;
   const own = labelled(LABELS.database, name);
   return [
     rule(
@@ -61,7 +68,7 @@ function databaseRules(name: string, archived: boolean, what: string): Rule[] {
       `this Cluster holds data of ${what}. One that a switch left behind goes by "retire", ` +
         'and one of an unfinished restore by "keelson restore --abort"',
     ),
-    rule(KINDS.secret, named(stableNames.caSecret(name)), `this is the CA of ${what}`),
+    rule(KINDS.secret, named(caSecret), `this is the CA of ${what}`),
     ...(archived ? [rule(KINDS.objectStore, own, `this leads to the backups of ${what}`)] : []),
     definitionsOf([KINDS.cluster, ...(archived ? [KINDS.objectStore] : [])], what),
   ];
@@ -72,7 +79,7 @@ function rulesOf(props: DeletionGuardProps, what: string): Rule[] {
   const { name } = props;
   switch (props.kind) {
     case 'database':
-      return databaseRules(name, props.archived ?? true, what);
+      return databaseRules(name, props, what);
     case 'etcd':
       return [
         rule(

@@ -19,7 +19,9 @@ const serves = (object: string): string =>
   `${object}.spec.?inheritedMetadata.?labels[?'${LABELS.serving}'].orValue('') == 'true'`;
 const archives = (object: string): string =>
   `${object}.spec.?plugins.orValue([]).filter(p, p.name == '${BARMAN_PLUGIN}')` +
-  ".map(p, p.?parameters[?'serverName'].orValue(''))";
+  `.map(p, p.?parameters[?'serverName'].orValue(${object}.metadata.name))`;
+const inTree = (object: string): string => `${object}.spec.?backup.?barmanObjectStore`;
+const IS_ADOPTED = `${annotation('object', ANNOTATIONS.adopted)} != ''`;
 
 const RUN_IT =
   'Run "keelson restore" or "pulumi up" if the tree is ahead, and render it again if it is behind';
@@ -37,6 +39,23 @@ const CLEARED_UPGRADE =
   `${archives('object')} == [${annotation('oldObject', NEXT_ARCHIVE)}] && ` +
   `${majorOf('object')} != ${majorOf('oldObject')}`;
 const BACK_UP_FIRST = 'run "keelson backup ENVIRONMENT DATABASE" or "pulumi up"';
+
+const ADOPTION_RULES = [
+  {
+    expression: `oldObject != null || !(${IS_ADOPTED})`,
+    message:
+      'this Cluster is adopted, so it must exist already, and would start empty. ' +
+      'Check "adopted.cluster"; if it was lost, restore it in place',
+  },
+  {
+    expression:
+      `oldObject == null || !(${IS_ADOPTED}) || ${archives('object')} == [] || ` +
+      `!${inTree('oldObject')}.hasValue()`,
+    message:
+      'its in-tree backups must move to the plugin first, which restarts its pods. ' +
+      'Run "keelson restore ENVIRONMENT DATABASE --continue" or "pulumi up"',
+  },
+];
 
 const CLUSTER_RULES = [
   {
@@ -141,7 +160,7 @@ export class GenerationPolicy extends Construct {
     this.add(`${name}-clusters`, {
       failurePolicy: 'Fail',
       matchConstraints: matching(['clusters'], ['CREATE', 'UPDATE']),
-      validations: CLUSTER_RULES,
+      validations: [...CLUSTER_RULES, ...ADOPTION_RULES],
     });
     // A refused schedule also stops Flux from applying, and so pruning, the rest of a wrong tree.
     this.addAgainst(`${name}-followers`, KINDS.cluster, LABELS.database, {

@@ -6,7 +6,7 @@ import type { Listing } from './archive/listing';
 import { Failure } from './failure';
 import { concurrent } from './restore/history-check';
 import { activeRecord, openJournal, type RestoreRecord } from './restore/journal';
-import { archiveNames, listHistory } from './restore/lost-database';
+import { archiveNames, listHistory, ownStoreName, strayArchives } from './restore/lost-database';
 import { clustersOf, isServing } from './serving';
 import type { Session } from './session';
 import { retrying } from './wait';
@@ -63,7 +63,7 @@ export function reportArchives(session: Session, plan: DatabasePlan): Promise<Ba
     const clusters = await clustersOf(session, plan);
     const named = await listHistory(session, plan);
     const known = archiveNames(plan);
-    const others = named[0]?.neighbours.filter((name) => !known.includes(name)) ?? [];
+    const others = strayArchives(plan, named[0]?.neighbours ?? []);
     const listings = [...named, ...(await listHistory(session, plan, others))];
 
     const stateOf = (name: string): ArchiveReport['state'] => {
@@ -129,5 +129,5 @@ export async function pruneArchive(
   await confirm(await prunable());
   // A restore may have begun while the question stood.
   await prunable();
-  await session.archives.erase(plan, { objectStore: plan.name, serverName: name });
+  await session.archives.erase(plan, { objectStore: ownStoreName(plan), serverName: name });
 }

@@ -6,9 +6,10 @@ import type { ClusterManifest } from '../constructs/cluster-manifest';
 import { describeObject, isKind, KINDS } from '../constructs/kinds';
 import type { Fields, Manifest, ObjectType } from '../constructs/manifest';
 import { isFields, merge, unlessEmpty } from '../constructs/merge';
-import { LABELS } from '../constructs/names';
+import { ANNOTATIONS, LABELS } from '../constructs/names';
 import { ApiError, type Live } from './cluster/api';
 import type { LiveCluster } from './cluster/live-objects';
+import { unlistedFields } from './restore/adoption';
 import { dataMajor, isUpgrading, requestedMajor } from './restore/upgrade-need';
 import { isServing } from './serving';
 import type { Session } from './session';
@@ -80,6 +81,11 @@ function ours(map: Fields = {}, rendered: Fields = {}): Fields | undefined {
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
+function isBeingAdopted(live: Live, rendered: Manifest): boolean {
+  const isAdopted = rendered.metadata.annotations?.[ANNOTATIONS.adopted] !== undefined;
+  return isAdopted && !(LABELS.database in (live.metadata.labels ?? {}));
+}
+
 function asRendered(live: Live, rendered?: Manifest): Manifest {
   const { apiVersion, kind, metadata, spec } = live;
   const [, ...whole] = REVIEWED.find(([type]) => isKind(live, type)) ?? [];
@@ -88,6 +94,9 @@ function asRendered(live: Live, rendered?: Manifest): Manifest {
     .map((path) => path.split('.'))
     .filter((keys) => valueAt(shared, keys) === undefined && !isEmpty(valueAt(spec, keys)))
     .map((keys) => keys.reduceRight((inner, key) => ({ [key]: inner }), valueAt(spec, keys)));
+  // Someone else wrote it, so any of its fields may be one that the file has missed.
+  if (rendered && isBeingAdopted(live, rendered))
+    dropped.push(unlistedFields(live as LiveCluster, rendered as ClusterManifest));
   const kept = dropped.reduce<Fields>((all, one) => merge(all, one as Fields), {
     ...(shared as Fields),
   });
@@ -139,6 +148,7 @@ export interface Deployed {
 
 export async function readDeployed(session: Session, wanted: Side): Promise<Deployed> {
   const rendered = new Map(wanted.objects.map((object) => [identityOf(object), object]));
+  const named = new Map(wanted.objects.map((object) => [describeObject(object), object]));
   const objects: Manifest[] = [];
   const unread: string[] = [];
   for (const [type] of REVIEWED) {
@@ -148,7 +158,9 @@ export async function readDeployed(session: Session, wanted: Side): Promise<Depl
       return [];
     });
     for (const live of found.filter(isReviewed).filter(isCurrent)) {
-      const twin = rendered.get(identityOf(live));
+      const namesake = named.get(describeObject(live));
+      const twin =
+        namesake && isBeingAdopted(live, namesake) ? namesake : rendered.get(identityOf(live));
       const isOurs = twin || live.metadata.annotations?.[DEPLOYED_BY] === wanted.name;
       if (isOurs) objects.push(asRendered(twin ? beforeFailedUpgrade(live, twin) : live, twin));
     }

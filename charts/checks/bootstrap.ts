@@ -3,7 +3,15 @@ import { list, type Problem, show } from '../problem';
 import type { Rendering } from '../rendering';
 import { suggest } from '../suggest';
 import { parseTime } from '../time';
-import { type Fault, overridePath, repeated, type Rule, warnWhen, when } from './rendered';
+import {
+  type Fault,
+  isAdopted,
+  overridePath,
+  repeated,
+  type Rule,
+  warnWhen,
+  when,
+} from './rendered';
 import type { Cluster } from './views';
 
 const METHODS = ['initdb', 'recovery', 'pg_basebackup'] as const;
@@ -35,7 +43,7 @@ export function localeFaults(settings: Fields | undefined, at: string): Fault[] 
   );
 }
 
-const oneMethod: Rule<Cluster> = ({ spec: { bootstrap = {}, replica } }) => {
+const oneMethod: Rule<Cluster> = ({ spec: { bootstrap = {}, replica } }, subject) => {
   const given = METHODS.filter((method) => bootstrap[method]);
   return [
     ...when(
@@ -44,7 +52,7 @@ const oneMethod: Rule<Cluster> = ({ spec: { bootstrap = {}, replica } }) => {
       `has ${list(given)}, but only one is allowed; to recover, use "restores" or "copyOf"`,
     ),
     ...when(
-      bootstrap.recovery?.backup,
+      bootstrap.recovery?.backup && !isAdopted(subject),
       'spec.bootstrap.recovery.backup',
       'cannot read the backups of the plugin; add a restore with to: { backup } instead',
     ),
@@ -149,7 +157,7 @@ function timeFaults(time: string): Fault[] {
 
 const recoveryTarget: Rule<Cluster> = ({ spec }, subject) => {
   const { recoveryTarget: target, volumeSnapshots } = spec.bootstrap?.recovery ?? {};
-  if (!target) return [];
+  if (!target || isAdopted(subject)) return [];
   const given = TARGETS.filter((key) => target[key] !== undefined);
   const unordered = given.find((key) => key !== 'targetTime' && key !== 'targetLSN');
   const { targetXID = '0', targetName = '', targetTime, backupID } = target;

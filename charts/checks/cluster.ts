@@ -6,7 +6,7 @@ import { quantity, requestsOverLimits } from '../quantity';
 import { BOOTSTRAP_RULES } from './bootstrap';
 import { ROLE_RULES } from './logins';
 import { PARAMETER_RULES } from './parameters';
-import { checkEach, repeated, type Rule, warnWhen, when } from './rendered';
+import { checkEach, isAdopted, repeated, type Rule, warnWhen, when } from './rendered';
 import { harmlessCopy } from './templates';
 import { type Cluster, cluster } from './views';
 
@@ -168,7 +168,7 @@ const availability: Rule<Cluster> = ({ metadata, spec }) => {
   ];
 };
 
-const archivers: Rule<Cluster> = ({ spec: { plugins = [], backup } }) => {
+const archivers: Rule<Cluster> = ({ spec: { plugins = [], backup } }, subject) => {
   const active = plugins.filter(({ enabled, isWALArchiver }) => isWALArchiver && enabled !== false);
   return [
     ...when(
@@ -183,7 +183,7 @@ const archivers: Rule<Cluster> = ({ spec: { plugins = [], backup } }) => {
       'cannot go with the plugin that "backup" sets up; remove it',
     ),
     ...when(
-      backup?.retentionPolicy && !backup.barmanObjectStore,
+      backup?.retentionPolicy && !backup.barmanObjectStore && !isAdopted(subject),
       'spec.backup.retentionPolicy',
       'does nothing for the backups of the plugin; use the setting "backup.retention"',
     ),

@@ -1,4 +1,5 @@
 import {
+  archivesOf,
   currentEra,
   type Generation,
   generationFrom,
@@ -17,7 +18,7 @@ import { entryOf } from './references';
 
 function unknownArchive(path: string, from: string | undefined, earlier: History): Problem[] {
   if (from === undefined || generationFrom(earlier, from)) return [];
-  const archives = [...new Set(earlier.map(({ generation }) => generation.archive))];
+  const archives = archivesOf(earlier);
   return [{ path, message: `${show(from)} is no earlier archive; ${suggest(from, archives)}` }];
 }
 

@@ -2,6 +2,7 @@ import type { Problem } from '../problem';
 import type { Rendering } from '../rendering';
 import type { Environment } from '../schema/environment';
 import { checkStaticVolumes } from '../static-volume-checks';
+import { checkAdoptedClusters, checkAdoptions } from './adopted';
 import { checkApps } from './apps';
 import { checkArchives, checkCopies } from './archives';
 import { checkFirstLoads } from './bootstrap';
@@ -25,6 +26,7 @@ import { checkReplicaSources } from './templates';
 /** Run before rendering. An entry that fails one is not rendered, so list here only what must. */
 export const SETTING_CHECKS: readonly ((environment: Environment) => Problem[])[] = [
   checkHistories,
+  checkAdoptions,
   checkApps,
 ];
 
@@ -39,6 +41,7 @@ export const RENDERING_CHECKS: readonly ((rendering: Rendering) => Problem[])[] 
   checkImages,
   checkObjects,
   checkClusters,
+  checkAdoptedClusters,
   checkPoolers,
   checkDatabases,
   checkSchedules,

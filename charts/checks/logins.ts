@@ -40,7 +40,7 @@ type Fault = readonly [key: string, message: string];
 
 function ownerFaults(database: Database, { owner: { username }, ...plan }: DatabasePlan): Fault[] {
   const faults: Fault[] = [];
-  if (RESERVED_ROLE.test(username)) {
+  if (RESERVED_ROLE.test(username) && !database.adopted) {
     faults.push(['owner', `${show(username)} ${RESERVED}; name another owner`]);
   }
   if (/^template[01]$/.test(plan.database)) {

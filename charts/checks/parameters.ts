@@ -1,6 +1,6 @@
 import { list, show } from '../problem';
 import { PAGE_BYTES, postgresBytes, quantity } from '../quantity';
-import { type Fault, type Rule, when } from './rendered';
+import { type Fault, type Rule, warnWhen, when } from './rendered';
 import type { Cluster } from './views';
 
 const MEGABYTE = 2 ** 20;
@@ -81,10 +81,13 @@ function valueFault(name: string, value: string): string | undefined {
   return undefined;
 }
 
-const eachParameter: Rule<Cluster> = (cluster) =>
+const eachParameter: Rule<Cluster> = (cluster, { plan }) =>
   Object.entries(parametersOf(cluster)).flatMap(([name, value]) => {
     const fault = nameFault(name) ?? valueFault(name, value);
-    return when(fault, at(name), fault ?? '');
+    // CloudNativePG admits this, so a database that is running may well have it.
+    const admitted = name === 'shared_buffers' && /^\d+$/.test(value);
+    const report = admitted && plan?.history[0].generation.adopted ? warnWhen : when;
+    return report(fault, at(name), fault ?? '');
   });
 
 const walLevel: Rule<Cluster> = (cluster) => {

@@ -3,7 +3,7 @@ import type * as z from 'zod';
 import { describeObject, isKind, KINDS } from '../../constructs/kinds';
 import type { Manifest, ObjectType } from '../../constructs/manifest';
 import { isFields } from '../../constructs/merge';
-import { generationNames } from '../../constructs/names';
+import { ANNOTATIONS, generationNames } from '../../constructs/names';
 import { currentEra } from '../history';
 import { type Overrides, selectors } from '../overrides';
 import type { Problem } from '../problem';
@@ -25,6 +25,11 @@ export interface Subject {
   readonly object: Manifest;
   /** Set for the objects that Keelson made for a database. */
   readonly plan?: DatabasePlan;
+}
+
+/** It is a Cluster that existed before the file, whose past nobody can change. */
+export function isAdopted({ object }: Subject): boolean {
+  return object.metadata.annotations?.[ANNOTATIONS.adopted] !== undefined;
 }
 
 export type Rule<View> = (view: View, subject: Subject) => Fault[];
@@ -147,12 +152,20 @@ function givenPath({ rendering, unit, object }: Subject, at: Path): Path | undef
   return [...holder, index, ...(pathWithin(given[index], at) ?? at)];
 }
 
+function adoptedPath(subject: Subject, at: Path): Path | undefined {
+  const holder = [...subject.unit.path.split('.'), 'adopted'];
+  const within =
+    isAdopted(subject) && pathWithin(valueAt(subject.rendering.environment, holder), at);
+  return within && at.length > 1 ? [...holder, ...within] : undefined;
+}
+
 export function locate(subject: Subject, { at, ...fault }: Fault): Problem {
   const { unit, object } = subject;
   const setting = typedSetting(subject, at);
   const keys =
     overridePath(subject, at) ??
     givenPath(subject, at) ??
+    adoptedPath(subject, at) ??
     (setting && [...unit.path.split('.'), ...setting]);
   if (keys) return { ...fault, path: formatPath(keys) };
   const message = `${formatPath(at)} of ${describeObject(object)}: ${fault.message}`;

@@ -39,7 +39,7 @@ export const adopted = section({
   poolers: z
     .record(dnsLabel(30), objectName)
     .default({})
-    .describe('Existing Poolers, by their key in `poolers`.'),
+    .describe('Existing Poolers, by their key in `poolers`. None may be `<name>-pooler-<key>`.'),
   databases: z
     .record(identifier, objectName)
     .default({})
@@ -53,3 +53,9 @@ export const adopted = section({
 });
 
 export type Adopted = z.output<typeof adopted>;
+
+/** The account that an adopted Cluster names, which is then not the operator's, nor ours. */
+export function givenAccount(adopted?: Adopted): string | undefined {
+  const name = adopted?.spec.serviceAccountName;
+  return typeof name === 'string' ? name : undefined;
+}

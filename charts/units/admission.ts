@@ -1,5 +1,6 @@
 import { DeletionGuard, type Guarded } from '../../constructs/deletion-guard';
 import { GenerationPolicy } from '../../constructs/generation-policy';
+import { operatorNames } from '../../constructs/names';
 import { NEVER_PRUNED } from '../protection';
 import { declaredInFile, runsOnPgro } from '../replicas/declared';
 import type { Environment } from '../schema/environment';
@@ -35,6 +36,7 @@ function entriesOf(environment: Environment): Entry[] {
     ...from('databases', Object.entries(environment.databases), (database) => ({
       kind: 'database',
       archived: usesArchive(database),
+      caSecret: database.adopted && operatorNames.caSecret(database.adopted.cluster),
     })),
     ...from('etcd', Object.entries(environment.etcd), () => ({ kind: 'etcd' })),
     ...from('stores', stores, () => ({ kind: 'store' })),

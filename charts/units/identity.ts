@@ -8,7 +8,7 @@ import {
   type StoreUser,
 } from '../archive-location';
 import { entryOf } from '../checks/references';
-import type { Adopted } from '../schema/adopted';
+import { type Adopted, givenAccount } from '../schema/adopted';
 import type { Database } from '../schema/database';
 import type { Environment } from '../schema/environment';
 import { valueAt } from '../schema/issues';
@@ -66,12 +66,6 @@ export function cloudIdentity(environment: Environment, user: StoreUser): CloudI
   const google = googleAccountOf(environment, user);
   if (google) accountAnnotations['iam.gke.io/gcp-service-account'] = google.email;
   return { accountAnnotations, podLabels };
-}
-
-/** The account that an adopted Cluster names, which is then not the operator's, nor ours. */
-export function givenAccount(adopted?: Adopted): string | undefined {
-  const name = adopted?.spec.serviceAccountName;
-  return typeof name === 'string' ? name : undefined;
 }
 
 /** No later Cluster has the template, so the account itself must keep what that gave it. */

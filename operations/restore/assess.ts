@@ -7,6 +7,7 @@ import { ANNOTATIONS, LABELS } from '../../constructs/names';
 import type { LiveCluster } from '../cluster/live-objects';
 import { Failure } from '../failure';
 import { isServing } from '../serving';
+import { awaitingAdoption, nothingToAdopt, requireAdoptable } from './adoption';
 import { checkJournal, concurrent, notYetRun, requireNoUpgradeAfter } from './history-check';
 import { activeRecord, type Journal, type RestoreRecord } from './journal';
 import { lastRestore, type Restore, type TableRequest } from './restore';
@@ -23,6 +24,8 @@ export type Assessment =
   | { readonly need: 'nothing'; readonly upgrade?: UpgradeNeed }
   /** It has no Cluster and no restore is due: either it is new, or it was lost. */
   | { readonly need: 'start' }
+  /** Its Cluster exists, and the next apply makes it the database's. */
+  | { readonly need: 'adopt'; readonly cluster: LiveCluster }
   | { readonly need: 'restore'; readonly restore: Restore; readonly resuming?: RestoreRecord };
 
 export function markOf({ metadata }: Manifest): string | undefined {
@@ -77,6 +80,12 @@ function assessIdle(
   if (serving && isGeneration(serving, plan, generation))
     return { need: 'nothing', upgrade: upgradeNeed(plan, serving, eraOf(serving, plan)) };
 
+  const existing = serving ? undefined : awaitingAdoption(plan, clusters);
+  if (existing) {
+    requireAdoptable(plan, existing);
+    return { need: 'adopt', cluster: existing };
+  }
+
   const finished = journal.restores.some(
     ({ id, state }) => id === restore?.change.id && state === 'finished',
   );
@@ -84,6 +93,7 @@ function assessIdle(
   if (restore && !finished && !serving) return { need: 'restore', restore };
   const named = clusters.find(({ metadata }) => metadata.name === generation.cluster);
   const inTheWay = serving ?? named;
+  if (!inTheWay && generation.adopted && !restore) throw nothingToAdopt(plan);
   if (!inTheWay) return { need: 'start' };
 
   const era = eraOf(inTheWay, plan);

@@ -1,5 +1,6 @@
 // What both doors do for a database before its Cluster may be applied.
 import { restoresOf } from '../../charts/history';
+import { UserError } from '../../charts/problem';
 import type { DatabasePlan } from '../../charts/rendering';
 import { ANNOTATIONS } from '../../constructs/names';
 import { deleteGuarded } from '../cluster/guarded-delete';
@@ -8,10 +9,13 @@ import { Failure } from '../failure';
 import { isServing } from '../serving';
 import type { Session } from '../session';
 import { retrying } from '../wait';
+import { describeMigration, migrates } from './adoption';
 import { assess, isOfDatabase, type Observation } from './assess';
 import { observe, type RunOptions, runRestore } from './driver';
 import { activeRecord, type RestoreRecord } from './journal';
+import { freeIdentity } from './keep-identity';
 import { lostDatabase } from './lost-database';
+import { migrateBackups } from './migrate-backups';
 
 /** Those that the file retires, that a restore took out of service, and that none still needs. */
 export function dueForRetirement(
@@ -52,6 +56,23 @@ async function requireFirstStart(session: Session, plan: DatabasePlan): Promise<
   );
 }
 
+/** `pulumi up` has shown the restart in its preview. The command, which gives options, has not. */
+async function prepareAdoption(
+  session: Session,
+  plan: DatabasePlan,
+  cluster: LiveCluster,
+  options?: RunOptions,
+): Promise<void> {
+  if (options && !options.proceed && migrates(plan, cluster)) {
+    throw new UserError(
+      `To adopt Cluster ${cluster.metadata.name}, ${describeMigration(cluster)}. ` +
+        'To go ahead, add --continue. Nothing was changed.',
+    );
+  }
+  await freeIdentity(session, plan);
+  await migrateBackups(session, plan, cluster);
+}
+
 /** Runs the restore that is due, if any, then retires what the file says. */
 export async function converge(
   session: Session,
@@ -64,7 +85,9 @@ export async function converge(
   if (record?.state === 'paused' || options?.table) return record;
   await retrying(session, async () => {
     const observation = await observe(session, plan);
-    const { need } = assess(plan, observation);
+    const assessment = assess(plan, observation);
+    const { need } = assessment;
+    if (need === 'adopt') await prepareAdoption(session, plan, assessment.cluster, options);
     if (need === 'start') await requireFirstStart(session, plan);
     for (const cluster of need === 'nothing' ? dueForRetirement(plan, observation) : []) {
       if (cluster.metadata.name === setAside) continue;

@@ -12,7 +12,7 @@ export function sideSchema(id: string): string {
 function discarded({ to, source }: Recovery, { plan, previous }: Restore): string {
   if (to !== 'latest') return `every write after ${describeTarget(to)}, up to the cut-over`;
   const last = plan.history.findLastIndex((era) => era.generation.archive === source.serverName);
-  const next = plan.history[last + 1]?.change;
+  const next = last < 0 ? undefined : plan.history[last + 1]?.change;
   if (next?.mode === 'upgrade')
     return `every write since the last WAL that was archived before upgrade "${next.id}"`;
   return source.serverName === previous?.archive

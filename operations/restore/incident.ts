@@ -7,7 +7,7 @@ import { anyPlanOf } from '../plan';
 import { concurrent, requireNoUpgradeAfter } from './history-check';
 import { activeRecord, isHistory, type Journal } from './journal';
 import { newId, type TableRequest } from './restore';
-import { type Plan, requestsOf, sectionOf } from './subject';
+import { isEtcd, type Plan, requestsOf, sectionOf } from './subject';
 
 export interface IncidentRequest {
   /** An entry that may lack its id. Without one, only what the file or the journal has is run. */
@@ -57,7 +57,10 @@ export function planIncident<P extends Plan>(
   now: Date,
 ): Incident<P> {
   const planWith = planner(input, filePlan);
-  const { entry, table, settings } = request;
+  const { table, settings } = request;
+  // A table's entry renames nothing, so it must not be refused as a switch of an adopted Cluster.
+  const keepsName = table && !isEtcd(filePlan) && filePlan.history[0].generation.adopted;
+  const entry = keepsName ? request.entry && { ...request.entry, mode: 'in-place' } : request.entry;
   const inFile = requestsOf(filePlan).map(({ id }) => id);
   const journalled = journal.restores.filter(
     (record) => isHistory(record) && !inFile.includes(record.id),

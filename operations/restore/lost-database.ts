@@ -1,4 +1,4 @@
-import { currentEra, restoresOf } from '../../charts/history';
+import { archivesOf, currentEra, restoresOf } from '../../charts/history';
 import type { DatabasePlan } from '../../charts/rendering';
 import { writtenArchive } from '../../constructs/cluster-manifest';
 import { archiveEnd } from '../archive/continuity';
@@ -11,7 +11,19 @@ import { entriesToAdd, newId } from './restore';
 
 /** Every archive of the history, the one in service last. */
 export function archiveNames({ history }: DatabasePlan): string[] {
-  return [...new Set(history.map(({ generation }) => generation.archive).reverse())].reverse();
+  return archivesOf(history);
+}
+
+export function ownStoreName(plan: DatabasePlan): string {
+  return writtenArchive(plannedCluster(plan))?.objectStore ?? plan.name;
+}
+
+/** Those beside its archives that it does not name. An adopted folder may hold other databases. */
+export function strayArchives(plan: DatabasePlan, neighbours: readonly string[]): string[] {
+  const shared = plan.history[0].generation.adopted !== undefined;
+  return neighbours.filter(
+    (name) => !archiveNames(plan).includes(name) && (!shared || name.startsWith(`${plan.name}-`)),
+  );
 }
 
 export function listHistory(
@@ -21,13 +33,13 @@ export function listHistory(
 ): Promise<Listing[]> {
   return archives.list(
     plan,
-    names.map((serverName) => ({ objectStore: plan.name, serverName })),
+    names.map((serverName) => ({ objectStore: ownStoreName(plan), serverName })),
   );
 }
 
 /** A restore that was never committed leaves an archive that the file knows nothing of. */
 export function unknownArchives(plan: DatabasePlan, { neighbours }: Listing): string {
-  const unknown = neighbours.filter((name) => !archiveNames(plan).includes(name));
+  const unknown = strayArchives(plan, neighbours);
   if (unknown.length === 0) return '';
   return (
     ` The store also holds ${unknown.join(', ')}, which the file does not know: if one is from a ` +

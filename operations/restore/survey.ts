@@ -12,6 +12,7 @@ import { Failure } from '../failure';
 import { isServing } from '../serving';
 import type { Session } from '../session';
 import { retrying } from '../wait';
+import { describeAdoption, migrates } from './adoption';
 import { assess, isOfDatabase } from './assess';
 import { dueForRetirement } from './converge';
 import { describeRestore, describeUpgrade } from './describe';
@@ -23,7 +24,7 @@ export interface Survey {
   readonly notices: readonly string[];
   /** Live Clusters that a switch takes, or took, out of service and that the file keeps. */
   readonly kept: readonly Manifest[];
-  /** The databases that have a restore due. */
+  /** The databases that have a restore due, or a move of their backups to the plugin. */
   readonly restoring?: readonly string[];
   /** Those whose major upgrade is due, or is being withdrawn. */
   readonly upgrading?: readonly string[];
@@ -57,6 +58,9 @@ export async function survey(
       if (assessment.need === 'restore') {
         notices.push(describeRestore(assessment.restore));
         restoring.push(plan.name);
+      } else if (assessment.need === 'adopt') {
+        notices.push(describeAdoption(plan, assessment.cluster));
+        if (migrates(plan, assessment.cluster)) restoring.push(plan.name);
       } else if (assessment.need === 'nothing' && assessment.upgrade) {
         notices.push(describeUpgrade(plan, assessment.upgrade));
         upgrading.push(plan.name);

@@ -9,6 +9,7 @@ import { plannedCluster } from '../../plan';
 import { foreignCluster, isGeneration } from '../assess';
 import { requireCapacity } from '../capacity';
 import type { RestoreRecord } from '../journal';
+import { freeIdentity, prolongCa } from '../keep-identity';
 import { lostDatabase } from '../lost-database';
 import { candidateManifest, scratchName } from '../manifests';
 import { describeEnd } from '../recovery-point';
@@ -106,6 +107,8 @@ export const preflight: Step = {
   says: 'checking the request, the store and the cluster',
   async act(run) {
     run.session.progress(await inspect(run));
+    if (run.record.mode !== 'table') await freeIdentity(run.session, run.restore.plan);
+    if (run.record.mode === 'switch') await prolongCa(run.session, run.restore.plan);
     await run.save({ seal: undefined, unsealed: undefined });
   },
 };

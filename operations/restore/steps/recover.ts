@@ -3,6 +3,7 @@ import { LABELS } from '../../../constructs/names';
 import { archiveBinding } from '../../../constructs/postgres-cluster';
 import type { LiveCluster } from '../../cluster/live-objects';
 import { Failure } from '../../failure';
+import { plannedCluster } from '../../plan';
 import { isServing } from '../../serving';
 import { foreignCluster, markOf } from '../assess';
 import { watchRecovery } from '../diagnose';
@@ -52,7 +53,7 @@ function scratchBinding(run: Run): ReturnType<typeof archiveBinding> {
   const { name, namespace } = run.database;
   return archiveBinding(
     { name: scratchName(run), namespace, labels: { [LABELS.database]: name } },
-    name,
+    plannedCluster(run.database).spec.serviceAccountName ?? name,
   );
 }
 
