@@ -143,7 +143,35 @@ function backup(dice: Dice, stores: Record<string, any>): object {
   };
 }
 
-export function database(
+/** The same database, as if it had existed first. */
+function adopting({ some, flag }: Dice, name: string, settings: Record<string, any>): object {
+  const { backup, restores = [], databases = {} } = settings;
+  const archive = { path: `existing/${name}`, serverName: 'v2', earlier: [name] };
+  const adopted = {
+    cluster: name,
+    archive: backup ? { ...archive, ...some({ objectStore: `${name}-bucket` }) } : undefined,
+    clientsMoved: restores.length > 0 || flag(),
+    schedules: backup.schedules ? { weekly: `${name.slice(0, 20)}-sundays` } : {},
+    databases: Object.fromEntries(Object.keys(databases).map((key) => [key, `${name}-extra`])),
+    ...some({
+      serverCaSecret: 'server-ca',
+      clientCaSecret: 'client-ca',
+      schedule: `${name.slice(0, 20)}-nightly`,
+      poolers: { pool: `${name}-bouncer` },
+      spec: { serviceAccountTemplate: { metadata: { annotations: { role: 'backups' } } } },
+    }),
+  };
+  return { ...settings, adopted };
+}
+
+export function database(...given: Parameters<typeof newDatabase>): Record<string, any> {
+  const [dice, name] = given;
+  const settings = newDatabase(...given);
+  const hasPast = ['initdb', 'load', 'standbyOf', 'copyOf'].some((key) => key in settings);
+  return hasPast ? settings : adopting(dice, name, settings);
+}
+
+function newDatabase(
   dice: Dice,
   name: string,
   major: number,
@@ -266,6 +294,7 @@ export function database(
         { kind: 'secrets', serverSecret: 'server', caSecret: 'ca' },
       ),
       checks: checks(dice),
+      rollout: pick<unknown>('2026-12-24', { token: text(), ...some({ promote: `${name}-1` }) }),
       protect: flag(),
       before: [configMap(`${name}-first`, dice)],
       overrides: { Cluster: { spec: { description: text(), stopDelay: 60 } } },
