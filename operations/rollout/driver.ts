@@ -13,9 +13,21 @@ import { retrying } from '../wait';
 import { downtimeOf } from './instances';
 import type { RolloutPlan } from './plan';
 import { ROLLOUT } from './protocol';
-import { type RolloutRecord, rolloutsIn, unfinishedRollout, withRollout } from './record';
+import {
+  type RolloutRecord,
+  type Rollouts,
+  rolloutsIn,
+  unfinishedRollout,
+  withRollout,
+} from './record';
 import { Overtaken, type RolloutRequest, RolloutRun } from './run';
 import { dueToken } from './token';
+
+/** Settling a token that the file has taken back would make the file's own due again. */
+function toTakeOver({ wanted }: RolloutPlan, rollouts: Rollouts): RolloutRecord | undefined {
+  const record = unfinishedRollout(rollouts);
+  return record && record.token !== wanted?.token ? { ...record, token: undefined } : record;
+}
 
 /** The unfinished one, or else one for the token that is due, or else a new one. */
 function recordFor(
@@ -29,7 +41,7 @@ function recordFor(
   const rollouts = rolloutsIn(journal, plan);
   const { promote, restart = true } = request;
   const turn = { state: 'running', runner: randomUUID(), outcome: undefined } as const;
-  const unfinished = unfinishedRollout(rollouts);
+  const unfinished = toTakeOver(plan, rollouts);
   if (unfinished && promote !== undefined && restart !== unfinished.restart) {
     const [is, flag] = restart ? ['a switchover alone', 'with'] : ['a restart', 'without'];
     throw new UserError(
@@ -130,7 +142,7 @@ export function abortRollout(session: Session, plan: RolloutPlan): Promise<Rollo
     const rollouts = rolloutsIn(journal, plan);
     // An earlier attempt was written, and only its answer was lost.
     if (rollouts.last?.runner === runner) return rollouts.last;
-    const unfinished = unfinishedRollout(rollouts);
+    const unfinished = toTakeOver(plan, rollouts);
     if (!unfinished) throw new Failure('NothingToDo', `no rollout of ${plan.name} is under way`);
     const token = unfinished.token === undefined ? '' : ', and its token counts as done';
     const record: RolloutRecord = {

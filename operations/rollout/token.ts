@@ -26,7 +26,10 @@ export function noteToken(session: Session, plan: RolloutPlan): Promise<void> {
     const { journal, write } = await openJournal(session.api, plan);
     const rollouts = rolloutsIn(journal, plan);
     const token = dueToken(plan, rollouts);
-    if (token === undefined || rollouts.noted?.token === token) return;
+    if (rollouts.noted?.token === token) return;
+    // A token that was taken back starts afresh if it returns.
+    if (token === undefined)
+      return write({ ...journal, rollouts: { ...rollouts, noted: undefined } });
     const cluster = (await clustersOf(session, plan)).find(isServing);
     const pods = cluster ? await instancesOf(session, cluster) : [];
     const before = { cluster: cluster?.metadata.uid, pods: pods.map(uidOf) };

@@ -235,8 +235,19 @@ describe('the token', () => {
     world.faults.neverReady = 'orders-1';
     await expect(command({}, ONE)(world.session())).rejects.toThrow('stopped at step');
     expect(await showsChange(world, ONE)).toBe(true);
-    await abortRollout(world.session(), PLAN);
+    await abortRollout(world.session(), ONE);
     expect(await showsChange(world, ONE)).toBe(false);
+  });
+
+  test('that is taken back leaves the earlier one done, and starts afresh if it returns', async () => {
+    const world = new Instances();
+    await pulumiUp(ONE)(world.session());
+    await killAt(world, 'delete orders-3', pulumiUp(TWO));
+    await pulumiUp(ONE)(world.session());
+    await command({}, ONE)(world.session());
+    expect([world.deeds.length, await showsChange(world, ONE)]).toEqual([8, false]);
+    await pulumiUp(TWO)(world.session());
+    expect(world.deeds).toHaveLength(12);
   });
 
   test('that changes during a rollout spares the pods that are newer than it', async () => {
