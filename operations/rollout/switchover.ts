@@ -31,9 +31,8 @@ export async function caughtUp(
     for (const { name } of candidates) {
       if (await postgres.hasMarker({ ...primary, name }, marker)) return { to: name, marker };
     }
-    const lags = candidates.map(({ name, lagBytes }) => `${name} (${lagBytes} bytes behind)`);
     return new Pending(
-      `waiting for ${lags.join(' or ')} to replay a new commit`,
+      `waiting for ${candidates.map(({ name }) => name).join(' or ')} to replay a new commit`,
       'ClusterUnhealthy',
       'a replica that lags is never promoted; try again at a quieter time, or name another',
     );

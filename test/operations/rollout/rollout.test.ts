@@ -64,7 +64,7 @@ describe('the choice of a primary', () => {
 
 test.each<[string, (world: Instances) => unknown, object]>([
   ['did you mean "orders-1"?', () => {}, { promote: 'orders-9' }],
-  ['orders-2 (', (world) => (world.faults.lagging = ['orders-2']), { promote: 'orders-2' }],
+  ['orders-2 to replay', (world) => (world.faults.lagging = ['orders-2']), { promote: 'orders-2' }],
   ['orders-3 to be ready', (world) => world.setReady('orders-3', 'False'), {}],
   ['orders-3 to stream', (world) => (world.servers.get('orders-3')!.streaming = false), {}],
   ['is hibernated', (world) => world.change(HIBERNATED), {}],
