@@ -21,7 +21,7 @@ const HEADINGS = [
 ];
 
 const NOT_THE_STORE =
-  'WAL and RECOVERABLE are as last reported to Kubernetes; "keelson backups" reads the store itself.';
+  'WAL and RECOVERABLE are as reported to Kubernetes; "keelson backups" reads the store itself.';
 
 function distance(time: string | undefined, now: string): string | undefined {
   if (time === undefined) return undefined;

@@ -32,8 +32,13 @@ interface Listing {
 }
 
 /** Asked for in a namespace, these answer 404, which would read as "there are none". */
-const WITHOUT_NAMESPACE =
-  /^(Node|Namespace|PersistentVolume|\w+Class|Cluster[A-Z]\w+|CustomResourceDefinition|APIService|CSI(Driver|Node)|VolumeAttachment|(Validating|Mutating)\w+)$/;
+const WITHOUT_NAMESPACE = [
+  /^(Node|Namespace|PersistentVolume|CustomResourceDefinition|APIService|VolumeAttachment)$/,
+  /^(Cluster[A-Z]|Validating|Mutating)|Class$/,
+];
+
+const hasNamespace = ({ kind }: Listed): boolean =>
+  !WITHOUT_NAMESPACE.some((pattern) => pattern.test(kind));
 
 const LIST_SECONDS = 15;
 
@@ -81,7 +86,7 @@ export async function takeInventory(
   const distinct = [...new Map(types.map((type) => [keyOf(type), type])).values()];
   const listings = await Promise.all(
     distinct.map((type) =>
-      listKind(api, type, type.namespace || WITHOUT_NAMESPACE.test(type.kind) ? [] : namespaces),
+      listKind(api, type, type.namespace || !hasNamespace(type) ? [] : namespaces),
     ),
   );
 

@@ -15,7 +15,7 @@ import {
   type VolumeObject,
 } from '../cluster/live-objects';
 import { podsOf } from '../health';
-import { planOf, plannedCluster } from '../plan';
+import { planOf, plannedCluster, plannedObjects } from '../plan';
 import { isOfDatabase } from '../restore/assess';
 import { openJournal } from '../restore/journal';
 import type { Session } from '../session';
@@ -111,6 +111,11 @@ export const clearBootstrap: Repair = {
     );
     const { cluster, storage, pods } = traces;
     const claims = storage.map(({ claim }) => claim);
+    // A schedule takes its immediate backup only once, and has spent it on this Cluster.
+    const planned = plannedObjects(plan, KINDS.scheduledBackup);
+    const schedules = (await Promise.all(planned.map((object) => api.get(object)))).filter(
+      (schedule) => schedule !== undefined,
+    );
     const retained = storage.flatMap(({ volume }) =>
       volume?.spec.persistentVolumeReclaimPolicy === 'Retain' ? volume.metadata.name : [],
     );
@@ -123,18 +128,22 @@ export const clearBootstrap: Repair = {
       steps: [
         `Delete ${describeObject(cluster)}, with its Jobs.`,
         ...claims.map((claim) => `Delete, along with it, ${describeObject(claim)}.`),
+        ...schedules.map(
+          (schedule) => `Delete ${describeObject(schedule)}, so that it starts afresh.`,
+        ),
       ],
       warnings: retained.map(
         (volume) => `Volume ${volume} keeps what is on it, and needs release-volume to bind again.`,
       ),
       next: 'Correct the cause in the file, and apply it.',
-      targets: [cluster, ...claims],
+      targets: [cluster, ...claims, ...schedules],
       async carryOut() {
         await deleteGuarded(api, cluster).catch(async (error: unknown) => {
           const live = await api.get(cluster);
           if (live) await guardAgain(api, live);
           throw error;
         });
+        for (const schedule of schedules) await api.delete(schedule);
         // The Cluster owns its claims. A new one would stumble over any that had not gone yet.
         await waitUntilGone(session, [cluster, ...claims]);
       },

@@ -3,7 +3,6 @@ import type { Live } from '../cluster/api';
 import { APP_NAME, type Workload } from './deployments';
 import { isOwnedBy, Refusal, type Repair } from './repair';
 
-const REPLICA_SET = { apiVersion: 'apps/v1', kind: 'ReplicaSet' };
 /** Upstream's bundle and its Helm chart name the Deployment differently, and label it alike. */
 const OPERATOR = { [APP_NAME]: 'cloudnative-pg' };
 
@@ -24,7 +23,7 @@ export const clearReplicaSets: Repair = {
     }
     const what = describeObject(operator);
     if (operator.spec.paused) throw new Refusal(`${what} is paused; resume its rollout instead`);
-    const owned = (await api.list<Workload>(REPLICA_SET, { namespace })).filter((set) =>
+    const owned = (await api.list<Workload>(KINDS.replicaSet, { namespace })).filter((set) =>
       isOwnedBy(set, operator),
     );
     const current = owned.find((set) => revisionOf(set) === revisionOf(operator));

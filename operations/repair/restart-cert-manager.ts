@@ -22,9 +22,7 @@ interface Configuration extends Manifest {
 
 async function webhooks(api: ClusterApi): Promise<Webhook[]> {
   const lists = await Promise.all(
-    ['ValidatingWebhookConfiguration', 'MutatingWebhookConfiguration'].map((kind) =>
-      api.list<Configuration>({ apiVersion: 'admissionregistration.k8s.io/v1', kind }),
-    ),
+    [KINDS.validatingWebhooks, KINDS.mutatingWebhooks].map((type) => api.list<Configuration>(type)),
   );
   return lists
     .flat()

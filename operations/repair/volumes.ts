@@ -151,16 +151,17 @@ export const recreateVolume: Repair = {
     const manifest = merge(planned, { metadata: { annotations: { [HELD_DATA]: held } } });
     const spec = (object: Manifest, key: string): string =>
       JSON.stringify((object.spec as Fields)[key] ?? null);
+    const wanted = moved.map((key) => `${key} ${spec(planned, key)}`).join(' and ');
     return {
       evidence: moved.map((key) => `Its ${key} is ${spec(volume, key)}, and cannot be edited.`),
       steps: [
         `Delete the object PersistentVolume ${name}. Its disk is not touched.`,
-        `Create it from the file, with ${moved.map((key) => `${key} ${spec(planned, key)}`).join(' and ')}.`,
+        `Create it from the file, with ${wanted}.`,
       ],
       warnings: ['No data is moved: what is on a local disk stays on the old node and path.'],
       targets: [volume],
       async carryOut() {
-        // A name that is taken is the last thing found, after permissions, admission and validation.
+        // That the name is taken is found last, after permissions, admission and validation.
         await api.create(manifest, { dryRun: true }).catch((error: unknown) => {
           if (!isConflict(error)) throw error;
         });

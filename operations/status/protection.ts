@@ -118,7 +118,7 @@ export function protectionFacts(look: Look, plan: DatabasePlan, cluster: LiveClu
   if (!settings) return { wal: 'off' };
   const archive = writtenArchive(cluster);
   if (!archive) {
-    const why = `Cluster ${cluster.metadata.name} does not archive through the plugin; apply the file`;
+    const why = 'its Cluster does not archive through the plugin; apply the file';
     return { wal: 'no archiver', ...unprotected(why) };
   }
   const stores = look.inventory.within<StoreObject>(KINDS.objectStore, plan.namespace);

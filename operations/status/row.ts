@@ -11,7 +11,7 @@ export interface Fault {
 }
 
 export type WalState =
-  /** Every sign agrees that the last segment reached the store. An idle server has tried none since. */
+  /** Every sign agrees that the last segment reached the store, however long ago that was. */
   | 'last upload ok'
   /** The operator reports no failure, and nothing shows a success. */
   | 'unconfirmed'

@@ -19,9 +19,9 @@ export class Bench {
   readonly rendering;
   readonly calls: string[] = [];
   /** Whether a call such as `list Pod shop` is forbidden. */
-  forbids = (_call: string): boolean => false;
+  forbids: (call: string) => boolean = () => false;
   /** What others do after each call. */
-  react = (_call: string): void => {};
+  react: (call: string) => void = () => {};
   archiveIsEmpty = async (): Promise<boolean> => true;
 
   constructor(more: object = {}) {

@@ -47,7 +47,7 @@ afterAll(async () => {
   await kubectl(['delete', `pv/${VOLUME}`, 'sc/repairs', '--ignore-not-found', '--wait=false']);
 });
 
-test('a first bootstrap that cannot pull its image is cleared, past the deletion guard', async () => {
+test('a first bootstrap that cannot pull its image is cleared, past the guard', async () => {
   await eventually('its Job cannot pull', async () =>
     JSON.stringify(await items(namespace, 'pods')).match(/ErrImage|ImagePullBackOff/),
   );

@@ -39,12 +39,16 @@ const volume = set('PersistentVolume', 'disk');
 const annotations = (values: object) => ({ metadata: { annotations: values } });
 const OLD = { metadata: { creationTimestamp: hoursAgo(1) } };
 
-test('a Cluster that never started goes, with its claims and nothing else', async () => {
+test('a Cluster that never started goes, with its claims and its spent schedule', async () => {
   const bench = stuck();
   expect(await listed(bench)).toEqual(['clear-bootstrap orders']);
   const { evidence } = await carryOut(bench, ...REPAIR);
   expect(evidence).toContain('Its archive orders is empty.');
-  expect(bench.writes).toEqual(['patch Cluster orders', 'delete Cluster orders']);
+  expect(bench.writes).toEqual([
+    'patch Cluster orders',
+    'delete Cluster orders',
+    'delete ScheduledBackup orders-backup',
+  ]);
   expect(bench.server.list('PersistentVolumeClaim')).toEqual([]);
 });
 

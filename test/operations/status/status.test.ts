@@ -120,7 +120,7 @@ describe('a database', () => {
     expect((await look(bench)).rows[0]!.wal).toBe(wal);
   });
 
-  test('may be as old as its schedule allows, and forgets a failure before its last backup', async () => {
+  test('may be as old as its schedule allows, and forgets an earlier failure', async () => {
     const bench = healthy(ordersWith({ backup: { store: 'main', schedule: '@weekly' } }));
     store({ lastSuccessfulBackupTime: hoursAgo(150), lastFailedBackupTime: hoursAgo(151) })(bench);
     expect((await look(bench)).ok).toBe(true);
