@@ -19,6 +19,7 @@ export type Reason =
   | 'NothingToDo'
   | 'RecoveryFailed'
   | 'SqlFailed'
+  | 'Stuck'
   | 'StuckFinalizer'
   | 'TakenOver'
   | 'TargetUnreachable'

@@ -1,5 +1,6 @@
 import { DEAD_ENDS, HEALTHY } from '../constructs/health-rules';
 import { KINDS } from '../constructs/kinds';
+import type { Manifest } from '../constructs/manifest';
 import { ANNOTATIONS, LABELS } from '../constructs/names';
 import { type Live, type PodRef } from './cluster/api';
 import { condition, type LiveCluster, type PodObject, podTrouble } from './cluster/live-objects';
@@ -7,7 +8,10 @@ import { Failure } from './failure';
 import type { Session } from './session';
 import { Pending } from './wait';
 
-export function isHibernated({ metadata }: Pick<LiveCluster, 'metadata'>): boolean {
+/** Phases in which the operator retries something that has failed. */
+export const BLOCKED = /^Cluster cannot proceed to reconciliation|^Unable to create required/;
+
+export function isHibernated({ metadata }: Pick<Manifest, 'metadata'>): boolean {
   return metadata.annotations?.[ANNOTATIONS.hibernation] === 'on';
 }
 
@@ -70,5 +74,7 @@ export async function unhealthy(
   }
   const trouble = pods.map(podTrouble).find(Boolean);
   const status = `${phase}, ${readyInstances} of ${cluster.spec.instances} ready`;
-  return new Pending(`waiting for ${name}: ${trouble ?? status}`, 'ClusterUnhealthy', advice);
+  const hindered = trouble !== undefined || BLOCKED.test(phase);
+  const waiting = `waiting for ${name}: ${trouble ?? status}`;
+  return new Pending(waiting, 'ClusterUnhealthy', advice, hindered);
 }

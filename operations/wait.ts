@@ -1,4 +1,5 @@
 import { ApiError, isConflict, isPassing } from './cluster/api';
+import { quotesPodTrouble } from './cluster/live-objects';
 import { Failure, type Reason } from './failure';
 import type { Session } from './session';
 
@@ -10,8 +11,12 @@ export class Pending {
     /** The reason to give then. */
     readonly reason: Reason = 'TimedOut',
     readonly advice?: string,
+    /** Something is in its way, so it may be more than slow. */
+    readonly hindered = quotesPodTrouble(status),
   ) {}
 }
+
+export class OutOfTime extends Failure {}
 
 export interface Patience {
   readonly seconds: number;
@@ -19,7 +24,10 @@ export interface Patience {
   readonly interval?: number;
 }
 
-export type Waiter = Pick<Session, 'clock' | 'progress'>;
+export interface Waiter extends Pick<Session, 'clock' | 'progress'> {
+  /** Sees each `Pending`, and throws to end a wait that cannot succeed. */
+  readonly oversee?: (pending: Pending) => Promise<void>;
+}
 
 /** How long the API may fail without a break before we give up on it. */
 const API_PATIENCE_SECONDS = 90;
@@ -29,7 +37,7 @@ const API_PATIENCE_SECONDS = 90;
  * The attempt always comes before the deadline is tested, so a late success is still a success.
  */
 export async function waitUntil<T>(
-  { clock, progress }: Waiter,
+  { clock, progress, oversee }: Waiter,
   { seconds, interval = 1 }: Patience,
   attempt: () => Promise<T | Pending>,
 ): Promise<T> {
@@ -44,10 +52,11 @@ export async function waitUntil<T>(
       failingSince = undefined;
       if (elapsed(started) >= seconds) {
         const advice = outcome.advice ? `; ${outcome.advice}` : '';
-        throw new Failure(outcome.reason, `after ${seconds} s, still ${outcome.status}${advice}`);
+        throw new OutOfTime(outcome.reason, `after ${seconds} s, still ${outcome.status}${advice}`);
       }
       if (outcome.status !== shown) progress(outcome.status);
       shown = outcome.status;
+      if (oversee) await oversee(outcome);
     } catch (error) {
       failingSince ??= clock.now();
       if (elapsed(failingSince) >= API_PATIENCE_SECONDS) throw error;

@@ -24,14 +24,22 @@ export interface ClusterObject extends ClusterManifest {
 
 export type LiveCluster = Live<ClusterObject>;
 
+interface Termination {
+  readonly exitCode: number;
+  readonly reason?: string;
+}
+
 export interface ContainerStatus {
   readonly restartCount?: number;
   readonly name: string;
   readonly state?: {
     readonly running?: object;
     readonly waiting?: { readonly reason?: string; readonly message?: string };
-    readonly terminated?: { readonly exitCode: number };
+    readonly terminated?: Termination;
   };
+  readonly lastState?: { readonly terminated?: Termination };
+  readonly ready?: boolean;
+  readonly image?: string;
 }
 
 export interface PodObject extends Manifest {
@@ -84,6 +92,11 @@ export function podTrouble(pod: PodObject): string | undefined {
   const trouble =
     waiting?.message ?? (scheduled?.status === 'False' ? scheduled.message : undefined);
   return trouble && `pod ${pod.metadata.name}: ${trouble}`;
+}
+
+/** Whether a line of progress quotes `podTrouble`. */
+export function quotesPodTrouble(status: string): boolean {
+  return /: pod [-.\w]+: /.test(status);
 }
 
 export interface ClaimObject extends Manifest {

@@ -48,9 +48,11 @@ function read(
   return api.get<SecretObject>(ref(KINDS.secret, at.name, at.namespace));
 }
 
-function fault({ recipe }: SecretRequest, values: Labels): string | undefined {
+/** What makes an existing Secret unusable, and the fix. It quotes no value. */
+export function secretFault({ recipe }: SecretRequest, values: Labels): string | undefined {
   const lacking = requiredKeys(recipe).filter((key) => !values[key]);
-  if (lacking.length > 0) return `it lacks ${lacking.join(' and ')}; add that`;
+  const fix = ('fix' in recipe && recipe.fix) || 'add that';
+  if (lacking.length > 0) return `it lacks ${lacking.join(' and ')}; ${fix}`;
   const wanted = 'username' in recipe ? recipe.username : undefined;
   if (wanted === undefined || values.username === wanted) return undefined;
   return `its username is not "${wanted}", so CloudNativePG would ignore it; correct that`;
@@ -79,7 +81,7 @@ function findPresent(
 ): Finding {
   const { recipe } = request;
   const current = secretValues(live);
-  const note = fault(request, current);
+  const note = secretFault(request, current);
   if (note) return missing(note);
 
   const encoded = uriPassword(current.password);
@@ -118,7 +120,7 @@ async function find(
   if (recipe.kind === 'copy' && (!live || live.metadata.labels?.[LABELS.generated] === 'copy')) {
     const original = await read(session, recipe.from);
     const source = original ? secretValues(original) : {};
-    const note = original ? fault(request, source) : 'that does not exist; create it';
+    const note = original ? secretFault(request, source) : 'that does not exist; create it';
     if (note && !live)
       return missing(`it is a copy of ${recipe.from.namespace}/${recipe.from.name}, and ${note}`);
     const current = live ? secretValues(live) : {};

@@ -2,12 +2,17 @@ import * as pulumi from '@pulumi/pulumi';
 import { onlyForFlux } from '../../charts/gitops/variable-uses';
 import { formatProblem, UserError } from '../../charts/problem';
 import type { Rendering } from '../../charts/rendering';
+import type { Manifest } from '../../constructs/manifest';
 import { POSTGRES_PORT } from '../../constructs/names';
+import type { BundleReference } from '../../constructs/upstream-bundle';
+import { preflight } from '../../operations/doctor/preflight';
+import { watchDeployments } from '../../operations/doctor/watch-deployments';
 import { loadEnvironment } from '../../operations/files/load-environment';
 import { bundleObjects, upstreamSource } from '../../operations/files/upstream-files';
 import { openSession } from '../../operations/open-session';
 import { surveyWorklist } from '../../operations/replicas/worklist-namespaces';
 import { type Survey, survey } from '../../operations/restore/survey';
+import type { Session } from '../../operations/session';
 import { retrying } from '../../operations/wait';
 import { type BundleReader, registerUnits } from './register-units';
 import { reviewDeployed } from './review';
@@ -58,15 +63,38 @@ export async function deploy(
   return { databases: Object.fromEntries(databases) };
 }
 
+const WATCH_MILLISECONDS = 30_000;
+
+/** Pulumi waits ten minutes for a Deployment, and nothing can cut that short; but we can say why. */
+function warnOfStuckDeployments(session: Session, rendering: Rendering): void {
+  const look = watchDeployments(session, rendering);
+  const warn = async (): Promise<void> => {
+    for (const warning of await look()) await pulumi.log.warn(warning);
+  };
+  // Commentary must neither keep the program alive nor fail it.
+  setInterval(() => void warn().catch(() => undefined), WATCH_MILLISECONDS).unref();
+}
+
+function onlyWarns(config: pulumi.Config): boolean {
+  return config.get('preflight', { allowedValues: ['stop', 'warn'] }) === 'warn';
+}
+
 /** The whole program: deploys `stacks/<stack>`, or the file that `keelson:environment` names. */
 export async function deployStack(): Promise<Deployment> {
   try {
-    const name = new pulumi.Config('keelson').get('environment') ?? pulumi.getStack();
+    const config = new pulumi.Config('keelson');
+    const name = config.get('environment') ?? pulumi.getStack();
     const loaded = await loadEnvironment(name, process.cwd());
     const source = upstreamSource(loaded);
     const { environment, databases, etcd } = loaded.rendering;
+    const bundles = new Map<BundleReference, Promise<Manifest[]>>();
+    const readBundle: BundleReader = (bundle) => {
+      const objects = bundles.get(bundle) ?? bundleObjects(source, bundle);
+      bundles.set(bundle, objects);
+      return objects;
+    };
     return await deploy(loaded.rendering, {
-      readBundle: (bundle) => bundleObjects(source, bundle),
+      readBundle,
       async survey() {
         const session = await openSession(environment.target.context, console.error);
         const found = await survey(session, databases, etcd);
@@ -74,7 +102,13 @@ export async function deployStack(): Promise<Deployment> {
           surveyWorklist(session, loaded.rendering),
         );
         const reviewed = await reviewDeployed(session, loaded.rendering);
-        return { ...found, notices: [...found.notices, ...notices, ...reviewed] };
+        const foreseen = await preflight(session, loaded.rendering, {
+          readBundle,
+          restoring: found.restoring,
+          onlyWarn: onlyWarns(config),
+        });
+        if (!pulumi.runtime.isDryRun()) warnOfStuckDeployments(session, loaded.rendering);
+        return { ...found, notices: [...found.notices, ...notices, ...reviewed, ...foreseen] };
       },
     });
   } catch (error) {

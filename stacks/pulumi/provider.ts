@@ -1,13 +1,27 @@
 // Loaded by the shim in Pulumi's state as `keelson/provider`, so that path and name must stay.
 import type * as pulumi from '@pulumi/pulumi';
 import { UserError } from '../../charts/problem';
+import { explaining } from '../../operations/doctor/explain';
 import { openSession } from '../../operations/open-session';
+import type { Plan } from '../../operations/restore/subject';
 import type { ConfigReader } from '../../operations/secrets/secrets';
 import type { Session } from '../../operations/session';
 import type { StepState } from './step-resource';
-import { type Step, STEPS } from './steps';
+import { type Step, type StepName, STEPS } from './steps';
 
 type SessionOpener = (context: string, progress: Session['progress']) => Promise<Session>;
+
+/**
+ * The steps whose input is a plan. A restore hears the doctor but keeps its own time limit, since
+ * giving up could throw away hours of recovery.
+ */
+const WHEN_STUCK: Partial<Record<StepName, 'fail' | 'tell'>> = {
+  Ready: 'fail',
+  EtcdReady: 'fail',
+  Backup: 'tell',
+  Restore: 'tell',
+  EtcdRestore: 'tell',
+};
 
 export function createProvider(
   open: SessionOpener,
@@ -30,7 +44,11 @@ export function createProvider(
   }
 
   async function run(news: StepState): Promise<{ outs: StepState }> {
-    await withStep(news, (step, session, input) => step.run(session, input, config));
+    const whenStuck = WHEN_STUCK[news.step];
+    await withStep(news, (step, session, input) => {
+      const act = (on: Session): Promise<void> => step.run(on, input, config);
+      return whenStuck ? explaining(session, input as Plan, whenStuck, act) : act(session);
+    });
     return { outs: news };
   }
 

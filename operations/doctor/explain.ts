@@ -1,0 +1,154 @@
+// Has the waits of a step say what is in their way. One that nothing hinders costs no API call.
+import type { Live } from '../cluster/api';
+import { podTrouble } from '../cluster/live-objects';
+import { Failure } from '../failure';
+import { isReady } from '../health';
+import { lastComplaint } from '../restore/diagnose';
+import { isEtcd, type Plan } from '../restore/subject';
+import type { Session } from '../session';
+import { OutOfTime, type Pending, type Waiter } from '../wait';
+import { assess, everyFinding, NO_SAMPLES } from './assess';
+import { type Code, distinct, type Finding, formatFinding, identityOf, printable } from './finding';
+import type { Patient } from './patient';
+import { containersOf } from './pods';
+import { Sampler } from './samples';
+import { redact } from './secrets';
+import { describeEvent, eventsOf, type Part, readSite } from './site';
+import { patientsOf } from './wards';
+
+const LOOK_SECONDS = 15;
+/** Enough for the kubelet to pull three times, and for an autoscaler to speak up. */
+const GRACE_SECONDS = 60;
+/** These can pass once another pod has stopped, or the operator has tried again. */
+const LONGER_GRACE: Partial<Record<Code, number>> = {
+  Unschedulable: 240,
+  UnboundClaim: 240,
+  ClusterBlocked: 240,
+  MissingPlugin: 240,
+};
+const MOST_EVENTS = 10;
+const MOST_LOGGED_PODS = 3;
+const LOG_LINES = 8;
+
+async function readPatients(session: Session, plan: Plan): Promise<Patient[]> {
+  const own: Part[] = isEtcd(plan) ? ['etcd'] : ['clusters', 'stores'];
+  const parts: Part[] = [
+    ...own,
+    'pods',
+    'claims',
+    'events',
+    'secrets',
+    'nodes',
+    'classes',
+    'volumes',
+  ];
+  const path = `${isEtcd(plan) ? 'etcd' : 'databases'}.${plan.name}`;
+  const site = await readSite(session, plan.namespace, parts);
+  return patientsOf({ environment: plan.environment, path }, plan, site);
+}
+
+function overseer(session: Session, plan: Plan, whenStuck: 'fail' | 'tell'): Waiter['oversee'] {
+  let nextLook: number | undefined;
+  let firstSeen = new Map<string, number>();
+  const told = new Set<string>();
+  return async ({ hindered, advice }: Pending) => {
+    const now = session.clock.now().getTime() / 1000;
+    if (!hindered) {
+      nextLook = undefined;
+      firstSeen.clear();
+      return;
+    }
+    // Most pods wait a moment for their volume.
+    nextLook ??= now + LOOK_SECONDS;
+    if (now < nextLook) return;
+    nextLook = now + LOOK_SECONDS;
+    const findings = (await readPatients(session, plan))
+      .flatMap((patient) => everyFinding(assess(patient, NO_SAMPLES)))
+      .filter(({ mayPass }) => !mayPass);
+    const since = (finding: Finding): number => firstSeen.get(identityOf(finding)) ?? now;
+    firstSeen = new Map(findings.map((finding) => [identityOf(finding), since(finding)]));
+    const lasting = findings.filter(
+      (finding) => now - since(finding) >= (LONGER_GRACE[finding.code] ?? GRACE_SECONDS),
+    );
+    if (whenStuck === 'fail' && lasting.length > 0) {
+      const lines = [
+        `${plan.name} will not become ready by itself; ${advice}`,
+        ...lasting.map(formatFinding),
+      ];
+      throw new Failure('Stuck', lines.join('\n'));
+    }
+    for (const finding of lasting.filter((item) => !told.has(identityOf(item)))) {
+      told.add(identityOf(finding));
+      session.progress(formatFinding(finding));
+    }
+  };
+}
+
+async function logLines(sampler: Sampler, { pods, site }: Patient): Promise<string[]> {
+  const lines: string[] = [];
+  const unwell = pods.filter((pod) => !isReady(pod) && pod.status?.phase !== 'Succeeded');
+  for (const pod of (unwell.length > 0 ? unwell : pods).slice(-MOST_LOGGED_PODS)) {
+    const started = containersOf(pod).filter(
+      ({ state, restartCount }) => restartCount || state?.running || state?.terminated?.exitCode,
+    );
+    for (const { name } of started) {
+      const log = (await sampler.readLog(pod, name, site))?.trim().split('\n') ?? ['(not read)'];
+      const words = log.slice(-LOG_LINES).map(lastComplaint).filter(Boolean);
+      lines.push(...words.map((line) => `${pod.metadata.name}/${name}: ${line}`));
+    }
+  }
+  return lines;
+}
+
+async function scene(sampler: Sampler, patient: Patient): Promise<string[]> {
+  const { site, object, pods, claims } = patient;
+  const section = (title: string, wasRead: unknown, lines: readonly string[]): string[] => {
+    const shown = lines.length > 0 ? lines : [wasRead ? '(none)' : '(could not be read)'];
+    const safe = shown.map((line) => `  ${printable(redact(line, site))}`);
+    return [`${title} of ${object.metadata.name}:`, ...safe];
+  };
+  const podLines = pods.map(
+    (pod) =>
+      podTrouble(pod) ??
+      `pod ${pod.metadata.name}: ${pod.status?.phase}, ${isReady(pod) ? 'ready' : 'not ready'}`,
+  );
+  const claimLines = claims.map(
+    ({ metadata, spec, status }) =>
+      `${metadata.name}: ${status?.phase}, ${spec.resources?.requests?.storage} of class ${spec.storageClassName}`,
+  );
+  const events = eventsOf(site, object as Live, ...pods, ...claims).slice(-MOST_EVENTS);
+  return [
+    ...section('Pods', site.pods, podLines),
+    ...section('Claims', site.claims, claimLines),
+    ...section('Events', site.events, events.map(describeEvent)),
+    ...section('Logs', site.pods, await logLines(sampler, patient)),
+  ];
+}
+
+async function account(session: Session, plan: Plan): Promise<string[]> {
+  const patients = await readPatients(session, plan);
+  const sampler = await new Sampler(session).sample(patients);
+  const findings = distinct(patients.flatMap((patient) => everyFinding(assess(patient, sampler))));
+  const lines = findings.filter(({ code }) => code !== 'NotReady').map(formatFinding);
+  for (const patient of patients) lines.push(...(await scene(sampler, patient)));
+  return lines;
+}
+
+/** Runs a step of a database or an etcd cluster, and adds to its failure what the doctor sees. */
+export async function explaining(
+  session: Session,
+  plan: Plan,
+  whenStuck: 'fail' | 'tell',
+  step: (session: Session) => Promise<void>,
+): Promise<void> {
+  const overseen: Session & Waiter = { ...session, oversee: overseer(session, plan, whenStuck) };
+  try {
+    await step(overseen);
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    if (!(error instanceof OutOfTime) && error.reason !== 'ClusterUnhealthy') throw error;
+    // Whatever goes wrong in looking, the failure itself must get out.
+    const lines = await account(session, plan).catch(() => []);
+    throw new Failure(error.reason, [error.detail, ...lines].join('\n'));
+  }
+}

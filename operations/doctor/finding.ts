@@ -1,0 +1,70 @@
+/** Scripts match these, so they are a public contract. */
+export const CODES = [
+  'ArchivingFailing',
+  'CertificateExpired',
+  'ClusterBlocked',
+  'Crashing',
+  'DiskFull',
+  'ImageNotPulled',
+  'LegacyBackup',
+  'MissingCertificate',
+  'MissingOperator',
+  'MissingPlugin',
+  'MissingSecret',
+  'MissingStorageClass',
+  'MissingStore',
+  'NoMatchingNode',
+  'NotDeployed',
+  'NotReady',
+  'OperatorStuck',
+  'ReleasedVolume',
+  'RestoreFailed',
+  'TooFewNodes',
+  'UnboundClaim',
+  'Unschedulable',
+  'VolumeNodeChanged',
+  'WebhookHasNoCa',
+  'WebhookNotAnswering',
+] as const;
+
+export type Code = (typeof CODES)[number];
+
+export interface Finding {
+  readonly code: Code;
+  /** The settings that it concerns, such as `databases.orders`. */
+  readonly path: string;
+  /** Such as `Cluster shop/orders`. */
+  readonly object: string;
+  readonly cause: string;
+  readonly evidence: readonly string[];
+  readonly fix: string;
+  /** It may yet pass by itself, so it stops no run and ends no wait. */
+  readonly mayPass?: boolean;
+}
+
+/** A Secret is at fault once, however many miss it and whatever they call it. */
+export function identityOf({ code, object }: Finding): string {
+  return object.startsWith('Secret ') ? object : `${code} ${object}`;
+}
+
+export function distinct(findings: readonly Finding[]): Finding[] {
+  const first = new Map<string, Finding>();
+  for (const finding of findings) {
+    if (!first.has(identityOf(finding))) first.set(identityOf(finding), finding);
+  }
+  return [...first.values()];
+}
+
+/** What a pod wrote must not steer the terminal, or pass for a line of ours. */
+export function printable(text: string): string {
+  return text.replace(/\p{Cc}+/gu, ' ').trim();
+}
+
+export function formatFinding({ code, path, object, cause, evidence, fix }: Finding): string {
+  const details = [
+    `Cause: ${cause}`,
+    ...evidence.map((item) => `Evidence: ${item}`),
+    `Fix: ${fix}`,
+  ];
+  return [`${code}: ${path} (${object})`, ...details.map(printable)].join('\n  ');
+}

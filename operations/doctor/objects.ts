@@ -1,0 +1,161 @@
+// The fields that a diagnosis reads, beyond those that operations do.
+import type { Labels, Manifest } from '../../constructs/manifest';
+import type { ClaimObject, Condition, PodObject, VolumeObject } from '../cluster/live-objects';
+
+export interface Requirement {
+  readonly key: string;
+  readonly operator: string;
+  readonly values?: readonly string[];
+}
+
+export interface Selector {
+  readonly matchLabels?: Labels;
+  readonly matchExpressions?: readonly Requirement[];
+}
+
+export interface NodeTerms {
+  readonly nodeSelectorTerms: readonly Pick<Selector, 'matchExpressions'>[];
+}
+
+export interface Affinity {
+  readonly nodeAffinity?: { readonly requiredDuringSchedulingIgnoredDuringExecution?: NodeTerms };
+  readonly podAntiAffinity?: {
+    readonly requiredDuringSchedulingIgnoredDuringExecution?: readonly {
+      readonly topologyKey: string;
+    }[];
+  };
+}
+
+interface SecretRef {
+  readonly name: string;
+  readonly key?: string;
+  readonly optional?: boolean;
+}
+
+interface Container {
+  readonly name: string;
+  readonly image: string;
+  readonly env?: readonly { readonly valueFrom?: { readonly secretKeyRef?: SecretRef } }[];
+  readonly envFrom?: readonly { readonly secretRef?: SecretRef }[];
+  readonly volumeMounts?: readonly { readonly name: string; readonly mountPath: string }[];
+}
+
+export interface PodSpec {
+  readonly containers: readonly Container[];
+  readonly initContainers?: readonly Container[];
+  readonly nodeSelector?: Labels;
+  readonly affinity?: Affinity;
+  readonly volumes?: readonly {
+    readonly name: string;
+    readonly persistentVolumeClaim?: { readonly claimName: string };
+    readonly secret?: { readonly secretName: string; readonly optional?: boolean };
+  }[];
+}
+
+export interface Pod extends PodObject {
+  readonly spec: PodSpec;
+}
+
+export interface Deployment extends Manifest {
+  readonly spec: {
+    readonly replicas?: number;
+    readonly selector: Selector;
+    readonly template: { readonly metadata?: { readonly labels?: Labels }; readonly spec: PodSpec };
+  };
+  readonly status?: {
+    readonly replicas?: number;
+    readonly updatedReplicas?: number;
+    readonly availableReplicas?: number;
+    readonly conditions?: readonly (Condition & { readonly lastUpdateTime?: string })[];
+  };
+}
+
+export interface Claim extends ClaimObject {
+  readonly spec: ClaimObject['spec'] & {
+    readonly storageClassName?: string;
+    readonly selector?: Selector;
+    readonly resources?: { readonly requests?: { readonly storage?: string } };
+  };
+  readonly status?: { readonly phase?: string };
+}
+
+export interface Volume extends VolumeObject {
+  readonly spec: VolumeObject['spec'] & {
+    readonly claimRef?: { readonly name: string; readonly namespace: string };
+    readonly nodeAffinity?: { readonly required?: NodeTerms };
+  };
+}
+
+export interface StorageClass extends Manifest {
+  readonly provisioner: string;
+  readonly allowVolumeExpansion?: boolean;
+}
+
+export interface Node extends Manifest {
+  readonly spec?: { readonly providerID?: string };
+}
+
+export interface Event extends Manifest {
+  readonly type?: string;
+  readonly reason?: string;
+  readonly message?: string;
+  readonly lastTimestamp?: string;
+  readonly involvedObject: { readonly kind: string; readonly name: string; readonly uid?: string };
+}
+
+export interface Service extends Manifest {
+  readonly spec: { readonly selector?: Labels };
+}
+
+export interface Certificate extends Manifest {
+  readonly spec: { readonly secretName: string };
+  readonly status?: { readonly conditions?: readonly Condition[] };
+}
+
+export interface Webhook {
+  readonly name: string;
+  readonly clientConfig: {
+    readonly caBundle?: string;
+    readonly service?: { readonly name: string; readonly namespace: string };
+  };
+  readonly namespaceSelector?: Selector;
+  readonly rules?: readonly { readonly apiGroups?: readonly string[] }[];
+}
+
+export interface WebhookConfiguration extends Manifest {
+  readonly webhooks?: readonly Webhook[];
+}
+
+function meets(labels: Labels, { key, operator, values = [] }: Requirement): boolean {
+  const value = labels[key];
+  if (value === undefined) return operator === 'NotIn' || operator === 'DoesNotExist';
+  if (operator === 'In') return values.includes(value);
+  if (operator === 'NotIn') return !values.includes(value);
+  if (operator === 'Gt') return Number(value) > Number(values[0]);
+  if (operator === 'Lt') return Number(value) < Number(values[0]);
+  return operator === 'Exists';
+}
+
+export function selects(
+  { matchLabels = {}, matchExpressions = [] }: Selector = {},
+  labels: Labels = {},
+): boolean {
+  return (
+    Object.entries(matchLabels).every(([key, value]) => labels[key] === value) &&
+    matchExpressions.every((requirement) => meets(labels, requirement))
+  );
+}
+
+export function named<T extends Manifest>(
+  objects: readonly T[] | undefined,
+  name: string | undefined,
+): T | undefined {
+  return objects?.find(({ metadata }) => metadata.name === name);
+}
+
+export function labelled<T extends Manifest>(
+  objects: readonly T[] | undefined,
+  matchLabels: Labels,
+): T[] {
+  return objects?.filter(({ metadata }) => selects({ matchLabels }, metadata.labels)) ?? [];
+}
