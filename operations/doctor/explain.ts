@@ -9,11 +9,11 @@ import type { Session } from '../session';
 import { OutOfTime, type Pending, type Waiter } from '../wait';
 import { assess, everyFinding, NO_SAMPLES } from './assess';
 import { type Code, distinct, type Finding, formatFinding, identityOf, printable } from './finding';
-import type { Patient } from './patient';
+import { deploymentPatient, type Patient } from './patient';
 import { containersOf } from './pods';
 import { Sampler } from './samples';
 import { redact } from './secrets';
-import { describeEvent, eventsOf, type Part, readSite } from './site';
+import { describeEvent, eventsOf, type Part, POD_PARTS, readSite } from './site';
 import { patientsOf } from './wards';
 
 const LOOK_SECONDS = 15;
@@ -32,18 +32,8 @@ const LOG_LINES = 8;
 
 async function readPatients(session: Session, plan: Plan): Promise<Patient[]> {
   const own: Part[] = isEtcd(plan) ? ['etcd'] : ['clusters', 'stores'];
-  const parts: Part[] = [
-    ...own,
-    'pods',
-    'claims',
-    'events',
-    'secrets',
-    'nodes',
-    'classes',
-    'volumes',
-  ];
   const path = `${isEtcd(plan) ? 'etcd' : 'databases'}.${plan.name}`;
-  const site = await readSite(session, plan.namespace, parts);
+  const site = await readSite(session, plan.namespace, [...own, ...POD_PARTS]);
   return patientsOf({ environment: plan.environment, path }, plan, site);
 }
 
@@ -125,8 +115,7 @@ async function scene(sampler: Sampler, patient: Patient): Promise<string[]> {
   ];
 }
 
-async function account(session: Session, plan: Plan): Promise<string[]> {
-  const patients = await readPatients(session, plan);
+async function account(session: Session, patients: readonly Patient[]): Promise<string[]> {
   const sampler = await new Sampler(session).sample(patients);
   const findings = distinct(patients.flatMap((patient) => everyFinding(assess(patient, sampler))));
   const lines = findings.filter(({ code }) => code !== 'NotReady').map(formatFinding);
@@ -134,21 +123,44 @@ async function account(session: Session, plan: Plan): Promise<string[]> {
   return lines;
 }
 
+async function withAccount(
+  session: Session,
+  step: Promise<void>,
+  read: () => Promise<Patient[]>,
+): Promise<void> {
+  try {
+    await step;
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    if (!(error instanceof OutOfTime) && error.reason !== 'ClusterUnhealthy') throw error;
+    // Whatever goes wrong in looking, the failure itself must get out.
+    const lines = await read()
+      .then((patients) => account(session, patients))
+      .catch(() => []);
+    throw new Failure(error.reason, [error.detail, ...lines].join('\n'));
+  }
+}
+
 /** Runs a step of a database or an etcd cluster, and adds to its failure what the doctor sees. */
-export async function explaining(
+export function explaining(
   session: Session,
   plan: Plan,
   whenStuck: 'fail' | 'tell',
   step: (session: Session) => Promise<void>,
 ): Promise<void> {
   const overseen: Session & Waiter = { ...session, oversee: overseer(session, plan, whenStuck) };
-  try {
-    await step(overseen);
-  } catch (error) {
-    if (!(error instanceof Failure)) throw error;
-    if (!(error instanceof OutOfTime) && error.reason !== 'ClusterUnhealthy') throw error;
-    // Whatever goes wrong in looking, the failure itself must get out.
-    const lines = await account(session, plan).catch(() => []);
-    throw new Failure(error.reason, [error.detail, ...lines].join('\n'));
-  }
+  return withAccount(session, step(overseen), () => readPatients(session, plan));
+}
+
+/** The same for a step that waits for an operator: it shows the Deployments of its namespace. */
+export function explainingOperator(
+  session: Session,
+  { path, namespace }: { readonly path: string; readonly namespace: string },
+  step: Promise<void>,
+): Promise<void> {
+  return withAccount(session, step, async () => {
+    const site = await readSite(session, namespace, ['deployments', ...POD_PARTS]);
+    const origin = { environment: 'ENV', path };
+    return site.deployments?.map((live) => deploymentPatient(origin, live, site)) ?? [];
+  });
 }

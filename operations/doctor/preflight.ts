@@ -213,7 +213,10 @@ export async function preflight(
   const operators = operatorsOf(rendering, sites, mayExist(probes));
   const findings = [
     ...(await Promise.all(operators.map((operator) => operatorFindings(run, operator)))).flat(),
-    ...units.flatMap((unit) => unitFindings(run, unit)),
+    ...units
+      // The user's own objects may have any shape, and are for the API server to judge.
+      .filter(({ name }) => name !== UNIT_NAMES.objects && !name.startsWith(UNIT_NAMES.before('')))
+      .flatMap((unit) => unitFindings(run, unit)),
   ];
   const certain = distinct(findings.filter(({ mayPass }) => !mayPass));
   if (certain.length > 0 && !options.onlyWarn) {

@@ -64,6 +64,16 @@ const TYPES: Record<Part, Listed> = {
   mutating: KINDS.mutatingWebhooks,
 };
 
+/** What it takes to say why a pod does not start. */
+export const POD_PARTS: readonly Part[] = [
+  'pods',
+  'claims',
+  'events',
+  'secrets',
+  'nodes',
+  'classes',
+  'volumes',
+];
 export const EVERY_PART = Object.keys(TYPES) as Part[];
 
 export interface Sites {

@@ -6,10 +6,8 @@ import { formatFinding, identityOf } from './finding';
 import { operatorsOf } from './operators';
 import type { Patient } from './patient';
 import { Sampler } from './samples';
-import { type Part, readSites } from './site';
+import { type Part, POD_PARTS, readSites } from './site';
 import { wardsOf } from './wards';
-
-const PARTS: Part[] = ['pods', 'claims', 'events', 'secrets', 'nodes', 'classes', 'volumes'];
 
 /**
  * Makes a function that looks at the environment's Deployments, and resolves to the faults that it
@@ -32,7 +30,7 @@ export function watchDeployments(
   let before: string[] = [];
   const told = new Set<string>();
   return async () => {
-    const patients = (await unready([])).length > 0 ? await unready(PARTS) : [];
+    const patients = (await unready([])).length > 0 ? await unready(POD_PARTS) : [];
     const samples = await new Sampler(session).sample(patients);
     const findings = patients
       .flatMap((patient) => everyFinding(assess(patient, samples)))

@@ -1,13 +1,15 @@
 // Loaded by the shim in Pulumi's state as `keelson/provider`, so that path and name must stay.
 import type * as pulumi from '@pulumi/pulumi';
 import { UserError } from '../../charts/problem';
-import { explaining } from '../../operations/doctor/explain';
+import { UNIT_NAMES } from '../../charts/units/unit-builder';
+import { CERT_MANAGER_NAMESPACE } from '../../constructs/cert-manager';
+import { explaining, explainingOperator } from '../../operations/doctor/explain';
 import { openSession } from '../../operations/open-session';
 import type { Plan } from '../../operations/restore/subject';
 import type { ConfigReader } from '../../operations/secrets/secrets';
 import type { Session } from '../../operations/session';
 import type { StepState } from './step-resource';
-import { type Step, type StepName, STEPS } from './steps';
+import { type Step, type StepInputs, type StepName, STEPS } from './steps';
 
 type SessionOpener = (context: string, progress: Session['progress']) => Promise<Session>;
 
@@ -22,6 +24,27 @@ const WHEN_STUCK: Partial<Record<StepName, 'fail' | 'tell'>> = {
   Restore: 'tell',
   EtcdRestore: 'tell',
 };
+
+function explained(
+  { step, subject }: StepState,
+  session: Session,
+  input: unknown,
+  act: (session: Session) => Promise<void>,
+): Promise<void> {
+  const whenStuck = WHEN_STUCK[step];
+  if (whenStuck) return explaining(session, input as Plan, whenStuck, act);
+  const webhook = step === 'Webhook' ? (input as StepInputs['Webhook']) : undefined;
+  if (webhook?.owner === 'operator') {
+    const operator = { path: 'operator', namespace: webhook.namespace };
+    return explainingOperator(session, operator, act(session));
+  }
+  // The only Secrets that the plugin waits for are cert-manager's.
+  if (webhook?.owner === 'cert-manager' || (step === 'Secrets' && subject === UNIT_NAMES.plugin)) {
+    const certManager = { path: 'certManager', namespace: CERT_MANAGER_NAMESPACE };
+    return explainingOperator(session, certManager, act(session));
+  }
+  return act(session);
+}
 
 export function createProvider(
   open: SessionOpener,
@@ -44,11 +67,9 @@ export function createProvider(
   }
 
   async function run(news: StepState): Promise<{ outs: StepState }> {
-    const whenStuck = WHEN_STUCK[news.step];
-    await withStep(news, (step, session, input) => {
-      const act = (on: Session): Promise<void> => step.run(on, input, config);
-      return whenStuck ? explaining(session, input as Plan, whenStuck, act) : act(session);
-    });
+    await withStep(news, (step, session, input) =>
+      explained(news, session, input, (on) => step.run(on, input, config)),
+    );
     return { outs: news };
   }
 
