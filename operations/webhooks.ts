@@ -16,7 +16,7 @@ const PROBES = {
 export const WITHOUT_CERT_MANAGER =
   "the backup plugin needs no cert-manager with plugin.certificates set to 'self-signed'";
 
-/** A dry run through the webhook, which stores nothing. Resolves to the error if it gave no answer. */
+/** A dry run through the webhook, which stores nothing. Resolves to the error, if any. */
 export async function probeWebhook(
   { api }: Pick<Session, 'api'>,
   owner: WebhookOwner,

@@ -39,7 +39,6 @@ export interface ContainerStatus {
   };
   readonly lastState?: { readonly terminated?: Termination };
   readonly ready?: boolean;
-  readonly image?: string;
 }
 
 export interface PodObject extends Manifest {

@@ -46,7 +46,8 @@ export function legacyFindings(
       ...about(patient),
       cause: 'the operator refuses the plugin as archiver while the in-tree backup is configured',
       evidence: [
-        `it has spec.backup.barmanObjectStore, and ${beside ? 'its spec' : 'the file'} names the plugin`,
+        `it has spec.backup.barmanObjectStore, and ` +
+          `${beside ? 'its spec' : 'the file'} names the plugin`,
       ],
       fix: `run ${repairCommand(patient, 'remove-legacy-backup', database)}`,
     },

@@ -73,7 +73,9 @@ export function diskFindings(patient: Patient, logs: Logs, usage: Usage): Findin
       ...about(patient),
       cause: 'a volume is full, or nearly; a larger size in the file alone does not cure that',
       evidence,
-      fix: `${steps.join(' && ')} ; then set the new size in ${patient.path}. Never delete WAL by hand`,
+      fix:
+        `${steps.join(' ; ')} ; then set the new size in ${patient.path}. ` +
+        `Never delete WAL by hand`,
       // It is still running, and the change that is being applied may grow it.
       mayPass: status?.phase !== FULL_PHASE,
     },

@@ -104,7 +104,8 @@ async function scene(sampler: Sampler, patient: Patient): Promise<string[]> {
   );
   const claimLines = claims.map(
     ({ metadata, spec, status }) =>
-      `${metadata.name}: ${status?.phase}, ${spec.resources?.requests?.storage} of class ${spec.storageClassName}`,
+      `${metadata.name}: ${status?.phase}, ` +
+      `${spec.resources?.requests?.storage} of class ${spec.storageClassName}`,
   );
   const events = eventsOf(site, object as Live, ...pods, ...claims).slice(-MOST_EVENTS);
   return [

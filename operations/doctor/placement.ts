@@ -62,7 +62,9 @@ export function placementFault(
       ...where,
       cause: `no node has ${describePlacement(placement)}`,
       evidence: [`the nodes are ${someOf(nodes)}`],
-      fix: `correct ${where.path}.placement, or label a node; see "kubectl get nodes --show-labels"`,
+      fix:
+        `correct ${where.path}.placement, or label a node; ` +
+        `see "kubectl get nodes --show-labels"`,
     };
   }
   const { apartBy } = placement;
@@ -74,7 +76,9 @@ export function placementFault(
   return {
     code: 'TooFewNodes',
     ...where,
-    cause: `${plural(wanted, 'instance')} must each have their own ${apartBy}, and there is room for ${room}`,
+    cause:
+      `${plural(wanted, 'instance')} must each have their own ${apartBy}, ` +
+      `and there is room for ${room}`,
     evidence: [`the nodes that may run them are ${someOf(matching)}`],
     fix: `add nodes, run fewer instances, or set ${where.path}.placement.spread to 'preferred'`,
   };

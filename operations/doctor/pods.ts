@@ -44,6 +44,8 @@ export function failedContainers({ pods, state }: Patient): [Live<Pod>, Containe
 function imageFindings(patient: Patient, pod: Live<Pod>): Finding[] {
   const { name, namespace } = pod.metadata;
   const specs = [...(pod.spec.initContainers ?? []), ...pod.spec.containers];
+  const imageOf = (container: ContainerStatus): string | undefined =>
+    specs.find((item) => item.name === container.name)?.image;
   // The kubelet's own message soon gives way to one that only says "back-off".
   const refusal = eventsOf(patient.site, pod).findLast(({ message }) =>
     message?.startsWith('Failed to pull'),
@@ -53,7 +55,7 @@ function imageFindings(patient: Patient, pod: Live<Pod>): Finding[] {
     .map((container) => ({
       code: 'ImageNotPulled',
       ...about(patient),
-      cause: `the image ${specs.find((item) => item.name === container.name)?.image} cannot be pulled`,
+      cause: `the image ${imageOf(container)} cannot be pulled`,
       evidence: [`pod ${name}: ${refusal?.message ?? container.state?.waiting?.message}`],
       fix:
         `correct the image (see ${patient.path} and images.replace), push it, or name a pull ` +
@@ -147,7 +149,8 @@ export function startFindings(patient: Patient): Finding[] {
   ]);
   // The first Job and its claim keep the settings that they were made with.
   const again = bootstrapping
-    ? `. If you change the file, also run ${repairCommand(patient, 'clear-bootstrap', bootstrapping)}`
+    ? '. If you change the file, also run ' +
+      repairCommand(patient, 'clear-bootstrap', bootstrapping)
     : '';
   return findings.map((finding) => ({
     ...finding,

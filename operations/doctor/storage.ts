@@ -77,7 +77,9 @@ export function staticVolumeFindings(origin: Origin, planned: Volume, site: Site
       code: 'VolumeNodeChanged',
       path: origin.path,
       object: describeObject(live),
-      cause: `it is tied to ${nowhere ? 'a node that does not exist' : 'its former node'}, and that cannot be edited`,
+      cause:
+        `it is tied to ${nowhere ? 'a node that does not exist' : 'its former node'}, ` +
+        `and that cannot be edited`,
       evidence: [
         `it needs ${describePlacement(has ?? {})}`,
         ...(moved ? [`the file says ${describePlacement(wants ?? {})}`] : []),

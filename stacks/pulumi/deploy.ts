@@ -65,7 +65,7 @@ export async function deploy(
 
 const WATCH_MILLISECONDS = 30_000;
 
-/** Pulumi waits ten minutes for a Deployment, and nothing can cut that short; but we can say why. */
+/** Nothing can cut short Pulumi's ten minutes of waiting for a Deployment, but we can say why. */
 function warnOfStuckDeployments(session: Session, rendering: Rendering): void {
   const look = watchDeployments(session, rendering);
   const warn = async (): Promise<void> => {

@@ -285,7 +285,9 @@ test('an in-tree backup is a fault only beside the plugin', async () => {
 });
 
 describe('a full disk', () => {
-  const patch = `kubectl -n shop patch pvc orders-1 --type merge -p '{"spec":{"resources":{"requests":{"storage":"40Gi"}}}}'`;
+  const patch =
+    `kubectl -n shop patch pvc orders-1 --type merge -p ` +
+    `'{"spec":{"resources":{"requests":{"storage":"40Gi"}}}}'`;
 
   test.each([
     [

@@ -13,9 +13,9 @@ import {
 
 const TAPE = { placement: { nodeSelector: { disk: 'tape' } } };
 const EXTERNAL = { ...SMALL, operator: { external: true }, plugin: { external: true } };
-const stops = (run: Promise<unknown>, code: string) =>
+const expectStop = (run: Promise<unknown>, code: string) =>
   expect(run).rejects.toThrow(new RegExp(`^${code}: [^]*Nothing was changed`));
-const warns = (run: Promise<unknown>, code: string) =>
+const expectWarning = (run: Promise<unknown>, code: string) =>
   expect(run).resolves.toEqual([expect.stringMatching(`^${code}: `)]);
 
 function withNew(settings: object, others: object = {}) {
@@ -29,16 +29,16 @@ test('a healthy environment passes without a look at pods or events', async () =
   expect(clinic.calls.filter((call) => /Pod|Event|probe|^get/.test(call))).toEqual([]);
 });
 
-test('a first install passes, though nothing exists and cert-manager has issued nothing', async () => {
+test('a first install passes, though cert-manager has issued nothing yet', async () => {
   const clinic = new Clinic({ name: 'test', target: SMALL.target }).remove('Deployment', OPERATOR);
   expect(await clinic.preflight({ ...SMALL, plugin: {} })).toEqual([]);
 });
 
 describe('placement', () => {
   test('stops a selector that matches nothing, and too few nodes', async () => {
-    await stops(new Clinic().preflight(withOrders(TAPE)), 'NoMatchingNode');
+    await expectStop(new Clinic().preflight(withOrders(TAPE)), 'NoMatchingNode');
     const spread = (spread: string) => withOrders({ instances: 2, placement: { spread } });
-    await stops(new Clinic().preflight(spread('required')), 'TooFewNodes');
+    await expectStop(new Clinic().preflight(spread('required')), 'TooFewNodes');
     expect(await new Clinic().preflight(spread('preferred'))).toEqual([]);
   });
 
@@ -67,14 +67,14 @@ describe('placement', () => {
       () => new Clinic().preflight({ ...SMALL, apps: { api } }),
     ],
     ['when told to', () => new Clinic().preflight(withOrders(TAPE), { onlyWarn: true })],
-  ])('only warns %s', (_, run) => warns(run(), 'NoMatchingNode'));
+  ])('only warns %s', (_, run) => expectWarning(run(), 'NoMatchingNode'));
 });
 
 describe('storage', () => {
   const disks = { storage: { size: '1Gi', storageClass: 'disks' } };
 
   test('stops a class that does not exist, unless the run or a volume provides it', async () => {
-    await stops(new Clinic().preflight(withNew(disks)), 'MissingStorageClass');
+    await expectStop(new Clinic().preflight(withNew(disks)), 'MissingStorageClass');
     const volumes = { a: { size: '1Gi', node: 'one', source: { kind: 'local', path: '/a' } } };
     const staticVolumes = { disks: { external: true, volumes } };
     expect(await new Clinic().preflight(withNew(disks, { staticVolumes }))).toEqual([]);
@@ -83,13 +83,13 @@ describe('storage', () => {
   test('needs a default class only for what is new', async () => {
     const clinic = new Clinic().remove('StorageClass', 'fast');
     expect(await clinic.preflight()).toEqual([]);
-    await stops(clinic.preflight(withNew({})), 'MissingStorageClass');
+    await expectStop(clinic.preflight(withNew({})), 'MissingStorageClass');
   });
 });
 
 describe('Secrets', () => {
   test("stops for someone else's Secret or key, but not for one that the run makes", async () => {
-    await stops(new Clinic().remove('Secret', 's3-keys').preflight(), 'MissingSecret');
+    await expectStop(new Clinic().remove('Secret', 's3-keys').preflight(), 'MissingSecret');
     const keyless = new Clinic().patch('Secret', 's3-keys', { data: { AWS_ACCESS_KEY_ID: null } });
     await expect(keyless.preflight()).rejects.toThrow('it lacks AWS_ACCESS_KEY_ID');
     expect(await new Clinic().remove('Secret', 'orders-owner').preflight()).toEqual([]);
@@ -104,7 +104,7 @@ describe('Secrets', () => {
     const before = [
       { apiVersion: 'external-secrets.io/v1', kind: 'ExternalSecret', metadata: { name: 's3' } },
     ];
-    await warns(
+    await expectWarning(
       new Clinic().remove('Secret', 's3-keys').preflight(withOrders({ before })),
       'MissingSecret',
     );
@@ -112,8 +112,8 @@ describe('Secrets', () => {
 
   test('stops a new application that could not start, and warns of one that runs', async () => {
     const app = { ...SMALL.apps.api, envFromSecrets: ['tokens'] };
-    await stops(new Clinic().preflight({ ...SMALL, apps: { web: app } }), 'MissingSecret');
-    await warns(new Clinic().preflight({ ...SMALL, apps: { api: app } }), 'MissingSecret');
+    await expectStop(new Clinic().preflight({ ...SMALL, apps: { web: app } }), 'MissingSecret');
+    await expectWarning(new Clinic().preflight({ ...SMALL, apps: { api: app } }), 'MissingSecret');
   });
 
   test('stops for nothing that it may not read', async () => {
@@ -131,48 +131,51 @@ describe('an operator or plugin', () => {
   const unpulled = waiting('manager', 'ImagePullBackOff');
 
   test('that is down stops a run which leaves it as it is', async () => {
-    await stops(broken(unpulled).preflight(), 'ImageNotPulled');
-    await stops(broken(crashed('manager')).preflight(EXTERNAL), 'Crashing');
-    await stops(broken(crashed('barman-cloud'), 'barman-cloud').preflight(), 'Crashing');
+    await expectStop(broken(unpulled).preflight(), 'ImageNotPulled');
+    await expectStop(broken(crashed('manager')).preflight(EXTERNAL), 'Crashing');
+    await expectStop(broken(crashed('barman-cloud'), 'barman-cloud').preflight(), 'Crashing');
   });
 
   test('is no obstacle to a run with a new image', async () => {
     const cure = operatorDeployment({ containers: [{ name: 'manager', image: 'operator:2' }] });
-    await warns(broken(unpulled).preflight(SMALL, {}, cure), 'ImageNotPulled');
+    await expectWarning(broken(unpulled).preflight(SMALL, {}, cure), 'ImageNotPulled');
   });
 
   test('is no obstacle to a run that takes its selector away', async () => {
     const spec = { nodeSelector: { disk: 'tape' } };
     const clinic = broken(unplaced('no match', spec));
     clinic.patch('Deployment', OPERATOR, { spec: { template: { spec } } });
-    await warns(clinic.preflight(), 'NoMatchingNode');
+    await expectWarning(clinic.preflight(), 'NoMatchingNode');
   });
 
   test('is no obstacle to a run that makes its certificate', async () => {
     const clinic = broken(crashed('barman-cloud'), 'barman-cloud');
-    await warns(
+    await expectWarning(
       clinic.remove('Secret', 'barman-cloud-server-tls').preflight(),
       'MissingCertificate',
     );
   });
 
   test('only warns while it is starting, or while an old pod serves', async () => {
-    await warns(broken(waiting('manager', 'ContainerCreating')).preflight(EXTERNAL), 'NotReady');
+    await expectWarning(
+      broken(waiting('manager', 'ContainerCreating')).preflight(EXTERNAL),
+      'NotReady',
+    );
     const status = { replicas: 2, availableReplicas: 1 };
-    await warns(
+    await expectWarning(
       broken(unpulled).patch('Deployment', OPERATOR, { status }).preflight(),
       'ImageNotPulled',
     );
   });
 
   test('that is external must exist', async () => {
-    await stops(
+    await expectStop(
       new Clinic().remove('Service', 'barman-cloud').preflight(EXTERNAL),
       'MissingPlugin',
     );
     const clinic = new Clinic().remove('Deployment', OPERATOR);
     expect(await clinic.preflight(EXTERNAL)).toEqual([]);
     clinic.probeError = new ApiError(404, '404 page not found');
-    await stops(clinic.preflight(EXTERNAL), 'MissingOperator');
+    await expectStop(clinic.preflight(EXTERNAL), 'MissingOperator');
   });
 });

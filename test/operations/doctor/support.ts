@@ -175,7 +175,9 @@ export class Clinic {
       logs: ({ name }: any) => this.call('get', 'logs', () => this.logs[name] ?? ''),
       exec: () =>
         this.call('run', 'df', () => ({
-          output: `Filesystem Blocks Used Available Capacity Mounted on\n/dev/a 9 8 1 ${this.percentFull}% /data`,
+          output:
+            `Filesystem Blocks Used Available Capacity Mounted on\n` +
+            `/dev/a 9 8 1 ${this.percentFull}% /data`,
         })),
     },
     clock: {
@@ -196,7 +198,7 @@ export class Clinic {
   /** The one finding that there must be. */
   async only() {
     const { findings } = await this.examine();
-    expect(findings).toHaveLength(1);
+    if (findings.length !== 1) throw new Error(`not one finding: ${JSON.stringify(findings)}`);
     return findings[0]!;
   }
 

@@ -151,7 +151,7 @@ test("a wait for the operator's webhook that runs out shows the operator's pods"
   );
 });
 
-test('a Deployment that Pulumi waits for is explained once, when its fault has lasted', async () => {
+test('a Deployment is explained once, when its fault has lasted', async () => {
   const clinic = new Clinic();
   const look = watchDeployments(clinic.session, clinic.rendering);
   expect(await look()).toEqual([]);
