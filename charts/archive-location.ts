@@ -1,6 +1,7 @@
 import { fitName, shortHash } from '../constructs/names';
 import { entryOf } from './checks/references';
 import { type DeclaredReplica, isFromWorklist } from './replicas/declared';
+import { givenAccount } from './schema/adopted';
 import type { Environment } from './schema/environment';
 import type { ForeignArchive, Store } from './schema/store';
 
@@ -24,11 +25,15 @@ function locate(
   return { storeName, store, folder: [store.path, ...folders].filter(Boolean).join('/') };
 }
 
-/** The folder names the environment and the namespace, so no two databases can share one. */
+/**
+ * The folder names the environment and the namespace, so no two databases can share one. An adopted
+ * archive stays where it is.
+ */
 export function ownLocation(environment: Environment, name: string): ArchiveLocation | undefined {
-  const { backup, namespace } = entryOf(environment.databases, name);
+  const { backup, namespace, adopted } = entryOf(environment.databases, name);
   if (!backup) return undefined;
-  const location = locate(environment, backup.store, environment.name, namespace, name);
+  const folders = adopted?.archive ? [adopted.archive.path] : [environment.name, namespace, name];
+  const location = locate(environment, backup.store, ...folders);
   return { ...location, credentialsSecret: backup.credentialsSecret };
 }
 
@@ -87,8 +92,9 @@ export interface StoreUser {
 }
 
 export function databaseUser(environment: Environment, name: string): StoreUser {
-  const { namespace } = entryOf(environment.databases, name);
-  return { name, namespace, locations: locationsOf(environment, name) };
+  const { namespace, adopted } = entryOf(environment.databases, name);
+  const account = givenAccount(adopted) ?? adopted?.cluster ?? name;
+  return { name: account, namespace, locations: locationsOf(environment, name) };
 }
 
 export function replicaUser(environment: Environment, replica: DeclaredReplica): StoreUser {
