@@ -65,7 +65,10 @@ export async function secretValue(
   throw new Failure('MissingSecret', `Secret ${name} has no ${key}; run "keelson secrets"`);
 }
 
-export interface ClientLogin extends Pick<LoginAttempt, 'direct' | 'database' | 'username'> {
+export interface ClientLogin extends Pick<
+  LoginAttempt,
+  'direct' | 'database' | 'username' | 'primary'
+> {
   readonly service: string;
   readonly secret: string;
   readonly caSecret: string;

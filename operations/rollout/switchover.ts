@@ -3,7 +3,6 @@
 // connected, nor whether the shutdown was clean. So we ask the first before, and the WAL after.
 import { randomUUID } from 'node:crypto';
 import { Failure } from '../failure';
-import type { LoginAttempt } from '../postgres/postgres';
 import { type ClientLogin, isKeptOut, LOGIN_SECONDS, tryLogin } from '../proofs';
 import { servingCluster } from '../serving';
 import { Pending } from '../wait';
@@ -45,7 +44,7 @@ export async function proveService(run: RolloutRun, { cluster }: Instances): Pro
   if (isStandby(cluster)) return;
   const { name: service, database, owner, serverCaSecret: caSecret } = run.plan;
   const { username, secret } = owner;
-  const login: ClientLogin & Pick<LoginAttempt, 'primary'> = {
+  const login: ClientLogin = {
     service,
     database,
     username,

@@ -22,7 +22,7 @@ type Resources = pulumi.Resource[];
 interface Outcome {
   /** What a dependent unit waits for. */
   readonly usable: Resources;
-  /** For a database, its proof of health and backups, which a copy of it waits for. */
+  /** For a database, also its rollout, which a copy of it waits for. */
   readonly proven: Resources;
 }
 
@@ -97,8 +97,8 @@ class Registrar {
       ? this.step(isEtcd(plan) ? 'EtcdReady' : 'Ready', unit.name, plan, previous)
       : previous;
     const proven = rollout?.wanted ? this.step('Rollout', unit.name, rollout, ready) : ready;
-    // An application that rolls while its database is down would hold up the report of a failure.
-    this.outcomes.set(unit.name, { usable: upgrading ? proven : previous, proven });
+    // An application that waited for a broken database would hold up the report of a failure.
+    this.outcomes.set(unit.name, { usable: ready, proven });
   }
 
   /** One step for all, since the cap on restores in flight is shared. */
