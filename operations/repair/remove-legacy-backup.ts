@@ -2,6 +2,7 @@ import { PLUGIN_LABELS } from '../../constructs/barman-cloud-plugin';
 import { type Archive, writtenArchive } from '../../constructs/cluster-manifest';
 import { describeObject, KINDS } from '../../constructs/kinds';
 import { BARMAN_PLUGIN } from '../../constructs/names';
+import { listOne } from '../archive/listing';
 import { type ClusterApi, ref } from '../cluster/api';
 import type { ClusterObject } from '../cluster/live-objects';
 import { planOf, plannedCluster } from '../plan';
@@ -34,16 +35,16 @@ async function requireStore(api: ClusterApi, archive: Archive, namespace: string
 
 export const removeLegacyBackup: Repair = {
   takes: 'database',
-  async propose({ api }, rendering, name) {
-    const { databases, operator } = rendering.environment;
+  async propose({ api, archives }, rendering, name) {
+    const { operator } = rendering.environment;
     const plan = planOf(rendering, name);
     const planned = plannedCluster(plan);
     const what = describeObject(planned);
     const cluster = await api.get<ClusterObject>(planned);
     if (!cluster?.spec.backup?.barmanObjectStore)
       throw new Refusal(`there is no ${what} with a backup.barmanObjectStore`);
-    if (!isOfDatabase(cluster, plan) && !databases[name]?.adopted)
-      throw new Refusal(`${what} is not this database's; adopt it with "keelson import"`);
+    if (!isOfDatabase(cluster, plan))
+      throw new Refusal(`${what} is not this database's yet; adopting it also moves its backups`);
     const active = activeRecord((await openJournal(api, plan)).journal);
     if (active) throw new Refusal(`restore "${active.id}" is under way; finish or abort it first`);
     const current = writtenArchive(cluster);
@@ -54,6 +55,8 @@ export const removeLegacyBackup: Repair = {
       );
     await requireStore(api, archive, plan.namespace);
     await requirePlugin(api, operator.namespace);
+    // Once the old section is gone, keys that do not work would leave nothing archiving.
+    await listOne(archives, plan, archive);
 
     // In the same write: with no archiver at all, WAL is discarded and reported as archived.
     const plugins = [

@@ -1,3 +1,4 @@
+import { UserError } from '../../../charts/problem';
 import { writtenArchive } from '../../../constructs/cluster-manifest';
 import { repairNamed } from '../../../operations/repair/repairs';
 import { Bench, ordersWith } from '../../support/bench';
@@ -166,6 +167,7 @@ describe('remove-legacy-backup', () => {
     ['ObjectStore shop/orders does not', (bench) => bench.remove('ObjectStore', 'orders')],
     ['no Barman plugin runs', plugin({ status: { readyReplicas: 0 } })],
     ['no Barman plugin', (bench) => bench.remove('Service', 'barman-cloud')],
+    ['denied', (bench) => (bench.archiveIsEmpty = () => Promise.reject(new UserError('denied')))],
     ['is under way', (bench) => bench.journal({ state: 'running' })],
   ]);
 });
