@@ -68,7 +68,8 @@ export async function migrateBackups(
   const planned = plannedCluster(plan);
   const archive = writtenArchive(planned);
   if (!archive) return;
-  if (migrates(plan, cluster)) {
+  const restarts = migrates(plan, cluster);
+  if (restarts) {
     await provideStore(session, plan);
     // Wrong credentials must show while the old way of archiving still works.
     await retrying(session, () => listOne(session.archives, plan, archive));
@@ -88,6 +89,7 @@ export async function migrateBackups(
     const live = await api.get<ClusterObject>(cluster);
     if (!live) throw new Failure('ClusterUnhealthy', `${cluster.metadata.name} has been deleted`);
     if (isHibernated(live)) return undefined;
-    return (await withoutSidecar(session, live)) ?? unhealthy(session, live);
+    const old = await withoutSidecar(session, live);
+    return old ?? (restarts ? unhealthy(session, live) : undefined);
   });
 }
