@@ -132,7 +132,7 @@ async function installByHelm(objects: object[]): Promise<void> {
 
 let environment: any;
 let beforeAdoption: string;
-let firstBackup: string;
+let inTreeBackup: any;
 const uids = async () => ({
   legacy: await uidOf('cluster', 'legacy'),
   plain: await uidOf('cluster', 'plain'),
@@ -154,8 +154,7 @@ beforeAll(async () => {
     const backup = await get(NAMESPACE, 'backup', 'in-tree');
     return ['completed', 'failed'].includes(backup.status.phase) && backup;
   });
-  expect(status).toMatchObject({ phase: 'completed', method: 'barmanObjectStore' });
-  firstBackup = status.backupId;
+  inTreeBackup = status;
   await sql("INSERT INTO notes VALUES ('b')");
   beforeAdoption = await sql('SELECT clock_timestamp()');
   await sql("INSERT INTO notes VALUES ('c')");
@@ -193,7 +192,9 @@ test('adopting keeps the Clusters, the password, the CA, the archive and an unar
   expect(schedules.map(({ metadata, spec }) => [metadata.name, spec.method])).toEqual([
     ['nightly', 'plugin'],
   ]);
-  expect((await succeeding(project.keelson('backups', ['orders']))).stdout).toContain(firstBackup);
+  expect(inTreeBackup).toMatchObject({ phase: 'completed', method: 'barmanObjectStore' });
+  const { stdout } = await succeeding(project.keelson('backups', ['orders']));
+  expect(stdout).toContain(inTreeBackup.backupId);
 });
 
 test('no tree can create an adopted Cluster', async () => {
