@@ -30,7 +30,7 @@ const postgresRestorer: Restorer<DatabasePlan> = {
     const retiring = table
       ? []
       : dueForRetirement(plan, observation).map(({ metadata }) => metadata.name);
-    if (assessment.need !== 'restore') return { retiring };
+    if (assessment.need !== 'restore') return { retiring, adopting: assessment.need === 'adopt' };
     const { restore: due, resuming } = assessment;
     return {
       retiring,
@@ -45,13 +45,18 @@ const postgresRestorer: Restorer<DatabasePlan> = {
 /** Says what will happen and asks. Resolves to false after a dry run. */
 async function announce(
   name: string,
-  { due, retiring }: Foresight,
+  { due, retiring, adopting }: Foresight,
   options: RestoreOptions,
 ): Promise<boolean> {
   const lines = [
     ...(due ? [due.words] : []),
     ...(due?.resuming
       ? [`It began at ${due.resuming.startedAt}, and goes on from step ${due.resuming.step}.`]
+      : []),
+    ...(adopting
+      ? [
+          'Its adoption is due. With --continue, in-tree backups move to the plugin, which restarts it.',
+        ]
       : []),
     ...retiring.map((cluster) => `Retiring deletes Cluster ${cluster} and its volumes.`),
   ];

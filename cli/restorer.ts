@@ -12,6 +12,7 @@ export interface Foresight {
     readonly check: () => Promise<string>;
   };
   /** The Clusters that would be deleted. */
+  readonly adopting?: boolean;
   readonly retiring: readonly string[];
 }
 

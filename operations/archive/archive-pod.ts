@@ -82,7 +82,7 @@ export function archivePod(
   store: ObjectStoreManifest,
   request: ArchiveRequest,
 ): Manifest {
-  const { spec: cluster } = plannedCluster(plan);
+  const { metadata, spec: cluster } = plannedCluster(plan);
   const { configuration, instanceSidecarConfiguration } = store.spec;
   const { values, files } = credentials(configuration);
   const argument = {
@@ -121,7 +121,8 @@ export function archivePod(
     spec: {
       restartPolicy: 'Never',
       activeDeadlineSeconds: TASK_POD_SECONDS,
-      serviceAccountName: cluster.serviceAccountName,
+      // An adopted Cluster runs as the account that the operator named after it.
+      serviceAccountName: cluster.serviceAccountName ?? metadata.name,
       enableServiceLinks: false,
       imagePullSecrets: cluster.imagePullSecrets,
       nodeSelector: cluster.affinity?.nodeSelector,

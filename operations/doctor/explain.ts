@@ -138,7 +138,9 @@ async function withAccount(
     const lines = await read()
       .then((patients) => account(session, patients))
       .catch(() => []);
-    throw new Failure(error.reason, [error.detail, ...lines].join('\n'));
+    // The message, unlike the detail, may already say what clients see and what to run next.
+    error.message = [error.message, ...lines].join('\n');
+    throw error;
   }
 }
 

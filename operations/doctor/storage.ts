@@ -3,13 +3,13 @@ import { list } from '../../charts/problem';
 import { quantity } from '../../charts/quantity';
 import { describeObject } from '../../constructs/kinds';
 import type { Live } from '../cluster/api';
+import { RETAINED_BY } from '../restore/steps/volumes';
 import type { Finding } from './finding';
 import { type Claim, named, selects, type Volume } from './objects';
 import { about, type Origin, type Patient, repairCommand } from './patient';
 import { describePlacement, matchingNodes } from './placement';
 import { describeEvent, eventsOf, type Site } from './site';
 
-const RETAINED_BY = 'keelson.dev/retained-by';
 const DEFAULT_CLASS = /^storageclass\.(beta\.)?kubernetes\.io\/is-default-class$/;
 
 function isStatic({ classes }: Site, name?: string): boolean {

@@ -12,12 +12,12 @@ import { activeRecord, type JournalObject, parseJournal } from '../restore/journ
 import { handOver } from '../restore/manifests';
 import type { Session } from '../session';
 import { retrying } from '../wait';
+import { RETAINED_BY } from '../restore/steps/volumes';
 import { waitUntilGone } from './gone';
 import { Refusal, type Repair, unchanged } from './repair';
 
 /** On a volume that was released: the claim whose data is still on it. */
 export const HELD_DATA = 'keelson.dev/held-data-v1';
-const RETAINED_BY = 'keelson.dev/retained-by';
 
 export interface StaticVolume extends VolumeObject {
   readonly spec: VolumeObject['spec'] & {

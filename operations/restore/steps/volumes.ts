@@ -4,7 +4,7 @@ import type { ClaimObject, VolumeObject } from '../../cluster/live-objects';
 import type { JournalledRun, JournalledStep } from '../journalled-run';
 
 /** On a retained volume: the restore that set it aside. */
-const RETAINED_BY = 'keelson.dev/retained-by';
+export const RETAINED_BY = 'keelson.dev/retained-by';
 
 async function oldStorage({
   session: { api },
