@@ -79,7 +79,7 @@ function addRestore(keelson: Command): void {
     .option('--check <sql>', 'must return true on the restored data; repeatable', repeatable)
     .option('--no-rehearse', 'in place: skip the trial recovery')
     .option('--pause', 'stop before clients are touched, for a look at the data')
-    .option('--continue', 'go on past a pause')
+    .option('--continue', "go on past a pause, or move an adopted database's backups to the plugin")
     .option('--accept-archive-end <wal>', 'with a dead source, accept losing what came after')
     .option('--dry-run', 'say what would happen, and check the store')
     .option('--yes', 'do not ask')
