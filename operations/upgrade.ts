@@ -18,6 +18,7 @@ import { Failure } from './failure';
 import { isFenced, isHibernated, isReady, podsOf, primaryOf, unhealthy } from './health';
 import { plannedCluster } from './plan';
 import { assess } from './restore/assess';
+import { wordsOf } from './restore/diagnose';
 import { observe } from './restore/driver';
 import { concurrent } from './restore/history-check';
 import { activeRecord } from './restore/journal';
@@ -131,15 +132,6 @@ export async function removeMark(session: Session, plan: DatabasePlan): Promise<
   const live = await markedCluster(session, plan);
   const annotations = { [NEXT_ARCHIVE]: null };
   if (live) await retrying(session, () => session.api.patch(live, { metadata: { annotations } }));
-}
-
-function wordsOf(line: string): string {
-  try {
-    const { msg, error } = JSON.parse(line) as { msg?: string; error?: string };
-    return [msg, error].filter(Boolean).join(': ');
-  } catch {
-    return line;
-  }
 }
 
 async function endOfLog({ api }: Session, pod?: Live<PodObject>): Promise<string> {

@@ -62,7 +62,7 @@ interface LogRecord {
 }
 
 /** The words of one of the operator's JSON log lines. */
-function wordsOf(line: string): string {
+export function wordsOf(line: string): string {
   try {
     const { msg, error, record } = JSON.parse(line) as LogRecord;
     return (record ? [record.message, record.detail] : [msg, error]).filter(Boolean).join(': ');
