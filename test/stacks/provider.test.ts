@@ -6,6 +6,8 @@ import { createProvider } from '../../stacks/pulumi/provider';
 import { PROVIDER_SHIM, type StepState } from '../../stacks/pulumi/step-resource';
 import { scratchFolders } from '../support/folders';
 import { ROOT, run, succeeding } from '../support/process';
+import { sessionOn } from '../support/simulator/session';
+import { shop } from '../support/simulator/shop';
 
 const scratch = scratchFolders();
 const recipe = { kind: 'password', username: 'app', configKey: 'owner' };
@@ -100,3 +102,15 @@ describe('the provider', () => {
     );
   });
 });
+
+// A refresh asks each step with the input in Pulumi's state, which an earlier release wrote.
+test.each(['Restore', 'Backup', 'Ready'] as const)(
+  'the stored input of %s is still understood',
+  async (step) => {
+    const input = fs.readFileSync(path.join(__dirname, 'plan-v1.json'), 'utf8');
+    const state = { version: 1, step, subject: 'orders', context: 'simulated', input } as const;
+    const session = sessionOn(await shop());
+    const provider = createProvider(async () => session);
+    expect(await provider.diff!('id', state, state)).toEqual({ changes: false });
+  },
+);
