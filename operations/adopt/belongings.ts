@@ -17,6 +17,12 @@ export const follows = (object: Manifest, { metadata }: Manifest): boolean =>
   object.metadata.namespace === metadata.namespace &&
   valueAt(object, ['spec', 'cluster', 'name']) === metadata.name;
 
+/** Deleting such a schedule can delete its Backups, and they their snapshots. */
+export const takesSnapshots = (schedule: Manifest): boolean =>
+  valueAt(schedule, ['spec', 'method']) === 'volumeSnapshot';
+
+const FOLLOWERS = ['Pooler', 'Database', 'DatabaseRole', 'Publication', 'Subscription'];
+
 /** By the name of the field that holds a reference, since the CRDs have dozens of them. */
 function typeReferredToBy(field: string, value: unknown): ObjectType | undefined {
   if (/configMap/i.test(field)) return KINDS.configMap;
@@ -62,16 +68,15 @@ export async function belongingsOf(
     found.push(object);
   };
 
-  const followers = [
-    ...(await api.list(KINDS.pooler, { namespace })),
-    ...(await api.list(KINDS.database, { namespace })),
-  ].filter((object) => follows(object, cluster));
+  const followers = (await api.list(KINDS.scheduledBackup, { namespace })).filter(takesSnapshots);
+  for (const kind of FOLLOWERS)
+    followers.push(...(await api.list({ ...KINDS.cluster, kind }, { namespace })));
   for (const wanted of [
     ref(KINDS.namespace, namespace),
     ...['app', 'superuser', 'ca'].map((use) => ref(KINDS.secret, `${name}-${use}`, namespace)),
     ref(KINDS.serviceAccount, name, namespace),
     ...references(cluster.spec, namespace),
-    ...followers,
+    ...followers.filter((object) => follows(object, cluster)),
     ...plan.objects,
   ]) {
     await visit(wanted);

@@ -5,8 +5,9 @@ import { SKIP_RECONCILE } from '../../constructs/argo-application';
 import { describeObject, isKind, KINDS } from '../../constructs/kinds';
 import type { Fields, Manifest } from '../../constructs/manifest';
 import { type ClusterApi, isConflict, type Live, type ObjectRef, ref } from '../cluster/api';
+import type { ClusterObject } from '../cluster/live-objects';
 import { CONTROLLERS, type Reconciler } from '../gitops/controllers';
-import { belongingsOf, follows, ownersOf } from './belongings';
+import { belongingsOf, follows, ownersOf, takesSnapshots } from './belongings';
 import {
   encodeRelease,
   lists,
@@ -14,6 +15,7 @@ import {
   type Release,
   RELEASE_NAME,
   revisionsOf,
+  storageIn,
   without,
 } from './helm-release';
 import {
@@ -23,6 +25,7 @@ import {
   mustPassOnBackup,
   unmarking,
 } from './marks';
+import { adoptionObstacles } from './obstacles';
 
 export interface Change {
   readonly description: string;
@@ -36,8 +39,6 @@ export interface Handover {
   /** What the user must do before any change is made. */
   readonly obstacles: readonly string[];
 }
-
-type Adopted = Pick<DatabasePlan, 'name' | 'namespace' | 'objects' | 'history'>;
 
 const ATTEMPTS = 5;
 
@@ -132,7 +133,7 @@ function freeing(
   return effects.length > 0 ? [{ description, make: () => update(api, object, patchOf) }] : [];
 }
 
-async function leftovers(api: ClusterApi, plan: Adopted, cluster: Live): Promise<string[]> {
+async function leftovers(api: ClusterApi, plan: DatabasePlan, cluster: Live): Promise<string[]> {
   const { namespace } = plan;
   const planned = new Set(plan.objects.map(describeObject));
   const advice = [
@@ -143,35 +144,39 @@ async function leftovers(api: ClusterApi, plan: Adopted, cluster: Live): Promise
   const notes = [];
   for (const [type, when] of advice) {
     for (const object of await api.list(type, { namespace })) {
-      if (follows(object, cluster) && !planned.has(describeObject(object)))
+      if (
+        follows(object, cluster) &&
+        !takesSnapshots(object) &&
+        !planned.has(describeObject(object))
+      )
         notes.push(`the file does not hold ${describeObject(object)}; delete it ${when}`);
     }
   }
   return notes;
 }
 
-function helmNotes(cluster: Manifest, releases: readonly Release[]): string[] {
-  const name = cluster.metadata.annotations?.[RELEASE_NAME];
-  if (name && releases.length === 0) {
-    return [
-      `no Secret holds Helm release ${name}; if it is stored elsewhere, ` +
-        '"helm uninstall" would still delete the Cluster',
-    ];
-  }
+function helmNotes(releases: readonly Release[]): string[] {
+  const storage = [...new Set(releases.flatMap(storageIn))];
   const hooks = releases.flatMap((release) => release.hooks ?? []);
-  return hooks.some(({ events = [] }) => events.some((event) => event.endsWith('-delete')))
-    ? ['the release runs hooks when it is deleted; uninstall it with --no-hooks']
-    : [];
+  const onDelete = hooks.some(({ events = [] }) => events.some((name) => name.endsWith('-delete')));
+  return [
+    ...storage.map(
+      (item) => `"helm uninstall" would delete ${item}; keep the release if that holds the archive`,
+    ),
+    ...(onDelete
+      ? ['the release runs hooks when it is deleted; uninstall it with --no-hooks']
+      : []),
+  ];
 }
 
 /** Reads only. Frees from the Cluster's own sources, and names what another source holds. */
 export async function planHandover(
   api: ClusterApi,
-  plan: Adopted,
+  plan: DatabasePlan,
   clusterName: string,
   applier: string,
 ): Promise<Handover> {
-  const cluster = await api.get(ref(KINDS.cluster, clusterName, plan.namespace));
+  const cluster = await api.get<ClusterObject>(ref(KINDS.cluster, clusterName, plan.namespace));
   if (!cluster) {
     if (plan.history.length > 1) return { changes: [], notes: [], obstacles: [] };
     throw new UserError(
@@ -179,7 +184,7 @@ export async function planHandover(
         `${clusterName}; check the name, the namespace and target.context`,
     );
   }
-  const obstacles: string[] = [];
+  const obstacles = await adoptionObstacles(api, plan, cluster);
   let storageNamespace: string | undefined;
   for (const controller of comesFromOurTree(cluster) ? [] : CONTROLLERS) {
     const reconciler = await controller.find(api, cluster);
@@ -197,6 +202,13 @@ export async function planHandover(
   const objects = await belongingsOf(api, plan, cluster);
   const revisions = await revisionsOf(api, cluster, storageNamespace);
   const releases = revisions.map(readRelease);
+  const unstored = releases.length === 0 && cluster.metadata.annotations?.[RELEASE_NAME];
+  if (unstored) {
+    obstacles.push(
+      `no Secret holds Helm release ${unstored}, so "helm uninstall" could still delete the ` +
+        `Cluster; if the release is gone, remove the Cluster's annotation ${RELEASE_NAME}`,
+    );
+  }
   const [busy] = releases.toSorted((one, other) => other.version - one.version);
   if (busy && /^(pending|uninstalling)/.test(busy.info?.status ?? ''))
     obstacles.push(`Helm release ${busy.name} is ${busy.info?.status}; let that end`);
@@ -217,7 +229,7 @@ export async function planHandover(
   };
 
   const own = sourcesOf(cluster);
-  const notes = [...helmNotes(cluster, releases), ...(await leftovers(api, plan, cluster))];
+  const notes = [...helmNotes(releases), ...(await leftovers(api, plan, cluster))];
   const changes = objects.flatMap((object) => {
     const sources = sourcesOf(object);
     const release = releases.find((item) => lists(item, object));

@@ -71,6 +71,15 @@ export function lists(release: Release, object: Manifest): boolean {
   return [...documentsOf(release), ...hooks].some((text) => declares(release, text, object));
 }
 
+/** Such as `StatefulSet minio`, which may well be the store that holds the archive. */
+export function storageIn(release: Release): string[] {
+  return documentsOf(release).flatMap((document) => {
+    const kind = /^kind: *["']?(StatefulSet|PersistentVolume(?:Claim)?)\b/m.exec(document)?.[1];
+    const name = /^metadata:[^]*?^ {1,4}name: *["']?([^\s"']+)/m.exec(document)?.[1];
+    return kind ? `${kind} ${name}` : [];
+  });
+}
+
 /** Hooks go too: Helm deletes a hook's object before it runs that hook again. */
 export function without(release: Release, objects: readonly Manifest[]): Release {
   const stays = (text: string): boolean => !objects.some((item) => declares(release, text, item));

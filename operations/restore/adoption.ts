@@ -65,7 +65,7 @@ function loginFacts(cluster: ClusterManifest): Facts {
   };
 }
 
-function placeOf(store: unknown): string {
+export function placeOf(store: unknown): string {
   const parts = ['destinationPath', 'endpointURL'].map((key) => valueAt(store, [key]));
   return parts.flatMap((part) => (part ? String(part).replace(/\/+$/, '') : [])).join(' at ');
 }
@@ -78,6 +78,8 @@ function archiveFacts(plan: DatabasePlan, live: LiveCluster): [Facts, Facts] {
     'adopted.archive.serverName': serverName,
     ...others,
   });
+  if (legacy && !wanted)
+    return [facts(legacy.serverName ?? live.metadata.name, {}), facts(undefined, {})];
   if (!legacy || !wanted) {
     const written = writtenArchive(live);
     if (!written) return [{}, {}];

@@ -21,9 +21,14 @@ const core = (kind, name, metadata = {}) => ({
 });
 const SPEC = { backup: { barmanObjectStore: bucket() } };
 
-function world(marks: object, others: any[] = []) {
+function world(
+  marks: object,
+  others: any[] = [],
+  file: any[] = [cluster(SPEC)],
+  spec: object = SPEC,
+) {
   const server = new ApiServer({ now: () => 0, admit() {} });
-  const { uid } = server.create(cluster(SPEC, 'orders', marks)).metadata;
+  const { uid } = server.create(cluster(spec, 'orders', marks)).metadata;
   server.create(core('Secret', 'orders-app', { ownerReferences: [{ kind: 'Cluster', uid }] }));
   for (const item of others) server.create(item);
   const api: any = {
@@ -31,7 +36,7 @@ function world(marks: object, others: any[] = []) {
     list: async ({ kind }, selection) => server.list(kind, selection),
     patch: async (target, fields) => server.patch(target, fields),
   };
-  const database = render(imported([cluster(SPEC)]).environment).databases[0]!;
+  const database = render(imported(file).environment).databases[0]!;
   const plan = (name = 'orders') => planHandover(api, database, name, 'keelson');
   const handOver = async (steps?: number) => {
     for (const change of (await plan()).changes.slice(0, steps)) await change.make();
@@ -147,4 +152,46 @@ test('a busy release, a List in a release and a missing Cluster are refused', as
   await expect(busy.plan('typo')).rejects.toThrow('there is no Cluster shop/typo');
   const listed = world(helm(), [revision(1, [{ kind: 'List', items: [cluster()] }])]);
   await expect(listed.plan()).rejects.toThrow('inside a List');
+});
+
+test('a release that no Secret holds, and a file without its backups, are obstacles', async () => {
+  expect((await world(helm()).plan()).obstacles.join()).toContain('no Secret holds Helm release');
+  expect((await world({}).plan()).obstacles).toEqual([]);
+  expect((await world({}, [], [cluster()]).plan()).obstacles.join()).toContain(
+    'adopted.archive.serverName: gives none',
+  );
+});
+
+test.each([
+  ['7d', [expect.stringContaining('gives 7d, but ObjectStore store has 90d')]],
+  ['90d', []],
+])('a retention of %s is compared with the live store', async (retention, obstacles) => {
+  const parameters = { barmanObjectName: 'store' };
+  const spec = {
+    plugins: [{ name: 'barman-cloud.cloudnative-pg.io', isWALArchiver: true, parameters }],
+  };
+  const store = (retentionPolicy) => ({
+    ...object('ObjectStore', 'store', { configuration: bucket(), retentionPolicy }),
+    apiVersion: 'barmancloud.cnpg.io/v1',
+  });
+  const { plan } = world({}, [store('90d')], [cluster(spec), store(retention)], spec);
+  expect((await plan()).obstacles).toEqual(obstacles);
+});
+
+test('snapshot schedules and subscriptions are freed, and storage that stays is named', async () => {
+  const of = { cluster: { name: 'orders' } };
+  const kept = [
+    object('ScheduledBackup', 'snapshots', { ...of, method: 'volumeSnapshot' }, helm()),
+    object('Subscription', 'feed', of, helm()),
+  ];
+  const claim = core('PersistentVolumeClaim', 'minio');
+  const { get, handOver, plan } = world(helm(), [
+    ...kept,
+    revision(1, [cluster(), ...kept, claim]),
+  ]);
+  expect((await plan()).notes).toEqual([
+    expect.stringContaining('delete PersistentVolumeClaim minio'),
+  ]);
+  await handOver();
+  expect(readRelease(get('Secret', 'v1')).manifest).toBe(`---\n${dump(claim)}`);
 });
