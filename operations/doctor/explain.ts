@@ -1,4 +1,5 @@
 // Has the waits of a step say what is in their way. One that nothing hinders costs no API call.
+import type { AwaitedDeployment } from '../available';
 import type { Live } from '../cluster/api';
 import { podTrouble } from '../cluster/live-objects';
 import { Failure } from '../failure';
@@ -37,7 +38,12 @@ async function readPatients(session: Session, plan: Plan): Promise<Patient[]> {
   return patientsOf({ environment: plan.environment, path }, plan, site);
 }
 
-function overseer(session: Session, plan: Plan, whenStuck: 'fail' | 'tell'): Waiter['oversee'] {
+function overseer(
+  session: Session,
+  name: string,
+  read: () => Promise<Patient[]>,
+  whenStuck: 'fail' | 'tell',
+): Waiter['oversee'] {
   let nextLook: number | undefined;
   let firstSeen = new Map<string, number>();
   const told = new Set<string>();
@@ -52,7 +58,7 @@ function overseer(session: Session, plan: Plan, whenStuck: 'fail' | 'tell'): Wai
     nextLook ??= now + LOOK_SECONDS;
     if (now < nextLook) return;
     nextLook = now + LOOK_SECONDS;
-    const findings = (await readPatients(session, plan))
+    const findings = (await read())
       .flatMap((patient) => everyFinding(assess(patient, NO_SAMPLES)))
       .filter(({ mayPass }) => !mayPass);
     const since = (finding: Finding): number => firstSeen.get(identityOf(finding)) ?? now;
@@ -62,7 +68,7 @@ function overseer(session: Session, plan: Plan, whenStuck: 'fail' | 'tell'): Wai
     );
     if (whenStuck === 'fail' && lasting.length > 0) {
       const lines = [
-        `${plan.name} will not become ready by itself; ${advice}`,
+        `${name} will not become ready by itself; ${advice}`,
         ...lasting.map(formatFinding),
       ];
       throw new Failure('Stuck', lines.join('\n'));
@@ -151,8 +157,24 @@ export function explaining(
   whenStuck: 'fail' | 'tell',
   step: (session: Session) => Promise<void>,
 ): Promise<void> {
-  const overseen: Session & Waiter = { ...session, oversee: overseer(session, plan, whenStuck) };
-  return withAccount(session, step(overseen), () => readPatients(session, plan));
+  const read = (): Promise<Patient[]> => readPatients(session, plan);
+  const overseen = { ...session, oversee: overseer(session, plan.name, read, whenStuck) };
+  return withAccount(session, step(overseen), read);
+}
+
+/** The same for the wait for an application. */
+export function explainingDeployment(
+  session: Session,
+  { environment, path, name, namespace }: AwaitedDeployment,
+  step: (session: Session) => Promise<void>,
+): Promise<void> {
+  async function read(): Promise<Patient[]> {
+    const site = await readSite(session, namespace, ['deployments', ...POD_PARTS]);
+    const own = site.deployments?.filter(({ metadata }) => metadata.name === name) ?? [];
+    return own.map((live) => deploymentPatient({ environment, path }, live, site));
+  }
+  const overseen = { ...session, oversee: overseer(session, name, read, 'fail') };
+  return withAccount(session, step(overseen), read);
 }
 
 /** The same for a step that waits for an operator: it shows the Deployments of its namespace. */

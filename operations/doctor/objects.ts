@@ -65,6 +65,7 @@ export interface Deployment extends Manifest {
   readonly status?: {
     readonly replicas?: number;
     readonly updatedReplicas?: number;
+    readonly observedGeneration?: number;
     readonly availableReplicas?: number;
     readonly conditions?: readonly (Condition & { readonly lastUpdateTime?: string })[];
   };

@@ -13,6 +13,8 @@ export interface Registration {
   /** A restore may have created the object first, so Pulumi takes it over instead of failing. */
   readonly adopt?: boolean;
   readonly skipAwait?: boolean;
+  /** From a bundle. No rendering holds it, so a review would take it for one that has left. */
+  readonly upstream?: boolean;
   /** It is valid only once the restore that is due has run. */
   readonly afterRestore?: boolean;
 }
@@ -49,12 +51,12 @@ export class Bridge {
 
   register(
     object: Manifest,
-    { dependsOn, adopt, skipAwait, afterRestore }: Registration,
+    { dependsOn, adopt, skipAwait, afterRestore, upstream }: Registration,
   ): pulumi.Resource {
     const unawaited = skipAwait || NEVER_AWAITED.some((type) => isKind(object, type));
     const annotations = {
       'pulumi.com/patchFieldManager': 'keelson',
-      ...(isReviewed(object) && { [DEPLOYED_BY]: this.environment }),
+      ...(!upstream && isReviewed(object) && { [DEPLOYED_BY]: this.environment }),
       ...(unawaited && { 'pulumi.com/skipAwait': 'true' }),
       // An unknown input spares it the preview's dry run, which admission would rightly refuse.
       ...(afterRestore &&

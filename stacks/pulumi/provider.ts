@@ -3,7 +3,11 @@ import type * as pulumi from '@pulumi/pulumi';
 import { UserError } from '../../charts/problem';
 import { UNIT_NAMES } from '../../charts/units/unit-builder';
 import { CERT_MANAGER_NAMESPACE } from '../../constructs/cert-manager';
-import { explaining, explainingOperator } from '../../operations/doctor/explain';
+import {
+  explaining,
+  explainingDeployment,
+  explainingOperator,
+} from '../../operations/doctor/explain';
 import { openSession } from '../../operations/open-session';
 import type { Plan } from '../../operations/restore/subject';
 import type { ConfigReader } from '../../operations/secrets/secrets';
@@ -33,6 +37,8 @@ function explained(
 ): Promise<void> {
   const whenStuck = WHEN_STUCK[step];
   if (whenStuck) return explaining(session, input as Plan, whenStuck, act);
+  if (step === 'Available')
+    return explainingDeployment(session, input as StepInputs['Available'], act);
   const webhook = step === 'Webhook' ? (input as StepInputs['Webhook']) : undefined;
   if (webhook?.owner === 'operator') {
     const operator = { path: 'operator', namespace: webhook.namespace };

@@ -4,6 +4,7 @@ import type { Rendering, Unit } from '../../charts/rendering';
 import { needsCertManager } from '../../charts/units/operators';
 import { UNIT_NAMES } from '../../charts/units/unit-builder';
 import { type Wave, waveOf } from '../../charts/waves';
+import { isKind, KINDS } from '../../constructs/kinds';
 import type { Manifest } from '../../constructs/manifest';
 import { shortHash } from '../../constructs/names';
 import type { BundleReference } from '../../constructs/upstream-bundle';
@@ -22,7 +23,7 @@ type Resources = pulumi.Resource[];
 interface Outcome {
   /** What a dependent unit waits for. */
   readonly usable: Resources;
-  /** For a database, also its rollout, which a copy of it waits for. */
+  /** For a database, its proof of health and backups, which a copy of it waits for. */
   readonly proven: Resources;
 }
 
@@ -74,11 +75,13 @@ class Registrar {
         adopt: plan !== undefined,
         afterRestore:
           wave === 'workloads' ? restoring || upgrading : restoring && wave === 'followers',
-        skipAwait: this.unawaited.has(unit.name),
+        skipAwait: unit.role === 'app',
       };
       const members = objects.filter((object) => waveOf(object) === wave);
       if (members.length > 0)
-        previous = members.map((object) => this.bridge.register(object, options));
+        previous = members.map((object) =>
+          this.bridge.register(object, { ...options, upstream: upstream.includes(object) }),
+        );
     };
 
     apply('foundations');
@@ -93,12 +96,14 @@ class Registrar {
       previous = this.webhook(unit.role, previous, shortHash(JSON.stringify(unit.bundles)));
     }
     if (unit.name === UNIT_NAMES.replicaOperator) previous = this.webhook('pgro', previous);
+    if (unit.role === 'app' && !this.unawaited.has(unit.name))
+      previous = this.available(unit, previous);
     const ready = plan
       ? this.step(isEtcd(plan) ? 'EtcdReady' : 'Ready', unit.name, plan, previous)
       : previous;
     const proven = rollout?.wanted ? this.step('Rollout', unit.name, rollout, ready) : ready;
-    // An application that waited for a broken database would hold up the report of a failure.
-    this.outcomes.set(unit.name, { usable: ready, proven });
+    // An application that rolls while its database is down would hold up the report of a failure.
+    this.outcomes.set(unit.name, { usable: upgrading ? proven : previous, proven });
   }
 
   /** One step for all, since the cap on restores in flight is shared. */
@@ -114,6 +119,22 @@ class Registrar {
       .filter(({ role, name }) => role === 'replica' || name === UNIT_NAMES.sync)
       .flatMap(({ name, dependsOn }) => [name, ...dependsOn]);
     this.step('Replicas', 'replicas', sync, [...new Set(needed)].flatMap(proven));
+  }
+
+  /** Only after its database is ready, so that a failure there ends the run at once. */
+  private available({ name, path, objects, dependsOn }: Unit, after: Resources): Resources {
+    const deployment = objects.find((object) => isKind(object, KINDS.deployment));
+    if (!deployment) return after;
+    const { metadata } = deployment;
+    const input = {
+      environment: this.rendering.environment.name,
+      path,
+      name: metadata.name,
+      namespace: metadata.namespace ?? 'default',
+      revision: shortHash(JSON.stringify(deployment)),
+    };
+    const proofs = dependsOn.flatMap((unit) => this.outcomes.get(unit)?.proven ?? []);
+    return this.step('Available', name, input, [...after, ...proofs]);
   }
 
   private beforeCluster(subject: string, plan: Plan, after: Resources): Resources {

@@ -3,6 +3,7 @@ import { UserError } from '../../charts/problem';
 import type { DatabasePlan } from '../../charts/rendering';
 import type { SyncPlan } from '../../charts/replicas/plan';
 import type { SecretRequest } from '../../constructs/generated-secret';
+import { type AwaitedDeployment, waitUntilAvailable } from '../../operations/available';
 import { snapshotBeforeChange, waitUntilEtcdProtected } from '../../operations/etcd/backups';
 import { assessLiveEtcd, convergeEtcd } from '../../operations/etcd/restore';
 import { awaitingMerge } from '../../operations/gitops/hold';
@@ -39,6 +40,7 @@ export interface StepInputs {
   EtcdRestore: EtcdPlan;
   EtcdSnapshot: EtcdPlan;
   EtcdReady: EtcdPlan;
+  Available: AwaitedDeployment;
   Replicas: SyncPlan;
   CanopySnapshot: CanopyPlan;
 }
@@ -86,6 +88,7 @@ export const STEPS: { readonly [Name in StepName]: Step<StepInputs[Name]> } = {
   },
   EtcdSnapshot: { run: snapshotBeforeChange },
   EtcdReady: { run: waitUntilEtcdProtected },
+  Available: { run: waitUntilAvailable },
   Replicas: { run: syncOrFail, isDue: syncIsDue },
   CanopySnapshot: { run: provideCanopySnapshot, isDue: canopyIsDue },
 };

@@ -113,11 +113,28 @@ test('types and names, which make up URNs, are pinned', () => {
   expect(stack.get('Namespace shop').provider).toBe('kubernetes cluster');
 });
 
-test('Pulumi waits for an application unless told not to, and never for a Service', () => {
+test('our own step waits for an application, after its database, unless told not to', () => {
   const skips = (label: string) =>
     stack.get(label).inputs.metadata.annotations['pulumi.com/skipAwait'] === 'true';
   const labels = ['Deployment shop/api', 'Deployment shop/alerts', 'Service shop/api'];
-  expect(labels.map(skips)).toEqual([false, true, true]);
+  expect(labels.map(skips)).toEqual([true, true, true]);
+  expect(stack.before('Available app-api')).toEqual(
+    expect.arrayContaining(['Deployment shop/api', 'Ready database-orders']),
+  );
+  expect(stack.resources.map(({ label }) => label)).not.toContain('Available app-alerts');
+});
+
+test("only what a rendering holds is marked as this environment's", async () => {
+  const readBundle = async ({ mirrorPath }) => [
+    { apiVersion: 'v1', kind: 'Namespace', metadata: { name: `of-${mirrorPath}` } },
+  ];
+  const { resources } = await deployWithMocks(render(SMALL), { readBundle });
+  const namespaces = resources.filter(({ label }) => label.startsWith('Namespace '));
+  const marked = namespaces.filter(
+    (it) => it.inputs.metadata.annotations['keelson.dev/environment'],
+  );
+  expect(namespaces.length).toBeGreaterThan(1);
+  expect(marked.map(({ name }) => name)).toEqual(['shop']);
 });
 
 test('the outputs say how to connect', () => {

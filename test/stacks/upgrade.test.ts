@@ -20,7 +20,15 @@ test.each([
   },
 );
 
-test('an application waits until its database is ready, so a failure there ends the run', async () => {
-  const stack = await deployWithMocks(render(SMALL));
-  expect(stack.before('Deployment shop/api')).toContain('Ready database-orders');
-});
+test.each([
+  [['orders'], true],
+  [[], false],
+])(
+  'an application waits for Ready only while its database is upgraded: %j',
+  async (upgrading, waits) => {
+    const stack = await deployWithMocks(render(SMALL), {
+      survey: async () => ({ notices: [], kept: [], upgrading }),
+    });
+    expect(stack.before('Deployment shop/api').includes('Ready database-orders')).toBe(waits);
+  },
+);

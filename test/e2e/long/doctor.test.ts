@@ -314,19 +314,16 @@ describe('pulumi up', () => {
     expect(await get(PULUMI, 'namespace', PULUMI)).toBeUndefined();
   });
 
-  test('gives up on an image that cannot be pulled, and says why a Deployment waits', async () => {
-    // Pulumi's own wait is ten minutes.
-    const annotations = { 'pulumi.com/timeoutSeconds': '100' };
-    const overrides = { Deployment: { metadata: { annotations } } };
+  test('gives up on an image that cannot be pulled, for a database and for an application', async () => {
     write({
       databases: { orders: database(PULUMI, { image: NO_IMAGE }) },
-      apps: { api: { namespace: PULUMI, image: NO_IMAGE, port: 3000, overrides } },
+      apps: { api: { namespace: PULUMI, image: NO_IMAGE, port: 3000 } },
     });
     const { code, stdout } = await deployed.pulumi('up', '--yes', '--skip-preview');
     expect(code).not.toBe(0);
     expect(stdout).toMatch(
       /Stuck: orders will not become ready.*\s+ImageNotPulled: databases.orders/,
     );
-    expect(stdout).toContain('warning: ImageNotPulled: apps.api');
+    expect(stdout).toMatch(/Stuck: api will not become ready.*\s+ImageNotPulled: apps.api/);
   });
 });
