@@ -25,7 +25,12 @@ function forDryRun(object: Manifest, index: number): Manifest {
   return merge(object, {
     metadata: {
       ...(namespace ? { namespace: NAMESPACE } : { name: `${NAMESPACE}-${name}` }),
-      annotations: { [INDEX]: String(index), [ANNOTATIONS.restore]: generation },
+      annotations: {
+        [INDEX]: String(index),
+        [ANNOTATIONS.restore]: generation,
+        // Our own policy rightly refuses to create an adopted Cluster, whose spec is still to be judged.
+        'keelson.dev/adopted': null,
+      },
     },
   });
 }
