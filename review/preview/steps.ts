@@ -14,6 +14,7 @@ const PURPOSES: Readonly<Record<string, string>> = {
   EtcdRestore: 'check whether a restore is due',
   EtcdSnapshot: 'take a snapshot first, if the change is a risky one',
   EtcdReady: 'wait until the etcd cluster is healthy and its snapshots work',
+  Available: 'wait until the pods of the application are available',
   Replicas: 'refresh the replicas that are due',
   CanopySnapshot: 'tell pgro which snapshot to restore',
 };
