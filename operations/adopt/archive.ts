@@ -6,7 +6,7 @@ import type { Fields, Manifest } from '../../constructs/manifest';
 import { unlessEmpty } from '../../constructs/merge';
 import { BARMAN_PLUGIN } from '../../constructs/names';
 import { withoutDefaults } from './defaults';
-import { at, fieldsAt, itemsAt, omit, plain, textAt } from './difference';
+import { at, fieldsAt, itemsAt, omit, plain, textAt } from './fields';
 import { byKey, fitting } from './settings';
 
 export interface FoundArchive {

@@ -1,38 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { valueAt } from '../../charts/schema/issues';
 import type { Fields } from '../../constructs/manifest';
 import { isFields } from '../../constructs/merge';
-
-/** The value at a dotted path. */
-export const at = (root: unknown, path: string): unknown => valueAt(root, path.split('.'));
-
-export function textAt(root: unknown, path: string): string | undefined {
-  const value = at(root, path);
-  return typeof value === 'string' && value !== '' ? value : undefined;
-}
-
-export function fieldsAt(root: unknown, path: string): Fields {
-  const value = at(root, path);
-  return isFields(value) ? value : {};
-}
-
-export function itemsAt(root: unknown, path: string): Fields[] {
-  const value = at(root, path);
-  return Array.isArray(value) ? value.filter(isFields) : [];
-}
-
-export function filtered(fields: Fields, keep: (key: string, value: unknown) => boolean): Fields {
-  return Object.fromEntries(Object.entries(fields).filter(([key, value]) => keep(key, value)));
-}
-
-export const pick = (fields: Fields, keys: readonly string[]): Fields =>
-  filtered(fields, (key) => keys.includes(key));
-
-export const omit = (fields: Fields, keys: readonly string[]): Fields =>
-  filtered(fields, (key) => !keys.includes(key));
-
-/** Without undefined values, as it will be once it has been written and read. */
-export const plain = <T>(value: T): T => JSON.parse(JSON.stringify(value)) as T;
 
 const isNamedList = (value: unknown): value is Fields[] =>
   Array.isArray(value) && value.every((item) => isFields(item) && 'name' in item);
@@ -63,10 +31,10 @@ export function patchFrom(have: Fields, want: Fields): Fields {
   );
 }
 
-export function pathsOf(patch: Fields): string[] {
+export function patchedPaths(patch: Fields): string[] {
   return Object.entries(patch).flatMap(([key, value]) =>
     isFields(value) && Object.keys(value).length > 0
-      ? pathsOf(value).map((path) => `${key}.${path}`)
+      ? patchedPaths(value).map((path) => `${key}.${path}`)
       : key,
   );
 }

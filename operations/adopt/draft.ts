@@ -6,7 +6,7 @@ import { ANNOTATIONS, fitName, slug, stableNames } from '../../constructs/names'
 import { archiveOf, backupSettings, earlierArchives, type FoundArchive, locate } from './archive';
 import { follows } from './belongings';
 import { withoutDefaults } from './defaults';
-import { at, fieldsAt, textAt } from './difference';
+import { at, fieldsAt, textAt } from './fields';
 import { byKey, clusterSettings, logicalDatabaseSettings, poolerSettings } from './settings';
 
 export interface Draft {

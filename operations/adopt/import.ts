@@ -8,8 +8,9 @@ import { isFields, unlessEmpty } from '../../constructs/merge';
 import { LABELS, MAX_CLUSTER_NAME } from '../../constructs/names';
 import { planOf } from '../plan';
 import { accountAnnotations } from './archive';
-import { pathsOf, plain } from './difference';
+import { patchedPaths } from './difference';
 import { type Draft, draftOf, freeKey } from './draft';
+import { plain } from './fields';
 import { completed, remainders } from './remainder';
 import { IMPORTED, type Source } from './source';
 
@@ -162,7 +163,9 @@ export function importEnvironment(source: Source, request: ImportRequest): Impor
       unlessEmpty(patch),
     );
     for (const { object, patch } of lacking)
-      warn(`${describeObject(object)} will differ from its source in ${pathsOf(patch).join(', ')}`);
+      warn(
+        `${describeObject(object)} will differ from its source in ${patchedPaths(patch).join(', ')}`,
+      );
     return `${name}: ${restartOf(draft, lacking.length > 0)}`;
   });
   for (const path of passwordsIn(environment.databases, 'databases'))

@@ -8,8 +8,9 @@ import { ANNOTATIONS, BARMAN_PLUGIN, LABELS } from '../../constructs/names';
 import { plannedCluster } from '../plan';
 import { accountAnnotations } from './archive';
 import { withoutDefaults } from './defaults';
-import { at, fieldsAt, filtered, itemsAt, omit, patchFrom, pick, plain } from './difference';
+import { patchFrom } from './difference';
 import { type Draft, specOf } from './draft';
+import { at, fieldsAt, filtered, itemsAt, omit, pick, plain } from './fields';
 import { isMark } from './marks';
 
 export interface Remainder {

@@ -7,7 +7,7 @@ import type { Fields, Manifest } from '../../constructs/manifest';
 import { unlessEmpty } from '../../constructs/merge';
 import { ANNOTATIONS, operatorNames } from '../../constructs/names';
 import { literal } from '../../constructs/pod-settings';
-import { at, fieldsAt, filtered, itemsAt, omit, pick, plain, textAt } from './difference';
+import { at, fieldsAt, filtered, itemsAt, omit, pick, plain, textAt } from './fields';
 
 export function fitting(shape: Readonly<Record<string, z.ZodType>>, settings: Fields): Fields {
   return filtered(plain(settings), (key, value) => shape[key]?.safeParse(value).success === true);

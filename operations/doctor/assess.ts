@@ -8,7 +8,7 @@ import { diskFindings, type Usage } from './disk';
 import type { Finding } from './finding';
 import { about, type Patient } from './patient';
 import { crashFindings, type Logs, startFindings } from './pods';
-import { redact } from './secrets';
+import { redact } from './redact';
 import { describeEvent, eventsOf } from './site';
 
 /** What no list shows, and had to be asked of the pods. */

@@ -4,13 +4,14 @@ import { DEAD_ENDS } from '../../constructs/health-rules';
 import { BARMAN_PLUGIN, LABELS } from '../../constructs/names';
 import type { Live } from '../cluster/api';
 import { condition, type LiveCluster } from '../cluster/live-objects';
+import { named } from '../cluster/select';
 import { BLOCKED } from '../health';
 import { lastComplaint } from '../restore/diagnose';
 import type { Finding } from './finding';
-import { named, type Pod } from './objects';
+import type { Pod } from './objects';
 import { about, type Patient, repairCommand } from './patient';
 import { logKey, type Logs } from './pods';
-import { redact } from './secrets';
+import { redact } from './redact';
 
 export const SIDECAR = 'plugin-barman-cloud';
 

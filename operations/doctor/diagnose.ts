@@ -1,8 +1,8 @@
 // From all that was read to the findings: causes, and no symptom that a cause explains.
 import type { SecretRequest } from '../../constructs/generated-secret';
+import { named } from '../cluster/select';
 import { assess, type Samples } from './assess';
 import { distinct, type Finding } from './finding';
-import { named } from './objects';
 import { scaledDown, stuckRollout } from './operators';
 import { secretFinding } from './secrets';
 import type { Sites } from './site';
@@ -25,7 +25,11 @@ export function originalOf({ recipe }: SecretRequest): SecretRequest | undefined
   return { ...recipe.from, recipe: { kind: 'external', keys: recipe.keys } };
 }
 
-function secretFindings(ward: Ward, { sites, now }: Observations, all: readonly Ward[]): Finding[] {
+function wardSecretFindings(
+  ward: Ward,
+  { sites, now }: Observations,
+  all: readonly Ward[],
+): Finding[] {
   const check = (request: SecretRequest): Finding | undefined =>
     secretFinding(ward, request, sites.at(request.namespace), now);
   const isRequested = ({ name, namespace }: SecretRequest): boolean =>
@@ -52,7 +56,7 @@ export function wardFindings(
   outage: readonly string[] = [],
   all: readonly Ward[] = [ward],
 ): Finding[] {
-  const secrets = secretFindings(ward, seen, all);
+  const secrets = wardSecretFindings(ward, seen, all);
   const excused = ward.excused === true || outage.length > 0 || secrets.length > 0;
   const storeIsOut = outage.some((unit) => unit.startsWith('store-'));
   const ofPatients = ward.patients.flatMap((patient) => {

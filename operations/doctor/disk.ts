@@ -2,9 +2,10 @@ import { quantity } from '../../charts/quantity';
 import { isKind, KINDS } from '../../constructs/kinds';
 import type { Live } from '../cluster/api';
 import type { LiveCluster } from '../cluster/live-objects';
+import { named } from '../cluster/select';
 import { lastComplaint } from '../restore/diagnose';
 import type { Finding } from './finding';
-import { type Claim, named, type Pod } from './objects';
+import type { Claim, Pod } from './objects';
 import { about, type Patient } from './patient';
 import { failedContainers, logKey, type Logs } from './pods';
 

@@ -1,20 +1,14 @@
 // Has the waits of a step say what is in their way. One that nothing hinders costs no API call.
 import type { AwaitedDeployment } from '../available';
-import type { Live } from '../cluster/api';
-import { podTrouble } from '../cluster/live-objects';
 import { Failure } from '../failure';
-import { isReady } from '../health';
-import { lastComplaint } from '../restore/diagnose';
 import { isEtcd, type Plan } from '../restore/subject';
 import type { Session } from '../session';
-import { OutOfTime, type Pending, type Waiter } from '../wait';
+import type { Pending, Waiter } from '../wait';
+import { withAccount } from './account';
 import { assess, everyFinding, NO_SAMPLES } from './assess';
-import { type Code, distinct, type Finding, formatFinding, identityOf, printable } from './finding';
+import { type Code, type Finding, formatFinding, identityOf } from './finding';
 import { deploymentPatient, type Patient } from './patient';
-import { containersOf } from './pods';
-import { Sampler } from './samples';
-import { redact } from './secrets';
-import { describeEvent, eventsOf, type Part, POD_PARTS, readSite } from './site';
+import { type Part, POD_PARTS, readSite } from './site';
 import { patientsOf } from './wards';
 
 const LOOK_SECONDS = 15;
@@ -27,9 +21,6 @@ const LONGER_GRACE: Partial<Record<Code, number>> = {
   ClusterBlocked: 240,
   MissingPlugin: 240,
 };
-const MOST_EVENTS = 10;
-const MOST_LOGGED_PODS = 3;
-const LOG_LINES = 8;
 
 async function readPatients(session: Session, plan: Plan): Promise<Patient[]> {
   const own: Part[] = isEtcd(plan) ? ['etcd'] : ['clusters', 'stores'];
@@ -78,76 +69,6 @@ function overseer(
       session.progress(formatFinding(finding));
     }
   };
-}
-
-async function logLines(sampler: Sampler, { pods, site }: Patient): Promise<string[]> {
-  const lines: string[] = [];
-  const unwell = pods.filter((pod) => !isReady(pod) && pod.status?.phase !== 'Succeeded');
-  for (const pod of (unwell.length > 0 ? unwell : pods).slice(-MOST_LOGGED_PODS)) {
-    const started = containersOf(pod).filter(
-      ({ state, restartCount }) => restartCount || state?.running || state?.terminated?.exitCode,
-    );
-    for (const { name } of started) {
-      const log = (await sampler.readLog(pod, name, site))?.trim().split('\n') ?? ['(not read)'];
-      const words = log.slice(-LOG_LINES).map(lastComplaint).filter(Boolean);
-      lines.push(...words.map((line) => `${pod.metadata.name}/${name}: ${line}`));
-    }
-  }
-  return lines;
-}
-
-async function scene(sampler: Sampler, patient: Patient): Promise<string[]> {
-  const { site, object, pods, claims } = patient;
-  const section = (title: string, wasRead: unknown, lines: readonly string[]): string[] => {
-    const shown = lines.length > 0 ? lines : [wasRead ? '(none)' : '(could not be read)'];
-    const safe = shown.map((line) => `  ${printable(redact(line, site))}`);
-    return [`${title} of ${object.metadata.name}:`, ...safe];
-  };
-  const podLines = pods.map(
-    (pod) =>
-      podTrouble(pod) ??
-      `pod ${pod.metadata.name}: ${pod.status?.phase}, ${isReady(pod) ? 'ready' : 'not ready'}`,
-  );
-  const claimLines = claims.map(
-    ({ metadata, spec, status }) =>
-      `${metadata.name}: ${status?.phase}, ` +
-      `${spec.resources?.requests?.storage} of class ${spec.storageClassName}`,
-  );
-  const events = eventsOf(site, object as Live, ...pods, ...claims).slice(-MOST_EVENTS);
-  return [
-    ...section('Pods', site.pods, podLines),
-    ...section('Claims', site.claims, claimLines),
-    ...section('Events', site.events, events.map(describeEvent)),
-    ...section('Logs', site.pods, await logLines(sampler, patient)),
-  ];
-}
-
-async function account(session: Session, patients: readonly Patient[]): Promise<string[]> {
-  const sampler = await new Sampler(session).sample(patients);
-  const findings = distinct(patients.flatMap((patient) => everyFinding(assess(patient, sampler))));
-  const lines = findings.filter(({ code }) => code !== 'NotReady').map(formatFinding);
-  for (const patient of patients) lines.push(...(await scene(sampler, patient)));
-  return lines;
-}
-
-async function withAccount(
-  session: Session,
-  step: Promise<void>,
-  read: () => Promise<Patient[]>,
-): Promise<void> {
-  try {
-    await step;
-  } catch (error) {
-    if (!(error instanceof Failure)) throw error;
-    if (!(error instanceof OutOfTime) && error.reason !== 'ClusterUnhealthy') throw error;
-    // Whatever goes wrong in looking, the failure itself must get out.
-    const lines = await read()
-      .then((patients) => account(session, patients))
-      .catch(() => []);
-    // The message, unlike the detail, may already say what clients see and what to run next.
-    error.message = [error.message, ...lines].join('\n');
-    throw error;
-  }
 }
 
 /** Runs a step of a database or an etcd cluster, and adds to its failure what the doctor sees. */

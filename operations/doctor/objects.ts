@@ -1,17 +1,7 @@
 // The fields that a diagnosis reads, beyond those that operations do.
 import type { Labels, Manifest } from '../../constructs/manifest';
 import type { ClaimObject, Condition, PodObject, VolumeObject } from '../cluster/live-objects';
-
-export interface Requirement {
-  readonly key: string;
-  readonly operator: string;
-  readonly values?: readonly string[];
-}
-
-export interface Selector {
-  readonly matchLabels?: Labels;
-  readonly matchExpressions?: readonly Requirement[];
-}
+import type { Selector } from '../cluster/select';
 
 export interface NodeTerms {
   readonly nodeSelectorTerms: readonly Pick<Selector, 'matchExpressions'>[];
@@ -125,38 +115,4 @@ export interface Webhook {
 
 export interface WebhookConfiguration extends Manifest {
   readonly webhooks?: readonly Webhook[];
-}
-
-function meets(labels: Labels, { key, operator, values = [] }: Requirement): boolean {
-  const value = labels[key];
-  if (value === undefined) return operator === 'NotIn' || operator === 'DoesNotExist';
-  if (operator === 'In') return values.includes(value);
-  if (operator === 'NotIn') return !values.includes(value);
-  if (operator === 'Gt') return Number(value) > Number(values[0]);
-  if (operator === 'Lt') return Number(value) < Number(values[0]);
-  return operator === 'Exists';
-}
-
-export function selects(
-  { matchLabels = {}, matchExpressions = [] }: Selector = {},
-  labels: Labels = {},
-): boolean {
-  return (
-    Object.entries(matchLabels).every(([key, value]) => labels[key] === value) &&
-    matchExpressions.every((requirement) => meets(labels, requirement))
-  );
-}
-
-export function named<T extends Manifest>(
-  objects: readonly T[] | undefined,
-  name: string | undefined,
-): T | undefined {
-  return objects?.find(({ metadata }) => metadata.name === name);
-}
-
-export function labelled<T extends Manifest>(
-  objects: readonly T[] | undefined,
-  matchLabels: Labels,
-): T[] {
-  return objects?.filter(({ metadata }) => selects({ matchLabels }, metadata.labels)) ?? [];
 }

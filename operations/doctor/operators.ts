@@ -8,8 +8,9 @@ import type { SecretRequest } from '../../constructs/generated-secret';
 import { qualifiedName } from '../../constructs/kinds';
 import { BARMAN_PLUGIN } from '../../constructs/names';
 import type { Live } from '../cluster/api';
+import { labelled, selects } from '../cluster/select';
 import type { Finding } from './finding';
-import { type Deployment, labelled, selects } from './objects';
+import type { Deployment } from './objects';
 import { about, type Origin, type Patient, repairCommand } from './patient';
 import { PLUGIN_LABEL, type Sites } from './site';
 

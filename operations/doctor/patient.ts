@@ -6,10 +6,11 @@ import type { Labels, Manifest } from '../../constructs/manifest';
 import { LABELS } from '../../constructs/names';
 import type { Live } from '../cluster/api';
 import { condition, type LiveCluster } from '../cluster/live-objects';
+import { labelled, selects } from '../cluster/select';
 import { hasQuorum, type LiveEtcd } from '../etcd/health';
 import type { Finding } from './finding';
 import { isFenced } from '../health';
-import { type Claim, type Deployment, labelled, type Pod, selects } from './objects';
+import type { Claim, Deployment, Pod } from './objects';
 import type { Site } from './site';
 
 /** Whose it is. */

@@ -1,7 +1,8 @@
 import { plural } from '../../charts/problem';
 import type { Labels } from '../../constructs/manifest';
+import { selects } from '../cluster/select';
 import type { Finding } from './finding';
-import { type Affinity, type Node, type NodeTerms, type PodSpec, selects } from './objects';
+import type { Affinity, Node, NodeTerms, PodSpec } from './objects';
 
 /** Where pods may run. */
 export interface Placement {

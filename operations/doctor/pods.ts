@@ -6,7 +6,8 @@ import { distinct, type Finding } from './finding';
 import type { Pod } from './objects';
 import { about, type Patient, repairCommand } from './patient';
 import { placementFault, placementOf } from './placement';
-import { redact, secretsUsedBy, unusableSecret } from './secrets';
+import { redact } from './redact';
+import { secretsUsedBy, unusableSecret } from './secrets';
 import { describeEvent, eventsOf } from './site';
 import { claimFindings } from './storage';
 
@@ -63,7 +64,7 @@ function imageFindings(patient: Patient, pod: Live<Pod>): Finding[] {
     }));
 }
 
-function secretFindings(patient: Patient, pod: Live<Pod>): Finding[] {
+function podSecretFindings(patient: Patient, pod: Live<Pod>): Finding[] {
   const { name, namespace = '' } = pod.metadata;
   if (pod.status?.phase !== 'Pending') return [];
   const complaint = containersOf(pod)
@@ -144,7 +145,7 @@ export function startFindings(patient: Patient): Finding[] {
   const { pods, site, bootstrapping } = patient;
   const findings = distinct([
     ...pods.flatMap((pod) => imageFindings(patient, pod)),
-    ...pods.flatMap((pod) => secretFindings(patient, pod)),
+    ...pods.flatMap((pod) => podSecretFindings(patient, pod)),
     ...schedulingFindings(patient),
   ]);
   // The first Job and its claim keep the settings that they were made with.

@@ -7,19 +7,14 @@ import { isKind, KINDS } from '../../constructs/kinds';
 import type { Manifest, ObjectType } from '../../constructs/manifest';
 import type { BundleReference } from '../../constructs/upstream-bundle';
 import type { Live } from '../cluster/api';
+import { named } from '../cluster/select';
 import type { Session } from '../session';
 import { NO_SAMPLES } from './assess';
 import { isOut, originalOf, wardFindings } from './diagnose';
 import { firstOfEachKind, mayExist } from './examine';
 import { distinct, type Finding, formatFinding } from './finding';
 import { foresee, liveOfKind } from './foresee';
-import {
-  type Certificate,
-  type Deployment,
-  named,
-  type StorageClass,
-  type Volume,
-} from './objects';
+import type { Certificate, Deployment, StorageClass, Volume } from './objects';
 import { type Operator, operatorsOf } from './operators';
 import { secretFinding, secretsUsedBy, unusableSecret } from './secrets';
 import { type Part, readSite, readSites, type Site, type Sites } from './site';
@@ -100,7 +95,7 @@ function isExpected(run: Run, request: SecretRequest): boolean {
   return !isProvided(run, request) && !!named(run.sites.everywhere.namespaces, request.namespace);
 }
 
-function secretFindings(run: Run, unit: Unit): Finding[] {
+function unitSecretFindings(run: Run, unit: Unit): Finding[] {
   const { sites, rendering } = run;
   const origin = { environment: rendering.environment.name, path: unit.path };
   const requested = unit.secrets.flatMap((request) => {
@@ -140,7 +135,7 @@ function unitFindings(run: Run, unit: Unit): Finding[] {
     return foresee(unit.path, object, site, growing);
   };
   const findings = [
-    ...secretFindings(run, unit),
+    ...unitSecretFindings(run, unit),
     ...unit.objects.flatMap(placed),
     // A copy is made only when one is due.
     ...(replica?.objects ?? []).flatMap(placed).map(doubted),

@@ -9,7 +9,7 @@ import { mountsOf, percentagesIn } from './disk';
 import type { Pod } from './objects';
 import type { Patient } from './patient';
 import { containersOf, failedContainers, logKey } from './pods';
-import { redact } from './secrets';
+import { redact } from './redact';
 import type { Site } from './site';
 
 const POSTGRES = 'postgres';

@@ -1,10 +1,11 @@
 import type { SecretRequest } from '../../constructs/generated-secret';
 import { PLUGIN_SECRETS } from '../../constructs/barman-cloud-plugin';
 import { condition, secretValues } from '../cluster/live-objects';
+import { named } from '../cluster/select';
 import { expiryOf, requiredKeys } from '../secrets/recipes';
 import { secretFault } from '../secrets/secrets';
 import type { Finding } from './finding';
-import { named, type PodSpec } from './objects';
+import type { PodSpec } from './objects';
 import type { Origin } from './patient';
 import type { Site } from './site';
 
@@ -93,22 +94,4 @@ export function secretFinding(
     evidence: [`it was valid until ${expiry.toISOString()}`, ...evidence],
     fix: renew ?? howToCreate(origin, request),
   };
-}
-
-/** These name things, and hiding them would hide the names of objects too. */
-const PUBLIC_KEYS = /^(user(name)?|host|port|dbname|database|namespace|region|bucket)$/i;
-const SHORTEST_HIDDEN = 4;
-
-/** Takes the namespace's Secrets, and whatever looks like a password, out of others' words. */
-export function redact(text: string, { secrets = [] }: Site): string {
-  const hidden = secrets
-    .flatMap((secret) => Object.entries(secretValues(secret)))
-    .filter(([key, value]) => !PUBLIC_KEYS.test(key) && value.trim().length >= SHORTEST_HIDDEN)
-    .map(([, value]) => value.trim())
-    .flatMap((value) => [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value)])
-    .sort((one, other) => other.length - one.length);
-  return hidden
-    .reduce((rest, value) => rest.replaceAll(value, '***'), text)
-    .replace(/(:\/\/[^\s:/@]{0,200}:)[^\s@]{1,500}@/g, '$1***@')
-    .replace(/(password\s?=\s?)[^\s"\\]+/gi, '$1***');
 }

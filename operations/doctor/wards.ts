@@ -8,13 +8,14 @@ import { describeObject, isKind, KINDS } from '../../constructs/kinds';
 import type { Manifest } from '../../constructs/manifest';
 import { ANNOTATIONS, LABELS, stableNames } from '../../constructs/names';
 import type { LiveCluster } from '../cluster/live-objects';
+import { labelled, named } from '../cluster/select';
 import { isHibernated } from '../health';
 import type { Unread } from '../inventory';
 import { plannedCluster } from '../plan';
 import { activeRecord, parseJournal } from '../restore/journal';
 import { isEtcd, type Plan } from '../restore/subject';
 import type { Finding } from './finding';
-import { labelled, named, type Pod, type Volume } from './objects';
+import type { Pod, Volume } from './objects';
 import type { Operator } from './operators';
 import {
   clusterPatient,

@@ -3,11 +3,11 @@ import { needsCertManager, needsCloudNativePg } from '../../charts/units/operato
 import { UNIT_NAMES } from '../../charts/units/unit-builder';
 import { apiGroup, describeObject, isKind, KINDS } from '../../constructs/kinds';
 import type { ApiError } from '../cluster/api';
+import { named, selects } from '../cluster/select';
 import type { Unread } from '../inventory';
 import type { Session } from '../session';
 import { probeWebhook, WITHOUT_CERT_MANAGER } from '../webhooks';
 import type { Finding } from './finding';
-import { named, selects } from './objects';
 import { type Origin, repairCommand } from './patient';
 import type { Site } from './site';
 

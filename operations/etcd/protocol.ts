@@ -16,10 +16,11 @@ import { Pending } from '../wait';
 import { REWOUND } from './assess';
 import { hasQuorum, type LiveEtcd } from './health';
 import { preflight, requireSameSnapshot } from './preflight';
-import { recoverEtcd, restoredManifest, verifyEtcd } from './recover';
+import { recoverEtcd, restoredManifest } from './recover';
 import { rehearse, tidy } from './rehearsal';
 import type { EtcdRun, EtcdStep } from './run';
 import { saveSnapshot } from './take-snapshot';
+import { verifyEtcd } from './verify';
 
 const hasOld = ({ record }: EtcdRun): boolean => record.old !== undefined;
 

@@ -11,7 +11,6 @@ import { marked } from '../restore/manifests';
 import { createCluster, leftovers, removeCluster } from '../restore/steps/lifecycle';
 import { Pending, waitUntil } from '../wait';
 import { type EtcdObject, etcdUnhealthy, type LiveEtcd, memberPods } from './health';
-import type { MemberReading } from './members';
 import type { EtcdRun } from './run';
 
 const RESTORE_CONTAINER = 'restore';
@@ -123,42 +122,4 @@ export async function recoverEtcd(run: EtcdRun, manifest: EtcdClusterManifest): 
     await announceAuthentication(run, live);
     return (await recovered(run, live)) ?? live;
   });
-}
-
-/** What shows that the members do not all hold the snapshot's data. */
-export function disagreement(
-  readings: readonly MemberReading[],
-  keys: number,
-  members: number,
-): string | undefined {
-  if (readings.length !== members) return `${readings.length} of ${members} members answered`;
-  const hashes = new Set<number>();
-  for (const reading of readings) {
-    if ('fault' in reading) return `member ${reading.member} answers "${reading.fault}"`;
-    if (reading.keys !== keys)
-      return `member ${reading.member} has ${reading.keys} keys, not ${keys}`;
-    hashes.add(reading.hash);
-  }
-  return hashes.size > 1 ? "the members' hashes differ" : undefined;
-}
-
-/** Reads at the snapshot's own revision, which later writes and expiring leases do not change. */
-export async function verifyEtcd(run: EtcdRun, live: LiveEtcd): Promise<void> {
-  const { session, plan, record } = run;
-  const { revision = 0, keys = 0 } = record.expected ?? {};
-  // A member that has just joined may still be catching up.
-  await run.until({ seconds: 60, interval: 3 }, async () => {
-    const members = (await memberPods(session.api, live)).map(({ metadata }) => metadata.name);
-    const fault = disagreement(
-      await session.members.read(plan, live, members, revision),
-      keys,
-      live.spec.replicas,
-    );
-    return fault
-      ? new Pending(`waiting for the snapshot's data on every member`, 'VerifyFailed', fault)
-      : undefined;
-  });
-  session.progress(
-    `every member of ${live.metadata.name} has the snapshot's ${keys} keys at revision ${revision}`,
-  );
 }

@@ -6,8 +6,9 @@ import { type ObjectRef, ref } from '../cluster/api';
 import { markOf } from '../restore/assess';
 import { scratchName } from '../restore/manifests';
 import { removeCluster } from '../restore/steps/lifecycle';
-import { recoverEtcd, restoredManifest, verifyEtcd } from './recover';
+import { recoverEtcd, restoredManifest } from './recover';
 import type { EtcdRun, EtcdStep } from './run';
+import { verifyEtcd } from './verify';
 
 const DAY = 86_400_000;
 

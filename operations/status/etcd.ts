@@ -11,12 +11,13 @@ import {
   type SecretObject,
   secretValues,
 } from '../cluster/live-objects';
+import { named } from '../cluster/select';
 import type { EtcdObject } from '../etcd/health';
 import { isReady } from '../health';
 import type { Listed } from '../inventory';
 import { plannedEtcd, plannedObjects } from '../plan';
 import { expiryOf } from '../secrets/recipes';
-import { type Look, named, OURS } from './look';
+import { type Look, OURS } from './look';
 import { restoreFacts } from './restores';
 import {
   certificateFacts,

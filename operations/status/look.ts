@@ -1,8 +1,6 @@
 import type { Rendering } from '../../charts/rendering';
 import { KINDS } from '../../constructs/kinds';
-import type { Manifest } from '../../constructs/manifest';
 import { LABELS } from '../../constructs/names';
-import type { Live } from '../cluster/api';
 import type { Inventory } from '../inventory';
 
 /** All that a row is made from. */
@@ -22,10 +20,3 @@ export const OURS = {
   replicaStates: { ...KINDS.configMap, labels: LABELS.replica },
   replicaAccounts: { ...KINDS.serviceAccount, labels: LABELS.replica },
 } as const;
-
-export function named<T extends Manifest>(
-  objects: readonly Live<T>[],
-  name: string | undefined,
-): Live<T> | undefined {
-  return objects.find(({ metadata }) => metadata.name === name);
-}

@@ -6,8 +6,9 @@ import { KINDS } from '../../constructs/kinds';
 import type { Manifest } from '../../constructs/manifest';
 import { BARMAN_PLUGIN } from '../../constructs/names';
 import { condition, type LiveCluster, type PodObject } from '../cluster/live-objects';
+import { named } from '../cluster/select';
 import { isHibernated, isReady } from '../health';
-import { type Look, named, OURS } from './look';
+import { type Look, OURS } from './look';
 import { type Facts, hoursSince, inOrder, together, unprotected, unread } from './row';
 
 const SIDECAR = 'plugin-barman-cloud';

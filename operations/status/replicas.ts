@@ -4,10 +4,11 @@ import { KINDS } from '../../constructs/kinds';
 import type { Manifest } from '../../constructs/manifest';
 import { LABELS, replicaNames } from '../../constructs/names';
 import type { ClusterObject, Condition } from '../cluster/live-objects';
+import { named } from '../cluster/select';
 import { needsAttention, summarise } from '../replicas/summary';
 import { parseState, type StateObject } from '../replicas/state';
 import { clusterCertificates, instanceFacts } from './instances';
-import { type Look, named, OURS } from './look';
+import { type Look, OURS } from './look';
 import { type Facts, together, unhealthy, unknown, unlessDamaged, unread } from './row';
 
 const UNDEPLOYED = unhealthy('it is not deployed; apply the file');

@@ -1,8 +1,9 @@
 import { stableNames } from '../../constructs/names';
+import { named } from '../cluster/select';
 import { describeHold } from '../gitops/hold';
 import { activeRecord, type JournalObject, parseJournal } from '../restore/journal';
 import { isEtcd, type Plan } from '../restore/subject';
-import { type Look, named, OURS } from './look';
+import { type Look, OURS } from './look';
 import { type Facts, together, unhealthy, unlessDamaged, unread } from './row';
 
 /** The restore that holds the lock, and what restores have left suspended. */
