@@ -14,6 +14,7 @@ import {
   type PodObject,
   podTrouble,
 } from './cluster/live-objects';
+import { JOB_ROLE } from './cluster/upstream-names';
 import { Failure } from './failure';
 import { isFenced, isHibernated, isReady, podsOf, primaryOf, unhealthy } from './health';
 import { plannedCluster } from './plan';
@@ -28,7 +29,6 @@ import { Pending, retrying } from './wait';
 
 /** The operator's name for the Job's role, and for its container. */
 const JOB = 'major-upgrade';
-const JOB_ROLE = 'cnpg.io/jobRole';
 const LOG_LINES = 15;
 
 export interface Clearance {

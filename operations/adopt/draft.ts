@@ -4,7 +4,7 @@ import type { Fields, Manifest, ObjectType } from '../../constructs/manifest';
 import { merge, unlessEmpty } from '../../constructs/merge';
 import { ANNOTATIONS, fitName, slug, stableNames } from '../../constructs/names';
 import { archiveOf, backupSettings, earlierArchives, type FoundArchive, locate } from './archive';
-import { follows } from './belongings';
+import { follows, takesSnapshots } from './belongings';
 import { withoutDefaults } from './defaults';
 import { at, fieldsAt, textAt } from './fields';
 import { byKey, clusterSettings, logicalDatabaseSettings, poolerSettings } from './settings';
@@ -85,7 +85,7 @@ export function draftOf(cluster: Manifest, { objects, nameStore, warn }: Surroun
 
   const schedules = following(KINDS.scheduledBackup)
     .filter((schedule) => {
-      const carried = archive && at(schedule, 'spec.method') !== 'volumeSnapshot';
+      const carried = archive && !takesSnapshots(schedule);
       if (!carried) warn(`${describeObject(schedule)} writes to no store, and is not imported`);
       return carried;
     })

@@ -6,7 +6,8 @@ import { describeObject, isKind, KINDS } from '../../constructs/kinds';
 import type { Fields, Manifest } from '../../constructs/manifest';
 import { type ClusterApi, isConflict, type Live, type ObjectRef, ref } from '../cluster/api';
 import type { ClusterObject } from '../cluster/live-objects';
-import { CONTROLLERS, type Reconciler } from '../gitops/controllers';
+import { APP_INSTANCE, RELOAD_LABEL } from '../cluster/upstream-names';
+import { CONTROLLERS, type Reconciler, trackingApplication } from '../gitops/controllers';
 import { belongingsOf, follows, ownersOf, takesSnapshots } from './belongings';
 import {
   encodeRelease,
@@ -69,17 +70,14 @@ async function update(
 function sourcesOf(object: Manifest): string[] {
   if (comesFromOurTree(object)) return [];
   const { labels = {}, annotations = {} } = object.metadata;
-  const application =
-    annotations['argocd.argoproj.io/tracking-id']?.split(':')[0] ??
-    labels['argocd.argoproj.io/instance'];
   const names = {
     'Helm release': annotations[RELEASE_NAME],
     Kustomization: labels['kustomize.toolkit.fluxcd.io/name'],
     HelmRelease: labels['helm.toolkit.fluxcd.io/name'],
-    Application: application,
+    Application: trackingApplication(object),
   };
   const named = Object.entries(names).flatMap(([kind, name]) => (name ? `${kind} ${name}` : []));
-  const instance = labels['app.kubernetes.io/instance'];
+  const instance = labels[APP_INSTANCE];
   // CloudNativePG puts the same label on what it generates.
   const generated = labels['app.kubernetes.io/managed-by'] === 'cloudnative-pg';
   return named.length === 0 && instance && !generated ? [`the source of ${instance}`] : named;
@@ -125,8 +123,7 @@ function freeing(
       ...(from.length > 0 && unmarking(live)),
       ...((heir || managers.length > 0) && { managedFields: managersAfter(live, heir) }),
       ...(generated && { ownerReferences: ownersOf(live).filter((owner) => owner.uid !== uid) }),
-      // The operator watches only the Secrets that it owns, and those with this label.
-      ...(generated && isKind(live, KINDS.secret) && { labels: { 'cnpg.io/reload': 'true' } }),
+      ...(generated && isKind(live, KINDS.secret) && { labels: { [RELOAD_LABEL]: 'true' } }),
     },
   });
   const description = `${describeObject(object)}: ${effects.join('; ')}`;

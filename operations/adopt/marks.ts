@@ -6,10 +6,10 @@ import { valueAt } from '../../charts/schema/issues';
 import type { Fields, Labels, Manifest } from '../../constructs/manifest';
 import { LABELS } from '../../constructs/names';
 import { OPERATIONS_MANAGER } from '../cluster/kubernetes-api';
+import { APP_INSTANCE } from '../cluster/upstream-names';
 
 const MARK =
   /^((meta\.)?helm\.sh|(kustomize|helm)\.toolkit\.fluxcd\.io|argocd\.argoproj\.io|kubectl\.kubernetes\.io\/last-applied-configuration$)/;
-const INSTANCE = 'app.kubernetes.io/instance';
 
 /** Each is read from the live object, by a tool that finds it gone from its source. */
 const KEEP: Labels = { 'helm.sh/resource-policy': 'keep', ...NEVER_PRUNED };
@@ -18,7 +18,7 @@ const KEEP: Labels = { 'helm.sh/resource-policy': 'keep', ...NEVER_PRUNED };
 export function isMark(key: string, value: string): boolean {
   return (
     MARK.test(key) ||
-    key === INSTANCE ||
+    key === APP_INSTANCE ||
     (key === 'app.kubernetes.io/managed-by' && value === 'Helm')
   );
 }

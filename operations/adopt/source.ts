@@ -9,6 +9,7 @@ import { isKind, KINDS } from '../../constructs/kinds';
 import type { Fields, Manifest } from '../../constructs/manifest';
 import { BARMAN_PLUGIN } from '../../constructs/names';
 import { ApiError, type ClusterApi } from '../cluster/api';
+import { APP_NAME, PLUGIN_LABEL } from '../cluster/upstream-names';
 import { decode } from '../files/decode';
 
 export interface Source {
@@ -85,12 +86,12 @@ function versionOf(deployment?: Manifest): string | undefined {
 
 async function platformOf(api: ClusterApi): Promise<Fields> {
   const named = async (name: string): Promise<Manifest | undefined> =>
-    (await api.list(KINDS.deployment, { labels: { 'app.kubernetes.io/name': name } }))[0];
+    (await api.list(KINDS.deployment, { labels: { [APP_NAME]: name } }))[0];
   const deployment = await named('cloudnative-pg');
   const namespace = deployment?.metadata.namespace;
   const operator = { external: true, namespace, version: versionOf(deployment) };
   const plugins = await api.list(KINDS.service, {
-    labels: { 'cnpg.io/pluginName': BARMAN_PLUGIN },
+    labels: { [PLUGIN_LABEL]: BARMAN_PLUGIN },
   });
   if (plugins.length > 0) return { operator, plugin: { external: true } };
   return (await named('cert-manager'))

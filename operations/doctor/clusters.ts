@@ -5,6 +5,7 @@ import { BARMAN_PLUGIN, LABELS } from '../../constructs/names';
 import type { Live } from '../cluster/api';
 import { condition, type LiveCluster } from '../cluster/live-objects';
 import { named } from '../cluster/select';
+import { SIDECAR } from '../cluster/upstream-names';
 import { BLOCKED } from '../health';
 import { lastComplaint } from '../restore/diagnose';
 import type { Finding } from './finding';
@@ -12,8 +13,6 @@ import type { Pod } from './objects';
 import { about, type Patient, repairCommand } from './patient';
 import { logKey, type Logs } from './pods';
 import { redact } from './redact';
-
-export const SIDECAR = 'plugin-barman-cloud';
 
 export function storeFindings(patient: Patient, cluster: LiveCluster): Finding[] {
   const { stores } = patient.site;

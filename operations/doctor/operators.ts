@@ -9,12 +9,12 @@ import { qualifiedName } from '../../constructs/kinds';
 import { BARMAN_PLUGIN } from '../../constructs/names';
 import type { Live } from '../cluster/api';
 import { labelled, selects } from '../cluster/select';
+import { APP_NAME, CERT_MANAGER_PARTS, PLUGIN_LABEL } from '../cluster/upstream-names';
 import type { Finding } from './finding';
 import type { Deployment } from './objects';
 import { about, type Origin, type Patient, repairCommand } from './patient';
-import { PLUGIN_LABEL, type Sites } from './site';
+import type { Sites } from './site';
 
-const NAME_LABEL = 'app.kubernetes.io/name';
 const ROLLOUT_SECONDS = 300;
 
 export interface Operator extends Origin {
@@ -26,11 +26,11 @@ export interface Operator extends Origin {
   readonly missing?: Finding;
 }
 
-/** Upstream's manifests and Helm charts agree on this label. Undefined when it cannot be told. */
+/** Undefined when it cannot be told. */
 function findByName(sites: Sites, name: string, namespace: string): Live<Deployment>[] | undefined {
-  const here = labelled(sites.at(namespace).deployments, { [NAME_LABEL]: name });
+  const here = labelled(sites.at(namespace).deployments, { [APP_NAME]: name });
   const { deployments } = sites.everywhere;
-  return here.length > 0 ? here : deployments && labelled(deployments, { [NAME_LABEL]: name });
+  return here.length > 0 ? here : deployments && labelled(deployments, { [APP_NAME]: name });
 }
 
 function absence(path: string, name: string, external: boolean, evidence: string[]): Finding {
@@ -105,9 +105,9 @@ export function operatorsOf(
     const found = findByName(sites, names[0], namespace);
     const home = found?.[0]?.metadata.namespace;
     const deployments = names.flatMap((name) =>
-      home ? labelled(sites.at(home).deployments, { [NAME_LABEL]: name }) : [],
+      home ? labelled(sites.at(home).deployments, { [APP_NAME]: name }) : [],
     );
-    const evidence = [`no Deployment is labelled ${NAME_LABEL}=${names[0]}`];
+    const evidence = [`no Deployment is labelled ${APP_NAME}=${names[0]}`];
     const isMissing = found?.length === 0 && !answers(unit);
     const missing = isMissing ? absence(path, names[0], external, evidence) : undefined;
     return { environment: environment.name, path, unit, external, deployments, missing };
@@ -115,8 +115,7 @@ export function operatorsOf(
 
   const operators: Operator[] = [];
   if (needsCertManager(environment)) {
-    const names = ['cert-manager', 'cainjector', 'webhook'] as const;
-    operators.push(locate('certManager', names, CERT_MANAGER_NAMESPACE));
+    operators.push(locate('certManager', CERT_MANAGER_PARTS, CERT_MANAGER_NAMESPACE));
   }
   if (needsCloudNativePg(environment)) {
     const { namespace, external } = environment.operator;

@@ -1,10 +1,12 @@
 // Asks the pods what no list shows: the logs of those that fail, and how full the volumes are.
 import { ApiError, type Live } from '../cluster/api';
+import { SIDECAR } from '../cluster/upstream-names';
 import { isInstance } from '../health';
 import type { Unread } from '../inventory';
+import { POSTGRES_CONTAINER } from '../postgres/postgres';
 import type { Session } from '../session';
 import { clusterOf, type Samples } from './assess';
-import { failingArchiver, SIDECAR } from './clusters';
+import { failingArchiver } from './clusters';
 import { mountsOf, percentagesIn } from './disk';
 import type { Pod } from './objects';
 import type { Patient } from './patient';
@@ -12,7 +14,6 @@ import { containersOf, failedContainers, logKey } from './pods';
 import { redact } from './redact';
 import type { Site } from './site';
 
-const POSTGRES = 'postgres';
 const MOST_LOGS = 3;
 const AT_ONCE = 8;
 
@@ -61,14 +62,16 @@ export class Sampler implements Samples {
   private async measure({ pods }: Patient): Promise<void> {
     for (const pod of pods.filter(isInstance)) {
       const { name, namespace = '' } = pod.metadata;
-      const mounts = mountsOf(pod, POSTGRES);
-      const runs = containersOf(pod).some((item) => item.name === POSTGRES && item.state?.running);
+      const mounts = mountsOf(pod, POSTGRES_CONTAINER);
+      const runs = containersOf(pod).some(
+        (item) => item.name === POSTGRES_CONTAINER && item.state?.running,
+      );
       if (!runs || mounts.length === 0) continue;
       await this.noting('disk usage', async () => {
         const command = ['df', '-P', ...mounts.map(({ path }) => path)];
         const { output, errors } = await this.session.api.exec(
           { name, namespace },
-          POSTGRES,
+          POSTGRES_CONTAINER,
           command,
         );
         const percentages = percentagesIn(output);

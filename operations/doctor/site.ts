@@ -7,13 +7,12 @@ import type { Manifest } from '../../constructs/manifest';
 import { LABELS } from '../../constructs/names';
 import { ApiError, type Live } from '../cluster/api';
 import type { ClusterObject, SecretObject } from '../cluster/live-objects';
+import { PLUGIN_LABEL } from '../cluster/upstream-names';
 import type { EtcdObject } from '../etcd/health';
 import { type Listed, namespacesOf, takeInventory, type Unread } from '../inventory';
 import type { JournalObject } from '../restore/journal';
 import type { Session } from '../session';
 import type * as seen from './objects';
-
-export const PLUGIN_LABEL = 'cnpg.io/pluginName';
 
 interface Contents {
   pods: seen.Pod;

@@ -1,6 +1,7 @@
 import { APPLICATION, SKIP_RECONCILE } from '../../constructs/argo-application';
 import type { Fields, Manifest, ObjectType } from '../../constructs/manifest';
 import { type ClusterApi, type Live, ref } from '../cluster/api';
+import { APP_INSTANCE } from '../cluster/upstream-names';
 
 export interface Reconciler extends Manifest {
   readonly spec?: {
@@ -55,13 +56,18 @@ function flux(group: string, version: string, kind: string): Controller {
   };
 }
 
+/** By the marks that only Argo CD writes. */
+export function trackingApplication({ metadata }: Manifest): string | undefined {
+  return (
+    metadata.annotations?.['argocd.argoproj.io/tracking-id']?.split(':')[0] ??
+    metadata.labels?.['argocd.argoproj.io/instance']
+  );
+}
+
 const argo: Controller = {
   type: APPLICATION,
-  async find(api, { metadata: { labels = {}, annotations = {} } }) {
-    const tracked =
-      annotations['argocd.argoproj.io/tracking-id']?.split(':')[0] ??
-      labels['argocd.argoproj.io/instance'] ??
-      labels['app.kubernetes.io/instance'];
+  async find(api, applied) {
+    const tracked = trackingApplication(applied) ?? applied.metadata.labels?.[APP_INSTANCE];
     if (!tracked) return undefined;
     const applications = await api.list<Reconciler>(APPLICATION);
     return applications.find(({ metadata: { name, namespace } }) =>

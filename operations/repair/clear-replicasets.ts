@@ -1,6 +1,7 @@
 import { describeObject, KINDS } from '../../constructs/kinds';
 import type { Live } from '../cluster/api';
-import { APP_NAME, type Workload } from './deployments';
+import { APP_NAME } from '../cluster/upstream-names';
+import type { Workload } from './deployments';
 import { isOwnedBy, Refusal, type Repair } from './repair';
 
 /** Upstream's bundle and its Helm chart name the Deployment differently, and label it alike. */

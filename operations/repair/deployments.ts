@@ -9,5 +9,3 @@ export interface Workload extends Manifest {
     readonly readyReplicas?: number;
   };
 }
-
-export const APP_NAME = 'app.kubernetes.io/name';

@@ -5,14 +5,15 @@ import { BARMAN_PLUGIN } from '../../constructs/names';
 import { listOne } from '../archive/listing';
 import { type ClusterApi, ref } from '../cluster/api';
 import type { ClusterObject } from '../cluster/live-objects';
+import { APP_NAME, PLUGIN_LABEL } from '../cluster/upstream-names';
 import { planOf, plannedCluster } from '../plan';
 import { isOfDatabase } from '../restore/assess';
 import { activeRecord, openJournal } from '../restore/journal';
-import { APP_NAME, type Workload } from './deployments';
+import type { Workload } from './deployments';
 import { Refusal, type Repair, unchanged } from './repair';
 
 async function requirePlugin(api: ClusterApi, namespace: string): Promise<void> {
-  const labels = { 'cnpg.io/pluginName': BARMAN_PLUGIN };
+  const labels = { [PLUGIN_LABEL]: BARMAN_PLUGIN };
   const services = await api.list(KINDS.service, { namespace, labels });
   const isRunning = (await api.list<Workload>(KINDS.deployment, { namespace })).some(
     ({ metadata, status }) =>

@@ -1,28 +1,19 @@
 import { describeObject, KINDS } from '../../constructs/kinds';
 import type { Manifest } from '../../constructs/manifest';
 import type { ClusterApi } from '../cluster/api';
+import { APP_INSTANCE, APP_NAME, CERT_MANAGER_PARTS } from '../cluster/upstream-names';
+import type { Webhook, WebhookConfiguration } from '../doctor/objects';
 import { Pending, waitUntil } from '../wait';
-import { APP_NAME, type Workload } from './deployments';
+import type { Workload } from './deployments';
 import { Refusal, type Repair, unchanged } from './repair';
 
 const WEBHOOK = 'webhook.cert-manager.io';
-const PARTS = ['cert-manager', 'cainjector', 'webhook'];
-
-interface Webhook {
-  readonly name: string;
-  readonly clientConfig: {
-    readonly caBundle?: string;
-    readonly service?: { readonly namespace: string };
-  };
-}
-
-interface Configuration extends Manifest {
-  readonly webhooks?: readonly Webhook[];
-}
 
 async function webhooks(api: ClusterApi): Promise<Webhook[]> {
   const lists = await Promise.all(
-    [KINDS.validatingWebhooks, KINDS.mutatingWebhooks].map((type) => api.list<Configuration>(type)),
+    [KINDS.validatingWebhooks, KINDS.mutatingWebhooks].map((type) =>
+      api.list<WebhookConfiguration>(type),
+    ),
   );
   return lists
     .flat()
@@ -43,13 +34,13 @@ export const restartCertManager: Repair = {
     const listed = namespace ? await api.list<Workload>(KINDS.deployment, { namespace }) : [];
     // Other projects have a part called `webhook` too, and may share the namespace.
     const instanceOf = ({ metadata }: Manifest): string | undefined =>
-      metadata.labels?.['app.kubernetes.io/instance'];
+      metadata.labels?.[APP_INSTANCE];
     const injector = listed.find(({ metadata }) => metadata.labels?.[APP_NAME] === 'cainjector');
     if (!injector)
       throw new Refusal('cert-manager has no cainjector, which writes that CA; install it');
     const parts = listed.filter(
       (part) =>
-        PARTS.includes(part.metadata.labels?.[APP_NAME] ?? '') &&
+        CERT_MANAGER_PARTS.some((name) => name === part.metadata.labels?.[APP_NAME]) &&
         instanceOf(part) === instanceOf(injector),
     );
     return {

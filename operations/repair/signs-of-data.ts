@@ -15,6 +15,7 @@ import {
   type PodObject,
   type VolumeObject,
 } from '../cluster/live-objects';
+import { JOB_ROLE } from '../cluster/upstream-names';
 import { isOfDatabase } from '../restore/assess';
 import type { Journal } from '../restore/journal';
 import { isOwnedBy } from './repair';
@@ -81,7 +82,7 @@ function inPods({ pods, jobs }: Traces): Finding[] {
   return [
     ...pods.map(({ metadata: { name, labels = {} }, status }) => {
       if (labels[LABELS.podRole] === 'pooler') return undefined;
-      if (!labels['cnpg.io/jobRole']) return `it has the instance pod ${name}`;
+      if (!labels[JOB_ROLE]) return `it has the instance pod ${name}`;
       const isIdle = status?.phase === 'Pending' || status?.phase === 'Failed';
       return !isIdle && `pod ${name} is writing, or has written, its first data`;
     }),

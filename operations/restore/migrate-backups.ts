@@ -8,6 +8,7 @@ import { KINDS } from '../../constructs/kinds';
 import { BARMAN_PLUGIN } from '../../constructs/names';
 import { listOne } from '../archive/listing';
 import type { ClusterObject, LiveCluster } from '../cluster/live-objects';
+import { SIDECAR } from '../cluster/upstream-names';
 import { Failure } from '../failure';
 import { isHibernated, isInstance, podsOf, unhealthy } from '../health';
 import { plannedCluster } from '../plan';
@@ -18,7 +19,6 @@ import { describeMigration, migrates } from './adoption';
 import { handOver } from './manifests';
 
 const RESTART_SECONDS = 3600;
-const SIDECAR = 'plugin-barman-cloud';
 
 /** Under GitOps, admission has held back the whole unit. */
 async function provideStore(session: Session, plan: DatabasePlan): Promise<void> {

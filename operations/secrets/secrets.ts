@@ -5,6 +5,7 @@ import type { Labels } from '../../constructs/manifest';
 import { LABELS } from '../../constructs/names';
 import { isConflict, type Live, ref } from '../cluster/api';
 import { type SecretObject, secretValues } from '../cluster/live-objects';
+import { RELOAD_LABEL } from '../cluster/upstream-names';
 import type { Session } from '../session';
 import { Pending, retrying, waitUntil } from '../wait';
 import {
@@ -37,7 +38,6 @@ interface Finding extends Pick<SecretState, 'state' | 'note'> {
   readonly values?: () => Values | Promise<Values>;
 }
 
-const RELOAD_LABEL = 'cnpg.io/reload';
 const WARNING_DAYS = 14;
 const missing = (note: string): Finding => ({ state: 'missing', note });
 

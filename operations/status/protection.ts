@@ -7,11 +7,10 @@ import type { Manifest } from '../../constructs/manifest';
 import { BARMAN_PLUGIN } from '../../constructs/names';
 import { condition, type LiveCluster, type PodObject } from '../cluster/live-objects';
 import { named } from '../cluster/select';
+import { SIDECAR } from '../cluster/upstream-names';
 import { isHibernated, isReady } from '../health';
 import { type Look, OURS } from './look';
 import { type Facts, hoursSince, inOrder, together, unprotected, unread } from './row';
-
-const SIDECAR = 'plugin-barman-cloud';
 
 interface RecoveryWindow {
   readonly firstRecoverabilityPoint?: string;
