@@ -35,7 +35,7 @@ export interface ArchiveReport {
 }
 
 /** One for each unbroken stretch of WAL that starts with a backup. */
-export function windowsOf(listing: Listing): RecoverableWindow[] {
+function windowsOf(listing: Listing): RecoverableWindow[] {
   const windows = new Map<string, RecoverableWindow>();
   for (const backup of listing.backups.filter((item) => isAncestor(listing, item))) {
     const { consistent, last, lastUploaded, broken, next } = reachOf(listing, backup);
@@ -51,7 +51,7 @@ export function windowsOf(listing: Listing): RecoverableWindow[] {
   return [...windows.values()];
 }
 
-export interface BackupsReport {
+interface BackupsReport {
   readonly archives: readonly ArchiveReport[];
   readonly restores: readonly RestoreRecord[];
 }

@@ -138,7 +138,7 @@ function isCurrent(object: Live): boolean {
   return !isGeneration || isServing(object as LiveCluster);
 }
 
-export interface Deployed {
+interface Deployed {
   readonly base: Side;
   /** The rendering, cut down to the kinds that were read. */
   readonly head: Side;

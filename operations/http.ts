@@ -15,7 +15,7 @@ export interface EndpointRequest {
   readonly body?: unknown;
 }
 
-export interface EndpointLimits {
+interface EndpointLimits {
   /** For the whole call, so that an answer that trickles in ends too. */
   readonly seconds: number;
   readonly bytes: number;

@@ -16,7 +16,7 @@ export interface FoundArchive {
   readonly objectStore?: Manifest;
 }
 
-export const barmanPlugin = (cluster: Manifest): Fields | undefined =>
+const barmanPlugin = (cluster: Manifest): Fields | undefined =>
   itemsAt(cluster, 'spec.plugins').find(({ name }) => name === BARMAN_PLUGIN);
 
 function storeNamed(

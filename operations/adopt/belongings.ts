@@ -5,7 +5,7 @@ import type { Manifest, ObjectType } from '../../constructs/manifest';
 import { isFields } from '../../constructs/merge';
 import { type ClusterApi, type Live, type ObjectRef, ref } from '../cluster/api';
 
-export interface Owner extends ObjectType {
+interface Owner extends ObjectType {
   readonly name: string;
   readonly uid: string;
 }

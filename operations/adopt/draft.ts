@@ -18,7 +18,7 @@ export interface Draft {
   readonly settings: Fields;
 }
 
-export interface Surroundings {
+interface Surroundings {
   readonly objects: readonly Manifest[];
   /** The name under `stores` of these settings. */
   nameStore(store: Fields): string;

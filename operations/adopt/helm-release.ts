@@ -10,7 +10,7 @@ import type { Labels, Manifest } from '../../constructs/manifest';
 import type { ClusterApi, Live } from '../cluster/api';
 
 export const RELEASE_NAME = 'meta.helm.sh/release-name';
-export const RELEASE_NAMESPACE = 'meta.helm.sh/release-namespace';
+const RELEASE_NAMESPACE = 'meta.helm.sh/release-namespace';
 
 export interface Release {
   readonly name: string;
@@ -21,7 +21,7 @@ export interface Release {
   readonly info?: { readonly status?: string };
 }
 
-export interface ReleaseSecret extends Manifest {
+interface ReleaseSecret extends Manifest {
   readonly data?: Labels;
 }
 

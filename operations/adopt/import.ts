@@ -14,14 +14,14 @@ import { plain } from './fields';
 import { completed, remainders } from './remainder';
 import { IMPORTED, type Source } from './source';
 
-export interface ImportRequest {
+interface ImportRequest {
   readonly name: string;
   readonly target: { readonly kind: string; readonly context: string };
   readonly namespaces?: readonly string[];
   readonly clusters?: readonly string[];
 }
 
-export interface Imported {
+interface Imported {
   /** It has passed every check. */
   readonly environment: Fields;
   readonly warnings: readonly string[];

@@ -13,7 +13,7 @@ import { type Draft, specOf } from './draft';
 import { at, fieldsAt, filtered, itemsAt, omit, pick, plain } from './fields';
 import { isMark } from './marks';
 
-export interface Remainder {
+interface Remainder {
   readonly object: Manifest;
   readonly patch: Fields;
 }

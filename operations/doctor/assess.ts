@@ -19,7 +19,7 @@ export interface Samples {
 
 export const NO_SAMPLES: Samples = { logs: new Map(), usage: new Map() };
 
-export interface Assessment {
+interface Assessment {
   readonly causes: readonly Finding[];
   /** The most telling sign that it is unwell, unless a cause explains that. */
   readonly symptom?: Finding;

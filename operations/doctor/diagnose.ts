@@ -12,7 +12,7 @@ import { type Probe, webhookFindings } from './webhooks';
 /** Other units come first only for the sake of order, so their outage explains nothing. */
 const SERVES_OTHERS = /^(stores|databases)\.[^.]+$/;
 
-export interface Observations {
+interface Observations {
   readonly sites: Sites;
   readonly samples: Samples;
   readonly probes: readonly Probe[];

@@ -35,7 +35,7 @@ const PARTS: readonly Part[] = [
   'plugins',
 ];
 
-export interface PreflightOptions {
+interface PreflightOptions {
   readonly readBundle: (bundle: BundleReference) => Promise<Manifest[]>;
   /** The databases and etcd clusters that have a restore due. */
   readonly restoring?: readonly string[];

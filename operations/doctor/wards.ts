@@ -64,7 +64,7 @@ function isInUse(cluster: LiveCluster): boolean {
 }
 
 /** The live Clusters of a database. One that awaits its adoption has no label yet. */
-export function clustersFor(plan: Plan, { clusters = [] }: Site): LiveCluster[] {
+function clustersFor(plan: Plan, { clusters = [] }: Site): LiveCluster[] {
   const { name } = plannedCluster(plan).metadata;
   return clusters.filter(
     ({ metadata }) => metadata.labels?.[LABELS.database] === plan.name || metadata.name === name,

@@ -35,7 +35,7 @@ function essence(value: unknown): unknown {
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
-export function immutableChanges(live: EtcdClusterSpec, wanted: EtcdClusterSpec): string[] {
+function immutableChanges(live: EtcdClusterSpec, wanted: EtcdClusterSpec): string[] {
   const fixed = ({ bootstrap, tls, auth, storage }: EtcdClusterSpec): Record<string, unknown> => ({
     'the source of its last restore (pin that with "from")': bootstrap,
     tls,

@@ -19,11 +19,7 @@ const minor = (version: string): string => version.split('.', 2).join('.');
  * The facts of a snapshot that is whole, and that this spec can run. The operator checks none of
  * it.
  */
-export function requireUsable(
-  name: string,
-  found: Examination,
-  spec: EtcdClusterSpec,
-): SnapshotFacts {
+function requireUsable(name: string, found: Examination, spec: EtcdClusterSpec): SnapshotFacts {
   const refuse = (fault: string): Failure =>
     new Failure(
       'BadSnapshot',

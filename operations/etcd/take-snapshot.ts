@@ -105,7 +105,7 @@ export async function saveSnapshot(
 }
 
 /** Beyond the newest `keep`, and never the one just verified or one that a restore names. */
-export function expired(
+function expired(
   records: readonly SnapshotRecord[],
   job: SnapshotJob,
   journal: Journal,

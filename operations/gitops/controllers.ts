@@ -26,7 +26,7 @@ export interface GitSource {
   readonly path: string;
 }
 
-export interface Controller {
+interface Controller {
   readonly type: ObjectType;
   /** The reconciler that applied an object, going by what it stamped on it. */
   find(api: ClusterApi, applied: Manifest): Promise<Live<Reconciler> | undefined>;

@@ -18,7 +18,7 @@ interface Holder extends Manifest {
 }
 
 /** The variables that some piece of work cannot do without. */
-export type Needs = (rendering: Rendering) => string[];
+type Needs = (rendering: Rendering) => string[];
 
 /** Without a schedule or a restore, no object of an etcd cluster names its folder. */
 function variablesOfEtcd({ snapshots, history }: EtcdPlan): string[] {

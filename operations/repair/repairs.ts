@@ -71,7 +71,7 @@ function candidates(rendering: Rendering, inventory: Inventory): Candidate[] {
   return [...found, { repair: 'clear-replicasets' }, { repair: 'restart-cert-manager' }];
 }
 
-export interface Applicable {
+interface Applicable {
   readonly repairs: readonly (Candidate & { readonly steps: readonly string[] })[];
   readonly unread: readonly Unread[];
 }

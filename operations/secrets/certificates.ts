@@ -4,7 +4,7 @@ import 'reflect-metadata';
 import * as x509 from '@peculiar/x509';
 import { createPrivateKey, createPublicKey, generateKeyPairSync, webcrypto } from 'node:crypto';
 
-export interface CertificateRequest {
+interface CertificateRequest {
   readonly commonName: string;
   readonly use: 'ca' | 'server' | 'client' | 'both';
   /** @default the common name */

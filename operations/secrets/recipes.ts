@@ -2,7 +2,7 @@ import { generateKeyPairSync, randomBytes, X509Certificate } from 'node:crypto';
 import { S3_KEYS, type SecretRecipe, URI_PASSWORD_KEY } from '../../constructs/generated-secret';
 import type { Labels } from '../../constructs/manifest';
 
-export type GeneratedRecipe = Exclude<SecretRecipe, { kind: 'copy' | 'external' }>;
+type GeneratedRecipe = Exclude<SecretRecipe, { kind: 'copy' | 'external' }>;
 
 const DAY = 86_400_000;
 const VALID_DAYS = 3650;

@@ -21,7 +21,7 @@ import {
 /** Reads Pulumi secret config. Outside Pulumi there is none. */
 export type ConfigReader = (key: string) => string | undefined;
 
-export interface SecretState {
+interface SecretState {
   readonly secret: string;
   readonly state: 'present' | 'created' | 'renewed' | 'updated' | 'missing';
   readonly expires?: string;

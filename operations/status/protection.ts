@@ -18,7 +18,7 @@ interface RecoveryWindow {
   readonly lastFailedBackupTime?: string;
 }
 
-export interface StoreObject extends Manifest {
+interface StoreObject extends Manifest {
   readonly status?: { readonly serverRecoveryWindow?: Readonly<Record<string, RecoveryWindow>> };
 }
 

@@ -43,7 +43,7 @@ export interface Facts {
   readonly notes?: readonly string[];
 }
 
-export interface Subject {
+interface Subject {
   readonly kind: 'database' | 'etcd' | 'replica';
   readonly name: string;
   readonly namespace: string;

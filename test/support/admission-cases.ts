@@ -1,7 +1,7 @@
 // Overrides that CloudNativePG's own admission refuses, each beside one that it admits.
 // The unit tests hold Keelson to them, and the end-to-end tests hold the real webhooks to them.
 
-export interface AdmissionCase {
+interface AdmissionCase {
   readonly kind: string;
   /** Below `overrides.<kind>.spec`. */
   readonly path: string;

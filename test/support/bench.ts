@@ -5,7 +5,7 @@ import type { Session } from '../../operations/session';
 import { ApiServer } from './simulator/api-server';
 import { SMALL } from './small-environment';
 
-export const NOW = Date.parse('2027-01-10T12:00:00Z');
+const NOW = Date.parse('2027-01-10T12:00:00Z');
 export const hoursAgo = (hours: number): string => new Date(NOW - hours * 3_600_000).toISOString();
 
 /** The small environment's settings, with more for its database. */

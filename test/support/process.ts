@@ -14,7 +14,7 @@ export interface Outcome {
   output: string;
 }
 
-export interface RunOptions {
+interface RunOptions {
   cwd?: string;
   env?: NodeJS.ProcessEnv;
   input?: string;

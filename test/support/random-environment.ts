@@ -235,7 +235,7 @@ function platform(dice: Dice): object {
   });
 }
 
-export const randomEnvironment: fc.Arbitrary<EnvironmentFile> = fc.gen().map((draw) => {
+const randomEnvironment: fc.Arbitrary<EnvironmentFile> = fc.gen().map((draw) => {
   const dice = new Dice(draw);
   const { some, pick } = dice;
   const kind = pick('k3d', 'k3s', 'kubernetes', 'gke', 'gke');

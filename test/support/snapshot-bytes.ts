@@ -7,7 +7,7 @@ type Pair = [key: Buffer, value: Buffer];
 
 export type Change = { revision: number } & ({ put: string; bytes?: number } | { delete: string });
 
-export interface SnapshotShape {
+interface SnapshotShape {
   changes?: Change[];
   /** Entries of the bucket `meta` that hold a revision. */
   meta?: Record<string, number>;

@@ -13,7 +13,7 @@ const DEEPEST = 32;
 
 export class MalformedDatabase extends Error {}
 
-export interface Entry {
+interface Entry {
   readonly key: Buffer;
   readonly value: Buffer;
 }

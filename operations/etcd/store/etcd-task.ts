@@ -12,7 +12,7 @@ import { type PodTask, TASK_LABEL, TASK_POD_SECONDS, taskPodName } from '../../c
 
 const USER = 65532;
 
-export interface EtcdTaskProps extends Pick<PodTask, 'status' | 'reason'> {
+interface EtcdTaskProps extends Pick<PodTask, 'status' | 'reason'> {
   readonly task: string;
   readonly containers: readonly (Fields & { readonly name: string })[];
   readonly volumes: readonly Fields[];

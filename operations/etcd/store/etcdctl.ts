@@ -4,7 +4,7 @@ import type { MemberReading } from '../members';
 /** The defaults of a few seconds allow neither for a login on a busy node nor for a large hash. */
 const COMMON = ['--write-out=fields', '--dial-timeout=30s', '--command-timeout=120s'];
 
-export interface Questions<T> {
+interface Questions<T> {
   readonly keys: T;
   readonly hash: T;
 }

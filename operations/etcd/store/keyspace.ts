@@ -9,7 +9,7 @@ const COMPACTION_KEYS = ['finishedCompactRev', 'scheduledCompactRev'];
 const KEY_FIELD = 0x0a;
 const CHANGES_PER_PASS = 1_000_000;
 
-export interface Keyspace {
+interface Keyspace {
   readonly revision: number;
   readonly keys: number;
 }

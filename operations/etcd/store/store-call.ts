@@ -17,7 +17,7 @@ export interface StoreRequest {
   readonly call: StoreCall;
 }
 
-export interface StoreAnswer {
+interface StoreAnswer {
   readonly value?: unknown;
   readonly failure?: { readonly reason: Reason; readonly detail: string };
 }
