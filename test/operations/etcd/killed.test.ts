@@ -2,11 +2,11 @@ import type { EtcdWorld } from '../../support/simulator/etcd-world';
 import { everyKill, type Kill } from '../../support/simulator/mishaps';
 import { sessionOn } from '../../support/simulator/session';
 import { run } from '../../support/simulator/shop';
+import { faultsAt } from '../restore/scenarios';
 import {
   brokenByAbort,
   brokenByFinish,
   EVERY_SCENARIO,
-  faultsAt,
   recordIn,
   type Scenario,
 } from './scenarios';

@@ -1,23 +1,21 @@
-import { ApiError } from '../../../operations/cluster/api';
-import { Failure } from '../../../operations/failure';
 import { COORD, snapshotFile } from '../../support/simulator/etcd-coord';
 import { etcdBackup, etcdCommand, etcdFile, etcdJournal } from '../../support/simulator/etcd-doors';
+import type { EtcdWorld } from '../../support/simulator/etcd-world';
 import {
   afterHeadStart,
-  flaky,
   inBursts,
   race,
   type Schedule,
   seeded,
 } from '../../support/simulator/mishaps';
-import { type Call, sessionOn } from '../../support/simulator/session';
-import { run } from '../../support/simulator/shop';
+import type { Call } from '../../support/simulator/session';
+import { faultsAt } from '../restore/scenarios';
+import { callsOf, faultsUnderApiErrors, seeds, stalled, surprises } from '../restore/sweeps';
 import {
   brokenByAbort,
   brokenByFinish,
   brokenForOldData,
   EVERY_SCENARIO,
-  faultsAt,
   inPlace,
   recordIn,
   type Scenario,
@@ -27,28 +25,12 @@ jest.mock('../../../operations/files/stored-file', () =>
   jest.requireActual('../restore/parse-once'),
 );
 
-const seeds = (count: number): number[] => Array.from({ length: count }, (_, seed) => seed + 1);
-
-/** The first process is stuck with a call in flight until the other has ended. */
-const stalled: Schedule = (waiting) => waiting.at(-1)!;
-
-/** The errors that the processes ended in, other than those with the given reasons. */
-function surprises(results: PromiseSettledResult<unknown>[], ...reasons: string[]): string[] {
-  return results.flatMap((result) => {
-    if (result.status === 'fulfilled') return [];
-    const expected = result.reason instanceof Failure && reasons.includes(result.reason.reason);
-    return expected ? [] : [String(result.reason)];
-  });
-}
-
 describe.each(EVERY_SCENARIO)('%s', (_name, prepare) => {
   let scenario: Scenario;
-  const calls: Call[] = [];
+  let calls: Call[];
   beforeAll(async () => {
     scenario = await prepare();
-    await scenario.viaCommand(
-      sessionOn(scenario.start.snapshot(), async (call, effect) => (calls.push(call), effect())),
-    );
+    calls = await callsOf(scenario);
   });
 
   /** A stall and interleavings at the writes that matter, and interleavings from seeded points. */
@@ -106,21 +88,8 @@ describe.each(EVERY_SCENARIO)('%s', (_name, prepare) => {
   });
 
   test('API errors, before a call takes effect or after, change nothing of the outcome', async () => {
-    const faults = [];
-    for (const seed of seeds(4)) {
-      const world = scenario.start.snapshot();
-      const session = sessionOn(world, flaky(seeded(seed), seed % 2 ? 0.02 : 0.08));
-      // An error may end a process, as long as it leaves the restore to the next one.
-      const finish = async () => {
-        await scenario.viaPulumi(session).catch((error: unknown) => {
-          if (!(error instanceof ApiError)) throw error;
-          return run(world, scenario.viaCommand);
-        });
-        return brokenByFinish(scenario, world);
-      };
-      faults.push(...(await faultsAt(`seed ${seed}`, finish)));
-    }
-    expect(faults).toEqual([]);
+    const broken = (world: EtcdWorld) => brokenByFinish(scenario, world);
+    expect(await faultsUnderApiErrors(scenario, 4, broken)).toEqual([]);
   });
 });
 

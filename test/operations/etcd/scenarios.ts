@@ -146,8 +146,3 @@ export function brokenByAbort(scenario: Scenario, world: EtcdWorld): string[] {
       };
   return [...faults, ...broken({ 'it is aborted': state === 'aborted', ...rules })];
 }
-
-export async function faultsAt(where: string, attempt: () => Promise<string[]>): Promise<string[]> {
-  const faults = await attempt().catch((error: Error) => [error.message]);
-  return faults.map((fault) => `${where}: ${fault}`);
-}

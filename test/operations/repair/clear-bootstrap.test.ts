@@ -1,5 +1,5 @@
 import { Failure } from '../../../operations/failure';
-import { Bench, hoursAgo, ordersWith } from '../../support/bench';
+import { StagedCluster, hoursAgo, ordersWith } from '../../support/staged-cluster';
 import { ownedBy } from '../../support/simulator/api-server';
 import { carryOut, type Change, expectRefusal, listed } from './support';
 
@@ -8,31 +8,31 @@ const OWN = { 'cnpg.io/cluster': 'orders' };
 const PROVISIONED = 'pv.kubernetes.io/provisioned-by';
 
 /** As the operator leaves a Cluster whose first Job cannot pull its image. */
-function stuck(settings: object = {}): Bench {
-  const bench = new Bench(ordersWith(settings));
+function stuck(settings: object = {}): StagedCluster {
+  const staged = new StagedCluster(ordersWith(settings));
   const conditions = [{ type: 'Initialized', status: 'True' }];
   const status = { phase: 'Setting up primary', targetPrimary: 'orders-1', conditions };
-  const ownerReferences = ownedBy(bench.set('Cluster', 'orders', { status }));
+  const ownerReferences = ownedBy(staged.set('Cluster', 'orders', { status }));
   const claim = (name: string, role: string, mark: string, spec: object) => {
     const labels = { ...OWN, 'cnpg.io/pvcRole': role };
     const metadata = { labels, annotations: { 'cnpg.io/pvcStatus': mark }, ownerReferences };
-    bench.add('PersistentVolumeClaim', name, { metadata, spec });
+    staged.add('PersistentVolumeClaim', name, { metadata, spec });
   };
   claim('orders-1', 'PG_DATA', 'initializing', { volumeName: 'disk' });
   claim('orders-1-wal', 'PG_WAL', 'ready', {});
-  bench.add('PersistentVolume', 'disk', {
+  staged.add('PersistentVolume', 'disk', {
     metadata: { namespace: undefined, annotations: { [PROVISIONED]: 'csi' } },
     spec: { persistentVolumeReclaimPolicy: 'Delete' },
   });
   const metadata = { labels: { ...OWN, 'cnpg.io/jobRole': 'initdb' } };
-  bench.add('Job', 'initdb', { metadata });
-  bench.add('Pod', 'initdb', { metadata, status: { phase: 'Pending' } });
-  bench.react = () => bench.server.collectGarbage();
-  return bench;
+  staged.add('Job', 'initdb', { metadata });
+  staged.add('Pod', 'initdb', { metadata, status: { phase: 'Pending' } });
+  staged.react = () => staged.server.collectGarbage();
+  return staged;
 }
 
-const set = (kind: string, name: string) => (fields: object) => (bench: Bench) =>
-  bench.set(kind, name, fields);
+const set = (kind: string, name: string) => (fields: object) => (staged: StagedCluster) =>
+  staged.set(kind, name, fields);
 const cluster = set('Cluster', 'orders');
 const claim = set('PersistentVolumeClaim', 'orders-1');
 const volume = set('PersistentVolume', 'disk');
@@ -40,22 +40,22 @@ const annotations = (values: object) => ({ metadata: { annotations: values } });
 const OLD = { metadata: { creationTimestamp: hoursAgo(1) } };
 
 test('a Cluster that never started goes, with its claims and its spent schedule', async () => {
-  const bench = stuck();
-  expect(await listed(bench)).toEqual(['clear-bootstrap orders']);
-  const { evidence } = await carryOut(bench, ...REPAIR);
+  const staged = stuck();
+  expect(await listed(staged)).toEqual(['clear-bootstrap orders']);
+  const { evidence } = await carryOut(staged, ...REPAIR);
   expect(evidence).toContain('Its archive orders is empty.');
-  expect(bench.writes).toEqual([
+  expect(staged.writes).toEqual([
     'patch Cluster orders',
     'delete Cluster orders',
     'delete ScheduledBackup orders-backup',
   ]);
-  expect(bench.server.list('PersistentVolumeClaim')).toEqual([]);
+  expect(staged.server.list('PersistentVolumeClaim')).toEqual([]);
 });
 
 test('a static volume is accepted if it outlives its claim', async () => {
-  const bench = stuck();
-  volume({ ...OLD, spec: { persistentVolumeReclaimPolicy: 'Retain' } })(bench);
-  expect((await carryOut(bench, ...REPAIR)).warnings).toEqual([expect.stringContaining('disk')]);
+  const staged = stuck();
+  volume({ ...OLD, spec: { persistentVolumeReclaimPolicy: 'Retain' } })(staged);
+  expect((await carryOut(staged, ...REPAIR)).warnings).toEqual([expect.stringContaining('disk')]);
 });
 
 test.each<[string, Change]>([
@@ -65,8 +65,8 @@ test.each<[string, Change]>([
   ['archive WAL', cluster({ status: { conditions: [{ type: 'ContinuousArchiving' }] } })],
   ['a restore has marked it', cluster(annotations({ 'keelson.dev/restore': 'undo' }))],
   ['not made from this file', cluster({ metadata: { labels: null } })],
-  ['no Cluster shop/orders', (bench) => bench.remove('Cluster', 'orders')],
-  ['instance pod', (bench) => bench.add('Pod', 'orders-1', { metadata: { labels: OWN } })],
+  ['no Cluster shop/orders', (staged) => staged.remove('Cluster', 'orders')],
+  ['instance pod', (staged) => staged.add('Pod', 'orders-1', { metadata: { labels: OWN } })],
   ['is writing', set('Pod', 'initdb')({ status: { phase: 'Running' } })],
   ['Job initdb succeeded', set('Job', 'initdb')({ status: { succeeded: 1 } })],
   ['marked ready', claim(annotations({ 'cnpg.io/pvcStatus': 'ready' }))],
@@ -77,27 +77,29 @@ test.each<[string, Change]>([
   ['held the data of a/b', volume(annotations({ 'keelson.dev/held-data-v1': 'a/b' }))],
   ['not made for its claim', volume(OLD)],
   ['would not be retained', volume(annotations({ [PROVISIONED]: null }))],
-  ['not there to be examined', (bench) => bench.remove('PersistentVolume', 'disk')],
-  ['has the restore "undo"', (bench) => bench.journal({ state: 'aborted' })],
+  ['not there to be examined', (staged) => staged.remove('PersistentVolume', 'disk')],
+  ['has the restore "undo"', (staged) => staged.journal({ state: 'aborted' })],
   [
     'also has Cluster other',
-    (bench) =>
-      bench.add('Cluster', 'other', { metadata: { labels: { 'keelson.dev/database': 'orders' } } }),
+    (staged) =>
+      staged.add('Cluster', 'other', {
+        metadata: { labels: { 'keelson.dev/database': 'orders' } },
+      }),
   ],
   [
     'been backed up',
-    (bench) =>
-      bench.add('Backup', 'b', {
+    (staged) =>
+      staged.add('Backup', 'b', {
         spec: { cluster: { name: 'orders' } },
         status: { backupId: 'x' },
       }),
   ],
-  ['is not empty', (bench) => (bench.archiveIsEmpty = async () => false)],
+  ['is not empty', (staged) => (staged.archiveIsEmpty = async () => false)],
 ])('one sign is enough: %s', async (why, change) => {
-  const bench = stuck();
-  change(bench);
-  await expectRefusal(bench, why, ...REPAIR);
-  expect(await listed(bench)).toEqual([]);
+  const staged = stuck();
+  change(staged);
+  await expectRefusal(staged, why, ...REPAIR);
+  expect(await listed(staged)).toEqual([]);
 });
 
 test.each([
@@ -114,41 +116,43 @@ test.each([
   'PersistentVolumeClaim',
   'PersistentVolume',
 ])('an unreadable %s is no proof', (kind) => {
-  const bench = stuck();
-  bench.forbids = (call) => call.includes(` ${kind} `);
-  return expectRefusal(bench, 'there is no proof', ...REPAIR);
+  const staged = stuck();
+  staged.forbids = (call) => call.includes(` ${kind} `);
+  return expectRefusal(staged, 'there is no proof', ...REPAIR);
 });
 
 test('nor is an unreadable archive', () => {
-  const bench = stuck();
-  bench.archiveIsEmpty = () => Promise.reject(new Failure('BadCredentials', 'denied'));
-  return expectRefusal(bench, 'there is no proof', ...REPAIR);
+  const staged = stuck();
+  staged.archiveIsEmpty = () => Promise.reject(new Failure('BadCredentials', 'denied'));
+  return expectRefusal(staged, 'there is no proof', ...REPAIR);
 });
 
 describe('a Cluster is kept that', () => {
   const start = cluster({ status: { currentPrimary: 'orders-1' } });
 
   test('starts while the question is open', async () => {
-    const bench = stuck();
-    await expect(carryOut(bench, ...REPAIR, start)).rejects.toThrow('may hold data');
-    expect(bench.writes).toEqual([]);
+    const staged = stuck();
+    await expect(carryOut(staged, ...REPAIR, start)).rejects.toThrow('may hold data');
+    expect(staged.writes).toEqual([]);
   });
 
   test('has taken the place of the one that was shown', async () => {
-    const bench = stuck();
+    const staged = stuck();
     const replace = () => {
-      bench.remove('Cluster', 'orders');
-      bench.server.create(bench.rendering.databases[0]!.objects.find((o) => o.kind === 'Cluster'));
+      staged.remove('Cluster', 'orders');
+      staged.server.create(
+        staged.rendering.databases[0]!.objects.find((o) => o.kind === 'Cluster'),
+      );
     };
-    await expect(carryOut(bench, ...REPAIR, replace)).rejects.toThrow('since the plan was shown');
-    expect(bench.writes).toEqual([]);
+    await expect(carryOut(staged, ...REPAIR, replace)).rejects.toThrow('since the plan was shown');
+    expect(staged.writes).toEqual([]);
   });
 
   test('starts just before the delete, and it is guarded again', async () => {
-    const bench = stuck();
-    bench.react = (call) => void (call === 'patch Cluster orders' && start(bench));
-    await expect(carryOut(bench, ...REPAIR)).rejects.toThrow('changed after it was checked');
-    const { annotations } = bench.get('Cluster', 'orders').metadata;
+    const staged = stuck();
+    staged.react = (call) => void (call === 'patch Cluster orders' && start(staged));
+    await expect(carryOut(staged, ...REPAIR)).rejects.toThrow('changed after it was checked');
+    const { annotations } = staged.get('Cluster', 'orders').metadata;
     expect(Object.keys(annotations)).not.toContain('keelson.dev/deletable-v1');
   });
 });

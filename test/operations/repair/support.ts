@@ -1,29 +1,39 @@
 import { carryOutAgreed } from '../../../operations/repair/repair';
 import { applicableRepairs, repairNamed } from '../../../operations/repair/repairs';
-import type { Bench } from '../../support/bench';
+import type { StagedCluster } from '../../support/staged-cluster';
 
-export type Change = (bench: Bench) => unknown;
+export type Change = (staged: StagedCluster) => unknown;
 
-export function propose(bench: Bench, repair: string, name?: string) {
-  const { session, rendering } = bench;
+export function propose(staged: StagedCluster, repair: string, name?: string) {
+  const { session, rendering } = staged;
   return repairNamed(rendering, repair, name).propose(session, rendering, name ?? '');
 }
 
 /** `meanwhile` happens while the question is on the screen. */
-export async function carryOut(bench: Bench, repair: string, name?: string, meanwhile?: Change) {
-  const proposal = await propose(bench, repair, name);
-  expect(bench.writes).toEqual([]);
-  meanwhile?.(bench);
-  await carryOutAgreed(proposal, () => propose(bench, repair, name));
+export async function carryOut(
+  staged: StagedCluster,
+  repair: string,
+  name?: string,
+  meanwhile?: Change,
+) {
+  const proposal = await propose(staged, repair, name);
+  expect(staged.writes).toEqual([]);
+  meanwhile?.(staged);
+  await carryOutAgreed(proposal, () => propose(staged, repair, name));
   return proposal;
 }
 
-export async function expectRefusal(bench: Bench, why: string, repair: string, name?: string) {
-  await expect(carryOut(bench, repair, name)).rejects.toThrow(why);
-  expect(bench.writes).toEqual([]);
+export async function expectRefusal(
+  staged: StagedCluster,
+  why: string,
+  repair: string,
+  name?: string,
+) {
+  await expect(carryOut(staged, repair, name)).rejects.toThrow(why);
+  expect(staged.writes).toEqual([]);
 }
 
-export async function listed({ session, rendering }: Bench): Promise<string[]> {
+export async function listed({ session, rendering }: StagedCluster): Promise<string[]> {
   const { repairs } = await applicableRepairs(session, rendering);
   return repairs.map(({ repair, name = '' }) => `${repair} ${name}`.trim());
 }

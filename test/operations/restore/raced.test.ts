@@ -1,17 +1,14 @@
-import { ApiError } from '../../../operations/cluster/api';
-import { Failure } from '../../../operations/failure';
 import { abort, command, journalOf } from '../../support/simulator/doors';
 import {
   afterHeadStart,
-  flaky,
   inBursts,
   type Process,
   race,
   type Schedule,
   seeded,
 } from '../../support/simulator/mishaps';
-import { type Call, sessionOn } from '../../support/simulator/session';
-import { GOOD_TIME, PLAIN, promised, rewoundTo, run, shop } from '../../support/simulator/shop';
+import type { Call } from '../../support/simulator/session';
+import { GOOD_TIME, PLAIN, promised, rewoundTo, shop } from '../../support/simulator/shop';
 import type { World } from '../../support/simulator/world';
 import {
   brokenByAbort,
@@ -20,33 +17,18 @@ import {
   faultsAt,
   type Scenario,
 } from './scenarios';
+import { callsOf, faultsUnderApiErrors, seeds, stalled, surprises } from './sweeps';
 
 jest.mock('../../../operations/files/stored-file', () => jest.requireActual('./parse-once'));
 
-const seeds = (count: number): number[] => Array.from({ length: count }, (_, seed) => seed + 1);
-
 const LEADS_TO_A_DELETE = /^list (Pooler|ScheduledBackup|Database)$/;
-
-/** The first process is stuck with a call in flight until the other has ended. */
-const stalled: Schedule = (waiting) => waiting.at(-1)!;
-
-/** The errors that the processes ended in, other than those with the given reasons. */
-function surprises(results: PromiseSettledResult<unknown>[], ...reasons: string[]): string[] {
-  return results.flatMap((result) => {
-    if (result.status === 'fulfilled') return [];
-    const expected = result.reason instanceof Failure && reasons.includes(result.reason.reason);
-    return expected ? [] : [String(result.reason)];
-  });
-}
 
 describe.each(EVERY_SCENARIO)('%s', (_name, prepare) => {
   let scenario: Scenario;
-  const calls: Call[] = [];
+  let calls: Call[];
   beforeAll(async () => {
     scenario = await prepare();
-    await scenario.viaCommand(
-      sessionOn(scenario.start.snapshot(), async (call, effect) => (calls.push(call), effect())),
-    );
+    calls = await callsOf(scenario);
   });
 
   function stateIn(world: World): string | undefined {
@@ -105,21 +87,8 @@ describe.each(EVERY_SCENARIO)('%s', (_name, prepare) => {
   });
 
   test('API errors, before a call takes effect or after, change nothing of the outcome', async () => {
-    const faults = [];
-    for (const seed of seeds(8)) {
-      const world = scenario.start.snapshot();
-      const session = sessionOn(world, flaky(seeded(seed), seed % 2 ? 0.02 : 0.08));
-      // An error may end a process, as long as it leaves the restore to the next one.
-      const finish = async () => {
-        await scenario.viaPulumi(session).catch((error: unknown) => {
-          if (!(error instanceof ApiError)) throw error;
-          return run(world, scenario.viaCommand);
-        });
-        return brokenByFinish(scenario, world);
-      };
-      faults.push(...(await faultsAt(`seed ${seed}`, finish)));
-    }
-    expect(faults).toEqual([]);
+    const broken = (world: World) => brokenByFinish(scenario, world);
+    expect(await faultsUnderApiErrors(scenario, 8, broken)).toEqual([]);
   });
 });
 

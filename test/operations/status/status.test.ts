@@ -2,7 +2,7 @@ import { describeStatus } from '../../../cli/status';
 import { BARMAN_PLUGIN } from '../../../constructs/names';
 import { NEW_STATE } from '../../../operations/replicas/state';
 import { statusOf } from '../../../operations/status/status';
-import { Bench, hoursAgo, ordersWith } from '../../support/bench';
+import { StagedCluster, hoursAgo, ordersWith } from '../../support/staged-cluster';
 import { SMALL } from '../../support/small-environment';
 
 const READY = { conditions: [{ type: 'Ready', status: 'True' }] };
@@ -14,10 +14,10 @@ const expiring = (day: string) => ({
   certificates: { expirations: { 'orders-server': `${day} 12:00:00 +0000 UTC` } },
 });
 
-function bringUp(bench: Bench, name: string): void {
+function bringUp(staged: StagedCluster, name: string): void {
   const primary = `${name}-1`;
   const status = { phase: 'Cluster in healthy state', readyInstances: 1, conditions: [ARCHIVING] };
-  bench.set('Cluster', name, {
+  staged.set('Cluster', name, {
     status: {
       ...status,
       currentPrimary: primary,
@@ -25,29 +25,29 @@ function bringUp(bench: Bench, name: string): void {
       ...expiring('2027-03-11'),
     },
   });
-  bench.add('Pod', primary, {
+  staged.add('Pod', primary, {
     metadata: { labels: { 'cnpg.io/cluster': name, 'cnpg.io/podRole': 'instance' } },
     spec: { containers: [], initContainers: [{ name: 'plugin-barman-cloud' }] },
     status: READY,
   });
   const window = { firstRecoverabilityPoint: hoursAgo(72), lastSuccessfulBackupTime: hoursAgo(9) };
-  if (bench.get('ObjectStore', name)) bench.set('ObjectStore', name, windowOf(window, name));
+  if (staged.get('ObjectStore', name)) staged.set('ObjectStore', name, windowOf(window, name));
 }
 
-function healthy(more: object = {}): Bench {
-  const bench = new Bench(more);
-  for (const { name } of bench.rendering.databases) bringUp(bench, name);
-  return bench;
+function healthy(more: object = {}): StagedCluster {
+  const staged = new StagedCluster(more);
+  for (const { name } of staged.rendering.databases) bringUp(staged, name);
+  return staged;
 }
 
-const look = (bench: Bench) => statusOf(bench.session, bench.rendering);
-const clusterStatus = (status: object) => (bench: Bench) =>
-  bench.set('Cluster', 'orders', { status });
-const annotated = (annotations: object) => (bench: Bench) =>
-  bench.set('Cluster', 'orders', { metadata: { annotations } });
+const look = (staged: StagedCluster) => statusOf(staged.session, staged.rendering);
+const clusterStatus = (status: object) => (staged: StagedCluster) =>
+  staged.set('Cluster', 'orders', { status });
+const annotated = (annotations: object) => (staged: StagedCluster) =>
+  staged.set('Cluster', 'orders', { metadata: { annotations } });
 
-async function expectFault(bench: Bench, name: string, state: string, why: string) {
-  const status = await look(bench);
+async function expectFault(staged: StagedCluster, name: string, state: string, why: string) {
+  const status = await look(staged);
   expect(status.ok).toBe(false);
   expect(status.rows.find((row) => row.name === name)).toMatchObject({ state });
   expect(describeStatus(status).find((line) => line.includes(why))).toMatch(`${name}: `);
@@ -55,9 +55,9 @@ async function expectFault(bench: Bench, name: string, state: string, why: strin
 
 describe('a database', () => {
   test('that is healthy fills every column, and nothing is written', async () => {
-    const bench = healthy();
-    const status = await look(bench);
-    expect([status.ok, bench.writes]).toEqual([true, []]);
+    const staged = healthy();
+    const status = await look(staged);
+    expect([status.ok, staged.writes]).toEqual([true, []]);
     expect(describeStatus(status)[1]!.split(/ {2,}/)).toEqual([
       ...['orders', 'database', 'healthy', '1/1', 'orders-1', 'last upload ok', '9h ago'],
       ...[`${hoursAgo(72)} to latest`, '-', '60d left', '-'],
@@ -73,57 +73,57 @@ describe('a database', () => {
     expect(fifty.calls).toEqual(one.calls);
   });
 
-  test.each<[string, (bench: Bench) => unknown]>([
-    ['no Cluster serves it', (bench) => bench.remove('Cluster', 'orders')],
-    ['0 of 1 instances', (bench) => bench.remove('Pod', 'orders-1')],
+  test.each<[string, (staged: StagedCluster) => unknown]>([
+    ['no Cluster serves it', (staged) => staged.remove('Cluster', 'orders')],
+    ['0 of 1 instances', (staged) => staged.remove('Pod', 'orders-1')],
     ['Not enough disk space', clusterStatus({ phase: 'Not enough disk space' })],
     ['orders-server expires', clusterStatus(expiring('2027-01-13'))],
     ['orders-server expired', clusterStatus(expiring('2027-01-01'))],
     ['is fenced', annotated({ 'cnpg.io/fencedInstances': '["*"]' })],
     ['not by the file', annotated({ 'cnpg.io/hibernation': 'on' })],
-    ['restore "undo" failed', (bench) => bench.journal({ state: 'failed' })],
+    ['restore "undo" failed', (staged) => staged.journal({ state: 'failed' })],
   ])('is unhealthy: %s', async (why, spoil) => {
-    const bench = healthy();
-    spoil(bench);
-    await expectFault(bench, 'orders', 'unhealthy', why);
+    const staged = healthy();
+    spoil(staged);
+    await expectFault(staged, 'orders', 'unhealthy', why);
   });
 
-  const store = (window: object | null) => (bench: Bench) =>
-    bench.set('ObjectStore', 'orders', windowOf(window));
+  const store = (window: object | null) => (staged: StagedCluster) =>
+    staged.set('ObjectStore', 'orders', windowOf(window));
   const failing = { ...ARCHIVING, status: 'False', message: 'exit status 4' };
-  test.each<[string, string, (bench: Bench) => unknown]>([
+  test.each<[string, string, (staged: StagedCluster) => unknown]>([
     ['exit status 4', 'failing', clusterStatus({ conditions: [failing] })],
     ['no WAL has been archived', 'unconfirmed', clusterStatus({ conditions: [] })],
     ['has no backup yet', 'unconfirmed', store(null)],
     ['31 hours old', 'last upload ok', store({ lastSuccessfulBackupTime: hoursAgo(31) })],
     ['last backup failed', 'last upload ok', store({ lastFailedBackupTime: hoursAgo(1) })],
-    ['orders does not exist', 'no store', (bench) => bench.remove('ObjectStore', 'orders')],
+    ['orders does not exist', 'no store', (staged) => staged.remove('ObjectStore', 'orders')],
     [
       'does not archive',
       'no archiver',
-      (bench) => bench.set('Cluster', 'orders', { spec: { plugins: null } }),
+      (staged) => staged.set('Cluster', 'orders', { spec: { plugins: null } }),
     ],
     [
       'sidecar',
       'no archiver',
-      (bench) => bench.set('Pod', 'orders-1', { spec: { initContainers: null } }),
+      (staged) => staged.set('Pod', 'orders-1', { spec: { initContainers: null } }),
     ],
     [
       'no ScheduledBackup',
       'last upload ok',
-      (bench) => bench.set('ScheduledBackup', 'orders-backup', { spec: { suspend: true } }),
+      (staged) => staged.set('ScheduledBackup', 'orders-backup', { spec: { suspend: true } }),
     ],
   ])('is unprotected: %s', async (why, wal, spoil) => {
-    const bench = healthy();
-    spoil(bench);
-    await expectFault(bench, 'orders', 'unprotected', why);
-    expect((await look(bench)).rows[0]!.wal).toBe(wal);
+    const staged = healthy();
+    spoil(staged);
+    await expectFault(staged, 'orders', 'unprotected', why);
+    expect((await look(staged)).rows[0]!.wal).toBe(wal);
   });
 
   test('may be as old as its schedule allows, and forgets an earlier failure', async () => {
-    const bench = healthy(ordersWith({ backup: { store: 'main', schedule: '@weekly' } }));
-    store({ lastSuccessfulBackupTime: hoursAgo(150), lastFailedBackupTime: hoursAgo(151) })(bench);
-    expect((await look(bench)).ok).toBe(true);
+    const staged = healthy(ordersWith({ backup: { store: 'main', schedule: '@weekly' } }));
+    store({ lastSuccessfulBackupTime: hoursAgo(150), lastFailedBackupTime: hoursAgo(151) })(staged);
+    expect((await look(staged)).ok).toBe(true);
   });
 
   test.each([
@@ -131,14 +131,14 @@ describe('a database', () => {
     [false, { majorVersion: 16 }],
     [false, { pluginMetadata: { clusterUID: 'an earlier one' } }],
   ])('counts a Backup that the window lacks (%s) with %j', async (counts, change) => {
-    const bench = healthy();
-    store(null)(bench);
-    const clusterUID = bench.get('Cluster', 'orders').metadata.uid;
+    const staged = healthy();
+    store(null)(staged);
+    const clusterUID = staged.get('Cluster', 'orders').metadata.uid;
     const pluginMetadata = { pluginName: BARMAN_PLUGIN, clusterUID };
     const status = { phase: 'completed', stoppedAt: hoursAgo(1), majorVersion: 17, pluginMetadata };
-    bench.add('Backup', 'first', { status });
-    bench.set('Backup', 'first', { status: change });
-    expect((await look(bench)).ok).toBe(counts);
+    staged.add('Backup', 'first', { status });
+    staged.set('Backup', 'first', { status: change });
+    expect((await look(staged)).ok).toBe(counts);
   });
 
   test('with "backup: false" has no fault, whatever its condition says', async () => {
@@ -147,19 +147,19 @@ describe('a database', () => {
   });
 
   test('that the file hibernates needs a backup, of any age', async () => {
-    const bench = healthy(ordersWith({ hibernate: true }));
-    bench.remove('Pod', 'orders-1');
-    store({ lastSuccessfulBackupTime: hoursAgo(9000) })(bench);
-    expect(await look(bench)).toMatchObject({ ok: true, rows: [{ state: 'hibernated' }] });
-    store(null)(bench);
-    await expectFault(bench, 'orders', 'unprotected', 'no backup yet');
+    const staged = healthy(ordersWith({ hibernate: true }));
+    staged.remove('Pod', 'orders-1');
+    store({ lastSuccessfulBackupTime: hoursAgo(9000) })(staged);
+    expect(await look(staged)).toMatchObject({ ok: true, rows: [{ state: 'hibernated' }] });
+    store(null)(staged);
+    await expectFault(staged, 'orders', 'unprotected', 'no backup yet');
   });
 
   test('shows a restore under way and its hold, which are no fault', async () => {
-    const bench = healthy();
+    const staged = healthy();
     const hold = { apiVersion: '', kind: 'Kustomization', namespace: 'flux', name: 'db' };
-    bench.journal({ state: 'paused' }, [{ ...hold, restore: 'undo' }]);
-    const status = await look(bench);
+    staged.journal({ state: 'paused' }, [{ ...hold, restore: 'undo' }]);
+    const status = await look(staged);
     expect(status.ok).toBe(true);
     expect(describeStatus(status).join('\n')).toMatch(/undo paused, GitOps held[^]*flux\/db/);
   });
@@ -167,17 +167,17 @@ describe('a database', () => {
   test.each(['Cluster', 'Pod', 'ConfigMap', 'ObjectStore', 'Backup', 'ScheduledBackup'])(
     'is unknown when no %s can be listed',
     async (kind) => {
-      const bench = healthy();
-      bench.forbids = (call) => call.startsWith(`list ${kind} `);
-      await expectFault(bench, 'orders', 'unknown', 'could not be read');
-      expect((await look(bench)).unread).toEqual([{ kind, why: `may not list ${kind} shop` }]);
+      const staged = healthy();
+      staged.forbids = (call) => call.startsWith(`list ${kind} `);
+      await expectFault(staged, 'orders', 'unknown', 'could not be read');
+      expect((await look(staged)).unread).toEqual([{ kind, why: `may not list ${kind} shop` }]);
     },
   );
 
   test('is unknown when its journal is damaged', async () => {
-    const bench = healthy();
-    bench.journal({ state: 'bewildered' });
-    await expectFault(bench, 'orders', 'unknown', 'orders-restores');
+    const staged = healthy();
+    staged.journal({ state: 'bewildered' });
+    await expectFault(staged, 'orders', 'unknown', 'orders-restores');
   });
 });
 
@@ -188,51 +188,53 @@ describe('an etcd cluster', () => {
     key: 'k',
     credentialsSecret: 's',
   };
-  function coord(more: object = {}): Bench {
+  function coord(more: object = {}): StagedCluster {
     const settings = { namespace: 'shop', version: '3.6.17', members: 1, storage: '1Gi' };
-    const bench = healthy({
+    const staged = healthy({
       commandImage: 'example.org/keelson:1',
       etcdStrategies: { nightly: { s3 } },
       etcd: { coord: { ...settings, backup: { strategy: 'nightly' }, ...more } },
     });
     const conditions = [{ type: 'Available', status: 'True', reason: 'QuorumHealthy' }];
-    bench.set('EtcdCluster', 'coord', { status: { readyMembers: 1, conditions } });
+    staged.set('EtcdCluster', 'coord', { status: { readyMembers: 1, conditions } });
     const labels = {
       'etcd-operator.cozystack.io/cluster': 'coord',
       'etcd-operator.cozystack.io/role': 'voter',
     };
-    bench.add('Pod', 'coord-a', { metadata: { labels }, status: READY });
-    succeeded(hoursAgo(10))(bench);
-    return bench;
+    staged.add('Pod', 'coord-a', { metadata: { labels }, status: READY });
+    succeeded(hoursAgo(10))(staged);
+    return staged;
   }
-  const succeeded = (lastSuccessfulTime: string | null) => (bench: Bench) =>
-    bench.set('CronJob', 'coord-etcd-snapshots', { status: { lastSuccessfulTime } });
+  const succeeded = (lastSuccessfulTime: string | null) => (staged: StagedCluster) =>
+    staged.set('CronJob', 'coord-etcd-snapshots', { status: { lastSuccessfulTime } });
 
   test('is healthy with its voters and a recent snapshot', async () => {
     const { ok, rows } = await look(coord());
     expect([ok, rows[1]]).toMatchObject([true, { kind: 'etcd', lastBackup: hoursAgo(10) }]);
   });
 
-  test.each<[string, string, (bench: Bench) => unknown]>([
-    ['unhealthy', '0 of 1 members', (bench) => bench.remove('Pod', 'coord-a')],
-    ['unhealthy', 'no EtcdCluster', (bench) => bench.remove('EtcdCluster', 'coord')],
+  test.each<[string, string, (staged: StagedCluster) => unknown]>([
+    ['unhealthy', '0 of 1 members', (staged) => staged.remove('Pod', 'coord-a')],
+    ['unhealthy', 'no EtcdCluster', (staged) => staged.remove('EtcdCluster', 'coord')],
     ['unprotected', '40 hours old', succeeded(hoursAgo(40))],
     ['unprotected', 'no scheduled snapshot', succeeded(null)],
-    ['unprotected', 'is missing', (bench) => bench.remove('CronJob', 'coord-etcd-snapshots')],
+    ['unprotected', 'is missing', (staged) => staged.remove('CronJob', 'coord-etcd-snapshots')],
   ])('is %s: %s', async (state, why, spoil) => {
-    const bench = coord();
-    spoil(bench);
-    await expectFault(bench, 'coord', state, why);
+    const staged = coord();
+    spoil(staged);
+    await expectFault(staged, 'coord', state, why);
   });
 
   test('needs each of its certificates', async () => {
-    const bench = coord({ tls: { kind: 'cert-manager', issuer: { name: 'ca' } } });
+    const staged = coord({ tls: { kind: 'cert-manager', issuer: { name: 'ca' } } });
     const expire = (use: string, hours: number) =>
-      bench.set('Certificate', `coord-etcd-${use}-tls`, { status: { notAfter: hoursAgo(-hours) } });
+      staged.set('Certificate', `coord-etcd-${use}-tls`, {
+        status: { notAfter: hoursAgo(-hours) },
+      });
     expire('server', 900);
-    await expectFault(bench, 'coord', 'unknown', 'coord-etcd-peer-tls');
+    await expectFault(staged, 'coord', 'unknown', 'coord-etcd-peer-tls');
     expire('peer', 800);
-    expect((await look(bench)).rows[1]).toMatchObject({
+    expect((await look(staged)).rows[1]).toMatchObject({
       state: 'healthy',
       certificateExpires: hoursAgo(-800),
     });
@@ -240,13 +242,17 @@ describe('an etcd cluster', () => {
 });
 
 describe('a replica', () => {
-  function replica(intent: string, state: object, source: object = { database: 'orders' }): Bench {
-    const bench = healthy({ replicas: { copy: { namespace: 'shop', intent, source } } });
-    bench.add('ConfigMap', 'copy-replica-state', {
+  function replica(
+    intent: string,
+    state: object,
+    source: object = { database: 'orders' },
+  ): StagedCluster {
+    const staged = healthy({ replicas: { copy: { namespace: 'shop', intent, source } } });
+    staged.add('ConfigMap', 'copy-replica-state', {
       metadata: { labels: { 'keelson.dev/replica': 'copy' } },
       data: { 'state.json': JSON.stringify({ ...NEW_STATE, ...state }) },
     });
-    return bench;
+    return staged;
   }
 
   test("that has verified a backup is its database's last drill", async () => {
@@ -258,23 +264,23 @@ describe('a replica', () => {
   });
 
   test('is unhealthy after a failed drill, and before it is deployed', async () => {
-    const bench = replica('verify', { verifiedAt: hoursAgo(30), failures: 1 });
-    await expectFault(bench, 'copy', 'unhealthy', 'failed');
-    bench.remove('ServiceAccount', 'copy');
-    await expectFault(bench, 'copy', 'unhealthy', 'not deployed');
+    const staged = replica('verify', { verifiedAt: hoursAgo(30), failures: 1 });
+    await expectFault(staged, 'copy', 'unhealthy', 'failed');
+    staged.remove('ServiceAccount', 'copy');
+    await expectFault(staged, 'copy', 'unhealthy', 'not deployed');
   });
 
   test('that serves needs a copy, and a ready one', async () => {
     const access = { database: 'app', schemas: [], readOnly: true };
     const from = { archive: 'orders', backup: 'b', settings: '', since: hoursAgo(2) };
     const active = { version: 1, number: 1, cluster: 'copy-a', access, schemaBytes: 0, ...from };
-    const bench = replica('analytics-dev', { active });
-    await expectFault(bench, 'copy', 'unhealthy', 'it has no copy');
+    const staged = replica('analytics-dev', { active });
+    await expectFault(staged, 'copy', 'unhealthy', 'it has no copy');
     const metadata = { labels: { 'keelson.dev/replica': 'copy' } };
-    bench.add('Cluster', 'copy-a', { metadata, spec: { instances: 1 } });
-    await expectFault(bench, 'copy', 'unhealthy', '0 of 1');
-    bringUp(bench, 'copy-a');
-    expect((await look(bench)).rows[1]).toMatchObject({ state: 'serving', primary: 'copy-a-1' });
+    staged.add('Cluster', 'copy-a', { metadata, spec: { instances: 1 } });
+    await expectFault(staged, 'copy', 'unhealthy', '0 of 1');
+    bringUp(staged, 'copy-a');
+    expect((await look(staged)).rows[1]).toMatchObject({ state: 'serving', primary: 'copy-a-1' });
   });
 
   test.each([
@@ -285,8 +291,8 @@ describe('a replica', () => {
     ['verify', { phase: 'Failed' }, 'unhealthy'],
     ['verify', {}, 'unknown'],
   ])('on pgro, for %s with %j, is %s', async (intent, status, state) => {
-    const bench = replica(intent, {}, { kopiaSecret: 'kopia' });
-    bench.set('PostgresPhysicalReplica', 'copy', { status });
-    expect((await look(bench)).rows[1]).toMatchObject({ state });
+    const staged = replica(intent, {}, { kopiaSecret: 'kopia' });
+    staged.set('PostgresPhysicalReplica', 'copy', { status });
+    expect((await look(staged)).rows[1]).toMatchObject({ state });
   });
 });

@@ -13,7 +13,7 @@ export const ordersWith = (more: object) => ({
   databases: { orders: { ...SMALL.databases.orders, ...more } },
 });
 
-export class Bench {
+export class StagedCluster {
   now = NOW;
   readonly server = new ApiServer({ now: () => this.now, admit: () => {} });
   readonly rendering;
