@@ -18,7 +18,9 @@ beforeAll(async () => {
 
 /** The arguments of each `keelson` in a piece of shell. */
 function callsIn(shell: string): string[][] {
-  const calls = shell.replaceAll('\\\n', ' ').matchAll(/(?:^|\bnpx |[|;&$] )keelson +(.+)/gm);
+  const calls = shell
+    .replaceAll('\\\n', ' ')
+    .matchAll(/(?:^|\bnpx (?:--package \S+ )?|[|;&$] )keelson +(.+)/gm);
   return [...calls].map(([, rest]) => {
     const words = rest!.match(/(?:'[^']*'|"[^"]*"|\S)+/g)!;
     const end = words.findIndex((word) => /^[#|;&>]/.test(word));
@@ -59,7 +61,7 @@ test.each(PAGES)('the commands of %s parse', (page) => {
 
 test.each([
   ['npx keelson restor prod orders', 'unknown command'],
-  ['npx keelson restore prod', 'missing required argument'],
+  ['npx --package keelson.tgz keelson restore prod', 'missing required argument'],
   ['npx keelson restore prod orders \\\n  --untill now', 'unknown option'],
   ['true | keelson diff main --format yaml # a comment', 'is invalid'],
   ['$ keelson status prod orders', 'too many arguments'],
