@@ -1,5 +1,5 @@
 import { ApiObject, JsonPatch } from 'cdk8s';
-import * as kplus from 'cdk8s-plus-28';
+import type * as Plus from 'cdk8s-plus-28';
 import { Construct } from 'constructs';
 import {
   CA_FOLDER,
@@ -63,8 +63,14 @@ export interface ApplicationProps extends WorkloadSettings {
 
 const SMALL = { requests: { cpu: '50m', memory: '64Mi' } };
 
+/** Loaded on first use, which saves an environment without applications 3 MB of code. */
+function kplus(): typeof Plus {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  return require('cdk8s-plus-28') as typeof Plus;
+}
+
 // Patches reach cdk8s-plus's generated classes, which drop unions that are not in these wrappers.
-const HTTP_PORT = kplus.k8s.IntOrString.fromString('http');
+const httpPort = (): Plus.k8s.IntOrString => kplus().k8s.IntOrString.fromString('http');
 
 function quantities({ requests, limits }: Resources): Fields {
   const wrap = (amounts?: Quantities): Fields | undefined =>
@@ -72,7 +78,7 @@ function quantities({ requests, limits }: Resources): Fields {
     Object.fromEntries(
       Object.entries(amounts).map(([name, amount]) => [
         name,
-        kplus.k8s.Quantity.fromString(amount),
+        kplus().k8s.Quantity.fromString(amount),
       ]),
     );
   return { requests: wrap(requests), limits: wrap(limits) };
@@ -87,7 +93,7 @@ function probe(settings?: ApplicationProbe): Fields | undefined {
   const { path, ...timing } = settings;
   return {
     ...timing,
-    ...(path ? { httpGet: { path, port: HTTP_PORT } } : { tcpSocket: { port: HTTP_PORT } }),
+    ...(path ? { httpGet: { path, port: httpPort() } } : { tcpSocket: { port: httpPort() } }),
   };
 }
 
@@ -100,9 +106,9 @@ function setFields(construct: Construct, at: string, fields: Fields): void {
 
 /** A Deployment and its Service, which meet the restricted pod security standard. */
 export class Application extends Construct {
-  readonly deployment: kplus.Deployment;
-  readonly service: kplus.Service;
-  private readonly secrets = new Map<string, kplus.ISecret>();
+  readonly deployment: Plus.Deployment;
+  readonly service: Plus.Service;
+  private readonly secrets = new Map<string, Plus.ISecret>();
 
   constructor(scope: Construct, id: string, props: ApplicationProps) {
     super(scope, id);
@@ -112,16 +118,17 @@ export class Application extends Construct {
     }
     const labels = applicationLabels(name, props.program);
     const metadata = { name, namespace, labels };
+    const { Deployment, DeploymentStrategy, LabelSelector, Service } = kplus();
 
-    this.deployment = new kplus.Deployment(this, 'Deployment', {
+    this.deployment = new Deployment(this, 'Deployment', {
       metadata,
       podMetadata: { labels },
       replicas,
-      strategy: singleton ? kplus.DeploymentStrategy.recreate() : undefined,
+      strategy: singleton ? DeploymentStrategy.recreate() : undefined,
       // Its own selector hashes the construct's path, and selectors cannot be changed.
       select: false,
     });
-    this.deployment.select(kplus.LabelSelector.of({ labels }));
+    this.deployment.select(LabelSelector.of({ labels }));
     setFields(this.deployment, '/spec/template/metadata', { labels });
     this.addContainers(props);
     setFields(this.deployment, '/spec/template/spec', {
@@ -130,13 +137,13 @@ export class Application extends Construct {
       securityContext: restrictedPod(props.user ?? 1000),
     });
 
-    this.service = new kplus.Service(this, 'Service', {
+    this.service = new Service(this, 'Service', {
       metadata,
       ports: [{ name: 'http', port }],
     });
     for (const [key, value] of Object.entries(labels)) this.service.selectLabel(key, value);
     setFields(this.service, '/spec', { externalIPs: undefined });
-    setFields(this.service, '/spec/ports/0', { targetPort: HTTP_PORT });
+    setFields(this.service, '/spec/ports/0', { targetPort: httpPort() });
   }
 
   private addContainers(props: ApplicationProps): void {
@@ -152,9 +159,9 @@ export class Application extends Construct {
       image: props.image,
       command: props.command?.map(literal),
       args: props.args?.map(literal),
-      ports: [{ name: 'http', number: props.port, protocol: kplus.Protocol.TCP }],
+      ports: [{ name: 'http', number: props.port, protocol: kplus().Protocol.TCP }],
       envVariables: this.variables({ ...props.leadingEnv, ...wiring, ...props.env }),
-      envFrom: props.envFromSecrets?.map((name) => kplus.Env.fromSecret(this.secret(name))),
+      envFrom: props.envFromSecrets?.map((name) => kplus().Env.fromSecret(this.secret(name))),
       volumeMounts,
     });
     setFields(this.deployment, '/spec/template/spec/containers/0', {
@@ -188,28 +195,28 @@ export class Application extends Construct {
     });
   }
 
-  private volumeMounts(database?: DatabaseConnection): kplus.VolumeMount[] {
-    const tmp = { path: '/tmp', volume: kplus.Volume.fromEmptyDir(this, 'Tmp', 'tmp') };
+  private volumeMounts(database?: DatabaseConnection): Plus.VolumeMount[] {
+    const tmp = { path: '/tmp', volume: kplus().Volume.fromEmptyDir(this, 'Tmp', 'tmp') };
     if (database?.kind !== 'service' || !database.caSecret) return [tmp];
     // Only the certificate: the same Secret may hold the CA's key.
     const options = { name: 'postgres-ca', items: { 'ca.crt': { path: 'ca.crt' } } };
-    const volume = kplus.Volume.fromSecret(this, 'Ca', this.secret(database.caSecret), options);
+    const volume = kplus().Volume.fromSecret(this, 'Ca', this.secret(database.caSecret), options);
     return [tmp, { path: CA_FOLDER, volume, readOnly: true }];
   }
 
-  private variables(variables: Variables): Record<string, kplus.EnvValue> {
-    const entries = Object.entries(variables).map(([name, value]): [string, kplus.EnvValue] => [
+  private variables(variables: Variables): Record<string, Plus.EnvValue> {
+    const entries = Object.entries(variables).map(([name, value]): [string, Plus.EnvValue] => [
       name,
       typeof value !== 'string' && 'secret' in value
-        ? kplus.EnvValue.fromSecretValue({ secret: this.secret(value.secret), key: value.key })
-        : kplus.EnvValue.fromValue(plainText(value)),
+        ? kplus().EnvValue.fromSecretValue({ secret: this.secret(value.secret), key: value.key })
+        : kplus().EnvValue.fromValue(plainText(value)),
     ]);
     return Object.fromEntries(entries);
   }
 
-  private secret(name: string): kplus.ISecret {
+  private secret(name: string): Plus.ISecret {
     const secret =
-      this.secrets.get(name) ?? kplus.Secret.fromSecretName(this, `Secret.${name}`, name);
+      this.secrets.get(name) ?? kplus().Secret.fromSecretName(this, `Secret.${name}`, name);
     this.secrets.set(name, secret);
     return secret;
   }

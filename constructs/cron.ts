@@ -43,13 +43,18 @@ function everRuns(fields: string[]): boolean {
   }
 }
 
+/** Looking for a run is slow, and the schema, the construct and a check each ask. */
+const RUNS = new Map<string, boolean>();
+
 /** CloudNativePG reads seconds first, so ordinary `0 3 * * *` would run every hour. */
 export function parseSchedule(schedule: string): string | undefined {
   const text = schedule.trim().toLowerCase();
   const given = (WORDS.get(text) ?? text).split(/\s+/);
   const fields = given.length === 5 ? ['0', ...given] : given;
   if (fields[5]) fields[5] = fields[5].split(',').map(sundayAsZero).join(',');
-  return everRuns(fields) ? fields.join(' ') : undefined;
+  const sixFields = fields.join(' ');
+  if (!RUNS.has(sixFields)) RUNS.set(sixFields, everRuns(fields));
+  return RUNS.get(sixFields) ? sixFields : undefined;
 }
 
 export const SCHEDULE_FORMS =

@@ -4,7 +4,7 @@ import { BARMAN_PLUGIN, stableNames } from '../../constructs/names';
 import { type Problem, show } from '../problem';
 import type { Rendering } from '../rendering';
 import { entryOf } from './references';
-import { locate, overridePath, type Subject, subjectsOf } from './rendered';
+import { locate, overridePath, readAs, type Subject, subjectsOf } from './rendered';
 import * as views from './views';
 
 const DESTINATION = ['spec', 'configuration', 'destinationPath'];
@@ -21,7 +21,7 @@ type Finder = (namespace?: string, store?: string, folder?: string) => Place | u
 export function finder(rendering: Rendering): Finder {
   const stores = new Map(
     subjectsOf(rendering, KINDS.objectStore).map((store) => {
-      const { configuration } = views.objectStore.safeParse(store.object).data?.spec ?? {};
+      const { configuration } = readAs(views.objectStore, store.object).data?.spec ?? {};
       return [qualifiedName(store.object), configuration && { store, configuration }];
     }),
   );
@@ -48,7 +48,7 @@ export function checkArchives(rendering: Rendering): Problem[] {
   const find = finder(rendering);
   const writers = new Map<string, { name: string; place: Place }>();
   return subjectsOf(rendering, KINDS.cluster).flatMap((subject) => {
-    const { spec } = views.cluster.safeParse(subject.object).data ?? {};
+    const { spec } = readAs(views.cluster, subject.object).data ?? {};
     const { name, namespace } = subject.object.metadata;
     const placeOf = (parameters?: Record<string, string>, folder?: string): Place[] => {
       const serverName = folder ?? parameters?.serverName ?? name;
@@ -98,7 +98,7 @@ export function checkCopies(rendering: Rendering): Problem[] {
   const parameters = new Map(
     subjectsOf(rendering, KINDS.cluster).map(({ plan, object }) => [
       plan?.name,
-      views.cluster.safeParse(object).data?.spec.postgresql?.parameters,
+      readAs(views.cluster, object).data?.spec.postgresql?.parameters,
     ]),
   );
   return rendering.databases.flatMap(({ name, namespace, copiedFrom: source }) => {

@@ -10,8 +10,8 @@ import type { Environment } from '../schema/environment';
 const OLDEST_OPERATOR = '1.29';
 
 function compareMinors(one: string, other: string): number {
-  const minor = (version: string): string => version.split('.', 2).join('.');
-  return minor(one).localeCompare(minor(other), 'en', { numeric: true });
+  const part = (version: string, at: number): number => Number(version.split('.')[at]);
+  return part(one, 0) - part(other, 0) || part(one, 1) - part(other, 1);
 }
 
 /** A later operator may have fields that our checks have never heard of. */

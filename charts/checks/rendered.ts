@@ -172,6 +172,16 @@ export function locate(subject: Subject, { at, ...fault }: Fault): Problem {
   return { ...fault, path: unit.path, message };
 }
 
+const READINGS = new WeakMap<Manifest, Map<z.ZodType, z.ZodSafeParseResult<unknown>>>();
+
+/** Many checks read the same object, which never changes, so it is parsed once for each view. */
+export function readAs<View>(view: z.ZodType<View>, object: Manifest): z.ZodSafeParseResult<View> {
+  const readings = READINGS.get(object) ?? new Map<z.ZodType, z.ZodSafeParseResult<unknown>>();
+  const reading = readings.get(view) ?? view.safeParse(object, { error: allowed });
+  READINGS.set(object, readings.set(view, reading));
+  return reading as z.ZodSafeParseResult<View>;
+}
+
 /**
  * A check of every object of one kind. An override can put anything anywhere, so the rules see
  * an object only once it has the shape that `view` describes.
@@ -183,7 +193,7 @@ export function checkEach<View>(
 ): (rendering: Rendering) => Problem[] {
   return (rendering) =>
     subjectsOf(rendering, type).flatMap((subject) => {
-      const { data, error } = view.safeParse(subject.object, { error: allowed });
+      const { data, error } = readAs(view, subject.object);
       const faults = error
         ? explainIssues(error.issues, subject.object).map(({ keys, message }) => ({
             at: byName(subject.object, keys),
@@ -205,8 +215,8 @@ export function byName(root: unknown, keys: Path): Path {
 /** For a check that trusts the types of what it reads: leaves out what an override has mangled. */
 export function withSoundShapes(rendering: Rendering): Rendering {
   const sound = (object: Manifest): boolean =>
-    (!isKind(object, KINDS.cluster) || views.cluster.safeParse(object).success) &&
-    (!isKind(object, KINDS.claim) || views.claim.safeParse(object).success);
+    (!isKind(object, KINDS.cluster) || readAs(views.cluster, object).success) &&
+    (!isKind(object, KINDS.claim) || readAs(views.claim, object).success);
   const kept = <Holder extends Pick<Unit, 'objects'>>(holder: Holder): Holder => ({
     ...holder,
     objects: holder.objects.filter(sound),

@@ -63,7 +63,9 @@ export function variablesIn(objects: readonly Manifest[]): string[] {
     for (const name of variablesInText(text)) names.add(name);
     return text;
   };
-  for (const object of objects) editTexts(object, collect, (text) => text);
+  // Few objects hold one anywhere, and that is much quicker to find out than where.
+  const candidates = objects.filter((object) => JSON.stringify(object).includes('${'));
+  for (const object of candidates) editTexts(object, collect, (text) => text);
   return [...names].sort();
 }
 

@@ -1,5 +1,6 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { createJiti } from 'jiti';
 import { UserError } from '../../charts/problem';
 import {
   renderWithWorklist,
@@ -92,7 +93,6 @@ async function evaluate(file: string, fsCache: boolean): Promise<unknown> {
   const source = decode(fs.readFileSync(file));
   const ext = path.extname(file).toLowerCase();
   if (ext === '.json') return readJson(source);
-  const { createJiti } = await import('jiti');
   const jiti = createJiti(file, {
     // The file gets this very package, wherever it lies and whatever is installed beside it.
     virtualModules: { keelson },
