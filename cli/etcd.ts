@@ -1,6 +1,6 @@
 import type { EtcdPlan } from '../charts/etcd-plan';
 import { UserError } from '../charts/problem';
-import { parseTime, postgresTime } from '../charts/time';
+import { postgresTime } from '../charts/time';
 import { describeEtcdRestore } from '../operations/etcd/assess';
 import { listSnapshots, snapshotNow } from '../operations/etcd/backups';
 import {
@@ -13,7 +13,7 @@ import type { IncidentRequest } from '../operations/restore/incident';
 import { activeRecord, openJournal } from '../operations/restore/journal';
 import type { Session } from '../operations/session';
 import { ANSWER_IS_NO, type Format, report, table } from './output';
-import type { RestoreOptions } from './restore-request';
+import { type RestoreOptions, timeOf } from './restore-request';
 import { describeRestores, type Restorer } from './restorer';
 
 export async function snapshot(session: Session, plan: EtcdPlan, format: Format): Promise<void> {
@@ -55,11 +55,10 @@ const POSTGRES_ONLY = [
  * The newest snapshot up to a time. The entry then names it, so that it means the same for good.
  */
 async function snapshotAt(session: Session, plan: EtcdPlan, to: string): Promise<string> {
-  const parsed = to === 'latest' ? undefined : parseTime(to);
-  if (parsed && 'fault' in parsed) throw new UserError(`--to: "${to}" ${parsed.fault}`);
+  const time = timeOf(to);
   // The same command after a kill must not pick the safety snapshot that the first run took.
   const active = activeRecord((await openJournal(session.api, plan)).journal);
-  const limits = [parsed?.time, active && postgresTime(new Date(active.startedAt))];
+  const limits = [time, active && postgresTime(new Date(active.startedAt))];
   const { records } = await listSnapshots(session, plan);
   const found = records.findLast(({ takenAt }) =>
     limits.every((limit) => !limit || postgresTime(new Date(takenAt)) <= limit),

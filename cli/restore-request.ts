@@ -28,10 +28,16 @@ export interface RestoreOptions {
   readonly gitopsRepo: string;
 }
 
+/** The time that `--to` gives, as PostgreSQL writes it. `latest` gives none. */
+export function timeOf(to: string): string | undefined {
+  if (to === 'latest') return undefined;
+  const parsed = parseTime(to);
+  if ('fault' in parsed) throw new UserError(`--to: "${to}" ${parsed.fault}`);
+  return parsed.time;
+}
+
 function target({ to, backup, lsn, point }: RestoreOptions): unknown {
-  if (to === 'latest') return to;
-  const parsed = to === undefined ? undefined : parseTime(to);
-  if (parsed && 'fault' in parsed) throw new UserError(`--to: "${to}" ${parsed.fault}`);
+  if (to !== undefined && timeOf(to) === undefined) return 'latest';
   return [to, backup, lsn, point].some((given) => given !== undefined)
     ? { time: to, backup, lsn, name: point }
     : undefined;

@@ -2,14 +2,18 @@ import { type Command, Option } from 'commander';
 
 export const ENV = 'a name under stacks/, or the path of an environment file';
 
+export function examplesHelp(calls: readonly string[]): string {
+  return ['', 'Examples:', ...calls.map((call) => `  keelson ${call}`)].join('\n');
+}
+
 export function command(
   parent: Command,
   name: string,
   job: string,
   ...examples: string[]
 ): Command {
-  const text = examples.map((example) => `  keelson ${name} ${example}`).join('\n');
-  return parent.command(name).description(job).addHelpText('after', `\nExamples:\n${text}`);
+  const help = examplesHelp(examples.map((example) => `${name} ${example}`.trimEnd()));
+  return parent.command(name).description(job).addHelpText('after', help);
 }
 
 export function onDatabase(
@@ -20,7 +24,7 @@ export function onDatabase(
 ): Command {
   return command(parent, name, job, ...examples)
     .argument('<env>', ENV)
-    .argument('<name>', name === 'psql' ? 'a database' : 'a database or an etcd cluster');
+    .argument('<name>', 'a database or an etcd cluster');
 }
 
 export function formatOption(...more: string[]): Option {

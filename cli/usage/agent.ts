@@ -1,0 +1,13 @@
+import type { Command } from 'commander';
+import { examplesHelp } from './parts';
+
+/** Hidden, since only our own pods and CronJobs run it. */
+export function addAgent(keelson: Command): void {
+  keelson
+    .command('agent', { hidden: true })
+    .description('do a task inside the cluster, as the pods that Keelson makes do')
+    .addHelpText('after', examplesHelp(['agent snapshot "$(cat job.json)"']))
+    .argument('<task>', 'store, snapshot or sync')
+    .argument('<json>', 'the job, as in the arguments of such a pod')
+    .action(async (task: string, json: string) => (await import('../agent.js')).agent(task, json));
+}

@@ -1,0 +1,20 @@
+import type { Command } from 'commander';
+import { command, ENV } from './parts';
+
+export function addPsql(keelson: Command): void {
+  command(
+    keelson,
+    'psql',
+    'open a prompt on the primary',
+    'k3d orders',
+    "k3d orders -- -c 'select 1'",
+  )
+    .argument('<env>', ENV)
+    .argument('<name>', 'a database')
+    .argument('[psql-arguments...]', 'passed to psql; put -- before them')
+    .option('--superuser', 'as postgres instead of the owner')
+    .option('--cluster <name>', 'a Cluster other than the one in service')
+    .action(async (env: string, name: string, psqlArguments: string[], options: object) =>
+      (await import('../psql.js')).psql(env, name, { ...options, psqlArguments }),
+    );
+}

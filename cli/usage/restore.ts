@@ -1,0 +1,53 @@
+import { type Command, Option } from 'commander';
+import type { RestoreOptions } from '../restore-request';
+import { formatOption, onDatabase, repeatable } from './parts';
+
+export function addRestore(keelson: Command): void {
+  const option = (flags: string, job: string, ...excludes: string[]): Option =>
+    new Option(flags, job).conflicts(excludes);
+  const targets = ['to', 'backup', 'lsn', 'point'];
+  const shaping = ['mode', 'pause', 'check', 'rehearse'];
+  onDatabase(
+    keelson,
+    'restore',
+    'run or resume the restore that is due, or start one without editing the file',
+    'k3s orders --to 2026-12-24T18:04:00Z',
+    'k3s orders --to 2026-12-24T18:04:00Z --table public.invoices',
+    'k3s orders --abort',
+  )
+    .addOption(option('--to <time>', 'a time with its zone, or "latest"', 'backup', 'lsn', 'point'))
+    .option('--backup <id>', 'the end of this backup, or this etcd snapshot')
+    .option('--lsn <lsn>', 'this position in the WAL')
+    .option('--point <name>', 'a named restore point, with the --backup before it')
+    .addOption(
+      option(
+        '--back-to <cluster>',
+        'a Cluster that a switch left hibernated',
+        ...targets,
+        ...shaping,
+        'table',
+        'from',
+      ),
+    )
+    .option('--from <archive>', 'read an earlier archive')
+    .addOption(option('--mode <mode>', 'default: switch').choices(['switch', 'in-place']))
+    .addOption(option('--table <table>', 'load only this table into a side schema', ...shaping))
+    .option('--database <name>', "that holds the table (default: the application's)")
+    .option('--id <id>', 'for the new entry (default: from the time)')
+    .option('--check <sql>', 'must return true on the restored data; repeatable', repeatable)
+    .option('--no-rehearse', 'in place: skip the trial recovery')
+    .option('--pause', 'stop before clients are touched, for a look at the data')
+    .option('--continue', "go on past a pause, or move an adopted database's backups to the plugin")
+    .option('--accept-archive-end <wal>', 'with a dead source, accept losing what came after')
+    .option('--dry-run', 'say what would happen, and check the store')
+    .option('--yes', 'do not ask')
+    .addOption(
+      option('--abort', 'end the restore under way', ...targets, 'backTo', 'dryRun', 'continue'),
+    )
+    .option('--gitops-repo <dir>', 'the clone in which to look for the merged tree', '.')
+    .option('--merged', 'resume Flux or Argo CD on your word that the tree is merged')
+    .addOption(formatOption())
+    .action(async (env: string, name: string, options: RestoreOptions) =>
+      (await import('../restore.js')).restore(env, name, options),
+    );
+}
