@@ -1,7 +1,7 @@
 import { table } from '../cli/output';
 import type { Benchmark, Figure } from './figure';
 
-export interface JudgedFigure extends Figure {
+interface JudgedFigure extends Figure {
   readonly benchmark: string;
   /** Our time over that of what it is measured beside. */
   readonly ratio?: number;

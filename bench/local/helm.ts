@@ -3,19 +3,33 @@ import * as fs from 'node:fs';
 import * as os from 'node:os';
 import * as path from 'node:path';
 import { dump, load } from 'js-yaml';
+import { BARMAN_PLUGIN } from '../../constructs/names';
 import { type Contender, expectClusters } from './side-by-side';
 
 const CHART = process.env.KEELSON_BENCH_CHART ?? '';
 /** Rendering needs no cluster, so Helm is told of none. */
 const NO_CLUSTER = { KUBECONFIG: os.devNull };
 
-// The chart's defaults are what our file spells out: three instances of 8Gi, backed up daily.
+const PLUGIN = { name: BARMAN_PLUGIN };
+const THROUGH_PLUGIN = { method: 'plugin', pluginConfiguration: PLUGIN };
+
+// As in our file. Three instances of 8Gi are the chart's default.
 const BACKED_UP = {
+  cluster: { plugins: [{ ...PLUGIN, isWALArchiver: true }] },
   backups: {
     enabled: true,
+    ...THROUGH_PLUGIN,
     endpointURL: 'https://s3.example.org',
     s3: { bucket: 'backups', region: 'us-east-1' },
     secret: { create: false, name: 's3-keys' },
+    scheduledBackups: [
+      {
+        name: 'daily',
+        schedule: '0 0 0 * * *',
+        backupOwnerReference: 'cluster',
+        ...THROUGH_PLUGIN,
+      },
+    ],
   },
 };
 

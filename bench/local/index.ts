@@ -7,11 +7,11 @@ import { helmTemplate, lacksHelm } from './helm';
 import { diff, help, KEELSON, synth } from './keelson';
 import { type Contender, sideBySide } from './side-by-side';
 
-function inTemporaryFolder(measure: (folder: string) => Figure): Benchmark['run'] {
+function inTemporaryFolder(measure: (folder: string) => Figure[]): Benchmark['run'] {
   return async () => {
     const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'keelson-bench-'));
     try {
-      return [measure(folder)];
+      return measure(folder);
     } finally {
       fs.rmSync(folder, { recursive: true });
     }
@@ -37,29 +37,36 @@ function tenfold(work: (folder: string, count: number) => Contender): Benchmark[
       },
     };
     const times = sideBySide(watched, work(folder, 100), 3);
-    return { ...times, atMost: 10, memory: { peakMiB: Math.max(...peaks), belowMiB: 1024 } };
+    return [{ ...times, atMost: 10, memory: { peakMiB: Math.max(...peaks), belowMiB: 1024 } }];
   });
 }
+
+function render(
+  count: number,
+  peerIn: (folder: string) => Contender,
+  atMost: number,
+): Benchmark['run'] {
+  return inTemporaryFolder((folder) => {
+    const peer = peerIn(folder);
+    return [true, false].map((edited) => ({
+      ...sideBySide(synth(folder, count, edited), peer, 9),
+      atMost,
+    }));
+  });
+}
+
+const LOADING = node(
+  'loading cdk8s and cdk8s-plus-28',
+  "require('cdk8s'); require('cdk8s-plus-28')",
+);
 
 export const LOCAL_BENCHMARKS: readonly Benchmark[] = [
   {
     name: 'render-100',
     lacks: lacksHelm,
-    run: inTemporaryFolder((folder) => ({
-      ...sideBySide(synth(folder, 100), helmTemplate(folder, 100), 7),
-      atMost: 0.5,
-    })),
+    run: render(100, (folder) => helmTemplate(folder, 100), 0.5),
   },
-  {
-    name: 'render-1',
-    run: inTemporaryFolder((folder) => {
-      const peer = node(
-        'loading cdk8s and cdk8s-plus-28',
-        "require('cdk8s'); require('cdk8s-plus-28')",
-      );
-      return { ...sideBySide(synth(folder, 1), peer, 11), atMost: 1.5 };
-    }),
-  },
+  { name: 'render-1', run: render(1, () => LOADING, 1.5) },
   { name: 'render-1000', run: tenfold(synth) },
   { name: 'diff-1000', run: tenfold(diff) },
   {

@@ -50,21 +50,25 @@ export function help(): Contender {
   };
 }
 
-/** Into an empty folder each time, so that every file is written. */
-export function synth(folder: string, count: number): Contender {
+/**
+ * Into an empty folder each time, so that every file is written. Only a file that is not `edited`
+ * can be found in the compiler's cache; nothing that was rendered is ever kept.
+ */
+export function synth(folder: string, count: number, edited = true): Contender {
+  const file = path.join(folder, `prod-${count}.ts`);
   const out = path.join(folder, `manifests-${count}`);
   return {
-    what: `render ${count}`,
-    command: keelson('synth', 'prod.ts', '--out', out),
+    what: `render ${count}, file ${edited ? 'edited' : 'unchanged'}`,
+    command: keelson('synth', file, '--out', out),
     cwd: folder,
     prepare() {
       fs.rmSync(out, { recursive: true, force: true });
-      writeEnvironment(path.join(folder, 'prod.ts'), count);
+      if (edited || !fs.existsSync(file)) writeEnvironment(file, count);
     },
     check() {
       const files = fs.readdirSync(out, { recursive: true, encoding: 'utf8' });
-      const objects = files.filter((file) => path.basename(file) === 'objects.yaml');
-      const texts = objects.map((file) => fs.readFileSync(path.join(out, file), 'utf8'));
+      const objects = files.filter((name) => path.basename(name) === 'objects.yaml');
+      const texts = objects.map((name) => fs.readFileSync(path.join(out, name), 'utf8'));
       expectClusters(texts.join(''), count);
     },
   };

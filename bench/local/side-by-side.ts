@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import type { Figure } from '../figure';
 
-export interface Output {
+interface Output {
   readonly stdout: string;
   readonly stderr: string;
 }
@@ -60,7 +60,7 @@ export function expectCount(what: string, found: number, wanted: number): void {
 }
 
 export function expectClusters(yaml: string, wanted: number): void {
-  for (const kind of ['Cluster', 'ScheduledBackup']) {
+  for (const kind of ['Cluster', 'ObjectStore', 'ScheduledBackup']) {
     const found = yaml.match(new RegExp(`^kind: ${kind}$`, 'gm')) ?? [];
     expectCount(`${kind}s`, found.length, wanted);
   }
