@@ -1,16 +1,12 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { createJiti } from 'jiti';
 import { UserError } from '../../charts/problem';
 import {
   renderWithWorklist,
   type WorklistRendering,
 } from '../../charts/replicas/worklist-rendering';
 import { suggest } from '../../charts/suggest';
-import { isFields } from '../../constructs/merge';
-import * as keelson from '../../index';
-import { decode } from './decode';
-import { readJson } from './read-json';
+import { evaluateFile } from './evaluate-file';
 import { readWorklist, type WorklistFiles, worklistFiles } from './worklist-files';
 
 export const STACKS_FOLDER = 'stacks';
@@ -64,52 +60,6 @@ function findFile(nameOrPath: string, root: string): string {
   throw new UserError(`no environment "${nameOrPath}" in ${STACKS_FOLDER}/; ${hint}`);
 }
 
-interface PropertyNode {
-  readonly type: string;
-  readonly computed?: boolean;
-  readonly key?: { readonly name?: string; readonly value?: string | number };
-  readonly loc?: { readonly start: { readonly line: number } };
-}
-
-/** A Babel plugin. Nothing checks types here, so the later of two equal keys would silently win. */
-const NO_REPEATED_KEYS = {
-  visitor: {
-    ObjectExpression({ node }: { node: { properties: readonly PropertyNode[] } }): void {
-      const lines = new Map<string, number | undefined>();
-      for (const { type, computed, key, loc } of node.properties) {
-        if (type !== 'ObjectProperty' || computed) continue;
-        const name = key?.name ?? String(key?.value);
-        if (lines.has(name)) {
-          const both = `lines ${lines.get(name)} and ${loc?.start.line}`;
-          throw new Error(`"${name}" is given twice, at ${both}; rename or remove one`);
-        }
-        lines.set(name, loc?.start.line);
-      }
-    },
-  },
-};
-
-async function evaluate(file: string, fsCache: boolean): Promise<unknown> {
-  const source = decode(fs.readFileSync(file));
-  const ext = path.extname(file).toLowerCase();
-  if (ext === '.json') return readJson(source);
-  const jiti = createJiti(file, {
-    // The file gets this very package, wherever it lies and whatever is installed beside it.
-    virtualModules: { keelson },
-    moduleCache: false,
-    ...(fsCache ? {} : { fsCache }),
-    interopDefault: false,
-    transformOptions: { babel: { plugins: [NO_REPEATED_KEYS] } },
-  });
-  // Left to Node, a .js module would be cached and would not get the package above.
-  const options = { filename: file, ext, async: true, forceTranspile: true };
-  const exported: unknown = await jiti.evalModule(source, options);
-  if (!isFields(exported) || 'default' in exported)
-    return (exported as { default?: unknown } | null)?.default;
-  // Named exports alone are no environment, though a CommonJS file's exports are.
-  return '__esModule' in exported ? undefined : exported;
-}
-
 function shownPath(file: string, root: string): string {
   return file.startsWith(root + path.sep) ? path.relative(root, file) : file;
 }
@@ -128,7 +78,7 @@ export async function evaluateEnvironment(
       `${shown}: ${size} bytes is over the limit of 16 MiB; split the environment`,
     );
   }
-  const input = await evaluate(file, !temporary).catch((error: unknown) => {
+  const input = await evaluateFile(file, !temporary).catch((error: unknown) => {
     const reason = error instanceof Error ? error.message : String(error);
     const [withoutStack] = reason.split('\nRequire stack:');
     throw new UserError(`${shown} cannot be read: ${withoutStack?.replace(/\s+/g, ' ').trim()}`);

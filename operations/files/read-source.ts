@@ -23,7 +23,7 @@ export interface Entry {
   readonly read: () => Reading;
 }
 
-export type Reading = { side: Side; fault?: never } | { side?: never; fault: string };
+type Reading = { side: Side; fault?: never } | { side?: never; fault: string };
 
 export interface OpenSource {
   readonly root: string;

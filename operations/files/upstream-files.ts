@@ -55,7 +55,7 @@ function verified(source: UpstreamSource, url: string, origin: string, text: str
   );
 }
 
-export function readMirrored(source: UpstreamSource, bundle: BundleReference): string {
+function readMirrored(source: UpstreamSource, bundle: BundleReference): string {
   const file = path.join(source.mirror ?? '', bundle.mirrorPath);
   if (!fs.existsSync(file)) {
     throw new UserError(
