@@ -10,7 +10,7 @@ import { FACTS_FILE, sideOf } from './side';
 export type Files = Map<string, string>;
 
 /** A patch for `argocd-cm`, which is not ours to apply. */
-export const ARGO_HEALTH_FILE = 'argocd-cm.patch.yaml';
+const ARGO_HEALTH_FILE = 'argocd-cm.patch.yaml';
 
 const KUSTOMIZATION = { apiVersion: 'kustomize.config.k8s.io/v1beta1', kind: 'Kustomization' };
 const HEADER = '# Written by keelson synth. Edit the environment file instead.\n';

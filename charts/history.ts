@@ -82,7 +82,7 @@ export function archivesOf(history: History): string[] {
   return [...new Set(names.reverse())].reverse();
 }
 
-export function generationNamed(history: readonly Era[], cluster: string): Generation | undefined {
+function generationNamed(history: readonly Era[], cluster: string): Generation | undefined {
   return history.findLast(({ generation }) => generation.cluster === cluster)?.generation;
 }
 

@@ -10,7 +10,7 @@ import type { SyncPlan } from './replicas/plan';
 import type { Environment } from './schema/environment';
 import type { SqlCheck } from './schema/restore';
 
-export type UnitRole =
+type UnitRole =
   'cert-manager' | 'operator' | 'plugin' | 'database' | 'etcd' | 'replica' | 'app' | 'support';
 
 /** What is applied together: one cdk8s chart, and one folder of the GitOps tree. */

@@ -6,7 +6,7 @@ import { decode } from '../operations/files/decode';
 import { type Pair, readSides } from '../operations/files/read-sides';
 import { blocks, type Change, type Risk, RISKS, worstFirst } from '../review/change';
 import { compareAccounts, unseenRemoval } from '../review/compare-accounts';
-import { formatMarkdown, formatText, toJson } from '../review/format';
+import { formatMarkdown, formatText, MARKDOWN_LIMIT, toJson } from '../review/format';
 import { codeBlock, printable } from '../review/format/escape';
 import { readPlan } from '../review/preview/plan';
 import { mergePreview } from '../review/pulumi-preview';
@@ -20,7 +20,6 @@ export interface DiffOptions {
   readonly format: Format | 'markdown';
 }
 
-const MARKDOWN_LIMIT = 65_000;
 const NOTES_IN_MARKDOWN = 3000;
 
 function failingRisks(given: string): Risk[] {

@@ -9,7 +9,7 @@ import {
 
 export const OPERATOR_VERSION = '1.30.2';
 export const OPERATOR_NAMESPACE = 'cnpg-system';
-export const OPERATOR_DEPLOYMENT = 'cnpg-controller-manager';
+const OPERATOR_DEPLOYMENT = 'cnpg-controller-manager';
 
 export function operatorImage(version: string): string {
   return `ghcr.io/cloudnative-pg/cloudnative-pg:${version}`;

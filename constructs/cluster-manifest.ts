@@ -128,11 +128,32 @@ export function writtenArchive({ metadata, spec }: ClusterManifest): Archive | u
   return { objectStore: barmanObjectName, serverName };
 }
 
+/** Where a store keeps its files, to show and to compare. A trailing slash means nothing. */
+export function describePlace(path: unknown, endpoint: unknown): string {
+  return [path, endpoint]
+    .flatMap((part) => (part ? String(part).replace(/\/+$/, '') : []))
+    .join(' at ');
+}
+
 /** However it began: whose password the operator keeps, and where. */
 export function applicationOf({ spec: { bootstrap } }: ClusterManifest): ApplicationBootstrap {
   const { database, owner, secret } =
     bootstrap?.recovery ?? bootstrap?.pg_basebackup ?? bootstrap?.initdb ?? {};
   return { database: database || undefined, owner: owner || database || undefined, secret };
+}
+
+interface ClusterImage {
+  readonly imageName?: string;
+  readonly imageCatalogRef?: { readonly major: number };
+}
+
+export function imageTag(image = ''): string {
+  return /^[^@]*:([^:/@]*)(@|$)/.exec(image)?.[1] ?? '';
+}
+
+/** What the catalog reference or else the image's tag asks for, and NaN when neither says. */
+export function requestedMajor({ spec }: { readonly spec: ClusterImage }): number {
+  return spec.imageCatalogRef?.major ?? parseInt(imageTag(spec.imageName), 10);
 }
 
 export function volumeSize(storage?: StorageSpec): string | undefined {

@@ -2,7 +2,7 @@ import { Construct } from 'constructs';
 import { KINDS } from './kinds';
 import { emit, type Fields, type ObjectType } from './manifest';
 import { ANNOTATIONS, BARMAN_PLUGIN, LABELS } from './names';
-import { majorOf, NEXT_ARCHIVE } from './upgrade-rules';
+import { majorOf } from './upgrade-rules';
 
 export interface GenerationPolicyProps {
   /** Starts the names of its cluster-wide objects. */
@@ -35,8 +35,8 @@ const SAME_GENERATION =
 
 // The mark is read from the live Cluster, so that no tree can bring its own.
 const CLEARED_UPGRADE =
-  `${annotation('oldObject', NEXT_ARCHIVE)} != '' && ` +
-  `${archives('object')} == [${annotation('oldObject', NEXT_ARCHIVE)}] && ` +
+  `${annotation('oldObject', ANNOTATIONS.nextArchive)} != '' && ` +
+  `${archives('object')} == [${annotation('oldObject', ANNOTATIONS.nextArchive)}] && ` +
   `${majorOf('object')} != ${majorOf('oldObject')}`;
 const BACK_UP_FIRST = 'run "keelson backup ENVIRONMENT DATABASE" or "pulumi up"';
 

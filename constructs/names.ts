@@ -21,6 +21,13 @@ export const LABELS = {
   podRole: 'cnpg.io/podRole',
 } as const;
 
+export const WORKLIST_LABELS = {
+  /** The environment whose worklist owns the namespace. */
+  owner: 'keelson.dev/worklist',
+  replica: 'keelson.dev/worklist-replica',
+  server: 'keelson.dev/worklist-server',
+} as const;
+
 export const ANNOTATIONS = {
   /** Rendered: the restore that this Cluster must have come from. */
   generation: 'keelson.dev/generation',
@@ -38,6 +45,14 @@ export const ANNOTATIONS = {
   restored: 'keelson.dev/restored',
   /** Never rendered: what a replica's Cluster holds, once it has been put into service. */
   copy: 'keelson.dev/copy',
+  /** Pulumi's bridge writes it, so that an object that leaves the file is still known to be ours. */
+  deployedBy: 'keelson.dev/environment',
+  /** On a volume that was released: the claim whose data is still on it. */
+  heldData: 'keelson.dev/held-data-v1',
+  /** Never rendered: the archive that a Cluster may move to as its major changes. */
+  nextArchive: 'keelson.dev/next-archive',
+  /** On a replica's account: a JSON list. */
+  persistentSchemas: 'keelson.dev/persistent-schemas',
   hibernation: 'cnpg.io/hibernation',
   fenced: 'cnpg.io/fencedInstances',
 } as const;

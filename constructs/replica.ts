@@ -8,6 +8,7 @@ import { emit, type Fields, type Labels, type Manifest } from './manifest';
 import { unlessEmpty } from './merge';
 import {
   ANALYTICS_USER,
+  ANNOTATIONS,
   CARRIER_USER,
   fitName,
   hostNames,
@@ -52,9 +53,6 @@ export interface ReplicaProps extends CopySettings {
   /** @default 'cluster.local' */
   readonly clusterDomain?: string;
 }
-
-/** On a replica's account: a JSON list. */
-export const PERSISTENT_SCHEMAS = 'keelson.dev/persistent-schemas';
 
 /** Restored roles still have production's passwords. The operator's own rules come before ours. */
 export const NO_OTHER_LOGIN = 'host all all all reject';
@@ -103,7 +101,7 @@ export class Replica extends Construct {
     const schemas = unlessEmpty(props.persistentSchemas);
     const annotations = {
       ...props.accountAnnotations,
-      ...(schemas && { [PERSISTENT_SCHEMAS]: JSON.stringify(schemas) }),
+      ...(schemas && { [ANNOTATIONS.persistentSchemas]: JSON.stringify(schemas) }),
     };
     emit(this, KINDS.serviceAccount, { ...metadata, annotations });
     this.addSource();

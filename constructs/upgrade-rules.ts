@@ -1,8 +1,5 @@
 // CEL for the one change that may give a live Cluster another archive.
 
-/** Never rendered: the archive that a Cluster may move to as its major changes. */
-export const NEXT_ARCHIVE = 'keelson.dev/next-archive';
-
 /** From the catalog reference or the image's tag, and 0 when neither says. */
 export const majorOf = (object: string): string =>
   `(has(${object}.spec.imageCatalogRef) ? ${object}.spec.imageCatalogRef.major : ` +

@@ -15,9 +15,6 @@ import { isServing } from './serving';
 import type { Session } from './session';
 import { retrying } from './wait';
 
-/** Pulumi's bridge writes it, so that an object that leaves the file is still known to be ours. */
-export const DEPLOYED_BY = 'keelson.dev/environment';
-
 /** The kinds that hold or guard data, each with the fields whose very absence matters. */
 const REVIEWED: readonly (readonly [ObjectType, ...string[]])[] = [
   [
@@ -76,7 +73,7 @@ const TELLING = /^keelson\.dev\/|^app\.kubernetes\.io\/name$/;
 
 function ours(map: Fields = {}, rendered: Fields = {}): Fields | undefined {
   const entries = Object.entries(map).filter(
-    ([key]) => key in rendered || (TELLING.test(key) && key !== DEPLOYED_BY),
+    ([key]) => key in rendered || (TELLING.test(key) && key !== ANNOTATIONS.deployedBy),
   );
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
@@ -161,7 +158,7 @@ export async function readDeployed(session: Session, wanted: Side): Promise<Depl
       const namesake = named.get(describeObject(live));
       const twin =
         namesake && isBeingAdopted(live, namesake) ? namesake : rendered.get(identityOf(live));
-      const isOurs = twin || live.metadata.annotations?.[DEPLOYED_BY] === wanted.name;
+      const isOurs = twin || live.metadata.annotations?.[ANNOTATIONS.deployedBy] === wanted.name;
       if (isOurs) objects.push(asRendered(twin ? beforeFailedUpgrade(live, twin) : live, twin));
     }
   }

@@ -2,8 +2,7 @@
 import type { DatabasePlan } from '../charts/rendering';
 import { type Archive, writtenArchive } from '../constructs/cluster-manifest';
 import { KINDS } from '../constructs/kinds';
-import { LABELS } from '../constructs/names';
-import { NEXT_ARCHIVE } from '../constructs/upgrade-rules';
+import { ANNOTATIONS, LABELS } from '../constructs/names';
 import { listOne, type StoredBackup } from './archive/listing';
 import { takeBackup } from './backup';
 import { ApiError, type Live, ref } from './cluster/api';
@@ -111,7 +110,7 @@ export async function clearUpgrade(
   if (step === 'undo') await requireJobStopped(session, cluster);
   if (!next) return undefined;
   const backup = step === 'begin' ? await backUpOldMajor(session, plan, cluster, next) : undefined;
-  const annotations = { [NEXT_ARCHIVE]: next.serverName };
+  const annotations = { [ANNOTATIONS.nextArchive]: next.serverName };
   await retrying(session, () => session.api.patch(cluster, { metadata: { annotations } }));
   return { archive: next.serverName, backup };
 }
@@ -123,14 +122,14 @@ export async function markedCluster(
 ): Promise<LiveCluster | undefined> {
   const planned = plannedCluster(plan);
   const live = await retrying(session, () => session.api.get<ClusterObject>(planned));
-  const mark = live?.metadata.annotations?.[NEXT_ARCHIVE];
+  const mark = live?.metadata.annotations?.[ANNOTATIONS.nextArchive];
   return mark !== undefined && mark === writtenArchive(planned)?.serverName ? live : undefined;
 }
 
 /** Once that archive has a backup from which today's commits can be reached. */
 export async function removeMark(session: Session, plan: DatabasePlan): Promise<void> {
   const live = await markedCluster(session, plan);
-  const annotations = { [NEXT_ARCHIVE]: null };
+  const annotations = { [ANNOTATIONS.nextArchive]: null };
   if (live) await retrying(session, () => session.api.patch(live, { metadata: { annotations } }));
 }
 

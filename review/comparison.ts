@@ -3,19 +3,8 @@ import { apiGroup, describeObject, isKind, KINDS } from '../constructs/kinds';
 import type { Manifest, ObjectType } from '../constructs/manifest';
 import { ANNOTATIONS } from '../constructs/names';
 import { Edit } from './edit';
+import { groupBy } from './group-by';
 import { holderOf, keptBy } from './holders';
-
-export function groupBy<T>(
-  items: readonly T[],
-  keyOf: (item: T) => string | undefined,
-): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (key !== undefined) (groups.get(key) ?? groups.set(key, []).get(key))?.push(item);
-  }
-  return groups;
-}
 
 const identityOf = (object: Manifest): string => `${apiGroup(object)} ${describeObject(object)}`;
 const databaseOf = (object: Manifest): string | undefined =>

@@ -1,3 +1,4 @@
+import { requestedMajor } from '../../constructs/cluster-manifest';
 import { list, show } from '../problem';
 import { PAGE_BYTES, postgresBytes, quantity } from '../quantity';
 import { type Fault, type Rule, warnWhen, when } from './rendered';
@@ -149,12 +150,6 @@ const sharedBuffers: Rule<Cluster> = (cluster) => {
   );
 };
 
-function majorOf({ spec }: Cluster): number {
-  return (
-    spec.imageCatalogRef?.major ?? Number(/^[^@]*:(\d+)[^/]*$/.exec(spec.imageName ?? '')?.[1])
-  );
-}
-
 const failoverSlots: Rule<Cluster> = (cluster) => {
   const parameters = parametersOf(cluster);
   const slots = cluster.spec.replicationSlots?.highAvailability;
@@ -173,7 +168,11 @@ const failoverSlots: Rule<Cluster> = (cluster) => {
   }
   if (!slots?.synchronizeLogicalDecoding) return [];
   return [
-    ...when(majorOf(cluster) < 17, field, 'needs PostgreSQL 17; upgrade, or use pg_failover_slots'),
+    ...when(
+      requestedMajor(cluster) < 17,
+      field,
+      'needs PostgreSQL 17; upgrade, or use pg_failover_slots',
+    ),
     ...needs('hot_standby_feedback', 'synchronizeLogicalDecoding'),
     ...needs('sync_replication_slots', 'synchronizeLogicalDecoding'),
   ];

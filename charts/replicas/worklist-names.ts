@@ -1,16 +1,10 @@
 import { createHash } from 'node:crypto';
 import type { Labels } from '../../constructs/manifest';
+import { WORKLIST_LABELS } from '../../constructs/names';
 import type { Entry } from './worklist-entry';
 
 /** Of every entry's objects. Each entry has a namespace to itself. */
 export const WORKLIST_REPLICA = 'canopy-replica';
-
-export const WORKLIST_LABELS = {
-  /** The environment whose worklist owns the namespace. */
-  owner: 'keelson.dev/worklist',
-  replica: 'keelson.dev/worklist-replica',
-  server: 'keelson.dev/worklist-server',
-} as const;
 
 type Named = Pick<Entry, 'replica_id' | 'server_id' | 'name'>;
 

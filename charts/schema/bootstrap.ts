@@ -4,7 +4,7 @@ import { foreignArchive } from './store';
 
 const sql = z.array(text).optional();
 
-export const remoteServer = section({
+const remoteServer = section({
   host: line,
   port: port.optional(),
   user: identifier,

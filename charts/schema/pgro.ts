@@ -23,7 +23,7 @@ import {
   whole,
 } from './fields';
 
-export const snapshotFilter = section({
+const snapshotFilter = section({
   tags: z.record(mapKey(line), line).optional(),
   hostPattern: line.optional().describe('A glob, as are the other two.'),
   descriptionPattern: line.optional(),

@@ -25,7 +25,7 @@ import { foreignArchive } from './store';
 const SECONDS = { s: 1, m: 60, h: 3600, d: 86_400 } as const;
 
 /** Read as seconds. */
-export const duration = matching(
+const duration = matching(
   /^(0|\d{1,6}[smhd])$/,
   'use a duration in quotes, such as "90s", "5m", "2h" or "7d"',
 ).transform((given) => parseInt(given) * (SECONDS[given.at(-1) as keyof typeof SECONDS] ?? 0));
@@ -68,7 +68,7 @@ export const backupId = matching(
 
 const backup = backupId.optional().describe('Exactly this one. Default: the newest, and all WAL.');
 
-export const databaseSource = section({ database: line, backup });
+const databaseSource = section({ database: line, backup });
 
 /** Nothing tells what a foreign archive holds until it runs. */
 export const archiveFacts = {
@@ -78,7 +78,7 @@ export const archiveFacts = {
   size: size.optional().describe('Of the data, for backups that do not record it.'),
 };
 
-export const archiveSource = section({ archive: foreignArchive, ...archiveFacts, backup });
+const archiveSource = section({ archive: foreignArchive, ...archiveFacts, backup });
 
 const source = z.union([databaseSource, archiveSource, kopiaSource, canopySource], {
   error: 'use one of { database }, { archive, postgres }, { kopiaSecret } and { canopy }',

@@ -33,7 +33,7 @@ const point = section({
     .describe('From `pg_create_restore_point`. Needs an earlier `backup`.'),
 });
 
-export const target = z
+const target = z
   .union([z.literal('latest'), point], { error: TARGETS })
   .transform((given, context): Target => {
     if (given === 'latest') return given;
@@ -108,7 +108,6 @@ const upgrade = section({
 
 export const restoreEntry = z.union([recovery, goingBack, upgrade]);
 export type RestoreEntry = z.output<typeof restoreEntry>;
-export type RestoreEntryInput = z.input<typeof restoreEntry>;
 
 export const copyOf = section({
   database: line.optional().describe('Another database of this environment.'),

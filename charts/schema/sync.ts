@@ -23,7 +23,7 @@ export const httpUrl = z.string({ error: URLS }).refine(
   { error: `is no such URL; ${URLS}`, params: { secret: true } },
 );
 
-export const endpointFields = {
+const endpointFields = {
   url: httpUrl,
   secret: objectName
     .optional()

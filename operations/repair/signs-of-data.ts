@@ -19,7 +19,6 @@ import { JOB_ROLE } from '../cluster/upstream-names';
 import { isOfDatabase } from '../restore/assess';
 import type { Journal } from '../restore/journal';
 import { isOwnedBy } from './repair';
-import { HELD_DATA } from './volumes';
 
 export interface JobObject extends Manifest {
   readonly status?: { readonly succeeded?: number };
@@ -110,7 +109,7 @@ function inVolumes({ storage }: Traces): Finding[] {
     const name = claim.spec.volumeName;
     if (!name) return undefined;
     if (!volume) return `volume ${name} is not there to be examined`;
-    const held = volume.metadata.annotations?.[HELD_DATA];
+    const held = volume.metadata.annotations?.[ANNOTATIONS.heldData];
     if (held !== undefined) return `volume ${name} held the data of ${held} before`;
     // Nobody can tell what was on a disk before, so such a one must outlive its claim.
     const isKept = volume.spec.persistentVolumeReclaimPolicy === 'Retain';

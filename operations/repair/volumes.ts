@@ -5,7 +5,7 @@ import { suggest } from '../../charts/suggest';
 import { isKind, KINDS } from '../../constructs/kinds';
 import type { Fields, Manifest } from '../../constructs/manifest';
 import { isFields, merge } from '../../constructs/merge';
-import { LABELS } from '../../constructs/names';
+import { ANNOTATIONS, LABELS } from '../../constructs/names';
 import { type ClusterApi, isConflict, type Live } from '../cluster/api';
 import type { VolumeObject } from '../cluster/live-objects';
 import { activeRecord, type JournalObject, parseJournal } from '../restore/journal';
@@ -15,9 +15,6 @@ import { retrying } from '../wait';
 import { RETAINED_BY } from '../restore/steps/volumes';
 import { waitUntilGone } from './gone';
 import { Refusal, type Repair, unchanged } from './repair';
-
-/** On a volume that was released: the claim whose data is still on it. */
-export const HELD_DATA = 'keelson.dev/held-data-v1';
 
 export interface StaticVolume extends VolumeObject {
   readonly spec: VolumeObject['spec'] & {
@@ -92,7 +89,7 @@ export const releaseVolume: Repair = {
           metadata: {
             ...unchanged(volume),
             labels: { [RETAINED_BY]: null },
-            annotations: { [HELD_DATA]: claim },
+            annotations: { [ANNOTATIONS.heldData]: claim },
           },
           spec: { claimRef: null },
         });
@@ -147,8 +144,10 @@ export const recreateVolume: Repair = {
     if (moved.length === 0)
       throw new Refusal(`volume ${name} already has the node and the source that the file gives`);
 
-    const held = volume.metadata.annotations?.[HELD_DATA];
-    const manifest = merge(planned, { metadata: { annotations: { [HELD_DATA]: held } } });
+    const held = volume.metadata.annotations?.[ANNOTATIONS.heldData];
+    const manifest = merge(planned, {
+      metadata: { annotations: { [ANNOTATIONS.heldData]: held } },
+    });
     const spec = (object: Manifest, key: string): string =>
       JSON.stringify((object.spec as Fields)[key] ?? null);
     const wanted = moved.map((key) => `${key} ${spec(planned, key)}`).join(' and ');

@@ -2,10 +2,10 @@
 import { plural, UserError } from '../../charts/problem';
 import { isProtected } from '../../charts/protection';
 import { identityOf } from '../../charts/replicas/worklist-entry';
-import { WORKLIST_LABELS } from '../../charts/replicas/worklist-names';
 import { askForConsent, consentTo, isMassRemoval } from '../../charts/replicas/worklist-removal';
 import type { WorklistRendering } from '../../charts/replicas/worklist-rendering';
 import { isKind, KINDS } from '../../constructs/kinds';
+import { WORKLIST_LABELS } from '../../constructs/names';
 import { PGRO_MANAGED_BY } from '../../constructs/pgro-replica';
 import { ApiError, type Live } from '../cluster/api';
 import type { Session } from '../session';

@@ -1,3 +1,3 @@
-export { type JsonReport, toJson } from './json';
-export { formatMarkdown } from './markdown';
+export { toJson } from './json';
+export { formatMarkdown, MARKDOWN_LIMIT } from './markdown';
 export { formatText } from './text';

@@ -14,10 +14,10 @@ import {
 } from './outline';
 
 /** GitHub takes 65,536 characters. The rest is for what a workflow puts around the report. */
-export const DEFAULT_LIMIT = 65_000;
+export const MARKDOWN_LIMIT = 65_000;
 
 /** Holds the totals, every heading and the longest notice. */
-export const SMALLEST_LIMIT = 1000;
+const SMALLEST_LIMIT = 1000;
 
 /** What is shown: a text for each warning that is named, and the parts that are folded. */
 interface Layout {
@@ -117,7 +117,7 @@ function cutNotice(whole: Layout, shown: Layout): string[] {
 
 export function formatMarkdown(
   changes: readonly Change[],
-  { limit = DEFAULT_LIMIT, failOn }: ReportOptions & { readonly limit?: number } = {},
+  { limit = MARKDOWN_LIMIT, failOn }: ReportOptions & { readonly limit?: number } = {},
 ): string {
   if (!(limit >= SMALLEST_LIMIT)) {
     throw new RangeError(`limit: ${limit} cannot hold the totals; give ${SMALLEST_LIMIT} or more`);

@@ -1,5 +1,6 @@
 import { plural } from '../../charts/problem';
 import { BLOCKING, blocks, type Change, type Risk, RISKS, worstFirst } from '../change';
+import { groupBy } from '../group-by';
 import { fieldDiff } from './field-diff';
 
 export interface ReportOptions {
@@ -30,15 +31,8 @@ export const RISK_TITLES: Readonly<Record<Risk, string>> = {
   safe: 'Safe',
 };
 
-function groupBy<T>(items: readonly T[], keyOf: (item: T) => unknown[]): [T, ...T[]][] {
-  const groups = new Map<string, [T, ...T[]]>();
-  for (const item of items) {
-    const key = JSON.stringify(keyOf(item));
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return [...groups.values()];
+function alike<T>(items: readonly T[], traitsOf: (item: T) => unknown[]): [T, ...T[]][] {
+  return [...groupBy(items, (item) => JSON.stringify(traitsOf(item))).values()];
 }
 
 function environmentsOf(items: readonly { environment: string }[]): string[] {
@@ -78,7 +72,7 @@ export function findingsOf(
   const ordered = worstFirst(
     changes.toSorted((one, other) => Number(!!one.accepted) - Number(!!other.accepted)),
   );
-  return groupBy(ordered, ({ risk, object, message, advice, consent, accepted }) => [
+  return alike(ordered, ({ risk, object, message, advice, consent, accepted }) => [
     ...[risk, object, message, advice, consent],
     !!accepted,
   ]).map((group) => ({
@@ -94,12 +88,12 @@ export function diffsOf(changes: readonly Change[]): ObjectDiff[] {
     ({ action, object, fields }) =>
       action === 'change' && fields.length > 0 && !object.startsWith('CustomResourceDefinition '),
   );
-  const diffs = groupBy(edits, ({ environment, object }) => [environment, object]).map((group) => ({
+  const diffs = alike(edits, ({ environment, object }) => [environment, object]).map((group) => ({
     environment: group[0].environment,
     object: group[0].object,
     lines: group.flatMap(({ fields }) => fields.flatMap(fieldDiff)),
   }));
-  return groupBy(diffs, ({ object, lines }) => [object, lines]).map((group) => ({
+  return alike(diffs, ({ object, lines }) => [object, lines]).map((group) => ({
     object: group[0].object,
     lines: group[0].lines,
     environments: environmentsOf(group),

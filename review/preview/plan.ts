@@ -40,7 +40,7 @@ const OPERATIONS: Readonly<Record<string, Operation>> = {
   delete: 'delete',
 };
 
-export interface Resource {
+interface Resource {
   /** Such as `gcp:storage/bucket:Bucket`. */
   readonly type: string;
   readonly name: string;

@@ -1,6 +1,7 @@
 import {
   type Archive,
   type ClusterManifest,
+  describePlace,
   writtenArchive,
 } from '../../constructs/cluster-manifest';
 import { KINDS } from '../../constructs/kinds';
@@ -30,11 +31,8 @@ function retentionDays(store: Manifest): number {
 }
 
 const RETENTION = 'spec.retentionPolicy';
-const PLACE = ['spec.configuration.destinationPath', 'spec.configuration.endpointURL'];
-
-function placeOf(parts: readonly (string | undefined)[]): string {
-  return parts.flatMap((part) => part?.replace(/\/+$/, '') ?? []).join(' at ');
-}
+const PATH = 'spec.configuration.destinationPath';
+const ENDPOINT = 'spec.configuration.endpointURL';
 
 function turnedOff({ title }: Holder, effect: string): Verdict {
   const message = `Backups of ${title} are turned off: ${effect}.`;
@@ -60,9 +58,9 @@ function reviewStore(comparison: Comparison, holder: Holder, old: Manifest, stor
   const { after } = store;
   if (!after) return;
   const [from = '', to = ''] = [old, after].map((side) =>
-    placeOf(PLACE.map((path) => textAt(side, path))),
+    describePlace(textAt(side, PATH), textAt(side, ENDPOINT)),
   );
-  if (from !== to) store.report(moved(comparison, holder, from, to), store.take(...PLACE));
+  if (from !== to) store.report(moved(comparison, holder, from, to), store.take(PATH, ENDPOINT));
   if (retentionDays(after) >= retentionDays(old)) return;
   const [was = 'for ever', is] = [old, after].map((side) => textAt(side, RETENTION));
   store.report(
@@ -108,7 +106,7 @@ function snapshotJob(cronJob: Manifest | undefined): { place: string; keep: numb
   try {
     const job: unknown = JSON.parse(String(listAt(listAt(cronJob, JOB_CONTAINERS)[0], 'args')[2]));
     const folder = `s3://${textAt(job, 'folder.bucket')}/${textAt(job, 'folder.prefix')}`;
-    const place = placeOf([folder, textAt(job, 'folder.endpoint')]);
+    const place = describePlace(folder, textAt(job, 'folder.endpoint'));
     return { place, keep: Number(textAt(job, 'keep') ?? Infinity) };
   } catch {
     return undefined;

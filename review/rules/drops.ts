@@ -1,12 +1,12 @@
 import { isKind, KINDS } from '../../constructs/kinds';
 import type { Manifest } from '../../constructs/manifest';
-import { PERSISTENT_SCHEMAS } from '../../constructs/replica';
+import { ANNOTATIONS } from '../../constructs/names';
 import { type Comparison, factsAbout } from '../comparison';
 import { annotationPath, type Edit, listAt, textAt } from '../edit';
 import { type Holder, holderOf, keptBy } from '../holders';
 
 export function persistentSchemasOf(object: Manifest | undefined): string[] {
-  const noted = object?.metadata.annotations?.[PERSISTENT_SCHEMAS];
+  const noted = object?.metadata.annotations?.[ANNOTATIONS.persistentSchemas];
   if (noted === undefined) return listAt(object, 'spec.persistentSchemas').map(String);
   try {
     return [JSON.parse(noted) as unknown].flat().map(String);
@@ -33,7 +33,10 @@ function reviewSchemas({ base, head }: Comparison, edit: Edit, { title }: Holder
     const message =
       `The schema ${schema} of ${title} is no longer persistent: a refresh loses it, and ` +
       'it has no backup.';
-    const fields = edit.take('spec.persistentSchemas', annotationPath(PERSISTENT_SCHEMAS));
+    const fields = edit.take(
+      'spec.persistentSchemas',
+      annotationPath(ANNOTATIONS.persistentSchemas),
+    );
     edit.report({ risk: 'data-loss', message, ...answer }, fields);
   }
 }

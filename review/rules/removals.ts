@@ -1,9 +1,9 @@
 import { isProtected } from '../../charts/protection';
-import { WORKLIST_LABELS } from '../../charts/replicas/worklist-names';
 import { isKind, KINDS } from '../../constructs/kinds';
-import { ANNOTATIONS } from '../../constructs/names';
-import { type Comparison, groupBy } from '../comparison';
+import { ANNOTATIONS, WORKLIST_LABELS } from '../../constructs/names';
+import type { Comparison } from '../comparison';
 import { type Edit, inWords } from '../edit';
+import { groupBy } from '../group-by';
 import { type Holder, holderOf, keptBy } from '../holders';
 import { persistentSchemasOf } from './drops';
 

@@ -1,3 +1,4 @@
+import { imageTag, requestedMajor } from '../../constructs/cluster-manifest';
 import type { Manifest } from '../../constructs/manifest';
 import { type Edit, textAt, type Verdict } from '../edit';
 import { archiveOf } from './backups';
@@ -5,17 +6,17 @@ import { archiveOf } from './backups';
 export const IMAGE = ['spec.imageName', 'spec.imageCatalogRef'];
 const OLDEST_UPGRADE_TARGET = 16;
 
-function tagOf(cluster: Manifest | undefined): string {
-  return /:([^:/]*)$/.exec(textAt(cluster, 'spec.imageName')?.split('@')[0] ?? '')?.[1] ?? '';
-}
-
 export function majorOf(cluster: Manifest | undefined): number | undefined {
-  const major = parseInt(textAt(cluster, 'spec.imageCatalogRef.major') ?? tagOf(cluster));
+  const listed = textAt(cluster, 'spec.imageCatalogRef.major');
+  const imageCatalogRef = listed === undefined ? undefined : { major: parseInt(listed) };
+  const imageName = textAt(cluster, 'spec.imageName');
+  const major = requestedMajor({ spec: { imageName, imageCatalogRef } });
   return Number.isNaN(major) ? undefined : major;
 }
 
 function distributionOf(cluster: Manifest | undefined): string | undefined {
-  return /bullseye|bookworm|trixie|forky|alpine|ubi\d+/.exec(tagOf(cluster))?.[0];
+  const tag = imageTag(textAt(cluster, 'spec.imageName'));
+  return /bullseye|bookworm|trixie|forky|alpine|ubi\d+/.exec(tag)?.[0];
 }
 
 function upgradeRefusals({ before, after }: Edit, major: number): Verdict[] {

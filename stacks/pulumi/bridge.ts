@@ -6,7 +6,7 @@ import { isKind, KINDS, qualifiedName } from '../../constructs/kinds';
 import type { Labels, Manifest } from '../../constructs/manifest';
 import { merge } from '../../constructs/merge';
 import { ANNOTATIONS } from '../../constructs/names';
-import { DEPLOYED_BY, isReviewed } from '../../operations/deployed';
+import { isReviewed } from '../../operations/deployed';
 
 export interface Registration {
   readonly dependsOn: pulumi.Resource[];
@@ -56,7 +56,7 @@ export class Bridge {
     const unawaited = skipAwait || NEVER_AWAITED.some((type) => isKind(object, type));
     const annotations = {
       'pulumi.com/patchFieldManager': 'keelson',
-      ...(!upstream && isReviewed(object) && { [DEPLOYED_BY]: this.environment }),
+      ...(!upstream && isReviewed(object) && { [ANNOTATIONS.deployedBy]: this.environment }),
       ...(unawaited && { 'pulumi.com/skipAwait': 'true' }),
       // An unknown input spares it the preview's dry run, which admission would rightly refuse.
       ...(afterRestore &&
