@@ -1,10 +1,16 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { environment } from '../charts/schema/environment';
+import { editorSchema } from './settings/editor-schema';
 import { settingsPage } from './settings/page';
 
-const PAGE = 'docs/settings.md';
+const FILES = {
+  'docs/settings.md': settingsPage(environment),
+  'environment.schema.json': editorSchema(environment),
+};
 
-// This file runs from dist/scripts/.
-fs.writeFileSync(path.join(__dirname, '..', '..', PAGE), settingsPage(environment));
-console.log(`Wrote ${PAGE}`);
+for (const [file, text] of Object.entries(FILES)) {
+  // This file runs from dist/scripts/.
+  fs.writeFileSync(path.join(__dirname, '..', '..', file), text);
+  console.log(`Wrote ${file}`);
+}
