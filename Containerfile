@@ -1,10 +1,11 @@
 # The `keelson` command, for work that runs inside the cluster. It leaves out Pulumi.
+# The context is a clone, or node_modules/keelson, which comes compiled and has no lock file.
 ARG BASE_IMAGE=docker.io/library/node:22-bookworm-slim
 
 FROM ${BASE_IMAGE} AS dependencies
 WORKDIR /app
-COPY package.json package-lock.json ./
-# The lock file still decides every version; `npm ci` would only refuse the shortened list.
+COPY package*.json ./
+# A lock file still decides every version; `npm ci` would only refuse the shortened list.
 RUN typescript=$(node -p 'require("./package.json").devDependencies.typescript') \
  && npm pkg delete devDependencies peerDependencies peerDependenciesMeta \
       dependencies.@pulumi/kubernetes dependencies.@pulumi/pulumi \
@@ -17,7 +18,9 @@ RUN typescript=$(node -p 'require("./package.json").devDependencies.typescript')
 
 FROM dependencies AS build
 COPY . /source
-RUN node /typescript/bin/tsc --project /source --outDir /app/dist --noCheck --noResolve --types null \
+RUN if [ -d /source/dist ]; then cp -r /source/dist /app; else \
+      node /typescript/bin/tsc --project /source --outDir /app/dist --noCheck --noResolve --types null; \
+    fi \
  && cp -r /source/bin /source/package.json /app \
  && chmod -R go+rX /app/bin /app/dist /app/package.json
 

@@ -21,9 +21,10 @@ module.exports = {
   maxWorkers: Math.min(4, require('node:os').availableParallelism()),
   projects: [
     project('unit', ['<rootDir>/test/**/*.test.ts'], {
-      testPathIgnorePatterns: ['<rootDir>/test/e2e/', '<rootDir>/test/upstream/'],
+      testPathIgnorePatterns: ['<rootDir>/test/(e2e|package|upstream)/'],
     }),
     project('upstream', ['<rootDir>/test/upstream/**/*.test.ts']),
+    project('package', ['<rootDir>/test/package/**/*.test.ts']),
     project('e2e', ['<rootDir>/test/e2e/**/*.test.ts']),
   ],
 };

@@ -1,21 +1,18 @@
 // Makes a clone runnable: installs what is missing and compiles what is stale.
 // Every way into the program passes through here, so none of them can run an old build.
-const { execFileSync } = require('node:child_process');
 const { createHash } = require('node:crypto');
 const fs = require('node:fs');
 const path = require('node:path');
-
-const root = path.join(__dirname, '..');
-const at = (...parts) => path.join(root, ...parts);
-const toStandardError = { cwd: root, stdio: ['ignore', 2, 2] };
+const { at, compile, installIfStale } = require('./toolchain.js');
 
 function sources() {
-  const { include } = JSON.parse(fs.readFileSync(at('tsconfig.json'), 'utf8'));
+  const { include } = require(at('tsconfig.json'));
+  const { exclude } = require(at('tsconfig.build.json'));
   const below = (entry) =>
     fs.readdirSync(at(entry), { recursive: true }).map((file) => path.join(entry, file));
   return (
     include
-      .filter((entry) => fs.existsSync(at(entry)))
+      .filter((entry) => !exclude.includes(entry) && fs.existsSync(at(entry)))
       .flatMap((entry) => (entry.endsWith('.ts') ? [entry] : below(entry)))
       // Environment files are loaded as they are, so editing one needs no build.
       .filter((file) => file.endsWith('.ts') && path.dirname(file) !== 'stacks')
@@ -32,35 +29,7 @@ function whenChanged(inputs, stamp, work) {
   fs.writeFileSync(stamp, digest);
 }
 
-function install() {
-  console.error('keelson: installing dependencies');
-  // Install scripts would only try to download Pulumi plugins, which Pulumi fetches by itself.
-  const flags = ['--include=dev', '--ignore-scripts', '--no-audit', '--no-fund'];
-  execFileSync('npm', ['ci', ...flags], {
-    ...toStandardError,
-    shell: process.platform === 'win32',
-  });
-}
-
-function compile() {
-  console.error('keelson: compiling');
-  // Types are checked by `npm run typecheck`; skipping that here saves most of the time.
-  const tsc = at('node_modules', 'typescript', 'bin', 'tsc');
-  execFileSync(process.execPath, [tsc, '--noCheck', '--noResolve'], toStandardError);
-}
-
-function installIsStale() {
-  const installed = fs.statSync(at('node_modules', '.package-lock.json'), {
-    throwIfNoEntry: false,
-  });
-  if (!installed) return true;
-  const { dependencies, devDependencies } = require(at('package.json'));
-  return Object.entries({ ...dependencies, ...devDependencies }).some(([name, version]) => {
-    const manifest = at('node_modules', name, 'package.json');
-    if (!fs.existsSync(manifest)) return true;
-    return /^\d/.test(version) && JSON.parse(fs.readFileSync(manifest, 'utf8')).version !== version;
-  });
-}
-
-if (installIsStale()) install();
-whenChanged(['tsconfig.json', ...sources()], at('dist', '.sources'), compile);
+installIfStale();
+whenChanged(['tsconfig.json', ...sources()], at('dist', '.sources'), () =>
+  compile('tsconfig.build.json', '--noResolve'),
+);

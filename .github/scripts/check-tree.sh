@@ -11,7 +11,7 @@ if [ -z "$committed" ] && [ -n "${KEELSON_TREE:-}" ]; then
   exit 1
 fi
 
-npx --no -- keelson synth --out "$tree" >/dev/null
+npx --no --offline -- keelson synth --out "$tree" >/dev/null
 
 stale=$(
   changed -- . ":(exclude)$tree"
@@ -27,6 +27,6 @@ stale=$(
 
 if [ -n "$stale" ]; then
   printf '%s\n' "$stale" >&2
-  echo "These are out of date; run \"npx keelson synth --out $tree\" and commit the result" >&2
+  echo "These are out of date; run \"npx --no -- keelson synth --out $tree\" and commit the result" >&2
   exit 1
 fi

@@ -12,8 +12,8 @@ for preview in "$previews"/*.json; do flags+=(--pulumi-preview "$preview"); done
 
 base=$(git rev-parse --verify 'HEAD^1')
 status=0
-# Without --no, npx would fetch a package of that name if this repository lacked it.
-npx --no -- keelson diff "$base" "${flags[@]}" >"$file" || status=$?
+# Without these flags, npx would fetch a package of that name if this repository lacked it.
+npx --no --offline -- keelson diff "$base" "${flags[@]}" >"$file" || status=$?
 
 # 2 is a finished report with a blocking change.
 if [ "$status" != 0 ] && [ "$status" != 2 ]; then

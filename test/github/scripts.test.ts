@@ -22,7 +22,7 @@ async function repository(files: Record<string, string>): Promise<string> {
 }
 
 describe('the check of the tree', () => {
-  const SYNTH = ['npx', 'mkdir -p "$6/a" && printf 1 | tee "$6/a/x" "$6/a/y" > lock'];
+  const SYNTH = ['npx', 'mkdir -p "$7/a" && printf 1 | tee "$7/a/x" "$7/a/y" > lock'];
   const CURRENT = { 'manifests/a/x': '1', 'manifests/a/y': '1', lock: '1' };
   const IGNORED = { '.gitignore': '/manifests/' };
   const PARTIAL = { 'manifests/a/x': '1', lock: '1' };
@@ -104,4 +104,15 @@ describe('the report', () => {
       text: expect.stringContaining('did not run'),
     });
   });
+});
+
+test.each([
+  [undefined, '--ignore-scripts'],
+  ['file:vendor/keelson-0.1.0.tgz', '--ignore-scripts'],
+  ['git+ssh://git@example.org/keelson.git#0a1b', '--no-ignore-scripts'],
+])('a Keelson from %s is installed with %s', async (resolved, flag) => {
+  const packages = resolved ? { 'node_modules/keelson': { resolved } } : {};
+  const cwd = scratch({ 'package-lock.json': JSON.stringify({ packages }) });
+  const { stdout } = await succeeding(script('install.sh', [], cwd, ['npm', 'echo "$1 $2"']));
+  expect(stdout).toBe(`ci ${flag}\n`);
 });

@@ -6,6 +6,5 @@ runs:
     - uses: actions/setup-node@v4
       with:
         node-version: 22
-    # Install scripts would only download Pulumi plugins, which Pulumi fetches by itself.
-    - run: npm ci --ignore-scripts --no-audit --no-fund
+    - run: bash .github/scripts/install.sh
       shell: bash

@@ -1,0 +1,46 @@
+// Installs a clone's dependencies and runs its compiler. It must work before either exists.
+const { execFileSync } = require('node:child_process');
+const fs = require('node:fs');
+const path = require('node:path');
+
+const root = path.join(__dirname, '..');
+const at = (...parts) => path.join(root, ...parts);
+const toStandardError = { cwd: root, stdio: ['ignore', 2, 2] };
+
+function install() {
+  console.error('keelson: installing dependencies');
+  // Install scripts would only try to download Pulumi plugins, which Pulumi fetches by itself.
+  const flags = ['--include=dev', '--ignore-scripts', '--no-audit', '--no-fund'];
+  // `npm pack --dry-run` would pass its flag on, through the environment.
+  execFileSync('npm', ['ci', ...flags, '--no-dry-run'], {
+    ...toStandardError,
+    shell: process.platform === 'win32',
+  });
+}
+
+function installIsStale() {
+  const installed = fs.statSync(at('node_modules', '.package-lock.json'), {
+    throwIfNoEntry: false,
+  });
+  if (!installed) return true;
+  const { dependencies, devDependencies } = require(at('package.json'));
+  return Object.entries({ ...dependencies, ...devDependencies }).some(([name, version]) => {
+    const manifest = at('node_modules', name, 'package.json');
+    if (!fs.existsSync(manifest)) return true;
+    return /^\d/.test(version) && JSON.parse(fs.readFileSync(manifest, 'utf8')).version !== version;
+  });
+}
+
+function installIfStale() {
+  if (installIsStale()) install();
+}
+
+/** Types are checked by `npm run typecheck`; skipping that here saves most of the time. */
+function compile(project, ...flags) {
+  console.error('keelson: compiling');
+  const tsc = at('node_modules', 'typescript', 'bin', 'tsc');
+  const args = [tsc, '--project', project, '--noCheck', ...flags];
+  execFileSync(process.execPath, args, toStandardError);
+}
+
+module.exports = { at, compile, installIfStale };
