@@ -6,6 +6,7 @@ import { addBackups } from './usage/backups';
 import { addDiff } from './usage/diff';
 import { addDoctor } from './usage/doctor';
 import { addImport } from './usage/import';
+import { addInit } from './usage/init';
 import { examplesHelp } from './usage/parts';
 import { addPsql } from './usage/psql';
 import { addRepair } from './usage/repair';
@@ -24,6 +25,7 @@ export function program(): Command {
     .addHelpText('after', examplesHelp(EXAMPLES))
     .addHelpText('after', '\nExit codes: 0 success, 1 error, 2 it ran and the answer is no.');
 
+  addInit(keelson);
   addSynth(keelson);
   addDiff(keelson);
   addSecrets(keelson);
