@@ -1,4 +1,5 @@
 // What is wrong with etcd clusters taken together, or with what they run on.
+import { compareVersions } from '../compare-versions';
 import { type Problem, show } from '../problem';
 import type { Rendering } from '../rendering';
 import { folderIdentity } from '../snapshot-folder';
@@ -10,9 +11,7 @@ const OLDEST_OPERATOR = '0.5.4';
 
 const operatorVersion: Check = ({ environment: { etcdOperator } }) => {
   const { version } = etcdOperator;
-  const [release = ''] = version.split('-');
-  const order = release.localeCompare(OLDEST_OPERATOR, 'en', { numeric: true });
-  if (order > 0 || version === OLDEST_OPERATOR) return [];
+  if (compareVersions(version, OLDEST_OPERATOR) > 0 || version === OLDEST_OPERATOR) return [];
   const fault = 'can turn a member that lost its disk into an empty cluster that looks healthy';
   const message = `${show(version)} ${fault}; use ${OLDEST_OPERATOR} or later`;
   return [{ path: 'etcdOperator.version', message }];

@@ -1,4 +1,5 @@
 import { apiGroup } from '../../constructs/kinds';
+import type { Fields } from '../../constructs/manifest';
 import { replaceImage } from '../images';
 import { type Problem, show } from '../problem';
 import type { Rendering, Unit } from '../rendering';
@@ -33,19 +34,25 @@ const IMAGE_FIELD =
 const IMAGE_VARIABLES: readonly unknown[] = ['SIDECAR_IMAGE', 'OPERATOR_IMAGE_NAME'];
 const SOLVER = '--acme-http01-solver-image=';
 
-function imagesIn(value: unknown, at: Path = []): (readonly [at: Path, image: string])[] {
-  if (typeof value === 'string') {
-    if (value.startsWith(SOLVER)) return [[at, value.slice(SOLVER.length)]];
-    return IMAGE_FIELD.test(at.join('.')) ? [[at, value]] : [];
-  }
-  if (typeof value !== 'object' || value === null) return [];
-  const held = valueAt(value, ['value']);
-  if (IMAGE_VARIABLES.includes(valueAt(value, ['name'])) && typeof held === 'string') {
-    return [[[...at, 'value'], held]];
-  }
-  return Object.entries(value).flatMap(([key, item]) =>
-    imagesIn(item, [...at, Array.isArray(value) ? Number(key) : key]),
-  );
+function imagesIn(root: unknown): (readonly [at: Path, image: string])[] {
+  const found: (readonly [Path, string])[] = [];
+  const visit = (value: unknown, at: Path): void => {
+    if (typeof value === 'string') {
+      if (value.startsWith(SOLVER)) found.push([at, value.slice(SOLVER.length)]);
+      else if (IMAGE_FIELD.test(at.join('.'))) found.push([at, value]);
+    }
+    if (typeof value !== 'object' || value === null) return;
+    const { name, value: held } = value as Fields;
+    if (IMAGE_VARIABLES.includes(name) && typeof held === 'string') {
+      found.push([[...at, 'value'], held]);
+      return;
+    }
+    for (const [key, item] of Object.entries(value)) {
+      visit(item, [...at, Array.isArray(value) ? Number(key) : key]);
+    }
+  };
+  visit(root, []);
+  return found;
 }
 
 const SETTINGS = [

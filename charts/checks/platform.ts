@@ -2,6 +2,7 @@ import { OPERATOR_NAMESPACE, OPERATOR_VERSION } from '../../constructs/cloudnati
 import { ETCD_OPERATOR_VERSION } from '../../constructs/etcd-operator';
 import { isKind, KINDS } from '../../constructs/kinds';
 import type { ObjectType } from '../../constructs/manifest';
+import { compareVersions } from '../compare-versions';
 import { type Problem, show } from '../problem';
 import type { Rendering } from '../rendering';
 import type { Environment } from '../schema/environment';
@@ -9,10 +10,7 @@ import type { Environment } from '../schema/environment';
 /** The first release in which a Cluster can use an account that outlives it. */
 const OLDEST_OPERATOR = '1.29';
 
-function compareMinors(one: string, other: string): number {
-  const part = (version: string, at: number): number => Number(version.split('.')[at]);
-  return part(one, 0) - part(other, 0) || part(one, 1) - part(other, 1);
-}
+const compareMinors = (one: string, other: string): number => compareVersions(one, other, 2);
 
 /** A later operator may have fields that our checks have never heard of. */
 export function isNewerThanKnown(
