@@ -1,6 +1,5 @@
 // Makes a clone runnable: installs what is missing and compiles what is stale.
 // Every way into the program passes through here, so none of them can run an old build.
-const { createHash } = require('node:crypto');
 const fs = require('node:fs');
 const path = require('node:path');
 const { at, compile, installIfStale } = require('./toolchain.js');
@@ -8,8 +7,11 @@ const { at, compile, installIfStale } = require('./toolchain.js');
 function sources() {
   const { include } = require(at('tsconfig.json'));
   const { exclude } = require(at('tsconfig.build.json'));
-  const below = (entry) =>
-    fs.readdirSync(at(entry), { recursive: true }).map((file) => path.join(entry, file));
+  const below = (folder) =>
+    fs.readdirSync(at(folder), { withFileTypes: true }).flatMap((entry) => {
+      const file = `${folder}/${entry.name}`;
+      return entry.isDirectory() ? below(file) : file;
+    });
   return (
     include
       .filter((entry) => !exclude.includes(entry) && fs.existsSync(at(entry)))
@@ -20,13 +22,28 @@ function sources() {
   );
 }
 
+/** Times are quick to read and spare most starts the contents, which decide. */
 function whenChanged(inputs, stamp, work) {
-  const hash = createHash('sha256');
+  const times = inputs.map((file) => `${file} ${fs.statSync(at(file)).ctimeMs}`).join();
+  const [built, seen] = fs.existsSync(stamp) ? fs.readFileSync(stamp, 'utf8').split('\n') : [];
+  if (seen === times) return;
+  const hash = require('node:crypto').createHash('sha256');
   for (const file of inputs) hash.update(file).update(fs.readFileSync(at(file)));
   const digest = hash.digest('hex');
-  if (fs.existsSync(stamp) && fs.readFileSync(stamp, 'utf8') === digest) return;
-  work();
-  fs.writeFileSync(stamp, digest);
+  if (digest !== built) work();
+  else if (!isWritable(path.dirname(stamp))) return;
+  // Renamed into place, since another start that read half of it would compile.
+  fs.writeFileSync(`${stamp}.${process.pid}`, `${digest}\n${times}`);
+  fs.renameSync(`${stamp}.${process.pid}`, stamp);
+}
+
+function isWritable(folder) {
+  try {
+    fs.accessSync(folder, fs.constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 installIfStale();
