@@ -126,10 +126,6 @@ export interface GoogleAccount {
   readonly email: string;
 }
 
-export function googleAccount(environment: Environment, name: string): GoogleAccount | undefined {
-  return googleAccountOf(environment, databaseUser(environment, name));
-}
-
 /** The Google service account of one that reaches a bucket by Workload Identity. */
 export function googleAccountOf(
   environment: Environment,

@@ -1,5 +1,6 @@
 import { entryOf } from './checks/references';
 import { repeated } from './checks/rendered';
+import { copiesItself } from './copy-cycle';
 import type { EtcdChange } from './etcd-plan';
 import { type Problem, show } from './problem';
 import type { Environment } from './schema/environment';
@@ -22,16 +23,6 @@ export interface ResolvedEtcd {
   readonly places: readonly SnapshotPlace[];
 }
 
-function copiesItself({ etcd }: Environment, name: string): boolean {
-  const seen = new Set<string>();
-  let source = entryOf(etcd, name).copyOf?.etcd;
-  while (source !== undefined && !seen.has(source)) {
-    seen.add(source);
-    source = entryOf(etcd, source).copyOf?.etcd;
-  }
-  return seen.has(name);
-}
-
 function resolve(environment: Environment, name: string): ResolvedEtcd | Problem[] {
   const settings = entryOf(environment.etcd, name);
   const { copyOf, restores } = settings;
@@ -44,7 +35,7 @@ function resolve(environment: Environment, name: string): ResolvedEtcd | Problem
     problems.push(...found);
     return undefined;
   };
-  if (copiesItself(environment, name)) {
+  if (copiesItself(name, (copy) => entryOf(environment.etcd, copy).copyOf?.etcd)) {
     refuse('copyOf.etcd', `makes ${name} a copy of itself; use "restores" to go back in place`);
     return problems;
   }

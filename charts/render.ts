@@ -1,7 +1,5 @@
 import type { DatabaseIdentity } from '../constructs/database-identity';
 import { RENDERING_CHECKS, SETTING_CHECKS } from './checks';
-import { withSoundShapes } from './checks/rendered';
-import { checkDatabaseNames } from './database-name-checks';
 import { resolveEtcd } from './etcd-history';
 import { reconcilerUnits } from './gitops/reconcilers';
 import { shieldText } from './gitops/variables';
@@ -127,11 +125,7 @@ function build(
   };
   return [
     { ...rendering, units: applied.map(shieldText) },
-    eachOnce([
-      ...builder.problems,
-      ...RENDERING_CHECKS.flatMap((check) => check(rendering)),
-      ...checkDatabaseNames(withSoundShapes(rendering)),
-    ]),
+    eachOnce([...builder.problems, ...RENDERING_CHECKS.flatMap((check) => check(rendering))]),
   ];
 }
 

@@ -57,6 +57,9 @@ export const ANNOTATIONS = {
   fenced: 'cnpg.io/fencedInstances',
 } as const;
 
+/** What Kubernetes allows. */
+export const LABEL_VALUE = /^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/;
+
 export const BARMAN_PLUGIN = 'barman-cloud.cloudnative-pg.io';
 export const POSTGRES_PORT = 5432;
 export const MAX_CLUSTER_NAME = 50;
@@ -69,8 +72,8 @@ export const ANALYTICS_USER = 'analytics';
 /** Reads the persistent schemas from the old copy, for the new one. */
 export const CARRIER_USER = 'keelson_carrier';
 
-export function shortHash(text: string): string {
-  return createHash('sha256').update(text).digest('hex').slice(0, 8);
+export function shortHash(data: Buffer | string): string {
+  return createHash('sha256').update(data).digest('hex').slice(0, 8);
 }
 
 /** Shortens a name that is too long, keeping it distinct. */

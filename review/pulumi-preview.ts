@@ -1,9 +1,10 @@
 import { type Change, worstFirst } from './change';
 import { judgeCloud } from './preview/cloud';
-import { HIDDEN, isSecret, PULUMI_MASK } from './preview/fields';
+import { isSecret, PULUMI_MASK } from './preview/fields';
 import { judgeKubernetes } from './preview/kubernetes';
 import { type Plan, type PlannedChange, readPlan, type Verdict } from './preview/plan';
 import { judgeStep } from './preview/steps';
+import { HIDDEN } from './secret-values';
 
 const ACTIONS = { create: 'add', update: 'change', replace: 'change', delete: 'remove' } as const;
 

@@ -1,6 +1,6 @@
 import { isFields } from '../constructs/merge';
 
-const HIDDEN = '(hidden)';
+export const HIDDEN = '(hidden)';
 
 /** How much of a value may be shown. What is inside a hidden value is hidden too. */
 export type Exposure = 'shown' | 'metadata of a Secret' | 'hidden';

@@ -9,7 +9,8 @@ import type { Database } from '../schema/database';
 import type { Environment } from '../schema/environment';
 import { formatPath, type Path, valueAt } from '../schema/issues';
 import { suggest } from '../suggest';
-import { type Fault, isAdopted, overridePath, subjectsOf, when, withSoundShapes } from './rendered';
+import { type Fault, isAdopted, overridePath } from './locate';
+import { subjectsOf, when, withSoundShapes } from './rendered';
 
 type Check = (adopted: Adopted, database: Database, name: string) => Fault[];
 

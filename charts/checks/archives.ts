@@ -3,8 +3,9 @@ import { KINDS, qualifiedName } from '../../constructs/kinds';
 import { BARMAN_PLUGIN, stableNames } from '../../constructs/names';
 import { type Problem, show } from '../problem';
 import type { Rendering } from '../rendering';
+import { locate, overridePath, type Subject } from './locate';
 import { entryOf } from './references';
-import { locate, overridePath, readAs, type Subject, subjectsOf } from './rendered';
+import { readAs, subjectsOf } from './rendered';
 import * as views from './views';
 
 const DESTINATION = ['spec', 'configuration', 'destinationPath'];

@@ -3,15 +3,8 @@ import { list, type Problem, show } from '../problem';
 import type { Rendering } from '../rendering';
 import { suggest } from '../suggest';
 import { parseTime } from '../time';
-import {
-  type Fault,
-  isAdopted,
-  overridePath,
-  repeated,
-  type Rule,
-  warnWhen,
-  when,
-} from './rendered';
+import { type Fault, isAdopted, overridePath } from './locate';
+import { repeated, type Rule, warnWhen, when } from './rendered';
 import type { Cluster } from './views';
 
 const METHODS = ['initdb', 'recovery', 'pg_basebackup'] as const;

@@ -4,9 +4,10 @@ import { ANNOTATIONS, MAX_CLUSTER_NAME } from '../../constructs/names';
 import { list, plural, show } from '../problem';
 import { quantity, requestsOverLimits } from '../quantity';
 import { BOOTSTRAP_RULES } from './bootstrap';
+import { isAdopted } from './locate';
 import { ROLE_RULES } from './logins';
 import { PARAMETER_RULES } from './parameters';
-import { checkEach, isAdopted, repeated, type Rule, warnWhen, when } from './rendered';
+import { checkEach, repeated, type Rule, warnWhen, when } from './rendered';
 import { harmlessCopy } from './templates';
 import { type Cluster, cluster } from './views';
 

@@ -4,7 +4,8 @@ import { KINDS } from '../../constructs/kinds';
 import { plural, show } from '../problem';
 import { quantity } from '../quantity';
 import { matching, whole } from '../schema/fields';
-import { checkEach, type Rule, type Subject, warnWhen, when } from './rendered';
+import type { Subject } from './locate';
+import { checkEach, type Rule, warnWhen, when } from './rendered';
 
 const part = z.looseObject({}).optional();
 

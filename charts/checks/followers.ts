@@ -5,7 +5,8 @@ import { BARMAN_PLUGIN } from '../../constructs/names';
 import { list, show } from '../problem';
 import { suggest } from '../suggest';
 import { localeFaults } from './bootstrap';
-import { checkEach, type Fault, repeated, type Rule, warnWhen, when } from './rendered';
+import type { Fault } from './locate';
+import { checkEach, repeated, type Rule, warnWhen, when } from './rendered';
 import * as views from './views';
 
 const PGBOUNCER_PARAMETERS = `application_name_add_host auth_type auth_user autodb_idle_timeout

@@ -1,3 +1,4 @@
+import { copiesItself } from '../copy-cycle';
 import {
   archivesOf,
   currentEra,
@@ -94,16 +95,6 @@ function restorable(path: string, { restores, backup, standbyOf }: Database): Pr
   return [];
 }
 
-function copiesItself(environment: Environment, name: string): boolean {
-  const seen = new Set<string>();
-  let source = environment.databases[name]?.copyOf?.database;
-  while (source !== undefined && !seen.has(source)) {
-    seen.add(source);
-    source = environment.databases[source]?.copyOf?.database;
-  }
-  return seen.has(name);
-}
-
 function copyProblems(environment: Environment, name: string, database: Database): Problem[] {
   const { database: sourceName, from } = database.copyOf ?? {};
   const at = `databases.${name}.copyOf`;
@@ -115,7 +106,7 @@ function copyProblems(environment: Environment, name: string, database: Database
   const refusal = (fault: string): Problem[] => [
     { path: `${at}.database`, message: `${show(sourceName)} ${fault}` },
   ];
-  if (copiesItself(environment, name))
+  if (copiesItself(name, (copy) => environment.databases[copy]?.copyOf?.database))
     return refusal(`leads back to ${name}; copy another database`);
   if (!source.backup) return refusal('has no backups to copy from; give it a store');
   const history = ownHistory(sourceName, source);

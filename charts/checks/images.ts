@@ -6,7 +6,8 @@ import type { Rendering, Unit } from '../rendering';
 import type { Environment } from '../schema/environment';
 import { formatPath, type Path, valueAt } from '../schema/issues';
 import { sidecarImageOf } from '../units/operators';
-import { byName, locate, overridePath, subjectsOf } from './rendered';
+import { byName, locate, overridePath } from './locate';
+import { subjectsOf } from './rendered';
 
 const PLACEHOLDER =
   /[<>{}$%]|(^|[/:.-])(undefined|null|xxx+|change[-_]?me|replace[-_]?me|placeholder|your[-_]\w+)($|[/:.@])|(^|[/:])(PROJECT|REGISTRY|REGION|IMAGE|VERSION|TAG)(_[A-Z]+)?($|[-/:.])/;

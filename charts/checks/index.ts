@@ -1,13 +1,13 @@
 import type { Problem } from '../problem';
 import type { Rendering } from '../rendering';
 import type { Environment } from '../schema/environment';
-import { checkStaticVolumes } from '../static-volume-checks';
 import { checkAdoptedClusters, checkAdoptions } from './adopted';
 import { checkApps } from './apps';
 import { checkArchives, checkCopies } from './archives';
 import { checkFirstLoads } from './bootstrap';
 import { checkClusters } from './cluster';
 import { checkCollisions } from './collisions';
+import { checkDatabaseNames } from './database-names';
 import { checkEtcd } from './etcd';
 import { checkEtcdClusters } from './etcd-cluster';
 import { checkDatabases, checkPoolers, checkSchedules } from './followers';
@@ -20,6 +20,7 @@ import { checkOperator, checkVersions } from './platform';
 import { withSoundShapes } from './rendered';
 import { checkReplicas } from './replicas';
 import { checkReservedTags } from './reserved';
+import { checkStaticVolumes } from './static-volumes';
 import { checkCredentials, checkObjectStores } from './stores';
 import { checkReplicaSources } from './templates';
 
@@ -55,4 +56,5 @@ export const RENDERING_CHECKS: readonly ((rendering: Rendering) => Problem[])[] 
   checkCollisions,
   checkGitops,
   (rendering) => checkStaticVolumes(withSoundShapes(rendering)),
+  (rendering) => checkDatabaseNames(withSoundShapes(rendering)),
 ];

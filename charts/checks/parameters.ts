@@ -1,7 +1,8 @@
 import { requestedMajor } from '../../constructs/cluster-manifest';
 import { list, show } from '../problem';
 import { PAGE_BYTES, postgresBytes, quantity } from '../quantity';
-import { type Fault, type Rule, warnWhen, when } from './rendered';
+import type { Fault } from './locate';
+import { type Rule, warnWhen, when } from './rendered';
 import type { Cluster } from './views';
 
 const MEGABYTE = 2 ** 20;

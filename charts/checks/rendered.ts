@@ -1,36 +1,12 @@
-// Rules speak of the fields of an object. This finds the line of the file that each came from.
+// What the rules about rendered objects are written with.
 import type * as z from 'zod';
-import { describeObject, isKind, KINDS } from '../../constructs/kinds';
+import { isKind, KINDS } from '../../constructs/kinds';
 import type { Manifest, ObjectType } from '../../constructs/manifest';
-import { isFields } from '../../constructs/merge';
-import { ANNOTATIONS, generationNames } from '../../constructs/names';
-import { currentEra } from '../history';
-import { type Overrides, selectors } from '../overrides';
 import type { Problem } from '../problem';
-import type { DatabasePlan, Rendering, Unit } from '../rendering';
-import { allowed, explainIssues, formatPath, type Path, valueAt } from '../schema/issues';
+import type { Rendering, Unit } from '../rendering';
+import { allowed, explainIssues, type Path } from '../schema/issues';
+import { byName, type Fault, locate, type Subject } from './locate';
 import * as views from './views';
-
-/** `at` is a field of the object. An item of a list goes by its name, where it has one. */
-export interface Fault {
-  readonly at: Path;
-  readonly message: string;
-  readonly warning?: boolean;
-}
-
-/** A rendered object, and where it came from. */
-export interface Subject {
-  readonly rendering: Rendering;
-  readonly unit: Unit;
-  readonly object: Manifest;
-  /** Set for the objects that Keelson made for a database. */
-  readonly plan?: DatabasePlan;
-}
-
-/** It is a Cluster that existed before the file, whose past nobody can change. */
-export function isAdopted({ object }: Subject): boolean {
-  return object.metadata.annotations?.[ANNOTATIONS.adopted] !== undefined;
-}
 
 export type Rule<View> = (view: View, subject: Subject) => Fault[];
 
@@ -55,121 +31,6 @@ export function subjectsOf(rendering: Rendering, type?: ObjectType): Subject[] {
       .filter((object) => !type || isKind(object, type))
       .map((object) => ({ rendering, unit, object, plan: plans.get(unit.path) })),
   );
-}
-
-/** A field of a Cluster, then the setting that fills it. The rest of the path carries over. */
-const CLUSTER_SETTINGS = Object.entries({
-  'spec.postgresql.parameters': 'parameters',
-  'spec.postgresql.synchronous': 'synchronous',
-  'spec.postgresql.pg_hba': 'pgHba',
-  'spec.postgresql.ldap': 'ldap',
-  'spec.bootstrap.initdb.import.postImportApplicationSQL': 'load.sql',
-  'spec.bootstrap.initdb.import': 'load',
-  'spec.bootstrap.initdb': 'initdb',
-  'spec.managed.roles': 'roles',
-  'spec.primaryUpdateStrategy': 'update.strategy',
-  'spec.imageName': 'image',
-  'spec.resources': 'resources',
-  'spec.walStorage': 'walStorage',
-  'spec.env': 'env',
-});
-
-function typedSetting({ rendering, unit, object, plan }: Subject, at: Path): Path | undefined {
-  if (unit.role === 'etcd' && isKind(object, KINDS.etcdCluster) && at[0] === 'spec') {
-    return at[1] === 'replicas' ? ['members'] : at.slice(1);
-  }
-  if (unit.role === 'replica' && isKind(object, KINDS.cluster)) {
-    const setting = at.slice(at[1] === 'postgresql' ? 2 : 1);
-    const given = valueAt(rendering.environment, [...unit.path.split('.'), ...setting]);
-    return given === undefined ? undefined : setting;
-  }
-  const database = plan && rendering.environment.databases[plan.name];
-  if (!plan || !database) return undefined;
-  const { cluster } = currentEra(plan.history).generation;
-  const named = (name: (cluster: string, key: string) => string, keys: object): string =>
-    Object.keys(keys).find((key) => name(cluster, key) === object.metadata.name) ?? '';
-  switch (object.kind) {
-    case 'Cluster': {
-      const [field, setting] =
-        CLUSTER_SETTINGS.find(([from]) => `${at.join('.')}.`.startsWith(`${from}.`)) ?? [];
-      return field && setting
-        ? [...setting.split('.'), ...at.slice(field.split('.').length)]
-        : undefined;
-    }
-    case 'Pooler':
-      return [
-        'poolers',
-        named(generationNames.pooler, database.poolers),
-        ...(at.at(-1) === 'image' ? ['image'] : at.slice(2)),
-      ];
-    case 'Database': {
-      const key = named(generationNames.database, database.databases);
-      return key ? ['databases', key, ...at.slice(1).filter((part) => part !== 'name')] : undefined;
-    }
-    case 'ScheduledBackup': {
-      const further = database.backup ? database.backup.schedules : {};
-      const key = named((name, key) => generationNames.schedule(name, `backup-${key}`), further);
-      return ['backup', ...(key ? ['schedules', key] : []), ...at.slice(1)];
-    }
-    case 'ObjectStore':
-      return at[2] === 'wal' || at[2] === 'data' ? ['backup', ...at.slice(2)] : undefined;
-    default:
-      return undefined;
-  }
-}
-
-/** As much of `at` as the override spells out, if it sets or removes that field. */
-function pathWithin(fields: unknown, at: Path): Path | undefined {
-  const [key, ...rest] = at;
-  if (key === undefined || typeof fields !== 'object' || fields === null) return [];
-  const named = Array.isArray(fields) && typeof key === 'string';
-  const step = named ? fields.findIndex((item) => isFields(item) && item.name === key) : key;
-  const below = Object.hasOwn(fields, step) && pathWithin(valueAt(fields, [step]), rest);
-  return below ? [step, ...below] : undefined;
-}
-
-export function overridePath({ rendering, unit, object }: Subject, at: Path): Path | undefined {
-  // The environment's overrides are applied last, and of two in one map the later wins.
-  for (const holder of [['overrides'], [...unit.path.split('.'), 'overrides']]) {
-    const overrides = (valueAt(rendering.environment, holder) ?? {}) as Overrides;
-    for (const [selector, fields] of Object.entries(overrides).reverse()) {
-      const within = selectors(object).includes(selector) && pathWithin(fields, at);
-      if (within) return [...holder, selector, ...within];
-    }
-  }
-  return undefined;
-}
-
-/** For an object that stands in the file as it is, under `objects` or `before`. */
-function givenPath({ rendering, unit, object }: Subject, at: Path): Path | undefined {
-  const holder = unit.path.split('.');
-  const given = valueAt(rendering.environment, holder);
-  if (!Array.isArray(given)) return undefined;
-  const index = (given as Manifest[]).findIndex(
-    ({ kind, metadata: { name, namespace = object.metadata.namespace } }) =>
-      describeObject({ ...object, kind, metadata: { name, namespace } }) === describeObject(object),
-  );
-  return [...holder, index, ...(pathWithin(given[index], at) ?? at)];
-}
-
-function adoptedPath(subject: Subject, at: Path): Path | undefined {
-  const holder = [...subject.unit.path.split('.'), 'adopted'];
-  const within =
-    isAdopted(subject) && pathWithin(valueAt(subject.rendering.environment, holder), at);
-  return within && at.length > 1 ? [...holder, ...within] : undefined;
-}
-
-export function locate(subject: Subject, { at, ...fault }: Fault): Problem {
-  const { unit, object } = subject;
-  const setting = typedSetting(subject, at);
-  const keys =
-    overridePath(subject, at) ??
-    givenPath(subject, at) ??
-    adoptedPath(subject, at) ??
-    (setting && [...unit.path.split('.'), ...setting]);
-  if (keys) return { ...fault, path: formatPath(keys) };
-  const message = `${formatPath(at)} of ${describeObject(object)}: ${fault.message}`;
-  return { ...fault, path: unit.path, message };
 }
 
 const READINGS = new WeakMap<Manifest, Map<z.ZodType, z.ZodSafeParseResult<unknown>>>();
@@ -202,14 +63,6 @@ export function checkEach<View>(
         : rules.flatMap((rule) => rule(data, subject));
       return faults.map((fault) => locate(subject, fault));
     });
-}
-
-/** Lists of named items merge by name, so an index in the result is not the override's. */
-export function byName(root: unknown, keys: Path): Path {
-  return keys.map((key, depth) => {
-    const name = typeof key === 'number' && valueAt(root, [...keys.slice(0, depth + 1), 'name']);
-    return typeof name === 'string' ? name : key;
-  });
 }
 
 /** For a check that trusts the types of what it reads: leaves out what an override has mangled. */

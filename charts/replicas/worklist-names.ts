@@ -1,6 +1,5 @@
-import { createHash } from 'node:crypto';
 import type { Labels } from '../../constructs/manifest';
-import { WORKLIST_LABELS } from '../../constructs/names';
+import { LABEL_VALUE, shortHash, WORKLIST_LABELS } from '../../constructs/names';
 import type { Entry } from './worklist-entry';
 
 /** Of every entry's objects. Each entry has a namespace to itself. */
@@ -11,10 +10,6 @@ type Named = Pick<Entry, 'replica_id' | 'server_id' | 'name'>;
 function slug(text: string, most: number): string {
   const words = text.match(/[A-Za-z0-9]+/g) ?? ['replica'];
   return words.join('-').toLowerCase().slice(0, most).replace(/-$/, '');
-}
-
-function shortHash(data: Buffer | string): string {
-  return createHash('sha256').update(data).digest('hex').slice(0, 8);
 }
 
 function identityHash({ replica_id, server_id }: Named): string {
@@ -33,8 +28,7 @@ export function hostNameOf(entry: Named): string {
 }
 
 function labelValue(text: string): string {
-  const valid = /^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/.test(text);
-  return valid ? text : `${slug(text, 54)}-${shortHash(text)}`;
+  return LABEL_VALUE.test(text) ? text : `${slug(text, 54)}-${shortHash(text)}`;
 }
 
 export function namespaceLabelsOf(environment: string, entry: Entry): Labels {

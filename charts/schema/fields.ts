@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { parseSchedule, SCHEDULE_FORMS } from '../../constructs/cron';
 import { isFields } from '../../constructs/merge';
+import { LABEL_VALUE } from '../../constructs/names';
 import { quantity, requestsOverLimits } from '../quantity';
 import { parseTime } from '../time';
 
@@ -147,7 +148,7 @@ const labelKey = mapKey(
 );
 
 const labelValue = matching(
-  /^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/,
+  LABEL_VALUE,
   'use up to 63 letters, digits, dashes, dots and underscores, in quotes',
 );
 

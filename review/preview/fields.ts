@@ -1,8 +1,8 @@
 import { isFields } from '../../constructs/merge';
 import type { FieldChange } from '../change';
+import { HIDDEN } from '../secret-values';
 import type { PlannedChange } from './plan';
 
-export const HIDDEN = '(hidden)';
 export const PULUMI_MASK = '[secret]';
 
 /** Pulumi's marks for a wrapped secret, and for a value that only `up` will know. */

@@ -1,6 +1,6 @@
 import * as pulumi from '@pulumi/pulumi';
 import { render, type Rendering } from 'keelson';
-import { googleAccount } from '../../charts/archive-location';
+import { databaseUser, googleAccountOf } from '../../charts/archive-location';
 import gke from '../../stacks/gke';
 import k3s from '../../stacks/k3s';
 import { registerGoogleCloud } from '../../stacks/pulumi/google-cloud';
@@ -66,7 +66,8 @@ const below = (folder: string) =>
   `resource.name.startsWith("projects/_/buckets/archive/objects/${folder}")`;
 
 describe('the gke example', () => {
-  const { id, email } = googleAccount(render(gke).environment, 'orders')!;
+  const { environment } = render(gke);
+  const { id, email } = googleAccountOf(environment, databaseUser(environment, 'orders'))!;
   let all: Registered[];
   beforeAll(async () => void (all = await register(gke)));
 

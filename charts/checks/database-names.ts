@@ -1,7 +1,7 @@
-import { isKind, KINDS } from '../constructs/kinds';
-import type { LogicalDatabaseProps } from '../constructs/logical-database';
-import { type Problem, show } from './problem';
-import type { Rendering } from './rendering';
+import { isKind, KINDS } from '../../constructs/kinds';
+import type { LogicalDatabaseProps } from '../../constructs/logical-database';
+import { type Problem, show } from '../problem';
+import type { Rendering } from '../rendering';
 
 /** CloudNativePG puts a database's name into a connection string without quoting it. */
 export function checkDatabaseNames({ databases }: Rendering): Problem[] {

@@ -1,7 +1,7 @@
 import { render } from 'keelson';
-import { checkStaticVolumes } from '../../charts/static-volume-checks';
-import k3s from '../../stacks/k3s';
-import { ORDERS, renderWith } from './units/support';
+import { checkStaticVolumes } from '../../../charts/checks/static-volumes';
+import k3s from '../../../stacks/k3s';
+import { ORDERS, renderWith } from '../units/support';
 
 const storage = { size: '20Gi', storageClass: 'disks' };
 const volume = (node: string, size = '20Gi', labels = {}) => ({ node, size, labels });

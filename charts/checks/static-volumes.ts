@@ -1,10 +1,14 @@
-import { type ClusterManifest, type StorageSpec, volumeSize } from '../constructs/cluster-manifest';
-import { isKind, KINDS } from '../constructs/kinds';
-import type { Labels, Manifest } from '../constructs/manifest';
-import type { StaticVolume } from '../constructs/static-volumes';
-import { plural, type Problem } from './problem';
-import { quantity } from './quantity';
-import type { Rendering } from './rendering';
+import {
+  type ClusterManifest,
+  type StorageSpec,
+  volumeSize,
+} from '../../constructs/cluster-manifest';
+import { isKind, KINDS } from '../../constructs/kinds';
+import type { Labels, Manifest } from '../../constructs/manifest';
+import type { StaticVolume } from '../../constructs/static-volumes';
+import { plural, type Problem } from '../problem';
+import { quantity } from '../quantity';
+import type { Rendering } from '../rendering';
 
 interface Volume extends StaticVolume {
   readonly storageClass: string;
