@@ -1,10 +1,11 @@
 // Each of these installs every tool, and npm builds a Git dependency in a clone of its own.
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { contentsOf, scratchFolders } from '../../support/folders';
+import { contentsOf, scratchFolders, writeFiles } from '../../support/folders';
 import { asUser, copySources, installedKeelson, npmInstall, pack } from '../../support/installed';
 import { succeeding } from '../../support/process';
 import { repository } from '../../support/repository';
+import { TYPED } from '../consumers';
 
 const scratch = scratchFolders();
 
@@ -27,6 +28,13 @@ test('npx --package, into a package of ES modules', async () => {
   fs.rmSync(tarball);
   await npmInstall(folder);
   await expectWorking(folder);
+
+  writeFiles(folder, { 'typed.ts': TYPED });
+  for (const resolution of ['bundler', 'node10']) {
+    const flags = ['--noEmit', '--strict', '--esModuleInterop', '--target', 'es2023'];
+    const tsc = ['npx', '--no', '--', 'tsc', ...flags, '--moduleResolution', resolution];
+    expect(await asUser(folder, [...tsc, 'typed.ts'])).toMatchObject({ code: 0, output: '' });
+  }
 });
 
 test('a Git URL, installed again as the workflows do', async () => {
