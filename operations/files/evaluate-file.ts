@@ -4,6 +4,7 @@ import { createJiti } from 'jiti';
 import { isFields } from '../../constructs/merge';
 import * as keelson from '../../index';
 import { decode } from './decode';
+import { quickCompile } from './quick-compile';
 import { readJson } from './read-json';
 
 interface PropertyNode {
@@ -31,22 +32,37 @@ const NO_REPEATED_KEYS = {
   },
 };
 
+const JITI = {
+  // The file gets this very package, wherever it lies and whatever is installed beside it.
+  virtualModules: { keelson },
+  moduleCache: false,
+  interopDefault: false,
+  transformOptions: { babel: { plugins: [NO_REPEATED_KEYS] } },
+};
+
+async function runModule(file: string, source: string, fsCache: boolean): Promise<unknown> {
+  const ext = path.extname(file).toLowerCase();
+  // Left to Node, a .js module would be cached and would not get the package above.
+  const options = { filename: file, ext, async: true, forceTranspile: true };
+  const babel = createJiti(file, { ...JITI, fsCache: false });
+  const quick = createJiti(file, {
+    ...JITI,
+    ...(fsCache ? {} : { fsCache }),
+    transform: (input) => ({ code: quickCompile(input) ?? babel.transform(input) }),
+  });
+  try {
+    return await quick.evalModule(source, options);
+  } catch {
+    // Babel has the last word, and errors in its code name what the file wrote.
+    return babel.evalModule(source, options);
+  }
+}
+
 /** What a `.ts`, `.js` or `.json` file exports. `fsCache` keeps what the compiler made of it. */
 export async function evaluateFile(file: string, fsCache: boolean): Promise<unknown> {
   const source = decode(fs.readFileSync(file));
-  const ext = path.extname(file).toLowerCase();
-  if (ext === '.json') return readJson(source);
-  const jiti = createJiti(file, {
-    // The file gets this very package, wherever it lies and whatever is installed beside it.
-    virtualModules: { keelson },
-    moduleCache: false,
-    ...(fsCache ? {} : { fsCache }),
-    interopDefault: false,
-    transformOptions: { babel: { plugins: [NO_REPEATED_KEYS] } },
-  });
-  // Left to Node, a .js module would be cached and would not get the package above.
-  const options = { filename: file, ext, async: true, forceTranspile: true };
-  const exported: unknown = await jiti.evalModule(source, options);
+  if (path.extname(file).toLowerCase() === '.json') return readJson(source);
+  const exported = await runModule(file, source, fsCache);
   if (!isFields(exported) || 'default' in exported)
     return (exported as { default?: unknown } | null)?.default;
   // Named exports alone are no environment, though a CommonJS file's exports are.
