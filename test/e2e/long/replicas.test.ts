@@ -1,8 +1,9 @@
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { succeeding } from '../../support/process';
-import { eventually, get, items, kubectl, tryKubectl } from '../support/cluster';
-import { APP_IMAGE, COMMAND_IMAGE } from '../support/project';
+import { startAnalyst } from '../support/analyst';
+import { eventually, get, items, tryKubectl } from '../support/cluster';
+import { COMMAND_IMAGE } from '../support/project';
 import { Shop } from '../support/shop';
 
 const shop = new Shop('replicas');
@@ -33,22 +34,6 @@ const inClient = (script: string, input?: string) =>
 const PSQL = 'psql -XAtq -v ON_ERROR_STOP=1';
 const asAnalyst = async (sql: string) =>
   (await succeeding(inClient(`${PSQL} -f -`, sql))).stdout.trim();
-
-async function startClient() {
-  const password = { secretKeyRef: { name: 'warehouse-creds', key: 'password' } };
-  const env = [
-    { name: 'PGHOST', value: 'warehouse' },
-    { name: 'PGUSER', value: 'analytics' },
-    { name: 'PGDATABASE', value: 'app' },
-    { name: 'PGCONNECT_TIMEOUT', value: '3' },
-    { name: 'PGPASSWORD', valueFrom: password },
-  ];
-  const containers = [{ name: 'client', image: APP_IMAGE, command: ['sleep', 'infinity'], env }];
-  const spec = { containers, terminationGracePeriodSeconds: 0 };
-  const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'client' }, spec };
-  await kubectl(['-n', ANALYTICS, 'create', '-f', '-'], JSON.stringify(pod));
-  await kubectl(['-n', ANALYTICS, 'wait', '--for=condition=Ready', 'pod/client', '--timeout=5m']);
-}
 
 beforeAll(async () => {
   await new Promise<void>((resolve) => receiver.listen(0, '127.0.0.1', resolve));
@@ -81,7 +66,7 @@ test('pulumi up runs a drill and serves a replica, and then has nothing to do', 
     expect(report.health_details.restore_duration_sec).toBeGreaterThan(0);
   }
   expect(await copies(DRILLS)).toEqual([]);
-  await startClient();
+  await startAnalyst(ANALYTICS, 'warehouse');
   expect(await asAnalyst('SELECT note FROM notes')).toBe('a');
   await project.expectNoChanges();
 });

@@ -94,16 +94,19 @@ export class Project {
     await succeeding(this.pulumi('config', 'set', 'keelson:environment', this.file));
   }
 
-  pulumi(...args: string[]): Running {
-    const env = {
+  get pulumiVariables(): NodeJS.ProcessEnv {
+    return {
       KUBECONFIG,
       PULUMI_BACKEND_URL: `file://${this.folder}`,
       PULUMI_CONFIG_PASSPHRASE: 'test',
       PULUMI_STACK: this.stack,
     };
+  }
+
+  pulumi(...args: string[]): Running {
     return run('pulumi', [...args, '--non-interactive', '--color=never'], {
       cwd: this.folder,
-      env,
+      env: this.pulumiVariables,
       transcript,
     });
   }

@@ -1,6 +1,6 @@
 import type { DatabaseSettings, EnvironmentFile } from 'keelson';
 import { type Outcome, succeeding } from '../../support/process';
-import { get, items, kubectl, sqlAsApp, storeShell } from './cluster';
+import { eventually, get, items, kubectl, sqlAsApp, storeShell } from './cluster';
 import { removeGuards } from './guards';
 import { APP_IMAGE, installOperators, Project, SHARED_PLATFORM } from './project';
 
@@ -87,6 +87,17 @@ export class Shop {
   /** The server's own clock, as psql prints it: with a space, microseconds and `+00`. */
   now(): Promise<string> {
     return this.sql('SELECT clock_timestamp()');
+  }
+
+  /** Closes the current WAL segment, and waits until the archiver has nothing left to do. */
+  async archiveAll(): Promise<void> {
+    const asSuperuser = async (sql: string) => {
+      const psql = this.project.keelson('psql', ['orders', '--superuser', '--', '-Atc', sql]);
+      return (await succeeding(psql)).stdout.trim();
+    };
+    await asSuperuser('SELECT pg_switch_wal()');
+    const waiting = "SELECT count(*) FROM pg_ls_archive_statusdir() WHERE name LIKE '%.ready'";
+    await eventually('all WAL is archived', async () => (await asSuperuser(waiting)) === '0');
   }
 
   restore(...args: string[]): Promise<Outcome> {
