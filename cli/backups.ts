@@ -1,6 +1,7 @@
 import { UserError } from '../charts/problem';
 import { readableTime } from '../charts/time';
-import { type ArchiveReport, pruneArchive, reportArchives } from '../operations/archive-report';
+import { pruneArchive } from '../operations/archive-prune';
+import { type ArchiveReport, reportArchives } from '../operations/archive-report';
 import { backUpNow, prepareUpgrade } from '../operations/requested-backup';
 import { isEtcd } from '../operations/restore/subject';
 import { confirm } from './confirm';

@@ -16,6 +16,10 @@ export const LABELS = {
   replica: 'keelson.dev/replica',
   /** On a deletion guard: the namespace of what it guards. */
   guards: 'keelson.dev/guards',
+  /** On a pod of our own that runs to its end: what it does. */
+  task: 'keelson.dev/task',
+  /** On a volume that a restore in place has kept: that restore. */
+  retainedBy: 'keelson.dev/retained-by',
   cluster: 'cnpg.io/cluster',
   instanceRole: 'cnpg.io/instanceRole',
   podRole: 'cnpg.io/podRole',
@@ -53,6 +57,8 @@ export const ANNOTATIONS = {
   nextArchive: 'keelson.dev/next-archive',
   /** On a replica's account: a JSON list. */
   persistentSchemas: 'keelson.dev/persistent-schemas',
+  /** Never rendered: the process that aborted a restore of this Cluster. */
+  aborted: 'keelson.dev/aborted',
   hibernation: 'cnpg.io/hibernation',
   fenced: 'cnpg.io/fencedInstances',
 } as const;

@@ -2,7 +2,7 @@ import { DEAD_ENDS, HEALTHY } from '../constructs/health-rules';
 import { KINDS } from '../constructs/kinds';
 import type { Manifest } from '../constructs/manifest';
 import { ANNOTATIONS, LABELS } from '../constructs/names';
-import { type Live, type PodRef } from './cluster/api';
+import { type Live, type PodRef, ref } from './cluster/api';
 import { condition, type LiveCluster, type PodObject, podTrouble } from './cluster/live-objects';
 import { Failure } from './failure';
 import type { Session } from './session';
@@ -27,6 +27,14 @@ export function primaryOf({ metadata, status }: LiveCluster): PodRef {
 
 export function isReady(pod: Live<PodObject>): boolean {
   return condition(pod, 'Ready')?.status === 'True' && !pod.metadata.deletionTimestamp;
+}
+
+/** Dead is what Kubernetes says. A query that fails is only unknown. */
+export async function primaryRuns({ api }: Session, cluster: LiveCluster): Promise<boolean> {
+  const { name, namespace } = primaryOf(cluster);
+  if (!name || isHibernated(cluster) || isFenced(cluster)) return false;
+  const pod = await api.get<PodObject>(ref(KINDS.pod, name, namespace));
+  return pod !== undefined && isReady(pod);
 }
 
 /** Its instances, and the pods of its Jobs and poolers. */

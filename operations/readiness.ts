@@ -8,7 +8,7 @@ import { type ClusterObject, condition, type LiveCluster } from './cluster/live-
 import { isHibernated } from './health';
 import { plannedCluster, plannedObjects } from './plan';
 import type { Session } from './session';
-import { unhealthyOrUpgrading } from './upgrade';
+import { unhealthyOrUpgrading } from './upgrade-job';
 import { Pending, waitUntil } from './wait';
 
 const HEALTH_SECONDS = 1200;

@@ -13,7 +13,8 @@ import { activeRecord, openJournal } from './restore/journal';
 import { dataMajor, isUpgrading } from './restore/upgrade-need';
 import { servingCluster } from './serving';
 import type { Session } from './session';
-import { type Clearance, clearUpgrade, dueUpgrade, unhealthyOrUpgrading } from './upgrade';
+import { type Clearance, clearUpgrade, dueUpgrade } from './upgrade';
+import { unhealthyOrUpgrading } from './upgrade-job';
 import { retrying, waitUntil } from './wait';
 
 const UPGRADE_SECONDS = 1200;
@@ -55,7 +56,7 @@ export async function backUpNow(session: Session, plan: DatabasePlan): Promise<S
 }
 
 /** What the file changes that could leave the server unable to start, or its data altered. */
-export function riskyChanges(live: ClusterSpec, wanted: ClusterSpec): string[] {
+function riskyChanges(live: ClusterSpec, wanted: ClusterSpec): string[] {
   const aspects = (spec: ClusterSpec): Record<string, unknown> => ({
     image: [spec.imageName, spec.imageCatalogRef?.name, spec.imageCatalogRef?.major],
     // The operator adds parameters of its own.

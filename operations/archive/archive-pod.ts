@@ -8,12 +8,12 @@ import type {
   StoreConfiguration,
 } from '../../constructs/object-store';
 import { literal, RESTRICTED_CONTAINER, restrictedPod } from '../../constructs/pod-settings';
-import { TASK_LABEL, TASK_POD_SECONDS } from '../cluster/task-pod';
+import { TASK_POD_SECONDS } from '../cluster/task-pod';
 import { plannedCluster } from '../plan';
 import { ARCHIVE_SCRIPT } from './archive-script';
 import type { ArchiveReader } from './listing';
 
-export const ARCHIVE_TASK = { [TASK_LABEL]: 'archive' } as const;
+export const ARCHIVE_TASK = { [LABELS.task]: 'archive' } as const;
 export const ARCHIVE_CONTAINER = 'archive';
 
 export interface ArchiveRequest {

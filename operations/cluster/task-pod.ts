@@ -7,7 +7,6 @@ import { Pending, retrying, type Waiter, waitUntil } from '../wait';
 import type { Live } from './api';
 import { type PodObject, podTrouble } from './live-objects';
 
-export const TASK_LABEL = 'keelson.dev/task';
 export const TASK_POD_SECONDS = 1800;
 const START_SECONDS = 300;
 

@@ -2,9 +2,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { list } from '../../charts/problem';
 import { quantity } from '../../charts/quantity';
 import { describeObject } from '../../constructs/kinds';
+import { LABELS } from '../../constructs/names';
 import type { Live } from '../cluster/api';
 import { named, selects } from '../cluster/select';
-import { RETAINED_BY } from '../restore/steps/volumes';
 import type { Finding } from './finding';
 import type { Claim, Volume } from './objects';
 import { about, type Origin, type Patient, repairCommand } from './patient';
@@ -45,7 +45,7 @@ function isAbandoned({ metadata, spec, status }: Volume): boolean {
   return (
     status?.phase === 'Released' &&
     spec.persistentVolumeReclaimPolicy === 'Retain' &&
-    !metadata.labels?.[RETAINED_BY]
+    !metadata.labels?.[LABELS.retainedBy]
   );
 }
 
@@ -134,7 +134,7 @@ function unbound(patient: Patient, claim: Live<Claim>): Finding[] {
   const abandoned = fitting.filter(isAbandoned);
   if (abandoned.length > 0) return abandoned.map((volume) => released(patient, volume, pending));
   const kept = fitting
-    .filter(({ metadata }) => metadata.labels?.[RETAINED_BY])
+    .filter(({ metadata }) => metadata.labels?.[LABELS.retainedBy])
     .map(({ metadata }) => `volume ${metadata.name} holds the data from before a restore`);
   const cause = `class "${storageClass}" has no free volume of ${resources?.requests?.storage}`;
   const fix = 'add one under "staticVolumes"';

@@ -12,7 +12,6 @@ import { activeRecord, type JournalObject, parseJournal } from '../restore/journ
 import { handOver } from '../restore/manifests';
 import type { Session } from '../session';
 import { retrying } from '../wait';
-import { RETAINED_BY } from '../restore/steps/volumes';
 import { waitUntilGone } from './gone';
 import { Refusal, type Repair, unchanged } from './repair';
 
@@ -74,7 +73,7 @@ export const releaseVolume: Repair = {
       throw new Refusal(`volume ${name} is ${phase ?? 'in no known phase'}, and not Released`);
     await requireNoRestore(api, volume, claimRef.namespace);
     const claim = `${claimRef.namespace}/${claimRef.name}`;
-    const restore = volume.metadata.labels?.[RETAINED_BY];
+    const restore = volume.metadata.labels?.[LABELS.retainedBy];
     return {
       evidence: [`Volume ${name} is Released: its claim ${claim} is gone, and no other can bind.`],
       steps: [`Clear the old claim from PersistentVolume ${name}, which makes it Available.`],
@@ -88,7 +87,7 @@ export const releaseVolume: Repair = {
         await api.patch(volume, {
           metadata: {
             ...unchanged(volume),
-            labels: { [RETAINED_BY]: null },
+            labels: { [LABELS.retainedBy]: null },
             annotations: { [ANNOTATIONS.heldData]: claim },
           },
           spec: { claimRef: null },

@@ -13,10 +13,7 @@ export interface Observation extends Situation {
   readonly stored?: Live;
 }
 
-export async function copiesOf(
-  { api }: Session,
-  { name, namespace }: ReplicaRef,
-): Promise<LiveCluster[]> {
+async function copiesOf({ api }: Session, { name, namespace }: ReplicaRef): Promise<LiveCluster[]> {
   const labels = { [LABELS.replica]: name };
   const clusters = await api.list<ClusterObject>(KINDS.cluster, { namespace, labels });
   return clusters.filter(({ metadata }) => !metadata.deletionTimestamp);

@@ -16,7 +16,7 @@ export function secondsAfter(moment: Date, seconds: number): string {
 }
 
 /** 2 minutes, doubling up to an hour. It never gives up. */
-export function backoffSeconds(failures: number): number {
+function backoffSeconds(failures: number): number {
   return Math.min(60 * 2 ** failures, LONGEST_BACKOFF_SECONDS);
 }
 

@@ -104,7 +104,7 @@ export type KeptReport = z.output<typeof keptReport>;
 export type ReplicaState = z.output<typeof stateFormat>;
 export type ReplicaRef = Pick<ReplicaPlan, 'name' | 'namespace'>;
 
-export const STATE_KEY = 'state.json';
+const STATE_KEY = 'state.json';
 
 export const NEW_STATE: ReplicaState = {
   version: 1,

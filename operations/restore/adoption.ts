@@ -5,6 +5,7 @@ import { valueAt } from '../../charts/schema/issues';
 import {
   applicationOf,
   type ClusterManifest,
+  describePlace,
   writtenArchive,
 } from '../../constructs/cluster-manifest';
 import type { Fields } from '../../constructs/manifest';
@@ -66,8 +67,7 @@ function loginFacts(cluster: ClusterManifest): Facts {
 }
 
 export function placeOf(store: unknown): string {
-  const parts = ['destinationPath', 'endpointURL'].map((key) => valueAt(store, [key]));
-  return parts.flatMap((part) => (part ? String(part).replace(/\/+$/, '') : [])).join(' at ');
+  return describePlace(valueAt(store, ['destinationPath']), valueAt(store, ['endpointURL']));
 }
 
 /** What the live Cluster has, and what the file says of the same. */

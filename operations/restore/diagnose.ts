@@ -72,7 +72,7 @@ export function wordsOf(line: string): string {
 }
 
 /** Names the cause that a recovery's log shows. `hole` is a segment known to be missing. */
-export function classify(log: string, hole?: string): Failure | undefined {
+function classify(log: string, hole?: string): Failure | undefined {
   const lines = log.split('\n').map(wordsOf);
   for (const [symptom, reason, next] of SYMPTOMS) {
     const line = lines.findLast((item) => symptom.test(item))?.slice(0, 400);

@@ -90,7 +90,7 @@ function summary({ record, restore }: Run): string {
 }
 
 /** What clients see while the restore stands where the journal says. */
-export function situation(record: RestoreRecord): string {
+function situation(record: RestoreRecord): string {
   if (hasReached(record, 'prove'))
     return 'Clients are on the restored data, which may have no backup yet';
   if (hasReached(record, 'serve'))

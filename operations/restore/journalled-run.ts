@@ -1,4 +1,5 @@
 import type { Fields, Manifest, ObjectType } from '../../constructs/manifest';
+import { ANNOTATIONS } from '../../constructs/names';
 import { type Live, ref } from '../cluster/api';
 import { GUARDED_AGAIN } from '../cluster/guarded-delete';
 import { Failure } from '../failure';
@@ -12,8 +13,6 @@ import {
   type RestoreRecord,
 } from './journal';
 import type { Plan, Subject } from './subject';
-
-const ABORTED = 'keelson.dev/aborted';
 
 /**
  * A step must be safe to enter again at any point, since a run can be killed between any two
@@ -131,7 +130,9 @@ export abstract class JournalledRun<
    * fails. They also take back its consent to a deletion.
    */
   get abortStamp(): Fields {
-    return this.record.aborting ? { ...GUARDED_AGAIN, [ABORTED]: this.record.runner } : {};
+    return this.record.aborting
+      ? { ...GUARDED_AGAIN, [ANNOTATIONS.aborted]: this.record.runner }
+      : {};
   }
 
   cluster(name: string): Promise<Live<Cluster> | undefined> {

@@ -1,7 +1,7 @@
 import type { EtcdPlan } from '../../charts/etcd-plan';
 import { UserError } from '../../charts/problem';
 import type { DatabasePlan } from '../../charts/rendering';
-import { writtenArchive } from '../../constructs/cluster-manifest';
+import { requestedMajor, writtenArchive } from '../../constructs/cluster-manifest';
 import { KINDS } from '../../constructs/kinds';
 import type { Manifest } from '../../constructs/manifest';
 import { LABELS } from '../../constructs/names';
@@ -17,7 +17,6 @@ import { assess, isOfDatabase } from './assess';
 import { dueForRetirement } from './converge';
 import { describeRestore, describeUpgrade } from './describe';
 import { type JournalObject, parseJournal } from './journal';
-import { requestedMajor } from './upgrade-need';
 
 export interface Survey {
   /** What applying the file will restore or delete, in words. */

@@ -2,7 +2,7 @@
 // archive shows that it was applied, and its status that it has finished.
 import { currentEra, type Upgrade } from '../../charts/history';
 import type { DatabasePlan } from '../../charts/rendering';
-import { type ClusterManifest, writtenArchive } from '../../constructs/cluster-manifest';
+import { requestedMajor, writtenArchive } from '../../constructs/cluster-manifest';
 import { ANNOTATIONS } from '../../constructs/names';
 import type { LiveCluster } from '../cluster/live-objects';
 import { Failure } from '../failure';
@@ -17,13 +17,6 @@ export type UpgradeNeed =
 
 interface ImageStatus {
   readonly pgDataImageInfo?: { readonly majorVersion: number };
-}
-
-export function requestedMajor({ spec }: ClusterManifest): number {
-  return (
-    spec.imageCatalogRef?.major ??
-    Number(/^[^@]*:(\d+)[^/:@]*(@|$)/.exec(spec.imageName ?? '')?.[1])
-  );
 }
 
 /** That of the data on its volumes, which is behind its image until pg_upgrade has succeeded. */

@@ -8,7 +8,7 @@ import {
   RESTRICTED_CONTAINER,
   restrictedPod,
 } from '../../../constructs/pod-settings';
-import { type PodTask, TASK_LABEL, TASK_POD_SECONDS, taskPodName } from '../../cluster/task-pod';
+import { type PodTask, TASK_POD_SECONDS, taskPodName } from '../../cluster/task-pod';
 
 const USER = 65532;
 
@@ -22,7 +22,7 @@ interface EtcdTaskProps extends Pick<PodTask, 'status' | 'reason'> {
 export function etcdTask(plan: EtcdPlan, props: EtcdTaskProps): PodTask {
   const { task, containers, volumes, status, reason } = props;
   const { namespace, imagePull } = plan;
-  const labels = { [TASK_LABEL]: task, [LABELS.etcd]: plan.name };
+  const labels = { [LABELS.task]: task, [LABELS.etcd]: plan.name };
   const pod = {
     ...KINDS.pod,
     metadata: { name: taskPodName(`${plan.name}-${task}`), namespace, labels },

@@ -43,7 +43,7 @@ export const regate: Step = {
 };
 
 /** The purge is due for exactly as long as the journalled UID lives. */
-export function isPurgeDue(live: LiveCluster, { old, id }: RestoreRecord): boolean {
+function isPurgeDue(live: LiveCluster, { old, id }: RestoreRecord): boolean {
   if (live.metadata.uid !== old?.uid) {
     if (markOf(live) === id) return false;
     throw foreignCluster(live, 'nothing was deleted; find out who made it');

@@ -1,26 +1,15 @@
 // What a recovery reads: who writes that archive, where it ends, and which backup to start from.
 import { writtenArchive } from '../../../constructs/cluster-manifest';
-import { KINDS } from '../../../constructs/kinds';
 import { archiveEnd } from '../../archive/continuity';
-import { type Listing, type StoredBackup } from '../../archive/listing';
-import { ref } from '../../cluster/api';
-import type { LiveCluster, PodObject } from '../../cluster/live-objects';
+import type { Listing, StoredBackup } from '../../archive/listing';
+import type { LiveCluster } from '../../cluster/live-objects';
 import { Failure } from '../../failure';
-import { isFenced, isHibernated, isReady, primaryOf } from '../../health';
+import { primaryOf, primaryRuns } from '../../health';
 import { clustersOf, isServing } from '../../serving';
 import { listHistory, unknownArchives } from '../lost-database';
 import { chooseBackup, covers, describeEnd } from '../recovery-point';
 import { asSource, entryOf } from '../restore';
 import type { Run } from '../run';
-
-/** Dead is what Kubernetes says. A query that fails is only unknown. */
-export async function isAlive({ session }: Run, cluster: LiveCluster): Promise<boolean> {
-  const { name, namespace } = primaryOf(cluster);
-  if (!name || isHibernated(cluster) || isFenced(cluster) || cluster.spec.replica?.enabled)
-    return false;
-  const pod = await session.api.get<PodObject>(ref(KINDS.pod, name, namespace));
-  return pod !== undefined && isReady(pod);
-}
 
 interface Source {
   /**
@@ -46,7 +35,10 @@ export async function findSource(run: Run): Promise<Source> {
   const serving = owner && (await clustersOf(run.session, owner)).find(isServing);
   const written = serving && writtenArchive(serving)?.serverName;
   if (serving && written === source.serverName) {
-    const runs = (await isAlive(run, serving)) && (await isArchivedSystem(run, serving));
+    const runs =
+      !serving.spec.replica?.enabled &&
+      (await primaryRuns(run.session, serving)) &&
+      (await isArchivedSystem(run, serving));
     return { current: true, writer: runs ? serving : undefined };
   }
   if (change.mode !== 'copy') return { current: source.serverName === previous?.archive };

@@ -1,10 +1,10 @@
 import { KINDS } from '../../../constructs/kinds';
+import { LABELS } from '../../../constructs/names';
 import { type Live, ref } from '../../cluster/api';
 import type { ClaimObject, VolumeObject } from '../../cluster/live-objects';
 import type { JournalledRun, JournalledStep } from '../journalled-run';
 
 /** On a retained volume: the restore that set it aside. */
-export const RETAINED_BY = 'keelson.dev/retained-by';
 
 async function oldStorage({
   session: { api },
@@ -39,7 +39,7 @@ export async function setRetention(run: JournalledRun, retained: boolean): Promi
     if (live?.metadata.uid !== uid) continue;
     await run.patch(live, {
       metadata: {
-        labels: { [RETAINED_BY]: retained ? record.id : null },
+        labels: { [LABELS.retainedBy]: retained ? record.id : null },
         annotations: run.abortStamp,
       },
       spec: { persistentVolumeReclaimPolicy: retained ? 'Retain' : policy },

@@ -23,7 +23,7 @@ const replica = (intent: string, more: object = {}) => ({
   ...more,
 });
 
-export const RENDERING = render({
+const RENDERING = render({
   ...PLAIN.input,
   commandImage: 'registry.example.org/keelson:1.0.0',
   sync: { schedule: '*/5 * * * *' },

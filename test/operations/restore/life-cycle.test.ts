@@ -1,4 +1,5 @@
-import { pruneArchive, reportArchives } from '../../../operations/archive-report';
+import { pruneArchive } from '../../../operations/archive-prune';
+import { reportArchives } from '../../../operations/archive-report';
 import { survey } from '../../../operations/restore/survey';
 import {
   abort,

@@ -43,7 +43,7 @@ export interface Scenario {
   readonly rows: (world: World) => number[];
 }
 
-export const ID = 'undo';
+const ID = 'undo';
 const TO_TIME = { time: GOOD_TIME };
 const upTo = (time: number) => (world: World) => promised(world, (commit) => commit.time <= time);
 

@@ -27,7 +27,7 @@ export interface Analyst {
   readonly served?: boolean;
 }
 
-export const CARRIED_BYTES = 2 ** 20;
+const CARRIED_BYTES = 2 ** 20;
 
 export function analytics(world: World, call: Caller, running: (pod: PodRef) => Server): Analytics {
   const raise = (pod: PodRef, fence: 'frozen' | 'thawed', attempt: number): void => {

@@ -64,7 +64,7 @@ export function apply({ api }: World, { plan }: File): void {
 /** Moments in the shop's past, in whole seconds. */
 export const BEFORE_BACKUP = '2026-03-01T11:00:00Z';
 export const GOOD_TIME = '2026-03-01T12:01:00Z';
-export const JUST_DROPPED = '2026-03-01T12:01:10Z';
+const JUST_DROPPED = '2026-03-01T12:01:10Z';
 
 function waitFor(world: World, time: string): void {
   while (world.now < Date.parse(time)) world.pass(Math.min(250, Date.parse(time) - world.now));
