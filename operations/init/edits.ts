@@ -3,13 +3,18 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { UserError } from '../../charts/problem';
 
-export interface Edit {
+export interface Outcome {
   /** From the repository's folder, with forward slashes. */
   readonly file: string;
   readonly action: 'created' | 'extended' | 'unchanged' | 'kept';
   readonly note?: string;
+}
+
+export interface Edit extends Outcome {
   /** The whole of a file that is created or extended. */
   readonly content?: string | Buffer;
+  /** What a file that is extended held when it was read. */
+  readonly before?: Buffer;
 }
 
 export function refusal(fault: string): UserError {
@@ -37,16 +42,30 @@ function demand(place: string, kind: 'file' | 'folder', access: number): void {
   }
 }
 
-/** The file's text. If there is no such file, one can be made. */
-export function existingText(folder: string, file: string): string | undefined {
+/** If there is no such file, one can be made. */
+function existingBytes(folder: string, file: string): Buffer | undefined {
   let place = path.join(folder, file);
   if (isThere(place)) {
     demand(place, 'file', fs.constants.R_OK);
-    return fs.readFileSync(place, 'utf8');
+    return fs.readFileSync(place);
   }
   while (!isThere(place)) place = path.dirname(place);
   demand(place, 'folder', fs.constants.W_OK);
   return undefined;
+}
+
+export function existingText(folder: string, file: string): string | undefined {
+  return existingBytes(folder, file)?.toString();
+}
+
+/** As bytes, so that a file in any encoding that shares ASCII stays as it is. */
+export function extensibleBytes(folder: string, file: string): Buffer | undefined {
+  const bytes = existingBytes(folder, file);
+  if (!bytes?.includes(0)) return bytes;
+  throw refusal(
+    `${path.join(folder, file)} is UTF-16 or not text, which neither npm nor Git reads; ` +
+      'save it as UTF-8',
+  );
 }
 
 export function createOrKeep(folder: string, file: string, content: string): Edit {
@@ -64,28 +83,30 @@ export function addLines(
   wanted: readonly (readonly [line: string, present: RegExp])[],
   comment?: string,
 ): Edit {
-  const text = existingText(folder, file);
-  const lines = wanted.filter(([, present]) => !present.test(text ?? '')).map(([line]) => line);
+  const before = extensibleBytes(folder, file);
+  const text = before?.toString() ?? '';
+  const lines = wanted.filter(([, present]) => !present.test(text)).map(([line]) => line);
   if (lines.length === 0) return { file, action: 'unchanged' };
-  const end = text?.includes('\r\n') ? '\r\n' : '\n';
+  const end = text.includes('\r\n') ? '\r\n' : '\n';
   const added = [...(comment ? [`# ${comment}`] : []), ...lines].map((line) => line + end).join('');
-  if (text === undefined) return { file, action: 'created', content: added };
+  if (!before) return { file, action: 'created', content: added };
   const gap = text === '' || text.endsWith('\n') ? '' : end;
-  // As bytes, so that a file in another encoding stays as it is.
-  const before = fs.readFileSync(path.join(folder, file));
   const content = Buffer.concat([before, Buffer.from(gap + added)]);
-  return { file, action: 'extended', note: `added ${lines.join(', ')}`, content };
+  return { file, action: 'extended', note: `added ${lines.join(', ')}`, content, before };
 }
 
 /** No file is ever half written, so a run that fails is finished by the next. */
-function write(place: string, { action, content = '' }: Edit): void {
+function write(place: string, { content = '', before }: Edit): void {
   fs.mkdirSync(path.dirname(place), { recursive: true });
-  const target = action === 'extended' ? fs.realpathSync(place) : place;
+  const target = before ? fs.realpathSync(place) : place;
   const aside = `${target}.${process.pid}.new`;
   try {
-    const mode = action === 'extended' ? fs.statSync(target).mode : undefined;
+    const mode = before && fs.statSync(target).mode;
     fs.writeFileSync(aside, content, { mode });
-    if (action === 'created' && isThere(target)) throw new Error('it has appeared meanwhile');
+    // The umask has taken from it.
+    if (mode) fs.chmodSync(aside, mode);
+    const asRead = before ? before.equals(fs.readFileSync(target)) : !isThere(target);
+    if (!asRead) throw new Error('something else wrote it meanwhile');
     fs.renameSync(aside, target);
   } finally {
     fs.rmSync(aside, { force: true });

@@ -1,15 +1,14 @@
-import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { GitRepository } from '../files/git-repository';
 import { listEnvironments, STACKS_FOLDER } from '../files/load-environment';
-import { applyEdits, createOrKeep, type Edit, existingText } from './edits';
-import { dependencyWarnings, packageEdits, readPackage } from './package-json';
-import { PROGRAM, projectEdits, stackSettings } from './project-files';
+import { applyEdits, createOrKeep, type Edit, type Outcome } from './edits';
+import { dependencyWarnings, packageEdits, readPackage, vendored } from './package-json';
+import { projectEdits, stackEdits } from './project-files';
 import { type Starter, starter, type StarterRequest } from './starter';
+import { gitWarnings, keptFileWarnings } from './warnings';
 
 export interface Initialized {
   readonly folder: string;
-  readonly files: readonly Omit<Edit, 'content'>[];
+  readonly files: readonly Outcome[];
   /** If this run added one. */
   readonly environment?: Starter & { readonly file: string };
   readonly warnings: readonly string[];
@@ -27,31 +26,9 @@ function environmentEdits(folder: string, first: Starter, named: boolean): Edit[
     const file = place ? `${STACKS_FOLDER}/${path.basename(place)}` : fresh.file;
     return [
       file === fresh.file ? fresh : { file, action: 'kept' },
-      createOrKeep(folder, `Pulumi.${name}.yaml`, stackSettings(file)),
+      ...stackEdits(folder, name, file),
     ];
   });
-}
-
-/** What the user's own files, which stay as they are, keep from working. */
-function keptFileWarnings(folder: string): string[] {
-  const needs = [
-    ['Pulumi.yaml', PROGRAM, 'pulumi up'],
-    [PROGRAM, 'keelson/pulumi', 'pulumi up'],
-    ['cdk8s.yaml', 'keelson', 'cdk8s synth'],
-  ] as const;
-  return needs
-    .filter(([file, mention]) => existingText(folder, file)?.includes(mention) === false)
-    .map(
-      ([file, , command]) =>
-        `${file} is another program's, so "${command}" will not run Keelson here; ` +
-        'move it away and run this again, or choose another folder',
-    );
-}
-
-function workflowWarnings(folder: string): string[] {
-  const { top } = new GitRepository(folder);
-  if (!top || top === fs.realpathSync(folder)) return [];
-  return [`GitHub runs only the workflows at the top of a repository, which is ${top}`];
 }
 
 /** Makes `folder` a working repository. It replaces nothing, so it is safe to repeat. */
@@ -72,13 +49,13 @@ export function initialize(folder: string, request: StarterRequest): Initialized
   const unused = '--target, --context and --store shape only a new environment; give a new --name';
   return {
     folder,
-    files: edits.map(({ content, ...edit }) => edit),
+    files: edits.map(({ content, before, ...edit }) => edit),
     environment: written ? { ...first, file } : undefined,
     warnings: [
       ...(shaped && !written ? [unused] : []),
       ...keptFileWarnings(folder),
       ...dependencyWarnings(folder, user),
-      ...workflowWarnings(folder),
+      ...gitWarnings(folder, [...edits.map((edit) => edit.file), ...vendored(folder, user)]),
     ],
   };
 }

@@ -4,7 +4,8 @@ import * as path from 'node:path';
 import { show } from '../../charts/problem';
 import type { Fields } from '../../constructs/manifest';
 import { isFields } from '../../constructs/merge';
-import { type Edit, existingText, refusal } from './edits';
+import { type Edit, existingText, extensibleBytes, refusal } from './edits';
+import { withEntries } from './json-text';
 import { ownManifest, packSelf } from './own-package';
 
 const FILE = 'package.json';
@@ -14,7 +15,7 @@ const TOOLS = ['@types/node', 'cdk8s-cli', 'typescript'];
 const NOT_BY_NAME = /^(?!npm:keelson(@|$)).*([:/\\]|\.(tgz|tar|tar\.gz)$)/;
 
 export interface UserPackage {
-  readonly text?: string;
+  readonly bytes?: Buffer;
   readonly fields: Fields;
 }
 
@@ -37,10 +38,13 @@ function dependency(user: UserPackage, name: string): unknown {
 }
 
 export function readPackage(folder: string): UserPackage {
-  const text = existingText(folder, FILE);
-  if (text === undefined) return { fields: {} };
-  const [fields, place] = [parse(text), path.join(folder, FILE)];
-  if (!isFields(fields)) throw refusal(`${place} is not a JSON object; mend it, or remove it`);
+  const bytes = extensibleBytes(folder, FILE);
+  if (!bytes) return { fields: {} };
+  const [fields, place] = [parse(bytes.toString()), path.join(folder, FILE)];
+  if (!isFields(fields))
+    throw refusal(
+      `${place} is not a JSON object; mend it (JSON has no comments or trailing commas)`,
+    );
   for (const key of SECTIONS.filter((key) => key in fields && !isFields(fields[key]))) {
     throw refusal(`${place}: ${key} is ${show(fields[key])}; make it a map, or remove it`);
   }
@@ -57,33 +61,44 @@ export function readPackage(folder: string): UserPackage {
         "registry, where that name is not ours; remove it, or give a tarball's path or a Git URL",
     );
   }
-  return { text, fields };
+  return { bytes, fields };
+}
+
+/** The file or folder that the repository takes Keelson from, if that is not a URL. */
+function localKeelson(user: UserPackage): string | undefined {
+  return /^(?:git\+)?file:(?:\/\/)?(.*)/.exec(String(dependency(user, 'keelson')))?.[1];
+}
+
+function isInside(folder: string, file: string): boolean {
+  return path.resolve(folder, file).startsWith(folder + path.sep);
+}
+
+/** The tarball that the repository holds already, if it does. */
+export function vendored(folder: string, user: UserPackage): string[] {
+  const local = localKeelson(user);
+  return local && isInside(folder, local) ? [local] : [];
 }
 
 export function dependencyWarnings(folder: string, user: UserPackage): string[] {
-  const spec = String(dependency(user, 'keelson') ?? '');
-  const [, local] = /^(?:git\+)?file:(?:\/\/)?(.*)/.exec(spec) ?? [];
-  if (!local || path.resolve(folder, local).startsWith(folder + path.sep)) return [];
+  const [spec, local] = [dependency(user, 'keelson'), localKeelson(user)];
+  if (!local || isInside(folder, local)) return [];
   return [
     `${FILE} takes keelson from ${show(spec)}, which a colleague or a workflow will not have; ` +
       'put its tarball into vendor/ and run "npm install ./vendor/<tarball>"',
   ];
 }
 
-function extended(user: UserPackage, additions: Record<string, Fields>): Edit {
-  const { text } = user;
+function extended({ bytes: before }: UserPackage, additions: Record<string, Fields>): Edit {
   const names = Object.values(additions).flatMap(Object.keys);
   if (names.length === 0) return { file: FILE, action: 'unchanged' };
-  const fields: Record<string, unknown> =
-    text === undefined ? { private: true } : { ...user.fields };
+  // Latin-1 gives every byte back as it was.
+  let text = before?.toString('latin1') ?? '{\n  "private": true\n}\n';
   for (const [key, added] of Object.entries(additions)) {
-    if (Object.keys(added).length > 0) fields[key] = { ...section(user, key), ...added };
+    if (Object.keys(added).length > 0) text = withEntries(text, key, added);
   }
-  const indent = /^[ \t]+(?=")/m.exec(text ?? '')?.[0] ?? 2;
-  const json = `${JSON.stringify(fields, null, indent)}\n`;
-  if (text === undefined) return { file: FILE, action: 'created', content: json };
-  const content = text.includes('\r\n') ? json.replaceAll('\n', '\r\n') : json;
-  return { file: FILE, action: 'extended', note: `added ${names.join(', ')}`, content };
+  const content = Buffer.from(text, 'latin1');
+  if (!before) return { file: FILE, action: 'created', content };
+  return { file: FILE, action: 'extended', note: `added ${names.join(', ')}`, content, before };
 }
 
 /** Changes nothing that is set. A repository that lacks Keelson gets a tarball of this one. */

@@ -1,5 +1,5 @@
 // The files around the environments. What a clone has too is read from the package's one copy.
-import { addLines, createOrKeep, type Edit } from './edits';
+import { addLines, createOrKeep, type Edit, existingText } from './edits';
 import { ownFilesBelow, ownText } from './own-package';
 
 export const PROGRAM = 'pulumi-program.js';
@@ -31,7 +31,13 @@ const TSCONFIG = `{
 }
 `;
 
-export function stackSettings(file: string): string {
+/** Pulumi takes any of these, so a new Pulumi.yaml could hide the user's project. */
+export function pulumiProjectFile(folder: string): string {
+  const exists = (file: string): boolean => existingText(folder, file) !== undefined;
+  return ['Pulumi.json', 'Pulumi.yaml', 'Pulumi.yml'].find(exists) ?? 'Pulumi.yaml';
+}
+
+function stackSettings(file: string): string {
   return `# Settings live in ${file}. This file holds secret config and the secrets provider.
 config:
   pulumi:disable-default-providers:
@@ -39,9 +45,16 @@ config:
 `;
 }
 
+/** Another program's stack of that name would obey new settings too, and lose its provider. */
+export function stackEdits(folder: string, name: string, file: string): Edit[] {
+  const edit = createOrKeep(folder, `Pulumi.${name}.yaml`, stackSettings(file));
+  const isForeign = existingText(folder, pulumiProjectFile(folder))?.includes(PROGRAM) === false;
+  return isForeign && edit.action === 'created' ? [] : [edit];
+}
+
 export function projectEdits(folder: string, packageType: unknown): Edit[] {
   const files: [file: string, content: string][] = [
-    ['Pulumi.yaml', ownText('Pulumi.yaml')],
+    [pulumiProjectFile(folder), ownText('Pulumi.yaml')],
     [PROGRAM, packageType === 'module' ? PROGRAMS.module : PROGRAMS.commonjs],
     ['cdk8s.yaml', CDK8S],
     ['tsconfig.json', TSCONFIG],

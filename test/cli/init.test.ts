@@ -4,6 +4,7 @@ import * as path from 'node:path';
 import { render } from 'keelson';
 import { init, type InitOptions } from '../../cli/init';
 import { loadEnvironment } from '../../operations/files/load-environment';
+import { addLines, applyEdits } from '../../operations/init/edits';
 import { contentsOf, scratchFolders, writeFiles } from '../support/folders';
 import { ROOT } from '../support/process';
 import { environment, repository } from '../support/repository';
@@ -124,6 +125,70 @@ test('package.json, .gitignore and .npmrc only gain what they lack, in their own
   });
 });
 
+const OURS = '"dependencies": { "keelson": "file:vendor/keelson.tgz" }';
+
+test.each([
+  ['a BOM', `\xef\xbb\xbf{${OURS}}`],
+  ['Windows-1252', `{"author": "Ren\xe9", ${OURS}}`],
+  ['UTF-8 and escapes', `{"author": "Ren\xc3\xa9 \\u00e9 \\/", ${OURS}}`],
+  ['long numbers and numeric keys', `{"b": 12345678901234567890, "2": 1.0, ${OURS}}\n\n`],
+  [
+    'repeated keys',
+    `{"//": "one", "//": "two", "devDependencies": {"a": "1"}, ${OURS}, "devDependencies": {}}`,
+  ],
+  [
+    'a nested section',
+    `{\n    "files": ["a", "b"],\n\n    ${OURS},\n    "x": {"devDependencies": {}}\n}`,
+  ],
+])('a package.json with %s keeps every byte', (_, before) => {
+  const file = path.join(scratch(), 'package.json');
+  fs.writeFileSync(file, before, 'latin1');
+  initialized(path.dirname(file));
+  const after = fs.readFileSync(file, 'latin1');
+  const place = [...before].findIndex((byte, at) => byte !== after[at]);
+  expect(after.slice(0, place) + after.slice(place - before.length)).toBe(before);
+  const { devDependencies } = JSON.parse(after.slice(after.indexOf('{')));
+  expect(Object.keys(devDependencies)).toEqual(['@types/node', 'cdk8s-cli', 'typescript']);
+});
+
+test.each([0o600, 0o666])('a file that is extended keeps the mode %d, and its link', (mode) => {
+  const folder = project({ shared: 'fund=false\n' });
+  const shared = path.join(folder, 'shared');
+  fs.chmodSync(shared, mode);
+  fs.symlinkSync('shared', path.join(folder, '.npmrc'));
+  initialized(folder);
+  expect(fs.readFileSync(shared, 'utf8')).toMatch(/^fund=false\n.*\nyes=false\n$/);
+  expect(fs.statSync(shared).mode & 0o777).toBe(mode);
+});
+
+test.each([{}, { list: 'first\n' }])('a file written after %j was read is left alone', (files) => {
+  const folder = scratch(files);
+  const edit = addLines(folder, 'list', [['ours', /ours/]]);
+  writeFiles(folder, { list: 'later\n' });
+  expect(() => applyEdits(folder, [edit])).toThrow('something else wrote it meanwhile');
+  expect(contentsOf(folder)).toEqual({ list: 'later\n' });
+});
+
+test.each(['Pulumi.yaml', 'Pulumi.yml', 'Pulumi.json'])(
+  "another program's %s is neither hidden nor given stack settings",
+  (file) => {
+    const folder = project({ [file]: '{"name": "mine"}' });
+    const { warnings } = initialized(folder);
+    expect(fs.readdirSync(folder).filter((name) => name.startsWith('Pulumi.'))).toEqual([file]);
+    expect(warnings).toEqual([expect.stringContaining(`${file} is another program's`)]);
+  },
+);
+
+test('it names what Git would leave out, until that is committed', () => {
+  const { top, git } = repository(project(), { '.gitignore': '*.tgz\n.npmrc\n*.log\n' });
+  writeFiles(top, { 'vendor/keelson.tgz': '' });
+  expect(initialized(top).warnings).toEqual([
+    expect.stringContaining('will need: .npmrc, vendor/keelson.tgz;'),
+  ]);
+  git('add', '--force', '.npmrc', 'vendor');
+  expect(initialized(top).warnings).toEqual([]);
+});
+
 test.each<[string, Record<string, string>, Partial<InitOptions>?]>([
   ['--name: "../up"', {}, { name: '../up' }],
   ['--context: ""', {}, { context: '' }],
@@ -132,6 +197,9 @@ test.each<[string, Record<string, string>, Partial<InitOptions>?]>([
   ['is named "keelson"', { 'package.json': '{"name": "keelson"}' }],
   ['npm would look up in its registry', { 'package.json': depending('^0.1.0') }],
   ['npm would look up in its registry', { 'package.json': depending('npm:keelson@1') }],
+  ['.gitignore is UTF-16', { '.gitignore': 'a\0\n\0' }],
+  ['.npmrc is UTF-16', { '.npmrc': 'a\0\n\0' }],
+  ['package.json is UTF-16', { 'package.json': '{\0}\0' }],
   ['.github is not a folder', { '.github': '' }],
   ['stacks is not a folder', { stacks: '' }],
   ['cdk8s.yaml is not a file', { 'cdk8s.yaml/inside': '' }],
