@@ -26,6 +26,12 @@ test.each(['docs/nothing.md', 'docs/restore.md#nothing', '#nothing'])('%s would 
   expect(resolves('README.md', link)).toBe(false);
 });
 
+test('the pages for users link to no file that the package lacks', () => {
+  const forContributors = ['docs/architecture.md', 'docs/measurements.md'];
+  const links = DOCS.filter((page) => !forContributors.includes(page)).flatMap(linksOf);
+  expect(links.filter((link) => /^\.\.\/(?!README\.md)/.test(link))).toEqual([]);
+});
+
 test("the README's table lists every page", () => {
   const table = /^\| Page .*?\n\n/ms.exec(textOf('README.md'))![0];
   expect(DOCS.filter((page) => !table.includes(`](${page})`))).toEqual([]);
