@@ -4,7 +4,7 @@ import { brokenReferences } from './checks/references';
 import { salvage } from './checks/salvage';
 import type { Problem } from './problem';
 import { type Environment, environment } from './schema/environment';
-import { allowed, explainIssues, formatPath, type SchemaProblem } from './schema/issues';
+import { explainIssues, formatPath, PARSING, type SchemaProblem } from './schema/issues';
 
 export interface ParsedEnvironment {
   /** What could be read. With problems it holds stand-ins, and is good only for finding more. */
@@ -44,7 +44,7 @@ export function parseEnvironment(input: unknown): ParsedEnvironment {
   }
   // Editors read `$schema` in a JSON file.
   const { $schema, ...file } = plain.data;
-  const result = environment.safeParse(file, { error: allowed });
+  const result = environment.safeParse(file, PARSING);
   const faults = result.success ? [] : explainIssues(result.error.issues, file);
 
   // A misspelt key is one mistake, though it also leaves the right one missing.

@@ -9,7 +9,7 @@ function build() {
   fs.mkdirSync(at('.keelson'), { recursive: true });
   const aside = fs.mkdtempSync(at('.keelson', 'build-'));
   try {
-    compile('tsconfig.package.json', '--outDir', `${aside}/dist`);
+    compile('tsconfig.package.json', `${aside}/dist`);
     fs.rmSync(at('dist'), { recursive: true, force: true });
     fs.renameSync(`${aside}/dist`, at('dist'));
   } finally {

@@ -47,6 +47,8 @@ function isWritable(folder) {
 }
 
 installIfStale();
-whenChanged(['tsconfig.json', ...sources()], at('dist', '.sources'), () =>
-  compile('tsconfig.build.json', '--noResolve'),
+// The lock decides which versions of the libraries go into the bundle.
+const settings = ['tsconfig.json', 'package-lock.json', 'scripts/bundle.js'];
+whenChanged([...settings, ...sources()], at('dist', '.sources'), () =>
+  compile('tsconfig.build.json', at('dist'), '--noResolve'),
 );

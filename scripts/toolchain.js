@@ -36,11 +36,12 @@ function installIfStale() {
 }
 
 /** Types are checked by `npm run typecheck`; skipping that here saves most of the time. */
-function compile(project, ...flags) {
+function compile(project, dist, ...flags) {
   console.error('keelson: compiling');
   const tsc = at('node_modules', 'typescript', 'bin', 'tsc');
-  const args = [tsc, '--project', project, '--noCheck', ...flags];
+  const args = [tsc, '--project', project, '--outDir', dist, '--noCheck', ...flags];
   execFileSync(process.execPath, args, toStandardError);
+  execFileSync(process.execPath, [at('scripts', 'bundle.js'), dist], toStandardError);
 }
 
 module.exports = { at, compile, installIfStale };

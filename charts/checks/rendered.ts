@@ -4,7 +4,7 @@ import { isKind, KINDS } from '../../constructs/kinds';
 import type { Manifest, ObjectType } from '../../constructs/manifest';
 import type { Problem } from '../problem';
 import type { Rendering, Unit } from '../rendering';
-import { allowed, explainIssues, type Path } from '../schema/issues';
+import { explainIssues, PARSING, type Path } from '../schema/issues';
 import { byName, type Fault, locate, type Subject } from './locate';
 import * as views from './views';
 
@@ -38,7 +38,7 @@ const READINGS = new WeakMap<Manifest, Map<z.ZodType, z.ZodSafeParseResult<unkno
 /** Many checks read the same object, which never changes, so it is parsed once for each view. */
 export function readAs<View>(view: z.ZodType<View>, object: Manifest): z.ZodSafeParseResult<View> {
   const readings = READINGS.get(object) ?? new Map<z.ZodType, z.ZodSafeParseResult<unknown>>();
-  const reading = readings.get(view) ?? view.safeParse(object, { error: allowed });
+  const reading = readings.get(view) ?? view.safeParse(object, PARSING);
   READINGS.set(object, readings.set(view, reading));
   return reading as z.ZodSafeParseResult<View>;
 }

@@ -168,3 +168,6 @@ export function explainIssues(
     }
   });
 }
+
+/** Zod would compile a parser for each object schema, which costs more than one run gets back. */
+export const PARSING = { error: allowed, jitless: true };
