@@ -1,8 +1,9 @@
+import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { listEnvironments, STACKS_FOLDER } from '../files/load-environment';
-import { applyEdits, createOrKeep, type Edit, type Outcome } from './edits';
+import { applyEdits, createOrKeep, type Edit, type Outcome, refusal } from './edits';
 import { dependencyWarnings, packageEdits, readPackage, vendored } from './package-json';
-import { projectEdits, stackEdits } from './project-files';
+import { PROGRAM, projectEdits, stackEdits } from './project-files';
 import { type Starter, starter, type StarterRequest } from './starter';
 import { gitWarnings, keptFileWarnings } from './warnings';
 
@@ -31,8 +32,17 @@ function environmentEdits(folder: string, first: Starter, named: boolean): Edit[
   });
 }
 
+/** A project there would have its package.json and tsconfig.json taken for environments. */
+function refuseStacksFolder(folder: string): void {
+  const above = path.dirname(folder);
+  if (path.basename(folder) === STACKS_FOLDER && fs.existsSync(path.join(above, PROGRAM))) {
+    throw refusal(`${folder} holds the environments of ${above}; run this there`);
+  }
+}
+
 /** Makes `folder` a working repository. It replaces nothing, so it is safe to repeat. */
 export function initialize(folder: string, request: StarterRequest): Initialized {
+  refuseStacksFolder(folder);
   const first = starter(request);
   const user = readPackage(folder);
   const edits = [

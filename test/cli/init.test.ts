@@ -210,6 +210,17 @@ test.each<[string, Record<string, string>, Partial<InitOptions>?]>([
   expect(contentsOf(folder)).toEqual(before);
 });
 
+test("a repository's stacks folder is refused, and any other of that name is not", () => {
+  const folder = project();
+  initialized(folder);
+  const before = contentsOf(folder);
+  expect(() => initialized(path.join(folder, 'stacks'))).toThrow(`of ${folder}; run this there`);
+  expect(contentsOf(folder)).toEqual(before);
+
+  const other = scratch({ 'stacks/package.json': depending('file:vendor/keelson.tgz') });
+  expect(initialized(path.join(other, 'stacks')).actions['stacks/dev.ts']).toBe('created');
+});
+
 test('it does not write through a link that leads nowhere', () => {
   const [folder, elsewhere] = [project(), scratch()];
   fs.symlinkSync(path.join(elsewhere, 'file'), path.join(folder, 'cdk8s.yaml'));
