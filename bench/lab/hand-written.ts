@@ -1,6 +1,7 @@
 import { ORIGIN } from '../../constructs/cluster-bootstrap';
-import { archivePlugin } from '../../constructs/cluster-manifest';
+import { archivePlugin, type ClusterManifest } from '../../constructs/cluster-manifest';
 import { KINDS } from '../../constructs/kinds';
+import type { ObjectStoreManifest } from '../../constructs/object-store';
 import { get, kubectl } from '../../test/e2e/support/cluster';
 import type { Shop } from '../../test/e2e/support/shop';
 import { seconds } from './client';
@@ -9,8 +10,12 @@ const NAME = 'by-hand';
 
 /** What upstream's manual has one write: the store's address and keys, and every default. */
 async function recoveryObjects(shop: Shop, targetTime: string): Promise<object[]> {
-  const { spec: source } = await shop.cluster();
-  const { spec: store } = await get(shop.namespace, 'objectstore', 'orders');
+  const { spec: source } = (await shop.cluster()) as ClusterManifest;
+  const { spec: store } = (await get(
+    shop.namespace,
+    'objectstore',
+    'orders',
+  )) as ObjectStoreManifest;
   const { destinationPath, endpointURL, s3Credentials } = store.configuration;
   const plugin = archivePlugin({ objectStore: NAME, serverName: 'orders' });
   return [
@@ -19,7 +24,7 @@ async function recoveryObjects(shop: Shop, targetTime: string): Promise<object[]
       metadata: { name: NAME },
       spec: {
         configuration: { destinationPath, endpointURL, s3Credentials },
-        instanceSidecarConfiguration: { env: store.instanceSidecarConfiguration.env },
+        instanceSidecarConfiguration: { env: store.instanceSidecarConfiguration?.env },
       },
     },
     {

@@ -1,11 +1,14 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import k3d from '../../stacks/k3d';
 import { CONTEXT } from '../../test/e2e/support/cluster';
-import { Project } from '../../test/e2e/support/project';
-import { Shop } from '../../test/e2e/support/shop';
+import { PLATFORM, Project } from '../../test/e2e/support/project';
+import { deletePods, Shop } from '../../test/e2e/support/shop';
 import { succeeding } from '../../test/support/process';
 import type { Figure } from '../figure';
 import { type Contender, sideBySide } from '../local/side-by-side';
+
+const EXAMPLE = { ...k3d, ...PLATFORM };
 
 interface StoredResource {
   readonly urn: string;
@@ -35,18 +38,42 @@ function upOf(what: string, { folder, pulumiVariables }: Project): Contender {
   return { what, command, cwd: folder, env: pulumiVariables };
 }
 
-export async function idleUp(): Promise<Figure[]> {
-  const shop = new Shop('bench-idle');
-  const bare = new Project('bare', shop.environment);
+async function besideBare(what: string, project: Project): Promise<Figure> {
+  const bare = new Project('bare', EXAMPLE);
   try {
-    await shop.start();
-    const objects = await registeredObjects(shop.project);
+    const objects = await registeredObjects(project);
     await startBare(bare, objects);
-    const ours = upOf('pulumi up with nothing to do', shop.project);
-    const peer = upOf(`a bare program with those ${objects.length} objects`, bare);
-    return [{ ...sideBySide(ours, peer, 3), atMost: 1.3 }];
+    const ours = upOf(`idle pulumi up: ${what}`, project);
+    const peer = upOf(`a bare program, same ${objects.length} objects`, bare);
+    return { ...sideBySide(ours, peer, 3), atMost: 1.3 };
   } finally {
     bare.remove();
+  }
+}
+
+/** It installs the operator, so it needs a cluster that has none. */
+async function ofExample(): Promise<Figure> {
+  const project = new Project('k3d', EXAMPLE);
+  try {
+    await project.initStack();
+    await project.up();
+    return await besideBare('stacks/k3d.ts', project);
+  } finally {
+    project.remove();
+    for (const namespace of ['shop', 'keelson-store']) await deletePods(namespace);
+  }
+}
+
+async function ofOneDatabase(): Promise<Figure> {
+  const shop = new Shop('bench-idle');
+  try {
+    await shop.start();
+    return await besideBare('one database, no operator', shop.project);
+  } finally {
     await shop.remove();
   }
+}
+
+export async function idleUp(): Promise<Figure[]> {
+  return [await ofExample(), await ofOneDatabase()];
 }

@@ -33,16 +33,24 @@ async function loadBase(shop: Shop): Promise<void> {
   await shop.archiveAll();
 }
 
-/** Takes the backup, then updates rows, so that the database keeps its size while WAL grows. */
-async function backUpAndWrite(shop: Shop): Promise<void> {
-  const start = await shop.sql('SELECT pg_current_wal_lsn()');
+async function walSince(shop: Shop, start: string): Promise<number> {
+  return Number(await shop.sql(`SELECT pg_current_wal_lsn() - '${start}'`));
+}
+
+/**
+ * Takes the backup, then updates rows, so that the database keeps its size while the WAL grows.
+ * Resolves to what `SUMMARY` must now answer. Asking it would prune pages, and so write more WAL.
+ */
+async function backUpAndWrite(shop: Shop, start: string): Promise<string> {
+  const [rows, sum] = (await shop.sql(SUMMARY)).split('|');
   await succeeding(shop.project.keelson('backup', ['orders']));
-  const written = async (): Promise<number> =>
-    Number(await shop.sql(`SELECT pg_current_wal_lsn() - '${start}'`));
-  for (let from = 0; (await written()) < SEGMENTS * SEGMENT_BYTES; from += UPDATED) {
+  let updated = 0;
+  while ((await walSince(shop, start)) < SEGMENTS * SEGMENT_BYTES) {
     await shop.sql(`UPDATE orders SET amount = amount + 1
-      WHERE id > ${from} AND id <= ${from + UPDATED}`);
+      WHERE id > ${updated} AND id <= ${updated + UPDATED}`);
+    updated += UPDATED;
   }
+  return `${rows}|${Number(sum) + updated}`;
 }
 
 /** Restores under a client. The time ends when that client reads the restored row. */
@@ -63,10 +71,11 @@ export async function switchRestore(): Promise<Figure[]> {
   try {
     await shop.start();
     await loadBase(shop);
-    await backUpAndWrite(shop);
+    const start = await shop.sql('SELECT pg_current_wal_lsn()');
+    const summary = await backUpAndWrite(shop, start);
     const target = await shop.now();
-    const summary = await shop.sql(SUMMARY);
     await shop.sql("UPDATE marker SET state = 'bad'");
+    const segments = Math.floor((await walSince(shop, start)) / SEGMENT_BYTES);
     await shop.archiveAll();
 
     const byHand = await recoverByHand(shop, target, SUMMARY);
@@ -75,7 +84,7 @@ export async function switchRestore(): Promise<Figure[]> {
     assert.equal(await shop.sql(SUMMARY), summary, 'the restore has other rows');
     return [
       {
-        work: `switch 1 GiB and ${SEGMENTS} segments, until read`,
+        work: `switch 1 GiB and ${segments} segments, until read`,
         seconds: ours.seconds,
         beside: { what: 'a hand-written recovery, until Ready', seconds: byHand.seconds },
         atMost: 1,
