@@ -39,6 +39,13 @@ async function sweep({ api, clock }: TaskSession, { namespace, labels }: PodTask
   }
 }
 
+/** The phase follows only once the sandbox has stopped, a second or two after the containers. */
+function hasEnded({ status }: PodObject): boolean {
+  const { phase, containerStatuses = [] } = status ?? {};
+  if (phase === 'Succeeded' || phase === 'Failed') return true;
+  return containerStatuses.length > 0 && containerStatuses.every(({ state }) => state?.terminated);
+}
+
 /** Runs a pod to its end, good or bad, and returns the log of each container. */
 export async function runTaskPod(session: TaskSession, task: PodTask): Promise<string[]> {
   const { api } = session;
@@ -46,20 +53,20 @@ export async function runTaskPod(session: TaskSession, task: PodTask): Promise<s
   await retrying(session, () => sweep(session, task));
 
   let pod: Live<PodObject> | undefined;
-  const until = (phases: readonly string[], seconds: number): Promise<void> =>
+  const until = (isDone: (live: PodObject) => boolean, seconds: number): Promise<void> =>
     waitUntil(
       { ...session, progress: (line) => line !== status && session.progress(line) },
-      { seconds, interval: 0.5 },
+      { seconds, interval: 0.25 },
       async () => {
         pod = (await api.get<PodObject>(manifest)) ?? (await api.create<PodObject>(manifest));
-        if (phases.includes(pod.status?.phase ?? '')) return undefined;
+        if (isDone(pod)) return undefined;
         const trouble = podTrouble(pod);
         return new Pending(trouble ? `${status}: ${trouble}` : status, reason);
       },
     );
   try {
-    await until(['Running', 'Succeeded', 'Failed'], START_SECONDS);
-    await until(['Succeeded', 'Failed'], TASK_POD_SECONDS);
+    await until((live) => live.status?.phase === 'Running' || hasEnded(live), START_SECONDS);
+    await until(hasEnded, TASK_POD_SECONDS);
     const logs: string[] = [];
     const source = { name: manifest.metadata.name, namespace };
     for (const container of task.containers) {

@@ -37,3 +37,22 @@ test('erasing fails when files remain', async () => {
   const { archives } = storeSaying(LISTED);
   expect(await refusalOf(archives.erase(PLAIN.plan, ARCHIVE))).toContain('files remain in orders');
 });
+
+test('the log is read once the container has ended, and not before, whatever the phase', async () => {
+  const world = emptyWorld();
+  const moments = [
+    { state: { running: {} }, log: 'a warning\n' },
+    { state: { running: {} }, log: 'a warning\n' },
+    { state: { running: null, terminated: { exitCode: 0 } }, log: LISTED },
+  ];
+  const session = sessionOn(world, async (call, effect) => {
+    if (call.name === 'sleep') {
+      const { state, log } = moments.shift()!;
+      const status = { phase: 'Running', containerStatuses: [{ name: 'archive', state }] };
+      world.api.patch(world.api.list('Pod')[0]!, { status, log });
+    }
+    return effect();
+  });
+  expect(await new PodArchives(session).list(PLAIN.plan, [ARCHIVE])).toStrictEqual([LISTING]);
+  expect(moments).toEqual([]);
+});
