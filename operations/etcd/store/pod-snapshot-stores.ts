@@ -1,13 +1,12 @@
 import type { EtcdPlan } from '../../../charts/etcd-plan';
 import { UserError } from '../../../charts/problem';
 import type { SnapshotFolder } from '../../../constructs/etcd-manifest';
+import { S3_KEYS } from '../../../constructs/generated-secret';
 import { literal } from '../../../constructs/pod-settings';
 import { type PodTask, runTaskPod, type TaskSession } from '../../cluster/task-pod';
 import type { SnapshotStores } from '../snapshot-store';
 import { etcdTask, fromSecret } from './etcd-task';
 import { readAnswer, type StoreCall, type StoreRequest } from './store-call';
-
-const KEYS = ['AWS_ACCESS_KEY_ID', 'AWS_SECRET_ACCESS_KEY'];
 
 function storeTask(plan: EtcdPlan, folder: SnapshotFolder, call: StoreCall): PodTask {
   if (!plan.commandImage) {
@@ -18,7 +17,7 @@ function storeTask(plan: EtcdPlan, folder: SnapshotFolder, call: StoreCall): Pod
     name: 'store',
     image: plan.commandImage,
     command: ['keelson', 'agent', 'store', literal(JSON.stringify(request))],
-    env: KEYS.map((key) => fromSecret(key, folder.credentialsSecret, key)),
+    env: Object.values(S3_KEYS).map((key) => fromSecret(key, folder.credentialsSecret, key)),
     resources: { requests: { cpu: '50m', memory: '128Mi' } },
     volumeMounts: [{ name: 'tmp', mountPath: '/tmp' }],
   };
