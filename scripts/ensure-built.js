@@ -17,7 +17,7 @@ function sources() {
       .filter((entry) => !exclude.includes(entry) && fs.existsSync(at(entry)))
       .flatMap((entry) => (entry.endsWith('.ts') ? [entry] : below(entry)))
       // Environment files are loaded as they are, so editing one needs no build.
-      .filter((file) => file.endsWith('.ts') && path.dirname(file) !== 'stacks')
+      .filter((file) => file.endsWith('.ts') && !/^stacks\/[^/]+$/.test(file))
       .sort()
   );
 }

@@ -4,7 +4,8 @@ const fs = require('node:fs');
 const path = require('node:path');
 
 const root = path.join(__dirname, '..');
-const at = (...parts) => path.join(root, ...parts);
+// Every start asks for hundreds of paths, which `path.join` would each normalise.
+const at = (...parts) => [root, ...parts].join(path.sep);
 const toStandardError = { cwd: root, stdio: ['ignore', 2, 2] };
 
 function install() {

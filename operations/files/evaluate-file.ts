@@ -4,7 +4,7 @@ import { createJiti } from 'jiti';
 import { isFields } from '../../constructs/merge';
 import * as keelson from '../../index';
 import { decode } from './decode';
-import { quickCompile } from './quick-compile';
+import type * as Quick from './quick-compile';
 import { readJson } from './read-json';
 
 interface PropertyNode {
@@ -40,6 +40,12 @@ const JITI = {
   transformOptions: { babel: { plugins: [NO_REPEATED_KEYS] } },
 };
 
+/** Not needed for a file that is in jiti's cache. */
+function compiler(): typeof Quick {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  return require('./quick-compile') as typeof Quick;
+}
+
 async function runModule(file: string, source: string, fsCache: boolean): Promise<unknown> {
   const ext = path.extname(file).toLowerCase();
   // Left to Node, a .js module would be cached and would not get the package above.
@@ -48,7 +54,7 @@ async function runModule(file: string, source: string, fsCache: boolean): Promis
   const quick = createJiti(file, {
     ...JITI,
     ...(fsCache ? {} : { fsCache }),
-    transform: (input) => ({ code: quickCompile(input) ?? babel.transform(input) }),
+    transform: (input) => ({ code: compiler().quickCompile(input) ?? babel.transform(input) }),
   });
   try {
     return await quick.evalModule(source, options);
