@@ -1,6 +1,7 @@
 // Each command is loaded only when it runs, which keeps `--help` quick.
 import { Command } from 'commander';
 import { UserError } from '../charts/problem';
+import { KEELSON_VERSION } from '../charts/version';
 import { addAgent } from './usage/agent';
 import { addBackups } from './usage/backups';
 import { addDiff } from './usage/diff';
@@ -22,6 +23,7 @@ const EXAMPLES = ['synth k3s', 'diff main', 'restore k3s orders --to 2026-12-24T
 export function program(): Command {
   const keelson = new Command('keelson')
     .description('PostgreSQL and etcd on Kubernetes, from one typed file per environment')
+    .version(KEELSON_VERSION)
     .addHelpText('after', examplesHelp(EXAMPLES))
     .addHelpText('after', '\nExit codes: 0 success, 1 error, 2 it ran and the answer is no.');
 

@@ -45,7 +45,12 @@ export class Connection {
     try {
       config.loadFromDefault();
     } catch (error) {
-      throw new UserError(`cannot read the kubeconfig: ${(error as Error).message.split('\n')[0]}`);
+      // The client reads fields of whatever the file holds, even of nothing.
+      const why =
+        error instanceof TypeError
+          ? 'it is empty or is no kubeconfig; check KUBECONFIG'
+          : (error as Error).message.split('\n')[0];
+      throw new UserError(`cannot read the kubeconfig: ${why}`);
     }
     // Without any kubeconfig, the client makes up a context that leads to localhost.
     const known = config.contexts

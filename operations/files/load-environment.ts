@@ -56,8 +56,15 @@ function findFile(nameOrPath: string, root: string): string {
           nameOrPath,
           known.map(([name]) => name),
         )} (or give ${formats})`
-      : `give ${formats}`;
+      : `${whereToRun(root)}, or give ${formats}`;
   throw new UserError(`no environment "${nameOrPath}" in ${STACKS_FOLDER}/; ${hint}`);
+}
+
+/** The advice for a folder that has no environment. */
+export function whereToRun(root: string): string {
+  return fs.existsSync(path.join(root, STACKS_FOLDER))
+    ? 'add one'
+    : `${root} has no such folder, so run this in the one that does`;
 }
 
 function shownPath(file: string, root: string): string {

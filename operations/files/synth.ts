@@ -1,7 +1,7 @@
 import { gitopsTree } from '../../charts/gitops-tree';
 import { UserError } from '../../charts/problem';
 import type { WorklistRendering } from '../../charts/replicas/worklist-rendering';
-import { listEnvironments, loadEnvironment, STACKS_FOLDER } from './load-environment';
+import { listEnvironments, loadEnvironment, STACKS_FOLDER, whereToRun } from './load-environment';
 import { mirroredText, upstreamSource } from './upstream-files';
 import { saveWorklist, type WorklistFiles } from './worklist-files';
 import { stackFolders, type Tree, writeTrees } from './write-tree';
@@ -39,7 +39,9 @@ export async function synthesize(
 ): Promise<Synthesis> {
   const sources = [...new Set(names.length > 0 ? names : listEnvironments(root).keys())];
   if (sources.length === 0) {
-    throw new UserError(`no environment in ${STACKS_FOLDER}/; add one, or give the path of a file`);
+    throw new UserError(
+      `no environment in ${STACKS_FOLDER}/; ${whereToRun(root)}, or give the path of a file`,
+    );
   }
   const trees: RenderedTree[] = [];
   const faults: string[] = [];

@@ -79,3 +79,10 @@ test('repair does not say that none applies when it could not look', async () =>
   expect([code, stdout]).toEqual([1, expect.stringContaining('Could not read Cluster')]);
   expect(stdout).not.toContain('No repair applies');
 });
+
+test('an empty kubeconfig is called that', async () => {
+  const cwd = scratch({ 'stacks/a.json': JSON.stringify(SMALL), kubeconfig: '' });
+  const env = { KUBECONFIG: `${cwd}/kubeconfig` };
+  const { stderr } = await run(process.execPath, [KEELSON, 'status', 'a'], { cwd, env });
+  expect(stderr).toMatch(/^cannot read the kubeconfig: it is empty .* check KUBECONFIG\n$/);
+});

@@ -79,3 +79,9 @@ test.each([
   expect(stderr).not.toMatch(/^\s+at /m);
   expect(contentsOf(project)).toEqual(before);
 });
+
+test.each([[[]], [['prod']]])('in the wrong folder, synth %j says so', async (names) => {
+  const [wrong, empty] = [scratch(), scratch({ 'stacks/notes.txt': '' })];
+  expect((await synth(wrong, ...names)).stderr).toContain(`${wrong} has no such folder`);
+  expect((await synth(empty, ...names)).stderr).toContain('in stacks/; add one');
+});

@@ -26,9 +26,8 @@ test.each(['docs/nothing.md', 'docs/restore.md#nothing', '#nothing'])('%s would 
   expect(resolves('README.md', link)).toBe(false);
 });
 
-test('the pages for users link to no file that the package lacks', () => {
-  const forContributors = ['docs/architecture.md', 'docs/measurements.md'];
-  const links = DOCS.filter((page) => !forContributors.includes(page)).flatMap(linksOf);
+test('the pages link to no file that the package lacks', () => {
+  const links = DOCS.flatMap(linksOf);
   expect(links.filter((link) => /^\.\.\/(?!README\.md)/.test(link))).toEqual([]);
 });
 
