@@ -1,21 +1,19 @@
 // The steps of each kind of restore, in order.
 import { writtenArchive } from '../../constructs/cluster-manifest';
 import { ensureBackup } from '../backup';
-import { Failure } from '../failure';
 import { holdStep as hold } from '../gitops/hold';
-import { primaryOf } from '../health';
 import { followersPending } from '../readiness';
-import { sideSchema } from './describe';
 import type { RestoreRecord } from './journal';
-import { followsSource, scratchName } from './manifests';
+import { followsSource } from './manifests';
 import type { Run, Step } from './run';
 import { catchUp, drain, fence, fenceDead, hibernate, promote, serve } from './steps/cut-over';
 import { gate, seal } from './steps/gate';
 import { findKept, wake } from './steps/going-back';
 import { purge, regate, rehearse, tidy } from './steps/in-place';
+import { loadTable } from './steps/load-table';
 import { preflight } from './steps/preflight';
 import { provide } from './steps/provide';
-import { recover, recoverScratch } from './steps/recover';
+import { recover } from './steps/recover';
 import { prove, runChecks, verify } from './steps/verify';
 import { retain } from './steps/volumes';
 
@@ -51,30 +49,6 @@ const rearm: Step = {
     // After going back, a Database may name a role that only the next apply creates.
     if (restore.change.mode !== 'back')
       await run.until({ seconds: 300 }, () => followersPending(session, restore.plan));
-  },
-};
-
-const loadTable: Step = {
-  name: 'load',
-  says: 'recovering a temporary Cluster, and loading the table from it',
-  async act(run) {
-    const { id, table } = run.record;
-    const scratch = await recoverScratch(run);
-    const live = await run.oldCluster();
-    if (!live || !table)
-      throw new Failure('ClusterUnhealthy', 'no Cluster is in service to load the table into');
-    const { name, rows } = await run.session.postgres.copyTable(
-      primaryOf(scratch),
-      primaryOf(live),
-      {
-        database: table.database,
-        table: table.name,
-        schema: sideSchema(id),
-        origin: `Keelson restore ${id}, begun at ${run.record.startedAt}`,
-        host: `${scratchName(run)}-rw`,
-      },
-    );
-    await run.save({ outcome: `loaded ${rows} rows into ${name}; nothing else changed` });
   },
 };
 
