@@ -39,7 +39,7 @@ dpkg -s "${host_packages[@]}" >/dev/null 2>&1 || debian_packages "${host_package
 once kubernetes conda_prefix kubernetes kubernetes-server=1.34 kubernetes-node=1.34 \
   kubernetes-client=1.34 etcd coredns cni-plugins runc kubernetes-helm kustomize seaweedfs \
   actionlint
-once postgres postgres_prefix postgresql=17.10 'barman[cloud]==3.20.1'
+once postgres postgres_prefix postgresql=17.10 'barman[cloud]==3.20.0'
 once base base_system bookworm pgbouncer
 # CloudNativePG writes auth_dbname, which needs PgBouncer 1.19; bookworm has 1.18.
 # conda-forge's etcd cannot report a watch's progress, so watches of quiet resources time out.
