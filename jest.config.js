@@ -2,7 +2,7 @@ const project = (displayName, testMatch, more) => ({
   displayName,
   testMatch,
   // These packages are ES modules only, which Node can require and Jest cannot.
-  transformIgnorePatterns: ['/node_modules/(?!@peculiar/|asn1js/)'],
+  transformIgnorePatterns: ['/node_modules/(?!@peculiar/|asn1js/|age-encryption/|@noble/|@scure/)'],
   modulePathIgnorePatterns: ['<rootDir>/.keelson/'],
   transform: {
     '(\\.ts|/node_modules/.*\\.js)$': [
