@@ -18,6 +18,7 @@ import {
 } from './names';
 import { ObjectStore, secretsOf, type StoreAccess } from './object-store';
 import { instanceFields, type InstanceSettings } from './postgres-cluster';
+import { quietParameters } from './quiet';
 import { grant, only, READ, rule } from './rbac';
 
 type CopySettings = Pick<
@@ -66,17 +67,6 @@ const NO_EVICTION = {
 
 // By default the operator creates an empty `app`, which would hide that a backup has no database.
 const RECOVERY = { source: ORIGIN, database: 'postgres', owner: 'keelson_recovery' };
-
-/** Kept at 0: a restored subscription would take the source's slot, and the rows meant for it. */
-export const NO_SUBSCRIPTIONS = 'max_logical_replication_workers';
-
-/** Keeps a copy from acting on the world in its source's name. */
-function quietParameters({ preloadLibraries = [] }: CopySettings): Labels {
-  return {
-    [NO_SUBSCRIPTIONS]: '0',
-    ...(preloadLibraries.includes('pg_cron') && { 'cron.launch_active_jobs': 'off' }),
-  };
-}
 
 /** What outlives each copy of a replica. Its account owns the copies, which go when it does. */
 export class Replica extends Construct {
@@ -137,7 +127,7 @@ export class Replica extends Construct {
   private copySpec(): Fields {
     const { props } = this;
     const { name, namespace, readOnly = true } = props;
-    const parameters = { ...quietParameters(props), ...props.parameters };
+    const parameters = { ...quietParameters(props.preloadLibraries), ...props.parameters };
     const ca = stableNames.caSecret(name);
     const user = {
       name: ANALYTICS_USER,

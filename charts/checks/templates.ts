@@ -1,7 +1,8 @@
 // A replica's copies hold production's data and roles. None may act as production does.
 import { isKind, KINDS, qualifiedName } from '../../constructs/kinds';
 import { BARMAN_PLUGIN } from '../../constructs/names';
-import { NO_OTHER_LOGIN, NO_SUBSCRIPTIONS } from '../../constructs/replica';
+import { NO_SUBSCRIPTIONS } from '../../constructs/quiet';
+import { NO_OTHER_LOGIN } from '../../constructs/replica';
 import { type Problem, show } from '../problem';
 import type { Rendering } from '../rendering';
 import type { ReplicaPlan } from '../replicas/plan';

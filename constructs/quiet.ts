@@ -1,0 +1,16 @@
+// Only the Cluster in service may act on the outside world. These keep any other copy from it.
+import type { Labels } from './manifest';
+
+/** At 0 no subscription runs. A copy's would take its source's slot, and the rows meant for it. */
+export const NO_SUBSCRIPTIONS = 'max_logical_replication_workers';
+
+/** For each library that runs jobs by itself, the parameters that stop them. */
+const NO_JOBS = new Map<string, Labels>([
+  ['pg_cron', { 'cron.launch_active_jobs': 'off' }],
+  ['timescaledb', { 'timescaledb.max_background_workers': '0' }],
+]);
+
+export function quietParameters(preloadLibraries: readonly string[] = []): Labels {
+  const noJobs = preloadLibraries.flatMap((library) => Object.entries(NO_JOBS.get(library) ?? {}));
+  return { [NO_SUBSCRIPTIONS]: '0', ...Object.fromEntries(noJobs) };
+}
