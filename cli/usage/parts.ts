@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 
 export const ENV = 'a name under stacks/, or the path of an environment file';
 
@@ -35,4 +35,21 @@ export function formatOption(...more: string[]): Option {
 
 export function repeatable(value: string, others: string[] = []): string[] {
   return [...others, value];
+}
+
+/** Commander would keep the last value of a flag that is not `repeatable`, and drop the others. */
+export function refuseRepeats(parent: Command): void {
+  parent.commands.forEach(refuseRepeats);
+  for (const option of parent.options) {
+    if (!option.required && !option.optional) continue;
+    if (option.parseArg === repeatable) continue;
+    const parse = option.parseArg?.bind(option) ?? ((value: string): string => value);
+    option.argParser((value: string, earlier: string) => {
+      if (parent.getOptionValueSource(option.attributeName()) !== 'cli' || value === earlier)
+        return parse(value, earlier);
+      throw new InvalidArgumentError(
+        `${option.long} takes one value, and already has '${earlier}'. Give it once.`,
+      );
+    });
+  }
 }
