@@ -30,7 +30,7 @@ describe_images() {
     image plugin-barman-cloud:v0.15.0 65532 "$manager" plugin
     image plugin-barman-cloud-sidecar:v0.15.0 26 "$manager" "${postgres[@]}" plugin
   fi
-  if is_built etcd && is_built etcdctl; then
+  if is_built etcd && is_built etcdctl && is_built etcdutl; then
     make_layers etcd
     image etcd:v3.6.17 0 null etcd
   fi
@@ -58,7 +58,7 @@ build_store() {
 
 fingerprint() {
   cat "$LAB_SOURCE"/{build-images.sh,images/*} \
-    "$LAB_HOME"/stamps/{kubernetes,postgres,base,newer,cnpg,plugin,etcd,etcdctl} 2>/dev/null |
+    "$LAB_HOME"/stamps/{kubernetes,postgres,base,newer,cnpg,plugin,etcd,etcdctl,etcdutl} 2>/dev/null |
     sha256sum
 }
 

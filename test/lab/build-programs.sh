@@ -38,3 +38,4 @@ once pulumi go_program pulumi github.com/pulumi/pulumi/pkg/v3/cmd/pulumi@v3.248.
 once provider kubernetes_provider v4.0.0-20260115033456-f47bc2d6f199
 once etcd go_program etcd-3.6 go.etcd.io/etcd/server/v3@v3.6.17
 once etcdctl go_program etcdctl-3.6 go.etcd.io/etcd/etcdctl/v3@v3.6.17
+once etcdutl go_program etcdutl-3.6 go.etcd.io/etcd/etcdutl/v3@v3.6.17

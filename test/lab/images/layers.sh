@@ -58,6 +58,7 @@ layer_plugin() { install "$LAB_BIN/barman-manager" manager; }
 layer_etcd() {
   install -D "$LAB_BIN/etcd-3.6" usr/local/bin/etcd
   install -D "$LAB_BIN/etcdctl-3.6" usr/local/bin/etcdctl
+  install -D "$LAB_BIN/etcdutl-3.6" usr/local/bin/etcdutl
   install -d -m 1777 tmp
 }
 
