@@ -8,7 +8,7 @@ import { addDiff } from './usage/diff';
 import { addDoctor } from './usage/doctor';
 import { addImport } from './usage/import';
 import { addInit } from './usage/init';
-import { examplesHelp } from './usage/parts';
+import { examplesHelp, refuseRepeats } from './usage/parts';
 import { addPsql } from './usage/psql';
 import { addRepair } from './usage/repair';
 import { addRestore } from './usage/restore';
@@ -41,6 +41,7 @@ export function program(): Command {
   addImport(keelson);
   addSync(keelson);
   addAgent(keelson);
+  refuseRepeats(keelson);
   return keelson;
 }
 
