@@ -55,6 +55,12 @@ const record = z.looseObject({
   clusterUid: z.string().optional(),
   failedUid: z.string().optional(),
   backup: z.string().optional(),
+  /** Those that we disabled in the new Cluster, so that it could not take its source's rows. */
+  subscriptions: z.array(z.object({ database: z.string(), name: z.string() })).optional(),
+  /** The replication slots that were made in the new Cluster. */
+  slots: z.array(z.string()).optional(),
+  /** What the user has to know, or to do, once it has finished. */
+  notices: z.array(z.string()).optional(),
 
   /**
    * For etcd: the snapshot with what its bytes said, and the one taken of the state that it
@@ -66,10 +72,13 @@ const record = z.looseObject({
       checksum: z.string(),
       revision: z.number(),
       keys: z.number(),
+      lastChange: z.number().optional(),
       auth: z.boolean().optional(),
     })
     .optional(),
   safety: z.string().optional(),
+  /** The revision at which the restored cluster starts. */
+  revision: z.number().optional(),
   /** The live spec of the EtcdCluster that is deleted. */
   spec: z.record(z.string(), z.unknown()).optional(),
 });
