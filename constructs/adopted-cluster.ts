@@ -13,6 +13,7 @@ function withoutDefaults(spec: Fields, props: PostgresClusterProps): Fields {
   const bare = merge(spec, {
     serviceAccountName: null,
     probes: null,
+    smartShutdownTimeout: null,
     imagePullPolicy: null,
     enablePDB: null,
     primaryUpdateStrategy: unless(update?.strategy),

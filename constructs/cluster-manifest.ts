@@ -71,6 +71,8 @@ export interface ClusterSpec {
     readonly shared_preload_libraries?: readonly string[];
     readonly synchronous?: {
       readonly number: number;
+      readonly dataDurability?: string;
+      readonly failoverQuorum?: boolean;
       readonly standbyNamesPre?: readonly string[];
       readonly standbyNamesPost?: readonly string[];
     };

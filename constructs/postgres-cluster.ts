@@ -26,6 +26,7 @@ import {
   type Resources,
 } from './pod-settings';
 import { binding } from './rbac';
+import { type Synchronous, synchronousSection } from './synchronous';
 
 export interface ClusterReference {
   readonly name: string;
@@ -107,12 +108,8 @@ export interface PostgresClusterProps {
   readonly pgIdent?: readonly string[];
   /** CloudNativePG's `postgresql.ldap` section. */
   readonly ldap?: Fields;
-  /** @default replication is asynchronous */
-  readonly synchronous?: {
-    readonly number: number;
-    readonly method?: 'any' | 'first';
-    readonly dataDurability?: 'required' | 'preferred';
-  };
+  /** @default true, which waits for one replica; false for a standby or an adopted Cluster */
+  readonly synchronous?: Synchronous | boolean;
   /** Passwords come from the identity. */
   readonly roles?: readonly Role[];
   /** @default unsupervised, by switchover where there is a replica */
@@ -174,13 +171,15 @@ function scheduling(name: string, placement: InstancePlacement = {}): Fields {
 }
 
 function server(props: InstanceSettings): Fields | undefined {
+  const { synchronous, instances = 1, adopted, bootstrap } = props;
+  const isStandby = bootstrap?.kind === 'standby' && !bootstrap.promoted;
   return unlessEmpty({
     parameters: unlessEmpty(props.parameters),
     shared_preload_libraries: unlessEmpty(props.preloadLibraries),
     pg_hba: unlessEmpty(props.pgHba),
     pg_ident: unlessEmpty(props.pgIdent),
     ldap: props.ldap,
-    synchronous: props.synchronous && { method: 'any', ...props.synchronous },
+    synchronous: synchronousSection(synchronous, instances, !adopted && !isStandby),
   });
 }
 
@@ -252,6 +251,9 @@ export class PostgresCluster extends Construct implements ClusterReference {
 
     const ours = {
       ...instanceFields(name, props),
+      // A primary that stops refuses new sessions, and is not replaced, while it waits for the open
+      // ones. A pool never closes its own, so upstream's 180 s are all downtime.
+      smartShutdownTimeout: 5,
       inheritedMetadata: {
         labels: { ...props.podLabels, ...labels, ...serving },
         annotations: props.podAnnotations,

@@ -1,5 +1,6 @@
 import { applicationOf, type ClusterManifest } from '../../constructs/cluster-manifest';
 import { KINDS } from '../../constructs/kinds';
+import type { Manifest } from '../../constructs/manifest';
 import { operatorNames, stableNames } from '../../constructs/names';
 import { ownHistory } from '../history';
 import { type Problem, show } from '../problem';
@@ -121,6 +122,22 @@ const ONLY_THE_FIRST: readonly Path[] = [
   ['spec', 'serviceAccountTemplate'],
 ];
 
+/** It gets no default that would change it, so its owner has to choose. */
+function undecidedReplication(
+  { environment }: Rendering,
+  name: string,
+  cluster: Manifest,
+): Problem[] {
+  const { instances, postgresql, maxSyncReplicas, replica } = (cluster as ClusterManifest).spec;
+  const isSaid = environment.databases[name]?.synchronous !== undefined;
+  if (isSaid || instances === 1 || postgresql?.synchronous || maxSyncReplicas || replica?.enabled)
+    return [];
+  const message =
+    'is not set, so the adopted Cluster stays asynchronous, and a failover can lose commits; ' +
+    'set it to true, or to false to accept that';
+  return [{ path: `databases.${name}.synchronous`, message, warning: true }];
+}
+
 export function checkAdoptedClusters(rendering: Rendering): Problem[] {
   return subjectsOf(withSoundShapes(rendering), KINDS.cluster).flatMap((subject) => {
     const { plan, object } = subject;
@@ -145,6 +162,6 @@ export function checkAdoptedClusters(rendering: Rendering): Problem[] {
         path: `databases.${plan.name}.${setting}`,
         message: `gives ${show(given)}, but adopted.spec.bootstrap ${show(began)}; make them agree`,
       }));
-    return [...leaks, ...disagreements];
+    return [...leaks, ...disagreements, ...undecidedReplication(rendering, plan.name, object)];
   });
 }

@@ -133,7 +133,8 @@ const synchronous: Rule<Cluster> = ({ spec }) => {
     ...when(
       rest.failoverQuorum && number <= named,
       `${at}.failoverQuorum`,
-      `needs a number above the ${plural(named, 'named standby')}; raise "number"`,
+      `needs a number above the ${plural(named, 'named standby')}; raise "number", or set ` +
+        '"failoverQuorum: false"',
     ),
   ];
 };

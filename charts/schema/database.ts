@@ -184,6 +184,15 @@ const ldap = section({
   }).optional(),
 });
 
+const synchronous = section({
+  number: whole(1, 99),
+  method: z.enum(['any', 'first']).default('any'),
+  dataDurability: z.enum(['required', 'preferred']).optional(),
+  failoverQuorum: flag
+    .optional()
+    .describe('Promotes only a replica with every commit. Default: true.'),
+});
+
 export const database = section({
   namespace,
   postgres: postgres.describe('The version. A bare major follows its newest minor.'),
@@ -207,11 +216,12 @@ export const database = section({
   pgHba: z.array(line).optional(),
   pgIdent: z.array(line).optional(),
   ldap: ldap.optional().describe("CloudNativePG's `postgresql.ldap` section."),
-  synchronous: section({
-    number: whole(1, 99),
-    method: z.enum(['any', 'first']).default('any'),
-    dataDurability: z.enum(['required', 'preferred']).optional(),
-  }).optional(),
+  synchronous: z
+    .union([flag, synchronous])
+    .optional()
+    .describe(
+      'Default: a commit waits for one replica. With `false`, a failover can lose commits.',
+    ),
   update: section({
     strategy: z.enum(['unsupervised', 'supervised']).optional(),
     method: z

@@ -2,6 +2,7 @@ import type { Resources } from '../../constructs/pod-settings';
 import { plural } from '../problem';
 import { PAGE_BYTES, postgresBytes } from '../quantity';
 import type { Database } from '../schema/database';
+import { valueAt } from '../schema/issues';
 
 export interface Sizing extends Pick<Database, 'instances' | 'synchronous'> {
   readonly resources: Resources;
@@ -13,17 +14,22 @@ function defaultResources({ parameters }: Database): Resources {
   return { requests: { cpu: '100m', memory: `${mebibytes}Mi` } };
 }
 
+/** The operator refuses `synchronous` beside `maxSyncReplicas`. */
+function hasOlderForm({ overrides = {} }: Database): boolean {
+  return Object.values(overrides).some((fields) => valueAt(fields, ['spec', 'maxSyncReplicas']));
+}
+
 /** Caps the instances to the eligible nodes, and synchronous replicas to one fewer. */
 export function sizing(database: Database, warn: (key: string, message: string) => void): Sizing {
   const resources = database.resources ?? defaultResources(database);
-  const { synchronous } = database;
+  const synchronous = database.synchronous ?? (hasOlderForm(database) ? false : undefined);
   const nodes = new Set(database.placement?.nodes).size;
   if (nodes === 0 || database.instances <= nodes) {
     return { resources, instances: database.instances, synchronous };
   }
   const reason = `since placement.nodes lists ${plural(nodes, 'eligible node')}`;
   warn('instances', `${database.instances} is capped to ${nodes}, ${reason}`);
-  if (!synchronous || synchronous.number < nodes)
+  if (typeof synchronous !== 'object' || synchronous.number < nodes)
     return { resources, instances: nodes, synchronous };
 
   const number = nodes - 1;

@@ -66,6 +66,9 @@ function cautions(cluster: Manifest, archive?: FoundArchive): string[] {
   return [
     !archive &&
       'has no archive, so it gets "backup: false" and cannot be restored; give it a store',
+    Number(at(cluster, 'spec.instances')) > 1 &&
+      !['postgresql.synchronous', 'maxSyncReplicas', 'replica.enabled'].some(has) &&
+      'gets "synchronous: false", as it has now, so a failover can lose commits; make that true',
     has('backup.volumeSnapshot') && 'keeps its volume snapshot settings, but no restore uses them',
     has('replica') && 'is part of a replica topology, which a restored Cluster would leave',
     has('serviceAccountName') && 'names its own account, which a restored Cluster does not use',

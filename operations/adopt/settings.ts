@@ -98,12 +98,19 @@ function variables(spec: Fields): Fields | undefined {
   return env.every(isText) ? byKey(env.map(({ name, value }) => [name, value])) : undefined;
 }
 
+/** Spelt out, so that a Cluster that a restore makes replicates as this one does. */
+function synchronous(spec: Fields): Fields | false | undefined {
+  const given = fieldsAt(spec, 'postgresql.synchronous');
+  if (!given.number) return Number(spec.instances) > 1 ? false : undefined;
+  const keys = ['number', 'method', 'dataDurability'];
+  return { ...pick(given, keys), failoverQuorum: given.failoverQuorum ?? false };
+}
+
 /** `spec` is the Cluster's without its defaults. */
 export function clusterSettings(cluster: Manifest, spec: Fields): Fields {
   const { name, namespace, annotations = {} } = cluster.metadata;
   const server = fieldsAt(spec, 'postgresql');
   const queries = itemsAt(spec, 'monitoring.customQueriesConfigMap');
-  const synchronous = pick(fieldsAt(server, 'synchronous'), ['number', 'method', 'dataDurability']);
   const optional = fitting(database.shape, {
     walStorage: volume(fieldsAt(spec, 'walStorage')),
     resources: spec.resources,
@@ -113,7 +120,7 @@ export function clusterSettings(cluster: Manifest, spec: Fields): Fields {
     pgHba: server.pg_hba,
     pgIdent: server.pg_ident,
     ldap: server.ldap,
-    synchronous,
+    synchronous: synchronous(spec),
     update: unlessEmpty({ strategy: spec.primaryUpdateStrategy, method: spec.primaryUpdateMethod }),
     hibernate: annotations[ANNOTATIONS.hibernation] === 'on' || undefined,
     env: variables(spec),

@@ -1,6 +1,7 @@
 // What a Cluster's instances are doing, and whether one of them may be taken away.
 import { DEAD_ENDS, HEALTHY } from '../../constructs/health-rules';
 import { ANNOTATIONS } from '../../constructs/names';
+import { requiredReplicas } from '../../constructs/synchronous';
 import type { Live, PodRef } from '../cluster/api';
 import { type LiveCluster, type PodObject, podTrouble } from '../cluster/live-objects';
 import { Failure } from '../failure';
@@ -49,10 +50,7 @@ export function downtimeOf(cluster: LiveCluster): string | undefined {
     return `${metadata.name} has one instance, and is down while it restarts`;
   if (isStandby(cluster))
     return `${metadata.name} is a standby, and is down while its leader restarts`;
-  const synchronous: { number?: number; dataDurability?: string } =
-    spec.postgresql?.synchronous ?? {};
-  const needed = synchronous.dataDurability === 'preferred' ? 0 : (synchronous.number ?? 0);
-  if (needed < spec.instances - 1) return undefined;
+  if (requiredReplicas(spec) < spec.instances - 1) return undefined;
   return `the commits of ${metadata.name} need every replica, and wait during each restart`;
 }
 

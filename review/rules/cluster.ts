@@ -20,6 +20,7 @@ import { isBelow, pathTo } from '../field-diff';
 import { holderOf } from '../holders';
 import { archiveOf, isHibernated } from './backups';
 import { changedParameters, PARAMETERS, parametersOf, parametersThatRestart } from './parameters';
+import { reviewSynchronous } from './synchronous';
 import { IMAGE, majorOf, reviewVersion } from './versions';
 import { NEW_VOLUMES, reviewSize } from './volumes';
 
@@ -234,10 +235,17 @@ function reviewCluster(edit: Edit): void {
   reviewVersion(edit, title);
   reviewRefusals(edit);
   reviewAvailability(edit, title);
+  reviewSynchronous(edit, title);
   reviewRestart(edit, reviewVolumes(edit));
   edit.explain([PARAMETERS], (fields) => ({
     risk: 'safe',
     message: `PostgreSQL reloads ${pathsInWords(fields)} without a restart.`,
+  }));
+  edit.explain(['spec.smartShutdownTimeout'], () => ({
+    risk: 'safe',
+    message:
+      `An instance that stops gives open sessions ` +
+      `${textAt(edit.object, 'spec.smartShutdownTimeout') ?? 180} s to end. Nothing restarts for this.`,
   }));
   edit.explain(IN_NEW_PODS, (fields) => ({
     risk: 'safe',

@@ -3,10 +3,11 @@ import type { Rollout } from '../../charts/schema/rollout';
 import { isKind, KINDS } from '../../constructs/kinds';
 import type { Manifest } from '../../constructs/manifest';
 import { type Comparison, factsAbout } from '../comparison';
-import { read, textAt, type Verdict } from '../edit';
+import { read, type Verdict } from '../edit';
 import { keptBy } from '../holders';
 import { isHibernated } from './backups';
 import { hasOneInstance, rollout } from './cluster';
+import { awaitedReplicas, replicasOf } from './synchronous';
 
 function verdictOn(cluster: Manifest, title: string, { token, promote }: Rollout): Verdict {
   const reason = `the rollout token ${show(token)}`;
@@ -16,10 +17,7 @@ function verdictOn(cluster: Manifest, title: string, { token, promote }: Rollout
     return { risk: 'downtime', message };
   }
   const start = `The instances of ${title} restart one by one for ${reason}.`;
-  const synchronous = (key: string): string | undefined =>
-    textAt(cluster, `spec.postgresql.synchronous.${key}`);
-  const replicas = Number(textAt(cluster, 'spec.instances')) - 1;
-  if (Number(synchronous('number')) >= replicas && synchronous('dataDurability') !== 'preferred') {
+  if (awaitedReplicas(cluster) >= replicasOf(cluster)) {
     const message = `${start} Its commits need every replica, so they wait during each restart.`;
     return { risk: 'downtime', message, advice: 'Choose a quiet time, or add an instance first.' };
   }

@@ -2,6 +2,7 @@ import { imageTag, requestedMajor } from '../../constructs/cluster-manifest';
 import type { Manifest } from '../../constructs/manifest';
 import { type Edit, textAt, type Verdict } from '../edit';
 import { archiveOf } from './backups';
+import { awaitedReplicas } from './synchronous';
 
 export const IMAGE = ['spec.imageName', 'spec.imageCatalogRef'];
 const OLDEST_UPGRADE_TARGET = 16;
@@ -54,9 +55,11 @@ export function reviewVersion(edit: Edit, title: string): void {
   const newArchive = old !== undefined && next !== undefined && old !== next;
   if (is > was) {
     const archive = newArchive ? ` It then writes the new archive ${next}.` : '';
+    const clones =
+      awaitedReplicas(edit.after) > 0 ? ' Commits wait until replicas are cloned anew.' : '';
     const message =
       `The ${title} is upgraded from PostgreSQL ${was} to ${is}. Every instance is down ` +
-      `while pg_upgrade runs, and earlier backups restore only to ${was}.${archive}`;
+      `while pg_upgrade runs, and earlier backups restore only to ${was}.${clones}${archive}`;
     const advice = 'Try it on a copy first, with "copyOf".';
     edit.report({ risk: 'downtime', message, advice }, edit.take(...IMAGE, 'spec.plugins'));
     for (const refusal of upgradeRefusals(edit, is)) edit.report(refusal);

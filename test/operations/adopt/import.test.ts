@@ -86,6 +86,24 @@ test('an import renders every field of its source, and adds none that a pod woul
   fc.assert(property, { seed: 9, numRuns: 40 });
 });
 
+test.each([
+  [{}, false],
+  [{ maxSyncReplicas: 1 }, false],
+  [
+    { postgresql: { synchronous: { method: 'first', number: 1, dataDurability: 'required' } } },
+    { method: 'first', number: 1, failoverQuorum: false },
+  ],
+  [
+    { postgresql: { synchronous: { method: 'any', number: 2, failoverQuorum: true } } },
+    { method: 'any', number: 2, failoverQuorum: true },
+  ],
+])('an import of %j says how it replicates, for a restored Cluster too', (spec, synchronous) => {
+  const { environment } = imported([cluster({ instances: 3, ...spec })]);
+  const { orders } = environment.databases;
+  expect(orders.synchronous).toEqual(synchronous);
+  expect(orders.overrides?.Cluster.spec.postgresql).toBeUndefined();
+});
+
 test('what the operator and the API server fill in leaves no trace', () => {
   const live = cluster({
     enablePDB: true,

@@ -1,0 +1,48 @@
+import { plural } from '../../charts/problem';
+import type { Manifest } from '../../constructs/manifest';
+import { type Edit, read, textAt } from '../edit';
+import { isHibernated } from './backups';
+
+const SECTION = 'spec.postgresql.synchronous';
+
+export function replicasOf(cluster?: Manifest): number {
+  return Number(textAt(cluster, 'spec.instances') ?? 1) - 1;
+}
+
+/** How many replicas must stream for a commit to return. */
+export function awaitedReplicas(cluster?: Manifest): number {
+  if (textAt(cluster, `${SECTION}.dataDurability`) === 'preferred') return 0;
+  return Number(textAt(cluster, `${SECTION}.number`) ?? 0);
+}
+
+function promise(cluster: Manifest, title: string): string {
+  const number = Number(textAt(cluster, `${SECTION}.number`) ?? 0);
+  if (number === 0)
+    return `The commits of ${title} wait for no replica, so a failover can lose the last of them.`;
+  const without = awaitedReplicas(cluster) > 0 ? 'stop while it has fewer' : 'go on with fewer';
+  const failover =
+    read(cluster, `${SECTION}.failoverQuorum`) === true
+      ? 'A failover waits for a replica that has them all.'
+      : 'A failover may still promote a replica that lacks some.';
+  return `The commits of ${title} wait for ${plural(number, 'replica')}, and ${without}. ${failover}`;
+}
+
+/** PostgreSQL reloads the setting at once, whether or not the replicas exist yet. */
+export function reviewSynchronous(edit: Edit, title: string): void {
+  const { before, object: after } = edit;
+  const [awaited, existing] = [awaitedReplicas(after), replicasOf(before)];
+  const takesWrites = !isHibernated(after) && read(after, 'spec.replica.enabled') !== true;
+  edit.explain([SECTION], () =>
+    takesWrites && awaited > existing && replicasOf(after) > existing
+      ? {
+          risk: 'downtime',
+          message:
+            `The commits of ${title} need ${plural(awaited, 'replica')} and it has ${existing}, ` +
+            'so they wait until enough are cloned.',
+          advice:
+            'Add the instances first, with "synchronous: false", and remove that once they ' +
+            'are ready.',
+        }
+      : { risk: 'safe', message: `${promise(after, title)} Nothing restarts for this.` },
+  );
+}
