@@ -18,6 +18,8 @@ export interface ServerState {
   readonly replayedLsn?: string;
   /** The history file of its timeline, whose last line says where recovery stopped. */
   readonly history?: string;
+  /** The last WAL segment that this server has archived. */
+  readonly lastArchived?: string;
 }
 
 /** What the files of a server say, whether or not it runs. */

@@ -79,6 +79,7 @@ export class PsqlPostgres implements Postgres {
       'archiveMode', current_setting('archive_mode'),
       'systemId', ${SYSTEM_ID},
       'replayedLsn', pg_last_wal_replay_lsn(),
+      'lastArchived', (SELECT substring(last_archived_wal FROM '^[0-9A-F]{24}$') FROM pg_stat_archiver),
       'history', pg_read_file('pg_wal/' || timeline || '.history', 0, 10000000, true)))
       FROM (SELECT CASE WHEN NOT pg_is_in_recovery()
         THEN left(pg_walfile_name(pg_current_wal_lsn()), 8) END AS timeline) now`;
