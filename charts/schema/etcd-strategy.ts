@@ -25,6 +25,9 @@ export const etcdStrategy = section({
     credentialsSecret: template
       .optional()
       .describe('Beside each cluster, with `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`.'),
+    readOnlySecret: template
+      .optional()
+      .describe('Beside it, with keys that only read. A copy in another namespace gets these.'),
   })
     .prefault({})
     .describe(

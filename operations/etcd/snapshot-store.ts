@@ -1,5 +1,6 @@
 import type { EtcdPlan } from '../../charts/etcd-plan';
 import type { SnapshotFolder } from '../../constructs/etcd-manifest';
+import type { Labels } from '../../constructs/manifest';
 
 /** What the bytes of a snapshot say. */
 export interface SnapshotFacts {
@@ -47,6 +48,8 @@ export interface SnapshotStore {
   record(record: SnapshotRecord): Promise<void>;
   /** Each object with its record. */
   remove(names: readonly string[]): Promise<void>;
+  /** Writes small files into the folder, then returns those of `read` that exist, by name. */
+  files(read: readonly string[], write: Labels): Promise<Labels>;
 }
 
 export type SnapshotStores = (plan: EtcdPlan, folder: SnapshotFolder) => SnapshotStore;

@@ -43,6 +43,7 @@ const request: z.ZodType<StoreRequest> = z.object({
   folder,
   call: z.discriminatedUnion('method', [
     z.object({ method: z.literal('ensureBucket') }),
+    z.object({ method: z.literal('files'), read: z.array(text), write: z.record(text, text) }),
     z.object({ method: z.literal('list') }),
     z.object({ method: z.literal('examine'), name: text }),
     z.object({ method: z.literal('record'), record }),

@@ -42,6 +42,7 @@ export function podSnapshotStores(session: TaskSession): SnapshotStores {
       list: () => run({ method: 'list' }),
       examine: (name) => run({ method: 'examine', name }),
       record: (record) => run({ method: 'record', record }),
+      files: (read, write) => run({ method: 'files', read, write }),
       remove: async (names) => {
         if (names.length > 0) await run({ method: 'remove', names });
       },

@@ -7,6 +7,7 @@ import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { type BucketItem, type Client, S3Error } from 'minio';
 import { type SnapshotFolder, snapshotKey } from '../../../constructs/etcd-manifest';
+import type { Labels } from '../../../constructs/manifest';
 import { Failure } from '../../failure';
 import type {
   Examination,
@@ -109,6 +110,21 @@ export class S3SnapshotStore implements SnapshotStore {
     return this.using('written', async (client) => {
       const key = this.recordKey(record.name);
       await client.putObject(this.folder.bucket, key, body, body.length, headers);
+    });
+  }
+
+  async files(read: readonly string[], write: Labels): Promise<Labels> {
+    const { bucket, prefix } = this.folder;
+    const written = Object.entries(write);
+    if (written.length > 0) await this.ensureBucket();
+    return this.using(written.length > 0 ? 'written' : 'read', async (client) => {
+      for (const [name, body] of written) await client.putObject(bucket, `${prefix}/${name}`, body);
+      const found: Record<string, string> = {};
+      for (const name of read) {
+        const object = await this.open(client, `${prefix}/${name}`);
+        if (object) found[name] = await text(object);
+      }
+      return found;
     });
   }
 

@@ -1,11 +1,13 @@
 // How a call to a store travels to the agent's pod as an argument, and back in its log.
 import type { SnapshotFolder } from '../../../constructs/etcd-manifest';
+import type { Labels } from '../../../constructs/manifest';
 import { lastLine } from '../../cluster/task-pod';
 import { Failure, type Reason } from '../../failure';
 import type { SnapshotRecord, SnapshotStore } from '../snapshot-store';
 
 export type StoreCall =
   | { readonly method: 'ensureBucket' }
+  | { readonly method: 'files'; readonly read: readonly string[]; readonly write: Labels }
   | { readonly method: 'list' }
   | { readonly method: 'examine'; readonly name: string }
   | { readonly method: 'record'; readonly record: SnapshotRecord }
@@ -30,6 +32,8 @@ function perform(store: SnapshotStore, call: StoreCall): Promise<unknown> {
   switch (call.method) {
     case 'ensureBucket':
       return store.ensureBucket();
+    case 'files':
+      return store.files(call.read, call.write);
     case 'list':
       return store.list();
     case 'examine':

@@ -30,7 +30,9 @@ export function snapshotStore(api: ClusterApi, folder: SnapshotFolder): Snapshot
       const prefix = `${folder.bucket}/${folder.prefix}/`;
       const all: Stored[] = await api.list(FILE, {});
       const files = new Map<string, Stored>(all.map((file) => [file.metadata.name, file]));
-      const paths = [...files.keys()].filter((path) => path.startsWith(prefix));
+      const paths = [...files.keys()].filter(
+        (path) => path.startsWith(prefix) && /\.(db|json)$/.test(path),
+      );
       const records: SnapshotRecord[] = [];
       const doubtful = [];
       for (const name of new Set(paths.map((path) => path.slice(prefix.length).split('.')[0]!))) {
@@ -55,6 +57,19 @@ export function snapshotStore(api: ClusterApi, folder: SnapshotFolder): Snapshot
     async record(record) {
       const path = recordOf(record.name);
       if (!(await read(path))) await api.create({ ...fileAt(path), record });
+    },
+    async files(names, write) {
+      const at = (name: string): string => `${folder.bucket}/${folder.prefix}/${name}`;
+      for (const [name, bytes] of Object.entries(write)) {
+        const file = await read(at(name));
+        await (file ? api.patch(file, { bytes }) : api.create({ ...fileAt(at(name)), bytes }));
+      }
+      const found: Record<string, string> = {};
+      for (const name of names) {
+        const file = await read(at(name));
+        if (file) found[name] = file.bytes;
+      }
+      return found;
     },
     async remove(names) {
       for (const path of names.flatMap((name) => [objectOf(name), recordOf(name)])) {
