@@ -1,5 +1,13 @@
 import { Construct } from 'constructs';
 import type { Labels } from './manifest';
+import type { StoreIdentity } from './store-identity';
+
+export interface Original {
+  readonly namespace: string;
+  readonly name: string;
+  /** It holds an in-cluster store's keys, and the copy gets only those of this identity. */
+  readonly identity?: string;
+}
 
 export type SecretRecipe =
   /** Random, unless `configKey` names the Pulumi secret config that holds it. */
@@ -11,10 +19,12 @@ export type SecretRecipe =
   /** Kept in step with a Secret of another namespace. */
   | {
       readonly kind: 'copy';
-      readonly from: { readonly namespace: string; readonly name: string };
+      readonly from: Original;
       readonly keys: readonly string[];
       /** The copy has each of these for as long as the original does. @default none */
       readonly optionalKeys?: readonly string[];
+      /** The original holds an in-cluster store's keys, and this also gets its server's file. */
+      readonly identities?: readonly StoreIdentity[];
     }
   /** Something else manages it: we only wait until it has these keys. */
   | {
@@ -29,6 +39,14 @@ export interface SecretRequest {
   readonly namespace: string;
   readonly labels?: Labels;
   readonly recipe: SecretRecipe;
+  /** It is kept in its owner's store, encrypted to this public key. @default it is not kept */
+  readonly recoveryKey?: string;
+}
+
+/** Whether clients hold a value of it that nothing could make again. */
+export function isIrreplaceable({ recipe }: SecretRequest): boolean {
+  if (recipe.kind === 'password') return recipe.configKey === undefined;
+  return recipe.kind === 'ca' || recipe.kind === 'admin-key';
 }
 
 /** The key that holds a password percent-encoded, since the kubelet cannot encode one for a URI. */

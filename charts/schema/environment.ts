@@ -34,9 +34,28 @@ import { store } from './store';
 import { canopy, sync } from './sync';
 import { worklist } from './worklist';
 
+const AGE_KEY = /^age1([02-9ac-hj-np-z]{58}|pq1[02-9ac-hj-np-z]{1900,2000})$/;
+
+/** The value is never quoted, since the private key is easily given by mistake. */
+const recoveryKey = z
+  .union([z.literal(false), z.string()], { error: 'use an age public key, or false' })
+  .superRefine((given, context) => {
+    if (given === false || AGE_KEY.test(given)) return;
+    const message = /AGE-SECRET-KEY/i.test(given)
+      ? 'is a private key, which must stay out of the file; make a new pair, and give its public key'
+      : 'is no age public key; use the one that "age-keygen" prints, which starts with "age1"';
+    context.addIssue({ code: 'custom', params: { secret: true }, message });
+  });
+
 export const environment = section({
   name: dnsLabel(40).describe('Part of the path of every archive, so it must never change.'),
   target,
+  recoveryKey: recoveryKey
+    .optional()
+    .describe(
+      'An age public key. Generated passwords and CAs are kept in the store, encrypted to it. ' +
+        '`false` accepts losing them with the cluster.',
+    ),
   stores: z.record(dnsLabel(50), store).default({}),
   databases: z.record(dnsLabel(MAX_CLUSTER_NAME), database).default({}),
   apps: z.record(dnsLabel(50), app).default({}),
