@@ -1,4 +1,5 @@
 // Everything else that acts on the cluster by itself.
+import { requestedMajor } from '../../../constructs/cluster-manifest';
 import { ApiError } from '../../../operations/cluster/api';
 import { ownedBy, type Stored } from './api-server';
 import { baseBackup } from './archive';
@@ -51,7 +52,9 @@ function runBackup(world: World, backup: Stored): void {
   if (phase !== 'pending' && phase !== 'running') return;
   const cluster = clusterOf(world, backup);
   const report = (status: object): void => void world.api.patch(backup, { status });
-  if (!isPrimary(world, cluster)) return report({ phase: 'pending' });
+  // The operator waits for a primary of the major that is asked for.
+  if (!isPrimary(world, cluster) || world.serverOf(cluster)!.major < requestedMajor(cluster))
+    return report({ phase: 'pending' });
   if (phase === 'pending') return report({ phase: 'running' });
   if (world.faults.backup) return report({ phase: 'failed', error: world.faults.backup });
   const made = baseBackup(world.serverOf(cluster)!, world.now);
