@@ -14,7 +14,10 @@ export function addSync(keelson: Command): void {
     .argument('<env>', ENV)
     .argument('[replica...]', 'default: all, and the worklist')
     .addOption(
-      new Option('--now', 'ignore the schedule, the lifetime and the backoff').conflicts('watch'),
+      new Option(
+        '--now',
+        'run drills again, dump persistent schemas and look for newer data at once',
+      ).conflicts('watch'),
     )
     .option('--watch', 'keep going')
     .addOption(formatOption())

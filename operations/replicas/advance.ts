@@ -190,7 +190,7 @@ export async function advance(
       const action = decide({ ...seen, hurried }, settings);
       if (!action || (action.do === 'look' && attempted)) return { ...seen, queued: false };
       attempted ||= action.do === 'step';
-      const outcome = await act({ ...seen, session, settings, account }, action, slots);
+      const outcome = await act({ ...seen, hurried, session, settings, account }, action, slots);
       hurried &&= action.do !== 'look' || outcome === 'overtaken';
       return outcome === 'queued' ? { ...seen, queued: true } : undefined;
     });

@@ -16,6 +16,10 @@ export function settingsOf(plan: ReplicaPlan): string {
   return shortHash(JSON.stringify([spec, persistentSchemas, readOnly, database]));
 }
 
+export function checksOf({ checks, database }: ReplicaPlan): string {
+  return shortHash(JSON.stringify([checks, database]));
+}
+
 export function candidateManifest(
   plan: ReplicaPlan,
   attempt: Attempt,

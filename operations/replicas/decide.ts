@@ -5,7 +5,7 @@ import { runsAfter } from '../../constructs/cron';
 import { shortHash } from '../../constructs/names';
 import type { LiveCluster } from '../cluster/live-objects';
 import { isServing } from '../serving';
-import { copyOn, settingsOf } from './copies';
+import { checksOf, copyOn, settingsOf } from './copies';
 import type { Attempt, Copy, KeptReport, ReplicaState } from './state';
 
 export interface Situation {
@@ -59,6 +59,34 @@ export function wouldLose(situation: Situation): string | undefined {
   );
 }
 
+/** What was last verified has not been through the checks as they are now. */
+export function isUnchecked(situation: Situation): boolean {
+  const { plan, state } = situation;
+  const passed = plan.ephemeral ? state.provedWith : activeCopy(situation)?.checks;
+  if (passed !== undefined) return passed !== checksOf(plan);
+  return plan.ephemeral && state.verifiedAt !== undefined && plan.checks.length > 0;
+}
+
+/** Whether restoring this would bring nothing new. */
+export function isHeld(situation: Situation, backup: string, walEnd?: string): boolean {
+  const { plan, state, hurried } = situation;
+  const archive = plan.source.serverName;
+  if (isUnchecked(situation)) return false;
+  if (plan.ephemeral) return !hurried && state.proved.includes(`${archive}/${backup}`);
+  const active = activeCopy(situation);
+  return (
+    active?.archive === archive &&
+    active.backup === backup &&
+    active.walEnd === walEnd &&
+    active.settings === settingsOf(plan)
+  );
+}
+
+/** The room that a new copy needs for the persistent schemas. */
+export function schemaBytesOf(situation: Situation): number | undefined {
+  return activeCopy(situation)?.schemaBytes;
+}
+
 /** Changes whenever the store is worth reading again. */
 export function questionOf({ plan, newestBackup }: Situation): string {
   const wanted = [plan.source.serverName, plan.backup ?? newestBackup, plan.ephemeral];
@@ -70,13 +98,13 @@ function after(time: string | undefined, seconds = 0): number {
 }
 
 function triggeredAt(situation: Situation, holds: boolean): number {
-  const { plan, state, newestBackup } = situation;
+  const { plan, state } = situation;
   const { looked } = state;
   if (looked?.question !== questionOf(situation)) return 0;
   if (looked.waits) return after(looked.at, WAITING_SECONDS);
   if (!holds) return 0;
   // Only another backup would be news, and the question tells of that.
-  if (plan.backup || (plan.ephemeral && newestBackup)) return Infinity;
+  if (plan.backup) return Infinity;
   return runsAfter(plan.schedule, new Date(looked.at), 1)[0]?.getTime() ?? Infinity;
 }
 
@@ -88,9 +116,10 @@ export function nextLookAt(situation: Situation): number {
   const active = activeCopy(situation);
   const since = plan.ephemeral ? state.verifiedAt : active?.since;
   // The lifetime spares users newer data, not a change that someone has asked for.
-  const isOutdated = active && active.settings !== settingsOf(plan);
+  const unchecked = isUnchecked(situation);
+  const isOutdated = unchecked || (active && active.settings !== settingsOf(plan));
   return Math.max(
-    triggeredAt(situation, since !== undefined),
+    triggeredAt(situation, since !== undefined && !unchecked),
     isOutdated ? 0 : after(since, plan.minimumLifetime),
     after(state.retryAt),
     after(state.previous.at(-1 - MOST_IN_GRACE)?.removeAt),

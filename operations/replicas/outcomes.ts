@@ -1,7 +1,7 @@
 // How the state changes when an attempt ends, and the report that each ending yields.
 import type { SyncSettings } from '../../charts/replicas/plan';
 import type { Access } from '../postgres/analytics';
-import { activeCopy, type Situation } from './decide';
+import { activeCopy, isUnchecked, type Situation } from './decide';
 import type { Attempt, Copy, KeptReport, ReplicaState, Report } from './state';
 
 const KEPT_REPORTS = 10;
@@ -75,7 +75,7 @@ export function failed(
   attempt: Ended,
   error: string,
 ): ReplicaState {
-  const { state, now } = situation;
+  const { plan, state, now } = situation;
   const failures = state.failures + 1;
   const mayBeFrozen = attempt.step === 'carry' || attempt.step === 'switch';
   const { startedAt } = attempt;
@@ -87,6 +87,8 @@ export function failed(
     candidate: undefined,
     frozenBy: mayBeFrozen ? attempt.number : state.frozenBy,
     looked: undefined,
+    // An earlier proof of this backup no longer holds, and must not pass for a cure.
+    proved: state.proved.filter((proof) => proof !== `${plan.source.serverName}/${attempt.backup}`),
     failures,
     retryAt: secondsAfter(now, backoffSeconds(failures)),
     reports: withReport(state, { ...report, health_details: details }, settings),
@@ -105,14 +107,19 @@ function passed(situation: Situation, settings: SyncSettings, attempt: Attempt):
   };
 }
 
-/** The proof is stored in the write that lets the copy go, so the drill is never repeated. */
+/** The proof is stored in the write that lets the copy go, so a kill never repeats the drill. */
 export function proved(
   situation: Situation,
   settings: SyncSettings,
   attempt: Attempt,
 ): ReplicaState {
-  const proofs = [...situation.state.proved, `${attempt.archive}/${attempt.backup}`];
-  return { ...passed(situation, settings, attempt), proved: proofs.slice(-KEPT_PROOFS) };
+  const proof = `${attempt.archive}/${attempt.backup}`;
+  const earlier = isUnchecked(situation) ? [] : situation.state.proved;
+  return {
+    ...passed(situation, settings, attempt),
+    proved: [...earlier.filter((other) => other !== proof), proof].slice(-KEPT_PROOFS),
+    provedWith: attempt.checks,
+  };
 }
 
 /** The point of no return. Until here the candidate was frozen, so dropping it lost nothing. */
@@ -123,11 +130,11 @@ export function switched(
   access: Access,
 ): ReplicaState {
   const { plan, state, now } = situation;
-  const { number, cluster, archive, backup, walEnd } = attempt;
+  const { number, cluster, archive, backup, walEnd, checks } = attempt;
   const since = now.toISOString();
   const active: Copy = {
     ...{ version: 1, number, cluster, archive, backup, walEnd, settings: attempt.settings },
-    ...{ access, since, schemaBytes: attempt.carried?.bytes ?? 0 },
+    ...{ checks, access, since, schemaBytes: attempt.carried?.bytes ?? 0 },
   };
   const old = activeCopy(situation);
   const previous = [

@@ -19,6 +19,8 @@ const contents = {
   walEnd: z.string().optional(),
   /** A hash of the settings that only a new copy can take on. */
   settings: z.string(),
+  /** A hash of the checks that it passed. */
+  checks: z.string().optional(),
 };
 
 const access = z.object({
@@ -50,6 +52,8 @@ const attempt = z.object({
   startedAt: time,
   deadline: time,
   size: z.string(),
+  /** Those that the backup names. */
+  tablespaces: z.array(z.string()).readonly().optional(),
   point: z.object({ backup: z.string(), timeline: z.number(), systemId: z.string() }),
   replayTo: z.string().optional(),
   restoreSeconds: z.number().optional(),
@@ -89,6 +93,8 @@ const stateFormat = z.looseObject({
   frozenBy: z.number().optional(),
   /** The latest backups that a drill has proved, as `archive/id`. */
   proved: z.array(z.string()),
+  /** A hash of the checks that those passed. */
+  provedWith: z.string().optional(),
   verifiedAt: time.optional(),
   /** The last reading of the store, and what was wanted then. */
   looked: z.object({ at: time, question: z.string(), waits: z.string().optional() }).optional(),

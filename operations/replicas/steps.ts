@@ -10,7 +10,7 @@ import { failedCheck, isKeptOut, LOGIN_SECONDS, secretValue, tryLogin, wrongData
 import { watchRecovery } from '../restore/diagnose';
 import type { Session } from '../session';
 import { Pending, retrying, waitUntil } from '../wait';
-import { candidateManifest } from './copies';
+import { candidateManifest, checksOf } from './copies';
 import { activeCopy, clusterNamed, type Situation, wouldLose } from './decide';
 import { copyNamed } from './observe';
 import { proved, switched } from './outcomes';
@@ -109,10 +109,11 @@ const verify: Step = async (turn, attempt) => {
   if (failure) throw new Failure('VerifyFailed', failure);
 
   const sizes = Object.fromEntries(largest.slice(0, MOST_SIZES));
-  if (plan.ephemeral) return proved(atPresent(turn), settings, { ...attempt, sizes });
+  const checks = checksOf(plan);
+  if (plan.ephemeral) return proved(atPresent(turn), settings, { ...attempt, sizes, checks });
   await logIn(turn, attempt, database, true);
   const access = { database, schemas: plan.persistentSchemas, readOnly: plan.readOnly };
-  return next(turn, attempt, { step: 'carry', sizes, access });
+  return next(turn, attempt, { step: 'carry', sizes, checks, access });
 };
 
 function logIn(turn: Turn, attempt: Attempt, database: string, direct: boolean): Promise<void> {

@@ -1,4 +1,4 @@
-import { activeCopy, nextLookAt, type Situation, wouldLose } from './decide';
+import { activeCopy, isUnchecked, nextLookAt, type Situation, wouldLose } from './decide';
 import type { Report } from './state';
 
 export interface ReplicaSummary {
@@ -39,7 +39,11 @@ function standing(situation: Situation, queued: boolean): Pick<ReplicaSummary, '
   if (state.candidate) return { state: 'restoring', note: `at step ${state.candidate.step}` };
   if (queued) return { state: 'queued', note: 'too many restores are in flight' };
   if (waits) return { state: 'waiting', note: waits };
-  if (activeCopy(situation)) return { state: 'serving' };
+  const unchecked = isUnchecked(situation) && {
+    note: 'its checks have not been run as they are now; run "keelson sync"',
+  };
+  if (activeCopy(situation)) return { state: 'serving', ...unchecked };
+  if (unchecked) return { state: 'waiting', ...unchecked };
   if (plan.ephemeral && state.verifiedAt) return { state: 'verified' };
   return { state: 'waiting', note: 'it has no copy; run "keelson sync"' };
 }
@@ -54,7 +58,7 @@ export function summarise(situation: Situation, queued = false): ReplicaSummary 
     ...standing(situation, queued),
     cluster: copy?.cluster,
     backup: copy?.backup ?? state.proved.at(-1)?.split('/').at(-1),
-    verifiedAt: state.verifiedAt,
+    verifiedAt: isUnchecked(situation) ? undefined : state.verifiedAt,
     nextLookAt: next === Infinity ? undefined : new Date(next).toISOString(),
     lastReport: state.reports.at(-1)?.report,
     unsentReports: state.reports.filter(({ unsent }) => Object.keys(unsent).length > 0).length,

@@ -27,7 +27,7 @@ async function urgency(session: Session, plan: SyncPlan, replica: ReplicaPlan): 
 
 export interface SyncRequest {
   readonly chosen?: readonly ReplicaPlan[];
-  /** Reads the store at once. What is already held or proved is still not restored again. */
+  /** Reads the store at once. A drill runs again; a copy that is up to date stays. */
   readonly now?: boolean;
 }
 
