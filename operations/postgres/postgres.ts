@@ -1,5 +1,7 @@
 import type { SqlCheck } from '../../charts/schema/restore';
+import type { Labels } from '../../constructs/manifest';
 import type { PodRef } from '../cluster/api';
+import type { UnappliedSetting } from './settings';
 
 export const POSTGRES_CONTAINER = 'postgres';
 
@@ -74,6 +76,8 @@ export interface Postgres {
   state(pod: PodRef): Promise<ServerState>;
   disk(pod: PodRef): Promise<DiskState>;
   standbys(pod: PodRef): Promise<Standby[]>;
+  /** Those of these parameters that are not in effect, and any other that awaits a restart. */
+  unapplied(pod: PodRef, parameters: Labels): Promise<UnappliedSetting[]>;
   /**
    * Whether a promoted server took over right after its predecessor's shutdown checkpoint, which no
    * commit can follow. Nothing when that WAL can no longer be read.

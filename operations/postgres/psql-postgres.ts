@@ -1,4 +1,5 @@
 import type { SqlCheck } from '../../charts/schema/restore';
+import type { Labels } from '../../constructs/manifest';
 import {
   formatLsn,
   parseLsn,
@@ -20,6 +21,7 @@ import {
   type TableCopy,
 } from './postgres';
 import { outputOf, PSQL, runSql, sqlText } from './psql';
+import { type UnappliedSetting, unappliedSettings } from './settings';
 
 /** In the `postgres` database, so that no application ever sees it. */
 const MARKERS = 'public.keelson_markers';
@@ -110,6 +112,10 @@ export class PsqlPostgres implements Postgres {
       FROM pg_stat_replication, (SELECT CASE WHEN pg_is_in_recovery()
         THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_lsn() END AS head) now`;
     return JSON.parse(await this.query(pod, standbys)) as Standby[];
+  }
+
+  unapplied(pod: PodRef, parameters: Labels): Promise<UnappliedSetting[]> {
+    return unappliedSettings(this.api, pod, parameters);
   }
 
   async followsShutdown(pod: PodRef): Promise<boolean | undefined> {
