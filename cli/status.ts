@@ -20,9 +20,6 @@ const HEADINGS = [
   'RESTORE',
 ];
 
-const NOT_THE_STORE =
-  'WAL and RECOVERABLE are as reported to Kubernetes; "keelson backups" reads the store itself.';
-
 function distance(time: string | undefined, now: string): string | undefined {
   if (time === undefined) return undefined;
   const ahead = (Date.parse(time) - Date.parse(now)) / 60_000;
@@ -45,7 +42,7 @@ function cells(row: Row, now: string): string[] {
     row.primary,
     row.wal,
     distance(row.lastBackup, now),
-    recoverable && `${recoverable.from} to ${recoverable.until ?? '?'}`,
+    recoverable && `${recoverable.from} to ${recoverable.until ?? 'unconfirmed'}`,
     distance(row.lastDrill, now),
     distance(row.certificateExpires, now),
     underWay.filter(Boolean).join(', '),
@@ -58,7 +55,6 @@ export function describeStatus({ rows, unread, at }: Status): string[] {
       [...faults.map(({ why }) => why), ...notes].map((text) => `${name}: ${text}`),
     ),
     ...unread.map(({ kind, why }) => `Could not read ${kind}: ${why}`),
-    ...(rows.some(({ recoverable }) => recoverable) ? [NOT_THE_STORE] : []),
   ].map((line) => line.replace(/\s+/g, ' '));
   return [
     ...table([HEADINGS, ...rows.map((row) => cells(row, at))]),

@@ -59,6 +59,7 @@ export interface ClusterSpec {
   readonly inheritedMetadata?: { readonly labels?: Labels; readonly annotations?: Labels };
   readonly storage?: StorageSpec;
   readonly walStorage?: StorageSpec;
+  readonly tablespaces?: readonly { readonly name: string; readonly storage?: StorageSpec }[];
   readonly resources?: Resources;
   readonly affinity?: {
     readonly nodeSelector?: Labels;

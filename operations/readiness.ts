@@ -69,5 +69,7 @@ export async function waitUntilProtected(session: Session, plan: DatabasePlan): 
   await waitUntil(session, { seconds: 300 }, () => followersPending(session, plan));
   if (!writtenArchive(cluster)) return session.progress('healthy, and not backed up');
   const backup = await ensureBackup(session, plan, cluster);
-  session.progress(`healthy; its WAL reaches the store, and backup ${backup.id} can be restored`);
+  session.progress(
+    `healthy; its WAL reaches the store, and the files of backup ${backup.id} are there`,
+  );
 }

@@ -100,6 +100,7 @@ function wantedStore({ archive }: Draft, have: Fields): Fields {
   });
   return allowing(want, have, [
     'configuration.wal.maxParallel',
+    'configuration.wal.restoreAdditionalCommandArgs',
     'configuration.data.jobs',
     'configuration.data.immediateCheckpoint',
     'configuration.s3Credentials',

@@ -19,6 +19,7 @@ export const CODES = [
   'OperatorStuck',
   'ReleasedVolume',
   'RestoreFailed',
+  'StaleSecret',
   'TooFewNodes',
   'UnboundClaim',
   'Unschedulable',
