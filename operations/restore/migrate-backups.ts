@@ -16,18 +16,15 @@ import { provideSecrets } from '../secrets/secrets';
 import type { Session } from '../session';
 import { Pending, retrying, waitUntil } from '../wait';
 import { describeMigration, migrates } from './adoption';
+import { createUnowned } from './create-unowned';
 import { handOver } from './manifests';
 
 const RESTART_SECONDS = 3600;
 
 /** Under GitOps, admission has held back the whole unit. */
 async function provideStore(session: Session, plan: DatabasePlan): Promise<void> {
-  const { api } = session;
-  for (const object of plan.objects.filter((item) => waveOf(item) === 'settings')) {
-    await retrying(session, async () => {
-      if (!(await api.get(object))) await handOver(session, await api.create(object));
-    });
-  }
+  const settings = plan.objects.filter((item) => waveOf(item) === 'settings');
+  await createUnowned(session, settings);
   await provideSecrets(session, plan.secrets);
 }
 
