@@ -1,13 +1,12 @@
 // What runs in Keelson's own pods. Each task loads only what it needs, as every call starts a pod.
 import { show, UserError } from '../charts/problem';
 import type { SnapshotFolder } from '../constructs/etcd-manifest';
-import type { SnapshotStore } from '../operations/etcd/snapshot-store';
 import { parseSnapshotJob, parseStoreRequest } from '../operations/etcd/store/formats';
 import { S3SnapshotStore } from '../operations/etcd/store/s3-snapshot-store';
 import { answerCall, answerLine } from '../operations/etcd/store/store-call';
 import { progress } from './output';
 
-function openStore(folder: SnapshotFolder): SnapshotStore {
+function openStore(folder: SnapshotFolder): S3SnapshotStore {
   const { AWS_ACCESS_KEY_ID: accessKey = '', AWS_SECRET_ACCESS_KEY: secretKey = '' } = process.env;
   return new S3SnapshotStore(folder, { accessKey, secretKey });
 }

@@ -4,17 +4,27 @@ import { postgresTime } from '../charts/time';
 import { describeEtcdRestore } from '../operations/etcd/assess';
 import { listSnapshots, snapshotNow } from '../operations/etcd/backups';
 import {
+  isInMemory,
+  keepsQuorum,
+  outdatedMembers,
+  restartForCompaction,
+} from '../operations/etcd/compaction';
+import { type EtcdObject, memberPods } from '../operations/etcd/health';
+import {
   abortEtcdRestore,
   assessLiveEtcd,
   convergeEtcd,
   dryRunEtcd,
 } from '../operations/etcd/restore';
+import { plannedEtcd } from '../operations/plan';
 import type { IncidentRequest } from '../operations/restore/incident';
 import { activeRecord, openJournal } from '../operations/restore/journal';
 import type { Session } from '../operations/session';
-import { ANSWER_IS_NO, type Format, report, table } from './output';
+import { confirm } from './confirm';
+import { ANSWER_IS_NO, type Format, progress, report, table } from './output';
 import { type RestoreOptions, timeOf } from './restore-request';
 import { describeRestores, type Restorer } from './restorer';
+import type { RolloutOptions } from './rollout';
 
 export async function snapshot(session: Session, plan: EtcdPlan, format: Format): Promise<void> {
   const taken = await snapshotNow(session, plan);
@@ -36,6 +46,28 @@ export async function snapshots(session: Session, plan: EtcdPlan, format: Format
     ...describeRestores(restores),
   ]);
   if (records.length === 0) process.exitCode = ANSWER_IS_NO;
+}
+
+/** Restarts the members that do not yet compact as their cluster's spec says. */
+export async function rolloutEtcd(
+  session: Session,
+  plan: EtcdPlan,
+  { promote, timeout, abort, yes, format }: RolloutOptions,
+): Promise<void> {
+  if (promote !== undefined || timeout !== undefined || abort) {
+    const flags = '--promote, --timeout and --abort are for PostgreSQL';
+    throw new UserError(`${plan.name} is an etcd cluster, and ${flags}; leave them out`);
+  }
+  const live = await session.api.get<EtcdObject>(plannedEtcd(plan));
+  const isDue = live && outdatedMembers(live, await memberPods(session.api, live)).length > 0;
+  if (isDue && !keepsQuorum(live) && !isInMemory(live)) {
+    progress(`This is downtime: ${plan.name} has no quorum while a member restarts.`);
+    await confirm(plan.name, yes);
+  }
+  const restarted = await restartForCompaction(session, plan);
+  report(format, { restarted }, [
+    `Restarted ${restarted.join(', ') || 'none'}. Every member of ${plan.name} compacts as deployed.`,
+  ]);
 }
 
 const POSTGRES_ONLY = [

@@ -6,6 +6,7 @@ import type { RolloutRequest } from '../operations/rollout/run';
 import type { Session } from '../operations/session';
 import { confirm } from './confirm';
 import { connect, loadDatabases } from './connect';
+import { rolloutEtcd } from './etcd';
 import { type Format, progress, report } from './output';
 
 export interface RolloutOptions {
@@ -43,8 +44,8 @@ async function askAndRun(
 export async function rollout(env: string, name: string, options: RolloutOptions): Promise<void> {
   const request = requestOf(options);
   const loaded = await loadDatabases(env);
-  if (loaded.rendering.etcd.some((plan) => plan.name === name))
-    throw new UserError(`${name} is an etcd cluster; name a database`);
+  const etcd = loaded.rendering.etcd.find((plan) => plan.name === name);
+  if (etcd) return rolloutEtcd(await connect(loaded), etcd, options);
   const plan = rolloutPlanOf(loaded.rendering, name);
   const session = await connect(loaded);
   const record = await (options.abort

@@ -39,7 +39,9 @@ export interface EtcdStorage {
 
 export interface EtcdOptions {
   readonly quotaBackendBytes?: number;
+  /** @default 'periodic' */
   readonly autoCompactionMode?: 'periodic' | 'revision';
+  /** `'0'` never compacts. @default '1h', or '100000' by revision */
   readonly autoCompactionRetention?: string;
   readonly snapshotCount?: number;
 }
@@ -59,7 +61,7 @@ export interface EtcdClusterProps {
   /** @default requests 100m and 256Mi */
   readonly resources?: Resources;
   readonly placement?: EtcdPlacement;
-  /** @default etcd's own */
+  /** @default etcd's own, but for compaction */
   readonly options?: EtcdOptions;
   /** @default no encryption */
   readonly tls?: EtcdTls;
@@ -81,6 +83,14 @@ export interface EtcdClusterProps {
 }
 
 const OPERATOR_DEADLINE_SECONDS = 600;
+
+/** etcd itself keeps every revision, until it reaches its quota and refuses writes. */
+function withCompaction(options: EtcdOptions = {}): EtcdOptions {
+  if (options.autoCompactionRetention !== undefined) return options;
+  const { autoCompactionMode = 'periodic' } = options;
+  const autoCompactionRetention = autoCompactionMode === 'periodic' ? '1h' : '100000';
+  return { ...options, autoCompactionMode, autoCompactionRetention };
+}
 
 function placementFields(name: string, placement: EtcdPlacement = {}): Fields {
   const { spread = 'preferred', nodeSelector = {}, nodes } = placement;
@@ -166,7 +176,7 @@ export class EtcdCluster extends Construct {
       },
       resources: props.resources ?? { requests: { cpu: '100m', memory: '256Mi' } },
       ...placementFields(name, props.placement),
-      options: unlessEmpty(props.options),
+      options: withCompaction(props.options),
       tls: props.tls && addEtcdTls(this, props, props.tls),
       auth: props.auth && this.addAuth(props.auth.rootPassword),
       additionalMetadata: {

@@ -67,7 +67,12 @@ export interface EtcdClusterSpec {
     readonly peer?: { readonly secretRef?: SecretRef };
   };
   readonly auth?: { readonly enabled?: boolean; readonly rootCredentialsSecretRef?: SecretRef };
-  readonly options?: { readonly quotaBackendBytes?: number };
+  readonly options?: {
+    readonly quotaBackendBytes?: number;
+    readonly autoCompactionMode?: string;
+    readonly autoCompactionRetention?: string;
+  };
+  readonly resources?: Fields;
   readonly additionalMetadata?: { readonly labels?: Labels; readonly annotations?: Labels };
   readonly affinity?: Fields;
   readonly imagePullSecrets?: readonly SecretRef[];

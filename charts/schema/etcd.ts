@@ -119,11 +119,13 @@ export const etcd = section({
   }).optional(),
   options: section({
     quotaBackendBytes: whole(0, Number.MAX_SAFE_INTEGER).optional(),
-    autoCompactionMode: z.enum(['periodic', 'revision']).optional(),
+    autoCompactionMode: z.enum(['periodic', 'revision']).optional().describe('Default: periodic.'),
     autoCompactionRetention: matching(
       /^(\d+(\.\d+)?(ms|s|m|h))+$|^\d+$/,
       'use a duration such as "30m", or a number of revisions in quotes',
-    ).optional(),
+    )
+      .optional()
+      .describe('How much history stays. Default: "1h", or "100000" revisions. "0" keeps all.'),
     snapshotCount: whole(1, Number.MAX_SAFE_INTEGER).optional(),
   }).optional(),
   podLabels: labels.optional(),

@@ -12,7 +12,7 @@ export function addRollout(keelson: Command): void {
     'k3s orders --promote orders-2 --no-restart',
   )
     .argument('<env>', ENV)
-    .argument('<database>', 'a database')
+    .argument('<database>', 'a database, or an etcd cluster whose compaction has changed')
     .option('--promote <instance>', 'the primary afterwards (default: a caught-up replica)')
     .option('--no-restart', 'only switch over to the instance that --promote names')
     .option('--timeout <minutes>', 'for each restart and switchover (default: 20)')

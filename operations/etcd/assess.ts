@@ -87,8 +87,6 @@ export function assessEtcd(plan: EtcdPlan, journal: Journal, live?: LiveEtcd): E
   return { need: 'restore', change };
 }
 
-export const REWOUND = 'Revisions go backwards, so every client must be restarted';
-
 export function describeEtcdRestore(
   plan: EtcdPlan,
   { id, mode, snapshot, source }: EtcdChange,
@@ -99,6 +97,6 @@ export function describeEtcdRestore(
     `  From:     s3://${source.bucket}/${snapshotKey(source, snapshot)}`,
     '  Destroys: ' +
       `${copy ? 'nothing' : 'the present EtcdCluster and its claims; the volumes are retained'}`,
-    `  Discards: ${copy ? 'nothing' : `every write since that snapshot. ${REWOUND}`}`,
+    `  Discards: ${copy ? 'nothing' : 'every write since that snapshot'}`,
   ].join('\n');
 }

@@ -4,7 +4,15 @@ import type { SnapshotJob } from '../../constructs/etcd-manifest';
 import { plannedEtcd } from '../plan';
 import type { Session } from '../session';
 import { Pending, retrying, waitUntil } from '../wait';
-import { type EtcdObject, etcdUnhealthy, hasQuorum } from './health';
+import {
+  compactionAdvice,
+  isInMemory,
+  keepsQuorum,
+  NOT_COMPACTING,
+  outdatedMembers,
+  restartForCompaction,
+} from './compaction';
+import { type EtcdObject, etcdUnhealthy, hasQuorum, type LiveEtcd, memberPods } from './health';
 import { ownSnapshots } from './lost-cluster';
 import type { SnapshotListing, SnapshotRecord } from './snapshot-store';
 import { takeSnapshot } from './take-snapshot';
@@ -39,14 +47,22 @@ export async function snapshotBeforeChange(session: Session, plan: EtcdPlan): Pr
   );
 }
 
+/** Members are restarted unasked only where that costs neither the quorum nor a member's data. */
+async function bringCompaction(session: Session, plan: EtcdPlan, live: LiveEtcd): Promise<void> {
+  const pods = await retrying(session, () => memberPods(session.api, live));
+  if (outdatedMembers(live, pods).length === 0) return;
+  if (keepsQuorum(live) && !isInMemory(live)) await restartForCompaction(session, plan);
+  else session.progress(`${NOT_COMPACTING}; ${compactionAdvice(plan, live)}`);
+}
+
 /** Returns once every member votes and a verified snapshot is in the store. */
 export async function waitUntilEtcdProtected(session: Session, plan: EtcdPlan): Promise<void> {
-  await waitUntil(session, { seconds: 1200 }, async () => {
+  const cluster = await waitUntil(session, { seconds: 1200 }, async () => {
     const live = await session.api.get<EtcdObject>(plannedEtcd(plan));
-    return live
-      ? etcdUnhealthy(session.api, live)
-      : new Pending(`waiting for EtcdCluster ${plan.name} to exist`);
+    if (!live) return new Pending(`waiting for EtcdCluster ${plan.name} to exist`);
+    return (await etcdUnhealthy(session.api, live)) ?? live;
   });
+  await bringCompaction(session, plan, cluster);
   if (!plan.snapshots) return session.progress('healthy, and not backed up');
   const newest =
     (await retrying(session, () => ownSnapshots(session, plan))).at(-1) ??

@@ -12,7 +12,9 @@ export interface EtcdObject extends EtcdClusterManifest {
     readonly readyMembers?: number;
     readonly clusterID?: string;
     readonly authEnabled?: boolean;
-    readonly observed?: { readonly version?: string };
+    readonly clusterToken?: string;
+    /** The spec that the operator is working towards. */
+    readonly observed?: { readonly version?: string; readonly replicas?: number };
     readonly conditions?: readonly Condition[];
   };
 }

@@ -10,16 +10,16 @@ import { requireRetainable } from '../restore/steps/volumes';
 import { isMadeBy } from './assess';
 import { lostCluster, ownSnapshots } from './lost-cluster';
 import { restoredManifest } from './recover';
+import { unreachedRevision } from './revision';
 import type { EtcdRun, EtcdStep } from './run';
-import type { Examination, SnapshotFacts } from './snapshot-store';
+import type { Examination } from './snapshot-store';
 
 const minor = (version: string): string => version.split('.', 2).join('.');
 
-/**
- * The facts of a snapshot that is whole, and that this spec can run. The operator checks none of
- * it.
- */
-function requireUsable(name: string, found: Examination, spec: EtcdClusterSpec): SnapshotFacts {
+type Whole = Exclude<Examination, { fault: string }>;
+
+/** A snapshot that is whole, and that this spec can run. */
+function requireUsable(name: string, found: Examination, spec: EtcdClusterSpec): Whole {
   const refuse = (fault: string): Failure =>
     new Failure(
       'BadSnapshot',
@@ -39,7 +39,7 @@ function requireUsable(name: string, found: Examination, spec: EtcdClusterSpec):
       `snapshot ${name} has authentication on; turn on "auth", with the root password of that time`,
     );
   }
-  // The operator's agent holds the download and the restored copy at once.
+  // A member that joins or defragments holds two copies of the database.
   if (2 * facts.bytes > (quantity(spec.storage?.size) ?? Infinity)) {
     throw new Failure(
       'NoCapacity',
@@ -53,17 +53,12 @@ function requireUsable(name: string, found: Examination, spec: EtcdClusterSpec):
       `snapshot ${name} is over the quota of ${quota} bytes, so it would refuse writes; raise that`,
     );
   }
-  return facts;
+  return found;
 }
 
-async function examine({
-  session,
-  plan,
-  change,
-}: EtcdRun): Promise<SnapshotFacts & { auth?: boolean }> {
+async function examine({ session, plan, change }: EtcdRun): Promise<Whole> {
   const found = await session.snapshots(plan, change.source).examine(change.snapshot);
-  const facts = requireUsable(change.snapshot, found, plannedEtcd(plan).spec);
-  return { ...facts, auth: 'facts' in found ? found.record?.auth : undefined };
+  return requireUsable(change.snapshot, found, plannedEtcd(plan).spec);
 }
 
 async function requireNoRemains(run: EtcdRun): Promise<void> {
@@ -95,11 +90,13 @@ export async function inspectEtcd(run: EtcdRun): Promise<string> {
       `EtcdCluster ${plan.name} is being deleted; try again once it is gone`,
     );
   }
-  const { checksum, revision, keys, auth } = await examine(run);
+  const { facts, lastChange, record } = await examine(run);
+  const { checksum, revision, keys } = facts;
   run.record = {
     ...run.record,
     old: old && { name: plan.name, uid: old.metadata.uid },
-    expected: { checksum, revision, keys, auth },
+    expected: { checksum, revision, keys, lastChange, auth: record?.auth },
+    revision: await unreachedRevision(run, record ?? facts, old),
   };
   await (old ? requireRetainable(run) : requireNoRemains(run));
   await session.api.create(merge(restoredManifest(run), { metadata: { name: scratchName(run) } }), {
@@ -119,7 +116,7 @@ export const preflight: EtcdStep = {
 
 /** Hours may have passed since the preflight. */
 export async function requireSameSnapshot(run: EtcdRun): Promise<void> {
-  if ((await examine(run)).checksum === run.record.expected?.checksum) return;
+  if ((await examine(run)).facts.checksum === run.record.expected?.checksum) return;
   throw new Failure(
     'BadSnapshot',
     `snapshot ${run.change.snapshot} changed since it was rehearsed; abort, and start again`,

@@ -13,12 +13,15 @@ import { removeCluster } from '../restore/steps/lifecycle';
 import { provide } from '../restore/steps/provide';
 import { retain } from '../restore/steps/volumes';
 import { Pending } from '../wait';
-import { REWOUND } from './assess';
+import { closeToClients, openToClients } from './clients';
+import { awaitsFirstMember } from './first-member';
 import { hasQuorum, type LiveEtcd } from './health';
 import { preflight, requireSameSnapshot } from './preflight';
 import { recoverEtcd, restoredManifest } from './recover';
 import { rehearse, tidy } from './rehearsal';
+import { REVISION_MARGIN } from './revision';
 import type { EtcdRun, EtcdStep } from './run';
+import type { SnapshotRecord } from './snapshot-store';
 import { saveSnapshot } from './take-snapshot';
 import { verifyEtcd } from './verify';
 
@@ -27,11 +30,9 @@ const hasOld = ({ record }: EtcdRun): boolean => record.old !== undefined;
 async function snapshotOf(
   { session, plan }: EtcdRun,
   cluster: LiveEtcd,
-): Promise<string | undefined> {
+): Promise<SnapshotRecord | undefined> {
   const job = plan.snapshots;
-  return (
-    job && (await saveSnapshot(session, session.snapshots(plan, job.folder), job, cluster)).name
-  );
+  return job && saveSnapshot(session, session.snapshots(plan, job.folder), job, cluster);
 }
 
 const safety: EtcdStep = {
@@ -40,10 +41,16 @@ const safety: EtcdStep = {
   when: hasOld,
   async act(run) {
     const old = await run.oldCluster();
-    const name = old && hasQuorum(old) ? await snapshotOf(run, old) : undefined;
-    if (!name) run.session.progress('no safety snapshot: that needs quorum, and a "backup"');
+    const taken = old && hasQuorum(old) ? await snapshotOf(run, old) : undefined;
+    if (!taken) run.session.progress('no safety snapshot: that needs quorum, and a "backup"');
     const { record } = run;
-    await run.save({ safety: name ?? record.safety, spec: old ? { ...old.spec } : record.spec });
+    await run.save({
+      safety: taken?.name ?? record.safety,
+      revision: taken
+        ? Math.max(record.revision ?? 0, taken.revision + REVISION_MARGIN)
+        : record.revision,
+      spec: old ? { ...old.spec } : record.spec,
+    });
   },
 };
 
@@ -117,10 +124,10 @@ const recover: EtcdStep = {
   name: 'recover',
   says: 'creating the cluster from the snapshot, and waiting for every member',
   async act(run) {
-    // The operator would restore altered bytes, and every member would then agree on them.
-    const isStale = hasReached(run.inherited, 'purge');
-    if (isStale && (run.record.failedUid || !(await run.cluster(run.plan.name))))
-      await requireSameSnapshot(run);
+    const found = await run.cluster(run.plan.name);
+    // One that has members was closed before it had any.
+    if (!found || (markOf(found) === run.record.id && awaitsFirstMember(found)))
+      await closeToClients(run);
     await dropSnapshotJobs(run);
     const live = await recoverEtcd(run, restoredManifest(run));
     await handOver(run.session, live);
@@ -143,6 +150,15 @@ const verify: EtcdStep = {
   act: async (run) => verifyEtcd(run, await newCluster(run)),
 };
 
+const open: EtcdStep = {
+  name: 'open',
+  says: 'opening it to clients',
+  async act(run) {
+    await newCluster(run);
+    await openToClients(run);
+  },
+};
+
 const rearm: EtcdStep = {
   name: 'rearm',
   says: 'taking a snapshot of the restored cluster',
@@ -151,12 +167,12 @@ const rearm: EtcdStep = {
       run,
       run.plan.objects.filter((object) => waveOf(object) === 'followers'),
     );
-    await run.save({ backup: await snapshotOf(run, await newCluster(run)) });
+    await run.save({ backup: (await snapshotOf(run, await newCluster(run)))?.name });
   },
 };
 
 const CHECKING: readonly EtcdStep[] = [provide, preflight, hold];
-const STEPS = [...CHECKING, rehearse, tidy, safety, retain, purge, recover, verify, rearm];
+const STEPS = [...CHECKING, rehearse, tidy, safety, retain, purge, recover, verify, open, rearm];
 
 export function hasReached({ step }: RestoreRecord, name: string): boolean {
   const names = STEPS.map((item) => item.name);
@@ -179,19 +195,24 @@ export const ETCD_PROTOCOL: Protocol<EtcdRun> = {
   situation(record) {
     if (hasReached(record, 'rearm'))
       return 'The restored data is verified and in service, and may have no snapshot yet';
+    if (hasReached(record, 'open'))
+      return 'The restored data is verified, and may be closed to clients';
     if (!record.old || !hasReached(record, 'purge')) return 'No data was touched';
     return [
-      'The old cluster is being replaced, and the new one is not verified',
+      'The old cluster is being replaced, and clients reach the new one only once it is verified',
       ...waysBack(record),
     ].join('; ');
   },
   summary({ record }) {
-    const { expected, backup, mode } = record;
+    const { expected, backup, revision } = record;
     const parts = [
       `every member has the ${expected?.keys} keys of revision ${expected?.revision}`,
+      revision
+        ? `its revisions go on from ${revision}, so a watcher from before is told "compacted"`
+        : 'its revisions went back, so restart every client',
       backup ? `snapshot ${backup} is in the store` : 'it is not backed up',
       ...waysBack(record),
     ];
-    return parts.join('; ') + (mode === 'copy' ? '' : `. ${REWOUND}`);
+    return parts.join('; ');
   },
 };

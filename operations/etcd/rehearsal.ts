@@ -6,6 +6,7 @@ import { type ObjectRef, ref } from '../cluster/api';
 import { markOf } from '../restore/assess';
 import { scratchName } from '../restore/manifests';
 import { removeCluster } from '../restore/steps/lifecycle';
+import { clientServices } from './clients';
 import { recoverEtcd, restoredManifest } from './recover';
 import type { EtcdRun, EtcdStep } from './run';
 import { verifyEtcd } from './verify';
@@ -42,9 +43,13 @@ async function provideCertificate(run: EtcdRun): Promise<void> {
   });
 }
 
-/** One member that nothing protects. */
-function scratchManifest(run: EtcdRun): EtcdClusterManifest {
+/** One member that nothing protects, and that no client's Service selects. */
+async function scratchManifest(run: EtcdRun): Promise<EtcdClusterManifest> {
   const cluster = restoredManifest(run);
+  const selected = (await clientServices(run)).flatMap(({ spec }) =>
+    Object.keys(spec.selector ?? {}),
+  );
+  const labels = Object.fromEntries(selected.map((key) => [key, null]));
   const { id } = run.change;
   const secret = { name: certificateRef(run).metadata.name };
   const client = cluster.spec.tls?.client;
@@ -56,7 +61,12 @@ function scratchManifest(run: EtcdRun): EtcdClusterManifest {
   };
   const spec = merge(
     { ...cluster.spec, tls },
-    { replicas: 1, affinity: { podAntiAffinity: null }, topologySpreadConstraints: null },
+    {
+      replicas: 1,
+      additionalMetadata: { labels },
+      affinity: { podAntiAffinity: null },
+      topologySpreadConstraints: null,
+    },
   );
   const annotations = { [ANNOTATIONS.generation]: id, [ANNOTATIONS.restore]: id };
   return {
@@ -72,7 +82,7 @@ export const rehearse: EtcdStep = {
   // With no old cluster there is nothing to lose, and the restore is its own rehearsal.
   when: ({ record }) => record.old !== undefined,
   async act(run) {
-    const manifest = scratchManifest(run);
+    const manifest = await scratchManifest(run);
     if (manifest.spec.tls) await provideCertificate(run);
     await verifyEtcd(run, await recoverEtcd(run, manifest));
   },

@@ -2,23 +2,18 @@
 import { randomUUID } from 'node:crypto';
 import type { EtcdChange, EtcdPlan } from '../../charts/etcd-plan';
 import { Failure } from '../failure';
-import { keepOwnHolds, releaseOwnHolds } from '../gitops/hold';
 import { plannedEtcd } from '../plan';
-import { WITHDRAW } from '../restore/abort';
-import { markOf } from '../restore/assess';
 import { openJournal, type RestoreRecord } from '../restore/journal';
-import { handOver } from '../restore/manifests';
 import { drive, takeLock, takeOverToAbort } from '../restore/step-runner';
-import { setRetention } from '../restore/steps/volumes';
 import { etcdRequest } from '../restore/subject';
 import type { Session } from '../session';
 import { retrying } from '../wait';
+import { undo } from './abort';
 import { assessEtcd, type EtcdAssessment } from './assess';
 import type { EtcdObject } from './health';
 import { lostCluster } from './lost-cluster';
 import { inspectEtcd } from './preflight';
-import { ETCD_PROTOCOL, hasReached, waysBack } from './protocol';
-import { tidy } from './rehearsal';
+import { ETCD_PROTOCOL } from './protocol';
 import { EtcdRun } from './run';
 
 export function assessLiveEtcd(session: Session, plan: EtcdPlan): Promise<EtcdAssessment> {
@@ -95,34 +90,6 @@ export async function convergeEtcd(
     );
   });
   return run && drive(run, ETCD_PROTOCOL);
-}
-
-async function undo(run: EtcdRun): Promise<void> {
-  const { plan, record } = run;
-  const live = await run.cluster(plan.name);
-  const present = live?.metadata.deletionTimestamp ? undefined : live;
-  const isOld = present !== undefined && present.metadata.uid === record.old?.uid;
-  if (present && (isOld || markOf(present) === record.id))
-    await run.patch(present, { metadata: { annotations: run.abortStamp } });
-  await tidy.act(run);
-
-  if (present && !isOld && markOf(present) === record.id) {
-    // The operator's Services lead to it from its first member on, so it may have taken writes.
-    const state = hasReached(record, 'rearm') ? 'may have no snapshot' : 'is NOT verified';
-    const stands = `the new cluster exists, so the restore stands and its entry must stay. It ${state}`;
-    await handOver(run.session, present);
-    return run.end('finished', [stands, ...waysBack(record)].join('; '));
-  }
-  if (isOld) await setRetention(run, false);
-  if (isOld || record.mode === 'copy' || !hasReached(record, 'hold')) {
-    await releaseOwnHolds(run);
-    return run.end('aborted', `no data was touched. ${WITHDRAW}`);
-  }
-  await keepOwnHolds(run);
-  const gone = [`NO cluster serves ${plan.name}, and GitOps stays held`, ...waysBack(record)].join(
-    '; ',
-  );
-  return run.end('aborted', `${gone}. ${WITHDRAW}, and start a new restore`);
 }
 
 /** Ends the restore that is under way, and says in its record what state that leaves. */

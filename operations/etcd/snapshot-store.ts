@@ -7,7 +7,7 @@ export interface SnapshotFacts {
   readonly bytes: number;
   /** `sha256:<hex>` of the whole object. */
   readonly checksum: string;
-  /** The revision that a cluster restored from it starts at, and the keys that exist there. */
+  /** The revision that it was taken at, and the keys that exist there. */
   readonly revision: number;
   readonly keys: number;
 }
@@ -34,7 +34,12 @@ export interface SnapshotListing {
 }
 
 export type Examination =
-  | { readonly facts: SnapshotFacts; readonly record?: SnapshotRecord }
+  | {
+      readonly facts: SnapshotFacts;
+      /** What `etcdutl` counts from. It is below `revision` if compaction removed the newest. */
+      readonly lastChange: number;
+      readonly record?: SnapshotRecord;
+    }
   /** It is missing, truncated, or fails etcd's own checksum. */
   | { readonly fault: string };
 

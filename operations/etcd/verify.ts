@@ -20,10 +20,11 @@ function disagreement(
   return hashes.size > 1 ? "the members' hashes differ" : undefined;
 }
 
-/** Reads at the snapshot's own revision, which later writes and expiring leases do not change. */
+/** Reads at the revision that it started at, which later writes and expiring leases do not change. */
 export async function verifyEtcd(run: EtcdRun, live: LiveEtcd): Promise<void> {
   const { session, plan, record } = run;
-  const { revision = 0, keys = 0 } = record.expected ?? {};
+  const keys = record.expected?.keys ?? 0;
+  const revision = record.revision ?? record.expected?.revision ?? 0;
   // A member that has just joined may still be catching up.
   await run.until({ seconds: 60, interval: 3 }, async () => {
     const members = (await memberPods(session.api, live)).map(({ metadata }) => metadata.name);

@@ -12,6 +12,7 @@ import {
   secretValues,
 } from '../cluster/live-objects';
 import { named } from '../cluster/select';
+import { compactionAdvice, NOT_COMPACTING, outdatedMembers } from '../etcd/compaction';
 import type { EtcdObject } from '../etcd/health';
 import { isReady } from '../health';
 import type { Listed } from '../inventory';
@@ -72,7 +73,8 @@ function certificates({ inventory, now }: Look, plan: EtcdPlan): Facts {
   );
 }
 
-function members({ inventory }: Look, { name, namespace }: EtcdPlan): Facts {
+function members({ inventory }: Look, plan: EtcdPlan): Facts {
+  const { name, namespace } = plan;
   const clusters = inventory.within<EtcdObject>(KINDS.etcdCluster, namespace);
   if (!clusters) return unread('its EtcdCluster');
   const cluster = named(clusters, name);
@@ -88,6 +90,8 @@ function members({ inventory }: Look, { name, namespace }: EtcdPlan): Facts {
     !voters && unread('its pods'),
     (ready < wanted || reason !== ETCD_HEALTHY) &&
       unhealthy(`${ready} of ${wanted} members vote (${reason})`),
+    outdatedMembers(cluster, voters ?? []).length > 0 &&
+      unhealthy(`${NOT_COMPACTING}; ${compactionAdvice(plan, cluster)}`),
   );
 }
 

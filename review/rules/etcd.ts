@@ -5,6 +5,7 @@ import { holderOf } from '../holders';
 import { NEW_VOLUMES, reviewSize } from './volumes';
 
 const FIXED = inSpec('auth bootstrap storage.medium storage.storageClassName tls');
+const COMPACTION = inSpec('options.autoCompactionMode options.autoCompactionRetention');
 const IN_NEW_MEMBERS = inSpec(`
   additionalMetadata affinity imagePullSecrets options resources storage.size
   topologySpreadConstraints version`);
@@ -32,6 +33,12 @@ function reviewCluster(edit: Edit): void {
       message: `The ${title} is paused: no member is left to answer.`,
     }));
   }
+  edit.explain(COMPACTION, () => ({
+    risk: 'restart',
+    message: `The members of the ${title} compact in the new way once they have restarted.`,
+    advice:
+      '"pulumi up" restarts three or more, one at a time. Otherwise "keelson status" names the command.',
+  }));
   edit.explain(IN_NEW_MEMBERS, (fields) => ({
     risk: 'safe',
     message:

@@ -1,14 +1,14 @@
 // One cluster's story with the real operator: each test starts where the one before it ended.
 import type { EnvironmentFile } from 'keelson';
-import * as fs from 'node:fs';
-import * as path from 'node:path';
-import { run, succeeding } from '../support/process';
+import { succeeding } from '../support/process';
 import { eventually, get, items, kubectl, storeShell } from './support/cluster';
 import {
+  createCertificate,
   ETCD_PLATFORM,
   etcdctl,
   HAS_ETCD_OPERATOR,
   installEtcdOperator,
+  startWatcher,
   voters,
 } from './support/etcd';
 import { guardRefusal, removeGuards } from './support/guards';
@@ -22,7 +22,9 @@ const NEVER = '0 0 29 2 *';
 type Etcd = NonNullable<EnvironmentFile['etcd']>[string];
 const small = { namespace: HOME, version: '3.6.17', storage: '1Gi' };
 const backup = { strategy: 'nightly', parameters: { team: 'infra' }, schedule: NEVER, keep: 10 };
-const coord = { ...small, members: 3, backup, restores: [] as NonNullable<Etcd['restores']> };
+const NO_OPTIONS = { EtcdCluster: { spec: { options: null } } };
+const restores: NonNullable<Etcd['restores']> = [];
+const coord: Etcd = { ...small, members: 3, backup, restores, overrides: NO_OPTIONS };
 const environment: EnvironmentFile = {
   ...ETCD_PLATFORM,
   name: 'etcd',
@@ -58,6 +60,11 @@ const environment: EnvironmentFile = {
       text.replaceAll('\n', ' '),
     );
   };
+  const revision = async (namespace = HOME, cluster = 'coord'): Promise<number> => {
+    const [pod] = await voters(namespace, cluster);
+    return JSON.parse(await etcdctl(namespace, pod!, 'get', 'a', '-w', 'json')).header.revision;
+  };
+  const members = () => items(HOME, 'pods', '-l', 'app.kubernetes.io/instance=coord');
   const json = async (command: string, name = 'coord') =>
     JSON.parse((await succeeding(project.keelson(command, [name, '--format', 'json']))).stdout);
   const up = () => {
@@ -100,6 +107,21 @@ const environment: EnvironmentFile = {
     });
   });
 
+  test('members that were made without compaction get it, and keep their volumes', async () => {
+    const flags = async () =>
+      (await members()).map(({ spec }) =>
+        spec.containers[0].command.filter((flag: string) => flag.includes('compaction-retention')),
+      );
+    const claims = async () => (await items(HOME, 'pvc')).map(({ metadata }) => metadata.uid);
+    const before = await claims();
+    expect(await flags()).toEqual([[], [], []]);
+    delete coord.overrides;
+    await up();
+    expect(await flags()).toEqual(Array(3).fill(['--auto-compaction-retention=1h']));
+    expect(await claims()).toEqual(before);
+    expect(await values()).toEqual(Array(3).fill('two bee'));
+  });
+
   test('a missing snapshot is refused, and nothing is touched', async () => {
     await put('a', 'three');
     const { code, stderr } = await project.keelson('restore', [
@@ -112,10 +134,19 @@ const environment: EnvironmentFile = {
     expect(await values()).toEqual(Array(3).fill('three bee'));
   });
 
-  test('pulumi up restores the first, tells clients to restart, and retains the volumes', async () => {
+  test('pulumi up restores the first at a higher revision, tells a watcher, and retains the volumes', async () => {
     const claims = await items(HOME, 'pvc');
-    coord.restores.push({ id: 'first', to: { snapshot: taken.demanded! } });
-    expect((await up()).output).toContain('every client must be restarted');
+    const watcher = await startWatcher(HOME, 'coord');
+    await eventually('the watcher sees the last write', async () =>
+      (await watcher()).includes('three'),
+    );
+    const before = await revision();
+    restores.push({ id: 'first', to: { snapshot: taken.demanded! } });
+    await up();
+    expect(await revision()).toBeGreaterThan(before);
+    await eventually('the watcher is told', async () =>
+      (await watcher()).includes('required revision has been compacted'),
+    );
     expect(await values()).toEqual(Array(3).fill('one'));
     for (const { spec } of claims) {
       expect((await get(HOME, 'pv', spec.volumeName)).status.phase).toBe('Released');
@@ -123,20 +154,35 @@ const environment: EnvironmentFile = {
     await project.expectNoChanges();
   });
 
-  test('the command restores the second, though killed during the purge', async () => {
+  test('the command restores the second though killed twice, and lets no client in early', async () => {
     const flags = ['coord', '--yes', '--backup', taken.scheduled!, '--id', 'second'];
-    const doomed = project.keelson('restore', flags);
-    doomed.child.stderr!.on(
-      'data',
-      () => doomed.soFar().includes('deleting EtcdCluster coord\n') && doomed.child.kill('SIGKILL'),
+    const before = await revision();
+    const killAt = async (line: string) => {
+      const doomed = project.keelson('restore', flags);
+      doomed.child.stderr!.on(
+        'data',
+        () => doomed.soFar().includes(line) && doomed.child.kill('SIGKILL'),
+      );
+      expect((await doomed).code).toBeNull();
+    };
+    await killAt('deleting EtcdCluster coord\n');
+    await killAt('] verify: ');
+    const slices = await items(
+      HOME,
+      'endpointslices',
+      '-l',
+      'kubernetes.io/service-name=coord-voters',
     );
-    expect((await doomed).code).toBeNull();
+    expect(slices.flatMap(({ endpoints }) => endpoints ?? [])).toEqual([]);
+    expect((await members()).map(({ status }) => status.phase)).toEqual(Array(3).fill('Running'));
     expect((await succeeding(project.keelson('restore', flags))).stdout).toContain(
       "{ id: 'second'",
     );
     expect(await values()).toEqual(Array(3).fill('two bee'));
+    expect(await revision()).toBeGreaterThan(before);
+    await put('b', 'bee');
     expect((await project.tryUp()).output).toContain('HistoryRewritten');
-    coord.restores.push({ id: 'second', to: { snapshot: taken.scheduled! } });
+    restores.push({ id: 'second', to: { snapshot: taken.scheduled! } });
   });
 
   test('a copy in another namespace has the values of its snapshot', async () => {
@@ -148,12 +194,28 @@ const environment: EnvironmentFile = {
     await project.expectNoChanges();
   });
 
+  test('a single member compacts once the printed command has restarted it', async () => {
+    environment.etcd!.twin!.options = { autoCompactionRetention: '2s' };
+    const [, name] = /run "keelson rollout etcd (\w+)"/.exec((await up()).output)!;
+    await succeeding(project.keelson('rollout', [name!, '--yes']));
+    const [pod] = await voters(AWAY, 'twin');
+    const first = await revision(AWAY, 'twin');
+    await etcdctl(AWAY, pod!, 'put', 'a', 'one');
+    await eventually('the first revision is compacted', () =>
+      etcdctl(AWAY, pod!, 'get', 'a', `--rev=${first}`).then(
+        () => false,
+        (error) => error.message.includes('compacted'),
+      ),
+    );
+    expect(await values(AWAY, 'twin')).toEqual(['one']);
+  });
+
   test('retention keeps the newest snapshot and those that restores name', async () => {
     coord.backup = { ...backup, keep: 1 };
     project.write(environment);
     const newest = (await json('backup')).snapshot.name;
-    const { snapshots, restores } = await json('backups');
-    const safeties = restores.flatMap(({ safety }: any) => safety ?? []);
+    const { snapshots, restores: records } = await json('backups');
+    const safeties = records.flatMap(({ safety }: any) => safety ?? []);
     const wanted = [taken.demanded, taken.scheduled, ...safeties, newest];
     expect(snapshots.map(({ name }: any) => name)).toEqual(wanted);
     expect(
@@ -163,6 +225,7 @@ const environment: EnvironmentFile = {
 
   test('a cluster that is gone is not started again, but the printed entry brings it back', async () => {
     expect(await guardRefusal('-n', HOME, 'etcdcluster/coord')).toContain('on etcd.coord');
+    const before = await revision();
     await removeGuards(HOME);
     await kubectl([
       '-n',
@@ -175,44 +238,34 @@ const environment: EnvironmentFile = {
     const { output } = await project.tryUp();
     expect(output).toContain('replaying restore "second" would bring back old data');
     const [, id, snapshot] = /\{ id: '(recover-[^']+)', to: \{ snapshot: '([^']+)'/.exec(output)!;
-    coord.restores.push({ id: id!, to: { snapshot: snapshot! } });
+    restores.push({ id: id!, to: { snapshot: snapshot! } });
     await up();
+    expect(await revision()).toBeGreaterThan(before);
     expect(await values()).toEqual(Array(3).fill('two bee'));
   });
 
   test('a cluster with TLS and authentication is rehearsed, restored and verified', async () => {
-    const file = (name: string) => path.join(project.folder, name);
-    const hosts = ['locked', '*.locked', 'locked-client'].flatMap((host) => [
-      `${host}.${HOME}.svc`,
-      `${host}.${HOME}.svc.cluster.local`,
-    ]);
-    const names = [...hosts, 'localhost'].map((host) => `DNS:${host}`).join(',');
-    const request = 'req -x509 -newkey rsa:2048 -nodes -subj /CN=locked -addext'.split(' ');
-    await succeeding(
-      run('openssl', [
-        ...request,
-        `subjectAltName=${names}`,
-        '-keyout',
-        file('tls.key'),
-        '-out',
-        file('tls.crt'),
-      ]),
-    );
-    fs.copyFileSync(file('tls.crt'), file('ca.crt'));
-    const files = ['tls.key', 'tls.crt', 'ca.crt'].map((name) => `--from-file=${file(name)}`);
-    await kubectl(['-n', HOME, 'create', 'secret', 'generic', 'locked-tls', ...files]);
+    await createCertificate(HOME, 'locked', project.folder);
     const tls = {
       kind: 'secrets',
       serverSecret: 'locked-tls',
       operatorClientSecret: 'locked-tls',
+      peerSecret: 'locked-tls',
     } as const;
-    environment.etcd!.locked = { ...small, members: 3, tls, auth: true, backup };
+    const password = 'not-a-secret';
+    await kubectl([
+      '-n',
+      HOME,
+      'create',
+      'secret',
+      'generic',
+      'locked-root',
+      `--from-literal=password=${password}`,
+    ]);
+    const auth = { rootPassword: { secret: 'locked-root' } };
+    environment.etcd!.locked = { ...small, members: 3, tls, auth, backup };
     await up();
 
-    const password = Buffer.from(
-      (await get(HOME, 'secret', 'locked-etcd-root')).data.password,
-      'base64',
-    );
     const at = '/etc/etcd/tls/client';
     const login = [
       '--endpoints=https://localhost:2379',

@@ -53,8 +53,18 @@ async function serve(
   return stop;
 }
 
-export async function startEtcd(folder: string): Promise<LocalEtcd> {
+interface EtcdStart {
+  flags?: string[];
+  /** Fills the data folder first. */
+  prepare?: (peerUrl: string) => Promise<unknown>;
+}
+
+export async function startEtcd(
+  folder: string,
+  { flags = [], prepare }: EtcdStart = {},
+): Promise<LocalEtcd> {
   const [endpoint, peer] = (await freePorts(2)).map((port) => `http://127.0.0.1:${port}`);
+  await prepare?.(peer!);
   const ctl = async (args: string[], input?: string) =>
     (await succeeding(run('etcdctl-3.6', [`--endpoints=${endpoint}`, ...args], { input }))).stdout;
   const args = [
@@ -65,6 +75,7 @@ export async function startEtcd(folder: string): Promise<LocalEtcd> {
     `--initial-advertise-peer-urls=${peer}`,
     `--initial-cluster=default=${peer}`,
     '--unsafe-no-fsync',
+    ...flags,
   ];
   const stop = await serve(
     'etcd-3.6',

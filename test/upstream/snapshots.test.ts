@@ -6,11 +6,12 @@ import * as path from 'node:path';
 import type { SnapshotFolder } from '../../constructs/etcd-manifest';
 import type { SnapshotRecord } from '../../operations/etcd/snapshot-store';
 import { etcdctlArguments, memberReading } from '../../operations/etcd/store/etcdctl';
+import { etcdutlArguments } from '../../operations/etcd/store/restore-job';
 import { s3Client } from '../../operations/etcd/store/s3-client';
 import { S3SnapshotStore } from '../../operations/etcd/store/s3-snapshot-store';
 import { readAnswer } from '../../operations/etcd/store/store-call';
 import { scratchFolders } from '../support/folders';
-import { KEELSON, run } from '../support/process';
+import { KEELSON, run, succeeding } from '../support/process';
 import { type LocalEtcd, type LocalServer, S3_KEYS, startEtcd, startS3 } from './local-servers';
 
 const scratch = scratchFolders();
@@ -62,7 +63,10 @@ async function expectFacts(keys: number): Promise<void> {
   const own = await etcdsOwn();
   const checksum = `sha256:${createHash('sha256').update(bytes).digest('hex')}`;
   expect(own.keys).toBe(keys);
-  expect(await store.examine('now')).toEqual({ facts: { ...own, bytes: bytes.length, checksum } });
+  expect(await store.examine('now')).toEqual({
+    facts: { ...own, bytes: bytes.length, checksum },
+    lastChange: expect.any(Number),
+  });
 }
 
 function recordOf(name: string, day: number, bytes = 4): SnapshotRecord {
@@ -150,6 +154,37 @@ describe('with a real etcd', () => {
     await upload('nightly.db', bytes);
     await store.record(record);
     expect(await store.examine('nightly')).toMatchObject({ record });
+  });
+
+  test('restored again and again, it starts at the chosen revision, with all before it compacted', async () => {
+    const restore = async (revision: number) => {
+      const { store, upload } = newStore();
+      await upload('now.db', await snapshot());
+      const found = await store.examine('now');
+      if ('fault' in found) throw new Error(found.fault);
+      const file = path.join(scratch(), 'now.db');
+      const download = (checksum: string) => store.download({ name: 'now', checksum, file });
+      await expect(download('sha256:other')).rejects.toMatchObject({ reason: 'BadSnapshot' });
+      await download(found.facts.checksum);
+      await etcd.stop();
+      const folder = scratch();
+      const data = { member: 'default', clusterToken: 'new', bump: revision - found.lastChange };
+      etcd = await startEtcd(folder, {
+        prepare: (peerUrl) =>
+          succeeding(run('etcdutl-3.6', etcdutlArguments(file, folder, { ...data, peerUrl }))),
+      });
+      expect(await etcdsOwn()).toEqual({ revision, keys: found.facts.keys });
+      await expect(etcd.ctl(['watch', '--prefix', '', `--rev=${revision - 1}`])).rejects.toThrow(
+        'compacted',
+      );
+    };
+    await restore(1e9);
+    await etcd.ctl(['put', 'a', '1']);
+    await etcd.ctl(['put', 'b', '2']);
+    await etcd.ctl(['del', 'b']);
+    await compact();
+    await restore(3e12);
+    await expectFacts(1);
   });
 
   test('a member is read at a past revision, but not at a future or compacted one', async () => {

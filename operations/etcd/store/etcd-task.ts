@@ -12,34 +12,46 @@ import { type PodTask, TASK_POD_SECONDS, taskPodName } from '../../cluster/task-
 
 const USER = 65532;
 
-interface EtcdTaskProps extends Pick<PodTask, 'status' | 'reason'> {
-  readonly task: string;
-  readonly containers: readonly (Fields & { readonly name: string })[];
+type Containers = readonly (Fields & { readonly name: string })[];
+
+interface TaskPodProps {
+  readonly initContainers?: Containers;
+  readonly containers: Containers;
   readonly volumes: readonly Fields[];
 }
 
-/** A restricted pod without access to the API, which network policies know by its etcd label. */
+interface EtcdTaskProps extends TaskPodProps, Pick<PodTask, 'status' | 'reason'> {
+  readonly task: string;
+}
+
+/** Restricted, without access to the API, and under the members' own user. */
+export function taskPodSpec({ imagePull }: EtcdPlan, props: TaskPodProps): Fields {
+  const restricted = (container: Fields): Fields => ({
+    ...container,
+    imagePullPolicy: pullPolicy(imagePull),
+    securityContext: RESTRICTED_CONTAINER,
+  });
+  return {
+    restartPolicy: 'Never',
+    automountServiceAccountToken: false,
+    enableServiceLinks: false,
+    imagePullSecrets: pullSecrets(imagePull),
+    securityContext: restrictedPod(USER),
+    initContainers: props.initContainers?.map(restricted),
+    containers: props.containers.map(restricted),
+    volumes: props.volumes,
+  };
+}
+
+/** Network policies know its pod by the etcd label. */
 export function etcdTask(plan: EtcdPlan, props: EtcdTaskProps): PodTask {
-  const { task, containers, volumes, status, reason } = props;
-  const { namespace, imagePull } = plan;
+  const { task, containers, status, reason } = props;
+  const { namespace } = plan;
   const labels = { [LABELS.task]: task, [LABELS.etcd]: plan.name };
   const pod = {
     ...KINDS.pod,
     metadata: { name: taskPodName(`${plan.name}-${task}`), namespace, labels },
-    spec: {
-      restartPolicy: 'Never',
-      activeDeadlineSeconds: TASK_POD_SECONDS,
-      automountServiceAccountToken: false,
-      enableServiceLinks: false,
-      imagePullSecrets: pullSecrets(imagePull),
-      securityContext: restrictedPod(USER),
-      containers: containers.map((container) => ({
-        ...container,
-        imagePullPolicy: pullPolicy(imagePull),
-        securityContext: RESTRICTED_CONTAINER,
-      })),
-      volumes,
-    },
+    spec: { ...taskPodSpec(plan, props), activeDeadlineSeconds: TASK_POD_SECONDS },
   };
   return { pod, namespace, labels, containers: containers.map(({ name }) => name), status, reason };
 }

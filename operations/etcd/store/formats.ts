@@ -46,6 +46,7 @@ const request: z.ZodType<StoreRequest> = z.object({
     z.object({ method: z.literal('files'), read: z.array(text), write: z.record(text, text) }),
     z.object({ method: z.literal('list') }),
     z.object({ method: z.literal('examine'), name: text }),
+    z.object({ method: z.literal('download'), name: text, checksum: text, file: text }),
     z.object({ method: z.literal('record'), record }),
     z.object({ method: z.literal('remove'), names: z.array(text) }),
   ]),

@@ -12,6 +12,7 @@ const CHANGES_PER_PASS = 1_000_000;
 interface Keyspace {
   readonly revision: number;
   readonly keys: number;
+  readonly lastChange: number;
 }
 
 function mainRevision(bytes: Buffer): number {
@@ -35,6 +36,8 @@ function liveKeys(file: BoltFile, passes: number): number {
   for (let pass = 0; pass < passes; pass++) {
     const live = new Set<string>();
     for (const { key: revision, value } of file.entries('key')) {
+      // An empty change is how a restore raised the revision.
+      if (value.length === 0) continue;
       const digest = createHash('sha256').update(changedKey(value)).digest();
       if (digest.readUInt32BE(28) % passes !== pass) continue;
       const identity = digest.toString('latin1', 0, 16);
@@ -48,16 +51,17 @@ function liveKeys(file: BoltFile, passes: number): number {
 
 /** What etcd finds when it starts on this database. */
 export function readKeyspace(file: BoltFile, changesPerPass = CHANGES_PER_PASS): Keyspace {
-  let revision = 1;
+  let lastChange = 0;
   let changes = 0;
   for (const { key } of file.entries('key')) {
-    revision = Math.max(revision, mainRevision(key));
+    lastChange = Math.max(lastChange, mainRevision(key));
     changes++;
   }
+  let revision = Math.max(1, lastChange);
   // Compaction may have removed the newest changes, if they were deletions.
   for (const { key, value } of file.entries('meta')) {
     if (!COMPACTION_KEYS.includes(key.toString())) continue;
     revision = Math.max(revision, mainRevision(value));
   }
-  return { revision, keys: liveKeys(file, Math.ceil(changes / changesPerPass)) };
+  return { revision, lastChange, keys: liveKeys(file, Math.ceil(changes / changesPerPass)) };
 }

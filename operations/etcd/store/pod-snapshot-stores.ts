@@ -2,29 +2,40 @@ import type { EtcdPlan } from '../../../charts/etcd-plan';
 import { UserError } from '../../../charts/problem';
 import type { SnapshotFolder } from '../../../constructs/etcd-manifest';
 import { S3_KEYS } from '../../../constructs/generated-secret';
+import type { Fields } from '../../../constructs/manifest';
 import { literal } from '../../../constructs/pod-settings';
 import { type PodTask, runTaskPod, type TaskSession } from '../../cluster/task-pod';
 import type { SnapshotStores } from '../snapshot-store';
 import { etcdTask, fromSecret } from './etcd-task';
 import { readAnswer, type StoreCall, type StoreRequest } from './store-call';
 
-function storeTask(plan: EtcdPlan, folder: SnapshotFolder, call: StoreCall): PodTask {
+export const SCRATCH_VOLUME = { name: 'tmp', emptyDir: {} };
+export const SCRATCH_MOUNT = { name: 'tmp', mountPath: '/tmp' };
+
+export function storeContainer(
+  plan: EtcdPlan,
+  folder: SnapshotFolder,
+  call: StoreCall,
+): Fields & { readonly name: string; readonly resources: Fields } {
   if (!plan.commandImage) {
     throw new UserError(`${plan.name}: snapshots are read by Keelson's image, and none is set`);
   }
   const request: StoreRequest = { version: 1, folder, call };
-  const container = {
+  return {
     name: 'store',
     image: plan.commandImage,
     command: ['keelson', 'agent', 'store', literal(JSON.stringify(request))],
     env: Object.values(S3_KEYS).map((key) => fromSecret(key, folder.credentialsSecret, key)),
     resources: { requests: { cpu: '50m', memory: '128Mi' } },
-    volumeMounts: [{ name: 'tmp', mountPath: '/tmp' }],
+    volumeMounts: [SCRATCH_MOUNT],
   };
+}
+
+function storeTask(plan: EtcdPlan, folder: SnapshotFolder, call: StoreCall): PodTask {
   return etcdTask(plan, {
     task: 'store',
-    containers: [container],
-    volumes: [{ name: 'tmp', emptyDir: {} }],
+    containers: [storeContainer(plan, folder, call)],
+    volumes: [SCRATCH_VOLUME],
     status: 'reading the store',
     reason: 'ArchiveUnreadable',
   });

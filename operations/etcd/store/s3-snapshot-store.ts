@@ -9,16 +9,11 @@ import { type BucketItem, type Client, S3Error } from 'minio';
 import { type SnapshotFolder, snapshotKey } from '../../../constructs/etcd-manifest';
 import type { Labels } from '../../../constructs/manifest';
 import { Failure } from '../../failure';
-import type {
-  Examination,
-  SnapshotListing,
-  SnapshotRecord,
-  SnapshotStore,
-} from '../snapshot-store';
+import type { Examination, SnapshotListing, SnapshotRecord } from '../snapshot-store';
 import { parseRecord } from './formats';
 import { DEFAULT_REGION, s3Client, type S3Keys } from './s3-client';
 import { examineFile } from './snapshot-file';
-import { folderUri } from './store-call';
+import { type AgentStore, type Download, folderUri } from './store-call';
 
 const DENIED = [
   'AccessDenied',
@@ -46,7 +41,7 @@ function olderFirst(one: SnapshotRecord, other: SnapshotRecord): number {
   return Date.parse(one.takenAt) - Date.parse(other.takenAt);
 }
 
-export class S3SnapshotStore implements SnapshotStore {
+export class S3SnapshotStore implements AgentStore {
   constructor(
     private readonly folder: SnapshotFolder,
     private readonly keys: S3Keys,
@@ -84,24 +79,21 @@ export class S3SnapshotStore implements SnapshotStore {
     });
   }
 
-  examine(name: string): Promise<Examination> {
-    const key = snapshotKey(this.folder, name);
-    const uri = `s3://${this.folder.bucket}/${key}`;
-    return this.using('read', async (client) => {
-      const object = await this.open(client, key);
-      if (!object) return { fault: `${uri} is missing` };
-      // Its pages are read out of order, and it may be far larger than memory.
-      const scratch = await mkdtemp(join(tmpdir(), 'keelson-snapshot-'));
-      try {
-        const file = join(scratch, 'snapshot.db');
-        await pipeline(object, createWriteStream(file));
-        const found = await examineFile(file, uri);
-        return 'fault' in found ? found : { ...found, record: await this.recordOf(client, name) };
-      } finally {
-        object.destroy();
-        await rm(scratch, { recursive: true, force: true });
-      }
-    });
+  async examine(name: string): Promise<Examination> {
+    // Its pages are read out of order, and it may be far larger than memory.
+    const scratch = await mkdtemp(join(tmpdir(), 'keelson-snapshot-'));
+    try {
+      return await this.examineAt(name, join(scratch, 'snapshot.db'));
+    } finally {
+      await rm(scratch, { recursive: true, force: true });
+    }
+  }
+
+  async download({ name, checksum, file }: Download): Promise<void> {
+    const found = await this.examineAt(name, file);
+    if ('facts' in found && found.facts.checksum === checksum) return;
+    const fault = 'fault' in found ? found.fault : `snapshot ${name} changed since it was checked`;
+    throw new Failure('BadSnapshot', `${fault}; put it back, or abort and restore another`);
   }
 
   record(record: SnapshotRecord): Promise<void> {
@@ -137,6 +129,18 @@ export class S3SnapshotStore implements SnapshotStore {
           .removeObject(this.folder.bucket, key)
           .catch(absentIf('NoSuchKey', 'NoSuchBucket'));
       }
+    });
+  }
+
+  private examineAt(name: string, file: string): Promise<Examination> {
+    const key = snapshotKey(this.folder, name);
+    const uri = `s3://${this.folder.bucket}/${key}`;
+    return this.using('read', async (client) => {
+      const object = await this.open(client, key);
+      if (!object) return { fault: `${uri} is missing` };
+      await pipeline(object, createWriteStream(file));
+      const found = await examineFile(file, uri);
+      return 'fault' in found ? found : { ...found, record: await this.recordOf(client, name) };
     });
   }
 

@@ -26,14 +26,14 @@ async function examine(file: FileHandle, subject: string): Promise<Examination> 
 
   const checksum = `sha256:${hash.update(trailer).digest('hex')}`;
   try {
-    return { facts: { bytes, checksum, ...readKeyspace(new BoltFile(file.fd, databaseBytes)) } };
+    const { lastChange, ...keyspace } = readKeyspace(new BoltFile(file.fd, databaseBytes));
+    return { facts: { bytes, checksum, ...keyspace }, lastChange };
   } catch (error) {
     if (!(error instanceof MalformedDatabase)) throw error;
     return { fault: `${subject} is not an etcd database: ${error.message}` };
   }
 }
 
-/** The operator restores without testing etcd's checksum, so nothing else would notice damage. */
 export async function examineFile(path: string, subject = path): Promise<Examination> {
   const file = await open(path);
   try {

@@ -5,11 +5,24 @@ import { lastLine } from '../../cluster/task-pod';
 import { Failure, type Reason } from '../../failure';
 import type { SnapshotRecord, SnapshotStore } from '../snapshot-store';
 
+export interface Download {
+  readonly name: string;
+  readonly checksum: string;
+  readonly file: string;
+}
+
+/** A store as the agent has it, beside the files of its pod. */
+export interface AgentStore extends SnapshotStore {
+  /** Throws unless the bytes that it saved have that checksum. */
+  download(download: Download): Promise<void>;
+}
+
 export type StoreCall =
   | { readonly method: 'ensureBucket' }
   | { readonly method: 'files'; readonly read: readonly string[]; readonly write: Labels }
   | { readonly method: 'list' }
   | { readonly method: 'examine'; readonly name: string }
+  | ({ readonly method: 'download' } & Download)
   | { readonly method: 'record'; readonly record: SnapshotRecord }
   | { readonly method: 'remove'; readonly names: readonly string[] };
 
@@ -28,7 +41,7 @@ export function folderUri({ bucket, prefix }: SnapshotFolder): string {
   return `s3://${bucket}/${prefix}`;
 }
 
-function perform(store: SnapshotStore, call: StoreCall): Promise<unknown> {
+function perform(store: AgentStore, call: StoreCall): Promise<unknown> {
   switch (call.method) {
     case 'ensureBucket':
       return store.ensureBucket();
@@ -38,6 +51,8 @@ function perform(store: SnapshotStore, call: StoreCall): Promise<unknown> {
       return store.list();
     case 'examine':
       return store.examine(call.name);
+    case 'download':
+      return store.download(call);
     case 'record':
       return store.record(call.record);
     case 'remove':
@@ -45,7 +60,7 @@ function perform(store: SnapshotStore, call: StoreCall): Promise<unknown> {
   }
 }
 
-export async function answerCall(store: SnapshotStore, call: StoreCall): Promise<StoreAnswer> {
+export async function answerCall(store: AgentStore, call: StoreCall): Promise<StoreAnswer> {
   try {
     return { value: await perform(store, call) };
   } catch (error) {

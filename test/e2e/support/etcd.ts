@@ -1,6 +1,7 @@
 import type { EnvironmentFile } from 'keelson';
+import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { succeeding } from '../../support/process';
+import { run, succeeding } from '../../support/process';
 import { eventually, get, IN_LAB, items, kubectl, tryKubectl } from './cluster';
 import { COMMAND_IMAGE, PLATFORM, Project } from './project';
 
@@ -60,4 +61,42 @@ export async function voters(namespace: string, cluster: string): Promise<string
 
 export function etcdctl(namespace: string, pod: string, ...args: string[]): Promise<string> {
   return kubectl(['-n', namespace, 'exec', pod, '-c', 'etcd', '--', 'etcdctl', ...args]);
+}
+
+/** A client that watches every key through the Service, and outlives the members. Returns its output. */
+export async function startWatcher(namespace: string, cluster: string) {
+  const [member] = await voters(namespace, cluster);
+  const { securityContext, containers } = (await get(namespace, 'pod', member!)).spec;
+  const { image, securityContext: restricted } = containers[0];
+  const endpoint = `--endpoints=${cluster}-voters.${namespace}.svc:2379`;
+  const command = ['etcdctl', endpoint, 'watch', '--prefix', '', '--rev=1'];
+  const watch = { name: 'watcher', image, command, securityContext: restricted };
+  const spec = { restartPolicy: 'Never', securityContext, containers: [watch] };
+  const overrides = `--overrides=${JSON.stringify({ spec })}`;
+  await kubectl(['-n', namespace, 'run', 'watcher', `--image=${image}`, overrides]);
+  return () => kubectl(['-n', namespace, 'logs', 'watcher']);
+}
+
+/** The Secret `<cluster>-tls`, which serves as CA, server, peer and client alike. */
+export async function createCertificate(namespace: string, cluster: string, folder: string) {
+  const file = (name: string) => path.join(folder, name);
+  const hosts = [cluster, `*.${cluster}`, `${cluster}-client`].flatMap((host) => [
+    `${host}.${namespace}.svc`,
+    `${host}.${namespace}.svc.cluster.local`,
+  ]);
+  const names = [...hosts, 'localhost'].map((host) => `DNS:${host}`).join(',');
+  const request = `req -x509 -newkey rsa:2048 -nodes -subj /CN=${cluster} -addext`.split(' ');
+  await succeeding(
+    run('openssl', [
+      ...request,
+      `subjectAltName=${names}`,
+      '-keyout',
+      file('tls.key'),
+      '-out',
+      file('tls.crt'),
+    ]),
+  );
+  fs.copyFileSync(file('tls.crt'), file('ca.crt'));
+  const files = ['tls.key', 'tls.crt', 'ca.crt'].map((name) => `--from-file=${file(name)}`);
+  await kubectl(['-n', namespace, 'create', 'secret', 'generic', `${cluster}-tls`, ...files]);
 }

@@ -37,12 +37,6 @@ describe('success', () => {
     expect(colours(world)).toEqual(BAD);
   });
 
-  test('it says that revisions went backwards and clients must restart', async () => {
-    const { world, good } = await coordWorld();
-    const record = await run(world, restoreTo(good));
-    expect(record?.outcome).toContain('Revisions go backwards, so every client must be restarted');
-  });
-
   test('the bootstrap stays rendered, so the next update changes nothing', async () => {
     const { world, good } = await coordWorld();
     await run(world, restoreTo(good));
@@ -127,7 +121,7 @@ describe('ways back', () => {
   test('a seed that took writes before the operator reached it is never deleted', async () => {
     const { world, good } = await troubled({ rejectsOperator: true });
     expect(await refusalOf(run(world, restoreTo(good)))).toContain('AuthCredentialsRejected');
-    world.put('colour', 'newer');
+    world.putOnMember('colour', 'newer');
     expect(await refusalOf(run(world, restoreTo(good)))).toContain('AuthCredentialsRejected');
     world.troubles = {};
     world.wait(2);

@@ -14,7 +14,7 @@ import {
   etcdJournal,
   etcdStep,
 } from '../../support/simulator/etcd-doors';
-import { logIn } from '../../support/simulator/etcd-store';
+import { logIn, revisionOf, writesIn } from '../../support/simulator/etcd-store';
 import type { EtcdWorld } from '../../support/simulator/etcd-world';
 import { isHeld } from '../../support/simulator/gitops';
 import type { Process } from '../../support/simulator/mishaps';
@@ -91,12 +91,19 @@ function brokenForNewData(scenario: Scenario, world: EtcdWorld): string[] {
   const { start, name, goodLog } = scenario;
   const cluster = world.etcd(name);
   const logs = cluster ? world.votersOf(cluster).map((pod) => world.logOf(pod)) : [];
-  const promised = world.promised[cluster?.metadata.uid] ?? goodLog;
+  const promised = world.promised[cluster?.metadata.uid] ?? logs[0];
+  const seen = revisionOf(writesIn(world.promised[start.etcd(name)?.metadata.uid] ?? goodLog));
+  const reached = world.firstReached[cluster?.metadata.uid] ?? 'open';
   return broken({
     'three members vote': logs.length === 3,
     'each has the snapshot, and nothing from after it': logs.every(
       (log) => log.startsWith(goodLog) && !/bad|stray/.test(log),
     ),
+    'its revision is beyond any that a client saw': logs.every(
+      (log) => revisionOf(writesIn(log)) > seen + 1_000_000,
+    ),
+    'clients reach it': world.behind(`${name}-voters`).length === 3,
+    'none did before it was verified': ['open', 'rearm'].includes(reached),
     'each has what the new cluster acknowledged': logs.every((log) => log === promised),
     'only the old cluster was purged, once':
       world.purges.length === (name === 'coord' && start.etcd() ? 1 : 0),
@@ -131,6 +138,9 @@ export function brokenByAbort(scenario: Scenario, world: EtcdWorld): string[] {
     ...broken({
       'the scratch cluster is gone': !hasScratch(world),
       'what is left is guarded': allGuarded(world),
+      'no Service stays closed': !JSON.stringify(
+        world.api.list('Service').map(({ spec }) => spec),
+      ).includes('closed'),
     }),
   ];
   if (state === 'finished') return [...faults, ...brokenForNewData(scenario, world)];
@@ -140,8 +150,9 @@ export function brokenByAbort(scenario: Scenario, world: EtcdWorld): string[] {
     : {
         'the cluster is as it was': uid === scenario.start.etcd(scenario.name)?.metadata.uid,
         'GitOps runs again': !isHeld(world),
-        'no volume stays retained': world.api
-          .list('PersistentVolume')
+        'no volume in use stays retained': world.api
+          .list('PersistentVolumeClaim')
+          .map(({ spec }) => world.api.get('PersistentVolume', spec.volumeName))
           .every(({ spec }) => spec.persistentVolumeReclaimPolicy === 'Delete'),
       };
   return [...faults, ...broken({ 'it is aborted': state === 'aborted', ...rules })];

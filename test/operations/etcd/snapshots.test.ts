@@ -116,6 +116,6 @@ describe('a damaged one', () => {
     await killAt(world, 'step recover', restoreTo(good));
     alter(world, good);
     expect(await refusalOf(run(world, restoreTo(good)))).toContain('BadSnapshot');
-    expect(world.etcd()).toBeUndefined();
+    expect(world.membersOf(world.etcd())).toEqual([]);
   });
 });

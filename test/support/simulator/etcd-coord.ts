@@ -8,7 +8,7 @@ import { putSecret, run } from './shop';
 
 export const COORD = etcdFile();
 
-function emptyEtcdWorld(): EtcdWorld {
+export function emptyEtcdWorld(): EtcdWorld {
   const world = new EtcdWorld();
   world.api.create({ kind: 'Namespace', metadata: { name: 'infra' } });
   putSecret(world, 'keys', { AWS_ACCESS_KEY_ID: 'id', AWS_SECRET_ACCESS_KEY: 'key' }, 'infra');

@@ -2,6 +2,7 @@
 import type { EtcdPlan } from '../../../charts/etcd-plan';
 import { render } from '../../../charts/render';
 import { snapshotNow } from '../../../operations/etcd/backups';
+import { restartForCompaction } from '../../../operations/etcd/compaction';
 import type { EtcdMembers } from '../../../operations/etcd/members';
 import { abortEtcdRestore, convergeEtcd } from '../../../operations/etcd/restore';
 import { anyPlanOf } from '../../../operations/plan';
@@ -12,7 +13,7 @@ import { createProvider } from '../../../stacks/pulumi/provider';
 import type { StepName } from '../../../stacks/pulumi/steps';
 import { ETCD, withEtcd } from '../etcd-files';
 import type { Stored } from './api-server';
-import { snapshotStore, valuesOf, writesIn } from './etcd-store';
+import { isBump, revisionOf, snapshotStore, valuesOf, writesIn } from './etcd-store';
 import type { World } from './world';
 
 export interface EtcdFile {
@@ -37,8 +38,12 @@ function members({ api }: Session): EtcdMembers {
       const disks: Stored[] = await api.list({ apiVersion: 'simulated/v1', kind: 'Disk' }, {});
       return names.map((member) => {
         const log = disks.find(({ metadata }) => metadata.name === member)?.log ?? '';
-        const writes = writesIn(log).slice(0, revision);
-        if (writes.length < revision) return { member, fault: 'that is a future revision' };
+        const all = writesIn(log);
+        const later = revisionOf(all) - revision;
+        if (later < 0) return { member, fault: 'that is a future revision' };
+        if (later >= all.length - all.findLastIndex(isBump) && all.some(isBump))
+          return { member, fault: 'that revision has been compacted' };
+        const writes = all.slice(0, all.length - later);
         return { member, keys: Object.keys(valuesOf(writes)).length, hash: hashOf(writes.join()) };
       });
     },
@@ -79,6 +84,10 @@ export const etcdCommand =
 
 export const etcdAbort = (file: EtcdFile) => async (session: Session) =>
   abortEtcdRestore(equipped(session), await planFor(session, file, {}));
+
+/** What `keelson rollout` does. */
+export const etcdRollout = (file: EtcdFile) => (session: Session) =>
+  restartForCompaction(session, file.plan);
 
 /** What the schedule and `keelson backup` do. */
 export const etcdBackup = (file: EtcdFile) => (session: Session) =>

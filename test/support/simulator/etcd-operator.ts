@@ -1,5 +1,6 @@
 // The etcd operator, with the habits of the real one that a restore can trip over.
-import { ETCD_LABELS } from '../../../constructs/etcd-manifest';
+import { ETCD_LABELS, snapshotKey } from '../../../constructs/etcd-manifest';
+import { answerLine } from '../../../operations/etcd/store/store-call';
 import { ownedBy, type Stored } from './api-server';
 import { checksumOf, FILE, fileAt, logIn, snapshotBytes } from './etcd-store';
 import type { EtcdWorld } from './etcd-world';
@@ -15,77 +16,144 @@ function childOf(owner: Stored, name: string, cluster?: string): Stored {
 const ageOf = (world: EtcdWorld, { metadata }: Stored): number =>
   (world.now - Date.parse(metadata.creationTimestamp)) / 1000;
 
-/** A cluster owns a member, which owns a pod and a claim. Its volume and disk bear its name. */
-export function addMember({ api }: EtcdWorld, cluster: Stored): void {
-  const { name: clusterName } = cluster.metadata;
-  const name = `${clusterName}-${cluster.metadata.uid}-${api.list('Disk').length}`;
-  const member = api.create({ kind: 'EtcdMember', metadata: childOf(cluster, name, clusterName) });
-  const finalizers = ['kubernetes.io/pvc-protection'];
+/** The volume and the disk of a claim bear its member's name. */
+export function bindClaim({ api }: EtcdWorld, claim: Stored): void {
+  if (claim.spec.volumeName) return;
+  const name = claim.metadata.name.replace('data-', '');
+  // An ousted process may make a claim again, which the garbage collector then takes.
+  if (api.get('Disk', name)) return;
   api.create({ kind: 'Disk', metadata: { name }, log: '' });
   api.create({
     kind: 'PersistentVolume',
     metadata: { name },
     spec: { persistentVolumeReclaimPolicy: 'Delete' },
   });
-  api.create({
-    kind: 'PersistentVolumeClaim',
-    metadata: { ...childOf(member, `data-${name}`, clusterName), finalizers },
-    spec: { volumeName: name },
-  });
+  const finalizers = ['kubernetes.io/pvc-protection'];
+  api.patch(claim, { metadata: { finalizers }, spec: { volumeName: name } });
+}
+
+/** A pod is made from its member's spec, which is never updated from the cluster's. */
+function addPod({ api }: EtcdWorld, cluster: Stored, member: Stored): void {
+  const { autoCompactionMode: mode, autoCompactionRetention: retention } =
+    member.spec.options ?? {};
+  const command = [
+    'etcd',
+    ...(mode ? [`--auto-compaction-mode=${mode}`] : []),
+    ...(retention ? [`--auto-compaction-retention=${retention}`] : []),
+  ];
+  const metadata = childOf(member, member.metadata.name, cluster.metadata.name);
   api.create({
     kind: 'Pod',
-    metadata: childOf(member, name, clusterName),
-    spec: { containers: [{ name: 'etcd' }] },
+    metadata: {
+      ...metadata,
+      labels: { ...cluster.spec.additionalMetadata?.labels, ...metadata.labels },
+    },
+    clusterUid: cluster.metadata.uid,
+    spec: { containers: [{ name: 'etcd', command }] },
     status: { phase: 'Pending' },
   });
+}
+
+/** A cluster owns a member, which owns a pod and a claim. */
+export function addMember(world: EtcdWorld, cluster: Stored): void {
+  const { api } = world;
+  const { name: clusterName, uid } = cluster.metadata;
+  const name = `${clusterName}-${uid}-${api.list('Disk').length}`;
+  const member = api.create({
+    kind: 'EtcdMember',
+    metadata: childOf(cluster, name, clusterName),
+    spec: { options: cluster.spec.options },
+  });
+  const metadata = childOf(member, `data-${name}`, clusterName);
+  bindClaim(world, api.create({ kind: 'PersistentVolumeClaim', metadata, spec: {} }));
+  addPod(world, cluster, member);
 }
 
 function start({ api }: EtcdWorld, pod: Stored, log: string): void {
   api.patch(api.get('Disk', pod.metadata.name), { log });
   api.patch(pod, {
     metadata: { labels: { [ETCD_LABELS.role]: 'voter' } },
-    status: { ...READY, initContainerStatuses: null },
+    status: READY,
   });
 }
 
-/** It restores whatever bytes are there, and checks none of them. */
+/** What the containers of Keelson's Job do. */
+export function runRestoreJob(world: EtcdWorld, job: Stored): void {
+  const { api } = world;
+  const { metadata, spec, status } = job;
+  if (!spec?.template || status) return;
+  const disk = api.get('Disk', metadata.name);
+  const trouble = world.troubles[metadata.labels[ETCD_LABELS.cluster]];
+  if (!disk || ageOf(world, job) < (trouble?.restoreSeconds ?? 0)) return;
+  const [download, etcdutl] = spec.template.spec.initContainers;
+  const { folder, call } = JSON.parse(download.command.at(-1));
+  const bytes = api.get(FILE.kind, `${folder.bucket}/${snapshotKey(folder, call.name)}`)?.bytes;
+  if (!trouble?.noDownload && bytes && checksumOf(bytes) === call.checksum) {
+    const bump = /--bump-revision=(\d+) --mark-compacted/.exec(etcdutl.command.join(' '))![1];
+    if (!disk.log && !trouble?.blankSeed) api.patch(disk, { log: `${logIn(bytes)}+${bump};` });
+    return void api.patch(job, { status: { succeeded: 1 } });
+  }
+  const failure = trouble?.noDownload
+    ? ({ reason: 'ArchiveUnreadable', detail: 'the snapshot cannot be downloaded' } as const)
+    : ({ reason: 'BadSnapshot', detail: 'it changed' } as const);
+  const failed = { name: download.name, state: { terminated: { exitCode: 1 } } };
+  api.create({
+    kind: 'Pod',
+    metadata: { ...childOf(job, `${metadata.name}-pod`), labels: { 'job-name': metadata.name } },
+    spec: spec.template.spec,
+    log: answerLine({ failure }),
+    status: { phase: 'Failed', initContainerStatuses: [failed] },
+  });
+  api.patch(job, { status: { conditions: [{ type: 'Failed', status: 'True' }] } });
+}
+
+/** A first member of its own restores the snapshot as it is. */
 function startSeed(world: EtcdWorld, cluster: Stored, pod: Stored): void {
   const source = cluster.spec.bootstrap?.restore.source.s3;
-  if (!source) return start(world, pod, '');
-  const trouble = world.troubles[cluster.metadata.name];
-  if (ageOf(world, cluster) < (trouble?.restoreSeconds ?? 0)) return;
-  const file = world.api.get(FILE.kind, `${source.bucket}/${source.key}`);
-  if (file && !trouble?.noDownload)
-    return start(world, pod, trouble?.blankSeed ? '' : logIn(file.bytes));
-  const restartCount = (pod.status.initContainerStatuses?.[0].restartCount ?? -1) + 1;
-  const restore = { name: 'restore', restartCount, state: { terminated: { exitCode: 1 } } };
-  world.api.patch(pod, {
-    log: 'error: the snapshot cannot be downloaded',
-    status: { initContainerStatuses: [restore] },
-  });
+  const isOwn = pod.metadata.name.includes(cluster.metadata.uid);
+  const file = source && isOwn && world.api.get(FILE.kind, `${source.bucket}/${source.key}`);
+  start(world, pod, file ? logIn(file.bytes) : world.logOf(pod));
+}
+
+/** Its Services and budget have fixed names, and it adopts none. */
+function observe({ api }: EtcdWorld, cluster: Stored): void {
+  const { metadata, spec, status } = cluster;
+  const owned = [
+    ['Service', metadata.name],
+    ['Service', `${metadata.name}-client`],
+    ['PodDisruptionBudget', metadata.name],
+  ].map(([kind, name]) => ({ kind, metadata: childOf(cluster, name!), spec: {} }));
+  if (!status?.clusterToken) {
+    if (owned.some((object) => api.find(object))) return;
+    for (const object of owned) api.create(object);
+  }
+  const observed = { replicas: spec.replicas, options: spec.options };
+  api.patch(cluster, { status: { clusterToken: metadata.uid, observed } });
 }
 
 export function reconcileEtcd(world: EtcdWorld, cluster: Stored): void {
   const { api } = world;
   const { metadata, spec, status } = cluster;
-  if (metadata.deletionTimestamp || status?.conditions[0].reason === 'BootstrapFailed') return;
+  if (metadata.deletionTimestamp || status?.conditions?.[0].reason === 'BootstrapFailed') return;
   const trouble = world.troubles[metadata.name];
   const report = (available: boolean, reason: string, more: object = {}): void => {
     const conditions = [{ type: 'Available', status: available ? 'True' : 'False', reason }];
     api.patch(cluster, { status: { conditions, ...more } });
   };
+  const members = api
+    .list('EtcdMember')
+    .filter((member) => member.metadata.ownerReferences[0].uid === metadata.uid);
+  // It takes up a new spec only once it has reached the last.
+  if (!status?.observed || (members.length === 0 && status.observed.replicas !== spec.replicas))
+    return observe(world, cluster);
+  if (status.observed.replicas === 0) return report(false, 'Paused');
+  if (members.length === 0) return addMember(world, cluster);
+  const podless = members.find(
+    (member) => !api.get('Pod', member.metadata.name, metadata.namespace),
+  );
+  if (podless) return addPod(world, cluster, podless);
   const pods = world.membersOf(cluster);
   const voters = world.votersOf(cluster);
-  if (pods.length === 0) {
-    const owned = [
-      ['Service', metadata.name],
-      ['Service', `${metadata.name}-client`],
-      ['PodDisruptionBudget', metadata.name],
-    ].map(([kind, name]) => ({ kind, metadata: childOf(cluster, name!), spec: {} }));
-    if (owned.some((object) => api.find(object))) return;
-    for (const object of owned) api.create(object);
-    return addMember(world, cluster);
-  }
   if (!status?.clusterID) {
     if (ageOf(world, cluster) > (spec.progressDeadlineSeconds ?? 600))
       return report(false, 'BootstrapFailed');
@@ -95,7 +163,8 @@ export function reconcileEtcd(world: EtcdWorld, cluster: Stored): void {
     return report(true, 'ClusterDiscovered', { clusterID: metadata.uid, readyMembers: 1 });
   }
   const learner = pods.find((pod) => pod.status.phase === 'Pending');
-  if (learner) start(world, learner, trouble?.blankLearner ? '' : world.logOf(voters[0]));
+  if (learner)
+    start(world, learner, trouble?.blankLearner ? '' : world.logOf(voters[0] ?? learner));
   if (pods.length < spec.replicas) return trouble?.noJoin ? undefined : addMember(world, cluster);
   const readyMembers = world.votersOf(cluster).length;
   if (readyMembers * 2 <= spec.replicas) return report(false, 'QuorumLost', { readyMembers });

@@ -13,8 +13,12 @@ export const checksumOf = (bytes: string): string => `sha256:${sha256(bytes)}`;
 
 /** A member's data is a log such as `a=1;b=2;`, with one revision for each write. */
 export const writesIn = (log: string): string[] => log.split(';').slice(0, -1);
+/** A restore appends `+1000;` to skip that many revisions, and compacts all before. */
+export const isBump = (write: string): boolean => write.startsWith('+');
+export const revisionOf = (writes: readonly string[]): number =>
+  writes.reduce((revision, write) => revision + (isBump(write) ? Number(write) : 1), 0);
 export const valuesOf = (writes: readonly string[]): Record<string, string> =>
-  Object.fromEntries(writes.map((write) => write.split('=')));
+  Object.fromEntries(writes.filter((write) => !isBump(write)).map((write) => write.split('=')));
 
 /** As etcd's do, a snapshot ends in the hash of the rest. */
 export const snapshotBytes = (log: string): string => `${log}#${sha256(log)}`;
@@ -50,7 +54,13 @@ export function snapshotStore(api: ClusterApi, folder: SnapshotFolder): Snapshot
       const writes = writesIn(logIn(bytes));
       const keys = Object.keys(valuesOf(writes)).length;
       return {
-        facts: { bytes: bytes.length, checksum: checksumOf(bytes), revision: writes.length, keys },
+        facts: {
+          bytes: bytes.length,
+          checksum: checksumOf(bytes),
+          revision: revisionOf(writes),
+          keys,
+        },
+        lastChange: revisionOf(writes),
         record: (await read(recordOf(name)))?.record,
       };
     },

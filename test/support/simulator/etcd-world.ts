@@ -1,6 +1,12 @@
 import { ETCD_LABELS } from '../../../constructs/etcd-manifest';
 import type { Stored } from './api-server';
-import { reclaimDisk, reconcileEtcd, reconcileSnapshot } from './etcd-operator';
+import {
+  bindClaim,
+  reclaimDisk,
+  reconcileEtcd,
+  reconcileSnapshot,
+  runRestoreJob,
+} from './etcd-operator';
 import { applyTree, isHeld } from './gitops';
 import { World } from './world';
 
@@ -28,6 +34,8 @@ export class EtcdWorld extends World {
   purges: readonly Purge[] = [];
   /** The log that each infra/coord had acknowledged at its last write, by UID. */
   promised: Readonly<Record<string, string>> = {};
+  /** The step that the journal was at when a client first wrote to each, by UID. */
+  firstReached: Readonly<Record<string, string>> = {};
   private watched?: Stored;
   private acted = 0;
 
@@ -42,7 +50,11 @@ export class EtcdWorld extends World {
     if (this.now - this.acted < 1000) return;
     this.acted = this.now;
     this.put('tick', String(Math.floor(this.now / 1000) % 1000));
-    for (const claim of api.list('PersistentVolumeClaim')) reclaimDisk(this, claim);
+    for (const claim of api.list('PersistentVolumeClaim')) {
+      reclaimDisk(this, claim);
+      bindClaim(this, claim);
+    }
+    for (const job of api.list('Job')) runRestoreJob(this, job);
     for (const snapshot of api.list('EtcdSnapshot')) reconcileSnapshot(this, snapshot);
     for (const cluster of api.list('EtcdCluster')) reconcileEtcd(this, cluster);
     api.collectGarbage();
@@ -56,7 +68,7 @@ export class EtcdWorld extends World {
   membersOf({ metadata: { name, namespace, uid } }: Stored): Stored[] {
     return this.api
       .list('Pod', { namespace, labels: { [ETCD_LABELS.cluster]: name } })
-      .filter(({ metadata }) => metadata.name.startsWith(`${name}-${uid}-`));
+      .filter(({ clusterUid }) => clusterUid === uid);
   }
 
   votersOf(cluster: Stored): Stored[] {
@@ -68,8 +80,28 @@ export class EtcdWorld extends World {
     return this.api.get('Disk', metadata.name)?.log ?? '';
   }
 
-  /** Acknowledged only with a quorum of the members that have joined so far. */
+  /** The pods that a Service leads to. */
+  behind(service = 'coord-voters'): Stored[] {
+    const labels = this.api.get('Service', service, 'infra')?.spec.selector;
+    return labels ? this.api.list('Pod', { namespace: 'infra', labels }) : [];
+  }
+
+  /** As a client does, through the Service. */
   put(key: string, value: string): void {
+    const uid = this.etcd()?.metadata.uid;
+    if (!this.behind().some(({ clusterUid }) => clusterUid === uid)) return;
+    if (!(uid in this.firstReached)) {
+      const journal = this.api.get('ConfigMap', 'coord-etcd-restores', 'infra')?.data[
+        'journal.json'
+      ];
+      const step = journal && JSON.parse(journal).restores.at(-1)?.step;
+      this.firstReached = { ...this.firstReached, [uid]: step };
+    }
+    this.putOnMember(key, value);
+  }
+
+  /** Acknowledged only with a quorum of the members that have joined so far. */
+  putOnMember(key: string, value: string): void {
     const cluster = this.etcd();
     if (!cluster) return;
     const voters = this.votersOf(cluster);

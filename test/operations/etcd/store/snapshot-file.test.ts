@@ -34,6 +34,7 @@ test('an empty cluster is at revision 1, and the checksum covers the whole file'
   const checksum = `sha256:${createHash('sha256').update(bytes).digest('hex')}`;
   expect(await examine(bytes)).toEqual({
     facts: { bytes: bytes.length, checksum, revision: 1, keys: 0 },
+    lastChange: 0,
   });
 });
 
@@ -51,6 +52,7 @@ test.each([
 ])('with %j the revision is %i', async (meta, revision) => {
   expect(await examine(snapshotBytes({ changes: CHANGES, meta }))).toMatchObject({
     facts: { revision, keys: 4 },
+    lastChange: 8,
   });
 });
 
@@ -69,7 +71,7 @@ test('counting in several passes gives the same answer', () => {
   const descriptor = fs.openSync(saved(bytes), 'r');
   const keyspace = readKeyspace(new BoltFile(descriptor, bytes.length), 2);
   fs.closeSync(descriptor);
-  expect(keyspace).toEqual({ revision: 8, keys: 4 });
+  expect(keyspace).toEqual({ revision: 8, lastChange: 8, keys: 4 });
 });
 
 test.each([0, 32, PAGE_BYTES, -1, -32])('a file cut at %i is truncated', async (end) => {

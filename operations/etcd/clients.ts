@@ -1,0 +1,74 @@
+// Keeps clients from a cluster whose data is not verified yet.
+import { ETCD_CLIENT_PORT, ETCD_LABELS } from '../../constructs/etcd-manifest';
+import { KINDS } from '../../constructs/kinds';
+import type { Labels, Manifest } from '../../constructs/manifest';
+import type { Live } from '../cluster/api';
+import { plannedEtcd } from '../plan';
+import { handOver } from '../restore/manifests';
+import type { EtcdRun } from './run';
+
+/** No pod has this label, so a Service that selects on it leads nowhere. */
+const CLOSED = 'keelson.dev/closed-v1';
+
+interface ServiceObject extends Manifest {
+  readonly spec: {
+    readonly selector?: Labels;
+    readonly ports?: readonly { readonly targetPort?: number | string }[];
+  };
+}
+
+/** Those that the operator puts on a member's pod and claim. */
+export function operatorLabels(cluster: string): Labels {
+  return {
+    'app.kubernetes.io/name': 'etcd',
+    'app.kubernetes.io/instance': cluster,
+    'app.kubernetes.io/managed-by': 'etcd-operator',
+    [ETCD_LABELS.cluster]: cluster,
+  };
+}
+
+/** Ours and the user's. The operator would undo any change to its own two. */
+export async function clientServices({ session, plan }: EtcdRun): Promise<Live<ServiceObject>[]> {
+  const voter: Labels = {
+    ...plannedEtcd(plan).spec.additionalMetadata?.labels,
+    ...operatorLabels(plan.name),
+    [ETCD_LABELS.role]: 'voter',
+    [CLOSED]: plan.name,
+  };
+  const all = await session.api.list<ServiceObject>(KINDS.service, { namespace: plan.namespace });
+  return all.filter(({ metadata, spec: { selector = {}, ports = [] } }) => {
+    const terms = Object.entries(selector);
+    return (
+      ![plan.name, `${plan.name}-client`].includes(metadata.name) &&
+      ports.some(({ targetPort }) => targetPort === ETCD_CLIENT_PORT || targetPort === 'client') &&
+      terms.length > 0 &&
+      terms.every(([key, value]) => voter[key] === value)
+    );
+  });
+}
+
+const isClosed = ({ spec }: ServiceObject): boolean => spec.selector?.[CLOSED] !== undefined;
+
+export async function closeToClients(run: EtcdRun): Promise<void> {
+  for (const service of await clientServices(run)) {
+    if (!isClosed(service))
+      await run.patch(service, { spec: { selector: { [CLOSED]: run.plan.name } } });
+  }
+}
+
+export async function openToClients(run: EtcdRun): Promise<void> {
+  for (const service of await clientServices(run)) {
+    if (isClosed(service)) await run.patch(service, { spec: { selector: { [CLOSED]: null } } });
+    // A selector has one owner, and a later change of it must not conflict with us.
+    const opened = await run.session.api.get(service);
+    if (opened) await handOver(run.session, opened);
+  }
+}
+
+/** For an abort. The process that it ousted can neither close nor open them afterwards. */
+export async function staysClosed(run: EtcdRun): Promise<boolean> {
+  const services = await clientServices(run);
+  for (const service of services)
+    await run.patch(service, { metadata: { annotations: run.abortStamp } });
+  return services.length > 0 && services.every(isClosed);
+}
