@@ -2,7 +2,7 @@ import type { EtcdPlan } from '../charts/etcd-plan';
 import { UserError } from '../charts/problem';
 import { postgresTime } from '../charts/time';
 import { describeEtcdRestore } from '../operations/etcd/assess';
-import { listSnapshots, snapshotNow } from '../operations/etcd/backups';
+import { backupsCommand, listSnapshots, snapshotNow } from '../operations/etcd/backups';
 import {
   isInMemory,
   keepsQuorum,
@@ -97,7 +97,7 @@ async function snapshotAt(session: Session, plan: EtcdPlan, to: string): Promise
   );
   if (found) return found.name;
   throw new UserError(
-    `--to: ${plan.name} has no snapshot as early as ${to}; "keelson backups" lists them`,
+    `--to: ${plan.name} has no snapshot as early as ${to}; ${backupsCommand(plan)} lists them`,
   );
 }
 

@@ -22,6 +22,10 @@ function jobOf({ name, snapshots }: EtcdPlan): SnapshotJob {
   throw new UserError(`etcd.${name} has no snapshots; name a strategy under its "backup"`);
 }
 
+export function backupsCommand({ environment, name }: EtcdPlan): string {
+  return `"keelson backups ${environment} ${name}"`;
+}
+
 export function snapshotNow(session: Session, plan: EtcdPlan): Promise<SnapshotRecord> {
   const job = jobOf(plan);
   return takeSnapshot(session, session.snapshots(plan, job.folder), job);

@@ -1,5 +1,4 @@
 import { quantity } from '../../charts/quantity';
-import type { EtcdClusterSpec } from '../../constructs/etcd-manifest';
 import { KINDS } from '../../constructs/kinds';
 import { merge } from '../../constructs/merge';
 import { Failure } from '../failure';
@@ -8,6 +7,7 @@ import { foreignCluster } from '../restore/assess';
 import { scratchName } from '../restore/manifests';
 import { requireRetainable } from '../restore/steps/volumes';
 import { isMadeBy } from './assess';
+import { backupsCommand } from './backups';
 import { lostCluster, ownSnapshots } from './lost-cluster';
 import { restoredManifest } from './recover';
 import { unreachedRevision } from './revision';
@@ -19,12 +19,13 @@ const minor = (version: string): string => version.split('.', 2).join('.');
 type Whole = Exclude<Examination, { fault: string }>;
 
 /** A snapshot that is whole, and that this spec can run. */
-function requireUsable(name: string, found: Examination, spec: EtcdClusterSpec): Whole {
+function requireUsable({ plan, change }: EtcdRun, found: Examination): Whole {
+  const { snapshot: name, mode } = change;
+  const { spec } = plannedEtcd(plan);
+  const others =
+    mode === 'copy' ? 'name another in "copyOf"' : `${backupsCommand(plan)} lists the others`;
   const refuse = (fault: string): Failure =>
-    new Failure(
-      'BadSnapshot',
-      `snapshot ${name} cannot be restored: ${fault}; "keelson backups" lists the others`,
-    );
+    new Failure('BadSnapshot', `snapshot ${name} cannot be restored: ${fault}; ${others}`);
   if ('fault' in found) throw refuse(found.fault);
   const { facts, record } = found;
   if (record && record.checksum !== facts.checksum)
@@ -56,9 +57,10 @@ function requireUsable(name: string, found: Examination, spec: EtcdClusterSpec):
   return found;
 }
 
-async function examine({ session, plan, change }: EtcdRun): Promise<Whole> {
+async function examine(run: EtcdRun): Promise<Whole> {
+  const { session, plan, change } = run;
   const found = await session.snapshots(plan, change.source).examine(change.snapshot);
-  return requireUsable(change.snapshot, found, plannedEtcd(plan).spec);
+  return requireUsable(run, found);
 }
 
 async function requireNoRemains(run: EtcdRun): Promise<void> {

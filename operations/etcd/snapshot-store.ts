@@ -21,6 +21,7 @@ export interface SnapshotRecord extends SnapshotFacts {
   readonly etcdVersion: string;
   /** Whether authentication was on. */
   readonly auth: boolean;
+  /** It holds no write from after this. */
   readonly takenAt: string;
   /** The restore that had made the cluster, which shows after a total loss that it has run. */
   readonly generation?: string;

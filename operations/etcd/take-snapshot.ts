@@ -67,10 +67,11 @@ export async function saveSnapshot(
   job: SnapshotJob,
   cluster: LiveEtcd,
 ): Promise<SnapshotRecord> {
-  const takenAt = session.clock.now();
-  const name = snapshotName(job.name, takenAt);
+  const name = snapshotName(job.name, session.clock.now());
   await retrying(session, () => store.ensureBucket());
   const live = await upload(session, job, name);
+  // Its pod may have started late, and a restore to a time must bring back no later write.
+  const takenAt = session.clock.now();
 
   // The operator goes by name, so the record could describe one cluster and the bytes another.
   const now = await retrying(session, () => session.api.get(cluster));

@@ -12,6 +12,7 @@ import {
   secretValues,
 } from '../cluster/live-objects';
 import { named } from '../cluster/select';
+import { backupsCommand } from '../etcd/backups';
 import { compactionAdvice, NOT_COMPACTING, outdatedMembers } from '../etcd/compaction';
 import type { EtcdObject } from '../etcd/health';
 import { isReady } from '../health';
@@ -98,7 +99,7 @@ function members({ inventory }: Look, plan: EtcdPlan): Facts {
 /** Only the schedule leaves a trace in Kubernetes. Other snapshots show in the store alone. */
 function snapshots({ inventory, now }: Look, plan: EtcdPlan): Facts {
   if (!plan.snapshots) return { wal: 'off' };
-  const others = '"keelson backups" lists those that were taken otherwise';
+  const others = `${backupsCommand(plan)} lists those that were taken otherwise`;
   const [planned] = plannedObjects(plan, KINDS.cronJob) as CronJobObject[];
   if (!planned) return { notes: [`its snapshots have no schedule; ${others}`] };
   const schedules = inventory.within<CronJobObject>(OURS.etcdSchedules, plan.namespace);

@@ -21,6 +21,21 @@ describe('taking one', () => {
     expect(uri).toBe(`s3://${snapshotFile(world, name).metadata.name}`);
   });
 
+  test('it holds no write from after the time that it records', async () => {
+    const { world } = await coordWorld();
+    let writtenAt = 0;
+    const write = () => (world.put('late', 'yes'), (writtenAt = world.now));
+    let name = '';
+    await meddling(
+      world,
+      'sleep',
+      write,
+      async (session) => ({ name } = await etcdBackup(COORD)(session)),
+    );
+    expect(snapshotFile(world, name).bytes).toContain('late=yes');
+    expect(Date.parse(snapshotFile(world, name, 'json').record.takenAt)).toBeGreaterThan(writtenAt);
+  });
+
   test('an upload that was cut short does not count, and prunes nothing', async () => {
     const { world } = await coordWorld();
     const before = recorded(world);
