@@ -6,6 +6,7 @@ import { shieldText } from './gitops/variables';
 import { applyOverrides } from './overrides';
 import { parseEnvironment } from './parse-environment';
 import { EnvironmentError, formatProblem, type Problem } from './problem';
+import { withRecoveryKey } from './recovery-key';
 import type { Rendering, Unit } from './rendering';
 import { declaredInFile, runsOnPgro } from './replicas/declared';
 import { declaredInWorklist, type SavedWorklist } from './replicas/worklist';
@@ -98,7 +99,9 @@ function build(
   const unread = environment.worklist?.owner === 'keelson' && !saved;
   const report = (problem: Problem): void =>
     builder.report(unread ? { ...problem, warning: true } : problem);
-  const units = inOrder(applyOverrides(builder.units, overrides, 'overrides', report));
+  const units = inOrder(
+    withRecoveryKey(environment, applyOverrides(builder.units, overrides, 'overrides', report)),
+  );
   const byName = new Map(units.map((unit) => [unit.name, unit]));
   const databases = identities.map((identity) =>
     databasePlan(environment, identity, byName.get(UNIT_NAMES.database(identity.name))),
