@@ -26,12 +26,12 @@ export async function backup(
   const next =
     cleared &&
     `The tree with PostgreSQL ${plan.major} and archive ${cleared.archive} may now be applied. ` +
-      'Once it is, run this command again: until then that archive cannot restore new commits.';
+      'Once it is, run this command again to wait for the upgrade and check both archives.';
   report(format, { backup: taken, nextArchive: cleared?.archive }, next ? [done, next] : [done]);
   if (!taken) process.exitCode = ANSWER_IS_NO;
 }
 
-function describeArchive({ name, state, windows, backups }: ArchiveReport): string[] {
+function describeArchive({ name, state, windows, backups, incomplete }: ArchiveReport): string[] {
   const spans = windows.map(({ from, until, lastWal, hole }) => {
     const gap = hole ? `, where WAL ${hole} is MISSING` : '';
     return `  recoverable from ${from} to ${until ?? 'the end of'} (WAL ${lastWal})${gap}`;
@@ -46,6 +46,7 @@ function describeArchive({ name, state, windows, backups }: ArchiveReport): stri
     `Archive ${name} (${state})`,
     ...(spans.length > 0 ? spans : ['  nothing can be recovered']),
     ...table(rows),
+    ...incomplete.map((id) => `  backup ${id} LACKS FILES`),
   ];
 }
 
@@ -75,6 +76,7 @@ export async function backups(
   const { archives, restores } = await reportArchives(session, plan);
   report(format, { archives, restores }, [
     ...archives.flatMap(describeArchive),
+    'These files are listed, not read. A drill shows that they restore.',
     ...describeRestores(restores),
   ]);
   const whole = archives.some(

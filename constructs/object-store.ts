@@ -49,6 +49,8 @@ export interface ObjectStoreProps {
   /** @default gzip, 2 uploads at a time */
   readonly data?: Transfer<DataCompression>;
   readonly sidecarResources?: Resources;
+  /** Also fetches `.partial` segments, which a promotion token waits for. @default false */
+  readonly partialWal?: boolean;
   /** Running sidecars use it already, so they get none of our defaults. @default false */
   readonly existing?: boolean;
 }
@@ -63,6 +65,7 @@ export interface StoreConfiguration {
   readonly serverName?: string;
   readonly endpointURL?: string;
   readonly endpointCA?: KeySelector;
+  readonly wal?: { readonly encryption?: string };
   readonly s3Credentials?: {
     readonly accessKeyId?: KeySelector;
     readonly secretAccessKey?: KeySelector;
@@ -171,6 +174,9 @@ export class ObjectStore extends Construct {
           compression: compression(wal),
           encryption: wal.encryption,
           maxParallel: wal.parallel ?? 4,
+          // Barman 3.20.0 cannot fetch a segment that is archived both whole and as `.partial`:
+          // https://github.com/cloudnative-pg/plugin-barman-cloud/issues/1113
+          restoreAdditionalCommandArgs: props.partialWal ? undefined : ['--no-partial'],
         },
         data: {
           compression: compression(data),

@@ -8,6 +8,12 @@ import { type ClusterReference, followerMetadata } from './postgres-cluster';
 
 export type BackupTarget = 'primary' | 'prefer-standby';
 
+/**
+ * For a schedule that is there only for its immediate backup. A Backup object would not do: the
+ * plugin deletes it with the backup, and GitOps would make it again.
+ */
+export const SELDOM = '0 0 0 29 2 *';
+
 export interface ScheduledBackupProps {
   readonly cluster: ClusterReference;
   /** Tells one Cluster's schedules apart. @default 'backup' */

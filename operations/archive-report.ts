@@ -27,8 +27,11 @@ export interface ArchiveReport {
     readonly id: string;
     readonly major: number;
     readonly endedAt: string;
+    /** Its files and its WAL are listed. Only a drill reads them. */
     readonly restorable: boolean;
   }[];
+  /** The ids of backups that lack a file. */
+  readonly incomplete: readonly string[];
   readonly lastWal?: string;
 }
 
@@ -81,6 +84,7 @@ export function reportArchives(session: Session, plan: DatabasePlan): Promise<Ba
         endedAt: readableTime(backup.endTime),
         restorable: reachOf(listing, backup).consistent,
       })),
+      incomplete: listing.incomplete ?? [],
       lastWal: archiveEnd(listing)?.last,
     }));
     return { archives, restores };

@@ -4,7 +4,7 @@ import { type Archive, writtenArchive } from '../constructs/cluster-manifest';
 import { KINDS } from '../constructs/kinds';
 import { fitName, LABELS, shortHash } from '../constructs/names';
 import { pluginBackup } from '../constructs/scheduled-backup';
-import { hasSegment, isAncestor, reaches, reachOf } from './archive/continuity';
+import { hasSegment, leadsTo, reachOf } from './archive/continuity';
 import { type Listing, listOne, type StoredBackup } from './archive/listing';
 import type { Live } from './cluster/api';
 import {
@@ -88,14 +88,24 @@ async function sealAndList(
 }
 
 function isRestorable({ listing, seal }: Sealed, backup: StoredBackup): boolean {
-  const reach = reachOf(listing, backup);
-  if (!seal) return reach.consistent;
-  return (
-    backup.systemId === seal.systemId &&
-    isAncestor(listing, backup) &&
-    reach.consistent &&
-    reaches(reach, seal.segment)
-  );
+  return seal ? leadsTo(listing, backup, seal) : reachOf(listing, backup).consistent;
+}
+
+/** Replay cannot create a tablespace, so a backup from before one does not lead to the present. */
+export function lackedTablespace({ spec }: LiveCluster, backup: StoredBackup): string | undefined {
+  return spec.tablespaces?.find(({ name }) => !backup.tablespaces?.includes(name))?.name;
+}
+
+function waitForTablespaces(session: Session, cluster: LiveCluster): Promise<void> {
+  return waitUntil(session, { seconds: BACKUP_START_SECONDS }, async () => {
+    const { tablespacesStatus } = (await session.api.get<ClusterObject>(cluster))?.status ?? {};
+    for (const { name } of cluster.spec.tablespaces ?? []) {
+      const { state, error } = tablespacesStatus?.find((item) => item.name === name) ?? {};
+      if (state !== 'reconciled')
+        return new Pending(`waiting for tablespace ${name}`, 'BackupFailed', error);
+    }
+    return undefined;
+  });
 }
 
 /** One that has been pending for long is stuck, and nothing should wait for it. */
@@ -148,7 +158,7 @@ export async function takeBackup(
     if (!backup)
       throw new Failure(
         'BackupFailed',
-        `backup ${id} completed, yet the store lacks it; check the store`,
+        `backup ${id} completed, yet the store lacks it or some of its files; check the store`,
       );
     return isRestorable(sealed, backup)
       ? backup
@@ -165,8 +175,12 @@ export async function ensureBackup(
   const { name, namespace } = cluster.metadata;
   const restorable = async (): Promise<StoredBackup | undefined> => {
     const sealed = await sealAndList(session, plan, cluster);
-    return sealed.listing.backups.findLast((backup) => isRestorable(sealed, backup));
+    return sealed.listing.backups.findLast(
+      (backup) => isRestorable(sealed, backup) && !lackedTablespace(cluster, backup),
+    );
   };
+  if (cluster.spec.tablespaces && !cluster.spec.replica?.enabled)
+    await waitForTablespaces(session, cluster);
   const existing = await restorable();
   if (existing) return existing;
 

@@ -10,6 +10,7 @@ export type Reason =
   | 'ClusterUnhealthy'
   | 'ConcurrentRestore'
   | 'DamagedBackup'
+  | 'DamagedWal'
   | 'ForeignCluster'
   | 'HistoryRewritten'
   | 'ImmutableField'

@@ -2,7 +2,7 @@
 import { show } from '../charts/problem';
 import type { SqlCheck } from '../charts/schema/restore';
 import { KINDS } from '../constructs/kinds';
-import { parseLsn, parseTimelineHistory, timelineOf } from './archive/wal';
+import { formatLsn, parseLsn, parseTimelineHistory, timelineOf } from './archive/wal';
 import { type PodRef, ref } from './cluster/api';
 import { type LiveCluster, type SecretObject, secretValues } from './cluster/live-objects';
 import { Failure } from './failure';
@@ -15,7 +15,7 @@ import { Pending } from './wait';
 /** Roles and passwords are reconciled a little after the server starts. */
 export const LOGIN_SECONDS = 120;
 
-type Expectation = Pick<RestoreRecord, 'point' | 'replayTo' | 'lastSegment'>;
+export type Expectation = Pick<RestoreRecord, 'point' | 'replayTo' | 'lastSegment'>;
 
 /**
  * How far the source's last timeline was replayed: on a standby its position, and after a promotion
@@ -30,13 +30,18 @@ export function replayedTo(
   return parseTimelineHistory(history).find(({ timeline }) => timeline === source)?.lsn ?? 0n;
 }
 
+export function stoppedShort(state: ServerState, expected: Expectation): string | undefined {
+  const reached = replayedTo(state, expected);
+  if (!expected.replayTo || reached >= parseLsn(expected.replayTo)) return undefined;
+  return `its replay stopped at ${formatLsn(reached)}, and the archive goes on to ${expected.replayTo} or later`;
+}
+
 /** What shows that a promoted server does not hold the data that was asked for. */
 export function wrongData(state: ServerState, expected: Expectation): string | undefined {
-  const { point, replayTo } = expected;
+  const { point } = expected;
   if (state.systemId !== point?.systemId) return 'it is another database system than the backup';
   if (!state.history) return 'it is on its first timeline, so it was never recovered';
-  const short = replayTo && replayedTo(state, expected) < parseLsn(replayTo);
-  return short ? `its replay stopped before ${replayTo}, where the archive ends` : undefined;
+  return stoppedShort(state, expected);
 }
 
 /** The first check that fails, and how. */

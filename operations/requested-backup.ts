@@ -13,7 +13,7 @@ import { activeRecord, openJournal } from './restore/journal';
 import { dataMajor, isUpgrading } from './restore/upgrade-need';
 import { servingCluster } from './serving';
 import type { Session } from './session';
-import { type Clearance, clearUpgrade, dueUpgrade } from './upgrade';
+import { type Clearance, clearUpgrade, dueUpgrade, removeMark } from './upgrade';
 import { unhealthyOrUpgrading } from './upgrade-job';
 import { retrying, waitUntil } from './wait';
 
@@ -38,11 +38,14 @@ export async function prepareUpgrade(
   return need && clearUpgrade(session, plan, need);
 }
 
-/** `keelson backup`: of whichever Cluster serves, and never in the middle of a restore. */
+/** `keelson backup`: of whichever Cluster serves, and never while a restore runs. */
 export async function backUpNow(session: Session, plan: DatabasePlan): Promise<StoredBackup> {
   const cluster = await retrying(session, async () => {
     const active = activeRecord((await openJournal(session.api, plan)).journal);
-    if (active && active.mode !== 'table') throw concurrent(plan, active);
+    // A new backup may be what a failed restore needs, and until the fence the old Cluster serves.
+    const leavesItAlone =
+      active?.mode === 'table' || (active?.state === 'failed' && !active.fenced);
+    if (active && !leavesItAlone) throw concurrent(plan, active);
     return servingCluster(session, plan);
   });
   if (isHibernated(cluster) || isFenced(cluster)) {
@@ -52,7 +55,9 @@ export async function backUpNow(session: Session, plan: DatabasePlan): Promise<S
     );
   }
   const running = isUpgrading(cluster) ? await afterUpgrade(session, plan) : cluster;
-  return takeBackup(session, { ...plan, major: dataMajor(running) }, running);
+  const backup = await takeBackup(session, { ...plan, major: dataMajor(running) }, running);
+  await removeMark(session, plan);
+  return backup;
 }
 
 /** What the file changes that could leave the server unable to start, or its data altered. */
@@ -104,5 +109,5 @@ export async function backUpBeforeChange(session: Session, plan: DatabasePlan): 
       `${error.detail}. To make the change without a backup, set backup.beforeChange to false`,
     );
   });
-  session.progress(`backup ${id} can be restored`);
+  session.progress(`backup ${id} is in the store, with its WAL`);
 }

@@ -1,7 +1,9 @@
 // The operator runs a major upgrade. This is what must come before it, and after.
+import { currentEra } from '../charts/history';
 import type { DatabasePlan } from '../charts/rendering';
 import { type Archive, requestedMajor, writtenArchive } from '../constructs/cluster-manifest';
 import { ANNOTATIONS } from '../constructs/names';
+import { completeOldArchive } from './archive/before-upgrade';
 import { listOne, type StoredBackup } from './archive/listing';
 import { takeBackup } from './backup';
 import type { ClusterObject, LiveCluster } from './cluster/live-objects';
@@ -57,7 +59,7 @@ async function backUpOldMajor(
   const major = dataMajor(cluster);
   session.progress(`taking a backup of PostgreSQL ${major} before upgrading to ${plan.major}`);
   const backup = await takeBackup(session, { ...plan, major }, cluster);
-  session.progress(`backup ${backup.id} can be restored`);
+  session.progress(`backup ${backup.id} is in the store, with its WAL`);
   return backup;
 }
 
@@ -81,6 +83,9 @@ export async function clearUpgrade(
   const next = writtenArchive(plannedCluster(plan));
   if (step === 'undo') await requireJobStopped(session, cluster);
   if (!next) return undefined;
+  const abandoned = step === 'undo' ? writtenArchive(cluster) : undefined;
+  if (abandoned)
+    await retrying(session, () => session.archives.complete(plan, next, abandoned.serverName));
   const backup = step === 'begin' ? await backUpOldMajor(session, plan, cluster, next) : undefined;
   const annotations = { [ANNOTATIONS.nextArchive]: next.serverName };
   await retrying(session, () => session.api.patch(cluster, { metadata: { annotations } }));
@@ -98,9 +103,13 @@ export async function markedCluster(
   return mark !== undefined && mark === writtenArchive(planned)?.serverName ? live : undefined;
 }
 
-/** Once that archive has a backup from which today's commits can be reached. */
+/** Ends an upgrade, once the new archive has a backup from which today's commits can be reached. */
 export async function removeMark(session: Session, plan: DatabasePlan): Promise<void> {
   const live = await markedCluster(session, plan);
+  if (!live || writtenArchive(live)?.serverName !== currentEra(plan.history).generation.archive)
+    return;
+  const old = plan.history.at(-2)?.generation.archive;
+  if (old) await retrying(session, () => completeOldArchive(session, plan, old));
   const annotations = { [ANNOTATIONS.nextArchive]: null };
-  if (live) await retrying(session, () => session.api.patch(live, { metadata: { annotations } }));
+  await retrying(session, () => session.api.patch(live, { metadata: { annotations } }));
 }

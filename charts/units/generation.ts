@@ -6,7 +6,7 @@ import type { Labels } from '../../constructs/manifest';
 import { stableNames } from '../../constructs/names';
 import { PGBOUNCER_IMAGE, Pooler } from '../../constructs/pooler';
 import { PostgresCluster, type Volume } from '../../constructs/postgres-cluster';
-import { ScheduledBackup } from '../../constructs/scheduled-backup';
+import { ScheduledBackup, SELDOM } from '../../constructs/scheduled-backup';
 import { databaseUser } from '../archive-location';
 import { type Generation, objectStoreOf, recoveryTarget } from '../history';
 import { imagePull, replaceImage } from '../images';
@@ -89,6 +89,12 @@ function addSchedules(cluster: PostgresCluster, settings: GenerationSettings): v
     suspend: hibernate,
     existing: names?.schedule,
   });
+  // An upgrade keeps the Cluster, and so its schedule, but begins an archive that has no backup.
+  const upgrade = settings.database.restores.at(-1);
+  if (upgrade && 'upgradeTo' in upgrade) {
+    const once = { cluster, name: `upgrade-${upgrade.id}`, schedule: SELDOM, suspend: hibernate };
+    new ScheduledBackup(cluster, 'AfterUpgrade', once);
+  }
   for (const [name, further] of Object.entries(backup.schedules)) {
     const suspend = hibernate || further.suspend;
     const props = { ...further, cluster, name: `backup-${name}`, immediate: false, suspend };

@@ -10,16 +10,10 @@ import type {
 import { literal, RESTRICTED_CONTAINER, restrictedPod } from '../../constructs/pod-settings';
 import { TASK_POD_SECONDS } from '../cluster/task-pod';
 import { plannedCluster } from '../plan';
-import { ARCHIVE_SCRIPT } from './archive-script';
 import type { ArchiveReader } from './listing';
 
 export const ARCHIVE_TASK = { [LABELS.task]: 'archive' } as const;
 export const ARCHIVE_CONTAINER = 'archive';
-
-export interface ArchiveRequest {
-  readonly servers: readonly string[];
-  readonly erase: boolean;
-}
 
 function barmanOptions({
   endpointURL,
@@ -80,7 +74,8 @@ export function archivePod(
   plan: ArchiveReader,
   name: string,
   store: ObjectStoreManifest,
-  request: ArchiveRequest,
+  script: string,
+  request: object,
 ): Manifest {
   const { metadata, spec: cluster } = plannedCluster(plan);
   const { configuration, instanceSidecarConfiguration } = store.spec;
@@ -89,12 +84,13 @@ export function archivePod(
     ...request,
     options: barmanOptions(configuration),
     url: configuration.destinationPath,
+    encryption: configuration.wal?.encryption,
   };
   const container = {
     name: ARCHIVE_CONTAINER,
     image: plan.sidecarImage,
     imagePullPolicy: cluster.imagePullPolicy,
-    command: ['python3', '-c', ARCHIVE_SCRIPT, JSON.stringify(argument)].map(literal),
+    command: ['python3', '-c', script, JSON.stringify(argument)].map(literal),
     env: [
       { name: 'HOME', value: '/tmp' },
       ...given(values).map(([key, secretKeyRef]) => ({ name: key, valueFrom: { secretKeyRef } })),

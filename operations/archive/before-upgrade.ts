@@ -1,3 +1,7 @@
+import type { DatabasePlan } from '../../charts/rendering';
+import { writtenArchive } from '../../constructs/cluster-manifest';
+import { plannedCluster } from '../plan';
+import type { Session } from '../session';
 import type { Listing, WalRun } from './listing';
 import { timelineOf } from './wal';
 
@@ -18,4 +22,20 @@ export function withoutWalOfOldMajor(listing: Listing): Listing {
   const isOld = ({ last }: WalRun): boolean =>
     timelineOf(last) > newest && position(last) < position(first.beginWal);
   return { ...listing, wal: listing.wal.filter((run) => !isOld(run)) };
+}
+
+/** If an upgrade ended this archive, gives it the last segments that went to the next one. */
+export async function completeOldArchive(
+  { archives }: Session,
+  plan: DatabasePlan,
+  serverName: string,
+): Promise<void> {
+  const { history } = plan;
+  const written = writtenArchive(plannedCluster(plan));
+  const next = history.find(
+    ({ change }, index) =>
+      change?.mode === 'upgrade' && history[index - 1]?.generation.archive === serverName,
+  );
+  if (written && next)
+    await archives.complete(plan, { ...written, serverName }, next.generation.archive);
 }

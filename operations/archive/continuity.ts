@@ -103,7 +103,27 @@ export function reaches({ last }: Reach, segment: string): boolean {
   );
 }
 
-/** A recovery to the end of the archive that stops before this LSN has left commits out. */
-export function lastSegmentStart({ last, next, backup: { segmentBytes } }: Reach): string {
-  return formatLsn(BigInt(segmentNumber(last ?? next, segmentBytes)) * BigInt(segmentBytes));
+/**
+ * A recovery to the end of the archive that stops before this LSN has left commits out. One that
+ * could not fetch the last segment stops at that segment's very start.
+ */
+export function withinLastSegment({ last, next, backup: { segmentBytes } }: Reach): string {
+  return formatLsn(BigInt(segmentNumber(last ?? next, segmentBytes)) * BigInt(segmentBytes) + 1n);
+}
+
+/** What a running server says of itself: its system, and a segment that it has archived. */
+export interface Archived {
+  readonly systemId: string;
+  readonly segment?: string;
+}
+
+/** Whether the listing has all the WAL from the backup to that segment, or to its own end. */
+export function leadsTo(listing: Listing, backup: StoredBackup, archived?: Archived): boolean {
+  const reach = reachOf(listing, backup);
+  return (
+    (!archived || backup.systemId === archived.systemId) &&
+    isAncestor(listing, backup) &&
+    reach.consistent &&
+    (archived?.segment ? reaches(reach, archived.segment) : !reach.broken)
+  );
 }

@@ -14,6 +14,7 @@ export interface StoredBackup {
   readonly segmentBytes: number;
   /** Of the database, not of the compressed backup. */
   readonly bytes?: number;
+  readonly tablespaces?: readonly string[];
 }
 
 export interface WalRun {
@@ -28,8 +29,10 @@ export interface Listing {
   readonly serverName: string;
   /** True only when it holds nothing at all, not even a failed backup. */
   readonly empty: boolean;
-  /** The finished ones, oldest first. */
+  /** The finished ones whose files are all there, oldest first. Those files are not read. */
   readonly backups: readonly StoredBackup[];
+  /** The ids of finished backups that lack a file. */
+  readonly incomplete?: readonly string[];
   /** Unbroken runs of segment names, in order. */
   readonly wal: readonly WalRun[];
   /** The names of all archives in the same folder. */
@@ -46,6 +49,15 @@ export interface Archives {
   list(plan: ArchiveReader, archives: readonly Archive[]): Promise<Listing[]>;
   /** Deletes every backup and WAL file of the archive. */
   erase(plan: DatabasePlan, archive: Archive): Promise<void>;
+  /** The same for an archive that only an abandoned recovery wrote. One with a backup is left. */
+  discard(plan: DatabasePlan, archive: Archive): Promise<void>;
+  /**
+   * Makes retention spare this backup and all later WAL, and no longer one that an earlier call
+   * named. What someone else has marked to keep stays so.
+   */
+  keep(plan: DatabasePlan, archive: Archive, backup: string | undefined): Promise<void>;
+  /** Copies into the archive those segments of its database system that went to `from` instead. */
+  complete(plan: DatabasePlan, archive: Archive, from: string): Promise<void>;
 }
 
 export async function listOne(

@@ -18,6 +18,11 @@ export interface ClusterObject extends ClusterManifest {
     readonly readyInstances?: number;
     readonly currentPrimary?: string;
     readonly targetPrimary?: string;
+    readonly tablespacesStatus?: readonly {
+      readonly name: string;
+      readonly state: string;
+      readonly error?: string;
+    }[];
     readonly conditions?: readonly Condition[];
   };
 }

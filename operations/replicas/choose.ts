@@ -2,10 +2,10 @@
 import { quantity } from '../../charts/quantity';
 import type { ReplicaPlan } from '../../charts/replicas/plan';
 import { shortHash } from '../../constructs/names';
-import { lastSegmentStart, type Reach, reachOf } from '../archive/continuity';
+import { type Reach, reachOf, withinLastSegment } from '../archive/continuity';
 import type { Listing, StoredBackup } from '../archive/listing';
 import { Failure } from '../failure';
-import { chooseBackup, requireWal } from '../restore/recovery-point';
+import { chooseBackup, lacksFiles, requireWal } from '../restore/recovery-point';
 import { settingsOf } from './copies';
 import { activeCopy, type Situation } from './decide';
 import type { Attempt } from './state';
@@ -92,13 +92,19 @@ function chooseFrom(situation: Situation, listing: Listing, backup: StoredBackup
     deadline: new Date(now.getTime() + minutes * 60_000).toISOString(),
     size: volumeFor(plan, bytes, activeCopy(situation)?.schemaBytes),
     point: { backup: backup.id, timeline: reach.timeline, systemId: backup.systemId },
-    replayTo: walEnd && lastSegmentStart(reach),
+    replayTo: walEnd && withinLastSegment(reach),
   } as const;
   return { attempt };
 }
 
 export function choose(situation: Situation, listing: Listing): Choice {
   const { plan, now } = situation;
+  const newest = listing.backups.at(-1)?.id ?? '';
+  // A refresh can start from an older backup, but a drill is there to find this out.
+  const incomplete = listing.incomplete?.findLast((id) =>
+    plan.backup ? id === plan.backup : id > newest && (plan.ephemeral || !newest),
+  );
+  if (incomplete) return { failure: lacksFiles(listing, incomplete), backup: incomplete };
   if (!listing.backups.some(({ id }) => id === (plan.backup ?? id))) {
     const wanted = plan.backup ? `backup ${plan.backup}` : 'a backup';
     return { waits: `archive ${listing.serverName} does not list ${wanted} yet` };

@@ -41,15 +41,27 @@ export async function requireCapacity(
   instances: number,
   backup: StoredBackup,
 ): Promise<void> {
-  const size = volumeSize(spec.storage);
-  if ((backup.bytes ?? 0) > (quantity(size) ?? Infinity)) {
+  const { tablespaces = [] } = spec;
+  const lacking = backup.tablespaces?.find((name) => !tablespaces.some((it) => it.name === name));
+  if (lacking) {
     throw new Failure(
       'NoCapacity',
-      `backup ${backup.id} holds ${backup.bytes} bytes, more than ${size}; raise "storage"`,
+      `backup ${backup.id} has the tablespace ${lacking}, for which the Cluster has no volume; ` +
+        'add it to "spec.tablespaces" in an override of the Cluster',
+    );
+  }
+  // A backup gives only the size of all its tablespaces together.
+  const forData = [spec.storage, ...tablespaces.map(({ storage }) => storage)];
+  const sizes = forData.map(volumeSize);
+  const room = sizes.reduce((sum, size) => sum + (quantity(size) ?? Infinity), 0);
+  if ((backup.bytes ?? 0) > room) {
+    throw new Failure(
+      'NoCapacity',
+      `backup ${backup.id} holds ${backup.bytes} bytes, more than ${sizes.join(' + ')}; raise "storage"`,
     );
   }
   const taken = new Set<string>();
-  for (const storage of [spec.storage, spec.walStorage]) {
+  for (const storage of [...forData, spec.walStorage]) {
     if (!storage?.storageClass || !(await isStatic(session, storage.storageClass))) continue;
     const volumes = await session.api.list<VolumeObject>(KINDS.volume);
     const free = volumes.filter(

@@ -1,159 +1,166 @@
+// Watches a recovery, so that no wait is silent about a cause that a log already gives.
 import { UNRECOVERABLE } from '../../constructs/health-rules';
 import { LABELS } from '../../constructs/names';
 import { ApiError, type Live } from '../cluster/api';
 import type { LiveCluster, PodObject } from '../cluster/live-objects';
-import { Failure, type Reason } from '../failure';
-import { podsOf, unhealthy } from '../health';
+import { named } from '../cluster/select';
+import { Failure } from '../failure';
+import { isInstance, podsOf, primaryOf, unhealthy } from '../health';
+import { type Expectation, stoppedShort } from '../proofs';
 import type { Session } from '../session';
 import { Pending } from '../wait';
+import { absentSegment, classify, failedDownload, lastComplaint } from './symptoms';
 
-/** A failed pod's log is read at once, and a running one's only so often. */
-const LOG_SECONDS = 60;
+export { lastComplaint, wordsOf } from './symptoms';
 
-/** In order: a refused download also ends in a complaint about the target. */
-const SYMPTOMS: readonly (readonly [RegExp, Reason, string])[] = [
-  [
-    /AccessDenied|InvalidAccessKeyId|SignatureDoesNotMatch|Unable to locate credentials|when calling the \w+ operation: Forbidden|AuthenticationFailed|Permission denied when accessing/,
-    'BadCredentials',
-    "correct the store's credentials",
-  ],
-  [
-    /Expected empty archive/,
-    'ArchiveExists',
-    'its archive name is used up, so give the entry a new id',
-  ],
-  [
-    /files are incompatible with server|was initialized by PostgreSQL version/,
-    'WrongMajorVersion',
-    'set "postgres" to the major of the backup',
-  ],
-  [
-    /no target backup found|no backup found with ID/,
-    'TargetUnreachable',
-    'the backup is gone; see "keelson backups"',
-  ],
-  [
-    /WAL ends before (end of online backup|consistent recovery point)|could not locate required checkpoint record/,
-    'MissingWal',
-    'choose another backup',
-  ],
-  [
-    /recovery ended before configured recovery target was reached/,
-    'TargetUnreachable',
-    'the archive holds no commit after the target; choose an earlier one, or "latest"',
-  ],
-  [
-    /insufficient parameter settings/,
-    'RecoveryFailed',
-    'raise the named parameter to what the source had',
-  ],
-  [/No space left on device/, 'NoCapacity', 'raise "storage"'],
-  [
-    /Barman cloud restore exception: .*(tar extraction|gzip|decompress|CRC|end of data|header|checksum)/i,
-    'DamagedBackup',
-    'the backup cannot be unpacked, so take a new one or choose another',
-  ],
-];
+/** A log is read as soon as its pod's phase changes, and otherwise only so often. */
+const LOG_SECONDS = 3;
+/** A standby tries a download again by itself, so a store gets this long to come back. */
+const OUTAGE_SECONDS = 60;
+/** A Job goes on for six, with ever longer pauses. */
+const MOST_FAILURES = 4;
 
-interface LogRecord {
-  readonly msg?: string;
-  readonly error?: string;
-  readonly record?: { readonly message?: string; readonly detail?: string };
-}
-
-/** The words of one of the operator's JSON log lines. */
-export function wordsOf(line: string): string {
-  try {
-    const { msg, error, record } = JSON.parse(line) as LogRecord;
-    return (record ? [record.message, record.detail] : [msg, error]).filter(Boolean).join(': ');
-  } catch {
-    return line;
-  }
-}
-
-/** Names the cause that a recovery's log shows. `hole` is a segment known to be missing. */
-function classify(log: string, hole?: string): Failure | undefined {
-  const lines = log.split('\n').map(wordsOf);
-  for (const [symptom, reason, next] of SYMPTOMS) {
-    const line = lines.findLast((item) => symptom.test(item))?.slice(0, 400);
-    if (!line) continue;
-    if (reason !== 'TargetUnreachable' || !hole)
-      return new Failure(reason, `the log says "${line}"; ${next}`);
-    return new Failure(
-      'MissingWal',
-      `replay stopped at WAL ${hole}, which the archive lacks ("${line}"); ` +
-        'choose an earlier target',
-    );
-  }
-  return undefined;
-}
-
-export function lastComplaint(log: string): string {
-  const lines = log.trim().split('\n');
-  return wordsOf(
-    lines.findLast((line) => /"level":"error"|FATAL|PANIC/.test(line)) ?? lines.at(-1) ?? '',
-  ).slice(0, 400);
-}
-
-function hasFailed({ status }: PodObject): boolean {
-  return (
-    status?.phase === 'Failed' ||
-    (status?.containerStatuses ?? []).some(({ restartCount = 0 }) => restartCount > 0)
-  );
+function failuresOf({ status }: PodObject): number {
+  const restarts = (status?.containerStatuses ?? []).map(({ restartCount = 0 }) => restartCount);
+  return Math.max(Number(status?.phase === 'Failed'), ...restarts);
 }
 
 async function logsOf({ api }: Session, pod: Live<PodObject>): Promise<string> {
   const { name, namespace = '' } = pod.metadata;
   const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
   const logs = [];
-  for (const container of [...initContainerStatuses, ...containerStatuses]) {
+  // The sidecar's is read last, so that it has the cause of whatever PostgreSQL's complains of.
+  for (const container of [...initContainerStatuses, ...containerStatuses].reverse()) {
     if (container.state?.waiting && !container.restartCount) continue;
     const log = await api.logs({ name, namespace }, container.name).catch((error: unknown) => {
       if (error instanceof ApiError && error.status >= 400 && error.status < 500)
         return `(no log: ${error.message})`;
       throw error;
     });
-    logs.push(log);
+    logs.unshift(log);
   }
   return logs.join('\n');
 }
 
-/** The log of the newest pod that failed, or with `running` of the newest pod of all. */
-async function recoveryLog(
+/** A position that replay has not left, and what the log said when it was last read. */
+interface Stall {
+  readonly lsn?: string;
+  readonly since: number;
+  readonly read: number;
+  readonly line?: string;
+  failingSince?: number;
+  cause?: string;
+}
+
+/**
+ * Makes the test of a standby whose replay is awaited. It resolves to `waiting`, with the cause
+ * added once replay stands still, and throws when a segment is damaged or stays unreadable.
+ */
+export function watchReplay(
   session: Session,
-  cluster: LiveCluster,
-  running: boolean,
-): Promise<string> {
+): (cluster: LiveCluster, replayedLsn: string | undefined, waiting: Pending) => Promise<Pending> {
+  let stall: Stall | undefined;
+  return async (cluster, lsn, waiting) => {
+    const now = session.clock.now().getTime();
+    if (!stall || stall.lsn !== lsn) stall = { lsn, since: now, read: now };
+    if (now - stall.read >= LOG_SECONDS * 1000) {
+      const pod = named(await podsOf(session, cluster), primaryOf(cluster).name);
+      const log = pod ? await logsOf(session, pod) : '';
+      const download = failedDownload(log);
+      const isLong = now - stall.since >= OUTAGE_SECONDS * 1000;
+      if (!download) {
+        stall.failingSince = undefined;
+        stall.cause = isLong && lsn ? lacking(log) : undefined;
+      } else if (stall.line !== undefined && stall.line !== download.line) {
+        // Only a new line shows that it still fails: streaming may have got past an old one.
+        stall.failingSince ??= now;
+        const isOutage = now - stall.failingSince >= OUTAGE_SECONDS * 1000;
+        if (download.failure.reason === 'DamagedWal' || isOutage) throw download.failure;
+        stall.cause = `WAL ${download.file} fails to download`;
+      }
+      stall = { ...stall, read: now, line: download?.line ?? '' };
+    }
+    const { status, reason, advice } = waiting;
+    return stall.cause ? new Pending(`${status}: ${stall.cause}`, reason, advice) : waiting;
+  };
+}
+
+function lacking(log: string): string | undefined {
+  const segment = absentSegment(log);
+  return segment && `the archive lacks WAL ${segment}`;
+}
+
+/** Oldest first. */
+async function recoveryPods(session: Session, cluster: LiveCluster): Promise<Live<PodObject>[]> {
   const born = ({ metadata }: Live): string => metadata.creationTimestamp ?? '';
-  const pods = (await podsOf(session, cluster))
+  return (await podsOf(session, cluster))
     .filter(({ metadata }) => metadata.labels?.[LABELS.podRole] !== 'pooler')
     .sort((one, other) => born(one).localeCompare(born(other)));
-  const pod = pods.findLast(hasFailed) ?? (running ? pods.at(-1) : undefined);
-  return pod ? logsOf(session, pod) : '';
+}
+
+/** PostgreSQL promotes wherever a download fails, and the Cluster is then healthy. */
+async function shortReplay(
+  { postgres }: Session,
+  cluster: LiveCluster,
+  expected: Expectation,
+  cause?: Failure,
+): Promise<Progress> {
+  if (!expected.replayTo || cluster.spec.replica?.enabled) return undefined;
+  const state = await postgres.state(primaryOf(cluster));
+  if (state.inRecovery) return new Pending('waiting for recovery to end', 'VerifyFailed');
+  const short = stoppedShort(state, expected);
+  if (!short) return undefined;
+  const advice = 'a download must have failed, so check the store and the network to it';
+  return cause ?? new Failure('ArchiveUnreadable', `${short}; ${advice}`);
 }
 
 type Progress = Pending | Failure | undefined;
 
-/** Makes the test of a recovering Cluster: nothing once it is ready, and why if it has failed. */
+/**
+ * Makes the test of a recovering Cluster: nothing once it is ready and has replayed all that is
+ * expected, and why if it has failed. `passesTarget` says that the archive has a later commit.
+ */
 export function watchRecovery(
   session: Session,
-  hole?: string,
+  expected: Expectation = {},
+  passesTarget = false,
 ): (cluster: LiveCluster) => Promise<Progress> {
-  let logRead = session.clock.now().getTime();
-  return async (cluster) => {
-    const now = session.clock.now().getTime();
-    const readRunning = now - logRead > LOG_SECONDS * 1000;
-    if (readRunning) logRead = now;
+  const replay = watchReplay(session);
+  let read = { of: '', at: 0, log: '' };
+  // The operator deletes the Job, and with it the log, before the Cluster is ready.
+  let missedByJob: Failure | undefined;
+
+  const progressOf = async (cluster: LiveCluster): Promise<Progress> => {
     const terminal = cluster.status?.phase === UNRECOVERABLE;
     const pending = terminal ? new Pending(UNRECOVERABLE) : await unhealthy(session, cluster);
-    if (!pending) return undefined;
-    const log = await recoveryLog(session, cluster, readRunning || terminal);
-    const says = `its log says "${lastComplaint(log)}"`;
-    // The archive was checked beforehand, so the first failure is final.
-    const failure = classify(log, hole);
+    if (!pending) return shortReplay(session, cluster, expected, missedByJob);
+
+    const pods = await recoveryPods(session, cluster);
+    const pod = pods.findLast(failuresOf) ?? pods.findLast((it) => !isInstance(it)) ?? pods.at(-1);
+    const of = `${pod?.metadata.uid} ${pod?.status?.phase}`;
+    const at = session.clock.now().getTime();
+    if (pod && (of !== read.of || at - read.at >= LOG_SECONDS * 1000)) {
+      read = { of, at, log: await logsOf(session, pod) };
+      if (!isInstance(pod)) missedByJob = failedDownload(read.log)?.failure ?? missedByJob;
+    }
+    const failure = classify(read.log, { hole: expected.point?.hole, passesTarget });
     if (failure) return failure;
-    if (terminal)
-      return new Failure('RecoveryFailed', `${cluster.metadata.name} gave up, and ${says}`);
-    return new Pending(pending.status, 'RecoveryFailed', log ? says : pending.advice);
+
+    const says = `its log says "${lastComplaint(read.log)}"`;
+    const failures = pods.reduce((sum, item) => sum + failuresOf(item), 0);
+    if (terminal || failures >= MOST_FAILURES) {
+      const how = terminal ? 'gave up' : `has failed ${failures} times`;
+      return new Failure('RecoveryFailed', `${cluster.metadata.name} ${how}, and ${says}`);
+    }
+    const waiting = failures
+      ? new Pending(`${pending.status}; a pod failed, and ${says}`, 'RecoveryFailed')
+      : new Pending(pending.status, 'RecoveryFailed', read.log ? says : pending.advice);
+    return cluster.spec.replica?.enabled ? replay(cluster, undefined, waiting) : waiting;
   };
+
+  return (cluster) =>
+    progressOf(cluster).catch((error: unknown) => {
+      if (error instanceof Failure && error.reason !== 'SqlFailed') return error;
+      throw error;
+    });
 }

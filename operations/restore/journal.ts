@@ -15,7 +15,9 @@ const record = z.looseObject({
   request: z.string(),
   /** The entry as the environment file would hold it. */
   entry: z.record(z.string(), z.unknown()),
-  table: z.object({ name: z.string(), database: z.string() }).optional(),
+  table: z
+    .object({ name: z.string(), others: z.array(z.string()).optional(), database: z.string() })
+    .optional(),
   /** The first three hold the lock. */
   state: z.enum(['running', 'paused', 'failed', 'finished', 'refused', 'aborted']),
   /** Written before the step acts, so it may be anywhere between not begun and done. */
@@ -44,6 +46,10 @@ const record = z.looseObject({
       hole: z.string().optional(),
     })
     .optional(),
+  /** The backup that retention is told to spare until the restore ends. */
+  keptBackup: z.string().optional(),
+  /** Backups that could not be unpacked, and are passed over. */
+  damagedBackups: z.array(z.string()).optional(),
   /** A recovery to `latest` that stops before this LSN has lost commits. */
   replayTo: z.string().optional(),
   /** The last segment that the fenced Cluster wrote. */
@@ -54,6 +60,8 @@ const record = z.looseObject({
   /** The UIDs of the Cluster that we verify and serve, and of one whose recovery failed. */
   clusterUid: z.string().optional(),
   failedUid: z.string().optional(),
+  /** That one got as far as running, so the WAL in the new archive is its own. */
+  failedRan: z.boolean().optional(),
   backup: z.string().optional(),
   /** Those that we disabled in the new Cluster, so that it could not take its source's rows. */
   subscriptions: z.array(z.object({ database: z.string(), name: z.string() })).optional(),
@@ -136,7 +144,9 @@ export function isHistory({ mode, state }: RestoreRecord): boolean {
 export function withRecord(journal: Journal, latest: RestoreRecord): Journal {
   const others = journal.restores.filter(({ id }) => id !== latest.id);
   const side = others.filter((item) => !isHistory(item) && item.mode !== 'copy');
-  const forgotten = side.slice(0, -KEPT_SIDE_RECORDS);
+  // By this one, `status` knows that there may be side schemas.
+  const loaded = side.findLast(({ mode, state }) => mode === 'table' && state === 'finished');
+  const forgotten = side.slice(0, -KEPT_SIDE_RECORDS).filter((item) => item !== loaded);
   return { ...journal, restores: [...others.filter((item) => !forgotten.includes(item)), latest] };
 }
 

@@ -45,6 +45,14 @@ export function covers(listing: Listing, time: string): boolean {
   );
 }
 
+export function lacksFiles({ serverName }: Listing, backup: string): Failure {
+  return new Failure(
+    'DamagedBackup',
+    `backup ${backup} of archive ${serverName} lacks some of its files; put them back, ` +
+      'or use another backup',
+  );
+}
+
 /** The newest backup before the target. Throws when there is none that this image could run. */
 export function chooseBackup(listing: Listing, { to, major, now, closed }: Question): StoredBackup {
   const { serverName, backups } = listing;
@@ -55,13 +63,15 @@ export function chooseBackup(listing: Listing, { to, major, now, closed }: Quest
     );
   }
   const [first] = backups;
+  const exact = typeof to === 'object' && 'backup' in to;
+  const incomplete = listing.incomplete?.findLast((id) => (exact ? id === to.backup : !first));
+  if (incomplete) throw lacksFiles(listing, incomplete);
   if (!first) {
     const fix = listing.empty
       ? 'check its name and folder'
       : 'choose an earlier archive with "from"';
     throw unreachable(`archive ${serverName} holds no finished backup; ${fix}`);
   }
-  const exact = typeof to === 'object' && 'backup' in to;
   // A database that started empty over this archive adds base backups to it, but never WAL.
   const system = backups.find((item) => item.major === backups.at(-1)?.major)?.systemId;
   const isStray = (item: StoredBackup): boolean =>

@@ -6,6 +6,7 @@ import { Failure } from '../failure';
 import type { Session } from '../session';
 import { type RestoreRecord } from './journal';
 import { JournalledRun, type JournalledStep } from './journalled-run';
+import { releaseBackup } from './kept-backup';
 import type { Restore } from './restore';
 
 export type Step = JournalledStep<Run>;
@@ -30,6 +31,11 @@ export class Run extends JournalledRun<ClusterObject> {
     const { change } = this.restore;
     if (change.mode === 'back') throw new Error('going back recovers nothing');
     return { ...change, source: this.record.source ?? change.source };
+  }
+
+  override async end(state: 'finished' | 'refused' | 'aborted', outcome: string): Promise<void> {
+    await releaseBackup(this);
+    return super.end(state, outcome);
   }
 
   /** The Cluster that this restore verifies and serves. */

@@ -1,10 +1,11 @@
-// Whether a database could be restored, as far as Kubernetes knows. The store itself is not read.
+// Whether a database could be restored, as far as Kubernetes knows. `store.ts` checks the store.
 import type { DatabasePlan } from '../../charts/rendering';
 import { allowedBackupAge } from '../../charts/units/monitoring';
 import { writtenArchive } from '../../constructs/cluster-manifest';
 import { KINDS } from '../../constructs/kinds';
 import type { Manifest } from '../../constructs/manifest';
 import { BARMAN_PLUGIN } from '../../constructs/names';
+import { SELDOM } from '../../constructs/scheduled-backup';
 import { condition, type LiveCluster, type PodObject } from '../cluster/live-objects';
 import { named } from '../cluster/select';
 import { SIDECAR } from '../cluster/upstream-names';
@@ -34,6 +35,7 @@ interface TakenBackup extends Manifest {
 interface ScheduleObject extends Manifest {
   readonly spec: {
     readonly cluster: { readonly name: string };
+    readonly schedule: string;
     readonly suspend?: boolean;
     readonly pluginConfiguration?: { readonly name: string };
   };
@@ -90,6 +92,7 @@ function upkeep(look: Look, cluster: LiveCluster, allowedHours: number, last?: s
     ({ spec }) =>
       spec.cluster.name === name &&
       !spec.suspend &&
+      spec.schedule !== SELDOM &&
       spec.pluginConfiguration?.name === BARMAN_PLUGIN,
   );
   const age = last === undefined ? 0 : hoursSince(last, look.now);
@@ -134,11 +137,10 @@ export function protectionFacts(look: Look, plan: DatabasePlan, cluster: LiveClu
   const lastBackup = inOrder([window.lastSuccessfulBackupTime, ...(taken ?? [])]).at(-1);
   const from = window.firstRecoverabilityPoint ?? inOrder(taken ?? [])[0];
   const wal = walFacts(look, cluster, lastBackup !== undefined);
-  const until = wal.wal === 'last upload ok' ? 'latest' : undefined;
   const allowedHours = monitoring?.backupAgeHours ?? allowedBackupAge(settings.schedule);
   return together(
     wal,
-    { lastBackup, recoverable: from === undefined ? undefined : { from, until } },
+    { lastBackup, recoverable: from === undefined ? undefined : { from } },
     !taken && unread('its Backups'),
     taken && !lastBackup && unprotected(`archive ${archive.serverName} has no backup yet`),
     // Nothing changes in a hibernated database, and no backup of it can succeed.

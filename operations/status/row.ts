@@ -28,7 +28,7 @@ export interface Facts {
   readonly primary?: string;
   readonly wal?: WalState;
   readonly lastBackup?: string;
-  /** `until` is absent when only the store can say where the WAL ends. */
+  /** `until` is there only when the store lists all the WAL that the primary has archived. */
   readonly recoverable?: { readonly from: string; readonly until?: 'latest' };
   readonly lastDrill?: string;
   /** Of the certificate that expires first. */
@@ -36,6 +36,8 @@ export interface Facts {
   readonly restore?: { readonly id: string; readonly state: string; readonly step: string };
   /** The GitOps objects that a restore has suspended. */
   readonly holds?: readonly string[];
+  /** Schemas that `restore --table` made, and that are still there. */
+  readonly sideSchemas?: readonly { readonly database: string; readonly schema: string }[];
   /** What it is when it has no fault. @default 'healthy' */
   readonly resting?: string;
   readonly faults?: readonly Fault[];

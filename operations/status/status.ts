@@ -8,7 +8,8 @@ import { databaseFacts } from './databases';
 import { etcdFacts, etcdLists } from './etcd';
 import { type Look, OURS } from './look';
 import { pgroFacts, replicaFacts } from './replicas';
-import { inOrder, type Row, rowOf } from './row';
+import { type Facts, inOrder, type Row, rowOf, together } from './row';
+import { storeFacts, type StoreSession } from './store';
 
 export interface Status {
   readonly version: 1;
@@ -34,8 +35,25 @@ function listsFor({ environment, databases, etcd, replicas, sync }: Rendering): 
   ];
 }
 
-function rowsOf(look: Look): Row[] {
+/** Each reading of a store is a pod. */
+const STORES_AT_ONCE = 8;
+
+async function factsOfDatabases(session: StoreSession, look: Look): Promise<Map<string, Facts>> {
+  const found = new Map<string, Facts>();
+  const waiting = look.rendering.databases.values();
+  const work = async (): Promise<void> => {
+    for (const plan of waiting) {
+      const reported = databaseFacts(look, plan);
+      found.set(plan.name, together(reported, await storeFacts(session, look, plan, reported)));
+    }
+  };
+  await Promise.all(Array.from({ length: STORES_AT_ONCE }, work));
+  return found;
+}
+
+async function rowsOf(session: StoreSession, look: Look): Promise<Row[]> {
   const { databases, etcd, replicas, sync } = look.rendering;
+  const ofDatabases = await factsOfDatabases(session, look);
   const plans = new Map(sync.replicas.map((plan) => [plan.key, plan]));
   const copies = replicas.map((replica) => {
     const { key, namespace, source } = replica;
@@ -47,7 +65,7 @@ function rowsOf(look: Look): Row[] {
   return [
     ...databases.map((plan) => {
       const drills = copies.filter(({ of }) => of === plan.name).map(({ row }) => row.lastDrill);
-      const facts = { ...databaseFacts(look, plan), lastDrill: inOrder(drills).at(-1) };
+      const facts = { ...ofDatabases.get(plan.name), lastDrill: inOrder(drills).at(-1) };
       return rowOf({ ...plan, kind: 'database' }, facts);
     }),
     ...etcd.map((plan) => rowOf(plan, etcdFacts(look, plan))),
@@ -55,9 +73,9 @@ function rowsOf(look: Look): Row[] {
   ];
 }
 
-/** Only lists. `unreadBefore` is what the caller could not read of the environment itself. */
+/** Changes nothing. `unreadBefore` is what the caller could not read of the environment itself. */
 export async function statusOf(
-  session: Pick<Session, 'api' | 'clock'>,
+  session: Pick<Session, 'api' | 'clock'> & StoreSession,
   rendering: Rendering,
   unreadBefore: readonly Unread[] = [],
 ): Promise<Status> {
@@ -71,7 +89,7 @@ export async function statusOf(
   if (isBlind && inventory.unread[0]) throw new UserError(inventory.unread[0].why);
 
   const now = session.clock.now();
-  const rows = rowsOf({ rendering, inventory, now });
+  const rows = await rowsOf(session, { rendering, inventory, now });
   const unread = [...unreadBefore, ...inventory.unread];
   const ok = unread.length === 0 && rows.every(({ faults }) => faults.length === 0);
   return { version: 1, environment: environment.name, at: now.toISOString(), ok, rows, unread };

@@ -31,8 +31,16 @@ test('everything is kept and compressed unless told otherwise', () => {
   expect(specOf({ kind: 's3' }).retentionPolicy).toBeUndefined();
   const spec = specOf({ kind: 's3' }, { retention: '30d', wal: { compression: 'none' } });
   expect(spec.retentionPolicy).toBe('30d');
-  expect(spec.configuration.wal).toEqual({ maxParallel: 4 });
+  expect(spec.configuration.wal).toEqual({
+    maxParallel: 4,
+    restoreAdditionalCommandArgs: ['--no-partial'],
+  });
   expect(spec.configuration.data.compression).toBe('gzip');
+});
+
+test('partial segments are fetched when that is asked for', () => {
+  const { wal } = specOf({ kind: 's3' }, { partialWal: true }).configuration;
+  expect(wal.restoreAdditionalCommandArgs).toBeUndefined();
 });
 
 test('only a custom endpoint is spared the default checksums', () => {

@@ -4,7 +4,7 @@ import { survey } from '../../operations/restore/survey';
 import { provideSecrets } from '../../operations/secrets/secrets';
 import { abort, type File, fileWith, pulumiStep } from '../support/simulator/doors';
 import { killAt } from '../support/simulator/mishaps';
-import { initdb } from '../support/simulator/server';
+import { initdb, switchSegment } from '../support/simulator/server';
 import { sessionOn } from '../support/simulator/session';
 import {
   apply,
@@ -13,6 +13,7 @@ import {
   FOLDER,
   loseEverythingButTheStore,
   PLAIN,
+  promised,
   refusalOf,
   run,
   shop,
@@ -41,9 +42,12 @@ async function begin(world: World, file = UPGRADED): Promise<void> {
 
 /** What the operator leaves behind: a new database system, in new pods. */
 function finish(world: World): void {
-  const cluster = world.serving()[0];
-  Object.assign(world.serverOf(cluster)!, initdb('upgraded', 18));
-  world.store.delete(`${FOLDER}/orders-pg18`);
+  const server = world.serverOf(world.serving()[0])!;
+  // The old server's last WAL goes to the new archive, and the new one's goes on from there.
+  switchSegment(server, world.now);
+  const wal = [...world.archive(`${FOLDER}/orders-pg18`).wal, ...server.unarchived];
+  world.store.set(`${FOLDER}/orders-pg18`, { backups: [], wal });
+  Object.assign(server, initdb('upgraded', 18), { segment: server.segment + 1 });
   for (const pod of world.api.list('Pod', { labels: { 'cnpg.io/podRole': 'instance' } }))
     world.api.delete(pod);
   holdData(world, 18);
@@ -216,6 +220,31 @@ describe('after an upgrade', () => {
     expect(world.violations).toEqual([]);
   });
 
+  test('by the tree alone, the new archive gets a backup and the old one restores every commit', async () => {
+    const world = await shop();
+    await begin(world);
+    world.write();
+    world.idle = true;
+    finish(world);
+    world.wait(10);
+    expect(backups(world, 'orders-pg18')).toMatchObject([{ server: { major: 18 } }]);
+    await up(world, on('17.10', UPGRADE, { id: 'old', to: 'latest', from: 'orders' }));
+    expect(world.rows()).toEqual(promised(world));
+  });
+
+  test.each([
+    ['Pulumi', (world: World) => run(world, pulumiStep(UPGRADED, 'Ready'))],
+    ['the command', (world: World) => backUpNow(sessionOn(world), UPGRADED.plan)],
+  ])("%s gives the old archive the old server's last segment", async (_door, end) => {
+    const world = await shop();
+    await begin(world);
+    finish(world);
+    const last = world.archive(`${FOLDER}/orders-pg18`).wal.at(-1)!;
+    await end(world);
+    expect(world.archive(`${FOLDER}/orders`).wal.at(-1)).toEqual(last);
+    expect(mark(world)).toBeUndefined();
+  });
+
   test('it may stand between two restores of the journal', async () => {
     const world = await shop();
     await up(world, on('17.10', SWITCH));
@@ -240,6 +269,7 @@ describe('after an upgrade', () => {
     const world = emptyWorld();
     await run(world, (session) => provideSecrets(session, UPGRADED.plan.secrets));
     await up(world, UPGRADED);
-    expect(backups(world, 'orders-pg18')).toMatchObject([{ server: { major: 18 } }]);
+    // One from each of its two schedules.
+    expect(backups(world, 'orders-pg18').map(({ server }) => server.major)).toEqual([18, 18]);
   });
 });

@@ -3,6 +3,7 @@ import { render } from '../../charts/render';
 import { ApiError } from '../../operations/cluster/api';
 import type { Session } from '../../operations/session';
 import { ApiServer } from './simulator/api-server';
+import { walName } from './simulator/server';
 import { SMALL } from './small-environment';
 
 const NOW = Date.parse('2027-01-10T12:00:00Z');
@@ -13,6 +14,18 @@ export const ordersWith = (more: object) => ({
   databases: { orders: { ...SMALL.databases.orders, ...more } },
 });
 
+export const segment = (number: number): string => walName(1, number);
+export const STORED_BACKUP = {
+  id: '20270107T120000',
+  beginWal: segment(2),
+  endWal: segment(2),
+  endLsn: '0/2000100',
+  endTime: '2027-01-07 12:00:00.000000+00:00',
+  systemId: '1',
+  major: 17,
+  segmentBytes: 2 ** 24,
+};
+
 export class StagedCluster {
   now = NOW;
   readonly server = new ApiServer({ now: () => this.now, admit: () => {} });
@@ -22,6 +35,12 @@ export class StagedCluster {
   forbids: (call: string) => boolean = () => false;
   /** What others do after each call. */
   react: (call: string) => void = () => {};
+  /** What each archive holds, and the last segment that each primary has archived. */
+  listing: object = {
+    backups: [STORED_BACKUP],
+    wal: [{ first: segment(2), last: segment(9) }],
+  };
+  lastArchived = segment(9);
   archiveIsEmpty = async (): Promise<boolean> => true;
 
   constructor(more: object = {}) {
@@ -81,7 +100,13 @@ export class StagedCluster {
         patch: on('patch', (object, fields) => server.patch(object, fields)),
         delete: on('delete', (object, options) => server.delete(object, options?.unchanged)),
       },
-      archives: { list: async () => [{ empty: await this.archiveIsEmpty() }] },
+      archives: {
+        list: async (_plan: object, [{ serverName }]: any) => {
+          if (this.forbids('create Pod')) throw new ApiError(403, 'may not create Pod');
+          return [{ serverName, empty: await this.archiveIsEmpty(), ...this.listing }];
+        },
+      },
+      postgres: { state: async () => ({ systemId: '1', lastArchived: this.lastArchived }) },
       clock: {
         now: () => new Date(this.now),
         sleep: async (seconds: number) => void (this.now += seconds * 1000),

@@ -1,9 +1,11 @@
-import { hasSegment, lastSegmentStart } from '../../archive/continuity';
+import { hasSegment, withinLastSegment } from '../../archive/continuity';
 import { type Listing, listOne } from '../../archive/listing';
+import { parseLsn } from '../../archive/wal';
 import { ARCHIVING_SECONDS, notArchived } from '../../backup';
 import { Failure } from '../../failure';
 import { primaryOf } from '../../health';
 import { Pending } from '../../wait';
+import { keepBackup } from '../kept-backup';
 import { requireWal } from '../recovery-point';
 import type { Run, Step } from '../run';
 import { backupFor, findSource, requireConsent } from './source';
@@ -35,7 +37,8 @@ export async function passGate(
   const reach = await run.until({ seconds: through ? HOLE_SECONDS : 0, interval: 3 }, async () => {
     const listing = first ?? (await listOne(session.archives, restore.plan, recovery.source));
     first = undefined;
-    const backup = await backupFor(run, listing, !through);
+    const backups = listing.backups.filter(({ id }) => !record.damagedBackups?.includes(id));
+    const backup = await backupFor(run, { ...listing, backups }, !through);
     try {
       return requireWal(listing, backup, { to: recovery.to, through, provenFirst });
     } catch (error) {
@@ -50,7 +53,10 @@ export async function passGate(
       `backup ${id} is of another database system than the running one; check the store's path`,
     );
   }
-  const lastStart = lastSegmentStart(reach);
+  // An archive that has lost its last segment since the gate was first passed lowers no demand.
+  const { replayTo = '0/0' } = record.step === 'gate' ? {} : record;
+  const listedEnd = withinLastSegment(reach);
+  const end = parseLsn(listedEnd) > parseLsn(replayTo) ? listedEnd : replayTo;
   await run.save({
     point: {
       backup: id,
@@ -58,9 +64,9 @@ export async function passGate(
       timeline: reach.timeline,
       hole: reach.broken ? reach.next : undefined,
     },
-    replayTo:
-      recovery.to === 'latest' ? (record.lastSegment ? record.replayTo : lastStart) : undefined,
+    replayTo: recovery.to === 'latest' ? (record.lastSegment ? record.replayTo : end) : undefined,
   });
+  await keepBackup(run, id);
 }
 
 /** The listing, once it has the segment. */

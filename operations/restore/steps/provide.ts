@@ -1,7 +1,9 @@
 import { waveOf } from '../../../charts/waves';
+import { completeOldArchive } from '../../archive/before-upgrade';
 import { provideSecrets } from '../../secrets/secrets';
 import type { JournalledRun, JournalledStep } from '../journalled-run';
 import { createMissing } from '../manifests';
+import { isEtcd } from '../subject';
 
 /** Under GitOps, admission may have held back the whole unit, and with it the store and account. */
 export const provide: JournalledStep<JournalledRun> = {
@@ -12,5 +14,9 @@ export const provide: JournalledStep<JournalledRun> = {
     const supporting = objects.filter((object) => waveOf(object) === 'settings');
     await createMissing(run, run.record.mode === 'table' ? [] : supporting);
     await provideSecrets(run.session, secrets);
+    // After an upgrade by the tree alone, nothing has done this yet.
+    const { source } = run.record;
+    if (source && !isEtcd(run.database))
+      await completeOldArchive(run.session, run.database, source.serverName);
   },
 };

@@ -79,11 +79,12 @@ describe('the archive', () => {
 
   test('a hole that opens after the gate is caught by the data, although the Cluster is healthy', async () => {
     const world = await shop();
-    const meddle = () => loseSegment(world, -2);
+    let lost = '';
+    const meddle = () => (lost = loseSegment(world, -2));
     const message = await refusalOf(
       meddling(world, 'step rehearse', meddle, restore(IN_PLACE_LATEST)),
     );
-    expect(message).toMatch(/^VerifyFailed: orders-scratch-\w+ is healthy, but /);
+    expect(message).toMatch(new RegExp(`^MissingWal: .*lacks WAL ${lost}[^]*at step rehearse`));
     expectOldIntact(world);
   });
 

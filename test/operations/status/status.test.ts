@@ -2,7 +2,13 @@ import { describeStatus } from '../../../cli/status';
 import { BARMAN_PLUGIN } from '../../../constructs/names';
 import { NEW_STATE } from '../../../operations/replicas/state';
 import { statusOf } from '../../../operations/status/status';
-import { StagedCluster, hoursAgo, ordersWith } from '../../support/staged-cluster';
+import {
+  hoursAgo,
+  ordersWith,
+  segment,
+  StagedCluster,
+  STORED_BACKUP,
+} from '../../support/staged-cluster';
 import { SMALL } from '../../support/small-environment';
 
 const READY = { conditions: [{ type: 'Ready', status: 'True' }] };
@@ -120,6 +126,52 @@ describe('a database', () => {
     expect((await look(staged)).rows[0]!.wal).toBe(wal);
   });
 
+  const wal = (...runs: number[][]) => ({
+    wal: runs.map(([first, last]) => ({ first: segment(first!), last: segment(last!) })),
+  });
+  test.each<[string, object]>([
+    [`lacks WAL ${segment(5)}`, wal([2, 4], [6, 9])],
+    [`lacks WAL ${segment(9)}`, wal([2, 8])],
+    ['has no backup with all its files', { backups: [], incomplete: [STORED_BACKUP.id] }],
+    ['is of another database system', { backups: [{ ...STORED_BACKUP, systemId: '2' }] }],
+  ])('is not recoverable when its archive %s', async (why, listed) => {
+    const staged = healthy();
+    Object.assign(staged.listing, listed);
+    await expectFault(staged, 'orders', 'unprotected', why);
+    expect((await look(staged)).rows[0]!.recoverable).toBeUndefined();
+  });
+
+  test('is recoverable while a later segment has overtaken one that is being uploaded', async () => {
+    const staged = healthy();
+    Object.assign(staged.listing, wal([2, 9], [11, 11]));
+    expect(await look(staged)).toMatchObject({
+      ok: true,
+      rows: [{ recoverable: { from: hoursAgo(72), until: 'latest' } }],
+    });
+  });
+
+  test('is unprotected when its last backup lacks files, or is older than a tablespace', async () => {
+    const staged = healthy();
+    Object.assign(staged.listing, { incomplete: ['20270110T030000'] });
+    await expectFault(staged, 'orders', 'unprotected', '20270110T030000, lacks some of its files');
+    staged.set('Cluster', 'orders', { spec: { tablespaces: [{ name: 'cold' }] } });
+    await expectFault(staged, 'orders', 'unprotected', 'from after tablespace cold was added');
+  });
+
+  test('is unconfirmed for an account that may not read the store', async () => {
+    const staged = healthy();
+    staged.forbids = (call) => call === 'create Pod';
+    await expectFault(staged, 'orders', 'unknown', 'its archive is unconfirmed: may not create');
+    expect((await look(staged)).rows[0]!.recoverable).toEqual({ from: hoursAgo(72) });
+  });
+
+  test('is not kept backed up by the schedule for the first backup after an upgrade', async () => {
+    const staged = healthy(ordersWith({ restores: [{ id: 'pg17', upgradeTo: 17 }] }));
+    expect(staged.get('ScheduledBackup', 'orders-upgrade-pg17').spec.immediate).toBe(true);
+    staged.remove('ScheduledBackup', 'orders-backup');
+    await expectFault(staged, 'orders', 'unprotected', 'no ScheduledBackup is active');
+  });
+
   test('may be as old as its schedule allows, and forgets an earlier failure', async () => {
     const staged = healthy(ordersWith({ backup: { store: 'main', schedule: '@weekly' } }));
     store({ lastSuccessfulBackupTime: hoursAgo(150), lastFailedBackupTime: hoursAgo(151) })(staged);
@@ -201,7 +253,9 @@ describe('an etcd cluster', () => {
       'etcd-operator.cozystack.io/cluster': 'coord',
       'etcd-operator.cozystack.io/role': 'voter',
     };
-    staged.add('Pod', 'coord-a', { metadata: { labels }, status: READY });
+    const command = ['--auto-compaction-mode=periodic', '--auto-compaction-retention=1h'];
+    const spec = { containers: [{ name: 'etcd', command }] };
+    staged.add('Pod', 'coord-a', { metadata: { labels }, spec, status: READY });
     succeeded(hoursAgo(10))(staged);
     return staged;
   }

@@ -16,6 +16,7 @@ import {
 export interface BaseBackup {
   readonly id: string;
   readonly time: number;
+  readonly lacksFiles?: boolean;
   /** Its last WAL is in the segment that is still open, so it is useless until that is archived. */
   readonly server: Readonly<Server>;
 }
@@ -25,6 +26,8 @@ export interface Archive {
   readonly backups: readonly BaseBackup[];
   readonly wal: readonly Segment[];
   readonly history?: Listing['history'];
+  /** The backup that retention is told to spare. */
+  readonly kept?: string;
 }
 
 export const EMPTY: Archive = { backups: [], wal: [] };
@@ -61,7 +64,9 @@ export function listingOf(
   neighbours: string[],
   bytes = 2 ** 30,
 ): Listing {
-  const backups = archive.backups.map(({ id, time, server }) => ({
+  const whole = archive.backups.filter(({ lacksFiles }) => !lacksFiles);
+  const incomplete = archive.backups.flatMap(({ id, lacksFiles }) => (lacksFiles ? id : []));
+  const backups = whole.map(({ id, time, server }) => ({
     id,
     beginWal: walName(server.timeline, server.segment),
     endWal: walName(server.timeline, server.segment),
@@ -71,9 +76,18 @@ export function listingOf(
     major: server.major,
     segmentBytes: SEGMENT_BYTES,
     bytes,
+    tablespaces: server.tablespaces,
   }));
   const { history, wal } = archive;
-  return { serverName, empty: isEmpty(archive), backups, wal: runsOf(wal), neighbours, history };
+  return {
+    serverName,
+    empty: isEmpty(archive),
+    backups,
+    incomplete,
+    wal: runsOf(wal),
+    neighbours,
+    history,
+  };
 }
 
 /** Replays one segment, up to the commit that `stops`. False when the archive lacks it. */

@@ -1,8 +1,8 @@
 // CloudNativePG's care of a Cluster. Everything takes time, and `Ready` often lags the truth.
-import { EMPTY, isEmpty, recover, replaySegment } from './archive';
+import { type Archive, EMPTY, isEmpty, recover, replaySegment } from './archive';
 import { ownedBy, type Stored } from './api-server';
 import { isAllowed } from './rbac';
-import { initdb, openTimeline, SEGMENT_BYTES, type Server, shutDown } from './server';
+import { initdb, openTimeline, SEGMENT_BYTES, type Server, shutDown, walName } from './server';
 import type { World } from './world';
 
 const HEALTHY = 'Cluster in healthy state';
@@ -42,6 +42,28 @@ function mayReachStore({ api }: World, { metadata: { name, namespace }, spec }: 
   return isAllowed(api, account, { ...request, namespace, name: store });
 }
 
+/** The source as far as it can be downloaded. PostgreSQL cannot tell a failure from its end. */
+function downloadable(world: World, cluster: Stored): Archive {
+  const source = world.archive(world.sourcePath(cluster));
+  const { download } = world.faults;
+  if (!download || download.times === 0) return source;
+  return { ...source, wal: source.wal.filter(({ name }) => name !== download.segment) };
+}
+
+/** Adds what the sidecar logs of the failing download to a pod's log. */
+function logDownload(world: World, pod: Stored): void {
+  const { download } = world.faults;
+  if (!download || download.times === 0) return;
+  const { segment, says, times } = download;
+  world.faults.download = { ...download, times: times && times - 1 };
+  const lines = [
+    { msg: `ERROR: Failure downloading WAL wals/${segment}.gz to RECOVERYXLOG: ${says}` },
+    { msg: 'Failed restoring WAL file (Postgres might retry)', ts: world.now, walName: segment },
+  ];
+  const log = lines.map((line) => JSON.stringify(line)).join('\n');
+  world.api.patch(pod, { log, status: { initContainerStatuses: [{ name: 'sidecar' }] } });
+}
+
 function firstData(world: World, cluster: Stored): Server | string {
   const { bootstrap, imageName, replica } = cluster.spec;
   const major = Number(/:(\d+)/.exec(imageName)?.[1]);
@@ -50,8 +72,10 @@ function firstData(world: World, cluster: Stored): Server | string {
   if (!mayReachStore(world, cluster)) return 'objectstores.barmancloud.cnpg.io is forbidden';
   if (!isEmpty(world.archive(world.writtenPath(cluster))))
     return 'WAL archive check failed: Expected empty archive';
-  const source = world.archive(world.sourcePath(cluster));
-  const server = recover(source, bootstrap.recovery.recoveryTarget, replica?.enabled);
+  const { recoveryTarget } = bootstrap.recovery;
+  if (world.faults.damagedBackups?.includes(recoveryTarget?.backupID))
+    return 'while reading pg_controldata: exit status 1';
+  const server = recover(downloadable(world, cluster), recoveryTarget, replica?.enabled);
   if (typeof server === 'string' || server.major === major) return server;
   return 'database files are incompatible with server';
 }
@@ -77,9 +101,11 @@ function bootstrap(world: World, cluster: Stored): void {
   api.patch(cluster, { status: { phase: 'Setting up primary' } });
   if (!world.after(world.faults.recoverySeconds ?? 1, `bootstrap ${uid}`)) return;
   const server = firstData(world, cluster);
+  if (!cluster.spec.replica?.enabled) logDownload(world, pod);
   if (typeof server === 'string') {
     const record = { error_severity: 'FATAL', message: server };
-    const log = `{"level":"info","msg":"Starting"}\n${JSON.stringify({ level: 'info', record })}`;
+    const before = api.find(pod).log ?? '{"level":"info","msg":"Starting"}';
+    const log = `${before}\n${JSON.stringify({ level: 'info', record })}`;
     api.patch(pod, { status: { phase: 'Failed' }, log });
     return;
   }
@@ -90,7 +116,7 @@ function bootstrap(world: World, cluster: Stored): void {
 }
 
 function runProcess(world: World, cluster: Stored, server: Server, fenced: boolean): void {
-  const { uid } = cluster.metadata;
+  const { name, namespace, uid } = cluster.metadata;
   if (server.process === 'crashed') return;
   if (fenced) {
     if (server.process === 'primary' && world.after(1, `fence ${uid}`)) shutDown(server, world.now);
@@ -99,8 +125,11 @@ function runProcess(world: World, cluster: Stored, server: Server, fenced: boole
     server.process = 'primary';
     server.archiveMode = 'on';
   } else if (server.process === 'standby' && cluster.spec.replica?.enabled) {
-    const source = world.archive(world.sourcePath(cluster));
-    if (world.after(1, `replay ${uid}`)) while (replaySegment(server, source));
+    if (!world.after(1, `replay ${uid}`)) return;
+    while (replaySegment(server, downloadable(world, cluster)));
+    const pod = world.api.get('Pod', `${name}-1`, namespace);
+    const next = walName(server.timeline, server.segment);
+    if (pod && next === world.faults.download?.segment) logDownload(world, pod);
   } else if (server.process === 'standby') {
     openTimeline(server, server.segment * SEGMENT_BYTES);
     server.process = 'primary';
@@ -121,10 +150,10 @@ function archiveWal(world: World, cluster: Stored, server: Server): string | und
   const due = server.unarchived.filter(({ time }) => time + lag <= world.now);
   if (due.length === 0) return undefined;
   server.unarchived = server.unarchived.slice(due.length);
-  const { backups, wal } = world.store.get(path) ?? EMPTY;
+  const archive = world.store.get(path) ?? EMPTY;
   world.store.set(path, {
-    backups,
-    wal: [...wal, ...due.map((segment) => ({ ...segment, time: world.now }))],
+    ...archive,
+    wal: [...archive.wal, ...due.map((segment) => ({ ...segment, time: world.now }))],
     history: server.history ? { timeline: server.timeline, text: server.history } : undefined,
   });
   return undefined;
@@ -202,6 +231,7 @@ export function reconcileCluster(world: World, cluster: Stored): void {
   runProcess(world, cluster, server, fenced);
   const fault = archiveWal(world, cluster, server);
   applyPasswords(world, cluster, server);
+  server.tablespaces = cluster.spec.tablespaces?.map((item: Stored) => item.name);
   const readyInstances = runInstances(world, cluster, server);
   const healthy = fenced || readyInstances === cluster.spec.instances;
   world.api.patch(cluster, {
@@ -210,6 +240,7 @@ export function reconcileCluster(world: World, cluster: Stored): void {
       readyInstances,
       currentPrimary: `${name}-1`,
       targetPrimary: `${name}-1`,
+      tablespacesStatus: server.tablespaces?.map((name) => ({ name, state: 'reconciled' })),
       conditions: [condition('ContinuousArchiving', !fault, fault)],
     },
   });

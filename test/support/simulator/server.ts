@@ -21,6 +21,7 @@ export interface Commit extends Change {
 
 export interface Segment {
   readonly name: string;
+  readonly systemId: string;
   readonly commits: readonly Commit[];
   /** When it was closed, or in the store when it was uploaded. */
   readonly time: number;
@@ -41,6 +42,7 @@ export interface Server {
   closed: number;
   unarchived: readonly Segment[];
   passwords: Readonly<Record<string, string>>;
+  tablespaces?: readonly string[];
   /** Of a replica's copy, once it is prepared. */
   confined?: Confined;
 }
@@ -84,7 +86,7 @@ export function insertPosition({ segment, log, closed }: Server): number {
 export function switchSegment(server: Server, time: number): string {
   const name = walName(server.timeline, server.segment++);
   const commits = server.log.slice(server.closed);
-  server.unarchived = [...server.unarchived, { name, commits, time }];
+  server.unarchived = [...server.unarchived, { name, systemId: server.systemId, commits, time }];
   server.closed = server.log.length;
   return name;
 }

@@ -1,6 +1,7 @@
 // The world behind the interfaces of a `Session`.
 import type { DatabasePlan } from '../../../charts/rendering';
 import type { Archive } from '../../../constructs/cluster-manifest';
+import { withoutWalOfOldMajor } from '../../../operations/archive/before-upgrade';
 import { ApiError, type ClusterApi, type PodRef } from '../../../operations/cluster/api';
 import { Failure } from '../../../operations/failure';
 import { plannedStore } from '../../../operations/plan';
@@ -11,6 +12,7 @@ import type { Stored } from './api-server';
 import { listingOf } from './archive';
 import { isGuarded } from './controllers';
 import { commit, lsnText, rowsOf, SEGMENT_BYTES, type Server, switchSegment } from './server';
+import { tables } from './tables';
 import { witness } from './witness';
 import type { World } from './world';
 
@@ -151,6 +153,7 @@ function postgres(world: World, call: Caller): Postgres {
           unarchived: unarchived.length,
         };
       }),
+    unapplied: (pod) => call(`unapplied ${pod.name}`, false, () => []),
     standbys: oneServerPerCluster,
     followsShutdown: oneServerPerCluster,
     check: (pod, { sql }) =>
@@ -160,14 +163,7 @@ function postgres(world: World, call: Caller): Postgres {
         return rowsOf(log).length > 0 ? undefined : 'it returned false';
       }),
     login: (pod, attempt) => call(`login ${pod.name}`, false, () => login(world, pod, attempt)),
-    copyTable: (from, to, { schema, table }) =>
-      call(`copyTable ${from.name}`, true, () => {
-        const sideTable = { name: `${schema}.${table}`, rows: rowsOf(running(world, from).log) };
-        const live = primary(to);
-        if (!live.log.some((item) => item.sideTable?.name === sideTable.name))
-          commit(live, { sideTable }, world.now);
-        return { name: sideTable.name, rows: sideTable.rows.length };
-      }),
+    ...tables(world, call, (pod) => running(world, pod), primary),
   };
 }
 
@@ -192,7 +188,8 @@ export function sessionOn(world: World, wire: Wire = directly): SimulatedSession
     const { listing: fault, backupBytes } = world.faults;
     if (fault) throw new Failure('ArchiveUnreadable', fault);
     const { serverName } = archive;
-    return listingOf(world.archive(folder + serverName), serverName, neighbours, backupBytes);
+    const stored = world.archive(folder + serverName);
+    return withoutWalOfOldMajor(listingOf(stored, serverName, neighbours, backupBytes));
   };
   const lines: string[] = [];
   return {
@@ -205,6 +202,28 @@ export function sessionOn(world: World, wire: Wire = directly): SimulatedSession
       erase: (plan, archive) =>
         call(`erase ${archive.serverName}`, true, () => {
           world.store.delete(folderOf(plan, archive) + archive.serverName);
+        }),
+      discard: (plan, archive) =>
+        call(`discard ${archive.serverName}`, true, () => {
+          const path = folderOf(plan, archive) + archive.serverName;
+          if (world.archive(path).backups.length === 0) world.store.delete(path);
+        }),
+      keep: (plan, archive, kept) =>
+        call(`keep ${archive.serverName}`, true, () => {
+          if (world.faults.listing) throw new Failure('ArchiveUnreadable', world.faults.listing);
+          const path = folderOf(plan, archive) + archive.serverName;
+          world.store.set(path, { ...world.archive(path), kept });
+        }),
+      complete: (plan, archive, from) =>
+        call(`complete ${archive.serverName}`, true, () => {
+          const folder = folderOf(plan, archive);
+          const path = folder + archive.serverName;
+          const old = world.archive(path);
+          const systemId = old.backups.at(-1)?.server.systemId;
+          const strays = world
+            .archive(folder + from)
+            .wal.filter((item) => item.systemId === systemId && !old.wal.includes(item));
+          world.store.set(path, { ...old, wal: [...old.wal, ...strays] });
         }),
     },
     clock: {

@@ -14,6 +14,10 @@ export interface Faults {
   admission?: string;
   backup?: string;
   recoveryLog?: string;
+  /** A WAL segment that fails to download: so many times, or until the fault is lifted. */
+  download?: { readonly segment: string; readonly says: string; readonly times?: number };
+  /** Backups that cannot be unpacked. */
+  damagedBackups?: readonly string[];
   recoverySeconds?: number;
   stalePasswords?: boolean;
   carry?: string;

@@ -1,0 +1,74 @@
+// Whether the store holds a backup, and all the WAL that the database has archived since.
+import { UserError } from '../../charts/problem';
+import type { DatabasePlan } from '../../charts/rendering';
+import { writtenArchive } from '../../constructs/cluster-manifest';
+import { KINDS } from '../../constructs/kinds';
+import { type Archived, leadsTo, reachOf } from '../archive/continuity';
+import { type Listing, listOne } from '../archive/listing';
+import { lackedTablespace } from '../backup';
+import type { ClusterObject, LiveCluster } from '../cluster/live-objects';
+import { named } from '../cluster/select';
+import { Failure } from '../failure';
+import { isFenced, primaryOf } from '../health';
+import type { Session } from '../session';
+import type { Look } from './look';
+import { type Facts, together, unknown, unprotected } from './row';
+
+export type StoreSession = Pick<Session, 'archives' | 'postgres'>;
+
+/** Why not even the newest backup leads to the present. */
+function obstacle(listing: Listing, cluster: LiveCluster, archived?: Archived): string {
+  const newest = listing.backups.at(-1);
+  if (!newest) return 'has no backup with all its files';
+  if (archived && newest.systemId !== archived.systemId) return 'is of another database system';
+  const tablespace = lackedTablespace(cluster, newest);
+  if (tablespace) return `has no backup from after tablespace ${tablespace} was added`;
+  return `lacks WAL ${reachOf(listing, newest).next}, which follows backup ${newest.id}`;
+}
+
+function judge(
+  plan: DatabasePlan,
+  cluster: LiveCluster,
+  listing: Listing,
+  archived?: Archived,
+): Facts {
+  const fix = `run "keelson backup ${plan.environment} ${plan.name}"`;
+  const usable = listing.backups.filter(
+    (backup) => leadsTo(listing, backup, archived) && !lackedTablespace(cluster, backup),
+  );
+  const [first] = usable;
+  if (!first) {
+    const why = `archive ${listing.serverName} ${obstacle(listing, cluster, archived)}; ${fix}`;
+    return { recoverable: undefined, ...unprotected(why) };
+  }
+  const lost = listing.incomplete?.findLast((id) => usable.every((backup) => backup.id < id));
+  const from = new Date(first.endTime).toISOString();
+  return together(
+    { recoverable: { from, until: archived && 'latest' } },
+    lost !== undefined && unprotected(`its last backup, ${lost}, lacks some of its files; ${fix}`),
+  );
+}
+
+/** Confirms, or takes back, the window that `reported` has from Kubernetes. */
+export async function storeFacts(
+  { archives, postgres }: StoreSession,
+  { inventory }: Look,
+  plan: DatabasePlan,
+  reported: Facts,
+): Promise<Facts> {
+  const clusters = inventory.within<ClusterObject>(KINDS.cluster, plan.namespace) ?? [];
+  const cluster = named(clusters, reported.cluster);
+  const archive = cluster && writtenArchive(cluster);
+  if (!cluster || !archive || !reported.recoverable) return {};
+  try {
+    // Asked first, so that the segment must be in the listing. A lost last one leaves no gap there.
+    const isArchiving = reported.wal === 'last upload ok' && !isFenced(cluster);
+    const state = isArchiving ? await postgres.state(primaryOf(cluster)) : undefined;
+    const archived = state && { systemId: state.systemId, segment: state.lastArchived };
+    return judge(plan, cluster, await listOne(archives, plan, archive), archived);
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    const isRefused = error instanceof Failure && error.reason === 'BadCredentials';
+    return (isRefused ? unprotected : unknown)(`its archive is unconfirmed: ${error.message}`);
+  }
+}
