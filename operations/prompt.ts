@@ -1,5 +1,6 @@
 import type { DatabasePlan } from '../charts/rendering';
 import { KINDS } from '../constructs/kinds';
+import type { Labels } from '../constructs/manifest';
 import { LABELS } from '../constructs/names';
 import { ref } from './cluster/api';
 import { attach, type Streams } from './cluster/exec';
@@ -8,7 +9,9 @@ import { Failure } from './failure';
 import { isHibernated, primaryOf } from './health';
 import type { LiveSession } from './open-session';
 import { POSTGRES_CONTAINER } from './postgres/postgres';
-import { servingCluster } from './serving';
+import { withLocalFiles } from './psql-files';
+import { dataMajor } from './restore/upgrade-need';
+import { isServing, servingCluster } from './serving';
 
 export interface PromptOptions {
   /** @default the one in service */
@@ -27,6 +30,26 @@ async function namedCluster(
   throw new Failure('NothingToDo', `${plan.name} has no Cluster named ${name}; check --cluster`);
 }
 
+/** The first major with the role `pg_read_all_data`. */
+const HAS_READER = 14;
+
+export function sessionSettings(
+  plan: DatabasePlan,
+  cluster: LiveCluster,
+  superuser = false,
+): Labels {
+  // As the owner, so that what is created here can be used by the application.
+  const usual = superuser ? 'postgres' : plan.owner.username;
+  if (isServing(cluster)) return superuser ? {} : { role: usual };
+  // What is written here would go into service with it. One SET lifts the default, so the role has
+  // no right to write either. Without `row_security`, a policy is an error and hides no row.
+  return {
+    role: dataMajor(cluster) < HAS_READER ? usual : 'pg_read_all_data',
+    default_transaction_read_only: 'on',
+    row_security: 'off',
+  };
+}
+
 /** Runs psql on the primary. Resolves to whether it succeeded. */
 export async function openPrompt(
   session: LiveSession,
@@ -43,9 +66,25 @@ export async function openPrompt(
       `${cluster.metadata.name} has no running primary to connect to`,
     );
   }
-  // As the owner, so that what is created here can be used by the application.
-  const role = options.superuser ? '' : `-c role=${plan.owner.username.replace(/[\\ ]/g, '\\$&')}`;
-  const variables = [`PGDATABASE=${plan.database}`, `PGOPTIONS=${role}`, 'PSQL_HISTORY=/dev/null'];
-  const command = ['env', ...variables, 'psql', ...options.psqlArguments];
-  return attach(session.connection, primaryOf(cluster), POSTGRES_CONTAINER, command, streams);
+  const settings = sessionSettings(plan, cluster, options.superuser);
+  if (!isServing(cluster)) {
+    session.progress(
+      `${cluster.metadata.name} is not in service, so this session is read-only, as role ` +
+        `${settings.role}. To read as another role, use SET ROLE.`,
+    );
+  }
+  const flags = Object.entries(settings).map(
+    ([name, value]) => `-c ${name}=${value.replace(/[\\ ]/g, '\\$&')}`,
+  );
+  const variables = [
+    `PGDATABASE=${plan.database}`,
+    `PGOPTIONS=${flags.join(' ')}`,
+    'PSQL_HISTORY=/dev/null',
+  ];
+  const run = (command: readonly string[], on: Streams): Promise<boolean> =>
+    attach(session.connection, primaryOf(cluster), POSTGRES_CONTAINER, command, on);
+  const psql = await withLocalFiles(options.psqlArguments, (command, input) =>
+    run(command, { ...streams, input, terminal: false }),
+  );
+  return run(['env', ...variables, ...psql], streams);
 }
