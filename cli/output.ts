@@ -22,3 +22,14 @@ export function table(rows: readonly (readonly string[])[]): string[] {
       .trimEnd(),
   );
 }
+
+/** Columns that do not fit go into a further table below, which repeats the first column. */
+export function tablesWithin(width: number, rows: readonly (readonly string[])[]): string[] {
+  const firstColumns = (count: number): string[] => table(rows.map((row) => row.slice(0, count)));
+  const columns = rows[0]?.length ?? 0;
+  let count = columns;
+  while (count > 2 && firstColumns(count).some((line) => line.length > width)) count--;
+  if (count === columns) return table(rows);
+  const rest = rows.map((row) => row.toSpliced(1, count - 1));
+  return [...firstColumns(count), '', ...tablesWithin(width, rest)];
+}

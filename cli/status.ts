@@ -4,7 +4,7 @@ import type { Unread } from '../operations/inventory';
 import type { Row } from '../operations/status/row';
 import { type Status, statusOf } from '../operations/status/status';
 import { connect, load, loadDatabases } from './connect';
-import { ANSWER_IS_NO, type Format, report, table } from './output';
+import { ANSWER_IS_NO, type Format, report, tablesWithin } from './output';
 
 const HEADINGS = [
   'NAME',
@@ -19,6 +19,9 @@ const HEADINGS = [
   'CERTIFICATE',
   'RESTORE',
 ];
+
+/** For a log or a pipe, which has no width of its own. */
+const USUAL_WIDTH = 100;
 
 function distance(time: string | undefined, now: string): string | undefined {
   if (time === undefined) return undefined;
@@ -49,7 +52,7 @@ function cells(row: Row, now: string): string[] {
   ].map((cell) => cell || blank);
 }
 
-export function describeStatus({ rows, unread, at }: Status): string[] {
+export function describeStatus({ rows, unread, at }: Status, width = Infinity): string[] {
   const remarks = [
     ...rows.flatMap(({ name, faults, notes }) =>
       [...faults.map(({ why }) => why), ...notes].map((text) => `${name}: ${text}`),
@@ -57,7 +60,7 @@ export function describeStatus({ rows, unread, at }: Status): string[] {
     ...unread.map(({ kind, why }) => `Could not read ${kind}: ${why}`),
   ].map((line) => line.replace(/\s+/g, ' '));
   return [
-    ...table([HEADINGS, ...rows.map((row) => cells(row, at))]),
+    ...tablesWithin(width, [HEADINGS, ...rows.map((row) => cells(row, at))]),
     ...(remarks.length > 0 ? ['', ...remarks] : []),
   ];
 }
@@ -75,6 +78,6 @@ async function loadWhatCanBe(env: string): Promise<[LoadedEnvironment, Unread[]]
 export async function status(env: string, { format }: { format: Format }): Promise<void> {
   const [loaded, unread] = await loadWhatCanBe(env);
   const found = await statusOf(await connect(loaded), loaded.rendering, unread);
-  report(format, found, describeStatus(found));
+  report(format, found, describeStatus(found, process.stdout.columns || USUAL_WIDTH));
   if (!found.ok) process.exitCode = ANSWER_IS_NO;
 }

@@ -1,9 +1,9 @@
 import * as pulumi from '@pulumi/pulumi';
 import { onlyForFlux } from '../../charts/gitops/variable-uses';
 import { formatProblem, UserError } from '../../charts/problem';
-import type { Rendering } from '../../charts/rendering';
+import type { DatabasePlan, Rendering } from '../../charts/rendering';
 import type { Manifest } from '../../constructs/manifest';
-import { POSTGRES_PORT } from '../../constructs/names';
+import { POSTGRES_PORT, stableNames } from '../../constructs/names';
 import type { BundleReference } from '../../constructs/upstream-bundle';
 import { preflight } from '../../operations/doctor/preflight';
 import { watchDeployments } from '../../operations/doctor/watch-deployments';
@@ -26,6 +26,10 @@ export interface DatabaseOutputs {
   readonly secret: string;
   /** Holds `ca.crt`. */
   readonly caSecret: string;
+  /** By their key in `poolers`. They take the same port, logins and CA. */
+  readonly poolers: Readonly<Record<string, { readonly host: string }>>;
+  /** Those of `roles` that log in with a password, by name. */
+  readonly roles: Readonly<Record<string, { readonly user: string; readonly secret: string }>>;
 }
 
 export interface Deployment {
@@ -36,6 +40,30 @@ export interface Surroundings {
   readonly readBundle: BundleReader;
   /** Compares the databases with the live cluster, and throws if applying would undo a restore. */
   readonly survey: () => Promise<Survey>;
+}
+
+function outputsOf({ environment }: Rendering, plan: DatabasePlan): DatabaseOutputs {
+  const { poolers = {}, roles = {} } = environment.databases[plan.name] ?? {};
+  const hostOf = (service: string): string => `${service}.${plan.namespace}.svc`;
+  return {
+    host: hostOf(plan.name),
+    port: POSTGRES_PORT,
+    database: plan.database,
+    user: plan.owner.username,
+    secret: plan.owner.secret,
+    caSecret: plan.serverCaSecret,
+    poolers: Object.fromEntries(
+      Object.keys(poolers).map((key) => [
+        key,
+        { host: hostOf(stableNames.poolerService(plan.name, key)) },
+      ]),
+    ),
+    roles: Object.fromEntries(
+      plan.logins
+        .filter(({ username }) => Object.hasOwn(roles, username))
+        .map(({ username, secret }) => [username, { user: username, secret }]),
+    ),
+  };
 }
 
 /** Registers a rendering's objects and steps in the running Pulumi program. */
@@ -49,17 +77,9 @@ export async function deploy(
   const found = await surroundings.survey();
   for (const notice of found.notices) await pulumi.log.warn(notice);
   await registerUnits(rendering, surroundings.readBundle, found);
-  const databases = rendering.databases.map((plan): [string, DatabaseOutputs] => [
-    plan.name,
-    {
-      host: `${plan.name}.${plan.namespace}.svc`,
-      port: POSTGRES_PORT,
-      database: plan.database,
-      user: plan.owner.username,
-      secret: plan.owner.secret,
-      caSecret: plan.serverCaSecret,
-    },
-  ]);
+  const databases = rendering.databases.map(
+    (plan) => [plan.name, outputsOf(rendering, plan)] as const,
+  );
   return { databases: Object.fromEntries(databases) };
 }
 

@@ -145,6 +145,19 @@ test('the outputs say how to connect', () => {
     user: 'app',
     secret: 'orders-owner',
     caSecret: 'orders-ca',
+    poolers: expect.any(Object),
+    roles: expect.any(Object),
+  });
+});
+
+test('the outputs name the poolers, and the roles that have a password', async () => {
+  const roles = { reports: {}, own: { password: { secret: 'given' } }, group: { login: false } };
+  const orders = { ...SMALL.databases.orders, superuser: true, poolers: { rw: {} }, roles };
+  const { outputs } = await deployWithMocks(render({ ...SMALL, databases: { orders } }));
+  expect(outputs.databases.orders.poolers).toEqual({ rw: { host: 'orders-pooler-rw.shop.svc' } });
+  expect(outputs.databases.orders.roles).toEqual({
+    reports: { user: 'reports', secret: 'orders-role-reports' },
+    own: { user: 'own', secret: 'given' },
   });
 });
 
