@@ -22,6 +22,7 @@ export interface PluginUse {
 export interface StorageSpec {
   readonly size?: string;
   readonly storageClass?: string;
+  readonly resizeInUseVolumes?: boolean;
   readonly pvcTemplate?: {
     readonly storageClassName?: string;
     readonly selector?: { readonly matchLabels?: Labels };
@@ -94,7 +95,7 @@ export interface ClusterSpec {
   readonly externalClusters?: readonly { readonly name: string; readonly plugin?: PluginUse }[];
   readonly plugins?: readonly PluginUse[];
   readonly backup?: { readonly barmanObjectStore?: Fields; readonly retentionPolicy?: string };
-  readonly env?: readonly { readonly name: string }[];
+  readonly env?: readonly { readonly name: string; readonly value?: string }[];
   readonly managed?: { readonly roles?: readonly ManagedRole[] };
   readonly enableSuperuserAccess?: boolean;
   readonly superuserSecret?: { readonly name: string };

@@ -14,6 +14,7 @@ import { unlistedFields } from './restore/adoption';
 import { dataMajor, isUpgrading } from './restore/upgrade-need';
 import { isServing } from './serving';
 import type { Session } from './session';
+import { dueSizeReset } from './volume-sizes';
 import { retrying } from './wait';
 
 /** The kinds that hold or guard data, each with the fields whose very absence matters. */
@@ -121,6 +122,13 @@ function beforeFailedUpgrade(live: Live, rendered: Manifest): Live {
   return { ...cluster, spec: { ...cluster.spec, imageName, imageCatalogRef, plugins } };
 }
 
+/** Nor does a size shrink by going back to what the claims still have. */
+async function beforeFailedGrowth(session: Session, live: Live, rendered: Manifest): Promise<Live> {
+  if (!isKind(live, KINDS.cluster)) return live;
+  const [cluster, wanted] = [live as LiveCluster, rendered as ClusterManifest];
+  return (await retrying(session, () => dueSizeReset(session, cluster, wanted)))?.cluster ?? live;
+}
+
 /** A database is itself across its Clusters, whatever they are called. */
 function identityOf(object: Manifest): string {
   const { namespace, labels = {} } = object.metadata;
@@ -160,7 +168,10 @@ export async function readDeployed(session: Session, wanted: Side): Promise<Depl
       const twin =
         namesake && isBeingAdopted(live, namesake) ? namesake : rendered.get(identityOf(live));
       const isOurs = twin || live.metadata.annotations?.[ANNOTATIONS.deployedBy] === wanted.name;
-      if (isOurs) objects.push(asRendered(twin ? beforeFailedUpgrade(live, twin) : live, twin));
+      if (!isOurs) continue;
+      const real =
+        twin && (await beforeFailedGrowth(session, beforeFailedUpgrade(live, twin), twin));
+      objects.push(asRendered(real ?? live, twin));
     }
   }
   const read = wanted.objects.filter((item) => isReviewed(item) && !unread.includes(item.kind));

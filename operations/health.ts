@@ -11,8 +11,16 @@ import { Pending } from './wait';
 /** Phases in which the operator retries something that has failed. */
 export const BLOCKED = /^Cluster cannot proceed to reconciliation|^Unable to create required/;
 
+/** Passes in seconds, unless the operator is stuck on a claim that cannot grow. */
+const APPLYING = 'Applying configuration';
+
 export function isHibernated({ metadata }: Pick<Manifest, 'metadata'>): boolean {
   return metadata.annotations?.[ANNOTATIONS.hibernation] === 'on';
+}
+
+/** Asked to hibernate, which the operator begins only for a healthy Cluster. */
+export function cannotHibernate(cluster: LiveCluster): boolean {
+  return condition(cluster, ANNOTATIONS.hibernation)?.reason === 'WaitingForHealthy';
 }
 
 /** Whether its primary is. A fenced replica stops no commit. */
@@ -82,7 +90,7 @@ export async function unhealthy(
   }
   const trouble = pods.map(podTrouble).find(Boolean);
   const status = `${phase}, ${readyInstances} of ${cluster.spec.instances} ready`;
-  const hindered = trouble !== undefined || BLOCKED.test(phase);
+  const hindered = trouble !== undefined || BLOCKED.test(phase) || phase === APPLYING;
   const waiting = `waiting for ${name}: ${trouble ?? status}`;
   return new Pending(waiting, 'ClusterUnhealthy', advice, hindered);
 }

@@ -5,7 +5,8 @@ import type { Manifest } from '../constructs/manifest';
 import { ensureBackup } from './backup';
 import { ref } from './cluster/api';
 import { type ClusterObject, condition, type LiveCluster } from './cluster/live-objects';
-import { isHibernated } from './health';
+import { cannotHibernate, isHibernated } from './health';
+import { notInEffect } from './in-effect';
 import { plannedCluster, plannedObjects } from './plan';
 import type { Session } from './session';
 import { unhealthyOrUpgrading } from './upgrade-job';
@@ -49,7 +50,10 @@ export async function followersPending(
 
 function notHibernated(cluster: LiveCluster): Pending | undefined {
   const done = condition(cluster, 'cnpg.io/hibernation')?.status === 'True';
-  return done ? undefined : new Pending(`waiting for ${cluster.metadata.name} to hibernate`);
+  const first = cannotHibernate(cluster) ? 'to be healthy, and then ' : '';
+  return done
+    ? undefined
+    : new Pending(`waiting for ${cluster.metadata.name} ${first}to hibernate`);
 }
 
 /** Returns once the database is healthy, its WAL reaches the store and a backup can be restored. */
@@ -62,7 +66,8 @@ export async function waitUntilProtected(session: Session, plan: DatabasePlan): 
     return (
       (isHibernated(live)
         ? notHibernated(live)
-        : await unhealthyOrUpgrading(session, plan, live)) ?? live
+        : ((await unhealthyOrUpgrading(session, plan, live)) ??
+          (await notInEffect(session, plan, live)))) ?? live
     );
   });
   if (isHibernated(cluster)) return session.progress('hibernated');

@@ -8,6 +8,7 @@ Repairs:
   recreate-volume VOLUME         give an unbound static volume the node that the file names
   clear-bootstrap DATABASE       delete a Cluster that provably never held data
   remove-legacy-backup DATABASE  hand archiving over from barmanObjectStore to the plugin
+  reset-size DATABASE            take back a larger size that the claims never got
   clear-replicasets              delete the operator's earlier ReplicaSets that still have pods
   restart-cert-manager           when its webhook has no CA`;
 

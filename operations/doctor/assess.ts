@@ -6,9 +6,11 @@ import type { LiveCluster } from '../cluster/live-objects';
 import { archivingFindings, legacyFindings, phaseFindings, storeFindings } from './clusters';
 import { diskFindings, type Usage } from './disk';
 import type { Finding } from './finding';
+import { growthFindings } from './growth';
 import { about, type Patient } from './patient';
 import { crashFindings, type Logs, startFindings } from './pods';
 import { redact } from './redact';
+import { replicationFindings } from './replication';
 import { describeEvent, eventsOf } from './site';
 
 /** What no list shows, and had to be asked of the pods. */
@@ -53,14 +55,24 @@ export function assess(patient: Patient, samples: Samples, planned?: ClusterMani
   const { logs, usage } = samples;
   const cluster = clusterOf(patient);
   const store = cluster ? storeFindings(patient, cluster) : [];
-  const disabling = [...store, ...startFindings(patient), ...diskFindings(patient, logs, usage)];
+  const disabling = [
+    ...store,
+    ...(cluster ? growthFindings(patient, cluster) : []),
+    ...startFindings(patient),
+    ...diskFindings(patient, logs, usage),
+  ];
   const symptoms = [
     ...(cluster ? phaseFindings(patient, cluster) : []),
     ...crashFindings(patient, logs),
     ...notReady(patient),
   ];
   return {
-    causes: [...disabling, ...(cluster ? legacyFindings(patient, cluster, planned) : [])],
+    causes: [
+      ...disabling,
+      ...(cluster
+        ? [...legacyFindings(patient, cluster, planned), ...replicationFindings(patient, cluster)]
+        : []),
+    ],
     symptom: disabling.length > 0 ? undefined : symptoms[0],
     archiving:
       cluster && store.length === 0 ? archivingFindings(patient, cluster, logs)[0] : undefined,

@@ -1,7 +1,7 @@
 // What only a PostgreSQL Cluster can have.
 import { type ClusterManifest, writtenArchive } from '../../constructs/cluster-manifest';
 import { DEAD_ENDS } from '../../constructs/health-rules';
-import { BARMAN_PLUGIN, LABELS } from '../../constructs/names';
+import { ANNOTATIONS, BARMAN_PLUGIN, LABELS } from '../../constructs/names';
 import type { Live } from '../cluster/api';
 import { condition, type LiveCluster } from '../cluster/live-objects';
 import { named } from '../cluster/select';
@@ -9,6 +9,7 @@ import { SIDECAR } from '../cluster/upstream-names';
 import { BLOCKED } from '../health';
 import { lastComplaint } from '../restore/diagnose';
 import type { Finding } from './finding';
+import { growthFindings } from './growth';
 import type { Pod } from './objects';
 import { about, type Patient, repairCommand } from './patient';
 import { logKey, type Logs } from './pods';
@@ -96,4 +97,19 @@ export function phaseFindings(patient: Patient, { metadata, status }: LiveCluste
   }
   const fix = `see "kubectl -n ${metadata.namespace} describe cluster ${metadata.name}"`;
   return [{ code: 'ClusterBlocked', ...base, cause: 'the operator cannot go on with it', fix }];
+}
+
+export function notHibernated(patient: Patient, cluster: LiveCluster): Finding {
+  const { name, namespace, annotations } = cluster.metadata;
+  const [growth] = growthFindings(patient, cluster);
+  const isOld = annotations?.[ANNOTATIONS.supersededBy] !== undefined;
+  return {
+    code: 'NotHibernated',
+    ...about(patient),
+    cause: `${isOld ? 'it is out of service, but ' : ''}its pods stay, since the operator hibernates only a healthy Cluster`,
+    evidence: [redact(patient.says, patient.site), ...(growth?.evidence ?? [])],
+    fix: isOld
+      ? `once you no longer need its volumes, add "${name}" to ${patient.path}.retire and apply that`
+      : (growth?.fix ?? `cure what "kubectl -n ${namespace} describe cluster ${name}" shows`),
+  };
 }

@@ -67,7 +67,7 @@ export interface Claim extends ClaimObject {
     readonly selector?: Selector;
     readonly resources?: { readonly requests?: { readonly storage?: string } };
   };
-  readonly status?: { readonly phase?: string };
+  readonly status?: { readonly phase?: string; readonly capacity?: { readonly storage?: string } };
 }
 
 export interface Volume extends VolumeObject {

@@ -2,6 +2,7 @@
 import { UserError } from '../../charts/problem';
 import type { Rendering, Unit } from '../../charts/rendering';
 import { UNIT_NAMES } from '../../charts/units/unit-builder';
+import type { ClusterManifest } from '../../constructs/cluster-manifest';
 import type { SecretRequest } from '../../constructs/generated-secret';
 import { isKind, KINDS } from '../../constructs/kinds';
 import type { Manifest, ObjectType } from '../../constructs/manifest';
@@ -14,8 +15,10 @@ import { isOut, originalOf, wardFindings } from './diagnose';
 import { firstOfEachKind, mayExist } from './examine';
 import { distinct, type Finding, formatFinding } from './finding';
 import { foresee, liveOfKind } from './foresee';
+import { foreseeGrowth } from './growth';
 import type { Certificate, Deployment, StorageClass, Volume } from './objects';
 import { type Operator, operatorsOf } from './operators';
+import { foreseeWaitingCommits } from './replication';
 import { secretFinding, secretsUsedBy, unusableSecret } from './secrets';
 import { type Part, readSite, readSites, type Site, type Sites } from './site';
 import { isUnchanged } from './unchanged';
@@ -125,7 +128,7 @@ function unitFindings(run: Run, unit: Unit): Finding[] {
   const { rendering, sites, restoring = [] } = run;
   const { classes, volumes } = sites.everywhere;
   const toCome: Site = {
-    classes: classes && [...classes, ...rendered<Live<StorageClass>>(run, KINDS.storageClass)],
+    classes: classes && [...rendered<Live<StorageClass>>(run, KINDS.storageClass), ...classes],
     volumes: volumes && [...volumes, ...rendered<Live<Volume>>(run, KINDS.volume)],
   };
   const growing = nodesMayCome(run);
@@ -146,7 +149,17 @@ function unitFindings(run: Run, unit: Unit): Finding[] {
   const isRestored = restoring.some((name) =>
     [UNIT_NAMES.database(name), UNIT_NAMES.etcd(name)].includes(unit.name),
   );
-  return isUnawaited || isRestored || ownObjects(run) ? findings.map(doubted) : findings;
+  // A restore makes a new Cluster. Nothing else that the run applies can cure these.
+  const ofChanges = unit.objects
+    .filter((object): object is ClusterManifest => isKind(object, KINDS.cluster) && !isRestored)
+    .flatMap((cluster) => {
+      const site = { ...sites.at(cluster.metadata.namespace ?? ''), ...toCome };
+      return [foreseeGrowth, foreseeWaitingCommits].flatMap((look) =>
+        look(unit.path, cluster, site),
+      );
+    });
+  const mayBeCured = isUnawaited || isRestored || ownObjects(run);
+  return [...(mayBeCured ? findings.map(doubted) : findings), ...ofChanges];
 }
 
 async function operatorFindings(run: Run, operator: Operator): Promise<Finding[]> {

@@ -9,11 +9,12 @@ import type { Manifest } from '../../constructs/manifest';
 import { ANNOTATIONS, LABELS, stableNames } from '../../constructs/names';
 import type { LiveCluster } from '../cluster/live-objects';
 import { labelled, named } from '../cluster/select';
-import { isHibernated } from '../health';
+import { cannotHibernate, isHibernated } from '../health';
 import type { Unread } from '../inventory';
 import { plannedCluster } from '../plan';
 import { activeRecord, parseJournal } from '../restore/journal';
 import { isEtcd, type Plan } from '../restore/subject';
+import { notHibernated } from './clusters';
 import type { Finding } from './finding';
 import type { Pod, Volume } from './objects';
 import type { Operator } from './operators';
@@ -48,14 +49,14 @@ export interface Ward extends Origin {
 
 type Contents = Pick<Ward, 'patients' | 'absent'> & Partial<Ward>;
 
-function notDeployed({ path }: Origin, object: Manifest): Finding {
+function notDeployed({ environment, path }: Origin, object: Manifest): Finding {
   return {
     code: 'NotDeployed',
     path,
     object: describeObject(object),
     cause: 'it is in the file, and not in the cluster',
     evidence: [`namespace ${object.metadata.namespace} has no such ${object.kind}`],
-    fix: 'run "pulumi up --refresh", or apply the tree and read why that fails',
+    fix: `run "pulumi up --refresh"; or apply the tree, run "keelson secrets ${environment}", and read why either fails`,
   };
 }
 
@@ -112,7 +113,11 @@ function ofPlan(origin: Origin, plan: Plan, site: Site): Contents {
   const absent = plan.objects
     .filter((object) => isKind(object, type) && wasRead && !exists && !restore.excused)
     .map((object) => notDeployed(origin, object));
-  return { patients, absent, excused: exists && patients.length === 0, ...restore };
+  const awake = (isEtcd(plan) ? [] : clustersFor(plan, site))
+    .filter(cannotHibernate)
+    .map((cluster) => notHibernated(clusterPatient(origin, cluster, site), cluster));
+  const findings = [...(restore.findings ?? []), ...awake];
+  return { patients, absent, excused: exists && patients.length === 0, ...restore, findings };
 }
 
 function ofObject(origin: Origin, object: Manifest, sites: Sites): Contents {

@@ -6,10 +6,12 @@ import type { ClusterObject, LiveCluster } from '../cluster/live-objects';
 import { type Inventory, takeInventory, type Unread } from '../inventory';
 import { planOf, plannedCluster } from '../plan';
 import type { Session } from '../session';
+import { asksForMore } from '../volume-sizes';
 import { clearBootstrap } from './clear-bootstrap';
 import { clearReplicaSets } from './clear-replicasets';
 import { removeLegacyBackup } from './remove-legacy-backup';
 import { Refusal, type Repair } from './repair';
+import { resetSize } from './reset-size';
 import { restartCertManager } from './restart-cert-manager';
 import {
   movedFields,
@@ -25,6 +27,7 @@ const REPAIRS = {
   'recreate-volume': recreateVolume,
   'clear-bootstrap': clearBootstrap,
   'remove-legacy-backup': removeLegacyBackup,
+  'reset-size': resetSize,
   'clear-replicasets': clearReplicaSets,
   'restart-cert-manager': restartCertManager,
 };
@@ -67,6 +70,8 @@ function candidates(rendering: Rendering, inventory: Inventory): Candidate[] {
     if (cluster && !cluster.status?.currentPrimary) found.push({ repair: 'clear-bootstrap', name });
     if (cluster?.spec.backup?.barmanObjectStore)
       found.push({ repair: 'remove-legacy-backup', name });
+    if (cluster && asksForMore(cluster, plannedCluster(plan)))
+      found.push({ repair: 'reset-size', name });
   }
   return [...found, { repair: 'clear-replicasets' }, { repair: 'restart-cert-manager' }];
 }

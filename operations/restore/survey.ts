@@ -9,8 +9,10 @@ import type { ClusterObject } from '../cluster/live-objects';
 import { describeEtcdRestore } from '../etcd/assess';
 import { assessLiveEtcd } from '../etcd/restore';
 import { Failure } from '../failure';
+import { plannedCluster } from '../plan';
 import { isServing } from '../serving';
 import type { Session } from '../session';
+import { dueSizeReset } from '../volume-sizes';
 import { retrying } from '../wait';
 import { describeAdoption, migrates } from './adoption';
 import { assess, isOfDatabase } from './assess';
@@ -27,6 +29,8 @@ export interface Survey {
   readonly restoring?: readonly string[];
   /** Those whose major upgrade is due, or is being withdrawn. */
   readonly upgrading?: readonly string[];
+  /** Those that go back to the size that their claims have. */
+  readonly resizing?: readonly string[];
 }
 
 /** Compares the plans with the cluster. Throws if applying would undo a restore. */
@@ -44,6 +48,7 @@ export async function survey(
   const kept: Manifest[] = [];
   const restoring: string[] = [];
   const upgrading: string[] = [];
+  const resizing: string[] = [];
   const refusals: string[] = [];
   for (const plan of plans) {
     const own = journals.find(
@@ -73,6 +78,11 @@ export async function survey(
       (item) => isOfDatabase(item, plan) && isServing(item) && !writtenArchive(item),
     );
     if (unarchived && requestedMajor(unarchived) !== plan.major) upgrading.push(plan.name);
+    const serving = clusters.find((item) => isOfDatabase(item, plan) && isServing(item));
+    const reset =
+      serving &&
+      (await retrying(session, () => dueSizeReset(session, serving, plannedCluster(plan))));
+    if (reset) resizing.push(plan.name);
     for (const { metadata } of dueForRetirement(plan, observation)) {
       notices.push(
         `Retiring deletes Cluster ${plan.namespace}/${metadata.name} and its volumes; ` +
@@ -100,5 +110,5 @@ export async function survey(
     }
   }
   if (refusals.length > 0) throw new UserError(`${refusals.join('\n')}\nNothing was changed.`);
-  return { notices, kept, restoring, upgrading };
+  return { notices, kept, restoring, upgrading, resizing };
 }

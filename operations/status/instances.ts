@@ -1,8 +1,15 @@
 // What a Cluster, of a database or of a replica, says of its instances and certificates.
 import { HEALTHY } from '../../constructs/health-rules';
+import { KINDS } from '../../constructs/kinds';
 import { LABELS } from '../../constructs/names';
-import { type LiveCluster, type PodObject, podTrouble } from '../cluster/live-objects';
-import { isFenced, isReady } from '../health';
+import {
+  type ClusterObject,
+  type LiveCluster,
+  type PodObject,
+  podTrouble,
+} from '../cluster/live-objects';
+import { cannotHibernate, isFenced, isReady } from '../health';
+import { type DatabaseRef, isServing } from '../serving';
 import { type Look, OURS } from './look';
 import { certificateFacts, type Facts, together, unhealthy, unread } from './row';
 
@@ -45,5 +52,20 @@ export function instanceFacts({ inventory }: Look, cluster: LiveCluster): Facts 
     !!metadata.deletionTimestamp && unhealthy(`Cluster ${metadata.name} is being deleted`),
     isFenced(cluster) && unhealthy('its primary is fenced'),
     !isSettled && unhealthy(evidence.filter(Boolean).join('; ')),
+  );
+}
+
+/** One that is out of service harms no client, so it is only a note. */
+export function hibernationFacts({ inventory, rendering }: Look, database: DatabaseRef): Facts {
+  const awake = (inventory.within<ClusterObject>(KINDS.cluster, database.namespace) ?? [])
+    .filter(({ metadata }) => metadata.labels?.[LABELS.database] === database.name)
+    .filter(cannotHibernate);
+  return together(
+    ...awake.map((cluster) => {
+      const why =
+        `Cluster ${cluster.metadata.name} has not hibernated, since it is not healthy; ` +
+        `see "keelson doctor ${rendering.environment.name}"`;
+      return isServing(cluster) ? unhealthy(why) : { notes: [`the old ${why}`] };
+    }),
   );
 }

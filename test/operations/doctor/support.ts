@@ -55,6 +55,7 @@ export class Clinic {
   readonly forbidden = new Set<string>();
   readonly logs: Record<string, string> = {};
   probeError?: ApiError;
+  unapplied: object[] = [];
   percentFull = 40;
   seconds = 0;
   private readonly server = new ApiServer({ now: () => 0, admit: () => {} });
@@ -128,7 +129,7 @@ export class Clinic {
       status: { ...RUNNING, containerStatuses },
     });
     this.add('PersistentVolumeClaim', `${name}-1`, namespace, {
-      metadata: { labels },
+      metadata: { labels: { ...labels, 'cnpg.io/pvcRole': 'PG_DATA' } },
       spec: { storageClassName: 'fast', resources: { requests: { storage: '20Gi' } } },
       status: { phase: 'Bound' },
     });
@@ -180,6 +181,7 @@ export class Clinic {
             `/dev/a 9 8 1 ${this.percentFull}% /data`,
         })),
     },
+    postgres: { unapplied: async () => this.unapplied },
     clock: {
       now: () => new Date(Date.UTC(2026, 0, 1) + this.seconds * 1000),
       sleep: async (seconds: number) => void (this.seconds += seconds),
