@@ -14,6 +14,12 @@ export interface ArchiveLocation {
   readonly credentialsSecret?: string;
   /** Where the store's Secrets are, when they must be copied from another namespace. */
   readonly secretsFrom?: string;
+  /** The Secret that writes there, when `credentialsSecret` is the one that only reads. */
+  readonly insteadOf?: string;
+  /** Of an in-cluster store, which then makes keys that only read. */
+  readonly readOnly?: boolean;
+  /** The file names no way in but one that could write to another namespace's archive. */
+  readonly lacksReadOnly?: boolean;
 }
 
 function locate(
@@ -38,8 +44,81 @@ export function ownLocation(environment: Environment, name: string): ArchiveLoca
 }
 
 function foreignLocation(environment: Environment, archive: ForeignArchive): ArchiveLocation {
-  const { credentialsSecret } = archive;
-  return { ...locate(environment, archive.store, archive.path), credentialsSecret };
+  return locate(environment, archive.store, archive.path);
+}
+
+/** The namespaces whose backups are written with the store's own keys or identity. */
+function writersOf({ databases, etcd, etcdStrategies }: Environment, storeName: string): string[] {
+  return [
+    ...Object.values(databases).filter(
+      ({ backup }) => backup && backup.store === storeName && !backup.credentialsSecret,
+    ),
+    ...Object.values(etcd).filter(({ backup }) => {
+      const strategy = backup ? etcdStrategies[backup.strategy] : undefined;
+      return strategy?.store === storeName && !strategy.s3.credentialsSecret;
+    }),
+  ].map(({ namespace }) => namespace);
+}
+
+interface Reader {
+  readonly namespace: string;
+  /** The keys that the file names for it. */
+  readonly credentialsSecret?: string;
+  /** Where it writes backups of its own. */
+  readonly own?: ArchiveLocation;
+}
+
+/** The store with its identity for reading in the place of all other credentials. */
+function withReadOnlyIdentity(store: Store): Store | undefined {
+  if (store.kind === 's3' && store.readOnlyRole)
+    return { ...store, credentialsSecret: undefined, iamRole: store.readOnlyRole };
+  if (store.kind === 'azure' && store.readOnlyClientId)
+    return { ...store, credentialsSecret: undefined, clientId: store.readOnlyClientId };
+  return undefined;
+}
+
+/**
+ * Any pod can mount the Secrets of its namespace and run as its accounts, so what can write stays
+ * where it is. `home` is the namespace of the database that is read, if that is one of ours.
+ */
+function forReading(
+  environment: Environment,
+  written: ArchiveLocation,
+  { namespace, credentialsSecret, own }: Reader,
+  home?: string,
+): ArchiveLocation {
+  const { store, storeName, folder } = written;
+  if (store.kind === 'in-cluster')
+    return { store, storeName, folder, credentialsSecret, readOnly: true };
+  if (credentialsSecret) return { store, storeName, folder, credentialsSecret };
+  const location = { store, storeName, folder, secretsFrom: home === namespace ? undefined : home };
+  if (store.readOnlySecret) {
+    const insteadOf = credentialsSecretOf(written);
+    return { ...location, credentialsSecret: store.readOnlySecret, insteadOf };
+  }
+  // An account has one identity, and the file gives it this one for its own backups.
+  if (own?.storeName === storeName && !credentialsSecretOf(own)) return location;
+  const narrowed = withReadOnlyIdentity(store);
+  if (narrowed) return { ...location, store: narrowed };
+  const writers = home === undefined ? writersOf(environment, storeName) : [home];
+  if (writers.length === 0 || writers.includes(namespace)) return written;
+  // Each reader gets a Google account that only reads, and `true` binds no role.
+  const { target } = environment;
+  const getsNothing =
+    store.kind === 'gcs'
+      ? target.kind === 'gke' && target.project
+      : store.kind === 's3' && store.iamRole === true;
+  return getsNothing && !store.credentialsSecret ? location : { ...location, lacksReadOnly: true };
+}
+
+function readDatabase(
+  environment: Environment,
+  source: string,
+  reader: Reader,
+): ArchiveLocation | undefined {
+  const written = ownLocation(environment, source);
+  const { namespace } = entryOf(environment.databases, source);
+  return written && forReading(environment, written, reader, namespace);
 }
 
 /** What a copy or a standby reads. */
@@ -49,16 +128,10 @@ export function sourceLocation(
 ): ArchiveLocation | undefined {
   const { copyOf, standbyOf, namespace } = entryOf(environment.databases, name);
   const foreign = copyOf?.archive ?? standbyOf?.archive;
-  const source = copyOf?.database;
-  const location =
-    source === undefined
-      ? foreign && foreignLocation(environment, foreign)
-      : ownLocation(environment, source);
-  if (!location) return undefined;
-  if (copyOf?.credentialsSecret)
-    return { ...location, credentialsSecret: copyOf.credentialsSecret };
-  const home = source === undefined ? namespace : entryOf(environment.databases, source).namespace;
-  return home === namespace ? location : { ...location, secretsFrom: home };
+  const credentialsSecret = copyOf?.credentialsSecret ?? foreign?.credentialsSecret;
+  const reader = { namespace, credentialsSecret, own: ownLocation(environment, name) };
+  if (copyOf?.database !== undefined) return readDatabase(environment, copyOf.database, reader);
+  return foreign && forReading(environment, foreignLocation(environment, foreign), reader);
 }
 
 export function locationsOf(environment: Environment, name: string): ArchiveLocation[] {
@@ -73,15 +146,15 @@ export function replicaLocation(
 ): ArchiveLocation | undefined {
   const { source, namespace } = replica;
   if ('archive' in source) {
-    const location = foreignLocation(environment, source.archive);
+    const reader = { namespace, credentialsSecret: source.archive.credentialsSecret };
+    const location = forReading(environment, foreignLocation(environment, source.archive), reader);
     // Nobody could put a Secret into a namespace that the next list brings.
     const secretsFrom = environment.sync.namespace;
     return isFromWorklist(replica) ? { ...location, secretsFrom } : location;
   }
   if (!('database' in source)) return undefined;
-  const location = ownLocation(environment, source.database);
-  const home = entryOf(environment.databases, source.database).namespace;
-  return location && (home === namespace ? location : { ...location, secretsFrom: home });
+  const { database, credentialsSecret } = source;
+  return readDatabase(environment, database, { namespace, credentialsSecret });
 }
 
 /** A ServiceAccount, and the places that its pods reach: its own first. */

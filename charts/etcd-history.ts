@@ -56,6 +56,11 @@ function resolve(environment: Environment, name: string): ResolvedEtcd | Problem
     if (!place) return [];
     return [{ place, change: { id, mode, ...to, source: place.folder, timeoutMinutes } }];
   });
+  if (changes.at(-1)?.place.lacksReadOnly) {
+    const fault = "would get keys that can erase another namespace's snapshots";
+    const fix = 'give the store, or "s3" in the strategy, a "readOnlySecret"';
+    refuse('copyOf', `${fault}; ${fix} that only lists and reads`);
+  }
   if (problems.length > 0) return problems;
   const places = [backup, changes.at(-1)?.place].filter((place) => place !== undefined);
   return { name, settings, backup, history: changes.map(({ change }) => change), places };

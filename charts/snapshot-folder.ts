@@ -1,7 +1,7 @@
 // From a strategy and its parameters to the folder that one etcd cluster's snapshots are in.
 import type * as z from 'zod';
 import type { SnapshotFolder } from '../constructs/etcd-manifest';
-import { S3_KEYS } from '../constructs/generated-secret';
+import { type Original, S3_KEYS } from '../constructs/generated-secret';
 import { inClusterStoreAddress } from '../constructs/in-cluster-store';
 import { KINDS } from '../constructs/kinds';
 import { fitName } from '../constructs/names';
@@ -21,11 +21,23 @@ export interface Destination {
 export interface SnapshotPlace {
   readonly folder: SnapshotFolder;
   readonly storeName?: string;
-  /** The Secret that the folder's is a copy of, when the keys are in another namespace. */
-  readonly keysFrom?: { readonly namespace: string; readonly name: string };
+  /** What the folder's Secret is made from, when the keys are in another namespace. */
+  readonly keysFrom?: Original;
+  /** The file names only the keys that write there, and those stay in their namespace. */
+  readonly lacksReadOnly?: boolean;
 }
 
-const TEXTS = { bucket, endpoint, key: folder, region: line, credentialsSecret: objectName };
+/** In an in-cluster store. */
+export const etcdIdentityName = (cluster: string): string => `etcd:${cluster}`;
+
+const TEXTS = {
+  bucket,
+  endpoint,
+  key: folder,
+  region: line,
+  credentialsSecret: objectName,
+  readOnlySecret: objectName,
+};
 type Texts = Partial<Record<keyof typeof TEXTS, string>>;
 
 function contextOf(environment: Environment, name: string, use: Destination): TemplateContext {
@@ -66,7 +78,7 @@ function expandAll(
 
 function unusable(store: Store, { s3 }: EtcdStrategy): string | undefined {
   if (store.kind === 'in-cluster') {
-    const given = s3.endpoint ?? s3.credentialsSecret;
+    const given = s3.endpoint ?? s3.credentialsSecret ?? s3.readOnlySecret;
     if (given === undefined) return undefined;
     return 'has its own address and keys; remove "endpoint" and "credentialsSecret" from "s3"';
   }
@@ -125,6 +137,12 @@ export function locateSnapshots(
     name: address?.keysSecret ?? given.credentialsSecret ?? s3?.credentialsSecret ?? '',
   };
   const isBeside = keys.namespace === entryOf(environment.etcd, reader).namespace;
+  const readOnly = given.readOnlySecret ?? s3?.readOnlySecret;
+  const keysFrom = address
+    ? keys
+    : readOnly === undefined
+      ? undefined
+      : { ...keys, name: readOnly, insteadOf: keys.name };
   const region = given.region ?? s3?.region;
   const url =
     address?.endpoint ??
@@ -134,7 +152,7 @@ export function locateSnapshots(
   const key = given.key ?? `${environment.name}/${home}/${owner}`;
   return {
     storeName,
-    keysFrom: isBeside ? undefined : keys,
+    ...(!isBeside && { keysFrom, lacksReadOnly: !keysFrom }),
     folder: {
       endpoint: url,
       bucket: given.bucket ?? (s3 ?? inCluster)?.bucket ?? '',

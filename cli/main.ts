@@ -13,6 +13,7 @@ import { addPsql } from './usage/psql';
 import { addRepair } from './usage/repair';
 import { addRestore } from './usage/restore';
 import { addRollout } from './usage/rollout';
+import { addRotate } from './usage/rotate';
 import { addSecrets } from './usage/secrets';
 import { addStatus } from './usage/status';
 import { addSync } from './usage/sync';
@@ -31,6 +32,7 @@ export function program(): Command {
   addSynth(keelson);
   addDiff(keelson);
   addSecrets(keelson);
+  addRotate(keelson);
   addPsql(keelson);
   addBackups(keelson);
   addRestore(keelson);

@@ -1,11 +1,13 @@
-import { ensureSecrets } from '../operations/secrets/secrets';
+import { environmentSecrets } from '../operations/secrets/environment';
 import { connect, load } from './connect';
 import { ANSWER_IS_NO, type Format, report, table } from './output';
 
-export async function secrets(env: string, { format }: { format: Format }): Promise<void> {
+export async function secrets(
+  env: string,
+  { format, replaceLost }: { format: Format; replaceLost?: string[] },
+): Promise<void> {
   const loaded = await load(env);
-  const requests = loaded.rendering.units.flatMap((unit) => unit.secrets);
-  const states = await ensureSecrets(await connect(loaded), requests);
+  const states = await environmentSecrets(await connect(loaded), loaded, replaceLost);
   const rows = states.map(({ secret, state, expires = '', note = '' }) => [
     secret,
     state,

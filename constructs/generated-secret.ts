@@ -7,6 +7,8 @@ export interface Original {
   readonly name: string;
   /** It holds an in-cluster store's keys, and the copy gets only those of this identity. */
   readonly identity?: string;
+  /** It holds keys that only read, and the Secret of this name beside it those that write. */
+  readonly insteadOf?: string;
 }
 
 export type SecretRecipe =

@@ -6,6 +6,7 @@ import { PodMembers } from './etcd/store/pod-members';
 import { podSnapshotStores } from './etcd/store/pod-snapshot-stores';
 import { PsqlAnalytics } from './postgres/psql-analytics';
 import { PsqlPostgres } from './postgres/psql-postgres';
+import { podStoreFiles } from './secrets/store-files';
 import type { Session } from './session';
 
 export interface LiveSession extends Session {
@@ -22,6 +23,7 @@ export function sessionOver(connection: Connection, progress: Session['progress'
     analytics: new PsqlAnalytics(api),
     archives: new PodArchives(tasks),
     snapshots: podSnapshotStores(tasks),
+    storeFiles: podStoreFiles(tasks),
     members: new PodMembers(tasks),
   };
 }

@@ -4,6 +4,7 @@ import type { EtcdMembers } from './etcd/members';
 import type { SnapshotStores } from './etcd/snapshot-store';
 import type { Analytics } from './postgres/analytics';
 import type { Postgres } from './postgres/postgres';
+import type { StoreFiles } from './secrets/store-files';
 
 export interface Clock {
   now(): Date;
@@ -17,6 +18,7 @@ export interface Session {
   readonly analytics: Analytics;
   readonly archives: Archives;
   readonly snapshots: SnapshotStores;
+  readonly storeFiles: StoreFiles;
   readonly members: EtcdMembers;
   readonly clock: Clock;
   readonly progress: (line: string) => void;

@@ -18,6 +18,8 @@ export default defineEnvironment({
     location,
     privateCluster: { network: 'default', controlPlaneCidr: '172.16.0.0/28' },
   },
+  // Give an age public key here, and generated passwords and the CA outlive the cluster.
+  recoveryKey: false,
   stores: { main: { kind: 'gcs', bucket: `${project}-backups` } },
   // Remote repositories of Artifact Registry, since private nodes have no route to the originals.
   images: {

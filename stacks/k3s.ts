@@ -24,6 +24,8 @@ const slowProbe = { timeoutSeconds: 5, failureThreshold: 6 };
 export default defineEnvironment({
   name: 'k3s',
   target: { kind: 'k3s', context: 'k3s' },
+  // Give an age public key here, and generated passwords and the CA outlive the cluster.
+  recoveryKey: false,
   stores: {
     main: {
       kind: 's3',

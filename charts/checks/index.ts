@@ -17,6 +17,7 @@ import { checkImages } from './images';
 import { checkLogins } from './logins';
 import { checkObjects } from './objects';
 import { checkOperator, checkVersions } from './platform';
+import { checkRecoveryKey } from './recovery-key';
 import { withSoundShapes } from './rendered';
 import { checkReplicas } from './replicas';
 import { checkReservedTags } from './reserved';
@@ -35,6 +36,7 @@ export const SETTING_CHECKS: readonly ((environment: Environment) => Problem[])[
 export const RENDERING_CHECKS: readonly ((rendering: Rendering) => Problem[])[] = [
   checkOperator,
   checkCredentials,
+  checkRecoveryKey,
   checkVersions,
   checkFirstLoads,
   checkLogins,

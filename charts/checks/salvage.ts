@@ -5,7 +5,12 @@ import { type Path, valueAt } from '../schema/issues';
 import { type Reference, referencesIn } from './references';
 
 const UNREAD = 'unread';
-const STORE = { kind: 's3', bucket: UNREAD, credentialsSecret: UNREAD };
+const STORE = {
+  kind: 's3',
+  bucket: UNREAD,
+  credentialsSecret: UNREAD,
+  readOnlySecret: `${UNREAD}-reader`,
+};
 
 /** For required settings, values that no check complains of. */
 const STAND_INS = new Map<string, unknown>(

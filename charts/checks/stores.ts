@@ -7,6 +7,7 @@ import {
 } from '../archive-location';
 import { list, type Problem, show } from '../problem';
 import type { Rendering } from '../rendering';
+import { isFromWorklist } from '../replicas/declared';
 import type { Environment } from '../schema/environment';
 import type { Store } from '../schema/store';
 import { checkEach, type Rule, warnWhen, when } from './rendered';
@@ -16,6 +17,25 @@ import { type ObjectStore, objectStore } from './views';
 function keyless(store: Store): readonly [setting: string, value?: string | true] {
   if (store.kind === 'azure') return ['clientId', store.clientId];
   return ['iamRole', store.kind === 's3' ? store.iamRole : undefined];
+}
+
+const READ_ONLY_IDENTITY = { s3: 'readOnlyRole', azure: 'readOnlyClientId' } as const;
+
+/** Naming the keys that write is the way to hand them out on purpose. */
+function sameForReading(name: string, store: Store): Problem[] {
+  if (store.kind === 'in-cluster' || !store.readOnlySecret) return [];
+  if (store.readOnlySecret !== store.credentialsSecret) return [];
+  const fault = 'is the "credentialsSecret" too, so whatever reads an archive can also erase it';
+  const message = `${fault}; name keys that only list and read`;
+  return [{ path: `stores.${name}.readOnlySecret`, message, warning: true }];
+}
+
+/** `setting` is where the reader could name keys of its own. */
+function readOnlyFix({ store, storeName }: ArchiveLocation, setting?: string): string {
+  const { kind } = store;
+  const identity = kind === 's3' || kind === 'azure' ? ` or "${READ_ONLY_IDENTITY[kind]}"` : '';
+  const own = setting ? `, or name a Secret of its namespace in ${setting}` : '';
+  return `give stores.${storeName} a "readOnlySecret"${identity} that only lists and reads${own}`;
 }
 
 function contradictions(name: string, store: Store): Problem[] {
@@ -53,6 +73,7 @@ function accessProblems(
   environment: Environment,
   path: string,
   locations: readonly ArchiveLocation[],
+  setting?: string,
 ): Problem[] {
   const problems = locations.flatMap((location): Problem[] => {
     const { store, storeName, credentialsSecret } = location;
@@ -60,6 +81,10 @@ function accessProblems(
       const fault = `is not used, since the store ${storeName} makes its own keys; remove it`;
       const message = `credentialsSecret ${show(credentialsSecret)} ${fault}`;
       return [{ path, message }];
+    }
+    if (location.lacksReadOnly) {
+      const fault = "would get credentials that can erase another namespace's backups";
+      return [{ path, message: `${fault}; ${readOnlyFix(location, setting)}` }];
     }
     const fix = missingAccess(environment, location);
     return fix ? [{ path: `stores.${storeName}`, message: `has no credentials; ${fix}` }] : [];
@@ -76,15 +101,35 @@ function accessProblems(
   return problems;
 }
 
+function sharedInCluster({ databases }: Environment, name: string, store: Store): Problem[] {
+  const writers = Object.values(databases).filter(({ backup }) => backup && backup.store === name);
+  const namespaces = [...new Set(writers.map(({ namespace }) => namespace))].sort();
+  if (store.kind !== 'in-cluster' || namespaces.length < 2) return [];
+  const fault =
+    `is written from the namespaces ${list(namespaces)}, and SeaweedFS lets whoever may prune ` +
+    "its own backups delete the others' too";
+  const message = `${fault}; give each namespace a store of its own`;
+  return [{ path: `stores.${name}`, message, warning: true }];
+}
+
 export function checkCredentials({ environment, replicas }: Rendering): Problem[] {
   const problems = [
-    ...Object.entries(environment.stores).flatMap(([name, store]) => contradictions(name, store)),
-    ...Object.keys(environment.databases).flatMap((name) =>
-      accessProblems(environment, `databases.${name}`, locationsOf(environment, name)),
-    ),
-    ...replicas.flatMap((replica) =>
-      accessProblems(environment, replica.path, replicaUser(environment, replica).locations),
-    ),
+    ...Object.entries(environment.stores).flatMap(([name, store]) => [
+      ...contradictions(name, store),
+      ...sameForReading(name, store),
+      ...sharedInCluster(environment, name, store),
+    ]),
+    ...Object.entries(environment.databases).flatMap(([name, { copyOf }]) => {
+      const setting = `${copyOf ? 'copyOf' : 'standbyOf.archive'}.credentialsSecret`;
+      const locations = locationsOf(environment, name);
+      return accessProblems(environment, `databases.${name}`, locations, setting);
+    }),
+    ...replicas.flatMap((replica) => {
+      const { locations } = replicaUser(environment, replica);
+      if (isFromWorklist(replica)) return accessProblems(environment, 'worklist.source', locations);
+      const setting = `source${'archive' in replica.source ? '.archive' : ''}.credentialsSecret`;
+      return accessProblems(environment, replica.path, locations, setting);
+    }),
   ];
   return [...new Map(problems.map((found) => [found.path + found.message, found])).values()];
 }

@@ -68,7 +68,13 @@ export const backupId = matching(
 
 const backup = backupId.optional().describe('Exactly this one. Default: the newest, and all WAL.');
 
-const databaseSource = section({ database: line, backup });
+const databaseSource = section({
+  database: line,
+  backup,
+  credentialsSecret: objectName
+    .optional()
+    .describe("For reading, in the replica's namespace. Default: the store's `readOnlySecret`."),
+});
 
 /** Nothing tells what a foreign archive holds until it runs. */
 export const archiveFacts = {

@@ -115,7 +115,9 @@ export const copyOf = section({
   to: target.default('latest'),
   from,
   id: id.default('copy').describe('Change it to copy again after the Cluster was deleted.'),
-  credentialsSecret: objectName.optional().describe("For reading. Default: the source's, copied."),
+  credentialsSecret: objectName
+    .optional()
+    .describe("For reading. Default: the store's `readOnlySecret`."),
   checks,
   acceptArchiveEnd,
   timeoutMinutes,

@@ -57,6 +57,10 @@ const path = folder.optional().describe('A folder inside the bucket.');
 const credentialsSecret = objectName
   .optional()
   .describe('A Secret in the namespace of each database that uses the store.');
+const readOnlySecret = objectName
+  .optional()
+  .describe('The same keys, able only to list and read. Copies, replicas and drills get these.');
+const role = z.union([z.literal(true), matching(/^arn:\S+$/, 'use the ARN of a role')]).optional();
 
 const s3 = section({
   kind: z.literal('s3'),
@@ -66,6 +70,7 @@ const s3 = section({
   endpointCA: secretKey.optional().describe('The CA of a private endpoint.'),
   region: line.optional(),
   credentialsSecret,
+  readOnlySecret,
   keys: section({
     accessKeyId: keyName.optional(),
     secretAccessKey: keyName.optional(),
@@ -73,10 +78,10 @@ const s3 = section({
   })
     .optional()
     .describe('Key names in that Secret, if not `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`.'),
-  iamRole: z
-    .union([z.literal(true), matching(/^arn:\S+$/, 'use the ARN of a role')])
-    .optional()
-    .describe("A role's ARN for IRSA, or `true` when the pod gets its role in another way."),
+  iamRole: role.describe(
+    "A role's ARN for IRSA, or `true` when the pod gets its role in another way.",
+  ),
+  readOnlyRole: role.describe('The same for copies, replicas and drills: it only lists and reads.'),
 });
 
 const gcs = section({
@@ -84,6 +89,7 @@ const gcs = section({
   bucket,
   path,
   credentialsSecret: credentialsSecret.describe('Leave it out on GKE, for Workload Identity.'),
+  readOnlySecret,
   credentialsKey: keyName.default('credentials.json'),
   external: flag.default(false).describe('On GKE: the bucket exists, so Pulumi does not make it.'),
   location: line.optional().describe("Of the bucket that Pulumi makes. Default: the target's."),
@@ -95,6 +101,7 @@ const azure = section({
   container: bucket,
   path,
   credentialsSecret,
+  readOnlySecret,
   keys: section({
     connectionString: keyName.optional(),
     storageAccount: keyName.optional(),
@@ -104,6 +111,9 @@ const azure = section({
     .optional()
     .describe('Key names in that Secret, if not `AZURE_STORAGE_ACCOUNT` and `AZURE_STORAGE_KEY`.'),
   clientId: line.optional().describe('A managed identity, for Azure AD Workload Identity.'),
+  readOnlyClientId: line
+    .optional()
+    .describe('The same for copies, replicas and drills: it only lists and reads.'),
 });
 
 const inCluster = section({

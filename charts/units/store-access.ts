@@ -1,5 +1,5 @@
 import type { Construct } from 'constructs';
-import { GeneratedSecret, S3_KEYS } from '../../constructs/generated-secret';
+import { GeneratedSecret, type Original, S3_KEYS } from '../../constructs/generated-secret';
 import { inClusterStoreAddress } from '../../constructs/in-cluster-store';
 import type { SecretKey } from '../../constructs/manifest';
 import { merge } from '../../constructs/merge';
@@ -15,11 +15,12 @@ type Finder = <Keys extends Partial<Record<string, string>>>(
   secret: string,
   keys: Keys,
   home?: string,
+  origin?: Pick<Original, 'identity' | 'insteadOf'>,
 ) => { [Field in keyof Keys]: SecretKey };
 
 /** An ObjectStore reads only its own namespace, so Secrets from another are copied beside it. */
 function finder(scope: Construct, objectStore: string, namespace: string): Finder {
-  return (purpose, secret, fields, home) => {
+  return (purpose, secret, fields, home, origin) => {
     const entries = Object.entries(fields).flatMap(([field, key]) => (key ? [{ field, key }] : []));
     const keys = entries.map(({ key }) => key);
     const name = home ? `${objectStore}-store-${purpose}` : secret;
@@ -27,7 +28,11 @@ function finder(scope: Construct, objectStore: string, namespace: string): Finde
       name,
       namespace,
       recipe: home
-        ? { kind: 'copy', from: { namespace: home, name: secret }, keys }
+        ? {
+            kind: 'copy',
+            from: { namespace: home, name: secret, ...origin },
+            keys,
+          }
         : { kind: 'external', keys },
     });
     const references = entries.map(({ field, key }) => [field, { secret: name, key }]);
@@ -41,7 +46,7 @@ export function storeAccess(
   objectStore: { readonly name: string; readonly namespace: string },
   location: ArchiveLocation,
 ): StoreAccess {
-  const { store, storeName, secretsFrom: home } = location;
+  const { store, storeName, secretsFrom: home, insteadOf } = location;
   const secret = credentialsSecretOf(location);
   const find = finder(scope, objectStore.name, objectStore.namespace);
   switch (store.kind) {
@@ -58,14 +63,14 @@ export function storeAccess(
         endpoint,
         region,
         endpointCA: ca && find('ca', ca.secret, { ca: ca.key }, home).ca,
-        keys: secret ? find('keys', secret, keyNames, home) : undefined,
+        keys: secret ? find('keys', secret, keyNames, home, { insteadOf }) : undefined,
       };
     }
     case 'gcs': {
       const keyNames = { file: store.credentialsKey };
       return {
         kind: 'gcs',
-        credentials: secret ? find('keys', secret, keyNames, home).file : undefined,
+        credentials: secret ? find('keys', secret, keyNames, home, { insteadOf }).file : undefined,
       };
     }
     case 'azure': {
@@ -76,7 +81,7 @@ export function storeAccess(
       const keyNames = merge(keys?.connectionString ? {} : usual, keys ?? {});
       return {
         kind: 'azure',
-        credentials: secret ? find('keys', secret, keyNames, home) : undefined,
+        credentials: secret ? find('keys', secret, keyNames, home, { insteadOf }) : undefined,
       };
     }
   }

@@ -1,12 +1,17 @@
 import type { Command } from 'commander';
 import type { Format } from '../output';
-import { command, ENV, formatOption } from './parts';
+import { command, ENV, formatOption, repeatable } from './parts';
 
 export function addSecrets(keelson: Command): void {
   command(keelson, 'secrets', 'create missing Secrets and renew certificates', 'k3s')
     .argument('<env>', ENV)
+    .option(
+      '--replace-lost <name>',
+      'generate the Secrets that a database or etcd cluster has lost, although its store keeps them',
+      repeatable,
+    )
     .addOption(formatOption())
-    .action(async (env: string, options: { format: Format }) =>
+    .action(async (env: string, options: { format: Format; replaceLost?: string[] }) =>
       (await import('../secrets.js')).secrets(env, options),
     );
 }

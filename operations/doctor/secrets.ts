@@ -1,13 +1,16 @@
-import type { SecretRequest } from '../../constructs/generated-secret';
+import { type SecretRequest, URI_PASSWORD_KEY } from '../../constructs/generated-secret';
 import { PLUGIN_SECRETS } from '../../constructs/barman-cloud-plugin';
-import { condition, secretValues } from '../cluster/live-objects';
+import { LABELS } from '../../constructs/names';
+import { condition, type SecretObject, secretValues } from '../cluster/live-objects';
 import { named } from '../cluster/select';
-import { expiryOf, requiredKeys } from '../secrets/recipes';
+import { catchingUp } from '../secrets/copies';
+import { differsFromStore } from '../secrets/kept';
+import { expiryOf, requiredKeys, uriPassword } from '../secrets/recipes';
 import { secretFault } from '../secrets/secrets';
 import type { Finding } from './finding';
 import type { PodSpec } from './objects';
 import type { Origin } from './patient';
-import type { Site } from './site';
+import type { Site, Sites } from './site';
 
 /** The Secrets and keys without which a pod does not start. */
 export function secretsUsedBy(spec: PodSpec, namespace: string): SecretRequest[] {
@@ -94,4 +97,45 @@ export function secretFinding(
     evidence: [`it was valid until ${expiry.toISOString()}`, ...evidence],
     fix: renew ?? howToCreate(origin, request),
   };
+}
+
+function staleness(request: SecretRequest, live: SecretObject, sites: Sites): string | undefined {
+  const { recipe } = request;
+  const values = secretValues(live);
+  if (secretFault(request, values)) return undefined;
+  const encoded = values[URI_PASSWORD_KEY];
+  if (
+    recipe.kind === 'password' &&
+    encoded &&
+    encoded !== uriPassword(values.password)[URI_PASSWORD_KEY]
+  )
+    return `its ${URI_PASSWORD_KEY} holds another password than its password key`;
+  if (differsFromStore(request, live)) return 'the store does not hold its present value';
+  if (recipe.kind !== 'copy' || live.metadata.labels?.[LABELS.generated] !== 'copy')
+    return undefined;
+  const { namespace, name } = recipe.from;
+  const original = named(sites.at(namespace).secrets, name);
+  const behind = original ? Object.keys(catchingUp(recipe, secretValues(original), values)) : [];
+  return behind.length > 0
+    ? `it is made from ${namespace}/${name}, and is behind in ${behind.join(', ')}`
+    : undefined;
+}
+
+/** One that can be used, but is behind what it follows. The next run mends it, so none is stopped. */
+export function staleSecret(origin: Origin, request: SecretRequest, sites: Sites): Finding[] {
+  const { name, namespace } = request;
+  const live = named(sites.at(namespace).secrets, name);
+  const evidence = live && staleness(request, live, sites);
+  if (!evidence) return [];
+  return [
+    {
+      code: 'StaleSecret',
+      path: origin.path,
+      object: `Secret ${namespace}/${name}`,
+      cause: 'a change has not reached every place that holds it',
+      evidence: [evidence],
+      fix: `run "keelson secrets ${origin.environment}"`,
+      mayPass: true,
+    },
+  ];
 }

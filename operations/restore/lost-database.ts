@@ -1,6 +1,7 @@
 import { archivesOf, currentEra, restoresOf } from '../../charts/history';
 import type { DatabasePlan } from '../../charts/rendering';
 import { writtenArchive } from '../../constructs/cluster-manifest';
+import { isIrreplaceable } from '../../constructs/generated-secret';
 import { archiveEnd } from '../archive/continuity';
 import type { Listing } from '../archive/listing';
 import { Failure } from '../failure';
@@ -78,9 +79,13 @@ export async function lostDatabase(
     used.backups.length > 0
       ? `To bring it back as far as that, ${first}${entriesToAdd(plan, [entry])}`
       : 'It holds no finished backup, so nothing can be restored: delete that folder, or rename the database';
+  const unkept = plan.secrets.some((request) => isIrreplaceable(request) && !request.recoveryKey)
+    ? ' Without a recoveryKey, any generated password or CA that was lost with it is now a new ' +
+      'one, which clients outside the cluster must be given.'
+    : '';
   return new Failure(
     'ArchiveExists',
     `${plan.namespace}/${plan.name} has no Cluster, but ${describeEnd(used)}, ` +
-      `so ${danger}.${unknownArchives(plan, used)} ${remedy}`,
+      `so ${danger}.${unknownArchives(plan, used)}${unkept} ${remedy}`,
   );
 }

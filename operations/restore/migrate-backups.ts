@@ -12,7 +12,7 @@ import { SIDECAR } from '../cluster/upstream-names';
 import { Failure } from '../failure';
 import { isHibernated, isInstance, podsOf, unhealthy } from '../health';
 import { plannedCluster } from '../plan';
-import { provideSecrets } from '../secrets/secrets';
+import { provideSecretsOf } from '../secrets/kept';
 import type { Session } from '../session';
 import { Pending, retrying, waitUntil } from '../wait';
 import { describeMigration, migrates } from './adoption';
@@ -25,7 +25,7 @@ const RESTART_SECONDS = 3600;
 async function provideStore(session: Session, plan: DatabasePlan): Promise<void> {
   const settings = plan.objects.filter((item) => waveOf(item) === 'settings');
   await createUnowned(session, settings);
-  await provideSecrets(session, plan.secrets);
+  await provideSecretsOf(session, plan);
 }
 
 /** They would fail from now on, whether or not the file holds them. */

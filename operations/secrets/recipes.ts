@@ -44,6 +44,10 @@ export function daysLeft(expiry: Date, now: Date): number {
   return Math.floor((expiry.getTime() - now.getTime()) / DAY);
 }
 
+export function newPassword(): string {
+  return randomBytes(24).toString('hex');
+}
+
 export function uriPassword(password = ''): Labels {
   return { [URI_PASSWORD_KEY]: encodeURIComponent(password) };
 }
@@ -56,7 +60,7 @@ export async function generate(
 ): Promise<Labels> {
   switch (recipe.kind) {
     case 'password': {
-      const password = given.password ?? randomBytes(24).toString('hex');
+      const password = given.password ?? newPassword();
       return { username: recipe.username, password, ...uriPassword(password) };
     }
     case 's3-keys':

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { plural } from '../../charts/problem';
 import { type SecretRequest, URI_PASSWORD_KEY } from '../../constructs/generated-secret';
 import { KINDS } from '../../constructs/kinds';
@@ -8,6 +9,9 @@ import { type SecretObject, secretValues } from '../cluster/live-objects';
 import { RELOAD_LABEL } from '../cluster/upstream-names';
 import type { Session } from '../session';
 import { Pending, retrying, waitUntil } from '../wait';
+import { configChange } from './configured';
+import { catchingUp, type CopyRecipe, type Values } from './copies';
+import { digest, MARKS } from './marks';
 import {
   daysLeft,
   expiryOf,
@@ -21,27 +25,25 @@ import {
 /** Reads Pulumi secret config. Outside Pulumi there is none. */
 export type ConfigReader = (key: string) => string | undefined;
 
-interface SecretState {
+export interface SecretState {
   readonly secret: string;
-  readonly state: 'present' | 'created' | 'renewed' | 'updated' | 'missing';
+  readonly state: 'present' | 'created' | 'recovered' | 'renewed' | 'updated' | 'missing';
   readonly expires?: string;
   /** Why it is missing, or what its owner should know. */
   readonly note?: string;
 }
 
-/** `null` removes a key. */
-type Values = Readonly<Record<string, string | null>>;
-
 interface Finding extends Pick<SecretState, 'state' | 'note'> {
   readonly live?: Live<SecretObject>;
   /** Works out what to write. Absent when there is nothing to do, or nothing that we can do. */
   readonly values?: () => Values | Promise<Values>;
+  readonly annotations?: Labels;
 }
 
 const WARNING_DAYS = 14;
 const missing = (note: string): Finding => ({ state: 'missing', note });
 
-function read(
+export function readSecret(
   { api }: Session,
   at: { name: string; namespace: string },
 ): Promise<Live<SecretObject> | undefined> {
@@ -58,7 +60,10 @@ export function secretFault({ recipe }: SecretRequest, values: Labels): string |
   return `its username is not "${wanted}", so CloudNativePG would ignore it; correct that`;
 }
 
-function findAbsent({ recipe }: SecretRequest, now: Date, config?: ConfigReader): Finding {
+function findAbsent(request: SecretRequest, now: Date, config?: ConfigReader): Finding {
+  const { recipe, recoveryKey } = request;
+  // Only `keepSecrets` may make it, having asked the store.
+  if (recoveryKey) return missing('the store may hold it; run "keelson secrets" or "pulumi up"');
   if (recipe.kind === 'copy' || recipe.kind === 'external') {
     const fix = 'fix' in recipe ? recipe.fix : undefined;
     return missing(fix ?? `create it with the keys ${recipe.keys.join(', ')}`);
@@ -70,7 +75,8 @@ function findAbsent({ recipe }: SecretRequest, now: Date, config?: ConfigReader)
       `its password comes from Pulumi; run "pulumi config set --secret ${key}", then "pulumi up"`,
     );
   }
-  return { state: 'created', values: () => generate(recipe, now, { password }) };
+  const annotations = password ? { [MARKS.config]: digest(request, password) } : undefined;
+  return { state: 'created', annotations, values: () => generate(recipe, now, { password }) };
 }
 
 function findPresent(
@@ -84,14 +90,23 @@ function findPresent(
   const note = secretFault(request, current);
   if (note) return missing(note);
 
-  const encoded = uriPassword(current.password);
-  if (recipe.kind === 'password' && current[URI_PASSWORD_KEY] !== encoded[URI_PASSWORD_KEY]) {
-    return { state: 'updated', live, values: () => encoded };
-  }
   const key = recipe.kind === 'password' ? recipe.configKey : undefined;
   const configured = key && config?.(key);
+  // For etcd the config is all that would be left of a password that its snapshots need.
+  if (key && config && !configured && request.labels?.[LABELS.etcd])
+    return missing(`run "pulumi config set --secret ${key}" with the password that it holds`);
+  const change = configured ? configChange(request, live, key, configured) : undefined;
+  const password = change?.password ?? current.password;
+  const values: Labels = {
+    ...(change?.password && { password: change.password }),
+    ...uriPassword(password),
+  };
+  const isBehind = current[URI_PASSWORD_KEY] !== values[URI_PASSWORD_KEY];
+  if (recipe.kind === 'password' && (change || isBehind)) {
+    return { state: 'updated', live, values: () => values, annotations: change?.annotations };
+  }
   if (configured && configured !== current.password) {
-    const note = `its password differs from the config "${key}", and is kept; edit the Secret to change it`;
+    const note = `its password was edited, and differs from the config "${key}"; it stays until that changes`;
     return { state: 'present', live, note };
   }
   const expiry = expiryOf(current);
@@ -110,24 +125,32 @@ function findPresent(
   return { state: 'present', live, note: unwatched ? advice : undefined };
 }
 
+/** A copy outlives its original, unless it was made from the Secret that must stay at home. */
+async function holdsWritingKeys(
+  session: Session,
+  { from, keys }: CopyRecipe,
+  live: SecretObject,
+): Promise<boolean> {
+  const { namespace, insteadOf: name } = from;
+  const writing = name === undefined ? undefined : await readSecret(session, { namespace, name });
+  return writing !== undefined && keys.every((key) => live.data?.[key] === writing.data?.[key]);
+}
+
 async function find(
   session: Session,
   request: SecretRequest,
   config?: ConfigReader,
 ): Promise<Finding> {
   const { recipe } = request;
-  const live = await read(session, request);
+  const live = await readSecret(session, request);
   if (recipe.kind === 'copy' && (!live || live.metadata.labels?.[LABELS.generated] === 'copy')) {
-    const original = await read(session, recipe.from);
+    const original = await readSecret(session, recipe.from);
     const source = original ? secretValues(original) : {};
     const note = original ? secretFault(request, source) : 'that does not exist; create it';
-    if (note && !live)
+    if (note && (!live || (await holdsWritingKeys(session, recipe, live))))
       return missing(`it is a copy of ${recipe.from.namespace}/${recipe.from.name}, and ${note}`);
-    const current = live ? secretValues(live) : {};
-    const keys = [...recipe.keys, ...(recipe.optionalKeys ?? [])];
-    const changed = keys.filter((key) => current[key] !== source[key]);
-    if (!note && changed.length > 0) {
-      const values = Object.fromEntries(changed.map((key) => [key, source[key] ?? null]));
+    const values = catchingUp(recipe, source, live ? secretValues(live) : {});
+    if (!note && Object.keys(values).length > 0) {
       return { state: live ? 'updated' : 'created', live, values: () => values };
     }
   }
@@ -135,23 +158,34 @@ async function find(
   return live ? findPresent(request, live, now, config) : findAbsent(request, now, config);
 }
 
-function write(
+export function writeSecret(
   { api }: Session,
   request: SecretRequest,
   values: Values,
-  live?: Live,
+  live?: Live<SecretObject>,
+  marks?: Labels,
 ): Promise<Live<SecretObject>> {
   const encoded = Object.entries(values).map(([key, value]) => [
     key,
     value === null ? null : Buffer.from(value).toString('base64'),
   ]);
   const data = Object.fromEntries(encoded) as Values;
-  if (live)
-    return api.patch(live, { metadata: { resourceVersion: live.metadata.resourceVersion }, data });
+  if (live) {
+    const current = secretValues(live);
+    const isNew = (key: string): boolean =>
+      key in values && key in current && values[key] !== current[key];
+    const changed = ['password', URI_PASSWORD_KEY].some(isNew);
+    const annotations = changed
+      ? { ...marks, [MARKS.password]: randomBytes(8).toString('hex') }
+      : marks;
+    const { resourceVersion } = live.metadata;
+    return api.patch(live, { metadata: { resourceVersion, annotations }, data });
+  }
   const { name, namespace, recipe } = request;
   const labels = { ...request.labels, [LABELS.generated]: recipe.kind, [RELOAD_LABEL]: 'true' };
   const type = SECRET_TYPES[recipe.kind];
-  return api.create({ ...KINDS.secret, metadata: { name, namespace, labels }, type, data });
+  const metadata = { name, namespace, labels, annotations: marks };
+  return api.create({ ...KINDS.secret, metadata, type, data });
 }
 
 async function ensure(
@@ -160,12 +194,14 @@ async function ensure(
   config?: ConfigReader,
 ): Promise<SecretState> {
   const secret = `${request.namespace}/${request.name}`;
-  const { state, note, live, values } = await find(session, request, config);
+  const { state, note, live, values, annotations } = await find(session, request, config);
   if (values && !live && !(await session.api.get(ref(KINDS.namespace, request.namespace)))) {
     return { secret, state: 'missing', note: 'its namespace does not exist yet; apply that first' };
   }
   try {
-    const result = values ? await write(session, request, await values(), live) : live;
+    const result = values
+      ? await writeSecret(session, request, await values(), live, annotations)
+      : live;
     return {
       secret,
       state,
@@ -179,7 +215,7 @@ async function ensure(
   }
 }
 
-/** Creates what is missing and renews what is ours. It never changes an existing password. */
+/** Creates what is missing and renews what is ours. Only its config changes a password. */
 export async function ensureSecrets(
   session: Session,
   requests: readonly SecretRequest[],

@@ -12,6 +12,8 @@ import { canopyPlans } from '../../operations/replicas/canopy-snapshot';
 import { isEtcd, type Plan } from '../../operations/restore/subject';
 import type { Survey } from '../../operations/restore/survey';
 import { rolloutPlanOf } from '../../operations/rollout/plan';
+import { applicationsIn } from '../../operations/secrets/applications';
+import { isKept } from '../../operations/secrets/kept';
 import { Bridge } from './bridge';
 import { type CloudResources, registerGoogleCloud } from './google-cloud';
 import { StepResource } from './step-resource';
@@ -87,6 +89,7 @@ class Registrar {
     apply('foundations');
     apply('settings');
     if (unit.secrets.length > 0) previous = this.step('Secrets', unit.name, unit.secrets, previous);
+    if (plan?.secrets.some(isKept)) previous = this.step('KeptSecrets', unit.name, plan, previous);
     const rollout = plan && !isEtcd(plan) ? rolloutPlanOf(this.rendering, plan.name) : undefined;
     if (rollout?.wanted) previous = this.step('RolloutToken', unit.name, rollout, previous);
     if (plan) previous = this.beforeCluster(unit.name, plan, previous);
@@ -96,6 +99,8 @@ class Registrar {
       previous = this.webhook(unit.role, previous, shortHash(JSON.stringify(unit.bundles)));
     }
     if (unit.name === UNIT_NAMES.replicaOperator) previous = this.webhook('pgro', previous);
+    const [application] = applicationsIn([unit]);
+    if (application) previous = this.step('NewPassword', unit.name, application, previous);
     if (unit.role === 'app' && !this.unawaited.has(unit.name))
       previous = this.available(unit, previous);
     const ready = plan

@@ -4,6 +4,7 @@ import type { DatabasePlan } from '../../charts/rendering';
 import type { SyncPlan } from '../../charts/replicas/plan';
 import type { SecretRequest } from '../../constructs/generated-secret';
 import { type AwaitedDeployment, waitUntilAvailable } from '../../operations/available';
+import type { ObjectRef } from '../../operations/cluster/api';
 import { snapshotBeforeChange, waitUntilEtcdProtected } from '../../operations/etcd/backups';
 import { assessLiveEtcd, convergeEtcd } from '../../operations/etcd/restore';
 import { awaitingMerge } from '../../operations/gitops/hold';
@@ -22,6 +23,9 @@ import { isEtcd, type Plan } from '../../operations/restore/subject';
 import { rollOutToken } from '../../operations/rollout/driver';
 import type { RolloutPlan } from '../../operations/rollout/plan';
 import { noteToken, tokenIsDue } from '../../operations/rollout/token';
+import { holdsOldPassword, restartForPassword } from '../../operations/secrets/applications';
+import { isKept, keepingIsDue, provideKept } from '../../operations/secrets/kept';
+import { leftoverKeys, removeLeftoverKeys } from '../../operations/secrets/leftovers';
 import { type ConfigReader, provideSecrets, secretsAreDue } from '../../operations/secrets/secrets';
 import type { Session } from '../../operations/session';
 import { dueUpgrade, markedCluster, removeMark } from '../../operations/upgrade';
@@ -31,6 +35,8 @@ import { waitForWebhook, type WebhookOwner } from '../../operations/webhooks';
 /** The names are Pulumi resource types, and so a public contract. */
 export interface StepInputs {
   Secrets: readonly SecretRequest[];
+  KeptSecrets: Plan;
+  NewPassword: ObjectRef;
   Webhook: { readonly owner: WebhookOwner; readonly namespace: string; readonly install?: string };
   Restore: DatabasePlan;
   Backup: DatabasePlan;
@@ -65,7 +71,24 @@ async function restore(session: Session, plan: Plan): Promise<void> {
 }
 
 export const STEPS: { readonly [Name in StepName]: Step<StepInputs[Name]> } = {
-  Secrets: { run: provideSecrets, isDue: secretsAreDue },
+  Secrets: {
+    async run(session, requests, config) {
+      await provideSecrets(
+        session,
+        requests.filter((request) => !isKept(request)),
+        config,
+      );
+      await removeLeftoverKeys(session, requests);
+    },
+    isDue: async (session, requests, config) =>
+      (await secretsAreDue(
+        session,
+        requests.filter((request) => !isKept(request)),
+        config,
+      )) || (await leftoverKeys(session, requests)).length > 0,
+  },
+  KeptSecrets: { run: provideKept, isDue: keepingIsDue },
+  NewPassword: { run: restartForPassword, isDue: holdsOldPassword },
   Webhook: { run: (session, { owner, namespace }) => waitForWebhook(session, owner, namespace) },
   Restore: { run: restore, isDue: async (session, plan) => !(await isConverged(session, plan)) },
   Backup: {

@@ -100,16 +100,13 @@ test.each([
   expect(cluster.values()).toEqual(values);
 });
 
-test('a password from config is waited for and used once; a later change is only noted', async () => {
+test('a password from config is waited for, and follows the config', async () => {
   const configured = request({ kind: 'password', username: 'app', configKey: 'owner' });
   expect((await cluster.ensure(configured)).note).toContain('pulumi config set --secret owner');
   expect((await cluster.ensure(configured, 'é@/:%')).state).toBe('created');
   expect((await cluster.ensure(configured, 'é@/:%')).note).toBeUndefined();
-  expect(await cluster.ensure(configured, 'changed')).toMatchObject({
-    state: 'present',
-    note: expect.stringContaining('differs from the config "owner"'),
-  });
-  expect(cluster.values().password).toBe('é@/:%');
+  expect((await cluster.ensure(configured, 'changed')).state).toBe('updated');
+  expect(cluster.values().password).toBe('changed');
 });
 
 test('of two runs at once, one creates the password and the other keeps it', async () => {

@@ -60,6 +60,7 @@ describe('the provider', () => {
   let secret: any;
   const api = {
     get: async ({ kind }: any) => (kind === 'Namespace' ? {} : secret),
+    list: async () => [],
     create: async (object: any) => (secret = object),
   };
   const clock = { now: () => new Date(0) };

@@ -8,6 +8,7 @@ export const S3 = {
   bucket: 'backups',
   endpoint: 'https://s3.example.org',
   credentialsSecret: 'keys',
+  readOnlySecret: 'reader',
 };
 export const RESTORE = { id: 'undo', to: { snapshot: 'coord-20261224-020000-k3x9' } };
 export const CERT_MANAGER = { kind: 'cert-manager', issuer: { name: 'ca' } };
@@ -18,6 +19,7 @@ export function withEtcd(settings: any = {}, coord: object = {}): any {
     name: 'prod',
     target: { kind: 'k3s', context: 'prod' },
     commandImage: 'example.org/keelson:1',
+    recoveryKey: 'age1ql3z7hjy54pw3hyww5ayyfg7zqgvc7w3j2elw8zmrj2kg5sfn9aqmcac8p',
     ...settings,
     etcdStrategies: { nightly: { s3: S3 }, ...settings.etcdStrategies },
     etcd: { coord: { ...ETCD, ...coord }, ...settings.etcd },

@@ -23,7 +23,7 @@ function store(dice: Dice, name: string, keyless: boolean): object {
   const { some, pick, flag } = dice;
   const shared = some({ path: pick('team/pg', '/a/') });
   const bucket = `${name}-backups`;
-  return pick<object>(
+  const picked = pick<object>(
     {
       kind: 's3',
       bucket,
@@ -36,7 +36,13 @@ function store(dice: Dice, name: string, keyless: boolean): object {
         keys: some({ accessKeyId: 'id', secretAccessKey: 'key', sessionToken: 'token' }),
       }),
     },
-    { kind: 's3', bucket, ...shared, iamRole: pick<unknown>(true, 'arn:aws:iam::1:role/pg') },
+    {
+      kind: 's3',
+      bucket,
+      ...shared,
+      iamRole: pick<unknown>(true, 'arn:aws:iam::1:role/pg'),
+      readOnlyRole: 'arn:aws:iam::1:role/reader',
+    },
     {
       kind: 'gcs',
       bucket,
@@ -50,7 +56,7 @@ function store(dice: Dice, name: string, keyless: boolean): object {
       container: bucket,
       ...shared,
       ...pick<object>(
-        { clientId: 'c0ffee' },
+        { clientId: 'c0ffee', readOnlyClientId: 'decade' },
         {
           credentialsSecret: 'azure',
           ...some({
@@ -77,6 +83,11 @@ function store(dice: Dice, name: string, keyless: boolean): object {
       }),
     },
   );
+  return (picked as any).kind === 'in-cluster' ||
+    'readOnlyRole' in picked ||
+    'readOnlyClientId' in picked
+    ? picked
+    : { ...picked, readOnlySecret: `${name}-reader` };
 }
 
 function app(dice: Dice, terdut: boolean): object {
@@ -265,6 +276,7 @@ const randomEnvironment: fc.Arbitrary<EnvironmentFile> = fc.gen().map((draw) => 
       ...some({ storageClass: 'standard', clusterDomain: 'k8s.example' }),
       ...(kind === 'gke' && google),
     },
+    recoveryKey: 'age1ql3z7hjy54pw3hyww5ayyfg7zqgvc7w3j2elw8zmrj2kg5sfn9aqmcac8p',
     stores,
     databases: {
       orders: database(dice, 'orders', major, stores),

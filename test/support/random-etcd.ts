@@ -53,6 +53,7 @@ export function etcdSections(dice: Dice, stores: Record<string, any>): object {
   const s3 = {
     bucket: '{{ .Parameters.bucket }}',
     credentialsSecret: '{{ .Application.metadata.name }}-keys',
+    readOnlySecret: '{{ .Application.metadata.name }}-reader',
     ...some({
       endpoint: 'https://s3.example.org/',
       key: 'etcd/{{ .Application.metadata.name }}',

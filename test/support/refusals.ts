@@ -7,7 +7,12 @@ export const DATABASE = {
   storage: '20Gi',
   backup: { store: 'main' },
 };
-export const STORE = { kind: 's3', bucket: 'backups', credentialsSecret: 'keys' };
+export const STORE = {
+  kind: 's3',
+  bucket: 'backups',
+  credentialsSecret: 'keys',
+  readOnlySecret: 'reader',
+};
 export const APP = { namespace: 'shop', image: 'registry.example.org/api:1', port: 8080 };
 
 /** A sound environment with the database `orders`, and these settings on top. */
@@ -15,6 +20,7 @@ export function environment(settings: object = {}, orders: object = {}): any {
   return {
     name: 'prod',
     target: { kind: 'k3s', context: 'prod' },
+    recoveryKey: false,
     stores: { main: STORE },
     ...settings,
     databases: { orders: { ...DATABASE, ...orders }, ...(settings as any).databases },

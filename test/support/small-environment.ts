@@ -5,7 +5,15 @@ export const SMALL = {
   name: 'test',
   target: { kind: 'kubernetes', context: 'test-context' },
   plugin: { certificates: 'self-signed' },
-  stores: { main: { kind: 's3', bucket: 'backups', credentialsSecret: 's3-keys' } },
+  recoveryKey: false,
+  stores: {
+    main: {
+      kind: 's3',
+      bucket: 'backups',
+      credentialsSecret: 's3-keys',
+      readOnlySecret: 's3-reader',
+    },
+  },
   databases: {
     orders: { namespace: 'shop', postgres: '17.10', storage: '20Gi', backup: { store: 'main' } },
   },

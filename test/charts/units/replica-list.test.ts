@@ -15,7 +15,9 @@ test('each entry gets its labelled namespace, its replica and a copy of the keys
     expect(unit(rendering, `replica-${key}`)?.secrets).toContainEqual(
       expect.objectContaining({
         namespace,
-        recipe: expect.objectContaining({ from: { namespace: 'keelson-sync', name: 'keys' } }),
+        recipe: expect.objectContaining({
+          from: { namespace: 'keelson-sync', name: 'reader', insteadOf: 'keys' },
+        }),
       }),
     );
   }

@@ -91,7 +91,7 @@ test("it reads its source's current archive with copied keys, and can neither wr
   expect(spec.externalClusters[0].plugin.parameters.serverName).toBe('orders-undo');
   expect(secret(rendering, 'copy-source-store-keys')?.recipe).toMatchObject({
     kind: 'copy',
-    from: { namespace: 'shop', name: 's3-keys' },
+    from: { namespace: 'shop', name: 's3-reader' },
   });
   expect(one(rendering, 'Role', 'copy-replica-archive').rules.at(-1)).toMatchObject({
     resources: ['secrets'],
@@ -101,10 +101,11 @@ test("it reads its source's current archive with copied keys, and can neither wr
 
 test('without keys its account has the cloud identity, and may read no Secret at all', () => {
   const iamRole = 'arn:aws:iam::123456789012:role/backups';
-  const stores = { main: { kind: 's3', bucket: 'backups', iamRole } };
+  const readOnlyRole = `${iamRole}-reader`;
+  const stores = { main: { kind: 's3', bucket: 'backups', iamRole, readOnlyRole } };
   const { rendering } = withReplica({}, {}, { stores });
   expect(one(rendering, 'ServiceAccount', 'copy').metadata.annotations).toEqual({
-    'eks.amazonaws.com/role-arn': iamRole,
+    'eks.amazonaws.com/role-arn': readOnlyRole,
   });
   const { rules } = one(rendering, 'Role', 'copy-replica-archive');
   expect(rules.flatMap((rule: any) => rule.resources)).not.toContain('secrets');

@@ -113,7 +113,7 @@ test("on GKE the account is bound to a Google account that fits Google's limit",
   );
 });
 
-test('an in-cluster store comes first, has its keys copied, and warns', () => {
+test('an in-cluster store comes first, gives the database keys of its own, and warns', () => {
   const rendering = withStore({ kind: 'in-cluster' });
   expect(one(rendering, 'ObjectStore').spec.configuration).toMatchObject({
     endpointURL: 'http://main.keelson-store.svc:8333',
@@ -121,7 +121,13 @@ test('an in-cluster store comes first, has its keys copied, and warns', () => {
   });
   expect(secret(rendering, 'orders-store-keys')).toMatchObject({
     namespace: 'shop',
-    recipe: { kind: 'copy', from: { namespace: 'keelson-store', name: 'main-keys' } },
+    recipe: {
+      kind: 'copy',
+      from: {
+        namespace: 'keelson-store',
+        name: 'main-keys',
+      },
+    },
   });
   expect(unit(rendering, 'database-orders')!.dependsOn).toContain('store-main');
   expect(rendering.warnings.map(({ path }) => path)).toContain('stores.main');
@@ -177,7 +183,7 @@ test('a database without backups needs no store, plugin or cert-manager', () => 
   ]);
 });
 
-test("a copy in another namespace reads its source's folder with a copy of its keys", () => {
+test("a copy in another namespace reads its source's folder with a copy of the keys for reading", () => {
   const staging = {
     ...ORDERS,
     namespace: 'staging',
@@ -189,7 +195,7 @@ test("a copy in another namespace reads its source's folder with a copy of its k
   expect(spec.configuration.destinationPath).toBe('s3://backups/prod/shop/orders');
   expect(secret(rendering, spec.configuration.s3Credentials.accessKeyId.name)).toMatchObject({
     namespace: 'staging',
-    recipe: { kind: 'copy', from: { namespace: 'shop', name: 's3-keys' } },
+    recipe: { kind: 'copy', from: { namespace: 'shop', name: 's3-reader' } },
   });
 });
 

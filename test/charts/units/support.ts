@@ -1,6 +1,11 @@
 import { EnvironmentError, type Problem, render, type Rendering } from 'keelson';
 
-export const S3 = { kind: 's3', bucket: 'backups', credentialsSecret: 's3-keys' };
+export const S3 = {
+  kind: 's3',
+  bucket: 'backups',
+  credentialsSecret: 's3-keys',
+  readOnlySecret: 's3-reader',
+};
 export const ORDERS = {
   namespace: 'shop',
   postgres: '17.10',
@@ -14,6 +19,7 @@ export function environmentWith(orders: object = {}, more: any = {}): any {
   return {
     name: 'prod',
     target: { kind: 'kubernetes', context: 'prod' },
+    recoveryKey: false,
     ...more,
     stores: { main: S3, ...more.stores },
     databases: { orders: { ...ORDERS, ...orders }, ...more.databases },

@@ -42,7 +42,14 @@ export function fileWith(orders: object = {}, staging?: object): File {
   const input = {
     name: 'prod',
     target: { kind: 'kubernetes', context: 'simulated' },
-    stores: { main: { kind: 's3', bucket: 'backups', credentialsSecret: 's3-keys' } },
+    stores: {
+      main: {
+        kind: 's3',
+        bucket: 'backups',
+        credentialsSecret: 's3-keys',
+        readOnlySecret: 's3-reader',
+      },
+    },
     databases: {
       orders: { ...ORDERS, ...orders },
       ...(staging && { staging: { ...plain, namespace: 'staging', ...staging } }),

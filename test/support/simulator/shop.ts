@@ -42,6 +42,7 @@ function prepare(world: World): void {
     world.api.create({ kind: 'Namespace', metadata: { name } });
     putSecret(world, 's3-keys', { AWS_ACCESS_KEY_ID: 'id', AWS_SECRET_ACCESS_KEY: 'key' }, name);
   }
+  putSecret(world, 's3-reader', { AWS_ACCESS_KEY_ID: 'reader', AWS_SECRET_ACCESS_KEY: 'reads' });
   const ca = { 'ca.crt': 'certificate', 'ca.key': 'key' };
   putSecret(world, 'orders-ca', ca);
   putSecret(world, 'staging-ca', ca, 'staging');

@@ -1,0 +1,48 @@
+// A container reads its password as it starts, so it must start again when that has changed.
+import type { Unit } from '../../charts/rendering';
+import { valueAt } from '../../charts/schema/issues';
+import { isKind, KINDS } from '../../constructs/kinds';
+import type { Live, ObjectRef } from '../cluster/api';
+import { ref } from '../cluster/api';
+import type { Deployment } from '../doctor/objects';
+import { secretsUsedBy } from '../doctor/secrets';
+import type { Session } from '../session';
+import { retrying } from '../wait';
+import { markOf, MARKS } from './marks';
+import { readSecret } from './secrets';
+
+export function applicationsIn(units: readonly Unit[]): ObjectRef[] {
+  return units
+    .filter(({ role }) => role === 'app')
+    .flatMap(({ objects }) => objects.filter((object) => isKind(object, KINDS.deployment)))
+    .map(({ metadata }) => ref(KINDS.deployment, metadata.name, metadata.namespace));
+}
+
+async function outdated(
+  session: Session,
+  application: ObjectRef,
+): Promise<{ live: Live; mark: string } | undefined> {
+  const live = await session.api.get<Deployment>(application);
+  if (!live) return undefined;
+  const { template } = live.spec;
+  const uses = secretsUsedBy(template.spec, live.metadata.namespace ?? '');
+  const secrets = await Promise.all(uses.map((use) => readSecret(session, use)));
+  const mark = secrets.flatMap((secret) => (secret && markOf(secret, 'password')) ?? []).join();
+  const started = valueAt(template, ['metadata', 'annotations', MARKS.password]);
+  return mark && mark !== started ? { live, mark } : undefined;
+}
+
+export async function holdsOldPassword(session: Session, application: ObjectRef): Promise<boolean> {
+  return (await retrying(session, () => outdated(session, application))) !== undefined;
+}
+
+export function restartForPassword(session: Session, application: ObjectRef): Promise<void> {
+  return retrying(session, async () => {
+    const found = await outdated(session, application);
+    if (!found) return;
+    const metadata = { annotations: { [MARKS.password]: found.mark } };
+    await session.api.patch(found.live, { spec: { template: { metadata } } });
+    const { namespace, name } = application.metadata;
+    session.progress(`restarting Deployment ${namespace}/${name}, whose password has changed`);
+  });
+}

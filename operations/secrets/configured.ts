@@ -1,0 +1,44 @@
+// A password from Pulumi config follows each change of the config, and an edit outlasts all else.
+import { UserError } from '../../charts/problem';
+import { valueAt } from '../../charts/schema/issues';
+import type { SecretRequest } from '../../constructs/generated-secret';
+import type { Labels } from '../../constructs/manifest';
+import { LABELS } from '../../constructs/names';
+import { OPERATIONS_MANAGER } from '../cluster/kubernetes-api';
+import { type SecretObject, secretValues } from '../cluster/live-objects';
+import { digest, markOf, MARKS } from './marks';
+
+/** The API server knows who last wrote each key. */
+function holdsOurPassword(live: SecretObject): boolean {
+  const managers = valueAt(live, ['metadata', 'managedFields']);
+  return (
+    Array.isArray(managers) &&
+    managers.some(
+      (entry) =>
+        valueAt(entry, ['manager']) === OPERATIONS_MANAGER &&
+        valueAt(entry, ['fieldsV1', 'f:data', 'f:password']) !== undefined,
+    )
+  );
+}
+
+/** Nothing if this value has been seen. Otherwise its mark, and the password if that is to change. */
+export function configChange(
+  request: SecretRequest,
+  live: SecretObject,
+  key: string,
+  configured: string,
+): { readonly annotations: Labels; readonly password?: string } | undefined {
+  const [seen, mark] = [markOf(live, 'config'), digest(request, configured)];
+  if (seen === mark) return undefined;
+  const annotations = { [MARKS.config]: mark };
+  // Without a mark, an edited Secret may be newer than the config, and the old password leaked.
+  const isEdited = seen === undefined && !holdsOurPassword(live);
+  if (isEdited || configured === secretValues(live).password) return { annotations };
+  if (request.labels?.[LABELS.etcd] !== undefined) {
+    throw new UserError(
+      `the config "${key}" has changed, but etcd keeps the root password that it started with, ` +
+        `and its snapshots need that one; set the config back to the password in Secret ${request.namespace}/${request.name}`,
+    );
+  }
+  return { annotations, password: configured };
+}

@@ -1,0 +1,44 @@
+import { createHmac } from 'node:crypto';
+import { S3_KEYS, type SecretRecipe } from '../../constructs/generated-secret';
+import type { Labels } from '../../constructs/manifest';
+import { identitiesFile } from '../../constructs/store-identity';
+
+export type CopyRecipe = Extract<SecretRecipe, { kind: 'copy' }>;
+
+/** `null` removes a key. */
+export type Values = Readonly<Record<string, string | null>>;
+
+/** Derived, so that the server and each holder agree whichever Secret is made first. */
+function keysOf(identity: string, store: Labels): { accessKey: string; secretKey: string } {
+  const hex = createHmac('sha512', store[S3_KEYS.secret] ?? '')
+    .update(identity)
+    .digest('hex');
+  return { accessKey: hex.slice(0, 20), secretKey: hex.slice(20, 68) };
+}
+
+function wanted(recipe: CopyRecipe, original: Labels, current: Labels): Values {
+  const { from, keys, optionalKeys = [], identities } = recipe;
+  if (from.identity !== undefined) {
+    const { accessKey, secretKey } = keysOf(from.identity, original);
+    return { [S3_KEYS.id]: accessKey, [S3_KEYS.secret]: secretKey };
+  }
+  const copied = Object.fromEntries(
+    [...keys, ...optionalKeys].map((key) => [key, original[key] ?? null]),
+  );
+  if (!identities) return copied;
+  const file = identities.map(({ name, actions }) => {
+    const credential = keysOf(name, original);
+    return { name: credential.accessKey, credentials: [credential], actions };
+  });
+  return {
+    ...Object.fromEntries(Object.keys(current).map((key) => [key, null])),
+    ...copied,
+    [identitiesFile(identities)]: JSON.stringify({ identities: file }),
+  };
+}
+
+/** What must be written for a copy to agree with its original. */
+export function catchingUp(recipe: CopyRecipe, original: Labels, current: Labels): Values {
+  const entries = Object.entries(wanted(recipe, original, current));
+  return Object.fromEntries(entries.filter(([key, value]) => value !== (current[key] ?? null)));
+}

@@ -1,0 +1,101 @@
+// What `pulumi up` does for Secrets unit by unit, for a whole environment at once.
+import { UserError } from '../../charts/problem';
+import { KINDS } from '../../constructs/kinds';
+import { ref } from '../cluster/api';
+import type { LoadedEnvironment } from '../files/load-environment';
+import { neededBy, substituted } from '../gitops/substitution';
+import { anyPlanOf, plannedObjects } from '../plan';
+import { createUnowned } from '../restore/create-unowned';
+import type { Plan } from '../restore/subject';
+import type { Session } from '../session';
+import { retrying } from '../wait';
+import { applicationsIn, restartForPassword } from './applications';
+import { isKept, type KeepOptions, keepSecrets } from './kept';
+import { removeLeftoverKeys } from './leftovers';
+import { ensureSecrets, type SecretState } from './secrets';
+
+/** With the values of Flux's variables, which its store's address may hold. */
+export async function resolvedPlan(
+  { api }: Session,
+  loaded: LoadedEnvironment,
+  name: string,
+): Promise<Plan> {
+  return anyPlanOf((await substituted(api, loaded, neededBy(name))).rendering, name);
+}
+
+/** A refusal is the state of this one's Secrets, and holds up no other's. */
+async function keptStates(
+  session: Session,
+  loaded: LoadedEnvironment,
+  plan: Plan,
+  earlier: readonly SecretState[],
+  options: KeepOptions,
+): Promise<SecretState[]> {
+  const { name, namespace, secrets } = plan;
+  const kept = secrets.filter(isKept);
+  if (kept.length === 0) return [];
+  const missing = (note: string): SecretState[] =>
+    kept.map((request, index) => ({
+      secret: `${namespace}/${request.name}`,
+      state: 'missing',
+      note: index === 0 ? note : 'as above',
+    }));
+  if (!(await retrying(session, () => session.api.get(ref(KINDS.namespace, namespace)))))
+    return missing('its namespace does not exist yet; apply that first');
+  const reader = JSON.stringify([
+    plannedObjects(plan, KINDS.objectStore),
+    'snapshots' in plan && plan.snapshots,
+  ]);
+  const lacking = secrets.find(
+    (request) =>
+      reader.includes(`"${request.name}"`) &&
+      earlier.some(
+        ({ secret, state }) => secret === `${namespace}/${request.name}` && state === 'missing',
+      ),
+  );
+  if (lacking) return missing(`it is kept in the store; provide the Secret ${lacking.name} first`);
+  try {
+    // Admission may have held back the whole unit, and with it what the pod runs as.
+    const needs = [KINDS.serviceAccount, KINDS.networkPolicy];
+    await createUnowned(
+      session,
+      needs.flatMap((type) => plannedObjects(plan, type)),
+    );
+    return await keepSecrets(session, await resolvedPlan(session, loaded, name), options);
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    return missing(error.message);
+  }
+}
+
+/** `replaceLost` names those whose kept Secrets are not to be brought back. */
+export async function environmentSecrets(
+  session: Session,
+  loaded: LoadedEnvironment,
+  replaceLost: readonly string[] = [],
+): Promise<SecretState[]> {
+  const { rendering } = loaded;
+  for (const name of replaceLost) anyPlanOf(rendering, name);
+  const plans = [...rendering.databases, ...rendering.etcd];
+  const states: SecretState[] = [];
+  // In the units' order, so that each original is settled before its copies.
+  for (const { secrets, path } of rendering.units) {
+    states.push(
+      ...(await ensureSecrets(
+        session,
+        secrets.filter((request) => !isKept(request)),
+      )),
+    );
+    const plan = plans.find(({ name }) => [`databases.${name}`, `etcd.${name}`].includes(path));
+    if (!plan) continue;
+    const options = { verify: true, replaceLost: replaceLost.includes(plan.name) };
+    states.push(...(await keptStates(session, loaded, plan, states, options)));
+  }
+  await removeLeftoverKeys(
+    session,
+    rendering.units.flatMap(({ secrets }) => secrets),
+  );
+  for (const application of applicationsIn(rendering.units))
+    await restartForPassword(session, application);
+  return states;
+}

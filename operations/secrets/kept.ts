@@ -1,0 +1,188 @@
+// Generated Secrets outlive the cluster in their owner's store, encrypted to the recovery key.
+import { list } from '../../charts/problem';
+import type { SecretRequest } from '../../constructs/generated-secret';
+import type { Labels } from '../../constructs/manifest';
+import { shortHash } from '../../constructs/names';
+import type { Live } from '../cluster/api';
+import { type SecretObject, secretValues } from '../cluster/live-objects';
+import { Failure } from '../failure';
+import { isEtcd, type Plan } from '../restore/subject';
+import type { Session } from '../session';
+import { retrying } from '../wait';
+import { decrypt, encrypt, PRIVATE_KEY_VARIABLE, privateKeys } from './encryption';
+import { digest, markOf, MARKS } from './marks';
+import { requiredKeys, uriPassword } from './recipes';
+import {
+  ensureSecrets,
+  provideSecrets,
+  readSecret,
+  secretFault,
+  secretsAreDue,
+  type SecretState,
+  writeSecret,
+} from './secrets';
+import { placeOf } from './store-files';
+
+interface Kept {
+  readonly request: SecretRequest;
+  readonly file: string;
+  readonly live?: Live<SecretObject>;
+}
+
+export interface KeepOptions {
+  /** Also looks whether the store still has what it was given. */
+  readonly verify?: boolean;
+  /** Consent to generate those that the cluster lacks, although the store has them. */
+  readonly replaceLost?: boolean;
+}
+
+export const isKept = ({ recoveryKey }: SecretRequest): boolean => recoveryKey !== undefined;
+
+/** Once the store has been asked, they are Secrets like any other. */
+const asOrdinary = ({ request: { recoveryKey, ...request } }: Kept): SecretRequest => request;
+
+function look(session: Session, { secrets }: Plan): Promise<Kept[]> {
+  const one = async (request: SecretRequest): Promise<Kept> => ({
+    request,
+    // An adopted archive may share its folder with those of other namespaces.
+    file: `${request.namespace}.${request.name}.age`,
+    live: await readSecret(session, request),
+  });
+  return retrying(session, () => Promise.all(secrets.filter(isKept).map(one)));
+}
+
+function keptValues({ recipe }: SecretRequest, live: SecretObject): Labels {
+  const values = secretValues(live);
+  return Object.fromEntries(requiredKeys(recipe).map((key) => [key, values[key] ?? '']));
+}
+
+/** Without the private key, only this tells whether the store is up to date. */
+function keptDigest(request: SecretRequest, live: SecretObject): string {
+  return digest(request, JSON.stringify([request.recoveryKey, keptValues(request, live)]));
+}
+
+export function differsFromStore(request: SecretRequest, live: SecretObject): boolean {
+  return isKept(request) && markOf(live, 'kept')?.split(' ')[0] !== keptDigest(request, live);
+}
+
+function wantedMark(plan: Plan, request: SecretRequest, live: SecretObject): string {
+  return `${keptDigest(request, live)} ${shortHash(placeOf(plan))}`;
+}
+
+function needsPrivateKey(plan: Plan, unread: readonly Kept[]): Failure {
+  const names = list(unread.map(({ request }) => request.name));
+  const fault =
+    privateKeys().length > 0
+      ? `the key in ${PRIVATE_KEY_VARIABLE} does not open them`
+      : 'no private key was given';
+  const loss = isEtcd(plan)
+    ? 'To make a new root password, with which no earlier snapshot can be restored'
+    : 'To make new ones, which every client outside the cluster must then be given';
+  return new Failure(
+    'MissingSecret',
+    `namespace ${plan.namespace} lacks ${names}. They are kept in ${placeOf(plan)}, but ${fault}. ` +
+      `To bring them back, set ${PRIVATE_KEY_VARIABLE} to the private key of "recoveryKey", and run this again. ` +
+      `${loss}, run "keelson secrets ${plan.environment} --replace-lost ${plan.name}".`,
+  );
+}
+
+/** All or none, so that a refusal changes nothing. Resolves to the names of those it made. */
+async function bringBack(
+  session: Session,
+  plan: Plan,
+  lost: readonly Kept[],
+  stored: Labels,
+): Promise<string[]> {
+  const opened = new Map<Kept, Labels>();
+  for (const kept of lost) {
+    const values = await decrypt(kept.request, stored[kept.file] ?? '', privateKeys());
+    if (values) opened.set(kept, values);
+  }
+  const unread = lost.filter((kept) => !opened.has(kept));
+  if (unread.length > 0) throw needsPrivateKey(plan, unread);
+  for (const [{ request }, values] of opened) {
+    const whole = { ...values, ...(values.password && uriPassword(values.password)) };
+    await retrying(session, async () => {
+      if (await readSecret(session, request)) return;
+      await writeSecret(session, request, whole, undefined, { [MARKS.kept]: 'recovered' });
+    });
+  }
+  return lost.map(({ request }) => `${request.namespace}/${request.name}`);
+}
+
+async function save(session: Session, plan: Plan, stored: Labels, verify?: boolean): Promise<void> {
+  const files: Record<string, string> = {};
+  const marks = new Map<Live, string>();
+  for (const { request, file, live } of await look(session, plan)) {
+    if (!live || secretFault(request, secretValues(live))) continue;
+    const [mark, wanted, old] = [
+      markOf(live, 'kept'),
+      wantedMark(plan, request, live),
+      stored[file],
+    ];
+    if (mark === wanted && (old !== undefined || !verify)) continue;
+    // That file is from another Secret of this name, and may be all that is left of it.
+    if (mark === undefined && old !== undefined)
+      files[file.replace(/age$/, `replaced-${shortHash(old)}.age`)] = old;
+    files[file] = await encrypt(request, keptValues(request, live));
+    marks.set(live, wanted);
+  }
+  if (marks.size === 0) return;
+  await session.storeFiles(plan, [], files);
+  for (const [live, mark] of marks) {
+    await retrying(session, () =>
+      session.api.patch(live, { metadata: { annotations: { [MARKS.kept]: mark } } }),
+    );
+    session.progress(`kept Secret ${plan.namespace}/${live.metadata.name} in the store`);
+  }
+}
+
+/** Brings back what the cluster lacks, generates what the store lacks too, and stores any change. */
+export async function keepSecrets(
+  session: Session,
+  plan: Plan,
+  { verify, replaceLost }: KeepOptions = {},
+): Promise<SecretState[]> {
+  const all = await look(session, plan);
+  const asked = all
+    .filter(({ live }) => verify || !live || !markOf(live, 'kept'))
+    .map(({ file }) => file);
+  const stored = asked.length > 0 ? await session.storeFiles(plan, asked, {}) : {};
+  const lost = all.filter(({ live, file }) => !live && file in stored && !replaceLost);
+  const recovered = await bringBack(session, plan, lost, stored);
+  const states = await ensureSecrets(session, all.map(asOrdinary));
+  await save(session, plan, stored, verify);
+  return states.map((state) =>
+    recovered.includes(state.secret) && state.state !== 'missing'
+      ? { ...state, state: 'recovered' }
+      : state,
+  );
+}
+
+export async function keepingIsDue(session: Session, plan: Plan): Promise<boolean> {
+  const all = await look(session, plan);
+  const isUnsaved = ({ request, live }: Kept): boolean =>
+    !live || markOf(live, 'kept') !== wantedMark(plan, request, live);
+  return all.some(isUnsaved) || secretsAreDue(session, all.map(asOrdinary));
+}
+
+/** As `keepSecrets`, for a caller that cannot go on without them. */
+export async function provideKept(session: Session, plan: Plan): Promise<void> {
+  for (const { secret, state, note } of await keepSecrets(session, plan)) {
+    if (state === 'missing') throw new Failure('MissingSecret', `Secret ${secret}: ${note}`);
+    if (state !== 'present') session.progress(`${state} Secret ${secret}`);
+  }
+}
+
+/** For a restore, which asks the store only for what is missing, and so needs no more than that. */
+export async function provideSecretsOf(session: Session, plan: Plan): Promise<void> {
+  // The keys to the store come first.
+  await provideSecrets(
+    session,
+    plan.secrets.filter((request) => !isKept(request)),
+  );
+  const all = await look(session, plan);
+  await (all.every(({ live }) => live)
+    ? provideSecrets(session, all.map(asOrdinary))
+    : provideKept(session, plan));
+}

@@ -1,0 +1,25 @@
+import { scryptSync } from 'node:crypto';
+import type { SecretRequest } from '../../constructs/generated-secret';
+import type { Manifest } from '../../constructs/manifest';
+
+/** Annotations that only operations write. */
+export const MARKS = {
+  /** On a Secret: the digest of the config value that was last seen. */
+  config: 'keelson.dev/config-v1',
+  /** On a Secret: the digest of what the store holds of it, and after a space, of where. */
+  kept: 'keelson.dev/kept-v1',
+  /** On a Secret: new with each password. On an application's pods: those that they started with. */
+  password: 'keelson.dev/password-v1',
+} as const;
+
+export function markOf(
+  { metadata }: Pick<Manifest, 'metadata'>,
+  mark: keyof typeof MARKS,
+): string | undefined {
+  return metadata.annotations?.[MARKS[mark]];
+}
+
+/** Slow and salted, since tools show annotations, and a chosen password may be guessable. */
+export function digest({ namespace, name }: SecretRequest, text: string): string {
+  return scryptSync(text, `${namespace}/${name}`, 16).toString('hex');
+}

@@ -1,0 +1,132 @@
+import { render } from '../../../charts/render';
+import { rotatedLogin, rotatePassword } from '../../../operations/secrets/rotate';
+import { ensureSecrets } from '../../../operations/secrets/secrets';
+import { STEPS } from '../../../stacks/pulumi/steps';
+import { API, environmentWith } from '../../charts/units/support';
+import { deployWithMocks } from '../../support/pulumi-mocks';
+import { sessionOn } from '../../support/simulator/session';
+import { crash, PLAIN, shop } from '../../support/simulator/shop';
+import { Site } from './support';
+
+const OWNER = 'shop/orders-owner';
+const apps = {
+  api: { ...API, database: 'orders' },
+  far: { ...API, namespace: 'far', database: 'orders' },
+  other: { ...API, database: 'orders', role: 'reports' },
+};
+const roles = { reports: { login: true } };
+
+let site: Site;
+beforeEach(() => void (site = new Site()));
+const restarted = () =>
+  site.server
+    .list('Deployment')
+    .filter(({ metadata }) => metadata.generation > 1)
+    .map(({ metadata }) => `${metadata.name} ${metadata.generation - 1}`);
+
+test('an edited password reaches its URI form and its copy, and restarts its users once', async () => {
+  const input = environmentWith({ roles }, { apps });
+  site.apply(input, 'Deployment');
+  await site.secrets(input);
+  expect(restarted()).toEqual([]);
+  site.put(OWNER, { password: 'by/hand' });
+  await site.secrets(input);
+  await site.secrets(input);
+  expect(site.values('far/far-database')).toMatchObject({ 'uri-password': 'by%2Fhand' });
+  expect(restarted()).toEqual(['api 1', 'far 1']);
+});
+
+describe('a password from config', () => {
+  const input = environmentWith({ ownerPassword: { config: 'owner' }, roles }, { apps });
+  const request = render(input).databases[0]!.secrets.filter(({ name }) => name === 'orders-owner');
+  const ensure = async (value: string, requests = request) =>
+    (await ensureSecrets(site.session, requests, () => value))[0]!;
+  const lastWrittenBy = (manager: string) => ({
+    managedFields: [{ manager, fieldsV1: { 'f:data': { 'f:password': {} } } }],
+  });
+
+  test('takes effect when it changes, in Pulumi steps that restart the application', async () => {
+    const stack = await deployWithMocks(render(input));
+    const step = JSON.parse(stack.get('NewPassword app-api').inputs.input);
+    expect(stack.before('NewPassword app-api')).toContain('Secrets database-orders');
+    site.apply(input, 'Deployment');
+    await ensure('first');
+    expect(await STEPS.Secrets.isDue!(site.session, request, () => 'first')).toBe(false);
+    expect(await STEPS.Secrets.isDue!(site.session, request, () => 'sec/ond')).toBe(true);
+    await STEPS.Secrets.run(site.session, request, () => 'sec/ond');
+    expect(site.values(OWNER)).toMatchObject({ password: 'sec/ond', 'uri-password': 'sec%2Fond' });
+    expect(await STEPS.NewPassword.isDue!(site.session, step, () => '')).toBe(true);
+    await STEPS.NewPassword.run(site.session, step, () => '');
+    expect(restarted()).toEqual(['api 1']);
+  });
+
+  test('does not undo an edit, until it changes', async () => {
+    await ensure('first');
+    site.put(OWNER, { password: 'edited' });
+    await ensure('first');
+    expect((await ensure('first')).note).toContain('was edited');
+    expect(site.values(OWNER).password).toBe('edited');
+    await ensure('second');
+    expect(site.values(OWNER).password).toBe('second');
+  });
+
+  test.each([
+    ['keelson-operations', 'config'],
+    ['kubectl-edit', 'held'],
+  ])(
+    'over an unmarked Secret that %s wrote, the password is the %s one',
+    async (manager, wanted) => {
+      site.put(OWNER, { username: 'app', password: 'held' }, lastWrittenBy(manager));
+      await ensure('config');
+      await ensure('config');
+      expect(site.values(OWNER).password).toBe(wanted);
+    },
+  );
+
+  test("is refused when it changes for etcd's root, which would be locked out", async () => {
+    const root = [{ ...request[0]!, labels: { 'keelson.dev/etcd': 'coord' } }];
+    await ensure('first', root);
+    await expect(ensure('second', root)).rejects.toThrow('etcd keeps the root password');
+    expect(site.values(OWNER).password).toBe('first');
+    expect((await ensure('', root)).state).toBe('missing');
+  });
+});
+
+describe('rotate', () => {
+  const { rendering, plan } = PLAIN;
+
+  test('ends only when the server has the new password', async () => {
+    const world = await shop();
+    const stored = () => world.api.get('Secret', 'orders-role-reader', 'shop').data;
+    const old = stored().password;
+    await rotatePassword(
+      sessionOn(world),
+      rendering,
+      plan,
+      rotatedLogin(rendering, plan, 'reader'),
+    );
+    expect(stored().password).not.toBe(old);
+    expect(stored()['uri-password']).toBe(stored().password);
+    expect(world.serverOf(world.cluster('orders'))!.passwords.reader).toBe(stored().password);
+  });
+
+  test('changes nothing while the primary is down', async () => {
+    const world = await shop();
+    crash(world);
+    const before = world.api.get('Secret', 'orders-owner', 'shop');
+    await expect(rotatePassword(sessionOn(world), rendering, plan, plan.owner)).rejects.toThrow(
+      'no running primary',
+    );
+    expect(world.api.get('Secret', 'orders-owner', 'shop')).toBe(before);
+  });
+
+  test.each([
+    [{ ownerPassword: { config: 'owner' } }, undefined, 'pulumi config set --secret owner'],
+    [{ ownerPassword: { secret: 'theirs' } }, undefined, 'something else manages'],
+    [{ standbyOf: { server: { host: 'a', user: 'b' } } }, undefined, "is its source's"],
+    [{ roles }, 'report', 'did you mean "reports"'],
+  ])('with %j and the role %s, says what to do instead', (orders, role, advice) => {
+    const other = render(environmentWith(orders));
+    expect(() => rotatedLogin(other, other.databases[0]!, role)).toThrow(advice);
+  });
+});

@@ -1,0 +1,167 @@
+import { render } from '../../../charts/render';
+import { all, environmentWith, one, ORDERS, problemsOf, secret } from '../../charts/units/support';
+import { Site, STORE_KEYS } from './support';
+
+const S3 = { kind: 's3', bucket: 'backups', credentialsSecret: 's3-keys' };
+const GCS = { kind: 'gcs', bucket: 'backups', credentialsSecret: 's3-keys' };
+const AZURE = { kind: 'azure', account: 'shop', container: 'backups' };
+const WRITER = 'arn:aws:iam::123456789012:role/writer';
+const READER = 'arn:aws:iam::123456789012:role/reader';
+const ROLE = { kind: 's3', bucket: 'backups', iamRole: WRITER };
+const archive = { store: 'main', path: 'prod/shop/orders', serverName: 'orders' };
+
+const replica = (source: object, namespace = 'far') => ({
+  replicas: { reader: { namespace, intent: 'verify', source } },
+});
+const database = (settings: object) => ({
+  databases: { reader: { ...ORDERS, namespace: 'far', backup: false, ...settings } },
+});
+const DRILL = replica({ database: 'orders' });
+const READERS = Object.entries({
+  'a drill': DRILL,
+  'a drill of the archive by its path': replica({ archive, postgres: '17.10' }),
+  'a copy': database({ copyOf: { database: 'orders' } }),
+  'a copy of the archive by its path': database({ copyOf: { archive } }),
+  'a standby': database({ standbyOf: { archive } }),
+});
+
+const file = (main: object, more: object, orders = {}) =>
+  environmentWith(orders, { stores: { main }, ...more });
+const refusals = (input: unknown) =>
+  problemsOf(() => render(input)).filter(({ warning }) => !warning);
+/** All that its pods could use: each Secret, by its original if it is a copy, and each object. */
+const far = (input: unknown) =>
+  render(input).units.flatMap(({ secrets, objects }) => [
+    ...secrets
+      .filter(({ namespace }) => namespace === 'far')
+      .map(({ name, recipe }) => (recipe.kind === 'copy' ? recipe.from.name : name)),
+    ...objects.filter(({ metadata }) => metadata.namespace === 'far'),
+  ]);
+
+describe.each(READERS)('%s in another namespace', (_what, reader) => {
+  test.each([
+    [S3, { readOnlySecret: 'reads' }, 's3-keys', '"reads"'],
+    [GCS, { readOnlySecret: 'reads' }, 's3-keys', '"reads"'],
+    [{ ...AZURE, credentialsSecret: 's3-keys' }, { readOnlySecret: 'reads' }, 's3-keys', '"reads"'],
+    [S3, { readOnlyRole: READER }, 's3-keys', READER],
+    [ROLE, { readOnlyRole: READER }, WRITER, READER],
+    [ROLE, { readOnlySecret: 'reads' }, WRITER, '"reads"'],
+    [{ ...AZURE, clientId: 'id-w' }, { readOnlyClientId: 'id-r' }, 'id-w', 'id-r'],
+  ])('of %j is refused, and with %j gets only that', (store, readOnly, writes, reads) => {
+    expect(refusals(file(store, reader))).toEqual([
+      {
+        path: expect.stringMatching(/\.reader$/),
+        message: expect.stringContaining(Object.keys(readOnly)[0]!),
+      },
+    ]);
+    const given = JSON.stringify(far(file({ ...store, ...readOnly }, reader)));
+    expect([given.includes(writes), given.includes(reads)]).toEqual([false, true]);
+  });
+});
+
+test("a database's own keys stay in its namespace too", () => {
+  const own = { backup: { store: 'main', credentialsSecret: 'own' } };
+  expect(refusals(file(S3, DRILL, own))).toHaveLength(1);
+  expect(JSON.stringify(far(file({ ...S3, readOnlySecret: 'reads' }, DRILL, own)))).not.toContain(
+    '"own"',
+  );
+});
+
+test.each([
+  ['in the same namespace', file(S3, replica({ database: 'orders' }, 'shop'))],
+  [
+    'with keys that the file names for it',
+    file(S3, replica({ database: 'orders', credentialsSecret: 's3-keys' })),
+  ],
+  [
+    'of a store that nothing here writes to',
+    file(S3, replica({ archive, postgres: '17.10' }), { backup: false }),
+  ],
+  ['that gets its role in another way', file({ ...ROLE, iamRole: true }, DRILL)],
+  [
+    'that writes its own backups with that role',
+    file(ROLE, database({ copyOf: { database: 'orders' }, backup: { store: 'main' } })),
+  ],
+])('a reader %s needs nothing more, and nothing is copied', (_what, input) => {
+  const recipes = render(input).units.flatMap(({ secrets }) =>
+    secrets.map(({ recipe }) => recipe.kind),
+  );
+  expect(recipes).not.toContain('copy');
+});
+
+test('beside its source, a reader still prefers the keys that only read', () => {
+  const rendering = render(
+    file({ ...S3, readOnlySecret: 'reads' }, replica({ database: 'orders' }, 'shop')),
+  );
+  const { s3Credentials } = one(rendering, 'ObjectStore', 'reader-source').spec.configuration;
+  expect(s3Credentials.accessKeyId.name).toBe('reads');
+});
+
+test("a copy of etcd in another namespace gets only the store's or the strategy's keys for reading", () => {
+  const coord = {
+    namespace: 'infra',
+    version: '3.6.17',
+    storage: '1Gi',
+    backup: { strategy: 'nightly' },
+  };
+  const copy = {
+    ...coord,
+    namespace: 'far',
+    backup: false,
+    copyOf: { etcd: 'coord', to: { snapshot: 'old' } },
+  };
+  const withEtcd = (store: object, s3 = {}) =>
+    file(store, { etcdStrategies: { nightly: { store: 'main', s3 } }, etcd: { coord, copy } });
+  expect(refusals(withEtcd(S3))).toMatchObject([{ path: 'etcd.copy.copyOf' }]);
+  for (const input of [
+    withEtcd({ ...S3, readOnlySecret: 'reads' }),
+    withEtcd(S3, { readOnlySecret: 'reads' }),
+  ]) {
+    expect(secret(render(input), 'copy-etcd-source-keys')!.recipe).toMatchObject({
+      from: { namespace: 'infra', name: 'reads' },
+    });
+  }
+});
+
+describe('writing keys that were copied earlier', () => {
+  const COPIED = 'far/reader-source-store-keys';
+  const READS = { AWS_ACCESS_KEY_ID: 'reader', AWS_SECRET_ACCESS_KEY: 'reads' };
+  const labels = { 'keelson.dev/generated': 'copy' };
+  let site: Site;
+  beforeEach(() => {
+    site = new Site();
+    site.put(COPIED, STORE_KEYS, { labels });
+  });
+
+  test('are overwritten by those for reading', async () => {
+    site.put('shop/reads', READS);
+    await site.secrets(file({ ...S3, readOnlySecret: 'reads' }, DRILL));
+    expect(site.values(COPIED)).toEqual(READS);
+  });
+
+  test('are never passed off as those for reading, when these do not exist', async () => {
+    const states = await site.secrets(file({ ...S3, readOnlySecret: 'reads' }, DRILL));
+    expect(states[COPIED]).toMatchObject({
+      state: 'missing',
+      note: expect.stringContaining('shop/reads'),
+    });
+  });
+
+  test.each([
+    file(S3, replica({ database: 'orders', credentialsSecret: 'named' })),
+    file({ ...S3, readOnlyRole: READER }, DRILL),
+  ])('are deleted once no ObjectStore names them, and nothing else is', async (input) => {
+    const [theirs] = all(
+      render(file({ ...S3, readOnlySecret: 'reads' }, DRILL)),
+      'ObjectStore',
+    ).slice(-1);
+    site.server.create(theirs);
+    site.put('far/by-hand-store-keys', STORE_KEYS);
+    await site.secrets(input);
+    expect(site.secret(COPIED)).toBeDefined();
+    site.apply(input, 'ObjectStore');
+    await site.secrets(input);
+    expect(site.secret(COPIED)).toBeUndefined();
+    expect(site.values('far/by-hand-store-keys')).toEqual(STORE_KEYS);
+  });
+});
