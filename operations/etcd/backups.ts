@@ -1,6 +1,7 @@
 import type { EtcdPlan } from '../../charts/etcd-plan';
 import { UserError } from '../../charts/problem';
 import type { SnapshotJob } from '../../constructs/etcd-manifest';
+import { ANNOTATIONS } from '../../constructs/names';
 import { plannedEtcd } from '../plan';
 import type { Session } from '../session';
 import { Pending, retrying, waitUntil } from '../wait';
@@ -24,6 +25,15 @@ function jobOf({ name, snapshots }: EtcdPlan): SnapshotJob {
 
 export function backupsCommand({ environment, name }: EtcdPlan): string {
   return `"keelson backups ${environment} ${name}"`;
+}
+
+/** One from before a restore is of other data. */
+export function newestOf(
+  { metadata }: EtcdObject,
+  records: readonly SnapshotRecord[],
+): SnapshotRecord | undefined {
+  const made = metadata.annotations?.[ANNOTATIONS.generation];
+  return records.findLast(({ generation }) => generation === made);
 }
 
 export function snapshotNow(session: Session, plan: EtcdPlan): Promise<SnapshotRecord> {
@@ -68,8 +78,7 @@ export async function waitUntilEtcdProtected(session: Session, plan: EtcdPlan): 
   });
   await bringCompaction(session, plan, cluster);
   if (!plan.snapshots) return session.progress('healthy, and not backed up');
-  const newest =
-    (await retrying(session, () => ownSnapshots(session, plan))).at(-1) ??
-    (await snapshotNow(session, plan));
+  const stored = await retrying(session, () => ownSnapshots(session, plan));
+  const newest = newestOf(cluster, stored) ?? (await snapshotNow(session, plan));
   session.progress(`healthy, and snapshot ${newest.name} is in the store`);
 }

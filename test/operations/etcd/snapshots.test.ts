@@ -61,6 +61,15 @@ describe('taking one', () => {
     expect(recorded(world)).toEqual(before);
   });
 
+  test('pulumi up does not count one from before the last restore', async () => {
+    const { world, good } = await coordWorld();
+    const { backup } = (await run(world, restoreTo(good)))!;
+    world.api.delete(snapshotFile(world, backup));
+    await run(world, etcdStep(etcdFile({ restores: [entryFor(good)] }), 'EtcdReady'));
+    expect(recorded(world).at(-1)).not.toBe(backup);
+    expect(snapshotFile(world, recorded(world).at(-1)).bytes).not.toContain('colour=bad');
+  });
+
   test('a change of version is preceded by one', async () => {
     const { world } = await coordWorld();
     await run(world, etcdStep(etcdFile({ version: '3.6.18' }), 'EtcdSnapshot'));
