@@ -1,6 +1,6 @@
 import { waveOf } from '../../../charts/waves';
 import { completeOldArchive } from '../../archive/before-upgrade';
-import { provideSecrets } from '../../secrets/secrets';
+import { provideSecretsOf } from '../../secrets/kept';
 import type { JournalledRun, JournalledStep } from '../journalled-run';
 import { createMissing } from '../manifests';
 import { isEtcd } from '../subject';
@@ -10,10 +10,10 @@ export const provide: JournalledStep<JournalledRun> = {
   name: 'provide',
   says: 'creating whichever of its Secrets and supporting objects are missing',
   async act(run) {
-    const { objects, secrets } = run.database;
+    const { objects } = run.database;
     const supporting = objects.filter((object) => waveOf(object) === 'settings');
     await createMissing(run, run.record.mode === 'table' ? [] : supporting);
-    await provideSecrets(run.session, secrets);
+    await provideSecretsOf(run.session, run.database);
     // After an upgrade by the tree alone, nothing has done this yet.
     const { source } = run.record;
     if (source && !isEtcd(run.database))
