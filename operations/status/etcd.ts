@@ -1,4 +1,5 @@
 import type { EtcdPlan } from '../../charts/etcd-plan';
+import { UserError } from '../../charts/problem';
 import { allowedBackupAge } from '../../charts/units/monitoring';
 import { toSixFields } from '../../constructs/cron';
 import { ETCD_LABELS } from '../../constructs/etcd-manifest';
@@ -12,13 +13,15 @@ import {
   secretValues,
 } from '../cluster/live-objects';
 import { named } from '../cluster/select';
-import { backupsCommand } from '../etcd/backups';
+import { newestOf } from '../etcd/backups';
 import { compactionAdvice, NOT_COMPACTING, outdatedMembers } from '../etcd/compaction';
 import type { EtcdObject } from '../etcd/health';
+import { Failure } from '../failure';
 import { isReady } from '../health';
 import type { Listed } from '../inventory';
 import { plannedEtcd, plannedObjects } from '../plan';
 import { expiryOf } from '../secrets/recipes';
+import type { Session } from '../session';
 import { type Look, OURS } from './look';
 import { restoreFacts } from './restores';
 import {
@@ -27,6 +30,7 @@ import {
   hoursSince,
   together,
   unhealthy,
+  unknown,
   unprotected,
   unread,
 } from './row';
@@ -35,7 +39,6 @@ const VOTERS = { ...KINDS.pod, labels: { [ETCD_LABELS.role]: 'voter' } };
 
 interface CronJobObject extends Manifest {
   readonly spec: { readonly schedule: string; readonly suspend?: boolean };
-  readonly status?: { readonly lastSuccessfulTime?: string };
 }
 
 interface CertificateObject extends Manifest {
@@ -96,28 +99,43 @@ function members({ inventory }: Look, plan: EtcdPlan): Facts {
   );
 }
 
-/** Only the schedule leaves a trace in Kubernetes. Other snapshots show in the store alone. */
-function snapshots({ inventory, now }: Look, plan: EtcdPlan): Facts {
+function schedule({ inventory }: Look, plan: EtcdPlan): Facts {
   if (!plan.snapshots) return { wal: 'off' };
-  const others = `${backupsCommand(plan)} lists those that were taken otherwise`;
-  const [planned] = plannedObjects(plan, KINDS.cronJob) as CronJobObject[];
-  if (!planned) return { notes: [`its snapshots have no schedule; ${others}`] };
+  const [planned] = plannedObjects(plan, KINDS.cronJob);
+  if (!planned) return { notes: ['its snapshots have no schedule'] };
   const schedules = inventory.within<CronJobObject>(OURS.etcdSchedules, plan.namespace);
   if (!schedules) return unread('its snapshot schedule');
   const { name } = planned.metadata;
   const live = named(schedules, name);
-  const lastBackup = live?.status?.lastSuccessfulTime;
-  const age = lastBackup === undefined ? 0 : hoursSince(lastBackup, now);
-  const allowed = allowedBackupAge(toSixFields(planned.spec.schedule));
-  return together(
-    { lastBackup },
-    (!live || live.spec.suspend) && unprotected(`CronJob ${name} is missing or suspended`),
-    live && !lastBackup && unprotected(`no scheduled snapshot has succeeded yet; ${others}`),
-    age > allowed &&
-      unprotected(`its last snapshot is ${Math.floor(age)} hours old, and ${allowed} are allowed`),
-  );
+  return !live || live.spec.suspend ? unprotected(`CronJob ${name} is missing or suspended`) : {};
+}
+
+/** Whether the store holds a recent snapshot of this very cluster. */
+export async function etcdStoreFacts(
+  session: Pick<Session, 'snapshots'>,
+  { inventory, now }: Look,
+  plan: EtcdPlan,
+): Promise<Facts> {
+  const clusters = inventory.within<EtcdObject>(KINDS.etcdCluster, plan.namespace) ?? [];
+  const cluster = named(clusters, plan.name);
+  if (!cluster || !plan.snapshots) return {};
+  const fix = `run "keelson backup ${plan.environment} ${plan.name}"`;
+  try {
+    const { records } = await session.snapshots(plan, plan.snapshots.folder).list();
+    const lastBackup = newestOf(cluster, records)?.takenAt;
+    if (!lastBackup) return unprotected(`the store has no snapshot of it; ${fix}`);
+    const [planned] = plannedObjects(plan, KINDS.cronJob) as CronJobObject[];
+    const allowed = planned ? allowedBackupAge(toSixFields(planned.spec.schedule)) : Infinity;
+    const age = hoursSince(lastBackup, now);
+    const old = `its last snapshot is ${Math.floor(age)} hours old, and ${allowed} are allowed`;
+    return together({ lastBackup }, age > allowed && unprotected(`${old}; ${fix}`));
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    const isRefused = error instanceof Failure && error.reason === 'BadCredentials';
+    return (isRefused ? unprotected : unknown)(`its snapshots are unconfirmed: ${error.message}`);
+  }
 }
 
 export function etcdFacts(look: Look, plan: EtcdPlan): Facts {
-  return together(...[members, snapshots, certificates, restoreFacts].map((of) => of(look, plan)));
+  return together(...[members, schedule, certificates, restoreFacts].map((of) => of(look, plan)));
 }
