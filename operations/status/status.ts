@@ -3,9 +3,10 @@ import type { Rendering } from '../../charts/rendering';
 import { runsOnPgro } from '../../charts/replicas/declared';
 import { KINDS } from '../../constructs/kinds';
 import { type Listed, takeInventory, type Unread } from '../inventory';
+import { isEtcd, type Plan } from '../restore/subject';
 import type { Session } from '../session';
 import { databaseFacts } from './databases';
-import { etcdFacts, etcdLists } from './etcd';
+import { etcdFacts, etcdLists, etcdStoreFacts } from './etcd';
 import { type Look, OURS } from './look';
 import { pgroFacts, replicaFacts } from './replicas';
 import { type Facts, inOrder, type Row, rowOf, together } from './row';
@@ -38,14 +39,18 @@ function listsFor({ environment, databases, etcd, replicas, sync }: Rendering): 
 /** Each reading of a store is a pod. */
 const STORES_AT_ONCE = 8;
 
-async function factsOfDatabases(session: StoreSession, look: Look): Promise<Map<string, Facts>> {
-  const found = new Map<string, Facts>();
-  const waiting = look.rendering.databases.values();
+async function factsOf(session: StoreSession, look: Look, plan: Plan): Promise<Facts> {
+  if (isEtcd(plan))
+    return together(etcdFacts(look, plan), await etcdStoreFacts(session, look, plan));
+  const reported = databaseFacts(look, plan);
+  return together(reported, await storeFacts(session, look, plan, reported));
+}
+
+async function factsByPlan(session: StoreSession, look: Look): Promise<Map<Plan, Facts>> {
+  const found = new Map<Plan, Facts>();
+  const waiting = [...look.rendering.databases, ...look.rendering.etcd].values();
   const work = async (): Promise<void> => {
-    for (const plan of waiting) {
-      const reported = databaseFacts(look, plan);
-      found.set(plan.name, together(reported, await storeFacts(session, look, plan, reported)));
-    }
+    for (const plan of waiting) found.set(plan, await factsOf(session, look, plan));
   };
   await Promise.all(Array.from({ length: STORES_AT_ONCE }, work));
   return found;
@@ -53,7 +58,7 @@ async function factsOfDatabases(session: StoreSession, look: Look): Promise<Map<
 
 async function rowsOf(session: StoreSession, look: Look): Promise<Row[]> {
   const { databases, etcd, replicas, sync } = look.rendering;
-  const ofDatabases = await factsOfDatabases(session, look);
+  const found = await factsByPlan(session, look);
   const plans = new Map(sync.replicas.map((plan) => [plan.key, plan]));
   const copies = replicas.map((replica) => {
     const { key, namespace, source } = replica;
@@ -65,10 +70,10 @@ async function rowsOf(session: StoreSession, look: Look): Promise<Row[]> {
   return [
     ...databases.map((plan) => {
       const drills = copies.filter(({ of }) => of === plan.name).map(({ row }) => row.lastDrill);
-      const facts = { ...ofDatabases.get(plan.name), lastDrill: inOrder(drills).at(-1) };
+      const facts = { ...found.get(plan), lastDrill: inOrder(drills).at(-1) };
       return rowOf({ ...plan, kind: 'database' }, facts);
     }),
-    ...etcd.map((plan) => rowOf(plan, etcdFacts(look, plan))),
+    ...etcd.map((plan) => rowOf(plan, found.get(plan) ?? {})),
     ...copies.map(({ row }) => row),
   ];
 }

@@ -14,7 +14,7 @@ import type { Session } from '../session';
 import type { Look } from './look';
 import { type Facts, together, unknown, unprotected } from './row';
 
-export type StoreSession = Pick<Session, 'archives' | 'postgres'>;
+export type StoreSession = Pick<Session, 'archives' | 'postgres' | 'snapshots'>;
 
 /** Why not even the newest backup leads to the present. */
 function obstacle(listing: Listing, cluster: LiveCluster, archived?: Archived): string {

@@ -40,6 +40,7 @@ export class StagedCluster {
     backups: [STORED_BACKUP],
     wal: [{ first: segment(2), last: segment(9) }],
   };
+  snapshots: object[] = [];
   lastArchived = segment(9);
   archiveIsEmpty = async (): Promise<boolean> => true;
 
@@ -106,6 +107,7 @@ export class StagedCluster {
           return [{ serverName, empty: await this.archiveIsEmpty(), ...this.listing }];
         },
       },
+      snapshots: () => ({ list: async () => ({ records: this.snapshots, doubtful: [] }) }),
       postgres: { state: async () => ({ systemId: '1', lastArchived: this.lastArchived }) },
       clock: {
         now: () => new Date(this.now),

@@ -256,11 +256,11 @@ describe('an etcd cluster', () => {
     const command = ['--auto-compaction-mode=periodic', '--auto-compaction-retention=1h'];
     const spec = { containers: [{ name: 'etcd', command }] };
     staged.add('Pod', 'coord-a', { metadata: { labels }, spec, status: READY });
-    succeeded(hoursAgo(10))(staged);
+    stored(hoursAgo(10))(staged);
     return staged;
   }
-  const succeeded = (lastSuccessfulTime: string | null) => (staged: StagedCluster) =>
-    staged.set('CronJob', 'coord-etcd-snapshots', { status: { lastSuccessfulTime } });
+  const stored = (takenAt: string, generation?: string) => (staged: StagedCluster) =>
+    (staged.snapshots = [{ takenAt, generation }]);
 
   test('is healthy with its voters and a recent snapshot', async () => {
     const { ok, rows } = await look(coord());
@@ -270,8 +270,17 @@ describe('an etcd cluster', () => {
   test.each<[string, string, (staged: StagedCluster) => unknown]>([
     ['unhealthy', '0 of 1 members', (staged) => staged.remove('Pod', 'coord-a')],
     ['unhealthy', 'no EtcdCluster', (staged) => staged.remove('EtcdCluster', 'coord')],
-    ['unprotected', '40 hours old', succeeded(hoursAgo(40))],
-    ['unprotected', 'no scheduled snapshot', succeeded(null)],
+    ['unprotected', '40 hours old', stored(hoursAgo(40))],
+    ['unprotected', 'the store has no snapshot', (staged) => (staged.snapshots = [])],
+    ['unprotected', 'no snapshot of it', stored(hoursAgo(1), 'another-restore')],
+    [
+      'unhealthy',
+      'do not compact as the file says, and may run out of space; run "keelson rollout',
+      (staged) =>
+        staged.set('Pod', 'coord-a', {
+          spec: { containers: [{ name: 'etcd', command: ['etcd'] }] },
+        }),
+    ],
     ['unprotected', 'is missing', (staged) => staged.remove('CronJob', 'coord-etcd-snapshots')],
   ])('is %s: %s', async (state, why, spoil) => {
     const staged = coord();
