@@ -1,14 +1,11 @@
 import * as path from 'node:path';
 import { type Initialized, initialize } from '../operations/init/initialize';
 import type { StarterRequest } from '../operations/init/starter';
+import { shellWord } from '../operations/shell-word';
 import { type Format, progress, report, table } from './output';
 
 export interface InitOptions extends StarterRequest {
   readonly format: Format;
-}
-
-function shellWord(text: string): string {
-  return /^[-\w./]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
 function nextSteps({ folder, environment }: Initialized): string[] {

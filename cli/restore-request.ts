@@ -14,7 +14,7 @@ export interface RestoreOptions {
   readonly from?: string;
   readonly mode?: string;
   readonly id?: string;
-  readonly table?: string;
+  readonly table?: readonly string[];
   readonly database?: string;
   readonly check?: readonly string[];
   readonly rehearse: boolean;
@@ -71,12 +71,8 @@ export function requestFrom(options: RestoreOptions, plan: DatabasePlan): Incide
   const entry = JSON.parse(
     JSON.stringify({ id, mode, to, from, checks, pause, rehearse }),
   ) as IncidentRequest['entry'];
-  return {
-    entry,
-    settings,
-    table:
-      table === undefined
-        ? undefined
-        : { name: table, database: options.database ?? plan.database },
-  };
+  const [name, ...others] = new Set(table);
+  if (name === undefined) return { entry, settings };
+  const database = options.database ?? plan.database;
+  return { entry, settings, table: { name, ...(others.length > 0 && { others }), database } };
 }

@@ -14,6 +14,7 @@ import { type Incident, planIncident } from '../operations/restore/incident';
 import { isHistory, openJournal, type RestoreRecord } from '../operations/restore/journal';
 import { entriesToAdd } from '../operations/restore/restore';
 import { isEtcd, type Plan, requestsOf } from '../operations/restore/subject';
+import { doubtsAboutTables } from '../operations/restore/table-request';
 import type { Session } from '../operations/session';
 import { confirm } from './confirm';
 import { connect, loadDatabases } from './connect';
@@ -32,9 +33,11 @@ const postgresRestorer: Restorer<DatabasePlan> = {
       : dueForRetirement(plan, observation).map(({ metadata }) => metadata.name);
     if (assessment.need !== 'restore') return { retiring, adopting: assessment.need === 'adopt' };
     const { restore: due, resuming } = assessment;
+    const doubts = resuming ? [] : await doubtsAboutTables(session, due);
+    const words = [describeRestore(due), ...doubts].join('\n');
     return {
       retiring,
-      due: { words: describeRestore(due), resuming, check: () => dryRun(session, due) },
+      due: { words, resuming, check: () => dryRun(session, due) },
     };
   },
   run: (session, { plan, table }, options) =>

@@ -31,8 +31,14 @@ export function addRestore(keelson: Command): void {
     )
     .option('--from <archive>', 'read an earlier archive')
     .addOption(option('--mode <mode>', 'default: switch').choices(['switch', 'in-place']))
-    .addOption(option('--table <table>', 'load only this table into a side schema', ...shaping))
-    .option('--database <name>', "that holds the table (default: the application's)")
+    .addOption(
+      option(
+        '--table <table>',
+        'load only this table into a side schema; repeatable',
+        ...shaping,
+      ).argParser(repeatable),
+    )
+    .option('--database <name>', "that holds the tables (default: the application's)")
     .option('--id <id>', 'for the new entry (default: from the time)')
     .option('--check <sql>', 'must return true on the restored data; repeatable', repeatable)
     .option('--no-rehearse', 'in place: skip the trial recovery')

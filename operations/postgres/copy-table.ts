@@ -1,86 +1,94 @@
 import { randomBytes } from 'node:crypto';
 import type { ClusterApi, PodRef } from '../cluster/api';
 import { Failure } from '../failure';
-import { POSTGRES_CONTAINER, type TableCopy } from './postgres';
+import { findTable } from './find-tables';
+import { POSTGRES_CONTAINER } from './postgres';
 import { outputOf, PSQL, runSql, sqlName, sqlText } from './psql';
+import { sideSchemaSql, type SideTable } from './side-schema-sql';
+import {
+  type Destination,
+  DESTINATION_QUERY,
+  requireRoom,
+  type Size,
+  sizeQuery,
+} from './table-room';
+import type { LoadedTables, Table, TableCopy } from './tables';
 
 /** Exists only in the scratch Cluster, which is deleted afterwards. */
 const READER = 'keelson_table_reader';
-const NO_LIMITS = 'SET statement_timeout = 0; SET default_transaction_read_only = off';
+/** A database's own settings must not stop the copy, or round its values. */
+const SETTINGS = `SET statement_timeout = 0; SET default_transaction_read_only = off;
+  SET search_path = pg_catalog, pg_temp; SET extra_float_digits = 3; SET DateStyle = ISO;
+  SET IntervalStyle = postgres`;
 
 // The rows go from pod to pod. The password comes through standard input, and so is never logged.
 const PIPE_SCRIPT = `
 read -r password
-host=$1 select=$2
+host=$1 reads=$2
 shift 2
-PGPASSWORD=$password PGHOST=$host PGUSER=${READER} PGSSLMODE=require \\
-  ${PSQL.join(' ')} --command='SET statement_timeout = 0' --command="$select" | "$@"`;
+printf '%s\\n' "$reads" | PGPASSWORD=$password PGHOST=$host PGUSER=${READER} PGSSLMODE=require \\
+  ${PSQL.join(' ')} --file=- | "$@"`;
 
-interface Shape {
-  readonly qualified: string;
-  readonly name: string;
-  readonly owner: string;
-  readonly columns: string;
+/** Ends one table's rows, so that a single stream can carry them all. */
+const END_OF_ROWS = `SELECT ${sqlText('\\.')}`;
+
+async function pipeRows(
+  api: ClusterApi,
+  from: PodRef,
+  to: PodRef,
+  { database, host, tables }: TableCopy,
+  load: readonly string[],
+): Promise<void> {
+  const password = randomBytes(24).toString('hex');
+  const reader = `${SETTINGS}; SET log_statement = none; SET log_min_duration_statement = -1;
+    DROP ROLE IF EXISTS ${READER};
+    CREATE ROLE ${READER} LOGIN SUPERUSER PASSWORD '${password}';`;
+  outputOf(await api.exec(from, POSTGRES_CONTAINER, [...PSQL, '--file=-'], reader), from);
+
+  const reads = tables.map(
+    ({ qualified }) => `COPY (SELECT * FROM ${qualified}) TO STDOUT; ${END_OF_ROWS};`,
+  );
+  const pipe = ['sh', '-c', PIPE_SCRIPT, 'copy', host, [`${SETTINGS};`, ...reads].join('\n')];
+  const writer = [...PSQL, ...[SETTINGS, ...load].map((sql) => `--command=${sql}`)];
+  const command = ['env', `PGDATABASE=${database}`, ...pipe, ...writer];
+  outputOf(await api.exec(to, POSTGRES_CONTAINER, command, `${password}\n`), to);
 }
 
-/** Columns only: constraints, triggers and defaults would tie the copy to the live tables. */
-function shapeQuery(table: string): string[] {
-  return [
-    `SELECT set_config('keelson.table', coalesce(to_regclass(${sqlText(table)})::oid, ` +
-      '0)::text, false) IS NULL',
-    'SET search_path = pg_catalog',
-    `SELECT json_build_object('qualified', c.oid::regclass::text, 'name', relname,
-       'owner', pg_get_userbyid(relowner),
-       'columns', (SELECT string_agg(format('%I %s', attname, format_type(atttypid, atttypmod)), ', ' ORDER BY attnum)
-         FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped))
-     FROM pg_class c WHERE c.oid = current_setting('keelson.table')::oid AND relkind IN ('r', 'p', 'm')`,
-  ];
+/** Tables of one name, from different schemas, are told apart by those. */
+function sideName({ schema, tables }: TableCopy, table: Table): string {
+  const isShared = tables.some((other) => other !== table && other.name === table.name);
+  return `${sqlName(schema)}.${sqlName(isShared ? `${table.schema}_${table.name}` : table.name)}`;
 }
 
-function loadStatements(
-  shape: Shape,
-  { schema, origin }: TableCopy,
-  target: string,
-  rows: number,
-): string[] {
-  const owner = sqlName(shape.owner);
-  const giveAway = `ALTER SCHEMA ${sqlName(schema)} OWNER TO ${owner}; ALTER TABLE ${target} OWNER TO ${owner}`;
-  // A pipe that breaks looks like the end of the rows, so they are counted before the commit.
-  const finish = `BEGIN
-    IF (SELECT count(*) FROM ${target}) <> ${rows} THEN RAISE 'fewer than ${rows} rows arrived'; END IF;
-    IF to_regrole(${sqlText(owner)}) IS NOT NULL THEN EXECUTE ${sqlText(giveAway)}; END IF;
-  END`;
-  return [
-    NO_LIMITS,
-    'BEGIN',
-    `CREATE SCHEMA ${sqlName(schema)}`,
-    `COMMENT ON SCHEMA ${sqlName(schema)} IS ${sqlText(origin)}`,
-    `CREATE TABLE ${target} (${shape.columns})`,
-    `COPY ${target} FROM STDIN`,
-    `DO ${sqlText(finish)}`,
-    'COMMIT',
-  ];
-}
-
-export async function copyTable(
+export async function copyTables(
   api: ClusterApi,
   from: PodRef,
   to: PodRef,
   copy: TableCopy,
-): Promise<{ name: string; rows: number }> {
-  const { database, table, schema, origin, host } = copy;
-  const ask = async (pod: PodRef, ...sql: string[]): Promise<string> =>
-    outputOf(await runSql(api, pod, database, NO_LIMITS, ...sql), pod);
+): Promise<LoadedTables> {
+  const { database, schema, origin } = copy;
+  const ask = async (pod: PodRef, sql: string): Promise<string> =>
+    outputOf(await runSql(api, pod, database, SETTINGS, sql), pod);
 
-  const described = (await ask(from, ...shapeQuery(table))).split('\n')[1];
-  if (!described) {
-    const fault = `database ${database} had no table ${table} at that point`;
-    throw new Failure('TargetUnreachable', `${fault}; check the name, or choose an earlier time`);
+  const tables: (SideTable & Size)[] = [];
+  for (const table of copy.tables) {
+    // Access that was taken away since the target stays taken away.
+    const today = (await findTable(api, to, database, table.qualified)) ?? table;
+    const hasOwner = await ask(
+      to,
+      `SELECT 1 FROM pg_roles WHERE rolname = ${sqlText(table.owner)}`,
+    );
+    tables.push({
+      ...(JSON.parse(await ask(from, sizeQuery(table))) as Size),
+      name: sideName(copy, table),
+      columns: table.columns,
+      owner: hasOwner && today.owner === table.owner ? table.owner : undefined,
+      rowSecurity: table.rowSecurity || today.rowSecurity,
+      forced: table.forced || today.forced,
+    });
   }
-  const shape = JSON.parse(described) as Shape;
-  const name = `${sqlName(schema)}.${sqlName(shape.name)}`;
-  const rows = Number(await ask(from, `SELECT count(*) FROM ${shape.qualified}`));
 
+  const destination = JSON.parse(await ask(to, DESTINATION_QUERY)) as Destination;
   const isOurs = await ask(
     to,
     `SELECT obj_description(oid, 'pg_namespace') IS NOT DISTINCT FROM ${sqlText(origin)}
@@ -92,29 +100,23 @@ export async function copyTable(
       `schema ${schema} exists, and is left alone; abort, and choose another --id`,
     );
   if (isOurs === '') {
-    const password = randomBytes(24).toString('hex');
-    const reader = `${NO_LIMITS}; SET log_statement = none; SET log_min_duration_statement = -1;
-      DROP ROLE IF EXISTS ${READER};
-      CREATE ROLE ${READER} LOGIN SUPERUSER PASSWORD '${password}';`;
-    outputOf(await api.exec(from, POSTGRES_CONTAINER, [...PSQL, '--file=-'], reader), from);
-
-    const select = `COPY (SELECT * FROM ${shape.qualified}) TO STDOUT`;
-    const load = loadStatements(shape, copy, name, rows).map((sql) => `--command=${sql}`);
-    const pipe = ['sh', '-c', PIPE_SCRIPT, 'copy', host, select, ...PSQL, ...load];
-    outputOf(
-      await api.exec(
-        to,
-        POSTGRES_CONTAINER,
-        ['env', `PGDATABASE=${database}`, ...pipe],
-        `${password}\n`,
-      ),
-      to,
+    await requireRoom(api, [to, ...copy.standbys], destination, tables);
+    await pipeRows(api, from, to, copy, sideSchemaSql(copy, tables, destination.decoded));
+  }
+  for (const { name, rows } of tables) {
+    const arrived = Number(await ask(to, `SELECT count(*) FROM ${name}`));
+    if (arrived === rows) continue;
+    throw new Failure(
+      'VerifyFailed',
+      `${name} has ${arrived} rows, not ${rows}; someone changed it, so abort and try again`,
     );
   }
-  const arrived = Number(await ask(to, `SELECT count(*) FROM ${name}`));
-  if (arrived === rows) return { name, rows };
-  throw new Failure(
-    'VerifyFailed',
-    `${name} has ${arrived} rows, not ${rows}; someone changed it, so abort and try again`,
-  );
+  return {
+    tables: tables.map(({ name, rows, forced, owner }) => ({
+      name,
+      rows,
+      superuserOnly: forced || owner === undefined,
+    })),
+    published: destination.published,
+  };
 }

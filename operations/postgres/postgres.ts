@@ -2,6 +2,7 @@ import type { SqlCheck } from '../../charts/schema/restore';
 import type { Labels } from '../../constructs/manifest';
 import type { PodRef } from '../cluster/api';
 import type { UnappliedSetting } from './settings';
+import type { Tables } from './tables';
 
 export const POSTGRES_CONTAINER = 'postgres';
 
@@ -56,20 +57,8 @@ export interface LoginAttempt {
   readonly ca: string;
 }
 
-export interface TableCopy {
-  readonly database: string;
-  /** As SQL would name it, such as `public.orders`. */
-  readonly table: string;
-  /** The new schema that receives it. */
-  readonly schema: string;
-  /** Becomes the schema's comment, by which a second attempt knows the first one's work. */
-  readonly origin: string;
-  /** Where the live primary reaches the recovered copy. */
-  readonly host: string;
-}
-
 /** SQL and files, reached through an instance's pod. */
-export interface Postgres {
+export interface Postgres extends Tables {
   /** Commits a marker, and only then closes its WAL segment. */
   seal(pod: PodRef, marker: string): Promise<Seal>;
   hasMarker(pod: PodRef, marker: string): Promise<boolean>;
@@ -87,6 +76,4 @@ export interface Postgres {
   check(pod: PodRef, check: Required<SqlCheck>): Promise<string | undefined>;
   /** Resolves to the name of the Cluster that answered, or to why none did. */
   login(pod: PodRef, attempt: LoginAttempt): Promise<{ cluster: string } | { refusal: string }>;
-  /** All or nothing, and safe to repeat. Resolves to the new table's name and its rows. */
-  copyTable(from: PodRef, to: PodRef, copy: TableCopy): Promise<{ name: string; rows: number }>;
 }

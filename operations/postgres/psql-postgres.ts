@@ -9,7 +9,8 @@ import {
   timelineOf,
 } from '../archive/wal';
 import type { ClusterApi, PodRef } from '../cluster/api';
-import { copyTable } from './copy-table';
+import { copyTables } from './copy-table';
+import { findTables, sideSchemas } from './find-tables';
 import {
   type DiskState,
   type LoginAttempt,
@@ -18,10 +19,10 @@ import {
   type Seal,
   type ServerState,
   type Standby,
-  type TableCopy,
 } from './postgres';
 import { outputOf, PSQL, runSql, sqlText } from './psql';
 import { type UnappliedSetting, unappliedSettings } from './settings';
+import type { LoadedTables, Lookup, SideSchema, TableCopy } from './tables';
 
 /** In the `postgres` database, so that no application ever sees it. */
 const MARKERS = 'public.keelson_markers';
@@ -169,8 +170,16 @@ export class PsqlPostgres implements Postgres {
     return succeeded ? { cluster: output } : { refusal: errors.split('\n')[0] ?? '' };
   }
 
-  copyTable(from: PodRef, to: PodRef, copy: TableCopy): Promise<{ name: string; rows: number }> {
-    return copyTable(this.api, from, to, copy);
+  findTables(pod: PodRef, database: string, names: readonly string[]): Promise<Lookup[]> {
+    return findTables(this.api, pod, database, names);
+  }
+
+  copyTables(from: PodRef, to: PodRef, copy: TableCopy): Promise<LoadedTables> {
+    return copyTables(this.api, from, to, copy);
+  }
+
+  sideSchemas(pod: PodRef): Promise<SideSchema[]> {
+    return sideSchemas(this.api, pod);
   }
 
   private async query(pod: PodRef, ...sql: string[]): Promise<string> {

@@ -2,7 +2,7 @@ import { currentEra, type Recovery } from '../../charts/history';
 import type { DatabasePlan } from '../../charts/rendering';
 import { writtenArchive } from '../../constructs/cluster-manifest';
 import { plannedStore } from '../plan';
-import { describeTarget, modeOf, type Restore } from './restore';
+import { describeTables, describeTarget, modeOf, type Restore } from './restore';
 import { dataMajor, type UpgradeNeed } from './upgrade-need';
 
 export function sideSchema(id: string): string {
@@ -49,7 +49,7 @@ function effects(
 /** What a restore will do, in words. It needs no cluster. */
 export function describeRestore(restore: Restore): string {
   const { plan, change, previous, table } = restore;
-  const subject = `${table ? `table ${table.name} of ` : ''}${plan.namespace}/${plan.name}`;
+  const subject = `${table ? `${describeTables(table)} of ` : ''}${plan.namespace}/${plan.name}`;
   const heading = `Restore "${change.id}" (${modeOf(restore)}) of ${subject}`;
   if (change.mode === 'back') {
     return [

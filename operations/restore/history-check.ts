@@ -53,6 +53,20 @@ function checkHistory(plan: Plan, journal: Journal, table?: TableRequest): void 
 }
 
 /**
+ * Whether the plan only names other tables for a restore that was refused its own. It then loaded
+ * nothing, and its recovered copy serves as well for these.
+ */
+export function correctsTables(plan: Plan, record: RestoreRecord, table?: TableRequest): boolean {
+  return (
+    table !== undefined &&
+    record.mode === 'table' &&
+    record.state === 'failed' &&
+    /^(TargetUnreachable|NoCapacity):/.test(record.outcome ?? '') &&
+    requestsOf(plan, record.table).at(-1)?.request === record.request
+  );
+}
+
+/**
  * The record to resume, if the plan's last entry holds the lock. Throws when the file and the
  * journal disagree, or when another restore that changes the data is under way.
  */
@@ -73,12 +87,13 @@ export function checkJournal(
     if (blocking) throw concurrent(plan, blocking);
     return undefined;
   }
-  if (active.request !== last.request) throw concurrent(plan, active);
+  const isCorrected = correctsTables(plan, active, table);
+  if (active.request !== last.request && !isCorrected) throw concurrent(plan, active);
   if (active.aborting) {
     const fault = `restore "${active.id}" is half aborted`;
     throw new Failure('ConcurrentRestore', `${fault}; finish that with "keelson restore --abort"`);
   }
-  return active;
+  return isCorrected ? { ...active, table, request: last.request } : active;
 }
 
 /** The refusal of a file that has more than one entry yet to run. */

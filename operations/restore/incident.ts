@@ -4,7 +4,7 @@ import { render } from '../../charts/render';
 import type { Fields } from '../../constructs/manifest';
 import { merge } from '../../constructs/merge';
 import { anyPlanOf } from '../plan';
-import { concurrent, requireNoUpgradeAfter } from './history-check';
+import { concurrent, correctsTables, requireNoUpgradeAfter } from './history-check';
 import { activeRecord, isHistory, type Journal } from './journal';
 import { newId, type TableRequest } from './restore';
 import { isEtcd, type Plan, requestsOf, sectionOf } from './subject';
@@ -80,7 +80,8 @@ export function planIncident<P extends Plan>(
   if (last && !inFile.includes(last.id) && (entry.id ?? last.id) === last.id) {
     const before = entries.filter(({ id }) => id !== last.id);
     const again = planWith([...before, { ...entry, id: last.id }], settings);
-    if (requestsOf(again, table).at(-1)?.request === last.request) return { plan: again, table };
+    const isSame = requestsOf(again, table).at(-1)?.request === last.request;
+    if (isSame || correctsTables(again, last, table)) return { plan: again, table };
   }
   if (active) throw concurrent(filePlan, active);
 

@@ -9,6 +9,14 @@ import type { Subject } from './subject';
 
 export type TableRequest = NonNullable<RestoreRecord['table']>;
 
+export function tableNames({ name, others = [] }: TableRequest): string[] {
+  return [name, ...others];
+}
+
+export function describeTables(table: TableRequest): string {
+  return `${table.others ? 'tables' : 'table'} ${tableNames(table).join(', ')}`;
+}
+
 /** The last change of a plan's history, as something to run. */
 export interface Restore {
   readonly plan: DatabasePlan;
@@ -16,7 +24,7 @@ export interface Restore {
   /** What it puts into service, and what that replaces. */
   readonly generation: Generation;
   readonly previous?: Generation;
-  /** With this, the change only says where to read one table from, and replaces nothing. */
+  /** With this, the change only says where to read tables from, and replaces nothing. */
   readonly table?: TableRequest;
 }
 
@@ -33,7 +41,7 @@ export function modeOf({ change, table }: Restore): RestoreRecord['mode'] {
 /** What may not be edited once begun. Checks, consent, pauses and time limits may. */
 export function requestOf(change: Recovery | Return, table?: TableRequest): string {
   if (change.mode === 'back') return `back to ${change.backTo}`;
-  const what = table ? `table ${table.name} of ${table.database}` : change.mode;
+  const what = table ? `${describeTables(table)} of ${table.database}` : change.mode;
   // A copy's source moves on when that database is restored, which is no edit.
   const from = change.mode === 'copy' ? '' : ` from ${change.source.serverName}`;
   return `${what}${from} to ${describeTarget(change.to)}`;

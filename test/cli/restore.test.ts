@@ -97,7 +97,7 @@ test.each([
   [{ to: GOOD_TIME, lsn: '0/1' }, 'is not one target'],
   [{ point: 'v2' }, 'is not one target'],
   [{ mode: 'in-place' }, '--mode needs a target'],
-  [{ table: 'orders' }, '--table needs a target'],
+  [{ table: ['orders'] }, '--table needs a target'],
   [{ to: GOOD_TIME, database: 'app' }, '--database goes with --table'],
   [{ to: GOOD_TIME, yes: false }, 'there is no terminal to confirm on'],
   [{ abort: true }, 'no restore of orders is under way'],
@@ -162,7 +162,7 @@ test('consent for a dead source can be given on the command line', async () => {
 
 test('one table leaves no entry to commit and rewinds nothing', async () => {
   const world = await shop();
-  const { output } = await keelson(world, { to: GOOD_TIME, table: 'orders', format: 'json' });
+  const { output } = await keelson(world, { to: GOOD_TIME, table: ['orders'], format: 'json' });
   expect(JSON.parse(output)).toMatchObject({
     restore: { state: 'finished', outcome: expect.stringContaining('table_20260301_1201.orders') },
     uncommitted: [],

@@ -12,7 +12,7 @@ export const PASSWORD = `it's a \\ "pass" $word \`x\``;
 
 const PROGRAMS = path.join(process.env.KEELSON_LAB_HOME ?? '/var/tmp/keelson-lab', 'postgres/bin');
 const HBA = `local all postgres trust
-hostssl all analytics,keelson_carrier 127.0.0.0/8 scram-sha-256
+hostssl all analytics,keelson_carrier,keelson_table_reader 127.0.0.0/8 scram-sha-256
 `;
 
 /** PostgreSQL refuses to run as root. */
@@ -62,7 +62,7 @@ export class LocalPostgres {
     };
   }
 
-  async start() {
+  async start(settings = '') {
     fs.chmodSync(this.folder, 0o777);
     const initdb = path.join(this.programs, 'initdb');
     await asOwner(initdb, '-D', this.data, '-U', 'postgres', '-N', '-E', 'UTF8', '--locale=C');
@@ -81,7 +81,8 @@ export class LocalPostgres {
       max_prepared_transactions = 2
       log_statement = all
       ssl = on
-      fsync = off\n`,
+      fsync = off
+      ${settings}\n`,
     );
     await this.control('start', '-l', `${this.folder}/log`);
   }
@@ -89,6 +90,11 @@ export class LocalPostgres {
   async stop() {
     await this.control('stop', '-m', 'immediate');
     fs.rmSync(this.folder, { recursive: true });
+  }
+
+  /** It comes back by crash recovery, which empties unlogged tables. */
+  async crash() {
+    await this.control('restart', '-m', 'immediate', '-l', `${this.folder}/log`);
   }
 
   async admin(sql: string, database = 'app') {

@@ -10,6 +10,7 @@ import { listHistory, unknownArchives } from '../lost-database';
 import { chooseBackup, covers, describeEnd } from '../recovery-point';
 import { asSource, entryOf } from '../restore';
 import type { Run } from '../run';
+import { tableCommand } from '../table-request';
 
 interface Source {
   /**
@@ -57,12 +58,12 @@ export function requireConsent(run: Run, listing: Listing, why: string): void {
   const end = archiveEnd(listing)?.last;
   if (acceptArchiveEnd === true || (end !== undefined && acceptArchiveEnd === end)) return;
   const others = run.record.mode === 'copy' ? '' : unknownArchives(run.restore.plan, listing);
+  const inFile = run.restore.table ? '' : `add acceptArchiveEnd: '${end}' to the entry, or `;
   throw new Failure(
     'ArchiveEndUnconfirmed',
     `${why}, so its archive cannot be sealed: ${describeEnd(listing)}, ` +
       `and any later commit is not in it.${others} ` +
-      `To accept that, add acceptArchiveEnd: '${end}' to the entry, ` +
-      `or pass --accept-archive-end ${end}`,
+      `To accept that, ${inFile}pass --accept-archive-end ${end}`,
   );
 }
 
@@ -74,6 +75,9 @@ async function elsewhere({ session, restore, recovery }: Run): Promise<string | 
     (item) => item.serverName !== source.serverName && covers(item, to.time),
   );
   if (!other) return undefined;
+  // As an entry of the file, the same target would rewind the whole database.
+  if (restore.table)
+    return `That time lies in archive ${other.serverName}, so run\n  ${tableCommand(restore, { from: other.serverName })}`;
   const entry = asSource({ ...entryOf(restore), from: other.serverName });
   return `That time lies in archive ${other.serverName}: pass --from ${other.serverName}, or write the entry as\n  ${entry},`;
 }

@@ -1,26 +1,63 @@
-// What `--table` asks of a server.
+// What `--table` asks of a server. Every table has the rows of `orders`.
 import type { PodRef } from '../../../operations/cluster/api';
-import type { Postgres } from '../../../operations/postgres/postgres';
+import { nearNames } from '../../../operations/postgres/find-tables';
+import type { Table, Tables } from '../../../operations/postgres/tables';
 import { commit, rowsOf, type Server } from './server';
 import type { Caller } from './session';
 import type { World } from './world';
 
 type Reach = (pod: PodRef) => Server;
 
-export function tables(
-  world: World,
-  call: Caller,
-  running: Reach,
-  primary: Reach,
-): Pick<Postgres, 'copyTable'> {
+const table = (name: string, more: Partial<Table> = {}): Table => ({
+  qualified: /[A-Z]/.test(name) ? `public."${name}"` : `public.${name}`,
+  schema: 'public',
+  name,
+  owner: 'app',
+  columns: [],
+  rowSecurity: false,
+  forced: false,
+  ...more,
+});
+
+const KNOWN = [
+  table('orders'),
+  table('OrderItems'),
+  table('sessions', { notBackedUp: { qualified: 'public.sessions', is: 'unlogged' } }),
+];
+
+export function tables(world: World, call: Caller, running: Reach, primary: Reach): Tables {
+  const sideTablesOf = ({ log }: Server) => log.flatMap(({ sideTable }) => sideTable?.name ?? []);
   return {
-    copyTable: (from, to, { schema, table }) =>
-      call(`copyTable ${from.name}`, true, () => {
-        const sideTable = { name: `${schema}.${table}`, rows: rowsOf(running(from).log) };
+    findTables: (pod, _database, names) =>
+      call(`findTables ${pod.name}`, false, () => {
+        running(pod);
+        return names.map((given) => {
+          const table = KNOWN.find(({ qualified }) =>
+            [given, `public.${given}`].includes(qualified),
+          );
+          return { given, table, near: table ? [] : nearNames(given, KNOWN) };
+        });
+      }),
+    copyTables: (from, to, copy) =>
+      call(`copyTables ${from.name}`, true, () => {
+        const rows = rowsOf(running(from).log);
         const live = primary(to);
-        if (!live.log.some((item) => item.sideTable?.name === sideTable.name))
-          commit(live, { sideTable }, world.now);
-        return { name: sideTable.name, rows: sideTable.rows.length };
+        const names = copy.tables.map(({ name }) => `${copy.schema}.${name}`);
+        for (const name of names) {
+          if (!sideTablesOf(live).includes(name))
+            commit(live, { sideTable: { name, rows } }, world.now);
+        }
+        const loaded = names.map((name) => ({ name, rows: rows.length, superuserOnly: false }));
+        return { tables: loaded, published: false };
+      }),
+    sideSchemas: (pod) =>
+      call(`sideSchemas ${pod.name}`, false, () => {
+        const names = sideTablesOf(running(pod));
+        return [...new Set(names.map((name) => name.split('.')[0]!))].map((schema) => ({
+          database: 'app',
+          schema,
+          tables: names.filter((name) => name.startsWith(`${schema}.`)),
+        }));
       }),
   };
 }

@@ -1,0 +1,43 @@
+import { program } from '../../cli/main';
+
+/** What the real parser hands to a command, or its complaint. */
+function parse(...words: string[]): Record<string, unknown> | string {
+  const keelson = program();
+  const command = keelson.commands.find((item) => item.name() === words[0])!;
+  command.exitOverride().configureOutput({ writeErr() {} });
+  command.action(() => {});
+  const needed = command.registeredArguments.filter(({ required }) => required).map(() => 'x');
+  try {
+    keelson.parse([...words, ...needed], { from: 'user' });
+    return command.opts();
+  } catch (error) {
+    return (error as Error).message;
+  }
+}
+
+const VALUE_FLAGS = program().commands.flatMap((command) =>
+  command.options
+    .filter(({ required, optional }) => required || optional)
+    .map((option) => [command.name(), option.long!, option] as const),
+);
+const COLLECTED = [
+  'diff --env',
+  'diff --pulumi-preview',
+  'import --namespace',
+  'import --cluster',
+  'restore --table',
+  'restore --check',
+];
+
+test.each(VALUE_FLAGS)('%s %s, given twice, drops neither value', (name, flag, option) => {
+  const [first = '1', second = '2'] = option.argChoices ?? [];
+  const parsed = parse(name, flag, first, flag, second);
+  if (COLLECTED.includes(`${name} ${flag}`))
+    expect(parsed).toMatchObject({ [option.attributeName()]: [first, second] });
+  else expect(parsed).toContain(`${flag} takes one value, and already has '${first}'`);
+});
+
+test('a default can be replaced, the same value can be repeated, and choices still hold', () => {
+  expect(parse('status', '--format', 'json', '--format=json')).toEqual({ format: 'json' });
+  expect(parse('status', '--format', 'yaml')).toContain('Allowed choices are text, json');
+});
