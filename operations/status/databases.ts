@@ -7,7 +7,7 @@ import { isHibernated } from '../health';
 import { plannedCluster } from '../plan';
 import { isGeneration, isOfDatabase } from '../restore/assess';
 import { isServing } from '../serving';
-import { clusterCertificates, instanceFacts } from './instances';
+import { clusterCertificates, hibernationFacts, instanceFacts } from './instances';
 import type { Look } from './look';
 import { protectionFacts } from './protection';
 import { restoreFacts } from './restores';
@@ -41,5 +41,5 @@ function servingFacts(look: Look, plan: DatabasePlan): Facts {
 }
 
 export function databaseFacts(look: Look, plan: DatabasePlan): Facts {
-  return together(servingFacts(look, plan), restoreFacts(look, plan));
+  return together(servingFacts(look, plan), hibernationFacts(look, plan), restoreFacts(look, plan));
 }
