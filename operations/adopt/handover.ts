@@ -158,7 +158,8 @@ function helmNotes(releases: readonly Release[]): string[] {
   const onDelete = hooks.some(({ events = [] }) => events.some((name) => name.endsWith('-delete')));
   return [
     ...storage.map(
-      (item) => `"helm uninstall" would delete ${item}; keep the release if that holds the archive`,
+      (item) =>
+        `"helm uninstall" will leave ${item}, but not its Service; if it holds the archive, keep the release`,
     ),
     ...(onDelete
       ? ['the release runs hooks when it is deleted; uninstall it with --no-hooks']

@@ -2,11 +2,12 @@
 // object that no revision lists is safe from that and from a rollback, and an upgrade whose chart
 // still holds it is refused for lack of Helm's marks.
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { CORE_SCHEMA, load } from 'js-yaml';
+import { CORE_SCHEMA, dump, load } from 'js-yaml';
 import { UserError } from '../../charts/problem';
 import { valueAt } from '../../charts/schema/issues';
 import { describeObject, KINDS } from '../../constructs/kinds';
 import type { Labels, Manifest } from '../../constructs/manifest';
+import { merge } from '../../constructs/merge';
 import type { ClusterApi, Live } from '../cluster/api';
 
 export const RELEASE_NAME = 'meta.helm.sh/release-name';
@@ -71,13 +72,23 @@ export function lists(release: Release, object: Manifest): boolean {
   return [...documentsOf(release), ...hooks].some((text) => declares(release, text, object));
 }
 
+const STORAGE = /^kind: *["']?(StatefulSet|PersistentVolume(?:Claim)?)\b/m;
+const POLICY = 'helm.sh/resource-policy';
+
 /** Such as `StatefulSet minio`, which may well be the store that holds the archive. */
 export function storageIn(release: Release): string[] {
   return documentsOf(release).flatMap((document) => {
-    const kind = /^kind: *["']?(StatefulSet|PersistentVolume(?:Claim)?)\b/m.exec(document)?.[1];
+    const kind = STORAGE.exec(document)?.[1];
     const name = /^metadata:[^]*?^ {1,4}name: *["']?([^\s"']+)/m.exec(document)?.[1];
     return kind ? `${kind} ${name}` : [];
   });
+}
+
+/** Has `helm uninstall` leave a document's object alone, if that is storage. */
+function keepingStorage(document: string): string {
+  if (!STORAGE.test(document)) return document;
+  const object = load(document, { schema: CORE_SCHEMA, json: true }) as Manifest;
+  return `---\n${dump(merge(object, { metadata: { annotations: { [POLICY]: 'keep' } } }))}`;
 }
 
 /** Hooks go too: Helm deletes a hook's object before it runs that hook again. */
@@ -85,7 +96,7 @@ export function without(release: Release, objects: readonly Manifest[]): Release
   const stays = (text: string): boolean => !objects.some((item) => declares(release, text, item));
   return {
     ...release,
-    manifest: documentsOf(release).filter(stays).join(''),
+    manifest: documentsOf(release).filter(stays).map(keepingStorage).join(''),
     hooks: release.hooks?.filter(({ manifest }) => stays(manifest)),
   };
 }

@@ -178,7 +178,7 @@ test.each([
   expect((await plan()).obstacles).toEqual(obstacles);
 });
 
-test('snapshot schedules and subscriptions are freed, and storage that stays is named', async () => {
+test('snapshot schedules and subscriptions are freed, and storage that stays outlives the release', async () => {
   const of = { cluster: { name: 'orders' } };
   const kept = [
     object('ScheduledBackup', 'snapshots', { ...of, method: 'volumeSnapshot' }, helm()),
@@ -190,8 +190,10 @@ test('snapshot schedules and subscriptions are freed, and storage that stays is 
     revision(1, [cluster(), ...kept, claim]),
   ]);
   expect((await plan()).notes).toEqual([
-    expect.stringContaining('delete PersistentVolumeClaim minio'),
+    expect.stringContaining('will leave PersistentVolumeClaim minio'),
   ]);
   await handOver();
-  expect(readRelease(get('Secret', 'v1')).manifest).toBe(`---\n${dump(claim)}`);
+  const annotations = { 'helm.sh/resource-policy': 'keep' };
+  const left = { ...claim, metadata: { ...claim.metadata, annotations } };
+  expect(readRelease(get('Secret', 'v1')).manifest).toBe(`---\n${dump(left)}`);
 });
