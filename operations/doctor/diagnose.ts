@@ -4,7 +4,7 @@ import { named } from '../cluster/select';
 import { assess, type Samples } from './assess';
 import { distinct, type Finding } from './finding';
 import { scaledDown, stuckRollout } from './operators';
-import { secretFinding } from './secrets';
+import { secretFinding, staleSecret } from './secrets';
 import type { Sites } from './site';
 import type { Ward } from './wards';
 import { type Probe, webhookFindings } from './webhooks';
@@ -96,5 +96,8 @@ export function diagnose(wards: readonly Ward[], seen: Observations): Finding[] 
     if (isOut(ward) && (ward.isOperator || SERVES_OTHERS.test(ward.path))) out.add(ward.unit);
     return wardFindings({ ...ward, excused: ward.excused || waits }, seen, outage, wards);
   });
-  return distinct(findings);
+  const stale = wards.flatMap((ward) =>
+    ward.secrets.flatMap((request) => staleSecret(ward, request, seen.sites)),
+  );
+  return distinct([...findings, ...stale]);
 }

@@ -77,8 +77,8 @@ export class Clinic {
     }
     for (const { name, namespace, recipe } of units.flatMap(({ secrets }) => secrets)) {
       const value = (key: string) => (key === 'username' ? (recipe as any).username : PASSWORD);
-      const keys = [...requiredKeys(recipe), 'uri-password'];
-      const data = Object.fromEntries(keys.map((key) => [key, btoa(value(key))]));
+      const data = Object.fromEntries(requiredKeys(recipe).map((key) => [key, btoa(value(key))]));
+      data['uri-password'] = btoa(encodeURIComponent(PASSWORD));
       if (!this.server.get('Secret', name, namespace))
         this.add('Secret', name, namespace, { data });
     }
