@@ -51,8 +51,13 @@ function addObjectStores(
     ...(database.backup || {}),
     existing: database.adopted?.archive?.objectStore !== undefined,
   });
+  // A promotion token, which only an override can set, names a position in a `.partial` segment.
+  const overrides = JSON.stringify([database.overrides, environment.overrides]);
+  const partialWal = overrides.includes('"promotionToken"');
   // It stays for good: without it the plugin stops reconciling the Cluster that once read it.
-  add(stableNames.sourceStore(identity.name), sourceLocation(environment, identity.name));
+  add(stableNames.sourceStore(identity.name), sourceLocation(environment, identity.name), {
+    partialWal,
+  });
 }
 
 function dependencies(environment: Environment, name: string, database: Database): string[] {

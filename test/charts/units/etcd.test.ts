@@ -285,7 +285,7 @@ describe('a history', () => {
     expect(history).toMatchObject([{ id: 'copy', mode: 'copy', snapshot: 'old', source }]);
     expect(secrets.filter(({ recipe }) => recipe.kind === 'copy')).toMatchObject([
       { name: 'twin-etcd-root', recipe: { from: { namespace: 'infra', name: 'coord-etcd-root' } } },
-      { name: 'twin-etcd-source-keys', recipe: { from: { namespace: 'infra', name: 'keys' } } },
+      { name: 'twin-etcd-source-keys', recipe: { from: { namespace: 'infra', name: 'reader' } } },
     ]);
     expect(unitOf(file, 'etcd-twin').dependsOn).toContain('etcd-coord');
   });

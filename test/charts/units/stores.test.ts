@@ -134,7 +134,12 @@ test('an in-cluster store comes first, gives the database keys of its own, and w
 });
 
 test('compression, parallelism, encryption and retention reach the ObjectStore', () => {
-  expect(storeOf(S3).configuration.wal).toEqual({ compression: 'gzip', maxParallel: 4 });
+  const restoreAdditionalCommandArgs = ['--no-partial'];
+  expect(storeOf(S3).configuration.wal).toEqual({
+    compression: 'gzip',
+    maxParallel: 4,
+    restoreAdditionalCommandArgs,
+  });
   const sidecarResources = { limits: { memory: '1Gi' } };
   const spec = storeOf(S3, {
     retention: '8w',
@@ -143,7 +148,11 @@ test('compression, parallelism, encryption and retention reach the ObjectStore',
     sidecarResources,
   });
   expect(spec.retentionPolicy).toBe('8w');
-  expect(spec.configuration.wal).toEqual({ compression: 'zstd', maxParallel: 8 });
+  expect(spec.configuration.wal).toEqual({
+    compression: 'zstd',
+    maxParallel: 8,
+    restoreAdditionalCommandArgs,
+  });
   expect(spec.configuration.data).toEqual({
     jobs: 3,
     encryption: 'aws:kms',
@@ -213,4 +222,15 @@ test('no two databases share an archive, whatever their names, namespaces and en
     }),
     { seed: 1, numRuns: 50 },
   );
+});
+
+test('only a standby with a promotion token reads partial segments of its source', () => {
+  const standbyOf = { archive: { store: 'main', serverName: 'far' }, promoted: true };
+  const argumentsWith = (overrides: object) =>
+    one(renderWith({ standbyOf, overrides }), 'ObjectStore', 'orders-source').spec.configuration.wal
+      .restoreAdditionalCommandArgs;
+  expect(argumentsWith({})).toEqual(['--no-partial']);
+  expect(
+    argumentsWith({ Cluster: { spec: { replica: { promotionToken: 'abc' } } } }),
+  ).toBeUndefined();
 });
