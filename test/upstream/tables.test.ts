@@ -261,6 +261,11 @@ test('under a publication of all tables, a subscriber carries on and the copy ou
     await expect(live.admin(write)).rejects.toThrow('would halt subscribers');
   await live.crash();
   expect(await countAs('app', 'found.invoices')).toBe('301');
+
+  // As the outcome says, a refresh must wait until the schema is dropped.
+  const refresh = () => scratch.admin('ALTER SUBSCRIPTION feed REFRESH PUBLICATION', 'subscriber');
+  await expect(refresh()).rejects.toThrow('schema "found" does not exist');
   await live.admin('DROP TABLE found.invoices; DROP SCHEMA found CASCADE');
+  await refresh();
   await passesOn(2);
 });
