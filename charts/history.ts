@@ -28,6 +28,9 @@ export interface Recovery {
   readonly rehearse: boolean;
   readonly pause: boolean;
   readonly acceptArchiveEnd?: string | true;
+  readonly acceptLoss?: readonly string[];
+  /** Of a copy. */
+  readonly keepCredentials?: boolean;
   readonly timeoutMinutes: number;
 }
 
@@ -35,6 +38,7 @@ export interface Return {
   readonly id: string;
   readonly mode: 'back';
   readonly backTo: string;
+  readonly acceptLoss?: readonly string[];
   readonly timeoutMinutes: number;
 }
 
@@ -151,7 +155,7 @@ export function historyOf(environment: Environment, name: string): History {
   const database = entryOf(environment.databases, name);
   const { copyOf } = database;
   if (!copyOf) return ownHistory(name, database);
-  const { id, to, checks, acceptArchiveEnd, timeoutMinutes } = copyOf;
+  const { id, to, checks, acceptArchiveEnd, keepCredentials, timeoutMinutes } = copyOf;
   const recovery: Recovery = {
     id,
     mode: 'copy',
@@ -165,6 +169,7 @@ export function historyOf(environment: Environment, name: string): History {
     rehearse: false,
     pause: false,
     acceptArchiveEnd,
+    keepCredentials,
     timeoutMinutes,
   };
   return follow(name, database, {

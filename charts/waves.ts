@@ -5,10 +5,19 @@ import type { Manifest, ObjectType } from '../constructs/manifest';
 export const WAVES = ['foundations', 'settings', 'workloads', 'followers'] as const;
 export type Wave = (typeof WAVES)[number];
 
+/** The kinds that name a Cluster, and cannot be pointed at another. */
+export const FOLLOWERS = [
+  KINDS.pooler,
+  KINDS.scheduledBackup,
+  KINDS.database,
+  KINDS.publication,
+  KINDS.subscription,
+];
+
 const MEMBERS: readonly (readonly [Wave, readonly ObjectType[]])[] = [
   ['foundations', [KINDS.namespace, KINDS.crd, KINDS.storageClass, KINDS.admissionPolicy]],
   ['workloads', [KINDS.deployment, KINDS.cluster, KINDS.etcdCluster, KINDS.physicalReplica]],
-  ['followers', [KINDS.pooler, KINDS.database, KINDS.scheduledBackup, KINDS.cronJob]],
+  ['followers', [...FOLLOWERS, KINDS.cronJob]],
 ];
 
 export function waveOf(object: ObjectType): Wave {

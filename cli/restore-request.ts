@@ -20,6 +20,7 @@ export interface RestoreOptions {
   readonly rehearse: boolean;
   readonly pause?: boolean;
   readonly acceptArchiveEnd?: string;
+  readonly acceptLoss?: readonly string[];
   readonly dryRun?: boolean;
   readonly yes?: boolean;
   readonly continue?: boolean;
@@ -46,8 +47,9 @@ function target({ to, backup, lsn, point }: RestoreOptions): unknown {
 /** The flags as an entry of `restores`, which then passes through the same checks as the file. */
 export function requestFrom(options: RestoreOptions, plan: DatabasePlan): IncidentRequest {
   const { id, mode, from, backTo, check: checks, pause, acceptArchiveEnd, table } = options;
-  const settings = { acceptArchiveEnd };
-  if (backTo !== undefined) return { entry: { id, backTo } };
+  const { acceptLoss } = options;
+  const settings = { acceptArchiveEnd, acceptLoss };
+  if (backTo !== undefined) return { entry: { id, backTo }, settings: { acceptLoss } };
   if (options.database !== undefined && table === undefined)
     throw new UserError('--database goes with --table');
   const to = target(options);

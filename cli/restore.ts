@@ -8,8 +8,7 @@ import { anyPlanOf, plannedCluster, plannedEtcd } from '../operations/plan';
 import { abortRestore } from '../operations/restore/abort';
 import { assess } from '../operations/restore/assess';
 import { converge, dueForRetirement } from '../operations/restore/converge';
-import { describeRestore } from '../operations/restore/describe';
-import { dryRun, observe, pauseNotice } from '../operations/restore/driver';
+import { describeLive, dryRun, observe, pauseNotice } from '../operations/restore/driver';
 import { type Incident, planIncident } from '../operations/restore/incident';
 import { isHistory, openJournal, type RestoreRecord } from '../operations/restore/journal';
 import { entriesToAdd } from '../operations/restore/restore';
@@ -34,7 +33,7 @@ const postgresRestorer: Restorer<DatabasePlan> = {
     if (assessment.need !== 'restore') return { retiring, adopting: assessment.need === 'adopt' };
     const { restore: due, resuming } = assessment;
     const doubts = resuming ? [] : await doubtsAboutTables(session, due);
-    const words = [describeRestore(due), ...doubts].join('\n');
+    const words = [await describeLive(session, due), ...doubts].join('\n');
     return {
       retiring,
       due: { words, resuming, check: () => dryRun(session, due) },
@@ -115,6 +114,7 @@ async function conclude(
     : nothingDue(plan);
   report(options.format, { restore: record, uncommitted, holds }, [
     paused && !isEtcd(plan) ? pauseNotice(plan, record) : outcome,
+    ...(record?.state === 'finished' ? (record.notices ?? []) : []),
     ...(uncommitted.length > 0 && !paused
       ? [`"pulumi up" refuses to run until this is committed: ${entriesToAdd(plan, uncommitted)}`]
       : []),

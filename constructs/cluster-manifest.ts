@@ -79,6 +79,7 @@ export interface ClusterSpec {
       readonly standbyNamesPost?: readonly string[];
     };
   };
+  readonly replicationSlots?: { readonly highAvailability?: { readonly slotPrefix?: string } };
   readonly minSyncReplicas?: number;
   readonly maxSyncReplicas?: number;
   readonly primaryUpdateStrategy?: string;

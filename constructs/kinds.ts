@@ -37,6 +37,7 @@ export const KINDS = {
   podMonitor: type('monitoring.coreos.com/v1', 'PodMonitor'),
   pooler: type(CNPG, 'Pooler'),
   prometheusRule: type('monitoring.coreos.com/v1', 'PrometheusRule'),
+  publication: type(CNPG, 'Publication'),
   replicaSet: type('apps/v1', 'ReplicaSet'),
   role: type(RBAC, 'Role'),
   roleBinding: type(RBAC, 'RoleBinding'),
@@ -45,6 +46,7 @@ export const KINDS = {
   service: type('v1', 'Service'),
   serviceAccount: type('v1', 'ServiceAccount'),
   storageClass: type('storage.k8s.io/v1', 'StorageClass'),
+  subscription: type(CNPG, 'Subscription'),
   validatingWebhooks: type(ADMISSION, 'ValidatingWebhookConfiguration'),
   volume: type('v1', 'PersistentVolume'),
 } as const;

@@ -7,6 +7,7 @@ export const NO_SUBSCRIPTIONS = 'max_logical_replication_workers';
 /** For each library that runs jobs by itself, the parameters that stop them. */
 const NO_JOBS = new Map<string, Labels>([
   ['pg_cron', { 'cron.launch_active_jobs': 'off' }],
+  ['pg_net', { 'pg_net.batch_size': '0' }],
   ['timescaledb', { 'timescaledb.max_background_workers': '0' }],
 ]);
 

@@ -14,6 +14,7 @@ export type Reason =
   | 'ForeignCluster'
   | 'HistoryRewritten'
   | 'ImmutableField'
+  | 'LossUnconfirmed'
   | 'MissingSecret'
   | 'MissingWal'
   | 'NoCapacity'

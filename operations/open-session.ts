@@ -5,6 +5,7 @@ import { KubernetesApi } from './cluster/kubernetes-api';
 import { PodMembers } from './etcd/store/pod-members';
 import { podSnapshotStores } from './etcd/store/pod-snapshot-stores';
 import { PsqlAnalytics } from './postgres/psql-analytics';
+import { PsqlCatalogs } from './postgres/psql-catalogs';
 import { PsqlPostgres } from './postgres/psql-postgres';
 import { podStoreFiles } from './secrets/store-files';
 import type { Session } from './session';
@@ -20,6 +21,7 @@ export function sessionOver(connection: Connection, progress: Session['progress'
     ...tasks,
     connection,
     postgres: new PsqlPostgres(api),
+    catalogs: new PsqlCatalogs(api),
     analytics: new PsqlAnalytics(api),
     archives: new PodArchives(tasks),
     snapshots: podSnapshotStores(tasks),

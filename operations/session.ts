@@ -3,6 +3,7 @@ import type { ClusterApi } from './cluster/api';
 import type { EtcdMembers } from './etcd/members';
 import type { SnapshotStores } from './etcd/snapshot-store';
 import type { Analytics } from './postgres/analytics';
+import type { Catalogs } from './postgres/catalogs';
 import type { Postgres } from './postgres/postgres';
 import type { StoreFiles } from './secrets/store-files';
 
@@ -15,6 +16,7 @@ export interface Clock {
 export interface Session {
   readonly api: ClusterApi;
   readonly postgres: Postgres;
+  readonly catalogs: Catalogs;
   readonly analytics: Analytics;
   readonly archives: Archives;
   readonly snapshots: SnapshotStores;

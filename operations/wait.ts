@@ -16,6 +16,9 @@ export class Pending {
   ) {}
 }
 
+/** It has moved since the last attempt, so the time allowed starts again. */
+export class Advancing extends Pending {}
+
 export class OutOfTime extends Failure {}
 
 export interface Patience {
@@ -42,7 +45,7 @@ export async function waitUntil<T>(
   attempt: () => Promise<T | Pending>,
 ): Promise<T> {
   const elapsed = (since: Date): number => (clock.now().getTime() - since.getTime()) / 1000;
-  const started = clock.now();
+  let started = clock.now();
   let failingSince: Date | undefined;
   let shown: string | undefined;
   for (;;) {
@@ -50,6 +53,7 @@ export async function waitUntil<T>(
       const outcome = await attempt();
       if (!(outcome instanceof Pending)) return outcome;
       failingSince = undefined;
+      if (outcome instanceof Advancing) started = clock.now();
       if (elapsed(started) >= seconds) {
         const advice = outcome.advice ? `; ${outcome.advice}` : '';
         throw new OutOfTime(outcome.reason, `after ${seconds} s, still ${outcome.status}${advice}`);

@@ -4,7 +4,7 @@ import { KINDS } from '../../constructs/kinds';
 import type { ObjectStoreManifest } from '../../constructs/object-store';
 import { get, kubectl } from '../../test/e2e/support/cluster';
 import type { Shop } from '../../test/e2e/support/shop';
-import { seconds } from './client';
+import { seconds } from '../../test/e2e/support/client';
 
 const NAME = 'by-hand';
 

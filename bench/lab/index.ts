@@ -9,5 +9,6 @@ function lacks(): string | undefined {
 export const LAB_BENCHMARKS: readonly Benchmark[] = [
   { name: 'idle-up', lacks, run: async () => (await import('./idle-up.js')).idleUp() },
   { name: 'switch', lacks, run: async () => (await import('./switch-restore.js')).switchRestore() },
+  { name: 'latest', lacks, run: async () => (await import('./switch-latest.js')).switchToLatest() },
   { name: 'refresh', lacks, run: async () => (await import('./replica-refresh.js')).refresh() },
 ];

@@ -2,7 +2,7 @@ import { startAnalyst } from '../../test/e2e/support/analyst';
 import { Shop } from '../../test/e2e/support/shop';
 import { succeeding } from '../../test/support/process';
 import type { Figure } from '../figure';
-import { Client } from './client';
+import { Client } from '../../test/e2e/support/client';
 
 const ANALYTICS = 'bench-refresh-analytics';
 const SYNC = 'bench-refresh-sync';

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { Shop } from '../../test/e2e/support/shop';
 import { succeeding } from '../../test/support/process';
 import type { Figure } from '../figure';
-import { Client, seconds } from './client';
+import { Client, seconds } from '../../test/e2e/support/client';
 import { recoverByHand } from './hand-written';
 
 const DATABASE_BYTES = 2 ** 30;

@@ -46,7 +46,15 @@ export const load = z.discriminatedUnion('kind', [
     pgDumpOptions: z.array(line).optional(),
     pgRestoreOptions: z.array(line).optional(),
   }),
-  section({ kind: z.literal('pg_basebackup'), from: remoteServer }),
+  section({
+    kind: z.literal('pg_basebackup'),
+    from: remoteServer,
+    quiet: flag
+      .default(true)
+      .describe(
+        "Keeps the source's subscriptions and jobs from running. Set it to `false` once the source has stopped.",
+      ),
+  }),
 ]);
 
 export const standbyOf = section({

@@ -79,6 +79,11 @@ const acceptArchiveEnd = z
   .optional()
   .describe('Consent, when the source is dead, to lose what came after this WAL segment.');
 
+const acceptLoss = z
+  .array(text)
+  .optional()
+  .describe('Consent to lose each slot, subscription or unlogged table that the refusal named.');
+
 const from = line.optional().describe('An earlier archive, by its name or by the id of its entry.');
 
 const recovery = section({
@@ -90,12 +95,14 @@ const recovery = section({
   rehearse: flag.default(true).describe('In place: first recovers into a scratch Cluster.'),
   pause: flag.default(false).describe('Stops before clients are touched, for a look at the data.'),
   acceptArchiveEnd,
+  acceptLoss,
   timeoutMinutes,
 });
 
 const goingBack = section({
   id,
   backTo: line.describe('The name of a Cluster that a switch left hibernated.'),
+  acceptLoss,
   timeoutMinutes,
 });
 
@@ -118,6 +125,11 @@ export const copyOf = section({
   credentialsSecret: objectName
     .optional()
     .describe("For reading. Default: the store's `readOnlySecret`."),
+  keepCredentials: flag
+    .optional()
+    .describe(
+      "Keeps the source's user mappings, and the passwords of roles that are not in `roles`.",
+    ),
   checks,
   acceptArchiveEnd,
   timeoutMinutes,

@@ -16,6 +16,7 @@ import { type Database, postgresMajor } from '../schema/database';
 import type { Environment } from '../schema/environment';
 import { addGeneration } from './generation';
 import { identityProps } from './identity';
+import { sortBefore } from './logical-replication';
 import { addDatabaseMonitoring } from './monitoring';
 import { addDatabasePolicy } from './network-policies';
 import { sidecarImageOf, usesArchive } from './operators';
@@ -82,6 +83,14 @@ export function addDatabase(builder: UnitBuilder, name: string): DatabaseIdentit
   const path = `databases.${name}`;
   const { namespace, protect, overrides } = database;
 
+  const history = historyOf(environment, name);
+  const given = database.before.map((object) =>
+    CLUSTER_WIDE.test(object.kind)
+      ? object
+      : { ...object, metadata: { namespace, ...object.metadata } },
+  );
+  const { before, followers } = sortBefore(name, history, given);
+
   builder.add({
     name: UNIT_NAMES.before(name),
     path: `${path}.before`,
@@ -91,18 +100,14 @@ export function addDatabase(builder: UnitBuilder, name: string): DatabaseIdentit
       UNIT_NAMES.certManager,
       UNIT_NAMES.objects,
     ],
-    objects: database.before.map((object) =>
-      CLUSTER_WIDE.test(object.kind)
-        ? object
-        : { ...object, metadata: { namespace, ...object.metadata } },
-    ),
+    objects: before,
   });
 
   const sized = sizing(database, (key, message) => builder.warn(`${path}.${key}`, message));
-  const { generation } = currentEra(historyOf(environment, name));
+  const { generation } = currentEra(history);
   const dependsOn = dependencies(environment, name, database);
   const unit = { name: UNIT_NAMES.database(name), path, dependsOn, protect, overrides };
-  return builder.add({ ...unit, role: 'database' }, (chart) => {
+  return builder.add({ ...unit, role: 'database', objects: followers }, (chart) => {
     const props = identityProps(environment, name, sized.instances);
     const identity = new DatabaseIdentity(chart, 'Identity', props);
     addObjectStores(chart, environment, identity);

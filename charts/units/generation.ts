@@ -6,6 +6,7 @@ import type { Labels } from '../../constructs/manifest';
 import { stableNames } from '../../constructs/names';
 import { PGBOUNCER_IMAGE, Pooler } from '../../constructs/pooler';
 import { PostgresCluster, type Volume } from '../../constructs/postgres-cluster';
+import { quietParameters } from '../../constructs/quiet';
 import { ScheduledBackup, SELDOM } from '../../constructs/scheduled-backup';
 import { databaseUser } from '../archive-location';
 import { type Generation, objectStoreOf, recoveryTarget } from '../history';
@@ -117,6 +118,8 @@ export function addGeneration(scope: Construct, settings: GenerationSettings): v
     storageClass: given.storageClass ?? (adopted ? undefined : defaultStorageClass(environment)),
   });
   const preload = flavour.preload ? [flavour.preload] : [];
+  const preloadLibraries = [...new Set([...preload, ...database.preloadLibraries])];
+  const quiet = database.load?.kind === 'pg_basebackup' && database.load.quiet;
   const cloud = cloudIdentity(environment, databaseUser(environment, identity.name));
   const cluster = new PostgresCluster(scope, 'Cluster', {
     ...database,
@@ -130,7 +133,8 @@ export function addGeneration(scope: Construct, settings: GenerationSettings): v
     postgresUser: flavour.postgresUser,
     storage: volume(database.storage),
     walStorage: database.walStorage && volume(database.walStorage),
-    preloadLibraries: [...new Set([...preload, ...database.preloadLibraries])],
+    preloadLibraries,
+    parameters: { ...database.parameters, ...(quiet && quietParameters(preloadLibraries)) },
     roles: Object.entries(database.roles).map(([name, { password, ...role }]) => ({
       name,
       ...role,

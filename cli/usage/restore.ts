@@ -45,6 +45,7 @@ export function addRestore(keelson: Command): void {
     .option('--pause', 'stop before clients are touched, for a look at the data')
     .option('--continue', "go on past a pause, or move an adopted database's backups to the plugin")
     .option('--accept-archive-end <wal>', 'with a dead source, accept losing what came after')
+    .option('--accept-loss <what>', 'accept a loss that the refusal named; repeatable', repeatable)
     .option('--dry-run', 'say what would happen, and check the store')
     .option('--yes', 'do not ask')
     .addOption(

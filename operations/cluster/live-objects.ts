@@ -23,6 +23,10 @@ export interface ClusterObject extends ClusterManifest {
       readonly state: string;
       readonly error?: string;
     }[];
+    readonly certificates?: {
+      readonly serverCASecret?: string;
+      readonly replicationTLSSecret?: string;
+    };
     readonly conditions?: readonly Condition[];
   };
 }

@@ -16,6 +16,9 @@ export interface Seal {
 export interface ServerState {
   readonly inRecovery: boolean;
   readonly archiveMode: string;
+  readonly subscriptionWorkers: number;
+  /** It has read a changed parameter that only a restart applies. */
+  readonly pendingRestart: boolean;
   readonly systemId: string;
   /** How far a standby has replayed. */
   readonly replayedLsn?: string;
@@ -29,6 +32,8 @@ export interface ServerState {
 export interface DiskState {
   /** It stopped cleanly as a primary, so no commit can follow its last checkpoint. */
   readonly shutDown: boolean;
+  /** Its processes are there. After the last checkpoint they stay until the archiver is done. */
+  readonly running: boolean;
   readonly checkpointLsn: string;
   readonly timeline: number;
   readonly segmentBytes: number;
@@ -62,6 +67,7 @@ export interface Postgres extends Tables {
   /** Commits a marker, and only then closes its WAL segment. */
   seal(pod: PodRef, marker: string): Promise<Seal>;
   hasMarker(pod: PodRef, marker: string): Promise<boolean>;
+  checkpoint(pod: PodRef): Promise<void>;
   state(pod: PodRef): Promise<ServerState>;
   disk(pod: PodRef): Promise<DiskState>;
   standbys(pod: PodRef): Promise<Standby[]>;

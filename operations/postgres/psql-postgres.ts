@@ -1,5 +1,6 @@
 import type { SqlCheck } from '../../charts/schema/restore';
 import type { Labels } from '../../constructs/manifest';
+import { NO_SUBSCRIPTIONS } from '../../constructs/quiet';
 import {
   formatLsn,
   parseLsn,
@@ -31,7 +32,9 @@ const SEGMENT_BYTES = "(SELECT setting FROM pg_settings WHERE name = 'wal_segmen
 
 const LAST_RECORD_SCRIPT = `LC_ALL=C pg_waldump --path="$PGDATA/pg_wal" "$@" | tail -n 1`;
 
+// The processes come first: once they are gone, what follows can no longer change.
 const DISK_SCRIPT = `
+{ echo "Postmaster: $(cat "/proc/$(head -n 1 "$PGDATA/postmaster.pid")/comm")"; } 2>/dev/null
 LC_ALL=C pg_controldata "$PGDATA" || exit
 files=$(ls "$PGDATA/pg_wal/archive_status") || exit
 echo "Unarchived: $(echo "$files" | grep -c '[.]ready$')"`;
@@ -76,10 +79,16 @@ export class PsqlPostgres implements Postgres {
     );
   }
 
+  async checkpoint(pod: PodRef): Promise<void> {
+    await this.query(pod, 'SET statement_timeout = 0', 'CHECKPOINT');
+  }
+
   async state(pod: PodRef): Promise<ServerState> {
     const state = `SELECT json_strip_nulls(json_build_object(
       'inRecovery', timeline IS NULL,
       'archiveMode', current_setting('archive_mode'),
+      'subscriptionWorkers', current_setting('${NO_SUBSCRIPTIONS}')::int,
+      'pendingRestart', EXISTS (SELECT FROM pg_settings WHERE pending_restart),
       'systemId', ${SYSTEM_ID},
       'replayedLsn', pg_last_wal_replay_lsn(),
       'lastArchived', (SELECT substring(last_archived_wal FROM '^[0-9A-F]{24}$') FROM pg_stat_archiver),
@@ -98,6 +107,7 @@ export class PsqlPostgres implements Postgres {
       new RegExp(`^${name}: +(.*)$`, 'm').exec(report)?.[1] ?? '';
     return {
       shutDown: field('Database cluster state') === 'shut down',
+      running: field('Postmaster') === 'postgres',
       checkpointLsn: field('Latest checkpoint location'),
       timeline: parseInt(field("Latest checkpoint's TimeLineID")),
       segmentBytes: parseInt(field('Bytes per WAL segment')),

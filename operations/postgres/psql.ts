@@ -50,5 +50,7 @@ export async function runSql(
 
 export function outputOf(result: CommandResult, pod: PodRef): string {
   if (result.succeeded) return result.output;
+  // Only a signal ends a command without a word, as when its pod is deleted.
+  if (!result.errors) throw new ApiError(0, `a command in pod ${pod.name} was interrupted`);
   throw new Failure('SqlFailed', `in pod ${pod.name}: ${result.errors}`);
 }

@@ -1,5 +1,6 @@
 import type { DatabasePlan } from '../../charts/rendering';
 import { ANNOTATIONS } from '../../constructs/names';
+import type { LiveCluster } from '../cluster/live-objects';
 import { Failure } from '../failure';
 import { keepOwnHolds, releaseOwnHolds } from '../gitops/hold';
 import { unhealthy } from '../health';
@@ -7,39 +8,49 @@ import { isServing } from '../serving';
 import type { Session } from '../session';
 import { retrying } from '../wait';
 import { type RestoreRecord } from './journal';
+import { forgetLogins } from './logins';
+import { followsSource } from './manifests';
 import { hasReached } from './protocols';
 import { lastRestore } from './restore';
 import { Run } from './run';
 import { takeOverToAbort } from './step-runner';
-import { requestHibernation, serve, setServing } from './steps/cut-over';
+import { requestHibernation, serve } from './steps/cut-over';
 import { setAsleep } from './steps/going-back';
 import { removeCluster } from './steps/lifecycle';
+import { carryOver } from './steps/prepare';
 import { isDisposable, removeScratch } from './steps/recover';
+import { setServing } from './steps/serving-label';
 import { setRetention } from './steps/volumes';
 
 export const WITHDRAW = 'Remove its entry from the file, if it is there';
+
+/** The Cluster that the restore made, unless it is gone. */
+async function ownCluster(run: Run): Promise<LiveCluster | undefined> {
+  const live = await run.cluster(run.restore.generation.cluster);
+  const isOurs = live?.metadata.uid === run.record.clusterUid && !live?.metadata.deletionTimestamp;
+  return isOurs ? live : undefined;
+}
+
+/** A change, so that a call that is still on its way can no longer put it into service. */
+async function keepOutOfService(run: Run, cluster: LiveCluster): Promise<void> {
+  const { resourceVersion } = cluster.metadata;
+  await run.session.api.patch(cluster, {
+    metadata: { resourceVersion, annotations: run.abortStamp },
+  });
+  // From here it is an abort before the move, even if this process is killed too.
+  await run.save({ step: run.record.mode === 'back' ? 'fence' : 'verify' });
+}
 
 /**
  * Once clients may have written to the new Cluster, the restore stands. Resolves to whether it
  * does.
  */
 async function finishIfServed(run: Run): Promise<boolean> {
-  const { record, session, restore } = run;
-  if (!hasReached(record, 'serve')) return false;
-  const { cluster: name } = restore.generation;
-  const live = await run.cluster(name);
-  const ours =
-    live?.metadata.uid === record.clusterUid && !live?.metadata.deletionTimestamp
-      ? live
-      : undefined;
+  if (!hasReached(run.record, 'serve')) return false;
+  const { cluster: name } = run.restore.generation;
+  const ours = await ownCluster(run);
   if (ours && !isServing(ours)) {
-    // A change, so that the ousted process can no longer put this version into service.
-    const { resourceVersion } = ours.metadata;
-    await session.api.patch(ours, {
-      metadata: { resourceVersion, annotations: run.abortStamp },
-    });
-    // From here it is an abort before the move, even if this process is killed too.
-    await run.save({ step: record.mode === 'back' ? 'fence' : 'verify' });
+    await keepOutOfService(run, ours);
     return false;
   }
   if (ours) await serve.act(run);
@@ -76,7 +87,9 @@ async function reinstateOld(run: Run): Promise<boolean> {
 
 async function stateOfOld(run: Run): Promise<string> {
   const name = run.record.old?.name;
-  if (!run.record.fenced) return `Cluster ${name} was never touched`;
+  const { fenced } = run.record;
+  if (!fenced)
+    return `Cluster ${name} ${fenced === false ? 'stays in service' : 'was never touched'}`;
   try {
     await run.until({ seconds: run.record.unsealed ? 0 : 180 }, async () => {
       const old = await run.oldCluster();
@@ -89,9 +102,37 @@ async function stateOfOld(run: Run): Promise<string> {
   }
 }
 
+/**
+ * After a failure between the fence and the move, lets the old Cluster serve again. Resolves to
+ * how that went, or to nothing when it could not serve.
+ */
+export async function giveBack(run: Run): Promise<string | undefined> {
+  const { record, restore } = run;
+  const { change } = restore;
+  const isDead = record.unsealed && change.mode !== 'back' && change.to === 'latest';
+  if (!record.fenced || isDead || hasReached(record, 'prove')) return undefined;
+  const old = await run.oldCluster();
+  if (!old || old.metadata.deletionTimestamp) return undefined;
+  const ours = await ownCluster(run);
+  const moving = hasReached(record, 'serve');
+  if (moving && (!ours || isServing(ours))) return undefined;
+
+  // Only a standby can still get the commits that clients are about to make.
+  const promoted = followsSource(run) && !ours?.spec.replica?.enabled;
+  if (promoted || moving || hasReached(record, 'purge')) await run.save({ aborting: true });
+  if (moving && ours) await keepOutOfService(run, ours);
+  await run.save({ step: carryOver.name, lastSegment: undefined });
+  if (!(await reinstateOld(run))) return undefined;
+  const state = await stateOfOld(run);
+  await run.save({ fenced: false });
+  return state;
+}
+
 async function undo(run: Run): Promise<void> {
   const { record, restore } = run;
   const reinstated = await reinstateOld(run);
+  // With the old Cluster gone, the next restore needs them.
+  if (reinstated) await forgetLogins(run);
   await removeScratch(run);
   if (record.mode === 'back') {
     if (hasReached(record, 'wake') && (await run.cluster(restore.generation.cluster)))

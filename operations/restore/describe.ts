@@ -16,7 +16,7 @@ function discarded({ to, source }: Recovery, { plan, previous }: Restore): strin
   if (next?.mode === 'upgrade')
     return `every write since the last WAL that was archived before upgrade "${next.id}"`;
   return source.serverName === previous?.archive
-    ? 'no commit if the database runs, else those not yet archived; unlogged tables come back empty'
+    ? 'no commit if the database runs, else those not yet archived'
     : `every write since archive ${source.serverName} went out of service`;
 }
 
@@ -30,7 +30,11 @@ function effects(
     return [into, 'nothing', 'nothing'];
   }
   const created = `a new Cluster ${generation.cluster}`;
-  if (change.mode === 'copy') return [created, 'nothing', 'nothing'];
+  if (change.mode === 'copy') {
+    const credentials = change.keepCredentials ? '' : ', user mappings, other passwords';
+    const without = `without the source's subscriptions, jobs${credentials} and unlogged rows`;
+    return [`${created}, ${without}`, 'nothing', 'nothing'];
+  }
   if (change.mode === 'switch') {
     return [
       `${created}; clients move to it once it is verified`,

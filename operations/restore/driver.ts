@@ -2,11 +2,15 @@ import { randomUUID } from 'node:crypto';
 import type { DatabasePlan } from '../../charts/rendering';
 import { KINDS } from '../../constructs/kinds';
 import { merge } from '../../constructs/merge';
+import { ApiError } from '../cluster/api';
 import type { ClusterObject } from '../cluster/live-objects';
 import type { Session } from '../session';
 import { retrying } from '../wait';
+import { giveBack } from './abort';
 import { assess, type Observation } from './assess';
+import { describeRestore } from './describe';
 import { openJournal, type OpenJournal, type RestoreRecord } from './journal';
+import { describeLosses, lossesOf } from './losses';
 import { scratchName } from './manifests';
 import { hasOnlyLooked, hasReached, PROTOCOLS } from './protocols';
 import { entryOf, modeOf, requestOf, type Restore, type TableRequest } from './restore';
@@ -58,6 +62,26 @@ export function dryRun(session: Session, restore: Restore): Promise<string> {
   );
 }
 
+/** What it will do, and what it cannot carry from the Cluster that runs now. */
+export function describeLive(session: Session, restore: Restore): Promise<string> {
+  const { change, previous } = restore;
+  const run = new Run(session, restore, newRecord(session, restore));
+  const everyCommit =
+    change.mode !== 'back' &&
+    change.to === 'latest' &&
+    change.source.serverName === previous?.archive;
+  return retrying(session, async () => {
+    const old = previous && (await run.cluster(previous.cluster));
+    run.record = { ...run.record, old: old?.metadata };
+    const losses = await lossesOf(run, everyCommit).then(describeLosses, (error: unknown) => {
+      // The account of a preview may only read. The restore itself asks again.
+      if (!(error instanceof ApiError) || error.status !== 403) throw error;
+      return ['  Not checked: slots, subscriptions and unlogged tables, which needs pods/exec'];
+    });
+    return [describeRestore(restore), ...losses].join('\n');
+  });
+}
+
 /** Takes the lock, or takes over from the process that had it. Nothing when no restore is due. */
 function claim(
   session: Session,
@@ -103,13 +127,16 @@ function situation(record: RestoreRecord): string {
 
 export function pauseNotice(plan: DatabasePlan, record: RestoreRecord): string {
   const where = `${plan.environment} ${plan.name}`;
+  const rehearsed = record.old && record.entry.rehearse !== false;
   const cluster =
     record.mode === 'switch'
       ? plan.history.at(-1)?.generation.cluster
-      : scratchName({ database: plan, record });
+      : rehearsed && scratchName({ database: plan, record });
   return (
     `Restore "${record.id}" is paused. ${situation(record)}.\n` +
-    `Look:   keelson psql ${where} --cluster ${cluster}\n` +
+    (cluster
+      ? `Look:   keelson psql ${where} --cluster ${cluster}\n`
+      : 'It had no rehearsal, so there is no recovered data to look at.\n') +
     `Go on:  keelson restore ${where} --continue, or remove "pause" from the entry\n` +
     `Or not: keelson restore ${where} --abort`
   );
@@ -126,6 +153,7 @@ export async function runRestore(
 ): Promise<RestoreRecord | undefined> {
   const run = await claim(session, plan, options);
   return (
-    run && drive(run, { steps: PROTOCOLS[run.record.mode], hasOnlyLooked, situation, summary })
+    run &&
+    drive(run, { steps: PROTOCOLS[run.record.mode], hasOnlyLooked, situation, summary, giveBack })
   );
 }

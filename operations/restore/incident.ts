@@ -48,6 +48,16 @@ function planner<P extends Plan>(input: unknown, plan: P): Planner<P> {
   };
 }
 
+/** An entry that builds on the last restore, such as going back, cannot stand in its place. */
+function unlessRefused<P>(planned: () => P): P | undefined {
+  try {
+    return planned();
+  } catch (error) {
+    if (error instanceof UserError) return undefined;
+    throw error;
+  }
+}
+
 /** The plan that the file, the journal and the request give together. */
 export function planIncident<P extends Plan>(
   input: unknown,
@@ -79,9 +89,9 @@ export function planIncident<P extends Plan>(
   const last = active ?? journalled.at(-1);
   if (last && !inFile.includes(last.id) && (entry.id ?? last.id) === last.id) {
     const before = entries.filter(({ id }) => id !== last.id);
-    const again = planWith([...before, { ...entry, id: last.id }], settings);
-    const isSame = requestsOf(again, table).at(-1)?.request === last.request;
-    if (isSame || correctsTables(again, last, table)) return { plan: again, table };
+    const again = unlessRefused(() => planWith([...before, { ...entry, id: last.id }], settings));
+    const isSame = again && requestsOf(again, table).at(-1)?.request === last.request;
+    if (again && (isSame || correctsTables(again, last, table))) return { plan: again, table };
   }
   if (active) throw concurrent(filePlan, active);
 

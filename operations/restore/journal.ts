@@ -67,6 +67,7 @@ const record = z.looseObject({
   subscriptions: z.array(z.object({ database: z.string(), name: z.string() })).optional(),
   /** The replication slots that were made in the new Cluster. */
   slots: z.array(z.string()).optional(),
+  failoverSlots: z.array(z.string()).optional(),
   /** What the user has to know, or to do, once it has finished. */
   notices: z.array(z.string()).optional(),
 

@@ -1,5 +1,5 @@
 import { recoveryTarget } from '../../charts/history';
-import { ORIGIN } from '../../constructs/cluster-bootstrap';
+import { ORIGIN, origin, type RemoteServer } from '../../constructs/cluster-bootstrap';
 import { archivePlugin, type ClusterManifest } from '../../constructs/cluster-manifest';
 import type { Fields, Manifest } from '../../constructs/manifest';
 import { merge } from '../../constructs/merge';
@@ -11,8 +11,10 @@ import {
   MAX_CLUSTER_NAME,
   shortHash,
 } from '../../constructs/names';
+import { quietParameters } from '../../constructs/quiet';
 import type { Live } from '../cluster/api';
 import { OPERATIONS_MANAGER } from '../cluster/kubernetes-api';
+import type { LiveCluster } from '../cluster/live-objects';
 import { plannedCluster } from '../plan';
 import type { Session } from '../session';
 import type { JournalledRun } from './journalled-run';
@@ -22,15 +24,15 @@ export function marked<T extends Manifest>(object: T, id: string): T {
   return merge(object, { metadata: { annotations: { [ANNOTATIONS.restore]: id } } });
 }
 
-/** A switch to `latest` follows the live archive as a standby, so that it can lose nothing. */
-export function followsSource({ record, restore }: Run): boolean {
-  const { change } = restore;
-  return (
-    record.mode === 'switch' &&
-    change.mode === 'switch' &&
-    change.to === 'latest' &&
-    record.seal !== undefined
-  );
+/** Whether the new Cluster takes over at the very commit where the old one stops. */
+export function keepsEveryCommit({ record, restore: { change } }: Run): boolean {
+  const replaces = record.mode === 'switch' || record.mode === 'in-place';
+  return replaces && change.mode !== 'back' && change.to === 'latest' && record.seal !== undefined;
+}
+
+/** A switch to `latest` follows the old Cluster as a standby, so that it can lose nothing. */
+export function followsSource(run: Run): boolean {
+  return run.record.mode === 'switch' && keepsEveryCommit(run);
 }
 
 /**
@@ -41,7 +43,8 @@ function recovering(run: Run): ClusterManifest {
   const { point } = run.record;
   // `latest` must follow a failover that happens meanwhile; any other target stays as checked.
   const targetTLI = to === 'latest' ? undefined : point?.timeline.toString();
-  return merge(marked(plannedCluster(run.restore.plan), id), {
+  const planned = plannedCluster(run.restore.plan);
+  return merge(marked(merge(planned, outOfService(planned)), id), {
     metadata: { annotations: { [ANNOTATIONS.hibernation]: null } },
     spec: {
       inheritedMetadata: { labels: { [LABELS.serving]: 'false' } },
@@ -54,28 +57,67 @@ function recovering(run: Run): ClusterManifest {
 }
 
 /**
- * Promotion changes `archive_mode`, which needs a restart. Left to its usual settings, the operator
- * answers that with a switchover and then a failover, while clients are cut off.
+ * A Cluster restarts once before it serves. Left to its usual settings, the operator would answer
+ * that with a switchover and then a failover.
  */
-const FOR_PROMOTION = {
+const FOR_RESTART = {
   primaryUpdateStrategy: 'unsupervised',
   primaryUpdateMethod: 'restart',
   failoverDelay: 300,
 };
 
-export function candidateManifest(run: Run): ClusterManifest {
-  if (!followsSource(run)) return recovering(run);
-  return merge(recovering(run), {
-    spec: { ...FOR_PROMOTION, replica: { enabled: true, source: ORIGIN } },
-  });
+/** The patch that keeps a Cluster from acting on the outside world while it is out of service. */
+export function outOfService({ spec }: ClusterManifest): Fields {
+  const parameters = quietParameters(spec.postgresql?.shared_preload_libraries);
+  return { spec: { ...FOR_RESTART, postgresql: { parameters } } };
 }
 
-/** The patch that gives a promoted Cluster the settings of the file. */
-export function afterPromotion(run: Run): Fields {
+/** The patch that gives these parameters the file's values. */
+export function asPlanned(run: Run, names: readonly string[]): { readonly spec: Fields } {
+  const planned = plannedCluster(run.restore.plan).spec.postgresql?.parameters;
+  const parameters = Object.fromEntries(names.map((name) => [name, planned?.[name] ?? null]));
+  return { spec: { postgresql: { parameters } } };
+}
+
+/** A patch replaces the whole list, in which an override may have named a publisher. */
+function withOrigin(run: Run, { spec }: ClusterManifest, server?: RemoteServer): object[] {
+  return (spec.externalClusters ?? []).flatMap<object>((entry) =>
+    entry.name === ORIGIN ? origin(server, run.recovery.source) : entry,
+  );
+}
+
+/** The patch that ends `outOfService` and `streamingFrom`. */
+export function inService(run: Run, live: ClusterManifest): Fields {
   const planned: Fields = { ...plannedCluster(run.restore.plan).spec };
+  const quiet = Object.keys(quietParameters(live.spec.postgresql?.shared_preload_libraries));
   return {
-    spec: Object.fromEntries(Object.keys(FOR_PROMOTION).map((key) => [key, planned[key] ?? null])),
+    spec: {
+      ...Object.fromEntries(Object.keys(FOR_RESTART).map((key) => [key, planned[key] ?? null])),
+      ...asPlanned(run, quiet).spec,
+      ...(followsSource(run) && { externalClusters: withOrigin(run, live) }),
+    },
   };
+}
+
+export function candidateManifest(run: Run): ClusterManifest {
+  if (!followsSource(run)) return recovering(run);
+  return merge(recovering(run), { spec: { replica: { enabled: true, source: ORIGIN } } });
+}
+
+/** The patch by which a standby also streams, as the old Cluster's own replicas do. */
+export function streamingFrom(run: Run, old: LiveCluster, standby: ClusterManifest): Fields {
+  const { metadata, status } = old;
+  const { replicationTLSSecret: secret, serverCASecret } = status?.certificates ?? {};
+  if (!secret || !serverCASecret) return {};
+  const server = {
+    host: `${metadata.name}-rw`,
+    user: 'streaming_replica',
+    sslMode: 'verify-ca',
+    sslCert: { secret, key: 'tls.crt' },
+    sslKey: { secret, key: 'tls.key' },
+    sslRootCert: { secret: serverCASecret, key: 'ca.crt' },
+  };
+  return { spec: { externalClusters: withOrigin(run, standby, server) } };
 }
 
 export function scratchName({
@@ -96,7 +138,6 @@ export function scratchManifest(run: Run): ClusterManifest {
     {
       instances: 1,
       enablePDB: false,
-      primaryUpdateStrategy: 'unsupervised',
       minSyncReplicas: null,
       maxSyncReplicas: null,
       postgresql: { synchronous: null },

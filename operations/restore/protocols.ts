@@ -2,19 +2,23 @@
 import { writtenArchive } from '../../constructs/cluster-manifest';
 import { ensureBackup } from '../backup';
 import { holdStep as hold } from '../gitops/hold';
+import { unhealthy } from '../health';
 import { followersPending } from '../readiness';
 import type { RestoreRecord } from './journal';
 import { followsSource } from './manifests';
 import type { Run, Step } from './run';
-import { catchUp, drain, fence, fenceDead, hibernate, promote, serve } from './steps/cut-over';
+import { hibernate, serve } from './steps/cut-over';
+import { drain, fence, fenceDead } from './steps/fence';
 import { gate, seal } from './steps/gate';
 import { findKept, wake } from './steps/going-back';
 import { purge, regate, rehearse, tidy } from './steps/in-place';
 import { loadTable } from './steps/load-table';
 import { preflight } from './steps/preflight';
+import { carryOver, prepare } from './steps/prepare';
 import { provide } from './steps/provide';
 import { recover } from './steps/recover';
-import { prove, runChecks, verify } from './steps/verify';
+import { catchUp, checkStandby, promote } from './steps/standby';
+import { prove, verify } from './steps/verify';
 import { retain } from './steps/volumes';
 
 /** The driver stops here, unless it was told to go on. */
@@ -25,16 +29,6 @@ const pause: Step = {
   act: (run) => run.save({ state: 'paused' }),
 };
 
-const checkStandby: Step = {
-  name: 'check-standby',
-  says: 'running the checks on the standby, while the old Cluster still serves',
-  when: followsSource,
-  async act(run) {
-    await catchUp(run);
-    await runChecks(run, await run.newCluster());
-  },
-};
-
 const verifyBeforeFence: Step = { ...verify, when: (run) => !followsSource(run) };
 const verifyPromoted: Step = { ...verify, name: 'verify-promoted', when: followsSource };
 
@@ -43,6 +37,8 @@ const rearm: Step = {
   says: 'making sure of a base backup in the new archive',
   async act(run) {
     const { session, restore } = run;
+    // Its replicas may still be restarting.
+    await run.until(run.patience, async () => unhealthy(session, await run.newCluster()));
     const cluster = await run.newCluster();
     if (writtenArchive(cluster))
       await run.save({ backup: (await ensureBackup(session, restore.plan, cluster)).id });
@@ -59,17 +55,18 @@ export const PROTOCOLS: Readonly<Record<RestoreRecord['mode'], readonly Step[]>>
   switch: [
     ...[...CHECKING, hold, fenceDead],
     ...[recover, verifyBeforeFence, checkStandby, pause],
+    ...[carryOver, prepare, catchUp],
     ...[fence, drain, promote, verifyPromoted],
     ...[...SERVING, hibernate, rearm],
   ],
   'in-place': [
     ...[...CHECKING, hold, fenceDead],
     ...[rehearse, pause, tidy],
-    ...[fence, drain, regate, retain, purge],
-    ...[recover, verify, ...SERVING, rearm],
+    ...[carryOver, fence, drain, regate, retain, purge],
+    ...[recover, verify, prepare, ...SERVING, rearm],
   ],
-  copy: [...CHECKING, recover, verify, ...SERVING, rearm],
-  back: [provide, findKept, hold, wake, fence, ...SERVING, hibernate, rearm],
+  copy: [...CHECKING, recover, verify, prepare, ...SERVING, rearm],
+  back: [provide, findKept, hold, wake, carryOver, prepare, fence, ...SERVING, hibernate, rearm],
   table: [...CHECKING, loadTable, tidy],
 };
 

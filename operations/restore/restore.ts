@@ -58,7 +58,8 @@ export function describeTarget(to: Target): string {
 
 /** The entry that gives this restore, as a user would write it. */
 export function entryOf({ change }: Restore): Fields {
-  if (change.mode === 'back') return { id: change.id, backTo: change.backTo };
+  const consent = change.acceptLoss && { acceptLoss: change.acceptLoss };
+  if (change.mode === 'back') return { id: change.id, backTo: change.backTo, ...consent };
   const { id, mode, to, source, sourceIsNamed, checks, rehearse, pause, acceptArchiveEnd } = change;
   return {
     id,
@@ -69,6 +70,7 @@ export function entryOf({ change }: Restore): Fields {
     ...(!rehearse && { rehearse }),
     ...(pause && { pause }),
     ...(acceptArchiveEnd && { acceptArchiveEnd }),
+    ...consent,
   };
 }
 

@@ -38,6 +38,12 @@ export class Run extends JournalledRun<ClusterObject> {
     return super.end(state, outcome);
   }
 
+  /** Adds to what the user is told at the end. */
+  async note(notices: readonly string[]): Promise<void> {
+    if (notices.length > 0)
+      await this.save({ notices: [...new Set([...(this.record.notices ?? []), ...notices])] });
+  }
+
   /** The Cluster that this restore verifies and serves. */
   async newCluster(): Promise<LiveCluster> {
     const { cluster: name } = this.restore.generation;

@@ -24,6 +24,8 @@ export interface Protocol<Run extends LockedRun> {
   /** What clients see while it stands where the journal says. */
   situation(record: Run['record']): string;
   summary(run: Run): string;
+  /** After a failure, ends the outage that it began, if it can, and says what clients then see. */
+  giveBack?(run: Run): Promise<string | undefined>;
 }
 
 /** Writes a new record, or takes over the one that is under way. Fails if the journal has moved. */
@@ -41,9 +43,14 @@ export async function takeLock(
 async function fail<Run extends LockedRun>(
   run: Run,
   protocol: Protocol<Run>,
-  error: UserError,
+  error: unknown,
 ): Promise<never> {
   const { id, step } = run.record;
+  const givenBack = await retrying(run.session, async () => protocol.giveBack?.(run)).catch(
+    (second: Error) => run.session.progress(`clients are still cut off: ${second.message}`),
+  );
+  // With the API out of reach, the journal cannot be written.
+  if (!(error instanceof UserError) || (isPassing(error) && !givenBack)) throw error;
   if (protocol.hasOnlyLooked(run)) {
     if (run instanceof JournalledRun) await releaseOwnHolds(run);
     await run.end('refused', error.message);
@@ -53,9 +60,12 @@ async function fail<Run extends LockedRun>(
   await run.save({ state: 'failed', outcome: error.message });
   const { environment, name } = run.database;
   const command = `keelson ${run.noun.toLowerCase()} ${environment} ${name}`;
-  error.message +=
-    `\n${run.noun} "${id}" stopped at step ${step}. ${protocol.situation(run.record)}.` +
-    `\nPut the cause right and run "${command}", or end it with "${command} --abort".`;
+  const next =
+    run instanceof JournalledRun && run.record.aborting
+      ? `It cannot go on from here. End it with "${command} --abort", and start again with a new id.`
+      : `Put the cause right and run "${command}", or end it with "${command} --abort".`;
+  const situation = givenBack ?? protocol.situation(run.record);
+  error.message += `\n${run.noun} "${id}" stopped at step ${step}. ${situation}.\n${next}`;
   throw error;
 }
 
@@ -91,10 +101,7 @@ export async function drive<Run extends LockedRun>(
     await runSteps(run, protocol);
     return run.record;
   } catch (error) {
-    // With the API out of reach, or the lock lost, the journal is not ours to write.
-    const cannotRecord =
-      isPassing(error) || (error instanceof Failure && error.reason === 'TakenOver');
-    if (!(error instanceof UserError) || cannotRecord) throw error;
+    if (error instanceof Failure && error.reason === 'TakenOver') throw error;
     return fail(run, protocol, error);
   }
 }

@@ -17,7 +17,8 @@ import { retrying } from '../wait';
 import { describeAdoption, migrates } from './adoption';
 import { assess, isOfDatabase } from './assess';
 import { dueForRetirement } from './converge';
-import { describeRestore, describeUpgrade } from './describe';
+import { describeUpgrade } from './describe';
+import { describeLive } from './driver';
 import { type JournalObject, parseJournal } from './journal';
 
 export interface Survey {
@@ -60,7 +61,7 @@ export async function survey(
     try {
       const assessment = assess(plan, observation);
       if (assessment.need === 'restore') {
-        notices.push(describeRestore(assessment.restore));
+        notices.push(await describeLive(session, assessment.restore));
         restoring.push(plan.name);
       } else if (assessment.need === 'adopt') {
         notices.push(describeAdoption(plan, assessment.cluster));

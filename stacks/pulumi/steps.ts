@@ -66,6 +66,7 @@ async function restore(session: Session, plan: Plan): Promise<void> {
   // The run must stop here, since the Cluster may not be applied before it is in service.
   if (record.state === 'paused' && !isEtcd(plan)) throw new UserError(pauseNotice(plan, record));
   session.progress(`restore "${record.id}" finished: ${record.outcome}`);
+  for (const notice of record.notices ?? []) session.progress(notice);
   const { holds } = (await retrying(session, () => openJournal(session.api, plan))).journal;
   if (holds.length > 0) session.progress(awaitingMerge(plan, holds));
 }

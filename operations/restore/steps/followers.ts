@@ -1,5 +1,4 @@
-import { waveOf } from '../../../charts/waves';
-import { KINDS } from '../../../constructs/kinds';
+import { FOLLOWERS, waveOf } from '../../../charts/waves';
 import type { Manifest } from '../../../constructs/manifest';
 import { LABELS } from '../../../constructs/names';
 import { createMissing } from '../manifests';
@@ -9,12 +8,12 @@ interface Follower extends Manifest {
   readonly spec: { readonly cluster: { readonly name: string } };
 }
 
-/** Removes our Poolers, schedules and Database objects of one Cluster. No data goes with them. */
+/** Removes our objects that name one Cluster. No data goes with them. */
 export async function removeFollowers(run: Run, cluster: string): Promise<void> {
   const { api } = run.session;
   const { database } = run;
   const selection = { namespace: database.namespace, labels: { [LABELS.database]: database.name } };
-  for (const type of [KINDS.pooler, KINDS.scheduledBackup, KINDS.database]) {
+  for (const type of FOLLOWERS) {
     const followers = await api.list<Follower>(type, selection);
     for (const follower of followers.filter(({ spec }) => spec.cluster.name === cluster)) {
       // After the reading: a process that has taken over may have made this one for good.

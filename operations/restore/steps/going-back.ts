@@ -2,6 +2,8 @@ import { ANNOTATIONS } from '../../../constructs/names';
 import { Failure } from '../../failure';
 import { unhealthy } from '../../health';
 import { isGeneration } from '../assess';
+import { lossesOf, requireAccepted } from '../losses';
+import { outOfService } from '../manifests';
 import type { Run, Step } from '../run';
 import { identifyOld } from './preflight';
 import { verifyLogins } from './verify';
@@ -18,6 +20,7 @@ export async function inspectKept(run: Run): Promise<string> {
     );
   }
   run.record = { ...run.record, old: await identifyOld(run), clusterUid: kept.metadata.uid };
+  requireAccepted(run, await lossesOf(run, false));
   return `Cluster ${generation.cluster} is there`;
 }
 
@@ -36,7 +39,8 @@ export async function setAsleep(run: Run, asleep: boolean): Promise<void> {
     [ANNOTATIONS.hibernation]: asleep ? 'on' : null,
     [ANNOTATIONS.fenced]: asleep ? '["*"]' : null,
   };
-  await run.patch(await run.newCluster(), { metadata: { annotations } });
+  const cluster = await run.newCluster();
+  await run.patch(cluster, { metadata: { annotations }, ...outOfService(cluster) });
 }
 
 export const wake: Step = {

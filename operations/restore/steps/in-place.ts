@@ -5,7 +5,7 @@ import { isFenced } from '../../health';
 import { foreignCluster, markOf } from '../assess';
 import type { RestoreRecord } from '../journal';
 import type { Run, Step } from '../run';
-import { fenceLifted, requireNoNewCommits } from './cut-over';
+import { fenceLifted, requireNoNewCommits } from './fence';
 import { removeFollowers } from './followers';
 import { passGate, waitForSegment } from './gate';
 import { removeCluster } from './lifecycle';

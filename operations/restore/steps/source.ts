@@ -62,7 +62,8 @@ export function requireConsent(run: Run, listing: Listing, why: string): void {
   throw new Failure(
     'ArchiveEndUnconfirmed',
     `${why}, so its archive cannot be sealed: ${describeEnd(listing)}, ` +
-      `and any later commit is not in it.${others} ` +
+      'and any later commit is not in it. Nor are replication slots or the rows of unlogged ' +
+      `tables, and subscriptions will stay disabled until you reload them.${others} ` +
       `To accept that, ${inFile}pass --accept-archive-end ${end}`,
   );
 }

@@ -53,7 +53,7 @@ describe('the archive', () => {
     const message = await refusalOf(
       meddling(world, 'step fence', meddle, restore(IN_PLACE_LATEST)),
     );
-    expect(message).toMatch(/^MissingWal: .*\n.*the old Cluster is fenced and whole/);
+    expect(message).toMatch(/^MissingWal: .*\n.*Cluster orders is unfenced and serves again/);
     await run(world, abort(PLAIN));
     expect(world.rows()).toEqual(promised(world));
   });

@@ -137,7 +137,7 @@ export function recover(
   );
   if (!backup) return backupID ? `no backup found with ID ${backupID}` : 'no target backup found';
 
-  const server = { ...backup.server, log: [...backup.server.log] };
+  const server = { ...backup.server, log: [...backup.server.log], slots: [], unlogged: [] };
   const stops = targetImmediate ? () => true : stopRule(target);
   const newest = targetTLI ? Number(targetTLI) : undefined;
   let outcome = replaySegment(server, archive, stops, newest);

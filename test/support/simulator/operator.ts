@@ -1,6 +1,7 @@
 // CloudNativePG's care of a Cluster. Everything takes time, and `Ready` often lags the truth.
 import { type Archive, EMPTY, isEmpty, recover, replaySegment } from './archive';
 import { ownedBy, type Stored } from './api-server';
+import { configuredWorkers, replicate } from './catalogs';
 import { isAllowed } from './rbac';
 import { initdb, openTimeline, SEGMENT_BYTES, type Server, shutDown, walName } from './server';
 import type { World } from './world';
@@ -109,10 +110,18 @@ function bootstrap(world: World, cluster: Stored): void {
     api.patch(pod, { status: { phase: 'Failed' }, log });
     return;
   }
-  world.volumes.set(claim.spec.volumeName, server);
+  world.volumes.set(claim.spec.volumeName, { ...server, workers: configuredWorkers(cluster) });
   // An `initdb` over a used archive becomes healthy, and archives nothing.
   if (!isEmpty(world.archive(world.writtenPath(cluster)))) world.refusedArchivers.add(uid);
   api.delete(job);
+}
+
+/** A standby that streams also gets the segments that wait for the archiver. */
+function withStream(world: World, { spec, metadata }: Stored, archive: Archive): Archive {
+  const host = !world.faults.noStreaming && spec.externalClusters[0].connectionParameters?.host;
+  const source = host && world.cluster(host.replace(/-rw$/, ''), metadata.namespace);
+  const unarchived = (source && world.serverOf(source)?.unarchived) || [];
+  return { ...archive, wal: [...archive.wal, ...unarchived] };
 }
 
 function runProcess(world: World, cluster: Stored, server: Server, fenced: boolean): void {
@@ -120,20 +129,21 @@ function runProcess(world: World, cluster: Stored, server: Server, fenced: boole
   if (server.process === 'crashed') return;
   if (fenced) {
     if (server.process === 'primary' && world.after(1, `fence ${uid}`)) shutDown(server, world.now);
-  } else if (server.process === 'shut down' || server.process === 'restarting') {
-    if (!world.after(1, `start ${uid}`)) return;
+  } else if (['shut down', 'restarting', 'killed'].includes(server.process)) {
+    if (!world.after(server.process === 'killed' ? 20 : 1, `start ${uid}`)) return;
     server.process = 'primary';
     server.archiveMode = 'on';
+    server.workers = configuredWorkers(cluster);
   } else if (server.process === 'standby' && cluster.spec.replica?.enabled) {
     if (!world.after(1, `replay ${uid}`)) return;
-    while (replaySegment(server, downloadable(world, cluster)));
+    while (replaySegment(server, withStream(world, cluster, downloadable(world, cluster))));
     const pod = world.api.get('Pod', `${name}-1`, namespace);
     const next = walName(server.timeline, server.segment);
     if (pod && next === world.faults.download?.segment) logDownload(world, pod);
   } else if (server.process === 'standby') {
     openTimeline(server, server.segment * SEGMENT_BYTES);
     server.process = 'primary';
-  } else if (server.archiveMode !== 'on') {
+  } else if (server.archiveMode !== 'on' || server.workers !== configuredWorkers(cluster)) {
     server.process = 'restarting';
   }
 }
@@ -182,7 +192,7 @@ function runInstances(world: World, cluster: Stored, server: Server): number {
   if (!stopped) world.timers.delete(unready);
   const ready = stopped
     ? cluster.status?.readyInstances > 0 && !world.after(20, unready)
-    : server.process !== 'crashed';
+    : server.process !== 'crashed' && server.process !== 'killed';
   const status = { phase: 'Running', conditions: [condition('Ready', ready)] };
   for (let serial = 1; serial <= spec.instances; serial++) {
     const name = `${metadata.name}-${serial}`;
@@ -229,6 +239,7 @@ export function reconcileCluster(world: World, cluster: Stored): void {
   const fences: string[] = JSON.parse(annotations['cnpg.io/fencedInstances'] ?? '[]');
   const fenced = fences.includes('*') || fences.includes(`${name}-1`);
   runProcess(world, cluster, server, fenced);
+  replicate(world, cluster, server);
   const fault = archiveWal(world, cluster, server);
   applyPasswords(world, cluster, server);
   server.tablespaces = cluster.spec.tablespaces?.map((item: Stored) => item.name);
@@ -241,6 +252,7 @@ export function reconcileCluster(world: World, cluster: Stored): void {
       currentPrimary: `${name}-1`,
       targetPrimary: `${name}-1`,
       tablespacesStatus: server.tablespaces?.map((name) => ({ name, state: 'reconciled' })),
+      certificates: { serverCASecret: 'orders-ca', replicationTLSSecret: `${name}-replication` },
       conditions: [condition('ContinuousArchiving', !fault, fault)],
     },
   });

@@ -1,5 +1,6 @@
 // PostgreSQL as far as a restore can tell: commits, in WAL segments, on timelines.
 
+import type { Slot, Subscription } from '../../../operations/postgres/catalogs';
 import type { Confined } from './analytics';
 
 export const SEGMENT_BYTES = 16 * 2 ** 20;
@@ -31,7 +32,8 @@ export interface Segment {
 export interface Server {
   readonly systemId: string;
   readonly major: number;
-  process: 'primary' | 'standby' | 'restarting' | 'shut down' | 'crashed';
+  /** A killed one has a pod again, and starts unless it is fenced. A crashed one stays dead. */
+  process: 'primary' | 'standby' | 'restarting' | 'shut down' | 'killed' | 'crashed';
   archiveMode: string;
   timeline: number;
   history: string;
@@ -43,6 +45,12 @@ export interface Server {
   unarchived: readonly Segment[];
   passwords: Readonly<Record<string, string>>;
   tablespaces?: readonly string[];
+  /** As it read them when it started. */
+  workers?: number;
+  subscriptions?: readonly Subscription[];
+  /** No backup has these two. */
+  slots?: readonly Slot[];
+  unlogged?: readonly string[];
   /** Of a replica's copy, once it is prepared. */
   confined?: Confined;
 }

@@ -10,6 +10,7 @@ import type { Session } from '../../../operations/session';
 import { analytics } from './analytics';
 import type { Stored } from './api-server';
 import { listingOf } from './archive';
+import { catalogs } from './catalogs';
 import { isGuarded } from './controllers';
 import { commit, lsnText, rowsOf, SEGMENT_BYTES, type Server, switchSegment } from './server';
 import { tables } from './tables';
@@ -132,21 +133,24 @@ function postgres(world: World, call: Caller): Postgres {
       ),
     state: (pod) =>
       call(`state ${pod.name}`, false, () => {
-        const { process, archiveMode, systemId, segment, history } = running(world, pod);
+        const { process, archiveMode, systemId, segment, history, workers } = running(world, pod);
+        const common = {
+          archiveMode,
+          systemId,
+          subscriptionWorkers: workers!,
+          pendingRestart: false,
+        };
         return process === 'standby'
-          ? {
-              inRecovery: true,
-              archiveMode,
-              systemId,
-              replayedLsn: lsnText(segment * SEGMENT_BYTES),
-            }
-          : { inRecovery: false, archiveMode, systemId, history: history || undefined };
+          ? { ...common, inRecovery: true, replayedLsn: lsnText(segment * SEGMENT_BYTES) }
+          : { ...common, inRecovery: false, history: history || undefined };
       }),
+    checkpoint: (pod) => call(`checkpoint ${pod.name}`, false, () => void running(world, pod)),
     disk: (pod) =>
       call(`disk ${pod.name}`, false, () => {
         const [{ process, segment, timeline, unarchived }] = onDisk(world, pod);
         return {
           shutDown: process === 'shut down',
+          running: process !== 'killed' && (process !== 'shut down' || unarchived.length > 0),
           checkpointLsn: lsnText(segment * SEGMENT_BYTES + 40),
           timeline,
           segmentBytes: SEGMENT_BYTES,
@@ -195,6 +199,7 @@ export function sessionOn(world: World, wire: Wire = directly): SimulatedSession
   return {
     api: clusterApi(world, call),
     postgres: postgres(world, call),
+    catalogs: catalogs(call, (pod) => running(world, pod)),
     analytics: analytics(world, call, (pod) => running(world, pod)),
     archives: {
       list: (plan, archives) =>

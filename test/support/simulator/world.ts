@@ -11,6 +11,8 @@ import type { Deed } from './witness';
 export interface Faults {
   archiving?: string;
   archiveLagSeconds?: number;
+  /** A standby Cluster cannot reach the one that it follows. */
+  noStreaming?: boolean;
   admission?: string;
   backup?: string;
   recoveryLog?: string;

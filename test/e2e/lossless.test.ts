@@ -1,42 +1,23 @@
 import * as path from 'node:path';
-import { succeeding } from '../../support/process';
-import { eventually, kubectl, tryKubectl } from '../support/cluster';
-import { Shop } from '../support/shop';
+import { succeeding } from '../support/process';
+import { Writer } from './support/client';
+import { eventually, kubectl, tryKubectl } from './support/cluster';
+import { Shop } from './support/shop';
 
 const shop = new Shop('lossless', { instances: 2, poolers: { main: {} } });
 const { project, namespace } = shop;
 
-/** Commits numbered rows through the stable Service, and prints each that was acknowledged. */
-async function underWriter(first: number, work: () => Promise<unknown>): Promise<void> {
-  const script = `rm -f /tmp/stop; n=${first}
-    until [ -e /tmp/stop ]; do
-      n=$((n + 1))
-      PGCONNECT_TIMEOUT=2 psql -XAtq -c "INSERT INTO counted VALUES ($n)" 2>/dev/null && echo $n $(date +%s.%N)
-      sleep 0.1
-    done`;
-  const inPod = ['-n', namespace, 'exec', 'deploy/api', '-c', 'api', '--'];
-  const writer = tryKubectl([...inPod, 'sh', '-c', script]);
-  const acknowledged = () =>
-    writer
-      .soFar()
-      .trim()
-      .split('\n')
-      .filter(Boolean)
-      .map((line) => line.split(' '));
+async function underWriter(work: () => Promise<unknown>): Promise<void> {
+  const writer = new Writer(shop);
   try {
-    await eventually('the writer commits', () => acknowledged().length > 5);
+    await eventually('the writer commits', () => writer.answers.length > 5);
     await work();
-    const soFar = acknowledged().length;
-    await eventually('the writer commits again', () => acknowledged().length > soFar + 5);
+    const gap = await writer.longestSilence();
+    console.log(`${writer.answers.length} commits acknowledged; longest gap ${gap.toFixed(1)} s`);
   } finally {
-    await kubectl([...inPod, 'touch', '/tmp/stop']);
-    await writer;
+    await writer.stop();
   }
-  const stored = new Set((await shop.sql('SELECT n FROM counted')).split('\n'));
-  expect(acknowledged().filter(([n]) => !stored.has(n!))).toEqual([]);
-  const times = acknowledged().map(([, time]) => Number(time));
-  const gap = Math.max(...times.slice(1).map((time, index) => time - times[index]!));
-  console.log(`${times.length} commits acknowledged, none lost; longest gap ${gap.toFixed(1)} s`);
+  expect(await writer.lost()).toEqual([]);
 }
 
 async function renderTree(name: string): Promise<string> {
@@ -50,9 +31,7 @@ const apply = (tree: string) =>
 
 beforeAll(async () => {
   await shop.start();
-  await shop.sql(
-    "CREATE TABLE counted (n int); CREATE TABLE notes (note text); INSERT INTO notes VALUES ('a')",
-  );
+  await shop.sql(`${Writer.TABLE}; CREATE TABLE notes (note text); INSERT INTO notes VALUES ('a')`);
 });
 afterAll(() => shop.remove());
 
@@ -84,7 +63,7 @@ test('a paused restore can be looked at and aborted, and clients never notice', 
 });
 
 test('an abort after the fence gives the old Cluster back', async () => {
-  await underWriter(0, async () => {
+  await underWriter(async () => {
     const flags = ['--to', 'latest', '--mode', 'in-place', '--no-rehearse'];
     const doomed = project.keelson('restore', ['orders', '--yes', ...flags]);
     doomed.child.stderr!.on(
@@ -100,7 +79,7 @@ test('an abort after the fence gives the old Cluster back', async () => {
 test('a switch to latest loses no commit, and trees that are early or stale do no harm', async () => {
   const stale = await renderTree('stale');
   shop.append({ id: 'moved', to: 'latest' });
-  await underWriter(100_000, async () => {
+  await underWriter(async () => {
     const early = await apply(await renderTree('early'));
     expect(early.stderr).toContain('only its restore may create a restored Cluster');
     await shop.restore();
@@ -115,7 +94,7 @@ test('a switch to latest loses no commit, and trees that are early or stale do n
   shop.orders.retire = ['orders'];
   shop.save();
   await shop.restore();
-  expect((await apply(stale)).stderr).toContain('would serve empty');
+  expect((await apply(stale)).stderr).toMatch(/would (serve|start) empty/);
   expect(await shop.clusterNames()).toEqual(['orders-moved']);
 });
 
@@ -127,9 +106,7 @@ test('a restore in place to latest, after a failover, loses no commit either', a
     return status.currentPrimary !== currentPrimary && status.phase === 'Cluster in healthy state';
   });
   const stale = await renderTree('stale');
-  await underWriter(200_000, () =>
-    shop.restore('--to', 'latest', '--mode', 'in-place', '--no-rehearse'),
-  );
+  await underWriter(() => shop.restore('--to', 'latest', '--mode', 'in-place', '--no-rehearse'));
   expect((await apply(stale)).stderr).toContain('would split the archive');
   expect(await shop.rows()).toBe('a,b');
 });

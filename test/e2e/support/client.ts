@@ -1,5 +1,7 @@
-import { eventually, kubectl, tryKubectl } from '../../test/e2e/support/cluster';
-import type { Running } from '../../test/support/process';
+import { randomUUID } from 'node:crypto';
+import type { Running } from '../../support/process';
+import { eventually, kubectl, tryKubectl } from './cluster';
+import type { Shop } from './shop';
 
 export interface Answer {
   /** When it reached this process, in seconds on the clock of `performance.now()`. */
@@ -9,25 +11,24 @@ export interface Answer {
 
 export const seconds = (): number => performance.now() / 1000;
 
-const STOP_FILE = '/tmp/stop-asking';
-
 // A new connection for each query, as a client makes after its own was cut. The timeout is libpq's
 // lowest, and the query comes through the environment so that it needs no quoting.
-const ASK = `rm -f ${STOP_FILE}
-until [ -e ${STOP_FILE} ]; do
-  PGCONNECT_TIMEOUT=2 psql -XAtq -c "$QUERY" 2>/dev/null
+const ASK = `until [ -e "$STOP_FILE" ]; do
+  answer=$(PGCONNECT_TIMEOUT=2 psql -XAtq -c "$QUERY" 2>/dev/null) && echo "$answer"
   sleep 0.2
 done`;
 
 /** Asks one question again and again through a stable Service, from a pod that has its login. */
 export class Client {
-  private readonly answers: Answer[] = [];
+  readonly answers: Answer[] = [];
+  private readonly stopFile = `/tmp/stop-${randomUUID()}`;
   private readonly inPod: string[];
   private readonly asking: Running;
 
   constructor(namespace: string, pod: string, query: string) {
     this.inPod = ['-n', namespace, 'exec', pod, '--'];
-    this.asking = tryKubectl([...this.inPod, 'env', `QUERY=${query}`, 'sh', '-c', ASK]);
+    const variables = [`QUERY=${query}`, `STOP_FILE=${this.stopFile}`];
+    this.asking = tryKubectl([...this.inPod, 'env', ...variables, 'sh', '-c', ASK]);
     this.asking.child.stdout?.on('data', (chunk: string) => {
       for (const text of chunk.split('\n').filter(Boolean)) {
         this.answers.push({ at: seconds(), text });
@@ -42,13 +43,32 @@ export class Client {
     );
   }
 
+  async stop(): Promise<void> {
+    await kubectl([...this.inPod, 'touch', this.stopFile]);
+    await this.asking;
+  }
+
   /** Stops after one more answer, and resolves to the longest time between two. */
   async longestSilence(): Promise<number> {
     const soFar = this.answers.length;
     await eventually('a client is answered again', () => this.answers.length > soFar);
-    await kubectl([...this.inPod, 'touch', STOP_FILE]);
-    await this.asking;
+    await this.stop();
     const times = this.answers.map(({ at }) => at);
     return Math.max(...times.slice(1).map((at, index) => at - (times[index] ?? at)));
+  }
+}
+
+/** Commits one row after another. Each answer is the acknowledgement of one. */
+export class Writer extends Client {
+  static readonly TABLE = 'CREATE TABLE counted (id uuid DEFAULT gen_random_uuid())';
+
+  constructor(private readonly shop: Shop) {
+    super(shop.namespace, 'deploy/api', 'INSERT INTO counted DEFAULT VALUES RETURNING id');
+  }
+
+  /** The acknowledged rows that the database in service lacks. */
+  async lost(): Promise<string[]> {
+    const stored = new Set((await this.shop.sql('TABLE counted')).split('\n'));
+    return this.answers.map(({ text }) => text).filter((id) => !stored.has(id));
   }
 }
