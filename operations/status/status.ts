@@ -10,6 +10,7 @@ import { etcdFacts, etcdLists, etcdStoreFacts } from './etcd';
 import { type Look, OURS } from './look';
 import { pgroFacts, replicaFacts } from './replicas';
 import { type Facts, inOrder, type Row, rowOf, together } from './row';
+import { withSideSchemas } from './side-schemas';
 import { storeFacts, type StoreSession } from './store';
 
 export interface Status {
@@ -94,7 +95,9 @@ export async function statusOf(
   if (isBlind && inventory.unread[0]) throw new UserError(inventory.unread[0].why);
 
   const now = session.clock.now();
-  const rows = await rowsOf(session, { rendering, inventory, now });
+  const look = { rendering, inventory, now };
+  const found = await rowsOf(session, look);
+  const rows = await Promise.all(found.map((row) => withSideSchemas(session, look, row)));
   const unread = [...unreadBefore, ...inventory.unread];
   const ok = unread.length === 0 && rows.every(({ faults }) => faults.length === 0);
   return { version: 1, environment: environment.name, at: now.toISOString(), ok, rows, unread };
