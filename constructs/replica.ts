@@ -34,6 +34,20 @@ type CopySettings = Pick<
   | 'podLabels'
 >;
 
+export interface Tablespace {
+  readonly name: string;
+  readonly size?: string;
+  readonly temporary?: boolean;
+}
+
+/** The operator's default owner would be the stand-in that `RECOVERY` names. */
+export function copyTablespace(
+  { name, size, temporary }: Tablespace,
+  storageClass?: string,
+): Fields {
+  return { name, temporary, owner: { name: 'postgres' }, storage: { size, storageClass } };
+}
+
 export interface ReplicaProps extends CopySettings {
   readonly name: string;
   readonly namespace: string;
@@ -49,6 +63,8 @@ export interface ReplicaProps extends CopySettings {
   readonly service?: { readonly annotations?: Labels };
   /** Noted on the account, so that a review knows what its removal loses. @default none */
   readonly persistentSchemas?: readonly string[];
+  /** Those of the source. A recovery needs a volume for each. @default none */
+  readonly tablespaces?: readonly Tablespace[];
   /** How cloud identities are bound to the account. */
   readonly accountAnnotations?: Labels;
   /** @default 'cluster.local' */
@@ -141,6 +157,9 @@ export class Replica extends Construct {
         labels: { ...props.podLabels, ...this.labels },
         annotations: NO_EVICTION,
       },
+      tablespaces: unlessEmpty(
+        props.tablespaces?.map((item) => copyTablespace(item, props.storage.storageClass)),
+      ),
       serviceAccountName: name,
       certificates: {
         clientCASecret: ca,

@@ -1,7 +1,7 @@
 // A replica's copies hold production's data and roles. None may act as production does.
 import { isKind, KINDS, qualifiedName } from '../../constructs/kinds';
 import { BARMAN_PLUGIN } from '../../constructs/names';
-import { NO_SUBSCRIPTIONS } from '../../constructs/quiet';
+import { NO_SUBSCRIPTIONS, quietParameters } from '../../constructs/quiet';
 import { NO_OTHER_LOGIN } from '../../constructs/replica';
 import { type Problem, show } from '../problem';
 import type { Rendering } from '../rendering';
@@ -12,17 +12,23 @@ import * as views from './views';
 
 export const harmlessCopy: Rule<views.Cluster> = ({ spec }, { unit }) => {
   if (unit.role !== 'replica') return [];
-  const { parameters = {}, pg_hba: rules = [] } = spec.postgresql ?? {};
-  // PostgreSQL ignores case, so another spelling would count too.
-  const spellings = Object.keys(parameters).filter((key) => key.toLowerCase() === NO_SUBSCRIPTIONS);
+  const { parameters = {}, pg_hba: rules = [], shared_preload_libraries } = spec.postgresql ?? {};
   return [
-    ...[...new Set([NO_SUBSCRIPTIONS, ...spellings])].flatMap((key) =>
-      when(
-        parameters[key] !== '0',
-        ['spec', 'postgresql', 'parameters', key],
-        'lets a restored subscription take the rows that are meant for the source; leave it at 0',
-      ),
-    ),
+    ...Object.entries(quietParameters(shared_preload_libraries)).flatMap(([name, value]) => {
+      // PostgreSQL ignores case, so another spelling would count too.
+      const spellings = Object.keys(parameters).filter((key) => key.toLowerCase() === name);
+      const harm =
+        name === NO_SUBSCRIPTIONS
+          ? 'a restored subscription take the rows that are meant for the source'
+          : "each copy run the source's jobs";
+      return [...new Set([name, ...spellings])].flatMap((key) =>
+        when(
+          parameters[key] !== value,
+          ['spec', 'postgresql', 'parameters', key],
+          `lets ${harm}; leave it at ${value}`,
+        ),
+      );
+    }),
     ...when(
       spec.plugins?.some(({ name }) => name === BARMAN_PLUGIN),
       'spec.plugins',

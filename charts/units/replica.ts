@@ -1,12 +1,15 @@
 import type { Construct } from 'constructs';
-import { KINDS } from '../../constructs/kinds';
+import { type StorageSpec, volumeSize } from '../../constructs/cluster-manifest';
+import { isKind, KINDS } from '../../constructs/kinds';
 import { emit, emitManifest } from '../../constructs/manifest';
 import { LABELS, replicaNames, stableNames } from '../../constructs/names';
-import { Replica } from '../../constructs/replica';
+import { quietParameters } from '../../constructs/quiet';
+import { Replica, type Tablespace } from '../../constructs/replica';
 import { destinationPath, replicaUser } from '../archive-location';
 import { imagePull } from '../images';
 import { type DeclaredReplica, serviceAnnotationsOf } from '../replicas/declared';
 import type { Environment } from '../schema/environment';
+import { valueAt } from '../schema/issues';
 import { cloudIdentity } from './identity';
 import { addReplicaPolicy } from './network-policies';
 import { addFlavour } from './postgres-image';
@@ -18,18 +21,35 @@ import { storeAccess } from './store-access';
 import { addSyncAccess } from './sync';
 import { UNIT_NAMES, type UnitBuilder } from './unit-builder';
 
+/** Only overrides give a database any, so they are read from its rendered Cluster. */
+function tablespacesOf({ units }: UnitBuilder, { source }: DeclaredReplica): Tablespace[] {
+  const unit =
+    'database' in source && units.find(({ name }) => name === UNIT_NAMES.database(source.database));
+  const cluster = unit && unit.objects.find((object) => isKind(object, KINDS.cluster));
+  const given = valueAt(cluster, ['spec', 'tablespaces']);
+  // The database's own checks say what is wrong with a faulty list.
+  const all = Array.isArray(given) ? (given as (Tablespace & { storage?: StorageSpec })[]) : [];
+  return all.filter(Boolean).map((item) => ({ ...item, size: volumeSize(item.storage) }));
+}
+
 function addObjects(
   scope: Construct,
-  environment: Environment,
+  builder: UnitBuilder,
   replica: DeclaredReplica,
   source: ReplicaSource,
 ): void {
+  const { environment } = builder;
   const { name, namespace } = replica;
   const { location, serverName } = source;
   const store = { name: stableNames.sourceStore(name), namespace };
   const access = storeAccess(scope, store, location);
   const flavour = addFlavour(scope, environment, name, { ...source, namespace });
   const preload = flavour.preload ? [flavour.preload] : [];
+  const preloadLibraries = [...new Set([...preload, ...source.preloadLibraries])];
+  const quiet = quietParameters(preloadLibraries);
+  const inherited = Object.entries(source.parameters).filter(
+    ([key]) => !Object.hasOwn(quiet, key.toLowerCase()),
+  );
   const { template } = new Replica(scope, 'Replica', {
     ...cloudIdentity(environment, replicaUser(environment, replica)),
     name,
@@ -48,8 +68,9 @@ function addObjects(
     },
     resources: replica.resources,
     placement: replica.placement,
-    parameters: { ...source.parameters, ...replica.parameters },
-    preloadLibraries: [...new Set([...preload, ...source.preloadLibraries])],
+    tablespaces: tablespacesOf(builder, replica),
+    parameters: { ...Object.fromEntries(inherited), ...replica.parameters },
+    preloadLibraries,
   });
   emitManifest(scope, template);
 }
@@ -74,7 +95,7 @@ function addReplica(
   const plan = draftPlan(environment, replica, source);
   const unit = { name: UNIT_NAMES.replica(key), path, dependsOn, overrides };
   builder.add({ ...unit, role: 'replica', protect: replica.protect }, (chart) => {
-    addObjects(chart, environment, replica, source);
+    addObjects(chart, builder, replica, source);
     addReplicaPolicy(chart, environment, replica);
     addReplicaAlerts(chart, environment, replica, source);
     addSyncAccess(chart, environment, replica);

@@ -157,6 +157,23 @@ test.each([
       0,
     ),
   ),
+  ...[
+    ['pg_cron', 'cron.launch_active_jobs', 'on', 'off'],
+    ['pg_cron', 'Cron.Launch_Active_Jobs', 'on', 'off'],
+    ['timescaledb', 'timescaledb.max_background_workers', '8', '0'],
+  ].map(([library, name, running, quiet]) =>
+    pair(
+      `replicas.copy.parameters["${name}"]: lets each copy run the source's jobs; leave it at ${quiet}`,
+      (value) =>
+        copy(
+          { parameters: { [name!]: value } },
+          {},
+          { preloadLibraries: [library], parameters: { [name!.toLowerCase()]: running } },
+        ),
+      running,
+      quiet,
+    ),
+  ),
   pair(
     'replicas.copy.overrides.Cluster.spec.plugins: would have each copy write',
     (name) => template({ plugins: [{ name }] }),
