@@ -1,7 +1,7 @@
 import { ANALYTICS_USER } from '../../constructs/names';
 import { PGRO_MANAGED_BY } from '../../constructs/pgro-replica';
 import { replaceImage } from '../images';
-import { type Problem, show } from '../problem';
+import { list, type Problem, show } from '../problem';
 import type { Environment } from '../schema/environment';
 import { formatPath } from '../schema/issues';
 import { replicaFields, uuid } from '../schema/replica';
@@ -37,6 +37,31 @@ function checkOwner(environment: Environment, replicas: readonly DeclaredReplica
       `${takesAll} too, in namespaces of its own; to confirm that, set worklist: { owner: "pgro" }`,
     ),
   ];
+}
+
+const HOW_PGRO_KEEPS =
+  `pgro makes "${ANALYTICS_USER}" a superuser for persistent schemas, keeps no dump of them, and ` +
+  'drops them when a refresh runs out of time';
+
+/** Nothing outside pgro can stop that, so the file has to accept it. */
+function checkConsent(environment: Environment, replicas: readonly DeclaredReplica[]): Problem[] {
+  const { mayDropSchemas: given } = environment.replicaOperator;
+  if (given === 'all') return [];
+  const path = 'replicaOperator.mayDropSchemas';
+  const line = (value: unknown): string =>
+    `set this under "replicaOperator":\n    "mayDropSchemas": ${JSON.stringify(value)},`;
+  if (installsPgro(environment, replicas) && connectsToCanopy(environment, replicas)) {
+    const fault = `canopy decides which schemas are persistent, and ${HOW_PGRO_KEEPS} or an entry leaves`;
+    return [{ path, message: `${fault}; if they can all be rebuilt, ${line('all')}` }];
+  }
+  const schemas = new Set(replicas.flatMap(({ persistentSchemas }) => persistentSchemas));
+  const lacking = [...schemas].filter((schema) => !given.includes(schema));
+  return refuseIf(
+    lacking.length > 0,
+    path,
+    `lacks ${list(lacking)}: ${HOW_PGRO_KEEPS}; restore a database or an archive instead, or, ` +
+      `if they can be rebuilt, ${line([...given, ...lacking])}`,
+  );
 }
 
 function checkLabels({ namespaces }: Environment): Problem[] {
@@ -86,7 +111,6 @@ function unhonoured({ replicas, worklist }: Environment, replica: DeclaredReplic
   const changed = (setting: 'timeoutMinutes' | 'carryMinutes'): boolean =>
     replica[setting] !== replicaFields[setting].parse(undefined);
   const given = {
-    checks: replica.checks.length > 0,
     discardSchemas: replica.discardSchemas.length > 0,
     timeoutMinutes: changed('timeoutMinutes'),
     carryMinutes: changed('carryMinutes'),
@@ -99,7 +123,7 @@ function unhonoured({ replicas, worklist }: Environment, replica: DeclaredReplic
 }
 
 function checkReplica(environment: Environment, replica: DeclaredReplica): Problem[] {
-  const { path, source, schedule, persistentSchemas } = replica;
+  const { path, source, schedule, checks } = replica;
   // A worklist has no such settings of its own.
   const figures = replica.namespaceLabels ? `intents.${replica.intent}` : path;
   const { group, server } = 'canopy' in source ? source.canopy : {};
@@ -107,11 +131,11 @@ function checkReplica(environment: Environment, replica: DeclaredReplica): Probl
     ...unhonoured(environment, replica).flatMap((setting) =>
       warnIf(true, `${path}.${setting}`, 'has no effect, since pgro runs this replica; remove it'),
     ),
-    ...warnIf(
-      persistentSchemas.length > 0,
-      `${figures}.persistentSchemas`,
-      `on pgro they make "${ANALYTICS_USER}" a superuser, whatever "readOnly" says, and a ` +
-        'refresh that runs out of time drops them; keep only what can be rebuilt there',
+    ...refuseIf(
+      checks.length > 0,
+      `${path}.checks`,
+      'pgro would call a copy verified without running them; remove them, or restore a database ' +
+        'or an archive',
     ),
     ...warnIf(
       schedule.startsWith('* '),
@@ -135,6 +159,7 @@ export function checkPgro(
 ): Problem[] {
   const problems = [
     ...checkOwner(environment, replicas),
+    ...checkConsent(environment, replicas),
     ...checkLabels(environment),
     ...checkOperator(environment, replicas),
     ...checkReports(environment, replicas),

@@ -10,6 +10,7 @@ import {
 import {
   dnsLabel,
   flag,
+  identifier,
   imageName,
   line,
   mapKey,
@@ -63,6 +64,10 @@ export const replicaOperator = section({
     .describe('Pin it by tag or digest: `latest` draws a warning.'),
   kopiaImage: imageName.default(KOPIA_IMAGE),
   maxConcurrentRestores: whole(1, 100).optional().describe('Default: `sync.maxInFlight`.'),
+  mayDropSchemas: z
+    .union([z.array(identifier), z.literal('all')], { error: 'use a list of schemas, or "all"' })
+    .default([])
+    .describe('Consent that pgro drops these persistent schemas when a refresh is slow.'),
   tailscale: tailscale.optional().describe('A sidecar through which it reaches canopy.'),
   deviceCertificateSecret: objectName
     .optional()

@@ -70,7 +70,11 @@ const everything = {
     },
   },
   canopy: { url: 'https://canopy.example.org', secret: 'device' },
-  replicaOperator: { image: 'example.org/pgro:1', deviceCertificateSecret: 'device' },
+  replicaOperator: {
+    image: 'example.org/pgro:1',
+    deviceCertificateSecret: 'device',
+    mayDropSchemas: 'all',
+  },
   sync: { schedule: '0 * * * *' },
 } satisfies EnvironmentFile;
 

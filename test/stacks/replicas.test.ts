@@ -17,7 +17,7 @@ test("a canopy replica waits for pgro's CRD, and then gets its snapshot", async 
   const group = '11111111-1111-1111-1111-111111111111';
   const replicas = { drill: { ...drill, source: { canopy: { group, type: 'postgres' } } } };
   const canopy = { url: 'https://canopy.example.org' };
-  const replicaOperator = { deviceCertificateSecret: 'device' };
+  const replicaOperator = { deviceCertificateSecret: 'device', mayDropSchemas: 'all' };
   const stack = await deployWithMocks(render({ ...SMALL, replicas, canopy, replicaOperator }));
   expect(stack.before('PostgresPhysicalReplica drills/drill')).toContain('Webhook pgro');
   expect(stack.before('CanopySnapshot replica-drill')).toContain(

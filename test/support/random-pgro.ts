@@ -39,6 +39,7 @@ export function pgroSections(dice: Dice, { canopy = false } = {}): Record<string
     }),
     replicaOperator: {
       ...workload(dice, 'pgro'),
+      mayDropSchemas: canopy ? 'all' : pick<unknown>('all', ['dbt']),
       ...some({
         external: pick(false, false, true),
         namespace: 'restores',

@@ -30,7 +30,12 @@ const file = (copy: object = {}, more: any = {}) => ({
     },
   },
   ...more,
-  replicaOperator: { image: IMAGE, deviceCertificateSecret: 'device', ...more.replicaOperator },
+  replicaOperator: {
+    image: IMAGE,
+    deviceCertificateSecret: 'device',
+    mayDropSchemas: 'all',
+    ...more.replicaOperator,
+  },
 });
 const rendered = (copy?: object, more?: object) => render(file(copy, more));
 const specOf = (copy?: object, more?: object) => one(rendered(copy, more), KIND, 'copy').spec;
@@ -329,6 +334,23 @@ describe('the checks', () => {
     ]);
   });
 
+  test.each([
+    [{ persistentSchemas: ['dbt', 'marts'] }, 'lacks "marts": pgro makes', ['dbt', 'marts']],
+    [FROM_CANOPY, 'canopy decides which schemas', 'all'],
+  ])('refuse %j until the printed line lets pgro drop the schemas', (copy, words, consent) => {
+    const errors = (replicaOperator: object) =>
+      problems(copy, { canopy: CANOPY, replicaOperator }).filter((line) => /^error/.test(line));
+    const refused = errors({ mayDropSchemas: ['dbt'] });
+    expect(refused).toEqual([expect.stringContaining(`replicaOperator.mayDropSchemas: ${words}`)]);
+    const printed = JSON.parse(`{${/^ +(".*),$/m.exec(refused[0]!)![1]}}`);
+    expect(printed).toEqual({ mayDropSchemas: consent });
+    expect(errors(printed)).toEqual([]);
+  });
+
+  test('ask for no consent without persistent schemas', () => {
+    expect(problems({}, { replicaOperator: { mayDropSchemas: undefined } })).toEqual([]);
+  });
+
   const marked = { copies: { labels: { 'pgro.bes.au/managed-by': 'pgro-canopy' } } };
   const anonymous = { canopy: CANOPY, replicaOperator: { deviceCertificateSecret: undefined } };
   const named = { source: { canopy: { ...GROUP, group: 'north' } } };
@@ -344,9 +366,8 @@ describe('the checks', () => {
       { replicaOperator: { image: undefined } },
     ],
     [/^warning replicaOperator.image: .*pin/, {}, { replicaOperator: { image: 'host:5000/pgro' } }],
-    [/^warning replicas.copy.persistentSchemas: .*superuser/, { intent: 'analytics-dbt' }],
     [/^warning replicas.copy.schedule: .*every minute/, { schedule: '* */6 * * *' }],
-    [/^warning replicas.copy.checks: has no effect/, { checks: ['SELECT true'] }],
+    [/^error replicas.copy.checks: .*verified without running them/, { checks: ['SELECT true'] }],
     [/^warning replicas.copy.timeoutMinutes: has no effect/, { timeoutMinutes: 5 }],
     [/^warning replicas.copy.overdueAfter: has no effect/, { overdueAfter: '1d' }],
     [/^warning .*priorityClassName: has no effect/, { placement: { priorityClassName: 'high' } }],

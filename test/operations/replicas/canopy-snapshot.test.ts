@@ -52,6 +52,7 @@ function cluster(source: object = {}) {
     name: 'prod',
     target: { kind: 'kubernetes', context: 'prod' },
     canopy: { url, secret: 'canopy' },
+    replicaOperator: { mayDropSchemas: 'all' },
     replicas: {
       drill: replica({ canopy: { group: GROUP, type: TYPE, ...source } }),
       other: replica({ kopiaSecret: 'kopia' }),
