@@ -20,7 +20,7 @@ const WATCH_SECONDS = 30;
 
 const toSeconds = (time?: string): string => time?.replace(/\.\d+Z$/, 'Z') ?? '-';
 
-function describe({ replicas, worklistChanged, removed }: Round): string[] {
+function describe({ replicas, worklistChanged, removed, kept }: Round): string[] {
   const rows = replicas.map((item) => [
     item.replica,
     item.intent,
@@ -29,13 +29,15 @@ function describe({ replicas, worklistChanged, removed }: Round): string[] {
     toSeconds(item.verifiedAt),
     toSeconds(item.nextLookAt),
   ]);
-  const notes = replicas.flatMap(({ replica, note, unsentReports }) => [
+  const notes = replicas.flatMap(({ replica, note, unsentReports, dumpedAt }) => [
     ...(note ? [`${replica}: ${note}`] : []),
+    ...(dumpedAt ? [`${replica}: persistent schemas dumped at ${toSeconds(dumpedAt)}`] : []),
     ...(unsentReports ? [`${replica}: reports still to be delivered: ${unsentReports}`] : []),
   ]);
   return [
     ...table([['REPLICA', 'INTENT', 'STATE', 'BACKUP', 'VERIFIED', 'NEXT LOOK'], ...rows]),
     ...notes,
+    ...kept,
     ...removed.map((namespace) => `Deleted namespace ${namespace}: its entry left the worklist.`),
     ...(worklistChanged ? ['The worklist changed. Commit it with its lock, and apply.'] : []),
   ];

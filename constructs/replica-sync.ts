@@ -18,7 +18,7 @@ export interface ReplicaSyncProps extends AgentSchedule {
   readonly deadlineSeconds: number;
 }
 
-/** What the CronJob may do beside one replica. Copies and pods have no names known in advance. */
+/** What the CronJob may do beside one replica. Copies, dumps and pods have no names known in advance. */
 export function grantSync(scope: Construct, { name, namespace }: Account, to: Account): void {
   const reports = (['success', 'failure'] as const).map((outcome) =>
     replicaNames.lastReport(name, outcome),
@@ -28,6 +28,7 @@ export function grantSync(scope: Construct, { name, namespace }: Account, to: Ac
   grant(scope, { name: replicaNames.syncRole(name), namespace, labels }, to, [
     rule(CNPG, ['clusters'], ['list', 'create', 'patch', 'delete']),
     rule('', ['pods'], ['get', 'list', 'create', 'delete']),
+    rule('', ['persistentvolumeclaims'], ['get', 'list', 'create', 'patch', 'delete']),
     rule('', ['pods/exec'], ['create', 'get']),
     rule('', ['pods/log'], ['get']),
     rule('', ['configmaps'], ['create']),

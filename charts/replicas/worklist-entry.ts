@@ -31,6 +31,12 @@ const remembered = z.object({
   hostName: namespace.max(49),
   /** The last one that could be rendered. */
   entry,
+  /** All that were ever persistent in it, but for those that were given up. */
+  schemas: z.array(z.string()).optional(),
+  /** Its entry has left, and it stays for those schemas. */
+  left: z.literal(true).optional(),
+  /** The consent to its removal was in the file while its entry was listed, so it does not count. */
+  staleConsent: z.literal(true).optional(),
 });
 
 export type Remembered = z.output<typeof remembered>;

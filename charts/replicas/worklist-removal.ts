@@ -1,5 +1,7 @@
 import { createHash } from 'node:crypto';
+import { list } from '../problem';
 import type { Worklist } from '../schema/worklist';
+import { WORKLIST_REPLICA } from './worklist-names';
 
 /** Counts what leaves, not what is left: a list of other entries destroys as much as none. */
 export function isMassRemoval(leaving: number, before: number): boolean {
@@ -10,6 +12,23 @@ export function isMassRemoval(leaving: number, before: number): boolean {
 export function consentTo(things: readonly string[], occasion: string): string {
   const hash = createHash('sha256').update([occasion, ...[...things].sort()].join('\n'));
   return `${things.length}-${hash.digest('hex').slice(0, 12)}`;
+}
+
+/** The entry of `acceptLoss` that a review asks for too, so one line serves every way to apply. */
+export function removalConsent(namespace: string): string {
+  return `remove replica ${namespace}/${WORKLIST_REPLICA}`;
+}
+
+export function whyKept(namespace: string, schemas: readonly string[], isStale = false): string {
+  const consent = JSON.stringify(removalConsent(namespace));
+  const stale = isStale
+    ? `${consent} was in "acceptLoss" before its entry left, so take that out and run "keelson sync". `
+    : '';
+  return (
+    `${namespace} has left the worklist, and stays for its persistent schemas ${list(schemas)}. ` +
+    `${stale}To delete it with them, apply "protect: false" under "worklist", and then this:\n` +
+    `    "acceptLoss": [${consent}],`
+  );
 }
 
 /** The line keeps the earlier consents, since one may still be in use. */

@@ -1,3 +1,4 @@
+import { unlessEmpty } from '../../constructs/merge';
 import { list, type Problem, show } from '../problem';
 import type { Environment } from '../schema/environment';
 import { SOURCE_FORMS, type Worklist, type WorklistSource } from '../schema/worklist';
@@ -13,7 +14,13 @@ import {
   type WorklistLock,
 } from './worklist-entry';
 import { hostNameOf, namespaceLabelsOf, namespaceOf, WORKLIST_REPLICA } from './worklist-names';
-import { askForConsent, consentTo, isMassRemoval } from './worklist-removal';
+import {
+  askForConsent,
+  consentTo,
+  isMassRemoval,
+  removalConsent,
+  whyKept,
+} from './worklist-removal';
 import { brokenSources, sourceOf } from './worklist-source';
 
 /** What was read from the files that an environment names. */
@@ -57,14 +64,14 @@ function contextOf(environment: Environment, report: Context['report']): Context
 
 function declare(
   { environment, settings, intents }: Context,
-  { entry, namespace, hostName }: Remembered,
+  { entry, namespace, hostName, schemas = [] }: Remembered,
 ): DeclaredReplica | { fault: string } {
   const intent = intents.get(entry.intent);
   if (!intent) {
     const known = suggest(entry.intent, [...intents.keys()]);
     return { fault: `${show(entry.intent)} is no intent (${known})` };
   }
-  const { owner, file, url, secret, allowRemovals, source, ...shared } = settings;
+  const { owner, file, url, secret, allowRemovals, source, protect, ...shared } = settings;
   const own = sourceOf(source, entry);
   if ('fault' in own) return own;
   const { replica_id: replicaId, server_id: serverId, group_id: group, type } = entry;
@@ -79,7 +86,7 @@ function declare(
     path: 'worklist',
     intent: entry.intent,
     reportAs: { replicaId, serverId, group, type },
-    protect: false,
+    protect: protect ?? schemas.length + intent.persistentSchemas.length > 0,
     overdueAfter: entry.overdue_after_seconds || entry.freshness_seconds || shared.overdueAfter,
     namespaceLabels: namespaceLabelsOf(environment.name, entry),
   };
@@ -87,6 +94,14 @@ function declare(
 
 function persistentSchemasOf({ intents }: Context, { entry }: Remembered): readonly string[] {
   return intents.get(entry.intent)?.persistentSchemas ?? [];
+}
+
+/** A copy keeps the schemas of an earlier intent, so the present one does not say what is at stake. */
+function schemasOf(context: Context, ...memories: (Remembered | undefined)[]): string[] {
+  const all = memories.flatMap((known) =>
+    known ? [...(known.schemas ?? []), ...persistentSchemasOf(context, known)] : [],
+  );
+  return [...new Set(all)].filter((schema) => !context.settings.discardSchemas.includes(schema));
 }
 
 /** An entry's replica and what to remember of it. Nothing for a new one that must be skipped. */
@@ -98,7 +113,16 @@ function follow(
 ): [DeclaredReplica, Remembered] | undefined {
   const warn = (message: string): void =>
     context.report({ path, message: `${show(entry.name)} ${message}`, warning: true });
-  const memory = { namespace: namespaceOf(entry), hostName: hostNameOf(entry), ...known, entry };
+  const { namespace = namespaceOf(entry), hostName = hostNameOf(entry) } = known ?? {};
+  const staleConsent = context.environment.acceptLoss.includes(removalConsent(namespace));
+  const remember = (last: Entry): Remembered => ({
+    namespace,
+    hostName,
+    entry: last,
+    schemas: unlessEmpty(schemasOf(context, known, { namespace, hostName, entry: last })),
+    staleConsent: staleConsent || undefined,
+  });
+  const memory = remember(entry);
   const replica = declare(context, memory);
   if (!('fault' in replica)) {
     const before = known ? persistentSchemasOf(context, known) : [];
@@ -120,36 +144,54 @@ function follow(
     return undefined;
   }
   warn(`is skipped, and its replica in ${known.namespace} is left alone: ${replica.fault}`);
-  return [{ ...kept, waits: replica.fault }, known];
+  return [{ ...kept, waits: replica.fault }, remember(known.entry)];
 }
 
-/** Says what leaves, or refuses it. Returns the removals that the next lock must record. */
+/** The replica of an entry that has left, unless it can go: it has no schemas, or a consent. */
+function keep(context: Context, known: Remembered): [DeclaredReplica, Remembered] | undefined {
+  const { environment, settings, report } = context;
+  const schemas = schemasOf(context, known);
+  const consented = environment.acceptLoss.includes(removalConsent(known.namespace));
+  const staleConsent = (consented && known.staleConsent) || undefined;
+  if (schemas.length === 0 || (consented && !staleConsent)) return undefined;
+  const memory = { ...known, schemas, left: true, staleConsent } as const;
+  const replica = declare(context, memory);
+  const why = whyKept(known.namespace, schemas, staleConsent);
+  if (!('fault' in replica)) {
+    report({ path: settings.file, message: why, warning: true });
+    return [replica, memory];
+  }
+  report({ path: settings.file, message: `${replica.fault}; put that setting back, since ${why}` });
+  return undefined;
+}
+
+/** Says what goes, or refuses it. Returns the removals that the next lock must record. */
 function release(
   context: Context,
   lock: WorklistLock,
   listed: ReadonlySet<string>,
+  absent: readonly Remembered[],
 ): Pick<WorklistLock, 'removals' | 'released'> {
   const { settings, report } = context;
-  const leaving = lock.replicas.filter(({ entry }) => !listed.has(identityOf(entry)));
-  const losses = leaving.map((known) => {
-    const schemas = persistentSchemasOf(context, known);
-    const along = schemas.length > 0 ? ` with the persistent schemas ${list(schemas)}` : '';
-    return `${known.namespace}${along}`;
-  });
-  for (const loss of losses) {
-    const message = `an entry has left, so applying this deletes the namespace ${loss}`;
+  const going = absent.filter((known) => schemasOf(context, known).length === 0);
+  for (const { namespace } of going) {
+    const message = `an entry has left, so applying this deletes the namespace ${namespace}`;
     report({ path: settings.file, message, warning: true });
   }
   const released = lock.released.filter((identity) => !listed.has(identity));
-  if (!isMassRemoval(leaving.length, lock.replicas.length)) {
+  // Those that stay count too: together they show a list that is faulty.
+  const leaving = absent.filter(({ left }) => !left);
+  const before = lock.replicas.filter(({ left }) => !left).length;
+  if (going.length === 0 || !isMassRemoval(leaving.length, before)) {
     return { removals: lock.removals, released };
   }
   const identities = leaving.map(({ entry }) => identityOf(entry));
   const consent = consentTo(identities, `${context.environment.name} ${lock.removals}`);
   if (!settings.allowRemovals.includes(consent)) {
+    const names = going.map(({ namespace }) => namespace).join(', ');
     const message =
-      `lacks ${leaving.length} of the ${lock.replicas.length} entries that it had, which would ` +
-      `delete ${losses.join('; ')}; ${askForConsent(settings, consent)}`;
+      `lacks ${leaving.length} of the ${before} entries that it had, which would delete ` +
+      `${names}; ${askForConsent(settings, consent)}`;
     report({ path: settings.file, message });
   }
   return { removals: lock.removals + 1, released: [...released, ...identities].sort() };
@@ -201,14 +243,17 @@ export function resolveWorklist(
 
   const lock = saved.lock ?? NO_LOCK;
   const memory = new Map(lock.replicas.map((known) => [identityOf(known.entry), known]));
+  const listed = entries.map(identityOf);
+  const stillListed = new Set(listed);
+  const absent = lock.replicas.filter(({ entry }) => !stillListed.has(identityOf(entry)));
   const followed = entries
     .map((entry, at) => follow(context, entry, `${file}[${at}]`, memory.get(identityOf(entry))))
+    .concat(absent.map((known) => keep(context, known)))
     .filter((pair) => pair !== undefined)
     .sort(([a], [b]) => (a.key < b.key ? -1 : 1));
   const replicas = followed.map(([replica]) => replica);
   checkDistinct(context, replicas);
-  const listed = entries.map(identityOf);
-  const removals = release(context, lock, new Set(listed));
+  const removals = release(context, lock, stillListed, absent);
   const remembered = followed.map(([, known]) => known);
   return { replicas, listed, lock: { version: 1, ...removals, replicas: remembered } };
 }

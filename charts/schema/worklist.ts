@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { line, matching, namespace, objectName, refuse, section } from './fields';
+import { flag, line, matching, namespace, objectName, refuse, section } from './fields';
 import { kopiaSource } from './pgro';
 import { archiveFacts, replicaFields, uuid } from './replica';
 import { foreignArchive } from './store';
@@ -64,6 +64,9 @@ export const worklist = section({
     .array(matching(/^\d+-[0-9a-f]{12}$/, 'use the line that the refusal printed'))
     .default([])
     .describe('Each is consent to one mass removal, and is printed when that is refused.'),
+  protect: flag
+    .optional()
+    .describe('Keeps its replicas from being deleted. Default: those with persistent schemas.'),
   ...replicaFields,
 });
 

@@ -92,6 +92,46 @@ export async function runScript(
   return result;
 }
 
+const TIME_LIMIT = `timeout --kill-after=5 "$0" "$@"; code=$?
+if [ $code = 124 ]; then printf '\\ntimed-out true\\n'; fi
+exit $code`;
+
+/** Goes before a command. To `timeout`, zero means no limit. */
+export function timeLimit(seconds: number): string[] {
+  return ['sh', '-c', TIME_LIMIT, String(Math.max(seconds, 0.001))];
+}
+
+interface ShellScript {
+  readonly script: string;
+  readonly args: readonly string[];
+  readonly variables: Readonly<Record<string, string>>;
+  readonly login: Readonly<Record<'host' | 'user' | 'password' | 'database', string>>;
+  readonly seconds: number;
+}
+
+/** Runs PostgreSQL's clients against another pod. The password comes through standard input. */
+export function runShell(
+  api: ClusterApi,
+  pod: PodRef,
+  { script, args, variables, login, seconds }: ShellScript,
+): Promise<CommandResult> {
+  const all = {
+    ...variables,
+    PGHOST: login.host,
+    PGUSER: login.user,
+    PGDATABASE: login.database,
+    PGOPTIONS: SESSION_OPTIONS,
+    PGCLIENTENCODING: 'UTF8',
+    PGSSLMODE: 'require',
+    PGCONNECT_TIMEOUT: '10',
+  };
+  const command = [
+    ...['env', ...Object.entries(all).map((pair) => pair.join('=')), ...timeLimit(seconds)],
+    ...['sh', '-c', `PGPASSWORD=$(cat); export PGPASSWORD\n${script}`, 'sh', ...args],
+  ];
+  return api.exec(pod, POSTGRES_CONTAINER, command, login.password);
+}
+
 /**
  * Every grant that allows a write, one a row, as the `privilege`, `object` and `grantee` of
  * a GRANT statement, with the `schema` that the object is or is in. `usable` ones reach the user.

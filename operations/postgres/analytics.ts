@@ -8,13 +8,32 @@ export interface Access {
   readonly readOnly: boolean;
 }
 
+/** A copy's primary, and the host at which other pods reach it. */
+export interface Address {
+  readonly pod: PodRef;
+  readonly host: string;
+}
+
+/** In a running pod that has PostgreSQL's programs. */
+export interface DumpFile {
+  readonly pod: PodRef;
+  readonly path: string;
+}
+
+export interface DumpRequest extends Pick<Access, 'database' | 'schemas'> {
+  readonly from: Address;
+  readonly seconds: number;
+}
+
 export interface Preparation extends Access {
   /** Of the analytics user. */
   readonly password: string;
   /** Grows with each attempt. The copy is left frozen under it. */
   readonly attempt: number;
-  /** The copy in service, already frozen, and the host at which the new one reaches it. */
-  readonly from?: { readonly pod: PodRef; readonly host: string };
+  /** The copy in service, already frozen. */
+  readonly from?: Address;
+  /** In place of that: a dump, the schemas to take from it, and the new copy's own host. */
+  readonly dump?: DumpFile & { readonly schemas: readonly string[]; readonly host: string };
   /** For the whole carry-over. */
   readonly seconds: number;
 }
@@ -26,6 +45,8 @@ export interface Carried {
   readonly bytes: number;
   /** The first lines of errors that cost no rows, such as a view on a column that has gone. */
   readonly errors: readonly string[];
+  /** The table that holds the statements which failed. */
+  readonly leftBehind?: string;
 }
 
 /**
@@ -40,8 +61,21 @@ export interface Analytics {
    * returns the same answer. `busy` means that another process is at it.
    */
   prepare(pod: PodRef, preparation: Preparation): Promise<Carried | 'busy'>;
-  /** Stops the user's writes, not its reads. Does nothing for an attempt that was thawed. */
-  freeze(pod: PodRef, access: Access, attempt: number): Promise<void>;
+  /**
+   * Stops the user's writes, not its reads. The copy thaws by itself once nobody prepares another
+   * from it any more. False, and nothing is done, for an attempt that was thawed.
+   */
+  freeze(pod: PodRef, access: Access, attempt: number): Promise<boolean>;
+  /** From now on only `thaw` ends the freeze. False if it has ended, so rows may have changed. */
+  keepFrozen(pod: PodRef, access: Access, attempt: number): Promise<boolean>;
   /** Lets it write again, unless a later attempt has frozen the copy. */
   thaw(pod: PodRef, access: Access, attempt: number): Promise<void>;
+  /** Bytes by name, of those that exist. */
+  schemaSizes(
+    pod: PodRef,
+    database: string,
+    schemas: readonly string[],
+  ): Promise<Record<string, number>>;
+  /** Stops no writes. `overtaken` means that another process is reading the schemas. */
+  dump(file: DumpFile, request: DumpRequest): Promise<'done' | 'overtaken'>;
 }

@@ -1,12 +1,14 @@
+import { randomBytes } from 'node:crypto';
 import { ANALYTICS_USER, CARRIER_USER } from '../../constructs/names';
 import type { ClusterApi, CommandResult, PodRef } from '../cluster/api';
 import { Failure } from '../failure';
-import type { Carried, Preparation } from './analytics';
+import type { Address, Carried, DumpFile, Preparation } from './analytics';
 import {
   block,
   LOCK_ROLE_COMMENTS,
   NO_TRANSACTION_LIMIT,
   runScript,
+  runShell,
   SESSION_OPTIONS,
   setVariable,
   sqlNames,
@@ -16,11 +18,13 @@ import { outputOf, PSQL, sqlName, sqlText } from './psql';
 const MOST_SHOWN = 20;
 
 /** One call's login to the old copy. */
-export interface Pass {
-  readonly pod: PodRef;
-  readonly host: string;
+export interface Pass extends Address {
   readonly run: string;
   readonly password: string;
+}
+
+export function newPass(to: Address, run = randomBytes(16).toString('hex')): Pass {
+  return { ...to, run, password: randomBytes(24).toString('hex') };
 }
 
 interface Inventory {
@@ -35,7 +39,7 @@ interface Inventory {
 export async function admitCarrier(
   api: ClusterApi,
   { pod, run, password }: Pass,
-  { database, schemas, seconds }: Preparation,
+  { database, schemas, seconds }: Pick<Preparation, 'database' | 'schemas' | 'seconds'>,
 ): Promise<string[]> {
   const script = `${LOCK_ROLE_COMMENTS}
     SELECT 'CREATE ROLE ${CARRIER_USER}' WHERE to_regrole('${CARRIER_USER}') IS NULL \\gexec
@@ -88,25 +92,57 @@ function inventory(label: string, schemas: readonly string[]): string {
   return `${count}\nSELECT '${label} ' || current_setting('keelson.inventory');`;
 }
 
+const PLAIN =
+  '--no-owner --no-privileges --no-tablespaces --no-publications --no-subscriptions ' +
+  '--no-security-labels';
+const SAY = `say() { printf '%s\\n' "$@"; }`;
+
 // Errors are fatal among the rows, where psql would otherwise take the rest of a failed COPY for
 // commands, and tolerated around them. Each part follows only if the last was dumped whole.
-const CARRY_SCRIPT = `
-exec </dev/null
-export PGOPTIONS="$KEELSON_OPTIONS" PGSSLMODE=require PGCONNECT_TIMEOUT=10
-old() { PGHOST=$KEELSON_HOST PGUSER=${CARRIER_USER} PGPASSWORD=$KEELSON_CARRIER_PASSWORD "$@"; }
-say() { printf '%s\\n' "$@"; }
-dump() {
-  old pg_dump --no-password --no-owner --no-privileges --no-tablespaces --no-publications \\
-    --no-subscriptions --no-security-labels --strict-names "$@"
-}
-say "$KEELSON_COUNT_OLD" | old ${PSQL.join(' ')} --no-password --set=VERBOSITY=terse || exit
-{
+const PARTS = `{
   say "$KEELSON_FENCE" '\\set ON_ERROR_STOP off' && dump --section=pre-data "$@" &&
     say '\\set ON_ERROR_STOP on' && dump --section=data "$@" &&
     say "$KEELSON_COUNT_NEW" '\\set ON_ERROR_STOP off' && dump --section=post-data "$@" &&
     say '\\echo loaded true'
-} | PGHOST=localhost PGUSER=${ANALYTICS_USER} PGPASSWORD=$KEELSON_USER_PASSWORD \\
-  ${PSQL.join(' ')} --no-password --set=VERBOSITY=verbose --file=- 2>&1`;
+}`;
+const LOAD = `${PSQL.join(' ')} --no-password --set=VERBOSITY=verbose --echo-errors --file=- 2>&1`;
+
+const CARRY_SCRIPT = `
+exec </dev/null
+export PGOPTIONS="$KEELSON_OPTIONS" PGSSLMODE=require PGCONNECT_TIMEOUT=10
+old() { PGHOST=$KEELSON_HOST PGUSER=${CARRIER_USER} PGPASSWORD=$KEELSON_CARRIER_PASSWORD "$@"; }
+${SAY}
+dump() { old pg_dump --no-password ${PLAIN} --strict-names "$@"; }
+say "$KEELSON_COUNT_OLD" | old ${PSQL.join(' ')} --no-password --set=VERBOSITY=terse || exit
+${PARTS} | PGHOST=localhost PGUSER=${ANALYTICS_USER} PGPASSWORD=$KEELSON_USER_PASSWORD ${LOAD}`;
+
+const LOAD_SCRIPT = `${SAY}
+dump() { pg_restore ${PLAIN} --file=- "$@" "$KEELSON_FILE"; }
+${PARTS} | ${LOAD}`;
+
+/** Such a database may hold bytes that are valid in no encoding. */
+export const ENCODING =
+  "SELECT CASE getdatabaseencoding() WHEN 'SQL_ASCII' THEN 'SQL_ASCII' ELSE 'UTF8' END AS code";
+
+/** Loads a dump from its own pod, as the user. It begins with `fence`, like `carry`. */
+export function loadDump(
+  api: ClusterApi,
+  { pod, path, host, schemas }: NonNullable<Preparation['dump']>,
+  { database, password, seconds }: Preparation,
+  fence: string,
+): Promise<CommandResult> {
+  return runShell(api, pod, {
+    script: LOAD_SCRIPT,
+    args: schemas.map((name) => `--schema=${name}`),
+    login: { host, user: ANALYTICS_USER, password, database },
+    variables: {
+      KEELSON_FILE: path,
+      KEELSON_FENCE: `${NO_TRANSACTION_LIMIT}\n${fence}`,
+      KEELSON_COUNT_NEW: inventory('new', schemas),
+    },
+    seconds,
+  });
+}
 
 /** Lines of a psql script. The load begins with `fence`, and ends there if that fails. */
 export function carry(
@@ -132,8 +168,7 @@ export function carry(
   };
   return [
     ...Object.entries(variables).map(([name, value]) => setVariable(name, value)),
-    // Such a database may hold bytes that are valid in no encoding.
-    "SELECT CASE getdatabaseencoding() WHEN 'SQL_ASCII' THEN 'SQL_ASCII' ELSE 'UTF8' END AS code",
+    ENCODING,
     '\\gset',
     '\\setenv PGCLIENTENCODING :code',
     `\\! sh -c "$KEELSON_CARRY" carry ${patterns.map(([name]) => `--schema="$${name}"`).join(' ')}`,
@@ -142,7 +177,7 @@ export function carry(
 
 /** What a script printed as a label and JSON. */
 export function printed<T>(output: string, label: string): T | undefined {
-  const line = output.split('\n').find((each) => each.startsWith(`${label} `));
+  const line = new RegExp(`^${label} [[{].*`, 'm').exec(output)?.[0];
   return line === undefined ? undefined : (JSON.parse(line.slice(label.length)) as T);
 }
 
@@ -162,11 +197,26 @@ function statementErrors(output: string): string[] {
   );
 }
 
-/** Judges a carry-over by its data, since a dump that breaks off looks complete to psql. */
-export function verifyCarried({ output, errors: dumpErrors }: CommandResult, pod: PodRef): Carried {
+/** The text of each statement that psql could not run. */
+export function failedStatements(output: string): string[] {
+  return output
+    .split(/^psql:<stdin>:\d+: /m)
+    .flatMap((part) => /^STATEMENT: +(.*;)$/ms.exec(part)?.[1] ?? [])
+    .filter((statement) => !statement.startsWith('CREATE SCHEMA '));
+}
+
+/**
+ * Judges a carry-over by its data, since a dump that breaks off looks complete to psql. A file has
+ * no counts to compare, but pg_restore fails on one that is damaged.
+ */
+export function verifyCarried(
+  { output, errors: dumpErrors }: CommandResult,
+  pod: PodRef,
+  file?: DumpFile,
+): Carried {
   const errors = statementErrors(output);
-  const before = printed<Inventory>(output, 'old');
   const after = printed<Inventory>(output, 'new');
+  const before = file ? after : printed<Inventory>(output, 'old');
   const faults = Object.entries(before && after ? before.contents : {})
     .filter(([name, state]) => after?.contents[name] !== state)
     .map(([name, state]) => `${name} had ${state}, and has ${after?.contents[name] ?? 'gone'}`);
@@ -179,10 +229,14 @@ export function verifyCarried({ output, errors: dumpErrors }: CommandResult, pod
     ...(output.match(/^psql: error: .*/m) ?? []),
     ...dumpErrors.split('\n', 1).filter(Boolean),
   ];
+  const advice = file
+    ? `Their dump stays on the claim ${file.pod.name}; if a table needs something that the source ` +
+      'has dropped, set "source.backup" to an earlier backup. To give a schema up, move it from ' +
+      '"persistentSchemas" to "discardSchemas"'
+    : 'The old copy still has them; if a table there needs something that the source has ' +
+      'dropped, alter or drop that table';
   throw new Failure(
     'VerifyFailed',
-    `the persistent schemas did not all reach pod ${pod.name}: ${evidence.join('; ')}. The old ` +
-      'copy still has them; if a table there needs something that the source has dropped, alter ' +
-      'or drop that table',
+    `the persistent schemas did not all reach pod ${pod.name}: ${evidence.join('; ')}. ${advice}`,
   );
 }

@@ -4,13 +4,25 @@ import { ANALYTICS_USER } from '../../constructs/names';
 import type { ClusterApi, PodRef } from '../cluster/api';
 import { Failure } from '../failure';
 import type { Access } from './analytics';
-import { block, quitIf, runScript, sqlNames, USER, USER_ID, WRITE_GRANTS } from './analytics-sql';
-import { outputOf, sqlText } from './psql';
+import {
+  block,
+  NO_TRANSACTION_LIMIT,
+  quitIf,
+  runScript,
+  setVariable,
+  sqlNames,
+  USER,
+  USER_ID,
+  WRITE_GRANTS,
+} from './analytics-sql';
+import { outputOf, PSQL, sqlText } from './psql';
 
 /** A schema of the application's database, since event triggers belong to one database. */
 const GUARD = 'keelson_freeze_v1';
 /** For a transaction that is writing, before its session is ended. */
 export const WRITER_GRACE_SECONDS = 10;
+/** A copy thaws by itself when nobody has renewed its freeze for so long. */
+export const LEASE_SECONDS = 180;
 const TRIES = 5;
 const CONTENDED = /lock timeout|deadlock detected|tuple concurrently|does not exist/;
 
@@ -85,10 +97,61 @@ function unlessThawed(attempt: number, sql: string): string {
   return `BEGIN;
     UPDATE ${GUARD}.attempts SET frozen = greatest(frozen, ${attempt}) WHERE thawed < ${attempt};
     SELECT thawed >= ${attempt} AS thawed FROM ${GUARD}.attempts \\gset
+    \\echo thawed :thawed
     ${quitIf('thawed')}
     SET LOCAL lock_timeout = '1s';
     ${sql}
     COMMIT;`;
+}
+
+const wasThawed = (output: string): boolean => /^thawed t$/m.test(output);
+
+/** PL/pgSQL that needs the variables `found_one` and `latest`, and may end its block. */
+function grantAgain(attempt: number): string {
+  return `UPDATE ${GUARD}.attempts SET thawed = greatest(thawed, ${attempt})
+      RETURNING frozen INTO latest;
+    IF latest > ${attempt} THEN RETURN; END IF;
+    FOR found_one IN DELETE FROM ${GUARD}.revoked RETURNING * LOOP
+      BEGIN
+        EXECUTE format('GRANT %s ON %s TO %s %s', found_one.privilege, found_one.object,
+          found_one.grantee, CASE WHEN found_one.grantable THEN 'WITH GRANT OPTION' END);
+      EXCEPTION WHEN undefined_table OR undefined_column OR invalid_schema_name THEN
+        NULL; -- An administrator has dropped it since.
+      END;
+    END LOOP;`;
+}
+
+/** A lease only ever gets longer. */
+function lease(attempt: number, seconds: number): string {
+  const ends = Number.isFinite(seconds)
+    ? `clock_timestamp() + ${seconds} * interval '1 second'`
+    : "'infinity'";
+  return `SELECT to_regclass('${GUARD}.leases') IS NULL AS first \\gset
+    \\if :first
+      CREATE TABLE ${GUARD}.leases (attempt bigint PRIMARY KEY, ends timestamptz);
+      REVOKE ALL ON ${GUARD}.leases FROM PUBLIC, ${USER}, pg_read_all_data;
+    \\endif
+    INSERT INTO ${GUARD}.leases VALUES (${attempt}, ${ends})
+    ON CONFLICT (attempt) DO UPDATE SET ends = greatest(leases.ends, excluded.ends);`;
+}
+
+/** Leaves a session in the pod that thaws the copy when the lease ends, so a kill cannot keep it frozen. */
+function watchLease(attempt: number): string {
+  const watch = block(`DECLARE found_one record; latest bigint; until timestamptz; BEGIN
+    LOOP
+      PERFORM FROM ${GUARD}.attempts WHERE thawed < ${attempt} FOR UPDATE;
+      IF NOT FOUND THEN RETURN; END IF;
+      SELECT ends INTO STRICT until FROM ${GUARD}.leases WHERE attempt = ${attempt};
+      IF until = 'infinity' THEN RETURN; END IF;
+      EXIT WHEN until < clock_timestamp();
+      COMMIT;
+      PERFORM pg_sleep(1);
+    END LOOP;
+    ${grantAgain(attempt)}
+  END`);
+  const psql = `PGAPPNAME=keelson-lease ${PSQL.join(' ')}`;
+  return `${setVariable('KEELSON_WATCH', `${NO_TRANSACTION_LIMIT}\n${watch}`)}
+    \\! (printf '%s\\n' "$KEELSON_WATCH" | ${psql}) </dev/null >/dev/null 2>&1 &`;
 }
 
 /** Outlasts the transactions that are writing now. Later ones meet what has been revoked. */
@@ -130,21 +193,44 @@ export async function freeze(
   { database, schemas }: Access,
   attempt: number,
   grace: number,
-): Promise<void> {
-  if (schemas.length === 0) return;
+  leaseSeconds: number,
+): Promise<boolean> {
+  if (schemas.length === 0) return true;
   const gate = revoke(schemas, `kind = 'SCHEMA' OR object = 'TABLE ${GUARD}.gate'`);
   const drained = drain(schemas, attempt, grace);
   // DDL stops first, so that the list of tables is final when their privileges are revoked.
-  const steps = [unlessThawed(attempt, gate), drained, unlessThawed(attempt, revoke(schemas))];
+  const leased = (sql: string): string =>
+    unlessThawed(attempt, `${sql}\n${lease(attempt, leaseSeconds)}`);
+  const steps = [leased(gate), watchLease(attempt), drained, leased(revoke(schemas))];
   for (let tried = 1; ; tried++) {
     const script = [IF_GUARDED, tried > 1 ? drained : '', ...steps, drained].join('\n');
     const result = await runScript(api, pod, database, script);
-    if (result.succeeded || !CONTENDED.test(result.errors)) return void outputOf(result, pod);
+    if (result.succeeded || !CONTENDED.test(result.errors))
+      return !wasThawed(outputOf(result, pod));
     if (tried === TRIES) {
       const fault = `could not stop the writes in pod ${pod.name}: ${result.errors}`;
       throw new Failure('TimedOut', `${fault}; end the session that is changing its tables`);
     }
   }
+}
+
+/** False if the copy has thawed. */
+export async function renewFreeze(
+  api: ClusterApi,
+  pod: PodRef,
+  { database, schemas }: Access,
+  attempt: number,
+  seconds: number,
+): Promise<boolean> {
+  if (schemas.length === 0) return true;
+  const script = `${IF_GUARDED}
+    BEGIN;
+    SELECT thawed >= ${attempt} OR frozen < ${attempt} AS thawed FROM ${GUARD}.attempts FOR UPDATE \\gset
+    \\echo thawed :thawed
+    ${quitIf('thawed')}
+    ${lease(attempt, seconds)}
+    COMMIT;`;
+  return !wasThawed(outputOf(await runScript(api, pod, database, script), pod));
 }
 
 export async function thaw(
@@ -154,17 +240,8 @@ export async function thaw(
   attempt: number,
 ): Promise<void> {
   if (schemas.length === 0) return;
-  const restore = block(`DECLARE found_one record; latest bigint; BEGIN
-    UPDATE ${GUARD}.attempts SET thawed = greatest(thawed, ${attempt}) RETURNING frozen INTO latest;
-    IF latest > ${attempt} THEN RETURN; END IF;
-    FOR found_one IN DELETE FROM ${GUARD}.revoked RETURNING * LOOP
-      BEGIN
-        EXECUTE format('GRANT %s ON %s TO %s %s', found_one.privilege, found_one.object,
-          found_one.grantee, CASE WHEN found_one.grantable THEN 'WITH GRANT OPTION' END);
-      EXCEPTION WHEN undefined_table OR undefined_column OR invalid_schema_name THEN
-        NULL; -- An administrator has dropped it since.
-      END;
-    END LOOP;
-  END`);
+  const restore = block(
+    `DECLARE found_one record; latest bigint; BEGIN ${grantAgain(attempt)} END`,
+  );
   outputOf(await runScript(api, pod, database, `${IF_GUARDED}\n${restore}`), pod);
 }

@@ -12,9 +12,20 @@ import {
   quitIf,
   runScript,
   setVariable,
+  timeLimit,
+  USER,
   USER_ID,
 } from './analytics-sql';
-import { admitCarrier, carry, dismissCarrier, type Pass, printed, verifyCarried } from './carry';
+import {
+  admitCarrier,
+  carry,
+  dismissCarrier,
+  failedStatements,
+  loadDump,
+  newPass,
+  printed,
+  verifyCarried,
+} from './carry';
 import {
   CONFINE,
   CREATE_KEEPER,
@@ -24,7 +35,7 @@ import {
   ROLL_BACK_PREPARED,
 } from './confine';
 import { DROP_GUARD, installFrozen } from './freeze';
-import { outputOf, PSQL, sqlText } from './psql';
+import { outputOf, PSQL, sqlName, sqlText } from './psql';
 
 const RECORD_VERSION = 1;
 /** An advisory lock, held while a call builds. It only tells a live call from a dead one. */
@@ -32,12 +43,12 @@ const BUILDING = 1801807212;
 const HELPER = 'keelson-prepare';
 const NOTHING: Carried = { schemas: [], tables: 0, bytes: 0, errors: [] };
 
-const TIME_LIMIT = `timeout --kill-after=5 "$0" "$@"; code=$?
-if [ $code = 124 ]; then printf '\\ntimed-out true\\n'; fi
-exit $code`;
-
 interface Survey {
-  readonly record: { readonly version: number; readonly carried?: Carried } | null;
+  readonly record: {
+    readonly version: number;
+    readonly run?: string;
+    readonly carried?: Carried;
+  } | null;
   readonly busy: boolean;
   readonly others: string[];
 }
@@ -124,7 +135,12 @@ async function survey(api: ClusterApi, pod: PodRef, database: string): Promise<S
   );
 }
 
-function judge(result: CommandResult, pod: PodRef, seconds: number, carries: boolean): Carried {
+function judge(
+  result: CommandResult,
+  pod: PodRef,
+  { seconds, dump }: Preparation,
+  carries: boolean,
+): Carried {
   if (/^timed-out true$/m.test(result.output)) {
     throw new Failure(
       'TimedOut',
@@ -143,7 +159,7 @@ function judge(result: CommandResult, pod: PodRef, seconds: number, carries: boo
   if (!result.succeeded || !/^emptied true$/m.test(result.output)) {
     throw new Failure('SqlFailed', `in pod ${pod.name}: ${result.errors}`);
   }
-  const carried = carries ? verifyCarried(result, pod) : NOTHING;
+  const carried = carries || dump ? verifyCarried(result, pod, dump) : NOTHING;
   const cascaded = (printed<string[]>(result.output, 'cascaded') ?? []).map(
     (view) => `view ${view} was dropped with the backup's own version of a persistent schema`,
   );
@@ -155,11 +171,19 @@ async function finish(
   pod: PodRef,
   { database, schemas, attempt }: Preparation,
   run: string,
-  carried: Carried,
+  judged: Carried,
+  statements: readonly string[],
 ): Promise<void> {
+  // A new table, so that the superuser runs no trigger or default of the user's.
+  const table = `${sqlName(judged.schemas[0] ?? '')}.keelson_left_behind_${attempt}`;
+  const keep = `CREATE TABLE ${table} AS
+    SELECT unnest(ARRAY[${statements.map(sqlText).join(', ')}]) AS statement;
+    ALTER TABLE ${table} OWNER TO ${USER};`;
+  const carried = statements.length > 0 ? { ...judged, leftBehind: table } : judged;
   const script = `${LOCK_ROLE_COMMENTS}
     SELECT ${isOvertaken(pod, run)} AS overtaken \\gset
     ${quitIf('overtaken')}
+    ${carried.leftBehind ? keep : ''}
     ${schemas.length > 0 ? installFrozen(schemas, attempt) : ''}
     ${writeRecord(pod, { carried })}
     SET LOCAL synchronous_commit = local;
@@ -174,12 +198,9 @@ async function build(
   preparation: Preparation,
   others: readonly string[],
 ): Promise<boolean> {
-  const { database, schemas, readOnly, password, from, seconds } = preparation;
+  const { database, schemas, readOnly, password, from, dump, seconds } = preparation;
   const run = randomBytes(16).toString('hex');
-  const pass: Pass | undefined =
-    from && schemas.length > 0
-      ? { ...from, run, password: randomBytes(24).toString('hex') }
-      : undefined;
+  const pass = from && schemas.length > 0 ? newPass(from, run) : undefined;
   const present = pass ? await admitCarrier(api, pass, preparation) : [];
   const script = [
     claim(pod, run),
@@ -191,14 +212,20 @@ async function build(
     '\\echo emptied true',
     pass && present.length > 0 ? carry(pass, present, password, fence(pod, run)) : '',
   ].join('\n');
-  // To `timeout`, zero means no limit.
-  const limit = ['sh', '-c', TIME_LIMIT, String(Math.max(seconds, 0.001))];
-  const result = await runScript(api, pod, database, script, limit);
+  let result = await runScript(api, pod, database, script, timeLimit(seconds));
   // Another call is at it, or has finished.
   if (result.succeeded && !/^claimed true$/m.test(result.output)) return false;
+  if (dump && result.succeeded && /^emptied true$/m.test(result.output)) {
+    // The lock went with the claiming session, so the loading one takes it again.
+    const locked = `SELECT pg_advisory_lock(${BUILDING});\n${fence(pod, run)}`;
+    const { output, errors } = await loadDump(api, dump, preparation, locked);
+    result = { succeeded: true, output: `${result.output}\n${output}`, errors };
+  }
   try {
-    await finish(api, pod, preparation, run, judge(result, pod, seconds, present.length > 0));
+    const carried = judge(result, pod, preparation, present.length > 0);
+    await finish(api, pod, preparation, run, carried, failedStatements(result.output));
   } catch (error) {
+    if (dump && (await survey(api, pod, database)).record?.run !== run) return false;
     // Two calls that start together both set the carrier's password, and the loser's may last.
     if (pass && !(await dismissCarrier(api, pass).catch(() => true))) return true;
     throw error;

@@ -1,14 +1,18 @@
 import type { ClusterApi, PodRef } from '../cluster/api';
-import type { Access, Analytics, Carried, Preparation } from './analytics';
+import type { Access, Analytics, Carried, DumpFile, DumpRequest, Preparation } from './analytics';
 import { runScript } from './analytics-sql';
-import { freeze, thaw, WRITER_GRACE_SECONDS } from './freeze';
+import { dumpSchemas, schemaSizes } from './dump-schemas';
+import { freeze, LEASE_SECONDS, renewFreeze, thaw, WRITER_GRACE_SECONDS } from './freeze';
 import { prepareCopy } from './prepare-copy';
 import { outputOf } from './psql';
+
+const RENEWALS_A_LEASE = 9;
 
 export class PsqlAnalytics implements Analytics {
   constructor(
     private readonly api: ClusterApi,
     private readonly writerGraceSeconds = WRITER_GRACE_SECONDS,
+    private readonly leaseSeconds = LEASE_SECONDS,
   ) {}
 
   async databaseSizes(pod: PodRef): Promise<Record<string, number>> {
@@ -18,15 +22,38 @@ export class PsqlAnalytics implements Analytics {
     return JSON.parse(output) as Record<string, number>;
   }
 
-  prepare(pod: PodRef, preparation: Preparation): Promise<Carried | 'busy'> {
-    return prepareCopy(this.api, pod, preparation);
+  async prepare(pod: PodRef, preparation: Preparation): Promise<Carried | 'busy'> {
+    const { api, leaseSeconds } = this;
+    const { from, attempt } = preparation;
+    // If these fail for long, `keepFrozen` says so.
+    const renew = async (): Promise<unknown> =>
+      from && renewFreeze(api, from.pod, preparation, attempt, leaseSeconds).catch(() => false);
+    await renew();
+    const timer = setInterval(() => void renew(), (leaseSeconds * 1000) / RENEWALS_A_LEASE);
+    return prepareCopy(api, pod, preparation).finally(() => clearInterval(timer));
   }
 
-  freeze(pod: PodRef, access: Access, attempt: number): Promise<void> {
-    return freeze(this.api, pod, access, attempt, this.writerGraceSeconds);
+  freeze(pod: PodRef, access: Access, attempt: number): Promise<boolean> {
+    return freeze(this.api, pod, access, attempt, this.writerGraceSeconds, this.leaseSeconds);
+  }
+
+  keepFrozen(pod: PodRef, access: Access, attempt: number): Promise<boolean> {
+    return renewFreeze(this.api, pod, access, attempt, Infinity);
   }
 
   thaw(pod: PodRef, access: Access, attempt: number): Promise<void> {
     return thaw(this.api, pod, access, attempt);
+  }
+
+  schemaSizes(
+    pod: PodRef,
+    database: string,
+    schemas: readonly string[],
+  ): Promise<Record<string, number>> {
+    return schemaSizes(this.api, pod, database, schemas);
+  }
+
+  dump(file: DumpFile, request: DumpRequest): Promise<'done' | 'overtaken'> {
+    return dumpSchemas(this.api, file, request);
   }
 }

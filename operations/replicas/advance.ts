@@ -20,6 +20,7 @@ import { publish, send } from './reports';
 import type { Slots } from './slots';
 import { type Attempt, readState, type ReplicaState, writeState } from './state';
 import { STEPS, type Turn } from './steps';
+import { removeDump, takeDump } from './take-dump';
 
 type ObservedTurn = Turn & Observation;
 
@@ -148,6 +149,11 @@ async function act(turn: ObservedTurn, action: Action, slots: Slots): Promise<Ou
       await session.api.delete(action.cluster, { unchanged: true });
       session.progress(`removed ${action.cluster.metadata.name}`);
       return undefined;
+    case 'dump':
+      return save(turn, await takeDump(turn, action.cluster, action.copy));
+    case 'remove dump':
+      await removeDump(session, action.claim);
+      return undefined;
     case 'publish':
       await confirm(turn);
       return save(turn, await publish(turn, action.kept));
@@ -184,13 +190,15 @@ export async function advance(
   const account = await retrying(session, () => accountOf(session, plan));
   let attempted = false;
   let hurried = now;
+  let wantsDump = now;
   for (;;) {
     const rest = await retrying(session, async () => {
       const seen = await observe(session, plan);
-      const action = decide({ ...seen, hurried }, settings);
+      const action = decide({ ...seen, hurried, wantsDump }, settings);
       if (!action || (action.do === 'look' && attempted)) return { ...seen, queued: false };
       attempted ||= action.do === 'step';
       const outcome = await act({ ...seen, hurried, session, settings, account }, action, slots);
+      wantsDump &&= action.do !== 'dump' && action.do !== 'step';
       hurried &&= action.do !== 'look' || outcome === 'overtaken';
       return outcome === 'queued' ? { ...seen, queued: true } : undefined;
     });

@@ -1,13 +1,16 @@
 // The Clusters of a replica. None is rendered, so no reconciler sees a refresh as drift.
 import { recoveryTarget } from '../../charts/history';
 import type { ReplicaPlan } from '../../charts/replicas/plan';
-import type { ClusterManifest } from '../../constructs/cluster-manifest';
-import { merge } from '../../constructs/merge';
+import type { ClusterManifest, ClusterSpec } from '../../constructs/cluster-manifest';
+import { merge, unlessEmpty } from '../../constructs/merge';
 import { ANNOTATIONS, LABELS, shortHash } from '../../constructs/names';
+import { copyTablespace } from '../../constructs/replica';
 import type { Live } from '../cluster/api';
 import type { LiveCluster } from '../cluster/live-objects';
 import { parseStored } from '../files/stored-file';
+import { primaryOf } from '../health';
 import { plannedCluster } from '../plan';
+import type { Address } from '../postgres/analytics';
 import { type Attempt, type Copy, copyFormat, ownedByReplica } from './state';
 
 export function settingsOf(plan: ReplicaPlan): string {
@@ -18,6 +21,22 @@ export function settingsOf(plan: ReplicaPlan): string {
 
 export function checksOf({ checks, database }: ReplicaPlan): string {
   return shortHash(JSON.stringify([checks, database]));
+}
+
+/** Adds those that only the backup tells of. It does not say how its size is spread over them. */
+function tablespacesFor(
+  plan: ReplicaPlan,
+  { tablespaces = [], size }: Attempt,
+): unknown[] | undefined {
+  const spec: ClusterSpec & { tablespaces?: readonly { name: string }[] } =
+    plannedCluster(plan).spec;
+  const planned = spec.tablespaces ?? [];
+  const missing = tablespaces.filter((name) => !planned.some((item) => item.name === name));
+  const storageClass = spec.storage?.storageClass;
+  return unlessEmpty([
+    ...planned,
+    ...missing.map((name) => copyTablespace({ name, size }, storageClass)),
+  ]);
 }
 
 export function candidateManifest(
@@ -31,11 +50,17 @@ export function candidateManifest(
     spec: {
       inheritedMetadata: { labels: { [LABELS.serving]: 'false' } },
       storage: { size },
+      tablespaces: tablespacesFor(plan, attempt),
       bootstrap: {
         recovery: { recoveryTarget: walEnd ? { backupID: backup } : recoveryTarget({ backup }) },
       },
     },
   });
+}
+
+export function addressOf(cluster: LiveCluster): Address {
+  const { name, namespace } = cluster.metadata;
+  return { pod: primaryOf(cluster), host: `${name}-rw.${namespace}.svc` };
 }
 
 /** Present once a Cluster has been put into service, and so may hold its users' tables. */

@@ -3,9 +3,12 @@ import { list } from '../../charts/problem';
 import type { ReplicaPlan, SyncSettings } from '../../charts/replicas/plan';
 import { runsAfter } from '../../constructs/cron';
 import { shortHash } from '../../constructs/names';
+import type { Live } from '../cluster/api';
 import type { LiveCluster } from '../cluster/live-objects';
+import type { Access } from '../postgres/analytics';
 import { isServing } from '../serving';
 import { checksOf, copyOn, settingsOf } from './copies';
+import { newestDump, spareDump } from './dumps';
 import type { Attempt, Copy, KeptReport, ReplicaState } from './state';
 
 export interface Situation {
@@ -13,11 +16,15 @@ export interface Situation {
   readonly state: ReplicaState;
   /** The replica's own, without those that are being deleted. */
   readonly clusters: readonly LiveCluster[];
+  /** The claims that hold, or are to hold, dumps of its persistent schemas. */
+  readonly dumps?: readonly Live[];
   /** By the source's Backup objects, which cost less to read than its store. */
   readonly newestBackup?: string;
   readonly now: Date;
   /** Someone wants the store read now, whatever the schedule, the lifetime and the backoff say. */
   readonly hurried?: boolean;
+  /** Likewise for a dump. */
+  readonly wantsDump?: boolean;
 }
 
 export type Action =
@@ -26,6 +33,8 @@ export type Action =
   | { readonly do: 'route'; readonly cluster: LiveCluster; readonly serving: boolean }
   | { readonly do: 'thaw'; readonly cluster: LiveCluster; readonly copy: Copy; readonly by: number }
   | { readonly do: 'remove'; readonly cluster: LiveCluster }
+  | { readonly do: 'dump'; readonly cluster: LiveCluster; readonly copy: Copy }
+  | { readonly do: 'remove dump'; readonly claim: Live }
   | { readonly do: 'publish'; readonly kept: KeptReport }
   | { readonly do: 'send'; readonly kept: KeptReport; readonly to: string }
   | { readonly do: 'step'; readonly attempt: Attempt }
@@ -35,6 +44,7 @@ export type Action =
 const WAITING_SECONDS = 60;
 /** With the active copy and a candidate, that makes three volumes. */
 const MOST_IN_GRACE = 1;
+const DUMP_RETRY_SECONDS = 600;
 
 export function clusterNamed({ clusters }: Situation, name?: string): LiveCluster | undefined {
   return clusters.find(({ metadata }) => metadata.name === name);
@@ -46,10 +56,21 @@ export function activeCopy(situation: Situation): Copy | undefined {
   return clusterNamed(situation, active?.cluster) && active;
 }
 
+/** Where the users' tables are: in the copy in service, or else in the dump. */
+export function persisted(situation: Situation): Pick<Access, 'database' | 'schemas'> | undefined {
+  return activeCopy(situation)?.access ?? newestDump(situation);
+}
+
+/** Also those that are no longer persistent, until they are given up. */
+export function dumpedSchemas(situation: Situation): string[] {
+  const schemas = activeCopy(situation)?.access.schemas ?? [];
+  return schemas.filter((schema) => !situation.plan.discardSchemas.includes(schema));
+}
+
 /** Why a refresh would leave the users' tables behind. */
 export function wouldLose(situation: Situation): string | undefined {
   const { persistentSchemas, discardSchemas } = situation.plan;
-  const lost = activeCopy(situation)?.access.schemas.filter(
+  const lost = persisted(situation)?.schemas.filter(
     (schema) => !persistentSchemas.includes(schema) && !discardSchemas.includes(schema),
   );
   if (!lost?.length) return undefined;
@@ -83,8 +104,8 @@ export function isHeld(situation: Situation, backup: string, walEnd?: string): b
 }
 
 /** The room that a new copy needs for the persistent schemas. */
-export function schemaBytesOf(situation: Situation): number | undefined {
-  return activeCopy(situation)?.schemaBytes;
+export function schemaBytesOf(situation: Situation): number {
+  return Math.max(activeCopy(situation)?.schemaBytes ?? 0, newestDump(situation)?.bytes ?? 0);
 }
 
 /** Changes whenever the store is worth reading again. */
@@ -130,7 +151,8 @@ export function nextLookAt(situation: Situation): number {
 function adoption(situation: Situation): Action | undefined {
   const copies = situation.clusters.flatMap((cluster) => copyOn(cluster) ?? []);
   const copy = copies.sort((one, other) => one.number - other.number).at(-1);
-  const known = activeCopy(situation)?.number ?? -Infinity;
+  // The dump of a later copy has rows that this one lacks.
+  const known = activeCopy(situation)?.number ?? (newestDump(situation)?.copy ?? -Infinity) - 1;
   return copy && copy.number > known ? { do: 'adopt', copy } : undefined;
 }
 
@@ -165,7 +187,24 @@ function removal(situation: Situation): Action | undefined {
     ...previous.map(({ cluster }) => cluster),
   ];
   const cluster = clusters.find(({ metadata }) => !kept.includes(metadata.name));
-  return cluster && { do: 'remove', cluster };
+  if (cluster) return { do: 'remove', cluster };
+  const claim = spareDump(situation);
+  return claim && { do: 'remove dump', claim };
+}
+
+/** While each candidate recovers, and on the schedule, which need not bring a refresh. */
+function dumping(situation: Situation): Action | undefined {
+  const { plan, state, now, wantsDump } = situation;
+  const { active: copy, candidate, dumped } = state;
+  const cluster = clusterNamed(situation, copy?.cluster);
+  if (!copy || !cluster?.status?.readyInstances || dumpedSchemas(situation).length === 0)
+    return undefined;
+  const [scheduled] = runsAfter(plan.schedule, new Date(dumped?.at ?? copy.since), 1);
+  const retry = dumped?.error ? after(dumped.at, DUMP_RETRY_SECONDS) : Infinity;
+  const isDue = candidate
+    ? candidate.step === 'recover' && dumped?.attempt !== candidate.number
+    : wantsDump || Math.min(scheduled?.getTime() ?? Infinity, retry) <= now.getTime();
+  return isDue ? { do: 'dump', cluster, copy } : undefined;
 }
 
 /** Each endpoint gets the reports in order, so an old failure never follows a newer success. */
@@ -188,6 +227,6 @@ export function decide(situation: Situation, settings: SyncSettings): Action | u
     removal(situation) ??
     delivery(situation, settings);
   if (upkeep) return upkeep;
-  if (candidate) return { do: 'step', attempt: candidate };
-  return nextLookAt(situation) <= situation.now.getTime() ? { do: 'look' } : undefined;
+  if (candidate) return dumping(situation) ?? { do: 'step', attempt: candidate };
+  return nextLookAt(situation) <= situation.now.getTime() ? { do: 'look' } : dumping(situation);
 }

@@ -1,12 +1,13 @@
 import type { ReplicaPlan } from '../../charts/replicas/plan';
 import { backupId } from '../../charts/schema/replica';
+import { DUMP_LABEL } from '../../constructs/dump-claim';
 import { KINDS } from '../../constructs/kinds';
 import { LABELS } from '../../constructs/names';
 import type { Live } from '../cluster/api';
 import type { BackupObject, ClusterObject, LiveCluster } from '../cluster/live-objects';
 import type { Session } from '../session';
 import type { Situation } from './decide';
-import { parseState, readState, type ReplicaRef } from './state';
+import { parseState, readState, type ReplicaRef, type ReplicaState } from './state';
 
 export interface Observation extends Situation {
   /** The state's ConfigMap as it was read. */
@@ -26,6 +27,13 @@ export async function copyNamed(
   name: string,
 ): Promise<LiveCluster | undefined> {
   return (await copiesOf(session, replica)).find(({ metadata }) => metadata.name === name);
+}
+
+async function dumpsOf({ api }: Session, plan: ReplicaPlan, state: ReplicaState): Promise<Live[]> {
+  const { name, namespace, persistentSchemas, discardSchemas } = plan;
+  if (persistentSchemas.length + discardSchemas.length === 0 && !state.dumped) return [];
+  const claims = await api.list(KINDS.claim, { namespace, labels: { [DUMP_LABEL]: name } });
+  return claims.filter(({ metadata }) => !metadata.deletionTimestamp);
 }
 
 /** Only Barman's ids sort by age. A volume snapshot's is its name, and is not in the store. */
@@ -48,11 +56,13 @@ async function newestBackup(
 /** The state is read first, so a Cluster that it names and that is not listed is really gone. */
 export async function observe(session: Session, plan: ReplicaPlan): Promise<Observation> {
   const stored = await readState(session.api, plan);
+  const state = parseState(stored);
   return {
     plan,
     stored,
-    state: parseState(stored),
+    state,
     clusters: await copiesOf(session, plan),
+    dumps: await dumpsOf(session, plan, state),
     newestBackup: await newestBackup(session, plan),
     now: session.clock.now(),
   };

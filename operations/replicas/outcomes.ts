@@ -24,13 +24,21 @@ type Ended = Pick<Attempt, 'runId'> & Partial<Attempt>;
 
 function schemaDetails({ state }: Situation, { access, carried }: Ended): object | undefined {
   if (!carried || !access?.schemas.length) return undefined;
-  const { schemas, tables, errors } = carried;
+  const { schemas, tables, errors, leftBehind, dumpedAt } = carried;
   // Someone deleted the old copy, or the schema in it.
   const missing = state.active?.access.schemas.filter(
     (schema) => access.schemas.includes(schema) && !schemas.includes(schema),
   );
-  const whole = errors.length === 0 && !missing?.length;
-  return { result: whole ? 'complete' : 'partial', schemas, tables, missing, errors };
+  const result = errors.length === 0 && !missing?.length && !dumpedAt ? 'complete' : 'partial';
+  return {
+    result,
+    schemas,
+    tables,
+    missing,
+    errors,
+    left_behind: leftBehind,
+    from_dump_of: dumpedAt,
+  };
 }
 
 function reportOf(situation: Situation, attempt: Ended, error?: string): Report {

@@ -34,6 +34,9 @@ const carried = z.object({
   tables: z.number(),
   bytes: z.number(),
   errors: z.array(z.string()).readonly(),
+  leftBehind: z.string().optional(),
+  /** When the dump was taken, if they came from one. */
+  dumpedAt: time.optional(),
 });
 
 /** Also an annotation of its Cluster, so that losing the state loses no copy. */
@@ -98,6 +101,8 @@ const stateFormat = z.looseObject({
   verifiedAt: time.optional(),
   /** The last reading of the store, and what was wanted then. */
   looked: z.object({ at: time, question: z.string(), waits: z.string().optional() }).optional(),
+  /** The last try at dumping the persistent schemas, and the latest attempt by then. */
+  dumped: z.object({ at: time, attempt: z.number(), error: z.string().optional() }).optional(),
   failures: z.number(),
   retryAt: time.optional(),
   reports: z.array(keptReport),

@@ -5,13 +5,15 @@ import type { Live } from '../cluster/api';
 import { condition, type LiveCluster } from '../cluster/live-objects';
 import { Failure } from '../failure';
 import { primaryOf } from '../health';
-import type { Access } from '../postgres/analytics';
+import type { Access, Carried, Preparation } from '../postgres/analytics';
 import { failedCheck, isKeptOut, LOGIN_SECONDS, secretValue, tryLogin, wrongData } from '../proofs';
 import { watchRecovery } from '../restore/diagnose';
 import type { Session } from '../session';
 import { Pending, retrying, waitUntil } from '../wait';
-import { candidateManifest, checksOf } from './copies';
-import { activeCopy, clusterNamed, type Situation, wouldLose } from './decide';
+import { addressOf, candidateManifest, checksOf } from './copies';
+import { activeCopy, clusterNamed, persisted, type Situation, wouldLose } from './decide';
+import { closeDump, openDump } from './dump-pod';
+import { newestDump } from './dumps';
 import { copyNamed } from './observe';
 import { proved, switched } from './outcomes';
 import type { Attempt, ReplicaState } from './state';
@@ -61,7 +63,7 @@ const recover: Step = async (turn, attempt) => {
     Math.round((Date.parse(attempt.deadline) - turn.now.getTime()) / 1000),
     0,
   );
-  const progressOf = watchRecovery(session);
+  const progressOf = watchRecovery(session, attempt);
   const cluster = await waitUntil(session, { seconds }, async () => {
     const live = await candidateOf(turn, attempt);
     const outcome = await progressOf(live);
@@ -80,7 +82,7 @@ const recover: Step = async (turn, attempt) => {
 
 /** The persistent schemas' own database comes first: "the largest" can change between backups. */
 function applicationDatabase(turn: Turn, bySize: readonly string[]): string {
-  const { access } = activeCopy(turn) ?? {};
+  const access = persisted(turn);
   const persistsIn = access?.schemas.some((name) => turn.plan.persistentSchemas.includes(name));
   const wanted = persistsIn ? access?.database : turn.plan.database;
   const found = bySize.find((name) => (wanted ? name === wanted : name !== 'postgres'));
@@ -139,29 +141,70 @@ function requireNoLoss(turn: Turn, { schemas }: Access): void {
   if (fault) throw new Failure('VerifyFailed', fault);
 }
 
-const carry: Step = async (turn, attempt) => {
+function prepare(
+  turn: Turn,
+  attempt: Attempt,
+  origin: Pick<Preparation, 'from' | 'dump'> = {},
+): Promise<Carried> {
   const { session, plan } = turn;
-  const access = accessOf(attempt);
-  requireNoLoss(turn, access);
-  const copy = activeCopy(turn);
-  const old = clusterNamed(turn, copy?.cluster);
-  const carries = old && copy?.access.schemas.some((name) => access.schemas.includes(name));
-  const from = carries
-    ? { pod: primaryOf(old), host: `${old.metadata.name}-rw.${plan.namespace}.svc` }
-    : undefined;
-  if (from && copy)
-    await retrying(session, () => session.analytics.freeze(from.pod, copy.access, attempt.number));
-
   const seconds = plan.carryMinutes * 60;
-  const carried = await waitUntil(session, { seconds, interval: 2 }, async () => {
+  return waitUntil(session, { seconds, interval: 2 }, async () => {
     const pod = primaryOf(await candidateOf(turn, attempt));
     const password = await secretValue(session, plan, replicaNames.secret(plan.name), 'password');
-    const preparation = { ...access, password, attempt: attempt.number, from, seconds };
-    const result = await session.analytics.prepare(pod, preparation);
+    const preparation = { ...accessOf(attempt), ...origin, password, attempt: attempt.number };
+    const result = await session.analytics.prepare(pod, { ...preparation, seconds });
     return result === 'busy' ? new Pending('waiting for another process to carry them') : result;
   });
-  for (const error of carried.errors) session.progress(`left behind, with no rows lost: ${error}`);
+}
+
+async function prepareFromDump(
+  turn: Turn,
+  attempt: Attempt,
+  schemas: readonly string[],
+): Promise<Attempt['carried']> {
+  const { session, plan } = turn;
+  const dump = newestDump(turn);
+  if (!dump || schemas.length === 0) return prepare(turn, attempt);
+  session.progress(`the copy in service has gone, so they come from the dump of ${dump.at}`);
+  const candidate = await candidateOf(turn, attempt);
+  try {
+    const file = await openDump(session, plan, dump.claim, candidate);
+    const { host } = addressOf(candidate);
+    return {
+      ...(await prepare(turn, attempt, { dump: { ...file, schemas, host } })),
+      dumpedAt: dump.at,
+    };
+  } finally {
+    await closeDump(session, dump.claim).catch(() => undefined);
+  }
+}
+
+const carry: Step = async (turn, attempt) => {
+  const { session } = turn;
+  const access = accessOf(attempt);
+  requireNoLoss(turn, access);
+  const schemas = persisted(turn)?.schemas.filter((name) => access.schemas.includes(name)) ?? [];
+  const copy = activeCopy(turn);
+  const old = clusterNamed(turn, copy?.cluster);
+  const from = old && schemas.length > 0 ? addressOf(old) : undefined;
+  async function hold(how: 'freeze' | 'keepFrozen'): Promise<void> {
+    if (!from || !copy) return;
+    const call = (): Promise<boolean> =>
+      session.analytics[how](from.pod, copy.access, attempt.number);
+    if (await retrying(session, call)) return;
+    const fault = `the carry-over was interrupted, so ${copy.cluster} took writes again`;
+    throw new Failure('TimedOut', `${fault}; nothing is lost, and the next attempt starts over`);
+  }
+
+  await hold('freeze');
+  const carried = await (from
+    ? prepare(turn, attempt, { from })
+    : prepareFromDump(turn, attempt, schemas));
+  const { errors = [], leftBehind } = carried ?? {};
+  for (const error of errors) session.progress(`left behind, with no rows lost: ${error}`);
+  if (leftBehind) session.progress(`the statements that failed are in the table ${leftBehind}`);
   await logIn(turn, attempt, access.database, true);
+  await hold('keepFrozen');
   return next(turn, attempt, { step: 'switch', carried });
 };
 

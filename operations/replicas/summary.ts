@@ -1,4 +1,14 @@
-import { activeCopy, isUnchecked, nextLookAt, type Situation, wouldLose } from './decide';
+import { ANNOTATIONS } from '../../constructs/names';
+import {
+  activeCopy,
+  clusterNamed,
+  dumpedSchemas,
+  isUnchecked,
+  nextLookAt,
+  type Situation,
+  wouldLose,
+} from './decide';
+import { newestDump } from './dumps';
 import type { Report } from './state';
 
 export interface ReplicaSummary {
@@ -20,6 +30,10 @@ export interface ReplicaSummary {
   readonly cluster?: string;
   readonly backup?: string;
   readonly verifiedAt?: string;
+  /** Of the newest dump of its persistent schemas. */
+  readonly dumpedAt?: string;
+  /** When an attempt or a dump last failed. */
+  readonly failedAt?: string;
   /** When the store is read next. Absent while only a change can make that worthwhile. */
   readonly nextLookAt?: string;
   readonly lastReport?: Report;
@@ -30,12 +44,40 @@ export function needsAttention({ state }: ReplicaSummary): boolean {
   return ['failed', 'held', 'undeployed', 'unknown'].includes(state);
 }
 
-function standing(situation: Situation, queued: boolean): Pick<ReplicaSummary, 'state' | 'note'> {
+/** No refresh can replace a copy whose persistent schemas cannot be read. */
+function whileDown(situation: Situation): string | undefined {
+  const cluster = clusterNamed(situation, situation.state.active?.cluster);
+  const isDown = cluster && !cluster.status?.readyInstances;
+  if (!isDown || !situation.dumps || dumpedSchemas(situation).length === 0) return undefined;
+  const { name, namespace, uid, generation } = cluster.metadata;
+  const at = newestDump(situation)?.at;
+  const loss = at
+    ? `what was written to the persistent schemas after ${at}`
+    : 'the persistent schemas, which have no dump yet';
+  const target = `-n ${namespace} cluster.postgresql.cnpg.io/${name}`;
+  return (
+    `Cluster ${name} is not ready; "keelson doctor" may say why. If it cannot be mended, this ` +
+    `gives up ${loss}, and the next sync makes a new copy:\n` +
+    `  kubectl annotate --overwrite ${target} ${ANNOTATIONS.deletable}=${uid}/${generation} && ` +
+    `kubectl delete ${target}`
+  );
+}
+
+function standing(
+  situation: Situation,
+  queued: boolean,
+): Pick<ReplicaSummary, 'state' | 'note' | 'failedAt'> {
   const { plan, state } = situation;
   const loss = wouldLose(situation);
   const waits = plan.waits ?? state.looked?.waits;
   if (loss) return { state: 'held', note: loss };
-  if (state.failures > 0) return { state: 'failed', note: state.reports.at(-1)?.report.error };
+  const down = whileDown(situation);
+  const last = state.reports.at(-1)?.report;
+  if (down) return { state: 'failed', note: down, failedAt: last?.observed_at };
+  if (state.failures > 0)
+    return { state: 'failed', note: last?.error, failedAt: last?.observed_at };
+  if (state.dumped?.error && dumpedSchemas(situation).length > 0)
+    return { state: 'failed', note: state.dumped.error, failedAt: state.dumped.at };
   if (state.candidate) return { state: 'restoring', note: `at step ${state.candidate.step}` };
   if (queued) return { state: 'queued', note: 'too many restores are in flight' };
   if (waits) return { state: 'waiting', note: waits };
@@ -59,6 +101,7 @@ export function summarise(situation: Situation, queued = false): ReplicaSummary 
     cluster: copy?.cluster,
     backup: copy?.backup ?? state.proved.at(-1)?.split('/').at(-1),
     verifiedAt: isUnchecked(situation) ? undefined : state.verifiedAt,
+    dumpedAt: newestDump(situation)?.at,
     nextLookAt: next === Infinity ? undefined : new Date(next).toISOString(),
     lastReport: state.reports.at(-1)?.report,
     unsentReports: state.reports.filter(({ unsent }) => Object.keys(unsent).length > 0).length,

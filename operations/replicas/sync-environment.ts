@@ -2,6 +2,7 @@
 import { show, UserError } from '../../charts/problem';
 import type { Rendering } from '../../charts/rendering';
 import { runsOnPgro } from '../../charts/replicas/declared';
+import { whyKept } from '../../charts/replicas/worklist-removal';
 import { suggest } from '../../charts/suggest';
 import type { LoadedEnvironment } from '../files/load-environment';
 import type { Session } from '../session';
@@ -18,6 +19,8 @@ export interface Round {
   readonly worklistChanged: boolean;
   /** The namespaces of entries that left it. */
   readonly removed: readonly string[];
+  /** Why each replica stays whose entry has left, and how to remove it. */
+  readonly kept: readonly string[];
   /** What could not be done, beside the replicas' own troubles. */
   readonly errors: readonly string[];
 }
@@ -72,5 +75,9 @@ export async function syncEnvironment(
       .filter((replica) => runsOnPgro(replica) && isChosen(replica))
       .map(({ key, intent }) => ({ replica: key, intent, state: 'pgro' }) as const),
   ];
-  return { replicas, worklistChanged: refresh?.changed ?? false, removed: removed ?? [], errors };
+  const kept = (rendering.worklist?.lock.replicas ?? [])
+    .filter(({ left, hostName }) => left && isChosen({ key: hostName }))
+    .map(({ namespace, schemas = [], staleConsent }) => whyKept(namespace, schemas, staleConsent));
+  const worklistChanged = refresh?.changed ?? false;
+  return { replicas, worklistChanged, removed: removed ?? [], kept, errors };
 }

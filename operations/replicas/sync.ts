@@ -67,9 +67,9 @@ export async function syncOrFail(session: Session, plan: SyncPlan): Promise<void
   const began = session.clock.now().toISOString();
   const faults: string[] = [];
   for (const summary of await syncReplicas(session, plan)) {
-    const { replica, state, note, lastReport } = summary;
+    const { replica, state, note, failedAt } = summary;
     const line = [replica, state, note].filter(Boolean).join(': ');
-    const isOld = state === 'failed' && (lastReport?.observed_at ?? '') < began;
+    const isOld = state === 'failed' && (failedAt ?? '') < began;
     if (needsAttention(summary) && !isOld) faults.push(line);
     else session.progress(line);
   }

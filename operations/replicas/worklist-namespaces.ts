@@ -1,14 +1,22 @@
 // The lock file may be lost or behind. The namespaces in the cluster say what there is to lose.
-import { plural, UserError } from '../../charts/problem';
+import { list, plural, UserError } from '../../charts/problem';
 import { isProtected } from '../../charts/protection';
 import { identityOf } from '../../charts/replicas/worklist-entry';
-import { askForConsent, consentTo, isMassRemoval } from '../../charts/replicas/worklist-removal';
+import {
+  askForConsent,
+  consentTo,
+  isMassRemoval,
+  removalConsent,
+} from '../../charts/replicas/worklist-removal';
+import { WORKLIST_REPLICA } from '../../charts/replicas/worklist-names';
 import type { WorklistRendering } from '../../charts/replicas/worklist-rendering';
 import { isKind, KINDS } from '../../constructs/kinds';
-import { WORKLIST_LABELS } from '../../constructs/names';
+import { DUMP_LABEL } from '../../constructs/dump-claim';
+import { ANNOTATIONS, LABELS, WORKLIST_LABELS } from '../../constructs/names';
 import { PGRO_MANAGED_BY } from '../../constructs/pgro-replica';
-import { ApiError, type Live } from '../cluster/api';
+import { ApiError, type Live, ref } from '../cluster/api';
 import type { Session } from '../session';
+import { dumpOn } from './dumps';
 
 export interface WorklistSurvey {
   readonly notices: string[];
@@ -52,10 +60,43 @@ function rivalry({ metadata: { name, labels = {} } }: Live, environment: string)
   return [`${name} belongs to the worklist of the environment "${owner}"; remove it there first`];
 }
 
+function byHand(name: string): string {
+  const guard = `validatingadmissionpolicy,validatingadmissionpolicybinding -l ${LABELS.guards}=${name}`;
+  return `give up its data with "kubectl delete ${guard}" and then "kubectl delete namespace ${name}"`;
+}
+
+/** By what is deployed there, and what its dumps hold. */
+async function schemasIn({ api }: Pick<Session, 'api'>, namespace: string): Promise<string[]> {
+  const account = await api.get(ref(KINDS.serviceAccount, WORKLIST_REPLICA, namespace));
+  if (!account) {
+    const onPgro = await api.get(ref(KINDS.physicalReplica, WORKLIST_REPLICA, namespace));
+    return (onPgro?.spec as { persistentSchemas?: string[] } | undefined)?.persistentSchemas ?? [];
+  }
+  const noted = account.metadata.annotations?.[ANNOTATIONS.persistentSchemas] ?? '[]';
+  const dumps = await api.list(KINDS.claim, {
+    namespace,
+    labels: { [DUMP_LABEL]: WORKLIST_REPLICA },
+  });
+  const dumped = dumps.flatMap((claim) => dumpOn(claim)?.schemas ?? []);
+  return [...new Set([...(JSON.parse(noted) as string[]), ...dumped])];
+}
+
+/** The lock would have kept such a replica in the rendering. */
+async function forgotten(session: Pick<Session, 'api'>, namespace: Live): Promise<string[]> {
+  const name = nameOf(namespace);
+  const schemas = await schemasIn(session, name);
+  if (schemas.length === 0) return [];
+  return [
+    `${name} would be deleted with the persistent schemas ${list(schemas)}, and "acceptLoss" ` +
+      `lacks "${removalConsent(name)}"; to keep it, put back the worklist's lock file from Git, ` +
+      `or ${byHand(name)}`,
+  ];
+}
+
 /** Why the namespace of an entry that is still listed is not rendered. */
 function displacement(name: string, instead?: string): string {
   const lock = "put back the worklist's lock file from Git";
-  const give = `or give up its data with "kubectl delete namespace ${name}"`;
+  const give = `or ${byHand(name)}`;
   if (!instead) {
     const fix = `${lock}, declare its intent and source, ${give}`;
     return `${name} would be deleted, though its entry is only skipped; ${fix}`;
@@ -120,14 +161,18 @@ export async function surveyWorklist(
   );
   const listed = new Set<string | undefined>(worklist?.listed);
   const leaving = unwanted.filter((item) => !listed.has(identityIn(item)));
+  const unnamed = leaving.filter(
+    (item) => !environment.acceptLoss.includes(removalConsent(nameOf(item))),
+  );
   const faults = [
+    ...(await Promise.all(unnamed.map((item) => forgotten(session, item)))).flat(),
     ...live
       .filter((item) => wantedNames.has(nameOf(item)))
       .flatMap((item) => rivalry(item, environment.name)),
     ...unwanted
       .filter((item) => listed.has(identityIn(item)))
       .map((item) => displacement(nameOf(item), wanted.get(identityIn(item)))),
-    ...massRemoval(rendering, owned, leaving),
+    ...massRemoval(rendering, owned, unnamed),
   ];
   if (faults.length > 0) {
     throw new UserError(['the worklist cannot be applied safely:', ...faults].join('\n  '));
@@ -147,7 +192,10 @@ export async function tearDownLeft(
   const deleted: string[] = [];
   for (const namespace of (await surveyWorklist(session, rendering)).leaving) {
     if (isProtected(namespace) || namespace.metadata.labels?.[PGRO_MANAGED_BY]) {
-      session.progress(`${nameOf(namespace)} left the worklist, but stays: protected, or pgro's`);
+      const why = isProtected(namespace)
+        ? 'it is protected; take back the consent and the lock file, and apply "protect: false" first'
+        : "it is pgro's";
+      session.progress(`${nameOf(namespace)} left the worklist, but stays: ${why}`);
       continue;
     }
     // Only as it was read: someone may be taking our label off it to keep it.

@@ -32,7 +32,7 @@ function reviewSchemas({ base, head }: Comparison, edit: Edit, { title }: Holder
         : { advice: 'Refreshes are held until it is persistent again, or in "discardSchemas".' };
     const message =
       `The schema ${schema} of ${title} is no longer persistent: a refresh loses it, and ` +
-      'it has no backup.';
+      'no dump keeps it.';
     const fields = edit.take(
       'spec.persistentSchemas',
       annotationPath(ANNOTATIONS.persistentSchemas),

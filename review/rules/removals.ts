@@ -13,7 +13,7 @@ const COPY_FIRST =
 const LOSSES: Readonly<Record<Holder['noun'], string>> = {
   database: 'Its volumes are deleted, and only what is in its archive is left.',
   etcd: "Its members' volumes are deleted, and only its snapshots are left.",
-  replica: 'Persistent schemas have no backup.',
+  replica: 'Their dump is deleted with it.',
   store: 'Its volume is deleted, with every backup in it.',
   claim: 'Its volume is deleted or released.',
   volume: 'Whatever claims it loses its disk.',
@@ -21,7 +21,7 @@ const LOSSES: Readonly<Record<Holder['noun'], string>> = {
 
 const ADVICE: Readonly<Partial<Record<Holder['noun'], string>>> = {
   database: 'Take a last backup first, with "keelson backup".',
-  replica: 'Dump those schemas first.',
+  replica: 'Copy those schemas elsewhere first, with pg_dump.',
   store: 'Move its users to another store first, and wait until they have a backup there.',
 };
 

@@ -129,7 +129,11 @@ test('carries tables, partitions, sequences and views, and reports a stale view'
     tables: 4,
     bytes: expect.any(Number),
     errors: [expect.stringContaining('view public.report'), expect.stringMatching(/gone.* not ex/)],
+    leftBehind: `${sqlName(ODD)}.keelson_left_behind_5`,
   });
+  expect(await fresh.user(`TABLE ${sqlName(ODD)}.keelson_left_behind_5`)).toMatch(
+    /^CREATE VIEW dbt.stale AS\s+SELECT \S*gone\s+FROM public.orders;$/,
+  );
   await expect(fresh.user('INSERT INTO dbt.days VALUES (1)')).rejects.toThrow('permission denied');
   await analytics.thaw(fresh.pod, access, 5);
   expect(
@@ -345,6 +349,69 @@ describe('a carry-over', () => {
   });
 });
 
+describe('a dump', () => {
+  const MOOD = "CREATE TYPE mood AS ENUM ('sad');";
+  const file = (name = 'schemas.dump') => ({ pod: fresh.pod, path: `${fresh.folder}/${name}` });
+  const loading = (schemas = access.schemas, from = file()) => ({
+    ...first,
+    attempt: 5,
+    dump: { ...from, schemas, host: fresh.host },
+  });
+
+  beforeAll(async () => {
+    await inService(
+      `CREATE TABLE dbt.facts (id serial PRIMARY KEY, note text, mood mood);
+      INSERT INTO dbt.facts (note) VALUES ('é'), (E'\\\\.');
+      ALTER TABLE dbt.facts ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+      CREATE TABLE ${sqlName(ODD)}."a b" AS SELECT md5(n::text) FROM generate_series(1, 5000) n;
+      CREATE MATERIALIZED VIEW dbt.total AS SELECT count(*) FROM orders;`,
+      MOOD,
+    );
+    const request = { ...access, from: refresh().from, seconds: 300 };
+    expect(await analytics.dump(file(), request)).toBe('done');
+  });
+  beforeEach(() => restore(fresh, `${MOOD} INSERT INTO orders VALUES (2)`));
+
+  test('is sized by the schemas that exist, and leaves no login open', async () => {
+    const sizes = await analytics.schemaSizes(old.pod, 'app', [ODD, 'gone']);
+    expect(Object.keys(sizes)).toEqual([ODD]);
+    expect(sizes[ODD]).toBeGreaterThan(5000 * 32);
+    expect(await old.admin("SELECT rolcanlogin FROM pg_roles WHERE rolname ~ 'carrier'")).toBe('f');
+  });
+
+  test('gives a new copy every row, once, though two processes load it', async () => {
+    const answers = await Promise.all([1, 2].map(() => analytics.prepare(fresh.pod, loading())));
+    const carried = { schemas: [ODD, 'dbt'], tables: 2, bytes: expect.any(Number), errors: [] };
+    expect(answers).toContainEqual(carried);
+    await analytics.thaw(fresh.pod, access, 5);
+    expect(
+      await fresh.user(`ALTER TABLE dbt.facts DISABLE ROW LEVEL SECURITY;
+        INSERT INTO dbt.facts (note) VALUES ('next');
+        SELECT string_agg(id || note, ' ' ORDER BY id),
+          (SELECT count(*) FROM ${sqlName(ODD)}."a b"), (TABLE dbt.total) FROM dbt.facts`),
+    ).toBe('1é 2\\. 3next|5000|2');
+  });
+
+  test('gives only the schemas that are asked for', async () => {
+    expect(await analytics.prepare(fresh.pod, loading([ODD]))).toMatchObject({ tables: 1 });
+    expect(await fresh.admin("SELECT to_regclass('dbt.facts')")).toBe('');
+  });
+
+  test('is refused if it is cut short', async () => {
+    fs.writeFileSync(file('short').path, fs.readFileSync(file().path).subarray(0, -20_000));
+    await expect(analytics.prepare(fresh.pod, loading(undefined, file('short')))).rejects.toThrow(
+      /VerifyFailed.*broke off.*dump stays/,
+    );
+  });
+
+  test('is refused if a table no longer fits', async () => {
+    await fresh.admin('DROP TYPE mood');
+    await expect(analytics.prepare(fresh.pod, loading())).rejects.toThrow(
+      /VerifyFailed.*type "public.mood" does not exist/,
+    );
+  });
+});
+
 describe('freezing', () => {
   const canWrite = async () => (await old.session('INSERT INTO dbt.log VALUES (0)')).code === 0;
 
@@ -362,7 +429,10 @@ describe('freezing', () => {
     await waitFor(old, 'SELECT FROM dbt.log');
 
     const frozen = analytics.freeze(old.pod, access, 5);
-    await waitFor(old, "SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep'");
+    await waitFor(
+      old,
+      "SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND application_name <> 'keelson-lease'",
+    );
     midway.go();
     await frozen;
     await analytics.prepare(fresh.pod, refresh());
@@ -423,6 +493,28 @@ describe('freezing', () => {
     expect(await refusals(old, temporary)).toEqual(each(temporary, DONE));
     await analytics.thaw(old.pod, access, 5);
     expect(await refusals(old, writes)).toEqual(each(writes, DONE));
+  });
+
+  test('ends by itself when nobody renews it, and can then not be kept', async () => {
+    const brief = new PsqlAnalytics(localApi([old]), undefined, 0);
+    await brief.freeze(old.pod, access, 5);
+    await until('the copy takes writes', canWrite);
+    expect(await analytics.keepFrozen(old.pod, access, 5)).toBe(false);
+    expect(await analytics.freeze(old.pod, access, 5)).toBe(false);
+    expect(await canWrite()).toBe(true);
+  });
+
+  test('is renewed during a carry-over, and no longer ends by itself once it is kept', async () => {
+    const ends = () => old.admin('SELECT ends FROM keelson_freeze_v1.leases');
+    expect(await analytics.freeze(old.pod, access, 5)).toBe(true);
+    const granted = await ends();
+    await analytics.prepare(fresh.pod, refresh());
+    expect(await old.admin(`SELECT '${await ends()}'::timestamptz > '${granted}'`)).toBe('t');
+    const watcher = "SELECT FROM pg_stat_activity WHERE application_name = 'keelson-lease'";
+    await waitFor(old, watcher);
+    expect(await analytics.keepFrozen(old.pod, access, 5)).toBe(true);
+    await waitFor(old, `SELECT WHERE NOT EXISTS (${watcher})`);
+    expect(await canWrite()).toBe(false);
   });
 
   test('obeys only the latest attempt', async () => {

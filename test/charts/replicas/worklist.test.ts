@@ -1,11 +1,15 @@
 import fc from 'fast-check';
 import { formatProblem } from '../../../charts/problem';
+import { isProtected } from '../../../charts/protection';
 import { serviceAnnotationsOf } from '../../../charts/replicas/declared';
 import { resolveWorklist } from '../../../charts/replicas/worklist';
 import { namespaceOf } from '../../../charts/replicas/worklist-names';
 import { isMassRemoval } from '../../../charts/replicas/worklist-removal';
 import { render } from '../../../charts/render';
 import { labels } from '../../../charts/schema/fields';
+import { sideOf } from '../../../charts/side';
+import { compare } from '../../../review/compare';
+import { plain } from '../../support/plain-entries';
 import { expectPair, pair, warningsOf } from '../../support/refusals';
 import {
   entries,
@@ -23,8 +27,9 @@ const warnings = (...given: Parameters<typeof rendered>) =>
     .warnings.map(formatProblem)
     .filter((line) => /^(lists|worklist)/.test(line));
 const only = (changes: object, settings: object = {}) =>
-  rendered([entry(1, changes)], undefined, withWorklist(settings)).replicas[0]!;
-const from = (source: object) => withWorklist({ source });
+  rendered([entry(1, changes)], undefined, withWorklist(settings, PGRO)).replicas[0]!;
+const PGRO = { replicaOperator: { mayDropSchemas: ['dbt'] } };
+const from = (source: object) => withWorklist({ source }, PGRO);
 
 test('an entry becomes a replica in the namespace that pgro would give it', () => {
   const replica = only({ name: 'Site A / Prod!', params: {}, later: [1] }, { timeoutMinutes: 5 });
@@ -32,7 +37,7 @@ test('an entry becomes a replica in the namespace that pgro would give it', () =
     key: 'site-a-prod-15de9039',
     name: 'canopy-replica',
     namespace: 'site-a-prod-15de9039',
-    protect: false,
+    protect: true,
     persistentSchemas: ['dbt'],
     timeoutMinutes: 5,
     source: { archive: { store: 'main', serverName: id(3) }, backup: '20261224T030000' },
@@ -272,7 +277,7 @@ describe('with a lock', () => {
 });
 
 describe('removals', () => {
-  const all = entries(1, 2, 3);
+  const all = plain(1, 2, 3);
   const lock = lockAfter(all);
 
   test.each([
@@ -286,28 +291,96 @@ describe('removals', () => {
   });
 
   test('one entry leaves with a warning of what goes', () => {
-    expect(warnings(entries(2, 3), lock)).toEqual([
-      expect.stringContaining('namespace site-1-15de9039 with the persistent schemas "dbt"'),
+    expect(warnings(plain(2, 3), lock)).toEqual([
+      expect.stringContaining('deletes the namespace site-1-15de9039'),
     ]);
   });
 
   test.each([
     ['empty', []],
-    ['much shorter', entries(3)],
-    ['wholly different', entries(4, 5, 6)],
+    ['much shorter', plain(3)],
+    ['wholly different', plain(4, 5, 6)],
   ])('a list that is %s needs the printed line', (_, list) => {
     const message = refusal(list, lock);
-    expect(message).toContain('site-1-15de9039 with the persistent schemas "dbt"');
+    expect(message).toContain('would delete site-1-15de9039');
     const file = withWorklist(printedConsent(message));
     expect(rendered(list, lock, file).replicas).toHaveLength(list.length);
   });
 
   test('a consent covers no other removal, nor the same one a second time', () => {
-    const file = withWorklist(printedConsent(refusal(entries(3), lock)));
-    expect(refusal(entries(1), lock, file)).toContain('lacks 2 of the 3');
+    const file = withWorklist(printedConsent(refusal(plain(3), lock)));
+    expect(refusal(plain(1), lock, file)).toContain('lacks 2 of the 3');
     expect(refusal([], lock, file)).toContain('lacks 3 of the 3');
-    const back = lockAfter(all, lockAfter(entries(3), lock, file), file);
+    const back = lockAfter(all, lockAfter(plain(3), lock, file), file);
     expect(back.released).toEqual([]);
-    expect(refusal(entries(3), back, file)).toContain('lacks 2 of the 3');
+    expect(refusal(plain(3), back, file)).toContain('lacks 2 of the 3');
+  });
+});
+
+describe('an entry with persistent schemas that leaves', () => {
+  const [all, rest] = [entries(1, 2, 3, 4, 5), entries(2, 3, 4, 5)];
+  const lock = lockAfter(all);
+  const FIRST = 'site-1-15de9039';
+  const consenting = withWorklist(
+    {},
+    JSON.parse(`{${warnings(rest, lock)[0]!.split('\n').at(-1)!.slice(0, -1)}}`),
+  );
+  const stays = (...given: Parameters<typeof rendered>) =>
+    rendered(...given).replicas.some(({ namespace }) => namespace === FIRST);
+
+  test('changes no object, for as long as no consent names it', () => {
+    const { units } = rendered(all);
+    expect(rendered(rest, lock).units).toEqual(units);
+    expect(rendered(rest, lockAfter(rest, lock)).units).toEqual(units);
+    expect(rendered([], lock).units).toEqual(units);
+    expect(warnings(rest, lock)).toEqual([expect.stringContaining('persistent schemas "dbt"')]);
+  });
+
+  test('is protected, unless the worklist says otherwise', () => {
+    const protectedKinds = (file?: object) =>
+      rendered(rest, lock, file as never)
+        .units.flatMap(({ objects }) => objects)
+        .filter((item) => (item.metadata.namespace ?? item.metadata.name) === FIRST)
+        .filter(isProtected)
+        .map(({ kind }) => kind);
+    expect(protectedKinds()).toEqual(['Namespace', 'ServiceAccount']);
+    expect(protectedKinds(withWorklist({ protect: false }))).toEqual([]);
+    expect(stays(rest, lock, withWorklist({ protect: false }))).toBe(true);
+  });
+
+  test('goes with the printed line, which is the one that a review asks for', () => {
+    const kept = lockAfter(rest, lock);
+    const base = rendered(rest, kept, withWorklist({ protect: false }));
+    const head = rendered(rest, kept, consenting);
+    expect(head.replicas).toHaveLength(4);
+    const risky = compare(sideOf(base), sideOf(head)).filter(({ risk }) => risk !== 'safe');
+    expect(risky).toMatchObject([{ risk: 'data-loss', accepted: true }]);
+    expect(stays(rest, head.worklist!.lock)).toBe(false);
+  });
+
+  test('stays if that line is left over from an earlier removal, until it is written anew', () => {
+    const back = lockAfter(all, lockAfter(rest, lock, consenting), consenting);
+    const again = lockAfter(rest, back, consenting);
+    expect(stays(rest, again, consenting)).toBe(true);
+    expect(warnings(rest, again, consenting)[0]).toContain('before its entry left');
+    expect(stays(rest, lockAfter(rest, again), consenting)).toBe(false);
+  });
+
+  test('stays even after an intent that keeps no schemas, unless they were given up', () => {
+    const changed = lockAfter([...plain(1), ...rest], lock);
+    expect(stays(rest, changed)).toBe(true);
+    const few = lockAfter(plain(1, 2), lockAfter(entries(1)));
+    expect(stays(plain(2), few, withWorklist({ discardSchemas: ['dbt'] }))).toBe(false);
+  });
+
+  test('stays by a lock that does not list schemas', () => {
+    const replicas = lock.replicas.map(({ schemas: _, ...known }) => known);
+    expect(stays(rest, { ...lock, replicas })).toBe(true);
+  });
+
+  test('stays when a consent lets the rest of the list go', () => {
+    const mixed = lockAfter([...entries(1), ...plain(2)]);
+    const file = withWorklist(printedConsent(refusal([], mixed)));
+    expect(rendered([], mixed, file).replicas).toMatchObject([{ namespace: FIRST }]);
   });
 });

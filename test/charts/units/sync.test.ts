@@ -58,6 +58,7 @@ describe('the CronJob', () => {
     expect(rights).toEqual([
       'drills clusters list,create,patch,delete *',
       'drills pods get,list,create,delete *',
+      'drills persistentvolumeclaims get,list,create,patch,delete *',
       'drills pods/exec create,get *',
       'drills pods/log get *',
       'drills configmaps create *',

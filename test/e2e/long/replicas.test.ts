@@ -54,7 +54,7 @@ test('pulumi up runs a drill and serves a replica, and then has nothing to do', 
   // A schedule that cannot come due during the test.
   const schedule = '0 0 29 2 *';
   environment.replicas = {
-    drill: { namespace: DRILLS, intent: 'verify', source, checks },
+    drill: { namespace: DRILLS, intent: 'verify', source, checks, schedule },
     warehouse: { namespace: ANALYTICS, intent: 'analytics-dbt', source, schedule, grace: '0' },
   };
   shop.save();

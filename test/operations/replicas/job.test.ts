@@ -35,8 +35,10 @@ function asCronJob(world) {
     authorise(verb, resource, namespace, verb === 'create' ? undefined : name, target.apiVersion);
   });
   // A WebSocket starts as a GET, which newer servers also check as a `create`.
-  const exec = (_method, { namespace, name }) =>
+  const exec = (_method, target) => {
+    const { namespace, name } = target.pod ?? target;
     ['get', 'create'].forEach((verb) => authorise(verb, 'pods/exec', namespace, name));
+  };
   const list = async (plan, archives) => {
     const log = `LISTINGS ${JSON.stringify(await session.archives.list(plan, archives))}`;
     const create = async (pod) => api.create({ ...pod, status: { phase: 'Succeeded' }, log });

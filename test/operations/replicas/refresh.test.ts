@@ -97,9 +97,11 @@ describe('triggers', () => {
 
   test('the minimum lifetime holds back a new backup and the schedule', async () => {
     const world = await deployed();
-    await sync(world, DBT);
+    const first = await sync(world, DBT);
     const backup = newBackup(world);
     skip(world, 2 * HOUR - 60);
+    // The schedule still brings a dump.
+    expect((await sync(world, DBT)).cluster).toBe(first.cluster);
     expect(await isDue(world, DBT)).toBe(false);
     expect(await isDue(world, { ...DBT, backup })).toBe(false);
     skip(world, 60);

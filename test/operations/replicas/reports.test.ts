@@ -73,7 +73,7 @@ test('an endpoint that is down gets reports later, in order, and delays no other
   try {
     const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
     const reportTo = { down: { url: `${origin}/down` }, up: { url: `${origin}/up` } };
-    const plan = { ...planOf(DRILL), reportTo };
+    const plan = { ...planOf({ ...DRILL, schedule: '0 0 0 1 1 *' }), reportTo };
     const world = await deployed();
     const round = async () => (await run(world, (session) => syncReplicas(session, plan)))[0]!;
     expect(await round()).toMatchObject({ state: 'verified', unsentReports: 1 });

@@ -6,6 +6,7 @@ import { saveWorklist } from '../../../operations/files/worklist-files';
 import { refreshWorklist } from '../../../operations/replicas/worklist-refresh';
 import { contentsOf, scratchFolders, writeFiles } from '../../support/folders';
 import { bareCluster, loopbackServers } from '../../support/loopback';
+import { plain } from '../../support/plain-entries';
 import { entries, entry, printedConsent, withWorklist } from '../../support/worklists';
 
 const scratch = scratchFolders();
@@ -13,7 +14,7 @@ const serve = loopbackServers();
 const { stringify } = JSON;
 const [FILE, LIST] = ['stacks/prod.json', 'stacks/lists/prod.json'];
 const LOCK = 'stacks/lists/prod.worklist.lock';
-const THREE = stringify(entries(1, 2, 3));
+const THREE = stringify(plain(1, 2, 3));
 
 const project = (file = withWorklist(), list = THREE) =>
   scratch({ [FILE]: stringify(file), [LIST]: list });

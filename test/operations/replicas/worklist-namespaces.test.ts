@@ -3,6 +3,7 @@ import type { WorklistRendering } from '../../../charts/replicas/worklist-render
 import { ApiError } from '../../../operations/cluster/api';
 import { surveyWorklist, tearDownLeft } from '../../../operations/replicas/worklist-namespaces';
 import { bareCluster } from '../../support/loopback';
+import { plain } from '../../support/plain-entries';
 import { environment } from '../../support/refusals';
 import {
   entries,
@@ -13,7 +14,7 @@ import {
   withWorklist,
 } from '../../support/worklists';
 
-const ALL = rendered(entries(1, 2, 3));
+const ALL = rendered(plain(1, 2, 3));
 const LOCK = ALL.worklist!.lock;
 const NAMES = ALL.replicas.map(({ namespace }) => namespace);
 const FIRST = 'site-1-15de9039';
@@ -26,6 +27,7 @@ function applied() {
     );
   apply();
   return {
+    server,
     session,
     said,
     apply,
@@ -60,7 +62,28 @@ test.each([
   expect(names()).toEqual(NAMES);
 });
 
-test('so does one that the environment now uses for something else', async () => {
+test.each([
+  [{ kind: 'PostgresPhysicalReplica', spec: { persistentSchemas: ['dbt'] } }, {}],
+  [{ kind: 'ServiceAccount' }, { 'keelson.dev/persistent-schemas': '["dbt"]' }],
+])(
+  'without the lock, %j keeps its namespace until a consent names it',
+  async (object, annotations) => {
+    const { server, names, survey, tearDown } = applied();
+    server.create({
+      ...object,
+      metadata: { name: 'canopy-replica', namespace: FIRST, annotations },
+    });
+    const rendering = rendered(entries(2, 3));
+    const loss = `${FIRST} would be deleted with the persistent schemas "dbt"`;
+    await expect(survey(rendering)).rejects.toThrow(loss);
+    await expect(tearDown(rendering)).rejects.toThrow(loss);
+    expect(names()).toEqual(NAMES);
+    const file = withWorklist({}, { acceptLoss: [`remove replica ${FIRST}/canopy-replica`] });
+    expect(await tearDown(rendered(entries(2, 3), undefined, file))).toEqual([FIRST]);
+  },
+);
+
+test('a namespace stays that the environment now uses for something else', async () => {
   const file = withWorklist({}, { namespaces: { [FIRST]: {} } });
   expect(await applied().tearDown(rendered(entries(2, 3), LOCK, file))).toEqual([]);
 });

@@ -1,6 +1,7 @@
 // A replica's SQL, and a client that keeps writing to the schema `dbt` of replicas/dbt.
-import type { PodRef } from '../../../operations/cluster/api';
+import { ApiError, type PodRef } from '../../../operations/cluster/api';
 import { Failure } from '../../../operations/failure';
+import { dumpOn } from '../../../operations/replicas/dumps';
 import type { Analytics, Carried } from '../../../operations/postgres/analytics';
 import type { Stored } from './api-server';
 import type { Server } from './server';
@@ -35,18 +36,37 @@ export function analytics(world: World, call: Caller, running: (pod: PodRef) => 
     if (server.confined && server.confined[fence] < attempt)
       server.confined = { ...server.confined, [fence]: attempt };
   };
+  const isFrozen = (pod: PodRef, attempt: number) =>
+    (running(pod).confined?.thawed ?? -1) < attempt;
+  const claimAt = ({ name, namespace }: PodRef): Stored => {
+    const claim = world.api.get('PersistentVolumeClaim', name, namespace);
+    if (claim && world.api.get('Pod', name, namespace)) return claim;
+    throw new ApiError(0, `cannot run a command in ${namespace}/${name}`);
+  };
   return {
+    schemaSizes: (pod, _database, schemas) =>
+      call(`schemaSizes ${pod.name}`, false, () => {
+        running(pod);
+        return Object.fromEntries(schemas.map((schema) => [schema, CARRIED_BYTES]));
+      }),
+    dump: (file, { from, schemas }) =>
+      call(`dump ${from.pod.name}`, true, () => {
+        if (world.faults.carry) throw new Failure('SqlFailed', world.faults.carry);
+        const rows = schemas.includes('dbt') ? running(from.pod).confined!.rows : 0n;
+        world.api.patch(claimAt(file.pod), { contents: { schemas, rows } });
+        return 'done' as const;
+      }),
     databaseSizes: (pod) =>
       call(`databaseSizes ${pod.name}`, false, () => {
         running(pod);
         return world.faults.databases ?? { postgres: 2 ** 23, app: 2 ** 30 };
       }),
-    prepare: (pod, { schemas, attempt, from }) =>
+    prepare: (pod, { schemas, attempt, from, dump }) =>
       call(`prepare ${pod.name}`, true, () => {
         const server = running(pod);
         if (server.confined) return server.confined.carried;
         if (world.faults.carry) throw new Failure('SqlFailed', world.faults.carry);
-        const old = from && running(from.pod).confined;
+        const old = dump ? claimAt(dump.pod).contents : from && running(from.pod).confined;
         const found = schemas.filter((schema) => old?.schemas.includes(schema));
         const tables = found.length;
         const carried = { schemas: found, tables, bytes: tables * CARRIED_BYTES, errors: [] };
@@ -55,7 +75,12 @@ export function analytics(world: World, call: Caller, running: (pod: PodRef) => 
         return carried;
       }),
     freeze: (pod, _access, attempt) =>
-      call(`freeze ${pod.name}`, true, () => raise(pod, 'frozen', attempt)),
+      call(`freeze ${pod.name}`, true, () => {
+        raise(pod, 'frozen', attempt);
+        return isFrozen(pod, attempt);
+      }),
+    keepFrozen: (pod, _access, attempt) =>
+      call(`keepFrozen ${pod.name}`, true, () => isFrozen(pod, attempt)),
     thaw: (pod, _access, attempt) =>
       call(`thaw ${pod.name}`, true, () => raise(pod, 'thawed', attempt)),
   };
@@ -74,14 +99,19 @@ const copiesIn = ({ api }: World): Stored[] =>
   api.list('Cluster', { namespace: 'replicas', labels: { 'keelson.dev/replica': 'dbt' } });
 
 function rowsKept(world: World): bigint {
+  const dumped = world.api
+    .list('PersistentVolumeClaim', { labels: { 'keelson.dev/dump-of': 'dbt' } })
+    .findLast(dumpOn)?.contents.rows;
   return copiesIn(world)
     .filter(wasInService)
-    .reduce((rows, copy) => rows | (world.serverOf(copy)?.confined?.rows ?? 0n), 0n);
+    .reduce((rows, copy) => rows | (world.serverOf(copy)?.confined?.rows ?? 0n), dumped ?? 0n);
 }
 
 /** Notes what must never be seen, and writes one row if it can. */
 export function runAnalyst(world: World, analyst: Analyst): Analyst {
   const { writes, owed, connected } = analyst;
+  for (const pod of world.api.list('Pod', { labels: { 'keelson.dev/task': 'dump' } }))
+    world.api.patch(pod, { status: { phase: 'Running' } });
   const behind = world.behindService('dbt', 'replicas');
   const writable = copiesIn(world).filter((copy) => takesWrites(world.serverOf(copy)));
   if (writable.length > 1) world.violate('two copies take writes');

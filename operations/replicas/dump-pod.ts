@@ -1,0 +1,84 @@
+// The pod in which a dump is written or read. It only waits, so that no password is in its spec.
+import type { ReplicaPlan } from '../../charts/replicas/plan';
+import { KINDS } from '../../constructs/kinds';
+import type { Manifest } from '../../constructs/manifest';
+import { unlessEmpty } from '../../constructs/merge';
+import { LABELS } from '../../constructs/names';
+import { RESTRICTED_CONTAINER, restrictedPod } from '../../constructs/pod-settings';
+import { type Live, ref } from '../cluster/api';
+import { type LiveCluster, type PodObject, podTrouble } from '../cluster/live-objects';
+import type { DumpFile } from '../postgres/analytics';
+import { POSTGRES_CONTAINER } from '../postgres/postgres';
+import type { Session } from '../session';
+import { Pending, waitUntil } from '../wait';
+import { DUMP_START_SECONDS } from './dumps';
+
+const FOLDER = '/dump';
+const POSTGRES_UID = 26;
+
+/** The fields that the operator fills in, also for an image from a catalog. */
+interface Filled {
+  readonly spec: { readonly postgresUID?: number };
+  readonly status?: { readonly image?: string };
+}
+
+function dumpPod(plan: ReplicaPlan, claim: Live, copy: LiveCluster): Manifest {
+  const { name, namespace, ownerReferences } = claim.metadata;
+  const { spec, status } = copy as LiveCluster & Filled;
+  const labels = { [LABELS.replica]: plan.name, [LABELS.task]: 'dump' };
+  const { annotations } = spec.inheritedMetadata ?? {};
+  const metadata = { name, namespace, labels, annotations, ownerReferences };
+  const container = {
+    name: POSTGRES_CONTAINER,
+    image: status?.image ?? spec.imageName,
+    imagePullPolicy: spec.imagePullPolicy,
+    command: ['sleep', '2147483647'],
+    env: [{ name: 'HOME', value: FOLDER }],
+    resources: { requests: { cpu: '100m', memory: '128Mi' } },
+    securityContext: RESTRICTED_CONTAINER,
+    volumeMounts: [{ name: 'dump', mountPath: FOLDER }],
+  };
+  return {
+    ...KINDS.pod,
+    metadata,
+    spec: {
+      restartPolicy: 'Never',
+      terminationGracePeriodSeconds: 1,
+      automountServiceAccountToken: false,
+      enableServiceLinks: false,
+      imagePullSecrets: spec.imagePullSecrets,
+      nodeSelector: spec.affinity?.nodeSelector,
+      tolerations: spec.affinity?.tolerations,
+      affinity: unlessEmpty({ nodeAffinity: spec.affinity?.nodeAffinity }),
+      securityContext: restrictedPod(spec.postgresUID ?? POSTGRES_UID),
+      containers: [container],
+      volumes: [{ name: 'dump', persistentVolumeClaim: { claimName: name } }],
+    },
+  };
+}
+
+/** Mounts a claim, with the programs of `copy`. One pod a claim, which any process may use. */
+export function openDump(
+  session: Session,
+  plan: ReplicaPlan,
+  claim: Live,
+  copy: LiveCluster,
+): Promise<DumpFile> {
+  const { api } = session;
+  const manifest = dumpPod(plan, claim, copy);
+  const { name } = manifest.metadata;
+  return waitUntil(session, { seconds: DUMP_START_SECONDS, interval: 0.5 }, async () => {
+    const pod = (await api.get<PodObject>(manifest)) ?? (await api.create<PodObject>(manifest));
+    const phase = pod.metadata.deletionTimestamp ? 'Terminating' : pod.status?.phase;
+    if (phase === 'Running')
+      return { pod: { name, namespace: plan.namespace }, path: `${FOLDER}/schemas.dump` };
+    if (phase === 'Failed' || phase === 'Succeeded') await api.delete(pod);
+    return new Pending([`mounting ${name}`, podTrouble(pod)].filter(Boolean).join(': '));
+  });
+}
+
+/** A pod that stays behind goes with its claim. */
+export async function closeDump({ api }: Session, { metadata }: Live): Promise<void> {
+  const pod = await api.get(ref(KINDS.pod, metadata.name, metadata.namespace));
+  if (pod) await api.delete(pod);
+}

@@ -1,0 +1,62 @@
+// Each dump of the persistent schemas has a claim of its own beside the replica, so it needs no key
+// to any store. It is written once, and its annotation says what it holds, so no state is needed.
+import * as z from 'zod';
+import type { ReplicaPlan } from '../../charts/replicas/plan';
+import { DUMP_ANNOTATION } from '../../constructs/dump-claim';
+import type { Live } from '../cluster/api';
+import { parseStored } from '../files/stored-file';
+
+const dumpFormat = z.object({
+  version: z.literal(1),
+  /** The number of the copy that it was taken from. */
+  copy: z.number(),
+  at: z.iso.datetime(),
+  database: z.string(),
+  schemas: z.array(z.string()).readonly(),
+  /** Of the tables and indexes in that copy. */
+  bytes: z.number(),
+});
+
+export type Dump = z.output<typeof dumpFormat>;
+
+interface Claims {
+  readonly plan: ReplicaPlan;
+  readonly dumps?: readonly Live[];
+  readonly now: Date;
+}
+
+/** For a volume and a pod to appear. */
+export const DUMP_START_SECONDS = 300;
+
+/** It only grows, and is the time at which the dump began unless a clock is behind. */
+const numberOf = ({ metadata }: Live): number => Number(metadata.name.split('-').at(-1));
+
+export function nextDumpName({ plan, dumps = [], now }: Claims): string {
+  return `${plan.name}-dump-${Math.max(now.getTime(), ...dumps.map((item) => numberOf(item) + 1))}`;
+}
+
+export function dumpOn({ metadata }: Live): Dump | undefined {
+  const text = metadata.annotations?.[DUMP_ANNOTATION];
+  const where = `the annotation ${DUMP_ANNOTATION} of ${metadata.namespace}/${metadata.name}`;
+  return text === undefined ? undefined : parseStored(text, dumpFormat, where);
+}
+
+export function newestDump({ dumps = [] }: Claims): (Dump & { claim: Live }) | undefined {
+  const claim = dumps.toSorted((one, other) => numberOf(one) - numberOf(other)).findLast(dumpOn);
+  const dump = claim && dumpOn(claim);
+  return dump && { ...dump, claim };
+}
+
+/** One that a newer dump replaces, that a killed process left, or whose schemas are given up. */
+export function spareDump(claims: Claims): Live | undefined {
+  const { plan, dumps = [], now } = claims;
+  const newest = newestDump(claims);
+  const begunBy = now.getTime() - (DUMP_START_SECONDS + plan.carryMinutes * 60) * 1000;
+  const spare = dumps.find(
+    (claim) =>
+      (newest && numberOf(claim) < numberOf(newest.claim)) ||
+      (!dumpOn(claim) && numberOf(claim) < begunBy),
+  );
+  const isGivenUp = newest?.schemas.every((schema) => plan.discardSchemas.includes(schema));
+  return spare ?? (isGivenUp ? newest?.claim : undefined);
+}

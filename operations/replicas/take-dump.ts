@@ -1,0 +1,98 @@
+import { UserError } from '../../charts/problem';
+import { DUMP_ANNOTATION, DUMP_LABEL } from '../../constructs/dump-claim';
+import { KINDS } from '../../constructs/kinds';
+import type { Manifest } from '../../constructs/manifest';
+import { ApiError, isConflict, type Live } from '../cluster/api';
+import type { LiveCluster } from '../cluster/live-objects';
+import type { Session } from '../session';
+import { retrying } from '../wait';
+import { addressOf } from './copies';
+import { dumpedSchemas } from './decide';
+import { closeDump, openDump } from './dump-pod';
+import { type Dump, nextDumpName } from './dumps';
+import { type Copy, ownedByReplica, type ReplicaState } from './state';
+import type { Turn } from './steps';
+
+const GIB = 2 ** 30;
+/** Bytes that PostgreSQL has compressed already grow a little as text. */
+const HEADROOM = 1.5;
+
+function claimFor(turn: Turn, { spec }: LiveCluster, bytes: number): Manifest {
+  const metadata = ownedByReplica(turn.account, nextDumpName(turn));
+  const storage = `${Math.max(Math.ceil((bytes * HEADROOM) / GIB), 1)}Gi`;
+  return {
+    ...KINDS.claim,
+    metadata: { ...metadata, labels: { [DUMP_LABEL]: turn.plan.name } },
+    spec: {
+      accessModes: ['ReadWriteOnce'],
+      storageClassName: spec.storage?.storageClass ?? spec.storage?.pvcTemplate?.storageClassName,
+      resources: { requests: { storage } },
+    },
+  };
+}
+
+async function annotate({ api }: Session, claim: Live, dump: Dump | null): Promise<void> {
+  const annotations = { [DUMP_ANNOTATION]: dump && JSON.stringify(dump) };
+  await api.patch(claim, { metadata: { annotations } }).catch((error: unknown) => {
+    // Another process has replaced it.
+    if (!(error instanceof ApiError) || error.status !== 404) throw error;
+  });
+}
+
+/** The deletion guard keeps a claim for as long as it has the annotation. */
+export async function removeDump(session: Session, claim: Live): Promise<void> {
+  await closeDump(session, claim);
+  await annotate(session, claim, null);
+  await session.api.delete(claim);
+}
+
+async function write(turn: Turn, cluster: LiveCluster, copy: Copy): Promise<void> {
+  const { session, plan, now } = turn;
+  const { api, analytics } = session;
+  const { database } = copy.access;
+  const from = addressOf(cluster);
+  const sizes = await retrying(session, () =>
+    analytics.schemaSizes(from.pod, database, dumpedSchemas(turn)),
+  );
+  const schemas = Object.keys(sizes).sort();
+  if (schemas.length === 0) return;
+  const bytes = Object.values(sizes).reduce((sum, size) => sum + size);
+  const manifest = claimFor(turn, cluster, bytes);
+  const claim = await retrying(
+    session,
+    async () => (await api.get(manifest)) ?? api.create(manifest),
+  );
+  const request = { from, database, schemas, seconds: plan.carryMinutes * 60 };
+  try {
+    const file = await openDump(session, plan, claim, cluster);
+    const outcome = await retrying(session, () => analytics.dump(file, request));
+    if (outcome === 'overtaken') return await retrying(session, () => removeDump(session, claim));
+  } catch (error) {
+    await removeDump(session, claim).catch(() => undefined);
+    throw error;
+  }
+  const at = now.toISOString();
+  const dump = { version: 1, copy: copy.number, at, database, schemas, bytes } as const;
+  await retrying(session, () => annotate(session, claim, dump));
+  await retrying(session, () => closeDump(session, claim));
+}
+
+/** A failure is noted and tried again. It stops no refresh, and the last whole dump stays. */
+export async function takeDump(
+  turn: Turn,
+  cluster: LiveCluster,
+  copy: Copy,
+): Promise<ReplicaState> {
+  const { session, state } = turn;
+  session.progress('dumping the persistent schemas');
+  const error = await write(turn, cluster, copy).then(
+    () => undefined,
+    (thrown: unknown) => {
+      if (!(thrown instanceof UserError) || isConflict(thrown)) throw thrown;
+      return `the persistent schemas could not be dumped: ${thrown.message}`;
+    },
+  );
+  if (error) session.progress(error);
+  const at = session.clock.now().toISOString();
+  return { ...state, dumped: { at, attempt: state.lastNumber, error } };
+}
