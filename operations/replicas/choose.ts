@@ -7,7 +7,7 @@ import type { Listing, StoredBackup } from '../archive/listing';
 import { Failure } from '../failure';
 import { chooseBackup, lacksFiles, requireWal } from '../restore/recovery-point';
 import { settingsOf } from './copies';
-import { activeCopy, type Situation } from './decide';
+import { isHeld, schemaBytesOf, type Situation } from './decide';
 import type { Attempt } from './state';
 
 const GIB = 2 ** 30;
@@ -53,19 +53,6 @@ function isSettling({ backup, consistent, broken, lastUploaded }: Reach, now: Da
   return broken && age(lastUploaded) < UPLOAD_SETTLES_SECONDS;
 }
 
-function isHeld(situation: Situation, backup: string, walEnd?: string): boolean {
-  const { plan, state } = situation;
-  const archive = plan.source.serverName;
-  if (plan.ephemeral) return state.proved.includes(`${archive}/${backup}`);
-  const active = activeCopy(situation);
-  return (
-    active?.archive === archive &&
-    active.backup === backup &&
-    active.walEnd === walEnd &&
-    active.settings === settingsOf(plan)
-  );
-}
-
 function chooseFrom(situation: Situation, listing: Listing, backup: StoredBackup): Choice {
   const { plan, state, now } = situation;
   const reach = reachOf(listing, backup);
@@ -90,7 +77,8 @@ function chooseFrom(situation: Situation, listing: Listing, backup: StoredBackup
     step: 'create',
     startedAt: now.toISOString(),
     deadline: new Date(now.getTime() + minutes * 60_000).toISOString(),
-    size: volumeFor(plan, bytes, activeCopy(situation)?.schemaBytes),
+    size: volumeFor(plan, bytes, schemaBytesOf(situation)),
+    tablespaces: backup.tablespaces,
     point: { backup: backup.id, timeline: reach.timeline, systemId: backup.systemId },
     replayTo: walEnd && withinLastSegment(reach),
   } as const;
