@@ -149,8 +149,9 @@ export class PsqlCatalogs implements Catalogs {
         coalesce(given.until, restored.until) AS until
       FROM (${LOGINS}) restored LEFT JOIN json_to_recordset(${sqlText(logins)})
         AS given (name name, password text, login boolean, until timestamptz) USING (name)
-      WHERE name <> ALL (${sqlNames(except)}) AND name !~ '^(pg|cnpg)_';
-      DELETE FROM changed USING (${LOGINS}) restored WHERE changed IS NOT DISTINCT FROM restored;
+      WHERE name <> ALL (${sqlNames(except)}) AND name !~ '^(pg|cnpg)_'
+        AND (given.password, coalesce(given.login, false), coalesce(given.until, restored.until))
+          IS DISTINCT FROM (restored.password, restored.login, restored.until);
       SELECT format('ALTER ROLE %I %s PASSWORD %L VALID UNTIL %L', name,
         CASE WHEN login THEN 'LOGIN' ELSE 'NOLOGIN' END, password, until) FROM changed \\gexec
       SELECT coalesce(json_agg(name ORDER BY name), '[]') FROM changed;
