@@ -80,7 +80,7 @@ function nothingDue(plan: Plan): string {
   if (change?.mode === 'upgrade') {
     return (
       `No restore of ${plan.name} is due. "${change.id}" is an upgrade: ` +
-      'if it has yet to run, "pulumi up" or "keelson backup" lets it through.'
+      `if it has yet to run, "pulumi up" or "keelson backup ${plan.environment} ${plan.name}" lets it through.`
     );
   }
   const last = requestsOf(plan).at(-1);

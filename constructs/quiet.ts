@@ -4,11 +4,16 @@ import type { Labels } from './manifest';
 /** At 0 no subscription runs. A copy's would take its source's slot, and the rows meant for it. */
 export const NO_SUBSCRIPTIONS = 'max_logical_replication_workers';
 
+const NO_TIMESCALE_JOBS = 'timescaledb.max_background_workers';
+
+/** Those that a running server cannot take back. */
+export const NEED_RESTART = [NO_SUBSCRIPTIONS, NO_TIMESCALE_JOBS];
+
 /** For each library that runs jobs by itself, the parameters that stop them. */
 const NO_JOBS = new Map<string, Labels>([
   ['pg_cron', { 'cron.launch_active_jobs': 'off' }],
   ['pg_net', { 'pg_net.batch_size': '0' }],
-  ['timescaledb', { 'timescaledb.max_background_workers': '0' }],
+  ['timescaledb', { [NO_TIMESCALE_JOBS]: '0' }],
 ]);
 
 export function quietParameters(preloadLibraries: readonly string[] = []): Labels {

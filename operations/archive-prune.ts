@@ -24,7 +24,7 @@ function reasonToKeep(
   if (serving?.name !== archiveNames(plan).at(-1))
     return 'the file and the cluster name different archives; finish and commit the restore first';
   if (serving?.windows.some(({ hole }) => !hole)) return undefined;
-  return 'the archive in service has no restorable backup; run "keelson backup" first';
+  return `the archive in service has no restorable backup; run "keelson backup ${plan.environment} ${plan.name}" first`;
 }
 
 /** Deletes a superseded archive, once `confirm` has seen what that loses. */

@@ -28,8 +28,11 @@ export interface Catalogs {
   /** Those that have a slot on their publisher. */
   subscriptions(pod: PodRef): Promise<Subscription[]>;
   setEnabled(pod: PodRef, subscriptions: readonly SubscriptionRef[], on: boolean): Promise<void>;
-  /** The statements that empty a subscription's tables, and load them anew from the publisher. */
-  reloadSql(pod: PodRef, subscription: SubscriptionRef): Promise<string[]>;
+  /**
+   * The statements that empty the tables of a database's subscriptions, which may share some, and
+   * load them anew. None if one of them uses two-phase commit, which forbids that.
+   */
+  reloadSql(pod: PodRef, database: string): Promise<string[]>;
 
   /** Without temporary ones. */
   slots(pod: PodRef): Promise<Slot[]>;

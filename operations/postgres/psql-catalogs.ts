@@ -1,4 +1,3 @@
-import { UserError } from '../../charts/problem';
 import type { ClusterApi, PodRef } from '../cluster/api';
 import { block, runScript, sqlNames } from './analytics-sql';
 import type { Catalogs, Slot, Subscription, SubscriptionRef } from './catalogs';
@@ -8,6 +7,19 @@ import { outputOf, PSQL, sqlName, sqlText } from './psql';
 const SUBSCRIPTIONS = `SELECT datname AS database, subname AS name, subenabled AS enabled
   FROM pg_subscription JOIN pg_database d ON d.oid = subdbid
   WHERE subslotname IS NOT NULL ORDER BY 1, 2`;
+
+interface Reloadable {
+  readonly oid: string;
+  readonly name: string;
+  readonly tables: readonly string[];
+  readonly twoPhase?: boolean;
+}
+
+const RELOADABLE = `SELECT s.oid, quote_ident(subname) AS name,
+    ARRAY(SELECT srrelid::regclass::text FROM pg_subscription_rel WHERE srsubid = s.oid) AS tables,
+    to_jsonb(s) ->> 'subtwophasestate' = 'e' AS "twoPhase"
+  FROM pg_subscription s JOIN pg_database d ON d.oid = subdbid
+  WHERE subslotname IS NOT NULL AND datname = current_database() ORDER BY 1`;
 
 // Through JSON, since each major has other columns.
 const SLOTS = `SELECT slot_name AS name, database, plugin, confirmed_flush_lsn AS confirmed,
@@ -49,28 +61,25 @@ export class PsqlCatalogs implements Catalogs {
 
   async setEnabled(pod: PodRef, all: readonly SubscriptionRef[], on: boolean): Promise<void> {
     for (const { database, name } of all) {
-      const sql = `ALTER SUBSCRIPTION ${sqlName(name)} ${on ? 'ENABLE' : 'DISABLE'};`;
+      const sql = `SELECT format('ALTER SUBSCRIPTION %I ${on ? 'ENABLE' : 'DISABLE'}', subname)
+        FROM pg_subscription JOIN pg_database d ON d.oid = subdbid
+        WHERE subname = ${sqlText(name)} AND datname = current_database() \\gexec`;
       await this.run(pod, sql, database);
     }
   }
 
-  async reloadSql(pod: PodRef, { database, name }: SubscriptionRef): Promise<string[]> {
-    const query = `SELECT s.oid, quote_ident(subname) AS name,
-        (SELECT string_agg(srrelid::regclass::text, ', ' ORDER BY srrelid)
-          FROM pg_subscription_rel WHERE srsubid = s.oid) AS tables
-      FROM pg_subscription s JOIN pg_database d ON d.oid = subdbid
-      WHERE subname = ${sqlText(name)} AND datname = current_database()`;
-    const found = await this.rows<{ oid: string; name: string; tables?: string }>(
-      pod,
-      query,
-      database,
-    );
+  async reloadSql(pod: PodRef, database: string): Promise<string[]> {
+    const found = await this.rows<Reloadable>(pod, RELOADABLE, database);
+    if (found.some(({ twoPhase }) => twoPhase)) return [];
+    const tables = [...new Set(found.flatMap((item) => item.tables))];
     // A refresh copies only the tables that the subscription does not know.
-    return found.flatMap(({ oid, name: quoted, tables }) => [
-      `${tables ? `TRUNCATE ${tables}; ` : ''}DELETE FROM pg_subscription_rel ` +
-        `WHERE srsubid = ${oid}; ALTER SUBSCRIPTION ${quoted} ENABLE`,
-      `ALTER SUBSCRIPTION ${quoted} REFRESH PUBLICATION`,
-    ]);
+    const reset = [
+      ...(tables.length > 0 ? [`TRUNCATE ${tables.join(', ')}`] : []),
+      `DELETE FROM pg_subscription_rel WHERE srsubid IN (${found.map(({ oid }) => oid).join(', ')})`,
+      ...found.map(({ name }) => `ALTER SUBSCRIPTION ${name} ENABLE`),
+    ];
+    const refresh = found.map(({ name }) => `ALTER SUBSCRIPTION ${name} REFRESH PUBLICATION`);
+    return [reset.join('; '), ...refresh];
   }
 
   slots(pod: PodRef): Promise<Slot[]> {
@@ -126,13 +135,13 @@ export class PsqlCatalogs implements Catalogs {
   async unloggedTables(pod: PodRef): Promise<string[]> {
     const found: string[] = [];
     for (const database of await this.databases(pod)) {
-      // A damaged database is a reason to restore, and must not prevent it.
-      const tables = await this.rows<{ name: string }>(pod, UNLOGGED, database).catch(
-        (error: unknown) => {
-          if (error instanceof UserError) return [{ name: '*' }];
-          throw error;
-        },
-      );
+      const list = (): Promise<{ name: string }[]> => this.rows(pod, UNLOGGED, database);
+      // A damaged database is a reason to restore, and must not prevent it. It is the one at fault
+      // if the server answers and it fails again.
+      const tables = await list().catch(async () => {
+        await this.databases(pod);
+        return list().catch(() => [{ name: '*' }]);
+      });
       found.push(...tables.map(({ name }) => `${database}.${name}`));
     }
     return found;

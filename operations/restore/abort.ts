@@ -55,8 +55,9 @@ async function finishIfServed(run: Run): Promise<boolean> {
   }
   if (ours) await serve.act(run);
   await requestHibernation(run);
+  const { environment, name: database } = run.database;
   const next = ours
-    ? 'It may have no backup: run "keelson backup"'
+    ? `It may have no backup: run "keelson backup ${environment} ${database}"`
     : 'That Cluster is gone: restore again, to "latest"';
   await run.end(
     'finished',

@@ -4,11 +4,16 @@ import { activeRecord, isHistory, type Journal, type RestoreRecord } from './jou
 import { entriesToAdd, type TableRequest } from './restore';
 import { isEtcd, type Plan, requestsOf, type Subject } from './subject';
 
-export function concurrent(plan: Subject, { id, state, step, startedAt }: RestoreRecord): Failure {
+/** A scheduled snapshot does not know its environment. */
+export function concurrent(
+  { name, environment = 'ENVIRONMENT' }: Subject & { readonly environment?: string },
+  { id, state, step, startedAt }: RestoreRecord,
+): Failure {
   return new Failure(
     'ConcurrentRestore',
-    `restore "${id}" of ${plan.name} began at ${startedAt} and is ${state} at step ${step}; ` +
-      'nothing was changed or queued. Finish it with "keelson restore", or end it with --abort',
+    `restore "${id}" of ${name} began at ${startedAt} and is ${state} at step ${step}; ` +
+      `nothing was changed or queued. Finish it with "keelson restore ${environment} ${name}", ` +
+      'or end it by adding --abort',
   );
 }
 
@@ -91,7 +96,10 @@ export function checkJournal(
   if (active.request !== last.request && !isCorrected) throw concurrent(plan, active);
   if (active.aborting) {
     const fault = `restore "${active.id}" is half aborted`;
-    throw new Failure('ConcurrentRestore', `${fault}; finish that with "keelson restore --abort"`);
+    throw new Failure(
+      'ConcurrentRestore',
+      `${fault}; finish that with "keelson restore ${plan.environment} ${plan.name} --abort"`,
+    );
   }
   return isCorrected ? { ...active, table, request: last.request } : active;
 }

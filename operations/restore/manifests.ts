@@ -79,6 +79,9 @@ export function asPlanned(run: Run, names: readonly string[]): { readonly spec: 
   return { spec: { postgresql: { parameters } } };
 }
 
+/** Keeps the old primary from removing catalog rows that a slot on the standby needs. */
+const FEEDBACK = 'hot_standby_feedback';
+
 /** A patch replaces the whole list, in which an override may have named a publisher. */
 function withOrigin(run: Run, { spec }: ClusterManifest, server?: RemoteServer): object[] {
   return (spec.externalClusters ?? []).flatMap<object>((entry) =>
@@ -93,7 +96,7 @@ export function inService(run: Run, live: ClusterManifest): Fields {
   return {
     spec: {
       ...Object.fromEntries(Object.keys(FOR_RESTART).map((key) => [key, planned[key] ?? null])),
-      ...asPlanned(run, quiet).spec,
+      ...asPlanned(run, [...quiet, FEEDBACK]).spec,
       ...(followsSource(run) && { externalClusters: withOrigin(run, live) }),
     },
   };
@@ -117,7 +120,8 @@ export function streamingFrom(run: Run, old: LiveCluster, standby: ClusterManife
     sslKey: { secret, key: 'tls.key' },
     sslRootCert: { secret: serverCASecret, key: 'ca.crt' },
   };
-  return { spec: { externalClusters: withOrigin(run, standby, server) } };
+  const postgresql = { parameters: { [FEEDBACK]: 'on' } };
+  return { spec: { externalClusters: withOrigin(run, standby, server), postgresql } };
 }
 
 export function scratchName({

@@ -14,11 +14,11 @@ import { findKept, wake } from './steps/going-back';
 import { purge, regate, rehearse, tidy } from './steps/in-place';
 import { loadTable } from './steps/load-table';
 import { preflight } from './steps/preflight';
-import { carryOver, prepare } from './steps/prepare';
+import { carryOver, prepare, prepareAfterFence, prepareBeforeFence } from './steps/prepare';
 import { provide } from './steps/provide';
 import { recover } from './steps/recover';
 import { catchUp, checkStandby, promote } from './steps/standby';
-import { prove, verify } from './steps/verify';
+import { prove, verify, verifyPromoted } from './steps/verify';
 import { retain } from './steps/volumes';
 
 /** The driver stops here, unless it was told to go on. */
@@ -30,7 +30,6 @@ const pause: Step = {
 };
 
 const verifyBeforeFence: Step = { ...verify, when: (run) => !followsSource(run) };
-const verifyPromoted: Step = { ...verify, name: 'verify-promoted', when: followsSource };
 
 const rearm: Step = {
   name: 'rearm',
@@ -55,8 +54,8 @@ export const PROTOCOLS: Readonly<Record<RestoreRecord['mode'], readonly Step[]>>
   switch: [
     ...[...CHECKING, hold, fenceDead],
     ...[recover, verifyBeforeFence, checkStandby, pause],
-    ...[carryOver, prepare, catchUp],
-    ...[fence, drain, promote, verifyPromoted],
+    ...[carryOver, prepareBeforeFence, catchUp],
+    ...[fence, prepareAfterFence, drain, promote, verifyPromoted],
     ...[...SERVING, hibernate, rearm],
   ],
   'in-place': [
@@ -65,8 +64,12 @@ export const PROTOCOLS: Readonly<Record<RestoreRecord['mode'], readonly Step[]>>
     ...[carryOver, fence, drain, regate, retain, purge],
     ...[recover, verify, prepare, ...SERVING, rearm],
   ],
-  copy: [...CHECKING, recover, verify, prepare, ...SERVING, rearm],
-  back: [provide, findKept, hold, wake, carryOver, prepare, fence, ...SERVING, hibernate, rearm],
+  copy: [...CHECKING, hold, recover, verify, prepare, ...SERVING, rearm],
+  back: [
+    ...[provide, findKept, hold, wake, carryOver],
+    ...[prepareBeforeFence, fence, prepareAfterFence],
+    ...[...SERVING, hibernate, rearm],
+  ],
   table: [...CHECKING, loadTable, tidy],
 };
 

@@ -20,7 +20,7 @@ export function restoreFacts({ inventory }: Look, plan: Plan): Facts {
     const active = activeRecord(journal);
     if (!active) return { holds, notes };
     const { id, state, step, outcome = 'no reason given' } = active;
-    const next = 'resume it with "keelson restore", or end it with --abort';
+    const next = `resume it with "keelson restore ${plan.environment} ${plan.name}", or end it by adding --abort`;
     return together(
       { holds, notes, restore: { id, state, step } },
       state === 'failed'

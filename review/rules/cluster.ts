@@ -20,6 +20,7 @@ import { isBelow, pathTo } from '../field-diff';
 import { holderOf } from '../holders';
 import { archiveOf, isHibernated } from './backups';
 import { changedParameters, PARAMETERS, parametersOf, parametersThatRestart } from './parameters';
+import { reviewSubscriptions } from './subscriptions';
 import { reviewSynchronous } from './synchronous';
 import { IMAGE, majorOf, reviewVersion } from './versions';
 import { NEW_VOLUMES, reviewSize } from './volumes';
@@ -236,6 +237,7 @@ function reviewCluster(edit: Edit): void {
   reviewRefusals(edit);
   reviewAvailability(edit, title);
   reviewSynchronous(edit, title);
+  reviewSubscriptions(edit, title);
   reviewRestart(edit, reviewVolumes(edit));
   edit.explain([PARAMETERS], (fields) => ({
     risk: 'safe',

@@ -15,7 +15,9 @@ beforeAll(async () => {
   source = new LocalPostgres('source', '127.0.0.1', port);
   copy = new LocalPostgres('copy', '127.0.0.2', port);
   for (const server of [source, copy]) {
-    await server.start('wal_level = logical');
+    await server.start(
+      'wal_level = logical\nmax_logical_replication_workers = 7\nwal_retrieve_retry_interval = 100ms',
+    );
     await server.admin('CREATE DATABASE app', 'postgres');
     await server.admin(`CREATE TABLE ${ODD_NAME} (n int PRIMARY KEY)`);
   }
@@ -46,10 +48,42 @@ test('the SQL that reloads a subscription brings back rows that it had been sent
   await copy.admin(`DELETE FROM ${ODD_NAME} WHERE n = 2`);
   await source.admin(`INSERT INTO ${ODD_NAME} VALUES (3)`);
 
-  for (const sql of await catalogs.reloadSql(copy.pod, subscription)) await copy.admin(sql);
+  for (const sql of await catalogs.reloadSql(copy.pod, 'app')) await copy.admin(sql);
   await holds('1,2,3');
   await source.admin(`INSERT INTO ${ODD_NAME} VALUES (4)`);
   await holds('1,2,3,4');
+});
+
+test('subscriptions that share a table are reloaded together, and two-phase ones never', async () => {
+  for (const server of [source, copy]) {
+    await server.admin('CREATE DATABASE shards');
+    await server.admin('CREATE TABLE events (n int PRIMARY KEY)', 'shards');
+  }
+  await source.admin('INSERT INTO events VALUES (1), (2)', 'shards');
+  const subscribe = async (name: string, n: number, twoPhase = false) => {
+    await source.admin(`CREATE PUBLICATION ${name} FOR TABLE events WHERE (n = ${n})`, 'shards');
+    const from = `host=${source.folder} port=${source.env.PGPORT} dbname=shards user=postgres`;
+    const options = `PUBLICATION ${name} WITH (two_phase = ${twoPhase})`;
+    await copy.admin(`CREATE SUBSCRIPTION ${name} CONNECTION '${from}' ${options}`, 'shards');
+  };
+  const answers = (sql: string, wanted: string) =>
+    until(wanted, async () => (await copy.admin(sql, 'shards')) === wanted);
+  const isLoaded = async () => {
+    await answers("SELECT count(*) FROM pg_subscription_rel WHERE srsubstate <> 'r'", '0');
+    expect(await copy.admin('SELECT sum(n) FROM events', 'shards')).toBe('3');
+  };
+  await subscribe('one', 1);
+  await subscribe('two', 2);
+  await isLoaded();
+  await copy.admin('DELETE FROM events', 'shards');
+  for (const sql of await catalogs.reloadSql(copy.pod, 'shards')) await copy.admin(sql, 'shards');
+  await isLoaded();
+
+  await subscribe('prepared', 3, true);
+  await answers("SELECT subtwophasestate FROM pg_subscription WHERE subname = 'prepared'", 'e');
+  expect(await catalogs.reloadSql(copy.pod, 'shards')).toEqual([]);
+  for (const name of ['one', 'two', 'prepared'])
+    await copy.admin(`DROP SUBSCRIPTION ${name}`, 'shards');
 });
 
 test('slots are listed with their settings, and failover can be set', async () => {

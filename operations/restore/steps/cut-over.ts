@@ -2,23 +2,35 @@
 import { ANNOTATIONS } from '../../../constructs/names';
 import { ARCHIVING_SECONDS } from '../../backup';
 import { ApiError } from '../../cluster/api';
-import { condition } from '../../cluster/live-objects';
+import { condition, type LiveCluster } from '../../cluster/live-objects';
 import { Failure } from '../../failure';
-import { isHibernated, primaryOf } from '../../health';
+import { isHibernated, primaryOf, primaryRuns } from '../../health';
 import { isServing } from '../../serving';
 import { Pending } from '../../wait';
 import { forgetLogins } from '../logins';
-import { followsSource, handOver, inService, keepsEveryCommit } from '../manifests';
+import { followsSource, handOver, inService, keepsEveryCommit, outOfService } from '../manifests';
 import type { Run, Step } from '../run';
 import { requireNoNewCommits, watchArchiver } from './fence';
 import { createFollowers, removeFollowers } from './followers';
 import { setServing } from './serving-label';
 
+async function enableSubscriptions(run: Run, cluster: LiveCluster): Promise<void> {
+  const { subscriptions, aborting } = run.record;
+  if (!subscriptions || !keepsEveryCommit(run)) return;
+  // An abort has to end, or a Cluster that has died could never be restored again.
+  if (aborting && !(await primaryRuns(run.session, cluster))) {
+    const names = subscriptions.map(({ database, name }) => `${database}.${name}`);
+    return run.note([`Once it runs, enable these subscriptions again: ${names.join(', ')}.`]);
+  }
+  await run.session.catalogs.setEnabled(primaryOf(cluster), subscriptions, true);
+  await run.save({ subscriptions: undefined });
+}
+
 export const serve: Step = {
   name: 'serve',
   says: 'moving the stable Services, poolers and schedules',
   async act(run) {
-    const { session, restore, record } = run;
+    const { session, restore } = run;
     const { previous, generation } = restore;
     if (!isServing(await run.newCluster())) await requireNoNewCommits(run);
     await setServing(run, await run.newCluster(), true, { [ANNOTATIONS.supersededBy]: null });
@@ -27,8 +39,7 @@ export const serve: Step = {
     await createFollowers(run);
     // Only now that there is no way back may it take rows from a publisher, or run jobs.
     const cluster = await run.newCluster();
-    if (record.subscriptions && keepsEveryCommit(run))
-      await session.catalogs.setEnabled(primaryOf(cluster), record.subscriptions, true);
+    await enableSubscriptions(run, cluster);
     await handOver(session, await session.api.patch(cluster, inService(run, cluster)));
     await forgetLogins(run);
   },
@@ -36,10 +47,10 @@ export const serve: Step = {
 
 export async function requestHibernation(run: Run): Promise<void> {
   const old = await run.oldCluster();
-  if (old)
-    await run.session.api.patch(old, {
-      metadata: { annotations: { [ANNOTATIONS.hibernation]: 'on' } },
-    });
+  if (!old) return;
+  // Quiet too, since someone may wake it by hand to read what was discarded.
+  const metadata = { annotations: { [ANNOTATIONS.hibernation]: 'on' } };
+  await run.session.api.patch(old, { metadata, ...outOfService(old) });
 }
 
 /** The standby had the last commits by streaming, and the old archive should end with them too. */

@@ -35,9 +35,9 @@ async function oldOrVanished(run: Run): Promise<LiveCluster | undefined> {
 }
 
 /** The old Cluster, once its primary takes commits. */
-export function writableOld(run: Run): Promise<LiveCluster> {
+export function writableOld(run: Run, seconds = 300): Promise<LiveCluster> {
   const { session } = run;
-  return run.until({ seconds: 300 }, async () => {
+  return run.until({ seconds }, async () => {
     const old = await run.oldCluster();
     if (!old) throw vanished(run);
     const runs =

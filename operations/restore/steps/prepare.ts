@@ -1,29 +1,53 @@
 // A Cluster out of service is quiet. These steps make it fit to serve without letting it act.
 import { list } from '../../../charts/problem';
-import { NO_SUBSCRIPTIONS } from '../../../constructs/quiet';
+import { NEED_RESTART, NO_SUBSCRIPTIONS } from '../../../constructs/quiet';
 import { ApiError } from '../../cluster/api';
 import type { LiveCluster } from '../../cluster/live-objects';
-import { primaryOf, primaryRuns, unhealthy } from '../../health';
+import { isFenced, primaryOf, primaryRuns, unhealthy } from '../../health';
 import { plannedCluster } from '../../plan';
 import type { SubscriptionRef } from '../../postgres/catalogs';
 import { shellWord } from '../../shell-word';
-import { Pending } from '../../wait';
+import { OutOfTime, Pending } from '../../wait';
 import { applyLogins, storeLogins } from '../logins';
 import { consumersSlots, lossesOf, requireAccepted, runningOld } from '../losses';
 import { asPlanned, followsSource, keepsEveryCommit } from '../manifests';
 import type { Run, Step } from '../run';
+import { writableOld } from './fence';
 
 const RESTART_IN_PLACE = 'Primary instance is being restarted in-place';
+
+/** It ran when the restore began, so it may only be restarting. */
+async function awaitOld(run: Run): Promise<void> {
+  const old = await run.oldCluster();
+  if (!old || isFenced(old) || run.record.unsealed) return;
+  if (keepsEveryCommit(run)) return void (await writableOld(run));
+  await writableOld(run, 90).catch((error: unknown) => {
+    if (!(error instanceof OutOfTime)) throw error;
+    return run.note([
+      `Cluster ${old.metadata.name} was not running, so roles that the file does not manage have ` +
+        'the passwords of the restored data. Change or revoke those that you had since.',
+    ]);
+  });
+}
+
+/** A consumer that has moved on would resume from a stale slot, and skip changes unawares. */
+async function dropStaleSlots(run: Run, old: LiveCluster): Promise<void> {
+  const names = (await consumersSlots(run.session, old)).map(({ name }) => name);
+  const woken = primaryOf(await run.newCluster());
+  if (names.length > 0) await run.session.catalogs.dropSlots(woken, names);
+}
 
 export const carryOver: Step = {
   name: 'carry-over',
   says: 'asking the old Cluster for what its backups lack',
   when: ({ record }) => record.old !== undefined,
   async act(run) {
+    await awaitOld(run);
     // A recovery or a pause may have taken hours since the first look.
     requireAccepted(run, await lossesOf(run, keepsEveryCommit(run)));
     const old = await runningOld(run);
     if (old && !keepsEveryCommit(run)) await storeLogins(run, old);
+    if (old && run.record.mode === 'back') await dropStaleSlots(run, old);
   },
 };
 
@@ -40,7 +64,7 @@ export async function disableSubscriptions(run: Run): Promise<void> {
     await run.save({ subscriptions: [...earlier, ...added] });
     await catalogs.setEnabled(primary, enabled, false);
   }
-  await run.session.api.patch(await run.newCluster(), asPlanned(run, [NO_SUBSCRIPTIONS]));
+  await run.session.api.patch(await run.newCluster(), asPlanned(run, NEED_RESTART));
 }
 
 /** As `kubectl cnpg restart` does. Unasked, the operator would restart every replica first. */
@@ -82,32 +106,31 @@ async function detachCopy(run: Run, cluster: LiveCluster): Promise<void> {
   ]);
 }
 
-/** A consumer that has moved on would resume from a stale slot, and skip changes unawares. */
-async function dropStaleSlots(run: Run, cluster: LiveCluster): Promise<void> {
-  const old = await runningOld(run);
-  const names = old ? (await consumersSlots(run.session, old)).map(({ name }) => name) : [];
-  if (names.length > 0) await run.session.catalogs.dropSlots(primaryOf(cluster), names);
-}
-
 /** psql takes a name with an equals sign for a connection string. */
 const asDbname = (name: string): string =>
   /^\w+$/.test(name) ? name : `dbname='${name.replace(/['\\]/g, '\\$&')}'`;
 
-/** Its publisher has moved on, so enabling it as it is would skip the rows in between. */
+/** Their publishers have moved on, so enabling them as they are would skip the rows in between. */
 async function howToReload(run: Run, cluster: LiveCluster): Promise<string[]> {
   const { catalogs } = run.session;
   const { environment, name } = run.database;
+  const subscriptions = await catalogs.subscriptions(primaryOf(cluster));
   const notices = [];
-  for (const subscription of await catalogs.subscriptions(primaryOf(cluster))) {
-    const statements = await catalogs.reloadSql(primaryOf(cluster), subscription);
+  for (const database of new Set(subscriptions.map((item) => item.database))) {
+    const statements = await catalogs.reloadSql(primaryOf(cluster), database);
     const words = [
-      ...['--superuser', '--', '-v', 'ON_ERROR_STOP=1', '-d', asDbname(subscription.database)],
+      ...['--superuser', '--', '--set', 'ON_ERROR_STOP=1', '-d', asDbname(database)],
       ...statements.flatMap((sql) => ['-c', sql]),
     ];
+    const command = `keelson psql ${environment} ${name} ${words.map(shellWord).join(' ')}`;
+    const disabled = subscriptions
+      .filter((item) => item.database === database)
+      .map((item) => `Subscription ${database}.${item.name} is disabled.`);
     notices.push(
-      `Subscription ${subscription.database}.${subscription.name} is disabled, since it would ` +
-        'skip the rows that its publisher has already sent. To empty its tables and load them ' +
-        `anew, run:\n  keelson psql ${environment} ${name} ${words.map(shellWord).join(' ')}`,
+      `${disabled.join(' ')} If enabled, it would skip the rows that its publisher has already sent. ` +
+        (statements.length > 0
+          ? `To delete all rows of its tables, local ones too, and load them anew, run:\n  ${command}`
+          : 'To load its tables anew, drop it, empty them, and create it again.'),
     );
   }
   return notices;
@@ -116,12 +139,10 @@ async function howToReload(run: Run, cluster: LiveCluster): Promise<string[]> {
 export const prepare: Step = {
   name: 'prepare',
   says: 'settling its subscriptions and logins, and restarting it',
-  when: (run) => !followsSource(run),
   async act(run) {
     const { mode } = run.record;
     const cluster = await run.newCluster();
     if (mode === 'copy') await detachCopy(run, cluster);
-    if (mode === 'back') await dropStaleSlots(run, cluster);
     if (mode !== 'copy' && !keepsEveryCommit(run)) {
       const roles = await applyLogins(run, cluster);
       const logins = `These roles log in as they did just before the restore, or not at all if they were gone by then: ${list(roles)}.`;
@@ -129,8 +150,25 @@ export const prepare: Step = {
     }
     await disableSubscriptions(run);
     await restartPrimary(run);
-    // In place, clients are waiting, and the replicas can restart while they are served.
-    if (mode !== 'in-place')
+    // Once clients are waiting, the replicas can restart while they are served.
+    if (mode !== 'in-place' && !run.record.fenced)
       await run.until(run.patience, async () => unhealthy(run.session, await run.newCluster()));
   },
+};
+
+/** The restart starts TimescaleDB's jobs, which must not run in both Clusters at once. */
+function restartStartsJobs({ restore }: Run): boolean {
+  const libraries = plannedCluster(restore.plan).spec.postgresql?.shared_preload_libraries;
+  return libraries?.includes('timescaledb') ?? false;
+}
+
+export const prepareBeforeFence: Step = {
+  ...prepare,
+  when: (run) => !followsSource(run) && !restartStartsJobs(run),
+};
+
+export const prepareAfterFence: Step = {
+  ...prepare,
+  name: 'prepare-fenced',
+  when: (run) => !followsSource(run) && restartStartsJobs(run),
 };

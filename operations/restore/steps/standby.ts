@@ -1,11 +1,11 @@
 // A switch to `latest`: the new Cluster follows the old one as a standby, and takes over from it.
 import { randomUUID } from 'node:crypto';
-import { NO_SUBSCRIPTIONS } from '../../../constructs/quiet';
+import { NEED_RESTART } from '../../../constructs/quiet';
 import { parseLsn } from '../../archive/wal';
 import { ARCHIVING_SECONDS } from '../../backup';
 import type { PodRef } from '../../cluster/api';
 import { Failure } from '../../failure';
-import { primaryOf } from '../../health';
+import { isFenced, primaryOf } from '../../health';
 import type { ServerState } from '../../postgres/postgres';
 import { replayedTo } from '../../proofs';
 import { Advancing, Pending } from '../../wait';
@@ -127,20 +127,34 @@ async function copySlots(run: Run): Promise<void> {
   });
 }
 
+/** Once promoted, it would take a publisher's rows while the restore can still be aborted. */
+async function requireQuiet({ session }: Run, standby: PodRef): Promise<void> {
+  if ((await session.postgres.state(standby)).subscriptionWorkers === 0) return;
+  if (!(await session.catalogs.subscriptions(standby)).some(({ enabled }) => enabled)) return;
+  const fault = `${standby.name} would follow its subscriptions before it serves`;
+  throw new Failure('VerifyFailed', `${fault}; abort, and start again`);
+}
+
 export const catchUp: Step = {
   name: 'catch-up',
   says: 'catching up with the old Cluster, while it still serves',
-  when: (run) => followsSource(run) && !run.record.fenced,
+  when: followsSource,
   async act(run) {
     const { api, postgres } = run.session;
+    // As after a kill in the middle of giving it back.
+    const before = await run.oldCluster();
+    if (before && isFenced(before)) return;
     const [old, standby] = [await writableOld(run), await run.newCluster()];
     await api.patch(standby, streamingFrom(run, old, standby));
     await closeGap(run);
+    await requireQuiet(run, primaryOf(await run.newCluster()));
+    await runChecks(run, await run.newCluster());
     await copySlots(run);
     // Both would otherwise write their dirty pages while clients wait.
     await postgres.checkpoint(primaryOf(await writableOld(run)));
     await closeGap(run);
     await postgres.checkpoint(primaryOf(await run.newCluster()));
+    await copySlots(run);
     await closeGap(run);
   },
 };
@@ -171,7 +185,7 @@ export const promote: Step = {
     if (standby.spec.replica?.enabled) {
       // With none to disable first, one restart serves both changes.
       const subscribes = (await catalogs.subscriptions(primary)).some(({ enabled }) => enabled);
-      const workers = asPlanned(run, subscribes ? [] : [NO_SUBSCRIPTIONS]);
+      const workers = asPlanned(run, subscribes ? [] : NEED_RESTART);
       await api.patch(standby, { spec: { ...workers.spec, replica: { enabled: false } } });
     }
     await run.until({ seconds: 300, interval: 0.2 }, async () =>

@@ -7,6 +7,7 @@ import { primaryOf } from '../../health';
 import { plannedObjects } from '../../plan';
 import { failedCheck, isKeptOut, LOGIN_SECONDS, tryLogin, wrongData } from '../../proofs';
 import { Pending } from '../../wait';
+import { followsSource } from '../manifests';
 import type { Run, Step } from '../run';
 
 export async function runChecks(run: Run, cluster: LiveCluster): Promise<void> {
@@ -14,12 +15,12 @@ export async function runChecks(run: Run, cluster: LiveCluster): Promise<void> {
   const checks = [...plan.checks, ...run.recovery.checks];
   const fault = await failedCheck(run.session, primaryOf(cluster), checks, plan.database);
   if (!fault) return;
-  const look = `look with "keelson psql --cluster ${cluster.metadata.name}"`;
+  const look = `look with "keelson psql ${plan.environment} ${plan.name} --cluster ${cluster.metadata.name}"`;
   throw new Failure('VerifyFailed', `${fault}; ${look}, then correct the check or the target`);
 }
 
 /** Ready proves nothing about rows, so this asks the data. */
-export async function verifyData(run: Run, cluster: LiveCluster): Promise<void> {
+async function verifyRecovery(run: Run, cluster: LiveCluster): Promise<void> {
   const { session, record, recovery } = run;
   const primary = primaryOf(cluster);
   const state = await run.until({ seconds: LOGIN_SECONDS }, async () => {
@@ -37,6 +38,10 @@ export async function verifyData(run: Run, cluster: LiveCluster): Promise<void> 
       'VerifyFailed',
       `${cluster.metadata.name} is healthy, but ${fault}; check the archive`,
     );
+}
+
+export async function verifyData(run: Run, cluster: LiveCluster): Promise<void> {
+  await verifyRecovery(run, cluster);
   await runChecks(run, cluster);
 }
 
@@ -62,6 +67,17 @@ export const verify: Step = {
   says: 'verifying the data, the checks and the passwords',
   async act(run) {
     await verifyData(run, await run.newCluster());
+    await verifyLogins(run, run.restore.plan.logins);
+  },
+};
+
+/** Clients are waiting, so the user's checks, which may be slow, ran just before the fence. */
+export const verifyPromoted: Step = {
+  name: 'verify-promoted',
+  says: 'verifying the data and the passwords',
+  when: followsSource,
+  async act(run) {
+    await verifyRecovery(run, await run.newCluster());
     await verifyLogins(run, run.restore.plan.logins);
   },
 };

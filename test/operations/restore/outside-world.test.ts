@@ -2,12 +2,21 @@
 import { describeLive } from '../../../operations/restore/driver';
 import { lastRestore } from '../../../operations/restore/restore';
 import { abort, command, fileWith, pulumiStep, restoring } from '../../support/simulator/doors';
-import { everyKill } from '../../support/simulator/mishaps';
+import { everyKill, killAt, meddling } from '../../support/simulator/mishaps';
 import type { Server } from '../../support/simulator/server';
 import { sessionOn } from '../../support/simulator/session';
-import { FOLDER, GOOD_TIME, PLAIN, refusalOf, run, shop } from '../../support/simulator/shop';
+import {
+  crash,
+  FOLDER,
+  GOOD_TIME,
+  PLAIN,
+  refusalOf,
+  run,
+  shop,
+} from '../../support/simulator/shop';
 import type { World } from '../../support/simulator/world';
 import {
+  annotate,
   expectOldIntact,
   expectRefusal,
   IN_PLACE,
@@ -132,6 +141,49 @@ test('jobs start only once the Cluster serves', async () => {
   expect(jobs()).toMatchObject({ 'cron.launch_active_jobs': 'off' });
   await run(world, command(fileWith({ ...settings, restores: [SWITCH] })));
   expect(Object.keys(jobs())).not.toContain('cron.launch_active_jobs');
+});
+
+test("TimescaleDB's jobs, which need a restart, start only after the fence", async () => {
+  const world = await shop();
+  const file = fileWith({ preloadLibraries: ['timescaledb'], restores: [SWITCH] });
+  const workers = () =>
+    world.cluster('orders-undo').spec.postgresql.parameters['timescaledb.max_background_workers'];
+  const seen: unknown[] = [];
+  const look = () => seen.push(workers());
+  await meddling(world, 'step fence', look, command(file));
+  expect([...seen, workers()]).toEqual(['0', undefined]);
+});
+
+test('an abort ends although the subscriber that now serves has died', async () => {
+  const world = await subscriber();
+  const file = restoring(SWITCH_LATEST);
+  await killAt(world, 'enable orders-undo-1', command(file));
+  crash(world, 'orders-undo');
+  await run(world, abort(file));
+  expect(lastRecord(world)).toMatchObject({
+    state: 'finished',
+    notices: ['Once it runs, enable these subscriptions again: app.feed.'],
+  });
+});
+
+test('a Cluster that a switch left behind is quiet, should someone wake it', async () => {
+  const world = await subscriber();
+  await run(world, restore(SWITCH_LATEST));
+  annotate(world, 'orders', { 'cnpg.io/hibernation': null, 'cnpg.io/fencedInstances': null });
+  world.wait(10);
+  expect(world.serverOf(world.cluster('orders'))).toMatchObject({ process: 'primary', workers: 0 });
+});
+
+test('an old primary that is restarting is waited for, so its logins are still carried', async () => {
+  const world = await shopWith(
+    { passwords: { rotated: 'new' } },
+    { passwords: { rotated: 'old' } },
+  );
+  await run(world, command(restoring({ ...SWITCH, pause: true })));
+  inService(world).process = 'killed';
+  world.wait(2);
+  await run(world, restore(SWITCH));
+  expect(inService(world).passwords.rotated).toBe('new');
 });
 
 describe('a replication slot', () => {

@@ -36,7 +36,7 @@ export function catalogs(call: Caller, running: (pod: PodRef) => Server): Catalo
     subscriptions: (pod) => on('subscriptions', pod, false, (s) => [...(s.subscriptions ?? [])]),
     setEnabled: (pod, which, enabled) =>
       on(enabled ? 'enable' : 'disable', pod, true, (server) => enable(server, enabled, which)),
-    reloadSql: (pod, { name }) => on('reloadSql', pod, false, () => [`RELOAD ${name}`]),
+    reloadSql: (pod) => on('reloadSql', pod, false, () => ['RELOAD feed']),
     slots: (pod) => on('slots', pod, false, ({ slots = [] }) => [...slots]),
     copySlot: (_primary, standby, slot) =>
       on('copySlot', standby, true, (server) => {

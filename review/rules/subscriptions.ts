@@ -1,0 +1,36 @@
+import type { Manifest } from '../../constructs/manifest';
+import { NO_SUBSCRIPTIONS } from '../../constructs/quiet';
+import { type Edit, read } from '../edit';
+import { parametersOf } from './parameters';
+
+const isQuiet = (cluster?: Manifest): boolean =>
+  parametersOf(cluster).get(NO_SUBSCRIPTIONS) === '0';
+
+/** No object says whether a database subscribes, so both directions are asked about. */
+export function reviewSubscriptions(edit: Edit, title: string): void {
+  const { before, object: after } = edit;
+  if (isQuiet(before) === isQuiet(after)) return;
+  if (isQuiet(after)) {
+    edit.report(
+      {
+        risk: 'data-loss',
+        message: `Any subscription of ${title} stops receiving rows, while its publisher keeps WAL for it.`,
+        advice: 'If it was cloned and has since replaced its source, set "load.quiet" to false.',
+        consent: `stop subscriptions of ${title}`,
+      },
+      [],
+    );
+  } else if (read(after, 'spec.bootstrap.pg_basebackup')) {
+    edit.report(
+      {
+        risk: 'data-loss',
+        message:
+          `Any subscription that ${title} has from its source starts. It skips the rows that the ` +
+          'source received after the cloning, and takes later ones from the source if that still runs.',
+        advice: 'Stop the source, and drop each subscription or reload its tables.',
+        consent: `start subscriptions of ${title}`,
+      },
+      [],
+    );
+  }
+}
