@@ -1,4 +1,5 @@
 import { program } from '../../cli/main';
+import { repeatable } from '../../cli/usage/parts';
 
 /** What the real parser hands to a command, or its complaint. */
 function parse(...words: string[]): Record<string, unknown> | string {
@@ -20,21 +21,17 @@ const VALUE_FLAGS = program().commands.flatMap((command) =>
     .filter(({ required, optional }) => required || optional)
     .map((option) => [command.name(), option.long!, option] as const),
 );
-const COLLECTED = [
-  'diff --env',
-  'diff --pulumi-preview',
-  'import --namespace',
-  'import --cluster',
-  'restore --table',
-  'restore --check',
-];
 
 test.each(VALUE_FLAGS)('%s %s, given twice, drops neither value', (name, flag, option) => {
   const [first = '1', second = '2'] = option.argChoices ?? [];
   const parsed = parse(name, flag, first, flag, second);
-  if (COLLECTED.includes(`${name} ${flag}`))
+  if (option.parseArg === repeatable)
     expect(parsed).toMatchObject({ [option.attributeName()]: [first, second] });
   else expect(parsed).toContain(`${flag} takes one value, and already has '${first}'`);
+});
+
+test('--table is collected', () => {
+  expect(parse('restore', '--table', 'a', '--table', 'b')).toMatchObject({ table: ['a', 'b'] });
 });
 
 test('a default can be replaced, the same value can be repeated, and choices still hold', () => {
