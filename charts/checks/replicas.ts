@@ -8,6 +8,7 @@ import { postgresMajor } from '../schema/database';
 import type { Environment } from '../schema/environment';
 import { suggest } from '../suggest';
 import { sourceOf } from '../units/replica-source';
+import { defaultStorageClass } from '../units/storage';
 
 type Check = (replica: DeclaredReplica, environment: Environment) => Problem[];
 
@@ -76,16 +77,31 @@ const source: Check = (replica, environment) => {
 };
 
 /** Whoever may create pods in a namespace can read all that is there. */
-const neighbours: Check = (replica, { sync, databases, etcd }) => {
+const neighbours: Check = (replica, { sync, databases, etcd, stores }) => {
   if (sync.schedule === undefined || runsOnPgro(replica)) return [];
-  const near = [...Object.entries(databases), ...Object.entries(etcd)]
-    .filter(([, { namespace }]) => namespace === replica.namespace)
+  const near = [databases, etcd, stores]
+    .flatMap((section) => Object.entries<object>(section))
+    .filter(([, settings]) => 'namespace' in settings && settings.namespace === replica.namespace)
     .map(([name]) => name);
-  if (near.length === 0) return [];
+  return refuse(
+    near.length > 0 && sync.namespace !== replica.namespace,
+    `${replica.path}.namespace`,
+    `${show(replica.namespace)} also holds ${list(near)}, whose keys and data the CronJob in ` +
+      `${show(sync.namespace)} could reach; give the replica a namespace of its own, or set ` +
+      `sync.namespace to ${show(replica.namespace)}`,
+  );
+};
+
+/** A static volume is retained when its claim goes, and no other claim can have it. */
+const volumes: Check = (replica, environment) => {
+  const storageClass = replica.storageClass ?? defaultStorageClass(environment) ?? '';
+  if (!Object.hasOwn(environment.staticVolumes, storageClass)) return [];
+  const dumps = replica.persistentSchemas.length > 0 && !runsOnPgro(replica);
   const message =
-    `${show(replica.namespace)} also holds ${list(near)}, which the CronJob's rights to ` +
-    'Clusters and pods there would reach too; give the replica a namespace of its own';
-  return [{ path: `${replica.path}.namespace`, message, warning: true }];
+    `each ${dumps ? 'copy and each dump of the persistent schemas' : 'copy'} would use up one of ` +
+    `the static volumes of ${show(storageClass)}, which restores need; name a class that has a ` +
+    'provisioner';
+  return [{ path: `${replica.path}.storageClass`, message, warning: !dumps }];
 };
 
 function tailnetNames(replicas: readonly DeclaredReplica[]): Problem[] {
@@ -123,7 +139,9 @@ export function checkReplicas({ environment, replicas }: Rendering): Problem[] {
   return [
     ...extendedIntents(environment),
     ...replicas.flatMap((replica) =>
-      [schemas, storage, source, neighbours].flatMap((check) => check(replica, environment)),
+      [schemas, storage, source, neighbours, volumes].flatMap((check) =>
+        check(replica, environment),
+      ),
     ),
     ...tailnetNames(replicas),
   ];

@@ -73,6 +73,8 @@ export function replicaSections(dice: Dice, file: Record<string, any>): object {
       ...(file.commandImage &&
         flag() && {
           schedule: '*/5 * * * *',
+          // A replica may be beside the database.
+          namespace: 'shop',
           ...some({
             resources: resources(dice),
             placement: placement(dice),

@@ -10,6 +10,13 @@ import {
 
 const COPY = { namespace: 'analytics', intent: 'analytics-dev', source: { database: 'orders' } };
 const CRON = { sync: { schedule: '@hourly' }, commandImage: 'example.org/keelson:1' };
+const STATIC = {
+  staticVolumes: {
+    disks: {
+      volumes: { one: { node: 'a', size: '50Gi', source: { kind: 'local', path: '/mnt/one' } } },
+    },
+  },
+};
 
 const copy = (settings: object, more: object = {}, orders: object = {}) =>
   environment({ replicas: { copy: { ...COPY, ...settings } }, ...more }, orders);
@@ -175,6 +182,24 @@ test.each([
     ),
   ),
   pair(
+    'replicas.copy.namespace: "shop" also holds "orders"',
+    (namespace) => copy({ namespace }, CRON),
+    'shop',
+    'analytics',
+  ),
+  pair(
+    'replicas.copy.namespace: "shop" also holds "orders", whose keys and data the CronJob in "jobs"',
+    (namespace) => copy({ namespace: 'shop' }, { ...CRON, sync: { ...CRON.sync, namespace } }),
+    'jobs',
+    'shop',
+  ),
+  pair(
+    'replicas.copy.storageClass: each copy and each dump of the persistent schemas would use up',
+    (storageClass) => copy({ storageClass, intent: 'analytics-dbt' }, STATIC),
+    'disks',
+    'standard',
+  ),
+  pair(
     'replicas.copy.overrides.Cluster.spec.plugins: would have each copy write',
     (name) => template({ plugins: [{ name }] }),
     'barman-cloud.cloudnative-pg.io',
@@ -194,10 +219,10 @@ test.each([
 
 test.each([
   pair(
-    'replicas.copy.namespace: "shop" also holds "orders"',
-    (namespace) => copy({ namespace }, CRON),
-    'shop',
-    'analytics',
+    'replicas.copy.storageClass: each copy would use up one of the static volumes',
+    (storageClass) => copy({ storageClass }, STATIC),
+    'disks',
+    'standard',
   ),
   pair(
     'sync.schedule: has nothing to advance',
