@@ -71,7 +71,7 @@ function build(
   addNamespaces(builder, replicas);
   addStaticVolumes(builder);
   addOperators(builder);
-  addAdmission(builder);
+  addAdmission(builder, replicas);
   builder.add({
     name: UNIT_NAMES.objects,
     path: 'objects',

@@ -5,7 +5,7 @@ import { type RenderedTree, synthesize } from '../operations/files/synth';
 import { type Format, progress, report } from './output';
 
 function nextSteps({ source, stack, folder, rendering }: RenderedTree, out: string): string[] {
-  const secrets = `run "npx keelson secrets ${source}", since no Secret is ever rendered.`;
+  const secrets = `run "npx keelson secrets ${source}", which makes the Secrets and starts what is new.`;
   if (!rendering.environment.gitops) {
     return [
       `Next: deploy with "pulumi up -s ${stack ?? folder}", or commit a folder to your`,

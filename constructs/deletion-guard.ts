@@ -1,17 +1,25 @@
 import { Construct } from 'constructs';
+import { OPERATOR_NAMESPACE } from './cloudnative-pg-operator';
+import { ETCD_OPERATOR_NAMESPACE } from './etcd-operator';
 import { apiGroup, KINDS } from './kinds';
 import { emit, type Fields, type Labels, type ObjectType } from './manifest';
 import { ANNOTATIONS, LABELS, stableNames } from './names';
 
-export type Guarded =
+export type Guarded = (
   | {
       readonly kind: 'database';
       /** It has an ObjectStore. @default true */
       readonly archived?: boolean;
       /** @default `<name>-ca` */
       readonly caSecret?: string;
+      /** Beside those that Keelson generated. @default none */
+      readonly passwordSecrets?: readonly string[];
     }
-  | { readonly kind: 'etcd' | 'store' | 'replica' | 'pgro-replica' };
+  | { readonly kind: 'etcd' | 'store' | 'replica' | 'pgro-replica' }
+) & {
+  /** The accounts there may delete its claims, members and passwords. @default where Keelson installs it */
+  readonly operatorNamespace?: string;
+};
 
 export type DeletionGuardProps = Guarded & {
   /** Starts the names of its cluster-wide objects. */
@@ -32,6 +40,8 @@ interface Rule {
   /** CEL: whether `oldObject` is one that is guarded. */
   readonly selects: string;
   readonly message: string;
+  /** When a person may delete just this one, for which the refusal then prints the mark. */
+  readonly releasable?: string;
 }
 
 const plural = ({ kind }: ObjectType): string => `${kind.toLowerCase()}s`;
@@ -40,9 +50,25 @@ const plural = ({ kind }: ObjectType): string => `${kind.toLowerCase()}s`;
 const named = (...names: string[]): string => `oldObject.metadata.name in ${JSON.stringify(names)}`;
 const labelled = (key: string, value: string): string =>
   `oldObject.metadata.?labels[?'${key}'].orValue('') == '${value}'`;
-const NOT_RELEASED =
-  `oldObject.metadata.?annotations[?'${ANNOTATIONS.deletable}'].orValue('') != ` +
-  "oldObject.metadata.uid + '/' + string(oldObject.metadata.generation)";
+const MARK = "oldObject.metadata.uid + '/' + string(oldObject.metadata.?generation.orValue(0))";
+const NOT_RELEASED = `oldObject.metadata.?annotations[?'${ANNOTATIONS.deletable}'].orValue('') != ${MARK}`;
+
+// The garbage collector and our own operations delete by UID, and kubectl does not. The
+// collector's user differs from one distribution to the next.
+const NOT_BY_UID = "request.options.?preconditions.?uid.orValue('') != oldObject.metadata.uid";
+
+/** An operator that someone else installed may be in any namespace, under its usual names. */
+function notByOperator({ kind, operatorNamespace }: Guarded): string {
+  const [usual, names] =
+    kind === 'etcd'
+      ? [ETCD_OPERATOR_NAMESPACE, 'etcd-operator']
+      : [OPERATOR_NAMESPACE, 'cnpg|cloudnative-pg'];
+  const accounts = `^system:serviceaccount:(${operatorNamespace ?? usual}:|.*(${names}))`;
+  return `!request.userInfo.username.matches('${accounts}')`;
+}
+
+const byHand = (selects: string, guarded: Guarded): string =>
+  [selects, notByOperator(guarded), NOT_BY_UID, NOT_RELEASED].join(' && ');
 
 function rule(type: ObjectType, selects: string, message: string): Rule {
   return { group: apiGroup(type), resource: plural(type), selects, message };
@@ -52,6 +78,29 @@ function rule(type: ObjectType, selects: string, message: string): Rule {
 function definitionsOf(types: readonly ObjectType[], what: string): Rule {
   const names = types.map((type) => `${plural(type)}.${apiGroup(type)}`);
   return rule(KINDS.crd, named(...names), `deleting this CRD would delete ${what}`);
+}
+
+/** A claim or member, which its operator must be able to replace. */
+function partRule(type: ObjectType, own: string, guarded: Guarded, what: string): Rule {
+  return {
+    ...rule(type, byHand(own, guarded), `this ${type.kind} holds data of ${what}`),
+    releasable: 'healthy peers hold the same data',
+  };
+}
+
+/** One that is generated anew is another, which no client and no backup knows. */
+function passwordRule(own: string, guarded: Guarded, what: string): Rule {
+  const others = (guarded.kind === 'database' && guarded.passwordSecrets) || [];
+  const generated = `${own} && ${labelled(LABELS.generated, 'password')}`;
+  const selects = others.length > 0 ? `(${generated} || ${named(...others)})` : generated;
+  return {
+    ...rule(KINDS.secret, byHand(selects, guarded), `this is a password of ${what}`),
+    releasable: 'its role has left the file',
+  };
+}
+
+function journalRule(name: string, what: string): Rule {
+  return rule(KINDS.configMap, named(name), `this journal tells which data of ${what} is current`);
 }
 
 function databaseRules(
@@ -68,34 +117,62 @@ function databaseRules(
       `this Cluster holds data of ${what}. One that a switch left behind goes by "retire", ` +
         'and one of an unfinished restore by "keelson restore --abort"',
     ),
+    partRule(KINDS.claim, own, guarded, what),
     rule(KINDS.secret, named(caSecret), `this is the CA of ${what}`),
+    passwordRule(own, guarded, what),
+    journalRule(stableNames.journal(name), what),
     ...(archived ? [rule(KINDS.objectStore, own, `this leads to the backups of ${what}`)] : []),
     definitionsOf([KINDS.cluster, ...(archived ? [KINDS.objectStore] : [])], what),
   ];
 }
 
-/** Members, pods and claims that an operator makes are left out, since it must replace them. */
+function etcdRules(name: string, guarded: Guarded, what: string): Rule[] {
+  const own = labelled(LABELS.etcd, name);
+  return [
+    rule(KINDS.etcdCluster, `${own} && ${NOT_RELEASED}`, `this EtcdCluster holds data of ${what}`),
+    // A member owns its claim.
+    partRule(KINDS.etcdMember, own, guarded, what),
+    partRule(KINDS.claim, own, guarded, what),
+    passwordRule(own, guarded, what),
+    journalRule(stableNames.etcdJournal(name), what),
+    definitionsOf([KINDS.etcdCluster, KINDS.etcdMember], what),
+  ];
+}
+
+function replicaRules(name: string, guarded: Guarded, what: string): Rule[] {
+  const own = labelled(LABELS.replica, name);
+  const serves = `oldObject.spec.?inheritedMetadata.?labels[?'${LABELS.serving}'].orValue('') == 'true'`;
+  const isDump = "oldObject.metadata.?annotations[?'keelson.dev/dump'].hasValue()";
+  return [
+    rule(KINDS.serviceAccount, named(name), `this account owns the copies of ${what}`),
+    rule(
+      KINDS.cluster,
+      [own, serves, NOT_BY_UID, NOT_RELEASED].join(' && '),
+      `this Cluster is the copy in service of ${what}, and holds all that was written to its ` +
+        'persistent schemas since their last dump. If it is broken, "keelson sync --now" says ' +
+        'how to replace it',
+    ),
+    partRule(KINDS.claim, `${own} && ${labelled(LABELS.serving, 'true')}`, guarded, what),
+    rule(
+      KINDS.claim,
+      `${labelled('keelson.dev/dump-of', name)} && ${isDump}`,
+      `this claim holds the dump of the persistent schemas of ${what}`,
+    ),
+    definitionsOf([KINDS.cluster], what),
+  ];
+}
+
 function rulesOf(props: DeletionGuardProps, what: string): Rule[] {
   const { name } = props;
   switch (props.kind) {
     case 'database':
       return databaseRules(name, props, what);
     case 'etcd':
-      return [
-        rule(
-          KINDS.etcdCluster,
-          `${labelled(LABELS.etcd, name)} && ${NOT_RELEASED}`,
-          `this EtcdCluster holds data of ${what}`,
-        ),
-        definitionsOf([KINDS.etcdCluster, KINDS.etcdMember], what),
-      ];
+      return etcdRules(name, props, what);
     case 'store':
       return [rule(KINDS.claim, named(name), `this claim holds the backups in ${what}`)];
     case 'replica':
-      return [
-        rule(KINDS.serviceAccount, named(name), `this account owns the copies of ${what}`),
-        definitionsOf([KINDS.cluster], what),
-      ];
+      return replicaRules(name, props, what);
     case 'pgro-replica':
       return [
         rule(KINDS.physicalReplica, named(name), `this object owns the copies of ${what}`),
@@ -107,10 +184,20 @@ function rulesOf(props: DeletionGuardProps, what: string): Rule[] {
   }
 }
 
-function validation({ resource, selects, message }: Rule, advice: string): Fields {
+function validation({ resource, selects, message, releasable }: Rule, advice: string): Fields {
+  const release = [
+    JSON.stringify(`${message}. If ${releasable}, first run "kubectl -n `),
+    'oldObject.metadata.namespace',
+    `' annotate ${resource} '`,
+    'oldObject.metadata.name',
+    `' ${ANNOTATIONS.deletable}='`,
+    MARK,
+    JSON.stringify(`". ${advice}`),
+  ];
   return {
     expression: `request.resource.resource != '${resource}' || !(${selects})`,
     message: `${message}. ${advice}`,
+    messageExpression: releasable && release.join(' + '),
     reason: 'Forbidden',
   };
 }

@@ -108,7 +108,8 @@ const FIRST_GENERATION_RULES = [
     message:
       'this database was restored, ' +
       'so this Cluster would serve empty beside or instead of it. Render the ' +
-      'tree again; to really start over, delete the ConfigMap <database>-restores',
+      'tree again; to really start over, apply "protect: false" and ' +
+      'delete the ConfigMap <database>-restores',
   },
 ];
 
@@ -131,8 +132,8 @@ const FIRST_ETCD_RULES = [
       `${annotation('object', ANNOTATIONS.restore)} != ''`,
     message:
       'this etcd cluster was restored, so this EtcdCluster would serve empty in its place. ' +
-      'Render the ' +
-      'tree again; to really start over, delete the ConfigMap <name>-etcd-restores',
+      'Render the tree again; to really start over, apply "protect: false" and ' +
+      'delete the ConfigMap <name>-etcd-restores',
   },
 ];
 

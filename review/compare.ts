@@ -1,7 +1,10 @@
+import { consentsOn } from '../charts/consents';
 import type { Side } from '../charts/side';
+import { CONSENTS_ANNOTATION } from '../constructs/backup-guard';
+import { describeObject } from '../constructs/kinds';
 import { type Change, worstFirst } from './change';
 import { Comparison } from './comparison';
-import type { Finding } from './edit';
+import { annotationPath, type Finding } from './edit';
 import { reviewBackups } from './rules/backups';
 import { reviewClusters } from './rules/cluster';
 import { reviewDrops } from './rules/drops';
@@ -41,18 +44,39 @@ const NO_FILE =
   'delete the file in a later change. If it was renamed, keep the old name: it is part of the ' +
   'path of every archive.';
 
+const SPENT =
+  'The file has this consent already, from an earlier change, and it counts only once. ' +
+  'To consent again, add the same line a second time.';
+
+/** The consents that the base came with, by object. A live side has no file, so its objects say. */
+function earlierConsents({ base, edits }: Comparison): (object: string) => readonly string[] {
+  const facts = base?.facts;
+  if (facts) return () => facts.acceptLoss;
+  const borne = new Map(
+    edits.map(({ object, before }) => [describeObject(object), before && consentsOn(before)]),
+  );
+  return (object) => borne.get(object) ?? [];
+}
+
 /** Every difference between two sides of one environment, the worst first. */
 export function compare(base: Side | undefined, head: Side | undefined): Change[] {
   const environment = (head ?? base)?.name ?? '';
-  const consents = new Set(head?.facts?.acceptLoss);
   const comparison = new Comparison(base, head);
+  // A consent that comes or goes is no change to an object.
+  for (const edit of comparison.edits) edit.take(annotationPath(CONSENTS_ANNOTATION));
   const others = RULES.flatMap((rule) => rule(comparison) ?? []);
   const findings = [...others, ...comparison.edits.flatMap((edit) => edit.findings)];
+  const earlier = earlierConsents(comparison);
   return worstFirst(
     findings.map(({ consent, ...finding }): Change => {
       if (consent === undefined) return { ...finding, environment };
       if (!head) return { ...finding, environment, advice: NO_FILE };
-      return { ...finding, environment, consent, ...(consents.has(consent) && { accepted: true }) };
+      const [given = 0, spent = 0] = [head.facts?.acceptLoss ?? [], earlier(finding.object)].map(
+        (lines) => lines.filter((line) => line === consent).length,
+      );
+      const change = { ...finding, environment, consent };
+      if (given > spent) return { ...change, accepted: true };
+      return given > 0 ? { ...change, advice: SPENT } : change;
     }),
   );
 }

@@ -1,27 +1,33 @@
+import type { Construct } from 'constructs';
+import { BackupGuard, backupGuardName } from '../../constructs/backup-guard';
 import { DeletionGuard, type Guarded } from '../../constructs/deletion-guard';
 import { GenerationPolicy } from '../../constructs/generation-policy';
 import { operatorNames } from '../../constructs/names';
+import { entryOf } from '../checks/references';
+import { objectStoreOf } from '../history';
 import { NEVER_PRUNED } from '../protection';
-import { declaredInFile, runsOnPgro } from '../replicas/declared';
+import { type DeclaredReplica, isFromWorklist, runsOnPgro } from '../replicas/declared';
 import type { Environment } from '../schema/environment';
 import { usesArchive } from './operators';
 import { UNIT_NAMES, type UnitBuilder } from './unit-builder';
 
 interface Entry {
+  readonly id: string;
   readonly path: string;
   readonly name: string;
   readonly settings: { readonly namespace: string; readonly protect: boolean };
   readonly guarded: Guarded;
 }
 
-/** Those that have the setting `protect`, which a worklist's replicas do not. */
-function entriesOf(environment: Environment): Entry[] {
+/** Those that have the setting `protect`. */
+function entriesOf(environment: Environment, replicas: readonly DeclaredReplica[]): Entry[] {
   const from = <Settings extends Entry['settings']>(
     section: string,
     entries: readonly (readonly [string, Settings])[],
     guarded: (settings: Settings) => Guarded,
   ): Entry[] =>
     entries.map(([name, settings]) => ({
+      id: `${section}.${name}`,
       path: `${section}.${name}`,
       name,
       settings,
@@ -30,28 +36,74 @@ function entriesOf(environment: Environment): Entry[] {
   const stores = Object.entries(environment.stores).flatMap(([name, store]) =>
     store.kind === 'in-cluster' ? [[name, store] as const] : [],
   );
-  // Their problems are reported where they are rendered.
-  const replicas = declaredInFile(environment, () => undefined);
+  const operatorNamespace = environment.operator.namespace;
+  // A worklist can be long, and most of its replicas hold nothing of their own.
+  const holding = replicas.filter(
+    (replica) =>
+      !isFromWorklist(replica) || replica.protect || replica.persistentSchemas.length > 0,
+  );
   return [
     ...from('databases', Object.entries(environment.databases), (database) => ({
       kind: 'database',
       archived: usesArchive(database),
       caSecret: database.adopted && operatorNames.caSecret(database.adopted.cluster),
+      passwordSecrets: database.adopted && [
+        operatorNames.ownerSecret(database.adopted.cluster),
+        operatorNames.superuserSecret(database.adopted.cluster),
+      ],
+      operatorNamespace,
     })),
-    ...from('etcd', Object.entries(environment.etcd), () => ({ kind: 'etcd' })),
+    ...from('etcd', Object.entries(environment.etcd), () => ({
+      kind: 'etcd',
+      operatorNamespace: environment.etcdOperator.namespace,
+    })),
     ...from('stores', stores, () => ({ kind: 'store' })),
-    ...from(
-      'replicas',
-      replicas.map((replica) => [replica.key, replica] as const),
-      (replica) => ({ kind: runsOnPgro(replica) ? 'pgro-replica' : 'replica' }),
-    ),
-  ].sort((one, other) => (one.path < other.path ? -1 : 1));
+    ...holding.map((replica): Entry => ({
+      id: `replicas.${replica.key}`,
+      path: replica.path,
+      name: replica.name,
+      settings: replica,
+      guarded: runsOnPgro(replica)
+        ? { kind: 'pgro-replica' }
+        : { kind: 'replica', operatorNamespace },
+    })),
+  ].sort((one, other) => (one.id < other.id ? -1 : 1));
 }
 
-export function addAdmission(builder: UnitBuilder): void {
+const prefixOf = ({ name }: Environment): string => `keelson-${name}`;
+
+export function backupGuardOf(
+  environment: Environment,
+  { kind, name, namespace }: { kind?: 'etcd'; name: string; namespace: string },
+): string {
+  return backupGuardName({
+    prefix: prefixOf(environment),
+    kind: kind ?? 'database',
+    name,
+    namespace,
+  });
+}
+
+function addBackupGuards(scope: Construct, environment: Environment): void {
+  const common = { prefix: prefixOf(environment), environment: environment.name };
+  // A database keeps its guard as its backups are turned off, since that too needs consent.
+  for (const name of Object.keys(environment.databases).sort()) {
+    const database = entryOf(environment.databases, name);
+    const { namespace, protect } = database;
+    const own = { name, namespace, protect, objectStore: objectStoreOf(name, database) };
+    new BackupGuard(scope, `databases.${name}.backup`, { ...common, ...own, kind: 'database' });
+  }
+  for (const name of Object.keys(environment.etcd).sort()) {
+    const { namespace, protect, backup } = entryOf(environment.etcd, name);
+    const own = { name, namespace, protect };
+    if (backup) new BackupGuard(scope, `etcd.${name}.backup`, { ...common, ...own, kind: 'etcd' });
+  }
+}
+
+export function addAdmission(builder: UnitBuilder, replicas: readonly DeclaredReplica[]): void {
   const { environment } = builder;
   if (!environment.admissionPolicy) return;
-  const prefix = `keelson-${environment.name}`;
+  const prefix = prefixOf(environment);
   const dependsOn = [UNIT_NAMES.operator, UNIT_NAMES.etcdOperator];
   builder.add({ name: UNIT_NAMES.admission, path: 'admissionPolicy', dependsOn }, (chart) => {
     new GenerationPolicy(chart, 'Generations', {
@@ -59,9 +111,10 @@ export function addAdmission(builder: UnitBuilder): void {
       databases: Object.keys(environment.databases).length > 0,
       etcd: Object.keys(environment.etcd).length > 0,
     });
-    for (const { path, name, settings, guarded } of entriesOf(environment)) {
+    addBackupGuards(chart, environment);
+    for (const { id, path, name, settings, guarded } of entriesOf(environment, replicas)) {
       const { namespace, protect } = settings;
-      new DeletionGuard(chart, path, {
+      new DeletionGuard(chart, id, {
         ...guarded,
         prefix,
         name,

@@ -2,6 +2,7 @@ import { ApiObject, App, Chart } from 'cdk8s';
 import { secretsIn } from '../../constructs/generated-secret';
 import type { Manifest } from '../../constructs/manifest';
 import { bundlesIn } from '../../constructs/upstream-bundle';
+import { isJudgedByConsent, withConsents } from '../consents';
 import { applyOverrides, type Overrides } from '../overrides';
 import type { Problem } from '../problem';
 import { protect } from '../protection';
@@ -52,6 +53,10 @@ export class UnitBuilder {
     this.report({ path, message, warning: true });
   }
 
+  private consenting(object: Manifest): Manifest {
+    return isJudgedByConsent(object) ? withConsents(object, this.environment.acceptLoss) : object;
+  }
+
   add(options: UnitOptions): void;
   add<T>(options: UnitOptions, fill: (chart: Chart) => T): T;
   add<T>(options: UnitOptions, fill?: (chart: Chart) => T): T | undefined {
@@ -60,7 +65,7 @@ export class UnitBuilder {
     const result = fill?.(chart);
     const made = chart.node.findAll().filter((construct) => construct instanceof ApiObject);
     const objects = [
-      ...made.map((object) => object.toJson() as Manifest),
+      ...made.map((object) => this.consenting(object.toJson() as Manifest)),
       ...(options.objects ?? []),
     ];
     const unit: Unit = {

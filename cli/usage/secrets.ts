@@ -3,7 +3,7 @@ import type { Format } from '../output';
 import { command, ENV, formatOption, repeatable } from './parts';
 
 export function addSecrets(keelson: Command): void {
-  command(keelson, 'secrets', 'create missing Secrets and renew certificates', 'k3s')
+  command(keelson, 'secrets', 'create and renew Secrets, and start what is new', 'k3s')
     .argument('<env>', ENV)
     .option(
       '--replace-lost <name>',

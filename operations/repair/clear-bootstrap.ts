@@ -135,7 +135,9 @@ export const clearBootstrap: Repair = {
       warnings: retained.map(
         (volume) => `Volume ${volume} keeps what is on it, and needs release-volume to bind again.`,
       ),
-      next: 'Correct the cause in the file, and apply it.',
+      next:
+        'Correct the cause in the file, and apply it. ' +
+        `With a GitOps tree, then run "keelson secrets ${plan.environment}".`,
       targets: [cluster, ...claims, ...schedules],
       async carryOut() {
         await deleteGuarded(api, cluster).catch(async (error: unknown) => {

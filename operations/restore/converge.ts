@@ -41,7 +41,7 @@ export async function isConverged(session: Session, plan: DatabasePlan): Promise
 }
 
 /** Lets a database start empty only when nothing shows that it ever held data. */
-async function requireFirstStart(session: Session, plan: DatabasePlan): Promise<void> {
+export async function requireFirstStart(session: Session, plan: DatabasePlan): Promise<void> {
   const lost = await lostDatabase(session, plan);
   if (lost) throw lost;
   const change = restoresOf(plan.history).at(-1);

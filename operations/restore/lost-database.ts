@@ -48,6 +48,13 @@ export function unknownArchives(plan: DatabasePlan, { neighbours }: Listing): st
   );
 }
 
+function withoutBackup({ incomplete = [] }: Listing): string {
+  const newest = incomplete.at(-1);
+  return newest
+    ? `Its backup ${newest} lacks some of its files; put them back, and run this again`
+    : 'It holds no finished backup, so nothing can be restored: delete that folder, or rename the database';
+}
+
 /** The refusal to start, or to replay a restore, over an archive that was in use. */
 export async function lostDatabase(
   session: Session,
@@ -56,7 +63,7 @@ export async function lostDatabase(
   if (!writtenArchive(plannedCluster(plan))) return undefined;
   const listings = await listHistory(session, plan);
   const used =
-    listings.findLast(({ backups }) => backups.length > 0) ??
+    listings.findLast(({ backups, incomplete = [] }) => backups.length + incomplete.length > 0) ??
     listings.findLast(({ empty }) => !empty);
   if (!used) return undefined;
 
@@ -78,7 +85,7 @@ export async function lostDatabase(
   const remedy =
     used.backups.length > 0
       ? `To bring it back as far as that, ${first}${entriesToAdd(plan, [entry])}`
-      : 'It holds no finished backup, so nothing can be restored: delete that folder, or rename the database';
+      : withoutBackup(used);
   const unkept = plan.secrets.some((request) => isIrreplaceable(request) && !request.recoveryKey)
     ? ' Without a recoveryKey, any generated password or CA that was lost with it is now a new ' +
       'one, which clients outside the cluster must be given.'

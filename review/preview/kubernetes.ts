@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { holdsData } from '../../charts/protection';
+import { CONSENTS_ANNOTATION } from '../../constructs/backup-guard';
 import { isKind, KINDS } from '../../constructs/kinds';
 import { BLOCKING, type Change } from '../change';
 import { fieldsOf, overlap, valueAt } from './fields';
@@ -59,7 +60,9 @@ function removal(planned: PlannedChange, said: readonly Change[]): Verdict | und
 
 function drift(planned: PlannedChange, said: readonly Change[]): Verdict | undefined {
   const explained = said.flatMap(({ fields }) => fields.map(({ path }) => path));
-  const paths = planned.paths.filter(
+  const changed = planned.paths.filter((path) => !path.includes(CONSENTS_ANNOTATION));
+  if (changed.length === 0 && planned.paths.length > 0) return undefined;
+  const paths = changed.filter(
     (path) =>
       !explained.some((known) => overlap(known, path)) ||
       !isDeepStrictEqual(valueAt(planned.deployed, path), valueAt(planned.before, path)),

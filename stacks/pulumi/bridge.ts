@@ -1,5 +1,6 @@
 import * as kubernetes from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
+import { withConsents } from '../../charts/consents';
 import { isProtected } from '../../charts/protection';
 import type { Environment } from '../../charts/schema/environment';
 import { isKind, KINDS, qualifiedName } from '../../constructs/kinds';
@@ -32,9 +33,11 @@ export class Bridge {
   private readonly adopting: kubernetes.Provider;
 
   private readonly environment: string;
+  private readonly acceptLoss: readonly string[];
 
-  constructor({ name, target }: Environment) {
+  constructor({ name, target, acceptLoss }: Environment) {
     this.environment = name;
+    this.acceptLoss = acceptLoss;
     const settings = {
       context: target.context,
       // Without it, an edit to the kubeconfig could replace the provider and all under it.
@@ -54,9 +57,10 @@ export class Bridge {
     { dependsOn, adopt, skipAwait, afterRestore, upstream }: Registration,
   ): pulumi.Resource {
     const unawaited = skipAwait || NEVER_AWAITED.some((type) => isKind(object, type));
+    const reviewed = !upstream && isReviewed(object);
     const annotations = {
       'pulumi.com/patchFieldManager': 'keelson',
-      ...(!upstream && isReviewed(object) && { [ANNOTATIONS.deployedBy]: this.environment }),
+      ...(reviewed && { [ANNOTATIONS.deployedBy]: this.environment }),
       ...(unawaited && { 'pulumi.com/skipAwait': 'true' }),
       // An unknown input spares it the preview's dry run, which admission would rightly refuse.
       ...(afterRestore &&
@@ -64,7 +68,7 @@ export class Bridge {
       ...(adopt && { 'pulumi.com/patchForce': 'true' }),
     };
     const provider = adopt ? this.adopting : this.strict;
-    return this.resource(object, annotations, {
+    return this.resource(reviewed ? withConsents(object, this.acceptLoss) : object, annotations, {
       provider,
       dependsOn,
       protect: isProtected(object),

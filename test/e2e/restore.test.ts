@@ -62,6 +62,9 @@ describe('a switch', () => {
     ['cluster orders-undo', 'this Cluster holds data'],
     ['cluster orders', 'goes by "retire"'],
     ['secret orders-ca', 'this is the CA'],
+    ['secret orders-owner', 'this is a password'],
+    ['configmap orders-restores', 'this journal tells'],
+    ['pvc orders-undo-1', 'this PersistentVolumeClaim holds data'],
     ['objectstore orders', 'leads to the backups'],
     [`namespace ${namespace}`, 'this namespace holds'],
     ['crd clusters.postgresql.cnpg.io --dry-run=server', 'deleting this CRD'],
@@ -74,7 +77,7 @@ describe('a switch', () => {
   test('leaves a deletecollection refused, and other Secrets free', async () => {
     const all = `/apis/postgresql.cnpg.io/v1/namespaces/${namespace}/clusters`;
     expect(await guardRefusal('--raw', all)).toContain('this Cluster holds data');
-    await kubectl(['-n', namespace, 'delete', 'secret', 'orders-owner', '--dry-run=server']);
+    await kubectl(['-n', namespace, 'delete', 'secret', 'orders-store-keys', '--dry-run=server']);
   });
 
   test('goes back to the old Cluster in one change', async () => {

@@ -47,6 +47,15 @@ describe('a database', () => {
     expect(consenting('remove database shop/order')[0]?.accepted).toBeUndefined();
   });
 
+  test('is not covered by a consent that an earlier change left behind, but by a second one', () => {
+    const line = 'remove database shop/orders';
+    const leftover = side(OPEN, { acceptLoss: [line] });
+    const removal = (...acceptLoss: string[]) => review(leftover, databases({}, { acceptLoss }));
+    expect(removal(line).map((change) => blocks(change))).toEqual([true]);
+    expect(removal(line)[0]?.advice).toContain('add the same line a second time');
+    expect(removal(line, line)).toMatchObject([{ risk: 'data-loss', accepted: true }]);
+  });
+
   test("is not covered by the base's consent", () => {
     const consented = side(OPEN, { acceptLoss: ['remove database shop/orders'] });
     expect(review(consented, databases({})).map((change) => blocks(change))).toEqual([true]);
@@ -240,7 +249,10 @@ describe.each([
       ...OPEN,
       ...more,
     };
-    return side({}, { replicas: { bi }, replicaOperator: { image: 'example.org/pgro:1' } });
+    return side(
+      {},
+      { replicas: { bi }, replicaOperator: { image: 'example.org/pgro:1', mayDropSchemas: 'all' } },
+    );
   };
   const ofReplica = (...sides: Parameters<typeof review>) =>
     review(...sides).filter(({ object }) => !object.startsWith('Namespace'));
@@ -276,6 +288,23 @@ describe.each([
 
 test("a worklist's entry takes its namespace along without a consent of its own", () => {
   const listing = (...numbers: number[]) =>
-    sideOf(renderWithWorklist(withWorklist(), undefined, { entries: entries(...numbers) }));
+    sideOf(
+      renderWithWorklist(withWorklist({ protect: false }), undefined, {
+        entries: entries(...numbers),
+      }),
+    );
   expect(review(listing(4, 5), listing(4))).toMatchObject([{ consent: saying('remove replica') }]);
+});
+
+test('backups that are turned off, on and off again with the line kept block the last change', () => {
+  const kept = { acceptLoss: ['stop backups of database shop/orders'] };
+  const [on, off] = [side({}, kept), side({ backup: false }, kept)];
+  const stops = (base: typeof on) =>
+    review(base, off).find(({ consent }) => consent === kept.acceptLoss[0])!;
+  expect([stops(side()), stops(on)].map((change) => blocks(change))).toEqual([false, true]);
+});
+
+test('a consent that comes or goes is no change', () => {
+  const consenting = side({}, { acceptLoss: ['retention shop/orders 7d'] });
+  expect([compare(side(), consenting), compare(consenting, side())]).toEqual([[], []]);
 });

@@ -40,6 +40,37 @@ test('a loss stops the run until the file consents, and is then only mentioned',
   ]);
 });
 
+test('a consent is spent by the run that applies it, until it leaves the file', async () => {
+  const world = await shop();
+  const line = 'retention shop/orders 7d';
+  const file = (retention: string, ...acceptLoss: string[]) => ({
+    ...fileWith({ backup: { store: 'main', retention } }).input,
+    acceptLoss,
+  });
+  const up = async (input: object) => {
+    await review(world, input);
+    const { inputs } = (await deployWithMocks(render(input))).get('ObjectStore shop/orders');
+    edit(world, 'ObjectStore', { metadata: { annotations: null } });
+    edit(world, 'ObjectStore', inputs);
+  };
+  // A run that fails before it gets that far spends nothing.
+  await review(world, file('7d', line));
+  await up(file('7d', line));
+  await up(file('30d', line));
+  expect(await refusalOf(review(world, file('7d', line)))).toMatch(/counts\s+only\s+once/);
+  expect(await review(world, file('7d', line, line))).toEqual([expect.stringMatching(/accepted/)]);
+  await up(file('30d'));
+  expect(await review(world, file('7d', line))).toEqual([expect.stringMatching(/accepted/)]);
+});
+
+test('what is created while a consent is in the file is not covered by it', async () => {
+  const acceptLoss = ['remove namespace shop', 'remove namespace other'];
+  const stack = await deployWithMocks(render({ ...PLAIN.input, acceptLoss }));
+  expect(stack.get('Namespace shop').inputs.metadata.annotations).toMatchObject({
+    'keelson.dev/accept-loss-v1': 'remove namespace shop',
+  });
+});
+
 test.each([
   ['backups are turned off', { backup: false }, 'stop backups'],
   ['the major goes up without an entry', { postgres: '18.1' }, 'upgradeTo'],

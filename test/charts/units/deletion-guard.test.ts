@@ -14,7 +14,10 @@ const replica = (settings: object) => ({
 const OURS = replica({ source: { database: 'orders' }, storage: '20Gi' });
 
 const guards = (rendering: Rendering, kind = POLICY) =>
-  all(rendering, kind).filter(({ metadata }) => metadata.labels?.['keelson.dev/guards']);
+  all(rendering, kind).filter(
+    ({ metadata }) =>
+      metadata.labels?.['keelson.dev/guards'] && !metadata.name.endsWith('.backups'),
+  );
 
 /** Each guarded resource, with the names or the label value that select it. */
 function covered(rendering: Rendering, name: string): Record<string, string> {
@@ -25,19 +28,50 @@ function covered(rendering: Rendering, name: string): Record<string, string> {
     const [, listed, label] = /name in (\[.*\])|== '([^']+)'/.exec(expression)!;
     return [resource, label ?? JSON.parse(listed!).join(' ')];
   });
-  return Object.fromEntries(rules);
+  const all: Record<string, string> = {};
+  for (const [resource, selected] of rules)
+    all[resource] = all[resource] ? `${all[resource]}, ${selected}` : selected;
+  return all;
 }
 
-test('a database is guarded with its CA, stores, CRDs and a namespace that is not ours', () => {
+test('a database is guarded with its claims, Secrets, journal, stores, CRDs and a namespace that is not ours', () => {
   expect(
     covered(renderWith({ namespace: 'default' }), 'keelson-prod.database.default.orders'),
   ).toEqual({
     clusters: 'orders',
-    secrets: 'orders-ca',
+    persistentvolumeclaims: 'orders',
+    secrets: 'orders-ca, orders',
+    configmaps: 'orders-restores',
     objectstores: 'orders',
     customresourcedefinitions: 'clusters.postgresql.cnpg.io objectstores.barmancloud.cnpg.io',
     namespaces: 'default',
   });
+});
+
+test.each([
+  ['system:serviceaccount:operators:manager', true],
+  ['system:serviceaccount:elsewhere:cnpg-manager', true],
+  ['system:serviceaccount:elsewhere:release-cloudnative-pg', true],
+  ['system:serviceaccount:argocd:argocd-server', false],
+  ['cnpg-admin', false],
+])('whether %s counts as the operator, which may delete claims: %s', (user, counts) => {
+  const rendering = renderWith(
+    {},
+    { operator: { external: true, namespace: 'operators' }, plugin: { external: true } },
+  );
+  const { validations } = one(rendering, POLICY, ORDERS).spec;
+  const [, accounts] = /username\.matches\('([^']+)'/.exec(JSON.stringify(validations))!;
+  expect(new RegExp(accounts!).test(user)).toBe(counts);
+});
+
+test('the operator may delete a password that it generated, as it does when superuser goes off', () => {
+  const { validations } = one(
+    renderWith({ adopted: { cluster: 'old' }, backup: false }),
+    POLICY,
+    ORDERS,
+  ).spec;
+  const { expression } = validations.find(({ message }: any) => message.includes('a password'));
+  expect(expression).toMatch(/"old-superuser"\]\) && !request.userInfo.username.matches/);
 });
 
 test('one without backups does not hold the plugin back', () => {
@@ -46,10 +80,14 @@ test('one without backups does not hold the plugin back', () => {
   expect(rules).not.toHaveProperty('objectstores');
 });
 
-test("etcd's members stay the operator's to delete, but not their CRD", () => {
+test('an etcd cluster is guarded with its members, claims, password, journal and CRDs', () => {
   const group = 'etcd-operator.cozystack.io';
   expect(covered(render(withEtcd()), 'keelson-prod.etcd.infra.coord')).toEqual({
     etcdclusters: 'coord',
+    etcdmembers: 'coord',
+    persistentvolumeclaims: 'coord',
+    secrets: 'coord',
+    configmaps: 'coord-etcd-restores',
     customresourcedefinitions: `etcdclusters.${group} etcdmembers.${group}`,
     namespaces: 'infra',
   });
@@ -63,9 +101,11 @@ test("an in-cluster store's claim is guarded, and an outside store has nothing t
   expect(names(guards(renderWith()))).toEqual([ORDERS]);
 });
 
-test("a replica's owner is guarded, and its copies are left to its refreshes", () => {
+test('a replica is guarded with its owner, its copy in service and its dump', () => {
   expect(covered(renderWith({}, OURS), 'keelson-prod.replica.analytics.copy')).toEqual({
     serviceaccounts: 'copy',
+    clusters: 'copy',
+    persistentvolumeclaims: 'copy, copy',
     customresourcedefinitions: 'clusters.postgresql.cnpg.io',
     namespaces: 'analytics',
   });
@@ -73,7 +113,7 @@ test("a replica's owner is guarded, and its copies are left to its refreshes", (
     {},
     {
       ...replica({ source: { kopiaSecret: 'kopia' } }),
-      replicaOperator: { image: 'example.org/pgro:1' },
+      replicaOperator: { image: 'example.org/pgro:1', mayDropSchemas: 'all' },
     },
   );
   expect(covered(onPgro, 'keelson-prod.pgro-replica.analytics.copy')).toMatchObject({

@@ -111,6 +111,7 @@ afterAll(async () => {
 
 test('the tree, applied in its stated order, gives a working database with a backup', async () => {
   for (const unit of await switching.synth()) {
+    if (unit === 'database-orders') await succeeding(switching.project.keelson('secrets'));
     await switching.applyUnit(unit);
     if (unit === 'namespaces') await succeeding(switching.project.keelson('secrets'));
   }

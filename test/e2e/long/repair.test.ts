@@ -25,6 +25,7 @@ async function applyTree(): Promise<void> {
   const args = ['--out', project.folder, '--format', 'json'];
   const { stdout } = await succeeding(project.keelson('synth', args));
   for (const { name } of JSON.parse(stdout).environments[0].units) {
+    if (name === 'database-orders') await succeeding(project.keelson('secrets'));
     await kubectl(['apply', '--server-side', '-k', path.join(project.folder, namespace, name)]);
     if (name === 'namespaces') await succeeding(project.keelson('secrets'));
   }

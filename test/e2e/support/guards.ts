@@ -15,3 +15,10 @@ export async function removeGuards(...namespaces: string[]): Promise<void> {
     async () => !(await guardRefusal('namespace', ...namespaces, '--dry-run=server')),
   );
 }
+
+/** The line of `acceptLoss` that a refusal prints. */
+export function consentIn(refusal: string): string {
+  const [, line] = /acceptLoss: \["([^"]+)"\]/.exec(refusal) ?? [];
+  if (!line) throw new Error(`no consent is named in: ${refusal}`);
+  return line;
+}

@@ -1,0 +1,219 @@
+import { Construct } from 'constructs';
+import { apiGroup, KINDS } from './kinds';
+import { emit, type Fields, type ObjectType } from './manifest';
+import { ANNOTATIONS, BARMAN_PLUGIN, LABELS, stableNames } from './names';
+
+/** On an object: the lines of `acceptLoss` that it was last applied with, one to a line. */
+export const CONSENTS_ANNOTATION = 'keelson.dev/accept-loss-v1';
+
+/** The field managers of `pulumi up` and of the command, which make these checks themselves. */
+export const OWN_MANAGERS = ['keelson', 'keelson-operations'];
+
+export type BackedUp =
+  { readonly kind: 'database'; readonly objectStore: string } | { readonly kind: 'etcd' };
+
+export type BackupGuardProps = BackedUp & {
+  /** Starts the names of its cluster-wide objects. */
+  readonly prefix: string;
+  /** As a command takes it. */
+  readonly environment: string;
+  /** Of what is backed up. */
+  readonly name: string;
+  readonly namespace: string;
+  /** Also refuses to stop its backups, or to keep them for less long. */
+  readonly protect: boolean;
+};
+
+/** `refuses` and `message` are CEL. */
+interface Rule {
+  readonly type: ObjectType;
+  readonly operation: 'CREATE' | 'UPDATE';
+  readonly refuses: string;
+  readonly message: string;
+}
+
+type Reader = (object: 'object' | 'oldObject') => string;
+
+const text = (words: string): string => JSON.stringify(words);
+const annotation = (object: string, key: string): string =>
+  `${object}.metadata.?annotations[?'${key}'].orValue('')`;
+const changes = (read: Reader): string => `${read('object')} != ${read('oldObject')}`;
+
+const writtenStores: Reader = (object) =>
+  `${object}.spec.?plugins.orValue([]).filter(p, p.name == '${BARMAN_PLUGIN}' && ` +
+  'p.?enabled.orValue(true) && p.?isWALArchiver.orValue(false))' +
+  ".map(p, p.?parameters[?'barmanObjectName'].orValue(''))";
+
+/** As `describePlace` writes it. */
+const place = (path: string, endpoint: string): string =>
+  `[string(${path}), string(${endpoint})].filter(p, p != '')` +
+  ".map(p, p.find('^.*[^/]')).join(' at ')";
+
+const archivePlace: Reader = (object) =>
+  place(
+    `${object}.spec.configuration.destinationPath`,
+    `${object}.spec.configuration.?endpointURL.orValue('')`,
+  );
+
+const snapshotPlace: Reader = (object) => {
+  const job = `${object}.spec.jobTemplate.spec.template.spec.containers[0].?args.orValue([])`;
+  const field = (key: string): string =>
+    `${job}.join(' ').find('"${key}":"[^"]*').replace('"${key}":"', '')`;
+  return place(`'s3://' + ${field('bucket')} + '/' + ${field('prefix')}`, field('endpoint'));
+};
+
+const retention: Reader = (object) => `${object}.spec.?retentionPolicy.orValue('')`;
+// As Barman counts them.
+const retentionDays: Reader = (object) =>
+  `int('0' + ${retention(object)}.find('[0-9]+')) * ` +
+  `(${retention(object)}.endsWith('m') ? 31 : ${retention(object)}.endsWith('w') ? 7 : 1)`;
+
+const SPENT = '. That line came with an earlier change, so the file must have it a second time';
+
+/** A line consents to the change that it arrives with, so one that was left behind does nothing. */
+function needsConsent(type: ObjectType, loses: string, effect: string, line: string): Rule {
+  const count: Reader = (object) =>
+    `${annotation(object, CONSENTS_ANNOTATION)}.split('\\n').filter(c, c == ${line}).size()`;
+  return {
+    type,
+    operation: 'UPDATE',
+    refuses: `${loses} && ${count('object')} <= ${count('oldObject')}`,
+    message:
+      `${text(`${effect}. Put it back, or add to the environment file and render it: `)} + ` +
+      `'acceptLoss: ["' + ${line} + '"]' + (${count('oldObject')} == 0 ? '' : ${text(SPENT)})`,
+  };
+}
+
+function firstStart(type: ObjectType, { environment }: BackupGuardProps, when = 'true'): Rule {
+  // Restored and adopted ones have rules of their own.
+  const isFirst = [ANNOTATIONS.generation, ANNOTATIONS.adopted].map(
+    (key) => `${annotation('object', key)} == ''`,
+  );
+  return {
+    type,
+    operation: 'CREATE',
+    refuses: [when, ...isFirst].join(' && '),
+    message: text(
+      `this ${type.kind} would start empty, and its store may hold the data of one that was ` +
+        `lost. Run "keelson secrets ${environment}", which reads the store, and then starts it ` +
+        'or says how to bring it back',
+    ),
+  };
+}
+
+function move(type: ObjectType, name: string, title: string, read: Reader): Rule {
+  return needsConsent(
+    type,
+    `object.metadata.name == '${name}' && ${changes(read)}`,
+    `the backups of ${title} would move to a place that holds none`,
+    `${text(`move backups of ${title} to `)} + ${read('object')}`,
+  );
+}
+
+function databaseRules(props: BackupGuardProps & { kind: 'database' }): Rule[] {
+  const { objectStore } = props;
+  const id = `${props.namespace}/${props.name}`;
+  const title = `database ${id}`;
+  const [was, is] = [writtenStores('oldObject'), writtenStores('object')];
+  const always = [
+    firstStart(KINDS.cluster, props, `${is} != []`),
+    move(KINDS.objectStore, objectStore, title, archivePlace),
+  ];
+  if (!props.protect) return always;
+  return [
+    ...always,
+    needsConsent(
+      KINDS.cluster,
+      `${was} != [] && ${is} == []`,
+      `the backups of ${title} would stop`,
+      text(`stop backups of ${title}`),
+    ),
+    {
+      type: KINDS.cluster,
+      operation: 'UPDATE',
+      refuses: `${is} != ${was} && ${is} != [] && ${is} != ['${objectStore}']`,
+      message: text(
+        `the backups of ${title} go through the ObjectStore ${objectStore}. ` +
+          'To move them, change "backup.store" in the environment file',
+      ),
+    },
+    needsConsent(
+      KINDS.objectStore,
+      `object.metadata.name == '${objectStore}' && ${retention('object')} != '' && ` +
+        `(${retention('oldObject')} == '' || ` +
+        `${retentionDays('object')} < ${retentionDays('oldObject')})`,
+      `older backups of ${title} would be deleted`,
+      `${text(`retention ${id} `)} + ${retention('object')}`,
+    ),
+  ];
+}
+
+function etcdRules(props: BackupGuardProps): Rule[] {
+  const { name, namespace } = props;
+  return [
+    firstStart(KINDS.etcdCluster, props),
+    move(KINDS.cronJob, stableNames.etcdSchedule(name), `etcd ${namespace}/${name}`, snapshotPlace),
+  ];
+}
+
+const resourceOf = ({ kind }: ObjectType): string => `${kind.toLowerCase()}s`;
+
+function validation({ type, operation, refuses, message }: Rule): Fields {
+  return {
+    expression:
+      `request.resource.resource != '${resourceOf(type)}' || ` +
+      `request.operation != '${operation}' || !(${refuses})`,
+    messageExpression: message,
+    reason: 'Forbidden',
+  };
+}
+
+export function backupGuardName(
+  props: Pick<BackupGuardProps, 'prefix' | 'kind' | 'namespace' | 'name'>,
+): string {
+  return [props.prefix, props.kind, props.namespace, props.name, 'backups'].join('.');
+}
+
+/**
+ * Keeps a reconciler or kubectl from parting one database or etcd cluster from its backups: by
+ * starting it empty beside them, or by moving, stopping or cutting them without consent.
+ */
+export class BackupGuard extends Construct {
+  constructor(scope: Construct, id: string, props: BackupGuardProps) {
+    super(scope, id);
+    const { namespace } = props;
+    const name = backupGuardName(props);
+    const label = LABELS[props.kind];
+    const rules = props.kind === 'database' ? databaseRules(props) : etcdRules(props);
+    const spec = {
+      failurePolicy: 'Fail',
+      matchConstraints: {
+        namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
+        objectSelector: { matchLabels: { [label]: props.name } },
+        resourceRules: [...new Set(rules.map(({ type }) => type))].map((type) => ({
+          apiGroups: [apiGroup(type)],
+          apiVersions: ['*'],
+          resources: [resourceOf(type)],
+          operations: ['CREATE', 'UPDATE'],
+        })),
+      },
+      matchConditions: [
+        // Who asks, since a mark on the object would come back with any copy of it.
+        {
+          name: 'unchecked',
+          expression: `!(request.options.?fieldManager.orValue('') in ${JSON.stringify(OWN_MANAGERS)})`,
+        },
+        {
+          name: 'not-being-adopted',
+          expression: `oldObject == null || oldObject.metadata.?labels[?'${label}'].hasValue()`,
+        },
+      ],
+      validations: rules.map(validation),
+    };
+    const metadata = { name, labels: { [LABELS.guards]: namespace } };
+    emit(this, KINDS.admissionPolicy, metadata, { spec });
+    emit(this, KINDS.admissionPolicyBinding, metadata, {
+      spec: { policyName: name, validationActions: ['Deny'] },
+    });
+  }
+}

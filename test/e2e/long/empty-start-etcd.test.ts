@@ -1,0 +1,112 @@
+// An etcd cluster that only a tree deploys. Each test starts where the one before it ended.
+import type { EnvironmentFile } from 'keelson';
+import { succeeding } from '../../support/process';
+import { eventually, get, items, kubectl, tryKubectl } from '../support/cluster';
+import {
+  ETCD_PLATFORM,
+  etcdctl,
+  HAS_ETCD_OPERATOR,
+  installEtcdOperator,
+  voters,
+} from '../support/etcd';
+import { consentIn, guardRefusal, removeGuards } from '../support/guards';
+import { Project } from '../support/project';
+import { entryIn, Tree } from '../support/tree';
+
+const HOME = 'empty-etcd';
+const STORE = `${HOME}-store`;
+const UNIT = 'etcd-coord';
+const coord = {
+  namespace: HOME,
+  version: '3.6.17',
+  members: 3,
+  storage: '1Gi',
+  backup: { strategy: 'nightly' },
+  restores: [] as any[],
+};
+const environment: EnvironmentFile = {
+  ...ETCD_PLATFORM,
+  name: HOME,
+  etcdOperator: { external: true },
+  stores: { main: { kind: 'in-cluster', namespace: STORE } },
+  etcdStrategies: { nightly: { store: 'main' } },
+  etcd: { coord },
+};
+const project = new Project(HOME, environment);
+const tree = new Tree(project);
+
+const ask = async (...args: string[]) => etcdctl(HOME, (await voters(HOME, 'coord'))[0]!, ...args);
+const hasMembers = (count: number) =>
+  eventually(`it has ${count} members`, async () => {
+    const { status } = await get(HOME, 'etcdcluster', 'coord');
+    return status.readyMembers === count && (await items(HOME, 'pvc')).length === count;
+  });
+
+async function change(): Promise<void> {
+  project.write(environment);
+  await tree.render();
+  await tree.apply(UNIT);
+}
+
+(HAS_ETCD_OPERATOR ? describe : describe.skip)('an etcd cluster in a tree', () => {
+  beforeAll(async () => {
+    if (!(await get('etcd-operator-system', 'deployment', 'etcd-operator')))
+      await installEtcdOperator();
+    await tree.render();
+  });
+  afterAll(async () => {
+    await removeGuards(HOME, STORE);
+    const policies = ['clusters', 'first-generation'].map((it) => `keelson-${HOME}-etcd-${it}`);
+    const kinds = 'validatingadmissionpolicy,validatingadmissionpolicybinding';
+    await kubectl(['delete', kinds, ...policies, '--ignore-not-found']);
+    await kubectl(['delete', 'namespace', HOME, STORE, '--ignore-not-found', '--wait=false']);
+    project.remove();
+  });
+
+  test('starts by the command that its refusal prints', async () => {
+    await tree.apply('namespaces', 'admission', 'store-main');
+    await succeeding(tree.follow(await tree.refusal(UNIT)));
+    await tree.apply(UNIT);
+    await hasMembers(3);
+    await ask('put', 'colour', 'kept');
+  });
+
+  test('loses members and claims to its operator, and none to kubectl', async () => {
+    coord.members = 1;
+    await change();
+    await hasMembers(1);
+    for (const kind of ['etcdmembers', 'pvc'])
+      expect(await guardRefusal('-n', HOME, kind, '--all')).toContain('holds data');
+  });
+
+  test('keeps its snapshots where they are, unless the change brings its consent', async () => {
+    const live = await get(HOME, 'cronjob', 'coord-etcd-snapshots');
+    const moved = JSON.stringify(live.spec).replace('\\"bucket\\":\\"backups', '$&-typo');
+    const move = async (consent: string) => {
+      const metadata = { annotations: { 'keelson.dev/accept-loss-v1': consent } };
+      const body = JSON.stringify({ metadata, spec: JSON.parse(moved) });
+      const patch = ['patch', 'cronjob', live.metadata.name, '--type=merge', '-p', body];
+      return (await tryKubectl(['-n', HOME, ...patch, '--dry-run=server'])).stderr;
+    };
+    const line = consentIn(await move(''));
+    expect(line).toMatch(
+      /^move backups of etcd empty-etcd\/coord to s3:\/\/backups-typo\/\S+ at http/,
+    );
+    expect(await move(line)).toBe('');
+  });
+
+  test('is not started again after its namespace is lost, and the printed entry brings it back', async () => {
+    await succeeding(project.keelson('backup', ['coord']));
+    await removeGuards(HOME);
+    await kubectl(['delete', 'namespace', HOME]);
+    await tree.apply('namespaces', 'admission');
+    const { code, stdout } = await tree.follow(await tree.refusal(UNIT));
+    expect([code, await items(HOME, 'etcdclusters')]).toEqual([2, []]);
+
+    coord.restores.push(entryIn(stdout));
+    project.write(environment);
+    await succeeding(tree.follow(stdout, '--yes'));
+    await change();
+    expect(await ask('get', 'colour', '--print-value-only')).toBe('kept');
+  });
+});

@@ -1,0 +1,135 @@
+import { render } from '../../charts/render';
+import type { Rendering } from '../../charts/rendering';
+import { firstStart, startedByCommand, withdrawUnchecked } from '../../operations/first-start';
+import { plannedCluster } from '../../operations/plan';
+import { withEtcd } from '../support/etcd-files';
+import { afterTotalLoss, COORD, coordWorld } from '../support/simulator/etcd-coord';
+import { snapshotStore } from '../support/simulator/etcd-store';
+import { fileWith, restoring } from '../support/simulator/doors';
+import { sessionOn } from '../support/simulator/session';
+import { emptyWorld, PLAIN, shop } from '../support/simulator/shop';
+import type { World } from '../support/simulator/world';
+
+/** Applies these units, with their Deployments running. */
+function applied(world: World, { units }: Rendering, ...names: string[]): World {
+  for (const object of units.flatMap(({ name, objects }) => (names.includes(name) ? objects : [])))
+    world.api.create({ ...object, status: { availableReplicas: 1 } });
+  return world;
+}
+
+const prepared = (world: World, rendering = PLAIN.rendering) =>
+  applied(world, rendering, 'admission', 'barman-cloud', 'operator-etcd');
+
+function start(world: World, rendering = PLAIN.rendering, missing: string[] = []) {
+  const session = sessionOn(world);
+  const [plan] = startedByCommand(rendering);
+  return firstStart(
+    { ...session, snapshots: (_plan, folder) => snapshotStore(session.api, folder) },
+    rendering,
+    plan!,
+    { missing, resolve: async () => plan! },
+  );
+}
+
+const clusters = ({ api }: World, kind = 'Cluster') =>
+  api.list(kind).map(({ metadata }) => metadata.name);
+
+test('a database whose store holds nothing is started, once', async () => {
+  const world = prepared(emptyWorld());
+  expect(await start(world)).toMatchObject({ name: 'orders', state: 'started' });
+  expect([clusters(world), clusters(world, 'ObjectStore')]).toEqual([['orders'], ['orders']]);
+  expect(await start(world)).toBeUndefined();
+});
+
+test('one that was lost is not, and the entry and the command are printed', async () => {
+  const world = await shop();
+  world.api.forgetEverything();
+  expect(await start(prepared(world))).toMatchObject({
+    state: 'refused',
+    note: expect.stringMatching(
+      /databases.orders.restores:\n.*mode: 'in-place'.*\nThen run "keelson restore prod orders"/,
+    ),
+  });
+  expect(clusters(world)).toEqual([]);
+});
+
+test.each([
+  ['is withdrawn while it waits for its CA', {}, []],
+  ['stays once it has its CA', { ca: true }, ['orders']],
+  ['stays if it has a claim', { claim: true }, ['orders']],
+  ['stays if it ever had a primary', { status: { currentPrimary: 'orders-1' } }, ['orders']],
+])('a Cluster that got in before its policy %s', async (_name, given: any, left) => {
+  const world = prepared(emptyWorld());
+  const { api } = world;
+  if (!given.ca) api.delete(api.get('Secret', 'orders-ca', 'shop'));
+  api.create({ ...plannedCluster(PLAIN.plan), status: given.status });
+  const metadata = { name: 'orders-1', namespace: 'shop', labels: { 'cnpg.io/cluster': 'orders' } };
+  if (given.claim) api.create({ kind: 'PersistentVolumeClaim', metadata });
+  // The simulated operator would not wait for the CA.
+  world.pass = () => undefined;
+  await withdrawUnchecked(sessionOn(world), PLAIN.rendering, PLAIN.plan);
+  expect(clusters(world)).toEqual(left);
+});
+
+test('a store that cannot be read is not taken for an empty one', async () => {
+  const world = prepared(emptyWorld());
+  world.faults.listing = 'no such host';
+  expect(await start(world)).toMatchObject({
+    state: 'refused',
+    note: expect.stringContaining('no such host'),
+  });
+  expect([clusters(world), clusters(world, 'ObjectStore')]).toEqual([[], []]);
+});
+
+test.each([
+  ['it is only in this checkout', [], [], 'apply the unit admission'],
+  ['the plugin is missing', ['admission'], [], 'apply the unit barman-cloud'],
+  ['its keys are missing', ['admission', 'barman-cloud'], ['shop/s3-keys'], 'Secret shop/s3-keys'],
+])('nothing is created while %s', async (_name, units, missing, advice) => {
+  const world = applied(emptyWorld(), PLAIN.rendering, ...units);
+  expect(await start(world, PLAIN.rendering, missing)).toMatchObject({
+    state: 'waiting',
+    note: expect.stringContaining(advice),
+  });
+  expect([clusters(world), clusters(world, 'ObjectStore')]).toEqual([[], []]);
+});
+
+test('a reconciler that has yet to get that far is waited for', async () => {
+  const rendering = render({ ...PLAIN.input, gitops: { kind: 'flux' } });
+  const world = emptyWorld();
+  world.api.create(rendering.reconcilers[0]!.objects[0]);
+  const [plan] = startedByCommand(rendering);
+  const session = {
+    ...sessionOn(world),
+    progress: (line: string) => applied(world, rendering, line.split(' ').at(-1)!),
+  };
+  const surroundings = { missing: [], resolve: async () => plan! };
+  expect(await firstStart(session, rendering, plan!, surroundings)).toMatchObject({
+    state: 'started',
+  });
+});
+
+test('an etcd cluster is started only while its folder holds no snapshot', async () => {
+  const rendering = render(COORD.input);
+  const { world: lost, good } = await coordWorld();
+  const beside = prepared(afterTotalLoss(lost), rendering);
+  expect(await start(beside, rendering)).toMatchObject({
+    state: 'refused',
+    note: expect.stringContaining(`snapshot: '${good}'`),
+  });
+  expect(clusters(beside, 'EtcdCluster')).toEqual([]);
+
+  const elsewhere = render(withEtcd({}, { namespace: 'other' }));
+  expect(await start(prepared(afterTotalLoss(lost), elsewhere), elsewhere)).toMatchObject({
+    state: 'started',
+  });
+});
+
+test.each([
+  ['has no backups', () => fileWith({ backup: false }).rendering],
+  ['was restored', () => restoring({ id: 'undo', mode: 'switch', to: 'latest' }).rendering],
+  ['no policy guards', () => render({ ...PLAIN.input, admissionPolicy: false })],
+  ['is etcd without snapshots', () => render(withEtcd({}, { backup: false }))],
+])('what %s is left to the tree or its restore', (_name, rendering) => {
+  expect(startedByCommand(rendering())).toEqual([]);
+});
