@@ -1,5 +1,7 @@
 import { UserError } from '../charts/problem';
+import type { Rendering } from '../charts/rendering';
 import type { LoadedEnvironment } from '../operations/files/load-environment';
+import { neededBy, substituted } from '../operations/gitops/substitution';
 import type { Unread } from '../operations/inventory';
 import type { Row } from '../operations/status/row';
 import { type Status, statusOf } from '../operations/status/status';
@@ -77,7 +79,16 @@ async function loadWhatCanBe(env: string): Promise<[LoadedEnvironment, Unread[]]
 
 export async function status(env: string, { format }: { format: Format }): Promise<void> {
   const [loaded, unread] = await loadWhatCanBe(env);
-  const found = await statusOf(await connect(loaded), loaded.rendering, unread);
+  const session = await connect(loaded);
+  const stores = (rendering: Rendering): string[] =>
+    [...rendering.databases, ...rendering.etcd].flatMap(({ name }) => neededBy(name)(rendering));
+  // Without them, all but the stores can still be shown.
+  const { rendering } = await substituted(session.api, loaded, stores).catch((error: unknown) => {
+    if (!(error instanceof UserError)) throw error;
+    unread.push({ kind: "Flux's values", why: error.message });
+    return loaded;
+  });
+  const found = await statusOf(session, rendering, unread);
   report(format, found, describeStatus(found, process.stdout.columns || USUAL_WIDTH));
   if (!found.ok) process.exitCode = ANSWER_IS_NO;
 }
