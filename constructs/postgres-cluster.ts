@@ -13,7 +13,7 @@ import {
   type Manifest,
   type ObjectMeta,
 } from './manifest';
-import { unlessEmpty } from './merge';
+import { merge, unlessEmpty } from './merge';
 import { ANNOTATIONS, generationNames, LABELS } from './names';
 import {
   HOSTNAME_LABEL,
@@ -26,7 +26,7 @@ import {
   type Resources,
 } from './pod-settings';
 import { binding } from './rbac';
-import { type Synchronous, synchronousSection } from './synchronous';
+import { CAUGHT_UP, type Synchronous, synchronousSection } from './synchronous';
 
 export interface ClusterReference {
   readonly name: string;
@@ -170,16 +170,23 @@ function scheduling(name: string, placement: InstancePlacement = {}): Fields {
   };
 }
 
+function isStandby({ bootstrap }: InstanceSettings): boolean {
+  return bootstrap?.kind === 'standby' && !bootstrap.promoted;
+}
+
+function replication(props: InstanceSettings): Synchronous | undefined {
+  const { synchronous, instances = 1, adopted } = props;
+  return synchronousSection(synchronous, instances, !adopted && !isStandby(props));
+}
+
 function server(props: InstanceSettings): Fields | undefined {
-  const { synchronous, instances = 1, adopted, bootstrap } = props;
-  const isStandby = bootstrap?.kind === 'standby' && !bootstrap.promoted;
   return unlessEmpty({
     parameters: unlessEmpty(props.parameters),
     shared_preload_libraries: unlessEmpty(props.preloadLibraries),
     pg_hba: unlessEmpty(props.pgHba),
     pg_ident: unlessEmpty(props.pgIdent),
     ldap: props.ldap,
-    synchronous: synchronousSection(synchronous, instances, !adopted && !isStandby),
+    synchronous: replication(props),
   });
 }
 
@@ -207,6 +214,7 @@ const PROBES = {
 /** The fields of a Cluster that say what runs, and where: none of them names a login or a store. */
 export function instanceFields(name: string, props: InstanceSettings): Fields {
   const { image, instances = 1 } = props;
+  const catchesUp = replication(props)?.dataDurability === 'preferred' && !isStandby(props);
   return {
     instances,
     ...(typeof image === 'string'
@@ -224,7 +232,7 @@ export function instanceFields(name: string, props: InstanceSettings): Fields {
     enablePDB: instances > 1,
     primaryUpdateStrategy: props.update?.strategy ?? 'unsupervised',
     primaryUpdateMethod: props.update?.method ?? (instances > 1 ? 'switchover' : 'restart'),
-    probes: PROBES,
+    probes: catchesUp ? merge(PROBES, { startup: CAUGHT_UP }) : PROBES,
     postgresql: server(props),
   };
 }

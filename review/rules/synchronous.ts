@@ -5,6 +5,9 @@ import { isHibernated } from './backups';
 
 const SECTION = 'spec.postgresql.synchronous';
 
+/** The instance reads these from its Cluster. */
+const OUTSIDE_THE_POD = ['spec.probes.startup.type', 'spec.probes.startup.maximumLag'];
+
 export function replicasOf(cluster?: Manifest): number {
   return Number(textAt(cluster, 'spec.instances') ?? 1) - 1;
 }
@@ -20,11 +23,15 @@ function promise(cluster: Manifest, title: string): string {
   if (number === 0)
     return `The commits of ${title} wait for no replica, so a failover can lose the last of them.`;
   const without = awaitedReplicas(cluster) > 0 ? 'stop while it has fewer' : 'go on with fewer';
+  const alone =
+    awaitedReplicas(cluster) > 0
+      ? ''
+      : ' Until a replica has caught up with those, losing the primary can lose them.';
   const failover =
     read(cluster, `${SECTION}.failoverQuorum`) === true
       ? 'A failover waits for a replica that has them all.'
       : 'A failover may still promote a replica that lacks some.';
-  return `The commits of ${title} wait for ${plural(number, 'replica')}, and ${without}. ${failover}`;
+  return `The commits of ${title} wait for ${plural(number, 'replica')}, and ${without}.${alone} ${failover}`;
 }
 
 /** PostgreSQL reloads the setting at once, whether or not the replicas exist yet. */
@@ -32,7 +39,7 @@ export function reviewSynchronous(edit: Edit, title: string): void {
   const { before, object: after } = edit;
   const [awaited, existing] = [awaitedReplicas(after), replicasOf(before)];
   const takesWrites = !isHibernated(after) && read(after, 'spec.replica.enabled') !== true;
-  edit.explain([SECTION], () =>
+  edit.explain([SECTION, ...OUTSIDE_THE_POD], () =>
     takesWrites && awaited > existing && replicasOf(after) > existing
       ? {
           risk: 'downtime',

@@ -2,7 +2,10 @@ import { compare } from '../../review/compare';
 import { edited, review, risks, saying, side } from './sides';
 
 test.each([
-  [2, 'wait for 1 replica, and go on with fewer'],
+  [
+    2,
+    'wait for 1 replica, and go on with fewer. Until a replica has caught up with those, losing the primary can lose them',
+  ],
   [3, 'wait for 1 replica, and stop while it has fewer'],
 ])('%d asynchronous instances take the defaults without a restart', (instances, effect) => {
   const released = edited(side({ instances, synchronous: false }), 'Cluster', ({ spec }) => {
