@@ -104,7 +104,7 @@ const FIRST_GENERATION_RULES = [
       `params.metadata.labels['${LABELS.database}'] != ` +
       `object.metadata.labels['${LABELS.database}'] || ` +
       `${annotation('params', ANNOTATIONS.restored)} != 'true' || ` +
-      `${annotation('object', ANNOTATIONS.restore)} != ''`,
+      `${annotation('object', ANNOTATIONS.generation)} != ''`,
     message:
       'this database was restored, ' +
       'so this Cluster would serve empty beside or instead of it. Render the ' +
@@ -129,7 +129,7 @@ const FIRST_ETCD_RULES = [
     expression:
       `params.metadata.labels['${LABELS.etcd}'] != object.metadata.name || ` +
       `${annotation('params', ANNOTATIONS.restored)} != 'true' || ` +
-      `${annotation('object', ANNOTATIONS.restore)} != ''`,
+      `${annotation('object', ANNOTATIONS.generation)} != ''`,
     message:
       'this etcd cluster was restored, so this EtcdCluster would serve empty in its place. ' +
       'Render the tree again; to really start over, apply "protect: false" and ' +
