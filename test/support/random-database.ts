@@ -80,12 +80,16 @@ function firstData(
     { initdb },
     { initdb, load: { ...load, databases: [text()], sql } },
     { load: { ...load, type: 'monolith', databases: ['a', 'b'], roles: ['*'] } },
-    { load: { kind: 'pg_basebackup', from: server(dice) } },
+    { load: { kind: 'pg_basebackup', from: server(dice), quiet: flag() } },
     { standbyOf: { ...standby, promoted: flag() } },
     { copyOf: { archive, ...recovery(dice), ...secret, ...some({ id: 'again' }) } },
     ...(source
       ? Array(4).fill({
-          copyOf: { database: source, ...recovery(dice), ...some({ from: source }) },
+          copyOf: {
+            database: source,
+            ...recovery(dice),
+            ...some({ from: source, keepCredentials: true }),
+          },
         })
       : []),
   );
@@ -247,6 +251,7 @@ function newDatabase(
               ...some({
                 method: pick('any', 'first'),
                 dataDurability: pick('required', 'preferred'),
+                failoverQuorum: false,
               }),
             }
           : undefined,

@@ -63,7 +63,8 @@ export function requireConsent(run: Run, listing: Listing, why: string): void {
     'ArchiveEndUnconfirmed',
     `${why}, so its archive cannot be sealed: ${describeEnd(listing)}, ` +
       'and any later commit is not in it. Nor are replication slots or the rows of unlogged ' +
-      `tables, and subscriptions will stay disabled until you reload them.${others} ` +
+      `tables, and subscriptions will stay disabled until you reload them. ` +
+      `A role that the file does not manage may get an old password back.${others} ` +
       `To accept that, ${inFile}pass --accept-archive-end ${end}`,
   );
 }
