@@ -59,7 +59,7 @@ function requireOwnArchive(listing: Listing, { systemId }: Seal, plan: DatabaseP
     `archive ${listing.serverName} is of another database system than the running one, ` +
       'whose WAL it ' +
       `will not take; if ${plan.name} was started empty over it, ` +
-      'bring the data back with "keelson restore"',
+      `bring the data back with "keelson restore ${plan.environment} ${plan.name} --to latest"`,
   );
 }
 

@@ -82,7 +82,10 @@ export function chooseBackup(listing: Listing, { to, major, now, closed }: Quest
   if (!backup) {
     throw unreachable(
       exact
-        ? `archive ${serverName} has no backup ${to.backup}; "keelson backups" lists those that exist`
+        ? `archive ${serverName} has no backup ${to.backup}; its newest are ${backups
+            .slice(-5)
+            .map(({ id }) => id)
+            .join(', ')}`
         : `${describeTarget(to)} is before the first usable backup of archive ${serverName}, whose ` +
             `window opens at ${readableTime(first.endTime)} (LSN ${first.endLsn}); ` +
             'choose a later target',
@@ -140,6 +143,6 @@ export function requireWal(listing: Listing, backup: StoredBackup, demand: Deman
     `archive ${listing.serverName} lacks WAL ${reach.next}, ` +
       `which lies between backup ${backup.id} and ` +
       `${describeTarget(demand.to)}; put it back, or choose ${earlier}. ` +
-      'If the database runs, "keelson backup" starts a whole history',
+      'A backup taken from now on does not need it',
   );
 }

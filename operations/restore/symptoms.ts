@@ -24,7 +24,7 @@ const SYMPTOMS: readonly (readonly [RegExp, Reason, string])[] = [
   [
     /no target backup found|no backup found with ID/,
     'TargetUnreachable',
-    'the backup is gone; see "keelson backups"',
+    'the backup is gone, and the next try chooses among those that remain',
   ],
   [
     /WAL ends before (end of online backup|consistent recovery point)|could not locate required checkpoint record|presence of first needed WAL|recovery target timeline \d+ does not exist/,

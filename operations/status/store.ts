@@ -8,6 +8,7 @@ import { type Listing, listOne } from '../archive/listing';
 import { lackedTablespace } from '../backup';
 import type { ClusterObject, LiveCluster } from '../cluster/live-objects';
 import { named } from '../cluster/select';
+import { SIDECAR } from '../cluster/upstream-names';
 import { Failure } from '../failure';
 import { isFenced, primaryOf } from '../health';
 import type { Session } from '../session';
@@ -15,6 +16,14 @@ import type { Look } from './look';
 import { type Facts, together, unknown, unprotected } from './row';
 
 export type StoreSession = Pick<Session, 'archives' | 'postgres' | 'snapshots'>;
+
+const BACKLOG_MINUTES = 5;
+/** An archiver that hangs reports no failure, and what it last uploaded is in the store. */
+const KEEPS_UP = {
+  database: 'postgres',
+  sql: `SELECT count(*) = 0 FROM pg_ls_archive_statusdir()
+    WHERE name LIKE '%.ready' AND modification < now() - interval '${BACKLOG_MINUTES} minutes'`,
+};
 
 /** Why not even the newest backup leads to the present. */
 function obstacle(listing: Listing, cluster: LiveCluster, archived?: Archived): string {
@@ -49,6 +58,19 @@ function judge(
   );
 }
 
+function backlog(cluster: LiveCluster, { recoverable }: Facts, fault: string): Facts {
+  const { name, namespace } = primaryOf(cluster);
+  const why =
+    `WAL has waited over ${BACKLOG_MINUTES} minutes to be archived; ` +
+    `see "kubectl -n ${namespace} logs ${name} -c ${SIDECAR}"`;
+  return {
+    recoverable: recoverable && { from: recoverable.from },
+    ...(fault === 'it returned false'
+      ? { wal: 'failing', ...unprotected(why) }
+      : unknown(`its archiver's backlog could not be read: ${fault}`)),
+  };
+}
+
 /** Confirms, or takes back, the window that `reported` has from Kubernetes. */
 export async function storeFacts(
   { archives, postgres }: StoreSession,
@@ -65,7 +87,9 @@ export async function storeFacts(
     const isArchiving = reported.wal === 'last upload ok' && !isFenced(cluster);
     const state = isArchiving ? await postgres.state(primaryOf(cluster)) : undefined;
     const archived = state && { systemId: state.systemId, segment: state.lastArchived };
-    return judge(plan, cluster, await listOne(archives, plan, archive), archived);
+    const behind = state && (await postgres.check(primaryOf(cluster), KEEPS_UP));
+    const facts = judge(plan, cluster, await listOne(archives, plan, archive), archived);
+    return behind ? together(facts, backlog(cluster, facts, behind)) : facts;
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     const isRefused = error instanceof Failure && error.reason === 'BadCredentials';

@@ -245,6 +245,25 @@ describe('after an upgrade', () => {
     expect(mark(world)).toBeUndefined();
   });
 
+  test('a copy of the old archive waits until that has its last commits', async () => {
+    const world = await shop();
+    await begin(world);
+    world.write();
+    world.idle = true;
+    finish(world);
+    world.wait(10);
+    const copy = fileWith(
+      { postgres: '18.1', restores: [UPGRADE] },
+      { copyOf: { database: 'orders', from: 'orders' } },
+    );
+    expect(await refusalOf(run(world, pulumiStep(copy)))).toContain(
+      'run "keelson backup prod orders", which adds them',
+    );
+    await backUpNow(sessionOn(world), UPGRADED.plan);
+    await run(world, pulumiStep(copy));
+    expect(world.rows('staging', 'staging')).toEqual(promised(world));
+  });
+
   test('it may stand between two restores of the journal', async () => {
     const world = await shop();
     await up(world, on('17.10', SWITCH));

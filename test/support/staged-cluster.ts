@@ -42,6 +42,7 @@ export class StagedCluster {
   };
   snapshots: object[] = [];
   lastArchived = segment(9);
+  archiverHangs = false;
   archiveIsEmpty = async (): Promise<boolean> => true;
 
   constructor(more: object = {}) {
@@ -108,7 +109,10 @@ export class StagedCluster {
         },
       },
       snapshots: () => ({ list: async () => ({ records: this.snapshots, doubtful: [] }) }),
-      postgres: { state: async () => ({ systemId: '1', lastArchived: this.lastArchived }) },
+      postgres: {
+        state: async () => ({ systemId: '1', lastArchived: this.lastArchived }),
+        check: async () => (this.archiverHangs ? 'it returned false' : undefined),
+      },
       clock: {
         now: () => new Date(this.now),
         sleep: async (seconds: number) => void (this.now += seconds * 1000),

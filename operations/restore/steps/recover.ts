@@ -50,26 +50,28 @@ async function recoverOnce(run: Run, manifest: ClusterManifest): Promise<LiveClu
     if (markOf(live) !== run.record.id)
       throw foreignCluster(live, 'find out whose it is, and remove it if it holds nothing');
     const outcome = await progressOf(live);
-    if (outcome instanceof Failure) {
-      const failedRan = Boolean(live.status?.currentPrimary);
-      await run.save({ failedUid: live.metadata.uid, failedRan });
-    }
+    if (outcome instanceof Failure) await run.save({ failedUid: live.metadata.uid });
     return outcome ?? live;
   });
 }
 
 /** Removes the Cluster whose recovery failed, and decides anew where the next one starts. */
 async function startAfresh(run: Run, manifest: ClusterManifest): Promise<void> {
-  const { failedUid, failedRan, lastSegment, seal } = run.record;
+  const { failedUid, lastSegment, seal } = run.record;
   const { name } = manifest.metadata;
   const hasFailed = (live: LiveCluster): boolean =>
     live.metadata.uid === failedUid && isDisposable(run, live);
+  // Asked now, since its Job has gone on trying and may have succeeded.
+  const failed = await run.cluster(name);
+  if (failed && hasFailed(failed) && failed.status?.currentPrimary)
+    await run.save({ failedRan: true });
   await removeCluster(run, name, hasFailed);
   if (await run.cluster(name)) return;
-  // One that came up short has archived WAL, and the plugin recovers only over an empty archive.
+  // One that ran has archived WAL, and the plugin recovers only over an empty archive.
   const written = writtenArchive(manifest);
   await run.confirmLock();
-  if (written && failedRan) await run.session.archives.discard(run.restore.plan, written);
+  if (written && run.record.failedRan)
+    await run.session.archives.discard(run.restore.plan, written);
   await passGate(run, lastSegment ?? seal?.segment);
   await run.save({ failedUid: undefined, failedRan: undefined });
 }

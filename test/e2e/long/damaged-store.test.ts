@@ -3,7 +3,7 @@ import { succeeding } from '../../support/process';
 import { eventually, kubectl } from '../support/cluster';
 import { Shop } from '../support/shop';
 
-const shop = new Shop('damaged-store', {
+const shop = new Shop('damaged', {
   backup: { store: 'main', retention: '1d' },
   overrides: {
     ObjectStore: { spec: { instanceSidecarConfiguration: { retentionPolicyIntervalSeconds: 45 } } },
@@ -65,7 +65,7 @@ async function backupIds(): Promise<string[]> {
 }
 
 let middle: string;
-let afterC: { segment: string; lsn: string; time: string };
+let afterC: string;
 
 beforeAll(async () => {
   await shop.start();
@@ -90,7 +90,8 @@ test('a backup without its data file counts for nothing, and a deployment takes 
 
 test('status misses the last segment, which leaves no gap behind', async () => {
   middle = (await archiveRow('b')).segment;
-  afterC = { ...(await archiveRow('c')), time: await shop.now() };
+  await archiveRow('c');
+  afterC = await shop.now();
   const { segment } = await archiveRow('d');
   const putBack = await hide(walFile(segment));
   const status = await project.keelson('status');
@@ -108,7 +109,7 @@ describe('a damaged segment', () => {
   });
 
   test('is named by a restore to a later time', async () => {
-    expect((await restore('--to', afterC.time)).output).toMatch(named());
+    expect((await restore('--to', afterC)).output).toMatch(named());
     await shop.restore('--abort');
   });
 
@@ -126,7 +127,7 @@ describe('a damaged segment', () => {
     const [older, newer = ''] = await backupIds();
     const mend = await halve(dataOf(newer));
 
-    const { output } = await shop.restore();
+    const { output } = await restore();
     expect(output).toContain(`trying backup ${older}`);
     const [, scratch = ''] = /--cluster (\S+)/.exec(output) ?? [];
     const rows = "SELECT string_agg(note, ',' ORDER BY note) FROM notes";
@@ -139,9 +140,12 @@ describe('a damaged segment', () => {
 
 test('retention spares the backup of a paused restore, and only until it ends', async () => {
   await succeeding(keelson('backup'));
+  const { lsn } = await archiveRow('e');
+  const rows = await shop.rows();
+  await succeeding(keelson('backup'));
   const ids = await backupIds();
-  await shop.restore('--lsn', afterC.lsn, '--mode', 'in-place', '--no-rehearse', '--pause');
-  expect((await lastRecord()).point.backup).toBe(ids[1]);
+  await restore('--lsn', lsn, '--mode', 'in-place', '--no-rehearse', '--pause');
+  expect(await lastRecord()).toMatchObject({ state: 'paused', point: { backup: ids.at(-2) } });
   for (const id of ids) {
     const file = `${ARCHIVE}/base/${id}/backup.info`;
     const info = (await read(file)).toString();
@@ -150,11 +154,11 @@ test('retention spares the backup of a paused restore, and only until it ends', 
   await eventually('retention has run', async () => {
     return !(await shop.store(`fs.ls ${ARCHIVE}/base/${ids[0]}`)).includes('backup.info');
   });
-  await shop.sql("INSERT INTO notes VALUES ('e')");
+  await shop.sql("INSERT INTO notes VALUES ('f')");
 
   await shop.restore('--continue');
-  expect(await shop.rows()).toBe('a,b,c');
-  const files = await shop.store(`fs.tree ${ARCHIVE}/base/${ids[1]}`);
+  expect(await shop.rows()).toBe(rows);
+  const files = await shop.store(`fs.tree ${ARCHIVE}/base/${ids.at(-2)}`);
   expect(files).toContain('data.tar.gz');
   expect(files).not.toMatch(/keep|keelson-restore/);
   shop.append((await lastRecord()).entry);
@@ -162,11 +166,14 @@ test('retention spares the backup of a paused restore, and only until it ends', 
 
 test('a recovery that fails to fetch the last segment is done again', async () => {
   const { lastSegment } = await lastRecord();
+  const rows = await shop.rows();
   const running = restore('--to', 'latest', '--from', 'orders', '--id', 'again');
-  await eventually('the gate is passed', () => running.soFar().includes('] recover:'));
+  const hasSaid = (words: string) => () =>
+    running.soFar().includes(words) || running.child.exitCode !== null;
+  await eventually('the gate is passed', hasSaid('] recover:'));
   const putBack = await hide(walFile(lastSegment));
-  await eventually('it has noticed', () => running.soFar().includes('recovering again'));
+  await eventually('it has noticed', hasSaid('recovering again'));
   await putBack();
-  await succeeding(running);
-  expect(await shop.rows()).toBe('a,b,c,d,e');
+  expect((await succeeding(running)).output).toContain('recovering again');
+  expect(await shop.rows()).toBe(`${rows},f`);
 });

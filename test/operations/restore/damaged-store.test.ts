@@ -2,6 +2,7 @@ import { reportArchives } from '../../../operations/archive-report';
 import { backUpNow } from '../../../operations/requested-backup';
 import { abort, command, fileWith, pulumiStep, restoring } from '../../support/simulator/doors';
 import { killAt } from '../../support/simulator/mishaps';
+import { switchSegment } from '../../support/simulator/server';
 import { sessionOn } from '../../support/simulator/session';
 import {
   apply,
@@ -142,6 +143,20 @@ describe('a segment before the target', () => {
     expect(await refusalOf(run(world, load))).toMatch(/^ArchiveUnreadable: /);
     expect(world.serverOf(world.cluster('orders'))!.log.filter((it) => it.sideTable)).toEqual([]);
   });
+});
+
+test('a failed recovery whose Job has since succeeded does not use up the new archive', async () => {
+  const world = await shop();
+  world.faults.recoveryLog = 'An error occurred (AccessDenied)';
+  expect(await refusalOf(run(world, restore(SWITCH)))).toMatch(/^BadCredentials: /);
+  world.faults.recoveryLog = undefined;
+  world.api.delete(world.api.get('Pod', 'orders-undo-1-full-recovery-a', 'shop'));
+  world.wait(10);
+  switchSegment(world.serverOf(world.cluster('orders-undo'))!, world.now);
+  world.wait(5);
+  expect(world.archive(`${FOLDER}/orders-undo`).wal).toHaveLength(1);
+  await run(world, restore(SWITCH));
+  expect(world.rows()).toEqual(rewoundTo(world, GOOD_TIME));
 });
 
 describe('a backup that cannot be unpacked', () => {

@@ -183,7 +183,7 @@ describe('a failure names its reason, its evidence and the next step', () => {
     ['BadCredentials', 'An error occurred (AccessDenied)', "correct the store's credentials"],
     ['WrongMajorVersion', 'database files are incompatible with server', 'set "postgres"'],
     ['MissingWal', 'WAL ends before end of online backup', 'choose another backup'],
-    ['TargetUnreachable', 'no target backup found', 'keelson backups'],
+    ['TargetUnreachable', 'no target backup found', 'among those that remain'],
     ['ArchiveExists', 'Expected empty archive', 'a new id'],
     ['NoCapacity', 'No space left on device', 'raise "storage"'],
     ['RecoveryFailed', 'something unheard of', '--abort'],

@@ -158,6 +158,13 @@ describe('a database', () => {
     await expectFault(staged, 'orders', 'unprotected', 'from after tablespace cold was added');
   });
 
+  test('is not recoverable to the latest commit while its archiver hangs', async () => {
+    const staged = healthy();
+    staged.archiverHangs = true;
+    await expectFault(staged, 'orders', 'unprotected', 'WAL has waited over 5 minutes');
+    expect((await look(staged)).rows[0]!.recoverable).toEqual({ from: hoursAgo(72) });
+  });
+
   test('is unconfirmed for an account that may not read the store', async () => {
     const staged = healthy();
     staged.forbids = (call) => call === 'create Pod';
