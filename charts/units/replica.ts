@@ -8,7 +8,6 @@ import { Replica, type Tablespace } from '../../constructs/replica';
 import { destinationPath, replicaUser } from '../archive-location';
 import { imagePull } from '../images';
 import { type DeclaredReplica, serviceAnnotationsOf } from '../replicas/declared';
-import type { Environment } from '../schema/environment';
 import { valueAt } from '../schema/issues';
 import { cloudIdentity } from './identity';
 import { addReplicaPolicy } from './network-policies';

@@ -25,9 +25,9 @@ const VALUE_FLAGS = program().commands.flatMap((command) =>
 test.each(VALUE_FLAGS)('%s %s, given twice, drops neither value', (name, flag, option) => {
   const [first = '1', second = '2'] = option.argChoices ?? [];
   const parsed = parse(name, flag, first, flag, second);
-  if (option.parseArg === repeatable)
-    expect(parsed).toMatchObject({ [option.attributeName()]: [first, second] });
-  else expect(parsed).toContain(`${flag} takes one value, and already has '${first}'`);
+  const collected = expect.objectContaining({ [option.attributeName()]: [first, second] });
+  const refused = expect.stringContaining(`${flag} takes one value, and already has '${first}'`);
+  expect(parsed).toEqual(option.parseArg === repeatable ? collected : refused);
 });
 
 test('--table is collected', () => {

@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import { PsqlAnalytics } from '../../operations/postgres/psql-analytics';
 import { sqlName, sqlText } from '../../operations/postgres/psql';
@@ -368,7 +369,7 @@ describe('a dump', () => {
       MOOD,
     );
     const request = { ...access, from: refresh().from, seconds: 300 };
-    expect(await analytics.dump(file(), request)).toBe('done');
+    assert.equal(await analytics.dump(file(), request), 'done');
   });
   beforeEach(() => restore(fresh, `${MOOD} INSERT INTO orders VALUES (2)`));
 

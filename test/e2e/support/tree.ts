@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import * as path from 'node:path';
 import { succeeding } from '../../support/process';
 import { eventually, kubectl, tryKubectl } from './cluster';
@@ -29,7 +30,7 @@ export class Tree {
   follow(message: string, ...flags: string[]) {
     const [, printed = ''] = /[Rr]un "keelson ([^"]+)"/.exec(message) ?? [];
     const [command = '', environment, ...args] = printed.split(' ');
-    expect(environment).toBe(this.project.stack);
+    assert.equal(environment, this.project.stack);
     return this.project.keelson(command, [...args, ...flags]);
   }
 
