@@ -137,7 +137,8 @@ describe('the policy for etcd', () => {
   // until it restarts (https://github.com/kubernetes/kubernetes/issues/130887). Custom kinds are
   // spared, so an inert one stands in for the journal.
   const journalKind = KINDS.imageCatalog;
-  const policies = etcdUnit('admission').objects.map((object) => {
+  // Without backups, so that a tree may make the first start.
+  const policies = etcdUnit('admission', { backup: false }).objects.map((object) => {
     const name = object.metadata.name.replace('keelson-prod', NAMESPACE);
     const spec = object.kind.endsWith('Binding')
       ? { policyName: name }

@@ -65,7 +65,8 @@ async function change(): Promise<void> {
 
   test('starts by the command that its refusal prints', async () => {
     await tree.apply('namespaces', 'admission', 'store-main');
-    await succeeding(tree.follow(await tree.refusal(UNIT)));
+    const { stdout } = await succeeding(tree.follow(await tree.refusal(UNIT)));
+    expect(stdout).toContain(`Started ${HOME}/coord`);
     await tree.apply(UNIT);
     await hasMembers(3);
     await ask('put', 'colour', 'kept');
