@@ -139,7 +139,7 @@ export function locateSnapshots(
   const isBeside = keys.namespace === entryOf(environment.etcd, reader).namespace;
   const readOnly = given.readOnlySecret ?? s3?.readOnlySecret;
   const keysFrom = address
-    ? keys
+    ? { ...keys, name: address.identitiesSecret, identity: etcdIdentityName(reader) }
     : readOnly === undefined
       ? undefined
       : { ...keys, name: readOnly, insteadOf: keys.name };

@@ -1,5 +1,4 @@
 // The in-cluster store's own keys never leave its namespace. Each user gets keys to its folders.
-import { shortHash } from './names';
 
 export interface StoreFolder {
   readonly bucket: string;
@@ -40,7 +39,7 @@ export function storeIdentity(name: string, rights: StoreRights): StoreIdentity 
   return { name, actions: [...new Set(actions)] };
 }
 
-/** The server reads its file only as it starts, so the name changes with what the file says. */
-export function identitiesFile(identities: readonly StoreIdentity[]): string {
-  return `identities-${shortHash(JSON.stringify(identities))}.json`;
-}
+export const IDENTITIES_FILE = 's3.json';
+
+export const identitiesSecretOf = (store: string): string => `${store}-identities`;
+export const storeOfIdentities = (secret: string): string => secret.replace(/-identities$/, '');

@@ -19,7 +19,7 @@ const AVAILABLE_SECONDS = 600;
 /** In place of Pulumi's own wait, which nothing can cut short. */
 export function waitUntilAvailable(
   session: Session,
-  { name, namespace }: AwaitedDeployment,
+  { name, namespace }: Pick<AwaitedDeployment, 'name' | 'namespace'>,
 ): Promise<void> {
   return waitUntil(session, { seconds: AVAILABLE_SECONDS }, async () => {
     const live = await session.api.get<Deployment>(ref(KINDS.deployment, name, namespace));

@@ -101,19 +101,41 @@ function accessProblems(
   return problems;
 }
 
-function sharedInCluster({ databases }: Environment, name: string, store: Store): Problem[] {
-  const writers = Object.values(databases).filter(({ backup }) => backup && backup.store === name);
-  const namespaces = [...new Set(writers.map(({ namespace }) => namespace))].sort();
-  if (store.kind !== 'in-cluster' || namespaces.length < 2) return [];
+function sharedInCluster(
+  { databases, etcd, etcdStrategies }: Environment,
+  name: string,
+  store: Store,
+): Problem[] {
+  if (store.kind !== 'in-cluster' || store.shared) return [];
+  const pruning = Object.values(databases).filter(({ backup }) => backup && backup.store === name);
+  const beside = Object.values(etcd).filter(({ backup }) => {
+    const strategy = backup ? etcdStrategies[backup.strategy] : undefined;
+    return strategy?.store === name && (strategy.s3.bucket ?? store.bucket) === store.bucket;
+  });
+  const namespaces = [...new Set([...pruning, ...beside].map(({ namespace }) => namespace))].sort();
+  if (pruning.length === 0 || namespaces.length < 2) return [];
   const fault =
-    `is written from the namespaces ${list(namespaces)}, and SeaweedFS lets whoever may prune ` +
+    `is written from the namespaces ${list(namespaces)}, and SeaweedFS lets a database that may prune ` +
     "its own backups delete the others' too";
-  const message = `${fault}; give each namespace a store of its own`;
-  return [{ path: `stores.${name}`, message, warning: true }];
+  const fix = 'give each namespace a store of its own, or accept that with "shared: true"';
+  return [{ path: `stores.${name}`, message: `${fault}; ${fix}` }];
+}
+
+/** A snapshot holds its source's users, so the copy's root password opens the source too. */
+function copiedRootPasswords({ etcd }: Environment): Problem[] {
+  return Object.entries(etcd).flatMap(([name, { copyOf, auth, namespace }]) => {
+    const source = copyOf && etcd[copyOf.etcd];
+    if (!source?.auth || source.namespace === namespace) return [];
+    if (!auth || auth.rootPassword !== 'generated') return [];
+    const fault = `would bring the root password of ${copyOf?.etcd} into the namespace ${namespace}`;
+    const fix = `put the copy in ${source.namespace}, or name that password as "rootPassword: { secret }"`;
+    return [{ path: `etcd.${name}.auth`, message: `${fault}; ${fix}` }];
+  });
 }
 
 export function checkCredentials({ environment, replicas }: Rendering): Problem[] {
   const problems = [
+    ...copiedRootPasswords(environment),
     ...Object.entries(environment.stores).flatMap(([name, store]) => [
       ...contradictions(name, store),
       ...sameForReading(name, store),

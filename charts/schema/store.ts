@@ -126,6 +126,11 @@ const inCluster = section({
   image: imageName.optional(),
   resources: resources.optional(),
   placement: placement.optional(),
+  shared: flag
+    .default(false)
+    .describe(
+      "Accepts that databases of several namespaces write to it, and can delete each other's backups.",
+    ),
   protect: flag.default(true).describe('Keeps any client from deleting its volume.'),
   overrides,
 });

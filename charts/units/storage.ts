@@ -4,6 +4,7 @@ import type { ResolvedEtcd } from '../etcd-history';
 import { imagePull, replaceImage } from '../images';
 import type { DeclaredReplica } from '../replicas/declared';
 import type { Environment } from '../schema/environment';
+import { storeUsers } from '../store-identities';
 import { addStorePolicy } from './network-policies';
 import { UNIT_NAMES, type UnitBuilder } from './unit-builder';
 
@@ -31,6 +32,7 @@ export function addInClusterStores(
     builder.warn(path, 'an in-cluster store dies with its cluster, and its backups with it');
     const props = {
       ...store,
+      ...storeUsers(environment, { name, bucket: store.bucket }, etcd, replicas),
       name,
       storageClass: store.storageClass ?? defaultStorageClass(environment),
       image: replaceImage(environment, store.image ?? SEAWEEDFS_IMAGE),

@@ -5,6 +5,7 @@ import type { SecretKey } from '../../constructs/manifest';
 import { merge } from '../../constructs/merge';
 import type { StoreAccess } from '../../constructs/object-store';
 import { type ArchiveLocation, credentialsSecretOf } from '../archive-location';
+import { archiveIdentity } from '../store-identities';
 
 const AZURE_KEYS = { storageAccount: 'AZURE_STORAGE_ACCOUNT', storageKey: 'AZURE_STORAGE_KEY' };
 const DEFAULT_S3_KEYS = { accessKeyId: S3_KEYS.id, secretAccessKey: S3_KEYS.secret };
@@ -51,8 +52,9 @@ export function storeAccess(
   const find = finder(scope, objectStore.name, objectStore.namespace);
   switch (store.kind) {
     case 'in-cluster': {
-      const { endpoint, keysSecret } = inClusterStoreAddress(storeName, store.namespace);
-      const keys = find('keys', keysSecret, DEFAULT_S3_KEYS, store.namespace);
+      const { endpoint, identitiesSecret } = inClusterStoreAddress(storeName, store.namespace);
+      const identity = archiveIdentity(store.bucket, location).name;
+      const keys = find('keys', identitiesSecret, DEFAULT_S3_KEYS, store.namespace, { identity });
       return { kind: 's3', endpoint, keys };
     }
     case 's3': {

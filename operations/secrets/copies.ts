@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { S3_KEYS, type SecretRecipe } from '../../constructs/generated-secret';
 import type { Labels } from '../../constructs/manifest';
-import { identitiesFile } from '../../constructs/store-identity';
+import { IDENTITIES_FILE } from '../../constructs/store-identity';
 
 export type CopyRecipe = Extract<SecretRecipe, { kind: 'copy' }>;
 
@@ -30,11 +30,12 @@ function wanted(recipe: CopyRecipe, original: Labels, current: Labels): Values {
     const credential = keysOf(name, original);
     return { name: credential.accessKey, credentials: [credential], actions };
   });
-  return {
-    ...Object.fromEntries(Object.keys(current).map((key) => [key, null])),
-    ...copied,
-    [identitiesFile(identities)]: JSON.stringify({ identities: file }),
-  };
+  // One that has left the file may still run, as a protected database does. New keys end them all.
+  const earlier =
+    current[S3_KEYS.secret] === original[S3_KEYS.secret] ? current[IDENTITIES_FILE] : undefined;
+  const known = earlier ? (JSON.parse(earlier) as { identities: typeof file }).identities : [];
+  const byName = new Map([...known, ...file].map((identity) => [identity.name, identity]));
+  return { ...copied, [IDENTITIES_FILE]: JSON.stringify({ identities: [...byName.values()] }) };
 }
 
 /** What must be written for a copy to agree with its original. */

@@ -11,7 +11,7 @@ import type { Session } from '../session';
 import { retrying } from '../wait';
 import { applicationsIn, restartForPassword } from './applications';
 import { isKept, type KeepOptions, keepSecrets } from './kept';
-import { removeLeftoverKeys } from './leftovers';
+import { removeLeftovers, wantedSecrets } from './leftovers';
 import { ensureSecrets, type SecretState } from './secrets';
 
 /** With the values of Flux's variables, which its store's address may hold. */
@@ -91,10 +91,7 @@ export async function environmentSecrets(
     const options = { verify: true, replaceLost: replaceLost.includes(plan.name) };
     states.push(...(await keptStates(session, loaded, plan, states, options)));
   }
-  await removeLeftoverKeys(
-    session,
-    rendering.units.flatMap(({ secrets }) => secrets),
-  );
+  await removeLeftovers(session, wantedSecrets(rendering.units));
   for (const application of applicationsIn(rendering.units))
     await restartForPassword(session, application);
   return states;

@@ -1,61 +1,63 @@
-// Keys to a store that were copied for something which no longer uses them.
-import type { SecretRequest } from '../../constructs/generated-secret';
+// Keys and passwords that were copied for something which no longer uses them.
+import type { Unit } from '../../charts/rendering';
 import { KINDS } from '../../constructs/kinds';
+import type { ObjectType } from '../../constructs/manifest';
 import { LABELS } from '../../constructs/names';
 import type { Live } from '../cluster/api';
 import type { Session } from '../session';
 import { retrying } from '../wait';
 
-async function leftoversIn(
-  { api }: Session,
-  namespace: string,
-  requests: readonly SecretRequest[],
-): Promise<Live[]> {
-  const copies = await api.list(KINDS.secret, {
-    namespace,
-    labels: { [LABELS.generated]: 'copy' },
-  });
-  const unwanted = copies.filter(
-    ({ metadata }) => !requests.some(({ name }) => name === metadata.name),
-  );
-  const ofEtcd = unwanted.filter(
-    ({ metadata: { name, labels } }) =>
-      name.endsWith('-keys') &&
-      labels?.[LABELS.etcd] !== undefined &&
-      requests.some((request) => request.labels?.[LABELS.etcd] === labels[LABELS.etcd]),
-  );
-  const ofArchives = unwanted.filter(
-    ({ metadata }) => !metadata.labels?.[LABELS.etcd] && metadata.name.endsWith('-store-keys'),
-  );
-  if (ofArchives.length === 0) return ofEtcd;
-  // Another unit, or another environment, may share the namespace.
-  const stores = await api.list(KINDS.objectStore, { namespace });
-  const used = JSON.stringify(stores.map(({ spec }) => spec));
-  return [...ofEtcd, ...ofArchives.filter(({ metadata }) => !used.includes(`"${metadata.name}"`))];
-}
+/** The names of the Secrets that an environment asks for, in each of its namespaces. */
+export type WantedSecrets = Readonly<Record<string, readonly string[]>>;
 
-/** In the namespaces of these requests, which must be all those of their units. */
-export async function leftoverKeys(
-  session: Session,
-  requests: readonly SecretRequest[],
-): Promise<Live[]> {
-  const found: Live[] = [];
-  for (const namespace of new Set(requests.map((request) => request.namespace))) {
-    const here = requests.filter((request) => request.namespace === namespace);
-    found.push(...(await retrying(session, () => leftoversIn(session, namespace, here))));
+export function wantedSecrets(units: readonly Unit[]): WantedSecrets {
+  const wanted = new Map<string, string[]>();
+  for (const { objects, secrets } of units) {
+    for (const { kind, metadata } of objects) {
+      const namespace = kind === KINDS.namespace.kind ? metadata.name : metadata.namespace;
+      if (namespace) wanted.set(namespace, wanted.get(namespace) ?? []);
+    }
+    for (const { namespace, name } of secrets)
+      wanted.set(namespace, [...(wanted.get(namespace) ?? []), name]);
   }
-  return found;
+  return Object.fromEntries(wanted);
 }
 
-export async function removeLeftoverKeys(
-  session: Session,
-  requests: readonly SecretRequest[],
-): Promise<void> {
-  for (const secret of await leftoverKeys(session, requests)) {
+/** What could still name it: the tree may be behind the file, or another one share the namespace. */
+function possibleUsers({ metadata: { name, labels } }: Live): ObjectType[] {
+  if (labels?.[LABELS.etcd]) return [KINDS.cronJob, KINDS.etcdCluster];
+  if (name.endsWith('-store-keys')) return [KINDS.objectStore];
+  return /-database(-ca)?$/.test(name) ? [KINDS.deployment, KINDS.pod] : [];
+}
+
+async function isUnused({ api }: Session, secret: Live): Promise<boolean> {
+  const { name, namespace } = secret.metadata;
+  const types = possibleUsers(secret);
+  const users = await Promise.all(types.map((type) => api.list(type, { namespace })));
+  return (
+    types.length > 0 && !JSON.stringify(users.flat().map(({ spec }) => spec)).includes(`"${name}"`)
+  );
+}
+
+export function leftovers(session: Session, wanted: WantedSecrets): Promise<Live[]> {
+  const labels = { [LABELS.generated]: 'copy' };
+  const within = async ([namespace, names]: [string, readonly string[]]): Promise<Live[]> => {
+    const found: Live[] = [];
+    for (const secret of await session.api.list(KINDS.secret, { namespace, labels })) {
+      if (!names.includes(secret.metadata.name) && (await isUnused(session, secret)))
+        found.push(secret);
+    }
+    return found;
+  };
+  return retrying(session, async () =>
+    (await Promise.all(Object.entries(wanted).map(within))).flat(),
+  );
+}
+
+export async function removeLeftovers(session: Session, wanted: WantedSecrets): Promise<void> {
+  for (const secret of await leftovers(session, wanted)) {
     const { namespace, name } = secret.metadata;
     await retrying(session, () => session.api.delete(secret));
-    session.progress(
-      `removed Secret ${namespace}/${name}, a copy of a store's keys that nothing uses`,
-    );
+    session.progress(`removed Secret ${namespace}/${name}, a copy that nothing uses`);
   }
 }

@@ -10,6 +10,8 @@ export const MARKS = {
   kept: 'keelson.dev/kept-v1',
   /** On a Secret: new with each password. On an application's pods: those that they started with. */
   password: 'keelson.dev/password-v1',
+  /** On an in-cluster store's identities: a change that its server has yet to read. */
+  unloaded: 'keelson.dev/unloaded-v1',
 } as const;
 
 export function markOf(

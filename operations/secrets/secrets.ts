@@ -11,7 +11,7 @@ import type { Session } from '../session';
 import { Pending, retrying, waitUntil } from '../wait';
 import { configChange } from './configured';
 import { catchingUp, type CopyRecipe, type Values } from './copies';
-import { digest, MARKS } from './marks';
+import { digest, markOf, MARKS } from './marks';
 import {
   daysLeft,
   expiryOf,
@@ -21,6 +21,7 @@ import {
   SECRET_TYPES,
   uriPassword,
 } from './recipes';
+import { reloadIdentities, serverOf } from './store-server';
 
 /** Reads Pulumi secret config. Outside Pulumi there is none. */
 export type ConfigReader = (key: string) => string | undefined;
@@ -151,8 +152,15 @@ async function find(
       return missing(`it is a copy of ${recipe.from.namespace}/${recipe.from.name}, and ${note}`);
     const values = catchingUp(recipe, source, live ? secretValues(live) : {});
     if (!note && Object.keys(values).length > 0) {
-      return { state: live ? 'updated' : 'created', live, values: () => values };
+      if (live && recipe.from.identity && !(await serverOf(session, recipe.from))) {
+        const note =
+          "it keeps the store's own keys until the store's unit is applied; then run this again";
+        return { state: 'present', live, note };
+      }
+      const annotations = recipe.identities && { [MARKS.unloaded]: randomBytes(8).toString('hex') };
+      return { state: live ? 'updated' : 'created', live, annotations, values: () => values };
     }
+    if (live && markOf(live, 'unloaded')) return { state: 'updated', live };
   }
   const now = session.clock.now();
   return live ? findPresent(request, live, now, config) : findAbsent(request, now, config);
@@ -202,6 +210,8 @@ async function ensure(
     const result = values
       ? await writeSecret(session, request, await values(), live, annotations)
       : live;
+    const unloaded = result && markOf(result, 'unloaded');
+    if (unloaded) await reloadIdentities(session, result, unloaded);
     return {
       secret,
       state,

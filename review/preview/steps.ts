@@ -7,6 +7,7 @@ const PURPOSES: Readonly<Record<string, string>> = {
   Secrets: 'create the Secrets that are missing, and renew those that are due',
   KeptSecrets: 'bring back, generate and store the Secrets that are kept under the recovery key',
   NewPassword: 'restart the application, if its password has changed',
+  Leftovers: 'delete the copies of keys and passwords that nothing uses any more',
   Webhook: 'wait until the webhook answers',
   Restore: 'check whether a restore is due',
   Backup: 'take a backup first, if the change is a risky one',

@@ -14,6 +14,7 @@ import type { Survey } from '../../operations/restore/survey';
 import { rolloutPlanOf } from '../../operations/rollout/plan';
 import { applicationsIn } from '../../operations/secrets/applications';
 import { isKept } from '../../operations/secrets/kept';
+import { wantedSecrets } from '../../operations/secrets/leftovers';
 import { Bridge } from './bridge';
 import { type CloudResources, registerGoogleCloud } from './google-cloud';
 import { StepResource } from './step-resource';
@@ -88,7 +89,8 @@ class Registrar {
 
     apply('foundations');
     apply('settings');
-    if (unit.secrets.length > 0) previous = this.step('Secrets', unit.name, unit.secrets, previous);
+    const unkept = unit.secrets.filter((request) => !isKept(request));
+    if (unkept.length > 0) previous = this.step('Secrets', unit.name, unkept, previous);
     if (plan?.secrets.some(isKept)) previous = this.step('KeptSecrets', unit.name, plan, previous);
     const rollout = plan && !isEtcd(plan) ? rolloutPlanOf(this.rendering, plan.name) : undefined;
     if (rollout?.wanted) previous = this.step('RolloutToken', unit.name, rollout, previous);
@@ -109,6 +111,12 @@ class Registrar {
     const proven = rollout?.wanted ? this.step('Rollout', unit.name, rollout, ready) : ready;
     // An application that rolls while its database is down would hold up the report of a failure.
     this.outcomes.set(unit.name, { usable: upgrading ? proven : previous, proven });
+  }
+
+  /** Last, when no object that is to stay names them any more. */
+  addLeftovers(): void {
+    const applied = [...this.outcomes.values()].flatMap(({ usable }) => usable);
+    this.step('Leftovers', 'secrets', wantedSecrets(this.rendering.units), applied);
   }
 
   /** One step for all, since the cap on restores in flight is shared. */
@@ -198,4 +206,5 @@ export async function registerUnits(
   const registrar = new Registrar(rendering, survey);
   for (const [unit, objects] of upstream) registrar.add(unit, objects);
   registrar.addReplicaSteps();
+  registrar.addLeftovers();
 }

@@ -24,8 +24,8 @@ import { rollOutToken } from '../../operations/rollout/driver';
 import type { RolloutPlan } from '../../operations/rollout/plan';
 import { noteToken, tokenIsDue } from '../../operations/rollout/token';
 import { holdsOldPassword, restartForPassword } from '../../operations/secrets/applications';
-import { isKept, keepingIsDue, provideKept } from '../../operations/secrets/kept';
-import { leftoverKeys, removeLeftoverKeys } from '../../operations/secrets/leftovers';
+import { keepingIsDue, provideKept } from '../../operations/secrets/kept';
+import { leftovers, removeLeftovers, type WantedSecrets } from '../../operations/secrets/leftovers';
 import { type ConfigReader, provideSecrets, secretsAreDue } from '../../operations/secrets/secrets';
 import type { Session } from '../../operations/session';
 import { dueUpgrade, markedCluster, removeMark } from '../../operations/upgrade';
@@ -37,6 +37,7 @@ export interface StepInputs {
   Secrets: readonly SecretRequest[];
   KeptSecrets: Plan;
   NewPassword: ObjectRef;
+  Leftovers: WantedSecrets;
   Webhook: { readonly owner: WebhookOwner; readonly namespace: string; readonly install?: string };
   Restore: DatabasePlan;
   Backup: DatabasePlan;
@@ -72,21 +73,10 @@ async function restore(session: Session, plan: Plan): Promise<void> {
 }
 
 export const STEPS: { readonly [Name in StepName]: Step<StepInputs[Name]> } = {
-  Secrets: {
-    async run(session, requests, config) {
-      await provideSecrets(
-        session,
-        requests.filter((request) => !isKept(request)),
-        config,
-      );
-      await removeLeftoverKeys(session, requests);
-    },
-    isDue: async (session, requests, config) =>
-      (await secretsAreDue(
-        session,
-        requests.filter((request) => !isKept(request)),
-        config,
-      )) || (await leftoverKeys(session, requests)).length > 0,
+  Secrets: { run: provideSecrets, isDue: secretsAreDue },
+  Leftovers: {
+    run: removeLeftovers,
+    isDue: async (session, wanted) => (await leftovers(session, wanted)).length > 0,
   },
   KeptSecrets: { run: provideKept, isDue: keepingIsDue },
   NewPassword: { run: restartForPassword, isDue: holdsOldPassword },

@@ -14,7 +14,7 @@ const everything = {
   commandImage: 'example.org/keelson:1',
   monitoring: true,
   networkPolicies: true,
-  stores: { main: { kind: 'in-cluster' } },
+  stores: { main: { kind: 'in-cluster', shared: true } },
   staticVolumes: {
     disks: {
       volumes: { one: { size: '1Gi', node: 'a', source: { kind: 'local', path: '/disks/one' } } },

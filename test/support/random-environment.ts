@@ -71,6 +71,7 @@ function store(dice: Dice, name: string, keyless: boolean): object {
     },
     {
       kind: 'in-cluster',
+      shared: true,
       ...shared,
       ...workload(dice, 'weed'),
       ...some({

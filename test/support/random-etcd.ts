@@ -86,6 +86,7 @@ export function etcdSections(dice: Dice, stores: Record<string, any>): object {
       [pick('twin', 'a-name-of-thirty-three-characters')]: {
         ...cluster(dice),
         ...secured,
+        ...('auth' in secured && { auth: { rootPassword: { secret: 'root' } } }),
         copyOf: { etcd: 'coord', ...change(), ...some({ id: 'again' }) },
         backup: pick<unknown>(false, backup()),
       },

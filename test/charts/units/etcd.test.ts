@@ -192,7 +192,7 @@ describe('a strategy', () => {
   test("copies an in-cluster store's keys, waits for it and is let in by its policy", () => {
     const file = { ...inStore({ kind: 'in-cluster' }), networkPolicies: true };
     const { secrets, dependsOn } = unitOf(file, 'etcd-coord');
-    const from = { namespace: 'keelson-store', name: 'main-keys' };
+    const from = { namespace: 'keelson-store', name: 'main-identities', identity: 'etcd:coord' };
     expect(secrets).toMatchObject([
       { name: folderOf(file)?.credentialsSecret, recipe: { kind: 'copy', from } },
     ]);
@@ -277,14 +277,22 @@ describe('a history', () => {
     expect(planOf(file, 'other').snapshots?.pinned).toEqual([]);
   });
 
-  test("of a copy reads its source's folder, with its keys and root password", () => {
+  test('of a copy beside its source gets its root password', () => {
     const secure = { tls: CERT_MANAGER, auth: true };
-    const file = withEtcd({ etcd: { twin: { ...COPY, ...secure } } }, secure);
+    const file = withEtcd({ etcd: { twin: { ...COPY, ...secure, namespace: 'infra' } } }, secure);
+    expect(
+      planOf(file, 'twin').secrets.filter(({ recipe }) => recipe.kind === 'copy'),
+    ).toMatchObject([
+      { name: 'twin-etcd-root', recipe: { from: { namespace: 'infra', name: 'coord-etcd-root' } } },
+    ]);
+  });
+
+  test("of a copy reads its source's folder, with the keys for reading", () => {
+    const file = withEtcd({ etcd: { twin: COPY } });
     const { history, secrets } = planOf(file, 'twin');
     const source = { prefix: 'prod/infra/coord', credentialsSecret: 'twin-etcd-source-keys' };
     expect(history).toMatchObject([{ id: 'copy', mode: 'copy', snapshot: 'old', source }]);
     expect(secrets.filter(({ recipe }) => recipe.kind === 'copy')).toMatchObject([
-      { name: 'twin-etcd-root', recipe: { from: { namespace: 'infra', name: 'coord-etcd-root' } } },
       { name: 'twin-etcd-source-keys', recipe: { from: { namespace: 'infra', name: 'reader' } } },
     ]);
     expect(unitOf(file, 'etcd-twin').dependsOn).toContain('etcd-coord');

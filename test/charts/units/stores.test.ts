@@ -125,7 +125,8 @@ test('an in-cluster store comes first, gives the database keys of its own, and w
       kind: 'copy',
       from: {
         namespace: 'keelson-store',
-        name: 'main-keys',
+        name: 'main-identities',
+        identity: 'write:prod/shop/orders',
       },
     },
   });

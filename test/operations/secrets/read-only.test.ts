@@ -1,5 +1,13 @@
 import { render } from '../../../charts/render';
-import { all, environmentWith, one, ORDERS, problemsOf, secret } from '../../charts/units/support';
+import {
+  all,
+  API,
+  environmentWith,
+  one,
+  ORDERS,
+  problemsOf,
+  secret,
+} from '../../charts/units/support';
 import { Site, STORE_KEYS } from './support';
 
 const S3 = { kind: 's3', bucket: 'backups', credentialsSecret: 's3-keys' };
@@ -163,5 +171,59 @@ describe('writing keys that were copied earlier', () => {
     await site.secrets(input);
     expect(site.secret(COPIED)).toBeUndefined();
     expect(site.values('far/by-hand-store-keys')).toEqual(STORE_KEYS);
+  });
+});
+
+test("a removed application's copy of a password goes once its Deployment has", async () => {
+  const site = new Site();
+  const before = file(S3, { apps: { web: { ...API, namespace: 'far', database: 'orders' } } });
+  const after = file(S3, { apps: { other: { ...API, namespace: 'far' } } });
+  site.apply(before, 'Deployment');
+  await site.secrets(before);
+  await site.secrets(after);
+  expect(site.secret('far/web-database')).toBeDefined();
+  site.server.delete(site.server.get('Deployment', 'web', 'far'));
+  await site.secrets(after);
+  expect(site.secret('far/web-database')).toBeUndefined();
+});
+
+describe('etcd', () => {
+  const coord = {
+    namespace: 'infra',
+    version: '3.6.17',
+    storage: '1Gi',
+    backup: { strategy: 'nightly' },
+  };
+  const withEtcd = (main: object, etcd: object) =>
+    file(main, { etcdStrategies: { nightly: { store: 'main' } }, etcd }, { backup: false });
+
+  test('keeps the keys that its live CronJob names', async () => {
+    const site = new Site();
+    const [before, after] = [{ kind: 'in-cluster' }, S3].map((main) => withEtcd(main, { coord }));
+    site.apply(before, 'CronJob');
+    await site.secrets(before);
+    await site.secrets(after);
+    expect(site.secret('infra/coord-etcd-main-keys')).toBeDefined();
+    site.apply(after, 'CronJob');
+    await site.secrets(after);
+    expect(site.secret('infra/coord-etcd-main-keys')).toBeUndefined();
+  });
+
+  test("gives a copy its source's root password only in its namespace, or by name", () => {
+    const tls = { kind: 'secrets', serverSecret: 'server' };
+    const copyOf = { etcd: 'coord', to: { snapshot: 'old' } };
+    const refused = (namespace: string, auth: unknown) =>
+      refusals(
+        withEtcd(
+          { ...S3, readOnlySecret: 'reads' },
+          {
+            coord: { ...coord, tls, auth: { rootPassword: { secret: 'root' } } },
+            copy: { ...coord, namespace, tls, auth, copyOf, backup: false },
+          },
+        ),
+      ).map(({ path }) => path);
+    expect(refused('far', true)).toEqual(['etcd.copy.auth']);
+    expect(refused('far', { rootPassword: { secret: 'root' } })).toEqual([]);
+    expect(refused('infra', true)).toEqual([]);
   });
 });

@@ -1,0 +1,37 @@
+// An in-cluster store reads its identities only as it starts.
+import { KINDS } from '../../constructs/kinds';
+import { storeOfIdentities } from '../../constructs/store-identity';
+import { waitUntilAvailable } from '../available';
+import { type Live, ref } from '../cluster/api';
+import type { Deployment } from '../doctor/objects';
+import type { Session } from '../session';
+import { MARKS } from './marks';
+
+/** The Deployment that reads this Secret. One that an earlier release rendered reads none. */
+export async function serverOf(
+  { api }: Session,
+  { name, namespace }: { readonly name: string; readonly namespace?: string },
+): Promise<Live<Deployment> | undefined> {
+  const live = await api.get<Deployment>(ref(KINDS.deployment, storeOfIdentities(name), namespace));
+  return JSON.stringify(live?.spec.template.spec.volumes ?? []).includes(`"${name}"`)
+    ? live
+    : undefined;
+}
+
+/** The mark goes last, so that a run which is killed is finished by the next. */
+export async function reloadIdentities(
+  session: Session,
+  secret: Live,
+  mark: string,
+): Promise<void> {
+  const server = await serverOf(session, secret.metadata);
+  if (server) {
+    const { name, namespace = '' } = server.metadata;
+    session.progress(`restarting the store ${namespace}/${name}, whose users have changed`);
+    const metadata = { annotations: { [MARKS.unloaded]: mark } };
+    await session.api.patch(server, { spec: { template: { metadata } } });
+    // One that was down may need the rest of this run to come up.
+    if (server.status?.availableReplicas) await waitUntilAvailable(session, { name, namespace });
+  }
+  await session.api.patch(secret, { metadata: { annotations: { [MARKS.unloaded]: null } } });
+}
