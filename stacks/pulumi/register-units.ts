@@ -72,12 +72,15 @@ class Registrar {
     ];
     const restoring = plan !== undefined && this.survey.restoring?.includes(plan.name);
     const upgrading = plan !== undefined && this.survey.upgrading?.includes(plan.name);
+    const resizing = plan !== undefined && this.survey.resizing?.includes(plan.name);
     const apply = (wave: Wave): void => {
       const options = {
         dependsOn: previous,
         adopt: plan !== undefined,
         afterRestore:
-          wave === 'workloads' ? restoring || upgrading : restoring && wave === 'followers',
+          wave === 'workloads'
+            ? restoring || upgrading || resizing
+            : restoring && wave === 'followers',
         skipAwait: unit.role === 'app',
       };
       const members = objects.filter((object) => waveOf(object) === wave);

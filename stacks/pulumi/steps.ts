@@ -29,6 +29,7 @@ import { leftovers, removeLeftovers, type WantedSecrets } from '../../operations
 import { type ConfigReader, provideSecrets, secretsAreDue } from '../../operations/secrets/secrets';
 import type { Session } from '../../operations/session';
 import { dueUpgrade, markedCluster, removeMark } from '../../operations/upgrade';
+import { hasGrowthToTakeBack, takeBackGrowth } from '../../operations/volume-sizes';
 import { retrying } from '../../operations/wait';
 import { waitForWebhook, type WebhookOwner } from '../../operations/webhooks';
 
@@ -81,7 +82,14 @@ export const STEPS: { readonly [Name in StepName]: Step<StepInputs[Name]> } = {
   KeptSecrets: { run: provideKept, isDue: keepingIsDue },
   NewPassword: { run: restartForPassword, isDue: holdsOldPassword },
   Webhook: { run: (session, { owner, namespace }) => waitForWebhook(session, owner, namespace) },
-  Restore: { run: restore, isDue: async (session, plan) => !(await isConverged(session, plan)) },
+  Restore: {
+    async run(session, plan) {
+      await restore(session, plan);
+      await takeBackGrowth(session, plan);
+    },
+    isDue: async (session, plan) =>
+      !(await isConverged(session, plan)) || hasGrowthToTakeBack(session, plan),
+  },
   Backup: {
     run: backUpBeforeChange,
     isDue: async (session, plan) => (await dueUpgrade(session, plan)) !== undefined,
