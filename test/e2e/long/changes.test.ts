@@ -60,7 +60,9 @@ test('going back to the size of the claims works, and the parameter is then in e
 });
 
 test('the prompt that a paused restore offers cannot write', async () => {
-  const { output } = await shop.restore('--to', await shop.now(), '--pause');
+  const flags = ['--yes', '--to', await shop.now(), '--pause'];
+  const { code, output } = await project.keelson('restore', ['orders', ...flags]);
+  expect(code).toBe(2);
   const look = /Look: +keelson psql \S+ orders (.*)/.exec(output)![1]!.split(' ');
   const write = ['-c', 'SET default_transaction_read_only = off', '-c', 'CREATE TABLE stray ()'];
   expect((await psql(...look, '--', '-Atc', 'TABLE notes')).stdout).toBe('one\n');
