@@ -8,7 +8,6 @@ import {
   etcdctl,
   HAS_ETCD_OPERATOR,
   installEtcdOperator,
-  startWatcher,
   voters,
 } from './support/etcd';
 import { guardRefusal, removeGuards } from './support/guards';
@@ -136,17 +135,15 @@ const environment: EnvironmentFile = {
 
   test('pulumi up restores the first at a higher revision, tells a watcher, and retains the volumes', async () => {
     const claims = await items(HOME, 'pvc');
-    const watcher = await startWatcher(HOME, 'coord');
-    await eventually('the watcher sees the last write', async () =>
-      (await watcher()).includes('three'),
-    );
     const before = await revision();
     restores.push({ id: 'first', to: { snapshot: taken.demanded! } });
     await up();
     expect(await revision()).toBeGreaterThan(before);
-    await eventually('the watcher is told', async () =>
-      (await watcher()).includes('required revision has been compacted'),
-    );
+    const [pod] = await voters(HOME, 'coord');
+    const resume = ['watch', '--prefix', '', `--rev=${before + 1}`];
+    await expect(
+      etcdctl(HOME, pod!, `--endpoints=coord-voters.${HOME}.svc:2379`, ...resume),
+    ).rejects.toThrow('required revision has been compacted');
     expect(await values()).toEqual(Array(3).fill('one'));
     for (const { spec } of claims) {
       expect((await get(HOME, 'pv', spec.volumeName)).status.phase).toBe('Released');

@@ -63,20 +63,6 @@ export function etcdctl(namespace: string, pod: string, ...args: string[]): Prom
   return kubectl(['-n', namespace, 'exec', pod, '-c', 'etcd', '--', 'etcdctl', ...args]);
 }
 
-/** A client that watches every key through the Service, and outlives the members. Returns its output. */
-export async function startWatcher(namespace: string, cluster: string) {
-  const [member] = await voters(namespace, cluster);
-  const { securityContext, containers } = (await get(namespace, 'pod', member!)).spec;
-  const { image, securityContext: restricted } = containers[0];
-  const endpoint = `--endpoints=${cluster}-voters.${namespace}.svc:2379`;
-  const command = ['etcdctl', endpoint, 'watch', '--prefix', '', '--rev=1'];
-  const watch = { name: 'watcher', image, command, securityContext: restricted };
-  const spec = { restartPolicy: 'Never', securityContext, containers: [watch] };
-  const overrides = `--overrides=${JSON.stringify({ spec })}`;
-  await kubectl(['-n', namespace, 'run', 'watcher', `--image=${image}`, overrides]);
-  return () => kubectl(['-n', namespace, 'logs', 'watcher']);
-}
-
 /** The Secret `<cluster>-tls`, which serves as CA, server, peer and client alike. */
 export async function createCertificate(namespace: string, cluster: string, folder: string) {
   const file = (name: string) => path.join(folder, name);
