@@ -13,7 +13,7 @@ import {
   type Manifest,
   type ObjectMeta,
 } from './manifest';
-import { merge, unlessEmpty } from './merge';
+import { unlessEmpty } from './merge';
 import { ANNOTATIONS, generationNames, LABELS } from './names';
 import {
   HOSTNAME_LABEL,
@@ -26,7 +26,7 @@ import {
   type Resources,
 } from './pod-settings';
 import { binding } from './rbac';
-import { CAUGHT_UP, type Synchronous, synchronousSection } from './synchronous';
+import { type Synchronous, synchronousSection } from './synchronous';
 
 export interface ClusterReference {
   readonly name: string;
@@ -206,6 +206,7 @@ function access({ identity, name = identity.name, roles = [] }: PostgresClusterP
 }
 
 // Upstream probes every 10 s. These allow the same time to fail, and see success sooner.
+// Never a `streaming` startup probe: a new replica's slot may be made only once it is ready.
 const PROBES = {
   startup: { periodSeconds: 2 },
   readiness: { periodSeconds: 2, failureThreshold: 15 },
@@ -214,7 +215,6 @@ const PROBES = {
 /** The fields of a Cluster that say what runs, and where: none of them names a login or a store. */
 export function instanceFields(name: string, props: InstanceSettings): Fields {
   const { image, instances = 1 } = props;
-  const catchesUp = replication(props)?.dataDurability === 'preferred' && !isStandby(props);
   return {
     instances,
     ...(typeof image === 'string'
@@ -232,7 +232,7 @@ export function instanceFields(name: string, props: InstanceSettings): Fields {
     enablePDB: instances > 1,
     primaryUpdateStrategy: props.update?.strategy ?? 'unsupervised',
     primaryUpdateMethod: props.update?.method ?? (instances > 1 ? 'switchover' : 'restart'),
-    probes: catchesUp ? merge(PROBES, { startup: CAUGHT_UP }) : PROBES,
+    probes: PROBES,
     postgresql: server(props),
   };
 }

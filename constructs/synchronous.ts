@@ -11,12 +11,6 @@ export interface Synchronous {
   readonly failoverQuorum?: boolean;
 }
 
-/**
- * The startup probe for `preferred`. Commits go on while a replica is away, and the operator takes
- * it to have them all as soon as it is ready. These fields are not part of the pod.
- */
-export const CAUGHT_UP = { type: 'streaming', maximumLag: '16Mi' };
-
 /** Of two instances neither could restart, if commits required the other. */
 function usual(instances: number): Synchronous | undefined {
   if (instances === 1) return undefined;

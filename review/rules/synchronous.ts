@@ -5,9 +5,6 @@ import { isHibernated } from './backups';
 
 const SECTION = 'spec.postgresql.synchronous';
 
-/** The instance reads these from its Cluster. */
-const OUTSIDE_THE_POD = ['spec.probes.startup.type', 'spec.probes.startup.maximumLag'];
-
 export function replicasOf(cluster?: Manifest): number {
   return Number(textAt(cluster, 'spec.instances') ?? 1) - 1;
 }
@@ -39,7 +36,7 @@ export function reviewSynchronous(edit: Edit, title: string): void {
   const { before, object: after } = edit;
   const [awaited, existing] = [awaitedReplicas(after), replicasOf(before)];
   const takesWrites = !isHibernated(after) && read(after, 'spec.replica.enabled') !== true;
-  edit.explain([SECTION, ...OUTSIDE_THE_POD], () =>
+  edit.explain([SECTION], () =>
     takesWrites && awaited > existing && replicasOf(after) > existing
       ? {
           risk: 'downtime',

@@ -38,19 +38,8 @@ test('an adopted Cluster that stays asynchronous is warned of until the file cho
   expect([warnings(false), warnings(true)]).toEqual([[], []]);
 });
 
-test('where commits go on without it, a replica that starts is ready only once it has caught up', () => {
-  expect(spec({ instances: 2 }).probes.startup).toEqual({
-    periodSeconds: 2,
-    type: 'streaming',
-    maximumLag: '16Mi',
-  });
-  const synchronous = { number: 1, dataDurability: 'preferred' };
-  for (const other of [
-    { instances: 3 },
-    { synchronous: false },
-    { standbyOf: { server }, synchronous },
-  ])
-    expect(spec({ instances: 2, ...other }).probes.startup).toEqual({ periodSeconds: 2 });
+test('a new replica need not stream to start, since its slot may not exist until then', () => {
+  expect(spec({ instances: 2 }).probes.startup).toEqual({ periodSeconds: 2 });
 });
 
 test('an open session holds up a failover for seconds, unless the Cluster is adopted', () => {
