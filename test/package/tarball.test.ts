@@ -40,7 +40,7 @@ test('it holds what runs, and no examples, tools or leftovers', () => {
   const list = (place: string) =>
     fs.readdirSync(at('node_modules/keelson', place)).sort().join(' ');
   expect(list('')).toBe(
-    '.github Containerfile LICENSE Pulumi.yaml README.md bin dist docs environment.schema.json package.json',
+    '.github CHANGELOG.md Containerfile LICENSE Pulumi.yaml README.md bin dist docs environment.schema.json package.json',
   );
   expect(list('dist')).toBe('charts cli constructs index.d.ts index.js operations review stacks');
   expect(list('dist/stacks')).toBe('pulumi');
