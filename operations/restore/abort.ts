@@ -8,7 +8,7 @@ import { isServing } from '../serving';
 import type { Session } from '../session';
 import { retrying } from '../wait';
 import { type RestoreRecord } from './journal';
-import { forgetLogins } from './logins';
+import { forgetLogins, leaveLogins } from './logins';
 import { followsSource } from './manifests';
 import { hasReached } from './protocols';
 import { lastRestore } from './restore';
@@ -53,7 +53,7 @@ async function finishIfServed(run: Run): Promise<boolean> {
     await keepOutOfService(run, ours);
     return false;
   }
-  if (ours) await serve.act(run);
+  await (ours ? serve.act(run) : forgetLogins(run));
   await requestHibernation(run);
   const { environment, name: database } = run.database;
   const next = ours
@@ -132,8 +132,7 @@ export async function giveBack(run: Run): Promise<string | undefined> {
 async function undo(run: Run): Promise<void> {
   const { record, restore } = run;
   const reinstated = await reinstateOld(run);
-  // With the old Cluster gone, the next restore needs them.
-  if (reinstated) await forgetLogins(run);
+  await (reinstated ? forgetLogins(run) : leaveLogins(run));
   await removeScratch(run);
   if (record.mode === 'back') {
     if (hasReached(record, 'wake') && (await run.cluster(restore.generation.cluster)))

@@ -1,13 +1,20 @@
 // Restored data has the passwords of its day. A role that the file does not manage gets today's.
+import { postgresTime } from '../../charts/time';
+import { writtenArchive } from '../../constructs/cluster-manifest';
 import { KINDS } from '../../constructs/kinds';
 import { fitName, LABELS } from '../../constructs/names';
+import { archiveEnd } from '../archive/continuity';
+import { listOne } from '../archive/listing';
 import { type Live, ref } from '../cluster/api';
 import { type LiveCluster, type SecretObject, secretValues } from '../cluster/live-objects';
 import { primaryOf } from '../health';
+import { plannedCluster } from '../plan';
 import type { Run } from './run';
 import { dataMajor } from './upgrade-need';
 
 const KEY = 'logins-v1.json';
+/** When an abort left the Secret for the next restore. */
+const LEFT = 'keelson.dev/left-v1';
 
 // In place, the old Cluster is gone before the new one starts, and the journal holds no secret.
 const secretOf = ({ database }: Run): ReturnType<typeof ref> =>
@@ -29,17 +36,35 @@ export async function storeLogins(run: Run, old: LiveCluster): Promise<void> {
   const { api, catalogs } = run.session;
   const data = { [KEY]: Buffer.from(await catalogs.logins(primaryOf(old))).toString('base64') };
   const live = await stored(run);
-  if (live) return run.patch(live, { data });
+  if (live) return run.patch(live, { metadata: { annotations: { [LEFT]: null } }, data });
   const { metadata, ...type } = secretOf(run);
   const labels = { [LABELS.database]: run.database.name };
   await api.create({ ...type, metadata: { ...metadata, labels }, data });
+}
+
+/** With the old Cluster gone, the next restore needs them. */
+export async function leaveLogins(run: Run): Promise<void> {
+  const live = await stored(run);
+  if (!live || live.metadata.annotations?.[LEFT]) return;
+  const annotations = { [LEFT]: postgresTime(run.session.clock.now()) };
+  await run.patch(live, { metadata: { annotations } });
+}
+
+/** WAL from after the abort shows that a Cluster has served since, in which they may have changed. */
+async function isOutdated({ session, restore }: Run, live: Live): Promise<boolean> {
+  const left = live.metadata.annotations?.[LEFT];
+  const own = writtenArchive(plannedCluster(restore.plan));
+  if (!left || !own || !restore.previous) return false;
+  const archive = { ...own, serverName: restore.previous.archive };
+  const uploaded = archiveEnd(await listOne(session.archives, restore.plan, archive))?.uploaded;
+  return uploaded !== undefined && uploaded > left;
 }
 
 /** Resolves to the roles that changed. */
 export async function applyLogins(run: Run, cluster: LiveCluster): Promise<string[]> {
   const live = await stored(run);
   const logins = live && secretValues(live)[KEY];
-  if (!logins) return [];
+  if (!logins || (await isOutdated(run, live))) return [];
   const managed = [
     ...['postgres', 'streaming_replica', run.restore.plan.owner.username],
     ...(cluster.spec.managed?.roles ?? []).map(({ name }) => name),
