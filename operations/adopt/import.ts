@@ -74,13 +74,16 @@ function chosen(
   throw new UserError(`found no CloudNativePG Cluster to import${where}; ${fix}`);
 }
 
-const SECRET_NAME = /passw(or)?d$|secret(_\w*key)?$|token$|(api|access)_?key$/i;
+const SECRET_NAME =
+  /pass(w(or)?d|phrase)$|[._](pass|pwd)$|secret(_\w*key)?$|token$|(api|access)_?key$/i;
 const SECRET_TEXT = /passw(or)?d\s*(=|E?'|\$)|:\/\/[^/\s:]+:[^/\s]+@/i;
 
 function passwordsIn(value: unknown, path: string): string[] {
   if (typeof value === 'string') {
     const named = /\.(env|connectionParameters)\./.test(path) && SECRET_NAME.test(path);
-    return named || SECRET_TEXT.test(value) ? [path] : [];
+    // The kubelet fills in another variable, which may come from a Secret.
+    const text = value.replaceAll(/\$\(\w+\)/g, '');
+    return (named && text !== '') || SECRET_TEXT.test(text) ? [path] : [];
   }
   if (Array.isArray(value)) {
     return value.flatMap((item, index) =>
@@ -91,6 +94,18 @@ function passwordsIn(value: unknown, path: string): string[] {
   }
   if (!isFields(value)) return [];
   return Object.entries(value).flatMap(([key, item]) => passwordsIn(item, `${path}.${key}`));
+}
+
+function requireNoPassword(environment: Fields): void {
+  const paths = Object.entries(environment).flatMap(([key, value]) => passwordsIn(value, key));
+  if (paths.length === 0) return;
+  throw new UserError(
+    'nothing was written, since the file would hold what seems to be a password in:\n' +
+      paths.map((path) => `  ${path}\n`).join('') +
+      'In the source, give such a variable a valueFrom.secretKeyRef, and take the password out of ' +
+      'SQL under "bootstrap", which never runs again. Then import again. To leave the source as ' +
+      'it is, edit a copy of its manifests and pass that with --from',
+  );
 }
 
 function restartOf({ archive, keepsStore }: Draft, differs: boolean): string {
@@ -156,6 +171,7 @@ export function importEnvironment(source: Source, request: ImportRequest): Impor
     SHOWN_AS,
   );
   const environment = environmentWith((draft, name) => completed(draft, planOf(first, name), warn));
+  requireNoPassword(environment);
   const final = render(environment, SHOWN_AS);
 
   const restarts = [...drafts].map(([name, draft]) => {
@@ -168,7 +184,5 @@ export function importEnvironment(source: Source, request: ImportRequest): Impor
       );
     return `${name}: ${restartOf(draft, lacking.length > 0)}`;
   });
-  for (const path of passwordsIn(environment.databases, 'databases'))
-    warn(`${path} seems to hold a password; move it to a Secret before you commit the file`);
   return { environment, warnings: [...warnings, ...final.warnings.map(formatProblem)], restarts };
 }

@@ -227,18 +227,28 @@ test.each([
   expect(() => imported(objects, request)).toThrow(message);
 });
 
-test('a password in the source is pointed out and never repeated', () => {
-  const { warnings } = imported([
-    cluster({
-      env: [
-        { name: 'DB_PASSWORD', value: 'hunter2' },
-        { name: 'TZ', value: 'UTC' },
-      ],
-      bootstrap: { initdb: { postInitSQL: ["create role a password 'hunter2'"] } },
-    }),
-  ]);
-  expect(warnings.filter((text) => text.includes('password'))).toHaveLength(2);
-  expect(warnings.join()).not.toContain('hunter2');
+test.each([
+  ['env.DB_PASSWORD', { env: [{ name: 'DB_PASSWORD', value: 'hunter2' }] }],
+  ['env.SMTP_PASS', { env: [{ name: 'SMTP_PASS', value: 'hunter2' }] }],
+  ['env.DSN', { env: [{ name: 'DSN', value: 'postgres://a:hunter2@db/app' }] }],
+  [
+    'postInitSQL[0]',
+    { bootstrap: { initdb: { postInitSQL: ["create role a password 'hunter2'"] } } },
+  ],
+])('a password in %s is refused, and never repeated', (path, spec) => {
+  const attempt = () => imported([cluster(spec)]);
+  expect(attempt).toThrow(path);
+  expect(attempt).toThrow('valueFrom.secretKeyRef');
+  expect(attempt).not.toThrow('hunter2');
+});
+
+test('a variable that takes its password from a Secret is imported', () => {
+  const env = [
+    { name: 'DB_PASSWORD', valueFrom: { secretKeyRef: { name: 'keys', key: 'password' } } },
+    { name: 'FDW_PASSWORD', value: '$(DB_PASSWORD)' },
+    { name: 'DSN', value: 'postgres://a:$(DB_PASSWORD)@db/app' },
+  ];
+  expect(rendered(imported([cluster({ env })]).environment, 'Cluster')[0].spec.env).toEqual(env);
 });
 
 test('manifests are read from documents and Lists, without their Secrets', () => {
