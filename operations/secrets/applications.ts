@@ -2,13 +2,14 @@
 import type { Unit } from '../../charts/rendering';
 import { valueAt } from '../../charts/schema/issues';
 import { isKind, KINDS } from '../../constructs/kinds';
+import { LABELS } from '../../constructs/names';
 import type { Live, ObjectRef } from '../cluster/api';
 import { ref } from '../cluster/api';
 import type { Deployment } from '../doctor/objects';
 import { secretsUsedBy } from '../doctor/secrets';
 import type { Session } from '../session';
 import { retrying } from '../wait';
-import { markOf, MARKS } from './marks';
+import { markOf, MARKS, passwordWriters } from './marks';
 import { readSecret } from './secrets';
 
 export function applicationsIn(units: readonly Unit[]): ObjectRef[] {
@@ -16,6 +17,21 @@ export function applicationsIn(units: readonly Unit[]): ObjectRef[] {
     .filter(({ role }) => role === 'app')
     .flatMap(({ objects }) => objects.filter((object) => isKind(object, KINDS.deployment)))
     .map(({ metadata }) => ref(KINDS.deployment, metadata.name, metadata.namespace));
+}
+
+/**
+ * A Secret of the user's bears no mark of ours, so the time of its last edit stands in. A digest
+ * would show something of the password to whoever can read pods.
+ */
+function versionOf(secret: Live, application: Live): string | undefined {
+  const mark = markOf(secret, 'password');
+  if (mark || secret.metadata.labels?.[LABELS.generated] !== undefined) return mark;
+  const times = passwordWriters(secret).flatMap(({ time }) => time ?? []);
+  const created = application.metadata.creationTimestamp ?? '';
+  return times
+    .filter((time) => time > created)
+    .sort()
+    .at(-1);
 }
 
 async function outdated(
@@ -27,7 +43,7 @@ async function outdated(
   const { template } = live.spec;
   const uses = secretsUsedBy(template.spec, live.metadata.namespace ?? '');
   const secrets = await Promise.all(uses.map((use) => readSecret(session, use)));
-  const mark = secrets.flatMap((secret) => (secret && markOf(secret, 'password')) ?? []).join();
+  const mark = secrets.flatMap((secret) => (secret && versionOf(secret, live)) ?? []).join();
   const started = valueAt(template, ['metadata', 'annotations', MARKS.password]);
   return mark && mark !== started ? { live, mark } : undefined;
 }

@@ -1,24 +1,14 @@
 // A password from Pulumi config follows each change of the config, and an edit outlasts all else.
 import { UserError } from '../../charts/problem';
-import { valueAt } from '../../charts/schema/issues';
 import type { SecretRequest } from '../../constructs/generated-secret';
 import type { Labels } from '../../constructs/manifest';
 import { LABELS } from '../../constructs/names';
 import { OPERATIONS_MANAGER } from '../cluster/kubernetes-api';
 import { type SecretObject, secretValues } from '../cluster/live-objects';
-import { digest, markOf, MARKS } from './marks';
+import { digest, markOf, MARKS, passwordWriters } from './marks';
 
-/** The API server knows who last wrote each key. */
 function holdsOurPassword(live: SecretObject): boolean {
-  const managers = valueAt(live, ['metadata', 'managedFields']);
-  return (
-    Array.isArray(managers) &&
-    managers.some(
-      (entry) =>
-        valueAt(entry, ['manager']) === OPERATIONS_MANAGER &&
-        valueAt(entry, ['fieldsV1', 'f:data', 'f:password']) !== undefined,
-    )
-  );
+  return passwordWriters(live).some(({ manager }) => manager === OPERATIONS_MANAGER);
 }
 
 /** Nothing if this value has been seen. Otherwise its mark, and the password if that is to change. */

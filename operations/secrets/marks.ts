@@ -1,4 +1,5 @@
 import { scryptSync } from 'node:crypto';
+import { valueAt } from '../../charts/schema/issues';
 import type { SecretRequest } from '../../constructs/generated-secret';
 import type { Manifest } from '../../constructs/manifest';
 
@@ -19,6 +20,21 @@ export function markOf(
   mark: keyof typeof MARKS,
 ): string | undefined {
   return metadata.annotations?.[MARKS[mark]];
+}
+
+interface Writer {
+  readonly manager?: string;
+  /** Of its last change to the Secret. */
+  readonly time?: string;
+  readonly fieldsV1?: unknown;
+}
+
+/** The API server knows who last wrote each key. With `stringData`, an apply owns that instead. */
+export function passwordWriters({ metadata }: Pick<Manifest, 'metadata'>): Writer[] {
+  const { managedFields = [] } = metadata as { readonly managedFields?: readonly Writer[] };
+  return managedFields.filter(({ fieldsV1 }) =>
+    ['f:data', 'f:stringData'].some((key) => valueAt(fieldsV1, [key, 'f:password']) !== undefined),
+  );
 }
 
 /** Slow and salted, since tools show annotations, and a chosen password may be guessable. */

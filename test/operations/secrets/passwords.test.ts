@@ -36,6 +36,26 @@ test('an edited password reaches its URI form and its copy, and restarts its use
   expect(restarted()).toEqual(['api 1', 'far 1']);
 });
 
+test("a password that is edited in a Secret of the user's restarts its users once", async () => {
+  const input = environmentWith({ ownerPassword: { secret: 'theirs' }, roles }, { apps });
+  const write = (password: string, seconds: number) => {
+    const fieldsV1 = { 'f:data': { 'f:password': {} } };
+    const managedFields = [{ fieldsV1, time: new Date(seconds * 1000).toISOString() }];
+    site.put('shop/theirs', { username: 'app', password }, { managedFields });
+  };
+  write('first', 0);
+  await site.secrets(input);
+  site.apply(input, 'Deployment');
+  await site.secrets(input);
+  expect(restarted()).toEqual([]);
+  for (const count of [1, 2]) {
+    write(`edit ${count}`, count);
+    await site.secrets(input);
+    await site.secrets(input);
+    expect(restarted()).toEqual([`api ${count}`, `far ${count}`]);
+  }
+});
+
 describe('a password from config', () => {
   const input = environmentWith({ ownerPassword: { config: 'owner' }, roles }, { apps });
   const request = render(input).databases[0]!.secrets.filter(({ name }) => name === 'orders-owner');
