@@ -55,10 +55,16 @@ const archivePlace: Reader = (object) =>
     `${object}.spec.configuration.?endpointURL.orValue('')`,
   );
 
+const snapshotJob: Reader = (object) =>
+  `${object}.spec.jobTemplate.spec.template.spec.containers[0].?args.orValue([]).join(' ')`;
+
+/** 0 when all are kept. */
+const snapshotsKept: Reader = (object) =>
+  `int('0' + ${snapshotJob(object)}.find('"keep":[0-9]+').find('[0-9]+'))`;
+
 const snapshotPlace: Reader = (object) => {
-  const job = `${object}.spec.jobTemplate.spec.template.spec.containers[0].?args.orValue([])`;
   const field = (key: string): string =>
-    `${job}.join(' ').find('"${key}":"[^"]*').replace('"${key}":"', '')`;
+    `${snapshotJob(object)}.find('"${key}":"[^"]*').replace('"${key}":"', '')`;
   return place(`'s3://' + ${field('bucket')} + '/' + ${field('prefix')}`, field('endpoint'));
 };
 
@@ -150,9 +156,22 @@ function databaseRules(props: BackupGuardProps & { kind: 'database' }): Rule[] {
 
 function etcdRules(props: BackupGuardProps): Rule[] {
   const { name, namespace } = props;
-  return [
+  const schedule = stableNames.etcdSchedule(name);
+  const title = `etcd ${namespace}/${name}`;
+  const always = [
     firstStart(KINDS.etcdCluster, props),
-    move(KINDS.cronJob, stableNames.etcdSchedule(name), `etcd ${namespace}/${name}`, snapshotPlace),
+    move(KINDS.cronJob, schedule, title, snapshotPlace),
+  ];
+  if (!props.protect) return always;
+  const [was, is] = [snapshotsKept('oldObject'), snapshotsKept('object')];
+  return [
+    ...always,
+    needsConsent(
+      KINDS.cronJob,
+      `object.metadata.name == '${schedule}' && ${is} != 0 && (${was} == 0 || ${is} < ${was})`,
+      `older snapshots of ${title} would be deleted`,
+      `${text(`retention ${title} `)} + string(${is})`,
+    ),
   ];
 }
 

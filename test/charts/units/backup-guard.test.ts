@@ -21,9 +21,12 @@ test.each([
   expect(refusals(one(renderWith(settings), POLICY, ORDERS))).toEqual(wanted);
 });
 
-test('an etcd cluster is guarded against an empty start and a move of its snapshots', () => {
-  const policy = one(render(withEtcd()), POLICY, 'keelson-prod.etcd.infra.coord.backups');
-  expect(refusals(policy)).toEqual(['would start', 'would move']);
+test.each([
+  [true, ['would start', 'would move', 'would be']],
+  [false, ['would start', 'would move']],
+])('an etcd cluster with protect: %s is guarded against %j', (protect, wanted) => {
+  const rendering = render(withEtcd({}, { protect }));
+  expect(refusals(one(rendering, POLICY, 'keelson-prod.etcd.infra.coord.backups'))).toEqual(wanted);
 });
 
 test('Pulumi and the command write under the names that it lets through', async () => {
