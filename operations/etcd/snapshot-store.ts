@@ -25,6 +25,8 @@ export interface SnapshotRecord extends SnapshotFacts {
   readonly takenAt: string;
   /** The restore that had made the cluster, which shows after a total loss that it has run. */
   readonly generation?: string;
+  /** Of the EtcdCluster. Earlier releases did not record it. */
+  readonly clusterUid?: string;
 }
 
 export interface SnapshotListing {

@@ -99,6 +99,7 @@ export async function saveSnapshot(
     auth: cluster.status?.authEnabled === true,
     takenAt: takenAt.toISOString(),
     generation: cluster.metadata.annotations?.[ANNOTATIONS.generation],
+    clusterUid: cluster.metadata.uid,
   };
   await retrying(session, () => store.record(record));
   await retrying(session, () => session.api.delete(live));
@@ -124,6 +125,22 @@ function expired(
     .filter((name) => !kept.has(name));
 }
 
+/**
+ * A tree that was ahead of its admission policy can start a lost cluster empty. Snapshots of that
+ * one would pass for the newest, and retention would remove those that hold the data.
+ */
+function requireSameCluster({ metadata }: LiveEtcd, newest?: SnapshotRecord): void {
+  const isRestored = metadata.annotations?.[ANNOTATIONS.generation] !== undefined;
+  if (isRestored || !newest?.clusterUid || newest.clusterUid === metadata.uid) return;
+  throw new Failure(
+    'ArchiveExists',
+    `EtcdCluster ${metadata.namespace}/${metadata.name} was started anew beside the snapshots ` +
+      'of an earlier one, so it lacks their data. To bring that back, ' +
+      `run "keelson restore ENV ${metadata.name} --backup ${newest.name}". ` +
+      'To go on without it, empty their folder',
+  );
+}
+
 /** What the schedule and `keelson backup` do: a verified snapshot, then retention. */
 export async function takeSnapshot(
   session: Surroundings,
@@ -144,6 +161,9 @@ export async function takeSnapshot(
       `EtcdCluster ${job.namespace}/${job.name} ${state}; bring it up, or restore it`,
     );
   }
+  await retrying(session, async () => {
+    requireSameCluster(cluster, (await store.list()).records.at(-1));
+  });
   const record = await saveSnapshot(session, store, job, cluster);
   if (job.keep === undefined) return record;
   await retrying(session, async () => {

@@ -18,6 +18,7 @@ const record: z.ZodType<SnapshotRecord> = z.object({
   auth: z.boolean(),
   takenAt: z.iso.datetime({ offset: true }),
   generation: text.optional(),
+  clusterUid: text.optional(),
 });
 
 const folder: z.ZodType<SnapshotFolder> = z.object({

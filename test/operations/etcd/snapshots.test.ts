@@ -1,4 +1,10 @@
-import { COORD, coordWorld, loseQuorum, snapshotFile } from '../../support/simulator/etcd-coord';
+import {
+  afterTotalLoss,
+  COORD,
+  coordWorld,
+  loseQuorum,
+  snapshotFile,
+} from '../../support/simulator/etcd-coord';
 import { etcdAbort, etcdBackup, etcdFile, etcdStep } from '../../support/simulator/etcd-doors';
 import { FILE, snapshotBytes } from '../../support/simulator/etcd-store';
 import type { EtcdWorld } from '../../support/simulator/etcd-world';
@@ -59,6 +65,19 @@ describe('taking one', () => {
     const backup = meddling(world, 'sleep', restore, etcdBackup(COORD));
     expect(await refusalOf(backup)).toContain('was replaced');
     expect(recorded(world)).toEqual(before);
+  });
+
+  test('none is taken of a cluster that a tree started empty beside them', async () => {
+    const world = afterTotalLoss((await coordWorld()).world);
+    const before = recorded(world);
+    for (const object of COORD.plan.objects) world.api.create(object);
+    world.wait(60);
+    expect(await refusalOf(run(world, etcdBackup(keeping(1))))).toContain(
+      `run "keelson restore ENV coord --backup ${before.at(-1)}"`,
+    );
+    expect(recorded(world)).toEqual(before);
+    await run(world, restoreTo(before.at(-1)!));
+    expect((await run(world, etcdBackup(COORD))).keys).toBeGreaterThan(0);
   });
 
   test('pulumi up does not count one from before the last restore', async () => {
