@@ -1,5 +1,7 @@
 import { reportArchives } from '../../operations/archive-report';
 import { backUpNow, prepareUpgrade } from '../../operations/requested-backup';
+import { dryRun } from '../../operations/restore/driver';
+import { lastRestore } from '../../operations/restore/restore';
 import { survey } from '../../operations/restore/survey';
 import { provideSecrets } from '../../operations/secrets/secrets';
 import { abort, type File, fileWith, pulumiStep } from '../support/simulator/doors';
@@ -243,6 +245,23 @@ describe('after an upgrade', () => {
     await end(world);
     expect(world.archive(`${FOLDER}/orders`).wal.at(-1)).toEqual(last);
     expect(mark(world)).toBeUndefined();
+  });
+
+  test("a dry run for a time in the old archive's last segment says what adds that", async () => {
+    const world = await shop();
+    await begin(world);
+    world.idle = true;
+    world.wait(30);
+    const time = new Date(world.now).toISOString();
+    world.wait(2);
+    world.write();
+    finish(world);
+    world.wait(10);
+    const { plan } = on('17.10', UPGRADE, { id: 'old', to: { time }, from: 'orders' });
+    const look = () => dryRun(sessionOn(world), lastRestore(plan)!);
+    expect(await refusalOf(look())).toContain('run "keelson backup prod orders", which adds them');
+    await backUpNow(sessionOn(world), UPGRADED.plan);
+    expect(await look()).toContain('starting from backup');
   });
 
   test('a copy of the old archive waits until that has its last commits', async () => {

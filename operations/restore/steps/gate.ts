@@ -1,17 +1,14 @@
-import { writtenArchive } from '../../../constructs/cluster-manifest';
-import { ANNOTATIONS } from '../../../constructs/names';
 import { hasSegment, withinLastSegment } from '../../archive/continuity';
 import { type Listing, listOne } from '../../archive/listing';
 import { parseLsn } from '../../archive/wal';
 import { ARCHIVING_SECONDS, notArchived } from '../../backup';
 import { Failure } from '../../failure';
 import { primaryOf } from '../../health';
-import { clustersOf, isServing } from '../../serving';
 import { Pending } from '../../wait';
 import { keepBackup } from '../kept-backup';
 import { requireWal } from '../recovery-point';
 import type { Run, Step } from '../run';
-import { backupFor, findSource, requireConsent } from './source';
+import { backupFor, findSource, leftOutByUpgrade, requireConsent } from './source';
 
 export const seal: Step = {
   name: 'seal',
@@ -83,21 +80,6 @@ export function waitForSegment(run: Run, segment: string): Promise<Listing> {
   });
 }
 
-/** A copy may not write to its source's archive, so it cannot add what an upgrade left out. */
-async function requireUpgradeEnded({ session, restore: { plan }, recovery }: Run): Promise<void> {
-  const owner = recovery.mode === 'copy' ? plan.copiedFrom : undefined;
-  const serving = owner && (await clustersOf(session, owner)).find(isServing);
-  const mark = serving?.metadata.annotations?.[ANNOTATIONS.nextArchive];
-  const { serverName } = recovery.source;
-  if (!owner || !serving || !mark || mark === serverName) return;
-  if (mark !== writtenArchive(serving)?.serverName) return;
-  throw new Failure(
-    'MissingWal',
-    `archive ${serverName} may lack the last commits before the upgrade of ${owner.name}; ` +
-      `run "keelson backup ${plan.environment} ${owner.name}", which adds them`,
-  );
-}
-
 export const gate: Step = {
   name: 'gate',
   says: 'checking that the WAL is unbroken up to the target',
@@ -106,7 +88,9 @@ export const gate: Step = {
     const listNow = (): Promise<Listing> =>
       listOne(session.archives, restore.plan, recovery.source);
     if (!record.seal) {
-      await requireUpgradeEnded(run);
+      // A copy may not write to its source's archive, so it cannot add what an upgrade left out.
+      const lacking = recovery.mode === 'copy' && (await leftOutByUpgrade(run));
+      if (lacking) throw new Failure('MissingWal', lacking);
       const listing = await listNow();
       if (record.unsealed) requireConsent(run, listing, 'the source is not running');
       return passGate(run, undefined, listing);

@@ -1,5 +1,6 @@
 // What a recovery reads: who writes that archive, where it ends, and which backup to start from.
 import { writtenArchive } from '../../../constructs/cluster-manifest';
+import { ANNOTATIONS } from '../../../constructs/names';
 import { archiveEnd } from '../../archive/continuity';
 import type { Listing, StoredBackup } from '../../archive/listing';
 import type { LiveCluster } from '../../cluster/live-objects';
@@ -97,6 +98,21 @@ export async function requireOneArchiveForTime(run: Run): Promise<void> {
   );
 }
 
+/** What to do, if the tree alone has upgraded the source and no backup has been asked for since. */
+export async function leftOutByUpgrade(run: Run): Promise<string | undefined> {
+  const { session, restore, recovery } = run;
+  const owner = recovery.mode === 'copy' ? restore.plan.copiedFrom : restore.plan;
+  const serving = owner && (await clustersOf(session, owner)).find(isServing);
+  const mark = serving?.metadata.annotations?.[ANNOTATIONS.nextArchive];
+  const { serverName } = recovery.source;
+  if (!owner || !serving || !mark || mark === serverName) return undefined;
+  if (mark !== writtenArchive(serving)?.serverName) return undefined;
+  return (
+    `archive ${serverName} may lack the last commits before the upgrade of ${owner.name}; ` +
+    `run "keelson backup ${restore.plan.environment} ${owner.name}", which adds them`
+  );
+}
+
 /** As `chooseBackup`, but for a time that lies in another archive it says which. */
 export async function backupFor(
   run: Run,
@@ -113,7 +129,10 @@ export async function backupFor(
     });
   } catch (error) {
     if (!(error instanceof Failure) || error.reason !== 'TargetUnreachable') throw error;
-    const hint = await elsewhere(run);
+    // Any other restore has added them in its first step, which a dry run leaves out.
+    const mayLack = closed && (recovery.mode === 'copy' || run.record.step === 'provide');
+    const lacking = mayLack && (await leftOutByUpgrade(run));
+    const hint = (await elsewhere(run)) ?? (lacking && `However, ${lacking}`);
     throw hint ? new Failure(error.reason, `${error.detail}. ${hint}`) : error;
   }
 }
