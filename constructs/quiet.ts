@@ -20,3 +20,15 @@ export function quietParameters(preloadLibraries: readonly string[] = []): Label
   const noJobs = preloadLibraries.flatMap((library) => Object.entries(NO_JOBS.get(library) ?? {}));
   return { [NO_SUBSCRIPTIONS]: '0', ...Object.fromEntries(noJobs) };
 }
+
+/** No parameter stops their workers, which follow subscriptions of their own kind. */
+const NEVER_QUIET = /(^|\/)(pglogical|spock)(\.so)?$/;
+
+export function neverQuiet(preloadLibraries: readonly string[] = []): string[] {
+  return preloadLibraries.filter((library) => NEVER_QUIET.test(library));
+}
+
+/** What a copy that never takes its source's place may load. */
+export function quietLibraries(preloadLibraries: readonly string[] = []): string[] {
+  return preloadLibraries.filter((library) => !NEVER_QUIET.test(library));
+}

@@ -18,7 +18,7 @@ import {
 } from './names';
 import { ObjectStore, secretsOf, type StoreAccess } from './object-store';
 import { instanceFields, type InstanceSettings } from './postgres-cluster';
-import { quietParameters } from './quiet';
+import { quietLibraries, quietParameters } from './quiet';
 import { grant, only, READ, rule } from './rbac';
 
 type CopySettings = Pick<
@@ -144,6 +144,7 @@ export class Replica extends Construct {
     const { props } = this;
     const { name, namespace, readOnly = true } = props;
     const parameters = { ...quietParameters(props.preloadLibraries), ...props.parameters };
+    const preloadLibraries = quietLibraries(props.preloadLibraries);
     const ca = stableNames.caSecret(name);
     const user = {
       name: ANALYTICS_USER,
@@ -152,7 +153,13 @@ export class Replica extends Construct {
       inRoles: ['pg_read_all_data', ...(readOnly ? [] : ['pg_write_all_data'])],
     };
     return {
-      ...instanceFields(name, { ...props, instances: 1, parameters, pgHba: PG_HBA }),
+      ...instanceFields(name, {
+        ...props,
+        instances: 1,
+        parameters,
+        preloadLibraries,
+        pgHba: PG_HBA,
+      }),
       inheritedMetadata: {
         labels: { ...props.podLabels, ...this.labels },
         annotations: NO_EVICTION,

@@ -1,7 +1,7 @@
 // A replica's copies hold production's data and roles. None may act as production does.
 import { isKind, KINDS, qualifiedName } from '../../constructs/kinds';
 import { BARMAN_PLUGIN } from '../../constructs/names';
-import { NO_SUBSCRIPTIONS, quietParameters } from '../../constructs/quiet';
+import { neverQuiet, NO_SUBSCRIPTIONS, quietParameters } from '../../constructs/quiet';
 import { NO_OTHER_LOGIN } from '../../constructs/replica';
 import { type Problem, show } from '../problem';
 import type { Rendering } from '../rendering';
@@ -29,6 +29,13 @@ export const harmlessCopy: Rule<views.Cluster> = ({ spec }, { unit }) => {
         ),
       );
     }),
+    ...neverQuiet(shared_preload_libraries).flatMap((library) =>
+      when(
+        true,
+        'spec.postgresql.shared_preload_libraries',
+        `lets each copy take the rows that are meant for the source; remove ${show(library)}`,
+      ),
+    ),
     ...when(
       spec.plugins?.some(({ name }) => name === BARMAN_PLUGIN),
       'spec.plugins',

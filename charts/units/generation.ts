@@ -6,7 +6,7 @@ import type { Labels } from '../../constructs/manifest';
 import { stableNames } from '../../constructs/names';
 import { PGBOUNCER_IMAGE, Pooler } from '../../constructs/pooler';
 import { PostgresCluster, type Volume } from '../../constructs/postgres-cluster';
-import { quietParameters } from '../../constructs/quiet';
+import { quietLibraries, quietParameters } from '../../constructs/quiet';
 import { ScheduledBackup, SELDOM } from '../../constructs/scheduled-backup';
 import { databaseUser } from '../archive-location';
 import { type Generation, objectStoreOf, recoveryTarget } from '../history';
@@ -133,7 +133,7 @@ export function addGeneration(scope: Construct, settings: GenerationSettings): v
     postgresUser: flavour.postgresUser,
     storage: volume(database.storage),
     walStorage: database.walStorage && volume(database.walStorage),
-    preloadLibraries,
+    preloadLibraries: quiet ? quietLibraries(preloadLibraries) : preloadLibraries,
     parameters: { ...database.parameters, ...(quiet && quietParameters(preloadLibraries)) },
     roles: Object.entries(database.roles).map(([name, { password, ...role }]) => ({
       name,

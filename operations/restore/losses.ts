@@ -1,8 +1,10 @@
 // What a restore cannot carry from the running database, and the consent that it then needs.
 import { list } from '../../charts/problem';
+import { neverQuiet } from '../../constructs/quiet';
 import type { LiveCluster } from '../cluster/live-objects';
 import { Failure } from '../failure';
 import { primaryOf, primaryRuns } from '../health';
+import { plannedCluster } from '../plan';
 import type { Slot } from '../postgres/catalogs';
 import type { Session } from '../session';
 import { shellWord } from '../shell-word';
@@ -33,11 +35,35 @@ export async function runningOld(run: Run): Promise<LiveCluster | undefined> {
   return old && (await primaryRuns(run.session, old)) ? old : undefined;
 }
 
+/** It goes by the file, since the restored data may subscribe where the running data does not. */
+function workerLosses({ restore: { plan } }: Run): Loss[] {
+  const libraries = neverQuiet(plannedCluster(plan).spec.postgresql?.shared_preload_libraries);
+  return libraries.map((library) => ({
+    name: `workers ${library}`,
+    consequence:
+      'they start in the restored data too. If it subscribes, they can take rows that the ' +
+      'Cluster in service then never gets, and they skip those that were already sent',
+  }));
+}
+
+/** A copy has no reason to load them before its source's subscriptions are gone from it. */
+export function requireQuietCopy({ record, restore: { plan } }: Run): void {
+  const [library] = neverQuiet(plannedCluster(plan).spec.postgresql?.shared_preload_libraries);
+  if (record.mode !== 'copy' || !library) return;
+  throw new Failure(
+    'LossUnconfirmed',
+    `with ${library} loaded, the copy would take rows that are meant for its source. Take it out ` +
+      `of databases.${plan.name}.preloadLibraries. To use it in the copy, drop its extension ` +
+      'there once the copy is made, and then put it back',
+  );
+}
+
 /** With `everyCommit`, the new Cluster gets all that the old one has in its WAL. */
 export async function lossesOf(run: Run, everyCommit: boolean): Promise<Loss[]> {
   const { session, record, restore } = run;
   const old = record.mode === 'table' ? undefined : await runningOld(run);
-  if (!old) return [];
+  const workers = record.mode === 'copy' ? [] : workerLosses(run);
+  if (!old) return workers;
   const primary = primaryOf(old);
   const carriesSlots =
     everyCommit && record.mode === 'switch' && restore.plan.major >= SLOTS_ON_STANDBYS;
@@ -46,6 +72,7 @@ export async function lossesOf(run: Run, everyCommit: boolean): Promise<Loss[]> 
   // A Cluster that is gone back to has its own, as they were then.
   const tables = record.mode === 'back' ? [] : await session.catalogs.unloggedTables(primary);
   return [
+    ...workers,
     ...slots.map((slot) => ({
       name: slotLoss(slot),
       consequence: 'its consumer stops, and must start over from a new slot',
@@ -73,7 +100,8 @@ export function isAccepted({ restore }: Run, name: string): boolean {
 export function howToAccept({ restore }: Run, names: readonly string[]): string {
   const all = [...new Set([...(restore.change.acceptLoss ?? []), ...names])];
   const flags = all.map((name) => `--accept-loss ${shellWord(name)}`).join(' ');
-  return `add acceptLoss: ${asSource(all)} to the entry, or pass ${flags}`;
+  const inFile = restore.table ? '' : `add acceptLoss: ${asSource(all)} to the entry, or `;
+  return `${inFile}pass ${flags}`;
 }
 
 export function requireAccepted(run: Run, losses: readonly Loss[]): void {

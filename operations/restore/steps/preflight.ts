@@ -10,7 +10,7 @@ import { foreignCluster, isGeneration } from '../assess';
 import { requireCapacity } from '../capacity';
 import type { RestoreRecord } from '../journal';
 import { freeIdentity, prolongCa } from '../keep-identity';
-import { lossesOf, requireAccepted } from '../losses';
+import { lossesOf, requireAccepted, requireQuietCopy } from '../losses';
 import { lostDatabase } from '../lost-database';
 import { candidateManifest, scratchName } from '../manifests';
 import { describeEnd } from '../recovery-point';
@@ -92,6 +92,7 @@ export async function inspect(run: Run): Promise<string> {
   const { current, writer } = await findSource(run);
   if (!writer) await backupFor(run, listing, true);
   if (current && !writer) requireConsent(run, listing, 'the source is not running');
+  requireQuietCopy(run);
   requireAccepted(run, await lossesOf(run, writer !== undefined && run.recovery.to === 'latest'));
   if (run.record.mode === 'in-place' && run.record.old) await requireRetainable(run);
 

@@ -91,3 +91,14 @@ test('a standby of an archive reads that one and writes its own', () => {
   expect(read.configuration.destinationPath).toBe('s3://backups/legacy');
   expect(read.retentionPolicy).toBeUndefined();
 });
+
+test.each([
+  [true, ['pg_cron']],
+  [false, ['pg_cron', 'pglogical']],
+])('a clone with quiet: %s preloads %j', (quiet, wanted) => {
+  const load = { kind: 'pg_basebackup', from: { host: 'old.example.org', user: 'copier' }, quiet };
+  const rendering = renderWith({ load, preloadLibraries: ['pg_cron', 'pglogical'] });
+  expect(one(rendering, 'Cluster', 'orders').spec.postgresql.shared_preload_libraries).toEqual(
+    wanted,
+  );
+});

@@ -171,6 +171,13 @@ test("it runs its source's image with what the data needs, and starts none of it
   });
 });
 
+test("it loads no library that would follow its source's subscriptions", () => {
+  const orders = { preloadLibraries: ['pglogical', 'pg_cron', 'spock'] };
+  expect(withReplica({}, orders).spec.postgresql.shared_preload_libraries).toEqual(['pg_cron']);
+  const Cluster = { spec: { postgresql: { shared_preload_libraries: ['pglogical'] } } };
+  expect(() => withReplica({ overrides: { Cluster } })).toThrow('remove "pglogical"');
+});
+
 test('a TimescaleDB source brings its catalog, user and library along', () => {
   const { rendering, spec } = withReplica({}, { image: { timescaledb: '2.24' } });
   expect(one(rendering, 'ImageCatalog', 'copy').metadata.namespace).toBe('analytics');

@@ -133,6 +133,42 @@ test('a copy has neither the subscriptions of its source, nor its passwords', as
   expect((await copied({ keepCredentials: true })).passwords.legacy).toBe('secret');
 });
 
+describe.each(['pglogical', '$libdir/spock'])('%s, whose workers nothing stops,', (library) => {
+  const preloadLibraries = [library];
+  const loss = `workers ${library}`;
+
+  test('needs consent in a restore', async () => {
+    const world = await shop();
+    const file = fileWith({ preloadLibraries, restores: [SWITCH_LATEST] });
+    expect(await expectRefusal(world, SWITCH_LATEST, file)).toContain(`--accept-loss '${loss}'`);
+    await run(world, command(file, { settings: { acceptLoss: [loss] } }));
+    expect(lastRecord(world).state).toBe('finished');
+  });
+
+  test('needs consent in a restore of a table', async () => {
+    const world = await shop();
+    const file = fileWith({ preloadLibraries });
+    const request = { entry: { to: SWITCH.to }, table: { name: 'public.orders', database: 'app' } };
+    expect(await refusalOf(run(world, command(file, request)))).toContain(
+      `To accept that, pass --accept-loss '${loss}'`,
+    );
+    await run(world, command(file, { ...request, settings: { acceptLoss: [loss] } }));
+    expect(lastRecord(world)).toMatchObject({ mode: 'table', state: 'finished' });
+  });
+
+  test('is refused in a copy, which is made without it', async () => {
+    const world = await shop();
+    const copy = (own: object) =>
+      pulumiStep(fileWith({ preloadLibraries }, { copyOf: { database: 'orders' }, ...own }));
+    expect(await refusalOf(run(world, copy({ preloadLibraries })))).toContain(
+      'Take it out of databases.staging.preloadLibraries',
+    );
+    expect(world.deeds).toEqual([]);
+    await run(world, copy({}));
+    expect(world.serving('staging')).toHaveLength(1);
+  });
+});
+
 test('jobs start only once the Cluster serves', async () => {
   const world = await shop();
   const settings = { preloadLibraries: ['pg_cron'] };
