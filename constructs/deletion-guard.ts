@@ -19,6 +19,8 @@ export type Guarded = (
 ) & {
   /** The accounts there may delete its claims, members and passwords. @default where Keelson installs it */
   readonly operatorNamespace?: string;
+  /** As the commands in a refusal take it. @default 'ENV' */
+  readonly environment?: string;
 };
 
 export type DeletionGuardProps = Guarded & {
@@ -108,14 +110,14 @@ function databaseRules(
   guarded: Guarded & { kind: 'database' },
   what: string,
 ): Rule[] {
-  const { archived = true, caSecret = stableNames.caSecret(name) } = guarded;
+  const { environment = 'ENV', archived = true, caSecret = stableNames.caSecret(name) } = guarded;
   const own = labelled(LABELS.database, name);
   return [
     rule(
       KINDS.cluster,
       `${own} && ${NOT_RELEASED}`,
       `this Cluster holds data of ${what}. One that a switch left behind goes by "retire", ` +
-        'and one of an unfinished restore by "keelson restore --abort"',
+        `and one of an unfinished restore by "keelson restore ${environment} ${name} --abort"`,
     ),
     partRule(KINDS.claim, own, guarded, what),
     rule(KINDS.secret, named(caSecret), `this is the CA of ${what}`),
@@ -149,8 +151,8 @@ function replicaRules(name: string, guarded: Guarded, what: string): Rule[] {
       KINDS.cluster,
       [own, serves, NOT_BY_UID, NOT_RELEASED].join(' && '),
       `this Cluster is the copy in service of ${what}, and holds all that was written to its ` +
-        'persistent schemas since their last dump. If it is broken, "keelson sync --now" says ' +
-        'how to replace it',
+        'persistent schemas since their last dump. If it is broken, ' +
+        `"keelson sync ${guarded.environment ?? 'ENV'}" says how to replace it`,
     ),
     partRule(KINDS.claim, `${own} && ${labelled(LABELS.serving, 'true')}`, guarded, what),
     rule(

@@ -24,7 +24,7 @@ const inTree = (object: string): string => `${object}.spec.?backup.?barmanObject
 const IS_ADOPTED = `${annotation('object', ANNOTATIONS.adopted)} != ''`;
 
 const RUN_IT =
-  'Run "keelson restore" or "pulumi up" if the tree is ahead, and render it again if it is behind';
+  'Run "keelson restore ENVIRONMENT NAME" or "pulumi up" if the tree is ahead, and render it again if it is behind';
 
 const CREATED_BY_ITS_RESTORE =
   `oldObject != null || ${annotation('object', ANNOTATIONS.generation)} == ` +

@@ -60,20 +60,25 @@ export async function failedCheck(
 
 export async function secretValue(
   { api }: Session,
-  { namespace }: { readonly namespace: string },
+  { namespace, environment = 'ENV' }: { readonly namespace: string; readonly environment?: string },
   name: string,
   key: string,
 ): Promise<string> {
   const live = await api.get<SecretObject>(ref(KINDS.secret, name, namespace));
   const value = live && secretValues(live)[key];
   if (value) return value;
-  throw new Failure('MissingSecret', `Secret ${name} has no ${key}; run "keelson secrets"`);
+  throw new Failure(
+    'MissingSecret',
+    `Secret ${name} has no ${key}; run "keelson secrets ${environment}"`,
+  );
 }
 
 export interface ClientLogin extends Pick<
   LoginAttempt,
   'direct' | 'database' | 'username' | 'primary'
 > {
+  /** For the advice when a Secret is missing. */
+  readonly environment?: string;
   readonly service: string;
   readonly secret: string;
   readonly caSecret: string;
@@ -86,12 +91,12 @@ export interface ClientLogin extends Pick<
 export async function tryLogin(
   session: Session,
   cluster: LiveCluster,
-  { service, secret, caSecret, ...login }: ClientLogin,
+  { environment, service, secret, caSecret, ...login }: ClientLogin,
 ): Promise<Pending | undefined> {
   const pod = primaryOf(cluster);
   const host = `${service}.${pod.namespace}.svc`;
-  const password = await secretValue(session, pod, secret, 'password');
-  const ca = await secretValue(session, pod, caSecret, 'ca.crt');
+  const password = await secretValue(session, { ...pod, environment }, secret, 'password');
+  const ca = await secretValue(session, { ...pod, environment }, caSecret, 'ca.crt');
   const result = await session.postgres.login(pod, { ...login, host, password, ca });
   if ('cluster' in result && result.cluster === cluster.metadata.name) return undefined;
   const fault = 'refusal' in result ? result.refusal : `Cluster ${result.cluster} answered`;

@@ -38,6 +38,7 @@ export function waitForWebhook(
   session: Session,
   owner: WebhookOwner,
   namespace: string,
+  environment = 'ENV',
 ): Promise<void> {
   const awaited = owner === 'pgro' ? "pgro's CRD" : `the ${owner} webhook`;
   return waitUntil(session, { seconds: 300, interval: 2 }, async () => {
@@ -46,7 +47,7 @@ export function waitForWebhook(
     if (error.status === 401 || error.status === 403) throw error;
     const advice = [
       error.message,
-      'check its pods with "keelson doctor", and that the control plane can reach them',
+      `check its pods with "keelson doctor ${environment}", and that the control plane can reach them`,
       ...(owner === 'cert-manager' ? [WITHOUT_CERT_MANAGER] : []),
     ];
     return new Pending(`waiting for ${awaited} to answer`, 'TimedOut', advice.join('; '));

@@ -9,6 +9,8 @@ import type { Intent } from './intents';
 export interface ReplicaPlan extends Omit<Intent, 'resources' | 'serviceAnnotations'> {
   readonly version: 1;
   readonly kind: 'replica';
+  /** A plan that an earlier release stored has none. */
+  readonly environment?: string;
   readonly key: string;
   readonly name: string;
   readonly namespace: string;

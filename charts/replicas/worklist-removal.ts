@@ -19,10 +19,15 @@ export function removalConsent(namespace: string): string {
   return `remove replica ${namespace}/${WORKLIST_REPLICA}`;
 }
 
-export function whyKept(namespace: string, schemas: readonly string[], isStale = false): string {
+export function whyKept(
+  environment: string,
+  namespace: string,
+  schemas: readonly string[],
+  isStale = false,
+): string {
   const consent = JSON.stringify(removalConsent(namespace));
   const stale = isStale
-    ? `${consent} was in "acceptLoss" before its entry left, so take that out and run "keelson sync". `
+    ? `${consent} was in "acceptLoss" before its entry left, so take that out and run "keelson sync ${environment}". `
     : '';
   return (
     `${namespace} has left the worklist, and stays for its persistent schemas ${list(schemas)}. ` +

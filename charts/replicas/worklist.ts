@@ -156,7 +156,7 @@ function keep(context: Context, known: Remembered): [DeclaredReplica, Remembered
   if (schemas.length === 0 || (consented && !staleConsent)) return undefined;
   const memory = { ...known, schemas, left: true, staleConsent } as const;
   const replica = declare(context, memory);
-  const why = whyKept(known.namespace, schemas, staleConsent);
+  const why = whyKept(environment.name, known.namespace, schemas, staleConsent);
   if (!('fault' in replica)) {
     report({ path: settings.file, message: why, warning: true });
     return [replica, memory];

@@ -24,7 +24,10 @@ const TARGETS = 'use "latest", { time }, { backup }, { lsn } or { name, backup }
 
 const point = section({
   time: time.optional().describe('With a zone. Commits up to this moment are kept.'),
-  backup: matching(/^\d{8}T\d{6}$/, 'use an id from "keelson backups", such as "20261224T030000"')
+  backup: matching(
+    /^\d{8}T\d{6}$/,
+    'use an id from "keelson backups ENV NAME", such as "20261224T030000"',
+  )
     .optional()
     .describe('Alone: the end of this backup.'),
   lsn: matching(/^[0-9A-F]{1,8}\/[0-9A-F]{1,8}$/i, 'use an LSN such as "0/3000060"').optional(),

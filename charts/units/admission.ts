@@ -116,6 +116,7 @@ export function addAdmission(builder: UnitBuilder, replicas: readonly DeclaredRe
       const { namespace, protect } = settings;
       new DeletionGuard(chart, id, {
         ...guarded,
+        environment: environment.name,
         prefix,
         name,
         namespace,

@@ -29,6 +29,7 @@ export function draftPlan(
   return {
     version: 1,
     kind: 'replica',
+    environment: environment.name,
     key: replica.key,
     name: replica.name,
     namespace: replica.namespace,

@@ -81,7 +81,7 @@ export function addSync(builder: UnitBuilder, plans: readonly PlanDraft[]): void
   };
   if (new TextEncoder().encode(JSON.stringify(job)).length >= MAX_ARGUMENT_BYTES) {
     const fault = `the names of ${plans.length} replicas do not fit in the CronJob's argument`;
-    const fix = 'split the environment, or run "keelson sync --watch" instead';
+    const fix = `split the environment, or run "keelson sync ${environment.name} --watch" instead`;
     return builder.report({ path: 'sync.schedule', message: `${fault} of 128 KiB; ${fix}` });
   }
   const attempts = plans.map(({ timeoutMinutes, carryMinutes }) => timeoutMinutes + carryMinutes);

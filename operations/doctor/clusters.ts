@@ -78,7 +78,7 @@ export function archivingFindings(patient: Patient, cluster: LiveCluster, logs: 
         ...(line ? [`the log of ${SIDECAR} says "${lastComplaint(line)}"`] : []),
       ],
       fix: line.includes('Expected empty archive')
-        ? `the archive is another database's; see "keelson backups", and restore from it`
+        ? `the archive is another database's; see "keelson backups ${patient.environment} ${patient.path.replace(/^\w+\./, '')}", and restore from it`
         : `check the address, bucket and credentials of the store in ${patient.path}.backup`,
       mayPass: true,
     },

@@ -36,7 +36,7 @@ export function parseWorklist(text: string): unknown {
 function readList(file: string): unknown {
   const found = fs.statSync(file, { throwIfNoEntry: false });
   if (!found?.isFile()) {
-    throw new Error('there is no such file (before the first "keelson sync", write [] into it)');
+    throw new Error('there is no such file (before the first sync, write [] into it)');
   }
   if (found.size > MAX_BYTES) throw new Error('it is over the limit of 16 MiB');
   return parseWorklist(decode(fs.readFileSync(file)));

@@ -65,10 +65,14 @@ async function tracesOf(
   };
 }
 
-function mayHoldData({ namespace, name }: DatabasePlan, signs: readonly string[]): Refusal {
+function mayHoldData(
+  { environment, namespace, name }: DatabasePlan,
+  signs: readonly string[],
+): Refusal {
   return new Refusal(
     `${namespace}/${name} may hold data: ${signs.join('; ')}. ` +
-      'Find the cause with "keelson doctor", or bring it back with "keelson restore"',
+      `Find the cause with "keelson doctor ${environment}", or bring it back with ` +
+      `"keelson restore ${environment} ${name} --to latest"`,
   );
 }
 

@@ -75,7 +75,7 @@ export const removeLegacyBackup: Repair = {
         'The old backups stay in their store, and ScheduledBackups of the legacy method will fail.',
         ...(current ? [] : ["Instances that lack the plugin's sidecar restart, the primary too."]),
       ],
-      next: `Run "keelson backup" for ${name}, to prove that the new archive can be restored.`,
+      next: `Run "keelson backup ${plan.environment} ${plan.name}", to prove that the new archive can be restored.`,
       targets: [cluster],
       async carryOut() {
         const backup = { barmanObjectStore: null, retentionPolicy: null };

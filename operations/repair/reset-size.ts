@@ -25,7 +25,7 @@ export const resetSize: Repair = {
       evidence: [`${what} asks for more than the file does, and its claims never grew.`],
       steps: reset.changes.map((change) => `Lower its ${change}. No volume changes.`),
       warnings: [],
-      next: 'Apply the file, or the old tree will raise the size again. "keelson diff" reads no cluster, so it still calls this a shrink.',
+      next: 'Apply the file, or the old tree will raise the size again. The diff reads no cluster, so it still calls this a shrink.',
       targets: [live],
       carryOut: () => resetSizes(session, reset),
     };

@@ -121,6 +121,7 @@ const verify: Step = async (turn, attempt) => {
 function logIn(turn: Turn, attempt: Attempt, database: string, direct: boolean): Promise<void> {
   const { session, plan } = turn;
   const login = {
+    environment: plan.environment,
     service: plan.name,
     direct,
     database,

@@ -44,6 +44,8 @@ export function needsAttention({ state }: ReplicaSummary): boolean {
   return ['failed', 'held', 'undeployed', 'unknown'].includes(state);
 }
 
+const environmentOf = ({ plan }: Situation): string => plan.environment ?? 'ENV';
+
 /** No refresh can replace a copy whose persistent schemas cannot be read. */
 function whileDown(situation: Situation): string | undefined {
   const cluster = clusterNamed(situation, situation.state.active?.cluster);
@@ -56,7 +58,7 @@ function whileDown(situation: Situation): string | undefined {
     : 'the persistent schemas, which have no dump yet';
   const target = `-n ${namespace} cluster.postgresql.cnpg.io/${name}`;
   return (
-    `Cluster ${name} is not ready; "keelson doctor" may say why. If it cannot be mended, this ` +
+    `Cluster ${name} is not ready; "keelson doctor ${environmentOf(situation)}" may say why. If it cannot be mended, this ` +
     `gives up ${loss}, and the next sync makes a new copy:\n` +
     `  kubectl annotate --overwrite ${target} ${ANNOTATIONS.deletable}=${uid}/${generation} && ` +
     `kubectl delete ${target}`
@@ -81,13 +83,14 @@ function standing(
   if (state.candidate) return { state: 'restoring', note: `at step ${state.candidate.step}` };
   if (queued) return { state: 'queued', note: 'too many restores are in flight' };
   if (waits) return { state: 'waiting', note: waits };
+  const sync = `run "keelson sync ${environmentOf(situation)}"`;
   const unchecked = isUnchecked(situation) && {
-    note: 'its checks have not been run as they are now; run "keelson sync"',
+    note: `its checks have not been run as they are now; ${sync}`,
   };
   if (activeCopy(situation)) return { state: 'serving', ...unchecked };
   if (unchecked) return { state: 'waiting', ...unchecked };
   if (plan.ephemeral && state.verifiedAt) return { state: 'verified' };
-  return { state: 'waiting', note: 'it has no copy; run "keelson sync"' };
+  return { state: 'waiting', note: `it has no copy; ${sync}` };
 }
 
 export function summarise(situation: Situation, queued = false): ReplicaSummary {

@@ -77,7 +77,9 @@ export async function syncEnvironment(
   ];
   const kept = (rendering.worklist?.lock.replicas ?? [])
     .filter(({ left, hostName }) => left && isChosen({ key: hostName }))
-    .map(({ namespace, schemas = [], staleConsent }) => whyKept(namespace, schemas, staleConsent));
+    .map(({ namespace, schemas = [], staleConsent }) =>
+      whyKept(rendering.environment.name, namespace, schemas, staleConsent),
+    );
   const worklistChanged = refresh?.changed ?? false;
   return { replicas, worklistChanged, removed: removed ?? [], kept, errors };
 }

@@ -83,13 +83,18 @@ function unsettled({ metadata, spec, status }: LiveCluster, pods: Pod[]): string
 /** Throws for what waiting does not cure. */
 export async function healthyInstances(
   session: Session,
+  { environment }: { readonly environment: string },
   cluster: LiveCluster,
 ): Promise<Instances | Pending> {
   const { name, namespace } = cluster.metadata;
   const fault = obstacle(cluster);
   if (fault) throw new Failure('ClusterUnhealthy', `Cluster ${namespace}/${name} ${fault}`);
   const waitingFor = (what: string): Pending =>
-    new Pending(`waiting for ${what}`, 'ClusterUnhealthy', '"keelson doctor" looks for the cause');
+    new Pending(
+      `waiting for ${what}`,
+      'ClusterUnhealthy',
+      `"keelson doctor ${environment}" looks for the cause`,
+    );
 
   const pods = await instancesOf(session, cluster);
   const awaited = unsettled(cluster, pods);

@@ -72,7 +72,7 @@ export class RolloutRun extends LockedRun<RolloutRecord> {
         throw new Overtaken(`Cluster ${name} is newer than the rollout, so it needs no restart`);
       if (isHibernated(cluster) && (before || token !== undefined))
         throw new Overtaken(`Cluster ${name} is hibernated, and gets new pods when it wakes`);
-      return healthyInstances(this.session, cluster);
+      return healthyInstances(this.session, this.plan, cluster);
     });
   }
 }

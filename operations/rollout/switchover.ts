@@ -45,6 +45,7 @@ export async function proveService(run: RolloutRun, { cluster }: Instances): Pro
   const { name: service, database, owner, serverCaSecret: caSecret } = run.plan;
   const { username, secret } = owner;
   const login: ClientLogin = {
+    environment: run.plan.environment,
     service,
     database,
     username,
@@ -66,7 +67,7 @@ export async function switchOver(run: RolloutRun, seen: Instances, named?: strin
   await run.save({ switchover });
   // The marker may be seconds old, and the target must be streaming now.
   const live = await servingCluster(run.session, run.plan);
-  const now = await healthyInstances(run.session, live);
+  const now = await healthyInstances(run.session, run.plan, live);
   if (now instanceof Pending || live.metadata.uid !== seen.cluster.metadata.uid) return;
   const { cluster, primary, replicas } = now;
   const { to } = switchover;

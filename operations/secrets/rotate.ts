@@ -52,7 +52,7 @@ export async function rotatePassword(
   plan: DatabasePlan,
   { username, secret }: Login,
 ): Promise<void> {
-  const { name, namespace, database, serverCaSecret: caSecret } = plan;
+  const { environment, name, namespace, database, serverCaSecret: caSecret } = plan;
   const request = plan.secrets.find((item) => item.name === secret);
   const password = newPassword();
   await retrying(session, async () => {
@@ -84,7 +84,15 @@ export async function rotatePassword(
     for (const copy of await ensureSecrets(session, copies)) {
       if (copy.state === 'updated') session.progress(`updated Secret ${copy.secret}`);
     }
-    const attempt = { service: name, direct: true, database, username, secret, caSecret };
+    const attempt = {
+      environment,
+      service: name,
+      direct: true,
+      database,
+      username,
+      secret,
+      caSecret,
+    };
     await waitUntil(session, { seconds: LOGIN_SECONDS }, async () => {
       const refused = await tryLogin(session, await servingCluster(session, plan), attempt);
       if (!isKeptOut(refused)) return refused;

@@ -10,7 +10,7 @@ const IN_NEW_MEMBERS = inSpec(`
   additionalMetadata affinity imagePullSecrets options resources storage.size
   topologySpreadConstraints version`);
 
-function reviewCluster(edit: Edit): void {
+function reviewCluster(edit: Edit, environment = 'ENV'): void {
   const title = holderOf(edit.object)?.title;
   edit.explain(FIXED, (fields) => ({
     risk: 'refused',
@@ -36,8 +36,7 @@ function reviewCluster(edit: Edit): void {
   edit.explain(COMPACTION, () => ({
     risk: 'restart',
     message: `The members of the ${title} compact in the new way once they have restarted.`,
-    advice:
-      '"pulumi up" restarts three or more, one at a time. Otherwise "keelson status" names the command.',
+    advice: `"pulumi up" restarts three or more, one at a time. Otherwise "keelson status ${environment}" names the command.`,
   }));
   edit.explain(IN_NEW_MEMBERS, (fields) => ({
     risk: 'safe',
@@ -49,6 +48,6 @@ function reviewCluster(edit: Edit): void {
 
 export function reviewEtcd(comparison: Comparison): void {
   for (const edit of comparison.ofKind(KINDS.etcdCluster, 'change')) {
-    if (edit.unexplained.length > 0) reviewCluster(edit);
+    if (edit.unexplained.length > 0) reviewCluster(edit, comparison.head?.name);
   }
 }

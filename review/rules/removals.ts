@@ -20,7 +20,6 @@ const LOSSES: Readonly<Record<Holder['noun'], string>> = {
 };
 
 const ADVICE: Readonly<Partial<Record<Holder['noun'], string>>> = {
-  database: 'Take a last backup first, with "keelson backup".',
   replica: 'Copy those schemas elsewhere first, with pg_dump.',
   store: 'Move its users to another store first, and wait until they have a backup there.',
 };
@@ -52,7 +51,7 @@ function fate(gone: Holder, successor?: Holder): string {
   return `is ${verb} to ${successor.id}: it would start empty`;
 }
 
-function removeHolder(edit: Edit, holder: Holder, successor?: Holder): void {
+function removeHolder({ base }: Comparison, edit: Edit, holder: Holder, successor?: Holder): void {
   const { noun, title } = holder;
   const schemas = persistentSchemasOf(edit.object);
   if (noun === 'replica' && schemas.length === 0) {
@@ -60,12 +59,14 @@ function removeHolder(edit: Edit, holder: Holder, successor?: Holder): void {
     return edit.report({ risk: 'safe', message }, edit.takeRest());
   }
   const lost = noun === 'replica' ? ` It loses ${inWords(schemas)}.` : '';
+  const backUp = `Take a last backup first, with "keelson backup ${base?.name} ${holder.name}".`;
+  const advice = noun === 'database' ? backUp : ADVICE[noun];
   const canBeCopied = successor && (noun === 'database' || noun === 'etcd');
   edit.report(
     {
       risk: 'data-loss',
       message: `The ${title} ${fate(holder, successor)}.${lost} ${LOSSES[noun]}`,
-      advice: canBeCopied ? COPY_FIRST : ADVICE[noun],
+      advice: canBeCopied ? COPY_FIRST : advice,
       consent: `remove ${title}`,
     },
     edit.takeRest(),
@@ -108,7 +109,7 @@ export function reviewRemovals(comparison: Comparison): void {
   for (const edit of removed) {
     const holder = keptBy(edit.object);
     if (!holder) continue;
-    removeHolder(edit, holder, successorOf(holder));
+    removeHolder(comparison, edit, holder, successorOf(holder));
     comparison.causes.set(holder.title, `the removal of ${holder.title}`);
     if (!refuseIfProtected(edit, holder.title)) continue;
     refused.add(holder.title);

@@ -178,7 +178,8 @@ class Registrar {
   ): Resources {
     const namespace =
       owner === 'operator' ? this.rendering.environment.operator.namespace : 'default';
-    return this.step('Webhook', owner, { owner, namespace, install }, [
+    const environment = this.rendering.environment.name;
+    return this.step('Webhook', owner, { owner, namespace, install, environment }, [
       ...after,
       ...this.cloud.network,
     ]);

@@ -39,7 +39,12 @@ export interface StepInputs {
   KeptSecrets: Plan;
   NewPassword: ObjectRef;
   Leftovers: WantedSecrets;
-  Webhook: { readonly owner: WebhookOwner; readonly namespace: string; readonly install?: string };
+  Webhook: {
+    readonly owner: WebhookOwner;
+    readonly namespace: string;
+    readonly install?: string;
+    readonly environment?: string;
+  };
   Restore: DatabasePlan;
   Backup: DatabasePlan;
   Ready: DatabasePlan;
@@ -81,7 +86,10 @@ export const STEPS: { readonly [Name in StepName]: Step<StepInputs[Name]> } = {
   },
   KeptSecrets: { run: provideKept, isDue: keepingIsDue },
   NewPassword: { run: restartForPassword, isDue: holdsOldPassword },
-  Webhook: { run: (session, { owner, namespace }) => waitForWebhook(session, owner, namespace) },
+  Webhook: {
+    run: (session, { owner, namespace, environment }) =>
+      waitForWebhook(session, owner, namespace, environment),
+  },
   Restore: {
     async run(session, plan) {
       await restore(session, plan);

@@ -159,7 +159,9 @@ test('the tree, applied in its stated order, gives a working database with a bac
       const rehearse = shop.mode === 'in-place' ? { rehearse: false } : {};
       shop.append({ id: 'early', mode: shop.mode, to: { time }, ...rehearse });
       const commit = await shop.merge();
-      expect(await flux.refused(shop.unit, commit)).toContain('Run "keelson restore"');
+      expect(await flux.refused(shop.unit, commit)).toContain(
+        'Run "keelson restore ENVIRONMENT NAME"',
+      );
 
       await shop.sql("INSERT INTO notes VALUES ('since')");
       expect(await shop.rows()).toBe('a,mistake,since');

@@ -1,0 +1,22 @@
+// A message that advises a command gives it the arguments that it needs.
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { program } from '../../cli/main';
+
+const ROOT = path.join(__dirname, '../..');
+const FOLDERS = ['operations', 'review', 'charts', 'constructs', 'cli', 'stacks'];
+
+test('no message says to run a command without its environment', () => {
+  const needing = program()
+    .commands.filter(({ registeredArguments: [first] }) => first?.required)
+    .map((command) => command.name());
+  const bare = new RegExp(`"keelson (${needing.join('|')})( --[a-z-]+)*"`);
+  const found = FOLDERS.flatMap((folder) =>
+    fs
+      .readdirSync(path.join(ROOT, folder), { recursive: true, encoding: 'utf8' })
+      .filter((file) => file.endsWith('.ts'))
+      .flatMap((file) => fs.readFileSync(path.join(ROOT, folder, file), 'utf8').split('\n'))
+      .filter((line) => bare.test(line)),
+  );
+  expect(found).toEqual([]);
+});
