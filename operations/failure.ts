@@ -34,6 +34,8 @@ export class Failure extends UserError {
   constructor(
     readonly reason: Reason,
     readonly detail: string,
+    /** The detail ends with an entry for the file's `restores`. */
+    readonly hasEntry = false,
   ) {
     super(`${reason}: ${detail}`);
   }

@@ -184,7 +184,7 @@ export async function firstStart(
     return { name, state: 'started', note };
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
-    const hasEntry = error instanceof Failure && error.detail.includes('.restores:');
+    const hasEntry = error instanceof Failure && error.hasEntry;
     const next = `\nThen run "keelson restore ${plan.environment} ${name}", and render the tree again.`;
     return { name, state: 'refused', note: `${name}: ${error.message}${hasEntry ? next : ''}` };
   }

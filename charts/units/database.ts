@@ -14,6 +14,7 @@ import { currentEra, historyOf, objectStoreOf, supersededClusters } from '../his
 import type { DatabasePlan, Unit } from '../rendering';
 import { type Database, postgresMajor } from '../schema/database';
 import type { Environment } from '../schema/environment';
+import { valueAt } from '../schema/issues';
 import { addGeneration } from './generation';
 import { identityProps } from './identity';
 import { sortBefore } from './logical-replication';
@@ -53,8 +54,9 @@ function addObjectStores(
     existing: database.adopted?.archive?.objectStore !== undefined,
   });
   // A promotion token, which only an override can set, names a position in a `.partial` segment.
-  const overrides = JSON.stringify([database.overrides, environment.overrides]);
-  const partialWal = overrides.includes('"promotionToken"');
+  const partialWal = [database, environment]
+    .flatMap(({ overrides = {} }) => Object.values(overrides))
+    .some((fields) => valueAt(fields, ['spec', 'replica', 'promotionToken']));
   // It stays for good: without it the plugin stops reconciling the Cluster that once read it.
   add(stableNames.sourceStore(identity.name), sourceLocation(environment, identity.name), {
     partialWal,

@@ -39,6 +39,9 @@ export interface PodSpec {
     readonly name: string;
     readonly persistentVolumeClaim?: { readonly claimName: string };
     readonly secret?: { readonly secretName: string; readonly optional?: boolean };
+    readonly projected?: {
+      readonly sources: readonly { readonly secret?: { readonly name: string } }[];
+    };
   }[];
 }
 

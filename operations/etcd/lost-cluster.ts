@@ -30,5 +30,6 @@ export function lostCluster({ clock }: Session, plan: EtcdPlan, newest: Snapshot
       `but has a snapshot from ${newest.takenAt}, so ${danger}. ` +
       'To bring it back as it was then, ' +
       `${entriesToAdd(plan, [{ id, to: { snapshot: newest.name } }])}`,
+    true,
   );
 }

@@ -94,5 +94,6 @@ export async function lostDatabase(
     'ArchiveExists',
     `${plan.namespace}/${plan.name} has no Cluster, but ${describeEnd(used)}, ` +
       `so ${danger}.${unknownArchives(plan, used)}${unkept} ${remedy}`,
+    used.backups.length > 0,
   );
 }

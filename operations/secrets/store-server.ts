@@ -13,9 +13,9 @@ export async function serverOf(
   { name, namespace }: { readonly name: string; readonly namespace?: string },
 ): Promise<Live<Deployment> | undefined> {
   const live = await api.get<Deployment>(ref(KINDS.deployment, storeOfIdentities(name), namespace));
-  return JSON.stringify(live?.spec.template.spec.volumes ?? []).includes(`"${name}"`)
-    ? live
-    : undefined;
+  const { volumes = [] } = live?.spec.template.spec ?? {};
+  const sources = volumes.flatMap(({ projected }) => projected?.sources ?? []);
+  return sources.some(({ secret }) => secret?.name === name) ? live : undefined;
 }
 
 /** The mark goes last, so that a run which is killed is finished by the next. */

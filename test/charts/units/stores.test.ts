@@ -231,6 +231,8 @@ test('only a standby with a promotion token reads partial segments of its source
     one(renderWith({ standbyOf, overrides }), 'ObjectStore', 'orders-source').spec.configuration.wal
       .restoreAdditionalCommandArgs;
   expect(argumentsWith({})).toEqual(['--no-partial']);
+  const mention = { Cluster: { spec: { description: 'promotionToken' } } };
+  expect(argumentsWith(mention)).toEqual(['--no-partial']);
   expect(
     argumentsWith({ Cluster: { spec: { replica: { promotionToken: 'abc' } } } }),
   ).toBeUndefined();
