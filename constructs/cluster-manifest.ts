@@ -70,6 +70,7 @@ export interface ClusterSpec {
   };
   readonly postgresql?: {
     readonly parameters?: Labels;
+    readonly enableAlterSystem?: boolean;
     readonly shared_preload_libraries?: readonly string[];
     readonly synchronous?: {
       readonly number: number;

@@ -55,6 +55,12 @@ export function isInstance(pod: PodObject): boolean {
   return pod.metadata.labels?.[LABELS.podRole] === 'instance';
 }
 
+export async function instancesOf(session: Session, cluster: LiveCluster): Promise<PodRef[]> {
+  const { namespace } = primaryOf(cluster);
+  const pods = (await podsOf(session, cluster)).filter(isInstance);
+  return pods.map(({ metadata: { name } }) => ({ name, namespace }));
+}
+
 /** A Cluster has no `observedGeneration`, so its pods must show what its status claims. */
 function isSettled({ spec, status }: LiveCluster, pods: readonly Live<PodObject>[]): boolean {
   const current = pods

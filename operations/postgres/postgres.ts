@@ -15,6 +15,8 @@ export interface Seal {
 
 export interface ServerState {
   readonly inRecovery: boolean;
+  /** It is a standby that gets its WAL from a server. */
+  readonly streaming: boolean;
   readonly archiveMode: string;
   readonly subscriptionWorkers: number;
   /** It has read a changed parameter that only a restart applies. */
@@ -49,6 +51,9 @@ export interface Standby {
   readonly lagBytes: number;
 }
 
+/** Values for `postgresql.auto.conf`, which wins over the operator's files. `null` removes one. */
+export type Overrides = Readonly<Record<string, string | null>>;
+
 export interface LoginAttempt {
   /** The name that the server's certificate must bear. */
   readonly host: string;
@@ -68,6 +73,8 @@ export interface Postgres extends Tables {
   seal(pod: PodRef, marker: string): Promise<Seal>;
   hasMarker(pod: PodRef, marker: string): Promise<boolean>;
   checkpoint(pod: PodRef): Promise<void>;
+  /** Also has the server read them. */
+  alterSystem(pod: PodRef, settings: Overrides): Promise<void>;
   state(pod: PodRef): Promise<ServerState>;
   disk(pod: PodRef): Promise<DiskState>;
   standbys(pod: PodRef): Promise<Standby[]>;

@@ -15,13 +15,14 @@ import { findTables, sideSchemas } from './find-tables';
 import {
   type DiskState,
   type LoginAttempt,
+  type Overrides,
   type Postgres,
   POSTGRES_CONTAINER,
   type Seal,
   type ServerState,
   type Standby,
 } from './postgres';
-import { outputOf, PSQL, runSql, sqlText } from './psql';
+import { outputOf, PSQL, runSql, sqlName, sqlText } from './psql';
 import { type UnappliedSetting, unappliedSettings } from './settings';
 import type { LoadedTables, Lookup, SideSchema, TableCopy } from './tables';
 
@@ -83,9 +84,18 @@ export class PsqlPostgres implements Postgres {
     await this.query(pod, 'SET statement_timeout = 0', 'CHECKPOINT');
   }
 
+  async alterSystem(pod: PodRef, settings: Overrides): Promise<void> {
+    const statements = Object.entries(settings).map(
+      ([name, value]) =>
+        `ALTER SYSTEM SET ${sqlName(name)} TO ${value === null ? 'DEFAULT' : sqlText(value)}`,
+    );
+    await this.query(pod, ...statements, 'SELECT pg_reload_conf()');
+  }
+
   async state(pod: PodRef): Promise<ServerState> {
     const state = `SELECT json_strip_nulls(json_build_object(
       'inRecovery', timeline IS NULL,
+      'streaming', EXISTS (SELECT FROM pg_stat_wal_receiver WHERE status = 'streaming'),
       'archiveMode', current_setting('archive_mode'),
       'subscriptionWorkers', current_setting('${NO_SUBSCRIPTIONS}')::int,
       'pendingRestart', EXISTS (SELECT FROM pg_settings WHERE pending_restart),

@@ -9,7 +9,7 @@ import type { Session } from '../session';
 import { retrying } from '../wait';
 import { type RestoreRecord } from './journal';
 import { forgetLogins, leaveLogins } from './logins';
-import { followsSource } from './manifests';
+import { followsSource, outOfService } from './manifests';
 import { hasReached } from './protocols';
 import { lastRestore } from './restore';
 import { Run } from './run';
@@ -124,6 +124,8 @@ export async function giveBack(run: Run): Promise<string | undefined> {
   if (moving && ours) await keepOutOfService(run, ours);
   await run.save({ step: carryOver.name, lastSegment: undefined });
   if (!(await reinstateOld(run))) return undefined;
+  // It may have got back the workers that run jobs, which the old Cluster now runs again.
+  if (ours && !ours.spec.replica?.enabled) await run.session.api.patch(ours, outOfService(ours));
   const state = await stateOfOld(run);
   await run.save({ fenced: false });
   return state;

@@ -73,7 +73,10 @@ export function outOfService({ spec }: ClusterManifest): Fields {
 }
 
 /** The patch that gives these parameters the file's values. */
-export function asPlanned(run: Run, names: readonly string[]): { readonly spec: Fields } {
+export function asPlanned(
+  run: Run,
+  names: readonly string[],
+): { readonly spec: { readonly postgresql: Fields } } {
   const planned = plannedCluster(run.restore.plan).spec.postgresql?.parameters;
   const parameters = Object.fromEntries(names.map((name) => [name, planned?.[name] ?? null]));
   return { spec: { postgresql: { parameters } } };
@@ -89,14 +92,18 @@ function withOrigin(run: Run, { spec }: ClusterManifest, server?: RemoteServer):
   );
 }
 
-/** The patch that ends `outOfService` and `streamingFrom`. */
+/** The patch that ends `outOfService`, and what a standby had beyond that. */
 export function inService(run: Run, live: ClusterManifest): Fields {
-  const planned: Fields = { ...plannedCluster(run.restore.plan).spec };
+  const { spec } = plannedCluster(run.restore.plan);
+  const planned: Fields = { ...spec };
   const quiet = Object.keys(quietParameters(live.spec.postgresql?.shared_preload_libraries));
   return {
     spec: {
       ...Object.fromEntries(Object.keys(FOR_RESTART).map((key) => [key, planned[key] ?? null])),
-      ...asPlanned(run, [...quiet, FEEDBACK]).spec,
+      postgresql: {
+        ...asPlanned(run, [...quiet, FEEDBACK]).spec.postgresql,
+        enableAlterSystem: spec.postgresql?.enableAlterSystem ?? null,
+      },
       ...(followsSource(run) && { externalClusters: withOrigin(run, live) }),
     },
   };
@@ -104,7 +111,8 @@ export function inService(run: Run, live: ClusterManifest): Fields {
 
 export function candidateManifest(run: Run): ClusterManifest {
   if (!followsSource(run)) return recovering(run);
-  return merge(recovering(run), { spec: { replica: { enabled: true, source: ORIGIN } } });
+  const replica = { enabled: true, source: ORIGIN };
+  return merge(recovering(run), { spec: { replica, postgresql: { enableAlterSystem: true } } });
 }
 
 /** The patch by which a standby also streams, as the old Cluster's own replicas do. */

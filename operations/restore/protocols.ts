@@ -15,9 +15,10 @@ import { purge, regate, rehearse, tidy } from './steps/in-place';
 import { loadTable } from './steps/load-table';
 import { preflight } from './steps/preflight';
 import { carryOver, prepare, prepareAfterFence, prepareBeforeFence } from './steps/prepare';
+import { promote } from './steps/promote';
 import { provide } from './steps/provide';
 import { recover } from './steps/recover';
-import { catchUp, checkStandby, promote } from './steps/standby';
+import { catchUp, checkStandby, prepareStandby } from './steps/standby';
 import { prove, verify, verifyPromoted } from './steps/verify';
 import { retain } from './steps/volumes';
 
@@ -54,7 +55,7 @@ export const PROTOCOLS: Readonly<Record<RestoreRecord['mode'], readonly Step[]>>
   switch: [
     ...[...CHECKING, hold, fenceDead],
     ...[recover, verifyBeforeFence, checkStandby, pause],
-    ...[carryOver, prepareBeforeFence, catchUp],
+    ...[carryOver, prepareBeforeFence, prepareStandby, catchUp],
     ...[fence, prepareAfterFence, drain, promote, verifyPromoted],
     ...[...SERVING, hibernate, rearm],
   ],

@@ -6,6 +6,7 @@ import type { LiveCluster } from '../../cluster/live-objects';
 import { isFenced, primaryOf, primaryRuns, unhealthy } from '../../health';
 import { plannedCluster } from '../../plan';
 import type { SubscriptionRef } from '../../postgres/catalogs';
+import type { ServerState } from '../../postgres/postgres';
 import { shellWord } from '../../shell-word';
 import { OutOfTime, Pending } from '../../wait';
 import { applyLogins, storeLogins } from '../logins';
@@ -75,21 +76,26 @@ async function requestRestart(run: Run, cluster: LiveCluster): Promise<void> {
   });
 }
 
+/** Whether a server runs with the workers that its Cluster asks for. Only a restart changes them. */
+export function hasRestarted(
+  { spec }: LiveCluster,
+  { subscriptionWorkers, pendingRestart }: Omit<ServerState, 'archiveMode'>,
+): boolean {
+  const isQuiet = Object.entries(spec.postgresql?.parameters ?? {}).some(
+    ([key, value]) => key.toLowerCase() === NO_SUBSCRIPTIONS && value === '0',
+  );
+  return !pendingRestart && isQuiet === (subscriptionWorkers === 0);
+}
+
 /** Returns once the primary runs with the parameters that only a restart applies. */
 export function restartPrimary(run: Run): Promise<void> {
   const { session } = run;
-  const planned = Object.entries(plannedCluster(run.database).spec.postgresql?.parameters ?? {});
-  const staysQuiet = planned.some(
-    ([key, value]) => key.toLowerCase() === NO_SUBSCRIPTIONS && value === '0',
-  );
   return run.until({ seconds: 300, interval: 0.3 }, async () => {
     const cluster = await run.newCluster();
-    const { archiveMode, subscriptionWorkers, pendingRestart } = await session.postgres.state(
-      primaryOf(cluster),
-    );
-    const applied = archiveMode !== 'always' && (staysQuiet || subscriptionWorkers > 0);
+    const state = await session.postgres.state(primaryOf(cluster));
+    const applied = state.archiveMode !== 'always' && hasRestarted(cluster, state);
     if (applied && (await primaryRuns(session, cluster))) return undefined;
-    if (!applied && pendingRestart && cluster.status?.phase !== RESTART_IN_PLACE)
+    if (state.pendingRestart && cluster.status?.phase !== RESTART_IN_PLACE)
       await requestRestart(run, cluster);
     return new Pending(`waiting for ${primaryOf(cluster).name} to restart`, 'ClusterUnhealthy');
   });

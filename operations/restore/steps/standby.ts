@@ -1,20 +1,22 @@
-// A switch to `latest`: the new Cluster follows the old one as a standby, and takes over from it.
+// A switch to `latest`: the new Cluster follows the old one as a standby, until it can take over.
 import { randomUUID } from 'node:crypto';
 import { NEED_RESTART } from '../../../constructs/quiet';
 import { parseLsn } from '../../archive/wal';
 import { ARCHIVING_SECONDS } from '../../backup';
 import type { PodRef } from '../../cluster/api';
+import type { LiveCluster } from '../../cluster/live-objects';
 import { Failure } from '../../failure';
-import { isFenced, primaryOf } from '../../health';
+import { instancesOf, isFenced, primaryOf, unhealthy } from '../../health';
 import type { ServerState } from '../../postgres/postgres';
 import { replayedTo } from '../../proofs';
 import { Advancing, Pending } from '../../wait';
 import { watchReplay } from '../diagnose';
 import { consumersSlots, howToAccept, isAccepted, slotLoss } from '../losses';
-import { asPlanned, followsSource, streamingFrom } from '../manifests';
+import { asPlanned, followsSource, outOfService, streamingFrom } from '../manifests';
 import type { Run, Step } from '../run';
-import { requireNoNewCommits, writableOld } from './fence';
-import { disableSubscriptions, restartPrimary } from './prepare';
+import { writableOld } from './fence';
+import { AS_PRIMARY, isOverridable, override, WITH_ARCHIVE, withoutArchive } from './overrides';
+import { hasRestarted } from './prepare';
 import { runChecks } from './verify';
 
 /** How long a new commit may take to reach the standby, when it streams and when it does not. */
@@ -50,9 +52,12 @@ function replay(
 }
 
 /** As far as the journal demands. */
-function replayAll(run: Run): Promise<void> {
-  const { replayTo = '0/0' } = run.record;
-  return replay(run, replayTo, (state) => replayedTo(state, run.record) >= parseLsn(replayTo));
+export function hasReplayedAll({ record }: Run, state: ServerState): boolean {
+  return replayedTo(state, record) >= parseLsn(record.replayTo ?? '0/0');
+}
+
+export function replayAll(run: Run): Promise<void> {
+  return replay(run, run.record.replayTo ?? '0/0', (state) => hasReplayedAll(run, state));
 }
 
 export const checkStandby: Step = {
@@ -127,27 +132,56 @@ async function copySlots(run: Run): Promise<void> {
   });
 }
 
-/** Once promoted, it would take a publisher's rows while the restore can still be aborted. */
-async function requireQuiet({ session }: Run, standby: PodRef): Promise<void> {
-  if ((await session.postgres.state(standby)).subscriptionWorkers === 0) return;
-  if (!(await session.catalogs.subscriptions(standby)).some(({ enabled }) => enabled)) return;
-  const fault = `${standby.name} would follow its subscriptions before it serves`;
-  throw new Failure('VerifyFailed', `${fault}; abort, and start again`);
+/** As after a kill in the middle of giving it back. Clients wait, so nothing is prepared again. */
+async function isCutOff(run: Run): Promise<boolean> {
+  const old = await run.oldCluster();
+  return old !== undefined && isFenced(old);
 }
+
+export async function subscribes({ session }: Run, pod: PodRef): Promise<boolean> {
+  return (await session.catalogs.subscriptions(pod)).some(({ enabled }) => enabled);
+}
+
+async function awaitedRestart(run: Run, cluster: LiveCluster): Promise<Pending | undefined> {
+  for (const pod of await instancesOf(run.session, cluster)) {
+    const { archiveMode, ...state } = await run.session.postgres.state(pod);
+    if (!hasRestarted(cluster, state) || (isOverridable(cluster) && archiveMode === 'always'))
+      return new Pending(`waiting for ${pod.name} to restart`, 'ClusterUnhealthy');
+  }
+  return undefined;
+}
+
+export const prepareStandby: Step = {
+  name: 'prepare-standby',
+  says: "restarting the standby with a primary's settings, while the old Cluster still serves",
+  when: followsSource,
+  async act(run) {
+    if (await isCutOff(run)) return;
+    const { session } = run;
+    await override(run, AS_PRIMARY);
+    const [old, standby] = [await writableOld(run), await run.newCluster()];
+    // No worker runs on a standby, but that of a subscription would start with the promotion.
+    const workers = (await subscribes(run, primaryOf(standby)))
+      ? outOfService(standby)
+      : asPlanned(run, NEED_RESTART);
+    await session.api.patch(standby, workers);
+    await session.api.patch(standby, streamingFrom(run, old, standby));
+    await run.until(run.patience, async () => {
+      const cluster = await run.newCluster();
+      return (await unhealthy(session, cluster)) ?? awaitedRestart(run, cluster);
+    });
+  },
+};
 
 export const catchUp: Step = {
   name: 'catch-up',
   says: 'catching up with the old Cluster, while it still serves',
   when: followsSource,
   async act(run) {
-    const { api, postgres } = run.session;
-    // As after a kill in the middle of giving it back.
-    const before = await run.oldCluster();
-    if (before && isFenced(before)) return;
-    const [old, standby] = [await writableOld(run), await run.newCluster()];
-    await api.patch(standby, streamingFrom(run, old, standby));
+    const { postgres } = run.session;
+    if (await isCutOff(run)) return;
+    await override(run, WITH_ARCHIVE);
     await closeGap(run);
-    await requireQuiet(run, primaryOf(await run.newCluster()));
     await runChecks(run, await run.newCluster());
     await copySlots(run);
     // Both would otherwise write their dirty pages while clients wait.
@@ -155,46 +189,9 @@ export const catchUp: Step = {
     await closeGap(run);
     await postgres.checkpoint(primaryOf(await run.newCluster()));
     await copySlots(run);
+    // Or it would turn to the archive as soon as the old primary stops, and be slow to leave it.
+    if ((await postgres.state(primaryOf(await run.newCluster()))).streaming)
+      await override(run, withoutArchive(run));
     await closeGap(run);
-  },
-};
-
-async function requireSlots(run: Run, primary: PodRef): Promise<void> {
-  const { slots: names = [], failoverSlots = [] } = run.record;
-  const { catalogs } = run.session;
-  const slots = names.length > 0 ? await catalogs.slots(primary) : [];
-  for (const name of names) {
-    const slot = slots.find((item) => item.name === name && !item.invalid);
-    if (!slot)
-      throw new Failure('VerifyFailed', `the new Cluster has lost its copy of slot ${name}`);
-    if (slot.database && failoverSlots.includes(name))
-      await catalogs.setFailover(primary, { database: slot.database, name });
-  }
-}
-
-export const promote: Step = {
-  name: 'promote',
-  says: 'replaying the last commits and promoting the new Cluster',
-  when: followsSource,
-  async act(run) {
-    const { api, postgres, catalogs } = run.session;
-    await requireNoNewCommits(run);
-    await replayAll(run);
-    const standby = await run.newCluster();
-    const primary = primaryOf(standby);
-    if (standby.spec.replica?.enabled) {
-      // With none to disable first, one restart serves both changes.
-      const subscribes = (await catalogs.subscriptions(primary)).some(({ enabled }) => enabled);
-      const workers = asPlanned(run, subscribes ? [] : NEED_RESTART);
-      await api.patch(standby, { spec: { ...workers.spec, replica: { enabled: false } } });
-    }
-    await run.until({ seconds: 300, interval: 0.2 }, async () =>
-      (await postgres.state(primary)).inRecovery
-        ? new Pending('waiting for the promotion', 'ClusterUnhealthy')
-        : undefined,
-    );
-    await disableSubscriptions(run);
-    await restartPrimary(run);
-    await requireSlots(run, primary);
   },
 };

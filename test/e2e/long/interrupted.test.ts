@@ -62,9 +62,9 @@ test('a switch whose old primary is deleted just after the fence leaves clients 
 
 test('going back straight after a switch by the command prints both entries', async () => {
   await writer.stop();
-  const { stdout } = await shop.restore('--back-to', 'orders', '--id', 'back');
+  const { stdout } = await shop.restore('--back-to', 'orders');
   expect(stdout).toContain("{ id: 'moved', mode: 'switch', to: 'latest' },");
-  expect(stdout).toContain("{ id: 'back', backTo: 'orders' },");
+  expect(stdout).toMatch(/\{ id: '[-\w]+', backTo: 'orders' \},/);
   expect(await shop.sql('SHOW cluster_name')).toBe('orders');
   expect(await shop.sql('SHOW max_logical_replication_workers')).toBe('4');
 });

@@ -37,6 +37,27 @@ test('a slow store does not lengthen the outage of a switch to latest', async ()
   expect(world.serverOf(world.cluster('orders'))!.unarchived).toEqual([]);
 });
 
+test.each([false, true])(
+  'clients wait for no restart and no look into the archive (noStreaming: %s)',
+  async (noStreaming) => {
+    const world = await shop();
+    Object.assign(world.faults, { restartSeconds: 30, lookupSeconds: 30, noStreaming });
+    await run(world, restore(SWITCH_LATEST));
+    expectEveryCommit(world, 'orders-undo');
+    expect(longestOutage(world)).toBeLessThan(15);
+    const cluster = world.cluster('orders-undo');
+    expect(world.serverOf(cluster)!.overrides).toEqual({});
+    expect(cluster.spec.postgresql).not.toHaveProperty('enableAlterSystem');
+  },
+);
+
+test('a standby whose stream breaks at the fence takes the rest from the archive', async () => {
+  const world = await shop();
+  const disconnect = () => (world.faults.noStreaming = true);
+  await meddling(world, 'step fence', disconnect, restore(SWITCH_LATEST));
+  expectEveryCommit(world, 'orders-undo');
+});
+
 test('a standby that cannot stream catches up through the archive', async () => {
   const world = await shop();
   world.faults.noStreaming = true;

@@ -190,6 +190,31 @@ test("TimescaleDB's jobs, which need a restart, start only after the fence", asy
   expect([...seen, workers()]).toEqual(['0', undefined]);
 });
 
+test("TimescaleDB's jobs stop again when a failure gives the old Cluster back", async () => {
+  const world = await shop();
+  const file = fileWith({ preloadLibraries: ['timescaledb'], restores: [SWITCH] });
+  const slow = () => (world.faults.restartSeconds = 400);
+  const message = await refusalOf(meddling(world, 'step prepare-fenced', slow, command(file)));
+  expect(message).toContain('stopped at step prepare-fenced');
+  expect(world.serving().map(({ metadata }) => metadata.name)).toEqual(['orders']);
+  expect(world.cluster('orders-undo').spec.postgresql.parameters).toMatchObject({
+    'timescaledb.max_background_workers': '0',
+  });
+});
+
+test('a subscription made just before the fence gives clients back, and a rerun keeps it', async () => {
+  const world = await shop();
+  const subscribe = () => {
+    for (const name of ['orders', 'orders-undo'])
+      world.serverOf(world.cluster(name))!.subscriptions = [FEED];
+  };
+  const message = await refusalOf(meddling(world, 'step fence', subscribe, restore(SWITCH_LATEST)));
+  expect(message).toMatch(/would follow a subscription before it serves.*serves again/s);
+  await run(world, restore(SWITCH_LATEST));
+  expect(inService(world)).toMatchObject({ subscriptions: [FEED], workers: 4 });
+  expect(world.violations).toEqual([]);
+});
+
 test('an abort ends although the subscriber that now serves has died', async () => {
   const world = await subscriber();
   const file = restoring(SWITCH_LATEST);

@@ -58,6 +58,8 @@ function runBackup(world: World, backup: Stored): void {
   if (phase === 'pending') return report({ phase: 'running' });
   if (world.faults.backup) return report({ phase: 'failed', error: world.faults.backup });
   const made = baseBackup(world.serverOf(cluster)!, world.now);
+  if (Object.keys(made.server.overrides ?? {}).length > 0)
+    world.violate('a backup holds settings that its recovery would obey');
   const path = world.writtenPath(cluster)!;
   const archive = world.archive(path);
   world.store.set(path, { ...archive, backups: [...archive.backups, made] });

@@ -116,12 +116,29 @@ function bootstrap(world: World, cluster: Stored): void {
   api.delete(job);
 }
 
-/** A standby that streams also gets the segments that wait for the archiver. */
-function withStream(world: World, { spec, metadata }: Stored, archive: Archive): Archive {
-  const host = !world.faults.noStreaming && spec.externalClusters[0].connectionParameters?.host;
+/** The server that a standby streams from. One that has shut down has sent all its WAL first. */
+export function upstreamOf(world: World, { spec, metadata }: Stored): Server | undefined {
+  const host = !world.faults.noStreaming && spec.externalClusters?.[0].connectionParameters?.host;
   const source = host && world.cluster(host.replace(/-rw$/, ''), metadata.namespace);
-  const unarchived = (source && world.serverOf(source)?.unarchived) || [];
-  return { ...archive, wal: [...archive.wal, ...unarchived] };
+  return source ? world.serverOf(source) : undefined;
+}
+
+/** A standby that streams also gets the segments that wait for the archiver. */
+function walFor(world: World, cluster: Stored, server: Server): Archive {
+  const archive = downloadable(world, cluster);
+  const upstream = upstreamOf(world, cluster);
+  if (upstream) return { ...archive, wal: [...archive.wal, ...upstream.unarchived] };
+  return server.overrides?.restore_command ? EMPTY : archive;
+}
+
+function configured(cluster: Stored, { overrides }: Server) {
+  const archiveMode = overrides?.archive_mode ?? (cluster.spec.replica?.enabled ? 'always' : 'on');
+  return { archiveMode, workers: configuredWorkers(cluster) };
+}
+
+export function needsRestart(cluster: Stored, server: Server): boolean {
+  const { archiveMode, workers } = configured(cluster, server);
+  return server.archiveMode !== archiveMode || server.workers !== workers;
 }
 
 function runProcess(world: World, cluster: Stored, server: Server, fenced: boolean): void {
@@ -130,20 +147,23 @@ function runProcess(world: World, cluster: Stored, server: Server, fenced: boole
   if (fenced) {
     if (server.process === 'primary' && world.after(1, `fence ${uid}`)) shutDown(server, world.now);
   } else if (['shut down', 'restarting', 'killed'].includes(server.process)) {
-    if (!world.after(server.process === 'killed' ? 20 : 1, `start ${uid}`)) return;
-    server.process = 'primary';
-    server.archiveMode = 'on';
-    server.workers = configuredWorkers(cluster);
+    const seconds = server.process === 'killed' ? 20 : (world.faults.restartSeconds ?? 1);
+    if (!world.after(seconds, `start ${uid}`)) return;
+    Object.assign(server, configured(cluster, server), { process: 'primary' });
   } else if (server.process === 'standby' && cluster.spec.replica?.enabled) {
+    if (needsRestart(cluster, server) && world.after(2, `restart ${uid}`))
+      Object.assign(server, configured(cluster, server));
     if (!world.after(1, `replay ${uid}`)) return;
-    while (replaySegment(server, withStream(world, cluster, downloadable(world, cluster))));
+    while (replaySegment(server, walFor(world, cluster, server)));
     const pod = world.api.get('Pod', `${name}-1`, namespace);
     const next = walName(server.timeline, server.segment);
     if (pod && next === world.faults.download?.segment) logDownload(world, pod);
   } else if (server.process === 'standby') {
+    const lookups = server.overrides?.restore_command ? 0 : world.faults.lookupSeconds;
+    if (lookups && !world.after(lookups, `promote ${uid}`)) return;
     openTimeline(server, server.segment * SEGMENT_BYTES);
     server.process = 'primary';
-  } else if (server.archiveMode !== 'on' || server.workers !== configuredWorkers(cluster)) {
+  } else if (needsRestart(cluster, server)) {
     server.process = 'restarting';
   }
 }

@@ -45,6 +45,8 @@ export interface Server {
   unarchived: readonly Segment[];
   passwords: Readonly<Record<string, string>>;
   tablespaces?: readonly string[];
+  /** What ALTER SYSTEM has set. A backup has it too. */
+  overrides?: Readonly<Record<string, string>>;
   /** As it read them when it started. */
   workers?: number;
   subscriptions?: readonly Subscription[];

@@ -12,6 +12,7 @@ import type { Stored } from './api-server';
 import { listingOf } from './archive';
 import { catalogs } from './catalogs';
 import { isGuarded } from './controllers';
+import { needsRestart, upstreamOf } from './operator';
 import { commit, lsnText, rowsOf, SEGMENT_BYTES, type Server, switchSegment } from './server';
 import { tables } from './tables';
 import { witness } from './witness';
@@ -133,16 +134,26 @@ function postgres(world: World, call: Caller): Postgres {
       ),
     state: (pod) =>
       call(`state ${pod.name}`, false, () => {
-        const { process, archiveMode, systemId, segment, history, workers } = running(world, pod);
+        const [server, cluster] = [running(world, pod), onDisk(world, pod)[1]];
+        const { process, archiveMode, systemId, segment, history, workers } = server;
         const common = {
           archiveMode,
           systemId,
           subscriptionWorkers: workers!,
-          pendingRestart: false,
+          pendingRestart: needsRestart(cluster, server),
+          streaming: process === 'standby' && upstreamOf(world, cluster) !== undefined,
         };
         return process === 'standby'
           ? { ...common, inRecovery: true, replayedLsn: lsnText(segment * SEGMENT_BYTES) }
           : { ...common, inRecovery: false, history: history || undefined };
+      }),
+    alterSystem: (pod, settings) =>
+      call(`alterSystem ${pod.name}`, true, () => {
+        const server = running(world, pod);
+        if (!onDisk(world, pod)[1].spec.postgresql.enableAlterSystem)
+          throw new Failure('SqlFailed', 'ALTER SYSTEM is not allowed in this environment');
+        const all = Object.entries({ ...server.overrides, ...settings });
+        server.overrides = Object.fromEntries(all.flatMap(([k, v]) => (v ? [[k, v]] : [])));
       }),
     checkpoint: (pod) => call(`checkpoint ${pod.name}`, false, () => void running(world, pod)),
     disk: (pod) =>

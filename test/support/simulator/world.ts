@@ -11,6 +11,9 @@ import type { Deed } from './witness';
 export interface Faults {
   archiving?: string;
   archiveLagSeconds?: number;
+  restartSeconds?: number;
+  /** How long a promotion asks the archive for files that are not there. */
+  lookupSeconds?: number;
   /** A standby Cluster cannot reach the one that it follows. */
   noStreaming?: boolean;
   admission?: string;

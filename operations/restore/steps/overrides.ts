@@ -1,0 +1,35 @@
+// Settings that the operator fixes, and that a standby needs otherwise to be promoted in seconds.
+import type { LiveCluster } from '../../cluster/live-objects';
+import { instancesOf } from '../../health';
+import type { Overrides } from '../../postgres/postgres';
+import { Pending } from '../../wait';
+import type { Run } from '../run';
+
+/** The operator gives a standby `always`, and so restarts every instance after a promotion. */
+export const AS_PRIMARY: Overrides = { archive_mode: 'on' };
+export const WITH_ARCHIVE: Overrides = { restore_command: null };
+export const NO_OVERRIDES: Overrides = { archive_mode: null, ...WITH_ARCHIVE };
+
+/** A promotion asks the archive for a dozen files that cannot exist, at a second or more each. */
+export function withoutArchive({ restore }: Run): Overrides {
+  // Before 14, only a restart changes it.
+  return restore.plan.major < 14 ? WITH_ARCHIVE : { restore_command: 'exit 1' };
+}
+
+export function isOverridable({ spec }: LiveCluster): boolean {
+  return spec.postgresql?.enableAlterSystem === true;
+}
+
+/** On every instance of the new Cluster, since any of them may give a backup or take over. */
+export function override(run: Run, settings: Overrides): Promise<void> {
+  const { session } = run;
+  return run.until({ seconds: 60 }, async () => {
+    const cluster = await run.newCluster();
+    if (!isOverridable(cluster)) return undefined;
+    const instances = await instancesOf(session, cluster);
+    if (instances.length < cluster.spec.instances)
+      return new Pending(`waiting for the pods of ${cluster.metadata.name}`, 'ClusterUnhealthy');
+    await Promise.all(instances.map((pod) => session.postgres.alterSystem(pod, settings)));
+    return undefined;
+  });
+}
