@@ -9,6 +9,12 @@ export const CONSENTS_ANNOTATION = 'keelson.dev/accept-loss-v1';
 /** The field managers of `pulumi up` and of the command, which make these checks themselves. */
 export const OWN_MANAGERS = ['keelson', 'keelson-operations'];
 
+/** Matches by who asks, since a mark on the object would come back with any copy of it. */
+export const UNCHECKED = {
+  name: 'unchecked',
+  expression: `!(request.options.?fieldManager.orValue('') in ${JSON.stringify(OWN_MANAGERS)})`,
+};
+
 export type BackedUp =
   { readonly kind: 'database'; readonly objectStore: string } | { readonly kind: 'etcd' };
 
@@ -217,11 +223,7 @@ export class BackupGuard extends Construct {
         })),
       },
       matchConditions: [
-        // Who asks, since a mark on the object would come back with any copy of it.
-        {
-          name: 'unchecked',
-          expression: `!(request.options.?fieldManager.orValue('') in ${JSON.stringify(OWN_MANAGERS)})`,
-        },
+        UNCHECKED,
         {
           name: 'not-being-adopted',
           expression: `oldObject == null || oldObject.metadata.?labels[?'${label}'].hasValue()`,

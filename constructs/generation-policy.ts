@@ -1,4 +1,5 @@
 import { Construct } from 'constructs';
+import { UNCHECKED } from './backup-guard';
 import { KINDS } from './kinds';
 import { emit, type Fields, type ObjectType } from './manifest';
 import { ANNOTATIONS, BARMAN_PLUGIN, LABELS } from './names';
@@ -170,6 +171,8 @@ export class GenerationPolicy extends Construct {
     });
     this.addAgainst(`${name}-first-generation`, KINDS.configMap, LABELS.journal, {
       matchConstraints: matching(['clusters'], ['CREATE']),
+      // They read the journal itself. The API server's copy can outlive a `pulumi destroy`.
+      matchConditions: [UNCHECKED],
       validations: FIRST_GENERATION_RULES,
     });
   }
@@ -183,6 +186,7 @@ export class GenerationPolicy extends Construct {
     });
     this.addAgainst(`${name}-etcd-first-generation`, KINDS.configMap, LABELS.etcd, {
       matchConstraints: matching(['etcdclusters'], ['CREATE']),
+      matchConditions: [UNCHECKED],
       validations: FIRST_ETCD_RULES,
     });
   }

@@ -191,6 +191,9 @@ describe('the policy for etcd', () => {
     const spec = { images: [{ major: 17, image: 'example.org/unused:17' }] };
     expect((await apply({ ...journalKind, metadata, spec })).stderr).toBe('');
     expect(await onceRefused(cluster([]))).toContain('would serve empty');
+    // Pulumi has read the journal itself, and the API server may remember one that is gone.
+    const byPulumi = await apply(cluster([]), '--dry-run=server', '--field-manager=keelson');
+    expect(byPulumi.stderr).toBe('');
     expect(await refusal(cluster([RESTORE], mark(RESTORE.id)))).toBe('');
     expect(await refusal(cluster([], { name: 'other', labels: { [LABELS.etcd]: 'other' } }))).toBe(
       '',
