@@ -107,6 +107,17 @@ test.each([
   expect(journalOf(world).restores).toEqual([]);
 });
 
+test('--back-to straight after a switch prints both entries, which Pulumi then takes', async () => {
+  const world = await shop();
+  await keelson(world, { to: 'latest', id: 'moved' });
+  const { output } = await keelson(world, { backTo: 'orders' });
+  expect(output).toContain("{ id: 'moved', mode: 'switch', to: 'latest' },");
+  const [, id] = /\{ id: '([^']+)', backTo: 'orders' \},/.exec(output)!;
+  const file = restoring({ id: 'moved', to: 'latest' }, { id, backTo: 'orders' });
+  await run(world, pulumiStep(file));
+  expect(world.serving().map(({ metadata }) => metadata.name)).toEqual(['orders']);
+});
+
 test('an id that an earlier restore has is refused', async () => {
   const world = await shop();
   await keelson(world, { to: GOOD_TIME, id: 'undo' });

@@ -1,0 +1,80 @@
+// `keelson secrets` and `keelson rotate`, from their arguments on.
+import { connect, load, loadDatabases } from '../../cli/connect';
+import { main } from '../../cli/main';
+import { sessionOn } from '../support/simulator/session';
+import { emptyWorld, PLAIN, putSecret, shop } from '../support/simulator/shop';
+import type { World } from '../support/simulator/world';
+
+jest.mock('../../cli/connect', () => ({
+  load: jest.fn(),
+  loadDatabases: jest.fn(),
+  connect: jest.fn(),
+}));
+
+async function keelson(world: World, ...words: string[]) {
+  for (const loader of [load, loadDatabases])
+    jest.mocked(loader).mockResolvedValue({ ...PLAIN, file: 'prod.ts' });
+  jest.mocked(connect).mockResolvedValue(sessionOn(world) as any);
+  const printed: string[] = [];
+  for (const stream of ['log', 'error'] as const)
+    jest.spyOn(console, stream).mockImplementation((text) => printed.push(String(text)));
+  // A usage error would otherwise end Jest.
+  jest.spyOn(process, 'exit').mockImplementation((code) => {
+    throw new Error(`exit ${code}`);
+  });
+  try {
+    await main(['node', 'keelson', ...words]);
+    return { code: process.exitCode ?? 0, output: printed.join('\n') };
+  } finally {
+    process.exitCode = undefined;
+    jest.restoreAllMocks();
+  }
+}
+
+/** Applies the tree as far as admission lets it go. */
+function applyTree(world: World): World {
+  const { units } = PLAIN.rendering;
+  for (const { objects } of units.filter(({ name }) => /^(admission|barman-cloud)$/.test(name)))
+    for (const object of objects) world.api.create({ ...object, status: { availableReplicas: 1 } });
+  // cert-manager makes these.
+  const certificate = { 'tls.crt': 'certificate', 'tls.key': 'key' };
+  for (const side of ['server', 'client'])
+    putSecret(world, `barman-cloud-${side}-tls`, certificate, 'cnpg-system');
+  return world;
+}
+
+const clusters = ({ api }: World) => api.list('Cluster').map(({ metadata }) => metadata.name);
+
+test('secrets starts a database whose store holds nothing', async () => {
+  const world = applyTree(emptyWorld());
+  const { code, output } = await keelson(world, 'secrets', 'prod');
+  expect([code, output]).toEqual([0, expect.not.stringContaining('missing')]);
+  expect(clusters(world)).toEqual(['orders']);
+});
+
+test('secrets starts none over its own archive, and prints the entry that brings it back', async () => {
+  const world = await shop();
+  world.api.forgetEverything();
+  world.api.create({ kind: 'Namespace', metadata: { name: 'shop' } });
+  putSecret(world, 's3-keys', { AWS_ACCESS_KEY_ID: 'id', AWS_SECRET_ACCESS_KEY: 'key' });
+  const { code, output } = await keelson(applyTree(world), 'secrets', 'prod');
+  expect(output).not.toContain('missing');
+  expect(output).toMatch(/databases.orders.restores:\n.*mode: 'in-place'/);
+  expect(code).toBe(2);
+  expect(clusters(world)).toEqual([]);
+});
+
+test('rotate gives the server and both keys of the Secret a new password, and prints none', async () => {
+  const world = await shop();
+  const stored = () => world.api.get('Secret', 'orders-owner', 'shop').data;
+  const old = stored().password;
+  const { code, output } = await keelson(world, 'rotate', 'prod', 'orders', '--yes');
+  expect([code, output]).toEqual([0, expect.stringContaining('app has a new password')]);
+  const { password, 'uri-password': inUri } = stored();
+  expect(password).not.toBe(old);
+  expect([inUri, world.serverOf(world.cluster('orders'))!.passwords.app]).toEqual([
+    password,
+    password,
+  ]);
+  expect(output).not.toContain(atob(password));
+});
