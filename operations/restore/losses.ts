@@ -62,7 +62,7 @@ export function requireQuietCopy({ record, restore: { plan } }: Run): void {
 export async function lossesOf(run: Run, everyCommit: boolean): Promise<Loss[]> {
   const { session, record, restore } = run;
   const old = record.mode === 'table' ? undefined : await runningOld(run);
-  const workers = record.mode === 'copy' ? [] : workerLosses(run);
+  const workers = ['copy', 'table'].includes(record.mode) ? [] : workerLosses(run);
   if (!old) return workers;
   const primary = primaryOf(old);
   const carriesSlots =
@@ -100,8 +100,7 @@ export function isAccepted({ restore }: Run, name: string): boolean {
 export function howToAccept({ restore }: Run, names: readonly string[]): string {
   const all = [...new Set([...(restore.change.acceptLoss ?? []), ...names])];
   const flags = all.map((name) => `--accept-loss ${shellWord(name)}`).join(' ');
-  const inFile = restore.table ? '' : `add acceptLoss: ${asSource(all)} to the entry, or `;
-  return `${inFile}pass ${flags}`;
+  return `add acceptLoss: ${asSource(all)} to the entry, or pass ${flags}`;
 }
 
 export function requireAccepted(run: Run, losses: readonly Loss[]): void {

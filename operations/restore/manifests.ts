@@ -11,7 +11,7 @@ import {
   MAX_CLUSTER_NAME,
   shortHash,
 } from '../../constructs/names';
-import { quietParameters } from '../../constructs/quiet';
+import { quietLibraries, quietParameters } from '../../constructs/quiet';
 import type { Live } from '../cluster/api';
 import { OPERATIONS_MANAGER } from '../cluster/kubernetes-api';
 import type { LiveCluster } from '../cluster/live-objects';
@@ -145,6 +145,7 @@ export function scratchManifest(run: Run): ClusterManifest {
   const { id } = run.record;
   const annotations = { [ANNOTATIONS.generation]: id, [ANNOTATIONS.restore]: id };
   const plugins = cluster.spec.plugins?.filter(({ name }) => name !== BARMAN_PLUGIN);
+  const libraries = cluster.spec.postgresql?.shared_preload_libraries;
   const spec = merge(
     { ...cluster.spec, plugins },
     {
@@ -152,7 +153,10 @@ export function scratchManifest(run: Run): ClusterManifest {
       enablePDB: false,
       minSyncReplicas: null,
       maxSyncReplicas: null,
-      postgresql: { synchronous: null },
+      postgresql: {
+        synchronous: null,
+        shared_preload_libraries: libraries && quietLibraries(libraries),
+      },
       // Extra Services from an override have fixed names, which the real Cluster holds.
       managed: { services: null },
     },

@@ -24,13 +24,12 @@ export function tableCommand(
   differences: { readonly names?: readonly string[]; readonly from?: string },
 ): string {
   if (!table || change.mode === 'back') throw new Error('this restore loads no table');
-  const { id, to, source, sourceIsNamed, acceptArchiveEnd, acceptLoss = [] } = change;
+  const { id, to, source, sourceIsNamed, acceptArchiveEnd } = change;
   const { names = tableNames(table), from = sourceIsNamed && source.serverName } = differences;
   return [
     ...['keelson', 'restore', plan.environment, plan.name, '--id', id, ...targetFlags(to)],
     ...(from ? ['--from', from] : []),
     ...(typeof acceptArchiveEnd === 'string' ? ['--accept-archive-end', acceptArchiveEnd] : []),
-    ...acceptLoss.flatMap((loss) => ['--accept-loss', loss]),
     ...(table.database === plan.database ? [] : ['--database', table.database]),
     ...names.flatMap((name) => ['--table', name]),
   ]

@@ -88,6 +88,13 @@ test('a switch to latest loses no commit, and trees that are early or stale do n
     expect(late.stderr).toMatch(/poolers.*is for a Cluster that is out of service/);
   });
   expect(await shop.sql('SHOW cluster_name')).toBe('orders-moved');
+  // The last test recovers from a backup of these, and would obey what is left here.
+  for (const pod of ['orders-moved-1', 'orders-moved-2']) {
+    const script = 'cat "$PGDATA/postgresql.auto.conf"';
+    const file = await kubectl(['-n', namespace, 'exec', pod, '--', 'sh', '-c', script]);
+    expect(file).not.toMatch(/archive_mode|restore_command/);
+  }
+  expect((await shop.cluster('orders-moved')).spec.postgresql.enableAlterSystem).toBeUndefined();
   await project.up();
   await project.expectNoChanges();
 

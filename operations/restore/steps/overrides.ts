@@ -10,7 +10,7 @@ export const AS_PRIMARY: Overrides = { archive_mode: 'on' };
 export const WITH_ARCHIVE: Overrides = { restore_command: null };
 export const NO_OVERRIDES: Overrides = { archive_mode: null, ...WITH_ARCHIVE };
 
-/** A promotion asks the archive for a dozen files that cannot exist, at a second or more each. */
+/** Each look into the archive takes a second or more, and a promotion makes a dozen in vain. */
 export function withoutArchive({ restore }: Run): Overrides {
   // Before 14, only a restart changes it.
   return restore.plan.major < 14 ? WITH_ARCHIVE : { restore_command: 'exit 1' };

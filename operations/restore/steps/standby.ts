@@ -158,7 +158,8 @@ export const prepareStandby: Step = {
   async act(run) {
     if (await isCutOff(run)) return;
     const { session } = run;
-    await override(run, AS_PRIMARY);
+    // A server that starts prefers the archive even for WAL that it has on its disk.
+    await override(run, { ...AS_PRIMARY, ...withoutArchive(run) });
     const [old, standby] = [await writableOld(run), await run.newCluster()];
     // No worker runs on a standby, but that of a subscription would start with the promotion.
     const workers = (await subscribes(run, primaryOf(standby)))

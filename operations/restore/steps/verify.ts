@@ -46,9 +46,9 @@ export async function verifyData(run: Run, cluster: LiveCluster): Promise<void> 
 }
 
 async function proveLogin(run: Run, login: Login, service: string, direct: boolean): Promise<void> {
-  const { database, serverCaSecret: caSecret } = run.restore.plan;
+  const { environment, database, serverCaSecret: caSecret } = run.restore.plan;
   const { username, secret } = login;
-  const attempt = { service, direct, database, username, secret, caSecret };
+  const attempt = { environment, service, direct, database, username, secret, caSecret };
   await run.until({ seconds: LOGIN_SECONDS, interval: 0.5 }, async () => {
     const refused = await tryLogin(run.session, await run.newCluster(), attempt);
     if (!isKeptOut(refused)) return refused;
