@@ -4,13 +4,14 @@ import { render } from '../../charts/render';
 import { suggest } from '../../charts/suggest';
 import { describeObject, isKind, KINDS } from '../../constructs/kinds';
 import type { Fields, Manifest } from '../../constructs/manifest';
-import { isFields, unlessEmpty } from '../../constructs/merge';
+import { unlessEmpty } from '../../constructs/merge';
 import { LABELS, MAX_CLUSTER_NAME } from '../../constructs/names';
 import { planOf } from '../plan';
 import { accountAnnotations } from './archive';
 import { patchedPaths } from './difference';
 import { type Draft, draftOf, freeKey } from './draft';
 import { plain } from './fields';
+import { requireNoPassword } from './passwords';
 import { completed, remainders } from './remainder';
 import { IMPORTED, type Source } from './source';
 
@@ -72,40 +73,6 @@ function chosen(
   const where = namespaces.length > 0 ? ` in ${namespaces.join(', ')}` : '';
   const fix = all.length > 0 ? "each is Keelson's already" : 'check the source and --namespace';
   throw new UserError(`found no CloudNativePG Cluster to import${where}; ${fix}`);
-}
-
-const SECRET_NAME =
-  /pass(w(or)?d|phrase)$|[._](pass|pwd)$|secret(_\w*key)?$|token$|(api|access)_?key$/i;
-const SECRET_TEXT = /passw(or)?d\s*(=|E?'|\$)|:\/\/[^/\s:]+:[^/\s]+@/i;
-
-function passwordsIn(value: unknown, path: string): string[] {
-  if (typeof value === 'string') {
-    const named = /\.(env|connectionParameters)\./.test(path) && SECRET_NAME.test(path);
-    // The kubelet fills in another variable, which may come from a Secret.
-    const text = value.replaceAll(/\$\(\w+\)/g, '');
-    return (named && text !== '') || SECRET_TEXT.test(text) ? [path] : [];
-  }
-  if (Array.isArray(value)) {
-    return value.flatMap((item, index) =>
-      isFields(item) && 'value' in item && typeof item.name === 'string'
-        ? passwordsIn(item.value, `${path}.${item.name}`)
-        : passwordsIn(item, `${path}[${index}]`),
-    );
-  }
-  if (!isFields(value)) return [];
-  return Object.entries(value).flatMap(([key, item]) => passwordsIn(item, `${path}.${key}`));
-}
-
-function requireNoPassword(environment: Fields): void {
-  const paths = Object.entries(environment).flatMap(([key, value]) => passwordsIn(value, key));
-  if (paths.length === 0) return;
-  throw new UserError(
-    'nothing was written, since the file would hold what seems to be a password in:\n' +
-      paths.map((path) => `  ${path}\n`).join('') +
-      'In the source, give such a variable a valueFrom.secretKeyRef, and take the password out of ' +
-      'SQL under "bootstrap", which never runs again. Then import again. To leave the source as ' +
-      'it is, edit a copy of its manifests and pass that with --from',
-  );
 }
 
 function restartOf({ archive, keepsStore }: Draft, differs: boolean): string {

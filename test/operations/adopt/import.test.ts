@@ -227,14 +227,45 @@ test.each([
   expect(() => imported(objects, request)).toThrow(message);
 });
 
+type Refused = [string, object];
+const variable = (name: string, value: string) => ({ env: [{ name, value }] });
+const sql = (text: string) => ({ bootstrap: { initdb: { postInitSQL: [text] } } });
+
 test.each([
+  "create table logins (kind text CHECK (kind IN ('password','oauth')))",
+  'update users SET password = NULL',
+  "update users set name = 'a', password=old_password where token = $1",
+  "update users set password = '' where kind = 'reset password' and name = 'a'",
+  'alter role a password null',
+])('SQL without a password is imported: %s', (text) => {
+  expect(JSON.stringify(imported([cluster(sql(text))]).environment)).toContain(text);
+});
+
+test.each<Refused>([
   ['env.DB_PASSWORD', { env: [{ name: 'DB_PASSWORD', value: 'hunter2' }] }],
   ['env.SMTP_PASS', { env: [{ name: 'SMTP_PASS', value: 'hunter2' }] }],
   ['env.DSN', { env: [{ name: 'DSN', value: 'postgres://a:hunter2@db/app' }] }],
-  [
-    'postInitSQL[0]',
-    { bootstrap: { initdb: { postInitSQL: ["create role a password 'hunter2'"] } } },
-  ],
+  ['env.AZURE_STORAGE_KEY', variable('AZURE_STORAGE_KEY', 'hunter2')],
+  ...[
+    'AccountName=a;AccountKey=hunter2==;EndpointSuffix=core.windows.net',
+    'BlobEndpoint=https://a.example.org;SharedAccessSignature=sv=1&sig=hunter2',
+    'host=db password = hunter2',
+    "host=db password=' hunter2'",
+    'host=db password=$(PW) sslpassword=hunter2',
+    '{"password": "hunter2"}',
+  ].map((text): Refused => ['env.CONNECTION_STRING', variable('CONNECTION_STRING', text)]),
+  ...['radius radiusservers=r radiussecrets="hunter2"', 'ldap ldapbindpasswd=hunter2'].map(
+    (method): Refused => ['[0]', { postgresql: { pg_hba: [`host all all all ${method}`] } }],
+  ),
+  ...[
+    "create role a password 'hunter2'",
+    "create role a password'hunter2'",
+    'create role a password $x$hunter2$x$',
+    "do $$ begin execute 'create role a password ''hunter2'''; end $$",
+    "update users set password = 'hunter2'",
+    "update users set password = crypt('hunter2', gen_salt('bf'))",
+    "create subscription s connection 'host=db password=hunter2' publication p",
+  ].map((text): Refused => ['postInitSQL[0]', sql(text)]),
 ])('a password in %s is refused, and never repeated', (path, spec) => {
   const attempt = () => imported([cluster(spec)]);
   expect(attempt).toThrow(path);
@@ -247,6 +278,8 @@ test('a variable that takes its password from a Secret is imported', () => {
     { name: 'DB_PASSWORD', valueFrom: { secretKeyRef: { name: 'keys', key: 'password' } } },
     { name: 'FDW_PASSWORD', value: '$(DB_PASSWORD)' },
     { name: 'DSN', value: 'postgres://a:$(DB_PASSWORD)@db/app' },
+    { name: 'LAST', value: 'host=db password=$(DB_PASSWORD)' },
+    { name: 'FIRST', value: "password=$(DB_PASSWORD) sslpassword='$(DB_PASSWORD)' host=db" },
   ];
   expect(rendered(imported([cluster({ env })]).environment, 'Cluster')[0].spec.env).toEqual(env);
 });
