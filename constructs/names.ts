@@ -59,6 +59,8 @@ export const ANNOTATIONS = {
   persistentSchemas: 'keelson.dev/persistent-schemas',
   /** Never rendered: the process that aborted a restore of this Cluster. */
   aborted: 'keelson.dev/aborted',
+  /** Never rendered: an EtcdCluster's own UID, which lets it go on from an earlier one's snapshots. */
+  accepted: 'keelson.dev/accepted-v1',
   hibernation: 'cnpg.io/hibernation',
   fenced: 'cnpg.io/fencedInstances',
 } as const;

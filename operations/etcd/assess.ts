@@ -11,19 +11,25 @@ import { foreignCluster, markOf } from '../restore/assess';
 import { checkJournal, notYetRun } from '../restore/history-check';
 import type { Journal, RestoreRecord } from '../restore/journal';
 import type { LiveEtcd } from './health';
+import { isAccepted } from './same-cluster';
 
 export type EtcdAssessment =
   | { readonly need: 'nothing' | 'start' }
   | { readonly need: 'restore'; readonly change: EtcdChange; readonly resuming?: RestoreRecord };
 
-/** Whether it is this plan's cluster as the given restore made it, or as it first started. */
-export function isMadeBy(live: LiveEtcd, plan: EtcdPlan, change?: EtcdChange): boolean {
+/** Enough for the next restore to replace it. One that a tree created lacks the mark. */
+export function isOfGeneration(live: LiveEtcd, plan: EtcdPlan, change?: EtcdChange): boolean {
   const { labels, annotations } = live.metadata;
   return (
     labels?.[LABELS.etcd] === plan.name &&
-    markOf(live) === change?.id &&
+    (markOf(live) ?? change?.id) === change?.id &&
     annotations?.[ANNOTATIONS.generation] === change?.id
   );
+}
+
+/** Whether it is this plan's cluster as the given restore made it, or as it first started. */
+function isMadeBy(live: LiveEtcd, plan: EtcdPlan, change?: EtcdChange): boolean {
+  return isOfGeneration(live, plan, change) && (markOf(live) === change?.id || isAccepted(live));
 }
 
 /** Leaves out what the API server drops or defaults to the same. */
@@ -75,7 +81,7 @@ export function assessEtcd(plan: EtcdPlan, journal: Journal, live?: LiveEtcd): E
     );
   }
   const next = plan.history.find(
-    (item, index) => item.mode !== 'copy' && isMadeBy(live, plan, plan.history[index - 1]),
+    (item, index) => item.mode !== 'copy' && isOfGeneration(live, plan, plan.history[index - 1]),
   );
   if (!change || finished || !next) {
     throw foreignCluster(

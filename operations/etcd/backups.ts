@@ -3,6 +3,7 @@ import { UserError } from '../../charts/problem';
 import type { SnapshotJob } from '../../constructs/etcd-manifest';
 import { ANNOTATIONS } from '../../constructs/names';
 import { plannedEtcd } from '../plan';
+import { openJournal } from '../restore/journal';
 import type { Session } from '../session';
 import { Pending, retrying, waitUntil } from '../wait';
 import {
@@ -15,6 +16,7 @@ import {
 } from './compaction';
 import { type EtcdObject, etcdUnhealthy, hasQuorum, type LiveEtcd, memberPods } from './health';
 import { ownSnapshots } from './lost-cluster';
+import { snapshotOfEarlier, startedAnew } from './same-cluster';
 import type { SnapshotListing, SnapshotRecord } from './snapshot-store';
 import { takeSnapshot } from './take-snapshot';
 
@@ -27,18 +29,21 @@ export function backupsCommand({ environment, name }: EtcdPlan): string {
   return `"keelson backups ${environment} ${name}"`;
 }
 
-/** One from before a restore is of other data. */
+/** One from before a restore, or of an earlier EtcdCluster, is of other data. */
 export function newestOf(
-  { metadata }: EtcdObject,
+  { metadata }: LiveEtcd,
   records: readonly SnapshotRecord[],
 ): SnapshotRecord | undefined {
   const made = metadata.annotations?.[ANNOTATIONS.generation];
-  return records.findLast(({ generation }) => generation === made);
+  return records.findLast(
+    ({ generation, clusterUid = metadata.uid }) =>
+      generation === made && clusterUid === metadata.uid,
+  );
 }
 
 export function snapshotNow(session: Session, plan: EtcdPlan): Promise<SnapshotRecord> {
   const job = jobOf(plan);
-  return takeSnapshot(session, session.snapshots(plan, job.folder), job);
+  return takeSnapshot(session, session.snapshots(plan, job.folder), job, plan.environment);
 }
 
 export function listSnapshots(session: Session, plan: EtcdPlan): Promise<SnapshotListing> {
@@ -79,6 +84,9 @@ export async function waitUntilEtcdProtected(session: Session, plan: EtcdPlan): 
   await bringCompaction(session, plan, cluster);
   if (!plan.snapshots) return session.progress('healthy, and not backed up');
   const stored = await retrying(session, () => ownSnapshots(session, plan));
+  const { journal } = await retrying(session, () => openJournal(session.api, plan));
+  const earlier = snapshotOfEarlier(cluster, stored, journal);
+  if (earlier) throw startedAnew(cluster, earlier, plan.environment);
   const newest = newestOf(cluster, stored) ?? (await snapshotNow(session, plan));
   session.progress(`healthy, and snapshot ${newest.name} is in the store`);
 }

@@ -6,12 +6,13 @@ import { plannedEtcd } from '../plan';
 import { foreignCluster } from '../restore/assess';
 import { scratchName } from '../restore/manifests';
 import { requireRetainable } from '../restore/steps/volumes';
-import { isMadeBy } from './assess';
+import { isOfGeneration } from './assess';
 import { backupsCommand } from './backups';
 import { lostCluster, ownSnapshots } from './lost-cluster';
 import { restoredManifest } from './recover';
 import { unreachedRevision } from './revision';
 import type { EtcdRun, EtcdStep } from './run';
+import { newestWithData } from './same-cluster';
 import type { Examination } from './snapshot-store';
 
 const minor = (version: string): string => version.split('.', 2).join('.');
@@ -75,7 +76,7 @@ async function requireNoRemains(run: EtcdRun): Promise<void> {
     );
   }
   const records = await ownSnapshots(session, plan);
-  const newest = records.at(-1);
+  const newest = newestWithData(records);
   if (newest && records.some(({ generation }) => generation === change.id))
     throw lostCluster(session, plan, newest);
 }
@@ -84,7 +85,7 @@ async function requireNoRemains(run: EtcdRun): Promise<void> {
 export async function inspectEtcd(run: EtcdRun): Promise<string> {
   const { session, plan, change } = run;
   const old = await run.cluster(plan.name);
-  if (old && (change.mode === 'copy' || !isMadeBy(old, plan, plan.history.at(-2))))
+  if (old && (change.mode === 'copy' || !isOfGeneration(old, plan, plan.history.at(-2))))
     throw foreignCluster(old, 'find out whose it is');
   if (old?.metadata.deletionTimestamp) {
     throw new Failure(

@@ -6,7 +6,7 @@ import { ref } from '../cluster/api';
 import { Failure } from '../failure';
 import { holdStep as hold } from '../gitops/hold';
 import { foreignCluster, markOf } from '../restore/assess';
-import type { RestoreRecord } from '../restore/journal';
+import { openJournal, type RestoreRecord } from '../restore/journal';
 import { createMissing, handOver } from '../restore/manifests';
 import type { Protocol } from '../restore/step-runner';
 import { removeCluster } from '../restore/steps/lifecycle';
@@ -21,6 +21,7 @@ import { recoverEtcd, restoredManifest } from './recover';
 import { rehearse, tidy } from './rehearsal';
 import { REVISION_MARGIN } from './revision';
 import type { EtcdRun, EtcdStep } from './run';
+import { snapshotOfEarlier } from './same-cluster';
 import type { SnapshotRecord } from './snapshot-store';
 import { saveSnapshot } from './take-snapshot';
 import { verifyEtcd } from './verify';
@@ -32,7 +33,12 @@ async function snapshotOf(
   cluster: LiveEtcd,
 ): Promise<SnapshotRecord | undefined> {
   const job = plan.snapshots;
-  return job && saveSnapshot(session, session.snapshots(plan, job.folder), job, cluster);
+  if (!job) return undefined;
+  const store = session.snapshots(plan, job.folder);
+  const { journal } = await openJournal(session.api, plan);
+  // In the record, since the journal forgets a safety snapshot that is taken again.
+  const earlier = snapshotOfEarlier(cluster, (await store.list()).records, journal);
+  return saveSnapshot(session, store, job, cluster, earlier && { startedAnew: true });
 }
 
 const safety: EtcdStep = {

@@ -15,6 +15,7 @@ import { lostCluster } from './lost-cluster';
 import { inspectEtcd } from './preflight';
 import { ETCD_PROTOCOL } from './protocol';
 import { EtcdRun } from './run';
+import { newestWithData } from './same-cluster';
 
 export function assessLiveEtcd(session: Session, plan: EtcdPlan): Promise<EtcdAssessment> {
   return retrying(session, async () => {
@@ -48,7 +49,7 @@ export function dryRunEtcd(session: Session, plan: EtcdPlan, change: EtcdChange)
 /** Lets a cluster start empty only when nothing shows that it ever held data. */
 async function requireFirstStart(session: Session, plan: EtcdPlan): Promise<void> {
   const listing = plan.snapshots && (await session.snapshots(plan, plan.snapshots.folder).list());
-  const newest = listing?.records.at(-1);
+  const newest = listing && (newestWithData(listing.records) ?? listing.records.at(-1));
   if (newest) throw lostCluster(session, plan, newest);
   if (listing?.doubtful.length) {
     const fault = `etcd ${plan.name} does not exist, but its folder holds ${listing.doubtful.at(-1)}, which is not verified`;

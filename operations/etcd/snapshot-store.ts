@@ -27,6 +27,8 @@ export interface SnapshotRecord extends SnapshotFacts {
   readonly generation?: string;
   /** Of the EtcdCluster. Earlier releases did not record it. */
   readonly clusterUid?: string;
+  /** A safety snapshot of a cluster that may lack the data of the snapshots before it. */
+  readonly startedAnew?: true;
 }
 
 export interface SnapshotListing {

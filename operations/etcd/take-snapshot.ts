@@ -11,6 +11,7 @@ import { activeRecord, isHistory, type Journal, openJournal } from '../restore/j
 import type { Session } from '../session';
 import { Pending, retrying, waitUntil } from '../wait';
 import { type EtcdObject, hasQuorum, type LiveEtcd } from './health';
+import { snapshotOfEarlier, startedAnew } from './same-cluster';
 import type { SnapshotRecord, SnapshotStore } from './snapshot-store';
 
 type Surroundings = Pick<Session, 'api' | 'clock' | 'progress'>;
@@ -66,6 +67,7 @@ export async function saveSnapshot(
   store: SnapshotStore,
   job: SnapshotJob,
   cluster: LiveEtcd,
+  marks: Pick<SnapshotRecord, 'startedAnew'> = {},
 ): Promise<SnapshotRecord> {
   const name = snapshotName(job.name, session.clock.now());
   await retrying(session, () => store.ensureBucket());
@@ -100,6 +102,7 @@ export async function saveSnapshot(
     takenAt: takenAt.toISOString(),
     generation: cluster.metadata.annotations?.[ANNOTATIONS.generation],
     clusterUid: cluster.metadata.uid,
+    ...marks,
   };
   await retrying(session, () => store.record(record));
   await retrying(session, () => session.api.delete(live));
@@ -125,30 +128,15 @@ function expired(
     .filter((name) => !kept.has(name));
 }
 
-/**
- * A tree that was ahead of its admission policy can start a lost cluster empty. Snapshots of that
- * one would pass for the newest, and retention would remove those that hold the data.
- */
-function requireSameCluster({ metadata }: LiveEtcd, newest?: SnapshotRecord): void {
-  const isRestored = metadata.annotations?.[ANNOTATIONS.generation] !== undefined;
-  if (isRestored || !newest?.clusterUid || newest.clusterUid === metadata.uid) return;
-  throw new Failure(
-    'ArchiveExists',
-    `EtcdCluster ${metadata.namespace}/${metadata.name} was started anew beside the snapshots ` +
-      'of an earlier one, so it lacks their data. To bring that back, ' +
-      `run "keelson restore ENV ${metadata.name} --backup ${newest.name}". ` +
-      'To go on without it, empty their folder',
-  );
-}
-
 /** What the schedule and `keelson backup` do: a verified snapshot, then retention. */
 export async function takeSnapshot(
   session: Surroundings,
   store: SnapshotStore,
   job: SnapshotJob,
+  environment?: string,
 ): Promise<SnapshotRecord> {
   const { api } = session;
-  const subject = { kind: 'etcd', name: job.name, namespace: job.namespace } as const;
+  const subject = { kind: 'etcd', name: job.name, namespace: job.namespace, environment } as const;
   const cluster = await retrying(session, async () => {
     const active = activeRecord((await openJournal(api, subject)).journal);
     if (active) throw concurrent(subject, active);
@@ -162,7 +150,9 @@ export async function takeSnapshot(
     );
   }
   await retrying(session, async () => {
-    requireSameCluster(cluster, (await store.list()).records.at(-1));
+    const { records } = await store.list();
+    const earlier = snapshotOfEarlier(cluster, records, (await openJournal(api, subject)).journal);
+    if (earlier) throw startedAnew(cluster, earlier, environment);
   });
   const record = await saveSnapshot(session, store, job, cluster);
   if (job.keep === undefined) return record;

@@ -6,6 +6,7 @@ import { ETCD_LABELS } from '../../constructs/etcd-manifest';
 import { ETCD_HEALTHY } from '../../constructs/health-rules';
 import { KINDS } from '../../constructs/kinds';
 import type { Manifest } from '../../constructs/manifest';
+import { stableNames } from '../../constructs/names';
 import {
   condition,
   type PodObject,
@@ -16,10 +17,12 @@ import { named } from '../cluster/select';
 import { newestOf } from '../etcd/backups';
 import { compactionAdvice, NOT_COMPACTING, outdatedMembers } from '../etcd/compaction';
 import type { EtcdObject } from '../etcd/health';
+import { snapshotOfEarlier, startedAnew } from '../etcd/same-cluster';
 import { Failure } from '../failure';
 import { isReady } from '../health';
 import type { Listed } from '../inventory';
 import { plannedEtcd, plannedObjects } from '../plan';
+import { type JournalObject, parseJournal } from '../restore/journal';
 import { expiryOf } from '../secrets/recipes';
 import type { Session } from '../session';
 import { type Look, OURS } from './look';
@@ -122,6 +125,10 @@ export async function etcdStoreFacts(
   const fix = `run "keelson backup ${plan.environment} ${plan.name}"`;
   try {
     const { records } = await session.snapshots(plan, plan.snapshots.folder).list();
+    const journals = inventory.within<JournalObject>(OURS.etcdJournals, plan.namespace);
+    const journal = journals && parseJournal(named(journals, stableNames.etcdJournal(plan.name)));
+    const earlier = journal && snapshotOfEarlier(cluster, records, journal);
+    if (earlier) return unprotected(startedAnew(cluster, earlier, plan.environment).message);
     const lastBackup = newestOf(cluster, records)?.takenAt;
     if (!lastBackup) return unprotected(`the store has no snapshot of it; ${fix}`);
     const [planned] = plannedObjects(plan, KINDS.cronJob) as CronJobObject[];

@@ -19,6 +19,7 @@ const record: z.ZodType<SnapshotRecord> = z.object({
   takenAt: z.iso.datetime({ offset: true }),
   generation: text.optional(),
   clusterUid: text.optional(),
+  startedAnew: z.literal(true).optional(),
 });
 
 const folder: z.ZodType<SnapshotFolder> = z.object({

@@ -1,10 +1,4 @@
-import {
-  afterTotalLoss,
-  COORD,
-  coordWorld,
-  loseQuorum,
-  snapshotFile,
-} from '../../support/simulator/etcd-coord';
+import { COORD, coordWorld, loseQuorum, snapshotFile } from '../../support/simulator/etcd-coord';
 import { etcdAbort, etcdBackup, etcdFile, etcdStep } from '../../support/simulator/etcd-doors';
 import { FILE, snapshotBytes } from '../../support/simulator/etcd-store';
 import type { EtcdWorld } from '../../support/simulator/etcd-world';
@@ -65,19 +59,6 @@ describe('taking one', () => {
     const backup = meddling(world, 'sleep', restore, etcdBackup(COORD));
     expect(await refusalOf(backup)).toContain('was replaced');
     expect(recorded(world)).toEqual(before);
-  });
-
-  test('none is taken of a cluster that a tree started empty beside them', async () => {
-    const world = afterTotalLoss((await coordWorld()).world);
-    const before = recorded(world);
-    for (const object of COORD.plan.objects) world.api.create(object);
-    world.wait(60);
-    expect(await refusalOf(run(world, etcdBackup(keeping(1))))).toContain(
-      `run "keelson restore ENV coord --backup ${before.at(-1)}"`,
-    );
-    expect(recorded(world)).toEqual(before);
-    await run(world, restoreTo(before.at(-1)!));
-    expect((await run(world, etcdBackup(COORD))).keys).toBeGreaterThan(0);
   });
 
   test('pulumi up does not count one from before the last restore', async () => {

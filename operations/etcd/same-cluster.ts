@@ -1,0 +1,50 @@
+// A tree that is ahead of its admission policy can start a lost cluster empty, or from an old
+// snapshot. Its snapshots would pass for the newest, and retention would remove those with the data.
+import { ANNOTATIONS } from '../../constructs/names';
+import { Failure } from '../failure';
+import { markOf } from '../restore/assess';
+import type { Journal } from '../restore/journal';
+import type { LiveEtcd } from './health';
+import type { SnapshotRecord } from './snapshot-store';
+
+/** Whether the user said so of this very object. A copy of the annotation names another UID. */
+export function isAccepted({ metadata }: LiveEtcd): boolean {
+  return metadata.annotations?.[ANNOTATIONS.accepted] === metadata.uid;
+}
+
+/** The snapshot to go on from after a loss. */
+export function newestWithData(records: readonly SnapshotRecord[]): SnapshotRecord | undefined {
+  return records.findLast(({ startedAnew }) => !startedAnew);
+}
+
+/** The newest snapshot, if it is of an earlier cluster whose data this one may lack. */
+export function snapshotOfEarlier(
+  cluster: LiveEtcd,
+  records: readonly SnapshotRecord[],
+  { restores }: Journal,
+): SnapshotRecord | undefined {
+  const { uid } = cluster.metadata;
+  // A restore journals the UID only once every member votes.
+  const isRestored = restores.some(({ id, clusterUid }) =>
+    clusterUid ? clusterUid === uid : id === markOf(cluster),
+  );
+  const newest = newestWithData(records);
+  const isSame = (newest?.clusterUid ?? uid) === uid;
+  return isSame || isRestored || isAccepted(cluster) ? undefined : newest;
+}
+
+/** A scheduled snapshot does not know its environment. */
+export function startedAnew(
+  { metadata: { name, namespace, uid } }: LiveEtcd,
+  earlier: SnapshotRecord,
+  environment = 'ENV',
+): Failure {
+  return new Failure(
+    'ArchiveExists',
+    `EtcdCluster ${namespace}/${name} was created anew beside the snapshots of an earlier one, ` +
+      'so it may lack their data, and gets no snapshot. To bring that data back, ' +
+      `run "keelson restore ${environment} ${name} --backup ${earlier.name}". ` +
+      'To go on with the data that it has, and let retention remove those snapshots in time, ' +
+      `run "kubectl -n ${namespace} annotate --overwrite etcdcluster ${name} ${ANNOTATIONS.accepted}=${uid}"`,
+  );
+}
