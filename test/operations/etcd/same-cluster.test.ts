@@ -77,7 +77,7 @@ test('the safety snapshots of aborted restores do not pass for the newest', asyn
   const { world: lost, good } = await coordWorld();
   const world = startedByTree(lost);
   // The second takes the place of the first in the journal.
-  for (const _attempt of [1, 2]) {
+  for (let attempt = 0; attempt < 2; attempt++) {
     await killAt(world, 'step retain', restoreTo(good));
     await run(world, etcdAbort(COORD));
   }
