@@ -73,7 +73,7 @@ export interface Postgres extends Tables {
   seal(pod: PodRef, marker: string): Promise<Seal>;
   hasMarker(pod: PodRef, marker: string): Promise<boolean>;
   checkpoint(pod: PodRef): Promise<void>;
-  /** Also has the server read them. */
+  /** Sets a value only while the Cluster is a standby, so that a late call changes nothing. */
   alterSystem(pod: PodRef, settings: Overrides): Promise<void>;
   state(pod: PodRef): Promise<ServerState>;
   disk(pod: PodRef): Promise<DiskState>;

@@ -10,6 +10,7 @@ import {
   timelineOf,
 } from '../archive/wal';
 import type { ClusterApi, PodRef } from '../cluster/api';
+import { runScript } from './analytics-sql';
 import { copyTables } from './copy-table';
 import { findTables, sideSchemas } from './find-tables';
 import {
@@ -22,7 +23,7 @@ import {
   type ServerState,
   type Standby,
 } from './postgres';
-import { outputOf, PSQL, runSql, sqlName, sqlText } from './psql';
+import { outputOf, PSQL, runSql, sqlText } from './psql';
 import { type UnappliedSetting, unappliedSettings } from './settings';
 import type { LoadedTables, Lookup, SideSchema, TableCopy } from './tables';
 
@@ -30,6 +31,10 @@ import type { LoadedTables, Lookup, SideSchema, TableCopy } from './tables';
 const MARKERS = 'public.keelson_markers';
 const SYSTEM_ID = '(SELECT system_identifier::text FROM pg_control_system())';
 const SEGMENT_BYTES = "(SELECT setting FROM pg_settings WHERE name = 'wal_segment_size')";
+
+/** The operator writes this for every instance of a standby Cluster, and only for those. */
+const IN_STANDBY_CLUSTER =
+  "EXISTS (SELECT FROM pg_file_settings WHERE name = 'archive_mode' AND setting = 'always')";
 
 const LAST_RECORD_SCRIPT = `LC_ALL=C pg_waldump --path="$PGDATA/pg_wal" "$@" | tail -n 1`;
 
@@ -85,11 +90,12 @@ export class PsqlPostgres implements Postgres {
   }
 
   async alterSystem(pod: PodRef, settings: Overrides): Promise<void> {
-    const statements = Object.entries(settings).map(
-      ([name, value]) =>
-        `ALTER SYSTEM SET ${sqlName(name)} TO ${value === null ? 'DEFAULT' : sqlText(value)}`,
-    );
-    await this.query(pod, ...statements, 'SELECT pg_reload_conf()');
+    const script = `SELECT format('ALTER SYSTEM SET %I TO %s', key,
+        coalesce(quote_literal(value), 'DEFAULT'))
+      FROM json_each_text(${sqlText(JSON.stringify(settings))})
+      WHERE value IS NULL OR ${IN_STANDBY_CLUSTER} \\gexec
+      SELECT pg_reload_conf()`;
+    outputOf(await runScript(this.api, pod, 'postgres', script), pod);
   }
 
   async state(pod: PodRef): Promise<ServerState> {

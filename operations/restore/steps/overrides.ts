@@ -1,4 +1,5 @@
 // Settings that the operator fixes, and that a standby needs otherwise to be promoted in seconds.
+import { ApiError, isPassing } from '../../cluster/api';
 import type { LiveCluster } from '../../cluster/live-objects';
 import { instancesOf } from '../../health';
 import type { Overrides } from '../../postgres/postgres';
@@ -23,13 +24,20 @@ export function isOverridable({ spec }: LiveCluster): boolean {
 /** On every instance of the new Cluster, since any of them may give a backup or take over. */
 export function override(run: Run, settings: Overrides): Promise<void> {
   const { session } = run;
-  return run.until({ seconds: 60 }, async () => {
+  // Clients that are cut off get the old Cluster back, rather than wait for an instance.
+  return run.until({ seconds: run.record.fenced ? 10 : 300 }, async () => {
     const cluster = await run.newCluster();
     if (!isOverridable(cluster)) return undefined;
+    const waiting = (cause: string): Pending =>
+      new Pending(`waiting for every instance to answer: ${cause}`, 'ClusterUnhealthy');
     const instances = await instancesOf(session, cluster);
-    if (instances.length < cluster.spec.instances)
-      return new Pending(`waiting for the pods of ${cluster.metadata.name}`, 'ClusterUnhealthy');
-    await Promise.all(instances.map((pod) => session.postgres.alterSystem(pod, settings)));
-    return undefined;
+    if (instances.length < cluster.spec.instances) return waiting('one has no pod');
+    return Promise.all(instances.map((pod) => session.postgres.alterSystem(pod, settings))).then(
+      () => undefined,
+      (error: unknown) => {
+        if (!(error instanceof ApiError) || !isPassing(error)) throw error;
+        return waiting(error.message);
+      },
+    );
   });
 }

@@ -68,10 +68,10 @@ export const promote: Step = {
         ? new Pending('waiting for the promotion', 'ClusterUnhealthy')
         : state;
     });
+    // Before any backup can begin, since a recovery from it would obey them.
+    await override(run, NO_OVERRIDES);
     if (promoted.subscriptionWorkers === 0) await disableSubscriptions(run);
     await restartPrimary(run);
     await requireSlots(run, primary);
-    // Before any backup can begin, since a recovery from it would obey them.
-    await override(run, NO_OVERRIDES);
   },
 };

@@ -1,7 +1,9 @@
 // Clients are cut off as late as can be, and never left so while the old Cluster could serve.
+import { ApiError } from '../../../operations/cluster/api';
 import { pauseNotice } from '../../../operations/restore/driver';
 import { abort, command, restoring } from '../../support/simulator/doors';
 import { meddling } from '../../support/simulator/mishaps';
+import { sessionOn } from '../../support/simulator/session';
 import { promised, refusalOf, run, shop } from '../../support/simulator/shop';
 import type { World } from '../../support/simulator/world';
 import {
@@ -56,6 +58,26 @@ test('a standby whose stream breaks at the fence takes the rest from the archive
   const disconnect = () => (world.faults.noStreaming = true);
   await meddling(world, 'step fence', disconnect, restore(SWITCH_LATEST));
   expectEveryCommit(world, 'orders-undo');
+});
+
+test.each([
+  ['at the fence', false, 'Put the cause right'],
+  ['after the promotion', true, 'End it with'],
+])('a replica that is lost %s soon gives clients back', async (_when, promoted, next) => {
+  const world = await shop();
+  const session = sessionOn(world, async ({ name }, effect) => {
+    const isLost = promoted
+      ? world.cluster('orders-undo')?.spec.replica.enabled === false
+      : world.serving().length === 0;
+    if (isLost && name === 'alterSystem orders-undo-2') throw new ApiError(0, 'it is gone');
+    return effect();
+  });
+  const message = await refusalOf(restore(SWITCH_LATEST)(session));
+  expect(message).toMatch(/every instance to answer: it is gone.*serves again/s);
+  expect(message).toContain(next);
+  world.wait(10);
+  expectEveryCommit(world, 'orders');
+  expect(longestOutage(world)).toBeLessThan(30);
 });
 
 test('a standby that cannot stream catches up through the archive', async () => {

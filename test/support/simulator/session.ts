@@ -150,7 +150,9 @@ function postgres(world: World, call: Caller): Postgres {
     alterSystem: (pod, settings) =>
       call(`alterSystem ${pod.name}`, true, () => {
         const server = running(world, pod);
-        if (!onDisk(world, pod)[1].spec.postgresql.enableAlterSystem)
+        const { postgresql, replica } = onDisk(world, pod)[1].spec;
+        if (!replica?.enabled && Object.values(settings).some(Boolean)) return;
+        if (!postgresql.enableAlterSystem)
           throw new Failure('SqlFailed', 'ALTER SYSTEM is not allowed in this environment');
         const all = Object.entries({ ...server.overrides, ...settings });
         server.overrides = Object.fromEntries(all.flatMap(([k, v]) => (v ? [[k, v]] : [])));
