@@ -16,6 +16,7 @@ import {
   convergeEtcd,
   dryRunEtcd,
 } from '../operations/etcd/restore';
+import { newestWithData } from '../operations/etcd/same-cluster';
 import { plannedEtcd } from '../operations/plan';
 import type { IncidentRequest } from '../operations/restore/incident';
 import { activeRecord, openJournal } from '../operations/restore/journal';
@@ -92,8 +93,10 @@ async function snapshotAt(session: Session, plan: EtcdPlan, to: string): Promise
   const active = activeRecord((await openJournal(session.api, plan)).journal);
   const limits = [time, active && postgresTime(new Date(active.startedAt))];
   const { records } = await listSnapshots(session, plan);
-  const found = records.findLast(({ takenAt }) =>
-    limits.every((limit) => !limit || postgresTime(new Date(takenAt)) <= limit),
+  const found = newestWithData(
+    records.filter(({ takenAt }) =>
+      limits.every((limit) => !limit || postgresTime(new Date(takenAt)) <= limit),
+    ),
   );
   if (found) return found.name;
   throw new UserError(
