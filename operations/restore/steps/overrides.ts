@@ -32,12 +32,12 @@ export function override(run: Run, settings: Overrides): Promise<void> {
       new Pending(`waiting for every instance to answer: ${cause}`, 'ClusterUnhealthy');
     const instances = await instancesOf(session, cluster);
     if (instances.length < cluster.spec.instances) return waiting('one has no pod');
-    return Promise.all(instances.map((pod) => session.postgres.alterSystem(pod, settings))).then(
-      () => undefined,
-      (error: unknown) => {
-        if (!(error instanceof ApiError) || !isPassing(error)) throw error;
-        return waiting(error.message);
-      },
-    );
+    try {
+      for (const pod of instances) await session.postgres.alterSystem(pod, settings);
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof ApiError) || !isPassing(error)) throw error;
+      return waiting(error.message);
+    }
   });
 }
