@@ -36,7 +36,7 @@ class Registrar {
   private readonly bridge: Bridge;
   private readonly outcomes = new Map<string, Outcome>();
   private readonly plans: ReadonlyMap<string, Plan>;
-  private readonly unawaited: ReadonlySet<string>;
+  private readonly awaited: ReadonlySet<string>;
   private readonly externalWebhooks: Resources = [];
 
   constructor(
@@ -51,8 +51,12 @@ class Registrar {
       ...databases.map((plan) => [UNIT_NAMES.database(plan.name), plan] as const),
       ...etcd.map((plan) => [UNIT_NAMES.etcd(plan.name), plan] as const),
     ]);
-    const apps = Object.entries(environment.apps).filter(([, { wait }]) => !wait);
-    this.unawaited = new Set(apps.map(([name]) => UNIT_NAMES.app(name)));
+    const apps = Object.entries(environment.apps).filter(([, { wait }]) => wait);
+    this.awaited = new Set([
+      ...apps.map(([name]) => UNIT_NAMES.app(name)),
+      // Pulumi's own wait for a store ends once its old pod is told to stop, with its old keys.
+      ...Object.keys(environment.stores).map(UNIT_NAMES.store),
+    ]);
     if (environment.operator.external && databases.length + rendering.sync.replicas.length > 0)
       this.externalWebhooks.push(...this.webhook('operator', []));
     if (environment.certManager.external && needsCertManager(environment)) {
@@ -106,8 +110,7 @@ class Registrar {
     if (unit.name === UNIT_NAMES.replicaOperator) previous = this.webhook('pgro', previous);
     const [application] = applicationsIn([unit]);
     if (application) previous = this.step('NewPassword', unit.name, application, previous);
-    if (unit.role === 'app' && !this.unawaited.has(unit.name))
-      previous = this.available(unit, previous);
+    if (this.awaited.has(unit.name)) previous = this.available(unit, previous);
     const ready = plan
       ? this.step(isEtcd(plan) ? 'EtcdReady' : 'Ready', unit.name, plan, previous)
       : previous;

@@ -55,6 +55,8 @@ test.each([
   ['Secrets barman-cloud', 'Certificate cnpg-system/barman-cloud-server'],
   ['Deployment cnpg-system/barman-cloud', 'Secrets barman-cloud'],
   ['Secrets database-orders', 'Secrets store-main'],
+  ['Available store-main', 'Deployment keelson-store/main'],
+  ['Secrets database-orders', 'Available store-main'],
   ['Cluster shop/orders', 'Webhook operator'],
   ['Restore database-orders', 'Secrets database-orders'],
   ['Backup database-orders', 'Restore database-orders'],
