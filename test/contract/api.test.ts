@@ -1,6 +1,9 @@
+import { Construct } from 'constructs';
+import * as keelson from 'keelson';
 import * as path from 'node:path';
 import ts from 'typescript';
 import manifest from '../../package.json';
+import { typeErrors } from '../support/compile';
 import { ROOT } from '../support/process';
 import { expectPinned } from './pins';
 
@@ -13,19 +16,23 @@ const modules = Object.entries(manifest.exports).flatMap(([subpath, target]) =>
       },
 );
 
-/** Its public members, without those that it inherits from another package. */
-function membersOf(symbol: ts.Symbol, checker: ts.TypeChecker): string[] {
-  if (!(symbol.flags & (ts.SymbolFlags.Class | ts.SymbolFlags.Interface))) return [];
-  const isPublic = (declaration: ts.Declaration) =>
-    !declaration.getSourceFile().fileName.includes('/node_modules/') &&
-    !(ts.getCombinedModifierFlags(declaration) & ts.ModifierFlags.NonPublicAccessibilityModifier);
-  return checker
-    .getPropertiesOfType(checker.getDeclaredTypeOfSymbol(symbol))
-    .filter(({ declarations = [] }) => declarations.some(isPublic))
-    .map(({ name }) => name);
+/** Beside the constructs: what the manual shows, and what users' files or Pulumi's state hold. */
+const PROMISED = [
+  ...['defineEnvironment', 'render', 'secretsIn', 'bundlesIn', 'patchBundle'],
+  ...['deployStack', 'provider', 'AppSettings', 'DatabaseSettings', 'StaticVolume'],
+];
+
+// The manual names every construct, and a user needs its props.
+const isPromised = (name: string) =>
+  PROMISED.includes(name) || keelson[name.replace(/Props$/, '')]?.prototype instanceof Construct;
+
+function propsOf(exported: ts.Symbol, checker: ts.TypeChecker): string[] {
+  if (!exported.name.endsWith('Props')) return [];
+  const type = checker.getDeclaredTypeOfSymbol(checker.getAliasedSymbol(exported));
+  return checker.getPropertiesOfType(type).map(({ name }) => name);
 }
 
-test('the exported values and types, and their members, are pinned', () => {
+test('the promised exports, and the props of each construct, are pinned', () => {
   const options = { module: ts.ModuleKind.NodeNext, target: ts.ScriptTarget.ES2023, types: [] };
   const program = ts.createProgram(
     modules.map(({ file }) => file),
@@ -37,15 +44,29 @@ test('the exported values and types, and their members, are pinned', () => {
       checker.getSymbolAtLocation(program.getSourceFile(file)!)!,
     );
     const values = Object.keys(jest.requireActual(file));
-    return symbols.flatMap((symbol) => {
-      const isAlias = symbol.flags & ts.SymbolFlags.Alias;
-      const members = membersOf(isAlias ? checker.getAliasedSymbol(symbol) : symbol, checker);
-      return [
+    return symbols
+      .filter(({ name }) => isPromised(name))
+      .flatMap((symbol) => [
         `${module} ${symbol.name} (${values.includes(symbol.name) ? 'value' : 'type'})`,
-        ...members.map((member) => `${module} ${symbol.name}.${member}`),
-      ];
-    });
+        ...propsOf(symbol, checker).map((prop) => `${module} ${symbol.name}.${prop}`),
+      ]);
   });
   const paths = Object.keys(manifest.exports).map((subpath) => path.posix.join('keelson', subpath));
   expectPinned('exports', [...paths, ...exported], "Users' code imports it");
+});
+
+test('the members that the manual shows exist, whatever their types are called', () => {
+  const reading = (members: string) => `
+    import * as k from 'keelson';
+    declare const identity: k.DatabaseIdentity, store: k.ObjectStore;
+    declare const rendering: ReturnType<typeof k.render>;
+    declare const bundle: ReturnType<typeof k.bundlesIn>[number];
+    declare const secret: ReturnType<typeof k.secretsIn>[number];
+    export default [${members}];`;
+  const errors = typeErrors({
+    shown: reading(`identity.database, identity.owner, store.name, rendering.units[0]?.objects,
+      bundle.url, bundle.patches, secret.name, secret.namespace, secret.recipe`),
+    gone: reading('bundle.address'),
+  });
+  expect(errors).toEqual({ shown: [], gone: [expect.stringContaining("'address'")] });
 });
