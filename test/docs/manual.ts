@@ -10,7 +10,7 @@ export const DOCS = fs
   .filter((name) => name.endsWith('.md'))
   .map((name) => `docs/${name}`);
 
-export const PAGES = ['README.md', ...DOCS];
+export const PAGES = ['README.md', 'CONTRIBUTING.md', ...DOCS];
 
 export const textOf = (page: string): string => fs.readFileSync(path.join(ROOT, page), 'utf8');
 
