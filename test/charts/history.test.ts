@@ -1,5 +1,5 @@
 import { recoveryTarget } from '../../charts/history';
-import { fileWith, restoring } from '../support/simulator/doors';
+import { fileWith, restoring } from '../support/cluster/postgres/entry-points';
 
 const moved = (id: string, more = {}) => ({ id, to: 'latest', ...more });
 const inPlace = (id: string) => moved(id, { mode: 'in-place' });

@@ -1,4 +1,4 @@
-import { fileWith } from '../support/simulator/doors';
+import { fileWith } from '../support/cluster/postgres/entry-points';
 
 const UPGRADE = { id: 'pg18', upgradeTo: 18 };
 const moved = (id: string, more = {}) => ({ id, to: 'latest', ...more });

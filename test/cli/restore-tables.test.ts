@@ -4,11 +4,11 @@ import { connect, loadDatabases } from '../../cli/connect';
 import { main } from '../../cli/main';
 import { scratchName } from '../../operations/restore/manifests';
 import { statusOf } from '../../operations/status/status';
-import { command, journalOf } from '../support/simulator/doors';
-import { killAt } from '../support/simulator/mishaps';
-import { sessionOn } from '../support/simulator/session';
-import { crash, GOOD_TIME, PLAIN, promised, shop } from '../support/simulator/shop';
-import type { World } from '../support/simulator/world';
+import { command, journalOf } from '../support/cluster/postgres/entry-points';
+import { killAt } from '../support/cluster/faults';
+import { sessionOn } from '../support/cluster/postgres/session';
+import { crash, GOOD_TIME, PLAIN, promised, shop } from '../support/cluster/postgres/fixtures';
+import type { World } from '../support/cluster/postgres/cloudnative-pg';
 
 jest.mock('../../cli/connect', () => ({ loadDatabases: jest.fn(), connect: jest.fn() }));
 

@@ -2,10 +2,15 @@ import { connect, loadDatabases } from '../../cli/connect';
 import { restore } from '../../cli/restore';
 import type { RestoreOptions } from '../../cli/restore-request';
 import { scratchFolders } from '../support/folders';
-import { type File, journalOf, pulumiStep, restoring } from '../support/simulator/doors';
-import { isHeld } from '../support/simulator/gitops';
-import { killAt } from '../support/simulator/mishaps';
-import { sessionOn } from '../support/simulator/session';
+import {
+  type File,
+  journalOf,
+  pulumiStep,
+  restoring,
+} from '../support/cluster/postgres/entry-points';
+import { isHeld } from '../support/cluster/gitops';
+import { killAt } from '../support/cluster/faults';
+import { sessionOn } from '../support/cluster/postgres/session';
 import {
   crash,
   GOOD_TIME,
@@ -16,8 +21,8 @@ import {
   rewoundTo,
   run,
   shop,
-} from '../support/simulator/shop';
-import type { World } from '../support/simulator/world';
+} from '../support/cluster/postgres/fixtures';
+import type { World } from '../support/cluster/postgres/cloudnative-pg';
 
 jest.mock('../../cli/connect', () => ({ loadDatabases: jest.fn(), connect: jest.fn() }));
 

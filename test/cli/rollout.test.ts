@@ -1,7 +1,7 @@
 import { render } from '../../charts/render';
 import { connect, loadDatabases } from '../../cli/connect';
 import { rollout, type RolloutOptions } from '../../cli/rollout';
-import { Instances } from '../support/simulator/instances';
+import { Instances } from '../support/cluster/rollout/instances';
 import { SMALL } from '../support/small-environment';
 
 jest.mock('../../cli/connect', () => ({ loadDatabases: jest.fn(), connect: jest.fn() }));

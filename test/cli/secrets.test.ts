@@ -1,9 +1,9 @@
 // `keelson secrets` and `keelson rotate`, from their arguments on.
 import { connect, load, loadDatabases } from '../../cli/connect';
 import { main } from '../../cli/main';
-import { sessionOn } from '../support/simulator/session';
-import { emptyWorld, PLAIN, putSecret, shop } from '../support/simulator/shop';
-import type { World } from '../support/simulator/world';
+import { sessionOn } from '../support/cluster/postgres/session';
+import { emptyWorld, PLAIN, putSecret, shop } from '../support/cluster/postgres/fixtures';
+import type { World } from '../support/cluster/postgres/cloudnative-pg';
 
 jest.mock('../../cli/connect', () => ({
   load: jest.fn(),

@@ -1,10 +1,18 @@
 import { backUpNow } from '../../operations/requested-backup';
-import { recover } from '../support/simulator/archive';
-import { fileWith, pulumiStep } from '../support/simulator/doors';
-import { killAt } from '../support/simulator/mishaps';
-import { sessionOn } from '../support/simulator/session';
-import { crash, FOLDER, loseSegment, PLAIN, refusalOf, run, shop } from '../support/simulator/shop';
-import type { World } from '../support/simulator/world';
+import { recover } from '../support/cluster/postgres/archive';
+import { fileWith, pulumiStep } from '../support/cluster/postgres/entry-points';
+import { killAt } from '../support/cluster/faults';
+import { sessionOn } from '../support/cluster/postgres/session';
+import {
+  crash,
+  FOLDER,
+  loseSegment,
+  PLAIN,
+  refusalOf,
+  run,
+  shop,
+} from '../support/cluster/postgres/fixtures';
+import type { World } from '../support/cluster/postgres/cloudnative-pg';
 import { annotate, restore, SWITCH } from './restore/support';
 
 const backUp = (world: World) => backUpNow(sessionOn(world), PLAIN.plan);

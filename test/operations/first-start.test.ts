@@ -3,12 +3,12 @@ import type { Rendering } from '../../charts/rendering';
 import { firstStart, startedByCommand, withdrawUnchecked } from '../../operations/first-start';
 import { plannedCluster } from '../../operations/plan';
 import { withEtcd } from '../support/etcd-files';
-import { afterTotalLoss, COORD, coordWorld } from '../support/simulator/etcd-coord';
-import { snapshotStore } from '../support/simulator/etcd-store';
-import { fileWith, restoring } from '../support/simulator/doors';
-import { sessionOn } from '../support/simulator/session';
-import { emptyWorld, PLAIN, shop } from '../support/simulator/shop';
-import type { World } from '../support/simulator/world';
+import { afterTotalLoss, COORD, coordWorld } from '../support/cluster/etcd/fixtures';
+import { snapshotStore } from '../support/cluster/etcd/store';
+import { fileWith, restoring } from '../support/cluster/postgres/entry-points';
+import { sessionOn } from '../support/cluster/postgres/session';
+import { emptyWorld, PLAIN, shop } from '../support/cluster/postgres/fixtures';
+import type { World } from '../support/cluster/postgres/cloudnative-pg';
 
 /** Applies these units, with their Deployments running. */
 function applied(world: World, { units }: Rendering, ...names: string[]): World {

@@ -1,6 +1,6 @@
 import { KINDS } from '../../constructs/kinds';
 import { takeInventory } from '../../operations/inventory';
-import { StagedCluster } from '../support/staged-cluster';
+import { StagedCluster } from '../support/cluster/static/applied';
 
 const take = (staged: StagedCluster, ...types: any[]) =>
   takeInventory(staged.session, staged.rendering, types);

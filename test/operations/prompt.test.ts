@@ -2,10 +2,10 @@
 import { attach } from '../../operations/cluster/exec';
 import { openPrompt, type PromptOptions } from '../../operations/prompt';
 import { scratchFolders } from '../support/folders';
-import { command, restoring } from '../support/simulator/doors';
-import { sessionOn } from '../support/simulator/session';
-import { PLAIN, run, shop } from '../support/simulator/shop';
-import type { World } from '../support/simulator/world';
+import { command, restoring } from '../support/cluster/postgres/entry-points';
+import { sessionOn } from '../support/cluster/postgres/session';
+import { PLAIN, run, shop } from '../support/cluster/postgres/fixtures';
+import type { World } from '../support/cluster/postgres/cloudnative-pg';
 import { SWITCH } from './restore/support';
 
 jest.mock('../../operations/cluster/exec', () => ({ attach: jest.fn() }));

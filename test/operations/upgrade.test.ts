@@ -4,10 +4,10 @@ import { dryRun } from '../../operations/restore/driver';
 import { lastRestore } from '../../operations/restore/restore';
 import { survey } from '../../operations/restore/survey';
 import { provideSecrets } from '../../operations/secrets/secrets';
-import { abort, type File, fileWith, pulumiStep } from '../support/simulator/doors';
-import { killAt } from '../support/simulator/mishaps';
-import { initdb, switchSegment } from '../support/simulator/server';
-import { sessionOn } from '../support/simulator/session';
+import { abort, type File, fileWith, pulumiStep } from '../support/cluster/postgres/entry-points';
+import { killAt } from '../support/cluster/faults';
+import { initdb, switchSegment } from '../support/cluster/postgres/server';
+import { sessionOn } from '../support/cluster/postgres/session';
 import {
   apply,
   crash,
@@ -19,8 +19,8 @@ import {
   refusalOf,
   run,
   shop,
-} from '../support/simulator/shop';
-import type { World } from '../support/simulator/world';
+} from '../support/cluster/postgres/fixtures';
+import type { World } from '../support/cluster/postgres/cloudnative-pg';
 import { annotate, restore, SWITCH, SWITCH_LATEST, up } from './restore/support';
 
 const UPGRADE = { id: 'pg18', upgradeTo: 18 };

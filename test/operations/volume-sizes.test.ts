@@ -3,7 +3,7 @@ import { survey } from '../../operations/restore/survey';
 import { takeBackGrowth } from '../../operations/volume-sizes';
 import { reviewDeployed } from '../../stacks/pulumi/review';
 import { SMALL } from '../support/small-environment';
-import { StagedCluster } from '../support/staged-cluster';
+import { StagedCluster } from '../support/cluster/static/applied';
 import { Clinic, withOrders } from './doctor/support';
 import { carryOut, expectRefusal, listed } from './repair/support';
 

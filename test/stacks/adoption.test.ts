@@ -4,10 +4,10 @@ import { describeObject } from '../../constructs/kinds';
 import { survey } from '../../operations/restore/survey';
 import { SCENARIOS } from '../operations/restore/scenarios';
 import { deployWithMocks, type MockedStack } from '../support/pulumi-mocks';
-import { type File, fileWith, pulumiStep } from '../support/simulator/doors';
-import { sessionOn } from '../support/simulator/session';
-import { run } from '../support/simulator/shop';
-import type { World } from '../support/simulator/world';
+import { type File, fileWith, pulumiStep } from '../support/cluster/postgres/entry-points';
+import { sessionOn } from '../support/cluster/postgres/session';
+import { run } from '../support/cluster/postgres/fixtures';
+import type { World } from '../support/cluster/postgres/cloudnative-pg';
 
 const deployed = (world: World, { rendering }: File) =>
   deployWithMocks(rendering, { survey: () => survey(sessionOn(world), rendering.databases) });

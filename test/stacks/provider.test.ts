@@ -6,8 +6,8 @@ import { createProvider } from '../../stacks/pulumi/provider';
 import { PROVIDER_SHIM, type StepState } from '../../stacks/pulumi/step-resource';
 import { scratchFolders } from '../support/folders';
 import { ROOT, run, succeeding } from '../support/process';
-import { sessionOn } from '../support/simulator/session';
-import { shop } from '../support/simulator/shop';
+import { sessionOn } from '../support/cluster/postgres/session';
+import { shop } from '../support/cluster/postgres/fixtures';
 
 const scratch = scratchFolders();
 const recipe = { kind: 'password', username: 'app', configKey: 'owner' };

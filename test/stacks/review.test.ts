@@ -3,10 +3,10 @@ import { ApiError } from '../../operations/cluster/api';
 import { reviewDeployed } from '../../stacks/pulumi/review';
 import { SCENARIOS } from '../operations/restore/scenarios';
 import { deployWithMocks } from '../support/pulumi-mocks';
-import { fileWith, ORDERS } from '../support/simulator/doors';
-import { sessionOn } from '../support/simulator/session';
-import { PLAIN, refusalOf, run, shop } from '../support/simulator/shop';
-import type { World } from '../support/simulator/world';
+import { fileWith, ORDERS } from '../support/cluster/postgres/entry-points';
+import { sessionOn } from '../support/cluster/postgres/session';
+import { PLAIN, refusalOf, run, shop } from '../support/cluster/postgres/fixtures';
+import type { World } from '../support/cluster/postgres/cloudnative-pg';
 
 const review = (world: World, input: object) => reviewDeployed(sessionOn(world), render(input));
 const edit = (world: World, kind: string, fields: object) =>

@@ -2,7 +2,7 @@ import * as http from 'node:http';
 import * as https from 'node:https';
 import type { AddressInfo } from 'node:net';
 import type { ClusterApi } from '../../operations/cluster/api';
-import { ApiServer } from './simulator/api-server';
+import { ApiServer } from './cluster/api-server';
 
 /** Call it at the top of a test file. Each server that it starts is closed after the test. */
 export function loopbackServers() {

@@ -2,7 +2,7 @@ import { dump } from 'js-yaml';
 import { render } from '../../../charts/render';
 import { planHandover } from '../../../operations/adopt/handover';
 import { encodeRelease, readRelease } from '../../../operations/adopt/helm-release';
-import { ApiServer } from '../../support/simulator/api-server';
+import { ApiServer } from '../../support/cluster/api-server';
 import { bucket, cluster, imported, object } from './fixtures';
 
 const helm = (release = 'shop') => ({

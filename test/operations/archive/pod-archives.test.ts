@@ -1,6 +1,6 @@
 import { PodArchives } from '../../../operations/archive/pod-archives';
-import { sessionOn } from '../../support/simulator/session';
-import { emptyWorld, PLAIN, refusalOf } from '../../support/simulator/shop';
+import { sessionOn } from '../../support/cluster/postgres/session';
+import { emptyWorld, PLAIN, refusalOf } from '../../support/cluster/postgres/fixtures';
 
 const ARCHIVE = { objectStore: 'orders', serverName: 'orders' };
 const LISTING = { serverName: 'orders', empty: false, backups: [], wal: [], neighbours: [] };

@@ -5,7 +5,7 @@ import { examine } from '../../../operations/doctor/examine';
 import { preflight } from '../../../operations/doctor/preflight';
 import { requiredKeys } from '../../../operations/secrets/recipes';
 import type { Session } from '../../../operations/session';
-import { ApiServer } from '../../support/simulator/api-server';
+import { ApiServer } from '../../support/cluster/api-server';
 import { SMALL } from '../../support/small-environment';
 
 export const OPERATOR = 'cnpg-controller-manager';

@@ -1,9 +1,9 @@
 import { plannedEtcd } from '../../../operations/plan';
-import { COORD, emptyEtcdWorld, etcdUp } from '../../support/simulator/etcd-coord';
-import { etcdFile, etcdRollout, etcdStep } from '../../support/simulator/etcd-doors';
-import type { EtcdWorld } from '../../support/simulator/etcd-world';
-import { sessionOn } from '../../support/simulator/session';
-import { refusalOf, run } from '../../support/simulator/shop';
+import { COORD, emptyEtcdWorld, etcdUp } from '../../support/cluster/etcd/fixtures';
+import { etcdFile, etcdRollout, etcdStep } from '../../support/cluster/etcd/entry-points';
+import type { EtcdWorld } from '../../support/cluster/etcd/etcd';
+import { sessionOn } from '../../support/cluster/postgres/session';
+import { refusalOf, run } from '../../support/cluster/postgres/fixtures';
 
 const HOURLY = 'etcd --auto-compaction-mode=periodic --auto-compaction-retention=1h';
 

@@ -1,7 +1,7 @@
-import type { EtcdWorld } from '../../support/simulator/etcd-world';
-import { everyKill, type Kill } from '../../support/simulator/mishaps';
-import { sessionOn } from '../../support/simulator/session';
-import { run } from '../../support/simulator/shop';
+import type { EtcdWorld } from '../../support/cluster/etcd/etcd';
+import { everyKill, type Kill } from '../../support/cluster/faults';
+import { sessionOn } from '../../support/cluster/postgres/session';
+import { run } from '../../support/cluster/postgres/fixtures';
 import { faultsAt } from '../restore/scenarios';
 import {
   brokenByAbort,
@@ -12,7 +12,7 @@ import {
 } from './scenarios';
 
 jest.mock('../../../operations/files/stored-file', () =>
-  jest.requireActual('../restore/parse-once'),
+  jest.requireActual('../../support/sweeps/parse-once'),
 );
 
 const leftBy = ({ world }: Kill) => world.snapshot() as EtcdWorld;

@@ -5,20 +5,20 @@ import {
   coordWorld,
   etcdUp,
   snapshotFile,
-} from '../../support/simulator/etcd-coord';
+} from '../../support/cluster/etcd/fixtures';
 import {
   etcdAbort,
   etcdBackup,
   etcdFile,
   etcdJournal,
   etcdStep,
-} from '../../support/simulator/etcd-doors';
-import { addMember } from '../../support/simulator/etcd-operator';
-import { FILE } from '../../support/simulator/etcd-store';
-import type { Trouble } from '../../support/simulator/etcd-world';
-import { isHeld, suspendAsOwner } from '../../support/simulator/gitops';
-import { killAt, meddling } from '../../support/simulator/mishaps';
-import { refusalOf, run } from '../../support/simulator/shop';
+} from '../../support/cluster/etcd/entry-points';
+import { addMember } from '../../support/cluster/etcd/operator';
+import { FILE } from '../../support/cluster/etcd/store';
+import type { Trouble } from '../../support/cluster/etcd/etcd';
+import { isHeld, suspendAsOwner } from '../../support/cluster/gitops';
+import { killAt, meddling } from '../../support/cluster/faults';
+import { refusalOf, run } from '../../support/cluster/postgres/fixtures';
 import { recordIn } from './scenarios';
 import { BAD, colourOn, colours, entryFor, GOOD, restoreTo } from './support';
 

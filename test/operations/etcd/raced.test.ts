@@ -1,16 +1,27 @@
-import { COORD, snapshotFile } from '../../support/simulator/etcd-coord';
-import { etcdBackup, etcdCommand, etcdFile, etcdJournal } from '../../support/simulator/etcd-doors';
-import type { EtcdWorld } from '../../support/simulator/etcd-world';
+import { COORD, snapshotFile } from '../../support/cluster/etcd/fixtures';
+import {
+  etcdBackup,
+  etcdCommand,
+  etcdFile,
+  etcdJournal,
+} from '../../support/cluster/etcd/entry-points';
+import type { EtcdWorld } from '../../support/cluster/etcd/etcd';
 import {
   afterHeadStart,
   inBursts,
   race,
   type Schedule,
   seeded,
-} from '../../support/simulator/mishaps';
-import type { Call } from '../../support/simulator/session';
+} from '../../support/cluster/faults';
+import type { Call } from '../../support/cluster/postgres/session';
 import { faultsAt } from '../restore/scenarios';
-import { callsOf, faultsUnderApiErrors, seeds, stalled, surprises } from '../restore/sweeps';
+import {
+  callsOf,
+  faultsUnderApiErrors,
+  seeds,
+  stalled,
+  surprises,
+} from '../../support/sweeps/races';
 import {
   brokenByAbort,
   brokenByFinish,
@@ -22,7 +33,7 @@ import {
 } from './scenarios';
 
 jest.mock('../../../operations/files/stored-file', () =>
-  jest.requireActual('../restore/parse-once'),
+  jest.requireActual('../../support/sweeps/parse-once'),
 );
 
 describe.each(EVERY_SCENARIO)('%s', (_name, prepare) => {

@@ -1,10 +1,10 @@
 // What clients see of a restore: no lower revision, and nothing before it is verified.
-import { afterTotalLoss, COORD, coordWorld, etcdUp } from '../../support/simulator/etcd-coord';
-import { etcdAbort, etcdFile } from '../../support/simulator/etcd-doors';
-import { revisionOf, writesIn } from '../../support/simulator/etcd-store';
-import type { EtcdWorld } from '../../support/simulator/etcd-world';
-import { killAt, meddling } from '../../support/simulator/mishaps';
-import { refusalOf, run } from '../../support/simulator/shop';
+import { afterTotalLoss, COORD, coordWorld, etcdUp } from '../../support/cluster/etcd/fixtures';
+import { etcdAbort, etcdFile } from '../../support/cluster/etcd/entry-points';
+import { revisionOf, writesIn } from '../../support/cluster/etcd/store';
+import type { EtcdWorld } from '../../support/cluster/etcd/etcd';
+import { killAt, meddling } from '../../support/cluster/faults';
+import { refusalOf, run } from '../../support/cluster/postgres/fixtures';
 import { BAD, colourOn, colours, entryFor, GOOD, restoreTo } from './support';
 
 const revision = (world: EtcdWorld) =>

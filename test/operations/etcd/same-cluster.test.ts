@@ -1,7 +1,7 @@
 import { openJournal } from '../../../operations/restore/journal';
 import { etcdStoreFacts } from '../../../operations/status/etcd';
 import type { Look } from '../../../operations/status/look';
-import { afterTotalLoss, COORD, coordWorld } from '../../support/simulator/etcd-coord';
+import { afterTotalLoss, COORD, coordWorld } from '../../support/cluster/etcd/fixtures';
 import {
   etcdAbort,
   etcdBackup,
@@ -9,11 +9,11 @@ import {
   type EtcdFile,
   etcdFile,
   etcdStep,
-} from '../../support/simulator/etcd-doors';
-import { FILE, snapshotStore } from '../../support/simulator/etcd-store';
-import type { EtcdWorld } from '../../support/simulator/etcd-world';
-import { killAt } from '../../support/simulator/mishaps';
-import { refusalOf, run } from '../../support/simulator/shop';
+} from '../../support/cluster/etcd/entry-points';
+import { FILE, snapshotStore } from '../../support/cluster/etcd/store';
+import type { EtcdWorld } from '../../support/cluster/etcd/etcd';
+import { killAt } from '../../support/cluster/faults';
+import { refusalOf, run } from '../../support/cluster/postgres/fixtures';
 import { BAD, colours, entryFor, GOOD, restoreTo } from './support';
 
 const recorded = ({ api }: EtcdWorld): string[] =>

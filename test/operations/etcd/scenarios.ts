@@ -1,23 +1,23 @@
 // The restores that every sweep runs, and what must be true of the data once one has ended.
-import { isGuarded } from '../../support/simulator/controllers';
+import { isGuarded } from '../../support/cluster/postgres/controllers';
 import {
   afterTotalLoss,
   COORD,
   coordWorld,
   loseQuorum,
   snapshotFile,
-} from '../../support/simulator/etcd-coord';
+} from '../../support/cluster/etcd/fixtures';
 import {
   etcdAbort,
   etcdCommand,
   etcdFile,
   etcdJournal,
   etcdStep,
-} from '../../support/simulator/etcd-doors';
-import { logIn, revisionOf, writesIn } from '../../support/simulator/etcd-store';
-import type { EtcdWorld } from '../../support/simulator/etcd-world';
-import { isHeld } from '../../support/simulator/gitops';
-import type { Process } from '../../support/simulator/mishaps';
+} from '../../support/cluster/etcd/entry-points';
+import { logIn, revisionOf, writesIn } from '../../support/cluster/etcd/store';
+import type { EtcdWorld } from '../../support/cluster/etcd/etcd';
+import { isHeld } from '../../support/cluster/gitops';
+import type { Process } from '../../support/cluster/faults';
 
 export interface Scenario {
   readonly start: EtcdWorld;

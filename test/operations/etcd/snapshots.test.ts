@@ -1,9 +1,9 @@
-import { COORD, coordWorld, loseQuorum, snapshotFile } from '../../support/simulator/etcd-coord';
-import { etcdAbort, etcdBackup, etcdFile, etcdStep } from '../../support/simulator/etcd-doors';
-import { FILE, snapshotBytes } from '../../support/simulator/etcd-store';
-import type { EtcdWorld } from '../../support/simulator/etcd-world';
-import { killAt, meddling } from '../../support/simulator/mishaps';
-import { refusalOf, run } from '../../support/simulator/shop';
+import { COORD, coordWorld, loseQuorum, snapshotFile } from '../../support/cluster/etcd/fixtures';
+import { etcdAbort, etcdBackup, etcdFile, etcdStep } from '../../support/cluster/etcd/entry-points';
+import { FILE, snapshotBytes } from '../../support/cluster/etcd/store';
+import type { EtcdWorld } from '../../support/cluster/etcd/etcd';
+import { killAt, meddling } from '../../support/cluster/faults';
+import { refusalOf, run } from '../../support/cluster/postgres/fixtures';
 import { recordIn } from './scenarios';
 import { BAD, colours, entryFor, expectRefusal, restoreTo } from './support';
 

@@ -1,9 +1,9 @@
-import { type Coord, COORD } from '../../support/simulator/etcd-coord';
-import { etcdCommand } from '../../support/simulator/etcd-doors';
-import { valuesOf, writesIn } from '../../support/simulator/etcd-store';
-import type { EtcdWorld } from '../../support/simulator/etcd-world';
-import { isHeld } from '../../support/simulator/gitops';
-import { refusalOf, run } from '../../support/simulator/shop';
+import { type Coord, COORD } from '../../support/cluster/etcd/fixtures';
+import { etcdCommand } from '../../support/cluster/etcd/entry-points';
+import { valuesOf, writesIn } from '../../support/cluster/etcd/store';
+import type { EtcdWorld } from '../../support/cluster/etcd/etcd';
+import { isHeld } from '../../support/cluster/gitops';
+import { refusalOf, run } from '../../support/cluster/postgres/fixtures';
 import { recordIn } from './scenarios';
 
 export const GOOD = ['good', 'good', 'good'];

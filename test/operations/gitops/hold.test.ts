@@ -5,12 +5,18 @@ import { rendersCluster } from '../../../operations/gitops/git-source';
 import { type MergeTest, releaseMergedHolds } from '../../../operations/gitops/hold';
 import { plannedCluster } from '../../../operations/plan';
 import { scratchFolders, writeFiles } from '../../support/folders';
-import { abort, type File, journalOf, pulumiStep, restoring } from '../../support/simulator/doors';
-import { isHeld, suspendAsOwner } from '../../support/simulator/gitops';
-import { killAt } from '../../support/simulator/mishaps';
-import { sessionOn } from '../../support/simulator/session';
-import { PLAIN, run, shop } from '../../support/simulator/shop';
-import type { World } from '../../support/simulator/world';
+import {
+  abort,
+  type File,
+  journalOf,
+  pulumiStep,
+  restoring,
+} from '../../support/cluster/postgres/entry-points';
+import { isHeld, suspendAsOwner } from '../../support/cluster/gitops';
+import { killAt } from '../../support/cluster/faults';
+import { sessionOn } from '../../support/cluster/postgres/session';
+import { PLAIN, run, shop } from '../../support/cluster/postgres/fixtures';
+import type { World } from '../../support/cluster/postgres/cloudnative-pg';
 import { IN_PLACE, restore, SWITCH } from '../restore/support';
 
 const newFolder = scratchFolders();

@@ -1,6 +1,6 @@
 import { Failure } from '../../../operations/failure';
-import { StagedCluster, hoursAgo, ordersWith } from '../../support/staged-cluster';
-import { ownedBy } from '../../support/simulator/api-server';
+import { StagedCluster, hoursAgo, ordersWith } from '../../support/cluster/static/applied';
+import { ownedBy } from '../../support/cluster/api-server';
 import { carryOut, type Change, expectRefusal, listed } from './support';
 
 const REPAIR = ['clear-bootstrap', 'orders'] as const;

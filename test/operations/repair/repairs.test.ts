@@ -1,8 +1,8 @@
 import { UserError } from '../../../charts/problem';
 import { writtenArchive } from '../../../constructs/cluster-manifest';
 import { repairNamed } from '../../../operations/repair/repairs';
-import { StagedCluster, ordersWith } from '../../support/staged-cluster';
-import { ownedBy } from '../../support/simulator/api-server';
+import { StagedCluster, ordersWith } from '../../support/cluster/static/applied';
+import { ownedBy } from '../../support/cluster/api-server';
 import { carryOut, type Change, expectRefusal, listed, propose } from './support';
 
 const set = (kind: string, name: string) => (fields: object) => (staged: StagedCluster) =>

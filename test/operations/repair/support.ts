@@ -1,6 +1,6 @@
 import { carryOutAgreed } from '../../../operations/repair/repair';
 import { applicableRepairs, repairNamed } from '../../../operations/repair/repairs';
-import type { StagedCluster } from '../../support/staged-cluster';
+import type { StagedCluster } from '../../support/cluster/static/applied';
 
 export type Change = (staged: StagedCluster) => unknown;
 

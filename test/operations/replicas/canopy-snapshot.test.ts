@@ -8,7 +8,7 @@ import {
   canopyPlans,
   provideCanopySnapshot,
 } from '../../../operations/replicas/canopy-snapshot';
-import { ApiServer } from '../../support/simulator/api-server';
+import { ApiServer } from '../../support/cluster/api-server';
 
 const GROUP = '2222aaaa-2222-2222-2222-222222222222';
 const SERVER = '33333333-3333-3333-3333-333333333333';

@@ -1,7 +1,7 @@
 import { observe } from '../../../operations/replicas/observe';
 import { summarise } from '../../../operations/replicas/summary';
 import { syncReplicas } from '../../../operations/replicas/sync';
-import { run } from '../../support/simulator/shop';
+import { run } from '../../support/cluster/postgres/fixtures';
 import {
   DBT,
   deployed,

@@ -1,7 +1,7 @@
 import { syncOrFail, syncReplicas } from '../../../operations/replicas/sync';
-import { deleteByHand } from '../../support/simulator/analytics';
-import { everyKill } from '../../support/simulator/mishaps';
-import { refusalOf, run } from '../../support/simulator/shop';
+import { deleteByHand } from '../../support/cluster/postgres/analytics';
+import { everyKill } from '../../support/cluster/faults';
+import { refusalOf, run } from '../../support/cluster/postgres/fixtures';
 import {
   copiesOf,
   DBT,

@@ -3,10 +3,10 @@ import assert from 'node:assert';
 import fc from 'fast-check';
 import type { ReplicaPlan } from '../../../charts/replicas/plan';
 import { syncIsDue, syncReplicas } from '../../../operations/replicas/sync';
-import { deleteByHand } from '../../support/simulator/analytics';
-import { afterHeadStart, flaky, inBursts, race, seeded } from '../../support/simulator/mishaps';
-import { directly, sessionOn, type Wire } from '../../support/simulator/session';
-import type { World } from '../../support/simulator/world';
+import { deleteByHand } from '../../support/cluster/postgres/analytics';
+import { afterHeadStart, flaky, inBursts, race, seeded } from '../../support/cluster/faults';
+import { directly, sessionOn, type Wire } from '../../support/cluster/postgres/session';
+import type { World } from '../../support/cluster/postgres/cloudnative-pg';
 import { Ledger } from './ledger';
 import {
   ARCHIVE,

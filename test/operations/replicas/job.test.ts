@@ -1,9 +1,9 @@
 import { PodArchives } from '../../../operations/archive/pod-archives';
 import { ApiError } from '../../../operations/cluster/api';
 import { syncJob } from '../../../operations/replicas/job';
-import { isAllowed } from '../../support/simulator/rbac';
-import { sessionOn } from '../../support/simulator/session';
-import { refusalOf, run } from '../../support/simulator/shop';
+import { isAllowed } from '../../support/cluster/rbac';
+import { sessionOn } from '../../support/cluster/postgres/session';
+import { refusalOf, run } from '../../support/cluster/postgres/fixtures';
 import { deployed, DEV, HOUR, newBackup, RENDERED, skip, UNPACKING_FAILED } from './support';
 
 const cronJob: any = RENDERED.find(({ kind }) => kind === 'CronJob');

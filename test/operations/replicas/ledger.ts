@@ -2,7 +2,7 @@
 import type { ReplicaPlan } from '../../../charts/replicas/plan';
 import { settingsOf } from '../../../operations/replicas/copies';
 import { parseState, type ReplicaState } from '../../../operations/replicas/state';
-import type { World } from '../../support/simulator/world';
+import type { World } from '../../support/cluster/postgres/cloudnative-pg';
 import { copiesOf, stateOf } from './support';
 
 const MOST_IN_FLIGHT = 2;

@@ -1,8 +1,8 @@
 // Mistakes that other replica operators have made.
 import { syncReplicas } from '../../../operations/replicas/sync';
-import { deleteByHand } from '../../support/simulator/analytics';
-import { sessionOn } from '../../support/simulator/session';
-import { run } from '../../support/simulator/shop';
+import { deleteByHand } from '../../support/cluster/postgres/analytics';
+import { sessionOn } from '../../support/cluster/postgres/session';
+import { run } from '../../support/cluster/postgres/fixtures';
 import {
   ARCHIVE,
   copiesOf,

@@ -1,11 +1,11 @@
 import { ApiError } from '../../../operations/cluster/api';
 import { volumeFor } from '../../../operations/replicas/choose';
 import { syncOrFail } from '../../../operations/replicas/sync';
-import { deleteByHand } from '../../support/simulator/analytics';
-import { EMPTY } from '../../support/simulator/archive';
-import { everyKill } from '../../support/simulator/mishaps';
-import { sessionOn } from '../../support/simulator/session';
-import { loseSegment, refusalOf, run } from '../../support/simulator/shop';
+import { deleteByHand } from '../../support/cluster/postgres/analytics';
+import { EMPTY } from '../../support/cluster/postgres/archive';
+import { everyKill } from '../../support/cluster/faults';
+import { sessionOn } from '../../support/cluster/postgres/session';
+import { loseSegment, refusalOf, run } from '../../support/cluster/postgres/fixtures';
 import {
   ARCHIVE,
   copiesOf,

@@ -2,7 +2,7 @@ import * as http from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { syncIsDue, syncReplicas } from '../../../operations/replicas/sync';
-import { run } from '../../support/simulator/shop';
+import { run } from '../../support/cluster/postgres/fixtures';
 import { deployed, DRILL, GIB, newBackup, planOf, reportsOf, skip, sync } from './support';
 
 const UUID = expect.stringMatching(/^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/);

@@ -1,4 +1,4 @@
-import { lastWal } from '../../support/simulator/shop';
+import { lastWal } from '../../support/cluster/postgres/fixtures';
 import {
   ARCHIVE,
   deployed,

@@ -1,7 +1,7 @@
 import { render } from '../../../charts/render';
 import { plannedCluster } from '../../../operations/plan';
-import { sessionOn } from '../../support/simulator/session';
-import { PLAIN } from '../../support/simulator/shop';
+import { sessionOn } from '../../support/cluster/postgres/session';
+import { PLAIN } from '../../support/cluster/postgres/fixtures';
 import { copiesOf, deployed, DEV, syncing } from './support';
 
 const owner = { name: 'postgres' };

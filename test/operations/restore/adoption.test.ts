@@ -4,11 +4,22 @@ import { reportArchives } from '../../../operations/archive-report';
 import { survey } from '../../../operations/restore/survey';
 import { selfSigned } from '../../../operations/secrets/certificates';
 import { reviewDeployed } from '../../../stacks/pulumi/review';
-import { ownedBy } from '../../support/simulator/api-server';
-import { command, type File, fileWith, pulumiStep } from '../../support/simulator/doors';
-import { sessionOn } from '../../support/simulator/session';
-import { emptyWorld, promised, putSecret, refusalOf, run } from '../../support/simulator/shop';
-import type { World } from '../../support/simulator/world';
+import { ownedBy } from '../../support/cluster/api-server';
+import {
+  command,
+  type File,
+  fileWith,
+  pulumiStep,
+} from '../../support/cluster/postgres/entry-points';
+import { sessionOn } from '../../support/cluster/postgres/session';
+import {
+  emptyWorld,
+  promised,
+  putSecret,
+  refusalOf,
+  run,
+} from '../../support/cluster/postgres/fixtures';
+import type { World } from '../../support/cluster/postgres/cloudnative-pg';
 import { up } from './support';
 
 const BOOTSTRAP = { initdb: { database: 'app', owner: 'app', secret: { name: 'legacy-app' } } };

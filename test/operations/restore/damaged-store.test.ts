@@ -1,9 +1,15 @@
 import { reportArchives } from '../../../operations/archive-report';
 import { backUpNow } from '../../../operations/requested-backup';
-import { abort, command, fileWith, pulumiStep, restoring } from '../../support/simulator/doors';
-import { killAt } from '../../support/simulator/mishaps';
-import { switchSegment } from '../../support/simulator/server';
-import { sessionOn } from '../../support/simulator/session';
+import {
+  abort,
+  command,
+  fileWith,
+  pulumiStep,
+  restoring,
+} from '../../support/cluster/postgres/entry-points';
+import { killAt } from '../../support/cluster/faults';
+import { switchSegment } from '../../support/cluster/postgres/server';
+import { sessionOn } from '../../support/cluster/postgres/session';
 import {
   apply,
   crash,
@@ -18,8 +24,8 @@ import {
   rewoundTo,
   run,
   shop,
-} from '../../support/simulator/shop';
-import type { World } from '../../support/simulator/world';
+} from '../../support/cluster/postgres/fixtures';
+import type { World } from '../../support/cluster/postgres/cloudnative-pg';
 import {
   expectOldIntact,
   expectRefusal,

@@ -1,7 +1,7 @@
 // A Job tries again for a long time before the operator calls its Cluster unrecoverable.
-import { sessionOn } from '../../support/simulator/session';
-import { refusalOf, shop } from '../../support/simulator/shop';
-import type { World } from '../../support/simulator/world';
+import { sessionOn } from '../../support/cluster/postgres/session';
+import { refusalOf, shop } from '../../support/cluster/postgres/fixtures';
+import type { World } from '../../support/cluster/postgres/cloudnative-pg';
 import { expectOldIntact, restore, SWITCH } from './support';
 
 const COMPLAINT = 'could not create any TCP sockets';

@@ -1,8 +1,8 @@
 // Nothing is destroyed or switched until the archive reaches the target.
 import { backUpNow } from '../../../operations/requested-backup';
-import { abort, restoring } from '../../support/simulator/doors';
-import { meddling } from '../../support/simulator/mishaps';
-import { sessionOn } from '../../support/simulator/session';
+import { abort, restoring } from '../../support/cluster/postgres/entry-points';
+import { meddling } from '../../support/cluster/faults';
+import { sessionOn } from '../../support/cluster/postgres/session';
 import {
   failOver,
   FOLDER,
@@ -14,7 +14,7 @@ import {
   rewoundTo,
   run,
   shop,
-} from '../../support/simulator/shop';
+} from '../../support/cluster/postgres/fixtures';
 import {
   expectOldIntact,
   expectRefusal,

@@ -1,8 +1,8 @@
 import { deleteGuarded, guardAgain, takeBack } from '../../../operations/cluster/guarded-delete';
-import { isGuarded } from '../../support/simulator/controllers';
-import { killAt, meddling } from '../../support/simulator/mishaps';
-import { refusalOf, run, shop } from '../../support/simulator/shop';
-import type { World } from '../../support/simulator/world';
+import { isGuarded } from '../../support/cluster/postgres/controllers';
+import { killAt, meddling } from '../../support/cluster/faults';
+import { refusalOf, run, shop } from '../../support/cluster/postgres/fixtures';
+import type { World } from '../../support/cluster/postgres/cloudnative-pg';
 import { annotate, replaceCluster } from './support';
 
 const DELETE = 'delete Cluster orders';

@@ -1,7 +1,14 @@
 // A Cluster is known by its UID and its mark, never by its name or its health.
-import { restoring } from '../../support/simulator/doors';
-import { killAt, meddling } from '../../support/simulator/mishaps';
-import { GOOD_TIME, promised, refusalOf, rewoundTo, run, shop } from '../../support/simulator/shop';
+import { restoring } from '../../support/cluster/postgres/entry-points';
+import { killAt, meddling } from '../../support/cluster/faults';
+import {
+  GOOD_TIME,
+  promised,
+  refusalOf,
+  rewoundTo,
+  run,
+  shop,
+} from '../../support/cluster/postgres/fixtures';
 import { IN_PLACE, lastRecord, purges, replaceCluster, restore, timeIn, up } from './support';
 
 describe('identity', () => {

@@ -2,12 +2,12 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { releaseMergedHolds } from '../../../operations/gitops/hold';
 import { PROTOCOLS } from '../../../operations/restore/protocols';
-import { command, journalOf } from '../../support/simulator/doors';
-import { isHeld } from '../../support/simulator/gitops';
-import { killAt } from '../../support/simulator/mishaps';
-import { sessionOn } from '../../support/simulator/session';
-import { PLAIN, promised, refusalOf, run, shop } from '../../support/simulator/shop';
-import type { World } from '../../support/simulator/world';
+import { command, journalOf } from '../../support/cluster/postgres/entry-points';
+import { isHeld } from '../../support/cluster/gitops';
+import { killAt } from '../../support/cluster/faults';
+import { sessionOn } from '../../support/cluster/postgres/session';
+import { PLAIN, promised, refusalOf, run, shop } from '../../support/cluster/postgres/fixtures';
+import type { World } from '../../support/cluster/postgres/cloudnative-pg';
 import { IN_PLACE_LATEST, lastRecord, purges, restore } from './support';
 
 // As the first release writes it. Never edit it: a restore must survive an upgrade in its middle.

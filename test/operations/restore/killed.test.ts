@@ -1,8 +1,8 @@
-import { abort, journalOf } from '../../support/simulator/doors';
-import { everyKill, type Kill } from '../../support/simulator/mishaps';
-import { sessionOn } from '../../support/simulator/session';
-import { run } from '../../support/simulator/shop';
-import type { World } from '../../support/simulator/world';
+import { abort, journalOf } from '../../support/cluster/postgres/entry-points';
+import { everyKill, type Kill } from '../../support/cluster/faults';
+import { sessionOn } from '../../support/cluster/postgres/session';
+import { run } from '../../support/cluster/postgres/fixtures';
+import type { World } from '../../support/cluster/postgres/cloudnative-pg';
 import {
   brokenByAbort,
   brokenByFinish,
@@ -11,7 +11,9 @@ import {
   type Scenario,
 } from './scenarios';
 
-jest.mock('../../../operations/files/stored-file', () => jest.requireActual('./parse-once'));
+jest.mock('../../../operations/files/stored-file', () =>
+  jest.requireActual('../../support/sweeps/parse-once'),
+);
 
 describe.each(EVERY_SCENARIO)('%s', (_name, prepare) => {
   let scenario: Scenario;

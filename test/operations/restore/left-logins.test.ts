@@ -1,12 +1,14 @@
 // The logins that an aborted restore in place leaves for the next one.
-import { switchSegment } from '../../support/simulator/server';
-import { abort, command, restoring } from '../../support/simulator/doors';
-import { killAt } from '../../support/simulator/mishaps';
-import { FOLDER, run, shop } from '../../support/simulator/shop';
-import type { World } from '../../support/simulator/world';
+import { switchSegment } from '../../support/cluster/postgres/server';
+import { abort, command, restoring } from '../../support/cluster/postgres/entry-points';
+import { killAt } from '../../support/cluster/faults';
+import { FOLDER, run, shop } from '../../support/cluster/postgres/fixtures';
+import type { World } from '../../support/cluster/postgres/cloudnative-pg';
 import { IN_PLACE, restore } from './support';
 
-jest.mock('../../../operations/files/stored-file', () => jest.requireActual('./parse-once'));
+jest.mock('../../../operations/files/stored-file', () =>
+  jest.requireActual('../../support/sweeps/parse-once'),
+);
 
 const ARCHIVE = `${FOLDER}/orders`;
 const AGAIN = { ...IN_PLACE, id: 'again', acceptArchiveEnd: true };

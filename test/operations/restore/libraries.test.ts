@@ -1,7 +1,7 @@
 // Preloaded libraries that run jobs or follow subscriptions by themselves.
-import { command, fileWith, pulumiStep } from '../../support/simulator/doors';
-import { meddling } from '../../support/simulator/mishaps';
-import { refusalOf, run, shop } from '../../support/simulator/shop';
+import { command, fileWith, pulumiStep } from '../../support/cluster/postgres/entry-points';
+import { meddling } from '../../support/cluster/faults';
+import { refusalOf, run, shop } from '../../support/cluster/postgres/fixtures';
 import { expectRefusal, IN_PLACE, lastRecord, SWITCH, SWITCH_LATEST } from './support';
 
 describe.each(['pglogical', '$libdir/spock'])('%s, whose workers nothing stops,', (library) => {

@@ -9,10 +9,10 @@ import {
   isDue,
   pulumiStep,
   restoring,
-} from '../../support/simulator/doors';
-import { killAt, meddling } from '../../support/simulator/mishaps';
-import { rowsOf } from '../../support/simulator/server';
-import { sessionOn } from '../../support/simulator/session';
+} from '../../support/cluster/postgres/entry-points';
+import { killAt, meddling } from '../../support/cluster/faults';
+import { rowsOf } from '../../support/cluster/postgres/server';
+import { sessionOn } from '../../support/cluster/postgres/session';
 import {
   crash,
   emptyWorld,
@@ -27,8 +27,8 @@ import {
   rewoundTo,
   run,
   shop,
-} from '../../support/simulator/shop';
-import type { World } from '../../support/simulator/world';
+} from '../../support/cluster/postgres/fixtures';
+import type { World } from '../../support/cluster/postgres/cloudnative-pg';
 import {
   expectOldIntact,
   IN_PLACE,

@@ -1,11 +1,11 @@
 // Clients are cut off as late as can be, and never left so while the old Cluster could serve.
 import { ApiError } from '../../../operations/cluster/api';
 import { pauseNotice } from '../../../operations/restore/driver';
-import { abort, command, restoring } from '../../support/simulator/doors';
-import { meddling } from '../../support/simulator/mishaps';
-import { sessionOn } from '../../support/simulator/session';
-import { promised, refusalOf, run, shop } from '../../support/simulator/shop';
-import type { World } from '../../support/simulator/world';
+import { abort, command, restoring } from '../../support/cluster/postgres/entry-points';
+import { meddling } from '../../support/cluster/faults';
+import { sessionOn } from '../../support/cluster/postgres/session';
+import { promised, refusalOf, run, shop } from '../../support/cluster/postgres/fixtures';
+import type { World } from '../../support/cluster/postgres/cloudnative-pg';
 import {
   expectOldIntact,
   IN_PLACE,

@@ -1,10 +1,16 @@
 // Subscriptions, slots, unlogged tables and logins: what a backup carries wrongly or not at all.
 import { describeLive } from '../../../operations/restore/driver';
 import { lastRestore } from '../../../operations/restore/restore';
-import { abort, command, fileWith, pulumiStep, restoring } from '../../support/simulator/doors';
-import { everyKill, killAt, meddling } from '../../support/simulator/mishaps';
-import type { Server } from '../../support/simulator/server';
-import { sessionOn } from '../../support/simulator/session';
+import {
+  abort,
+  command,
+  fileWith,
+  pulumiStep,
+  restoring,
+} from '../../support/cluster/postgres/entry-points';
+import { everyKill, killAt, meddling } from '../../support/cluster/faults';
+import type { Server } from '../../support/cluster/postgres/server';
+import { sessionOn } from '../../support/cluster/postgres/session';
 import {
   crash,
   FOLDER,
@@ -13,8 +19,8 @@ import {
   refusalOf,
   run,
   shop,
-} from '../../support/simulator/shop';
-import type { World } from '../../support/simulator/world';
+} from '../../support/cluster/postgres/fixtures';
+import type { World } from '../../support/cluster/postgres/cloudnative-pg';
 import {
   annotate,
   expectOldIntact,
@@ -27,7 +33,9 @@ import {
   SWITCH_LATEST,
 } from './support';
 
-jest.mock('../../../operations/files/stored-file', () => jest.requireActual('./parse-once'));
+jest.mock('../../../operations/files/stored-file', () =>
+  jest.requireActual('../../support/sweeps/parse-once'),
+);
 
 const FEED = { database: 'app', name: 'feed', enabled: true };
 const ACCEPTED = { acceptLoss: ['subscription app.feed'] };

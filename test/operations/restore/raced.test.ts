@@ -1,4 +1,4 @@
-import { abort, command, journalOf } from '../../support/simulator/doors';
+import { abort, command, journalOf } from '../../support/cluster/postgres/entry-points';
 import {
   afterHeadStart,
   inBursts,
@@ -6,10 +6,16 @@ import {
   race,
   type Schedule,
   seeded,
-} from '../../support/simulator/mishaps';
-import type { Call } from '../../support/simulator/session';
-import { GOOD_TIME, PLAIN, promised, rewoundTo, shop } from '../../support/simulator/shop';
-import type { World } from '../../support/simulator/world';
+} from '../../support/cluster/faults';
+import type { Call } from '../../support/cluster/postgres/session';
+import {
+  GOOD_TIME,
+  PLAIN,
+  promised,
+  rewoundTo,
+  shop,
+} from '../../support/cluster/postgres/fixtures';
+import type { World } from '../../support/cluster/postgres/cloudnative-pg';
 import {
   brokenByAbort,
   brokenByFinish,
@@ -17,9 +23,17 @@ import {
   faultsAt,
   type Scenario,
 } from './scenarios';
-import { callsOf, faultsUnderApiErrors, seeds, stalled, surprises } from './sweeps';
+import {
+  callsOf,
+  faultsUnderApiErrors,
+  seeds,
+  stalled,
+  surprises,
+} from '../../support/sweeps/races';
 
-jest.mock('../../../operations/files/stored-file', () => jest.requireActual('./parse-once'));
+jest.mock('../../../operations/files/stored-file', () =>
+  jest.requireActual('../../support/sweeps/parse-once'),
+);
 
 const LEADS_TO_A_DELETE = /^list (Pooler|ScheduledBackup|Database)$/;
 

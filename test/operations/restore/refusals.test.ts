@@ -7,9 +7,9 @@ import {
   journalOf,
   pulumiStep,
   restoring,
-} from '../../support/simulator/doors';
-import { killAt, meddling } from '../../support/simulator/mishaps';
-import { sessionOn } from '../../support/simulator/session';
+} from '../../support/cluster/postgres/entry-points';
+import { killAt, meddling } from '../../support/cluster/faults';
+import { sessionOn } from '../../support/cluster/postgres/session';
 import {
   BEFORE_BACKUP,
   FOLDER,
@@ -21,7 +21,7 @@ import {
   rewoundTo,
   run,
   shop,
-} from '../../support/simulator/shop';
+} from '../../support/cluster/postgres/fixtures';
 import {
   expectOldIntact,
   expectRefusal,

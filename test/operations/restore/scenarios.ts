@@ -1,8 +1,8 @@
 // Each kind of restore, with the rows that it must leave, and the guarantees that all of
 // them share.
 import type { IncidentRequest } from '../../../operations/restore/incident';
-import { isGuarded, isLabelledServing } from '../../support/simulator/controllers';
-import { recover } from '../../support/simulator/archive';
+import { isGuarded, isLabelledServing } from '../../support/cluster/postgres/controllers';
+import { recover } from '../../support/cluster/postgres/archive';
 import {
   command,
   type File,
@@ -11,11 +11,11 @@ import {
   journalOf,
   pulumiStep,
   restoring,
-} from '../../support/simulator/doors';
-import { isHeld, manageWith } from '../../support/simulator/gitops';
-import type { Process } from '../../support/simulator/mishaps';
-import { rowsOf } from '../../support/simulator/server';
-import { sessionOn } from '../../support/simulator/session';
+} from '../../support/cluster/postgres/entry-points';
+import { isHeld, manageWith } from '../../support/cluster/gitops';
+import type { Process } from '../../support/cluster/faults';
+import { rowsOf } from '../../support/cluster/postgres/server';
+import { sessionOn } from '../../support/cluster/postgres/session';
 import {
   FOLDER,
   GOOD_TIME,
@@ -26,9 +26,9 @@ import {
   rewoundTo,
   run,
   shop,
-} from '../../support/simulator/shop';
+} from '../../support/cluster/postgres/fixtures';
 import { releaseMergedHolds } from '../../../operations/gitops/hold';
-import type { World } from '../../support/simulator/world';
+import type { World } from '../../support/cluster/postgres/cloudnative-pg';
 
 export interface Scenario {
   readonly mode: 'switch' | 'in-place' | 'copy' | 'table' | 'back' | 'total loss';

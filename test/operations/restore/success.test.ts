@@ -1,8 +1,14 @@
 // What must be shown before a restore counts as finished.
-import { abort, command, fileWith, journalOf, pulumiStep } from '../../support/simulator/doors';
-import { isHeld, suspendAsOwner } from '../../support/simulator/gitops';
-import { killAt, meddling } from '../../support/simulator/mishaps';
-import { HAS_ROWS } from '../../support/simulator/session';
+import {
+  abort,
+  command,
+  fileWith,
+  journalOf,
+  pulumiStep,
+} from '../../support/cluster/postgres/entry-points';
+import { isHeld, suspendAsOwner } from '../../support/cluster/gitops';
+import { killAt, meddling } from '../../support/cluster/faults';
+import { HAS_ROWS } from '../../support/cluster/postgres/session';
 import {
   apply,
   FOLDER,
@@ -14,7 +20,7 @@ import {
   rewoundTo,
   run,
   shop,
-} from '../../support/simulator/shop';
+} from '../../support/cluster/postgres/fixtures';
 import {
   annotate,
   expectOldIntact,

@@ -1,7 +1,19 @@
-import { type File, journalOf, pulumiStep, restoring } from '../../support/simulator/doors';
-import { isHeld } from '../../support/simulator/gitops';
-import { apply, GOOD_TIME, PLAIN, promised, refusalOf, run } from '../../support/simulator/shop';
-import type { World } from '../../support/simulator/world';
+import {
+  type File,
+  journalOf,
+  pulumiStep,
+  restoring,
+} from '../../support/cluster/postgres/entry-points';
+import { isHeld } from '../../support/cluster/gitops';
+import {
+  apply,
+  GOOD_TIME,
+  PLAIN,
+  promised,
+  refusalOf,
+  run,
+} from '../../support/cluster/postgres/fixtures';
+import type { World } from '../../support/cluster/postgres/cloudnative-pg';
 
 export const SWITCH = { id: 'undo', to: { time: GOOD_TIME } };
 export const IN_PLACE = { ...SWITCH, mode: 'in-place' };

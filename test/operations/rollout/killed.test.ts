@@ -1,5 +1,5 @@
-import { Instances } from '../../support/simulator/instances';
-import { flaky, seeded } from '../../support/simulator/mishaps';
+import { Instances } from '../../support/cluster/rollout/instances';
+import { flaky, seeded } from '../../support/cluster/faults';
 import { command, killAt, meddling, pulumiUp, restoreIs, WHOLE, withToken } from './support';
 
 const FILE = withToken('one');

@@ -1,8 +1,8 @@
 import { abortRollout, runRollout } from '../../../operations/rollout/driver';
-import { pulumiStep, restoring } from '../../support/simulator/doors';
-import { Instances } from '../../support/simulator/instances';
-import { sessionOn } from '../../support/simulator/session';
-import { GOOD_TIME, rewoundTo, shop } from '../../support/simulator/shop';
+import { pulumiStep, restoring } from '../../support/cluster/postgres/entry-points';
+import { Instances } from '../../support/cluster/rollout/instances';
+import { sessionOn } from '../../support/cluster/postgres/session';
+import { GOOD_TIME, rewoundTo, shop } from '../../support/cluster/postgres/fixtures';
 import {
   command,
   killAt,

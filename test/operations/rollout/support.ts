@@ -6,7 +6,7 @@ import type { RolloutRequest } from '../../../operations/rollout/run';
 import type { Session } from '../../../operations/session';
 import { createProvider } from '../../../stacks/pulumi/provider';
 import type { StepName } from '../../../stacks/pulumi/steps';
-import type { Instances } from '../../support/simulator/instances';
+import type { Instances } from '../../support/cluster/rollout/instances';
 import { SMALL } from '../../support/small-environment';
 
 type Process = (session: Session) => Promise<unknown>;

@@ -4,8 +4,8 @@ import { ensureSecrets } from '../../../operations/secrets/secrets';
 import { STEPS } from '../../../stacks/pulumi/steps';
 import { API, environmentWith } from '../../charts/units/support';
 import { deployWithMocks } from '../../support/pulumi-mocks';
-import { sessionOn } from '../../support/simulator/session';
-import { crash, PLAIN, shop } from '../../support/simulator/shop';
+import { sessionOn } from '../../support/cluster/postgres/session';
+import { crash, PLAIN, shop } from '../../support/cluster/postgres/fixtures';
 import { Site } from './support';
 
 const OWNER = 'shop/orders-owner';

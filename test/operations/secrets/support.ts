@@ -4,7 +4,7 @@ import { Failure } from '../../../operations/failure';
 import { environmentSecrets } from '../../../operations/secrets/environment';
 import { placeOf } from '../../../operations/secrets/store-files';
 import type { Session } from '../../../operations/session';
-import { ApiServer } from '../../support/simulator/api-server';
+import { ApiServer } from '../../support/cluster/api-server';
 
 export const STORE_KEYS = { AWS_ACCESS_KEY_ID: 'writer', AWS_SECRET_ACCESS_KEY: 'writes' };
 

@@ -1,5 +1,5 @@
 import { statusOf } from '../../../operations/status/status';
-import { ordersWith, StagedCluster } from '../../support/staged-cluster';
+import { ordersWith, StagedCluster } from '../../support/cluster/static/applied';
 import { Clinic, withOrders } from '../doctor/support';
 
 const because = (reason: string) => ({

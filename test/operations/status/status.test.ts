@@ -8,7 +8,7 @@ import {
   segment,
   StagedCluster,
   STORED_BACKUP,
-} from '../../support/staged-cluster';
+} from '../../support/cluster/static/applied';
 import { SMALL } from '../../support/small-environment';
 
 const READY = { conditions: [{ type: 'Ready', status: 'True' }] };

@@ -1,10 +1,10 @@
 // Subscriptions, slots, unlogged tables and logins, as far as a restore can tell.
-import type { PodRef } from '../../../operations/cluster/api';
-import type { Catalogs, SubscriptionRef } from '../../../operations/postgres/catalogs';
-import type { Stored } from './api-server';
+import type { PodRef } from '../../../../operations/cluster/api';
+import type { Catalogs, SubscriptionRef } from '../../../../operations/postgres/catalogs';
+import type { Stored } from '../api-server';
 import { insertPosition, lsnNumber, lsnText, type Server } from './server';
 import type { Caller } from './session';
-import type { World } from './world';
+import type { World } from './cloudnative-pg';
 
 const WORKERS = 'max_logical_replication_workers';
 

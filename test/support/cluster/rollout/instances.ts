@@ -1,10 +1,10 @@
 // One Cluster with a server per instance and asynchronous replication, under a writer.
-import { HEALTHY } from '../../../constructs/health-rules';
-import { ApiError, type PodRef } from '../../../operations/cluster/api';
-import { parseJournal } from '../../../operations/restore/journal';
-import { rolloutsIn } from '../../../operations/rollout/record';
-import { ApiServer, type Stored } from './api-server';
-import { directly, type SimulatedSession, type Wire } from './session';
+import { HEALTHY } from '../../../../constructs/health-rules';
+import { ApiError, type PodRef } from '../../../../operations/cluster/api';
+import { parseJournal } from '../../../../operations/restore/journal';
+import { rolloutsIn } from '../../../../operations/rollout/record';
+import { ApiServer, type Stored } from '../api-server';
+import { directly, type SimulatedSession, type Wire } from '../postgres/session';
 
 const namespace = 'shop';
 const SUBJECT = { name: 'orders', namespace };

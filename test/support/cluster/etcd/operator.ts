@@ -1,9 +1,9 @@
 // The etcd operator, with the habits of the real one that a restore can trip over.
-import { ETCD_LABELS, snapshotKey } from '../../../constructs/etcd-manifest';
-import { answerLine } from '../../../operations/etcd/store/store-call';
-import { ownedBy, type Stored } from './api-server';
-import { checksumOf, FILE, fileAt, logIn, snapshotBytes } from './etcd-store';
-import type { EtcdWorld } from './etcd-world';
+import { ETCD_LABELS, snapshotKey } from '../../../../constructs/etcd-manifest';
+import { answerLine } from '../../../../operations/etcd/store/store-call';
+import { ownedBy, type Stored } from '../api-server';
+import { checksumOf, FILE, fileAt, logIn, snapshotBytes } from './store';
+import type { EtcdWorld } from './etcd';
 
 const READY = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };
 const FINISHED_JOB_SECONDS = 600;

@@ -1,20 +1,20 @@
 // The environment file of the simulated shop, and the two ways to run what it asks for.
-import { render } from '../../../charts/render';
-import type { DatabasePlan, Rendering } from '../../../charts/rendering';
-import { planOf } from '../../../operations/plan';
-import { abortRestore } from '../../../operations/restore/abort';
-import { converge } from '../../../operations/restore/converge';
+import { render } from '../../../../charts/render';
+import type { DatabasePlan, Rendering } from '../../../../charts/rendering';
+import { planOf } from '../../../../operations/plan';
+import { abortRestore } from '../../../../operations/restore/abort';
+import { converge } from '../../../../operations/restore/converge';
 import {
   type Incident,
   type IncidentRequest,
   planIncident,
-} from '../../../operations/restore/incident';
-import { type Journal, openJournal, parseJournal } from '../../../operations/restore/journal';
-import type { Session } from '../../../operations/session';
-import { createProvider } from '../../../stacks/pulumi/provider';
-import type { StepState } from '../../../stacks/pulumi/step-resource';
-import type { StepName } from '../../../stacks/pulumi/steps';
-import type { World } from './world';
+} from '../../../../operations/restore/incident';
+import { type Journal, openJournal, parseJournal } from '../../../../operations/restore/journal';
+import type { Session } from '../../../../operations/session';
+import { createProvider } from '../../../../stacks/pulumi/provider';
+import type { StepState } from '../../../../stacks/pulumi/step-resource';
+import type { StepName } from '../../../../stacks/pulumi/steps';
+import type { World } from './cloudnative-pg';
 
 export interface File {
   readonly input: object;

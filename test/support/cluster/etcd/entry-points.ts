@@ -1,20 +1,20 @@
 // The environment file with the etcd cluster `coord`, and the ways to run what it asks for.
-import type { EtcdPlan } from '../../../charts/etcd-plan';
-import { render } from '../../../charts/render';
-import { snapshotNow } from '../../../operations/etcd/backups';
-import { restartForCompaction } from '../../../operations/etcd/compaction';
-import type { EtcdMembers } from '../../../operations/etcd/members';
-import { abortEtcdRestore, convergeEtcd } from '../../../operations/etcd/restore';
-import { anyPlanOf } from '../../../operations/plan';
-import { type IncidentRequest, planIncident } from '../../../operations/restore/incident';
-import { type Journal, openJournal, parseJournal } from '../../../operations/restore/journal';
-import type { Session } from '../../../operations/session';
-import { createProvider } from '../../../stacks/pulumi/provider';
-import type { StepName } from '../../../stacks/pulumi/steps';
-import { ETCD, withEtcd } from '../etcd-files';
-import type { Stored } from './api-server';
-import { isBump, revisionOf, snapshotStore, valuesOf, writesIn } from './etcd-store';
-import type { World } from './world';
+import type { EtcdPlan } from '../../../../charts/etcd-plan';
+import { render } from '../../../../charts/render';
+import { snapshotNow } from '../../../../operations/etcd/backups';
+import { restartForCompaction } from '../../../../operations/etcd/compaction';
+import type { EtcdMembers } from '../../../../operations/etcd/members';
+import { abortEtcdRestore, convergeEtcd } from '../../../../operations/etcd/restore';
+import { anyPlanOf } from '../../../../operations/plan';
+import { type IncidentRequest, planIncident } from '../../../../operations/restore/incident';
+import { type Journal, openJournal, parseJournal } from '../../../../operations/restore/journal';
+import type { Session } from '../../../../operations/session';
+import { createProvider } from '../../../../stacks/pulumi/provider';
+import type { StepName } from '../../../../stacks/pulumi/steps';
+import { ETCD, withEtcd } from '../../etcd-files';
+import type { Stored } from '../api-server';
+import { isBump, revisionOf, snapshotStore, valuesOf, writesIn } from './store';
+import type { World } from '../postgres/cloudnative-pg';
 
 export interface EtcdFile {
   readonly input: object;

@@ -1,11 +1,11 @@
 // Worlds to start a test from, and things that happen to them.
-import { provideSecrets } from '../../../operations/secrets/secrets';
-import type { Process } from './mishaps';
-import { type File, fileWith, pulumiStep } from './doors';
-import { manageWith, type Tool } from './gitops';
+import { provideSecrets } from '../../../../operations/secrets/secrets';
+import type { Process } from '../faults';
+import { type File, fileWith, pulumiStep } from './entry-points';
+import { manageWith, type Tool } from '../gitops';
 import { insertPosition, openTimeline, rowsOf } from './server';
 import { sessionOn } from './session';
-import { type Acknowledged, World } from './world';
+import { type Acknowledged, World } from './cloudnative-pg';
 
 export const PLAIN = fileWith();
 export const FOLDER = 's3://backups/prod/shop/orders';

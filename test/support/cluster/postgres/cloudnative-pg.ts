@@ -1,11 +1,11 @@
 import { type Analyst, runAnalyst } from './analytics';
-import { ApiServer, type Stored } from './api-server';
+import { ApiServer, type Stored } from '../api-server';
 import { type Archive, EMPTY } from './archive';
 import { admit, CONTROLLERS, isLabelledServing } from './controllers';
-import { applyTree, type Gitops } from './gitops';
+import { applyTree, type Gitops } from '../gitops';
 import { reconcileCluster } from './operator';
 import { type Change, commit, type Commit, rowsOf, type Server } from './server';
-import type { Deed } from './witness';
+import type { Deed } from './recorder';
 
 /** What a test can make go wrong. The strings are what the failing part then says. */
 export interface Faults {

@@ -1,9 +1,9 @@
 // The snapshot store. Its files live in the API server, so kills, races and errors reach them too.
 import { createHash } from 'node:crypto';
-import { type SnapshotFolder, snapshotKey } from '../../../constructs/etcd-manifest';
-import type { ClusterApi } from '../../../operations/cluster/api';
-import type { SnapshotRecord, SnapshotStore } from '../../../operations/etcd/snapshot-store';
-import type { Stored } from './api-server';
+import { type SnapshotFolder, snapshotKey } from '../../../../constructs/etcd-manifest';
+import type { ClusterApi } from '../../../../operations/cluster/api';
+import type { SnapshotRecord, SnapshotStore } from '../../../../operations/etcd/snapshot-store';
+import type { Stored } from '../api-server';
 
 export const FILE = { apiVersion: 'simulated/v1', kind: 'S3File' };
 export const fileAt = (name: string): Stored => ({ ...FILE, metadata: { name } });

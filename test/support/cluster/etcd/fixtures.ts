@@ -1,10 +1,10 @@
 // Worlds to start an etcd test from, and things that happen to them.
-import type { Stored } from './api-server';
-import { etcdBackup, type EtcdFile, etcdFile, etcdStep } from './etcd-doors';
-import { FILE, logIn } from './etcd-store';
-import { EtcdWorld } from './etcd-world';
-import { manageWith, type Tool } from './gitops';
-import { putSecret, run } from './shop';
+import type { Stored } from '../api-server';
+import { etcdBackup, type EtcdFile, etcdFile, etcdStep } from './entry-points';
+import { FILE, logIn } from './store';
+import { EtcdWorld } from './etcd';
+import { manageWith, type Tool } from '../gitops';
+import { putSecret, run } from '../postgres/fixtures';
 
 export const COORD = etcdFile();
 

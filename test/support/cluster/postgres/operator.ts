@@ -1,10 +1,10 @@
 // CloudNativePG's care of a Cluster. Everything takes time, and `Ready` often lags the truth.
 import { type Archive, EMPTY, isEmpty, recover, replaySegment } from './archive';
-import { ownedBy, type Stored } from './api-server';
+import { ownedBy, type Stored } from '../api-server';
 import { configuredWorkers, replicate } from './catalogs';
-import { isAllowed } from './rbac';
+import { isAllowed } from '../rbac';
 import { initdb, openTimeline, SEGMENT_BYTES, type Server, shutDown, walName } from './server';
-import type { World } from './world';
+import type { World } from './cloudnative-pg';
 
 const HEALTHY = 'Cluster in healthy state';
 /** An open session holds up a smart shutdown for this long. */

@@ -1,7 +1,7 @@
 // What can happen to a process: it is killed, its calls fail, or another runs beside it.
 import { ApiError } from '../../../operations/cluster/api';
-import { type Call, sessionOn, type SimulatedSession, type Wire } from './session';
-import type { World } from './world';
+import { type Call, sessionOn, type SimulatedSession, type Wire } from './postgres/session';
+import type { World } from './postgres/cloudnative-pg';
 
 export type Process<T = unknown> = (session: SimulatedSession) => Promise<T>;
 

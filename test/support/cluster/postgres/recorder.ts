@@ -1,8 +1,8 @@
 // Notes how the data stood at the moment that an operation did something to a Cluster.
-import type { Stored } from './api-server';
+import type { Stored } from '../api-server';
 import { recover } from './archive';
-import { isHeld } from './gitops';
-import type { World } from './world';
+import { isHeld } from '../gitops';
+import type { World } from './cloudnative-pg';
 
 export interface Deed {
   readonly what: 'created' | 'fenced' | 'deleted';

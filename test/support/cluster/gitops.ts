@@ -2,7 +2,7 @@
 import { merge } from '../../../constructs/merge';
 import { ApiError } from '../../../operations/cluster/api';
 import type { Stored } from './api-server';
-import type { World } from './world';
+import type { World } from './postgres/cloudnative-pg';
 
 export type Tool = 'flux' | 'helm' | 'argo';
 

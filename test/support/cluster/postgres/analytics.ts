@@ -1,12 +1,12 @@
 // A replica's SQL, and a client that keeps writing to the schema `dbt` of replicas/dbt.
-import { ApiError, type PodRef } from '../../../operations/cluster/api';
-import { Failure } from '../../../operations/failure';
-import { dumpOn } from '../../../operations/replicas/dumps';
-import type { Analytics, Carried } from '../../../operations/postgres/analytics';
-import type { Stored } from './api-server';
+import { ApiError, type PodRef } from '../../../../operations/cluster/api';
+import { Failure } from '../../../../operations/failure';
+import { dumpOn } from '../../../../operations/replicas/dumps';
+import type { Analytics, Carried } from '../../../../operations/postgres/analytics';
+import type { Stored } from '../api-server';
 import type { Server } from './server';
 import type { Caller } from './session';
-import type { World } from './world';
+import type { World } from './cloudnative-pg';
 
 /** Never changed in place. A set of rows has bit N set for the Nth write, which keeps it cheap. */
 export interface Confined {

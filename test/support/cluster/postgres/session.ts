@@ -1,22 +1,22 @@
 // The world behind the interfaces of a `Session`.
-import type { DatabasePlan } from '../../../charts/rendering';
-import type { Archive } from '../../../constructs/cluster-manifest';
-import { withoutWalOfOldMajor } from '../../../operations/archive/before-upgrade';
-import { ApiError, type ClusterApi, type PodRef } from '../../../operations/cluster/api';
-import { Failure } from '../../../operations/failure';
-import { plannedStore } from '../../../operations/plan';
-import type { LoginAttempt, Postgres } from '../../../operations/postgres/postgres';
-import type { Session } from '../../../operations/session';
+import type { DatabasePlan } from '../../../../charts/rendering';
+import type { Archive } from '../../../../constructs/cluster-manifest';
+import { withoutWalOfOldMajor } from '../../../../operations/archive/before-upgrade';
+import { ApiError, type ClusterApi, type PodRef } from '../../../../operations/cluster/api';
+import { Failure } from '../../../../operations/failure';
+import { plannedStore } from '../../../../operations/plan';
+import type { LoginAttempt, Postgres } from '../../../../operations/postgres/postgres';
+import type { Session } from '../../../../operations/session';
 import { analytics } from './analytics';
-import type { Stored } from './api-server';
+import type { Stored } from '../api-server';
 import { listingOf } from './archive';
 import { catalogs } from './catalogs';
 import { isGuarded } from './controllers';
 import { needsRestart, upstreamOf } from './operator';
 import { commit, lsnText, rowsOf, SEGMENT_BYTES, type Server, switchSegment } from './server';
 import { tables } from './tables';
-import { witness } from './witness';
-import type { World } from './world';
+import { witness } from './recorder';
+import type { World } from './cloudnative-pg';
 
 /** The only query that the simulated server understands. */
 export const HAS_ROWS = 'SELECT count(*) > 0 FROM orders';

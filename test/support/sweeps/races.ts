@@ -1,11 +1,11 @@
 // What the raced sweeps of PostgreSQL and of etcd share.
 import { ApiError } from '../../../operations/cluster/api';
 import { Failure } from '../../../operations/failure';
-import { flaky, type Process, type Schedule, seeded } from '../../support/simulator/mishaps';
-import { type Call, sessionOn } from '../../support/simulator/session';
-import { run } from '../../support/simulator/shop';
-import type { World } from '../../support/simulator/world';
-import { faultsAt } from './scenarios';
+import { flaky, type Process, type Schedule, seeded } from '../cluster/faults';
+import { type Call, sessionOn } from '../cluster/postgres/session';
+import { run } from '../cluster/postgres/fixtures';
+import type { World } from '../cluster/postgres/cloudnative-pg';
+import { faultsAt } from '../../operations/restore/scenarios';
 
 interface Swept<W extends World> {
   readonly start: W;

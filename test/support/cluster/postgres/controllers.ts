@@ -1,9 +1,9 @@
 // Everything else that acts on the cluster by itself.
-import { requestedMajor } from '../../../constructs/cluster-manifest';
-import { ApiError } from '../../../operations/cluster/api';
-import { ownedBy, type Stored } from './api-server';
+import { requestedMajor } from '../../../../constructs/cluster-manifest';
+import { ApiError } from '../../../../operations/cluster/api';
+import { ownedBy, type Stored } from '../api-server';
 import { baseBackup } from './archive';
-import type { World } from './world';
+import type { World } from './cloudnative-pg';
 
 const clusterOf = ({ api }: World, { spec, metadata }: Stored): Stored | undefined =>
   api.get('Cluster', spec.cluster.name, metadata.namespace);

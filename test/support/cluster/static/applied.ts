@@ -1,10 +1,10 @@
 // An API server with no controllers, whose objects a test writes as the operators would.
-import { render } from '../../charts/render';
-import { ApiError } from '../../operations/cluster/api';
-import type { Session } from '../../operations/session';
-import { ApiServer } from './simulator/api-server';
-import { walName } from './simulator/server';
-import { SMALL } from './small-environment';
+import { render } from '../../../../charts/render';
+import { ApiError } from '../../../../operations/cluster/api';
+import type { Session } from '../../../../operations/session';
+import { ApiServer } from '../api-server';
+import { walName } from '../postgres/server';
+import { SMALL } from '../../small-environment';
 
 const NOW = Date.parse('2027-01-10T12:00:00Z');
 export const hoursAgo = (hours: number): string => new Date(NOW - hours * 3_600_000).toISOString();

@@ -1,14 +1,14 @@
-import { ETCD_LABELS } from '../../../constructs/etcd-manifest';
-import type { Stored } from './api-server';
+import { ETCD_LABELS } from '../../../../constructs/etcd-manifest';
+import type { Stored } from '../api-server';
 import {
   bindClaim,
   reclaimDisk,
   reconcileEtcd,
   reconcileSnapshot,
   runRestoreJob,
-} from './etcd-operator';
-import { applyTree, isHeld } from './gitops';
-import { World } from './world';
+} from './operator';
+import { applyTree, isHeld } from '../gitops';
+import { World } from '../postgres/cloudnative-pg';
 
 /** What a test can make go wrong with the cluster of one name. */
 export interface Trouble {

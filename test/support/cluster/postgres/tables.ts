@@ -1,10 +1,10 @@
 // What `--table` asks of a server. Every table has the rows of `orders`.
-import type { PodRef } from '../../../operations/cluster/api';
-import { nearNames } from '../../../operations/postgres/find-tables';
-import type { Table, Tables } from '../../../operations/postgres/tables';
+import type { PodRef } from '../../../../operations/cluster/api';
+import { nearNames } from '../../../../operations/postgres/find-tables';
+import type { Table, Tables } from '../../../../operations/postgres/tables';
 import { commit, rowsOf, type Server } from './server';
 import type { Caller } from './session';
-import type { World } from './world';
+import type { World } from './cloudnative-pg';
 
 type Reach = (pod: PodRef) => Server;
 
