@@ -4,11 +4,11 @@ import { connect, loadDatabases } from '../../cli/connect';
 import { main } from '../../cli/main';
 import { scratchName } from '../../operations/restore/manifests';
 import { statusOf } from '../../operations/status/status';
+import type { FakeCluster } from '../support/cluster/fake-cluster';
 import { command, journalOf } from '../support/cluster/postgres/entry-points';
 import { killAt } from '../support/cluster/faults';
-import { sessionOn } from '../support/cluster/postgres/session';
 import { crash, GOOD_TIME, PLAIN, promised, shop } from '../support/cluster/postgres/fixtures';
-import type { World } from '../support/cluster/postgres/cloudnative-pg';
+import { sessionOn } from '../support/cluster/session';
 
 jest.mock('../../cli/connect', () => ({ loadDatabases: jest.fn(), connect: jest.fn() }));
 
@@ -21,7 +21,7 @@ function wordsOf(line: string): string[] {
 }
 
 /** Resolves to all that it printed. */
-async function shell(world: World, line: string, { yes = true } = {}): Promise<string> {
+async function shell(world: FakeCluster, line: string, { yes = true } = {}): Promise<string> {
   jest.mocked(loadDatabases).mockResolvedValue({ ...PLAIN, file: 'prod.ts' });
   jest.mocked(connect).mockResolvedValue(sessionOn(world) as any);
   const printed: string[] = [];
@@ -40,10 +40,11 @@ async function shell(world: World, line: string, { yes = true } = {}): Promise<s
 }
 
 const commandIn = (output: string): string => /^ {2}(keelson .*)$/m.exec(output)![1]!;
-const sideTables = (world: World) =>
-  world.serverOf(world.serving()[0])!.log.flatMap(({ sideTable }) => sideTable ?? []);
-const recoveries = ({ deeds }: World) => deeds.filter(({ what }) => what === 'created').length;
-const loaded = (world: World, ...names: string[]) => {
+const sideTables = (world: FakeCluster) =>
+  world.pg.serverOf(world.pg.serving()[0])!.log.flatMap(({ sideTable }) => sideTable ?? []);
+const recoveries = ({ recorder: { events } }: FakeCluster) =>
+  events.filter(({ what }) => what === 'created').length;
+const loaded = (world: FakeCluster, ...names: string[]) => {
   const rows = promised(world, ({ time }) => time <= Date.parse(GOOD_TIME));
   return names.map((name) => ({ name: `found.${name}`, rows }));
 };
@@ -75,7 +76,7 @@ describe('a mistyped name', () => {
     expect(sideTables(world)).toEqual([]);
     expect(await shell(world, commandIn(failed), { yes: false })).toContain('"found" finished');
     expect(sideTables(world)).toEqual(loaded(world, 'orders', 'OrderItems'));
-    expect([recoveries(world), world.clusterNames()]).toEqual([1, ['orders']]);
+    expect([recoveries(world), world.pg.clusterNames()]).toEqual([1, ['orders']]);
     expect(journalOf(world).restores).toMatchObject([
       { request: `tables orders, public."OrderItems" of app from orders to ${GOOD_TIME}` },
     ]);
@@ -87,7 +88,7 @@ describe('a mistyped name', () => {
     const other = await shell(world, `${RESTORE} --to 2026-03-01T12:01:05Z --table orders`);
     expect(other).toContain('ConcurrentRestore');
     expect(await shell(world, `${RESTORE} --abort`)).toContain('"found" aborted');
-    expect([sideTables(world), world.clusterNames()]).toEqual([[], ['orders']]);
+    expect([sideTables(world), world.pg.clusterNames()]).toEqual([[], ['orders']]);
   });
 
   test('is refused at once for latest, with a command that works', async () => {
@@ -124,7 +125,7 @@ test('a time before a switch draws a command for the table, and no entry', async
   expect(refused).not.toMatch(/mode:|entry/);
   await shell(world, commandIn(refused));
   expect(sideTables(world)).toEqual(loaded(world, 'orders'));
-  expect(world.rows()).toEqual(promised(world));
+  expect(world.pg.rows()).toEqual(promised(world));
 });
 
 test('consent for a dead source is asked for by its flag alone', async () => {
@@ -137,7 +138,7 @@ test('consent for a dead source is asked for by its flag alone', async () => {
 
 describe('a journal of the first release', () => {
   /** Stops a restore in its load, and leaves only what that release wrote of it. */
-  async function stopped(name: string, more: object): Promise<World> {
+  async function stopped(name: string, more: object): Promise<FakeCluster> {
     const world = await shop();
     const entry = { id: 'found', to: { time: GOOD_TIME } };
     const table = { name, database: 'app' };

@@ -1,6 +1,8 @@
 import { connect, loadDatabases } from '../../cli/connect';
 import { restore } from '../../cli/restore';
 import type { RestoreOptions } from '../../cli/restore-request';
+import type { FakeCluster } from '../support/cluster/fake-cluster';
+import { refusalOf, run, sessionOn } from '../support/cluster/session';
 import { scratchFolders } from '../support/folders';
 import {
   type File,
@@ -8,21 +10,16 @@ import {
   pulumiStep,
   restoring,
 } from '../support/cluster/postgres/entry-points';
-import { isHeld } from '../support/cluster/gitops';
 import { killAt } from '../support/cluster/faults';
-import { sessionOn } from '../support/cluster/postgres/session';
 import {
   crash,
   GOOD_TIME,
   lastWal,
   PLAIN,
   promised,
-  refusalOf,
   rewoundTo,
-  run,
   shop,
 } from '../support/cluster/postgres/fixtures';
-import type { World } from '../support/cluster/postgres/cloudnative-pg';
 
 jest.mock('../../cli/connect', () => ({ loadDatabases: jest.fn(), connect: jest.fn() }));
 
@@ -30,7 +27,7 @@ const gitopsRepo = scratchFolders()();
 const ENTRY = { id: 'undo', to: { time: GOOD_TIME } };
 
 /** Runs `keelson restore prod orders --yes` with further flags. */
-async function keelson(world: World, flags: Partial<RestoreOptions>, file: File = PLAIN) {
+async function keelson(world: FakeCluster, flags: Partial<RestoreOptions>, file: File = PLAIN) {
   const writes: string[] = [];
   const session = sessionOn(world, async (call, effect) => {
     if (call.writes) writes.push(call.name);
@@ -69,7 +66,7 @@ test('an incident needs no edit, and Pulumi waits for the entry that it prints',
 
   expect(await refusalOf(run(world, pulumiStep(PLAIN)))).toContain(`lacks restore "${id}"`);
   await run(world, pulumiStep(restoring({ ...ENTRY, id })));
-  expect(world.rows()).toEqual(rewoundTo(world, GOOD_TIME));
+  expect(world.pg.rows()).toEqual(rewoundTo(world, GOOD_TIME));
 });
 
 test('the same command again, minutes later, repeats nothing', async () => {
@@ -120,7 +117,7 @@ test('--back-to straight after a switch prints both entries, which Pulumi then t
   const [, id] = /\{ id: '([^']+)', backTo: 'orders' \},/.exec(output)!;
   const file = restoring({ id: 'moved', to: 'latest' }, { id, backTo: 'orders' });
   await run(world, pulumiStep(file));
-  expect(world.serving().map(({ metadata }) => metadata.name)).toEqual(['orders']);
+  expect(world.pg.serving().map(({ metadata }) => metadata.name)).toEqual(['orders']);
 });
 
 test('an id that an earlier restore has is refused', async () => {
@@ -135,9 +132,9 @@ test('a pause exits with 2, and --continue goes on', async () => {
     code: 2,
     output: expect.stringContaining('--continue'),
   });
-  expect(world.rows()).toEqual(promised(world));
+  expect(world.pg.rows()).toEqual(promised(world));
   expect((await keelson(world, { continue: true })).code).toBe(0);
-  expect(world.rows()).toEqual(rewoundTo(world, GOOD_TIME));
+  expect(world.pg.rows()).toEqual(rewoundTo(world, GOOD_TIME));
 });
 
 test('it finishes what Pulumi began without asking again, or aborts it', async () => {
@@ -148,9 +145,9 @@ test('it finishes what Pulumi began without asking again, or aborts it', async (
   expect((await keelson(world, { yes: false }, file)).progress).toContain(
     'goes on from step serve',
   );
-  expect(world.rows()).toEqual(rewoundTo(world, GOOD_TIME));
+  expect(world.pg.rows()).toEqual(rewoundTo(world, GOOD_TIME));
   expect((await keelson(aborted, { abort: true }, file)).output).toContain('Remove its entry');
-  expect(aborted.rows()).toEqual(promised(aborted));
+  expect(aborted.pg.rows()).toEqual(promised(aborted));
 });
 
 test('GitOps is resumed only when the entry is committed and the tree merged', async () => {
@@ -159,9 +156,9 @@ test('GitOps is resumed only when the entry is committed and the tree merged', a
   const { output } = await keelson(world, { to: GOOD_TIME, id: 'undo', merged: true });
   expect(output).toContain('Restored, awaiting merge');
   expect((await keelson(world, {}, file)).code).toBe(2);
-  expect(isHeld(world)).toBe(true);
+  expect(world.gitops.isHeld()).toBe(true);
   expect((await keelson(world, { merged: true }, file)).code).toBe(0);
-  expect(isHeld(world)).toBe(false);
+  expect(world.gitops.isHeld()).toBe(false);
 });
 
 test('consent for a dead source can be given on the command line', async () => {
@@ -173,7 +170,7 @@ test('consent for a dead source can be given on the command line', async () => {
     `--accept-archive-end ${acceptArchiveEnd}`,
   );
   await keelson(world, { acceptArchiveEnd }, file);
-  expect(world.rows()).toEqual(rewoundTo(world, GOOD_TIME));
+  expect(world.pg.rows()).toEqual(rewoundTo(world, GOOD_TIME));
 });
 
 test('one table leaves no entry to commit and rewinds nothing', async () => {
@@ -183,5 +180,5 @@ test('one table leaves no entry to commit and rewinds nothing', async () => {
     restore: { state: 'finished', outcome: expect.stringContaining('table_20260301_1201.orders') },
     uncommitted: [],
   });
-  expect(world.rows()).toEqual(promised(world));
+  expect(world.pg.rows()).toEqual(promised(world));
 });

@@ -1,16 +1,18 @@
 import { render } from '../../charts/render';
 import { connect, loadDatabases } from '../../cli/connect';
 import { rollout, type RolloutOptions } from '../../cli/rollout';
-import { Instances } from '../support/cluster/rollout/instances';
+import type { FakeCluster } from '../support/cluster/fake-cluster';
+import { withInstances } from '../support/cluster/rollout/instances';
+import { sessionOn } from '../support/cluster/session';
 import { SMALL } from '../support/small-environment';
 
 jest.mock('../../cli/connect', () => ({ loadDatabases: jest.fn(), connect: jest.fn() }));
 
 const rendering = render(SMALL);
 
-async function keelson(world: Instances, flags: Partial<RolloutOptions>, name = 'orders') {
+async function keelson(world: FakeCluster, flags: Partial<RolloutOptions>, name = 'orders') {
   jest.mocked(loadDatabases).mockResolvedValue({ rendering } as any);
-  jest.mocked(connect).mockResolvedValue(world.session() as any);
+  jest.mocked(connect).mockResolvedValue(sessionOn(world) as any);
   const said: string[] = [];
   for (const stream of ['log', 'error'] as const)
     jest.spyOn(console, stream).mockImplementation((line) => said.push(line));
@@ -25,15 +27,15 @@ async function keelson(world: Instances, flags: Partial<RolloutOptions>, name = 
 }
 
 test('one instance is downtime, and is asked about', async () => {
-  const world = new Instances(1);
+  const world = withInstances(1);
   expect(await keelson(world, {})).toMatch(/This is downtime: .*one instance[^]*pass --yes/);
-  expect([world.deeds, world.rollouts.last]).toEqual([[], undefined]);
+  expect([world.recorder.summary, world.instances.rollouts.last]).toEqual([[], undefined]);
   expect(await keelson(world, { yes: true })).toContain('finished: every instance has a new pod');
-  expect(world.deeds).toEqual(['restart orders-1']);
+  expect(world.recorder.summary).toEqual(['restart orders-1']);
 });
 
 test('three are not', async () => {
-  const result = JSON.parse(await keelson(new Instances(), { format: 'json', timeout: '5' }));
+  const result = JSON.parse(await keelson(withInstances(), { format: 'json', timeout: '5' }));
   expect(result).toMatchObject({ state: 'finished', primary: 'orders-2', warnings: [] });
 });
 
@@ -43,7 +45,7 @@ test.each([
   [{}, 'order', 'did you mean "orders"?'],
   [{ abort: true }, 'orders', 'no rollout of orders is under way'],
 ])('%j for %s is one clear error', async (flags, name, message) => {
-  const world = new Instances();
+  const world = withInstances();
   expect(await keelson(world, flags, name)).toContain(message);
-  expect(world.rollouts.last).toBeUndefined();
+  expect(world.instances.rollouts.last).toBeUndefined();
 });

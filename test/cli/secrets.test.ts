@@ -1,9 +1,9 @@
 // `keelson secrets` and `keelson rotate`, from their arguments on.
 import { connect, load, loadDatabases } from '../../cli/connect';
 import { main } from '../../cli/main';
-import { sessionOn } from '../support/cluster/postgres/session';
-import { emptyWorld, PLAIN, putSecret, shop } from '../support/cluster/postgres/fixtures';
-import type { World } from '../support/cluster/postgres/cloudnative-pg';
+import type { FakeCluster } from '../support/cluster/fake-cluster';
+import { emptyCluster, PLAIN, shop } from '../support/cluster/postgres/fixtures';
+import { sessionOn } from '../support/cluster/session';
 
 jest.mock('../../cli/connect', () => ({
   load: jest.fn(),
@@ -11,7 +11,7 @@ jest.mock('../../cli/connect', () => ({
   connect: jest.fn(),
 }));
 
-async function keelson(world: World, ...words: string[]) {
+async function keelson(world: FakeCluster, ...words: string[]) {
   for (const loader of [load, loadDatabases])
     jest.mocked(loader).mockResolvedValue({ ...PLAIN, file: 'prod.ts' });
   jest.mocked(connect).mockResolvedValue(sessionOn(world) as any);
@@ -32,21 +32,21 @@ async function keelson(world: World, ...words: string[]) {
 }
 
 /** Applies the tree as far as admission lets it go. */
-function applyTree(world: World): World {
+function applyTree(world: FakeCluster): FakeCluster {
   const { units } = PLAIN.rendering;
   for (const { objects } of units.filter(({ name }) => /^(admission|barman-cloud)$/.test(name)))
     for (const object of objects) world.api.create({ ...object, status: { availableReplicas: 1 } });
   // cert-manager makes these.
   const certificate = { 'tls.crt': 'certificate', 'tls.key': 'key' };
   for (const side of ['server', 'client'])
-    putSecret(world, `barman-cloud-${side}-tls`, certificate, 'cnpg-system');
+    world.putSecret(`cnpg-system/barman-cloud-${side}-tls`, certificate);
   return world;
 }
 
-const clusters = ({ api }: World) => api.list('Cluster').map(({ metadata }) => metadata.name);
+const clusters = ({ api }: FakeCluster) => api.list('Cluster').map(({ metadata }) => metadata.name);
 
 test('secrets starts a database whose store holds nothing', async () => {
-  const world = applyTree(emptyWorld());
+  const world = applyTree(emptyCluster());
   const { code, output } = await keelson(world, 'secrets', 'prod');
   expect([code, output]).toEqual([0, expect.not.stringContaining('missing')]);
   expect(clusters(world)).toEqual(['orders']);
@@ -56,7 +56,7 @@ test('secrets starts none over its own archive, and prints the entry that brings
   const world = await shop();
   world.api.forgetEverything();
   world.api.create({ kind: 'Namespace', metadata: { name: 'shop' } });
-  putSecret(world, 's3-keys', { AWS_ACCESS_KEY_ID: 'id', AWS_SECRET_ACCESS_KEY: 'key' });
+  world.putSecret('shop/s3-keys', { AWS_ACCESS_KEY_ID: 'id', AWS_SECRET_ACCESS_KEY: 'key' });
   const { code, output } = await keelson(applyTree(world), 'secrets', 'prod');
   expect(output).not.toContain('missing');
   expect(output).toMatch(/databases.orders.restores:\n.*mode: 'in-place'/);
@@ -72,7 +72,7 @@ test('rotate gives the server and both keys of the Secret a new password, and pr
   expect([code, output]).toEqual([0, expect.stringContaining('app has a new password')]);
   const { password, 'uri-password': inUri } = stored();
   expect(password).not.toBe(old);
-  expect([inUri, world.serverOf(world.cluster('orders'))!.passwords.app]).toEqual([
+  expect([inUri, world.pg.serverOf(world.pg.cluster('orders'))!.passwords.app]).toEqual([
     password,
     password,
   ]);

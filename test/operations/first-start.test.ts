@@ -2,26 +2,26 @@ import { render } from '../../charts/render';
 import type { Rendering } from '../../charts/rendering';
 import { firstStart, startedByCommand, withdrawUnchecked } from '../../operations/first-start';
 import { plannedCluster } from '../../operations/plan';
+import type { FakeCluster } from '../support/cluster/fake-cluster';
+import { sessionOn } from '../support/cluster/session';
 import { withEtcd } from '../support/etcd-files';
-import { afterTotalLoss, COORD, coordWorld } from '../support/cluster/etcd/fixtures';
+import { afterTotalLoss, COORD, coordCluster } from '../support/cluster/etcd/fixtures';
 import { snapshotStore } from '../support/cluster/etcd/store';
 import { fileWith, restoring } from '../support/cluster/postgres/entry-points';
-import { sessionOn } from '../support/cluster/postgres/session';
-import { emptyWorld, PLAIN, shop } from '../support/cluster/postgres/fixtures';
-import type { World } from '../support/cluster/postgres/cloudnative-pg';
+import { emptyCluster, PLAIN, shop } from '../support/cluster/postgres/fixtures';
 
 /** Applies these units, with their Deployments running. */
-function applied(world: World, { units }: Rendering, ...names: string[]): World {
+function applied(k8s: FakeCluster, { units }: Rendering, ...names: string[]): FakeCluster {
   for (const object of units.flatMap(({ name, objects }) => (names.includes(name) ? objects : [])))
-    world.api.create({ ...object, status: { availableReplicas: 1 } });
-  return world;
+    k8s.api.create({ ...object, status: { availableReplicas: 1 } });
+  return k8s;
 }
 
-const prepared = (world: World, rendering = PLAIN.rendering) =>
-  applied(world, rendering, 'admission', 'barman-cloud', 'operator-etcd');
+const prepared = (k8s: FakeCluster, rendering = PLAIN.rendering) =>
+  applied(k8s, rendering, 'admission', 'barman-cloud', 'operator-etcd');
 
-function start(world: World, rendering = PLAIN.rendering, missing: string[] = []) {
-  const session = sessionOn(world);
+function start(k8s: FakeCluster, rendering = PLAIN.rendering, missing: string[] = []) {
+  const session = sessionOn(k8s);
   const [plan] = startedByCommand(rendering);
   return firstStart(
     { ...session, snapshots: (_plan, folder) => snapshotStore(session.api, folder) },
@@ -31,26 +31,26 @@ function start(world: World, rendering = PLAIN.rendering, missing: string[] = []
   );
 }
 
-const clusters = ({ api }: World, kind = 'Cluster') =>
+const clusters = ({ api }: FakeCluster, kind = 'Cluster') =>
   api.list(kind).map(({ metadata }) => metadata.name);
 
 test('a database whose store holds nothing is started, once', async () => {
-  const world = prepared(emptyWorld());
-  expect(await start(world)).toMatchObject({ name: 'orders', state: 'started' });
-  expect([clusters(world), clusters(world, 'ObjectStore')]).toEqual([['orders'], ['orders']]);
-  expect(await start(world)).toBeUndefined();
+  const k8s = prepared(emptyCluster());
+  expect(await start(k8s)).toMatchObject({ name: 'orders', state: 'started' });
+  expect([clusters(k8s), clusters(k8s, 'ObjectStore')]).toEqual([['orders'], ['orders']]);
+  expect(await start(k8s)).toBeUndefined();
 });
 
 test('one that was lost is not, and the entry and the command are printed', async () => {
-  const world = await shop();
-  world.api.forgetEverything();
-  expect(await start(prepared(world))).toMatchObject({
+  const k8s = await shop();
+  k8s.api.forgetEverything();
+  expect(await start(prepared(k8s))).toMatchObject({
     state: 'refused',
     note: expect.stringMatching(
       /databases.orders.restores:\n.*mode: 'in-place'.*\nThen run "keelson restore prod orders"/,
     ),
   });
-  expect(clusters(world)).toEqual([]);
+  expect(clusters(k8s)).toEqual([]);
 });
 
 test.each([
@@ -59,26 +59,26 @@ test.each([
   ['stays if it has a claim', { claim: true }, ['orders']],
   ['stays if it ever had a primary', { status: { currentPrimary: 'orders-1' } }, ['orders']],
 ])('a Cluster that got in before its policy %s', async (_name, given: any, left) => {
-  const world = prepared(emptyWorld());
-  const { api } = world;
+  const k8s = prepared(emptyCluster());
+  const { api } = k8s;
   if (!given.ca) api.delete(api.get('Secret', 'orders-ca', 'shop'));
   api.create({ ...plannedCluster(PLAIN.plan), status: given.status });
   const metadata = { name: 'orders-1', namespace: 'shop', labels: { 'cnpg.io/cluster': 'orders' } };
   if (given.claim) api.create({ kind: 'PersistentVolumeClaim', metadata });
   // The simulated operator would not wait for the CA.
-  world.pass = () => undefined;
-  await withdrawUnchecked(sessionOn(world), PLAIN.rendering, PLAIN.plan);
-  expect(clusters(world)).toEqual(left);
+  k8s.pass = () => undefined;
+  await withdrawUnchecked(sessionOn(k8s), PLAIN.rendering, PLAIN.plan);
+  expect(clusters(k8s)).toEqual(left);
 });
 
 test('a store that cannot be read is not taken for an empty one', async () => {
-  const world = prepared(emptyWorld());
-  world.faults.listing = 'no such host';
-  expect(await start(world)).toMatchObject({
+  const k8s = prepared(emptyCluster());
+  k8s.faults.listing = 'no such host';
+  expect(await start(k8s)).toMatchObject({
     state: 'refused',
     note: expect.stringContaining('no such host'),
   });
-  expect([clusters(world), clusters(world, 'ObjectStore')]).toEqual([[], []]);
+  expect([clusters(k8s), clusters(k8s, 'ObjectStore')]).toEqual([[], []]);
 });
 
 test.each([
@@ -86,22 +86,22 @@ test.each([
   ['the plugin is missing', ['admission'], [], 'apply the unit barman-cloud'],
   ['its keys are missing', ['admission', 'barman-cloud'], ['shop/s3-keys'], 'Secret shop/s3-keys'],
 ])('nothing is created while %s', async (_name, units, missing, advice) => {
-  const world = applied(emptyWorld(), PLAIN.rendering, ...units);
-  expect(await start(world, PLAIN.rendering, missing)).toMatchObject({
+  const k8s = applied(emptyCluster(), PLAIN.rendering, ...units);
+  expect(await start(k8s, PLAIN.rendering, missing)).toMatchObject({
     state: 'waiting',
     note: expect.stringContaining(advice),
   });
-  expect([clusters(world), clusters(world, 'ObjectStore')]).toEqual([[], []]);
+  expect([clusters(k8s), clusters(k8s, 'ObjectStore')]).toEqual([[], []]);
 });
 
 test('a reconciler that has yet to get that far is waited for', async () => {
   const rendering = render({ ...PLAIN.input, gitops: { kind: 'flux' } });
-  const world = emptyWorld();
-  world.api.create(rendering.reconcilers[0]!.objects[0]);
+  const k8s = emptyCluster();
+  k8s.api.create(rendering.reconcilers[0]!.objects[0]);
   const [plan] = startedByCommand(rendering);
   const session = {
-    ...sessionOn(world),
-    progress: (line: string) => applied(world, rendering, line.split(' ').at(-1)!),
+    ...sessionOn(k8s),
+    progress: (line: string) => applied(k8s, rendering, line.split(' ').at(-1)!),
   };
   const surroundings = { missing: [], resolve: async () => plan! };
   expect(await firstStart(session, rendering, plan!, surroundings)).toMatchObject({
@@ -111,7 +111,7 @@ test('a reconciler that has yet to get that far is waited for', async () => {
 
 test('an etcd cluster is started only while its folder holds no snapshot', async () => {
   const rendering = render(COORD.input);
-  const { world: lost, good } = await coordWorld();
+  const { k8s: lost, good } = await coordCluster();
   const beside = prepared(afterTotalLoss(lost), rendering);
   expect(await start(beside, rendering)).toMatchObject({
     state: 'refused',

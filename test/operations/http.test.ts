@@ -2,14 +2,21 @@ import { text } from 'node:stream/consumers';
 import type { TLSSocket } from 'node:tls';
 import { callEndpoint } from '../../operations/http';
 import { selfSigned } from '../../operations/secrets/certificates';
-import { bareCluster, loopbackServers } from '../support/loopback';
+import { FakeCluster } from '../support/cluster/fake-cluster';
+import { loopbackServers } from '../support/loopback';
 
 const serve = loopbackServers();
 const GET = { method: 'GET' } as const;
 
 function call(url: string, values?: Record<string, string>, limits?: any) {
-  const { session, addSecret } = bareCluster();
-  return callEndpoint(session, { url, secret: values && addSecret('a', 'b', values) }, GET, limits);
+  const k8s = new FakeCluster();
+  if (values) k8s.putSecret('b/a', values);
+  return callEndpoint(
+    k8s.session,
+    { url, secret: values && { name: 'a', namespace: 'b' } },
+    GET,
+    limits,
+  );
 }
 
 test('it posts JSON below the URL, with the header from the Secret', async () => {
@@ -18,8 +25,10 @@ test('it posts JSON below the URL, with the header from the Secret', async () =>
     const seen = [method, url, headers.authorization, headers['content-type'], await text(request)];
     answer.end(`\uFEFF${seen.join(' ')}`);
   });
-  const { session, addSecret } = bareCluster();
-  const secret = addSecret('a', 'b', { authorization: 'Bearer t\n' });
+  const k8s = new FakeCluster();
+  k8s.putSecret('b/a', { authorization: 'Bearer t\n' });
+  const { session } = k8s;
+  const secret = { name: 'a', namespace: 'b' };
   const request = { method: 'POST', path: '/reports', body: { name: 'é' } } as const;
   expect(await callEndpoint(session, { url: `${url}/v1/?k=1`, secret }, request)).toBe(
     'POST /v1/reports?k=1 Bearer t application/json {"name":"é"}',
@@ -57,7 +66,7 @@ test('a Secret that is missing or incomplete stops the call', async () => {
   const handle = jest.fn();
   const url = await serve(handle);
   const secret = { name: 'a', namespace: 'b' };
-  await expect(callEndpoint(bareCluster().session, { url, secret }, GET)).rejects.toThrow(
+  await expect(callEndpoint(new FakeCluster().session, { url, secret }, GET)).rejects.toThrow(
     `the Secret b/a, for ${url}, does not exist`,
   );
   await expect(call(url, { token: 't' })).rejects.toThrow('lacks a key');

@@ -1,37 +1,32 @@
 // What `keelson psql` runs in the pod. What PostgreSQL makes of it is in the upstream tests.
 import { attach } from '../../operations/cluster/exec';
 import { openPrompt, type PromptOptions } from '../../operations/prompt';
+import type { FakeCluster } from '../support/cluster/fake-cluster';
+import { run, sessionOn } from '../support/cluster/session';
 import { scratchFolders } from '../support/folders';
 import { command, restoring } from '../support/cluster/postgres/entry-points';
-import { sessionOn } from '../support/cluster/postgres/session';
-import { PLAIN, run, shop } from '../support/cluster/postgres/fixtures';
-import type { World } from '../support/cluster/postgres/cloudnative-pg';
+import { PLAIN, shop } from '../support/cluster/postgres/fixtures';
 import { SWITCH } from './restore/support';
 
 jest.mock('../../operations/cluster/exec', () => ({ attach: jest.fn() }));
 
 const scratch = scratchFolders();
 
-async function prompt(world: World, options: Partial<PromptOptions>) {
+async function prompt(k8s: FakeCluster, options: Partial<PromptOptions>) {
   const calls: { pod: string; words: readonly string[]; input?: string }[] = [];
   jest.mocked(attach).mockImplementation(async (_connection, pod, _container, words, streams) => {
     calls.push({ pod: pod.name, words, input: (streams.input as any)?.read().toString() });
     return true;
   });
-  await openPrompt(
-    sessionOn(world) as any,
-    PLAIN.plan,
-    { psqlArguments: [], ...options },
-    {} as any,
-  );
+  await openPrompt(sessionOn(k8s) as any, PLAIN.plan, { psqlArguments: [], ...options }, {} as any);
   return calls;
 }
 
 test("the prompt on a paused restore's Cluster is read-only, and the one in service is not", async () => {
-  const world = await shop();
-  await run(world, command(restoring({ ...SWITCH, pause: true })));
+  const k8s = await shop();
+  await run(k8s, command(restoring({ ...SWITCH, pause: true })));
   const settingsOn = async (cluster?: string) =>
-    (await prompt(world, { cluster })).map(({ pod, words }) => [
+    (await prompt(k8s, { cluster })).map(({ pod, words }) => [
       pod,
       words.find((word) => word.startsWith('PGOPTIONS=')),
     ]);

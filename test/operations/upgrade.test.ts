@@ -4,23 +4,20 @@ import { dryRun } from '../../operations/restore/driver';
 import { lastRestore } from '../../operations/restore/restore';
 import { survey } from '../../operations/restore/survey';
 import { provideSecrets } from '../../operations/secrets/secrets';
+import type { FakeCluster } from '../support/cluster/fake-cluster';
 import { abort, type File, fileWith, pulumiStep } from '../support/cluster/postgres/entry-points';
 import { killAt } from '../support/cluster/faults';
 import { initdb, switchSegment } from '../support/cluster/postgres/server';
-import { sessionOn } from '../support/cluster/postgres/session';
 import {
-  apply,
   crash,
-  emptyWorld,
+  emptyCluster,
   FOLDER,
   loseEverythingButTheStore,
   PLAIN,
   promised,
-  refusalOf,
-  run,
   shop,
 } from '../support/cluster/postgres/fixtures';
-import type { World } from '../support/cluster/postgres/cloudnative-pg';
+import { refusalOf, run, sessionOn } from '../support/cluster/session';
 import { annotate, restore, SWITCH, SWITCH_LATEST, up } from './restore/support';
 
 const UPGRADE = { id: 'pg18', upgradeTo: 18 };
@@ -28,42 +25,43 @@ const backup = { store: 'main', beforeChange: false };
 const on = (postgres: string, ...restores: object[]) => fileWith({ postgres, restores, backup });
 const UPGRADED = on('18.1', UPGRADE);
 
-const backups = (world: World, archive: string) => world.archive(`${FOLDER}/${archive}`).backups;
-const mark = (world: World) =>
-  world.serving()[0].metadata.annotations?.['keelson.dev/next-archive'];
-const prepare = (world: World, file = UPGRADED) => run(world, pulumiStep(file, 'Backup'));
-const surveyOf = (world: World, { plan }: File) => survey(sessionOn(world), [plan]);
-const holdData = (world: World, majorVersion: number) =>
-  world.api.patch(world.serving()[0], { status: { pgDataImageInfo: { majorVersion } } });
+const backups = (k8s: FakeCluster, archive: string) =>
+  k8s.pg.archive(`${FOLDER}/${archive}`).backups;
+const mark = (k8s: FakeCluster) =>
+  k8s.pg.serving()[0].metadata.annotations?.['keelson.dev/next-archive'];
+const prepare = (k8s: FakeCluster, file = UPGRADED) => run(k8s, pulumiStep(file, 'Backup'));
+const surveyOf = (k8s: FakeCluster, { plan }: File) => survey(sessionOn(k8s), [plan]);
+const holdData = (k8s: FakeCluster, majorVersion: number) =>
+  k8s.api.patch(k8s.pg.serving()[0], { status: { pgDataImageInfo: { majorVersion } } });
 
-async function begin(world: World, file = UPGRADED): Promise<void> {
-  await prepare(world, file);
-  holdData(world, 17);
-  apply(world, file);
+async function begin(k8s: FakeCluster, file = UPGRADED): Promise<void> {
+  await prepare(k8s, file);
+  holdData(k8s, 17);
+  k8s.apply(...file.plan.objects);
 }
 
 /** What the operator leaves behind: a new database system, in new pods. */
-function finish(world: World): void {
-  const server = world.serverOf(world.serving()[0])!;
+function finish(k8s: FakeCluster): void {
+  const server = k8s.pg.serverOf(k8s.pg.serving()[0])!;
   // The old server's last WAL goes to the new archive, and the new one's goes on from there.
-  switchSegment(server, world.now);
-  const wal = [...world.archive(`${FOLDER}/orders-pg18`).wal, ...server.unarchived];
-  world.store.set(`${FOLDER}/orders-pg18`, { backups: [], wal });
+  switchSegment(server, k8s.now);
+  const wal = [...k8s.pg.archive(`${FOLDER}/orders-pg18`).wal, ...server.unarchived];
+  k8s.pg.store.set(`${FOLDER}/orders-pg18`, { backups: [], wal });
   Object.assign(server, initdb('upgraded', 18), { segment: server.segment + 1 });
-  for (const pod of world.api.list('Pod', { labels: { 'cnpg.io/podRole': 'instance' } }))
-    world.api.delete(pod);
-  holdData(world, 18);
+  for (const pod of k8s.api.list('Pod', { labels: { 'cnpg.io/podRole': 'instance' } }))
+    k8s.api.delete(pod);
+  holdData(k8s, 18);
 }
 
-async function upgraded(): Promise<World> {
-  const world = await shop();
-  await begin(world);
-  finish(world);
-  await run(world, pulumiStep(UPGRADED, 'Ready'));
-  return world;
+async function upgraded(): Promise<FakeCluster> {
+  const k8s = await shop();
+  await begin(k8s);
+  finish(k8s);
+  await run(k8s, pulumiStep(UPGRADED, 'Ready'));
+  return k8s;
 }
 
-function runJob({ api }: World, phase: string): void {
+function runJob({ api }: FakeCluster, phase: string): void {
   const labels = { 'cnpg.io/cluster': 'orders', 'cnpg.io/jobRole': 'major-upgrade' };
   const metadata = { name: 'orders-1-major-upgrade', namespace: 'shop', labels };
   const failed = phase === 'Failed';
@@ -81,53 +79,53 @@ function runJob({ api }: World, phase: string): void {
 
 describe('before an upgrade', () => {
   test('a backup goes to the old archive whatever beforeChange says, and then the mark', async () => {
-    const world = await shop();
-    expect(await surveyOf(world, UPGRADED)).toMatchObject({
+    const k8s = await shop();
+    expect(await surveyOf(k8s, UPGRADED)).toMatchObject({
       notices: [expect.stringContaining('from PostgreSQL 17 to 18')],
       upgrading: ['orders'],
       restoring: [],
     });
-    await prepare(world);
-    expect(backups(world, 'orders')).toHaveLength(2);
-    expect(mark(world)).toBe('orders-pg18');
+    await prepare(k8s);
+    expect(backups(k8s, 'orders')).toHaveLength(2);
+    expect(mark(k8s)).toBe('orders-pg18');
   });
 
   test('a database without backups is upgraded with no entry', async () => {
-    const world = await shop();
-    world.api.patch(world.cluster('orders'), { spec: { plugins: null } });
-    const found = (postgres: string) => surveyOf(world, fileWith({ postgres, backup: false }));
+    const k8s = await shop();
+    k8s.api.patch(k8s.pg.cluster('orders'), { spec: { plugins: null } });
+    const found = (postgres: string) => surveyOf(k8s, fileWith({ postgres, backup: false }));
     expect((await found('18.1')).upgrading).toEqual(['orders']);
     expect((await found('17.11')).upgrading).toEqual([]);
   });
 
   test('the command does the same, and nothing more when none is due', async () => {
-    const world = await shop();
-    expect(await prepareUpgrade(sessionOn(world), PLAIN.plan)).toBeUndefined();
-    expect(mark(world)).toBeUndefined();
-    const cleared = await prepareUpgrade(sessionOn(world), UPGRADED.plan);
-    expect(cleared!.backup!.id).toBe(backups(world, 'orders')[1]!.id);
-    expect(mark(world)).toBe('orders-pg18');
+    const k8s = await shop();
+    expect(await prepareUpgrade(sessionOn(k8s), PLAIN.plan)).toBeUndefined();
+    expect(mark(k8s)).toBeUndefined();
+    const cleared = await prepareUpgrade(sessionOn(k8s), UPGRADED.plan);
+    expect(cleared!.backup!.id).toBe(backups(k8s, 'orders')[1]!.id);
+    expect(mark(k8s)).toBe('orders-pg18');
   });
 
-  test.each<[string, (world: World) => unknown]>([
+  test.each<[string, (k8s: FakeCluster) => unknown]>([
     ['is never upgraded without a new backup', crash],
     [
       'is never upgraded without a new backup',
-      (world) => annotate(world, 'orders', { 'cnpg.io/fencedInstances': '["*"]' }),
+      (k8s) => annotate(k8s, 'orders', { 'cnpg.io/fencedInstances': '["*"]' }),
     ],
-    ['BackupFailed: exit status 4', (world) => (world.faults.backup = 'exit status 4')],
-    ['archiving fails', (world) => (world.faults.archiving = 'AccessDenied')],
+    ['BackupFailed: exit status 4', (k8s) => (k8s.faults.backup = 'exit status 4')],
+    ['archiving fails', (k8s) => (k8s.faults.archiving = 'AccessDenied')],
     [
       'archive orders-pg18 is already used',
-      (world) => world.store.set(`${FOLDER}/orders-pg18`, world.archive(`${FOLDER}/orders`)),
+      (k8s) => k8s.pg.store.set(`${FOLDER}/orders-pg18`, k8s.pg.archive(`${FOLDER}/orders`)),
     ],
   ])('nothing is marked when it says "%s"', async (message, spoil) => {
-    const world = await shop();
-    spoil(world);
-    const refusal = await refusalOf(prepare(world));
+    const k8s = await shop();
+    spoil(k8s);
+    const refusal = await refusalOf(prepare(k8s));
     expect(refusal).toContain(message);
     expect(refusal).not.toContain('beforeChange');
-    expect(mark(world)).toBeUndefined();
+    expect(mark(k8s)).toBeUndefined();
   });
 
   test.each([
@@ -144,57 +142,57 @@ describe('before an upgrade', () => {
   });
 
   test('a restore that is under way is neither resumed nor aborted from behind it', async () => {
-    const world = await shop();
-    await killAt(world, 'step recover', restore(SWITCH));
+    const k8s = await shop();
+    await killAt(k8s, 'step recover', restore(SWITCH));
     const file = on('18.1', SWITCH, UPGRADE);
-    expect(await refusalOf(prepare(world, file))).toContain('one new entry at a time');
-    expect(await refusalOf(run(world, abort(file)))).toContain('one new entry at a time');
-    await run(world, restore(SWITCH));
-    await prepare(world, file);
-    expect(backups(world, 'orders-undo')).toHaveLength(2);
+    expect(await refusalOf(prepare(k8s, file))).toContain('one new entry at a time');
+    expect(await refusalOf(run(k8s, abort(file)))).toContain('one new entry at a time');
+    await run(k8s, restore(SWITCH));
+    await prepare(k8s, file);
+    expect(backups(k8s, 'orders-undo')).toHaveLength(2);
   });
 });
 
 describe('while it has not finished', () => {
   test("the old major's health does not count", async () => {
-    const world = await shop();
-    world.idle = true;
-    await begin(world);
-    expect(await refusalOf(run(world, pulumiStep(UPGRADED, 'Ready')))).toContain('To go back');
-    expect(backups(world, 'orders-pg18')).toEqual([]);
+    const k8s = await shop();
+    k8s.pg.idle = true;
+    await begin(k8s);
+    expect(await refusalOf(run(k8s, pulumiStep(UPGRADED, 'Ready')))).toContain('To go back');
+    expect(backups(k8s, 'orders-pg18')).toEqual([]);
   });
 
   test('a failed Job gives its log and the way back, which then is open', async () => {
-    const world = await shop();
-    await begin(world);
-    runJob(world, 'Failed');
-    expect(await refusalOf(run(world, pulumiStep(UPGRADED, 'Ready')))).toMatch(
+    const k8s = await shop();
+    await begin(k8s);
+    runJob(k8s, 'Failed');
+    expect(await refusalOf(run(k8s, pulumiStep(UPGRADED, 'Ready')))).toMatch(
       /could not load library postgis\n {2}Error: exit status 1\nTo go back, set "postgres" to 17/,
     );
-    expect(await refusalOf(backUpNow(sessionOn(world), UPGRADED.plan))).toContain('To go back');
-    expect((await surveyOf(world, PLAIN)).upgrading).toEqual(['orders']);
-    await prepare(world, PLAIN);
-    expect(mark(world)).toBe('orders');
+    expect(await refusalOf(backUpNow(sessionOn(k8s), UPGRADED.plan))).toContain('To go back');
+    expect((await surveyOf(k8s, PLAIN)).upgrading).toEqual(['orders']);
+    await prepare(k8s, PLAIN);
+    expect(mark(k8s)).toBe('orders');
   });
 
   test('a stale file does not interrupt pg_upgrade', async () => {
-    const world = await shop();
-    await begin(world);
-    runJob(world, 'Running');
-    expect(await refusalOf(prepare(world, PLAIN))).toContain('is being upgraded');
-    expect(mark(world)).toBe('orders-pg18');
+    const k8s = await shop();
+    await begin(k8s);
+    runJob(k8s, 'Running');
+    expect(await refusalOf(prepare(k8s, PLAIN))).toContain('is being upgraded');
+    expect(mark(k8s)).toBe('orders-pg18');
   });
 });
 
 describe('after an upgrade', () => {
   test('both archives are listed, each with its backups, and nothing is due', async () => {
-    const world = await upgraded();
-    await prepare(world);
-    expect((await reportArchives(sessionOn(world), UPGRADED.plan)).archives).toMatchObject([
+    const k8s = await upgraded();
+    await prepare(k8s);
+    expect((await reportArchives(sessionOn(k8s), UPGRADED.plan)).archives).toMatchObject([
       { name: 'orders', state: 'superseded', backups: [{ major: 17 }, { major: 17 }] },
       { name: 'orders-pg18', state: 'in service', backups: [{ major: 18, restorable: true }] },
     ]);
-    expect((await surveyOf(world, UPGRADED)).notices).toEqual([]);
+    expect((await surveyOf(k8s, UPGRADED)).notices).toEqual([]);
   });
 
   test.each([[[]], [[SWITCH]]])('a file with only %j is told what it lacks', async (restores) => {
@@ -204,110 +202,110 @@ describe('after an upgrade', () => {
   });
 
   test('restores read either archive, and go back across majors', async () => {
-    const world = await upgraded();
-    const major = () => world.serverOf(world.serving()[0])!.major;
+    const k8s = await upgraded();
+    const major = () => k8s.pg.serverOf(k8s.pg.serving()[0])!.major;
     const entries = [UPGRADE, SWITCH_LATEST, { ...SWITCH, id: 'old', from: 'orders' }];
-    await up(world, on('18.1', ...entries.slice(0, 2)));
+    await up(k8s, on('18.1', ...entries.slice(0, 2)));
     expect(major()).toBe(18);
     const toItsEnd = on('17.10', UPGRADE, SWITCH_LATEST, {
       id: 'end',
       to: 'latest',
       from: 'orders',
     });
-    expect((await surveyOf(world, toItsEnd)).notices[0]).toContain('before upgrade "pg18"');
-    await up(world, on('17.10', ...entries));
+    expect((await surveyOf(k8s, toItsEnd)).notices[0]).toContain('before upgrade "pg18"');
+    await up(k8s, on('17.10', ...entries));
     expect(major()).toBe(17);
-    await up(world, on('18.1', ...entries, { id: 'back', backTo: 'orders' }));
+    await up(k8s, on('18.1', ...entries, { id: 'back', backTo: 'orders' }));
     expect(major()).toBe(18);
-    expect(world.violations).toEqual([]);
+    expect(k8s.recorder.violations).toEqual([]);
   });
 
   test('by the tree alone, the new archive gets a backup and the old one restores every commit', async () => {
-    const world = await shop();
-    await begin(world);
-    world.write();
-    world.idle = true;
-    finish(world);
-    world.wait(10);
-    expect(backups(world, 'orders-pg18')).toMatchObject([{ server: { major: 18 } }]);
-    await up(world, on('17.10', UPGRADE, { id: 'old', to: 'latest', from: 'orders' }));
-    expect(world.rows()).toEqual(promised(world));
+    const k8s = await shop();
+    await begin(k8s);
+    k8s.pg.write();
+    k8s.pg.idle = true;
+    finish(k8s);
+    k8s.wait(10);
+    expect(backups(k8s, 'orders-pg18')).toMatchObject([{ server: { major: 18 } }]);
+    await up(k8s, on('17.10', UPGRADE, { id: 'old', to: 'latest', from: 'orders' }));
+    expect(k8s.pg.rows()).toEqual(promised(k8s));
   });
 
   test.each([
-    ['Pulumi', (world: World) => run(world, pulumiStep(UPGRADED, 'Ready'))],
-    ['the command', (world: World) => backUpNow(sessionOn(world), UPGRADED.plan)],
-  ])("%s gives the old archive the old server's last segment", async (_door, end) => {
-    const world = await shop();
-    await begin(world);
-    finish(world);
-    const last = world.archive(`${FOLDER}/orders-pg18`).wal.at(-1)!;
-    await end(world);
-    expect(world.archive(`${FOLDER}/orders`).wal.at(-1)).toEqual(last);
-    expect(mark(world)).toBeUndefined();
+    ['Pulumi', (k8s: FakeCluster) => run(k8s, pulumiStep(UPGRADED, 'Ready'))],
+    ['the command', (k8s: FakeCluster) => backUpNow(sessionOn(k8s), UPGRADED.plan)],
+  ])("%s gives the old archive the old server's last segment", async (_entryPoint, end) => {
+    const k8s = await shop();
+    await begin(k8s);
+    finish(k8s);
+    const last = k8s.pg.archive(`${FOLDER}/orders-pg18`).wal.at(-1)!;
+    await end(k8s);
+    expect(k8s.pg.archive(`${FOLDER}/orders`).wal.at(-1)).toEqual(last);
+    expect(mark(k8s)).toBeUndefined();
   });
 
   test("a dry run for a time in the old archive's last segment says what adds that", async () => {
-    const world = await shop();
-    await begin(world);
-    world.idle = true;
-    world.wait(30);
-    const time = new Date(world.now).toISOString();
-    world.wait(2);
-    world.write();
-    finish(world);
-    world.wait(10);
+    const k8s = await shop();
+    await begin(k8s);
+    k8s.pg.idle = true;
+    k8s.wait(30);
+    const time = new Date(k8s.now).toISOString();
+    k8s.wait(2);
+    k8s.pg.write();
+    finish(k8s);
+    k8s.wait(10);
     const { plan } = on('17.10', UPGRADE, { id: 'old', to: { time }, from: 'orders' });
-    const look = () => dryRun(sessionOn(world), lastRestore(plan)!);
+    const look = () => dryRun(sessionOn(k8s), lastRestore(plan)!);
     expect(await refusalOf(look())).toContain('run "keelson backup prod orders", which adds them');
-    await backUpNow(sessionOn(world), UPGRADED.plan);
+    await backUpNow(sessionOn(k8s), UPGRADED.plan);
     expect(await look()).toContain('starting from backup');
   });
 
   test('a copy of the old archive waits until that has its last commits', async () => {
-    const world = await shop();
-    await begin(world);
-    world.write();
-    world.idle = true;
-    finish(world);
-    world.wait(10);
+    const k8s = await shop();
+    await begin(k8s);
+    k8s.pg.write();
+    k8s.pg.idle = true;
+    finish(k8s);
+    k8s.wait(10);
     const copy = fileWith(
       { postgres: '18.1', restores: [UPGRADE] },
       { copyOf: { database: 'orders', from: 'orders' } },
     );
-    expect(await refusalOf(run(world, pulumiStep(copy)))).toContain(
+    expect(await refusalOf(run(k8s, pulumiStep(copy)))).toContain(
       'run "keelson backup prod orders", which adds them',
     );
-    await backUpNow(sessionOn(world), UPGRADED.plan);
-    await run(world, pulumiStep(copy));
-    expect(world.rows('staging', 'staging')).toEqual(promised(world));
+    await backUpNow(sessionOn(k8s), UPGRADED.plan);
+    await run(k8s, pulumiStep(copy));
+    expect(k8s.pg.rows('staging', 'staging')).toEqual(promised(k8s));
   });
 
   test('it may stand between two restores of the journal', async () => {
-    const world = await shop();
-    await up(world, on('17.10', SWITCH));
-    await begin(world, on('18.1', SWITCH, UPGRADE));
-    finish(world);
-    await run(world, pulumiStep(on('18.1', SWITCH, UPGRADE), 'Ready'));
+    const k8s = await shop();
+    await up(k8s, on('17.10', SWITCH));
+    await begin(k8s, on('18.1', SWITCH, UPGRADE));
+    finish(k8s);
+    await run(k8s, pulumiStep(on('18.1', SWITCH, UPGRADE), 'Ready'));
     const file = on('18.1', SWITCH, UPGRADE, { id: 'later', to: 'latest' });
-    await up(world, file);
-    expect((await surveyOf(world, file)).notices).toEqual([]);
+    await up(k8s, file);
+    expect((await surveyOf(k8s, file)).notices).toEqual([]);
   });
 
   test('a total loss is recovered from the newest archive that has a backup', async () => {
-    const world = await upgraded();
-    loseEverythingButTheStore(world);
-    const advice = () => refusalOf(run(world, pulumiStep(UPGRADED)));
+    const k8s = await upgraded();
+    loseEverythingButTheStore(k8s);
+    const advice = () => refusalOf(run(k8s, pulumiStep(UPGRADED)));
     expect(await advice()).toMatch(/archive orders-pg18 .*as far as that, append/s);
-    world.store.delete(`${FOLDER}/orders-pg18`);
+    k8s.pg.store.delete(`${FOLDER}/orders-pg18`);
     expect(await advice()).toMatch(/set "postgres" to 17 and append.*from: 'orders'/s);
   });
 
   test('the same file starts a new environment', async () => {
-    const world = emptyWorld();
-    await run(world, (session) => provideSecrets(session, UPGRADED.plan.secrets));
-    await up(world, UPGRADED);
+    const k8s = emptyCluster();
+    await run(k8s, (session) => provideSecrets(session, UPGRADED.plan.secrets));
+    await up(k8s, UPGRADED);
     // One from each of its two schedules.
-    expect(backups(world, 'orders-pg18').map(({ server }) => server.major)).toEqual([18, 18]);
+    expect(backups(k8s, 'orders-pg18').map(({ server }) => server.major)).toEqual([18, 18]);
   });
 });

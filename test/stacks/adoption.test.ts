@@ -3,14 +3,13 @@
 import { describeObject } from '../../constructs/kinds';
 import { survey } from '../../operations/restore/survey';
 import { SCENARIOS } from '../operations/restore/scenarios';
+import type { FakeCluster } from '../support/cluster/fake-cluster';
+import { run, sessionOn } from '../support/cluster/session';
 import { deployWithMocks, type MockedStack } from '../support/pulumi-mocks';
 import { type File, fileWith, pulumiStep } from '../support/cluster/postgres/entry-points';
-import { sessionOn } from '../support/cluster/postgres/session';
-import { run } from '../support/cluster/postgres/fixtures';
-import type { World } from '../support/cluster/postgres/cloudnative-pg';
 
-const deployed = (world: World, { rendering }: File) =>
-  deployWithMocks(rendering, { survey: () => survey(sessionOn(world), rendering.databases) });
+const deployed = (k8s: FakeCluster, { rendering }: File) =>
+  deployWithMocks(rendering, { survey: () => survey(sessionOn(k8s), rendering.databases) });
 
 const adopts = (stack: MockedStack, label: string): boolean =>
   stack.get(stack.get(label).provider!).inputs.upsertExistingObjects === 'true' ||
@@ -23,13 +22,13 @@ test.each([
   ['going back', 'Pooler shop/orders-pgbouncer-rw'],
   ['recovery after total loss', 'ObjectStore shop/orders'],
 ] as const)('Pulumi adopts all that %s creates first, such as %s', async (name, example) => {
-  const { start: world, after, viaPulumi } = await SCENARIOS[name]();
-  const stack = await deployed(world, after);
+  const { start: k8s, after, viaPulumi } = await SCENARIOS[name]();
+  const stack = await deployed(k8s, after);
   const created: string[] = [];
   await viaPulumi(
-    sessionOn(world, async (call, effect) => {
+    sessionOn(k8s, async (call, effect) => {
       const result: any = effect();
-      if (call.name.startsWith('create ') && world.api.find(result))
+      if (call.name.startsWith('create ') && k8s.api.find(result))
         created.push(describeObject(result));
       return result;
     }),
@@ -44,10 +43,10 @@ test.each([
 });
 
 test('a kept Cluster is registered as retained and never changed, until it is retired', async () => {
-  const { start: world, after, viaPulumi } = await SCENARIOS['a switch to a time']();
-  const before = await deployed(world, after);
-  await run(world, viaPulumi);
-  for (const stack of [before, await deployed(world, after)]) {
+  const { start: k8s, after, viaPulumi } = await SCENARIOS['a switch to a time']();
+  const before = await deployed(k8s, after);
+  await run(k8s, viaPulumi);
+  for (const stack of [before, await deployed(k8s, after)]) {
     const kept = stack.get('Cluster shop/orders');
     expect(kept).toMatchObject({
       protect: false,
@@ -64,8 +63,8 @@ test('a kept Cluster is registered as retained and never changed, until it is re
 
   const { restores } = (after.input as any).databases.orders;
   const retired = fileWith({ restores, retire: ['orders'] });
-  const { resources } = await deployed(world, retired);
-  await run(world, pulumiStep(retired));
+  const { resources } = await deployed(k8s, retired);
+  await run(k8s, pulumiStep(retired));
   expect(resources.map(({ label }) => label)).not.toContain('Cluster shop/orders');
-  expect(world.clusterNames()).toEqual(['orders-undo']);
+  expect(k8s.pg.clusterNames()).toEqual(['orders-undo']);
 });

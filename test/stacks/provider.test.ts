@@ -1,12 +1,12 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { UserError } from '../../charts/problem';
-import type { Session } from '../../operations/session';
 import { createProvider } from '../../stacks/pulumi/provider';
 import { PROVIDER_SHIM, type StepState } from '../../stacks/pulumi/step-resource';
+import { FakeCluster } from '../support/cluster/fake-cluster';
+import { sessionOn } from '../support/cluster/session';
 import { scratchFolders } from '../support/folders';
 import { ROOT, run, succeeding } from '../support/process';
-import { sessionOn } from '../support/cluster/postgres/session';
 import { shop } from '../support/cluster/postgres/fixtures';
 
 const scratch = scratchFolders();
@@ -57,19 +57,14 @@ test.each([
 });
 
 describe('the provider', () => {
-  let secret: any;
-  const api = {
-    get: async ({ kind }: any) => (kind === 'Namespace' ? {} : secret),
-    list: async () => [],
-    create: async (object: any) => (secret = object),
-  };
-  const clock = { now: () => new Date(0) };
-  const open = jest.fn(async () => ({ api, clock, progress: () => {} }) as unknown as Session);
+  let k8s: FakeCluster;
+  const open = jest.fn(async () => k8s.session);
   const provider = createProvider(open);
   const config = { get: (key: string) => `value of ${key}`, require: () => '' };
 
   beforeEach(async () => {
-    secret = undefined;
+    k8s = new FakeCluster();
+    k8s.api.create({ kind: 'Namespace', metadata: { name: 'shop' } });
     open.mockClear();
     await provider.configure!({ config });
   });
@@ -77,12 +72,12 @@ describe('the provider', () => {
   test('runs a step in its context, and keeps secret config out of the state', async () => {
     expect(await provider.create(state)).toEqual({ id: 'database-orders', outs: state });
     expect(open).toHaveBeenCalledWith('prod', expect.any(Function));
-    expect(atob(secret.data.password)).toBe('value of owner');
+    expect(atob(k8s.api.list('Secret')[0].data.password)).toBe('value of owner');
   });
 
   test('sees a change only while the step is due, and a diff writes nothing', async () => {
     expect(await provider.diff!('id', state, state)).toEqual({ changes: true });
-    expect(secret).toBeUndefined();
+    expect(k8s.writes).toEqual([]);
     await provider.update!('id', state, state);
     expect(await provider.diff!('id', state, state)).toEqual({ changes: false });
     const moved = { ...state, context: 'other' };

@@ -2,65 +2,65 @@ import { render } from 'keelson';
 import { ApiError } from '../../operations/cluster/api';
 import { reviewDeployed } from '../../stacks/pulumi/review';
 import { SCENARIOS } from '../operations/restore/scenarios';
+import type { FakeCluster } from '../support/cluster/fake-cluster';
+import { refusalOf, run, sessionOn } from '../support/cluster/session';
 import { deployWithMocks } from '../support/pulumi-mocks';
 import { fileWith, ORDERS } from '../support/cluster/postgres/entry-points';
-import { sessionOn } from '../support/cluster/postgres/session';
-import { PLAIN, refusalOf, run, shop } from '../support/cluster/postgres/fixtures';
-import type { World } from '../support/cluster/postgres/cloudnative-pg';
+import { PLAIN, shop } from '../support/cluster/postgres/fixtures';
 
-const review = (world: World, input: object) => reviewDeployed(sessionOn(world), render(input));
-const edit = (world: World, kind: string, fields: object) =>
-  world.api.patch(world.api.get(kind, 'orders', 'shop'), fields);
+const review = (k8s: FakeCluster, input: object) => reviewDeployed(sessionOn(k8s), render(input));
+const edit = (k8s: FakeCluster, kind: string, fields: object) =>
+  k8s.api.patch(k8s.api.get(kind, 'orders', 'shop'), fields);
 
 test('defaults and other spellings in the live objects are no change', async () => {
-  const world = await shop();
+  const k8s = await shop();
   const spec = {
     postgresUID: 26,
     storage: { size: '20480Mi', resizeInUseVolumes: true },
     postgresql: { parameters: { wal_level: 'logical', max_worker_processes: '32' } },
   };
-  edit(world, 'Cluster', { spec });
-  expect(await review(world, PLAIN.input)).toEqual([]);
+  edit(k8s, 'Cluster', { spec });
+  expect(await review(k8s, PLAIN.input)).toEqual([]);
 });
 
 test('a volume that was grown by hand cannot be applied back', async () => {
-  const world = await shop();
-  edit(world, 'Cluster', { spec: { storage: { size: '50Gi' } } });
-  expect(await refusalOf(review(world, PLAIN.input))).toMatch(/50Gi[^]*Nothing was changed/);
-  expect(await review(world, fileWith({ storage: '50Gi' }).input)).toEqual([]);
+  const k8s = await shop();
+  edit(k8s, 'Cluster', { spec: { storage: { size: '50Gi' } } });
+  expect(await refusalOf(review(k8s, PLAIN.input))).toMatch(/50Gi[^]*Nothing was changed/);
+  expect(await review(k8s, fileWith({ storage: '50Gi' }).input)).toEqual([]);
 });
 
 test('a loss stops the run until the file consents, and is then only mentioned', async () => {
-  const world = await shop();
+  const k8s = await shop();
   const { input } = fileWith({ backup: { store: 'main', retention: '7d' } });
   const consent = 'retention shop/orders 7d';
-  expect(await refusalOf(review(world, input))).toContain(consent);
-  expect(await review(world, { ...input, acceptLoss: [consent] })).toEqual([
+  expect(await refusalOf(review(k8s, input))).toContain(consent);
+  expect(await review(k8s, { ...input, acceptLoss: [consent] })).toEqual([
     expect.stringMatching(/^data-loss, accepted: ObjectStore shop\/orders/),
   ]);
 });
 
 test('a consent is spent by the run that applies it, until it leaves the file', async () => {
-  const world = await shop();
+  const k8s = await shop();
   const line = 'retention shop/orders 7d';
   const file = (retention: string, ...acceptLoss: string[]) => ({
     ...fileWith({ backup: { store: 'main', retention } }).input,
     acceptLoss,
   });
   const up = async (input: object) => {
-    await review(world, input);
+    await review(k8s, input);
     const { inputs } = (await deployWithMocks(render(input))).get('ObjectStore shop/orders');
-    edit(world, 'ObjectStore', { metadata: { annotations: null } });
-    edit(world, 'ObjectStore', inputs);
+    edit(k8s, 'ObjectStore', { metadata: { annotations: null } });
+    edit(k8s, 'ObjectStore', inputs);
   };
   // A run that fails before it gets that far spends nothing.
-  await review(world, file('7d', line));
+  await review(k8s, file('7d', line));
   await up(file('7d', line));
   await up(file('30d', line));
-  expect(await refusalOf(review(world, file('7d', line)))).toMatch(/counts\s+only\s+once/);
-  expect(await review(world, file('7d', line, line))).toEqual([expect.stringMatching(/accepted/)]);
+  expect(await refusalOf(review(k8s, file('7d', line)))).toMatch(/counts\s+only\s+once/);
+  expect(await review(k8s, file('7d', line, line))).toEqual([expect.stringMatching(/accepted/)]);
   await up(file('30d'));
-  expect(await review(world, file('7d', line))).toEqual([expect.stringMatching(/accepted/)]);
+  expect(await review(k8s, file('7d', line))).toEqual([expect.stringMatching(/accepted/)]);
 });
 
 test('what is created while a consent is in the file is not covered by it', async () => {
@@ -79,30 +79,30 @@ test.each([
 });
 
 test('an endpoint that leaves the file moves the archive', async () => {
-  const world = await shop();
-  edit(world, 'ObjectStore', { spec: { configuration: { endpointURL: 'https://s3.example' } } });
-  expect(await refusalOf(review(world, PLAIN.input))).toContain('move backups');
+  const k8s = await shop();
+  edit(k8s, 'ObjectStore', { spec: { configuration: { endpointURL: 'https://s3.example' } } });
+  expect(await refusalOf(review(k8s, PLAIN.input))).toContain('move backups');
 });
 
 test("a renamed database is a loss if this environment deployed it, and another's is left alone", async () => {
-  const world = await shop();
+  const k8s = await shop();
   const renamed = { ...PLAIN.input, databases: { sales: ORDERS } };
   const { annotations } = (await deployWithMocks(PLAIN.rendering)).get('Cluster shop/orders').inputs
     .metadata;
-  edit(world, 'Cluster', { metadata: { annotations } });
-  expect(await refusalOf(review(world, renamed))).toContain('is renamed to shop/sales');
-  expect(await review(world, { ...renamed, name: 'other' })).toEqual([]);
+  edit(k8s, 'Cluster', { metadata: { annotations } });
+  expect(await refusalOf(review(k8s, renamed))).toContain('is renamed to shop/sales');
+  expect(await review(k8s, { ...renamed, name: 'other' })).toEqual([]);
 });
 
 test('a lower major is refused, unless the data never left it', async () => {
-  const world = await shop();
+  const k8s = await shop();
   const imageName = 'ghcr.io/cloudnative-pg/postgresql:18.1';
   const holds = (majorVersion: number) =>
-    edit(world, 'Cluster', { spec: { imageName }, status: { pgDataImageInfo: { majorVersion } } });
+    edit(k8s, 'Cluster', { spec: { imageName }, status: { pgDataImageInfo: { majorVersion } } });
   holds(18);
-  expect(await refusalOf(review(world, PLAIN.input))).toContain('18 to 17');
+  expect(await refusalOf(review(k8s, PLAIN.input))).toContain('18 to 17');
   holds(17);
-  expect(await review(world, PLAIN.input)).toEqual([]);
+  expect(await review(k8s, PLAIN.input)).toEqual([]);
 });
 
 test('a restart is announced', async () => {
@@ -124,8 +124,8 @@ test('what cannot be listed is said, and any other error stops the run', async (
 });
 
 test.each(Object.entries(SCENARIOS))('%s passes, before it runs and after', async (_name, make) => {
-  const { start: world, after, viaCommand } = await make();
-  expect(await reviewDeployed(sessionOn(world), after.rendering)).toEqual([]);
-  await run(world, viaCommand);
-  expect(await reviewDeployed(sessionOn(world), after.rendering)).toEqual([]);
+  const { start: k8s, after, viaCommand } = await make();
+  expect(await reviewDeployed(sessionOn(k8s), after.rendering)).toEqual([]);
+  await run(k8s, viaCommand);
+  expect(await reviewDeployed(sessionOn(k8s), after.rendering)).toEqual([]);
 });

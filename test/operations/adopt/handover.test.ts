@@ -2,7 +2,7 @@ import { dump } from 'js-yaml';
 import { render } from '../../../charts/render';
 import { planHandover } from '../../../operations/adopt/handover';
 import { encodeRelease, readRelease } from '../../../operations/adopt/helm-release';
-import { ApiServer } from '../../support/cluster/api-server';
+import { FakeCluster } from '../../support/cluster/fake-cluster';
 import { bucket, cluster, imported, object } from './fixtures';
 
 const helm = (release = 'shop') => ({
@@ -21,23 +21,18 @@ const core = (kind, name, metadata = {}) => ({
 });
 const SPEC = { backup: { barmanObjectStore: bucket() } };
 
-function world(
+function deployed(
   marks: object,
   others: any[] = [],
   file: any[] = [cluster(SPEC)],
   spec: object = SPEC,
 ) {
-  const server = new ApiServer({ now: () => 0, admit() {} });
+  const { api: server, session } = new FakeCluster();
   const { uid } = server.create(cluster(spec, 'orders', marks)).metadata;
   server.create(core('Secret', 'orders-app', { ownerReferences: [{ kind: 'Cluster', uid }] }));
   for (const item of others) server.create(item);
-  const api: any = {
-    get: async (wanted) => server.find(wanted),
-    list: async ({ kind }, selection) => server.list(kind, selection),
-    patch: async (target, fields) => server.patch(target, fields),
-  };
   const database = render(imported(file).environment).databases[0]!;
-  const plan = (name = 'orders') => planHandover(api, database, name, 'keelson');
+  const plan = (name = 'orders') => planHandover(session.api, database, name, 'keelson');
   const handOver = async (steps?: number) => {
     for (const change of (await plan()).changes.slice(0, steps)) await change.make();
   };
@@ -66,7 +61,7 @@ function underHelm() {
     revision(1, chart),
     revision(2, chart, { hooks: [{ manifest: dump(chart[1]) }] }),
   ];
-  return { web, ...world(helm(), [core('Secret', 'keys', helm()), books, web, ...stored]) };
+  return { web, ...deployed(helm(), [core('Secret', 'keys', helm()), books, web, ...stored]) };
 }
 
 test.each([0, 1, 3])(
@@ -97,7 +92,7 @@ test.each([0, 1, 3])(
 );
 
 test("another release's Secret is named and left alone", async () => {
-  const { get, handOver, plan } = world(helm(), [
+  const { get, handOver, plan } = deployed(helm(), [
     core('Secret', 'keys', helm('vault')),
     revision(1, [cluster()]),
   ]);
@@ -122,7 +117,7 @@ test.each([
     { metadata: { annotations: { 'argocd.argoproj.io/skip-reconcile': 'true' } } },
   ],
 ])('a %s must be held, and then loses its marks', async (kind, marks, hold) => {
-  const { server, get, plan, handOver } = world(marks, [core(kind, 'old')]);
+  const { server, get, plan, handOver } = deployed(marks, [core(kind, 'old')]);
   expect((await plan()).obstacles).toEqual([
     expect.stringContaining(`${kind} shop/old would take`),
   ]);
@@ -140,24 +135,30 @@ test.each([
 test('the marks of the Flux that applies our own tree stay', async () => {
   const fieldsV1 = { 'f:metadata': { 'f:labels': { 'f:keelson.dev/database': {} } } };
   const managedFields = [{ manager: 'kustomize-controller', fieldsV1 }];
-  const { get, plan, handOver } = world({ ...FLUX, managedFields }, [core('Kustomization', 'old')]);
+  const { get, plan, handOver } = deployed({ ...FLUX, managedFields }, [
+    core('Kustomization', 'old'),
+  ]);
   expect((await plan()).obstacles).toEqual([]);
   await handOver();
   expect(get('Cluster', 'orders').metadata.labels).toEqual(FLUX.labels);
 });
 
 test('a busy release, a List in a release and a missing Cluster are refused', async () => {
-  const busy = world(helm(), [revision(1, [cluster()], { info: { status: 'pending-upgrade' } })]);
+  const busy = deployed(helm(), [
+    revision(1, [cluster()], { info: { status: 'pending-upgrade' } }),
+  ]);
   expect((await busy.plan()).obstacles.join()).toContain('pending-upgrade');
   await expect(busy.plan('typo')).rejects.toThrow('there is no Cluster shop/typo');
-  const listed = world(helm(), [revision(1, [{ kind: 'List', items: [cluster()] }])]);
+  const listed = deployed(helm(), [revision(1, [{ kind: 'List', items: [cluster()] }])]);
   await expect(listed.plan()).rejects.toThrow('inside a List');
 });
 
 test('a release that no Secret holds, and a file without its backups, are obstacles', async () => {
-  expect((await world(helm()).plan()).obstacles.join()).toContain('no Secret holds Helm release');
-  expect((await world({}).plan()).obstacles).toEqual([]);
-  expect((await world({}, [], [cluster()]).plan()).obstacles.join()).toContain(
+  expect((await deployed(helm()).plan()).obstacles.join()).toContain(
+    'no Secret holds Helm release',
+  );
+  expect((await deployed({}).plan()).obstacles).toEqual([]);
+  expect((await deployed({}, [], [cluster()]).plan()).obstacles.join()).toContain(
     'adopted.archive.serverName: gives none',
   );
 });
@@ -174,7 +175,7 @@ test.each([
     ...object('ObjectStore', 'store', { configuration: bucket(), retentionPolicy }),
     apiVersion: 'barmancloud.cnpg.io/v1',
   });
-  const { plan } = world({}, [store('90d')], [cluster(spec), store(retention)], spec);
+  const { plan } = deployed({}, [store('90d')], [cluster(spec), store(retention)], spec);
   expect((await plan()).obstacles).toEqual(obstacles);
 });
 
@@ -185,7 +186,7 @@ test('snapshot schedules and subscriptions are freed, and storage that stays out
     object('Subscription', 'feed', of, helm()),
   ];
   const claim = core('PersistentVolumeClaim', 'minio');
-  const { get, handOver, plan } = world(helm(), [
+  const { get, handOver, plan } = deployed(helm(), [
     ...kept,
     revision(1, [cluster(), ...kept, claim]),
   ]);

@@ -1,6 +1,6 @@
 import { PodArchives } from '../../../operations/archive/pod-archives';
-import { sessionOn } from '../../support/cluster/postgres/session';
-import { emptyWorld, PLAIN, refusalOf } from '../../support/cluster/postgres/fixtures';
+import { emptyCluster, PLAIN } from '../../support/cluster/postgres/fixtures';
+import { refusalOf, sessionOn } from '../../support/cluster/session';
 
 const ARCHIVE = { objectStore: 'orders', serverName: 'orders' };
 const LISTING = { serverName: 'orders', empty: false, backups: [], wal: [], neighbours: [] };
@@ -8,19 +8,19 @@ const LISTED = `a warning\nLISTINGS ${JSON.stringify([{ ...LISTING, history: nul
 
 /** A store whose reading pod ends with this log. */
 function storeSaying(log: string) {
-  const world = emptyWorld();
-  const session = sessionOn(world, async (call, effect) => {
-    for (const pod of call.name === 'sleep' ? world.api.list('Pod') : [])
-      world.api.patch(pod, { status: { phase: log === LISTED ? 'Succeeded' : 'Failed' }, log });
+  const k8s = emptyCluster();
+  const session = sessionOn(k8s, async (call, effect) => {
+    for (const pod of call.name === 'sleep' ? k8s.api.list('Pod') : [])
+      k8s.api.patch(pod, { status: { phase: log === LISTED ? 'Succeeded' : 'Failed' }, log });
     return effect();
   });
-  return { world, archives: new PodArchives(session) };
+  return { k8s, archives: new PodArchives(session) };
 }
 
 test("the listing comes from a pod's log, and the pod is removed", async () => {
-  const { world, archives } = storeSaying(LISTED);
+  const { k8s, archives } = storeSaying(LISTED);
   expect(await archives.list(PLAIN.plan, [ARCHIVE])).toStrictEqual([LISTING]);
-  expect(world.api.list('Pod')).toEqual([]);
+  expect(k8s.api.list('Pod')).toEqual([]);
 });
 
 test.each([
@@ -39,17 +39,17 @@ test('erasing fails when files remain', async () => {
 });
 
 test('the log is read once the container has ended, and not before, whatever the phase', async () => {
-  const world = emptyWorld();
+  const k8s = emptyCluster();
   const moments = [
     { state: { running: {} }, log: 'a warning\n' },
     { state: { running: {} }, log: 'a warning\n' },
     { state: { running: null, terminated: { exitCode: 0 } }, log: LISTED },
   ];
-  const session = sessionOn(world, async (call, effect) => {
+  const session = sessionOn(k8s, async (call, effect) => {
     if (call.name === 'sleep') {
       const { state, log } = moments.shift()!;
       const status = { phase: 'Running', containerStatuses: [{ name: 'archive', state }] };
-      world.api.patch(world.api.list('Pod')[0]!, { status, log });
+      k8s.api.patch(k8s.api.list('Pod')[0]!, { status, log });
     }
     return effect();
   });

@@ -1,15 +1,15 @@
 import { render } from '../../../charts/render';
 import { HEALTHY } from '../../../constructs/health-rules';
-import { ApiError } from '../../../operations/cluster/api';
 import { examine } from '../../../operations/doctor/examine';
 import { preflight } from '../../../operations/doctor/preflight';
 import { requiredKeys } from '../../../operations/secrets/recipes';
-import type { Session } from '../../../operations/session';
-import { ApiServer } from '../../support/cluster/api-server';
+import { FakeCluster } from '../../support/cluster/fake-cluster';
+import { Stubs } from '../../support/cluster/static/stubs';
 import { SMALL } from '../../support/small-environment';
 
 export const OPERATOR = 'cnpg-controller-manager';
 export const PASSWORD = 'c0rrect/horse';
+const START = Date.UTC(2026, 0, 1);
 const RUNNING = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };
 const AVAILABLE = { replicas: 1, updatedReplicas: 1, availableReplicas: 1 };
 export const UNAVAILABLE = { status: { availableReplicas: 0 } };
@@ -48,167 +48,125 @@ export function unplaced(message: string, spec: object = {}) {
 }
 
 /** A cluster on which an environment runs well, until a test breaks something. */
-export class Clinic {
-  readonly rendering;
-  readonly calls: string[] = [];
-  readonly lines: string[] = [];
-  readonly forbidden = new Set<string>();
-  readonly logs: Record<string, string> = {};
-  probeError?: ApiError;
-  unapplied: object[] = [];
-  percentFull = 40;
-  seconds = 0;
-  private readonly server = new ApiServer({ now: () => 0, admit: () => {} });
-
-  constructor(file: unknown = SMALL) {
-    this.rendering = render(file);
-    this.add('Node', 'one', undefined, {
-      metadata: { labels: { 'kubernetes.io/hostname': 'one' } },
-    });
-    this.add('StorageClass', 'fast', undefined, {
-      metadata: { annotations: { 'storageclass.kubernetes.io/is-default-class': 'true' } },
-      provisioner: 'example.org/disk',
-      allowVolumeExpansion: true,
-    });
-    this.add('Namespace', 'cnpg-system');
-    const { units } = this.rendering;
-    for (const object of [operatorDeployment(), ...units.flatMap(({ objects }) => objects)]) {
-      this.run(object);
-    }
-    for (const { name, namespace, recipe } of units.flatMap(({ secrets }) => secrets)) {
-      const value = (key: string) => (key === 'username' ? (recipe as any).username : PASSWORD);
-      const data = Object.fromEntries(requiredKeys(recipe).map((key) => [key, btoa(value(key))]));
-      data['uri-password'] = btoa(encodeURIComponent(PASSWORD));
-      if (!this.server.get('Secret', name, namespace))
-        this.add('Secret', name, namespace, { data });
-    }
+export function healthyCluster(file: unknown = SMALL): FakeCluster {
+  const k8s = new FakeCluster({ stubs: Stubs });
+  // Its objects are old, so that no grace period hides a fault.
+  k8s.now = 0;
+  k8s.rendering = render(file);
+  k8s.add('Node', 'one', {
+    metadata: { namespace: undefined, labels: { 'kubernetes.io/hostname': 'one' } },
+  });
+  k8s.add('StorageClass', 'fast', {
+    metadata: {
+      namespace: undefined,
+      annotations: { 'storageclass.kubernetes.io/is-default-class': 'true' },
+    },
+    provisioner: 'example.org/disk',
+    allowVolumeExpansion: true,
+  });
+  k8s.add('Namespace', 'cnpg-system', { metadata: { namespace: undefined } });
+  const { units } = k8s.rendering;
+  for (const object of [operatorDeployment(), ...units.flatMap(({ objects }) => objects)]) {
+    addRunning(k8s, object);
   }
+  for (const { name, namespace, recipe } of units.flatMap(({ secrets }) => secrets)) {
+    const value = (key: string) => (key === 'username' ? (recipe as any).username : PASSWORD);
+    const data = Object.fromEntries(requiredKeys(recipe).map((key) => [key, btoa(value(key))]));
+    data['uri-password'] = btoa(encodeURIComponent(PASSWORD));
+    if (!k8s.api.get('Secret', name, namespace))
+      k8s.add('Secret', name, { metadata: { namespace }, data });
+  }
+  k8s.now = START;
+  k8s.readOnly = true;
+  return k8s;
+}
 
-  add(kind: string, name: string, namespace?: string, { metadata, ...fields }: any = {}): any {
-    const object = {
-      apiVersion: 'v1',
-      kind,
-      metadata: { name, namespace, ...metadata },
+export const secondsPassed = (k8s: FakeCluster): number => (k8s.now - START) / 1000;
+
+/** Adds an object with the status, pod and claim that it would come to have. */
+export function addRunning(k8s: FakeCluster, object: any): void {
+  const { kind, metadata, spec } = object;
+  const { name, namespace } = metadata;
+  const status = {
+    Deployment: AVAILABLE,
+    Cluster: { phase: HEALTHY, readyInstances: spec?.instances, currentPrimary: `${name}-1` },
+    EtcdCluster: {
+      readyMembers: spec?.replicas,
+      conditions: [{ type: 'Available', status: 'True', reason: 'QuorumHealthy' }],
+    },
+    PersistentVolume: { phase: 'Available' },
+    PersistentVolumeClaim: { phase: 'Bound' },
+  }[kind as string];
+  k8s.api.create(JSON.parse(JSON.stringify({ ...object, status })));
+  const pod = (fields: any) =>
+    k8s.add('Pod', `${name}-1`, {
+      status: RUNNING,
       ...fields,
-    };
-    return this.server.create(JSON.parse(JSON.stringify(object)), false);
-  }
-
-  /** Adds an object with the status, pod and claim that it would come to have. */
-  run(object: any): void {
-    const { kind, metadata, spec } = object;
-    const { name, namespace } = metadata;
-    const status = {
-      Deployment: AVAILABLE,
-      Cluster: { phase: HEALTHY, readyInstances: spec?.instances, currentPrimary: `${name}-1` },
-      EtcdCluster: {
-        readyMembers: spec?.replicas,
-        conditions: [{ type: 'Available', status: 'True', reason: 'QuorumHealthy' }],
-      },
-      PersistentVolume: { phase: 'Available' },
-      PersistentVolumeClaim: { phase: 'Bound' },
-    }[kind as string];
-    this.add(kind, name, namespace, { ...object, status });
-    const pod = (fields: object) =>
-      this.add('Pod', `${name}-1`, namespace, { status: RUNNING, ...fields });
-    if (kind === 'Deployment') pod(spec.template);
-    if (kind === 'EtcdCluster') {
-      const labels = { 'etcd-operator.cozystack.io/cluster': name };
-      pod({ metadata: { labels }, spec: { containers: [{ name: 'etcd', image: 'etcd:3' }] } });
-    }
-    if (kind !== 'Cluster') return;
-    const labels = { 'cnpg.io/cluster': name, 'cnpg.io/podRole': 'instance' };
-    const volumeMounts = [{ name: 'pgdata', mountPath: '/data' }];
-    const containerStatuses = [{ name: 'postgres', state: { running: {} } }];
-    pod({
-      metadata: { labels },
-      spec: {
-        containers: [{ name: 'postgres', image: spec.imageName, volumeMounts }],
-        volumes: [{ name: 'pgdata', persistentVolumeClaim: { claimName: `${name}-1` } }],
-      },
-      status: { ...RUNNING, containerStatuses },
+      metadata: { ...fields.metadata, namespace },
     });
-    this.add('PersistentVolumeClaim', `${name}-1`, namespace, {
-      metadata: { labels: { ...labels, 'cnpg.io/pvcRole': 'PG_DATA' } },
-      spec: { storageClassName: 'fast', resources: { requests: { storage: '20Gi' } } },
-      status: { phase: 'Bound' },
-    });
+  if (kind === 'Deployment') pod(spec.template);
+  if (kind === 'EtcdCluster') {
+    const labels = { 'etcd-operator.cozystack.io/cluster': name };
+    pod({ metadata: { labels }, spec: { containers: [{ name: 'etcd', image: 'etcd:3' }] } });
   }
-
-  find(kind: string, name: string): any {
-    return this.server.list(kind).find(({ metadata }) => metadata.name === name);
-  }
-
-  patch(kind: string, name: string, fields: object): this {
-    this.server.patch(this.find(kind, name), fields);
-    return this;
-  }
-
-  remove(kind: string, name: string): this {
-    this.server.delete(this.find(kind, name), false, () => false);
-    return this;
-  }
-
-  event(kind: string, name: string, reason: string, message: string): this {
-    const { uid, namespace } = this.find(kind, name).metadata;
-    const involvedObject = { kind, name, uid };
-    this.add('Event', `${name}.${reason}`, namespace, { involvedObject, reason, message });
-    return this;
-  }
-
-  private async call<T>(verb: string, kind: string, effect: () => T): Promise<T> {
-    this.calls.push(`${verb} ${kind}`);
-    if (this.forbidden.has(kind)) throw new ApiError(403, `cannot ${verb} ${kind}`);
-    return effect();
-  }
-
-  /** It has no way to write. */
-  readonly session = {
-    api: {
-      get: (object: any) => this.call('get', object.kind, () => this.server.find(object)),
-      list: ({ kind }: any, selection: any) =>
-        this.call('list', kind, () => this.server.list(kind, selection)),
-      create: (_: unknown, options?: { dryRun: boolean }) =>
-        this.call('try', 'probe', () => {
-          if (!options?.dryRun) throw new Error('it wrote');
-          if (this.probeError) throw this.probeError;
-        }),
-      logs: ({ name }: any) => this.call('get', 'logs', () => this.logs[name] ?? ''),
-      exec: () =>
-        this.call('run', 'df', () => ({
-          output:
-            `Filesystem Blocks Used Available Capacity Mounted on\n` +
-            `/dev/a 9 8 1 ${this.percentFull}% /data`,
-        })),
+  if (kind !== 'Cluster') return;
+  const labels = { 'cnpg.io/cluster': name, 'cnpg.io/podRole': 'instance' };
+  const volumeMounts = [{ name: 'pgdata', mountPath: '/data' }];
+  const containerStatuses = [{ name: 'postgres', state: { running: {} } }];
+  pod({
+    metadata: { labels },
+    spec: {
+      containers: [{ name: 'postgres', image: spec.imageName, volumeMounts }],
+      volumes: [{ name: 'pgdata', persistentVolumeClaim: { claimName: `${name}-1` } }],
     },
-    postgres: { unapplied: async () => this.unapplied },
-    clock: {
-      now: () => new Date(Date.UTC(2026, 0, 1) + this.seconds * 1000),
-      sleep: async (seconds: number) => void (this.seconds += seconds),
-    },
-    progress: (line: string) => this.lines.push(line),
-  } as unknown as Session;
+    status: { ...RUNNING, containerStatuses },
+  });
+  k8s.add('PersistentVolumeClaim', `${name}-1`, {
+    metadata: { namespace, labels: { ...labels, 'cnpg.io/pvcRole': 'PG_DATA' } },
+    spec: { storageClassName: 'fast', resources: { requests: { storage: '20Gi' } } },
+    status: { phase: 'Bound' },
+  });
+}
 
-  examine() {
-    return examine(this.session, this.rendering);
-  }
+export function addEvent(
+  k8s: FakeCluster,
+  kind: string,
+  name: string,
+  reason: string,
+  message: string,
+): FakeCluster {
+  const { uid, namespace } = k8s.find(kind, name).metadata;
+  const involvedObject = { kind, name, uid };
+  k8s.add('Event', `${name}.${reason}`, {
+    metadata: { namespace },
+    involvedObject,
+    reason,
+    message,
+  });
+  return k8s;
+}
 
-  async summary(): Promise<string[]> {
-    return (await this.examine()).findings.map(({ code, path }) => `${code} ${path}`);
-  }
+export const runDoctor = (k8s: FakeCluster) => examine(k8s.session, k8s.rendering);
 
-  /** The one finding that there must be. */
-  async only() {
-    const { findings } = await this.examine();
-    if (findings.length !== 1) throw new Error(`not one finding: ${JSON.stringify(findings)}`);
-    return findings[0]!;
-  }
+export async function findingsOf(k8s: FakeCluster): Promise<string[]> {
+  return (await runDoctor(k8s)).findings.map(({ code, path }) => `${code} ${path}`);
+}
 
-  /** Before applying `file`, whose upstream operator is `operator`. */
-  preflight(file?: unknown, options: object = {}, operator = operatorDeployment()) {
-    return preflight(this.session, file ? render(file) : this.rendering, {
-      readBundle: async ({ mirrorPath }) => (/^cloudnative-pg/.test(mirrorPath) ? [operator] : []),
-      ...options,
-    });
-  }
+export async function onlyFinding(k8s: FakeCluster) {
+  const { findings } = await runDoctor(k8s);
+  if (findings.length !== 1) throw new Error(`not one finding: ${JSON.stringify(findings)}`);
+  return findings[0]!;
+}
+
+/** Before applying `file`, whose upstream operator is `operator`. */
+export function runPreflight(
+  k8s: FakeCluster,
+  file?: unknown,
+  options: object = {},
+  operator = operatorDeployment(),
+) {
+  return preflight(k8s.session, file ? render(file) : k8s.rendering, {
+    readBundle: async ({ mirrorPath }) => (/^cloudnative-pg/.test(mirrorPath) ? [operator] : []),
+    ...options,
+  });
 }

@@ -5,13 +5,16 @@ import { waitUntilProtected } from '../../../operations/readiness';
 import { provideSecrets } from '../../../operations/secrets/secrets';
 import { waitForWebhook } from '../../../operations/webhooks';
 import { createProvider } from '../../../stacks/pulumi/provider';
+import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { SMALL } from '../../support/small-environment';
 import {
-  Clinic,
+  addEvent,
   crashed,
   DOWN,
+  healthyCluster,
   OPERATOR,
   PASSWORD,
+  secondsPassed,
   UNAVAILABLE,
   unplaced,
   waiting,
@@ -21,16 +24,16 @@ import {
 const UNPULLED = waiting('postgres', 'ImagePullBackOff');
 const NOWHERE = unplaced('no match', { nodeSelector: { disk: 'tape' } });
 
-function starting(pod: object): Clinic {
-  const clinic = new Clinic(withOrders({ backup: false }));
-  return clinic.patch('Cluster', 'orders', DOWN).patch('Pod', 'orders-1', pod);
+function starting(pod: object): FakeCluster {
+  const k8s = healthyCluster(withOrders({ backup: false }));
+  return k8s.patch('Cluster', 'orders', DOWN).patch('Pod', 'orders-1', pod);
 }
 
 /** Runs a step as Pulumi would, and resolves to its failure. */
-function failureOf(clinic: Clinic, step: 'Ready' | 'EtcdReady' = 'Ready'): Promise<string> {
-  const { databases, etcd } = clinic.rendering;
+function failureOf(k8s: FakeCluster, step: 'Ready' | 'EtcdReady' = 'Ready'): Promise<string> {
+  const { databases, etcd } = k8s.rendering;
   const input = JSON.stringify(step === 'Ready' ? databases[0] : etcd[0]);
-  return createProvider(async () => clinic.session)
+  return createProvider(async () => k8s.session)
     .create({ version: 1, step, subject: 'it', context: 'test', input })
     .then(
       () => 'it succeeded',
@@ -43,65 +46,65 @@ test.each([
   ['NoMatchingNode', NOWHERE, 90],
   ['Unschedulable', unplaced('Insufficient memory'), 270],
 ])('%s ends the wait after its grace', async (code, pod, seconds) => {
-  const clinic = starting(pod);
-  expect(await failureOf(clinic)).toMatch(
-    new RegExp(`^Stuck: orders .*\n${code}: databases.orders`),
-  );
-  expect(clinic.seconds).toBeGreaterThanOrEqual(seconds - 30);
-  expect(clinic.seconds).toBeLessThanOrEqual(seconds);
+  const k8s = starting(pod);
+  expect(await failureOf(k8s)).toMatch(new RegExp(`^Stuck: orders .*\n${code}: databases.orders`));
+  expect(secondsPassed(k8s)).toBeGreaterThanOrEqual(seconds - 30);
+  expect(secondsPassed(k8s)).toBeLessThanOrEqual(seconds);
 });
 
 test("so does an etcd member's image", async () => {
   const coord = { namespace: 'infra', version: '3.6.17', storage: '1Gi', backup: false };
-  const clinic = new Clinic({ ...SMALL, etcd: { coord } });
-  clinic.patch('Pod', 'coord-1', waiting('etcd', 'ErrImagePull'));
-  expect(await failureOf(clinic, 'EtcdReady')).toMatch(/^Stuck: .*\nImageNotPulled: etcd.coord/);
+  const k8s = healthyCluster({ ...SMALL, etcd: { coord } });
+  k8s.patch('Pod', 'coord-1', waiting('etcd', 'ErrImagePull'));
+  expect(await failureOf(k8s, 'EtcdReady')).toMatch(/^Stuck: .*\nImageNotPulled: etcd.coord/);
 });
 
 test('so does a plugin that the operator does not know', async () => {
   const phase = 'Cluster cannot proceed to reconciliation due to an unknown plugin being required';
-  const clinic = starting({}).patch('Cluster', 'orders', { status: { phase } });
-  expect(await failureOf(clinic)).toMatch(/^Stuck: .*\nMissingPlugin/);
+  const k8s = starting({}).patch('Cluster', 'orders', { status: { phase } });
+  expect(await failureOf(k8s)).toMatch(/^Stuck: .*\nMissingPlugin/);
 });
 
 test('a fault that passes within its grace does not', async () => {
-  const clinic = starting(UNPULLED);
-  const well = new Clinic(withOrders({ backup: false }));
-  const { sleep } = clinic.session.clock;
-  clinic.session.clock.sleep = async (seconds) => {
+  const k8s = starting(UNPULLED);
+  const well = healthyCluster(withOrders({ backup: false }));
+  const { sleep } = k8s.session.clock;
+  k8s.session.clock.sleep = async (seconds) => {
     await sleep(seconds);
-    if (clinic.seconds < 60) return;
+    if (secondsPassed(k8s) < 60) return;
     const status = { ...well.find('Cluster', 'orders').status, targetPrimary: 'orders-1' };
-    clinic.patch('Cluster', 'orders', { status });
-    clinic.patch('Pod', 'orders-1', { status: well.find('Pod', 'orders-1').status });
+    k8s.patch('Cluster', 'orders', { status });
+    k8s.patch('Pod', 'orders-1', { status: well.find('Pod', 'orders-1').status });
   };
-  expect(await failureOf(clinic)).toBe('it succeeded');
+  expect(await failureOf(k8s)).toBe('it succeeded');
 });
 
 test('nor does a pod for which a node is on its way', async () => {
-  const clinic = starting(NOWHERE).event('Pod', 'orders-1', 'TriggeredScaleUp', '0->1');
-  expect(await failureOf(clinic)).toMatch(/^ClusterUnhealthy: after 1200 s/);
+  const k8s = addEvent(starting(NOWHERE), 'Pod', 'orders-1', 'TriggeredScaleUp', '0->1');
+  expect(await failureOf(k8s)).toMatch(/^ClusterUnhealthy: after 1200 s/);
 });
 
 test('a step that only tells says it once, and keeps its own time limit', async () => {
-  const clinic = starting(UNPULLED);
-  const plan = clinic.rendering.databases[0]!;
+  const k8s = starting(UNPULLED);
+  const plan = k8s.rendering.databases[0]!;
   await expect(
-    explaining(clinic.session, plan, 'tell', (session) => waitUntilProtected(session, plan)),
+    explaining(k8s.session, plan, 'tell', (session) => waitUntilProtected(session, plan)),
   ).rejects.toThrow('after 1200 s');
-  expect(clinic.lines.filter((line) => line.startsWith('ImageNotPulled'))).toHaveLength(1);
+  expect(k8s.session.lines.filter((line) => line.startsWith('ImageNotPulled'))).toHaveLength(1);
 });
 
 test('a wait that nothing hinders reads nothing more until its time is up', async () => {
-  const clinic = starting({});
-  await failureOf(clinic);
-  expect(clinic.calls.filter((call) => call === 'list Event')).toHaveLength(1);
+  const k8s = starting({});
+  await failureOf(k8s);
+  expect(k8s.session.calls.filter(({ name }) => name === 'list Event')).toHaveLength(1);
 });
 
 test('one that runs out shows pods, claims, events and log lines', async () => {
-  const clinic = starting(crashed('postgres')).event('Pod', 'orders-1', 'BackOff', 'restarting');
-  clinic.logs['orders-1'] = `{"msg":"starting"}\n{"level":"error","msg":"bad ${PASSWORD}"}`;
-  const lines = (await failureOf(clinic)).split('\n');
+  const k8s = addEvent(starting(crashed('postgres')), 'Pod', 'orders-1', 'BackOff', 'restarting');
+  k8s.patch('Pod', 'orders-1', {
+    log: `{"msg":"starting"}\n{"level":"error","msg":"bad ${PASSWORD}"}`,
+  });
+  const lines = (await failureOf(k8s)).split('\n');
   expect(lines.slice(lines.indexOf('Pods of orders:'))).toEqual([
     'Pods of orders:',
     '  pod orders-1: back-off',
@@ -116,28 +119,28 @@ test('one that runs out shows pods, claims, events and log lines', async () => {
 });
 
 test("a full disk ends it at once, with the claim's patch", async () => {
-  const clinic = starting({}).patch('Cluster', 'orders', {
+  const k8s = starting({}).patch('Cluster', 'orders', {
     status: { phase: 'Not enough disk space' },
   });
-  expect(await failureOf(clinic)).toMatch(/\nDiskFull: [^]*kubectl -n shop patch pvc orders-1/);
+  expect(await failureOf(k8s)).toMatch(/\nDiskFull: [^]*kubectl -n shop patch pvc orders-1/);
 });
 
 test("each wait for the plugin's certificates names the self-signed setting", async () => {
-  const clinic = new Clinic({ ...SMALL, plugin: {} });
-  const { secrets } = clinic.rendering.units.find(({ role }) => role === 'plugin')!;
+  const k8s = healthyCluster({ ...SMALL, plugin: {} });
+  const { secrets } = k8s.rendering.units.find(({ role }) => role === 'plugin')!;
   const named = /plugin.certificates .*'self-signed'/;
-  clinic.patch('Secret', 'barman-cloud-server-tls', { data: { 'tls.crt': null } });
-  await expect(provideSecrets(clinic.session, secrets)).rejects.toThrow(named);
-  clinic.remove('Secret', 'barman-cloud-server-tls');
-  await expect(provideSecrets(clinic.session, secrets)).rejects.toThrow(named);
-  clinic.probeError = new ApiError(500, 'failed calling webhook');
-  await expect(waitForWebhook(clinic.session, 'cert-manager', 'default')).rejects.toThrow(named);
+  k8s.patch('Secret', 'barman-cloud-server-tls', { data: { 'tls.crt': null } });
+  await expect(provideSecrets(k8s.session, secrets)).rejects.toThrow(named);
+  k8s.remove('Secret', 'barman-cloud-server-tls');
+  await expect(provideSecrets(k8s.session, secrets)).rejects.toThrow(named);
+  k8s.faults.dryRun = new ApiError(500, 'failed calling webhook');
+  await expect(waitForWebhook(k8s.session, 'cert-manager', 'default')).rejects.toThrow(named);
 });
 
 test("a wait for the operator's webhook that runs out shows the operator's pods", async () => {
-  const clinic = new Clinic().patch('Pod', `${OPERATOR}-1`, crashed('manager'));
-  clinic.probeError = new ApiError(500, 'failed calling webhook');
-  clinic.logs[`${OPERATOR}-1`] = 'no such CRD';
+  const k8s = healthyCluster().patch('Pod', `${OPERATOR}-1`, crashed('manager'));
+  k8s.faults.dryRun = new ApiError(500, 'failed calling webhook');
+  k8s.patch('Pod', `${OPERATOR}-1`, { log: 'no such CRD' });
   const input = JSON.stringify({ owner: 'operator', namespace: 'cnpg-system' });
   const state = {
     version: 1,
@@ -146,19 +149,17 @@ test("a wait for the operator's webhook that runs out shows the operator's pods"
     context: 'test',
     input,
   } as const;
-  await expect(createProvider(async () => clinic.session).create(state)).rejects.toThrow(
+  await expect(createProvider(async () => k8s.session).create(state)).rejects.toThrow(
     /^TimedOut: .*\nCrashing: operator[^]*\/manager: no such CRD/,
   );
 });
 
 test('a Deployment is explained once, when its fault has lasted', async () => {
-  const clinic = new Clinic();
-  const look = watchDeployments(clinic.session, clinic.rendering);
+  const k8s = healthyCluster();
+  const look = watchDeployments(k8s.session, k8s.rendering);
   expect(await look()).toEqual([]);
-  expect(clinic.calls).toHaveLength(2);
-  clinic
-    .patch('Deployment', 'api', UNAVAILABLE)
-    .patch('Pod', 'api-1', waiting('api', 'ErrImagePull'));
+  expect(k8s.session.calls).toHaveLength(2);
+  k8s.patch('Deployment', 'api', UNAVAILABLE).patch('Pod', 'api-1', waiting('api', 'ErrImagePull'));
   expect([await look(), await look(), await look()]).toEqual([
     [],
     [expect.stringMatching(/^ImageNotPulled: apps.api/)],

@@ -1,7 +1,6 @@
-import type { EtcdWorld } from '../../support/cluster/etcd/etcd';
+import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { everyKill, type Kill } from '../../support/cluster/faults';
-import { sessionOn } from '../../support/cluster/postgres/session';
-import { run } from '../../support/cluster/postgres/fixtures';
+import { run, sessionOn } from '../../support/cluster/session';
 import { faultsAt } from '../restore/scenarios';
 import {
   brokenByAbort,
@@ -15,7 +14,7 @@ jest.mock('../../../operations/files/stored-file', () =>
   jest.requireActual('../../support/sweeps/parse-once'),
 );
 
-const leftBy = ({ world }: Kill) => world.snapshot() as EtcdWorld;
+const leftBy = ({ k8s }: Kill) => k8s.snapshot() as FakeCluster;
 
 describe.each(EVERY_SCENARIO)('%s', (_name, prepare) => {
   let scenario: Scenario;
@@ -23,23 +22,23 @@ describe.each(EVERY_SCENARIO)('%s', (_name, prepare) => {
   beforeAll(async () => {
     scenario = await prepare();
     const all = await everyKill(scenario.start, scenario.viaCommand);
-    // A read leaves the world as it found it, so a kill after it is the kill before it.
+    // A read leaves the cluster as it found it, so a kill after it is the kill before it.
     kills = all.filter(({ call, side }) => call.writes || side === 'before');
   });
 
-  test('killed before and after every call, it is finished through either door', async () => {
+  test('killed before and after every call, it is finished through either entry point', async () => {
     const faults = [];
     for (const [index, kill] of kills.entries()) {
-      const door = index % 2 ? scenario.viaPulumi : scenario.viaCommand;
-      const world = leftBy(kill);
-      const finish = () => run(world, door).then(() => brokenByFinish(scenario, world));
+      const entryPoint = index % 2 ? scenario.viaPulumi : scenario.viaCommand;
+      const k8s = leftBy(kill);
+      const finish = () => run(k8s, entryPoint).then(() => brokenByFinish(scenario, k8s));
       faults.push(...(await faultsAt(kill.where, finish)));
     }
     expect(faults).toEqual([]);
     expect(kills.length).toBeGreaterThan(80);
   });
 
-  test('once finished, neither door writes anything again', async () => {
+  test('once finished, neither entry point writes anything again', async () => {
     const writes: string[] = [];
     const session = sessionOn(leftBy(kills.at(-1)!), async (call, effect) => {
       if (call.writes) writes.push(call.name);
@@ -54,11 +53,11 @@ describe.each(EVERY_SCENARIO)('%s', (_name, prepare) => {
     const faults = [];
     const endings = new Set();
     for (const kill of kills.filter(({ call, index }) => call.writes || index % 4 === 0)) {
-      const world = leftBy(kill);
-      if (recordIn(world, scenario.name)?.state !== 'running') continue;
-      const end = () => run(world, scenario.abort).then(() => brokenByAbort(scenario, world));
+      const k8s = leftBy(kill);
+      if (recordIn(k8s, scenario.name)?.state !== 'running') continue;
+      const end = () => run(k8s, scenario.abort).then(() => brokenByAbort(scenario, k8s));
       faults.push(...(await faultsAt(kill.where, end)));
-      endings.add(recordIn(world, scenario.name)?.state);
+      endings.add(recordIn(k8s, scenario.name)?.state);
     }
     expect(faults).toEqual([]);
     expect(endings).toEqual(new Set(['aborted', 'finished']));

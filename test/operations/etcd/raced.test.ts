@@ -5,7 +5,7 @@ import {
   etcdFile,
   etcdJournal,
 } from '../../support/cluster/etcd/entry-points';
-import type { EtcdWorld } from '../../support/cluster/etcd/etcd';
+import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import {
   afterHeadStart,
   inBursts,
@@ -13,7 +13,7 @@ import {
   type Schedule,
   seeded,
 } from '../../support/cluster/faults';
-import type { Call } from '../../support/cluster/postgres/session';
+import type { Call } from '../../support/cluster/session';
 import { faultsAt } from '../restore/scenarios';
 import {
   callsOf,
@@ -69,11 +69,11 @@ describe.each(EVERY_SCENARIO)('%s', (_name, prepare) => {
   test('run by two processes at once, it is finished by one and the other stops', async () => {
     const faults = [];
     for (const [where, schedule] of schedules(2)) {
-      const world = scenario.start.snapshot();
-      const results = await race(world, schedule, scenario.viaCommand, scenario.viaPulumi);
+      const k8s = scenario.start.snapshot();
+      const results = await race(k8s, schedule, scenario.viaCommand, scenario.viaPulumi);
       const check = async () => [
         ...surprises(results, 'TakenOver'),
-        ...brokenByFinish(scenario, world),
+        ...brokenByFinish(scenario, k8s),
       ];
       faults.push(...(await faultsAt(where, check)));
     }
@@ -84,13 +84,13 @@ describe.each(EVERY_SCENARIO)('%s', (_name, prepare) => {
     const faults = [];
     const endings = new Set();
     for (const [where, schedule] of schedules(6)) {
-      const world = scenario.start.snapshot();
-      const results = await race(world, schedule, scenario.viaCommand, scenario.abort);
+      const k8s = scenario.start.snapshot();
+      const results = await race(k8s, schedule, scenario.viaCommand, scenario.abort);
       const judge = results[1]!.status === 'rejected' ? brokenByFinish : brokenByAbort;
-      endings.add(recordIn(world, scenario.name)?.state);
+      endings.add(recordIn(k8s, scenario.name)?.state);
       const check = async () => [
         ...surprises(results, 'TakenOver', 'NothingToDo'),
-        ...judge(scenario, world),
+        ...judge(scenario, k8s),
       ];
       faults.push(...(await faultsAt(where, check)));
     }
@@ -99,7 +99,7 @@ describe.each(EVERY_SCENARIO)('%s', (_name, prepare) => {
   });
 
   test('API errors, before a call takes effect or after, change nothing of the outcome', async () => {
-    const broken = (world: EtcdWorld) => brokenByFinish(scenario, world);
+    const broken = (k8s: FakeCluster) => brokenByFinish(scenario, k8s);
     expect(await faultsUnderApiErrors(scenario, 4, broken)).toEqual([]);
   });
 });
@@ -109,11 +109,11 @@ test('of two different restores, one runs and the other is refused, naming it', 
   const rival = etcdCommand(COORD, { entry: { id: 'rival', to: { snapshot: scenario.good } } });
   const winners = new Set();
   for (const seed of seeds(10)) {
-    const world = scenario.start.snapshot();
-    const results = await race(world, inBursts(seeded(seed)), scenario.viaCommand, rival);
-    const [record, ...others] = etcdJournal(world).restores;
+    const k8s = scenario.start.snapshot();
+    const results = await race(k8s, inBursts(seeded(seed)), scenario.viaCommand, rival);
+    const [record, ...others] = etcdJournal(k8s).restores;
     winners.add(record!.id);
-    expect([...others, ...brokenByFinish(scenario, world)]).toEqual([]);
+    expect([...others, ...brokenByFinish(scenario, k8s)]).toEqual([]);
     expect(surprises(results)).toEqual([
       expect.stringContaining(`ConcurrentRestore: restore "${record!.id}" of coord began`),
     ]);
@@ -126,17 +126,17 @@ test('raced against a scheduled snapshot with retention, a restore finishes or p
   const scheduled = etcdBackup(etcdFile({ backup: { strategy: 'nightly', keep: 1 } }));
   const endings = new Set();
   for (const seed of seeds(30)) {
-    const world = scenario.start.snapshot();
+    const k8s = scenario.start.snapshot();
     const schedule = afterHeadStart(seed - 1, inBursts(seeded(seed)));
-    const results = await race(world, schedule, scheduled, scenario.viaCommand);
-    const finished = recordIn(world)?.state === 'finished';
+    const results = await race(k8s, schedule, scheduled, scenario.viaCommand);
+    const finished = recordIn(k8s)?.state === 'finished';
     endings.add(finished);
     expect({
       seed,
       surprises: surprises(results, 'ConcurrentRestore', 'BadSnapshot', 'RecoveryFailed'),
-      broken: (finished ? brokenByFinish : brokenForOldData)(scenario, world),
-      purges: world.purges.length,
-      sourceKept: !finished || snapshotFile(world, scenario.good) !== undefined,
+      broken: (finished ? brokenByFinish : brokenForOldData)(scenario, k8s),
+      purges: k8s.recorder.events.length,
+      sourceKept: !finished || snapshotFile(k8s, scenario.good) !== undefined,
     }).toEqual({ seed, surprises: [], broken: [], purges: Number(finished), sourceKept: true });
   }
   expect(endings).toEqual(new Set([true, false]));

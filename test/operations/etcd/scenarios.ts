@@ -1,9 +1,9 @@
 // The restores that every sweep runs, and what must be true of the data once one has ended.
-import { isGuarded } from '../../support/cluster/postgres/controllers';
+import { isGuarded } from '../../support/cluster/admission';
 import {
   afterTotalLoss,
   COORD,
-  coordWorld,
+  coordCluster,
   loseQuorum,
   snapshotFile,
 } from '../../support/cluster/etcd/fixtures';
@@ -15,12 +15,11 @@ import {
   etcdStep,
 } from '../../support/cluster/etcd/entry-points';
 import { logIn, revisionOf, writesIn } from '../../support/cluster/etcd/store';
-import type { EtcdWorld } from '../../support/cluster/etcd/etcd';
-import { isHeld } from '../../support/cluster/gitops';
-import type { Process } from '../../support/cluster/faults';
+import type { FakeCluster } from '../../support/cluster/fake-cluster';
+import type { Process } from '../../support/cluster/session';
 
 export interface Scenario {
-  readonly start: EtcdWorld;
+  readonly start: FakeCluster;
   readonly name: string;
   readonly good: string;
   readonly goodLog: string;
@@ -29,11 +28,11 @@ export interface Scenario {
   readonly abort: Process;
 }
 
-export async function inPlace(change = (world: EtcdWorld) => world): Promise<Scenario> {
-  const { world, good, goodLog } = await coordWorld('flux');
+export async function inPlace(change = (k8s: FakeCluster) => k8s): Promise<Scenario> {
+  const { k8s, good, goodLog } = await coordCluster('flux');
   const entry = { id: 'undo', to: { snapshot: good } };
   return {
-    start: change(world),
+    start: change(k8s),
     name: 'coord',
     good,
     goodLog,
@@ -44,56 +43,60 @@ export async function inPlace(change = (world: EtcdWorld) => world): Promise<Sce
 }
 
 async function copy(): Promise<Scenario> {
-  const { world: start, good, goodLog } = await coordWorld();
+  const { k8s: start, good, goodLog } = await coordCluster();
   const file = etcdFile({}, { copyOf: { etcd: 'coord', to: { snapshot: good } } });
-  const doors = {
+  const entryPoints = {
     viaCommand: etcdCommand(file),
     viaPulumi: etcdStep(file),
     abort: etcdAbort(file),
   };
-  return { start, name: 'twin', good, goodLog, ...doors };
+  return { start, name: 'twin', good, goodLog, ...entryPoints };
 }
 
 export const EVERY_SCENARIO: [string, () => Promise<Scenario>][] = [
   ['in place', () => inPlace()],
-  ['in place without quorum', () => inPlace((world) => (loseQuorum(world), world))],
+  ['in place without quorum', () => inPlace((k8s) => (loseQuorum(k8s), k8s))],
   ['in place with the cluster gone', () => inPlace(afterTotalLoss)],
   ['a copy', copy],
 ];
 
-export const recordIn = (world: EtcdWorld, name?: string) =>
-  etcdJournal(world, name).restores.at(-1);
+export const recordIn = (k8s: FakeCluster, name?: string) => etcdJournal(k8s, name).restores.at(-1);
 
 const broken = (rules: Record<string, unknown>): string[] =>
   Object.keys(rules).filter((rule) => !rules[rule]);
 
-const allGuarded = ({ api }: EtcdWorld): boolean =>
+const allGuarded = ({ api }: FakeCluster): boolean =>
   api.list('EtcdCluster').every((live) => live.metadata.deletionTimestamp || isGuarded(live));
 
 /** The first cluster is there with all that it acknowledged, or its volumes and a snapshot are. */
-export function brokenForOldData({ start }: Scenario, world: EtcdWorld): string[] {
-  const old = start.etcd();
+export function brokenForOldData({ start }: Scenario, k8s: FakeCluster): string[] {
+  const old = start.etcd.cluster();
   if (!old) return [];
   const { uid } = old.metadata;
-  const kept = start.votersOf(old).every((pod) => world.logOf(pod) === world.promised[uid]);
-  const purge = world.purges.find((item) => item.uid === uid);
-  const safety = logIn(snapshotFile(world, recordIn(world)?.safety)?.bytes ?? '');
-  const hadQuorum = start.votersOf(old).length > 1;
+  const kept = start.etcd
+    .votersOf(old)
+    .every((pod) => k8s.etcd.logOf(pod) === k8s.etcd.promised[uid]);
+  const purge = k8s.recorder.events.find((item) => item.uid === uid);
+  const safety = logIn(snapshotFile(k8s, recordIn(k8s)?.safety)?.bytes ?? '');
+  const hadQuorum = start.etcd.votersOf(old).length > 1;
   return broken({
     'the old disks hold every acknowledged write': kept,
     'volumes were retained before the purge': !purge || purge.retained,
-    'GitOps was held at the purge, and still is': !purge || (purge.gitopsHeld && isHeld(world)),
+    'GitOps was held at the purge, and still is':
+      !purge || (purge.gitopsHeld && k8s.gitops.isHeld()),
     'the safety snapshot has the spoilt keys': !purge || !hadQuorum || safety.includes('stray'),
   });
 }
 
-function brokenForNewData(scenario: Scenario, world: EtcdWorld): string[] {
+function brokenForNewData(scenario: Scenario, k8s: FakeCluster): string[] {
   const { start, name, goodLog } = scenario;
-  const cluster = world.etcd(name);
-  const logs = cluster ? world.votersOf(cluster).map((pod) => world.logOf(pod)) : [];
-  const promised = world.promised[cluster?.metadata.uid] ?? logs[0];
-  const seen = revisionOf(writesIn(world.promised[start.etcd(name)?.metadata.uid] ?? goodLog));
-  const reached = world.firstReached[cluster?.metadata.uid] ?? 'open';
+  const cluster = k8s.etcd.cluster(name);
+  const logs = cluster ? k8s.etcd.votersOf(cluster).map((pod) => k8s.etcd.logOf(pod)) : [];
+  const promised = k8s.etcd.promised[cluster?.metadata.uid] ?? logs[0];
+  const seen = revisionOf(
+    writesIn(k8s.etcd.promised[start.etcd.cluster(name)?.metadata.uid] ?? goodLog),
+  );
+  const reached = k8s.etcd.firstReached[cluster?.metadata.uid] ?? 'open';
   return broken({
     'three members vote': logs.length === 3,
     'each has the snapshot, and nothing from after it': logs.every(
@@ -102,57 +105,58 @@ function brokenForNewData(scenario: Scenario, world: EtcdWorld): string[] {
     'its revision is beyond any that a client saw': logs.every(
       (log) => revisionOf(writesIn(log)) > seen + 1_000_000,
     ),
-    'clients reach it': world.behind(`${name}-voters`).length === 3,
+    'clients reach it': k8s.etcd.behind(`${name}-voters`).length === 3,
     'none did before it was verified': ['open', 'rearm'].includes(reached),
     'each has what the new cluster acknowledged': logs.every((log) => log === promised),
     'only the old cluster was purged, once':
-      world.purges.length === (name === 'coord' && start.etcd() ? 1 : 0),
+      k8s.recorder.events.length === (name === 'coord' && start.etcd.cluster() ? 1 : 0),
   });
 }
 
-const hasScratch = ({ api }: EtcdWorld): boolean =>
+const hasScratch = ({ api }: FakeCluster): boolean =>
   api.list('EtcdCluster').some(({ metadata }) => metadata.name.includes('scratch'));
 
-export function brokenByFinish(scenario: Scenario, world: EtcdWorld): string[] {
-  const record = recordIn(world, scenario.name);
+export function brokenByFinish(scenario: Scenario, k8s: FakeCluster): string[] {
+  const record = recordIn(k8s, scenario.name);
   return [
-    ...brokenForOldData(scenario, world),
-    ...brokenForNewData(scenario, world),
+    ...brokenForOldData(scenario, k8s),
+    ...brokenForNewData(scenario, k8s),
     ...broken({
       'it is finished': record?.state === 'finished',
-      'the restored data has a snapshot': snapshotFile(world, record?.backup)?.bytes.startsWith(
+      'the restored data has a snapshot': snapshotFile(k8s, record?.backup)?.bytes.startsWith(
         scenario.goodLog,
       ),
-      'the scratch cluster is gone': !hasScratch(world),
-      'what is left is guarded': allGuarded(world),
+      'the scratch cluster is gone': !hasScratch(k8s),
+      'what is left is guarded': allGuarded(k8s),
     }),
   ];
 }
 
 /** What the abort says must be so, also once the operator and GitOps have had their time. */
-export function brokenByAbort(scenario: Scenario, world: EtcdWorld): string[] {
-  world.wait(8);
-  const { state, outcome = '' } = recordIn(world, scenario.name) ?? {};
+export function brokenByAbort(scenario: Scenario, k8s: FakeCluster): string[] {
+  k8s.wait(8);
+  const { state, outcome = '' } = recordIn(k8s, scenario.name) ?? {};
   const faults = [
-    ...brokenForOldData(scenario, world),
+    ...brokenForOldData(scenario, k8s),
     ...broken({
-      'the scratch cluster is gone': !hasScratch(world),
-      'what is left is guarded': allGuarded(world),
+      'the scratch cluster is gone': !hasScratch(k8s),
+      'what is left is guarded': allGuarded(k8s),
       'no Service stays closed': !JSON.stringify(
-        world.api.list('Service').map(({ spec }) => spec),
+        k8s.api.list('Service').map(({ spec }) => spec),
       ).includes('closed'),
     }),
   ];
-  if (state === 'finished') return [...faults, ...brokenForNewData(scenario, world)];
-  const uid = world.etcd(scenario.name)?.metadata.uid;
+  if (state === 'finished') return [...faults, ...brokenForNewData(scenario, k8s)];
+  const uid = k8s.etcd.cluster(scenario.name)?.metadata.uid;
   const rules = outcome.startsWith('NO cluster')
     ? { 'no cluster has started': uid === undefined }
     : {
-        'the cluster is as it was': uid === scenario.start.etcd(scenario.name)?.metadata.uid,
-        'GitOps runs again': !isHeld(world),
-        'no volume in use stays retained': world.api
+        'the cluster is as it was':
+          uid === scenario.start.etcd.cluster(scenario.name)?.metadata.uid,
+        'GitOps runs again': !k8s.gitops.isHeld(),
+        'no volume in use stays retained': k8s.api
           .list('PersistentVolumeClaim')
-          .map(({ spec }) => world.api.get('PersistentVolume', spec.volumeName))
+          .map(({ spec }) => k8s.api.get('PersistentVolume', spec.volumeName))
           .every(({ spec }) => spec.persistentVolumeReclaimPolicy === 'Delete'),
       };
   return [...faults, ...broken({ 'it is aborted': state === 'aborted', ...rules })];

@@ -4,6 +4,8 @@ import { dump } from 'js-yaml';
 import { rendersCluster } from '../../../operations/gitops/git-source';
 import { type MergeTest, releaseMergedHolds } from '../../../operations/gitops/hold';
 import { plannedCluster } from '../../../operations/plan';
+import type { FakeCluster } from '../../support/cluster/fake-cluster';
+import { run, sessionOn } from '../../support/cluster/session';
 import { scratchFolders, writeFiles } from '../../support/folders';
 import {
   abort,
@@ -12,17 +14,14 @@ import {
   pulumiStep,
   restoring,
 } from '../../support/cluster/postgres/entry-points';
-import { isHeld, suspendAsOwner } from '../../support/cluster/gitops';
 import { killAt } from '../../support/cluster/faults';
-import { sessionOn } from '../../support/cluster/postgres/session';
-import { PLAIN, run, shop } from '../../support/cluster/postgres/fixtures';
-import type { World } from '../../support/cluster/postgres/cloudnative-pg';
+import { PLAIN, shop } from '../../support/cluster/postgres/fixtures';
 import { IN_PLACE, restore, SWITCH } from '../restore/support';
 
 const newFolder = scratchFolders();
 const RESTORED = restoring(IN_PLACE);
-const release = (world: World, isMerged: MergeTest = async () => true) =>
-  releaseMergedHolds(sessionOn(world), RESTORED.plan, isMerged);
+const release = (k8s: FakeCluster, isMerged: MergeTest = async () => true) =>
+  releaseMergedHolds(sessionOn(k8s), RESTORED.plan, isMerged);
 
 function repository() {
   const folder = newFolder();
@@ -45,35 +44,35 @@ function repository() {
 
 describe.each(['flux', 'helm', 'argo'] as const)('under %s', (tool) => {
   test('the hold lasts through the restore and until the merge', async () => {
-    const world = await shop(tool);
-    await killAt(world, 'step rehearse', pulumiStep(RESTORED));
-    expect(await release(world)).toHaveLength(1);
-    const session = sessionOn(world);
+    const k8s = await shop(tool);
+    await killAt(k8s, 'step rehearse', pulumiStep(RESTORED));
+    expect(await release(k8s)).toHaveLength(1);
+    const session = sessionOn(k8s);
     await pulumiStep(RESTORED)(session);
     expect(session.lines.at(-1)).toMatch(/^Restored, awaiting merge: /);
-    expect(await release(world, async () => false)).toHaveLength(1);
-    expect(isHeld(world)).toBe(true);
+    expect(await release(k8s, async () => false)).toHaveLength(1);
+    expect(k8s.gitops.isHeld()).toBe(true);
 
-    expect(await release(world)).toEqual([]);
-    expect(isHeld(world)).toBe(false);
+    expect(await release(k8s)).toEqual([]);
+    expect(k8s.gitops.isHeld()).toBe(false);
   });
 
   test('what its owner had suspended stays suspended', async () => {
-    const world = await shop(tool);
-    suspendAsOwner(world);
-    await run(world, pulumiStep(RESTORED));
-    expect(await release(world)).toEqual([]);
-    expect(isHeld(world)).toBe(true);
+    const k8s = await shop(tool);
+    k8s.gitops.suspendAsOwner();
+    await run(k8s, pulumiStep(RESTORED));
+    expect(await release(k8s)).toEqual([]);
+    expect(k8s.gitops.isHeld()).toBe(true);
   });
 });
 
 test('aborting a later restore keeps the hold of one that awaits its merge', async () => {
-  const world = await shop('flux');
-  await run(world, restore(SWITCH));
-  await killAt(world, 'step recover', restore(SWITCH, { id: 'next', to: 'latest' }));
-  await run(world, abort(restoring(SWITCH)));
-  expect(isHeld(world)).toBe(true);
-  expect(journalOf(world).holds).toMatchObject([{ restore: 'undo' }]);
+  const k8s = await shop('flux');
+  await run(k8s, restore(SWITCH));
+  await killAt(k8s, 'step recover', restore(SWITCH, { id: 'next', to: 'latest' }));
+  await run(k8s, abort(restoring(SWITCH)));
+  expect(k8s.gitops.isHeld()).toBe(true);
+  expect(journalOf(k8s).holds).toMatchObject([{ restore: 'undo' }]);
 });
 
 describe('against a Git repository', () => {
@@ -82,15 +81,15 @@ describe('against a Git repository', () => {
   test('Flux is resumed only once the revision that it has fetched renders the restore', async () => {
     const { folder, commit } = repository();
     const revisions = [commit(PLAIN), 'f'.repeat(40), commit(RESTORED)];
-    const world = await shop('flux');
+    const k8s = await shop('flux');
     const metadata = { name: 'fleet', namespace: 'flux-system' };
-    const source = world.api.create({ kind: 'GitRepository', metadata });
-    await run(world, pulumiStep(RESTORED));
+    const source = k8s.api.create({ kind: 'GitRepository', metadata });
+    await run(k8s, pulumiStep(RESTORED));
     const held = [];
     for (const revision of revisions) {
-      world.api.patch(source, { status: { artifact: { revision: `main@sha1:${revision}` } } });
-      await release(world, isMergedIn(folder));
-      held.push(isHeld(world));
+      k8s.api.patch(source, { status: { artifact: { revision: `main@sha1:${revision}` } } });
+      await release(k8s, isMergedIn(folder));
+      held.push(k8s.gitops.isHeld());
     }
     expect(held).toEqual([true, true, false]);
   });
@@ -98,13 +97,13 @@ describe('against a Git repository', () => {
   test('Argo CD is resumed once the remote branch has it, and not for a local commit', async () => {
     const { folder, git, commit } = repository();
     const revisions = [commit(PLAIN), commit(RESTORED)];
-    const world = await shop('argo');
-    await run(world, pulumiStep(RESTORED));
+    const k8s = await shop('argo');
+    await run(k8s, pulumiStep(RESTORED));
     const held = [];
     for (const revision of revisions) {
       git('update-ref', 'refs/remotes/origin/main', revision);
-      await release(world, isMergedIn(folder));
-      held.push(isHeld(world));
+      await release(k8s, isMergedIn(folder));
+      held.push(k8s.gitops.isHeld());
     }
     expect(held).toEqual([true, false]);
   });

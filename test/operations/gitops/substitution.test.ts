@@ -2,8 +2,8 @@ import { render } from 'keelson';
 import { neededBy, neededByReplicas, substituted } from '../../../operations/gitops/substitution';
 import { planIncident } from '../../../operations/restore/incident';
 import { openJournal } from '../../../operations/restore/journal';
+import { FakeCluster } from '../../support/cluster/fake-cluster';
 import { ETCD, S3 } from '../../support/etcd-files';
-import { bareCluster } from '../../support/loopback';
 import { DATABASE, environment, STORE } from '../../support/refusals';
 
 const SOURCES = [
@@ -12,9 +12,10 @@ const SOURCES = [
 ];
 
 function setUp(data?: Record<string, string>, substitute = {}) {
-  const cluster = bareCluster();
+  const k8s = new FakeCluster();
+  const { api, session } = k8s;
   const metadata = { name: 'settings', namespace: 'flux-system' };
-  if (data) cluster.server.create({ kind: 'ConfigMap', metadata, data });
+  if (data) api.create({ kind: 'ConfigMap', metadata, data });
   const input = environment({
     gitops: { kind: 'flux', substituteFrom: SOURCES, substitute },
     stores: { main: { ...STORE, bucket: '${BUCKET}' }, plain: STORE },
@@ -24,8 +25,8 @@ function setUp(data?: Record<string, string>, substitute = {}) {
     etcd: { coord: ETCD },
   });
   const loaded = { file: 'prod.ts', input, rendering: render(input) };
-  const resolve = (needs = neededBy('orders')) => substituted(cluster.session.api, loaded, needs);
-  return { ...cluster, loaded, resolve };
+  const resolve = (needs = neededBy('orders')) => substituted(session.api, loaded, needs);
+  return { k8s, session, loaded, resolve };
 }
 
 const bucketsIn = (value: unknown) => [...new Set(JSON.stringify(value).match(/s3:\/\/[^/]+/g))];
@@ -35,8 +36,8 @@ test.each([
   ['second\n', {}, 'second'],
   ['second', { BUCKET: 'inline' }, 'inline'],
 ])('a Secret with %j and inline values %j give %s', async (secret, inline, expected) => {
-  const { resolve, addSecret } = setUp({ BUCKET: 'first' }, inline);
-  if (secret) addSecret('private', 'flux-system', { BUCKET: secret });
+  const { resolve, k8s } = setUp({ BUCKET: 'first' }, inline);
+  if (secret) k8s.putSecret('flux-system/private', { BUCKET: secret });
   const { databases } = (await resolve()).rendering;
   expect(bucketsIn(databases.find(({ name }) => name === 'orders'))).toEqual([`s3://${expected}`]);
 });

@@ -8,7 +8,8 @@ import {
   canopyPlans,
   provideCanopySnapshot,
 } from '../../../operations/replicas/canopy-snapshot';
-import { ApiServer } from '../../support/cluster/api-server';
+import { FakeCluster } from '../../support/cluster/fake-cluster';
+import { sessionOn } from '../../support/cluster/session';
 
 const GROUP = '2222aaaa-2222-2222-2222-222222222222';
 const SERVER = '33333333-3333-3333-3333-333333333333';
@@ -61,34 +62,22 @@ function cluster(source: object = {}) {
   const [plan, ...more] = JSON.parse(JSON.stringify(canopyPlans(rendering)));
   expect(more).toEqual([]);
 
-  const server = new ApiServer({ now: () => 0, admit: () => undefined });
+  const k8s = new FakeCluster();
+  const server = k8s.api;
   const addSecret = (name: string, namespace: string, key: string, value: string) =>
-    server.create({ kind: 'Secret', metadata: { name, namespace }, data: { [key]: btoa(value) } });
+    k8s.putSecret(`${namespace}/${name}`, { [key]: value });
   addSecret('canopy', 'keelson-sync', 'authorization', 'Bearer device');
   server.create(rendering.units.find(({ name }) => name === 'replica-drill')?.objects[0]);
   const writes: string[] = [];
-  const lines: string[] = [];
-  const session: any = {
-    api: {
-      get: async (object: any) => server.find(object),
-      create: async (object: any) => {
-        writes.push(object.kind);
-        return server.create(object);
-      },
-      // As in Kubernetes, only the subresource writes the status.
-      patch: async (object: any, { status, ...fields }: any, subresource?: string) => {
-        writes.push(subresource ?? object.kind);
-        return server.patch(object, subresource ? { status } : fields);
-      },
-    },
-    clock: { now: () => new Date(0) },
-    progress: (line: string) => lines.push(line),
-  };
+  const session = sessionOn(k8s, async (call, effect) => {
+    if (call.writes) writes.push(call.subresource ?? call.name.split(' ')[1]!);
+    return effect();
+  });
   const object = () => server.get('PostgresPhysicalReplica', 'drill', 'copies');
   return {
     server,
     writes,
-    lines,
+    lines: session.lines,
     object,
     addSecret,
     secret: () => server.get('Secret', 'drill-canopy-creds', 'copies'),

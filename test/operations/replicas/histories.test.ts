@@ -3,11 +3,11 @@ import assert from 'node:assert';
 import fc from 'fast-check';
 import type { ReplicaPlan } from '../../../charts/replicas/plan';
 import { syncIsDue, syncReplicas } from '../../../operations/replicas/sync';
+import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { deleteByHand } from '../../support/cluster/postgres/analytics';
 import { afterHeadStart, flaky, inBursts, race, seeded } from '../../support/cluster/faults';
-import { directly, sessionOn, type Wire } from '../../support/cluster/postgres/session';
-import type { World } from '../../support/cluster/postgres/cloudnative-pg';
-import { Ledger } from './ledger';
+import { directly, type Interceptor, sessionOn } from '../../support/cluster/session';
+import { StateRecorder } from './ledger';
 import {
   ARCHIVE,
   copiesOf,
@@ -62,7 +62,7 @@ const pass = fc.oneof(
   event('flaky', { seed }),
   event('kill', { calls }),
   event('race', { seed, calls }),
-  event('meddling', { calls, accident }),
+  event('interrupting', { calls, accident }),
 );
 const rounds = fc.array(fc.tuple(fc.array(change, { maxLength: 4 }), pass), {
   minLength: 3,
@@ -71,10 +71,10 @@ const rounds = fc.array(fc.tuple(fc.array(change, { maxLength: 4 }), pass), {
 
 class History {
   plans: ReplicaPlan[] = [DBT, DEV, DRILL];
-  readonly ledger: Ledger;
+  readonly stateRecorder: StateRecorder;
 
-  constructor(readonly world: World) {
-    this.ledger = new Ledger(world, () => this.plans);
+  constructor(readonly k8s: FakeCluster) {
+    this.stateRecorder = new StateRecorder(k8s, () => this.plans);
   }
 
   get plan() {
@@ -86,36 +86,36 @@ class History {
   }
 
   happen({ is, of, index, seconds, faults, settings }: any): void {
-    const { world } = this;
+    const { k8s } = this;
     const plan = [DBT, DEV, DRILL].find(({ key }) => key === of)!;
-    if (is === 'time') skip(world, seconds);
-    if (is === 'backup') newBackup(world);
-    if (is === 'wal') newWal(world);
-    if (is === 'fault') world.faults = faults;
+    if (is === 'time') skip(k8s, seconds);
+    if (is === 'backup') newBackup(k8s);
+    if (is === 'wal') newWal(k8s);
+    if (is === 'fault') k8s.faults = faults;
     if (is === 'setting') this.set('dbt', settings);
     if (is === 'pin') {
-      const listed = world.archive(ARCHIVE).backups[index]?.id;
+      const listed = k8s.pg.archive(ARCHIVE).backups[index]?.id;
       this.set(of, { backup: index < 0 ? undefined : (listed ?? '20300101T000000') });
     }
-    const doomed = is === 'deletion' && copiesOf(world, plan).at(-1 - index);
-    if (doomed) deleteByHand(world, doomed);
-    const lost = is === 'lost state' && storedState(world, plan);
-    if (lost) world.api.delete(lost);
+    const doomed = is === 'deletion' && copiesOf(k8s, plan).at(-1 - index);
+    if (doomed) deleteByHand(k8s, doomed);
+    const lost = is === 'lost state' && storedState(k8s, plan);
+    if (lost) k8s.api.delete(lost);
   }
 
-  private sync(wire: Wire) {
-    return syncReplicas(sessionOn(this.world, wire), this.plan);
+  private sync(intercept: Interceptor) {
+    return syncReplicas(sessionOn(this.k8s, intercept), this.plan);
   }
 
   /** It comes to rest, and until time passes nothing more is due. */
-  async settle(wire = directly): Promise<void> {
-    const summaries = await this.sync(wire);
+  async settle(intercept = directly): Promise<void> {
+    const summaries = await this.sync(intercept);
     for (const { state, note } of summaries) assert(state !== 'unknown', note);
-    const { now } = this.world;
+    const { now } = this.k8s;
     // A run ends one attempt, so one that it took over may leave a newer wish behind.
     const isDueByItsOwnWord = summaries.some(({ nextLookAt }) => Date.parse(nextLookAt!) <= now);
-    const graceIsOver = this.plans.some((plan) => this.ledger.hasGraceOver(plan));
-    const session = sessionOn(this.world.snapshot(), async (call, effect) => {
+    const graceIsOver = this.plans.some((plan) => this.stateRecorder.hasGraceOver(plan));
+    const session = sessionOn(this.k8s.snapshot(), async (call, effect) => {
       assert(!call.writes, `asking what is due made the call ${call.name}`);
       return effect();
     });
@@ -140,7 +140,7 @@ class History {
         );
       });
     }
-    if (is === 'meddling') {
+    if (is === 'interrupting') {
       await this.sync(async (_call, effect) => {
         if (made++ === calls) this.happen(accident);
         return effect();
@@ -150,12 +150,12 @@ class History {
       // One replica each, since `race` steps processes that make one call at a time.
       const schedule = afterHeadStart(calls % 90, inBursts(seeded(seed)));
       const process = syncing(this.plans[0]!);
-      this.ledger.capped = false;
-      for (const result of await race(this.world, schedule, process, process)) {
+      this.stateRecorder.capped = false;
+      for (const result of await race(this.k8s, schedule, process, process)) {
         if (result.status === 'rejected') throw result.reason;
         assert(result.value[0].state !== 'unknown', result.value[0].note);
       }
-      this.ledger.capped = true;
+      this.stateRecorder.capped = true;
     }
   }
 }
@@ -163,27 +163,27 @@ class History {
 test('no history loses a write, breaks a rule, or keeps a replica from recovering', async () => {
   const seen = new Set<string>();
   const property = fc.asyncProperty(rounds, async (history) => {
-    const world = await deployed();
-    const rendered = RENDERED.map((object) => world.api.find(object));
-    const story = new History(world);
+    const k8s = await deployed();
+    const rendered = RENDERED.map((object) => k8s.api.find(object));
+    const story = new History(k8s);
     for (const [changes, pass] of history) {
       for (const item of changes) story.happen(item);
       await story.run(pass);
-      expect(world.violations).toEqual([]);
+      expect(k8s.recorder.violations).toEqual([]);
     }
 
-    world.faults = {};
+    k8s.faults = {};
     story.plans = [{ ...DBT, discardSchemas: ['marts'] }, DEV, DRILL];
     await story.settle();
-    skip(world, 6 * HOUR);
-    const backup = newBackup(world);
+    skip(k8s, 6 * HOUR);
+    const backup = newBackup(k8s);
     await story.settle();
-    expect(await syncReplicas(sessionOn(world), story.plan)).toMatchObject(
+    expect(await syncReplicas(sessionOn(k8s), story.plan)).toMatchObject(
       ['serving', 'serving', 'verified'].map((state) => ({ state, backup })),
     );
-    expectWritable(world);
-    expect(RENDERED.filter((object, at) => world.api.find(object) !== rendered[at])).toEqual([]);
-    for (const kind of story.ledger.seen) seen.add(kind);
+    expectWritable(k8s);
+    expect(RENDERED.filter((object, at) => k8s.api.find(object) !== rendered[at])).toEqual([]);
+    for (const kind of story.stateRecorder.seen) seen.add(kind);
   });
   await fc.assert(property, { seed: 7, numRuns: RUNS });
   expect([...seen].sort()).toEqual(['adoption', 'failure', 'refresh', 'success', 'two in flight']);
@@ -196,14 +196,14 @@ test('a process that stalls at any call and wakes much later harms nothing', asy
     { minLength: 2, maxLength: 6 },
   );
   const property = fc.asyncProperty(fc.noBias(fc.nat(110)), meanwhile, async (stallsAt, events) => {
-    const world = start.snapshot();
-    const story = new History(world);
+    const k8s = start.snapshot();
+    const story = new History(k8s);
     story.plans = [DBT];
     // What it then stores was decided before the stall, and so by the settings of that time.
     const apart = events.filter(({ is }) => is !== 'setting');
     let made = 0;
     await syncing(DBT)(
-      sessionOn(world, async (_call, effect) => {
+      sessionOn(k8s, async (_call, effect) => {
         if (made++ !== stallsAt) return effect();
         for (const item of [...apart, { is: 'kill', calls: 70 }]) {
           story.happen(item);
@@ -212,13 +212,13 @@ test('a process that stalls at any call and wakes much later harms nothing', asy
         return effect();
       }),
     );
-    world.faults = {};
+    k8s.faults = {};
     story.plans = [DBT];
-    skip(world, HOUR);
+    skip(k8s, HOUR);
     await story.settle();
-    skip(world, HOUR);
+    skip(k8s, HOUR);
     await story.settle();
-    expectWritable(world);
+    expectWritable(k8s);
   });
   await fc.assert(property, { seed: 8, numRuns: 2 * RUNS });
 });

@@ -2,8 +2,7 @@ import { PodArchives } from '../../../operations/archive/pod-archives';
 import { ApiError } from '../../../operations/cluster/api';
 import { syncJob } from '../../../operations/replicas/job';
 import { isAllowed } from '../../support/cluster/rbac';
-import { sessionOn } from '../../support/cluster/postgres/session';
-import { refusalOf, run } from '../../support/cluster/postgres/fixtures';
+import { refusalOf, run, sessionOn } from '../../support/cluster/session';
 import { deployed, DEV, HOUR, newBackup, RENDERED, skip, UNPACKING_FAILED } from './support';
 
 const cronJob: any = RENDERED.find(({ kind }) => kind === 'CronJob');
@@ -14,11 +13,11 @@ const ACCOUNT = { name: serviceAccountName, namespace: cronJob.metadata.namespac
 const statesOf = (summaries) => summaries.map(({ state }) => state);
 
 /** A session with only the CronJob's rights, which lists the store through a pod. */
-function asCronJob(world) {
-  const session = sessionOn(world);
+function asCronJob(k8s) {
+  const session = sessionOn(k8s);
   const authorise = (verb, resource, namespace, name?, apiVersion = 'v1') => {
     const group = apiVersion.split('/').at(-2) ?? '';
-    if (!isAllowed(world.api, ACCOUNT, { verb, group, resource, namespace, name }))
+    if (!isAllowed(k8s.api, ACCOUNT, { verb, group, resource, namespace, name }))
       throw new ApiError(403, `may not ${verb} ${resource} ${namespace}/${name ?? ''}`);
   };
   const guarded = (methods, guard) =>
@@ -51,12 +50,12 @@ function asCronJob(world) {
 }
 
 test("the CronJob's Roles allow a first restore, a failure, a refresh and a removal", async () => {
-  const world = await deployed();
+  const k8s = await deployed();
   const round = async (faults = {}) => {
-    skip(world, 3 * HOUR);
-    newBackup(world);
-    world.faults = faults;
-    const summaries = await syncJob(asCronJob(world), ARGUMENT);
+    skip(k8s, 3 * HOUR);
+    newBackup(k8s);
+    k8s.faults = faults;
+    const summaries = await syncJob(asCronJob(k8s), ARGUMENT);
     expect(JSON.stringify(summaries)).not.toContain('may not');
     return statesOf(summaries);
   };
@@ -66,8 +65,8 @@ test("the CronJob's Roles allow a first restore, a failure, a refresh and a remo
     expect(await round({ recoveryLog })).toEqual(['failed', 'failed', 'failed']);
   expect(await round()).toEqual(well);
   expect(await round()).toEqual(well);
-  expect(world.api.list('Pod', { labels: 'keelson.dev/task' })).toEqual([]);
-  expect(world.violations).toEqual([]);
+  expect(k8s.api.list('Pod', { labels: 'keelson.dev/task' })).toEqual([]);
+  expect(k8s.recorder.violations).toEqual([]);
 });
 
 test("they do not allow reading the source's Secrets", async () => {
@@ -76,9 +75,9 @@ test("they do not allow reading the source's Secrets", async () => {
 });
 
 test('a missing plan is named, and the other replicas advance', async () => {
-  const world = await deployed();
-  world.api.delete(world.api.get('ConfigMap', 'dev-replica-plan', DEV.namespace));
-  const summaries = await run(world, (session) => syncJob(session, ARGUMENT));
+  const k8s = await deployed();
+  k8s.api.delete(k8s.api.get('ConfigMap', 'dev-replica-plan', DEV.namespace));
+  const summaries = await run(k8s, (session) => syncJob(session, ARGUMENT));
   expect(statesOf(summaries)).toEqual(['unknown', 'serving', 'verified']);
   expect(summaries[0]!.note).toContain('replicas/dev-replica-plan does not exist');
 });

@@ -2,12 +2,12 @@
 import type { ReplicaPlan } from '../../../charts/replicas/plan';
 import { settingsOf } from '../../../operations/replicas/copies';
 import { parseState, type ReplicaState } from '../../../operations/replicas/state';
-import type { World } from '../../support/cluster/postgres/cloudnative-pg';
+import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { copiesOf, stateOf } from './support';
 
 const MOST_IN_FLIGHT = 2;
 
-export class Ledger {
+export class StateRecorder {
   /** What the history came to, so that a test can tell that its rules were put to use. */
   readonly seen = new Set<string>();
   /** The cap holds among processes that know of all replicas. */
@@ -15,16 +15,16 @@ export class Ledger {
   private readonly reported = new Set<string>();
 
   constructor(
-    private readonly world: World,
+    private readonly k8s: FakeCluster,
     private readonly plans: () => ReplicaPlan[],
   ) {
-    const { api } = world;
+    const { api } = k8s;
     for (const verb of ['create', 'patch'] as const) {
       const write = api[verb].bind(api);
       api[verb] = (object, more) => {
         const { name } = object.metadata;
         const plan = plans().find((item) => name === `${item.name}-replica-state`);
-        const before = plan && stateOf(world, plan);
+        const before = plan && stateOf(k8s, plan);
         const live = write(object, more);
         if (plan && before) this.check(plan, before, parseState(live));
         return live;
@@ -33,17 +33,17 @@ export class Ledger {
   }
 
   hasGraceOver(plan: ReplicaPlan): boolean {
-    return stateOf(this.world, plan).previous.some(
-      ({ cluster, removeAt }) => this.exists(cluster) && Date.parse(removeAt) <= this.world.now,
+    return stateOf(this.k8s, plan).previous.some(
+      ({ cluster, removeAt }) => this.exists(cluster) && Date.parse(removeAt) <= this.k8s.now,
     );
   }
 
   private exists(cluster = ''): boolean {
-    return this.world.cluster(cluster, 'replicas') !== undefined;
+    return this.k8s.pg.cluster(cluster, 'replicas') !== undefined;
   }
 
   private require(holds: unknown, rule: string): void {
-    if (!holds) this.world.violate(rule);
+    if (!holds) this.k8s.recorder.violate(rule);
   }
 
   private check(plan: ReplicaPlan, before: ReplicaState, after: ReplicaState): void {
@@ -65,11 +65,11 @@ export class Ledger {
       this.require(reports === (was === is ? 0 : 1), 'an attempt has not exactly one report');
     if (after.active?.cluster !== before.active?.cluster && !was) this.seen.add('adoption');
     if (is && is !== was) this.checkStart(plan, before, after);
-    this.require(copiesOf(this.world, plan).length <= 4, 'copies pile up');
+    this.require(copiesOf(this.k8s, plan).length <= 4, 'copies pile up');
   }
 
   private checkStart(plan: ReplicaPlan, before: ReplicaState, { candidate }: ReplicaState): void {
-    const { now } = this.world;
+    const { now } = this.k8s;
     const { active, retryAt, proved } = before;
     this.require(!retryAt || Date.parse(retryAt) <= now, 'an attempt began during the backoff');
     this.require(
@@ -82,7 +82,7 @@ export class Ledger {
       this.require(age >= plan.minimumLifetime, 'a copy was refreshed within its minimum lifetime');
     }
     const inFlight = this.plans()
-      .map((item) => stateOf(this.world, item).candidate)
+      .map((item) => stateOf(this.k8s, item).candidate)
       .filter((item) => item && now <= Date.parse(item.deadline))
       .filter((item) => item!.runId === candidate!.runId || this.exists(item!.cluster)).length;
     if (inFlight === MOST_IN_FLIGHT) this.seen.add('two in flight');

@@ -2,7 +2,7 @@ import * as http from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { syncIsDue, syncReplicas } from '../../../operations/replicas/sync';
-import { run } from '../../support/cluster/postgres/fixtures';
+import { run } from '../../support/cluster/session';
 import { deployed, DRILL, GIB, newBackup, planOf, reportsOf, skip, sync } from './support';
 
 const UUID = expect.stringMatching(/^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/);
@@ -20,11 +20,11 @@ const published = ({ api }, outcome: string) =>
   JSON.parse(api.get('ConfigMap', `drill-last-${outcome}`, 'replicas').data['report.json']);
 
 test("a success is kept in canopy's shape, with the time that the restore took", async () => {
-  const world = await deployed();
-  const backup = newBackup(world);
-  world.faults.recoverySeconds = 40;
-  await sync(world, DRILL);
-  expect(published(world, 'success')).toStrictEqual({
+  const k8s = await deployed();
+  const backup = newBackup(k8s);
+  k8s.faults.recoverySeconds = 40;
+  await sync(k8s, DRILL);
+  expect(published(k8s, 'success')).toStrictEqual({
     ...IN_EVERY_REPORT,
     outcome: 'success',
     replica_healthy: true,
@@ -39,10 +39,10 @@ test("a success is kept in canopy's shape, with the time that the restore took",
 });
 
 test('a failure has its reason, and leaves out what is unknown', async () => {
-  const world = await deployed();
-  world.faults.listing = 'no route';
-  await sync(world, DRILL);
-  expect(published(world, 'failure')).toStrictEqual({
+  const k8s = await deployed();
+  k8s.faults.listing = 'no route';
+  await sync(k8s, DRILL);
+  expect(published(k8s, 'failure')).toStrictEqual({
     ...IN_EVERY_REPORT,
     outcome: 'failure',
     replica_healthy: false,
@@ -52,8 +52,8 @@ test('a failure has its reason, and leaves out what is unknown', async () => {
 });
 
 test('a check that fails is named, and its backup is not proved', async () => {
-  const world = await deployed();
-  const summary = await sync(world, { ...DRILL, checks: [{ sql: 'SELECT nonsense' }] });
+  const k8s = await deployed();
+  const summary = await sync(k8s, { ...DRILL, checks: [{ sql: 'SELECT nonsense' }] });
   expect(summary).toMatchObject({ state: 'failed', backup: undefined });
   expect(summary.lastReport.error).toContain('SELECT nonsense');
 });
@@ -74,24 +74,24 @@ test('an endpoint that is down gets reports later, in order, and delays no other
     const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
     const reportTo = { down: { url: `${origin}/down` }, up: { url: `${origin}/up` } };
     const plan = { ...planOf({ ...DRILL, schedule: '0 0 0 1 1 *' }), reportTo };
-    const world = await deployed();
-    const round = async () => (await run(world, (session) => syncReplicas(session, plan)))[0]!;
+    const k8s = await deployed();
+    const round = async () => (await run(k8s, (session) => syncReplicas(session, plan)))[0]!;
     expect(await round()).toMatchObject({ state: 'verified', unsentReports: 1 });
     for (const seconds of [30, 120, 600, 3600]) {
-      skip(world, seconds - 10);
-      expect(await run(world, (session) => syncIsDue(session, plan))).toBe(false);
-      skip(world, 10);
+      skip(k8s, seconds - 10);
+      expect(await run(k8s, (session) => syncIsDue(session, plan))).toBe(false);
+      skip(k8s, 10);
       await round();
     }
-    newBackup(world);
+    newBackup(k8s);
     expect((await round()).unsentReports).toBe(2);
     expect(refusals).toBe(5);
     expect(received['/up']).toHaveLength(2);
 
     isDown = false;
-    skip(world, 3600);
+    skip(k8s, 3600);
     expect((await round()).unsentReports).toBe(0);
-    expect(received).toEqual({ '/up': reportsOf(world, DRILL), '/down': reportsOf(world, DRILL) });
+    expect(received).toEqual({ '/up': reportsOf(k8s, DRILL), '/down': reportsOf(k8s, DRILL) });
   } finally {
     server.close();
   }

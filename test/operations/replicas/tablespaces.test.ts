@@ -1,7 +1,7 @@
 import { render } from '../../../charts/render';
 import { plannedCluster } from '../../../operations/plan';
-import { sessionOn } from '../../support/cluster/postgres/session';
 import { PLAIN } from '../../support/cluster/postgres/fixtures';
+import { sessionOn } from '../../support/cluster/session';
 import { copiesOf, deployed, DEV, syncing } from './support';
 
 const owner = { name: 'postgres' };
@@ -20,15 +20,15 @@ test("a replica has its source's tablespaces, on its own storage class", () => {
 });
 
 test('a copy gets a volume for each tablespace that its backup names', async () => {
-  const world = await deployed();
-  const session = sessionOn(world);
+  const k8s = await deployed();
+  const session = sessionOn(k8s);
   const list = async (plan, archives) =>
     (await session.archives.list(plan, archives)).map((listing) => ({
       ...listing,
       backups: listing.backups.map((backup) => ({ ...backup, tablespaces: ['cold'] })),
     }));
   await syncing(DEV)({ ...session, archives: { ...session.archives, list } });
-  expect(copiesOf(world, DEV)[0].spec.tablespaces).toEqual([
+  expect(copiesOf(k8s, DEV)[0].spec.tablespaces).toEqual([
     { name: 'cold', owner, storage: { size: '50Gi' } },
   ]);
 });

@@ -4,8 +4,9 @@ import { loadEnvironment } from '../../../operations/files/load-environment';
 import { synthesize } from '../../../operations/files/synth';
 import { saveWorklist } from '../../../operations/files/worklist-files';
 import { refreshWorklist } from '../../../operations/replicas/worklist-refresh';
+import { FakeCluster } from '../../support/cluster/fake-cluster';
 import { contentsOf, scratchFolders, writeFiles } from '../../support/folders';
-import { bareCluster, loopbackServers } from '../../support/loopback';
+import { loopbackServers } from '../../support/loopback';
 import { plain } from '../../support/plain-entries';
 import { entries, entry, printedConsent, withWorklist } from '../../support/worklists';
 
@@ -81,13 +82,14 @@ describe('a refresh', () => {
       asked.push(`${request.url} ${request.headers.authorization}`);
       response.writeHead(answer.status).end(answer.text);
     });
-    const { session, said, addSecret } = bareCluster();
-    addSecret('device', 'keelson-sync', { authorization: 'token' });
+    const k8s = new FakeCluster();
+    const { session } = k8s;
+    k8s.putSecret('keelson-sync/device', { authorization: 'token' });
     const file = (settings = {}) => withWorklist(settings, { canopy: { url, secret: 'device' } });
     const root = project(file());
     const refresh = async () => refreshWorklist(session, await load(root));
     const set = (settings: object) => writeFiles(root, { [FILE]: stringify(file(settings)) });
-    return { answer, asked, said, url, root, refresh, set };
+    return { answer, asked, said: session.lines, url, root, refresh, set };
   }
 
   test("saves canopy's list and says what left", async () => {
@@ -113,7 +115,7 @@ describe('a refresh', () => {
 
   test('without a URL writes only the lock', async () => {
     const root = project();
-    const result = await refreshWorklist(bareCluster().session, await load(root));
+    const result = await refreshWorklist(new FakeCluster().session, await load(root));
     expect(result).toEqual({ changed: false });
     expect(fs.existsSync(path.join(root, LOCK))).toBe(true);
   });

@@ -2,7 +2,7 @@ import { render } from '../../../charts/render';
 import type { WorklistRendering } from '../../../charts/replicas/worklist-rendering';
 import { ApiError } from '../../../operations/cluster/api';
 import { surveyWorklist, tearDownLeft } from '../../../operations/replicas/worklist-namespaces';
-import { bareCluster } from '../../support/loopback';
+import { FakeCluster } from '../../support/cluster/fake-cluster';
 import { plain } from '../../support/plain-entries';
 import { environment } from '../../support/refusals';
 import {
@@ -20,19 +20,18 @@ const NAMES = ALL.replicas.map(({ namespace }) => namespace);
 const FIRST = 'site-1-15de9039';
 
 function applied() {
-  const { server, session, said } = bareCluster();
+  const { api, session } = new FakeCluster();
   const apply = () =>
     ALL.replicas.forEach(({ namespace: name, namespaceLabels: labels }) =>
-      server.create({ kind: 'Namespace', metadata: { name, labels } }),
+      api.create({ kind: 'Namespace', metadata: { name, labels } }),
     );
   apply();
   return {
-    server,
+    api,
     session,
-    said,
     apply,
-    names: () => server.list('Namespace').map(({ metadata }) => metadata.name),
-    change: (metadata: object) => server.patch(server.get('Namespace', FIRST), { metadata }),
+    names: () => api.list('Namespace').map(({ metadata }) => metadata.name),
+    change: (metadata: object) => api.patch(api.get('Namespace', FIRST), { metadata }),
     survey: (rendering: WorklistRendering) => surveyWorklist(session, rendering),
     tearDown: (rendering: WorklistRendering) => tearDownLeft(session, rendering),
   };
@@ -68,8 +67,8 @@ test.each([
 ])(
   'without the lock, %j keeps its namespace until a consent names it',
   async (object, annotations) => {
-    const { server, names, survey, tearDown } = applied();
-    server.create({
+    const { api, names, survey, tearDown } = applied();
+    api.create({
       ...object,
       metadata: { name: 'canopy-replica', namespace: FIRST, annotations },
     });
@@ -148,7 +147,7 @@ test.each([
   expect(await tearDown(rendering)).toEqual([]);
   expect(names()).toEqual(NAMES);
   await expect(survey(rendering)).rejects.toThrow(message);
-  expect((await surveyWorklist(bareCluster().session, rendering)).leaving).toEqual([]);
+  expect((await surveyWorklist(new FakeCluster().session, rendering)).leaving).toEqual([]);
 });
 
 test('only a worklist needs the right to list namespaces', async () => {

@@ -5,21 +5,15 @@ import { survey } from '../../../operations/restore/survey';
 import { selfSigned } from '../../../operations/secrets/certificates';
 import { reviewDeployed } from '../../../stacks/pulumi/review';
 import { ownedBy } from '../../support/cluster/api-server';
+import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import {
   command,
   type File,
   fileWith,
   pulumiStep,
 } from '../../support/cluster/postgres/entry-points';
-import { sessionOn } from '../../support/cluster/postgres/session';
-import {
-  emptyWorld,
-  promised,
-  putSecret,
-  refusalOf,
-  run,
-} from '../../support/cluster/postgres/fixtures';
-import type { World } from '../../support/cluster/postgres/cloudnative-pg';
+import { emptyCluster, promised } from '../../support/cluster/postgres/fixtures';
+import { refusalOf, run, sessionOn } from '../../support/cluster/session';
 import { up } from './support';
 
 const BOOTSTRAP = { initdb: { database: 'app', owner: 'app', secret: { name: 'legacy-app' } } };
@@ -44,44 +38,44 @@ const GENERATED = [
 ] as const;
 
 /** A running Cluster that bears none of our marks, and owns what the operator made for it. */
-function existing(spec: object = {}): World {
-  const world = emptyWorld();
+function existing(spec: object = {}): FakeCluster {
+  const k8s = emptyCluster();
   const metadata = (name: string) => ({ name, namespace: 'shop' });
-  putSecret(world, 'legacy-app', { username: 'app', password: 'old-password' });
-  putSecret(world, 'legacy-ca', { 'ca.crt': 'certificate', 'ca.key': 'key' });
-  world.api.create({ kind: 'ServiceAccount', metadata: metadata('legacy') });
-  world.api.create({ ...planned('ObjectStore'), metadata: metadata('bucket') });
-  world.api.create({ ...planned('RoleBinding'), metadata: metadata('legacy-barman-cloud') });
-  const cluster = world.api.create({
+  k8s.putSecret('shop/legacy-app', { username: 'app', password: 'old-password' });
+  k8s.putSecret('shop/legacy-ca', { 'ca.crt': 'certificate', 'ca.key': 'key' });
+  k8s.api.create({ kind: 'ServiceAccount', metadata: metadata('legacy') });
+  k8s.api.create({ ...planned('ObjectStore'), metadata: metadata('bucket') });
+  k8s.api.create({ ...planned('RoleBinding'), metadata: metadata('legacy-barman-cloud') });
+  const cluster = k8s.api.create({
     ...planned('Cluster'),
     metadata: metadata('legacy'),
     spec: merge(planned('Cluster').spec, { inheritedMetadata: null, certificates: null, ...spec }),
   });
   for (const [kind, name] of GENERATED)
-    world.api.patch(world.api.get(kind, name, 'shop'), {
+    k8s.api.patch(k8s.api.get(kind, name, 'shop'), {
       metadata: { ownerReferences: ownedBy(cluster) },
     });
-  world.wait(10);
-  return world;
+  k8s.wait(10);
+  return k8s;
 }
 
 /** The simulated operator restarts no pod for a plugin. */
-function giveSidecar({ api }: World): void {
+function giveSidecar({ api }: FakeCluster): void {
   const initContainers = [{ name: 'plugin-barman-cloud' }];
   api.patch(api.get('Pod', 'legacy-1', 'shop'), { spec: { initContainers } });
 }
 
-async function adopted(): Promise<World> {
-  const world = existing();
-  giveSidecar(world);
-  await up(world, FILE);
-  world.wait(10);
-  return world;
+async function adopted(): Promise<FakeCluster> {
+  const k8s = existing();
+  giveSidecar(k8s);
+  await up(k8s, FILE);
+  k8s.wait(10);
+  return k8s;
 }
 
-const notices = async (world: World, { plan, rendering }: File = FILE) => [
-  ...(await survey(sessionOn(world), [plan])).notices,
-  ...(await reviewDeployed(sessionOn(world), rendering)),
+const notices = async (k8s: FakeCluster, { plan, rendering }: File = FILE) => [
+  ...(await survey(sessionOn(k8s), [plan])).notices,
+  ...(await reviewDeployed(sessionOn(k8s), rendering)),
 ];
 
 const inTree = (store: object = {}) => ({
@@ -110,16 +104,16 @@ describe('before the first apply', () => {
   });
 
   test('a Cluster that does not exist is never started', async () => {
-    const world = emptyWorld();
-    expect(await refusalOf(notices(world))).toContain('no Cluster shop/legacy to adopt');
-    expect(await refusalOf(run(world, pulumiStep(FILE)))).toContain('never started empty');
+    const k8s = emptyCluster();
+    expect(await refusalOf(notices(k8s))).toContain('no Cluster shop/legacy to adopt');
+    expect(await refusalOf(run(k8s, pulumiStep(FILE)))).toContain('never started empty');
   });
 
   test("another database's Cluster is not taken", async () => {
-    const world = existing();
+    const k8s = existing();
     const labels = { 'keelson.dev/database': 'sales' };
-    world.api.patch(world.cluster('legacy'), { metadata: { labels } });
-    expect(await refusalOf(notices(world))).toContain('is not the one expected');
+    k8s.api.patch(k8s.pg.cluster('legacy'), { metadata: { labels } });
+    expect(await refusalOf(notices(k8s))).toContain('is not the one expected');
   });
 
   test('a restore waits for the adoption', async () => {
@@ -142,75 +136,76 @@ describe('before the first apply', () => {
 
 describe('an in-tree backup', () => {
   test('is announced, and the command moves it only when told to go on', async () => {
-    const world = existing(inTree());
-    expect((await notices(world))[0]).toContain('it is down while its pod restarts');
-    expect(await refusalOf(run(world, command(FILE)))).toContain('add --continue');
-    expect(world.cluster('legacy').spec.plugins).toBeUndefined();
+    const k8s = existing(inTree());
+    expect((await notices(k8s))[0]).toContain('it is down while its pod restarts');
+    expect(await refusalOf(run(k8s, command(FILE)))).toContain('add --continue');
+    expect(k8s.pg.cluster('legacy').spec.plugins).toBeUndefined();
   });
 
   test('moves to the plugin with its own schedules, and no others', async () => {
-    const world = existing(inTree());
+    const k8s = existing(inTree());
     const names = ['legacy', 'neighbour'];
     for (const name of names) {
       const spec = { cluster: { name }, method: 'barmanObjectStore', suspend: true };
-      world.api.create({ kind: 'ScheduledBackup', metadata: { name, namespace: 'shop' }, spec });
+      k8s.api.create({ kind: 'ScheduledBackup', metadata: { name, namespace: 'shop' }, spec });
     }
-    giveSidecar(world);
-    await run(world, command(FILE, {}, true));
-    const { backup, plugins } = world.cluster('legacy').spec;
+    giveSidecar(k8s);
+    await run(k8s, command(FILE, {}, true));
+    const { backup, plugins } = k8s.pg.cluster('legacy').spec;
     expect({ backup, plugins }).toEqual({ backup: {}, plugins: planned('Cluster').spec.plugins });
-    expect(names.map((name) => world.api.get('ScheduledBackup', name, 'shop').spec.method)).toEqual(
-      ['plugin', 'barmanObjectStore'],
-    );
+    expect(names.map((name) => k8s.api.get('ScheduledBackup', name, 'shop').spec.method)).toEqual([
+      'plugin',
+      'barmanObjectStore',
+    ]);
   });
 });
 
 describe('once adopted', () => {
   test('in place, the Secrets and the account outlive the Cluster that owned them', async () => {
-    const world = await adopted();
-    const generated = () => GENERATED.map(([kind, name]) => world.api.get(kind, name, 'shop'));
-    const ownerReferences = ownedBy(world.cluster('legacy'));
-    for (const object of generated()) world.api.patch(object, { metadata: { ownerReferences } });
+    const k8s = await adopted();
+    const generated = () => GENERATED.map(([kind, name]) => k8s.api.get(kind, name, 'shop'));
+    const ownerReferences = ownedBy(k8s.pg.cluster('legacy'));
+    for (const object of generated()) k8s.api.patch(object, { metadata: { ownerReferences } });
     const uids = () => generated().map((object) => object?.metadata.uid);
     const before = uids();
 
     // The simulated operator has no default for the CA's name.
     const overrides = { Cluster: { spec: { certificates: { serverCASecret: 'legacy-ca' } } } };
-    await up(world, adopting({ restores: [IN_PLACE], overrides }));
-    expect(world.cluster('legacy').metadata.uid).not.toBe(ownerReferences[0]!.uid);
+    await up(k8s, adopting({ restores: [IN_PLACE], overrides }));
+    expect(k8s.pg.cluster('legacy').metadata.uid).not.toBe(ownerReferences[0]!.uid);
     expect(uids()).toEqual(before);
-    expect(world.rows()).toEqual(promised(world));
+    expect(k8s.pg.rows()).toEqual(promised(k8s));
   });
 
   test('the command refuses a switch, but loads a table', async () => {
-    const world = await adopted();
+    const k8s = await adopted();
     const entry = { to: 'latest' };
-    expect(await refusalOf(run(world, command(FILE, { entry })))).toContain('--mode in-place');
+    expect(await refusalOf(run(k8s, command(FILE, { entry })))).toContain('--mode in-place');
     const table = { name: 'orders', database: 'app' };
-    expect(await run(world, command(FILE, { entry, table }))).toMatchObject({ state: 'finished' });
+    expect(await run(k8s, command(FILE, { entry, table }))).toMatchObject({ state: 'finished' });
   });
 
   test('a switch prolongs the CA, which the operator would no longer renew', async () => {
-    const world = await adopted();
-    const [notBefore, notAfter] = [new Date(world.now), new Date(world.now + 90 * 86_400_000)];
+    const k8s = await adopted();
+    const [notBefore, notAfter] = [new Date(k8s.now), new Date(k8s.now + 90 * 86_400_000)];
     const ca = await selfSigned({ commonName: 'legacy', use: 'ca', notBefore, notAfter });
-    putSecret(world, 'legacy-ca', { 'ca.crt': ca.certificate, 'ca.key': ca.key });
+    k8s.putSecret('shop/legacy-ca', { 'ca.crt': ca.certificate, 'ca.key': ca.key });
 
-    await up(world, adopting({ restores: [{ id: 'undo', to: 'latest' }] }, { clientsMoved: true }));
+    await up(k8s, adopting({ restores: [{ id: 'undo', to: 'latest' }] }, { clientsMoved: true }));
     const old = new X509Certificate(ca.certificate);
     const now = new X509Certificate(
-      atob(world.api.get('Secret', 'legacy-ca', 'shop').data['ca.crt']),
+      atob(k8s.api.get('Secret', 'legacy-ca', 'shop').data['ca.crt']),
     );
     expect(new Date(now.validTo).getUTCFullYear()).toBe(notBefore.getUTCFullYear() + 10);
     expect([now.ca, now.checkIssued(old), now.verify(old.publicKey)]).toEqual([true, true, true]);
-    expect(world.rows()).toEqual(promised(world));
+    expect(k8s.pg.rows()).toEqual(promised(k8s));
   });
 
   test("another database's archive in the same folder is not reported as its own", async () => {
-    const world = await adopted();
+    const k8s = await adopted();
     for (const name of ['sales', 'orders-lost'])
-      world.store.set(`s3://backups/old/${name}`, world.archive('s3://backups/old/v2'));
-    const { archives } = await reportArchives(sessionOn(world), FILE.plan);
+      k8s.pg.store.set(`s3://backups/old/${name}`, k8s.pg.archive('s3://backups/old/v2'));
+    const { archives } = await reportArchives(sessionOn(k8s), FILE.plan);
     expect(archives.map(({ name }) => name)).toEqual(['v2', 'orders-lost']);
   });
 });

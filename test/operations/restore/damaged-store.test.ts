@@ -1,5 +1,6 @@
 import { reportArchives } from '../../../operations/archive-report';
 import { backUpNow } from '../../../operations/requested-backup';
+import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import {
   abort,
   command,
@@ -9,9 +10,7 @@ import {
 } from '../../support/cluster/postgres/entry-points';
 import { killAt } from '../../support/cluster/faults';
 import { switchSegment } from '../../support/cluster/postgres/server';
-import { sessionOn } from '../../support/cluster/postgres/session';
 import {
-  apply,
   crash,
   FOLDER,
   GOOD_TIME,
@@ -20,12 +19,10 @@ import {
   loseSegment,
   PLAIN,
   promised,
-  refusalOf,
   rewoundTo,
-  run,
   shop,
 } from '../../support/cluster/postgres/fixtures';
-import type { World } from '../../support/cluster/postgres/cloudnative-pg';
+import { refusalOf, run, sessionOn } from '../../support/cluster/session';
 import {
   expectOldIntact,
   expectRefusal,
@@ -40,78 +37,77 @@ import {
 const RESET = 'Connection reset by peer';
 const HALVED = 'Compressed file ended before the end-of-stream marker was reached';
 
-const archive = (world: World) => world.archive(`${FOLDER}/orders`);
-const backUp = async (world: World) => (await backUpNow(sessionOn(world), PLAIN.plan)).id;
-const creations = (world: World) => world.deeds.filter(({ what }) => what === 'created').length;
+const archive = (k8s: FakeCluster) => k8s.pg.archive(`${FOLDER}/orders`);
+const backUp = async (k8s: FakeCluster) => (await backUpNow(sessionOn(k8s), PLAIN.plan)).id;
+const creations = (k8s: FakeCluster) =>
+  k8s.recorder.events.filter(({ what }) => what === 'created').length;
 
 /** Makes a segment between the backup and `GOOD_TIME` fail to download. */
-function failMiddle(world: World, says: string, times?: number): string {
-  const { name } = archive(world).wal.findLast(({ time }) => time < Date.parse(GOOD_TIME))!;
-  world.faults.download = { segment: name, says, times };
+function failMiddle(k8s: FakeCluster, says: string, times?: number): string {
+  const { name } = archive(k8s).wal.findLast(({ time }) => time < Date.parse(GOOD_TIME))!;
+  k8s.faults.download = { segment: name, says, times };
   return name;
 }
 
 describe('the last segment of a dead database', () => {
   const UNSEALED = { ...SWITCH_LATEST, acceptArchiveEnd: true };
-  async function dead(times?: number): Promise<[World, number[]]> {
-    const world = await shop();
-    crash(world);
-    world.faults.download = { segment: lastWal(world), says: RESET, times };
-    const end = archive(world).wal.at(-1)!.commits.at(-1)!.lsn;
-    return [world, promised(world, ({ lsn }) => lsn <= end)];
+  async function dead(times?: number): Promise<[FakeCluster, number[]]> {
+    const k8s = await shop();
+    crash(k8s);
+    k8s.faults.download = { segment: lastWal(k8s), says: RESET, times };
+    const end = archive(k8s).wal.at(-1)!.commits.at(-1)!.lsn;
+    return [k8s, promised(k8s, ({ lsn }) => lsn <= end)];
   }
 
   test('that fails to download once is in the restored data', async () => {
-    const [world, archived] = await dead(1);
-    world.idle = true;
-    await run(world, restore(UNSEALED));
-    expect(world.rows()).toEqual(archived);
-    expect(creations(world)).toBe(2);
+    const [k8s, archived] = await dead(1);
+    k8s.pg.idle = true;
+    await run(k8s, restore(UNSEALED));
+    expect(k8s.pg.rows()).toEqual(archived);
+    expect(creations(k8s)).toBe(2);
   });
 
   test('that vanishes after the gate is still demanded', async () => {
-    const [world] = await dead(0);
-    await killAt(world, 'step recover', restore(UNSEALED));
-    loseSegment(world, -1);
-    expect(await refusalOf(run(world, restore(UNSEALED)))).toMatch(
-      /^ArchiveUnreadable: its replay/,
-    );
+    const [k8s] = await dead(0);
+    await killAt(k8s, 'step recover', restore(UNSEALED));
+    loseSegment(k8s, -1);
+    expect(await refusalOf(run(k8s, restore(UNSEALED)))).toMatch(/^ArchiveUnreadable: its replay/);
   });
 
   test('that never downloads stops the restore, which then resumes', async () => {
-    const [world, archived] = await dead();
-    world.idle = true;
-    expect(await refusalOf(run(world, restore(UNSEALED)))).toMatch(/^ArchiveUnreadable: /);
-    expect(world.serving()).toEqual([]);
-    world.faults.download = undefined;
-    await run(world, restore(UNSEALED));
-    expect(world.rows()).toEqual(archived);
+    const [k8s, archived] = await dead();
+    k8s.pg.idle = true;
+    expect(await refusalOf(run(k8s, restore(UNSEALED)))).toMatch(/^ArchiveUnreadable: /);
+    expect(k8s.pg.serving()).toEqual([]);
+    k8s.faults.download = undefined;
+    await run(k8s, restore(UNSEALED));
+    expect(k8s.pg.rows()).toEqual(archived);
   });
 });
 
 describe('a segment before the target', () => {
   test('that fails to download once costs a second recovery, and no data', async () => {
-    const world = await shop();
-    failMiddle(world, RESET, 1);
-    await run(world, restore(SWITCH));
-    expect(world.rows()).toEqual(rewoundTo(world, GOOD_TIME));
-    expect(creations(world)).toBe(2);
+    const k8s = await shop();
+    failMiddle(k8s, RESET, 1);
+    await run(k8s, restore(SWITCH));
+    expect(k8s.pg.rows()).toEqual(rewoundTo(k8s, GOOD_TIME));
+    expect(creations(k8s)).toBe(2);
   });
 
   test('that never downloads is not called the end of the archive', async () => {
-    const world = await shop();
-    const segment = failMiddle(world, RESET);
-    const message = await refusalOf(run(world, restore(SWITCH)));
+    const k8s = await shop();
+    const segment = failMiddle(k8s, RESET);
+    const message = await refusalOf(run(k8s, restore(SWITCH)));
     expect(message).toMatch(new RegExp(`^ArchiveUnreadable: WAL ${segment} .*${RESET}`));
     expect(message).not.toContain('earlier');
-    expect(creations(world)).toBe(3);
-    expectOldIntact(world);
+    expect(creations(k8s)).toBe(3);
+    expectOldIntact(k8s);
   });
 
   test('is not blamed on the target when the seal lies after that', async () => {
-    const world = await shop();
-    world.faults.recoveryLog = 'recovery ended before configured recovery target was reached';
-    expect(await refusalOf(run(world, restore(SWITCH)))).toMatch(
+    const k8s = await shop();
+    k8s.faults.recoveryLog = 'recovery ended before configured recovery target was reached';
+    expect(await refusalOf(run(k8s, restore(SWITCH)))).toMatch(
       /^ArchiveUnreadable: .*the archive goes on past the target/,
     );
   });
@@ -120,100 +116,100 @@ describe('a segment before the target', () => {
     ['a time', SWITCH],
     ['"latest", on a standby', SWITCH_LATEST],
   ])('that is damaged is named by a restore to %s, which then resumes', async (_to, entry) => {
-    const world = await shop();
-    const segment = failMiddle(world, HALVED);
-    expect(await refusalOf(run(world, restore(entry)))).toMatch(
+    const k8s = await shop();
+    const segment = failMiddle(k8s, HALVED);
+    expect(await refusalOf(run(k8s, restore(entry)))).toMatch(
       new RegExp(`^DamagedWal: WAL ${segment} is damaged in the store: .*${HALVED}`),
     );
-    expect(creations(world)).toBe(1);
-    expectOldIntact(world);
-    world.faults.download = undefined;
-    await run(world, restore(entry));
-    expect(world.rows()).toEqual(entry === SWITCH ? rewoundTo(world, GOOD_TIME) : promised(world));
+    expect(creations(k8s)).toBe(1);
+    expectOldIntact(k8s);
+    k8s.faults.download = undefined;
+    await run(k8s, restore(entry));
+    expect(k8s.pg.rows()).toEqual(entry === SWITCH ? rewoundTo(k8s, GOOD_TIME) : promised(k8s));
   });
 
   test('that is put back gets a fresh rehearsal', async () => {
-    const world = await shop();
-    failMiddle(world, HALVED);
-    expect(await refusalOf(run(world, restore(IN_PLACE_LATEST)))).toContain('at step rehearse');
-    world.faults.download = undefined;
-    await run(world, restore(IN_PLACE_LATEST));
-    expect(world.rows()).toEqual(promised(world));
+    const k8s = await shop();
+    failMiddle(k8s, HALVED);
+    expect(await refusalOf(run(k8s, restore(IN_PLACE_LATEST)))).toContain('at step rehearse');
+    k8s.faults.download = undefined;
+    await run(k8s, restore(IN_PLACE_LATEST));
+    expect(k8s.pg.rows()).toEqual(promised(k8s));
   });
 
   test('leaves no table loaded from short data', async () => {
-    const world = await shop();
-    failMiddle(world, RESET);
+    const k8s = await shop();
+    failMiddle(k8s, RESET);
     const table = { name: 'public.orders', database: 'orders' };
     const load = command(PLAIN, { entry: { id: 'found', to: 'latest' }, table });
-    expect(await refusalOf(run(world, load))).toMatch(/^ArchiveUnreadable: /);
-    expect(world.serverOf(world.cluster('orders'))!.log.filter((it) => it.sideTable)).toEqual([]);
+    expect(await refusalOf(run(k8s, load))).toMatch(/^ArchiveUnreadable: /);
+    expect(k8s.pg.serverOf(k8s.pg.cluster('orders'))!.log.filter((it) => it.sideTable)).toEqual([]);
   });
 });
 
 test('a failed recovery whose Job has since succeeded does not use up the new archive', async () => {
-  const world = await shop();
-  world.faults.recoveryLog = 'An error occurred (AccessDenied)';
-  expect(await refusalOf(run(world, restore(SWITCH)))).toMatch(/^BadCredentials: /);
-  world.faults.recoveryLog = undefined;
-  world.api.delete(world.api.get('Pod', 'orders-undo-1-full-recovery-a', 'shop'));
-  world.wait(10);
-  switchSegment(world.serverOf(world.cluster('orders-undo'))!, world.now);
-  world.wait(5);
-  expect(world.archive(`${FOLDER}/orders-undo`).wal).toHaveLength(1);
-  await run(world, restore(SWITCH));
-  expect(world.rows()).toEqual(rewoundTo(world, GOOD_TIME));
+  const k8s = await shop();
+  k8s.faults.recoveryLog = 'An error occurred (AccessDenied)';
+  expect(await refusalOf(run(k8s, restore(SWITCH)))).toMatch(/^BadCredentials: /);
+  k8s.faults.recoveryLog = undefined;
+  k8s.api.delete(k8s.api.get('Pod', 'orders-undo-1-full-recovery-a', 'shop'));
+  k8s.wait(10);
+  switchSegment(k8s.pg.serverOf(k8s.pg.cluster('orders-undo'))!, k8s.now);
+  k8s.wait(5);
+  expect(k8s.pg.archive(`${FOLDER}/orders-undo`).wal).toHaveLength(1);
+  await run(k8s, restore(SWITCH));
+  expect(k8s.pg.rows()).toEqual(rewoundTo(k8s, GOOD_TIME));
 });
 
 describe('a backup that cannot be unpacked', () => {
   test('is passed over for an older one, also after the purge', async () => {
-    const world = await shop();
-    world.faults.damagedBackups = [await backUp(world)];
-    await run(world, restore(IN_PLACE_LATEST));
-    expect(world.rows()).toEqual(promised(world));
-    expect(lastRecord(world).point!.backup).toBe(archive(world).backups[0]!.id);
-    expect(creations(world)).toBe(3);
+    const k8s = await shop();
+    k8s.faults.damagedBackups = [await backUp(k8s)];
+    await run(k8s, restore(IN_PLACE_LATEST));
+    expect(k8s.pg.rows()).toEqual(promised(k8s));
+    expect(lastRecord(k8s).point!.backup).toBe(archive(k8s).backups[0]!.id);
+    expect(creations(k8s)).toBe(3);
   });
 
   test('and is the only one is replaced as the failure says', async () => {
-    const world = await shop();
-    world.faults.damagedBackups = [archive(world).backups[0]!.id];
-    expect(await refusalOf(run(world, restore(SWITCH_LATEST)))).toMatch(
+    const k8s = await shop();
+    k8s.faults.damagedBackups = [archive(k8s).backups[0]!.id];
+    expect(await refusalOf(run(k8s, restore(SWITCH_LATEST)))).toMatch(
       /^DamagedBackup: .*pg_controldata.*take a new one with "keelson backup prod orders"/,
     );
-    await backUp(world);
-    await run(world, command(PLAIN));
-    expect(world.rows()).toEqual(promised(world));
+    await backUp(k8s);
+    await run(k8s, command(PLAIN));
+    expect(k8s.pg.rows()).toEqual(promised(k8s));
   });
 
   test('is not replaced by a new one for a time in the past', async () => {
-    const world = await shop();
-    world.faults.damagedBackups = [archive(world).backups[0]!.id];
-    expect(await refusalOf(run(world, restore(SWITCH)))).not.toContain('keelson backup');
-    world.faults.damagedBackups = [];
-    await run(world, restore(SWITCH));
-    expect(world.rows()).toEqual(rewoundTo(world, GOOD_TIME));
+    const k8s = await shop();
+    k8s.faults.damagedBackups = [archive(k8s).backups[0]!.id];
+    expect(await refusalOf(run(k8s, restore(SWITCH)))).not.toContain('keelson backup');
+    k8s.faults.damagedBackups = [];
+    await run(k8s, restore(SWITCH));
+    expect(k8s.pg.rows()).toEqual(rewoundTo(k8s, GOOD_TIME));
   });
 });
 
 test('a backup that lacks a file is neither recoverable nor enough for a deployment', async () => {
-  const world = await shop();
-  const only = { ...archive(world).backups[0]!, lacksFiles: true };
-  world.store.set(`${FOLDER}/orders`, { ...archive(world), backups: [only] });
-  expect((await reportArchives(sessionOn(world), PLAIN.plan)).archives).toMatchObject([
+  const k8s = await shop();
+  const only = { ...archive(k8s).backups[0]!, lacksFiles: true };
+  k8s.pg.store.set(`${FOLDER}/orders`, { ...archive(k8s), backups: [only] });
+  expect((await reportArchives(sessionOn(k8s), PLAIN.plan)).archives).toMatchObject([
     { windows: [], backups: [], incomplete: [only.id] },
   ]);
-  expect(await expectRefusal(world, SWITCH)).toMatch(/^DamagedBackup: .*lacks some of its files/);
-  await run(world, pulumiStep(PLAIN, 'Ready'));
-  expect(archive(world).backups).toHaveLength(2);
+  expect(await expectRefusal(k8s, SWITCH)).toMatch(/^DamagedBackup: .*lacks some of its files/);
+  await run(k8s, pulumiStep(PLAIN, 'Ready'));
+  expect(archive(k8s).backups).toHaveLength(2);
 });
 
 test('after a total loss, nobody is told to delete an archive whose backup lacks a file', async () => {
-  const world = await shop();
-  const only = { ...archive(world).backups[0]!, lacksFiles: true };
-  world.store.set(`${FOLDER}/orders`, { ...archive(world), backups: [only] });
-  loseEverythingButTheStore(world);
-  expect(await refusalOf(run(world, pulumiStep(PLAIN)))).toContain(
+  const k8s = await shop();
+  const only = { ...archive(k8s).backups[0]!, lacksFiles: true };
+  k8s.pg.store.set(`${FOLDER}/orders`, { ...archive(k8s), backups: [only] });
+  loseEverythingButTheStore(k8s);
+  expect(await refusalOf(run(k8s, pulumiStep(PLAIN)))).toContain(
     `Its backup ${only.id} lacks some of its files; put them back`,
   );
 });
@@ -225,27 +221,27 @@ describe('retention is told to spare the backup', () => {
     ['its end', command(PLAIN, {}, true)],
     ['an abort', abort(PLAIN)],
   ])('from the gate of a restore until %s', async (_end, end) => {
-    const world = await shop();
-    await run(world, command(PLAIN, { entry: PAUSED }));
-    expect(archive(world).kept).toBe(archive(world).backups[0]!.id);
-    await run(world, end);
-    expect(archive(world).kept).toBeUndefined();
+    const k8s = await shop();
+    await run(k8s, command(PLAIN, { entry: PAUSED }));
+    expect(archive(k8s).kept).toBe(archive(k8s).backups[0]!.id);
+    await run(k8s, end);
+    expect(archive(k8s).kept).toBeUndefined();
   });
 
   test('and a store that is down does not stop the abort', async () => {
-    const world = await shop();
-    await killAt(world, 'step recover', restore(SWITCH));
-    world.faults.listing = 'no route to host';
-    const session = sessionOn(world);
+    const k8s = await shop();
+    await killAt(k8s, 'step recover', restore(SWITCH));
+    k8s.faults.listing = 'no route to host';
+    const session = sessionOn(k8s);
     expect((await abort(restoring(SWITCH))(session)).state).toBe('aborted');
     expect(session.lines).toContainEqual(expect.stringContaining('/annotations/ in the store'));
   });
 
   test('but never by a copy', async () => {
-    const world = await shop();
+    const k8s = await shop();
     const copy = pulumiStep(fileWith({}, { copyOf: { database: 'orders' } }));
-    await killAt(world, 'step verify', copy);
-    expect(archive(world).kept).toBeUndefined();
+    await killAt(k8s, 'step verify', copy);
+    expect(archive(k8s).kept).toBeUndefined();
   });
 });
 
@@ -254,22 +250,22 @@ describe('a tablespace', () => {
   const withCold = (...restores: object[]) =>
     fileWith({ restores, overrides: { Cluster: { spec: { tablespaces } } } });
 
-  async function added(): Promise<World> {
-    const world = await shop();
-    apply(world, withCold());
-    await run(world, pulumiStep(withCold(), 'Ready'));
-    return world;
+  async function added(): Promise<FakeCluster> {
+    const k8s = await shop();
+    k8s.apply(...withCold().plan.objects);
+    await run(k8s, pulumiStep(withCold(), 'Ready'));
+    return k8s;
   }
 
   test('gets a backup after it is added, and its volume counts in a restore', async () => {
-    const world = await added();
-    expect(archive(world).backups.map(({ server }) => server.tablespaces)).toEqual([
+    const k8s = await added();
+    expect(archive(k8s).backups.map(({ server }) => server.tablespaces)).toEqual([
       undefined,
       ['cold'],
     ]);
-    world.faults.backupBytes = 90 * 2 ** 30;
-    await run(world, pulumiStep(withCold(SWITCH_LATEST)));
-    expect(world.rows()).toEqual(promised(world));
+    k8s.faults.backupBytes = 90 * 2 ** 30;
+    await run(k8s, pulumiStep(withCold(SWITCH_LATEST)));
+    expect(k8s.pg.rows()).toEqual(promised(k8s));
   });
 
   test('that the backup has and the file lacks is refused', async () => {

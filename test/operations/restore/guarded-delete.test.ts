@@ -1,63 +1,64 @@
 import { deleteGuarded, guardAgain, takeBack } from '../../../operations/cluster/guarded-delete';
-import { isGuarded } from '../../support/cluster/postgres/controllers';
-import { killAt, meddling } from '../../support/cluster/faults';
-import { refusalOf, run, shop } from '../../support/cluster/postgres/fixtures';
-import type { World } from '../../support/cluster/postgres/cloudnative-pg';
+import { isGuarded } from '../../support/cluster/admission';
+import type { FakeCluster } from '../../support/cluster/fake-cluster';
+import { interrupting, killAt } from '../../support/cluster/faults';
+import { shop } from '../../support/cluster/postgres/fixtures';
+import { refusalOf, run } from '../../support/cluster/session';
 import { annotate, replaceCluster } from './support';
 
 const DELETE = 'delete Cluster orders';
-let world: World;
+let k8s: FakeCluster;
 let read: any;
 const deleting = ({ api }: any) => deleteGuarded(api, read);
-const lives = () => world.cluster('orders')?.metadata.uid === read.metadata.uid;
+const lives = () => k8s.pg.cluster('orders')?.metadata.uid === read.metadata.uid;
 
 beforeEach(async () => {
-  world = await shop();
-  read = world.cluster('orders');
+  k8s = await shop();
+  read = k8s.pg.cluster('orders');
 });
 
 test('a plain delete is refused, and ours gets through', async () => {
-  expect(await refusalOf(run(world, ({ api }) => api.delete(read)))).toContain('admission denied');
-  await run(world, deleting);
+  expect(await refusalOf(run(k8s, ({ api }) => api.delete(read)))).toContain('admission denied');
+  await run(k8s, deleting);
   expect(lives()).toBe(false);
-  await run(world, deleting);
+  await run(k8s, deleting);
 });
 
 test.each(['patch Cluster orders', DELETE])('a change before "%s" stops it', async (moment) => {
-  const change = () => annotate(world, 'orders', { touched: 'yes' });
-  await expect(meddling(world, moment, change, deleting)).rejects.toMatchObject({ status: 409 });
+  const change = () => annotate(k8s, 'orders', { touched: 'yes' });
+  await expect(interrupting(k8s, moment, change, deleting)).rejects.toMatchObject({ status: 409 });
   expect(lives()).toBe(true);
 });
 
 describe('the consent that a kill leaves behind', () => {
-  beforeEach(() => killAt(world, DELETE, deleting));
+  beforeEach(() => killAt(k8s, DELETE, deleting));
 
   test('lets that object go', () => {
-    expect(isGuarded(world.cluster('orders'))).toBe(false);
+    expect(isGuarded(k8s.pg.cluster('orders'))).toBe(false);
   });
 
   test('lapses when the spec changes', () => {
-    expect(isGuarded(world.api.patch(world.cluster('orders'), { spec: { instances: 3 } }))).toBe(
+    expect(isGuarded(k8s.api.patch(k8s.pg.cluster('orders'), { spec: { instances: 3 } }))).toBe(
       true,
     );
   });
 
   test('can be taken back', async () => {
-    await run(world, ({ api }) => guardAgain(api, world.cluster('orders')));
-    expect(isGuarded(world.cluster('orders'))).toBe(true);
+    await run(k8s, ({ api }) => guardAgain(api, k8s.pg.cluster('orders')));
+    expect(isGuarded(k8s.pg.cluster('orders'))).toBe(true);
   });
 
   test('is worth nothing on a copy of the object', () => {
-    replaceCluster(world, world.cluster('orders').metadata.annotations);
-    expect(isGuarded(world.cluster('orders'))).toBe(true);
+    replaceCluster(k8s, k8s.pg.cluster('orders').metadata.annotations);
+    expect(isGuarded(k8s.pg.cluster('orders'))).toBe(true);
   });
 });
 
 test('a create is taken back though it has changed, but never its successor', async () => {
-  annotate(world, 'orders', { touched: 'yes' });
-  await run(world, ({ api }) => takeBack(api, read));
+  annotate(k8s, 'orders', { touched: 'yes' });
+  await run(k8s, ({ api }) => takeBack(api, read));
   expect(lives()).toBe(false);
-  const successor = replaceCluster(world, {});
-  await run(world, ({ api }) => takeBack(api, read));
-  expect(world.cluster('orders').metadata.uid).toBe(successor);
+  const successor = replaceCluster(k8s, {});
+  await run(k8s, ({ api }) => takeBack(api, read));
+  expect(k8s.pg.cluster('orders').metadata.uid).toBe(successor);
 });

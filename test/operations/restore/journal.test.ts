@@ -2,21 +2,20 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { releaseMergedHolds } from '../../../operations/gitops/hold';
 import { PROTOCOLS } from '../../../operations/restore/protocols';
+import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { command, journalOf } from '../../support/cluster/postgres/entry-points';
-import { isHeld } from '../../support/cluster/gitops';
 import { killAt } from '../../support/cluster/faults';
-import { sessionOn } from '../../support/cluster/postgres/session';
-import { PLAIN, promised, refusalOf, run, shop } from '../../support/cluster/postgres/fixtures';
-import type { World } from '../../support/cluster/postgres/cloudnative-pg';
+import { PLAIN, promised, shop } from '../../support/cluster/postgres/fixtures';
+import { refusalOf, run, sessionOn } from '../../support/cluster/session';
 import { IN_PLACE_LATEST, lastRecord, purges, restore } from './support';
 
 // As the first release writes it. Never edit it: a restore must survive an upgrade in its middle.
 const FROZEN = fs.readFileSync(path.join(__dirname, 'journal-v1.json'), 'utf8');
 
-/** A world that is about to be purged, under the frozen journal with that world's identities. */
-async function frozenWorld(edit?: (journal: any) => unknown): Promise<World> {
-  const world = await shop('flux');
-  await killAt(world, 'step purge', restore(IN_PLACE_LATEST));
+/** A cluster that is about to be purged, under the frozen journal with that cluster's identities. */
+async function withFrozenJournal(edit?: (journal: any) => unknown): Promise<FakeCluster> {
+  const k8s = await shop('flux');
+  await killAt(k8s, 'step purge', restore(IN_PLACE_LATEST));
   const journal = JSON.parse(FROZEN);
   const fill = (frozen: any, live: any): void => {
     for (const key in frozen) {
@@ -24,27 +23,27 @@ async function frozenWorld(edit?: (journal: any) => unknown): Promise<World> {
       else frozen[key] = live[key];
     }
   };
-  const { old, point, seal, replayTo, lastSegment } = lastRecord(world);
+  const { old, point, seal, replayTo, lastSegment } = lastRecord(k8s);
   const [record] = journal.restores;
   fill([record.old, record.point, record.seal], [old, point, seal]);
   Object.assign(record, { replayTo, lastSegment });
   edit?.(journal);
   const data = { 'journal.json': JSON.stringify(journal) };
-  world.api.patch(world.api.get('ConfigMap', 'orders-restores', 'shop'), { data });
-  return world;
+  k8s.api.patch(k8s.api.get('ConfigMap', 'orders-restores', 'shop'), { data });
+  return k8s;
 }
 
 test.each([
   ['the command', command(PLAIN)],
   ['Pulumi', restore(IN_PLACE_LATEST)],
-])('a version 1 journal is resumed by %s, and its hold released', async (_door, resume) => {
-  const world = await frozenWorld();
-  expect(lastRecord(world).startedAt).toBe(JSON.parse(FROZEN).restores[0].startedAt);
-  await resume(sessionOn(world));
-  expect(world.rows()).toEqual(promised(world));
-  expect(purges(world)).toHaveLength(1);
-  await releaseMergedHolds(sessionOn(world), PLAIN.plan, async () => true);
-  expect(isHeld(world)).toBe(false);
+])('a version 1 journal is resumed by %s, and its hold released', async (_entryPoint, resume) => {
+  const k8s = await withFrozenJournal();
+  expect(lastRecord(k8s).startedAt).toBe(JSON.parse(FROZEN).restores[0].startedAt);
+  await resume(sessionOn(k8s));
+  expect(k8s.pg.rows()).toEqual(promised(k8s));
+  expect(purges(k8s)).toHaveLength(1);
+  await releaseMergedHolds(sessionOn(k8s), PLAIN.plan, async () => true);
+  expect(k8s.gitops.isHeld()).toBe(false);
 });
 
 test.each([
@@ -70,11 +69,11 @@ test.each([
 );
 
 test('fields that a later release has added are kept', async () => {
-  const world = await frozenWorld(
+  const k8s = await withFrozenJournal(
     (journal) => (journal.later = journal.restores[0].later = 'kept'),
   );
-  await run(world, command(PLAIN));
-  expect(journalOf(world)).toMatchObject({ later: 'kept', restores: [{ later: 'kept' }] });
+  await run(k8s, command(PLAIN));
+  expect(journalOf(k8s)).toMatchObject({ later: 'kept', restores: [{ later: 'kept' }] });
 });
 
 test.each([
@@ -82,7 +81,7 @@ test.each([
   ['a missing field', (journal: any) => delete journal.restores[0].state],
   ['an unknown step', (journal: any) => (journal.restores[0].step = 'teleport')],
 ])('a journal with %s is refused, and never taken for an empty one', async (_name, edit) => {
-  const world = await frozenWorld(edit);
-  expect(await refusalOf(run(world, restore(IN_PLACE_LATEST)))).toContain('newer Keelson');
-  expect(purges(world)).toEqual([]);
+  const k8s = await withFrozenJournal(edit);
+  expect(await refusalOf(run(k8s, restore(IN_PLACE_LATEST)))).toContain('newer Keelson');
+  expect(purges(k8s)).toEqual([]);
 });

@@ -1,8 +1,7 @@
+import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { abort, journalOf } from '../../support/cluster/postgres/entry-points';
 import { everyKill, type Kill } from '../../support/cluster/faults';
-import { sessionOn } from '../../support/cluster/postgres/session';
-import { run } from '../../support/cluster/postgres/fixtures';
-import type { World } from '../../support/cluster/postgres/cloudnative-pg';
+import { run, sessionOn } from '../../support/cluster/session';
 import {
   brokenByAbort,
   brokenByFinish,
@@ -23,27 +22,27 @@ describe.each(EVERY_SCENARIO)('%s', (_name, prepare) => {
     kills = await everyKill(scenario.start, scenario.viaCommand);
   });
 
-  function isUnderWay(world: World): boolean {
+  function isUnderWay(k8s: FakeCluster): boolean {
     const { name, namespace } = scenario.after.plan;
-    return journalOf(world, name, namespace).restores.some(({ state }) => state === 'running');
+    return journalOf(k8s, name, namespace).restores.some(({ state }) => state === 'running');
   }
 
-  test('killed before and after every call, it is finished through either door', async () => {
+  test('killed before and after every call, it is finished through either entry point', async () => {
     const faults = [];
-    for (const { where, side, world: left } of kills) {
-      // After one call is before the next, so every gap between two calls is given both doors.
-      const door = side === 'before' ? scenario.viaPulumi : scenario.viaCommand;
-      const world = left.snapshot();
-      const finish = () => run(world, door).then(() => brokenByFinish(scenario, world));
+    for (const { where, side, k8s: left } of kills) {
+      // After one call is before the next, so every gap between two calls is given both entry points.
+      const entryPoint = side === 'before' ? scenario.viaPulumi : scenario.viaCommand;
+      const k8s = left.snapshot();
+      const finish = () => run(k8s, entryPoint).then(() => brokenByFinish(scenario, k8s));
       faults.push(...(await faultsAt(where, finish)));
     }
     expect(faults).toEqual([]);
     expect(kills.length).toBeGreaterThan(100);
   });
 
-  test('once finished, neither door writes anything again', async () => {
+  test('once finished, neither entry point writes anything again', async () => {
     const writes: string[] = [];
-    const session = sessionOn(kills.at(-1)!.world.snapshot(), async (call, effect) => {
+    const session = sessionOn(kills.at(-1)!.k8s.snapshot(), async (call, effect) => {
       if (call.writes) writes.push(call.name);
       return effect();
     });
@@ -55,12 +54,11 @@ describe.each(EVERY_SCENARIO)('%s', (_name, prepare) => {
   test('killed at any call, it can be aborted', async () => {
     const faults = [];
     const points = kills.filter(
-      ({ world, call, side }) => (call.writes || side === 'before') && isUnderWay(world),
+      ({ k8s, call, side }) => (call.writes || side === 'before') && isUnderWay(k8s),
     );
-    for (const { where, world: left } of points) {
-      const world = left.snapshot();
-      const end = () =>
-        run(world, abort(scenario.before)).then(() => brokenByAbort(scenario, world));
+    for (const { where, k8s: left } of points) {
+      const k8s = left.snapshot();
+      const end = () => run(k8s, abort(scenario.before)).then(() => brokenByAbort(scenario, k8s));
       faults.push(...(await faultsAt(where, end)));
     }
     expect(faults).toEqual([]);
@@ -73,15 +71,15 @@ describe.each(EVERY_SCENARIO)('%s', (_name, prepare) => {
     // Journal writes only say what comes next, so what an abort has to undo changes with the
     // others.
     const changes = kills.filter(
-      ({ world, call, side }) =>
-        side === 'after' && call.writes && !call.name.includes('ConfigMap') && isUnderWay(world),
+      ({ k8s, call, side }) =>
+        side === 'after' && call.writes && !call.name.includes('ConfigMap') && isUnderWay(k8s),
     );
     let attempts = 0;
     for (const first of changes) {
-      for (const { where, world, call } of await everyKill(first.world, aborting)) {
-        if (!call.writes || !isUnderWay(world)) continue;
+      for (const { where, k8s, call } of await everyKill(first.k8s, aborting)) {
+        if (!call.writes || !isUnderWay(k8s)) continue;
         attempts++;
-        const end = () => run(world, aborting).then(() => brokenByAbort(scenario, world));
+        const end = () => run(k8s, aborting).then(() => brokenByAbort(scenario, k8s));
         faults.push(...(await faultsAt(`${first.where}, and the abort ${where}`, end)));
       }
     }

@@ -1,13 +1,12 @@
+import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { abort, command, journalOf } from '../../support/cluster/postgres/entry-points';
 import {
   afterHeadStart,
   inBursts,
-  type Process,
   race,
   type Schedule,
   seeded,
 } from '../../support/cluster/faults';
-import type { Call } from '../../support/cluster/postgres/session';
 import {
   GOOD_TIME,
   PLAIN,
@@ -15,7 +14,7 @@ import {
   rewoundTo,
   shop,
 } from '../../support/cluster/postgres/fixtures';
-import type { World } from '../../support/cluster/postgres/cloudnative-pg';
+import type { Call, Process } from '../../support/cluster/session';
 import {
   brokenByAbort,
   brokenByFinish,
@@ -45,9 +44,9 @@ describe.each(EVERY_SCENARIO)('%s', (_name, prepare) => {
     calls = await callsOf(scenario);
   });
 
-  function stateIn(world: World): string | undefined {
+  function stateIn(k8s: FakeCluster): string | undefined {
     const { name, namespace } = scenario.after.plan;
-    return journalOf(world, name, namespace).restores.at(-1)?.state;
+    return journalOf(k8s, name, namespace).restores.at(-1)?.state;
   }
 
   /** A stall at every write but the journal's, and seeded interleavings from seeded points. */
@@ -68,12 +67,12 @@ describe.each(EVERY_SCENARIO)('%s', (_name, prepare) => {
   test('run by two processes at once, it is finished by one and the other stops', async () => {
     const faults = [];
     for (const [where, schedule] of schedules(6)) {
-      const world = scenario.start.snapshot();
-      const results = await race(world, schedule, scenario.viaCommand, scenario.viaPulumi);
-      world.wait(3);
+      const k8s = scenario.start.snapshot();
+      const results = await race(k8s, schedule, scenario.viaCommand, scenario.viaPulumi);
+      k8s.wait(3);
       const check = async () => [
         ...surprises(results, 'TakenOver'),
-        ...(await brokenByFinish(scenario, world)),
+        ...(await brokenByFinish(scenario, k8s)),
       ];
       faults.push(...(await faultsAt(where, check)));
     }
@@ -84,15 +83,13 @@ describe.each(EVERY_SCENARIO)('%s', (_name, prepare) => {
     const faults = [];
     const endings = new Set();
     for (const [where, schedule] of schedules(20)) {
-      const world = scenario.start.snapshot();
-      const results = await race(world, schedule, scenario.viaCommand, abort(scenario.before));
+      const k8s = scenario.start.snapshot();
+      const results = await race(k8s, schedule, scenario.viaCommand, abort(scenario.before));
       const tooEarlyOrLate = results[1]!.status === 'rejected';
-      endings.add(stateIn(world));
+      endings.add(stateIn(k8s));
       const check = async () => [
         ...surprises(results, 'TakenOver', 'NothingToDo'),
-        ...(tooEarlyOrLate
-          ? await brokenByFinish(scenario, world)
-          : brokenByAbort(scenario, world)),
+        ...(tooEarlyOrLate ? await brokenByFinish(scenario, k8s) : brokenByAbort(scenario, k8s)),
       ];
       faults.push(...(await faultsAt(where, check)));
     }
@@ -101,7 +98,7 @@ describe.each(EVERY_SCENARIO)('%s', (_name, prepare) => {
   });
 
   test('API errors, before a call takes effect or after, change nothing of the outcome', async () => {
-    const broken = (world: World) => brokenByFinish(scenario, world);
+    const broken = (k8s: FakeCluster) => brokenByFinish(scenario, k8s);
     expect(await faultsUnderApiErrors(scenario, 8, broken)).toEqual([]);
   });
 });
@@ -114,20 +111,20 @@ test('of two different restores, one runs and the other is refused, naming it', 
   const processes: Process[] = entries.map((entry) => command(PLAIN, { entry }));
   const winners = new Set();
   for (const seed of seeds(30)) {
-    const world = await shop('flux');
+    const k8s = await shop('flux');
     const random = seeded(seed);
     const headStart = seed % 3 ? 0 : Math.floor(random() * 100);
-    const results = await race(world, afterHeadStart(headStart, inBursts(random)), ...processes);
+    const results = await race(k8s, afterHeadStart(headStart, inBursts(random)), ...processes);
 
-    const [record, ...others] = journalOf(world).restores;
-    const rows = record!.id === 'move' ? promised(world) : rewoundTo(world, GOOD_TIME);
+    const [record, ...others] = journalOf(k8s).restores;
+    const rows = record!.id === 'move' ? promised(k8s) : rewoundTo(k8s, GOOD_TIME);
     winners.add(record!.id);
     expect({ seed, state: record!.state, others }).toEqual({ seed, state: 'finished', others: [] });
     expect(surprises(results)).toEqual([
       expect.stringContaining(`ConcurrentRestore: restore "${record!.id}" of orders began`),
     ]);
-    expect(world.rows()).toEqual(rows);
-    expect(world.violations).toEqual([]);
+    expect(k8s.pg.rows()).toEqual(rows);
+    expect(k8s.recorder.violations).toEqual([]);
   }
   expect(winners).toEqual(new Set(['rewind', 'move']));
 });

@@ -8,8 +8,7 @@ import {
   pulumiStep,
   restoring,
 } from '../../support/cluster/postgres/entry-points';
-import { killAt, meddling } from '../../support/cluster/faults';
-import { sessionOn } from '../../support/cluster/postgres/session';
+import { interrupting, killAt } from '../../support/cluster/faults';
 import {
   BEFORE_BACKUP,
   FOLDER,
@@ -17,11 +16,10 @@ import {
   loseSegment,
   PLAIN,
   promised,
-  refusalOf,
   rewoundTo,
-  run,
   shop,
 } from '../../support/cluster/postgres/fixtures';
+import { refusalOf, run, sessionOn } from '../../support/cluster/session';
 import {
   expectOldIntact,
   expectRefusal,
@@ -38,22 +36,22 @@ const at = (time: string) => ({ ...SWITCH, to: { time } });
 
 describe('bad input', () => {
   test('a time in the future is refused, and the present moment is not', async () => {
-    const world = await shop('flux');
-    expect(await expectRefusal(world, at('2026-03-01T13:00:00Z'))).toMatch(
+    const k8s = await shop('flux');
+    expect(await expectRefusal(k8s, at('2026-03-01T13:00:00Z'))).toMatch(
       /^TargetUnreachable: 2026-03-01T13:00:00Z is in the future/,
     );
-    const now = timeIn(world);
-    await run(world, restore(at(now)));
-    expect(world.rows()).toEqual(rewoundTo(world, now));
+    const now = timeIn(k8s);
+    await run(k8s, restore(at(now)));
+    expect(k8s.pg.rows()).toEqual(rewoundTo(k8s, now));
   });
 
   test('a time before the end of the first backup is refused, and that very end is not', async () => {
-    const world = await shop('flux');
-    const end = world.archive(`${FOLDER}/orders`).backups[0]!.time;
+    const k8s = await shop('flux');
+    const end = k8s.pg.archive(`${FOLDER}/orders`).backups[0]!.time;
     for (const time of [BEFORE_BACKUP, new Date(end - 1).toISOString()])
-      expect(await expectRefusal(world, at(time))).toContain('before the first usable backup');
-    await run(world, restore(at(new Date(end).toISOString())));
-    expect(world.rows()).toEqual(rewoundTo(world, new Date(end).toISOString()));
+      expect(await expectRefusal(k8s, at(time))).toContain('before the first usable backup');
+    await run(k8s, restore(at(new Date(end).toISOString())));
+    expect(k8s.pg.rows()).toEqual(rewoundTo(k8s, new Date(end).toISOString()));
   });
 
   test.each([
@@ -76,100 +74,100 @@ describe('bad input', () => {
   ])(
     'a finished entry that is %s is refused by the preview and the step',
     async (_name, entries, why) => {
-      const world = await shop();
-      await up(world, restoring(SWITCH));
-      const { deeds } = world;
+      const k8s = await shop();
+      await up(k8s, restoring(SWITCH));
+      const { events } = k8s.recorder;
       const edited = restoring(...entries);
-      expect(await refusalOf(survey(sessionOn(world), [edited.plan]))).toMatch(why);
-      expect(await refusalOf(run(world, pulumiStep(edited)))).toMatch(/^HistoryRewritten: /);
-      expect(world.deeds).toEqual(deeds);
+      expect(await refusalOf(survey(sessionOn(k8s), [edited.plan]))).toMatch(why);
+      expect(await refusalOf(run(k8s, pulumiStep(edited)))).toMatch(/^HistoryRewritten: /);
+      expect(k8s.recorder.events).toEqual(events);
     },
   );
 
   test('a finished entry may be spelt otherwise, or given other checks and limits', async () => {
-    const world = await shop();
-    await up(world, restoring(SWITCH));
-    const { deeds } = world;
+    const k8s = await shop();
+    await up(k8s, restoring(SWITCH));
+    const { events } = k8s.recorder;
     const respelt = { ...at('2026-03-01 14:01+02'), checks: ['SELECT true'], timeoutMinutes: 5 };
-    await up(world, restoring(respelt));
-    expect(world.deeds).toEqual(deeds);
+    await up(k8s, restoring(respelt));
+    expect(k8s.recorder.events).toEqual(events);
   });
 
   test.each(['2026-03-01 12:01:00Z', '2026-03-01T14:01:00+02', '2026-03-01 17:31:00.000001+05:30'])(
     '%s reaches PostgreSQL in a form that it accepts',
     async (time) => {
-      const world = await shop();
-      await run(world, restore(at(time)));
-      expect(world.rows()).toEqual(rewoundTo(world, GOOD_TIME));
+      const k8s = await shop();
+      await run(k8s, restore(at(time)));
+      expect(k8s.pg.rows()).toEqual(rewoundTo(k8s, GOOD_TIME));
     },
   );
 
   test('a time in an earlier archive is refused with the entry that reads it', async () => {
-    const world = await shop();
+    const k8s = await shop();
     const first = { id: 'first', to: 'latest' };
-    await up(world, restoring(first));
-    expect(await refusalOf(run(world, restore(first, SWITCH)))).toContain(
+    await up(k8s, restoring(first));
+    expect(await refusalOf(run(k8s, restore(first, SWITCH)))).toContain(
       `{ id: 'undo', mode: 'switch', to: { time: '${GOOD_TIME}' }, from: 'orders' }`,
     );
-    await run(world, restore(first, { ...SWITCH, from: 'orders' }));
-    expect(world.rows()).toEqual(rewoundTo(world, GOOD_TIME));
+    await run(k8s, restore(first, { ...SWITCH, from: 'orders' }));
+    expect(k8s.pg.rows()).toEqual(rewoundTo(k8s, GOOD_TIME));
   });
 
   test('a copy refuses a name that exists', async () => {
-    const world = await shop();
+    const k8s = await shop();
     const rendered: any = PLAIN.plan.objects.find(({ kind }) => kind === 'Cluster');
-    world.api.create({ ...rendered, metadata: { name: 'staging', namespace: 'staging' } });
+    k8s.api.create({ ...rendered, metadata: { name: 'staging', namespace: 'staging' } });
     const copy = pulumiStep(fileWith({}, { copyOf: { database: 'orders' } }));
-    expect(await refusalOf(run(world, copy))).toMatch(/^ForeignCluster: Cluster staging\/staging/);
-    expect(world.deeds).toEqual([]);
+    expect(await refusalOf(run(k8s, copy))).toMatch(/^ForeignCluster: Cluster staging\/staging/);
+    expect(k8s.recorder.events).toEqual([]);
   });
 });
 
 describe('one restore at a time', () => {
   test('one that has started goes first, and the second is not queued', async () => {
-    const world = await shop();
-    await killAt(world, 'step recover', restore(SWITCH));
-    const journal = journalOf(world);
+    const k8s = await shop();
+    await killAt(k8s, 'step recover', restore(SWITCH));
+    const journal = journalOf(k8s);
     const other = { id: 'another', to: 'latest' };
     for (const second of [command(PLAIN, { entry: other }), restore(SWITCH, other), restore(other)])
-      expect(await refusalOf(run(world, second))).toMatch(/^ConcurrentRestore: restore "undo"/);
-    expect(journalOf(world)).toEqual(journal);
-    await run(world, command(PLAIN));
-    expect(journalOf(world).restores.map(({ id }) => id)).toEqual(['undo']);
+      expect(await refusalOf(run(k8s, second))).toMatch(/^ConcurrentRestore: restore "undo"/);
+    expect(journalOf(k8s)).toEqual(journal);
+    await run(k8s, command(PLAIN));
+    expect(journalOf(k8s).restores.map(({ id }) => id)).toEqual(['undo']);
   });
 
   test('of two entries that have not run, the older goes first', async () => {
-    const world = await shop();
-    const message = await refusalOf(run(world, restore(SWITCH, { id: 'another', to: 'latest' })));
+    const k8s = await shop();
+    const message = await refusalOf(run(k8s, restore(SWITCH, { id: 'another', to: 'latest' })));
     expect(message).toMatch(/^ConcurrentRestore: restore "undo" of orders has not run/);
-    expect(journalOf(world).restores).toEqual([]);
+    expect(journalOf(k8s).restores).toEqual([]);
   });
 });
 
 describe('a failure names its reason, its evidence and the next step', () => {
   test('an unreachable target', async () => {
-    const world = await shop();
-    const backup = world.archive(`${FOLDER}/orders`).backups[0]!.id;
+    const k8s = await shop();
+    const backup = k8s.pg.archive(`${FOLDER}/orders`).backups[0]!.id;
     const entry = { ...IN_PLACE, to: { name: 'never_made', backup } };
-    expect(await refusalOf(run(world, restore(entry)))).toMatch(
+    expect(await refusalOf(run(k8s, restore(entry)))).toMatch(
       /^TargetUnreachable: the log says "recovery ended before .*"; .*choose an earlier one/,
     );
-    expectOldIntact(world);
+    expectOldIntact(k8s);
   });
 
   test('missing WAL that only replay can place before the target', async () => {
-    const world = await shop();
-    const time = timeIn(world);
-    world.wait(5);
-    const { wal } = world.archive(`${FOLDER}/orders`);
-    const lost = loseSegment(world, -1);
+    const k8s = await shop();
+    const time = timeIn(k8s);
+    k8s.wait(5);
+    const { wal } = k8s.pg.archive(`${FOLDER}/orders`);
+    const lost = loseSegment(k8s, -1);
     const uploaded = new Date(wal.at(-2)!.time).toISOString();
     expect(uploaded < time).toBe(true);
-    const message = await refusalOf(run(world, restore({ ...IN_PLACE, to: { time: uploaded } })));
+    const message = await refusalOf(run(k8s, restore({ ...IN_PLACE, to: { time: uploaded } })));
     expect(message).toMatch(
       new RegExp(`^MissingWal: replay stopped at WAL ${lost}.*earlier target`),
     );
-    expectOldIntact(world);
+    expectOldIntact(k8s);
   });
 
   test('the wrong major version', async () => {
@@ -188,60 +186,60 @@ describe('a failure names its reason, its evidence and the next step', () => {
     ['NoCapacity', 'No space left on device', 'raise "storage"'],
     ['RecoveryFailed', 'something unheard of', '--abort'],
   ])('%s for "%s", and the next run recovers afresh', async (reason, line, next) => {
-    const world = await shop();
-    world.faults.recoveryLog = line;
-    const message = await refusalOf(run(world, restore(SWITCH)));
+    const k8s = await shop();
+    k8s.faults.recoveryLog = line;
+    const message = await refusalOf(run(k8s, restore(SWITCH)));
     expect(message).toMatch(new RegExp(`^${reason}: `));
     expect(message).toContain(`"${line}"`);
     expect(message).toContain(next);
-    expectOldIntact(world);
+    expectOldIntact(k8s);
 
-    world.faults.recoveryLog = undefined;
-    await run(world, restore(SWITCH));
-    expect(world.rows()).toEqual(rewoundTo(world, GOOD_TIME));
+    k8s.faults.recoveryLog = undefined;
+    await run(k8s, restore(SWITCH));
+    expect(k8s.pg.rows()).toEqual(rewoundTo(k8s, GOOD_TIME));
   });
 
   test.each([
     ['Cluster', 'orders'],
     ['PersistentVolumeClaim', 'orders-2'],
   ])('a stuck finalizer on a %s, and the next run does not purge again', async (kind, name) => {
-    const world = await shop();
-    const stuck = world.api.get(kind, name, 'shop');
-    world.api.patch(stuck, { metadata: { finalizers: ['example.org/snapshot'] } });
-    expect(await refusalOf(run(world, restore(IN_PLACE)))).toMatch(
+    const k8s = await shop();
+    const stuck = k8s.api.get(kind, name, 'shop');
+    k8s.api.patch(stuck, { metadata: { finalizers: ['example.org/snapshot'] } });
+    expect(await refusalOf(run(k8s, restore(IN_PLACE)))).toMatch(
       new RegExp(`^StuckFinalizer: .*${kind} ${name} .*example.org/snapshot; see "kubectl`),
     );
-    world.api.patch(stuck, { metadata: { finalizers: [] } });
-    await run(world, restore(IN_PLACE));
-    expect(world.rows()).toEqual(rewoundTo(world, GOOD_TIME));
-    expect(purges(world)).toHaveLength(1);
+    k8s.api.patch(stuck, { metadata: { finalizers: [] } });
+    await run(k8s, restore(IN_PLACE));
+    expect(k8s.pg.rows()).toEqual(rewoundTo(k8s, GOOD_TIME));
+    expect(purges(k8s)).toHaveLength(1);
   });
 
   test('a missing permission on volumes, before clients are cut off', async () => {
-    const world = await shop();
-    const session = sessionOn(world, async ({ name }, effect) => {
+    const k8s = await shop();
+    const session = sessionOn(k8s, async ({ name }, effect) => {
       if (name.startsWith('patch PersistentVolume')) throw new ApiError(403, 'volumes: forbidden');
       return effect();
     });
     expect(await refusalOf(restore(IN_PLACE)(session))).toContain('volumes: forbidden');
-    expectOldIntact(world);
+    expectOldIntact(k8s);
   });
 });
 
 test('a replica pod that goes away just as it is relabelled does not stop the cut-over', async () => {
-  const world = await shop();
-  const evict = () => world.api.delete(world.api.get('Pod', 'orders-2', 'shop'));
-  await meddling(world, 'patch Pod orders-2', evict, restore(SWITCH));
-  expect(world.rows()).toEqual(rewoundTo(world, GOOD_TIME));
+  const k8s = await shop();
+  const evict = () => k8s.api.delete(k8s.api.get('Pod', 'orders-2', 'shop'));
+  await interrupting(k8s, 'patch Pod orders-2', evict, restore(SWITCH));
+  expect(k8s.pg.rows()).toEqual(rewoundTo(k8s, GOOD_TIME));
 });
 
 test('an aborted entry can be withdrawn, and a half-aborted one cannot be resumed', async () => {
-  const world = await shop();
-  await killAt(world, 'step serve', restore(SWITCH));
-  await killAt(world, 'delete Cluster orders-undo', abort(restoring(SWITCH)));
-  expect(await refusalOf(run(world, restore(SWITCH)))).toContain('is half aborted');
-  await run(world, abort(PLAIN));
-  expect(lastRecord(world).outcome).toContain('unfenced and serves again');
-  await up(world, PLAIN);
-  expect(world.rows()).toEqual(promised(world));
+  const k8s = await shop();
+  await killAt(k8s, 'step serve', restore(SWITCH));
+  await killAt(k8s, 'delete Cluster orders-undo', abort(restoring(SWITCH)));
+  expect(await refusalOf(run(k8s, restore(SWITCH)))).toContain('is half aborted');
+  await run(k8s, abort(PLAIN));
+  expect(lastRecord(k8s).outcome).toContain('unfenced and serves again');
+  await up(k8s, PLAIN);
+  expect(k8s.pg.rows()).toEqual(promised(k8s));
 });

@@ -1,7 +1,8 @@
 // Each kind of restore, with the rows that it must leave, and the guarantees that all of
 // them share.
 import type { IncidentRequest } from '../../../operations/restore/incident';
-import { isGuarded, isLabelledServing } from '../../support/cluster/postgres/controllers';
+import { isGuarded, isLabelledServing } from '../../support/cluster/admission';
+import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { recover } from '../../support/cluster/postgres/archive';
 import {
   command,
@@ -12,10 +13,7 @@ import {
   pulumiStep,
   restoring,
 } from '../../support/cluster/postgres/entry-points';
-import { isHeld, manageWith } from '../../support/cluster/gitops';
-import type { Process } from '../../support/cluster/faults';
 import { rowsOf } from '../../support/cluster/postgres/server';
-import { sessionOn } from '../../support/cluster/postgres/session';
 import {
   FOLDER,
   GOOD_TIME,
@@ -24,15 +22,14 @@ import {
   PLAIN,
   promised,
   rewoundTo,
-  run,
   shop,
 } from '../../support/cluster/postgres/fixtures';
 import { releaseMergedHolds } from '../../../operations/gitops/hold';
-import type { World } from '../../support/cluster/postgres/cloudnative-pg';
+import { type Process, run, sessionOn } from '../../support/cluster/session';
 
 export interface Scenario {
   readonly mode: 'switch' | 'in-place' | 'copy' | 'table' | 'back' | 'total loss';
-  readonly start: World;
+  readonly start: FakeCluster;
   /** The file as the command finds it, and with the entry committed. */
   readonly before: File;
   readonly after: File;
@@ -40,14 +37,14 @@ export interface Scenario {
   readonly viaCommand: Process;
   /** The Clusters of its namespace when it is over. */
   readonly clusters: readonly string[];
-  readonly rows: (world: World) => number[];
+  readonly rows: (k8s: FakeCluster) => number[];
 }
 
 const ID = 'undo';
 const TO_TIME = { time: GOOD_TIME };
-const upTo = (time: number) => (world: World) => promised(world, (commit) => commit.time <= time);
+const upTo = (time: number) => (k8s: FakeCluster) => promised(k8s, (commit) => commit.time <= time);
 
-function appended(start: World, entry: object, earlier: object[] = []) {
+function appended(start: FakeCluster, entry: object, earlier: object[] = []) {
   const before = earlier.length > 0 ? restoring(...earlier) : PLAIN;
   const after = restoring(...earlier, { id: ID, ...entry });
   const viaCommand = command(before, { entry: { id: ID, ...entry } });
@@ -59,16 +56,24 @@ function replacing(mode: 'switch' | 'in-place', tool: 'flux' | 'argo', entry: an
     ...appended(await shop(tool), { mode, ...entry }),
     mode,
     clusters: mode === 'switch' ? ['orders', 'orders-undo'] : ['orders'],
-    rows: (world) => (entry.to === 'latest' ? promised(world) : rewoundTo(world, GOOD_TIME)),
+    rows: (k8s) => (entry.to === 'latest' ? promised(k8s) : rewoundTo(k8s, GOOD_TIME)),
   });
 }
 
 async function copy(): Promise<Scenario> {
   const file = fileWith({}, { copyOf: { database: 'orders', id: ID, to: TO_TIME } });
-  const doors = { viaPulumi: pulumiStep(file), viaCommand: command(file) };
+  const entryPoints = { viaPulumi: pulumiStep(file), viaCommand: command(file) };
   const start = await shop('flux');
   const rows = upTo(Date.parse(GOOD_TIME));
-  return { mode: 'copy', start, before: file, after: file, ...doors, clusters: ['staging'], rows };
+  return {
+    mode: 'copy',
+    start,
+    before: file,
+    after: file,
+    ...entryPoints,
+    clusters: ['staging'],
+    rows,
+  };
 }
 
 async function table(): Promise<Scenario> {
@@ -102,20 +107,20 @@ async function back(): Promise<Scenario> {
   const scenario = appended(await shop('flux'), { backTo: 'orders' }, [first]);
   const { start, before } = scenario;
   await run(start, pulumiStep(before));
-  manageWith(start, 'flux', before.plan.objects);
+  start.gitops.manage('flux', before.plan.objects);
   await releaseMergedHolds(sessionOn(start), before.plan, async () => true);
-  start.deeds = [];
-  const { uid } = start.cluster('orders').metadata;
-  const rows = (world: World) => promised(world, ({ by }) => by === uid);
+  start.recorder.events = [];
+  const { uid } = start.pg.cluster('orders').metadata;
+  const rows = (k8s: FakeCluster) => promised(k8s, ({ by }) => by === uid);
   return { ...scenario, mode: 'back', clusters: ['orders', 'orders-first'], rows };
 }
 
 async function totalLoss(): Promise<Scenario> {
   const start = await shop();
-  const archived = start.archive(`${FOLDER}/orders`).wal.at(-1)!.commits.at(-1)!;
+  const archived = start.pg.archive(`${FOLDER}/orders`).wal.at(-1)!.commits.at(-1)!;
   loseEverythingButTheStore(start);
   const entry = { mode: 'in-place', to: 'latest', acceptArchiveEnd: lastWal(start) };
-  const rows = (world: World) => rewoundTo(world, new Date(archived.time).toISOString());
+  const rows = (k8s: FakeCluster) => rewoundTo(k8s, new Date(archived.time).toISOString());
   return { ...appended(start, entry), mode: 'total loss', clusters: ['orders'], rows };
 }
 
@@ -140,12 +145,12 @@ const same = (one: unknown, other: unknown): boolean =>
   JSON.stringify(one) === JSON.stringify(other);
 const broken = (guarantees: Record<string, unknown>): string[] =>
   Object.keys(guarantees).filter((name) => !guarantees[name]);
-const recordOf = ({ after: { plan } }: Scenario, world: World) =>
-  journalOf(world, plan.name, plan.namespace).restores.find(({ id }) => id === ID);
+const recordOf = ({ after: { plan } }: Scenario, k8s: FakeCluster) =>
+  journalOf(k8s, plan.name, plan.namespace).restores.find(({ id }) => id === ID);
 const replaces = ({ mode }: Scenario): boolean => ['switch', 'in-place', 'back'].includes(mode);
 
 /** The names of the Clusters that the namespace's poolers, schedules and Databases follow. */
-function followed({ api }: World, namespace: string): string[] {
+function followed({ api }: FakeCluster, namespace: string): string[] {
   return ['Pooler', 'ScheduledBackup', 'Database']
     .flatMap((kind) => api.list(kind, { namespace }))
     .map(({ kind, spec }) => `${kind} ${spec.cluster.name}`);
@@ -160,17 +165,17 @@ function renderedFollowers({ plan }: File): string[] {
 }
 
 /** What holds at every moment, however the restore ends. */
-function safety(scenario: Scenario, world: World): Record<string, unknown> {
+function safety(scenario: Scenario, k8s: FakeCluster): Record<string, unknown> {
   const { mode, start } = scenario;
-  const { deeds } = world;
-  const real = deeds.filter(({ name }) => !name.includes('scratch'));
-  const served = (uid: string) => world.acknowledged.some(({ by }) => by === uid);
+  const { events } = k8s.recorder;
+  const real = events.filter(({ name }) => !name.includes('scratch'));
+  const served = (uid: string) => k8s.pg.acknowledged.some(({ by }) => by === uid);
   const purges = real.filter(({ what, uid }) => what === 'deleted' && served(uid));
-  const old = start.serving()[0]?.metadata.uid;
-  const fences = deeds.filter(({ what, uid }) => what === 'fenced' && uid === old);
+  const old = start.pg.serving()[0]?.metadata.uid;
+  const fences = events.filter(({ what, uid }) => what === 'fenced' && uid === old);
   return {
-    ...Object.fromEntries(world.violations.map((rule) => [`never: ${rule}`, false])),
-    'no Cluster in service can be deleted': world.api
+    ...Object.fromEntries(k8s.recorder.violations.map((rule) => [`never: ${rule}`, false])),
+    'no Cluster in service can be deleted': k8s.api
       .list('Cluster')
       .every(
         (cluster) =>
@@ -180,94 +185,98 @@ function safety(scenario: Scenario, world: World): Record<string, unknown> {
     'only the old Cluster is purged': purges.every(({ uid }) => uid === old),
     'a purge follows the archiving of every commit': purges.every((p) => p.unrecoverable === 0),
     'a purge follows the retention of the volumes': purges.every(({ retained }) => retained),
-    'a fence follows the seal': mode === 'back' || fences.every(({ sealed }) => sealed),
+    'a fence follows the seal': mode === 'back' || fences.every(({ walFlushed }) => walFlushed),
     'GitOps is held before a fence or a purge': [...fences, ...purges].every((d) => d.gitopsHeld),
-    'the old data is still on its volume': [...start.volumes.keys()].every((name) =>
-      world.volumes.has(name),
+    'the old data is still on its volume': [...start.pg.volumes.keys()].every((name) =>
+      k8s.pg.volumes.has(name),
     ),
     'the source of a copy or a table is left alone':
-      replaces(scenario) || deeds.every(({ uid }) => uid !== old),
+      replaces(scenario) || events.every(({ uid }) => uid !== old),
   };
 }
 
-function isBackedUp(world: World, cluster: any): boolean {
-  const recovered = recover(world.archive(world.writtenPath(cluster)));
-  return typeof recovered !== 'string' && recovered.systemId === world.serverOf(cluster)?.systemId;
+function isBackedUp(k8s: FakeCluster, cluster: any): boolean {
+  const recovered = recover(k8s.pg.archive(k8s.pg.writtenPath(cluster)));
+  return typeof recovered !== 'string' && recovered.systemId === k8s.pg.serverOf(cluster)?.systemId;
 }
 
 /** The guarantees that a finished restore breaks, going by the data. */
-export async function brokenByFinish(scenario: Scenario, world: World): Promise<string[]> {
+export async function brokenByFinish(scenario: Scenario, k8s: FakeCluster): Promise<string[]> {
   const { mode, after, start } = scenario;
   const { name, namespace, history } = after.plan;
-  const [serving] = world.serving(namespace);
-  const creations = world.deeds.filter((d) => d.what === 'created' && !d.name.includes('scratch'));
-  const side = serving && world.serverOf(serving)?.log.flatMap((item) => item.sideTable ?? []);
-  const table = { name: 'undo.orders', rows: upTo(Date.parse(GOOD_TIME))(world) };
+  const [serving] = k8s.pg.serving(namespace);
+  const creations = k8s.recorder.events.filter(
+    (d) => d.what === 'created' && !d.name.includes('scratch'),
+  );
+  const side = serving && k8s.pg.serverOf(serving)?.log.flatMap((item) => item.sideTable ?? []);
+  const table = { name: 'undo.orders', rows: upTo(Date.parse(GOOD_TIME))(k8s) };
   return broken({
-    ...safety(scenario, world),
-    'it is finished': recordOf(scenario, world)?.state === 'finished',
-    'the right rows are served': same(world.rows(name, namespace), scenario.rows(world)),
+    ...safety(scenario, k8s),
+    'it is finished': recordOf(scenario, k8s)?.state === 'finished',
+    'the right rows are served': same(k8s.pg.rows(name, namespace), scenario.rows(k8s)),
     'the side table is loaded once': same(side, mode === 'table' ? [table] : []),
-    'the source keeps every commit': mode !== 'copy' || same(world.rows(), promised(world)),
+    'the source keeps every commit': mode !== 'copy' || same(k8s.pg.rows(), promised(k8s)),
     'its Cluster serves': serving?.metadata.name === history.at(-1)!.generation.cluster,
     'every instance is ready': serving?.status.readyInstances === 2,
-    'no other Cluster is left': same(world.clusterNames(namespace).sort(), scenario.clusters),
+    'no other Cluster is left': same(k8s.pg.clusterNames(namespace).sort(), scenario.clusters),
     'it recovered once': creations.length === Number(mode !== 'table' && mode !== 'back'),
     'in place, the old Cluster is gone':
-      mode !== 'in-place' || serving?.metadata.uid !== start.serving()[0].metadata.uid,
-    'poolers and schedules follow': same(followed(world, namespace), renderedFollowers(after)),
-    'its archive can be restored': serving && isBackedUp(world, serving),
-    'GitOps is held, if a Cluster was replaced': Boolean(isHeld(world)) === replaces(scenario),
-    'a preview shows no change': (await isDue(sessionOn(world), after)) === false,
+      mode !== 'in-place' || serving?.metadata.uid !== start.pg.serving()[0].metadata.uid,
+    'poolers and schedules follow': same(followed(k8s, namespace), renderedFollowers(after)),
+    'its archive can be restored': serving && isBackedUp(k8s, serving),
+    'GitOps is held, if a Cluster was replaced':
+      Boolean(k8s.gitops.isHeld()) === replaces(scenario),
+    'a preview shows no change': (await isDue(sessionOn(k8s), after)) === false,
   });
 }
 
 /** The guarantees that an abort breaks, given what its record says. */
-export function brokenByAbort(scenario: Scenario, world: World): string[] {
+export function brokenByAbort(scenario: Scenario, k8s: FakeCluster): string[] {
   const { mode, start, before, after } = scenario;
-  const record = recordOf(scenario, world);
+  const record = recordOf(scenario, k8s);
   const { name, namespace } = after.plan;
-  world.wait(4);
+  k8s.wait(4);
   if (record?.state === 'finished') {
     return broken({
-      ...safety(scenario, world),
-      'the restore stands': same(world.rows(name, namespace), scenario.rows(world)),
-      'poolers and schedules follow': same(followed(world, namespace), renderedFollowers(after)),
-      'GitOps is held, if a Cluster was replaced': Boolean(isHeld(world)) === replaces(scenario),
+      ...safety(scenario, k8s),
+      'the restore stands': same(k8s.pg.rows(name, namespace), scenario.rows(k8s)),
+      'poolers and schedules follow': same(followed(k8s, namespace), renderedFollowers(after)),
+      'GitOps is held, if a Cluster was replaced':
+        Boolean(k8s.gitops.isHeld()) === replaces(scenario),
     });
   }
-  const old = start.serving()[0]?.metadata.uid;
-  const gone = !world.api.list('Cluster').some(({ metadata }) => metadata.uid === old);
-  const common = { ...safety(scenario, world), 'it is aborted': record?.state === 'aborted' };
+  const old = start.pg.serving()[0]?.metadata.uid;
+  const gone = !k8s.api.list('Cluster').some(({ metadata }) => metadata.uid === old);
+  const common = { ...safety(scenario, k8s), 'it is aborted': record?.state === 'aborted' };
   if (gone) {
-    const retained = [...world.volumes.values()].map(({ log }) => rowsOf(log));
+    const retained = [...k8s.pg.volumes.values()].map(({ log }) => rowsOf(log));
     return broken({
       ...common,
-      'no Cluster is left': world.clusterNames().length === 0,
+      'no Cluster is left': k8s.pg.clusterNames().length === 0,
       'every commit is on a retained volume':
-        mode === 'total loss' || retained.some((rows) => same(rows, promised(world))),
+        mode === 'total loss' || retained.some((rows) => same(rows, promised(k8s))),
       'it says that nothing serves':
         mode === 'total loss' || record?.outcome?.includes('NO Cluster serves'),
-      'GitOps stays held': isHeld(world) !== false,
+      'GitOps stays held': k8s.gitops.isHeld() !== false,
     });
   }
-  const rows = mode === 'back' ? rewoundTo(world, GOOD_TIME) : promised(world);
-  const awake = [...world.volumes.values()].filter(({ process }) => process === 'primary');
-  const policies = world.api.list('PersistentVolume').map(({ spec }) => spec);
+  const rows = mode === 'back' ? rewoundTo(k8s, GOOD_TIME) : promised(k8s);
+  const awake = [...k8s.pg.volumes.values()].filter(({ process }) => process === 'primary');
+  const policies = k8s.api.list('PersistentVolume').map(({ spec }) => spec);
   return broken({
     ...common,
-    'the old Cluster serves': world.serving()[0]?.metadata.uid === old,
-    'no commit is lost': same(world.rows(), rows),
-    'no Cluster is added': same(world.clusterNames(), start.clusterNames()),
-    'no copy is left': world.clusterNames('staging').length === 0,
+    'the old Cluster serves': k8s.pg.serving()[0]?.metadata.uid === old,
+    'no commit is lost': same(k8s.pg.rows(), rows),
+    'no Cluster is added': same(k8s.pg.clusterNames(), start.pg.clusterNames()),
+    'no copy is left': k8s.pg.clusterNames('staging').length === 0,
     'no other server runs': awake.length === 1,
     'poolers and schedules are as before':
-      mode === 'copy' || same(followed(world, 'shop'), renderedFollowers(before)),
+      mode === 'copy' || same(followed(k8s, 'shop'), renderedFollowers(before)),
     'volumes are reclaimed as before': policies.every(
       (spec) => spec.persistentVolumeReclaimPolicy === 'Delete',
     ),
-    'GitOps is resumed': isHeld(world) === false,
-    'no hold is on record': journalOf(world).holds.length === 0,
+    'GitOps is resumed': k8s.gitops.isHeld() === false,
+    'no hold is on record': journalOf(k8s).holds.length === 0,
   });
 }
 

@@ -1,19 +1,12 @@
+import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import {
   type File,
   journalOf,
   pulumiStep,
   restoring,
 } from '../../support/cluster/postgres/entry-points';
-import { isHeld } from '../../support/cluster/gitops';
-import {
-  apply,
-  GOOD_TIME,
-  PLAIN,
-  promised,
-  refusalOf,
-  run,
-} from '../../support/cluster/postgres/fixtures';
-import type { World } from '../../support/cluster/postgres/cloudnative-pg';
+import { GOOD_TIME, PLAIN, promised } from '../../support/cluster/postgres/fixtures';
+import { refusalOf, run } from '../../support/cluster/session';
 
 export const SWITCH = { id: 'undo', to: { time: GOOD_TIME } };
 export const IN_PLACE = { ...SWITCH, mode: 'in-place' };
@@ -24,52 +17,52 @@ export const IN_PLACE_LATEST = { ...SWITCH_LATEST, mode: 'in-place' };
 export const restore = (...entries: object[]) => pulumiStep(restoring(...entries));
 
 /** The whole of `pulumi up`. */
-export async function up(world: World, file: File): Promise<void> {
-  await run(world, pulumiStep(file));
-  apply(world, file);
-  await run(world, pulumiStep(file, 'Ready'));
+export async function up(k8s: FakeCluster, file: File): Promise<void> {
+  await run(k8s, pulumiStep(file));
+  k8s.apply(...file.plan.objects);
+  await run(k8s, pulumiStep(file, 'Ready'));
 }
 
-export const lastRecord = (world: World) => journalOf(world).restores.at(-1)!;
-export const timeIn = (world: World): string => new Date(world.now).toISOString();
+export const lastRecord = (k8s: FakeCluster) => journalOf(k8s).restores.at(-1)!;
+export const timeIn = (k8s: FakeCluster): string => new Date(k8s.now).toISOString();
 
-export function annotate(world: World, cluster: string, annotations: object): void {
-  world.api.patch(world.cluster(cluster), { metadata: { annotations } });
+export function annotate(k8s: FakeCluster, cluster: string, annotations: object): void {
+  k8s.api.patch(k8s.pg.cluster(cluster), { metadata: { annotations } });
 }
 
 /** The first Cluster was never fenced or deleted, and serves every commit. */
-export function expectOldIntact(world: World): void {
-  expect(world.deeds.filter(({ what, name }) => what !== 'created' && name === 'orders')).toEqual(
-    [],
-  );
-  expect(world.serving().map(({ metadata }) => metadata.name)).toEqual(['orders']);
-  expect(world.rows()).toEqual(promised(world));
+export function expectOldIntact(k8s: FakeCluster): void {
+  expect(
+    k8s.recorder.events.filter(({ what, name }) => what !== 'created' && name === 'orders'),
+  ).toEqual([]);
+  expect(k8s.pg.serving().map(({ metadata }) => metadata.name)).toEqual(['orders']);
+  expect(k8s.pg.rows()).toEqual(promised(k8s));
 }
 
 /** Resolves to the message, having checked that the refusal touched nothing and holds no lock. */
-export async function expectRefusal(world: World, entry: object, file = restoring(entry)) {
-  const message = await refusalOf(run(world, pulumiStep(file)));
-  expectOldIntact(world);
-  expect(world.deeds).toEqual([]);
-  expect(isHeld(world)).not.toBe(true);
-  expect(lastRecord(world).state).toBe('refused');
+export async function expectRefusal(k8s: FakeCluster, entry: object, file = restoring(entry)) {
+  const message = await refusalOf(run(k8s, pulumiStep(file)));
+  expectOldIntact(k8s);
+  expect(k8s.recorder.events).toEqual([]);
+  expect(k8s.gitops.isHeld()).not.toBe(true);
+  expect(lastRecord(k8s).state).toBe('refused');
   expect(message).toContain('nothing was changed');
   return message;
 }
 
-export const purges = (world: World) =>
-  world.deeds.filter(({ what, name }) => what === 'deleted' && name === 'orders');
+export const purges = (k8s: FakeCluster) =>
+  k8s.recorder.events.filter(({ what, name }) => what === 'deleted' && name === 'orders');
 
 /** Someone else puts a Cluster named `orders` in the place of whichever is there. */
-export function replaceCluster(world: World, annotations: object): string {
-  const live = world.cluster('orders');
-  if (live) world.api.delete(live);
-  world.wait(5);
+export function replaceCluster(k8s: FakeCluster, annotations: object): string {
+  const live = k8s.pg.cluster('orders');
+  if (live) k8s.api.delete(live);
+  k8s.wait(5);
   const rendered: any = PLAIN.plan.objects.find(({ kind }) => kind === 'Cluster');
-  const { uid } = world.api.create({
+  const { uid } = k8s.api.create({
     ...rendered,
     metadata: { ...rendered.metadata, annotations },
   }).metadata;
-  world.wait(5);
+  k8s.wait(5);
   return uid;
 }

@@ -1,6 +1,7 @@
-import { Instances } from '../../support/cluster/rollout/instances';
-import { flaky, seeded } from '../../support/cluster/faults';
-import { command, killAt, meddling, pulumiUp, restoreIs, WHOLE, withToken } from './support';
+import { withInstances } from '../../support/cluster/rollout/instances';
+import { everyKill, flaky, interrupting, seeded } from '../../support/cluster/faults';
+import { run, sessionOn } from '../../support/cluster/session';
+import { command, pulumiUp, restoreIs, WHOLE, withToken } from './support';
 
 const FILE = withToken('one');
 const SWITCH = command({ promote: 'orders-3', restart: false });
@@ -13,50 +14,59 @@ test.each([
   ['one instance', 1, ALONE, ALONE, ['restart orders-1']],
 ])(
   'killed at every call, nothing is done twice or lost: %s',
-  async (_, size, first, next, deeds) => {
-    let call = 0;
-    for (; ; call++) {
-      const world = new Instances(size);
-      if (!(await killAt(world, call, first))) break;
+  async (_, size, first, next, events) => {
+    const kills = (await everyKill(withInstances(size), first, true)).filter(
+      ({ side }) => side === 'before',
+    );
+    for (const { index, k8s } of kills) {
       // Resumed at once, or after the operator has come to rest.
-      world.pass((call % 2) * 40);
-      await (world.rollouts.last || first !== SWITCH ? next : first)(world.session());
-      const { lost, violations, rollouts } = world;
-      expect([call, world.deeds, lost, violations]).toEqual([call, deeds, [], []]);
-      expect(rollouts.last).toMatchObject({ state: 'finished' });
+      k8s.wait((index % 2) * 20);
+      await (k8s.instances.rollouts.last || first !== SWITCH ? next : first)(sessionOn(k8s));
+      expect([index, k8s.recorder.summary, k8s.instances.lost, k8s.recorder.violations]).toEqual([
+        index,
+        events,
+        [],
+        [],
+      ]);
+      expect(k8s.instances.rollouts.last).toMatchObject({ state: 'finished' });
     }
-    expect(call).toBeGreaterThan(30);
+    expect(kills.length).toBeGreaterThan(30);
   },
 );
 
 test('calls that fail, or lose their answer, repeat nothing', async () => {
   for (let seed = 0; seed < 20; seed++) {
-    const world = new Instances();
-    await pulumiUp(FILE)(world.session(flaky(seeded(seed), 0.08)));
-    expect([seed, world.deeds, world.lost, world.violations]).toEqual([seed, WHOLE, [], []]);
+    const k8s = withInstances();
+    await pulumiUp(FILE)(sessionOn(k8s, flaky(seeded(seed), 0.08)));
+    expect([seed, k8s.recorder.summary, k8s.instances.lost, k8s.recorder.violations]).toEqual([
+      seed,
+      WHOLE,
+      [],
+      [],
+    ]);
   }
 });
 
-test.each(['delete orders-2', 'patch Cluster', 'delete orders-1'])(
+test.each(['delete Pod orders-2', 'patch Cluster orders', 'delete Pod orders-1'])(
   'a process that is ousted before "%s" does not do it again',
   async (moment) => {
-    const world = new Instances();
-    const ousted = command()(meddling(world, moment, () => command()(world.session())));
+    const k8s = withInstances();
+    const ousted = interrupting(k8s, moment, () => run(k8s, command()), command());
     await expect(ousted).rejects.toThrow('another process took over rollout');
-    world.pass(40);
-    expect(world.deeds).toEqual(WHOLE);
+    k8s.wait(20);
+    expect(k8s.recorder.summary).toEqual(WHOLE);
   },
 );
 
 test('a restore that begins at any call stops it within the call that is on its way', async () => {
   let stopped = 0;
   for (let moment = 2; ; moment++) {
-    const world = new Instances();
+    const k8s = withInstances();
     const late: string[] = [];
     let calls = 0;
-    const session = world.session(async ({ name, writes }, effect) => {
+    const session = sessionOn(k8s, async ({ name, writes }, effect) => {
       if (calls > moment && writes) late.push(name);
-      if (calls++ === moment) await restoreIs(world, 'running');
+      if (calls++ === moment) await restoreIs(k8s, 'running');
       return effect();
     });
     const error = await command()(session).then(() => undefined, String);
@@ -64,7 +74,7 @@ test('a restore that begins at any call stops it within the call that is on its 
     stopped++;
     expect(error).toContain('restore "undo" has begun');
     expect([moment, late]).toEqual([moment, []]);
-    expect(world.journal.restores).toMatchObject([{ state: 'running' }]);
+    expect(k8s.instances.journal.restores).toMatchObject([{ state: 'running' }]);
   }
   expect(stopped).toBeGreaterThan(100);
 });

@@ -6,10 +6,9 @@ import type { RolloutRequest } from '../../../operations/rollout/run';
 import type { Session } from '../../../operations/session';
 import { createProvider } from '../../../stacks/pulumi/provider';
 import type { StepName } from '../../../stacks/pulumi/steps';
-import type { Instances } from '../../support/cluster/rollout/instances';
+import type { FakeCluster } from '../../support/cluster/fake-cluster';
+import { sessionOn } from '../../support/cluster/session';
 import { SMALL } from '../../support/small-environment';
-
-type Process = (session: Session) => Promise<unknown>;
 
 export const PLAN = rolloutPlanOf(render(SMALL), 'orders');
 export const WHOLE = [
@@ -42,37 +41,14 @@ export const pulumiUp =
     await provider.create(stateOf('Rollout', plan));
   };
 
-export async function showsChange(world: Instances, plan: object) {
+export async function showsChange(k8s: FakeCluster, plan: object) {
   const state = stateOf('Rollout', plan);
-  return (await createProvider(async () => world.session()).diff!('id', state, state)).changes;
-}
-
-/** Lets something happen just before the first call of that name. */
-export function meddling(world: Instances, moment: string, meddle: () => unknown) {
-  let happened = false;
-  return world.session(async ({ name }, effect) => {
-    if (!happened && name === moment) {
-      happened = true;
-      await meddle();
-    }
-    return effect();
-  });
-}
-
-/** Resolves to whether the process got as far as the call, given by its name or its number. */
-export function killAt(world: Instances, moment: string | number, process: Process) {
-  let calls = 0;
-  return new Promise<boolean>((resolve, reject) => {
-    const session = world.session(async ({ name }, effect) =>
-      name === moment || calls++ === moment ? new Promise<never>(() => resolve(true)) : effect(),
-    );
-    process(session).then(() => resolve(false), reject);
-  });
+  return (await createProvider(async () => sessionOn(k8s)).diff!('id', state, state)).changes;
 }
 
 /** Writes the journal as a restore does when it takes or gives up the lock. */
-export async function restoreIs(world: Instances, state: 'running' | 'finished' | 'aborted') {
-  const { journal, write } = await openJournal(world.session().api, PLAN);
+export async function restoreIs(k8s: FakeCluster, state: 'running' | 'finished' | 'aborted') {
+  const { journal, write } = await openJournal(sessionOn(k8s).api, PLAN);
   const record = { id: 'undo', mode: 'in-place', request: '', entry: {}, state } as const;
   await write(withRecord(journal, { ...record, step: 'seal', runner: 'r', startedAt: 'noon' }));
 }

@@ -1,7 +1,7 @@
 import { render } from '../../../charts/render';
 import { ensureSecrets } from '../../../operations/secrets/secrets';
 import { environmentWith, one, ORDERS, problemsOf } from '../../charts/units/support';
-import { Site } from './support';
+import { newCluster, recreate, runSecrets } from './support';
 
 const drill = { namespace: 'far', intent: 'verify', source: { database: 'orders' } };
 const coord = {
@@ -27,15 +27,17 @@ test("each user's keys open only its folders, and the store's own leave no names
     etcdStrategies: { nightly: { store: 'main', s3: { bucket: 'etcd' } } },
     etcd: { coord, copy },
   });
-  const site = new Site();
-  site.put('keelson-store/main-keys', OLD);
-  site.put('far/drill-source-store-keys', OLD, { labels: { 'keelson.dev/generated': 'copy' } });
-  site.apply(input, 'Deployment');
-  await site.secrets(input);
+  const k8s = newCluster();
+  k8s.putSecret('keelson-store/main-keys', OLD);
+  k8s.putSecret('far/drill-source-store-keys', OLD, {
+    labels: { 'keelson.dev/generated': 'copy' },
+  });
+  recreate(k8s, input, 'Deployment');
+  await runSecrets(k8s, input);
 
-  const { identities } = JSON.parse(site.values('keelson-store/main-identities')['s3.json']!);
+  const { identities } = JSON.parse(k8s.secretValues('keelson-store/main-identities')['s3.json']!);
   const rights = (path: string) => {
-    const { AWS_ACCESS_KEY_ID: id, AWS_SECRET_ACCESS_KEY: secret } = site.values(path);
+    const { AWS_ACCESS_KEY_ID: id, AWS_SECRET_ACCESS_KEY: secret } = k8s.secretValues(path);
     return identities.find(
       ({ credentials: [it] }: any) => it.accessKey === id && it.secretKey === secret,
     ).actions;
@@ -63,40 +65,39 @@ test("each user's keys open only its folders, and the store's own leave no names
 });
 
 test('the store restarts for a new database and not for a drill, and forgets no user', async () => {
-  const site = new Site();
-  const restarts = () =>
-    site.server.get('Deployment', 'main', 'keelson-store').metadata.generation - 1;
-  await site.secrets(file());
-  site.apply(file(), 'Deployment');
-  await site.secrets(file({ replicas: { drill } }));
+  const k8s = newCluster();
+  const restarts = () => k8s.api.get('Deployment', 'main', 'keelson-store').metadata.generation - 1;
+  await runSecrets(k8s, file());
+  recreate(k8s, file(), 'Deployment');
+  await runSecrets(k8s, file({ replicas: { drill } }));
   expect(restarts()).toBe(0);
   const grown = file({ databases: { other: ORDERS } });
   expect(podOf(grown)).toEqual(podOf(file()));
-  await site.secrets(grown);
-  const id = site.values('shop/other-store-keys').AWS_ACCESS_KEY_ID;
-  await site.secrets(file());
+  await runSecrets(k8s, grown);
+  const id = k8s.secretValues('shop/other-store-keys').AWS_ACCESS_KEY_ID;
+  await runSecrets(k8s, file());
   expect(restarts()).toBe(1);
-  expect(site.values('keelson-store/main-identities')['s3.json']).toContain(id);
+  expect(k8s.secretValues('keelson-store/main-identities')['s3.json']).toContain(id);
 });
 
 test('old keys stay until the tree has brought a server that knows the new ones', async () => {
-  const site = new Site();
-  site.put('keelson-store/main-keys', OLD);
-  site.put('shop/orders-store-keys', OLD, { labels: { 'keelson.dev/generated': 'copy' } });
-  await site.secrets(file());
-  expect(site.values('shop/orders-store-keys')).toEqual(OLD);
-  site.apply(file(), 'Deployment');
-  await site.secrets(file());
-  expect(site.values('shop/orders-store-keys')).not.toEqual(OLD);
+  const k8s = newCluster();
+  k8s.putSecret('keelson-store/main-keys', OLD);
+  k8s.putSecret('shop/orders-store-keys', OLD, { labels: { 'keelson.dev/generated': 'copy' } });
+  await runSecrets(k8s, file());
+  expect(k8s.secretValues('shop/orders-store-keys')).toEqual(OLD);
+  recreate(k8s, file(), 'Deployment');
+  await runSecrets(k8s, file());
+  expect(k8s.secretValues('shop/orders-store-keys')).not.toEqual(OLD);
 });
 
 test('a restore by command keeps the old keys while the server knows no others', async () => {
-  const site = new Site();
-  site.put('keelson-store/main-keys', OLD);
-  site.put('shop/orders-store-keys', OLD, { labels: { 'keelson.dev/generated': 'copy' } });
-  const states = await ensureSecrets(site.session, render(file()).databases[0]!.secrets);
+  const k8s = newCluster();
+  k8s.putSecret('keelson-store/main-keys', OLD);
+  k8s.putSecret('shop/orders-store-keys', OLD, { labels: { 'keelson.dev/generated': 'copy' } });
+  const states = await ensureSecrets(k8s.session, render(file()).databases[0]!.secrets);
   expect(states).toContainEqual({ secret: 'shop/orders-store-keys', state: 'present' });
-  expect(site.values('shop/orders-store-keys')).toEqual(OLD);
+  expect(k8s.secretValues('shop/orders-store-keys')).toEqual(OLD);
 });
 
 test('writers of two namespaces share a store only if the file accepts it', () => {

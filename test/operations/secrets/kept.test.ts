@@ -4,8 +4,9 @@ import { program } from '../../../cli/main';
 import { keepingIsDue, provideKept, provideSecretsOf } from '../../../operations/secrets/kept';
 import { ensureSecrets } from '../../../operations/secrets/secrets';
 import { environmentWith, problemsOf, S3 } from '../../charts/units/support';
+import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { deployWithMocks } from '../../support/pulumi-mocks';
-import { Site } from './support';
+import { newCluster, runSecrets, startOver } from './support';
 
 const FOLDER = 's3://backups/prod/shop/orders';
 const OWNER = 'shop/orders-owner';
@@ -24,7 +25,7 @@ const ETCD = {
   etcd: { coord },
 };
 
-let site: Site;
+let k8s: FakeCluster;
 let privateKey: string;
 let recoveryKey: string;
 const file = (orders = {}, more = {}) => environmentWith(orders, { recoveryKey, ...more });
@@ -34,12 +35,12 @@ async function opened(name: string, key = privateKey): Promise<any> {
   const decrypter = new Decrypter();
   decrypter.addIdentity(key);
   return JSON.parse(
-    await decrypter.decrypt(armor.decode(site.store.get(`${FOLDER}/${name}`)!), 'text'),
+    await decrypter.decrypt(armor.decode(k8s.stubs.files.get(`${FOLDER}/${name}`)!), 'text'),
   );
 }
 
 beforeEach(async () => {
-  site = new Site();
+  k8s = newCluster();
   privateKey = await generateX25519Identity();
   recoveryKey = await identityToRecipient(privateKey);
 });
@@ -54,52 +55,54 @@ test("passwords, the CA and etcd's root password come back after the cluster is 
     'shop/orders-admin-key',
     'infra/coord-etcd-root',
   ];
-  await site.secrets(input);
-  const before = names.map((name) => site.values(name));
-  expect(site.store.size).toBe(names.length);
-  expect([...site.store.values(), ...site.lines].join()).not.toContain(before[0]!.password);
+  await runSecrets(k8s, input);
+  const before = names.map((name) => k8s.secretValues(name));
+  expect(k8s.stubs.files.size).toBe(names.length);
+  expect([...k8s.stubs.files.values(), ...k8s.session.lines].join()).not.toContain(
+    before[0]!.password,
+  );
 
-  site.startOver();
+  startOver(k8s);
   process.env.KEELSON_RECOVERY_KEY = `# public key: ${recoveryKey}\n${privateKey}\n`;
-  const states = await site.secrets(input);
+  const states = await runSecrets(k8s, input);
   expect(names.map((name) => states[name].state)).toEqual(names.map(() => 'recovered'));
-  expect(names.map((name) => site.values(name))).toEqual(before);
-  expect(site.secret(OWNER).type).toBe('kubernetes.io/basic-auth');
-  expect(site.store.size).toBe(names.length);
+  expect(names.map((name) => k8s.secretValues(name))).toEqual(before);
+  expect(k8s.secret(OWNER).type).toBe('kubernetes.io/basic-auth');
+  expect(k8s.stubs.files.size).toBe(names.length);
 });
 
 test('a file is plain age, with this content', async () => {
-  await site.secrets(file());
+  await runSecrets(k8s, file());
   expect(await opened('shop.orders-owner.age')).toEqual({
     version: 1,
     namespace: 'shop',
     name: 'orders-owner',
-    values: { username: 'app', password: site.values(OWNER).password },
+    values: { username: 'app', password: k8s.secretValues(OWNER).password },
   });
 });
 
 describe('after a loss', () => {
   let password: string | undefined;
   beforeEach(async () => {
-    await site.secrets(file());
-    password = site.values(OWNER).password;
-    site.startOver();
+    await runSecrets(k8s, file());
+    password = k8s.secretValues(OWNER).password;
+    startOver(k8s);
   });
 
   test.each([
     ['no key', async () => '', 'no private key was given'],
     ['another key', generateX25519Identity, 'does not open them'],
     ['a mistyped key', async () => `${privateKey.slice(0, -4)}QQQQ`, 'does not open them'],
-  ])('with %s, no door generates anything', async (_what, key, fault) => {
+  ])('with %s, no entry point generates anything', async (_what, key, fault) => {
     process.env.KEELSON_RECOVERY_KEY = await key();
-    const stored = [...site.store];
-    const { state, note } = (await site.secrets(file()))[OWNER];
+    const stored = [...k8s.stubs.files];
+    const { state, note } = (await runSecrets(k8s, file()))[OWNER];
     expect([state, note]).toEqual(['missing', expect.stringContaining(fault)]);
     expect(note).not.toContain('AGE-SECRET');
-    await expect(provideKept(site.session, planOf())).rejects.toThrow(fault);
-    await expect(provideSecretsOf(site.session, planOf())).rejects.toThrow(fault);
-    await ensureSecrets(site.session, planOf().secrets);
-    expect([site.secret(OWNER), site.secret(CA), [...site.store]]).toEqual([
+    await expect(provideKept(k8s.session, planOf())).rejects.toThrow(fault);
+    await expect(provideSecretsOf(k8s.session, planOf())).rejects.toThrow(fault);
+    await ensureSecrets(k8s.session, planOf().secrets);
+    expect([k8s.secret(OWNER), k8s.secret(CA), [...k8s.stubs.files]]).toEqual([
       undefined,
       undefined,
       stored,
@@ -107,56 +110,58 @@ describe('after a loss', () => {
   });
 
   test('a store that cannot be read is not taken for an empty one', async () => {
-    site.storeIsDown = true;
-    expect((await site.secrets(file()))[OWNER].note).toContain('cannot be reached');
-    expect(site.secret(OWNER)).toBeUndefined();
+    k8s.stubs.storeIsDown = true;
+    expect((await runSecrets(k8s, file()))[OWNER].note).toContain('cannot be reached');
+    expect(k8s.secret(OWNER)).toBeUndefined();
   });
 
   test('the printed consent makes new ones, and the old files stay', async () => {
-    const printed = /"keelson secrets (.*)"/.exec((await site.secrets(file()))[OWNER].note)![1]!;
+    const printed = /"keelson secrets (.*)"/.exec((await runSecrets(k8s, file()))[OWNER].note)![1]!;
     const command = program().commands.find((item) => item.name() === 'secrets')!;
     expect(command.parseOptions(printed.split(' '))).toEqual({ operands: ['prod'], unknown: [] });
-    expect((await site.secrets(file(), ...command.opts().replaceLost))[OWNER].state).toBe(
+    expect((await runSecrets(k8s, file(), ...command.opts().replaceLost))[OWNER].state).toBe(
       'created',
     );
     expect((await opened('shop.orders-owner.age')).values.password).toBe(
-      site.values(OWNER).password,
+      k8s.secretValues(OWNER).password,
     );
-    const old = [...site.store.keys()].find((path) => path.includes('orders-owner.replaced-'))!;
+    const old = [...k8s.stubs.files.keys()].find((path) =>
+      path.includes('orders-owner.replaced-'),
+    )!;
     expect((await opened(old.slice(FOLDER.length + 1))).values.password).toBe(password);
   });
 });
 
 test('a new role, and Secrets from before the key, are stored without the private key', async () => {
-  await site.secrets(file({}, { recoveryKey: undefined }));
-  const { password } = site.values(OWNER);
-  expect(site.storeCalls).toBe(0);
-  await site.secrets(file());
-  await site.secrets(file({ roles: { reports: { login: true } } }));
+  await runSecrets(k8s, file({}, { recoveryKey: undefined }));
+  const { password } = k8s.secretValues(OWNER);
+  expect(k8s.stubs.storeCalls).toBe(0);
+  await runSecrets(k8s, file());
+  await runSecrets(k8s, file({ roles: { reports: { login: true } } }));
   expect((await opened('shop.orders-owner.age')).values.password).toBe(password);
   expect((await opened('shop.orders-role-reports.age')).values.username).toBe('reports');
 });
 
 test('the store follows a password, a renewal, the key and the bucket, and is else left alone', async () => {
   const follows = async (input: unknown) => {
-    expect(await keepingIsDue(site.session, planOf(input))).toBe(true);
-    await provideKept(site.session, planOf(input));
-    expect(await keepingIsDue(site.session, planOf(input))).toBe(false);
+    expect(await keepingIsDue(k8s.session, planOf(input))).toBe(true);
+    await provideKept(k8s.session, planOf(input));
+    expect(await keepingIsDue(k8s.session, planOf(input))).toBe(false);
   };
   await follows(file());
-  site.storeIsDown = true;
-  await provideKept(site.session, planOf());
-  site.storeIsDown = false;
+  k8s.stubs.storeIsDown = true;
+  await provideKept(k8s.session, planOf());
+  k8s.stubs.storeIsDown = false;
 
-  site.put(OWNER, { password: 'edited' });
+  k8s.putSecret(OWNER, { password: 'edited' });
   await follows(file());
   expect((await opened('shop.orders-owner.age')).values.password).toBe('edited');
 
-  const certificate = site.values(CA)['ca.crt'];
-  site.session.clock.now = () => new Date(Date.now() + 3400 * 86_400_000);
+  const certificate = k8s.secretValues(CA)['ca.crt'];
+  k8s.now += 3400 * 86_400_000;
   await follows(file());
-  expect(site.values(CA)['ca.crt']).not.toBe(certificate);
-  expect((await opened('shop.orders-ca.age')).values).toEqual(site.values(CA));
+  expect(k8s.secretValues(CA)['ca.crt']).not.toBe(certificate);
+  expect((await opened('shop.orders-ca.age')).values).toEqual(k8s.secretValues(CA));
 
   const next = await generateX25519Identity();
   recoveryKey = await identityToRecipient(next);
@@ -164,14 +169,14 @@ test('the store follows a password, a renewal, the key and the bucket, and is el
   expect((await opened('shop.orders-owner.age', next)).values.password).toBe('edited');
 
   await follows(file({}, { stores: { main: { ...S3, bucket: 'moved' } } }));
-  expect([...site.store.keys()]).toContain('s3://moved/prod/shop/orders/shop.orders-ca.age');
+  expect([...k8s.stubs.files.keys()]).toContain('s3://moved/prod/shop/orders/shop.orders-ca.age');
 });
 
 test('keelson secrets puts back a file that was deleted from the store', async () => {
-  await site.secrets(file());
-  site.store.clear();
-  await site.secrets(file());
-  expect((await opened('shop.orders-ca.age')).values).toEqual(site.values(CA));
+  await runSecrets(k8s, file());
+  k8s.stubs.files.clear();
+  await runSecrets(k8s, file());
+  expect((await opened('shop.orders-ca.age')).values).toEqual(k8s.secretValues(CA));
 });
 
 test('Pulumi asks the store after its keys are there, and before any restore or Cluster', async () => {

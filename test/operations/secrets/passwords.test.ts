@@ -3,10 +3,11 @@ import { rotatedLogin, rotatePassword } from '../../../operations/secrets/rotate
 import { ensureSecrets } from '../../../operations/secrets/secrets';
 import { STEPS } from '../../../stacks/pulumi/steps';
 import { API, environmentWith } from '../../charts/units/support';
+import type { FakeCluster } from '../../support/cluster/fake-cluster';
+import { sessionOn } from '../../support/cluster/session';
 import { deployWithMocks } from '../../support/pulumi-mocks';
-import { sessionOn } from '../../support/cluster/postgres/session';
 import { crash, PLAIN, shop } from '../../support/cluster/postgres/fixtures';
-import { Site } from './support';
+import { newCluster, recreate, runSecrets } from './support';
 
 const OWNER = 'shop/orders-owner';
 const apps = {
@@ -16,23 +17,23 @@ const apps = {
 };
 const roles = { reports: { login: true } };
 
-let site: Site;
-beforeEach(() => void (site = new Site()));
+let k8s: FakeCluster;
+beforeEach(() => void (k8s = newCluster()));
 const restarted = () =>
-  site.server
+  k8s.api
     .list('Deployment')
     .filter(({ metadata }) => metadata.generation > 1)
     .map(({ metadata }) => `${metadata.name} ${metadata.generation - 1}`);
 
 test('an edited password reaches its URI form and its copy, and restarts its users once', async () => {
   const input = environmentWith({ roles }, { apps });
-  site.apply(input, 'Deployment');
-  await site.secrets(input);
+  recreate(k8s, input, 'Deployment');
+  await runSecrets(k8s, input);
   expect(restarted()).toEqual([]);
-  site.put(OWNER, { password: 'by/hand' });
-  await site.secrets(input);
-  await site.secrets(input);
-  expect(site.values('far/far-database')).toMatchObject({ 'uri-password': 'by%2Fhand' });
+  k8s.putSecret(OWNER, { password: 'by/hand' });
+  await runSecrets(k8s, input);
+  await runSecrets(k8s, input);
+  expect(k8s.secretValues('far/far-database')).toMatchObject({ 'uri-password': 'by%2Fhand' });
   expect(restarted()).toEqual(['api 1', 'far 1']);
 });
 
@@ -40,18 +41,18 @@ test("a password that is edited in a Secret of the user's restarts its users onc
   const input = environmentWith({ ownerPassword: { secret: 'theirs' }, roles }, { apps });
   const write = (password: string, seconds: number) => {
     const fieldsV1 = { 'f:data': { 'f:password': {} } };
-    const managedFields = [{ fieldsV1, time: new Date(seconds * 1000).toISOString() }];
-    site.put('shop/theirs', { username: 'app', password }, { managedFields });
+    const managedFields = [{ fieldsV1, time: new Date(k8s.now + seconds * 1000).toISOString() }];
+    k8s.putSecret('shop/theirs', { username: 'app', password }, { managedFields });
   };
   write('first', 0);
-  await site.secrets(input);
-  site.apply(input, 'Deployment');
-  await site.secrets(input);
+  await runSecrets(k8s, input);
+  recreate(k8s, input, 'Deployment');
+  await runSecrets(k8s, input);
   expect(restarted()).toEqual([]);
   for (const count of [1, 2]) {
     write(`edit ${count}`, count);
-    await site.secrets(input);
-    await site.secrets(input);
+    await runSecrets(k8s, input);
+    await runSecrets(k8s, input);
     expect(restarted()).toEqual([`api ${count}`, `far ${count}`]);
   }
 });
@@ -60,7 +61,7 @@ describe('a password from config', () => {
   const input = environmentWith({ ownerPassword: { config: 'owner' }, roles }, { apps });
   const request = render(input).databases[0]!.secrets.filter(({ name }) => name === 'orders-owner');
   const ensure = async (value: string, requests = request) =>
-    (await ensureSecrets(site.session, requests, () => value))[0]!;
+    (await ensureSecrets(k8s.session, requests, () => value))[0]!;
   const lastWrittenBy = (manager: string) => ({
     managedFields: [{ manager, fieldsV1: { 'f:data': { 'f:password': {} } } }],
   });
@@ -69,25 +70,28 @@ describe('a password from config', () => {
     const stack = await deployWithMocks(render(input));
     const step = JSON.parse(stack.get('NewPassword app-api').inputs.input);
     expect(stack.before('NewPassword app-api')).toContain('Secrets database-orders');
-    site.apply(input, 'Deployment');
+    recreate(k8s, input, 'Deployment');
     await ensure('first');
-    expect(await STEPS.Secrets.isDue!(site.session, request, () => 'first')).toBe(false);
-    expect(await STEPS.Secrets.isDue!(site.session, request, () => 'sec/ond')).toBe(true);
-    await STEPS.Secrets.run(site.session, request, () => 'sec/ond');
-    expect(site.values(OWNER)).toMatchObject({ password: 'sec/ond', 'uri-password': 'sec%2Fond' });
-    expect(await STEPS.NewPassword.isDue!(site.session, step, () => '')).toBe(true);
-    await STEPS.NewPassword.run(site.session, step, () => '');
+    expect(await STEPS.Secrets.isDue!(k8s.session, request, () => 'first')).toBe(false);
+    expect(await STEPS.Secrets.isDue!(k8s.session, request, () => 'sec/ond')).toBe(true);
+    await STEPS.Secrets.run(k8s.session, request, () => 'sec/ond');
+    expect(k8s.secretValues(OWNER)).toMatchObject({
+      password: 'sec/ond',
+      'uri-password': 'sec%2Fond',
+    });
+    expect(await STEPS.NewPassword.isDue!(k8s.session, step, () => '')).toBe(true);
+    await STEPS.NewPassword.run(k8s.session, step, () => '');
     expect(restarted()).toEqual(['api 1']);
   });
 
   test('does not undo an edit, until it changes', async () => {
     await ensure('first');
-    site.put(OWNER, { password: 'edited' });
+    k8s.putSecret(OWNER, { password: 'edited' });
     await ensure('first');
     expect((await ensure('first')).note).toContain('was edited');
-    expect(site.values(OWNER).password).toBe('edited');
+    expect(k8s.secretValues(OWNER).password).toBe('edited');
     await ensure('second');
-    expect(site.values(OWNER).password).toBe('second');
+    expect(k8s.secretValues(OWNER).password).toBe('second');
   });
 
   test.each([
@@ -96,10 +100,10 @@ describe('a password from config', () => {
   ])(
     'over an unmarked Secret that %s wrote, the password is the %s one',
     async (manager, wanted) => {
-      site.put(OWNER, { username: 'app', password: 'held' }, lastWrittenBy(manager));
+      k8s.putSecret(OWNER, { username: 'app', password: 'held' }, lastWrittenBy(manager));
       await ensure('config');
       await ensure('config');
-      expect(site.values(OWNER).password).toBe(wanted);
+      expect(k8s.secretValues(OWNER).password).toBe(wanted);
     },
   );
 
@@ -107,7 +111,7 @@ describe('a password from config', () => {
     const root = [{ ...request[0]!, labels: { 'keelson.dev/etcd': 'coord' } }];
     await ensure('first', root);
     await expect(ensure('second', root)).rejects.toThrow('etcd keeps the root password');
-    expect(site.values(OWNER).password).toBe('first');
+    expect(k8s.secretValues(OWNER).password).toBe('first');
     expect((await ensure('', root)).state).toBe('missing');
   });
 });
@@ -116,28 +120,23 @@ describe('rotate', () => {
   const { rendering, plan } = PLAIN;
 
   test('ends only when the server has the new password', async () => {
-    const world = await shop();
-    const stored = () => world.api.get('Secret', 'orders-role-reader', 'shop').data;
+    const k8s = await shop();
+    const stored = () => k8s.api.get('Secret', 'orders-role-reader', 'shop').data;
     const old = stored().password;
-    await rotatePassword(
-      sessionOn(world),
-      rendering,
-      plan,
-      rotatedLogin(rendering, plan, 'reader'),
-    );
+    await rotatePassword(sessionOn(k8s), rendering, plan, rotatedLogin(rendering, plan, 'reader'));
     expect(stored().password).not.toBe(old);
     expect(stored()['uri-password']).toBe(stored().password);
-    expect(world.serverOf(world.cluster('orders'))!.passwords.reader).toBe(stored().password);
+    expect(k8s.pg.serverOf(k8s.pg.cluster('orders'))!.passwords.reader).toBe(stored().password);
   });
 
   test('changes nothing while the primary is down', async () => {
-    const world = await shop();
-    crash(world);
-    const before = world.api.get('Secret', 'orders-owner', 'shop');
-    await expect(rotatePassword(sessionOn(world), rendering, plan, plan.owner)).rejects.toThrow(
+    const k8s = await shop();
+    crash(k8s);
+    const before = k8s.api.get('Secret', 'orders-owner', 'shop');
+    await expect(rotatePassword(sessionOn(k8s), rendering, plan, plan.owner)).rejects.toThrow(
       'no running primary',
     );
-    expect(world.api.get('Secret', 'orders-owner', 'shop')).toBe(before);
+    expect(k8s.api.get('Secret', 'orders-owner', 'shop')).toBe(before);
   });
 
   test.each([

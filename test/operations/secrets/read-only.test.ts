@@ -8,7 +8,8 @@ import {
   problemsOf,
   secret,
 } from '../../charts/units/support';
-import { Site, STORE_KEYS } from './support';
+import type { FakeCluster } from '../../support/cluster/fake-cluster';
+import { newCluster, recreate, runSecrets, STORE_KEYS } from './support';
 
 const S3 = { kind: 's3', bucket: 'backups', credentialsSecret: 's3-keys' };
 const GCS = { kind: 'gcs', bucket: 'backups', credentialsSecret: 's3-keys' };
@@ -135,20 +136,20 @@ describe('writing keys that were copied earlier', () => {
   const COPIED = 'far/reader-source-store-keys';
   const READS = { AWS_ACCESS_KEY_ID: 'reader', AWS_SECRET_ACCESS_KEY: 'reads' };
   const labels = { 'keelson.dev/generated': 'copy' };
-  let site: Site;
+  let k8s: FakeCluster;
   beforeEach(() => {
-    site = new Site();
-    site.put(COPIED, STORE_KEYS, { labels });
+    k8s = newCluster();
+    k8s.putSecret(COPIED, STORE_KEYS, { labels });
   });
 
   test('are overwritten by those for reading', async () => {
-    site.put('shop/reads', READS);
-    await site.secrets(file({ ...S3, readOnlySecret: 'reads' }, DRILL));
-    expect(site.values(COPIED)).toEqual(READS);
+    k8s.putSecret('shop/reads', READS);
+    await runSecrets(k8s, file({ ...S3, readOnlySecret: 'reads' }, DRILL));
+    expect(k8s.secretValues(COPIED)).toEqual(READS);
   });
 
   test('are never passed off as those for reading, when these do not exist', async () => {
-    const states = await site.secrets(file({ ...S3, readOnlySecret: 'reads' }, DRILL));
+    const states = await runSecrets(k8s, file({ ...S3, readOnlySecret: 'reads' }, DRILL));
     expect(states[COPIED]).toMatchObject({
       state: 'missing',
       note: expect.stringContaining('shop/reads'),
@@ -163,28 +164,28 @@ describe('writing keys that were copied earlier', () => {
       render(file({ ...S3, readOnlySecret: 'reads' }, DRILL)),
       'ObjectStore',
     ).slice(-1);
-    site.server.create(theirs);
-    site.put('far/by-hand-store-keys', STORE_KEYS);
-    await site.secrets(input);
-    expect(site.secret(COPIED)).toBeDefined();
-    site.apply(input, 'ObjectStore');
-    await site.secrets(input);
-    expect(site.secret(COPIED)).toBeUndefined();
-    expect(site.values('far/by-hand-store-keys')).toEqual(STORE_KEYS);
+    k8s.api.create(theirs);
+    k8s.putSecret('far/by-hand-store-keys', STORE_KEYS);
+    await runSecrets(k8s, input);
+    expect(k8s.secret(COPIED)).toBeDefined();
+    recreate(k8s, input, 'ObjectStore');
+    await runSecrets(k8s, input);
+    expect(k8s.secret(COPIED)).toBeUndefined();
+    expect(k8s.secretValues('far/by-hand-store-keys')).toEqual(STORE_KEYS);
   });
 });
 
 test("a removed application's copy of a password goes once its Deployment has", async () => {
-  const site = new Site();
+  const k8s = newCluster();
   const before = file(S3, { apps: { web: { ...API, namespace: 'far', database: 'orders' } } });
   const after = file(S3, { apps: { other: { ...API, namespace: 'far' } } });
-  site.apply(before, 'Deployment');
-  await site.secrets(before);
-  await site.secrets(after);
-  expect(site.secret('far/web-database')).toBeDefined();
-  site.server.delete(site.server.get('Deployment', 'web', 'far'));
-  await site.secrets(after);
-  expect(site.secret('far/web-database')).toBeUndefined();
+  recreate(k8s, before, 'Deployment');
+  await runSecrets(k8s, before);
+  await runSecrets(k8s, after);
+  expect(k8s.secret('far/web-database')).toBeDefined();
+  k8s.api.delete(k8s.api.get('Deployment', 'web', 'far'));
+  await runSecrets(k8s, after);
+  expect(k8s.secret('far/web-database')).toBeUndefined();
 });
 
 describe('etcd', () => {
@@ -198,15 +199,15 @@ describe('etcd', () => {
     file(main, { etcdStrategies: { nightly: { store: 'main' } }, etcd }, { backup: false });
 
   test('keeps the keys that its live CronJob names', async () => {
-    const site = new Site();
+    const k8s = newCluster();
     const [before, after] = [{ kind: 'in-cluster' }, S3].map((main) => withEtcd(main, { coord }));
-    site.apply(before, 'CronJob');
-    await site.secrets(before);
-    await site.secrets(after);
-    expect(site.secret('infra/coord-etcd-main-keys')).toBeDefined();
-    site.apply(after, 'CronJob');
-    await site.secrets(after);
-    expect(site.secret('infra/coord-etcd-main-keys')).toBeUndefined();
+    recreate(k8s, before, 'CronJob');
+    await runSecrets(k8s, before);
+    await runSecrets(k8s, after);
+    expect(k8s.secret('infra/coord-etcd-main-keys')).toBeDefined();
+    recreate(k8s, after, 'CronJob');
+    await runSecrets(k8s, after);
+    expect(k8s.secret('infra/coord-etcd-main-keys')).toBeUndefined();
   });
 
   test("gives a copy its source's root password only in its namespace, or by name", () => {

@@ -1,6 +1,7 @@
 import { statusOf } from '../../../operations/status/status';
-import { ordersWith, StagedCluster } from '../../support/cluster/static/applied';
-import { Clinic, withOrders } from '../doctor/support';
+import type { FakeCluster } from '../../support/cluster/fake-cluster';
+import { appliedCluster, ordersWith } from '../../support/cluster/static/applied';
+import { findingsOf, healthyCluster, onlyFinding, withOrders } from '../doctor/support';
 
 const because = (reason: string) => ({
   phase: 'Applying configuration',
@@ -14,25 +15,25 @@ const old = (reason: string) => ({
   spec: { instances: 1 },
   status: because(reason),
 });
-const rowOf = async ({ session, rendering }: StagedCluster) =>
+const rowOf = async ({ session, rendering }: FakeCluster) =>
   (await statusOf(session, rendering)).rows[0]!;
 
 test('doctor names an old Cluster that cannot hibernate, and none that is on its way', async () => {
-  const [stuck, stopping] = [new Clinic(), new Clinic()];
-  stuck.add('Cluster', 'orders-old', 'shop', old('WaitingForHealthy'));
-  stopping.add('Cluster', 'orders-old', 'shop', old('DeletingPods'));
-  expect(await stuck.only()).toMatchObject({
+  const [stuck, stopping] = [healthyCluster(), healthyCluster()];
+  stuck.add('Cluster', 'orders-old', old('WaitingForHealthy'));
+  stopping.add('Cluster', 'orders-old', old('DeletingPods'));
+  expect(await onlyFinding(stuck)).toMatchObject({
     code: 'NotHibernated',
     object: 'Cluster shop/orders-old',
     fix: expect.stringContaining('add "orders-old" to databases.orders.retire'),
   });
-  expect(await stopping.summary()).toEqual([]);
+  expect(await findingsOf(stopping)).toEqual([]);
 });
 
 test('status names it too', async () => {
-  const staged = new StagedCluster(ordersWith({ backup: false }));
-  staged.add('Cluster', 'orders-old', old('WaitingForHealthy'));
-  expect((await rowOf(staged)).notes).toContainEqual(
+  const k8s = appliedCluster(ordersWith({ backup: false }));
+  k8s.add('Cluster', 'orders-old', old('WaitingForHealthy'));
+  expect((await rowOf(k8s)).notes).toContainEqual(
     expect.stringContaining('the old Cluster orders-old has not hibernated'),
   );
 });
@@ -40,9 +41,9 @@ test('status names it too', async () => {
 test('a database that the file hibernates is not called so while its pods stay', async () => {
   const settings = { backup: false, hibernate: true };
   const status = because('WaitingForHealthy');
-  const staged = new StagedCluster(ordersWith(settings));
-  staged.set('Cluster', 'orders', { status });
-  expect((await rowOf(staged)).state).toBe('unhealthy');
-  const clinic = new Clinic(withOrders(settings)).patch('Cluster', 'orders', { status });
-  expect(await clinic.summary()).toEqual(['NotHibernated databases.orders']);
+  const k8s = appliedCluster(ordersWith(settings));
+  k8s.patch('Cluster', 'orders', { status });
+  expect((await rowOf(k8s)).state).toBe('unhealthy');
+  const healthy = healthyCluster(withOrders(settings)).patch('Cluster', 'orders', { status });
+  expect(await findingsOf(healthy)).toEqual(['NotHibernated databases.orders']);
 });

@@ -1,9 +1,7 @@
 // What can happen to a process: it is killed, its calls fail, or another runs beside it.
 import { ApiError } from '../../../operations/cluster/api';
-import { type Call, sessionOn, type SimulatedSession, type Wire } from './postgres/session';
-import type { World } from './postgres/cloudnative-pg';
-
-export type Process<T = unknown> = (session: SimulatedSession) => Promise<T>;
+import type { FakeCluster } from './fake-cluster';
+import { type Call, type FakeSession, type Interceptor, type Process, sessionOn } from './session';
 
 /** Mulberry32: numbers from 0 up to 1 that depend on the seed alone. */
 export function seeded(seed: number): () => number {
@@ -22,21 +20,25 @@ export interface Kill {
   readonly index: number;
   readonly side: 'before' | 'after';
   /** What the kill leaves. No handler of the killed process has run. */
-  readonly world: World;
+  readonly k8s: FakeCluster;
 }
 
-/** Runs a process once, and gives the world as a kill before and after each call would leave it. */
-export async function everyKill(start: World, process: Process): Promise<Kill[]> {
-  const world = start.snapshot();
+/** Runs a process once, and gives the cluster as a kill before and after each call would leave it. */
+export async function everyKill(
+  start: FakeCluster,
+  process: Process,
+  atSleeps = false,
+): Promise<Kill[]> {
+  const k8s = start.snapshot();
   const kills: Kill[] = [];
   let calls = 0;
   await process(
-    sessionOn(world, async (call, effect) => {
-      if (call.name === 'sleep') return effect();
+    sessionOn(k8s, async (call, effect) => {
+      if (call.name === 'sleep' && !atSleeps) return effect();
       const index = calls++;
       const kill = (side: Kill['side']): void => {
         const where = `killed ${side} call ${index} (${call.name})`;
-        kills.push({ where, call, index, side, world: world.snapshot() });
+        kills.push({ where, call, index, side, k8s: k8s.snapshot() });
       };
       kill('before');
       try {
@@ -49,24 +51,25 @@ export async function everyKill(start: World, process: Process): Promise<Kill[]>
   return kills;
 }
 
-/** A call, by its name, or the first call of a step, by `step NAME`. */
-function reaches(moment: string, call: Call, { lines }: SimulatedSession): boolean {
+/** A call, by its name or a pattern, or the first call of a step, by `step NAME`. */
+function reaches(moment: string | RegExp, call: Call, { lines }: FakeSession): boolean {
+  if (typeof moment !== 'string') return moment.test(call.name);
   const step = /^step (.*)/.exec(moment)?.[1];
   return step ? lines.some((line) => line.includes(`] ${step}: `)) : call.name === moment;
 }
 
 /** Runs a process, and lets something happen just before the moment. */
-export async function meddling<T>(
-  world: World,
-  moment: string,
-  meddle: () => unknown,
+export async function interrupting<T>(
+  k8s: FakeCluster,
+  moment: string | RegExp,
+  interrupt: () => unknown,
   process: Process<T>,
 ): Promise<T> {
   let happened = false;
-  const session = sessionOn(world, async (call, effect) => {
+  const session = sessionOn(k8s, async (call, effect) => {
     if (!happened && reaches(moment, call, session)) {
       happened = true;
-      await meddle();
+      await interrupt();
     }
     return effect();
   });
@@ -75,14 +78,14 @@ export async function meddling<T>(
   return result;
 }
 
-export function killAt(world: World, moment: string, process: Process): Promise<void> {
+export function killAt(k8s: FakeCluster, moment: string | RegExp, process: Process): Promise<void> {
   return new Promise((resolve, reject) => {
-    meddling(world, moment, () => new Promise(() => resolve()), process).catch(reject);
+    interrupting(k8s, moment, () => new Promise(() => resolve()), process).catch(reject);
   });
 }
 
 /** Fails some calls before their effect, and some after it, with the answer lost. */
-export function flaky(random: () => number, rate: number): Wire {
+export function flaky(random: () => number, rate: number): Interceptor {
   return async (call, effect) => {
     if (call.name === 'sleep' || random() >= rate) return effect();
     if (random() < 0.5) throw new ApiError(random() < 0.5 ? 503 : 429, `${call.name} was refused`);
@@ -113,7 +116,7 @@ export function afterHeadStart(calls: number, others: Schedule): Schedule {
 
 /** Runs processes side by side, one call at a time. */
 export function race(
-  world: World,
+  k8s: FakeCluster,
   schedule: Schedule,
   ...processes: Process[]
 ): Promise<PromiseSettledResult<any>[]> {
@@ -126,8 +129,8 @@ export function race(
     parked.delete(next);
     release();
   };
-  const wireOf =
-    (index: number): Wire =>
+  const interceptorOf =
+    (index: number): Interceptor =>
     (_call, effect) =>
       new Promise<void>((release) => {
         parked.set(index, release);
@@ -135,7 +138,7 @@ export function race(
       }).then(effect);
   return Promise.allSettled(
     processes.map((process, index) =>
-      process(sessionOn(world, wireOf(index))).finally(() => {
+      process(sessionOn(k8s, interceptorOf(index))).finally(() => {
         alive--;
         proceed();
       }),

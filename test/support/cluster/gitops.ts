@@ -2,7 +2,7 @@
 import { merge } from '../../../constructs/merge';
 import { ApiError } from '../../../operations/cluster/api';
 import type { Stored } from './api-server';
-import type { World } from './postgres/cloudnative-pg';
+import { Controller } from './controller';
 
 export type Tool = 'flux' | 'helm' | 'argo';
 
@@ -36,36 +36,38 @@ const TOOLS = {
   },
 };
 
-export interface Gitops {
-  readonly tool: Tool;
-  readonly tree: readonly Stored[];
-}
+export class GitOps extends Controller {
+  private tool?: Tool;
+  private tree: readonly Stored[] = [];
 
-/** Puts the objects under the tool, as if it had applied them. */
-export function manageWith(world: World, tool: Tool, objects: readonly Stored[]): void {
-  const { reconciler, stamp } = TOOLS[tool];
-  if (!world.api.find(reconciler)) world.api.create(reconciler);
-  for (const object of objects.filter((item) => world.api.find(item)))
-    world.api.patch(object, { metadata: stamp });
-  world.gitops = { tool, tree: objects.map((object) => merge(object, { metadata: stamp })) };
-}
+  /** Puts the objects under the tool, as if it had applied them. */
+  manage(tool: Tool, objects: readonly Stored[]): void {
+    const { api } = this.k8s;
+    const { reconciler, stamp } = TOOLS[tool];
+    if (!api.find(reconciler)) api.create(reconciler);
+    for (const object of objects) if (api.find(object)) api.patch(object, { metadata: stamp });
+    this.tool = tool;
+    this.tree = objects.map((object) => merge(object, { metadata: stamp }));
+  }
 
-export function suspendAsOwner({ api, gitops }: World): void {
-  const { reconciler, suspension } = TOOLS[gitops!.tool];
-  api.patch(reconciler, suspension);
-}
+  suspendAsOwner(): void {
+    const { reconciler, suspension } = TOOLS[this.tool!];
+    this.k8s.api.patch(reconciler, suspension);
+  }
 
-/** Nothing when no tool applies the database. */
-export function isHeld({ api, gitops }: World): boolean | undefined {
-  const live = gitops && api.find(TOOLS[gitops.tool].reconciler);
-  return live && (live.spec.suspend === true || live.metadata.annotations?.[SKIP] === 'true');
-}
+  /** Nothing when no tool applies the database. */
+  isHeld(): boolean | undefined {
+    const live = this.tool && this.k8s.api.find(TOOLS[this.tool].reconciler);
+    return live && (live.spec.suspend === true || live.metadata.annotations?.[SKIP] === 'true');
+  }
 
-export function applyTree(world: World): void {
-  if (isHeld(world) !== false) return;
-  try {
-    for (const object of world.gitops!.tree) if (!world.api.find(object)) world.api.create(object);
-  } catch (error) {
-    if (!(error instanceof ApiError)) throw error;
+  override reconcile(): void {
+    const { api } = this.k8s;
+    if (this.isHeld() !== false) return;
+    try {
+      for (const object of this.tree) if (!api.find(object)) api.create(object);
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+    }
   }
 }

@@ -1,13 +1,12 @@
 // What the raced sweeps of PostgreSQL and of etcd share.
 import { ApiError } from '../../../operations/cluster/api';
 import { Failure } from '../../../operations/failure';
-import { flaky, type Process, type Schedule, seeded } from '../cluster/faults';
-import { type Call, sessionOn } from '../cluster/postgres/session';
-import { run } from '../cluster/postgres/fixtures';
-import type { World } from '../cluster/postgres/cloudnative-pg';
+import type { FakeCluster } from '../cluster/fake-cluster';
+import { flaky, type Schedule, seeded } from '../cluster/faults';
 import { faultsAt } from '../../operations/restore/scenarios';
+import { type Call, type Process, run, sessionOn } from '../cluster/session';
 
-interface Swept<W extends World> {
+interface Swept<W extends FakeCluster> {
   readonly start: W;
   readonly viaCommand: Process;
   readonly viaPulumi: Process;
@@ -32,7 +31,7 @@ export function surprises(
 }
 
 /** Those of a run that nothing disturbs. */
-export async function callsOf({ start, viaCommand }: Swept<World>): Promise<Call[]> {
+export async function callsOf({ start, viaCommand }: Swept<FakeCluster>): Promise<Call[]> {
   const calls: Call[] = [];
   await viaCommand(
     sessionOn(start.snapshot(), async (call, effect) => (calls.push(call), effect())),
@@ -40,22 +39,22 @@ export async function callsOf({ start, viaCommand }: Swept<World>): Promise<Call
   return calls;
 }
 
-export async function faultsUnderApiErrors<W extends World>(
+export async function faultsUnderApiErrors<W extends FakeCluster>(
   scenario: Swept<W>,
   runs: number,
-  broken: (world: W) => string[] | Promise<string[]>,
+  broken: (k8s: W) => string[] | Promise<string[]>,
 ): Promise<string[]> {
   const faults = [];
   for (const seed of seeds(runs)) {
-    const world = scenario.start.snapshot() as W;
-    const session = sessionOn(world, flaky(seeded(seed), seed % 2 ? 0.02 : 0.08));
+    const k8s = scenario.start.snapshot() as W;
+    const session = sessionOn(k8s, flaky(seeded(seed), seed % 2 ? 0.02 : 0.08));
     // An error may end a process, as long as it leaves the restore to the next one.
     const finish = async () => {
       await scenario.viaPulumi(session).catch((error: unknown) => {
         if (!(error instanceof ApiError)) throw error;
-        return run(world, scenario.viaCommand);
+        return run(k8s, scenario.viaCommand);
       });
-      return broken(world);
+      return broken(k8s);
     };
     faults.push(...(await faultsAt(`seed ${seed}`, finish)));
   }

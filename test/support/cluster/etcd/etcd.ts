@@ -1,5 +1,10 @@
+import type { ClusterApi } from '../../../../operations/cluster/api';
+import type { EtcdMembers } from '../../../../operations/etcd/members';
+import type { Session } from '../../../../operations/session';
 import { ETCD_LABELS } from '../../../../constructs/etcd-manifest';
 import type { Stored } from '../api-server';
+import { Controller } from '../controller';
+import type { Caller } from '../session';
 import {
   bindClaim,
   reclaimDisk,
@@ -7,11 +12,10 @@ import {
   reconcileSnapshot,
   runRestoreJob,
 } from './operator';
-import { applyTree, isHeld } from '../gitops';
-import { World } from '../postgres/cloudnative-pg';
+import { isBump, revisionOf, snapshotStore, valuesOf, writesIn } from './store';
 
 /** What a test can make go wrong with the cluster of one name. */
-export interface Trouble {
+export interface EtcdFaults {
   readonly restoreSeconds?: number;
   readonly noDownload?: boolean;
   readonly blankSeed?: boolean;
@@ -21,52 +25,71 @@ export interface Trouble {
   readonly cutsUploads?: boolean;
 }
 
-/** How things stood when infra/coord was deleted. */
-export interface Purge {
-  readonly uid: string;
-  readonly retained: boolean;
-  readonly gitopsHeld?: boolean;
+const hashOf = (text: string): number =>
+  Buffer.from(text).reduce((hash, byte) => (hash * 31 + byte) >>> 0, 0);
+
+function members(api: ClusterApi): EtcdMembers {
+  return {
+    async read(_plan, _cluster, names, revision) {
+      const disks: Stored[] = await api.list({ apiVersion: 'simulated/v1', kind: 'Disk' }, {});
+      return names.map((member) => {
+        const log = disks.find(({ metadata }) => metadata.name === member)?.log ?? '';
+        const all = writesIn(log);
+        const later = revisionOf(all) - revision;
+        if (later < 0) return { member, fault: 'that is a future revision' };
+        if (later >= all.length - all.findLastIndex(isBump) && all.some(isBump))
+          return { member, fault: 'that revision has been compacted' };
+        const writes = all.slice(0, all.length - later);
+        return { member, keys: Object.keys(valuesOf(writes)).length, hash: hashOf(writes.join()) };
+      });
+    },
+  };
 }
 
-/** A world with the etcd operator, and a client that writes `tick` to infra/coord every second. */
-export class EtcdWorld extends World {
-  troubles: Readonly<Record<string, Trouble>> = {};
-  purges: readonly Purge[] = [];
+/** The etcd operator, and a client that writes `tick` to infra/coord every second. */
+export class Etcd extends Controller {
   /** The log that each infra/coord had acknowledged at its last write, by UID. */
   promised: Readonly<Record<string, string>> = {};
   /** The step that the journal was at when a client first wrote to each, by UID. */
   firstReached: Readonly<Record<string, string>> = {};
   private watched?: Stored;
-  private acted = 0;
 
-  override snapshot(): EtcdWorld {
-    return Object.setPrototypeOf(super.snapshot(), EtcdWorld.prototype);
+  /** Records how things stood when infra/coord was deleted. */
+  override tick(): void {
+    const { api, gitops, recorder } = this.k8s;
+    const gone = this.watched;
+    this.watched = this.cluster();
+    if (!gone || gone.metadata.uid === this.watched?.metadata.uid) return;
+    const retained = this.membersOf(gone)
+      .map(({ metadata }) => api.get('PersistentVolume', metadata.name))
+      .every(({ spec }) => spec.persistentVolumeReclaimPolicy === 'Retain');
+    recorder.record('deleted', gone, { retained, gitopsHeld: gitops.isHeld() });
   }
 
-  override pass(milliseconds: number): void {
-    const { api } = this;
-    this.now += milliseconds;
-    this.watch();
-    if (this.now - this.acted < 1000) return;
-    this.acted = this.now;
-    this.put('tick', String(Math.floor(this.now / 1000) % 1000));
+  override reconcile(): void {
+    const { k8s } = this;
+    const { api } = k8s;
+    this.put('tick', String(Math.floor(k8s.now / 1000) % 1000));
     for (const claim of api.list('PersistentVolumeClaim')) {
-      reclaimDisk(this, claim);
-      bindClaim(this, claim);
+      reclaimDisk(k8s, claim);
+      bindClaim(k8s, claim);
     }
-    for (const job of api.list('Job')) runRestoreJob(this, job);
-    for (const snapshot of api.list('EtcdSnapshot')) reconcileSnapshot(this, snapshot);
-    for (const cluster of api.list('EtcdCluster')) reconcileEtcd(this, cluster);
+    for (const job of api.list('Job')) runRestoreJob(k8s, job);
+    for (const snapshot of api.list('EtcdSnapshot')) reconcileSnapshot(k8s, snapshot);
+    for (const cluster of api.list('EtcdCluster')) reconcileEtcd(k8s, cluster);
     api.collectGarbage();
-    applyTree(this);
   }
 
-  etcd(name = 'coord'): Stored | undefined {
-    return this.api.get('EtcdCluster', name, 'infra');
+  override serve(_call: Caller, api: ClusterApi): Partial<Session> {
+    return { snapshots: (_plan, folder) => snapshotStore(api, folder), members: members(api) };
+  }
+
+  cluster(name = 'coord'): Stored | undefined {
+    return this.k8s.api.get('EtcdCluster', name, 'infra');
   }
 
   membersOf({ metadata: { name, namespace, uid } }: Stored): Stored[] {
-    return this.api
+    return this.k8s.api
       .list('Pod', { namespace, labels: { [ETCD_LABELS.cluster]: name } })
       .filter(({ clusterUid }) => clusterUid === uid);
   }
@@ -77,21 +100,21 @@ export class EtcdWorld extends World {
 
   /** Empty once the volume is deleted. */
   logOf({ metadata }: Stored): string {
-    return this.api.get('Disk', metadata.name)?.log ?? '';
+    return this.k8s.api.get('Disk', metadata.name)?.log ?? '';
   }
 
   /** The pods that a Service leads to. */
   behind(service = 'coord-voters'): Stored[] {
-    const labels = this.api.get('Service', service, 'infra')?.spec.selector;
-    return labels ? this.api.list('Pod', { namespace: 'infra', labels }) : [];
+    const labels = this.k8s.api.get('Service', service, 'infra')?.spec.selector;
+    return labels ? this.k8s.api.list('Pod', { namespace: 'infra', labels }) : [];
   }
 
   /** As a client does, through the Service. */
   put(key: string, value: string): void {
-    const uid = this.etcd()?.metadata.uid;
+    const uid = this.cluster()?.metadata.uid;
     if (!this.behind().some(({ clusterUid }) => clusterUid === uid)) return;
     if (!(uid in this.firstReached)) {
-      const journal = this.api.get('ConfigMap', 'coord-etcd-restores', 'infra')?.data[
+      const journal = this.k8s.api.get('ConfigMap', 'coord-etcd-restores', 'infra')?.data[
         'journal.json'
       ];
       const step = journal && JSON.parse(journal).restores.at(-1)?.step;
@@ -102,25 +125,15 @@ export class EtcdWorld extends World {
 
   /** Acknowledged only with a quorum of the members that have joined so far. */
   putOnMember(key: string, value: string): void {
-    const cluster = this.etcd();
+    const cluster = this.cluster();
     if (!cluster) return;
     const voters = this.votersOf(cluster);
     const joined = this.membersOf(cluster).filter(({ status }) => status.phase === 'Running');
     if (voters.length * 2 <= joined.length) return;
     for (const voter of voters) {
       const log = `${this.logOf(voter)}${key}=${value};`;
-      this.api.patch(this.api.get('Disk', voter.metadata.name), { log });
+      this.k8s.api.patch(this.k8s.api.get('Disk', voter.metadata.name), { log });
     }
     this.promised = { ...this.promised, [cluster.metadata.uid]: this.logOf(voters[0]) };
-  }
-
-  private watch(): void {
-    const gone = this.watched;
-    this.watched = this.etcd();
-    if (!gone || gone.metadata.uid === this.watched?.metadata.uid) return;
-    const retained = this.membersOf(gone)
-      .map(({ metadata }) => this.api.get('PersistentVolume', metadata.name))
-      .every(({ spec }) => spec.persistentVolumeReclaimPolicy === 'Retain');
-    this.purges = [...this.purges, { uid: gone.metadata.uid, retained, gitopsHeld: isHeld(this) }];
   }
 }

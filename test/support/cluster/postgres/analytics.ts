@@ -4,9 +4,9 @@ import { Failure } from '../../../../operations/failure';
 import { dumpOn } from '../../../../operations/replicas/dumps';
 import type { Analytics, Carried } from '../../../../operations/postgres/analytics';
 import type { Stored } from '../api-server';
+import type { FakeCluster } from '../fake-cluster';
+import type { Caller } from '../session';
 import type { Server } from './server';
-import type { Caller } from './session';
-import type { World } from './cloudnative-pg';
 
 /** Never changed in place. A set of rows has bit N set for the Nth write, which keeps it cheap. */
 export interface Confined {
@@ -30,7 +30,11 @@ export interface Analyst {
 
 const CARRIED_BYTES = 2 ** 20;
 
-export function analytics(world: World, call: Caller, running: (pod: PodRef) => Server): Analytics {
+export function analytics(
+  k8s: FakeCluster,
+  call: Caller,
+  running: (pod: PodRef) => Server,
+): Analytics {
   const raise = (pod: PodRef, fence: 'frozen' | 'thawed', attempt: number): void => {
     const server = running(pod);
     if (server.confined && server.confined[fence] < attempt)
@@ -39,8 +43,8 @@ export function analytics(world: World, call: Caller, running: (pod: PodRef) => 
   const isFrozen = (pod: PodRef, attempt: number) =>
     (running(pod).confined?.thawed ?? -1) < attempt;
   const claimAt = ({ name, namespace }: PodRef): Stored => {
-    const claim = world.api.get('PersistentVolumeClaim', name, namespace);
-    if (claim && world.api.get('Pod', name, namespace)) return claim;
+    const claim = k8s.api.get('PersistentVolumeClaim', name, namespace);
+    if (claim && k8s.api.get('Pod', name, namespace)) return claim;
     throw new ApiError(0, `cannot run a command in ${namespace}/${name}`);
   };
   return {
@@ -51,21 +55,21 @@ export function analytics(world: World, call: Caller, running: (pod: PodRef) => 
       }),
     dump: (file, { from, schemas }) =>
       call(`dump ${from.pod.name}`, true, () => {
-        if (world.faults.carry) throw new Failure('SqlFailed', world.faults.carry);
+        if (k8s.faults.carry) throw new Failure('SqlFailed', k8s.faults.carry);
         const rows = schemas.includes('dbt') ? running(from.pod).confined!.rows : 0n;
-        world.api.patch(claimAt(file.pod), { contents: { schemas, rows } });
+        k8s.api.patch(claimAt(file.pod), { contents: { schemas, rows } });
         return 'done' as const;
       }),
     databaseSizes: (pod) =>
       call(`databaseSizes ${pod.name}`, false, () => {
         running(pod);
-        return world.faults.databases ?? { postgres: 2 ** 23, app: 2 ** 30 };
+        return k8s.faults.databases ?? { postgres: 2 ** 23, app: 2 ** 30 };
       }),
     prepare: (pod, { schemas, attempt, from, dump }) =>
       call(`prepare ${pod.name}`, true, () => {
         const server = running(pod);
         if (server.confined) return server.confined.carried;
-        if (world.faults.carry) throw new Failure('SqlFailed', world.faults.carry);
+        if (k8s.faults.carry) throw new Failure('SqlFailed', k8s.faults.carry);
         const old = dump ? claimAt(dump.pod).contents : from && running(from.pod).confined;
         const found = schemas.filter((schema) => old?.schemas.includes(schema));
         const tables = found.length;
@@ -95,47 +99,48 @@ export const takesWrites = (server?: Server): boolean =>
 const wasInService = ({ metadata }: Stored): boolean =>
   metadata.annotations?.['keelson.dev/copy'] !== undefined;
 
-const copiesIn = ({ api }: World): Stored[] =>
+const copiesIn = ({ api }: FakeCluster): Stored[] =>
   api.list('Cluster', { namespace: 'replicas', labels: { 'keelson.dev/replica': 'dbt' } });
 
-function rowsKept(world: World): bigint {
-  const dumped = world.api
+function rowsKept(k8s: FakeCluster): bigint {
+  const dumped = k8s.api
     .list('PersistentVolumeClaim', { labels: { 'keelson.dev/dump-of': 'dbt' } })
     .findLast(dumpOn)?.contents.rows;
-  return copiesIn(world)
+  return copiesIn(k8s)
     .filter(wasInService)
-    .reduce((rows, copy) => rows | (world.serverOf(copy)?.confined?.rows ?? 0n), dumped ?? 0n);
+    .reduce((rows, copy) => rows | (k8s.pg.serverOf(copy)?.confined?.rows ?? 0n), dumped ?? 0n);
 }
 
 /** Notes what must never be seen, and writes one row if it can. */
-export function runAnalyst(world: World, analyst: Analyst): Analyst {
+export function runAnalyst(k8s: FakeCluster, analyst: Analyst): Analyst {
   const { writes, owed, connected } = analyst;
-  for (const pod of world.api.list('Pod', { labels: { 'keelson.dev/task': 'dump' } }))
-    world.api.patch(pod, { status: { phase: 'Running' } });
-  const behind = world.behindService('dbt', 'replicas');
-  const writable = copiesIn(world).filter((copy) => takesWrites(world.serverOf(copy)));
-  if (writable.length > 1) world.violate('two copies take writes');
-  if (!writable.every(wasInService)) world.violate('a candidate takes writes');
-  if (behind.some((copy) => !world.serverOf(copy)?.confined))
-    world.violate('the Service leads to a copy whose user is not confined');
-  if (analyst.served && behind.length === 0) world.violate('no copy is in service');
-  if (owed & ~rowsKept(world)) world.violate('an acknowledged write is in no copy');
+  for (const pod of k8s.api.list('Pod', { labels: { 'keelson.dev/task': 'dump' } }))
+    k8s.api.patch(pod, { status: { phase: 'Running' } });
+  const behind = k8s.pg.behindService('dbt', 'replicas');
+  const writable = copiesIn(k8s).filter((copy) => takesWrites(k8s.pg.serverOf(copy)));
+  if (writable.length > 1) k8s.recorder.violate('two copies take writes');
+  if (!writable.every(wasInService)) k8s.recorder.violate('a candidate takes writes');
+  if (behind.some((copy) => !k8s.pg.serverOf(copy)?.confined))
+    k8s.recorder.violate('the Service leads to a copy whose user is not confined');
+  if (analyst.served && behind.length === 0) k8s.recorder.violate('no copy is in service');
+  if (owed & ~rowsKept(k8s)) k8s.recorder.violate('an acknowledged write is in no copy');
 
   const served = analyst.served || behind.some(wasInService);
   const copy = writable.find((item) => item.metadata.uid === connected || behind.includes(item));
   if (!copy) return { ...analyst, served };
-  const server = world.serverOf(copy)!;
+  const server = k8s.pg.serverOf(copy)!;
   const confined = server.confined!;
-  if (owed & ~confined.rows) world.violate('the copy in service lacks an acknowledged write');
+  if (owed & ~confined.rows)
+    k8s.recorder.violate('the copy in service lacks an acknowledged write');
   const row = 1n << BigInt(writes);
   server.confined = { ...confined, rows: confined.rows | row };
   return { writes: writes + 1, owed: owed | row, connected: copy.metadata.uid, served };
 }
 
 /** Someone other than Keelson deletes a Cluster, and answers for what only it held. */
-export function deleteByHand(world: World, cluster: Stored): void {
-  world.api.delete(cluster);
-  if (!world.analyst) return;
-  const served = world.analyst.served && !wasInService(cluster);
-  world.analyst = { ...world.analyst, owed: world.analyst.owed & rowsKept(world), served };
+export function deleteByHand(k8s: FakeCluster, cluster: Stored): void {
+  k8s.api.delete(cluster);
+  if (!k8s.pg.analyst) return;
+  const served = k8s.pg.analyst.served && !wasInService(cluster);
+  k8s.pg.analyst = { ...k8s.pg.analyst, owed: k8s.pg.analyst.owed & rowsKept(k8s), served };
 }

@@ -2,9 +2,9 @@
 import type { PodRef } from '../../../../operations/cluster/api';
 import type { Catalogs, SubscriptionRef } from '../../../../operations/postgres/catalogs';
 import type { Stored } from '../api-server';
+import type { FakeCluster } from '../fake-cluster';
+import type { Caller } from '../session';
 import { insertPosition, lsnNumber, lsnText, type Server } from './server';
-import type { Caller } from './session';
-import type { World } from './cloudnative-pg';
 
 const WORKERS = 'max_logical_replication_workers';
 
@@ -12,12 +12,12 @@ export const configuredWorkers = ({ spec }: Stored): number =>
   Number(spec.postgresql?.parameters?.[WORKERS] ?? 4);
 
 /** A publisher sends each row once, to whichever server asks. Consumers keep up with a primary. */
-export function replicate(world: World, cluster: Stored, server: Server): void {
+export function replicate(k8s: FakeCluster, cluster: Stored, server: Server): void {
   if (server.process !== 'primary') return;
   const serves = cluster.spec.inheritedMetadata?.labels?.['keelson.dev/serving'] === 'true';
   const fenced = cluster.metadata.annotations?.['cnpg.io/fencedInstances'];
   const subscribes = server.workers !== 0 && server.subscriptions?.some(({ enabled }) => enabled);
-  if (subscribes && !serves && !fenced) world.violate('a Cluster out of service subscribes');
+  if (subscribes && !serves && !fenced) k8s.recorder.violate('a Cluster out of service subscribes');
   const confirmed = lsnText(insertPosition(server));
   server.slots &&= server.slots.map((slot) =>
     serves && !slot.name.includes('idle') ? { ...slot, confirmed } : slot,

@@ -1,14 +1,17 @@
+import { isLabelledServing } from '../admission';
+import { Controller } from '../controller';
+import type { Caller } from '../session';
 import { type Analyst, runAnalyst } from './analytics';
-import { ApiServer, type Stored } from '../api-server';
+import type { Stored } from '../api-server';
 import { type Archive, EMPTY } from './archive';
-import { admit, CONTROLLERS, isLabelledServing } from './controllers';
-import { applyTree, type Gitops } from '../gitops';
+import { CONTROLLERS } from './controllers';
 import { reconcileCluster } from './operator';
 import { type Change, commit, type Commit, rowsOf, type Server } from './server';
-import type { Deed } from './recorder';
+import { recordWrite } from './recorder';
+import { postgresSession } from './session';
 
-/** What a test can make go wrong. The strings are what the failing part then says. */
-export interface Faults {
+/** The strings are what the failing part then says. */
+export interface PostgresFaults {
   archiving?: string;
   archiveLagSeconds?: number;
   restartSeconds?: number;
@@ -38,102 +41,77 @@ export interface Acknowledged extends Commit {
   readonly by: string;
 }
 
-/**
- * A Kubernetes cluster, an object store, a clock, and an application that writes to shop/orders.
- */
-export class World {
-  now = Date.parse('2026-03-01T12:00:00Z');
-  readonly api = new ApiServer({
-    now: () => this.now,
-    admit: (object, before) => admit(this, object, before),
-  });
+/** The operator, its servers, an object store, and an application that writes to shop/orders. */
+export class CloudNativePg extends Controller {
   /** By the name of the PersistentVolume, and gone with it. */
   volumes = new Map<string, Server>();
   /** By `destinationPath/serverName`. */
   store = new Map<string, Archive>();
-  gitops?: Gitops;
-  faults: Faults = {};
   refusedArchivers = new Set<string>();
-  timers = new Map<string, number>();
 
   idle = false;
   analyst?: Analyst;
   acknowledged: Acknowledged[] = [];
-  /** What operations did to Clusters, and what must never be seen. */
-  deeds: readonly Deed[] = [];
-  violations: readonly string[] = [];
   /** The Cluster to which a client holds a connection, which outlives any change of a Service. */
   private connected?: Stored;
-  private reconciled = 0;
 
-  /** An independent copy. Taken in the middle of a run, it is what a kill there leaves behind. */
-  snapshot(): World {
-    const copy = new World();
-    const { api, ...state } = this;
-    Object.assign(copy, state);
-    copy.api.copyFrom(api);
-    copy.volumes = new Map();
+  override copies(): object {
+    const volumes = new Map<string, Server>();
     for (const [name, server] of this.volumes)
-      copy.volumes.set(name, { ...server, log: server.log.slice() });
-    copy.store = new Map(this.store);
-    copy.faults = { ...this.faults };
-    copy.refusedArchivers = new Set(this.refusedArchivers);
-    copy.timers = new Map(this.timers);
-    copy.acknowledged = this.acknowledged.slice();
-    return copy;
+      volumes.set(name, { ...server, log: server.log.slice() });
+    return {
+      volumes,
+      store: new Map(this.store),
+      refusedArchivers: new Set(this.refusedArchivers),
+      acknowledged: this.acknowledged.slice(),
+    };
   }
 
-  /** The application commits once, and the controllers act if a second has gone by. */
-  pass(milliseconds: number): void {
-    this.now += milliseconds;
+  override tick(): void {
     if (!this.idle) this.write();
-    this.analyst &&= runAnalyst(this, this.analyst);
-    if (this.now - this.reconciled < 1000) return;
-    this.reconciled = this.now;
+    this.analyst &&= runAnalyst(this.k8s, this.analyst);
+  }
+
+  override reconcile(): void {
+    const { k8s } = this;
     for (const [kind, control] of CONTROLLERS)
-      for (const object of this.api.list(kind)) control(this, object);
-    for (const cluster of this.api.list('Cluster')) reconcileCluster(this, cluster);
-    this.api.collectGarbage();
-    applyTree(this);
+      for (const object of k8s.api.list(kind)) control(k8s, object);
+    for (const cluster of k8s.api.list('Cluster')) reconcileCluster(k8s, cluster);
+    k8s.api.collectGarbage();
   }
 
-  wait(seconds: number): void {
-    for (let second = 0; second < seconds; second++) this.pass(1000);
+  override onWrite(before?: Stored, after?: Stored): void {
+    recordWrite(this.k8s, before, after);
   }
 
-  /** True once it has been asked under this name for so long. It then starts again. */
-  after(seconds: number, name: string): boolean {
-    const since = this.timers.get(name) ?? this.now;
-    this.timers.set(name, since);
-    return this.now - since >= seconds * 1000 && this.timers.delete(name);
+  override serve(call: Caller): object {
+    return postgresSession(this.k8s, call);
   }
 
   /** One commit over the open connection, and one over a new one if that leads elsewhere. */
   write(change?: Change): void {
     const writable = new Map<string, Stored>();
-    const held = this.connected && this.api.find(this.connected);
+    const held = this.connected && this.k8s.api.find(this.connected);
     const open = held?.metadata.uid === this.connected?.metadata.uid && held ? [held] : [];
     for (const cluster of [...open, ...this.behindService('orders', 'shop')])
       if (this.serverOf(cluster)?.process === 'primary')
         writable.set(cluster.metadata.uid, cluster);
-    if (writable.size > 1) this.violate('two Clusters acknowledge commits');
+    if (writable.size > 1) this.k8s.recorder.violate('two Clusters acknowledge commits');
     this.connected = writable.values().next().value;
     for (const [by, cluster] of writable) {
       const what = change ?? { row: this.acknowledged.length };
-      const { lsn, time } = commit(this.serverOf(cluster)!, what, this.now);
+      const { lsn, time } = commit(this.serverOf(cluster)!, what, this.k8s.now);
       this.acknowledged.push({ by, lsn, time, ...what });
     }
   }
 
-  violate(rule: string): void {
-    if (!this.violations.includes(rule)) this.violations = [...this.violations, rule];
-  }
-
   /** The Clusters that a Service leads to, through poolers too. */
   behindService(name: string, namespace: string): Stored[] {
-    const labels = this.api.get('Service', name, namespace)?.spec.selector;
+    const labels = this.k8s.api.get('Service', name, namespace)?.spec.selector;
     const clusters = [];
-    for (const { metadata, status } of labels ? this.api.list('Pod', { namespace, labels }) : []) {
+    for (const { metadata, status } of labels
+      ? this.k8s.api.list('Pod', { namespace, labels })
+      : []) {
       const cluster = this.cluster(metadata.labels['cnpg.io/cluster'], namespace);
       if (cluster && status.conditions?.[0].status === 'True') clusters.push(cluster);
     }
@@ -141,19 +119,19 @@ export class World {
   }
 
   cluster(name: string, namespace = 'shop'): Stored | undefined {
-    return this.api.get('Cluster', name, namespace);
+    return this.k8s.api.get('Cluster', name, namespace);
   }
 
   clusterNames(namespace = 'shop'): string[] {
-    return this.api.list('Cluster', { namespace }).map(({ metadata }) => metadata.name);
+    return this.k8s.api.list('Cluster', { namespace }).map(({ metadata }) => metadata.name);
   }
 
   serving(namespace = 'shop'): Stored[] {
-    return this.api.list('Cluster', { namespace }).filter(isLabelledServing);
+    return this.k8s.api.list('Cluster', { namespace }).filter(isLabelledServing);
   }
 
   serverOf({ metadata: { name, namespace } }: Stored): Server | undefined {
-    const claim = this.api.get('PersistentVolumeClaim', `${name}-1`, namespace);
+    const claim = this.k8s.api.get('PersistentVolumeClaim', `${name}-1`, namespace);
     return claim && this.volumes.get(claim.spec.volumeName);
   }
 
@@ -180,7 +158,7 @@ export class World {
     if (!plugin) return undefined;
     // The plugin's default is the Cluster's own name, for reading too.
     const { barmanObjectName, serverName = metadata.name } = plugin.parameters;
-    const store = this.api.get('ObjectStore', barmanObjectName, metadata.namespace);
+    const store = this.k8s.api.get('ObjectStore', barmanObjectName, metadata.namespace);
     return store && `${store.spec.configuration.destinationPath}/${serverName}`;
   }
 }

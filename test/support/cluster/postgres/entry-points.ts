@@ -1,4 +1,4 @@
-// The environment file of the simulated shop, and the two ways to run what it asks for.
+// The environment file of the simulated shop, and the two entry points that run what it asks for.
 import { render } from '../../../../charts/render';
 import type { DatabasePlan, Rendering } from '../../../../charts/rendering';
 import { planOf } from '../../../../operations/plan';
@@ -14,7 +14,7 @@ import type { Session } from '../../../../operations/session';
 import { createProvider } from '../../../../stacks/pulumi/provider';
 import type { StepState } from '../../../../stacks/pulumi/step-resource';
 import type { StepName } from '../../../../stacks/pulumi/steps';
-import type { World } from './cloudnative-pg';
+import type { FakeCluster } from '../fake-cluster';
 
 export interface File {
   readonly input: object;
@@ -106,6 +106,6 @@ export const command =
 export const abort = (file: File) => async (session: Session) =>
   abortRestore(session, (await incidentOf(session, file, {})).plan);
 
-export function journalOf({ api }: World, name = 'orders', namespace = 'shop'): Journal {
+export function journalOf({ api }: FakeCluster, name = 'orders', namespace = 'shop'): Journal {
   return parseJournal(api.get('ConfigMap', `${name}-restores`, namespace));
 }

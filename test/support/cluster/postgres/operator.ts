@@ -1,10 +1,10 @@
 // CloudNativePG's care of a Cluster. Everything takes time, and `Ready` often lags the truth.
+import type { FakeCluster } from '../fake-cluster';
 import { type Archive, EMPTY, isEmpty, recover, replaySegment } from './archive';
 import { ownedBy, type Stored } from '../api-server';
 import { configuredWorkers, replicate } from './catalogs';
 import { isAllowed } from '../rbac';
 import { initdb, openTimeline, SEGMENT_BYTES, type Server, shutDown, walName } from './server';
-import type { World } from './cloudnative-pg';
 
 const HEALTHY = 'Cluster in healthy state';
 /** An open session holds up a smart shutdown for this long. */
@@ -22,7 +22,7 @@ function child(kind: string, name: string, cluster: Stored, labels?: object, own
   return { kind, metadata: { name, namespace, labels: all, ownerReferences: ownedBy(owner) } };
 }
 
-function ensureClaim({ api }: World, cluster: Stored, name: string): Stored {
+function ensureClaim({ api }: FakeCluster, cluster: Stored, name: string): Stored {
   const found = api.get('PersistentVolumeClaim', name, cluster.metadata.namespace);
   if (found) return found;
   const volumeName = `pv-${name}-${cluster.metadata.uid}`;
@@ -34,7 +34,10 @@ function ensureClaim({ api }: World, cluster: Stored, name: string): Stored {
 }
 
 /** The plugin binds only the account named after the Cluster. A replica has its own Role. */
-function mayReachStore({ api }: World, { metadata: { name, namespace }, spec }: Stored): boolean {
+function mayReachStore(
+  { api }: FakeCluster,
+  { metadata: { name, namespace }, spec }: Stored,
+): boolean {
   const bindings = api.list('RoleBinding', { namespace });
   if (bindings.some(({ roleRef }) => roleRef.name === `${name}-barman-cloud`)) return true;
   const store = spec.externalClusters?.[0]?.plugin.parameters.barmanObjectName;
@@ -44,48 +47,48 @@ function mayReachStore({ api }: World, { metadata: { name, namespace }, spec }: 
 }
 
 /** The source as far as it can be downloaded. PostgreSQL cannot tell a failure from its end. */
-function downloadable(world: World, cluster: Stored): Archive {
-  const source = world.archive(world.sourcePath(cluster));
-  const { download } = world.faults;
+function downloadable(k8s: FakeCluster, cluster: Stored): Archive {
+  const source = k8s.pg.archive(k8s.pg.sourcePath(cluster));
+  const { download } = k8s.faults;
   if (!download || download.times === 0) return source;
   return { ...source, wal: source.wal.filter(({ name }) => name !== download.segment) };
 }
 
 /** Adds what the sidecar logs of the failing download to a pod's log. */
-function logDownload(world: World, pod: Stored): void {
-  const { download } = world.faults;
+function logDownload(k8s: FakeCluster, pod: Stored): void {
+  const { download } = k8s.faults;
   if (!download || download.times === 0) return;
   const { segment, says, times } = download;
-  world.faults.download = { ...download, times: times && times - 1 };
+  k8s.faults.download = { ...download, times: times && times - 1 };
   const lines = [
     { msg: `ERROR: Failure downloading WAL wals/${segment}.gz to RECOVERYXLOG: ${says}` },
-    { msg: 'Failed restoring WAL file (Postgres might retry)', ts: world.now, walName: segment },
+    { msg: 'Failed restoring WAL file (Postgres might retry)', ts: k8s.now, walName: segment },
   ];
   const log = lines.map((line) => JSON.stringify(line)).join('\n');
-  world.api.patch(pod, { log, status: { initContainerStatuses: [{ name: 'sidecar' }] } });
+  k8s.api.patch(pod, { log, status: { initContainerStatuses: [{ name: 'sidecar' }] } });
 }
 
-function firstData(world: World, cluster: Stored): Server | string {
+function firstData(k8s: FakeCluster, cluster: Stored): Server | string {
   const { bootstrap, imageName, replica } = cluster.spec;
   const major = Number(/:(\d+)/.exec(imageName)?.[1]);
   if (!bootstrap.recovery) return initdb(`system-${cluster.metadata.uid}`, major);
-  if (world.faults.recoveryLog) return world.faults.recoveryLog;
-  if (!mayReachStore(world, cluster)) return 'objectstores.barmancloud.cnpg.io is forbidden';
-  if (!isEmpty(world.archive(world.writtenPath(cluster))))
+  if (k8s.faults.recoveryLog) return k8s.faults.recoveryLog;
+  if (!mayReachStore(k8s, cluster)) return 'objectstores.barmancloud.cnpg.io is forbidden';
+  if (!isEmpty(k8s.pg.archive(k8s.pg.writtenPath(cluster))))
     return 'WAL archive check failed: Expected empty archive';
   const { recoveryTarget } = bootstrap.recovery;
-  if (world.faults.damagedBackups?.includes(recoveryTarget?.backupID))
+  if (k8s.faults.damagedBackups?.includes(recoveryTarget?.backupID))
     return 'while reading pg_controldata: exit status 1';
-  const server = recover(downloadable(world, cluster), recoveryTarget, replica?.enabled);
+  const server = recover(downloadable(k8s, cluster), recoveryTarget, replica?.enabled);
   if (typeof server === 'string' || server.major === major) return server;
   return 'database files are incompatible with server';
 }
 
-function bootstrap(world: World, cluster: Stored): void {
-  const { api } = world;
+function bootstrap(k8s: FakeCluster, cluster: Stored): void {
+  const { api } = k8s;
   const { name, namespace, uid } = cluster.metadata;
   const jobName = `${name}-1-full-recovery`;
-  const claim = ensureClaim(world, cluster, `${name}-1`);
+  const claim = ensureClaim(k8s, cluster, `${name}-1`);
   const job = api.get('Job', jobName, namespace) ?? api.create(child('Job', jobName, cluster));
   const pod =
     api.get('Pod', `${jobName}-a`, namespace) ??
@@ -96,13 +99,13 @@ function bootstrap(world: World, cluster: Stored): void {
     });
   if (pod.status.phase === 'Failed') {
     const phase = 'Cluster is unrecoverable and needs manual intervention';
-    if (world.after(30, `retries ${uid}`)) api.patch(cluster, { status: { phase } });
+    if (k8s.after(30, `retries ${uid}`)) api.patch(cluster, { status: { phase } });
     return;
   }
   api.patch(cluster, { status: { phase: 'Setting up primary' } });
-  if (!world.after(world.faults.recoverySeconds ?? 1, `bootstrap ${uid}`)) return;
-  const server = firstData(world, cluster);
-  if (!cluster.spec.replica?.enabled) logDownload(world, pod);
+  if (!k8s.after(k8s.faults.recoverySeconds ?? 1, `bootstrap ${uid}`)) return;
+  const server = firstData(k8s, cluster);
+  if (!cluster.spec.replica?.enabled) logDownload(k8s, pod);
   if (typeof server === 'string') {
     const record = { error_severity: 'FATAL', message: server };
     const before = api.find(pod).log ?? '{"level":"info","msg":"Starting"}';
@@ -110,23 +113,23 @@ function bootstrap(world: World, cluster: Stored): void {
     api.patch(pod, { status: { phase: 'Failed' }, log });
     return;
   }
-  world.volumes.set(claim.spec.volumeName, { ...server, workers: configuredWorkers(cluster) });
+  k8s.pg.volumes.set(claim.spec.volumeName, { ...server, workers: configuredWorkers(cluster) });
   // An `initdb` over a used archive becomes healthy, and archives nothing.
-  if (!isEmpty(world.archive(world.writtenPath(cluster)))) world.refusedArchivers.add(uid);
+  if (!isEmpty(k8s.pg.archive(k8s.pg.writtenPath(cluster)))) k8s.pg.refusedArchivers.add(uid);
   api.delete(job);
 }
 
 /** The server that a standby streams from. One that has shut down has sent all its WAL first. */
-export function upstreamOf(world: World, { spec, metadata }: Stored): Server | undefined {
-  const host = !world.faults.noStreaming && spec.externalClusters?.[0].connectionParameters?.host;
-  const source = host && world.cluster(host.replace(/-rw$/, ''), metadata.namespace);
-  return source ? world.serverOf(source) : undefined;
+export function upstreamOf(k8s: FakeCluster, { spec, metadata }: Stored): Server | undefined {
+  const host = !k8s.faults.noStreaming && spec.externalClusters?.[0].connectionParameters?.host;
+  const source = host && k8s.pg.cluster(host.replace(/-rw$/, ''), metadata.namespace);
+  return source ? k8s.pg.serverOf(source) : undefined;
 }
 
 /** A standby that streams also gets the segments that wait for the archiver. */
-function walFor(world: World, cluster: Stored, server: Server): Archive {
-  const archive = downloadable(world, cluster);
-  const upstream = upstreamOf(world, cluster);
+function walFor(k8s: FakeCluster, cluster: Stored, server: Server): Archive {
+  const archive = downloadable(k8s, cluster);
+  const upstream = upstreamOf(k8s, cluster);
   if (upstream) return { ...archive, wal: [...archive.wal, ...upstream.unarchived] };
   return server.overrides?.restore_command ? EMPTY : archive;
 }
@@ -141,26 +144,26 @@ export function needsRestart(cluster: Stored, server: Server): boolean {
   return server.archiveMode !== archiveMode || server.workers !== workers;
 }
 
-function runProcess(world: World, cluster: Stored, server: Server, fenced: boolean): void {
+function runProcess(k8s: FakeCluster, cluster: Stored, server: Server, fenced: boolean): void {
   const { name, namespace, uid } = cluster.metadata;
   if (server.process === 'crashed') return;
   if (fenced) {
-    if (server.process === 'primary' && world.after(1, `fence ${uid}`)) shutDown(server, world.now);
+    if (server.process === 'primary' && k8s.after(1, `fence ${uid}`)) shutDown(server, k8s.now);
   } else if (['shut down', 'restarting', 'killed'].includes(server.process)) {
-    const seconds = server.process === 'killed' ? 20 : (world.faults.restartSeconds ?? 1);
-    if (!world.after(seconds, `start ${uid}`)) return;
+    const seconds = server.process === 'killed' ? 20 : (k8s.faults.restartSeconds ?? 1);
+    if (!k8s.after(seconds, `start ${uid}`)) return;
     Object.assign(server, configured(cluster, server), { process: 'primary' });
   } else if (server.process === 'standby' && cluster.spec.replica?.enabled) {
-    if (needsRestart(cluster, server) && world.after(2, `restart ${uid}`))
+    if (needsRestart(cluster, server) && k8s.after(2, `restart ${uid}`))
       Object.assign(server, configured(cluster, server));
-    if (!world.after(1, `replay ${uid}`)) return;
-    while (replaySegment(server, walFor(world, cluster, server)));
-    const pod = world.api.get('Pod', `${name}-1`, namespace);
+    if (!k8s.after(1, `replay ${uid}`)) return;
+    while (replaySegment(server, walFor(k8s, cluster, server)));
+    const pod = k8s.api.get('Pod', `${name}-1`, namespace);
     const next = walName(server.timeline, server.segment);
-    if (pod && next === world.faults.download?.segment) logDownload(world, pod);
+    if (pod && next === k8s.faults.download?.segment) logDownload(k8s, pod);
   } else if (server.process === 'standby') {
-    const lookups = server.overrides?.restore_command ? 0 : world.faults.lookupSeconds;
-    if (lookups && !world.after(lookups, `promote ${uid}`)) return;
+    const lookups = server.overrides?.restore_command ? 0 : k8s.faults.lookupSeconds;
+    if (lookups && !k8s.after(lookups, `promote ${uid}`)) return;
     openTimeline(server, server.segment * SEGMENT_BYTES);
     server.process = 'primary';
   } else if (needsRestart(cluster, server)) {
@@ -169,49 +172,49 @@ function runProcess(world: World, cluster: Stored, server: Server, fenced: boole
 }
 
 /** Returns why archiving fails, if it does. */
-function archiveWal(world: World, cluster: Stored, server: Server): string | undefined {
-  if (world.faults.archiving) return world.faults.archiving;
-  if (world.refusedArchivers.has(cluster.metadata.uid)) return 'Expected empty archive';
+function archiveWal(k8s: FakeCluster, cluster: Stored, server: Server): string | undefined {
+  if (k8s.faults.archiving) return k8s.faults.archiving;
+  if (k8s.pg.refusedArchivers.has(cluster.metadata.uid)) return 'Expected empty archive';
   if (server.unarchived.length === 0 || server.process === 'crashed') return undefined;
-  const path = world.writtenPath(cluster);
+  const path = k8s.pg.writtenPath(cluster);
   if (!path) return undefined;
-  if (!mayReachStore(world, cluster)) return 'objectstores.barmancloud.cnpg.io is forbidden';
-  const lag = (world.faults.archiveLagSeconds ?? 1.5) * 1000;
-  const due = server.unarchived.filter(({ time }) => time + lag <= world.now);
+  if (!mayReachStore(k8s, cluster)) return 'objectstores.barmancloud.cnpg.io is forbidden';
+  const lag = (k8s.faults.archiveLagSeconds ?? 1.5) * 1000;
+  const due = server.unarchived.filter(({ time }) => time + lag <= k8s.now);
   if (due.length === 0) return undefined;
   server.unarchived = server.unarchived.slice(due.length);
-  const archive = world.store.get(path) ?? EMPTY;
-  world.store.set(path, {
+  const archive = k8s.pg.store.get(path) ?? EMPTY;
+  k8s.pg.store.set(path, {
     ...archive,
-    wal: [...archive.wal, ...due.map((segment) => ({ ...segment, time: world.now }))],
+    wal: [...archive.wal, ...due.map((segment) => ({ ...segment, time: k8s.now }))],
     history: server.history ? { timeline: server.timeline, text: server.history } : undefined,
   });
   return undefined;
 }
 
 /** A recovered server has the passwords of its backup until the operator gets round to them. */
-function applyPasswords(world: World, { metadata, spec }: Stored, server: Server): void {
-  if (server.process !== 'primary' || world.faults.stalePasswords) return;
-  if (spec.bootstrap.recovery && !world.after(1, `roles ${metadata.uid}`)) return;
+function applyPasswords(k8s: FakeCluster, { metadata, spec }: Stored, server: Server): void {
+  if (server.process !== 'primary' || k8s.faults.stalePasswords) return;
+  if (spec.bootstrap.recovery && !k8s.after(1, `roles ${metadata.uid}`)) return;
   const { owner, secret } = spec.bootstrap.recovery ?? spec.bootstrap.initdb;
   const passwords = { ...server.passwords };
   for (const role of [{ name: owner, passwordSecret: secret }, ...(spec.managed?.roles ?? [])]) {
-    const data = world.api.get('Secret', role.passwordSecret?.name, metadata.namespace)?.data;
+    const data = k8s.api.get('Secret', role.passwordSecret?.name, metadata.namespace)?.data;
     if (data) passwords[role.name] = data.password;
   }
   server.passwords = passwords;
 }
 
 /** Starts one instance at a time. Returns how many are ready. */
-function runInstances(world: World, cluster: Stored, server: Server): number {
-  const { api } = world;
+function runInstances(k8s: FakeCluster, cluster: Stored, server: Server): number {
+  const { api } = k8s;
   const { metadata, spec } = cluster;
   // A fenced pod stays ready for a good while.
   const stopped = server.process === 'shut down';
   const unready = `unready ${metadata.uid}`;
-  if (!stopped) world.timers.delete(unready);
+  if (!stopped) k8s.timers.delete(unready);
   const ready = stopped
-    ? cluster.status?.readyInstances > 0 && !world.after(20, unready)
+    ? cluster.status?.readyInstances > 0 && !k8s.after(20, unready)
     : server.process !== 'crashed' && server.process !== 'killed';
   const status = { phase: 'Running', conditions: [condition('Ready', ready)] };
   for (let serial = 1; serial <= spec.instances; serial++) {
@@ -226,7 +229,7 @@ function runInstances(world: World, cluster: Stored, server: Server): number {
       api.patch(pod, { metadata: { labels }, status });
       continue;
     }
-    ensureClaim(world, cluster, name);
+    ensureClaim(k8s, cluster, name);
     const containers = [{ name: 'postgres', image: spec.imageName }];
     api.create({ ...child('Pod', name, cluster, labels), spec: { containers }, status });
     return ready ? serial : 0;
@@ -235,37 +238,37 @@ function runInstances(world: World, cluster: Stored, server: Server): number {
 }
 
 /** Returns whether it is asleep. The last segment stays behind, unarchived. */
-function hibernate(world: World, cluster: Stored, server: Server): boolean {
+function hibernate(k8s: FakeCluster, cluster: Stored, server: Server): boolean {
   const { name, namespace, uid } = cluster.metadata;
   if (server.process === 'crashed') return false;
   if (server.process === 'primary') {
-    if (!world.after(SMART_SHUTDOWN_SECONDS, `hibernate ${uid}`)) return false;
+    if (!k8s.after(SMART_SHUTDOWN_SECONDS, `hibernate ${uid}`)) return false;
     server.process = 'shut down';
   }
   const labels = { 'cnpg.io/cluster': name, 'cnpg.io/podRole': 'instance' };
-  for (const pod of world.api.list('Pod', { namespace, labels })) world.api.delete(pod);
+  for (const pod of k8s.api.list('Pod', { namespace, labels })) k8s.api.delete(pod);
   const conditions = [condition('cnpg.io/hibernation', true)];
-  world.api.patch(cluster, { status: { readyInstances: 0, conditions } });
+  k8s.api.patch(cluster, { status: { readyInstances: 0, conditions } });
   return true;
 }
 
-export function reconcileCluster(world: World, cluster: Stored): void {
+export function reconcileCluster(k8s: FakeCluster, cluster: Stored): void {
   const { name, annotations = {} } = cluster.metadata;
   // A claim that is there already is started as it is, whatever `bootstrap` says.
-  const server = world.serverOf(cluster);
-  if (!server) return bootstrap(world, cluster);
-  if (annotations['cnpg.io/hibernation'] === 'on' && hibernate(world, cluster, server)) return;
+  const server = k8s.pg.serverOf(cluster);
+  if (!server) return bootstrap(k8s, cluster);
+  if (annotations['cnpg.io/hibernation'] === 'on' && hibernate(k8s, cluster, server)) return;
 
   const fences: string[] = JSON.parse(annotations['cnpg.io/fencedInstances'] ?? '[]');
   const fenced = fences.includes('*') || fences.includes(`${name}-1`);
-  runProcess(world, cluster, server, fenced);
-  replicate(world, cluster, server);
-  const fault = archiveWal(world, cluster, server);
-  applyPasswords(world, cluster, server);
+  runProcess(k8s, cluster, server, fenced);
+  replicate(k8s, cluster, server);
+  const fault = archiveWal(k8s, cluster, server);
+  applyPasswords(k8s, cluster, server);
   server.tablespaces = cluster.spec.tablespaces?.map((item: Stored) => item.name);
-  const readyInstances = runInstances(world, cluster, server);
+  const readyInstances = runInstances(k8s, cluster, server);
   const healthy = fenced || readyInstances === cluster.spec.instances;
-  world.api.patch(cluster, {
+  k8s.api.patch(cluster, {
     status: {
       phase: healthy ? HEALTHY : 'Waiting for the instances to become active',
       readyInstances,

@@ -2,9 +2,9 @@
 import type { PodRef } from '../../../../operations/cluster/api';
 import { nearNames } from '../../../../operations/postgres/find-tables';
 import type { Table, Tables } from '../../../../operations/postgres/tables';
+import type { FakeCluster } from '../fake-cluster';
+import type { Caller } from '../session';
 import { commit, rowsOf, type Server } from './server';
-import type { Caller } from './session';
-import type { World } from './cloudnative-pg';
 
 type Reach = (pod: PodRef) => Server;
 
@@ -25,7 +25,7 @@ const KNOWN = [
   table('sessions', { notBackedUp: { qualified: 'public.sessions', is: 'unlogged' } }),
 ];
 
-export function tables(world: World, call: Caller, running: Reach, primary: Reach): Tables {
+export function tables(k8s: FakeCluster, call: Caller, running: Reach, primary: Reach): Tables {
   const sideTablesOf = ({ log }: Server) => log.flatMap(({ sideTable }) => sideTable?.name ?? []);
   return {
     findTables: (pod, _database, names) =>
@@ -45,7 +45,7 @@ export function tables(world: World, call: Caller, running: Reach, primary: Reac
         const names = copy.tables.map(({ name }) => `${copy.schema}.${name}`);
         for (const name of names) {
           if (!sideTablesOf(live).includes(name))
-            commit(live, { sideTable: { name, rows } }, world.now);
+            commit(live, { sideTable: { name, rows } }, k8s.now);
         }
         const loaded = names.map((name) => ({ name, rows: rows.length, superuserOnly: false }));
         return { tables: loaded, published: false };

@@ -3,8 +3,10 @@ import { HEALTHY } from '../../../../constructs/health-rules';
 import { ApiError, type PodRef } from '../../../../operations/cluster/api';
 import { parseJournal } from '../../../../operations/restore/journal';
 import { rolloutsIn } from '../../../../operations/rollout/record';
-import { ApiServer, type Stored } from '../api-server';
-import { directly, type SimulatedSession, type Wire } from '../postgres/session';
+import type { Stored } from '../api-server';
+import { Controller } from '../controller';
+import { FakeCluster } from '../fake-cluster';
+import type { Caller } from '../session';
 
 const namespace = 'shop';
 const SUBJECT = { name: 'orders', namespace };
@@ -15,43 +17,54 @@ interface Server {
   streaming: boolean;
 }
 
-export class Instances {
-  now = Date.parse('2026-03-01T12:00:00Z');
-  readonly api = new ApiServer({ now: () => this.now, admit: () => {} });
-  readonly servers = new Map<string, Server>();
-  readonly acknowledged: string[] = [];
-  /** Such as `restart orders-2` and `promote orders-2`, in order. */
-  readonly deeds: string[] = [];
-  /** Pods that were taken away while another instance was not whole. */
-  readonly violations: string[] = [];
-  readonly faults: {
-    neverReady?: string;
-    neverStreams?: string;
-    lagging?: string[];
-    /** The target loses its connection just as the primary shuts down. */
-    disconnects?: boolean;
-    keepsPrimary?: boolean;
-    serviceStays?: boolean;
-    walRecycled?: boolean;
-  } = {};
+export interface RolloutFaults {
+  neverReady?: string;
+  neverStreams?: string;
+  lagging?: string[];
+  /** The target loses its connection just as the primary shuts down. */
+  disconnects?: boolean;
+  keepsPrimary?: boolean;
+  serviceStays?: boolean;
+  walRecycled?: boolean;
+}
+
+/** It is given the controller, so that a snapshot can go on with it. */
+type Step = (instances: Instances) => void;
+
+const TICK = 500;
+
+export function withInstances(instances = 3, spec: object = {}): FakeCluster {
+  const k8s = new FakeCluster({ instances: Instances }, TICK);
+  for (const name of ['orders-owner', 'orders-ca'])
+    k8s.putSecret(`shop/${name}`, { password: 'secret', 'ca.crt': 'ca' });
+  if (instances > 0) k8s.instances.createCluster(instances, spec);
+  return k8s;
+}
+
+export class Instances extends Controller {
+  servers = new Map<string, Server>();
+  /** The time up to which it has acted. */
+  private since = this.k8s.now;
+  private acknowledged: string[] = [];
   private routed = 'orders-1';
   private cleanTakeover = false;
-  private scripts: Generator[] = [];
   private handingOver = false;
+  private steps: readonly { due: number; step: Step }[] = [];
 
-  constructor(instances = 3, spec: object = {}) {
-    const data = { password: btoa('secret'), 'ca.crt': btoa('ca') };
-    for (const name of ['orders-owner', 'orders-ca'])
-      this.api.create({ kind: 'Secret', metadata: { name, namespace }, data });
-    if (instances > 0) this.createCluster(instances, spec);
+  override copies(): object {
+    const servers = new Map<string, Server>();
+    for (const [name, server] of this.servers)
+      servers.set(name, { ...server, log: server.log.slice() });
+    return { servers, acknowledged: this.acknowledged.slice() };
   }
 
   /** In place of any that there is, as a restore would. */
   createCluster(instances = 3, spec: object = {}): void {
-    for (const old of [...this.api.list('Cluster'), ...this.api.list('Pod')]) this.remove(old);
-    this.scripts = [];
+    for (const old of [...this.k8s.api.list('Cluster'), ...this.k8s.api.list('Pod')])
+      this.remove(old);
+    this.steps = [];
     this.routed = 'orders-1';
-    this.api.create({
+    this.k8s.api.create({
       kind: 'Cluster',
       metadata: { ...SUBJECT, labels: { 'keelson.dev/database': 'orders' } },
       spec: {
@@ -70,7 +83,7 @@ export class Instances {
   }
 
   get cluster(): Stored {
-    return this.api.get('Cluster', 'orders', namespace);
+    return this.k8s.api.get('Cluster', 'orders', namespace);
   }
 
   get primary(): string {
@@ -78,7 +91,7 @@ export class Instances {
   }
 
   get journal() {
-    return parseJournal(this.api.get('ConfigMap', 'orders-restores', namespace));
+    return parseJournal(this.k8s.api.get('ConfigMap', 'orders-restores', namespace));
   }
 
   get rollouts() {
@@ -91,12 +104,12 @@ export class Instances {
   }
 
   change(fields: object): void {
-    this.api.patch(this.cluster, fields);
+    this.k8s.api.patch(this.cluster, fields);
   }
 
   setReady(name: string, status: 'True' | 'False'): void {
     const conditions = [{ type: 'Ready', status }];
-    this.api.patch(this.api.get('Pod', name, namespace), { status: { conditions } });
+    this.k8s.api.patch(this.pod(name), { status: { conditions } });
   }
 
   /** The primary dies with commits that no replica has. */
@@ -106,51 +119,44 @@ export class Instances {
   }
 
   /** Each half second the operator takes a step, replicas follow, and the writer commits. */
-  pass(ticks = 1): void {
-    for (let tick = 0; tick < ticks; tick++) {
-      this.now += 500;
+  override tick(): void {
+    while (this.since + TICK <= this.k8s.now) {
+      this.since += TICK;
       if (!this.cluster) continue;
-      if (this.cluster.status.targetPrimary !== this.primary && !this.handingOver)
-        this.scripts.push(this.handOver());
-      this.scripts = this.scripts.filter((script) => !script.next().done);
+      const wanted = this.cluster.status.targetPrimary !== this.primary && !this.handingOver;
+      const ready = this.steps.filter(({ due }) => due <= this.since);
+      this.steps = this.steps.filter(({ due }) => due > this.since);
+      for (const { step } of ready) step(this);
+      if (wanted) this.handOver();
       const primary = this.server(this.primary);
       if (!primary.up) continue;
-      this.replicate(this.faults.lagging);
-      primary.log.push(`row ${this.now}`);
-      this.acknowledged.push(`row ${this.now}`);
+      this.replicate(this.k8s.faults.lagging);
+      primary.log.push(`row ${this.since}`);
+      this.acknowledged.push(`row ${this.since}`);
     }
   }
 
-  session(wire: Wire = directly): SimulatedSession {
-    const lines: string[] = [];
-    const call = <T>(name: string, writes: boolean, effect: () => T, ticks = 1): Promise<T> => {
-      this.pass(ticks);
-      return wire({ name, writes }, effect);
-    };
+  /** The Cluster's status stays healthy during a restart, as it does until the operator notices. */
+  override onWrite(pod?: Stored, after?: Stored): void {
+    if (after) return;
+    const { name } = pod.metadata;
+    this.k8s.recorder.record('restart', pod);
+    const broken = this.replicas().some(([other, { streaming }]) => other !== name && !streaming);
+    if (broken || this.handingOver)
+      this.k8s.recorder.violate(`${name} was restarted while another instance was not whole`);
+    Object.assign(this.server(name), { up: false, streaming: false });
+    this.later(4, (it) => it.remove(it.pod(name)));
+    this.later(9, (it) => it.createPod(name, 'False'));
+    this.later(14, (it) => it.start(name));
+  }
+
+  override serve(call: Caller): object {
     const ask = <T>(verb: string, { name }: PodRef, effect: (server: Server) => T) =>
       call(`${verb} ${name}`, verb === 'seal', () => {
         if (this.server(name).up) return effect(this.server(name));
         throw new ApiError(0, `PostgreSQL in ${name} does not answer`);
       });
-    const { api } = this;
-    const session = {
-      lines,
-      progress: (line: string) => lines.push(line),
-      clock: { now: () => new Date(this.now), sleep: () => call('sleep', false, () => {}, 2) },
-      api: {
-        get: (object: Stored) => call(`get ${object.kind}`, false, () => api.find(object)),
-        list: ({ kind }: Stored, selection: Stored) =>
-          call(`list ${kind}`, false, () => api.list(kind, selection)),
-        create: (object: Stored) => call(`create ${object.kind}`, true, () => api.create(object)),
-        patch: (object: Stored, { status, ...fields }: Stored, subresource?: string) =>
-          call(`patch ${object.kind}`, true, () =>
-            api.patch(object, subresource ? { metadata: fields.metadata, status } : fields),
-          ),
-        delete: (pod: Stored, options?: { unchanged: boolean }) =>
-          call(`delete ${pod.metadata.name}`, true, () => {
-            if (api.delete(pod, options?.unchanged)) this.restart(pod.metadata.name);
-          }),
-      },
+    return {
       postgres: {
         seal: (pod: PodRef, marker: string) => ask('seal', pod, ({ log }) => void log.push(marker)),
         hasMarker: (pod: PodRef, marker: string) =>
@@ -165,7 +171,7 @@ export class Instances {
           ),
         followsShutdown: (pod: PodRef) =>
           ask('followsShutdown', pod, () =>
-            this.faults.walRecycled ? undefined : this.cleanTakeover,
+            this.k8s.faults.walRecycled ? undefined : this.cleanTakeover,
           ),
         login: (pod: PodRef, { primary }: Stored) =>
           ask('login', pod, () =>
@@ -175,7 +181,6 @@ export class Instances {
           ),
       },
     };
-    return session as unknown as SimulatedSession;
   }
 
   private server(name: string): Server {
@@ -197,7 +202,7 @@ export class Instances {
   private createPod(name: string, ready: string): void {
     const labels = { 'cnpg.io/cluster': 'orders', 'cnpg.io/podRole': 'instance' };
     const metadata = { name, namespace, labels, finalizers: ['grace'] };
-    this.api.create({
+    this.k8s.api.create({
       kind: 'Pod',
       metadata,
       status: { conditions: [{ type: 'Ready', status: ready }] },
@@ -205,55 +210,53 @@ export class Instances {
   }
 
   private remove(object: Stored): void {
-    this.api.patch(object, { metadata: { finalizers: null } });
-    this.api.delete(object);
+    this.k8s.api.patch(object, { metadata: { finalizers: null } });
+    this.k8s.api.delete(object);
   }
 
-  private restart(name: string): void {
-    this.deeds.push(`restart ${name}`);
-    const broken = this.replicas().filter(([other, { streaming }]) => other !== name && !streaming);
-    if (broken.length > 0 || this.handingOver) this.violations.push(name);
-    Object.assign(this.server(name), { up: false, streaming: false });
-    this.scripts.push(this.replacePod(name));
+  private pod(name: string): Stored {
+    return this.k8s.api.get('Pod', name, namespace);
   }
 
-  /** The Cluster's status stays healthy meanwhile, as it does until the operator notices. */
-  private *replacePod(name: string): Generator {
-    yield* wait(3);
-    this.remove(this.api.get('Pod', name, namespace));
-    yield* wait(5);
-    this.createPod(name, 'False');
-    do yield* wait(5);
-    while (this.faults.neverReady === name);
+  private later(ticks: number, step: Step): void {
+    this.steps = [...this.steps, { due: this.since + ticks * TICK, step }];
+  }
+
+  private start(name: string): void {
+    if (this.k8s.faults.neverReady === name) return this.later(5, (it) => it.start(name));
     this.server(name).up = true;
     this.setReady(name, 'True');
-    do yield* wait(8);
-    while (this.faults.neverStreams === name);
-    this.server(name).streaming = true;
+    this.later(8, (it) => it.stream(name));
   }
 
-  /** Promotes whatever the target has received. The old primary keeps its pod. */
-  private *handOver(): Generator {
+  private stream(name: string): void {
+    if (this.k8s.faults.neverStreams === name) this.later(8, (it) => it.stream(name));
+    else this.server(name).streaming = true;
+  }
+
+  /** The old primary keeps its pod. */
+  private handOver(): void {
     const [from, to] = [this.primary, this.cluster.status.targetPrimary];
-    if (this.faults.keepsPrimary)
+    if (this.k8s.faults.keepsPrimary)
       return this.change({ status: { targetPrimary: from, phase: HEALTHY } });
     this.handingOver = true;
+    const clean = this.server(from).up;
+    if (clean) this.replicate(this.k8s.faults.disconnects ? [...this.servers.keys()] : []);
+    Object.assign(this.server(from), { up: false, streaming: false });
+    this.later(5, (it) => it.promote(from, to, clean));
+    this.later(13, (it) => {
+      Object.assign(it.server(from), { up: true, streaming: true });
+      it.handingOver = false;
+    });
+  }
+
+  /** Promotes whatever the target has received. */
+  private promote(from: string, to: string, clean: boolean): void {
     const [old, next] = [this.server(from), this.server(to)];
-    const clean = old.up;
-    if (clean) this.replicate(this.faults.disconnects ? [...this.servers.keys()] : []);
-    Object.assign(old, { up: false, streaming: false });
-    yield* wait(5);
-    this.deeds.push(`promote ${to}`);
+    this.k8s.recorder.record('promote', { metadata: { name: to } });
     this.cleanTakeover = clean && next.log.length === old.log.length;
     old.log = [...next.log];
     this.change({ status: { currentPrimary: to, phase: HEALTHY } });
-    if (!this.faults.serviceStays) this.routed = to;
-    yield* wait(8);
-    Object.assign(old, { up: true, streaming: true });
-    this.handingOver = false;
+    if (!this.k8s.faults.serviceStays) this.routed = to;
   }
-}
-
-function* wait(ticks: number): Generator {
-  for (let tick = 0; tick < ticks; tick++) yield;
 }
