@@ -16,16 +16,12 @@ import {
 } from '../../support/cluster/etcd/entry-points';
 import { logIn, revisionOf, writesIn } from '../../support/cluster/etcd/store';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
-import type { Process } from '../../support/cluster/session';
+import { broken, type Engine, type RestoreScenario } from '../../support/sweeps/engine';
 
-export interface Scenario {
-  readonly start: FakeCluster;
+export interface Scenario extends RestoreScenario {
   readonly name: string;
   readonly good: string;
   readonly goodLog: string;
-  readonly viaCommand: Process;
-  readonly viaPulumi: Process;
-  readonly abort: Process;
 }
 
 export async function inPlace(change = (k8s: FakeCluster) => k8s): Promise<Scenario> {
@@ -53,17 +49,7 @@ async function copy(): Promise<Scenario> {
   return { start, name: 'twin', good, goodLog, ...entryPoints };
 }
 
-export const EVERY_SCENARIO: [string, () => Promise<Scenario>][] = [
-  ['in place', () => inPlace()],
-  ['in place without quorum', () => inPlace((k8s) => (loseQuorum(k8s), k8s))],
-  ['in place with the cluster gone', () => inPlace(afterTotalLoss)],
-  ['a copy', copy],
-];
-
 export const recordIn = (k8s: FakeCluster, name?: string) => etcdJournal(k8s, name).restores.at(-1);
-
-const broken = (rules: Record<string, unknown>): string[] =>
-  Object.keys(rules).filter((rule) => !rules[rule]);
 
 const allGuarded = ({ api }: FakeCluster): boolean =>
   api.list('EtcdCluster').every((live) => live.metadata.deletionTimestamp || isGuarded(live));
@@ -133,10 +119,10 @@ export function brokenByFinish(scenario: Scenario, k8s: FakeCluster): string[] {
 }
 
 /** What the abort says must be so, also once the operator and GitOps have had their time. */
-export function brokenByAbort(scenario: Scenario, k8s: FakeCluster): string[] {
+function brokenByAbort(scenario: Scenario, k8s: FakeCluster): string[] {
   k8s.wait(8);
   const { state, outcome = '' } = recordIn(k8s, scenario.name) ?? {};
-  const faults = [
+  const always = [
     ...brokenForOldData(scenario, k8s),
     ...broken({
       'the scratch cluster is gone': !hasScratch(k8s),
@@ -146,7 +132,7 @@ export function brokenByAbort(scenario: Scenario, k8s: FakeCluster): string[] {
       ).includes('closed'),
     }),
   ];
-  if (state === 'finished') return [...faults, ...brokenForNewData(scenario, k8s)];
+  if (state === 'finished') return [...always, ...brokenForNewData(scenario, k8s)];
   const uid = k8s.etcd.cluster(scenario.name)?.metadata.uid;
   const rules = outcome.startsWith('NO cluster')
     ? { 'no cluster has started': uid === undefined }
@@ -159,5 +145,27 @@ export function brokenByAbort(scenario: Scenario, k8s: FakeCluster): string[] {
           .map(({ spec }) => k8s.api.get('PersistentVolume', spec.volumeName))
           .every(({ spec }) => spec.persistentVolumeReclaimPolicy === 'Delete'),
       };
-  return [...faults, ...broken({ 'it is aborted': state === 'aborted', ...rules })];
+  return [...always, ...broken({ 'it is aborted': state === 'aborted', ...rules })];
 }
+
+export const ENGINE: Engine<Scenario> = {
+  scenarios: {
+    'in place': () => inPlace(),
+    'in place without quorum': () => inPlace((k8s) => (loseQuorum(k8s), k8s)),
+    'in place with the cluster gone': () => inPlace(afterTotalLoss),
+    'a copy': copy,
+  },
+  stateOf: ({ name }, k8s) => recordIn(k8s, name)?.state,
+  brokenByFinish,
+  brokenByAbort,
+  kills: {
+    of: ({ viaCommand }) => viaCommand,
+    resume: ({ viaPulumi, viaCommand }, _kill, position) => (position % 2 ? viaPulumi : viaCommand),
+    moreThan: 80,
+  },
+  aborts: { everyNthRead: 4, moreThan: 30 },
+  races: {
+    seeds: { twoRuns: 2, abort: 6, apiErrors: 4 },
+    criticalWrites: /^(create|delete) EtcdCluster \w+$/,
+  },
+};

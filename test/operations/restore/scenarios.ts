@@ -5,6 +5,7 @@ import { isGuarded, isLabelledServing } from '../../support/cluster/admission';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { recover } from '../../support/cluster/postgres/archive';
 import {
+  abort,
   command,
   type File,
   fileWith,
@@ -26,15 +27,13 @@ import {
 } from '../../support/cluster/postgres/fixtures';
 import { releaseMergedHolds } from '../../../operations/gitops/hold';
 import { type Process, run, sessionOn } from '../../support/cluster/session';
+import { broken, type Engine, type RestoreScenario } from '../../support/sweeps/engine';
 
-export interface Scenario {
+export interface Scenario extends RestoreScenario {
   readonly mode: 'switch' | 'in-place' | 'copy' | 'table' | 'back' | 'total loss';
-  readonly start: FakeCluster;
   /** The file as the command finds it, and with the entry committed. */
   readonly before: File;
   readonly after: File;
-  readonly viaPulumi: Process;
-  readonly viaCommand: Process;
   /** The Clusters of its namespace when it is over. */
   readonly clusters: readonly string[];
   readonly rows: (k8s: FakeCluster) => number[];
@@ -48,7 +47,7 @@ function appended(start: FakeCluster, entry: object, earlier: object[] = []) {
   const before = earlier.length > 0 ? restoring(...earlier) : PLAIN;
   const after = restoring(...earlier, { id: ID, ...entry });
   const viaCommand = command(before, { entry: { id: ID, ...entry } });
-  return { start, before, after, viaPulumi: pulumiStep(after), viaCommand };
+  return { start, before, after, viaPulumi: pulumiStep(after), viaCommand, abort: abort(before) };
 }
 
 function replacing(mode: 'switch' | 'in-place', tool: 'flux' | 'argo', entry: any) {
@@ -62,7 +61,11 @@ function replacing(mode: 'switch' | 'in-place', tool: 'flux' | 'argo', entry: an
 
 async function copy(): Promise<Scenario> {
   const file = fileWith({}, { copyOf: { database: 'orders', id: ID, to: TO_TIME } });
-  const entryPoints = { viaPulumi: pulumiStep(file), viaCommand: command(file) };
+  const entryPoints = {
+    viaPulumi: pulumiStep(file),
+    viaCommand: command(file),
+    abort: abort(file),
+  };
   const start = await shop('flux');
   const rows = upTo(Date.parse(GOOD_TIME));
   return {
@@ -97,6 +100,8 @@ async function table(): Promise<Scenario> {
     ...files,
     viaPulumi,
     viaCommand,
+    abort: abort(PLAIN),
+    neverStands: true,
     clusters: ['orders'],
     rows: promised,
   };
@@ -139,24 +144,20 @@ export const SCENARIOS = {
   'recovery after total loss': totalLoss,
 };
 
-export const EVERY_SCENARIO = Object.entries(SCENARIOS);
-
 const same = (one: unknown, other: unknown): boolean =>
   JSON.stringify(one) === JSON.stringify(other);
-const broken = (guarantees: Record<string, unknown>): string[] =>
-  Object.keys(guarantees).filter((name) => !guarantees[name]);
 const recordOf = ({ after: { plan } }: Scenario, k8s: FakeCluster) =>
   journalOf(k8s, plan.name, plan.namespace).restores.find(({ id }) => id === ID);
 const replaces = ({ mode }: Scenario): boolean => ['switch', 'in-place', 'back'].includes(mode);
 
 /** The names of the Clusters that the namespace's poolers, schedules and Databases follow. */
-function followed({ api }: FakeCluster, namespace: string): string[] {
+function liveDependents({ api }: FakeCluster, namespace: string): string[] {
   return ['Pooler', 'ScheduledBackup', 'Database']
     .flatMap((kind) => api.list(kind, { namespace }))
     .map(({ kind, spec }) => `${kind} ${spec.cluster.name}`);
 }
 
-function renderedFollowers({ plan }: File): string[] {
+function renderedDependents({ plan }: File): string[] {
   return ['Pooler', 'ScheduledBackup', 'Database'].flatMap((kind) =>
     plan.objects
       .filter((object) => object.kind === kind)
@@ -222,7 +223,7 @@ export async function brokenByFinish(scenario: Scenario, k8s: FakeCluster): Prom
     'it recovered once': creations.length === Number(mode !== 'table' && mode !== 'back'),
     'in place, the old Cluster is gone':
       mode !== 'in-place' || serving?.metadata.uid !== start.pg.serving()[0].metadata.uid,
-    'poolers and schedules follow': same(followed(k8s, namespace), renderedFollowers(after)),
+    'poolers and schedules follow': same(liveDependents(k8s, namespace), renderedDependents(after)),
     'its archive can be restored': serving && isBackedUp(k8s, serving),
     'GitOps is held, if a Cluster was replaced':
       Boolean(k8s.gitops.isHeld()) === replaces(scenario),
@@ -240,7 +241,10 @@ export function brokenByAbort(scenario: Scenario, k8s: FakeCluster): string[] {
     return broken({
       ...safety(scenario, k8s),
       'the restore stands': same(k8s.pg.rows(name, namespace), scenario.rows(k8s)),
-      'poolers and schedules follow': same(followed(k8s, namespace), renderedFollowers(after)),
+      'poolers and schedules follow': same(
+        liveDependents(k8s, namespace),
+        renderedDependents(after),
+      ),
       'GitOps is held, if a Cluster was replaced':
         Boolean(k8s.gitops.isHeld()) === replaces(scenario),
     });
@@ -271,7 +275,7 @@ export function brokenByAbort(scenario: Scenario, k8s: FakeCluster): string[] {
     'no copy is left': k8s.pg.clusterNames('staging').length === 0,
     'no other server runs': awake.length === 1,
     'poolers and schedules are as before':
-      mode === 'copy' || same(followed(k8s, 'shop'), renderedFollowers(before)),
+      mode === 'copy' || same(liveDependents(k8s, 'shop'), renderedDependents(before)),
     'volumes are reclaimed as before': policies.every(
       (spec) => spec.persistentVolumeReclaimPolicy === 'Delete',
     ),
@@ -280,8 +284,25 @@ export function brokenByAbort(scenario: Scenario, k8s: FakeCluster): string[] {
   });
 }
 
-/** Resolves to the faults that `attempt` finds, or to its error, each with where it happened. */
-export async function faultsAt(where: string, attempt: () => Promise<string[]>): Promise<string[]> {
-  const faults = await attempt().catch((error: Error) => [error.message]);
-  return faults.map((fault) => `${where}: ${fault}`);
-}
+export const ENGINE: Engine<Scenario> = {
+  scenarios: SCENARIOS,
+  stateOf: ({ after: { plan } }, k8s) =>
+    journalOf(k8s, plan.name, plan.namespace).restores.at(-1)?.state,
+  brokenByFinish,
+  brokenByAbort,
+  kills: {
+    of: ({ viaCommand }) => viaCommand,
+    // After one call is before the next, so every gap between two calls gets both entry points.
+    afterReads: true,
+    resume: ({ viaPulumi, viaCommand }, { side }) => (side === 'before' ? viaPulumi : viaCommand),
+    moreThan: 100,
+  },
+  aborts: { everyNthRead: 1, moreThan: 50, killedToo: true },
+  races: {
+    seeds: { twoRuns: 6, abort: 20, apiErrors: 8 },
+    randomStarts: true,
+    // A delete follows each of these.
+    stalledReads: /^list (Pooler|ScheduledBackup|Database)$/,
+    settleSeconds: 3,
+  },
+};

@@ -1,49 +1,63 @@
+import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { withInstances } from '../../support/cluster/rollout/instances';
-import { everyKill, flaky, interrupting, seeded } from '../../support/cluster/faults';
-import { run, sessionOn } from '../../support/cluster/session';
+import { flaky, interrupting, seeded } from '../../support/cluster/faults';
+import { type Process, run, sessionOn } from '../../support/cluster/session';
+import { broken } from '../../support/sweeps/engine';
+import { describeResumes } from '../../support/sweeps/kills';
 import { command, pulumiUp, restoreIs, WHOLE, withToken } from './support';
 
 const FILE = withToken('one');
 const SWITCH = command({ promote: 'orders-3', restart: false });
 const ALONE = command({ acceptDowntime: true });
 
-test.each([
-  ['the command, resumed by Pulumi', 3, command({}, FILE), pulumiUp(FILE), WHOLE],
-  ['Pulumi, resumed by the command', 3, pulumiUp(FILE), command({}, FILE), WHOLE],
-  ['a switchover alone, resumed with no flags', 3, SWITCH, command(), ['promote orders-3']],
-  ['one instance', 1, ALONE, ALONE, ['restart orders-1']],
-])(
-  'killed at every call, nothing is done twice or lost: %s',
-  async (_, size, first, next, events) => {
-    const kills = (await everyKill(withInstances(size), first, true)).filter(
-      ({ side }) => side === 'before',
-    );
-    for (const { index, k8s } of kills) {
+const rollout = (size: number, first: Process, next: Process, events: string[]) => async () => ({
+  start: withInstances(size),
+  first,
+  next,
+  events,
+});
+
+function brokenByFinish({ events }: { events: string[] }, { instances, recorder }: FakeCluster) {
+  return [
+    ...recorder.violations,
+    ...broken({
+      [`it does ${events}, not ${recorder.summary}`]: `${recorder.summary}` === `${events}`,
+      'no commit is lost': instances.lost.length === 0,
+      'it is finished': instances.rollouts.last?.state === 'finished',
+    }),
+  ];
+}
+
+describeResumes({
+  scenarios: {
+    'the command, resumed by Pulumi': rollout(3, command({}, FILE), pulumiUp(FILE), WHOLE),
+    'Pulumi, resumed by the command': rollout(3, pulumiUp(FILE), command({}, FILE), WHOLE),
+    'a switchover alone, resumed with no flags': rollout(3, SWITCH, command(), [
+      'promote orders-3',
+    ]),
+    'one instance': rollout(1, ALONE, ALONE, ['restart orders-1']),
+  },
+  brokenByFinish,
+  kills: {
+    of: ({ first }) => first,
+    atSleeps: true,
+    resume({ first, next }, { k8s, index, side }) {
+      // After its last write it is over, and the command would begin another.
+      if (side === 'after' && k8s.instances.rollouts.last?.state === 'finished')
+        return async () => {};
       // Resumed at once, or after the operator has come to rest.
       k8s.wait((index % 2) * 20);
-      await (k8s.instances.rollouts.last || first !== SWITCH ? next : first)(sessionOn(k8s));
-      expect([index, k8s.recorder.summary, k8s.instances.lost, k8s.recorder.violations]).toEqual([
-        index,
-        events,
-        [],
-        [],
-      ]);
-      expect(k8s.instances.rollouts.last).toMatchObject({ state: 'finished' });
-    }
-    expect(kills.length).toBeGreaterThan(30);
+      return k8s.instances.rollouts.last || first !== SWITCH ? next : first;
+    },
+    moreThan: 30,
   },
-);
+});
 
 test('calls that fail, or lose their answer, repeat nothing', async () => {
   for (let seed = 0; seed < 20; seed++) {
     const k8s = withInstances();
     await pulumiUp(FILE)(sessionOn(k8s, flaky(seeded(seed), 0.08)));
-    expect([seed, k8s.recorder.summary, k8s.instances.lost, k8s.recorder.violations]).toEqual([
-      seed,
-      WHOLE,
-      [],
-      [],
-    ]);
+    expect([seed, ...brokenByFinish({ events: WHOLE }, k8s)]).toEqual([seed]);
   }
 });
 
