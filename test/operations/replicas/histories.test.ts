@@ -7,7 +7,7 @@ import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { deleteByHand } from '../../support/cluster/postgres/analytics';
 import { afterHeadStart, flaky, inBursts, race, seeded } from '../../support/cluster/faults';
 import { directly, type Interceptor, sessionOn } from '../../support/cluster/session';
-import { StateRecorder } from './ledger';
+import { StateRecorder } from './state-recorder';
 import {
   ARCHIVE,
   copiesOf,
