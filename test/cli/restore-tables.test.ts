@@ -5,8 +5,8 @@ import { main } from '../../cli/main';
 import { scratchName } from '../../operations/restore/manifests';
 import { statusOf } from '../../operations/status/status';
 import type { FakeCluster } from '../support/cluster/fake-cluster';
-import { command, journalOf } from '../support/cluster/postgres/entry-points';
 import { killAt } from '../support/cluster/faults';
+import { command, journalOf } from '../support/cluster/postgres/entry-points';
 import { crash, GOOD_TIME, PLAIN, promised, shop } from '../support/cluster/postgres/fixtures';
 import { sessionOn } from '../support/cluster/session';
 

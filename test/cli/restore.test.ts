@@ -2,7 +2,7 @@ import { connect, loadDatabases } from '../../cli/connect';
 import { restore } from '../../cli/restore';
 import type { RestoreOptions } from '../../cli/restore-request';
 import type { FakeCluster } from '../support/cluster/fake-cluster';
-import { refusalOf, run, sessionOn } from '../support/cluster/session';
+import { killAt } from '../support/cluster/faults';
 import { scratchFolders } from '../support/folders';
 import {
   type File,
@@ -10,7 +10,6 @@ import {
   pulumiStep,
   restoring,
 } from '../support/cluster/postgres/entry-points';
-import { killAt } from '../support/cluster/faults';
 import {
   crash,
   GOOD_TIME,
@@ -20,6 +19,7 @@ import {
   rewoundTo,
   shop,
 } from '../support/cluster/postgres/fixtures';
+import { refusalOf, run, sessionOn } from '../support/cluster/session';
 
 jest.mock('../../cli/connect', () => ({ loadDatabases: jest.fn(), connect: jest.fn() }));
 

@@ -1,8 +1,8 @@
 import { backUpNow } from '../../operations/requested-backup';
 import type { FakeCluster } from '../support/cluster/fake-cluster';
+import { killAt } from '../support/cluster/faults';
 import { recover } from '../support/cluster/postgres/archive';
 import { fileWith, pulumiStep } from '../support/cluster/postgres/entry-points';
-import { killAt } from '../support/cluster/faults';
 import { crash, FOLDER, loseSegment, PLAIN, shop } from '../support/cluster/postgres/fixtures';
 import { refusalOf, run, sessionOn } from '../support/cluster/session';
 import { annotate, restore, SWITCH } from './restore/support';

@@ -2,13 +2,13 @@ import { render } from '../../charts/render';
 import type { Rendering } from '../../charts/rendering';
 import { firstStart, startedByCommand, withdrawUnchecked } from '../../operations/first-start';
 import { plannedCluster } from '../../operations/plan';
-import type { FakeCluster } from '../support/cluster/fake-cluster';
-import { sessionOn } from '../support/cluster/session';
-import { withEtcd } from '../support/etcd-files';
 import { afterTotalLoss, COORD, coordCluster } from '../support/cluster/etcd/fixtures';
 import { snapshotStore } from '../support/cluster/etcd/store';
+import { withEtcd } from '../support/etcd-files';
+import type { FakeCluster } from '../support/cluster/fake-cluster';
 import { fileWith, restoring } from '../support/cluster/postgres/entry-points';
 import { emptyCluster, PLAIN, shop } from '../support/cluster/postgres/fixtures';
+import { sessionOn } from '../support/cluster/session';
 
 /** Applies these units, with their Deployments running. */
 function applied(k8s: FakeCluster, { units }: Rendering, ...names: string[]): FakeCluster {

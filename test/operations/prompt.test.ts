@@ -2,10 +2,10 @@
 import { attach } from '../../operations/cluster/exec';
 import { openPrompt, type PromptOptions } from '../../operations/prompt';
 import type { FakeCluster } from '../support/cluster/fake-cluster';
-import { run, sessionOn } from '../support/cluster/session';
-import { scratchFolders } from '../support/folders';
 import { command, restoring } from '../support/cluster/postgres/entry-points';
+import { scratchFolders } from '../support/folders';
 import { PLAIN, shop } from '../support/cluster/postgres/fixtures';
+import { run, sessionOn } from '../support/cluster/session';
 import { SWITCH } from './restore/support';
 
 jest.mock('../../operations/cluster/exec', () => ({ attach: jest.fn() }));

@@ -5,9 +5,8 @@ import { lastRestore } from '../../operations/restore/restore';
 import { survey } from '../../operations/restore/survey';
 import { provideSecrets } from '../../operations/secrets/secrets';
 import type { FakeCluster } from '../support/cluster/fake-cluster';
-import { abort, type File, fileWith, pulumiStep } from '../support/cluster/postgres/entry-points';
 import { killAt } from '../support/cluster/faults';
-import { initdb, switchSegment } from '../support/cluster/postgres/server';
+import { abort, type File, fileWith, pulumiStep } from '../support/cluster/postgres/entry-points';
 import {
   crash,
   emptyCluster,
@@ -17,6 +16,7 @@ import {
   promised,
   shop,
 } from '../support/cluster/postgres/fixtures';
+import { initdb, switchSegment } from '../support/cluster/postgres/server';
 import { refusalOf, run, sessionOn } from '../support/cluster/session';
 import { annotate, restore, SWITCH, SWITCH_LATEST, up } from './restore/support';
 

@@ -4,9 +4,9 @@ import { describeObject } from '../../constructs/kinds';
 import { survey } from '../../operations/restore/survey';
 import { SCENARIOS } from '../operations/restore/scenarios';
 import type { FakeCluster } from '../support/cluster/fake-cluster';
-import { run, sessionOn } from '../support/cluster/session';
-import { deployWithMocks, type MockedStack } from '../support/pulumi-mocks';
 import { type File, fileWith, pulumiStep } from '../support/cluster/postgres/entry-points';
+import { deployWithMocks, type MockedStack } from '../support/pulumi-mocks';
+import { run, sessionOn } from '../support/cluster/session';
 
 const deployed = (k8s: FakeCluster, { rendering }: File) =>
   deployWithMocks(rendering, { survey: () => survey(sessionOn(k8s), rendering.databases) });

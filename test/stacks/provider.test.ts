@@ -4,10 +4,10 @@ import { UserError } from '../../charts/problem';
 import { createProvider } from '../../stacks/pulumi/provider';
 import { PROVIDER_SHIM, type StepState } from '../../stacks/pulumi/step-resource';
 import { FakeCluster } from '../support/cluster/fake-cluster';
-import { sessionOn } from '../support/cluster/session';
+import { shop } from '../support/cluster/postgres/fixtures';
 import { scratchFolders } from '../support/folders';
 import { ROOT, run, succeeding } from '../support/process';
-import { shop } from '../support/cluster/postgres/fixtures';
+import { sessionOn } from '../support/cluster/session';
 
 const scratch = scratchFolders();
 const recipe = { kind: 'password', username: 'app', configKey: 'owner' };

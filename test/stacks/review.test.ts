@@ -3,10 +3,10 @@ import { ApiError } from '../../operations/cluster/api';
 import { reviewDeployed } from '../../stacks/pulumi/review';
 import { SCENARIOS } from '../operations/restore/scenarios';
 import type { FakeCluster } from '../support/cluster/fake-cluster';
-import { refusalOf, run, sessionOn } from '../support/cluster/session';
-import { deployWithMocks } from '../support/pulumi-mocks';
 import { fileWith, ORDERS } from '../support/cluster/postgres/entry-points';
+import { deployWithMocks } from '../support/pulumi-mocks';
 import { PLAIN, shop } from '../support/cluster/postgres/fixtures';
+import { refusalOf, run, sessionOn } from '../support/cluster/session';
 
 const review = (k8s: FakeCluster, input: object) => reviewDeployed(sessionOn(k8s), render(input));
 const edit = (k8s: FakeCluster, kind: string, fields: object) =>

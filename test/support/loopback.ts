@@ -1,7 +1,6 @@
 import * as http from 'node:http';
 import * as https from 'node:https';
 import type { AddressInfo } from 'node:net';
-import type { Server } from './cluster/postgres/server';
 
 /** Call it at the top of a test file. Each server that it starts is closed after the test. */
 export function loopbackServers() {

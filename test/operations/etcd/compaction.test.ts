@@ -1,6 +1,6 @@
 import { plannedEtcd } from '../../../operations/plan';
-import { COORD, emptyEtcdCluster, etcdUp } from '../../support/cluster/etcd/fixtures';
 import { etcdFile, etcdRollout, etcdStep } from '../../support/cluster/etcd/entry-points';
+import { COORD, emptyEtcdCluster, etcdUp } from '../../support/cluster/etcd/fixtures';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { refusalOf, run, sessionOn } from '../../support/cluster/session';
 

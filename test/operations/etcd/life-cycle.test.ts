@@ -1,21 +1,21 @@
 import { Failure } from '../../../operations/failure';
 import {
-  afterTotalLoss,
-  COORD,
-  coordCluster,
-  etcdUp,
-  snapshotFile,
-} from '../../support/cluster/etcd/fixtures';
-import {
   etcdAbort,
   etcdBackup,
   etcdFile,
   etcdJournal,
   etcdStep,
 } from '../../support/cluster/etcd/entry-points';
+import type { EtcdFaults } from '../../support/cluster/etcd/etcd';
+import {
+  afterTotalLoss,
+  COORD,
+  coordCluster,
+  etcdUp,
+  snapshotFile,
+} from '../../support/cluster/etcd/fixtures';
 import { addMember } from '../../support/cluster/etcd/operator';
 import { FILE } from '../../support/cluster/etcd/store';
-import type { EtcdFaults } from '../../support/cluster/etcd/etcd';
 import { interrupting, killAt } from '../../support/cluster/faults';
 import { refusalOf, run } from '../../support/cluster/session';
 import { recordIn } from './scenarios';

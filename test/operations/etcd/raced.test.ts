@@ -1,10 +1,10 @@
-import { COORD, snapshotFile } from '../../support/cluster/etcd/fixtures';
 import {
   etcdBackup,
   etcdCommand,
   etcdFile,
   etcdJournal,
 } from '../../support/cluster/etcd/entry-points';
+import { COORD, snapshotFile } from '../../support/cluster/etcd/fixtures';
 import { afterHeadStart, inBursts, race, seeded } from '../../support/cluster/faults';
 import { describeRaces, seeds, unexpectedErrors } from '../../support/sweeps/races';
 import { brokenByFinish, brokenForOldData, ENGINE, inPlace, recordIn } from './scenarios';

@@ -1,6 +1,6 @@
 // What clients see of a restore: no lower revision, and nothing before it is verified.
-import { afterTotalLoss, COORD, coordCluster, etcdUp } from '../../support/cluster/etcd/fixtures';
 import { etcdAbort, etcdFile } from '../../support/cluster/etcd/entry-points';
+import { afterTotalLoss, COORD, coordCluster, etcdUp } from '../../support/cluster/etcd/fixtures';
 import { revisionOf, writesIn } from '../../support/cluster/etcd/store';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { interrupting, killAt } from '../../support/cluster/faults';

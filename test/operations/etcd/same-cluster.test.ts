@@ -1,7 +1,6 @@
 import { openJournal } from '../../../operations/restore/journal';
 import { etcdStoreFacts } from '../../../operations/status/etcd';
 import type { Look } from '../../../operations/status/look';
-import { afterTotalLoss, COORD, coordCluster } from '../../support/cluster/etcd/fixtures';
 import {
   etcdAbort,
   etcdBackup,
@@ -10,6 +9,7 @@ import {
   type EtcdFile,
   etcdStep,
 } from '../../support/cluster/etcd/entry-points';
+import { afterTotalLoss, COORD, coordCluster } from '../../support/cluster/etcd/fixtures';
 import { FILE, snapshotStore } from '../../support/cluster/etcd/store';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { killAt } from '../../support/cluster/faults';

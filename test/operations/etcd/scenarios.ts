@@ -1,19 +1,19 @@
 // The restores that every sweep runs, and what must be true of the data once one has ended.
 import { isGuarded } from '../../support/cluster/admission';
 import {
-  afterTotalLoss,
-  COORD,
-  coordCluster,
-  loseQuorum,
-  snapshotFile,
-} from '../../support/cluster/etcd/fixtures';
-import {
   etcdAbort,
   etcdCommand,
   etcdFile,
   etcdJournal,
   etcdStep,
 } from '../../support/cluster/etcd/entry-points';
+import {
+  afterTotalLoss,
+  COORD,
+  coordCluster,
+  loseQuorum,
+  snapshotFile,
+} from '../../support/cluster/etcd/fixtures';
 import { logIn, revisionOf, writesIn } from '../../support/cluster/etcd/store';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { broken, type Engine, type RestoreScenario } from '../../support/sweeps/engine';

@@ -1,5 +1,5 @@
-import { COORD, coordCluster, loseQuorum, snapshotFile } from '../../support/cluster/etcd/fixtures';
 import { etcdAbort, etcdBackup, etcdFile, etcdStep } from '../../support/cluster/etcd/entry-points';
+import { COORD, coordCluster, loseQuorum, snapshotFile } from '../../support/cluster/etcd/fixtures';
 import { FILE, snapshotBytes } from '../../support/cluster/etcd/store';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { interrupting, killAt } from '../../support/cluster/faults';

@@ -1,5 +1,5 @@
-import { type Coord, COORD } from '../../support/cluster/etcd/fixtures';
 import { etcdCommand } from '../../support/cluster/etcd/entry-points';
+import { type Coord, COORD } from '../../support/cluster/etcd/fixtures';
 import { valuesOf, writesIn } from '../../support/cluster/etcd/store';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { refusalOf, run } from '../../support/cluster/session';

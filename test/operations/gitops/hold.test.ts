@@ -5,7 +5,7 @@ import { rendersCluster } from '../../../operations/gitops/git-source';
 import { type MergeTest, releaseMergedHolds } from '../../../operations/gitops/hold';
 import { plannedCluster } from '../../../operations/plan';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
-import { run, sessionOn } from '../../support/cluster/session';
+import { killAt } from '../../support/cluster/faults';
 import { scratchFolders, writeFiles } from '../../support/folders';
 import {
   abort,
@@ -14,8 +14,8 @@ import {
   pulumiStep,
   restoring,
 } from '../../support/cluster/postgres/entry-points';
-import { killAt } from '../../support/cluster/faults';
 import { PLAIN, shop } from '../../support/cluster/postgres/fixtures';
+import { run, sessionOn } from '../../support/cluster/session';
 import { IN_PLACE, restore, SWITCH } from '../restore/support';
 
 const newFolder = scratchFolders();

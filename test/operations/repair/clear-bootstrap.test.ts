@@ -1,4 +1,5 @@
 import { Failure } from '../../../operations/failure';
+import { ownedBy } from '../../support/cluster/api-server';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import {
   addJournal,
@@ -6,7 +7,6 @@ import {
   hoursAgo,
   ordersWith,
 } from '../../support/cluster/static/applied';
-import { ownedBy } from '../../support/cluster/api-server';
 import { carryOut, type Change, expectRefusal, listed } from './support';
 
 const REPAIR = ['clear-bootstrap', 'orders'] as const;

@@ -1,9 +1,9 @@
 import { UserError } from '../../../charts/problem';
 import { writtenArchive } from '../../../constructs/cluster-manifest';
 import { repairNamed } from '../../../operations/repair/repairs';
+import { ownedBy } from '../../support/cluster/api-server';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { addJournal, appliedCluster, ordersWith } from '../../support/cluster/static/applied';
-import { ownedBy } from '../../support/cluster/api-server';
 import { carryOut, type Change, expectRefusal, listed, propose } from './support';
 
 const set = (kind: string, name: string) => (fields: object) => (k8s: FakeCluster) =>

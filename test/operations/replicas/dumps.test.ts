@@ -1,6 +1,6 @@
 import { syncOrFail, syncReplicas } from '../../../operations/replicas/sync';
-import { deleteByHand } from '../../support/cluster/postgres/analytics';
 import { everyKill, killAt } from '../../support/cluster/faults';
+import { deleteByHand } from '../../support/cluster/postgres/analytics';
 import { refusalOf, run } from '../../support/cluster/session';
 import {
   copiesOf,

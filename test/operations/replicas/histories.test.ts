@@ -4,8 +4,8 @@ import fc from 'fast-check';
 import type { ReplicaPlan } from '../../../charts/replicas/plan';
 import { syncIsDue, syncReplicas } from '../../../operations/replicas/sync';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
-import { deleteByHand } from '../../support/cluster/postgres/analytics';
 import { afterHeadStart, flaky, inBursts, race, seeded } from '../../support/cluster/faults';
+import { deleteByHand } from '../../support/cluster/postgres/analytics';
 import { directly, type Interceptor, sessionOn } from '../../support/cluster/session';
 import { StateRecorder } from './state-recorder';
 import {

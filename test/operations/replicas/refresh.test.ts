@@ -1,9 +1,9 @@
 import { ApiError } from '../../../operations/cluster/api';
 import { volumeFor } from '../../../operations/replicas/choose';
 import { syncOrFail } from '../../../operations/replicas/sync';
+import { everyKill, killAt } from '../../support/cluster/faults';
 import { deleteByHand } from '../../support/cluster/postgres/analytics';
 import { EMPTY } from '../../support/cluster/postgres/archive';
-import { everyKill, killAt } from '../../support/cluster/faults';
 import { loseSegment } from '../../support/cluster/postgres/fixtures';
 import { refusalOf, run, sessionOn } from '../../support/cluster/session';
 import {

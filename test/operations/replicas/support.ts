@@ -6,9 +6,9 @@ import { syncIsDue, syncReplicas } from '../../../operations/replicas/sync';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { takesWrites } from '../../support/cluster/postgres/analytics';
 import { baseBackup } from '../../support/cluster/postgres/archive';
+import { FOLDER, PLAIN, shop } from '../../support/cluster/postgres/fixtures';
 import { commit, switchSegment } from '../../support/cluster/postgres/server';
 import { HAS_ROWS } from '../../support/cluster/postgres/session';
-import { FOLDER, PLAIN, shop } from '../../support/cluster/postgres/fixtures';
 import { type Process, run } from '../../support/cluster/session';
 
 export const HOUR = 3600;

@@ -1,6 +1,7 @@
 import { reportArchives } from '../../../operations/archive-report';
 import { backUpNow } from '../../../operations/requested-backup';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
+import { killAt } from '../../support/cluster/faults';
 import {
   abort,
   command,
@@ -8,8 +9,6 @@ import {
   pulumiStep,
   restoring,
 } from '../../support/cluster/postgres/entry-points';
-import { killAt } from '../../support/cluster/faults';
-import { switchSegment } from '../../support/cluster/postgres/server';
 import {
   crash,
   FOLDER,
@@ -22,6 +21,7 @@ import {
   rewoundTo,
   shop,
 } from '../../support/cluster/postgres/fixtures';
+import { switchSegment } from '../../support/cluster/postgres/server';
 import { refusalOf, run, sessionOn } from '../../support/cluster/session';
 import {
   expectOldIntact,

@@ -1,7 +1,7 @@
 // Nothing is destroyed or switched until the archive reaches the target.
 import { backUpNow } from '../../../operations/requested-backup';
-import { abort, restoring } from '../../support/cluster/postgres/entry-points';
 import { interrupting } from '../../support/cluster/faults';
+import { abort, restoring } from '../../support/cluster/postgres/entry-points';
 import {
   failOver,
   FOLDER,

@@ -1,6 +1,6 @@
 // A Cluster is known by its UID and its mark, never by its name or its health.
-import { restoring } from '../../support/cluster/postgres/entry-points';
 import { interrupting, killAt } from '../../support/cluster/faults';
+import { restoring } from '../../support/cluster/postgres/entry-points';
 import { GOOD_TIME, promised, rewoundTo, shop } from '../../support/cluster/postgres/fixtures';
 import { refusalOf, run } from '../../support/cluster/session';
 import { IN_PLACE, lastRecord, purges, replaceCluster, restore, timeIn, up } from './support';

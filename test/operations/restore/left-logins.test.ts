@@ -1,9 +1,9 @@
 // The logins that an aborted restore in place leaves for the next one.
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
-import { switchSegment } from '../../support/cluster/postgres/server';
-import { abort, command, restoring } from '../../support/cluster/postgres/entry-points';
 import { killAt } from '../../support/cluster/faults';
+import { abort, command, restoring } from '../../support/cluster/postgres/entry-points';
 import { FOLDER, shop } from '../../support/cluster/postgres/fixtures';
+import { switchSegment } from '../../support/cluster/postgres/server';
 import { run } from '../../support/cluster/session';
 import { IN_PLACE, restore } from './support';
 

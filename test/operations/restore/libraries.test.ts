@@ -1,6 +1,6 @@
 // Preloaded libraries that run jobs or follow subscriptions by themselves.
-import { command, fileWith, pulumiStep } from '../../support/cluster/postgres/entry-points';
 import { interrupting } from '../../support/cluster/faults';
+import { command, fileWith, pulumiStep } from '../../support/cluster/postgres/entry-points';
 import { shop } from '../../support/cluster/postgres/fixtures';
 import { refusalOf, run } from '../../support/cluster/session';
 import { expectRefusal, IN_PLACE, lastRecord, SWITCH, SWITCH_LATEST } from './support';

@@ -2,6 +2,7 @@ import { pruneArchive } from '../../../operations/archive-prune';
 import { reportArchives } from '../../../operations/archive-report';
 import { survey } from '../../../operations/restore/survey';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
+import { interrupting, killAt } from '../../support/cluster/faults';
 import {
   abort,
   command,
@@ -11,8 +12,6 @@ import {
   pulumiStep,
   restoring,
 } from '../../support/cluster/postgres/entry-points';
-import { interrupting, killAt } from '../../support/cluster/faults';
-import { rowsOf } from '../../support/cluster/postgres/server';
 import {
   crash,
   emptyCluster,
@@ -26,6 +25,7 @@ import {
   rewoundTo,
   shop,
 } from '../../support/cluster/postgres/fixtures';
+import { rowsOf } from '../../support/cluster/postgres/server';
 import { refusalOf, run, sessionOn } from '../../support/cluster/session';
 import {
   expectOldIntact,

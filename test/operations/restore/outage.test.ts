@@ -2,8 +2,8 @@
 import { ApiError } from '../../../operations/cluster/api';
 import { pauseNotice } from '../../../operations/restore/driver';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
-import { abort, command, restoring } from '../../support/cluster/postgres/entry-points';
 import { interrupting } from '../../support/cluster/faults';
+import { abort, command, restoring } from '../../support/cluster/postgres/entry-points';
 import { promised, shop } from '../../support/cluster/postgres/fixtures';
 import { refusalOf, run, sessionOn } from '../../support/cluster/session';
 import {

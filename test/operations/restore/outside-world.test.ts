@@ -2,6 +2,7 @@
 import { describeLive } from '../../../operations/restore/driver';
 import { lastRestore } from '../../../operations/restore/restore';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
+import { everyKill, interrupting, killAt } from '../../support/cluster/faults';
 import {
   abort,
   command,
@@ -9,9 +10,8 @@ import {
   pulumiStep,
   restoring,
 } from '../../support/cluster/postgres/entry-points';
-import { everyKill, interrupting, killAt } from '../../support/cluster/faults';
-import type { Server } from '../../support/cluster/postgres/server';
 import { crash, FOLDER, GOOD_TIME, PLAIN, shop } from '../../support/cluster/postgres/fixtures';
+import type { Server } from '../../support/cluster/postgres/server';
 import { refusalOf, run, sessionOn } from '../../support/cluster/session';
 import {
   annotate,

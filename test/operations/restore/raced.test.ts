@@ -1,5 +1,5 @@
-import { command, journalOf } from '../../support/cluster/postgres/entry-points';
 import { afterHeadStart, inBursts, race, seeded } from '../../support/cluster/faults';
+import { command, journalOf } from '../../support/cluster/postgres/entry-points';
 import {
   GOOD_TIME,
   PLAIN,

@@ -1,5 +1,6 @@
 import { ApiError } from '../../../operations/cluster/api';
 import { survey } from '../../../operations/restore/survey';
+import { interrupting, killAt } from '../../support/cluster/faults';
 import {
   abort,
   command,
@@ -8,7 +9,6 @@ import {
   pulumiStep,
   restoring,
 } from '../../support/cluster/postgres/entry-points';
-import { interrupting, killAt } from '../../support/cluster/faults';
 import {
   BEFORE_BACKUP,
   FOLDER,

@@ -14,7 +14,6 @@ import {
   pulumiStep,
   restoring,
 } from '../../support/cluster/postgres/entry-points';
-import { rowsOf } from '../../support/cluster/postgres/server';
 import {
   FOLDER,
   GOOD_TIME,
@@ -25,6 +24,7 @@ import {
   rewoundTo,
   shop,
 } from '../../support/cluster/postgres/fixtures';
+import { rowsOf } from '../../support/cluster/postgres/server';
 import { releaseMergedHolds } from '../../../operations/gitops/hold';
 import { type Process, run, sessionOn } from '../../support/cluster/session';
 import { broken, type Engine, type RestoreScenario } from '../../support/sweeps/engine';

@@ -1,4 +1,5 @@
 // What must be shown before a restore counts as finished.
+import { interrupting, killAt } from '../../support/cluster/faults';
 import {
   abort,
   command,
@@ -6,8 +7,6 @@ import {
   journalOf,
   pulumiStep,
 } from '../../support/cluster/postgres/entry-points';
-import { interrupting, killAt } from '../../support/cluster/faults';
-import { HAS_ROWS } from '../../support/cluster/postgres/session';
 import {
   FOLDER,
   GOOD_TIME,
@@ -16,6 +15,7 @@ import {
   rewoundTo,
   shop,
 } from '../../support/cluster/postgres/fixtures';
+import { HAS_ROWS } from '../../support/cluster/postgres/session';
 import { refusalOf, run } from '../../support/cluster/session';
 import {
   annotate,

@@ -1,6 +1,6 @@
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
-import { withInstances } from '../../support/cluster/rollout/instances';
 import { flaky, interrupting, seeded } from '../../support/cluster/faults';
+import { withInstances } from '../../support/cluster/rollout/instances';
 import { type Process, run, sessionOn } from '../../support/cluster/session';
 import { broken } from '../../support/sweeps/engine';
 import { describeResumes } from '../../support/sweeps/kills';

@@ -2,8 +2,8 @@ import { abortRollout, runRollout } from '../../../operations/rollout/driver';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { interrupting, killAt } from '../../support/cluster/faults';
 import { pulumiStep, restoring } from '../../support/cluster/postgres/entry-points';
-import { withInstances } from '../../support/cluster/rollout/instances';
 import { GOOD_TIME, rewoundTo, shop } from '../../support/cluster/postgres/fixtures';
+import { withInstances } from '../../support/cluster/rollout/instances';
 import { run, sessionOn } from '../../support/cluster/session';
 import { command, PLAN, pulumiUp, restoreIs, showsChange, WHOLE, withToken } from './support';
 

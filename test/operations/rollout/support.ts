@@ -4,8 +4,7 @@ import { runRollout } from '../../../operations/rollout/driver';
 import { rolloutPlanOf } from '../../../operations/rollout/plan';
 import type { RolloutRequest } from '../../../operations/rollout/run';
 import type { Session } from '../../../operations/session';
-import { createProvider } from '../../../stacks/pulumi/provider';
-import type { StepName } from '../../../stacks/pulumi/steps';
+import { previewStep, runStep } from '../../support/cluster/entry-points';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { sessionOn } from '../../support/cluster/session';
 import { SMALL } from '../../support/small-environment';
@@ -28,23 +27,17 @@ export const command =
   (session: Session) =>
     runRollout(session, plan, { timeoutMinutes: 2, ...request });
 
-const stateOf = (step: StepName, plan: object) =>
-  ({ version: 1, step, subject: 'orders', context: 'x', input: JSON.stringify(plan) }) as const;
-
 /** The two steps of `pulumi up`, and between them what applying the Cluster does. */
 export const pulumiUp =
   (plan: object, apply = () => {}) =>
   async (session: Session) => {
-    const provider = createProvider(async () => session);
-    await provider.create(stateOf('RolloutToken', plan));
+    await runStep(session, 'RolloutToken', 'orders', JSON.stringify(plan));
     apply();
-    await provider.create(stateOf('Rollout', plan));
+    await runStep(session, 'Rollout', 'orders', JSON.stringify(plan));
   };
 
-export async function showsChange(k8s: FakeCluster, plan: object) {
-  const state = stateOf('Rollout', plan);
-  return (await createProvider(async () => sessionOn(k8s)).diff!('id', state, state)).changes;
-}
+export const showsChange = (k8s: FakeCluster, plan: object) =>
+  previewStep(sessionOn(k8s), 'Rollout', 'orders', JSON.stringify(plan));
 
 /** Writes the journal as a restore does when it takes or gives up the lock. */
 export async function restoreIs(k8s: FakeCluster, state: 'running' | 'finished' | 'aborted') {

@@ -4,9 +4,9 @@ import { ensureSecrets } from '../../../operations/secrets/secrets';
 import { STEPS } from '../../../stacks/pulumi/steps';
 import { API, environmentWith } from '../../charts/units/support';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
-import { sessionOn } from '../../support/cluster/session';
-import { deployWithMocks } from '../../support/pulumi-mocks';
 import { crash, PLAIN, shop } from '../../support/cluster/postgres/fixtures';
+import { deployWithMocks } from '../../support/pulumi-mocks';
+import { sessionOn } from '../../support/cluster/session';
 import { newCluster, recreate, runSecrets } from './support';
 
 const OWNER = 'shop/orders-owner';

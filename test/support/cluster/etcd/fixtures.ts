@@ -2,11 +2,11 @@
 import { Admission } from '../admission';
 import type { Stored } from '../api-server';
 import { FakeCluster } from '../fake-cluster';
+import { GitOps, type Tool } from '../gitops';
 import { run } from '../session';
 import { etcdBackup, etcdFile, type EtcdFile, etcdStep } from './entry-points';
-import { FILE, logIn } from './store';
 import { Etcd } from './etcd';
-import { GitOps, type Tool } from '../gitops';
+import { FILE, logIn } from './store';
 
 export const COORD = etcdFile();
 

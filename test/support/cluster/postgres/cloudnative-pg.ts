@@ -1,13 +1,13 @@
 import { isLabelledServing } from '../admission';
+import type { Stored } from '../api-server';
 import { Controller } from '../controller';
 import type { Caller } from '../session';
 import { type Analyst, runAnalyst } from './analytics';
-import type { Stored } from '../api-server';
 import { type Archive, EMPTY } from './archive';
 import { CONTROLLERS } from './controllers';
 import { reconcileCluster } from './operator';
-import { type Change, commit, type Commit, rowsOf, type Server } from './server';
 import { recordWrite } from './recorder';
+import { type Change, commit, type Commit, rowsOf, type Server } from './server';
 import { postgresSession } from './session';
 
 /** The strings are what the failing part then says. */

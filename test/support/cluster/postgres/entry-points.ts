@@ -4,25 +4,15 @@ import type { DatabasePlan, Rendering } from '../../../../charts/rendering';
 import { planOf } from '../../../../operations/plan';
 import { abortRestore } from '../../../../operations/restore/abort';
 import { converge } from '../../../../operations/restore/converge';
-import {
-  type Incident,
-  type IncidentRequest,
-  planIncident,
-} from '../../../../operations/restore/incident';
-import { type Journal, openJournal, parseJournal } from '../../../../operations/restore/journal';
+import type { IncidentRequest } from '../../../../operations/restore/incident';
+import { type Journal, parseJournal } from '../../../../operations/restore/journal';
 import type { Session } from '../../../../operations/session';
-import { createProvider } from '../../../../stacks/pulumi/provider';
-import type { StepState } from '../../../../stacks/pulumi/step-resource';
 import type { StepName } from '../../../../stacks/pulumi/steps';
+import { planCommand, plannedFile, type PlannedFile, previewStep, runStep } from '../entry-points';
 import type { FakeCluster } from '../fake-cluster';
 
-export interface File {
-  readonly input: object;
+export interface File extends PlannedFile<DatabasePlan> {
   readonly rendering: Rendering;
-  /** Of the database that the test is about. */
-  readonly plan: DatabasePlan;
-  readonly planJson: string;
-  readonly incidents: Map<string, Incident>;
 }
 
 export const ORDERS = {
@@ -57,54 +47,29 @@ export function fileWith(orders: object = {}, staging?: object): File {
   };
   const rendering = render(input);
   const plan = planOf(rendering, staging ? 'staging' : 'orders');
-  return { input, rendering, plan, planJson: JSON.stringify(plan), incidents: new Map() };
+  return { ...plannedFile(input, plan), rendering };
 }
 
 export const restoring = (...restores: object[]): File => fileWith({ restores });
 
-function stateOf({ plan, planJson }: File, step: StepName): StepState {
-  return { version: 1, step, subject: plan.name, context: 'simulated', input: planJson };
-}
-
-/** What `pulumi up` has the dynamic provider do. */
 export const pulumiStep =
-  (file: File, step: StepName = 'Restore') =>
-  async (session: Session): Promise<void> =>
-    void (await createProvider(async () => session).create(stateOf(file, step)));
+  ({ plan, planJson }: File, step: StepName = 'Restore') =>
+  (session: Session) =>
+    runStep(session, step, plan.name, planJson);
 
-/** Whether a preview would show the Restore step as changing, with the file as last applied. */
-export async function isDue(session: Session, file: File): Promise<boolean | undefined> {
-  const state = stateOf(file, 'Restore');
-  return (await createProvider(async () => session).diff!('id', state, state)).changes;
-}
-
-/** Rendering takes longer than a whole simulated restore, so equal questions are answered once. */
-async function incidentOf(session: Session, file: File, request: IncidentRequest) {
-  const { journal } = await openJournal(session.api, file.plan);
-  const known = journal.restores.map(({ id, state, request, entry }) => [
-    id,
-    state,
-    request,
-    entry,
-  ]);
-  const now = session.clock.now();
-  const key = JSON.stringify([request, known, request.entry && !request.entry.id && now]);
-  const incident =
-    file.incidents.get(key) ?? planIncident(file.input, file.plan, journal, request, now);
-  file.incidents.set(key, incident);
-  return incident;
-}
+export const isDue = (session: Session, { plan, planJson }: File) =>
+  previewStep(session, 'Restore', plan.name, planJson);
 
 /** The path of `keelson restore`, without its questions and its printing. */
 export const command =
   (file: File, request: IncidentRequest = {}, proceed = false) =>
   async (session: Session) => {
-    const { plan, table } = await incidentOf(session, file, request);
+    const { plan, table } = await planCommand(session, file, request);
     return converge(session, plan, { table, proceed });
   };
 
 export const abort = (file: File) => async (session: Session) =>
-  abortRestore(session, (await incidentOf(session, file, {})).plan);
+  abortRestore(session, (await planCommand(session, file, {})).plan);
 
 export function journalOf({ api }: FakeCluster, name = 'orders', namespace = 'shop'): Journal {
   return parseJournal(api.get('ConfigMap', `${name}-restores`, namespace));

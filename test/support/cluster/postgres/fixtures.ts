@@ -2,11 +2,11 @@
 import { provideSecrets } from '../../../../operations/secrets/secrets';
 import { Admission } from '../admission';
 import { FakeCluster } from '../fake-cluster';
-import { sessionOn } from '../session';
-import { fileWith, pulumiStep } from './entry-points';
 import { GitOps, type Tool } from '../gitops';
-import { insertPosition, openTimeline, rowsOf } from './server';
+import { sessionOn } from '../session';
 import { type Acknowledged, CloudNativePg } from './cloudnative-pg';
+import { fileWith, pulumiStep } from './entry-points';
+import { insertPosition, openTimeline, rowsOf } from './server';
 
 export const PLAIN = fileWith();
 export const FOLDER = 's3://backups/prod/shop/orders';

@@ -1,9 +1,9 @@
 // CloudNativePG's care of a Cluster. Everything takes time, and `Ready` often lags the truth.
-import type { FakeCluster } from '../fake-cluster';
-import { type Archive, EMPTY, isEmpty, recover, replaySegment } from './archive';
 import { ownedBy, type Stored } from '../api-server';
-import { configuredWorkers, replicate } from './catalogs';
+import type { FakeCluster } from '../fake-cluster';
 import { isAllowed } from '../rbac';
+import { type Archive, EMPTY, isEmpty, recover, replaySegment } from './archive';
+import { configuredWorkers, replicate } from './catalogs';
 import { initdb, openTimeline, SEGMENT_BYTES, type Server, shutDown, walName } from './server';
 
 const HEALTHY = 'Cluster in healthy state';
