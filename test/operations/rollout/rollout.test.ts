@@ -215,7 +215,7 @@ describe('restores', () => {
 describe('the token', () => {
   const [ONE, TWO] = [withToken('one'), withToken('two', 'orders-3')];
 
-  test('runs once, by either entryPoint, and again when it changes', async () => {
+  test('runs once, by either entry point, and again when it changes', async () => {
     const k8s = withInstances();
     expect(await showsChange(k8s, ONE)).toBe(true);
     await runRollout(sessionOn(k8s), ONE);

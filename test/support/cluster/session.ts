@@ -86,6 +86,7 @@ export function sessionOn(k8s: FakeCluster, intercept: Interceptor = directly): 
         403,
         `may not ${sent.name}${sent.namespace ? ` in ${sent.namespace}` : ''}`,
       );
+    if (!k8s.afterCall) return intercept(sent, effect);
     return intercept(sent, () => {
       const result = effect();
       k8s.afterCall?.(sent);
@@ -93,7 +94,11 @@ export function sessionOn(k8s: FakeCluster, intercept: Interceptor = directly): 
     });
   };
   const call: Caller = (name, writes, effect, more) =>
-    send({ name, writes, ...more }, effect, k8s.millisecondsPerCall);
+    send(
+      { name, writes, namespace: more?.namespace, subresource: more?.subresource },
+      effect,
+      k8s.millisecondsPerCall,
+    );
   const api = clusterApi(k8s, call);
   const clock = {
     now: () => new Date(k8s.now),
