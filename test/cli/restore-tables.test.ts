@@ -21,9 +21,9 @@ function wordsOf(line: string): string[] {
 }
 
 /** Resolves to all that it printed. */
-async function shell(world: FakeCluster, line: string, { yes = true } = {}): Promise<string> {
+async function shell(k8s: FakeCluster, line: string, { yes = true } = {}): Promise<string> {
   jest.mocked(loadDatabases).mockResolvedValue({ ...PLAIN, file: 'prod.ts' });
-  jest.mocked(connect).mockResolvedValue(sessionOn(world) as any);
+  jest.mocked(connect).mockResolvedValue(sessionOn(k8s) as any);
   const printed: string[] = [];
   for (const stream of ['log', 'error'] as const)
     jest.spyOn(console, stream).mockImplementation((text) => printed.push(String(text)));
@@ -40,98 +40,98 @@ async function shell(world: FakeCluster, line: string, { yes = true } = {}): Pro
 }
 
 const commandIn = (output: string): string => /^ {2}(keelson .*)$/m.exec(output)![1]!;
-const sideTables = (world: FakeCluster) =>
-  world.pg.serverOf(world.pg.serving()[0])!.log.flatMap(({ sideTable }) => sideTable ?? []);
+const sideTables = (k8s: FakeCluster) =>
+  k8s.pg.serverOf(k8s.pg.serving()[0])!.log.flatMap(({ sideTable }) => sideTable ?? []);
 const recoveries = ({ recorder: { events } }: FakeCluster) =>
   events.filter(({ what }) => what === 'created').length;
-const loaded = (world: FakeCluster, ...names: string[]) => {
-  const rows = promised(world, ({ time }) => time <= Date.parse(GOOD_TIME));
+const loaded = (k8s: FakeCluster, ...names: string[]) => {
+  const rows = promised(k8s, ({ time }) => time <= Date.parse(GOOD_TIME));
   return names.map((name) => ({ name: `found.${name}`, rows }));
 };
 
 test('each table that is named is planned and loaded once, from one recovery', async () => {
-  const world = await shop();
+  const k8s = await shop();
   const tables = `--table orders --table '"OrderItems"' --table public.orders`;
-  const output = await shell(world, `${FOUND} ${tables}`);
+  const output = await shell(k8s, `${FOUND} ${tables}`);
   expect(output).toContain('(table) of tables orders, "OrderItems", public.orders of shop/orders');
   expect(output).toMatch(/loaded \d+ rows into found.orders, \d+ rows into found.OrderItems; /);
-  expect(sideTables(world)).toEqual(loaded(world, 'orders', 'OrderItems'));
-  expect(recoveries(world)).toBe(1);
+  expect(sideTables(k8s)).toEqual(loaded(k8s, 'orders', 'OrderItems'));
+  expect(recoveries(k8s)).toBe(1);
 });
 
 describe('a mistyped name', () => {
   const MISTYPED = `${FOUND} --table orders --table public.OrderItems`;
 
   test('draws a near one before the question is asked', async () => {
-    const world = await shop();
-    expect(await shell(world, MISTYPED, { yes: false })).toMatch(
+    const k8s = await shop();
+    expect(await shell(k8s, MISTYPED, { yes: false })).toMatch(
       /no table public.OrderItems \(did you mean public."OrderItems"\?\)[^]*no terminal to confirm/,
     );
-    expect(journalOf(world).restores).toEqual([]);
+    expect(journalOf(k8s).restores).toEqual([]);
   });
 
   test('is put right by the printed command, which recovers nothing again', async () => {
-    const world = await shop();
-    const failed = await shell(world, MISTYPED);
-    expect(sideTables(world)).toEqual([]);
-    expect(await shell(world, commandIn(failed), { yes: false })).toContain('"found" finished');
-    expect(sideTables(world)).toEqual(loaded(world, 'orders', 'OrderItems'));
-    expect([recoveries(world), world.pg.clusterNames()]).toEqual([1, ['orders']]);
-    expect(journalOf(world).restores).toMatchObject([
+    const k8s = await shop();
+    const failed = await shell(k8s, MISTYPED);
+    expect(sideTables(k8s)).toEqual([]);
+    expect(await shell(k8s, commandIn(failed), { yes: false })).toContain('"found" finished');
+    expect(sideTables(k8s)).toEqual(loaded(k8s, 'orders', 'OrderItems'));
+    expect([recoveries(k8s), k8s.pg.clusterNames()]).toEqual([1, ['orders']]);
+    expect(journalOf(k8s).restores).toMatchObject([
       { request: `tables orders, public."OrderItems" of app from orders to ${GOOD_TIME}` },
     ]);
   });
 
   test('does not let another target use the recovered copy', async () => {
-    const world = await shop();
-    await shell(world, MISTYPED);
-    const other = await shell(world, `${RESTORE} --to 2026-03-01T12:01:05Z --table orders`);
+    const k8s = await shop();
+    await shell(k8s, MISTYPED);
+    const other = await shell(k8s, `${RESTORE} --to 2026-03-01T12:01:05Z --table orders`);
     expect(other).toContain('ConcurrentRestore');
-    expect(await shell(world, `${RESTORE} --abort`)).toContain('"found" aborted');
-    expect([sideTables(world), world.pg.clusterNames()]).toEqual([[], ['orders']]);
+    expect(await shell(k8s, `${RESTORE} --abort`)).toContain('"found" aborted');
+    expect([sideTables(k8s), k8s.pg.clusterNames()]).toEqual([[], ['orders']]);
   });
 
   test('is refused at once for latest, with a command that works', async () => {
-    const world = await shop();
-    const refused = await shell(world, `${RESTORE} --id found --to latest --table order`);
-    expect([journalOf(world).restores, recoveries(world)]).toEqual([[], 0]);
-    await shell(world, commandIn(refused));
-    expect(sideTables(world)).toMatchObject([{ name: 'found.orders' }]);
+    const k8s = await shop();
+    const refused = await shell(k8s, `${RESTORE} --id found --to latest --table order`);
+    expect([journalOf(k8s).restores, recoveries(k8s)]).toEqual([[], 0]);
+    await shell(k8s, commandIn(refused));
+    expect(sideTables(k8s)).toMatchObject([{ name: 'found.orders' }]);
   });
 });
 
 test('the tables of a restore that is running cannot be replaced', async () => {
-  const world = await shop();
+  const k8s = await shop();
   const entry = { id: 'found', to: { time: GOOD_TIME } };
   const table = { name: 'orders', database: 'app' };
-  await killAt(world, 'step load', command(PLAIN, { entry, table }));
-  expect(await shell(world, `${FOUND} --table '"OrderItems"'`)).toContain('ConcurrentRestore');
+  await killAt(k8s, 'step load', command(PLAIN, { entry, table }));
+  expect(await shell(k8s, `${FOUND} --table '"OrderItems"'`)).toContain('ConcurrentRestore');
 });
 
 test('an unlogged table is refused, and the printed command loads the others', async () => {
-  const world = await shop();
-  const failed = await shell(world, `${FOUND} --table sessions --table orders`);
+  const k8s = await shop();
+  const failed = await shell(k8s, `${FOUND} --table sessions --table orders`);
   expect(failed).toMatch(/TargetUnreachable: .*public.sessions is unlogged, so no backup has/);
-  expect(sideTables(world)).toEqual([]);
-  await shell(world, commandIn(failed));
-  expect(sideTables(world)).toEqual(loaded(world, 'orders'));
+  expect(sideTables(k8s)).toEqual([]);
+  await shell(k8s, commandIn(failed));
+  expect(sideTables(k8s)).toEqual(loaded(k8s, 'orders'));
 });
 
 test('a time before a switch draws a command for the table, and no entry', async () => {
-  const world = await shop();
-  await shell(world, `${RESTORE} --id moved --to latest`);
-  const refused = await shell(world, `${FOUND} --table orders`);
+  const k8s = await shop();
+  await shell(k8s, `${RESTORE} --id moved --to latest`);
+  const refused = await shell(k8s, `${FOUND} --table orders`);
   expect(refused).toContain('That time lies in archive orders');
   expect(refused).not.toMatch(/mode:|entry/);
-  await shell(world, commandIn(refused));
-  expect(sideTables(world)).toEqual(loaded(world, 'orders'));
-  expect(world.pg.rows()).toEqual(promised(world));
+  await shell(k8s, commandIn(refused));
+  expect(sideTables(k8s)).toEqual(loaded(k8s, 'orders'));
+  expect(k8s.pg.rows()).toEqual(promised(k8s));
 });
 
 test('consent for a dead source is asked for by its flag alone', async () => {
-  const world = await shop();
-  crash(world);
-  expect(await shell(world, `${FOUND} --table orders`)).toContain(
+  const k8s = await shop();
+  crash(k8s);
+  expect(await shell(k8s, `${FOUND} --table orders`)).toContain(
     'To accept that, pass --accept-archive-end',
   );
 });
@@ -139,12 +139,12 @@ test('consent for a dead source is asked for by its flag alone', async () => {
 describe('a journal of the first release', () => {
   /** Stops a restore in its load, and leaves only what that release wrote of it. */
   async function stopped(name: string, more: object): Promise<FakeCluster> {
-    const world = await shop();
+    const k8s = await shop();
     const entry = { id: 'found', to: { time: GOOD_TIME } };
     const table = { name, database: 'app' };
     const scratch = scratchName({ database: PLAIN.plan, record: entry } as any);
-    await killAt(world, `findTables ${scratch}-1`, command(PLAIN, { entry, table }));
-    const { old, seal, point, startedAt } = journalOf(world).restores[0]!;
+    await killAt(k8s, `findTables ${scratch}-1`, command(PLAIN, { entry, table }));
+    const { old, seal, point, startedAt } = journalOf(k8s).restores[0]!;
     const record = {
       id: 'found',
       mode: 'table',
@@ -162,28 +162,28 @@ describe('a journal of the first release', () => {
       ...more,
     };
     const data = { 'journal.json': JSON.stringify({ version: 1, restores: [record], holds: [] }) };
-    world.api.patch(world.api.get('ConfigMap', 'orders-restores', 'shop'), { data });
-    return world;
+    k8s.api.patch(k8s.api.get('ConfigMap', 'orders-restores', 'shop'), { data });
+    return k8s;
   }
 
   test.each([RESTORE, `${FOUND} --table orders`])('goes on with "%s"', async (line) => {
-    const world = await stopped('orders', {});
-    expect(await shell(world, line, { yes: false })).toContain('goes on from step load');
-    expect([sideTables(world), recoveries(world)]).toEqual([loaded(world, 'orders'), 1]);
+    const k8s = await stopped('orders', {});
+    expect(await shell(k8s, line, { yes: false })).toContain('goes on from step load');
+    expect([sideTables(k8s), recoveries(k8s)]).toEqual([loaded(k8s, 'orders'), 1]);
   });
 
   test('takes a correction of the name that it failed on', async () => {
     const outcome = 'TargetUnreachable: database app had no table order at that point';
-    const world = await stopped('order', { state: 'failed', outcome });
-    await shell(world, `${RESTORE} --to ${GOOD_TIME} --table orders`);
-    expect([sideTables(world), recoveries(world)]).toEqual([loaded(world, 'orders'), 1]);
+    const k8s = await stopped('order', { state: 'failed', outcome });
+    await shell(k8s, `${RESTORE} --to ${GOOD_TIME} --table orders`);
+    expect([sideTables(k8s), recoveries(k8s)]).toEqual([loaded(k8s, 'orders'), 1]);
   });
 });
 
 test('status lists a side schema, with the command that drops it', async () => {
-  const world = await shop();
-  await shell(world, `${FOUND} --table orders`);
-  const [row] = (await statusOf(sessionOn(world), PLAIN.rendering)).rows;
+  const k8s = await shop();
+  await shell(k8s, `${FOUND} --table orders`);
+  const [row] = (await statusOf(sessionOn(k8s), PLAIN.rendering)).rows;
   expect(row).toMatchObject({ sideSchemas: [{ database: 'app', schema: 'found' }] });
   expect(wordsOf(row!.notes.at(-1)!.split('run: ')[1]!)).toEqual([
     ...'keelson psql prod orders --superuser -- -c'.split(' '),

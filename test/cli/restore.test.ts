@@ -27,9 +27,9 @@ const gitopsRepo = scratchFolders()();
 const ENTRY = { id: 'undo', to: { time: GOOD_TIME } };
 
 /** Runs `keelson restore prod orders --yes` with further flags. */
-async function keelson(world: FakeCluster, flags: Partial<RestoreOptions>, file: File = PLAIN) {
+async function keelson(k8s: FakeCluster, flags: Partial<RestoreOptions>, file: File = PLAIN) {
   const writes: string[] = [];
-  const session = sessionOn(world, async (call, effect) => {
+  const session = sessionOn(k8s, async (call, effect) => {
     if (call.writes) writes.push(call.name);
     return effect();
   });
@@ -57,23 +57,23 @@ async function keelson(world: FakeCluster, flags: Partial<RestoreOptions>, file:
 }
 
 test('an incident needs no edit, and Pulumi waits for the entry that it prints', async () => {
-  const world = await shop();
-  const { output, progress, code } = await keelson(world, { to: '2026-03-01 14:01+02' });
+  const k8s = await shop();
+  const { output, progress, code } = await keelson(k8s, { to: '2026-03-01 14:01+02' });
   const id = 'restore-20260301-1201';
   expect(progress).toContain(`Discards: every write after ${GOOD_TIME}`);
   expect(output).toContain(`{ id: '${id}', mode: 'switch', to: { time: '${GOOD_TIME}' } },`);
   expect(code).toBe(0);
 
-  expect(await refusalOf(run(world, pulumiStep(PLAIN)))).toContain(`lacks restore "${id}"`);
-  await run(world, pulumiStep(restoring({ ...ENTRY, id })));
-  expect(world.pg.rows()).toEqual(rewoundTo(world, GOOD_TIME));
+  expect(await refusalOf(run(k8s, pulumiStep(PLAIN)))).toContain(`lacks restore "${id}"`);
+  await run(k8s, pulumiStep(restoring({ ...ENTRY, id })));
+  expect(k8s.pg.rows()).toEqual(rewoundTo(k8s, GOOD_TIME));
 });
 
 test('the same command again, minutes later, repeats nothing', async () => {
-  const world = await shop();
-  await keelson(world, { to: GOOD_TIME, mode: 'in-place' });
-  world.wait(120);
-  const { output, writes } = await keelson(world, { to: GOOD_TIME, mode: 'in-place' });
+  const k8s = await shop();
+  await keelson(k8s, { to: GOOD_TIME, mode: 'in-place' });
+  k8s.wait(120);
+  const { output, writes } = await keelson(k8s, { to: GOOD_TIME, mode: 'in-place' });
   expect(output).toContain('No restore of orders is due');
   expect(writes).toEqual([]);
 });
@@ -81,10 +81,10 @@ test('the same command again, minutes later, repeats nothing', async () => {
 test.each(['switch', 'in-place'])(
   'a dry run of %s says what it would do, and changes nothing',
   async (mode) => {
-    const world = await shop();
-    const versions = () => world.api.everything().map(({ metadata }) => metadata.resourceVersion);
+    const k8s = await shop();
+    const versions = () => k8s.api.everything().map(({ metadata }) => metadata.resourceVersion);
     const before = versions();
-    const { output } = await keelson(world, { to: GOOD_TIME, mode, dryRun: true });
+    const { output } = await keelson(k8s, { to: GOOD_TIME, mode, dryRun: true });
     expect(output).toContain('From:     s3://backups/prod/shop/orders/orders');
     expect(output).toContain(
       mode === 'switch' ? 'Destroys: nothing' : 'Destroys: the present Cluster',
@@ -104,81 +104,79 @@ test.each([
   [{ to: GOOD_TIME, yes: false }, 'there is no terminal to confirm on'],
   [{ abort: true }, 'no restore of orders is under way'],
 ])('%j is refused with nothing touched', async (flags, message) => {
-  const world = await shop();
-  expect(await refusalOf(keelson(world, flags))).toContain(message);
-  expect(journalOf(world).restores).toEqual([]);
+  const k8s = await shop();
+  expect(await refusalOf(keelson(k8s, flags))).toContain(message);
+  expect(journalOf(k8s).restores).toEqual([]);
 });
 
 test('--back-to straight after a switch prints both entries, which Pulumi then takes', async () => {
-  const world = await shop();
-  await keelson(world, { to: 'latest', id: 'moved' });
-  const { output } = await keelson(world, { backTo: 'orders' });
+  const k8s = await shop();
+  await keelson(k8s, { to: 'latest', id: 'moved' });
+  const { output } = await keelson(k8s, { backTo: 'orders' });
   expect(output).toContain("{ id: 'moved', mode: 'switch', to: 'latest' },");
   const [, id] = /\{ id: '([^']+)', backTo: 'orders' \},/.exec(output)!;
   const file = restoring({ id: 'moved', to: 'latest' }, { id, backTo: 'orders' });
-  await run(world, pulumiStep(file));
-  expect(world.pg.serving().map(({ metadata }) => metadata.name)).toEqual(['orders']);
+  await run(k8s, pulumiStep(file));
+  expect(k8s.pg.serving().map(({ metadata }) => metadata.name)).toEqual(['orders']);
 });
 
 test('an id that an earlier restore has is refused', async () => {
-  const world = await shop();
-  await keelson(world, { to: GOOD_TIME, id: 'undo' });
-  expect(await refusalOf(keelson(world, { to: 'latest', id: 'undo' }))).toContain('is taken');
+  const k8s = await shop();
+  await keelson(k8s, { to: GOOD_TIME, id: 'undo' });
+  expect(await refusalOf(keelson(k8s, { to: 'latest', id: 'undo' }))).toContain('is taken');
 });
 
 test('a pause exits with 2, and --continue goes on', async () => {
-  const world = await shop();
-  expect(await keelson(world, { to: GOOD_TIME, pause: true })).toMatchObject({
+  const k8s = await shop();
+  expect(await keelson(k8s, { to: GOOD_TIME, pause: true })).toMatchObject({
     code: 2,
     output: expect.stringContaining('--continue'),
   });
-  expect(world.pg.rows()).toEqual(promised(world));
-  expect((await keelson(world, { continue: true })).code).toBe(0);
-  expect(world.pg.rows()).toEqual(rewoundTo(world, GOOD_TIME));
+  expect(k8s.pg.rows()).toEqual(promised(k8s));
+  expect((await keelson(k8s, { continue: true })).code).toBe(0);
+  expect(k8s.pg.rows()).toEqual(rewoundTo(k8s, GOOD_TIME));
 });
 
 test('it finishes what Pulumi began without asking again, or aborts it', async () => {
-  const world = await shop();
+  const k8s = await shop();
   const file = restoring(ENTRY);
-  await killAt(world, 'step serve', pulumiStep(file));
-  const aborted = world.snapshot();
-  expect((await keelson(world, { yes: false }, file)).progress).toContain(
-    'goes on from step serve',
-  );
-  expect(world.pg.rows()).toEqual(rewoundTo(world, GOOD_TIME));
+  await killAt(k8s, 'step serve', pulumiStep(file));
+  const aborted = k8s.snapshot();
+  expect((await keelson(k8s, { yes: false }, file)).progress).toContain('goes on from step serve');
+  expect(k8s.pg.rows()).toEqual(rewoundTo(k8s, GOOD_TIME));
   expect((await keelson(aborted, { abort: true }, file)).output).toContain('Remove its entry');
   expect(aborted.pg.rows()).toEqual(promised(aborted));
 });
 
 test('GitOps is resumed only when the entry is committed and the tree merged', async () => {
-  const world = await shop('flux');
+  const k8s = await shop('flux');
   const file = restoring(ENTRY);
-  const { output } = await keelson(world, { to: GOOD_TIME, id: 'undo', merged: true });
+  const { output } = await keelson(k8s, { to: GOOD_TIME, id: 'undo', merged: true });
   expect(output).toContain('Restored, awaiting merge');
-  expect((await keelson(world, {}, file)).code).toBe(2);
-  expect(world.gitops.isHeld()).toBe(true);
-  expect((await keelson(world, { merged: true }, file)).code).toBe(0);
-  expect(world.gitops.isHeld()).toBe(false);
+  expect((await keelson(k8s, {}, file)).code).toBe(2);
+  expect(k8s.gitops.isHeld()).toBe(true);
+  expect((await keelson(k8s, { merged: true }, file)).code).toBe(0);
+  expect(k8s.gitops.isHeld()).toBe(false);
 });
 
 test('consent for a dead source can be given on the command line', async () => {
-  const world = await shop();
-  crash(world);
+  const k8s = await shop();
+  crash(k8s);
   const file = restoring(ENTRY);
-  const acceptArchiveEnd = lastWal(world);
-  expect(await refusalOf(keelson(world, {}, file))).toContain(
+  const acceptArchiveEnd = lastWal(k8s);
+  expect(await refusalOf(keelson(k8s, {}, file))).toContain(
     `--accept-archive-end ${acceptArchiveEnd}`,
   );
-  await keelson(world, { acceptArchiveEnd }, file);
-  expect(world.pg.rows()).toEqual(rewoundTo(world, GOOD_TIME));
+  await keelson(k8s, { acceptArchiveEnd }, file);
+  expect(k8s.pg.rows()).toEqual(rewoundTo(k8s, GOOD_TIME));
 });
 
 test('one table leaves no entry to commit and rewinds nothing', async () => {
-  const world = await shop();
-  const { output } = await keelson(world, { to: GOOD_TIME, table: ['orders'], format: 'json' });
+  const k8s = await shop();
+  const { output } = await keelson(k8s, { to: GOOD_TIME, table: ['orders'], format: 'json' });
   expect(JSON.parse(output)).toMatchObject({
     restore: { state: 'finished', outcome: expect.stringContaining('table_20260301_1201.orders') },
     uncommitted: [],
   });
-  expect(world.pg.rows()).toEqual(promised(world));
+  expect(k8s.pg.rows()).toEqual(promised(k8s));
 });

@@ -10,9 +10,9 @@ jest.mock('../../cli/connect', () => ({ loadDatabases: jest.fn(), connect: jest.
 
 const rendering = render(SMALL);
 
-async function keelson(world: FakeCluster, flags: Partial<RolloutOptions>, name = 'orders') {
+async function keelson(k8s: FakeCluster, flags: Partial<RolloutOptions>, name = 'orders') {
   jest.mocked(loadDatabases).mockResolvedValue({ rendering } as any);
-  jest.mocked(connect).mockResolvedValue(sessionOn(world) as any);
+  jest.mocked(connect).mockResolvedValue(sessionOn(k8s) as any);
   const said: string[] = [];
   for (const stream of ['log', 'error'] as const)
     jest.spyOn(console, stream).mockImplementation((line) => said.push(line));
@@ -27,11 +27,11 @@ async function keelson(world: FakeCluster, flags: Partial<RolloutOptions>, name 
 }
 
 test('one instance is downtime, and is asked about', async () => {
-  const world = withInstances(1);
-  expect(await keelson(world, {})).toMatch(/This is downtime: .*one instance[^]*pass --yes/);
-  expect([world.recorder.summary, world.instances.rollouts.last]).toEqual([[], undefined]);
-  expect(await keelson(world, { yes: true })).toContain('finished: every instance has a new pod');
-  expect(world.recorder.summary).toEqual(['restart orders-1']);
+  const k8s = withInstances(1);
+  expect(await keelson(k8s, {})).toMatch(/This is downtime: .*one instance[^]*pass --yes/);
+  expect([k8s.recorder.summary, k8s.instances.rollouts.last]).toEqual([[], undefined]);
+  expect(await keelson(k8s, { yes: true })).toContain('finished: every instance has a new pod');
+  expect(k8s.recorder.summary).toEqual(['restart orders-1']);
 });
 
 test('three are not', async () => {
@@ -45,7 +45,7 @@ test.each([
   [{}, 'order', 'did you mean "orders"?'],
   [{ abort: true }, 'orders', 'no rollout of orders is under way'],
 ])('%j for %s is one clear error', async (flags, name, message) => {
-  const world = withInstances();
-  expect(await keelson(world, flags, name)).toContain(message);
-  expect(world.instances.rollouts.last).toBeUndefined();
+  const k8s = withInstances();
+  expect(await keelson(k8s, flags, name)).toContain(message);
+  expect(k8s.instances.rollouts.last).toBeUndefined();
 });

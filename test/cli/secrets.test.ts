@@ -11,10 +11,10 @@ jest.mock('../../cli/connect', () => ({
   connect: jest.fn(),
 }));
 
-async function keelson(world: FakeCluster, ...words: string[]) {
+async function keelson(k8s: FakeCluster, ...words: string[]) {
   for (const loader of [load, loadDatabases])
     jest.mocked(loader).mockResolvedValue({ ...PLAIN, file: 'prod.ts' });
-  jest.mocked(connect).mockResolvedValue(sessionOn(world) as any);
+  jest.mocked(connect).mockResolvedValue(sessionOn(k8s) as any);
   const printed: string[] = [];
   for (const stream of ['log', 'error'] as const)
     jest.spyOn(console, stream).mockImplementation((text) => printed.push(String(text)));
@@ -32,47 +32,47 @@ async function keelson(world: FakeCluster, ...words: string[]) {
 }
 
 /** Applies the tree as far as admission lets it go. */
-function applyTree(world: FakeCluster): FakeCluster {
+function applyTree(k8s: FakeCluster): FakeCluster {
   const { units } = PLAIN.rendering;
   for (const { objects } of units.filter(({ name }) => /^(admission|barman-cloud)$/.test(name)))
-    for (const object of objects) world.api.create({ ...object, status: { availableReplicas: 1 } });
+    for (const object of objects) k8s.api.create({ ...object, status: { availableReplicas: 1 } });
   // cert-manager makes these.
   const certificate = { 'tls.crt': 'certificate', 'tls.key': 'key' };
   for (const side of ['server', 'client'])
-    world.putSecret(`cnpg-system/barman-cloud-${side}-tls`, certificate);
-  return world;
+    k8s.putSecret(`cnpg-system/barman-cloud-${side}-tls`, certificate);
+  return k8s;
 }
 
 const clusters = ({ api }: FakeCluster) => api.list('Cluster').map(({ metadata }) => metadata.name);
 
 test('secrets starts a database whose store holds nothing', async () => {
-  const world = applyTree(emptyCluster());
-  const { code, output } = await keelson(world, 'secrets', 'prod');
+  const k8s = applyTree(emptyCluster());
+  const { code, output } = await keelson(k8s, 'secrets', 'prod');
   expect([code, output]).toEqual([0, expect.not.stringContaining('missing')]);
-  expect(clusters(world)).toEqual(['orders']);
+  expect(clusters(k8s)).toEqual(['orders']);
 });
 
 test('secrets starts none over its own archive, and prints the entry that brings it back', async () => {
-  const world = await shop();
-  world.api.forgetEverything();
-  world.api.create({ kind: 'Namespace', metadata: { name: 'shop' } });
-  world.putSecret('shop/s3-keys', { AWS_ACCESS_KEY_ID: 'id', AWS_SECRET_ACCESS_KEY: 'key' });
-  const { code, output } = await keelson(applyTree(world), 'secrets', 'prod');
+  const k8s = await shop();
+  k8s.api.forgetEverything();
+  k8s.api.create({ kind: 'Namespace', metadata: { name: 'shop' } });
+  k8s.putSecret('shop/s3-keys', { AWS_ACCESS_KEY_ID: 'id', AWS_SECRET_ACCESS_KEY: 'key' });
+  const { code, output } = await keelson(applyTree(k8s), 'secrets', 'prod');
   expect(output).not.toContain('missing');
   expect(output).toMatch(/databases.orders.restores:\n.*mode: 'in-place'/);
   expect(code).toBe(2);
-  expect(clusters(world)).toEqual([]);
+  expect(clusters(k8s)).toEqual([]);
 });
 
 test('rotate gives the server and both keys of the Secret a new password, and prints none', async () => {
-  const world = await shop();
-  const stored = () => world.api.get('Secret', 'orders-owner', 'shop').data;
+  const k8s = await shop();
+  const stored = () => k8s.api.get('Secret', 'orders-owner', 'shop').data;
   const old = stored().password;
-  const { code, output } = await keelson(world, 'rotate', 'prod', 'orders', '--yes');
+  const { code, output } = await keelson(k8s, 'rotate', 'prod', 'orders', '--yes');
   expect([code, output]).toEqual([0, expect.stringContaining('app has a new password')]);
   const { password, 'uri-password': inUri } = stored();
   expect(password).not.toBe(old);
-  expect([inUri, world.pg.serverOf(world.pg.cluster('orders'))!.passwords.app]).toEqual([
+  expect([inUri, k8s.pg.serverOf(k8s.pg.cluster('orders'))!.passwords.app]).toEqual([
     password,
     password,
   ]);
