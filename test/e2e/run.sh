@@ -5,6 +5,11 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 node scripts/ensure-built.js
 
+if [ "${1:-core}" = all ]; then
+  KEELSON_E2E_RELEASED=${KEELSON_E2E_RELEASED:-$(test/e2e/build-release.sh)}
+  export KEELSON_E2E_RELEASED
+fi
+
 inside=()
 if [ -z "${KEELSON_E2E_KUBECONFIG:-}" ]; then
   : "${KEELSON_MIRROR:?the lab has no network; name a folder with the upstream files}"

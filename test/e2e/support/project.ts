@@ -2,7 +2,6 @@ import type { EnvironmentFile } from 'keelson';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import {
-  KEELSON,
   type Outcome,
   ROOT,
   run,
@@ -59,6 +58,7 @@ export const SHARED_PLATFORM = {
 export class Project {
   readonly folder = scratchFolder();
   readonly file = path.join(this.folder, 'environment.json');
+  private clone = ROOT;
 
   constructor(
     readonly stack: string,
@@ -73,22 +73,28 @@ export class Project {
 
   /** `keelson COMMAND <this environment> ARGS`. */
   keelson(command: string, args: string[] = [], input?: string): Running {
-    const all = [KEELSON, command, this.file, ...args];
+    const all = [path.join(this.clone, 'bin', 'keelson.js'), command, this.file, ...args];
     return run(process.execPath, all, { env: { KUBECONFIG }, input, transcript });
+  }
+
+  /** From now on, Pulumi and the commands run the Keelson of that built clone. */
+  use(clone: string): void {
+    this.clone = clone;
+    // A folder of links, so that Pulumi writes its stack settings here and not into the clone.
+    for (const name of ['node_modules', 'dist', 'bin']) {
+      fs.rmSync(path.join(this.folder, name), { force: true });
+      fs.symlinkSync(path.join(clone, name), path.join(this.folder, name));
+    }
+    for (const name of ['package.json', 'Pulumi.yaml', 'pulumi-program.js']) {
+      fs.copyFileSync(path.join(clone, name), path.join(this.folder, name));
+    }
   }
 
   /** Starts over with no state, as after losing the backend. */
   async initStack(): Promise<void> {
     const { folder, stack } = this;
     fs.rmSync(path.join(folder, '.pulumi'), { recursive: true, force: true });
-    // A folder of links, so that Pulumi writes its stack settings here and not into the checkout.
-    for (const name of ['node_modules', 'dist', 'bin']) {
-      if (!fs.existsSync(path.join(folder, name)))
-        fs.symlinkSync(path.join(ROOT, name), path.join(folder, name));
-    }
-    for (const name of ['package.json', 'Pulumi.yaml', 'pulumi-program.js']) {
-      fs.copyFileSync(path.join(ROOT, name), path.join(folder, name));
-    }
+    this.use(this.clone);
     fs.copyFileSync(path.join(ROOT, 'Pulumi.k3d.yaml'), path.join(folder, `Pulumi.${stack}.yaml`));
     await succeeding(this.pulumi('stack', 'init', stack));
     await succeeding(this.pulumi('config', 'set', 'keelson:environment', this.file));
