@@ -1,6 +1,6 @@
 import * as path from 'node:path';
 import { succeeding } from '../../support/process';
-import { eventually, IN_LAB, tryKubectl } from '../support/cluster';
+import { eventually, IN_LAB, items, tryKubectl } from '../support/cluster';
 import { Shop } from '../support/shop';
 
 const shop = new Shop('upgrade');
@@ -82,6 +82,12 @@ const hasImage = !IN_LAB || process.env.KEELSON_E2E_NEXT_MAJOR === '1';
 
   test('keeps the rows and the Cluster, with a new backup in each archive', async () => {
     const { uid } = (await shop.cluster()).metadata;
+    // The withdrawn upgrade's schedule asked for a backup, which may still be running.
+    await eventually('every backup has ended', async () =>
+      (await items(shop.namespace, 'backups')).every(({ status }) =>
+        ['completed', 'failed'].includes(status?.phase),
+      ),
+    );
     const before = (await archives())['orders-earlier'].backups;
     want('18.6', EARLIER, UPGRADE);
     await project.up();
