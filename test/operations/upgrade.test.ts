@@ -220,13 +220,19 @@ describe('after an upgrade', () => {
     expect(k8s.recorder.violations).toEqual([]);
   });
 
-  test('by the tree alone, the new archive gets a backup and the old one restores every commit', async () => {
+  /** Upgraded by the tree alone, with one commit after the backup and none since. */
+  async function upgradedAfterCommit() {
     const k8s = await shop();
     await begin(k8s);
     k8s.pg.write();
     k8s.pg.idle = true;
     finish(k8s);
     k8s.wait(10);
+    return k8s;
+  }
+
+  test('by the tree alone, the new archive gets a backup and the old one restores every commit', async () => {
+    const k8s = await upgradedAfterCommit();
     expect(backups(k8s, 'orders-pg18')).toMatchObject([{ server: { major: 18 } }]);
     await up(k8s, on('17.10', UPGRADE, { id: 'old', to: 'latest', from: 'orders' }));
     expect(k8s.pg.rows()).toEqual(promised(k8s));
@@ -263,12 +269,7 @@ describe('after an upgrade', () => {
   });
 
   test('a copy of the old archive waits until that has its last commits', async () => {
-    const k8s = await shop();
-    await begin(k8s);
-    k8s.pg.write();
-    k8s.pg.idle = true;
-    finish(k8s);
-    k8s.wait(10);
+    const k8s = await upgradedAfterCommit();
     const copy = fileWith(
       { postgres: '18.1', restores: [UPGRADE] },
       { copyOf: { database: 'orders', from: 'orders' } },

@@ -8,6 +8,7 @@ import type { IncidentRequest } from '../../../../operations/restore/incident';
 import { type Journal, parseJournal } from '../../../../operations/restore/journal';
 import type { Session } from '../../../../operations/session';
 import type { StepName } from '../../../../stacks/pulumi/steps';
+import { SMALL } from '../../small-environment';
 import { planCommand, plannedFile, type PlannedFile, previewStep, runStep } from '../entry-points';
 import type { FakeCluster } from '../fake-cluster';
 
@@ -32,14 +33,7 @@ export function fileWith(orders: object = {}, staging?: object): File {
   const input = {
     name: 'prod',
     target: { kind: 'kubernetes', context: 'simulated' },
-    stores: {
-      main: {
-        kind: 's3',
-        bucket: 'backups',
-        credentialsSecret: 's3-keys',
-        readOnlySecret: 's3-reader',
-      },
-    },
+    stores: SMALL.stores,
     databases: {
       orders: { ...ORDERS, ...orders },
       ...(staging && { staging: { ...plain, namespace: 'staging', ...staging } }),
