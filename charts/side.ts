@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { Manifest } from '../constructs/manifest';
 import type { BundleReference } from '../constructs/upstream-bundle';
+import { lacksDurabilityChoice } from './checks/synchronous';
 import type { Rendering } from './rendering';
 import type { Rollout } from './schema/rollout';
 
@@ -24,6 +25,8 @@ export interface HolderFacts {
   readonly retire?: readonly string[];
   readonly discardSchemas?: readonly string[];
   readonly rollout?: Rollout;
+  /** It has two instances, and the file does not say whether commits wait for the standby. */
+  readonly lacksDurabilityChoice?: true;
 }
 
 /** What objects do not say. The tree keeps it in `FACTS_FILE`, so it is a stored format. */
@@ -49,6 +52,7 @@ const holder = z.object({
   retire: names.optional(),
   discardSchemas: names.optional(),
   rollout: z.object({ token: z.string(), promote: z.string().optional() }).optional(),
+  lacksDurabilityChoice: z.literal(true).optional(),
 });
 
 export const factsFormat: z.ZodType<Facts> = z.object({
@@ -68,13 +72,16 @@ export interface Side {
   readonly facts?: Facts;
 }
 
-function holdersOf({ environment, etcd, replicas }: Rendering): Record<string, HolderFacts> {
+function holdersOf(rendering: Rendering): Record<string, HolderFacts> {
+  const { environment, etcd, replicas } = rendering;
   const databases = Object.entries(environment.databases).map(([name, database]) => {
     const { namespace, copyOf, restores, retire, rollout } = database;
     const source = copyOf?.database ?? copyOf?.archive?.serverName;
     const entries = [...(copyOf ? [{ ...copyOf, mode: 'copy', copyOf: source }] : []), ...restores];
     const history = entries.map((entry) => historyEntry.parse(entry));
-    return [`database ${namespace}/${name}`, { history, retire, rollout }] as const;
+    const lacks = lacksDurabilityChoice(rendering, name) || undefined;
+    const facts = { history, retire, rollout, lacksDurabilityChoice: lacks };
+    return [`database ${namespace}/${name}`, facts] as const;
   });
   const clusters = etcd.map(({ name, namespace, history: changes }) => {
     const history = changes.map(({ id, mode, snapshot }) => ({

@@ -16,6 +16,7 @@ import { reviewRemovals } from './rules/removals';
 import { reviewTheRest } from './rules/rest';
 import { reviewRestores } from './rules/restores';
 import { reviewRollouts } from './rules/rollouts';
+import { reviewDurability } from './rules/synchronous';
 import { reviewWorkloads } from './rules/workloads';
 
 type Rule = ((comparison: Comparison) => Finding[]) | ((comparison: Comparison) => void);
@@ -32,6 +33,7 @@ const RULES: readonly Rule[] = [
   reviewPlatform,
   reviewReconcilers,
   reviewClusters,
+  reviewDurability,
   reviewRollouts,
   reviewEtcd,
   reviewImmutableFields,

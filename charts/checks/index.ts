@@ -23,6 +23,7 @@ import { checkReplicas } from './replicas';
 import { checkReservedTags } from './reserved';
 import { checkStaticVolumes } from './static-volumes';
 import { checkCredentials, checkObjectStores } from './stores';
+import { checkDurability } from './synchronous';
 import { checkReplicaSources } from './templates';
 
 /** Run before rendering. An entry that fails one is not rendered, so list here only what must. */
@@ -45,6 +46,7 @@ export const RENDERING_CHECKS: readonly ((rendering: Rendering) => Problem[])[] 
   checkObjects,
   checkClusters,
   checkAdoptedClusters,
+  checkDurability,
   checkPoolers,
   checkDatabases,
   checkSchedules,

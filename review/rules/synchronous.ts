@@ -1,6 +1,10 @@
+import { TWO_INSTANCES } from '../../charts/checks/synchronous';
 import { plural } from '../../charts/problem';
+import { KINDS } from '../../constructs/kinds';
 import type { Manifest } from '../../constructs/manifest';
+import { type Comparison, factsAbout } from '../comparison';
 import { type Edit, read, textAt } from '../edit';
+import { holderOf } from '../holders';
 import { isHibernated } from './backups';
 
 const SECTION = 'spec.postgresql.synchronous';
@@ -49,4 +53,23 @@ export function reviewSynchronous(edit: Edit, title: string): void {
         }
       : { risk: 'safe', message: `${promise(after, title)} Nothing restarts for this.` },
   );
+}
+
+/** Asks before a database first runs the risk. The answer is a setting, since the risk stays. */
+export function reviewDurability(comparison: Comparison): void {
+  for (const edit of comparison.ofKind(KINDS.cluster)) {
+    const { before, after } = edit;
+    const title = holderOf(edit.object)?.title ?? '';
+    const { lacksDurabilityChoice, history = [] } = factsAbout(comparison.head, title) ?? {};
+    // With no Cluster, a restore brings back a database that was lost.
+    const ranTheRisk = before
+      ? replicasOf(before) > 0 && awaitedReplicas(before) === 0
+      : history.some(({ mode }) => mode !== 'copy');
+    if (!after || !lacksDurabilityChoice || ranTheRisk) continue;
+    edit.report({
+      risk: 'data-loss',
+      message: `The ${title} would have two instances, so ${TWO_INSTANCES.loss}.`,
+      advice: `Either ${TWO_INSTANCES.fix}.`,
+    });
+  }
 }

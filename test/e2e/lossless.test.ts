@@ -2,9 +2,9 @@ import * as path from 'node:path';
 import { succeeding } from '../support/process';
 import { Writer } from './support/client';
 import { eventually, kubectl, tryKubectl } from './support/cluster';
-import { Shop } from './support/shop';
+import { Shop, TWO_INSTANCES } from './support/shop';
 
-const shop = new Shop('lossless', { instances: 2, poolers: { main: {} } });
+const shop = new Shop('lossless', { ...TWO_INSTANCES, poolers: { main: {} } });
 const { project, namespace } = shop;
 
 async function underWriter(work: () => Promise<unknown>): Promise<void> {

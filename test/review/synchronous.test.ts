@@ -1,5 +1,7 @@
 import { compare } from '../../review/compare';
-import { edited, review, risks, saying, side } from './sides';
+import { edited, review, risks, saying, side, withoutFacts } from './sides';
+
+const PREFERRED = { number: 1, dataDurability: 'preferred' };
 
 test.each([
   [
@@ -29,7 +31,7 @@ test('commits that would wait for a clone are downtime, which the advice avoids'
     { risk: 'downtime', message: saying('need 1 replica and it has 0') },
   ]);
   expect([risks(one, between), risks(between, side())]).toEqual([[], []]);
-  expect(risks(one, side({ instances: 2 }))).toEqual([]);
+  expect(risks(one, side({ instances: 2, synchronous: PREFERRED }))).toEqual([]);
   expect(risks(side({ instances: 2 }), side())).toEqual([]);
 });
 
@@ -40,4 +42,33 @@ test('a major upgrade says when commits wait for the new replicas', () => {
       message.includes('Commits wait until replicas are cloned'),
     );
   expect([waits(2), waits(3)]).toEqual([false, true]);
+});
+
+describe('two instances', () => {
+  const two = (more: object = {}) => side({ instances: 2, ...more });
+
+  test.each([
+    ['is new', undefined],
+    ['had one', side({ instances: 1 })],
+    ['had three', side()],
+    ['had three, as deployed', withoutFacts(side())],
+    ['had commits wait', two({ synchronous: { number: 1 } })],
+  ])('a database that %s is stopped until its file chooses', (_name, base) => {
+    const losses = (head: any) => review(base, head).filter(({ risk }) => risk === 'data-loss');
+    expect(losses(two())).toMatchObject([
+      {
+        message: saying('a failover can then lose them'),
+        advice: saying("dataDurability: 'preferred'"),
+      },
+    ]);
+    expect(losses(two({ synchronous: true }))).toHaveLength(1);
+    for (const synchronous of [PREFERRED, { number: 1, dataDurability: 'required' }, false])
+      expect(losses(two({ synchronous }))).toEqual([]);
+  });
+
+  test('one that runs the risk already, or is being brought back, is not stopped', () => {
+    expect(risks(two(), two({ storage: '50Gi' }))).toEqual([]);
+    const recovered = two({ restores: [{ id: 'back', mode: 'in-place', to: 'latest' }] });
+    expect(risks({ name: 'prod', objects: [] }, recovered)).not.toContain('data-loss');
+  });
 });

@@ -33,7 +33,7 @@ test.each<[object, object | undefined]>([
 
 test('an adopted Cluster that stays asynchronous is warned of until the file chooses', () => {
   const warnings = (synchronous?: boolean) =>
-    renderWith({ instances: 2, adopted, synchronous }).warnings.map(({ path }) => path);
+    renderWith({ instances: 3, adopted, synchronous }).warnings.map(({ path }) => path);
   expect(warnings()).toEqual(['databases.orders.synchronous']);
   expect([warnings(false), warnings(true)]).toEqual([[], []]);
 });
@@ -45,4 +45,15 @@ test('a new replica need not stream to start, since its slot may not exist until
 test('an open session holds up a failover for seconds, unless the Cluster is adopted', () => {
   expect(spec({ instances: 2 }).smartShutdownTimeout).toBe(5);
   expect(spec({ adopted }).smartShutdownTimeout).toBeUndefined();
+});
+
+test.each<[object, number]>([
+  [{ instances: 2 }, 1],
+  [{ instances: 2, synchronous: true }, 1],
+  [{ instances: 2, synchronous: { number: 1, dataDurability: 'preferred' } }, 0],
+  [{ instances: 2, synchronous: false }, 0],
+  [{ instances: 3 }, 0],
+])('%j draws %d warning of what a failover can lose', (orders, count) => {
+  const { warnings } = renderWith(orders);
+  expect(warnings.filter(({ message }) => message.includes('can then lose'))).toHaveLength(count);
 });

@@ -69,7 +69,7 @@ const sick = project(SICK, {
   databases: {
     image: database(SICK, { image: NO_IMAGE }),
     selector: database(SICK, { placement: { nodeSelector: { disk: 'tape' } } }),
-    spread: database(SICK, { instances: 2, placement: { spread: 'required' } }),
+    spread: database(SICK, { instances: 2, synchronous: false, placement: { spread: 'required' } }),
     classless: database(SICK, { storage: { size: '1Gi', storageClass: 'absent' } }),
     released: database(SICK, { storage: { size: '1Gi', storageClass: SICK } }),
     legacy: database(SICK, { backup: { store: 'main' } }),

@@ -1,6 +1,6 @@
 import { succeeding } from '../../support/process';
 import { eventually, items, kubectl, tryKubectl } from '../support/cluster';
-import { Shop } from '../support/shop';
+import { Shop, TWO_INSTANCES } from '../support/shop';
 
 // It starts with upstream's defaults, as a database that an earlier release deployed has them.
 const shop = new Shop('failover', {
@@ -133,4 +133,17 @@ test.each([2, 3])('%d instances lose no commit in a failover, nor in a rollout',
     const { stderr } = await succeeding(project.keelson('rollout', ['orders']));
     expect(stderr).toContain('takes writes, and has every commit');
   });
+});
+
+test('going back to two instances is refused until the file chooses', async () => {
+  orders.instances = 2;
+  shop.save();
+  const { output } = await project.pulumi('up', '--yes');
+  expect(output).toContain('would have two instances');
+  expect((await shop.cluster()).spec.instances).toBe(3);
+
+  Object.assign(orders, TWO_INSTANCES);
+  shop.save();
+  await project.up();
+  await synchronous();
 });

@@ -3,9 +3,12 @@ import { render } from '../../../charts/render';
 import { succeeding } from '../../support/process';
 import { eventually, get, items, kubectl, tryKubectl } from '../support/cluster';
 import { consentIn, guardRefusal } from '../support/guards';
-import { Shop } from '../support/shop';
+import { Shop, TWO_INSTANCES } from '../support/shop';
 
-const shop = new Shop('protection', { instances: 2, backup: { store: 'main', retention: '30d' } });
+const shop = new Shop('protection', {
+  ...TWO_INSTANCES,
+  backup: { store: 'main', retention: '30d' },
+});
 const { project, namespace, environment } = shop;
 const refusal = (...what: string[]) => guardRefusal('-n', namespace, ...what, '--dry-run=server');
 const guards = () => items('default', 'validatingadmissionpolicy', '-l', OWN);
@@ -33,7 +36,7 @@ test('its claims are guarded, except from the operator and by the printed mark',
   expect(await refusal('pvc', 'orders-2')).toBe('');
   await kubectl(['-n', namespace, 'annotate', 'pvc', 'orders-2', 'keelson.dev/deletable-v1-']);
 
-  shop.orders.instances = 1;
+  Object.assign(shop.orders, { instances: 1, synchronous: undefined });
   shop.save();
   await project.up();
   await eventually('one claim is left', async () => (await items(namespace, 'pvc')).length === 1);

@@ -5,9 +5,9 @@ import * as path from 'node:path';
 import { render } from '../../../charts/render';
 import { KEELSON, run } from '../../support/process';
 import { eventually, get, items, kubectl, tryKubectl } from '../support/cluster';
-import { Shop } from '../support/shop';
+import { Shop, TWO_INSTANCES } from '../support/shop';
 
-const shop = new Shop('verdicts', { instances: 2, storage: '2Gi', walStorage: '1Gi' });
+const shop = new Shop('verdicts', { ...TWO_INSTANCES, storage: '2Gi', walStorage: '1Gi' });
 const { project, namespace, environment } = shop;
 const base = path.join(project.folder, 'base.json');
 const diff = () => run(process.execPath, [KEELSON, 'diff', base, project.file, '--format', 'json']);

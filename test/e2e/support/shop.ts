@@ -28,6 +28,12 @@ export async function deletePods(namespace: string): Promise<void> {
 
 type Entry = NonNullable<DatabaseSettings['restores']>[number];
 
+/** With the choice that `pulumi up` asks of two instances. */
+export const TWO_INSTANCES = {
+  instances: 2,
+  synchronous: { number: 1, dataDurability: 'preferred' },
+} as const;
+
 /** One database `orders`, an application `api` and a store, in namespaces named after the test. */
 export class Shop {
   readonly project: Project;
