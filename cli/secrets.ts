@@ -1,10 +1,6 @@
-import {
-  firstStart,
-  type FirstStart,
-  startedByCommand,
-  withdrawUnchecked,
-} from '../operations/first-start';
+import { firstStart, type FirstStart, startedByCommand } from '../operations/first-start';
 import { environmentSecrets, resolvedPlan } from '../operations/secrets/environment';
+import { withdrawUnchecked } from '../operations/withdraw-unchecked';
 import { connect, load } from './connect';
 import { ANSWER_IS_NO, type Format, report, table } from './output';
 

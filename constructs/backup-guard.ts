@@ -15,6 +15,14 @@ export const UNCHECKED = {
   expression: `!(request.options.?fieldManager.orValue('') in ${JSON.stringify(OWN_MANAGERS)})`,
 };
 
+/** The command, Pulumi or a restore created an EtcdCluster with one of these, or a user vouches for it. */
+export const CHECKED_MARKS = [
+  ANNOTATIONS.checked,
+  ANNOTATIONS.deployedBy,
+  ANNOTATIONS.restore,
+  ANNOTATIONS.accepted,
+];
+
 export type BackedUp =
   { readonly kind: 'database'; readonly objectStore: string } | { readonly kind: 'etcd' };
 
@@ -96,7 +104,15 @@ function needsConsent(type: ObjectType, loses: string, effect: string, line: str
   };
 }
 
-function firstStart(type: ObjectType, { environment }: BackupGuardProps, when = 'true'): Rule {
+function startsEmpty({ kind }: ObjectType, { environment }: BackupGuardProps): string {
+  return (
+    `this ${kind} would start empty, and its store may hold the data of one that was lost. ` +
+    `Run "keelson secrets ${environment}", which reads the store, and then starts it or says how ` +
+    'to bring it back'
+  );
+}
+
+function firstStart(type: ObjectType, props: BackupGuardProps, when = 'true'): Rule {
   // Restored and adopted ones have rules of their own.
   const isFirst = [ANNOTATIONS.generation, ANNOTATIONS.adopted].map(
     (key) => `${annotation('object', key)} == ''`,
@@ -105,11 +121,7 @@ function firstStart(type: ObjectType, { environment }: BackupGuardProps, when = 
     type,
     operation: 'CREATE',
     refuses: [when, ...isFirst].join(' && '),
-    message: text(
-      `this ${type.kind} would start empty, and its store may hold the data of one that was ` +
-        `lost. Run "keelson secrets ${environment}", which reads the store, and then starts it ` +
-        'or says how to bring it back',
-    ),
+    message: text(startsEmpty(type, props)),
   };
 }
 
@@ -231,10 +243,57 @@ export class BackupGuard extends Construct {
       ],
       validations: rules.map(validation),
     };
+    this.add(name, namespace, spec);
+    if (props.kind === 'etcd') this.holdFirstMember(`${name}.first-member`, props);
+  }
+
+  /**
+   * A policy comes into force about a second after it is applied, so an EtcdCluster of the same
+   * apply can get past it. Its first member starts later, and is kept from getting an address. A
+   * Cluster needs no such rule, since it waits for its CA.
+   */
+  private holdFirstMember(name: string, props: BackupGuardProps): void {
+    const { namespace } = props;
+    const isChecked = CHECKED_MARKS.map((key) => `${annotation('params', key)} != ''`);
+    const spec = {
+      // The API server learns of a new kind of parameter only some time after its CRD.
+      failurePolicy: 'Ignore',
+      paramKind: KINDS.etcdCluster,
+      matchConstraints: {
+        namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
+        objectSelector: {
+          matchLabels: { [LABELS.etcd]: props.name, 'app.kubernetes.io/name': 'etcd' },
+        },
+        resourceRules: [
+          {
+            apiGroups: [''],
+            apiVersions: ['v1'],
+            resources: ['pods/status'],
+            operations: ['UPDATE'],
+          },
+        ],
+      },
+      validations: [
+        {
+          expression: [
+            "params.?status.?clusterID.orValue('') != ''",
+            ...isChecked,
+            "object.status.?podIP.orValue('') == oldObject.status.?podIP.orValue('')",
+            'has(object.metadata.deletionTimestamp)',
+          ].join(' || '),
+          message: startsEmpty(KINDS.etcdCluster, props),
+        },
+      ],
+    };
+    const paramRef = { name: props.name, namespace, parameterNotFoundAction: 'Allow' };
+    this.add(name, namespace, spec, { paramRef });
+  }
+
+  private add(name: string, namespace: string, spec: Fields, binding: Fields = {}): void {
     const metadata = { name, labels: { [LABELS.guards]: namespace } };
     emit(this, KINDS.admissionPolicy, metadata, { spec });
     emit(this, KINDS.admissionPolicyBinding, metadata, {
-      spec: { policyName: name, validationActions: ['Deny'] },
+      spec: { policyName: name, validationActions: ['Deny'], ...binding },
     });
   }
 }

@@ -61,6 +61,8 @@ export const ANNOTATIONS = {
   aborted: 'keelson.dev/aborted',
   /** Never rendered: an EtcdCluster's own UID, which lets it go on from an earlier one's snapshots. */
   accepted: 'keelson.dev/accepted-v1',
+  /** Never rendered: the command read the store before it created this EtcdCluster. */
+  checked: 'keelson.dev/checked-v1',
   hibernation: 'cnpg.io/hibernation',
   fenced: 'cnpg.io/fencedInstances',
 } as const;

@@ -8,25 +8,26 @@ import { UNIT_NAMES } from '../charts/units/unit-builder';
 import { writtenArchive } from '../constructs/cluster-manifest';
 import { isKind, KINDS } from '../constructs/kinds';
 import type { Manifest } from '../constructs/manifest';
-import { ANNOTATIONS, LABELS, stableNames } from '../constructs/names';
+import { merge } from '../constructs/merge';
+import { ANNOTATIONS } from '../constructs/names';
 import { ref } from './cluster/api';
-import { deleteGuarded } from './cluster/guarded-delete';
-import type { ClusterObject } from './cluster/live-objects';
+import { requireNoSnapshotOf } from './etcd/lost-cluster';
 import { assessLiveEtcd, convergeEtcd } from './etcd/restore';
 import { Failure } from './failure';
 import { plannedCluster, plannedEtcd, plannedObjects } from './plan';
-import { waitUntilGone } from './repair/gone';
 import { assess, isOfDatabase } from './restore/assess';
 import { requireFirstStart } from './restore/converge';
 import { createUnowned } from './restore/create-unowned';
 import { observe } from './restore/driver';
+import { lostDatabase } from './restore/lost-database';
 import { isEtcd, type Plan } from './restore/subject';
+import { isServing } from './serving';
 import type { Session } from './session';
 import { Pending, retrying, waitUntil } from './wait';
 
 export interface FirstStart {
   readonly name: string;
-  /** `waiting`: something that comes before it has yet to be applied. */
+  /** `waiting`: something that comes before it has yet to be applied, or its restore to run. */
   readonly state: 'started' | 'waiting' | 'refused';
   readonly note: string;
 }
@@ -36,55 +37,29 @@ const DEPENDENCY_SECONDS = 600;
 const serverOf = (plan: Plan): Manifest =>
   isEtcd(plan) ? plannedEtcd(plan) : plannedCluster(plan);
 
-/** Those that admission keeps a tree from creating. A restore or an adoption brings the others. */
+/** A restore or an adoption brings the others. */
+export function startsEmpty(plan: Plan): boolean {
+  const annotations = serverOf(plan).metadata.annotations ?? {};
+  return !(ANNOTATIONS.generation in annotations || ANNOTATIONS.adopted in annotations);
+}
+
+/** Those that admission keeps a tree from creating. */
 export function startedByCommand({ environment, databases, etcd }: Rendering): Plan[] {
   if (!environment.admissionPolicy) return [];
-  const backedUp = [
-    ...databases.filter((plan) => writtenArchive(plannedCluster(plan))),
-    ...etcd.filter((plan) => plan.snapshots),
-  ];
-  return backedUp.filter((plan) => {
-    const annotations = serverOf(plan).metadata.annotations ?? {};
-    return !(ANNOTATIONS.generation in annotations || ANNOTATIONS.adopted in annotations);
-  });
+  return [...databases, ...etcd].filter(
+    (plan) =>
+      !startsEmpty(plan) || (isEtcd(plan) ? plan.snapshots : writtenArchive(plannedCluster(plan))),
+  );
 }
 
 /** Its guard shows that the entry is in the applied tree, and not only in this checkout. */
-async function isGuarded({ api }: Session, rendering: Rendering, plan: Plan): Promise<boolean> {
-  const name = backupGuardOf(rendering.environment, plan);
-  return (await api.get(ref(KINDS.admissionPolicyBinding, name))) !== undefined;
-}
-
-/**
- * A tree that is applied all at once can get a Cluster in before its policy is in force. That one
- * waits for its CA, so this must come before the Secrets are made.
- */
-export async function withdrawUnchecked(
-  session: Session,
+export async function isGuarded(
+  { api }: Session,
   rendering: Rendering,
   plan: Plan,
-): Promise<void> {
-  if (isEtcd(plan)) return;
-  const { api } = session;
-  const { name, namespace } = plan;
-  await retrying(session, async () => {
-    if (await api.get(ref(KINDS.secret, stableNames.caSecret(name), namespace))) return;
-    const cluster = await api.get<ClusterObject>(plannedCluster(plan));
-    if (!cluster || !isOfDatabase(cluster, plan) || cluster.status?.currentPrimary) return;
-    const labels = { [LABELS.cluster]: cluster.metadata.name };
-    const claims = await api.list(KINDS.claim, { namespace, labels });
-    if (claims.length > 0 || !(await isGuarded(session, rendering, plan))) return;
-    // A schedule takes its immediate backup only once.
-    for (const schedule of plannedObjects(plan, KINDS.scheduledBackup)) {
-      const live = await api.get(schedule);
-      if (live) await api.delete(live);
-    }
-    await deleteGuarded(api, cluster);
-    session.progress(
-      `withdrew Cluster ${namespace}/${name}, which has no data yet, to read its store`,
-    );
-    await waitUntilGone(session, [cluster]);
-  });
+): Promise<boolean> {
+  const name = backupGuardOf(rendering.environment, plan);
+  return (await api.get(ref(KINDS.admissionPolicyBinding, name))) !== undefined;
 }
 
 /** The first unit that must come before it and has not, and whether that is on its way. */
@@ -125,25 +100,44 @@ function unappliedUnit(
   });
 }
 
-async function isAbsent(session: Session, plan: Plan): Promise<boolean> {
-  if (await retrying(session, () => session.api.get(serverOf(plan)))) return false;
-  const { need } = isEtcd(plan)
-    ? await assessLiveEtcd(session, plan)
-    : assess(plan, await retrying(session, () => observe(session, plan)));
-  return need === 'start';
+/** What it needs if it has no Cluster or EtcdCluster at all. */
+async function needOfAbsent(
+  session: Session,
+  plan: Plan,
+): Promise<'start' | 'restore' | undefined> {
+  if (await retrying(session, () => session.api.get(serverOf(plan)))) return undefined;
+  const absent = (need: string): 'start' | 'restore' | undefined =>
+    need === 'start' || need === 'restore' ? need : undefined;
+  if (isEtcd(plan)) return absent((await assessLiveEtcd(session, plan)).need);
+  const observation = await retrying(session, () => observe(session, plan));
+  const { need } = assess(plan, observation);
+  // Before a switch, the Cluster in service has another name.
+  const exists = observation.clusters.some(
+    (cluster) => isOfDatabase(cluster, plan) && isServing(cluster),
+  );
+  return exists ? undefined : absent(need);
+}
+
+/** The journal that would say whether the last restore has run may be lost too. The store says. */
+async function requireNotRestoredYet(session: Session, plan: Plan): Promise<void> {
+  if (isEtcd(plan)) return requireNoSnapshotOf(session, plan, plan.history.at(-1)?.id);
+  const own = writtenArchive(plannedCluster(plan));
+  const [listing] = own ? await session.archives.list(plan, [own]) : [];
+  const lost = listing?.backups.length ? await lostDatabase(session, plan) : undefined;
+  if (lost) throw lost;
 }
 
 async function start(session: Session, plan: Plan): Promise<void> {
-  // All that the pod which reads the store needs. The store's address can still be corrected.
-  const reader = [KINDS.serviceAccount, KINDS.networkPolicy];
-  await createUnowned(
-    session,
-    reader.flatMap((type) => plannedObjects(plan, type)),
-  );
-  // With no restore in its history, converging is only this check.
+  // With no restore due, converging is only this check.
   if (isEtcd(plan)) await convergeEtcd(session, plan);
   else await retrying(session, () => requireFirstStart(session, plan));
-  await createUnowned(session, plan.objects);
+  const checked = { metadata: { annotations: { [ANNOTATIONS.checked]: 'true' } } };
+  await createUnowned(
+    session,
+    plan.objects.map((object) =>
+      isKind(object, KINDS.etcdCluster) ? merge(object, checked) : object,
+    ),
+  );
 }
 
 export interface Surroundings {
@@ -166,8 +160,10 @@ export async function firstStart(
     state: 'waiting',
     note: `${name} has not been started: ${what}, and then run this again`,
   });
+  const restoreIt = `run "keelson restore ${plan.environment} ${name}"`;
   try {
-    if (!(await isAbsent(session, plan))) return undefined;
+    const need = await needOfAbsent(session, plan);
+    if (!need) return undefined;
     // cert-manager issues these only once the unit is applied, and the instances wait for them.
     const issued = plannedObjects(plan, KINDS.certificate).map((certificate) =>
       valueAt(certificate, ['spec', 'secretName']),
@@ -179,13 +175,25 @@ export async function firstStart(
     if (lacking) return waiting(`provide the Secret ${lacking.namespace}/${lacking.name}`);
     const unit = await unappliedUnit(session, rendering, plan);
     if (unit) return waiting(`apply the unit ${unit}`);
-    await start(session, await resolve());
+    const resolved = await resolve();
+    // All that the pod which reads the store needs. The store's address can still be corrected.
+    const reader = [KINDS.serviceAccount, KINDS.networkPolicy];
+    await createUnowned(
+      session,
+      reader.flatMap((type) => plannedObjects(resolved, type)),
+    );
+    if (need === 'restore') {
+      await retrying(session, () => requireNotRestoredYet(session, resolved));
+      const note = `${name} does not exist until its restore has run: ${restoreIt}`;
+      return { name, state: 'waiting', note };
+    }
+    await start(session, resolved);
     const note = `Started ${namespace}/${name} as new: its store holds nothing of it.`;
     return { name, state: 'started', note };
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     const hasEntry = error instanceof Failure && error.hasEntry;
-    const next = `\nThen run "keelson restore ${plan.environment} ${name}", and render the tree again.`;
+    const next = `\nThen ${restoreIt}, and render the tree again.`;
     return { name, state: 'refused', note: `${name}: ${error.message}${hasEntry ? next : ''}` };
   }
 }

@@ -8,6 +8,7 @@ import { describeObject, isKind, KINDS } from '../../constructs/kinds';
 import type { Manifest } from '../../constructs/manifest';
 import { ANNOTATIONS, LABELS, stableNames } from '../../constructs/names';
 import type { LiveCluster } from '../cluster/live-objects';
+import { uncheckedStart } from '../etcd/same-cluster';
 import { labelled, named } from '../cluster/select';
 import { cannotHibernate, isHibernated } from '../health';
 import type { Unread } from '../inventory';
@@ -78,7 +79,9 @@ export function patientsOf(origin: Origin, plan: Plan, site: Site): Patient[] {
     return inUse.map((cluster) => clusterPatient(origin, cluster, site));
   }
   const live = named(site.etcd, plan.name);
-  return live ? [etcdPatient(origin, live, site)] : [];
+  if (!live) return [];
+  const patient = etcdPatient(origin, live, site);
+  return [{ ...patient, says: uncheckedStart(plan, live) ?? patient.says }];
 }
 
 function restoreOf(origin: Origin, plan: Plan, site: Site): Partial<Ward> {

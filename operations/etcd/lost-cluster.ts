@@ -2,6 +2,7 @@ import type { EtcdPlan } from '../../charts/etcd-plan';
 import { Failure } from '../failure';
 import { entriesToAdd, newId } from '../restore/restore';
 import type { Session } from '../session';
+import { newestWithData } from './same-cluster';
 import type { SnapshotRecord } from './snapshot-store';
 
 export async function ownSnapshots(
@@ -32,4 +33,16 @@ export function lostCluster({ clock }: Session, plan: EtcdPlan, newest: Snapshot
       `${entriesToAdd(plan, [{ id, to: { snapshot: newest.name } }])}`,
     true,
   );
+}
+
+/** For a cluster that does not exist: a snapshot of its restore shows that this has run before. */
+export async function requireNoSnapshotOf(
+  session: Session,
+  plan: EtcdPlan,
+  restore?: string,
+): Promise<void> {
+  const records = await ownSnapshots(session, plan);
+  const newest = newestWithData(records);
+  if (newest && records.some(({ generation }) => generation === restore))
+    throw lostCluster(session, plan, newest);
 }

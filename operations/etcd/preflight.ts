@@ -8,11 +8,10 @@ import { scratchName } from '../restore/manifests';
 import { requireRetainable } from '../restore/steps/volumes';
 import { isOfGeneration } from './assess';
 import { backupsCommand } from './backups';
-import { lostCluster, ownSnapshots } from './lost-cluster';
+import { requireNoSnapshotOf } from './lost-cluster';
 import { restoredManifest } from './recover';
 import { unreachedRevision } from './revision';
 import type { EtcdRun, EtcdStep } from './run';
-import { newestWithData } from './same-cluster';
 import type { Examination } from './snapshot-store';
 
 const minor = (version: string): string => version.split('.', 2).join('.');
@@ -75,10 +74,7 @@ async function requireNoRemains(run: EtcdRun): Promise<void> {
       `${fault}; it may hold newer data, so retain its volume before you delete it`,
     );
   }
-  const records = await ownSnapshots(session, plan);
-  const newest = newestWithData(records);
-  if (newest && records.some(({ generation }) => generation === change.id))
-    throw lostCluster(session, plan, newest);
+  await requireNoSnapshotOf(session, plan, change.id);
 }
 
 /** All that can be known without writing anything. Resolves to what it found, in words. */

@@ -1,5 +1,7 @@
-// A tree that is ahead of its admission policy can start a lost cluster empty, or from an old
+// Where no admission policy stops it, a tree can start a lost cluster empty, or from an old
 // snapshot. Its snapshots would pass for the newest, and retention would remove those with the data.
+import type { EtcdPlan } from '../../charts/etcd-plan';
+import { CHECKED_MARKS } from '../../constructs/backup-guard';
 import { ANNOTATIONS } from '../../constructs/names';
 import { Failure } from '../failure';
 import { markOf } from '../restore/assess';
@@ -10,6 +12,16 @@ import type { SnapshotRecord } from './snapshot-store';
 /** Whether the user said so of this very object. A copy of the annotation names another UID. */
 export function isAccepted({ metadata }: LiveEtcd): boolean {
   return metadata.annotations?.[ANNOTATIONS.accepted] === metadata.uid;
+}
+
+/** If a tree got it past its admission policy and it has yet to start: that, and what to do. */
+export function uncheckedStart(
+  { environment, snapshots }: EtcdPlan,
+  { metadata, status }: LiveEtcd,
+): string | undefined {
+  const isChecked = CHECKED_MARKS.some((key) => metadata.annotations?.[key]);
+  if (!snapshots || status?.clusterID || isChecked) return undefined;
+  return `it was created before its store was read, so admission holds its first member; run "keelson secrets ${environment}"`;
 }
 
 /** The snapshot to go on from after a loss. */
@@ -33,11 +45,10 @@ export function snapshotOfEarlier(
   return isSame || isRestored || isAccepted(cluster) ? undefined : newest;
 }
 
-/** A scheduled snapshot does not know its environment. */
 export function startedAnew(
   { metadata: { name, namespace, uid } }: LiveEtcd,
   earlier: SnapshotRecord,
-  environment = 'ENV',
+  environment: string,
 ): Failure {
   return new Failure(
     'ArchiveExists',

@@ -17,7 +17,7 @@ import { named } from '../cluster/select';
 import { newestOf } from '../etcd/backups';
 import { compactionAdvice, NOT_COMPACTING, outdatedMembers } from '../etcd/compaction';
 import type { EtcdObject } from '../etcd/health';
-import { snapshotOfEarlier, startedAnew } from '../etcd/same-cluster';
+import { snapshotOfEarlier, startedAnew, uncheckedStart } from '../etcd/same-cluster';
 import { Failure } from '../failure';
 import { isReady } from '../health';
 import type { Listed } from '../inventory';
@@ -96,7 +96,7 @@ function members({ inventory }: Look, plan: EtcdPlan): Facts {
     { cluster: name, instances: { ready, wanted } },
     !voters && unread('its pods'),
     (ready < wanted || reason !== ETCD_HEALTHY) &&
-      unhealthy(`${ready} of ${wanted} members vote (${reason})`),
+      unhealthy(uncheckedStart(plan, cluster) ?? `${ready} of ${wanted} members vote (${reason})`),
     outdatedMembers(cluster, voters ?? []).length > 0 &&
       unhealthy(`${NOT_COMPACTING}; ${compactionAdvice(plan, cluster)}`),
   );

@@ -60,3 +60,11 @@ test('nor once its namespace is, and the printed entry brings its rows back', as
   await tree.apply(UNIT);
   expect(await sql('TABLE notes')).toBe('kept\n');
 });
+
+test('nor is it passed over in silence when it is lost after that restore', async () => {
+  await kubectl(['-n', namespace, 'delete', 'cluster', 'orders']);
+  await kubectl(['-n', namespace, 'delete', 'configmap', 'orders-restores']);
+  const { code, stdout } = await project.keelson('secrets');
+  expect([code, entryIn(stdout)]).toMatchObject([2, { to: 'latest' }]);
+  expect(await shop.clusterNames()).toEqual([]);
+});

@@ -1,14 +1,15 @@
 import { render } from '../../charts/render';
 import type { Rendering } from '../../charts/rendering';
-import { firstStart, startedByCommand, withdrawUnchecked } from '../../operations/first-start';
-import { plannedCluster } from '../../operations/plan';
+import { firstStart, startedByCommand } from '../../operations/first-start';
+import { plannedCluster, plannedEtcd } from '../../operations/plan';
+import { withdrawUnchecked } from '../../operations/withdraw-unchecked';
 import { afterTotalLoss, COORD, coordCluster } from '../support/cluster/etcd/fixtures';
 import { snapshotStore } from '../support/cluster/etcd/store';
 import { withEtcd } from '../support/etcd-files';
 import type { FakeCluster } from '../support/cluster/fake-cluster';
-import { fileWith, restoring } from '../support/cluster/postgres/entry-points';
+import { fileWith, pulumiStep, restoring } from '../support/cluster/postgres/entry-points';
 import { emptyCluster, PLAIN, shop } from '../support/cluster/postgres/fixtures';
-import { sessionOn } from '../support/cluster/session';
+import { run, sessionOn } from '../support/cluster/session';
 
 /** Applies these units, with their Deployments running. */
 function applied(k8s: FakeCluster, { units }: Rendering, ...names: string[]): FakeCluster {
@@ -120,16 +121,87 @@ test('an etcd cluster is started only while its folder holds no snapshot', async
   expect(clusters(beside, 'EtcdCluster')).toEqual([]);
 
   const elsewhere = render(withEtcd({}, { namespace: 'other' }));
-  expect(await start(prepared(afterTotalLoss(lost), elsewhere), elsewhere)).toMatchObject({
-    state: 'started',
+  const fresh = prepared(afterTotalLoss(lost), elsewhere);
+  expect(await start(fresh, elsewhere)).toMatchObject({ state: 'started' });
+  // Without the mark, admission would hold its first member.
+  expect(fresh.api.get('EtcdCluster', 'coord', 'other').metadata.annotations).toMatchObject({
+    'keelson.dev/checked-v1': 'true',
   });
 });
 
 test.each([
   ['has no backups', () => fileWith({ backup: false }).rendering],
-  ['was restored', () => restoring({ id: 'undo', mode: 'switch', to: 'latest' }).rendering],
   ['no policy guards', () => render({ ...PLAIN.input, admissionPolicy: false })],
   ['is etcd without snapshots', () => render(withEtcd({}, { backup: false }))],
-])('what %s is left to the tree or its restore', (_name, rendering) => {
+])('what %s is left to the tree', (_name, rendering) => {
   expect(startedByCommand(rendering())).toEqual([]);
+});
+
+describe('a database that a restore creates', () => {
+  const restored = restoring({ id: 'undo', mode: 'switch', to: 'latest' });
+
+  test('is refused once it is lost, with the entry that brings it back', async () => {
+    const k8s = await shop();
+    await run(k8s, pulumiStep(restored));
+    k8s.api.forgetEverything();
+    expect(await start(prepared(k8s), restored.rendering)).toMatchObject({
+      state: 'refused',
+      note: expect.stringMatching(/archive orders-undo ends[^]*mode: 'in-place'/),
+    });
+    expect(clusters(k8s)).toEqual([]);
+  });
+
+  test('is named as waiting while its restore has yet to run', async () => {
+    const k8s = await shop();
+    k8s.api.forgetEverything();
+    expect(await start(prepared(k8s), restored.rendering)).toMatchObject({
+      state: 'waiting',
+      note: expect.stringContaining('run "keelson restore prod orders"'),
+    });
+    expect(clusters(k8s)).toEqual([]);
+  });
+
+  test('is not mentioned while the Cluster before it serves', async () => {
+    expect(await start(prepared(await shop()), restored.rendering)).toBeUndefined();
+  });
+});
+
+test('an adopted database that has no Cluster is refused', async () => {
+  const adopted = { cluster: 'orders', archive: { path: 'old', serverName: 'orders' } };
+  expect(await start(prepared(emptyCluster()), fileWith({ adopted }).rendering)).toMatchObject({
+    state: 'refused',
+    note: expect.stringContaining('If it was lost, run "keelson restore prod orders --to latest'),
+  });
+});
+
+test.each([
+  ['is withdrawn while its first member has no address', {}, []],
+  ['stays once a member has an address', { podIP: '10.0.0.1' }, ['coord']],
+  ['stays once it has an ID', { status: { clusterID: 'abc' } }, ['coord']],
+  ['stays beside a claim that is older', { olderClaim: true }, ['coord']],
+  ['stays if the command made it', { mark: 'keelson.dev/checked-v1' }, ['coord']],
+  ['stays if Pulumi made it', { mark: 'keelson.dev/environment' }, ['coord']],
+])('an EtcdCluster that has not started %s', async (_name, given: any, left) => {
+  const rendering = render(COORD.input);
+  const [plan] = rendering.etcd;
+  const k8s = prepared(afterTotalLoss((await coordCluster()).k8s), rendering);
+  const part = (name: string) => ({
+    name,
+    namespace: 'infra',
+    labels: { 'etcd-operator.cozystack.io/cluster': 'coord' },
+  });
+  if (given.olderClaim) k8s.api.create({ kind: 'PersistentVolumeClaim', metadata: part('data') });
+  k8s.wait(5);
+  k8s.pass = () => undefined;
+  const planned = plannedEtcd(plan!);
+  const annotations = given.mark && { [given.mark]: 'true' };
+  k8s.api.create({
+    ...planned,
+    metadata: { ...planned.metadata, annotations },
+    status: given.status,
+  });
+  const spec = { containers: [{ name: 'etcd' }] };
+  k8s.api.create({ kind: 'Pod', metadata: part('seed'), spec, status: { podIP: given.podIP } });
+  await withdrawUnchecked(sessionOn(k8s), rendering, plan!);
+  expect(clusters(k8s, 'EtcdCluster')).toEqual(left);
 });

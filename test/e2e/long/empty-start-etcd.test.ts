@@ -1,5 +1,6 @@
 // An etcd cluster that only a tree deploys. Each test starts where the one before it ended.
 import type { EnvironmentFile } from 'keelson';
+import * as path from 'node:path';
 import { succeeding } from '../../support/process';
 import { eventually, get, items, kubectl, tryKubectl } from '../support/cluster';
 import {
@@ -96,18 +97,56 @@ async function change(): Promise<void> {
     expect(await move(line)).toBe('');
   });
 
-  test('is not started again after its namespace is lost, and the printed entry brings it back', async () => {
+  test('is not started again after its namespace is lost', async () => {
     await succeeding(project.keelson('backup', ['coord']));
     await removeGuards(HOME);
     await kubectl(['delete', 'namespace', HOME]);
     await tree.apply('namespaces', 'admission');
-    const { code, stdout } = await tree.follow(await tree.refusal(UNIT));
+    const { code } = await tree.follow(await tree.refusal(UNIT));
     expect([code, await items(HOME, 'etcdclusters')]).toEqual([2, []]);
+  });
 
+  test('serves no client if it is ahead of its policy, and the printed entry brings it back', async () => {
+    // This manager is let through, as anyone is in the second before the policy is in force.
+    const unit = path.join(project.folder, project.stack, UNIT);
+    await kubectl(['apply', '--server-side', '--field-manager=keelson', '-k', unit]);
+    await eventually('its first member runs', async () =>
+      (await items(HOME, 'events')).some(
+        ({ reason, involvedObject }) =>
+          reason === 'Started' && involvedObject.fieldPath?.includes('{etcd}'),
+      ),
+    );
+    // The kubelet reports a pod at once, and then retries. This is what it is told.
+    const [member = ''] = await voters(HOME, 'coord');
+    const report = [
+      '--subresource=status',
+      '--dry-run=server',
+      '-p',
+      '{"status":{"podIP":"10.1.1.1","podIPs":[{"ip":"10.1.1.1"}]}}',
+    ];
+    expect((await tryKubectl(['-n', HOME, 'patch', 'pod', member, ...report])).stderr).toContain(
+      'would start empty',
+    );
+    const status = await project.keelson('status', ['--format', 'json']);
+    const [row] = JSON.parse(status.stdout).rows;
+    const slices = await items(HOME, 'endpointslices');
+    expect(slices.flatMap(({ endpoints }) => endpoints ?? [])).toEqual([]);
+
+    const { code, stdout } = await tree.follow(row.notes.join('\n'));
+    expect([code, await items(HOME, 'etcdclusters,pvc')]).toEqual([2, []]);
     coord.restores.push(entryIn(stdout));
     project.write(environment);
     await succeeding(tree.follow(stdout, '--yes'));
-    await change();
+    await tree.render();
+    await kubectl(['apply', '--server-side', '--force-conflicts', '-k', unit]);
     expect(await ask('get', 'colour', '--print-value-only')).toBe('kept');
+  });
+
+  test('is reported by the same command when it is lost after that restore', async () => {
+    await removeGuards(HOME);
+    await kubectl(['delete', 'namespace', HOME]);
+    await tree.apply('namespaces', 'admission');
+    const { code, stdout } = await project.keelson('secrets');
+    expect([code, stdout]).toEqual([2, expect.stringContaining('would bring back old data')]);
   });
 });
