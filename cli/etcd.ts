@@ -143,4 +143,8 @@ export const etcdRestorer: Restorer<EtcdPlan> = {
   },
   run: (session, { plan }) => convergeEtcd(session, plan),
   abort: abortEtcdRestore,
+  async isServed({ api }, plan) {
+    const live = await api.get(plannedEtcd(plan));
+    return live !== undefined && !live.metadata.deletionTimestamp;
+  },
 };

@@ -6,7 +6,7 @@ import { awaitingMerge, releaseMergedHolds } from '../operations/gitops/hold';
 import { neededBy, substituted } from '../operations/gitops/substitution';
 import { anyPlanOf, plannedCluster, plannedEtcd } from '../operations/plan';
 import { abortRestore } from '../operations/restore/abort';
-import { assess } from '../operations/restore/assess';
+import { assess, isOfDatabase } from '../operations/restore/assess';
 import { converge, dueForRetirement } from '../operations/restore/converge';
 import { describeLive, dryRun, observe, pauseNotice } from '../operations/restore/driver';
 import { type Incident, planIncident } from '../operations/restore/incident';
@@ -14,6 +14,7 @@ import { isHistory, openJournal, type RestoreRecord } from '../operations/restor
 import { entriesToAdd } from '../operations/restore/restore';
 import { isEtcd, type Plan, requestsOf } from '../operations/restore/subject';
 import { doubtsAboutTables } from '../operations/restore/table-request';
+import { isServing } from '../operations/serving';
 import type { Session } from '../operations/session';
 import { confirm } from './confirm';
 import { connect, loadDatabases } from './connect';
@@ -42,6 +43,13 @@ const postgresRestorer: Restorer<DatabasePlan> = {
   run: (session, { plan, table }, options) =>
     converge(session, plan, { table, proceed: options.continue }),
   abort: abortRestore,
+  async isServed(session, plan) {
+    const { clusters } = await observe(session, plan);
+    return clusters.some(
+      (cluster) =>
+        isOfDatabase(cluster, plan) && isServing(cluster) && !cluster.metadata.deletionTimestamp,
+    );
+  },
 };
 
 /** Says what will happen and asks. Resolves to false after a dry run. */
@@ -104,20 +112,28 @@ async function conclude(
     .map(({ entry }) => entry);
   const isMerged = options.merged
     ? async () => true
-    : rendersCluster(options.gitopsRepo, isEtcd(plan) ? plannedEtcd(plan) : plannedCluster(plan));
+    : rendersCluster(
+        options.gitopsRepo,
+        isEtcd(plan) ? plannedEtcd(plan) : plannedCluster(plan),
+        progress,
+      );
   const paused = record?.state === 'paused';
   const mayRelease = !table && !paused && !options.abort && uncommitted.length === 0;
   const holds = mayRelease ? await releaseMergedHolds(session, plan, isMerged) : journal.holds;
 
   const outcome = record
     ? `Restore "${record.id}" ${record.state}: ${record.outcome}.`
-    : nothingDue(plan);
+    : holds.length < journal.holds.length
+      ? `The restore of ${plan.name} is merged, and GitOps applies its tree again.`
+      : nothingDue(plan);
+  const commit =
+    holds.length > 0
+      ? `Before you run "keelson synth ${plan.environment}" and merge,`
+      : '"pulumi up" refuses to run until this is committed:';
   report(options.format, { restore: record, uncommitted, holds }, [
     paused && !isEtcd(plan) ? pauseNotice(plan, record) : outcome,
     ...(record?.state === 'finished' ? (record.notices ?? []) : []),
-    ...(uncommitted.length > 0 && !paused
-      ? [`"pulumi up" refuses to run until this is committed: ${entriesToAdd(plan, uncommitted)}`]
-      : []),
+    ...(uncommitted.length > 0 && !paused ? [`${commit} ${entriesToAdd(plan, uncommitted)}`] : []),
     ...(holds.length > 0 && !paused && record?.state !== 'aborted'
       ? [awaitingMerge(plan, holds)]
       : []),
@@ -147,6 +163,9 @@ async function restoreWith<P extends Plan>(
     ? restorer.abort(session, incident.plan)
     : restorer.run(session, incident, options));
   await conclude(session, filePlan, incident, record, options);
+  // An aborted copy never served anyone.
+  const mayBeDown = record?.state === 'aborted' && record.mode !== 'copy';
+  if (mayBeDown && !(await restorer.isServed(session, filePlan))) process.exitCode = ANSWER_IS_NO;
 }
 
 export async function restore(env: string, name: string, options: RestoreOptions): Promise<void> {

@@ -26,6 +26,8 @@ export interface Restorer<P extends Plan> {
     options: RestoreOptions,
   ): Promise<RestoreRecord | undefined>;
   abort(session: Session, plan: P): Promise<RestoreRecord>;
+  /** Whether a Cluster or EtcdCluster is in service. */
+  isServed(session: Session, plan: P): Promise<boolean>;
 }
 
 export function describeRestores(restores: readonly RestoreRecord[]): string[] {

@@ -35,6 +35,8 @@ export function snapshotLocation(folder: SnapshotFolder, snapshot?: string): Fie
 /** All that taking a snapshot needs. A CronJob passes it, as JSON, to `keelson agent snapshot`. */
 export interface SnapshotJob {
   readonly version: 1;
+  /** For the commands that a failure prints. @default a placeholder */
+  readonly environment?: string;
   readonly name: string;
   readonly namespace: string;
   readonly folder: SnapshotFolder;

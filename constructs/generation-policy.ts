@@ -2,16 +2,24 @@ import { Construct } from 'constructs';
 import { UNCHECKED } from './backup-guard';
 import { KINDS } from './kinds';
 import { emit, type Fields, type ObjectType } from './manifest';
-import { ANNOTATIONS, BARMAN_PLUGIN, LABELS } from './names';
+import { ANNOTATIONS, BARMAN_PLUGIN, LABELS, stableNames } from './names';
 import { majorOf } from './upgrade-rules';
 
 export interface GenerationPolicyProps {
   /** Starts the names of its cluster-wide objects. */
   readonly name: string;
+  /** As the commands in a refusal take it. @default '<environment>' */
+  readonly environment?: string;
   /** Guards CloudNativePG's objects. @default true */
   readonly databases?: boolean;
   /** Guards EtcdClusters. @default false */
   readonly etcd?: boolean;
+}
+
+interface Rule {
+  /** CEL: whether the object is let through. */
+  readonly expression: string;
+  readonly message: string;
 }
 
 const annotation = (object: string, key: string): string =>
@@ -24,8 +32,12 @@ const archives = (object: string): string =>
 const inTree = (object: string): string => `${object}.spec.?backup.?barmanObjectStore`;
 const IS_ADOPTED = `${annotation('object', ANNOTATIONS.adopted)} != ''`;
 
-const RUN_IT =
-  'Run "keelson restore ENVIRONMENT NAME" or "pulumi up" if the tree is ahead, and render it again if it is behind';
+// In a message, these stand for the environment, and for the database or etcd cluster.
+const ENV = '<environment>';
+const NAME = '<name>';
+const ARGUMENTS = `${ENV} ${NAME}`;
+
+const RUN_IT = `Run "keelson restore ${ARGUMENTS}" or "pulumi up" if the tree is ahead, and render it again if it is behind`;
 
 const CREATED_BY_ITS_RESTORE =
   `oldObject != null || ${annotation('object', ANNOTATIONS.generation)} == ` +
@@ -39,7 +51,7 @@ const CLEARED_UPGRADE =
   `${annotation('oldObject', ANNOTATIONS.nextArchive)} != '' && ` +
   `${archives('object')} == [${annotation('oldObject', ANNOTATIONS.nextArchive)}] && ` +
   `${majorOf('object')} != ${majorOf('oldObject')}`;
-const BACK_UP_FIRST = 'run "keelson backup ENVIRONMENT DATABASE" or "pulumi up"';
+const BACK_UP_FIRST = `run "keelson backup ${ARGUMENTS}" or "pulumi up"`;
 
 const ADOPTION_RULES = [
   {
@@ -54,7 +66,7 @@ const ADOPTION_RULES = [
       `!${inTree('oldObject')}.hasValue()`,
     message:
       'its in-tree backups must move to the plugin first, which restarts its pods. ' +
-      'Run "keelson restore ENVIRONMENT DATABASE --continue" or "pulumi up"',
+      `Run "keelson restore ${ARGUMENTS} --continue" or "pulumi up"`,
   },
 ];
 
@@ -110,7 +122,7 @@ const FIRST_GENERATION_RULES = [
       'this database was restored, ' +
       'so this Cluster would serve empty beside or instead of it. Render the ' +
       'tree again; to really start over, apply "protect: false" and ' +
-      'delete the ConfigMap <database>-restores',
+      `delete the ConfigMap ${stableNames.journal(NAME)}`,
   },
 ];
 
@@ -134,7 +146,7 @@ const FIRST_ETCD_RULES = [
     message:
       'this etcd cluster was restored, so this EtcdCluster would serve empty in its place. ' +
       'Render the tree again; to really start over, apply "protect: false" and ' +
-      'delete the ConfigMap <name>-etcd-restores',
+      `delete the ConfigMap ${stableNames.etcdJournal(NAME)}`,
   },
 ];
 
@@ -151,8 +163,11 @@ const matcher =
 
 /** Makes a tree harmless that is applied before its restore has run, or is stale after one. */
 export class GenerationPolicy extends Construct {
+  private readonly environment: string;
+
   constructor(scope: Construct, id: string, props: GenerationPolicyProps) {
     super(scope, id);
+    this.environment = props.environment ?? ENV;
     if (props.databases ?? true) this.guardDatabases(props.name);
     if (props.etcd) this.guardEtcd(props.name);
   }
@@ -162,18 +177,18 @@ export class GenerationPolicy extends Construct {
     this.add(`${name}-clusters`, {
       failurePolicy: 'Fail',
       matchConstraints: matching(['clusters'], ['CREATE', 'UPDATE']),
-      validations: [...CLUSTER_RULES, ...ADOPTION_RULES],
+      validations: this.validations([...CLUSTER_RULES, ...ADOPTION_RULES], LABELS.database),
     });
     // A refused schedule also stops Flux from applying, and so pruning, the rest of a wrong tree.
     this.addAgainst(`${name}-followers`, KINDS.cluster, LABELS.database, {
       matchConstraints: matching(['poolers', 'scheduledbackups', 'databases'], ['CREATE']),
-      validations: FOLLOWER_RULES,
+      validations: this.validations(FOLLOWER_RULES, LABELS.database),
     });
     this.addAgainst(`${name}-first-generation`, KINDS.configMap, LABELS.journal, {
       matchConstraints: matching(['clusters'], ['CREATE']),
       // They read the journal itself. The API server's copy can outlive a `pulumi destroy`.
       matchConditions: [UNCHECKED],
-      validations: FIRST_GENERATION_RULES,
+      validations: this.validations(FIRST_GENERATION_RULES, LABELS.database),
     });
   }
 
@@ -182,13 +197,25 @@ export class GenerationPolicy extends Construct {
     this.add(`${name}-etcd-clusters`, {
       failurePolicy: 'Fail',
       matchConstraints: matching(['etcdclusters'], ['CREATE', 'UPDATE']),
-      validations: ETCD_RULES,
+      validations: this.validations(ETCD_RULES, LABELS.etcd),
     });
     this.addAgainst(`${name}-etcd-first-generation`, KINDS.configMap, LABELS.etcd, {
       matchConstraints: matching(['etcdclusters'], ['CREATE']),
       matchConditions: [UNCHECKED],
-      validations: FIRST_ETCD_RULES,
+      validations: this.validations(FIRST_ETCD_RULES, LABELS.etcd),
     });
+  }
+
+  /** One policy guards every database, so a message takes the name from the object's label. */
+  private validations(rules: readonly Rule[], label: string): Fields[] {
+    return rules.map(({ expression, message }) => ({
+      expression,
+      messageExpression: message
+        .replaceAll(ENV, this.environment)
+        .split(NAME)
+        .map((part) => JSON.stringify(part))
+        .join(` + object.metadata.labels['${label}'] + `),
+    }));
   }
 
   /** Judges a new object against each labelled object of another kind in its namespace. */

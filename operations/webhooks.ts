@@ -38,7 +38,7 @@ export function waitForWebhook(
   session: Session,
   owner: WebhookOwner,
   namespace: string,
-  environment = 'ENV',
+  environment: string,
 ): Promise<void> {
   const awaited = owner === 'pgro' ? "pgro's CRD" : `the ${owner} webhook`;
   return waitUntil(session, { seconds: 300, interval: 2 }, async () => {

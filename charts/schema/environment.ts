@@ -106,7 +106,9 @@ export const environment = section({
     ),
   namespaces: z.record(namespace, namespaceSettings).default({}),
   staticVolumes: z.record(objectName, staticClass).default({}).describe('By storage class.'),
-  networkPolicies: networkPolicies.describe('Allows each pod only the traffic that it needs.'),
+  networkPolicies: networkPolicies.describe(
+    'Limits the traffic of PostgreSQL, its operator, stores and applications, but not of etcd or pgro.',
+  ),
   monitoring: monitoring.describe('PodMonitors and alerts, for the Prometheus operator.'),
   objects: z.array(manifest).default([]).describe('Further objects, applied before any database.'),
   overrides: overrides.describe(

@@ -89,7 +89,8 @@ const backup = z.union(
   { error: 'use { strategy: "…" }, or false to say that losing this cluster is acceptable' },
 );
 
-const SNAPSHOT = 'a name from "keelson backups ENV NAME", such as "coord-20261224-020000-k3x9"';
+const SNAPSHOT =
+  'the name of a snapshot, as "keelson backups" lists it, such as "coord-20261224-020000-k3x9"';
 
 const change = {
   to: section(

@@ -108,6 +108,7 @@ export function addAdmission(builder: UnitBuilder, replicas: readonly DeclaredRe
   builder.add({ name: UNIT_NAMES.admission, path: 'admissionPolicy', dependsOn }, (chart) => {
     new GenerationPolicy(chart, 'Generations', {
       name: prefix,
+      environment: environment.name,
       databases: Object.keys(environment.databases).length > 0,
       etcd: Object.keys(environment.etcd).length > 0,
     });

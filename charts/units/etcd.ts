@@ -18,11 +18,16 @@ import { commandImageOf, etcdImageOf } from './etcd-images';
 import { defaultStorageClass } from './storage';
 import { UNIT_NAMES, type UnitBuilder } from './unit-builder';
 
-function snapshotJob(own: ResolvedEtcd, all: readonly ResolvedEtcd[]): SnapshotJob | undefined {
+function snapshotJob(
+  environment: Environment,
+  own: ResolvedEtcd,
+  all: readonly ResolvedEtcd[],
+): SnapshotJob | undefined {
   const { namespace, backup } = own.settings;
   if (!backup || !own.backup) return undefined;
   return {
     version: 1,
+    environment: environment.name,
     name: own.name,
     namespace,
     folder: own.backup.folder,
@@ -93,7 +98,7 @@ export function addEtcd(
       clusterDomain: environment.target.clusterDomain,
     });
     addStoreKeys(chart, cluster, own);
-    const job = snapshotJob(own, all);
+    const job = snapshotJob(environment, own, all);
     if (!job || !backup) return;
     new EtcdSnapshotSchedule(chart, 'Snapshots', {
       job,
@@ -111,7 +116,7 @@ export function etcdPlan(
   unit?: Unit,
 ): EtcdPlan {
   const { name, settings, history } = own;
-  const snapshots = snapshotJob(own, all);
+  const snapshots = snapshotJob(environment, own, all);
   return {
     kind: 'etcd',
     environment: environment.name,

@@ -7,7 +7,7 @@ import type { Pending, Waiter } from '../wait';
 import { withAccount } from './account';
 import { assess, everyFinding, NO_SAMPLES } from './assess';
 import { type Code, type Finding, formatFinding, identityOf } from './finding';
-import { deploymentPatient, type Patient } from './patient';
+import { deploymentPatient, type Origin, type Patient } from './patient';
 import { type Part, POD_PARTS, readSite } from './site';
 import { patientsOf } from './wards';
 
@@ -101,12 +101,11 @@ export function explainingDeployment(
 /** The same for a step that waits for an operator: it shows the Deployments of its namespace. */
 export function explainingOperator(
   session: Session,
-  { path, namespace }: { readonly path: string; readonly namespace: string },
+  { namespace, ...origin }: Origin & { readonly namespace: string },
   step: Promise<void>,
 ): Promise<void> {
   return withAccount(session, step, async () => {
     const site = await readSite(session, namespace, ['deployments', ...POD_PARTS]);
-    const origin = { environment: 'ENV', path };
     return site.deployments?.map((live) => deploymentPatient(origin, live, site)) ?? [];
   });
 }

@@ -43,7 +43,7 @@ export function newestOf(
 
 export function snapshotNow(session: Session, plan: EtcdPlan): Promise<SnapshotRecord> {
   const job = jobOf(plan);
-  return takeSnapshot(session, session.snapshots(plan, job.folder), job, plan.environment);
+  return takeSnapshot(session, session.snapshots(plan, job.folder), job);
 }
 
 export function listSnapshots(session: Session, plan: EtcdPlan): Promise<SnapshotListing> {

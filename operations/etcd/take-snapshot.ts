@@ -133,9 +133,9 @@ export async function takeSnapshot(
   session: Surroundings,
   store: SnapshotStore,
   job: SnapshotJob,
-  environment?: string,
 ): Promise<SnapshotRecord> {
   const { api } = session;
+  const { environment = 'ENV' } = job;
   const subject = { kind: 'etcd', name: job.name, namespace: job.namespace, environment } as const;
   const cluster = await retrying(session, async () => {
     const active = activeRecord((await openJournal(api, subject)).journal);

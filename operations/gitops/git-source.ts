@@ -28,15 +28,25 @@ function holdsCluster(text: string, cluster: Manifest): boolean {
   );
 }
 
-/** Looks in a local clone, at the very revision that the reconciler would apply. */
-export function rendersCluster(repository: string, cluster: Manifest): MergeTest {
+/** Looks in a local clone, at the very revision that the reconciler would apply. A no has a reason. */
+export function rendersCluster(
+  repository: string,
+  cluster: Manifest,
+  explain: (reason: string) => void,
+): MergeTest {
+  const no = (reason: string): false => {
+    explain(`not merged: ${reason}`);
+    return false;
+  };
   return async (source) => {
-    for (const revision of source?.revisions ?? []) {
+    if (!source)
+      return no('the reconciler names no Git commit; check its source, and add --merged');
+    for (const revision of source.revisions) {
       const commit = (
         await git(repository, 'rev-parse', '--verify', '--quiet', `${revision}^{commit}`)
       ).trim();
       if (!commit) continue;
-      const folder = path.posix.join('/', source?.path ?? '').slice(1);
+      const folder = path.posix.join('/', source.path ?? '').slice(1);
       const search = [
         'grep',
         '-lzF',
@@ -51,8 +61,12 @@ export function rendersCluster(repository: string, cluster: Manifest): MergeTest
         .filter((file) => /\.ya?ml$/.test(file));
       for (const file of files)
         if (holdsCluster(await git(repository, 'show', file), cluster)) return true;
-      return false;
+      return no(
+        `the reconciler has commit ${commit}, whose folder /${folder} lacks the restored ${describeObject(cluster)}`,
+      );
     }
-    return false;
+    return no(
+      `${path.resolve(repository)} is no Git clone with the reconciler's revision ${source.revisions.join(' or ')}`,
+    );
   };
 }

@@ -150,10 +150,13 @@ async function undo(run: Run): Promise<void> {
   if (reinstated) return run.end('aborted', `${await stateOfOld(run)}. ${WITHDRAW}`);
   if (!gone) return run.end('aborted', `nothing of it is left. ${WITHDRAW}`);
   const volumes = record.volumes?.map(({ name }) => name).join(', ');
+  const { environment, name } = restore.plan;
   return run.end(
     'aborted',
-    `NO Cluster serves ${restore.plan.name}, and GitOps stays held. The archive is whole` +
-      `${volumes ? `, and the old data is retained on ${volumes}` : ''}. ${WITHDRAW}, and start a new restore`,
+    `NO Cluster serves ${name}, and GitOps stays held` +
+      `${volumes ? `; the old data is retained on ${volumes}` : ''}. ${WITHDRAW}. To bring back ` +
+      `what was archived, run "keelson restore ${environment} ${name} --to latest --mode in-place", ` +
+      'which first says where the archive ends, and asks for your consent',
   );
 }
 

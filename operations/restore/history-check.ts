@@ -4,9 +4,8 @@ import { activeRecord, isHistory, type Journal, type RestoreRecord } from './jou
 import { entriesToAdd, type TableRequest } from './restore';
 import { isEtcd, type Plan, requestsOf, type Subject } from './subject';
 
-/** A scheduled snapshot does not know its environment. */
 export function concurrent(
-  { name, environment = 'ENVIRONMENT' }: Subject & { readonly environment?: string },
+  { name, environment }: Subject & { readonly environment: string },
   { id, state, step, startedAt }: RestoreRecord,
 ): Failure {
   return new Failure(

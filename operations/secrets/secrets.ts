@@ -64,8 +64,7 @@ export function secretFault({ recipe }: SecretRequest, values: Labels): string |
 function findAbsent(request: SecretRequest, now: Date, config?: ConfigReader): Finding {
   const { recipe, recoveryKey } = request;
   // Only `keepSecrets` may make it, having asked the store.
-  if (recoveryKey)
-    return missing('the store may hold it; run "keelson secrets ENV" or "pulumi up"');
+  if (recoveryKey) return missing('the store may hold it, and has not been read');
   if (recipe.kind === 'copy' || recipe.kind === 'external') {
     const fix = 'fix' in recipe ? recipe.fix : undefined;
     return missing(fix ?? `create it with the keys ${recipe.keys.join(', ')}`);

@@ -10,7 +10,7 @@ const IN_NEW_MEMBERS = inSpec(`
   additionalMetadata affinity imagePullSecrets options resources storage.size
   topologySpreadConstraints version`);
 
-function reviewCluster(edit: Edit, environment = 'ENV'): void {
+function reviewCluster(edit: Edit, environment: string): void {
   const title = holderOf(edit.object)?.title;
   edit.explain(FIXED, (fields) => ({
     risk: 'refused',
@@ -48,6 +48,6 @@ function reviewCluster(edit: Edit, environment = 'ENV'): void {
 
 export function reviewEtcd(comparison: Comparison): void {
   for (const edit of comparison.ofKind(KINDS.etcdCluster, 'change')) {
-    if (edit.unexplained.length > 0) reviewCluster(edit, comparison.head?.name);
+    if (edit.unexplained.length > 0) reviewCluster(edit, comparison.head?.name ?? '');
   }
 }

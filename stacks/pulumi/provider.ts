@@ -30,7 +30,7 @@ const WHEN_STUCK: Partial<Record<StepName, 'fail' | 'tell'>> = {
 };
 
 function explained(
-  { step, subject }: StepState,
+  { step, subject, environment }: StepState,
   session: Session,
   input: unknown,
   act: (session: Session) => Promise<void>,
@@ -41,12 +41,12 @@ function explained(
     return explainingDeployment(session, input as StepInputs['Available'], act);
   const webhook = step === 'Webhook' ? (input as StepInputs['Webhook']) : undefined;
   if (webhook?.owner === 'operator') {
-    const operator = { path: 'operator', namespace: webhook.namespace };
+    const operator = { environment, path: 'operator', namespace: webhook.namespace };
     return explainingOperator(session, operator, act(session));
   }
   // The only Secrets that the plugin waits for are cert-manager's.
   if (webhook?.owner === 'cert-manager' || (step === 'Secrets' && subject === UNIT_NAMES.plugin)) {
-    const certManager = { path: 'certManager', namespace: CERT_MANAGER_NAMESPACE };
+    const certManager = { environment, path: 'certManager', namespace: CERT_MANAGER_NAMESPACE };
     return explainingOperator(session, certManager, act(session));
   }
   return act(session);

@@ -194,9 +194,7 @@ class Registrar {
     input: StepInputs[Name],
     after: Resources,
   ): Resources {
-    return [
-      new StepResource(step, subject, this.rendering.environment.target.context, input, after),
-    ];
+    return [new StepResource(step, subject, this.rendering.environment, input, after)];
   }
 }
 

@@ -1,4 +1,5 @@
 import * as pulumi from '@pulumi/pulumi';
+import type { Environment } from '../../charts/schema/environment';
 import type { StepInputs, StepName } from './steps';
 
 /**
@@ -15,6 +16,8 @@ export interface StepState {
   readonly step: StepName;
   readonly subject: string;
   readonly context: string;
+  /** For the commands that a failure prints. A change of it runs no step. */
+  readonly environment: string;
   /** JSON, so that Pulumi neither drops nor reinterprets any of it. */
   readonly input: string;
 }
@@ -23,11 +26,18 @@ export class StepResource<Name extends StepName> extends pulumi.CustomResource {
   constructor(
     step: Name,
     subject: string,
-    context: string,
+    { name: environment, target: { context } }: Environment,
     input: StepInputs[Name],
     dependsOn: pulumi.Resource[],
   ) {
-    const state: StepState = { version: 1, step, subject, context, input: JSON.stringify(input) };
+    const state: StepState = {
+      version: 1,
+      step,
+      subject,
+      context,
+      environment,
+      input: JSON.stringify(input),
+    };
     super(
       `pulumi-nodejs:dynamic/keelson:${step}`,
       subject,

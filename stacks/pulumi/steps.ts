@@ -43,7 +43,7 @@ export interface StepInputs {
     readonly owner: WebhookOwner;
     readonly namespace: string;
     readonly install?: string;
-    readonly environment?: string;
+    readonly environment: string;
   };
   Restore: DatabasePlan;
   Backup: DatabasePlan;

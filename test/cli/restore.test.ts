@@ -153,9 +153,16 @@ test('GitOps is resumed only when the entry is committed and the tree merged', a
   const file = restoring(ENTRY);
   const { output } = await keelson(k8s, { to: GOOD_TIME, id: 'undo', merged: true });
   expect(output).toContain('Restored, awaiting merge');
-  expect((await keelson(k8s, {}, file)).code).toBe(2);
+  expect(output).toContain('Before you run "keelson synth prod" and merge, append');
+  expect(await keelson(k8s, {}, file)).toMatchObject({
+    code: 2,
+    progress: expect.stringContaining('not merged: '),
+  });
   expect(k8s.gitops.isHeld()).toBe(true);
-  expect((await keelson(k8s, { merged: true }, file)).code).toBe(0);
+  expect(await keelson(k8s, { merged: true }, file)).toMatchObject({
+    code: 0,
+    output: 'The restore of orders is merged, and GitOps applies its tree again.',
+  });
   expect(k8s.gitops.isHeld()).toBe(false);
 });
 
@@ -179,4 +186,25 @@ test('one table leaves no entry to commit and rewinds nothing', async () => {
     uncommitted: [],
   });
   expect(k8s.pg.rows()).toEqual(promised(k8s));
+});
+
+test('an abort that leaves no Cluster exits 2, and its command brings the data back', async () => {
+  const k8s = await shop();
+  const file = restoring({ ...ENTRY, mode: 'in-place' });
+  await killAt(k8s, 'step recover', pulumiStep(file));
+  const { code, output } = await keelson(k8s, { abort: true }, file);
+  expect([code, output]).toEqual([2, expect.stringContaining('NO Cluster serves orders')]);
+
+  const [, to, mode] = /run "keelson restore prod orders --to (\S+) --mode (\S+)"/.exec(output)!;
+  const refusal = await refusalOf(keelson(k8s, { to, mode } as any));
+  const [, acceptArchiveEnd] = /--accept-archive-end (\w+)/.exec(refusal)!;
+  expect((await keelson(k8s, { to, mode, acceptArchiveEnd } as any)).code).toBe(0);
+  expect(k8s.pg.rows()).toEqual(promised(k8s));
+});
+
+test('an abort that leaves the old Cluster in service exits 0', async () => {
+  const k8s = await shop();
+  const file = restoring(ENTRY);
+  await killAt(k8s, 'step recover', pulumiStep(file));
+  expect((await keelson(k8s, { abort: true }, file)).code).toBe(0);
 });

@@ -49,3 +49,11 @@ test("the project, types and names that make up Pulumi's URNs are pinned", async
   const why = "Pulumi's state holds it, so the next `pulumi up` would delete that resource";
   expectPinned('pulumi', current, why);
 });
+
+test('no rendered message prints a command with a placeholder', () => {
+  const objects = JSON.stringify(
+    renderings.flatMap(({ units }) => units.flatMap((unit) => unit.objects)),
+  );
+  expect(objects).toContain('keelson restore prod');
+  expect(objects.match(/keelson \w+ (ENV|<)\w*/g)).toBeNull();
+});

@@ -33,6 +33,7 @@ const folder: z.ZodType<SnapshotFolder> = z.object({
 
 const job: z.ZodType<SnapshotJob> = z.object({
   version: z.literal(1),
+  environment: text.optional(),
   name: text,
   namespace: text,
   folder,

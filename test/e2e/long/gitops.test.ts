@@ -160,7 +160,7 @@ test('the tree, applied in its stated order, gives a working database with a bac
       shop.append({ id: 'early', mode: shop.mode, to: { time }, ...rehearse });
       const commit = await shop.merge();
       expect(await flux.refused(shop.unit, commit)).toContain(
-        'Run "keelson restore ENVIRONMENT NAME"',
+        `Run "keelson restore ${shop.project.stack} orders"`,
       );
 
       await shop.sql("INSERT INTO notes VALUES ('since')");

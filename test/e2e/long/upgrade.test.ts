@@ -62,7 +62,7 @@ const hasImage = !IN_LAB || process.env.KEELSON_E2E_NEXT_MAJOR === '1';
       'a major upgrade needs a backup and a new archive',
     );
     want('18.6', EARLIER, FAILING);
-    expect((await applyTree()).stderr).toContain('run "keelson backup ENVIRONMENT DATABASE"');
+    expect((await applyTree()).stderr).toContain(`run "keelson backup ${project.stack} orders"`);
     expect(await served()).toBe('17:a');
   });
 

@@ -76,7 +76,8 @@ test('aborting a later restore keeps the hold of one that awaits its merge', asy
 });
 
 describe('against a Git repository', () => {
-  const isMergedIn = (folder: string) => rendersCluster(folder, plannedCluster(RESTORED.plan));
+  const isMergedIn = (folder: string, reasons: string[] = []) =>
+    rendersCluster(folder, plannedCluster(RESTORED.plan), (reason) => reasons.push(reason));
 
   test('Flux is resumed only once the revision that it has fetched renders the restore', async () => {
     const { folder, commit } = repository();
@@ -86,12 +87,17 @@ describe('against a Git repository', () => {
     const source = k8s.api.create({ kind: 'GitRepository', metadata });
     await run(k8s, pulumiStep(RESTORED));
     const held = [];
+    const reasons: string[] = [];
     for (const revision of revisions) {
       k8s.api.patch(source, { status: { artifact: { revision: `main@sha1:${revision}` } } });
-      await release(k8s, isMergedIn(folder));
+      await release(k8s, isMergedIn(folder, reasons));
       held.push(k8s.gitops.isHeld());
     }
     expect(held).toEqual([true, true, false]);
+    expect(reasons).toEqual([
+      expect.stringMatching(`commit ${revisions[0]}, .* lacks the restored Cluster`),
+      expect.stringContaining(`is no Git clone with the reconciler's revision ${revisions[1]}`),
+    ]);
   });
 
   test('Argo CD is resumed once the remote branch has it, and not for a local commit', async () => {
