@@ -22,6 +22,8 @@ export interface EtcdPlan {
   readonly history: readonly EtcdChange[];
   /** Absent when it is not backed up. */
   readonly snapshots?: SnapshotJob;
+  /** Admission keeps a tree from starting it. */
+  readonly guardsStart?: boolean;
   /** Keelson's own image. Present whenever there are snapshots or a history. */
   readonly commandImage?: string;
   /** The members' image, for its `etcdctl`. */

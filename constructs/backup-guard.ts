@@ -1,4 +1,5 @@
 import { Construct } from 'constructs';
+import { ETCD_LABELS } from './etcd-manifest';
 import { apiGroup, KINDS } from './kinds';
 import { emit, type Fields, type ObjectType } from './manifest';
 import { ANNOTATIONS, BARMAN_PLUGIN, LABELS, stableNames } from './names';
@@ -211,6 +212,8 @@ export function backupGuardName(
   return [props.prefix, props.kind, props.namespace, props.name, 'backups'].join('.');
 }
 
+export const firstMemberGuardName = (backupGuard: string): string => `${backupGuard}.first-member`;
+
 /**
  * Keeps a reconciler or kubectl from parting one database or etcd cluster from its backups: by
  * starting it empty beside them, or by moving, stopping or cutting them without consent.
@@ -244,7 +247,7 @@ export class BackupGuard extends Construct {
       validations: rules.map(validation),
     };
     this.add(name, namespace, spec);
-    if (props.kind === 'etcd') this.holdFirstMember(`${name}.first-member`, props);
+    if (props.kind === 'etcd') this.holdFirstMember(firstMemberGuardName(name), props);
   }
 
   /**
@@ -262,7 +265,7 @@ export class BackupGuard extends Construct {
       matchConstraints: {
         namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
         objectSelector: {
-          matchLabels: { [LABELS.etcd]: props.name, 'app.kubernetes.io/name': 'etcd' },
+          matchLabels: { [ETCD_LABELS.cluster]: props.name, 'app.kubernetes.io/name': 'etcd' },
         },
         resourceRules: [
           {

@@ -204,6 +204,13 @@ function validation({ resource, selects, message, releasable }: Rule, advice: st
   };
 }
 
+/** With dots, which none of the parts can hold, two guards never share a name. */
+export function deletionGuardName(
+  props: Pick<DeletionGuardProps, 'prefix' | 'kind' | 'namespace' | 'name'>,
+): string {
+  return [props.prefix, props.kind, props.namespace, props.name].join('.');
+}
+
 /**
  * Refuses, from any client, each deletion that would take the data of one database, etcd cluster,
  * store or replica with it. It goes by names and takes no parameters, so it covers what is not
@@ -213,8 +220,7 @@ export class DeletionGuard extends Construct {
   constructor(scope: Construct, id: string, props: DeletionGuardProps) {
     super(scope, id);
     const { kind, namespace, annotations, protect = true } = props;
-    // With dots, which none of the parts can hold, two guards never share a name.
-    const name = [props.prefix, kind, namespace, props.name].join('.');
+    const name = deletionGuardName(props);
     const what = `the protected ${kind} ${namespace}/${props.name}`;
     const advice =
       `${props.advice ?? 'To delete it, first apply "protect: false"'}. ` +

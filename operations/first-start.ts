@@ -1,18 +1,22 @@
 // Admission lets no tree create a backed-up Cluster or EtcdCluster, since only the store can tell a
 // new one from one that was lost. They are created here, so no permission to start is left behind.
+import type { EtcdPlan } from '../charts/etcd-plan';
 import { UserError } from '../charts/problem';
 import type { Rendering, Unit } from '../charts/rendering';
 import { valueAt } from '../charts/schema/issues';
-import { backupGuardOf } from '../charts/units/admission';
+import { guardOf } from '../charts/units/admission';
 import { UNIT_NAMES } from '../charts/units/unit-builder';
+import { firstMemberGuardName } from '../constructs/backup-guard';
 import { writtenArchive } from '../constructs/cluster-manifest';
 import { isKind, KINDS } from '../constructs/kinds';
 import type { Manifest } from '../constructs/manifest';
 import { merge } from '../constructs/merge';
 import { ANNOTATIONS } from '../constructs/names';
-import { ref } from './cluster/api';
+import { type Live, ref } from './cluster/api';
+import type { EtcdObject } from './etcd/health';
 import { requireNoSnapshotOf } from './etcd/lost-cluster';
 import { assessLiveEtcd, convergeEtcd } from './etcd/restore';
+import { uncheckedStart } from './etcd/same-cluster';
 import { Failure } from './failure';
 import { plannedCluster, plannedEtcd, plannedObjects } from './plan';
 import { assess, isOfDatabase } from './restore/assess';
@@ -38,7 +42,7 @@ const serverOf = (plan: Plan): Manifest =>
   isEtcd(plan) ? plannedEtcd(plan) : plannedCluster(plan);
 
 /** A restore or an adoption brings the others. */
-export function startsEmpty(plan: Plan): boolean {
+function startsEmpty(plan: Plan): boolean {
   const annotations = serverOf(plan).metadata.annotations ?? {};
   return !(ANNOTATIONS.generation in annotations || ANNOTATIONS.adopted in annotations);
 }
@@ -58,7 +62,7 @@ export async function isGuarded(
   rendering: Rendering,
   plan: Plan,
 ): Promise<boolean> {
-  const name = backupGuardOf(rendering.environment, plan);
+  const name = guardOf(rendering.environment, plan);
   return (await api.get(ref(KINDS.admissionPolicyBinding, name))) !== undefined;
 }
 
@@ -98,6 +102,35 @@ function unappliedUnit(
     const advice = `see "keelson doctor ${plan.environment}", and then run this again`;
     return new Pending(`${plan.name} waits for the unit ${unit.name}`, 'TimedOut', advice);
   });
+}
+
+/** The binding that holds an EtcdCluster's first member. */
+export function firstMemberGuard(
+  { api }: Session,
+  { environment }: Rendering,
+  plan: EtcdPlan,
+): Promise<Live | undefined> {
+  return api.get(
+    ref(KINDS.admissionPolicyBinding, firstMemberGuardName(guardOf(environment, plan))),
+  );
+}
+
+/** One that is still held was not withdrawn, so only its owner can say what it is. */
+async function requireNotHeld(
+  session: Session,
+  rendering: Rendering,
+  plan: EtcdPlan,
+): Promise<void> {
+  const { environment, name, namespace } = plan;
+  const live = await session.api.get<EtcdObject>(plannedEtcd(plan));
+  if (!live || !uncheckedStart(plan, live) || !(await firstMemberGuard(session, rendering, plan)))
+    return;
+  throw new UserError(
+    `admission holds the first member of EtcdCluster ${namespace}/${name}, and Keelson will not ` +
+      'delete it, since it may hold data. To let it start with the data that it has, run ' +
+      `"kubectl -n ${namespace} annotate etcdcluster ${name} ${ANNOTATIONS.checked}=true". To replace ` +
+      `it with its newest snapshot, run "keelson restore ${environment} ${name} --to latest"`,
+  );
 }
 
 /** What it needs if it has no Cluster or EtcdCluster at all. */
@@ -162,6 +195,7 @@ export async function firstStart(
   });
   const restoreIt = `run "keelson restore ${plan.environment} ${name}"`;
   try {
+    if (isEtcd(plan)) await retrying(session, () => requireNotHeld(session, rendering, plan));
     const need = await needOfAbsent(session, plan);
     if (!need) return undefined;
     // cert-manager issues these only once the unit is applied, and the instances wait for them.

@@ -2,16 +2,16 @@ import type { EtcdPlan } from '../charts/etcd-plan';
 import type { DatabasePlan, Rendering } from '../charts/rendering';
 import { ETCD_LABELS } from '../constructs/etcd-manifest';
 import { describeObject, KINDS } from '../constructs/kinds';
-import { LABELS, stableNames } from '../constructs/names';
+import { ANNOTATIONS, LABELS, stableNames } from '../constructs/names';
 import { type Live, ref } from './cluster/api';
 import { deleteGuarded } from './cluster/guarded-delete';
 import type { ClusterObject } from './cluster/live-objects';
 import { type EtcdObject, memberPods } from './etcd/health';
 import { uncheckedStart } from './etcd/same-cluster';
-import { isGuarded, startsEmpty } from './first-start';
+import { firstMemberGuard, isGuarded } from './first-start';
 import { plannedCluster, plannedEtcd, plannedObjects } from './plan';
 import { waitUntilGone } from './repair/gone';
-import { isOfDatabase } from './restore/assess';
+import { isOfDatabase, markOf } from './restore/assess';
 import { isEtcd, type Plan } from './restore/subject';
 import type { Session } from './session';
 import { retrying } from './wait';
@@ -22,26 +22,33 @@ async function uncheckedCluster({ api }: Session, plan: DatabasePlan): Promise<L
   if (await api.get(ref(KINDS.secret, stableNames.caSecret(name), namespace))) return undefined;
   const cluster = await api.get<ClusterObject>(plannedCluster(plan));
   if (!cluster || !isOfDatabase(cluster, plan) || cluster.status?.currentPrimary) return undefined;
+  if (markOf(cluster) || cluster.metadata.annotations?.[ANNOTATIONS.adopted]) return undefined;
   const labels = { [LABELS.cluster]: cluster.metadata.name };
   return (await api.list(KINDS.claim, { namespace, labels })).length > 0 ? undefined : cluster;
 }
 
-/** One whose first member admission keeps from getting an address, so that no client has met it. */
-async function uncheckedEtcd({ api }: Session, plan: EtcdPlan): Promise<Live | undefined> {
+/** One whose first member has been held from the start, so that no client has met it. */
+async function uncheckedEtcd(
+  session: Session,
+  rendering: Rendering,
+  plan: EtcdPlan,
+): Promise<Live | undefined> {
+  const { api } = session;
   const cluster = await api.get<EtcdObject>(plannedEtcd(plan));
   if (cluster?.metadata.labels?.[LABELS.etcd] !== plan.name || !uncheckedStart(plan, cluster))
     return undefined;
-  const pods = await memberPods(api, cluster);
-  if (pods.some(({ status }) => status?.podIP)) return undefined;
-  // The claim of a member that an earlier EtcdCluster left may hold data.
+  if ((await memberPods(api, cluster)).some(({ status }) => status?.podIP)) return undefined;
+  // A member takes writes before the operator has seen it, so what is older than the guard may
+  // hold data. So may a claim that an earlier EtcdCluster left.
+  const guard = await firstMemberGuard(session, rendering, plan);
   const selection = { namespace: plan.namespace, labels: { [ETCD_LABELS.cluster]: plan.name } };
-  const [members, claims] = [
-    await api.list(KINDS.etcdMember, selection),
-    await api.list(KINDS.claim, selection),
-  ];
-  const isOlder = ({ metadata }: Live): boolean =>
-    (metadata.creationTimestamp ?? '') < (cluster.metadata.creationTimestamp ?? '');
-  return [...members, ...claims].some(isOlder) ? undefined : cluster;
+  const claims = await api.list(KINDS.claim, selection);
+  const isNoOlder = (one: Live, other: Live): boolean =>
+    Date.parse(one.metadata.creationTimestamp ?? '') >=
+    Date.parse(other.metadata.creationTimestamp ?? '');
+  const isNew =
+    guard && isNoOlder(cluster, guard) && claims.every((claim) => isNoOlder(claim, cluster));
+  return isNew ? cluster : undefined;
 }
 
 /**
@@ -53,11 +60,10 @@ export async function withdrawUnchecked(
   rendering: Rendering,
   plan: Plan,
 ): Promise<void> {
-  if (!startsEmpty(plan)) return;
   const { api } = session;
   await retrying(session, async () => {
     const cluster = await (isEtcd(plan)
-      ? uncheckedEtcd(session, plan)
+      ? uncheckedEtcd(session, rendering, plan)
       : uncheckedCluster(session, plan));
     if (!cluster || !(await isGuarded(session, rendering, plan))) return;
     // A schedule takes its immediate backup only once.

@@ -90,7 +90,7 @@ const backup = z.union(
 );
 
 const SNAPSHOT =
-  'the name of a snapshot, as "keelson backups" lists it, such as "coord-20261224-020000-k3x9"';
+  'the name of a snapshot, as the command "backups" lists it, such as "coord-20261224-020000-k3x9"';
 
 const change = {
   to: section(

@@ -63,7 +63,7 @@ export const intent = section({
 
 export const backupId = matching(
   /^\d{8}T\d{6}$/,
-  'use the id of a backup, as "keelson backups" lists it, such as "20261224T030000"',
+  'use the id of a backup, as the command "backups" lists it, such as "20261224T030000"',
 );
 
 const backup = backupId.optional().describe('Exactly this one. Default: the newest, and all WAL.');

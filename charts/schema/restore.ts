@@ -26,7 +26,7 @@ const point = section({
   time: time.optional().describe('With a zone. Commits up to this moment are kept.'),
   backup: matching(
     /^\d{8}T\d{6}$/,
-    'use the id of a backup, as "keelson backups" lists it, such as "20261224T030000"',
+    'use the id of a backup, as the command "backups" lists it, such as "20261224T030000"',
   )
     .optional()
     .describe('Alone: the end of this backup.'),

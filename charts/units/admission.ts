@@ -1,6 +1,6 @@
 import type { Construct } from 'constructs';
 import { BackupGuard, backupGuardName } from '../../constructs/backup-guard';
-import { DeletionGuard, type Guarded } from '../../constructs/deletion-guard';
+import { DeletionGuard, deletionGuardName, type Guarded } from '../../constructs/deletion-guard';
 import { GenerationPolicy } from '../../constructs/generation-policy';
 import { operatorNames } from '../../constructs/names';
 import { entryOf } from '../checks/references';
@@ -72,16 +72,19 @@ function entriesOf(environment: Environment, replicas: readonly DeclaredReplica[
 
 const prefixOf = ({ name }: Environment): string => `keelson-${name}`;
 
-export function backupGuardOf(
+/** Its backup guard or, for an etcd cluster that has none, its deletion guard. */
+export function guardOf(
   environment: Environment,
   { kind, name, namespace }: { kind?: 'etcd'; name: string; namespace: string },
 ): string {
-  return backupGuardName({
+  const isUnbacked = kind === 'etcd' && !entryOf(environment.etcd, name).backup;
+  const props = {
     prefix: prefixOf(environment),
     kind: kind ?? 'database',
     name,
     namespace,
-  });
+  } as const;
+  return isUnbacked ? deletionGuardName(props) : backupGuardName(props);
 }
 
 function addBackupGuards(scope: Construct, environment: Environment): void {

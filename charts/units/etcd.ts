@@ -124,6 +124,7 @@ export function etcdPlan(
     namespace: settings.namespace,
     history,
     snapshots,
+    guardsStart: environment.admissionPolicy && snapshots !== undefined,
     commandImage: snapshots || history.length > 0 ? commandImageOf(environment) : undefined,
     etcdImage: etcdImageOf(environment, settings.version),
     imagePull: imagePull(environment),

@@ -81,7 +81,8 @@ export function patientsOf(origin: Origin, plan: Plan, site: Site): Patient[] {
   const live = named(site.etcd, plan.name);
   if (!live) return [];
   const patient = etcdPatient(origin, live, site);
-  return [{ ...patient, says: uncheckedStart(plan, live) ?? patient.says }];
+  const says = [patient.says, uncheckedStart(plan, live)].filter(Boolean).join('; ');
+  return [{ ...patient, says }];
 }
 
 function restoreOf(origin: Origin, plan: Plan, site: Site): Partial<Ward> {

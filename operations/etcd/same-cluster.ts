@@ -16,11 +16,11 @@ export function isAccepted({ metadata }: LiveEtcd): boolean {
 
 /** If a tree got it past its admission policy and it has yet to start: that, and what to do. */
 export function uncheckedStart(
-  { environment, snapshots }: EtcdPlan,
+  { environment, guardsStart }: EtcdPlan,
   { metadata, status }: LiveEtcd,
 ): string | undefined {
   const isChecked = CHECKED_MARKS.some((key) => metadata.annotations?.[key]);
-  if (!snapshots || status?.clusterID || isChecked) return undefined;
+  if (!guardsStart || status?.clusterID || isChecked) return undefined;
   return `it was created before its store was read, so admission holds its first member; run "keelson secrets ${environment}"`;
 }
 

@@ -96,7 +96,11 @@ function members({ inventory }: Look, plan: EtcdPlan): Facts {
     { cluster: name, instances: { ready, wanted } },
     !voters && unread('its pods'),
     (ready < wanted || reason !== ETCD_HEALTHY) &&
-      unhealthy(uncheckedStart(plan, cluster) ?? `${ready} of ${wanted} members vote (${reason})`),
+      unhealthy(
+        [`${ready} of ${wanted} members vote (${reason})`, uncheckedStart(plan, cluster)]
+          .filter(Boolean)
+          .join('; '),
+      ),
     outdatedMembers(cluster, voters ?? []).length > 0 &&
       unhealthy(`${NOT_COMPACTING}; ${compactionAdvice(plan, cluster)}`),
   );

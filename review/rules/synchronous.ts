@@ -63,7 +63,9 @@ export function reviewDurability(comparison: Comparison): void {
     const { lacksDurabilityChoice, history = [] } = factsAbout(comparison.head, title) ?? {};
     // With no Cluster, a restore brings back a database that was lost.
     const ranTheRisk = before
-      ? replicasOf(before) > 0 && awaitedReplicas(before) === 0
+      ? replicasOf(before) > 0 &&
+        awaitedReplicas(before) === 0 &&
+        !read(before, 'spec.replica.enabled')
       : history.some(({ mode }) => mode !== 'copy');
     if (!after || !lacksDurabilityChoice || ranTheRisk) continue;
     edit.report({

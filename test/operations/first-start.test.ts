@@ -1,8 +1,10 @@
 import { render } from '../../charts/render';
 import type { Rendering } from '../../charts/rendering';
+import { merge } from '../../constructs/merge';
 import { firstStart, startedByCommand } from '../../operations/first-start';
 import { plannedCluster, plannedEtcd } from '../../operations/plan';
 import { withdrawUnchecked } from '../../operations/withdraw-unchecked';
+import { Admission } from '../support/cluster/admission';
 import { afterTotalLoss, COORD, coordCluster } from '../support/cluster/etcd/fixtures';
 import { snapshotStore } from '../support/cluster/etcd/store';
 import { withEtcd } from '../support/etcd-files';
@@ -56,6 +58,8 @@ test('one that was lost is not, and the entry and the command are printed', asyn
 
 test.each([
   ['is withdrawn while it waits for its CA', {}, []],
+  ['is withdrawn if only its restore may create it', { restored: true }, []],
+  ['stays if that restore made it', { restored: true, mark: 'undo' }, ['orders']],
   ['stays once it has its CA', { ca: true }, ['orders']],
   ['stays if it has a claim', { claim: true }, ['orders']],
   ['stays if it ever had a primary', { status: { currentPrimary: 'orders-1' } }, ['orders']],
@@ -63,12 +67,18 @@ test.each([
   const k8s = prepared(emptyCluster());
   const { api } = k8s;
   if (!given.ca) api.delete(api.get('Secret', 'orders-ca', 'shop'));
-  api.create({ ...plannedCluster(PLAIN.plan), status: given.status });
+  const { plan, rendering } = given.restored
+    ? restoring({ id: 'undo', mode: 'in-place', to: 'latest' })
+    : PLAIN;
+  // No policy is in force yet.
+  jest.spyOn(Admission.prototype, 'admit').mockReturnValueOnce();
+  const mark = given.mark && { metadata: { annotations: { 'keelson.dev/restore': given.mark } } };
+  api.create({ ...merge(plannedCluster(plan), mark ?? {}), status: given.status });
   const metadata = { name: 'orders-1', namespace: 'shop', labels: { 'cnpg.io/cluster': 'orders' } };
   if (given.claim) api.create({ kind: 'PersistentVolumeClaim', metadata });
   // The simulated operator would not wait for the CA.
   k8s.pass = () => undefined;
-  await withdrawUnchecked(sessionOn(k8s), PLAIN.rendering, PLAIN.plan);
+  await withdrawUnchecked(sessionOn(k8s), rendering, plan);
   expect(clusters(k8s)).toEqual(left);
 });
 
@@ -174,34 +184,90 @@ test('an adopted database that has no Cluster is refused', async () => {
   });
 });
 
-test.each([
-  ['is withdrawn while its first member has no address', {}, []],
-  ['stays once a member has an address', { podIP: '10.0.0.1' }, ['coord']],
-  ['stays once it has an ID', { status: { clusterID: 'abc' } }, ['coord']],
-  ['stays beside a claim that is older', { olderClaim: true }, ['coord']],
-  ['stays if the command made it', { mark: 'keelson.dev/checked-v1' }, ['coord']],
-  ['stays if Pulumi made it', { mark: 'keelson.dev/environment' }, ['coord']],
-])('an EtcdCluster that has not started %s', async (_name, given: any, left) => {
-  const rendering = render(COORD.input);
-  const [plan] = rendering.etcd;
-  const k8s = prepared(afterTotalLoss((await coordCluster()).k8s), rendering);
-  const part = (name: string) => ({
-    name,
-    namespace: 'infra',
-    labels: { 'etcd-operator.cozystack.io/cluster': 'coord' },
+describe('an EtcdCluster that has not started', () => {
+  async function arrived(given: any) {
+    const rendering = render(given.input ?? COORD.input);
+    const plan = rendering.etcd[0]!;
+    const k8s = afterTotalLoss((await coordCluster()).k8s);
+    const part = (name: string) => ({
+      name,
+      namespace: 'infra',
+      labels: { 'etcd-operator.cozystack.io/cluster': 'coord' },
+    });
+    const planned = plannedEtcd(plan);
+    const annotations = {
+      ...planned.metadata.annotations,
+      ...(given.mark && { [given.mark]: 'true' }),
+    };
+    const arrivals = {
+      guard: () => prepared(k8s, rendering),
+      cluster: () =>
+        k8s.api.create({
+          ...planned,
+          metadata: { ...planned.metadata, annotations },
+          status: given.status,
+        }),
+      claim: () =>
+        k8s.api.create({ kind: 'PersistentVolumeClaim', metadata: part('data'), spec: {} }),
+    };
+    // The simulated operator would not be held.
+    k8s.pass = () => undefined;
+    for (const name of (given.order ?? [
+      'guard',
+      'cluster',
+      'claim',
+    ]) as (keyof typeof arrivals)[]) {
+      arrivals[name]();
+      k8s.now += 2000;
+    }
+    const spec = { containers: [{ name: 'etcd' }] };
+    k8s.api.create({ kind: 'Pod', metadata: part('seed'), spec, status: { podIP: given.podIP } });
+    await withdrawUnchecked(sessionOn(k8s), rendering, plan);
+    return { k8s, rendering };
+  }
+
+  test.each([
+    ['is withdrawn while its first member has no address', {}, []],
+    [
+      'is withdrawn if only its restore may create it',
+      {
+        input: withEtcd(
+          {},
+          { restores: [{ id: 'undo', to: { snapshot: 'coord-20260301-020000-aaaa' } }] },
+        ),
+      },
+      [],
+    ],
+    ['stays once it has an ID', { status: { clusterID: 'abc' } }, ['coord']],
+    ['stays if the command made it', { mark: 'keelson.dev/checked-v1' }, ['coord']],
+    ['stays if Pulumi made it', { mark: 'keelson.dev/environment' }, ['coord']],
+    ['stays if a restore made it', { mark: 'keelson.dev/restore' }, ['coord']],
+  ])('%s', async (_name, given, left) => {
+    expect(clusters((await arrived(given)).k8s, 'EtcdCluster')).toEqual(left);
   });
-  if (given.olderClaim) k8s.api.create({ kind: 'PersistentVolumeClaim', metadata: part('data') });
-  k8s.wait(5);
-  k8s.pass = () => undefined;
-  const planned = plannedEtcd(plan!);
-  const annotations = given.mark && { [given.mark]: 'true' };
-  k8s.api.create({
-    ...planned,
-    metadata: { ...planned.metadata, annotations },
-    status: given.status,
+
+  test.each([
+    ['a member has an address', { podIP: '10.0.0.1' }],
+    ['it is older than its guard', { order: ['cluster', 'claim', 'guard'] }],
+    ['a claim is older than it', { order: ['guard', 'claim', 'cluster'] }],
+  ])('stays if %s, and its owner is asked', async (_name, given) => {
+    const { k8s, rendering } = await arrived(given);
+    expect(clusters(k8s, 'EtcdCluster')).toEqual(['coord']);
+    expect(await start(k8s, rendering)).toMatchObject({
+      state: 'refused',
+      note: expect.stringContaining('annotate etcdcluster coord keelson.dev/checked-v1=true'),
+    });
   });
-  const spec = { containers: [{ name: 'etcd' }] };
-  k8s.api.create({ kind: 'Pod', metadata: part('seed'), spec, status: { podIP: given.podIP } });
-  await withdrawUnchecked(sessionOn(k8s), rendering, plan!);
-  expect(clusters(k8s, 'EtcdCluster')).toEqual(left);
+});
+
+test('an etcd cluster without backups that a restore creates waits for that restore only', async () => {
+  const from = { strategy: 'nightly' };
+  const restores = [{ id: 'undo', from, to: { snapshot: 'coord-20260301-020000-aaaa' } }];
+  const rendering = render(withEtcd({}, { backup: false, restores }));
+  expect(
+    await start(prepared(afterTotalLoss((await coordCluster()).k8s), rendering), rendering),
+  ).toMatchObject({
+    state: 'waiting',
+    note: expect.stringContaining('run "keelson restore prod coord"'),
+  });
 });

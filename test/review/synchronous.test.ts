@@ -52,6 +52,7 @@ describe('two instances', () => {
     ['had one', side({ instances: 1 })],
     ['had three', side()],
     ['had three, as deployed', withoutFacts(side())],
+    ['is promoted', two({ standbyOf: { server: { host: 'old.example.org', user: 'postgres' } } })],
     ['had commits wait', two({ synchronous: { number: 1 } })],
   ])('a database that %s is stopped until its file chooses', (_name, base) => {
     const losses = (head: any) => review(base, head).filter(({ risk }) => risk === 'data-loss');

@@ -86,7 +86,7 @@ test('an endpoint that leaves the file moves the archive', async () => {
 
 test("a renamed database is a loss if this environment deployed it, and another's is left alone", async () => {
   const k8s = await shop();
-  const renamed = { ...PLAIN.input, databases: { sales: ORDERS } };
+  const renamed = { ...PLAIN.input, databases: { sales: { ...ORDERS, instances: 3 } } };
   const { annotations } = (await deployWithMocks(PLAIN.rendering)).get('Cluster shop/orders').inputs
     .metadata;
   edit(k8s, 'Cluster', { metadata: { annotations } });

@@ -448,7 +448,7 @@ test.each(
     ),
     pair(
       'overrides.Cluster.spec.enablePDB: blocks every drain',
-      (instances) => overriding('Cluster', { enablePDB: true }, { instances }),
+      (instances) => overriding('Cluster', { enablePDB: true }, { instances, synchronous: false }),
       1,
       2,
     ),

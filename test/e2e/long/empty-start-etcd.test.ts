@@ -132,7 +132,7 @@ async function change(): Promise<void> {
     const slices = await items(HOME, 'endpointslices');
     expect(slices.flatMap(({ endpoints }) => endpoints ?? [])).toEqual([]);
 
-    const { code, stdout } = await tree.follow(row.notes.join('\n'));
+    const { code, stdout } = await tree.follow(row.faults.map(({ why }: any) => why).join('\n'));
     expect([code, await items(HOME, 'etcdclusters,pvc')]).toEqual([2, []]);
     coord.restores.push(entryIn(stdout));
     project.write(environment);

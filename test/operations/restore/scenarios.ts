@@ -60,7 +60,8 @@ function replacing(mode: 'switch' | 'in-place', tool: 'flux' | 'argo', entry: an
 }
 
 async function copy(): Promise<Scenario> {
-  const file = fileWith({}, { copyOf: { database: 'orders', id: ID, to: TO_TIME } });
+  const synchronous = { number: 1, dataDurability: 'preferred' };
+  const file = fileWith({}, { synchronous, copyOf: { database: 'orders', id: ID, to: TO_TIME } });
   const entryPoints = {
     viaPulumi: pulumiStep(file),
     viaCommand: command(file),
