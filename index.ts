@@ -41,7 +41,8 @@ export {
 } from './constructs/pgro-replica';
 export { PodMonitor, type PodMonitorProps } from './constructs/pod-monitor';
 export { Pooler, type PoolerProps } from './constructs/pooler';
-export { PostgresCluster, type PostgresClusterProps } from './constructs/postgres-cluster';
+export { PostgresCluster } from './constructs/postgres-cluster';
+export type { PostgresClusterProps } from './constructs/postgres-cluster-props';
 export { Replica, type ReplicaProps } from './constructs/replica';
 export { ScheduledBackup, type ScheduledBackupProps } from './constructs/scheduled-backup';
 export {

@@ -3,9 +3,9 @@ import type { Fields, Manifest } from '../constructs/manifest';
 import { merge } from '../constructs/merge';
 import type { BundleReference } from '../constructs/upstream-bundle';
 import { reservedChanges } from './checks/reserved';
+import { formatPath, valueAt } from './path';
 import type { Problem } from './problem';
 import type { Unit } from './rendering';
-import { formatPath, valueAt } from './schema/issues';
 import { suggest } from './suggest';
 
 export type Overrides = Readonly<Record<string, Fields>>;

@@ -2,9 +2,10 @@ import { isFields } from '../constructs/merge';
 import { plainData } from './checks/plain-data';
 import { brokenReferences } from './checks/references';
 import { salvage } from './checks/salvage';
+import { formatPath } from './path';
 import type { Problem } from './problem';
 import { type Environment, environment } from './schema/environment';
-import { explainIssues, formatPath, PARSING, type SchemaProblem } from './schema/issues';
+import { explainIssues, PARSING, type SchemaProblem } from './schema/issues';
 
 export interface ParsedEnvironment {
   /** What could be read. With problems it holds stand-ins, and is good only for finding more. */

@@ -15,13 +15,14 @@ import { addAdmission } from './units/admission';
 import { addApp } from './units/app';
 import { addDatabase, databasePlan } from './units/database';
 import { addEtcd, etcdPlan } from './units/etcd';
+import { addInClusterStores } from './units/in-cluster-stores';
 import { addNamespaces } from './units/namespaces';
 import { unknownPolicyEntries } from './units/network-policies';
 import { addOperators } from './units/operators';
 import { addPgro } from './units/pgro';
 import { addReplicas } from './units/replica';
-import { withoutTemplates, withObjects } from './units/replica-plan';
-import { addInClusterStores, addStaticVolumes } from './units/storage';
+import { withObjects, withoutTemplates } from './units/replica-plan';
+import { addStaticVolumes } from './units/storage';
 import { addSync, syncSettings } from './units/sync';
 import { UNIT_NAMES, UnitBuilder } from './units/unit-builder';
 

@@ -1,8 +1,8 @@
 // The part of Go's templates that strategies need: variables, and nothing that computes.
 import type { Fields } from '../constructs/manifest';
 import { isFields } from '../constructs/merge';
-import { fillVariables } from './gitops/variables';
 import { show } from './problem';
+import { fillVariables } from './schema/flux-variables';
 import { suggest } from './suggest';
 
 export interface TemplateContext {

@@ -1,8 +1,8 @@
 import { type LoadedEnvironment, loadEnvironment } from '../operations/files/load-environment';
 import { neededBy, substituted } from '../operations/gitops/substitution';
-import { type LiveSession, openSession } from '../operations/open-session';
-import { anyPlanOf } from '../operations/plan';
-import type { Plan } from '../operations/restore/subject';
+import { openSession } from '../operations/open-session';
+import { anyPlanOf, type Plan } from '../operations/plan';
+import type { LiveSession } from '../operations/session';
 import { progress } from './output';
 
 export function load(env: string): Promise<LoadedEnvironment> {

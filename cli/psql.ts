@@ -1,6 +1,6 @@
 import { UserError } from '../charts/problem';
+import { isEtcd } from '../operations/plan';
 import { openPrompt, type PromptOptions } from '../operations/prompt';
-import { isEtcd } from '../operations/restore/subject';
 import { connectToServer } from './connect';
 
 export async function psql(env: string, name: string, options: PromptOptions): Promise<void> {

@@ -1,6 +1,6 @@
+import type { Plan } from '../operations/plan';
 import type { Incident, IncidentRequest } from '../operations/restore/incident';
 import type { RestoreRecord } from '../operations/restore/journal';
-import type { Plan } from '../operations/restore/subject';
 import type { Session } from '../operations/session';
 import { table } from './output';
 import type { RestoreOptions } from './restore-request';

@@ -2,7 +2,7 @@
 import type { Fields } from './manifest';
 import { merge, unlessEmpty } from './merge';
 import { operatorNames } from './names';
-import type { PostgresClusterProps } from './postgres-cluster';
+import type { PostgresClusterProps } from './postgres-cluster-props';
 
 /** Keeps a field only where a setting asks for it. */
 const unless = (setting: unknown): null | undefined => (setting === undefined ? null : undefined);

@@ -1,8 +1,9 @@
 import type { ApiObject } from 'cdk8s';
 import type { Construct } from 'constructs';
 import { toFiveFields } from './cron';
+import { emit } from './emit';
 import { KINDS } from './kinds';
-import { emit, type Fields, type ObjectMeta } from './manifest';
+import type { Fields, ObjectMeta } from './manifest';
 import {
   literal,
   podFields,

@@ -1,6 +1,6 @@
 import { Construct } from 'constructs';
+import { emit } from './emit';
 import { apiGroup } from './kinds';
-import { emit } from './manifest';
 
 export const APPLICATION = { apiVersion: 'argoproj.io/v1alpha1', kind: 'Application' };
 /** How a restore holds an Application. */

@@ -1,7 +1,8 @@
 import { Construct } from 'constructs';
+import { emit } from './emit';
 import { ETCD_LABELS } from './etcd-manifest';
 import { apiGroup, KINDS } from './kinds';
-import { emit, type Fields, type ObjectType } from './manifest';
+import type { Fields, ObjectType } from './manifest';
 import { ANNOTATIONS, BARMAN_PLUGIN, LABELS, stableNames } from './names';
 
 /** On an object: the lines of `acceptLoss` that it was last applied with, one to a line. */

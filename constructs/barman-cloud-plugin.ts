@@ -1,8 +1,8 @@
 import { Construct } from 'constructs';
 import { OPERATOR_NAMESPACE } from './cloudnative-pg-operator';
+import { emit } from './emit';
 import { GeneratedSecret, type SecretRecipe } from './generated-secret';
 import { KINDS } from './kinds';
-import { emit } from './manifest';
 import { BARMAN_PLUGIN } from './names';
 import {
   podFields,

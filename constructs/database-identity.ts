@@ -1,7 +1,8 @@
 import { Construct } from 'constructs';
+import { emit } from './emit';
 import { GeneratedSecret, type SecretRecipe } from './generated-secret';
 import { KINDS } from './kinds';
-import { emit, type Fields, type Labels } from './manifest';
+import type { Fields, Labels } from './manifest';
 import { merge } from './merge';
 import { fitName, hostNames, LABELS, operatorNames, POSTGRES_PORT, stableNames } from './names';
 

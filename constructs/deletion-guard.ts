@@ -1,8 +1,9 @@
 import { Construct } from 'constructs';
 import { OPERATOR_NAMESPACE } from './cloudnative-pg-operator';
+import { emit } from './emit';
 import { ETCD_OPERATOR_NAMESPACE } from './etcd-operator';
 import { apiGroup, KINDS } from './kinds';
-import { emit, type Fields, type Labels, type ObjectType } from './manifest';
+import type { Fields, Labels, ObjectType } from './manifest';
 import { ANNOTATIONS, LABELS, stableNames } from './names';
 
 export type Guarded = (

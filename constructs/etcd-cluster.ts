@@ -1,6 +1,7 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import type { PasswordSource } from './database-identity';
+import { emit } from './emit';
 import {
   ETCD_CLIENT_PORT,
   ETCD_LABELS,
@@ -10,7 +11,7 @@ import {
 import { addEtcdTls, type EtcdTls } from './etcd-tls';
 import { GeneratedSecret, type SecretRecipe } from './generated-secret';
 import { KINDS } from './kinds';
-import { emit, type Fields, type Labels } from './manifest';
+import type { Fields, Labels } from './manifest';
 import { unlessEmpty } from './merge';
 import { ANNOTATIONS, LABELS, stableNames } from './names';
 import {

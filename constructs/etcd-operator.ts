@@ -1,6 +1,7 @@
 import { Construct } from 'constructs';
+import { emit } from './emit';
 import { apiGroup, KINDS } from './kinds';
-import { emit, type Labels } from './manifest';
+import type { Labels } from './manifest';
 import {
   podFields,
   pullPolicy,

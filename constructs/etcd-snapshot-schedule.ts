@@ -1,10 +1,10 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { type AgentSchedule, emitAgentCronJob } from './agent-cron-job';
+import { emit } from './emit';
 import type { SnapshotJob } from './etcd-manifest';
 import { S3_KEYS } from './generated-secret';
 import { apiGroup, KINDS } from './kinds';
-import { emit } from './manifest';
 import { LABELS, stableNames } from './names';
 import { grant, rule } from './rbac';
 

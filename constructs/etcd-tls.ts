@@ -1,8 +1,9 @@
 import type { Construct } from 'constructs';
+import { emit } from './emit';
 import type { EtcdClusterSpec } from './etcd-manifest';
 import { GeneratedSecret } from './generated-secret';
 import { KINDS } from './kinds';
-import { emit, type Fields } from './manifest';
+import type { Fields } from './manifest';
 import { hostNames, LABELS, stableNames } from './names';
 
 export type EtcdTls =

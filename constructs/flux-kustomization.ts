@@ -1,7 +1,8 @@
 import { Construct } from 'constructs';
+import { emit } from './emit';
 import { DEAD_ENDS, ETCD_DEAD_ENDS, ETCD_HEALTHY, HEALTHY } from './health-rules';
 import { isKind, KINDS } from './kinds';
-import { emit, type Fields, type Manifest } from './manifest';
+import type { Fields, Manifest } from './manifest';
 import { unlessEmpty } from './merge';
 import { ANNOTATIONS } from './names';
 

@@ -1,7 +1,8 @@
 import { Construct } from 'constructs';
 import { UNCHECKED } from './backup-guard';
+import { emit } from './emit';
 import { KINDS } from './kinds';
-import { emit, type Fields, type ObjectType } from './manifest';
+import type { Fields, ObjectType } from './manifest';
 import { ANNOTATIONS, BARMAN_PLUGIN, LABELS, stableNames } from './names';
 import { majorOf } from './upgrade-rules';
 

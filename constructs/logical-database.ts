@@ -1,7 +1,7 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
+import { emit } from './emit';
 import { KINDS } from './kinds';
-import { emit } from './manifest';
 import { generationNames } from './names';
 import { type ClusterReference, followerMetadata } from './postgres-cluster';
 

@@ -1,7 +1,8 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
+import { emit } from './emit';
 import { KINDS } from './kinds';
-import { emit, type Fields, type Labels } from './manifest';
+import type { Fields, Labels } from './manifest';
 
 export type Peer =
   /** Without `labels`, every pod of the namespace. */

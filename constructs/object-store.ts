@@ -1,7 +1,8 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
+import { emit } from './emit';
 import { KINDS } from './kinds';
-import { emit, type Labels, type Manifest, type SecretKey } from './manifest';
+import type { Labels, Manifest, SecretKey } from './manifest';
 import { unlessEmpty } from './merge';
 import type { Resources } from './pod-settings';
 

@@ -1,7 +1,8 @@
 import { Construct } from 'constructs';
+import { emit } from './emit';
 import { GeneratedSecret } from './generated-secret';
 import { apiGroup, KINDS } from './kinds';
-import { emit, type Fields, type SecretKey } from './manifest';
+import type { Fields, SecretKey } from './manifest';
 import { merge } from './merge';
 import {
   type ImagePull,

@@ -1,8 +1,9 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
+import { emit } from './emit';
 import { GeneratedSecret } from './generated-secret';
 import { KINDS } from './kinds';
-import { emit, type Fields, type Labels } from './manifest';
+import type { Fields, Labels } from './manifest';
 import { unlessEmpty } from './merge';
 import { ANALYTICS_USER, LABELS } from './names';
 import { HOSTNAME_LABEL, type Placement, type Resources } from './pod-settings';

@@ -1,7 +1,8 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
+import { emit } from './emit';
 import { KINDS } from './kinds';
-import { emit, type Labels } from './manifest';
+import type { Labels } from './manifest';
 import { unlessEmpty } from './merge';
 import { generationNames, LABELS } from './names';
 import { podFields, pullPolicy, type WorkloadSettings } from './pod-settings';

@@ -1,6 +1,7 @@
 import type { Construct } from 'constructs';
+import { emit, emitManifest } from './emit';
 import { KINDS } from './kinds';
-import { emit, emitManifest, type Manifest, type ObjectMeta } from './manifest';
+import type { Manifest, ObjectMeta } from './manifest';
 
 export interface Rule {
   readonly apiGroups: readonly string[];

@@ -1,8 +1,8 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { type AgentSchedule, emitAgentCronJob } from './agent-cron-job';
+import { emit } from './emit';
 import { apiGroup, KINDS } from './kinds';
-import { emit } from './manifest';
 import { LABELS, replicaNames, stableNames } from './names';
 import { type Account, grant, only, rule } from './rbac';
 

@@ -2,9 +2,10 @@ import { Construct } from 'constructs';
 import { ORIGIN, origin } from './cluster-bootstrap';
 import type { Archive } from './cluster-manifest';
 import { INSTANCES, servingSpec } from './database-identity';
+import { emit } from './emit';
 import { GeneratedSecret, type SecretRecipe } from './generated-secret';
 import { apiGroup, KINDS } from './kinds';
-import { emit, type Fields, type Labels, type Manifest } from './manifest';
+import type { Fields, Labels, Manifest } from './manifest';
 import { unlessEmpty } from './merge';
 import {
   ANALYTICS_USER,
@@ -17,7 +18,8 @@ import {
   stableNames,
 } from './names';
 import { ObjectStore, secretsOf, type StoreAccess } from './object-store';
-import { instanceFields, type InstanceSettings } from './postgres-cluster';
+import { instanceFields } from './postgres-cluster';
+import type { InstanceSettings } from './postgres-cluster-props';
 import { quietLibraries, quietParameters } from './quiet';
 import { grant, only, READ, rule } from './rbac';
 

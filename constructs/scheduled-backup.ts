@@ -1,8 +1,9 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { toSixFields } from './cron';
+import { emit } from './emit';
 import { KINDS } from './kinds';
-import { emit, type Fields } from './manifest';
+import type { Fields } from './manifest';
 import { BARMAN_PLUGIN, generationNames } from './names';
 import { type ClusterReference, followerMetadata } from './postgres-cluster';
 

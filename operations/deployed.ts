@@ -1,9 +1,8 @@
 // The live objects as one side of a comparison, without what defaults and operators add to them.
+import { valueAt } from '../charts/path';
 import { quantity } from '../charts/quantity';
-import { valueAt } from '../charts/schema/issues';
 import type { Side } from '../charts/side';
-import type { ClusterManifest } from '../constructs/cluster-manifest';
-import { requestedMajor } from '../constructs/cluster-manifest';
+import { type ClusterManifest, requestedMajor } from '../constructs/cluster-manifest';
 import { describeObject, isKind, KINDS } from '../constructs/kinds';
 import type { Fields, Manifest, ObjectType } from '../constructs/manifest';
 import { isFields, merge, unlessEmpty } from '../constructs/merge';

@@ -1,9 +1,9 @@
 // Admission lets no tree create a backed-up Cluster or EtcdCluster, since only the store can tell a
 // new one from one that was lost. They are created here, so no permission to start is left behind.
 import type { EtcdPlan } from '../charts/etcd-plan';
+import { valueAt } from '../charts/path';
 import { UserError } from '../charts/problem';
 import type { Rendering, Unit } from '../charts/rendering';
-import { valueAt } from '../charts/schema/issues';
 import { guardOf } from '../charts/units/admission';
 import { UNIT_NAMES } from '../charts/units/unit-builder';
 import { firstMemberGuardName } from '../constructs/backup-guard';
@@ -18,13 +18,12 @@ import { requireNoSnapshotOf } from './etcd/lost-cluster';
 import { assessLiveEtcd, convergeEtcd } from './etcd/restore';
 import { uncheckedStart } from './etcd/same-cluster';
 import { Failure } from './failure';
-import { plannedCluster, plannedEtcd, plannedObjects } from './plan';
+import { isEtcd, type Plan, plannedCluster, plannedEtcd, plannedObjects } from './plan';
 import { assess, isOfDatabase } from './restore/assess';
 import { requireFirstStart } from './restore/converge';
 import { createUnowned } from './restore/create-unowned';
 import { observe } from './restore/driver';
 import { lostDatabase } from './restore/lost-database';
-import { isEtcd, type Plan } from './restore/subject';
 import { isServing } from './serving';
 import type { Session } from './session';
 import { Pending, retrying, waitUntil } from './wait';

@@ -8,11 +8,7 @@ import { PsqlAnalytics } from './postgres/psql-analytics';
 import { PsqlCatalogs } from './postgres/psql-catalogs';
 import { PsqlPostgres } from './postgres/psql-postgres';
 import { podStoreFiles } from './secrets/store-files';
-import type { Session } from './session';
-
-export interface LiveSession extends Session {
-  readonly connection: Connection;
-}
+import type { LiveSession, Session } from './session';
 
 export function sessionOver(connection: Connection, progress: Session['progress']): LiveSession {
   const api = new KubernetesApi(connection);

@@ -48,3 +48,21 @@ export function plannedStore(plan: Planned, name: string): ObjectStoreManifest {
   if (!store) throw new UserError(`${plan.name} has no archive; name a store under its "backup"`);
   return store as ObjectStoreManifest;
 }
+
+export type Plan = DatabasePlan | EtcdPlan;
+
+export interface Subject {
+  readonly name: string;
+  readonly namespace: string;
+  /** @default a PostgreSQL database */
+  readonly kind?: 'etcd';
+}
+
+export function isEtcd(plan: Plan): plan is EtcdPlan {
+  return 'kind' in plan;
+}
+
+/** Where its entry stands in the environment file. */
+export function sectionOf({ kind }: Subject): 'databases' | 'etcd' {
+  return kind ?? 'databases';
+}

@@ -7,11 +7,11 @@ import { attach, type Streams } from './cluster/exec';
 import type { ClusterObject, LiveCluster } from './cluster/live-objects';
 import { Failure } from './failure';
 import { isHibernated, primaryOf } from './health';
-import type { LiveSession } from './open-session';
 import { POSTGRES_CONTAINER } from './postgres/postgres';
 import { withLocalFiles } from './psql-files';
 import { dataMajor } from './restore/upgrade-need';
 import { isServing, servingCluster } from './serving';
+import type { LiveSession } from './session';
 
 export interface PromptOptions {
   /** @default the one in service */

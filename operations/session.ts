@@ -1,11 +1,13 @@
+import type { Labels } from '../constructs/manifest';
 import type { Archives } from './archive/listing';
 import type { ClusterApi } from './cluster/api';
+import { Connection } from './cluster/connection';
 import type { EtcdMembers } from './etcd/members';
 import type { SnapshotStores } from './etcd/snapshot-store';
+import type { Plan } from './plan';
 import type { Analytics } from './postgres/analytics';
 import type { Catalogs } from './postgres/catalogs';
 import type { Postgres } from './postgres/postgres';
-import type { StoreFiles } from './secrets/store-files';
 
 export interface Clock {
   now(): Date;
@@ -24,4 +26,11 @@ export interface Session {
   readonly members: EtcdMembers;
   readonly clock: Clock;
   readonly progress: (line: string) => void;
+}
+
+/** Writes, and then returns those of `read` that exist. A store that cannot be read throws. */
+export type StoreFiles = (plan: Plan, read: readonly string[], write: Labels) => Promise<Labels>;
+
+export interface LiveSession extends Session {
+  readonly connection: Connection;
 }

@@ -11,7 +11,7 @@ import type { ClusterObject, LiveCluster } from './cluster/live-objects';
 import { labelled } from './cluster/select';
 import type { Claim } from './doctor/objects';
 import { plannedCluster } from './plan';
-import { handOver } from './restore/manifests';
+import { handOver } from './restore/create-unowned';
 import type { Session } from './session';
 import { retrying } from './wait';
 

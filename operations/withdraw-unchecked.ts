@@ -9,10 +9,9 @@ import type { ClusterObject } from './cluster/live-objects';
 import { type EtcdObject, memberPods } from './etcd/health';
 import { uncheckedStart } from './etcd/same-cluster';
 import { firstMemberGuard, isGuarded } from './first-start';
-import { plannedCluster, plannedEtcd, plannedObjects } from './plan';
+import { isEtcd, type Plan, plannedCluster, plannedEtcd, plannedObjects } from './plan';
 import { waitUntilGone } from './repair/gone';
 import { isOfDatabase, markOf } from './restore/assess';
-import { isEtcd, type Plan } from './restore/subject';
 import type { Session } from './session';
 import { retrying } from './wait';
 

@@ -1,4 +1,4 @@
-import { valueAt } from '../charts/schema/issues';
+import { valueAt } from '../charts/path';
 import { describeObject } from '../constructs/kinds';
 import type { Manifest } from '../constructs/manifest';
 import { isFields } from '../constructs/merge';

@@ -7,8 +7,8 @@ import { BOOTSTRAP_RULES } from './bootstrap';
 import { isAdopted } from './locate';
 import { ROLE_RULES } from './logins';
 import { PARAMETER_RULES } from './parameters';
+import { harmlessCopy } from './quiet-copy';
 import { checkEach, repeated, type Rule, warnWhen, when } from './rendered';
-import { harmlessCopy } from './templates';
 import { type Cluster, cluster } from './views';
 
 const name: Rule<Cluster> = ({ metadata }) =>

@@ -1,9 +1,9 @@
 import { SKIP_RECONCILE } from '../../constructs/argo-application';
 import { variableUses } from '../gitops/variable-uses';
-import { variablesInText } from '../gitops/variables';
+import { formatPath, type Path, valueAt } from '../path';
 import { type Problem, show } from '../problem';
 import type { Rendering } from '../rendering';
-import { formatPath, type Path, valueAt } from '../schema/issues';
+import { variablesInText } from '../schema/flux-variables';
 
 type Check = (rendering: Rendering) => Problem[];
 

@@ -1,10 +1,10 @@
 import { apiGroup } from '../../constructs/kinds';
 import type { Fields } from '../../constructs/manifest';
 import { replaceImage } from '../images';
+import { formatPath, type Path, valueAt } from '../path';
 import { type Problem, show } from '../problem';
 import type { Rendering, Unit } from '../rendering';
 import type { Environment } from '../schema/environment';
-import { formatPath, type Path, valueAt } from '../schema/issues';
 import { sidecarImageOf } from '../units/operators';
 import { byName, locate, overridePath } from './locate';
 import { subjectsOf } from './rendered';

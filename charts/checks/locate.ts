@@ -5,9 +5,9 @@ import { isFields } from '../../constructs/merge';
 import { ANNOTATIONS, generationNames } from '../../constructs/names';
 import { currentEra } from '../history';
 import { type Overrides, selectors } from '../overrides';
+import { formatPath, type Path, valueAt } from '../path';
 import type { Problem } from '../problem';
 import type { DatabasePlan, Rendering, Unit } from '../rendering';
-import { formatPath, type Path, valueAt } from '../schema/issues';
 
 /** `at` is a field of the object. An item of a list goes by its name, where it has one. */
 export interface Fault {

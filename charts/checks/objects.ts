@@ -3,11 +3,11 @@ import type * as z from 'zod';
 import { isKind, KINDS } from '../../constructs/kinds';
 import { isFields } from '../../constructs/merge';
 import { BARMAN_PLUGIN } from '../../constructs/names';
+import { valueAt } from '../path';
 import { show } from '../problem';
 import { holdsData, isProtected } from '../protection';
-import { valueAt } from '../schema/issues';
 import { suggest } from '../suggest';
-import { isNewerThanKnown } from './platform';
+import { isNewerThanKnown } from './known-versions';
 import { checkEach, type Rule, when } from './rendered';
 import { anyObject } from './views';
 

@@ -1,7 +1,7 @@
 // The first look at what a file exported, before any code that trusts it to be finite.
 import { isFields } from '../../constructs/merge';
+import { formatPath, type Path, valueAt } from '../path';
 import type { Problem } from '../problem';
-import { formatPath, type Path, valueAt } from '../schema/issues';
 
 export const LIMITS = {
   values: 500_000,

@@ -1,26 +1,10 @@
-import { OPERATOR_NAMESPACE, OPERATOR_VERSION } from '../../constructs/cloudnative-pg-operator';
-import { ETCD_OPERATOR_VERSION } from '../../constructs/etcd-operator';
-import { isKind, KINDS } from '../../constructs/kinds';
-import type { ObjectType } from '../../constructs/manifest';
-import { compareVersions } from '../compare-versions';
+import { OPERATOR_NAMESPACE } from '../../constructs/cloudnative-pg-operator';
 import { type Problem, show } from '../problem';
 import type { Rendering } from '../rendering';
-import type { Environment } from '../schema/environment';
+import { compareMinors } from './known-versions';
 
 /** The first release in which a Cluster can use an account that outlives it. */
 const OLDEST_OPERATOR = '1.29';
-
-const compareMinors = (one: string, other: string): number => compareVersions(one, other, 2);
-
-/** A later operator may have fields that our checks have never heard of. */
-export function isNewerThanKnown(
-  { operator, etcdOperator }: Environment,
-  type?: ObjectType,
-): boolean {
-  return type && isKind(type, KINDS.etcdCluster)
-    ? etcdOperator.version !== ETCD_OPERATOR_VERSION
-    : compareMinors(operator.version, OPERATOR_VERSION) > 0;
-}
 
 export function checkOperator({ environment: { operator } }: Rendering): Problem[] {
   const problems: Problem[] = [];

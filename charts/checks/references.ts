@@ -1,7 +1,7 @@
 import type { Fields } from '../../constructs/manifest';
 import { isFields } from '../../constructs/merge';
+import { formatPath, type Path } from '../path';
 import { type Problem, show } from '../problem';
-import { formatPath, type Path } from '../schema/issues';
 import { suggest } from '../suggest';
 
 const REFERENCES = [

@@ -2,9 +2,10 @@
 import type * as z from 'zod';
 import { isKind, KINDS } from '../../constructs/kinds';
 import type { Manifest, ObjectType } from '../../constructs/manifest';
+import type { Path } from '../path';
 import type { Problem } from '../problem';
 import type { Rendering, Unit } from '../rendering';
-import { explainIssues, PARSING, type Path } from '../schema/issues';
+import { explainIssues, PARSING } from '../schema/issues';
 import { byName, type Fault, locate, type Subject } from './locate';
 import * as views from './views';
 

@@ -3,9 +3,9 @@ import { isKind, KINDS } from '../../constructs/kinds';
 import type { Manifest } from '../../constructs/manifest';
 import { isFields } from '../../constructs/merge';
 import { ANNOTATIONS, BARMAN_PLUGIN } from '../../constructs/names';
+import { formatPath, type Path, valueAt } from '../path';
 import type { Problem } from '../problem';
 import type { Rendering } from '../rendering';
-import { formatPath, type Path, valueAt } from '../schema/issues';
 
 const OURS = 'belongs to Keelson, whose restores and Services depend on it';
 

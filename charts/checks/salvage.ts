@@ -1,7 +1,7 @@
 // Makes a file with faults of shape readable, so that its deeper faults show in the same run.
 // What is faulty is removed or stood in for, and so is whatever could only be judged by it.
 import { isFields } from '../../constructs/merge';
-import { type Path, valueAt } from '../schema/issues';
+import { type Path, valueAt } from '../path';
 import { type Reference, referencesIn } from './references';
 
 const UNREAD = 'unread';

@@ -2,9 +2,9 @@
 import type { Fields } from '../../constructs/manifest';
 import { merge } from '../../constructs/merge';
 import type { Environment } from '../schema/environment';
+import { fillVariables, variablesInText } from '../schema/flux-variables';
 import { type Destination, locateSnapshots } from '../snapshot-folder';
 import { expand, type Template, type TemplateContext } from '../template';
-import { fillVariables, variablesInText } from './variables';
 
 type Fill = (text: string) => string;
 

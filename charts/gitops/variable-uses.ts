@@ -1,6 +1,7 @@
 import { type Problem, show } from '../problem';
 import type { Rendering } from '../rendering';
-import { variablesInText, variablesOf } from './variables';
+import { variablesInText } from '../schema/flux-variables';
+import { variablesOf } from './variables';
 
 export interface VariableUse {
   readonly path: string;

@@ -4,20 +4,9 @@ import type { Manifest } from '../../constructs/manifest';
 import { isFields, merge } from '../../constructs/merge';
 import { LABELS } from '../../constructs/names';
 import type { Unit } from '../rendering';
+import { variablesInText } from '../schema/flux-variables';
 
-const VARIABLE = /\$\{([A-Za-z_]\w*)\}/g;
-
-export const VARIABLE_FORM = 'write a Flux variable as ${NAME}, with no default';
 const NOT_SUBSTITUTED = 'kustomize.toolkit.fluxcd.io/substitute';
-
-export function variablesInText(text: string): string[] {
-  return [...text.matchAll(VARIABLE)].map(([, name = '']) => name);
-}
-
-/** A variable without a value stays as it is. */
-export function fillVariables(text: string, valueOf: (name: string) => string | undefined): string {
-  return text.replace(VARIABLE, (whole, name: string) => valueOf(name) ?? whole);
-}
 
 type Edit = (text: string) => string;
 

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import type { Labels } from '../../constructs/manifest';
+import { valueAt } from '../path';
 import { list, type Problem, show } from '../problem';
 import type { Environment } from '../schema/environment';
-import { valueAt } from '../schema/issues';
 import type { Replica } from '../schema/replica';
 import { adjusted, type Intent, intentsOf } from './intents';
 

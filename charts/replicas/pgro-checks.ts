@@ -1,9 +1,9 @@
 import { ANALYTICS_USER } from '../../constructs/names';
 import { PGRO_MANAGED_BY } from '../../constructs/pgro-replica';
 import { replaceImage } from '../images';
+import { formatPath } from '../path';
 import { list, type Problem, show } from '../problem';
 import type { Environment } from '../schema/environment';
-import { formatPath } from '../schema/issues';
 import { replicaFields, uuid } from '../schema/replica';
 import type { DeclaredReplica } from './declared';
 import { connectsToCanopy, hasCanopySource, installsPgro, pgroOwnsWorklist } from './pgro-use';

@@ -1,8 +1,9 @@
 // What canopy sends, and what is remembered of it.
 import * as z from 'zod';
+import { formatPath } from '../path';
 import { type Problem, show } from '../problem';
 import { namespace } from '../schema/fields';
-import { allowed, explainIssues, formatPath } from '../schema/issues';
+import { allowed, explainIssues } from '../schema/issues';
 import { uuid } from '../schema/replica';
 
 const seconds = z.int({ error: 'use a whole number of seconds, or null' }).min(0).nullish();

@@ -1,8 +1,8 @@
 import { isFields } from '../../constructs/merge';
+import { formatPath, type Path } from '../path';
 import { type Problem, show } from '../problem';
 import type { Environment } from '../schema/environment';
 import { objectName } from '../schema/fields';
-import { formatPath, type Path } from '../schema/issues';
 import { backupId } from '../schema/replica';
 import { foreignArchive } from '../schema/store';
 import { PLACEHOLDER, type PLACEHOLDERS, type WorklistSource } from '../schema/worklist';

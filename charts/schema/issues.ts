@@ -1,9 +1,9 @@
 import type * as z from 'zod';
+import { formatPath, type Path, valueAt } from '../path';
 import { list, type Problem, show } from '../problem';
 import { nearest, suggest } from '../suggest';
 
 type Issue = z.core.$ZodIssue;
-export type Path = readonly PropertyKey[];
 
 export interface SchemaProblem extends Problem {
   readonly keys: Path;
@@ -36,17 +36,6 @@ export function allowed(issue: z.core.$ZodRawIssue): string | undefined {
     default:
       return undefined;
   }
-}
-
-export function formatPath(keys: Path): string {
-  const parts = keys.map((key) =>
-    typeof key === 'string' && /^[\w-]+$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`,
-  );
-  return parts.join('').replace(/^\./, '');
-}
-
-export function valueAt(root: unknown, keys: Path): unknown {
-  return keys.reduce((value, key) => (value as Record<PropertyKey, unknown> | null)?.[key], root);
 }
 
 /** Whether someone may have typed a secret here. The second key is a name of their choosing. */

@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import { fillVariables, VARIABLE_FORM } from '../gitops/variables';
 import {
   flag,
   imageName,
@@ -16,6 +15,7 @@ import {
   section,
   size,
 } from './fields';
+import { fillVariables, VARIABLE_FORM } from './flux-variables';
 
 const BUCKET = 'use the bare name in lower case, with no scheme or slash; a folder goes in "path"';
 const plainBucket = matching(/^[a-z0-9][-a-z0-9._]{1,220}[a-z0-9]$/, BUCKET);

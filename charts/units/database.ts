@@ -11,10 +11,10 @@ import {
 } from '../archive-location';
 import { entryOf } from '../checks/references';
 import { currentEra, historyOf, objectStoreOf, supersededClusters } from '../history';
+import { valueAt } from '../path';
 import type { DatabasePlan, Unit } from '../rendering';
 import { type Database, postgresMajor } from '../schema/database';
 import type { Environment } from '../schema/environment';
-import { valueAt } from '../schema/issues';
 import { addGeneration } from './generation';
 import { identityProps } from './identity';
 import { sortBefore } from './logical-replication';

@@ -8,10 +8,10 @@ import {
   type StoreUser,
 } from '../archive-location';
 import { entryOf } from '../checks/references';
+import { valueAt } from '../path';
 import { type Adopted, givenAccount } from '../schema/adopted';
 import type { Database } from '../schema/database';
 import type { Environment } from '../schema/environment';
-import { valueAt } from '../schema/issues';
 
 export interface ApplicationDatabase {
   readonly database: string;

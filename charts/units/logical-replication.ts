@@ -4,7 +4,7 @@ import { merge } from '../../constructs/merge';
 import { fitName, LABELS } from '../../constructs/names';
 import { followerMetadata } from '../../constructs/postgres-cluster';
 import { currentEra, type History } from '../history';
-import { valueAt } from '../schema/issues';
+import { valueAt } from '../path';
 
 interface Sorted {
   readonly before: readonly Manifest[];

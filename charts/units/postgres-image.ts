@@ -1,7 +1,7 @@
 import type { Construct } from 'constructs';
+import { emit } from '../../constructs/emit';
 import { KINDS } from '../../constructs/kinds';
-import { emit } from '../../constructs/manifest';
-import type { ImageCatalogReference } from '../../constructs/postgres-cluster';
+import type { ImageCatalogReference } from '../../constructs/postgres-cluster-props';
 import { replaceImage } from '../images';
 import { type Database, postgresMajor } from '../schema/database';
 import type { Environment } from '../schema/environment';

@@ -1,14 +1,14 @@
 import type { Construct } from 'constructs';
 import { type StorageSpec, volumeSize } from '../../constructs/cluster-manifest';
+import { emit, emitManifest } from '../../constructs/emit';
 import { isKind, KINDS } from '../../constructs/kinds';
-import { emit, emitManifest } from '../../constructs/manifest';
 import { LABELS, replicaNames, stableNames } from '../../constructs/names';
 import { quietParameters } from '../../constructs/quiet';
 import { Replica, type Tablespace } from '../../constructs/replica';
 import { destinationPath, replicaUser } from '../archive-location';
 import { imagePull } from '../images';
+import { valueAt } from '../path';
 import { type DeclaredReplica, serviceAnnotationsOf } from '../replicas/declared';
-import { valueAt } from '../schema/issues';
 import { cloudIdentity } from './identity';
 import { addReplicaPolicy } from './network-policies';
 import { addFlavour } from './postgres-image';

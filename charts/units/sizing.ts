@@ -1,8 +1,8 @@
 import type { Resources } from '../../constructs/pod-settings';
+import { valueAt } from '../path';
 import { plural } from '../problem';
 import { PAGE_BYTES, postgresBytes } from '../quantity';
 import type { Database } from '../schema/database';
-import { valueAt } from '../schema/issues';
 
 export interface Sizing extends Pick<Database, 'instances' | 'synchronous'> {
   readonly resources: Resources;

@@ -3,10 +3,10 @@ import { GeneratedSecret } from '../../constructs/generated-secret';
 import type { Account } from '../../constructs/rbac';
 import { grantSync, ReplicaSync } from '../../constructs/replica-sync';
 import { imagePull, replaceImage } from '../images';
+import { valueAt } from '../path';
 import { type DeclaredReplica, restoresReplicas } from '../replicas/declared';
 import type { Endpoint, SyncJob, SyncSettings } from '../replicas/plan';
 import type { Environment } from '../schema/environment';
-import { valueAt } from '../schema/issues';
 import type { PlanDraft } from './replica-plan';
 import { UNIT_NAMES, type UnitBuilder } from './unit-builder';
 

@@ -1,5 +1,5 @@
+import { valueAt } from '../../charts/path';
 import type { DatabasePlan } from '../../charts/rendering';
-import { valueAt } from '../../charts/schema/issues';
 import { describeObject, isKind, KINDS } from '../../constructs/kinds';
 import type { Manifest, ObjectType } from '../../constructs/manifest';
 import { isFields } from '../../constructs/merge';

@@ -1,5 +1,5 @@
 // Reads and trims objects of which no shape is known.
-import { valueAt } from '../../charts/schema/issues';
+import { valueAt } from '../../charts/path';
 import type { Fields } from '../../constructs/manifest';
 import { isFields } from '../../constructs/merge';
 

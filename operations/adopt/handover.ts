@@ -1,6 +1,6 @@
+import { valueAt } from '../../charts/path';
 import { plural, UserError } from '../../charts/problem';
 import type { DatabasePlan } from '../../charts/rendering';
-import { valueAt } from '../../charts/schema/issues';
 import { SKIP_RECONCILE } from '../../constructs/argo-application';
 import { describeObject, isKind, KINDS } from '../../constructs/kinds';
 import type { Fields, Manifest } from '../../constructs/manifest';

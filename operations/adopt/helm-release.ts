@@ -1,10 +1,10 @@
 // `helm uninstall` deletes what the stored manifest lists, whatever the live object says. An
 // object that no revision lists is safe from that and from a rollback, and an upgrade whose chart
 // still holds it is refused for lack of Helm's marks.
-import { gunzipSync, gzipSync } from 'node:zlib';
 import { CORE_SCHEMA, dump, load } from 'js-yaml';
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { valueAt } from '../../charts/path';
 import { UserError } from '../../charts/problem';
-import { valueAt } from '../../charts/schema/issues';
 import { describeObject, KINDS } from '../../constructs/kinds';
 import type { Labels, Manifest } from '../../constructs/manifest';
 import { merge } from '../../constructs/merge';

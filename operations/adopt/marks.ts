@@ -1,8 +1,8 @@
 // What Helm, Flux, Argo CD and kubectl leave on the objects that they apply.
 import { isDeepStrictEqual } from 'node:util';
+import { valueAt } from '../../charts/path';
 import { NEVER_PRUNED } from '../../charts/protection';
 import type { Environment } from '../../charts/schema/environment';
-import { valueAt } from '../../charts/schema/issues';
 import type { Fields, Labels, Manifest } from '../../constructs/manifest';
 import { LABELS } from '../../constructs/names';
 import { OPERATIONS_MANAGER } from '../cluster/kubernetes-api';

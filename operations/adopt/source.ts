@@ -1,9 +1,9 @@
 // What an import reads: a live cluster, or manifests. No Secret is ever kept.
+import { CORE_SCHEMA, loadAll, Type, YAMLException } from 'js-yaml';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { CORE_SCHEMA, loadAll, Type, YAMLException } from 'js-yaml';
+import { valueAt } from '../../charts/path';
 import { UserError } from '../../charts/problem';
-import { valueAt } from '../../charts/schema/issues';
 import { manifest } from '../../charts/schema/fields';
 import { isKind, KINDS } from '../../constructs/kinds';
 import type { Fields, Manifest } from '../../constructs/manifest';

@@ -1,9 +1,9 @@
 // What is added to a step's failure: the findings, and the pods, claims, events and logs.
 import type { Live } from '../cluster/api';
 import { podTrouble } from '../cluster/live-objects';
+import { lastComplaint } from '../cluster/logs';
 import { Failure } from '../failure';
 import { isReady } from '../health';
-import { lastComplaint } from '../restore/diagnose';
 import type { Session } from '../session';
 import { OutOfTime } from '../wait';
 import { assess, everyFinding } from './assess';

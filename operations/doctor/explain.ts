@@ -1,7 +1,7 @@
 // Has the waits of a step say what is in their way. One that nothing hinders costs no API call.
 import type { AwaitedDeployment } from '../available';
 import { Failure } from '../failure';
-import { isEtcd, type Plan } from '../restore/subject';
+import { isEtcd, type Plan } from '../plan';
 import type { Session } from '../session';
 import type { Pending, Waiter } from '../wait';
 import { withAccount } from './account';

@@ -1,13 +1,14 @@
 // Why a patient's pods do not run.
 import type { Live } from '../cluster/api';
 import { condition, type ContainerStatus } from '../cluster/live-objects';
-import { lastComplaint } from '../restore/diagnose';
+import { lastComplaint } from '../cluster/logs';
+import { secretsUsedBy } from '../secrets/used-by';
 import { distinct, type Finding } from './finding';
 import type { Pod } from './objects';
 import { about, type Patient, repairCommand } from './patient';
 import { placementFault, placementOf } from './placement';
 import { redact } from './redact';
-import { secretsUsedBy, unusableSecret } from './secrets';
+import { unusableSecret } from './secrets';
 import { describeEvent, eventsOf } from './site';
 import { claimFindings } from './storage';
 

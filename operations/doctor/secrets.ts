@@ -1,5 +1,5 @@
-import { type SecretRequest, URI_PASSWORD_KEY } from '../../constructs/generated-secret';
 import { PLUGIN_SECRETS } from '../../constructs/barman-cloud-plugin';
+import { type SecretRequest, URI_PASSWORD_KEY } from '../../constructs/generated-secret';
 import { LABELS } from '../../constructs/names';
 import { condition, type SecretObject, secretValues } from '../cluster/live-objects';
 import { named } from '../cluster/select';
@@ -8,31 +8,8 @@ import { differsFromStore } from '../secrets/kept';
 import { expiryOf, requiredKeys, uriPassword } from '../secrets/recipes';
 import { secretFault } from '../secrets/secrets';
 import type { Finding } from './finding';
-import type { PodSpec } from './objects';
 import type { Origin } from './patient';
 import type { Site, Sites } from './site';
-
-/** The Secrets and keys without which a pod does not start. */
-export function secretsUsedBy(spec: PodSpec, namespace: string): SecretRequest[] {
-  const containers = [...(spec.initContainers ?? []), ...spec.containers];
-  const references = [
-    ...containers.flatMap(({ env = [] }) => env.map((item) => item.valueFrom?.secretKeyRef)),
-    ...containers.flatMap(({ envFrom = [] }) => envFrom.map((item) => item.secretRef)),
-    ...(spec.volumes ?? []).map(({ secret }) => secret && { ...secret, name: secret.secretName }),
-  ];
-  const keys = new Map<string, Set<string>>();
-  for (const reference of references) {
-    if (!reference || reference.optional) continue;
-    const wanted = keys.get(reference.name) ?? new Set();
-    if ('key' in reference && reference.key) wanted.add(reference.key);
-    keys.set(reference.name, wanted);
-  }
-  return [...keys].map(([name, wanted]) => ({
-    name,
-    namespace,
-    recipe: { kind: 'external', keys: [...wanted] },
-  }));
-}
 
 /** As `secretFinding`, for what a pod uses: there an empty value is a value. */
 export function unusableSecret(

@@ -5,7 +5,7 @@ import type { ClaimObject } from '../cluster/live-objects';
 import { keepOwnHolds, releaseOwnHolds } from '../gitops/hold';
 import { WITHDRAW } from '../restore/abort';
 import { markOf } from '../restore/assess';
-import { handOver } from '../restore/manifests';
+import { handOver } from '../restore/create-unowned';
 import { removeCluster } from '../restore/steps/lifecycle';
 import { setRetention } from '../restore/steps/volumes';
 import { openToClients, staysClosed } from './clients';

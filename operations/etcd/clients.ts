@@ -4,7 +4,7 @@ import { KINDS } from '../../constructs/kinds';
 import type { Labels, Manifest } from '../../constructs/manifest';
 import type { Live } from '../cluster/api';
 import { plannedEtcd } from '../plan';
-import { handOver } from '../restore/manifests';
+import { handOver } from '../restore/create-unowned';
 import type { EtcdRun } from './run';
 
 /** No pod has this label, so a Service that selects on it leads nowhere. */

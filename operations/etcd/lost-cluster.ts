@@ -1,6 +1,6 @@
 import type { EtcdPlan } from '../../charts/etcd-plan';
 import { Failure } from '../failure';
-import { entriesToAdd, newId } from '../restore/restore';
+import { entriesToAdd, newId } from '../restore/requests';
 import type { Session } from '../session';
 import { newestWithData } from './same-cluster';
 import type { SnapshotRecord } from './snapshot-store';

@@ -4,7 +4,7 @@ import { merge } from '../../constructs/merge';
 import { Failure } from '../failure';
 import { plannedEtcd } from '../plan';
 import { foreignCluster } from '../restore/assess';
-import { scratchName } from '../restore/manifests';
+import { scratchName } from '../restore/marked-objects';
 import { requireRetainable } from '../restore/steps/volumes';
 import { isOfGeneration } from './assess';
 import { backupsCommand } from './backups';

@@ -4,7 +4,7 @@ import { guardAgain } from '../cluster/guarded-delete';
 import { Failure } from '../failure';
 import { plannedEtcd } from '../plan';
 import { foreignCluster, markOf } from '../restore/assess';
-import { marked } from '../restore/manifests';
+import { marked } from '../restore/marked-objects';
 import { createCluster, leftovers, removeCluster } from '../restore/steps/lifecycle';
 import type { Pending } from '../wait';
 import { awaitsFirstMember, startFirstMember } from './first-member';

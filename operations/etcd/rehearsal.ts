@@ -4,7 +4,7 @@ import { merge } from '../../constructs/merge';
 import { ANNOTATIONS, hostNames, LABELS } from '../../constructs/names';
 import { type ObjectRef, ref } from '../cluster/api';
 import { markOf } from '../restore/assess';
-import { scratchName } from '../restore/manifests';
+import { scratchName } from '../restore/marked-objects';
 import { removeCluster } from '../restore/steps/lifecycle';
 import { clientServices } from './clients';
 import { recoverEtcd, restoredManifest } from './recover';

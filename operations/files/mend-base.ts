@@ -1,8 +1,8 @@
 // Renders a base that today's checks refuse, by giving it as little of the head as will do.
 import { isDeepStrictEqual } from 'node:util';
 import { plainData } from '../../charts/checks/plain-data';
+import { formatPath, valueAt } from '../../charts/path';
 import { EnvironmentError, UserError } from '../../charts/problem';
-import { formatPath, valueAt } from '../../charts/schema/issues';
 import { type Side, sideOf } from '../../charts/side';
 import { isFields } from '../../constructs/merge';
 import { type EvaluatedFile, renderEnvironment } from './load-environment';

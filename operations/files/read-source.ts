@@ -1,8 +1,8 @@
 // Finds the environments of one source. A fault stays with its environment, which may not matter.
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { valueAt } from '../../charts/path';
 import { UserError } from '../../charts/problem';
-import { valueAt } from '../../charts/schema/issues';
 import { type Side, sideOf } from '../../charts/side';
 import type { Project, Source } from './diff-source';
 import {

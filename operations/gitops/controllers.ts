@@ -94,3 +94,6 @@ export const CONTROLLERS: readonly Controller[] = [
   flux('helm.toolkit.fluxcd.io', 'v2', 'HelmRelease'),
   argo,
 ];
+
+/** Whether a reconciler's source renders the Cluster that is in service. */
+export type MergeTest = (source: GitSource | undefined) => Promise<boolean>;

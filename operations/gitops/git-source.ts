@@ -6,7 +6,7 @@ import { describeObject } from '../../constructs/kinds';
 import type { Manifest } from '../../constructs/manifest';
 import { isFields } from '../../constructs/merge';
 import { ANNOTATIONS } from '../../constructs/names';
-import type { MergeTest } from './hold';
+import type { MergeTest } from './controllers';
 
 async function git(repository: string, ...args: string[]): Promise<string> {
   // A revision that this clone lacks, like a search that finds nothing, means not merged.

@@ -3,12 +3,12 @@ import type { Fields } from '../../constructs/manifest';
 import { merge } from '../../constructs/merge';
 import { stableNames } from '../../constructs/names';
 import { type ClusterApi, ref } from '../cluster/api';
+import type { Plan } from '../plan';
 import { activeRecord, type Hold, openJournal } from '../restore/journal';
 import type { JournalledRun, JournalledStep } from '../restore/journalled-run';
-import type { Plan } from '../restore/subject';
 import type { Session } from '../session';
 import { retrying } from '../wait';
-import { CONTROLLERS, type GitSource, type Reconciler } from './controllers';
+import { CONTROLLERS, type MergeTest, type Reconciler } from './controllers';
 
 export function describeHold({ kind, namespace, name }: Hold): string {
   return `${kind} ${namespace}/${name}`;
@@ -72,9 +72,6 @@ export function keepOwnHolds(run: JournalledRun): Promise<void> {
     ),
   }));
 }
-
-/** Whether a reconciler's source renders the Cluster that is in service. */
-export type MergeTest = (source: GitSource | undefined) => Promise<boolean>;
 
 /** Resumes each held reconciler whose source has caught up. Resolves to those still held. */
 export function releaseMergedHolds(

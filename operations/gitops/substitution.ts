@@ -1,17 +1,17 @@
 import type { EtcdPlan } from '../../charts/etcd-plan';
 import { withValues } from '../../charts/gitops/resolve';
-import { variablesIn, variablesInText } from '../../charts/gitops/variables';
+import { variablesIn } from '../../charts/gitops/variables';
 import { list, UserError } from '../../charts/problem';
 import type { Rendering } from '../../charts/rendering';
 import { renderWithWorklist } from '../../charts/replicas/worklist-rendering';
+import { variablesInText } from '../../charts/schema/flux-variables';
 import type { FluxSettings } from '../../charts/schema/gitops';
 import { KINDS } from '../../constructs/kinds';
 import type { Labels, Manifest } from '../../constructs/manifest';
 import { type ClusterApi, ref } from '../cluster/api';
 import type { LoadedEnvironment } from '../files/load-environment';
 import { readWorklist } from '../files/worklist-files';
-import { anyPlanOf } from '../plan';
-import { isEtcd } from '../restore/subject';
+import { anyPlanOf, isEtcd } from '../plan';
 
 interface Holder extends Manifest {
   readonly data?: Labels;

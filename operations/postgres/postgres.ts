@@ -1,7 +1,6 @@
 import type { SqlCheck } from '../../charts/schema/restore';
 import type { Labels } from '../../constructs/manifest';
 import type { PodRef } from '../cluster/api';
-import type { UnappliedSetting } from './settings';
 import type { Tables } from './tables';
 
 export const POSTGRES_CONTAINER = 'postgres';
@@ -89,4 +88,9 @@ export interface Postgres extends Tables {
   check(pod: PodRef, check: Required<SqlCheck>): Promise<string | undefined>;
   /** Resolves to the name of the Cluster that answered, or to why none did. */
   login(pod: PodRef, attempt: LoginAttempt): Promise<{ cluster: string } | { refusal: string }>;
+}
+
+export interface UnappliedSetting {
+  readonly name: string;
+  readonly awaits: 'file' | 'reload' | 'restart' | 'correction';
 }

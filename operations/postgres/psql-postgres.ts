@@ -22,9 +22,10 @@ import {
   type Seal,
   type ServerState,
   type Standby,
+  type UnappliedSetting,
 } from './postgres';
 import { outputOf, PSQL, runSql, sqlText } from './psql';
-import { type UnappliedSetting, unappliedSettings } from './settings';
+import { unappliedSettings } from './settings';
 import type { LoadedTables, Lookup, SideSchema, TableCopy } from './tables';
 
 /** In the `postgres` database, so that no application ever sees it. */

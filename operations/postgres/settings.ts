@@ -1,12 +1,8 @@
 // Whether a server runs with the parameters that it was given.
 import type { Labels } from '../../constructs/manifest';
 import type { ClusterApi, PodRef } from '../cluster/api';
+import type { UnappliedSetting } from './postgres';
 import { outputOf, runSql, sqlText } from './psql';
-
-export interface UnappliedSetting {
-  readonly name: string;
-  readonly awaits: 'file' | 'reload' | 'restart' | 'correction';
-}
 
 /** The operator writes a hash into the file, so a server that has read the file knows it too. */
 const HASH = 'cnpg.config_sha256';

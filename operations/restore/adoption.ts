@@ -1,7 +1,7 @@
 // Decides whether a Cluster that existed before the file may be taken over, and says what follows.
+import { valueAt } from '../../charts/path';
 import { show } from '../../charts/problem';
 import type { DatabasePlan } from '../../charts/rendering';
-import { valueAt } from '../../charts/schema/issues';
 import {
   applicationOf,
   type ClusterManifest,

@@ -10,7 +10,8 @@ import { isServing } from '../serving';
 import { awaitingAdoption, nothingToAdopt, requireAdoptable } from './adoption';
 import { checkJournal, concurrent, notYetRun, requireNoUpgradeAfter } from './history-check';
 import { activeRecord, type Journal, type RestoreRecord } from './journal';
-import { lastRestore, type Restore, type TableRequest } from './restore';
+import type { TableRequest } from './requests';
+import { lastRestore, type Restore } from './restore';
 import { unknownUpgrade, upgradeNeed, type UpgradeNeed } from './upgrade-need';
 
 export interface Observation {

@@ -1,7 +1,9 @@
 import type { Manifest } from '../../constructs/manifest';
+import { ANNOTATIONS } from '../../constructs/names';
+import type { Live } from '../cluster/api';
+import { OPERATIONS_MANAGER } from '../cluster/kubernetes-api';
 import type { Session } from '../session';
 import { retrying } from '../wait';
-import { handOver } from './manifests';
 
 /** Creates those that are missing, and leaves their fields to whoever applies them. */
 export async function createUnowned(session: Session, objects: readonly Manifest[]): Promise<void> {
@@ -13,4 +15,25 @@ export async function createUnowned(session: Session, objects: readonly Manifest
       handOver(session, (await api.get(object)) ?? (await api.create(object))),
     );
   }
+}
+
+interface ManagedMeta {
+  readonly managedFields?: readonly { readonly manager: string }[];
+}
+
+/**
+ * Creating an object makes us the owner of all its fields, and a field that the file later drops
+ * would then stay for ever. This keeps only the mark, and leaves the rest to whoever applies it.
+ */
+export async function handOver({ api }: Session, object: Live): Promise<void> {
+  const { managedFields = [] } = object.metadata as ManagedMeta;
+  const ours = {
+    manager: OPERATIONS_MANAGER,
+    operation: 'Update',
+    apiVersion: object.apiVersion,
+    fieldsType: 'FieldsV1',
+    fieldsV1: { 'f:metadata': { 'f:annotations': { [`f:${ANNOTATIONS.restore}`]: {} } } },
+  };
+  const others = managedFields.filter(({ manager }) => manager !== OPERATIONS_MANAGER);
+  await api.patch(object, { metadata: { managedFields: [...others, ours] } });
 }

@@ -2,7 +2,8 @@ import { currentEra, type Recovery } from '../../charts/history';
 import type { DatabasePlan } from '../../charts/rendering';
 import { writtenArchive } from '../../constructs/cluster-manifest';
 import { plannedStore } from '../plan';
-import { describeTables, describeTarget, modeOf, type Restore } from './restore';
+import { describeTables, describeTarget } from './requests';
+import { modeOf, type Restore } from './restore';
 import { dataMajor, type UpgradeNeed } from './upgrade-need';
 
 export function sideSchema(id: string): string {

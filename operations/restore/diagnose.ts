@@ -3,15 +3,14 @@ import { UNRECOVERABLE } from '../../constructs/health-rules';
 import { LABELS } from '../../constructs/names';
 import { ApiError, type Live } from '../cluster/api';
 import type { LiveCluster, PodObject } from '../cluster/live-objects';
+import { lastComplaint } from '../cluster/logs';
 import { named } from '../cluster/select';
 import { Failure } from '../failure';
 import { isInstance, podsOf, primaryOf, unhealthy } from '../health';
 import { type Expectation, stoppedShort } from '../proofs';
 import type { Session } from '../session';
 import { Pending } from '../wait';
-import { absentSegment, classify, failedDownload, lastComplaint } from './symptoms';
-
-export { lastComplaint, wordsOf } from './symptoms';
+import { absentSegment, classify, failedDownload } from './symptoms';
 
 /** A log is read as soon as its pod's phase changes, and otherwise only so often. */
 const LOG_SECONDS = 3;

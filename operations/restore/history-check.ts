@@ -1,8 +1,8 @@
 import { currentEra } from '../../charts/history';
 import { Failure } from '../failure';
+import { isEtcd, type Plan, type Subject } from '../plan';
 import { activeRecord, isHistory, type Journal, type RestoreRecord } from './journal';
-import { entriesToAdd, type TableRequest } from './restore';
-import { isEtcd, type Plan, requestsOf, type Subject } from './subject';
+import { entriesToAdd, requestsOf, type TableRequest } from './requests';
 
 export function concurrent(
   { name, environment }: Subject & { readonly environment: string },

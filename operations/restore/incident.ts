@@ -3,11 +3,10 @@ import { UserError } from '../../charts/problem';
 import { render } from '../../charts/render';
 import type { Fields } from '../../constructs/manifest';
 import { merge } from '../../constructs/merge';
-import { anyPlanOf } from '../plan';
+import { anyPlanOf, isEtcd, type Plan, sectionOf } from '../plan';
 import { concurrent, correctsTables, requireNoUpgradeAfter } from './history-check';
 import { activeRecord, isHistory, type Journal } from './journal';
-import { newId, type TableRequest } from './restore';
-import { isEtcd, type Plan, requestsOf, sectionOf } from './subject';
+import { newId, requestsOf, type TableRequest } from './requests';
 
 export interface IncidentRequest {
   /** An entry that may lack its id. Without one, only what the file or the journal has is run. */

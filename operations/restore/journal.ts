@@ -4,7 +4,7 @@ import type { Labels, Manifest } from '../../constructs/manifest';
 import { ANNOTATIONS, LABELS, stableNames } from '../../constructs/names';
 import { type ClusterApi, type Live, ref } from '../cluster/api';
 import { parseStored } from '../files/stored-file';
-import type { Subject } from './subject';
+import type { Subject } from '../plan';
 
 const identity = z.object({ name: z.string(), uid: z.string() });
 

@@ -3,6 +3,7 @@ import { ANNOTATIONS } from '../../constructs/names';
 import { type Live, ref } from '../cluster/api';
 import { GUARDED_AGAIN } from '../cluster/guarded-delete';
 import { Failure } from '../failure';
+import type { Plan, Subject } from '../plan';
 import type { Session } from '../session';
 import { type Patience, type Pending, retrying, waitUntil } from '../wait';
 import {
@@ -12,7 +13,6 @@ import {
   type OpenJournal,
   type RestoreRecord,
 } from './journal';
-import type { Plan, Subject } from './subject';
 
 /**
  * A step must be safe to enter again at any point, since a run can be killed between any two

@@ -1,6 +1,6 @@
 // What CloudNativePG generated for an adopted Cluster must outlive it, as our own would.
+import { valueAt } from '../../charts/path';
 import type { DatabasePlan } from '../../charts/rendering';
-import { valueAt } from '../../charts/schema/issues';
 import { KINDS } from '../../constructs/kinds';
 import { operatorNames } from '../../constructs/names';
 import { ref } from '../cluster/api';

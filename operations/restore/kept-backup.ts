@@ -1,8 +1,12 @@
 // The old primary's sidecar goes on applying retention while a restore runs, or is paused.
+import type { Recovery } from '../../charts/history';
 import { UserError } from '../../charts/problem';
 import { isPassing } from '../cluster/api';
 import { retrying } from '../wait';
-import type { Run } from './run';
+import type { JournalledRun } from './journalled-run';
+import type { Restore } from './restore';
+
+type Run = JournalledRun & { readonly restore: Restore; readonly recovery: Recovery };
 
 /** Resolves to why the store refused. One that takes no writes must not stop a restore. */
 async function tryToKeep(run: Run, backup: string | undefined): Promise<string | undefined> {

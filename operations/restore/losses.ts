@@ -8,7 +8,7 @@ import { plannedCluster } from '../plan';
 import type { Slot } from '../postgres/catalogs';
 import type { Session } from '../session';
 import { shellWord } from '../shell-word';
-import { asSource } from './restore';
+import { asSource } from './requests';
 import type { Run } from './run';
 
 export interface Loss {

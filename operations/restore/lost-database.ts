@@ -8,7 +8,7 @@ import { Failure } from '../failure';
 import { plannedCluster } from '../plan';
 import type { Session } from '../session';
 import { describeEnd } from './recovery-point';
-import { entriesToAdd, newId } from './restore';
+import { entriesToAdd, newId } from './requests';
 
 /** Every archive of the history, the one in service last. */
 export function archiveNames({ history }: DatabasePlan): string[] {

@@ -1,28 +1,14 @@
 import { recoveryTarget } from '../../charts/history';
 import { ORIGIN, origin, type RemoteServer } from '../../constructs/cluster-bootstrap';
 import { archivePlugin, type ClusterManifest } from '../../constructs/cluster-manifest';
-import type { Fields, Manifest } from '../../constructs/manifest';
+import type { Fields } from '../../constructs/manifest';
 import { merge } from '../../constructs/merge';
-import {
-  ANNOTATIONS,
-  BARMAN_PLUGIN,
-  fitName,
-  LABELS,
-  MAX_CLUSTER_NAME,
-  shortHash,
-} from '../../constructs/names';
+import { ANNOTATIONS, BARMAN_PLUGIN, LABELS } from '../../constructs/names';
 import { quietLibraries, quietParameters } from '../../constructs/quiet';
-import type { Live } from '../cluster/api';
-import { OPERATIONS_MANAGER } from '../cluster/kubernetes-api';
 import type { LiveCluster } from '../cluster/live-objects';
 import { plannedCluster } from '../plan';
-import type { Session } from '../session';
-import type { JournalledRun } from './journalled-run';
+import { marked, scratchName } from './marked-objects';
 import type { Run } from './run';
-
-export function marked<T extends Manifest>(object: T, id: string): T {
-  return merge(object, { metadata: { annotations: { [ANNOTATIONS.restore]: id } } });
-}
 
 /** Whether the new Cluster takes over at the very commit where the old one stops. */
 export function keepsEveryCommit({ record, restore: { change } }: Run): boolean {
@@ -132,13 +118,6 @@ export function streamingFrom(run: Run, old: LiveCluster, standby: ClusterManife
   return { spec: { externalClusters: withOrigin(run, standby, server), postgresql } };
 }
 
-export function scratchName({
-  database,
-  record,
-}: Pick<JournalledRun, 'database' | 'record'>): string {
-  return fitName(`${database.name}-scratch-${shortHash(record.id)}`, MAX_CLUSTER_NAME);
-}
-
 /** One instance that archives nothing and that nothing protects. */
 export function scratchManifest(run: Run): ClusterManifest {
   const cluster = recovering(run);
@@ -166,38 +145,4 @@ export function scratchManifest(run: Run): ClusterManifest {
     metadata: { ...cluster.metadata, name: scratchName(run), annotations },
     spec,
   };
-}
-
-interface ManagedMeta {
-  readonly managedFields?: readonly { readonly manager: string }[];
-}
-
-/**
- * Creating an object makes us the owner of all its fields, and a field that the file later drops
- * would then stay for ever. This keeps only the mark, and leaves the rest to whoever applies it.
- */
-export async function handOver({ api }: Session, object: Live): Promise<void> {
-  const { managedFields = [] } = object.metadata as ManagedMeta;
-  const ours = {
-    manager: OPERATIONS_MANAGER,
-    operation: 'Update',
-    apiVersion: object.apiVersion,
-    fieldsType: 'FieldsV1',
-    fieldsV1: { 'f:metadata': { 'f:annotations': { [`f:${ANNOTATIONS.restore}`]: {} } } },
-  };
-  const others = managedFields.filter(({ manager }) => manager !== OPERATIONS_MANAGER);
-  await api.patch(object, { metadata: { managedFields: [...others, ours] } });
-}
-
-/** Creates the rendered objects that are missing. Those that exist stay as their owner has them. */
-export async function createMissing(
-  { session, record }: JournalledRun,
-  objects: readonly Manifest[],
-): Promise<void> {
-  for (const object of objects) {
-    const live =
-      (await session.api.get(object)) ?? (await session.api.create(marked(object, record.id)));
-    if (live.metadata.annotations?.[ANNOTATIONS.restore] === record.id)
-      await handOver(session, live);
-  }
 }

@@ -1,7 +1,7 @@
 // From CloudNativePG's in-tree backups to the plugin. An apply cannot do it: it removes only fields
 // of its own, and the operator refuses the plugin beside the old section.
+import { valueAt } from '../../charts/path';
 import type { DatabasePlan } from '../../charts/rendering';
-import { valueAt } from '../../charts/schema/issues';
 import { waveOf } from '../../charts/waves';
 import { writtenArchive } from '../../constructs/cluster-manifest';
 import { KINDS } from '../../constructs/kinds';
@@ -16,8 +16,7 @@ import { provideSecretsOf } from '../secrets/kept';
 import type { Session } from '../session';
 import { Pending, retrying, waitUntil } from '../wait';
 import { describeMigration, migrates } from './adoption';
-import { createUnowned } from './create-unowned';
-import { handOver } from './manifests';
+import { createUnowned, handOver } from './create-unowned';
 
 const RESTART_SECONDS = 3600;
 

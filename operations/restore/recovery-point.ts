@@ -5,7 +5,7 @@ import { archiveEnd, isAncestor, type Reach, reaches, reachOf } from '../archive
 import type { Listing, StoredBackup } from '../archive/listing';
 import { parseLsn, segmentAt, segmentNumber } from '../archive/wal';
 import { Failure } from '../failure';
-import { describeTarget } from './restore';
+import { describeTarget } from './requests';
 
 export interface Question {
   readonly to: Target;

@@ -3,6 +3,7 @@ import { UserError } from '../../charts/problem';
 import { isPassing } from '../cluster/api';
 import { Failure } from '../failure';
 import { releaseOwnHolds } from '../gitops/hold';
+import type { Plan } from '../plan';
 import type { Session } from '../session';
 import { retrying } from '../wait';
 import { concurrent } from './history-check';
@@ -14,8 +15,7 @@ import {
   withRecord,
 } from './journal';
 import { JournalledRun, type JournalledStep, type LockedRun } from './journalled-run';
-import { asSource } from './restore';
-import { type Plan, requestsOf } from './subject';
+import { asSource, requestsOf } from './requests';
 
 export interface Protocol<Run extends LockedRun> {
   readonly steps: readonly JournalledStep<Run>[];

@@ -1,4 +1,5 @@
 // What the log of a recovery says about why it failed.
+import { parsed, wordsOf } from '../cluster/logs';
 import { Failure, type Reason } from '../failure';
 
 const ENDED_EARLY = /recovery ended before configured recovery target was reached/;
@@ -62,34 +63,6 @@ const SYMPTOMS: readonly (readonly [RegExp, Reason, string])[] = [
 /** What a decompressor says of its input. A broken connection has other words. */
 const UNDECODABLE =
   /Compressed file ended|CRC check|Not a gzipped file|decompress|Invalid data stream|Corrupt|Incorrect length of data/i;
-
-interface LogRecord {
-  readonly msg?: string;
-  readonly error?: string;
-  readonly walName?: string;
-  readonly record?: { readonly message?: string; readonly detail?: string };
-}
-
-function parsed(line: string): LogRecord {
-  try {
-    return { ...(JSON.parse(line) as LogRecord) };
-  } catch {
-    return { msg: line };
-  }
-}
-
-/** The words of one of the operator's JSON log lines. */
-export function wordsOf(line: string): string {
-  const { msg, error, record } = parsed(line);
-  return (record ? [record.message, record.detail] : [msg, error]).filter(Boolean).join(': ');
-}
-
-export function lastComplaint(log: string): string {
-  const lines = log.trim().split('\n');
-  return wordsOf(
-    lines.findLast((line) => /"level":"error"|FATAL|PANIC/.test(line)) ?? lines.at(-1) ?? '',
-  ).slice(0, 400);
-}
 
 export interface FailedDownload {
   readonly file: string;

@@ -9,7 +9,8 @@ import { clustersOf, isServing } from '../serving';
 import type { Session } from '../session';
 import { shellWord } from '../shell-word';
 import { retrying } from '../wait';
-import { type Restore, tableNames } from './restore';
+import { tableNames } from './requests';
+import type { Restore } from './restore';
 
 function targetFlags(to: Target): string[] {
   if (to === 'latest') return ['--to', to];

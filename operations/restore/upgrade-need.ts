@@ -8,7 +8,7 @@ import type { LiveCluster } from '../cluster/live-objects';
 import { Failure } from '../failure';
 import { plannedCluster } from '../plan';
 import { notYetRun } from './history-check';
-import { entriesToAdd } from './restore';
+import { entriesToAdd } from './requests';
 
 export type UpgradeNeed =
   | { readonly step: 'begin'; readonly cluster: LiveCluster; readonly change: Upgrade }

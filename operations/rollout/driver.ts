@@ -5,7 +5,7 @@ import { Failure } from '../failure';
 import { isHibernated } from '../health';
 import { concurrent } from '../restore/history-check';
 import { activeRecord, type Journal, openJournal, type OpenJournal } from '../restore/journal';
-import { newId } from '../restore/restore';
+import { newId } from '../restore/requests';
 import { drive } from '../restore/step-runner';
 import { servingCluster } from '../serving';
 import type { Session } from '../session';

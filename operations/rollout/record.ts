@@ -2,8 +2,8 @@
 import * as z from 'zod';
 import { stableNames } from '../../constructs/names';
 import { parseStored } from '../files/stored-file';
+import type { Subject } from '../plan';
 import type { Journal } from '../restore/journal';
-import type { Subject } from '../restore/subject';
 
 /** The Cluster, if there was one, and its pods, by UID. A pod has been restarted once it is not among these. */
 const census = z.object({ cluster: z.string().optional(), pods: z.array(z.string()) });

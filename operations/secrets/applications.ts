@@ -1,16 +1,15 @@
 // A container reads its password as it starts, so it must start again when that has changed.
+import { valueAt } from '../../charts/path';
 import type { Unit } from '../../charts/rendering';
-import { valueAt } from '../../charts/schema/issues';
 import { isKind, KINDS } from '../../constructs/kinds';
 import { LABELS } from '../../constructs/names';
-import type { Live, ObjectRef } from '../cluster/api';
-import { ref } from '../cluster/api';
+import { type Live, type ObjectRef, ref } from '../cluster/api';
 import type { Deployment } from '../doctor/objects';
-import { secretsUsedBy } from '../doctor/secrets';
 import type { Session } from '../session';
 import { retrying } from '../wait';
 import { markOf, MARKS, passwordWriters } from './marks';
 import { readSecret } from './secrets';
+import { secretsUsedBy } from './used-by';
 
 export function applicationsIn(units: readonly Unit[]): ObjectRef[] {
   return units

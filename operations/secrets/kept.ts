@@ -6,7 +6,7 @@ import { shortHash } from '../../constructs/names';
 import type { Live } from '../cluster/api';
 import { type SecretObject, secretValues } from '../cluster/live-objects';
 import { Failure } from '../failure';
-import { isEtcd, type Plan } from '../restore/subject';
+import { isEtcd, type Plan } from '../plan';
 import type { Session } from '../session';
 import { retrying } from '../wait';
 import { decrypt, encrypt, PRIVATE_KEY_VARIABLE, privateKeys } from './encryption';
@@ -21,7 +21,7 @@ import {
   type SecretState,
   writeSecret,
 } from './secrets';
-import { placeOf } from './store-files';
+import { placeOf } from './store-location';
 
 interface Kept {
   readonly request: SecretRequest;

@@ -1,5 +1,5 @@
 import { scryptSync } from 'node:crypto';
-import { valueAt } from '../../charts/schema/issues';
+import { valueAt } from '../../charts/path';
 import type { SecretRequest } from '../../constructs/generated-secret';
 import type { Manifest } from '../../constructs/manifest';
 

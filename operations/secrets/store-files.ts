@@ -1,21 +1,11 @@
 // Small files beside a database's archives, or beside an etcd cluster's snapshots.
-import { UserError } from '../../charts/problem';
-import { folderIdentity } from '../../charts/snapshot-folder';
-import { writtenArchive } from '../../constructs/cluster-manifest';
-import type { Labels } from '../../constructs/manifest';
-import type { ObjectStoreManifest } from '../../constructs/object-store';
+import { valueAt } from '../../charts/path';
 import { runInStore } from '../archive/pod-archives';
 import type { TaskSession } from '../cluster/task-pod';
 import { podSnapshotStores } from '../etcd/store/pod-snapshot-stores';
-import { plannedCluster, plannedStore } from '../plan';
-import { isEtcd, type Plan } from '../restore/subject';
-import { valueAt } from '../../charts/schema/issues';
-import type { DatabasePlan } from '../../charts/rendering';
-import type { EtcdPlan } from '../../charts/etcd-plan';
-import type { SnapshotFolder } from '../../constructs/etcd-manifest';
-
-/** Writes, and then returns those of `read` that exist. A store that cannot be read throws. */
-export type StoreFiles = (plan: Plan, read: readonly string[], write: Labels) => Promise<Labels>;
+import { isEtcd } from '../plan';
+import type { StoreFiles } from '../session';
+import { ownFolder, ownStore } from './store-location';
 
 const FILES_SCRIPT = String.raw`
 import io, json, sys
@@ -43,23 +33,6 @@ for name in request["read"]:
         found[name] = open("/tmp/file", errors="replace").read()
 print("LISTINGS " + json.dumps(found))
 `;
-
-function ownStore(plan: DatabasePlan): ObjectStoreManifest {
-  return plannedStore(plan, writtenArchive(plannedCluster(plan))?.objectStore ?? plan.name);
-}
-
-function ownFolder({ name, snapshots }: EtcdPlan): SnapshotFolder {
-  if (!snapshots)
-    throw new UserError(`${name} has no snapshots; name a strategy under its "backup"`);
-  return snapshots.folder;
-}
-
-/** Equal for as long as the files stay where they are. */
-export function placeOf(plan: Plan): string {
-  if (isEtcd(plan)) return folderIdentity(ownFolder(plan));
-  const { endpointURL, destinationPath } = ownStore(plan).spec.configuration;
-  return endpointURL ? `${destinationPath} at ${endpointURL}` : destinationPath;
-}
 
 export function podStoreFiles(session: TaskSession): StoreFiles {
   return (plan, read, write) => {

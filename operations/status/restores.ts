@@ -1,8 +1,8 @@
 import { stableNames } from '../../constructs/names';
 import { named } from '../cluster/select';
 import { describeHold } from '../gitops/hold';
+import { isEtcd, type Plan } from '../plan';
 import { activeRecord, type JournalObject, parseJournal } from '../restore/journal';
-import { isEtcd, type Plan } from '../restore/subject';
 import { type Look, OURS } from './look';
 import { type Facts, together, unhealthy, unlessDamaged, unread } from './row';
 

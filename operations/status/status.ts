@@ -3,7 +3,7 @@ import type { Rendering } from '../../charts/rendering';
 import { runsOnPgro } from '../../charts/replicas/declared';
 import { KINDS } from '../../constructs/kinds';
 import { type Listed, takeInventory, type Unread } from '../inventory';
-import { isEtcd, type Plan } from '../restore/subject';
+import { isEtcd, type Plan } from '../plan';
 import type { Session } from '../session';
 import { databaseFacts } from './databases';
 import { etcdFacts, etcdLists, etcdStoreFacts } from './etcd';

@@ -1,7 +1,7 @@
 import type { DatabasePlan } from '../../charts/rendering';
 import { primaryOf } from '../../operations/health';
 import { outputOf, runSql } from '../../operations/postgres/psql';
-import { asSource } from '../../operations/restore/restore';
+import { asSource } from '../../operations/restore/requests';
 import { servingCluster } from '../../operations/serving';
 import type { Session } from '../../operations/session';
 import type { LocalStack } from './local-stack';

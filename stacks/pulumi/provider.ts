@@ -9,7 +9,7 @@ import {
   explainingOperator,
 } from '../../operations/doctor/explain';
 import { openSession } from '../../operations/open-session';
-import type { Plan } from '../../operations/restore/subject';
+import type { Plan } from '../../operations/plan';
 import type { ConfigReader } from '../../operations/secrets/secrets';
 import type { Session } from '../../operations/session';
 import type { StepState } from './step-resource';

@@ -8,6 +8,7 @@ import type { ObjectRef } from '../../operations/cluster/api';
 import { snapshotBeforeChange, waitUntilEtcdProtected } from '../../operations/etcd/backups';
 import { assessLiveEtcd, convergeEtcd } from '../../operations/etcd/restore';
 import { awaitingMerge } from '../../operations/gitops/hold';
+import { isEtcd, type Plan } from '../../operations/plan';
 import { waitUntilProtected } from '../../operations/readiness';
 import {
   canopyIsDue,
@@ -19,7 +20,6 @@ import { backUpBeforeChange } from '../../operations/requested-backup';
 import { converge, isConverged } from '../../operations/restore/converge';
 import { pauseNotice } from '../../operations/restore/driver';
 import { openJournal } from '../../operations/restore/journal';
-import { isEtcd, type Plan } from '../../operations/restore/subject';
 import { rollOutToken } from '../../operations/rollout/driver';
 import type { RolloutPlan } from '../../operations/rollout/plan';
 import { noteToken, tokenIsDue } from '../../operations/rollout/token';

@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { connect, loadDatabases } from '../../cli/connect';
 import { main } from '../../cli/main';
-import { scratchName } from '../../operations/restore/manifests';
+import { scratchName } from '../../operations/restore/marked-objects';
 import { statusOf } from '../../operations/status/status';
 import type { FakeCluster } from '../support/cluster/fake-cluster';
 import { killAt } from '../support/cluster/faults';

@@ -1,7 +1,7 @@
 import { FOLLOWERS, waveOf } from '../../../charts/waves';
 import type { Manifest } from '../../../constructs/manifest';
 import { LABELS } from '../../../constructs/names';
-import { createMissing } from '../manifests';
+import { createMissing } from '../marked-objects';
 import type { Run } from '../run';
 
 interface Follower extends Manifest {

@@ -7,7 +7,7 @@ import { deleteGuarded, takeBack } from '../../cluster/guarded-delete';
 import { Pending, retrying } from '../../wait';
 import { activeRecord, openJournal } from '../journal';
 import type { JournalledRun } from '../journalled-run';
-import { scratchName } from '../manifests';
+import { scratchName } from '../marked-objects';
 
 const DRAIN_SECONDS = 600;
 const SCRATCH_STEPS = ['rehearse', 'pause', 'load'];

@@ -1,9 +1,9 @@
 import { waveOf } from '../../../charts/waves';
 import { completeOldArchive } from '../../archive/before-upgrade';
+import { isEtcd } from '../../plan';
 import { provideSecretsOf } from '../../secrets/kept';
 import type { JournalledRun, JournalledStep } from '../journalled-run';
-import { createMissing } from '../manifests';
-import { isEtcd } from '../subject';
+import { createMissing } from '../marked-objects';
 
 /** Under GitOps, admission may have held back the whole unit, and with it the store and account. */
 export const provide: JournalledStep<JournalledRun> = {

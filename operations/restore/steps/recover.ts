@@ -6,14 +6,10 @@ import { Failure, type Reason } from '../../failure';
 import { plannedCluster } from '../../plan';
 import { isServing } from '../../serving';
 import { foreignCluster, markOf } from '../assess';
+import { handOver } from '../create-unowned';
 import { watchRecovery } from '../diagnose';
-import {
-  candidateManifest,
-  createMissing,
-  handOver,
-  scratchManifest,
-  scratchName,
-} from '../manifests';
+import { candidateManifest, scratchManifest } from '../manifests';
+import { createMissing, scratchName } from '../marked-objects';
 import type { Run, Step } from '../run';
 import { removeFollowers } from './followers';
 import { passGate } from './gate';

@@ -9,7 +9,8 @@ import { primaryOf, primaryRuns } from '../../health';
 import { clustersOf, isServing } from '../../serving';
 import { listHistory, unknownArchives } from '../lost-database';
 import { chooseBackup, covers, describeEnd } from '../recovery-point';
-import { asSource, entryOf } from '../restore';
+import { asSource } from '../requests';
+import { entryOf } from '../restore';
 import type { Run } from '../run';
 import { tableCommand } from '../table-request';
 

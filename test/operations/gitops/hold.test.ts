@@ -1,12 +1,12 @@
+import { dump } from 'js-yaml';
 import { execFileSync } from 'node:child_process';
 import * as path from 'node:path';
-import { dump } from 'js-yaml';
+import type { MergeTest } from '../../../operations/gitops/controllers';
 import { rendersCluster } from '../../../operations/gitops/git-source';
-import { type MergeTest, releaseMergedHolds } from '../../../operations/gitops/hold';
+import { releaseMergedHolds } from '../../../operations/gitops/hold';
 import { plannedCluster } from '../../../operations/plan';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { killAt } from '../../support/cluster/faults';
-import { scratchFolders, writeFiles } from '../../support/folders';
 import {
   abort,
   type File,
@@ -16,6 +16,7 @@ import {
 } from '../../support/cluster/postgres/entry-points';
 import { PLAIN, shop } from '../../support/cluster/postgres/fixtures';
 import { run, sessionOn } from '../../support/cluster/session';
+import { scratchFolders, writeFiles } from '../../support/folders';
 import { IN_PLACE, restore, SWITCH } from '../restore/support';
 
 const newFolder = scratchFolders();

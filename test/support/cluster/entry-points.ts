@@ -1,11 +1,11 @@
 // What Pulumi and the command line do with a plan, whatever its engine.
+import type { Plan } from '../../../operations/plan';
 import {
   type Incident,
   type IncidentRequest,
   planIncident,
 } from '../../../operations/restore/incident';
 import { openJournal } from '../../../operations/restore/journal';
-import type { Plan } from '../../../operations/restore/subject';
 import type { Session } from '../../../operations/session';
 import { createProvider } from '../../../stacks/pulumi/provider';
 import type { StepName } from '../../../stacks/pulumi/steps';

@@ -1,6 +1,6 @@
 import { ApiError, type ClusterApi } from '../../../../operations/cluster/api';
 import { Failure } from '../../../../operations/failure';
-import { placeOf } from '../../../../operations/secrets/store-files';
+import { placeOf } from '../../../../operations/secrets/store-location';
 import type { Session } from '../../../../operations/session';
 import { Controller } from '../controller';
 import { walName } from '../postgres/server';
