@@ -1,54 +1,63 @@
-export * from './charts/define-environment';
-export type { EtcdPlan } from './charts/etcd-plan';
-export { gitopsTree } from './charts/gitops-tree';
-export { EnvironmentError, type Problem } from './charts/problem';
-export { render } from './charts/render';
-export type { DatabasePlan, Rendering, Unit } from './charts/rendering';
-export { type Intent, INTENTS } from './charts/replicas/intents';
-export type { ReplicaPlan, SyncPlan } from './charts/replicas/plan';
+export * from './charts/environment/define-environment';
+export type { EtcdPlan } from './charts/plans/etcd-plan';
+export { gitopsTree } from './charts/environment/gitops-tree';
+export { EnvironmentError, type Problem } from './core/problem';
+export { render } from './charts/environment/render';
+export type { DatabasePlan, Rendering, Unit } from './charts/plans/rendering';
+export { type Intent, INTENTS } from './charts/schema/intents';
+export type { ReplicaPlan, SyncPlan } from './charts/plans/replica-plan';
 export type { Environment } from './charts/schema/environment';
-export type { TemplateContext } from './charts/template';
-export { Alerts, type AlertsProps } from './constructs/alerts';
-export { Application, type ApplicationProps } from './constructs/application';
-export { BarmanCloudPlugin, type BarmanCloudPluginProps } from './constructs/barman-cloud-plugin';
-export { CertManager, type CertManagerProps } from './constructs/cert-manager';
+export type { TemplateContext } from './charts/schema/template';
+export { Alerts, type AlertsProps } from './constructs/monitoring/alerts';
+export { Application, type ApplicationProps } from './constructs/apps/application';
+export {
+  BarmanCloudPlugin,
+  type BarmanCloudPluginProps,
+} from './constructs/operators/barman-cloud-plugin';
+export { CertManager, type CertManagerProps } from './constructs/operators/cert-manager';
 export {
   CloudNativePgOperator,
   type CloudNativePgOperatorProps,
-} from './constructs/cloudnative-pg-operator';
-export { ALERT_POD_LABELS, databaseAlerts } from './constructs/database-alerts';
-export type { DatabaseConnection } from './constructs/database-connection';
-export { DatabaseIdentity, type DatabaseIdentityProps } from './constructs/database-identity';
-export { DeletionGuard, type DeletionGuardProps } from './constructs/deletion-guard';
-export { EtcdCluster, type EtcdClusterProps } from './constructs/etcd-cluster';
-export type { SnapshotFolder, SnapshotJob } from './constructs/etcd-manifest';
-export { EtcdOperator, type EtcdOperatorProps } from './constructs/etcd-operator';
+} from './constructs/operators/cloudnative-pg-operator';
+export { ALERT_POD_LABELS, databaseAlerts } from './constructs/monitoring/database-alerts';
+export type { DatabaseConnection } from './constructs/postgres/database-connection';
+export {
+  DatabaseIdentity,
+  type DatabaseIdentityProps,
+} from './constructs/postgres/database-identity';
+export { DeletionGuard, type DeletionGuardProps } from './constructs/policies/deletion-guard';
+export { EtcdCluster, type EtcdClusterProps } from './constructs/etcd/etcd-cluster';
+export type { SnapshotFolder, SnapshotJob } from './upstream/etcd/etcd-manifest';
+export { EtcdOperator, type EtcdOperatorProps } from './constructs/operators/etcd-operator';
 export {
   EtcdSnapshotSchedule,
   type EtcdSnapshotScheduleProps,
-} from './constructs/etcd-snapshot-schedule';
-export { type SecretRequest, secretsIn } from './constructs/generated-secret';
-export { GenerationPolicy, type GenerationPolicyProps } from './constructs/generation-policy';
-export { InClusterStore, type InClusterStoreProps } from './constructs/in-cluster-store';
-export { LogicalDatabase, type LogicalDatabaseProps } from './constructs/logical-database';
-export type { Manifest } from './constructs/manifest';
-export { NetworkPolicy, type NetworkPolicyProps } from './constructs/network-policy';
-export { ObjectStore, type ObjectStoreProps } from './constructs/object-store';
-export { PgroOperator, type PgroOperatorProps } from './constructs/pgro-operator';
+} from './constructs/etcd/etcd-snapshot-schedule';
+export { type SecretRequest, secretsIn } from './constructs/base/generated-secret';
+export {
+  GenerationPolicy,
+  type GenerationPolicyProps,
+} from './constructs/policies/generation-policy';
+export { InClusterStore, type InClusterStoreProps } from './constructs/stores/in-cluster-store';
+export { LogicalDatabase, type LogicalDatabaseProps } from './constructs/postgres/logical-database';
+export type { Manifest } from './core/manifest';
+export { NetworkPolicy, type NetworkPolicyProps } from './constructs/base/network-policy';
+export { ObjectStore, type ObjectStoreProps } from './constructs/stores/object-store';
+export { PgroOperator, type PgroOperatorProps } from './constructs/operators/pgro-operator';
 export {
   PostgresPhysicalReplica,
   type PostgresPhysicalReplicaProps,
-} from './constructs/pgro-replica';
-export { PodMonitor, type PodMonitorProps } from './constructs/pod-monitor';
-export { Pooler, type PoolerProps } from './constructs/pooler';
-export { PostgresCluster } from './constructs/postgres-cluster';
-export type { PostgresClusterProps } from './constructs/postgres-cluster-props';
-export { Replica, type ReplicaProps } from './constructs/replica';
-export { ScheduledBackup, type ScheduledBackupProps } from './constructs/scheduled-backup';
+} from './constructs/replicas/pgro-replica';
+export { PodMonitor, type PodMonitorProps } from './constructs/monitoring/pod-monitor';
+export { Pooler, type PoolerProps } from './constructs/postgres/pooler';
+export { PostgresCluster } from './constructs/postgres/postgres-cluster';
+export type { PostgresClusterProps } from './constructs/postgres/postgres-cluster-props';
+export { Replica, type ReplicaProps } from './constructs/replicas/replica';
+export { ScheduledBackup, type ScheduledBackupProps } from './constructs/postgres/scheduled-backup';
 export {
   type StaticVolume,
   StaticVolumes,
   type StaticVolumesProps,
-} from './constructs/static-volumes';
-export { TerdutServer, type TerdutServerProps } from './constructs/terdut-server';
-export { type BundleReference, bundlesIn, patchBundle } from './constructs/upstream-bundle';
+} from './constructs/stores/static-volumes';
+export { TerdutServer, type TerdutServerProps } from './constructs/apps/terdut-server';
+export { type BundleReference, bundlesIn, patchBundle } from './constructs/base/upstream-bundle';

@@ -1,5 +1,5 @@
 import * as os from 'node:os';
-import { KEELSON_VERSION } from '../charts/version';
+import { KEELSON_VERSION } from '../core/version';
 
 /** Taken before the first run, so the load is what others cause. */
 export function describeMachine(): Record<string, string> {

@@ -1,9 +1,9 @@
 // What runs in Keelson's own pods. Each task loads only what it needs, as every call starts a pod.
-import { show, UserError } from '../charts/problem';
-import type { SnapshotFolder } from '../constructs/etcd-manifest';
+import { show, UserError } from '../core/problem';
 import { parseSnapshotJob, parseStoreRequest } from '../operations/etcd/store/formats';
 import { S3SnapshotStore } from '../operations/etcd/store/s3-snapshot-store';
 import { answerCall, answerLine } from '../operations/etcd/store/store-call';
+import type { SnapshotFolder } from '../upstream/etcd/etcd-manifest';
 import { progress } from './output';
 
 function openStore(folder: SnapshotFolder): S3SnapshotStore {
@@ -20,9 +20,9 @@ async function store(json: string): Promise<void> {
 
 async function snapshot(json: string): Promise<void> {
   const job = parseSnapshotJob(json);
-  const { clock } = await import('../operations/clock.js');
-  const { Connection } = await import('../operations/cluster/connection.js');
-  const { KubernetesApi } = await import('../operations/cluster/kubernetes-api.js');
+  const { clock } = await import('../operations/runtime/clock.js');
+  const { Connection } = await import('../operations/kubernetes/connection.js');
+  const { KubernetesApi } = await import('../operations/kubernetes/kubernetes-api.js');
   const { takeSnapshot } = await import('../operations/etcd/take-snapshot.js');
   const api = new KubernetesApi(await Connection.inCluster());
   const record = await takeSnapshot({ api, clock, progress }, openStore(job.folder), job);
@@ -30,8 +30,8 @@ async function snapshot(json: string): Promise<void> {
 }
 
 async function sync(json: string): Promise<void> {
-  const { Connection } = await import('../operations/cluster/connection.js');
-  const { sessionOver } = await import('../operations/open-session.js');
+  const { Connection } = await import('../operations/kubernetes/connection.js');
+  const { sessionOver } = await import('../operations/connect/open-session.js');
   const { syncJob } = await import('../operations/replicas/job.js');
   const summaries = await syncJob(sessionOver(await Connection.inCluster(), progress), json);
   for (const summary of summaries) console.log(JSON.stringify(summary));

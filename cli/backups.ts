@@ -1,9 +1,12 @@
-import { UserError } from '../charts/problem';
-import { readableTime } from '../charts/time';
-import { pruneArchive } from '../operations/archive-prune';
-import { type ArchiveReport, reportArchives } from '../operations/archive-report';
-import { isEtcd } from '../operations/plan';
-import { backUpNow, prepareUpgrade } from '../operations/requested-backup';
+import { UserError } from '../core/problem';
+import { readableTime } from '../core/time';
+import { pruneArchive } from '../operations/postgres/recoverable/prune-archive';
+import {
+  type ArchiveReport,
+  reportArchives,
+} from '../operations/postgres/recoverable/report-archives';
+import { backUpNow, prepareUpgrade } from '../operations/postgres/upgrade/backup-first';
+import { isEtcd } from '../operations/session/plan';
 import { confirm } from './confirm';
 import { connectTo } from './connect';
 import { snapshot, snapshots } from './etcd';

@@ -1,5 +1,5 @@
 import { createInterface } from 'node:readline/promises';
-import { UserError } from '../charts/problem';
+import { UserError } from '../core/problem';
 
 /** Asks for a name to be typed, which a reflex cannot answer. */
 export async function confirm(name: string, yes?: boolean): Promise<void> {

@@ -1,8 +1,8 @@
-import { type LoadedEnvironment, loadEnvironment } from '../operations/files/load-environment';
+import { openSession } from '../operations/connect/open-session';
 import { neededBy, substituted } from '../operations/gitops/substitution';
-import { openSession } from '../operations/open-session';
-import { anyPlanOf, type Plan } from '../operations/plan';
-import type { LiveSession } from '../operations/session';
+import { anyPlanOf, type Plan } from '../operations/session/plan';
+import type { LiveSession } from '../operations/session/session';
+import { type LoadedEnvironment, loadEnvironment } from '../project/files/load-environment';
 import { progress } from './output';
 
 export function load(env: string): Promise<LoadedEnvironment> {

@@ -1,15 +1,15 @@
 import * as fs from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import { show, UserError } from '../charts/problem';
-import { suggest } from '../charts/suggest';
-import { decode } from '../operations/files/decode';
-import { type Pair, readSides } from '../operations/files/read-sides';
+import { show, UserError } from '../core/problem';
+import { suggest } from '../core/suggest';
+import { decode } from '../project/files/decode';
 import { blocks, type Change, type Risk, RISKS, worstFirst } from '../review/change';
 import { compareAccounts, unseenRemoval } from '../review/compare-accounts';
 import { formatMarkdown, formatText, MARKDOWN_LIMIT, toJson } from '../review/format';
 import { codeBlock, printable } from '../review/format/escape';
 import { readPlan } from '../review/preview/plan';
 import { mergePreview } from '../review/pulumi-preview';
+import { type Pair, readSides } from '../review/sources/read-sides';
 import { ANSWER_IS_NO, type Format, progress } from './output';
 
 export interface DiffOptions {

@@ -1,6 +1,6 @@
-import { plural } from '../charts/problem';
-import { type Examination, examine } from '../operations/doctor/examine';
-import { formatFinding, printable } from '../operations/doctor/finding';
+import { plural } from '../core/problem';
+import { type Examination, examine } from '../operations/health/doctor/examine';
+import { formatFinding, printable } from '../operations/health/doctor/finding';
 import { connect, load } from './connect';
 import { ANSWER_IS_NO, type Format, report } from './output';
 

@@ -1,6 +1,6 @@
-import type { EtcdPlan } from '../charts/etcd-plan';
-import { UserError } from '../charts/problem';
-import { postgresTime } from '../charts/time';
+import type { EtcdPlan } from '../charts/plans/etcd-plan';
+import { UserError } from '../core/problem';
+import { postgresTime } from '../core/time';
 import { describeEtcdRestore } from '../operations/etcd/assess';
 import { backupsCommand, listSnapshots, snapshotNow } from '../operations/etcd/backups';
 import {
@@ -17,10 +17,10 @@ import {
   dryRunEtcd,
 } from '../operations/etcd/restore';
 import { newestWithData } from '../operations/etcd/same-cluster';
-import { plannedEtcd } from '../operations/plan';
-import type { IncidentRequest } from '../operations/restore/incident';
-import { activeRecord, openJournal } from '../operations/restore/journal';
-import type { Session } from '../operations/session';
+import { activeRecord, openJournal } from '../operations/journal/journal';
+import type { IncidentRequest } from '../operations/recovery/command-line-restore';
+import { plannedEtcd } from '../operations/session/plan';
+import type { Session } from '../operations/session/session';
 import { confirm } from './confirm';
 import { ANSWER_IS_NO, type Format, progress, report, table } from './output';
 import { type RestoreOptions, timeOf } from './restore-request';

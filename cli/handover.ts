@@ -1,7 +1,7 @@
-import { UserError } from '../charts/problem';
-import { type Handover, planHandover } from '../operations/adopt/handover';
-import { applierOf } from '../operations/adopt/marks';
-import { planOf } from '../operations/plan';
+import { UserError } from '../core/problem';
+import { type Handover, planHandover } from '../operations/postgres/adopt/handover';
+import { applierOf } from '../operations/postgres/adopt/marks';
+import { planOf } from '../operations/session/plan';
 import { confirm } from './confirm';
 import { connect, loadDatabases } from './connect';
 import { ANSWER_IS_NO, progress } from './output';

@@ -1,10 +1,10 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { UserError } from '../charts/problem';
-import { importEnvironment } from '../operations/adopt/import';
-import { readLive, readManifests, type Source } from '../operations/adopt/source';
-import { asTypeScript } from '../operations/adopt/typescript';
-import { openSession } from '../operations/open-session';
+import { UserError } from '../core/problem';
+import { asTypeScript } from '../core/typescript-source';
+import { openSession } from '../operations/connect/open-session';
+import { importEnvironment } from '../operations/postgres/adopt/import';
+import { readLive, readManifests, type Source } from '../operations/postgres/adopt/source';
 import { progress } from './output';
 
 export interface ImportOptions {

@@ -1,7 +1,7 @@
 import * as path from 'node:path';
-import { type Initialized, initialize } from '../operations/init/initialize';
-import type { StarterRequest } from '../operations/init/starter';
-import { shellWord } from '../operations/shell-word';
+import { shellWord } from '../core/shell-word';
+import { initialize, type Initialized } from '../project/init/initialize';
+import type { StarterRequest } from '../project/init/starter';
 import { type Format, progress, report, table } from './output';
 
 export interface InitOptions extends StarterRequest {

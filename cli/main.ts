@@ -1,7 +1,7 @@
 // Each command is loaded only when it runs, which keeps `--help` quick.
 import { Command } from 'commander';
-import { UserError } from '../charts/problem';
-import { KEELSON_VERSION } from '../charts/version';
+import { UserError } from '../core/problem';
+import { KEELSON_VERSION } from '../core/version';
 import { addAgent } from './usage/agent';
 import { addBackups } from './usage/backups';
 import { addDiff } from './usage/diff';

@@ -1,6 +1,6 @@
-import { UserError } from '../charts/problem';
-import { isEtcd } from '../operations/plan';
-import { openPrompt, type PromptOptions } from '../operations/prompt';
+import { UserError } from '../core/problem';
+import { openPrompt, type PromptOptions } from '../operations/postgres/psql/prompt';
+import { isEtcd } from '../operations/session/plan';
 import { connectToServer } from './connect';
 
 export async function psql(env: string, name: string, options: PromptOptions): Promise<void> {

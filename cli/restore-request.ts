@@ -1,7 +1,7 @@
-import { UserError } from '../charts/problem';
-import type { DatabasePlan } from '../charts/rendering';
-import { parseTime } from '../charts/time';
-import type { IncidentRequest } from '../operations/restore/incident';
+import type { DatabasePlan } from '../charts/plans/rendering';
+import { UserError } from '../core/problem';
+import { parseTime } from '../core/time';
+import type { IncidentRequest } from '../operations/recovery/command-line-restore';
 import type { Format } from './output';
 
 export interface RestoreOptions {

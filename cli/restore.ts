@@ -1,20 +1,26 @@
-import { currentEra } from '../charts/history';
-import type { DatabasePlan } from '../charts/rendering';
-import type { LoadedEnvironment } from '../operations/files/load-environment';
+import { currentEra } from '../charts/plans/history';
+import type { DatabasePlan } from '../charts/plans/rendering';
 import { rendersCluster } from '../operations/gitops/git-source';
-import { awaitingMerge, releaseMergedHolds } from '../operations/gitops/hold';
 import { neededBy, substituted } from '../operations/gitops/substitution';
-import { anyPlanOf, isEtcd, type Plan, plannedCluster, plannedEtcd } from '../operations/plan';
-import { abortRestore } from '../operations/restore/abort';
-import { assess, isOfDatabase } from '../operations/restore/assess';
-import { converge, dueForRetirement } from '../operations/restore/converge';
-import { describeLive, dryRun, observe, pauseNotice } from '../operations/restore/driver';
-import { type Incident, planIncident } from '../operations/restore/incident';
-import { isHistory, openJournal, type RestoreRecord } from '../operations/restore/journal';
-import { entriesToAdd, requestsOf } from '../operations/restore/requests';
-import { doubtsAboutTables } from '../operations/restore/table-request';
-import { isServing } from '../operations/serving';
-import type { Session } from '../operations/session';
+import { awaitingMerge, releaseMergedHolds } from '../operations/journal/hold';
+import { isHistory, openJournal, type RestoreRecord } from '../operations/journal/journal';
+import { entriesToAdd, requestsOf } from '../operations/journal/requests';
+import { isServing } from '../operations/postgres/cluster/serving';
+import { abortRestore } from '../operations/postgres/restore/abort';
+import { assess, isOfDatabase } from '../operations/postgres/restore/assess';
+import { converge, dueForRetirement } from '../operations/postgres/restore/converge';
+import { describeLive, dryRun, observe, pauseNotice } from '../operations/postgres/restore/driver';
+import { doubtsAboutTables } from '../operations/postgres/restore/table-request';
+import { type Incident, planIncident } from '../operations/recovery/command-line-restore';
+import {
+  anyPlanOf,
+  isEtcd,
+  type Plan,
+  plannedCluster,
+  plannedEtcd,
+} from '../operations/session/plan';
+import type { Session } from '../operations/session/session';
+import type { LoadedEnvironment } from '../project/files/load-environment';
 import { confirm } from './confirm';
 import { connect, loadDatabases } from './connect';
 import { etcdRestorer } from './etcd';

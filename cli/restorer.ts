@@ -1,7 +1,7 @@
-import type { Plan } from '../operations/plan';
-import type { Incident, IncidentRequest } from '../operations/restore/incident';
-import type { RestoreRecord } from '../operations/restore/journal';
-import type { Session } from '../operations/session';
+import type { RestoreRecord } from '../operations/journal/journal';
+import type { Incident, IncidentRequest } from '../operations/recovery/command-line-restore';
+import type { Plan } from '../operations/session/plan';
+import type { Session } from '../operations/session/session';
 import { table } from './output';
 import type { RestoreOptions } from './restore-request';
 

@@ -1,9 +1,9 @@
-import { show, UserError } from '../charts/problem';
-import { abortRollout, expectedDowntime, runRollout } from '../operations/rollout/driver';
-import { type RolloutPlan, rolloutPlanOf } from '../operations/rollout/plan';
-import type { RolloutRecord } from '../operations/rollout/record';
-import type { RolloutRequest } from '../operations/rollout/run';
-import type { Session } from '../operations/session';
+import { show, UserError } from '../core/problem';
+import { abortRollout, expectedDowntime, runRollout } from '../operations/postgres/rollout/driver';
+import { type RolloutPlan, rolloutPlanOf } from '../operations/postgres/rollout/plan';
+import type { RolloutRecord } from '../operations/postgres/rollout/record';
+import type { RolloutRequest } from '../operations/postgres/rollout/run';
+import type { Session } from '../operations/session/session';
 import { confirm } from './confirm';
 import { connect, loadDatabases } from './connect';
 import { rolloutEtcd } from './etcd';

@@ -1,6 +1,6 @@
 import { neededBy, substituted } from '../operations/gitops/substitution';
-import { planOf } from '../operations/plan';
-import { rotatedLogin, rotatePassword } from '../operations/secrets/rotate';
+import { rotatedLogin, rotatePassword } from '../operations/postgres/cluster/rotate-password';
+import { planOf } from '../operations/session/plan';
 import { confirm } from './confirm';
 import { connect, loadDatabases } from './connect';
 import { type Format, progress, report } from './output';

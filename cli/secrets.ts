@@ -1,6 +1,10 @@
-import { firstStart, type FirstStart, startedByCommand } from '../operations/first-start';
+import {
+  firstStart,
+  type FirstStart,
+  startedByCommand,
+} from '../operations/first-start/first-start';
+import { withdrawUnchecked } from '../operations/first-start/withdraw-unchecked';
 import { environmentSecrets, resolvedPlan } from '../operations/secrets/environment';
-import { withdrawUnchecked } from '../operations/withdraw-unchecked';
 import { connect, load } from './connect';
 import { ANSWER_IS_NO, type Format, report, table } from './output';
 

@@ -1,10 +1,10 @@
-import { UserError } from '../charts/problem';
-import type { Rendering } from '../charts/rendering';
-import type { LoadedEnvironment } from '../operations/files/load-environment';
+import type { Rendering } from '../charts/plans/rendering';
+import { UserError } from '../core/problem';
 import { neededBy, substituted } from '../operations/gitops/substitution';
-import type { Unread } from '../operations/inventory';
-import type { Row } from '../operations/status/row';
-import { type Status, statusOf } from '../operations/status/status';
+import type { Row } from '../operations/health/status/row';
+import { type Status, statusOf } from '../operations/health/status/status';
+import type { Unread } from '../operations/runtime/inventory';
+import type { LoadedEnvironment } from '../project/files/load-environment';
 import { connect, load, loadDatabases } from './connect';
 import { ANSWER_IS_NO, type Format, report, tablesWithin } from './output';
 

@@ -1,5 +1,4 @@
-import { UserError } from '../charts/problem';
-import type { LoadedEnvironment } from '../operations/files/load-environment';
+import { UserError } from '../core/problem';
 import { neededByReplicas, substituted } from '../operations/gitops/substitution';
 import { needsAttention } from '../operations/replicas/summary';
 import {
@@ -7,6 +6,7 @@ import {
   type Round,
   syncEnvironment,
 } from '../operations/replicas/sync-environment';
+import type { LoadedEnvironment } from '../project/files/load-environment';
 import { connect, load } from './connect';
 import { ANSWER_IS_NO, type Format, progress, report, table } from './output';
 

@@ -1,7 +1,7 @@
 import * as path from 'node:path';
 import { GITOPS_FOLDERS } from '../charts/gitops/reconcilers';
-import { formatProblem, plural } from '../charts/problem';
-import { type RenderedTree, synthesize } from '../operations/files/synth';
+import { formatProblem, plural } from '../core/problem';
+import { type RenderedTree, synthesize } from '../project/synth/synth';
 import { type Format, progress, report } from './output';
 
 function nextSteps({ source, stack, folder, rendering }: RenderedTree, out: string): string[] {

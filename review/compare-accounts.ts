@@ -1,4 +1,4 @@
-import type { Side } from '../charts/side';
+import type { Side } from '../charts/environment/side';
 import type { Change } from './change';
 import { compare } from './compare';
 

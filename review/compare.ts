@@ -1,7 +1,7 @@
-import { consentsOn } from '../charts/consents';
-import type { Side } from '../charts/side';
-import { CONSENTS_ANNOTATION } from '../constructs/backup-guard';
-import { describeObject } from '../constructs/kinds';
+import type { Side } from '../charts/environment/side';
+import { consentsOn } from '../charts/units/consents';
+import { CONSENTS_ANNOTATION } from '../constructs/policies/backup-guard';
+import { describeObject } from '../core/kinds';
 import { type Change, worstFirst } from './change';
 import { Comparison } from './comparison';
 import { annotationPath, type Finding } from './edit';

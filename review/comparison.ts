@@ -1,10 +1,10 @@
-import type { HolderFacts, Side } from '../charts/side';
-import { apiGroup, describeObject, isKind, KINDS } from '../constructs/kinds';
-import type { Manifest, ObjectType } from '../constructs/manifest';
-import { ANNOTATIONS } from '../constructs/names';
+import type { HolderFacts, Side } from '../charts/environment/side';
+import { groupBy } from '../core/group-by';
+import { apiGroup, describeObject, isKind, KINDS } from '../core/kinds';
+import type { Manifest, ObjectType } from '../core/manifest';
+import { ANNOTATIONS } from '../core/names';
+import { holderOf, keptBy } from './data-owners';
 import { Edit } from './edit';
-import { groupBy } from './group-by';
-import { holderOf, keptBy } from './holders';
 
 const identityOf = (object: Manifest): string => `${apiGroup(object)} ${describeObject(object)}`;
 const databaseOf = (object: Manifest): string | undefined =>

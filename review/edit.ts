@@ -1,7 +1,7 @@
-import { valueAt } from '../charts/path';
-import { describeObject } from '../constructs/kinds';
-import type { Manifest } from '../constructs/manifest';
-import { isFields } from '../constructs/merge';
+import { describeObject } from '../core/kinds';
+import type { Manifest } from '../core/manifest';
+import { isFields } from '../core/merge';
+import { valueAt } from '../core/path';
 import type { Change, FieldChange } from './change';
 import { diffFields, isBelow, pathTo } from './field-diff';
 

@@ -1,5 +1,5 @@
-import type { Fields } from '../constructs/manifest';
-import { isFields } from '../constructs/merge';
+import type { Fields } from '../core/manifest';
+import { isFields } from '../core/merge';
 import type { FieldChange } from './change';
 import { conceal, type Exposure, exposureOf } from './secret-values';
 

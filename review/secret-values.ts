@@ -1,4 +1,4 @@
-import { isFields } from '../constructs/merge';
+import { isFields } from '../core/merge';
 
 export const HIDDEN = '(hidden)';
 

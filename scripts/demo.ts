@@ -1,10 +1,10 @@
 import { Command } from 'commander';
 import * as path from 'node:path';
-import { UserError } from '../charts/problem';
-import { writtenArchive } from '../constructs/cluster-manifest';
-import { loadEnvironment } from '../operations/files/load-environment';
-import { openSession } from '../operations/open-session';
-import { plannedCluster } from '../operations/plan';
+import { UserError } from '../core/problem';
+import { openSession } from '../operations/connect/open-session';
+import { plannedCluster } from '../operations/session/plan';
+import { loadEnvironment } from '../project/files/load-environment';
+import { writtenArchive } from '../upstream/cnpg/cluster-manifest';
 import { ensureK3dCluster, K3D_CONTEXT } from './demo/k3d-cluster';
 import { LocalStack } from './demo/local-stack';
 import { checkPrerequisites } from './demo/prerequisites';

@@ -1,10 +1,10 @@
-import { ORIGIN } from '../../constructs/cluster-bootstrap';
-import { archivePlugin, type ClusterManifest } from '../../constructs/cluster-manifest';
-import { KINDS } from '../../constructs/kinds';
-import type { ObjectStoreManifest } from '../../constructs/object-store';
+import { ORIGIN } from '../../constructs/postgres/cluster-bootstrap';
+import type { ObjectStoreManifest } from '../../constructs/stores/object-store';
+import { KINDS } from '../../core/kinds';
+import { seconds } from '../../test/e2e/support/client';
 import { get, kubectl } from '../../test/e2e/support/cluster';
 import type { Shop } from '../../test/e2e/support/shop';
-import { seconds } from '../../test/e2e/support/client';
+import { archivePlugin, type ClusterManifest } from '../../upstream/cnpg/cluster-manifest';
 
 const NAME = 'by-hand';
 

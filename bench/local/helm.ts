@@ -1,9 +1,9 @@
+import { dump, load } from 'js-yaml';
 import { spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import * as os from 'node:os';
 import * as path from 'node:path';
-import { dump, load } from 'js-yaml';
-import { BARMAN_PLUGIN } from '../../constructs/names';
+import { BARMAN_PLUGIN } from '../../core/names';
 import { type Contender, expectClusters } from './side-by-side';
 
 const CHART = process.env.KEELSON_BENCH_CHART ?? '';

@@ -1,9 +1,9 @@
-import { apiGroup, describeObject, isKind, KINDS } from '../../constructs/kinds';
-import type { Manifest } from '../../constructs/manifest';
-import { replicaNames, stableNames } from '../../constructs/names';
-import type { Problem } from '../problem';
-import type { Rendering } from '../rendering';
-import { runsOnPgro } from '../replicas/declared';
+import { apiGroup, describeObject, isKind, KINDS } from '../../core/kinds';
+import type { Manifest } from '../../core/manifest';
+import { replicaNames, stableNames } from '../../core/names';
+import type { Problem } from '../../core/problem';
+import { runsOnPgro } from '../plans/declared-replica';
+import type { Rendering } from '../plans/rendering';
 
 const service = (name: string, namespace?: string): Manifest => ({
   ...KINDS.service,

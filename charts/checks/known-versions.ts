@@ -1,8 +1,8 @@
-import { OPERATOR_VERSION } from '../../constructs/cloudnative-pg-operator';
-import { ETCD_OPERATOR_VERSION } from '../../constructs/etcd-operator';
-import { isKind, KINDS } from '../../constructs/kinds';
-import type { ObjectType } from '../../constructs/manifest';
-import { compareVersions } from '../compare-versions';
+import { OPERATOR_VERSION } from '../../constructs/operators/cloudnative-pg-operator';
+import { ETCD_OPERATOR_VERSION } from '../../constructs/operators/etcd-operator';
+import { compareVersions } from '../../core/compare-versions';
+import { isKind, KINDS } from '../../core/kinds';
+import type { ObjectType } from '../../core/manifest';
 import type { Environment } from '../schema/environment';
 
 export const compareMinors = (one: string, other: string): number => compareVersions(one, other, 2);

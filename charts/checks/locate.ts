@@ -1,13 +1,13 @@
 // Rules speak of the fields of an object. This finds the line of the file that each came from.
-import { describeObject, isKind, KINDS } from '../../constructs/kinds';
-import type { Manifest } from '../../constructs/manifest';
-import { isFields } from '../../constructs/merge';
-import { ANNOTATIONS, generationNames } from '../../constructs/names';
-import { currentEra } from '../history';
-import { type Overrides, selectors } from '../overrides';
-import { formatPath, type Path, valueAt } from '../path';
-import type { Problem } from '../problem';
-import type { DatabasePlan, Rendering, Unit } from '../rendering';
+import { describeObject, isKind, KINDS } from '../../core/kinds';
+import type { Manifest } from '../../core/manifest';
+import { isFields } from '../../core/merge';
+import { ANNOTATIONS, generationNames } from '../../core/names';
+import { formatPath, type Path, valueAt } from '../../core/path';
+import type { Problem } from '../../core/problem';
+import { currentEra } from '../plans/history';
+import type { DatabasePlan, Rendering, Unit } from '../plans/rendering';
+import { type Overrides, selectors } from '../units/overrides';
 
 /** `at` is a field of the object. An item of a list goes by its name, where it has one. */
 export interface Fault {

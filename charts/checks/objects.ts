@@ -1,12 +1,12 @@
 // Rules for objects of any kind.
 import type * as z from 'zod';
-import { isKind, KINDS } from '../../constructs/kinds';
-import { isFields } from '../../constructs/merge';
-import { BARMAN_PLUGIN } from '../../constructs/names';
-import { valueAt } from '../path';
-import { show } from '../problem';
-import { holdsData, isProtected } from '../protection';
-import { suggest } from '../suggest';
+import { isKind, KINDS } from '../../core/kinds';
+import { isFields } from '../../core/merge';
+import { BARMAN_PLUGIN } from '../../core/names';
+import { valueAt } from '../../core/path';
+import { show } from '../../core/problem';
+import { suggest } from '../../core/suggest';
+import { holdsData, isProtected } from '../units/protection';
 import { isNewerThanKnown } from './known-versions';
 import { checkEach, type Rule, when } from './rendered';
 import { anyObject } from './views';

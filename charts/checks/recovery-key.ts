@@ -1,7 +1,7 @@
 // What is generated exists only in the cluster, unless the file has a key to keep it under.
-import { isIrreplaceable } from '../../constructs/generated-secret';
-import { list, type Problem } from '../problem';
-import type { Rendering } from '../rendering';
+import { isIrreplaceable } from '../../constructs/base/generated-secret';
+import { list, type Problem } from '../../core/problem';
+import type { Rendering } from '../plans/rendering';
 
 const MAKE_ONE = 'set "recoveryKey" to the public key that "age-keygen" prints';
 

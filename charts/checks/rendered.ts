@@ -1,10 +1,10 @@
 // What the rules about rendered objects are written with.
 import type * as z from 'zod';
-import { isKind, KINDS } from '../../constructs/kinds';
-import type { Manifest, ObjectType } from '../../constructs/manifest';
-import type { Path } from '../path';
-import type { Problem } from '../problem';
-import type { Rendering, Unit } from '../rendering';
+import { isKind, KINDS } from '../../core/kinds';
+import type { Manifest, ObjectType } from '../../core/manifest';
+import type { Path } from '../../core/path';
+import type { Problem } from '../../core/problem';
+import type { Rendering, Unit } from '../plans/rendering';
 import { explainIssues, PARSING } from '../schema/issues';
 import { byName, type Fault, locate, type Subject } from './locate';
 import * as views from './views';

@@ -1,6 +1,6 @@
 // The fields of upstream's kinds that our rules read, with the types and bounds of the CRDs.
 import * as z from 'zod';
-import { quantity } from '../quantity';
+import { quantity } from '../../core/quantity';
 import { toleration, whole } from '../schema/fields';
 
 const text = z.string();

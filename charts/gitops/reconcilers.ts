@@ -1,19 +1,19 @@
 // The objects with which Flux or Argo CD applies the tree. Pulumi never sees them.
 import type { Construct } from 'constructs';
-import { ArgoApplication } from '../../constructs/argo-application';
-import { FluxKustomization } from '../../constructs/flux-kustomization';
-import { isKind, KINDS } from '../../constructs/kinds';
-import type { Fields } from '../../constructs/manifest';
-import { unlessEmpty } from '../../constructs/merge';
-import { fitName } from '../../constructs/names';
-import { applyOverrides } from '../overrides';
-import type { Problem } from '../problem';
-import { isProtected } from '../protection';
-import type { Unit } from '../rendering';
+import { ArgoApplication } from '../../constructs/gitops/argo-application';
+import { FluxKustomization } from '../../constructs/gitops/flux-kustomization';
+import { isKind, KINDS } from '../../core/kinds';
+import type { Fields } from '../../core/manifest';
+import { unlessEmpty } from '../../core/merge';
+import { fitName } from '../../core/names';
+import type { Problem } from '../../core/problem';
+import type { Unit } from '../plans/rendering';
 import type { Environment } from '../schema/environment';
 import type { ArgoSettings, FluxSettings } from '../schema/gitops';
+import { variablesOf } from '../units/flux-substitution';
+import { applyOverrides } from '../units/overrides';
+import { isProtected } from '../units/protection';
 import { UnitBuilder } from '../units/unit-builder';
-import { variablesOf } from './variables';
 
 /** The root object is alone in its folder, and applies the other. */
 export const GITOPS_FOLDERS = { root: 'gitops-root', units: 'gitops' } as const;

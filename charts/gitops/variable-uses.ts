@@ -1,7 +1,7 @@
-import { type Problem, show } from '../problem';
-import type { Rendering } from '../rendering';
+import { type Problem, show } from '../../core/problem';
+import type { Rendering } from '../plans/rendering';
 import { variablesInText } from '../schema/flux-variables';
-import { variablesOf } from './variables';
+import { variablesOf } from '../units/flux-substitution';
 
 export interface VariableUse {
   readonly path: string;

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { MAX_CLUSTER_NAME } from '../../constructs/names';
+import { MAX_CLUSTER_NAME } from '../../core/names';
 import { dnsLabel, fields, flag, identifier, objectName, section } from './fields';
 import { foreignArchive } from './store';
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { MAX_CLUSTER_NAME, MAX_REPLICA_NAME } from '../../constructs/names';
+import { MAX_CLUSTER_NAME, MAX_REPLICA_NAME } from '../../core/names';
 import { app } from './app';
 import { database } from './database';
 import { etcd, etcdName } from './etcd';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { isWellFormed, type Template, TEMPLATE_FORMS } from '../template';
 import { flag, line, looksLikeAccessKey, mapKey, matching, scalar, section } from './fields';
+import { isWellFormed, type Template, TEMPLATE_FORMS } from './template';
 
 const template = z.union([
   z.string().refine(isWellFormed, `is not a template that Keelson reads; ${TEMPLATE_FORMS}`),

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { FIVE_FIELD_FORMS, parseFiveFields } from '../../constructs/cron';
-import { MAX_ETCD_NAME } from '../../constructs/names';
+import { FIVE_FIELD_FORMS, parseFiveFields } from '../../core/cron';
+import { MAX_ETCD_NAME } from '../../core/names';
 import { altNames, issuer, password } from './database';
 import { strategyParameters } from './etcd-strategy';
 import {

@@ -1,10 +1,10 @@
 // The building blocks of the schema. Each message says what is allowed; `issues.ts` adds the rest.
 import * as z from 'zod';
-import { parseSchedule, SCHEDULE_FORMS } from '../../constructs/cron';
-import { isFields } from '../../constructs/merge';
-import { LABEL_VALUE } from '../../constructs/names';
-import { quantity, requestsOverLimits } from '../quantity';
-import { parseTime } from '../time';
+import { parseSchedule, SCHEDULE_FORMS } from '../../core/cron';
+import { isFields } from '../../core/merge';
+import { LABEL_VALUE } from '../../core/names';
+import { quantity, requestsOverLimits } from '../../core/quantity';
+import { parseTime } from '../../core/time';
 
 /** Refuses unknown keys. The message carries the known ones, for a suggestion. */
 export function section<Shape extends z.ZodRawShape>(

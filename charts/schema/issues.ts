@@ -1,7 +1,7 @@
 import type * as z from 'zod';
-import { formatPath, type Path, valueAt } from '../path';
-import { list, type Problem, show } from '../problem';
-import { nearest, suggest } from '../suggest';
+import { formatPath, type Path, valueAt } from '../../core/path';
+import { list, type Problem, show } from '../../core/problem';
+import { nearest, suggest } from '../../core/suggest';
 
 type Issue = z.core.$ZodIssue;
 

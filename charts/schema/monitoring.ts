@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { ALERT_NAMES } from '../../constructs/alerts';
+import { ALERT_NAMES } from '../../constructs/monitoring/alerts';
 import { flag, labels, line, matching, section, whole } from './fields';
 
 const settings = section({

@@ -6,7 +6,7 @@ import {
   TAILSCALE_AUTH_KEY,
   TAILSCALE_HOSTNAME,
   TAILSCALE_IMAGE,
-} from '../../constructs/pgro-operator';
+} from '../../constructs/operators/pgro-operator';
 import {
   dnsLabel,
   flag,

@@ -1,8 +1,14 @@
 import * as z from 'zod';
-import { PLUGIN_VERSION } from '../../constructs/barman-cloud-plugin';
-import { CERT_MANAGER_VERSION } from '../../constructs/cert-manager';
-import { OPERATOR_NAMESPACE, OPERATOR_VERSION } from '../../constructs/cloudnative-pg-operator';
-import { ETCD_OPERATOR_NAMESPACE, ETCD_OPERATOR_VERSION } from '../../constructs/etcd-operator';
+import { PLUGIN_VERSION } from '../../constructs/operators/barman-cloud-plugin';
+import { CERT_MANAGER_VERSION } from '../../constructs/operators/cert-manager';
+import {
+  OPERATOR_NAMESPACE,
+  OPERATOR_VERSION,
+} from '../../constructs/operators/cloudnative-pg-operator';
+import {
+  ETCD_OPERATOR_NAMESPACE,
+  ETCD_OPERATOR_VERSION,
+} from '../../constructs/operators/etcd-operator';
 import {
   flag,
   imageName,

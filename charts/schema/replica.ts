@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { parseFiveFields } from '../../constructs/cron';
+import { parseFiveFields } from '../../core/cron';
 import { parameters, postgres } from './database';
 import {
   annotations,

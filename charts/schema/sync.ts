@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { FIVE_FIELD_FORMS, parseFiveFields } from '../../constructs/cron';
+import { FIVE_FIELD_FORMS, parseFiveFields } from '../../core/cron';
 import {
   dnsLabel,
   flag,

@@ -1,14 +1,14 @@
 import { ApiObject, App, Chart } from 'cdk8s';
-import { secretsIn } from '../../constructs/generated-secret';
-import type { Manifest } from '../../constructs/manifest';
-import { bundlesIn } from '../../constructs/upstream-bundle';
-import { isJudgedByConsent, withConsents } from '../consents';
-import { applyOverrides, type Overrides } from '../overrides';
-import type { Problem } from '../problem';
-import { protect } from '../protection';
-import type { Unit } from '../rendering';
+import { secretsIn } from '../../constructs/base/generated-secret';
+import { bundlesIn } from '../../constructs/base/upstream-bundle';
+import type { Manifest } from '../../core/manifest';
+import type { Problem } from '../../core/problem';
+import type { Unit } from '../plans/rendering';
 import type { Environment } from '../schema/environment';
-import { inWaveOrder } from '../waves';
+import { isJudgedByConsent, withConsents } from './consents';
+import { applyOverrides, type Overrides } from './overrides';
+import { protect } from './protection';
+import { inWaveOrder } from './waves';
 
 export const UNIT_NAMES = {
   namespaces: 'namespaces',

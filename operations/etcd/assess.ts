@@ -1,15 +1,15 @@
 // Decides, from the file, the journal and the live object alone, what an etcd cluster needs.
 import { isDeepStrictEqual } from 'node:util';
-import type { EtcdChange, EtcdPlan } from '../../charts/etcd-plan';
-import { quantity } from '../../charts/quantity';
-import { type EtcdClusterSpec, snapshotKey } from '../../constructs/etcd-manifest';
-import { isFields } from '../../constructs/merge';
-import { ANNOTATIONS, LABELS } from '../../constructs/names';
-import { Failure } from '../failure';
-import { plannedEtcd } from '../plan';
-import { foreignCluster, markOf } from '../restore/assess';
-import { checkJournal, notYetRun } from '../restore/history-check';
-import type { Journal, RestoreRecord } from '../restore/journal';
+import type { EtcdChange, EtcdPlan } from '../../charts/plans/etcd-plan';
+import { isFields } from '../../core/merge';
+import { ANNOTATIONS, LABELS } from '../../core/names';
+import { quantity } from '../../core/quantity';
+import { type EtcdClusterSpec, snapshotKey } from '../../upstream/etcd/etcd-manifest';
+import { checkJournal, notYetRun } from '../journal/history-check';
+import type { Journal, RestoreRecord } from '../journal/journal';
+import { foreignCluster, markOf } from '../postgres/restore/assess';
+import { Failure } from '../session/failure';
+import { plannedEtcd } from '../session/plan';
 import type { LiveEtcd } from './health';
 import { isAccepted } from './same-cluster';
 

@@ -1,11 +1,12 @@
-import type { EtcdPlan } from '../../charts/etcd-plan';
-import { UserError } from '../../charts/problem';
-import type { SnapshotJob } from '../../constructs/etcd-manifest';
-import { ANNOTATIONS } from '../../constructs/names';
-import { plannedEtcd } from '../plan';
-import { openJournal } from '../restore/journal';
-import type { Session } from '../session';
-import { Pending, retrying, waitUntil } from '../wait';
+import type { EtcdPlan } from '../../charts/plans/etcd-plan';
+import { ANNOTATIONS } from '../../core/names';
+import { UserError } from '../../core/problem';
+import type { SnapshotJob } from '../../upstream/etcd/etcd-manifest';
+import { openJournal } from '../journal/journal';
+import { Pending, retrying, waitUntil } from '../runtime/wait';
+import { plannedEtcd } from '../session/plan';
+import type { Session } from '../session/session';
+import type { SnapshotListing, SnapshotRecord } from '../session/snapshot-store';
 import {
   compactionAdvice,
   isInMemory,
@@ -17,7 +18,6 @@ import {
 import { type EtcdObject, etcdUnhealthy, hasQuorum, type LiveEtcd, memberPods } from './health';
 import { ownSnapshots } from './lost-cluster';
 import { snapshotOfEarlier, startedAnew } from './same-cluster';
-import type { SnapshotListing, SnapshotRecord } from './snapshot-store';
 import { takeSnapshot } from './take-snapshot';
 
 function jobOf({ name, snapshots }: EtcdPlan): SnapshotJob {

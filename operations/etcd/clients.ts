@@ -1,10 +1,10 @@
 // Keeps clients from a cluster whose data is not verified yet.
-import { ETCD_CLIENT_PORT, ETCD_LABELS } from '../../constructs/etcd-manifest';
-import { KINDS } from '../../constructs/kinds';
-import type { Labels, Manifest } from '../../constructs/manifest';
-import type { Live } from '../cluster/api';
-import { plannedEtcd } from '../plan';
-import { handOver } from '../restore/create-unowned';
+import { KINDS } from '../../core/kinds';
+import type { Labels, Manifest } from '../../core/manifest';
+import { ETCD_CLIENT_PORT, ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
+import type { Live } from '../kubernetes/api';
+import { handOver } from '../runtime/ownership';
+import { plannedEtcd } from '../session/plan';
 import type { EtcdRun } from './run';
 
 /** No pod has this label, so a Service that selects on it leads nowhere. */

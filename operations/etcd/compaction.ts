@@ -1,15 +1,15 @@
 // The operator gives a changed option only to members that it makes later.
-import type { EtcdPlan } from '../../charts/etcd-plan';
-import { UserError } from '../../charts/problem';
-import type { EtcdClusterManifest } from '../../constructs/etcd-manifest';
-import { KINDS } from '../../constructs/kinds';
-import { ref } from '../cluster/api';
-import type { PodObject } from '../cluster/live-objects';
-import { plannedEtcd } from '../plan';
-import { concurrent } from '../restore/history-check';
-import { activeRecord, openJournal } from '../restore/journal';
-import type { Session } from '../session';
-import { Pending, waitUntil } from '../wait';
+import type { EtcdPlan } from '../../charts/plans/etcd-plan';
+import { KINDS } from '../../core/kinds';
+import { UserError } from '../../core/problem';
+import type { EtcdClusterManifest } from '../../upstream/etcd/etcd-manifest';
+import { concurrent } from '../journal/history-check';
+import { activeRecord, openJournal } from '../journal/journal';
+import { ref } from '../kubernetes/api';
+import type { PodObject } from '../kubernetes/live-objects';
+import { Pending, waitUntil } from '../runtime/wait';
+import { plannedEtcd } from '../session/plan';
+import type { Session } from '../session/session';
 import { type EtcdObject, etcdUnhealthy, memberPods } from './health';
 
 const SECONDS_PER_MEMBER = 600;

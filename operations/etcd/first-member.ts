@@ -1,15 +1,15 @@
 // The operator cannot raise the revision when it restores, and the source that it would read is
 // immutable. So a cluster is created with no members, and is given a first one that has its data.
-import { ETCD_LABELS } from '../../constructs/etcd-manifest';
-import { KINDS } from '../../constructs/kinds';
-import type { Fields, Manifest } from '../../constructs/manifest';
-import { unlessEmpty } from '../../constructs/merge';
-import { LABELS, shortHash } from '../../constructs/names';
-import { ApiError, type Live } from '../cluster/api';
-import { type Condition, condition, type PodObject, podTrouble } from '../cluster/live-objects';
-import { lastLine } from '../cluster/task-pod';
-import { Failure } from '../failure';
-import { Pending } from '../wait';
+import { KINDS } from '../../core/kinds';
+import type { Fields, Manifest } from '../../core/manifest';
+import { unlessEmpty } from '../../core/merge';
+import { LABELS, shortHash } from '../../core/names';
+import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
+import { ApiError, type Live } from '../kubernetes/api';
+import { type Condition, condition, type PodObject, podTrouble } from '../kubernetes/live-objects';
+import { lastLine } from '../runtime/task-pod';
+import { Pending } from '../runtime/wait';
+import { Failure } from '../session/failure';
 import { operatorLabels } from './clients';
 import type { LiveEtcd } from './health';
 import { REVISION_MARGIN } from './revision';

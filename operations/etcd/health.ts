@@ -1,11 +1,11 @@
-import { ETCD_LABELS, type EtcdClusterManifest } from '../../constructs/etcd-manifest';
-import { ETCD_DEAD_ENDS, ETCD_HEALTHY } from '../../constructs/health-rules';
-import { KINDS } from '../../constructs/kinds';
-import type { ClusterApi, Live } from '../cluster/api';
-import { type Condition, condition, type PodObject, podTrouble } from '../cluster/live-objects';
-import { Failure } from '../failure';
-import { isReady } from '../health';
-import { Pending } from '../wait';
+import { KINDS } from '../../core/kinds';
+import { ETCD_DEAD_ENDS, ETCD_HEALTHY } from '../../upstream/cnpg/health-rules';
+import { ETCD_LABELS, type EtcdClusterManifest } from '../../upstream/etcd/etcd-manifest';
+import type { ClusterApi, Live } from '../kubernetes/api';
+import { type Condition, condition, type PodObject, podTrouble } from '../kubernetes/live-objects';
+import { isReady } from '../postgres/cluster/health';
+import { Pending } from '../runtime/wait';
+import { Failure } from '../session/failure';
 
 export interface EtcdObject extends EtcdClusterManifest {
   readonly status?: {

@@ -1,9 +1,9 @@
-import type { EtcdPlan } from '../../charts/etcd-plan';
-import { Failure } from '../failure';
-import { entriesToAdd, newId } from '../restore/requests';
-import type { Session } from '../session';
+import type { EtcdPlan } from '../../charts/plans/etcd-plan';
+import { entriesToAdd, newId } from '../journal/requests';
+import { Failure } from '../session/failure';
+import type { Session } from '../session/session';
+import type { SnapshotRecord } from '../session/snapshot-store';
 import { newestWithData } from './same-cluster';
-import type { SnapshotRecord } from './snapshot-store';
 
 export async function ownSnapshots(
   session: Session,

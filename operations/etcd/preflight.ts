@@ -1,18 +1,18 @@
-import { quantity } from '../../charts/quantity';
-import { KINDS } from '../../constructs/kinds';
-import { merge } from '../../constructs/merge';
-import { Failure } from '../failure';
-import { plannedEtcd } from '../plan';
-import { foreignCluster } from '../restore/assess';
-import { scratchName } from '../restore/marked-objects';
-import { requireRetainable } from '../restore/steps/volumes';
+import { KINDS } from '../../core/kinds';
+import { merge } from '../../core/merge';
+import { quantity } from '../../core/quantity';
+import { foreignCluster } from '../postgres/restore/assess';
+import { scratchName } from '../recovery/marked-objects';
+import { requireRetainable } from '../recovery/volumes';
+import { Failure } from '../session/failure';
+import { plannedEtcd } from '../session/plan';
+import type { Examination } from '../session/snapshot-store';
 import { isOfGeneration } from './assess';
 import { backupsCommand } from './backups';
 import { requireNoSnapshotOf } from './lost-cluster';
 import { restoredManifest } from './recover';
 import { unreachedRevision } from './revision';
 import type { EtcdRun, EtcdStep } from './run';
-import type { Examination } from './snapshot-store';
 
 const minor = (version: string): string => version.split('.', 2).join('.');
 

@@ -1,13 +1,13 @@
 // What both doors do for an etcd cluster before its manifest may be applied.
 import { randomUUID } from 'node:crypto';
-import type { EtcdChange, EtcdPlan } from '../../charts/etcd-plan';
-import { Failure } from '../failure';
-import { plannedEtcd } from '../plan';
-import { openJournal, type RestoreRecord } from '../restore/journal';
-import { etcdRequest } from '../restore/requests';
-import { drive, takeLock, takeOverToAbort } from '../restore/step-runner';
-import type { Session } from '../session';
-import { retrying } from '../wait';
+import type { EtcdChange, EtcdPlan } from '../../charts/plans/etcd-plan';
+import { openJournal, type RestoreRecord } from '../journal/journal';
+import { etcdRequest } from '../journal/requests';
+import { drive, takeLock, takeOverToAbort } from '../journal/step-runner';
+import { retrying } from '../runtime/wait';
+import { Failure } from '../session/failure';
+import { plannedEtcd } from '../session/plan';
+import type { Session } from '../session/session';
 import { undo } from './abort';
 import { assessEtcd, type EtcdAssessment } from './assess';
 import type { EtcdObject } from './health';

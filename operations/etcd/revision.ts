@@ -1,9 +1,9 @@
 // The revision that a restored cluster starts at. No client may ever have seen a higher one.
-import { openJournal } from '../restore/journal';
+import { openJournal } from '../journal/journal';
+import type { SnapshotRecord } from '../session/snapshot-store';
 import type { LiveEtcd } from './health';
 import { ownSnapshots } from './lost-cluster';
 import type { EtcdRun } from './run';
-import type { SnapshotRecord } from './snapshot-store';
 
 /** For the writes that follow our last look. It is what etcd's own manual adds. */
 export const REVISION_MARGIN = 1_000_000_000;

@@ -1,9 +1,9 @@
-import type { EtcdChange, EtcdPlan } from '../../charts/etcd-plan';
-import { ETCD_LABELS } from '../../constructs/etcd-manifest';
-import { KINDS } from '../../constructs/kinds';
-import type { RestoreRecord } from '../restore/journal';
-import { JournalledRun, type JournalledStep } from '../restore/journalled-run';
-import type { Session } from '../session';
+import type { EtcdChange, EtcdPlan } from '../../charts/plans/etcd-plan';
+import { KINDS } from '../../core/kinds';
+import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
+import type { RestoreRecord } from '../journal/journal';
+import { JournalledRun, type JournalledStep } from '../journal/journalled-run';
+import type { Session } from '../session/session';
 import type { EtcdObject } from './health';
 
 export type EtcdStep = JournalledStep<EtcdRun>;

@@ -1,13 +1,13 @@
 // Where no admission policy stops it, a tree can start a lost cluster empty, or from an old
 // snapshot. Its snapshots would pass for the newest, and retention would remove those with the data.
-import type { EtcdPlan } from '../../charts/etcd-plan';
-import { CHECKED_MARKS } from '../../constructs/backup-guard';
-import { ANNOTATIONS } from '../../constructs/names';
-import { Failure } from '../failure';
-import { markOf } from '../restore/assess';
-import type { Journal } from '../restore/journal';
+import type { EtcdPlan } from '../../charts/plans/etcd-plan';
+import { CHECKED_MARKS } from '../../constructs/policies/backup-guard';
+import { ANNOTATIONS } from '../../core/names';
+import type { Journal } from '../journal/journal';
+import { markOf } from '../postgres/restore/assess';
+import { Failure } from '../session/failure';
+import type { SnapshotRecord } from '../session/snapshot-store';
 import type { LiveEtcd } from './health';
-import type { SnapshotRecord } from './snapshot-store';
 
 /** Whether the user said so of this very object. A copy of the annotation names another UID. */
 export function isAccepted({ metadata }: LiveEtcd): boolean {

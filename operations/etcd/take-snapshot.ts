@@ -1,18 +1,18 @@
 import { randomBytes } from 'node:crypto';
-import { type SnapshotJob, snapshotKey, snapshotLocation } from '../../constructs/etcd-manifest';
-import { KINDS } from '../../constructs/kinds';
-import type { Manifest } from '../../constructs/manifest';
-import { ANNOTATIONS, LABELS } from '../../constructs/names';
-import { type Live, ref } from '../cluster/api';
-import type { Condition } from '../cluster/live-objects';
-import { Failure } from '../failure';
-import { concurrent } from '../restore/history-check';
-import { activeRecord, isHistory, type Journal, openJournal } from '../restore/journal';
-import type { Session } from '../session';
-import { Pending, retrying, waitUntil } from '../wait';
+import { KINDS } from '../../core/kinds';
+import type { Manifest } from '../../core/manifest';
+import { ANNOTATIONS, LABELS } from '../../core/names';
+import { type SnapshotJob, snapshotKey, snapshotLocation } from '../../upstream/etcd/etcd-manifest';
+import { concurrent } from '../journal/history-check';
+import { activeRecord, isHistory, type Journal, openJournal } from '../journal/journal';
+import { type Live, ref } from '../kubernetes/api';
+import type { Condition } from '../kubernetes/live-objects';
+import { Pending, retrying, waitUntil } from '../runtime/wait';
+import { Failure } from '../session/failure';
+import type { Session } from '../session/session';
+import type { SnapshotRecord, SnapshotStore } from '../session/snapshot-store';
 import { type EtcdObject, hasQuorum, type LiveEtcd } from './health';
 import { snapshotOfEarlier, startedAnew } from './same-cluster';
-import type { SnapshotRecord, SnapshotStore } from './snapshot-store';
 
 type Surroundings = Pick<Session, 'api' | 'clock' | 'progress'>;
 

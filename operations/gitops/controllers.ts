@@ -1,7 +1,7 @@
-import { APPLICATION, SKIP_RECONCILE } from '../../constructs/argo-application';
-import type { Fields, Manifest, ObjectType } from '../../constructs/manifest';
-import { type ClusterApi, type Live, ref } from '../cluster/api';
-import { APP_INSTANCE } from '../cluster/upstream-names';
+import { APPLICATION, SKIP_RECONCILE } from '../../constructs/gitops/argo-application';
+import type { Fields, Manifest, ObjectType } from '../../core/manifest';
+import { APP_INSTANCE } from '../../upstream/cnpg/names';
+import { type ClusterApi, type Live, ref } from '../kubernetes/api';
 
 export interface Reconciler extends Manifest {
   readonly spec?: {

@@ -2,10 +2,10 @@ import { CORE_SCHEMA, loadAll } from 'js-yaml';
 import { execFile } from 'node:child_process';
 import * as path from 'node:path';
 import { promisify } from 'node:util';
-import { describeObject } from '../../constructs/kinds';
-import type { Manifest } from '../../constructs/manifest';
-import { isFields } from '../../constructs/merge';
-import { ANNOTATIONS } from '../../constructs/names';
+import { describeObject } from '../../core/kinds';
+import type { Manifest } from '../../core/manifest';
+import { isFields } from '../../core/merge';
+import { ANNOTATIONS } from '../../core/names';
 import type { MergeTest } from './controllers';
 
 async function git(repository: string, ...args: string[]): Promise<string> {

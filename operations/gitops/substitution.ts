@@ -1,17 +1,17 @@
-import type { EtcdPlan } from '../../charts/etcd-plan';
-import { withValues } from '../../charts/gitops/resolve';
-import { variablesIn } from '../../charts/gitops/variables';
-import { list, UserError } from '../../charts/problem';
-import type { Rendering } from '../../charts/rendering';
-import { renderWithWorklist } from '../../charts/replicas/worklist-rendering';
+import { withValues } from '../../charts/environment/with-values';
+import { renderWithWorklist } from '../../charts/environment/worklist-rendering';
+import type { EtcdPlan } from '../../charts/plans/etcd-plan';
+import type { Rendering } from '../../charts/plans/rendering';
 import { variablesInText } from '../../charts/schema/flux-variables';
 import type { FluxSettings } from '../../charts/schema/gitops';
-import { KINDS } from '../../constructs/kinds';
-import type { Labels, Manifest } from '../../constructs/manifest';
-import { type ClusterApi, ref } from '../cluster/api';
-import type { LoadedEnvironment } from '../files/load-environment';
-import { readWorklist } from '../files/worklist-files';
-import { anyPlanOf, isEtcd } from '../plan';
+import { variablesIn } from '../../charts/units/flux-substitution';
+import { KINDS } from '../../core/kinds';
+import type { Labels, Manifest } from '../../core/manifest';
+import { list, UserError } from '../../core/problem';
+import type { LoadedEnvironment } from '../../project/files/load-environment';
+import { readWorklist } from '../../project/files/worklist-files';
+import { type ClusterApi, ref } from '../kubernetes/api';
+import { anyPlanOf, isEtcd } from '../session/plan';
 
 interface Holder extends Manifest {
   readonly data?: Labels;

@@ -1,17 +1,17 @@
 // What pgro does for a worklist's entry and manifests cannot: the Secret, and the wanted snapshot.
 import * as z from 'zod';
-import { list, show, UserError } from '../../charts/problem';
-import type { Rendering } from '../../charts/rendering';
-import type { Endpoint } from '../../charts/replicas/plan';
-import { KINDS } from '../../constructs/kinds';
-import type { Labels, Manifest } from '../../constructs/manifest';
-import { LABELS } from '../../constructs/names';
-import { pgroNames } from '../../constructs/pgro-replica';
-import { type Live, ref } from '../cluster/api';
-import { type SecretObject, secretValues } from '../cluster/live-objects';
-import { callEndpoint, EndpointError, type EndpointRequest } from '../http';
-import type { Session } from '../session';
-import { retrying } from '../wait';
+import type { Rendering } from '../../charts/plans/rendering';
+import type { Endpoint } from '../../charts/plans/replica-plan';
+import { pgroNames } from '../../constructs/replicas/pgro-replica';
+import { KINDS } from '../../core/kinds';
+import type { Labels, Manifest } from '../../core/manifest';
+import { LABELS } from '../../core/names';
+import { list, show, UserError } from '../../core/problem';
+import { type Live, ref } from '../kubernetes/api';
+import { type SecretObject, secretValues } from '../kubernetes/live-objects';
+import { callEndpoint, EndpointError, type EndpointRequest } from '../runtime/http';
+import { retrying } from '../runtime/wait';
+import type { Session } from '../session/session';
 
 /** A single replica with a canopy source. Plain data, since it passes through Pulumi's state. */
 export interface CanopyPlan {

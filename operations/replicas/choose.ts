@@ -1,11 +1,11 @@
 // What to restore, and into how large a volume, from a listing of the store.
-import { quantity } from '../../charts/quantity';
-import type { ReplicaPlan } from '../../charts/replicas/plan';
-import { shortHash } from '../../constructs/names';
-import { type Reach, reachOf, withinLastSegment } from '../archive/continuity';
-import type { Listing, StoredBackup } from '../archive/listing';
-import { Failure } from '../failure';
-import { chooseBackup, lacksFiles, requireWal } from '../restore/recovery-point';
+import type { ReplicaPlan } from '../../charts/plans/replica-plan';
+import { shortHash } from '../../core/names';
+import { quantity } from '../../core/quantity';
+import { type Reach, reachOf, withinLastSegment } from '../postgres/archive/continuity';
+import { chooseBackup, lacksFiles, requireWal } from '../postgres/restore/recovery-point';
+import { Failure } from '../session/failure';
+import type { Listing, StoredBackup } from '../session/listing';
 import { settingsOf } from './copies';
 import { isHeld, schemaBytesOf, type Situation } from './decide';
 import type { Attempt } from './state';

@@ -1,16 +1,16 @@
 // The Clusters of a replica. None is rendered, so no reconciler sees a refresh as drift.
-import { recoveryTarget } from '../../charts/history';
-import type { ReplicaPlan } from '../../charts/replicas/plan';
-import type { ClusterManifest, ClusterSpec } from '../../constructs/cluster-manifest';
-import { merge, unlessEmpty } from '../../constructs/merge';
-import { ANNOTATIONS, LABELS, shortHash } from '../../constructs/names';
-import { copyTablespace } from '../../constructs/replica';
-import type { Live } from '../cluster/api';
-import type { LiveCluster } from '../cluster/live-objects';
-import { parseStored } from '../files/stored-file';
-import { primaryOf } from '../health';
-import { plannedCluster } from '../plan';
-import type { Address } from '../postgres/analytics';
+import { recoveryTarget } from '../../charts/plans/history';
+import type { ReplicaPlan } from '../../charts/plans/replica-plan';
+import { copyTablespace } from '../../constructs/replicas/replica';
+import { merge, unlessEmpty } from '../../core/merge';
+import { ANNOTATIONS, LABELS, shortHash } from '../../core/names';
+import { parseStored } from '../../project/files/stored-file';
+import type { ClusterManifest, ClusterSpec } from '../../upstream/cnpg/cluster-manifest';
+import type { Live } from '../kubernetes/api';
+import type { LiveCluster } from '../kubernetes/live-objects';
+import { primaryOf } from '../postgres/cluster/health';
+import type { Address } from '../session/analytics';
+import { plannedCluster } from '../session/plan';
 import { type Attempt, type Copy, copyFormat, ownedByReplica } from './state';
 
 export function settingsOf(plan: ReplicaPlan): string {

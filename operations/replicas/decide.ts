@@ -1,12 +1,12 @@
 // What a replica needs next, from its state, what exists and the time alone.
-import { list } from '../../charts/problem';
-import type { ReplicaPlan, SyncSettings } from '../../charts/replicas/plan';
-import { runsAfter } from '../../constructs/cron';
-import { shortHash } from '../../constructs/names';
-import type { Live } from '../cluster/api';
-import type { LiveCluster } from '../cluster/live-objects';
-import type { Access } from '../postgres/analytics';
-import { isServing } from '../serving';
+import type { ReplicaPlan, SyncSettings } from '../../charts/plans/replica-plan';
+import { runsAfter } from '../../core/cron';
+import { shortHash } from '../../core/names';
+import { list } from '../../core/problem';
+import type { Live } from '../kubernetes/api';
+import type { LiveCluster } from '../kubernetes/live-objects';
+import { isServing } from '../postgres/cluster/serving';
+import type { Access } from '../session/analytics';
 import { checksOf, copyOn, settingsOf } from './copies';
 import { newestDump, spareDump } from './dumps';
 import type { Attempt, Copy, KeptReport, ReplicaState } from './state';

@@ -1,16 +1,16 @@
 // The pod in which a dump is written or read. It only waits, so that no password is in its spec.
-import type { ReplicaPlan } from '../../charts/replicas/plan';
-import { KINDS } from '../../constructs/kinds';
-import type { Manifest } from '../../constructs/manifest';
-import { unlessEmpty } from '../../constructs/merge';
-import { LABELS } from '../../constructs/names';
-import { RESTRICTED_CONTAINER, restrictedPod } from '../../constructs/pod-settings';
-import { type Live, ref } from '../cluster/api';
-import { type LiveCluster, type PodObject, podTrouble } from '../cluster/live-objects';
-import type { DumpFile } from '../postgres/analytics';
-import { POSTGRES_CONTAINER } from '../postgres/postgres';
-import type { Session } from '../session';
-import { Pending, waitUntil } from '../wait';
+import type { ReplicaPlan } from '../../charts/plans/replica-plan';
+import { KINDS } from '../../core/kinds';
+import type { Manifest } from '../../core/manifest';
+import { unlessEmpty } from '../../core/merge';
+import { LABELS } from '../../core/names';
+import { RESTRICTED_CONTAINER, restrictedPod } from '../../upstream/kubernetes/pod-settings';
+import { type Live, ref } from '../kubernetes/api';
+import { type LiveCluster, type PodObject, podTrouble } from '../kubernetes/live-objects';
+import { Pending, waitUntil } from '../runtime/wait';
+import type { DumpFile } from '../session/analytics';
+import { POSTGRES_CONTAINER } from '../session/postgres';
+import type { Session } from '../session/session';
 import { DUMP_START_SECONDS } from './dumps';
 
 const FOLDER = '/dump';

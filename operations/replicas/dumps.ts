@@ -1,10 +1,10 @@
 // Each dump of the persistent schemas has a claim of its own beside the replica, so it needs no key
 // to any store. It is written once, and its annotation says what it holds, so no state is needed.
 import * as z from 'zod';
-import type { ReplicaPlan } from '../../charts/replicas/plan';
-import { DUMP_ANNOTATION } from '../../constructs/dump-claim';
-import type { Live } from '../cluster/api';
-import { parseStored } from '../files/stored-file';
+import type { ReplicaPlan } from '../../charts/plans/replica-plan';
+import { DUMP_ANNOTATION } from '../../constructs/replicas/dump-claim';
+import { parseStored } from '../../project/files/stored-file';
+import type { Live } from '../kubernetes/api';
 
 const dumpFormat = z.object({
   version: z.literal(1),

@@ -1,13 +1,13 @@
 // The CronJob's door. It has no environment file, so it reads each replica's rendered plan.
 import * as z from 'zod';
-import { UserError } from '../../charts/problem';
-import type { ReplicaPlan, SyncJob } from '../../charts/replicas/plan';
-import { KINDS } from '../../constructs/kinds';
-import { REPLICA_PLAN_KEY, replicaNames } from '../../constructs/names';
-import { ref } from '../cluster/api';
-import { parseStored } from '../files/stored-file';
-import type { Session } from '../session';
-import { retrying } from '../wait';
+import type { ReplicaPlan, SyncJob } from '../../charts/plans/replica-plan';
+import { KINDS } from '../../core/kinds';
+import { REPLICA_PLAN_KEY, replicaNames } from '../../core/names';
+import { UserError } from '../../core/problem';
+import { parseStored } from '../../project/files/stored-file';
+import { ref } from '../kubernetes/api';
+import { retrying } from '../runtime/wait';
+import type { Session } from '../session/session';
 import type { ReplicaRef, StateObject } from './state';
 import type { ReplicaSummary } from './summary';
 import { syncReplicas } from './sync';

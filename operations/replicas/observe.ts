@@ -1,11 +1,11 @@
-import type { ReplicaPlan } from '../../charts/replicas/plan';
+import type { ReplicaPlan } from '../../charts/plans/replica-plan';
 import { backupId } from '../../charts/schema/replica';
-import { DUMP_LABEL } from '../../constructs/dump-claim';
-import { KINDS } from '../../constructs/kinds';
-import { LABELS } from '../../constructs/names';
-import type { Live } from '../cluster/api';
-import type { BackupObject, ClusterObject, LiveCluster } from '../cluster/live-objects';
-import type { Session } from '../session';
+import { DUMP_LABEL } from '../../constructs/replicas/dump-claim';
+import { KINDS } from '../../core/kinds';
+import { LABELS } from '../../core/names';
+import type { Live } from '../kubernetes/api';
+import type { BackupObject, ClusterObject, LiveCluster } from '../kubernetes/live-objects';
+import type { Session } from '../session/session';
 import type { Situation } from './decide';
 import { parseState, readState, type ReplicaRef, type ReplicaState } from './state';
 

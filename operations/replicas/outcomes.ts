@@ -1,6 +1,6 @@
 // How the state changes when an attempt ends, and the report that each ending yields.
-import type { SyncSettings } from '../../charts/replicas/plan';
-import type { Access } from '../postgres/analytics';
+import type { SyncSettings } from '../../charts/plans/replica-plan';
+import type { Access } from '../session/analytics';
 import { activeCopy, isUnchecked, type Situation } from './decide';
 import type { Attempt, Copy, KeptReport, ReplicaState, Report } from './state';
 

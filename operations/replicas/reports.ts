@@ -1,8 +1,8 @@
 // Getting a report to those who wait for it.
-import { UserError } from '../../charts/problem';
-import { KINDS } from '../../constructs/kinds';
-import { replicaNames } from '../../constructs/names';
-import { callEndpoint } from '../http';
+import { KINDS } from '../../core/kinds';
+import { replicaNames } from '../../core/names';
+import { UserError } from '../../core/problem';
+import { callEndpoint } from '../runtime/http';
 import { secondsAfter } from './outcomes';
 import { type KeptReport, ownedByReplica, type ReplicaState, type StateObject } from './state';
 import type { Turn } from './steps';

@@ -1,5 +1,5 @@
-import type { ReplicaPlan, SyncPlan } from '../../charts/replicas/plan';
-import type { Session } from '../session';
+import type { ReplicaPlan, SyncPlan } from '../../charts/plans/replica-plan';
+import type { Session } from '../session/session';
 import { copyNamed } from './observe';
 import { parseState, readState } from './state';
 

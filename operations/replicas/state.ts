@@ -1,10 +1,10 @@
 import * as z from 'zod';
-import type { ReplicaPlan } from '../../charts/replicas/plan';
-import { KINDS } from '../../constructs/kinds';
-import type { Labels, Manifest } from '../../constructs/manifest';
-import { LABELS, replicaNames } from '../../constructs/names';
-import { type ClusterApi, type Live, ref } from '../cluster/api';
-import { parseStored } from '../files/stored-file';
+import type { ReplicaPlan } from '../../charts/plans/replica-plan';
+import { KINDS } from '../../core/kinds';
+import type { Labels, Manifest } from '../../core/manifest';
+import { LABELS, replicaNames } from '../../core/names';
+import { parseStored } from '../../project/files/stored-file';
+import { type ClusterApi, type Live, ref } from '../kubernetes/api';
 
 const time = z.iso.datetime();
 

@@ -1,15 +1,22 @@
 // The steps of one attempt. Each can be entered again, by any process, and says what comes next.
-import type { SyncSettings } from '../../charts/replicas/plan';
-import { ANALYTICS_USER, replicaNames, stableNames } from '../../constructs/names';
-import type { Live } from '../cluster/api';
-import { condition, type LiveCluster } from '../cluster/live-objects';
-import { Failure } from '../failure';
-import { primaryOf } from '../health';
-import type { Access, Carried, Preparation } from '../postgres/analytics';
-import { failedCheck, isKeptOut, LOGIN_SECONDS, secretValue, tryLogin, wrongData } from '../proofs';
-import { watchRecovery } from '../restore/diagnose';
-import type { Session } from '../session';
-import { Pending, retrying, waitUntil } from '../wait';
+import type { SyncSettings } from '../../charts/plans/replica-plan';
+import { ANALYTICS_USER, replicaNames, stableNames } from '../../core/names';
+import type { Live } from '../kubernetes/api';
+import { condition, type LiveCluster } from '../kubernetes/live-objects';
+import { primaryOf } from '../postgres/cluster/health';
+import {
+  failedCheck,
+  isKeptOut,
+  LOGIN_SECONDS,
+  secretValue,
+  tryLogin,
+  wrongData,
+} from '../postgres/cluster/verify';
+import { watchRecovery } from '../postgres/restore/diagnose';
+import { Pending, retrying, waitUntil } from '../runtime/wait';
+import type { Access, Carried, Preparation } from '../session/analytics';
+import { Failure } from '../session/failure';
+import type { Session } from '../session/session';
 import { addressOf, candidateManifest, checksOf } from './copies';
 import { activeCopy, clusterNamed, persisted, type Situation, wouldLose } from './decide';
 import { closeDump, openDump } from './dump-pod';

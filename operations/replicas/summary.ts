@@ -1,4 +1,4 @@
-import { ANNOTATIONS } from '../../constructs/names';
+import { ANNOTATIONS } from '../../core/names';
 import {
   activeCopy,
   clusterNamed,

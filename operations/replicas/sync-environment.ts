@@ -1,12 +1,12 @@
 // All that `keelson sync` does in one round: the worklist, pgro's snapshots, and our own replicas.
-import { show, UserError } from '../../charts/problem';
-import type { Rendering } from '../../charts/rendering';
-import { runsOnPgro } from '../../charts/replicas/declared';
-import { whyKept } from '../../charts/replicas/worklist-removal';
-import { suggest } from '../../charts/suggest';
-import type { LoadedEnvironment } from '../files/load-environment';
-import type { Session } from '../session';
-import { retrying } from '../wait';
+import { runsOnPgro } from '../../charts/plans/declared-replica';
+import type { Rendering } from '../../charts/plans/rendering';
+import { whyKept } from '../../charts/worklist/removal';
+import { show, UserError } from '../../core/problem';
+import { suggest } from '../../core/suggest';
+import type { LoadedEnvironment } from '../../project/files/load-environment';
+import { retrying } from '../runtime/wait';
+import type { Session } from '../session/session';
 import { canopyPlans, provideCanopySnapshot } from './canopy-snapshot';
 import type { ReplicaSummary } from './summary';
 import { syncReplicas } from './sync';

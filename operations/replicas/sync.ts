@@ -1,8 +1,8 @@
 // One engine for three doors: Pulumi, `keelson sync` and the CronJob.
-import { UserError } from '../../charts/problem';
-import type { ReplicaPlan, SyncPlan } from '../../charts/replicas/plan';
-import type { Session } from '../session';
-import { retrying } from '../wait';
+import type { ReplicaPlan, SyncPlan } from '../../charts/plans/replica-plan';
+import { UserError } from '../../core/problem';
+import { retrying } from '../runtime/wait';
+import type { Session } from '../session/session';
 import { advance, Undeployed } from './advance';
 import { decide } from './decide';
 import { observe } from './observe';

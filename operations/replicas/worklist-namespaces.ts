@@ -1,21 +1,21 @@
 // The lock file may be lost or behind. The namespaces in the cluster say what there is to lose.
-import { list, plural, UserError } from '../../charts/problem';
-import { isProtected } from '../../charts/protection';
-import { identityOf } from '../../charts/replicas/worklist-entry';
+import type { WorklistRendering } from '../../charts/environment/worklist-rendering';
+import { isProtected } from '../../charts/units/protection';
+import { identityOf } from '../../charts/worklist/entry';
+import { WORKLIST_REPLICA } from '../../charts/worklist/names';
 import {
   askForConsent,
   consentTo,
   isMassRemoval,
   removalConsent,
-} from '../../charts/replicas/worklist-removal';
-import { WORKLIST_REPLICA } from '../../charts/replicas/worklist-names';
-import type { WorklistRendering } from '../../charts/replicas/worklist-rendering';
-import { isKind, KINDS } from '../../constructs/kinds';
-import { DUMP_LABEL } from '../../constructs/dump-claim';
-import { ANNOTATIONS, LABELS, WORKLIST_LABELS } from '../../constructs/names';
-import { PGRO_MANAGED_BY } from '../../constructs/pgro-replica';
-import { ApiError, type Live, ref } from '../cluster/api';
-import type { Session } from '../session';
+} from '../../charts/worklist/removal';
+import { DUMP_LABEL } from '../../constructs/replicas/dump-claim';
+import { PGRO_MANAGED_BY } from '../../constructs/replicas/pgro-replica';
+import { isKind, KINDS } from '../../core/kinds';
+import { ANNOTATIONS, LABELS, WORKLIST_LABELS } from '../../core/names';
+import { list, plural, UserError } from '../../core/problem';
+import { ApiError, type Live, ref } from '../kubernetes/api';
+import type { Session } from '../session/session';
 import { dumpOn } from './dumps';
 
 export interface WorklistSurvey {

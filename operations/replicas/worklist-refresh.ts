@@ -1,13 +1,13 @@
 import * as path from 'node:path';
-import { formatProblem, UserError } from '../../charts/problem';
-import type { Endpoint } from '../../charts/replicas/plan';
-import { resolveWorklist } from '../../charts/replicas/worklist';
-import { renderWithWorklist } from '../../charts/replicas/worklist-rendering';
+import { renderWithWorklist } from '../../charts/environment/worklist-rendering';
+import type { Endpoint } from '../../charts/plans/replica-plan';
 import type { Environment } from '../../charts/schema/environment';
-import type { LoadedEnvironment } from '../files/load-environment';
-import { parseWorklist, readWorklist, saveWorklist } from '../files/worklist-files';
-import { callEndpoint } from '../http';
-import type { Session } from '../session';
+import { resolveWorklist } from '../../charts/worklist/worklist';
+import { formatProblem, UserError } from '../../core/problem';
+import type { LoadedEnvironment } from '../../project/files/load-environment';
+import { parseWorklist, readWorklist, saveWorklist } from '../../project/files/worklist-files';
+import { callEndpoint } from '../runtime/http';
+import type { Session } from '../session/session';
 
 type Caller = Pick<Session, 'api' | 'progress'>;
 

@@ -1,12 +1,12 @@
 // A container reads its password as it starts, so it must start again when that has changed.
-import { valueAt } from '../../charts/path';
-import type { Unit } from '../../charts/rendering';
-import { isKind, KINDS } from '../../constructs/kinds';
-import { LABELS } from '../../constructs/names';
-import { type Live, type ObjectRef, ref } from '../cluster/api';
-import type { Deployment } from '../doctor/objects';
-import type { Session } from '../session';
-import { retrying } from '../wait';
+import type { Unit } from '../../charts/plans/rendering';
+import { isKind, KINDS } from '../../core/kinds';
+import { LABELS } from '../../core/names';
+import { valueAt } from '../../core/path';
+import { type Live, type ObjectRef, ref } from '../kubernetes/api';
+import type { Deployment } from '../kubernetes/workloads';
+import { retrying } from '../runtime/wait';
+import type { Session } from '../session/session';
 import { markOf, MARKS, passwordWriters } from './marks';
 import { readSecret } from './secrets';
 import { secretsUsedBy } from './used-by';

@@ -1,10 +1,10 @@
 // A password from Pulumi config follows each change of the config, and an edit outlasts all else.
-import { UserError } from '../../charts/problem';
-import type { SecretRequest } from '../../constructs/generated-secret';
-import type { Labels } from '../../constructs/manifest';
-import { LABELS } from '../../constructs/names';
-import { OPERATIONS_MANAGER } from '../cluster/kubernetes-api';
-import { type SecretObject, secretValues } from '../cluster/live-objects';
+import type { SecretRequest } from '../../constructs/base/generated-secret';
+import type { Labels } from '../../core/manifest';
+import { LABELS } from '../../core/names';
+import { UserError } from '../../core/problem';
+import { OPERATIONS_MANAGER } from '../kubernetes/kubernetes-api';
+import { type SecretObject, secretValues } from '../kubernetes/live-objects';
 import { digest, markOf, MARKS, passwordWriters } from './marks';
 
 function holdsOurPassword(live: SecretObject): boolean {

@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
-import { S3_KEYS, type SecretRecipe } from '../../constructs/generated-secret';
-import type { Labels } from '../../constructs/manifest';
-import { IDENTITIES_FILE } from '../../constructs/store-identity';
+import { S3_KEYS, type SecretRecipe } from '../../constructs/base/generated-secret';
+import { IDENTITIES_FILE } from '../../constructs/base/store-identity';
+import type { Labels } from '../../core/manifest';
 
 export type CopyRecipe = Extract<SecretRecipe, { kind: 'copy' }>;
 

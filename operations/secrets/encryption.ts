@@ -1,8 +1,8 @@
 // A kept Secret is an ordinary age file, so `age --decrypt` opens it without Keelson.
 import * as z from 'zod';
-import { UserError } from '../../charts/problem';
-import type { SecretRequest } from '../../constructs/generated-secret';
-import type { Labels } from '../../constructs/manifest';
+import type { SecretRequest } from '../../constructs/base/generated-secret';
+import type { Labels } from '../../core/manifest';
+import { UserError } from '../../core/problem';
 
 export const PRIVATE_KEY_VARIABLE = 'KEELSON_RECOVERY_KEY';
 

@@ -1,13 +1,13 @@
 // What `pulumi up` does for Secrets unit by unit, for a whole environment at once.
-import { UserError } from '../../charts/problem';
-import { KINDS } from '../../constructs/kinds';
-import { ref } from '../cluster/api';
-import type { LoadedEnvironment } from '../files/load-environment';
+import { KINDS } from '../../core/kinds';
+import { UserError } from '../../core/problem';
+import type { LoadedEnvironment } from '../../project/files/load-environment';
 import { neededBy, substituted } from '../gitops/substitution';
-import { anyPlanOf, type Plan, plannedObjects } from '../plan';
-import { createUnowned } from '../restore/create-unowned';
-import type { Session } from '../session';
-import { retrying } from '../wait';
+import { ref } from '../kubernetes/api';
+import { createUnowned } from '../runtime/ownership';
+import { retrying } from '../runtime/wait';
+import { anyPlanOf, type Plan, plannedObjects } from '../session/plan';
+import type { Session } from '../session/session';
 import { applicationsIn, restartForPassword } from './applications';
 import { isKept, type KeepOptions, keepSecrets } from './kept';
 import { removeLeftovers, wantedSecrets } from './leftovers';

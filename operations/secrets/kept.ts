@@ -1,14 +1,14 @@
 // Generated Secrets outlive the cluster in their owner's store, encrypted to the recovery key.
-import { list } from '../../charts/problem';
-import type { SecretRequest } from '../../constructs/generated-secret';
-import type { Labels } from '../../constructs/manifest';
-import { shortHash } from '../../constructs/names';
-import type { Live } from '../cluster/api';
-import { type SecretObject, secretValues } from '../cluster/live-objects';
-import { Failure } from '../failure';
-import { isEtcd, type Plan } from '../plan';
-import type { Session } from '../session';
-import { retrying } from '../wait';
+import type { SecretRequest } from '../../constructs/base/generated-secret';
+import type { Labels } from '../../core/manifest';
+import { shortHash } from '../../core/names';
+import { list } from '../../core/problem';
+import type { Live } from '../kubernetes/api';
+import { type SecretObject, secretValues } from '../kubernetes/live-objects';
+import { retrying } from '../runtime/wait';
+import { Failure } from '../session/failure';
+import { isEtcd, type Plan } from '../session/plan';
+import type { Session } from '../session/session';
 import { decrypt, encrypt, PRIVATE_KEY_VARIABLE, privateKeys } from './encryption';
 import { digest, markOf, MARKS } from './marks';
 import { requiredKeys, uriPassword } from './recipes';

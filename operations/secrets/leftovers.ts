@@ -1,11 +1,11 @@
 // Keys and passwords that were copied for something which no longer uses them.
-import type { Unit } from '../../charts/rendering';
-import { KINDS } from '../../constructs/kinds';
-import type { ObjectType } from '../../constructs/manifest';
-import { LABELS } from '../../constructs/names';
-import type { Live } from '../cluster/api';
-import type { Session } from '../session';
-import { retrying } from '../wait';
+import type { Unit } from '../../charts/plans/rendering';
+import { KINDS } from '../../core/kinds';
+import type { ObjectType } from '../../core/manifest';
+import { LABELS } from '../../core/names';
+import type { Live } from '../kubernetes/api';
+import { retrying } from '../runtime/wait';
+import type { Session } from '../session/session';
 
 /** The names of the Secrets that an environment asks for, in each of its namespaces. */
 export type WantedSecrets = Readonly<Record<string, readonly string[]>>;

@@ -1,7 +1,7 @@
 import { scryptSync } from 'node:crypto';
-import { valueAt } from '../../charts/path';
-import type { SecretRequest } from '../../constructs/generated-secret';
-import type { Manifest } from '../../constructs/manifest';
+import type { SecretRequest } from '../../constructs/base/generated-secret';
+import type { Manifest } from '../../core/manifest';
+import { valueAt } from '../../core/path';
 
 /** Annotations that only operations write. */
 export const MARKS = {

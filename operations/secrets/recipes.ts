@@ -1,6 +1,10 @@
 import { generateKeyPairSync, randomBytes, X509Certificate } from 'node:crypto';
-import { S3_KEYS, type SecretRecipe, URI_PASSWORD_KEY } from '../../constructs/generated-secret';
-import type { Labels } from '../../constructs/manifest';
+import {
+  S3_KEYS,
+  type SecretRecipe,
+  URI_PASSWORD_KEY,
+} from '../../constructs/base/generated-secret';
+import type { Labels } from '../../core/manifest';
 
 type GeneratedRecipe = Exclude<SecretRecipe, { kind: 'copy' | 'external' }>;
 

@@ -1,11 +1,11 @@
-import type { EtcdPlan } from '../../charts/etcd-plan';
-import { UserError } from '../../charts/problem';
-import type { DatabasePlan } from '../../charts/rendering';
-import { folderIdentity } from '../../charts/snapshot-folder';
-import { writtenArchive } from '../../constructs/cluster-manifest';
-import type { SnapshotFolder } from '../../constructs/etcd-manifest';
-import type { ObjectStoreManifest } from '../../constructs/object-store';
-import { isEtcd, type Plan, plannedCluster, plannedStore } from '../plan';
+import type { EtcdPlan } from '../../charts/plans/etcd-plan';
+import type { DatabasePlan } from '../../charts/plans/rendering';
+import { folderIdentity } from '../../charts/stores/snapshot-folder';
+import type { ObjectStoreManifest } from '../../constructs/stores/object-store';
+import { UserError } from '../../core/problem';
+import { writtenArchive } from '../../upstream/cnpg/cluster-manifest';
+import type { SnapshotFolder } from '../../upstream/etcd/etcd-manifest';
+import { isEtcd, type Plan, plannedCluster, plannedStore } from '../session/plan';
 
 export function ownStore(plan: DatabasePlan): ObjectStoreManifest {
   return plannedStore(plan, writtenArchive(plannedCluster(plan))?.objectStore ?? plan.name);

@@ -1,10 +1,10 @@
 // An in-cluster store reads its identities only as it starts.
-import { KINDS } from '../../constructs/kinds';
-import { storeOfIdentities } from '../../constructs/store-identity';
-import { waitUntilAvailable } from '../available';
-import { type Live, ref } from '../cluster/api';
-import type { Deployment } from '../doctor/objects';
-import type { Session } from '../session';
+import { storeOfIdentities } from '../../constructs/base/store-identity';
+import { KINDS } from '../../core/kinds';
+import { type Live, ref } from '../kubernetes/api';
+import type { Deployment } from '../kubernetes/workloads';
+import { waitUntilAvailable } from '../runtime/available';
+import type { Session } from '../session/session';
 import { MARKS } from './marks';
 
 /** The Deployment that reads this Secret. One that an earlier release rendered reads none. */

@@ -1,5 +1,5 @@
-import type { SecretRequest } from '../../constructs/generated-secret';
-import type { PodSpec } from '../doctor/objects';
+import type { SecretRequest } from '../../constructs/base/generated-secret';
+import type { PodSpec } from '../kubernetes/workloads';
 
 /** The Secrets and keys without which a pod does not start. */
 export function secretsUsedBy(spec: PodSpec, namespace: string): SecretRequest[] {

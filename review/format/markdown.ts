@@ -1,4 +1,4 @@
-import { plural } from '../../charts/problem';
+import { plural } from '../../core/problem';
 import { type Change, RISKS } from '../change';
 import { codeBlock, codeSpan, prose } from './escape';
 import {

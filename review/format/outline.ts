@@ -1,6 +1,6 @@
-import { plural } from '../../charts/problem';
+import { groupBy } from '../../core/group-by';
+import { plural } from '../../core/problem';
 import { BLOCKING, blocks, type Change, type Risk, RISKS, worstFirst } from '../change';
-import { groupBy } from '../group-by';
 import { fieldDiff } from './field-diff';
 
 export interface ReportOptions {

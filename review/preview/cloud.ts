@@ -1,4 +1,4 @@
-import { stableNames } from '../../constructs/names';
+import { stableNames } from '../../core/names';
 import type { Change } from '../change';
 import { fieldsOf } from './fields';
 import type { Operation, PlannedChange, Verdict } from './plan';

@@ -1,4 +1,4 @@
-import { isFields } from '../../constructs/merge';
+import { isFields } from '../../core/merge';
 import type { FieldChange } from '../change';
 import { HIDDEN } from '../secret-values';
 import type { PlannedChange } from './plan';

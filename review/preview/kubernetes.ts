@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { holdsData } from '../../charts/protection';
-import { CONSENTS_ANNOTATION } from '../../constructs/backup-guard';
-import { isKind, KINDS } from '../../constructs/kinds';
+import { holdsData } from '../../charts/units/protection';
+import { CONSENTS_ANNOTATION } from '../../constructs/policies/backup-guard';
+import { isKind, KINDS } from '../../core/kinds';
 import { BLOCKING, type Change } from '../change';
 import { fieldsOf, overlap, valueAt } from './fields';
 import type { PlannedChange, Verdict } from './plan';

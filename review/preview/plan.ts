@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { UserError } from '../../charts/problem';
-import type { Fields } from '../../constructs/manifest';
+import type { Fields } from '../../core/manifest';
+import { UserError } from '../../core/problem';
 import type { Change } from '../change';
 
 const URN = /^urn:pulumi:(.*?)::.*?::(?:.*?\$)?([^$]*?)::(.*)$/s;

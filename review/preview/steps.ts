@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Fields } from '../../constructs/manifest';
+import type { Fields } from '../../core/manifest';
 import type { Change } from '../change';
 import type { PlannedChange, Verdict } from './plan';
 

@@ -1,16 +1,16 @@
+import { KINDS } from '../../core/kinds';
+import type { Manifest } from '../../core/manifest';
+import { isFields } from '../../core/merge';
+import { ANNOTATIONS, stableNames } from '../../core/names';
 import {
   type Archive,
   type ClusterManifest,
   describePlace,
   writtenArchive,
-} from '../../constructs/cluster-manifest';
-import { KINDS } from '../../constructs/kinds';
-import type { Manifest } from '../../constructs/manifest';
-import { isFields } from '../../constructs/merge';
-import { ANNOTATIONS, stableNames } from '../../constructs/names';
+} from '../../upstream/cnpg/cluster-manifest';
 import type { Comparison } from '../comparison';
+import { type Holder, keptBy } from '../data-owners';
 import { type Edit, listAt, read, textAt, type Verdict } from '../edit';
-import { type Holder, keptBy } from '../holders';
 import { scrub } from '../secret-values';
 
 export function archiveOf(cluster: Manifest | undefined): Archive | undefined {

@@ -1,10 +1,11 @@
 // Follows CloudNativePG's webhook, and its comparison of a running pod with the one it would make.
-import { quantity } from '../../charts/quantity';
-import { KINDS } from '../../constructs/kinds';
-import type { Manifest } from '../../constructs/manifest';
-import { ANNOTATIONS } from '../../constructs/names';
+import { KINDS } from '../../core/kinds';
+import type { Manifest } from '../../core/manifest';
+import { ANNOTATIONS } from '../../core/names';
+import { quantity } from '../../core/quantity';
 import type { FieldChange } from '../change';
 import type { Comparison } from '../comparison';
+import { holderOf } from '../data-owners';
 import {
   annotationPath,
   type Edit,
@@ -17,7 +18,6 @@ import {
   type Verdict,
 } from '../edit';
 import { isBelow, pathTo } from '../field-diff';
-import { holderOf } from '../holders';
 import { archiveOf, isHibernated } from './backups';
 import { changedParameters, PARAMETERS, parametersOf, parametersThatRestart } from './parameters';
 import { reviewSubscriptions } from './subscriptions';

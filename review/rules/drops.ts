@@ -1,9 +1,9 @@
-import { isKind, KINDS } from '../../constructs/kinds';
-import type { Manifest } from '../../constructs/manifest';
-import { ANNOTATIONS } from '../../constructs/names';
+import { isKind, KINDS } from '../../core/kinds';
+import type { Manifest } from '../../core/manifest';
+import { ANNOTATIONS } from '../../core/names';
 import { type Comparison, factsAbout } from '../comparison';
+import { type Holder, holderOf, keptBy } from '../data-owners';
 import { annotationPath, type Edit, listAt, textAt } from '../edit';
-import { type Holder, holderOf, keptBy } from '../holders';
 
 export function persistentSchemasOf(object: Manifest | undefined): string[] {
   const noted = object?.metadata.annotations?.[ANNOTATIONS.persistentSchemas];

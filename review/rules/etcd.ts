@@ -1,7 +1,7 @@
-import { KINDS } from '../../constructs/kinds';
+import { KINDS } from '../../core/kinds';
 import type { Comparison } from '../comparison';
+import { holderOf } from '../data-owners';
 import { type Edit, inSpec, pathsInWords, read, textAt } from '../edit';
-import { holderOf } from '../holders';
 import { NEW_VOLUMES, reviewSize } from './volumes';
 
 const FIXED = inSpec('auth bootstrap storage.medium storage.storageClassName tls');

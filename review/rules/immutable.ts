@@ -1,5 +1,5 @@
-import { isKind, KINDS } from '../../constructs/kinds';
-import type { ObjectType } from '../../constructs/manifest';
+import { isKind, KINDS } from '../../core/kinds';
+import type { ObjectType } from '../../core/manifest';
 import type { Comparison } from '../comparison';
 import { inSpec, pathsInWords, read, words } from '../edit';
 import { reviewSize } from './volumes';

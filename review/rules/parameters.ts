@@ -1,5 +1,5 @@
-import { postgresBytes } from '../../charts/quantity';
-import type { Manifest } from '../../constructs/manifest';
+import type { Manifest } from '../../core/manifest';
+import { postgresBytes } from '../../core/quantity';
 import { mapAt, words } from '../edit';
 
 export const PARAMETERS = 'spec.postgresql.parameters';

@@ -1,13 +1,13 @@
-import type { Facts } from '../../charts/side';
-import { PLUGIN_NAME } from '../../constructs/barman-cloud-plugin';
-import { isKind, KINDS } from '../../constructs/kinds';
-import type { Manifest, ObjectType } from '../../constructs/manifest';
-import type { BundleReference } from '../../constructs/upstream-bundle';
+import type { Facts } from '../../charts/environment/side';
+import type { BundleReference } from '../../constructs/base/upstream-bundle';
+import { PLUGIN_NAME } from '../../constructs/operators/barman-cloud-plugin';
+import { isKind, KINDS } from '../../core/kinds';
+import type { Manifest, ObjectType } from '../../core/manifest';
 import type { Change } from '../change';
 import type { Comparison } from '../comparison';
+import { holderOf, keptBy } from '../data-owners';
 import { type Finding, inWords, listAt, read, type Verdict } from '../edit';
 import { diffFields } from '../field-diff';
-import { holderOf, keptBy } from '../holders';
 import { archiveOf, isHibernated } from './backups';
 import { hasOneInstance } from './cluster';
 

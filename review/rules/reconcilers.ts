@@ -1,9 +1,9 @@
-import { isProtected } from '../../charts/protection';
-import { APPLICATION } from '../../constructs/argo-application';
-import { KUSTOMIZATION } from '../../constructs/flux-kustomization';
+import { isProtected } from '../../charts/units/protection';
+import { APPLICATION } from '../../constructs/gitops/argo-application';
+import { KUSTOMIZATION } from '../../constructs/gitops/flux-kustomization';
 import type { Comparison } from '../comparison';
+import { keptBy } from '../data-owners';
 import { inWords } from '../edit';
-import { keptBy } from '../holders';
 import { persistentSchemasOf } from './drops';
 
 /** Another namespace or tool, or none, deletes each reconciler, which prunes all that it may. */

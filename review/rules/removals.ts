@@ -1,10 +1,10 @@
-import { isProtected } from '../../charts/protection';
-import { isKind, KINDS } from '../../constructs/kinds';
-import { ANNOTATIONS, WORKLIST_LABELS } from '../../constructs/names';
+import { isProtected } from '../../charts/units/protection';
+import { groupBy } from '../../core/group-by';
+import { isKind, KINDS } from '../../core/kinds';
+import { ANNOTATIONS, WORKLIST_LABELS } from '../../core/names';
 import type { Comparison } from '../comparison';
+import { type Holder, holderOf, keptBy } from '../data-owners';
 import { type Edit, inWords } from '../edit';
-import { groupBy } from '../group-by';
-import { type Holder, holderOf, keptBy } from '../holders';
 import { persistentSchemasOf } from './drops';
 
 const COPY_FIRST =

@@ -1,8 +1,8 @@
-import { isProtected, protect } from '../../charts/protection';
-import { describeObject, isKind, KINDS } from '../../constructs/kinds';
+import { isProtected, protect } from '../../charts/units/protection';
+import { describeObject, isKind, KINDS } from '../../core/kinds';
 import type { Comparison } from '../comparison';
+import { holderOf, keptBy } from '../data-owners';
 import { annotationPath, type Edit, pathsInWords } from '../edit';
-import { holderOf, keptBy } from '../holders';
 
 const MARKS = Object.keys(
   protect({ ...KINDS.claim, metadata: { name: '' } }).metadata.annotations ?? {},

@@ -1,11 +1,11 @@
-import type { HistoryEntry, Side } from '../../charts/side';
-import { isKind, KINDS, qualifiedName } from '../../constructs/kinds';
-import type { Manifest } from '../../constructs/manifest';
-import { ANNOTATIONS } from '../../constructs/names';
+import type { HistoryEntry, Side } from '../../charts/environment/side';
+import { isKind, KINDS, qualifiedName } from '../../core/kinds';
+import type { Manifest } from '../../core/manifest';
+import { ANNOTATIONS } from '../../core/names';
 import { type Comparison, factsAbout } from '../comparison';
+import { type Holder, keptBy } from '../data-owners';
 import { type Edit, type Finding, inWords, mapAt, textAt } from '../edit';
 import { isSame } from '../field-diff';
-import { type Holder, keptBy } from '../holders';
 import { majorOf } from './versions';
 
 const generationOf = (object?: Manifest): string | undefined =>

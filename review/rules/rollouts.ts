@@ -1,10 +1,10 @@
-import { show } from '../../charts/problem';
 import type { Rollout } from '../../charts/schema/rollout';
-import { isKind, KINDS } from '../../constructs/kinds';
-import type { Manifest } from '../../constructs/manifest';
+import { isKind, KINDS } from '../../core/kinds';
+import type { Manifest } from '../../core/manifest';
+import { show } from '../../core/problem';
 import { type Comparison, factsAbout } from '../comparison';
+import { keptBy } from '../data-owners';
 import { read, type Verdict } from '../edit';
-import { keptBy } from '../holders';
 import { isHibernated } from './backups';
 import { hasOneInstance, rollout } from './cluster';
 import { awaitedReplicas, replicasOf } from './synchronous';

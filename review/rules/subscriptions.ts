@@ -1,5 +1,5 @@
-import type { Manifest } from '../../constructs/manifest';
-import { NO_SUBSCRIPTIONS } from '../../constructs/quiet';
+import { NO_SUBSCRIPTIONS } from '../../constructs/postgres/quiet';
+import type { Manifest } from '../../core/manifest';
 import { type Edit, read } from '../edit';
 import { parametersOf } from './parameters';
 

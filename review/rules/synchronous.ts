@@ -1,10 +1,10 @@
-import { TWO_INSTANCES } from '../../charts/checks/synchronous';
-import { plural } from '../../charts/problem';
-import { KINDS } from '../../constructs/kinds';
-import type { Manifest } from '../../constructs/manifest';
+import { TWO_INSTANCES } from '../../charts/postgres/checks/synchronous';
+import { KINDS } from '../../core/kinds';
+import type { Manifest } from '../../core/manifest';
+import { plural } from '../../core/problem';
 import { type Comparison, factsAbout } from '../comparison';
+import { holderOf } from '../data-owners';
 import { type Edit, read, textAt } from '../edit';
-import { holderOf } from '../holders';
 import { isHibernated } from './backups';
 
 const SECTION = 'spec.postgresql.synchronous';

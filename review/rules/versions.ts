@@ -1,5 +1,5 @@
-import { imageTag, requestedMajor } from '../../constructs/cluster-manifest';
-import type { Manifest } from '../../constructs/manifest';
+import type { Manifest } from '../../core/manifest';
+import { imageTag, requestedMajor } from '../../upstream/cnpg/cluster-manifest';
 import { type Edit, textAt, type Verdict } from '../edit';
 import { archiveOf } from './backups';
 import { awaitedReplicas } from './synchronous';

@@ -1,4 +1,4 @@
-import { quantity } from '../../charts/quantity';
+import { quantity } from '../../core/quantity';
 import { type Edit, textAt } from '../edit';
 
 export const NEW_VOLUMES =

@@ -1,8 +1,8 @@
-import { isKind, KINDS } from '../../constructs/kinds';
-import type { Manifest } from '../../constructs/manifest';
+import { isKind, KINDS } from '../../core/kinds';
+import type { Manifest } from '../../core/manifest';
 import type { Comparison } from '../comparison';
+import { holderOf } from '../data-owners';
 import { type Edit, pathsInWords, read, textAt, type Verdict } from '../edit';
-import { holderOf } from '../holders';
 
 export const STATEFUL_SET = { ...KINDS.deployment, kind: 'StatefulSet' };
 export const DAEMON_SET = { ...KINDS.deployment, kind: 'DaemonSet' };

@@ -1,4 +1,4 @@
-import { UserError } from '../../charts/problem';
+import { UserError } from '../../core/problem';
 import { announce, outputOf, runShown } from './programs';
 
 export const K3D_CLUSTER = 'keelson';

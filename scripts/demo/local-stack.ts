@@ -1,12 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import type { EnvironmentFile } from '../../charts/define-environment';
-import type { Fields } from '../../constructs/manifest';
-import { merge } from '../../constructs/merge';
-import { slug } from '../../constructs/names';
-import type { LoadedEnvironment } from '../../operations/files/load-environment';
-import { upstreamSource } from '../../operations/files/upstream-files';
+import type { EnvironmentFile } from '../../charts/environment/define-environment';
+import type { Fields } from '../../core/manifest';
+import { merge } from '../../core/merge';
+import { slug } from '../../core/names';
+import type { LoadedEnvironment } from '../../project/files/load-environment';
+import { upstreamSource } from '../../project/files/upstream-files';
 import { runShown } from './programs';
 
 // Not the clone's Pulumi.k3d.yaml, which may hold the salt of another passphrase.

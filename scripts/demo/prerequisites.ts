@@ -1,4 +1,4 @@
-import { UserError } from '../../charts/problem';
+import { UserError } from '../../core/problem';
 import { outputOf } from './programs';
 
 function pulumiFault(): string | undefined {

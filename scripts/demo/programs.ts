@@ -1,5 +1,5 @@
 import { spawnSync, type SpawnSyncOptions } from 'node:child_process';
-import { UserError } from '../../charts/problem';
+import { UserError } from '../../core/problem';
 
 export function announce(step: string): void {
   console.error(`\n== ${step}`);

@@ -1,5 +1,5 @@
 import * as path from 'node:path';
-import { POSTGRES_PORT } from '../../constructs/names';
+import { POSTGRES_PORT } from '../../core/names';
 import { K3D_CLUSTER } from './k3d-cluster';
 import type { LocalStack } from './local-stack';
 

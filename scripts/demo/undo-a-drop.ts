@@ -1,9 +1,9 @@
-import type { DatabasePlan } from '../../charts/rendering';
-import { primaryOf } from '../../operations/health';
-import { outputOf, runSql } from '../../operations/postgres/psql';
-import { asSource } from '../../operations/restore/requests';
-import { servingCluster } from '../../operations/serving';
-import type { Session } from '../../operations/session';
+import type { DatabasePlan } from '../../charts/plans/rendering';
+import { asSource } from '../../operations/journal/requests';
+import { primaryOf } from '../../operations/postgres/cluster/health';
+import { servingCluster } from '../../operations/postgres/cluster/serving';
+import { outputOf, runSql } from '../../operations/postgres/sql/psql';
+import type { Session } from '../../operations/session/session';
 import type { LocalStack } from './local-stack';
 import { announce } from './programs';
 

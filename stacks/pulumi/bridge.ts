@@ -1,13 +1,13 @@
 import * as kubernetes from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
-import { withConsents } from '../../charts/consents';
-import { isProtected } from '../../charts/protection';
 import type { Environment } from '../../charts/schema/environment';
-import { isKind, KINDS, qualifiedName } from '../../constructs/kinds';
-import type { Labels, Manifest } from '../../constructs/manifest';
-import { merge } from '../../constructs/merge';
-import { ANNOTATIONS } from '../../constructs/names';
-import { isReviewed } from '../../operations/deployed';
+import { withConsents } from '../../charts/units/consents';
+import { isProtected } from '../../charts/units/protection';
+import { isKind, KINDS, qualifiedName } from '../../core/kinds';
+import type { Labels, Manifest } from '../../core/manifest';
+import { merge } from '../../core/merge';
+import { ANNOTATIONS } from '../../core/names';
+import { isReviewed } from '../../operations/preview/deployed';
 
 export interface Registration {
   readonly dependsOn: pulumi.Resource[];

@@ -1,4 +1,7 @@
 import type * as pulumi from '@pulumi/pulumi';
+import type { DeclaredReplica } from '../../charts/plans/declared-replica';
+import type { Environment } from '../../charts/schema/environment';
+import { entryOf } from '../../charts/schema/references';
 import {
   type ArchiveLocation,
   credentialsSecretOf,
@@ -9,14 +12,11 @@ import {
   replicaUser,
   sourceLocation,
   type StoreUser,
-} from '../../charts/archive-location';
-import { entryOf } from '../../charts/checks/references';
-import { EnvironmentError, type Problem, UserError } from '../../charts/problem';
-import type { DeclaredReplica } from '../../charts/replicas/declared';
-import type { Environment } from '../../charts/schema/environment';
+} from '../../charts/stores/archive-location';
 import { UNIT_NAMES } from '../../charts/units/unit-builder';
-import type { Fields } from '../../constructs/manifest';
-import { WEBHOOK_PORTS } from '../../constructs/ports';
+import { WEBHOOK_PORTS } from '../../constructs/base/ports';
+import type { Fields } from '../../core/manifest';
+import { EnvironmentError, type Problem, UserError } from '../../core/problem';
 
 type ResourceClass<T = pulumi.Resource> = new (
   name: string,

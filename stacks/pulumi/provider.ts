@@ -1,17 +1,17 @@
 // Loaded by the shim in Pulumi's state as `keelson/provider`, so that path and name must stay.
 import type * as pulumi from '@pulumi/pulumi';
-import { UserError } from '../../charts/problem';
 import { UNIT_NAMES } from '../../charts/units/unit-builder';
-import { CERT_MANAGER_NAMESPACE } from '../../constructs/cert-manager';
+import { CERT_MANAGER_NAMESPACE } from '../../constructs/operators/cert-manager';
+import { UserError } from '../../core/problem';
+import { openSession } from '../../operations/connect/open-session';
 import {
   explaining,
   explainingDeployment,
   explainingOperator,
-} from '../../operations/doctor/explain';
-import { openSession } from '../../operations/open-session';
-import type { Plan } from '../../operations/plan';
+} from '../../operations/health/doctor/explain';
 import type { ConfigReader } from '../../operations/secrets/secrets';
-import type { Session } from '../../operations/session';
+import type { Plan } from '../../operations/session/plan';
+import type { Session } from '../../operations/session/session';
 import type { StepState } from './step-resource';
 import { type Step, type StepInputs, type StepName, STEPS } from './steps';
 

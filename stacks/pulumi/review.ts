@@ -1,8 +1,8 @@
-import { UserError } from '../../charts/problem';
-import type { Rendering } from '../../charts/rendering';
-import { sideOf } from '../../charts/side';
-import { readDeployed } from '../../operations/deployed';
-import type { Session } from '../../operations/session';
+import { sideOf } from '../../charts/environment/side';
+import type { Rendering } from '../../charts/plans/rendering';
+import { UserError } from '../../core/problem';
+import { readDeployed } from '../../operations/preview/deployed';
+import type { Session } from '../../operations/session/session';
 import { blocks, type Change } from '../../review/change';
 import { compare } from '../../review/compare';
 import { formatText } from '../../review/format';

@@ -1,37 +1,40 @@
-import type { EtcdPlan } from '../../charts/etcd-plan';
-import { UserError } from '../../charts/problem';
-import type { DatabasePlan } from '../../charts/rendering';
-import type { SyncPlan } from '../../charts/replicas/plan';
-import type { SecretRequest } from '../../constructs/generated-secret';
-import { type AwaitedDeployment, waitUntilAvailable } from '../../operations/available';
-import type { ObjectRef } from '../../operations/cluster/api';
+import type { EtcdPlan } from '../../charts/plans/etcd-plan';
+import type { DatabasePlan } from '../../charts/plans/rendering';
+import type { SyncPlan } from '../../charts/plans/replica-plan';
+import type { SecretRequest } from '../../constructs/base/generated-secret';
+import { UserError } from '../../core/problem';
 import { snapshotBeforeChange, waitUntilEtcdProtected } from '../../operations/etcd/backups';
 import { assessLiveEtcd, convergeEtcd } from '../../operations/etcd/restore';
-import { awaitingMerge } from '../../operations/gitops/hold';
-import { isEtcd, type Plan } from '../../operations/plan';
-import { waitUntilProtected } from '../../operations/readiness';
+import { awaitingMerge } from '../../operations/journal/hold';
+import { openJournal } from '../../operations/journal/journal';
+import type { ObjectRef } from '../../operations/kubernetes/api';
+import { waitUntilProtected } from '../../operations/postgres/backup/readiness';
+import {
+  hasGrowthToTakeBack,
+  takeBackGrowth,
+} from '../../operations/postgres/cluster/volume-sizes';
+import { converge, isConverged } from '../../operations/postgres/restore/converge';
+import { pauseNotice } from '../../operations/postgres/restore/driver';
+import { rollOutToken } from '../../operations/postgres/rollout/driver';
+import type { RolloutPlan } from '../../operations/postgres/rollout/plan';
+import { noteToken, tokenIsDue } from '../../operations/postgres/rollout/token';
+import { backUpBeforeChange } from '../../operations/postgres/upgrade/backup-first';
+import { dueUpgrade, markedCluster, removeMark } from '../../operations/postgres/upgrade/upgrade';
 import {
   canopyIsDue,
   type CanopyPlan,
   provideCanopySnapshot,
 } from '../../operations/replicas/canopy-snapshot';
 import { syncIsDue, syncOrFail } from '../../operations/replicas/sync';
-import { backUpBeforeChange } from '../../operations/requested-backup';
-import { converge, isConverged } from '../../operations/restore/converge';
-import { pauseNotice } from '../../operations/restore/driver';
-import { openJournal } from '../../operations/restore/journal';
-import { rollOutToken } from '../../operations/rollout/driver';
-import type { RolloutPlan } from '../../operations/rollout/plan';
-import { noteToken, tokenIsDue } from '../../operations/rollout/token';
+import { type AwaitedDeployment, waitUntilAvailable } from '../../operations/runtime/available';
+import { retrying } from '../../operations/runtime/wait';
+import { waitForWebhook, type WebhookOwner } from '../../operations/runtime/webhooks';
 import { holdsOldPassword, restartForPassword } from '../../operations/secrets/applications';
 import { keepingIsDue, provideKept } from '../../operations/secrets/kept';
 import { leftovers, removeLeftovers, type WantedSecrets } from '../../operations/secrets/leftovers';
 import { type ConfigReader, provideSecrets, secretsAreDue } from '../../operations/secrets/secrets';
-import type { Session } from '../../operations/session';
-import { dueUpgrade, markedCluster, removeMark } from '../../operations/upgrade';
-import { hasGrowthToTakeBack, takeBackGrowth } from '../../operations/volume-sizes';
-import { retrying } from '../../operations/wait';
-import { waitForWebhook, type WebhookOwner } from '../../operations/webhooks';
+import { isEtcd, type Plan } from '../../operations/session/plan';
+import type { Session } from '../../operations/session/session';
 
 /** The names are Pulumi resource types, and so a public contract. */
 export interface StepInputs {

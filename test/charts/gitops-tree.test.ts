@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { gitopsTree, render, type Rendering } from 'keelson';
 import { parse, parseAllDocuments } from 'yaml';
-import { FACTS_FILE, sideOf } from '../../charts/side';
+import { FACTS_FILE, sideOf } from '../../charts/environment/side';
 import { SMALL } from '../support/small-environment';
 
 const rendering = render(SMALL);

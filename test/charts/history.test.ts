@@ -1,4 +1,4 @@
-import { recoveryTarget } from '../../charts/history';
+import { recoveryTarget } from '../../charts/plans/history';
 import { fileWith, restoring } from '../support/cluster/postgres/entry-points';
 
 const moved = (id: string, more = {}) => ({ id, to: 'latest', ...more });

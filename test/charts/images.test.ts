@@ -1,5 +1,5 @@
 import { type Environment, gitopsTree, render } from 'keelson';
-import { replaceImage } from '../../charts/images';
+import { replaceImage } from '../../charts/units/images';
 import { SMALL } from '../support/small-environment';
 
 test.each([

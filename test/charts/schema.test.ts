@@ -1,5 +1,5 @@
-import { LIMITS } from '../../charts/checks/plain-data';
-import { render } from '../../charts/render';
+import { LIMITS } from '../../charts/environment/plain-data';
+import { render } from '../../charts/environment/render';
 import {
   APP,
   DATABASE,

@@ -1,10 +1,10 @@
 // Folders here depend on Keelson already; test/package/ covers those that get a tarball.
+import { render } from 'keelson';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { render } from 'keelson';
 import { init, type InitOptions } from '../../cli/init';
-import { loadEnvironment } from '../../operations/files/load-environment';
-import { addLines, applyEdits } from '../../operations/init/edits';
+import { loadEnvironment } from '../../project/files/load-environment';
+import { addLines, applyEdits } from '../../project/init/edits';
 import { contentsOf, scratchFolders, writeFiles } from '../support/folders';
 import { ROOT } from '../support/process';
 import { environment, repository } from '../support/repository';

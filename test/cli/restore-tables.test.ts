@@ -2,8 +2,8 @@
 import { execFileSync } from 'node:child_process';
 import { connect, loadDatabases } from '../../cli/connect';
 import { main } from '../../cli/main';
-import { scratchName } from '../../operations/restore/marked-objects';
-import { statusOf } from '../../operations/status/status';
+import { statusOf } from '../../operations/health/status/status';
+import { scratchName } from '../../operations/recovery/marked-objects';
 import type { FakeCluster } from '../support/cluster/fake-cluster';
 import { killAt } from '../support/cluster/faults';
 import { command, journalOf } from '../support/cluster/postgres/entry-points';

@@ -1,4 +1,4 @@
-import { render } from '../../charts/render';
+import { render } from '../../charts/environment/render';
 import { connect, loadDatabases } from '../../cli/connect';
 import { rollout, type RolloutOptions } from '../../cli/rollout';
 import type { FakeCluster } from '../support/cluster/fake-cluster';

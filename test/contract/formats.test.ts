@@ -1,13 +1,13 @@
 // test/operations/restore/journal.test.ts resumes a frozen journal. It holds only some fields.
 import { environment } from '../../charts/schema/environment';
 import { ETCD_PROTOCOL } from '../../operations/etcd/protocol';
-import { parseStored } from '../../operations/files/stored-file';
-import { parseJournal } from '../../operations/restore/journal';
-import { ROLLOUT } from '../../operations/rollout/protocol';
-import { rolloutsIn } from '../../operations/rollout/record';
+import { parseJournal } from '../../operations/journal/journal';
+import { ROLLOUT } from '../../operations/postgres/rollout/protocol';
+import { rolloutsIn } from '../../operations/postgres/rollout/record';
+import { parseStored } from '../../project/files/stored-file';
 import { expectPinned, keysOf } from './pins';
 
-jest.mock('../../operations/files/stored-file');
+jest.mock('../../project/files/stored-file');
 
 function fieldsReadBy(read: () => unknown): string[] {
   read();

@@ -1,8 +1,8 @@
+import { render } from 'keelson';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { render } from 'keelson';
 import { parse } from 'yaml';
-import { describeObject } from '../../constructs/kinds';
+import { describeObject } from '../../core/kinds';
 import { STEPS } from '../../stacks/pulumi/steps';
 import { ROOT } from '../support/process';
 import { deployWithMocks } from '../support/pulumi-mocks';

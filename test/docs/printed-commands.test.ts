@@ -4,7 +4,7 @@ import * as path from 'node:path';
 import { program } from '../../cli/main';
 
 const ROOT = path.join(__dirname, '../..');
-const FOLDERS = ['operations', 'review', 'charts', 'constructs', 'cli', 'stacks'];
+const FOLDERS = 'core upstream constructs charts project operations review cli stacks'.split(' ');
 
 test('no message says to run a command without its environment', () => {
   const needing = program()

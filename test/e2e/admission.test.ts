@@ -1,12 +1,12 @@
 // Server-side dry runs: the API server, the CRDs' rules and the real webhooks judge; nothing
 // is kept.
 import * as path from 'node:path';
-import { render } from '../../charts/render';
-import { KINDS } from '../../constructs/kinds';
-import type { Manifest } from '../../constructs/manifest';
-import { merge } from '../../constructs/merge';
-import { ANNOTATIONS, LABELS, stableNames } from '../../constructs/names';
-import { bundleObjects } from '../../operations/files/upstream-files';
+import { render } from '../../charts/environment/render';
+import { KINDS } from '../../core/kinds';
+import type { Manifest } from '../../core/manifest';
+import { merge } from '../../core/merge';
+import { ANNOTATIONS, LABELS, stableNames } from '../../core/names';
+import { bundleObjects } from '../../project/files/upstream-files';
 import { ADMISSION_CASES, ADMISSION_SETTINGS } from '../support/admission-cases';
 import { countByKind, everyObject } from '../support/all-environments';
 import { coord, RESTORE } from '../support/etcd-files';

@@ -1,17 +1,17 @@
-import { render } from '../../charts/render';
-import type { Rendering } from '../../charts/rendering';
-import { merge } from '../../constructs/merge';
-import { firstStart, startedByCommand } from '../../operations/first-start';
-import { plannedCluster, plannedEtcd } from '../../operations/plan';
-import { withdrawUnchecked } from '../../operations/withdraw-unchecked';
+import { render } from '../../charts/environment/render';
+import type { Rendering } from '../../charts/plans/rendering';
+import { merge } from '../../core/merge';
+import { firstStart, startedByCommand } from '../../operations/first-start/first-start';
+import { withdrawUnchecked } from '../../operations/first-start/withdraw-unchecked';
+import { plannedCluster, plannedEtcd } from '../../operations/session/plan';
 import { Admission } from '../support/cluster/admission';
 import { afterTotalLoss, COORD, coordCluster } from '../support/cluster/etcd/fixtures';
 import { snapshotStore } from '../support/cluster/etcd/store';
-import { withEtcd } from '../support/etcd-files';
 import type { FakeCluster } from '../support/cluster/fake-cluster';
 import { fileWith, pulumiStep, restoring } from '../support/cluster/postgres/entry-points';
 import { emptyCluster, PLAIN, shop } from '../support/cluster/postgres/fixtures';
 import { run, sessionOn } from '../support/cluster/session';
+import { withEtcd } from '../support/etcd-files';
 
 /** Applies these units, with their Deployments running. */
 function applied(k8s: FakeCluster, { units }: Rendering, ...names: string[]): FakeCluster {

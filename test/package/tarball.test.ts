@@ -42,7 +42,9 @@ test('it holds what runs, and no examples, tools or leftovers', () => {
   expect(list('')).toBe(
     '.github CHANGELOG.md Containerfile LICENSE Pulumi.yaml README.md bin dist docs environment.schema.json package.json',
   );
-  expect(list('dist')).toBe('charts cli constructs index.d.ts index.js operations review stacks');
+  expect(list('dist')).toBe(
+    'charts cli constructs core index.d.ts index.js operations project review stacks upstream',
+  );
   expect(list('dist/stacks')).toBe('pulumi');
   expect(list('dist/cli')).not.toContain('stale');
   expect(contentsOf(at('.github'))).toEqual(contentsOf(path.join(ROOT, '.github')));

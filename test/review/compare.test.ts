@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { render } from 'keelson';
-import { factsFormat, sideOf } from '../../charts/side';
-import { describeObject } from '../../constructs/kinds';
+import { factsFormat, sideOf } from '../../charts/environment/side';
+import { describeObject } from '../../core/kinds';
 import { blocks } from '../../review/change';
 import { compare } from '../../review/compare';
 import { diffFields } from '../../review/field-diff';

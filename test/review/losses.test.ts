@@ -1,5 +1,5 @@
-import { sideOf } from '../../charts/side';
-import { renderWithWorklist } from '../../charts/replicas/worklist-rendering';
+import { sideOf } from '../../charts/environment/side';
+import { renderWithWorklist } from '../../charts/environment/worklist-rendering';
 import { blocks } from '../../review/change';
 import { compare } from '../../review/compare';
 import { ORDERS, S3 } from '../charts/units/support';

@@ -1,5 +1,5 @@
 // What the operators and the API server do with a change to an object that stays.
-import { merge } from '../../constructs/merge';
+import { merge } from '../../core/merge';
 import { compare } from '../../review/compare';
 import { API, ORDERS } from '../charts/units/support';
 import { edited, etcdSide, holding, review, risks, saying, side, sideWith } from './sides';

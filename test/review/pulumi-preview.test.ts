@@ -1,6 +1,6 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { UserError } from '../../charts/problem';
+import { UserError } from '../../core/problem';
 import type { Change } from '../../review/change';
 import { mergePreview } from '../../review/pulumi-preview';
 import { STEPS } from '../../stacks/pulumi/steps';

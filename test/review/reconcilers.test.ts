@@ -1,5 +1,5 @@
-import { render } from '../../charts/render';
-import { sideOf } from '../../charts/side';
+import { render } from '../../charts/environment/render';
+import { sideOf } from '../../charts/environment/side';
 import { compare } from '../../review/compare';
 import { SMALL } from '../support/small-environment';
 

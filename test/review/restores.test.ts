@@ -1,4 +1,4 @@
-import type { Side } from '../../charts/side';
+import type { Side } from '../../charts/environment/side';
 import { compare } from '../../review/compare';
 import { ORDERS } from '../charts/units/support';
 import { edited, etcdSide, review, risks, saying, side, withoutFacts } from './sides';

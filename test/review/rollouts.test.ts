@@ -1,4 +1,4 @@
-import { factsFormat } from '../../charts/side';
+import { factsFormat } from '../../charts/environment/side';
 import { compare } from '../../review/compare';
 import { mergePreview } from '../../review/pulumi-preview';
 import { risks, saying, side, withoutFacts } from './sides';

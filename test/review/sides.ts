@@ -1,5 +1,5 @@
 import { render } from 'keelson';
-import { type Side, sideOf } from '../../charts/side';
+import { type Side, sideOf } from '../../charts/environment/side';
 import type { Change } from '../../review/change';
 import { compare } from '../../review/compare';
 import { environmentWith } from '../charts/units/support';

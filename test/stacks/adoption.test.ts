@@ -1,12 +1,12 @@
 // A restore runs before Pulumi applies the Cluster, so Pulumi finds some of its objects
 // there already.
-import { describeObject } from '../../constructs/kinds';
-import { survey } from '../../operations/restore/survey';
-import { SCENARIOS } from '../operations/restore/scenarios';
+import { describeObject } from '../../core/kinds';
+import { survey } from '../../operations/preview/pending-changes';
+import { SCENARIOS } from '../operations/postgres/restore/scenarios';
 import type { FakeCluster } from '../support/cluster/fake-cluster';
 import { type File, fileWith, pulumiStep } from '../support/cluster/postgres/entry-points';
-import { deployWithMocks, type MockedStack } from '../support/pulumi-mocks';
 import { run, sessionOn } from '../support/cluster/session';
+import { deployWithMocks, type MockedStack } from '../support/pulumi-mocks';
 
 const deployed = (k8s: FakeCluster, { rendering }: File) =>
   deployWithMocks(rendering, { survey: () => survey(sessionOn(k8s), rendering.databases) });

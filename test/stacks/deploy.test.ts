@@ -1,6 +1,6 @@
 import { render } from 'keelson';
-import { WAVES, waveOf } from '../../charts/waves';
-import { describeObject } from '../../constructs/kinds';
+import { waveOf, WAVES } from '../../charts/units/waves';
+import { describeObject } from '../../core/kinds';
 import k3d from '../../stacks/k3d';
 import {
   deployWithMocks,

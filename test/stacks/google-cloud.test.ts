@@ -1,6 +1,6 @@
 import * as pulumi from '@pulumi/pulumi';
 import { render, type Rendering } from 'keelson';
-import { databaseUser, googleAccountOf } from '../../charts/archive-location';
+import { databaseUser, googleAccountOf } from '../../charts/stores/archive-location';
 import gke from '../../stacks/gke';
 import k3s from '../../stacks/k3s';
 import { registerGoogleCloud } from '../../stacks/pulumi/google-cloud';

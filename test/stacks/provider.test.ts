@@ -1,13 +1,13 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { UserError } from '../../charts/problem';
+import { UserError } from '../../core/problem';
 import { createProvider } from '../../stacks/pulumi/provider';
 import { PROVIDER_SHIM, type StepState } from '../../stacks/pulumi/step-resource';
 import { FakeCluster } from '../support/cluster/fake-cluster';
 import { shop } from '../support/cluster/postgres/fixtures';
+import { sessionOn } from '../support/cluster/session';
 import { scratchFolders } from '../support/folders';
 import { ROOT, run, succeeding } from '../support/process';
-import { sessionOn } from '../support/cluster/session';
 
 const scratch = scratchFolders();
 const recipe = { kind: 'password', username: 'app', configKey: 'owner' };

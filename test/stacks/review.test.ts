@@ -1,12 +1,12 @@
 import { render } from 'keelson';
-import { ApiError } from '../../operations/cluster/api';
+import { ApiError } from '../../operations/kubernetes/api';
 import { reviewDeployed } from '../../stacks/pulumi/review';
-import { SCENARIOS } from '../operations/restore/scenarios';
+import { SCENARIOS } from '../operations/postgres/restore/scenarios';
 import type { FakeCluster } from '../support/cluster/fake-cluster';
 import { fileWith, ORDERS } from '../support/cluster/postgres/entry-points';
-import { deployWithMocks } from '../support/pulumi-mocks';
 import { PLAIN, shop } from '../support/cluster/postgres/fixtures';
 import { refusalOf, run, sessionOn } from '../support/cluster/session';
+import { deployWithMocks } from '../support/pulumi-mocks';
 
 const review = (k8s: FakeCluster, input: object) => reviewDeployed(sessionOn(k8s), render(input));
 const edit = (k8s: FakeCluster, kind: string, fields: object) =>

@@ -1,7 +1,7 @@
-import { render } from '../../charts/render';
-import type { Rendering } from '../../charts/rendering';
-import type { Manifest } from '../../constructs/manifest';
-import { listEnvironments, loadEnvironment } from '../../operations/files/load-environment';
+import { render } from '../../charts/environment/render';
+import type { Rendering } from '../../charts/plans/rendering';
+import type { Manifest } from '../../core/manifest';
+import { listEnvironments, loadEnvironment } from '../../project/files/load-environment';
 import { ROOT } from './process';
 import { randomEnvironments } from './random-environment';
 

@@ -1,6 +1,6 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { KEELSON_VERSION } from '../../charts/version';
+import { KEELSON_VERSION } from '../../core/version';
 import { ROOT, run, type Running, succeeding } from './process';
 
 const NOT_SOURCE = ['.git', '.keelson', 'cdk8s.out', 'dist', 'manifests', 'node_modules'];
@@ -9,7 +9,7 @@ const NOT_SOURCE = ['.git', '.keelson', 'cdk8s.out', 'dist', 'manifests', 'node_
 export function copySources(folder: string, version = KEELSON_VERSION): string {
   const filter = (file: string) => !NOT_SOURCE.includes(path.relative(ROOT, file));
   fs.cpSync(ROOT, folder, { recursive: true, filter });
-  for (const file of ['package.json', 'charts/version.ts'].map((name) => path.join(folder, name))) {
+  for (const file of ['package.json', 'core/version.ts'].map((name) => path.join(folder, name))) {
     fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replace(KEELSON_VERSION, version));
   }
   return folder;

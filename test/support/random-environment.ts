@@ -1,21 +1,21 @@
 // Valid environments in which every setting occurs, with text that is awkward to quote.
 import fc from 'fast-check';
 import type { EnvironmentFile } from 'keelson';
-import { ALERT_NAMES } from '../../constructs/alerts';
+import { ALERT_NAMES } from '../../constructs/monitoring/alerts';
 import { database } from './random-database';
-import { gitopsSections } from './random-gitops';
 import { etcdSections } from './random-etcd';
+import { gitopsSections } from './random-gitops';
 import {
+  configMap,
   Dice,
-  key,
   image,
-  resources,
+  key,
+  noted,
   placement,
   probe,
   probes,
+  resources,
   workload,
-  noted,
-  configMap,
 } from './random-parts';
 import { replicaSections } from './random-replicas';
 

@@ -1,5 +1,5 @@
-import { EnvironmentError, formatProblem } from '../../charts/problem';
-import { render } from '../../charts/render';
+import { render } from '../../charts/environment/render';
+import { EnvironmentError, formatProblem } from '../../core/problem';
 
 export const DATABASE = {
   namespace: 'shop',

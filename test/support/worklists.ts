@@ -1,6 +1,6 @@
-import { EnvironmentError } from '../../charts/problem';
-import type { WorklistLock } from '../../charts/replicas/worklist-entry';
-import { renderWithWorklist } from '../../charts/replicas/worklist-rendering';
+import { renderWithWorklist } from '../../charts/environment/worklist-rendering';
+import type { WorklistLock } from '../../charts/worklist/entry';
+import { EnvironmentError } from '../../core/problem';
 import { environment } from './refusals';
 
 export const id = (number: number) =>

@@ -1,7 +1,7 @@
+import { dump } from 'js-yaml';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { dump } from 'js-yaml';
-import { ALERT_NAMES, type AlertName } from '../../constructs/alerts';
+import { ALERT_NAMES, type AlertName } from '../../constructs/monitoring/alerts';
 import { all, one, renderWith } from '../charts/units/support';
 import { run, scratchFolder } from '../support/process';
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
-import { PsqlAnalytics } from '../../operations/postgres/psql-analytics';
-import { sqlName, sqlText } from '../../operations/postgres/psql';
+import { sqlName, sqlText } from '../../operations/postgres/sql/psql';
+import { PsqlAnalytics } from '../../operations/postgres/sql/psql-analytics';
 import { type Call, freePort, localApi, LocalPostgres, PASSWORD, until } from './local-postgres';
 
 const ODD = `Mart "1".* $é'\\ :x`;

@@ -2,7 +2,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { ARCHIVE_SCRIPT } from '../../operations/archive/archive-script';
+import { ARCHIVE_SCRIPT } from '../../operations/postgres/archive/archive-script';
 import { run, scratchFolder, succeeding } from '../support/process';
 import { type LocalServer, S3_KEYS, startS3 } from './local-servers';
 

@@ -1,6 +1,6 @@
 import * as fs from 'node:fs';
-import { PsqlCatalogs } from '../../operations/postgres/psql-catalogs';
-import { PsqlPostgres } from '../../operations/postgres/psql-postgres';
+import { PsqlCatalogs } from '../../operations/postgres/sql/psql-catalogs';
+import { PsqlPostgres } from '../../operations/postgres/sql/psql-postgres';
 import { freePort, localApi, LocalPostgres, until } from './local-postgres';
 
 const ODD = `it's "odd"; --`;

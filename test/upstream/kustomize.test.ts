@@ -1,11 +1,11 @@
-import * as path from 'node:path';
 import { type EnvironmentFile, gitopsTree, type Manifest, render } from 'keelson';
+import * as path from 'node:path';
 import { parseAllDocuments } from 'yaml';
-import { NEVER_PRUNED } from '../../charts/protection';
-import { describeObject } from '../../constructs/kinds';
-import { loadEnvironment } from '../../operations/files/load-environment';
-import { synthesize } from '../../operations/files/synth';
-import { bundleObjects, upstreamSource } from '../../operations/files/upstream-files';
+import { NEVER_PRUNED } from '../../charts/units/protection';
+import { describeObject } from '../../core/kinds';
+import { loadEnvironment } from '../../project/files/load-environment';
+import { bundleObjects, upstreamSource } from '../../project/files/upstream-files';
+import { synthesize } from '../../project/synth/synth';
 import k3d from '../../stacks/k3d';
 import { RESTORE, withEtcd } from '../support/etcd-files';
 import { scratchFolders, writeFiles } from '../support/folders';

@@ -2,10 +2,10 @@
 import * as fs from 'node:fs';
 import * as net from 'node:net';
 import * as path from 'node:path';
-import type { ClusterApi, PodRef } from '../../operations/cluster/api';
-import { clock } from '../../operations/clock';
-import { PSQL } from '../../operations/postgres/psql';
-import { Pending, waitUntil } from '../../operations/wait';
+import type { ClusterApi, PodRef } from '../../operations/kubernetes/api';
+import { PSQL } from '../../operations/postgres/sql/psql';
+import { clock } from '../../operations/runtime/clock';
+import { Pending, waitUntil } from '../../operations/runtime/wait';
 import { run, type Running, scratchFolder, succeeding } from '../support/process';
 
 export const PASSWORD = `it's a \\ "pass" $word \`x\``;

@@ -2,8 +2,8 @@
 import * as fs from 'node:fs';
 import * as net from 'node:net';
 import * as path from 'node:path';
-import { clock } from '../../operations/clock';
-import { Pending, waitUntil } from '../../operations/wait';
+import { clock } from '../../operations/runtime/clock';
+import { Pending, waitUntil } from '../../operations/runtime/wait';
 import { run, succeeding } from '../support/process';
 
 export const S3_KEYS = { accessKey: 'local-access', secretKey: 'local-secret' };

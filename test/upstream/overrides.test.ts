@@ -1,4 +1,4 @@
-import { PsqlPostgres } from '../../operations/postgres/psql-postgres';
+import { PsqlPostgres } from '../../operations/postgres/sql/psql-postgres';
 import { freePort, localApi, LocalPostgres, until } from './local-postgres';
 
 const COMMAND = `exit 1 # it's \\ "odd"`;

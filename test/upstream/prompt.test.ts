@@ -1,11 +1,11 @@
-import * as fs from 'node:fs';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { render } from '../../charts/render';
-import { plannedCluster } from '../../operations/plan';
-import { unappliedSettings } from '../../operations/postgres/settings';
-import { sessionSettings } from '../../operations/prompt';
-import { withLocalFiles } from '../../operations/psql-files';
+import * as fs from 'node:fs';
+import { render } from '../../charts/environment/render';
+import { withLocalFiles } from '../../operations/postgres/psql/local-files';
+import { sessionSettings } from '../../operations/postgres/psql/prompt';
+import { unappliedSettings } from '../../operations/postgres/sql/settings';
+import { plannedCluster } from '../../operations/session/plan';
 import { scratchFolders } from '../support/folders';
 import { run } from '../support/process';
 import { SMALL } from '../support/small-environment';

@@ -1,12 +1,12 @@
-import * as fs from 'node:fs';
-import * as path from 'node:path';
 import Ajv, { type ValidateFunction } from 'ajv';
 import { Testing } from 'cdk8s';
 import { bundlesIn, EtcdOperator } from 'keelson';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
 import { KNOWN_SPEC_FIELDS } from '../../charts/checks/objects';
-import { apiGroup, describeObject } from '../../constructs/kinds';
-import type { Manifest } from '../../constructs/manifest';
-import { bundleObjects } from '../../operations/files/upstream-files';
+import { apiGroup, describeObject } from '../../core/kinds';
+import type { Manifest } from '../../core/manifest';
+import { bundleObjects } from '../../project/files/upstream-files';
 import { countByKind, everyObject } from '../support/all-environments';
 import { scratchFolder } from '../support/process';
 

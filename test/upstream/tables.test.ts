@@ -1,7 +1,7 @@
-import type { ClusterApi } from '../../operations/cluster/api';
-import { PsqlPostgres } from '../../operations/postgres/psql-postgres';
-import { sqlName } from '../../operations/postgres/psql';
-import { sizeQuery } from '../../operations/postgres/table-room';
+import type { ClusterApi } from '../../operations/kubernetes/api';
+import { sqlName } from '../../operations/postgres/sql/psql';
+import { PsqlPostgres } from '../../operations/postgres/sql/psql-postgres';
+import { sizeQuery } from '../../operations/postgres/sql/table-room';
 import { freePort, localApi, LocalPostgres, until } from './local-postgres';
 
 const ODD = sqlName(`it's "$(odd)" \\ :x`);

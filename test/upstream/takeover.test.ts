@@ -1,6 +1,6 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { PsqlPostgres } from '../../operations/postgres/psql-postgres';
+import { PsqlPostgres } from '../../operations/postgres/sql/psql-postgres';
 import { freePort, localApi, LocalPostgres } from './local-postgres';
 
 let server: LocalPostgres;

@@ -1,14 +1,14 @@
-import type { EtcdPlan } from '../../../charts/etcd-plan';
-import { KINDS } from '../../../constructs/kinds';
-import type { Fields } from '../../../constructs/manifest';
-import { LABELS } from '../../../constructs/names';
+import type { EtcdPlan } from '../../../charts/plans/etcd-plan';
+import { KINDS } from '../../../core/kinds';
+import type { Fields } from '../../../core/manifest';
+import { LABELS } from '../../../core/names';
 import {
   pullPolicy,
   pullSecrets,
   RESTRICTED_CONTAINER,
   restrictedPod,
-} from '../../../constructs/pod-settings';
-import { type PodTask, TASK_POD_SECONDS, taskPodName } from '../../cluster/task-pod';
+} from '../../../upstream/kubernetes/pod-settings';
+import { type PodTask, TASK_POD_SECONDS, taskPodName } from '../../runtime/task-pod';
 
 const USER = 65532;
 

@@ -1,5 +1,5 @@
-import { lastLine } from '../../cluster/task-pod';
-import type { MemberReading } from '../members';
+import { lastLine } from '../../runtime/task-pod';
+import type { MemberReading } from '../../session/members';
 
 /** The defaults of a few seconds allow neither for a login on a busy node nor for a large hash. */
 const COMMON = ['--write-out=fields', '--dial-timeout=30s', '--command-timeout=120s'];

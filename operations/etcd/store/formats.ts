@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { UserError } from '../../../charts/problem';
-import type { SnapshotFolder, SnapshotJob } from '../../../constructs/etcd-manifest';
-import type { SnapshotRecord } from '../snapshot-store';
+import { UserError } from '../../../core/problem';
+import type { SnapshotFolder, SnapshotJob } from '../../../upstream/etcd/etcd-manifest';
+import type { SnapshotRecord } from '../../session/snapshot-store';
 import type { StoreRequest } from './store-call';
 
 const text = z.string().min(1);

@@ -1,12 +1,12 @@
-import type { EtcdPlan } from '../../../charts/etcd-plan';
+import type { EtcdPlan } from '../../../charts/plans/etcd-plan';
+import type { Fields } from '../../../core/manifest';
 import {
   ETCD_CLIENT_PORT,
   type EtcdClusterManifest,
   type EtcdClusterSpec,
-} from '../../../constructs/etcd-manifest';
-import type { Fields } from '../../../constructs/manifest';
-import { runTaskPod, type TaskSession } from '../../cluster/task-pod';
-import type { EtcdMembers, MemberReading } from '../members';
+} from '../../../upstream/etcd/etcd-manifest';
+import { runTaskPod, type TaskSession } from '../../runtime/task-pod';
+import type { EtcdMembers, MemberReading } from '../../session/members';
 import { etcdTask, fromSecret } from './etcd-task';
 import { etcdctlArguments, memberReading } from './etcdctl';
 

@@ -1,11 +1,11 @@
-import type { EtcdPlan } from '../../../charts/etcd-plan';
-import { UserError } from '../../../charts/problem';
-import type { SnapshotFolder } from '../../../constructs/etcd-manifest';
-import { S3_KEYS } from '../../../constructs/generated-secret';
-import type { Fields } from '../../../constructs/manifest';
-import { literal } from '../../../constructs/pod-settings';
-import { type PodTask, runTaskPod, type TaskSession } from '../../cluster/task-pod';
-import type { SnapshotStores } from '../snapshot-store';
+import type { EtcdPlan } from '../../../charts/plans/etcd-plan';
+import { S3_KEYS } from '../../../constructs/base/generated-secret';
+import type { Fields } from '../../../core/manifest';
+import { UserError } from '../../../core/problem';
+import type { SnapshotFolder } from '../../../upstream/etcd/etcd-manifest';
+import { literal } from '../../../upstream/kubernetes/pod-settings';
+import { type PodTask, runTaskPod, type TaskSession } from '../../runtime/task-pod';
+import type { SnapshotStores } from '../../session/snapshot-store';
 import { etcdTask, fromSecret } from './etcd-task';
 import { readAnswer, type StoreCall, type StoreRequest } from './store-call';
 

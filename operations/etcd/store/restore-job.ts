@@ -1,5 +1,5 @@
-import type { EtcdChange, EtcdPlan } from '../../../charts/etcd-plan';
-import type { Fields } from '../../../constructs/manifest';
+import type { EtcdChange, EtcdPlan } from '../../../charts/plans/etcd-plan';
+import type { Fields } from '../../../core/manifest';
 import { taskPodSpec } from './etcd-task';
 import { SCRATCH_MOUNT, SCRATCH_VOLUME, storeContainer } from './pod-snapshot-stores';
 

@@ -1,7 +1,7 @@
+import { Client } from 'minio';
 import * as http from 'node:http';
 import * as https from 'node:https';
-import { Client } from 'minio';
-import type { SnapshotFolder } from '../../../constructs/etcd-manifest';
+import type { SnapshotFolder } from '../../../upstream/etcd/etcd-manifest';
 
 /** The operator's default too. */
 export const DEFAULT_REGION = 'us-east-1';

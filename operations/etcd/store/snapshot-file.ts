@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { type FileHandle, open } from 'node:fs/promises';
-import type { Examination } from '../snapshot-store';
+import type { Examination } from '../../session/snapshot-store';
 import { BoltFile, MalformedDatabase } from './bolt';
 import { readKeyspace } from './keyspace';
 

@@ -1,9 +1,9 @@
 // How a call to a store travels to the agent's pod as an argument, and back in its log.
-import type { SnapshotFolder } from '../../../constructs/etcd-manifest';
-import type { Labels } from '../../../constructs/manifest';
-import { lastLine } from '../../cluster/task-pod';
-import { Failure, type Reason } from '../../failure';
-import type { SnapshotRecord, SnapshotStore } from '../snapshot-store';
+import type { Labels } from '../../../core/manifest';
+import type { SnapshotFolder } from '../../../upstream/etcd/etcd-manifest';
+import { lastLine } from '../../runtime/task-pod';
+import { Failure, type Reason } from '../../session/failure';
+import type { SnapshotRecord, SnapshotStore } from '../../session/snapshot-store';
 
 export interface Download {
   readonly name: string;

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import * as z from 'zod';
-import { gitopsTree } from '../../../charts/gitops-tree';
-import { EnvironmentError } from '../../../charts/problem';
-import { render } from '../../../charts/render';
+import { gitopsTree } from '../../../charts/environment/gitops-tree';
+import { render } from '../../../charts/environment/render';
 import { environment } from '../../../charts/schema/environment';
+import { EnvironmentError } from '../../../core/problem';
 import { randomEnvironments } from '../../support/random-environment';
 import { orders, problemsOf } from '../../support/refusals';
 

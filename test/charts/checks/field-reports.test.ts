@@ -1,5 +1,5 @@
 // Mistakes that CloudNativePG admits, and that cost data or a night's sleep later.
-import { BARMAN_PLUGIN } from '../../../constructs/names';
+import { BARMAN_PLUGIN } from '../../../core/names';
 import {
   DATABASE,
   environment,

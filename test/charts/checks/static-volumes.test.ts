@@ -1,5 +1,5 @@
 import { render } from 'keelson';
-import { checkStaticVolumes } from '../../../charts/checks/static-volumes';
+import { checkStaticVolumes } from '../../../charts/stores/check-static-volumes';
 import k3s from '../../../stacks/k3s';
 import { ORDERS, renderWith } from '../units/support';
 

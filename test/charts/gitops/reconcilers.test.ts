@@ -1,6 +1,6 @@
 import { gitopsTree, render } from 'keelson';
 import { parse, parseAllDocuments } from 'yaml';
-import { sideOf } from '../../../charts/side';
+import { sideOf } from '../../../charts/environment/side';
 import { ETCD, S3 } from '../../support/etcd-files';
 import { APP, DATABASE, environment, expectPair, pair } from '../../support/refusals';
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { render, type Rendering } from 'keelson';
-import { withValues } from '../../../charts/gitops/resolve';
+import { withValues } from '../../../charts/environment/with-values';
 import { RESTORE, strategy, withEtcd } from '../../support/etcd-files';
 import { DATABASE, environment, expectPair, pair, STORE } from '../../support/refusals';
 

@@ -1,4 +1,4 @@
-import { render } from '../../../charts/render';
+import { render } from '../../../charts/environment/render';
 import { expectPair, orders, pair, type Pair, warningsOf } from '../../support/refusals';
 
 const ARCHIVE = { path: 'old/pg', serverName: 'legacy-v2', earlier: ['legacy-v1'] };

@@ -1,7 +1,7 @@
 // What the API server makes of these expressions is in the e2e tests.
 import { render } from 'keelson';
-import { OWN_MANAGERS } from '../../../constructs/backup-guard';
-import { OPERATIONS_MANAGER } from '../../../operations/cluster/kubernetes-api';
+import { OWN_MANAGERS } from '../../../constructs/policies/backup-guard';
+import { OPERATIONS_MANAGER } from '../../../operations/kubernetes/kubernetes-api';
 import { withEtcd } from '../../support/etcd-files';
 import { deployWithMocks } from '../../support/pulumi-mocks';
 import { one, renderWith } from './support';

@@ -1,6 +1,6 @@
 // What the API server makes of these expressions is in the e2e tests.
 import { render, type Rendering } from 'keelson';
-import { NEVER_PRUNED } from '../../../charts/protection';
+import { NEVER_PRUNED } from '../../../charts/units/protection';
 import { withEtcd } from '../../support/etcd-files';
 import { deployWithMocks } from '../../support/pulumi-mocks';
 import { all, names, one, renderWith, unit } from './support';

@@ -1,8 +1,8 @@
-import { NEVER_PRUNED } from '../../../charts/protection';
-import { render } from '../../../charts/render';
-import { KEELSON_VERSION } from '../../../charts/version';
-import { loadEnvironment } from '../../../operations/files/load-environment';
+import { render } from '../../../charts/environment/render';
+import { NEVER_PRUNED } from '../../../charts/units/protection';
+import { KEELSON_VERSION } from '../../../core/version';
 import { version } from '../../../package.json';
+import { loadEnvironment } from '../../../project/files/load-environment';
 import { expanded, expectRestricted, identities, only, podOf } from '../../support/chart';
 import {
   CERT_MANAGER,

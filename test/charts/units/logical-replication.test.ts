@@ -1,4 +1,4 @@
-import { render } from '../../../charts/render';
+import { render } from '../../../charts/environment/render';
 
 const publication = {
   apiVersion: 'postgresql.cnpg.io/v1',

@@ -1,4 +1,4 @@
-import { allowedBackupAge } from '../../../charts/units/monitoring';
+import { allowedBackupAge } from '../../../charts/monitoring/monitoring';
 import { all, names, one, renderWith } from './support';
 
 const rules = (orders = {}, monitoring: unknown = true): any[] =>

@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { render } from 'keelson';
-import { parseEnvironment } from '../../../charts/parse-environment';
-import { isProtected } from '../../../charts/protection';
-import { declaredInFile } from '../../../charts/replicas/declared';
-import { addPgro, pgroNamespaces } from '../../../charts/units/pgro';
+import { parseEnvironment } from '../../../charts/environment/parse-environment';
+import { declaredInFile } from '../../../charts/plans/declared-replica';
+import { addPgro, pgroNamespaces } from '../../../charts/replicas/pgro';
+import { isProtected } from '../../../charts/units/protection';
 import { UnitBuilder } from '../../../charts/units/unit-builder';
-import { waveOf } from '../../../charts/waves';
+import { waveOf } from '../../../charts/units/waves';
 import { expanded, expectRestricted, only } from '../../support/chart';
 import { Dice } from '../../support/random-parts';
 import { pgroSections } from '../../support/random-pgro';

@@ -1,6 +1,6 @@
-import { isProtected } from '../../../charts/protection';
-import { all, environmentWith, names, one, renderWith, secret, unit } from './support';
 import { render } from 'keelson';
+import { isProtected } from '../../../charts/units/protection';
+import { all, environmentWith, names, one, renderWith, secret, unit } from './support';
 
 const FROM_ORDERS = { namespace: 'analytics', source: { database: 'orders' } };
 const ARCHIVE = { archive: { store: 'main', path: 'old', serverName: 'pg' }, postgres: '16.4' };

@@ -1,4 +1,4 @@
-import { addSync } from '../../../charts/units/sync';
+import { addSync } from '../../../charts/replicas/sync';
 import { UnitBuilder } from '../../../charts/units/unit-builder';
 import { allows } from './policy-evaluator';
 import { all, names, one, renderWith, secret, unit } from './support';

@@ -1,6 +1,6 @@
 // Two databases and no Pulumi, one for each mode. Each test starts where the one before it ended.
 import * as path from 'node:path';
-import { inClusterStoreAddress } from '../../../constructs/in-cluster-store';
+import { inClusterStoreAddress } from '../../../constructs/stores/in-cluster-store';
 import { run, succeeding } from '../../support/process';
 import { eventually, get, kubectl } from '../support/cluster';
 import { Flux, HAS_FLUX } from '../support/flux';

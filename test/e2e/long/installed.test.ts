@@ -3,7 +3,7 @@
 // package takes over its state.
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { asTypeScript } from '../../../operations/adopt/typescript';
+import { asTypeScript } from '../../../core/typescript-source';
 import { scratchFolders, writeFiles } from '../../support/folders';
 import { copySources, installedKeelson, npmInstall, pack } from '../../support/installed';
 import { run, succeeding } from '../../support/process';

@@ -1,5 +1,5 @@
 // One protected database's story: each test starts where the one before it ended.
-import { render } from '../../../charts/render';
+import { render } from '../../../charts/environment/render';
 import { succeeding } from '../../support/process';
 import { eventually, get, items, kubectl, tryKubectl } from '../support/cluster';
 import { consentIn, guardRefusal } from '../support/guards';

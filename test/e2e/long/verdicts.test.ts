@@ -2,7 +2,7 @@
 import type { DatabaseSettings } from 'keelson';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { render } from '../../../charts/render';
+import { render } from '../../../charts/environment/render';
 import { KEELSON, run } from '../../support/process';
 import { eventually, get, items, kubectl, tryKubectl } from '../support/cluster';
 import { Shop, TWO_INSTANCES } from '../support/shop';

@@ -1,4 +1,4 @@
-import { plannedEtcd } from '../../../operations/plan';
+import { plannedEtcd } from '../../../operations/session/plan';
 import { etcdFile, etcdRollout, etcdStep } from '../../support/cluster/etcd/entry-points';
 import { COORD, emptyEtcdCluster, etcdUp } from '../../support/cluster/etcd/fixtures';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';

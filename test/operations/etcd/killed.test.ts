@@ -1,7 +1,7 @@
 import { describeKills } from '../../support/sweeps/kills';
 import { ENGINE } from './scenarios';
 
-jest.mock('../../../operations/files/stored-file', () =>
+jest.mock('../../../project/files/stored-file', () =>
   jest.requireActual('../../support/sweeps/parse-once'),
 );
 

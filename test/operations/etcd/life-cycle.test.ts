@@ -1,4 +1,4 @@
-import { Failure } from '../../../operations/failure';
+import { Failure } from '../../../operations/session/failure';
 import {
   etcdAbort,
   etcdBackup,

@@ -1,4 +1,4 @@
-import { render } from '../../../charts/render';
+import { render } from '../../../charts/environment/render';
 import { coord, RESTORE } from '../../support/etcd-files';
 import { deployWithMocks } from '../../support/pulumi-mocks';
 

@@ -9,7 +9,7 @@ import { afterHeadStart, inBursts, race, seeded } from '../../support/cluster/fa
 import { describeRaces, seeds, unexpectedErrors } from '../../support/sweeps/races';
 import { brokenByFinish, brokenForOldData, ENGINE, inPlace, recordIn } from './scenarios';
 
-jest.mock('../../../operations/files/stored-file', () =>
+jest.mock('../../../project/files/stored-file', () =>
   jest.requireActual('../../support/sweeps/parse-once'),
 );
 

@@ -1,6 +1,6 @@
-import { openJournal } from '../../../operations/restore/journal';
-import { etcdStoreFacts } from '../../../operations/status/etcd';
-import type { Look } from '../../../operations/status/look';
+import { etcdStoreFacts } from '../../../operations/health/status/etcd';
+import type { Look } from '../../../operations/health/status/input';
+import { openJournal } from '../../../operations/journal/journal';
 import {
   etcdAbort,
   etcdBackup,

@@ -3,8 +3,8 @@ import { execFileSync } from 'node:child_process';
 import * as path from 'node:path';
 import type { MergeTest } from '../../../operations/gitops/controllers';
 import { rendersCluster } from '../../../operations/gitops/git-source';
-import { releaseMergedHolds } from '../../../operations/gitops/hold';
-import { plannedCluster } from '../../../operations/plan';
+import { releaseMergedHolds } from '../../../operations/journal/hold';
+import { plannedCluster } from '../../../operations/session/plan';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { killAt } from '../../support/cluster/faults';
 import {
@@ -17,7 +17,7 @@ import {
 import { PLAIN, shop } from '../../support/cluster/postgres/fixtures';
 import { run, sessionOn } from '../../support/cluster/session';
 import { scratchFolders, writeFiles } from '../../support/folders';
-import { IN_PLACE, restore, SWITCH } from '../restore/support';
+import { IN_PLACE, restore, SWITCH } from '../postgres/restore/support';
 
 const newFolder = scratchFolders();
 const RESTORED = restoring(IN_PLACE);

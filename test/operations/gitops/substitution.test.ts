@@ -1,7 +1,7 @@
 import { render } from 'keelson';
 import { neededBy, neededByReplicas, substituted } from '../../../operations/gitops/substitution';
-import { planIncident } from '../../../operations/restore/incident';
-import { openJournal } from '../../../operations/restore/journal';
+import { openJournal } from '../../../operations/journal/journal';
+import { planIncident } from '../../../operations/recovery/command-line-restore';
 import { FakeCluster } from '../../support/cluster/fake-cluster';
 import { ETCD, S3 } from '../../support/etcd-files';
 import { DATABASE, environment, STORE } from '../../support/refusals';

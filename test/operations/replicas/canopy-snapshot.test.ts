@@ -1,8 +1,8 @@
+import { render } from 'keelson';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { render } from 'keelson';
-import { secretValues } from '../../../operations/cluster/live-objects';
+import { secretValues } from '../../../operations/kubernetes/live-objects';
 import {
   canopyIsDue,
   canopyPlans,

@@ -1,7 +1,7 @@
 // Random histories of three replicas, under a client that writes to `dbt` between any two calls.
-import assert from 'node:assert';
 import fc from 'fast-check';
-import type { ReplicaPlan } from '../../../charts/replicas/plan';
+import assert from 'node:assert';
+import type { ReplicaPlan } from '../../../charts/plans/replica-plan';
 import { syncIsDue, syncReplicas } from '../../../operations/replicas/sync';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { afterHeadStart, flaky, inBursts, race, seeded } from '../../support/cluster/faults';

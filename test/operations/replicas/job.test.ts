@@ -1,5 +1,5 @@
-import { PodArchives } from '../../../operations/archive/pod-archives';
-import { ApiError } from '../../../operations/cluster/api';
+import { ApiError } from '../../../operations/kubernetes/api';
+import { PodArchives } from '../../../operations/postgres/archive/pod-archives';
 import { syncJob } from '../../../operations/replicas/job';
 import { isAllowed } from '../../support/cluster/rbac';
 import { refusalOf, run, sessionOn } from '../../support/cluster/session';

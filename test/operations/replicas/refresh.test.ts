@@ -1,4 +1,4 @@
-import { ApiError } from '../../../operations/cluster/api';
+import { ApiError } from '../../../operations/kubernetes/api';
 import { volumeFor } from '../../../operations/replicas/choose';
 import { syncOrFail } from '../../../operations/replicas/sync';
 import { everyKill, killAt } from '../../support/cluster/faults';

@@ -1,5 +1,5 @@
 // Sees every write of a replica's state, and notes each rule of the refresh logic that it breaks.
-import type { ReplicaPlan } from '../../../charts/replicas/plan';
+import type { ReplicaPlan } from '../../../charts/plans/replica-plan';
 import { settingsOf } from '../../../operations/replicas/copies';
 import { parseState, type ReplicaState } from '../../../operations/replicas/state';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';

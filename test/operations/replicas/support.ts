@@ -1,6 +1,6 @@
 // The simulated shop with replicas of its database, and what tests do to them.
-import { render } from '../../../charts/render';
-import type { ReplicaPlan, SyncPlan } from '../../../charts/replicas/plan';
+import { render } from '../../../charts/environment/render';
+import type { ReplicaPlan, SyncPlan } from '../../../charts/plans/replica-plan';
 import { parseState } from '../../../operations/replicas/state';
 import { syncIsDue, syncReplicas } from '../../../operations/replicas/sync';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';

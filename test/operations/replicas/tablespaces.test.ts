@@ -1,5 +1,5 @@
-import { render } from '../../../charts/render';
-import { plannedCluster } from '../../../operations/plan';
+import { render } from '../../../charts/environment/render';
+import { plannedCluster } from '../../../operations/session/plan';
 import { PLAIN } from '../../support/cluster/postgres/fixtures';
 import { sessionOn } from '../../support/cluster/session';
 import { copiesOf, deployed, DEV, syncing } from './support';

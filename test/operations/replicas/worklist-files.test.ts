@@ -1,9 +1,9 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { loadEnvironment } from '../../../operations/files/load-environment';
-import { synthesize } from '../../../operations/files/synth';
-import { saveWorklist } from '../../../operations/files/worklist-files';
 import { refreshWorklist } from '../../../operations/replicas/worklist-refresh';
+import { loadEnvironment } from '../../../project/files/load-environment';
+import { saveWorklist } from '../../../project/files/worklist-files';
+import { synthesize } from '../../../project/synth/synth';
 import { FakeCluster } from '../../support/cluster/fake-cluster';
 import { contentsOf, scratchFolders, writeFiles } from '../../support/folders';
 import { loopbackServers } from '../../support/loopback';

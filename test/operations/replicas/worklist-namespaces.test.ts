@@ -1,6 +1,6 @@
-import { render } from '../../../charts/render';
-import type { WorklistRendering } from '../../../charts/replicas/worklist-rendering';
-import { ApiError } from '../../../operations/cluster/api';
+import { render } from '../../../charts/environment/render';
+import type { WorklistRendering } from '../../../charts/environment/worklist-rendering';
+import { ApiError } from '../../../operations/kubernetes/api';
 import { surveyWorklist, tearDownLeft } from '../../../operations/replicas/worklist-namespaces';
 import { FakeCluster } from '../../support/cluster/fake-cluster';
 import { plain } from '../../support/plain-entries';

@@ -1,4 +1,4 @@
-import { render } from '../../../charts/render';
+import { render } from '../../../charts/environment/render';
 import { ensureSecrets } from '../../../operations/secrets/secrets';
 import { environmentWith, one, ORDERS, problemsOf } from '../../charts/units/support';
 import { newCluster, recreate, runSecrets } from './support';

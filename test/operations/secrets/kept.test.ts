@@ -1,5 +1,5 @@
 import { armor, Decrypter, generateX25519Identity, identityToRecipient } from 'age-encryption';
-import { render } from '../../../charts/render';
+import { render } from '../../../charts/environment/render';
 import { program } from '../../../cli/main';
 import { keepingIsDue, provideKept, provideSecretsOf } from '../../../operations/secrets/kept';
 import { ensureSecrets } from '../../../operations/secrets/secrets';

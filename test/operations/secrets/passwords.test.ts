@@ -1,12 +1,12 @@
-import { render } from '../../../charts/render';
-import { rotatedLogin, rotatePassword } from '../../../operations/secrets/rotate';
+import { render } from '../../../charts/environment/render';
+import { rotatedLogin, rotatePassword } from '../../../operations/postgres/cluster/rotate-password';
 import { ensureSecrets } from '../../../operations/secrets/secrets';
 import { STEPS } from '../../../stacks/pulumi/steps';
 import { API, environmentWith } from '../../charts/units/support';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { crash, PLAIN, shop } from '../../support/cluster/postgres/fixtures';
-import { deployWithMocks } from '../../support/pulumi-mocks';
 import { sessionOn } from '../../support/cluster/session';
+import { deployWithMocks } from '../../support/pulumi-mocks';
 import { newCluster, recreate, runSecrets } from './support';
 
 const OWNER = 'shop/orders-owner';

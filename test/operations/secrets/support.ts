@@ -1,4 +1,4 @@
-import { render } from '../../../charts/render';
+import { render } from '../../../charts/environment/render';
 import { environmentSecrets } from '../../../operations/secrets/environment';
 import { FakeCluster } from '../../support/cluster/fake-cluster';
 import { Stubs } from '../../support/cluster/static/stubs';

@@ -1,4 +1,4 @@
-import { ApiError } from '../../../operations/cluster/api';
+import { ApiError } from '../../../operations/kubernetes/api';
 import type { Stored } from './api-server';
 import { Controller } from './controller';
 

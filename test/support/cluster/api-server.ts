@@ -1,4 +1,4 @@
-import { ApiError, type Selection } from '../../../operations/cluster/api';
+import { ApiError, type Selection } from '../../../operations/kubernetes/api';
 
 /** Never changed in place, so a snapshot of the server shares its objects. */
 export type Stored = any;

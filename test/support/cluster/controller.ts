@@ -1,4 +1,4 @@
-import type { ClusterApi } from '../../../operations/cluster/api';
+import type { ClusterApi } from '../../../operations/kubernetes/api';
 import type { Stored } from './api-server';
 import type { FakeCluster } from './fake-cluster';
 import type { Caller } from './session';

@@ -1,12 +1,12 @@
 // What Pulumi and the command line do with a plan, whatever its engine.
-import type { Plan } from '../../../operations/plan';
+import { openJournal } from '../../../operations/journal/journal';
 import {
   type Incident,
   type IncidentRequest,
   planIncident,
-} from '../../../operations/restore/incident';
-import { openJournal } from '../../../operations/restore/journal';
-import type { Session } from '../../../operations/session';
+} from '../../../operations/recovery/command-line-restore';
+import type { Plan } from '../../../operations/session/plan';
+import type { Session } from '../../../operations/session/session';
 import { createProvider } from '../../../stacks/pulumi/provider';
 import type { StepName } from '../../../stacks/pulumi/steps';
 

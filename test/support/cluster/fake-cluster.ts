@@ -1,5 +1,5 @@
-import type { Rendering } from '../../../charts/rendering';
-import { secretValues } from '../../../operations/cluster/live-objects';
+import type { Rendering } from '../../../charts/plans/rendering';
+import { secretValues } from '../../../operations/kubernetes/live-objects';
 import type { Admission } from './admission';
 import { ApiServer, type Stored } from './api-server';
 import type { Controller } from './controller';

@@ -1,5 +1,5 @@
 // What can happen to a process: it is killed, its calls fail, or another runs beside it.
-import { ApiError } from '../../../operations/cluster/api';
+import { ApiError } from '../../../operations/kubernetes/api';
 import type { FakeCluster } from './fake-cluster';
 import { type Call, type FakeSession, type Interceptor, type Process, sessionOn } from './session';
 

@@ -1,6 +1,6 @@
 // Flux and Argo CD: unless held, they bring back whatever their tree has and the cluster lacks.
-import { merge } from '../../../constructs/merge';
-import { ApiError } from '../../../operations/cluster/api';
+import { merge } from '../../../core/merge';
+import { ApiError } from '../../../operations/kubernetes/api';
 import type { Stored } from './api-server';
 import { Controller } from './controller';
 

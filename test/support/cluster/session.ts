@@ -1,6 +1,6 @@
 // A fake cluster behind the interfaces of a `Session`.
-import { ApiError, type ClusterApi } from '../../../operations/cluster/api';
-import type { Session } from '../../../operations/session';
+import { ApiError, type ClusterApi } from '../../../operations/kubernetes/api';
+import type { Session } from '../../../operations/session/session';
 import type { Stored } from './api-server';
 import type { FakeCluster } from './fake-cluster';
 

@@ -1,7 +1,7 @@
 // A run reads the same journal many times over, and parsing it is a quarter of a sweep's time.
-import type * as storedFile from '../../../operations/files/stored-file';
+import type * as storedFile from '../../../project/files/stored-file';
 
-const actual = jest.requireActual<typeof storedFile>('../../../operations/files/stored-file');
+const actual = jest.requireActual<typeof storedFile>('../../../project/files/stored-file');
 let last: { text: string; format: unknown; parsed: any } | undefined;
 
 export const { readStored } = actual;

@@ -1,6 +1,6 @@
 /* eslint-disable jest/no-export -- each engine's test file runs these, so that Jest can spread them. */
-import { ApiError } from '../../../operations/cluster/api';
-import { Failure } from '../../../operations/failure';
+import { ApiError } from '../../../operations/kubernetes/api';
+import { Failure } from '../../../operations/session/failure';
 import { afterHeadStart, flaky, inBursts, race, type Schedule, seeded } from '../cluster/faults';
 import { type Call, run, sessionOn } from '../cluster/session';
 import { type Engine, type RestoreScenario, sweep } from './engine';

@@ -1,9 +1,9 @@
-import type { EtcdPlan } from '../../../../charts/etcd-plan';
-import type { EtcdClusterSpec, SnapshotFolder } from '../../../../constructs/etcd-manifest';
+import type { EtcdPlan } from '../../../../charts/plans/etcd-plan';
 import { parseStoreRequest } from '../../../../operations/etcd/store/formats';
 import { PodMembers } from '../../../../operations/etcd/store/pod-members';
 import { podSnapshotStores } from '../../../../operations/etcd/store/pod-snapshot-stores';
 import { answerLine } from '../../../../operations/etcd/store/store-call';
+import type { EtcdClusterSpec, SnapshotFolder } from '../../../../upstream/etcd/etcd-manifest';
 
 const PLAN = {
   name: 'locks',

@@ -1,13 +1,13 @@
 // The environment file with the etcd cluster `coord`, and the ways to run what it asks for.
-import type { EtcdPlan } from '../../../../charts/etcd-plan';
-import { render } from '../../../../charts/render';
+import { render } from '../../../../charts/environment/render';
+import type { EtcdPlan } from '../../../../charts/plans/etcd-plan';
 import { snapshotNow } from '../../../../operations/etcd/backups';
 import { restartForCompaction } from '../../../../operations/etcd/compaction';
 import { abortEtcdRestore, convergeEtcd } from '../../../../operations/etcd/restore';
-import { anyPlanOf } from '../../../../operations/plan';
-import type { IncidentRequest } from '../../../../operations/restore/incident';
-import { type Journal, parseJournal } from '../../../../operations/restore/journal';
-import type { Session } from '../../../../operations/session';
+import { type Journal, parseJournal } from '../../../../operations/journal/journal';
+import type { IncidentRequest } from '../../../../operations/recovery/command-line-restore';
+import { anyPlanOf } from '../../../../operations/session/plan';
+import type { Session } from '../../../../operations/session/session';
 import type { StepName } from '../../../../stacks/pulumi/steps';
 import { ETCD, withEtcd } from '../../etcd-files';
 import { planCommand, plannedFile, type PlannedFile, runStep } from '../entry-points';

@@ -1,7 +1,7 @@
-import { ETCD_LABELS } from '../../../../constructs/etcd-manifest';
-import type { ClusterApi } from '../../../../operations/cluster/api';
-import type { EtcdMembers } from '../../../../operations/etcd/members';
-import type { Session } from '../../../../operations/session';
+import type { ClusterApi } from '../../../../operations/kubernetes/api';
+import type { EtcdMembers } from '../../../../operations/session/members';
+import type { Session } from '../../../../operations/session/session';
+import { ETCD_LABELS } from '../../../../upstream/etcd/etcd-manifest';
 import type { Stored } from '../api-server';
 import { Controller } from '../controller';
 import type { Caller } from '../session';

@@ -1,6 +1,6 @@
 // The etcd operator, with the habits of the real one that a restore can trip over.
-import { ETCD_LABELS, snapshotKey } from '../../../../constructs/etcd-manifest';
 import { answerLine } from '../../../../operations/etcd/store/store-call';
+import { ETCD_LABELS, snapshotKey } from '../../../../upstream/etcd/etcd-manifest';
 import { ownedBy, type Stored } from '../api-server';
 import type { FakeCluster } from '../fake-cluster';
 import { checksumOf, FILE, fileAt, logIn, snapshotBytes } from './store';

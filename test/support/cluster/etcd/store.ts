@@ -1,8 +1,8 @@
 // The snapshot store. Its files live in the API server, so kills, races and errors reach them too.
 import { createHash } from 'node:crypto';
-import { type SnapshotFolder, snapshotKey } from '../../../../constructs/etcd-manifest';
-import type { ClusterApi } from '../../../../operations/cluster/api';
-import type { SnapshotRecord, SnapshotStore } from '../../../../operations/etcd/snapshot-store';
+import type { ClusterApi } from '../../../../operations/kubernetes/api';
+import type { SnapshotRecord, SnapshotStore } from '../../../../operations/session/snapshot-store';
+import { type SnapshotFolder, snapshotKey } from '../../../../upstream/etcd/etcd-manifest';
 import type { Stored } from '../api-server';
 
 export const FILE = { apiVersion: 'simulated/v1', kind: 'S3File' };

@@ -1,8 +1,8 @@
 // A replica's SQL, and a client that keeps writing to the schema `dbt` of replicas/dbt.
-import { ApiError, type PodRef } from '../../../../operations/cluster/api';
-import { Failure } from '../../../../operations/failure';
-import type { Analytics, Carried } from '../../../../operations/postgres/analytics';
+import { ApiError, type PodRef } from '../../../../operations/kubernetes/api';
 import { dumpOn } from '../../../../operations/replicas/dumps';
+import type { Analytics, Carried } from '../../../../operations/session/analytics';
+import { Failure } from '../../../../operations/session/failure';
 import type { Stored } from '../api-server';
 import type { FakeCluster } from '../fake-cluster';
 import type { Caller } from '../session';

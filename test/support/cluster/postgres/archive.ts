@@ -1,6 +1,6 @@
 // One folder of the object store: how it lists, and what a recovery makes of it.
-import type { RecoveryTarget } from '../../../../constructs/cluster-manifest';
-import type { Listing, WalRun } from '../../../../operations/archive/listing';
+import type { Listing, WalRun } from '../../../../operations/session/listing';
+import type { RecoveryTarget } from '../../../../upstream/cnpg/cluster-manifest';
 import {
   type Commit,
   insertPosition,

@@ -1,6 +1,6 @@
 // Subscriptions, slots, unlogged tables and logins, as far as a restore can tell.
-import type { PodRef } from '../../../../operations/cluster/api';
-import type { Catalogs, SubscriptionRef } from '../../../../operations/postgres/catalogs';
+import type { PodRef } from '../../../../operations/kubernetes/api';
+import type { Catalogs, SubscriptionRef } from '../../../../operations/session/catalogs';
 import type { Stored } from '../api-server';
 import type { FakeCluster } from '../fake-cluster';
 import type { Caller } from '../session';

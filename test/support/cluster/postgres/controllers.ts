@@ -1,5 +1,5 @@
 // What acts on the objects around a Cluster.
-import { requestedMajor } from '../../../../constructs/cluster-manifest';
+import { requestedMajor } from '../../../../upstream/cnpg/cluster-manifest';
 import { ownedBy, type Stored } from '../api-server';
 import type { FakeCluster } from '../fake-cluster';
 import { baseBackup } from './archive';

@@ -1,12 +1,12 @@
 // The environment file of the simulated shop, and the two entry points that run what it asks for.
-import { render } from '../../../../charts/render';
-import type { DatabasePlan, Rendering } from '../../../../charts/rendering';
-import { planOf } from '../../../../operations/plan';
-import { abortRestore } from '../../../../operations/restore/abort';
-import { converge } from '../../../../operations/restore/converge';
-import type { IncidentRequest } from '../../../../operations/restore/incident';
-import { type Journal, parseJournal } from '../../../../operations/restore/journal';
-import type { Session } from '../../../../operations/session';
+import { render } from '../../../../charts/environment/render';
+import type { DatabasePlan, Rendering } from '../../../../charts/plans/rendering';
+import { type Journal, parseJournal } from '../../../../operations/journal/journal';
+import { abortRestore } from '../../../../operations/postgres/restore/abort';
+import { converge } from '../../../../operations/postgres/restore/converge';
+import type { IncidentRequest } from '../../../../operations/recovery/command-line-restore';
+import { planOf } from '../../../../operations/session/plan';
+import type { Session } from '../../../../operations/session/session';
 import type { StepName } from '../../../../stacks/pulumi/steps';
 import { SMALL } from '../../small-environment';
 import { planCommand, plannedFile, type PlannedFile, previewStep, runStep } from '../entry-points';

@@ -1,6 +1,6 @@
 // PostgreSQL as far as a restore can tell: commits, in WAL segments, on timelines.
 
-import type { Slot, Subscription } from '../../../../operations/postgres/catalogs';
+import type { Slot, Subscription } from '../../../../operations/session/catalogs';
 import type { Confined } from './analytics';
 
 export const SEGMENT_BYTES = 16 * 2 ** 20;

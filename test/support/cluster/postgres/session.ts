@@ -1,12 +1,12 @@
 // The parts of a `Session` that reach PostgreSQL and its archives.
-import type { DatabasePlan } from '../../../../charts/rendering';
-import type { Archive } from '../../../../constructs/cluster-manifest';
-import { withoutWalOfOldMajor } from '../../../../operations/archive/before-upgrade';
-import { ApiError, type PodRef } from '../../../../operations/cluster/api';
-import { Failure } from '../../../../operations/failure';
-import { plannedStore } from '../../../../operations/plan';
-import type { LoginAttempt, Postgres } from '../../../../operations/postgres/postgres';
-import type { Session } from '../../../../operations/session';
+import type { DatabasePlan } from '../../../../charts/plans/rendering';
+import { ApiError, type PodRef } from '../../../../operations/kubernetes/api';
+import { withoutWalOfOldMajor } from '../../../../operations/postgres/archive/before-upgrade';
+import { Failure } from '../../../../operations/session/failure';
+import { plannedStore } from '../../../../operations/session/plan';
+import type { LoginAttempt, Postgres } from '../../../../operations/session/postgres';
+import type { Session } from '../../../../operations/session/session';
+import type { Archive } from '../../../../upstream/cnpg/cluster-manifest';
 import type { Stored } from '../api-server';
 import type { FakeCluster } from '../fake-cluster';
 import type { Caller } from '../session';

@@ -1,7 +1,7 @@
 // What `--table` asks of a server. Every table has the rows of `orders`.
-import type { PodRef } from '../../../../operations/cluster/api';
-import { nearNames } from '../../../../operations/postgres/find-tables';
-import type { Table, Tables } from '../../../../operations/postgres/tables';
+import type { PodRef } from '../../../../operations/kubernetes/api';
+import { nearNames } from '../../../../operations/postgres/sql/find-tables';
+import type { Table, Tables } from '../../../../operations/session/tables';
 import type { FakeCluster } from '../fake-cluster';
 import type { Caller } from '../session';
 import { commit, rowsOf, type Server } from './server';

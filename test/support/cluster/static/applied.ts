@@ -1,5 +1,5 @@
 // Clusters in which nothing runs, and whose objects a test writes as the operators would.
-import { render } from '../../../../charts/render';
+import { render } from '../../../../charts/environment/render';
 import { SMALL } from '../../small-environment';
 import { FakeCluster } from '../fake-cluster';
 import { Stubs } from './stubs';

@@ -1,7 +1,7 @@
-import { ApiError, type ClusterApi } from '../../../../operations/cluster/api';
-import { Failure } from '../../../../operations/failure';
+import { ApiError, type ClusterApi } from '../../../../operations/kubernetes/api';
 import { placeOf } from '../../../../operations/secrets/store-location';
-import type { Session } from '../../../../operations/session';
+import { Failure } from '../../../../operations/session/failure';
+import type { Session } from '../../../../operations/session/session';
 import { Controller } from '../controller';
 import { walName } from '../postgres/server';
 import type { Caller } from '../session';

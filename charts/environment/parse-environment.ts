@@ -1,0 +1,60 @@
+import { isFields } from '../../core/merge';
+import { formatPath } from '../../core/path';
+import type { Problem } from '../../core/problem';
+import { type Environment, environment } from '../schema/environment';
+import { explainIssues, PARSING, type SchemaProblem } from '../schema/issues';
+import { brokenReferences } from '../schema/references';
+import { plainData } from './plain-data';
+import { salvage } from './salvage';
+
+export interface ParsedEnvironment {
+  /** What could be read. With problems it holds stand-ins, and is good only for finding more. */
+  readonly environment?: Environment;
+  readonly problems: readonly Problem[];
+}
+
+/** Keys that are no setting, and for which there is more to say than that. */
+const EXPLAINED: readonly (readonly [path: RegExp, message: string])[] = [
+  [
+    /^(etcdStrategies\.[^.]+|etcd\.[^.]+\.backup)\.pvc$/,
+    'could not be restored from, since the operator reads a volume at another path than it ' +
+      'wrote; use a strategy with "s3" or "store"',
+  ],
+  [
+    /^etcd\.[^.]+\.placement\.(tolerations|priorityClassName)$/,
+    'cannot be passed on, since an EtcdCluster has no such field; remove it',
+  ],
+];
+
+function inPlainWords(fault: SchemaProblem): Problem {
+  const { path } = fault;
+  const [, message = fault.message] = EXPLAINED.find(([known]) => known.test(path)) ?? [];
+  return { path, message };
+}
+
+/**
+ * Reports every fault of shape and reference, and hands on all that is sound so that the deeper
+ * checks can report their faults in the same run.
+ */
+export function parseEnvironment(input: unknown): ParsedEnvironment {
+  const plain = plainData(input);
+  if ('problem' in plain) return { problems: [plain.problem] };
+  if (!isFields(plain.data) || Object.keys(plain.data).length === 0) {
+    const message = 'holds no environment; end it with "export default defineEnvironment({ … })"';
+    return { problems: [{ path: '', message }] };
+  }
+  // Editors read `$schema` in a JSON file.
+  const { $schema, ...file } = plain.data;
+  const result = environment.safeParse(file, PARSING);
+  const faults = result.success ? [] : explainIssues(result.error.issues, file);
+
+  // A misspelt key is one mistake, though it also leaves the right one missing.
+  const meant = faults.flatMap((fault) => (fault.meant ? [fault.meant] : []));
+  const explained = new Set(meant.map(formatPath));
+  const shown = faults.filter(({ path }) => !explained.has(path));
+  const problems = [...shown.map(inPlainWords), ...brokenReferences(file)];
+  if (problems.length === 0) return { environment: result.data, problems };
+
+  salvage(file, [...faults.map(({ keys }) => keys), ...meant]);
+  return { environment: environment.safeParse(file).data, problems };
+}

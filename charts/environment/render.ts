@@ -1,0 +1,155 @@
+import type { DatabaseIdentity } from '../../constructs/postgres/database-identity';
+import { EnvironmentError, formatProblem, type Problem } from '../../core/problem';
+import { addApp } from '../apps/app';
+import { addEtcd, etcdPlan } from '../etcd/etcd';
+import { reconcilerUnits } from '../gitops/reconcilers';
+import { unknownPolicyEntries } from '../network/network-policies';
+import { declaredInFile, runsOnPgro } from '../plans/declared-replica';
+import type { Rendering, Unit } from '../plans/rendering';
+import { addInClusterStores } from '../platform/in-cluster-stores';
+import { addOperators } from '../platform/operators';
+import { addDatabase, databasePlan } from '../postgres/database';
+import { withObjects, withoutTemplates } from '../replicas/draft-plan';
+import { addPgro } from '../replicas/pgro';
+import { addReplicas } from '../replicas/replica';
+import { addSync, syncSettings } from '../replicas/sync';
+import type { Environment } from '../schema/environment';
+import { resolveEtcd } from '../stores/etcd-history';
+import { addStaticVolumes } from '../stores/storage';
+import { shieldText } from '../units/flux-substitution';
+import { applyOverrides } from '../units/overrides';
+import { withRecoveryKey } from '../units/recovery-key';
+import { UNIT_NAMES, UnitBuilder } from '../units/unit-builder';
+import { declaredInWorklist, type SavedWorklist } from '../worklist/worklist';
+import { addAdmission } from './admission';
+import { RENDERING_CHECKS, SETTING_CHECKS } from './checks';
+import { addNamespaces } from './namespaces';
+import { parseEnvironment } from './parse-environment';
+
+/** Sorts each unit after those that it needs, and drops needs that this environment lacks. */
+function inOrder(units: readonly Unit[]): Unit[] {
+  const byName = new Map(units.map((unit) => [unit.name, unit]));
+  const ordered = new Map<string, Unit>();
+  const visit = (unit?: Unit): void => {
+    if (!unit || ordered.has(unit.name)) return;
+    const dependsOn = [...new Set(unit.dependsOn)].filter((name) => byName.has(name));
+    for (const name of dependsOn) visit(byName.get(name));
+    ordered.set(unit.name, { ...unit, dependsOn });
+  };
+  units.forEach(visit);
+  return [...ordered.values()];
+}
+
+function addWorkloads(builder: UnitBuilder, refused: ReadonlySet<string>): DatabaseIdentity[] {
+  const { databases, apps } = builder.environment;
+  const identities = new Map<string, DatabaseIdentity>();
+  for (const name of Object.keys(databases).sort()) {
+    if (!refused.has(`databases.${name}`)) identities.set(name, addDatabase(builder, name));
+  }
+  for (const name of Object.keys(apps).sort()) {
+    if (!refused.has(`apps.${name}`))
+      addApp(builder, name, identities.get(apps[name]?.database ?? ''));
+  }
+  return [...identities.values()];
+}
+
+function build(
+  environment: Environment,
+  whole: boolean,
+  saved?: SavedWorklist,
+): [Rendering, Problem[]] {
+  const builder = new UnitBuilder(environment);
+  SETTING_CHECKS.flatMap((check) => check(environment)).forEach(builder.report);
+  const clusters = resolveEtcd(environment, builder.report);
+  const replicas = [
+    ...declaredInFile(environment, builder.report),
+    ...declaredInWorklist(environment, saved, builder.report),
+  ];
+  const refusals = builder.problems.filter(({ warning }) => !warning);
+  const refused = new Set(refusals.map(({ path }) => path.split(/[.[]/, 2).join('.')));
+  if (whole) unknownPolicyEntries(environment).forEach(builder.report);
+
+  addNamespaces(builder, replicas);
+  addStaticVolumes(builder);
+  addOperators(builder);
+  addAdmission(builder, replicas);
+  builder.add({
+    name: UNIT_NAMES.objects,
+    path: 'objects',
+    dependsOn: [
+      UNIT_NAMES.namespaces,
+      UNIT_NAMES.operator,
+      UNIT_NAMES.etcdOperator,
+      UNIT_NAMES.certManager,
+    ],
+    objects: environment.objects,
+  });
+  addInClusterStores(builder, clusters, replicas);
+  for (const cluster of clusters) addEtcd(builder, cluster, clusters);
+  const identities = addWorkloads(builder, refused);
+  addPgro(builder, replicas.filter(runsOnPgro));
+  const drafts = addReplicas(
+    builder,
+    replicas.filter((replica) => !runsOnPgro(replica)),
+  );
+  addSync(builder, drafts);
+
+  // With entries left out, an override could seem to select nothing.
+  const complete = whole && refused.size === 0;
+  const overrides = complete ? environment.overrides : {};
+  const unread = environment.worklist?.owner === 'keelson' && !saved;
+  const report = (problem: Problem): void =>
+    builder.report(unread ? { ...problem, warning: true } : problem);
+  const units = inOrder(
+    withRecoveryKey(environment, applyOverrides(builder.units, overrides, 'overrides', report)),
+  );
+  const byName = new Map(units.map((unit) => [unit.name, unit]));
+  const databases = identities.map((identity) =>
+    databasePlan(environment, identity, byName.get(UNIT_NAMES.database(identity.name))),
+  );
+  const etcd = clusters.map((cluster) =>
+    etcdPlan(environment, cluster, clusters, byName.get(UNIT_NAMES.etcd(cluster.name))),
+  );
+  const plans = drafts.map((draft) =>
+    withObjects(draft, byName.get(UNIT_NAMES.replica(draft.key))),
+  );
+  const sync = { ...syncSettings(environment), replicas: plans };
+  const applied = withoutTemplates(units, plans);
+  const reconcilers = complete ? reconcilerUnits(environment, applied, report) : [];
+  // The checks see each replica's template as they see any Cluster, before it is taken out.
+  const rendering = {
+    environment,
+    units,
+    reconcilers,
+    databases,
+    etcd,
+    replicas,
+    sync,
+    warnings: [],
+  };
+  return [
+    { ...rendering, units: applied.map(shieldText) },
+    eachOnce([...builder.problems, ...RENDERING_CHECKS.flatMap((check) => check(rendering))]),
+  ];
+}
+
+/** A fault in the worklist's settings shows in each of its replicas, and is one mistake. */
+function eachOnce(problems: readonly Problem[]): Problem[] {
+  const identity = (problem: Problem): unknown =>
+    problem.path.startsWith('worklist') ? formatProblem(problem) : problem;
+  return [...new Map(problems.map((problem) => [identity(problem), problem])).values()];
+}
+
+/**
+ * Checks an environment and renders it. Throws one `EnvironmentError` that holds every problem;
+ * `source` is how that error names the file, and `worklist` is what its worklist's files hold.
+ */
+export function render(input: unknown, source?: string, worklist?: SavedWorklist): Rendering {
+  const parsed = parseEnvironment(input);
+  const [rendering, found = []] = parsed.environment
+    ? build(parsed.environment, parsed.problems.length === 0, worklist)
+    : [];
+  const errors = [...parsed.problems, ...found.filter(({ warning }) => !warning)];
+  if (!rendering || errors.length > 0) throw new EnvironmentError(errors, source);
+  return { ...rendering, warnings: found };
+}

@@ -1,0 +1,127 @@
+import * as z from 'zod';
+import type { BundleReference } from '../../constructs/base/upstream-bundle';
+import type { Manifest } from '../../core/manifest';
+import type { Rendering } from '../plans/rendering';
+import { lacksDurabilityChoice } from '../postgres/checks/synchronous';
+import type { Rollout } from '../schema/rollout';
+
+/** Leaves out what may change after the event, such as checks and timeouts. */
+const historyEntry = z.object({
+  id: z.string(),
+  mode: z.string().optional(),
+  to: z.union([z.string(), z.record(z.string(), z.string())]).optional(),
+  from: z.string().optional(),
+  copyOf: z.string().optional(),
+  backTo: z.string().optional(),
+  upgradeTo: z.number().optional(),
+});
+
+export type HistoryEntry = z.output<typeof historyEntry>;
+
+/** Of one database, etcd cluster or replica. */
+export interface HolderFacts {
+  /** `copyOf`, then `restores`. */
+  readonly history?: readonly HistoryEntry[];
+  readonly retire?: readonly string[];
+  readonly discardSchemas?: readonly string[];
+  readonly rollout?: Rollout;
+  /** It has two instances, and the file does not say whether commits wait for the standby. */
+  readonly lacksDurabilityChoice?: true;
+}
+
+/** What objects do not say. The tree keeps it in `FACTS_FILE`, so it is a stored format. */
+export interface Facts {
+  readonly version: 1;
+  readonly acceptLoss: readonly string[];
+  readonly bundles: readonly BundleReference[];
+  readonly context?: string;
+  /** How each requested Secret is made, by `namespace/name`. */
+  readonly secrets?: Readonly<Record<string, string>>;
+  /** By names such as `database shop/orders`. Those with nothing to say are left out. */
+  readonly holders?: Readonly<Record<string, HolderFacts>>;
+}
+
+export const FACTS_FILE = 'review.json';
+
+const names = z.array(z.string());
+const fields = z.record(z.string(), z.unknown());
+const target = z.object({ kind: z.string(), name: z.string().optional() });
+const patch = z.union([z.object({ target, merge: fields }), z.object({ target, set: fields })]);
+const holder = z.object({
+  history: z.array(historyEntry).optional(),
+  retire: names.optional(),
+  discardSchemas: names.optional(),
+  rollout: z.object({ token: z.string(), promote: z.string().optional() }).optional(),
+  lacksDurabilityChoice: z.literal(true).optional(),
+});
+
+export const factsFormat: z.ZodType<Facts> = z.object({
+  version: z.literal(1),
+  acceptLoss: names,
+  bundles: z.array(z.object({ url: z.string(), mirrorPath: z.string(), patches: z.array(patch) })),
+  context: z.string().optional(),
+  secrets: z.record(z.string(), z.string()).optional(),
+  holders: z.record(z.string(), holder).optional(),
+});
+
+/** One side of a comparison: an environment as rendered, as committed, or as deployed. */
+export interface Side {
+  readonly name: string;
+  readonly objects: readonly Manifest[];
+  /** The live cluster has none, nor has a tree that an earlier release wrote. */
+  readonly facts?: Facts;
+}
+
+function holdersOf(rendering: Rendering): Record<string, HolderFacts> {
+  const { environment, etcd, replicas } = rendering;
+  const databases = Object.entries(environment.databases).map(([name, database]) => {
+    const { namespace, copyOf, restores, retire, rollout } = database;
+    const source = copyOf?.database ?? copyOf?.archive?.serverName;
+    const entries = [...(copyOf ? [{ ...copyOf, mode: 'copy', copyOf: source }] : []), ...restores];
+    const history = entries.map((entry) => historyEntry.parse(entry));
+    const lacks = lacksDurabilityChoice(rendering, name) || undefined;
+    const facts = { history, retire, rollout, lacksDurabilityChoice: lacks };
+    return [`database ${namespace}/${name}`, facts] as const;
+  });
+  const clusters = etcd.map(({ name, namespace, history: changes }) => {
+    const history = changes.map(({ id, mode, snapshot }) => ({
+      id,
+      mode,
+      to: { snapshot },
+      copyOf: mode === 'copy' ? environment.etcd[name]?.copyOf?.etcd : undefined,
+    }));
+    return [`etcd ${namespace}/${name}`, { history }] as const;
+  });
+  const copies = replicas.map(
+    ({ name, namespace, discardSchemas }) =>
+      [`replica ${namespace}/${name}`, { discardSchemas }] as const,
+  );
+  return Object.fromEntries<HolderFacts>(
+    [...databases, ...clusters, ...copies].filter(([, facts]) =>
+      Object.values<unknown>(facts)
+        .flat()
+        .some((fact) => fact !== undefined),
+    ),
+  );
+}
+
+export function sideOf(rendering: Rendering): Side {
+  const { environment, units, reconcilers } = rendering;
+  const secrets = units
+    .flatMap((unit) => unit.secrets)
+    .map(({ namespace, name, recipe }) => [`${namespace}/${name}`, recipe.kind] as const);
+  const facts: Facts = {
+    version: 1,
+    acceptLoss: environment.acceptLoss,
+    bundles: units.flatMap((unit) => unit.bundles),
+    context: environment.target.context,
+    secrets: Object.fromEntries(secrets),
+    holders: holdersOf(rendering),
+  };
+  return {
+    name: environment.name,
+    objects: [...units, ...reconcilers].flatMap((unit) => unit.objects),
+    // The round trip drops what is undefined, so that these equal the ones read from a tree.
+    facts: JSON.parse(JSON.stringify(facts)) as Facts,
+  };
+}

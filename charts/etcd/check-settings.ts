@@ -1,0 +1,66 @@
+// What is wrong with etcd clusters taken together, or with what they run on.
+import { compareVersions } from '../../core/compare-versions';
+import { type Problem, show } from '../../core/problem';
+import type { Rendering } from '../plans/rendering';
+import { DEFAULT_COMMAND_IMAGE, etcdRepositoryOf } from '../platform/etcd-images';
+import { folderIdentity } from '../stores/snapshot-folder';
+
+type Check = (rendering: Rendering) => Problem[];
+
+const OLDEST_OPERATOR = '0.5.4';
+
+const operatorVersion: Check = ({ environment: { etcdOperator } }) => {
+  const { version } = etcdOperator;
+  if (compareVersions(version, OLDEST_OPERATOR) > 0 || version === OLDEST_OPERATOR) return [];
+  const fault = 'can turn a member that lost its disk into an empty cluster that looks healthy';
+  const message = `${show(version)} ${fault}; use ${OLDEST_OPERATOR} or later`;
+  return [{ path: 'etcdOperator.version', message }];
+};
+
+const commandImage: Check = ({ environment, etcd }) => {
+  if (environment.commandImage || !etcd.some((plan) => plan.commandImage)) return [];
+  const fault = `is not set, so etcd snapshots and restores run "${DEFAULT_COMMAND_IMAGE}", which no registry has`;
+  const message = `${fault}; build Keelson's Containerfile, push the image and name it here`;
+  return [{ path: 'commandImage', message, warning: true }];
+};
+
+const memberImages: Check = ({ environment, etcd }) =>
+  etcd.flatMap(({ name, etcdImage }) => {
+    const run = `${etcdRepositoryOf(environment)}:v${environment.etcd[name]?.version}`;
+    if (etcdImage === run) return [];
+    const fault = `gives etcd.${name} ${show(etcdImage)}, but the operator would run ${show(run)}`;
+    return [{ path: 'images.replace', message: `${fault}; replace the repository, with no tag` }];
+  });
+
+const ownNames: Check = ({ environment }) =>
+  Object.keys(environment.etcd)
+    .filter((name) => Object.hasOwn(environment.databases, name))
+    .map((name) => ({
+      path: `etcd.${name}`,
+      message: 'has the name of a database, so commands could not tell them apart; rename one',
+    }));
+
+const ownFolders: Check = ({ etcd }) => {
+  const owners = new Map<string, string>();
+  return etcd.flatMap(({ name, snapshots }) => {
+    if (!snapshots) return [];
+    const { folder } = snapshots;
+    const owner = owners.get(folderIdentity(folder)) ?? name;
+    owners.set(folderIdentity(folder), owner);
+    if (owner === name) return [];
+    const fault = `writes to s3://${folder.bucket}/${folder.prefix} as etcd.${owner} does, so each would prune the other's snapshots`;
+    const fix = "put {{ .Application.metadata.name }} in the strategy's key";
+    return [{ path: `etcd.${name}.backup`, message: `${fault}; ${fix}` }];
+  });
+};
+
+const copiesLogIn: Check = ({ environment: { etcd } }) =>
+  Object.entries(etcd).flatMap(([name, { copyOf, auth }]) => {
+    if (!copyOf || auth || !etcd[copyOf.etcd]?.auth) return [];
+    const fault = `is off, but a snapshot of ${copyOf.etcd} turns it on and would lock the operator out`;
+    return [{ path: `etcd.${name}.auth`, message: `${fault}; set it to true` }];
+  });
+
+const CHECKS = [operatorVersion, commandImage, memberImages, ownNames, ownFolders, copiesLogIn];
+
+export const checkEtcd: Check = (rendering) => CHECKS.flatMap((check) => check(rendering));

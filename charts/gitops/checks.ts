@@ -1,0 +1,58 @@
+import { SKIP_RECONCILE } from '../../constructs/gitops/argo-application';
+import { formatPath, type Path, valueAt } from '../../core/path';
+import { type Problem, show } from '../../core/problem';
+import type { Rendering } from '../plans/rendering';
+import { variablesInText } from '../schema/flux-variables';
+import { variableUses } from './variable-uses';
+
+type Check = (rendering: Rendering) => Problem[];
+
+const unsubstituted: Check = (rendering) => {
+  const { gitops } = rendering.environment;
+  return variableUses(rendering).flatMap(({ path, text }) => {
+    const hasValue = (name: string): boolean =>
+      gitops?.kind === 'flux' &&
+      (gitops.substituteFrom.length > 0 || Boolean(gitops.substitute[name]));
+    const unknown = variablesInText(text).find((name) => !hasValue(name));
+    if (unknown === undefined) return [];
+    const fix =
+      gitops?.kind === 'flux'
+        ? 'give it in gitops.substitute, or name its source in gitops.substituteFrom'
+        : 'write the value out, or set gitops: { kind: "flux" } with "substitute" or "substituteFrom"';
+    return [{ path, message: `${show(text)} uses \${${unknown}}, which nothing fills in; ${fix}` }];
+  });
+};
+
+/** A variable in a host's place could bring a port of its own. */
+const hiddenPorts: Check = (rendering) =>
+  variableUses(rendering)
+    .filter(({ isEndpoint }) => isEndpoint && rendering.environment.networkPolicies)
+    .filter(({ text }) => !/^https?:\/\/([^/$]*|[^/]*(:\d+|\.[a-z]+))(\/|$)/.test(text))
+    .map(({ path, text }) => ({
+      path,
+      message:
+        `${show(text)} hides the port that a network policy must allow; ` +
+        'write scheme and port out, as in "https://${HOST}:443"',
+    }));
+
+const UNDOES_HOLD = "would undo a restore's hold, or outlast it; remove it";
+const NOT_TO_OVERRIDE: readonly (readonly [field: Path, fault: string])[] = [
+  [['spec', 'suspend'], UNDOES_HOLD],
+  [['metadata', 'annotations', SKIP_RECONCILE], UNDOES_HOLD],
+  [['spec', 'force'], 'lets a conflict be settled by deleting data; remove it'],
+  [['spec', 'postBuild'], 'would mangle SQL; use "substitute" or "substituteFrom"'],
+];
+
+const overrides: Check = ({ environment }) =>
+  Object.entries(environment.gitops?.overrides ?? {}).flatMap(([selector, fields]) =>
+    NOT_TO_OVERRIDE.filter(([field]) => valueAt(fields, field) !== undefined).map(
+      ([field, message]) => ({
+        path: formatPath(['gitops', 'overrides', selector, ...field]),
+        message,
+      }),
+    ),
+  );
+
+const CHECKS = [unsubstituted, hiddenPorts, overrides];
+
+export const checkGitops: Check = (rendering) => CHECKS.flatMap((check) => check(rendering));

@@ -1,0 +1,126 @@
+// Who talks to whom. A database's pods go by its label, which every generation and helper pod has.
+import { applicationLabels } from '../../constructs/apps/application';
+import { TERDUT_PROGRAM } from '../../constructs/apps/terdut-server';
+import type { Peer, Traffic } from '../../constructs/base/network-policy';
+import {
+  IN_CLUSTER_STORE_PORT,
+  inClusterStoreAddress,
+} from '../../constructs/stores/in-cluster-store';
+import type { Labels } from '../../core/manifest';
+import { hostNames, LABELS, POSTGRES_PORT, stableNames } from '../../core/names';
+import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
+import type { DeclaredReplica } from '../plans/declared-replica';
+import type { Database } from '../schema/database';
+import type { Environment } from '../schema/environment';
+import type { NetworkSettings } from '../schema/network';
+import { entryOf } from '../schema/references';
+import { type ArchiveLocation, credentialsSecretOf } from '../stores/archive-location';
+import type { ResolvedEtcd } from '../stores/etcd-history';
+import type { SnapshotPlace } from '../stores/snapshot-folder';
+
+export interface Pods {
+  readonly namespace: string;
+  readonly labels: Labels;
+}
+
+export const HTTPS: Traffic = { ports: [443] };
+// To any address, since a node-local cache is no pod that a selector could find.
+export const DNS: Traffic = { ports: [53], udp: true };
+
+const METADATA: Traffic = { peers: [{ cidr: '169.254.169.254/32' }], ports: [80] };
+const GKE_METADATA: Traffic = { peers: [{ cidr: '169.254.169.252/32' }], ports: [988] };
+const EKS_POD_IDENTITY: Traffic = { peers: [{ cidr: '169.254.170.23/32' }], ports: [80] };
+
+export function operatorPods({ operator }: Environment): Pods {
+  return { namespace: operator.namespace, labels: { 'app.kubernetes.io/name': 'cloudnative-pg' } };
+}
+
+export function databasePods({ databases }: Environment, name: string): Pods {
+  return { namespace: entryOf(databases, name).namespace, labels: { [LABELS.database]: name } };
+}
+
+export function replicaPods({ name, namespace }: DeclaredReplica): Pods {
+  return { namespace, labels: { [LABELS.replica]: name } };
+}
+
+/**
+ * Members and our own pods have our label, but the operator's snapshot pods only the operator's.
+ */
+export function etcdPods({ name, settings: { namespace } }: ResolvedEtcd): Pods[] {
+  return [LABELS.etcd, ETCD_LABELS.cluster].map((key) => ({ namespace, labels: { [key]: name } }));
+}
+
+/** By address, since a strategy may spell out an in-cluster store's endpoint. */
+export function reaches({ folder }: SnapshotPlace, store: string, namespace: string): boolean {
+  return `${URL.parse(folder.endpoint)?.hostname}.`.startsWith(`${store}.${namespace}.`);
+}
+
+export function appPods({ apps }: Environment, name: string): Pods {
+  const { namespace, kind } = entryOf(apps, name);
+  return { namespace, labels: applicationLabels(name, kind === 'terdut' ? TERDUT_PROGRAM : name) };
+}
+
+export function storePods(name: string, namespace: string): Pods {
+  return { namespace, labels: inClusterStoreAddress(name, namespace).podLabels };
+}
+
+export function apiServer({ apiServer: { cidrs, ports } }: NetworkSettings): Traffic {
+  return { peers: cidrs?.map((cidr) => ({ cidr })), ports };
+}
+
+export function scrapes({ networkPolicies, monitoring }: Environment, ...ports: number[]): Traffic {
+  const from = networkPolicies?.prometheus ?? (monitoring && { namespace: 'monitoring' });
+  return { peers: from ? [from] : [], ports };
+}
+
+export function further(settings?: { egress: readonly { to?: Peer; port: number }[] }): Traffic[] {
+  return (settings?.egress ?? []).map(({ to, port }) => ({ peers: to && [to], ports: [port] }));
+}
+
+/** A policy cannot name a host, so all that it can keep of a URL is the port. */
+export function toUrl(url: string): Traffic {
+  const parsed = URL.parse(url);
+  return { ports: [Number(parsed?.port) || (parsed?.protocol === 'http:' ? 80 : 443)] };
+}
+
+/** The store, and whatever hands out the credentials for it. */
+export function toStore(location: ArchiveLocation): Traffic[] {
+  const { store, storeName } = location;
+  if (store.kind === 'in-cluster') {
+    return [{ peers: [storePods(storeName, store.namespace)], ports: [IN_CLUSTER_STORE_PORT] }];
+  }
+  const endpoint = store.kind === 's3' && store.endpoint ? toUrl(store.endpoint) : HTTPS;
+  if (credentialsSecretOf(location)) return [endpoint];
+  if (store.kind === 'gcs') return [HTTPS, METADATA, GKE_METADATA];
+  if (store.kind === 'azure') return store.clientId ? [HTTPS] : [HTTPS, METADATA];
+  // A role named by its ARN is assumed over HTTPS, which keeps the node's own role out of reach.
+  return store.iamRole === true ? [endpoint, METADATA, EKS_POD_IDENTITY] : [endpoint, HTTPS];
+}
+
+function remoteServers({ load, standbyOf }: Database): { host: string; port?: number }[] {
+  return [load?.from, standbyOf?.server].filter((server) => server !== undefined);
+}
+
+export function toRemoteServers(database: Database): Traffic[] {
+  const ports = remoteServers(database).map(({ port }) => port ?? POSTGRES_PORT);
+  const { ldap } = database;
+  if (ldap) ports.push(Number(ldap.port) || (ldap.scheme === 'ldaps' ? 636 : 389));
+  return [{ ports }];
+}
+
+/** The databases of this environment that load from, or follow, the named one by its Service. */
+export function followersOf(environment: Environment, name: string): Pods[] {
+  const { databases, target } = environment;
+  const { namespace } = entryOf(databases, name);
+  const hosts = [name, stableNames.readService(name)].flatMap((service) =>
+    hostNames(service, namespace, target.clusterDomain),
+  );
+  const follows = (other: Database): boolean =>
+    remoteServers(other).some(({ host }) =>
+      hosts.includes(host.includes('.') ? host : `${host}.${other.namespace}`),
+    );
+  return Object.entries(databases)
+    .flatMap(([key, other]) => (follows(other) ? [key] : []))
+    .sort()
+    .map((key) => databasePods(environment, key));
+}

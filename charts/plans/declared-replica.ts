@@ -1,0 +1,86 @@
+import { createHash } from 'node:crypto';
+import type { Labels } from '../../core/manifest';
+import { valueAt } from '../../core/path';
+import { list, type Problem, show } from '../../core/problem';
+import type { Environment } from '../schema/environment';
+import { adjusted, type Intent, intentsOf } from '../schema/intents';
+import type { Replica } from '../schema/replica';
+
+export type ReportIdentity = NonNullable<Replica['reportAs']>;
+
+/** A replica from `replicas` or from the worklist, with its intent looked up. */
+export interface DeclaredReplica
+  extends Omit<Replica, keyof Intent | 'reportAs' | 'protect'>, Intent {
+  /** Names its unit, and is what `keelson sync` calls it. Unique in the environment. */
+  readonly key: string;
+  /** Of its objects. */
+  readonly name: string;
+  /** What `{name}` stands for: a DNS label of at most 49 characters, unique in the environment. */
+  readonly hostName: string;
+  /** Its settings, such as `replicas.drill`. */
+  readonly path: string;
+  readonly reportAs: ReportIdentity;
+  readonly protect: boolean;
+  /** For a worklist's entry, which has its namespace to itself. */
+  readonly namespaceLabels?: Labels;
+  /** Why it must start no restore for now. What it serves stays. */
+  readonly waits?: string;
+}
+
+export function runsOnPgro({ source }: Pick<DeclaredReplica, 'source'>): boolean {
+  return 'kopiaSecret' in source || 'canopy' in source;
+}
+
+export function isFromWorklist({ namespaceLabels }: DeclaredReplica): boolean {
+  return namespaceLabels !== undefined;
+}
+
+/** Goes by the settings, so that a worklist that is empty for now uninstalls nothing. */
+export function restoresReplicas({ replicas, worklist }: Environment): boolean {
+  const ours = Object.values(replicas).some((replica) => !runsOnPgro(replica));
+  const read = ['archive', 'databases'].some((kind) => valueAt(worklist, ['source', kind]));
+  return ours || read;
+}
+
+export function serviceAnnotationsOf({ serviceAnnotations, hostName }: DeclaredReplica): Labels {
+  const entries = Object.entries(serviceAnnotations);
+  return Object.fromEntries(
+    entries.map(([key, text]) => [key, text.replaceAll('{name}', hostName)]),
+  );
+}
+
+/** A version 8 UUID, the kind whose bits are the maker's own. */
+function uuidOf(...words: string[]): string {
+  const hex = createHash('sha256').update(words.join('/')).digest('hex');
+  return hex.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-8$3-8$4-$5');
+}
+
+export function declaredInFile(
+  environment: Environment,
+  report: (problem: Problem) => void,
+): DeclaredReplica[] {
+  const intents = intentsOf(environment);
+  const entries = Object.entries(environment.replicas).sort(([a], [b]) => (a < b ? -1 : 1));
+  return entries.flatMap(([name, settings]) => {
+    const path = `replicas.${name}`;
+    const base = intents.get(settings.intent);
+    if (!base) {
+      const known = `use one of ${list([...intents.keys()])}, or add it to "intents"`;
+      report({
+        path: `${path}.intent`,
+        message: `${show(settings.intent)} is no intent; ${known}`,
+      });
+      return [];
+    }
+    const intent = adjusted(base, settings);
+    const server = 'database' in settings.source ? settings.source.database : name;
+    const reportAs = settings.reportAs ?? {
+      replicaId: uuidOf(environment.name, 'replica', name),
+      serverId: uuidOf(environment.name, 'server', server),
+      group: uuidOf(environment.name),
+      type: 'postgres',
+    };
+    const protect = settings.protect ?? intent.persistentSchemas.length > 0;
+    return [{ ...settings, ...intent, key: name, name, hostName: name, path, reportAs, protect }];
+  });
+}

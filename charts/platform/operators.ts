@@ -1,0 +1,162 @@
+import {
+  BarmanCloudPlugin,
+  pluginImage,
+  sidecarImage,
+} from '../../constructs/operators/barman-cloud-plugin';
+import {
+  CertManager,
+  certManagerImage,
+  type CertManagerPart,
+} from '../../constructs/operators/cert-manager';
+import {
+  CloudNativePgOperator,
+  operatorImage,
+} from '../../constructs/operators/cloudnative-pg-operator';
+import { EtcdOperator, etcdOperatorImage } from '../../constructs/operators/etcd-operator';
+import { addOperatorMonitoring } from '../monitoring/monitoring';
+import {
+  addCertManagerPolicies,
+  addOperatorPolicy,
+  addPluginPolicy,
+} from '../network/network-policies';
+import { restoresReplicas } from '../plans/declared-replica';
+import type { Database } from '../schema/database';
+import type { Environment } from '../schema/environment';
+import { imagePull, replaceImage } from '../units/images';
+import { NEVER_PRUNED } from '../units/protection';
+import { UNIT_NAMES, type UnitBuilder } from '../units/unit-builder';
+import { etcdRepositoryOf } from './etcd-images';
+
+export function usesArchive({ backup, copyOf, standbyOf }: Database): boolean {
+  return Boolean(backup || copyOf || standbyOf?.archive);
+}
+
+export function needsPlugin(environment: Environment): boolean {
+  return Object.values(environment.databases).some(usesArchive) || restoresReplicas(environment);
+}
+
+export function needsCertManager(environment: Environment): boolean {
+  const { plugin, databases, etcd } = environment;
+  const forPlugin =
+    needsPlugin(environment) && !plugin.external && plugin.certificates === 'cert-manager';
+  const servers = [...Object.values(databases), ...Object.values(etcd)];
+  return forPlugin || servers.some(({ tls }) => tls?.kind === 'cert-manager');
+}
+
+/** An environment that runs nothing of its own is one that installs the operator for others. */
+export function needsCloudNativePg(environment: Environment): boolean {
+  const { databases, etcd, replicas, worklist } = environment;
+  const runsOthers = Object.keys({ ...etcd, ...replicas }).length > 0 || worklist !== undefined;
+  return Object.keys(databases).length > 0 || restoresReplicas(environment) || !runsOthers;
+}
+
+export function installsEtcdOperator({ etcd, etcdOperator }: Environment): boolean {
+  return Object.keys(etcd).length > 0 && !etcdOperator.external;
+}
+
+export function sidecarImageOf(environment: Environment): string {
+  const { plugin } = environment;
+  return replaceImage(environment, plugin.sidecarImage ?? sidecarImage(plugin.version));
+}
+
+function addCertManager(builder: UnitBuilder): void {
+  const { environment } = builder;
+  const settings = environment.certManager;
+  const image = (part: CertManagerPart): string =>
+    replaceImage(environment, settings.images?.[part] ?? certManagerImage(part, settings.version));
+  const images = {
+    controller: image('controller'),
+    cainjector: image('cainjector'),
+    webhook: image('webhook'),
+    acmesolver: image('acmesolver'),
+  };
+  const { overrides } = settings;
+  builder.add(
+    { name: UNIT_NAMES.certManager, role: 'cert-manager', path: 'certManager', overrides },
+    (chart) => {
+      new CertManager(chart, 'CertManager', {
+        ...settings,
+        images,
+        keepAnnotations: NEVER_PRUNED,
+        imagePull: imagePull(environment),
+      });
+      addCertManagerPolicies(chart, environment);
+    },
+  );
+}
+
+function addOperator(builder: UnitBuilder): void {
+  const { environment } = builder;
+  const settings = environment.operator;
+  const image = replaceImage(environment, settings.image ?? operatorImage(settings.version));
+  const props = {
+    ...settings,
+    image,
+    imagePull: imagePull(environment),
+    keepAnnotations: NEVER_PRUNED,
+  };
+  builder.add(
+    {
+      name: UNIT_NAMES.operator,
+      role: 'operator',
+      path: 'operator',
+      overrides: settings.overrides,
+    },
+    (chart) => {
+      new CloudNativePgOperator(chart, 'Operator', props);
+      addOperatorPolicy(chart, environment);
+      addOperatorMonitoring(chart, environment);
+    },
+  );
+}
+
+function addPlugin(builder: UnitBuilder): void {
+  const { environment } = builder;
+  const settings = environment.plugin;
+  const props = {
+    ...settings,
+    operator: environment.operator,
+    image: replaceImage(environment, settings.image ?? pluginImage(settings.version)),
+    sidecarImage: sidecarImageOf(environment),
+    keepAnnotations: NEVER_PRUNED,
+    imagePull: imagePull(environment),
+  };
+  const dependsOn = [UNIT_NAMES.certManager, UNIT_NAMES.operator];
+  const { overrides } = settings;
+  builder.add(
+    { name: UNIT_NAMES.plugin, role: 'plugin', path: 'plugin', dependsOn, overrides },
+    (chart) => {
+      new BarmanCloudPlugin(chart, 'Plugin', props);
+      addPluginPolicy(chart, environment);
+    },
+  );
+}
+
+function addEtcdOperator(builder: UnitBuilder): void {
+  const { environment } = builder;
+  const settings = environment.etcdOperator;
+  const props = {
+    ...settings,
+    image: replaceImage(environment, settings.image ?? etcdOperatorImage(settings.version)),
+    // Pruning a CRD would delete every member, and each member's volume with it.
+    crdAnnotations: NEVER_PRUNED,
+    etcdRepository: etcdRepositoryOf(environment),
+    clusterDomain: environment.target.clusterDomain,
+    imagePull: imagePull(environment),
+  };
+  // It looks for cert-manager only once, as it starts.
+  const dependsOn = [UNIT_NAMES.namespaces, UNIT_NAMES.certManager];
+  const { overrides } = settings;
+  builder.add(
+    { name: UNIT_NAMES.etcdOperator, path: 'etcdOperator', dependsOn, overrides },
+    (chart) => new EtcdOperator(chart, 'Operator', props),
+  );
+}
+
+export function addOperators(builder: UnitBuilder): void {
+  const { environment } = builder;
+  if (needsCertManager(environment) && !environment.certManager.external) addCertManager(builder);
+  if (needsCloudNativePg(environment) && !environment.operator.external) addOperator(builder);
+  if (needsPlugin(environment) && !environment.plugin.external) addPlugin(builder);
+  if (installsEtcdOperator(environment)) addEtcdOperator(builder);
+}

@@ -1,0 +1,125 @@
+// One archive has one writer. A second would mix two histories, and neither could be restored.
+import { KINDS, qualifiedName } from '../../../core/kinds';
+import { BARMAN_PLUGIN, stableNames } from '../../../core/names';
+import { type Problem, show } from '../../../core/problem';
+import { locate, overridePath, type Subject } from '../../checks/locate';
+import { readAs, subjectsOf } from '../../checks/rendered';
+import * as views from '../../checks/views';
+import type { Rendering } from '../../plans/rendering';
+import { entryOf } from '../../schema/references';
+
+const DESTINATION = ['spec', 'configuration', 'destinationPath'];
+
+interface Place {
+  /** What tells one folder from another, however it is spelt. */
+  readonly id: string;
+  readonly url: string;
+  readonly store: Subject;
+}
+
+type Finder = (namespace?: string, store?: string, folder?: string) => Place | undefined;
+
+export function finder(rendering: Rendering): Finder {
+  const stores = new Map(
+    subjectsOf(rendering, KINDS.objectStore).map((store) => {
+      const { configuration } = readAs(views.objectStore, store.object).data?.spec ?? {};
+      return [qualifiedName(store.object), configuration && { store, configuration }];
+    }),
+  );
+  return (namespace, name, folder = '') => {
+    const found = stores.get(`${namespace}/${name}`);
+    if (!found) return undefined;
+    const { endpointURL = '', destinationPath } = found.configuration;
+    const url = `${destinationPath}/${folder}`.replace(/(?<![:/])\/+/g, '/');
+    return { id: `${URL.parse(endpointURL)?.host} ${url}`, url, store: found.store };
+  };
+}
+
+/** Points at the override that moved one of the places, or else at the Cluster's own entry. */
+function blame(cluster: Subject, places: readonly Place[], message: string): Problem {
+  const moved = places.find(({ store }) => overridePath(store, DESTINATION));
+  if (moved) return locate(moved.store, { at: DESTINATION, message });
+  const at = ['spec', 'plugins'];
+  return cluster.plan && !overridePath(cluster, at)
+    ? { path: cluster.unit.path, message }
+    : locate(cluster, { at, message });
+}
+
+export function checkArchives(rendering: Rendering): Problem[] {
+  const find = finder(rendering);
+  const writers = new Map<string, { name: string; place: Place }>();
+  return subjectsOf(rendering, KINDS.cluster).flatMap((subject) => {
+    const { spec } = readAs(views.cluster, subject.object).data ?? {};
+    const { name, namespace } = subject.object.metadata;
+    const placeOf = (parameters?: Record<string, string>, folder?: string): Place[] => {
+      const serverName = folder ?? parameters?.serverName ?? name;
+      const place = find(namespace, parameters?.barmanObjectName, serverName);
+      return place ? [place] : [];
+    };
+    const { parameters } = spec?.plugins?.find((plugin) => plugin.name === BARMAN_PLUGIN) ?? {};
+    const [current] = placeOf(parameters);
+    if (!current) return [];
+
+    const problems = (spec?.externalClusters ?? [])
+      .filter((source) => source.name === spec?.bootstrap?.recovery?.source)
+      .flatMap(({ plugin }) => placeOf(plugin?.parameters))
+      .filter(({ id }) => id === current.id)
+      .map((read) => {
+        const message = `would read and write one archive, ${show(read.url)}; read another`;
+        return blame(subject, [read, current], message);
+      });
+
+    const earlier = (subject.plan?.history ?? []).flatMap(({ generation }) =>
+      placeOf(parameters, generation.archive),
+    );
+    const writer = qualifiedName(subject.object);
+    for (const place of new Map([current, ...earlier].map((item) => [item.id, item])).values()) {
+      const other = writers.get(place.id);
+      if (other && other.name !== writer) {
+        const shared = `${other.name} and ${writer} would share the archive ${show(place.url)}`;
+        problems.push(blame(subject, [place, other.place], `${shared}; give each its own folder`));
+      }
+      writers.set(place.id, { name: writer, place });
+    }
+    return problems;
+  });
+}
+
+/** PostgreSQL pauses a recovery for good when one of these is below the source's value. */
+export const RECOVERY_LIMITS = {
+  max_connections: 100,
+  max_locks_per_transaction: 64,
+  max_prepared_transactions: 0,
+  max_wal_senders: 10,
+  max_worker_processes: 32,
+};
+
+export function checkCopies(rendering: Rendering): Problem[] {
+  const find = finder(rendering);
+  const parameters = new Map(
+    subjectsOf(rendering, KINDS.cluster).map(({ plan, object }) => [
+      plan?.name,
+      readAs(views.cluster, object).data?.spec.postgresql?.parameters,
+    ]),
+  );
+  return rendering.databases.flatMap(({ name, namespace, copiedFrom: source }) => {
+    if (!source || !parameters.has(source.name)) return [];
+    const problems = Object.entries(RECOVERY_LIMITS).flatMap(([key, standard]): Problem[] => {
+      const limit = (database: string): number =>
+        Number(parameters.get(database)?.[key] ?? standard);
+      if (!(limit(name) < limit(source.name))) return [];
+      const fault = `${limit(name)} is below the ${limit(source.name)} of ${source.name}`;
+      const message = `${fault}, which can stall the recovery; set it to at least that`;
+      return [{ path: `databases.${name}.parameters.${key}`, message, warning: true }];
+    });
+    const read = find(namespace, stableNames.sourceStore(name));
+    const written = find(source.namespace, source.name);
+    const { copyOf } = entryOf(rendering.environment.databases, name);
+    if (copyOf && read && written && read.url !== written.url) {
+      const fault = `reads ${show(read.url)}, but ${source.name} writes ${show(written.url)}`;
+      const message = `${fault}; override ObjectStore/${stableNames.sourceStore(name)} to match`;
+      problems.push({ path: `databases.${name}.copyOf`, message });
+    }
+    return problems;
+  });
+}

@@ -1,0 +1,77 @@
+import { type Problem, show } from '../../../core/problem';
+import { repeated, type Rule, when } from '../../checks/rendered';
+import type { Cluster } from '../../checks/views';
+import type { DatabasePlan, Rendering } from '../../plans/rendering';
+import type { Database } from '../../schema/database';
+import { entryOf } from '../../schema/references';
+
+const RESERVED_ROLE = /^(postgres$|streaming_replica$|pg_|cnpg_)/;
+const RESERVED = 'is reserved, as are postgres, streaming_replica, pg_* and cnpg_*';
+
+const managedRoles: Rule<Cluster> = ({ spec: { managed, bootstrap } }) => {
+  const { roles = [] } = managed ?? {};
+  const { owner, secret } =
+    bootstrap?.initdb ?? bootstrap?.recovery ?? bootstrap?.pg_basebackup ?? {};
+  const at = ['spec', 'managed', 'roles'];
+  return [
+    ...repeated(roles.map(({ name }) => name)).flatMap((name) =>
+      when(true, at, `has ${show(name)} twice; remove one`),
+    ),
+    ...roles.flatMap(({ name, passwordSecret, disablePassword }) => [
+      ...when(RESERVED_ROLE.test(name), [...at, name], `${show(name)} ${RESERVED}; rename it`),
+      ...when(
+        passwordSecret && disablePassword,
+        [...at, name, 'disablePassword'],
+        'cannot go with a password; give the role password: false',
+      ),
+      ...when(
+        name === owner && passwordSecret && passwordSecret.name !== secret?.name,
+        [...at, name, 'passwordSecret'],
+        'is a second Secret for the owner, whose password would flip between them; ' +
+          'use "ownerPassword"',
+      ),
+    ]),
+  ];
+};
+
+export const ROLE_RULES = [managedRoles];
+
+type Fault = readonly [key: string, message: string];
+
+function ownerFaults(database: Database, { owner: { username }, ...plan }: DatabasePlan): Fault[] {
+  const faults: Fault[] = [];
+  if (RESERVED_ROLE.test(username) && !database.adopted) {
+    faults.push(['owner', `${show(username)} ${RESERVED}; name another owner`]);
+  }
+  if (/^template[01]$/.test(plan.database)) {
+    faults.push(['database', `${show(plan.database)} belongs to PostgreSQL; use another name`]);
+  }
+  if (!Object.hasOwn(database.roles, username)) return faults;
+  const { password = database.ownerPassword, ensure, login } = entryOf(database.roles, username);
+  if (JSON.stringify(password) !== JSON.stringify(database.ownerPassword)) {
+    const message = 'is a second password for the owner; remove it, and use "ownerPassword"';
+    faults.push([`roles.${username}.password`, message]);
+  }
+  if (ensure === 'absent' || !login) {
+    const message = 'would lock out the owner, and every application with it; remove it';
+    faults.push([`roles.${username}.${login ? 'ensure' : 'login'}`, message]);
+  }
+  return faults;
+}
+
+/** The operator reads the role's name from the Secret, so each role needs its own. */
+function sharedSecrets({ logins }: DatabasePlan): Fault[] {
+  return repeated(logins.filter(({ ours }) => !ours).map(({ secret }) => secret)).map((secret) => {
+    const users = logins.filter((login) => login.secret === secret).map((login) => login.username);
+    const key = users.at(-1) === 'postgres' ? 'superuser' : `roles.${users.at(-1)}.password`;
+    return [key, `${users.join(' and ')} share the Secret ${show(secret)}; give each its own`];
+  });
+}
+
+export function checkLogins({ environment, databases }: Rendering): Problem[] {
+  return databases.flatMap((plan) =>
+    [...ownerFaults(entryOf(environment.databases, plan.name), plan), ...sharedSecrets(plan)].map(
+      ([key, message]) => ({ path: `databases.${plan.name}.${key}`, message }),
+    ),
+  );
+}

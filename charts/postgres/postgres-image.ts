@@ -1,0 +1,58 @@
+import type { Construct } from 'constructs';
+import { emit } from '../../constructs/base/emit';
+import type { ImageCatalogReference } from '../../constructs/postgres/postgres-cluster-props';
+import { KINDS } from '../../core/kinds';
+import { type Database, postgresMajor } from '../schema/database';
+import type { Environment } from '../schema/environment';
+import { replaceImage } from '../units/images';
+
+/** An image, and what a database on it needs in order to use the extension that it is for. */
+export interface Flavour {
+  readonly image: string | ImageCatalogReference;
+  readonly postgresUser?: number;
+  readonly preload?: string;
+  readonly extension?: string;
+}
+
+type ImageChoice = Pick<Database, 'image' | 'postgres'>;
+
+const TIMESCALE_USER = 1000;
+
+/** The image by name, which is all that is known of a catalog's: the standard one stands in. */
+export function postgresImage(environment: Environment, database: ImageChoice): string {
+  const { image, postgres } = database;
+  const named = (name: string): string => replaceImage(environment, name);
+  if (typeof image === 'string') return named(image);
+  if (!image || 'catalog' in image) {
+    return named(`ghcr.io/cloudnative-pg/postgresql:${postgres}-standard-trixie`);
+  }
+  if ('registry' in image) {
+    return named(`${image.registry.replace(/\/+$/, '')}/${image.name}:${image.tag ?? postgres}`);
+  }
+  return 'postgis' in image
+    ? named(`ghcr.io/cloudnative-pg/postgis:${postgres}-${image.postgis}-standard-trixie`)
+    : named(`docker.io/timescale/timescaledb-ha:pg${postgres}-ts${image.timescaledb}`);
+}
+
+export function addFlavour(
+  scope: Construct,
+  environment: Environment,
+  name: string,
+  database: ImageChoice & { readonly namespace: string },
+): Flavour {
+  const { image: choice, namespace } = database;
+  const image = postgresImage(environment, database);
+  const major = postgresMajor(database);
+  if (typeof choice !== 'object' || 'registry' in choice) return { image };
+  if ('postgis' in choice) return { image, extension: 'postgis' };
+  if ('catalog' in choice) return { image: { kind: choice.kind, name: choice.catalog, major } };
+
+  // Its tags do not start with a version, so only a catalog can tell the operator the major.
+  emit(scope, KINDS.imageCatalog, { name, namespace }, { spec: { images: [{ major, image }] } });
+  return {
+    image: { kind: 'ImageCatalog', name, major },
+    postgresUser: TIMESCALE_USER,
+    preload: 'timescaledb',
+    extension: 'timescaledb',
+  };
+}

@@ -1,0 +1,43 @@
+import { valueAt } from '../../core/path';
+import { plural } from '../../core/problem';
+import { PAGE_BYTES, postgresBytes } from '../../core/quantity';
+import type { Resources } from '../../upstream/kubernetes/pod-settings';
+import type { Database } from '../schema/database';
+
+export interface Sizing extends Pick<Database, 'instances' | 'synchronous'> {
+  readonly resources: Resources;
+}
+
+function defaultResources({ parameters }: Database): Resources {
+  const buffers = postgresBytes(parameters.shared_buffers, PAGE_BYTES) ?? 0;
+  const mebibytes = Math.max(512, Math.ceil((2 * buffers) / 2 ** 20));
+  return { requests: { cpu: '100m', memory: `${mebibytes}Mi` } };
+}
+
+/** The operator refuses `synchronous` beside `maxSyncReplicas`. */
+function hasOlderForm({ overrides = {} }: Database): boolean {
+  return Object.values(overrides).some((fields) => valueAt(fields, ['spec', 'maxSyncReplicas']));
+}
+
+/** Caps the instances to the eligible nodes, and synchronous replicas to one fewer. */
+export function sizing(database: Database, warn: (key: string, message: string) => void): Sizing {
+  const resources = database.resources ?? defaultResources(database);
+  const synchronous = database.synchronous ?? (hasOlderForm(database) ? false : undefined);
+  const nodes = new Set(database.placement?.nodes).size;
+  if (nodes === 0 || database.instances <= nodes) {
+    return { resources, instances: database.instances, synchronous };
+  }
+  const reason = `since placement.nodes lists ${plural(nodes, 'eligible node')}`;
+  warn('instances', `${database.instances} is capped to ${nodes}, ${reason}`);
+  if (typeof synchronous !== 'object' || synchronous.number < nodes)
+    return { resources, instances: nodes, synchronous };
+
+  const number = nodes - 1;
+  const effect = number === 0 ? '; a commit is then on one node only' : '';
+  warn('synchronous.number', `${synchronous.number} is capped to ${number}, ${reason}${effect}`);
+  return {
+    resources,
+    instances: nodes,
+    synchronous: number > 0 ? { ...synchronous, number } : undefined,
+  };
+}

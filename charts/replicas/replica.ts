@@ -1,0 +1,119 @@
+import type { Construct } from 'constructs';
+import { emit, emitManifest } from '../../constructs/base/emit';
+import { quietParameters } from '../../constructs/postgres/quiet';
+import { Replica, type Tablespace } from '../../constructs/replicas/replica';
+import { isKind, KINDS } from '../../core/kinds';
+import { LABELS, replicaNames, stableNames } from '../../core/names';
+import { valueAt } from '../../core/path';
+import { type StorageSpec, volumeSize } from '../../upstream/cnpg/cluster-manifest';
+import { addReplicaPolicy } from '../network/network-policies';
+import { type DeclaredReplica, serviceAnnotationsOf } from '../plans/declared-replica';
+import { cloudIdentity } from '../postgres/identity';
+import { addFlavour } from '../postgres/postgres-image';
+import { destinationPath, replicaUser } from '../stores/archive-location';
+import { defaultStorageClass } from '../stores/storage';
+import { storeAccess } from '../stores/store-access';
+import { imagePull } from '../units/images';
+import { UNIT_NAMES, type UnitBuilder } from '../units/unit-builder';
+import { draftPlan, type PlanDraft } from './draft-plan';
+import { addReplicaAlerts } from './monitoring';
+import { type ReplicaSource, sourceOf } from './source';
+import { addSyncAccess } from './sync';
+
+/** Only overrides give a database any, so they are read from its rendered Cluster. */
+function tablespacesOf({ units }: UnitBuilder, { source }: DeclaredReplica): Tablespace[] {
+  const unit =
+    'database' in source && units.find(({ name }) => name === UNIT_NAMES.database(source.database));
+  const cluster = unit && unit.objects.find((object) => isKind(object, KINDS.cluster));
+  const given = valueAt(cluster, ['spec', 'tablespaces']);
+  // The database's own checks say what is wrong with a faulty list.
+  const all = Array.isArray(given) ? (given as (Tablespace & { storage?: StorageSpec })[]) : [];
+  return all.filter(Boolean).map((item) => ({ ...item, size: volumeSize(item.storage) }));
+}
+
+function addObjects(
+  scope: Construct,
+  builder: UnitBuilder,
+  replica: DeclaredReplica,
+  source: ReplicaSource,
+): void {
+  const { environment } = builder;
+  const { name, namespace } = replica;
+  const { location, serverName } = source;
+  const store = { name: stableNames.sourceStore(name), namespace };
+  const access = storeAccess(scope, store, location);
+  const flavour = addFlavour(scope, environment, name, { ...source, namespace });
+  const preload = flavour.preload ? [flavour.preload] : [];
+  const preloadLibraries = [...new Set([...preload, ...source.preloadLibraries])];
+  const quiet = quietParameters(preloadLibraries);
+  const inherited = Object.entries(source.parameters).filter(
+    ([key]) => !Object.hasOwn(quiet, key.toLowerCase()),
+  );
+  const { template } = new Replica(scope, 'Replica', {
+    ...cloudIdentity(environment, replicaUser(environment, replica)),
+    name,
+    namespace,
+    source: { destinationPath: destinationPath(location), serverName, access },
+    readOnly: replica.readOnly,
+    persistentSchemas: replica.persistentSchemas,
+    service: replica.ephemeral ? undefined : { annotations: serviceAnnotationsOf(replica) },
+    clusterDomain: environment.target.clusterDomain,
+    image: flavour.image,
+    imagePull: imagePull(environment),
+    postgresUser: flavour.postgresUser,
+    storage: {
+      size: replica.storage,
+      storageClass: replica.storageClass ?? defaultStorageClass(environment),
+    },
+    resources: replica.resources,
+    placement: replica.placement,
+    tablespaces: tablespacesOf(builder, replica),
+    parameters: { ...Object.fromEntries(inherited), ...replica.parameters },
+    preloadLibraries,
+  });
+  emitManifest(scope, template);
+}
+
+function addReplica(
+  builder: UnitBuilder,
+  replica: DeclaredReplica,
+  source: ReplicaSource,
+): PlanDraft {
+  const { environment } = builder;
+  const { key, name, namespace, path, overrides } = replica;
+  const dependsOn = [
+    UNIT_NAMES.namespaces,
+    UNIT_NAMES.volumes,
+    UNIT_NAMES.operator,
+    UNIT_NAMES.plugin,
+    UNIT_NAMES.admission,
+    UNIT_NAMES.objects,
+    UNIT_NAMES.store(source.location.storeName),
+    ...('database' in replica.source ? [UNIT_NAMES.database(replica.source.database)] : []),
+  ];
+  const plan = draftPlan(environment, replica, source);
+  const unit = { name: UNIT_NAMES.replica(key), path, dependsOn, overrides };
+  builder.add({ ...unit, role: 'replica', protect: replica.protect }, (chart) => {
+    addObjects(chart, builder, replica, source);
+    addReplicaPolicy(chart, environment, replica);
+    addReplicaAlerts(chart, environment, replica, source);
+    addSyncAccess(chart, environment, replica);
+    const { sync, monitoring } = environment;
+    if (sync.schedule !== undefined || monitoring?.alerts) {
+      const labels = { [LABELS.replica]: name };
+      emit(chart, KINDS.configMap, { name: replicaNames.plan(name), namespace, labels });
+    }
+  });
+  return plan;
+}
+
+/** The replicas that Keelson itself restores. One without an archive is left to the checks. */
+export function addReplicas(
+  builder: UnitBuilder,
+  replicas: readonly DeclaredReplica[],
+): PlanDraft[] {
+  return replicas.flatMap((replica) => {
+    const source = sourceOf(builder.environment, replica);
+    return source ? [addReplica(builder, replica, source)] : [];
+  });
+}

@@ -1,0 +1,68 @@
+import type { DeclaredReplica } from '../plans/declared-replica';
+import { currentEra, ownHistory } from '../plans/history';
+import type { ReplicaPlan } from '../plans/replica-plan';
+import { RECOVERY_LIMITS } from '../postgres/checks/archives';
+import { applicationDatabase } from '../postgres/identity';
+import type { Database } from '../schema/database';
+import type { Environment } from '../schema/environment';
+import { entryOf } from '../schema/references';
+import { type ArchiveLocation, replicaLocation } from '../stores/archive-location';
+
+/** What is known of the server that wrote a replica's archive. */
+export interface ReplicaSource
+  extends
+    Pick<Database, 'postgres' | 'image' | 'parameters' | 'preloadLibraries'>,
+    Pick<ReplicaPlan, 'writer' | 'backup' | 'database' | 'sourceSize'> {
+  readonly location: ArchiveLocation;
+  readonly serverName: string;
+  readonly backupSchedule?: string;
+}
+
+/** Failover slots need standbys, and the source's jobs are not a copy's to run. */
+const OF_THE_SOURCE_ALONE = /^(pg_failover_slots\.|cron\.launch_active_jobs$)/i;
+
+/** The rest tune a server of another size. */
+function isNeededByData(parameter: string): boolean {
+  const ofExtension = parameter.includes('.') && !OF_THE_SOURCE_ALONE.test(parameter);
+  return ofExtension || Object.hasOwn(RECOVERY_LIMITS, parameter.toLowerCase());
+}
+
+/** Nothing, if there is no archive that CloudNativePG could read. */
+export function sourceOf(
+  environment: Environment,
+  replica: DeclaredReplica,
+): ReplicaSource | undefined {
+  const { source } = replica;
+  const location = replicaLocation(environment, replica);
+  if (location && 'archive' in source) {
+    const { postgres, image, backup } = source;
+    return {
+      location,
+      serverName: source.archive.serverName,
+      postgres,
+      image,
+      backup,
+      parameters: {},
+      preloadLibraries: [],
+      database: source.applicationDatabase,
+      sourceSize: source.size,
+    };
+  }
+  if (!location || !('database' in source)) return undefined;
+  const database = entryOf(environment.databases, source.database);
+  const { cluster, archive } = currentEra(ownHistory(source.database, database)).generation;
+  const parameters = Object.entries(database.parameters).filter(([key]) => isNeededByData(key));
+  return {
+    location,
+    serverName: archive,
+    postgres: database.postgres,
+    image: database.image,
+    backup: source.backup,
+    parameters: Object.fromEntries(parameters),
+    preloadLibraries: database.preloadLibraries,
+    database: applicationDatabase(environment, source.database).database,
+    sourceSize: database.storage.size,
+    writer: { cluster, namespace: database.namespace },
+    backupSchedule: database.backup ? database.backup.schedule : undefined,
+  };
+}

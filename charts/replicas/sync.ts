@@ -1,0 +1,106 @@
+import type { Construct } from 'constructs';
+import { GeneratedSecret } from '../../constructs/base/generated-secret';
+import type { Account } from '../../constructs/base/rbac';
+import { grantSync, ReplicaSync } from '../../constructs/replicas/replica-sync';
+import { valueAt } from '../../core/path';
+import { type DeclaredReplica, restoresReplicas } from '../plans/declared-replica';
+import type { Endpoint, SyncJob, SyncSettings } from '../plans/replica-plan';
+import type { Environment } from '../schema/environment';
+import { imagePull, replaceImage } from '../units/images';
+import { UNIT_NAMES, type UnitBuilder } from '../units/unit-builder';
+import type { PlanDraft } from './draft-plan';
+
+/** Linux's limit on one argument, its final zero included. */
+const MAX_ARGUMENT_BYTES = 128 * 1024;
+const LEAST_DEADLINE_MINUTES = 6 * 60;
+
+const SECRET_FIX = 'create it with any of the keys authorization, tls.crt, tls.key, ca.crt';
+
+function syncAccount({ sync }: Environment): Account {
+  return { name: 'keelson-sync', namespace: sync.namespace };
+}
+
+export function syncSettings({ sync, canopy }: Environment): SyncSettings {
+  const endpoint = (url: string, secret?: string): Endpoint =>
+    secret === undefined ? { url } : { url, secret: { name: secret, namespace: sync.namespace } };
+  const reportTo: Record<string, Endpoint> = {};
+  if (canopy?.report) {
+    const url = new URL(canopy.url);
+    url.pathname = url.pathname.replace(/\/*$/, '/restore-verification');
+    reportTo.canopy = endpoint(url.href, canopy.secret);
+  }
+  for (const [name, { url, secret }] of Object.entries(sync.webhooks)) {
+    reportTo[`webhook-${name}`] = endpoint(url, secret);
+  }
+  return { maxInFlight: sync.maxInFlight, reportTo };
+}
+
+function endpointSecrets(environment: Environment): string[] {
+  const endpoints = Object.values(syncSettings(environment).reportTo);
+  return [...new Set(endpoints.flatMap(({ secret }) => secret?.name ?? []))].sort();
+}
+
+export function usesSyncNamespace(environment: Environment): boolean {
+  const { sync, canopy, worklist } = environment;
+  const forWorklist = valueAt(worklist, ['secret']) ?? valueAt(worklist, ['source', 'archive']);
+  const holdsSecrets = Boolean(canopy?.secret ?? forWorklist ?? endpointSecrets(environment)[0]);
+  return holdsSecrets || (sync.schedule !== undefined && restoresReplicas(environment));
+}
+
+/** Goes into a replica's own unit: what it needs to report, and the CronJob's way in. */
+export function addSyncAccess(
+  scope: Construct,
+  environment: Environment,
+  replica: DeclaredReplica,
+): void {
+  const { namespace, schedule } = environment.sync;
+  for (const name of endpointSecrets(environment)) {
+    const recipe = { kind: 'external', keys: [], fix: SECRET_FIX } as const;
+    new GeneratedSecret(scope, `Endpoint-${name}`, { name, namespace, recipe });
+  }
+  if (schedule !== undefined) grantSync(scope, replica, syncAccount(environment));
+}
+
+export function addSync(builder: UnitBuilder, plans: readonly PlanDraft[]): void {
+  const { environment } = builder;
+  const { commandImage } = environment;
+  const { schedule, resources, placement, overrides } = environment.sync;
+  if (schedule === undefined) return;
+  if (!restoresReplicas(environment)) {
+    const fault = 'has nothing to advance, since no replica reads a database or an archive';
+    return builder.warn('sync.schedule', `${fault}; remove it`);
+  }
+  if (commandImage === undefined) {
+    const fix = 'build it from the Containerfile and set "commandImage"';
+    return builder.report({ path: 'sync.schedule', message: `needs Keelson's own image; ${fix}` });
+  }
+  const job: SyncJob = {
+    version: 1,
+    ...syncSettings(environment),
+    replicas: plans.map(({ name, namespace }) => ({ name, namespace })),
+  };
+  if (new TextEncoder().encode(JSON.stringify(job)).length >= MAX_ARGUMENT_BYTES) {
+    const fault = `the names of ${plans.length} replicas do not fit in the CronJob's argument`;
+    const fix = `split the environment, or run "keelson sync ${environment.name} --watch" instead`;
+    return builder.report({ path: 'sync.schedule', message: `${fault} of 128 KiB; ${fix}` });
+  }
+  const attempts = plans.map(({ timeoutMinutes, carryMinutes }) => timeoutMinutes + carryMinutes);
+  const props = {
+    account: syncAccount(environment),
+    job,
+    schedule,
+    resources,
+    placement,
+    image: replaceImage(environment, commandImage),
+    imagePull: imagePull(environment),
+    secrets: endpointSecrets(environment),
+    writerNamespaces: [...new Set(plans.flatMap(({ writer }) => writer?.namespace ?? []))].sort(),
+    deadlineSeconds: 60 * Math.max(LEAST_DEADLINE_MINUTES, ...attempts.map((time) => 2 * time)),
+  };
+  // Not on the replicas: one that fails must not keep the others from their schedule.
+  const dependsOn = [UNIT_NAMES.namespaces, UNIT_NAMES.plugin, UNIT_NAMES.objects];
+  builder.add(
+    { name: UNIT_NAMES.sync, path: 'sync', dependsOn, overrides },
+    (chart) => new ReplicaSync(chart, 'Sync', props),
+  );
+}

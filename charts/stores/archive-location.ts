@@ -1,0 +1,215 @@
+import { fitName, shortHash } from '../../core/names';
+import { type DeclaredReplica, isFromWorklist } from '../plans/declared-replica';
+import { givenAccount } from '../schema/adopted';
+import type { Environment } from '../schema/environment';
+import { entryOf } from '../schema/references';
+import type { ForeignArchive, Store } from '../schema/store';
+
+/** A folder of archives, and the Secret that opens it if that is not the store's own. */
+export interface ArchiveLocation {
+  readonly storeName: string;
+  readonly store: Store;
+  /** From the root of the bucket. */
+  readonly folder: string;
+  readonly credentialsSecret?: string;
+  /** Where the store's Secrets are, when they must be copied from another namespace. */
+  readonly secretsFrom?: string;
+  /** The Secret that writes there, when `credentialsSecret` is the one that only reads. */
+  readonly insteadOf?: string;
+  /** Of an in-cluster store, which then makes keys that only read. */
+  readonly readOnly?: boolean;
+  /** The file names no way in but one that could write to another namespace's archive. */
+  readonly lacksReadOnly?: boolean;
+}
+
+function locate(
+  environment: Environment,
+  storeName: string,
+  ...folders: string[]
+): ArchiveLocation {
+  const store = entryOf(environment.stores, storeName);
+  return { storeName, store, folder: [store.path, ...folders].filter(Boolean).join('/') };
+}
+
+/**
+ * The folder names the environment and the namespace, so no two databases can share one. An adopted
+ * archive stays where it is.
+ */
+export function ownLocation(environment: Environment, name: string): ArchiveLocation | undefined {
+  const { backup, namespace, adopted } = entryOf(environment.databases, name);
+  if (!backup) return undefined;
+  const folders = adopted?.archive ? [adopted.archive.path] : [environment.name, namespace, name];
+  const location = locate(environment, backup.store, ...folders);
+  return { ...location, credentialsSecret: backup.credentialsSecret };
+}
+
+function foreignLocation(environment: Environment, archive: ForeignArchive): ArchiveLocation {
+  return locate(environment, archive.store, archive.path);
+}
+
+/** The namespaces whose backups are written with the store's own keys or identity. */
+function writersOf({ databases, etcd, etcdStrategies }: Environment, storeName: string): string[] {
+  return [
+    ...Object.values(databases).filter(
+      ({ backup }) => backup && backup.store === storeName && !backup.credentialsSecret,
+    ),
+    ...Object.values(etcd).filter(({ backup }) => {
+      const strategy = backup ? etcdStrategies[backup.strategy] : undefined;
+      return strategy?.store === storeName && !strategy.s3.credentialsSecret;
+    }),
+  ].map(({ namespace }) => namespace);
+}
+
+interface Reader {
+  readonly namespace: string;
+  /** The keys that the file names for it. */
+  readonly credentialsSecret?: string;
+  /** Where it writes backups of its own. */
+  readonly own?: ArchiveLocation;
+}
+
+/** The store with its identity for reading in the place of all other credentials. */
+function withReadOnlyIdentity(store: Store): Store | undefined {
+  if (store.kind === 's3' && store.readOnlyRole)
+    return { ...store, credentialsSecret: undefined, iamRole: store.readOnlyRole };
+  if (store.kind === 'azure' && store.readOnlyClientId)
+    return { ...store, credentialsSecret: undefined, clientId: store.readOnlyClientId };
+  return undefined;
+}
+
+/**
+ * Any pod can mount the Secrets of its namespace and run as its accounts, so what can write stays
+ * where it is. `home` is the namespace of the database that is read, if that is one of ours.
+ */
+function forReading(
+  environment: Environment,
+  written: ArchiveLocation,
+  { namespace, credentialsSecret, own }: Reader,
+  home?: string,
+): ArchiveLocation {
+  const { store, storeName, folder } = written;
+  if (store.kind === 'in-cluster')
+    return { store, storeName, folder, credentialsSecret, readOnly: true };
+  if (credentialsSecret) return { store, storeName, folder, credentialsSecret };
+  const location = { store, storeName, folder, secretsFrom: home === namespace ? undefined : home };
+  if (store.readOnlySecret) {
+    const insteadOf = credentialsSecretOf(written);
+    return { ...location, credentialsSecret: store.readOnlySecret, insteadOf };
+  }
+  // An account has one identity, and the file gives it this one for its own backups.
+  if (own?.storeName === storeName && !credentialsSecretOf(own)) return location;
+  const narrowed = withReadOnlyIdentity(store);
+  if (narrowed) return { ...location, store: narrowed };
+  const writers = home === undefined ? writersOf(environment, storeName) : [home];
+  if (writers.length === 0 || writers.includes(namespace)) return written;
+  // Each reader gets a Google account that only reads, and `true` binds no role.
+  const { target } = environment;
+  const getsNothing =
+    store.kind === 'gcs'
+      ? target.kind === 'gke' && target.project
+      : store.kind === 's3' && store.iamRole === true;
+  return getsNothing && !store.credentialsSecret ? location : { ...location, lacksReadOnly: true };
+}
+
+function readDatabase(
+  environment: Environment,
+  source: string,
+  reader: Reader,
+): ArchiveLocation | undefined {
+  const written = ownLocation(environment, source);
+  const { namespace } = entryOf(environment.databases, source);
+  return written && forReading(environment, written, reader, namespace);
+}
+
+/** What a copy or a standby reads. */
+export function sourceLocation(
+  environment: Environment,
+  name: string,
+): ArchiveLocation | undefined {
+  const { copyOf, standbyOf, namespace } = entryOf(environment.databases, name);
+  const foreign = copyOf?.archive ?? standbyOf?.archive;
+  const credentialsSecret = copyOf?.credentialsSecret ?? foreign?.credentialsSecret;
+  const reader = { namespace, credentialsSecret, own: ownLocation(environment, name) };
+  if (copyOf?.database !== undefined) return readDatabase(environment, copyOf.database, reader);
+  return foreign && forReading(environment, foreignLocation(environment, foreign), reader);
+}
+
+export function locationsOf(environment: Environment, name: string): ArchiveLocation[] {
+  const locations = [ownLocation(environment, name), sourceLocation(environment, name)];
+  return locations.filter((location) => location !== undefined);
+}
+
+/** What a replica reads. Nothing for one that pgro restores, or whose source has no backups. */
+export function replicaLocation(
+  environment: Environment,
+  replica: DeclaredReplica,
+): ArchiveLocation | undefined {
+  const { source, namespace } = replica;
+  if ('archive' in source) {
+    const reader = { namespace, credentialsSecret: source.archive.credentialsSecret };
+    const location = forReading(environment, foreignLocation(environment, source.archive), reader);
+    // Nobody could put a Secret into a namespace that the next list brings.
+    const secretsFrom = environment.sync.namespace;
+    return isFromWorklist(replica) ? { ...location, secretsFrom } : location;
+  }
+  if (!('database' in source)) return undefined;
+  const { database, credentialsSecret } = source;
+  return readDatabase(environment, database, { namespace, credentialsSecret });
+}
+
+/** A ServiceAccount, and the places that its pods reach: its own first. */
+export interface StoreUser {
+  readonly name: string;
+  readonly namespace: string;
+  readonly locations: readonly ArchiveLocation[];
+}
+
+export function databaseUser(environment: Environment, name: string): StoreUser {
+  const { namespace, adopted } = entryOf(environment.databases, name);
+  const account = givenAccount(adopted) ?? adopted?.cluster ?? name;
+  return { name: account, namespace, locations: locationsOf(environment, name) };
+}
+
+export function replicaUser(environment: Environment, replica: DeclaredReplica): StoreUser {
+  const location = replicaLocation(environment, replica);
+  return {
+    name: replica.name,
+    namespace: replica.namespace,
+    locations: location ? [location] : [],
+  };
+}
+
+export function credentialsSecretOf({
+  store,
+  credentialsSecret,
+}: ArchiveLocation): string | undefined {
+  return store.kind === 'in-cluster' ? undefined : (credentialsSecret ?? store.credentialsSecret);
+}
+
+export function destinationPath({ store, folder }: ArchiveLocation): string {
+  const root =
+    store.kind === 'azure'
+      ? `https://${store.account}.blob.core.windows.net/${store.container}`
+      : `${store.kind === 'gcs' ? 'gs' : 's3'}://${store.bucket}`;
+  return `${root}/${folder}`;
+}
+
+export interface GoogleAccount {
+  readonly id: string;
+  readonly email: string;
+}
+
+/** The Google service account of one that reaches a bucket by Workload Identity. */
+export function googleAccountOf(
+  environment: Environment,
+  { name, namespace, locations }: StoreUser,
+): GoogleAccount | undefined {
+  const { target } = environment;
+  const keyless = locations.some(
+    (location) => location.store.kind === 'gcs' && !credentialsSecretOf(location),
+  );
+  if (target.kind !== 'gke' || !target.project || !keyless) return undefined;
+  // Google allows 30 characters, and one project may hold several environments.
+  const id = `${fitName(name, 21)}-${shortHash(`${environment.name}/${namespace}/${name}`)}`;
+  return { id, email: `${id}@${target.project}.iam.gserviceaccount.com` };
+}

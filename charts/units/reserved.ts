@@ -1,0 +1,108 @@
+// What restores and the stable Services depend on, and so what no file may set or change.
+import { isKind, KINDS } from '../../core/kinds';
+import type { Manifest } from '../../core/manifest';
+import { isFields } from '../../core/merge';
+import { ANNOTATIONS, BARMAN_PLUGIN } from '../../core/names';
+import { formatPath, type Path, valueAt } from '../../core/path';
+import type { Problem } from '../../core/problem';
+import type { Rendering } from '../plans/rendering';
+
+const OURS = 'belongs to Keelson, whose restores and Services depend on it';
+
+const isReserved = (key: string): boolean =>
+  key.startsWith('keelson.dev/') ||
+  key.startsWith('etcd-operator.cozystack.io/') ||
+  key === ANNOTATIONS.fenced;
+
+const TAG_HOLDERS = [
+  ['metadata'],
+  ['spec', 'inheritedMetadata'],
+  ['spec', 'additionalMetadata'],
+  ['spec', 'template', 'metadata'],
+  ['spec', 'jobTemplate', 'spec', 'template', 'metadata'],
+].flatMap((holder) => [
+  [...holder, 'labels'],
+  [...holder, 'annotations'],
+]);
+
+const keysOf = (value: unknown): string[] => (isFields(value) ? Object.keys(value) : []);
+
+type Guard = readonly [field: Path, reason: string];
+
+function indexOf(object: Manifest, field: string, name: string): number {
+  const items = valueAt(object, ['spec', field]);
+  return Array.isArray(items) ? items.findIndex((item) => valueAt(item, ['name']) === name) : -1;
+}
+
+function clusterGuards(cluster: Manifest): Guard[] {
+  const archive = 'follows from "backup" and "restores", which rely on it; change those instead';
+  const plugin = ['spec', 'plugins', indexOf(cluster, 'plugins', BARMAN_PLUGIN)];
+  const origin = ['spec', 'externalClusters', indexOf(cluster, 'externalClusters', 'origin')];
+  const method = keysOf(valueAt(cluster, ['spec', 'bootstrap']))[0] ?? '';
+  const settings = { database: 'database', owner: 'owner', secret: 'ownerPassword' };
+  return [
+    ...[plugin, [...origin, 'plugin']].flatMap((holder) =>
+      [['parameters', 'serverName'], ['parameters', 'barmanObjectName'], ['isWALArchiver']].map(
+        (field): Guard => [[...holder, ...field], archive],
+      ),
+    ),
+    ...Object.entries(settings).map(([field, setting]): Guard => [
+      ['spec', 'bootstrap', method, field],
+      `is what applications are given; use the setting "${setting}"`,
+    ]),
+    [['spec', 'bootstrap', method, 'source'], archive],
+    [
+      ['spec', 'serviceAccountName'],
+      'is what opens the store; override the ServiceAccount instead',
+    ],
+  ];
+}
+
+function guards(before: Manifest, after: Manifest): Guard[] {
+  const holders = [
+    ...TAG_HOLDERS,
+    ...(isKind(before, KINDS.service) ? [['spec', 'selector']] : []),
+  ];
+  const tags = holders.flatMap((holder) =>
+    [...new Set([before, after].flatMap((object) => keysOf(valueAt(object, holder))))]
+      .filter(isReserved)
+      .map((key): Guard => {
+        const fix = key === ANNOTATIONS.protected ? 'use the setting "protect"' : 'leave it alone';
+        return [[...holder, key], `${OURS}; ${fix}`];
+      }),
+  );
+  if (isKind(before, KINDS.cluster)) return [...tags, ...clusterGuards(before)];
+  if (isKind(before, KINDS.etcdCluster)) {
+    const history = 'follows from "restores" and "copyOf", which rely on it; change those instead';
+    return [...tags, [['spec', 'bootstrap'], history]];
+  }
+  const follows = [KINDS.pooler, KINDS.database, KINDS.scheduledBackup];
+  return follows.some((type) => isKind(before, type))
+    ? [...tags, [['spec', 'cluster', 'name'], 'follows the Cluster in service; leave it alone']]
+    : tags;
+}
+
+/** What an override changed that it may not. Removing a whole map counts too. */
+export function reservedChanges(before: Manifest, after: Manifest): string[] {
+  const changed = guards(before, after).filter(
+    ([field]) => JSON.stringify(valueAt(before, field)) !== JSON.stringify(valueAt(after, field)),
+  );
+  const firstOfEach = new Map(changed.reverse().map(([field, reason]) => [reason, field]));
+  return [...firstOfEach].map(([reason, field]) => `changes ${formatPath(field)}, which ${reason}`);
+}
+
+export function checkReservedTags({ environment }: Rendering): Problem[] {
+  const entries = (['databases', 'etcd'] as const).flatMap((section) =>
+    Object.keys(environment[section]).map((name) => [section, name]),
+  );
+  return entries.flatMap((entry) =>
+    (['podLabels', 'podAnnotations'] as const).flatMap((setting) =>
+      keysOf(valueAt(environment, [...entry, setting]))
+        .filter((key) => isReserved(key) || /^cnpg\.io\/(cluster|(instance|pod)Role)$/.test(key))
+        .map((key) => ({
+          path: formatPath([...entry, setting, key]),
+          message: 'is reserved, since restores and Services depend on it; use a key of your own',
+        })),
+    ),
+  );
+}

@@ -1,0 +1,87 @@
+// What canopy sends, and what is remembered of it.
+import * as z from 'zod';
+import { formatPath } from '../../core/path';
+import { type Problem, show } from '../../core/problem';
+import { namespace } from '../schema/fields';
+import { allowed, explainIssues } from '../schema/issues';
+import { uuid } from '../schema/replica';
+
+const seconds = z.int({ error: 'use a whole number of seconds, or null' }).min(0).nullish();
+
+/** Only the fields that are used, so that canopy may add, change or drop any other. */
+const entry = z.object(
+  {
+    replica_id: uuid,
+    server_id: uuid,
+    group_id: uuid,
+    type: z.string(),
+    intent: z.string(),
+    name: z.string(),
+    prefix: z.string().nullish(),
+    snapshot_id: z.string().nullish(),
+    overdue_after_seconds: seconds,
+    freshness_seconds: seconds,
+  },
+  { error: 'use an entry as canopy sends it' },
+);
+
+export type Entry = z.output<typeof entry>;
+
+const remembered = z.object({
+  namespace,
+  hostName: namespace.max(49),
+  /** The last one that could be rendered. */
+  entry,
+  /** All that were ever persistent in it, but for those that were given up. */
+  schemas: z.array(z.string()).optional(),
+  /** Its entry has left, and it stays for those schemas. */
+  left: z.literal(true).optional(),
+  /** The consent to its removal was in the file while its entry was listed, so it does not count. */
+  staleConsent: z.literal(true).optional(),
+});
+
+export type Remembered = z.output<typeof remembered>;
+
+export const lockFormat = z.object({
+  version: z.literal(1),
+  /** How many mass removals there were. A consent depends on it, and so serves only once. */
+  removals: z.int().min(0),
+  /** The identities that those removed, whose namespaces may go without further consent. */
+  released: z.array(z.string()),
+  replicas: z.array(remembered),
+});
+
+export type WorklistLock = z.output<typeof lockFormat>;
+
+export const NO_LOCK: WorklistLock = { version: 1, removals: 0, released: [], replicas: [] };
+
+export function identityOf(ids: Pick<Entry, 'replica_id' | 'server_id'>): string {
+  return `${ids.replica_id}/${ids.server_id}`;
+}
+
+/** Every entry or none: one that was dropped as malformed would seem to have left. */
+export function readEntries(
+  given: unknown,
+  file: string,
+  report: (problem: Problem) => void,
+): Entry[] | undefined {
+  if (!Array.isArray(given)) {
+    const fix = 'save the answer of GET /restore-worklist as it is';
+    report({ path: file, message: `holds ${show(given)}, not a list of entries; ${fix}` });
+    return undefined;
+  }
+  const { data, error } = z.array(entry).safeParse(given, { error: allowed });
+  for (const { keys, message } of explainIssues(error?.issues ?? [], given)) {
+    report({ path: `${file}${formatPath(keys)}`, message });
+  }
+  const places = new Map<string, number>();
+  data?.forEach((item, at) => {
+    const first = places.get(identityOf(item));
+    if (first === undefined) places.set(identityOf(item), at);
+    else {
+      const message = `has the replica_id and server_id of [${first}]; remove one of the two`;
+      report({ path: `${file}[${at}]`, message });
+    }
+  });
+  return places.size === data?.length ? data : undefined;
+}

@@ -1,0 +1,43 @@
+import { createHash } from 'node:crypto';
+import { list } from '../../core/problem';
+import type { Worklist } from '../schema/worklist';
+import { WORKLIST_REPLICA } from './names';
+
+/** Counts what leaves, not what is left: a list of other entries destroys as much as none. */
+export function isMassRemoval(leaving: number, before: number): boolean {
+  return leaving > 0 && (leaving === before || (leaving > 1 && leaving * 4 > before));
+}
+
+/** Stands for these very things on this occasion. It starts with their number, for a reviewer. */
+export function consentTo(things: readonly string[], occasion: string): string {
+  const hash = createHash('sha256').update([occasion, ...[...things].sort()].join('\n'));
+  return `${things.length}-${hash.digest('hex').slice(0, 12)}`;
+}
+
+/** The entry of `acceptLoss` that a review asks for too, so one line serves every way to apply. */
+export function removalConsent(namespace: string): string {
+  return `remove replica ${namespace}/${WORKLIST_REPLICA}`;
+}
+
+export function whyKept(
+  environment: string,
+  namespace: string,
+  schemas: readonly string[],
+  isStale = false,
+): string {
+  const consent = JSON.stringify(removalConsent(namespace));
+  const stale = isStale
+    ? `${consent} was in "acceptLoss" before its entry left, so take that out and run "keelson sync ${environment}". `
+    : '';
+  return (
+    `${namespace} has left the worklist, and stays for its persistent schemas ${list(schemas)}. ` +
+    `${stale}To delete it with them, apply "protect: false" under "worklist", and then this:\n` +
+    `    "acceptLoss": [${consent}],`
+  );
+}
+
+/** The line keeps the earlier consents, since one may still be in use. */
+export function askForConsent({ allowRemovals }: Worklist, consent: string): string {
+  const all = [...allowRemovals, consent].map((text) => `"${text}"`).join(', ');
+  return `if that is meant, set this under "worklist":\n    "allowRemovals": [${all}],`;
+}

@@ -1,0 +1,69 @@
+import { isFields } from '../../core/merge';
+import { formatPath, type Path } from '../../core/path';
+import { type Problem, show } from '../../core/problem';
+import { nearest } from '../../core/suggest';
+import type { DeclaredReplica } from '../plans/declared-replica';
+import type { Environment } from '../schema/environment';
+import { objectName } from '../schema/fields';
+import { backupId } from '../schema/replica';
+import { foreignArchive } from '../schema/store';
+import { PLACEHOLDER, type PLACEHOLDERS, type WorklistSource } from '../schema/worklist';
+import type { Entry } from './entry';
+
+export function brokenSources(environment: Environment, source: WorklistSource): Problem[] {
+  const check = (keys: Path, name: string, to: 'stores' | 'databases'): Problem[] => {
+    const known = Object.keys(environment[to]);
+    // They are not listed: beside other faults, some of them are stand-ins.
+    const meant = nearest(name, known);
+    const fix = meant ? `did you mean "${meant}"?` : `use a sound entry of "${to}"`;
+    const message = `${show(name)} is not one of the ${to}; ${fix}`;
+    const path = formatPath(['worklist', 'source', ...keys]);
+    return known.includes(name) ? [] : [{ path, message }];
+  };
+  if ('archive' in source) return check(['archive', 'store'], source.archive.store, 'stores');
+  return Object.entries('databases' in source ? source.databases : {}).flatMap(([server, name]) =>
+    check(['databases', server], name, 'databases'),
+  );
+}
+
+function filled<T>(settings: T, entry: Entry): T {
+  if (typeof settings === 'string') {
+    const field = (_: string, name: (typeof PLACEHOLDERS)[number]): string => entry[name] ?? '';
+    return settings.replace(PLACEHOLDER, field) as T;
+  }
+  if (!isFields(settings)) return settings;
+  const fields = Object.entries(settings).map(([key, value]) => [key, filled(value, entry)]);
+  return Object.fromEntries(fields) as T;
+}
+
+/** An entry's own source, or why it has none. */
+export function sourceOf(
+  source: WorklistSource,
+  entry: Entry,
+): Pick<DeclaredReplica, 'source' | 'waits'> | { fault: string } {
+  const { snapshot_id: snapshot, server_id: server } = entry;
+  const none = snapshot ? {} : { waits: 'the worklist names no snapshot yet' };
+  if ('kopiaSecret' in source) {
+    const own = filled(source, entry);
+    if (objectName.safeParse(own.kopiaSecret).success) return { source: own, ...none };
+    return { fault: `its kopiaSecret would be ${show(own.kopiaSecret)}, which is no such name` };
+  }
+
+  const backup = backupId.safeParse(snapshot).data;
+  const pinned = backup ? { backup } : {};
+  const waiting =
+    snapshot && !backup
+      ? { waits: `its snapshot_id ${show(snapshot)} is not a Barman id like "20261224T030000"` }
+      : none;
+  if ('databases' in source) {
+    const database = source.databases[server];
+    if (database) return { source: { database, ...pinned }, ...waiting };
+    return { fault: `worklist.source.databases lacks its server ${server}` };
+  }
+  const given = filled(source.archive, entry);
+  // An empty prefix, or one that ends in a slash, would leave two in a row.
+  const path = given.path.replace(/\/+/g, '/');
+  const archive = foreignArchive.safeParse({ ...given, path }).data;
+  if (archive) return { source: { ...source, archive, ...pinned }, ...waiting };
+  return { fault: `its archive would be ${show(`${path}/${given.serverName}`)}, no such folder` };
+}

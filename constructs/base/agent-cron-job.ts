@@ -1,0 +1,69 @@
+import type { ApiObject } from 'cdk8s';
+import type { Construct } from 'constructs';
+import { toFiveFields } from '../../core/cron';
+import { KINDS } from '../../core/kinds';
+import type { Fields, ObjectMeta } from '../../core/manifest';
+import {
+  literal,
+  podFields,
+  pullPolicy,
+  RESTRICTED_CONTAINER,
+  restrictedPod,
+  type WorkloadSettings,
+} from '../../upstream/kubernetes/pod-settings';
+import { emit } from './emit';
+
+export interface AgentSchedule extends Omit<WorkloadSettings, 'probes'> {
+  /** Five cron fields or a word such as `@daily`, in UTC. */
+  readonly schedule: string;
+  /** Keelson's own image, whose entrypoint is the command. */
+  readonly image: string;
+}
+
+interface AgentRun extends AgentSchedule {
+  readonly task: 'snapshot' | 'sync';
+  readonly job: object;
+  readonly env?: readonly Fields[];
+  readonly retries: number;
+  /** No two runs overlap, so one that hangs would stop every later one. */
+  readonly deadlineSeconds: number;
+}
+
+/** Runs `keelson agent <task> <job>` under the account that has the CronJob's name. */
+export function emitAgentCronJob(scope: Construct, metadata: ObjectMeta, run: AgentRun): ApiObject {
+  const { name, labels } = metadata;
+  const container = {
+    name: run.task,
+    image: run.image,
+    imagePullPolicy: pullPolicy(run.imagePull),
+    args: ['agent', run.task, literal(JSON.stringify(run.job))],
+    env: run.env,
+    resources: run.resources ?? { requests: { cpu: '50m', memory: '128Mi' } },
+    securityContext: RESTRICTED_CONTAINER,
+    terminationMessagePolicy: 'FallbackToLogsOnError',
+    volumeMounts: [{ name: 'tmp', mountPath: '/tmp' }],
+  };
+  const pod = {
+    ...podFields(run),
+    serviceAccountName: name,
+    restartPolicy: 'Never',
+    enableServiceLinks: false,
+    securityContext: restrictedPod(65532),
+    containers: [container],
+    volumes: [{ name: 'tmp', emptyDir: {} }],
+  };
+  const spec = {
+    schedule: toFiveFields(run.schedule),
+    timeZone: 'Etc/UTC',
+    concurrencyPolicy: 'Forbid',
+    jobTemplate: {
+      metadata: { labels },
+      spec: {
+        backoffLimit: run.retries,
+        activeDeadlineSeconds: run.deadlineSeconds,
+        template: { metadata: { labels }, spec: pod },
+      },
+    },
+  };
+  return emit(scope, KINDS.cronJob, metadata, { spec });
+}

@@ -1,0 +1,77 @@
+import { Construct } from 'constructs';
+import type { Labels } from '../../core/manifest';
+import type { StoreIdentity } from './store-identity';
+
+export interface Original {
+  readonly namespace: string;
+  readonly name: string;
+  /** It holds an in-cluster store's keys, and the copy gets only those of this identity. */
+  readonly identity?: string;
+  /** It holds keys that only read, and the Secret of this name beside it those that write. */
+  readonly insteadOf?: string;
+}
+
+export type SecretRecipe =
+  /** Random, unless `configKey` names the Pulumi secret config that holds it. */
+  | { readonly kind: 'password'; readonly username: string; readonly configKey?: string }
+  | { readonly kind: 'ca'; readonly commonName: string }
+  | { readonly kind: 'self-signed'; readonly commonName: string; readonly use: 'server' | 'client' }
+  | { readonly kind: 'admin-key' }
+  | { readonly kind: 's3-keys' }
+  /** Kept in step with a Secret of another namespace. */
+  | {
+      readonly kind: 'copy';
+      readonly from: Original;
+      readonly keys: readonly string[];
+      /** The copy has each of these for as long as the original does. @default none */
+      readonly optionalKeys?: readonly string[];
+      /** The original holds an in-cluster store's keys, and this also gets its server's file. */
+      readonly identities?: readonly StoreIdentity[];
+    }
+  /** Something else manages it: we only wait until it has these keys. */
+  | {
+      readonly kind: 'external';
+      readonly keys: readonly string[];
+      readonly username?: string;
+      readonly fix?: string;
+    };
+
+export interface SecretRequest {
+  readonly name: string;
+  readonly namespace: string;
+  readonly labels?: Labels;
+  readonly recipe: SecretRecipe;
+  /** It is kept in its owner's store, encrypted to this public key. @default it is not kept */
+  readonly recoveryKey?: string;
+}
+
+/** Whether clients hold a value of it that nothing could make again. */
+export function isIrreplaceable({ recipe }: SecretRequest): boolean {
+  if (recipe.kind === 'password') return recipe.configKey === undefined;
+  return recipe.kind === 'ca' || recipe.kind === 'admin-key';
+}
+
+/** The key that holds a password percent-encoded, since the kubelet cannot encode one for a URI. */
+export const URI_PASSWORD_KEY = 'uri-password';
+export const S3_KEYS = { id: 'AWS_ACCESS_KEY_ID', secret: 'AWS_SECRET_ACCESS_KEY' } as const;
+
+/**
+ * A Secret that must exist and is never rendered, so that no value reaches Git.
+ * `ensureSecrets` makes the ones that `secretsIn` finds.
+ */
+export class GeneratedSecret extends Construct {
+  constructor(
+    scope: Construct,
+    id: string,
+    readonly request: SecretRequest,
+  ) {
+    super(scope, id);
+  }
+}
+
+export function secretsIn(scope: Construct): SecretRequest[] {
+  return scope.node
+    .findAll()
+    .filter((construct) => construct instanceof GeneratedSecret)
+    .map((secret) => secret.request);
+}

@@ -1,0 +1,72 @@
+import type { ApiObject } from 'cdk8s';
+import { Construct } from 'constructs';
+import { KINDS } from '../../core/kinds';
+import type { Fields, Labels } from '../../core/manifest';
+import { emit } from './emit';
+
+export type Peer =
+  /** Without `labels`, every pod of the namespace. */
+  | { readonly namespace: string; readonly labels?: Labels }
+  | { readonly cidr: string }
+  /** The pods of any namespace that have this label, whatever its value. */
+  | { readonly labelled: string };
+
+export interface Traffic {
+  /** An empty list allows nobody. @default any address */
+  readonly peers?: readonly Peer[];
+  readonly ports: readonly number[];
+  /** @default TCP only */
+  readonly udp?: boolean;
+}
+
+export interface NetworkPolicyProps {
+  readonly name: string;
+  readonly namespace: string;
+  readonly labels?: Labels;
+  readonly pods: Labels;
+  readonly ingress: readonly Traffic[];
+  readonly egress: readonly Traffic[];
+}
+
+function peerFields(peer: Peer): Fields {
+  if ('cidr' in peer) return { ipBlock: { cidr: peer.cidr } };
+  if ('labelled' in peer) {
+    const matchExpressions = [{ key: peer.labelled, operator: 'Exists' }];
+    return { namespaceSelector: {}, podSelector: { matchExpressions } };
+  }
+  return {
+    namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': peer.namespace } },
+    podSelector: peer.labels && { matchLabels: peer.labels },
+  };
+}
+
+function rules(side: 'from' | 'to', traffic: readonly Traffic[]): Fields[] | undefined {
+  // Kubernetes reads an empty list of peers or ports as all of them.
+  const all = traffic
+    .filter(({ peers, ports }) => peers?.length !== 0 && ports.length > 0)
+    .map(({ peers, ports, udp }) => ({
+      [side]: peers?.map(peerFields),
+      ports: ports.flatMap((port) =>
+        (udp ? ['TCP', 'UDP'] : ['TCP']).map((protocol) => ({ port, protocol })),
+      ),
+    }));
+  const distinct = new Map(all.map((rule) => [JSON.stringify(rule), rule]));
+  return distinct.size > 0 ? [...distinct.values()] : undefined;
+}
+
+/** Allows the selected pods the listed traffic, and no other in either direction. */
+export class NetworkPolicy extends Construct {
+  readonly resource: ApiObject;
+
+  constructor(scope: Construct, id: string, props: NetworkPolicyProps) {
+    super(scope, id);
+    const { name, namespace, labels } = props;
+    const spec = {
+      podSelector: { matchLabels: props.pods },
+      policyTypes: ['Ingress', 'Egress'],
+      ingress: rules('from', props.ingress),
+      egress: rules('to', props.egress),
+    };
+    this.resource = emit(this, KINDS.networkPolicy, { name, namespace, labels }, { spec });
+  }
+}

@@ -1,0 +1,44 @@
+import type { Construct } from 'constructs';
+import { KINDS } from '../../core/kinds';
+import type { Manifest, ObjectMeta } from '../../core/manifest';
+import { emit, emitManifest } from './emit';
+
+export interface Rule {
+  readonly apiGroups: readonly string[];
+  readonly resources: readonly string[];
+  readonly verbs: readonly string[];
+  readonly resourceNames?: readonly string[];
+}
+
+export interface Account {
+  readonly name: string;
+  readonly namespace: string;
+}
+
+export const READ = ['get', 'list', 'watch'] as const;
+
+export function rule(group: string, resources: readonly string[], verbs: readonly string[]): Rule {
+  return { apiGroups: [group], resources, verbs };
+}
+
+/** No rule for no names, since Kubernetes reads an empty list as every object. */
+export function only(names: readonly string[], limited: Rule): Rule[] {
+  return names.length > 0 ? [{ ...limited, resourceNames: names }] : [];
+}
+
+/** Binds a Role, or a ClusterRole when the binding has no namespace. */
+export function binding(metadata: ObjectMeta, role: string, to: Account): Manifest {
+  const kind = metadata.namespace ? 'Role' : 'ClusterRole';
+  return {
+    ...(metadata.namespace ? KINDS.roleBinding : KINDS.clusterRoleBinding),
+    metadata,
+    roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind, name: role },
+    subjects: [{ kind: 'ServiceAccount', name: to.name, namespace: to.namespace }],
+  };
+}
+
+/** A role and its binding under one name. */
+export function grant(scope: Construct, role: ObjectMeta, to: Account, rules: Rule[]): void {
+  emit(scope, role.namespace ? KINDS.role : KINDS.clusterRole, role, { rules });
+  emitManifest(scope, binding(role, role.name, to));
+}

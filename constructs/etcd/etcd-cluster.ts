@@ -1,0 +1,211 @@
+import type { ApiObject } from 'cdk8s';
+import { Construct } from 'constructs';
+import { KINDS } from '../../core/kinds';
+import type { Fields, Labels } from '../../core/manifest';
+import { unlessEmpty } from '../../core/merge';
+import { ANNOTATIONS, LABELS, stableNames } from '../../core/names';
+import {
+  ETCD_CLIENT_PORT,
+  ETCD_LABELS,
+  type SnapshotFolder,
+  snapshotLocation,
+} from '../../upstream/etcd/etcd-manifest';
+import {
+  HOSTNAME_LABEL,
+  type ImagePull,
+  type Placement,
+  pullSecrets,
+  type Resources,
+} from '../../upstream/kubernetes/pod-settings';
+import { emit } from '../base/emit';
+import { GeneratedSecret, type SecretRecipe } from '../base/generated-secret';
+import type { PasswordSource } from '../postgres/database-identity';
+import { addEtcdTls, type EtcdTls } from './etcd-tls';
+
+/** The CRD has no field for tolerations or a priority class. */
+export interface EtcdPlacement extends Pick<Placement, 'nodeSelector' | 'nodes'> {
+  /** Keeps members on different nodes. @default 'preferred' */
+  readonly spread?: 'preferred' | 'required' | 'none';
+  /** Also balances members over zones. @default false */
+  readonly zones?: boolean;
+}
+
+export interface EtcdStorage {
+  readonly size: string;
+  /** @default the cluster's default class */
+  readonly storageClass?: string;
+  /** @default a volume for each member */
+  readonly medium?: 'Memory';
+}
+
+export interface EtcdOptions {
+  readonly quotaBackendBytes?: number;
+  /** @default 'periodic' */
+  readonly autoCompactionMode?: 'periodic' | 'revision';
+  /** `'0'` never compacts. @default '1h', or '100000' by revision */
+  readonly autoCompactionRetention?: string;
+  readonly snapshotCount?: number;
+}
+
+/** A snapshot holds the password of its time, so a copy needs the one of its source. */
+export type RootPassword =
+  PasswordSource | { readonly copyOf: { readonly namespace: string; readonly name: string } };
+
+export interface EtcdClusterProps {
+  readonly name: string;
+  readonly namespace: string;
+  /** Such as `3.6.17`. */
+  readonly version: string;
+  /** @default 3 */
+  readonly members?: number;
+  readonly storage: EtcdStorage;
+  /** @default requests 100m and 256Mi */
+  readonly resources?: Resources;
+  readonly placement?: EtcdPlacement;
+  /** @default etcd's own, but for compaction */
+  readonly options?: EtcdOptions;
+  /** @default no encryption */
+  readonly tls?: EtcdTls;
+  /** Needs `tls`. @default anyone who can connect may read and write */
+  readonly auth?: { readonly rootPassword?: RootPassword };
+  /** Only the restore of this id may then create it. @default it starts empty */
+  readonly restoredFrom?: {
+    readonly id: string;
+    readonly source: SnapshotFolder;
+    readonly snapshot: string;
+    readonly timeoutMinutes: number;
+  };
+  readonly podLabels?: Labels;
+  readonly podAnnotations?: Labels;
+  /** The CRD takes no pull policy. */
+  readonly imagePull?: Pick<ImagePull, 'secrets'>;
+  /** @default 'cluster.local' */
+  readonly clusterDomain?: string;
+}
+
+const OPERATOR_DEADLINE_SECONDS = 600;
+
+/** etcd itself keeps every revision, until it reaches its quota and refuses writes. */
+function withCompaction(options: EtcdOptions = {}): EtcdOptions {
+  if (options.autoCompactionRetention !== undefined) return options;
+  const { autoCompactionMode = 'periodic' } = options;
+  const autoCompactionRetention = autoCompactionMode === 'periodic' ? '1h' : '100000';
+  return { ...options, autoCompactionMode, autoCompactionRetention };
+}
+
+function placementFields(name: string, placement: EtcdPlacement = {}): Fields {
+  const { spread = 'preferred', nodeSelector = {}, nodes } = placement;
+  const matchExpressions = [
+    ...Object.entries(nodeSelector).map(([key, value]) => ({ key, values: [value] })),
+    ...(nodes ? [{ key: HOSTNAME_LABEL, values: nodes }] : []),
+  ].map((expression) => ({ ...expression, operator: 'In' }));
+  // The second label leaves out the operator's snapshot pods, which have only the first.
+  const matchLabels = { [ETCD_LABELS.cluster]: name, 'app.kubernetes.io/name': 'etcd' };
+  const podAffinityTerm = { topologyKey: HOSTNAME_LABEL, labelSelector: { matchLabels } };
+  const apart = {
+    none: undefined,
+    required: { requiredDuringSchedulingIgnoredDuringExecution: [podAffinityTerm] },
+    preferred: {
+      preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, podAffinityTerm }],
+    },
+  };
+  const overZones = {
+    maxSkew: 1,
+    topologyKey: 'topology.kubernetes.io/zone',
+    whenUnsatisfiable: spread === 'required' ? 'DoNotSchedule' : 'ScheduleAnyway',
+    labelSelector: { matchLabels },
+  };
+  return {
+    affinity: unlessEmpty({
+      nodeAffinity: unlessEmpty(matchExpressions) && {
+        requiredDuringSchedulingIgnoredDuringExecution: {
+          nodeSelectorTerms: [{ matchExpressions }],
+        },
+      },
+      podAntiAffinity: apart[spread],
+    }),
+    topologySpreadConstraints: placement.zones ? [overZones] : undefined,
+  };
+}
+
+export function rootSecretName(etcd: string, password: RootPassword = 'generated'): string {
+  const given = password !== 'generated' && 'secret' in password;
+  return given ? password.secret : stableNames.etcdRootSecret(etcd);
+}
+
+function rootRecipe(password: RootPassword = 'generated'): SecretRecipe {
+  if (password === 'generated') return { kind: 'password', username: 'root' };
+  if ('config' in password)
+    return { kind: 'password', username: 'root', configKey: password.config };
+  const keys = ['password'];
+  return 'secret' in password
+    ? { kind: 'external', keys }
+    : { kind: 'copy', from: password.copyOf, keys };
+}
+
+/** An etcd cluster, with a Service that leads only to members that can answer. */
+export class EtcdCluster extends Construct {
+  readonly name: string;
+  readonly namespace: string;
+  readonly labels: Labels;
+  /** What clients connect to. */
+  readonly endpoint: string;
+  readonly resource: ApiObject;
+
+  constructor(scope: Construct, id: string, props: EtcdClusterProps) {
+    super(scope, id);
+    const { name, namespace, storage, restoredFrom: restore } = props;
+    const labels = { [LABELS.etcd]: name };
+    const service = stableNames.etcdService(name);
+    this.name = name;
+    this.namespace = namespace;
+    this.labels = labels;
+    this.endpoint = `${props.tls ? 'https' : 'http'}://${service}.${namespace}.svc:${ETCD_CLIENT_PORT}`;
+
+    // The operator's own client Service also selects learners and snapshot pods.
+    const selector = { [ETCD_LABELS.cluster]: name, [ETCD_LABELS.role]: 'voter' };
+    const ports = [{ name: 'client', port: ETCD_CLIENT_PORT, targetPort: ETCD_CLIENT_PORT }];
+    emit(this, KINDS.service, { name: service, namespace, labels }, { spec: { selector, ports } });
+
+    const spec = {
+      version: props.version,
+      replicas: props.members ?? 3,
+      storage: {
+        size: storage.size,
+        medium: storage.medium,
+        storageClassName: storage.storageClass,
+      },
+      resources: props.resources ?? { requests: { cpu: '100m', memory: '256Mi' } },
+      ...placementFields(name, props.placement),
+      options: withCompaction(props.options),
+      tls: props.tls && addEtcdTls(this, props, props.tls),
+      auth: props.auth && this.addAuth(props.auth.rootPassword),
+      additionalMetadata: {
+        labels: { ...props.podLabels, ...labels },
+        annotations: unlessEmpty(props.podAnnotations),
+      },
+      imagePullSecrets: pullSecrets(props.imagePull),
+      // It stays for good: the CRD forbids removing it.
+      bootstrap: restore && {
+        restore: { source: snapshotLocation(restore.source, restore.snapshot) },
+      },
+      // Past this deadline the operator gives up for good, however well the restore is going.
+      progressDeadlineSeconds:
+        restore && Math.max(OPERATOR_DEADLINE_SECONDS, restore.timeoutMinutes * 60),
+    };
+    const annotations = restore && { [ANNOTATIONS.generation]: restore.id };
+    this.resource = emit(
+      this,
+      KINDS.etcdCluster,
+      { name, namespace, labels, annotations },
+      { spec },
+    );
+  }
+
+  private addAuth(password?: RootPassword): Fields {
+    const { namespace, labels } = this;
+    const name = rootSecretName(this.name, password);
+    new GeneratedSecret(this, 'Root', { name, namespace, labels, recipe: rootRecipe(password) });
+    return { enabled: true, rootCredentialsSecretRef: { name } };
+  }
+}

@@ -1,0 +1,46 @@
+import type { ApiObject } from 'cdk8s';
+import { Construct } from 'constructs';
+import { apiGroup, KINDS } from '../../core/kinds';
+import { LABELS, stableNames } from '../../core/names';
+import type { SnapshotJob } from '../../upstream/etcd/etcd-manifest';
+import { type AgentSchedule, emitAgentCronJob } from '../base/agent-cron-job';
+import { emit } from '../base/emit';
+import { S3_KEYS } from '../base/generated-secret';
+import { grant, rule } from '../base/rbac';
+
+export interface EtcdSnapshotScheduleProps extends AgentSchedule {
+  readonly job: SnapshotJob;
+}
+
+const HOUR = 3600;
+
+/** Takes, verifies and prunes snapshots, since the operator has no schedules. */
+export class EtcdSnapshotSchedule extends Construct {
+  readonly resource: ApiObject;
+
+  constructor(scope: Construct, id: string, props: EtcdSnapshotScheduleProps) {
+    super(scope, id);
+    const { job } = props;
+    const labels = { [LABELS.etcd]: job.name };
+    const name = stableNames.etcdSchedule(job.name);
+    const metadata = { name, namespace: job.namespace, labels };
+    const group = apiGroup(KINDS.etcdCluster);
+    emit(this, KINDS.serviceAccount, metadata);
+    grant(this, metadata, metadata, [
+      { ...rule(group, ['etcdclusters'], ['get']), resourceNames: [job.name] },
+      { ...rule('', ['configmaps'], ['get']), resourceNames: [stableNames.etcdJournal(job.name)] },
+      rule(group, ['etcdsnapshots'], ['create', 'get', 'delete']),
+    ]);
+
+    this.resource = emitAgentCronJob(this, metadata, {
+      ...props,
+      task: 'snapshot',
+      env: Object.values(S3_KEYS).map((key) => ({
+        name: key,
+        valueFrom: { secretKeyRef: { name: job.folder.credentialsSecret, key } },
+      })),
+      retries: 2,
+      deadlineSeconds: HOUR,
+    });
+  }
+}

@@ -1,0 +1,90 @@
+import type { Construct } from 'constructs';
+import { KINDS } from '../../core/kinds';
+import type { Fields } from '../../core/manifest';
+import { hostNames, LABELS, stableNames } from '../../core/names';
+import type { EtcdClusterSpec } from '../../upstream/etcd/etcd-manifest';
+import { emit } from '../base/emit';
+import { GeneratedSecret } from '../base/generated-secret';
+
+export type EtcdTls =
+  | {
+      readonly kind: 'cert-manager';
+      /** It must fill `ca.crt`, as a CA issuer does. */
+      readonly issuer: { readonly name: string; readonly kind?: 'Issuer' | 'ClusterIssuer' };
+      readonly altNames?: readonly string[];
+      /** Clients must show a certificate from that issuer. @default false */
+      readonly clientCertificates?: boolean;
+    }
+  | {
+      readonly kind: 'secrets';
+      readonly serverSecret: string;
+      /** The operator's certificate. With it, every client must show one. @default none must */
+      readonly operatorClientSecret?: string;
+      /** @default members talk to each other unencrypted */
+      readonly peerSecret?: string;
+    };
+
+interface Holder {
+  readonly name: string;
+  readonly namespace: string;
+  readonly clusterDomain?: string;
+}
+
+type Secrets = Omit<Extract<EtcdTls, { kind: 'secrets' }>, 'kind'>;
+
+const KEY_PAIR = ['tls.crt', 'tls.key'];
+const AS_CLIENT = ['client auth', 'digital signature', 'key encipherment'];
+
+/** The operator could ask for these itself, but without our Service's name, and to die with it. */
+function addCertificates(
+  scope: Construct,
+  { name, namespace, clusterDomain }: Holder,
+  tls: Extract<EtcdTls, { kind: 'cert-manager' }>,
+): Secrets {
+  const add = (use: string, fields: Fields): string => {
+    const secretName = stableNames.etcdTlsSecret(name, use);
+    const labels = { [LABELS.etcd]: name };
+    const issuerRef = { group: 'cert-manager.io', kind: 'Issuer', ...tls.issuer };
+    const spec = {
+      secretName,
+      secretTemplate: { labels },
+      commonName: `${name}-${use}`,
+      issuerRef,
+    };
+    const metadata = { name: secretName, namespace, labels };
+    emit(scope, KINDS.certificate, metadata, { spec: { ...spec, ...fields } });
+    return secretName;
+  };
+  const hosts = (service: string): string[] => hostNames(service, namespace, clusterDomain);
+  const members = hosts(`*.${name}`).slice(2);
+  const services = [name, `${name}-client`, stableNames.etcdService(name)].flatMap(hosts);
+  // A member is also a client: of its peers, and of itself for its HTTP gateway.
+  const usages = ['server auth', ...AS_CLIENT];
+  const dnsNames = [...members, ...services, 'localhost', ...(tls.altNames ?? [])];
+  return {
+    serverSecret: add('server', { dnsNames, ipAddresses: ['127.0.0.1'], usages }),
+    peerSecret: add('peer', { dnsNames: members, usages }),
+    operatorClientSecret: tls.clientCertificates
+      ? add('operator', { usages: AS_CLIENT })
+      : undefined,
+  };
+}
+
+/** The `tls` section of an EtcdCluster. Also asks for the Secrets that it names. */
+export function addEtcdTls(scope: Construct, holder: Holder, tls: EtcdTls): EtcdClusterSpec['tls'] {
+  const secrets = tls.kind === 'secrets' ? tls : addCertificates(scope, holder, tls);
+  const fix = tls.kind === 'secrets' ? undefined : `check the issuer ${tls.issuer.name}`;
+  const wait = (use: string, name: string, keys: string[]): { name: string } => {
+    const recipe = { kind: 'external', keys, fix } as const;
+    new GeneratedSecret(scope, `Tls-${use}`, { name, namespace: holder.namespace, recipe });
+    return { name };
+  };
+  const { serverSecret, operatorClientSecret: client, peerSecret: peer } = secrets;
+  return {
+    client: {
+      serverSecretRef: wait('server', serverSecret, [...KEY_PAIR, 'ca.crt']),
+      operatorClientSecretRef: client ? wait('operator', client, KEY_PAIR) : undefined,
+    },
+    peer: peer ? { secretRef: wait('peer', peer, [...KEY_PAIR, 'ca.crt']) } : undefined,
+  };
+}

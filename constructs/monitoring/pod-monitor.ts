@@ -1,0 +1,35 @@
+import type { ApiObject } from 'cdk8s';
+import { Construct } from 'constructs';
+import { KINDS } from '../../core/kinds';
+import type { Labels } from '../../core/manifest';
+import { emit } from '../base/emit';
+
+export interface PodMonitorProps {
+  readonly name: string;
+  readonly namespace: string;
+  readonly labels?: Labels;
+  /** The pods to scrape, on their port named `metrics`. */
+  readonly pods: Labels;
+  /** Labels of the pod to copy onto its series. @default none */
+  readonly targetLabels?: readonly string[];
+}
+
+/** What Prometheus calls a label that it copied from a pod. */
+export function seriesLabel(podLabel: string): string {
+  return podLabel.replace(/\W/g, '_');
+}
+
+export class PodMonitor extends Construct {
+  readonly resource: ApiObject;
+
+  constructor(scope: Construct, id: string, props: PodMonitorProps) {
+    super(scope, id);
+    const { name, namespace, labels } = props;
+    const spec = {
+      selector: { matchLabels: props.pods },
+      podTargetLabels: props.targetLabels,
+      podMetricsEndpoints: [{ port: 'metrics' }],
+    };
+    this.resource = emit(this, KINDS.podMonitor, { name, namespace, labels }, { spec });
+  }
+}

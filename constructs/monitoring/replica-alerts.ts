@@ -1,0 +1,40 @@
+import { replicaNames } from '../../core/names';
+import type { Alert } from './alerts';
+
+export interface ReplicaAlertSettings {
+  readonly name: string;
+  readonly namespace: string;
+  readonly overdueSeconds: number;
+  /** One success is all that will ever be due, as for one fixed backup. @default false */
+  readonly once?: boolean;
+}
+
+/** They need no exporter but kube-state-metrics: each report makes its ConfigMap anew. */
+export function replicaAlerts(settings: ReplicaAlertSettings): Alert[] {
+  const { name, namespace, overdueSeconds } = settings;
+  const created = (configMap: string): string =>
+    `max(kube_configmap_created{namespace="${namespace}",configmap="${configMap}"})`;
+  const success = created(replicaNames.lastReport(name, 'success'));
+  const failure = created(replicaNames.lastReport(name, 'failure'));
+  const declared = created(replicaNames.plan(name));
+  const since = `${declared} unless ${success}`;
+  const hours = Number((overdueSeconds / 3600).toFixed(2));
+  return [
+    {
+      name: 'ReplicaRestoreFailed',
+      severity: 'warning',
+      minutes: 1,
+      summary:
+        `The last restore for ${namespace}/${name} failed; ` +
+        `the ConfigMap ${replicaNames.lastReport(name, 'failure')} has the reason`,
+      expr: `${failure} unless (${success} >= ${failure})`,
+    },
+    {
+      name: 'ReplicaOverdue',
+      severity: 'warning',
+      minutes: 5,
+      summary: `No backup was restored and verified for ${namespace}/${name} in ${hours} h`,
+      expr: `time() - (${settings.once ? since : `${success} or ${declared}`}) > ${overdueSeconds}`,
+    },
+  ];
+}

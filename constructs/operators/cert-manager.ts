@@ -1,0 +1,85 @@
+import type { Construct } from 'constructs';
+import type {
+  ImagePull,
+  Placement,
+  ProbeTiming,
+  Resources,
+} from '../../upstream/kubernetes/pod-settings';
+import {
+  type BundlePatch,
+  deploymentPatch,
+  keepPatches,
+  type KeptBundleProps,
+  UpstreamBundle,
+} from '../base/upstream-bundle';
+
+export const CERT_MANAGER_VERSION = '1.21.1';
+export const CERT_MANAGER_NAMESPACE = 'cert-manager';
+
+export type CertManagerPart = 'controller' | 'cainjector' | 'webhook' | 'acmesolver';
+
+export function certManagerImage(part: CertManagerPart, version: string): string {
+  return `quay.io/jetstack/cert-manager-${part}:v${version}`;
+}
+
+export interface CertManagerProps extends KeptBundleProps {
+  /** @default '1.21.1' */
+  readonly version?: string;
+  /** @default upstream's images of that version */
+  readonly images?: Partial<Record<CertManagerPart, string>>;
+  readonly imagePull?: ImagePull;
+  /** For each of the three Deployments. @default none, as upstream */
+  readonly resources?: Resources;
+  readonly placement?: Placement;
+  /** Applied where upstream has that probe. */
+  readonly probes?: { readonly readiness?: ProbeTiming; readonly liveness?: ProbeTiming };
+}
+
+function addArgument(deployment: string, argument: string): BundlePatch {
+  return {
+    target: { kind: 'Deployment', name: deployment },
+    set: { '/spec/template/spec/containers/0/args/-': argument },
+  };
+}
+
+// GKE Autopilot denies the lock in kube-system, and the webhook then never gets its CA.
+// Of two equal flags the later one wins.
+function electLeaderAtHome(deployment: string): BundlePatch[] {
+  return [
+    addArgument(deployment, `--leader-election-namespace=${CERT_MANAGER_NAMESPACE}`),
+    ...['Role', 'RoleBinding'].map((kind) => ({
+      target: { kind, name: `${deployment}:leaderelection` },
+      set: { '/metadata/namespace': CERT_MANAGER_NAMESPACE },
+    })),
+  ];
+}
+
+export class CertManager extends UpstreamBundle {
+  readonly namespace = CERT_MANAGER_NAMESPACE;
+
+  constructor(scope: Construct, id: string, props: CertManagerProps = {}) {
+    const version = props.version ?? CERT_MANAGER_VERSION;
+    const image = (part: CertManagerPart): string =>
+      props.images?.[part] ?? certManagerImage(part, version);
+    const adjust = (name: string, part: CertManagerPart, probes = {}): BundlePatch =>
+      deploymentPatch(
+        name,
+        { name: `cert-manager-${part}`, image: image(part) },
+        { ...props, probes },
+      );
+    const releases = 'https://github.com/cert-manager/cert-manager/releases/download';
+    super(scope, id, {
+      url: `${releases}/v${version}/cert-manager.yaml`,
+      mirrorPath: `cert-manager/${version}/cert-manager.yaml`,
+      patches: [
+        adjust('cert-manager', 'controller', { liveness: props.probes?.liveness }),
+        adjust('cert-manager-cainjector', 'cainjector'),
+        adjust('cert-manager-webhook', 'webhook', props.probes),
+        addArgument('cert-manager', `--acme-http01-solver-image=${image('acmesolver')}`),
+        ...electLeaderAtHome('cert-manager'),
+        ...electLeaderAtHome('cert-manager-cainjector'),
+        ...keepPatches(props),
+      ],
+    });
+  }
+}

@@ -1,0 +1,257 @@
+import { Construct } from 'constructs';
+import { apiGroup, KINDS } from '../../core/kinds';
+import type { Fields, Labels, ObjectType } from '../../core/manifest';
+import { ANNOTATIONS, LABELS, stableNames } from '../../core/names';
+import { emit } from '../base/emit';
+import { OPERATOR_NAMESPACE } from '../operators/cloudnative-pg-operator';
+import { ETCD_OPERATOR_NAMESPACE } from '../operators/etcd-operator';
+
+export type Guarded = (
+  | {
+      readonly kind: 'database';
+      /** It has an ObjectStore. @default true */
+      readonly archived?: boolean;
+      /** @default `<name>-ca` */
+      readonly caSecret?: string;
+      /** Beside those that Keelson generated. @default none */
+      readonly passwordSecrets?: readonly string[];
+    }
+  | { readonly kind: 'etcd' | 'store' | 'replica' | 'pgro-replica' }
+) & {
+  /** The accounts there may delete its claims, members and passwords. @default where Keelson installs it */
+  readonly operatorNamespace?: string;
+  /** As the commands in a refusal take it. @default 'ENV' */
+  readonly environment?: string;
+};
+
+export type DeletionGuardProps = Guarded & {
+  /** Starts the names of its cluster-wide objects. */
+  readonly prefix: string;
+  /** Of what is guarded. */
+  readonly name: string;
+  readonly namespace: string;
+  /** With `false` its objects stay, and refuse nothing. @default true */
+  readonly protect?: boolean;
+  /** Ends each refusal. @default it says to set `protect: false` */
+  readonly advice?: string;
+  readonly annotations?: Labels;
+};
+
+interface Rule {
+  readonly group: string;
+  readonly resource: string;
+  /** CEL: whether `oldObject` is one that is guarded. */
+  readonly selects: string;
+  readonly message: string;
+  /** When a person may delete just this one, for which the refusal then prints the mark. */
+  readonly releasable?: string;
+}
+
+const plural = ({ kind }: ObjectType): string => `${kind.toLowerCase()}s`;
+
+// Not `resourceNames` or `request.name`: a deletecollection has no name.
+const named = (...names: string[]): string => `oldObject.metadata.name in ${JSON.stringify(names)}`;
+const labelled = (key: string, value: string): string =>
+  `oldObject.metadata.?labels[?'${key}'].orValue('') == '${value}'`;
+const MARK = "oldObject.metadata.uid + '/' + string(oldObject.metadata.?generation.orValue(0))";
+const NOT_RELEASED = `oldObject.metadata.?annotations[?'${ANNOTATIONS.deletable}'].orValue('') != ${MARK}`;
+
+// The garbage collector and our own operations delete by UID, and kubectl does not. The
+// collector's user differs from one distribution to the next.
+const NOT_BY_UID = "request.options.?preconditions.?uid.orValue('') != oldObject.metadata.uid";
+
+/** An operator that someone else installed may be in any namespace, under its usual names. */
+function notByOperator({ kind, operatorNamespace }: Guarded): string {
+  const [usual, names] =
+    kind === 'etcd'
+      ? [ETCD_OPERATOR_NAMESPACE, 'etcd-operator']
+      : [OPERATOR_NAMESPACE, 'cnpg|cloudnative-pg'];
+  const accounts = `^system:serviceaccount:(${operatorNamespace ?? usual}:|.*(${names}))`;
+  return `!request.userInfo.username.matches('${accounts}')`;
+}
+
+const byHand = (selects: string, guarded: Guarded): string =>
+  [selects, notByOperator(guarded), NOT_BY_UID, NOT_RELEASED].join(' && ');
+
+function rule(type: ObjectType, selects: string, message: string): Rule {
+  return { group: apiGroup(type), resource: plural(type), selects, message };
+}
+
+/** The objects of a deleted CRD go without passing through admission. */
+function definitionsOf(types: readonly ObjectType[], what: string): Rule {
+  const names = types.map((type) => `${plural(type)}.${apiGroup(type)}`);
+  return rule(KINDS.crd, named(...names), `deleting this CRD would delete ${what}`);
+}
+
+/** A claim or member, which its operator must be able to replace. */
+function partRule(type: ObjectType, own: string, guarded: Guarded, what: string): Rule {
+  return {
+    ...rule(type, byHand(own, guarded), `this ${type.kind} holds data of ${what}`),
+    releasable: 'healthy peers hold the same data',
+  };
+}
+
+/** One that is generated anew is another, which no client and no backup knows. */
+function passwordRule(own: string, guarded: Guarded, what: string): Rule {
+  const others = (guarded.kind === 'database' && guarded.passwordSecrets) || [];
+  const generated = `${own} && ${labelled(LABELS.generated, 'password')}`;
+  const selects = others.length > 0 ? `(${generated} || ${named(...others)})` : generated;
+  return {
+    ...rule(KINDS.secret, byHand(selects, guarded), `this is a password of ${what}`),
+    releasable: 'its role has left the file',
+  };
+}
+
+function journalRule(name: string, what: string): Rule {
+  return rule(KINDS.configMap, named(name), `this journal tells which data of ${what} is current`);
+}
+
+function databaseRules(
+  name: string,
+  guarded: Guarded & { kind: 'database' },
+  what: string,
+): Rule[] {
+  const { environment = 'ENV', archived = true, caSecret = stableNames.caSecret(name) } = guarded;
+  const own = labelled(LABELS.database, name);
+  return [
+    rule(
+      KINDS.cluster,
+      `${own} && ${NOT_RELEASED}`,
+      `this Cluster holds data of ${what}. One that a switch left behind goes by "retire", ` +
+        `and one of an unfinished restore by "keelson restore ${environment} ${name} --abort"`,
+    ),
+    partRule(KINDS.claim, own, guarded, what),
+    rule(KINDS.secret, named(caSecret), `this is the CA of ${what}`),
+    passwordRule(own, guarded, what),
+    journalRule(stableNames.journal(name), what),
+    ...(archived ? [rule(KINDS.objectStore, own, `this leads to the backups of ${what}`)] : []),
+    definitionsOf([KINDS.cluster, ...(archived ? [KINDS.objectStore] : [])], what),
+  ];
+}
+
+function etcdRules(name: string, guarded: Guarded, what: string): Rule[] {
+  const own = labelled(LABELS.etcd, name);
+  return [
+    rule(KINDS.etcdCluster, `${own} && ${NOT_RELEASED}`, `this EtcdCluster holds data of ${what}`),
+    // A member owns its claim.
+    partRule(KINDS.etcdMember, own, guarded, what),
+    partRule(KINDS.claim, own, guarded, what),
+    passwordRule(own, guarded, what),
+    journalRule(stableNames.etcdJournal(name), what),
+    definitionsOf([KINDS.etcdCluster, KINDS.etcdMember], what),
+  ];
+}
+
+function replicaRules(name: string, guarded: Guarded, what: string): Rule[] {
+  const own = labelled(LABELS.replica, name);
+  const serves = `oldObject.spec.?inheritedMetadata.?labels[?'${LABELS.serving}'].orValue('') == 'true'`;
+  const isDump = "oldObject.metadata.?annotations[?'keelson.dev/dump'].hasValue()";
+  return [
+    rule(KINDS.serviceAccount, named(name), `this account owns the copies of ${what}`),
+    rule(
+      KINDS.cluster,
+      [own, serves, NOT_BY_UID, NOT_RELEASED].join(' && '),
+      `this Cluster is the copy in service of ${what}, and holds all that was written to its ` +
+        'persistent schemas since their last dump. If it is broken, ' +
+        `"keelson sync ${guarded.environment ?? 'ENV'}" says how to replace it`,
+    ),
+    partRule(KINDS.claim, `${own} && ${labelled(LABELS.serving, 'true')}`, guarded, what),
+    rule(
+      KINDS.claim,
+      `${labelled('keelson.dev/dump-of', name)} && ${isDump}`,
+      `this claim holds the dump of the persistent schemas of ${what}`,
+    ),
+    definitionsOf([KINDS.cluster], what),
+  ];
+}
+
+function rulesOf(props: DeletionGuardProps, what: string): Rule[] {
+  const { name } = props;
+  switch (props.kind) {
+    case 'database':
+      return databaseRules(name, props, what);
+    case 'etcd':
+      return etcdRules(name, props, what);
+    case 'store':
+      return [rule(KINDS.claim, named(name), `this claim holds the backups in ${what}`)];
+    case 'replica':
+      return replicaRules(name, props, what);
+    case 'pgro-replica':
+      return [
+        rule(KINDS.physicalReplica, named(name), `this object owns the copies of ${what}`),
+        definitionsOf(
+          [KINDS.physicalReplica, { ...KINDS.physicalReplica, kind: 'PostgresPhysicalRestore' }],
+          what,
+        ),
+      ];
+  }
+}
+
+function validation({ resource, selects, message, releasable }: Rule, advice: string): Fields {
+  const release = [
+    JSON.stringify(`${message}. If ${releasable}, first run "kubectl -n `),
+    'oldObject.metadata.namespace',
+    `' annotate ${resource} '`,
+    'oldObject.metadata.name',
+    `' ${ANNOTATIONS.deletable}='`,
+    MARK,
+    JSON.stringify(`". ${advice}`),
+  ];
+  return {
+    expression: `request.resource.resource != '${resource}' || !(${selects})`,
+    message: `${message}. ${advice}`,
+    messageExpression: releasable && release.join(' + '),
+    reason: 'Forbidden',
+  };
+}
+
+/** With dots, which none of the parts can hold, two guards never share a name. */
+export function deletionGuardName(
+  props: Pick<DeletionGuardProps, 'prefix' | 'kind' | 'namespace' | 'name'>,
+): string {
+  return [props.prefix, props.kind, props.namespace, props.name].join('.');
+}
+
+/**
+ * Refuses, from any client, each deletion that would take the data of one database, etcd cluster,
+ * store or replica with it. It goes by names and takes no parameters, so it covers what is not
+ * rendered, and nothing of another environment.
+ */
+export class DeletionGuard extends Construct {
+  constructor(scope: Construct, id: string, props: DeletionGuardProps) {
+    super(scope, id);
+    const { kind, namespace, annotations, protect = true } = props;
+    const name = deletionGuardName(props);
+    const what = `the protected ${kind} ${namespace}/${props.name}`;
+    const advice =
+      `${props.advice ?? 'To delete it, first apply "protect: false"'}. ` +
+      'If nothing renders this policy any more, delete it and its binding';
+    const rules = [
+      ...rulesOf(props, what),
+      rule(KINDS.namespace, named(namespace), `this namespace holds ${what}`),
+    ];
+    const spec = {
+      failurePolicy: 'Fail',
+      matchConstraints: {
+        namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
+        resourceRules: rules.map(({ group, resource }) => ({
+          apiGroups: [group],
+          apiVersions: ['*'],
+          resources: [resource],
+          operations: ['DELETE'],
+        })),
+      },
+      matchConditions: [
+        { name: 'protected', expression: String(protect) },
+        // Nothing can save it, and a refusal would only keep its namespace from going.
+        { name: 'not-yet-going', expression: '!has(oldObject.metadata.deletionTimestamp)' },
+      ],
+      validations: rules.map((item) => validation(item, advice)),
+    };
+    const metadata = { name, labels: { [LABELS.guards]: namespace }, annotations };
+    emit(this, KINDS.admissionPolicy, metadata, { spec });
+    emit(this, KINDS.admissionPolicyBinding, metadata, {
+      spec: { policyName: name, validationActions: ['Deny'] },
+    });
+  }
+}

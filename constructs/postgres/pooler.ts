@@ -1,0 +1,66 @@
+import type { ApiObject } from 'cdk8s';
+import { Construct } from 'constructs';
+import { KINDS } from '../../core/kinds';
+import type { Labels } from '../../core/manifest';
+import { unlessEmpty } from '../../core/merge';
+import { generationNames, LABELS } from '../../core/names';
+import {
+  podFields,
+  pullPolicy,
+  type WorkloadSettings,
+} from '../../upstream/kubernetes/pod-settings';
+import { emit } from '../base/emit';
+import { type ClusterReference, followerMetadata } from './postgres-cluster';
+
+export const PGBOUNCER_IMAGE = 'ghcr.io/cloudnative-pg/pgbouncer:1.26.1';
+
+export interface PoolerProps extends Omit<WorkloadSettings, 'probes'> {
+  readonly cluster: ClusterReference;
+  /** One of the identity's `poolers`, whose stable Service then leads here. */
+  readonly name: string;
+  /** The name of a Pooler that exists already, which then gets none of our defaults. */
+  readonly existing?: string;
+  /** @default 'rw' */
+  readonly type?: 'rw' | 'ro' | 'r';
+  /** @default 1 */
+  readonly instances?: number;
+  /** @default 'session' */
+  readonly poolMode?: 'session' | 'transaction';
+  readonly parameters?: Labels;
+}
+
+/** PgBouncer in front of one Cluster. */
+export class Pooler extends Construct {
+  readonly resource: ApiObject;
+
+  constructor(scope: Construct, id: string, props: PoolerProps) {
+    super(scope, id);
+    const { cluster, existing, image, resources } = props;
+    const container = existing
+      ? { name: 'pgbouncer', image, resources }
+      : {
+          name: 'pgbouncer',
+          image: image ?? PGBOUNCER_IMAGE,
+          imagePullPolicy: pullPolicy(props.imagePull),
+          resources: resources ?? { requests: { cpu: '50m', memory: '64Mi' } },
+        };
+    const spec = {
+      cluster: { name: cluster.name },
+      type: props.type ?? 'rw',
+      instances: props.instances ?? 1,
+      pgbouncer: {
+        poolMode: props.poolMode ?? 'session',
+        parameters: unlessEmpty(props.parameters),
+      },
+      template: {
+        metadata: {
+          labels: { ...cluster.labels, [LABELS.serving]: 'true', [LABELS.pooler]: props.name },
+        },
+        spec: { ...podFields(props), containers: [container] },
+      },
+    };
+    const name = existing ?? generationNames.pooler(cluster.name, props.name);
+    const metadata = followerMetadata(cluster, name);
+    this.resource = emit(this, KINDS.pooler, metadata, { spec });
+  }
+}

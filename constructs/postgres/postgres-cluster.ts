@@ -1,0 +1,209 @@
+import type { ApiObject } from 'cdk8s';
+import { Construct } from 'constructs';
+import { KINDS } from '../../core/kinds';
+import type { Fields, Labels, Manifest, ObjectMeta } from '../../core/manifest';
+import { unlessEmpty } from '../../core/merge';
+import { ANNOTATIONS, generationNames, LABELS } from '../../core/names';
+import { archivePlugin } from '../../upstream/cnpg/cluster-manifest';
+import {
+  HOSTNAME_LABEL,
+  literal,
+  nodeAffinity,
+  pullPolicy,
+  pullSecrets,
+} from '../../upstream/kubernetes/pod-settings';
+import { emit, emitManifest } from '../base/emit';
+import { binding } from '../base/rbac';
+import { adoptedSpec } from './adopted-cluster';
+import { bootstrapFields } from './cluster-bootstrap';
+import type {
+  InstancePlacement,
+  InstanceSettings,
+  PostgresClusterProps,
+  Volume,
+} from './postgres-cluster-props';
+import { type Synchronous, synchronousSection } from './synchronous';
+
+export interface ClusterReference {
+  readonly name: string;
+  readonly namespace: string;
+  readonly labels?: Labels;
+  /** The restore that created it, if one did. */
+  readonly restoreId?: string;
+}
+
+/**
+ * A restore in place makes these objects anew, and the annotation has their owner apply them
+ * again.
+ */
+export function followerMetadata(
+  { namespace, labels, restoreId }: ClusterReference,
+  name: string,
+): ObjectMeta {
+  return {
+    name,
+    namespace,
+    labels,
+    annotations: restoreId ? { [ANNOTATIONS.generation]: restoreId } : {},
+  };
+}
+
+/** The plugin grants its Role only to the account named after the Cluster, and ours is shared. */
+export function archiveBinding(cluster: ClusterReference, account: string): Manifest {
+  const { name, namespace, labels } = cluster;
+  const metadata = { name: generationNames.archiveBinding(name), namespace, labels };
+  return binding(metadata, `${name}-barman-cloud`, { name: account, namespace });
+}
+
+function volume({ size, storageClass, selector }: Volume): Fields {
+  return { size, storageClass, pvcTemplate: selector && { selector: { matchLabels: selector } } };
+}
+
+function scheduling(name: string, placement: InstancePlacement = {}): Fields {
+  const { spread = 'preferred' } = placement;
+  const overZones = {
+    maxSkew: 1,
+    topologyKey: 'topology.kubernetes.io/zone',
+    whenUnsatisfiable: spread === 'required' ? 'DoNotSchedule' : 'ScheduleAnyway',
+    labelSelector: { matchLabels: { [LABELS.cluster]: name, [LABELS.podRole]: 'instance' } },
+  };
+  return {
+    affinity: {
+      enablePodAntiAffinity: spread !== 'none',
+      podAntiAffinityType: spread === 'required' ? 'required' : 'preferred',
+      topologyKey: HOSTNAME_LABEL,
+      nodeSelector: placement.nodeSelector,
+      tolerations: placement.tolerations,
+      nodeAffinity: nodeAffinity(placement),
+    },
+    topologySpreadConstraints: placement.zones ? [overZones] : undefined,
+    priorityClassName: placement.priorityClassName,
+  };
+}
+
+function isStandby({ bootstrap }: InstanceSettings): boolean {
+  return bootstrap?.kind === 'standby' && !bootstrap.promoted;
+}
+
+function replication(props: InstanceSettings): Synchronous | undefined {
+  const { synchronous, instances = 1, adopted } = props;
+  return synchronousSection(synchronous, instances, !adopted && !isStandby(props));
+}
+
+function server(props: InstanceSettings): Fields | undefined {
+  return unlessEmpty({
+    parameters: unlessEmpty(props.parameters),
+    shared_preload_libraries: unlessEmpty(props.preloadLibraries),
+    pg_hba: unlessEmpty(props.pgHba),
+    pg_ident: unlessEmpty(props.pgIdent),
+    ldap: props.ldap,
+    synchronous: replication(props),
+  });
+}
+
+function access({ identity, name = identity.name, roles = [] }: PostgresClusterProps): Fields {
+  const managed = roles.map((role) => {
+    const login =
+      role.name === identity.owner.username ? identity.owner : identity.roles.get(role.name);
+    return { ...role, passwordSecret: login && { name: login.secret } };
+  });
+  return {
+    serviceAccountName: identity.account,
+    certificates: identity.certificatesOf(name),
+    enableSuperuserAccess: identity.superuser !== undefined,
+    superuserSecret: identity.superuser && { name: identity.superuser.secret },
+    managed: managed.length > 0 ? { roles: managed } : undefined,
+  };
+}
+
+// Upstream probes every 10 s. These allow the same time to fail, and see success sooner.
+// Never a `streaming` startup probe: a new replica's slot may be made only once it is ready.
+const PROBES = {
+  startup: { periodSeconds: 2 },
+  readiness: { periodSeconds: 2, failureThreshold: 15 },
+};
+
+/** The fields of a Cluster that say what runs, and where: none of them names a login or a store. */
+export function instanceFields(name: string, props: InstanceSettings): Fields {
+  const { image, instances = 1 } = props;
+  return {
+    instances,
+    ...(typeof image === 'string'
+      ? { imageName: image }
+      : { imageCatalogRef: { apiGroup: 'postgresql.cnpg.io', ...image } }),
+    imagePullPolicy: pullPolicy(props.imagePull),
+    imagePullSecrets: pullSecrets(props.imagePull),
+    postgresUID: props.postgresUser,
+    postgresGID: props.postgresUser,
+    storage: volume(props.storage),
+    walStorage: props.walStorage && volume(props.walStorage),
+    resources: props.resources,
+    ...scheduling(name, props.placement),
+    // With no replica to promote, the budget would only block node drains.
+    enablePDB: instances > 1,
+    primaryUpdateStrategy: props.update?.strategy ?? 'unsupervised',
+    primaryUpdateMethod: props.update?.method ?? (instances > 1 ? 'switchover' : 'restart'),
+    probes: PROBES,
+    postgresql: server(props),
+  };
+}
+
+/** One generation of a database. Deleting it deletes its volumes. */
+export class PostgresCluster extends Construct implements ClusterReference {
+  readonly name: string;
+  readonly namespace: string;
+  readonly labels: Labels;
+  readonly restoreId?: string;
+  readonly resource: ApiObject;
+
+  constructor(scope: Construct, id: string, props: PostgresClusterProps) {
+    super(scope, id);
+    const { identity, archive, restoreId, adopted } = props;
+    const bootstrap = props.bootstrap ?? { kind: 'initdb' };
+    const name = props.name ?? identity.name;
+    const { namespace, labels } = identity;
+    this.name = name;
+    this.namespace = namespace;
+    this.labels = labels;
+    this.restoreId = restoreId;
+    const serving = restoreId ? {} : { [LABELS.serving]: 'true' };
+
+    const ours = {
+      ...instanceFields(name, props),
+      // A primary that stops refuses new sessions, and is not replaced, while it waits for the open
+      // ones. A pool never closes its own, so upstream's 180 s are all downtime.
+      smartShutdownTimeout: 5,
+      inheritedMetadata: {
+        labels: { ...props.podLabels, ...labels, ...serving },
+        annotations: props.podAnnotations,
+      },
+      ...access(props),
+      ...bootstrapFields(bootstrap, identity),
+      plugins: archive && [{ ...archivePlugin(archive), isWALArchiver: true }],
+      env: unlessEmpty(
+        Object.entries(props.env ?? {}).map(([key, value]) => ({
+          name: key,
+          value: literal(value),
+        })),
+      ),
+      logLevel: props.logLevel,
+      monitoring: unlessEmpty({
+        customQueriesConfigMap: props.queryConfigMaps?.map((map) => ({
+          name: map,
+          key: 'queries',
+        })),
+      }),
+    };
+    const spec = adopted ? adoptedSpec(ours, props, adopted) : ours;
+    const annotations = {
+      ...(adopted && { [ANNOTATIONS.adopted]: 'true' }),
+      ...followerMetadata(this, name).annotations,
+      ...(props.hibernate && { [ANNOTATIONS.hibernation]: 'on' }),
+    };
+    this.resource = emit(this, KINDS.cluster, { name, namespace, labels, annotations }, { spec });
+
+    const readsArchive =
+      bootstrap.kind === 'recovery' || (bootstrap.kind === 'standby' && bootstrap.archive);
+    if (archive || readsArchive) emitManifest(this, archiveBinding(this, identity.account));
+  }
+}

@@ -1,0 +1,163 @@
+import type { ApiObject } from 'cdk8s';
+import { Construct } from 'constructs';
+import { KINDS } from '../../core/kinds';
+import type { Fields, Labels } from '../../core/manifest';
+import { unlessEmpty } from '../../core/merge';
+import { ANALYTICS_USER, LABELS } from '../../core/names';
+import {
+  HOSTNAME_LABEL,
+  type Placement,
+  type Resources,
+} from '../../upstream/kubernetes/pod-settings';
+import { emit } from '../base/emit';
+import { GeneratedSecret } from '../base/generated-secret';
+
+/** A pgro that is connected to canopy deletes each namespace with it that the worklist lacks. */
+export const PGRO_MANAGED_BY = 'pgro.bes.au/managed-by';
+
+const KOPIA_KEYS = ['bucket', 'region', 'accessKeyId', 'secretAccessKey', 'repositoryPassword'];
+const OPTIONAL_KOPIA_KEYS = ['endpoint', 'disableTls', 'prefix'];
+
+export const pgroNames = {
+  /** pgro looks it up under this name. */
+  canopySecret: (replica: string): string => `${replica}-canopy-creds`,
+  kopiaCopy: (replica: string): string => `${replica}-kopia-creds`,
+} as const;
+
+/** All that is given must hold. The patterns are globs. */
+export interface SnapshotFilter {
+  readonly tags?: Labels;
+  readonly hostPattern?: string;
+  readonly descriptionPattern?: string;
+  readonly pathPattern?: string;
+}
+
+export type PhysicalSource =
+  | {
+      readonly kind: 'kopia';
+      readonly secret: string;
+      /** pgro reads only the replica's own, so the Secret is copied there. @default that one */
+      readonly namespace?: string;
+      /** @default the newest snapshot of the repository */
+      readonly snapshotFilter?: SnapshotFilter;
+    }
+  /** Restores nothing until `provideCanopySnapshot` has named a snapshot. */
+  | { readonly kind: 'canopy'; readonly group: string; readonly type: string };
+
+export interface PostgresPhysicalReplicaProps {
+  readonly name: string;
+  readonly namespace: string;
+  readonly labels?: Labels;
+  readonly annotations?: Labels;
+  readonly source: PhysicalSource;
+  /** Five cron fields, in UTC. `H` stands for a value that pgro derives from the object. */
+  readonly schedule: string;
+  readonly resources?: Resources;
+  /** The least size of the volume. @default what the snapshot needs */
+  readonly storage?: string;
+  /** @default '2Ti' */
+  readonly storageMaximum?: string;
+  readonly storageClass?: string;
+  /** pgro ignores it where there are persistent schemas. @default true */
+  readonly readOnly?: boolean;
+  /** Early versions of pgro lack the field, and then refuse the object. @default false */
+  readonly ephemeral?: boolean;
+  /** In seconds. @default none */
+  readonly minimumLifetime?: number;
+  /** In seconds. @default 300 */
+  readonly grace?: number;
+  readonly persistentSchemas?: readonly string[];
+  readonly serviceAnnotations?: Labels;
+  readonly placement?: Omit<Placement, 'priorityClassName'>;
+  /** Of PostgreSQL. */
+  readonly parameters?: Labels;
+}
+
+function span(seconds: number): string {
+  if (seconds === 0 || seconds % 60 !== 0) return `${seconds}s`;
+  return seconds % 3600 === 0 ? `${seconds / 3600}h` : `${seconds / 60}m`;
+}
+
+/**
+ * pgro pastes the text into a script in a container's arguments. With octal escapes, no value
+ * can end its line, and the kubelet finds no `$(NAME)` to expand.
+ */
+function configuration(parameters: Labels = {}): string | undefined {
+  const octal = (character: string): string =>
+    `\\${character.charCodeAt(0).toString(8).padStart(3, '0')}`;
+  const lines = Object.entries(parameters).map(
+    ([name, value]) => `${name} = '${value.replace(/[\\$\r\n]/g, octal).replaceAll("'", "''")}'`,
+  );
+  return unlessEmpty(lines)?.join('\n');
+}
+
+/** The object has no `nodeSelector`. Expressions of one term must all hold, as its labels must. */
+function affinity({ nodeSelector = {}, nodes }: Placement = {}): Fields | undefined {
+  const matchExpressions = [
+    ...Object.entries(nodeSelector).map(([key, value]) => ({ key, values: [value] })),
+    ...(nodes ? [{ key: HOSTNAME_LABEL, values: nodes }] : []),
+  ].map((expression) => ({ ...expression, operator: 'In' }));
+  if (matchExpressions.length === 0) return undefined;
+  const required = { nodeSelectorTerms: [{ matchExpressions }] };
+  return { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: required } };
+}
+
+/** A copy that pgro restores from a kopia repository, and serves at a Service of the same name. */
+export class PostgresPhysicalReplica extends Construct {
+  readonly resource: ApiObject;
+
+  constructor(scope: Construct, id: string, props: PostgresPhysicalReplicaProps) {
+    super(scope, id);
+    const { name, namespace, annotations, minimumLifetime } = props;
+    const spec = {
+      ...this.addSource(props),
+      schedule: props.schedule.toUpperCase().replaceAll('?', '*'),
+      scheduleJitter: '10m',
+      minimumTtl: minimumLifetime ? span(minimumLifetime) : undefined,
+      switchoverGracePeriod: span(props.grace ?? 300),
+      analyticsUsername: ANALYTICS_USER,
+      readOnly: props.readOnly ?? true,
+      // Only when true, so that a replica which stays is valid for a pgro without the field.
+      ephemeral: props.ephemeral || undefined,
+      resources: props.resources,
+      storageClass: props.storageClass,
+      storageSizeOverride: props.storage,
+      storageSizeMaximum: props.storageMaximum ?? '2Ti',
+      // Even an empty list makes the volume larger.
+      persistentSchemas: unlessEmpty(props.persistentSchemas),
+      serviceAnnotations: unlessEmpty(props.serviceAnnotations),
+      affinity: affinity(props.placement),
+      tolerations: unlessEmpty(props.placement?.tolerations),
+      postgresExtraConfig: configuration(props.parameters),
+    };
+    const metadata = {
+      name,
+      namespace,
+      annotations,
+      labels: { ...props.labels, [LABELS.replica]: name },
+    };
+    this.resource = emit(this, KINDS.physicalReplica, metadata, { spec });
+  }
+
+  private addSource({ name, namespace, source }: PostgresPhysicalReplicaProps): Fields {
+    if (source.kind === 'canopy')
+      return { canopySource: { group: source.group, type: source.type } };
+    const from = { name: source.secret, namespace: source.namespace ?? namespace };
+    const { request } = new GeneratedSecret(
+      this,
+      'Kopia',
+      from.namespace === namespace
+        ? { ...from, recipe: { kind: 'external', keys: KOPIA_KEYS } }
+        : {
+            name: pgroNames.kopiaCopy(name),
+            namespace,
+            labels: { [LABELS.replica]: name },
+            recipe: { kind: 'copy', from, keys: KOPIA_KEYS, optionalKeys: OPTIONAL_KOPIA_KEYS },
+          },
+    );
+    return {
+      kopiaSecretRef: { name: request.name },
+      snapshotFilter: unlessEmpty(source.snapshotFilter),
+    };
+  }
+}

@@ -1,0 +1,62 @@
+import type { ApiObject } from 'cdk8s';
+import { Construct } from 'constructs';
+import { apiGroup, KINDS } from '../../core/kinds';
+import { LABELS, replicaNames, stableNames } from '../../core/names';
+import { type AgentSchedule, emitAgentCronJob } from '../base/agent-cron-job';
+import { emit } from '../base/emit';
+import { type Account, grant, only, rule } from '../base/rbac';
+
+const CNPG = apiGroup(KINDS.cluster);
+
+export interface ReplicaSyncProps extends AgentSchedule {
+  readonly account: Account;
+  readonly job: object;
+  /** In the account's namespace, for the URLs that get reports. */
+  readonly secrets: readonly string[];
+  /** Where the databases are whose Backups tell of news. */
+  readonly writerNamespaces: readonly string[];
+  readonly deadlineSeconds: number;
+}
+
+/** What the CronJob may do beside one replica. Copies, dumps and pods have no names known in advance. */
+export function grantSync(scope: Construct, { name, namespace }: Account, to: Account): void {
+  const reports = (['success', 'failure'] as const).map((outcome) =>
+    replicaNames.lastReport(name, outcome),
+  );
+  const secrets = [replicaNames.secret(name), stableNames.caSecret(name)];
+  const labels = { [LABELS.replica]: name };
+  grant(scope, { name: replicaNames.syncRole(name), namespace, labels }, to, [
+    rule(CNPG, ['clusters'], ['list', 'create', 'patch', 'delete']),
+    rule('', ['pods'], ['get', 'list', 'create', 'delete']),
+    rule('', ['persistentvolumeclaims'], ['get', 'list', 'create', 'patch', 'delete']),
+    rule('', ['pods/exec'], ['create', 'get']),
+    rule('', ['pods/log'], ['get']),
+    rule('', ['configmaps'], ['create']),
+    ...only([replicaNames.plan(name)], rule('', ['configmaps'], ['get'])),
+    ...only([replicaNames.state(name)], rule('', ['configmaps'], ['get', 'patch'])),
+    ...only(reports, rule('', ['configmaps'], ['get', 'delete'])),
+    ...only(secrets, rule('', ['secrets'], ['get'])),
+    ...only([name], rule('', ['serviceaccounts'], ['get'])),
+  ]);
+}
+
+/** Advances replicas unattended. It reaches each through `grantSync`, and has no ClusterRole. */
+export class ReplicaSync extends Construct {
+  readonly resource: ApiObject;
+
+  constructor(scope: Construct, id: string, props: ReplicaSyncProps) {
+    super(scope, id);
+    const { account, secrets } = props;
+    const labels = { 'app.kubernetes.io/name': account.name };
+    const metadata = { ...account, labels };
+    emit(this, KINDS.serviceAccount, metadata);
+    const rules = only(secrets, rule('', ['secrets'], ['get']));
+    if (rules.length > 0) grant(this, metadata, account, rules);
+    for (const namespace of props.writerNamespaces) {
+      const role = { name: `${account.name}-backups`, namespace, labels };
+      grant(this, role, account, [rule(CNPG, ['backups'], ['list'])]);
+    }
+    // The next run takes up what this one left, and each replica has a backoff of its own.
+    this.resource = emitAgentCronJob(this, metadata, { ...props, task: 'sync', retries: 0 });
+  }
+}

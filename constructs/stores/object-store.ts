@@ -1,0 +1,197 @@
+import type { ApiObject } from 'cdk8s';
+import { Construct } from 'constructs';
+import { KINDS } from '../../core/kinds';
+import type { Labels, Manifest, SecretKey } from '../../core/manifest';
+import { unlessEmpty } from '../../core/merge';
+import type { Resources } from '../../upstream/kubernetes/pod-settings';
+import { emit } from '../base/emit';
+
+export type AzureCredential =
+  'connectionString' | 'storageAccount' | 'storageKey' | 'storageSasToken';
+
+export type StoreAccess =
+  | {
+      readonly kind: 's3';
+      readonly endpoint?: string;
+      readonly endpointCA?: SecretKey;
+      readonly region?: string;
+      /** @default the pod's IAM role */
+      readonly keys?: {
+        readonly accessKeyId: SecretKey;
+        readonly secretAccessKey: SecretKey;
+        readonly sessionToken?: SecretKey;
+      };
+    }
+  /** Without `credentials`, Workload Identity. */
+  | { readonly kind: 'gcs'; readonly credentials?: SecretKey }
+  /** Without `credentials`, Azure AD Workload Identity. */
+  | { readonly kind: 'azure'; readonly credentials?: Partial<Record<AzureCredential, SecretKey>> };
+
+export interface Transfer<Compression> {
+  readonly compression?: Compression | 'none';
+  /** @default none, since many S3 servers refuse it without a key service */
+  readonly encryption?: 'AES256' | 'aws:kms';
+  readonly parallel?: number;
+}
+
+type DataCompression = 'gzip' | 'bzip2' | 'lz4' | 'snappy';
+
+export interface ObjectStoreProps {
+  readonly name: string;
+  readonly namespace: string;
+  readonly labels?: Labels;
+  /** Archives lie below it, one folder per server name. */
+  readonly destinationPath: string;
+  readonly access: StoreAccess;
+  /** Such as `30d`. @default everything is kept */
+  readonly retention?: string;
+  /** @default gzip, 4 segments at a time */
+  readonly wal?: Transfer<DataCompression | 'xz' | 'zstd'>;
+  /** @default gzip, 2 uploads at a time */
+  readonly data?: Transfer<DataCompression>;
+  readonly sidecarResources?: Resources;
+  /** Also fetches `.partial` segments, which a promotion token waits for. @default false */
+  readonly partialWal?: boolean;
+  /** Running sidecars use it already, so they get none of our defaults. @default false */
+  readonly existing?: boolean;
+}
+
+export interface KeySelector {
+  readonly name: string;
+  readonly key: string;
+}
+
+export interface StoreConfiguration {
+  readonly destinationPath: string;
+  readonly serverName?: string;
+  readonly endpointURL?: string;
+  readonly endpointCA?: KeySelector;
+  readonly wal?: { readonly encryption?: string };
+  readonly s3Credentials?: {
+    readonly accessKeyId?: KeySelector;
+    readonly secretAccessKey?: KeySelector;
+    readonly sessionToken?: KeySelector;
+    readonly region?: KeySelector;
+    readonly inheritFromIAMRole?: boolean;
+  };
+  readonly googleCredentials?: {
+    readonly applicationCredentials?: KeySelector;
+    readonly gkeEnvironment?: boolean;
+  };
+  readonly azureCredentials?: Partial<Record<AzureCredential, KeySelector>> & {
+    readonly inheritFromAzureAD?: boolean;
+    readonly useDefaultAzureCredentials?: boolean;
+  };
+}
+
+export interface EnvironmentVariable {
+  readonly name: string;
+  readonly value?: string;
+  readonly valueFrom?: { readonly secretKeyRef?: KeySelector };
+}
+
+export interface ObjectStoreManifest extends Manifest {
+  readonly spec: {
+    readonly configuration: StoreConfiguration;
+    readonly retentionPolicy?: string;
+    readonly instanceSidecarConfiguration?: { readonly env?: readonly EnvironmentVariable[] };
+  };
+}
+
+export function keySelector(reference?: SecretKey): KeySelector | undefined {
+  return reference && { name: reference.secret, key: reference.key };
+}
+
+function keySelectors(references: Partial<Record<string, SecretKey>>): Record<string, unknown> {
+  const entries = Object.entries(references);
+  return Object.fromEntries(entries.map(([field, reference]) => [field, keySelector(reference)]));
+}
+
+function accessFields(access: StoreAccess): Partial<StoreConfiguration> {
+  switch (access.kind) {
+    case 's3':
+      return {
+        endpointURL: access.endpoint,
+        endpointCA: keySelector(access.endpointCA),
+        s3Credentials: access.keys ? keySelectors(access.keys) : { inheritFromIAMRole: true },
+      };
+    case 'gcs':
+      return {
+        googleCredentials: access.credentials
+          ? { applicationCredentials: keySelector(access.credentials) }
+          : { gkeEnvironment: true },
+      };
+    case 'azure':
+      return {
+        azureCredentials: access.credentials
+          ? keySelectors(access.credentials)
+          : { inheritFromAzureAD: true },
+      };
+  }
+}
+
+/** The names of the Secrets that hold what the store is opened with. */
+export function secretsOf(access: StoreAccess): string[] {
+  const keys: (SecretKey | undefined)[] =
+    access.kind === 's3'
+      ? [access.endpointCA, ...Object.values(access.keys ?? {})]
+      : access.kind === 'gcs'
+        ? [access.credentials]
+        : Object.values(access.credentials ?? {});
+  return [...new Set(keys.flatMap((key) => key?.secret ?? []))].sort();
+}
+
+function sidecarEnvironment({ access, existing }: ObjectStoreProps): EnvironmentVariable[] {
+  if (access.kind !== 's3') return [];
+  // The CRD takes a region only from a Secret, and a region is no secret.
+  const region = access.region ? [{ name: 'AWS_DEFAULT_REGION', value: access.region }] : [];
+  if (!access.endpoint || existing) return region;
+  // Most S3-compatible servers reject the checksums that boto3 sends by default.
+  const checksums = ['AWS_REQUEST_CHECKSUM_CALCULATION', 'AWS_RESPONSE_CHECKSUM_VALIDATION'];
+  return [...region, ...checksums.map((name) => ({ name, value: 'when_required' }))];
+}
+
+const SIDECAR_RESOURCES = { requests: { cpu: '50m', memory: '128Mi' } };
+
+function compression({ compression = 'gzip' }: Transfer<string>): string | undefined {
+  return compression === 'none' ? undefined : compression;
+}
+
+/** Where the Barman Cloud plugin keeps base backups and WAL. */
+export class ObjectStore extends Construct {
+  readonly name: string;
+  readonly resource: ApiObject;
+
+  constructor(scope: Construct, id: string, props: ObjectStoreProps) {
+    super(scope, id);
+    const { name, namespace, labels, access, wal = {}, data = {} } = props;
+    this.name = name;
+    const spec = {
+      retentionPolicy: props.retention,
+      configuration: {
+        destinationPath: props.destinationPath,
+        ...accessFields(access),
+        wal: {
+          compression: compression(wal),
+          encryption: wal.encryption,
+          maxParallel: wal.parallel ?? 4,
+          // Barman 3.20.0 cannot fetch a segment that is archived both whole and as `.partial`:
+          // https://github.com/cloudnative-pg/plugin-barman-cloud/issues/1113
+          restoreAdditionalCommandArgs: props.partialWal ? undefined : ['--no-partial'],
+        },
+        data: {
+          compression: compression(data),
+          encryption: data.encryption,
+          jobs: data.parallel ?? 2,
+          // A spread checkpoint would hold back a backup that someone is waiting for by minutes.
+          immediateCheckpoint: true,
+        },
+      },
+      instanceSidecarConfiguration: unlessEmpty({
+        env: unlessEmpty(sidecarEnvironment(props)),
+        resources: props.sidecarResources ?? (props.existing ? undefined : SIDECAR_RESOURCES),
+      }),
+    };
+    this.resource = emit(this, KINDS.objectStore, { name, namespace, labels }, { spec });
+  }
+}

@@ -1,4 +1,0 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import type { Clock } from './session';
-
-export const clock: Clock = { now: () => new Date(), sleep: (seconds) => sleep(seconds * 1000) };

@@ -1,0 +1,34 @@
+import { PodMembers } from '../etcd/store/pod-members';
+import { podSnapshotStores } from '../etcd/store/pod-snapshot-stores';
+import { Connection } from '../kubernetes/connection';
+import { KubernetesApi } from '../kubernetes/kubernetes-api';
+import { PodArchives } from '../postgres/archive/pod-archives';
+import { PsqlAnalytics } from '../postgres/sql/psql-analytics';
+import { PsqlCatalogs } from '../postgres/sql/psql-catalogs';
+import { PsqlPostgres } from '../postgres/sql/psql-postgres';
+import { clock } from '../runtime/clock';
+import type { LiveSession, Session } from '../session/session';
+import { podStoreFiles } from './store-files';
+
+export function sessionOver(connection: Connection, progress: Session['progress']): LiveSession {
+  const api = new KubernetesApi(connection);
+  const tasks = { api, clock, progress };
+  return {
+    ...tasks,
+    connection,
+    postgres: new PsqlPostgres(api),
+    catalogs: new PsqlCatalogs(api),
+    analytics: new PsqlAnalytics(api),
+    archives: new PodArchives(tasks),
+    snapshots: podSnapshotStores(tasks),
+    storeFiles: podStoreFiles(tasks),
+    members: new PodMembers(tasks),
+  };
+}
+
+export async function openSession(
+  context: string,
+  progress: Session['progress'],
+): Promise<LiveSession> {
+  return sessionOver(await Connection.open(context), progress);
+}

@@ -1,0 +1,155 @@
+// What was read of a cluster, by namespace. A list is undefined when it could not be read.
+import type { Rendering } from '../../../charts/plans/rendering';
+import { needsCertManager } from '../../../charts/platform/operators';
+import { CERT_MANAGER_NAMESPACE } from '../../../constructs/operators/cert-manager';
+import { KINDS } from '../../../core/kinds';
+import type { Manifest } from '../../../core/manifest';
+import { LABELS } from '../../../core/names';
+import { PLUGIN_LABEL } from '../../../upstream/cnpg/names';
+import type { EtcdObject } from '../../etcd/health';
+import type { JournalObject } from '../../journal/journal';
+import { ApiError, type Live } from '../../kubernetes/api';
+import type { ClusterObject, SecretObject } from '../../kubernetes/live-objects';
+import type * as seen from '../../kubernetes/workloads';
+import { type Listed, namespacesOf, takeInventory, type Unread } from '../../runtime/inventory';
+import type { Session } from '../../session/session';
+
+interface Contents {
+  pods: seen.Pod;
+  claims: seen.Claim;
+  events: seen.Event;
+  secrets: SecretObject;
+  deployments: seen.Deployment;
+  clusters: ClusterObject;
+  etcd: EtcdObject;
+  stores: Manifest;
+  certificates: seen.Certificate;
+  plugins: seen.Service;
+  journals: JournalObject;
+  etcdJournals: JournalObject;
+  namespaces: Manifest;
+  nodes: seen.Node;
+  classes: seen.StorageClass;
+  volumes: seen.Volume;
+  validating: seen.WebhookConfiguration;
+  mutating: seen.WebhookConfiguration;
+}
+
+export type Part = keyof Contents;
+export type Site = { readonly [Key in Part]?: readonly Live<Contents[Key]>[] };
+
+const NAMESPACED = {
+  pods: KINDS.pod,
+  claims: KINDS.claim,
+  events: KINDS.event,
+  secrets: KINDS.secret,
+  deployments: KINDS.deployment,
+  clusters: KINDS.cluster,
+  etcd: KINDS.etcdCluster,
+  stores: KINDS.objectStore,
+  certificates: KINDS.certificate,
+  plugins: { ...KINDS.service, labels: PLUGIN_LABEL },
+  journals: { ...KINDS.configMap, labels: LABELS.journal },
+  etcdJournals: { ...KINDS.configMap, labels: LABELS.etcd },
+};
+
+const TYPES: Record<Part, Listed> = {
+  ...NAMESPACED,
+  namespaces: KINDS.namespace,
+  nodes: KINDS.node,
+  classes: KINDS.storageClass,
+  volumes: KINDS.volume,
+  validating: KINDS.validatingWebhooks,
+  mutating: KINDS.mutatingWebhooks,
+};
+
+/** What it takes to say why a pod does not start. */
+export const POD_PARTS: readonly Part[] = [
+  'pods',
+  'claims',
+  'events',
+  'secrets',
+  'nodes',
+  'classes',
+  'volumes',
+];
+export const EVERY_PART = Object.keys(TYPES) as Part[];
+
+export interface Sites {
+  /** One namespace, and all that belongs to none. */
+  at(namespace: string): Site;
+  /** Every namespace that may be read. It holds no Secrets. */
+  readonly everywhere: Site;
+  readonly unread: readonly Unread[];
+}
+
+/** Only what this environment has a use for, so that no other permission is missed. */
+function isUsed(part: Part, rendering: Rendering): boolean {
+  if (part === 'etcd' || part === 'etcdJournals') return rendering.etcd.length > 0;
+  return part !== 'certificates' || needsCertManager(rendering.environment);
+}
+
+export async function readSites(
+  session: Pick<Session, 'api'>,
+  rendering: Rendering,
+  wanted: readonly Part[],
+): Promise<Sites> {
+  const sources = rendering.units
+    .flatMap(({ secrets }) => secrets)
+    .flatMap(({ recipe }) => (recipe.kind === 'copy' ? [recipe.from.namespace] : []));
+  const certManager = needsCertManager(rendering.environment) ? [CERT_MANAGER_NAMESPACE] : [];
+  const namespaces = [...new Set([...namespacesOf(rendering), ...sources, ...certManager])];
+  const parts = wanted.filter((part) => part !== 'secrets' && isUsed(part, rendering));
+  // Other people's Secrets are none of our business.
+  const withSecrets = wanted.includes('secrets') ? namespaces : [];
+  const secretsOf = (namespace: string): Listed => ({ ...KINDS.secret, namespace });
+  const types = [...parts.map((part) => TYPES[part]), ...withSecrets.map(secretsOf)];
+  const inventory = await takeInventory(session, rendering, types, namespaces);
+
+  const gather = (read: (part: Part) => Live[] | undefined): Site =>
+    Object.fromEntries(parts.map((part) => [part, read(part)]));
+  const everywhere = gather((part) => inventory.all(TYPES[part]));
+  const sites = new Map<string, Site>();
+  const at = (namespace: string): Site => {
+    const site = sites.get(namespace) ?? {
+      ...gather((part) =>
+        part in NAMESPACED ? inventory.within(TYPES[part], namespace) : inventory.all(TYPES[part]),
+      ),
+      secrets: withSecrets.includes(namespace) ? inventory.all(secretsOf(namespace)) : undefined,
+    };
+    sites.set(namespace, site);
+    return site;
+  };
+  return { at, everywhere, unread: inventory.unread };
+}
+
+/** For a step, which knows its own namespace and nothing of the rest of the environment. */
+export async function readSite(
+  { api }: Pick<Session, 'api'>,
+  namespace: string,
+  parts: readonly Part[],
+): Promise<Site> {
+  const read = async (part: Part): Promise<[Part, Live[] | undefined]> => {
+    const { labels, ...type } = TYPES[part];
+    const selection = { labels, namespace: part in NAMESPACED ? namespace : undefined };
+    const objects = await api.list(type, selection).catch((error: unknown) => {
+      if (error instanceof ApiError) return undefined;
+      throw error;
+    });
+    return [part, objects];
+  };
+  return Object.fromEntries(await Promise.all(parts.map(read)));
+}
+
+/** Oldest first. By UID, since an earlier pod or claim may have had the same name. */
+export function eventsOf({ events = [] }: Site, ...objects: readonly Live[]): Live<seen.Event>[] {
+  const time = (event: Live<seen.Event>): string =>
+    event.lastTimestamp ?? event.metadata.creationTimestamp ?? '';
+  return events
+    .filter((event) => objects.some(({ metadata }) => metadata.uid === event.involvedObject.uid))
+    .sort((one, other) => time(one).localeCompare(time(other)));
+}
+
+export function describeEvent({ involvedObject, reason, message }: seen.Event): string {
+  return `${involvedObject.kind} ${involvedObject.name}: ${reason}: ${message}`;
+}

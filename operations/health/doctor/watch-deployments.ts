@@ -1,0 +1,45 @@
+import type { Rendering } from '../../../charts/plans/rendering';
+import { isKind, KINDS } from '../../../core/kinds';
+import type { Session } from '../../session/session';
+import { assess, everyFinding } from './assess';
+import { formatFinding, identityOf } from './finding';
+import { type Part, POD_PARTS, readSites } from './namespace-objects';
+import { operatorsOf } from './operators';
+import { Sampler } from './samples';
+import { wardsOf } from './unit-state';
+import type { Patient } from './workload';
+
+/**
+ * Makes a function that looks at the environment's Deployments, and resolves to the faults that it
+ * also saw the time before and has not told yet. While all are ready, a look is two API calls.
+ */
+export function watchDeployments(
+  session: Pick<Session, 'api'>,
+  rendering: Rendering,
+): () => Promise<string[]> {
+  const unready = async (more: readonly Part[]): Promise<Patient[]> => {
+    const sites = await readSites(session, rendering, ['deployments', 'plugins', ...more]);
+    return wardsOf(
+      rendering,
+      operatorsOf(rendering, sites, () => true),
+      sites,
+    )
+      .flatMap(({ patients }) => patients)
+      .filter(({ object, state }) => isKind(object, KINDS.deployment) && state !== 'ready');
+  };
+  let before: string[] = [];
+  const told = new Set<string>();
+  return async () => {
+    const patients = (await unready([])).length > 0 ? await unready(POD_PARTS) : [];
+    const samples = await new Sampler(session).sample(patients);
+    const findings = patients
+      .flatMap((patient) => everyFinding(assess(patient, samples)))
+      .filter(({ code }) => code !== 'NotReady');
+    const news = findings.filter(
+      (finding) => before.includes(identityOf(finding)) && !told.has(identityOf(finding)),
+    );
+    before = findings.map(identityOf);
+    for (const finding of news) told.add(identityOf(finding));
+    return news.map(formatFinding);
+  };
+}

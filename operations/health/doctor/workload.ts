@@ -1,0 +1,133 @@
+// Whatever runs pods, seen the same way: a Cluster, an EtcdCluster, a Deployment.
+import { describeObject } from '../../../core/kinds';
+import type { Labels, Manifest } from '../../../core/manifest';
+import { LABELS } from '../../../core/names';
+import { ETCD_HEALTHY, HEALTHY } from '../../../upstream/cnpg/health-rules';
+import { ETCD_LABELS } from '../../../upstream/etcd/etcd-manifest';
+import { hasQuorum, type LiveEtcd } from '../../etcd/health';
+import type { Live } from '../../kubernetes/api';
+import { condition, type LiveCluster } from '../../kubernetes/live-objects';
+import { labelled, selects } from '../../kubernetes/select';
+import type { Claim, Deployment, Pod } from '../../kubernetes/workloads';
+import { isFenced } from '../../postgres/cluster/health';
+import type { Finding } from './finding';
+import type { Site } from './namespace-objects';
+
+/** Whose it is. */
+export interface Origin {
+  readonly environment: string;
+  /** Its settings, such as `databases.orders`. */
+  readonly path: string;
+}
+
+export interface Patient extends Origin {
+  readonly object: Manifest;
+  readonly site: Site;
+  readonly pods: readonly Live<Pod>[];
+  readonly claims: readonly Live<Claim>[];
+  /** How many instances it should have. */
+  readonly wanted: number;
+  /** One that is `degraded` still serves. */
+  readonly state: 'ready' | 'degraded' | 'down';
+  /** Its own account of that state. */
+  readonly says: string;
+  /** For a database that has never had a primary: its name. */
+  readonly bootstrapping?: string;
+}
+
+export function about({
+  path,
+  object,
+}: Pick<Patient, 'path' | 'object'>): Pick<Finding, 'path' | 'object'> {
+  return { path, object: describeObject(object) };
+}
+
+export function repairCommand({ environment }: Origin, ...words: string[]): string {
+  return `"keelson repair ${environment} ${words.join(' ')}"`;
+}
+
+function holdings(
+  site: Site,
+  owns: (pod: Live<Pod>) => boolean,
+  claimLabels?: Labels,
+): Pick<Patient, 'site' | 'pods' | 'claims'> {
+  const pods = site.pods?.filter((pod) => owns(pod) && !pod.metadata.deletionTimestamp) ?? [];
+  const mounted = pods
+    .flatMap(({ spec }) => spec.volumes ?? [])
+    .map((volume) => volume.persistentVolumeClaim?.claimName);
+  const own = claimLabels ? labelled(site.claims, claimLabels) : [];
+  const claims = site.claims?.filter(
+    (claim) => own.includes(claim) || mounted.includes(claim.metadata.name),
+  );
+  return { site, pods, claims: claims ?? [] };
+}
+
+function byLabel(site: Site, label: string, name: string): ReturnType<typeof holdings> {
+  return holdings(site, (pod) => pod.metadata.labels?.[label] === name, { [label]: name });
+}
+
+function stateOf(whole: boolean, serves: boolean): Patient['state'] {
+  if (whole) return 'ready';
+  return serves ? 'degraded' : 'down';
+}
+
+export function clusterPatient(origin: Origin, cluster: LiveCluster, site: Site): Patient {
+  const { metadata, spec, status = {} } = cluster;
+  const { phase = 'not yet seen by the operator', phaseReason, readyInstances = 0 } = status;
+  const count = `${readyInstances} of ${spec.instances} instances ready`;
+  return {
+    ...origin,
+    ...byLabel(site, LABELS.cluster, metadata.name),
+    object: cluster,
+    wanted: spec.instances,
+    state: stateOf(phase === HEALTHY && readyInstances >= spec.instances, readyInstances > 0),
+    says: [phase, phaseReason, count, isFenced(cluster) && 'fenced'].filter(Boolean).join('; '),
+    bootstrapping: status.currentPrimary ? undefined : metadata.labels?.[LABELS.database],
+  };
+}
+
+export function etcdPatient(origin: Origin, cluster: LiveEtcd, site: Site): Patient {
+  const { metadata, spec, status: { readyMembers = 0 } = {} } = cluster;
+  const { reason = 'not yet seen by the operator', message } =
+    condition(cluster, 'Available') ?? {};
+  const count = `${readyMembers} of ${spec.replicas} members ready`;
+  const whole = spec.replicas === 0 || (reason === ETCD_HEALTHY && readyMembers >= spec.replicas);
+  return {
+    ...origin,
+    ...byLabel(site, ETCD_LABELS.cluster, metadata.name),
+    object: cluster,
+    wanted: spec.replicas,
+    state: stateOf(whole, hasQuorum(cluster)),
+    says: [reason, message, count].filter(Boolean).join('; '),
+  };
+}
+
+export function deploymentPatient(
+  origin: Origin,
+  deployment: Live<Deployment>,
+  site: Site,
+): Patient {
+  const { replicas: wanted = 1, selector } = deployment.spec;
+  const { availableReplicas = 0, updatedReplicas = 0, replicas = 0 } = deployment.status ?? {};
+  const refusal = condition(deployment, 'ReplicaFailure')?.message;
+  const count = `${availableReplicas} of ${wanted} pods available, ${updatedReplicas} up to date`;
+  const whole = availableReplicas >= wanted && updatedReplicas >= replicas;
+  return {
+    ...origin,
+    ...holdings(site, (pod) => selects(selector, pod.metadata.labels)),
+    object: deployment,
+    wanted,
+    state: stateOf(whole, availableReplicas > 0),
+    says: [count, refusal].filter(Boolean).join('; '),
+  };
+}
+
+/** Something that has no health of its own to go by, but whose pods can be stuck. */
+export function podsPatient(
+  origin: Origin,
+  object: Manifest,
+  site: Site,
+  owns: (pod: Pod) => boolean,
+): Patient {
+  return { ...origin, ...holdings(site, owns), object, wanted: 1, state: 'ready', says: '' };
+}

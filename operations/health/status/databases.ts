@@ -1,0 +1,45 @@
+import { currentEra } from '../../../charts/plans/history';
+import type { DatabasePlan } from '../../../charts/plans/rendering';
+import { KINDS } from '../../../core/kinds';
+import { ANNOTATIONS } from '../../../core/names';
+import type { ClusterObject, LiveCluster } from '../../kubernetes/live-objects';
+import { isHibernated } from '../../postgres/cluster/health';
+import { isServing } from '../../postgres/cluster/serving';
+import { isGeneration, isOfDatabase } from '../../postgres/restore/assess';
+import { plannedCluster } from '../../session/plan';
+import type { Look } from './input';
+import { clusterCertificates, hibernationFacts, instanceFacts } from './instances';
+import { protectionFacts } from './protection';
+import { restoreFacts } from './restores';
+import { type Facts, together, unhealthy, unread } from './row';
+
+function hibernation(plan: DatabasePlan, { spec }: LiveCluster): Facts {
+  const isWanted = plannedCluster(plan).metadata.annotations?.[ANNOTATIONS.hibernation] === 'on';
+  return together(
+    { resting: 'hibernated', instances: { ready: 0, wanted: spec.instances } },
+    !isWanted && unhealthy('it is hibernated, and not by the file'),
+  );
+}
+
+/** Of the Cluster that clients reach, which the file may be ahead of or behind. */
+function servingFacts(look: Look, plan: DatabasePlan): Facts {
+  const clusters = look.inventory.within<ClusterObject>(KINDS.cluster, plan.namespace);
+  if (!clusters) return { wal: 'unknown', ...unread('its Clusters') };
+  const cluster = clusters.find((item) => isOfDatabase(item, plan) && isServing(item));
+  if (!cluster) return unhealthy('no Cluster serves it; deploy it, or finish its restore');
+  const { name } = cluster.metadata;
+  return together(
+    { cluster: name },
+    isHibernated(cluster) ? hibernation(plan, cluster) : instanceFacts(look, cluster),
+    protectionFacts(look, plan, cluster),
+    // The operator renews them when it wakes.
+    !isHibernated(cluster) && clusterCertificates(look, cluster),
+    !isGeneration(cluster, plan, currentEra(plan.history).generation) && {
+      notes: [`Cluster ${name} serves, which is not where the file's "restores" lead`],
+    },
+  );
+}
+
+export function databaseFacts(look: Look, plan: DatabasePlan): Facts {
+  return together(servingFacts(look, plan), hibernationFacts(look, plan), restoreFacts(look, plan));
+}

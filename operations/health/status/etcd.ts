@@ -1,0 +1,152 @@
+import { allowedBackupAge } from '../../../charts/monitoring/monitoring';
+import type { EtcdPlan } from '../../../charts/plans/etcd-plan';
+import { toSixFields } from '../../../core/cron';
+import { KINDS } from '../../../core/kinds';
+import type { Manifest } from '../../../core/manifest';
+import { stableNames } from '../../../core/names';
+import { UserError } from '../../../core/problem';
+import { ETCD_HEALTHY } from '../../../upstream/cnpg/health-rules';
+import { ETCD_LABELS } from '../../../upstream/etcd/etcd-manifest';
+import { newestOf } from '../../etcd/backups';
+import { compactionAdvice, NOT_COMPACTING, outdatedMembers } from '../../etcd/compaction';
+import type { EtcdObject } from '../../etcd/health';
+import { snapshotOfEarlier, startedAnew, uncheckedStart } from '../../etcd/same-cluster';
+import { type JournalObject, parseJournal } from '../../journal/journal';
+import {
+  condition,
+  type PodObject,
+  type SecretObject,
+  secretValues,
+} from '../../kubernetes/live-objects';
+import { named } from '../../kubernetes/select';
+import { isReady } from '../../postgres/cluster/health';
+import type { Listed } from '../../runtime/inventory';
+import { expiryOf } from '../../secrets/recipes';
+import { Failure } from '../../session/failure';
+import { plannedEtcd, plannedObjects } from '../../session/plan';
+import type { Session } from '../../session/session';
+import { type Look, OURS } from './input';
+import { restoreFacts } from './restores';
+import {
+  certificateFacts,
+  type Facts,
+  hoursSince,
+  together,
+  unhealthy,
+  unknown,
+  unprotected,
+  unread,
+} from './row';
+
+const VOTERS = { ...KINDS.pod, labels: { [ETCD_LABELS.role]: 'voter' } };
+
+interface CronJobObject extends Manifest {
+  readonly spec: { readonly schedule: string; readonly suspend?: boolean };
+}
+
+interface CertificateObject extends Manifest {
+  readonly status?: { readonly notAfter?: string };
+}
+
+function tlsSecrets(plan: EtcdPlan): string[] {
+  const { client, peer } = plannedEtcd(plan).spec.tls ?? {};
+  const references = [client?.serverSecretRef, client?.operatorClientSecretRef, peer?.secretRef];
+  return references.flatMap((reference) => reference?.name ?? []);
+}
+
+const isIssued = (plan: EtcdPlan): boolean => plannedObjects(plan, KINDS.certificate).length > 0;
+
+/** Secrets are read only for certificates whose expiry nothing else tells. */
+function certificateList(plan: EtcdPlan): Listed {
+  return isIssued(plan) ? OURS.etcdCertificates : { ...KINDS.secret, namespace: plan.namespace };
+}
+
+export function etcdLists(plan: EtcdPlan): Listed[] {
+  const certificates = tlsSecrets(plan).length > 0 ? [certificateList(plan)] : [];
+  return [KINDS.etcdCluster, VOTERS, OURS.etcdJournals, OURS.etcdSchedules, ...certificates];
+}
+
+function certificates({ inventory, now }: Look, plan: EtcdPlan): Facts {
+  const expiry = (name: string): Date | undefined => {
+    const holder = named(inventory.within(certificateList(plan), plan.namespace) ?? [], name);
+    if (!holder) return undefined;
+    if (!isIssued(plan)) return expiryOf(secretValues(holder as SecretObject));
+    const notAfter = (holder as CertificateObject).status?.notAfter;
+    return notAfter === undefined ? undefined : new Date(notAfter);
+  };
+  return certificateFacts(
+    tlsSecrets(plan).map((name) => [name, expiry(name)]),
+    now,
+  );
+}
+
+function members({ inventory }: Look, plan: EtcdPlan): Facts {
+  const { name, namespace } = plan;
+  const clusters = inventory.within<EtcdObject>(KINDS.etcdCluster, namespace);
+  if (!clusters) return unread('its EtcdCluster');
+  const cluster = named(clusters, name);
+  if (!cluster) return unhealthy('it has no EtcdCluster; deploy it, or finish its restore');
+  const voters = inventory
+    .within<PodObject>(VOTERS, namespace)
+    ?.filter((pod) => pod.metadata.labels?.[ETCD_LABELS.cluster] === name && isReady(pod));
+  const ready = Math.min(cluster.status?.readyMembers ?? 0, voters?.length ?? Infinity);
+  const wanted = cluster.spec.replicas;
+  const { reason = 'not yet seen by the operator' } = condition(cluster, 'Available') ?? {};
+  return together(
+    { cluster: name, instances: { ready, wanted } },
+    !voters && unread('its pods'),
+    (ready < wanted || reason !== ETCD_HEALTHY) &&
+      unhealthy(
+        [`${ready} of ${wanted} members vote (${reason})`, uncheckedStart(plan, cluster)]
+          .filter(Boolean)
+          .join('; '),
+      ),
+    outdatedMembers(cluster, voters ?? []).length > 0 &&
+      unhealthy(`${NOT_COMPACTING}; ${compactionAdvice(plan, cluster)}`),
+  );
+}
+
+function schedule({ inventory }: Look, plan: EtcdPlan): Facts {
+  if (!plan.snapshots) return { wal: 'off' };
+  const [planned] = plannedObjects(plan, KINDS.cronJob);
+  if (!planned) return { notes: ['its snapshots have no schedule'] };
+  const schedules = inventory.within<CronJobObject>(OURS.etcdSchedules, plan.namespace);
+  if (!schedules) return unread('its snapshot schedule');
+  const { name } = planned.metadata;
+  const live = named(schedules, name);
+  return !live || live.spec.suspend ? unprotected(`CronJob ${name} is missing or suspended`) : {};
+}
+
+/** Whether the store holds a recent snapshot of this very cluster. */
+export async function etcdStoreFacts(
+  session: Pick<Session, 'snapshots'>,
+  { inventory, now }: Look,
+  plan: EtcdPlan,
+): Promise<Facts> {
+  const clusters = inventory.within<EtcdObject>(KINDS.etcdCluster, plan.namespace) ?? [];
+  const cluster = named(clusters, plan.name);
+  if (!cluster || !plan.snapshots) return {};
+  const fix = `run "keelson backup ${plan.environment} ${plan.name}"`;
+  try {
+    const { records } = await session.snapshots(plan, plan.snapshots.folder).list();
+    const journals = inventory.within<JournalObject>(OURS.etcdJournals, plan.namespace);
+    const journal = journals && parseJournal(named(journals, stableNames.etcdJournal(plan.name)));
+    const earlier = journal && snapshotOfEarlier(cluster, records, journal);
+    if (earlier) return unprotected(startedAnew(cluster, earlier, plan.environment).message);
+    const lastBackup = newestOf(cluster, records)?.takenAt;
+    if (!lastBackup) return unprotected(`the store has no snapshot of it; ${fix}`);
+    const [planned] = plannedObjects(plan, KINDS.cronJob) as CronJobObject[];
+    const allowed = planned ? allowedBackupAge(toSixFields(planned.spec.schedule)) : Infinity;
+    const age = hoursSince(lastBackup, now);
+    const old = `its last snapshot is ${Math.floor(age)} hours old, and ${allowed} are allowed`;
+    return together({ lastBackup }, age > allowed && unprotected(`${old}; ${fix}`));
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    const isRefused = error instanceof Failure && error.reason === 'BadCredentials';
+    return (isRefused ? unprotected : unknown)(`its snapshots are unconfirmed: ${error.message}`);
+  }
+}
+
+export function etcdFacts(look: Look, plan: EtcdPlan): Facts {
+  return together(...[members, schedule, certificates, restoreFacts].map((of) => of(look, plan)));
+}

@@ -1,0 +1,31 @@
+import { stableNames } from '../../../core/names';
+import { describeHold } from '../../journal/hold';
+import { activeRecord, type JournalObject, parseJournal } from '../../journal/journal';
+import { named } from '../../kubernetes/select';
+import { isEtcd, type Plan } from '../../session/plan';
+import { type Look, OURS } from './input';
+import { type Facts, together, unhealthy, unlessDamaged, unread } from './row';
+
+/** The restore that holds the lock, and what restores have left suspended. */
+export function restoreFacts({ inventory }: Look, plan: Plan): Facts {
+  const [type, nameOf] = isEtcd(plan)
+    ? [OURS.etcdJournals, stableNames.etcdJournal]
+    : [OURS.journals, stableNames.journal];
+  const journals = inventory.within<JournalObject>(type, plan.namespace);
+  if (!journals) return unread('its journal of restores');
+  return unlessDamaged(() => {
+    const journal = parseJournal(named(journals, nameOf(plan.name)));
+    const holds = journal.holds.map(describeHold);
+    const notes = holds.map((hold) => `${hold} stays suspended until its restore is merged`);
+    const active = activeRecord(journal);
+    if (!active) return { holds, notes };
+    const { id, state, step, outcome = 'no reason given' } = active;
+    const next = `resume it with "keelson restore ${plan.environment} ${plan.name}", or end it by adding --abort`;
+    return together(
+      { holds, notes, restore: { id, state, step } },
+      state === 'failed'
+        ? unhealthy(`restore "${id}" failed at step ${step} (${outcome}); ${next}`)
+        : { notes: [`restore "${id}", begun at ${active.startedAt}, is ${state} at step ${step}`] },
+    );
+  });
+}

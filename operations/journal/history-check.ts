@@ -1,0 +1,126 @@
+import { currentEra } from '../../charts/plans/history';
+import { Failure } from '../session/failure';
+import { isEtcd, type Plan, type Subject } from '../session/plan';
+import { activeRecord, isHistory, type Journal, type RestoreRecord } from './journal';
+import { entriesToAdd, requestsOf, type TableRequest } from './requests';
+
+export function concurrent(
+  { name, environment }: Subject & { readonly environment: string },
+  { id, state, step, startedAt }: RestoreRecord,
+): Failure {
+  return new Failure(
+    'ConcurrentRestore',
+    `restore "${id}" of ${name} began at ${startedAt} and is ${state} at step ${step}; ` +
+      `nothing was changed or queued. Finish it with "keelson restore ${environment} ${name}", ` +
+      'or end it by adding --abort',
+  );
+}
+
+/** What the journal has done, or is doing, must stand in the file unchanged and in order. */
+function checkHistory(plan: Plan, journal: Journal, table?: TableRequest): void {
+  const changes = requestsOf(plan).slice(0, table ? -1 : undefined);
+  const position = ({ id }: RestoreRecord): number =>
+    changes.findIndex((change) => change.id === id);
+  const done = journal.restores.filter(isHistory);
+  const lacking = done.filter((record) => position(record) < 0);
+  if (lacking.length > 0) {
+    const ids = lacking.map(({ id }) => `"${id}"`).join(' and ');
+    const entries = entriesToAdd(
+      plan,
+      lacking.map(({ entry }) => entry),
+    );
+    throw new Failure(
+      'HistoryRewritten',
+      `the file lacks restore ${ids}, so applying it would undo that; ${entries}`,
+    );
+  }
+  const begun = journal.restores.filter(
+    ({ state, mode }) => mode !== 'table' && state !== 'refused' && state !== 'aborted',
+  );
+  for (const record of begun) {
+    const change = changes[position(record)];
+    if (!change || change.request === record.request) continue;
+    const remedy = record.state === 'finished' ? 'append a new entry instead' : 'abort it first';
+    throw new Failure(
+      'HistoryRewritten',
+      `restore "${record.id}" of ${plan.name} is "${record.request}", but the file now says ` +
+        `"${change.request}"; put it back, and ${remedy}`,
+    );
+  }
+  const gap = done.find(
+    (record, index) => index > 0 && position(record) !== position(done[index - 1] ?? record) + 1,
+  );
+  if (gap) {
+    const fault = `the entries before "${gap.id}" are not the ones that ran, in their order`;
+    throw new Failure('HistoryRewritten', `${fault}; put them back, and only ever append`);
+  }
+}
+
+/**
+ * Whether the plan only names other tables for a restore that was refused its own. It then loaded
+ * nothing, and its recovered copy serves as well for these.
+ */
+export function correctsTables(plan: Plan, record: RestoreRecord, table?: TableRequest): boolean {
+  return (
+    table !== undefined &&
+    record.mode === 'table' &&
+    record.state === 'failed' &&
+    /^(TargetUnreachable|NoCapacity):/.test(record.outcome ?? '') &&
+    requestsOf(plan, record.table).at(-1)?.request === record.request
+  );
+}
+
+/**
+ * The record to resume, if the plan's last entry holds the lock. Throws when the file and the
+ * journal disagree, or when another restore that changes the data is under way.
+ */
+export function checkJournal(
+  plan: Plan,
+  journal: Journal,
+  table?: TableRequest,
+): RestoreRecord | undefined {
+  const last = requestsOf(plan, table).at(-1);
+  const active = activeRecord(journal);
+  // Reading one table changes no generation, so it holds back only other restores.
+  const blocking = active?.mode === 'table' ? undefined : active;
+  const known = journal.restores.some((record) => record.id === last?.id && isHistory(record));
+  if (blocking && last && blocking.id !== last.id && !known) throw concurrent(plan, blocking);
+  checkHistory(plan, journal, table);
+
+  if (!active || active.id !== last?.id) {
+    if (blocking) throw concurrent(plan, blocking);
+    return undefined;
+  }
+  const isCorrected = correctsTables(plan, active, table);
+  if (active.request !== last.request && !isCorrected) throw concurrent(plan, active);
+  if (active.aborting) {
+    const fault = `restore "${active.id}" is half aborted`;
+    throw new Failure(
+      'ConcurrentRestore',
+      `${fault}; finish that with "keelson restore ${plan.environment} ${plan.name} --abort"`,
+    );
+  }
+  return isCorrected ? { ...active, table, request: last.request } : active;
+}
+
+/** The refusal of a file that has more than one entry yet to run. */
+export function notYetRun(
+  { name }: Subject,
+  first: string | undefined,
+  last: string,
+  mode?: string,
+): Failure {
+  const what = mode === 'upgrade' ? mode : 'restore';
+  return new Failure(
+    'ConcurrentRestore',
+    `${what} "${first}" of ${name} has not run, and goes before "${last}"; ` +
+      'nothing was changed or queued. Keep one new entry at a time',
+  );
+}
+
+/** A restore under way can be finished or aborted only as the last entry. */
+export function requireNoUpgradeAfter(plan: Plan, active?: RestoreRecord): void {
+  if (isEtcd(plan) || !active || requestsOf(plan).at(-1)?.id !== active.id) return;
+  const { change } = currentEra(plan.history);
+  if (change?.mode === 'upgrade') throw notYetRun(plan, active.id, change.id);
+}

@@ -1,0 +1,114 @@
+import { KINDS } from '../../core/kinds';
+import type { Fields } from '../../core/manifest';
+import { merge } from '../../core/merge';
+import { stableNames } from '../../core/names';
+import { CONTROLLERS, type MergeTest, type Reconciler } from '../gitops/controllers';
+import { type ClusterApi, ref } from '../kubernetes/api';
+import { retrying } from '../runtime/wait';
+import type { Plan } from '../session/plan';
+import type { Session } from '../session/session';
+import { activeRecord, type Hold, openJournal } from './journal';
+import type { JournalledRun, JournalledStep } from './journalled-run';
+
+export function describeHold({ kind, namespace, name }: Hold): string {
+  return `${kind} ${namespace}/${name}`;
+}
+
+const without = (holds: readonly Hold[], gone: readonly Hold[]): Hold[] =>
+  holds.filter((hold) => !gone.some((other) => describeHold(other) === describeHold(hold)));
+
+/** Suspends whatever applies this database. One that its owner suspended is not ours to resume. */
+async function holdGitops(run: JournalledRun): Promise<void> {
+  const { api, progress } = run.session;
+  const { name, namespace, kind } = run.database;
+  const service = kind ? stableNames.etcdService(name) : name;
+  // The Service still shows who applies the database when its Cluster is gone.
+  const applied = [await run.oldCluster(), await api.get(ref(KINDS.service, service, namespace))];
+  for (const controller of CONTROLLERS) {
+    for (const object of applied) {
+      const reconciler = object && (await controller.find(api, object));
+      if (!reconciler || controller.isHeld(reconciler)) continue;
+      const { name: holder, namespace: home = '' } = reconciler.metadata;
+      const hold = { ...controller.type, name: holder, namespace: home, restore: run.record.id };
+      await run.save({}, (journal) => ({
+        ...journal,
+        holds: [...journal.holds, ...without([hold], journal.holds)],
+      }));
+      await run.patch(reconciler, controller.holding(true));
+      progress(`suspended ${describeHold(hold)}`);
+    }
+  }
+}
+
+async function resume(api: ClusterApi, hold: Hold, annotations: Fields = {}): Promise<void> {
+  const controller = CONTROLLERS.find(({ type }) => type.kind === hold.kind);
+  const live = await api.get(ref(hold, hold.name, hold.namespace));
+  if (live && controller)
+    await api.patch(live, merge(controller.holding(false), { metadata: { annotations } }));
+}
+
+/** For a restore that changed nothing. A hold from an earlier one still awaits its merge. */
+export async function releaseOwnHolds(run: JournalledRun): Promise<void> {
+  const own = await retrying(run.session, async () => {
+    const { journal } = await run.confirmLock();
+    const holds = journal.holds.filter(({ restore }) => restore === run.record.id);
+    for (const hold of holds) await resume(run.session.api, hold, run.abortStamp);
+    return holds;
+  });
+  if (own.length > 0)
+    await run.save({}, (journal) => ({ ...journal, holds: without(journal.holds, own) }));
+}
+
+/**
+ * For an abort that leaves no cluster, where GitOps would start an empty one. The holds stop being
+ * this id's, so that a refused retry under the same id does not release them either.
+ */
+export function keepOwnHolds(run: JournalledRun): Promise<void> {
+  const { id } = run.record;
+  return run.save({}, (journal) => ({
+    ...journal,
+    holds: journal.holds.map((hold) =>
+      hold.restore === id ? { ...hold, restore: `${id} (aborted)` } : hold,
+    ),
+  }));
+}
+
+/** Resumes each held reconciler whose source has caught up. Resolves to those still held. */
+export function releaseMergedHolds(
+  session: Session,
+  plan: Plan,
+  isMerged: MergeTest,
+): Promise<Hold[]> {
+  const { api, progress } = session;
+  return retrying(session, async () => {
+    const { journal, write } = await openJournal(api, plan);
+    const active = activeRecord(journal);
+    const released: Hold[] = [];
+    for (const hold of active && active.mode !== 'table' ? [] : journal.holds) {
+      const live = await api.get<Reconciler>(ref(hold, hold.name, hold.namespace));
+      const controller = CONTROLLERS.find(({ type }) => type.kind === hold.kind);
+      if (live && !(await isMerged(await controller?.source(api, live)))) continue;
+      await resume(api, hold);
+      progress(`resumed ${describeHold(hold)}`);
+      released.push(hold);
+    }
+    const holds = without(journal.holds, released);
+    if (released.length > 0) await write({ ...journal, holds });
+    return holds;
+  });
+}
+
+export function awaitingMerge({ environment, name }: Plan, holds: readonly Hold[]): string {
+  return (
+    `Restored, awaiting merge: ${holds.map(describeHold).join(' and ')} stays suspended. ` +
+    'Merge the ' +
+    `rendered tree, fetch, and run "keelson restore ${environment} ${name}" to resume it ` +
+    '(--gitops-repo DIR if the tree is in another clone, --merged if it is not in Git).'
+  );
+}
+
+export const holdStep: JournalledStep<JournalledRun> = {
+  name: 'hold',
+  says: 'holding Flux or Argo CD, if one applies it',
+  act: holdGitops,
+};

@@ -1,0 +1,191 @@
+import * as z from 'zod';
+import { KINDS } from '../../core/kinds';
+import type { Labels, Manifest } from '../../core/manifest';
+import { ANNOTATIONS, LABELS, stableNames } from '../../core/names';
+import { parseStored } from '../../project/files/stored-file';
+import { type ClusterApi, type Live, ref } from '../kubernetes/api';
+import type { Subject } from '../session/plan';
+
+const identity = z.object({ name: z.string(), uid: z.string() });
+
+const record = z.looseObject({
+  id: z.string(),
+  mode: z.enum(['switch', 'in-place', 'copy', 'back', 'table']),
+  /** What was asked for. It may not change once the restore has begun. */
+  request: z.string(),
+  /** The entry as the environment file would hold it. */
+  entry: z.record(z.string(), z.unknown()),
+  table: z
+    .object({ name: z.string(), others: z.array(z.string()).optional(), database: z.string() })
+    .optional(),
+  /** The first three hold the lock. */
+  state: z.enum(['running', 'paused', 'failed', 'finished', 'refused', 'aborted']),
+  /** Written before the step acts, so it may be anywhere between not begun and done. */
+  step: z.string(),
+  /** The process that may act. Another takes over by writing its own, and this one then stops. */
+  runner: z.string(),
+  /** An abort has begun, so it can only be aborted. */
+  aborting: z.boolean().optional(),
+  startedAt: z.string(),
+  endedAt: z.string().optional(),
+  outcome: z.string().optional(),
+  archive: z.string().optional(),
+  source: z.object({ objectStore: z.string(), serverName: z.string() }).optional(),
+
+  /** The Cluster that is being replaced, and how its owner had fenced it. */
+  old: identity.extend({ fenced: z.string().optional() }).optional(),
+  seal: z.object({ marker: z.string(), segment: z.string(), systemId: z.string() }).optional(),
+  /** The old Cluster was dead, or could not archive, and the user accepted that. */
+  unsealed: z.boolean().optional(),
+  point: z
+    .object({
+      backup: z.string(),
+      timeline: z.number(),
+      systemId: z.string(),
+      /** The first segment that the archive lacks, where later ones exist. */
+      hole: z.string().optional(),
+    })
+    .optional(),
+  /** The backup that retention is told to spare until the restore ends. */
+  keptBackup: z.string().optional(),
+  /** Backups that could not be unpacked, and are passed over. */
+  damagedBackups: z.array(z.string()).optional(),
+  /** A recovery to `latest` that stops before this LSN has lost commits. */
+  replayTo: z.string().optional(),
+  /** The last segment that the fenced Cluster wrote. */
+  lastSegment: z.string().optional(),
+  fenced: z.boolean().optional(),
+  claims: z.array(identity).optional(),
+  volumes: z.array(identity.extend({ policy: z.string() })).optional(),
+  /** The UIDs of the Cluster that we verify and serve, and of one whose recovery failed. */
+  clusterUid: z.string().optional(),
+  failedUid: z.string().optional(),
+  /** That one got as far as running, so the WAL in the new archive is its own. */
+  failedRan: z.boolean().optional(),
+  backup: z.string().optional(),
+  /** Those that we disabled in the new Cluster, so that it could not take its source's rows. */
+  subscriptions: z.array(z.object({ database: z.string(), name: z.string() })).optional(),
+  /** The replication slots that were made in the new Cluster. */
+  slots: z.array(z.string()).optional(),
+  failoverSlots: z.array(z.string()).optional(),
+  /** What the user has to know, or to do, once it has finished. */
+  notices: z.array(z.string()).optional(),
+
+  /**
+   * For etcd: the snapshot with what its bytes said, and the one taken of the state that it
+   * replaces.
+   */
+  snapshot: z.string().optional(),
+  expected: z
+    .object({
+      checksum: z.string(),
+      revision: z.number(),
+      keys: z.number(),
+      lastChange: z.number().optional(),
+      auth: z.boolean().optional(),
+    })
+    .optional(),
+  safety: z.string().optional(),
+  /** The revision at which the restored cluster starts. */
+  revision: z.number().optional(),
+  /** The live spec of the EtcdCluster that is deleted. */
+  spec: z.record(z.string(), z.unknown()).optional(),
+});
+
+const hold = z.object({
+  apiVersion: z.string(),
+  kind: z.string(),
+  namespace: z.string(),
+  name: z.string(),
+  /** The restore that suspended it. */
+  restore: z.string(),
+});
+
+const journalFormat = z.looseObject({
+  version: z.literal(1),
+  restores: z.array(record),
+  /** GitOps objects that we suspended, and only those. */
+  holds: z.array(hold),
+});
+
+export type RestoreRecord = z.output<typeof record>;
+export type Hold = z.output<typeof hold>;
+export type Journal = z.output<typeof journalFormat>;
+
+const KEY = 'journal.json';
+const KEPT_SIDE_RECORDS = 20;
+
+export interface JournalObject extends Manifest {
+  readonly data?: Labels;
+}
+
+export function parseJournal(object?: JournalObject): Journal {
+  if (!object) return { version: 1, restores: [], holds: [] };
+  const where = `ConfigMap ${object.metadata.namespace}/${object.metadata.name}`;
+  return parseStored(object.data?.[KEY] ?? '', journalFormat, where);
+}
+
+/** The restore that holds the database's lock. */
+export function activeRecord({
+  restores,
+}: {
+  readonly restores: readonly RestoreRecord[];
+}): RestoreRecord | undefined {
+  return restores.find(
+    ({ state }) => state === 'running' || state === 'paused' || state === 'failed',
+  );
+}
+
+/** Whether it belongs, or is about to belong, in the file's `restores`. */
+export function isHistory({ mode, state }: RestoreRecord): boolean {
+  return mode !== 'table' && mode !== 'copy' && state !== 'refused' && state !== 'aborted';
+}
+
+/** Puts a record last, in place of any with its id, and forgets old ones that changed nothing. */
+export function withRecord(journal: Journal, latest: RestoreRecord): Journal {
+  const others = journal.restores.filter(({ id }) => id !== latest.id);
+  const side = others.filter((item) => !isHistory(item) && item.mode !== 'copy');
+  // By this one, `status` knows that there may be side schemas.
+  const loaded = side.findLast(({ mode, state }) => mode === 'table' && state === 'finished');
+  const forgotten = side.slice(0, -KEPT_SIDE_RECORDS).filter((item) => item !== loaded);
+  return { ...journal, restores: [...others.filter((item) => !forgotten.includes(item)), latest] };
+}
+
+/** One reading of the journal, which can be written back only if nobody else has written since. */
+export interface OpenJournal {
+  readonly journal: Journal;
+  write(next: Journal): Promise<void>;
+}
+
+/** A ConfigMap that no Cluster owns. The lock and the progress are in it, so they change as one. */
+export async function openJournal(
+  api: ClusterApi,
+  { name, namespace, kind }: Subject,
+): Promise<OpenJournal> {
+  const at = ref(
+    KINDS.configMap,
+    (kind ? stableNames.etcdJournal : stableNames.journal)(name),
+    namespace,
+  );
+  const live: Live<JournalObject> | undefined = await api.get(at);
+  return {
+    journal: parseJournal(live),
+    async write(next): Promise<void> {
+      const data = { [KEY]: JSON.stringify(next, null, 1) };
+      const labels: Labels = kind
+        ? { [LABELS.etcd]: name }
+        : { [LABELS.database]: name, [LABELS.journal]: 'restores' };
+      const restored = next.restores.some(
+        (item) => isHistory(item) && (item.fenced || item.spec || item.state === 'finished'),
+      );
+      // Never taken back: after an abort, too, an empty cluster must not take the old one's place.
+      const annotations: Labels = restored ? { [ANNOTATIONS.restored]: 'true' } : {};
+      await (live
+        ? api.patch(live, {
+            metadata: { resourceVersion: live.metadata.resourceVersion, annotations },
+            data,
+          })
+        : api.create({ ...at, metadata: { ...at.metadata, labels, annotations }, data }));
+    },
+  };
+}

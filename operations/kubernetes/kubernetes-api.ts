@@ -1,0 +1,106 @@
+import { KINDS } from '../../core/kinds';
+import type { Fields, Manifest, ObjectType } from '../../core/manifest';
+import {
+  ApiError,
+  type ClusterApi,
+  type CommandResult,
+  type Live,
+  type ObjectRef,
+  type PodRef,
+  ref,
+  type Selection,
+} from './api';
+import type { Connection, Request } from './connection';
+import { capture } from './exec';
+
+/** What operations write is theirs, and neither Pulumi nor a GitOps controller takes it back. */
+export const OPERATIONS_MANAGER = 'keelson-operations';
+
+function collectionPath({ apiVersion, kind }: ObjectType, namespace?: string): string {
+  const root = apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`;
+  const plural = `${kind.toLowerCase().replace(/y$/, 'ie').replace(/s$/, 'se')}s`;
+  return `${root}${namespace ? `/namespaces/${namespace}` : ''}/${plural}`;
+}
+
+function objectPath(object: ObjectRef): string {
+  const { name, namespace } = object.metadata;
+  return `${collectionPath(object, namespace)}/${encodeURIComponent(name)}`;
+}
+
+function absentIfNotFound(error: unknown): undefined {
+  if (error instanceof ApiError && error.status === 404) return undefined;
+  throw error;
+}
+
+export class KubernetesApi implements ClusterApi {
+  constructor(private readonly connection: Connection) {}
+
+  get<T extends Manifest>(object: ObjectRef): Promise<Live<T> | undefined> {
+    return this.json<Live<T>>({ method: 'GET', path: objectPath(object) }).catch(absentIfNotFound);
+  }
+
+  async list<T extends Manifest>(
+    type: ObjectType,
+    { namespace, labels, timeoutSeconds }: Selection = {},
+  ): Promise<Live<T>[]> {
+    const labelSelector =
+      typeof labels === 'object'
+        ? Object.entries(labels)
+            .map((pair) => pair.join('='))
+            .join(',')
+        : labels;
+    const request = {
+      method: 'GET',
+      path: collectionPath(type, namespace),
+      query: { labelSelector },
+      timeoutSeconds,
+    } as const;
+    const found = await this.json<{ items: Live<T>[] }>(request).catch(absentIfNotFound);
+    return found?.items.map((item) => ({ ...item, ...type })) ?? [];
+  }
+
+  create<T extends Manifest>(object: Manifest, options?: { dryRun: boolean }): Promise<Live<T>> {
+    const query = { fieldManager: OPERATIONS_MANAGER, dryRun: options?.dryRun ? 'All' : undefined };
+    const path = collectionPath(object, object.metadata.namespace);
+    return this.json({ method: 'POST', path, query, body: object });
+  }
+
+  patch<T extends Manifest>(
+    object: Live,
+    fields: Fields,
+    subresource?: 'status',
+  ): Promise<Live<T>> {
+    const body = {
+      ...fields,
+      metadata: { ...(fields.metadata as Fields), uid: object.metadata.uid },
+    };
+    const query = { fieldManager: OPERATIONS_MANAGER };
+    const path = [objectPath(object), subresource].filter(Boolean).join('/');
+    return this.json({ method: 'PATCH', path, query, body });
+  }
+
+  async delete(object: Live, options?: { unchanged: boolean }): Promise<void> {
+    const { uid, resourceVersion } = object.metadata;
+    const preconditions = options?.unchanged ? { uid, resourceVersion } : { uid };
+    const body = { preconditions, propagationPolicy: 'Background' };
+    await this.json({ method: 'DELETE', path: objectPath(object), body }).catch(absentIfNotFound);
+  }
+
+  logs({ name, namespace }: PodRef, container: string): Promise<string> {
+    const path = `${objectPath(ref(KINDS.pod, name, namespace))}/log`;
+    return this.connection.send({ method: 'GET', path, query: { container, tailLines: '300' } });
+  }
+
+  exec(
+    pod: PodRef,
+    container: string,
+    command: readonly string[],
+    input?: string,
+  ): Promise<CommandResult> {
+    return capture(this.connection, pod, container, command, input);
+  }
+
+  private async json<T>(request: Request): Promise<T> {
+    return JSON.parse(await this.connection.send(request)) as T;
+  }
+}

@@ -1,0 +1,47 @@
+// Picks from objects that have been listed, as the API server would.
+import type { Labels, Manifest } from '../../core/manifest';
+
+interface Requirement {
+  readonly key: string;
+  readonly operator: string;
+  readonly values?: readonly string[];
+}
+
+export interface Selector {
+  readonly matchLabels?: Labels;
+  readonly matchExpressions?: readonly Requirement[];
+}
+
+function meets(labels: Labels, { key, operator, values = [] }: Requirement): boolean {
+  const value = labels[key];
+  if (value === undefined) return operator === 'NotIn' || operator === 'DoesNotExist';
+  if (operator === 'In') return values.includes(value);
+  if (operator === 'NotIn') return !values.includes(value);
+  if (operator === 'Gt') return Number(value) > Number(values[0]);
+  if (operator === 'Lt') return Number(value) < Number(values[0]);
+  return operator === 'Exists';
+}
+
+export function selects(
+  { matchLabels = {}, matchExpressions = [] }: Selector = {},
+  labels: Labels = {},
+): boolean {
+  return (
+    Object.entries(matchLabels).every(([key, value]) => labels[key] === value) &&
+    matchExpressions.every((requirement) => meets(labels, requirement))
+  );
+}
+
+export function named<T extends Manifest>(
+  objects: readonly T[] | undefined,
+  name: string | undefined,
+): T | undefined {
+  return objects?.find(({ metadata }) => metadata.name === name);
+}
+
+export function labelled<T extends Manifest>(
+  objects: readonly T[] | undefined,
+  matchLabels: Labels,
+): T[] {
+  return objects?.filter(({ metadata }) => selects({ matchLabels }, metadata.labels)) ?? [];
+}

@@ -1,0 +1,158 @@
+// Where a Cluster's backups are, whether the plugin or the operator itself writes them.
+import { backup } from '../../../charts/schema/backup';
+import { describeObject, isKind, KINDS } from '../../../core/kinds';
+import type { Fields, Manifest } from '../../../core/manifest';
+import { unlessEmpty } from '../../../core/merge';
+import { BARMAN_PLUGIN } from '../../../core/names';
+import { show, UserError } from '../../../core/problem';
+import { withoutDefaults } from '../../../upstream/cnpg/defaults';
+import { at, fieldsAt, itemsAt, omit, plain, textAt } from './fields';
+import { byKey, fitting } from './settings';
+
+export interface FoundArchive {
+  /** The spec of its ObjectStore, or of the one that takes an in-tree backup's place. */
+  readonly spec: Fields;
+  readonly serverName: string;
+  readonly objectStore?: Manifest;
+}
+
+const barmanPlugin = (cluster: Manifest): Fields | undefined =>
+  itemsAt(cluster, 'spec.plugins').find(({ name }) => name === BARMAN_PLUGIN);
+
+function storeNamed(
+  name: unknown,
+  cluster: Manifest,
+  objects: readonly Manifest[],
+): Manifest | undefined {
+  return objects.find(
+    (object) =>
+      isKind(object, KINDS.objectStore) &&
+      object.metadata.name === name &&
+      object.metadata.namespace === cluster.metadata.namespace,
+  );
+}
+
+export function archiveOf(
+  cluster: Manifest,
+  objects: readonly Manifest[],
+): FoundArchive | undefined {
+  const plugin = barmanPlugin(cluster);
+  const name = plugin?.enabled === false ? undefined : at(plugin, 'parameters.barmanObjectName');
+  const inTree = unlessEmpty(fieldsAt(cluster, 'spec.backup.barmanObjectStore'));
+  if (inTree && !(name && plugin?.isWALArchiver)) {
+    const retentionPolicy = at(cluster, 'spec.backup.retentionPolicy');
+    const spec = { configuration: omit(inTree, ['serverName']), retentionPolicy };
+    const serverName = textAt(inTree, 'serverName') ?? cluster.metadata.name;
+    return { spec: withoutDefaults('ObjectStore', spec), serverName };
+  }
+  if (!name) return undefined;
+  const objectStore = storeNamed(name, cluster, objects);
+  if (!objectStore) {
+    throw new UserError(
+      `${describeObject(cluster)}: its ObjectStore ${show(name)} is missing; add it to the source`,
+    );
+  }
+  const serverName = textAt(plugin, 'parameters.serverName') ?? cluster.metadata.name;
+  return { spec: withoutDefaults('ObjectStore', objectStore.spec), serverName, objectStore };
+}
+
+const folderOf = (configuration: unknown): string =>
+  (textAt(configuration, 'destinationPath') ?? '').replace(/\/+$/, '');
+
+/** The archives that it was recovered from, if they lie beside its own. */
+export function earlierArchives(
+  cluster: Manifest,
+  { spec, serverName }: FoundArchive,
+  objects: readonly Manifest[],
+): string[] {
+  return itemsAt(cluster, 'spec.externalClusters').flatMap((external) => {
+    const store = storeNamed(at(external, 'plugin.parameters.barmanObjectName'), cluster, objects);
+    const configuration = external.barmanObjectStore ?? at(store, 'spec.configuration');
+    const name =
+      textAt(external, 'barmanObjectStore.serverName') ??
+      textAt(external, 'plugin.parameters.serverName') ??
+      String(external.name);
+    const beside =
+      folderOf(configuration) === folderOf(spec.configuration) &&
+      at(configuration, 'endpointURL') === at(spec, 'configuration.endpointURL');
+    return beside && name !== serverName ? [name] : [];
+  });
+}
+
+function keysOf(credentials: Fields, names: readonly string[]): Fields {
+  const given = names.filter((name) => textAt(credentials[name], 'key'));
+  return {
+    credentialsSecret: given[0] && at(credentials[given[0]], 'name'),
+    keys: byKey(given.map((name) => [name, at(credentials[name], 'key')])),
+  };
+}
+
+export const accountAnnotations = (cluster: Manifest): Fields =>
+  fieldsAt(cluster, 'spec.serviceAccountTemplate.metadata.annotations');
+
+/** The store is the whole bucket, so that databases can share it. */
+export function locate(cluster: Manifest, { spec }: FoundArchive): { store: Fields; path: string } {
+  const configuration = fieldsAt(spec, 'configuration');
+  const destination = folderOf(configuration);
+  const identity = accountAnnotations(cluster);
+  const [, scheme, account, bucket, path = ''] =
+    /^(?:(s3|gs):\/|https:\/\/(\w+)\.blob\.core\.windows\.net)\/([^/]+)(?:\/(.*))?$/.exec(
+      destination,
+    ) ?? [];
+  const found = (store: Fields): ReturnType<typeof locate> => ({ store: plain(store), path });
+  if (scheme === 's3') {
+    const credentials = fieldsAt(configuration, 's3Credentials');
+    const keys = keysOf(credentials, ['accessKeyId', 'secretAccessKey', 'sessionToken']);
+    const ca = unlessEmpty(fieldsAt(configuration, 'endpointCA'));
+    return found({
+      kind: 's3',
+      bucket,
+      endpoint: textAt(configuration, 'endpointURL'),
+      endpointCA: ca && { secret: ca.name, key: ca.key },
+      ...(keys.keys ? keys : { iamRole: identity['eks.amazonaws.com/role-arn'] ?? true }),
+    });
+  }
+  if (scheme === 'gs') {
+    const { name, key } = fieldsAt(configuration, 'googleCredentials.applicationCredentials');
+    return found({
+      kind: 'gcs',
+      bucket,
+      external: true,
+      credentialsSecret: name,
+      credentialsKey: key,
+    });
+  }
+  if (account) {
+    const ways = ['connectionString', 'storageAccount', 'storageKey', 'storageSasToken'];
+    const keys = keysOf(fieldsAt(configuration, 'azureCredentials'), ways);
+    const clientId = identity['azure.workload.identity/client-id'];
+    return found({
+      kind: 'azure',
+      account,
+      container: bucket,
+      ...(keys.keys ? keys : { clientId }),
+    });
+  }
+  throw new UserError(
+    `${describeObject(cluster)}: the archive at ${show(destination)} cannot be carried over; ` +
+      'it must start with s3://, gs:// or https://<account>.blob.core.windows.net/',
+  );
+}
+
+export function backupSettings({ spec }: FoundArchive): Fields {
+  const transfer = (part: string, parallel: string): Fields | undefined => {
+    const given = fieldsAt(spec, `configuration.${part}`);
+    const { compression = 'none', encryption } = given;
+    return unlessEmpty({
+      compression: compression === 'gzip' ? undefined : compression,
+      encryption: encryption || undefined,
+      parallel: given[parallel],
+    });
+  };
+  return fitting(backup.options[1].shape, {
+    retention: spec.retentionPolicy,
+    wal: transfer('wal', 'maxParallel'),
+    data: transfer('data', 'jobs'),
+    sidecarResources: at(spec, 'instanceSidecarConfiguration.resources'),
+  });
+}

@@ -1,0 +1,156 @@
+// One Cluster and the objects that name it, as settings.
+import { describeObject, isKind, KINDS } from '../../../core/kinds';
+import type { Fields, Manifest, ObjectType } from '../../../core/manifest';
+import { merge, unlessEmpty } from '../../../core/merge';
+import { ANNOTATIONS, fitName, slug, stableNames } from '../../../core/names';
+import { withoutDefaults } from '../../../upstream/cnpg/defaults';
+import { archiveOf, backupSettings, earlierArchives, type FoundArchive, locate } from './archive';
+import { at, fieldsAt, textAt } from './fields';
+import { follows, takesSnapshots } from './referenced-objects';
+import { byKey, clusterSettings, logicalDatabaseSettings, poolerSettings } from './settings';
+
+export interface Draft {
+  readonly cluster: Manifest;
+  readonly archive?: FoundArchive;
+  /** It goes on using its ObjectStore, which no other Cluster does. */
+  readonly keepsStore: boolean;
+  readonly followers: readonly Manifest[];
+  readonly settings: Fields;
+}
+
+interface Surroundings {
+  readonly objects: readonly Manifest[];
+  /** The name under `stores` of these settings. */
+  nameStore(store: Fields): string;
+  warn(message: string): void;
+}
+
+export function specOf({ kind, spec }: Manifest): Fields {
+  const given = withoutDefaults(kind, spec);
+  // A file may not name a Backup object. The live Cluster keeps the field, and never reads it again.
+  return at(given, 'bootstrap.recovery.backup')
+    ? merge(given, { bootstrap: { recovery: { backup: null } } })
+    : given;
+}
+
+export function freeKey(
+  wanted: string,
+  limit: number,
+  taken: { has(key: string): boolean },
+): string {
+  const base = slug(wanted).replace(/^(?=\d)/, 'n');
+  for (let count = 1; ; count++) {
+    const key = fitName(count === 1 ? base : `${base}-${count}`, limit);
+    if (!taken.has(key)) return key;
+  }
+}
+
+function keyed(cluster: Manifest, objects: readonly Manifest[]): [string, Manifest][] {
+  const keys = new Map<string, Manifest>();
+  const prefix = new RegExp(`^(${cluster.metadata.name}-)?((pooler|backup)-)?`);
+  for (const object of objects) {
+    const key = object.metadata.name.replace(prefix, '');
+    // A Pooler has a Service of its own name, which the stable one must not take.
+    const service = stableNames.poolerService(cluster.metadata.name, key);
+    const clashes = objects.some(({ metadata }) => metadata.name === service);
+    keys.set(freeKey(clashes ? `stable-${key}` : key, 30, keys), object);
+  }
+  return [...keys];
+}
+
+const namesOf = (entries: readonly (readonly [unknown, Manifest])[]): Fields | undefined =>
+  byKey(entries.map(([key, object]) => [key, object.metadata.name]));
+
+function cautions(cluster: Manifest, archive?: FoundArchive): string[] {
+  const has = (path: string): boolean => Boolean(at(cluster, `spec.${path}`));
+  return [
+    !archive &&
+      'has no archive, so it gets "backup: false" and cannot be restored; give it a store',
+    Number(at(cluster, 'spec.instances')) > 1 &&
+      !['postgresql.synchronous', 'maxSyncReplicas', 'replica.enabled'].some(has) &&
+      'gets "synchronous: false", as it has now, so a failover can lose commits; make that true',
+    has('backup.volumeSnapshot') && 'keeps its volume snapshot settings, but no restore uses them',
+    has('replica') && 'is part of a replica topology, which a restored Cluster would leave',
+    has('serviceAccountName') && 'names its own account, which a restored Cluster does not use',
+    archive?.objectStore &&
+      has('backup.barmanObjectStore') &&
+      "has an in-tree backup beside the plugin's; only the plugin's is carried over",
+    cluster.metadata.annotations?.[ANNOTATIONS.fenced] && 'is fenced; lift that before you apply',
+  ].filter((caution) => typeof caution === 'string');
+}
+
+export function draftOf(cluster: Manifest, { objects, nameStore, warn }: Surroundings): Draft {
+  const say = (message: string): void => warn(`${describeObject(cluster)} ${message}`);
+  const following = (type: ObjectType): Manifest[] =>
+    objects.filter((object) => isKind(object, type) && follows(object, cluster));
+  const archive = archiveOf(cluster, objects);
+  cautions(cluster, archive).forEach(say);
+
+  const schedules = following(KINDS.scheduledBackup)
+    .filter((schedule) => {
+      const carried = archive && !takesSnapshots(schedule);
+      if (!carried) warn(`${describeObject(schedule)} writes to no store, and is not imported`);
+      return carried;
+    })
+    .sort((one, other) => Number(!specOf(other).suspend) - Number(!specOf(one).suspend));
+  const main = schedules[0] && !specOf(schedules[0]).suspend ? schedules[0] : undefined;
+  if (archive && !main) say('has no schedule that runs, and gets a daily one');
+  const further = keyed(cluster, schedules.slice(main ? 1 : 0));
+  const timing = (schedule: Manifest): Fields => {
+    const { target = at(cluster, 'spec.backup.target') ?? 'prefer-standby', ...spec } =
+      specOf(schedule);
+    return {
+      schedule: spec.schedule,
+      target: target === 'primary' ? undefined : target,
+      suspend: spec.suspend,
+    };
+  };
+
+  const poolers = keyed(cluster, following(KINDS.pooler));
+  const databases = following(KINDS.database).map(
+    (object) => [textAt(object, 'spec.name'), object] as const,
+  );
+  const users = objects.filter(
+    (object) =>
+      isKind(object, KINDS.cluster) &&
+      object.metadata.namespace === cluster.metadata.namespace &&
+      [at(object, 'spec.plugins')]
+        .flat()
+        .some(
+          (item) => at(item, 'parameters.barmanObjectName') === archive?.objectStore?.metadata.name,
+        ),
+  );
+  const keepsStore = archive?.objectStore !== undefined && users.length === 1;
+  const place = archive && locate(cluster, archive);
+  const certificates = fieldsAt(cluster, 'spec.certificates');
+  const settings = {
+    ...clusterSettings(cluster, specOf(cluster)),
+    databases: byKey(databases.map(([key, item]) => [key, logicalDatabaseSettings(specOf(item))])),
+    poolers: byKey(poolers.map(([key, item]) => [key, poolerSettings(specOf(item))])),
+    backup: place
+      ? {
+          store: nameStore(place.store),
+          ...(main && timing(main)),
+          schedules: byKey(further.map(([key, item]) => [key, timing(item)])),
+          ...backupSettings(archive),
+        }
+      : false,
+    adopted: {
+      cluster: cluster.metadata.name,
+      archive: place && {
+        path: place.path,
+        serverName: archive.serverName,
+        earlier: unlessEmpty(earlierArchives(cluster, archive, objects)),
+        objectStore: keepsStore ? archive.objectStore?.metadata.name : undefined,
+      },
+      serverCaSecret: certificates.serverTLSSecret ? undefined : certificates.serverCASecret,
+      clientCaSecret: certificates.clientCASecret,
+      schedule: main?.metadata.name,
+      schedules: namesOf(further),
+      poolers: namesOf(poolers),
+      databases: namesOf(databases),
+    },
+  };
+  const followers = [...schedules, ...[...poolers, ...databases].map(([, object]) => object)];
+  return { cluster, archive, keepsStore, followers, settings };
+}

@@ -1,0 +1,188 @@
+// What a rendering lacks of its source. Whatever we change on purpose is left out of account here.
+import { isDeepStrictEqual } from 'node:util';
+import type { DatabasePlan } from '../../../charts/plans/rendering';
+import { describeObject, isKind, KINDS } from '../../../core/kinds';
+import type { Fields, Manifest } from '../../../core/manifest';
+import { isFields, merge, unlessEmpty } from '../../../core/merge';
+import { ANNOTATIONS, BARMAN_PLUGIN, LABELS } from '../../../core/names';
+import { withoutDefaults } from '../../../upstream/cnpg/defaults';
+import { plannedCluster } from '../../session/plan';
+import { accountAnnotations } from './archive';
+import { patchFrom } from './difference';
+import { type Draft, specOf } from './draft';
+import { at, fieldsAt, filtered, itemsAt, omit, pick, plain } from './fields';
+import { isMark } from './marks';
+
+interface Remainder {
+  readonly object: Manifest;
+  readonly patch: Fields;
+}
+
+/** A restored Cluster must not have these. */
+const OF_THIS_CLUSTER = [
+  'bootstrap',
+  'externalClusters',
+  'replica',
+  'serviceAccountName',
+  'serviceAccountTemplate',
+];
+
+/** States, and a name that a switch changes. */
+const PASSING = [
+  ANNOTATIONS.fenced,
+  ANNOTATIONS.hibernation,
+  LABELS.cluster,
+  'cnpg.io/reloadedAt',
+  'kubectl.kubernetes.io/restartedAt',
+];
+
+function withoutOurLabels(value: unknown): unknown {
+  if (!isFields(value)) return value;
+  const entries = Object.entries(value).filter(([key]) => !key.startsWith('keelson.dev/'));
+  return Object.fromEntries(entries.map(([key, item]) => [key, withoutOurLabels(item)]));
+}
+
+function tagsOf({ metadata }: Manifest): Fields {
+  const own = (tags: Fields = {}): Fields | undefined =>
+    unlessEmpty(
+      filtered(
+        tags,
+        (key, value) =>
+          !isMark(key, String(value)) && !PASSING.includes(key) && !key.startsWith('keelson.dev/'),
+      ),
+    );
+  return plain({ labels: own(metadata.labels), annotations: own(metadata.annotations) });
+}
+
+/** Takes these fields from the rendering wherever the source says nothing. */
+function allowing(want: Fields, have: Fields, paths: readonly string[]): Fields {
+  return paths.reduce((result, path) => {
+    if (at(want, path) !== undefined || at(have, path) === undefined) return result;
+    const patch = path.split('.').reduceRight((value, key) => ({ [key]: value }), at(have, path));
+    return merge(result, patch as Fields);
+  }, want);
+}
+
+function wantedCluster({ cluster, archive }: Draft, have: Fields): Fields {
+  const spec = specOf(cluster);
+  const ours = itemsAt(have, 'plugins').filter(({ name }) => name === BARMAN_PLUGIN);
+  const plugins = itemsAt(spec, 'plugins');
+  const isBarman = ({ name }: Fields): boolean => name === BARMAN_PLUGIN;
+  const archiver = ours.map((plugin) =>
+    merge(omit(plugins.find(isBarman) ?? {}, ['enabled']), plugin),
+  );
+  const [method = 'initdb'] = Object.keys(fieldsAt(spec, 'bootstrap'));
+  const want = merge(
+    {
+      ...spec,
+      ...(archive && { plugins: [...archiver, ...plugins.filter((item) => !isBarman(item))] }),
+    },
+    {
+      backup: { barmanObjectStore: null, retentionPolicy: null, target: null },
+      // Ours are added to the names that it had.
+      certificates: { serverAltDNSNames: at(have, 'certificates.serverAltDNSNames') },
+      imageCatalogRef: spec.imageCatalogRef ? { apiGroup: 'postgresql.cnpg.io' } : undefined,
+    },
+  );
+  return allowing(want, have, [
+    'certificates.clientCASecret',
+    'certificates.serverCASecret',
+    `bootstrap.${method}.database`,
+    `bootstrap.${method}.owner`,
+    'storage.size',
+    'walStorage.size',
+  ]);
+}
+
+function wantedStore({ archive }: Draft, have: Fields): Fields {
+  const want = merge(archive?.spec ?? {}, {
+    configuration: pick(fieldsAt(have, 'configuration'), ['destinationPath', 'endpointURL']),
+  });
+  return allowing(want, have, [
+    'configuration.wal.maxParallel',
+    'configuration.wal.restoreAdditionalCommandArgs',
+    'configuration.data.jobs',
+    'configuration.data.immediateCheckpoint',
+    'configuration.s3Credentials',
+    ...(archive?.objectStore ? [] : ['instanceSidecarConfiguration']),
+  ]);
+}
+
+function wantedFollower(source: Manifest, have: Fields): Fields {
+  const spec = specOf(source);
+  // Removing an entry must never drop a database.
+  if (isKind(source, KINDS.database)) return omit(spec, ['databaseReclaimPolicy']);
+  if (isKind(source, KINDS.pooler)) return allowing(spec, have, ['template.spec.containers']);
+  const ours = ['method', 'schedule', 'target', 'immediate', 'backupOwnerReference', 'suspend'];
+  return allowing({ ...omit(spec, ours), ...pick(have, ours) }, have, ['pluginConfiguration']);
+}
+
+/** PostgreSQL's parameters reach Kubernetes as text, however a manifest spells them. */
+function asText(spec: Fields): Fields {
+  const given = Object.entries(fieldsAt(spec, 'postgresql.parameters'));
+  const parameters = Object.fromEntries(given.map(([key, value]) => [key, String(value)]));
+  return given.length > 0 ? merge(spec, { postgresql: { parameters } }) : spec;
+}
+
+export function remainders(draft: Draft, plan: DatabasePlan): Remainder[] {
+  const compare = (
+    object: Manifest,
+    source: Manifest | undefined,
+    wanted: (have: Fields) => Fields,
+  ): Remainder => {
+    const have = withoutDefaults(object.kind, withoutOurLabels(plain(object.spec)));
+    const want = withoutDefaults(object.kind, asText(plain(wanted(have))));
+    const tags = source ? tagsOf(source) : {};
+    const patch = {
+      metadata: unlessEmpty(patchFrom(tagsOf(object), merge(tagsOf(object), tags))),
+      spec: unlessEmpty(patchFrom(have, want)),
+    };
+    return { object, patch: plain(patch) };
+  };
+  return plan.objects.flatMap((object) => {
+    if (object === plannedCluster(plan))
+      return compare(object, draft.cluster, (have) => wantedCluster(draft, have));
+    if (isKind(object, KINDS.objectStore))
+      return compare(object, draft.archive?.objectStore, (have) => wantedStore(draft, have));
+    const source = draft.followers.find((item) => describeObject(item) === describeObject(object));
+    return source ? compare(object, source, (have) => wantedFollower(source, have)) : [];
+  });
+}
+
+/** The draft's settings, with all that its rendering lacked. */
+export function completed(draft: Draft, plan: DatabasePlan, warn: (text: string) => void): Fields {
+  const found = remainders(draft, plan);
+  const overrides = new Map<string, Fields>();
+  let own: Fields = {};
+  for (const { object, patch: whole } of found) {
+    let patch = whole;
+    if (isKind(object, KINDS.cluster)) {
+      const spec = fieldsAt(patch, 'spec');
+      // A bootstrap takes the place of the rendered one, and is not merged into it.
+      const bootstrap = spec.bootstrap && specOf(draft.cluster).bootstrap;
+      own = plain({ ...pick(spec, OF_THIS_CLUSTER), bootstrap });
+      patch = plain({ ...patch, spec: unlessEmpty(omit(spec, OF_THIS_CLUSTER)) });
+    }
+    if (!unlessEmpty(patch)) continue;
+    // By kind where that will do, since names change with a switch.
+    const alike = plan.objects
+      .filter(({ kind }) => kind === object.kind)
+      .every((other) =>
+        isDeepStrictEqual(found.find((item) => item.object === other)?.patch, whole),
+      );
+    const selector = alike ? object.kind : `${object.kind}/${object.metadata.name}`;
+    if (!alike)
+      warn(
+        `databases.${plan.name}.overrides: rename "${selector}" when a switch renames its object`,
+      );
+    overrides.set(selector, patch);
+  }
+  // A restored Cluster uses the account without the template, and needs the same cloud identity.
+  const annotations = unlessEmpty(accountAnnotations(draft.cluster));
+  if (annotations) overrides.set(KINDS.serviceAccount.kind, { metadata: { annotations } });
+  return {
+    ...draft.settings,
+    adopted: { ...fieldsAt(draft.settings, 'adopted'), spec: unlessEmpty(own) },
+    overrides: unlessEmpty(Object.fromEntries(overrides)),
+  };
+}

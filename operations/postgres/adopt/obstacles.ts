@@ -1,0 +1,43 @@
+// Under GitOps no preview compares the file with the Cluster, so the handover is the last look.
+import type { DatabasePlan } from '../../../charts/plans/rendering';
+import type { ObjectStoreManifest } from '../../../constructs/stores/object-store';
+import { KINDS } from '../../../core/kinds';
+import { LABELS } from '../../../core/names';
+import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
+import { type ClusterApi, ref } from '../../kubernetes/api';
+import type { LiveCluster } from '../../kubernetes/live-objects';
+import { Failure } from '../../session/failure';
+import { plannedCluster, plannedStore } from '../../session/plan';
+import { placeOf, requireAdoptable } from '../restore/adoption';
+
+/** What applying the file would change of a Cluster's passwords, CA or archive. */
+export async function adoptionObstacles(
+  api: ClusterApi,
+  plan: DatabasePlan,
+  cluster: LiveCluster,
+): Promise<string[]> {
+  if (cluster.metadata.labels?.[LABELS.database] === plan.name) return [];
+  try {
+    requireAdoptable(plan, cluster);
+  } catch (error) {
+    if (error instanceof Failure) return [error.detail];
+    throw error;
+  }
+  const [was, is] = [cluster, plannedCluster(plan)].map(writtenArchive);
+  if (!was || !is) return [];
+  const at = ref(KINDS.objectStore, was.objectStore, plan.namespace);
+  const live = (await api.get<ObjectStoreManifest>(at))?.spec;
+  if (!live) return [];
+  const { configuration, retentionPolicy } = plannedStore(plan, is.objectStore).spec;
+  const differing = (setting: string, file?: string, found = 'none'): string[] =>
+    file === undefined || file === found
+      ? []
+      : [
+          `databases.${plan.name}.${setting}: gives ${file}, but ObjectStore ${was.objectStore} ` +
+            `has ${found}; make them agree, and change it after the adoption`,
+        ];
+  return [
+    ...differing('adopted.archive.path', placeOf(configuration), placeOf(live.configuration)),
+    ...differing('backup.retention', retentionPolicy, live.retentionPolicy),
+  ];
+}

@@ -1,0 +1,136 @@
+import type {
+  KeySelector,
+  ObjectStoreManifest,
+  StoreConfiguration,
+} from '../../../constructs/stores/object-store';
+import { KINDS } from '../../../core/kinds';
+import type { Fields, Manifest } from '../../../core/manifest';
+import { unlessEmpty } from '../../../core/merge';
+import { LABELS } from '../../../core/names';
+import {
+  literal,
+  RESTRICTED_CONTAINER,
+  restrictedPod,
+} from '../../../upstream/kubernetes/pod-settings';
+import { TASK_POD_SECONDS } from '../../runtime/task-pod';
+import type { ArchiveReader } from '../../session/listing';
+import { plannedCluster } from '../../session/plan';
+
+export const ARCHIVE_TASK = { [LABELS.task]: 'archive' } as const;
+export const ARCHIVE_CONTAINER = 'archive';
+
+function barmanOptions({
+  endpointURL,
+  googleCredentials,
+  azureCredentials,
+}: StoreConfiguration): string[] {
+  if (googleCredentials) return ['--cloud-provider', 'google-cloud-storage'];
+  if (!azureCredentials) return endpointURL ? ['--endpoint-url', endpointURL] : [];
+  const { inheritFromAzureAD, useDefaultAzureCredentials } = azureCredentials;
+  const credential = inheritFromAzureAD
+    ? 'managed-identity'
+    : useDefaultAzureCredentials && 'default';
+  return [
+    '--cloud-provider',
+    'azure-blob-storage',
+    ...(credential ? ['--credential', credential] : []),
+  ];
+}
+
+type Selectors = Readonly<Record<string, KeySelector | undefined>>;
+
+function given(selectors: Selectors): [string, KeySelector][] {
+  return Object.entries(selectors).flatMap(([name, selector]) =>
+    selector ? [[name, selector]] : [],
+  );
+}
+
+/** The variables that the plugin's sidecar gives Barman: those that hold a value, or a path. */
+function credentials(configuration: StoreConfiguration): { values: Selectors; files: Selectors } {
+  const { s3Credentials: s3, azureCredentials: azure, googleCredentials: google } = configuration;
+  return {
+    values: {
+      AWS_ACCESS_KEY_ID: s3?.accessKeyId,
+      AWS_SECRET_ACCESS_KEY: s3?.secretAccessKey,
+      AWS_SESSION_TOKEN: s3?.sessionToken,
+      AWS_DEFAULT_REGION: s3?.region,
+      AZURE_STORAGE_CONNECTION_STRING: azure?.connectionString,
+      AZURE_STORAGE_ACCOUNT: azure?.storageAccount,
+      AZURE_STORAGE_KEY: azure?.storageKey,
+      AZURE_STORAGE_SAS_TOKEN: azure?.storageSasToken,
+    },
+    files: {
+      [azure ? 'REQUESTS_CA_BUNDLE' : 'AWS_CA_BUNDLE']: configuration.endpointCA,
+      GOOGLE_APPLICATION_CREDENTIALS: google?.applicationCredentials,
+    },
+  };
+}
+
+function secretFiles(files: Selectors): Fields {
+  const sources = given(files).map(([path, { name, key }]) => ({
+    secret: { name, items: [{ key, path }] },
+  }));
+  return { name: 'credentials', projected: { sources } };
+}
+
+/** A pod with the database's own account and keys, so it tests what a recovery will use. */
+export function archivePod(
+  plan: ArchiveReader,
+  name: string,
+  store: ObjectStoreManifest,
+  script: string,
+  request: object,
+): Manifest {
+  const { metadata, spec: cluster } = plannedCluster(plan);
+  const { configuration, instanceSidecarConfiguration } = store.spec;
+  const { values, files } = credentials(configuration);
+  const argument = {
+    ...request,
+    options: barmanOptions(configuration),
+    url: configuration.destinationPath,
+    encryption: configuration.wal?.encryption,
+  };
+  const container = {
+    name: ARCHIVE_CONTAINER,
+    image: plan.sidecarImage,
+    imagePullPolicy: cluster.imagePullPolicy,
+    command: ['python3', '-c', script, JSON.stringify(argument)].map(literal),
+    env: [
+      { name: 'HOME', value: '/tmp' },
+      ...given(values).map(([key, secretKeyRef]) => ({ name: key, valueFrom: { secretKeyRef } })),
+      ...given(files).map(([key]) => ({ name: key, value: `/credentials/${key}` })),
+      ...(instanceSidecarConfiguration?.env ?? []),
+    ],
+    resources: { requests: { cpu: '50m', memory: '128Mi' } },
+    securityContext: RESTRICTED_CONTAINER,
+    volumeMounts: [
+      { name: 'tmp', mountPath: '/tmp' },
+      { name: 'credentials', mountPath: '/credentials', readOnly: true },
+    ],
+  };
+  // The instances' labels may bind a cloud identity, but this pod must never look like it serves.
+  const labels = {
+    ...cluster.inheritedMetadata?.labels,
+    ...ARCHIVE_TASK,
+    [LABELS.serving]: 'false',
+  };
+  const { annotations } = cluster.inheritedMetadata ?? {};
+  return {
+    ...KINDS.pod,
+    metadata: { name, namespace: plan.namespace, labels, annotations },
+    spec: {
+      restartPolicy: 'Never',
+      activeDeadlineSeconds: TASK_POD_SECONDS,
+      // An adopted Cluster runs as the account that the operator named after it.
+      serviceAccountName: cluster.serviceAccountName ?? metadata.name,
+      enableServiceLinks: false,
+      imagePullSecrets: cluster.imagePullSecrets,
+      nodeSelector: cluster.affinity?.nodeSelector,
+      tolerations: cluster.affinity?.tolerations,
+      affinity: unlessEmpty({ nodeAffinity: cluster.affinity?.nodeAffinity }),
+      securityContext: restrictedPod(26),
+      containers: [container],
+      volumes: [{ name: 'tmp', emptyDir: {} }, secretFiles(files)],
+    },
+  };
+}

@@ -1,0 +1,117 @@
+import type { DatabasePlan } from '../../../charts/plans/rendering';
+import { LABELS } from '../../../core/names';
+import type { Archive } from '../../../upstream/cnpg/cluster-manifest';
+import { lastLine, runTaskPod, taskPodName, type TaskSession } from '../../runtime/task-pod';
+import { Failure } from '../../session/failure';
+import type { ArchiveReader, Archives, Listing } from '../../session/listing';
+import { plannedStore } from '../../session/plan';
+import { ARCHIVE_CONTAINER, ARCHIVE_TASK, archivePod } from './archive-pod';
+import { ARCHIVE_SCRIPT } from './archive-script';
+import { withoutWalOfOldMajor } from './before-upgrade';
+
+const DENIED =
+  /AccessDenied|Forbidden|Permission denied|InvalidAccessKey|Signature|credential|\b40[13]\b/i;
+
+interface ArchiveRequest {
+  readonly servers: readonly string[];
+  /** What is done to each before it is listed. See `Archives`. */
+  readonly change?:
+    | { readonly do: 'erase' | 'discard' }
+    | { readonly do: 'keep'; readonly backup?: string }
+    | { readonly do: 'complete'; readonly from: string };
+}
+
+/** Reads the store from inside the cluster, where private endpoints and Workload Identity work. */
+export class PodArchives implements Archives {
+  constructor(private readonly session: TaskSession) {}
+
+  async list(plan: ArchiveReader, archives: readonly Archive[]): Promise<Listing[]> {
+    const found = new Map<Archive, Listing | undefined>();
+    for (const store of new Set(archives.map(({ objectStore }) => objectStore))) {
+      const inStore = archives.filter(({ objectStore }) => objectStore === store);
+      const servers = inStore.map(({ serverName }) => serverName);
+      const listings = await this.run(plan, store, { servers });
+      inStore.forEach((archive, index) => found.set(archive, listings[index]));
+    }
+    return archives.flatMap((archive) => found.get(archive) ?? []);
+  }
+
+  async erase(plan: DatabasePlan, archive: Archive): Promise<void> {
+    const { serverName } = archive;
+    const after = await this.change(plan, archive, { do: 'erase' });
+    if (!after?.empty) {
+      throw new Failure(
+        'ArchiveUnreadable',
+        `files remain in ${serverName}; check the permission to delete`,
+      );
+    }
+  }
+
+  async discard(plan: DatabasePlan, archive: Archive): Promise<void> {
+    await this.change(plan, archive, { do: 'discard' });
+  }
+
+  async keep(plan: DatabasePlan, archive: Archive, backup: string | undefined): Promise<void> {
+    await this.change(plan, archive, { do: 'keep', backup });
+  }
+
+  async complete(plan: DatabasePlan, archive: Archive, from: string): Promise<void> {
+    await this.change(plan, archive, { do: 'complete', from });
+  }
+
+  private async change(
+    plan: DatabasePlan,
+    { objectStore, serverName }: Archive,
+    change: ArchiveRequest['change'],
+  ): Promise<Listing | undefined> {
+    return (await this.run(plan, objectStore, { servers: [serverName], change }))[0];
+  }
+
+  private async run(
+    plan: ArchiveReader,
+    store: string,
+    request: ArchiveRequest,
+  ): Promise<Listing[]> {
+    const listings = await runInStore<Listing[]>(
+      this.session,
+      plan,
+      store,
+      ARCHIVE_SCRIPT,
+      request,
+    );
+    return listings.map(withoutWalOfOldMajor);
+  }
+}
+
+/** Runs a Python script beside Barman. Resolves to the JSON that it prints after `LISTINGS`. */
+export async function runInStore<T>(
+  session: TaskSession,
+  plan: ArchiveReader,
+  storeName: string,
+  script: string,
+  request: object,
+): Promise<T> {
+  const store = plannedStore(plan, storeName);
+  const [log = ''] = await runTaskPod(session, {
+    pod: archivePod(plan, taskPodName(`${plan.name}-ls`), store, script, request),
+    namespace: plan.namespace,
+    labels: { ...ARCHIVE_TASK, ['kind' in plan ? LABELS.replica : LABELS.database]: plan.name },
+    containers: [ARCHIVE_CONTAINER],
+    status: 'reading the store',
+    reason: 'ArchiveUnreadable',
+  });
+
+  const result = /^LISTINGS (.*)$/m.exec(log)?.[1];
+  if (result) return JSON.parse(result, (_key, value: unknown) => value ?? undefined) as T;
+  const line = lastLine(log);
+  const where = store.spec.configuration.destinationPath;
+  throw DENIED.test(line)
+    ? new Failure(
+        'BadCredentials',
+        `${where} refused the database's credentials (${line}); correct them`,
+      )
+    : new Failure(
+        'ArchiveUnreadable',
+        `${where} cannot be read (${line}); check the store's settings`,
+      );
+}

@@ -1,0 +1,78 @@
+// Where a live Cluster stands between two majors. No journal records an upgrade: the Cluster's
+// archive shows that it was applied, and its status that it has finished.
+import { currentEra, type Upgrade } from '../../../charts/plans/history';
+import type { DatabasePlan } from '../../../charts/plans/rendering';
+import { ANNOTATIONS } from '../../../core/names';
+import { requestedMajor, writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
+import { notYetRun } from '../../journal/history-check';
+import { entriesToAdd } from '../../journal/requests';
+import type { LiveCluster } from '../../kubernetes/live-objects';
+import { Failure } from '../../session/failure';
+import { plannedCluster } from '../../session/plan';
+
+export type UpgradeNeed =
+  | { readonly step: 'begin'; readonly cluster: LiveCluster; readonly change: Upgrade }
+  /** The file has withdrawn an upgrade that was applied and has not finished. */
+  | { readonly step: 'undo'; readonly cluster: LiveCluster };
+
+interface ImageStatus {
+  readonly pgDataImageInfo?: { readonly majorVersion: number };
+}
+
+/** That of the data on its volumes, which is behind its image until pg_upgrade has succeeded. */
+export function dataMajor(cluster: LiveCluster): number {
+  const status = cluster.status as ImageStatus | undefined;
+  return status?.pgDataImageInfo?.majorVersion ?? requestedMajor(cluster);
+}
+
+export function isUpgrading(cluster: LiveCluster): boolean {
+  return dataMajor(cluster) < requestedMajor(cluster);
+}
+
+/** The refusal of a file that lacks the upgrade which gave this Cluster its archive. */
+export function unknownUpgrade(plan: DatabasePlan, cluster: LiveCluster): Failure {
+  const archive = writtenArchive(cluster)?.serverName ?? '';
+  const entry = { id: archive.slice(plan.name.length + 1), upgradeTo: requestedMajor(cluster) };
+  return new Failure(
+    'HistoryRewritten',
+    `${plan.name} writes archive ${archive} since an upgrade that the file lacks; ` +
+      `with "postgres" at ${entry.upgradeTo}, and before any new entry, ` +
+      entriesToAdd(plan, [entry]),
+  );
+}
+
+function obstacle(plan: DatabasePlan, cluster: LiveCluster): string | undefined {
+  const planned = plannedCluster(plan);
+  if (dataMajor(cluster) >= plan.major)
+    return `it already runs PostgreSQL ${dataMajor(cluster)}; remove the entry`;
+  if (!writtenArchive(cluster) || !writtenArchive(planned))
+    return 'it needs backups before and after; turn them on or off in a change of its own';
+  if (planned.metadata.annotations?.[ANNOTATIONS.hibernation] === 'on')
+    return 'the file hibernates it; do that in a later change';
+  return undefined;
+}
+
+/** For the Cluster that the file names. `era` is the last in which it wrote its present archive. */
+export function upgradeNeed(
+  plan: DatabasePlan,
+  cluster: LiveCluster,
+  era: number,
+): UpgradeNeed | undefined {
+  if (era < 0) {
+    if (isUpgrading(cluster) && dataMajor(cluster) === plan.major) return { step: 'undo', cluster };
+    throw unknownUpgrade(plan, cluster);
+  }
+  const { change } = currentEra(plan.history);
+  const first = plan.history[era + 1]?.change;
+  if (first && change && first !== change) throw notYetRun(plan, first.id, change.id, first.mode);
+  if (change?.mode !== 'upgrade') return undefined;
+  // A Cluster that archives nothing fits every era, so only its major tells.
+  const getsArchive = !writtenArchive(cluster) && writtenArchive(plannedCluster(plan));
+  if (!first && !(getsArchive && dataMajor(cluster) < plan.major)) return undefined;
+  const fault = obstacle(plan, cluster);
+  if (!fault) return { step: 'begin', cluster, change };
+  throw new Failure(
+    'WrongMajorVersion',
+    `upgrade "${change.id}" of ${plan.name} is refused: ${fault}`,
+  );
+}

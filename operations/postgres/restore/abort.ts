@@ -1,0 +1,173 @@
+import type { DatabasePlan } from '../../../charts/plans/rendering';
+import { ANNOTATIONS } from '../../../core/names';
+import { keepOwnHolds, releaseOwnHolds } from '../../journal/hold';
+import type { RestoreRecord } from '../../journal/journal';
+import { takeOverToAbort } from '../../journal/step-runner';
+import type { LiveCluster } from '../../kubernetes/live-objects';
+import { removeCluster } from '../../recovery/lifecycle';
+import { setRetention } from '../../recovery/volumes';
+import { retrying } from '../../runtime/wait';
+import { Failure } from '../../session/failure';
+import type { Session } from '../../session/session';
+import { unhealthy } from '../cluster/health';
+import { isServing } from '../cluster/serving';
+import { forgetLogins, leaveLogins } from './logins';
+import { followsSource, outOfService } from './manifests';
+import { hasReached } from './protocols';
+import { lastRestore } from './restore';
+import { Run } from './run';
+import { requestHibernation, serve } from './steps/cut-over';
+import { setAsleep } from './steps/going-back';
+import { carryOver } from './steps/prepare';
+import { isDisposable, removeScratch } from './steps/recover';
+import { setServing } from './steps/serving-label';
+
+export const WITHDRAW = 'Remove its entry from the file, if it is there';
+
+/** The Cluster that the restore made, unless it is gone. */
+async function ownCluster(run: Run): Promise<LiveCluster | undefined> {
+  const live = await run.cluster(run.restore.generation.cluster);
+  const isOurs = live?.metadata.uid === run.record.clusterUid && !live?.metadata.deletionTimestamp;
+  return isOurs ? live : undefined;
+}
+
+/** A change, so that a call that is still on its way can no longer put it into service. */
+async function keepOutOfService(run: Run, cluster: LiveCluster): Promise<void> {
+  const { resourceVersion } = cluster.metadata;
+  await run.session.api.patch(cluster, {
+    metadata: { resourceVersion, annotations: run.abortStamp },
+  });
+  // From here it is an abort before the move, even if this process is killed too.
+  await run.save({ step: run.record.mode === 'back' ? 'fence' : 'verify' });
+}
+
+/**
+ * Once clients may have written to the new Cluster, the restore stands. Resolves to whether it
+ * does.
+ */
+async function finishIfServed(run: Run): Promise<boolean> {
+  if (!hasReached(run.record, 'serve')) return false;
+  const { cluster: name } = run.restore.generation;
+  const ours = await ownCluster(run);
+  if (ours && !isServing(ours)) {
+    await keepOutOfService(run, ours);
+    return false;
+  }
+  await (ours ? serve.act(run) : forgetLogins(run));
+  await requestHibernation(run);
+  const { environment, name: database } = run.database;
+  const next = ours
+    ? `It may have no backup: run "keelson backup ${environment} ${database}"`
+    : 'That Cluster is gone: restore again, to "latest"';
+  await run.end(
+    'finished',
+    `clients had already moved to Cluster ${name}, ` +
+      `so the restore stands and its entry must stay. ${next}`,
+  );
+  return true;
+}
+
+/** Resolves to whether there was an old Cluster to give back. */
+async function reinstateOld(run: Run): Promise<boolean> {
+  const { record, session } = run;
+  const old = await run.oldCluster();
+  if (!old || old.metadata.deletionTimestamp) return false;
+  const annotations = run.abortStamp;
+  if (!record.fenced) {
+    await session.api.patch(old, { metadata: { annotations } });
+    return true;
+  }
+  const lifted = {
+    [ANNOTATIONS.fenced]: record.old?.fenced ?? null,
+    [ANNOTATIONS.supersededBy]: null,
+  };
+  await setServing(run, old, true, { ...annotations, ...lifted });
+  await setRetention(run, false);
+  return true;
+}
+
+async function stateOfOld(run: Run): Promise<string> {
+  const name = run.record.old?.name;
+  const { fenced } = run.record;
+  if (!fenced)
+    return `Cluster ${name} ${fenced === false ? 'stays in service' : 'was never touched'}`;
+  try {
+    await run.until({ seconds: run.record.unsealed ? 0 : 180 }, async () => {
+      const old = await run.oldCluster();
+      return old && unhealthy(run.session, old);
+    });
+    return `Cluster ${name} is unfenced and serves again, with all its data`;
+  } catch (error) {
+    if (!(error instanceof Failure) || error.reason !== 'ClusterUnhealthy') throw error;
+    return `our fence on Cluster ${name} is lifted, but it is not healthy (${error.detail})`;
+  }
+}
+
+/**
+ * After a failure between the fence and the move, lets the old Cluster serve again. Resolves to
+ * how that went, or to nothing when it could not serve.
+ */
+export async function giveBack(run: Run): Promise<string | undefined> {
+  const { record, restore } = run;
+  const { change } = restore;
+  const isDead = record.unsealed && change.mode !== 'back' && change.to === 'latest';
+  if (!record.fenced || isDead || hasReached(record, 'prove')) return undefined;
+  const old = await run.oldCluster();
+  if (!old || old.metadata.deletionTimestamp) return undefined;
+  const ours = await ownCluster(run);
+  const moving = hasReached(record, 'serve');
+  if (moving && (!ours || isServing(ours))) return undefined;
+
+  // Only a standby can still get the commits that clients are about to make.
+  const promoted = followsSource(run) && !ours?.spec.replica?.enabled;
+  if (promoted || moving || hasReached(record, 'purge')) await run.save({ aborting: true });
+  if (moving && ours) await keepOutOfService(run, ours);
+  await run.save({ step: carryOver.name, lastSegment: undefined });
+  if (!(await reinstateOld(run))) return undefined;
+  // It may have got back the workers that run jobs, which the old Cluster now runs again.
+  if (ours && !ours.spec.replica?.enabled) await run.session.api.patch(ours, outOfService(ours));
+  const state = await stateOfOld(run);
+  await run.save({ fenced: false });
+  return state;
+}
+
+async function undo(run: Run): Promise<void> {
+  const { record, restore } = run;
+  const reinstated = await reinstateOld(run);
+  await (reinstated ? forgetLogins(run) : leaveLogins(run));
+  await removeScratch(run);
+  if (record.mode === 'back') {
+    if (hasReached(record, 'wake') && (await run.cluster(restore.generation.cluster)))
+      await setAsleep(run, true);
+  } else if (hasReached(record, 'recover')) {
+    await removeCluster(run, restore.generation.cluster, (live) => isDisposable(run, live));
+  }
+  const gone =
+    !reinstated &&
+    record.mode !== 'copy' &&
+    (hasReached(record, 'hold') || record.old !== undefined);
+  await (gone ? keepOwnHolds(run) : releaseOwnHolds(run));
+  if (reinstated) return run.end('aborted', `${await stateOfOld(run)}. ${WITHDRAW}`);
+  if (!gone) return run.end('aborted', `nothing of it is left. ${WITHDRAW}`);
+  const volumes = record.volumes?.map(({ name }) => name).join(', ');
+  const { environment, name } = restore.plan;
+  return run.end(
+    'aborted',
+    `NO Cluster serves ${name}, and GitOps stays held` +
+      `${volumes ? `; the old data is retained on ${volumes}` : ''}. ${WITHDRAW}. To bring back ` +
+      `what was archived, run "keelson restore ${environment} ${name} --to latest --mode in-place", ` +
+      'which first says where the archive ends, and asks for your consent',
+  );
+}
+
+/** Ends the restore that is under way, and says in its record what state that leaves. */
+export async function abortRestore(session: Session, plan: DatabasePlan): Promise<RestoreRecord> {
+  const record = await takeOverToAbort(session, plan);
+  const restore = lastRestore(plan, record.table);
+  if (!restore) throw new Error('the record that was taken over is not of this plan');
+  const run = new Run(session, restore, record);
+  await retrying(session, async () => {
+    if (!(await finishIfServed(run))) await undo(run);
+  });
+  return run.record;
+}

@@ -1,0 +1,175 @@
+// Decides whether a Cluster that existed before the file may be taken over, and says what follows.
+import type { DatabasePlan } from '../../../charts/plans/rendering';
+import type { Fields } from '../../../core/manifest';
+import { isFields, merge, unlessEmpty } from '../../../core/merge';
+import { ANNOTATIONS, LABELS, operatorNames } from '../../../core/names';
+import { valueAt } from '../../../core/path';
+import { show } from '../../../core/problem';
+import {
+  applicationOf,
+  type ClusterManifest,
+  describePlace,
+  writtenArchive,
+} from '../../../upstream/cnpg/cluster-manifest';
+import { withoutDefaults } from '../../../upstream/cnpg/defaults';
+import type { LiveCluster } from '../../kubernetes/live-objects';
+import { Failure } from '../../session/failure';
+import { plannedCluster, plannedStore } from '../../session/plan';
+
+/** The Cluster that the history starts with, for as long as it is no database's. */
+export function awaitingAdoption(
+  { history: [{ generation }] }: DatabasePlan,
+  clusters: readonly LiveCluster[],
+): LiveCluster | undefined {
+  const named = clusters.find(({ metadata }) => metadata.name === generation.cluster);
+  const { labels = {}, annotations = {} } = named?.metadata ?? {};
+  const taken = LABELS.database in labels || LABELS.replica in labels;
+  return generation.adopted && !taken && !annotations[ANNOTATIONS.restore] ? named : undefined;
+}
+
+/** Whether adopting it moves an in-tree backup to the plugin. */
+export function migrates(plan: DatabasePlan, live: LiveCluster): boolean {
+  return Boolean(live.spec.backup?.barmanObjectStore && writtenArchive(plannedCluster(plan)));
+}
+
+export function nothingToAdopt(plan: DatabasePlan): Failure {
+  const { cluster } = plan.history[0].generation;
+  const lost = writtenArchive(plannedCluster(plan))
+    ? `. If it was lost, run "keelson restore ${plan.environment} ${plan.name} ` +
+      '--to latest --mode in-place"'
+    : '';
+  return new Failure(
+    'ForeignCluster',
+    `there is no Cluster ${plan.namespace}/${cluster} to adopt, and it is never started empty; ` +
+      `check databases.${plan.name}.adopted.cluster, its namespace and target.context${lost}`,
+  );
+}
+
+/** By the setting that decides each. */
+type Facts = Readonly<Record<string, unknown>>;
+
+function loginFacts(cluster: ClusterManifest): Facts {
+  const { name } = cluster.metadata;
+  const { certificates = {}, enableSuperuserAccess, superuserSecret } = cluster.spec;
+  const { database, owner, secret } = applicationOf(cluster);
+  const ca = operatorNames.caSecret(name);
+  return {
+    ...(owner && { database, owner }),
+    ownerPassword: secret?.name ?? operatorNames.ownerSecret(name),
+    superuser: enableSuperuserAccess
+      ? (superuserSecret?.name ?? operatorNames.superuserSecret(name))
+      : false,
+    [certificates.serverTLSSecret ? 'tls.caSecret' : 'adopted.serverCaSecret']:
+      certificates.serverCASecret ?? ca,
+    'tls.serverSecret': certificates.serverTLSSecret,
+    'adopted.clientCaSecret': certificates.clientCASecret ?? ca,
+  };
+}
+
+export function placeOf(store: unknown): string {
+  return describePlace(valueAt(store, ['destinationPath']), valueAt(store, ['endpointURL']));
+}
+
+/** What the live Cluster has, and what the file says of the same. */
+function archiveFacts(plan: DatabasePlan, live: LiveCluster): [Facts, Facts] {
+  const wanted = writtenArchive(plannedCluster(plan));
+  const { barmanObjectStore: legacy, retentionPolicy } = live.spec.backup ?? {};
+  const facts = (serverName: unknown, others: Facts): Facts => ({
+    'adopted.archive.serverName': serverName,
+    ...others,
+  });
+  if (legacy && !wanted)
+    return [facts(legacy.serverName ?? live.metadata.name, {}), facts(undefined, {})];
+  if (!legacy || !wanted) {
+    const written = writtenArchive(live);
+    if (!written) return [{}, {}];
+    return [
+      facts(written.serverName, { 'adopted.archive.objectStore': written.objectStore }),
+      facts(wanted?.serverName, { 'adopted.archive.objectStore': wanted?.objectStore }),
+    ];
+  }
+  const { spec } = plannedStore(plan, wanted.objectStore);
+  return [
+    facts(legacy.serverName ?? live.metadata.name, {
+      'adopted.archive.path': placeOf(legacy),
+      // Keeping everything loses nothing.
+      ...(spec.retentionPolicy && { 'backup.retention': retentionPolicy }),
+    }),
+    facts(wanted.serverName, {
+      'adopted.archive.path': placeOf(spec.configuration),
+      'backup.retention': spec.retentionPolicy,
+    }),
+  ];
+}
+
+/** Adopting changes no password, no CA and no archive. Each is a change of its own, for later. */
+export function requireAdoptable(plan: DatabasePlan, live: LiveCluster): void {
+  const id = `Cluster ${plan.namespace}/${live.metadata.name}`;
+  const [, later] = plan.history;
+  if (later) {
+    throw new Failure(
+      'ForeignCluster',
+      `${id} has not been adopted, so "${later.change?.id}" cannot run; apply the file without ` +
+        'it first. If it was adopted before, something else has made this Cluster since',
+    );
+  }
+  if (live.metadata.deletionTimestamp)
+    throw new Failure('StuckFinalizer', `${id} is being deleted, so it cannot be adopted`);
+  const [liveArchive, fileArchive] = archiveFacts(plan, live);
+  const file = { ...loginFacts(plannedCluster(plan)), ...fileArchive };
+  const words = (value: unknown): string => (value === undefined ? 'none' : show(value));
+  const faults = Object.entries({ ...loginFacts(live), ...liveArchive })
+    .filter(([setting, value]) => value !== file[setting])
+    .map(
+      ([setting, value]) =>
+        `\n  databases.${plan.name}.${setting}: gives ${words(file[setting])}, ` +
+        `but the Cluster has ${words(value)}`,
+    );
+  if (faults.length === 0) return;
+  throw new Failure(
+    'ForeignCluster',
+    `adopting ${id} must keep its passwords, its CA and its archive; ` +
+      `make these agree, as "keelson import" does:${faults.join('')}`,
+  );
+}
+
+function beyond(live: unknown, rendered: unknown): unknown {
+  if (!isFields(live)) return rendered === undefined ? live : undefined;
+  const entries = Object.entries(live)
+    .map(([key, value]) => [key, beyond(value, valueAt(rendered, [key]))])
+    .filter(([, value]) => value !== undefined);
+  return unlessEmpty(Object.fromEntries(entries));
+}
+
+/** What someone set in the live spec and the file lacks, except how it began and is backed up. */
+export function unlistedFields(live: ClusterManifest, rendered: ClusterManifest): Fields {
+  const settings = merge(live.spec, {
+    bootstrap: null,
+    backup: { barmanObjectStore: null, retentionPolicy: null, target: null },
+  });
+  return (beyond(withoutDefaults(live.kind, settings), rendered.spec) ?? {}) as Fields;
+}
+
+function pathsOf(value: unknown, path: string): string[] {
+  if (!isFields(value)) return [path];
+  return Object.entries(value).flatMap(([key, item]) => pathsOf(item, `${path}.${key}`));
+}
+
+export function describeMigration({ spec }: LiveCluster): string {
+  const effect = spec.instances > 1 ? 'its instances restart' : 'it is down while its pod restarts';
+  return `its in-tree backups move to the plugin, in the same archive, and ${effect}`;
+}
+
+export function describeAdoption(plan: DatabasePlan, live: LiveCluster): string {
+  const unlisted = pathsOf(unlistedFields(live, plannedCluster(plan)), 'spec');
+  return [
+    `Cluster ${plan.namespace}/${live.metadata.name} is adopted as ${plan.name}, ` +
+      'with its data, passwords and CA.',
+    migrates(plan, live) && `  Restart:  ${describeMigration(live)}`,
+    unlisted.length > 0 &&
+      `  Missing:  the file lacks ${unlisted.join(', ')}. An apply may drop that, and a ` +
+        'restore will; put it in "overrides"',
+  ]
+    .filter(Boolean)
+    .join('\n');
+}

@@ -1,0 +1,160 @@
+import { randomUUID } from 'node:crypto';
+import type { DatabasePlan } from '../../../charts/plans/rendering';
+import { KINDS } from '../../../core/kinds';
+import { merge } from '../../../core/merge';
+import { openJournal, type OpenJournal, type RestoreRecord } from '../../journal/journal';
+import { requestOf, type TableRequest } from '../../journal/requests';
+import { drive, takeLock } from '../../journal/step-runner';
+import { ApiError } from '../../kubernetes/api';
+import type { ClusterObject } from '../../kubernetes/live-objects';
+import { scratchName } from '../../recovery/marked-objects';
+import { retrying } from '../../runtime/wait';
+import type { Session } from '../../session/session';
+import { giveBack } from './abort';
+import { assess, type Observation } from './assess';
+import { describeRestore } from './describe';
+import { describeLosses, lossesOf } from './losses';
+import { hasOnlyLooked, hasReached, PROTOCOLS } from './protocols';
+import { entryOf, modeOf, type Restore } from './restore';
+import { Run } from './run';
+import { inspectKept } from './steps/going-back';
+import { inspect } from './steps/preflight';
+
+export interface RunOptions {
+  readonly table?: TableRequest;
+  /** Goes on past a pause. */
+  readonly proceed?: boolean;
+}
+
+/** The journal is read first: a later write of it then proves that both readings still hold. */
+export async function observe(
+  { api }: Session,
+  plan: DatabasePlan,
+): Promise<Observation & OpenJournal> {
+  const opened = await openJournal(api, plan);
+  return {
+    ...opened,
+    clusters: await api.list<ClusterObject>(KINDS.cluster, { namespace: plan.namespace }),
+  };
+}
+
+function newRecord({ clock }: Session, restore: Restore): RestoreRecord {
+  const { change, table, generation } = restore;
+  return {
+    id: change.id,
+    mode: modeOf(restore),
+    request: requestOf(change, table),
+    entry: entryOf(restore),
+    table,
+    state: 'running',
+    step: 'provide',
+    runner: randomUUID(),
+    startedAt: clock.now().toISOString(),
+    archive: table ? undefined : generation.archive,
+    source: change.mode === 'back' ? undefined : change.source,
+  };
+}
+
+/** The checks that need no write, without taking the lock. Resolves to what they found. */
+export function dryRun(session: Session, restore: Restore): Promise<string> {
+  const run = new Run(session, restore, newRecord(session, restore));
+  return retrying(session, () =>
+    restore.change.mode === 'back' ? inspectKept(run) : inspect(run),
+  );
+}
+
+/** What it will do, and what it cannot carry from the Cluster that runs now. */
+export function describeLive(session: Session, restore: Restore): Promise<string> {
+  const { change, previous } = restore;
+  const run = new Run(session, restore, newRecord(session, restore));
+  const everyCommit =
+    change.mode !== 'back' &&
+    change.to === 'latest' &&
+    change.source.serverName === previous?.archive;
+  return retrying(session, async () => {
+    const old = previous && (await run.cluster(previous.cluster));
+    run.record = { ...run.record, old: old?.metadata };
+    const losses = await lossesOf(run, everyCommit).then(describeLosses, (error: unknown) => {
+      // The account of a preview may only read. The restore itself asks again.
+      if (!(error instanceof ApiError) || error.status !== 403) throw error;
+      return ['  Not checked: slots, subscriptions and unlogged tables, which needs pods/exec'];
+    });
+    return [describeRestore(restore), ...losses].join('\n');
+  });
+}
+
+/** Takes the lock, or takes over from the process that had it. Nothing when no restore is due. */
+function claim(
+  session: Session,
+  plan: DatabasePlan,
+  options: RunOptions,
+): Promise<Run | undefined> {
+  return retrying(session, async () => {
+    const observation = await observe(session, plan);
+    const assessment = assess(plan, observation, options.table);
+    if (assessment.need !== 'restore') return undefined;
+    const { restore, resuming } = assessment;
+    const fresh = newRecord(session, restore);
+    const entry = options.proceed ? merge(fresh.entry, { pause: null }) : fresh.entry;
+    const record = await takeLock(observation, { ...fresh, entry }, resuming);
+    return new Run(session, restore, record, options.proceed);
+  });
+}
+
+function summary({ record, restore }: Run): string {
+  const { old, volumes = [], backup, mode, outcome = '' } = record;
+  if (mode === 'table') return outcome;
+  const parts = [
+    `Cluster ${restore.generation.cluster} is in service`,
+    backup ? `backup ${backup} is in archive ${record.archive}` : 'it is not backed up',
+    old && mode !== 'in-place' && `Cluster ${old.name} is kept, out of service`,
+    volumes.length > 0 &&
+      `the old data is retained on ${volumes.map(({ name }) => name).join(', ')}`,
+  ];
+  return parts.filter(Boolean).join('; ');
+}
+
+/** What clients see while the restore stands where the journal says. */
+function situation(record: RestoreRecord): string {
+  if (hasReached(record, 'prove'))
+    return 'Clients are on the restored data, which may have no backup yet';
+  if (hasReached(record, 'serve'))
+    return 'The restored data is verified, and clients may not have moved yet';
+  if (hasReached(record, 'purge') && record.old)
+    return 'Clients are cut off; the old volumes are retained and the archive is whole';
+  if (record.fenced) return 'Clients are cut off; the old Cluster is fenced and whole';
+  return 'Clients and the old data are untouched';
+}
+
+export function pauseNotice(plan: DatabasePlan, record: RestoreRecord): string {
+  const where = `${plan.environment} ${plan.name}`;
+  const rehearsed = record.old && record.entry.rehearse !== false;
+  const cluster =
+    record.mode === 'switch'
+      ? plan.history.at(-1)?.generation.cluster
+      : rehearsed && scratchName({ database: plan, record });
+  return (
+    `Restore "${record.id}" is paused. ${situation(record)}.\n` +
+    (cluster
+      ? `Look:   keelson psql ${where} --cluster ${cluster}\n`
+      : 'It had no rehearsal, so there is no recovered data to look at.\n') +
+    `Go on:  keelson restore ${where} --continue, or remove "pause" from the entry\n` +
+    `Or not: keelson restore ${where} --abort`
+  );
+}
+
+/**
+ * Runs the restore that the plan's history ends with, from wherever the journal says it stands.
+ * Resolves to its record, finished or paused, or to nothing when none is due.
+ */
+export async function runRestore(
+  session: Session,
+  plan: DatabasePlan,
+  options: RunOptions = {},
+): Promise<RestoreRecord | undefined> {
+  const run = await claim(session, plan, options);
+  return (
+    run &&
+    drive(run, { steps: PROTOCOLS[run.record.mode], hasOnlyLooked, situation, summary, giveBack })
+  );
+}

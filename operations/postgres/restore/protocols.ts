@@ -1,0 +1,86 @@
+// The steps of each kind of restore, in order.
+import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
+import { holdStep as hold } from '../../journal/hold';
+import type { RestoreRecord } from '../../journal/journal';
+import { provide } from '../../recovery/provide';
+import { retain } from '../../recovery/volumes';
+import { ensureBackup } from '../backup/backup';
+import { followersPending } from '../backup/readiness';
+import { unhealthy } from '../cluster/health';
+import { followsSource } from './manifests';
+import type { Run, Step } from './run';
+import { gate, seal } from './steps/check-wal';
+import { hibernate, serve } from './steps/cut-over';
+import { drain, fence, fenceDead } from './steps/fence';
+import { findKept, wake } from './steps/going-back';
+import { purge, regate, rehearse, tidy } from './steps/in-place';
+import { loadTable } from './steps/load-table';
+import { preflight } from './steps/preflight';
+import { carryOver, prepare, prepareAfterFence, prepareBeforeFence } from './steps/prepare';
+import { promote } from './steps/promote';
+import { recover } from './steps/recover';
+import { catchUp, checkStandby, prepareStandby } from './steps/standby';
+import { prove, verify, verifyPromoted } from './steps/verify';
+
+/** The driver stops here, unless it was told to go on. */
+const pause: Step = {
+  name: 'pause',
+  says: 'paused',
+  when: ({ recovery, proceed }) => recovery.pause && !proceed,
+  act: (run) => run.save({ state: 'paused' }),
+};
+
+const verifyBeforeFence: Step = { ...verify, when: (run) => !followsSource(run) };
+
+const rearm: Step = {
+  name: 'rearm',
+  says: 'making sure of a base backup in the new archive',
+  async act(run) {
+    const { session, restore } = run;
+    // Its replicas may still be restarting.
+    await run.until(run.patience, async () => unhealthy(session, await run.newCluster()));
+    const cluster = await run.newCluster();
+    if (writtenArchive(cluster))
+      await run.save({ backup: (await ensureBackup(session, restore.plan, cluster)).id });
+    // After going back, a Database may name a role that only the next apply creates.
+    if (restore.change.mode !== 'back')
+      await run.until({ seconds: 300 }, () => followersPending(session, restore.plan));
+  },
+};
+
+const CHECKING = [provide, preflight, seal, gate];
+const SERVING = [serve, prove];
+
+export const PROTOCOLS: Readonly<Record<RestoreRecord['mode'], readonly Step[]>> = {
+  switch: [
+    ...[...CHECKING, hold, fenceDead],
+    ...[recover, verifyBeforeFence, checkStandby, pause],
+    ...[carryOver, prepareBeforeFence, prepareStandby, catchUp],
+    ...[fence, prepareAfterFence, drain, promote, verifyPromoted],
+    ...[...SERVING, hibernate, rearm],
+  ],
+  'in-place': [
+    ...[...CHECKING, hold, fenceDead],
+    ...[rehearse, pause, tidy],
+    ...[carryOver, fence, drain, regate, retain, purge],
+    ...[recover, verify, prepare, ...SERVING, rearm],
+  ],
+  copy: [...CHECKING, hold, recover, verify, prepare, ...SERVING, rearm],
+  back: [
+    ...[provide, findKept, hold, wake, carryOver],
+    ...[prepareBeforeFence, fence, prepareAfterFence],
+    ...[...SERVING, hibernate, rearm],
+  ],
+  table: [...CHECKING, loadTable, tidy],
+};
+
+/** Whether the journal shows that the restore has begun the named step, or is past it. */
+export function hasReached({ mode, step }: RestoreRecord, name: string): boolean {
+  const names = PROTOCOLS[mode].map((item) => item.name);
+  return names.includes(name) && names.indexOf(step) >= names.indexOf(name);
+}
+
+/** So far it has only looked, so it can be refused, or begun afresh, without a trace. */
+export function hasOnlyLooked({ record }: Run): boolean {
+  return !record.fenced && [...CHECKING, hold, fenceDead].some(({ name }) => name === record.step);
+}

@@ -1,0 +1,111 @@
+import { parseLsn } from '../../../../upstream/postgres/wal';
+import { Pending } from '../../../runtime/wait';
+import { Failure } from '../../../session/failure';
+import { type Listing, listOne } from '../../../session/listing';
+import { hasSegment, withinLastSegment } from '../../archive/continuity';
+import { ARCHIVING_SECONDS, notArchived } from '../../backup/backup';
+import { primaryOf } from '../../cluster/health';
+import { keepBackup } from '../kept-backup';
+import { requireWal } from '../recovery-point';
+import type { Run, Step } from '../run';
+import { backupFor, findSource, leftOutByUpgrade, requireConsent } from './source';
+
+export const seal: Step = {
+  name: 'seal',
+  says: 'sealing the archive with a marker commit',
+  async act(run) {
+    const { current, writer } = await findSource(run);
+    if (!writer) return run.save({ unsealed: current });
+    // Unique to this attempt, so that an earlier attempt's marker proves nothing.
+    const marker = `${run.database.name}/${run.record.id}/${run.record.runner}`;
+    await run.save({ seal: await run.session.postgres.seal(primaryOf(writer), marker) });
+  },
+};
+
+/** A hole may be a parallel upload that is a moment behind. */
+const HOLE_SECONDS = 15;
+
+/** Waits for a segment, then demands unbroken WAL up to the target and journals where to start. */
+export async function passGate(
+  run: Run,
+  through: string | undefined,
+  listed?: Listing,
+): Promise<void> {
+  const { session, restore, recovery, record } = run;
+  const provenFirst = record.mode !== 'in-place' || !record.old || recovery.rehearse;
+  let first = listed;
+  const reach = await run.until({ seconds: through ? HOLE_SECONDS : 0, interval: 3 }, async () => {
+    const listing = first ?? (await listOne(session.archives, restore.plan, recovery.source));
+    first = undefined;
+    const backups = listing.backups.filter(({ id }) => !record.damagedBackups?.includes(id));
+    const backup = await backupFor(run, { ...listing, backups }, !through);
+    try {
+      return requireWal(listing, backup, { to: recovery.to, through, provenFirst });
+    } catch (error) {
+      if (!(error instanceof Failure) || error.reason !== 'MissingWal') throw error;
+      return new Pending('waiting for a gap in the WAL to close', 'MissingWal', error.detail);
+    }
+  });
+  const { id, systemId } = reach.backup;
+  if (record.seal && record.seal.systemId !== systemId) {
+    throw new Failure(
+      'VerifyFailed',
+      `backup ${id} is of another database system than the running one; check the store's path`,
+    );
+  }
+  // An archive that has lost its last segment since the gate was first passed lowers no demand.
+  const { replayTo = '0/0' } = record.step === 'gate' ? {} : record;
+  const listedEnd = withinLastSegment(reach);
+  const end = parseLsn(listedEnd) > parseLsn(replayTo) ? listedEnd : replayTo;
+  await run.save({
+    point: {
+      backup: id,
+      systemId,
+      timeline: reach.timeline,
+      hole: reach.broken ? reach.next : undefined,
+    },
+    replayTo: recovery.to === 'latest' ? (record.lastSegment ? record.replayTo : end) : undefined,
+  });
+  await keepBackup(run, id);
+}
+
+/** The listing, once it has the segment. */
+export function waitForSegment(run: Run, segment: string): Promise<Listing> {
+  const { session, restore, recovery } = run;
+  return run.until({ seconds: ARCHIVING_SECONDS }, async () => {
+    const listing = await listOne(session.archives, restore.plan, recovery.source);
+    return hasSegment(listing, segment)
+      ? listing
+      : notArchived((await findSource(run)).writer, segment);
+  });
+}
+
+export const gate: Step = {
+  name: 'gate',
+  says: 'checking that the WAL is unbroken up to the target',
+  async act(run) {
+    const { session, restore, recovery, record } = run;
+    const listNow = (): Promise<Listing> =>
+      listOne(session.archives, restore.plan, recovery.source);
+    if (!record.seal) {
+      // A copy may not write to its source's archive, so it cannot add what an upgrade left out.
+      const lacking = recovery.mode === 'copy' && (await leftOutByUpgrade(run));
+      if (lacking) throw new Failure('MissingWal', lacking);
+      const listing = await listNow();
+      if (record.unsealed) requireConsent(run, listing, 'the source is not running');
+      return passGate(run, undefined, listing);
+    }
+    const { segment } = record.seal;
+    const listing = await waitForSegment(run, segment).catch((error: unknown) => {
+      // With `latest`, a live source loses nothing, whatever was consented to.
+      if (!(error instanceof Failure) || error.reason !== 'MissingWal' || recovery.to === 'latest')
+        throw error;
+      return error;
+    });
+    if (!(listing instanceof Failure)) return passGate(run, segment, listing);
+    const stale = await listNow();
+    requireConsent(run, stale, `the source does not archive (${listing.detail})`);
+    await run.save({ seal: undefined, unsealed: true });
+    return passGate(run, undefined, stale);
+  },
+};

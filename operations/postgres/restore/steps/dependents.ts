@@ -1,0 +1,34 @@
+import { FOLLOWERS, waveOf } from '../../../../charts/units/waves';
+import type { Manifest } from '../../../../core/manifest';
+import { LABELS } from '../../../../core/names';
+import { createMissing } from '../../../recovery/marked-objects';
+import type { Run } from '../run';
+
+interface Follower extends Manifest {
+  readonly spec: { readonly cluster: { readonly name: string } };
+}
+
+/** Removes our objects that name one Cluster. No data goes with them. */
+export async function removeFollowers(run: Run, cluster: string): Promise<void> {
+  const { api } = run.session;
+  const { database } = run;
+  const selection = { namespace: database.namespace, labels: { [LABELS.database]: database.name } };
+  for (const type of FOLLOWERS) {
+    const followers = await api.list<Follower>(type, selection);
+    for (const follower of followers.filter(({ spec }) => spec.cluster.name === cluster)) {
+      // After the reading: a process that has taken over may have made this one for good.
+      await run.confirmLock();
+      // Only a running primary would lift the finalizer, and an override may have it drop the data.
+      if (follower.metadata.finalizers?.length)
+        await api.patch(follower, { metadata: { finalizers: null } });
+      await api.delete(follower);
+    }
+  }
+}
+
+export function createFollowers(run: Run): Promise<void> {
+  return createMissing(
+    run,
+    run.restore.plan.objects.filter((object) => waveOf(object) === 'followers'),
+  );
+}

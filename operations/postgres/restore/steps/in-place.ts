@@ -1,0 +1,81 @@
+import { KINDS } from '../../../../core/kinds';
+import type { RestoreRecord } from '../../../journal/journal';
+import { ref } from '../../../kubernetes/api';
+import type { LiveCluster } from '../../../kubernetes/live-objects';
+import { removeCluster } from '../../../recovery/lifecycle';
+import { isFenced } from '../../cluster/health';
+import { foreignCluster, markOf } from '../assess';
+import type { Run, Step } from '../run';
+import { passGate, waitForSegment } from './check-wal';
+import { removeFollowers } from './dependents';
+import { fenceLifted, requireNoNewCommits } from './fence';
+import { rehearses } from './preflight';
+import { recoverScratch, removeScratch } from './recover';
+import { verifyData } from './verify';
+
+const hasOld = ({ record }: Run): boolean => record.old !== undefined;
+
+export const rehearse: Step = {
+  name: 'rehearse',
+  says: 'rehearsing in a scratch Cluster',
+  when: rehearses,
+  act: async (run) => verifyData(run, await recoverScratch(run)),
+};
+
+export const tidy: Step = {
+  name: 'tidy',
+  says: 'removing the scratch Cluster',
+  act: removeScratch,
+};
+
+export const regate: Step = {
+  name: 'regate',
+  says: 'checking the archive again, now that nothing can change it',
+  when: hasOld,
+  async act(run) {
+    const { lastSegment } = run.record;
+    await passGate(
+      run,
+      lastSegment,
+      lastSegment ? await waitForSegment(run, lastSegment) : undefined,
+    );
+  },
+};
+
+/** The purge is due for exactly as long as the journalled UID lives. */
+function isPurgeDue(live: LiveCluster, { old, id }: RestoreRecord): boolean {
+  if (live.metadata.uid !== old?.uid) {
+    if (markOf(live) === id) return false;
+    throw foreignCluster(live, 'nothing was deleted; find out who made it');
+  }
+  if (isFenced(live)) return true;
+  throw fenceLifted();
+}
+
+/** Claims go with their Cluster, except one that has lost its owner. */
+async function removeOrphanClaims({ session: { api }, record, database }: Run): Promise<void> {
+  for (const { name, uid } of record.claims ?? []) {
+    const live = await api.get(ref(KINDS.claim, name, database.namespace));
+    if (live?.metadata.uid === uid && !live.metadata.ownerReferences?.length)
+      await api.delete(live);
+  }
+}
+
+export const purge: Step = {
+  name: 'purge',
+  says: 'deleting the old Cluster and its claims',
+  when: hasOld,
+  async act(run) {
+    const { cluster } = run.restore.generation;
+    await requireNoNewCommits(run);
+    await removeCluster(
+      run,
+      cluster,
+      (live) => isPurgeDue(live, run.record),
+      async () => {
+        await removeFollowers(run, cluster);
+        await removeOrphanClaims(run);
+      },
+    );
+  },
+};

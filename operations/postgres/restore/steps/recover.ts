@@ -1,0 +1,149 @@
+import { archiveBinding } from '../../../../constructs/postgres/postgres-cluster';
+import { LABELS } from '../../../../core/names';
+import { type ClusterManifest, writtenArchive } from '../../../../upstream/cnpg/cluster-manifest';
+import type { LiveCluster } from '../../../kubernetes/live-objects';
+import { createCluster, leftovers, removeCluster } from '../../../recovery/lifecycle';
+import { createMissing, scratchName } from '../../../recovery/marked-objects';
+import { handOver } from '../../../runtime/ownership';
+import { Failure, type Reason } from '../../../session/failure';
+import { plannedCluster } from '../../../session/plan';
+import { isServing } from '../../cluster/serving';
+import { foreignCluster, markOf } from '../assess';
+import { watchRecovery } from '../diagnose';
+import { candidateManifest, scratchManifest } from '../manifests';
+import type { Run, Step } from '../run';
+import { passGate } from './check-wal';
+import { removeFollowers } from './dependents';
+
+/** Only one that this restore made, and that never served. */
+export function isDisposable({ record }: Run, live: LiveCluster): boolean {
+  return markOf(live) === record.id && live.metadata.uid !== record.old?.uid && !isServing(live);
+}
+
+/** How often a recovery starts afresh because a download failed. */
+const RETRIES = 2;
+const NO_BACKUP_FITS: readonly Reason[] = [
+  'TargetUnreachable',
+  'MissingWal',
+  'WrongMajorVersion',
+  'DamagedBackup',
+];
+
+/** The seal is a commit, and a time or an LSN that the gate has passed lies before it. */
+function passesTarget({ record, recovery: { to } }: Run): boolean {
+  return record.seal !== undefined && to !== 'latest' && ('time' in to || 'lsn' in to);
+}
+
+/** Creates the Cluster unless it is there with our mark, and waits for every instance. */
+async function recoverOnce(run: Run, manifest: ClusterManifest): Promise<LiveCluster | Failure> {
+  const { name } = manifest.metadata;
+  const progressOf = watchRecovery(run.session, run.record, passesTarget(run));
+  return run.until(run.patience, async () => {
+    const found = await run.cluster(name);
+    const blocked = found ? undefined : await leftovers(run, name);
+    if (blocked) return blocked;
+    const live = found ?? (await createCluster(run, manifest));
+    if (markOf(live) !== run.record.id)
+      throw foreignCluster(live, 'find out whose it is, and remove it if it holds nothing');
+    const outcome = await progressOf(live);
+    if (outcome instanceof Failure) await run.save({ failedUid: live.metadata.uid });
+    return outcome ?? live;
+  });
+}
+
+/** Removes the Cluster whose recovery failed, and decides anew where the next one starts. */
+async function startAfresh(run: Run, manifest: ClusterManifest): Promise<void> {
+  const { failedUid, lastSegment, seal } = run.record;
+  const { name } = manifest.metadata;
+  const hasFailed = (live: LiveCluster): boolean =>
+    live.metadata.uid === failedUid && isDisposable(run, live);
+  // Asked now, since its Job has gone on trying and may have succeeded.
+  const failed = await run.cluster(name);
+  if (failed && hasFailed(failed) && failed.status?.currentPrimary)
+    await run.save({ failedRan: true });
+  await removeCluster(run, name, hasFailed);
+  if (await run.cluster(name)) return;
+  // One that ran has archived WAL, and the plugin recovers only over an empty archive.
+  const written = writtenArchive(manifest);
+  await run.confirmLock();
+  if (written && run.record.failedRan)
+    await run.session.archives.discard(run.restore.plan, written);
+  await passGate(run, lastSegment ?? seal?.segment);
+  await run.save({ failedUid: undefined, failedRan: undefined });
+}
+
+function noSoundBackup({ database, record, recovery }: Run, { detail }: Failure): Failure {
+  const another =
+    recovery.to === 'latest' && record.seal && !record.fenced
+      ? `, or take a new one with "keelson backup ${database.environment} ${database.name}"`
+      : '';
+  return new Failure(
+    'DamagedBackup',
+    `backup ${record.point?.backup}: ${detail}, and no other backup leads to the target. ` +
+      `Put a sound copy of its files in the store${another}`,
+  );
+}
+
+/** Passes over the backup that could not be unpacked, if another leads to the target. */
+async function tryOtherBackup(run: Run, failure: Failure): Promise<void> {
+  const { damagedBackups = [], point, lastSegment, seal } = run.record;
+  await run.save({ damagedBackups: [...damagedBackups, point?.backup ?? ''] });
+  try {
+    await passGate(run, lastSegment ?? seal?.segment);
+  } catch (error) {
+    if (!(error instanceof Failure) || !NO_BACKUP_FITS.includes(error.reason)) throw error;
+    // Whoever resumes may have put any of them right.
+    await run.save({ damagedBackups: undefined });
+    throw noSoundBackup(run, failure);
+  }
+  const next = run.record.point?.backup;
+  run.session.progress(`backup ${point?.backup}: ${failure.detail}; trying backup ${next}`);
+}
+
+/** Resolves once the Cluster is ready, and has replayed all that the journal demands. */
+async function recoverInto(
+  run: Run,
+  manifestOf: (run: Run) => ClusterManifest,
+): Promise<LiveCluster> {
+  for (let retries = 0; ;) {
+    if (run.record.failedUid) await startAfresh(run, manifestOf(run));
+    const outcome = await recoverOnce(run, manifestOf(run));
+    if (!(outcome instanceof Failure)) return outcome;
+    if (outcome.reason === 'DamagedBackup') await tryOtherBackup(run, outcome);
+    else if (outcome.reason === 'ArchiveUnreadable' && retries++ < RETRIES)
+      run.session.progress(`recovering again: ${outcome.detail}`);
+    else throw outcome;
+  }
+}
+
+function scratchBinding(run: Run): ReturnType<typeof archiveBinding> {
+  const { name, namespace } = run.database;
+  return archiveBinding(
+    { name: scratchName(run), namespace, labels: { [LABELS.database]: name } },
+    plannedCluster(run.database).spec.serviceAccountName ?? name,
+  );
+}
+
+export async function recoverScratch(run: Run): Promise<LiveCluster> {
+  await createMissing(run, [scratchBinding(run)]);
+  return recoverInto(run, scratchManifest);
+}
+
+export async function removeScratch(run: Run): Promise<void> {
+  await removeCluster(run, scratchName(run), (live) => isDisposable(run, live));
+  const binding = await run.session.api.get(scratchBinding(run));
+  if (binding) await run.session.api.delete(binding);
+}
+
+export const recover: Step = {
+  name: 'recover',
+  says: 'recovering the new Cluster',
+  async act(run) {
+    const { cluster } = run.restore.generation;
+    // A tree that was merged early may have made a Pooler, which would serve unverified data.
+    await removeFollowers(run, cluster);
+    const live = await recoverInto(run, candidateManifest);
+    await handOver(run.session, live);
+    await run.save({ clusterUid: live.metadata.uid });
+  },
+};

@@ -1,0 +1,97 @@
+import type { Login } from '../../../../constructs/postgres/database-identity';
+import { KINDS } from '../../../../core/kinds';
+import { LABELS } from '../../../../core/names';
+import type { LiveCluster } from '../../../kubernetes/live-objects';
+import { Pending } from '../../../runtime/wait';
+import { Failure } from '../../../session/failure';
+import { plannedObjects } from '../../../session/plan';
+import { primaryOf } from '../../cluster/health';
+import { failedCheck, isKeptOut, LOGIN_SECONDS, tryLogin, wrongData } from '../../cluster/verify';
+import { followsSource } from '../manifests';
+import type { Run, Step } from '../run';
+
+export async function runChecks(run: Run, cluster: LiveCluster): Promise<void> {
+  const { plan } = run.restore;
+  const checks = [...plan.checks, ...run.recovery.checks];
+  const fault = await failedCheck(run.session, primaryOf(cluster), checks, plan.database);
+  if (!fault) return;
+  const look = `look with "keelson psql ${plan.environment} ${plan.name} --cluster ${cluster.metadata.name}"`;
+  throw new Failure('VerifyFailed', `${fault}; ${look}, then correct the check or the target`);
+}
+
+/** Ready proves nothing about rows, so this asks the data. */
+async function verifyRecovery(run: Run, cluster: LiveCluster): Promise<void> {
+  const { session, record, recovery } = run;
+  const primary = primaryOf(cluster);
+  const state = await run.until({ seconds: LOGIN_SECONDS }, async () => {
+    const now = await session.postgres.state(primary);
+    return now.inRecovery ? new Pending('waiting for recovery to end', 'VerifyFailed') : now;
+  });
+  const lacksMarker =
+    recovery.to === 'latest' &&
+    record.seal &&
+    !(await session.postgres.hasMarker(primary, record.seal.marker));
+  const fault =
+    wrongData(state, record) ?? (lacksMarker ? 'the marker commit is not in it' : undefined);
+  if (fault)
+    throw new Failure(
+      'VerifyFailed',
+      `${cluster.metadata.name} is healthy, but ${fault}; check the archive`,
+    );
+}
+
+export async function verifyData(run: Run, cluster: LiveCluster): Promise<void> {
+  await verifyRecovery(run, cluster);
+  await runChecks(run, cluster);
+}
+
+async function proveLogin(run: Run, login: Login, service: string, direct: boolean): Promise<void> {
+  const { environment, database, serverCaSecret: caSecret } = run.restore.plan;
+  const { username, secret } = login;
+  const attempt = { environment, service, direct, database, username, secret, caSecret };
+  await run.until({ seconds: LOGIN_SECONDS, interval: 0.5 }, async () => {
+    const refused = await tryLogin(run.session, await run.newCluster(), attempt);
+    if (!isKeptOut(refused)) return refused;
+    return run.session.progress(
+      `${username} is kept out by its own settings, so this login is not proven`,
+    );
+  });
+}
+
+export async function verifyLogins(run: Run, logins: readonly Login[]): Promise<void> {
+  for (const login of logins) await proveLogin(run, login, run.database.name, true);
+}
+
+export const verify: Step = {
+  name: 'verify',
+  says: 'verifying the data, the checks and the passwords',
+  async act(run) {
+    await verifyData(run, await run.newCluster());
+    await verifyLogins(run, run.restore.plan.logins);
+  },
+};
+
+/** Clients are waiting, so the user's checks, which may be slow, ran just before the fence. */
+export const verifyPromoted: Step = {
+  name: 'verify-promoted',
+  says: 'verifying the data and the passwords',
+  when: followsSource,
+  async act(run) {
+    await verifyRecovery(run, await run.newCluster());
+    await verifyLogins(run, run.restore.plan.logins);
+  },
+};
+
+export const prove: Step = {
+  name: 'prove',
+  says: 'logging in through the stable Services',
+  async act(run) {
+    const { plan } = run.restore;
+    const poolers = plannedObjects(plan, KINDS.service).filter(
+      ({ spec }) => LABELS.pooler in (spec as { selector: object }).selector,
+    );
+    for (const service of [plan.name, ...poolers.map(({ metadata }) => metadata.name)]) {
+      await proveLogin(run, plan.owner, service, false);
+    }
+  },
+};

@@ -1,0 +1,113 @@
+// What a Cluster's instances are doing, and whether one of them may be taken away.
+import { requiredReplicas } from '../../../constructs/postgres/synchronous';
+import { ANNOTATIONS } from '../../../core/names';
+import { DEAD_ENDS, HEALTHY } from '../../../upstream/cnpg/health-rules';
+import type { Live, PodRef } from '../../kubernetes/api';
+import { type LiveCluster, type PodObject, podTrouble } from '../../kubernetes/live-objects';
+import { Pending } from '../../runtime/wait';
+import { Failure } from '../../session/failure';
+import type { Standby } from '../../session/postgres';
+import type { Session } from '../../session/session';
+import { isHibernated, isInstance, isReady, podsOf, primaryOf } from '../cluster/health';
+import { isUpgrading } from '../cluster/upgrade-need';
+
+/** Under the `supervised` strategy. What it waits for is a switchover. */
+const AWAITS_SWITCHOVER = 'Waiting for user action';
+
+export type Pod = Live<PodObject>;
+
+/** A Cluster whose instances are all ready, with every replica streaming. */
+export interface Instances {
+  readonly cluster: LiveCluster;
+  readonly pods: readonly Pod[];
+  readonly primary: PodRef;
+  /** The least behind first. */
+  readonly replicas: readonly Standby[];
+}
+
+export const nameOf = ({ metadata }: Pod): string => metadata.name;
+export const uidOf = ({ metadata }: Pod): string => metadata.uid;
+
+/** In one order, so that a process that takes over turns to the same pod as the ousted one. */
+export async function instancesOf(session: Session, cluster: LiveCluster): Promise<Pod[]> {
+  const pods = (await podsOf(session, cluster)).filter(isInstance);
+  return pods.sort((one, other) => nameOf(one).localeCompare(nameOf(other)));
+}
+
+export function isStandby({ spec }: LiveCluster): boolean {
+  return spec.replica?.enabled === true;
+}
+
+/** Only a clean shutdown of a real primary shows that a successor has everything. */
+export function canSwitchOver(cluster: LiveCluster): boolean {
+  return cluster.spec.instances > 1 && !isStandby(cluster);
+}
+
+/** Why restarting its instances stops clients for longer than a switchover, if it does. */
+export function downtimeOf(cluster: LiveCluster): string | undefined {
+  const { metadata, spec } = cluster;
+  if (spec.instances === 1)
+    return `${metadata.name} has one instance, and is down while it restarts`;
+  if (isStandby(cluster))
+    return `${metadata.name} is a standby, and is down while its leader restarts`;
+  if (requiredReplicas(spec) < spec.instances - 1) return undefined;
+  return `the commits of ${metadata.name} need every replica, and wait during each restart`;
+}
+
+function obstacle(cluster: LiveCluster): string | undefined {
+  const { phase = '', phaseReason } = cluster.status ?? {};
+  const fenced = cluster.metadata.annotations?.[ANNOTATIONS.fenced] ?? '';
+  if (isHibernated(cluster)) return 'is hibernated; it gets new pods when it wakes';
+  if (fenced.includes('"'))
+    return `has the fenced instances ${fenced}; remove its annotation ${ANNOTATIONS.fenced} first`;
+  if (isUpgrading(cluster)) return 'is in a major upgrade; let that finish, or withdraw it';
+  if (DEAD_ENDS.includes(phase) && phase !== AWAITS_SWITCHOVER)
+    return `cannot recover by itself: ${[phase, phaseReason].filter(Boolean).join(': ')}`;
+  return undefined;
+}
+
+function unsettled({ metadata, spec, status }: LiveCluster, pods: Pod[]): string | undefined {
+  const { phase = 'not yet seen by the operator', currentPrimary, targetPrimary } = status ?? {};
+  if (currentPrimary !== targetPrimary) return `${currentPrimary} to hand over to ${targetPrimary}`;
+  const sick = pods.find((pod) => !isReady(pod));
+  if (sick?.metadata.deletionTimestamp)
+    return `${nameOf(sick)} to stop, which first gives open sessions time to end`;
+  if (sick) return podTrouble(sick) ?? `${nameOf(sick)} to be ready`;
+  if (pods.length !== spec.instances)
+    return `${metadata.name}, which has ${pods.length} of ${spec.instances} pods`;
+  return phase === HEALTHY || phase === AWAITS_SWITCHOVER
+    ? undefined
+    : `${metadata.name}: ${phase}`;
+}
+
+/** Throws for what waiting does not cure. */
+export async function healthyInstances(
+  session: Session,
+  { environment }: { readonly environment: string },
+  cluster: LiveCluster,
+): Promise<Instances | Pending> {
+  const { name, namespace } = cluster.metadata;
+  const fault = obstacle(cluster);
+  if (fault) throw new Failure('ClusterUnhealthy', `Cluster ${namespace}/${name} ${fault}`);
+  const waitingFor = (what: string): Pending =>
+    new Pending(
+      `waiting for ${what}`,
+      'ClusterUnhealthy',
+      `"keelson doctor ${environment}" looks for the cause`,
+    );
+
+  const pods = await instancesOf(session, cluster);
+  const awaited = unsettled(cluster, pods);
+  if (awaited) return waitingFor(awaited);
+  const primary = primaryOf(cluster);
+  // A pod is ready as soon as it takes connections, whether or not it replicates.
+  const standbys = await session.postgres.standbys(primary);
+  const replicas: Standby[] = [];
+  for (const replica of pods.map(nameOf).filter((pod) => pod !== primary.name)) {
+    const standby = standbys.find((item) => item.name === replica && item.streaming);
+    if (!standby) return waitingFor(`${replica} to stream from ${primary.name}`);
+    replicas.push(standby);
+  }
+  replicas.sort((one, other) => one.lagBytes - other.lagBytes);
+  return { cluster, pods, primary, replicas };
+}

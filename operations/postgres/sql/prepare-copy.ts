@@ -1,0 +1,249 @@
+// A call claims the copy by writing its run into the record, builds in one session, and then swaps
+// the run for the result. A claim fails once there is a result, and a result needs the latest
+// claim, so nothing that comes late can touch a finished copy.
+import { randomBytes } from 'node:crypto';
+import type { ClusterApi, CommandResult, PodRef } from '../../kubernetes/api';
+import type { Carried, Preparation } from '../../session/analytics';
+import { Failure } from '../../session/failure';
+import {
+  block,
+  LOCK_ROLE_COMMENTS,
+  NO_TRANSACTION_LIMIT,
+  quitIf,
+  runScript,
+  setVariable,
+  timeLimit,
+  USER,
+  USER_ID,
+} from './analytics-sql';
+import {
+  admitCarrier,
+  carry,
+  dismissCarrier,
+  failedStatements,
+  loadDump,
+  newPass,
+  printed,
+  verifyCarried,
+} from './copy-schemas';
+import { DROP_GUARD, installFrozen } from './freeze';
+import { outputOf, PSQL, sqlName, sqlText } from './psql';
+import {
+  CONFINE,
+  CREATE_KEEPER,
+  emptySchemas,
+  KEEPER,
+  resetUser,
+  ROLL_BACK_PREPARED,
+} from './revoke-writes';
+
+const RECORD_VERSION = 1;
+/** An advisory lock, held while a call builds. It only tells a live call from a dead one. */
+const BUILDING = 1801807212;
+const HELPER = 'keelson-prepare';
+const NOTHING: Carried = { schemas: [], tables: 0, bytes: 0, errors: [] };
+
+interface Survey {
+  readonly record: {
+    readonly version: number;
+    readonly run?: string;
+    readonly carried?: Carried;
+  } | null;
+  readonly busy: boolean;
+  readonly others: string[];
+}
+
+/** The backup of a copy has that copy's record, so a record says whose it is. */
+function identity(pod: PodRef): string {
+  return `${sqlText(`${pod.namespace}/`)} || current_setting('cluster_name')`;
+}
+
+/** A role's comment is the one place that every database sees, and changes in a transaction. */
+function record(pod: PodRef): string {
+  return `(SELECT record FROM (
+    SELECT shobj_description(to_regrole('${KEEPER}'), 'pg_authid')::jsonb AS record) stored
+    WHERE record->>'copy' = ${identity(pod)})`;
+}
+
+function writeRecord(pod: PodRef, content: { run: string } | { carried: Carried }): string {
+  const json = sqlText(JSON.stringify({ version: RECORD_VERSION, ...content }));
+  return `SELECT format('COMMENT ON ROLE ${KEEPER} IS %L',
+    ${json}::jsonb || jsonb_build_object('copy', ${identity(pod)})) \\gexec`;
+}
+
+function isOvertaken(pod: PodRef, run: string): string {
+  return `${record(pod)}->>'run' IS DISTINCT FROM ${sqlText(run)}`;
+}
+
+/** Opens each further session. One that passed it before a new claim is ended by the claimant. */
+function fence(pod: PodRef, run: string): string {
+  return block(`BEGIN IF ${isOvertaken(pod, run)} THEN RAISE 'overtaken'; END IF; END`);
+}
+
+function claim(pod: PodRef, run: string): string {
+  const endStrays = block(`DECLARE
+    strays int[] := ARRAY(SELECT pid FROM pg_stat_activity
+      WHERE usesysid = ${USER_ID} OR application_name = '${HELPER}');
+  BEGIN
+    LOOP
+      PERFORM pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = ANY (strays);
+      EXIT WHEN NOT FOUND;
+      PERFORM pg_sleep(0.05), pg_stat_clear_snapshot();
+    END LOOP;
+  END`);
+  return `SELECT NOT pg_try_advisory_lock(${BUILDING}) AS busy \\gset
+    ${quitIf('busy')}
+    ${LOCK_ROLE_COMMENTS}
+    SELECT ${record(pod)}->'carried' IS NOT NULL AS finished \\gset
+    ${quitIf('finished')}
+    ${CREATE_KEEPER}
+    ${writeRecord(pod, { run })}
+    COMMIT;
+    \\echo claimed true
+    ${endStrays}
+    \\setenv PGAPPNAME ${HELPER}`;
+}
+
+function confineOthers(databases: readonly string[], fenced: string): string {
+  const script = [NO_TRANSACTION_LIMIT, fenced, ROLL_BACK_PREPARED, CONFINE].join('\n');
+  const psql = `PGDATABASE="$KEELSON_DATABASE" ${PSQL.join(' ')} --set=VERBOSITY=terse`;
+  const each = databases.map(
+    (name) => `${setVariable('KEELSON_DATABASE', name)}
+      \\set failed \`printf '%s\\n' "$KEELSON_CONFINE" | ${psql} >&2 && echo no || echo yes\`
+      ${quitIf('failed')}`,
+  );
+  return [setVariable('KEELSON_CONFINE', script), ...each].join('\n');
+}
+
+async function survey(api: ClusterApi, pod: PodRef, database: string): Promise<Survey> {
+  const query = `SELECT json_build_object('record', ${record(pod)},
+    'busy', EXISTS (SELECT FROM pg_locks WHERE locktype = 'advisory' AND objid = ${BUILDING}),
+    'present', EXISTS (SELECT FROM pg_database WHERE datname = ${sqlText(database)}),
+    'others', ARRAY(SELECT datname FROM pg_database
+      WHERE datallowconn AND datconnlimit <> -2 AND datname <> ${sqlText(database)}));`;
+  const answer = outputOf(await runScript(api, pod, 'postgres', query), pod);
+  const found = JSON.parse(answer) as Survey & { present: boolean };
+  if (found.record && found.record.version !== RECORD_VERSION) {
+    const fault = `pod ${pod.name} has a record of version ${found.record.version}`;
+    throw new Failure('SqlFailed', `${fault}, and is left alone; use a newer Keelson`);
+  }
+  if (found.present) return found;
+  const fault = `pod ${pod.name} has no database ${database}, only ${found.others.join(', ')}`;
+  throw new Failure(
+    'VerifyFailed',
+    `${fault}; check the name, and that the backup is the right one`,
+  );
+}
+
+function judge(
+  result: CommandResult,
+  pod: PodRef,
+  { seconds, dump }: Preparation,
+  carries: boolean,
+): Carried {
+  if (/^timed-out true$/m.test(result.output)) {
+    throw new Failure(
+      'TimedOut',
+      `pod ${pod.name} was not prepared within ${seconds} s; allow more time, or drop large ` +
+        'tables and slow materialized views from the persistent schemas',
+    );
+  }
+  const entangled = printed<string[]>(result.output, 'entangled');
+  if (entangled) {
+    throw new Failure(
+      'VerifyFailed',
+      `the backup has a persistent schema, and dropping it would take data of ` +
+        `${entangled.join(', ')} along; give the persistent schema a name that the source lacks`,
+    );
+  }
+  if (!result.succeeded || !/^emptied true$/m.test(result.output)) {
+    throw new Failure('SqlFailed', `in pod ${pod.name}: ${result.errors}`);
+  }
+  const carried = carries || dump ? verifyCarried(result, pod, dump) : NOTHING;
+  const cascaded = (printed<string[]>(result.output, 'cascaded') ?? []).map(
+    (view) => `view ${view} was dropped with the backup's own version of a persistent schema`,
+  );
+  return { ...carried, errors: [...cascaded, ...carried.errors] };
+}
+
+async function finish(
+  api: ClusterApi,
+  pod: PodRef,
+  { database, schemas, attempt }: Preparation,
+  run: string,
+  judged: Carried,
+  statements: readonly string[],
+): Promise<void> {
+  // A new table, so that the superuser runs no trigger or default of the user's.
+  const table = `${sqlName(judged.schemas[0] ?? '')}.keelson_left_behind_${attempt}`;
+  const keep = `CREATE TABLE ${table} AS
+    SELECT unnest(ARRAY[${statements.map(sqlText).join(', ')}]) AS statement;
+    ALTER TABLE ${table} OWNER TO ${USER};`;
+  const carried = statements.length > 0 ? { ...judged, leftBehind: table } : judged;
+  const script = `${LOCK_ROLE_COMMENTS}
+    SELECT ${isOvertaken(pod, run)} AS overtaken \\gset
+    ${quitIf('overtaken')}
+    ${carried.leftBehind ? keep : ''}
+    ${schemas.length > 0 ? installFrozen(schemas, attempt) : ''}
+    ${writeRecord(pod, { carried })}
+    SET LOCAL synchronous_commit = local;
+    COMMIT;`;
+  outputOf(await runScript(api, pod, database, script), pod);
+}
+
+/** Resolves to whether it is worth trying again at once. */
+async function build(
+  api: ClusterApi,
+  pod: PodRef,
+  preparation: Preparation,
+  others: readonly string[],
+): Promise<boolean> {
+  const { database, schemas, readOnly, password, from, dump, seconds } = preparation;
+  const run = randomBytes(16).toString('hex');
+  const pass = from && schemas.length > 0 ? newPass(from, run) : undefined;
+  const present = pass ? await admitCarrier(api, pass, preparation) : [];
+  const script = [
+    claim(pod, run),
+    ROLL_BACK_PREPARED,
+    DROP_GUARD,
+    resetUser(preparation),
+    readOnly ? `${CONFINE}\n${confineOthers(others, fence(pod, run))}` : '',
+    emptySchemas(schemas),
+    '\\echo emptied true',
+    pass && present.length > 0 ? carry(pass, present, password, fence(pod, run)) : '',
+  ].join('\n');
+  let result = await runScript(api, pod, database, script, timeLimit(seconds));
+  // Another call is at it, or has finished.
+  if (result.succeeded && !/^claimed true$/m.test(result.output)) return false;
+  if (dump && result.succeeded && /^emptied true$/m.test(result.output)) {
+    // The lock went with the claiming session, so the loading one takes it again.
+    const locked = `SELECT pg_advisory_lock(${BUILDING});\n${fence(pod, run)}`;
+    const { output, errors } = await loadDump(api, dump, preparation, locked);
+    result = { succeeded: true, output: `${result.output}\n${output}`, errors };
+  }
+  try {
+    const carried = judge(result, pod, preparation, present.length > 0);
+    await finish(api, pod, preparation, run, carried, failedStatements(result.output));
+  } catch (error) {
+    if (dump && (await survey(api, pod, database)).record?.run !== run) return false;
+    // Two calls that start together both set the carrier's password, and the loser's may last.
+    if (pass && !(await dismissCarrier(api, pass).catch(() => true))) return true;
+    throw error;
+  }
+  // The password expires anyway, so an old copy that is away does not fail a finished one.
+  if (pass) await dismissCarrier(api, pass).catch(() => false);
+  return false;
+}
+
+export async function prepareCopy(
+  api: ClusterApi,
+  pod: PodRef,
+  preparation: Preparation,
+): Promise<Carried | 'busy'> {
+  for (let builds = 0, again = true; ; builds++) {
+    const { record: found, busy, others } = await survey(api, pod, preparation.database);
+    if (found?.carried) return found.carried;
+    if (busy || !again || builds === 2) return 'busy';
+    again = await build(api, pod, preparation, others);
+  }
+}

@@ -1,0 +1,66 @@
+import type { ClusterApi, PodRef } from '../../kubernetes/api';
+import type {
+  Access,
+  Analytics,
+  Carried,
+  DumpFile,
+  DumpRequest,
+  Preparation,
+} from '../../session/analytics';
+import { runScript } from './analytics-sql';
+import { dumpSchemas, schemaSizes } from './dump-schemas';
+import { freeze, LEASE_SECONDS, renewFreeze, thaw, WRITER_GRACE_SECONDS } from './freeze';
+import { prepareCopy } from './prepare-copy';
+import { outputOf } from './psql';
+
+const RENEWALS_A_LEASE = 9;
+
+export class PsqlAnalytics implements Analytics {
+  constructor(
+    private readonly api: ClusterApi,
+    private readonly writerGraceSeconds = WRITER_GRACE_SECONDS,
+    private readonly leaseSeconds = LEASE_SECONDS,
+  ) {}
+
+  async databaseSizes(pod: PodRef): Promise<Record<string, number>> {
+    const query = `SELECT jsonb_object_agg(datname, pg_database_size(oid))
+      FROM pg_database WHERE NOT datistemplate;`;
+    const output = outputOf(await runScript(this.api, pod, 'postgres', query), pod);
+    return JSON.parse(output) as Record<string, number>;
+  }
+
+  async prepare(pod: PodRef, preparation: Preparation): Promise<Carried | 'busy'> {
+    const { api, leaseSeconds } = this;
+    const { from, attempt } = preparation;
+    // If these fail for long, `keepFrozen` says so.
+    const renew = async (): Promise<unknown> =>
+      from && renewFreeze(api, from.pod, preparation, attempt, leaseSeconds).catch(() => false);
+    await renew();
+    const timer = setInterval(() => void renew(), (leaseSeconds * 1000) / RENEWALS_A_LEASE);
+    return prepareCopy(api, pod, preparation).finally(() => clearInterval(timer));
+  }
+
+  freeze(pod: PodRef, access: Access, attempt: number): Promise<boolean> {
+    return freeze(this.api, pod, access, attempt, this.writerGraceSeconds, this.leaseSeconds);
+  }
+
+  keepFrozen(pod: PodRef, access: Access, attempt: number): Promise<boolean> {
+    return renewFreeze(this.api, pod, access, attempt, Infinity);
+  }
+
+  thaw(pod: PodRef, access: Access, attempt: number): Promise<void> {
+    return thaw(this.api, pod, access, attempt);
+  }
+
+  schemaSizes(
+    pod: PodRef,
+    database: string,
+    schemas: readonly string[],
+  ): Promise<Record<string, number>> {
+    return schemaSizes(this.api, pod, database, schemas);
+  }
+
+  dump(file: DumpFile, request: DumpRequest): Promise<'done' | 'overtaken'> {
+    return dumpSchemas(this.api, file, request);
+  }
+}

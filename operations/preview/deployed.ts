@@ -1,0 +1,178 @@
+// The live objects as one side of a comparison, without what defaults and operators add to them.
+import type { Side } from '../../charts/environment/side';
+import { describeObject, isKind, KINDS } from '../../core/kinds';
+import type { Fields, Manifest, ObjectType } from '../../core/manifest';
+import { isFields, merge, unlessEmpty } from '../../core/merge';
+import { ANNOTATIONS, LABELS } from '../../core/names';
+import { valueAt } from '../../core/path';
+import { quantity } from '../../core/quantity';
+import { type ClusterManifest, requestedMajor } from '../../upstream/cnpg/cluster-manifest';
+import { ApiError, type Live } from '../kubernetes/api';
+import type { LiveCluster } from '../kubernetes/live-objects';
+import { isServing } from '../postgres/cluster/serving';
+import { dataMajor, isUpgrading } from '../postgres/cluster/upgrade-need';
+import { dueSizeReset } from '../postgres/cluster/volume-sizes';
+import { unlistedFields } from '../postgres/restore/adoption';
+import { retrying } from '../runtime/wait';
+import type { Session } from '../session/session';
+
+/** The kinds that hold or guard data, each with the fields whose very absence matters. */
+const REVIEWED: readonly (readonly [ObjectType, ...string[]])[] = [
+  [
+    KINDS.cluster,
+    'plugins',
+    'walStorage',
+    'tablespaces',
+    'imageName',
+    'imageCatalogRef',
+    'postgresUID',
+    'postgresGID',
+  ],
+  [KINDS.objectStore, 'retentionPolicy', 'configuration.endpointURL'],
+  [KINDS.database],
+  [KINDS.etcdCluster, 'tls', 'auth'],
+  [KINDS.cronJob],
+  [KINDS.physicalReplica, 'persistentSchemas'],
+  [KINDS.serviceAccount],
+  [KINDS.namespace],
+  [KINDS.claim],
+  [KINDS.volume],
+];
+
+export function isReviewed(object: Manifest): boolean {
+  if (isKind(object, KINDS.serviceAccount)) return LABELS.replica in (object.metadata.labels ?? {});
+  return REVIEWED.some(([type]) => isKind(object, type));
+}
+
+/** Go leaves these out when it writes an object back. */
+function isEmpty(value: unknown): boolean {
+  return !value || (typeof value === 'object' && Object.values(value).every(isEmpty));
+}
+
+/** The live value, in those fields that the rendered one has. */
+function within(live: unknown, rendered: unknown): unknown {
+  if (live === undefined) return isEmpty(rendered) ? rendered : undefined;
+  if (Array.isArray(live) && Array.isArray(rendered)) {
+    const twin = (item: unknown, at: number): unknown =>
+      isFields(item) && 'name' in item
+        ? rendered.find((other) => isFields(other) && other.name === item.name)
+        : rendered[at];
+    return live.map((item: unknown, at) => within(item, twin(item, at) ?? item));
+  }
+  if (isFields(live) && isFields(rendered)) {
+    const entries = Object.entries(rendered).map(([key, value]) => [key, within(live[key], value)]);
+    return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+  }
+  // The API server rewrites "1024Mi" as "1Gi".
+  const amount =
+    typeof live === 'string' && /[a-zA-Z]$/.test(`${live}${String(rendered)}`) && quantity(live);
+  return amount && amount === quantity(String(rendered)) ? rendered : live;
+}
+
+/** The labels and annotations by which rules know what an object is. */
+const TELLING = /^keelson\.dev\/|^app\.kubernetes\.io\/name$/;
+
+function ours(map: Fields = {}, rendered: Fields = {}): Fields | undefined {
+  const entries = Object.entries(map).filter(
+    ([key]) => key in rendered || (TELLING.test(key) && key !== ANNOTATIONS.deployedBy),
+  );
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+function isBeingAdopted(live: Live, rendered: Manifest): boolean {
+  const isAdopted = rendered.metadata.annotations?.[ANNOTATIONS.adopted] !== undefined;
+  return isAdopted && !(LABELS.database in (live.metadata.labels ?? {}));
+}
+
+function asRendered(live: Live, rendered?: Manifest): Manifest {
+  const { apiVersion, kind, metadata, spec } = live;
+  const [, ...whole] = REVIEWED.find(([type]) => isKind(live, type)) ?? [];
+  const shared = rendered ? within(spec, rendered.spec ?? {}) : spec;
+  const dropped = whole
+    .map((path) => path.split('.'))
+    .filter((keys) => valueAt(shared, keys) === undefined && !isEmpty(valueAt(spec, keys)))
+    .map((keys) => keys.reduceRight((inner, key) => ({ [key]: inner }), valueAt(spec, keys)));
+  // Someone else wrote it, so any of its fields may be one that the file has missed.
+  if (rendered && isBeingAdopted(live, rendered))
+    dropped.push(unlistedFields(live as LiveCluster, rendered as ClusterManifest));
+  const kept = dropped.reduce<Fields>((all, one) => merge(all, one as Fields), {
+    ...(shared as Fields),
+  });
+  const object = {
+    apiVersion,
+    kind,
+    metadata: {
+      name: metadata.name,
+      namespace: metadata.namespace,
+      labels: ours(metadata.labels, rendered?.metadata.labels),
+      annotations: ours(metadata.annotations, rendered?.metadata.annotations),
+    },
+    spec: unlessEmpty(kept),
+  };
+  return JSON.parse(JSON.stringify(object)) as Manifest;
+}
+
+/** While the data is still of the old major, going back to that major is no downgrade. */
+function beforeFailedUpgrade(live: Live, rendered: Manifest): Live {
+  if (!isKind(live, KINDS.cluster)) return live;
+  const [cluster, wanted] = [live as LiveCluster, rendered as ClusterManifest];
+  if (!isUpgrading(cluster) || dataMajor(cluster) !== requestedMajor(wanted)) return live;
+  const { imageName, imageCatalogRef, plugins = cluster.spec.plugins } = wanted.spec;
+  return { ...cluster, spec: { ...cluster.spec, imageName, imageCatalogRef, plugins } };
+}
+
+/** Nor does a size shrink by going back to what the claims still have. */
+async function beforeFailedGrowth(session: Session, live: Live, rendered: Manifest): Promise<Live> {
+  if (!isKind(live, KINDS.cluster)) return live;
+  const [cluster, wanted] = [live as LiveCluster, rendered as ClusterManifest];
+  return (await retrying(session, () => dueSizeReset(session, cluster, wanted)))?.cluster ?? live;
+}
+
+/** A database is itself across its Clusters, whatever they are called. */
+function identityOf(object: Manifest): string {
+  const { namespace, labels = {} } = object.metadata;
+  const database = isKind(object, KINDS.cluster) && labels[LABELS.database];
+  return database ? `database ${namespace}/${database}` : describeObject(object);
+}
+
+/** Superseded and scratch Clusters are no longer, or never were, what the file describes. */
+function isCurrent(object: Live): boolean {
+  if (object.metadata.deletionTimestamp) return false;
+  const isGeneration =
+    isKind(object, KINDS.cluster) && LABELS.database in (object.metadata.labels ?? {});
+  return !isGeneration || isServing(object as LiveCluster);
+}
+
+interface Deployed {
+  readonly base: Side;
+  /** The rendering, cut down to the kinds that were read. */
+  readonly head: Side;
+  /** The kinds that we may not list. */
+  readonly unread: readonly string[];
+}
+
+export async function readDeployed(session: Session, wanted: Side): Promise<Deployed> {
+  const rendered = new Map(wanted.objects.map((object) => [identityOf(object), object]));
+  const named = new Map(wanted.objects.map((object) => [describeObject(object), object]));
+  const objects: Manifest[] = [];
+  const unread: string[] = [];
+  for (const [type] of REVIEWED) {
+    const found = await retrying(session, () => session.api.list(type)).catch((error: unknown) => {
+      if (!(error instanceof ApiError) || error.status !== 403) throw error;
+      unread.push(type.kind);
+      return [];
+    });
+    for (const live of found.filter(isReviewed).filter(isCurrent)) {
+      const namesake = named.get(describeObject(live));
+      const twin =
+        namesake && isBeingAdopted(live, namesake) ? namesake : rendered.get(identityOf(live));
+      const isOurs = twin || live.metadata.annotations?.[ANNOTATIONS.deployedBy] === wanted.name;
+      if (!isOurs) continue;
+      const real =
+        twin && (await beforeFailedGrowth(session, beforeFailedUpgrade(live, twin), twin));
+      objects.push(asRendered(real ?? live, twin));
+    }
+  }
+  const read = wanted.objects.filter((item) => isReviewed(item) && !unread.includes(item.kind));
+  return { base: { name: wanted.name, objects }, head: { ...wanted, objects: read }, unread };
+}

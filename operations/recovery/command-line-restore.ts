@@ -1,0 +1,108 @@
+// Restores that are asked for on the command line, before the file has their entry.
+import { render } from '../../charts/environment/render';
+import type { Fields } from '../../core/manifest';
+import { merge } from '../../core/merge';
+import { UserError } from '../../core/problem';
+import { concurrent, correctsTables, requireNoUpgradeAfter } from '../journal/history-check';
+import { activeRecord, isHistory, type Journal } from '../journal/journal';
+import { newId, requestsOf, type TableRequest } from '../journal/requests';
+import { anyPlanOf, isEtcd, type Plan, sectionOf } from '../session/plan';
+
+export interface IncidentRequest {
+  /** An entry that may lack its id. Without one, only what the file or the journal has is run. */
+  readonly entry?: Fields & { readonly id?: string };
+  readonly table?: TableRequest;
+  /** Settings for the entry that is run, whichever that is. */
+  readonly settings?: Fields;
+}
+
+export interface Incident<P extends Plan = Plan> {
+  readonly plan: P;
+  readonly table?: TableRequest;
+}
+
+type Planner<P> = (entries: readonly Fields[], settings?: Fields) => P;
+
+/**
+ * Renders the database as if the file had further entries, which passes them through every check.
+ */
+function planner<P extends Plan>(input: unknown, plan: P): Planner<P> {
+  const { name } = plan;
+  const section = sectionOf(plan);
+  const file = input as Record<
+    typeof section,
+    Record<string, { restores?: Fields[]; copyOf?: Fields }>
+  >;
+  const { restores: committed = [], copyOf } = file[section][name] ?? {};
+  return (entries, settings = {}) => {
+    const restores = [...committed, ...entries];
+    const last = restores.pop();
+    const change = last
+      ? { restores: [...restores, merge(last, settings)] }
+      : { copyOf: copyOf && settings };
+    return anyPlanOf(
+      render(merge(file, { [section]: { [name]: change } }), 'the request'),
+      name,
+    ) as P;
+  };
+}
+
+/** An entry that builds on the last restore, such as going back, cannot stand in its place. */
+function unlessRefused<P>(planned: () => P): P | undefined {
+  try {
+    return planned();
+  } catch (error) {
+    if (error instanceof UserError) return undefined;
+    throw error;
+  }
+}
+
+/** The plan that the file, the journal and the request give together. */
+export function planIncident<P extends Plan>(
+  input: unknown,
+  filePlan: P,
+  journal: Journal,
+  request: IncidentRequest,
+  now: Date,
+): Incident<P> {
+  const planWith = planner(input, filePlan);
+  const { table, settings } = request;
+  // A table's entry renames nothing, so it must not be refused as a switch of an adopted Cluster.
+  const keepsName = table && !isEtcd(filePlan) && filePlan.history[0].generation.adopted;
+  const entry = keepsName ? request.entry && { ...request.entry, mode: 'in-place' } : request.entry;
+  const inFile = requestsOf(filePlan).map(({ id }) => id);
+  const journalled = journal.restores.filter(
+    (record) => isHistory(record) && !inFile.includes(record.id),
+  );
+  const entries = journalled.map((record) => record.entry);
+  const active = activeRecord(journal);
+  requireNoUpgradeAfter(filePlan, active);
+
+  const resumed = (): Incident<P> => {
+    if (active?.mode !== 'table') return { plan: planWith(entries, settings) };
+    return { plan: planWith([...entries, active.entry], settings), table: active.table };
+  };
+  if (!entry) return resumed();
+
+  // The same command again, after a kill or after its end, is the same restore.
+  const last = active ?? journalled.at(-1);
+  if (last && !inFile.includes(last.id) && (entry.id ?? last.id) === last.id) {
+    const before = entries.filter(({ id }) => id !== last.id);
+    const again = unlessRefused(() => planWith([...before, { ...entry, id: last.id }], settings));
+    const isSame = again && requestsOf(again, table).at(-1)?.request === last.request;
+    if (again && (isSame || correctsTables(again, last, table))) return { plan: again, table };
+  }
+  if (active) throw concurrent(filePlan, active);
+
+  const taken = [...inFile, ...journal.restores.map(({ id }) => id)];
+  if (
+    entry.id !== undefined &&
+    journal.restores.some(({ id, state }) => id === entry.id && state === 'finished')
+  ) {
+    throw new UserError(
+      `--id: "${entry.id}" is taken by an earlier restore; choose another, or leave it out`,
+    );
+  }
+  const added = { ...entry, id: entry.id ?? newId(table ? 'table' : 'restore', now, taken) };
+  return { plan: planWith([...entries, added], settings), table };
+}

@@ -1,0 +1,30 @@
+// The objects that a restore creates bear its id.
+import type { Manifest } from '../../core/manifest';
+import { merge } from '../../core/merge';
+import { ANNOTATIONS, fitName, MAX_CLUSTER_NAME, shortHash } from '../../core/names';
+import type { JournalledRun } from '../journal/journalled-run';
+import { handOver } from '../runtime/ownership';
+
+export function marked<T extends Manifest>(object: T, id: string): T {
+  return merge(object, { metadata: { annotations: { [ANNOTATIONS.restore]: id } } });
+}
+
+export function scratchName({
+  database,
+  record,
+}: Pick<JournalledRun, 'database' | 'record'>): string {
+  return fitName(`${database.name}-scratch-${shortHash(record.id)}`, MAX_CLUSTER_NAME);
+}
+
+/** Creates the rendered objects that are missing. Those that exist stay as their owner has them. */
+export async function createMissing(
+  { session, record }: JournalledRun,
+  objects: readonly Manifest[],
+): Promise<void> {
+  for (const object of objects) {
+    const live =
+      (await session.api.get(object)) ?? (await session.api.create(marked(object, record.id)));
+    if (live.metadata.annotations?.[ANNOTATIONS.restore] === record.id)
+      await handOver(session, live);
+  }
+}

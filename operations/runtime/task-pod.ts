@@ -1,0 +1,80 @@
+import { randomBytes } from 'node:crypto';
+import { KINDS } from '../../core/kinds';
+import type { Labels, Manifest } from '../../core/manifest';
+import type { Live } from '../kubernetes/api';
+import { type PodObject, podTrouble } from '../kubernetes/live-objects';
+import type { Reason } from '../session/failure';
+import type { Session } from '../session/session';
+import { Pending, retrying, type Waiter, waitUntil } from './wait';
+
+export const TASK_POD_SECONDS = 1800;
+const START_SECONDS = 300;
+
+export type TaskSession = Waiter & Pick<Session, 'api'>;
+
+export interface PodTask {
+  readonly pod: Manifest;
+  readonly namespace: string;
+  /** Selects the pods of this task and owner, those of earlier runs included. */
+  readonly labels: Labels;
+  readonly containers: readonly string[];
+  /** What the pod does, and the reason to give if it never starts or ends. */
+  readonly status: string;
+  readonly reason: Reason;
+}
+
+export function taskPodName(stem: string): string {
+  return `${stem}-${randomBytes(4).toString('hex')}`;
+}
+
+export function lastLine(log: string): string {
+  return log.trim().split('\n').at(-1) ?? '';
+}
+
+/** Removes the pods of runs that were killed, once nothing can be waiting for them. */
+async function sweep({ api, clock }: TaskSession, { namespace, labels }: PodTask): Promise<void> {
+  for (const pod of await api.list(KINDS.pod, { namespace, labels })) {
+    const age = clock.now().getTime() - Date.parse(pod.metadata.creationTimestamp ?? '');
+    if (age > 2 * TASK_POD_SECONDS * 1000) await api.delete(pod);
+  }
+}
+
+/** The phase follows only once the sandbox has stopped, a second or two after the containers. */
+function hasEnded({ status }: PodObject): boolean {
+  const { phase, containerStatuses = [] } = status ?? {};
+  if (phase === 'Succeeded' || phase === 'Failed') return true;
+  return containerStatuses.length > 0 && containerStatuses.every(({ state }) => state?.terminated);
+}
+
+/** Runs a pod to its end, good or bad, and returns the log of each container. */
+export async function runTaskPod(session: TaskSession, task: PodTask): Promise<string[]> {
+  const { api } = session;
+  const { pod: manifest, namespace, status, reason } = task;
+  await retrying(session, () => sweep(session, task));
+
+  let pod: Live<PodObject> | undefined;
+  const until = (isDone: (live: PodObject) => boolean, seconds: number): Promise<void> =>
+    waitUntil(
+      { ...session, progress: (line) => line !== status && session.progress(line) },
+      { seconds, interval: 0.25 },
+      async () => {
+        pod = (await api.get<PodObject>(manifest)) ?? (await api.create<PodObject>(manifest));
+        if (isDone(pod)) return undefined;
+        const trouble = podTrouble(pod);
+        return new Pending(trouble ? `${status}: ${trouble}` : status, reason);
+      },
+    );
+  try {
+    await until((live) => live.status?.phase === 'Running' || hasEnded(live), START_SECONDS);
+    await until(hasEnded, TASK_POD_SECONDS);
+    const logs: string[] = [];
+    const source = { name: manifest.metadata.name, namespace };
+    for (const container of task.containers) {
+      logs.push(await retrying(session, () => api.logs(source, container)));
+    }
+    return logs;
+  } finally {
+    // One that stays behind is swept up by a later run.
+    if (pod) await api.delete(pod).catch(() => undefined);
+  }
+}

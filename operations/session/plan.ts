@@ -1,0 +1,68 @@
+import type { EtcdPlan } from '../../charts/plans/etcd-plan';
+import type { DatabasePlan, Rendering } from '../../charts/plans/rendering';
+import type { ObjectStoreManifest } from '../../constructs/stores/object-store';
+import { isKind, KINDS } from '../../core/kinds';
+import type { Manifest, ObjectType } from '../../core/manifest';
+import { UserError } from '../../core/problem';
+import { suggest } from '../../core/suggest';
+import type { ClusterManifest } from '../../upstream/cnpg/cluster-manifest';
+import type { EtcdClusterManifest } from '../../upstream/etcd/etcd-manifest';
+
+export function planOf({ databases, environment }: Rendering, name: string): DatabasePlan {
+  const plan = databases.find((database) => database.name === name);
+  if (plan) return plan;
+  const known = databases.map((database) => database.name);
+  throw new UserError(`${environment.name} has no database "${name}"; ${suggest(name, known)}`);
+}
+
+export function anyPlanOf(rendering: Rendering, name: string): DatabasePlan | EtcdPlan {
+  const plans = [...rendering.databases, ...rendering.etcd];
+  const plan = plans.find((item) => item.name === name);
+  if (plan || rendering.etcd.length === 0) return plan ?? planOf(rendering, name);
+  const known = plans.map((item) => item.name);
+  throw new UserError(
+    `${rendering.environment.name} has no database or etcd cluster "${name}"; ` +
+      `${suggest(name, known)}`,
+  );
+}
+
+export function plannedEtcd(plan: EtcdPlan): EtcdClusterManifest {
+  return plannedObjects(plan, KINDS.etcdCluster)[0] as EtcdClusterManifest;
+}
+
+type Planned = Pick<DatabasePlan, 'name' | 'objects'>;
+
+export function plannedObjects({ objects }: Planned, type: ObjectType): Manifest[] {
+  return objects.filter((object) => isKind(object, type));
+}
+
+/** The Cluster of the current generation, as rendered. */
+export function plannedCluster(plan: Planned): ClusterManifest {
+  return plannedObjects(plan, KINDS.cluster)[0] as ClusterManifest;
+}
+
+export function plannedStore(plan: Planned, name: string): ObjectStoreManifest {
+  const store = plannedObjects(plan, KINDS.objectStore).find(
+    ({ metadata }) => metadata.name === name,
+  );
+  if (!store) throw new UserError(`${plan.name} has no archive; name a store under its "backup"`);
+  return store as ObjectStoreManifest;
+}
+
+export type Plan = DatabasePlan | EtcdPlan;
+
+export interface Subject {
+  readonly name: string;
+  readonly namespace: string;
+  /** @default a PostgreSQL database */
+  readonly kind?: 'etcd';
+}
+
+export function isEtcd(plan: Plan): plan is EtcdPlan {
+  return 'kind' in plan;
+}
+
+/** Where its entry stands in the environment file. */
+export function sectionOf({ kind }: Subject): 'databases' | 'etcd' {
+  return kind ?? 'databases';
+}

@@ -1,0 +1,36 @@
+import type { Labels } from '../../core/manifest';
+import type { ClusterApi } from '../kubernetes/api';
+import { Connection } from '../kubernetes/connection';
+import type { Analytics } from './analytics';
+import type { Catalogs } from './catalogs';
+import type { Archives } from './listing';
+import type { EtcdMembers } from './members';
+import type { Plan } from './plan';
+import type { Postgres } from './postgres';
+import type { SnapshotStores } from './snapshot-store';
+
+export interface Clock {
+  now(): Date;
+  sleep(seconds: number): Promise<void>;
+}
+
+/** All that an operation can touch, so that a test can stand in for any of it. */
+export interface Session {
+  readonly api: ClusterApi;
+  readonly postgres: Postgres;
+  readonly catalogs: Catalogs;
+  readonly analytics: Analytics;
+  readonly archives: Archives;
+  readonly snapshots: SnapshotStores;
+  readonly storeFiles: StoreFiles;
+  readonly members: EtcdMembers;
+  readonly clock: Clock;
+  readonly progress: (line: string) => void;
+}
+
+/** Writes, and then returns those of `read` that exist. A store that cannot be read throws. */
+export type StoreFiles = (plan: Plan, read: readonly string[], write: Labels) => Promise<Labels>;
+
+export interface LiveSession extends Session {
+  readonly connection: Connection;
+}

@@ -1,0 +1,74 @@
+import { gitopsTree } from '../../charts/environment/gitops-tree';
+import type { WorklistRendering } from '../../charts/environment/worklist-rendering';
+import { UserError } from '../../core/problem';
+import {
+  listEnvironments,
+  loadEnvironment,
+  STACKS_FOLDER,
+  whereToRun,
+} from '../files/load-environment';
+import { mirroredText, upstreamSource } from '../files/upstream-files';
+import { saveWorklist, type WorklistFiles } from '../files/worklist-files';
+import { stackFolders, type Tree, writeTrees } from './write-tree';
+
+export interface RenderedTree extends Tree {
+  readonly source: string;
+  readonly rendering: WorklistRendering;
+  readonly worklistFiles?: WorklistFiles;
+}
+
+export interface Synthesis {
+  readonly trees: readonly RenderedTree[];
+  readonly removed: readonly string[];
+  /** The worklists' lock files that changed. */
+  readonly locks: readonly string[];
+}
+
+async function renderTree(source: string, root: string): Promise<RenderedTree> {
+  const loaded = await loadEnvironment(source, root);
+  const { rendering, worklistFiles } = loaded;
+  const upstream = upstreamSource(loaded);
+  const files = gitopsTree(
+    rendering,
+    upstream.mirror ? (bundle) => mirroredText(upstream, bundle) : undefined,
+  );
+  const [stack] = [...listEnvironments(root)].find(([, file]) => file === loaded.file) ?? [];
+  return { source, rendering, worklistFiles, folder: rendering.environment.name, stack, files };
+}
+
+/** Renders the named environments, or all of `stacks/`. Writes nothing unless all are sound. */
+export async function synthesize(
+  names: readonly string[],
+  root: string,
+  out: string,
+): Promise<Synthesis> {
+  const sources = [...new Set(names.length > 0 ? names : listEnvironments(root).keys())];
+  if (sources.length === 0) {
+    throw new UserError(
+      `no environment in ${STACKS_FOLDER}/; ${whereToRun(root)}, or give the path of a file`,
+    );
+  }
+  const trees: RenderedTree[] = [];
+  const faults: string[] = [];
+  for (const source of sources) {
+    try {
+      const tree = await renderTree(source, root);
+      const twin = trees.find(({ folder }) => folder === tree.folder);
+      if (twin) {
+        const shared = `${twin.source} and ${source} are both named "${tree.folder}"`;
+        faults.push(`${shared}, so they would share a folder and archives; rename one`);
+      }
+      trees.push(tree);
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      faults.push(error.message);
+    }
+  }
+  if (faults.length > 0) throw new UserError(`${faults.join('\n')}\nNothing was written.`);
+  const removed = writeTrees(out, trees, names.length > 0 ? [] : stackFolders(out));
+  // Last, so that a run that fails warns again of the entries that leave.
+  const locks = trees.flatMap(({ worklistFiles, rendering: { worklist } }) =>
+    worklistFiles && worklist ? saveWorklist(worklistFiles, worklist.lock) : [],
+  );
+  return { trees, removed, locks };
+}

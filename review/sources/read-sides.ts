@@ -1,0 +1,233 @@
+// Pairs the environments of two sources, and decides what stands for each side.
+import * as path from 'node:path';
+import type { Side } from '../../charts/environment/side';
+import { show, UserError } from '../../core/problem';
+import { suggest } from '../../core/suggest';
+import { STACKS_FOLDER } from '../../project/files/load-environment';
+import { findProject, type Project, resolveSources, type Source } from './diff-source';
+import { droppedEntries, mendBase } from './mend-base';
+import { type Entry, type OpenSource, type Places, withSource } from './read-source';
+
+const EARLIER_STATES = 3;
+
+export interface SidesRequest {
+  readonly base: string;
+  readonly head?: string;
+  readonly env?: readonly string[];
+  readonly tree?: string;
+}
+
+export interface Pair {
+  readonly name: string;
+  /** Its name under `stacks/`. */
+  readonly stack?: string;
+  /** Accounts of what is deployed, the most trusted first. None if the environment is new. */
+  readonly bases: readonly Side[];
+  readonly head?: Side;
+  /** With a base that cannot be rendered at all: the entries that the head no longer has. */
+  readonly dropped: readonly string[];
+  /** Where the comparison is not quite the one that was asked for. */
+  readonly notes: readonly string[];
+}
+
+interface Context {
+  readonly project: Project;
+  readonly places: Places;
+  readonly base: Source & OpenSource;
+  readonly head: Source & OpenSource;
+}
+
+interface Group {
+  readonly name: string;
+  readonly base: readonly Entry[];
+  readonly head: readonly Entry[];
+}
+
+const ofKind = (entries: readonly Entry[], kind: Entry['kind']): Entry | undefined =>
+  entries.find((entry) => entry.kind === kind);
+
+/** A file that cannot be run tells only its name under `stacks/`. */
+function sameEnvironment(one: Entry, other: Entry): boolean {
+  const nameless = [one, other].some(({ kind, evaluated }) => kind === 'file' && !evaluated);
+  return nameless && one.stack && other.stack ? one.stack === other.stack : one.name === other.name;
+}
+
+function groups({ base, head }: Context): Group[] {
+  const [one] = [base, head].flatMap(({ single, entries }) => (single ? entries : [])).reverse();
+  if (one) {
+    const matching = ({ single, entries }: OpenSource): readonly Entry[] => {
+      const named = single ? entries : entries.filter((entry) => sameEnvironment(entry, one));
+      // The same file under a new name is a rename, which must not pass for an addition.
+      return named.length > 0 ? named : entries.filter(({ stack }) => stack && stack === one.stack);
+    };
+    return [{ name: one.name, base: matching(base), head: matching(head) }];
+  }
+  const all = [...head.entries, ...base.entries];
+  const nameOf = (entry: Entry): string =>
+    entry.kind === 'tree' || entry.evaluated
+      ? entry.name
+      : (all.find((other) => other !== entry && sameEnvironment(entry, other)) ?? entry).name;
+  return [...new Set(all.map(nameOf))].sort().map((name) => ({
+    name,
+    base: base.entries.filter((entry) => nameOf(entry) === name),
+    head: head.entries.filter((entry) => nameOf(entry) === name),
+  }));
+}
+
+function narrowed(all: readonly Group[], wanted: readonly string[] = []): Group[] {
+  const names = ({ base, head }: Group): string[] =>
+    [...base, ...head].flatMap(({ name, stack }) => [name, stack ?? name]);
+  const known = [...new Set(all.flatMap(names))];
+  for (const name of wanted.filter((word) => !known.includes(word))) {
+    throw new UserError(`--env: neither side has ${show(name)}; ${suggest(name, known)}`);
+  }
+  return all.filter((group) => !wanted.length || names(group).some((is) => wanted.includes(is)));
+}
+
+/** The head is what its author wrote, so a tree stands in only where there never was a file. */
+function headEntry({ name, ...group }: Group, { base, head }: Context): Entry | undefined {
+  const files = group.head.filter(({ kind }) => kind === 'file');
+  if (files.length > 1) {
+    const both = files.map(({ stack }) => stack ?? 'another file').join(' and ');
+    throw new UserError(`${head.label}: ${both} are both named ${show(name)}; rename one`);
+  }
+  if (files[0] || head.kind === 'folder') return files[0] ?? group.head[0];
+  // The working tree may hold a tree that Git ignores, or the very folder that is the base.
+  if (head.kind === 'working-tree' && base.kind !== 'commit') return undefined;
+  if (ofKind(group.base, 'file')) return undefined;
+  const hasFiles = ofKind(head.entries, 'file') !== undefined;
+  return group.base.length > 0 || !hasFiles ? group.head[0] : undefined;
+}
+
+async function earlierSide(
+  broken: Entry,
+  { base, project, places }: Context,
+): Promise<{ side: Side; commit: string } | undefined> {
+  if (base.kind !== 'commit') return undefined;
+  const stacks = path.join(project.root, STACKS_FOLDER);
+  for (const commit of project.git.earlierStates(base.commit, stacks, EARLIER_STATES)) {
+    const side = await withSource({ ...base, commit }, project, places, async ({ entries }) => {
+      const same = entries.filter((entry) => sameEnvironment(entry, broken));
+      return ofKind(same, 'file')?.read().side;
+    });
+    if (side) return { side, commit };
+  }
+  return undefined;
+}
+
+async function standIns(
+  broken: Entry,
+  headInput: unknown,
+  context: Context,
+): Promise<{ bases: Side[]; dropped: string[]; outcome: string }> {
+  const { evaluated } = broken;
+  const mended =
+    evaluated && headInput ? mendBase(evaluated, headInput, context.base.root) : undefined;
+  const earlier = await earlierSide(broken, context);
+  const used = [
+    mended && `the base with the head's ${mended.borrowed.join(', ')}, which you must check by eye`,
+    earlier && `the earlier commit ${earlier.commit.slice(0, 10)}`,
+  ].filter(Boolean);
+  const bases = [mended, earlier].flatMap((found) => found?.side ?? []);
+  if (bases.length > 0) {
+    return { bases, dropped: [], outcome: `Compared instead with ${used.join(', and with ')}.` };
+  }
+  const outcome = 'So every object is shown as new, and a loss may go unseen: review it by eye.';
+  return { bases, dropped: droppedEntries(evaluated?.input, headInput), outcome };
+}
+
+/**
+ * One Keelson renders both sides, so only a committed tree shows what an upgrade of Keelson
+ * changes. It may be stale, though, so the file is kept as a second account.
+ */
+async function pair(group: Group, entry: Entry | undefined, context: Context): Promise<Pair> {
+  const { label } = context.base;
+  const head = entry?.read().side;
+  const [tree, file] = [ofKind(group.base, 'tree'), ofKind(group.base, 'file')];
+  const [committed, rendered] = [tree?.read(), file?.read()];
+  if (committed?.fault && !file) throw new UserError(`${label}: ${committed.fault}`);
+  // A folder may have been copied to any name, so its name is no sign of a rename.
+  const name = (entry?.kind === 'tree' ? rendered?.side?.name : head?.name) ?? group.name;
+  const bases = [committed?.side && { ...committed.side, name }, rendered?.side].flatMap(
+    (side) => side ?? [],
+  );
+  const notes: string[] = [];
+  const dropped: string[] = [];
+  if (committed?.fault) notes.push(`${label}: ${committed.fault}\nIts file is used instead.`);
+  if (file && rendered?.fault) {
+    const found = committed?.side
+      ? { bases: [], dropped: [], outcome: 'Compared instead with its committed tree.' }
+      : await standIns(file, entry?.evaluated?.input, context);
+    bases.push(...found.bases);
+    dropped.push(...found.dropped);
+    notes.push(`${label}: ${rendered.fault}\n${found.outcome}`);
+  }
+  if (head && bases.length > 0 && !(head.facts && bases.some(({ facts }) => facts))) {
+    notes.push(
+      `${name}: an earlier Keelson wrote the tree, so the versions of CloudNativePG and ` +
+        'cert-manager are not compared; run "keelson synth".',
+    );
+  }
+  const stack = (entry ?? file ?? tree)?.stack;
+  return { name, stack, bases, head: head && { ...head, name }, dropped, notes };
+}
+
+async function pairs(context: Context, request: SidesRequest): Promise<Pair[]> {
+  const { base, head } = context;
+  const all = groups(context);
+  if (all.length === 0) {
+    throw new UserError(
+      `neither ${base.label} nor ${head.label} has an environment in ${STACKS_FOLDER}/ or a ` +
+        'rendered tree; run this inside the project, or give --tree',
+    );
+  }
+  if (
+    request.tree &&
+    base.kind === 'commit' &&
+    !ofKind([...base.entries, ...head.entries], 'tree')
+  ) {
+    throw new UserError(`--tree: neither side has a rendered environment in ${request.tree}`);
+  }
+  const chosen = narrowed(all, request.env).map((group) => ({
+    group,
+    entry: headEntry(group, context),
+  }));
+  const faults = chosen.flatMap(({ entry }) => entry?.read().fault ?? []);
+  const where = head.kind === 'commit' ? `${head.label}: ` : '';
+  if (faults.length > 0) throw new UserError(faults.map((fault) => where + fault).join('\n'));
+  const result: Pair[] = [];
+  for (const { group, entry } of chosen) {
+    const elsewhere = base.single || (base.kind === 'folder' && !group.base[0]?.stack);
+    if (!entry && group.base.length > 0 && elsewhere && head.kind === 'working-tree') {
+      throw new UserError(
+        `${base.label}: ${STACKS_FOLDER}/ has no environment named ${show(group.name)}; give ` +
+          `its file as the second argument${base.single ? '' : ', or choose others with --env'}`,
+      );
+    }
+    if (entry || group.base.length > 0) result.push(await pair(group, entry, context));
+  }
+  return result;
+}
+
+/** Reads both sides of every environment that is asked for. Writes only to a temporary folder. */
+export async function readSides(request: SidesRequest, cwd: string): Promise<Pair[]> {
+  const project = findProject(cwd);
+  const [base, head] = resolveSources(request.base, request.head, project);
+  const inRepository = (place: string): boolean =>
+    (place + path.sep).startsWith(`${project.git.top}${path.sep}`);
+  const tree = request.tree
+    ? path.resolve(cwd, request.tree)
+    : path.join(project.root, 'manifests');
+  if (request.tree && !inRepository(tree)) {
+    throw new UserError(`--tree: ${request.tree} is outside the repository; give it as the base`);
+  }
+  const [file] = [head, base].flatMap((source) => (source.kind === 'file' ? source.path : []));
+  const places = { tree, file: file && inRepository(file) ? file : undefined };
+  // Against the working tree, a file outside stacks/ would only be compared with itself.
+  const headPlaces = head.kind === 'working-tree' ? { tree } : places;
+  return withSource(head, project, headPlaces, (heads) =>
+    withSource(base, project, places, (bases) =>
+      pairs({ project, places, base: { ...base, ...bases }, head: { ...head, ...heads } }, request),
+    ),
+  );
+}

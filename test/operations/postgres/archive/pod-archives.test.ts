@@ -1,0 +1,58 @@
+import { PodArchives } from '../../../../operations/postgres/archive/pod-archives';
+import { emptyCluster, PLAIN } from '../../../support/cluster/postgres/fixtures';
+import { refusalOf, sessionOn } from '../../../support/cluster/session';
+
+const ARCHIVE = { objectStore: 'orders', serverName: 'orders' };
+const LISTING = { serverName: 'orders', empty: false, backups: [], wal: [], neighbours: [] };
+const LISTED = `a warning\nLISTINGS ${JSON.stringify([{ ...LISTING, history: null }])}\n`;
+
+/** A store whose reading pod ends with this log. */
+function storeSaying(log: string) {
+  const k8s = emptyCluster();
+  const session = sessionOn(k8s, async (call, effect) => {
+    for (const pod of call.name === 'sleep' ? k8s.api.list('Pod') : [])
+      k8s.api.patch(pod, { status: { phase: log === LISTED ? 'Succeeded' : 'Failed' }, log });
+    return effect();
+  });
+  return { k8s, archives: new PodArchives(session) };
+}
+
+test("the listing comes from a pod's log, and the pod is removed", async () => {
+  const { k8s, archives } = storeSaying(LISTED);
+  expect(await archives.list(PLAIN.plan, [ARCHIVE])).toStrictEqual([LISTING]);
+  expect(k8s.api.list('Pod')).toEqual([]);
+});
+
+test.each([
+  ['BadCredentials', 'An error occurred (InvalidAccessKeyId)'],
+  ['ArchiveUnreadable', 'the store cannot be reached'],
+])('a store that cannot be read is %s, and never empty', async (reason, line) => {
+  const { archives } = storeSaying(`Traceback\n${line}\n`);
+  const message = await refusalOf(archives.list(PLAIN.plan, [ARCHIVE]));
+  expect(message).toMatch(new RegExp(`^${reason}: s3://backups/prod/shop/orders `));
+  expect(message).toContain(line);
+});
+
+test('erasing fails when files remain', async () => {
+  const { archives } = storeSaying(LISTED);
+  expect(await refusalOf(archives.erase(PLAIN.plan, ARCHIVE))).toContain('files remain in orders');
+});
+
+test('the log is read once the container has ended, and not before, whatever the phase', async () => {
+  const k8s = emptyCluster();
+  const moments = [
+    { state: { running: {} }, log: 'a warning\n' },
+    { state: { running: {} }, log: 'a warning\n' },
+    { state: { running: null, terminated: { exitCode: 0 } }, log: LISTED },
+  ];
+  const session = sessionOn(k8s, async (call, effect) => {
+    if (call.name === 'sleep') {
+      const { state, log } = moments.shift()!;
+      const status = { phase: 'Running', containerStatuses: [{ name: 'archive', state }] };
+      k8s.api.patch(k8s.api.list('Pod')[0]!, { status, log });
+    }
+    return effect();
+  });
+  expect(await new PodArchives(session).list(PLAIN.plan, [ARCHIVE])).toStrictEqual([LISTING]);
+  expect(moments).toEqual([]);
+});

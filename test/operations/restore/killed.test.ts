@@ -1,8 +1,0 @@
-import { describeKills } from '../../support/sweeps/kills';
-import { ENGINE } from './scenarios';
-
-jest.mock('../../../operations/files/stored-file', () =>
-  jest.requireActual('../../support/sweeps/parse-once'),
-);
-
-describeKills(ENGINE);

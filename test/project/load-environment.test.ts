@@ -1,0 +1,106 @@
+import fc from 'fast-check';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { UserError } from '../../core/problem';
+import { loadEnvironment } from '../../project/files/load-environment';
+import { readJson } from '../../project/files/read-json';
+import { scratchFolder } from '../support/process';
+import { orders } from '../support/refusals';
+
+const FILE = orders({ podAnnotations: { note: 'grüß // /* */' } });
+const JSON_TEXT = JSON.stringify(FILE, null, 2);
+const MODULE = `import { defineEnvironment } from 'keelson';\nexport default defineEnvironment(${JSON_TEXT});\n`;
+const utf16 = (text: string) => Buffer.from(text, 'utf16le');
+
+let root: string;
+beforeEach(() => {
+  root = scratchFolder();
+  fs.mkdirSync(path.join(root, 'stacks'));
+});
+afterEach(() => fs.rmSync(root, { recursive: true }));
+
+function load(name: string, content: string | Buffer, argument = 'prod') {
+  fs.writeFileSync(path.join(root, 'stacks', name), content);
+  return loadEnvironment(argument, root);
+}
+
+describe.each([
+  ['prod.json', JSON_TEXT],
+  ['prod.ts', MODULE],
+])('%s', (name, text) => {
+  test.each([
+    ['plain', text],
+    ['with a byte-order mark', `\uFEFF${text}`],
+    ['with CRLF', text.replaceAll('\n', '\r\n')],
+    ['in UTF-16', utf16(`\uFEFF${text}`)],
+    ['in big-endian UTF-16', utf16(`\uFEFF${text}`).swap16()],
+    ['in UTF-16 without a mark', utf16(text)],
+    ['with comments and a trailing comma', `// prod\n${text.replace(/\n}/, ', /* end */\n}')}`],
+  ])('%s', async (_, content) => {
+    expect((await load(name, content)).input).toEqual(FILE);
+  });
+});
+
+test.each([
+  ['prod.js', MODULE],
+  ['prod.mjs', MODULE],
+  ['prod.JSON', JSON_TEXT],
+  ['prod.TS', `${MODULE}\ntype Unused = 1;`],
+  ['prod.js', `module.exports = ${JSON_TEXT};`],
+  ['prod.cjs', `module.exports = require('keelson').defineEnvironment(${JSON_TEXT});`],
+  ['prod.mts', `export default await Promise.resolve(${JSON_TEXT} as object);`],
+])('%s is read, and read again after an edit (%#)', async (name, text) => {
+  expect((await load(name, text)).input).toEqual(FILE);
+  expect((await load(name, text.replace('"prod"', '"next"'))).rendering.environment.name).toBe(
+    'next',
+  );
+});
+
+test.each(
+  [
+    ['prod.json', '', 'it is empty'],
+    [
+      'prod.json',
+      '{\n  "a": 1,\n  "\\u0061": 2 }',
+      'line 3, column 3: "a" is also at line 2, column 3',
+    ],
+    ['prod.json', '{\r\n"password": hunter2 }', 'line 2, column 13: expected a value'],
+    ['prod.json', '{ “name”: 1 }', 'straight double quotes'],
+    ['prod.json', '{ "a": 1 "b": 2 }', 'expected "," or "}"'],
+    ['prod.json', '{ "a": "C:\\data" }', 'lone backslash'],
+    ['prod.json', '{ "a": [1', 'but the file ends'],
+    ['prod.json', '{} {}', 'expected the end of the file'],
+    ['prod.json', '['.repeat(100_000), 'nested too deeply'],
+    ['prod.json', '{ "__proto__": {} }', 'JavaScript reserves'],
+    ['prod.json', Buffer.from(JSON_TEXT, 'latin1'), 'save it as UTF-8'],
+    ['prod.json', Buffer.alloc(16 * 2 ** 20 + 1, ' '), 'over the limit of 16 MiB'],
+    ['prod.ts', 'export default {\n  a: 1,\n  "a": 2 };', '"a" is given twice, at lines 2 and 3'],
+    ['prod.ts', 'export default { a: };', 'prod.ts:1:20'],
+    ['prod.ts', "import './missing';", "Cannot find module './missing'"],
+    ['prod.ts', "throw new Error('set REGION first');", 'set REGION first'],
+    ['prod.ts', `export const prod = ${JSON_TEXT};`, 'export default'],
+    ['prod.ts', '', 'export default'],
+    ['prod.js', 'module.exports = null;', 'export default'],
+  ].map(([name, content, message]) => [message, name, content] as [string, string, string]),
+)('says %s', async (message, name, content) => {
+  const error = await load(name, content).catch((thrown) => thrown);
+  expect(error).toBeInstanceOf(UserError);
+  expect(error.message).toContain(path.join('stacks', name));
+  expect(error.message).toContain(message);
+  expect(error.message).not.toMatch(/hunter2|\n\s+at /);
+});
+
+test('a name that is misspelt, ambiguous or of another format is explained', async () => {
+  await expect(load('prod.json', JSON_TEXT, 'prdo')).rejects.toThrow('did you mean "prod"?');
+  await expect(load('prod.yaml', '', 'stacks/prod.yaml')).rejects.toThrow('not in a format');
+  await expect(load('prod.ts', MODULE)).rejects.toThrow(
+    'could be stacks/prod.json and stacks/prod.ts',
+  );
+});
+
+test('JSON is read as JSON.parse reads it', () => {
+  const property = fc.property(fc.json({ stringUnit: 'binary' }), (text) => {
+    expect(JSON.stringify(readJson(text))).toBe(JSON.stringify(JSON.parse(text)));
+  });
+  fc.assert(property, { seed: 1 });
+});

@@ -1,0 +1,122 @@
+import type { Fields, Labels } from '../../core/manifest';
+import { unlessEmpty } from '../../core/merge';
+
+export type PullPolicy = 'Always' | 'IfNotPresent' | 'Never';
+
+export interface ImagePull {
+  /** @default 'IfNotPresent' */
+  readonly policy?: PullPolicy;
+  /** Names of pull Secrets in the pod's namespace. @default none */
+  readonly secrets?: readonly string[];
+}
+
+export interface Quantities {
+  readonly cpu?: string;
+  readonly memory?: string;
+  readonly 'ephemeral-storage'?: string;
+}
+
+export interface Resources {
+  readonly requests?: Quantities;
+  readonly limits?: Quantities;
+}
+
+export interface Toleration {
+  readonly key?: string;
+  readonly operator?: 'Exists' | 'Equal';
+  readonly value?: string;
+  readonly effect?: 'NoSchedule' | 'PreferNoSchedule' | 'NoExecute';
+  readonly tolerationSeconds?: number;
+}
+
+export interface Placement {
+  readonly nodeSelector?: Labels;
+  /** Host names of the only nodes that may run the pods. @default any node */
+  readonly nodes?: readonly string[];
+  readonly tolerations?: readonly Toleration[];
+  readonly priorityClassName?: string;
+}
+
+export interface ProbeTiming {
+  readonly initialDelaySeconds?: number;
+  readonly periodSeconds?: number;
+  readonly timeoutSeconds?: number;
+  readonly failureThreshold?: number;
+}
+
+export interface ProbeTimings {
+  readonly startup?: ProbeTiming;
+  readonly readiness?: ProbeTiming;
+  readonly liveness?: ProbeTiming;
+}
+
+/** What can be set on any Deployment that we install. */
+export interface WorkloadSettings {
+  readonly image?: string;
+  readonly imagePull?: ImagePull;
+  readonly resources?: Resources;
+  readonly placement?: Placement;
+  readonly probes?: ProbeTimings;
+}
+
+export const HOSTNAME_LABEL = 'kubernetes.io/hostname';
+
+/** With `restrictedPod`, what the restricted pod security standard asks for. */
+export const RESTRICTED_CONTAINER = {
+  allowPrivilegeEscalation: false,
+  capabilities: { drop: ['ALL'] },
+  readOnlyRootFilesystem: true,
+} as const;
+
+export function restrictedPod(user: number): Fields {
+  return {
+    runAsNonRoot: true,
+    runAsUser: user,
+    runAsGroup: user,
+    fsGroup: user,
+    seccompProfile: { type: 'RuntimeDefault' },
+  };
+}
+
+export function onNodes(nodes: readonly string[]): Fields {
+  const matchExpressions = [{ key: HOSTNAME_LABEL, operator: 'In', values: nodes }];
+  return { nodeSelectorTerms: [{ matchExpressions }] };
+}
+
+export function nodeAffinity({ nodes }: Placement = {}): Fields | undefined {
+  return nodes && { requiredDuringSchedulingIgnoredDuringExecution: onNodes(nodes) };
+}
+
+export function pullPolicy(pull?: ImagePull): PullPolicy {
+  return pull?.policy ?? 'IfNotPresent';
+}
+
+export function pullSecrets(pull?: ImagePull): Fields[] | undefined {
+  return unlessEmpty(pull?.secrets?.map((name) => ({ name })));
+}
+
+/** The pod-level fields that follow from placement and pull settings. */
+export function podFields({ placement, imagePull }: WorkloadSettings): Fields {
+  return {
+    nodeSelector: placement?.nodeSelector,
+    tolerations: placement?.tolerations,
+    priorityClassName: placement?.priorityClassName,
+    affinity: unlessEmpty({ nodeAffinity: nodeAffinity(placement) }),
+    imagePullSecrets: pullSecrets(imagePull),
+  };
+}
+
+/** Keeps the kubelet from expanding `$(NAME)`, or collapsing `$$`, in a value or an argument. */
+export function literal(text: string): string {
+  return /\$[($]/.test(text) ? text.replaceAll('$', () => '$$') : text;
+}
+
+/** The spec of a Deployment that never runs two pods at once. */
+export function singlePod(labels: Labels, pod: Fields): Fields {
+  return {
+    replicas: 1,
+    strategy: { type: 'Recreate' },
+    selector: { matchLabels: labels },
+    template: { metadata: { labels }, spec: pod },
+  };
+}
