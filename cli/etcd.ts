@@ -25,7 +25,7 @@ import { confirm } from './confirm';
 import { ANSWER_IS_NO, type Format, progress, report, table } from './output';
 import { type RestoreOptions, timeOf } from './restore-request';
 import { describeRestores, type Restorer } from './restorer';
-import type { RolloutOptions } from './rollout';
+import type { RolloutOptions } from './rollout-options';
 
 export async function snapshot(session: Session, plan: EtcdPlan, format: Format): Promise<void> {
   const taken = await snapshotNow(session, plan);

@@ -7,16 +7,8 @@ import type { Session } from '../operations/session/session';
 import { confirm } from './confirm';
 import { connect, loadDatabases } from './connect';
 import { rolloutEtcd } from './etcd';
-import { type Format, progress, report } from './output';
-
-export interface RolloutOptions {
-  readonly promote?: string;
-  readonly restart: boolean;
-  readonly timeout?: string;
-  readonly yes?: boolean;
-  readonly abort?: boolean;
-  readonly format: Format;
-}
+import { progress, report } from './output';
+import type { RolloutOptions } from './rollout-options';
 
 function requestOf({ promote, restart, timeout }: RolloutOptions): RolloutRequest {
   if (!restart && promote === undefined)

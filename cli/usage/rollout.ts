@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { RolloutOptions } from '../rollout';
+import type { RolloutOptions } from '../rollout-options';
 import { command, ENV, formatOption } from './parts';
 
 export function addRollout(keelson: Command): void {

@@ -1,4 +1,4 @@
-// test/operations/restore/journal.test.ts resumes a frozen journal. It holds only some fields.
+// test/operations/postgres/restore/journal.test.ts resumes a frozen journal. It holds only some fields.
 import { environment } from '../../charts/schema/environment';
 import { ETCD_PROTOCOL } from '../../operations/etcd/protocol';
 import { parseJournal } from '../../operations/journal/journal';

@@ -40,7 +40,7 @@ test('it holds what runs, and no examples, tools or leftovers', () => {
   const list = (place: string) =>
     fs.readdirSync(at('node_modules/keelson', place)).sort().join(' ');
   expect(list('')).toBe(
-    '.github CHANGELOG.md Containerfile LICENSE Pulumi.yaml README.md bin dist docs environment.schema.json package.json',
+    '.github CHANGELOG.md CONTRIBUTING.md Containerfile LICENSE Pulumi.yaml README.md bin dist docs environment.schema.json package.json',
   );
   expect(list('dist')).toBe(
     'charts cli constructs core index.d.ts index.js operations project review stacks upstream',
