@@ -1,7 +1,7 @@
 import { KINDS } from '../../../core/kinds';
-import type { Manifest } from '../../../core/manifest';
-import { ANNOTATIONS, LABELS } from '../../../core/names';
+import { LABELS } from '../../../core/names';
 import { DEAD_ENDS, HEALTHY } from '../../../upstream/cnpg/health-rules';
+import { cannotHibernate, isFenced, isHibernated } from '../../../upstream/cnpg/state';
 import { type Live, type PodRef, ref } from '../../kubernetes/api';
 import {
   condition,
@@ -19,20 +19,7 @@ export const BLOCKED = /^Cluster cannot proceed to reconciliation|^Unable to cre
 /** Passes in seconds, unless the operator is stuck on a claim that cannot grow. */
 const APPLYING = 'Applying configuration';
 
-export function isHibernated({ metadata }: Pick<Manifest, 'metadata'>): boolean {
-  return metadata.annotations?.[ANNOTATIONS.hibernation] === 'on';
-}
-
-/** Asked to hibernate, which the operator begins only for a healthy Cluster. */
-export function cannotHibernate(cluster: LiveCluster): boolean {
-  return condition(cluster, ANNOTATIONS.hibernation)?.reason === 'WaitingForHealthy';
-}
-
-/** Whether its primary is. A fenced replica stops no commit. */
-export function isFenced({ metadata, status }: LiveCluster): boolean {
-  const fenced = metadata.annotations?.[ANNOTATIONS.fenced] ?? '';
-  return fenced.includes('"*"') || fenced.includes(`"${status?.currentPrimary}"`);
-}
+export { cannotHibernate, isFenced, isHibernated };
 
 export function primaryOf({ metadata, status }: LiveCluster): PodRef {
   return { name: status?.currentPrimary ?? '', namespace: metadata.namespace ?? '' };
