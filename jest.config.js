@@ -1,11 +1,19 @@
+// These packages are ES modules only, which Node can require and Jest cannot.
+const ES_MODULES = [
+  '@exodus|@noble|@peculiar|@scure|age-encryption|asn1js',
+  // listr2, and what it draws with.
+  'listr2|ansi-(escapes|regex|styles)|(slice|strip|wrap)-ansi|cli-(cursor|truncate)|log-update',
+  'environment|get-east-asian-width|is-fullwidth-code-point|mimic-function|onetime',
+  'restore-cursor|string-width',
+];
+
 const project = (displayName, testMatch, more) => ({
   displayName,
   testMatch,
-  // These packages are ES modules only, which Node can require and Jest cannot.
-  transformIgnorePatterns: ['/node_modules/(?!@peculiar/|asn1js/|age-encryption/|@noble/|@scure/)'],
+  transformIgnorePatterns: [`/node_modules/(?!(${ES_MODULES.join('|')})/)`],
   modulePathIgnorePatterns: ['<rootDir>/.keelson/'],
   transform: {
-    '(\\.ts|/node_modules/.*\\.js)$': [
+    '(\\.ts|/node_modules/.*\\.c?js)$': [
       '@swc/jest',
       { jsc: { target: 'es2022', parser: { syntax: 'typescript' } } },
     ],
