@@ -3,6 +3,7 @@ import { addLines, createOrKeep, type Edit, existingText } from './edits';
 import { ownFilesBelow, ownText } from './own-package';
 
 export const PROGRAM = 'pulumi-program.js';
+const WORKFLOWS = 'templates/github';
 
 // Pulumi picks `import` or `require` by the package's type, whatever the file's extension.
 const PROGRAMS = {
@@ -58,7 +59,10 @@ export function projectEdits(folder: string, packageType: unknown): Edit[] {
     [PROGRAM, packageType === 'module' ? PROGRAMS.module : PROGRAMS.commonjs],
     ['cdk8s.yaml', CDK8S],
     ['tsconfig.json', TSCONFIG],
-    ...ownFilesBelow('.github').map((file): [string, string] => [file, ownText(file)]),
+    ...ownFilesBelow(WORKFLOWS).map((file): [string, string] => [
+      file.replace(WORKFLOWS, '.github'),
+      ownText(file),
+    ]),
   ];
   return [
     ...files.map(([file, content]) => createOrKeep(folder, file, content)),

@@ -35,7 +35,9 @@ test("it writes a clone's Pulumi project and workflows, and a second run changes
   for (const file of ['Pulumi.yaml', 'Pulumi.k3d.yaml']) {
     expect(written[file]).toBe(fs.readFileSync(path.join(ROOT, file), 'utf8'));
   }
-  expect(contentsOf(path.join(folder, '.github'))).toEqual(contentsOf(path.join(ROOT, '.github')));
+  expect(contentsOf(path.join(folder, '.github'))).toEqual(
+    contentsOf(path.join(ROOT, 'templates/github')),
+  );
   expect([warnings, next.at(-1)]).toEqual([[], 'pulumi up -s k3d']);
 
   const again = initialized(folder, { name: 'k3d' });

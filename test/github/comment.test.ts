@@ -39,7 +39,9 @@ async function comment(reports: string, pulls: object[], comments: object[] = []
     GITHUB_TOKEN: 'token',
     GITHUB_EVENT_PATH: path.join(scratch({ e: JSON.stringify({ workflow_run: RUN }) }), 'e'),
   };
-  const outcome = await run(process.execPath, ['.github/scripts/comment.cjs', reports], { env });
+  const outcome = await run(process.execPath, ['templates/github/scripts/comment.cjs', reports], {
+    env,
+  });
   return { ...outcome, writes };
 }
 

@@ -9,7 +9,7 @@ const scratch = scratchFolders();
 /** Runs a workflow's script, with a shell script in place of the program that it calls. */
 function script(name: string, args: string[], cwd: string, [program, body]: string[], env = {}) {
   const PATH = `${scratch({ [program!]: `#!/bin/sh\n${body}\n` })}:${process.env.PATH}`;
-  const file = path.join(ROOT, '.github', 'scripts', name);
+  const file = path.join(ROOT, 'templates/github', 'scripts', name);
   return run('bash', [file, ...args], { cwd, env: { PATH, ...env } });
 }
 

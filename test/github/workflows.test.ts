@@ -3,7 +3,7 @@ import { parse } from 'yaml';
 import { contentsOf } from '../support/folders';
 import { ROOT } from '../support/process';
 
-const files = Object.entries(contentsOf(path.join(ROOT, '.github')))
+const files = Object.entries(contentsOf(path.join(ROOT, 'templates/github')))
   .filter(([name]) => name.endsWith('.yml'))
   .map(([name, text]) => ({ file: name, text, ...parse(text) }));
 const workflow = (name: string) => files.find(({ file }) => file === `workflows/${name}.yml`);
@@ -38,4 +38,11 @@ test('nothing cancels a running up, and none starts until stacks are named', () 
     strategy: { 'fail-fast': false },
     concurrency: { 'cancel-in-progress': false },
   });
+});
+
+test("Keelson's own workflow can only read, and has no secret", () => {
+  const text = contentsOf(path.join(ROOT, '.github'))['workflows/ci.yml']!;
+  expect(parse(text).permissions).toEqual({ contents: 'read' });
+  expect(JSON.stringify(parse(text).jobs)).not.toMatch(/secrets\.|"permissions"/);
+  expect(text).not.toContain('pull_request_target');
 });

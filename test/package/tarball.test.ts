@@ -40,14 +40,14 @@ test('it holds what runs, and no examples, tools or leftovers', () => {
   const list = (place: string) =>
     fs.readdirSync(at('node_modules/keelson', place)).sort().join(' ');
   expect(list('')).toBe(
-    '.github CHANGELOG.md CONTRIBUTING.md Containerfile LICENSE Pulumi.yaml README.md bin dist docs environment.schema.json package.json',
+    'CHANGELOG.md CONTRIBUTING.md Containerfile LICENSE Pulumi.yaml README.md bin dist docs environment.schema.json package.json templates',
   );
   expect(list('dist')).toBe(
     'charts cli constructs core index.d.ts index.js operations project review stacks upstream',
   );
   expect(list('dist/stacks')).toBe('pulumi');
   expect(list('dist/cli')).not.toContain('stale');
-  expect(contentsOf(at('.github'))).toEqual(contentsOf(path.join(ROOT, '.github')));
+  expect(contentsOf(at('.github'))).toEqual(contentsOf(path.join(ROOT, 'templates/github')));
 });
 
 test('types resolve for import and require, and in what init wrote', async () => {
