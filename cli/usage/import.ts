@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { HandoverOptions } from '../handover';
 import type { ImportOptions } from '../import';
-import { command, ENV, repeatable } from './parts';
+import { command, onEnvironment, repeatable } from './parts';
 
 export function addImport(keelson: Command): void {
   command(
@@ -30,14 +30,13 @@ export function addImport(keelson: Command): void {
       (await import('../import.js')).importClusters(options),
     );
 
-  command(
+  onEnvironment(
     keelson,
     'handover',
     'free adopted databases from Helm, Flux or Argo CD, so that none deletes them',
     'prod --dry-run',
     'prod orders --yes',
   )
-    .argument('<env>', ENV)
     .argument('[database]', 'default: every adopted one')
     .option('--dry-run', 'only show the plan')
     .option('--yes', 'do not ask')

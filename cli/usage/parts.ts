@@ -16,16 +16,10 @@ export function command(
   return parent.command(name).description(job).addHelpText('after', help);
 }
 
-export function onDatabase(
-  parent: Command,
-  name: string,
-  job: string,
-  ...examples: string[]
-): Command {
-  return command(parent, name, job, ...examples)
-    .argument('<env>', ENV)
-    .argument('<name>', 'a database or an etcd cluster');
-}
+export const onEnvironment: typeof command = (...args) => command(...args).argument('<env>', ENV);
+
+export const onDatabase: typeof command = (...args) =>
+  onEnvironment(...args).argument('<name>', 'a database or an etcd cluster');
 
 export function formatOption(...more: string[]): Option {
   return new Option('--format <format>', 'how to print the result')

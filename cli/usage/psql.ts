@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { command, ENV } from './parts';
+import { onEnvironment } from './parts';
 
 export function addPsql(keelson: Command): void {
-  command(
+  onEnvironment(
     keelson,
     'psql',
     'open a prompt on the primary',
@@ -10,7 +10,6 @@ export function addPsql(keelson: Command): void {
     "k3d orders -- -c 'select 1'",
     'k3d orders -- -f schema.sql',
   )
-    .argument('<env>', ENV)
     .argument('<name>', 'a database')
     .argument('[psql-arguments...]', 'passed to psql; put -- before them')
     .option('--superuser', 'as postgres instead of the owner')

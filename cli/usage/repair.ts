@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { RepairOptions } from '../repair';
-import { command, ENV, formatOption } from './parts';
+import { formatOption, onEnvironment } from './parts';
 
 const REPAIRS = `
 Repairs:
@@ -13,7 +13,7 @@ Repairs:
   restart-cert-manager           when its webhook has no CA`;
 
 export function addRepair(keelson: Command): void {
-  command(
+  onEnvironment(
     keelson,
     'repair',
     'list the repairs that apply, or show the plan of one and carry it out',
@@ -22,7 +22,6 @@ export function addRepair(keelson: Command): void {
     'k3s release-volume pg-1',
   )
     .addHelpText('after', REPAIRS)
-    .argument('<env>', ENV)
     .argument('[repair]', 'default: only list those that apply')
     .argument('[name]', 'the volume or the database')
     .option('--dry-run', 'show the plan, and change nothing')

@@ -1,9 +1,9 @@
 import { type Command, Option } from 'commander';
 import type { RolloutOptions } from '../rollout-options';
-import { command, ENV, formatOption } from './parts';
+import { formatOption, onEnvironment } from './parts';
 
 export function addRollout(keelson: Command): void {
-  command(
+  onEnvironment(
     keelson,
     'rollout',
     "restart a database's instances one at a time, or resume doing so",
@@ -11,7 +11,6 @@ export function addRollout(keelson: Command): void {
     'k3s orders --promote orders-2',
     'k3s orders --promote orders-2 --no-restart',
   )
-    .argument('<env>', ENV)
     .argument('<database>', 'a database, or an etcd cluster whose compaction has changed')
     .option('--promote <instance>', 'the primary afterwards (default: a caught-up replica)')
     .option('--no-restart', 'only switch over to the instance that --promote names')

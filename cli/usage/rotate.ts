@@ -1,16 +1,15 @@
 import type { Command } from 'commander';
 import type { RotateOptions } from '../rotate';
-import { command, ENV, formatOption } from './parts';
+import { formatOption, onEnvironment } from './parts';
 
 export function addRotate(keelson: Command): void {
-  command(
+  onEnvironment(
     keelson,
     'rotate',
     'give a role a new password, everywhere',
     'k3s orders',
     'k3s orders --role reports --yes',
   )
-    .argument('<env>', ENV)
     .argument('<name>', 'a database')
     .option('--role <role>', 'whose password (default: the owner)')
     .option('--yes', 'do not ask')

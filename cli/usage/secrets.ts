@@ -1,10 +1,9 @@
 import type { Command } from 'commander';
 import type { Format } from '../output';
-import { command, ENV, formatOption, repeatable } from './parts';
+import { formatOption, onEnvironment, repeatable } from './parts';
 
 export function addSecrets(keelson: Command): void {
-  command(keelson, 'secrets', 'create and renew Secrets, and start what is new', 'k3s')
-    .argument('<env>', ENV)
+  onEnvironment(keelson, 'secrets', 'create and renew Secrets, and start what is new', 'k3s')
     .option(
       '--replace-lost <name>',
       'generate the Secrets that a database or etcd cluster has lost, although its store keeps them',

@@ -1,9 +1,9 @@
 import { type Command, Option } from 'commander';
 import type { SyncOptions } from '../sync';
-import { command, ENV, formatOption } from './parts';
+import { formatOption, onEnvironment } from './parts';
 
 export function addSync(keelson: Command): void {
-  command(
+  onEnvironment(
     keelson,
     'sync',
     'restore, verify, refresh and report replicas',
@@ -11,7 +11,6 @@ export function addSync(keelson: Command): void {
     'k3s drill --now',
     'k3s --watch',
   )
-    .argument('<env>', ENV)
     .argument('[replica...]', 'default: all, and the worklist')
     .addOption(
       new Option(

@@ -174,7 +174,7 @@ async function accountOf({ api }: Session, { name, namespace }: ReplicaPlan): Pr
   throw new Undeployed(`${namespace}/${name} is not deployed; run "pulumi up", or apply the tree`);
 }
 
-export interface Rest extends Observation {
+interface Rest extends Observation {
   /** A restore is due, and too many are in flight. */
   readonly queued: boolean;
 }

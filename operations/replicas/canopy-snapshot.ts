@@ -31,6 +31,7 @@ interface ReplicaObject extends Manifest {
   readonly status?: { readonly canopyDesiredSnapshotId?: string };
 }
 
+export const WORKLIST_PATH = '/restore-worklist';
 /** The value of `LABELS.generated` on a Secret that is ours to keep in step. */
 const GENERATED = 'canopy';
 /** kopia insists on keys. The proxy beside it signs each request anew, with real ones. */
@@ -51,13 +52,14 @@ const backup = z.object({
 });
 const credentials = z.object({ repo_password: z.string().min(1) });
 
+export function endpointOf(url: string, secret: string | undefined, namespace: string): Endpoint {
+  return { url, ...(secret && { secret: { name: secret, namespace } }) };
+}
+
 export function canopyPlans({ environment, replicas }: Rendering): CanopyPlan[] {
   if (!environment.canopy) return [];
   const { url, secret } = environment.canopy;
-  const canopy = {
-    url,
-    ...(secret && { secret: { name: secret, namespace: environment.sync.namespace } }),
-  };
+  const canopy = endpointOf(url, secret, environment.sync.namespace);
   return replicas.flatMap(({ key, name, namespace, source }) =>
     'canopy' in source ? [{ version: 1, key, name, namespace, ...source.canopy, canopy }] : [],
   );
@@ -94,7 +96,7 @@ async function listedBackup(
   plan: CanopyPlan,
 ): Promise<z.output<typeof backup> | undefined> {
   const same = (one: string, other: string): boolean => one.toLowerCase() === other.toLowerCase();
-  const all = await ask(session, plan, { method: 'GET', path: '/restore-worklist' }, worklist);
+  const all = await ask(session, plan, { method: 'GET', path: WORKLIST_PATH }, worklist);
   const entries = all.filter(
     ({ group_id, type, server_id }) =>
       same(group_id, plan.group) && type === plan.type && same(server_id, plan.server ?? server_id),

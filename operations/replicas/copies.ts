@@ -4,14 +4,13 @@ import type { ReplicaPlan } from '../../charts/plans/replica-plan';
 import { copyTablespace } from '../../constructs/replicas/replica';
 import { merge, unlessEmpty } from '../../core/merge';
 import { ANNOTATIONS, LABELS, shortHash } from '../../core/names';
-import { parseStored } from '../../project/files/stored-file';
 import type { ClusterManifest, ClusterSpec } from '../../upstream/cnpg/cluster-manifest';
 import type { Live } from '../kubernetes/api';
 import type { LiveCluster } from '../kubernetes/live-objects';
 import { primaryOf } from '../postgres/cluster/health';
 import type { Address } from '../session/analytics';
 import { plannedCluster } from '../session/plan';
-import { type Attempt, type Copy, copyFormat, ownedByReplica } from './state';
+import { type Attempt, type Copy, copyFormat, ownedByReplica, parseAnnotation } from './state';
 
 export function settingsOf(plan: ReplicaPlan): string {
   const { persistentSchemas, readOnly, database } = plan;
@@ -64,8 +63,6 @@ export function addressOf(cluster: LiveCluster): Address {
 }
 
 /** Present once a Cluster has been put into service, and so may hold its users' tables. */
-export function copyOn({ metadata }: LiveCluster): Copy | undefined {
-  const text = metadata.annotations?.[ANNOTATIONS.copy];
-  const where = `the annotation ${ANNOTATIONS.copy} of ${metadata.namespace}/${metadata.name}`;
-  return text === undefined ? undefined : parseStored(text, copyFormat, where);
+export function copyOn(cluster: LiveCluster): Copy | undefined {
+  return parseAnnotation(cluster, ANNOTATIONS.copy, copyFormat);
 }

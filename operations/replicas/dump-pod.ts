@@ -2,11 +2,11 @@
 import type { ReplicaPlan } from '../../charts/plans/replica-plan';
 import { KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
-import { unlessEmpty } from '../../core/merge';
 import { LABELS } from '../../core/names';
-import { RESTRICTED_CONTAINER, restrictedPod } from '../../upstream/kubernetes/pod-settings';
+import { RESTRICTED_CONTAINER } from '../../upstream/kubernetes/pod-settings';
 import { type Live, ref } from '../kubernetes/api';
 import { type LiveCluster, type PodObject, podTrouble } from '../kubernetes/live-objects';
+import { podSpecLike } from '../postgres/archive/pod-spec';
 import { Pending, waitUntil } from '../runtime/wait';
 import type { DumpFile } from '../session/analytics';
 import { POSTGRES_CONTAINER } from '../session/postgres';
@@ -14,7 +14,6 @@ import type { Session } from '../session/session';
 import { DUMP_START_SECONDS } from './dumps';
 
 const FOLDER = '/dump';
-const POSTGRES_UID = 26;
 
 /** The fields that the operator fills in, also for an image from a catalog. */
 interface Filled {
@@ -42,15 +41,9 @@ function dumpPod(plan: ReplicaPlan, claim: Live, copy: LiveCluster): Manifest {
     ...KINDS.pod,
     metadata,
     spec: {
-      restartPolicy: 'Never',
+      ...podSpecLike(spec, spec.postgresUID),
       terminationGracePeriodSeconds: 1,
       automountServiceAccountToken: false,
-      enableServiceLinks: false,
-      imagePullSecrets: spec.imagePullSecrets,
-      nodeSelector: spec.affinity?.nodeSelector,
-      tolerations: spec.affinity?.tolerations,
-      affinity: unlessEmpty({ nodeAffinity: spec.affinity?.nodeAffinity }),
-      securityContext: restrictedPod(spec.postgresUID ?? POSTGRES_UID),
       containers: [container],
       volumes: [{ name: 'dump', persistentVolumeClaim: { claimName: name } }],
     },

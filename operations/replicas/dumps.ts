@@ -3,8 +3,8 @@
 import * as z from 'zod';
 import type { ReplicaPlan } from '../../charts/plans/replica-plan';
 import { DUMP_ANNOTATION } from '../../constructs/replicas/dump-claim';
-import { parseStored } from '../../project/files/stored-file';
 import type { Live } from '../kubernetes/api';
+import { parseAnnotation } from './state';
 
 const dumpFormat = z.object({
   version: z.literal(1),
@@ -35,10 +35,8 @@ export function nextDumpName({ plan, dumps = [], now }: Claims): string {
   return `${plan.name}-dump-${Math.max(now.getTime(), ...dumps.map((item) => numberOf(item) + 1))}`;
 }
 
-export function dumpOn({ metadata }: Live): Dump | undefined {
-  const text = metadata.annotations?.[DUMP_ANNOTATION];
-  const where = `the annotation ${DUMP_ANNOTATION} of ${metadata.namespace}/${metadata.name}`;
-  return text === undefined ? undefined : parseStored(text, dumpFormat, where);
+export function dumpOn(claim: Live): Dump | undefined {
+  return parseAnnotation(claim, DUMP_ANNOTATION, dumpFormat);
 }
 
 export function newestDump({ dumps = [] }: Claims): (Dump & { claim: Live }) | undefined {

@@ -136,6 +136,16 @@ export function parseState(object?: StateObject): ReplicaState {
   return parseStored(object.data?.[STATE_KEY] ?? '', stateFormat, where);
 }
 
+export function parseAnnotation<T>(
+  { metadata }: Live,
+  key: string,
+  format: z.ZodType<T>,
+): T | undefined {
+  const text = metadata.annotations?.[key];
+  const where = `the annotation ${key} of ${metadata.namespace}/${metadata.name}`;
+  return text === undefined ? undefined : parseStored(text, format, where);
+}
+
 export function readState(
   api: ClusterApi,
   { name, namespace }: ReplicaRef,

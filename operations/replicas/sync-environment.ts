@@ -25,7 +25,7 @@ export interface Round {
   readonly errors: readonly string[];
 }
 
-export interface RoundRequest {
+interface RoundRequest {
   /** With none: every replica, and the worklist. */
   readonly keys: readonly string[];
   readonly now?: boolean;

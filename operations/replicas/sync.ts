@@ -25,7 +25,7 @@ async function urgency(session: Session, plan: SyncPlan, replica: ReplicaPlan): 
   return action === 'step' ? -1 : -2;
 }
 
-export interface SyncRequest {
+interface SyncRequest {
   readonly chosen?: readonly ReplicaPlan[];
   /** Reads the store at once. A drill runs again; a copy that is up to date stays. */
   readonly now?: boolean;

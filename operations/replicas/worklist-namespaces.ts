@@ -18,7 +18,7 @@ import { ApiError, type Live, ref } from '../kubernetes/api';
 import type { Session } from '../session/session';
 import { dumpOn } from './dumps';
 
-export interface WorklistSurvey {
+interface WorklistSurvey {
   readonly notices: string[];
   /** The namespaces of the entries that left. */
   readonly leaving: Live[];

@@ -8,17 +8,14 @@ import type { LoadedEnvironment } from '../../project/files/load-environment';
 import { parseWorklist, readWorklist, saveWorklist } from '../../project/files/worklist-files';
 import { callEndpoint } from '../runtime/http';
 import type { Session } from '../session/session';
+import { endpointOf, WORKLIST_PATH } from './canopy-snapshot';
 
 type Caller = Pick<Session, 'api' | 'progress'>;
 
 /** Canopy's credentials go to canopy alone, never to a `url` of the worklist's own. */
 function originOf({ worklist, canopy, sync }: Environment): [Endpoint, path?: string] | undefined {
-  const endpoint = (url: string, name?: string): Endpoint => ({
-    url,
-    ...(name && { secret: { name, namespace: sync.namespace } }),
-  });
-  if (worklist?.url) return [endpoint(worklist.url, worklist.secret)];
-  return canopy && [endpoint(canopy.url, canopy.secret), '/restore-worklist'];
+  if (worklist?.url) return [endpointOf(worklist.url, worklist.secret, sync.namespace)];
+  return canopy && [endpointOf(canopy.url, canopy.secret, sync.namespace), WORKLIST_PATH];
 }
 
 async function download(session: Caller, endpoint: Endpoint, path?: string): Promise<unknown> {

@@ -5,16 +5,12 @@ import type {
 } from '../../../constructs/stores/object-store';
 import { KINDS } from '../../../core/kinds';
 import type { Fields, Manifest } from '../../../core/manifest';
-import { unlessEmpty } from '../../../core/merge';
 import { LABELS } from '../../../core/names';
-import {
-  literal,
-  RESTRICTED_CONTAINER,
-  restrictedPod,
-} from '../../../upstream/kubernetes/pod-settings';
+import { literal, RESTRICTED_CONTAINER } from '../../../upstream/kubernetes/pod-settings';
 import { TASK_POD_SECONDS } from '../../runtime/task-pod';
 import type { ArchiveReader } from '../../session/listing';
 import { plannedCluster } from '../../session/plan';
+import { podSpecLike } from './pod-spec';
 
 export const ARCHIVE_TASK = { [LABELS.task]: 'archive' } as const;
 export const ARCHIVE_CONTAINER = 'archive';
@@ -119,16 +115,10 @@ export function archivePod(
     ...KINDS.pod,
     metadata: { name, namespace: plan.namespace, labels, annotations },
     spec: {
-      restartPolicy: 'Never',
+      ...podSpecLike(cluster),
       activeDeadlineSeconds: TASK_POD_SECONDS,
       // An adopted Cluster runs as the account that the operator named after it.
       serviceAccountName: cluster.serviceAccountName ?? metadata.name,
-      enableServiceLinks: false,
-      imagePullSecrets: cluster.imagePullSecrets,
-      nodeSelector: cluster.affinity?.nodeSelector,
-      tolerations: cluster.affinity?.tolerations,
-      affinity: unlessEmpty({ nodeAffinity: cluster.affinity?.nodeAffinity }),
-      securityContext: restrictedPod(26),
       containers: [container],
       volumes: [{ name: 'tmp', emptyDir: {} }, secretFiles(files)],
     },

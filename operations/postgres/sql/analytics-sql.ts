@@ -1,7 +1,7 @@
 import { ANALYTICS_USER } from '../../../core/names';
 import { ApiError, type ClusterApi, type CommandResult, type PodRef } from '../../kubernetes/api';
 import { POSTGRES_CONTAINER } from '../../session/postgres';
-import { PSQL, runSql, sqlName, sqlText } from './psql';
+import { block, PSQL, runSql, sqlName, sqlText } from './psql';
 
 export const USER = sqlName(ANALYTICS_USER);
 export const USER_ID = `${sqlText(USER)}::regrole`;
@@ -43,14 +43,6 @@ END`);
 
 /** Opens a transaction that has the comments to itself, whichever database the others are in. */
 export const LOCK_ROLE_COMMENTS = 'BEGIN; LOCK pg_shdescription IN SHARE ROW EXCLUSIVE MODE;';
-
-export function block(code: string): string {
-  return `DO ${sqlText(code)};`;
-}
-
-export function sqlNames(names: readonly string[]): string {
-  return `ARRAY[${names.map(sqlText).join(', ')}]::name[]`;
-}
 
 /** Ends a psql script without an error, and rolls back its open transaction. */
 export function quitIf(variable: string): string {
@@ -100,6 +92,8 @@ exit $code`;
 export function timeLimit(seconds: number): string[] {
   return ['sh', '-c', TIME_LIMIT, String(Math.max(seconds, 0.001))];
 }
+
+export const timedOut = ({ output }: CommandResult): boolean => /^timed-out true$/m.test(output);
 
 interface ShellScript {
   readonly script: string;

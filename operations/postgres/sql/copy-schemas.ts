@@ -4,21 +4,19 @@ import type { ClusterApi, CommandResult, PodRef } from '../../kubernetes/api';
 import type { Address, Carried, DumpFile, Preparation } from '../../session/analytics';
 import { Failure } from '../../session/failure';
 import {
-  block,
   LOCK_ROLE_COMMENTS,
   NO_TRANSACTION_LIMIT,
   runScript,
   runShell,
   SESSION_OPTIONS,
   setVariable,
-  sqlNames,
 } from './analytics-sql';
-import { outputOf, PSQL, sqlName, sqlText } from './psql';
+import { block, outputOf, PSQL, sqlName, sqlNames, sqlText } from './psql';
 
 const MOST_SHOWN = 20;
 
 /** One call's login to the old copy. */
-export interface Pass extends Address {
+interface Pass extends Address {
   readonly run: string;
   readonly password: string;
 }

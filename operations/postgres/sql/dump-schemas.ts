@@ -2,9 +2,9 @@ import { CARRIER_USER } from '../../../core/names';
 import type { ClusterApi, PodRef } from '../../kubernetes/api';
 import type { DumpFile, DumpRequest } from '../../session/analytics';
 import { Failure } from '../../session/failure';
-import { runScript, runShell, sqlNames } from './analytics-sql';
+import { runScript, runShell, timedOut } from './analytics-sql';
 import { admitCarrier, dismissCarrier, ENCODING, newPass } from './copy-schemas';
-import { outputOf, PSQL, sqlName } from './psql';
+import { outputOf, PSQL, sqlName, sqlNames } from './psql';
 
 // pg_dump reads one snapshot and syncs its file. Reading that back shows that it is whole.
 const DUMP_SCRIPT = `code=$(${PSQL.join(' ')} --no-password --command="$KEELSON_ENCODING") &&
@@ -44,7 +44,7 @@ export async function dumpSchemas(
   const wasOurs = await dismissCarrier(api, pass).catch(() => true);
   if (result.succeeded) return 'done';
   if (!wasOurs) return 'overtaken';
-  if (/^timed-out true$/m.test(result.output))
+  if (timedOut(result))
     throw new Failure('TimedOut', `pg_dump took more than ${seconds} s; raise "carryMinutes"`);
   throw new Failure('SqlFailed', `in pod ${file.pod.name}: ${result.errors.split('\n', 1)[0]}`);
 }

@@ -9,7 +9,7 @@ import {
   type Table,
   type TableName,
 } from '../../session/tables';
-import { outputOf, runSql, sqlText } from './psql';
+import { CONNECTABLE, outputOf, runSql, sqlText } from './psql';
 
 const CATALOG_ONLY = 'SET search_path = pg_catalog, pg_temp';
 const NAME = "'qualified', c.oid::regclass::text, 'schema', nspname, 'name', relname";
@@ -101,9 +101,8 @@ export async function findTables(
   return lookups;
 }
 
-// A limit of -2 marks a database whose drop was interrupted.
 const DATABASES = `SELECT to_json(ARRAY(
-  SELECT datname FROM pg_database WHERE datallowconn AND datconnlimit <> -2 ORDER BY 1))`;
+  SELECT datname FROM pg_database WHERE ${CONNECTABLE} ORDER BY 1))`;
 
 const SIDE_SCHEMAS = `SELECT to_json(ARRAY(SELECT json_build_object(
     'database', current_database(),

@@ -5,17 +5,15 @@ import type { ClusterApi, PodRef } from '../../kubernetes/api';
 import type { Access } from '../../session/analytics';
 import { Failure } from '../../session/failure';
 import {
-  block,
   NO_TRANSACTION_LIMIT,
   quitIf,
   runScript,
   setVariable,
-  sqlNames,
   USER,
   USER_ID,
   WRITE_GRANTS,
 } from './analytics-sql';
-import { outputOf, PSQL, sqlText } from './psql';
+import { block, outputOf, PSQL, sqlNames, sqlText } from './psql';
 
 /** A schema of the application's database, since event triggers belong to one database. */
 const GUARD = 'keelson_freeze_v1';

@@ -6,12 +6,12 @@ import type { ClusterApi, CommandResult, PodRef } from '../../kubernetes/api';
 import type { Carried, Preparation } from '../../session/analytics';
 import { Failure } from '../../session/failure';
 import {
-  block,
   LOCK_ROLE_COMMENTS,
   NO_TRANSACTION_LIMIT,
   quitIf,
   runScript,
   setVariable,
+  timedOut,
   timeLimit,
   USER,
   USER_ID,
@@ -27,7 +27,7 @@ import {
   verifyCarried,
 } from './copy-schemas';
 import { DROP_GUARD, installFrozen } from './freeze';
-import { outputOf, PSQL, sqlName, sqlText } from './psql';
+import { block, CONNECTABLE, outputOf, PSQL, sqlName, sqlText } from './psql';
 import {
   CONFINE,
   CREATE_KEEPER,
@@ -120,7 +120,7 @@ async function survey(api: ClusterApi, pod: PodRef, database: string): Promise<S
     'busy', EXISTS (SELECT FROM pg_locks WHERE locktype = 'advisory' AND objid = ${BUILDING}),
     'present', EXISTS (SELECT FROM pg_database WHERE datname = ${sqlText(database)}),
     'others', ARRAY(SELECT datname FROM pg_database
-      WHERE datallowconn AND datconnlimit <> -2 AND datname <> ${sqlText(database)}));`;
+      WHERE ${CONNECTABLE} AND datname <> ${sqlText(database)}));`;
   const answer = outputOf(await runScript(api, pod, 'postgres', query), pod);
   const found = JSON.parse(answer) as Survey & { present: boolean };
   if (found.record && found.record.version !== RECORD_VERSION) {
@@ -141,7 +141,7 @@ function judge(
   { seconds, dump }: Preparation,
   carries: boolean,
 ): Carried {
-  if (/^timed-out true$/m.test(result.output)) {
+  if (timedOut(result)) {
     throw new Failure(
       'TimedOut',
       `pod ${pod.name} was not prepared within ${seconds} s; allow more time, or drop large ` +

@@ -1,8 +1,9 @@
 import type { ClusterApi, PodRef } from '../../kubernetes/api';
 import type { Catalogs, Slot, Subscription, SubscriptionRef } from '../../session/catalogs';
 import { POSTGRES_CONTAINER } from '../../session/postgres';
-import { block, runScript, sqlNames } from './analytics-sql';
-import { outputOf, PSQL, sqlName, sqlText } from './psql';
+import { runScript } from './analytics-sql';
+import { block, CONNECTABLE, outputOf, PSQL, sqlName, sqlNames, sqlText } from './psql';
+import { dropUserMapping } from './revoke-writes';
 
 const SUBSCRIPTIONS = `SELECT datname AS database, subname AS name, subenabled AS enabled
   FROM pg_subscription JOIN pg_database d ON d.oid = subdbid
@@ -48,9 +49,7 @@ const STOP_JOBS = block(`DECLARE timescale regnamespace := (
   END IF;
 END`);
 
-const DROP_USER_MAPPINGS = `SELECT format('DROP USER MAPPING FOR %s SERVER %I',
-  CASE umuser WHEN 0 THEN 'PUBLIC' ELSE quote_ident(usename) END, srvname)
-  FROM pg_user_mappings \\gexec`;
+const DROP_USER_MAPPINGS = `SELECT ${dropUserMapping('m')} FROM pg_user_mappings m \\gexec`;
 
 export class PsqlCatalogs implements Catalogs {
   constructor(private readonly api: ClusterApi) {}
@@ -188,9 +187,7 @@ export class PsqlCatalogs implements Catalogs {
   }
 
   private async databases(pod: PodRef): Promise<string[]> {
-    // A limit of -2 marks one whose DROP was interrupted.
-    const query = `SELECT datname AS name FROM pg_database
-      WHERE datallowconn AND datconnlimit <> -2 ORDER BY 1`;
+    const query = `SELECT datname AS name FROM pg_database WHERE ${CONNECTABLE} ORDER BY 1`;
     return (await this.rows<{ name: string }>(pod, query)).map(({ name }) => name);
   }
 

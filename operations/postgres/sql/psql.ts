@@ -19,6 +19,17 @@ export function sqlName(name: string): string {
   return `"${name.replaceAll('"', '""')}"`;
 }
 
+export function sqlNames(names: readonly string[]): string {
+  return `ARRAY[${names.map(sqlText).join(', ')}]::name[]`;
+}
+
+export function block(code: string): string {
+  return `DO ${sqlText(code)};`;
+}
+
+/** A condition on `pg_database`. A limit of -2 marks a database whose DROP was interrupted. */
+export const CONNECTABLE = 'datallowconn AND datconnlimit <> -2';
+
 /** The server is starting, stopping or changing role, so asking again may work. */
 const UNAVAILABLE = /connection to server|server closed the connection|terminating connection/;
 const PERMANENT = /FATAL: +database .* does not exist/;

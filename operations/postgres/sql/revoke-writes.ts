@@ -1,6 +1,6 @@
 import type { Access } from '../../session/analytics';
-import { block, sqlNames, USER, USER_ID, WRITE_GRANTS } from './analytics-sql';
-import { sqlName, sqlText } from './psql';
+import { USER, USER_ID, WRITE_GRANTS } from './analytics-sql';
+import { block, sqlName, sqlNames, sqlText } from './psql';
 
 /** Cannot log in. It inherits what the user owned in the source, and bears the copy's record. */
 export const KEEPER = 'keelson_copy';
@@ -36,6 +36,12 @@ export function resetUser({ database, schemas, readOnly }: Access): string {
   END`);
 }
 
+/** An expression that yields the DROP statement for a row of `pg_user_mappings`. */
+export function dropUserMapping(row: string): string {
+  return `format('DROP USER MAPPING FOR %s SERVER %I',
+    CASE ${row}.umuser WHEN 0 THEN 'PUBLIC' ELSE quote_ident(${row}.usename) END, ${row}.srvname)`;
+}
+
 /** Takes every way to write in one database. Not DROP OWNED, which also drops row policies. */
 export const CONFINE = block(`DECLARE found_one record; BEGIN
   REASSIGN OWNED BY ${USER} TO ${KEEPER};
@@ -54,9 +60,7 @@ export const CONFINE = block(`DECLARE found_one record; BEGIN
   END LOOP;
   -- A mapping holds a password for another server, and is a way to write there.
   FOR found_one IN SELECT srvname, usename, umuser FROM pg_user_mappings LOOP
-    EXECUTE format('DROP USER MAPPING FOR %s SERVER %I',
-      CASE found_one.umuser WHEN 0 THEN 'PUBLIC' ELSE quote_ident(found_one.usename) END,
-      found_one.srvname);
+    EXECUTE ${dropUserMapping('found_one')};
   END LOOP;
   -- They would write elsewhere on the user's behalf, or fail trying and take its DDL along.
   FOR found_one IN SELECT evtname FROM pg_event_trigger e WHERE NOT EXISTS (

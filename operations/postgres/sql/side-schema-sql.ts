@@ -1,6 +1,6 @@
 // The one transaction that makes a side schema, and fills it from standard input.
 import type { Table, TableCopy } from '../../session/tables';
-import { sqlName, sqlText } from './psql';
+import { block, sqlName, sqlText } from './psql';
 
 export interface SideTable extends Pick<Table, 'columns' | 'rowSecurity' | 'forced'> {
   /** With the side schema, and quoted. */
@@ -9,8 +9,6 @@ export interface SideTable extends Pick<Table, 'columns' | 'rowSecurity' | 'forc
   /** Without one, it stays the superuser's. */
   readonly owner?: string;
 }
-
-const block = (body: string): string => `DO ${sqlText(body)}`;
 
 /** Columns only: constraints, triggers and defaults would tie the copy to the live tables. */
 function fill({ name, columns, rows }: SideTable, decoded: boolean): string[] {
