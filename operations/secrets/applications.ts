@@ -7,7 +7,7 @@ import { type Live, type ObjectRef, ref } from '../kubernetes/api';
 import type { Deployment } from '../kubernetes/workloads';
 import { retrying } from '../runtime/wait';
 import type { Session } from '../session/session';
-import { markOf, MARKS, passwordWriters } from './marks';
+import { markOf, MARKS, passwordWriters } from './annotations';
 import { readSecret } from './secrets';
 import { secretsUsedBy } from './used-by';
 

@@ -5,7 +5,7 @@ import { LABELS } from '../../core/names';
 import { UserError } from '../../core/problem';
 import { OPERATIONS_MANAGER } from '../kubernetes/kubernetes-api';
 import { type SecretObject, secretValues } from '../kubernetes/live-objects';
-import { digest, markOf, MARKS, passwordWriters } from './marks';
+import { digest, markOf, MARKS, passwordWriters } from './annotations';
 
 function holdsOurPassword(live: SecretObject): boolean {
   return passwordWriters(live).some(({ manager }) => manager === OPERATIONS_MANAGER);

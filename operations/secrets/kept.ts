@@ -9,8 +9,8 @@ import { retrying } from '../runtime/wait';
 import { Failure } from '../session/failure';
 import { isEtcd, type Plan } from '../session/plan';
 import type { Session } from '../session/session';
+import { digest, markOf, MARKS } from './annotations';
 import { decrypt, encrypt, PRIVATE_KEY_VARIABLE, privateKeys } from './encryption';
-import { digest, markOf, MARKS } from './marks';
 import { requiredKeys, uriPassword } from './recipes';
 import {
   ensureSecrets,

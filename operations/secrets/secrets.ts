@@ -9,9 +9,9 @@ import { isConflict, type Live, ref } from '../kubernetes/api';
 import { type SecretObject, secretValues } from '../kubernetes/live-objects';
 import { Pending, retrying, waitUntil } from '../runtime/wait';
 import type { Session } from '../session/session';
+import { digest, markOf, MARKS } from './annotations';
 import { configChange } from './configured';
 import { catchingUp, type CopyRecipe, type Values } from './copies';
-import { digest, markOf, MARKS } from './marks';
 import {
   daysLeft,
   expiryOf,

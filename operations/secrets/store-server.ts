@@ -5,7 +5,7 @@ import { type Live, ref } from '../kubernetes/api';
 import type { Deployment } from '../kubernetes/workloads';
 import { waitUntilAvailable } from '../runtime/available';
 import type { Session } from '../session/session';
-import { MARKS } from './marks';
+import { MARKS } from './annotations';
 
 /** The Deployment that reads this Secret. One that an earlier release rendered reads none. */
 export async function serverOf(
