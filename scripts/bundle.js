@@ -8,13 +8,13 @@ const { at } = require('./toolchain.js');
 
 // The others are shared with the user's code, read files of their own, or are seldom needed.
 const INSIDE = [
-  'acorn',
-  'acorn-walk',
+  '@exodus/bytes',
   'commander',
+  'compare-versions',
   'croner',
   'fastest-levenshtein',
   'js-yaml',
-  'sucrase',
+  'jsonc-parser',
   'zod',
 ];
 
@@ -51,8 +51,8 @@ async function bundle(dist) {
     platform: 'node',
     target: 'node20',
     external: ['keelson', ...Object.keys(dependencies).filter((name) => !INSIDE.includes(name))],
-    // Cached code cannot call `import()`, and every Node that we support can require an ES module.
-    supported: { 'dynamic-import': false },
+    // Its default build hides its imports from esbuild.
+    alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
     plugins: [withoutLocales],
     // Names files by their place in the clone, even where node_modules is a link.
     preserveSymlinks: true,

@@ -1,12 +1,16 @@
-/** Windows tools save UTF-16, with or without a byte-order mark. The decoder drops the mark. */
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+
+/** UTF-8, or UTF-16 with a byte-order mark, as Windows tools save it. */
 export function decode(bytes: Buffer): string {
-  const [first, second] = bytes;
-  const bigEndian = first === 0xfe || (first === 0 && second !== 0);
-  const littleEndian = first === 0xff || (first !== 0 && second === 0);
-  const encoding = bigEndian ? 'utf-16be' : littleEndian ? 'utf-16le' : 'utf-8';
-  try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
-    throw new Error('it is neither UTF-8 nor UTF-16; save it as UTF-8');
+  const text = legacyHookDecode(bytes);
+  if (text.includes('\0')) {
+    throw new Error('it has NUL bytes, as UTF-16 without a byte-order mark does; save it as UTF-8');
   }
+  if (text.includes('\uFFFD')) {
+    throw new Error(
+      'it is neither UTF-8 nor UTF-16, or an earlier conversion left U+FFFD in it; ' +
+        'correct that character and save it as UTF-8',
+    );
+  }
+  return text;
 }

@@ -4,7 +4,6 @@ import * as path from 'node:path';
 import * as keelson from '../../index';
 import { isFields } from '../../core/merge';
 import { decode } from './decode';
-import type * as Quick from './quick-compile';
 import { readJson } from './read-json';
 
 interface PropertyNode {
@@ -32,36 +31,18 @@ const NO_REPEATED_KEYS = {
   },
 };
 
-const JITI = {
-  // The file gets this very package, wherever it lies and whatever is installed beside it.
-  virtualModules: { keelson },
-  moduleCache: false,
-  interopDefault: false,
-  transformOptions: { babel: { plugins: [NO_REPEATED_KEYS] } },
-};
-
-/** Not needed for a file that is in jiti's cache. */
-function compiler(): typeof Quick {
-  // eslint-disable-next-line @typescript-eslint/no-require-imports
-  return require('./quick-compile') as typeof Quick;
-}
-
-async function runModule(file: string, source: string, fsCache: boolean): Promise<unknown> {
+function runModule(file: string, source: string, fsCache: boolean): unknown {
+  const jiti = createJiti(file, {
+    // The file gets this very package, wherever it lies and whatever is installed beside it.
+    virtualModules: { keelson },
+    moduleCache: false,
+    interopDefault: false,
+    transformOptions: { babel: { plugins: [NO_REPEATED_KEYS] } },
+    ...(!fsCache && { fsCache }),
+  });
   const ext = path.extname(file).toLowerCase();
   // Left to Node, a .js module would be cached and would not get the package above.
-  const options = { filename: file, ext, async: true, forceTranspile: true };
-  const babel = createJiti(file, { ...JITI, fsCache: false });
-  const quick = createJiti(file, {
-    ...JITI,
-    ...(fsCache ? {} : { fsCache }),
-    transform: (input) => ({ code: compiler().quickCompile(input) ?? babel.transform(input) }),
-  });
-  try {
-    return await quick.evalModule(source, options);
-  } catch {
-    // Babel has the last word, and errors in its code name what the file wrote.
-    return babel.evalModule(source, options);
-  }
+  return jiti.evalModule(source, { filename: file, ext, async: true, forceTranspile: true });
 }
 
 /** What a `.ts`, `.js` or `.json` file exports. `fsCache` keeps what the compiler made of it. */

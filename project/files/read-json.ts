@@ -1,79 +1,65 @@
 // JSON.parse keeps the last of two equal keys without a word, and its errors quote the file, which
-// may hold a secret. This reader also takes comments and trailing commas, as editors write them.
+// may hold a secret. Comments and trailing commas are allowed, since editors write them.
+import { getNodeValue, parseTree, printParseErrorCode, visit } from 'jsonc-parser';
 
-const GAP = /(?:\s+|\/\/[^\n\r]*|\/\*[^]*?\*\/)/y;
-const STRING = /"[^"\\\n\r]*(?:\\.[^"\\\n\r]*)*"/y;
-const WORD = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null/y;
+const OPTIONS = { allowTrailingComma: true };
 const MAX_DEPTH = 200;
+const FAULTS: Partial<Record<ReturnType<typeof printParseErrorCode>, string>> = {
+  PropertyNameExpected: 'expected a key in straight double quotes',
+  ColonExpected: 'expected ":"',
+  CommaExpected: 'expected ","',
+  CloseBraceExpected: 'expected "}"',
+  CloseBracketExpected: 'expected "]"',
+  EndOfFileExpected: 'expected the end of the file',
+  UnexpectedEndOfComment: 'this comment has no closing "*/"',
+  UnexpectedEndOfString: 'this text has no closing quote on its line',
+  InvalidCharacter: 'this text has a tab or another control character; write a tab as \\t',
+  InvalidEscapeCharacter: 'this text has a lone backslash; write \\\\',
+  InvalidUnicode: 'this text has a lone backslash; write \\\\',
+};
+
+const place = (line: number, column: number): string => `line ${line + 1}, column ${column + 1}`;
+
+/** Throws at the first syntax error or repeated key. */
+function check(text: string): void {
+  // For each map or list that is open, where its keys are.
+  const open: Map<string, string>[] = [];
+  const enter = (): void => {
+    if (open.push(new Map()) > MAX_DEPTH) throw new Error('it is nested too deeply; flatten it');
+  };
+  const leave = (): void => void open.pop();
+  visit(
+    text,
+    {
+      onObjectBegin: enter,
+      onArrayBegin: enter,
+      onObjectEnd: leave,
+      onArrayEnd: leave,
+      onObjectProperty(key, _offset, _length, line, column) {
+        const [first, here] = [open.at(-1)?.get(key), place(line, column)];
+        if (first) {
+          throw new Error(
+            `${here}: ${JSON.stringify(key)} is also at ${first}; rename or remove one`,
+          );
+        }
+        open.at(-1)?.set(key, here);
+      },
+      onError(code, offset, _length, line, column) {
+        const fault =
+          FAULTS[printParseErrorCode(code)] ??
+          'expected a value; text needs straight double quotes';
+        const end = offset < text.length ? '' : ', but the file ends';
+        throw new Error(`${place(line, column)}: ${fault}${end}`);
+      },
+    },
+    OPTIONS,
+  );
+}
 
 export function readJson(text: string): unknown {
-  let at = 0;
-  const place = (offset: number): string => {
-    const lines = text.slice(0, offset).split(/\r\n?|\n/);
-    return `line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}`;
-  };
-  const fail = (fault: string, offset = at): never => {
-    throw new SyntaxError(`${place(offset)}: ${fault}`);
-  };
-  const expected = (what: string): never =>
-    fail(`expected ${what}${at < text.length ? '' : ', but the file ends'}`);
-  const match = (pattern: RegExp): string | undefined => {
-    pattern.lastIndex = at;
-    const found = pattern.exec(text)?.[0];
-    at += found?.length ?? 0;
-    return found;
-  };
-  const next = (): string | undefined => {
-    while (match(GAP));
-    return text[at];
-  };
-  const skip = (mark: string): boolean => next() === mark && ++at > 0;
-
-  const string = (): string => {
-    const start = at;
-    const token = match(STRING) ?? fail('this text has no closing quote on its line');
-    try {
-      return JSON.parse(token) as string;
-    } catch {
-      return fail('this text has a tab or a lone backslash; write \\t or \\\\', start);
-    }
-  };
-  const items = (end: string, item: () => void): void => {
-    while (!skip(end)) {
-      item();
-      if (!skip(',') && next() !== end) expected(`"," or "${end}"`);
-    }
-  };
-  const map = (depth: number): unknown => {
-    const offsets = new Map<string, number>();
-    const entries: [string, unknown][] = [];
-    items('}', () => {
-      if (next() !== '"') expected('a key in straight double quotes');
-      const start = at;
-      const key = string();
-      const first = offsets.get(key);
-      if (first !== undefined) {
-        fail(`${JSON.stringify(key)} is also at ${place(first)}; rename or remove one`, start);
-      }
-      offsets.set(key, start);
-      if (!skip(':')) expected('":"');
-      entries.push([key, value(depth)]);
-    });
-    return Object.fromEntries(entries);
-  };
-  const value = (depth: number): unknown => {
-    if (depth > MAX_DEPTH) fail('is nested too deeply; flatten it');
-    if (skip('{')) return map(depth + 1);
-    if (next() === '"') return string();
-    if (!skip('[')) {
-      return JSON.parse(match(WORD) ?? expected('a value; text needs straight double quotes'));
-    }
-    const list: unknown[] = [];
-    items(']', () => list.push(value(depth + 1)));
-    return list;
-  };
-
-  if (next() === undefined) throw new SyntaxError('it is empty; write an environment into it');
-  const result = value(0);
-  return next() === undefined ? result : expected('the end of the file');
+  if (!text.trim()) throw new Error('it is empty; write an environment into it');
+  check(text);
+  // Unlike `parse`, these keep "__proto__" as a key, which a later check refuses.
+  const tree = parseTree(text, [], OPTIONS);
+  return tree && getNodeValue(tree);
 }

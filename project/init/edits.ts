@@ -119,7 +119,7 @@ export function applyEdits(folder: string, edits: readonly Edit[]): void {
     try {
       write(place, edit);
     } catch (error) {
-      const fix = 'put that right and run this again, which keeps what is there';
+      const fix = 'fix that and run this again, which keeps what is there';
       throw new UserError(`${place} cannot be written: ${(error as Error).message}; ${fix}`);
     }
   }

@@ -1,11 +1,12 @@
 // Creates or extends package.json. Keelson is not in npm's registry, where its name may be a
 // stranger's, so the dependency on it is always a file or a URL.
+import { parseTree } from 'jsonc-parser';
 import * as path from 'node:path';
 import type { Fields } from '../../core/manifest';
 import { isFields } from '../../core/merge';
 import { show } from '../../core/problem';
 import { type Edit, existingText, extensibleBytes, refusal } from './edits';
-import { withEntries } from './json-text';
+import { withEntry } from './json-text';
 import { ownManifest, packSelf } from './own-package';
 
 const FILE = 'package.json';
@@ -43,11 +44,17 @@ export function readPackage(folder: string): UserPackage {
   const [fields, place] = [parse(bytes.toString()), path.join(folder, FILE)];
   if (!isFields(fields))
     throw refusal(
-      `${place} is not a JSON object; mend it (JSON has no comments or trailing commas)`,
+      `${place} is not a JSON object; fix it (JSON has no comments or trailing commas)`,
     );
   for (const key of SECTIONS.filter((key) => key in fields && !isFields(fields[key]))) {
     throw refusal(`${place}: ${key} is ${show(fields[key])}; make it a map, or remove it`);
   }
+  // npm reads the last of two equal keys, and `withEntry` would add to the first.
+  const keys =
+    parseTree(bytes.toString())?.children?.map(({ children }): unknown => children?.[0]?.value) ??
+    [];
+  const repeated = SECTIONS.find((key) => keys.indexOf(key) !== keys.lastIndexOf(key));
+  if (repeated) throw refusal(`${place}: ${repeated} is given twice; merge the two`);
   if (fields.name === 'keelson') {
     throw refusal(
       `${place} is named "keelson". In a clone, add a file to stacks/ or give another folder; ` +
@@ -94,7 +101,7 @@ function extended({ bytes: before }: UserPackage, additions: Record<string, Fiel
   // Latin-1 gives every byte back as it was.
   let text = before?.toString('latin1') ?? '{\n  "private": true\n}\n';
   for (const [key, added] of Object.entries(additions)) {
-    if (Object.keys(added).length > 0) text = withEntries(text, key, added);
+    for (const [name, spec] of Object.entries(added)) text = withEntry(text, [key, name], spec);
   }
   const content = Buffer.from(text, 'latin1');
   if (!before) return { file: FILE, action: 'created', content };

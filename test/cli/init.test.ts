@@ -134,10 +134,7 @@ test.each([
   ['Windows-1252', `{"author": "Ren\xe9", ${OURS}}`],
   ['UTF-8 and escapes', `{"author": "Ren\xc3\xa9 \\u00e9 \\/", ${OURS}}`],
   ['long numbers and numeric keys', `{"b": 12345678901234567890, "2": 1.0, ${OURS}}\n\n`],
-  [
-    'repeated keys',
-    `{"//": "one", "//": "two", "devDependencies": {"a": "1"}, ${OURS}, "devDependencies": {}}`,
-  ],
+  ['repeated keys', `{"//": "one", "//": "two", ${OURS}, "devDependencies": {}}`],
   [
     'a nested section',
     `{\n    "files": ["a", "b"],\n\n    ${OURS},\n    "x": {"devDependencies": {}}\n}`,
@@ -196,6 +193,10 @@ test.each<[string, Record<string, string>, Partial<InitOptions>?]>([
   ['--context: ""', {}, { context: '' }],
   ['package.json is not a JSON object', { 'package.json': '{' }],
   ['devDependencies is an empty list', { 'package.json': '{"devDependencies": []}' }],
+  [
+    'devDependencies is given twice',
+    { 'package.json': '{"devDependencies": {"a": "1"}, "devDependencies": {}}' },
+  ],
   ['is named "keelson"', { 'package.json': '{"name": "keelson"}' }],
   ['npm would look up in its registry', { 'package.json': depending('^0.1.0') }],
   ['npm would look up in its registry', { 'package.json': depending('npm:keelson@1') }],

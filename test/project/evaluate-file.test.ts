@@ -1,6 +1,6 @@
+import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { evaluateFile } from '../../project/files/evaluate-file';
-import { quickCompile } from '../../project/files/quick-compile';
 import { scratchFolders, writeFiles } from '../support/folders';
 
 const scratch = scratchFolders();
@@ -20,8 +20,6 @@ function evaluate(source: string) {
   return evaluateFile(path.join(folder, 'prod.ts'), false);
 }
 
-const isQuick = (source: string) => quickCompile({ source, ts: true, async: true }) !== undefined;
-
 test.each([
   "import { one, type Shape } from './named';\nexport default one satisfies Shape;",
   "import one from './named.js';\nexport default one;",
@@ -34,21 +32,22 @@ test.each([
   'enum Size { Small, Large }\nexport default Size.Large;',
   'export default await Promise.resolve({ a: { a: 1 } }.a?.a);',
   'module.exports = 1;\nmodule.exports = { default: module.exports };',
-])('needs no Babel: %s', async (source) => {
-  expect(isQuick(source)).toBe(true);
-  expect(await evaluate(source)).toBe(1);
-});
-
-test.each([
   "export default Number(import.meta.url.endsWith('/prod.ts'));",
   "export default (await import('./awaiting')).one;",
   "const read = () => require('./named').one;\nexport default read();",
   'namespace Sizes { export const one = 1; }\nexport default Sizes.one;',
   "export default one;\nimport { one } from './named';",
   'export default { get a() { return 1; }, set a(_) {} }.a;',
-])('is left to Babel: %s', async (source) => {
-  expect(isQuick(source)).toBe(false);
+])('runs %s', async (source) => {
   expect(await evaluate(source)).toBe(1);
+});
+
+test('a file that throws runs once', async () => {
+  const log = path.join(scratch(), 'runs');
+  const source = `require('node:fs').appendFileSync(${JSON.stringify(log)}, 'ran');
+    throw new Error('set REGION first');`;
+  await expect(evaluate(source)).rejects.toThrow('set REGION first');
+  expect(fs.readFileSync(log, 'utf8')).toBe('ran');
 });
 
 test('a function can be called through a circle of imports', async () => {

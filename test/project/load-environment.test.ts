@@ -34,7 +34,7 @@ describe.each([
     ['with CRLF', text.replaceAll('\n', '\r\n')],
     ['in UTF-16', utf16(`\uFEFF${text}`)],
     ['in big-endian UTF-16', utf16(`\uFEFF${text}`).swap16()],
-    ['in UTF-16 without a mark', utf16(text)],
+
     ['with comments and a trailing comma', `// prod\n${text.replace(/\n}/, ', /* end */\n}')}`],
   ])('%s', async (_, content) => {
     expect((await load(name, content)).input).toEqual(FILE);
@@ -66,13 +66,16 @@ test.each(
     ],
     ['prod.json', '{\r\n"password": hunter2 }', 'line 2, column 13: expected a value'],
     ['prod.json', '{ “name”: 1 }', 'straight double quotes'],
-    ['prod.json', '{ "a": 1 "b": 2 }', 'expected "," or "}"'],
+    ['prod.json', '{ "a": 1 "b": 2 }', 'line 1, column 10: expected ","'],
     ['prod.json', '{ "a": "C:\\data" }', 'lone backslash'],
     ['prod.json', '{ "a": [1', 'but the file ends'],
     ['prod.json', '{} {}', 'expected the end of the file'],
     ['prod.json', '['.repeat(100_000), 'nested too deeply'],
     ['prod.json', '{ "__proto__": {} }', 'JavaScript reserves'],
     ['prod.json', Buffer.from(JSON_TEXT, 'latin1'), 'save it as UTF-8'],
+    ['prod.json', utf16(JSON_TEXT), 'UTF-16 without a byte-order mark'],
+    ['prod.ts', utf16(MODULE).swap16(), 'NUL bytes'],
+    ['prod.json', '"\uFFFD"', 'U+FFFD'],
     ['prod.json', Buffer.alloc(16 * 2 ** 20 + 1, ' '), 'over the limit of 16 MiB'],
     ['prod.ts', 'export default {\n  a: 1,\n  "a": 2 };', '"a" is given twice, at lines 2 and 3'],
     ['prod.ts', 'export default { a: };', 'prod.ts:1:20'],
