@@ -1,5 +1,4 @@
-import * as http from 'node:http';
-import * as https from 'node:https';
+import { Client, errors } from 'undici';
 import type { Endpoint } from '../../charts/plans/replica-plan';
 import { KINDS } from '../../core/kinds';
 import { UserError } from '../../core/problem';
@@ -76,33 +75,27 @@ export async function callEndpoint(
     ...(authorization && { authorization }),
   };
   const signal = AbortSignal.timeout(limits.seconds * 1000);
+  const client = new Client(url.origin, { connect: tls, maxResponseSize: limits.bytes });
   try {
-    const answer = await new Promise<http.IncomingMessage>((resolve, reject) => {
-      (url.protocol === 'https:' ? https : http)
-        .request(url, { method, headers, signal, agent: false, ...tls }, resolve)
-        .on('error', reject)
-        .end(JSON.stringify(body));
+    const { statusCode: status, body: answer } = await client.request({
+      method,
+      path: url.pathname + url.search,
+      headers,
+      body: JSON.stringify(body),
+      signal,
     });
-    const status = answer.statusCode ?? 0;
-    if (status < 200 || status > 299) {
-      answer.destroy();
-      throw new EndpointError(status, `${url.origin} answered ${status}${adviceFor(status)}`);
-    }
-    const chunks: Buffer[] = [];
-    let bytes = 0;
-    for await (const chunk of answer as AsyncIterable<Buffer>) {
-      bytes += chunk.length;
-      if (bytes > limits.bytes) {
-        throw new EndpointError(0, `${url.origin} sent more than ${limits.bytes} bytes`);
-      }
-      chunks.push(chunk);
-    }
-    return new TextDecoder().decode(Buffer.concat(chunks));
+    if (status >= 200 && status < 300) return await answer.text();
+    throw new EndpointError(status, `${url.origin} answered ${status}${adviceFor(status)}`);
   } catch (error) {
     if (error instanceof EndpointError) throw error;
+    if (error instanceof errors.ResponseExceededMaxSizeError) {
+      throw new EndpointError(0, `${url.origin} sent more than ${limits.bytes} bytes`);
+    }
     const cause = signal.aborted
       ? `in ${limits.seconds} s`
       : `(${(error as NodeJS.ErrnoException).code ?? 'no reason given'})`;
     throw new EndpointError(0, `${url.origin} gave no whole answer ${cause}`);
+  } finally {
+    await client.destroy();
   }
 }

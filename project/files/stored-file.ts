@@ -1,14 +1,20 @@
 import * as fs from 'node:fs';
 import type * as z from 'zod';
+import { isFields } from '../../core/merge';
 import { UserError } from '../../core/problem';
 
 /** Reads something that Keelson stored. `where` names it in the error. */
 export function parseStored<T>(text: string, format: z.ZodType<T>, where: string): T {
+  let stored: unknown;
   try {
-    return format.parse(JSON.parse(text));
+    stored = JSON.parse(text);
+    return format.parse(stored);
   } catch {
+    const version = isFields(stored) && stored.version;
     throw new UserError(
-      `${where}: is damaged, or comes from a newer Keelson; upgrade, or put back a sound copy`,
+      typeof version === 'number' && version > 1
+        ? `${where} has format version ${version}, and this Keelson reads 1. Use a newer Keelson.`
+        : `${where}: is damaged; put back a good copy. If a newer Keelson wrote it, use that one.`,
     );
   }
 }

@@ -1,20 +1,19 @@
 import { CORE_SCHEMA, loadAll } from 'js-yaml';
-import { createHash, randomUUID } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as os from 'node:os';
 import * as path from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { type BundleReference, patchBundle } from '../../constructs/base/upstream-bundle';
 import type { Manifest } from '../../core/manifest';
 import { isFields } from '../../core/merge';
 import { UserError } from '../../core/problem';
 import type { LoadedEnvironment } from './load-environment';
+import { asJson, replaceFiles } from './replace-files';
 import { readStored } from './stored-file';
 
 const LOCK_FILE = 'upstream.lock';
 const lockFormat = z.object({ version: z.literal(1), sha256: z.record(z.string(), z.string()) });
-const DOWNLOAD_ATTEMPTS = 3;
 
 export interface UpstreamSource {
   readonly lockFile: string;
@@ -39,13 +38,6 @@ function lockedHashes({ lockFile }: UpstreamSource): Record<string, string> {
   return readStored(lockFile, lockFormat)?.sha256 ?? {};
 }
 
-function writeAtomically(file: string, text: string): void {
-  fs.mkdirSync(path.dirname(file), { recursive: true });
-  const temporary = `${file}.${randomUUID()}`;
-  fs.writeFileSync(temporary, text);
-  fs.renameSync(temporary, file);
-}
-
 function verified(source: UpstreamSource, url: string, origin: string, text: string): string {
   const locked = lockedHashes(source)[url];
   if (locked === undefined || locked === sha256(text)) return text;
@@ -65,22 +57,22 @@ function readMirrored(source: UpstreamSource, bundle: BundleReference): string {
   return verified(source, bundle.url, file, fs.readFileSync(file, 'utf8'));
 }
 
-async function download(url: string, attempt = 1): Promise<string> {
-  let fault: string;
-  let passing = true;
+async function download(url: string): Promise<string> {
+  // Loaded here, since rendering imports this file and never downloads.
+  const { Agent, fetch, RetryAgent } = await import('undici');
+  const dispatcher = new RetryAgent(new Agent(), { maxRetries: 2, throwOnError: false });
   try {
-    const response = await fetch(url, { signal: AbortSignal.timeout(120_000) });
-    if (response.ok) return await response.text();
-    fault = `HTTP ${response.status}`;
-    passing = response.status >= 500 || response.status === 429;
+    const response = await fetch(url, { dispatcher, signal: AbortSignal.timeout(360_000) });
+    if (!response.ok) throw new Error(`HTTP ${response.status}`);
+    return await response.text();
   } catch (error) {
-    fault = String(error instanceof Error ? (error.cause ?? error.message) : error);
+    const { cause, message } = error as Error;
+    throw new UserError(
+      `cannot download ${url}: ${String(cause ?? message)}; check the version, or set "mirror"`,
+    );
+  } finally {
+    await dispatcher.destroy();
   }
-  if (!passing || attempt === DOWNLOAD_ATTEMPTS) {
-    throw new UserError(`cannot download ${url}: ${fault}; check the version, or set "mirror"`);
-  }
-  await sleep(attempt * 1000);
-  return download(url, attempt + 1);
 }
 
 async function readUpstream(source: UpstreamSource, bundle: BundleReference): Promise<string> {
@@ -93,7 +85,8 @@ async function readUpstream(source: UpstreamSource, bundle: BundleReference): Pr
   }
   const text = verified(source, bundle.url, bundle.url, await download(bundle.url));
   try {
-    writeAtomically(path.join(source.cache, `${sha256(text)}.yaml`), text);
+    fs.mkdirSync(source.cache, { recursive: true });
+    replaceFiles(new Map([[path.join(source.cache, `${sha256(text)}.yaml`), text]]));
   } catch {
     // A read-only home folder, as in many CI containers, costs only another download.
   }
@@ -103,8 +96,8 @@ async function readUpstream(source: UpstreamSource, bundle: BundleReference): Pr
 function parseManifests(text: string): Manifest[] | undefined {
   try {
     const documents = loadAll(text, null, { schema: CORE_SCHEMA }).filter(Boolean);
-    const sound = documents.every((item) => isFields(item) && item.kind && item.metadata);
-    return sound && documents.length > 0 ? (documents as Manifest[]) : undefined;
+    const valid = documents.every((item) => isFields(item) && item.kind && item.metadata);
+    return valid && documents.length > 0 ? (documents as Manifest[]) : undefined;
   } catch {
     return undefined;
   }
@@ -144,7 +137,7 @@ export async function bundleObjects(
   if (!hashes[bundle.url]) {
     const entries = Object.entries({ ...hashes, [bundle.url]: sha256(text) }).sort();
     const lock = { version: 1, sha256: Object.fromEntries(entries) };
-    writeAtomically(source.lockFile, `${JSON.stringify(lock, null, 2)}\n`);
+    replaceFiles(new Map([[source.lockFile, asJson(lock)]]));
   }
   return objects;
 }

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { parseEnvironment } from '../../charts/environment/parse-environment';
@@ -8,6 +7,7 @@ import { isFields } from '../../core/merge';
 import { UserError } from '../../core/problem';
 import { decode } from './decode';
 import { readJson } from './read-json';
+import { asJson, replaceFiles } from './replace-files';
 import { readStored } from './stored-file';
 
 const MAX_BYTES = 16 * 2 ** 20;
@@ -53,30 +53,6 @@ export function readWorklist({ list, lock }: WorklistFiles): SavedWorklist {
     );
   }
 }
-
-/** Writes all aside, then renames them in order. A failure undoes the earlier renames. */
-function replaceFiles(texts: ReadonlyMap<string, string>): void {
-  const suffix = randomUUID();
-  const aside = (file: string): string => `${file}.${suffix}`;
-  const replaced = new Map<string, Buffer | undefined>();
-  try {
-    for (const [file, text] of texts) fs.writeFileSync(aside(file), text);
-    for (const file of texts.keys()) {
-      const before = fs.existsSync(file) ? fs.readFileSync(file) : undefined;
-      fs.renameSync(aside(file), file);
-      replaced.set(file, before);
-    }
-  } catch (error) {
-    for (const file of texts.keys()) fs.rmSync(aside(file), { force: true });
-    for (const [file, before] of replaced) {
-      if (before) fs.writeFileSync(file, before);
-      else fs.rmSync(file);
-    }
-    throw error;
-  }
-}
-
-const asJson = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
 
 /** Stores the lock, and the entries if they are new. Returns the files that changed. */
 export function saveWorklist(

@@ -3,6 +3,7 @@ import * as path from 'node:path';
 import * as z from 'zod';
 import type { Files } from '../../charts/environment/gitops-tree';
 import { UserError } from '../../core/problem';
+import { asJson } from '../files/replace-files';
 import { readStored } from '../files/stored-file';
 
 /** Lists what we wrote in an environment's folder, which is all that we may replace or remove. */
@@ -36,7 +37,7 @@ function wantedFiles(out: string, trees: readonly Tree[]): Files {
   for (const { folder, stack, files } of trees) {
     for (const [file, text] of files) wanted.set(path.join(out, folder, file), text);
     const index = { version: 1, stack, files: [...files.keys()].sort() };
-    wanted.set(path.join(out, folder, INDEX), `${JSON.stringify(index, null, 2)}\n`);
+    wanted.set(path.join(out, folder, INDEX), asJson(index));
   }
   return wanted;
 }
@@ -90,7 +91,7 @@ export function writeTrees(
     for (const [file, text] of wanted) {
       const exists = fs.existsSync(file);
       if (exists && fs.readFileSync(file, 'utf8') === text) continue;
-      if (exists && !owned.has(file)) throw new Error(`${file} is not ours to replace`);
+      if (exists && !owned.has(file)) throw new Error(`${file} was not written by Keelson`);
       changed.set(file, text);
     }
     const isFile = (file: string): boolean => fs.existsSync(file) && fs.statSync(file).isFile();
@@ -100,7 +101,7 @@ export function writeTrees(
     return stale;
   } catch (error) {
     throw new UserError(
-      `cannot write to ${folder}: ${(error as Error).message}; put that right, ` +
+      `cannot write to ${folder}: ${(error as Error).message}; fix that, ` +
         'or choose another --out',
     );
   }

@@ -8,8 +8,6 @@ import { UserError } from '../../core/problem';
 import { bundleObjects } from '../../project/files/upstream-files';
 import { scratchFolders, writeFiles } from '../support/folders';
 
-jest.mock('node:timers/promises', () => ({ setTimeout: async () => {} }));
-
 const scratch = scratchFolders();
 const TEXT = '# A comment\n---\napiVersion: v1\nkind: ConfigMap\nmetadata: { name: a }\n---\n';
 const HASH = createHash('sha256').update(TEXT).digest('hex');
@@ -19,6 +17,7 @@ let answers: (number | string)[];
 let requests: number;
 const server = http.createServer((_, response) => {
   const answer = answers[requests++] ?? answers.at(-1)!;
+  if (answer === 302) response.setHeader('location', '/moved.yaml');
   response.writeHead(typeof answer === 'number' ? answer : 200).end(String(answer));
 });
 beforeAll(() => once(server.listen(0, '127.0.0.1'), 'listening'));
@@ -85,7 +84,12 @@ test('a mirror replaces the network, even when it lacks the file', async () => {
   expect(requests).toBe(0);
 });
 
-test('a passing error is tried again', async () => {
+test('a redirect is followed', async () => {
+  const { source, bundle } = serving(302, TEXT);
+  expect(await bundleObjects(source, bundle)).toEqual([OBJECT]);
+});
+
+test('a temporary error is tried again', async () => {
   const { source, bundle } = serving(503, 429, TEXT);
   expect(await bundleObjects(source, bundle)).toEqual([OBJECT]);
 });

@@ -41,7 +41,9 @@ test('an unchanged file is not written again', () => {
 
 test('a foreign file in the way is refused, unless it is the same', () => {
   const out = scratch({ 'prod/b.yaml': 'mine' });
-  expect(() => writeTrees(out, [tree({ 'a.yaml': '1', 'b.yaml': '2' })])).toThrow('not ours');
+  expect(() => writeTrees(out, [tree({ 'a.yaml': '1', 'b.yaml': '2' })])).toThrow(
+    'was not written by Keelson',
+  );
   expect(contentsOf(out)).toEqual({ 'prod/b.yaml': 'mine' });
   expect(writeTrees(out, [tree({ 'b.yaml': 'mine' })])).toEqual([]);
 });
@@ -68,7 +70,9 @@ test.each(['<<<<<<< HEAD', '{"version":1,"files":["../README.md"]}', '{"version"
   (index) => {
     const files = { [INDEX]: index, 'README.md': 'mine' };
     const out = scratch(files);
-    expect(() => writeTrees(out, [tree({})])).toThrow('is damaged');
+    expect(() => writeTrees(out, [tree({})])).toThrow(
+      index.includes('2') ? 'has format version 2, and this Keelson reads 1' : 'is damaged',
+    );
     expect(contentsOf(out)).toEqual(files);
   },
 );

@@ -61,7 +61,7 @@ describe('the saved list', () => {
     writeFiles(root, { 'stacks/list.json': '[]' });
     await expect(load(root)).rejects.toThrow('would be taken for an environment');
     writeFiles(root, { [FILE]: stringify(withWorklist()), [LOCK]: '{"version": 2}' });
-    await expect(load(root)).rejects.toThrow('prod.worklist.lock: is damaged');
+    await expect(load(root)).rejects.toThrow('prod.worklist.lock has format version 2');
   });
 
   test('it stays as it was when its lock cannot be written', async () => {

@@ -55,7 +55,7 @@ test('an answer that is cut off, never ends or is too long is an error', async (
     answer.writeHead(200, { 'content-length': 9 });
     answer.write('[]', () => request.url === '/cut' && answer.destroy());
   });
-  await expect(call(`${url}/cut`)).rejects.toThrow(`${url} gave no whole answer (ECONNRESET)`);
+  await expect(call(`${url}/cut`)).rejects.toThrow(`${url} gave no whole answer (UND_ERR_SOCKET)`);
   await expect(call(url, undefined, { seconds: 0.05, bytes: 9 })).rejects.toThrow('in 0.05 s');
   const within = (bytes: number) => call(`${url}/long`, undefined, { seconds: 600, bytes });
   await expect(within(4)).rejects.toThrow('more than 4 bytes');
