@@ -1,33 +1,12 @@
 import { describeObject } from '../core/kinds';
 import type { Manifest } from '../core/manifest';
-import { isFields } from '../core/merge';
-import { valueAt } from '../core/path';
+import { isBelow, pathTo } from '../core/path';
 import type { Change, FieldChange } from './change';
-import { diffFields, isBelow, pathTo } from './field-diff';
+import { diffFields } from './field-diff';
 
 /** A change, before the environment's name and its consents are looked at. */
 export type Finding = Omit<Change, 'environment'>;
 export type Verdict = Omit<Finding, 'object' | 'action' | 'fields'>;
-
-// A side can be any YAML, so rules read it through these and trust no shape.
-export function read(value: unknown, path: string): unknown {
-  return valueAt(value, path.split('.'));
-}
-
-export function textAt(value: unknown, path: string): string | undefined {
-  const found = read(value, path);
-  return typeof found === 'string' || typeof found === 'number' ? String(found) : undefined;
-}
-
-export function listAt(value: unknown, path: string): unknown[] {
-  const found = read(value, path);
-  return Array.isArray(found) ? found : [];
-}
-
-export function mapAt(value: unknown, path: string): Readonly<Record<string, unknown>> {
-  const found = read(value, path);
-  return isFields(found) ? found : {};
-}
 
 export function words(text: string): string[] {
   return text.trim().split(/\s+/);

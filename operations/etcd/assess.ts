@@ -1,8 +1,8 @@
 // Decides, from the file, the journal and the live object alone, what an etcd cluster needs.
-import { isDeepStrictEqual } from 'node:util';
 import type { EtcdChange, EtcdPlan } from '../../charts/plans/etcd-plan';
-import { isFields } from '../../core/merge';
+import { isSame } from '../../core/diff';
 import { ANNOTATIONS, LABELS } from '../../core/names';
+import { normalize } from '../../core/normalize';
 import { quantity } from '../../core/quantity';
 import { type EtcdClusterSpec, snapshotKey } from '../../upstream/etcd/etcd-manifest';
 import { checkJournal, notYetRun } from '../journal/history-check';
@@ -32,15 +32,6 @@ function isMadeBy(live: LiveEtcd, plan: EtcdPlan, change?: EtcdChange): boolean 
   return isOfGeneration(live, plan, change) && (markOf(live) === change?.id || isAccepted(live));
 }
 
-/** Leaves out what the API server drops or defaults to the same. */
-function essence(value: unknown): unknown {
-  if (!isFields(value)) return value || undefined;
-  const entries = Object.entries(value).flatMap(([key, item]) =>
-    essence(item) === undefined ? [] : [[key, essence(item)]],
-  );
-  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
-}
-
 function immutableChanges(live: EtcdClusterSpec, wanted: EtcdClusterSpec): string[] {
   const fixed = ({ bootstrap, tls, auth, storage }: EtcdClusterSpec): Record<string, unknown> => ({
     'the source of its last restore (pin that with "from")': bootstrap,
@@ -51,7 +42,8 @@ function immutableChanges(live: EtcdClusterSpec, wanted: EtcdClusterSpec): strin
   });
   const before = fixed(live);
   const changed = Object.entries(fixed(wanted)).filter(
-    ([name, value]) => !isDeepStrictEqual(essence(value), essence(before[name])),
+    ([name, value]) =>
+      !isSame(normalize(value, { empty: true }), normalize(before[name], { empty: true })),
   );
   const shrinks =
     (quantity(wanted.storage?.size) ?? Infinity) < (quantity(live.storage?.size) ?? 0);

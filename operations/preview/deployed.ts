@@ -1,11 +1,12 @@
 // The live objects as one side of a comparison, without what defaults and operators add to them.
 import type { Side } from '../../charts/environment/side';
+import { diff, type Difference, isOfList } from '../../core/diff';
 import { describeObject, isKind, KINDS } from '../../core/kinds';
 import type { Fields, Manifest, ObjectType } from '../../core/manifest';
-import { isFields, merge, unlessEmpty } from '../../core/merge';
+import { merge, unlessEmpty } from '../../core/merge';
 import { ANNOTATIONS, LABELS } from '../../core/names';
-import { valueAt } from '../../core/path';
-import { quantity } from '../../core/quantity';
+import { normalize } from '../../core/normalize';
+import { fieldsAt, valueAt, withValueAt } from '../../core/path';
 import { type ClusterManifest, requestedMajor } from '../../upstream/cnpg/cluster-manifest';
 import { ApiError, type Live } from '../kubernetes/api';
 import type { LiveCluster } from '../kubernetes/live-objects';
@@ -44,29 +45,22 @@ export function isReviewed(object: Manifest): boolean {
   return REVIEWED.some(([type]) => isKind(object, type));
 }
 
-/** Go leaves these out when it writes an object back. */
-function isEmpty(value: unknown): boolean {
-  return !value || (typeof value === 'object' && Object.values(value).every(isEmpty));
+const isEmpty = (value: unknown): boolean => normalize(value, { empty: true }) === undefined;
+
+/** Whether the server added this field as a default, dropped it as empty, or respelt its amount. */
+function isMadeByServer(difference: Difference): boolean {
+  const { before: live, after: rendered } = difference;
+  if (live === undefined) return !isOfList(difference) && isEmpty(rendered);
+  if (rendered === undefined) return !isOfList(difference);
+  const [one, other] = [live, rendered].map((value) => normalize(value, { quantities: true }));
+  return typeof live === 'string' && one === other;
 }
 
 /** The live value, in those fields that the rendered one has. */
 function within(live: unknown, rendered: unknown): unknown {
-  if (live === undefined) return isEmpty(rendered) ? rendered : undefined;
-  if (Array.isArray(live) && Array.isArray(rendered)) {
-    const twin = (item: unknown, at: number): unknown =>
-      isFields(item) && 'name' in item
-        ? rendered.find((other) => isFields(other) && other.name === item.name)
-        : rendered[at];
-    return live.map((item: unknown, at) => within(item, twin(item, at) ?? item));
-  }
-  if (isFields(live) && isFields(rendered)) {
-    const entries = Object.entries(rendered).map(([key, value]) => [key, within(live[key], value)]);
-    return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
-  }
-  // The API server rewrites "1024Mi" as "1Gi".
-  const amount =
-    typeof live === 'string' && /[a-zA-Z]$/.test(`${live}${String(rendered)}`) && quantity(live);
-  return amount && amount === quantity(String(rendered)) ? rendered : live;
+  return diff(live, rendered)
+    .filter(isMadeByServer)
+    .reduce((value, { path, after }) => withValueAt(value, path, after), live);
 }
 
 /** The labels and annotations by which rules know what an object is. */
@@ -88,16 +82,14 @@ function asRendered(live: Live, rendered?: Manifest): Manifest {
   const { apiVersion, kind, metadata, spec } = live;
   const [, ...whole] = REVIEWED.find(([type]) => isKind(live, type)) ?? [];
   const shared = rendered ? within(spec, rendered.spec ?? {}) : spec;
-  const dropped = whole
-    .map((path) => path.split('.'))
-    .filter((keys) => valueAt(shared, keys) === undefined && !isEmpty(valueAt(spec, keys)))
-    .map((keys) => keys.reduceRight((inner, key) => ({ [key]: inner }), valueAt(spec, keys)));
-  // Someone else wrote it, so any of its fields may be one that the file has missed.
-  if (rendered && isBeingAdopted(live, rendered))
-    dropped.push(unlistedFields(live as LiveCluster, rendered as ClusterManifest));
-  const kept = dropped.reduce<Fields>((all, one) => merge(all, one as Fields), {
-    ...(shared as Fields),
-  });
+  const listed = whole
+    .filter((path) => valueAt(shared, path) === undefined && !isEmpty(valueAt(spec, path)))
+    .reduce((all, path) => withValueAt(all, path, valueAt(spec, path)), fieldsAt(shared, []));
+  // Someone else wrote a Cluster that is being adopted, so the file may have missed any field.
+  const kept =
+    rendered && isBeingAdopted(live, rendered)
+      ? merge(listed, unlistedFields(live as LiveCluster, rendered as ClusterManifest))
+      : listed;
   const object = {
     apiVersion,
     kind,

@@ -1,4 +1,5 @@
 import { isFields } from '../../core/merge';
+import { parsePath, valueAt } from '../../core/path';
 import type { FieldChange } from '../change';
 import { HIDDEN } from '../secret-values';
 import type { PlannedChange } from './plan';
@@ -13,27 +14,22 @@ const UNKNOWN = '04da6b54-80e4-46f7-96ec-b56ff0331ba9';
 const SENSITIVE_KEY =
   /^(env|(string|binary)?data)$|password|token|private.?key|secret(data)?$|last-applied/i;
 
-/** The keys of a path such as `a.b[0]["c.d"]` or `a.b[name=c]`. An item keeps its brackets. */
-function keysOf(path: string): string[] {
-  const parts = path.match(/\["(?:[^"\\]|\\.)*"\]|\[[^\]]*\]|[^.[]+/g) ?? [];
-  return parts.map((part) =>
-    part.startsWith('["') ? part.slice(2, -2).replace(/\\(.)/g, '$1') : part,
-  );
-}
-
-export function valueAt(inputs: unknown, path: string): unknown {
-  return keysOf(path).reduce((value: unknown, key) => {
+/** For a path that leads into a secret, the secret itself. */
+export function inputAt(inputs: unknown, path: string): unknown {
+  return parsePath(path).reduce((value: unknown, step) => {
     if (value === PULUMI_MASK || (isFields(value) && SIGNATURE in value)) return value;
-    if (Array.isArray(value)) return value[Number(key.slice(1, -1))];
-    return isFields(value) ? value[key] : undefined;
+    return typeof value === 'object' ? valueAt(value, [step]) : undefined;
   }, inputs);
 }
+
+const keysOf = (path: string): string[] =>
+  parsePath(path).filter((step) => typeof step === 'string');
 
 /** Whether one path leads into the other. Pulumi numbers a list's items, where we name them. */
 export function overlap(one: string, other: string): boolean {
   const [first = '', second = ''] = [one, other].map((path) =>
     keysOf(path)
-      .map((key) => (key.startsWith('[') ? '' : `${key}.`))
+      .map((key) => `${key}.`)
       .join(''),
   );
   return first.startsWith(second) || second.startsWith(first);
@@ -58,8 +54,8 @@ export function isSecret({ kind }: { readonly kind: string }): boolean {
 export function fieldsOf(planned: PlannedChange, paths = planned.paths): FieldChange[] {
   return paths.map((path) => {
     const sensitive = isSecret(planned) || keysOf(path).some((key) => SENSITIVE_KEY.test(key));
-    const before = redact(valueAt(planned.before, path), sensitive);
-    const after = redact(valueAt(planned.after, path), sensitive);
+    const before = redact(inputAt(planned.before, path), sensitive);
+    const after = redact(inputAt(planned.after, path), sensitive);
     return { path, ...(before !== undefined && { before }), ...(after !== undefined && { after }) };
   });
 }

@@ -4,7 +4,7 @@ import { holdsData } from '../../charts/units/protection';
 import { CONSENTS_ANNOTATION } from '../../constructs/policies/backup-guard';
 import { isKind, KINDS } from '../../core/kinds';
 import { BLOCKING, type Change } from '../change';
-import { fieldsOf, overlap, valueAt } from './fields';
+import { fieldsOf, inputAt, overlap } from './fields';
 import type { PlannedChange, Verdict } from './plan';
 
 const labels = z.record(z.string(), z.string()).catch({});
@@ -29,7 +29,7 @@ function takesData({ type, kind, name, before }: PlannedChange): boolean {
   const object = {
     apiVersion: type.split(':')[1]?.replace(/^core\//, '') ?? '',
     kind,
-    metadata: { name, labels: labels.parse(valueAt(before, 'metadata.labels')) },
+    metadata: { name, labels: labels.parse(inputAt(before, 'metadata.labels')) },
   };
   return holdsData(object) || isKind(object, KINDS.crd);
 }
@@ -65,7 +65,7 @@ function drift(planned: PlannedChange, said: readonly Change[]): Verdict | undef
   const paths = changed.filter(
     (path) =>
       !explained.some((known) => overlap(known, path)) ||
-      !isDeepStrictEqual(valueAt(planned.deployed, path), valueAt(planned.before, path)),
+      !isDeepStrictEqual(inputAt(planned.deployed, path), inputAt(planned.before, path)),
   );
   // An object that the diff adds or reduces to a line has no fields to match.
   if (said.length > 0 && (paths.length === 0 || explained.length === 0)) return undefined;
@@ -82,7 +82,7 @@ function drift(planned: PlannedChange, said: readonly Change[]): Verdict | undef
 
 /** The file diff knows an upstream bundle only by its address, and so none of its objects. */
 function comesWithBundle(planned: PlannedChange, known: readonly Change[]): boolean {
-  const names = Object.keys(labels.parse(valueAt(planned.after, 'metadata.labels')));
+  const names = Object.keys(labels.parse(inputAt(planned.after, 'metadata.labels')));
   return (
     known.some(({ object }) => object.startsWith('Bundle ')) &&
     !names.some((label) => label.startsWith('keelson.dev/')) &&

@@ -2,6 +2,7 @@ import { KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
 import { isFields } from '../../core/merge';
 import { ANNOTATIONS, stableNames } from '../../core/names';
+import { listAt, textAt, valueAt } from '../../core/path';
 import {
   type Archive,
   type ClusterManifest,
@@ -10,7 +11,7 @@ import {
 } from '../../upstream/cnpg/cluster-manifest';
 import type { Comparison } from '../comparison';
 import { type Holder, keptBy } from '../data-owners';
-import { type Edit, listAt, read, textAt, type Verdict } from '../edit';
+import { type Edit, type Verdict } from '../edit';
 import { scrub } from '../secret-values';
 
 export function archiveOf(cluster: Manifest | undefined): Archive | undefined {
@@ -97,7 +98,7 @@ function reviewDatabase(comparison: Comparison, cluster: Edit, holder: Holder): 
 }
 
 function isActive(schedule: Manifest | undefined): boolean {
-  return schedule !== undefined && read(schedule, 'spec.suspend') !== true;
+  return schedule !== undefined && valueAt(schedule, 'spec.suspend') !== true;
 }
 
 const JOB_CONTAINERS = 'spec.jobTemplate.spec.template.spec.containers';

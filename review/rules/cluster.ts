@@ -2,22 +2,12 @@
 import { KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
 import { ANNOTATIONS } from '../../core/names';
+import { isBelow, listAt, pathTo, textAt, valueAt } from '../../core/path';
 import { quantity } from '../../core/quantity';
 import type { FieldChange } from '../change';
 import type { Comparison } from '../comparison';
 import { holderOf } from '../data-owners';
-import {
-  annotationPath,
-  type Edit,
-  inSpec,
-  inWords,
-  listAt,
-  pathsInWords,
-  read,
-  textAt,
-  type Verdict,
-} from '../edit';
-import { isBelow, pathTo } from '../field-diff';
+import { annotationPath, type Edit, inSpec, inWords, pathsInWords, type Verdict } from '../edit';
 import { archiveOf, isHibernated } from './backups';
 import { changedParameters, PARAMETERS, parametersOf, parametersThatRestart } from './parameters';
 import { reviewSubscriptions } from './subscriptions';
@@ -97,9 +87,9 @@ function reviewVolumes(edit: Edit): string[] {
       edit.take(path),
     );
   for (const path of ['spec.storage', 'spec.walStorage']) {
-    if (!read(before, path)) {
+    if (!valueAt(before, path)) {
       added.push(path);
-    } else if (!read(after, path) && path === 'spec.walStorage') {
+    } else if (!valueAt(after, path) && path === 'spec.walStorage') {
       refuseRemoval(path, 'The WAL volume');
     } else {
       const sizes = [`${path}.size`, `${path}.pvcTemplate.resources.requests.storage`];
@@ -133,7 +123,7 @@ function reviewRefusals(edit: Edit): void {
   const { before, after } = edit;
   const slots = 'spec.replicationSlots.highAvailability';
   const fixed = inSpec('postgresUID postgresGID serviceAccountName');
-  if (read(before, `${slots}.enabled`) !== false) fixed.push(`${slots}.slotPrefix`);
+  if (valueAt(before, `${slots}.enabled`) !== false) fixed.push(`${slots}.slotPrefix`);
   edit.explain(fixed, (fields) => ({
     risk: 'refused',
     message: `${pathsInWords(fields)} cannot change on a Cluster that exists.`,
@@ -194,7 +184,7 @@ function reviewAvailability(edit: Edit, title: string): void {
     }));
   }
   const [followed, follows] = [before, after].map(
-    (side) => read(side, 'spec.replica.enabled') === true,
+    (side) => valueAt(side, 'spec.replica.enabled') === true,
   );
   if (followed === follows) return;
   edit.explain(['spec.replica'], () =>
@@ -273,7 +263,7 @@ function reviewSources(comparison: Comparison, { before, object: cluster }: Edit
   const [was, is] = [catalog?.before, catalog?.after].map((side) => {
     const entries = listAt(side, 'spec.images');
     return textAt(
-      entries.find((entry) => read(entry, 'major') === majorOf(cluster)),
+      entries.find((entry) => valueAt(entry, 'major') === majorOf(cluster)),
       'image',
     );
   });

@@ -1,9 +1,10 @@
 import { isKind, KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
 import { ANNOTATIONS } from '../../core/names';
+import { listAt, textAt } from '../../core/path';
 import { type Comparison, factsAbout } from '../comparison';
 import { type Holder, holderOf, keptBy } from '../data-owners';
-import { annotationPath, type Edit, listAt, textAt } from '../edit';
+import { annotationPath, type Edit } from '../edit';
 
 export function persistentSchemasOf(object: Manifest | undefined): string[] {
   const noted = object?.metadata.annotations?.[ANNOTATIONS.persistentSchemas];

@@ -1,7 +1,8 @@
 import { KINDS } from '../../core/kinds';
+import { textAt, valueAt } from '../../core/path';
 import type { Comparison } from '../comparison';
 import { holderOf } from '../data-owners';
-import { type Edit, inSpec, pathsInWords, read, textAt } from '../edit';
+import { type Edit, inSpec, pathsInWords } from '../edit';
 import { NEW_VOLUMES, reviewSize } from './volumes';
 
 const FIXED = inSpec('auth bootstrap storage.medium storage.storageClassName tls');
@@ -27,7 +28,7 @@ function reviewCluster(edit: Edit, environment: string): void {
       `The ${title} cannot go down to an earlier minor version: such members could not ` + 'join.';
     edit.report({ risk: 'refused', message }, edit.take('spec.version'));
   }
-  if (read(edit.after, 'spec.replicas') === 0) {
+  if (valueAt(edit.after, 'spec.replicas') === 0) {
     edit.explain(['spec.replicas'], () => ({
       risk: 'downtime',
       message: `The ${title} is paused: no member is left to answer.`,

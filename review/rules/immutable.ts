@@ -1,7 +1,8 @@
 import { isKind, KINDS } from '../../core/kinds';
 import type { ObjectType } from '../../core/manifest';
+import { valueAt } from '../../core/path';
 import type { Comparison } from '../comparison';
-import { inSpec, pathsInWords, read, words } from '../edit';
+import { inSpec, pathsInWords, words } from '../edit';
 import { reviewSize } from './volumes';
 import { DAEMON_SET, STATEFUL_SET } from './workloads';
 
@@ -39,7 +40,7 @@ export function reviewImmutableFields(comparison: Comparison): void {
     const { object, before } = edit;
     const [, paths = []] = IMMUTABLE.find(([type]) => isKind(object, type)) ?? [];
     const sealed =
-      read(before, 'immutable') === true ? words('binaryData data immutable stringData') : [];
+      valueAt(before, 'immutable') === true ? words('binaryData data immutable stringData') : [];
     edit.explain([...paths, ...sealed], (fields) => ({
       risk: 'refused',
       message: `${pathsInWords(fields)} cannot change once the ${object.kind} exists.`,

@@ -1,6 +1,7 @@
 import type { Manifest } from '../../core/manifest';
+import { fieldsAt } from '../../core/path';
 import { postgresBytes } from '../../core/quantity';
-import { mapAt, words } from '../edit';
+import { words } from '../edit';
 
 export const PARAMETERS = 'spec.postgresql.parameters';
 
@@ -49,7 +50,7 @@ const DEFAULTS: Readonly<Record<string, string>> = {
 };
 
 export function parametersOf(cluster: Manifest | undefined): Map<string, string> {
-  const given = Object.entries({ ...DEFAULTS, ...mapAt(cluster, PARAMETERS) });
+  const given = Object.entries({ ...DEFAULTS, ...fieldsAt(cluster, PARAMETERS) });
   return new Map(given.map(([name, value]) => [name, String(value)]));
 }
 

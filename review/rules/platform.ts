@@ -3,10 +3,11 @@ import type { BundleReference } from '../../constructs/base/upstream-bundle';
 import { PLUGIN_NAME } from '../../constructs/operators/barman-cloud-plugin';
 import { isKind, KINDS } from '../../core/kinds';
 import type { Manifest, ObjectType } from '../../core/manifest';
+import { listAt, valueAt } from '../../core/path';
 import type { Change } from '../change';
 import type { Comparison } from '../comparison';
 import { holderOf, keptBy } from '../data-owners';
-import { type Finding, inWords, listAt, read, type Verdict } from '../edit';
+import { type Finding, inWords, type Verdict } from '../edit';
 import { diffFields } from '../field-diff';
 import { archiveOf, isHibernated } from './backups';
 import { hasOneInstance } from './cluster';
@@ -45,8 +46,8 @@ function rolls(
 function reviewPlugin(comparison: Comparison): void {
   const hasSidecar = (cluster: Manifest): boolean =>
     archiveOf(cluster) !== undefined ||
-    (read(cluster, 'spec.replica.enabled') === true &&
-      listAt(cluster, 'spec.externalClusters').some((source) => read(source, 'plugin')));
+    (valueAt(cluster, 'spec.replica.enabled') === true &&
+      listAt(cluster, 'spec.externalClusters').some((source) => valueAt(source, 'plugin')));
   for (const edit of comparison.ofKind(KINDS.deployment, 'change')) {
     if (edit.object.metadata.name !== PLUGIN_NAME) continue;
     edit.explain(['spec.template'], (fields) =>

@@ -1,11 +1,12 @@
 import type { HistoryEntry, Side } from '../../charts/environment/side';
+import { isSame } from '../../core/diff';
 import { isKind, KINDS, qualifiedName } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
 import { ANNOTATIONS } from '../../core/names';
+import { fieldsAt, textAt } from '../../core/path';
 import { type Comparison, factsAbout } from '../comparison';
 import { type Holder, keptBy } from '../data-owners';
-import { type Edit, type Finding, inWords, mapAt, textAt } from '../edit';
-import { isSame } from '../field-diff';
+import { type Edit, type Finding, inWords } from '../edit';
 import { majorOf } from './versions';
 
 const generationOf = (object?: Manifest): string | undefined =>
@@ -20,7 +21,7 @@ function entryFromObjects(edit: Edit): HistoryEntry {
   const id = generationOf(object);
   if (id === undefined) return { id: object.metadata.name, backTo: object.metadata.name };
   const snapshot = textAt(object, 'spec.bootstrap.restore.source.s3.key');
-  const target = Object.entries(mapAt(object, 'spec.bootstrap.recovery.recoveryTarget'));
+  const target = Object.entries(fieldsAt(object, 'spec.bootstrap.recovery.recoveryTarget'));
   const point = Object.fromEntries(target.map(([key, value]) => [key, String(value)]));
   const mode = !before ? 'copy' : isRenamed(edit) ? 'switch' : 'in-place';
   return { id, mode, to: snapshot ? { snapshot } : target.length > 0 ? point : 'latest' };

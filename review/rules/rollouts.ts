@@ -1,10 +1,11 @@
 import type { Rollout } from '../../charts/schema/rollout';
 import { isKind, KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
+import { valueAt } from '../../core/path';
 import { show } from '../../core/problem';
 import { type Comparison, factsAbout } from '../comparison';
 import { keptBy } from '../data-owners';
-import { read, type Verdict } from '../edit';
+import { type Verdict } from '../edit';
 import { isHibernated } from './backups';
 import { hasOneInstance, rollout } from './cluster';
 import { awaitedReplicas, replicasOf } from './synchronous';
@@ -12,7 +13,7 @@ import { awaitedReplicas, replicasOf } from './synchronous';
 function verdictOn(cluster: Manifest, title: string, { token, promote }: Rollout): Verdict {
   const reason = `the rollout token ${show(token)}`;
   if (isHibernated(cluster) || hasOneInstance(cluster)) return rollout(cluster, reason);
-  if (read(cluster, 'spec.replica.enabled') === true) {
+  if (valueAt(cluster, 'spec.replica.enabled') === true) {
     const message = `The ${title} is a standby, and is down while its leader restarts for ${reason}.`;
     return { risk: 'downtime', message };
   }

@@ -1,6 +1,7 @@
 import { NO_SUBSCRIPTIONS } from '../../constructs/postgres/quiet';
 import type { Manifest } from '../../core/manifest';
-import { type Edit, read } from '../edit';
+import { valueAt } from '../../core/path';
+import { type Edit } from '../edit';
 import { parametersOf } from './parameters';
 
 const isQuiet = (cluster?: Manifest): boolean =>
@@ -20,7 +21,7 @@ export function reviewSubscriptions(edit: Edit, title: string): void {
       },
       [],
     );
-  } else if (read(after, 'spec.bootstrap.pg_basebackup')) {
+  } else if (valueAt(after, 'spec.bootstrap.pg_basebackup')) {
     edit.report(
       {
         risk: 'data-loss',

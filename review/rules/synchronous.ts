@@ -1,10 +1,11 @@
 import { TWO_INSTANCES } from '../../charts/postgres/checks/synchronous';
 import { KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
+import { textAt, valueAt } from '../../core/path';
 import { plural } from '../../core/problem';
 import { type Comparison, factsAbout } from '../comparison';
 import { holderOf } from '../data-owners';
-import { type Edit, read, textAt } from '../edit';
+import { type Edit } from '../edit';
 import { isHibernated } from './backups';
 
 const SECTION = 'spec.postgresql.synchronous';
@@ -29,7 +30,7 @@ function promise(cluster: Manifest, title: string): string {
       ? ''
       : ' Until a replica has caught up with those, losing the primary can lose them.';
   const failover =
-    read(cluster, `${SECTION}.failoverQuorum`) === true
+    valueAt(cluster, `${SECTION}.failoverQuorum`) === true
       ? 'A failover waits for a replica that has them all.'
       : 'A failover may still promote a replica that lacks some.';
   return `The commits of ${title} wait for ${plural(number, 'replica')}, and ${without}.${alone} ${failover}`;
@@ -39,7 +40,7 @@ function promise(cluster: Manifest, title: string): string {
 export function reviewSynchronous(edit: Edit, title: string): void {
   const { before, object: after } = edit;
   const [awaited, existing] = [awaitedReplicas(after), replicasOf(before)];
-  const takesWrites = !isHibernated(after) && read(after, 'spec.replica.enabled') !== true;
+  const takesWrites = !isHibernated(after) && valueAt(after, 'spec.replica.enabled') !== true;
   edit.explain([SECTION], () =>
     takesWrites && awaited > existing && replicasOf(after) > existing
       ? {
@@ -65,7 +66,7 @@ export function reviewDurability(comparison: Comparison): void {
     const ranTheRisk = before
       ? replicasOf(before) > 0 &&
         awaitedReplicas(before) === 0 &&
-        !read(before, 'spec.replica.enabled')
+        !valueAt(before, 'spec.replica.enabled')
       : history.some(({ mode }) => mode !== 'copy');
     if (!after || !lacksDurabilityChoice || ranTheRisk) continue;
     edit.report({

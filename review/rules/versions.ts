@@ -1,6 +1,7 @@
 import type { Manifest } from '../../core/manifest';
+import { textAt } from '../../core/path';
 import { imageTag, requestedMajor } from '../../upstream/cnpg/cluster-manifest';
-import { type Edit, textAt, type Verdict } from '../edit';
+import { type Edit, type Verdict } from '../edit';
 import { archiveOf } from './backups';
 import { awaitedReplicas } from './synchronous';
 

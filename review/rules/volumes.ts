@@ -1,5 +1,6 @@
+import { textAt } from '../../core/path';
 import { quantity } from '../../core/quantity';
-import { type Edit, textAt } from '../edit';
+import { type Edit } from '../edit';
 
 export const NEW_VOLUMES =
   'A restore makes new volumes, so add one to "restores" in the same change.';

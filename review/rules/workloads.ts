@@ -1,8 +1,9 @@
 import { isKind, KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
+import { textAt, valueAt } from '../../core/path';
 import type { Comparison } from '../comparison';
 import { holderOf } from '../data-owners';
-import { type Edit, pathsInWords, read, textAt, type Verdict } from '../edit';
+import { type Edit, pathsInWords, type Verdict } from '../edit';
 
 export const STATEFUL_SET = { ...KINDS.deployment, kind: 'StatefulSet' };
 export const DAEMON_SET = { ...KINDS.deployment, kind: 'DaemonSet' };
@@ -19,7 +20,7 @@ function stopsBeforeItStarts(workload: Manifest): boolean {
     workload.kind === KINDS.pooler.kind ? 'spec.deploymentStrategy' : 'spec.strategy';
   if (textAt(workload, `${strategy}.type`) === 'Recreate') return true;
   const surge = parseInt(textAt(workload, `${strategy}.rollingUpdate.maxSurge`) ?? '1');
-  const single = (read(workload, countPath(workload)) ?? 1) === 1;
+  const single = (valueAt(workload, countPath(workload)) ?? 1) === 1;
   return single && (surge === 0 || isKind(workload, STATEFUL_SET));
 }
 
@@ -39,7 +40,7 @@ function restart(workload: Manifest, reason: string): Verdict {
 
 function reviewWorkload(edit: Edit): void {
   const { object } = edit;
-  if (read(object, countPath(object)) === 0) {
+  if (valueAt(object, countPath(object)) === 0) {
     return edit.explain([countPath(object)], () => ({
       risk: 'downtime',
       message: 'It is scaled to zero, so all its pods stop.',

@@ -1,6 +1,7 @@
-// What the API server and the operator fill in. It says nothing, and would bury what does.
+// What the API server and the operator fill in. Comparisons leave it out.
 import type { Fields } from '../../core/manifest';
-import { isFields } from '../../core/merge';
+import { normalize } from '../../core/normalize';
+import { fieldsAt, valueAt } from '../../core/path';
 
 const PARAMETERS = {
   archive_timeout: '5min',
@@ -110,26 +111,12 @@ const DEFAULTS: Readonly<Record<string, Fields>> = {
   ScheduledBackup: { suspend: false },
 };
 
-const isOperatorsQueries = (item: unknown): boolean =>
-  isFields(item) && item.name === 'cnpg-default-monitoring';
-
-function strip(value: unknown, usual: unknown): unknown {
-  if (value === null || value === usual) return undefined;
-  if (Array.isArray(value)) {
-    const items = value.filter((item) => !isOperatorsQueries(item));
-    return items.length > 0 ? items.map((item) => strip(item, usual) ?? item) : undefined;
-  }
-  if (!isFields(value)) return value;
-  const known = new Map(isFields(usual) ? Object.entries(usual) : []);
-  const entries = Object.entries(value)
-    .map(([key, item]) => [key, strip(item, known.get(key))])
-    // The operator sets `archive_mode` by the Cluster's role, and refuses any other value.
-    .filter(([key, item]) => item !== undefined && key !== 'archive_mode');
-  // Elsewhere an empty map can mean something, as an empty selector does.
-  return entries.length === 0 && isFields(usual) ? undefined : Object.fromEntries(entries);
-}
+/** The operator adds its own queries, and sets `archive_mode` by the Cluster's role. */
+const ignored = (key: string | number, value: unknown): boolean =>
+  typeof key === 'number'
+    ? valueAt(value, 'name') === 'cnpg-default-monitoring'
+    : key === 'archive_mode';
 
 export function withoutDefaults(kind: string, spec: unknown): Fields {
-  const stripped = strip(spec, DEFAULTS[kind]);
-  return isFields(stripped) ? stripped : {};
+  return fieldsAt(normalize(spec, { defaults: DEFAULTS[kind], ignored }), []);
 }

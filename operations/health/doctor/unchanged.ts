@@ -1,11 +1,13 @@
-// Whether applying a unit would leave it exactly as it is, and so could not be its cure.
+// Whether applying a unit would leave it exactly as it is, and so cannot fix it.
+import { diff, type Difference, isOfList, isSame } from '../../../core/diff';
 import { isKind, KINDS } from '../../../core/kinds';
-import type { Fields, Manifest } from '../../../core/manifest';
+import type { Manifest } from '../../../core/manifest';
+import type { Step } from '../../../core/path';
 import { ApiError } from '../../kubernetes/api';
 import type { Session } from '../../session/session';
 
 /** The API server fills in no default for these, so one that is only live is being removed. */
-const REMOVABLE = new Set([
+const REMOVABLE = new Set<Step | undefined>([
   'affinity',
   'args',
   'command',
@@ -21,25 +23,20 @@ const REMOVABLE = new Set([
   'tolerations',
 ]);
 
-const isMap = (value: unknown): value is Fields => typeof value === 'object' && value !== null;
+/** Nor does it add a key to these maps. */
+const EXACT = new Set<Step | undefined>(['limits', 'nodeSelector', 'requests']);
 
-function holds(live: unknown, planned: unknown, exactly = false): boolean {
-  if (planned === undefined || planned === null) return true;
-  if (!isMap(planned)) return live === planned;
-  if (!isMap(live)) return Object.keys(planned).length === 0;
-  if (Array.isArray(planned) && planned.length !== live.length) return false;
-  const removed = Object.keys(live).some(
-    (key) => (exactly || REMOVABLE.has(key)) && planned[key] === undefined,
-  );
+/** Whether an apply would leave this difference between a live and a planned object as it is. */
+function survivesApply(difference: Difference): boolean {
+  const { path, before: live, after: planned } = difference;
+  if (isOfList(difference)) return false;
+  if (planned === undefined) return !REMOVABLE.has(path.at(-1)) && !EXACT.has(path.at(-2));
   return (
-    !removed &&
-    Object.entries(planned).every(([key, value]) =>
-      holds(live[key], value, ['nodeSelector', 'limits', 'requests'].includes(key)),
-    )
+    planned === null || ((live ?? null) === null && (isSame(planned, {}) || isSame(planned, [])))
   );
 }
 
-/** False whenever it cannot be told. */
+/** False if the live objects cannot be read. */
 export async function isUnchanged(
   { api }: Pick<Session, 'api'>,
   objects: readonly Manifest[],
@@ -50,7 +47,10 @@ export async function isUnchanged(
       objects.map(async (planned) => {
         const live = await api.get(planned);
         // A CRD changes only with the version, and then so does the image.
-        return live !== undefined && (isKind(planned, KINDS.crd) || holds(live, planned));
+        return (
+          live !== undefined &&
+          (isKind(planned, KINDS.crd) || diff(live, planned).every(survivesApply))
+        );
       }),
     );
     const policies = await api.list(KINDS.networkPolicy, { namespace });

@@ -1,8 +1,8 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { Rendering } from '../../../charts/plans/rendering';
+import { diff, type Difference } from '../../../core/diff';
 import { isKind, KINDS } from '../../../core/kinds';
 import type { Fields, Manifest } from '../../../core/manifest';
-import { isFields, merge } from '../../../core/merge';
+import { merge } from '../../../core/merge';
 import { ANNOTATIONS, LABELS } from '../../../core/names';
 import { show, UserError } from '../../../core/problem';
 import { suggest } from '../../../core/suggest';
@@ -97,16 +97,17 @@ export const releaseVolume: Repair = {
   },
 };
 
-/** The API server fills in defaults, such as an iSCSI interface. */
-function holds(live: unknown, planned: unknown): boolean {
-  if (!isFields(live) || !isFields(planned)) return isDeepStrictEqual(live, planned);
-  return Object.entries(planned).every(([key, value]) => holds(live[key], value));
+/** The API server fills in defaults, such as an iSCSI interface, but none inside a list. */
+function isDefault({ path, after }: Difference): boolean {
+  return after === undefined && path.length > 0 && path.every((step) => typeof step === 'string');
 }
 
 /** The fields that cannot be edited, and in which the file differs. */
 export function movedFields(live: StaticVolume, planned: StaticVolume): string[] {
   const [now, wanted]: Fields[] = [live.spec, planned.spec];
-  return ['nodeAffinity', 'local', 'iscsi'].filter((key) => !holds(now?.[key], wanted?.[key]));
+  return ['nodeAffinity', 'local', 'iscsi'].filter(
+    (key) => !diff(now?.[key], wanted?.[key]).every(isDefault),
+  );
 }
 
 async function createAgain(session: Session, manifest: Manifest): Promise<void> {

@@ -4,9 +4,10 @@ import { describeObject, isKind, KINDS } from '../../../core/kinds';
 import type { Fields, Manifest } from '../../../core/manifest';
 import { unlessEmpty } from '../../../core/merge';
 import { BARMAN_PLUGIN } from '../../../core/names';
+import { fieldsAt, valueAt } from '../../../core/path';
 import { show, UserError } from '../../../core/problem';
 import { withoutDefaults } from '../../../upstream/cnpg/defaults';
-import { at, fieldsAt, itemsAt, omit, plain, textAt } from './fields';
+import { itemsAt, nameAt, omit, plain } from './fields';
 import { byKey, fitting } from './settings';
 
 export interface FoundArchive {
@@ -37,12 +38,13 @@ export function archiveOf(
   objects: readonly Manifest[],
 ): FoundArchive | undefined {
   const plugin = barmanPlugin(cluster);
-  const name = plugin?.enabled === false ? undefined : at(plugin, 'parameters.barmanObjectName');
+  const name =
+    plugin?.enabled === false ? undefined : valueAt(plugin, 'parameters.barmanObjectName');
   const inTree = unlessEmpty(fieldsAt(cluster, 'spec.backup.barmanObjectStore'));
   if (inTree && !(name && plugin?.isWALArchiver)) {
-    const retentionPolicy = at(cluster, 'spec.backup.retentionPolicy');
+    const retentionPolicy = valueAt(cluster, 'spec.backup.retentionPolicy');
     const spec = { configuration: omit(inTree, ['serverName']), retentionPolicy };
-    const serverName = textAt(inTree, 'serverName') ?? cluster.metadata.name;
+    const serverName = nameAt(inTree, 'serverName') ?? cluster.metadata.name;
     return { spec: withoutDefaults('ObjectStore', spec), serverName };
   }
   if (!name) return undefined;
@@ -52,12 +54,12 @@ export function archiveOf(
       `${describeObject(cluster)}: its ObjectStore ${show(name)} is missing; add it to the source`,
     );
   }
-  const serverName = textAt(plugin, 'parameters.serverName') ?? cluster.metadata.name;
+  const serverName = nameAt(plugin, 'parameters.serverName') ?? cluster.metadata.name;
   return { spec: withoutDefaults('ObjectStore', objectStore.spec), serverName, objectStore };
 }
 
 const folderOf = (configuration: unknown): string =>
-  (textAt(configuration, 'destinationPath') ?? '').replace(/\/+$/, '');
+  (nameAt(configuration, 'destinationPath') ?? '').replace(/\/+$/, '');
 
 /** The archives that it was recovered from, if they lie beside its own. */
 export function earlierArchives(
@@ -66,24 +68,28 @@ export function earlierArchives(
   objects: readonly Manifest[],
 ): string[] {
   return itemsAt(cluster, 'spec.externalClusters').flatMap((external) => {
-    const store = storeNamed(at(external, 'plugin.parameters.barmanObjectName'), cluster, objects);
-    const configuration = external.barmanObjectStore ?? at(store, 'spec.configuration');
+    const store = storeNamed(
+      valueAt(external, 'plugin.parameters.barmanObjectName'),
+      cluster,
+      objects,
+    );
+    const configuration = external.barmanObjectStore ?? valueAt(store, 'spec.configuration');
     const name =
-      textAt(external, 'barmanObjectStore.serverName') ??
-      textAt(external, 'plugin.parameters.serverName') ??
+      nameAt(external, 'barmanObjectStore.serverName') ??
+      nameAt(external, 'plugin.parameters.serverName') ??
       String(external.name);
     const beside =
       folderOf(configuration) === folderOf(spec.configuration) &&
-      at(configuration, 'endpointURL') === at(spec, 'configuration.endpointURL');
+      valueAt(configuration, 'endpointURL') === valueAt(spec, 'configuration.endpointURL');
     return beside && name !== serverName ? [name] : [];
   });
 }
 
 function keysOf(credentials: Fields, names: readonly string[]): Fields {
-  const given = names.filter((name) => textAt(credentials[name], 'key'));
+  const given = names.filter((name) => nameAt(credentials[name], 'key'));
   return {
-    credentialsSecret: given[0] && at(credentials[given[0]], 'name'),
-    keys: byKey(given.map((name) => [name, at(credentials[name], 'key')])),
+    credentialsSecret: given[0] && valueAt(credentials[given[0]], 'name'),
+    keys: byKey(given.map((name) => [name, valueAt(credentials[name], 'key')])),
   };
 }
 
@@ -107,7 +113,7 @@ export function locate(cluster: Manifest, { spec }: FoundArchive): { store: Fiel
     return found({
       kind: 's3',
       bucket,
-      endpoint: textAt(configuration, 'endpointURL'),
+      endpoint: nameAt(configuration, 'endpointURL'),
       endpointCA: ca && { secret: ca.name, key: ca.key },
       ...(keys.keys ? keys : { iamRole: identity['eks.amazonaws.com/role-arn'] ?? true }),
     });
@@ -153,6 +159,6 @@ export function backupSettings({ spec }: FoundArchive): Fields {
     retention: spec.retentionPolicy,
     wal: transfer('wal', 'maxParallel'),
     data: transfer('data', 'jobs'),
-    sidecarResources: at(spec, 'instanceSidecarConfiguration.resources'),
+    sidecarResources: valueAt(spec, 'instanceSidecarConfiguration.resources'),
   });
 }

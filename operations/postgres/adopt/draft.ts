@@ -3,9 +3,10 @@ import { describeObject, isKind, KINDS } from '../../../core/kinds';
 import type { Fields, Manifest, ObjectType } from '../../../core/manifest';
 import { merge, unlessEmpty } from '../../../core/merge';
 import { ANNOTATIONS, fitName, slug, stableNames } from '../../../core/names';
+import { fieldsAt, valueAt } from '../../../core/path';
 import { withoutDefaults } from '../../../upstream/cnpg/defaults';
 import { archiveOf, backupSettings, earlierArchives, type FoundArchive, locate } from './archive';
-import { at, fieldsAt, textAt } from './fields';
+import { nameAt } from './fields';
 import { follows, takesSnapshots } from './referenced-objects';
 import { byKey, clusterSettings, logicalDatabaseSettings, poolerSettings } from './settings';
 
@@ -28,7 +29,7 @@ interface Surroundings {
 export function specOf({ kind, spec }: Manifest): Fields {
   const given = withoutDefaults(kind, spec);
   // A file may not name a Backup object. The live Cluster keeps the field, and never reads it again.
-  return at(given, 'bootstrap.recovery.backup')
+  return valueAt(given, 'bootstrap.recovery.backup')
     ? merge(given, { bootstrap: { recovery: { backup: null } } })
     : given;
 }
@@ -62,11 +63,11 @@ const namesOf = (entries: readonly (readonly [unknown, Manifest])[]): Fields | u
   byKey(entries.map(([key, object]) => [key, object.metadata.name]));
 
 function cautions(cluster: Manifest, archive?: FoundArchive): string[] {
-  const has = (path: string): boolean => Boolean(at(cluster, `spec.${path}`));
+  const has = (path: string): boolean => Boolean(valueAt(cluster, `spec.${path}`));
   return [
     !archive &&
       'has no archive, so it gets "backup: false" and cannot be restored; give it a store',
-    Number(at(cluster, 'spec.instances')) > 1 &&
+    Number(valueAt(cluster, 'spec.instances')) > 1 &&
       !['postgresql.synchronous', 'maxSyncReplicas', 'replica.enabled'].some(has) &&
       'gets "synchronous: false", as it has now, so a failover can lose commits; make that true',
     has('backup.volumeSnapshot') && 'keeps its volume snapshot settings, but no restore uses them',
@@ -97,7 +98,7 @@ export function draftOf(cluster: Manifest, { objects, nameStore, warn }: Surroun
   if (archive && !main) say('has no schedule that runs, and gets a daily one');
   const further = keyed(cluster, schedules.slice(main ? 1 : 0));
   const timing = (schedule: Manifest): Fields => {
-    const { target = at(cluster, 'spec.backup.target') ?? 'prefer-standby', ...spec } =
+    const { target = valueAt(cluster, 'spec.backup.target') ?? 'prefer-standby', ...spec } =
       specOf(schedule);
     return {
       schedule: spec.schedule,
@@ -108,16 +109,17 @@ export function draftOf(cluster: Manifest, { objects, nameStore, warn }: Surroun
 
   const poolers = keyed(cluster, following(KINDS.pooler));
   const databases = following(KINDS.database).map(
-    (object) => [textAt(object, 'spec.name'), object] as const,
+    (object) => [nameAt(object, 'spec.name'), object] as const,
   );
   const users = objects.filter(
     (object) =>
       isKind(object, KINDS.cluster) &&
       object.metadata.namespace === cluster.metadata.namespace &&
-      [at(object, 'spec.plugins')]
+      [valueAt(object, 'spec.plugins')]
         .flat()
         .some(
-          (item) => at(item, 'parameters.barmanObjectName') === archive?.objectStore?.metadata.name,
+          (item) =>
+            valueAt(item, 'parameters.barmanObjectName') === archive?.objectStore?.metadata.name,
         ),
   );
   const keepsStore = archive?.objectStore !== undefined && users.length === 1;

@@ -1,25 +1,14 @@
 // Reads and trims objects of which no shape is known.
 import type { Fields } from '../../../core/manifest';
 import { isFields } from '../../../core/merge';
-import { valueAt } from '../../../core/path';
+import { listAt, textAt } from '../../../core/path';
 
-/** The value at a dotted path. */
-export const at = (root: unknown, path: string): unknown => valueAt(root, path.split('.'));
+/** The operator takes an empty name for none. */
+export const nameAt = (root: unknown, path: string): string | undefined =>
+  textAt(root, path) || undefined;
 
-export function textAt(root: unknown, path: string): string | undefined {
-  const value = at(root, path);
-  return typeof value === 'string' && value !== '' ? value : undefined;
-}
-
-export function fieldsAt(root: unknown, path: string): Fields {
-  const value = at(root, path);
-  return isFields(value) ? value : {};
-}
-
-export function itemsAt(root: unknown, path: string): Fields[] {
-  const value = at(root, path);
-  return Array.isArray(value) ? value.filter(isFields) : [];
-}
+export const itemsAt = (root: unknown, path: string): Fields[] =>
+  listAt(root, path).filter(isFields);
 
 export function filtered(fields: Fields, keep: (key: string, value: unknown) => boolean): Fields {
   return Object.fromEntries(Object.entries(fields).filter(([key, value]) => keep(key, value)));

@@ -4,11 +4,11 @@ import { describeObject, isKind, KINDS } from '../../../core/kinds';
 import type { Fields, Manifest } from '../../../core/manifest';
 import { unlessEmpty } from '../../../core/merge';
 import { LABELS, MAX_CLUSTER_NAME } from '../../../core/names';
+import { formatPath, leafPaths } from '../../../core/path';
 import { formatProblem, UserError } from '../../../core/problem';
 import { suggest } from '../../../core/suggest';
 import { planOf } from '../../session/plan';
 import { accountAnnotations } from './archive';
-import { patchedPaths } from './difference';
 import { type Draft, draftOf, freeKey } from './draft';
 import { plain } from './fields';
 import { completed, remainders } from './leftover-fields';
@@ -147,7 +147,7 @@ export function importEnvironment(source: Source, request: ImportRequest): Impor
     );
     for (const { object, patch } of lacking)
       warn(
-        `${describeObject(object)} will differ from its source in ${patchedPaths(patch).join(', ')}`,
+        `${describeObject(object)} will differ from its source in ${leafPaths(patch).map(formatPath).join(', ')}`,
       );
     return `${name}: ${restartOf(draft, lacking.length > 0)}`;
   });

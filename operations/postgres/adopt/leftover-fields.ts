@@ -5,12 +5,13 @@ import { describeObject, isKind, KINDS } from '../../../core/kinds';
 import type { Fields, Manifest } from '../../../core/manifest';
 import { isFields, merge, unlessEmpty } from '../../../core/merge';
 import { ANNOTATIONS, BARMAN_PLUGIN, LABELS } from '../../../core/names';
+import { fieldsAt, valueAt, withValueAt } from '../../../core/path';
 import { withoutDefaults } from '../../../upstream/cnpg/defaults';
 import { plannedCluster } from '../../session/plan';
 import { accountAnnotations } from './archive';
 import { patchFrom } from './difference';
 import { type Draft, specOf } from './draft';
-import { at, fieldsAt, filtered, itemsAt, omit, pick, plain } from './fields';
+import { filtered, itemsAt, omit, pick, plain } from './fields';
 import { isMark } from './marks';
 
 interface Remainder {
@@ -57,9 +58,8 @@ function tagsOf({ metadata }: Manifest): Fields {
 /** Takes these fields from the rendering wherever the source says nothing. */
 function allowing(want: Fields, have: Fields, paths: readonly string[]): Fields {
   return paths.reduce((result, path) => {
-    if (at(want, path) !== undefined || at(have, path) === undefined) return result;
-    const patch = path.split('.').reduceRight((value, key) => ({ [key]: value }), at(have, path));
-    return merge(result, patch as Fields);
+    if (valueAt(want, path) !== undefined || valueAt(have, path) === undefined) return result;
+    return withValueAt(result, path, valueAt(have, path));
   }, want);
 }
 
@@ -80,7 +80,7 @@ function wantedCluster({ cluster, archive }: Draft, have: Fields): Fields {
     {
       backup: { barmanObjectStore: null, retentionPolicy: null, target: null },
       // Ours are added to the names that it had.
-      certificates: { serverAltDNSNames: at(have, 'certificates.serverAltDNSNames') },
+      certificates: { serverAltDNSNames: valueAt(have, 'certificates.serverAltDNSNames') },
       imageCatalogRef: spec.imageCatalogRef ? { apiGroup: 'postgresql.cnpg.io' } : undefined,
     },
   );

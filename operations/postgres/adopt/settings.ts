@@ -5,9 +5,10 @@ import { describeObject } from '../../../core/kinds';
 import type { Fields, Manifest } from '../../../core/manifest';
 import { unlessEmpty } from '../../../core/merge';
 import { ANNOTATIONS, operatorNames } from '../../../core/names';
+import { fieldsAt, valueAt } from '../../../core/path';
 import { UserError } from '../../../core/problem';
 import { literal } from '../../../upstream/kubernetes/pod-settings';
-import { at, fieldsAt, filtered, itemsAt, omit, pick, plain, textAt } from './fields';
+import { filtered, itemsAt, nameAt, omit, pick, plain } from './fields';
 
 export function fitting(shape: Readonly<Record<string, z.ZodType>>, settings: Fields): Fields {
   return filtered(plain(settings), (key, value) => shape[key]?.safeParse(value).success === true);
@@ -24,7 +25,7 @@ function image(cluster: Manifest, spec: Fields): Fields {
       postgres: String(catalog.major),
       image: { catalog: catalog.name, kind: catalog.kind },
     };
-  const name = textAt(spec, 'imageName');
+  const name = nameAt(spec, 'imageName');
   const postgres = /^[^@]*:(\d\d(?:\.\d{1,2})?)(?!\d)[^/]*$/.exec(name ?? '')?.[1];
   if (!postgres) {
     const fault = name ? `the tag of ${name} names no version` : 'it names no image';
@@ -38,9 +39,9 @@ function image(cluster: Manifest, spec: Fields): Fields {
 }
 
 function volume(given: Fields): unknown {
-  const size = given.size ?? at(given, 'pvcTemplate.resources.requests.storage');
-  const storageClass = textAt(given, 'storageClass');
-  const selector = at(given, 'pvcTemplate.selector.matchLabels');
+  const size = given.size ?? valueAt(given, 'pvcTemplate.resources.requests.storage');
+  const storageClass = nameAt(given, 'storageClass');
+  const selector = valueAt(given, 'pvcTemplate.selector.matchLabels');
   return storageClass || selector ? { size, storageClass, selector } : size;
 }
 
@@ -57,17 +58,17 @@ function placement(spec: Fields): Fields | undefined {
 
 function logins(name: string, spec: Fields): Fields {
   const [method] = Object.values(fieldsAt(spec, 'bootstrap'));
-  const application = textAt(method, 'database') ?? 'app';
-  const owner = textAt(method, 'owner') ?? application;
+  const application = nameAt(method, 'database') ?? 'app';
+  const owner = nameAt(method, 'owner') ?? application;
   const roles = itemsAt(spec, 'managed.roles');
   const ownerRole = roles.find((role) => role.name === owner);
   const ownerSecret =
-    textAt(ownerRole, 'passwordSecret.name') ??
-    textAt(method, 'secret.name') ??
+    nameAt(ownerRole, 'passwordSecret.name') ??
+    nameAt(method, 'secret.name') ??
     operatorNames.ownerSecret(name);
-  const superuser = textAt(spec, 'superuserSecret.name') ?? operatorNames.superuserSecret(name);
+  const superuser = nameAt(spec, 'superuserSecret.name') ?? operatorNames.superuserSecret(name);
   const settingsOf = (role: Fields): Fields => {
-    const secret = textAt(role, 'passwordSecret.name');
+    const secret = nameAt(role, 'passwordSecret.name');
     const none = role.login ? false : undefined;
     return fitting(database.shape.roles.unwrap().valueType.shape, {
       ...role,
@@ -124,8 +125,8 @@ export function clusterSettings(cluster: Manifest, spec: Fields): Fields {
     update: unlessEmpty({ strategy: spec.primaryUpdateStrategy, method: spec.primaryUpdateMethod }),
     hibernate: annotations[ANNOTATIONS.hibernation] === 'on' || undefined,
     env: variables(spec),
-    podLabels: at(spec, 'inheritedMetadata.labels'),
-    podAnnotations: at(spec, 'inheritedMetadata.annotations'),
+    podLabels: valueAt(spec, 'inheritedMetadata.labels'),
+    podAnnotations: valueAt(spec, 'inheritedMetadata.annotations'),
     logLevel: spec.logLevel,
     queryConfigMaps: queries.every(({ key }) => key === 'queries')
       ? unlessEmpty(queries.map((query) => query.name))

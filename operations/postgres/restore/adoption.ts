@@ -1,9 +1,9 @@
 // Decides whether a Cluster that existed before the file may be taken over, and says what follows.
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import type { Fields } from '../../../core/manifest';
-import { isFields, merge, unlessEmpty } from '../../../core/merge';
+import { isFields, merge } from '../../../core/merge';
 import { ANNOTATIONS, LABELS, operatorNames } from '../../../core/names';
-import { valueAt } from '../../../core/path';
+import { formatPath, leafPaths, valueAt, withValueAt } from '../../../core/path';
 import { show } from '../../../core/problem';
 import {
   applicationOf,
@@ -133,26 +133,16 @@ export function requireAdoptable(plan: DatabasePlan, live: LiveCluster): void {
   );
 }
 
-function beyond(live: unknown, rendered: unknown): unknown {
-  if (!isFields(live)) return rendered === undefined ? live : undefined;
-  const entries = Object.entries(live)
-    .map(([key, value]) => [key, beyond(value, valueAt(rendered, [key]))])
-    .filter(([, value]) => value !== undefined);
-  return unlessEmpty(Object.fromEntries(entries));
-}
-
 /** What someone set in the live spec and the file lacks, except how it began and is backed up. */
 export function unlistedFields(live: ClusterManifest, rendered: ClusterManifest): Fields {
   const settings = merge(live.spec, {
     bootstrap: null,
     backup: { barmanObjectStore: null, retentionPolicy: null, target: null },
   });
-  return (beyond(withoutDefaults(live.kind, settings), rendered.spec) ?? {}) as Fields;
-}
-
-function pathsOf(value: unknown, path: string): string[] {
-  if (!isFields(value)) return [path];
-  return Object.entries(value).flatMap(([key, item]) => pathsOf(item, `${path}.${key}`));
+  const set = withoutDefaults(live.kind, settings);
+  return leafPaths(set)
+    .filter((path) => !isFields(valueAt(set, path)) && valueAt(rendered.spec, path) === undefined)
+    .reduce<Fields>((all, path) => withValueAt(all, path, valueAt(set, path)), {});
 }
 
 export function describeMigration({ spec }: LiveCluster): string {
@@ -161,7 +151,9 @@ export function describeMigration({ spec }: LiveCluster): string {
 }
 
 export function describeAdoption(plan: DatabasePlan, live: LiveCluster): string {
-  const unlisted = pathsOf(unlistedFields(live, plannedCluster(plan)), 'spec');
+  const unlisted = leafPaths(unlistedFields(live, plannedCluster(plan))).map((path) =>
+    formatPath(['spec', ...path]),
+  );
   return [
     `Cluster ${plan.namespace}/${live.metadata.name} is adopted as ${plan.name}, ` +
       'with its data, passwords and CA.',
