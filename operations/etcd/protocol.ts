@@ -4,6 +4,7 @@ import { KINDS } from '../../core/kinds';
 import { LABELS } from '../../core/names';
 import { holdStep as hold } from '../journal/hold';
 import { openJournal, type RestoreRecord } from '../journal/journal';
+import { hasReachedIn } from '../journal/step-names';
 import type { Protocol } from '../journal/step-runner';
 import { ref } from '../kubernetes/api';
 import { foreignCluster, markOf } from '../postgres/restore/assess';
@@ -181,10 +182,7 @@ const rearm: EtcdStep = {
 const CHECKING: readonly EtcdStep[] = [provide, preflight, hold];
 const STEPS = [...CHECKING, rehearse, tidy, safety, retain, purge, recover, verify, open, rearm];
 
-export function hasReached({ step }: RestoreRecord, name: string): boolean {
-  const names = STEPS.map((item) => item.name);
-  return names.indexOf(step) >= names.indexOf(name);
-}
+export const hasReached = hasReachedIn(() => STEPS);
 
 /** The ways back to the data that was replaced. */
 export function waysBack({ safety: snapshot, volumes = [] }: RestoreRecord): string[] {

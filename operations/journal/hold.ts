@@ -107,7 +107,7 @@ export function awaitingMerge({ environment, name }: Plan, holds: readonly Hold[
   );
 }
 
-export const holdStep: JournalledStep<JournalledRun> = {
+export const holdStep: JournalledStep<JournalledRun, 'hold'> = {
   name: 'hold',
   says: 'holding Flux or Argo CD, if one applies it',
   act: holdGitops,

@@ -13,14 +13,15 @@ import {
   type OpenJournal,
   type RestoreRecord,
 } from './journal';
+import type { RestoreStepName } from './step-names';
 
 /**
  * A step must be safe to enter again at any point, since a run can be killed between any two
  * calls.
  */
-export interface JournalledStep<Run> {
+export interface JournalledStep<Run extends LockedRun, Name = Run['record']['step']> {
   /** Stored in journals, so it never changes. */
-  readonly name: string;
+  readonly name: Name;
   readonly says: string;
   readonly when?: (run: Run) => boolean;
   readonly act: (run: Run) => Promise<void>;
@@ -54,7 +55,7 @@ export abstract class LockedRun<Entry extends RunRecord = RunRecord> {
   protected abstract recordedIn(journal: Journal, record: Entry): Journal;
 
   async save(
-    fields: Partial<Entry> | Partial<RunRecord>,
+    fields: Partial<Entry> | Partial<Omit<RunRecord, 'step'>>,
     edit = (journal: Journal): Journal => journal,
   ): Promise<void> {
     const next = { ...this.record, ...fields };
@@ -63,6 +64,10 @@ export abstract class LockedRun<Entry extends RunRecord = RunRecord> {
       await write(edit(this.recordedIn(journal, next)));
     });
     this.record = next;
+  }
+
+  enter(step: Entry['step']): Promise<void> {
+    return this.save({ step } as Partial<Entry>);
   }
 
   /** Lands only on what was read, and only if the lock was ours after that reading. */
@@ -92,7 +97,8 @@ export abstract class LockedRun<Entry extends RunRecord = RunRecord> {
 /** A turn at a restore. */
 export abstract class JournalledRun<
   Cluster extends Manifest = Manifest,
-> extends LockedRun<RestoreRecord> {
+  Name extends RestoreStepName = RestoreStepName,
+> extends LockedRun<RestoreRecord & { step: Name }> {
   readonly noun = 'Restore';
   /**
    * The kind that holds the data, and the label with its name that its operator puts on all it
@@ -107,7 +113,8 @@ export abstract class JournalledRun<
     record: RestoreRecord,
     timeoutMinutes: number,
   ) {
-    super(session, database, record, timeoutMinutes);
+    // `drive` refuses a step that a newer Keelson wrote.
+    super(session, database, record as RestoreRecord & { step: Name }, timeoutMinutes);
   }
 
   /** Throws if another process has taken the restore over, or ended it. */

@@ -81,7 +81,7 @@ async function runSteps<Run extends LockedRun>(run: Run, protocol: Protocol<Run>
   }
   for (const [index, step] of steps.entries()) {
     if (index < start || step.when?.(run) === false) continue;
-    await run.save({ step: step.name });
+    await run.enter(step.name);
     session.progress(`[${index + 1}/${steps.length}] ${step.name}: ${step.says}`);
     await retrying(session, async () => {
       await run.confirmLock();

@@ -4,13 +4,14 @@ import type { Manifest } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import { activeRecord, openJournal } from '../journal/journal';
 import type { JournalledRun } from '../journal/journalled-run';
+import type { RestoreStepName } from '../journal/step-names';
 import type { Live } from '../kubernetes/api';
 import { deleteGuarded, takeBack } from '../kubernetes/guarded-delete';
 import { Pending, retrying } from '../runtime/wait';
 import { scratchName } from './marked-objects';
 
 const DRAIN_SECONDS = 600;
-const SCRATCH_STEPS = ['rehearse', 'pause', 'load'];
+const SCRATCH_STEPS: readonly string[] = ['rehearse', 'pause', 'load'] satisfies RestoreStepName[];
 
 function stillThere(object: Live): Pending {
   const { name, namespace, finalizers = [] } = object.metadata;

@@ -12,7 +12,10 @@ export function marked<T extends Manifest>(object: T, id: string): T {
 export function scratchName({
   database,
   record,
-}: Pick<JournalledRun, 'database' | 'record'>): string {
+}: {
+  database: { name: string };
+  record: { id: string };
+}): string {
   return fitName(`${database.name}-scratch-${shortHash(record.id)}`, MAX_CLUSTER_NAME);
 }
 

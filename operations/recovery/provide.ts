@@ -6,7 +6,7 @@ import { isEtcd } from '../session/plan';
 import { createMissing } from './marked-objects';
 
 /** Under GitOps, admission may have held back the whole unit, and with it the store and account. */
-export const provide: JournalledStep<JournalledRun> = {
+export const provide: JournalledStep<JournalledRun, 'provide'> = {
   name: 'provide',
   says: 'creating whichever of its Secrets and supporting objects are missing',
   async act(run) {

@@ -4,8 +4,6 @@ import type { JournalledRun, JournalledStep } from '../journal/journalled-run';
 import { type Live, ref } from '../kubernetes/api';
 import type { ClaimObject, VolumeObject } from '../kubernetes/live-objects';
 
-/** On a retained volume: the restore that set it aside. */
-
 async function oldStorage({
   session: { api },
   record,
@@ -47,7 +45,7 @@ export async function setRetention(run: JournalledRun, retained: boolean): Promi
   }
 }
 
-export const retain: JournalledStep<JournalledRun> = {
+export const retain: JournalledStep<JournalledRun, 'retain'> = {
   name: 'retain',
   says: 'retaining the old volumes',
   when: ({ record }) => record.old !== undefined,

@@ -2,6 +2,7 @@
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
 import { holdStep as hold } from '../../journal/hold';
 import type { RestoreRecord } from '../../journal/journal';
+import { hasReachedIn } from '../../journal/step-names';
 import { provide } from '../../recovery/provide';
 import { retain } from '../../recovery/volumes';
 import { ensureBackup } from '../backup/backup';
@@ -74,11 +75,7 @@ export const PROTOCOLS: Readonly<Record<RestoreRecord['mode'], readonly Step[]>>
   table: [...CHECKING, loadTable, tidy],
 };
 
-/** Whether the journal shows that the restore has begun the named step, or is past it. */
-export function hasReached({ mode, step }: RestoreRecord, name: string): boolean {
-  const names = PROTOCOLS[mode].map((item) => item.name);
-  return names.includes(name) && names.indexOf(step) >= names.indexOf(name);
-}
+export const hasReached = hasReachedIn(({ mode }) => PROTOCOLS[mode]);
 
 /** So far it has only looked, so it can be refused, or begun afresh, without a trace. */
 export function hasOnlyLooked({ record }: Run): boolean {

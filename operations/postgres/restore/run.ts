@@ -3,6 +3,7 @@ import { KINDS } from '../../../core/kinds';
 import { LABELS } from '../../../core/names';
 import type { RestoreRecord } from '../../journal/journal';
 import { JournalledRun, type JournalledStep } from '../../journal/journalled-run';
+import type { PostgresStepName } from '../../journal/step-names';
 import type { ClusterObject, LiveCluster } from '../../kubernetes/live-objects';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
@@ -12,7 +13,7 @@ import type { Restore } from './restore';
 export type Step = JournalledStep<Run>;
 
 /** A restore of a PostgreSQL database. */
-export class Run extends JournalledRun<ClusterObject> {
+export class Run extends JournalledRun<ClusterObject, PostgresStepName> {
   readonly clusterType = KINDS.cluster;
   readonly clusterLabel = LABELS.cluster;
 
