@@ -4,6 +4,7 @@ import { anyPlanOf, type Plan } from '../operations/session/plan';
 import type { LiveSession } from '../operations/session/session';
 import { type LoadedEnvironment, loadEnvironment } from '../project/files/load-environment';
 import { progress } from './output';
+import { taskList } from './task-list';
 
 export function load(env: string): Promise<LoadedEnvironment> {
   return loadEnvironment(env, process.cwd());
@@ -14,8 +15,13 @@ export function loadDatabases(env: string): Promise<LoadedEnvironment> {
   return loadEnvironment(env, process.cwd(), { withWorklist: false });
 }
 
-export function connect({ rendering }: LoadedEnvironment): Promise<LiveSession> {
-  return openSession(rendering.environment.target.context, progress);
+export async function connect({ rendering }: LoadedEnvironment): Promise<LiveSession> {
+  const isLive = process.stderr.isTTY && process.env.TERM !== 'dumb';
+  const display = isLive ? taskList(process.stderr) : { progress };
+  return {
+    ...(await openSession(rendering.environment.target.context, display.progress)),
+    ...display,
+  };
 }
 
 /** For work that reaches no store, and so needs none of Flux's values. */

@@ -106,7 +106,7 @@ export async function inspectEtcd(run: EtcdRun): Promise<string> {
 
 export const preflight: EtcdStep = {
   name: 'preflight',
-  says: "checking the snapshot's bytes and the cluster",
+  says: 'checking the snapshot and the cluster',
   async act(run) {
     run.session.progress(await inspectEtcd(run));
     await run.save({});

@@ -45,7 +45,7 @@ async function snapshotOf(
 
 const safety: EtcdStep = {
   name: 'safety',
-  says: "taking a safety snapshot, and journalling the live cluster's spec",
+  says: 'taking a safety snapshot of the old cluster',
   when: hasOld,
   async act(run) {
     const old = await run.oldCluster();
@@ -109,7 +109,7 @@ async function dropSnapshotJobs(run: EtcdRun): Promise<void> {
 
 const purge: EtcdStep = {
   name: 'purge',
-  says: 'deleting the old cluster and its claims: clients are cut off from here',
+  says: 'deleting the old cluster and its volume claims',
   when: hasOld,
   async act(run) {
     const { old, id } = run.record;
@@ -160,7 +160,7 @@ const verify: EtcdStep = {
 
 const open: EtcdStep = {
   name: 'open',
-  says: 'opening it to clients',
+  says: 'opening the restored cluster to clients',
   async act(run) {
     await newCluster(run);
     await openToClients(run);
@@ -169,7 +169,7 @@ const open: EtcdStep = {
 
 const rearm: EtcdStep = {
   name: 'rearm',
-  says: 'taking a snapshot of the restored cluster',
+  says: 'taking the first snapshot, if backups are on',
   async act(run) {
     await createMissing(
       run,
@@ -207,6 +207,12 @@ export const ETCD_PROTOCOL: Protocol<EtcdRun> = {
       'The old cluster is being replaced, and clients reach the new one only once it is verified',
       ...waysBack(record),
     ].join('; ');
+  },
+  clients({ record }) {
+    if (record.step === 'rearm') return 'clients use the restored data';
+    if (record.step === 'open') return 'clients move to the restored data';
+    if (!hasReached(record, 'purge')) return 'clients are not affected';
+    return record.old ? 'clients are cut off' : 'no cluster serves clients yet';
   },
   summary({ record }) {
     const { expected, backup, revision } = record;

@@ -78,7 +78,7 @@ async function scratchManifest(run: EtcdRun): Promise<EtcdClusterManifest> {
 
 export const rehearse: EtcdStep = {
   name: 'rehearse',
-  says: 'rehearsing in a scratch cluster',
+  says: 'trying the restore in a temporary cluster',
   // With no old cluster there is nothing to lose, and the restore is its own rehearsal.
   when: ({ record }) => record.old !== undefined,
   async act(run) {
@@ -90,7 +90,7 @@ export const rehearse: EtcdStep = {
 
 export const tidy: EtcdStep = {
   name: 'tidy',
-  says: 'removing the scratch cluster',
+  says: 'deleting the temporary cluster',
   when: rehearse.when,
   async act(run) {
     await removeCluster(run, scratchName(run), (live) => markOf(live) === run.record.id);

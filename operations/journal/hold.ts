@@ -109,6 +109,6 @@ export function awaitingMerge({ environment, name }: Plan, holds: readonly Hold[
 
 export const holdStep: JournalledStep<JournalledRun, 'hold'> = {
   name: 'hold',
-  says: 'holding Flux or Argo CD, if one applies it',
+  says: 'suspending Flux or Argo CD, if one is in use',
   act: holdGitops,
 };

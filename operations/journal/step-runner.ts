@@ -4,7 +4,7 @@ import { isPassing } from '../kubernetes/api';
 import { retrying } from '../runtime/wait';
 import { Failure } from '../session/failure';
 import type { Plan } from '../session/plan';
-import type { Session } from '../session/session';
+import type { Session, StepView } from '../session/session';
 import { concurrent } from './history-check';
 import { releaseOwnHolds } from './hold';
 import {
@@ -23,6 +23,8 @@ export interface Protocol<Run extends LockedRun> {
   hasOnlyLooked(run: Run): boolean;
   /** What clients see while it stands where the journal says. */
   situation(record: Run['record']): string;
+  /** The same in a few words, for the step that is about to act. */
+  clients?(run: Run): string;
   summary(run: Run): string;
   /** After a failure, ends the outage that it began, if it can, and says what clients then see. */
   giveBack?(run: Run): Promise<string | undefined>;
@@ -69,6 +71,23 @@ async function fail<Run extends LockedRun>(
   throw error;
 }
 
+/** Numbers only the steps that run. Which of them do is not known until the checks have ended. */
+function viewOf<Run extends LockedRun>(
+  run: Run,
+  protocol: Protocol<Run>,
+  step: JournalledStep<Run>,
+): StepView {
+  const isKnown = !protocol.hasOnlyLooked(run) || protocol.steps.every(({ when }) => !when);
+  const running = protocol.steps.filter(({ when }) => when?.(run) !== false);
+  const number = running.indexOf(step) + 1;
+  const count = isKnown ? `${number}/${running.length}` : number;
+  const clients = protocol.clients ? ` (${protocol.clients(run)})` : '';
+  return {
+    title: `[${count}] ${step.name}: ${step.says}${clients}`,
+    coming: isKnown ? running.slice(number).map(({ says }) => says) : [],
+  };
+}
+
 async function runSteps<Run extends LockedRun>(run: Run, protocol: Protocol<Run>): Promise<void> {
   const { session } = run;
   const { steps } = protocol;
@@ -79,14 +98,17 @@ async function runSteps<Run extends LockedRun>(run: Run, protocol: Protocol<Run>
   if (start < 0) {
     throw new UserError(`the journal is at step "${run.record.step}", which needs a newer Keelson`);
   }
-  for (const [index, step] of steps.entries()) {
-    if (index < start || step.when?.(run) === false) continue;
+  for (const step of steps.slice(start)) {
+    if (step.when?.(run) === false) continue;
     await run.enter(step.name);
-    session.progress(`[${index + 1}/${steps.length}] ${step.name}: ${step.says}`);
-    await retrying(session, async () => {
-      await run.confirmLock();
-      await step.act(run);
-    });
+    const view = viewOf(run, protocol, step);
+    const act = (): Promise<void> =>
+      retrying(session, async () => {
+        await run.confirmLock();
+        await step.act(run);
+      });
+    if (!session.showStep) session.progress(view.title);
+    await (session.showStep?.(view, act) ?? act());
     if (run.record.state === 'paused') return;
   }
   await run.end('finished', protocol.summary(run));

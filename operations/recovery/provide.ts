@@ -8,7 +8,7 @@ import { createMissing } from './marked-objects';
 /** Under GitOps, admission may have held back the whole unit, and with it the store and account. */
 export const provide: JournalledStep<JournalledRun, 'provide'> = {
   name: 'provide',
-  says: 'creating whichever of its Secrets and supporting objects are missing',
+  says: 'creating any missing Secrets and supporting objects',
   async act(run) {
     const { objects } = run.database;
     const supporting = objects.filter((object) => waveOf(object) === 'settings');

@@ -47,7 +47,7 @@ export async function setRetention(run: JournalledRun, retained: boolean): Promi
 
 export const retain: JournalledStep<JournalledRun, 'retain'> = {
   name: 'retain',
-  says: 'retaining the old volumes',
+  says: 'setting the old volumes to Retain',
   when: ({ record }) => record.old !== undefined,
   async act(run) {
     const { claims, volumes } = await oldStorage(run);

@@ -14,6 +14,12 @@ export interface Clock {
   sleep(seconds: number): Promise<void>;
 }
 
+export interface StepView {
+  readonly title: string;
+  /** What the steps after it will do, as far as that is known yet. */
+  readonly coming: readonly string[];
+}
+
 /** All that an operation can touch, so that a test can stand in for any of it. */
 export interface Session {
   readonly api: ClusterApi;
@@ -26,6 +32,8 @@ export interface Session {
   readonly members: EtcdMembers;
   readonly clock: Clock;
   readonly progress: (line: string) => void;
+  /** Shows a step while it acts. Without this, its title is a line of progress. */
+  readonly showStep?: (step: StepView, act: () => Promise<void>) => Promise<void>;
 }
 
 /** Writes, and then returns those of `read` that exist. A store that cannot be read throws. */

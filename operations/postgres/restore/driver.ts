@@ -126,6 +126,17 @@ function situation(record: RestoreRecord): string {
   return 'Clients and the old data are untouched';
 }
 
+function clients(run: Run): string {
+  const { record } = run;
+  if (hasReached(record, 'prove')) return 'clients use the restored data';
+  if (record.step === 'serve') return 'clients move to the restored data';
+  if (record.fenced || record.step === 'fence' || record.step === 'fence-dead')
+    return 'clients are cut off';
+  return record.old || record.mode === 'table' || hasOnlyLooked(run)
+    ? 'clients are not affected'
+    : 'no Cluster serves clients yet';
+}
+
 export function pauseNotice(plan: DatabasePlan, record: RestoreRecord): string {
   const where = `${plan.environment} ${plan.name}`;
   const rehearsed = record.old && record.entry.rehearse !== false;
@@ -155,6 +166,13 @@ export async function runRestore(
   const run = await claim(session, plan, options);
   return (
     run &&
-    drive(run, { steps: PROTOCOLS[run.record.mode], hasOnlyLooked, situation, summary, giveBack })
+    drive(run, {
+      steps: PROTOCOLS[run.record.mode],
+      hasOnlyLooked,
+      situation,
+      clients,
+      summary,
+      giveBack,
+    })
   );
 }

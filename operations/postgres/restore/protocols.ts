@@ -26,7 +26,7 @@ import { prove, verify, verifyPromoted } from './steps/verify';
 /** The driver stops here, unless it was told to go on. */
 const pause: Step = {
   name: 'pause',
-  says: 'paused',
+  says: 'pausing, so that you can look before it goes on',
   when: ({ recovery, proceed }) => recovery.pause && !proceed,
   act: (run) => run.save({ state: 'paused' }),
 };
@@ -35,7 +35,7 @@ const verifyBeforeFence: Step = { ...verify, when: (run) => !followsSource(run) 
 
 const rearm: Step = {
   name: 'rearm',
-  says: 'making sure of a base backup in the new archive',
+  says: 'taking the first backup, if backups are on',
   async act(run) {
     const { session, restore } = run;
     // Its replicas may still be restarting.

@@ -12,7 +12,7 @@ import { backupFor, findSource, leftOutByUpgrade, requireConsent } from './sourc
 
 export const seal: Step = {
   name: 'seal',
-  says: 'sealing the archive with a marker commit',
+  says: 'making the source archive its latest WAL, if it runs',
   async act(run) {
     const { current, writer } = await findSource(run);
     if (!writer) return run.save({ unsealed: current });
@@ -82,7 +82,7 @@ export function waitForSegment(run: Run, segment: string): Promise<Listing> {
 
 export const gate: Step = {
   name: 'gate',
-  says: 'checking that the WAL is unbroken up to the target',
+  says: 'checking that no WAL is missing up to the target',
   async act(run) {
     const { session, restore, recovery, record } = run;
     const listNow = (): Promise<Listing> =>

@@ -29,7 +29,7 @@ async function enableSubscriptions(run: Run, cluster: LiveCluster): Promise<void
 
 export const serve: Step = {
   name: 'serve',
-  says: 'moving the stable Services, poolers and schedules',
+  says: 'pointing the Services, poolers and schedules at the restored Cluster',
   async act(run) {
     const { session, restore } = run;
     const { previous, generation } = restore;

@@ -110,7 +110,7 @@ export async function requireNoNewCommits(run: Run): Promise<void> {
 
 export const fenceDead: Step = {
   name: 'fence-dead',
-  says: 'fencing the old Cluster, so that it cannot come back with commits that would be lost',
+  says: 'keeping the stopped old Cluster from starting again',
   when: ({ record, recovery }) =>
     Boolean(record.old && record.unsealed) && recovery.to === 'latest',
   async act(run) {
@@ -125,7 +125,7 @@ export const fenceDead: Step = {
 
 export const fence: Step = {
   name: 'fence',
-  says: 'fencing the old Cluster: clients are cut off from here',
+  says: 'stopping PostgreSQL in the old Cluster',
   when: ({ record }) => record.old !== undefined,
   act: fenceOld,
 };
@@ -148,7 +148,7 @@ export function watchArchiver(old: LiveCluster): (disk: DiskState) => Pending | 
 
 export const drain: Step = {
   name: 'drain',
-  says: 'waiting for it to hand over its last WAL',
+  says: "waiting for the old Cluster's last WAL",
   when: needsTail,
   async act(run) {
     let archiver: ReturnType<typeof watchArchiver> | undefined;

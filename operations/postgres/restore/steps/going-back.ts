@@ -45,7 +45,7 @@ export async function setAsleep(run: Run, asleep: boolean): Promise<void> {
 
 export const wake: Step = {
   name: 'wake',
-  says: 'waking it, out of service',
+  says: 'waking the hibernated Cluster',
   async act(run) {
     await setAsleep(run, false);
     await run.until(run.patience, async () => unhealthy(run.session, await run.newCluster()));

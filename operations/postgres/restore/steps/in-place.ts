@@ -17,20 +17,20 @@ const hasOld = ({ record }: Run): boolean => record.old !== undefined;
 
 export const rehearse: Step = {
   name: 'rehearse',
-  says: 'rehearsing in a scratch Cluster',
+  says: 'trying the restore in a temporary Cluster',
   when: rehearses,
   act: async (run) => verifyData(run, await recoverScratch(run)),
 };
 
 export const tidy: Step = {
   name: 'tidy',
-  says: 'removing the scratch Cluster',
+  says: 'deleting the temporary Cluster, if there is one',
   act: removeScratch,
 };
 
 export const regate: Step = {
   name: 'regate',
-  says: 'checking the archive again, now that nothing can change it',
+  says: 'checking again that no WAL is missing',
   when: hasOld,
   async act(run) {
     const { lastSegment } = run.record;
@@ -63,7 +63,7 @@ async function removeOrphanClaims({ session: { api }, record, database }: Run): 
 
 export const purge: Step = {
   name: 'purge',
-  says: 'deleting the old Cluster and its claims',
+  says: 'deleting the old Cluster and its volume claims',
   when: hasOld,
   async act(run) {
     const { cluster } = run.restore.generation;

@@ -40,7 +40,7 @@ async function dropStaleSlots(run: Run, old: LiveCluster): Promise<void> {
 
 export const carryOver: Step = {
   name: 'carry-over',
-  says: 'asking the old Cluster for what its backups lack',
+  says: 'reading from the old Cluster what its backups lack',
   when: ({ record }) => record.old !== undefined,
   async act(run) {
     await awaitOld(run);
@@ -144,7 +144,7 @@ async function howToReload(run: Run, cluster: LiveCluster): Promise<string[]> {
 
 export const prepare: Step = {
   name: 'prepare',
-  says: 'settling its subscriptions and logins, and restarting it',
+  says: 'setting up logins and subscriptions, and restarting the restored Cluster',
   async act(run) {
     const { mode } = run.record;
     const cluster = await run.newCluster();

@@ -137,7 +137,7 @@ export async function removeScratch(run: Run): Promise<void> {
 
 export const recover: Step = {
   name: 'recover',
-  says: 'recovering the new Cluster',
+  says: 'recovering a new Cluster from the backup and the WAL',
   async act(run) {
     const { cluster } = run.restore.generation;
     // A tree that was merged early may have made a Pooler, which would serve unverified data.

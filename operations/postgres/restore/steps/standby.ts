@@ -62,7 +62,7 @@ export function replayAll(run: Run): Promise<void> {
 
 export const checkStandby: Step = {
   name: 'check-standby',
-  says: 'running the checks on the standby, while the old Cluster still serves',
+  says: 'running your checks on the new Cluster, a standby for now',
   when: followsSource,
   async act(run) {
     await replayAll(run);
@@ -153,7 +153,7 @@ async function awaitedRestart(run: Run, cluster: LiveCluster): Promise<Pending |
 
 export const prepareStandby: Step = {
   name: 'prepare-standby',
-  says: "restarting the standby with a primary's settings, while the old Cluster still serves",
+  says: "restarting the new Cluster with a primary's settings",
   when: followsSource,
   async act(run) {
     if (await isCutOff(run)) return;
@@ -176,7 +176,7 @@ export const prepareStandby: Step = {
 
 export const catchUp: Step = {
   name: 'catch-up',
-  says: 'catching up with the old Cluster, while it still serves',
+  says: 'letting the new Cluster catch up with the old one',
   when: followsSource,
   async act(run) {
     const { postgres } = run.session;

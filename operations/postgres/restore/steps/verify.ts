@@ -64,7 +64,7 @@ export async function verifyLogins(run: Run, logins: readonly Login[]): Promise<
 
 export const verify: Step = {
   name: 'verify',
-  says: 'verifying the data, the checks and the passwords',
+  says: 'verifying the data, your checks and the passwords',
   async act(run) {
     await verifyData(run, await run.newCluster());
     await verifyLogins(run, run.restore.plan.logins);
@@ -84,7 +84,7 @@ export const verifyPromoted: Step = {
 
 export const prove: Step = {
   name: 'prove',
-  says: 'logging in through the stable Services',
+  says: 'testing logins through the Services',
   async act(run) {
     const { plan } = run.restore;
     const poolers = plannedObjects(plan, KINDS.service).filter(
