@@ -1,5 +1,5 @@
 import type { Construct } from 'constructs';
-import { NetworkPolicy, type Traffic } from '../../constructs/base/network-policy';
+import { HTTPS, NetworkPolicy, toUrl, type Traffic } from '../../constructs/base/network-policy';
 import { INSTANCE_STATUS_PORT, METRICS_PORTS, WEBHOOK_PORTS } from '../../constructs/base/ports';
 import {
   PLUGIN_LABELS,
@@ -25,7 +25,6 @@ import {
   etcdPods,
   followersOf,
   further,
-  HTTPS,
   operatorPods,
   type Pods,
   reaches,
@@ -34,7 +33,6 @@ import {
   storePods,
   toRemoteServers,
   toStore,
-  toUrl,
 } from './traffic';
 
 const INSTANCE_PORTS = [POSTGRES_PORT, INSTANCE_STATUS_PORT];

@@ -2,10 +2,7 @@
 import { applicationLabels } from '../../constructs/apps/application';
 import { TERDUT_PROGRAM } from '../../constructs/apps/terdut-server';
 import type { Peer, Traffic } from '../../constructs/base/network-policy';
-import {
-  IN_CLUSTER_STORE_PORT,
-  inClusterStoreAddress,
-} from '../../constructs/stores/in-cluster-store';
+import { inClusterStoreAddress } from '../../constructs/stores/in-cluster-store';
 import type { Labels } from '../../core/manifest';
 import { hostNames, LABELS, POSTGRES_PORT, stableNames } from '../../core/names';
 import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
@@ -14,6 +11,7 @@ import type { Database } from '../schema/database';
 import type { Environment } from '../schema/environment';
 import type { NetworkSettings } from '../schema/network';
 import { entryOf } from '../schema/references';
+import { kindOf } from '../schema/store';
 import { type ArchiveLocation, credentialsSecretOf } from '../stores/archive-location';
 import type { ResolvedEtcd } from '../stores/etcd-history';
 import type { SnapshotPlace } from '../stores/snapshot-folder';
@@ -23,13 +21,8 @@ export interface Pods {
   readonly labels: Labels;
 }
 
-export const HTTPS: Traffic = { ports: [443] };
 // To any address, since a node-local cache is no pod that a selector could find.
 export const DNS: Traffic = { ports: [53], udp: true };
-
-const METADATA: Traffic = { peers: [{ cidr: '169.254.169.254/32' }], ports: [80] };
-const GKE_METADATA: Traffic = { peers: [{ cidr: '169.254.169.252/32' }], ports: [988] };
-const EKS_POD_IDENTITY: Traffic = { peers: [{ cidr: '169.254.170.23/32' }], ports: [80] };
 
 export function operatorPods({ operator }: Environment): Pods {
   return { namespace: operator.namespace, labels: { 'app.kubernetes.io/name': 'cloudnative-pg' } };
@@ -77,24 +70,9 @@ export function further(settings?: { egress: readonly { to?: Peer; port: number 
   return (settings?.egress ?? []).map(({ to, port }) => ({ peers: to && [to], ports: [port] }));
 }
 
-/** A policy cannot name a host, so all that it can keep of a URL is the port. */
-export function toUrl(url: string): Traffic {
-  const parsed = URL.parse(url);
-  return { ports: [Number(parsed?.port) || (parsed?.protocol === 'http:' ? 80 : 443)] };
-}
-
-/** The store, and whatever hands out the credentials for it. */
 export function toStore(location: ArchiveLocation): Traffic[] {
   const { store, storeName } = location;
-  if (store.kind === 'in-cluster') {
-    return [{ peers: [storePods(storeName, store.namespace)], ports: [IN_CLUSTER_STORE_PORT] }];
-  }
-  const endpoint = store.kind === 's3' && store.endpoint ? toUrl(store.endpoint) : HTTPS;
-  if (credentialsSecretOf(location)) return [endpoint];
-  if (store.kind === 'gcs') return [HTTPS, METADATA, GKE_METADATA];
-  if (store.kind === 'azure') return store.clientId ? [HTTPS] : [HTTPS, METADATA];
-  // A role named by its ARN is assumed over HTTPS, which keeps the node's own role out of reach.
-  return store.iamRole === true ? [endpoint, METADATA, EKS_POD_IDENTITY] : [endpoint, HTTPS];
+  return kindOf(store).egress(store, { storeName, hasSecret: !!credentialsSecretOf(location) });
 }
 
 function remoteServers({ load, standbyOf }: Database): { host: string; port?: number }[] {

@@ -9,6 +9,7 @@ import { type Adopted, givenAccount } from '../schema/adopted';
 import type { Database } from '../schema/database';
 import type { Environment } from '../schema/environment';
 import { entryOf } from '../schema/references';
+import { kindOf } from '../schema/store';
 import {
   credentialsSecretOf,
   databaseUser,
@@ -58,13 +59,9 @@ export function cloudIdentity(environment: Environment, user: StoreUser): CloudI
   for (const location of user.locations.toReversed()) {
     const { store } = location;
     if (credentialsSecretOf(location)) continue;
-    if (store.kind === 's3' && typeof store.iamRole === 'string') {
-      accountAnnotations['eks.amazonaws.com/role-arn'] = store.iamRole;
-    }
-    if (store.kind === 'azure' && store.clientId) {
-      accountAnnotations['azure.workload.identity/client-id'] = store.clientId;
-      podLabels['azure.workload.identity/use'] = 'true';
-    }
+    const identity = kindOf(store).cloudIdentity?.(store);
+    Object.assign(accountAnnotations, identity?.accountAnnotations);
+    Object.assign(podLabels, identity?.podLabels);
   }
   const google = googleAccountOf(environment, user);
   if (google) accountAnnotations['iam.gke.io/gcp-service-account'] = google.email;

@@ -3,7 +3,8 @@ import { type DeclaredReplica, isFromWorklist } from '../plans/declared-replica'
 import { givenAccount } from '../schema/adopted';
 import type { Environment } from '../schema/environment';
 import { entryOf } from '../schema/references';
-import type { ForeignArchive, Store } from '../schema/store';
+import { type ForeignArchive, kindOf, type Store } from '../schema/store';
+import type { Template } from '../schema/template';
 
 /** A folder of archives, and the Secret that opens it if that is not the store's own. */
 export interface ArchiveLocation {
@@ -18,7 +19,7 @@ export interface ArchiveLocation {
   readonly insteadOf?: string;
   /** Of an in-cluster store, which then makes keys that only read. */
   readonly readOnly?: boolean;
-  /** The file names no way in but one that could write to another namespace's archive. */
+  /** The only credentials that the file names could write to another namespace's archive. */
   readonly lacksReadOnly?: boolean;
 }
 
@@ -47,17 +48,30 @@ function foreignLocation(environment: Environment, archive: ForeignArchive): Arc
   return locate(environment, archive.store, archive.path);
 }
 
-/** The namespaces whose backups are written with the store's own keys or identity. */
-function writersOf({ databases, etcd, etcdStrategies }: Environment, storeName: string): string[] {
+interface Writer {
+  readonly engine: 'postgres' | 'etcd';
+  readonly namespace: string;
+  /** Given when it uses other keys, or another bucket, than the store's own. */
+  readonly credentialsSecret?: Template;
+  readonly bucket?: Template;
+}
+
+/** The databases and etcd clusters that back up to a store. */
+export function writersOf(
+  { databases, etcd, etcdStrategies }: Environment,
+  storeName: string,
+): Writer[] {
   return [
-    ...Object.values(databases).filter(
-      ({ backup }) => backup && backup.store === storeName && !backup.credentialsSecret,
+    ...Object.values(databases).flatMap(({ namespace, backup }): Writer[] =>
+      backup && backup.store === storeName
+        ? [{ engine: 'postgres', namespace, credentialsSecret: backup.credentialsSecret }]
+        : [],
     ),
-    ...Object.values(etcd).filter(({ backup }) => {
+    ...Object.values(etcd).flatMap(({ namespace, backup }): Writer[] => {
       const strategy = backup ? etcdStrategies[backup.strategy] : undefined;
-      return strategy?.store === storeName && !strategy.s3.credentialsSecret;
+      return strategy?.store === storeName ? [{ engine: 'etcd', namespace, ...strategy.s3 }] : [];
     }),
-  ].map(({ namespace }) => namespace);
+  ];
 }
 
 interface Reader {
@@ -68,18 +82,9 @@ interface Reader {
   readonly own?: ArchiveLocation;
 }
 
-/** The store with its identity for reading in the place of all other credentials. */
-function withReadOnlyIdentity(store: Store): Store | undefined {
-  if (store.kind === 's3' && store.readOnlyRole)
-    return { ...store, credentialsSecret: undefined, iamRole: store.readOnlyRole };
-  if (store.kind === 'azure' && store.readOnlyClientId)
-    return { ...store, credentialsSecret: undefined, clientId: store.readOnlyClientId };
-  return undefined;
-}
-
 /**
- * Any pod can mount the Secrets of its namespace and run as its accounts, so what can write stays
- * where it is. `home` is the namespace of the database that is read, if that is one of ours.
+ * Any pod can mount the Secrets of its namespace and run as its accounts, so credentials that can
+ * write never go to another namespace. `home` is the namespace of the source, if it is in this file.
  */
 function forReading(
   environment: Environment,
@@ -98,17 +103,19 @@ function forReading(
   }
   // An account has one identity, and the file gives it this one for its own backups.
   if (own?.storeName === storeName && !credentialsSecretOf(own)) return location;
-  const narrowed = withReadOnlyIdentity(store);
-  if (narrowed) return { ...location, store: narrowed };
-  const writers = home === undefined ? writersOf(environment, storeName) : [home];
+  const kind = kindOf(store);
+  const identity = kind.cloudIdentity?.(store);
+  if (identity?.readOnlyStore) return { ...location, store: identity.readOnlyStore };
+  const writers =
+    home === undefined
+      ? writersOf(environment, storeName).flatMap((writer) =>
+          writer.credentialsSecret ? [] : writer.namespace,
+        )
+      : [home];
   if (writers.length === 0 || writers.includes(namespace)) return written;
-  // Each reader gets a Google account that only reads, and `true` binds no role.
-  const { target } = environment;
-  const getsNothing =
-    store.kind === 'gcs'
-      ? target.kind === 'gke' && target.project
-      : store.kind === 's3' && store.iamRole === true;
-  return getsNothing && !store.credentialsSecret ? location : { ...location, lacksReadOnly: true };
+  // A reader's managed account only reads, and `true` binds no role.
+  const cannotWrite = identity?.value === true || kind.managedAccounts?.existOn(environment.target);
+  return cannotWrite && !store.credentialsSecret ? location : { ...location, lacksReadOnly: true };
 }
 
 function readDatabase(
@@ -187,11 +194,7 @@ export function credentialsSecretOf({
 }
 
 export function destinationPath({ store, folder }: ArchiveLocation): string {
-  const root =
-    store.kind === 'azure'
-      ? `https://${store.account}.blob.core.windows.net/${store.container}`
-      : `${store.kind === 'gcs' ? 'gs' : 's3'}://${store.bucket}`;
-  return `${root}/${folder}`;
+  return `${kindOf(store).url(store)}/${folder}`;
 }
 
 export interface GoogleAccount {

@@ -5,21 +5,19 @@ import { type ObjectStore, objectStore } from '../checks/views';
 import { isFromWorklist } from '../plans/declared-replica';
 import type { Rendering } from '../plans/rendering';
 import type { Environment } from '../schema/environment';
-import type { Store } from '../schema/store';
+import { kindOf, type Store } from '../schema/store';
+import type { StoreCloudIdentity } from '../schema/store-kinds/store-kind';
 import {
   type ArchiveLocation,
   credentialsSecretOf,
   locationsOf,
   replicaUser,
+  writersOf,
 } from './archive-location';
 
-/** The setting by which a pod reaches the store without keys, and its value. */
-function keyless(store: Store): readonly [setting: string, value?: string | true] {
-  if (store.kind === 'azure') return ['clientId', store.clientId];
-  return ['iamRole', store.kind === 's3' ? store.iamRole : undefined];
+function identityOf(store: Store): StoreCloudIdentity<Store> | undefined {
+  return kindOf(store).cloudIdentity?.(store);
 }
-
-const READ_ONLY_IDENTITY = { s3: 'readOnlyRole', azure: 'readOnlyClientId' } as const;
 
 /** Naming the keys that write is the way to hand them out on purpose. */
 function sameForReading(name: string, store: Store): Problem[] {
@@ -32,41 +30,30 @@ function sameForReading(name: string, store: Store): Problem[] {
 
 /** `setting` is where the reader could name keys of its own. */
 function readOnlyFix({ store, storeName }: ArchiveLocation, setting?: string): string {
-  const { kind } = store;
-  const identity = kind === 's3' || kind === 'azure' ? ` or "${READ_ONLY_IDENTITY[kind]}"` : '';
+  const readOnlySetting = identityOf(store)?.readOnlySetting;
+  const identity = readOnlySetting ? ` or "${readOnlySetting}"` : '';
   const own = setting ? `, or name a Secret of its namespace in ${setting}` : '';
   return `give stores.${storeName} a "readOnlySecret"${identity} that only lists and reads${own}`;
 }
 
 function contradictions(name: string, store: Store): Problem[] {
-  if (store.kind !== 's3' && store.kind !== 'azure') return [];
-  const [setting, identity] = keyless(store);
-  const problems: Problem[] = [];
-  if (identity && store.credentialsSecret) {
-    const message = 'cannot go with "credentialsSecret", which would win; remove one of them';
-    problems.push({ path: `stores.${name}.${setting}`, message });
-  }
-  if (store.kind === 'azure' && store.keys) {
-    const ways = ['connectionString', 'storageKey', 'storageSasToken'] as const;
-    if (ways.filter((way) => store.keys?.[way]).length > 1) {
-      problems.push({
-        path: `stores.${name}.keys`,
-        message: `has more than one of ${list(ways)}; keep one`,
-      });
-    }
-  }
-  return problems;
+  const identity = identityOf(store);
+  const message = 'cannot go with "credentialsSecret", which would win; remove one of them';
+  const hasBoth = identity?.value && store.kind !== 'in-cluster' && store.credentialsSecret;
+  return [
+    ...(hasBoth ? [{ path: identity.setting, message }] : []),
+    ...(kindOf(store).check?.(store) ?? []),
+  ].map((problem) => ({ ...problem, path: `stores.${name}.${problem.path}` }));
 }
 
 function missingAccess({ target }: Environment, location: ArchiveLocation): string | undefined {
   const { store } = location;
   if (store.kind === 'in-cluster' || credentialsSecretOf(location)) return undefined;
-  if (store.kind === 'gcs') {
-    if (target.kind === 'gke' && target.project) return undefined;
-    return 'give "credentialsSecret", or for Workload Identity a target of kind "gke" with a "project"';
-  }
-  const [setting, identity] = keyless(store);
-  return identity ? undefined : `give "credentialsSecret" or "${setting}"`;
+  const { managedAccounts } = kindOf(store);
+  const identity = identityOf(store);
+  if (identity?.value || managedAccounts?.existOn(target)) return undefined;
+  if (managedAccounts) return `give "credentialsSecret", or ${managedAccounts.requirement}`;
+  return `give "credentialsSecret"${identity ? ` or "${identity.setting}"` : ''}`;
 }
 
 function accessProblems(
@@ -91,9 +78,9 @@ function accessProblems(
   });
   const [own, source] = locations.filter((location) => !credentialsSecretOf(location));
   if (own && source?.store.kind === own.store.kind) {
-    const [setting, identity] = keyless(own.store);
-    if (identity !== keyless(source.store)[1]) {
-      const fault = `has one identity, the ${setting} of ${own.storeName}`;
+    const identity = identityOf(own.store);
+    if (identity && identity.value !== identityOf(source.store)?.value) {
+      const fault = `has one identity, the ${identity.setting} of ${own.storeName}`;
       const message = `${fault}; let that read ${source.storeName} too, or read it with a Secret`;
       problems.push({ path, message, warning: true });
     }
@@ -101,19 +88,13 @@ function accessProblems(
   return problems;
 }
 
-function sharedInCluster(
-  { databases, etcd, etcdStrategies }: Environment,
-  name: string,
-  store: Store,
-): Problem[] {
+function sharedInCluster(environment: Environment, name: string, store: Store): Problem[] {
   if (store.kind !== 'in-cluster' || store.shared) return [];
-  const pruning = Object.values(databases).filter(({ backup }) => backup && backup.store === name);
-  const beside = Object.values(etcd).filter(({ backup }) => {
-    const strategy = backup ? etcdStrategies[backup.strategy] : undefined;
-    return strategy?.store === name && (strategy.s3.bucket ?? store.bucket) === store.bucket;
-  });
-  const namespaces = [...new Set([...pruning, ...beside].map(({ namespace }) => namespace))].sort();
-  if (pruning.length === 0 || namespaces.length < 2) return [];
+  const writers = writersOf(environment, name).filter(
+    ({ bucket = store.bucket }) => bucket === store.bucket,
+  );
+  const namespaces = [...new Set(writers.map(({ namespace }) => namespace))].sort();
+  if (namespaces.length < 2 || !writers.some(({ engine }) => engine === 'postgres')) return [];
   const fault =
     `is written from the namespaces ${list(namespaces)}, and SeaweedFS lets a database that may prune ` +
     "its own backups delete the others' too";

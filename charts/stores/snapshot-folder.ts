@@ -10,7 +10,8 @@ import type { Environment } from '../schema/environment';
 import type { EtcdStrategy } from '../schema/etcd-strategy';
 import { line, looksLikeAccessKey, objectName } from '../schema/fields';
 import { entryOf } from '../schema/references';
-import { bucket, endpoint, folder, type Store } from '../schema/store';
+import { kindOf, type Store } from '../schema/store';
+import { bucket, endpoint, folder } from '../schema/store-kinds/store-fields';
 import { expand, type TemplateContext } from '../schema/template';
 
 export interface Destination {
@@ -82,15 +83,19 @@ function unusable(store: Store, { s3 }: EtcdStrategy): string | undefined {
     if (given === undefined) return undefined;
     return 'has its own address and keys; remove "endpoint" and "credentialsSecret" from "s3"';
   }
-  if (store.kind !== 's3') {
+  const settings = kindOf(store).asS3?.(store);
+  if (!settings) {
     return `is of kind "${store.kind}", and the etcd operator speaks only S3; use an "s3" or "in-cluster" store`;
   }
-  if (store.endpointCA) {
+  if (settings.endpointCA) {
     return 'has an endpointCA, which the etcd operator cannot be given; use an endpoint with a public certificate';
   }
-  const { accessKeyId = S3_KEYS.id, secretAccessKey = S3_KEYS.secret } = store.keys ?? {};
+  const { accessKeyId = S3_KEYS.id, secretAccessKey = S3_KEYS.secret } = settings.keys ?? {};
   const usual = accessKeyId === S3_KEYS.id && secretAccessKey === S3_KEYS.secret;
-  if (s3.credentialsSecret || (store.credentialsSecret && usual && !store.keys?.sessionToken)) {
+  if (
+    s3.credentialsSecret ||
+    (settings.credentialsSecret && usual && !settings.keys?.sessionToken)
+  ) {
     return undefined;
   }
   return `has no Secret with just ${S3_KEYS.id} and ${S3_KEYS.secret}, which the etcd operator needs; name one in "s3.credentialsSecret"`;
@@ -128,7 +133,7 @@ export function locateSnapshots(
 
   const { store: storeName } = strategy;
   const store = storeName === undefined ? undefined : entryOf(environment.stores, storeName);
-  const s3 = store?.kind === 's3' ? store : undefined;
+  const s3 = store && kindOf(store).asS3?.(store);
   const inCluster = store?.kind === 'in-cluster' ? store : undefined;
   const address = inCluster && inClusterStoreAddress(storeName ?? '', inCluster.namespace);
   const home = entryOf(environment.etcd, owner).namespace;

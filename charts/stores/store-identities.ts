@@ -2,19 +2,10 @@
 import { type StoreIdentity, storeIdentity } from '../../constructs/base/store-identity';
 import type { DeclaredReplica } from '../plans/declared-replica';
 import type { Environment } from '../schema/environment';
-import { type ArchiveLocation, locationsOf, replicaLocation } from './archive-location';
+import { archiveIdentity } from '../schema/store-kinds/in-cluster';
+import { locationsOf, replicaLocation } from './archive-location';
 import type { ResolvedEtcd } from './etcd-history';
 import { etcdIdentityName, type SnapshotPlace } from './snapshot-folder';
-
-export function archiveIdentity(
-  bucket: string,
-  { folder, readOnly }: Pick<ArchiveLocation, 'folder' | 'readOnly'>,
-): StoreIdentity {
-  const place = { bucket, folder };
-  return readOnly
-    ? storeIdentity(`read:${folder}`, { reads: [place] })
-    : storeIdentity(`write:${folder}`, { writes: place, deletesInBulk: true });
-}
 
 function etcdIdentity({ name, backup, places }: ResolvedEtcd, store: string): StoreIdentity[] {
   const folders = (found: readonly SnapshotPlace[]): { bucket: string; folder: string }[] =>

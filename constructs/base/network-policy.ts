@@ -19,6 +19,15 @@ export interface Traffic {
   readonly udp?: boolean;
 }
 
+export const HTTPS: Traffic = { ports: [443] };
+export const NODE_METADATA: Traffic = { peers: [{ cidr: '169.254.169.254/32' }], ports: [80] };
+
+/** A policy cannot name a host, so all that it can keep of a URL is the port. */
+export function toUrl(url: string): Traffic {
+  const parsed = URL.parse(url);
+  return { ports: [Number(parsed?.port) || (parsed?.protocol === 'http:' ? 80 : 443)] };
+}
+
 export interface NetworkPolicyProps {
   readonly name: string;
   readonly namespace: string;
