@@ -11,7 +11,7 @@ export interface Sizing extends Pick<Database, 'instances' | 'synchronous'> {
 function defaultResources({ parameters }: Database): Resources {
   const buffers = postgresBytes(parameters.shared_buffers, PAGE_BYTES) ?? 0;
   const mebibytes = Math.max(512, Math.ceil((2 * buffers) / 2 ** 20));
-  return { requests: { cpu: '100m', memory: `${mebibytes}Mi` } };
+  return { requests: { cpu: '100m', memory: `${Math.min(mebibytes, Number.MAX_SAFE_INTEGER)}Mi` } };
 }
 
 /** The operator refuses `synchronous` beside `maxSyncReplicas`. */

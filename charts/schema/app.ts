@@ -1,8 +1,10 @@
 import * as z from 'zod';
+import { RULES } from '../../core/value-rules';
 import {
   flag,
   identifier,
   imageName,
+  inRange,
   line,
   matching,
   namespace,
@@ -16,7 +18,6 @@ import {
   secretKey,
   section,
   variableName,
-  whole,
 } from './fields';
 
 const probe = section({
@@ -34,7 +35,7 @@ const passwordFreeDsn = line.refine((dsn) => !/\/\/[^/@]*:.*@|password\s*=/i.tes
 const common = {
   namespace,
   image: imageName,
-  replicas: whole(0, 1000).default(1),
+  replicas: inRange(RULES.appReplicas).default(1),
   command: z.array(z.string()).optional(),
   args: z.array(z.string()).optional(),
   database: line.optional().describe('A database of this environment.'),
@@ -53,9 +54,7 @@ const common = {
   }).optional(),
   resources: resources.optional(),
   placement: placement.optional(),
-  user: whole(1, 2 ** 31 - 1)
-    .optional()
-    .describe('The uid and gid. Default: 1000.'),
+  user: inRange(RULES.userId).optional().describe('The uid and gid. Default: 1000.'),
   writableRoot: flag.optional().describe('By default only `/tmp` can be written.'),
   wait: flag.default(true).describe('Whether `pulumi up` waits for its pods to be ready.'),
   overrides,

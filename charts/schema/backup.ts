@@ -1,14 +1,15 @@
 import * as z from 'zod';
+import { RULES } from '../../core/value-rules';
 import {
   dnsLabel,
   flag,
+  inForm,
+  inRange,
   line,
-  matching,
   objectName,
   resources,
   schedule,
   section,
-  whole,
 } from './fields';
 
 const target = z
@@ -18,13 +19,13 @@ const target = z
 
 const transfer = {
   encryption: z.enum(['AES256', 'aws:kms']).optional(),
-  parallel: whole(1, 64).optional(),
+  parallel: inRange(RULES.parallelUploads).optional(),
 };
 
 const settings = section({
   store: line,
   schedule: schedule.prefault('0 3 * * *').describe("Cron, on the operator's clock (UTC)."),
-  retention: matching(/^[1-9]\d*[dwm]$/, 'use days, weeks or months, such as "30d", "8w" or "6m"')
+  retention: inForm(RULES.retention)
     .optional()
     .describe('How far back a restore can go. Default: everything is kept.'),
   target,

@@ -1,6 +1,6 @@
 import * as z from 'zod';
+import { RULES } from '../../core/value-rules';
 import { adopted } from './adopted';
-import { rollout } from './rollout';
 import { backup } from './backup';
 import { initdb, load, standbyOf } from './bootstrap';
 import {
@@ -9,27 +9,28 @@ import {
   flag,
   identifier,
   imageName,
+  inRange,
+  keyName,
   labels,
   line,
   manifest,
   mapKey,
-  keyName,
-  port,
   matching,
   namespace,
   objectName,
   overrides,
   placement,
   placementFields,
+  port,
   refuse,
   resources,
   scalar,
   section,
   size,
   variableName,
-  whole,
 } from './fields';
 import { checks, copyOf, restoreEntry } from './restore';
+import { rollout } from './rollout';
 
 const VERSION = 'use a version such as "17.10" or 17';
 
@@ -104,7 +105,7 @@ const role = section({
   bypassrls: flag.optional(),
   inherit: flag.optional(),
   inRoles: z.array(identifier).optional(),
-  connectionLimit: whole(-1, 1_000_000).optional(),
+  connectionLimit: inRange(RULES.connectionLimit).optional(),
   comment: line.optional(),
   ensure: z.enum(['present', 'absent']).optional().describe('Removing an entry leaves the role.'),
 });
@@ -125,7 +126,7 @@ const logicalDatabase = section({
   template: identifier.optional(),
   encoding: line.optional(),
   locale: line.optional(),
-  connectionLimit: whole(-1, 1_000_000).optional(),
+  connectionLimit: inRange(RULES.connectionLimit).optional(),
 });
 
 export const parameters = z.record(
@@ -135,7 +136,7 @@ export const parameters = z.record(
 
 const pooler = section({
   type: z.enum(['rw', 'ro', 'r']).default('rw'),
-  instances: whole(1, 100).default(1),
+  instances: inRange(RULES.instances).default(1),
   poolMode: z.enum(['session', 'transaction']).default('session'),
   parameters: parameters.optional(),
   image: imageName.optional(),
@@ -185,7 +186,7 @@ const ldap = section({
 });
 
 const synchronous = section({
-  number: whole(1, 99),
+  number: inRange(RULES.synchronousReplicas),
   method: z.enum(['any', 'first']).default('any'),
   dataDurability: z.enum(['required', 'preferred']).optional(),
   failoverQuorum: flag
@@ -197,7 +198,7 @@ export const database = section({
   namespace,
   postgres: postgres.describe('The version. A bare major follows its newest minor.'),
   image: image.optional().describe("Default: CloudNativePG's standard image of that version."),
-  instances: whole(1, 100).default(1),
+  instances: inRange(RULES.instances).default(1),
   storage: volume,
   walStorage: volume.optional().describe('A volume of its own for WAL.'),
   resources: resources

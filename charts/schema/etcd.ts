@@ -1,11 +1,13 @@
 import * as z from 'zod';
 import { FIVE_FIELD_FORMS, parseFiveFields } from '../../core/cron';
 import { MAX_ETCD_NAME } from '../../core/names';
+import { RULES } from '../../core/value-rules';
 import { altNames, issuer, password } from './database';
 import { strategyParameters } from './etcd-strategy';
 import {
   annotations,
   flag,
+  inRange,
   labels,
   line,
   matching,
@@ -106,7 +108,7 @@ const change = {
 export const etcd = section({
   namespace,
   version,
-  members: whole(1, 15).default(3),
+  members: inRange(RULES.etcdMembers).default(3),
   storage,
   resources: resources.optional().describe('Default: requests 100m and 256Mi.'),
   placement: section({

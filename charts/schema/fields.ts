@@ -3,8 +3,16 @@ import * as z from 'zod';
 import { parseSchedule, SCHEDULE_FORMS } from '../../core/cron';
 import { isFields } from '../../core/merge';
 import { LABEL_VALUE } from '../../core/names';
-import { quantity, requestsOverLimits } from '../../core/quantity';
+import { requestsOverLimits } from '../../core/quantity';
 import { parseTime } from '../../core/time';
+import {
+  type PatternRule,
+  range,
+  type RangeRule,
+  RULES,
+  SIZE_FORM,
+  type ValueRule,
+} from '../../core/value-rules';
 
 /** Refuses unknown keys. The message carries the known ones, for a suggestion. */
 export function section<Shape extends z.ZodRawShape>(
@@ -20,10 +28,13 @@ export function matching(pattern: RegExp, allowed: string): z.ZodString {
   return z.string({ error: allowed }).regex(pattern, { error: allowed });
 }
 
-export function whole(least: number, most: number): z.ZodNumber {
-  const error = `use a whole number from ${least} to ${most}`;
+export function inRange({ least, most, allowed: error }: RangeRule): z.ZodNumber {
   return z.number({ error }).int({ error }).min(least, { error }).max(most, { error });
 }
+
+export const whole = (least: number, most: number): z.ZodNumber => inRange(range(least, most));
+export const inForm = ({ pattern, allowed }: PatternRule): z.ZodString =>
+  matching(pattern, allowed);
 
 /** Records a fault whose message names the cause, and follows the given value in a sentence. */
 export function refuse(context: z.RefinementCtx, input: unknown, fault: string): never {
@@ -41,17 +52,9 @@ export function dnsLabel(most: number): z.ZodString {
 export const text = matching(/^[^\0]+$/, 'use text that is not empty');
 export const line = matching(/^[^\0\r\n]+$/, 'use one line of text');
 export const flag = z.boolean();
-export const port = whole(1, 65535);
-
-export const namespace = matching(
-  /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/,
-  'use a namespace name: up to 63 lower-case letters, digits and dashes',
-);
-
-export const objectName = matching(
-  /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/,
-  'use a Kubernetes name: lower-case letters, digits, dashes and dots',
-);
+export const port = inRange(RULES.port);
+export const namespace = inForm(RULES.namespace);
+export const objectName = inForm(RULES.objectName);
 
 export const identifier = line.refine(
   (name) => new TextEncoder().encode(name).length < 64,
@@ -65,30 +68,18 @@ export const release = z
 
 export const imageName = matching(/^\S+$/, 'use an image such as "registry.example.org/api:1.4.2"');
 
-const SIZE = 'use a size with its unit, such as "20Gi" or "512Mi"';
+const obeying =
+  (rule: ValueRule) =>
+  (given: string | number, context: z.RefinementCtx): string => {
+    const fault = rule.fault(given);
+    return fault ? refuse(context, given, fault) : String(given);
+  };
 
 const sizeError = ({ input }: { input?: unknown }): string =>
-  typeof input === 'number' ? `use a size with its unit, such as "${input}Gi"` : SIZE;
+  typeof input === 'number' ? `use a size with its unit, such as "${input}Gi"` : SIZE_FORM;
 
-export const size = z
-  .string({ error: sizeError })
-  .trim()
-  .transform((given, context) => {
-    const [, amount, prefix] = /^(\d+(?:\.\d+)?) ?(?:([kmgtp])i?b?)?$/i.exec(given) ?? [];
-    if (!amount || Number(amount) === 0) return refuse(context, given, `is not a size; ${SIZE}`);
-    if (!prefix) return refuse(context, given, `has no unit, so it means bytes; ${SIZE}`);
-    if (!given.endsWith('m') && quantity(given)) return given;
-    const meant = `${amount}${prefix.toUpperCase()}i`;
-    return refuse(context, given, `is not in Kubernetes' units (Mi, Gi, Ti); write "${meant}"`);
-  });
-
-const cpu = z
-  .union([z.string(), z.number()])
-  .transform((given, context) =>
-    /^(\d+m|\d+(\.\d{1,3})?)$/.test(String(given))
-      ? String(given)
-      : refuse(context, given, 'is not an amount of CPU; use cores, such as 2, or "250m"'),
-  );
+export const size = z.string({ error: sizeError }).trim().transform(obeying(RULES.size));
+const cpu = z.union([z.string(), z.number()]).transform(obeying(RULES.cpu));
 
 const quantities = section({
   cpu: cpu.optional(),

@@ -7,11 +7,13 @@ import {
   TAILSCALE_HOSTNAME,
   TAILSCALE_IMAGE,
 } from '../../constructs/operators/pgro-operator';
+import { RULES } from '../../core/value-rules';
 import {
   dnsLabel,
   flag,
   identifier,
   imageName,
+  inRange,
   line,
   mapKey,
   namespace,
@@ -21,7 +23,6 @@ import {
   resources,
   secretKey,
   section,
-  whole,
 } from './fields';
 
 const snapshotFilter = section({
@@ -63,7 +64,9 @@ export const replicaOperator = section({
     .default(PGRO_IMAGE)
     .describe('Pin it by tag or digest: `latest` draws a warning.'),
   kopiaImage: imageName.default(KOPIA_IMAGE),
-  maxConcurrentRestores: whole(1, 100).optional().describe('Default: `sync.maxInFlight`.'),
+  maxConcurrentRestores: inRange(RULES.concurrentRestores)
+    .optional()
+    .describe('Default: `sync.maxInFlight`.'),
   mayDropSchemas: z
     .union([z.array(identifier), z.literal('all')], { error: 'use a list of schemas, or "all"' })
     .default([])

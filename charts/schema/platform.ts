@@ -9,9 +9,11 @@ import {
   ETCD_OPERATOR_NAMESPACE,
   ETCD_OPERATOR_VERSION,
 } from '../../constructs/operators/etcd-operator';
+import { RULES } from '../../core/value-rules';
 import {
   flag,
   imageName,
+  inRange,
   labels,
   line,
   matching,
@@ -24,7 +26,6 @@ import {
   resources,
   section,
   size,
-  whole,
 } from './fields';
 
 const cluster = {
@@ -126,7 +127,7 @@ const volumeSource = z.discriminatedUnion('kind', [
     kind: z.literal('iscsi'),
     portal: line,
     iqn: matching(/^(iqn|eui|naa)\.\S+$/, 'use a name such as "iqn.2000-01.org.example:pg"'),
-    lun: whole(0, 255),
+    lun: inRange(RULES.lun),
     fsType: line.optional(),
   }),
   section({ kind: z.literal('local'), path: matching(/^\/.+/, 'use an absolute path') }),

@@ -1,8 +1,10 @@
 import * as z from 'zod';
 import { FIVE_FIELD_FORMS, parseFiveFields } from '../../core/cron';
+import { RULES } from '../../core/value-rules';
 import {
   dnsLabel,
   flag,
+  inRange,
   namespace,
   objectName,
   overrides,
@@ -10,7 +12,6 @@ import {
   refuse,
   resources,
   section,
-  whole,
 } from './fields';
 
 const URLS = 'use an http or https URL without a password, such as "https://canopy.example.org"';
@@ -47,7 +48,9 @@ export const sync = section({
     )
     .optional()
     .describe('Adds a CronJob that advances the replicas unattended. It needs `commandImage`.'),
-  maxInFlight: whole(1, 100).default(2).describe('How many restores may run at once.'),
+  maxInFlight: inRange(RULES.concurrentRestores)
+    .default(2)
+    .describe('How many restores may run at once.'),
   webhooks: z
     .record(dnsLabel(40), section(endpointFields))
     .default({})

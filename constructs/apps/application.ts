@@ -2,6 +2,7 @@ import { ApiObject, JsonPatch } from 'cdk8s';
 import type * as Plus from 'cdk8s-plus-28';
 import { Construct } from 'constructs';
 import type { Fields, Labels } from '../../core/manifest';
+import { RULES } from '../../core/value-rules';
 import {
   literal,
   podFields,
@@ -13,6 +14,7 @@ import {
   restrictedPod,
   type WorkloadSettings,
 } from '../../upstream/kubernetes/pod-settings';
+import { checkProps, NAME_RULES, RESOURCE_RULES } from '../base/check-props';
 import {
   CA_FOLDER,
   connectionVariables,
@@ -112,6 +114,13 @@ export class Application extends Construct {
 
   constructor(scope: Construct, id: string, props: ApplicationProps) {
     super(scope, id);
+    checkProps(this, props, {
+      ...NAME_RULES,
+      port: RULES.port,
+      replicas: RULES.appReplicas,
+      user: RULES.userId,
+      resources: RESOURCE_RULES,
+    });
     const { name, namespace, port, replicas = 1, singleton } = props;
     if (singleton && replicas > 1) {
       throw new Error(`${name}: a singleton runs one replica, not ${replicas}; remove replicas`);

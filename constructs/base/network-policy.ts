@@ -2,6 +2,8 @@ import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { KINDS } from '../../core/kinds';
 import type { Fields, Labels } from '../../core/manifest';
+import { RULES } from '../../core/value-rules';
+import { checkProps, NAME_RULES } from './check-props';
 import { emit } from './emit';
 
 export type Peer =
@@ -69,6 +71,11 @@ export class NetworkPolicy extends Construct {
 
   constructor(scope: Construct, id: string, props: NetworkPolicyProps) {
     super(scope, id);
+    checkProps(this, props, {
+      ...NAME_RULES,
+      ingress: { ports: RULES.port },
+      egress: { ports: RULES.port },
+    });
     const { name, namespace, labels } = props;
     const spec = {
       podSelector: { matchLabels: props.pods },

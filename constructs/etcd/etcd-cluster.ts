@@ -4,6 +4,7 @@ import { KINDS } from '../../core/kinds';
 import type { Fields, Labels } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { ANNOTATIONS, LABELS, stableNames } from '../../core/names';
+import { RULES } from '../../core/value-rules';
 import {
   ETCD_CLIENT_PORT,
   ETCD_LABELS,
@@ -17,6 +18,7 @@ import {
   pullSecrets,
   type Resources,
 } from '../../upstream/kubernetes/pod-settings';
+import { checkProps, NAME_RULES, RESOURCE_RULES, VOLUME_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
 import { GeneratedSecret, type SecretRecipe } from '../base/generated-secret';
 import type { PasswordSource } from '../postgres/database-identity';
@@ -154,6 +156,12 @@ export class EtcdCluster extends Construct {
 
   constructor(scope: Construct, id: string, props: EtcdClusterProps) {
     super(scope, id);
+    checkProps(this, props, {
+      ...NAME_RULES,
+      members: RULES.etcdMembers,
+      storage: VOLUME_RULES,
+      resources: RESOURCE_RULES,
+    });
     const { name, namespace, storage, restoredFrom: restore } = props;
     const labels = { [LABELS.etcd]: name };
     const service = stableNames.etcdService(name);

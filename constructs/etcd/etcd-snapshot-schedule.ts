@@ -4,6 +4,7 @@ import { apiGroup, KINDS } from '../../core/kinds';
 import { LABELS, stableNames } from '../../core/names';
 import type { SnapshotJob } from '../../upstream/etcd/etcd-manifest';
 import { type AgentSchedule, emitAgentCronJob } from '../base/agent-cron-job';
+import { checkProps, RESOURCE_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
 import { S3_KEYS } from '../base/generated-secret';
 import { grant, rule } from '../base/rbac';
@@ -20,6 +21,7 @@ export class EtcdSnapshotSchedule extends Construct {
 
   constructor(scope: Construct, id: string, props: EtcdSnapshotScheduleProps) {
     super(scope, id);
+    checkProps(this, props, { resources: RESOURCE_RULES });
     const { job } = props;
     const labels = { [LABELS.etcd]: job.name };
     const name = stableNames.etcdSchedule(job.name);

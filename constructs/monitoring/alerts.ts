@@ -2,6 +2,7 @@ import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { KINDS } from '../../core/kinds';
 import type { Labels } from '../../core/manifest';
+import { checkProps, NAME_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
 
 export const ALERT_NAMES = [
@@ -54,6 +55,7 @@ export class Alerts extends Construct {
 
   constructor(scope: Construct, id: string, props: AlertsProps) {
     super(scope, id);
+    checkProps(this, props, NAME_RULES);
     const { name, namespace, labels } = props;
     const rules = props.alerts.map(({ name: alert, expr, minutes, severity, summary }) => ({
       alert,

@@ -2,6 +2,7 @@ import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { KINDS } from '../../core/kinds';
 import type { Labels } from '../../core/manifest';
+import { checkProps, NAME_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
 
 export interface PodMonitorProps {
@@ -24,6 +25,7 @@ export class PodMonitor extends Construct {
 
   constructor(scope: Construct, id: string, props: PodMonitorProps) {
     super(scope, id);
+    checkProps(this, props, NAME_RULES);
     const { name, namespace, labels } = props;
     const spec = {
       selector: { matchLabels: props.pods },

@@ -9,6 +9,7 @@ import {
   singlePod,
   type WorkloadSettings,
 } from '../../upstream/kubernetes/pod-settings';
+import { checkProps, RESOURCE_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
 import { GeneratedSecret, type SecretRecipe } from '../base/generated-secret';
 import { grant, READ, rule } from '../base/rbac';
@@ -52,6 +53,7 @@ export class BarmanCloudPlugin extends Construct {
 
   constructor(scope: Construct, id: string, props: BarmanCloudPluginProps = {}) {
     super(scope, id);
+    checkProps(this, props, { resources: RESOURCE_RULES });
     this.namespace = props.operator?.namespace ?? OPERATOR_NAMESPACE;
     const version = props.version ?? PLUGIN_VERSION;
     const file = 'barmancloud.cnpg.io_objectstores.yaml';

@@ -5,6 +5,7 @@ import type {
   ProbeTiming,
   Resources,
 } from '../../upstream/kubernetes/pod-settings';
+import { checkProps, RESOURCE_RULES } from '../base/check-props';
 import {
   type BundlePatch,
   deploymentPatch,
@@ -81,5 +82,6 @@ export class CertManager extends UpstreamBundle {
         ...keepPatches(props),
       ],
     });
+    checkProps(this, props, { resources: RESOURCE_RULES });
   }
 }

@@ -1,5 +1,6 @@
 import type { Construct } from 'constructs';
 import type { WorkloadSettings } from '../../upstream/kubernetes/pod-settings';
+import { checkProps, RESOURCE_RULES } from '../base/check-props';
 import {
   deploymentPatch,
   keepPatches,
@@ -39,5 +40,6 @@ export class CloudNativePgOperator extends UpstreamBundle {
         ...keepPatches(props),
       ],
     });
+    checkProps(this, props, { resources: RESOURCE_RULES });
   }
 }

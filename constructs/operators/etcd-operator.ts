@@ -1,6 +1,7 @@
 import { Construct } from 'constructs';
 import { apiGroup, KINDS } from '../../core/kinds';
 import type { Labels } from '../../core/manifest';
+import { RULES } from '../../core/value-rules';
 import {
   podFields,
   pullPolicy,
@@ -9,6 +10,7 @@ import {
   singlePod,
   type WorkloadSettings,
 } from '../../upstream/kubernetes/pod-settings';
+import { checkProps, RESOURCE_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
 import { grant, READ, rule } from '../base/rbac';
 import { UpstreamBundle } from '../base/upstream-bundle';
@@ -45,6 +47,7 @@ export class EtcdOperator extends Construct {
 
   constructor(scope: Construct, id: string, props: EtcdOperatorProps = {}) {
     super(scope, id);
+    checkProps(this, props, { namespace: RULES.namespace, resources: RESOURCE_RULES });
     this.namespace = props.namespace ?? ETCD_OPERATOR_NAMESPACE;
     const version = props.version ?? ETCD_OPERATOR_VERSION;
     const annotations = props.crdAnnotations;

@@ -2,6 +2,7 @@ import { Construct } from 'constructs';
 import { apiGroup, KINDS } from '../../core/kinds';
 import type { Fields, SecretKey } from '../../core/manifest';
 import { merge } from '../../core/merge';
+import { RULES } from '../../core/value-rules';
 import {
   type ImagePull,
   literal,
@@ -13,6 +14,7 @@ import {
   singlePod,
   type WorkloadSettings,
 } from '../../upstream/kubernetes/pod-settings';
+import { checkProps, RESOURCE_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
 import { GeneratedSecret } from '../base/generated-secret';
 import { grant, READ, rule } from '../base/rbac';
@@ -129,6 +131,11 @@ export class PgroOperator extends Construct {
 
   constructor(scope: Construct, id: string, props: PgroOperatorProps) {
     super(scope, id);
+    checkProps(this, props, {
+      namespace: RULES.namespace,
+      maxConcurrentRestores: RULES.concurrentRestores,
+      resources: RESOURCE_RULES,
+    });
     this.namespace = props.namespace ?? PGRO_NAMESPACE;
     const data = {
       maxConcurrentRestores: String(props.maxConcurrentRestores ?? 2),

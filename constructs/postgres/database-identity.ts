@@ -10,6 +10,7 @@ import {
   POSTGRES_PORT,
   stableNames,
 } from '../../core/names';
+import { checkProps, NAME_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
 import { GeneratedSecret, type SecretRecipe } from '../base/generated-secret';
 
@@ -119,6 +120,7 @@ export class DatabaseIdentity extends Construct {
     private readonly props: DatabaseIdentityProps,
   ) {
     super(scope, id);
+    checkProps(this, props, NAME_RULES);
     const { name, namespace, adopted } = props;
     this.name = name;
     this.namespace = namespace;

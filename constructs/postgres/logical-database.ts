@@ -2,6 +2,8 @@ import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { KINDS } from '../../core/kinds';
 import { generationNames } from '../../core/names';
+import { RULES } from '../../core/value-rules';
+import { checkProps } from '../base/check-props';
 import { emit } from '../base/emit';
 import { type ClusterReference, followerMetadata } from './postgres-cluster';
 
@@ -31,6 +33,7 @@ export class LogicalDatabase extends Construct {
 
   constructor(scope: Construct, id: string, props: LogicalDatabaseProps) {
     super(scope, id);
+    checkProps(this, props, { connectionLimit: RULES.connectionLimit });
     const { cluster, existing, ...database } = props;
     const name = existing ?? generationNames.database(cluster.name, database.name);
     const spec = { ...database, cluster: { name: cluster.name }, databaseReclaimPolicy: 'retain' };

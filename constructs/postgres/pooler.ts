@@ -4,11 +4,13 @@ import { KINDS } from '../../core/kinds';
 import type { Labels } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { generationNames, LABELS } from '../../core/names';
+import { RULES } from '../../core/value-rules';
 import {
   podFields,
   pullPolicy,
   type WorkloadSettings,
 } from '../../upstream/kubernetes/pod-settings';
+import { checkProps, RESOURCE_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
 import { type ClusterReference, followerMetadata } from './postgres-cluster';
 
@@ -35,6 +37,7 @@ export class Pooler extends Construct {
 
   constructor(scope: Construct, id: string, props: PoolerProps) {
     super(scope, id);
+    checkProps(this, props, { instances: RULES.instances, resources: RESOURCE_RULES });
     const { cluster, existing, image, resources } = props;
     const container = existing
       ? { name: 'pgbouncer', image, resources }

@@ -4,6 +4,7 @@ import { KINDS } from '../../core/kinds';
 import type { Fields, Labels, Manifest, ObjectMeta } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { ANNOTATIONS, generationNames, LABELS } from '../../core/names';
+import { RULES } from '../../core/value-rules';
 import { archivePlugin } from '../../upstream/cnpg/cluster-manifest';
 import {
   HOSTNAME_LABEL,
@@ -12,6 +13,7 @@ import {
   pullPolicy,
   pullSecrets,
 } from '../../upstream/kubernetes/pod-settings';
+import { checkProps, RESOURCE_RULES, VOLUME_RULES } from '../base/check-props';
 import { emit, emitManifest } from '../base/emit';
 import { binding } from '../base/rbac';
 import { adoptedSpec } from './adopted-cluster';
@@ -158,6 +160,15 @@ export class PostgresCluster extends Construct implements ClusterReference {
 
   constructor(scope: Construct, id: string, props: PostgresClusterProps) {
     super(scope, id);
+    checkProps(this, props, {
+      name: RULES.objectName,
+      instances: RULES.instances,
+      storage: VOLUME_RULES,
+      walStorage: VOLUME_RULES,
+      resources: RESOURCE_RULES,
+      synchronous: { number: RULES.synchronousReplicas },
+      roles: { connectionLimit: RULES.connectionLimit },
+    });
     const { identity, archive, restoreId, adopted } = props;
     const bootstrap = props.bootstrap ?? { kind: 'initdb' };
     const name = props.name ?? identity.name;

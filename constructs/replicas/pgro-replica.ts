@@ -4,11 +4,13 @@ import { KINDS } from '../../core/kinds';
 import type { Fields, Labels } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { ANALYTICS_USER, LABELS } from '../../core/names';
+import { RULES } from '../../core/value-rules';
 import {
   HOSTNAME_LABEL,
   type Placement,
   type Resources,
 } from '../../upstream/kubernetes/pod-settings';
+import { checkProps, NAME_RULES, RESOURCE_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
 import { GeneratedSecret } from '../base/generated-secret';
 
@@ -108,6 +110,12 @@ export class PostgresPhysicalReplica extends Construct {
 
   constructor(scope: Construct, id: string, props: PostgresPhysicalReplicaProps) {
     super(scope, id);
+    checkProps(this, props, {
+      ...NAME_RULES,
+      storage: RULES.size,
+      storageMaximum: RULES.size,
+      resources: RESOURCE_RULES,
+    });
     const { name, namespace, annotations, minimumLifetime } = props;
     const spec = {
       ...this.addSource(props),

@@ -13,6 +13,7 @@ import {
   stableNames,
 } from '../../core/names';
 import type { Archive } from '../../upstream/cnpg/cluster-manifest';
+import { checkProps, NAME_RULES, RESOURCE_RULES, VOLUME_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
 import { GeneratedSecret, type SecretRecipe } from '../base/generated-secret';
 import { grant, only, READ, rule } from '../base/rbac';
@@ -99,6 +100,7 @@ export class Replica extends Construct {
     private readonly props: ReplicaProps,
   ) {
     super(scope, id);
+    checkProps(this, props, { ...NAME_RULES, storage: VOLUME_RULES, resources: RESOURCE_RULES });
     const { name, namespace, service } = props;
     this.labels = { [LABELS.replica]: name };
     this.source = {

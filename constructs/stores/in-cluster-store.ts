@@ -2,6 +2,7 @@ import { Construct } from 'constructs';
 import { KINDS } from '../../core/kinds';
 import type { Fields, Labels } from '../../core/manifest';
 import { merge } from '../../core/merge';
+import { RULES } from '../../core/value-rules';
 import {
   podFields,
   pullPolicy,
@@ -10,6 +11,7 @@ import {
   singlePod,
   type WorkloadSettings,
 } from '../../upstream/kubernetes/pod-settings';
+import { checkProps, NAME_RULES, RESOURCE_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
 import { GeneratedSecret, S3_KEYS } from '../base/generated-secret';
 import { IDENTITIES_FILE, identitiesSecretOf, type StoreIdentity } from '../base/store-identity';
@@ -86,6 +88,7 @@ export class InClusterStore extends Construct {
 
   constructor(scope: Construct, id: string, props: InClusterStoreProps) {
     super(scope, id);
+    checkProps(this, props, { ...NAME_RULES, storage: RULES.size, resources: RESOURCE_RULES });
     const { name, namespace, identities = [], buckets = [] } = props;
     this.address = inClusterStoreAddress(name, namespace);
     const { keysSecret, identitiesSecret, podLabels: labels } = this.address;

@@ -3,7 +3,9 @@ import { Construct } from 'constructs';
 import { KINDS } from '../../core/kinds';
 import type { Labels, Manifest, SecretKey } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
+import { RULES } from '../../core/value-rules';
 import type { Resources } from '../../upstream/kubernetes/pod-settings';
+import { checkProps, NAME_RULES, RESOURCE_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
 
 export type AzureCredential =
@@ -164,6 +166,13 @@ export class ObjectStore extends Construct {
 
   constructor(scope: Construct, id: string, props: ObjectStoreProps) {
     super(scope, id);
+    checkProps(this, props, {
+      ...NAME_RULES,
+      retention: RULES.retention,
+      wal: { parallel: RULES.parallelUploads },
+      data: { parallel: RULES.parallelUploads },
+      sidecarResources: RESOURCE_RULES,
+    });
     const { name, namespace, labels, access, wal = {}, data = {} } = props;
     this.name = name;
     const spec = {

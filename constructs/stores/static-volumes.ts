@@ -1,7 +1,9 @@
 import { Construct } from 'constructs';
 import { KINDS } from '../../core/kinds';
 import type { Labels } from '../../core/manifest';
+import { RULES } from '../../core/value-rules';
 import { onNodes } from '../../upstream/kubernetes/pod-settings';
+import { checkProps } from '../base/check-props';
 import { emit } from '../base/emit';
 
 export type VolumeSource =
@@ -23,6 +25,8 @@ export interface StaticVolume {
   readonly source: VolumeSource;
 }
 
+const VOLUME = { size: RULES.size, source: { lun: RULES.lun } };
+
 export interface StaticVolumesProps {
   readonly storageClass: string;
   /** The StorageClass exists already. @default false */
@@ -34,6 +38,10 @@ export interface StaticVolumesProps {
 export class StaticVolumes extends Construct {
   constructor(scope: Construct, id: string, props: StaticVolumesProps) {
     super(scope, id);
+    checkProps(this, props, {
+      storageClass: RULES.objectName,
+      volumes: Object.fromEntries(Object.keys(props.volumes).map((name) => [name, VOLUME])),
+    });
     if (!props.external) {
       // Binding waits for the pod, so that an instance's two volumes come from one node.
       const fields = {
