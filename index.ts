@@ -61,3 +61,64 @@ export {
 } from './constructs/stores/static-volumes';
 export { TerdutServer, type TerdutServerProps } from './constructs/apps/terdut-server';
 export { type BundleReference, bundlesIn, patchBundle } from './constructs/base/upstream-bundle';
+
+// The types that props refer to, so that a program can name them.
+export type { ApplicationProbe } from './constructs/apps/application';
+export type { TerdutSettings } from './constructs/apps/terdut-server';
+export type { AgentSchedule } from './constructs/base/agent-cron-job';
+export type { Peer, Traffic } from './constructs/base/network-policy';
+export type { StoreIdentity } from './constructs/base/store-identity';
+export type { KeptBundleProps } from './constructs/base/upstream-bundle';
+export type {
+  EtcdOptions,
+  EtcdPlacement,
+  EtcdStorage,
+  RootPassword,
+} from './constructs/etcd/etcd-cluster';
+export type { EtcdTls } from './constructs/etcd/etcd-tls';
+export type { Alert, AlertName } from './constructs/monitoring/alerts';
+export type { CertManagerPart } from './constructs/operators/cert-manager';
+export type { TailscaleSidecar } from './constructs/operators/pgro-operator';
+export type { Guarded } from './constructs/policies/deletion-guard';
+export type {
+  Bootstrap,
+  InitdbOptions,
+  LogicalImport,
+  RemoteServer,
+} from './constructs/postgres/cluster-bootstrap';
+export type { VariableValue, Variables } from './constructs/postgres/database-connection';
+export type {
+  AdoptedIdentity,
+  ExtraService,
+  Login,
+  PasswordSource,
+  ServerTls,
+} from './constructs/postgres/database-identity';
+export type { Extension } from './constructs/postgres/logical-database';
+export type {
+  ImageCatalogReference,
+  InstancePlacement,
+  InstanceSettings,
+  Role,
+  Volume,
+} from './constructs/postgres/postgres-cluster-props';
+export type { ClusterReference } from './constructs/postgres/postgres-cluster';
+export type { BackupTarget } from './constructs/postgres/scheduled-backup';
+export type { Synchronous } from './constructs/postgres/synchronous';
+export type { PhysicalSource, SnapshotFilter } from './constructs/replicas/pgro-replica';
+export type { Tablespace } from './constructs/replicas/replica';
+export type { AzureCredential, StoreAccess, Transfer } from './constructs/stores/object-store';
+export type { VolumeSource } from './constructs/stores/static-volumes';
+export type { Fields, Labels, SecretKey } from './core/manifest';
+export type { Archive, RecoveryTarget } from './upstream/cnpg/cluster-manifest';
+export type {
+  ImagePull,
+  Placement,
+  ProbeTiming,
+  ProbeTimings,
+  PullPolicy,
+  Quantities,
+  Resources,
+  Toleration,
+  WorkloadSettings,
+} from './upstream/kubernetes/pod-settings';
