@@ -74,7 +74,7 @@ function claims({
 
 export function checkCollisions(rendering: Rendering): Problem[] {
   const owners = new Map<string, string>();
-  // A replica that has a database's name shares many objects with it, by one mistake.
+  // A replica with a database's name collides in many objects. Report that once.
   const replicas = new Set(rendering.replicas.map(({ path }) => path));
   const said = new Set<string>();
   return claims(rendering).flatMap(([path, object]) => {

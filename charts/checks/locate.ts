@@ -1,4 +1,4 @@
-// Rules speak of the fields of an object. This finds the line of the file that each came from.
+// A rule reports a field of a rendered object. This finds the setting that the field came from.
 import { describeObject, isKind, KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
 import { isFields } from '../../core/merge';
@@ -25,7 +25,7 @@ export interface Subject {
   readonly plan?: DatabasePlan;
 }
 
-/** It is a Cluster that existed before the file, whose past nobody can change. */
+/** Whether it is a Cluster that existed before Keelson managed it. */
 export function isAdopted({ object }: Subject): boolean {
   return object.metadata.annotations?.[ANNOTATIONS.adopted] !== undefined;
 }
@@ -103,33 +103,33 @@ function pathWithin(fields: unknown, at: Path): Path | undefined {
 
 export function overridePath({ rendering, unit, object }: Subject, at: Path): Path | undefined {
   // The environment's overrides are applied last, and of two in one map the later wins.
-  for (const holder of [['overrides'], [...unit.path.split('.'), 'overrides']]) {
-    const overrides = (valueAt(rendering.environment, holder) ?? {}) as Overrides;
+  for (const parent of [['overrides'], [...unit.path.split('.'), 'overrides']]) {
+    const overrides = (valueAt(rendering.environment, parent) ?? {}) as Overrides;
     for (const [selector, fields] of Object.entries(overrides).reverse()) {
       const within = selectors(object).includes(selector) && pathWithin(fields, at);
-      if (within) return [...holder, selector, ...within];
+      if (within) return [...parent, selector, ...within];
     }
   }
   return undefined;
 }
 
-/** For an object that stands in the file as it is, under `objects` or `before`. */
+/** For an object that the file gives in full, under `objects` or `before`. */
 function givenPath({ rendering, unit, object }: Subject, at: Path): Path | undefined {
-  const holder = unit.path.split('.');
-  const given = valueAt(rendering.environment, holder);
+  const parent = unit.path.split('.');
+  const given = valueAt(rendering.environment, parent);
   if (!Array.isArray(given)) return undefined;
   const index = (given as Manifest[]).findIndex(
     ({ kind, metadata: { name, namespace = object.metadata.namespace } }) =>
       describeObject({ ...object, kind, metadata: { name, namespace } }) === describeObject(object),
   );
-  return [...holder, index, ...(pathWithin(given[index], at) ?? at)];
+  return [...parent, index, ...(pathWithin(given[index], at) ?? at)];
 }
 
 function adoptedPath(subject: Subject, at: Path): Path | undefined {
-  const holder = [...subject.unit.path.split('.'), 'adopted'];
+  const parent = [...subject.unit.path.split('.'), 'adopted'];
   const within =
-    isAdopted(subject) && pathWithin(valueAt(subject.rendering.environment, holder), at);
-  return within && at.length > 1 ? [...holder, ...within] : undefined;
+    isAdopted(subject) && pathWithin(valueAt(subject.rendering.environment, parent), at);
+  return within && at.length > 1 ? [...parent, ...within] : undefined;
 }
 
 export function locate(subject: Subject, { at, ...fault }: Fault): Problem {

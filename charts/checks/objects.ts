@@ -15,7 +15,7 @@ type AnyObject = z.output<typeof anyObject>;
 
 const FLUX = 'kustomize.toolkit.fluxcd.io';
 const ARGO = 'argocd.argoproj.io/sync-options';
-const RECREATES = 'lets a conflict be settled by deleting this, and its data with it';
+const RECREATES = 'lets Flux or Argo CD delete and recreate this object, which deletes its data';
 
 const DANGEROUS: readonly (readonly [annotation: string, value: RegExp, effect: string])[] = [
   [`${FLUX}/force`, /^enabled$/i, RECREATES],

@@ -1,4 +1,4 @@
-// What is generated exists only in the cluster, unless the file has a key to keep it under.
+// Generated Secrets exist only in the cluster, unless the file has a recovery key.
 import { isIrreplaceable } from '../../constructs/base/generated-secret';
 import { list, type Problem } from '../../core/problem';
 import type { Rendering } from '../plans/rendering';

@@ -1,4 +1,4 @@
-// What the rules about rendered objects are written with.
+// Helpers for writing rules about rendered objects.
 import type * as z from 'zod';
 import { isKind, KINDS } from '../../core/kinds';
 import type { Manifest, ObjectType } from '../../core/manifest';
@@ -66,8 +66,8 @@ export function checkEach<View>(
     });
 }
 
-/** For a check that trusts the types of what it reads: leaves out what an override has mangled. */
-export function withSoundShapes(rendering: Rendering): Rendering {
+/** For a check that trusts the types of what it reads: leaves out objects that an override made invalid. */
+export function withValidShapes(rendering: Rendering): Rendering {
   const sound = (object: Manifest): boolean =>
     (!isKind(object, KINDS.cluster) || readAs(views.cluster, object).success) &&
     (!isKind(object, KINDS.claim) || readAs(views.claim, object).success);

@@ -14,7 +14,7 @@ const reference = z.looseObject({ name });
 
 type Optional<Shape extends z.ZodRawShape> = { [Key in keyof Shape]: z.ZodOptional<Shape[Key]> };
 
-/** A map in which every field may be left out, and others may stand. */
+/** A map in which every field is optional, and unknown fields are allowed. */
 function some<Shape extends z.ZodRawShape>(
   shape: Shape,
 ): z.ZodObject<Optional<Shape>, z.core.$loose> {
@@ -29,7 +29,10 @@ function namedList<Shape extends z.ZodRawShape>(
 
 const amount = z
   .union([text, z.number()])
-  .refine((given) => quantity(given) !== undefined, 'is no quantity; write it like "20Gi" or "1"');
+  .refine(
+    (given) => quantity(given) !== undefined,
+    'is not a quantity; write it like "20Gi" or "1"',
+  );
 
 const amounts = z.record(text, amount);
 const claimSpec = some({

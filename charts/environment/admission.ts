@@ -23,7 +23,7 @@ interface Entry {
   readonly guarded: Guarded;
 }
 
-/** Those that have the setting `protect`. */
+/** The entries that have the setting `protect`. */
 function entriesOf(environment: Environment, replicas: readonly DeclaredReplica[]): Entry[] {
   const from = <Settings extends Entry['settings']>(
     section: string,

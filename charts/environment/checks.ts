@@ -3,7 +3,7 @@ import { checkApps } from '../apps/checks';
 import { checkCollisions } from '../checks/collisions';
 import { checkObjects } from '../checks/objects';
 import { checkRecoveryKey } from '../checks/recovery-key';
-import { withSoundShapes } from '../checks/rendered';
+import { withValidShapes } from '../checks/rendered';
 import { checkEtcdClusters } from '../etcd/check-cluster';
 import { checkEtcd } from '../etcd/check-settings';
 import { checkGitops } from '../gitops/checks';
@@ -59,6 +59,6 @@ export const RENDERING_CHECKS: readonly ((rendering: Rendering) => Problem[])[] 
   checkEtcdClusters,
   checkCollisions,
   checkGitops,
-  (rendering) => checkStaticVolumes(withSoundShapes(rendering)),
-  (rendering) => checkDatabaseNames(withSoundShapes(rendering)),
+  (rendering) => checkStaticVolumes(withValidShapes(rendering)),
+  (rendering) => checkDatabaseNames(withValidShapes(rendering)),
 ];

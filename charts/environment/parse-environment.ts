@@ -8,12 +8,12 @@ import { plainData } from './plain-data';
 import { salvage } from './salvage';
 
 export interface ParsedEnvironment {
-  /** What could be read. With problems it holds stand-ins, and is good only for finding more. */
+  /** What could be read. If there are problems it holds placeholders, and serves only to find more. */
   readonly environment?: Environment;
   readonly problems: readonly Problem[];
 }
 
-/** Keys that are no setting, and for which there is more to say than that. */
+/** Unknown keys that get a message of their own. */
 const EXPLAINED: readonly (readonly [path: RegExp, message: string])[] = [
   [
     /^(etcdStrategies\.[^.]+|etcd\.[^.]+\.backup)\.pvc$/,
@@ -33,7 +33,7 @@ function inPlainWords(fault: SchemaProblem): Problem {
 }
 
 /**
- * Reports every fault of shape and reference, and hands on all that is sound so that the deeper
+ * Reports every wrong type and broken reference, and returns the valid rest so that the later
  * checks can report their faults in the same run.
  */
 export function parseEnvironment(input: unknown): ParsedEnvironment {

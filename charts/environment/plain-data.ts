@@ -1,4 +1,4 @@
-// The first look at what a file exported, before any code that trusts it to be finite.
+// Checks that a file exported plain data of bounded size, before any other code reads it.
 import { isFields } from '../../core/merge';
 import { formatPath, type Path, valueAt } from '../../core/path';
 import type { Problem } from '../../core/problem';

@@ -1,5 +1,5 @@
-// Makes a file with faults of shape readable, so that its deeper faults show in the same run.
-// What is faulty is removed or stood in for, and so is whatever could only be judged by it.
+// Makes a file that fails the schema parse, so that one run reports its other problems too.
+// Each invalid setting is removed or replaced by a placeholder, as are those that depend on it.
 import { isFields } from '../../core/merge';
 import { type Path, valueAt } from '../../core/path';
 import { type Reference, referencesIn } from '../schema/references';
@@ -62,11 +62,11 @@ class Salvage {
   }
 
   private set(keys: Path, value: unknown): void {
-    const holder = valueAt(this.file, keys.slice(0, -1));
+    const parent = valueAt(this.file, keys.slice(0, -1));
     const key = keys.at(-1) ?? '';
-    if (!isFields(holder)) return;
-    if (value === undefined) Reflect.deleteProperty(holder, key);
-    else Reflect.set(holder, key, structuredClone(value));
+    if (!isFields(parent)) return;
+    if (value === undefined) Reflect.deleteProperty(parent, key);
+    else Reflect.set(parent, key, structuredClone(value));
   }
 
   private users(section: string, name: PropertyKey): Path[] {
@@ -126,7 +126,7 @@ class Salvage {
     const [section = '', name, setting, ...rest] = keys.map(String);
     const entries = ['stores', 'databases', 'apps'].includes(section);
     if (/^(monitoring|networkPolicies|sync)$/.test(section)) this.loseOverrides();
-    // Any of them may rest on the intent that is lost.
+    // Any of them may use the intent that was removed.
     if (section === 'intents') for (const user of ['replicas', 'worklist']) this.lose([user]);
     if (section === 'commandImage') this.set(['sync', 'schedule'], undefined);
     if (section === 'images' && name !== undefined) this.set(keys.slice(0, 3), undefined);

@@ -5,7 +5,7 @@ import type { Rendering } from '../plans/rendering';
 import { lacksDurabilityChoice } from '../postgres/checks/synchronous';
 import type { Rollout } from '../schema/rollout';
 
-/** Leaves out what may change after the event, such as checks and timeouts. */
+/** Leaves out what may change after the restore has run, such as checks and timeouts. */
 const historyEntry = z.object({
   id: z.string(),
   mode: z.string().optional(),
@@ -29,7 +29,7 @@ export interface HolderFacts {
   readonly lacksDurabilityChoice?: true;
 }
 
-/** What objects do not say. The tree keeps it in `FACTS_FILE`, so it is a stored format. */
+/** Facts that the rendered objects do not show. The tree keeps it in `FACTS_FILE`, so it is a stored format. */
 export interface Facts {
   readonly version: 1;
   readonly acceptLoss: readonly string[];

@@ -3,7 +3,7 @@ import { type ResolvedWorklist, resolveWorklist, type SavedWorklist } from '../w
 import { render } from './render';
 
 export interface WorklistRendering extends Rendering {
-  /** Present only if a worklist of ours was read. Without it, nothing can be said to have left. */
+  /** Present only if a worklist of ours was read. Without it, no entry counts as removed. */
   readonly worklist?: ResolvedWorklist;
 }
 

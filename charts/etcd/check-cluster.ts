@@ -51,7 +51,7 @@ const restorable: Rule<EtcdCluster> = ({ spec }, subject) => {
     ...when(
       spec.bootstrap?.restore?.source.pvc && isOurs(subject),
       'spec.bootstrap.restore.source.pvc',
-      'is read at another path than the operator wrote; restore from S3',
+      'cannot be restored, since the operator reads snapshots from another path than it writes them to; restore from S3',
     ),
   ];
 };

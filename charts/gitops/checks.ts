@@ -35,11 +35,12 @@ const hiddenPorts: Check = (rendering) =>
         'write scheme and port out, as in "https://${HOST}:443"',
     }));
 
-const UNDOES_HOLD = "would undo a restore's hold, or outlast it; remove it";
+const UNDOES_HOLD =
+  'would resume syncing during a restore, or keep it suspended afterwards; remove it';
 const NOT_TO_OVERRIDE: readonly (readonly [field: Path, fault: string])[] = [
   [['spec', 'suspend'], UNDOES_HOLD],
   [['metadata', 'annotations', SKIP_RECONCILE], UNDOES_HOLD],
-  [['spec', 'force'], 'lets a conflict be settled by deleting data; remove it'],
+  [['spec', 'force'], 'lets Flux or Argo CD delete and recreate objects that hold data; remove it'],
   [['spec', 'postBuild'], 'would mangle SQL; use "substitute" or "substituteFrom"'],
 ];
 

@@ -44,7 +44,7 @@ function postBuild(settings: FluxSettings, unit: Unit): Fields | undefined {
 
 function fluxCharts(settings: FluxSettings, layout: Layout): Charts {
   const addUnit = (chart: Construct, unit: Unit): void => {
-    // What follows a hibernated Cluster never settles, so a server is judged alone.
+    // Objects that depend on a hibernated Cluster never become ready, so only the server is checked.
     const servers = unit.objects.filter((object) =>
       [KINDS.cluster, KINDS.etcdCluster].some((type) => isKind(object, type)),
     );
@@ -52,7 +52,7 @@ function fluxCharts(settings: FluxSettings, layout: Layout): Charts {
       ...settings,
       name: layout.name(unit.name),
       path: layout.path(unit.name),
-      // Waiting for the root, a unit never meets a commit with the settings of the one before.
+      // A unit waits for the root, so it never applies a commit with the previous commit's settings.
       dependsOn: [layout.root.name, ...unit.dependsOn.map(layout.name)],
       orphans: outlivesItsReconciler(unit),
       awaits: servers.length > 0 ? servers : 'everything',

@@ -23,7 +23,7 @@ import {
   databasePods,
   DNS,
   etcdPods,
-  followersOf,
+  downstreamPodsOf,
   further,
   operatorPods,
   type Pods,
@@ -55,7 +55,7 @@ export function addDatabasePolicy(scope: Construct, environment: Environment, na
   const ourApps = Object.keys(apps).filter((app) => apps[app]?.database === name);
   const clients = [
     ...ourApps.sort().map((app) => appPods(environment, app)),
-    ...followersOf(environment, name),
+    ...downstreamPodsOf(environment, name),
     ...(given?.clients ?? []),
   ];
   allow(scope, `database-${name}`, own, {

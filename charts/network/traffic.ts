@@ -1,4 +1,4 @@
-// Who talks to whom. A database's pods go by its label, which every generation and helper pod has.
+// The peers and ports of network policies. A database is selected by its label, which every generation and helper pod has.
 import { applicationLabels } from '../../constructs/apps/application';
 import { TERDUT_PROGRAM } from '../../constructs/apps/terdut-server';
 import type { Peer, Traffic } from '../../constructs/base/network-policy';
@@ -87,7 +87,7 @@ export function toRemoteServers(database: Database): Traffic[] {
 }
 
 /** The databases of this environment that load from, or follow, the named one by its Service. */
-export function followersOf(environment: Environment, name: string): Pods[] {
+export function downstreamPodsOf(environment: Environment, name: string): Pods[] {
   const { databases, target } = environment;
   const { namespace } = entryOf(databases, name);
   const hosts = [name, stableNames.readService(name)].flatMap((service) =>

@@ -13,7 +13,7 @@ export interface DeclaredReplica
   extends Omit<Replica, keyof Intent | 'reportAs' | 'protect'>, Intent {
   /** Names its unit, and is what `keelson sync` calls it. Unique in the environment. */
   readonly key: string;
-  /** Of its objects. */
+  /** The name of its objects. */
   readonly name: string;
   /** What `{name}` stands for: a DNS label of at most 49 characters, unique in the environment. */
   readonly hostName: string;

@@ -11,9 +11,9 @@ export interface Generation {
   readonly archive: string;
   /** What creates it. The first generation has none, unless it is a copy. */
   readonly recovery?: Recovery;
-  /** Known only of data that has been through an upgrade. */
+  /** Known only after a major upgrade. */
   readonly major?: number;
-  /** It existed before the file did. `earlier` are the archives that it came with, but one. */
+  /** Set for an adopted Cluster. `earlier` are its older archives. */
   readonly adopted?: { readonly earlier: readonly string[] };
 }
 
@@ -29,7 +29,7 @@ export interface Recovery {
   readonly pause: boolean;
   readonly acceptArchiveEnd?: string | true;
   readonly acceptLoss?: readonly string[];
-  /** Of a copy. */
+  /** Set only for a copy. */
   readonly keepCredentials?: boolean;
   readonly timeoutMinutes: number;
 }
@@ -102,7 +102,12 @@ export function objectStoreOf(name: string, { adopted }: Pick<Database, 'adopted
   return adopted?.archive?.objectStore ?? name;
 }
 
-function nextEra(name: string, objectStore: string, history: History, entry: RestoreEntry): Era {
+function nextHistoryEntry(
+  name: string,
+  objectStore: string,
+  history: History,
+  entry: RestoreEntry,
+): Era {
   const previous = currentEra(history).generation;
   if ('backTo' in entry) {
     const generation = generationNamed(history, entry.backTo) ?? previous;
@@ -128,7 +133,7 @@ function nextEra(name: string, objectStore: string, history: History, entry: Res
 function follow(name: string, database: Database, first: Era): History {
   const objectStore = objectStoreOf(name, database);
   return database.restores.reduce<History>(
-    (history, entry) => [...history, nextEra(name, objectStore, history, entry)],
+    (history, entry) => [...history, nextHistoryEntry(name, objectStore, history, entry)],
     [first],
   );
 }

@@ -61,7 +61,7 @@ export interface Rendering {
   readonly reconcilers: readonly Unit[];
   readonly databases: readonly DatabasePlan[];
   readonly etcd: readonly EtcdPlan[];
-  /** On either engine. */
+  /** Whether Keelson or pgro restores them. */
   readonly replicas: readonly DeclaredReplica[];
   readonly sync: SyncPlan;
   readonly warnings: readonly Problem[];

@@ -19,7 +19,7 @@ export interface ReplicaPlan extends Omit<Intent, 'resources' | 'serviceAnnotati
   readonly schedule: string;
   readonly major: number;
   readonly source: Archive;
-  /** The Cluster that writes the archive, if it is ours. Its Backups tell of news. */
+  /** The Cluster that writes the archive, if it is ours. Its Backup objects show when there is newer data. */
   readonly writer?: { readonly cluster: string; readonly namespace: string };
   /** Exactly this backup. Without it, the newest and all the WAL after it. */
   readonly backup?: string;

@@ -20,7 +20,7 @@ function imageFault({ target }: Environment, image: string): string | undefined 
     return 'still holds a placeholder; put in the real name';
   }
   if (!REFERENCE.test(image)) {
-    return 'is no image name; write it in lower case with no scheme, like "registry.example.org/api:1.4"';
+    return 'is not an image name; write it in lower case with no scheme, like "registry.example.org/api:1.4"';
   }
   const host = /^([^/:]+)(:\d+)?\//.exec(image)?.[1]?.toLowerCase() ?? '';
   return ['.svc', '.cluster.local', `.svc.${target.clusterDomain}`].some((end) =>
@@ -122,7 +122,7 @@ export function checkImages(rendering: Rendering): Problem[] {
     );
   // Operations run the sidecar's image even where someone else installed the plugin.
   const sidecar = outsideObjects({ path: 'plugin' }, sidecarImageOf(environment));
-  // One bad replacement spoils many images, and is one mistake.
+  // One bad replacement affects many images. Report it once.
   const problems = [...forEtcd, ...inBundles, ...inObjects, ...sidecar];
   return problems.filter(
     ({ path }, index) =>

@@ -16,7 +16,10 @@ export function addInClusterStores(
   for (const [name, store] of Object.entries(environment.stores)) {
     if (store.kind !== 'in-cluster') continue;
     const path = `stores.${name}`;
-    builder.warn(path, 'an in-cluster store dies with its cluster, and its backups with it');
+    builder.warn(
+      path,
+      'an in-cluster store is lost with its Kubernetes cluster, and so are its backups',
+    );
     const props = {
       ...store,
       ...storeUsers(environment, { name, bucket: store.bucket }, etcd, replicas),

@@ -22,10 +22,10 @@ import { storeAccess } from '../stores/store-access';
 import { UNIT_NAMES, type UnitBuilder } from '../units/unit-builder';
 import { addGeneration } from './generation';
 import { identityProps } from './identity';
-import { sortBefore } from './logical-replication';
+import { splitBefore } from './logical-replication';
 import { sizing } from './sizing';
 
-// Only a cluster knows for sure, so this goes by the kinds, and the prefix, that are usual.
+// Only the API server knows for sure, so this guesses from the usual kinds and prefix.
 const CLUSTER_WIDE =
   /^(Cluster[A-Z]\w*|Namespace|PersistentVolume|\w*(Storage|Priority|Snapshot)Class|CustomResourceDefinition)$/;
 
@@ -91,7 +91,7 @@ export function addDatabase(builder: UnitBuilder, name: string): DatabaseIdentit
       ? object
       : { ...object, metadata: { namespace, ...object.metadata } },
   );
-  const { before, followers } = sortBefore(name, history, given);
+  const { before, dependents } = splitBefore(name, history, given);
 
   builder.add({
     name: UNIT_NAMES.before(name),
@@ -109,7 +109,7 @@ export function addDatabase(builder: UnitBuilder, name: string): DatabaseIdentit
   const { generation } = currentEra(history);
   const dependsOn = dependencies(environment, name, database);
   const unit = { name: UNIT_NAMES.database(name), path, dependsOn, protect, overrides };
-  return builder.add({ ...unit, role: 'database', objects: followers }, (chart) => {
+  return builder.add({ ...unit, role: 'database', objects: dependents }, (chart) => {
     const props = identityProps(environment, name, sized.instances);
     const identity = new DatabaseIdentity(chart, 'Identity', props);
     addObjectStores(chart, environment, identity);

@@ -17,7 +17,7 @@ import { databaseUser } from '../stores/archive-location';
 import { defaultStorageClass } from '../stores/storage';
 import { imagePull, replaceImage } from '../units/images';
 import { cloudIdentity } from './identity';
-import { addFlavour } from './postgres-image';
+import { addPostgresImage } from './postgres-image';
 import type { Sizing } from './sizing';
 
 export interface GenerationSettings {
@@ -112,13 +112,13 @@ export function addGeneration(scope: Construct, settings: GenerationSettings): v
   const { environment, database, identity, generation } = settings;
   // The Cluster needs the catalog of its old major until the upgrade is let through.
   const catalog = generation.major ? `${identity.name}-pg${generation.major}` : identity.name;
-  const flavour = addFlavour(scope, environment, catalog, database);
+  const chosenImage = addPostgresImage(scope, environment, catalog, database);
   const adopted = generation.adopted && database.adopted?.spec;
   const volume = (given: Volume): Volume => ({
     ...given,
     storageClass: given.storageClass ?? (adopted ? undefined : defaultStorageClass(environment)),
   });
-  const preload = flavour.preload ? [flavour.preload] : [];
+  const preload = chosenImage.preload ? [chosenImage.preload] : [];
   const preloadLibraries = [...new Set([...preload, ...database.preloadLibraries])];
   const quiet = database.load?.kind === 'pg_basebackup' && database.load.quiet;
   const cloud = cloudIdentity(environment, databaseUser(environment, identity.name));
@@ -129,9 +129,9 @@ export function addGeneration(scope: Construct, settings: GenerationSettings): v
     adopted,
     identity,
     name: generation.cluster,
-    image: flavour.image,
+    image: chosenImage.image,
     imagePull: imagePull(environment),
-    postgresUser: flavour.postgresUser,
+    postgresUser: chosenImage.postgresUser,
     storage: volume(database.storage),
     walStorage: database.walStorage && volume(database.walStorage),
     preloadLibraries: quiet ? quietLibraries(preloadLibraries) : preloadLibraries,
@@ -149,7 +149,7 @@ export function addGeneration(scope: Construct, settings: GenerationSettings): v
   });
 
   addSchedules(cluster, settings);
-  addLogicalDatabases(cluster, settings, flavour.extension);
+  addLogicalDatabases(cluster, settings, chosenImage.extension);
   for (const [name, pooler] of Object.entries(database.poolers)) {
     const existing = named(existingNames(settings)?.poolers, name);
     const chosen = pooler.image ?? (existing ? undefined : PGBOUNCER_IMAGE);

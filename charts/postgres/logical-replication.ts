@@ -1,4 +1,4 @@
-import { followerMetadata } from '../../constructs/postgres/postgres-cluster';
+import { dependentMetadata } from '../../constructs/postgres/postgres-cluster';
 import { isKind, KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
 import { merge } from '../../core/merge';
@@ -6,22 +6,22 @@ import { fitName, LABELS } from '../../core/names';
 import { valueAt } from '../../core/path';
 import { currentEra, type History } from '../plans/history';
 
-interface Sorted {
+interface Split {
   readonly before: readonly Manifest[];
-  readonly followers: readonly Manifest[];
+  readonly dependents: readonly Manifest[];
 }
 
 /**
- * A Publication or a Subscription names its Cluster for good, so each generation needs its own.
+ * A Publication or a Subscription cannot be pointed at another Cluster, so each generation needs its own.
  * Those of a restored Cluster wait until it serves, or it would subscribe while out of service.
  */
-export function sortBefore(database: string, history: History, given: readonly Manifest[]): Sorted {
+export function splitBefore(database: string, history: History, given: readonly Manifest[]): Split {
   const { cluster, recovery } = currentEra(history).generation;
   const clusterOf = (object: Manifest): unknown => valueAt(object, ['spec', 'cluster', 'name']);
-  const follows = (object: Manifest): boolean =>
+  const isDependent = (object: Manifest): boolean =>
     [KINDS.publication, KINDS.subscription].some((type) => isKind(object, type)) &&
     history.some(({ generation }) => generation.cluster === clusterOf(object));
-  const asFollower = (object: Manifest): Manifest => {
+  const asDependent = (object: Manifest): Manifest => {
     const { name, namespace = '' } = object.metadata;
     const owner = {
       name: cluster,
@@ -31,16 +31,16 @@ export function sortBefore(database: string, history: History, given: readonly M
     };
     const renamed = clusterOf(object) === cluster ? name : fitName(`${cluster}-${name}`);
     return merge(object, {
-      metadata: followerMetadata(owner, renamed),
+      metadata: dependentMetadata(owner, renamed),
       spec: { cluster: { name: cluster } },
     });
   };
   if (!recovery) {
-    const before = given.map((object) => (follows(object) ? asFollower(object) : object));
-    return { before, followers: [] };
+    const before = given.map((object) => (isDependent(object) ? asDependent(object) : object));
+    return { before, dependents: [] };
   }
   return {
-    before: given.filter((object) => !follows(object)),
-    followers: given.filter(follows).map(asFollower),
+    before: given.filter((object) => !isDependent(object)),
+    dependents: given.filter(isDependent).map(asDependent),
   };
 }

@@ -7,7 +7,7 @@ import type { Environment } from '../schema/environment';
 import { replaceImage } from '../units/images';
 
 /** An image, and what a database on it needs in order to use the extension that it is for. */
-export interface Flavour {
+export interface PostgresImage {
   readonly image: string | ImageCatalogReference;
   readonly postgresUser?: number;
   readonly preload?: string;
@@ -34,12 +34,12 @@ export function postgresImage(environment: Environment, database: ImageChoice): 
     : named(`docker.io/timescale/timescaledb-ha:pg${postgres}-ts${image.timescaledb}`);
 }
 
-export function addFlavour(
+export function addPostgresImage(
   scope: Construct,
   environment: Environment,
   name: string,
   database: ImageChoice & { readonly namespace: string },
-): Flavour {
+): PostgresImage {
   const { image: choice, namespace } = database;
   const image = postgresImage(environment, database);
   const major = postgresMajor(database);

@@ -151,7 +151,7 @@ function checkReplica(environment: Environment, replica: DeclaredReplica): Probl
       warnIf(
         id !== undefined && !uuid.safeParse(id).success,
         `${path}.source.canopy.${setting}`,
-        `${show(id)} is no UUID, so no entry will match; use the worklist's "${setting}_id"`,
+        `${show(id)} is not a UUID, so no entry will match; use the worklist's "${setting}_id"`,
       ),
     ),
   ];
@@ -170,6 +170,6 @@ export function checkPgro(
     ...checkReports(environment, replicas),
     ...replicas.flatMap((replica) => checkReplica(environment, replica)),
   ];
-  // The entries of a worklist share their settings, and one mistake is said once.
+  // The entries of a worklist share their settings, so report each mistake once.
   return [...new Map(problems.map((problem) => [JSON.stringify(problem), problem])).values()];
 }

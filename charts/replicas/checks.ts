@@ -1,4 +1,4 @@
-// Faults in what a replica is said to be. Those of the copies it would make are in `templates.ts`.
+// Checks of a replica's settings.
 import { list, type Problem, show } from '../../core/problem';
 import { quantity } from '../../core/quantity';
 import { suggest } from '../../core/suggest';
@@ -12,7 +12,7 @@ import { sourceOf } from './source';
 
 type Check = (replica: DeclaredReplica, environment: Environment) => Problem[];
 
-/** The first with `pg_read_all_data`. */
+/** The first major version with `pg_read_all_data`. */
 const OLDEST_POSTGRES = 14;
 const SYSTEM_SCHEMA = /^(public$|information_schema$|pg_)/;
 const TAILNET_NAME = 'tailscale.com/hostname';
@@ -116,7 +116,7 @@ function tailnetNames(replicas: readonly DeclaredReplica[]): Problem[] {
       ...refuse(
         !/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/i.test(host),
         path,
-        `${show(host)} is no host name; use up to 63 letters, digits and dashes, {name} included`,
+        `${show(host)} is not a host name; use up to 63 letters, digits and dashes, {name} included`,
       ),
       ...refuse(owner, path, `${show(host)} is also the host name of ${owner}; put {name} in it`),
     ];

@@ -82,7 +82,7 @@ export function addPgro(builder: UnitBuilder, replicas: readonly DeclaredReplica
   for (const replica of replicas) addReplica(builder, replica);
 }
 
-/** Those that pgro needs besides its replicas' own. */
+/** What pgro needs, besides what its replicas need. */
 export function pgroNamespaces(
   { environment }: UnitBuilder,
   replicas: readonly DeclaredReplica[],

@@ -9,7 +9,7 @@ import { type StorageSpec, volumeSize } from '../../upstream/cnpg/cluster-manife
 import { addReplicaPolicy } from '../network/network-policies';
 import { type DeclaredReplica, serviceAnnotationsOf } from '../plans/declared-replica';
 import { cloudIdentity } from '../postgres/identity';
-import { addFlavour } from '../postgres/postgres-image';
+import { addPostgresImage } from '../postgres/postgres-image';
 import { destinationPath, replicaUser } from '../stores/archive-location';
 import { defaultStorageClass } from '../stores/storage';
 import { storeAccess } from '../stores/store-access';
@@ -42,8 +42,8 @@ function addObjects(
   const { location, serverName } = source;
   const store = { name: stableNames.sourceStore(name), namespace };
   const access = storeAccess(scope, store, location);
-  const flavour = addFlavour(scope, environment, name, { ...source, namespace });
-  const preload = flavour.preload ? [flavour.preload] : [];
+  const chosenImage = addPostgresImage(scope, environment, name, { ...source, namespace });
+  const preload = chosenImage.preload ? [chosenImage.preload] : [];
   const preloadLibraries = [...new Set([...preload, ...source.preloadLibraries])];
   const quiet = quietParameters(preloadLibraries);
   const inherited = Object.entries(source.parameters).filter(
@@ -58,9 +58,9 @@ function addObjects(
     persistentSchemas: replica.persistentSchemas,
     service: replica.ephemeral ? undefined : { annotations: serviceAnnotationsOf(replica) },
     clusterDomain: environment.target.clusterDomain,
-    image: flavour.image,
+    image: chosenImage.image,
     imagePull: imagePull(environment),
-    postgresUser: flavour.postgresUser,
+    postgresUser: chosenImage.postgresUser,
     storage: {
       size: replica.storage,
       storageClass: replica.storageClass ?? defaultStorageClass(environment),

@@ -21,7 +21,7 @@ export interface ReplicaSource
 /** Failover slots need standbys, and the source's jobs are not a copy's to run. */
 const OF_THE_SOURCE_ALONE = /^(pg_failover_slots\.|cron\.launch_active_jobs$)/i;
 
-/** The rest tune a server of another size. */
+/** Other parameters are tuned for the source's size, so a copy leaves them out. */
 function isNeededByData(parameter: string): boolean {
   const ofExtension = parameter.includes('.') && !OF_THE_SOURCE_ALONE.test(parameter);
   return ofExtension || Object.hasOwn(RECOVERY_LIMITS, parameter.toLowerCase());

@@ -47,7 +47,7 @@ export function usesSyncNamespace(environment: Environment): boolean {
   return holdsSecrets || (sync.schedule !== undefined && restoresReplicas(environment));
 }
 
-/** Goes into a replica's own unit: what it needs to report, and the CronJob's way in. */
+/** Goes into a replica's own unit: what it needs to report, and the CronJob's access to it. */
 export function addSyncAccess(
   scope: Construct,
   environment: Environment,
@@ -67,7 +67,7 @@ export function addSync(builder: UnitBuilder, plans: readonly PlanDraft[]): void
   const { schedule, resources, placement, overrides } = environment.sync;
   if (schedule === undefined) return;
   if (!restoresReplicas(environment)) {
-    const fault = 'has nothing to advance, since no replica reads a database or an archive';
+    const fault = 'has nothing to refresh, since no replica reads a database or an archive';
     return builder.warn('sync.schedule', `${fault}; remove it`);
   }
   if (commandImage === undefined) {

@@ -6,49 +6,76 @@ import { foreignArchive } from './store';
 const { path, serverName } = foreignArchive.shape;
 
 const archive = section({
-  path: path.describe("The folder, below that of `backup.store`, that holds the server's."),
-  serverName: serverName.describe('The archive that the Cluster writes. Often its own name.'),
+  path: path.describe(
+    "The folder that holds the server's archive, relative to the `path` of `backup.store`.",
+  ),
+  serverName: serverName.describe(
+    "The name of the archive that the Cluster writes. It is often the Cluster's name.",
+  ),
   earlier: z
     .array(serverName)
     .default([])
-    .describe("Older archives in the same folder, which a restore's `from` may name."),
+    .describe('Older archives in the same folder. A restore can name one of them in `from`.'),
   objectStore: objectName
     .optional()
-    .describe('The ObjectStore that it already uses. Leave it out for an in-tree backup.'),
+    .describe(
+      'The ObjectStore that the Cluster already uses. Leave it out if the Cluster backs up ' +
+        'with `spec.backup.barmanObjectStore`.',
+    ),
 });
 
 export const adopted = section({
-  cluster: dnsLabel(MAX_CLUSTER_NAME).describe('The existing Cluster. It is never created.'),
-  archive: archive.optional().describe('Where its backups already are. They stay there.'),
+  cluster: dnsLabel(MAX_CLUSTER_NAME).describe(
+    'The name of the existing Cluster. Keelson never creates it.',
+  ),
+  archive: archive
+    .optional()
+    .describe("Where the Cluster's backups already are. Keelson does not move them."),
   clientsMoved: flag
     .default(false)
-    .describe('No client uses `<cluster>-rw` or an old pooler any more, so a switch is allowed.'),
+    .describe(
+      'Set this once no client uses `<cluster>-rw` or an old pooler. Until then, Keelson ' +
+        "refuses a restore with `mode: 'switch'`.",
+    ),
   serverCaSecret: objectName
     .optional()
-    .describe('The CA, with its key, that signs the server. Default: `<cluster>-ca`.'),
+    .describe(
+      "The Secret with the CA, and its key, that signs the server's certificate. Default: " +
+        '`<cluster>-ca`.',
+    ),
   clientCaSecret: objectName
     .optional()
-    .describe('The CA of client certificates. Default: `<cluster>-ca`.'),
+    .describe('The Secret with the CA of client certificates. Default: `<cluster>-ca`.'),
   schedule: objectName
     .optional()
     .describe('The existing ScheduledBackup that `backup.schedule` takes over.'),
   schedules: z
     .record(dnsLabel(30), objectName)
     .default({})
-    .describe('Existing ScheduledBackups, by their key in `backup.schedules`.'),
+    .describe(
+      'The names of existing ScheduledBackups to take over. Use the same keys as in ' +
+        '`backup.schedules`.',
+    ),
   poolers: z
     .record(dnsLabel(30), objectName)
     .default({})
-    .describe('Existing Poolers, by their key in `poolers`. None may be `<name>-pooler-<key>`.'),
+    .describe(
+      'The names of existing Poolers to take over. Use the same keys as in `poolers`. No ' +
+        'Pooler may be named `<name>-pooler-<key>`.',
+    ),
   databases: z
     .record(identifier, objectName)
     .default({})
-    .describe('Existing Database objects, by the name of their database.'),
+    .describe(
+      'The names of existing Database objects to take over. Each key is the name of a ' +
+        'PostgreSQL database.',
+    ),
   spec: fields
     .default({})
     .describe(
-      'Fields of this Cluster alone, such as `bootstrap`, `externalClusters` and ' +
-        '`serviceAccountTemplate`. What a restored Cluster needs too goes in `overrides`.',
+      'Fields for the adopted Cluster only, such as `bootstrap`, `externalClusters` and ' +
+        '`serviceAccountTemplate`. If a restored Cluster needs a field too, put it in ' +
+        '`overrides`.',
     ),
 });
 

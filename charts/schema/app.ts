@@ -23,7 +23,7 @@ import {
 const probe = section({
   path: matching(/^\/\S*$/, 'use a path such as "/healthz"')
     .optional()
-    .describe('An HTTP GET. Default: a TCP connection.'),
+    .describe('The probe sends an HTTP GET to this path. Default: it only opens a TCP connection.'),
   ...probeFields,
 }).meta({ id: 'applicationProbe' });
 
@@ -38,12 +38,21 @@ const common = {
   replicas: inRange(RULES.appReplicas).default(1),
   command: z.array(z.string()).optional(),
   args: z.array(z.string()).optional(),
-  database: line.optional().describe('A database of this environment.'),
-  role: identifier.optional().describe('One of its roles. Default: the owner.'),
-  databaseName: identifier.optional().describe("Default: the application's database."),
-  pooler: line.optional().describe('Connects through one of its poolers.'),
+  database: line.optional().describe('The database to connect to, as a key of `databases`.'),
+  role: identifier
+    .optional()
+    .describe("The role to log in as, from that database's `roles`. Default: the owner."),
+  databaseName: identifier
+    .optional()
+    .describe("The PostgreSQL database to open. Default: the application's database."),
+  pooler: line
+    .optional()
+    .describe("The pooler to connect through, as a key of that database's `poolers`."),
   verifyTls: flag.default(false).describe('Mounts the CA and sets `sslmode=verify-full`.'),
-  dsn: z.union([passwordFreeDsn, secretKey]).optional().describe('A database somewhere else.'),
+  dsn: z
+    .union([passwordFreeDsn, secretKey])
+    .optional()
+    .describe('The connection string of a database that is not in this environment.'),
   dsnPassword: secretKey.optional(),
   env: z.record(variableName, z.union([scalar, secretKey])).default({}),
   envFromSecrets: z.array(objectName).optional(),
@@ -54,9 +63,17 @@ const common = {
   }).optional(),
   resources: resources.optional(),
   placement: placement.optional(),
-  user: inRange(RULES.userId).optional().describe('The uid and gid. Default: 1000.'),
-  writableRoot: flag.optional().describe('By default only `/tmp` can be written.'),
-  wait: flag.default(true).describe('Whether `pulumi up` waits for its pods to be ready.'),
+  user: inRange(RULES.userId)
+    .optional()
+    .describe('The uid and gid that the container runs as. Default: 1000.'),
+  writableRoot: flag
+    .optional()
+    .describe(
+      'Lets the container write to its root filesystem. By default it can write only to `/tmp`.',
+    ),
+  wait: flag
+    .default(true)
+    .describe("Whether `pulumi up` waits for the application's pods to be ready."),
   overrides,
 };
 
@@ -64,14 +81,19 @@ const generic = section({
   kind: z.literal('generic').optional(),
   ...common,
   port,
-  singleton: flag.default(false).describe('One replica, replaced by `Recreate`.'),
+  singleton: flag
+    .default(false)
+    .describe(
+      'Never runs two pods at once: there is one replica, and the update strategy is ' +
+        '`Recreate`.',
+    ),
 });
 
 const terdut = section({
   kind: z.literal('terdut'),
   ...common,
   port: port.default(8080),
-  hostname: objectName.describe('Where users reach it over HTTPS.'),
+  hostname: objectName.describe('The host name at which users reach the server over HTTPS.'),
   passwordLogin: flag,
   sweeper: section({ staleAfter: line.optional(), archiveAfter: line.optional() }).optional(),
   deadman: section({

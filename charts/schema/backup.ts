@@ -15,7 +15,10 @@ import {
 const target = z
   .enum(['primary', 'prefer-standby'])
   .default('primary')
-  .describe("A standby's backup completes before its WAL is archived.");
+  .describe(
+    'The instance that takes the backup. A backup from a standby completes before the WAL ' +
+      'that it needs is archived.',
+  );
 
 const transfer = {
   encryption: z.enum(['AES256', 'aws:kms']).optional(),
@@ -24,7 +27,9 @@ const transfer = {
 
 const settings = section({
   store: line,
-  schedule: schedule.prefault('0 3 * * *').describe("Cron, on the operator's clock (UTC)."),
+  schedule: schedule
+    .prefault('0 3 * * *')
+    .describe("When to take a base backup, as a cron schedule on the operator's clock (UTC)."),
   retention: inForm(RULES.retention)
     .optional()
     .describe('How far back a restore can go. Default: everything is kept.'),
@@ -32,20 +37,22 @@ const settings = section({
   schedules: z
     .record(dnsLabel(30), section({ schedule, target, suspend: flag.default(false) }))
     .default({})
-    .describe('Further schedules.'),
-  credentialsSecret: objectName.optional().describe("Instead of the store's."),
+    .describe('More backup schedules, each under a name that you choose.'),
+  credentialsSecret: objectName
+    .optional()
+    .describe("A Secret to use instead of the store's `credentialsSecret`."),
   wal: section({
     compression: z.enum(['none', 'gzip', 'bzip2', 'lz4', 'snappy', 'xz', 'zstd']).optional(),
     ...transfer,
   })
     .optional()
-    .describe('Default: gzip, 4 segments at a time.'),
+    .describe('How WAL is uploaded. Default: gzip, 4 segments at a time.'),
   data: section({
     compression: z.enum(['none', 'gzip', 'bzip2', 'lz4', 'snappy']).optional(),
     ...transfer,
   })
     .optional()
-    .describe('Default: gzip, 2 uploads at a time.'),
+    .describe('How base backups are uploaded. Default: gzip, 2 uploads at a time.'),
   sidecarResources: resources.optional(),
   beforeChange: flag
     .default(true)

@@ -24,11 +24,11 @@ export const initdb = section({
   localeCType: line.optional(),
   icuLocale: line.optional(),
   builtinLocale: line.optional(),
-  dataChecksums: flag.optional().describe('On by default.'),
+  dataChecksums: flag.optional().describe("Turns on PostgreSQL's data checksums. Default: true."),
   walSegmentSize: z.literal([1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024]).optional(),
-  sql: sql.describe("Run once by the superuser, in the application's database."),
-  postgresSql: sql.describe('The same, in `postgres`.'),
-  templateSql: sql.describe('The same, in `template1`.'),
+  sql: sql.describe("SQL that the superuser runs once, in the application's database."),
+  postgresSql: sql.describe('SQL that the superuser runs once, in the database `postgres`.'),
+  templateSql: sql.describe('SQL that the superuser runs once, in the database `template1`.'),
 });
 
 export const load = z.discriminatedUnion('kind', [
@@ -38,11 +38,14 @@ export const load = z.discriminatedUnion('kind', [
     type: z
       .enum(['microservice', 'monolith'])
       .default('microservice')
-      .describe("One database into the application's, or several under their own names."),
+      .describe(
+        "`microservice` imports one database into the application's database. `monolith` imports " +
+          'several, and each keeps its name.',
+      ),
     databases: z.array(identifier).min(1),
     roles: z.array(identifier).optional(),
     schemaOnly: flag.optional(),
-    sql: sql.describe('Run after the import.'),
+    sql: sql.describe('SQL to run after the import.'),
     pgDumpOptions: z.array(line).optional(),
     pgRestoreOptions: z.array(line).optional(),
   }),
@@ -52,17 +55,20 @@ export const load = z.discriminatedUnion('kind', [
     quiet: flag
       .default(true)
       .describe(
-        "Keeps the source's subscriptions and jobs from running. Set it to `false` once the source has stopped.",
+        'Keeps the subscriptions and jobs that were copied from the source from running here. ' +
+          'Set it to `false` once the source has stopped.',
       ),
   }),
 ]);
 
 export const standbyOf = section({
-  server: remoteServer.optional().describe('Streams from this server.'),
-  archive: foreignArchive.optional().describe('Starts from, and follows, this archive.'),
+  server: remoteServer.optional().describe('The standby streams WAL from this server.'),
+  archive: foreignArchive
+    .optional()
+    .describe('The standby starts from a backup in this archive, and keeps replaying its WAL.'),
   promoted: flag
     .default(false)
-    .describe('Stops following and accepts writes. There is no way back.'),
+    .describe('The standby stops following its source and accepts writes. You cannot undo this.'),
 }).refine(
   ({ server, archive }) => server !== undefined || archive !== undefined,
   'follows nothing; give "server", "archive" or both',

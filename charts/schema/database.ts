@@ -44,7 +44,7 @@ export const postgres = z
     }
     const version = String(given).trim();
     if (!/^[1-9]\d(\.\d{1,2})?$/.test(version))
-      return refuse(context, given, `is no version; ${VERSION}`);
+      return refuse(context, given, `is not a version; ${VERSION}`);
     if (parseInt(version) < 13) return refuse(context, given, 'is too old; use 13 or later');
     return version;
   });
@@ -55,7 +55,9 @@ const image = z.union(
   [
     imageName,
     section({
-      registry: imageName.describe('Such as `registry.example.org/team`.'),
+      registry: imageName.describe(
+        "The registry and path before the image's name, such as `registry.example.org/team`.",
+      ),
       name: line.default('postgresql'),
       tag: line.optional().describe('Default: the value of `postgres`.'),
     }),
@@ -96,7 +98,9 @@ const role = section({
   password: z
     .union([z.literal(false), password])
     .optional()
-    .describe('Default: generated for a role that can log in.'),
+    .describe(
+      'Where the password comes from. Default: Keelson generates one if the role can log in.',
+    ),
   login: flag.default(true),
   superuser: flag.optional(),
   createdb: flag.optional(),
@@ -107,7 +111,13 @@ const role = section({
   inRoles: z.array(identifier).optional(),
   connectionLimit: inRange(RULES.connectionLimit).optional(),
   comment: line.optional(),
-  ensure: z.enum(['present', 'absent']).optional().describe('Removing an entry leaves the role.'),
+  ensure: z
+    .enum(['present', 'absent'])
+    .optional()
+    .describe(
+      'Set `absent` to drop the role. If you only remove its entry, the role stays in ' +
+        'PostgreSQL.',
+    ),
 });
 
 const extensions = z.array(
@@ -152,7 +162,7 @@ export const issuer = section({
 export const altNames = z
   .array(line)
   .optional()
-  .describe('Host names besides those of the Services.');
+  .describe('More host names for the certificate, besides those of the Services.');
 
 const tls = z.discriminatedUnion('kind', [
   section({ kind: z.literal('own-ca'), altNames }),
@@ -191,26 +201,33 @@ const synchronous = section({
   dataDurability: z.enum(['required', 'preferred']).optional(),
   failoverQuorum: flag
     .optional()
-    .describe('Promotes only a replica with every commit. Default: true.'),
+    .describe('A failover promotes a replica only if it has every commit. Default: true.'),
 });
 
 export const database = section({
   namespace,
-  postgres: postgres.describe('The version. A bare major follows its newest minor.'),
+  postgres: postgres.describe(
+    'The PostgreSQL version. A major version alone, such as 17, follows its newest minor ' +
+      'version.',
+  ),
   image: image.optional().describe("Default: CloudNativePG's standard image of that version."),
   instances: inRange(RULES.instances).default(1),
   storage: volume,
-  walStorage: volume.optional().describe('A volume of its own for WAL.'),
+  walStorage: volume
+    .optional()
+    .describe('A separate volume for WAL. Default: WAL is on the data volume.'),
   resources: resources
     .optional()
-    .describe('Default: requests 100m, and twice `shared_buffers` but at least 512Mi.'),
+    .describe(
+      'Default: requests 100m of CPU, and twice `shared_buffers` of memory but at least 512Mi.',
+    ),
   placement: section({
     ...placementFields,
     spread: z
       .enum(['preferred', 'required', 'none'])
       .optional()
       .describe('Keeps instances on different nodes. Default: preferred.'),
-    zones: flag.optional().describe('Also balances them over zones.'),
+    zones: flag.optional().describe('Also spreads the pods evenly over zones.'),
   }).optional(),
   parameters: parameters.default({}),
   preloadLibraries: z.array(line).default([]),
@@ -221,16 +238,22 @@ export const database = section({
     .union([flag, synchronous])
     .optional()
     .describe(
-      'Default: a commit waits for one replica. With `false`, a failover can lose commits.',
+      'Synchronous replication. Default: if there is a replica, each commit waits for one. ' +
+        'With `false`, a failover can lose commits.',
     ),
   update: section({
     strategy: z.enum(['unsupervised', 'supervised']).optional(),
     method: z
       .enum(['switchover', 'restart'])
       .optional()
-      .describe('Default: switchover, given a replica.'),
+      .describe(
+        'How the primary is updated. Default: `switchover` if there is a replica, otherwise ' +
+          '`restart`.',
+      ),
   }).optional(),
-  hibernate: flag.default(false).describe('Stops the pods and the schedules; keeps the volumes.'),
+  hibernate: flag
+    .default(false)
+    .describe('Stops the pods and the backup schedules. The volumes are kept.'),
   env: z.record(variableName, scalar).optional(),
   podLabels: labels.optional(),
   podAnnotations: annotations.optional(),
@@ -238,44 +261,84 @@ export const database = section({
   queryConfigMaps: z
     .array(objectName)
     .optional()
-    .describe('ConfigMaps with further metric queries under the key `queries`.'),
+    .describe('ConfigMaps that hold more metric queries, under the key `queries`.'),
 
   database: identifier
     .optional()
-    .describe("The application's. Default: `app`, or a copy's source's."),
-  owner: identifier.optional().describe('Default: the name of that database.'),
+    .describe(
+      "The name of the application's database. Default: `app`. A copy takes the name from its " +
+        'source.',
+    ),
+  owner: identifier
+    .optional()
+    .describe("The role that owns the application's database. Default: the name of that database."),
   ownerPassword: password.default('generated'),
   superuser: z
     .union([flag, password])
     .default(false)
     .describe('Lets `postgres` log in over the network.'),
-  adminKey: flag.default(false).describe('Generates an Ed25519 pair in `<name>-admin-key`.'),
+  adminKey: flag
+    .default(false)
+    .describe('Generates an Ed25519 key pair in the Secret `<name>-admin-key`.'),
   roles: z.record(identifier, role).default({}),
-  extensions: extensions.default([]).describe("In the application's database."),
-  databases: z.record(identifier, logicalDatabase).default({}).describe('Further databases.'),
-  poolers: z.record(dnsLabel(30), pooler).default({}).describe('Each at `<name>-pooler-<key>`.'),
-  services: z.record(dnsLabel(30), service).default({}).describe('Each at `<name>-<key>`.'),
-  tls: tls.optional().describe("Default: certificates from the database's own CA."),
+  extensions: extensions
+    .default([])
+    .describe("Extensions to create in the application's database."),
+  databases: z
+    .record(identifier, logicalDatabase)
+    .default({})
+    .describe('More PostgreSQL databases in the same Cluster.'),
+  poolers: z
+    .record(dnsLabel(30), pooler)
+    .default({})
+    .describe('PgBouncer poolers. Clients reach each at the Service `<name>-pooler-<key>`.'),
+  services: z
+    .record(dnsLabel(30), service)
+    .default({})
+    .describe('More Services. Each is named `<name>-<key>`.'),
+  tls: tls
+    .optional()
+    .describe("Where the server's certificate comes from. Default: the database's own CA."),
 
-  initdb: initdb.optional().describe('Read only when the database is first created.'),
-  load: load.optional().describe('Takes its first data from another server.'),
-  standbyOf: standbyOf.optional().describe('Follows a database elsewhere, read-only.'),
-  copyOf: copyOf.optional().describe('Starts as a copy, recovered from an archive.'),
+  initdb: initdb
+    .optional()
+    .describe('Options for `initdb`. They apply only when the database is first created.'),
+  load: load
+    .optional()
+    .describe('Loads the database from another server when it is first created.'),
+  standbyOf: standbyOf
+    .optional()
+    .describe('Makes this database a read-only standby of a database elsewhere.'),
+  copyOf: copyOf
+    .optional()
+    .describe("Creates this database as a copy of another, by recovering from that one's archive."),
 
   adopted: adopted
     .optional()
-    .describe('It existed before this file. `keelson import` writes this.'),
+    .describe(
+      'Describes a Cluster that existed before Keelson managed it. `keelson import` writes ' +
+        'this.',
+    ),
   rollout: rollout.optional().describe('Change it to restart the instances one at a time.'),
 
   backup,
   checks,
-  restores: z.array(restoreEntry).default([]).describe('Its history, oldest first. It only grows.'),
+  restores: z
+    .array(restoreEntry)
+    .default([])
+    .describe(
+      'Past and pending restores, oldest first. Add new entries at the end, and keep those ' +
+        'that have run.',
+    ),
   retire: z
     .array(line)
     .default([])
-    .describe('Clusters that a switch left hibernated, to be deleted with their volumes.'),
+    .describe(
+      'Old Clusters to delete, with their volumes. Only a Cluster that a switch left ' +
+        'hibernated can be named.',
+    ),
 
-  protect: flag.default(true).describe('Keeps any client from deleting it.'),
+  protect: flag.default(true).describe('Makes Kubernetes refuse to delete it, whoever asks.'),
   before: z
     .array(manifest)
     .default([])

@@ -43,18 +43,20 @@ const recoveryKey = z
     if (given === false || AGE_KEY.test(given)) return;
     const message = /AGE-SECRET-KEY/i.test(given)
       ? 'is a private key, which must stay out of the file; make a new pair, and give its public key'
-      : 'is no age public key; use the one that "age-keygen" prints, which starts with "age1"';
+      : 'is not an age public key; use the one that "age-keygen" prints, which starts with "age1"';
     context.addIssue({ code: 'custom', params: { secret: true }, message });
   });
 
 export const environment = section({
-  name: dnsLabel(40).describe('Part of the path of every archive, so it must never change.'),
+  name: dnsLabel(40).describe(
+    "The environment's name. It is part of the path of every archive, so never change it.",
+  ),
   target,
   recoveryKey: recoveryKey
     .optional()
     .describe(
-      'An age public key. Generated passwords and CAs are kept in the store, encrypted to it. ' +
-        '`false` accepts losing them with the cluster.',
+      'An age public key. Keelson encrypts generated passwords and CAs to it, and keeps them ' +
+        'in the store. With `false`, you accept losing them if the Kubernetes cluster is lost.',
     ),
   stores: z.record(dnsLabel(50), store).default({}),
   databases: z.record(dnsLabel(MAX_CLUSTER_NAME), database).default({}),
@@ -62,57 +64,87 @@ export const environment = section({
   etcdStrategies: z
     .record(dnsLabel(50), etcdStrategy)
     .default({})
-    .describe('Where etcd snapshots go. Many clusters can share one.'),
+    .describe('Each strategy says where etcd snapshots go. Many etcd clusters can share one.'),
   etcd: z.record(etcdName, etcd).default({}),
   replicas: z
     .record(dnsLabel(MAX_REPLICA_NAME), replica)
     .default({})
-    .describe('Copies that are restored, verified, refreshed and reported.'),
-  intents: z.record(dnsLabel(40), intent).default({}).describe('What a replica can be for.'),
-  worklist: worklist.optional().describe("Further replicas, from canopy's list."),
+    .describe(
+      'Copies of a database that Keelson restores from backups, verifies, refreshes and ' +
+        'reports on.',
+    ),
+  intents: z
+    .record(dnsLabel(40), intent)
+    .default({})
+    .describe('Named sets of replica settings. A replica chooses one with `intent`.'),
+  worklist: worklist
+    .optional()
+    .describe('More replicas, one for each entry of a list from canopy.'),
   canopy: canopy.optional(),
-  sync: sync.prefault({}).describe('How replicas advance, and where their reports go.'),
+  sync: sync
+    .prefault({})
+    .describe('When replicas are refreshed, and where their reports are sent.'),
 
-  operator: operator.prefault({}).describe('CloudNativePG. Left out where there is only etcd.'),
+  operator: operator
+    .prefault({})
+    .describe('The CloudNativePG operator. It is not installed if the environment has only etcd.'),
   plugin: plugin.prefault({}).describe('The Barman Cloud plugin, installed when a store is used.'),
-  etcdOperator: etcdOperator.prefault({}).describe('Installed when there is an etcd cluster.'),
+  etcdOperator: etcdOperator
+    .prefault({})
+    .describe('The etcd operator, installed when there is an etcd cluster.'),
   replicaOperator: replicaOperator
     .prefault({})
-    .describe('pgro, installed for replicas from kopia or canopy.'),
+    .describe("The pgro operator, installed when a replica's source is kopia or canopy."),
   commandImage: imageName
     .optional()
     .describe(
-      "Keelson's own image, built from its Containerfile. etcd tasks and `sync.schedule` run it.",
+      "Keelson's own image, which you build from its Containerfile. Pods for etcd tasks and " +
+        'for `sync.schedule` run it.',
     ),
-  certManager: certManager.prefault({}).describe('Installed when something needs it.'),
+  certManager: certManager
+    .prefault({})
+    .describe('cert-manager, installed when something needs it.'),
   admissionPolicy: flag
     .default(true)
     .describe(
-      'Refuses the deletion of what is protected, and a tree that is ahead of a restore or ' +
-        'behind one. Needs Kubernetes 1.30.',
+      'Installs admission policies. They refuse to delete protected objects, and refuse ' +
+        'manifests that name a restore that has not run or leave out one that has. Needs ' +
+        'Kubernetes 1.30.',
     ),
   acceptLoss: z
     .array(line)
     .default([])
-    .describe('Consent to changes that lose data, each as `keelson diff` prints it.'),
+    .describe(
+      'Changes that lose data and that you accept. Copy each line as `keelson diff` prints it.',
+    ),
   gitops: gitops
     .optional()
-    .describe('Adds the objects with which Flux or Argo CD applies the tree.'),
+    .describe('Adds the objects that make Flux or Argo CD apply what `keelson synth` writes.'),
   images: images.prefault({}),
   mirror: line
     .optional()
     .describe(
-      "A folder with upstream's files, used instead of the network. Relative to this file.",
+      "A folder with the operators' release files, read instead of downloading them. The path " +
+        'is relative to this file.',
     ),
   namespaces: z.record(namespace, namespaceSettings).default({}),
-  staticVolumes: z.record(objectName, staticClass).default({}).describe('By storage class.'),
+  staticVolumes: z
+    .record(objectName, staticClass)
+    .default({})
+    .describe(
+      'PersistentVolumes for disks that exist already. Each key is the name of a StorageClass.',
+    ),
   networkPolicies: networkPolicies.describe(
     'Limits the traffic of PostgreSQL, its operator, stores and applications, but not of etcd or pgro.',
   ),
-  monitoring: monitoring.describe('PodMonitors and alerts, for the Prometheus operator.'),
-  objects: z.array(manifest).default([]).describe('Further objects, applied before any database.'),
+  monitoring: monitoring.describe('Adds PodMonitors and alerts for the Prometheus operator.'),
+  objects: z
+    .array(manifest)
+    .default([])
+    .describe('More Kubernetes objects, applied before any database.'),
   overrides: overrides.describe(
-    'As on an entry, across the environment; `Kind/namespace/name` too.',
+    'Fields to merge into any rendered object of the environment. Each key is `Kind`, ' +
+      '`Kind/name` or `Kind/namespace/name`.',
   ),
 });
 

@@ -13,25 +13,42 @@ const template = z.union([
 export const etcdStrategy = section({
   store: line
     .optional()
-    .describe('An `s3` or `in-cluster` store, which supplies what `s3` leaves out.'),
+    .describe(
+      'The name of an `s3` or `in-cluster` store. It supplies each value that `s3` leaves out.',
+    ),
   s3: section({
     bucket: template.optional(),
-    endpoint: template.optional().describe('Leave it out for Amazon S3.'),
+    endpoint: template.optional().describe('The URL of the S3 server. Leave it out for Amazon S3.'),
     key: template
       .optional()
-      .describe("A folder, below the store's. Default: `<environment>/<namespace>/<name>`."),
+      .describe(
+        "The folder for snapshots, relative to the store's `path`. Default: " +
+          '`<environment>/<namespace>/<name>`.',
+      ),
     region: template.optional(),
-    forcePathStyle: flag.optional().describe('Default: true, except for Amazon S3.'),
+    forcePathStyle: flag
+      .optional()
+      .describe(
+        "Puts the bucket's name in the URL's path, not in its host. Default: true, except for " +
+          'Amazon S3.',
+      ),
     credentialsSecret: template
       .optional()
-      .describe('Beside each cluster, with `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`.'),
+      .describe(
+        "A Secret in each etcd cluster's namespace, with `AWS_ACCESS_KEY_ID` and " +
+          '`AWS_SECRET_ACCESS_KEY`.',
+      ),
     readOnlySecret: template
       .optional()
-      .describe('Beside it, with keys that only read. A copy in another namespace gets these.'),
+      .describe(
+        'A Secret like `credentialsSecret`, with credentials that can only read. A copy in ' +
+          'another namespace uses these.',
+      ),
   })
     .prefault({})
     .describe(
-      'Each text may use `{{ .Application.… }}` and `{{ .Parameters.… }}`, or be a function.',
+      'Each text value may use `{{ .Application.… }}` and `{{ .Parameters.… }}`, or be a ' +
+        'function.',
     ),
 });
 
@@ -63,4 +80,4 @@ export const strategyParameters = z
     }
   })
   .default({})
-  .describe('What `{{ .Parameters.… }}` reads. Never credentials.');
+  .describe('Values for `{{ .Parameters.… }}` in the strategy. Never put credentials here.');

@@ -31,7 +31,7 @@ export const etcdName = matching(
 
 const version = matching(/^v?3\.\d+\.\d+$/, 'use a full version in quotes, such as "3.6.17"')
   .transform((given) => given.replace(/^v/, ''))
-  .describe('Only 3.6 can be restored, and so backed up.');
+  .describe('The etcd version. Only 3.6 can be restored, so backups need 3.6.');
 
 const storage = z
   .union([
@@ -39,7 +39,12 @@ const storage = z
     section({
       size,
       storageClass: objectName.optional(),
-      medium: z.literal('Memory').optional().describe("A member's data then dies with its pod."),
+      medium: z
+        .literal('Memory')
+        .optional()
+        .describe(
+          'Keeps the data in memory. A member then loses its data when its pod is deleted.',
+        ),
     }),
   ])
   .transform((given) => (typeof given === 'string' ? { size: given } : given));
@@ -49,15 +54,22 @@ const tls = z.discriminatedUnion('kind', [
     kind: z.literal('cert-manager'),
     issuer,
     altNames,
-    clientCertificates: flag.default(false).describe('Clients must show one from that issuer.'),
+    clientCertificates: flag
+      .default(false)
+      .describe('Clients must present a certificate from `issuer`.'),
   }),
   section({
     kind: z.literal('secrets'),
-    serverSecret: objectName.describe('With `tls.crt`, `tls.key` and `ca.crt`.'),
+    serverSecret: objectName.describe('A Secret with `tls.crt`, `tls.key` and `ca.crt`.'),
     operatorClientSecret: objectName
       .optional()
-      .describe("The operator's certificate. With it, every client must show one."),
-    peerSecret: objectName.optional().describe('Encrypts the traffic between members.'),
+      .describe(
+        "A Secret with the operator's client certificate. If you set it, every client must " +
+          'present a certificate.',
+      ),
+    peerSecret: objectName
+      .optional()
+      .describe('A Secret with the certificate that encrypts the traffic between members.'),
   }),
 ]);
 
@@ -82,10 +94,12 @@ const backup = z.union(
     z.literal(false),
     section({
       ...destination,
-      schedule: schedule.prefault('0 2 * * *').describe('Cron, in UTC.'),
+      schedule: schedule
+        .prefault('0 2 * * *')
+        .describe('When to take a snapshot, as a cron schedule in UTC.'),
       keep: whole(1, 100_000)
         .optional()
-        .describe('How many of the newest snapshots stay. Default: all.'),
+        .describe('How many of the newest snapshots to keep. Default: all.'),
     }),
   ],
   { error: 'use { strategy: "…" }, or false to say that losing this cluster is acceptable' },
@@ -101,7 +115,10 @@ const change = {
   ),
   from: section(destination)
     .optional()
-    .describe('Where the snapshot is. Default: where backups go now. Pin it before they move.'),
+    .describe(
+      'Where the snapshot is. Default: where backups go now. Set it before you send backups ' +
+        'elsewhere.',
+    ),
   timeoutMinutes,
 };
 
@@ -110,7 +127,7 @@ export const etcd = section({
   version,
   members: inRange(RULES.etcdMembers).default(3),
   storage,
-  resources: resources.optional().describe('Default: requests 100m and 256Mi.'),
+  resources: resources.optional().describe('Default: requests 100m of CPU and 256Mi of memory.'),
   placement: section({
     nodeSelector: placementFields.nodeSelector,
     nodes: placementFields.nodes,
@@ -118,7 +135,7 @@ export const etcd = section({
       .enum(['preferred', 'required', 'none'])
       .optional()
       .describe('Keeps members on different nodes. Default: preferred.'),
-    zones: flag.optional().describe('Also balances them over zones.'),
+    zones: flag.optional().describe('Also spreads the pods evenly over zones.'),
   }).optional(),
   options: section({
     quotaBackendBytes: whole(0, Number.MAX_SAFE_INTEGER).optional(),
@@ -128,28 +145,39 @@ export const etcd = section({
       'use a duration such as "30m", or a number of revisions in quotes',
     )
       .optional()
-      .describe('How much history stays. Default: "1h", or "100000" revisions. "0" keeps all.'),
+      .describe(
+        'How much history etcd keeps. Default: "1h", or "100000" revisions. "0" keeps all of it.',
+      ),
     snapshotCount: whole(1, Number.MAX_SAFE_INTEGER).optional(),
   }).optional(),
   podLabels: labels.optional(),
   podAnnotations: annotations.optional(),
-  tls: tls.optional().describe('Default: no encryption. Only a restore can change it later.'),
+  tls: tls
+    .optional()
+    .describe(
+      'Default: no encryption. Once the etcd cluster exists, only a restore can change this.',
+    ),
   auth: auth.default(false).describe('Makes clients log in. Needs `tls`.'),
 
   copyOf: section({
-    etcd: line.describe('Another etcd cluster of this environment.'),
-    id: id.default('copy').describe('Change it to copy again after the cluster was deleted.'),
+    etcd: line.describe('The source, as a key of `etcd`.'),
+    id: id
+      .default('copy')
+      .describe('If the etcd cluster was deleted, change this id to copy the source again.'),
     ...change,
   })
     .optional()
-    .describe("Starts as a copy, from another cluster's snapshot."),
+    .describe('Creates this etcd cluster from a snapshot of another.'),
   backup,
   restores: z
     .array(section({ id, mode: z.literal('in-place').default('in-place'), ...change }))
     .default([])
-    .describe('Its history, oldest first. It only grows.'),
+    .describe(
+      'Past and pending restores, oldest first. Add new entries at the end, and keep those ' +
+        'that have run.',
+    ),
 
-  protect: flag.default(true).describe('Keeps any client from deleting it.'),
+  protect: flag.default(true).describe('Makes Kubernetes refuse to delete it, whoever asks.'),
   overrides,
 });
 

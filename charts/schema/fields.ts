@@ -182,7 +182,11 @@ export const toleration = section({
 
 export const placementFields = {
   nodeSelector: labels.optional().describe('Labels that a node must have.'),
-  nodes: z.array(objectName).min(1).optional().describe('Host names of the eligible nodes.'),
+  nodes: z
+    .array(objectName)
+    .min(1)
+    .optional()
+    .describe('The host names of the nodes that the pods may run on.'),
   tolerations: z.array(toleration).optional(),
   priorityClassName: objectName.optional(),
 };
@@ -206,7 +210,7 @@ export const overrides = z
     fields,
   )
   .optional()
-  .describe('Fields to merge into rendered objects, by `Kind` or `Kind/name`.');
+  .describe('Fields to merge into the rendered objects. Each key is `Kind` or `Kind/name`.');
 
 export const manifest = z
   .looseObject({

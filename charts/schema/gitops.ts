@@ -17,7 +17,7 @@ const path = matching(
 )
   .transform((given) => given.replace(/^\.?\/|\/$|(^|\/)\.$/g, ''))
   .default('manifests')
-  .describe("Where `keelson synth --out` writes, from the repository's root.");
+  .describe("The folder that `keelson synth --out` writes to, relative to the repository's root.");
 
 const duration = matching(/^([1-9]\d*[hms])+$/, 'use a duration such as "10m" or "1h30m"');
 
@@ -26,21 +26,26 @@ const variableName = mapKey(matching(/^[A-Za-z_]\w*$/, 'use a name such as "S3_B
 const flux = section({
   kind: z.literal('flux'),
   path,
-  namespace: namespace.default('flux-system').describe('Of the Kustomizations. It must exist.'),
+  namespace: namespace
+    .default('flux-system')
+    .describe('The namespace of the Kustomizations. It must exist.'),
   source: section({
     kind: z.enum(['GitRepository', 'OCIRepository', 'Bucket']).default('GitRepository'),
     name: objectName.default('flux-system'),
-    namespace: namespace.optional().describe("Default: the Kustomizations'."),
+    namespace: namespace.optional().describe('Default: the namespace of the Kustomizations.'),
   })
     .prefault({})
-    .describe('The source that holds the tree.'),
+    .describe('The Flux source that holds what `keelson synth` writes.'),
   interval: duration.default('10m').describe('How often drift is corrected.'),
   retryInterval: duration.default('1m'),
   timeout: duration.default('10m').describe('How long a unit may take to become healthy.'),
   substitute: z
     .record(variableName, scalar)
     .default({})
-    .describe('Values for `${VARIABLE}` in endpoints and bucket names. These win.'),
+    .describe(
+      'Values for `${VARIABLE}` in endpoints and bucket names. They take priority over ' +
+        '`substituteFrom`.',
+    ),
   substituteFrom: z
     .array(
       section({
@@ -50,7 +55,10 @@ const flux = section({
       }),
     )
     .default([])
-    .describe('Further values, from objects beside the Kustomizations. A later one wins.'),
+    .describe(
+      'ConfigMaps or Secrets with more values, in the namespace of the Kustomizations. A later ' +
+        'one takes priority.',
+    ),
   overrides,
 });
 
@@ -59,14 +67,16 @@ const repository = matching(/^\S+$/, 'use a URL such as "https://example.org/tea
     error: 'holds credentials; give them to Argo CD in a repository Secret',
     params: { secret: true },
   })
-  .describe('The repository that holds the tree.');
+  .describe('The Git repository that holds what `keelson synth` writes.');
 
 const argocd = section({
   kind: z.literal('argocd'),
   repoURL: repository,
-  targetRevision: line.default('HEAD').describe('A branch, a tag or a commit.'),
+  targetRevision: line.default('HEAD').describe('The branch, tag or commit to apply.'),
   path,
-  namespace: namespace.default('argocd').describe('Of the Applications. It must exist.'),
+  namespace: namespace
+    .default('argocd')
+    .describe('The namespace of the Argo CD Applications. It must exist.'),
   project: objectName.default('default'),
   overrides,
 });

@@ -3,16 +3,21 @@ import { ALERT_NAMES } from '../../constructs/monitoring/alerts';
 import { flag, labels, line, matching, section, whole } from './fields';
 
 const settings = section({
-  labels: labels.optional().describe('By which your Prometheus selects monitors and rules.'),
+  labels: labels
+    .optional()
+    .describe('The labels by which your Prometheus selects PodMonitors and rules.'),
   alerts: flag.default(true),
   alertLabels: z
     .record(matching(/^[A-Za-z_]\w*$/, 'use a Prometheus label name, such as "team"'), line)
     .optional()
-    .describe('On every alert, for routing.'),
+    .describe('Labels to put on every alert, for routing.'),
   exclude: z.array(z.enum(ALERT_NAMES)).default([]).describe('Alerts to leave out.'),
   backupAgeHours: whole(1, 10_000)
     .optional()
-    .describe("When a backup is too old. Default: the schedule's longest gap and a quarter."),
+    .describe(
+      'Alerts when the newest backup is older than this. Default: the longest gap in the ' +
+        'backup schedule, plus a quarter.',
+    ),
 });
 
 export const monitoring = z

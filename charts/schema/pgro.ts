@@ -27,42 +27,47 @@ import {
 
 const snapshotFilter = section({
   tags: z.record(mapKey(line), line).optional(),
-  hostPattern: line.optional().describe('A glob, as are the other two.'),
+  hostPattern: line.optional().describe('A glob. The other two patterns are globs too.'),
   descriptionPattern: line.optional(),
   pathPattern: line.optional().describe('Write `D:\\Full` as `/D/Full`.'),
-}).describe('The newest snapshot that meets all of it is restored.');
+}).describe('pgro restores the newest snapshot that meets all of these conditions.');
 
 export const kopiaSource = section({
   kopiaSecret: objectName.describe(
-    'With `bucket`, `region`, `accessKeyId`, `secretAccessKey` and `repositoryPassword`.',
+    'A Secret with `bucket`, `region`, `accessKeyId`, `secretAccessKey` and ' +
+      '`repositoryPassword`.',
   ),
   namespace: namespace
     .optional()
-    .describe("Of the Secret, to copy it from. Default: the replica's."),
+    .describe("The namespace to copy the Secret from. Default: the replica's namespace."),
   snapshotFilter: snapshotFilter.optional(),
 });
 
 export const canopySource = section({
   canopy: section({
     group: line.describe('The UUID of the group of servers.'),
-    type: line.describe('Of the backup, such as `tamanu-postgres`.'),
-    server: line.optional().describe('Its UUID. Needed where the group has several.'),
+    type: line.describe('The type of the backup, such as `tamanu-postgres`.'),
+    server: line.optional().describe("The server's UUID. Needed if the group has several servers."),
   }),
 });
 
 const tailscale = section({
-  authKey: secretKey.default(TAILSCALE_AUTH_KEY).describe("In the operator's namespace."),
+  authKey: secretKey
+    .default(TAILSCALE_AUTH_KEY)
+    .describe("The Tailscale auth key. Its Secret is in the operator's namespace."),
   hostname: dnsLabel(63).default(TAILSCALE_HOSTNAME),
   image: imageName.default(TAILSCALE_IMAGE),
   resources: resources.optional(),
 });
 
 export const replicaOperator = section({
-  external: flag.default(false).describe('Someone else installs it.'),
+  external: flag
+    .default(false)
+    .describe('Set this if it is installed in another way. Keelson then does not install it.'),
   namespace: namespace.default(PGRO_NAMESPACE),
   image: imageName
     .default(PGRO_IMAGE)
-    .describe('Pin it by tag or digest: `latest` draws a warning.'),
+    .describe("pgro's image. Give a fixed tag or a digest: Keelson warns about `latest`."),
   kopiaImage: imageName.default(KOPIA_IMAGE),
   maxConcurrentRestores: inRange(RULES.concurrentRestores)
     .optional()
@@ -70,11 +75,18 @@ export const replicaOperator = section({
   mayDropSchemas: z
     .union([z.array(identifier), z.literal('all')], { error: 'use a list of schemas, or "all"' })
     .default([])
-    .describe('Consent that pgro drops these persistent schemas when a refresh is slow.'),
-  tailscale: tailscale.optional().describe('A sidecar through which it reaches canopy.'),
+    .describe(
+      'The persistent schemas that you allow pgro to drop when a refresh runs out of time.',
+    ),
+  tailscale: tailscale
+    .optional()
+    .describe('Adds a Tailscale sidecar, through which pgro reaches canopy.'),
   deviceCertificateSecret: objectName
     .optional()
-    .describe('In its namespace, with one key: the PEM with which it logs in to canopy.'),
+    .describe(
+      "A Secret in pgro's namespace. Its only key holds the PEM with which pgro logs in to " +
+        'canopy.',
+    ),
   resources: resources.optional(),
   placement: placement.optional(),
   overrides,

@@ -29,8 +29,13 @@ import {
 } from './fields';
 
 const cluster = {
-  context: line.describe('The kubeconfig context. No other is ever used.'),
-  storageClass: objectName.optional().describe("Default: the cluster's; on GKE `premium-rwo`."),
+  context: line.describe('The kubeconfig context. Keelson never uses another.'),
+  storageClass: objectName
+    .optional()
+    .describe(
+      "The StorageClass of volumes that name none. Default: the cluster's default, or " +
+        '`premium-rwo` on GKE.',
+    ),
   clusterDomain: objectName.default('cluster.local'),
 };
 
@@ -41,19 +46,29 @@ export const target = z.discriminatedUnion('kind', [
     ...cluster,
     project: matching(/^[a-z][-a-z0-9]{4,28}[a-z0-9]$/, 'use the id of a Google Cloud project')
       .optional()
-      .describe('Needed for Workload Identity, buckets and the firewall rule.'),
-    location: line.optional().describe('The region, for the buckets that Pulumi makes.'),
+      .describe(
+        'The Google Cloud project. Needed for Workload Identity, buckets and the firewall rule.',
+      ),
+    location: line.optional().describe('The region of the buckets that Pulumi creates.'),
     privateCluster: section({
       network: line,
       controlPlaneCidr: z.cidrv4({ error: 'use a range such as "172.16.0.0/28"' }),
-      nodeTags: z.array(line).optional().describe('Default: every machine of the network.'),
+      nodeTags: z
+        .array(line)
+        .optional()
+        .describe(
+          'The network tags of the nodes that the firewall rule applies to. Default: every machine ' +
+            'in the network.',
+        ),
     })
       .optional()
-      .describe('Opens the webhook ports to the control plane.'),
+      .describe('Adds a firewall rule that lets the control plane reach the webhook ports.'),
   }),
 ]);
 
-const external = flag.default(false).describe('Someone else installs it.');
+const external = flag
+  .default(false)
+  .describe('Set this if it is installed in another way. Keelson then does not install it.');
 
 const workload = {
   external,
@@ -70,7 +85,9 @@ const workload = {
 
 export const operator = section({
   version: release.prefault(OPERATOR_VERSION),
-  namespace: namespace.default(OPERATOR_NAMESPACE).describe('Can differ only when `external`.'),
+  namespace: namespace
+    .default(OPERATOR_NAMESPACE)
+    .describe('You can change this only with `external: true`.'),
   ...workload,
 });
 
@@ -79,7 +96,10 @@ export const plugin = section({
   certificates: z
     .enum(['cert-manager', 'self-signed'])
     .default('cert-manager')
-    .describe('`self-signed` needs no cert-manager; `pulumi up` and `keelson secrets` renew them.'),
+    .describe(
+      '`self-signed` needs no cert-manager. `pulumi up` and `keelson secrets` then renew the ' +
+        'certificates.',
+    ),
   sidecarImage: imageName.optional(),
   ...workload,
 });
@@ -112,13 +132,23 @@ export const images = section({
   replace: z
     .record(imageName, imageName)
     .default({})
-    .describe('From an image, a repository or a registry to its replacement. The longest wins.'),
+    .describe(
+      'Each key is an image, a repository or a registry, and its value is the replacement. The ' +
+        'longest key that matches is used.',
+    ),
   pullPolicy: z.enum(['Always', 'IfNotPresent', 'Never']).default('IfNotPresent'),
-  pullSecrets: z.array(objectName).optional().describe('They must exist in every namespace.'),
+  pullSecrets: z
+    .array(objectName)
+    .optional()
+    .describe('Image pull Secrets. They must exist in every namespace.'),
 });
 
 export const namespaceSettings = section({
-  external: flag.default(false).describe('Someone else creates it.'),
+  external: flag
+    .default(false)
+    .describe(
+      'Set this if the namespace is created in another way. Keelson then does not create it.',
+    ),
   labels: labels.optional(),
 });
 

@@ -42,22 +42,35 @@ const refreshSchedule = z.string({ error: SCHEDULES }).transform((given, context
 /** What an intent decides. A replica may set any of it for itself. */
 const intentFields = {
   resources: resources.optional(),
-  storage: size.optional().describe('The least size of the volume, which grows with the backup.'),
-  storageMaximum: size.optional().describe('A backup that needs more fails.'),
-  readOnly: flag.optional().describe('The user cannot write outside the persistent schemas.'),
+  storage: size
+    .optional()
+    .describe('The smallest size of the volume. A larger backup gets a larger volume.'),
+  storageMaximum: size
+    .optional()
+    .describe('The largest size of the volume. The restore fails if the backup needs more.'),
+  readOnly: flag
+    .optional()
+    .describe("The replica's user can write only to the persistent schemas."),
   ephemeral: flag.optional().describe('The copy is removed as soon as it is verified.'),
-  minimumLifetime: duration.optional().describe('How long newer data waits after a refresh.'),
-  grace: duration.optional().describe('How long the old copy outlives a refresh.'),
+  minimumLifetime: duration
+    .optional()
+    .describe('After a refresh, how long to wait before restoring newer data.'),
+  grace: duration.optional().describe('After a refresh, how long the old copy keeps running.'),
   persistentSchemas: z
     .array(identifier)
     .optional()
-    .describe('Schemas that the user owns, and that move from each copy to the next.'),
-  serviceAnnotations: annotations.optional().describe("`{name}` stands for the replica's name."),
+    .describe(
+      "Schemas that the replica's user owns. Each refresh copies them from the old copy to the " +
+        'new one.',
+    ),
+  serviceAnnotations: annotations
+    .optional()
+    .describe("Annotations for the replica's Service. `{name}` stands for the replica's name."),
   schedule: refreshSchedule.optional().describe('When to look for newer data, in UTC.'),
 };
 
 export const intent = section({
-  extends: line.optional().describe('A built-in intent. Default: `analytics-dev`.'),
+  extends: line.optional().describe('The built-in intent to start from. Default: `analytics-dev`.'),
   ...intentFields,
 });
 
@@ -66,22 +79,34 @@ export const backupId = matching(
   'use the id of a backup, as the command "backups" lists it, such as "20261224T030000"',
 );
 
-const backup = backupId.optional().describe('Exactly this one. Default: the newest, and all WAL.');
+const backup = backupId
+  .optional()
+  .describe('Restores exactly this backup. Default: the newest backup, and all WAL after it.');
 
 const databaseSource = section({
   database: line,
   backup,
   credentialsSecret: objectName
     .optional()
-    .describe("For reading, in the replica's namespace. Default: the store's `readOnlySecret`."),
+    .describe(
+      "A Secret in the replica's namespace that can read the archive. Default: the store's " +
+        '`readOnlySecret`.',
+    ),
 });
 
-/** Nothing tells what a foreign archive holds until it runs. */
+/** What a foreign archive holds is unknown until it is restored. */
 export const archiveFacts = {
-  postgres: postgres.describe('The version that wrote it.'),
-  image: imageName.optional().describe('The one that wrote it: another libc may misorder indexes.'),
-  applicationDatabase: identifier.optional().describe('Default: the largest.'),
-  size: size.optional().describe('Of the data, for backups that do not record it.'),
+  postgres: postgres.describe('The PostgreSQL version that wrote the archive.'),
+  image: imageName
+    .optional()
+    .describe(
+      'The image that wrote the archive. An image with another libc may sort text differently, ' +
+        'which breaks indexes.',
+    ),
+  applicationDatabase: identifier
+    .optional()
+    .describe("The name of the application's database. Default: the largest database."),
+  size: size.optional().describe('The size of the data, for backups that do not record it.'),
 };
 
 const archiveSource = section({ archive: foreignArchive, ...archiveFacts, backup });
@@ -99,12 +124,16 @@ export const replicaFields = {
   discardSchemas: z
     .array(identifier)
     .default([])
-    .describe('Consent to lose these schemas, which were persistent and no longer are.'),
+    .describe('Schemas that you took out of `persistentSchemas` and accept losing.'),
   timeoutMinutes: whole(1, 10_080)
     .default(60)
-    .describe('For one attempt. Each 100 GiB of backup adds 45.'),
-  carryMinutes: whole(1, 10_080).default(60).describe('For moving the persistent schemas.'),
-  overdueAfter: duration.optional().describe('Alerts when nothing was verified for so long.'),
+    .describe('How long one attempt to restore may take. Each 100 GiB of backup adds 45 minutes.'),
+  carryMinutes: whole(1, 10_080)
+    .default(60)
+    .describe('How long copying the persistent schemas may take.'),
+  overdueAfter: duration
+    .optional()
+    .describe('Alerts when no copy has been verified for this long.'),
   overrides,
 };
 
@@ -121,10 +150,15 @@ export const replica = section({
   ...replicaFields,
   reportAs: section({ replicaId: uuid, serverId: uuid, group: uuid, type: line })
     .optional()
-    .describe('Its identity in canopy. Default: UUIDs that follow from its name.'),
+    .describe(
+      "The ids that reports to canopy use. Default: UUIDs derived from the replica's name.",
+    ),
   protect: flag
     .optional()
-    .describe('Keeps it from being deleted. Default: if it has persistent schemas.'),
+    .describe(
+      'Makes Kubernetes refuse to delete the replica. Default: true if it has persistent ' +
+        'schemas.',
+    ),
 });
 
 export type Replica = z.output<typeof replica>;

@@ -23,17 +23,22 @@ export type Target =
 const TARGETS = 'use "latest", { time }, { backup }, { lsn } or { name, backup }';
 
 const point = section({
-  time: time.optional().describe('With a zone. Commits up to this moment are kept.'),
+  time: time.optional().describe('A time with its time zone. Commits up to this moment are kept.'),
   backup: matching(
     /^\d{8}T\d{6}$/,
     'use the id of a backup, as the command "backups" lists it, such as "20261224T030000"',
   )
     .optional()
-    .describe('Alone: the end of this backup.'),
+    .describe(
+      'The id of a backup. With no other target, the restore stops at the end of this backup.',
+    ),
   lsn: matching(/^[0-9A-F]{1,8}\/[0-9A-F]{1,8}$/i, 'use an LSN such as "0/3000060"').optional(),
   name: identifier
     .optional()
-    .describe('From `pg_create_restore_point`. Needs an earlier `backup`.'),
+    .describe(
+      'A restore point made by `pg_create_restore_point`. Also give a `backup` that was taken ' +
+        'before it.',
+    ),
 });
 
 const target = z
@@ -57,7 +62,10 @@ export const checks = z
       .transform((check) => (typeof check === 'string' ? { sql: check } : check)),
   )
   .default([])
-  .describe('Queries that must each return one `true` on restored data before it is used.');
+  .describe(
+    'SQL queries to run on the restored data before it is used. Each must return a single ' +
+      '`true`.',
+  );
 
 export interface SqlCheck {
   readonly sql: string;
@@ -68,7 +76,7 @@ export const id = matching(
   // CloudNativePG names a budget `<cluster>-primary` and pods `<cluster>-<number>`.
   /^(?!primary$|\d+$)[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?$/,
   'use up to 40 lower-case letters, digits and dashes, other than "primary" or a bare number',
-).describe('Names this entry for good.');
+).describe('A name for this entry. Never change it once the entry has run.');
 
 export const timeoutMinutes = whole(1, 10_080)
   .default(120)
@@ -80,14 +88,24 @@ const acceptArchiveEnd = z
     matching(/^[0-9A-F]{24}$/, 'use the WAL segment that the refusal named'),
   ])
   .optional()
-  .describe('Consent, when the source is dead, to lose what came after this WAL segment.');
+  .describe(
+    'If the old database is gone, the last WAL segment in its archive. You accept losing the ' +
+      'commits after it.',
+  );
 
 const acceptLoss = z
   .array(text)
   .optional()
-  .describe('Consent to lose each slot, subscription or unlogged table that the refusal named.');
+  .describe(
+    'The replication slots, subscriptions and unlogged tables that you accept losing. ' +
+      'Keelson names them when it refuses the restore.',
+  );
 
-const from = line.optional().describe('An earlier archive, by its name or by the id of its entry.');
+const from = line
+  .optional()
+  .describe(
+    'An earlier archive to restore from. Give its name, or the id of the entry that began it.',
+  );
 
 const recovery = section({
   id,
@@ -95,8 +113,12 @@ const recovery = section({
   to: target,
   from,
   checks,
-  rehearse: flag.default(true).describe('In place: first recovers into a scratch Cluster.'),
-  pause: flag.default(false).describe('Stops before clients are touched, for a look at the data.'),
+  rehearse: flag
+    .default(true)
+    .describe('Before a restore in place, tries the recovery in a temporary Cluster.'),
+  pause: flag
+    .default(false)
+    .describe('Pauses the restore so that you can query the data before any client does.'),
   acceptArchiveEnd,
   acceptLoss,
   timeoutMinutes,
@@ -112,7 +134,7 @@ const goingBack = section({
 const upgrade = section({
   id,
   upgradeTo: whole(10, 99).describe(
-    'Consent to upgrade to this major, which `postgres` names too.',
+    'The major version to upgrade to. Set `postgres` to the same major version.',
   ),
 });
 
@@ -120,14 +142,20 @@ export const restoreEntry = z.union([recovery, goingBack, upgrade]);
 export type RestoreEntry = z.output<typeof restoreEntry>;
 
 export const copyOf = section({
-  database: line.optional().describe('Another database of this environment.'),
-  archive: foreignArchive.optional().describe('An archive that something else wrote.'),
+  database: line.optional().describe('The source, as a key of `databases`.'),
+  archive: foreignArchive
+    .optional()
+    .describe('The source, if it is an archive that no database of this environment writes.'),
   to: target.default('latest'),
   from,
-  id: id.default('copy').describe('Change it to copy again after the Cluster was deleted.'),
+  id: id
+    .default('copy')
+    .describe('If the Cluster was deleted, change this id to copy the source again.'),
   credentialsSecret: objectName
     .optional()
-    .describe("For reading. Default: the store's `readOnlySecret`."),
+    .describe(
+      "A Secret that can read the source's archive. Default: the store's `readOnlySecret`.",
+    ),
   keepCredentials: flag
     .optional()
     .describe(

@@ -11,10 +11,10 @@ export const rollout = z
     [
       line,
       section({
-        token: line.describe('Any text. Each change of it restarts the instances once.'),
+        token: line.describe('Any text. Each time you change it, the instances restart once.'),
         promote: objectName
           .optional()
-          .describe('The instance that is primary afterwards. Default: a caught-up replica.'),
+          .describe('The instance to make primary. Default: a replica that has caught up.'),
       }),
     ],
     { error: 'use a token in quotes, such as "2026-12-24", or { token, promote }' },

@@ -24,9 +24,13 @@ export function kindOf({ kind }: Store): StoreKind<z.ZodType, Store> {
 
 export const foreignArchive = section({
   store: line,
-  path: folder.default('').describe("The folder, below the store's, that holds the server's."),
+  path: folder
+    .default('')
+    .describe("The folder that holds the server's archive, relative to the store's `path`."),
   serverName: matching(/^\w[-\w.]*$/, 'use the name of the folder that holds "base" and "wals"'),
-  credentialsSecret: objectName.optional().describe("Instead of the store's, for reading."),
+  credentialsSecret: objectName
+    .optional()
+    .describe("A Secret to read the archive with, instead of the store's."),
 }).meta({ id: 'archive' });
 
 export type ForeignArchive = z.output<typeof foreignArchive>;

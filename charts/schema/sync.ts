@@ -28,18 +28,24 @@ const endpointFields = {
   url: httpUrl,
   secret: objectName
     .optional()
-    .describe('In `sync.namespace`, with any of `authorization`, `tls.crt`, `tls.key`, `ca.crt`.'),
+    .describe(
+      'A Secret in `sync.namespace`, with any of the keys `authorization`, `tls.crt`, ' +
+        '`tls.key` and `ca.crt`.',
+    ),
 };
 
 export const canopy = section({
   ...endpointFields,
-  report: flag.default(false).describe('Posts each verification report to it.'),
+  report: flag.default(false).describe('Sends each verification report to canopy.'),
 });
 
 export const sync = section({
   namespace: namespace
     .default('keelson-sync')
-    .describe("Of the CronJob, and of the Secrets for URLs and for a worklist's archives."),
+    .describe(
+      "The namespace of the CronJob. The Secrets for URLs and for a worklist's archives are " +
+        'there too.',
+    ),
   schedule: z
     .string({ error: FIVE_FIELD_FORMS })
     .transform(
@@ -47,14 +53,14 @@ export const sync = section({
         parseFiveFields(given) ?? refuse(context, given, `would never run; ${FIVE_FIELD_FORMS}`),
     )
     .optional()
-    .describe('Adds a CronJob that advances the replicas unattended. It needs `commandImage`.'),
+    .describe('Adds a CronJob that runs `keelson sync` on this schedule. It needs `commandImage`.'),
   maxInFlight: inRange(RULES.concurrentRestores)
     .default(2)
     .describe('How many restores may run at once.'),
   webhooks: z
     .record(dnsLabel(40), section(endpointFields))
     .default({})
-    .describe('Each receives every verification report.'),
+    .describe('URLs to send every verification report to.'),
   resources: resources.optional(),
   placement: placement.optional(),
   overrides,

@@ -27,7 +27,9 @@ function template(field: z.ZodType): z.ZodString {
 const kopia = section({
   ...kopiaSource.shape,
   kopiaSecret: template(objectName),
-  namespace: namespace.describe("Where that Secret is. It is copied into each entry's namespace."),
+  namespace: namespace.describe(
+    "The namespace of that Secret. Keelson copies the Secret into each entry's namespace.",
+  ),
 });
 
 const archives = section({
@@ -40,7 +42,11 @@ const archives = section({
 });
 
 const databases = section({
-  databases: z.record(uuid, line).describe('For each `server_id`, one of the databases.'),
+  databases: z
+    .record(uuid, line)
+    .describe(
+      "Each key is a `server_id`, and its value is a key of the environment's `databases`.",
+    ),
 });
 
 export const SOURCE_FORMS =
@@ -50,23 +56,37 @@ export const worklist = section({
   owner: z
     .enum(['keelson', 'pgro'])
     .default('keelson')
-    .describe('Who makes its replicas. A pgro that is connected to canopy needs no file.'),
-  file: line.optional().describe('The saved list, relative to this file.'),
+    .describe(
+      "Who creates the worklist's replicas. If that is pgro, connected to canopy, `file` is " +
+        'not needed.',
+    ),
+  file: line.optional().describe('The path of the saved list, relative to this file.'),
   url: httpUrl
     .optional()
-    .describe('`keelson sync` refreshes the file from it. Default: from `canopy`, if set.'),
-  secret: objectName.optional().describe('For `url`, like `canopy.secret`.'),
+    .describe(
+      '`keelson sync` downloads the list from this URL into `file`. Default: from `canopy`, if ' +
+        'that is set.',
+    ),
+  secret: objectName
+    .optional()
+    .describe('A Secret for `url`, with the same keys as `canopy.secret`.'),
   source: z
     .union([kopia, archives, databases], { error: SOURCE_FORMS })
     .optional()
-    .describe('Where the backups of its entries are.'),
+    .describe("Where the backups of the worklist's entries are."),
   allowRemovals: z
     .array(matching(/^\d+-[0-9a-f]{12}$/, 'use the line that the refusal printed'))
     .default([])
-    .describe('Each is consent to one mass removal, and is printed when that is refused.'),
+    .describe(
+      'Keelson refuses a list that drops many entries at once, and prints a value. Add that ' +
+        'value here to allow that one removal.',
+    ),
   protect: flag
     .optional()
-    .describe('Keeps its replicas from being deleted. Default: those with persistent schemas.'),
+    .describe(
+      "Makes Kubernetes refuse to delete the worklist's replicas. Default: only those with " +
+        'persistent schemas are protected.',
+    ),
   ...replicaFields,
 });
 

@@ -17,7 +17,7 @@ export interface ArchiveLocation {
   readonly secretsFrom?: string;
   /** The Secret that writes there, when `credentialsSecret` is the one that only reads. */
   readonly insteadOf?: string;
-  /** Of an in-cluster store, which then makes keys that only read. */
+  /** Asks an in-cluster store for keys that only read. */
   readonly readOnly?: boolean;
   /** The only credentials that the file names could write to another namespace's archive. */
   readonly lacksReadOnly?: boolean;
@@ -155,7 +155,7 @@ export function replicaLocation(
   if ('archive' in source) {
     const reader = { namespace, credentialsSecret: source.archive.credentialsSecret };
     const location = forReading(environment, foreignLocation(environment, source.archive), reader);
-    // Nobody could put a Secret into a namespace that the next list brings.
+    // The namespace of a new worklist entry does not exist yet, so its Secret must be copied in.
     const secretsFrom = environment.sync.namespace;
     return isFromWorklist(replica) ? { ...location, secretsFrom } : location;
   }

@@ -106,7 +106,7 @@ function demands({ environment, databases, units }: Rendering, volumes: Volume[]
     const claims = claimsOf(volumes, [{ pvcTemplate }]);
     return [{ path: `${path}.storage`, instances: 1, claims, nodes: store.placement?.nodes }];
   });
-  // The hardest to please go first, so that nothing is refused only for the order of the file.
+  // The most constrained pods go first, so that nothing is refused only for the order of the file.
   const size = ({ claims }: Demand): number => Math.max(...claims.map(bytes));
   const reach = ({ nodes }: Demand): number => nodes?.length ?? volumes.length;
   return [...ofDatabases, ...ofStores]

@@ -28,7 +28,7 @@ export interface SnapshotPlace {
   readonly lacksReadOnly?: boolean;
 }
 
-/** In an in-cluster store. */
+/** The name of an etcd cluster's identity in an in-cluster store. */
 export const etcdIdentityName = (cluster: string): string => `etcd:${cluster}`;
 
 const TEXTS = {

@@ -1,11 +1,11 @@
-// An object bears the consents that it was applied with, so that none of them counts twice.
+// An object records the `acceptLoss` lines that it was applied with, so that none counts twice.
 import { CONSENTS_ANNOTATION } from '../../constructs/policies/backup-guard';
 import { isKind, KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import { LABELS } from '../../core/names';
 
-/** Those whose changes admission judges by consent. */
+/** The objects whose changes the admission policies compare with `acceptLoss`. */
 const JUDGED = [KINDS.cluster, KINDS.objectStore, KINDS.cronJob];
 
 export function isJudgedByConsent(object: Manifest): boolean {

@@ -47,7 +47,7 @@ export function applyOverrides(
   return Object.entries(overrides).reduce((current, [selector, fields]) => {
     const at = `${path}${formatPath([selector]).replace(/^(?!\[)/, '.')}`;
     const selected = (object: Manifest): boolean => selectors(object).includes(selector);
-    // A selector such as `Service` meets several objects, and one mistake is said once.
+    // A selector such as `Service` matches several objects. Report each mistake once.
     const said = new Set<string>();
     const refuse = (message: string): void => {
       if (!said.has(message)) report({ path: at, message });

@@ -1,4 +1,4 @@
-// What restores and the stable Services depend on, and so what no file may set or change.
+// Fields that restores and the stable Services depend on. No file may set or change them.
 import { isKind, KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
 import { isFields } from '../../core/merge';
@@ -20,9 +20,9 @@ const TAG_HOLDERS = [
   ['spec', 'additionalMetadata'],
   ['spec', 'template', 'metadata'],
   ['spec', 'jobTemplate', 'spec', 'template', 'metadata'],
-].flatMap((holder) => [
-  [...holder, 'labels'],
-  [...holder, 'annotations'],
+].flatMap((parent) => [
+  [...parent, 'labels'],
+  [...parent, 'annotations'],
 ]);
 
 const keysOf = (value: unknown): string[] => (isFields(value) ? Object.keys(value) : []);
@@ -41,9 +41,9 @@ function clusterGuards(cluster: Manifest): Guard[] {
   const method = keysOf(valueAt(cluster, ['spec', 'bootstrap']))[0] ?? '';
   const settings = { database: 'database', owner: 'owner', secret: 'ownerPassword' };
   return [
-    ...[plugin, [...origin, 'plugin']].flatMap((holder) =>
+    ...[plugin, [...origin, 'plugin']].flatMap((parent) =>
       [['parameters', 'serverName'], ['parameters', 'barmanObjectName'], ['isWALArchiver']].map(
-        (field): Guard => [[...holder, ...field], archive],
+        (field): Guard => [[...parent, ...field], archive],
       ),
     ),
     ...Object.entries(settings).map(([field, setting]): Guard => [
@@ -53,22 +53,22 @@ function clusterGuards(cluster: Manifest): Guard[] {
     [['spec', 'bootstrap', method, 'source'], archive],
     [
       ['spec', 'serviceAccountName'],
-      'is what opens the store; override the ServiceAccount instead',
+      'is the account that has access to the store; override the ServiceAccount instead',
     ],
   ];
 }
 
 function guards(before: Manifest, after: Manifest): Guard[] {
-  const holders = [
+  const parents = [
     ...TAG_HOLDERS,
     ...(isKind(before, KINDS.service) ? [['spec', 'selector']] : []),
   ];
-  const tags = holders.flatMap((holder) =>
-    [...new Set([before, after].flatMap((object) => keysOf(valueAt(object, holder))))]
+  const tags = parents.flatMap((parent) =>
+    [...new Set([before, after].flatMap((object) => keysOf(valueAt(object, parent))))]
       .filter(isReserved)
       .map((key): Guard => {
         const fix = key === ANNOTATIONS.protected ? 'use the setting "protect"' : 'leave it alone';
-        return [[...holder, key], `${OURS}; ${fix}`];
+        return [[...parent, key], `${OURS}; ${fix}`];
       }),
   );
   if (isKind(before, KINDS.cluster)) return [...tags, ...clusterGuards(before)];
@@ -78,7 +78,13 @@ function guards(before: Manifest, after: Manifest): Guard[] {
   }
   const follows = [KINDS.pooler, KINDS.database, KINDS.scheduledBackup];
   return follows.some((type) => isKind(before, type))
-    ? [...tags, [['spec', 'cluster', 'name'], 'follows the Cluster in service; leave it alone']]
+    ? [
+        ...tags,
+        [
+          ['spec', 'cluster', 'name'],
+          'is set by Keelson to select the Cluster in service; remove this override',
+        ],
+      ]
     : tags;
 }
 

@@ -2,7 +2,7 @@ import type { Labels } from '../../core/manifest';
 import { LABEL_VALUE, shortHash, WORKLIST_LABELS } from '../../core/names';
 import type { Entry } from './entry';
 
-/** Of every entry's objects. Each entry has a namespace to itself. */
+/** The name of every entry's objects. Each entry has its own namespace. */
 export const WORKLIST_REPLICA = 'canopy-replica';
 
 type Named = Pick<Entry, 'replica_id' | 'server_id' | 'name'>;

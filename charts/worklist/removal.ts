@@ -3,12 +3,12 @@ import { list } from '../../core/problem';
 import type { Worklist } from '../schema/worklist';
 import { WORKLIST_REPLICA } from './names';
 
-/** Counts what leaves, not what is left: a list of other entries destroys as much as none. */
+/** Counts the removed entries: a list of all new entries deletes as much as an empty list. */
 export function isMassRemoval(leaving: number, before: number): boolean {
   return leaving > 0 && (leaving === before || (leaving > 1 && leaving * 4 > before));
 }
 
-/** Stands for these very things on this occasion. It starts with their number, for a reviewer. */
+/** A value that is valid only for this one removal. It starts with the count, for a reviewer. */
 export function consentTo(things: readonly string[], occasion: string): string {
   const hash = createHash('sha256').update([occasion, ...[...things].sort()].join('\n'));
   return `${things.length}-${hash.digest('hex').slice(0, 12)}`;

@@ -13,9 +13,9 @@ import type { Entry } from './entry';
 export function brokenSources(environment: Environment, source: WorklistSource): Problem[] {
   const check = (keys: Path, name: string, to: 'stores' | 'databases'): Problem[] => {
     const known = Object.keys(environment[to]);
-    // They are not listed: beside other faults, some of them are stand-ins.
+    // The known names are not listed: if the file has other problems, some are placeholders.
     const meant = nearest(name, known);
-    const fix = meant ? `did you mean "${meant}"?` : `use a sound entry of "${to}"`;
+    const fix = meant ? `did you mean "${meant}"?` : `use a valid entry of "${to}"`;
     const message = `${show(name)} is not one of the ${to}; ${fix}`;
     const path = formatPath(['worklist', 'source', ...keys]);
     return known.includes(name) ? [] : [{ path, message }];
@@ -46,7 +46,9 @@ export function sourceOf(
   if ('kopiaSecret' in source) {
     const own = filled(source, entry);
     if (objectName.safeParse(own.kopiaSecret).success) return { source: own, ...none };
-    return { fault: `its kopiaSecret would be ${show(own.kopiaSecret)}, which is no such name` };
+    return {
+      fault: `its kopiaSecret would be ${show(own.kopiaSecret)}, which is not a valid name`,
+    };
   }
 
   const backup = backupId.safeParse(snapshot).data;
@@ -65,5 +67,7 @@ export function sourceOf(
   const path = given.path.replace(/\/+/g, '/');
   const archive = foreignArchive.safeParse({ ...given, path }).data;
   if (archive) return { source: { ...source, archive, ...pinned }, ...waiting };
-  return { fault: `its archive would be ${show(`${path}/${given.serverName}`)}, no such folder` };
+  return {
+    fault: `its archive would be ${show(`${path}/${given.serverName}`)}, which is not a valid folder`,
+  };
 }

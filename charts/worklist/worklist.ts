@@ -90,7 +90,7 @@ function persistentSchemasOf({ intents }: Context, { entry }: Remembered): reado
   return intents.get(entry.intent)?.persistentSchemas ?? [];
 }
 
-/** A copy keeps the schemas of an earlier intent, so the present one does not say what is at stake. */
+/** A copy keeps the schemas of an earlier intent, so the present one does not show what would be lost. */
 function schemasOf(context: Context, ...memories: (Remembered | undefined)[]): string[] {
   const all = memories.flatMap((known) =>
     known ? [...(known.schemas ?? []), ...persistentSchemasOf(context, known)] : [],
@@ -159,7 +159,7 @@ function keep(context: Context, known: Remembered): [DeclaredReplica, Remembered
   return undefined;
 }
 
-/** Says what goes, or refuses it. Returns the removals that the next lock must record. */
+/** Warns about removed replicas, or refuses their removal. Returns the removals that the next lock must record. */
 function release(
   context: Context,
   lock: WorklistLock,

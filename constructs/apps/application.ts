@@ -183,7 +183,7 @@ export class Application extends Construct {
     });
     if (!database) return;
 
-    // Many programs exit before they open their port, which no startup probe can cure.
+    // Many programs exit before they open their port, so a startup probe does not help.
     // The shell can read fewer variable names than a container can hold.
     const dsn = dsnVariable && /^[a-z_]\w*$/i.test(dsnVariable) ? dsnVariable : 'DATABASE_URL';
     // Without a user name, libpq gives up on a uid that the image does not know.

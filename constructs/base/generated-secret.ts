@@ -5,9 +5,9 @@ import type { StoreIdentity } from './store-identity';
 export interface Original {
   readonly namespace: string;
   readonly name: string;
-  /** It holds an in-cluster store's keys, and the copy gets only those of this identity. */
+  /** For an in-cluster store's Secret: the copy gets only the keys of this identity. */
   readonly identity?: string;
-  /** It holds keys that only read, and the Secret of this name beside it those that write. */
+  /** For a Secret with read-only keys: the Secret in its namespace with the keys that write. */
   readonly insteadOf?: string;
 }
 
@@ -45,7 +45,7 @@ export interface SecretRequest {
   readonly recoveryKey?: string;
 }
 
-/** Whether clients hold a value of it that nothing could make again. */
+/** Whether clients hold a value from it that cannot be generated again. */
 export function isIrreplaceable({ recipe }: SecretRequest): boolean {
   if (recipe.kind === 'password') return recipe.configKey === undefined;
   return recipe.kind === 'ca' || recipe.kind === 'admin-key';

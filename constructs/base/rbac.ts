@@ -21,7 +21,7 @@ export function rule(group: string, resources: readonly string[], verbs: readonl
   return { apiGroups: [group], resources, verbs };
 }
 
-/** No rule for no names, since Kubernetes reads an empty list as every object. */
+/** An empty list of names gives no rule, since Kubernetes reads an empty list as every object. */
 export function only(names: readonly string[], limited: Rule): Rule[] {
   return names.length > 0 ? [{ ...limited, resourceNames: names }] : [];
 }

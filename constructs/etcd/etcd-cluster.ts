@@ -193,7 +193,7 @@ export class EtcdCluster extends Construct {
         annotations: unlessEmpty(props.podAnnotations),
       },
       imagePullSecrets: pullSecrets(props.imagePull),
-      // It stays for good: the CRD forbids removing it.
+      // It is never removed: the CRD forbids removing it.
       bootstrap: restore && {
         restore: { source: snapshotLocation(restore.source, restore.snapshot) },
       },

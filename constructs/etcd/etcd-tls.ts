@@ -18,7 +18,7 @@ export type EtcdTls =
   | {
       readonly kind: 'secrets';
       readonly serverSecret: string;
-      /** The operator's certificate. With it, every client must show one. @default none must */
+      /** The operator's certificate. With it, every client must present one. @default none */
       readonly operatorClientSecret?: string;
       /** @default members talk to each other unencrypted */
       readonly peerSecret?: string;
@@ -35,7 +35,7 @@ type Secrets = Omit<Extract<EtcdTls, { kind: 'secrets' }>, 'kind'>;
 const KEY_PAIR = ['tls.crt', 'tls.key'];
 const AS_CLIENT = ['client auth', 'digital signature', 'key encipherment'];
 
-/** The operator could ask for these itself, but without our Service's name, and to die with it. */
+/** The operator could ask for these itself, but they would lack our Service's name, and be deleted in a restore. */
 function addCertificates(
   scope: Construct,
   { name, namespace, clusterDomain }: Holder,

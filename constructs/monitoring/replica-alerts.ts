@@ -5,11 +5,11 @@ export interface ReplicaAlertSettings {
   readonly name: string;
   readonly namespace: string;
   readonly overdueSeconds: number;
-  /** One success is all that will ever be due, as for one fixed backup. @default false */
+  /** Only one success is expected, as for a replica of one fixed backup. @default false */
   readonly once?: boolean;
 }
 
-/** They need no exporter but kube-state-metrics: each report makes its ConfigMap anew. */
+/** They need no exporter but kube-state-metrics: each report recreates its ConfigMap. */
 export function replicaAlerts(settings: ReplicaAlertSettings): Alert[] {
   const { name, namespace, overdueSeconds } = settings;
   const created = (configMap: string): string =>

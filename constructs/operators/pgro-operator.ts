@@ -55,7 +55,7 @@ export interface PgroOperatorProps extends WorkloadSettings {
   readonly maxConcurrentRestores?: number;
   /** With it, pgro also restores canopy's whole worklist. @default not connected */
   readonly canopy?: { readonly url: string; readonly deviceCertificateSecret?: string };
-  /** Its way into canopy's tailnet. @default none */
+  /** Connects it to canopy's tailnet. @default none */
   readonly tailscale?: TailscaleSidecar;
   /** It may have no replica to look after. @default false */
   readonly mayIdle?: boolean;

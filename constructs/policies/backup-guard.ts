@@ -4,6 +4,7 @@ import type { Fields, ObjectType } from '../../core/manifest';
 import { ANNOTATIONS, BARMAN_PLUGIN, LABELS, stableNames } from '../../core/names';
 import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
 import { emit } from '../base/emit';
+import { annotation } from './cel';
 
 /** On an object: the lines of `acceptLoss` that it was last applied with, one to a line. */
 export const CONSENTS_ANNOTATION = 'keelson.dev/accept-loss-v1';
@@ -31,9 +32,9 @@ export type BackedUp =
 export type BackupGuardProps = BackedUp & {
   /** Starts the names of its cluster-wide objects. */
   readonly prefix: string;
-  /** As a command takes it. */
+  /** The environment, as commands in a refusal name it. */
   readonly environment: string;
-  /** Of what is backed up. */
+  /** The name of the database or etcd cluster. */
   readonly name: string;
   readonly namespace: string;
   /** Also refuses to stop its backups, or to keep them for less long. */
@@ -51,8 +52,7 @@ interface Rule {
 type Reader = (object: 'object' | 'oldObject') => string;
 
 const text = (words: string): string => JSON.stringify(words);
-const annotation = (object: string, key: string): string =>
-  `${object}.metadata.?annotations[?'${key}'].orValue('')`;
+
 const changes = (read: Reader): string => `${read('object')} != ${read('oldObject')}`;
 
 const writtenStores: Reader = (object) =>
@@ -216,7 +216,7 @@ export function backupGuardName(
 export const firstMemberGuardName = (backupGuard: string): string => `${backupGuard}.first-member`;
 
 /**
- * Keeps a reconciler or kubectl from parting one database or etcd cluster from its backups: by
+ * Keeps a reconciler or kubectl from separating a database or etcd cluster from its backups: by
  * starting it empty beside them, or by moving, stopping or cutting them without consent.
  */
 export class BackupGuard extends Construct {

@@ -5,6 +5,7 @@ import { ANNOTATIONS, LABELS, stableNames } from '../../core/names';
 import { emit } from '../base/emit';
 import { OPERATOR_NAMESPACE } from '../operators/cloudnative-pg-operator';
 import { ETCD_OPERATOR_NAMESPACE } from '../operators/etcd-operator';
+import { annotation } from './cel';
 
 export type Guarded = (
   | {
@@ -27,7 +28,7 @@ export type Guarded = (
 export type DeletionGuardProps = Guarded & {
   /** Starts the names of its cluster-wide objects. */
   readonly prefix: string;
-  /** Of what is guarded. */
+  /** The name of what is guarded. */
   readonly name: string;
   readonly namespace: string;
   /** With `false` its objects stay, and refuse nothing. @default true */
@@ -54,7 +55,7 @@ const named = (...names: string[]): string => `oldObject.metadata.name in ${JSON
 const labelled = (key: string, value: string): string =>
   `oldObject.metadata.?labels[?'${key}'].orValue('') == '${value}'`;
 const MARK = "oldObject.metadata.uid + '/' + string(oldObject.metadata.?generation.orValue(0))";
-const NOT_RELEASED = `oldObject.metadata.?annotations[?'${ANNOTATIONS.deletable}'].orValue('') != ${MARK}`;
+const NOT_RELEASED = `${annotation('oldObject', ANNOTATIONS.deletable)} != ${MARK}`;
 
 // The garbage collector and our own operations delete by UID, and kubectl does not. The
 // collector's user differs from one distribution to the next.
@@ -91,7 +92,7 @@ function partRule(type: ObjectType, own: string, guarded: Guarded, what: string)
   };
 }
 
-/** One that is generated anew is another, which no client and no backup knows. */
+/** A regenerated Secret has a new value, which no client or backup knows. */
 function passwordRule(own: string, guarded: Guarded, what: string): Rule {
   const others = (guarded.kind === 'database' && guarded.passwordSecrets) || [];
   const generated = `${own} && ${labelled(LABELS.generated, 'password')}`;
@@ -243,7 +244,7 @@ export class DeletionGuard extends Construct {
       },
       matchConditions: [
         { name: 'protected', expression: String(protect) },
-        // Nothing can save it, and a refusal would only keep its namespace from going.
+        // It is lost already, and a refusal would only block the deletion of its namespace.
         { name: 'not-yet-going', expression: '!has(oldObject.metadata.deletionTimestamp)' },
       ],
       validations: rules.map((item) => validation(item, advice)),

@@ -4,7 +4,7 @@ import type { Fields, ObjectType } from '../../core/manifest';
 import { ANNOTATIONS, BARMAN_PLUGIN, LABELS, stableNames } from '../../core/names';
 import { emit } from '../base/emit';
 import { UNCHECKED } from './backup-guard';
-import { majorOf } from './upgrade-rules';
+import { annotation, majorOf } from './cel';
 
 export interface GenerationPolicyProps {
   /** Starts the names of its cluster-wide objects. */
@@ -23,8 +23,6 @@ interface Rule {
   readonly message: string;
 }
 
-const annotation = (object: string, key: string): string =>
-  `${object}.metadata.?annotations[?'${key}'].orValue('')`;
 const serves = (object: string): string =>
   `${object}.spec.?inheritedMetadata.?labels[?'${LABELS.serving}'].orValue('') == 'true'`;
 const archives = (object: string): string =>
@@ -103,7 +101,7 @@ const CLUSTER_RULES = [
   },
 ];
 
-const FOLLOWER_RULES = [
+const DEPENDENT_RULES = [
   {
     expression:
       `params.metadata.name != object.spec.cluster.name || ${serves('params')} || ` +
@@ -162,7 +160,7 @@ const matcher =
     return { objectSelector: labelled(label), resourceRules: [rule] };
   };
 
-/** Makes a tree harmless that is applied before its restore has run, or is stale after one. */
+/** Refuses manifests that name a restore that has not run, or leave out one that has. */
 export class GenerationPolicy extends Construct {
   private readonly environment: string;
 
@@ -183,7 +181,7 @@ export class GenerationPolicy extends Construct {
     // A refused schedule also stops Flux from applying, and so pruning, the rest of a wrong tree.
     this.addAgainst(`${name}-followers`, KINDS.cluster, LABELS.database, {
       matchConstraints: matching(['poolers', 'scheduledbackups', 'databases'], ['CREATE']),
-      validations: this.validations(FOLLOWER_RULES, LABELS.database),
+      validations: this.validations(DEPENDENT_RULES, LABELS.database),
     });
     this.addAgainst(`${name}-first-generation`, KINDS.configMap, LABELS.journal, {
       matchConstraints: matching(['clusters'], ['CREATE']),
@@ -219,7 +217,7 @@ export class GenerationPolicy extends Construct {
     }));
   }
 
-  /** Judges a new object against each labelled object of another kind in its namespace. */
+  /** Compares a new object with each labelled object of another kind in its namespace. */
   private addAgainst(name: string, paramKind: ObjectType, label: string, spec: Fields): void {
     this.add(
       name,

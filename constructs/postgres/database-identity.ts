@@ -89,7 +89,7 @@ export const INSTANCES = {
   any: { [LABELS.podRole]: 'instance' },
 } as const;
 
-/** Of a Service that leads to whichever of these pods are in service. */
+/** The selector of a Service that follows whichever of these pods are in service. */
 export function servingSpec(pods: Labels): Fields {
   return {
     selector: { ...pods, [LABELS.serving]: 'true' },
@@ -127,14 +127,14 @@ export class DatabaseIdentity extends Construct {
     this.labels = { [LABELS.database]: name };
     this.database = props.database ?? 'app';
 
-    // A cloud's trust is given to an account by name, so an adopted database keeps its own.
+    // A cloud identity is bound to an account by name, so an adopted database keeps its own.
     this.account = adopted?.account ?? adopted?.cluster ?? name;
     const account = { name: this.account, namespace, labels: this.labels };
     if (!adopted?.account)
       emit(this, KINDS.serviceAccount, { ...account, annotations: props.accountAnnotations });
 
     const owner = props.owner ?? this.database;
-    // Those that the operator generated are kept, and made anew only after a total loss.
+    // Those that the operator generated are kept, and regenerated only if they are lost.
     const [secrets, holder] = adopted ? [operatorNames, adopted.cluster] : [stableNames, name];
     this.owner = this.addLogin(owner, secrets.ownerSecret(holder), props.ownerPassword);
     this.superuser =

@@ -5,7 +5,7 @@ import { generationNames } from '../../core/names';
 import { RULES } from '../../core/value-rules';
 import { checkProps } from '../base/check-props';
 import { emit } from '../base/emit';
-import { type ClusterReference, followerMetadata } from './postgres-cluster';
+import { type ClusterReference, dependentMetadata } from './postgres-cluster';
 
 export interface Extension {
   readonly name: string;
@@ -37,7 +37,7 @@ export class LogicalDatabase extends Construct {
     const { cluster, existing, ...database } = props;
     const name = existing ?? generationNames.database(cluster.name, database.name);
     const spec = { ...database, cluster: { name: cluster.name }, databaseReclaimPolicy: 'retain' };
-    const metadata = followerMetadata(cluster, name);
+    const metadata = dependentMetadata(cluster, name);
     this.resource = emit(this, KINDS.database, metadata, { spec });
   }
 }

@@ -12,7 +12,7 @@ import {
 } from '../../upstream/kubernetes/pod-settings';
 import { checkProps, RESOURCE_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
-import { type ClusterReference, followerMetadata } from './postgres-cluster';
+import { type ClusterReference, dependentMetadata } from './postgres-cluster';
 
 export const PGBOUNCER_IMAGE = 'ghcr.io/cloudnative-pg/pgbouncer:1.26.1';
 
@@ -63,7 +63,7 @@ export class Pooler extends Construct {
       },
     };
     const name = existing ?? generationNames.pooler(cluster.name, props.name);
-    const metadata = followerMetadata(cluster, name);
+    const metadata = dependentMetadata(cluster, name);
     this.resource = emit(this, KINDS.pooler, metadata, { spec });
   }
 }

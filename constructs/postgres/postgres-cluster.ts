@@ -35,10 +35,10 @@ export interface ClusterReference {
 }
 
 /**
- * A restore in place makes these objects anew, and the annotation has their owner apply them
+ * A restore in place recreates these objects, and the annotation has their owner apply them
  * again.
  */
-export function followerMetadata(
+export function dependentMetadata(
   { namespace, labels, restoreId }: ClusterReference,
   name: string,
 ): ObjectMeta {
@@ -208,7 +208,7 @@ export class PostgresCluster extends Construct implements ClusterReference {
     const spec = adopted ? adoptedSpec(ours, props, adopted) : ours;
     const annotations = {
       ...(adopted && { [ANNOTATIONS.adopted]: 'true' }),
-      ...followerMetadata(this, name).annotations,
+      ...dependentMetadata(this, name).annotations,
       ...(props.hibernate && { [ANNOTATIONS.hibernation]: 'on' }),
     };
     this.resource = emit(this, KINDS.cluster, { name, namespace, labels, annotations }, { spec });

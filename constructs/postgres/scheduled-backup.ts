@@ -5,7 +5,7 @@ import { KINDS } from '../../core/kinds';
 import type { Fields } from '../../core/manifest';
 import { BARMAN_PLUGIN, generationNames } from '../../core/names';
 import { emit } from '../base/emit';
-import { type ClusterReference, followerMetadata } from './postgres-cluster';
+import { type ClusterReference, dependentMetadata } from './postgres-cluster';
 
 export type BackupTarget = 'primary' | 'prefer-standby';
 
@@ -55,7 +55,7 @@ export class ScheduledBackup extends Construct {
       suspend: props.suspend ?? false,
       backupOwnerReference: 'cluster',
     };
-    const metadata = followerMetadata(cluster, name);
+    const metadata = dependentMetadata(cluster, name);
     this.resource = emit(this, KINDS.scheduledBackup, metadata, { spec });
   }
 }

@@ -7,7 +7,8 @@ const INTRODUCTION = `# Settings
 
 Every key of an environment file. \`<name>\` is a key that you choose, and \`[]\` an item of a list.
 A key marked **required** is needed whenever the map that holds it is given. "Names to text" is
-a map from keys of your choice to text.`;
+a map from keys of your choice to text. In an object's name, \`<name>\` is the key of the database or
+other entry that the object belongs to.`;
 
 const TABLE_HEAD = '| Key | Value | Default | Notes |\n| --- | --- | --- | --- |';
 const WORDS: Readonly<Record<string, string>> = { string: 'text', integer: 'whole number' };

@@ -55,7 +55,7 @@ test.each([
   [{ restores: [moved('a', { from: 'a' })] }, 'is no earlier archive'],
   [{ restores: [inPlace('a'), { id: 'b', backTo: 'orders' }] }, 'is the Cluster in service'],
   [{ restores: [moved('a')], retire: ['orders-a'] }, 'is the Cluster in service'],
-  [{ restores: [moved('a')], retire: ['other'] }, 'is no Cluster that a switch left behind'],
+  [{ restores: [moved('a')], retire: ['other'] }, 'is not a Cluster that a switch left behind'],
   [{ restores: [moved('a')], backup: false }, '"backup" is false'],
 ])('%j is refused', (orders, message) => {
   expect(() => fileWith(orders)).toThrow(message);

@@ -6,7 +6,7 @@ import { type Problem, show } from '../../../core/problem';
 import { suggest } from '../../../core/suggest';
 import { applicationOf, type ClusterManifest } from '../../../upstream/cnpg/cluster-manifest';
 import { type Fault, isAdopted, overridePath } from '../../checks/locate';
-import { subjectsOf, when, withSoundShapes } from '../../checks/rendered';
+import { subjectsOf, when, withValidShapes } from '../../checks/rendered';
 import { ownHistory } from '../../plans/history';
 import type { Rendering } from '../../plans/rendering';
 import type { Adopted } from '../../schema/adopted';
@@ -20,7 +20,7 @@ const firstData: Check = (_adopted, database) =>
     when(
       database[key],
       key,
-      'cannot go with "adopted", whose data exists; put how it began in "adopted.spec"',
+      'cannot go with "adopted", whose data exists; put its original bootstrap in "adopted.spec"',
     ),
   );
 
@@ -122,7 +122,7 @@ const ONLY_THE_FIRST: readonly Path[] = [
   ['spec', 'serviceAccountTemplate'],
 ];
 
-/** It gets no default that would change it, so its owner has to choose. */
+/** An adopted Cluster gets none of our defaults, so the user has to choose. */
 function undecidedReplication(
   { environment }: Rendering,
   name: string,
@@ -139,12 +139,12 @@ function undecidedReplication(
 }
 
 export function checkAdoptedClusters(rendering: Rendering): Problem[] {
-  return subjectsOf(withSoundShapes(rendering), KINDS.cluster).flatMap((subject) => {
+  return subjectsOf(withValidShapes(rendering), KINDS.cluster).flatMap((subject) => {
     const { plan, object } = subject;
     if (!plan || !isAdopted(subject)) return [];
     const leaks = ONLY_THE_FIRST.flatMap((field) => {
       const keys = overridePath(subject, field);
-      const message = 'is true only of the adopted Cluster; move it to "adopted.spec"';
+      const message = 'applies only to the adopted Cluster; move it to "adopted.spec"';
       return keys && valueAt(object, field) ? { path: formatPath(keys), message } : [];
     });
     const { database, owner, secret } = applicationOf(object as ClusterManifest);

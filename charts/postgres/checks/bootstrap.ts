@@ -20,7 +20,7 @@ export function checkFirstLoads({ environment }: Rendering): Problem[] {
       .filter((key) => key !== 'initdb' || database.load?.kind !== 'import');
     return others.map((key) => ({
       path: `databases.${name}.${key}`,
-      message: `cannot go with "${first}", since the first data has one source; remove one of them`,
+      message: `cannot go with "${first}", since a database is created from one source; remove one of them`,
     }));
   });
 }
@@ -168,12 +168,12 @@ const recoveryTarget: Rule<Cluster> = ({ spec }, subject) => {
     ...when(
       !/^\d+$/.test(targetXID) || Number(targetXID) >= 2 ** 32,
       `${TARGET}.targetXID`,
-      `${show(targetXID)} is no transaction id; use a number below 2^32, without its epoch`,
+      `${show(targetXID)} is not a transaction id; use a number below 2^32, without its epoch`,
     ),
     ...when(
       new TextEncoder().encode(targetName).length > 63 || /\p{Cc}/u.test(targetName),
       `${TARGET}.targetName`,
-      `${show(targetName)} is no restore point; use up to 63 bytes, with no control characters`,
+      `${show(targetName)} is not the name of a restore point; use up to 63 bytes, with no control characters`,
     ),
     ...(targetTime === undefined ? [] : timeFaults(targetTime)),
     ...warnWhen(

@@ -27,7 +27,7 @@ const poolerParameters: Rule<views.Pooler> = ({ spec }) =>
     .filter((name) => !PGBOUNCER_PARAMETERS.includes(name))
     .map((name) => {
       const fix = name === 'pool_mode' ? 'use "poolMode"' : suggest(name, PGBOUNCER_PARAMETERS);
-      const message = `is no PgBouncer parameter that CloudNativePG allows; ${fix}`;
+      const message = `is not a PgBouncer parameter that CloudNativePG allows; ${fix}`;
       return { at: ['spec', 'pgbouncer', 'parameters', name], message };
     });
 

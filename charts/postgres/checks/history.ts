@@ -27,7 +27,9 @@ function notHibernated(path: string, cluster: string, history: History): Problem
   const kept = supersededClusters(history);
   if (kept.includes(cluster)) return [];
   const serving = currentEra(history).generation.cluster === cluster;
-  const fault = serving ? 'is the Cluster in service' : 'is no Cluster that a switch left behind';
+  const fault = serving
+    ? 'is the Cluster in service'
+    : 'is not a Cluster that a switch left behind';
   const fix = kept.length > 0 ? suggest(cluster, kept) : 'remove it';
   return [{ path, message: `${show(cluster)} ${fault}; ${fix}` }];
 }
@@ -114,7 +116,7 @@ function copyProblems(environment: Environment, name: string, database: Database
   // Once a copy has been upgraded, the file no longer says which major it began with.
   if (upgradesOf(ownHistory(name, database)).length > 0) return unknown;
   const major = postgresMajor(database);
-  const fix = 'a copy keeps the major; set "postgres" to match';
+  const fix = 'a copy keeps the major version; set "postgres" to match';
   if (from === undefined) {
     if (major === postgresMajor(source)) return [];
     const earlier = upgradesOf(history).length > 0 ? ', or name an earlier archive in "from"' : '';

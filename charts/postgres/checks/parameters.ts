@@ -47,7 +47,7 @@ const parametersOf = ({ spec }: Cluster): Record<string, string> =>
 
 function nameFault(name: string): string | undefined {
   if (!/^[A-Za-z_][\w$]*(\.[A-Za-z_][\w$]*)?$/.test(name)) {
-    return 'is no parameter; use a name such as "work_mem" or "pgaudit.log"';
+    return 'is not a parameter name; use a name such as "work_mem" or "pgaudit.log"';
   }
   // PostgreSQL ignores case, so another spelling would slip past the operator and still count.
   const lower = name.toLowerCase();

@@ -23,11 +23,16 @@ const schema = section({
     storageSasToken: keyName.optional(),
   })
     .optional()
-    .describe('Key names in that Secret, if not `AZURE_STORAGE_ACCOUNT` and `AZURE_STORAGE_KEY`.'),
-  clientId: line.optional().describe('A managed identity, for Azure AD Workload Identity.'),
+    .describe(
+      'The names of the keys in the Secret. Default: `AZURE_STORAGE_ACCOUNT` and ' +
+        '`AZURE_STORAGE_KEY`.',
+    ),
+  clientId: line
+    .optional()
+    .describe('The client id of a managed identity, for Azure AD Workload Identity.'),
   readOnlyClientId: line
     .optional()
-    .describe('The same for copies, replicas and drills: it only lists and reads.'),
+    .describe('An identity that can only list and read. Copies and replicas use it.'),
 });
 
 export const azure: StoreKind<typeof schema> = {

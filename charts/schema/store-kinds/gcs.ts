@@ -10,11 +10,17 @@ const schema = section({
   kind: z.literal('gcs'),
   bucket,
   path,
-  credentialsSecret: credentialsSecret.describe('Leave it out on GKE, for Workload Identity.'),
+  credentialsSecret: credentialsSecret.describe(
+    'A Secret with a service account key. On GKE, leave it out to use Workload Identity.',
+  ),
   readOnlySecret,
   credentialsKey: keyName.default('credentials.json'),
-  external: flag.default(false).describe('On GKE: the bucket exists, so Pulumi does not make it.'),
-  location: line.optional().describe("Of the bucket that Pulumi makes. Default: the target's."),
+  external: flag
+    .default(false)
+    .describe('On GKE, set this if the bucket exists already. Pulumi then does not create it.'),
+  location: line
+    .optional()
+    .describe('The location of the bucket that Pulumi creates. Default: `target.location`.'),
 });
 
 export const gcs: StoreKind<typeof schema> = {

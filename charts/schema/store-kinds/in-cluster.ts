@@ -31,9 +31,12 @@ const schema = section({
   shared: flag
     .default(false)
     .describe(
-      "Accepts that databases of several namespaces write to it, and can delete each other's backups.",
+      'Lets databases in several namespaces use this store. You accept that they can delete ' +
+        "each other's backups.",
     ),
-  protect: flag.default(true).describe('Keeps any client from deleting its volume.'),
+  protect: flag
+    .default(true)
+    .describe("Makes Kubernetes refuse to delete the store's volume, whoever asks."),
   overrides,
 });
 

@@ -20,8 +20,10 @@ const schema = section({
   kind: z.literal('s3'),
   bucket,
   path,
-  endpoint: endpoint.optional().describe('Leave it out for Amazon S3.'),
-  endpointCA: secretKey.optional().describe('The CA of a private endpoint.'),
+  endpoint: endpoint.optional().describe('The URL of the S3 server. Leave it out for Amazon S3.'),
+  endpointCA: secretKey
+    .optional()
+    .describe("The CA that signed the endpoint's certificate, if that is not a public CA."),
   region: line.optional(),
   credentialsSecret,
   readOnlySecret,
@@ -31,11 +33,16 @@ const schema = section({
     sessionToken: keyName.optional(),
   })
     .optional()
-    .describe('Key names in that Secret, if not `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`.'),
+    .describe(
+      'The names of the keys in the Secret. Default: `AWS_ACCESS_KEY_ID` and ' +
+        '`AWS_SECRET_ACCESS_KEY`.',
+    ),
   iamRole: role.describe(
     "A role's ARN for IRSA, or `true` when the pod gets its role in another way.",
   ),
-  readOnlyRole: role.describe('The same for copies, replicas and drills: it only lists and reads.'),
+  readOnlyRole: role.describe(
+    'An identity that can only list and read. Copies and replicas use it.',
+  ),
 });
 
 export const s3: StoreKind<typeof schema> = {

@@ -43,9 +43,15 @@ export const endpoint = z.string().transform((given, context) => {
 export const path = folder.optional().describe('A folder inside the bucket.');
 export const credentialsSecret = objectName
   .optional()
-  .describe('A Secret in the namespace of each database that uses the store.');
+  .describe(
+    "A Secret with the store's credentials. It must be in the namespace of each database " +
+      'that uses the store.',
+  );
 export const readOnlySecret = objectName
   .optional()
-  .describe('The same keys, able only to list and read. Copies, replicas and drills get these.');
+  .describe(
+    'A Secret like `credentialsSecret`, with credentials that can only list and read. Copies ' +
+      'and replicas use these.',
+  );
 
 export const S3_KEY_NAMES = { accessKeyId: S3_KEYS.id, secretAccessKey: S3_KEYS.secret };

@@ -107,7 +107,7 @@ test.each(
       ['citext'],
     ),
     pair(
-      'poolers.rw.parameters.max_client_con: is no PgBouncer parameter that CloudNativePG allows; did you mean "max_client_conn"?',
+      'poolers.rw.parameters.max_client_con: is not a PgBouncer parameter that CloudNativePG allows; did you mean "max_client_conn"?',
       (given) => orders({ poolers: { rw: { parameters: given } } }),
       { max_client_con: 1 },
       { max_client_conn: 1 },

@@ -26,7 +26,7 @@ test.each([
     'REGION-docker.pkg.dev/PROJECT_ID/api:1',
   ].map((image) => [image, 'placeholder']),
   ...['https://a.org/api:1', 'a.org/Api:1', 'a.org/api:', 'a.org//api', 'api@sha256:abc'].map(
-    (image) => [image, 'is no image name'],
+    (image) => [image, 'is not an image name'],
   ),
 ])('%s: %s', (image, fault) => {
   expect(problemsOf(app(image))).toEqual([expect.stringMatching(`^apps.api.image: .* ${fault}`)]);

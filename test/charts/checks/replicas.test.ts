@@ -124,7 +124,7 @@ test.each([
     'analytics',
   ),
   pair(
-    'replicas.copy.serviceAnnotations: "my copy" is no host name',
+    'replicas.copy.serviceAnnotations: "my copy" is not a host name',
     (name) => copy(host(name)),
     'my {name}',
     'my-{name}',

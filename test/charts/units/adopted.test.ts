@@ -173,7 +173,7 @@ const PAIRS: Pair[] = [
     false,
   ),
   [
-    'overrides.Cluster.spec.serviceAccountTemplate: is true only of the adopted Cluster',
+    'overrides.Cluster.spec.serviceAccountTemplate: applies only to the adopted Cluster',
     file({}, { overrides: { Cluster: { spec: { serviceAccountTemplate: { metadata: {} } } } } }),
     file({ spec: { serviceAccountTemplate: { metadata: {} } } }),
   ],
