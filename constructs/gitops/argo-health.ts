@@ -2,7 +2,8 @@
 import { apiGroup, KINDS } from '../../core/kinds';
 import type { Labels, ObjectType } from '../../core/manifest';
 import { ANNOTATIONS } from '../../core/names';
-import { DEAD_ENDS, ETCD_DEAD_ENDS, ETCD_HEALTHY, HEALTHY } from '../../upstream/cnpg/health-rules';
+import { DEAD_ENDS, HEALTHY } from '../../upstream/cnpg/health-rules';
+import { ETCD_DEAD_ENDS, ETCD_HEALTHY } from '../../upstream/etcd/health-rules';
 import { APPLICATION } from './argo-application';
 
 const set = (texts: readonly string[]): string =>

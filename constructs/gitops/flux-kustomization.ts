@@ -3,7 +3,8 @@ import { isKind, KINDS } from '../../core/kinds';
 import type { Fields, Manifest } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { ANNOTATIONS } from '../../core/names';
-import { DEAD_ENDS, ETCD_DEAD_ENDS, ETCD_HEALTHY, HEALTHY } from '../../upstream/cnpg/health-rules';
+import { DEAD_ENDS, HEALTHY } from '../../upstream/cnpg/health-rules';
+import { ETCD_DEAD_ENDS, ETCD_HEALTHY } from '../../upstream/etcd/health-rules';
 import { emit } from '../base/emit';
 
 export const KUSTOMIZATION = {

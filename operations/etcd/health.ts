@@ -1,9 +1,8 @@
 import { KINDS } from '../../core/kinds';
-import { ETCD_DEAD_ENDS, ETCD_HEALTHY } from '../../upstream/cnpg/health-rules';
 import { ETCD_LABELS, type EtcdClusterManifest } from '../../upstream/etcd/etcd-manifest';
+import { hasQuorum, healthOf } from '../../upstream/etcd/health-rules';
 import type { ClusterApi, Live } from '../kubernetes/api';
-import { type Condition, condition, type PodObject, podTrouble } from '../kubernetes/live-objects';
-import { isReady } from '../postgres/cluster/health';
+import { type Condition, type PodObject, podTrouble } from '../kubernetes/live-objects';
 import { Pending } from '../runtime/wait';
 import { Failure } from '../session/failure';
 
@@ -21,9 +20,7 @@ export interface EtcdObject extends EtcdClusterManifest {
 
 export type LiveEtcd = Live<EtcdObject>;
 
-export function hasQuorum(cluster: LiveEtcd): boolean {
-  return condition(cluster, 'Available')?.status === 'True';
-}
+export { hasQuorum };
 
 /** A snapshot's pod carries the cluster's label too, but belongs to a Job. */
 export async function memberPods(
@@ -35,30 +32,17 @@ export async function memberPods(
   return pods.filter(({ spec }) => spec.containers.some(({ name }) => name === 'etcd'));
 }
 
-/** Nothing when every member votes. `Available` alone comes with the first member. */
+/** Nothing when every member votes. Throws when the cluster cannot get there by itself. */
 export async function etcdUnhealthy(
   api: ClusterApi,
   cluster: LiveEtcd,
 ): Promise<Pending | undefined> {
-  const { metadata, spec, status } = cluster;
-  const available = condition(cluster, 'Available');
-  const advice = `see "kubectl -n ${metadata.namespace} describe etcdcluster ${metadata.name}"`;
   const pods = await memberPods(api, cluster);
-  const voters = pods.filter(
-    (pod) => isReady(pod) && pod.metadata.labels?.[ETCD_LABELS.role] === 'voter',
-  );
-  const whole =
-    available?.reason === ETCD_HEALTHY &&
-    status?.readyMembers === spec.replicas &&
-    voters.length === spec.replicas;
-  if (whole && Boolean(spec.auth?.enabled) === Boolean(status?.authEnabled)) return undefined;
-  if (ETCD_DEAD_ENDS.includes(available?.reason ?? '')) {
-    throw new Failure(
-      'ClusterUnhealthy',
-      `${metadata.name}: ${available?.reason}: ${available?.message}; ${advice}`,
-    );
-  }
-  const state =
-    pods.map(podTrouble).find(Boolean) ?? `${voters.length} of ${spec.replicas} members vote`;
-  return new Pending(`waiting for ${metadata.name}: ${state}`, 'ClusterUnhealthy', advice);
+  const { isSettled, deadEnd, summary } = healthOf(cluster, pods);
+  if (isSettled) return undefined;
+  const { name, namespace } = cluster.metadata;
+  const advice = `see "kubectl -n ${namespace} describe etcdcluster ${name}"`;
+  if (deadEnd) throw new Failure('ClusterUnhealthy', `${name}: ${deadEnd}; ${advice}`);
+  const trouble = pods.map(podTrouble).find(Boolean);
+  return new Pending(`waiting for ${name}: ${trouble ?? summary}`, 'ClusterUnhealthy', advice);
 }

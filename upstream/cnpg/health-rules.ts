@@ -1,23 +1,84 @@
-// What the operators' statuses mean. Our own waits, Flux and Argo CD all go by these.
+// What "healthy" means for a Cluster. The rules for Flux and Argo CD use the same phases.
+import type { Labels } from '../../core/manifest';
+import { LABELS } from '../../core/names';
+import { type Health, isReady, judge, NO_STATUS, type PodState } from '../kubernetes/health';
+import { isFenced } from './state';
+
 export const HEALTHY = 'Cluster in healthy state';
 export const UNRECOVERABLE = 'Cluster is unrecoverable and needs manual intervention';
 
-/** A Cluster's phases that waiting does not cure. */
+/** Under the `supervised` strategy, the operator waits for someone to switch over. */
+export const AWAITS_SWITCHOVER = 'Waiting for user action';
+
+/** Phases that the operator does not leave by itself. */
 export const DEAD_ENDS = [
   UNRECOVERABLE,
-  'Waiting for user action',
+  AWAITS_SWITCHOVER,
   'Not enough disk space',
   'Cluster has incomplete or invalid image catalog',
   'Cluster cannot execute instance online upgrade due to missing architecture binary',
   'Invalid cluster definition',
 ];
 
-export const ETCD_HEALTHY = 'QuorumHealthy';
+/** Phases in which the operator retries something that has failed. */
+export const BLOCKED = /^Cluster cannot proceed to reconciliation|^Unable to create required/;
 
-/** Reasons of `Available` that the etcd operator does not recover from by itself. */
-export const ETCD_DEAD_ENDS = [
-  'BootstrapFailed',
-  'DeadlineExceeded',
-  'AuthRequiredNotConfigured',
-  'AuthCredentialsRejected',
-];
+interface ClusterState {
+  readonly metadata: { readonly annotations?: Labels; readonly deletionTimestamp?: string };
+  readonly spec: { readonly instances: number; readonly imageName?: string };
+  readonly status?: {
+    readonly phase?: string;
+    readonly phaseReason?: string;
+    readonly readyInstances?: number;
+    readonly currentPrimary?: string;
+    readonly targetPrimary?: string;
+  };
+}
+
+interface ClusterPod extends PodState {
+  readonly spec: { readonly containers: readonly { readonly image?: string }[] };
+}
+
+export function isInstance({ metadata }: Pick<PodState, 'metadata'>): boolean {
+  return metadata.labels?.[LABELS.podRole] === 'instance';
+}
+
+/** Admission may rewrite a pod's registry, so only the last part of the name is compared. */
+function runsImage({ spec }: ClusterPod, imageName = ''): boolean {
+  return spec.containers[0]?.image?.includes(imageName.split('/').at(-1) ?? '') === true;
+}
+
+/**
+ * A Cluster has no `observedGeneration`, and its status goes stale while the operator is down, so
+ * `pods`, which have the Cluster's label, must confirm it. If they could not be read, the status
+ * alone decides. A hibernated Cluster is `down`: ask `isHibernated` first.
+ */
+export function healthOf(
+  cluster: ClusterState,
+  pods: readonly ClusterPod[] | undefined,
+): Health<'instances' | 'phase' | 'switchover' | 'fenced' | 'deleted'> {
+  const { metadata, spec, status = {} } = cluster;
+  const { phase = NO_STATUS, readyInstances = 0, currentPrimary, targetPrimary } = status;
+  const reported = [phase, status.phaseReason].filter(Boolean).join(': ');
+  const running = pods?.filter((pod) => isInstance(pod) && isReady(pod));
+  const ready = Math.min(readyInstances, running?.length ?? Infinity);
+  const count = `${ready} of ${spec.instances} instances are ready`;
+  const isSwitching = currentPrimary !== targetPrimary;
+  return {
+    ...judge(count, ready > 0, {
+      instances: ready < spec.instances ? count : undefined,
+      phase: phase === HEALTHY ? undefined : reported,
+      switchover: isSwitching ? `${targetPrimary} is not the primary yet` : undefined,
+      fenced: isFenced(cluster) ? 'its primary is fenced' : undefined,
+      deleted: metadata.deletionTimestamp && 'the Cluster is being deleted',
+    }),
+    ready,
+    deadEnd: DEAD_ENDS.includes(phase) ? reported : undefined,
+    // A fence or a deletion counts here only once it has stopped a pod.
+    isSettled:
+      phase === HEALTHY &&
+      !isSwitching &&
+      readyInstances === spec.instances &&
+      running?.filter((pod) => runsImage(pod, spec.imageName)).length === spec.instances,
+  };
+}

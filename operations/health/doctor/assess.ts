@@ -34,11 +34,11 @@ export function clusterOf({ object }: Patient): LiveCluster | undefined {
 }
 
 function notReady(patient: Patient): Finding[] {
-  if (patient.state === 'ready') return [];
+  if (patient.state === 'healthy') return [];
   const { object, site, pods } = patient;
   const { name, namespace } = object.metadata;
   const warnings = eventsOf(site, object as Live, ...pods).filter(({ type }) => type === 'Warning');
-  const evidence = [patient.says, ...warnings.slice(-3).map(describeEvent)];
+  const evidence = [patient.summary, ...warnings.slice(-3).map(describeEvent)];
   return [
     {
       code: 'NotReady',

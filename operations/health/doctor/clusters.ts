@@ -1,14 +1,14 @@
 // What only a PostgreSQL Cluster can have.
 import { ANNOTATIONS, BARMAN_PLUGIN, LABELS } from '../../../core/names';
 import { type ClusterManifest, writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
-import { DEAD_ENDS } from '../../../upstream/cnpg/health-rules';
+import { BLOCKED, DEAD_ENDS } from '../../../upstream/cnpg/health-rules';
 import { lastComplaint } from '../../../upstream/cnpg/logs';
 import { SIDECAR } from '../../../upstream/cnpg/names';
+import { archivingFailure } from '../../../upstream/cnpg/state';
 import type { Live } from '../../kubernetes/api';
-import { condition, type LiveCluster } from '../../kubernetes/live-objects';
+import type { LiveCluster } from '../../kubernetes/live-objects';
 import { named } from '../../kubernetes/select';
 import type { Pod } from '../../kubernetes/workloads';
-import { BLOCKED } from '../../postgres/cluster/health';
 import type { Finding } from './finding';
 import { growthFindings } from './growth';
 import { logKey, type Logs } from './pods';
@@ -57,13 +57,12 @@ export function legacyFindings(
 
 /** The pod whose sidecar knows why, when archiving fails. */
 export function failingArchiver({ pods }: Patient, cluster: LiveCluster): Live<Pod> | undefined {
-  const failing = condition(cluster, 'ContinuousArchiving')?.status === 'False';
-  return failing ? named(pods, cluster.status?.currentPrimary) : undefined;
+  return archivingFailure(cluster) ? named(pods, cluster.status?.currentPrimary) : undefined;
 }
 
 export function archivingFindings(patient: Patient, cluster: LiveCluster, logs: Logs): Finding[] {
-  const archiving = condition(cluster, 'ContinuousArchiving');
-  if (archiving?.status !== 'False') return [];
+  const archiving = archivingFailure(cluster);
+  if (!archiving) return [];
   const pod = failingArchiver(patient, cluster);
   const lines = (pod && logs.get(logKey(pod, SIDECAR)))?.split('\n') ?? [];
   // Barman's own line has the reason, and the sidecar's after it only the exit code.
@@ -89,7 +88,7 @@ export function archivingFindings(patient: Patient, cluster: LiveCluster, logs: 
 export function phaseFindings(patient: Patient, { metadata, status }: LiveCluster): Finding[] {
   const phase = status?.phase ?? '';
   if (!BLOCKED.test(phase) && !DEAD_ENDS.includes(phase)) return [];
-  const base = { ...about(patient), evidence: [redact(patient.says, patient.site)] };
+  const base = { ...about(patient), evidence: [redact(patient.summary, patient.site)] };
   if (phase.includes('unknown plugin')) {
     const cause = 'the operator does not know a plugin that it names';
     const fix = "install the plugin in the operator's namespace, and check its certificates";
@@ -107,7 +106,7 @@ export function notHibernated(patient: Patient, cluster: LiveCluster): Finding {
     code: 'NotHibernated',
     ...about(patient),
     cause: `${isOld ? 'it is out of service, but ' : ''}its pods stay, since the operator hibernates only a healthy Cluster`,
-    evidence: [redact(patient.says, patient.site), ...(growth?.evidence ?? [])],
+    evidence: [redact(patient.summary, patient.site), ...(growth?.evidence ?? [])],
     fix: isOld
       ? `once you no longer need its volumes, add "${name}" to ${patient.path}.retire and apply that`
       : (growth?.fix ?? `cure what "kubectl -n ${namespace} describe cluster ${name}" shows`),

@@ -58,7 +58,7 @@ export function diskFindings(patient: Patient, logs: Logs, usage: Usage): Findin
     return line ? [{ pod, name, line }] : [];
   });
   const evidence = [
-    ...(status?.phase === FULL_PHASE ? [`the Cluster says: ${patient.says}`] : []),
+    ...(status?.phase === FULL_PHASE ? [`the Cluster says: ${patient.summary}`] : []),
     ...complaints.map(({ pod, line }) => `pod ${pod.metadata.name}: ${lastComplaint(line)}`),
     ...measured.map((claim) => `claim ${claim.metadata.name} is ${used(claim)}% full`),
   ];

@@ -1,8 +1,8 @@
 // What is added to a step's failure: the findings, and the pods, claims, events and logs.
 import { lastComplaint } from '../../../upstream/cnpg/logs';
+import { isReady } from '../../../upstream/kubernetes/health';
 import type { Live } from '../../kubernetes/api';
 import { podTrouble } from '../../kubernetes/live-objects';
-import { isReady } from '../../postgres/cluster/health';
 import { OutOfTime } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';

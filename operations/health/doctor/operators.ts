@@ -155,7 +155,7 @@ export function stuckRollout(
     ...about(patient),
     cause: ['its rollout has stopped half way', ...known.map(({ cause }) => cause)].join(': '),
     evidence: [
-      `${patient.says}; ${progress?.message}`,
+      `${patient.summary}; ${progress?.message}`,
       ...known.flatMap(({ evidence }) => evidence),
     ],
     fix: [...known.map(({ fix }) => fix), clear].join('; '),

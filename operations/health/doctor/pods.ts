@@ -35,7 +35,7 @@ function exitOf({ ready, state, lastState }: ContainerStatus): string | undefine
 /** A pod that failed for good is history once its owner is well again. */
 export function failedContainers({ pods, state }: Patient): [Live<Pod>, ContainerStatus][] {
   return pods
-    .filter(({ status }) => state !== 'ready' || status?.phase !== 'Failed')
+    .filter(({ status }) => state !== 'healthy' || status?.phase !== 'Failed')
     .flatMap((pod) =>
       containersOf(pod)
         .filter(exitOf)

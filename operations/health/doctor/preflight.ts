@@ -171,7 +171,7 @@ async function operatorFindings(run: Run, operator: Operator): Promise<Finding[]
   }
   const glance = operatorWard(operator, rendering, run.sites);
   const namespace = operator.deployments[0]?.metadata.namespace ?? '';
-  if (glance.patients.every(({ state, wanted }) => state === 'ready' && wanted > 0)) return [];
+  if (glance.patients.every(({ state, wanted }) => state === 'healthy' && wanted > 0)) return [];
 
   // Only now are its pods worth reading.
   const closer = {

@@ -3,9 +3,11 @@ import { requiredReplicas } from '../../../constructs/postgres/synchronous';
 import { describeObject } from '../../../core/kinds';
 import { plural } from '../../../core/problem';
 import type { ClusterManifest } from '../../../upstream/cnpg/cluster-manifest';
+import { isInstance } from '../../../upstream/cnpg/health-rules';
+import { isFenced } from '../../../upstream/cnpg/state';
+import { isReady } from '../../../upstream/kubernetes/health';
 import type { LiveCluster } from '../../kubernetes/live-objects';
 import { named } from '../../kubernetes/select';
-import { isFenced, isInstance, isReady } from '../../postgres/cluster/health';
 import type { Finding } from './finding';
 import type { Site } from './namespace-objects';
 import { about, type Patient } from './workload';
@@ -38,7 +40,7 @@ export function replicationFindings(patient: Patient, cluster: LiveCluster): Fin
   if (!status.currentPrimary || isFenced(cluster) || spec.replica?.enabled) return [];
   const ready = patient.pods.filter((pod) => isInstance(pod) && isReady(pod));
   const primaryIsUp = named(ready, status.currentPrimary) !== undefined;
-  const base = { ...about(patient), evidence: [patient.says], mayPass: true };
+  const base = { ...about(patient), evidence: [patient.summary], mayPass: true };
   const needed = requiredReplicas(spec);
   if (primaryIsUp && ready.length <= needed) {
     const cause = `commits need ${plural(needed, 'replica')}, and ${ready.length - 1} are ready`;

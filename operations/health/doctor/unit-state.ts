@@ -7,12 +7,12 @@ import type { Manifest } from '../../../core/manifest';
 import { ANNOTATIONS, LABELS, stableNames } from '../../../core/names';
 import { UserError } from '../../../core/problem';
 import type { ClusterManifest } from '../../../upstream/cnpg/cluster-manifest';
+import { cannotHibernate, isHibernated } from '../../../upstream/cnpg/state';
 import { uncheckedStart } from '../../etcd/same-cluster';
 import { activeRecord, parseJournal } from '../../journal/journal';
 import type { LiveCluster } from '../../kubernetes/live-objects';
 import { labelled, named } from '../../kubernetes/select';
 import type { Pod, Volume } from '../../kubernetes/workloads';
-import { cannotHibernate, isHibernated } from '../../postgres/cluster/health';
 import type { Unread } from '../../runtime/inventory';
 import { isEtcd, type Plan, plannedCluster } from '../../session/plan';
 import { notHibernated } from './clusters';
@@ -80,8 +80,8 @@ export function patientsOf(origin: Origin, plan: Plan, site: Site): Patient[] {
   const live = named(site.etcd, plan.name);
   if (!live) return [];
   const patient = etcdPatient(origin, live, site);
-  const says = [patient.says, uncheckedStart(plan, live)].filter(Boolean).join('; ');
-  return [{ ...patient, says }];
+  const summary = [patient.summary, uncheckedStart(plan, live)].filter(Boolean).join('; ');
+  return [{ ...patient, summary }];
 }
 
 function restoreOf(origin: Origin, plan: Plan, site: Site): Partial<Ward> {
@@ -149,10 +149,14 @@ function ofObject(origin: Origin, object: Manifest, sites: Sites): Contents {
 
 /** A replica may rightly have no copy, and one that does not serve yet is still being restored. */
 function ofReplica(origin: Origin, name: string, site: Site): Contents {
-  const copies = labelled(site.clusters, { [LABELS.replica]: name }).filter(isInUse);
+  const copies = labelled(site.clusters, { [LABELS.replica]: name }).filter(
+    (copy) => isInUse(copy) && !copy.metadata.deletionTimestamp,
+  );
   const patients = copies.map((copy): Patient => {
     const patient = clusterPatient(origin, copy, site);
-    return copy.metadata.annotations?.[ANNOTATIONS.copy] ? patient : { ...patient, state: 'ready' };
+    return copy.metadata.annotations?.[ANNOTATIONS.copy]
+      ? patient
+      : { ...patient, state: 'healthy' };
   });
   return { patients, absent: [] };
 }

@@ -25,7 +25,7 @@ export function watchDeployments(
       sites,
     )
       .flatMap(({ patients }) => patients)
-      .filter(({ object, state }) => isKind(object, KINDS.deployment) && state !== 'ready');
+      .filter(({ object, state }) => isKind(object, KINDS.deployment) && state !== 'healthy');
   };
   let before: string[] = [];
   const told = new Set<string>();

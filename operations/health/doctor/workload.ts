@@ -2,14 +2,15 @@
 import { describeObject } from '../../../core/kinds';
 import type { Labels, Manifest } from '../../../core/manifest';
 import { LABELS } from '../../../core/names';
-import { ETCD_HEALTHY, HEALTHY } from '../../../upstream/cnpg/health-rules';
+import { healthOf } from '../../../upstream/cnpg/health-rules';
 import { ETCD_LABELS } from '../../../upstream/etcd/etcd-manifest';
-import { hasQuorum, type LiveEtcd } from '../../etcd/health';
+import { healthOf as etcdHealthOf } from '../../../upstream/etcd/health-rules';
+import { type Health, stateOf } from '../../../upstream/kubernetes/health';
+import type { LiveEtcd } from '../../etcd/health';
 import type { Live } from '../../kubernetes/api';
 import { condition, type LiveCluster } from '../../kubernetes/live-objects';
 import { labelled, selects } from '../../kubernetes/select';
 import type { Claim, Deployment, Pod } from '../../kubernetes/workloads';
-import { isFenced } from '../../postgres/cluster/health';
 import type { Finding } from './finding';
 import type { Site } from './namespace-objects';
 
@@ -20,17 +21,13 @@ export interface Origin {
   readonly path: string;
 }
 
-export interface Patient extends Origin {
+export interface Patient extends Origin, Pick<Health, 'state' | 'summary'> {
   readonly object: Manifest;
   readonly site: Site;
   readonly pods: readonly Live<Pod>[];
   readonly claims: readonly Live<Claim>[];
   /** How many instances it should have. */
   readonly wanted: number;
-  /** One that is `degraded` still serves. */
-  readonly state: 'ready' | 'degraded' | 'down';
-  /** Its own account of that state. */
-  readonly says: string;
   /** For a database that has never had a primary: its name. */
   readonly bootstrapping?: string;
 }
@@ -66,40 +63,26 @@ function byLabel(site: Site, label: string, name: string): ReturnType<typeof hol
   return holdings(site, (pod) => pod.metadata.labels?.[label] === name, { [label]: name });
 }
 
-function stateOf(whole: boolean, serves: boolean): Patient['state'] {
-  if (whole) return 'ready';
-  return serves ? 'degraded' : 'down';
-}
-
 export function clusterPatient(origin: Origin, cluster: LiveCluster, site: Site): Patient {
-  const { metadata, spec, status = {} } = cluster;
-  const { phase = 'not yet seen by the operator', phaseReason, readyInstances = 0 } = status;
-  const count = `${readyInstances} of ${spec.instances} instances ready`;
+  const { metadata, spec, status } = cluster;
+  const own = byLabel(site, LABELS.cluster, metadata.name);
+  const { state, summary } = healthOf(cluster, site.pods && own.pods);
+  const bootstrapping = status?.currentPrimary ? undefined : metadata.labels?.[LABELS.database];
   return {
     ...origin,
-    ...byLabel(site, LABELS.cluster, metadata.name),
+    ...own,
     object: cluster,
     wanted: spec.instances,
-    state: stateOf(phase === HEALTHY && readyInstances >= spec.instances, readyInstances > 0),
-    says: [phase, phaseReason, count, isFenced(cluster) && 'fenced'].filter(Boolean).join('; '),
-    bootstrapping: status.currentPrimary ? undefined : metadata.labels?.[LABELS.database],
+    state,
+    summary,
+    bootstrapping,
   };
 }
 
 export function etcdPatient(origin: Origin, cluster: LiveEtcd, site: Site): Patient {
-  const { metadata, spec, status: { readyMembers = 0 } = {} } = cluster;
-  const { reason = 'not yet seen by the operator', message } =
-    condition(cluster, 'Available') ?? {};
-  const count = `${readyMembers} of ${spec.replicas} members ready`;
-  const whole = spec.replicas === 0 || (reason === ETCD_HEALTHY && readyMembers >= spec.replicas);
-  return {
-    ...origin,
-    ...byLabel(site, ETCD_LABELS.cluster, metadata.name),
-    object: cluster,
-    wanted: spec.replicas,
-    state: stateOf(whole, hasQuorum(cluster)),
-    says: [reason, message, count].filter(Boolean).join('; '),
-  };
+  const own = byLabel(site, ETCD_LABELS.cluster, cluster.metadata.name);
+  const { state, summary } = etcdHealthOf(cluster, site.pods && own.pods);
+  return { ...origin, ...own, object: cluster, wanted: cluster.spec.replicas, state, summary };
 }
 
 export function deploymentPatient(
@@ -118,7 +101,7 @@ export function deploymentPatient(
     object: deployment,
     wanted,
     state: stateOf(whole, availableReplicas > 0),
-    says: [count, refusal].filter(Boolean).join('; '),
+    summary: [count, refusal].filter(Boolean).join('; '),
   };
 }
 
@@ -129,5 +112,5 @@ export function podsPatient(
   site: Site,
   owns: (pod: Pod) => boolean,
 ): Patient {
-  return { ...origin, ...holdings(site, owns), object, wanted: 1, state: 'ready', says: '' };
+  return { ...origin, ...holdings(site, owns), object, wanted: 1, state: 'healthy', summary: '' };
 }

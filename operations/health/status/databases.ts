@@ -1,9 +1,8 @@
 import { currentEra } from '../../../charts/plans/history';
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { KINDS } from '../../../core/kinds';
-import { ANNOTATIONS } from '../../../core/names';
+import { isHibernated } from '../../../upstream/cnpg/state';
 import type { ClusterObject, LiveCluster } from '../../kubernetes/live-objects';
-import { isHibernated } from '../../postgres/cluster/health';
 import { isServing } from '../../postgres/cluster/serving';
 import { isGeneration, isOfDatabase } from '../../postgres/restore/assess';
 import { plannedCluster } from '../../session/plan';
@@ -14,10 +13,11 @@ import { restoreFacts } from './restores';
 import { type Facts, together, unhealthy, unread } from './row';
 
 function hibernation(plan: DatabasePlan, { spec }: LiveCluster): Facts {
-  const isWanted = plannedCluster(plan).metadata.annotations?.[ANNOTATIONS.hibernation] === 'on';
+  const isWanted = isHibernated(plannedCluster(plan));
   return together(
     { resting: 'hibernated', instances: { ready: 0, wanted: spec.instances } },
-    !isWanted && unhealthy('it is hibernated, and not by the file'),
+    !isWanted &&
+      unhealthy('it is hibernated, but not by the file; apply the file, or set "hibernate"'),
   );
 }
 

@@ -5,21 +5,16 @@ import { KINDS } from '../../../core/kinds';
 import type { Manifest } from '../../../core/manifest';
 import { stableNames } from '../../../core/names';
 import { UserError } from '../../../core/problem';
-import { ETCD_HEALTHY } from '../../../upstream/cnpg/health-rules';
 import { ETCD_LABELS } from '../../../upstream/etcd/etcd-manifest';
+import { healthOf } from '../../../upstream/etcd/health-rules';
+import { isReady } from '../../../upstream/kubernetes/health';
 import { newestOf } from '../../etcd/backups';
 import { compactionAdvice, NOT_COMPACTING, outdatedMembers } from '../../etcd/compaction';
 import type { EtcdObject } from '../../etcd/health';
 import { snapshotOfEarlier, startedAnew, uncheckedStart } from '../../etcd/same-cluster';
 import { type JournalObject, parseJournal } from '../../journal/journal';
-import {
-  condition,
-  type PodObject,
-  type SecretObject,
-  secretValues,
-} from '../../kubernetes/live-objects';
+import { type PodObject, type SecretObject, secretValues } from '../../kubernetes/live-objects';
 import { named } from '../../kubernetes/select';
-import { isReady } from '../../postgres/cluster/health';
 import type { Listed } from '../../runtime/inventory';
 import { expiryOf } from '../../secrets/recipes';
 import { Failure } from '../../session/failure';
@@ -89,18 +84,12 @@ function members({ inventory }: Look, plan: EtcdPlan): Facts {
   const voters = inventory
     .within<PodObject>(VOTERS, namespace)
     ?.filter((pod) => pod.metadata.labels?.[ETCD_LABELS.cluster] === name && isReady(pod));
-  const ready = Math.min(cluster.status?.readyMembers ?? 0, voters?.length ?? Infinity);
-  const wanted = cluster.spec.replicas;
-  const { reason = 'not yet seen by the operator' } = condition(cluster, 'Available') ?? {};
+  const { state, ready, summary } = healthOf(cluster, voters);
   return together(
-    { cluster: name, instances: { ready, wanted } },
+    { cluster: name, instances: { ready, wanted: cluster.spec.replicas } },
     !voters && unread('its pods'),
-    (ready < wanted || reason !== ETCD_HEALTHY) &&
-      unhealthy(
-        [`${ready} of ${wanted} members vote (${reason})`, uncheckedStart(plan, cluster)]
-          .filter(Boolean)
-          .join('; '),
-      ),
+    state !== 'healthy' &&
+      unhealthy([summary, uncheckedStart(plan, cluster)].filter(Boolean).join('; ')),
     outdatedMembers(cluster, voters ?? []).length > 0 &&
       unhealthy(`${NOT_COMPACTING}; ${compactionAdvice(plan, cluster)}`),
   );

@@ -1,14 +1,14 @@
 // What a Cluster, of a database or of a replica, says of its instances and certificates.
 import { KINDS } from '../../../core/kinds';
 import { LABELS } from '../../../core/names';
-import { HEALTHY } from '../../../upstream/cnpg/health-rules';
+import { healthOf } from '../../../upstream/cnpg/health-rules';
+import { cannotHibernate } from '../../../upstream/cnpg/state';
 import {
   type ClusterObject,
   type LiveCluster,
   type PodObject,
   podTrouble,
 } from '../../kubernetes/live-objects';
-import { cannotHibernate, isFenced, isReady } from '../../postgres/cluster/health';
 import { type DatabaseRef, isServing } from '../../postgres/cluster/serving';
 import { type Look, OURS } from './input';
 import { certificateFacts, type Facts, together, unhealthy, unread } from './row';
@@ -31,27 +31,17 @@ export function clusterCertificates({ now }: Look, cluster: LiveCluster): Facts 
   );
 }
 
-/** The pods are counted too, since a Cluster's status stands still while its operator is down. */
 export function instanceFacts({ inventory }: Look, cluster: LiveCluster): Facts {
-  const { metadata, spec, status = {} } = cluster;
-  const { phase = 'not yet seen by the operator', readyInstances = 0, currentPrimary } = status;
+  const { metadata, spec, status } = cluster;
   const pods = inventory
     .within<PodObject>(OURS.instances, metadata.namespace ?? '')
     ?.filter((pod) => pod.metadata.labels?.[LABELS.cluster] === metadata.name);
-  const ready = Math.min(readyInstances, pods?.filter(isReady).length ?? Infinity);
-  const isSettled =
-    phase === HEALTHY && ready >= spec.instances && currentPrimary === status.targetPrimary;
-  const evidence = [
-    `${ready} of ${spec.instances} instances are ready`,
-    phase !== HEALTHY && [phase, status.phaseReason].filter(Boolean).join(': '),
-    pods?.map(podTrouble).find(Boolean),
-  ];
+  const { state, ready, summary } = healthOf(cluster, pods);
+  const trouble = pods?.map(podTrouble).find(Boolean);
   return together(
-    { instances: { ready, wanted: spec.instances }, primary: currentPrimary },
+    { instances: { ready, wanted: spec.instances }, primary: status?.currentPrimary },
     !pods && unread('its pods'),
-    !!metadata.deletionTimestamp && unhealthy(`Cluster ${metadata.name} is being deleted`),
-    isFenced(cluster) && unhealthy('its primary is fenced'),
-    !isSettled && unhealthy(evidence.filter(Boolean).join('; ')),
+    state !== 'healthy' && unhealthy([summary, trouble].filter(Boolean).join('; ')),
   );
 }
 

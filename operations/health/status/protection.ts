@@ -7,9 +7,10 @@ import type { Manifest } from '../../../core/manifest';
 import { BARMAN_PLUGIN } from '../../../core/names';
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
 import { SIDECAR } from '../../../upstream/cnpg/names';
+import { ARCHIVING, archivingFailure, isHibernated } from '../../../upstream/cnpg/state';
+import { isReady } from '../../../upstream/kubernetes/health';
 import { condition, type LiveCluster, type PodObject } from '../../kubernetes/live-objects';
 import { named } from '../../kubernetes/select';
-import { isHibernated, isReady } from '../../postgres/cluster/health';
 import { type Look, OURS } from './input';
 import { type Facts, hoursSince, inOrder, together, unprotected, unread } from './row';
 
@@ -65,9 +66,9 @@ function hasSidecar({ spec }: PodObject): boolean {
 
 /** The condition is also true with no archiver, and stays so until the next segment is due. */
 function walFacts({ inventory }: Look, cluster: LiveCluster, hasBackup: boolean): Facts {
-  const archiving = condition(cluster, 'ContinuousArchiving');
-  if (archiving?.status === 'False') {
-    const why = `archiving has failed since ${archiving.lastTransitionTime}: ${archiving.message}`;
+  const failure = archivingFailure(cluster);
+  if (failure) {
+    const why = `archiving has failed since ${failure.lastTransitionTime}: ${failure.message}`;
     return { wal: 'failing', ...unprotected(why) };
   }
   if (isHibernated(cluster)) return { wal: 'stopped' };
@@ -79,7 +80,8 @@ function walFacts({ inventory }: Look, cluster: LiveCluster, hasBackup: boolean)
     const why = `${primary.metadata.name} runs without the backup plugin's sidecar`;
     return { wal: 'no archiver', ...unprotected(why) };
   }
-  if (!archiving) return { wal: 'unconfirmed', ...unprotected('no WAL has been archived yet') };
+  if (!condition(cluster, ARCHIVING))
+    return { wal: 'unconfirmed', ...unprotected('no WAL has been archived yet') };
   // A backup closes a segment, so only after one must the condition be the plugin's own word.
   return { wal: hasBackup ? 'last upload ok' : 'unconfirmed' };
 }

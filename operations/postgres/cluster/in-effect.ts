@@ -2,13 +2,14 @@
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import type { Labels } from '../../../core/manifest';
 import { quantity } from '../../../core/quantity';
+import { isInstance } from '../../../upstream/cnpg/health-rules';
 import type { LiveCluster, PodObject } from '../../kubernetes/live-objects';
 import { Pending } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import { plannedCluster } from '../../session/plan';
 import { POSTGRES_CONTAINER } from '../../session/postgres';
 import type { Session } from '../../session/session';
-import { isInstance, podsOf } from './health';
+import { podsOf } from './health';
 import { claimsOf, claimsToGrow } from './volume-sizes';
 
 /** The pod as the operator made it, before admission changed anything. */

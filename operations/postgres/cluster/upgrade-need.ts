@@ -2,8 +2,8 @@
 // archive shows that it was applied, and its status that it has finished.
 import { currentEra, type Upgrade } from '../../../charts/plans/history';
 import type { DatabasePlan } from '../../../charts/plans/rendering';
-import { ANNOTATIONS } from '../../../core/names';
 import { requestedMajor, writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
+import { isHibernated } from '../../../upstream/cnpg/state';
 import { notYetRun } from '../../journal/history-check';
 import { entriesToAdd } from '../../journal/requests';
 import type { LiveCluster } from '../../kubernetes/live-objects';
@@ -47,8 +47,7 @@ function obstacle(plan: DatabasePlan, cluster: LiveCluster): string | undefined 
     return `it already runs PostgreSQL ${dataMajor(cluster)}; remove the entry`;
   if (!writtenArchive(cluster) || !writtenArchive(planned))
     return 'it needs backups before and after; turn them on or off in a change of its own';
-  if (planned.metadata.annotations?.[ANNOTATIONS.hibernation] === 'on')
-    return 'the file hibernates it; do that in a later change';
+  if (isHibernated(planned)) return 'the file hibernates it; do that in a later change';
   return undefined;
 }
 

@@ -1,6 +1,7 @@
 // What both doors call.
 import { randomUUID } from 'node:crypto';
 import { UserError } from '../../../core/problem';
+import { isHibernated } from '../../../upstream/cnpg/state';
 import { concurrent } from '../../journal/history-check';
 import { activeRecord, type Journal, openJournal, type OpenJournal } from '../../journal/journal';
 import { newId } from '../../journal/requests';
@@ -8,7 +9,6 @@ import { drive } from '../../journal/step-runner';
 import { retrying } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
-import { isHibernated } from '../cluster/health';
 import { servingCluster } from '../cluster/serving';
 import { downtimeOf } from './instances';
 import type { RolloutPlan } from './plan';

@@ -1,18 +1,17 @@
 // What a Cluster's instances are doing, and whether one of them may be taken away.
 import { requiredReplicas } from '../../../constructs/postgres/synchronous';
 import { ANNOTATIONS } from '../../../core/names';
-import { DEAD_ENDS, HEALTHY } from '../../../upstream/cnpg/health-rules';
+import { AWAITS_SWITCHOVER, healthOf, isInstance } from '../../../upstream/cnpg/health-rules';
+import { isHibernated } from '../../../upstream/cnpg/state';
+import { isReady } from '../../../upstream/kubernetes/health';
 import type { Live, PodRef } from '../../kubernetes/api';
 import { type LiveCluster, type PodObject, podTrouble } from '../../kubernetes/live-objects';
 import { Pending } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { Standby } from '../../session/postgres';
 import type { Session } from '../../session/session';
-import { isHibernated, isInstance, isReady, podsOf, primaryOf } from '../cluster/health';
+import { podsOf, primaryOf } from '../cluster/health';
 import { isUpgrading } from '../cluster/upgrade-need';
-
-/** Under the `supervised` strategy. What it waits for is a switchover. */
-const AWAITS_SWITCHOVER = 'Waiting for user action';
 
 export type Pod = Live<PodObject>;
 
@@ -54,30 +53,34 @@ export function downtimeOf(cluster: LiveCluster): string | undefined {
   return `the commits of ${metadata.name} need every replica, and wait during each restart`;
 }
 
+/** A dead end for any other wait, but the switchover is what a rollout does. */
+const awaitsSwitchover = ({ status }: LiveCluster): boolean => status?.phase === AWAITS_SWITCHOVER;
+
 function obstacle(cluster: LiveCluster): string | undefined {
-  const { phase = '', phaseReason } = cluster.status ?? {};
+  const { deadEnd } = healthOf(cluster, undefined);
   const fenced = cluster.metadata.annotations?.[ANNOTATIONS.fenced] ?? '';
   if (isHibernated(cluster)) return 'is hibernated; it gets new pods when it wakes';
   if (fenced.includes('"'))
     return `has the fenced instances ${fenced}; remove its annotation ${ANNOTATIONS.fenced} first`;
   if (isUpgrading(cluster)) return 'is in a major upgrade; let that finish, or withdraw it';
-  if (DEAD_ENDS.includes(phase) && phase !== AWAITS_SWITCHOVER)
-    return `cannot recover by itself: ${[phase, phaseReason].filter(Boolean).join(': ')}`;
+  if (deadEnd && !awaitsSwitchover(cluster)) return `cannot recover by itself: ${deadEnd}`;
   return undefined;
 }
 
-function unsettled({ metadata, spec, status }: LiveCluster, pods: Pod[]): string | undefined {
-  const { phase = 'not yet seen by the operator', currentPrimary, targetPrimary } = status ?? {};
-  if (currentPrimary !== targetPrimary) return `${currentPrimary} to hand over to ${targetPrimary}`;
-  const sick = pods.find((pod) => !isReady(pod));
-  if (sick?.metadata.deletionTimestamp)
-    return `${nameOf(sick)} to stop, which first gives open sessions time to end`;
-  if (sick) return podTrouble(sick) ?? `${nameOf(sick)} to be ready`;
+/** Unlike other waits, it accepts pods with an old image, since it is about to replace them. */
+function unsettled(cluster: LiveCluster, pods: Pod[]): string | undefined {
+  const { metadata, spec, status } = cluster;
+  const { reasons } = healthOf(cluster, pods);
+  if (reasons.switchover)
+    return `${status?.currentPrimary} to hand over to ${status?.targetPrimary}`;
+  const unready = pods.find((pod) => !isReady(pod));
+  if (unready?.metadata.deletionTimestamp)
+    return `${nameOf(unready)} to stop, which first gives open sessions time to end`;
+  if (unready) return podTrouble(unready) ?? `${nameOf(unready)} to be ready`;
   if (pods.length !== spec.instances)
     return `${metadata.name}, which has ${pods.length} of ${spec.instances} pods`;
-  return phase === HEALTHY || phase === AWAITS_SWITCHOVER
-    ? undefined
-    : `${metadata.name}: ${phase}`;
+  if (reasons.phase && !awaitsSwitchover(cluster)) return `${metadata.name}: ${reasons.phase}`;
+  return undefined;
 }
 
 /** Throws for what waiting does not cure. */

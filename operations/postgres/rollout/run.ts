@@ -1,9 +1,9 @@
+import { isHibernated } from '../../../upstream/cnpg/state';
 import { activeRecord, type Journal, openJournal, type OpenJournal } from '../../journal/journal';
 import { LockedRun } from '../../journal/journalled-run';
 import type { Patience } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
-import { isHibernated } from '../cluster/health';
 import { servingCluster } from '../cluster/serving';
 import { healthyInstances, type Instances } from './instances';
 import type { RolloutPlan } from './plan';

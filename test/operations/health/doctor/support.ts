@@ -3,6 +3,7 @@ import { examine } from '../../../../operations/health/doctor/examine';
 import { preflight } from '../../../../operations/health/doctor/preflight';
 import { requiredKeys } from '../../../../operations/secrets/recipes';
 import { HEALTHY } from '../../../../upstream/cnpg/health-rules';
+import { ETCD_LABELS } from '../../../../upstream/etcd/etcd-manifest';
 import { FakeCluster } from '../../../support/cluster/fake-cluster';
 import { Stubs } from '../../../support/cluster/static/stubs';
 import { SMALL } from '../../../support/small-environment';
@@ -89,7 +90,12 @@ export function addRunning(k8s: FakeCluster, object: any): void {
   const { name, namespace } = metadata;
   const status = {
     Deployment: AVAILABLE,
-    Cluster: { phase: HEALTHY, readyInstances: spec?.instances, currentPrimary: `${name}-1` },
+    Cluster: {
+      phase: HEALTHY,
+      readyInstances: spec?.instances,
+      currentPrimary: `${name}-1`,
+      targetPrimary: `${name}-1`,
+    },
     EtcdCluster: {
       readyMembers: spec?.replicas,
       conditions: [{ type: 'Available', status: 'True', reason: 'QuorumHealthy' }],
@@ -98,16 +104,19 @@ export function addRunning(k8s: FakeCluster, object: any): void {
     PersistentVolumeClaim: { phase: 'Bound' },
   }[kind as string];
   k8s.api.create(JSON.parse(JSON.stringify({ ...object, status })));
-  const pod = (fields: any) =>
-    k8s.add('Pod', `${name}-1`, {
+  const pod = (fields: any, number = 1) =>
+    k8s.add('Pod', `${name}-${number}`, {
       status: RUNNING,
       ...fields,
       metadata: { ...fields.metadata, namespace },
     });
   if (kind === 'Deployment') pod(spec.template);
   if (kind === 'EtcdCluster') {
-    const labels = { 'etcd-operator.cozystack.io/cluster': name };
-    pod({ metadata: { labels }, spec: { containers: [{ name: 'etcd', image: 'etcd:3' }] } });
+    const labels = { [ETCD_LABELS.cluster]: name, [ETCD_LABELS.role]: 'voter' };
+    const command = ['--auto-compaction-mode=periodic', '--auto-compaction-retention=1h'];
+    const containers = [{ name: 'etcd', image: 'etcd:3', command }];
+    for (let member = 1; member <= spec.replicas; member++)
+      pod({ metadata: { labels }, spec: { containers } }, member);
   }
   if (kind !== 'Cluster') return;
   const labels = { 'cnpg.io/cluster': name, 'cnpg.io/podRole': 'instance' };

@@ -72,8 +72,7 @@ test('a fault that passes within its grace does not', async () => {
   k8s.session.clock.sleep = async (seconds) => {
     await sleep(seconds);
     if (secondsPassed(k8s) < 60) return;
-    const status = { ...well.find('Cluster', 'orders').status, targetPrimary: 'orders-1' };
-    k8s.patch('Cluster', 'orders', { status });
+    k8s.patch('Cluster', 'orders', { status: well.find('Cluster', 'orders').status });
     k8s.patch('Pod', 'orders-1', { status: well.find('Pod', 'orders-1').status });
   };
   expect(await failureOf(k8s)).toBe('it succeeded');
