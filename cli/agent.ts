@@ -1,4 +1,4 @@
-// What runs in Keelson's own pods. Each task loads only what it needs, as every call starts a pod.
+// The tasks of Keelson's own pods. Each imports only what it needs, since every call starts a pod.
 import { show, UserError } from '../core/problem';
 import { parseSnapshotJob, parseStoreRequest } from '../operations/etcd/store/formats';
 import { S3SnapshotStore } from '../operations/etcd/store/s3-snapshot-store';

@@ -35,7 +35,7 @@ function describe({ replicas, worklistChanged, removed, kept }: Round): string[]
     ...(unsentReports ? [`${replica}: reports still to be delivered: ${unsentReports}`] : []),
   ]);
   return [
-    ...table([['REPLICA', 'INTENT', 'STATE', 'BACKUP', 'VERIFIED', 'NEXT LOOK'], ...rows]),
+    ...table([['REPLICA', 'INTENT', 'STATE', 'BACKUP', 'VERIFIED', 'NEXT CHECK'], ...rows]),
     ...notes,
     ...kept,
     ...removed.map((namespace) => `Deleted namespace ${namespace}: its entry left the worklist.`),
@@ -58,12 +58,12 @@ export async function sync(env: string, keys: string[], options: SyncOptions): P
   async function runRound(): Promise<Round> {
     const round = await syncEnvironment(session, reload, { keys, now: options.now });
     const lines = describe(round);
-    const news = [...lines, ...round.errors].join('\n');
-    if (news !== shown) {
+    const text = [...lines, ...round.errors].join('\n');
+    if (text !== shown) {
       report(options.format, round, lines);
       round.errors.forEach(progress);
     }
-    shown = news;
+    shown = text;
     return round;
   }
 

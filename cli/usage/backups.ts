@@ -17,8 +17,8 @@ export function addBackups(keelson: Command): void {
     'k3s orders',
     'k3s orders --prune orders',
   )
-    .option('--prune <archive>', 'delete a superseded archive')
-    .option('--yes', 'do not ask')
+    .option('--prune <archive>', 'delete an archive that is no longer in service')
+    .option('--yes', 'do not ask for confirmation')
     .addOption(formatOption())
     .action(async (env: string, name: string, options: BackupsOptions) =>
       (await import('../backups.js')).backups(env, name, options),

@@ -6,7 +6,7 @@ export function addDoctor(keelson: Command): void {
   onEnvironment(
     keelson,
     'doctor',
-    'name the cause, the evidence and the fix of whatever is wrong; only reads',
+    'find problems, and print the cause, evidence and fix of each; changes nothing',
     'k3s',
     'k3s --format json',
   )

@@ -15,7 +15,7 @@ export function addImport(keelson: Command): void {
     .option('--from <path>', 'read manifests instead: a file, a folder, or - for standard input')
     .option(
       '--namespace <name>',
-      'only this one, which is also that of manifests that name none; repeatable',
+      'only this namespace, also assumed for manifests that name none; repeatable',
       repeatable,
     )
     .option('--cluster <name>', 'only this Cluster; repeatable', repeatable)
@@ -33,13 +33,13 @@ export function addImport(keelson: Command): void {
   onEnvironment(
     keelson,
     'handover',
-    'free adopted databases from Helm, Flux or Argo CD, so that none deletes them',
+    'detach adopted databases from Helm, Flux or Argo CD, so that those cannot delete them',
     'prod --dry-run',
     'prod orders --yes',
   )
-    .argument('[database]', 'default: every adopted one')
+    .argument('[database]', 'default: every adopted database')
     .option('--dry-run', 'only show the plan')
-    .option('--yes', 'do not ask')
+    .option('--yes', 'do not ask for confirmation')
     .action(async (env: string, name: string | undefined, options: HandoverOptions) =>
       (await import('../handover.js')).handover(env, name, options),
     );

@@ -10,7 +10,7 @@ export function addRestore(keelson: Command): void {
   onDatabase(
     keelson,
     'restore',
-    'run or resume the restore that is due, or start one without editing the file',
+    'run or resume the pending restore, or start one without editing the file',
     'k3s orders --to 2026-12-24T18:04:00Z',
     'k3s orders --to 2026-12-24T18:04:00Z --table public.invoices',
     'k3s orders --abort',
@@ -22,7 +22,7 @@ export function addRestore(keelson: Command): void {
     .addOption(
       option(
         '--back-to <cluster>',
-        'a Cluster that a switch left hibernated',
+        'go back to a Cluster that a switch left hibernated',
         ...targets,
         ...shaping,
         'table',
@@ -30,7 +30,12 @@ export function addRestore(keelson: Command): void {
       ),
     )
     .option('--from <archive>', 'read an earlier archive')
-    .addOption(option('--mode <mode>', 'default: switch').choices(['switch', 'in-place']))
+    .addOption(
+      option(
+        '--mode <mode>',
+        'recover beside the old Cluster, or in its place (default: switch)',
+      ).choices(['switch', 'in-place']),
+    )
     .addOption(
       option(
         '--table <table>',
@@ -38,21 +43,38 @@ export function addRestore(keelson: Command): void {
         ...shaping,
       ).argParser(repeatable),
     )
-    .option('--database <name>', "that holds the tables (default: the application's)")
-    .option('--id <id>', 'for the new entry (default: from the time)')
-    .option('--check <sql>', 'must return true on the restored data; repeatable', repeatable)
+    .option('--database <name>', "the database that holds the tables (default: the application's)")
+    .option('--id <id>', 'the id of the new restore entry (default: from the time)')
+    .option(
+      '--check <sql>',
+      'a query that must return true on the restored data; repeatable',
+      repeatable,
+    )
     .option('--no-rehearse', 'in place: skip the trial recovery')
-    .option('--pause', 'stop before clients are touched, for a look at the data')
-    .option('--continue', "go on past a pause, or move an adopted database's backups to the plugin")
-    .option('--accept-archive-end <wal>', 'with a dead source, accept losing what came after')
+    .option('--pause', 'stop before clients are affected, so that you can inspect the data')
+    .option(
+      '--continue',
+      "continue after --pause, or move an adopted database's backups to the plugin",
+    )
+    .option(
+      '--accept-archive-end <wal>',
+      'if the old Cluster cannot run, accept losing the commits after this WAL segment',
+    )
     .option('--accept-loss <what>', 'accept a loss that the refusal named; repeatable', repeatable)
     .option('--dry-run', 'say what would happen, and check the store')
-    .option('--yes', 'do not ask')
+    .option('--yes', 'do not ask for confirmation')
     .addOption(
-      option('--abort', 'end the restore under way', ...targets, 'backTo', 'dryRun', 'continue'),
+      option(
+        '--abort',
+        'cancel the restore in progress',
+        ...targets,
+        'backTo',
+        'dryRun',
+        'continue',
+      ),
     )
     .option('--gitops-repo <dir>', 'the clone in which to look for the merged tree', '.')
-    .option('--merged', 'resume Flux or Argo CD on your word that the tree is merged')
+    .option('--merged', 'resume Flux or Argo CD without checking that the tree is merged')
     .addOption(formatOption())
     .action(async (env: string, name: string, options: RestoreOptions) =>
       (await import('../restore.js')).restore(env, name, options),

@@ -12,12 +12,12 @@ export function addRollout(keelson: Command): void {
     'k3s orders --promote orders-2 --no-restart',
   )
     .argument('<database>', 'a database, or an etcd cluster whose compaction has changed')
-    .option('--promote <instance>', 'the primary afterwards (default: a caught-up replica)')
+    .option('--promote <instance>', 'the primary afterwards (default: a caught-up standby)')
     .option('--no-restart', 'only switch over to the instance that --promote names')
-    .option('--timeout <minutes>', 'for each restart and switchover (default: 20)')
+    .option('--timeout <minutes>', 'the time limit for each restart and switchover (default: 20)')
     .option('--yes', 'do not ask before downtime')
     .addOption(
-      new Option('--abort', 'end the rollout under way').conflicts([
+      new Option('--abort', 'cancel the rollout in progress').conflicts([
         'promote',
         'restart',
         'timeout',

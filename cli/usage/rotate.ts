@@ -6,13 +6,13 @@ export function addRotate(keelson: Command): void {
   onEnvironment(
     keelson,
     'rotate',
-    'give a role a new password, everywhere',
+    'change the password of a role, in PostgreSQL and in its Secrets',
     'k3s orders',
     'k3s orders --role reports --yes',
   )
     .argument('<name>', 'a database')
-    .option('--role <role>', 'whose password (default: the owner)')
-    .option('--yes', 'do not ask')
+    .option('--role <role>', 'the role to change (default: the owner)')
+    .option('--yes', 'do not ask for confirmation')
     .addOption(formatOption())
     .action(async (env: string, name: string, options: RotateOptions) =>
       (await import('../rotate.js')).rotate(env, name, options),

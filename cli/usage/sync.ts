@@ -11,14 +11,14 @@ export function addSync(keelson: Command): void {
     'k3s drill --now',
     'k3s --watch',
   )
-    .argument('[replica...]', 'default: all, and the worklist')
+    .argument('[replica...]', 'default: all replicas, and the worklist')
     .addOption(
       new Option(
         '--now',
         'run drills again, dump persistent schemas and look for newer data at once',
       ).conflicts('watch'),
     )
-    .option('--watch', 'keep going')
+    .option('--watch', 'repeat every 30 seconds, until interrupted')
     .addOption(formatOption())
     .action(async (env: string, names: string[], options: SyncOptions) =>
       (await import('../sync.js')).sync(env, names, options),

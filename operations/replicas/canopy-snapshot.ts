@@ -1,4 +1,5 @@
-// What pgro does for a worklist's entry and manifests cannot: the Secret, and the wanted snapshot.
+// A replica that runs on pgro needs two things from canopy that no manifest can hold: the
+// repository's Secret, and the snapshot to restore.
 import * as z from 'zod';
 import type { Rendering } from '../../charts/plans/rendering';
 import type { Endpoint } from '../../charts/plans/replica-plan';
@@ -32,9 +33,9 @@ interface ReplicaObject extends Manifest {
 }
 
 export const WORKLIST_PATH = '/restore-worklist';
-/** The value of `LABELS.generated` on a Secret that is ours to keep in step. */
+/** The value of `LABELS.generated` on a Secret that Keelson created, and so may update. */
 const GENERATED = 'canopy';
-/** kopia insists on keys. The proxy beside it signs each request anew, with real ones. */
+/** kopia requires keys. Its proxy signs each request again with real ones. */
 const PROXY_KEYS = {
   accessKeyId: 'PROXY_DUMMY_ACCESS_KEY',
   secretAccessKey: 'PROXY_DUMMY_SECRET_KEY',
@@ -66,7 +67,7 @@ export function canopyPlans({ environment, replicas }: Rendering): CanopyPlan[] 
 }
 
 /** The error names a field and never a value, since one of the answers holds a password. */
-function understood<T>(shape: z.ZodType<T>, answer: unknown, what: string): T {
+function parseAnswer<T>(shape: z.ZodType<T>, answer: unknown, what: string): T {
   const { data, error } = shape.safeParse(answer);
   if (!error) return data;
   const field = error.issues[0]?.path.at(-1);
@@ -74,7 +75,7 @@ function understood<T>(shape: z.ZodType<T>, answer: unknown, what: string): T {
   throw new EndpointError(0, `${what} ${fault}; check that "canopy.url" is canopy's base URL`);
 }
 
-async function ask<T>(
+async function callCanopy<T>(
   session: CanopySession,
   { canopy }: CanopyPlan,
   request: EndpointRequest,
@@ -87,16 +88,16 @@ async function ask<T>(
   } catch {
     // The parser's message would quote the text.
   }
-  return understood(shape, answer, `canopy's answer to ${request.path}`);
+  return parseAnswer(shape, answer, `canopy's answer to ${request.path}`);
 }
 
-/** Nothing while it is not listed. One server is listed once for each of its intents. */
+/** Undefined if the worklist lacks it. A server has one entry for each of its intents. */
 async function listedBackup(
   session: CanopySession,
   plan: CanopyPlan,
 ): Promise<z.output<typeof backup> | undefined> {
   const same = (one: string, other: string): boolean => one.toLowerCase() === other.toLowerCase();
-  const all = await ask(session, plan, { method: 'GET', path: WORKLIST_PATH }, worklist);
+  const all = await callCanopy(session, plan, { method: 'GET', path: WORKLIST_PATH }, worklist);
   const entries = all.filter(
     ({ group_id, type, server_id }) =>
       same(group_id, plan.group) && type === plan.type && same(server_id, plan.server ?? server_id),
@@ -108,7 +109,7 @@ async function listedBackup(
         `${show(plan.type)} backups; set "server" to one of ${list(servers.sort())}`,
     );
   }
-  const backups = entries.map((entry) => understood(backup, entry, "canopy's entry"));
+  const backups = entries.map((entry) => parseAnswer(backup, entry, "canopy's entry"));
   const time = ({ snapshot_id, snapshot_at }: z.output<typeof backup>): number =>
     snapshot_id ? Date.parse(snapshot_at ?? '') || 0 : -1;
   return backups.sort((one, other) => time(other) - time(one))[0];
@@ -132,9 +133,9 @@ async function findWork(
   const replica = await api.get<ReplicaObject>(ref(KINDS.physicalReplica, name, namespace));
   if (!replica) return { waits: `its ${KINDS.physicalReplica.kind} to be applied` };
   const listed = await listedBackup(session, plan);
-  const subject = `${show(plan.type)} backups of ${plan.server ?? `group ${plan.group}`}`;
-  if (!listed) return { waits: `canopy's worklist to name ${subject}` };
-  if (!listed.snapshot_id) return { waits: `the first of the ${subject}` };
+  const wanted = `${show(plan.type)} backups of ${plan.server ?? `group ${plan.group}`}`;
+  if (!listed) return { waits: `canopy's worklist to name ${wanted}` };
+  if (!listed.snapshot_id) return { waits: `the first of the ${wanted}` };
 
   const secretName = pgroNames.canopySecret(name);
   const secret = await api.get<SecretObject>(ref(KINDS.secret, secretName, namespace));
@@ -150,7 +151,7 @@ async function findWork(
   return due ? { replica, secret, values, snapshot } : undefined;
 }
 
-/** Nothing while canopy says that the group's backups are not ready. */
+/** Undefined while canopy says that the group's backups are not ready. */
 async function repositoryPassword(
   session: CanopySession,
   plan: CanopyPlan,
@@ -158,7 +159,7 @@ async function repositoryPassword(
   const body = { group: plan.group, type: plan.type };
   const request = { method: 'POST', path: '/restore-credentials', body } as const;
   try {
-    return (await ask(session, plan, request, credentials)).repo_password;
+    return (await callCanopy(session, plan, request, credentials)).repo_password;
   } catch (error) {
     if (error instanceof EndpointError && error.status === 409) return undefined;
     throw error;
@@ -189,7 +190,7 @@ async function writeSecret(
   progress(`created Secret ${namespace}/${metadata.name}`);
 }
 
-/** Only reads. While canopy cannot be read nothing is due, so that it holds up no other change. */
+/** Only reads. False while canopy is unreachable, so that an outage blocks no other change. */
 export async function canopyIsDue(session: CanopySession, plan: CanopyPlan): Promise<boolean> {
   const object = ref(KINDS.physicalReplica, plan.name, plan.namespace);
   // The same run is about to create it.
@@ -212,7 +213,8 @@ export function provideCanopySnapshot(session: CanopySession, plan: CanopyPlan):
     const work = await findWork(session, plan);
     if (!work) return;
     if ('waits' in work) return waitFor(work.waits);
-    // The Secret comes first, since a new snapshot starts a restore. Each gets a fresh password.
+    // The Secret comes first, since a new snapshot starts a restore, which needs the current
+    // password.
     if (work.values) {
       const password = await repositoryPassword(session, plan);
       if (!password) return waitFor("canopy to have the group's backups ready");

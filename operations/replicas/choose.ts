@@ -7,18 +7,21 @@ import { chooseBackup, lacksFiles, requireWal } from '../postgres/restore/recove
 import { Failure } from '../session/failure';
 import type { Listing, StoredBackup } from '../session/listing';
 import { settingsOf } from './copies';
-import { isHeld, schemaBytesOf, type Situation } from './decide';
+import { isAlreadyRestored, schemaBytesOf, type Situation } from './decide';
 import type { Attempt } from './state';
 
 const GIB = 2 ** 30;
 const MINUTES_PER_100_GIB = 45;
-/** A backup's last WAL follows it into the store, and parallel uploads land out of order. */
+/**
+ * A gap this recent may still close: a backup's last WAL is uploaded after the backup, and parallel
+ * uploads finish out of order.
+ */
 const BACKUP_SETTLES_SECONDS = 600;
 const UPLOAD_SETTLES_SECONDS = 60;
 
 export type Choice =
   | { readonly attempt: Omit<Attempt, 'runId'> }
-  /** With no reason to wait, there is simply nothing new. */
+  /** Without `waits`, there is nothing new to restore. */
   | { readonly waits?: string }
   | { readonly failure: Failure; readonly backup?: string };
 
@@ -57,9 +60,9 @@ function chooseFrom(situation: Situation, listing: Listing, backup: StoredBackup
   const { plan, state, now } = situation;
   const reach = reachOf(listing, backup);
   const walEnd = plan.backup ? undefined : reach.last;
-  // A copy that stops at a hole is not up to date, however long it has stopped there.
+  // A gap in the WAL must be reported, even if the active copy already reaches that gap.
   const stalled = !plan.ephemeral && !plan.backup && reach.broken;
-  if (!stalled && isHeld(situation, backup.id, walEnd)) return {};
+  if (!stalled && isAlreadyRestored(situation, backup.id, walEnd)) return {};
   if (isSettling(reach, now)) return { waits: `WAL ${reach.next} is not in the store yet` };
   const to = plan.backup ? { backup: plan.backup } : 'latest';
   requireWal(listing, backup, { to, provenFirst: true });
@@ -88,7 +91,7 @@ function chooseFrom(situation: Situation, listing: Listing, backup: StoredBackup
 export function choose(situation: Situation, listing: Listing): Choice {
   const { plan, now } = situation;
   const newest = listing.backups.at(-1)?.id ?? '';
-  // A refresh can start from an older backup, but a drill is there to find this out.
+  // A refresh can fall back on an older backup, but a drill must report an incomplete one.
   const incomplete = listing.incomplete?.findLast((id) =>
     plan.backup ? id === plan.backup : id > newest && (plan.ephemeral || !newest),
   );

@@ -1,4 +1,5 @@
-// The Clusters of a replica. None is rendered, so no reconciler sees a refresh as drift.
+// The Clusters of a replica. They are not in the tree, so Flux and Argo CD see no drift in a
+// refresh.
 import { recoveryTarget } from '../../charts/plans/history';
 import type { ReplicaPlan } from '../../charts/plans/replica-plan';
 import { copyTablespace } from '../../constructs/replicas/replica';
@@ -22,7 +23,10 @@ export function checksOf({ checks, database }: ReplicaPlan): string {
   return shortHash(JSON.stringify([checks, database]));
 }
 
-/** Adds those that only the backup tells of. It does not say how its size is spread over them. */
+/**
+ * Adds the tablespaces that only the backup names. Their sizes are unknown, so each gets the full
+ * size.
+ */
 function tablespacesFor(
   plan: ReplicaPlan,
   { tablespaces = [], size }: Attempt,

@@ -1,4 +1,4 @@
-// What a replica needs next, from its state, what exists and the time alone.
+// Decides a replica's next action from its state, its live objects and the time. Pure.
 import type { ReplicaPlan, SyncSettings } from '../../charts/plans/replica-plan';
 import { runsAfter } from '../../core/cron';
 import { shortHash } from '../../core/names';
@@ -8,7 +8,7 @@ import type { LiveCluster } from '../kubernetes/live-objects';
 import { isServing } from '../postgres/cluster/serving';
 import type { Access } from '../session/analytics';
 import { checksOf, copyOn, settingsOf } from './copies';
-import { newestDump, spareDump } from './dumps';
+import { newestDump, obsoleteDump } from './dumps';
 import type { Attempt, Copy, KeptReport, ReplicaState } from './state';
 
 export interface Situation {
@@ -18,18 +18,18 @@ export interface Situation {
   readonly clusters: readonly LiveCluster[];
   /** The claims that hold, or are to hold, dumps of its persistent schemas. */
   readonly dumps?: readonly Live[];
-  /** By the source's Backup objects, which cost less to read than its store. */
+  /** According to the source's Backup objects, which are cheaper to read than its store. */
   readonly newestBackup?: string;
   readonly now: Date;
-  /** Someone wants the store read now, whatever the schedule, the lifetime and the backoff say. */
-  readonly hurried?: boolean;
-  /** Likewise for a dump. */
+  /** `--now`: read the store whatever the schedule, the minimum lifetime and the backoff say. */
+  readonly forced?: boolean;
+  /** `--now`: dump the persistent schemas whatever the schedule says. */
   readonly wantsDump?: boolean;
 }
 
 export type Action =
   | { readonly do: 'adopt'; readonly copy: Copy }
-  | { readonly do: 'mark'; readonly cluster: LiveCluster; readonly copy: Copy }
+  | { readonly do: 'annotate'; readonly cluster: LiveCluster; readonly copy: Copy }
   | { readonly do: 'route'; readonly cluster: LiveCluster; readonly serving: boolean }
   | { readonly do: 'thaw'; readonly cluster: LiveCluster; readonly copy: Copy; readonly by: number }
   | { readonly do: 'remove'; readonly cluster: LiveCluster }
@@ -38,11 +38,11 @@ export type Action =
   | { readonly do: 'publish'; readonly kept: KeptReport }
   | { readonly do: 'send'; readonly kept: KeptReport; readonly to: string }
   | { readonly do: 'step'; readonly attempt: Attempt }
-  | { readonly do: 'look' };
+  | { readonly do: 'read store' };
 
 /** Between readings of a store that lacks the wanted backup. */
 const WAITING_SECONDS = 60;
-/** With the active copy and a candidate, that makes three volumes. */
+/** Replaced copies in their grace period. With the active copy and a candidate: three volumes. */
 const MOST_IN_GRACE = 1;
 const DUMP_RETRY_SECONDS = 600;
 
@@ -61,7 +61,7 @@ export function persisted(situation: Situation): Pick<Access, 'database' | 'sche
   return activeCopy(situation)?.access ?? newestDump(situation);
 }
 
-/** Also those that are no longer persistent, until they are given up. */
+/** Includes schemas that are no longer persistent, until `discardSchemas` names them. */
 export function dumpedSchemas(situation: Situation): string[] {
   const schemas = activeCopy(situation)?.access.schemas ?? [];
   return schemas.filter((schema) => !situation.plan.discardSchemas.includes(schema));
@@ -80,7 +80,7 @@ export function wouldLose(situation: Situation): string | undefined {
   );
 }
 
-/** What was last verified has not been through the checks as they are now. */
+/** Whether the checks have changed since the last verification. */
 export function isUnchecked(situation: Situation): boolean {
   const { plan, state } = situation;
   const passed = plan.ephemeral ? state.provedWith : activeCopy(situation)?.checks;
@@ -88,12 +88,12 @@ export function isUnchecked(situation: Situation): boolean {
   return plan.ephemeral && state.verifiedAt !== undefined && plan.checks.length > 0;
 }
 
-/** Whether restoring this would bring nothing new. */
-export function isHeld(situation: Situation, backup: string, walEnd?: string): boolean {
-  const { plan, state, hurried } = situation;
+/** Whether this backup is already verified (for a drill) or in service. */
+export function isAlreadyRestored(situation: Situation, backup: string, walEnd?: string): boolean {
+  const { plan, state, forced } = situation;
   const archive = plan.source.serverName;
   if (isUnchecked(situation)) return false;
-  if (plan.ephemeral) return !hurried && state.proved.includes(`${archive}/${backup}`);
+  if (plan.ephemeral) return !forced && state.proved.includes(`${archive}/${backup}`);
   const active = activeCopy(situation);
   return (
     active?.archive === archive &&
@@ -108,8 +108,8 @@ export function schemaBytesOf(situation: Situation): number {
   return Math.max(activeCopy(situation)?.schemaBytes ?? 0, newestDump(situation)?.bytes ?? 0);
 }
 
-/** Changes whenever the store is worth reading again. */
-export function questionOf({ plan, newestBackup }: Situation): string {
+/** A hash of what should be restored. When it changes, the store is read again. */
+export function wantedHash({ plan, newestBackup }: Situation): string {
   const wanted = [plan.source.serverName, plan.backup ?? newestBackup, plan.ephemeral];
   return shortHash(JSON.stringify([...wanted, settingsOf(plan)]));
 }
@@ -118,25 +118,25 @@ function after(time: string | undefined, seconds = 0): number {
   return time === undefined ? 0 : Date.parse(time) + seconds * 1000;
 }
 
-function triggeredAt(situation: Situation, holds: boolean): number {
+function triggeredAt(situation: Situation, isVerified: boolean): number {
   const { plan, state } = situation;
   const { looked } = state;
-  if (looked?.question !== questionOf(situation)) return 0;
+  if (looked?.question !== wantedHash(situation)) return 0;
   if (looked.waits) return after(looked.at, WAITING_SECONDS);
-  if (!holds) return 0;
-  // Only another backup would be news, and the question tells of that.
+  if (!isVerified) return 0;
+  // With a fixed backup, only a change of `wantedHash` makes another read useful.
   if (plan.backup) return Infinity;
   return runsAfter(plan.schedule, new Date(looked.at), 1)[0]?.getTime() ?? Infinity;
 }
 
-/** When to read the store next, in milliseconds. The backoff gates every trigger. */
-export function nextLookAt(situation: Situation): number {
+/** When to read the store next, in epoch milliseconds. The backoff delays every trigger. */
+export function nextStoreReadAt(situation: Situation): number {
   const { plan, state } = situation;
   if (plan.waits || wouldLose(situation)) return Infinity;
-  if (situation.hurried) return 0;
+  if (situation.forced) return 0;
   const active = activeCopy(situation);
   const since = plan.ephemeral ? state.verifiedAt : active?.since;
-  // The lifetime spares users newer data, not a change that someone has asked for.
+  // The minimum lifetime delays newer data, but not a change of settings or checks.
   const unchecked = isUnchecked(situation);
   const isOutdated = unchecked || (active && active.settings !== settingsOf(plan));
   return Math.max(
@@ -147,7 +147,7 @@ export function nextLookAt(situation: Situation): number {
   );
 }
 
-/** A copy that was in service and that the state has forgotten, or the heir of a deleted one. */
+/** Finds the copy to put back in service after the state or the active Cluster was deleted. */
 function adoption(situation: Situation): Action | undefined {
   const copies = situation.clusters.flatMap((cluster) => copyOn(cluster) ?? []);
   const copy = copies.sort((one, other) => one.number - other.number).at(-1);
@@ -156,11 +156,11 @@ function adoption(situation: Situation): Action | undefined {
   return copy && copy.number > known ? { do: 'adopt', copy } : undefined;
 }
 
-/** The active copy is marked before it can be written to, and serves before any other stops. */
-function service(situation: Situation): Action | undefined {
+/** The active copy is annotated before it takes writes, and serves before any other stops. */
+function routing(situation: Situation): Action | undefined {
   const { active: copy, candidate, frozenBy } = situation.state;
   const active = clusterNamed(situation, copy?.cluster);
-  if (active && copy && !copyOn(active)) return { do: 'mark', cluster: active, copy };
+  if (active && copy && !copyOn(active)) return { do: 'annotate', cluster: active, copy };
   const arriving = candidate?.step === 'switch' && clusterNamed(situation, candidate.cluster);
   const wanted = [active, arriving].filter((cluster) => !!cluster);
   const unrouted = wanted.find((cluster) => !isServing(cluster));
@@ -171,7 +171,7 @@ function service(situation: Situation): Action | undefined {
   return { do: 'thaw', cluster: active, copy, by: frozenBy };
 }
 
-/** Whatever the state does not name goes, so no kind of leftover can be overlooked. */
+/** Removes every Cluster that the state does not name, so that no leftover is overlooked. */
 function removal(situation: Situation): Action | undefined {
   const { plan, state, clusters, now } = situation;
   const keepsActive = !plan.ephemeral || plan.waits || wouldLose(situation);
@@ -188,11 +188,11 @@ function removal(situation: Situation): Action | undefined {
   ];
   const cluster = clusters.find(({ metadata }) => !kept.includes(metadata.name));
   if (cluster) return { do: 'remove', cluster };
-  const claim = spareDump(situation);
+  const claim = obsoleteDump(situation);
   return claim && { do: 'remove dump', claim };
 }
 
-/** While each candidate recovers, and on the schedule, which need not bring a refresh. */
+/** A dump is due while each candidate recovers, and on the schedule even without a refresh. */
 function dumping(situation: Situation): Action | undefined {
   const { plan, state, now, wantsDump } = situation;
   const { active: copy, candidate, dumped } = state;
@@ -218,15 +218,17 @@ function delivery({ state, now }: Situation, { reportTo }: SyncSettings): Action
   return undefined;
 }
 
-/** Nothing when the replica is at rest. */
+/** Undefined when there is nothing to do. */
 export function decide(situation: Situation, settings: SyncSettings): Action | undefined {
   const { candidate } = situation.state;
-  const upkeep =
+  const maintenance =
     adoption(situation) ??
-    service(situation) ??
+    routing(situation) ??
     removal(situation) ??
     delivery(situation, settings);
-  if (upkeep) return upkeep;
+  if (maintenance) return maintenance;
   if (candidate) return dumping(situation) ?? { do: 'step', attempt: candidate };
-  return nextLookAt(situation) <= situation.now.getTime() ? { do: 'look' } : dumping(situation);
+  return nextStoreReadAt(situation) <= situation.now.getTime()
+    ? { do: 'read store' }
+    : dumping(situation);
 }

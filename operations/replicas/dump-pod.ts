@@ -1,4 +1,5 @@
-// The pod in which a dump is written or read. It only waits, so that no password is in its spec.
+// The pod in which a dump is written or read. It only sleeps, and commands come through exec, so
+// that its spec holds no password.
 import type { ReplicaPlan } from '../../charts/plans/replica-plan';
 import { KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
@@ -50,7 +51,7 @@ function dumpPod(plan: ReplicaPlan, claim: Live, copy: LiveCluster): Manifest {
   };
 }
 
-/** Mounts a claim, with the programs of `copy`. One pod a claim, which any process may use. */
+/** Mounts a claim in a pod with the image of `copy`. Processes share one pod for each claim. */
 export function openDump(
   session: Session,
   plan: ReplicaPlan,
@@ -70,7 +71,7 @@ export function openDump(
   });
 }
 
-/** A pod that stays behind goes with its claim. */
+/** A pod that is left behind is deleted with its claim, by `removeDump`. */
 export async function closeDump({ api }: Session, { metadata }: Live): Promise<void> {
   const pod = await api.get(ref(KINDS.pod, metadata.name, metadata.namespace));
   if (pod) await api.delete(pod);

@@ -1,5 +1,5 @@
-// Each dump of the persistent schemas has a claim of its own beside the replica, so it needs no key
-// to any store. It is written once, and its annotation says what it holds, so no state is needed.
+// Each dump of the persistent schemas is written once, to its own PersistentVolumeClaim, and so
+// needs no store credentials. The claim's annotation describes it, so it survives a lost state.
 import * as z from 'zod';
 import type { ReplicaPlan } from '../../charts/plans/replica-plan';
 import { DUMP_ANNOTATION } from '../../constructs/replicas/dump-claim';
@@ -28,7 +28,7 @@ interface Claims {
 /** For a volume and a pod to appear. */
 export const DUMP_START_SECONDS = 300;
 
-/** It only grows, and is the time at which the dump began unless a clock is behind. */
+/** Orders the dumps. It is the start time, or the last number plus one if the clock is behind. */
 const numberOf = ({ metadata }: Live): number => Number(metadata.name.split('-').at(-1));
 
 export function nextDumpName({ plan, dumps = [], now }: Claims): string {
@@ -45,16 +45,16 @@ export function newestDump({ dumps = [] }: Claims): (Dump & { claim: Live }) | u
   return dump && { ...dump, claim };
 }
 
-/** One that a newer dump replaces, that a killed process left, or whose schemas are given up. */
-export function spareDump(claims: Claims): Live | undefined {
+/** A dump that is superseded, was left unfinished, or holds only discarded schemas. */
+export function obsoleteDump(claims: Claims): Live | undefined {
   const { plan, dumps = [], now } = claims;
   const newest = newestDump(claims);
   const begunBy = now.getTime() - (DUMP_START_SECONDS + plan.carryMinutes * 60) * 1000;
-  const spare = dumps.find(
+  const obsolete = dumps.find(
     (claim) =>
       (newest && numberOf(claim) < numberOf(newest.claim)) ||
       (!dumpOn(claim) && numberOf(claim) < begunBy),
   );
-  const isGivenUp = newest?.schemas.every((schema) => plan.discardSchemas.includes(schema));
-  return spare ?? (isGivenUp ? newest?.claim : undefined);
+  const isDiscarded = newest?.schemas.every((schema) => plan.discardSchemas.includes(schema));
+  return obsolete ?? (isDiscarded ? newest?.claim : undefined);
 }

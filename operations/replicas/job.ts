@@ -1,4 +1,4 @@
-// The CronJob's door. It has no environment file, so it reads each replica's rendered plan.
+// The CronJob's entry point. It has no environment file, so it reads each replica's rendered plan.
 import * as z from 'zod';
 import type { ReplicaPlan, SyncJob } from '../../charts/plans/replica-plan';
 import { KINDS } from '../../core/kinds';
@@ -12,7 +12,7 @@ import type { ReplicaRef, StateObject } from './state';
 import type { ReplicaSummary } from './summary';
 import { syncReplicas } from './sync';
 
-/** Only a rendering writes these, so the version says all that there is to check. */
+/** Only Keelson's rendering writes these, so checking the version is enough. */
 function versionOne<T>(): z.ZodType<T> {
   return z.custom<T>((given) => z.looseObject({ version: z.literal(1) }).safeParse(given).success);
 }
@@ -28,15 +28,15 @@ async function readPlan(session: Session, { name, namespace }: ReplicaRef): Prom
 export async function syncJob(session: Session, json: string): Promise<ReplicaSummary[]> {
   const job = parseStored(json, versionOne<SyncJob>(), "the CronJob's argument");
   const replicas: ReplicaPlan[] = [];
-  const unread: ReplicaSummary[] = [];
+  const unreadable: ReplicaSummary[] = [];
   for (const at of job.replicas) {
     try {
       replicas.push(await readPlan(session, at));
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       const replica = `${at.namespace}/${at.name}`;
-      unread.push({ replica, intent: '', state: 'unknown', note: error.message });
+      unreadable.push({ replica, intent: '', state: 'unknown', note: error.message });
     }
   }
-  return [...unread, ...(await syncReplicas(session, { ...job, replicas }))];
+  return [...unreadable, ...(await syncReplicas(session, { ...job, replicas }))];
 }

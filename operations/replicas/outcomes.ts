@@ -7,7 +7,7 @@ import type { Attempt, Copy, KeptReport, ReplicaState, Report } from './state';
 const KEPT_REPORTS = 10;
 /** Bounds the ConfigMap while an endpoint is down. */
 const KEPT_UNSENT_REPORTS = 100;
-const KEPT_PROOFS = 20;
+const KEPT_VERIFIED_BACKUPS = 20;
 const LONGEST_ERROR = 1000;
 const LONGEST_BACKOFF_SECONDS = 3600;
 
@@ -76,7 +76,9 @@ function withReport({ reports }: ReplicaState, report: Report, to: SyncSettings)
   );
 }
 
-/** The candidate is forgotten, and so removed. The active copy stays, and takes writes again. */
+/**
+ * Drops the candidate from the state, which gets it deleted. The active copy takes writes again.
+ */
 export function failed(
   situation: Situation,
   settings: SyncSettings,
@@ -95,8 +97,10 @@ export function failed(
     candidate: undefined,
     frozenBy: mayBeFrozen ? attempt.number : state.frozenBy,
     looked: undefined,
-    // An earlier proof of this backup no longer holds, and must not pass for a cure.
-    proved: state.proved.filter((proof) => proof !== `${plan.source.serverName}/${attempt.backup}`),
+    // Otherwise an earlier success with this backup would stop the drill from running again.
+    proved: state.proved.filter(
+      (verified) => verified !== `${plan.source.serverName}/${attempt.backup}`,
+    ),
     failures,
     retryAt: secondsAfter(now, backoffSeconds(failures)),
     reports: withReport(state, { ...report, health_details: details }, settings),
@@ -115,17 +119,19 @@ function passed(situation: Situation, settings: SyncSettings, attempt: Attempt):
   };
 }
 
-/** The proof is stored in the write that lets the copy go, so a kill never repeats the drill. */
-export function proved(
+/** One write records the success and releases the Cluster, so a kill never repeats the drill. */
+export function drillPassed(
   situation: Situation,
   settings: SyncSettings,
   attempt: Attempt,
 ): ReplicaState {
-  const proof = `${attempt.archive}/${attempt.backup}`;
+  const verified = `${attempt.archive}/${attempt.backup}`;
   const earlier = isUnchecked(situation) ? [] : situation.state.proved;
   return {
     ...passed(situation, settings, attempt),
-    proved: [...earlier.filter((other) => other !== proof), proof].slice(-KEPT_PROOFS),
+    proved: [...earlier.filter((other) => other !== verified), verified].slice(
+      -KEPT_VERIFIED_BACKUPS,
+    ),
     provedWith: attempt.checks,
   };
 }

@@ -1,24 +1,24 @@
-// Getting a report to those who wait for it.
+// Publishes reports to a ConfigMap, and sends them to the endpoints of `reportTo`.
 import { KINDS } from '../../core/kinds';
 import { replicaNames } from '../../core/names';
 import { UserError } from '../../core/problem';
 import { callEndpoint } from '../runtime/http';
 import { secondsAfter } from './outcomes';
 import { type KeptReport, ownedByReplica, type ReplicaState, type StateObject } from './state';
-import type { Turn } from './steps';
+import type { Context } from './steps';
 
 const REPORT_KEY = 'report.json';
 /** After the first, second and third failed try. Then hourly, for as long as it is kept. */
 const RETRY_SECONDS = [30, 120, 600];
 const HOUR = 3600;
 
-function updated({ state }: Turn, kept: KeptReport, change: Partial<KeptReport>): ReplicaState {
+function updated({ state }: Context, kept: KeptReport, change: Partial<KeptReport>): ReplicaState {
   const reports = state.reports.map((item) => (item === kept ? { ...kept, ...change } : item));
   return { ...state, reports };
 }
 
-export async function publish(turn: Turn, kept: KeptReport): Promise<ReplicaState> {
-  const { session, plan, account } = turn;
+export async function publish(context: Context, kept: KeptReport): Promise<ReplicaState> {
+  const { session, plan, account } = context;
   const name = replicaNames.lastReport(plan.name, kept.report.outcome);
   const data = { [REPORT_KEY]: JSON.stringify(kept.report, null, 2) };
   const manifest = { ...KINDS.configMap, metadata: ownedByReplica(account, name), data };
@@ -27,24 +27,24 @@ export async function publish(turn: Turn, kept: KeptReport): Promise<ReplicaStat
     if (live) await session.api.delete(live);
     await session.api.create(manifest);
   }
-  return updated(turn, kept, { published: true });
+  return updated(context, kept, { published: true });
 }
 
-/** At least once: a receiver tells a repeat by its `run_id`. */
-export async function send(turn: Turn, kept: KeptReport, to: string): Promise<ReplicaState> {
-  const { session, settings } = turn;
+/** Delivers at least once. A receiver can recognise a repeat by its `run_id`. */
+export async function send(context: Context, kept: KeptReport, to: string): Promise<ReplicaState> {
+  const { session, settings } = context;
   const { [to]: delivery, ...others } = kept.unsent;
   const endpoint = settings.reportTo[to];
   try {
     if (endpoint) await callEndpoint(session, endpoint, { method: 'POST', body: kept.report });
     session.progress(`reported to ${to}`);
-    return updated(turn, kept, { unsent: others });
+    return updated(context, kept, { unsent: others });
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     const tries = (delivery?.tries ?? 0) + 1;
     const retryAt = secondsAfter(session.clock.now(), RETRY_SECONDS[tries - 1] ?? HOUR);
     session.progress(`${to} did not take the report: ${error.message}; next try at ${retryAt}`);
     const unsent = { ...others, [to]: { tries, retryAt, error: error.message } };
-    return updated(turn, kept, { unsent });
+    return updated(context, kept, { unsent });
   }
 }

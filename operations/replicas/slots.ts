@@ -6,9 +6,9 @@ import { parseState, readState } from './state';
 /** Between storing an attempt and creating its Cluster. */
 const CREATING_SECONDS = 120;
 
-/** The cap on restores in flight. They are counted anew each time, so no slot can leak. */
+/** Limits concurrent restores. They are counted afresh each time, so no slot can leak. */
 export class Slots {
-  private turn: Promise<unknown> = Promise.resolve();
+  private queue: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly session: Session,
@@ -23,10 +23,10 @@ export class Slots {
     return inFlight < this.plan.maxInFlight;
   }
 
-  /** Counts and begins as one, as far as this process goes. */
+  /** Checks for a free slot and calls `begin`, atomically within this process. */
   take<T>(asking: ReplicaPlan, begin: () => Promise<T>): Promise<T | 'queued'> {
-    const taken = this.turn.then(async () => ((await this.isFree(asking)) ? begin() : 'queued'));
-    this.turn = taken.catch(() => undefined);
+    const taken = this.queue.then(async () => ((await this.isFree(asking)) ? begin() : 'queued'));
+    this.queue = taken.catch(() => undefined);
     return taken;
   }
 

@@ -10,7 +10,7 @@ const time = z.iso.datetime();
 
 /** What a Cluster was restored from. */
 const contents = {
-  /** Of its attempt. It only grows, and fences late calls of an earlier attempt. */
+  /** The number of its attempt. It only grows, so a late call of an earlier attempt is refused. */
   number: z.number(),
   cluster: z.string(),
   archive: z.string(),
@@ -29,6 +29,7 @@ const access = z.object({
   readOnly: z.boolean(),
 });
 
+/** The result of copying the persistent schemas, which the step `carry` does. */
 const carried = z.object({
   schemas: z.array(z.string()).readonly(),
   tables: z.number(),
@@ -94,14 +95,14 @@ const stateFormat = z.looseObject({
   previous: z.array(z.object({ cluster: z.string(), removeAt: time })),
   /** The attempt under which the active copy may still be frozen. */
   frozenBy: z.number().optional(),
-  /** The latest backups that a drill has proved, as `archive/id`. */
+  /** The latest backups that passed a drill, as `archive/id`. */
   proved: z.array(z.string()),
   /** A hash of the checks that those passed. */
   provedWith: z.string().optional(),
   verifiedAt: time.optional(),
-  /** The last reading of the store, and what was wanted then. */
+  /** The last read of the store. `question` is the `wantedHash` at that time. */
   looked: z.object({ at: time, question: z.string(), waits: z.string().optional() }).optional(),
-  /** The last try at dumping the persistent schemas, and the latest attempt by then. */
+  /** The last try at a dump, with the number of the latest attempt at that time. */
   dumped: z.object({ at: time, attempt: z.number(), error: z.string().optional() }).optional(),
   failures: z.number(),
   retryAt: time.optional(),
@@ -153,7 +154,7 @@ export function readState(
   return api.get<StateObject>(ref(KINDS.configMap, replicaNames.state(name), namespace));
 }
 
-/** What operations make goes with the replica's account, which is rendered. */
+/** Owned by the replica's ServiceAccount, so that removing the replica deletes the object too. */
 export function ownedByReplica(account: Live, name: string): Manifest['metadata'] {
   const { name: replica, namespace, uid } = account.metadata;
   const ownerReferences = [{ ...KINDS.serviceAccount, name: replica, uid }];
@@ -161,7 +162,7 @@ export function ownedByReplica(account: Live, name: string): Manifest['metadata'
   return metadata;
 }
 
-/** Lands only if nobody has written since `read` was read. */
+/** Fails with a conflict if the ConfigMap has changed since `read`. */
 export async function writeState(
   api: ClusterApi,
   account: Live,

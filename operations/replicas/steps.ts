@@ -1,4 +1,4 @@
-// The steps of one attempt. Each can be entered again, by any process, and says what comes next.
+// The steps of one attempt. Any process may repeat a step. Each returns the next state.
 import type { SyncSettings } from '../../charts/plans/replica-plan';
 import { ANALYTICS_USER, replicaNames, stableNames } from '../../core/names';
 import type { Live } from '../kubernetes/api';
@@ -22,28 +22,29 @@ import { activeCopy, clusterNamed, persisted, type Situation, wouldLose } from '
 import { closeDump, openDump } from './dump-pod';
 import { newestDump } from './dumps';
 import { copyNamed } from './observe';
-import { proved, switched } from './outcomes';
+import { drillPassed, switched } from './outcomes';
 import type { Attempt, ReplicaState } from './state';
 
-export interface Turn extends Situation {
+export interface Context extends Situation {
   readonly session: Session;
   readonly settings: SyncSettings;
+  /** The replica's ServiceAccount, which owns every object that is created for it. */
   readonly account: Live;
 }
 
-type Step = (turn: Turn, attempt: Attempt) => Promise<ReplicaState>;
+type Step = (context: Context, attempt: Attempt) => Promise<ReplicaState>;
 
 const MOST_SIZES = 50;
 
-function next({ state }: Turn, attempt: Attempt, learnt: Partial<Attempt>): ReplicaState {
-  return { ...state, candidate: { ...attempt, ...learnt } };
+function next({ state }: Context, attempt: Attempt, change: Partial<Attempt>): ReplicaState {
+  return { ...state, candidate: { ...attempt, ...change } };
 }
 
-function atPresent(turn: Turn): Turn {
-  return { ...turn, now: turn.session.clock.now() };
+export function withCurrentTime(context: Context): Context {
+  return { ...context, now: context.session.clock.now() };
 }
 
-async function candidateOf({ session, plan }: Turn, attempt: Attempt): Promise<LiveCluster> {
+async function candidateOf({ session, plan }: Context, attempt: Attempt): Promise<LiveCluster> {
   const live = await retrying(session, () => copyNamed(session, plan, attempt.cluster));
   if (live) return live;
   throw new Failure('RecoveryFailed', `Cluster ${attempt.cluster} was deleted by someone else`);
@@ -54,53 +55,55 @@ function accessOf({ access }: Attempt): Access {
   return access;
 }
 
-const create: Step = async (turn, attempt) => {
-  const { session, plan, account } = turn;
+const create: Step = async (context, attempt) => {
+  const { session, plan, account } = context;
   const manifest = candidateManifest(plan, attempt, account);
   await retrying(
     session,
     async () => (await copyNamed(session, plan, attempt.cluster)) ?? session.api.create(manifest),
   );
-  return next(turn, attempt, { step: 'recover' });
+  return next(context, attempt, { step: 'recover' });
 };
 
-const recover: Step = async (turn, attempt) => {
-  const { session } = turn;
+const recover: Step = async (context, attempt) => {
+  const { session } = context;
   const seconds = Math.max(
-    Math.round((Date.parse(attempt.deadline) - turn.now.getTime()) / 1000),
+    Math.round((Date.parse(attempt.deadline) - context.now.getTime()) / 1000),
     0,
   );
   const progressOf = watchRecovery(session, attempt);
   const cluster = await waitUntil(session, { seconds }, async () => {
-    const live = await candidateOf(turn, attempt);
+    const live = await candidateOf(context, attempt);
     const outcome = await progressOf(live);
     if (outcome instanceof Failure) throw outcome;
     return outcome ?? live;
   });
-  // Not the present, since nobody may have been watching when it became ready.
+  // Taken from the condition, since no process may have been running when it became ready.
   const readyAt = condition(cluster, 'Ready')?.lastTransitionTime;
   const ended = readyAt ? Date.parse(readyAt) : session.clock.now().getTime();
   const started = Date.parse(cluster.metadata.creationTimestamp ?? attempt.startedAt);
-  return next(turn, attempt, {
+  return next(context, attempt, {
     step: 'verify',
     restoreSeconds: Math.round((ended - started) / 1000),
   });
 };
 
-/** The persistent schemas' own database comes first: "the largest" can change between backups. */
-function applicationDatabase(turn: Turn, bySize: readonly string[]): string {
-  const access = persisted(turn);
-  const persistsIn = access?.schemas.some((name) => turn.plan.persistentSchemas.includes(name));
-  const wanted = persistsIn ? access?.database : turn.plan.database;
+/**
+ * Prefers the database with the persistent schemas, since the largest can change between backups.
+ */
+function applicationDatabase(context: Context, bySize: readonly string[]): string {
+  const access = persisted(context);
+  const persistsIn = access?.schemas.some((name) => context.plan.persistentSchemas.includes(name));
+  const wanted = persistsIn ? access?.database : context.plan.database;
   const found = bySize.find((name) => (wanted ? name === wanted : name !== 'postgres'));
   if (found) return found;
   const lacking = wanted ? `database ${wanted}` : 'application database';
   throw new Failure('VerifyFailed', `the restored server has no ${lacking}; check the source`);
 }
 
-const verify: Step = async (turn, attempt) => {
-  const { session, plan, settings } = turn;
-  const pod = primaryOf(await candidateOf(turn, attempt));
+const verify: Step = async (context, attempt) => {
+  const { session, plan, settings } = context;
+  const pod = primaryOf(await candidateOf(context, attempt));
   const server = await waitUntil(session, { seconds: LOGIN_SECONDS }, async () => {
     const state = await session.postgres.state(pod);
     return state.inRecovery ? new Pending('waiting for recovery to end', 'VerifyFailed') : state;
@@ -111,7 +114,7 @@ const verify: Step = async (turn, attempt) => {
   const found = await retrying(session, () => session.analytics.databaseSizes(pod));
   const largest = Object.entries(found).sort(([, one], [, other]) => other - one);
   const database = applicationDatabase(
-    turn,
+    context,
     largest.map(([name]) => name),
   );
   const failure = await retrying(session, () => failedCheck(session, pod, plan.checks, database));
@@ -119,14 +122,20 @@ const verify: Step = async (turn, attempt) => {
 
   const sizes = Object.fromEntries(largest.slice(0, MOST_SIZES));
   const checks = checksOf(plan);
-  if (plan.ephemeral) return proved(atPresent(turn), settings, { ...attempt, sizes, checks });
-  await logIn(turn, attempt, database, true);
+  if (plan.ephemeral)
+    return drillPassed(withCurrentTime(context), settings, { ...attempt, sizes, checks });
+  await logIn(context, attempt, database, true);
   const access = { database, schemas: plan.persistentSchemas, readOnly: plan.readOnly };
-  return next(turn, attempt, { step: 'carry', sizes, checks, access });
+  return next(context, attempt, { step: 'carry', sizes, checks, access });
 };
 
-function logIn(turn: Turn, attempt: Attempt, database: string, direct: boolean): Promise<void> {
-  const { session, plan } = turn;
+function logIn(
+  context: Context,
+  attempt: Attempt,
+  database: string,
+  direct: boolean,
+): Promise<void> {
+  const { session, plan } = context;
   const login = {
     environment: plan.environment,
     service: plan.name,
@@ -137,49 +146,51 @@ function logIn(turn: Turn, attempt: Attempt, database: string, direct: boolean):
     caSecret: stableNames.caSecret(plan.name),
   };
   return waitUntil(session, { seconds: LOGIN_SECONDS, interval: 0.3 }, async () => {
-    const refused = await tryLogin(session, await candidateOf(turn, attempt), login);
+    const refused = await tryLogin(session, await candidateOf(context, attempt), login);
     // Until it is prepared, the source's own grants may keep the user out.
     return attempt.step === 'verify' && isKeptOut(refused) ? undefined : refused;
   });
 }
 
 /** The file may have changed since the attempt began. */
-function requireNoLoss(turn: Turn, { schemas }: Access): void {
-  const fault = wouldLose({ ...turn, plan: { ...turn.plan, persistentSchemas: schemas } });
+function requireNoLoss(context: Context, { schemas }: Access): void {
+  const fault = wouldLose({ ...context, plan: { ...context.plan, persistentSchemas: schemas } });
   if (fault) throw new Failure('VerifyFailed', fault);
 }
 
 function prepare(
-  turn: Turn,
+  context: Context,
   attempt: Attempt,
   origin: Pick<Preparation, 'from' | 'dump'> = {},
 ): Promise<Carried> {
-  const { session, plan } = turn;
+  const { session, plan } = context;
   const seconds = plan.carryMinutes * 60;
   return waitUntil(session, { seconds, interval: 2 }, async () => {
-    const pod = primaryOf(await candidateOf(turn, attempt));
+    const pod = primaryOf(await candidateOf(context, attempt));
     const password = await secretValue(session, plan, replicaNames.secret(plan.name), 'password');
     const preparation = { ...accessOf(attempt), ...origin, password, attempt: attempt.number };
     const result = await session.analytics.prepare(pod, { ...preparation, seconds });
-    return result === 'busy' ? new Pending('waiting for another process to carry them') : result;
+    return result === 'busy'
+      ? new Pending('waiting for another process to copy the schemas')
+      : result;
   });
 }
 
 async function prepareFromDump(
-  turn: Turn,
+  context: Context,
   attempt: Attempt,
   schemas: readonly string[],
 ): Promise<Attempt['carried']> {
-  const { session, plan } = turn;
-  const dump = newestDump(turn);
-  if (!dump || schemas.length === 0) return prepare(turn, attempt);
-  session.progress(`the copy in service has gone, so they come from the dump of ${dump.at}`);
-  const candidate = await candidateOf(turn, attempt);
+  const { session, plan } = context;
+  const dump = newestDump(context);
+  if (!dump || schemas.length === 0) return prepare(context, attempt);
+  session.progress(`the copy in service is gone; loading the schemas from the dump of ${dump.at}`);
+  const candidate = await candidateOf(context, attempt);
   try {
     const file = await openDump(session, plan, dump.claim, candidate);
     const { host } = addressOf(candidate);
     return {
-      ...(await prepare(turn, attempt, { dump: { ...file, schemas, host } })),
+      ...(await prepare(context, attempt, { dump: { ...file, schemas, host } })),
       dumpedAt: dump.at,
     };
   } finally {
@@ -187,47 +198,51 @@ async function prepareFromDump(
   }
 }
 
-const carry: Step = async (turn, attempt) => {
-  const { session } = turn;
+const copySchemas: Step = async (context, attempt) => {
+  const { session } = context;
   const access = accessOf(attempt);
-  requireNoLoss(turn, access);
-  const schemas = persisted(turn)?.schemas.filter((name) => access.schemas.includes(name)) ?? [];
-  const copy = activeCopy(turn);
-  const old = clusterNamed(turn, copy?.cluster);
+  requireNoLoss(context, access);
+  const schemas = persisted(context)?.schemas.filter((name) => access.schemas.includes(name)) ?? [];
+  const copy = activeCopy(context);
+  const old = clusterNamed(context, copy?.cluster);
   const from = old && schemas.length > 0 ? addressOf(old) : undefined;
-  async function hold(how: 'freeze' | 'keepFrozen'): Promise<void> {
+  async function freezeOld(how: 'freeze' | 'keepFrozen'): Promise<void> {
     if (!from || !copy) return;
     const call = (): Promise<boolean> =>
       session.analytics[how](from.pod, copy.access, attempt.number);
     if (await retrying(session, call)) return;
-    const fault = `the carry-over was interrupted, so ${copy.cluster} took writes again`;
+    const fault = `copying the schemas was interrupted, so ${copy.cluster} took writes again`;
     throw new Failure('TimedOut', `${fault}; nothing is lost, and the next attempt starts over`);
   }
 
-  await hold('freeze');
+  await freezeOld('freeze');
   const carried = await (from
-    ? prepare(turn, attempt, { from })
-    : prepareFromDump(turn, attempt, schemas));
+    ? prepare(context, attempt, { from })
+    : prepareFromDump(context, attempt, schemas));
   const { errors = [], leftBehind } = carried ?? {};
-  for (const error of errors) session.progress(`left behind, with no rows lost: ${error}`);
+  for (const error of errors)
+    session.progress(`could not be copied, but no rows are lost: ${error}`);
   if (leftBehind) session.progress(`the statements that failed are in the table ${leftBehind}`);
-  await logIn(turn, attempt, access.database, true);
-  await hold('keepFrozen');
-  return next(turn, attempt, { step: 'switch', carried });
+  await logIn(context, attempt, access.database, true);
+  await freezeOld('keepFrozen');
+  return next(context, attempt, { step: 'switch', carried });
 };
 
 /** Both copies are behind the Service by now, and both are frozen. */
-const switchOver: Step = async (turn, attempt) => {
+const switchOver: Step = async (context, attempt) => {
   const access = accessOf(attempt);
-  requireNoLoss(turn, access);
-  await logIn(turn, attempt, access.database, false);
-  return switched(atPresent(turn), turn.settings, attempt, access);
+  requireNoLoss(context, access);
+  await logIn(context, attempt, access.database, false);
+  return switched(withCurrentTime(context), context.settings, attempt, access);
 };
 
-export const STEPS: Readonly<Record<Attempt['step'], { says: string; act: Step }>> = {
-  create: { says: 'creating a candidate', act: create },
-  recover: { says: 'recovering it', act: recover },
-  verify: { says: 'verifying the data and the checks', act: verify },
-  carry: { says: 'confining the user, and carrying any persistent schemas over', act: carry },
-  switch: { says: 'logging in through the stable Service', act: switchOver },
+export const STEPS: Readonly<Record<Attempt['step'], { description: string; act: Step }>> = {
+  create: { description: 'creating a candidate Cluster', act: create },
+  recover: { description: 'recovering the backup', act: recover },
+  verify: { description: 'verifying the data and running the checks', act: verify },
+  carry: {
+    description: "setting the user's privileges and copying any persistent schemas",
+    act: copySchemas,
+  },
+  switch: { description: 'logging in through the stable Service', act: switchOver },
 };

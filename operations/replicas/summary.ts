@@ -4,7 +4,7 @@ import {
   clusterNamed,
   dumpedSchemas,
   isUnchecked,
-  nextLookAt,
+  nextStoreReadAt,
   type Situation,
   wouldLose,
 } from './decide';
@@ -25,7 +25,7 @@ export interface ReplicaSummary {
     | 'undeployed'
     | 'pgro'
     | 'unknown';
-  /** Why, where the state alone does not say. */
+  /** The reason for the state, where that needs one. */
   readonly note?: string;
   readonly cluster?: string;
   readonly backup?: string;
@@ -34,7 +34,7 @@ export interface ReplicaSummary {
   readonly dumpedAt?: string;
   /** When an attempt or a dump last failed. */
   readonly failedAt?: string;
-  /** When the store is read next. Absent while only a change can make that worthwhile. */
+  /** When the store is read next. Absent if nothing is scheduled. */
   readonly nextLookAt?: string;
   readonly lastReport?: Report;
   readonly unsentReports?: number;
@@ -58,14 +58,14 @@ function whileDown(situation: Situation): string | undefined {
     : 'the persistent schemas, which have no dump yet';
   const target = `-n ${namespace} cluster.postgresql.cnpg.io/${name}`;
   return (
-    `Cluster ${name} is not ready; "keelson doctor ${environmentOf(situation)}" may say why. If it cannot be mended, this ` +
+    `Cluster ${name} is not ready; "keelson doctor ${environmentOf(situation)}" may say why. If it cannot be repaired, this ` +
     `gives up ${loss}, and the next sync makes a new copy:\n` +
     `  kubectl annotate --overwrite ${target} ${ANNOTATIONS.deletable}=${uid}/${generation} && ` +
     `kubectl delete ${target}`
   );
 }
 
-function standing(
+function stateOf(
   situation: Situation,
   queued: boolean,
 ): Pick<ReplicaSummary, 'state' | 'note' | 'failedAt'> {
@@ -96,11 +96,11 @@ function standing(
 export function summarise(situation: Situation, queued = false): ReplicaSummary {
   const { plan, state, now } = situation;
   const copy = activeCopy(situation);
-  const next = Math.max(nextLookAt(situation), now.getTime());
+  const next = Math.max(nextStoreReadAt(situation), now.getTime());
   return {
     replica: plan.key,
     intent: plan.intent,
-    ...standing(situation, queued),
+    ...stateOf(situation, queued),
     cluster: copy?.cluster,
     backup: copy?.backup ?? state.proved.at(-1)?.split('/').at(-1),
     verifiedAt: isUnchecked(situation) ? undefined : state.verifiedAt,

@@ -17,16 +17,16 @@ export interface Round {
   readonly replicas: readonly ReplicaSummary[];
   /** The saved worklist changed, so new entries wait for the next apply. */
   readonly worklistChanged: boolean;
-  /** The namespaces of entries that left it. */
+  /** The deleted namespaces of entries that left the worklist. */
   readonly removed: readonly string[];
-  /** Why each replica stays whose entry has left, and how to remove it. */
+  /** For each replica that stays although its entry has left: why, and how to remove it. */
   readonly kept: readonly string[];
-  /** What could not be done, beside the replicas' own troubles. */
+  /** Errors from canopy and the worklist. Those of a replica are in its summary. */
   readonly errors: readonly string[];
 }
 
 interface RoundRequest {
-  /** With none: every replica, and the worklist. */
+  /** Empty for every replica and the worklist. */
   readonly keys: readonly string[];
   readonly now?: boolean;
 }
@@ -52,7 +52,7 @@ export async function syncEnvironment(
 ): Promise<Round> {
   const errors: string[] = [];
   // A canopy that is down must not stop the replicas that are already known.
-  const noting = <T>(work: Promise<T>): Promise<T | undefined> =>
+  const collectError = <T>(work: Promise<T>): Promise<T | undefined> =>
     work.catch((error: unknown) => {
       if (!(error instanceof UserError)) throw error;
       errors.push(error.message);
@@ -61,12 +61,13 @@ export async function syncEnvironment(
   const isChosen = ({ key }: { key: string }): boolean => keys.length === 0 || keys.includes(key);
 
   const loaded = await load();
-  const refresh = keys.length === 0 ? await noting(refreshWorklist(session, loaded)) : undefined;
+  const refresh =
+    keys.length === 0 ? await collectError(refreshWorklist(session, loaded)) : undefined;
   const { rendering } = refresh?.changed ? await load() : loaded;
   const removed =
-    refresh && (await noting(retrying(session, () => tearDownLeft(session, rendering))));
+    refresh && (await collectError(retrying(session, () => tearDownLeft(session, rendering))));
   for (const plan of canopyPlans(rendering).filter(isChosen))
-    await noting(provideCanopySnapshot(session, plan));
+    await collectError(provideCanopySnapshot(session, plan));
 
   const chosen = rendering.sync.replicas.filter(isChosen);
   const replicas = [

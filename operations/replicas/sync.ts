@@ -1,4 +1,4 @@
-// One engine for three doors: Pulumi, `keelson sync` and the CronJob.
+// Shared by three entry points: Pulumi, `keelson sync` and the CronJob.
 import type { ReplicaPlan, SyncPlan } from '../../charts/plans/replica-plan';
 import { UserError } from '../../core/problem';
 import { retrying } from '../runtime/wait';
@@ -17,11 +17,12 @@ export async function syncIsDue(session: Session, plan: SyncPlan): Promise<boole
   return false;
 }
 
-/** Upkeep, then attempts under way, then new ones, the longest unverified first. */
-async function urgency(session: Session, plan: SyncPlan, replica: ReplicaPlan): Promise<number> {
+/** Lowest first: maintenance, attempts under way, then new ones, the longest unverified first. */
+async function priority(session: Session, plan: SyncPlan, replica: ReplicaPlan): Promise<number> {
   const seen = await observe(session, replica);
   const action = decide(seen, plan)?.do;
-  if (action === 'look') return Date.parse(seen.state.retryAt ?? seen.state.verifiedAt ?? '') || 0;
+  if (action === 'read store')
+    return Date.parse(seen.state.retryAt ?? seen.state.verifiedAt ?? '') || 0;
   return action === 'step' ? -1 : -2;
 }
 
@@ -31,7 +32,7 @@ interface SyncRequest {
   readonly now?: boolean;
 }
 
-/** Advances each replica until it is at rest. Trouble with one never stops another. */
+/** Advances each replica as far as it can go. An error in one never stops another. */
 export async function syncReplicas(
   session: Session,
   plan: SyncPlan,
@@ -39,7 +40,7 @@ export async function syncReplicas(
 ): Promise<ReplicaSummary[]> {
   const ranks = new Map<ReplicaPlan, number>();
   // Whatever goes wrong here goes wrong again below, where it is reported.
-  for (const item of chosen) ranks.set(item, await urgency(session, plan, item).catch(() => 0));
+  for (const item of chosen) ranks.set(item, await priority(session, plan, item).catch(() => 0));
   const queue = chosen.toSorted((one, other) => (ranks.get(one) ?? 0) - (ranks.get(other) ?? 0));
 
   const slots = new Slots(session, plan);
@@ -49,8 +50,8 @@ export async function syncReplicas(
       const { key, intent } = replica;
       const own = { ...session, progress: (line: string) => session.progress(`${key}: ${line}`) };
       try {
-        const rest = await advance(own, replica, plan, slots, now);
-        summaries.set(replica, summarise(rest, rest.queued));
+        const result = await advance(own, replica, plan, slots, now);
+        summaries.set(replica, summarise(result, result.queued));
       } catch (error) {
         if (!(error instanceof UserError)) throw error;
         const state = error instanceof Undeployed ? 'undeployed' : 'unknown';
@@ -62,7 +63,7 @@ export async function syncReplicas(
   return chosen.flatMap((replica) => summaries.get(replica) ?? []);
 }
 
-/** For a deployment, which fails for what goes wrong in it and only mentions an earlier failure. */
+/** For `pulumi up`. Throws for a failure in this run, and only logs one from an earlier run. */
 export async function syncOrFail(session: Session, plan: SyncPlan): Promise<void> {
   const began = session.clock.now().toISOString();
   const faults: string[] = [];

@@ -11,18 +11,18 @@ import { dumpedSchemas } from './decide';
 import { closeDump, openDump } from './dump-pod';
 import { type Dump, nextDumpName } from './dumps';
 import { type Copy, ownedByReplica, type ReplicaState } from './state';
-import type { Turn } from './steps';
+import type { Context } from './steps';
 
 const GIB = 2 ** 30;
 /** Bytes that PostgreSQL has compressed already grow a little as text. */
 const HEADROOM = 1.5;
 
-function claimFor(turn: Turn, { spec }: LiveCluster, bytes: number): Manifest {
-  const metadata = ownedByReplica(turn.account, nextDumpName(turn));
+function claimFor(context: Context, { spec }: LiveCluster, bytes: number): Manifest {
+  const metadata = ownedByReplica(context.account, nextDumpName(context));
   const storage = `${Math.max(Math.ceil((bytes * HEADROOM) / GIB), 1)}Gi`;
   return {
     ...KINDS.claim,
-    metadata: { ...metadata, labels: { [DUMP_LABEL]: turn.plan.name } },
+    metadata: { ...metadata, labels: { [DUMP_LABEL]: context.plan.name } },
     spec: {
       accessModes: ['ReadWriteOnce'],
       storageClassName: spec.storage?.storageClass ?? spec.storage?.pvcTemplate?.storageClassName,
@@ -46,18 +46,18 @@ export async function removeDump(session: Session, claim: Live): Promise<void> {
   await session.api.delete(claim);
 }
 
-async function write(turn: Turn, cluster: LiveCluster, copy: Copy): Promise<void> {
-  const { session, plan, now } = turn;
+async function write(context: Context, cluster: LiveCluster, copy: Copy): Promise<void> {
+  const { session, plan, now } = context;
   const { api, analytics } = session;
   const { database } = copy.access;
   const from = addressOf(cluster);
   const sizes = await retrying(session, () =>
-    analytics.schemaSizes(from.pod, database, dumpedSchemas(turn)),
+    analytics.schemaSizes(from.pod, database, dumpedSchemas(context)),
   );
   const schemas = Object.keys(sizes).sort();
   if (schemas.length === 0) return;
   const bytes = Object.values(sizes).reduce((sum, size) => sum + size);
-  const manifest = claimFor(turn, cluster, bytes);
+  const manifest = claimFor(context, cluster, bytes);
   const claim = await retrying(
     session,
     async () => (await api.get(manifest)) ?? api.create(manifest),
@@ -77,15 +77,17 @@ async function write(turn: Turn, cluster: LiveCluster, copy: Copy): Promise<void
   await retrying(session, () => closeDump(session, claim));
 }
 
-/** A failure is noted and tried again. It stops no refresh, and the last whole dump stays. */
+/**
+ * A failure is recorded and retried later. It stops no refresh, and the last complete dump stays.
+ */
 export async function takeDump(
-  turn: Turn,
+  context: Context,
   cluster: LiveCluster,
   copy: Copy,
 ): Promise<ReplicaState> {
-  const { session, state } = turn;
+  const { session, state } = context;
   session.progress('dumping the persistent schemas');
-  const error = await write(turn, cluster, copy).then(
+  const error = await write(context, cluster, copy).then(
     () => undefined,
     (thrown: unknown) => {
       if (!(thrown instanceof UserError) || isConflict(thrown)) throw thrown;

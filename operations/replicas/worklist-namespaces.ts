@@ -1,4 +1,4 @@
-// The lock file may be lost or behind. The namespaces in the cluster say what there is to lose.
+// The lock file may be lost or out of date, so the live namespaces decide what could be lost.
 import type { WorklistRendering } from '../../charts/environment/worklist-rendering';
 import { isProtected } from '../../charts/units/protection';
 import { identityOf } from '../../charts/worklist/entry';
@@ -35,20 +35,23 @@ async function liveNamespaces(
   { api }: Pick<Session, 'api'>,
   { environment, worklist }: WorklistRendering,
 ): Promise<Live[]> {
-  // With entries, all of them: one that an entry wants may be someone else's.
+  // With a worklist, lists all namespaces: one that an entry wants may be someone else's.
   const selection = worklist ? {} : { labels: { [WORKLIST_LABELS.owner]: environment.name } };
   try {
     const found = await api.list(KINDS.namespace, selection);
     return found.filter(({ metadata }) => !metadata.deletionTimestamp);
   } catch (error) {
-    // Who has no worklist need not be allowed to list namespaces.
+    // An environment without a worklist does not need the right to list namespaces.
     if (!environment.worklist && error instanceof ApiError && error.status === 403) return [];
     throw error;
   }
 }
 
 /** Why a namespace that an entry wants cannot be given to it. */
-function rivalry({ metadata: { name, labels = {} } }: Live, environment: string): string[] {
+function ownershipConflict(
+  { metadata: { name, labels = {} } }: Live,
+  environment: string,
+): string[] {
   const owner = labels[WORKLIST_LABELS.owner] ?? environment;
   if (labels[PGRO_MANAGED_BY]) {
     return [
@@ -60,12 +63,12 @@ function rivalry({ metadata: { name, labels = {} } }: Live, environment: string)
   return [`${name} belongs to the worklist of the environment "${owner}"; remove it there first`];
 }
 
-function byHand(name: string): string {
+function manualRemoval(name: string): string {
   const guard = `validatingadmissionpolicy,validatingadmissionpolicybinding -l ${LABELS.guards}=${name}`;
   return `give up its data with "kubectl delete ${guard}" and then "kubectl delete namespace ${name}"`;
 }
 
-/** By what is deployed there, and what its dumps hold. */
+/** The persistent schemas in a namespace, according to its live objects and its dumps. */
 async function schemasIn({ api }: Pick<Session, 'api'>, namespace: string): Promise<string[]> {
   const account = await api.get(ref(KINDS.serviceAccount, WORKLIST_REPLICA, namespace));
   if (!account) {
@@ -81,22 +84,25 @@ async function schemasIn({ api }: Pick<Session, 'api'>, namespace: string): Prom
   return [...new Set([...(JSON.parse(noted) as string[]), ...dumped])];
 }
 
-/** The lock would have kept such a replica in the rendering. */
-async function forgotten(session: Pick<Session, 'api'>, namespace: Live): Promise<string[]> {
+/** Only happens without the lock file, which would have kept such a replica in the rendering. */
+async function lossWithoutConsent(
+  session: Pick<Session, 'api'>,
+  namespace: Live,
+): Promise<string[]> {
   const name = nameOf(namespace);
   const schemas = await schemasIn(session, name);
   if (schemas.length === 0) return [];
   return [
     `${name} would be deleted with the persistent schemas ${list(schemas)}, and "acceptLoss" ` +
       `lacks "${removalConsent(name)}"; to keep it, put back the worklist's lock file from Git, ` +
-      `or ${byHand(name)}`,
+      `or ${manualRemoval(name)}`,
   ];
 }
 
 /** Why the namespace of an entry that is still listed is not rendered. */
-function displacement(name: string, instead?: string): string {
+function whyNotRendered(name: string, instead?: string): string {
   const lock = "put back the worklist's lock file from Git";
-  const give = `or ${byHand(name)}`;
+  const give = `or ${manualRemoval(name)}`;
   if (!instead) {
     const fix = `${lock}, declare its intent and source, ${give}`;
     return `${name} would be deleted, though its entry is only skipped; ${fix}`;
@@ -126,7 +132,9 @@ function massRemoval(
     ? askForConsent(settings, consent)
     : 'put "worklist" back, and remove its entries first';
   const names = lost.map(nameOf).sort().join(', ');
-  return [`${lost.length} of its ${plural(owned.length, 'namespace')} would go (${names}); ${fix}`];
+  return [
+    `${lost.length} of its ${plural(owned.length, 'namespace')} would be deleted (${names}); ${fix}`,
+  ];
 }
 
 /** Throws if applying the rendering would lose a replica's data by surprise. Changes nothing. */
@@ -165,20 +173,21 @@ export async function surveyWorklist(
     (item) => !environment.acceptLoss.includes(removalConsent(nameOf(item))),
   );
   const faults = [
-    ...(await Promise.all(unnamed.map((item) => forgotten(session, item)))).flat(),
+    ...(await Promise.all(unnamed.map((item) => lossWithoutConsent(session, item)))).flat(),
     ...live
       .filter((item) => wantedNames.has(nameOf(item)))
-      .flatMap((item) => rivalry(item, environment.name)),
+      .flatMap((item) => ownershipConflict(item, environment.name)),
     ...unwanted
       .filter((item) => listed.has(identityIn(item)))
-      .map((item) => displacement(nameOf(item), wanted.get(identityIn(item)))),
+      .map((item) => whyNotRendered(nameOf(item), wanted.get(identityIn(item)))),
     ...massRemoval(rendering, owned, unnamed),
   ];
   if (faults.length > 0) {
     throw new UserError(['the worklist cannot be applied safely:', ...faults].join('\n  '));
   }
   const notices = leaving.map(
-    (item) => `the namespace ${nameOf(item)} goes with all its data: its entry left the worklist`,
+    (item) =>
+      `the namespace ${nameOf(item)} will be deleted with all its data: its entry left the worklist`,
   );
   return { notices, leaving };
 }

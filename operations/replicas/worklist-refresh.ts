@@ -45,12 +45,12 @@ export async function refreshWorklist(
     const saved = readWorklist(files);
     const entries = origin ? downloaded : saved.entries;
     const changed = JSON.stringify(entries) !== JSON.stringify(saved.entries);
-    // The lock may be missing or behind, and the saved list still says what there is to lose.
-    let sound = true;
+    // The lock may be missing or out of date, so the saved list shows what could be lost.
+    let isValid = true;
     const current = resolveWorklist(environment, saved, ({ warning }) => {
-      if (!warning) sound = false;
+      if (!warning) isValid = false;
     });
-    const lock = changed && sound ? current?.lock : saved.lock;
+    const lock = changed && isValid ? current?.lock : saved.lock;
     const source = `${path.basename(file)}${changed ? ', with the new worklist,' : ''}`;
     const next = renderWithWorklist(input, source, { entries, lock });
     if (next.worklist) saveWorklist(files, next.worklist.lock, changed ? entries : undefined);

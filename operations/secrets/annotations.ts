@@ -4,22 +4,24 @@ import type { Manifest } from '../../core/manifest';
 import { valueAt } from '../../core/path';
 
 /** Annotations that only operations write. */
-export const MARKS = {
+export const SECRET_ANNOTATIONS = {
   /** On a Secret: the digest of the config value that was last seen. */
   config: 'keelson.dev/config-v1',
-  /** On a Secret: the digest of what the store holds of it, and after a space, of where. */
+  /**
+   * On a Secret: the digest of its copy in the store, a space, and a hash of the store's location.
+   */
   kept: 'keelson.dev/kept-v1',
-  /** On a Secret: new with each password. On an application's pods: those that they started with. */
+  /** On a Secret: changes with its password. On a pod: the values that it started with. */
   password: 'keelson.dev/password-v1',
   /** On an in-cluster store's identities: a change that its server has yet to read. */
   unloaded: 'keelson.dev/unloaded-v1',
 } as const;
 
-export function markOf(
+export function annotationOf(
   { metadata }: Pick<Manifest, 'metadata'>,
-  mark: keyof typeof MARKS,
+  annotation: keyof typeof SECRET_ANNOTATIONS,
 ): string | undefined {
-  return metadata.annotations?.[MARKS[mark]];
+  return metadata.annotations?.[SECRET_ANNOTATIONS[annotation]];
 }
 
 interface Writer {

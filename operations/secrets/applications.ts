@@ -7,7 +7,7 @@ import { type Live, type ObjectRef, ref } from '../kubernetes/api';
 import type { Deployment } from '../kubernetes/workloads';
 import { retrying } from '../runtime/wait';
 import type { Session } from '../session/session';
-import { markOf, MARKS, passwordWriters } from './annotations';
+import { annotationOf, passwordWriters, SECRET_ANNOTATIONS } from './annotations';
 import { readSecret } from './secrets';
 import { secretsUsedBy } from './used-by';
 
@@ -19,12 +19,12 @@ export function applicationsIn(units: readonly Unit[]): ObjectRef[] {
 }
 
 /**
- * A Secret of the user's bears no mark of ours, so the time of its last edit stands in. A digest
- * would show something of the password to whoever can read pods.
+ * A Secret that the user made has no annotation of ours, so the time of its last edit is used. A
+ * digest would reveal something of the password to whoever can read pods.
  */
 function versionOf(secret: Live, application: Live): string | undefined {
-  const mark = markOf(secret, 'password');
-  if (mark || secret.metadata.labels?.[LABELS.generated] !== undefined) return mark;
+  const annotation = annotationOf(secret, 'password');
+  if (annotation || secret.metadata.labels?.[LABELS.generated] !== undefined) return annotation;
   const times = passwordWriters(secret).flatMap(({ time }) => time ?? []);
   const created = application.metadata.creationTimestamp ?? '';
   return times
@@ -36,15 +36,15 @@ function versionOf(secret: Live, application: Live): string | undefined {
 async function outdated(
   session: Session,
   application: ObjectRef,
-): Promise<{ live: Live; mark: string } | undefined> {
+): Promise<{ live: Live; annotation: string } | undefined> {
   const live = await session.api.get<Deployment>(application);
   if (!live) return undefined;
   const { template } = live.spec;
   const uses = secretsUsedBy(template.spec, live.metadata.namespace ?? '');
   const secrets = await Promise.all(uses.map((use) => readSecret(session, use)));
-  const mark = secrets.flatMap((secret) => (secret && versionOf(secret, live)) ?? []).join();
-  const started = valueAt(template, ['metadata', 'annotations', MARKS.password]);
-  return mark && mark !== started ? { live, mark } : undefined;
+  const annotation = secrets.flatMap((secret) => (secret && versionOf(secret, live)) ?? []).join();
+  const started = valueAt(template, ['metadata', 'annotations', SECRET_ANNOTATIONS.password]);
+  return annotation && annotation !== started ? { live, annotation } : undefined;
 }
 
 export async function holdsOldPassword(session: Session, application: ObjectRef): Promise<boolean> {
@@ -55,7 +55,7 @@ export function restartForPassword(session: Session, application: ObjectRef): Pr
   return retrying(session, async () => {
     const found = await outdated(session, application);
     if (!found) return;
-    const metadata = { annotations: { [MARKS.password]: found.mark } };
+    const metadata = { annotations: { [SECRET_ANNOTATIONS.password]: found.annotation } };
     await session.api.patch(found.live, { spec: { template: { metadata } } });
     const { namespace, name } = application.metadata;
     session.progress(`restarting Deployment ${namespace}/${name}, whose password has changed`);

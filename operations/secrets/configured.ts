@@ -1,27 +1,32 @@
-// A password from Pulumi config follows each change of the config, and an edit outlasts all else.
+// A password from Pulumi config is written when the config changes. Until then, a manual edit
+// stays.
 import type { SecretRequest } from '../../constructs/base/generated-secret';
 import type { Labels } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import { UserError } from '../../core/problem';
 import { OPERATIONS_MANAGER } from '../kubernetes/kubernetes-api';
 import { type SecretObject, secretValues } from '../kubernetes/live-objects';
-import { digest, markOf, MARKS, passwordWriters } from './annotations';
+import { annotationOf, digest, passwordWriters, SECRET_ANNOTATIONS } from './annotations';
 
 function holdsOurPassword(live: SecretObject): boolean {
   return passwordWriters(live).some(({ manager }) => manager === OPERATIONS_MANAGER);
 }
 
-/** Nothing if this value has been seen. Otherwise its mark, and the password if that is to change. */
+/**
+ * Undefined if this value was seen before. Otherwise the new annotation, and the password if that
+ * must change.
+ */
 export function configChange(
   request: SecretRequest,
   live: SecretObject,
   key: string,
   configured: string,
 ): { readonly annotations: Labels; readonly password?: string } | undefined {
-  const [seen, mark] = [markOf(live, 'config'), digest(request, configured)];
-  if (seen === mark) return undefined;
-  const annotations = { [MARKS.config]: mark };
-  // Without a mark, an edited Secret may be newer than the config, and the old password leaked.
+  const [seen, annotation] = [annotationOf(live, 'config'), digest(request, configured)];
+  if (seen === annotation) return undefined;
+  const annotations = { [SECRET_ANNOTATIONS.config]: annotation };
+  // Without the annotation, an edit may be newer than the config, and may have replaced a leaked
+  // password.
   const isEdited = seen === undefined && !holdsOurPassword(live);
   if (isEdited || configured === secretValues(live).password) return { annotations };
   if (request.labels?.[LABELS.etcd] !== undefined) {

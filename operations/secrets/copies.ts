@@ -30,7 +30,8 @@ function wanted(recipe: CopyRecipe, original: Labels, current: Labels): Values {
     const credential = keysOf(name, original);
     return { name: credential.accessKey, credentials: [credential], actions };
   });
-  // One that has left the file may still run, as a protected database does. New keys end them all.
+  // A database that has left the file may still run, so its identity stays until the store's keys
+  // change.
   const earlier =
     current[S3_KEYS.secret] === original[S3_KEYS.secret] ? current[IDENTITIES_FILE] : undefined;
   const known = earlier ? (JSON.parse(earlier) as { identities: typeof file }).identities : [];

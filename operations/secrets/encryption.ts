@@ -33,7 +33,10 @@ export async function encrypt(
   return armor.encode(await encrypter.encrypt(text));
 }
 
-/** Nothing if no key opens it, or it is not this Secret. The library's errors may quote a key. */
+/**
+ * Undefined if no key decrypts it, or it is another Secret. Errors are dropped, as they may quote a
+ * key.
+ */
 export async function decrypt(
   { namespace, name }: SecretRequest,
   file: string,

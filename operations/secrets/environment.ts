@@ -13,7 +13,7 @@ import { isKept, type KeepOptions, keepSecrets } from './kept';
 import { removeLeftovers, wantedSecrets } from './leftovers';
 import { ensureSecrets, type SecretState } from './secrets';
 
-/** With the values of Flux's variables, which its store's address may hold. */
+/** The plan with Flux's variables substituted, since its store's address may hold some. */
 export async function resolvedPlan(
   { api }: Session,
   loaded: LoadedEnvironment,
@@ -22,7 +22,7 @@ export async function resolvedPlan(
   return anyPlanOf((await substituted(api, loaded, neededBy(name))).rendering, name);
 }
 
-/** A refusal is the state of this one's Secrets, and holds up no other's. */
+/** Reports an error as the state of this plan's Secrets, so that other plans go on. */
 async function keptStates(
   session: Session,
   loaded: LoadedEnvironment,
@@ -54,7 +54,7 @@ async function keptStates(
   );
   if (lacking) return missing(`it is kept in the store; provide the Secret ${lacking.name} first`);
   try {
-    // Admission may have held back the whole unit, and with it what the pod runs as.
+    // Admission may have refused the whole unit, including what the store's pod needs.
     const needs = [KINDS.serviceAccount, KINDS.networkPolicy];
     await createUnowned(
       session,
@@ -67,7 +67,10 @@ async function keptStates(
   }
 }
 
-/** `replaceLost` names those whose kept Secrets are not to be brought back. */
+/**
+ * `replaceLost` names the databases and etcd clusters whose lost Secrets are generated, not
+ * recovered.
+ */
 export async function environmentSecrets(
   session: Session,
   loaded: LoadedEnvironment,

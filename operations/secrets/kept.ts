@@ -1,4 +1,5 @@
-// Generated Secrets outlive the cluster in their owner's store, encrypted to the recovery key.
+// A "kept" Secret is a generated one with a copy in its owner's store, encrypted to the recovery
+// key, so that it survives the loss of the cluster.
 import type { SecretRequest } from '../../constructs/base/generated-secret';
 import type { Labels } from '../../core/manifest';
 import { shortHash } from '../../core/names';
@@ -9,7 +10,7 @@ import { retrying } from '../runtime/wait';
 import { Failure } from '../session/failure';
 import { isEtcd, type Plan } from '../session/plan';
 import type { Session } from '../session/session';
-import { digest, markOf, MARKS } from './annotations';
+import { annotationOf, digest, SECRET_ANNOTATIONS } from './annotations';
 import { decrypt, encrypt, PRIVATE_KEY_VARIABLE, privateKeys } from './encryption';
 import { requiredKeys, uriPassword } from './recipes';
 import {
@@ -30,7 +31,7 @@ interface Kept {
 }
 
 export interface KeepOptions {
-  /** Also looks whether the store still has what it was given. */
+  /** Also checks that the store still has each file. */
   readonly verify?: boolean;
   /** Consent to generate those that the cluster lacks, although the store has them. */
   readonly replaceLost?: boolean;
@@ -38,10 +39,10 @@ export interface KeepOptions {
 
 export const isKept = ({ recoveryKey }: SecretRequest): boolean => recoveryKey !== undefined;
 
-/** Once the store has been asked, they are Secrets like any other. */
+/** Once the store has been read, a missing Secret may be generated like any other. */
 const asOrdinary = ({ request: { recoveryKey, ...request } }: Kept): SecretRequest => request;
 
-function look(session: Session, { secrets }: Plan): Promise<Kept[]> {
+function readKept(session: Session, { secrets }: Plan): Promise<Kept[]> {
   const one = async (request: SecretRequest): Promise<Kept> => ({
     request,
     // An adopted archive may share its folder with those of other namespaces.
@@ -62,10 +63,10 @@ function keptDigest(request: SecretRequest, live: SecretObject): string {
 }
 
 export function differsFromStore(request: SecretRequest, live: SecretObject): boolean {
-  return isKept(request) && markOf(live, 'kept')?.split(' ')[0] !== keptDigest(request, live);
+  return isKept(request) && annotationOf(live, 'kept')?.split(' ')[0] !== keptDigest(request, live);
 }
 
-function wantedMark(plan: Plan, request: SecretRequest, live: SecretObject): string {
+function wantedAnnotation(plan: Plan, request: SecretRequest, live: SecretObject): string {
   return `${keptDigest(request, live)} ${shortHash(placeOf(plan))}`;
 }
 
@@ -81,13 +82,13 @@ function needsPrivateKey(plan: Plan, unread: readonly Kept[]): Failure {
   return new Failure(
     'MissingSecret',
     `namespace ${plan.namespace} lacks ${names}. They are kept in ${placeOf(plan)}, but ${fault}. ` +
-      `To bring them back, set ${PRIVATE_KEY_VARIABLE} to the private key of "recoveryKey", and run this again. ` +
+      `To recover them, set ${PRIVATE_KEY_VARIABLE} to the private key of "recoveryKey", and run this again. ` +
       `${loss}, run "keelson secrets ${plan.environment} --replace-lost ${plan.name}".`,
   );
 }
 
-/** All or none, so that a refusal changes nothing. Resolves to the names of those it made. */
-async function bringBack(
+/** Decrypts all before it writes any, so that a failure changes nothing. Returns their names. */
+async function recoverFromStore(
   session: Session,
   plan: Plan,
   lost: readonly Kept[],
@@ -104,7 +105,9 @@ async function bringBack(
     const whole = { ...values, ...(values.password && uriPassword(values.password)) };
     await retrying(session, async () => {
       if (await readSecret(session, request)) return;
-      await writeSecret(session, request, whole, undefined, { [MARKS.kept]: 'recovered' });
+      await writeSecret(session, request, whole, undefined, {
+        [SECRET_ANNOTATIONS.kept]: 'recovered',
+      });
     });
   }
   return lost.map(({ request }) => `${request.namespace}/${request.name}`);
@@ -112,44 +115,46 @@ async function bringBack(
 
 async function save(session: Session, plan: Plan, stored: Labels, verify?: boolean): Promise<void> {
   const files: Record<string, string> = {};
-  const marks = new Map<Live, string>();
-  for (const { request, file, live } of await look(session, plan)) {
+  const saved = new Map<Live, string>();
+  for (const { request, file, live } of await readKept(session, plan)) {
     if (!live || secretFault(request, secretValues(live))) continue;
-    const [mark, wanted, old] = [
-      markOf(live, 'kept'),
-      wantedMark(plan, request, live),
+    const [annotation, wanted, old] = [
+      annotationOf(live, 'kept'),
+      wantedAnnotation(plan, request, live),
       stored[file],
     ];
-    if (mark === wanted && (old !== undefined || !verify)) continue;
+    if (annotation === wanted && (old !== undefined || !verify)) continue;
     // That file is from another Secret of this name, and may be all that is left of it.
-    if (mark === undefined && old !== undefined)
+    if (annotation === undefined && old !== undefined)
       files[file.replace(/age$/, `replaced-${shortHash(old)}.age`)] = old;
     files[file] = await encrypt(request, keptValues(request, live));
-    marks.set(live, wanted);
+    saved.set(live, wanted);
   }
-  if (marks.size === 0) return;
+  if (saved.size === 0) return;
   await session.storeFiles(plan, [], files);
-  for (const [live, mark] of marks) {
+  for (const [live, annotation] of saved) {
     await retrying(session, () =>
-      session.api.patch(live, { metadata: { annotations: { [MARKS.kept]: mark } } }),
+      session.api.patch(live, {
+        metadata: { annotations: { [SECRET_ANNOTATIONS.kept]: annotation } },
+      }),
     );
     session.progress(`kept Secret ${plan.namespace}/${live.metadata.name} in the store`);
   }
 }
 
-/** Brings back what the cluster lacks, generates what the store lacks too, and stores any change. */
+/** Recovers what the cluster lacks, generates what the store lacks too, and stores any change. */
 export async function keepSecrets(
   session: Session,
   plan: Plan,
   { verify, replaceLost }: KeepOptions = {},
 ): Promise<SecretState[]> {
-  const all = await look(session, plan);
+  const all = await readKept(session, plan);
   const asked = all
-    .filter(({ live }) => verify || !live || !markOf(live, 'kept'))
+    .filter(({ live }) => verify || !live || !annotationOf(live, 'kept'))
     .map(({ file }) => file);
   const stored = asked.length > 0 ? await session.storeFiles(plan, asked, {}) : {};
   const lost = all.filter(({ live, file }) => !live && file in stored && !replaceLost);
-  const recovered = await bringBack(session, plan, lost, stored);
+  const recovered = await recoverFromStore(session, plan, lost, stored);
   const states = await ensureSecrets(session, all.map(asOrdinary));
   await save(session, plan, stored, verify);
   return states.map((state) =>
@@ -160,13 +165,13 @@ export async function keepSecrets(
 }
 
 export async function keepingIsDue(session: Session, plan: Plan): Promise<boolean> {
-  const all = await look(session, plan);
+  const all = await readKept(session, plan);
   const isUnsaved = ({ request, live }: Kept): boolean =>
-    !live || markOf(live, 'kept') !== wantedMark(plan, request, live);
+    !live || annotationOf(live, 'kept') !== wantedAnnotation(plan, request, live);
   return all.some(isUnsaved) || secretsAreDue(session, all.map(asOrdinary));
 }
 
-/** As `keepSecrets`, for a caller that cannot go on without them. */
+/** Like `keepSecrets`, but throws if a Secret is missing. */
 export async function provideKept(session: Session, plan: Plan): Promise<void> {
   for (const { secret, state, note } of await keepSecrets(session, plan)) {
     if (state === 'missing') throw new Failure('MissingSecret', `Secret ${secret}: ${note}`);
@@ -174,14 +179,14 @@ export async function provideKept(session: Session, plan: Plan): Promise<void> {
   }
 }
 
-/** For a restore, which asks the store only for what is missing, and so needs no more than that. */
+/** For a restore. Reads the store only if a Secret is missing. */
 export async function provideSecretsOf(session: Session, plan: Plan): Promise<void> {
   // The keys to the store come first.
   await provideSecrets(
     session,
     plan.secrets.filter((request) => !isKept(request)),
   );
-  const all = await look(session, plan);
+  const all = await readKept(session, plan);
   await (all.every(({ live }) => live)
     ? provideSecrets(session, all.map(asOrdinary))
     : provideKept(session, plan));

@@ -23,7 +23,9 @@ export function wantedSecrets(units: readonly Unit[]): WantedSecrets {
   return Object.fromEntries(wanted);
 }
 
-/** What could still name it: the tree may be behind the file, or another one share the namespace. */
+/**
+ * The kinds that could still use it: the tree may be older than the file, or share its namespace.
+ */
 function possibleUsers({ metadata: { name, labels } }: Live): ObjectType[] {
   if (labels?.[LABELS.etcd]) return [KINDS.cronJob, KINDS.etcdCluster];
   if (name.endsWith('-store-keys')) return [KINDS.objectStore];

@@ -9,7 +9,7 @@ import { isConflict, type Live, ref } from '../kubernetes/api';
 import { type SecretObject, secretValues } from '../kubernetes/live-objects';
 import { Pending, retrying, waitUntil } from '../runtime/wait';
 import type { Session } from '../session/session';
-import { digest, markOf, MARKS } from './annotations';
+import { annotationOf, digest, SECRET_ANNOTATIONS } from './annotations';
 import { configChange } from './configured';
 import { catchingUp, type CopyRecipe, type Values } from './copies';
 import {
@@ -63,7 +63,7 @@ export function secretFault({ recipe }: SecretRequest, values: Labels): string |
 
 function findAbsent(request: SecretRequest, now: Date, config?: ConfigReader): Finding {
   const { recipe, recoveryKey } = request;
-  // Only `keepSecrets` may make it, having asked the store.
+  // Only `keepSecrets` may create it, after reading the store.
   if (recoveryKey) return missing('the store may hold it, and has not been read');
   if (recipe.kind === 'copy' || recipe.kind === 'external') {
     const fix = 'fix' in recipe ? recipe.fix : undefined;
@@ -76,7 +76,9 @@ function findAbsent(request: SecretRequest, now: Date, config?: ConfigReader): F
       `its password comes from Pulumi; run "pulumi config set --secret ${key}", then "pulumi up"`,
     );
   }
-  const annotations = password ? { [MARKS.config]: digest(request, password) } : undefined;
+  const annotations = password
+    ? { [SECRET_ANNOTATIONS.config]: digest(request, password) }
+    : undefined;
   return { state: 'created', annotations, values: () => generate(recipe, now, { password }) };
 }
 
@@ -93,7 +95,7 @@ function findPresent(
 
   const key = recipe.kind === 'password' ? recipe.configKey : undefined;
   const configured = key && config?.(key);
-  // For etcd the config is all that would be left of a password that its snapshots need.
+  // If the cluster is lost, only the config has the password that etcd's snapshots need.
   if (key && config && !configured && request.labels?.[LABELS.etcd])
     return missing(`run "pulumi config set --secret ${key}" with the password that it holds`);
   const change = configured ? configChange(request, live, key, configured) : undefined;
@@ -126,7 +128,7 @@ function findPresent(
   return { state: 'present', live, note: unwatched ? advice : undefined };
 }
 
-/** A copy outlives its original, unless it was made from the Secret that must stay at home. */
+/** A copy may outlive its original, unless it holds write keys where read-only keys are wanted. */
 async function holdsWritingKeys(
   session: Session,
   { from, keys }: CopyRecipe,
@@ -157,10 +159,12 @@ async function find(
           "it keeps the store's own keys until the store's unit is applied; then run this again";
         return { state: 'present', live, note };
       }
-      const annotations = recipe.identities && { [MARKS.unloaded]: randomBytes(8).toString('hex') };
+      const annotations = recipe.identities && {
+        [SECRET_ANNOTATIONS.unloaded]: randomBytes(8).toString('hex'),
+      };
       return { state: live ? 'updated' : 'created', live, annotations, values: () => values };
     }
-    if (live && markOf(live, 'unloaded')) return { state: 'updated', live };
+    if (live && annotationOf(live, 'unloaded')) return { state: 'updated', live };
   }
   const now = session.clock.now();
   return live ? findPresent(request, live, now, config) : findAbsent(request, now, config);
@@ -171,7 +175,7 @@ export function writeSecret(
   request: SecretRequest,
   values: Values,
   live?: Live<SecretObject>,
-  marks?: Labels,
+  added?: Labels,
 ): Promise<Live<SecretObject>> {
   const encoded = Object.entries(values).map(([key, value]) => [
     key,
@@ -184,15 +188,15 @@ export function writeSecret(
       key in values && key in current && values[key] !== current[key];
     const changed = ['password', URI_PASSWORD_KEY].some(isNew);
     const annotations = changed
-      ? { ...marks, [MARKS.password]: randomBytes(8).toString('hex') }
-      : marks;
+      ? { ...added, [SECRET_ANNOTATIONS.password]: randomBytes(8).toString('hex') }
+      : added;
     const { resourceVersion } = live.metadata;
     return api.patch(live, { metadata: { resourceVersion, annotations }, data });
   }
   const { name, namespace, recipe } = request;
   const labels = { ...request.labels, [LABELS.generated]: recipe.kind, [RELOAD_LABEL]: 'true' };
   const type = SECRET_TYPES[recipe.kind];
-  const metadata = { name, namespace, labels, annotations: marks };
+  const metadata = { name, namespace, labels, annotations: added };
   return api.create({ ...KINDS.secret, metadata, type, data });
 }
 
@@ -210,7 +214,7 @@ async function ensure(
     const result = values
       ? await writeSecret(session, request, await values(), live, annotations)
       : live;
-    const unloaded = result && markOf(result, 'unloaded');
+    const unloaded = result && annotationOf(result, 'unloaded');
     if (unloaded) await reloadIdentities(session, result, unloaded);
     return {
       secret,
@@ -219,7 +223,7 @@ async function ensure(
       expires: result && expiryOf(secretValues(result))?.toISOString(),
     };
   } catch (error) {
-    // Someone else was first, and their password stands.
+    // Another process wrote it first, and its password stays.
     if (isConflict(error)) return ensure(session, request, config);
     throw error;
   }

@@ -5,9 +5,9 @@ import { type Live, ref } from '../kubernetes/api';
 import type { Deployment } from '../kubernetes/workloads';
 import { waitUntilAvailable } from '../runtime/available';
 import type { Session } from '../session/session';
-import { MARKS } from './annotations';
+import { SECRET_ANNOTATIONS } from './annotations';
 
-/** The Deployment that reads this Secret. One that an earlier release rendered reads none. */
+/** The store's Deployment, if it already mounts this Secret. */
 export async function serverOf(
   { api }: Session,
   { name, namespace }: { readonly name: string; readonly namespace?: string },
@@ -18,20 +18,22 @@ export async function serverOf(
   return sources.some(({ secret }) => secret?.name === name) ? live : undefined;
 }
 
-/** The mark goes last, so that a run which is killed is finished by the next. */
+/** The annotation is removed last, so that the next run finishes one that was killed. */
 export async function reloadIdentities(
   session: Session,
   secret: Live,
-  mark: string,
+  annotation: string,
 ): Promise<void> {
   const server = await serverOf(session, secret.metadata);
   if (server) {
     const { name, namespace = '' } = server.metadata;
     session.progress(`restarting the store ${namespace}/${name}, whose users have changed`);
-    const metadata = { annotations: { [MARKS.unloaded]: mark } };
+    const metadata = { annotations: { [SECRET_ANNOTATIONS.unloaded]: annotation } };
     await session.api.patch(server, { spec: { template: { metadata } } });
-    // One that was down may need the rest of this run to come up.
+    // A server that was already down may need the rest of this run before it can start.
     if (server.status?.availableReplicas) await waitUntilAvailable(session, { name, namespace });
   }
-  await session.api.patch(secret, { metadata: { annotations: { [MARKS.unloaded]: null } } });
+  await session.api.patch(secret, {
+    metadata: { annotations: { [SECRET_ANNOTATIONS.unloaded]: null } },
+  });
 }

@@ -108,7 +108,7 @@ beforeAll(async () => {
 
 afterAll(() => Promise.all([old.stop(), fresh.stop()]));
 
-test('carries tables, partitions, sequences and views, and reports a stale view', async () => {
+test('copies tables, partitions, sequences and views, and reports a stale view', async () => {
   await inService(
     `CREATE TABLE dbt.facts (id serial PRIMARY KEY, note text);
     INSERT INTO dbt.facts (note) VALUES ('é'), (E'\\\\.'), (NULL);
@@ -174,8 +174,8 @@ test('gives the sizes of the databases', async () => {
   expect(sizes.app).toBeGreaterThan(1_000_000);
 });
 
-describe('confining', () => {
-  test('takes whatever the source allowed, in every database', async () => {
+describe('revoking writes', () => {
+  test('revokes whatever the source allowed, in every database', async () => {
     const generous = `CREATE TABLE owned (n int); ALTER TABLE owned OWNER TO analytics;
       CREATE TABLE granted (n int); GRANT UPDATE (n) ON granted TO analytics;
       CREATE TABLE open (n serial); GRANT ALL ON open, open_n_seq TO PUBLIC;
@@ -255,7 +255,7 @@ describe('confining', () => {
   });
 });
 
-describe('a carry-over', () => {
+describe('copying schemas', () => {
   const rows = () => fresh.admin("SELECT string_agg(note, ' ' ORDER BY note) FROM dbt.facts");
   const putInService = async () => {
     await analytics.thaw(fresh.pod, access, 5);
@@ -420,7 +420,7 @@ describe('freezing', () => {
     inService('CREATE TABLE dbt.log (n int); CREATE VIEW dbt.seen AS TABLE dbt.log'),
   );
 
-  test('carries every row that a busy writer saw acknowledged', async () => {
+  test('copies every row that a busy writer saw acknowledged', async () => {
     const inserts = "SELECT format('INSERT INTO dbt.log VALUES (%s) RETURNING n', n)";
     const writer = old.session(`${inserts} FROM generate_series(1, 200000) n \\gexec`);
     const midway = pause(old, 'in-flight');
@@ -505,7 +505,7 @@ describe('freezing', () => {
     expect(await canWrite()).toBe(true);
   });
 
-  test('is renewed during a carry-over, and no longer ends by itself once it is kept', async () => {
+  test('is renewed while schemas are copied, and no longer ends by itself once it is kept', async () => {
     const ends = () => old.admin('SELECT ends FROM keelson_freeze_v1.leases');
     expect(await analytics.freeze(old.pod, access, 5)).toBe(true);
     const granted = await ends();

@@ -41,7 +41,7 @@ function given(selectors: Selectors): [string, KeySelector][] {
   );
 }
 
-/** The variables that the plugin's sidecar gives Barman: those that hold a value, or a path. */
+/** The variables that the plugin's sidecar gives Barman. Those in `files` hold a path. */
 function credentials(configuration: StoreConfiguration): { values: Selectors; files: Selectors } {
   const { s3Credentials: s3, azureCredentials: azure, googleCredentials: google } = configuration;
   return {
@@ -104,7 +104,7 @@ export function archivePod(
       { name: 'credentials', mountPath: '/credentials', readOnly: true },
     ],
   };
-  // The instances' labels may bind a cloud identity, but this pod must never look like it serves.
+  // The instances' labels may bind a cloud identity, but no Service may select this pod.
   const labels = {
     ...cluster.inheritedMetadata?.labels,
     ...ARCHIVE_TASK,

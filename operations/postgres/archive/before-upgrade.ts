@@ -9,8 +9,8 @@ const position = (segment: string): string => segment.slice(8);
 
 /**
  * A server that shuts down for a major upgrade already has the new archive's name, so its last
- * segments land there. pg_upgrade goes on from their position, but on timeline 1, and they would
- * then pass for a newer timeline that replay cannot reach. No backup of that archive needs them.
+ * segments are uploaded there. pg_upgrade continues from their position, but on timeline 1, so they
+ * would look like a newer timeline that replay cannot reach. No backup of that archive needs them.
  */
 export function withoutWalOfOldMajor(listing: Listing): Listing {
   const [first] = listing.backups;

@@ -22,7 +22,7 @@ export interface Reach {
   readonly lastUploaded?: string;
   /** The segment that it would need next. */
   readonly next: string;
-  /** Later segments exist, so `next` is a hole rather than the end. */
+  /** Later segments exist, so `next` is a gap rather than the end. */
   readonly broken: boolean;
   /** It gets at least to the end of the backup. */
   readonly consistent: boolean;
@@ -111,7 +111,7 @@ export function withinLastSegment({ last, next, backup: { segmentBytes } }: Reac
   return formatLsn(BigInt(segmentNumber(last ?? next, segmentBytes)) * BigInt(segmentBytes) + 1n);
 }
 
-/** What a running server says of itself: its system, and a segment that it has archived. */
+/** A running server's system identifier, and a segment that it has archived. */
 export interface Archived {
   readonly systemId: string;
   readonly segment?: string;

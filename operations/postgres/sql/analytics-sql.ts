@@ -24,7 +24,7 @@ export const SESSION_OPTIONS = [
   .map((setting) => `-c ${setting}`)
   .join(' ');
 
-/** The source's event triggers stay silent, and no statement with a password is logged. */
+/** Keeps the source's event triggers from firing, and statements with passwords out of the log. */
 const SUPERUSER_OPTIONS = [
   'session_replication_role=replica',
   'log_statement=none',
@@ -41,7 +41,7 @@ export const NO_TRANSACTION_LIMIT = block(`BEGIN
   PERFORM set_config(name, '0', false) FROM pg_settings WHERE name = 'transaction_timeout';
 END`);
 
-/** Opens a transaction that has the comments to itself, whichever database the others are in. */
+/** Opens a transaction and locks the role comments, which all databases share. */
 export const LOCK_ROLE_COMMENTS = 'BEGIN; LOCK pg_shdescription IN SHARE ROW EXCLUSIVE MODE;';
 
 /** Ends a psql script without an error, and rolls back its open transaction. */
@@ -79,7 +79,7 @@ export async function runScript(
   if (!result.succeeded && result.errors.includes('connection to server was lost')) {
     throw new ApiError(0, `PostgreSQL in ${pod.name} ended the session`);
   }
-  // Throws if it is the server that is away, which is worth another try.
+  // Throws a retryable error if the script failed because the server is down.
   if (!result.succeeded) await runSql(api, pod, database, 'SELECT');
   return result;
 }
@@ -88,7 +88,7 @@ const TIME_LIMIT = `timeout --kill-after=5 "$0" "$@"; code=$?
 if [ $code = 124 ]; then printf '\\ntimed-out true\\n'; fi
 exit $code`;
 
-/** Goes before a command. To `timeout`, zero means no limit. */
+/** A prefix for a command. The minimum is there because `timeout 0` means no limit. */
 export function timeLimit(seconds: number): string[] {
   return ['sh', '-c', TIME_LIMIT, String(Math.max(seconds, 0.001))];
 }
@@ -127,8 +127,8 @@ export function runShell(
 }
 
 /**
- * Every grant that allows a write, one a row, as the `privilege`, `object` and `grantee` of
- * a GRANT statement, with the `schema` that the object is or is in. `usable` ones reach the user.
+ * Every grant that allows a write, as the `privilege`, `object` and `grantee` of a GRANT statement,
+ * with the object's `schema`. A grant is `usable` if it applies to the analytics user.
  */
 export const WRITE_GRANTS = `
   SELECT privilege_type || columns AS privilege, kind, kind || ' ' || name AS object, schema,

@@ -15,13 +15,13 @@ import { block, outputOf, PSQL, sqlName, sqlNames, sqlText } from './psql';
 
 const MOST_SHOWN = 20;
 
-/** One call's login to the old copy. */
-interface Pass extends Address {
+/** A temporary read-only login to the old copy. `run` identifies the call that enabled it. */
+interface ReaderLogin extends Address {
   readonly run: string;
   readonly password: string;
 }
 
-export function newPass(to: Address, run = randomBytes(16).toString('hex')): Pass {
+export function newReaderLogin(to: Address, run = randomBytes(16).toString('hex')): ReaderLogin {
   return { ...to, run, password: randomBytes(24).toString('hex') };
 }
 
@@ -33,10 +33,10 @@ interface Inventory {
   readonly bytes: number;
 }
 
-/** Returns the persistent schemas that the old copy has. */
-export async function admitCarrier(
+/** Enables the login, and returns the persistent schemas that exist in the old copy. */
+export async function enableReader(
   api: ClusterApi,
-  { pod, run, password }: Pass,
+  { pod, run, password }: ReaderLogin,
   { database, schemas, seconds }: Pick<Preparation, 'database' | 'schemas' | 'seconds'>,
 ): Promise<string[]> {
   const script = `${LOCK_ROLE_COMMENTS}
@@ -53,7 +53,7 @@ export async function admitCarrier(
 }
 
 /** False if another call has changed the password since, whose login is then left alone. */
-export async function dismissCarrier(api: ClusterApi, { pod, run }: Pass): Promise<boolean> {
+export async function disableReader(api: ClusterApi, { pod, run }: ReaderLogin): Promise<boolean> {
   const script = `${LOCK_ROLE_COMMENTS}
     SELECT shobj_description(to_regrole('${CARRIER_USER}'), 'pg_authid')
       IS NOT DISTINCT FROM ${sqlText(run)} AS ours \\gset
@@ -65,7 +65,7 @@ export async function dismissCarrier(api: ClusterApi, { pod, run }: Pass): Promi
   return outputOf(await runScript(api, pod, 'postgres', script), pod) === 't';
 }
 
-/** Never for the superuser: even planning a count may run a function of the user's. */
+/** Must not run as the superuser: even planning a count may call a function of the user's. */
 function inventory(label: string, schemas: readonly string[]): string {
   const count = block(`DECLARE
     relation record; state text; names text[] := '{}'; states text[] := '{}';
@@ -90,44 +90,45 @@ function inventory(label: string, schemas: readonly string[]): string {
   return `${count}\nSELECT '${label} ' || current_setting('keelson.inventory');`;
 }
 
-const PLAIN =
+const PORTABLE_OPTIONS =
   '--no-owner --no-privileges --no-tablespaces --no-publications --no-subscriptions ' +
   '--no-security-labels';
-const SAY = `say() { printf '%s\\n' "$@"; }`;
+const PRINT_LINES = `say() { printf '%s\\n' "$@"; }`;
 
-// Errors are fatal among the rows, where psql would otherwise take the rest of a failed COPY for
-// commands, and tolerated around them. Each part follows only if the last was dumped whole.
+// An error is fatal in the data section, where psql would otherwise run the rest of a failed COPY
+// as commands. In the other two it is tolerated. A section starts only if the last was dumped
+// whole.
 const PARTS = `{
-  say "$KEELSON_FENCE" '\\set ON_ERROR_STOP off' && dump --section=pre-data "$@" &&
+  say "$KEELSON_CLAIM_CHECK" '\\set ON_ERROR_STOP off' && dump --section=pre-data "$@" &&
     say '\\set ON_ERROR_STOP on' && dump --section=data "$@" &&
     say "$KEELSON_COUNT_NEW" '\\set ON_ERROR_STOP off' && dump --section=post-data "$@" &&
     say '\\echo loaded true'
 }`;
 const LOAD = `${PSQL.join(' ')} --no-password --set=VERBOSITY=verbose --echo-errors --file=- 2>&1`;
 
-const CARRY_SCRIPT = `
+const COPY_SCRIPT = `
 exec </dev/null
 export PGOPTIONS="$KEELSON_OPTIONS" PGSSLMODE=require PGCONNECT_TIMEOUT=10
-old() { PGHOST=$KEELSON_HOST PGUSER=${CARRIER_USER} PGPASSWORD=$KEELSON_CARRIER_PASSWORD "$@"; }
-${SAY}
-dump() { old pg_dump --no-password ${PLAIN} --strict-names "$@"; }
+old() { PGHOST=$KEELSON_HOST PGUSER=${CARRIER_USER} PGPASSWORD=$KEELSON_READER_PASSWORD "$@"; }
+${PRINT_LINES}
+dump() { old pg_dump --no-password ${PORTABLE_OPTIONS} --strict-names "$@"; }
 say "$KEELSON_COUNT_OLD" | old ${PSQL.join(' ')} --no-password --set=VERBOSITY=terse || exit
 ${PARTS} | PGHOST=localhost PGUSER=${ANALYTICS_USER} PGPASSWORD=$KEELSON_USER_PASSWORD ${LOAD}`;
 
-const LOAD_SCRIPT = `${SAY}
-dump() { pg_restore ${PLAIN} --file=- "$@" "$KEELSON_FILE"; }
+const LOAD_SCRIPT = `${PRINT_LINES}
+dump() { pg_restore ${PORTABLE_OPTIONS} --file=- "$@" "$KEELSON_FILE"; }
 ${PARTS} | ${LOAD}`;
 
-/** Such a database may hold bytes that are valid in no encoding. */
+/** An SQL_ASCII database may hold bytes that are valid in no encoding. */
 export const ENCODING =
   "SELECT CASE getdatabaseencoding() WHEN 'SQL_ASCII' THEN 'SQL_ASCII' ELSE 'UTF8' END AS code";
 
-/** Loads a dump from its own pod, as the user. It begins with `fence`, like `carry`. */
+/** Loads a dump from its pod, as the analytics user. Stops at once if `claimCheck` fails. */
 export function loadDump(
   api: ClusterApi,
   { pod, path, host, schemas }: NonNullable<Preparation['dump']>,
   { database, password, seconds }: Preparation,
-  fence: string,
+  claimCheck: string,
 ): Promise<CommandResult> {
   return runShell(api, pod, {
     script: LOAD_SCRIPT,
@@ -135,19 +136,19 @@ export function loadDump(
     login: { host, user: ANALYTICS_USER, password, database },
     variables: {
       KEELSON_FILE: path,
-      KEELSON_FENCE: `${NO_TRANSACTION_LIMIT}\n${fence}`,
+      KEELSON_CLAIM_CHECK: `${NO_TRANSACTION_LIMIT}\n${claimCheck}`,
       KEELSON_COUNT_NEW: inventory('new', schemas),
     },
     seconds,
   });
 }
 
-/** Lines of a psql script. The load begins with `fence`, and ends there if that fails. */
-export function carry(
-  pass: Pass,
+/** A psql script that pipes pg_dump into the new copy. Stops at once if `claimCheck` fails. */
+export function copySchemas(
+  reader: ReaderLogin,
   schemas: readonly string[],
   password: string,
-  fence: string,
+  claimCheck: string,
 ): string {
   // In double quotes, no character of a pattern is special.
   const patterns = schemas.map(
@@ -156,20 +157,20 @@ export function carry(
   const variables = {
     ...Object.fromEntries(patterns),
     KEELSON_OPTIONS: SESSION_OPTIONS,
-    KEELSON_HOST: pass.host,
-    KEELSON_CARRIER_PASSWORD: pass.password,
+    KEELSON_HOST: reader.host,
+    KEELSON_READER_PASSWORD: reader.password,
     KEELSON_USER_PASSWORD: password,
-    KEELSON_FENCE: `${NO_TRANSACTION_LIMIT}\n${fence}`,
+    KEELSON_CLAIM_CHECK: `${NO_TRANSACTION_LIMIT}\n${claimCheck}`,
     KEELSON_COUNT_OLD: `${NO_TRANSACTION_LIMIT}\n${inventory('old', schemas)}`,
     KEELSON_COUNT_NEW: inventory('new', schemas),
-    KEELSON_CARRY: CARRY_SCRIPT,
+    KEELSON_COPY: COPY_SCRIPT,
   };
   return [
     ...Object.entries(variables).map(([name, value]) => setVariable(name, value)),
     ENCODING,
     '\\gset',
     '\\setenv PGCLIENTENCODING :code',
-    `\\! sh -c "$KEELSON_CARRY" carry ${patterns.map(([name]) => `--schema="$${name}"`).join(' ')}`,
+    `\\! sh -c "$KEELSON_COPY" copy ${patterns.map(([name]) => `--schema="$${name}"`).join(' ')}`,
   ].join('\n');
 }
 
@@ -204,10 +205,10 @@ export function failedStatements(output: string): string[] {
 }
 
 /**
- * Judges a carry-over by its data, since a dump that breaks off looks complete to psql. A file has
- * no counts to compare, but pg_restore fails on one that is damaged.
+ * Compares row counts, since a truncated dump looks complete to psql. A dump file has no counts to
+ * compare, but pg_restore fails on one that is damaged.
  */
-export function verifyCarried(
+export function verifyCopiedSchemas(
   { output, errors: dumpErrors }: CommandResult,
   pod: PodRef,
   file?: DumpFile,

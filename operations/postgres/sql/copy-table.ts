@@ -29,7 +29,7 @@ shift 2
 printf '%s\\n' "$reads" | PGPASSWORD=$password PGHOST=$host PGUSER=${READER} PGSSLMODE=require \\
   ${PSQL.join(' ')} --file=- | "$@"`;
 
-/** Ends one table's rows, so that a single stream can carry them all. */
+/** Ends one table's rows, so that all tables fit in one stream. */
 const END_OF_ROWS = `SELECT ${sqlText('\\.')}`;
 
 async function pipeRows(
@@ -54,7 +54,7 @@ async function pipeRows(
   outputOf(await api.exec(to, POSTGRES_CONTAINER, command, `${password}\n`), to);
 }
 
-/** Tables of one name, from different schemas, are told apart by those. */
+/** Tables that share a name get their schema's name as a prefix. */
 function sideName({ schema, tables }: TableCopy, table: Table): string {
   const isShared = tables.some((other) => other !== table && other.name === table.name);
   return `${sqlName(schema)}.${sqlName(isShared ? `${table.schema}_${table.name}` : table.name)}`;
@@ -72,7 +72,7 @@ export async function copyTables(
 
   const tables: (SideTable & Size)[] = [];
   for (const table of copy.tables) {
-    // Access that was taken away since the target stays taken away.
+    // Access that was revoked after the recovery target stays revoked.
     const today = (await findTable(api, to, database, table.qualified)) ?? table;
     const hasOwner = await ask(
       to,

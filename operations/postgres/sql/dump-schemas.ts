@@ -3,7 +3,7 @@ import type { ClusterApi, PodRef } from '../../kubernetes/api';
 import type { DumpFile, DumpRequest } from '../../session/analytics';
 import { Failure } from '../../session/failure';
 import { runScript, runShell, timedOut } from './analytics-sql';
-import { admitCarrier, dismissCarrier, ENCODING, newPass } from './copy-schemas';
+import { disableReader, enableReader, ENCODING, newReaderLogin } from './copy-schemas';
 import { outputOf, PSQL, sqlName, sqlNames } from './psql';
 
 // pg_dump reads one snapshot and syncs its file. Reading that back shows that it is whole.
@@ -32,16 +32,16 @@ export async function dumpSchemas(
   request: DumpRequest,
 ): Promise<'done' | 'overtaken'> {
   const { from, database, schemas, seconds } = request;
-  const pass = newPass(from);
-  await admitCarrier(api, pass, request);
+  const reader = newReaderLogin(from);
+  await enableReader(api, reader, request);
   const result = await runShell(api, file.pod, {
     script: DUMP_SCRIPT,
     args: schemas.map((name) => `--schema=${sqlName(name)}`),
-    login: { host: from.host, user: CARRIER_USER, password: pass.password, database },
+    login: { host: from.host, user: CARRIER_USER, password: reader.password, database },
     variables: { KEELSON_FILE: file.path, KEELSON_ENCODING: ENCODING },
     seconds,
   });
-  const wasOurs = await dismissCarrier(api, pass).catch(() => true);
+  const wasOurs = await disableReader(api, reader).catch(() => true);
   if (result.succeeded) return 'done';
   if (!wasOurs) return 'overtaken';
   if (timedOut(result))

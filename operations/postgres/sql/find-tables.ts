@@ -37,22 +37,23 @@ const LIST = `SELECT to_json(ARRAY(SELECT json_build_object(${NAME}) FROM ${TABL
   AND nspname NOT IN ('pg_catalog', 'information_schema') AND ${IS_SIDE_SCHEMA} IS NOT TRUE
   ORDER BY nspname, relname))`;
 
-const NO_NAME = /invalid name syntax|improper (relation|qualified) name|cross-database references/;
+const INVALID_NAME =
+  /invalid name syntax|improper (relation|qualified) name|cross-database references/;
 const NO_DATABASE = /FATAL: +database .* does not exist/;
 const MOST_OFFERED = 3;
 
-/** Goes by the table's own name, since a schema in common would make short names look alike. */
+/** Compares names without their schema, which would make short names look alike. */
 export function nearNames(given: string, known: readonly TableName[]): string[] {
   const unquoted = given.replaceAll('"', '');
   const typed = unquoted.slice(unquoted.indexOf('.') + 1);
   const inSchema = ({ schema }: TableName): number => Number(unquoted.startsWith(`${schema}.`));
-  const rest = known.toSorted((one, other) => inSchema(other) - inSchema(one));
+  const candidates = known.toSorted((one, other) => inSchema(other) - inSchema(one));
   const offered: TableName[] = [];
   while (offered.length < MOST_OFFERED) {
-    const names = rest.map(({ name }) => name);
+    const names = candidates.map(({ name }) => name);
     const best = nearest(typed, names);
     if (best === undefined) break;
-    offered.push(...rest.splice(names.indexOf(best), 1));
+    offered.push(...candidates.splice(names.indexOf(best), 1));
   }
   return offered.map(({ qualified }) => qualified);
 }
@@ -71,7 +72,7 @@ export async function findTable(
     const fault = `pod ${pod.name} has no database ${show(database)}`;
     throw new Failure('TargetUnreachable', `${fault}; check --database`);
   }
-  if (!result.succeeded && NO_NAME.test(result.errors)) return undefined;
+  if (!result.succeeded && INVALID_NAME.test(result.errors)) return undefined;
   const [, described] = outputOf(result, pod).split('\n');
   return described ? (JSON.parse(described) as Table) : undefined;
 }

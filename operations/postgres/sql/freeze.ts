@@ -1,5 +1,6 @@
-// Freezing revokes the owner's own right to write, and shuts a gate that its DDL must pass. Unlike
-// a change of owner, that needs no lock on any table, so no reader is blocked or has to be ended.
+// Freezing stops the analytics user's writes while its schemas are copied. It revokes the user's
+// write privileges, and also INSERT on the table `gate`, which event triggers try on each DDL
+// statement. Unlike a change of owner, that locks no table, so readers are not disturbed.
 import { ANALYTICS_USER } from '../../../core/names';
 import type { ClusterApi, PodRef } from '../../kubernetes/api';
 import type { Access } from '../../session/analytics';
@@ -17,7 +18,7 @@ import { block, outputOf, PSQL, sqlNames, sqlText } from './psql';
 
 /** A schema of the application's database, since event triggers belong to one database. */
 const GUARD = 'keelson_freeze_v1';
-/** For a transaction that is writing, before its session is ended. */
+/** How long a writing transaction may go on before its session is terminated. */
 export const WRITER_GRACE_SECONDS = 10;
 /** A copy thaws by itself when nobody has renewed its freeze for so long. */
 export const LEASE_SECONDS = 180;
@@ -26,7 +27,7 @@ const CONTENDED = /lock timeout|deadlock detected|tuple concurrently|does not ex
 
 // The empty insert checks the privilege afresh, even in an old snapshot, and leaves a lock by
 // which the transaction is known as a writer. CONCURRENTLY commits before the command ends.
-const PASS_GATE = `BEGIN
+const GATE_FUNCTION = `BEGIN
   IF session_user <> ${sqlText(ANALYTICS_USER)} THEN RETURN; END IF;
   IF tg_event = 'ddl_command_start' THEN
     IF current_query() !~* '\\mconcurrently\\M' THEN RETURN; END IF;
@@ -81,7 +82,7 @@ export function installFrozen(schemas: readonly string[], attempt: number): stri
     REVOKE ALL ON SCHEMA ${GUARD} FROM PUBLIC, ${USER}, pg_read_all_data;
     GRANT INSERT ON ${GUARD}.gate TO ${USER};
     CREATE FUNCTION ${GUARD}.pass_gate() RETURNS event_trigger LANGUAGE plpgsql
-      SET search_path = pg_catalog, pg_temp AS ${sqlText(PASS_GATE)};
+      SET search_path = pg_catalog, pg_temp AS ${sqlText(GATE_FUNCTION)};
     ${triggers.join('\n')}
     ${revoke(schemas)}`;
 }
@@ -133,7 +134,9 @@ function lease(attempt: number, seconds: number): string {
     ON CONFLICT (attempt) DO UPDATE SET ends = greatest(leases.ends, excluded.ends);`;
 }
 
-/** Leaves a session in the pod that thaws the copy when the lease ends, so a kill cannot keep it frozen. */
+/**
+ * Starts a background session that thaws the copy when the lease ends, in case Keelson is killed.
+ */
 function watchLease(attempt: number): string {
   const watch = block(`DECLARE found_one record; latest bigint; until timestamptz; BEGIN
     LOOP
@@ -152,7 +155,7 @@ function watchLease(attempt: number): string {
     \\! (printf '%s\\n' "$KEELSON_WATCH" | ${psql}) </dev/null >/dev/null 2>&1 &`;
 }
 
-/** Outlasts the transactions that are writing now. Later ones meet what has been revoked. */
+/** Waits for the transactions that are writing now. Later ones fail on the revoked privileges. */
 function drain(schemas: readonly string[], attempt: number, grace: number): string {
   const writing = `FROM pg_locks l
     WHERE database = (SELECT oid FROM pg_database WHERE datname = current_database())

@@ -1,6 +1,7 @@
-// A call claims the copy by writing its run into the record, builds in one session, and then swaps
-// the run for the result. A claim fails once there is a result, and a result needs the latest
-// claim, so nothing that comes late can touch a finished copy.
+// Prepares a new copy for the analytics user. Several processes may try at once, so a record in a
+// role's comment coordinates them. A call claims the copy by writing its `run` id there, does the
+// work, and replaces the id with the result. A claim fails once there is a result, and only the
+// latest claim may write one, so a late call cannot change a finished copy.
 import { randomBytes } from 'node:crypto';
 import type { ClusterApi, CommandResult, PodRef } from '../../kubernetes/api';
 import type { Carried, Preparation } from '../../session/analytics';
@@ -17,33 +18,33 @@ import {
   USER_ID,
 } from './analytics-sql';
 import {
-  admitCarrier,
-  carry,
-  dismissCarrier,
+  copySchemas,
+  disableReader,
+  enableReader,
   failedStatements,
   loadDump,
-  newPass,
+  newReaderLogin,
   printed,
-  verifyCarried,
+  verifyCopiedSchemas,
 } from './copy-schemas';
 import { DROP_GUARD, installFrozen } from './freeze';
 import { block, CONNECTABLE, outputOf, PSQL, sqlName, sqlText } from './psql';
 import {
-  CONFINE,
-  CREATE_KEEPER,
+  COPY_OWNER,
+  CREATE_COPY_OWNER,
   emptySchemas,
-  KEEPER,
   resetUser,
+  REVOKE_WRITES,
   ROLL_BACK_PREPARED,
 } from './revoke-writes';
 
 const RECORD_VERSION = 1;
 /** An advisory lock, held while a call builds. It only tells a live call from a dead one. */
-const BUILDING = 1801807212;
-const HELPER = 'keelson-prepare';
+const BUILD_LOCK = 1801807212;
+const APPLICATION_NAME = 'keelson-prepare';
 const NOTHING: Carried = { schemas: [], tables: 0, bytes: 0, errors: [] };
 
-interface Survey {
+interface Progress {
   readonly record: {
     readonly version: number;
     readonly run?: string;
@@ -53,7 +54,7 @@ interface Survey {
   readonly others: string[];
 }
 
-/** The backup of a copy has that copy's record, so a record says whose it is. */
+/** A record names its Cluster, since a backup of one copy brings its record into another. */
 function identity(pod: PodRef): string {
   return `${sqlText(`${pod.namespace}/`)} || current_setting('cluster_name')`;
 }
@@ -61,13 +62,13 @@ function identity(pod: PodRef): string {
 /** A role's comment is the one place that every database sees, and changes in a transaction. */
 function record(pod: PodRef): string {
   return `(SELECT record FROM (
-    SELECT shobj_description(to_regrole('${KEEPER}'), 'pg_authid')::jsonb AS record) stored
+    SELECT shobj_description(to_regrole('${COPY_OWNER}'), 'pg_authid')::jsonb AS record) stored
     WHERE record->>'copy' = ${identity(pod)})`;
 }
 
 function writeRecord(pod: PodRef, content: { run: string } | { carried: Carried }): string {
   const json = sqlText(JSON.stringify({ version: RECORD_VERSION, ...content }));
-  return `SELECT format('COMMENT ON ROLE ${KEEPER} IS %L',
+  return `SELECT format('COMMENT ON ROLE ${COPY_OWNER} IS %L',
     ${json}::jsonb || jsonb_build_object('copy', ${identity(pod)})) \\gexec`;
 }
 
@@ -75,15 +76,15 @@ function isOvertaken(pod: PodRef, run: string): string {
   return `${record(pod)}->>'run' IS DISTINCT FROM ${sqlText(run)}`;
 }
 
-/** Opens each further session. One that passed it before a new claim is ended by the claimant. */
-function fence(pod: PodRef, run: string): string {
+/** Runs first in each further session. A newer claim terminates the sessions that are past it. */
+function claimCheck(pod: PodRef, run: string): string {
   return block(`BEGIN IF ${isOvertaken(pod, run)} THEN RAISE 'overtaken'; END IF; END`);
 }
 
 function claim(pod: PodRef, run: string): string {
-  const endStrays = block(`DECLARE
+  const endOtherSessions = block(`DECLARE
     strays int[] := ARRAY(SELECT pid FROM pg_stat_activity
-      WHERE usesysid = ${USER_ID} OR application_name = '${HELPER}');
+      WHERE usesysid = ${USER_ID} OR application_name = '${APPLICATION_NAME}');
   BEGIN
     LOOP
       PERFORM pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = ANY (strays);
@@ -91,38 +92,38 @@ function claim(pod: PodRef, run: string): string {
       PERFORM pg_sleep(0.05), pg_stat_clear_snapshot();
     END LOOP;
   END`);
-  return `SELECT NOT pg_try_advisory_lock(${BUILDING}) AS busy \\gset
+  return `SELECT NOT pg_try_advisory_lock(${BUILD_LOCK}) AS busy \\gset
     ${quitIf('busy')}
     ${LOCK_ROLE_COMMENTS}
     SELECT ${record(pod)}->'carried' IS NOT NULL AS finished \\gset
     ${quitIf('finished')}
-    ${CREATE_KEEPER}
+    ${CREATE_COPY_OWNER}
     ${writeRecord(pod, { run })}
     COMMIT;
     \\echo claimed true
-    ${endStrays}
-    \\setenv PGAPPNAME ${HELPER}`;
+    ${endOtherSessions}
+    \\setenv PGAPPNAME ${APPLICATION_NAME}`;
 }
 
-function confineOthers(databases: readonly string[], fenced: string): string {
-  const script = [NO_TRANSACTION_LIMIT, fenced, ROLL_BACK_PREPARED, CONFINE].join('\n');
+function revokeWritesIn(databases: readonly string[], check: string): string {
+  const script = [NO_TRANSACTION_LIMIT, check, ROLL_BACK_PREPARED, REVOKE_WRITES].join('\n');
   const psql = `PGDATABASE="$KEELSON_DATABASE" ${PSQL.join(' ')} --set=VERBOSITY=terse`;
   const each = databases.map(
     (name) => `${setVariable('KEELSON_DATABASE', name)}
-      \\set failed \`printf '%s\\n' "$KEELSON_CONFINE" | ${psql} >&2 && echo no || echo yes\`
+      \\set failed \`printf '%s\\n' "$KEELSON_REVOKE_WRITES" | ${psql} >&2 && echo no || echo yes\`
       ${quitIf('failed')}`,
   );
-  return [setVariable('KEELSON_CONFINE', script), ...each].join('\n');
+  return [setVariable('KEELSON_REVOKE_WRITES', script), ...each].join('\n');
 }
 
-async function survey(api: ClusterApi, pod: PodRef, database: string): Promise<Survey> {
+async function readProgress(api: ClusterApi, pod: PodRef, database: string): Promise<Progress> {
   const query = `SELECT json_build_object('record', ${record(pod)},
-    'busy', EXISTS (SELECT FROM pg_locks WHERE locktype = 'advisory' AND objid = ${BUILDING}),
+    'busy', EXISTS (SELECT FROM pg_locks WHERE locktype = 'advisory' AND objid = ${BUILD_LOCK}),
     'present', EXISTS (SELECT FROM pg_database WHERE datname = ${sqlText(database)}),
     'others', ARRAY(SELECT datname FROM pg_database
       WHERE ${CONNECTABLE} AND datname <> ${sqlText(database)}));`;
   const answer = outputOf(await runScript(api, pod, 'postgres', query), pod);
-  const found = JSON.parse(answer) as Survey & { present: boolean };
+  const found = JSON.parse(answer) as Progress & { present: boolean };
   if (found.record && found.record.version !== RECORD_VERSION) {
     const fault = `pod ${pod.name} has a record of version ${found.record.version}`;
     throw new Failure('SqlFailed', `${fault}, and is left alone; use a newer Keelson`);
@@ -135,11 +136,11 @@ async function survey(api: ClusterApi, pod: PodRef, database: string): Promise<S
   );
 }
 
-function judge(
+function checkResult(
   result: CommandResult,
   pod: PodRef,
   { seconds, dump }: Preparation,
-  carries: boolean,
+  copiesSchemas: boolean,
 ): Carried {
   if (timedOut(result)) {
     throw new Failure(
@@ -148,18 +149,18 @@ function judge(
         'tables and slow materialized views from the persistent schemas',
     );
   }
-  const entangled = printed<string[]>(result.output, 'entangled');
-  if (entangled) {
+  const dependents = printed<string[]>(result.output, 'entangled');
+  if (dependents) {
     throw new Failure(
       'VerifyFailed',
       `the backup has a persistent schema, and dropping it would take data of ` +
-        `${entangled.join(', ')} along; give the persistent schema a name that the source lacks`,
+        `${dependents.join(', ')} along; give the persistent schema a name that the source lacks`,
     );
   }
   if (!result.succeeded || !/^emptied true$/m.test(result.output)) {
     throw new Failure('SqlFailed', `in pod ${pod.name}: ${result.errors}`);
   }
-  const carried = carries || dump ? verifyCarried(result, pod, dump) : NOTHING;
+  const carried = copiesSchemas || dump ? verifyCopiedSchemas(result, pod, dump) : NOTHING;
   const cascaded = (printed<string[]>(result.output, 'cascaded') ?? []).map(
     (view) => `view ${view} was dropped with the backup's own version of a persistent schema`,
   );
@@ -171,15 +172,15 @@ async function finish(
   pod: PodRef,
   { database, schemas, attempt }: Preparation,
   run: string,
-  judged: Carried,
+  checked: Carried,
   statements: readonly string[],
 ): Promise<void> {
   // A new table, so that the superuser runs no trigger or default of the user's.
-  const table = `${sqlName(judged.schemas[0] ?? '')}.keelson_left_behind_${attempt}`;
+  const table = `${sqlName(checked.schemas[0] ?? '')}.keelson_left_behind_${attempt}`;
   const keep = `CREATE TABLE ${table} AS
     SELECT unnest(ARRAY[${statements.map(sqlText).join(', ')}]) AS statement;
     ALTER TABLE ${table} OWNER TO ${USER};`;
-  const carried = statements.length > 0 ? { ...judged, leftBehind: table } : judged;
+  const carried = statements.length > 0 ? { ...checked, leftBehind: table } : checked;
   const script = `${LOCK_ROLE_COMMENTS}
     SELECT ${isOvertaken(pod, run)} AS overtaken \\gset
     ${quitIf('overtaken')}
@@ -200,38 +201,41 @@ async function build(
 ): Promise<boolean> {
   const { database, schemas, readOnly, password, from, dump, seconds } = preparation;
   const run = randomBytes(16).toString('hex');
-  const pass = from && schemas.length > 0 ? newPass(from, run) : undefined;
-  const present = pass ? await admitCarrier(api, pass, preparation) : [];
+  const reader = from && schemas.length > 0 ? newReaderLogin(from, run) : undefined;
+  const present = reader ? await enableReader(api, reader, preparation) : [];
   const script = [
     claim(pod, run),
     ROLL_BACK_PREPARED,
     DROP_GUARD,
     resetUser(preparation),
-    readOnly ? `${CONFINE}\n${confineOthers(others, fence(pod, run))}` : '',
+    readOnly ? `${REVOKE_WRITES}\n${revokeWritesIn(others, claimCheck(pod, run))}` : '',
     emptySchemas(schemas),
     '\\echo emptied true',
-    pass && present.length > 0 ? carry(pass, present, password, fence(pod, run)) : '',
+    reader && present.length > 0
+      ? copySchemas(reader, present, password, claimCheck(pod, run))
+      : '',
   ].join('\n');
   let result = await runScript(api, pod, database, script, timeLimit(seconds));
-  // Another call is at it, or has finished.
+  // Another call is preparing the copy, or has finished.
   if (result.succeeded && !/^claimed true$/m.test(result.output)) return false;
   if (dump && result.succeeded && /^emptied true$/m.test(result.output)) {
-    // The lock went with the claiming session, so the loading one takes it again.
-    const locked = `SELECT pg_advisory_lock(${BUILDING});\n${fence(pod, run)}`;
+    // The lock ended with the session that claimed, so the session that loads takes it again.
+    const locked = `SELECT pg_advisory_lock(${BUILD_LOCK});\n${claimCheck(pod, run)}`;
     const { output, errors } = await loadDump(api, dump, preparation, locked);
     result = { succeeded: true, output: `${result.output}\n${output}`, errors };
   }
   try {
-    const carried = judge(result, pod, preparation, present.length > 0);
+    const carried = checkResult(result, pod, preparation, present.length > 0);
     await finish(api, pod, preparation, run, carried, failedStatements(result.output));
   } catch (error) {
-    if (dump && (await survey(api, pod, database)).record?.run !== run) return false;
-    // Two calls that start together both set the carrier's password, and the loser's may last.
-    if (pass && !(await dismissCarrier(api, pass).catch(() => true))) return true;
+    if (dump && (await readProgress(api, pod, database)).record?.run !== run) return false;
+    // Two calls that start together both set the reader's password, and the loser's may be the one
+    // that stays.
+    if (reader && !(await disableReader(api, reader).catch(() => true))) return true;
     throw error;
   }
-  // The password expires anyway, so an old copy that is away does not fail a finished one.
-  if (pass) await dismissCarrier(api, pass).catch(() => false);
+  // The password expires anyway, so an unreachable old copy must not fail a finished new one.
+  if (reader) await disableReader(api, reader).catch(() => false);
   return false;
 }
 
@@ -241,7 +245,7 @@ export async function prepareCopy(
   preparation: Preparation,
 ): Promise<Carried | 'busy'> {
   for (let builds = 0, again = true; ; builds++) {
-    const { record: found, busy, others } = await survey(api, pod, preparation.database);
+    const { record: found, busy, others } = await readProgress(api, pod, preparation.database);
     if (found?.carried) return found.carried;
     if (busy || !again || builds === 2) return 'busy';
     again = await build(api, pod, preparation, others);

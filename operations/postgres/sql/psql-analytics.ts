@@ -13,7 +13,7 @@ import { freeze, LEASE_SECONDS, renewFreeze, thaw, WRITER_GRACE_SECONDS } from '
 import { prepareCopy } from './prepare-copy';
 import { outputOf } from './psql';
 
-const RENEWALS_A_LEASE = 9;
+const RENEWALS_PER_LEASE = 9;
 
 export class PsqlAnalytics implements Analytics {
   constructor(
@@ -32,11 +32,11 @@ export class PsqlAnalytics implements Analytics {
   async prepare(pod: PodRef, preparation: Preparation): Promise<Carried | 'busy'> {
     const { api, leaseSeconds } = this;
     const { from, attempt } = preparation;
-    // If these fail for long, `keepFrozen` says so.
+    // If renewals keep failing, the copy thaws, and `keepFrozen` reports that.
     const renew = async (): Promise<unknown> =>
       from && renewFreeze(api, from.pod, preparation, attempt, leaseSeconds).catch(() => false);
     await renew();
-    const timer = setInterval(() => void renew(), (leaseSeconds * 1000) / RENEWALS_A_LEASE);
+    const timer = setInterval(() => void renew(), (leaseSeconds * 1000) / RENEWALS_PER_LEASE);
     return prepareCopy(api, pod, preparation).finally(() => clearInterval(timer));
   }
 

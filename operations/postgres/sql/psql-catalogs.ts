@@ -135,8 +135,8 @@ export class PsqlCatalogs implements Catalogs {
     const found: string[] = [];
     for (const database of await this.databases(pod)) {
       const list = (): Promise<{ name: string }[]> => this.rows(pod, UNLOGGED, database);
-      // A damaged database is a reason to restore, and must not prevent it. It is the one at fault
-      // if the server answers and it fails again.
+      // A damaged database is a reason to restore, and must not prevent it. It counts as damaged if
+      // the query fails twice while the server answers.
       const tables = await list().catch(async () => {
         await this.databases(pod);
         return list().catch(() => [{ name: '*' }]);
@@ -196,7 +196,7 @@ export class PsqlCatalogs implements Catalogs {
     return JSON.parse(await this.run(pod, json, database)) as Row[];
   }
 
-  /** It waits for no replica, since those may be restarting. */
+  /** Does not wait for standbys, since those may be restarting. */
   private async run(pod: PodRef, script: string, database = 'postgres'): Promise<string> {
     const local = `SET synchronous_commit = local;\n${script}`;
     return outputOf(await runScript(this.api, pod, database, local), pod);

@@ -34,7 +34,7 @@ export const CONNECTABLE = 'datallowconn AND datconnlimit <> -2';
 const UNAVAILABLE = /connection to server|server closed the connection|terminating connection/;
 const PERMANENT = /FATAL: +database .* does not exist/;
 
-/** Runs a script as the superuser. A server that cannot answer is unknown, like an API error. */
+/** Runs SQL as the superuser. Throws a retryable error if the server does not answer. */
 export async function runSql(
   api: ClusterApi,
   pod: PodRef,
@@ -61,7 +61,7 @@ export async function runSql(
 
 export function outputOf(result: CommandResult, pod: PodRef): string {
   if (result.succeeded) return result.output;
-  // Only a signal ends a command without a word, as when its pod is deleted.
+  // Only a signal ends a command without a message, as when its pod is deleted.
   if (!result.errors) throw new ApiError(0, `a command in pod ${pod.name} was interrupted`);
   throw new Failure('SqlFailed', `in pod ${pod.name}: ${result.errors}`);
 }

@@ -2,10 +2,15 @@ import type { Access } from '../../session/analytics';
 import { USER, USER_ID, WRITE_GRANTS } from './analytics-sql';
 import { block, sqlName, sqlNames, sqlText } from './psql';
 
-/** Cannot log in. It inherits what the user owned in the source, and bears the copy's record. */
-export const KEEPER = 'keelson_copy';
+/**
+ * A NOLOGIN role that takes over what the user owned in the source. Its comment is the copy's
+ * record.
+ */
+export const COPY_OWNER = 'keelson_copy';
 
-/** What the source's role of the same name was, beyond its grants, and what it must not read. */
+/**
+ * Resets the attributes and settings that the user had in the source, and removes all credentials.
+ */
 export function resetUser({ database, schemas, readOnly }: Access): string {
   const disown = `
     ALTER ROLE ${USER} NOSUPERUSER NOCREATEDB NOCREATEROLE NOREPLICATION;
@@ -42,9 +47,9 @@ export function dropUserMapping(row: string): string {
     CASE ${row}.umuser WHEN 0 THEN 'PUBLIC' ELSE quote_ident(${row}.usename) END, ${row}.srvname)`;
 }
 
-/** Takes every way to write in one database. Not DROP OWNED, which also drops row policies. */
-export const CONFINE = block(`DECLARE found_one record; BEGIN
-  REASSIGN OWNED BY ${USER} TO ${KEEPER};
+/** Revokes every way to write in one database. DROP OWNED would also drop row security policies. */
+export const REVOKE_WRITES = block(`DECLARE found_one record; BEGIN
+  REASSIGN OWNED BY ${USER} TO ${COPY_OWNER};
   -- Only its grantor can revoke a grant that was passed on, but it falls with the grant option.
   FOR found_one IN SELECT * FROM (${WRITE_GRANTS}) grants WHERE grantable AND NOT owned LOOP
     EXECUTE format('REVOKE GRANT OPTION FOR %s ON %s FROM %s CASCADE',
@@ -70,13 +75,13 @@ export const CONFINE = block(`DECLARE found_one record; BEGIN
   END LOOP;
 END`);
 
-/** Nobody will ever finish one that came with the backup, and it holds its locks until then. */
+/** A prepared transaction that came with the backup would hold its locks forever. */
 export const ROLL_BACK_PREPARED = `SELECT format('ROLLBACK PREPARED %L', gid)
   FROM pg_prepared_xacts WHERE database = current_database() \\gexec`;
 
 /**
- * Replaces the schemas with empty ones, all at once and before anything is carried. Prints the
- * views elsewhere that CASCADE took, and keeps everything if it would take a table's data.
+ * Replaces the schemas with empty ones, in one transaction. Prints the views in other schemas that
+ * CASCADE dropped. Rolls back if it would drop a table or a column in another schema.
  */
 export function emptySchemas(schemas: readonly string[]): string {
   if (schemas.length === 0) return '';
@@ -102,8 +107,8 @@ export function emptySchemas(schemas: readonly string[]): string {
     COMMIT;`;
 }
 
-export const CREATE_KEEPER = block(`BEGIN
-  IF to_regrole(${sqlText(KEEPER)}) IS NULL THEN
-    CREATE ROLE ${KEEPER} NOLOGIN IN ROLE pg_read_all_data;
+export const CREATE_COPY_OWNER = block(`BEGIN
+  IF to_regrole(${sqlText(COPY_OWNER)}) IS NULL THEN
+    CREATE ROLE ${COPY_OWNER} NOLOGIN IN ROLE pg_read_all_data;
   END IF;
 END`);

@@ -56,7 +56,7 @@ function restrict(schema: string, { name, owner, rowSecurity, forced }: SideTabl
     rowSecurity && `ALTER TABLE ${name} ENABLE ROW LEVEL SECURITY`,
     forced && `ALTER TABLE ${name} FORCE ROW LEVEL SECURITY`,
     role && `ALTER TABLE ${name} OWNER TO ${role}; GRANT USAGE ON SCHEMA ${schema} TO ${role}`,
-    // Or its owner would find it empty, and be told nothing.
+    // Otherwise the owner would see an empty table instead of an error.
     role && forced && `REVOKE SELECT ON ${name} FROM ${role}`,
   ].filter((statement) => typeof statement === 'string');
 }

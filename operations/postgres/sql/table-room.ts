@@ -10,7 +10,7 @@ export interface Size {
   readonly bytes: number;
 }
 
-/** Of the values, since a table's files also hold its dead rows, and lack columns added later. */
+/** Measures the values, since a table's files also hold dead rows, and lack columns added later. */
 export function sizeQuery({ qualified, columns }: Table): string {
   const values = columns.map(({ name }) => `coalesce(sum(pg_column_size(${sqlName(name)})), 0)`);
   const headers = `count(*) * ${32 + 2 * columns.length}`;
@@ -25,7 +25,7 @@ export interface Destination {
   readonly tablespacePath: string;
   /** A publication covers every table, however new. */
   readonly published: boolean;
-  /** That, or a slot's plugin knows no publications, and so takes every table. */
+  /** A slot will decode the new tables: they are published, or its plugin ignores publications. */
   readonly decoded: boolean;
   readonly logicalSlots: number;
   /** The logical slot that `max_slot_wal_keep_size` would give up first, and after how much WAL. */

@@ -38,7 +38,7 @@ test('a drill is not called verified for a new check, and runs it within its lif
   });
 });
 
-test('a changed check is run on a backup that was proved before the latest, too', async () => {
+test('a changed check is run on a backup that was verified before the latest, too', async () => {
   const k8s = await deployed();
   const { backup } = await sync(k8s, DRILL);
   newBackup(k8s);
@@ -49,7 +49,7 @@ test('a changed check is run on a backup that was proved before the latest, too'
   expect(await isDue(k8s, { ...changed, backup })).toBe(false);
 });
 
-test('a proof that does not say which checks it passed counts only without checks', async () => {
+test('a verification that does not say which checks it passed counts only without checks', async () => {
   const k8s = await deployed();
   await sync(k8s, DRILL);
   const older = JSON.stringify({ ...stateOf(k8s, DRILL), provedWith: undefined });
@@ -66,7 +66,7 @@ test('a new check of a serving replica is run, and its failure leaves the copy i
   expectWritable(k8s, cluster);
 });
 
-test('--now runs a drill again, and a failure then cancels the earlier proof', async () => {
+test('--now runs a drill again, and a failure then cancels the earlier verification', async () => {
   const k8s = await deployed();
   await sync(k8s, DRILL);
   expect((await syncNow(k8s, DRILL))!.state).toBe('verified');

@@ -107,12 +107,12 @@ class History {
     return syncReplicas(sessionOn(this.k8s, intercept), this.plan);
   }
 
-  /** It comes to rest, and until time passes nothing more is due. */
+  /** Syncing ends, and nothing more is due until time passes. */
   async settle(intercept = directly): Promise<void> {
     const summaries = await this.sync(intercept);
     for (const { state, note } of summaries) assert(state !== 'unknown', note);
     const { now } = this.k8s;
-    // A run ends one attempt, so one that it took over may leave a newer wish behind.
+    // A run finishes one attempt, so after one that it resumed, a newer one may be due.
     const isDueByItsOwnWord = summaries.some(({ nextLookAt }) => Date.parse(nextLookAt!) <= now);
     const graceIsOver = this.plans.some((plan) => this.stateRecorder.hasGraceOver(plan));
     const session = sessionOn(this.k8s.snapshot(), async (call, effect) => {

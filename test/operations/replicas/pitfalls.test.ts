@@ -151,7 +151,7 @@ test('a long grace never leaves more than three copies', async () => {
   expect(copiesOf(k8s, DEV)).toHaveLength(3);
 });
 
-test('each refresh carries the schemas anew', async () => {
+test('each refresh copies the schemas again', async () => {
   const k8s = await deployed();
   for (let round = 0; round < 3; round++) {
     newBackup(k8s);

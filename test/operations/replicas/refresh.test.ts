@@ -61,7 +61,7 @@ describe('waiting', () => {
     expect(await isDue(k8s, DEV)).toBe(false);
   });
 
-  test('a hole in the WAL is waited for while it may close, and then fails', async () => {
+  test('a gap in the WAL is waited for while it may close, and then fails', async () => {
     const k8s = await deployed();
     newWal(k8s);
     newWal(k8s);
@@ -198,7 +198,7 @@ describe('a refresh that goes wrong', () => {
     }
   });
 
-  test('by the deletion of the new copy brings back the one in its grace', async () => {
+  test('by the deletion of the new copy brings back the one in its grace period', async () => {
     const k8s = await stale();
     await sync(k8s, DBT);
     const [old, fresh] = copiesOf(k8s, DBT);
@@ -222,7 +222,7 @@ describe('a refresh that goes wrong', () => {
   });
 });
 
-test('two passing errors, a long recovery apart, do not end a run', async () => {
+test('two transient errors, a long recovery apart, do not end a run', async () => {
   const k8s = await deployed();
   await killAt(k8s, /^list Pod/, syncing(DEV));
   k8s.faults.recoverySeconds = 120;

@@ -51,7 +51,7 @@ test('a failure has its reason, and leaves out what is unknown', async () => {
   });
 });
 
-test('a check that fails is named, and its backup is not proved', async () => {
+test('a check that fails is named, and its backup is not verified', async () => {
   const k8s = await deployed();
   const summary = await sync(k8s, { ...DRILL, checks: [{ sql: 'SELECT nonsense' }] });
   expect(summary).toMatchObject({ state: 'failed', backup: undefined });

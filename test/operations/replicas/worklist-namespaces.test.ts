@@ -126,7 +126,7 @@ test('a mass removal that no lock saw needs a consent, which serves once', async
   const consenting = rendered([], undefined, withWorklist(printedConsent(refused.message)));
   expect(await tearDown(consenting)).toEqual(NAMES);
   apply();
-  await expect(tearDown(consenting)).rejects.toThrow('3 of its 3 namespaces would go');
+  await expect(tearDown(consenting)).rejects.toThrow('3 of its 3 namespaces would be deleted');
 });
 
 test('one that was consented to in the file needs no second consent', async () => {

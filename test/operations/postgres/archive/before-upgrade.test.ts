@@ -9,7 +9,7 @@ const run = (timeline: number, from: number, to = from) => ({
 const backup: any = { beginWal: wal(1, 6), endWal: wal(1, 6), segmentBytes: 2 ** 24 };
 const listing = (more: object): any => ({ backups: [backup], ...more });
 
-test("the old major's last segment does not pass for a hole", () => {
+test("the old major's last segment is not taken for a gap", () => {
   const stored = listing({ wal: [run(1, 5, 8), run(3, 4)] });
   expect(reachOf(stored, backup).broken).toBe(true);
   expect(reachOf(withoutWalOfOldMajor(stored), backup)).toMatchObject({

@@ -119,7 +119,7 @@ test('a backup on a branch that a failover abandoned does not lead to today', ()
   expect([0, 1, 2].map(leads)).toEqual([true, true, false]);
 });
 
-test('a newer timeline whose history file is missing counts as a hole', () => {
+test('a newer timeline whose history file is missing counts as a gap', () => {
   const { listing, backup } = archiveOf(
     16 * MIB,
     [
