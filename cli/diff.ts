@@ -4,12 +4,12 @@ import { show, UserError } from '../core/problem';
 import { suggest } from '../core/suggest';
 import { decode } from '../project/files/decode';
 import { blocks, type Change, type Risk, RISKS, worstFirst } from '../review/change';
-import { compareAccounts, unseenRemoval } from '../review/compare-accounts';
+import { compareAccounts, unseenRemoval } from '../review/compare-bases';
 import { formatMarkdown, formatText, MARKDOWN_LIMIT, toJson } from '../review/format';
 import { codeBlock, printable } from '../review/format/escape';
 import { readPlan } from '../review/preview/plan';
 import { mergePreview } from '../review/pulumi-preview';
-import { type Pair, readSides } from '../review/sources/read-sides';
+import { type Pair, readSides } from '../review/sources/read-pairs';
 import { ANSWER_IS_NO, type Format, progress } from './output';
 
 export interface DiffOptions {

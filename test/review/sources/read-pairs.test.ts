@@ -1,8 +1,8 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { synthesize } from '../../../project/synth/synth';
-import { compareAccounts } from '../../../review/compare-accounts';
-import { readSides, type SidesRequest } from '../../../review/sources/read-sides';
+import { compareAccounts } from '../../../review/compare-bases';
+import { readSides, type SidesRequest } from '../../../review/sources/read-pairs';
 import { scratchFolders, writeFiles } from '../../support/folders';
 import { environment, repository, WITH_USERS } from '../../support/repository';
 import { SMALL } from '../../support/small-environment';
