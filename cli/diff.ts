@@ -4,12 +4,12 @@ import { show, UserError } from '../core/problem';
 import { suggest } from '../core/suggest';
 import { decode } from '../project/files/decode';
 import { blocks, type Change, type Risk, RISKS, worstFirst } from '../review/change';
-import { compareAccounts, unseenRemoval } from '../review/compare-bases';
+import { compareBases, unseenRemoval } from '../review/compare-bases';
 import { formatMarkdown, formatText, MARKDOWN_LIMIT, toJson } from '../review/format';
 import { codeBlock, printable } from '../review/format/escape';
 import { readPlan } from '../review/preview/plan';
 import { mergePreview } from '../review/pulumi-preview';
-import { type Pair, readSides } from '../review/sources/read-pairs';
+import { type Pair, readPairs } from '../review/sources/read-pairs';
 import { ANSWER_IS_NO, type Format, progress } from './output';
 
 export interface DiffOptions {
@@ -79,10 +79,10 @@ export async function diff(
 ): Promise<void> {
   const failOn = failingRisks(options.failOn);
   const previews = await Promise.all([...new Set(pulumiPreview)].map(readPreview));
-  const pairs = await readSides({ base, head, env, tree }, process.cwd());
+  const pairs = await readPairs({ base, head, env, tree }, process.cwd());
   const ours = pairs.flatMap((pair) => [
     ...pair.dropped.map((entry) => unseenRemoval(pair.name, entry)),
-    ...compareAccounts(pair.bases, pair.head),
+    ...compareBases(pair.bases, pair.head),
   ]);
   const changes = worstFirst(
     previews.reduce<Change[]>(

@@ -3,20 +3,16 @@ import type { Change } from './change';
 import { compare } from './compare';
 
 /**
- * Compares with the first account of the base. Should another be the one that is deployed, its
- * dangers must not be missed, so they are added.
+ * Compares the head with the first base. Another base may be the one that is deployed, so its
+ * unsafe changes are added.
  */
-export function compareAccounts([base, ...others]: readonly Side[], head?: Side): Change[] {
+export function compareBases([base, ...others]: readonly Side[], head?: Side): Change[] {
   const key = ({ object, risk, consent }: Change): string => `${risk} ${object} ${consent}`;
   const changes = compare(base, head);
   for (const other of others) {
     const known = new Set(changes.map(key));
-    // A tree of an earlier release says nothing of bundles, so even their safe changes are news.
-    const isNews = (change: Change): boolean =>
-      !known.has(key(change)) &&
-      (change.risk !== 'safe' ||
-        (!base?.facts && !changes.some(({ object }) => object === change.object)));
-    changes.push(...compare(other, head).filter(isNews));
+    const isNew = (change: Change): boolean => change.risk !== 'safe' && !known.has(key(change));
+    changes.push(...compare(other, head).filter(isNew));
   }
   return changes;
 }

@@ -74,7 +74,7 @@ export function synth(folder: string, count: number, edited = true): Contender {
   };
 }
 
-/** Of two files, so both sides are rendered. One database gets a new minor version. */
+/** Of two files, so base and head are both rendered. One database gets a new minor version. */
 export function diff(folder: string, count: number): Contender {
   return {
     what: `diff ${count}`,

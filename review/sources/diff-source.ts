@@ -81,7 +81,7 @@ export function resolveSources(
     return [resolve(base, project), head === undefined ? WORKING_TREE : resolve(head, project)];
   }
   if (head !== undefined) {
-    throw new UserError(`${show(base)} names both sides already; leave out ${show(head)}`);
+    throw new UserError(`${show(base)} names both base and head already; leave out ${show(head)}`);
   }
   const [start, end] = [commitOf(from, project), commitOf(to ?? 'HEAD', project)];
   const commit = dots === '..' ? start.commit : project.git.mergeBase(start.commit, end.commit);

@@ -1,16 +1,21 @@
-// Pairs the environments of two sources, and decides what stands for each side.
+// Pairs each environment of the base with its counterpart in the head.
 import * as path from 'node:path';
 import type { Side } from '../../charts/environment/side';
 import { show, UserError } from '../../core/problem';
 import { suggest } from '../../core/suggest';
 import { STACKS_FOLDER } from '../../project/files/load-environment';
 import { findProject, type Project, resolveSources, type Source } from './diff-source';
-import { droppedEntries, mendBase } from './mend-base';
-import { type Entry, type OpenSource, type Places, withSource } from './read-source';
+import { replaceInvalidBase } from './invalid-base';
+import {
+  type Entry,
+  ofKind,
+  type OpenSource,
+  type Places,
+  sameEnvironment,
+  withSource,
+} from './read-source';
 
-const EARLIER_STATES = 3;
-
-export interface SidesRequest {
+export interface PairsRequest {
   readonly base: string;
   readonly head?: string;
   readonly env?: readonly string[];
@@ -21,10 +26,10 @@ export interface Pair {
   readonly name: string;
   /** Its name under `stacks/`. */
   readonly stack?: string;
-  /** Accounts of what is deployed, the most trusted first. None if the environment is new. */
+  /** What may be deployed, the most trusted first. None if the environment is new. */
   readonly bases: readonly Side[];
   readonly head?: Side;
-  /** With a base that cannot be rendered at all: the entries that the head no longer has. */
+  /** Entries of a base that cannot be rendered, which the head no longer has. */
   readonly dropped: readonly string[];
   /** Where the comparison is not quite the one that was asked for. */
   readonly notes: readonly string[];
@@ -41,15 +46,6 @@ interface Group {
   readonly name: string;
   readonly base: readonly Entry[];
   readonly head: readonly Entry[];
-}
-
-const ofKind = (entries: readonly Entry[], kind: Entry['kind']): Entry | undefined =>
-  entries.find((entry) => entry.kind === kind);
-
-/** A file that cannot be run tells only its name under `stacks/`. */
-function sameEnvironment(one: Entry, other: Entry): boolean {
-  const nameless = [one, other].some(({ kind, evaluated }) => kind === 'file' && !evaluated);
-  return nameless && one.stack && other.stack ? one.stack === other.stack : one.name === other.name;
 }
 
 function groups({ base, head }: Context): Group[] {
@@ -79,12 +75,14 @@ function narrowed(all: readonly Group[], wanted: readonly string[] = []): Group[
     [...base, ...head].flatMap(({ name, stack }) => [name, stack ?? name]);
   const known = [...new Set(all.flatMap(names))];
   for (const name of wanted.filter((word) => !known.includes(word))) {
-    throw new UserError(`--env: neither side has ${show(name)}; ${suggest(name, known)}`);
+    throw new UserError(
+      `--env: neither the base nor the head has ${show(name)}; ${suggest(name, known)}`,
+    );
   }
   return all.filter((group) => !wanted.length || names(group).some((is) => wanted.includes(is)));
 }
 
-/** The head is what its author wrote, so a tree stands in only where there never was a file. */
+/** The head is what its author wrote, so a tree is used only where there never was a file. */
 function headEntry({ name, ...group }: Group, { base, head }: Context): Entry | undefined {
   const files = group.head.filter(({ kind }) => kind === 'file');
   if (files.length > 1) {
@@ -99,80 +97,37 @@ function headEntry({ name, ...group }: Group, { base, head }: Context): Entry | 
   return group.base.length > 0 || !hasFiles ? group.head[0] : undefined;
 }
 
-async function earlierSide(
-  broken: Entry,
-  { base, project, places }: Context,
-): Promise<{ side: Side; commit: string } | undefined> {
-  if (base.kind !== 'commit') return undefined;
-  const stacks = path.join(project.root, STACKS_FOLDER);
-  for (const commit of project.git.earlierStates(base.commit, stacks, EARLIER_STATES)) {
-    const side = await withSource({ ...base, commit }, project, places, async ({ entries }) => {
-      const same = entries.filter((entry) => sameEnvironment(entry, broken));
-      return ofKind(same, 'file')?.read().side;
-    });
-    if (side) return { side, commit };
-  }
-  return undefined;
-}
-
-async function standIns(
-  broken: Entry,
-  headInput: unknown,
-  context: Context,
-): Promise<{ bases: Side[]; dropped: string[]; outcome: string }> {
-  const { evaluated } = broken;
-  const mended =
-    evaluated && headInput ? mendBase(evaluated, headInput, context.base.root) : undefined;
-  const earlier = await earlierSide(broken, context);
-  const used = [
-    mended && `the base with the head's ${mended.borrowed.join(', ')}, which you must check by eye`,
-    earlier && `the earlier commit ${earlier.commit.slice(0, 10)}`,
-  ].filter(Boolean);
-  const bases = [mended, earlier].flatMap((found) => found?.side ?? []);
-  if (bases.length > 0) {
-    return { bases, dropped: [], outcome: `Compared instead with ${used.join(', and with ')}.` };
-  }
-  const outcome = 'So every object is shown as new, and a loss may go unseen: review it by eye.';
-  return { bases, dropped: droppedEntries(evaluated?.input, headInput), outcome };
-}
-
 /**
- * One Keelson renders both sides, so only a committed tree shows what an upgrade of Keelson
- * changes. It may be stale, though, so the file is kept as a second account.
+ * One Keelson renders base and head, so only a committed tree shows what an upgrade of Keelson
+ * changes. It may be stale, though, so the file is kept as a second base.
  */
 async function pair(group: Group, entry: Entry | undefined, context: Context): Promise<Pair> {
   const { label } = context.base;
-  const head = entry?.read().side;
+  const head = entry?.read().state;
   const [tree, file] = [ofKind(group.base, 'tree'), ofKind(group.base, 'file')];
   const [committed, rendered] = [tree?.read(), file?.read()];
   if (committed?.fault && !file) throw new UserError(`${label}: ${committed.fault}`);
   // A folder may have been copied to any name, so its name is no sign of a rename.
-  const name = (entry?.kind === 'tree' ? rendered?.side?.name : head?.name) ?? group.name;
-  const bases = [committed?.side && { ...committed.side, name }, rendered?.side].flatMap(
-    (side) => side ?? [],
+  const name = (entry?.kind === 'tree' ? rendered?.state?.name : head?.name) ?? group.name;
+  const bases = [committed?.state && { ...committed.state, name }, rendered?.state].flatMap(
+    (state) => state ?? [],
   );
   const notes: string[] = [];
   const dropped: string[] = [];
   if (committed?.fault) notes.push(`${label}: ${committed.fault}\nIts file is used instead.`);
   if (file && rendered?.fault) {
-    const found = committed?.side
+    const found = committed?.state
       ? { bases: [], dropped: [], outcome: 'Compared instead with its committed tree.' }
-      : await standIns(file, entry?.evaluated?.input, context);
+      : await replaceInvalidBase(file, entry?.evaluated?.input, context);
     bases.push(...found.bases);
     dropped.push(...found.dropped);
     notes.push(`${label}: ${rendered.fault}\n${found.outcome}`);
-  }
-  if (head && bases.length > 0 && !(head.facts && bases.some(({ facts }) => facts))) {
-    notes.push(
-      `${name}: an earlier Keelson wrote the tree, so the versions of CloudNativePG and ` +
-        'cert-manager are not compared; run "keelson synth".',
-    );
   }
   const stack = (entry ?? file ?? tree)?.stack;
   return { name, stack, bases, head: head && { ...head, name }, dropped, notes };
 }
 
-async function pairs(context: Context, request: SidesRequest): Promise<Pair[]> {
+async function pairs(context: Context, request: PairsRequest): Promise<Pair[]> {
   const { base, head } = context;
   const all = groups(context);
   if (all.length === 0) {
@@ -186,7 +141,9 @@ async function pairs(context: Context, request: SidesRequest): Promise<Pair[]> {
     base.kind === 'commit' &&
     !ofKind([...base.entries, ...head.entries], 'tree')
   ) {
-    throw new UserError(`--tree: neither side has a rendered environment in ${request.tree}`);
+    throw new UserError(
+      `--tree: neither the base nor the head has a rendered environment in ${request.tree}`,
+    );
   }
   const chosen = narrowed(all, request.env).map((group) => ({
     group,
@@ -209,8 +166,8 @@ async function pairs(context: Context, request: SidesRequest): Promise<Pair[]> {
   return result;
 }
 
-/** Reads both sides of every environment that is asked for. Writes only to a temporary folder. */
-export async function readSides(request: SidesRequest, cwd: string): Promise<Pair[]> {
+/** Reads base and head of each environment that is asked for. Writes only to a temporary folder. */
+export async function readPairs(request: PairsRequest, cwd: string): Promise<Pair[]> {
   const project = findProject(cwd);
   const [base, head] = resolveSources(request.base, request.head, project);
   const inRepository = (place: string): boolean =>

@@ -23,7 +23,7 @@ export interface Entry {
   readonly read: () => Reading;
 }
 
-type Reading = { side: Side; fault?: never } | { side?: never; fault: string };
+type Reading = { state: Side; fault?: never } | { state?: never; fault: string };
 
 export interface OpenSource {
   readonly root: string;
@@ -39,6 +39,15 @@ export interface Places {
   readonly file?: string;
 }
 
+export const ofKind = (entries: readonly Entry[], kind: Entry['kind']): Entry | undefined =>
+  entries.find((entry) => entry.kind === kind);
+
+/** A file that cannot be run tells only its name under `stacks/`. */
+export function sameEnvironment(one: Entry, other: Entry): boolean {
+  const nameless = [one, other].some(({ kind, evaluated }) => kind === 'file' && !evaluated);
+  return nameless && one.stack && other.stack ? one.stack === other.stack : one.name === other.name;
+}
+
 function faultOf(error: unknown, root: string): string {
   if (!(error instanceof UserError)) throw error;
   return error.message.replaceAll(root + path.sep, '');
@@ -48,7 +57,7 @@ function lazily(root: string, read: () => Side): () => Reading {
   let reading: Reading | undefined;
   return () => {
     try {
-      return (reading ??= { side: read() });
+      return (reading ??= { state: read() });
     } catch (error) {
       return (reading = { fault: faultOf(error, root) });
     }

@@ -34,8 +34,8 @@ function readText(file: string): string {
   }
 }
 
-function readJsonFile<T>(file: string, format: z.ZodType<T>): T | undefined {
-  return fs.existsSync(file) ? parseStored(readText(file), format, file) : undefined;
+function readJsonFile<T>(file: string, format: z.ZodType<T>): T {
+  return parseStored(readText(file), format, file);
 }
 
 function readYaml<T>(file: string, format: z.ZodType<T>, lacking: string): T[] {
@@ -68,10 +68,10 @@ function objectsIn(folder: string): Manifest[] {
     });
 }
 
-/** By either file, since a copy may lose the hidden one and an earlier release wrote no facts. */
+/** By either file, since a copy may lose the hidden one. */
 export function isTree(folder: string): boolean {
   const has = (file: string): boolean => fs.existsSync(path.join(folder, file));
-  return has(INDEX) || (has(KUSTOMIZATION) && (has(FACTS_FILE) || has('namespaces/objects.yaml')));
+  return has(INDEX) || (has(KUSTOMIZATION) && has(FACTS_FILE));
 }
 
 export function treesBelow(parent: string): string[] {
@@ -83,9 +83,9 @@ export function treesBelow(parent: string): string[] {
 /** Its name under `stacks/`, if it was rendered from there. */
 export function stackOfTree(folder: string): string | undefined {
   try {
-    return readJsonFile(path.join(folder, INDEX), indexFormat)?.stack;
+    return readJsonFile(path.join(folder, INDEX), indexFormat).stack;
   } catch {
-    // It only helps to find the other side, which the folder's name does as well.
+    // It only helps to pair base and head, which the folder's name does as well.
     return undefined;
   }
 }

@@ -1,8 +1,8 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { synthesize } from '../../../project/synth/synth';
-import { compareAccounts } from '../../../review/compare-bases';
-import { readSides, type SidesRequest } from '../../../review/sources/read-pairs';
+import { compareBases } from '../../../review/compare-bases';
+import { readPairs, type PairsRequest } from '../../../review/sources/read-pairs';
 import { scratchFolders, writeFiles } from '../../support/folders';
 import { environment, repository, WITH_USERS } from '../../support/repository';
 import { SMALL } from '../../support/small-environment';
@@ -14,12 +14,13 @@ const withOrders = (settings: object, others = {}) =>
   environment({ databases: { ...others, orders: { ...SMALL.databases.orders, ...settings } } });
 const synth = (top: string, out = 'manifests') => synthesize([], top, path.join(top, out));
 
-async function review(cwd: string, base: string, more: Partial<SidesRequest> = {}) {
-  const pairs = await readSides({ base, ...more }, cwd);
-  const changes = pairs.flatMap(({ bases, head }) => compareAccounts(bases, head));
+async function review(cwd: string, base: string, more: Partial<PairsRequest> = {}) {
+  const pairs = await readPairs({ base, ...more }, cwd);
+  const changes = pairs.flatMap(({ bases, head }) => compareBases(bases, head));
   return {
     names: pairs.map(({ name }) => name),
     changes: changes.map(({ risk, object }) => `${risk} ${object}`),
+    dropped: pairs.flatMap(({ dropped }) => dropped),
     notes: pairs.flatMap(({ notes }) => notes).join('\n'),
   };
 }
@@ -51,7 +52,7 @@ describe('a rendered folder', () => {
     await expect(review(top, 'manifests/test')).rejects.toThrow(/no environment named "test"/);
   });
 
-  test("may lack facts and hold upstream's files, which are not ours", async () => {
+  test("may hold upstream's files, which are not ours", async () => {
     const top = await rendered();
     const list = 'manifests/test/cloudnative-pg/kustomization.yaml';
     const mirrored = fs
@@ -63,9 +64,15 @@ describe('a rendered folder', () => {
       ['manifests/test/cloudnative-pg/upstream/a.yaml']:
         '{ apiVersion: v1, kind: Pod, metadata: { name: a } }',
     });
+    expect(await review(top, 'manifests')).toMatchObject({ changes: [], notes: '' });
+  });
+
+  test('is refused without review.json', async () => {
+    const top = await rendered();
     fs.rmSync(path.join(top, 'manifests/test/review.json'));
-    const { changes, notes } = await review(top, 'manifests');
-    expect([changes, notes]).toEqual([[], expect.stringContaining('an earlier Keelson')]);
+    await expect(review(top, 'manifests')).rejects.toThrow(
+      /review.json .* missing; .*"keelson synth"/,
+    );
   });
 
   test.each([
@@ -158,7 +165,7 @@ describe('a committed tree', () => {
     commit({ [FILE]: environment() });
     expect((await review(top, 'main')).changes).toEqual([]);
     expect((await review(top, 'main', { tree: 'clusters' })).changes).toContain(LOSS);
-    await expect(review(top, 'main', { tree: 'typo' })).rejects.toThrow('--tree: neither side');
+    await expect(review(top, 'main', { tree: 'typo' })).rejects.toThrow('--tree: neither the base');
   });
 
   test('hides no loss when it is stale', async () => {
@@ -192,25 +199,35 @@ describe('a file that fails its checks', () => {
     expect((await review(top, 'main', { env: ['test'] })).changes).toEqual([]);
   });
 
-  test('borrows the fix as the base, and all else is still compared', async () => {
+  test('as the base, still shows the entries that the head drops', async () => {
     const { top } = repository(scratch(), {
-      [FILE]: withOrders({ instnces: 1, storage: '30Gi' }, WITH_USERS.databases),
+      [FILE]: withOrders({ instnces: 1 }, WITH_USERS.databases),
     });
     writeFiles(top, { [FILE]: withOrders({ instances: 1 }) });
-    const { changes, notes } = await review(top, 'main');
-    expect(changes).toEqual(expect.arrayContaining([LOSS, 'refused Cluster shop/orders']));
-    expect(notes).toMatch(
-      /^main: stacks\/test.json has[^]*head's databases.orders.instnces, which/,
-    );
+    const { dropped, notes } = await review(top, 'main');
+    expect(dropped).toEqual(['databases.users']);
+    expect(notes).toMatch(/^main: stacks\/test.json has[^]*every object is shown as new/);
   });
 
-  test('gives way to the last commit that could have been deployed', async () => {
+  test('as the base, shows a dropped entry that the earlier commit lacks', async () => {
+    const { top, commit } = repository(scratch(), { [FILE]: environment(WITH_USERS) });
+    const carts = SMALL.databases.orders;
+    commit({ [FILE]: withOrders({ instnces: 1 }, { ...WITH_USERS.databases, carts }) });
+    writeFiles(top, { [FILE]: environment() });
+    expect(await review(top, 'main')).toMatchObject({
+      changes: expect.arrayContaining([LOSS]),
+      dropped: ['databases.carts'],
+    });
+  });
+
+  test('is replaced by the last commit that could have been deployed', async () => {
     const { top, commit } = repository(scratch(), { 'stacks/live.json': environment(WITH_USERS) });
     commit({ 'stacks/live.json': '{' });
     writeFiles(top, { 'stacks/live.json': environment() });
     expect(await review(top, 'main')).toEqual({
       names: ['test'],
       changes: expect.arrayContaining([LOSS]),
+      dropped: [],
       notes: expect.stringContaining('the earlier commit'),
     });
   });
