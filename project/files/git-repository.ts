@@ -17,7 +17,7 @@ function run(folder: string, args: string[], env = {}): { out?: string; fault: s
   return { out: status === 0 ? stdout.trimEnd() : undefined, fault };
 }
 
-/** Lends a folder that is removed however the process ends, short of SIGKILL. */
+/** Calls `use` with a folder that is removed however the process ends, short of SIGKILL. */
 async function withTemporaryFolder<T>(use: (folder: string) => Promise<T>): Promise<T> {
   const folder = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'keelson-diff-')));
   const remove = (): void => fs.rmSync(folder, { recursive: true, force: true });
@@ -82,7 +82,7 @@ export class GitRepository {
   }
 
   /**
-   * Lends a copy of the whole commit, since a file may import from anywhere in it. `use` gets the
+   * Copies the whole commit, since a file may import from anywhere in it. `use` gets the
    * copy's counterpart of the folder `project`.
    */
   withCopy<T>(commit: string, project: string, use: (copy: string) => Promise<T>): Promise<T> {
@@ -102,14 +102,14 @@ export class GitRepository {
       }
       fs.mkdirSync(copyOf(project), { recursive: true });
       for (let place = project; place !== path.dirname(place); place = path.dirname(place)) {
-        lendPackages(place, place.length < top.length ? folder : copyOf(place));
+        linkPackages(place, place.length < top.length ? folder : copyOf(place));
       }
       return use(copyOf(project));
     });
   }
 }
 
-function lendPackages(from: string, to: string): void {
+function linkPackages(from: string, to: string): void {
   const [packages, link] = [path.join(from, 'node_modules'), path.join(to, 'node_modules')];
   if (fs.existsSync(packages) && !fs.lstatSync(link, { throwIfNoEntry: false })) {
     fs.symlinkSync(packages, link, 'junction');

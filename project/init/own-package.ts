@@ -4,6 +4,7 @@ import * as fs from 'node:fs';
 import * as os from 'node:os';
 import * as path from 'node:path';
 import { UserError } from '../../core/problem';
+import { asJson } from '../files/replace-files';
 
 interface OwnManifest {
   readonly version: string;
@@ -30,12 +31,19 @@ export function ownFilesBelow(folder: string): string[] {
     .sort();
 }
 
-/** Some versions of npm run `prepare` whatever they are told, and only a clone can build. */
-function copyWithoutScripts(copy: string): string {
-  const nested = path.join(ROOT, 'node_modules');
-  fs.cpSync(ROOT, copy, { recursive: true, filter: (file) => file !== nested });
-  const manifest = JSON.stringify({ ...ownManifest(), scripts: undefined }, null, 2);
-  fs.writeFileSync(path.join(copy, 'package.json'), `${manifest}\n`);
+/** Packing a clone rebuilds dist/, which commands are running from. So it is done in a copy. */
+function copyToPack(copy: string): string {
+  const isClone = fs.existsSync(path.join(ROOT, 'scripts'));
+  const skipped = ['node_modules', ...(isClone ? ['.git', '.keelson', 'dist'] : [])];
+  const filter = (file: string): boolean => !skipped.includes(path.relative(ROOT, file));
+  fs.cpSync(ROOT, copy, { recursive: true, filter });
+  if (isClone) {
+    fs.symlinkSync(path.join(ROOT, 'node_modules'), path.join(copy, 'node_modules'), 'junction');
+  } else {
+    // Some versions of npm run `prepare` whatever they are told, and only a clone can build.
+    const manifest = asJson({ ...ownManifest(), scripts: undefined });
+    fs.writeFileSync(path.join(copy, 'package.json'), manifest);
+  }
   return copy;
 }
 
@@ -43,9 +51,8 @@ function copyWithoutScripts(copy: string): string {
 export function packSelf(): Buffer {
   const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'keelson-init-'));
   try {
-    const isClone = fs.existsSync(path.join(ROOT, 'scripts'));
     const { status, stderr, error } = spawnSync('npm', ['pack', '--no-ignore-scripts'], {
-      cwd: isClone ? ROOT : copyWithoutScripts(path.join(scratch, 'package')),
+      cwd: copyToPack(path.join(scratch, 'package')),
       // Not as an argument, which Windows' shell would split.
       env: { ...process.env, npm_config_pack_destination: scratch, npm_config_loglevel: 'error' },
       encoding: 'utf8',

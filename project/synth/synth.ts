@@ -36,7 +36,7 @@ async function renderTree(source: string, root: string): Promise<RenderedTree> {
   return { source, rendering, worklistFiles, folder: rendering.environment.name, stack, files };
 }
 
-/** Renders the named environments, or all of `stacks/`. Writes nothing unless all are sound. */
+/** Renders the named environments, or all of `stacks/`. Writes nothing unless all are valid. */
 export async function synthesize(
   names: readonly string[],
   root: string,
@@ -53,9 +53,9 @@ export async function synthesize(
   for (const source of sources) {
     try {
       const tree = await renderTree(source, root);
-      const twin = trees.find(({ folder }) => folder === tree.folder);
-      if (twin) {
-        const shared = `${twin.source} and ${source} are both named "${tree.folder}"`;
+      const namesake = trees.find(({ folder }) => folder === tree.folder);
+      if (namesake) {
+        const shared = `${namesake.source} and ${source} are both named "${tree.folder}"`;
         faults.push(`${shared}, so they would share a folder and archives; rename one`);
       }
       trees.push(tree);
