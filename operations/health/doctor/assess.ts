@@ -1,4 +1,4 @@
-// One patient's findings, with its causes apart from what may only follow from another's.
+// One workload's findings. Causes are kept apart from symptoms, which another fault may explain.
 import { isKind, KINDS } from '../../../core/kinds';
 import type { ClusterManifest } from '../../../upstream/cnpg/cluster-manifest';
 import type { Live } from '../../kubernetes/api';
@@ -11,9 +11,9 @@ import { describeEvent, eventsOf } from './namespace-objects';
 import { crashFindings, type Logs, startFindings } from './pods';
 import { redact } from './redact';
 import { replicationFindings } from './replication';
-import { about, type Patient } from './workload';
+import { about, type Workload } from './workload';
 
-/** What no list shows, and had to be asked of the pods. */
+/** Logs and disk usage, which are read from the pods. */
 export interface Samples {
   readonly logs: Logs;
   readonly usage: Usage;
@@ -23,59 +23,65 @@ export const NO_SAMPLES: Samples = { logs: new Map(), usage: new Map() };
 
 interface Assessment {
   readonly causes: readonly Finding[];
-  /** The most telling sign that it is unwell, unless a cause explains that. */
+  /** The most specific sign that it is unhealthy. Absent if a cause explains that. */
   readonly symptom?: Finding;
   /** Has causes of its own, in the store. */
   readonly archiving?: Finding;
 }
 
-export function clusterOf({ object }: Patient): LiveCluster | undefined {
+export function clusterOf({ object }: Workload): LiveCluster | undefined {
   return isKind(object, KINDS.cluster) ? (object as LiveCluster) : undefined;
 }
 
-function notReady(patient: Patient): Finding[] {
-  if (patient.state === 'healthy') return [];
-  const { object, site, pods } = patient;
+function notReady(workload: Workload): Finding[] {
+  if (workload.state === 'healthy') return [];
+  const { object, inNamespace, pods } = workload;
   const { name, namespace } = object.metadata;
-  const warnings = eventsOf(site, object as Live, ...pods).filter(({ type }) => type === 'Warning');
-  const evidence = [patient.summary, ...warnings.slice(-3).map(describeEvent)];
+  const warnings = eventsOf(inNamespace, object as Live, ...pods).filter(
+    ({ type }) => type === 'Warning',
+  );
+  const evidence = [workload.summary, ...warnings.slice(-3).map(describeEvent)];
   return [
     {
       code: 'NotReady',
-      ...about(patient),
-      cause: 'it is not ready, for no reason that is known here; it may still be starting',
-      evidence: evidence.map((line) => redact(line, site)),
+      ...about(workload),
+      cause: 'it is not ready, and Keelson found no cause; it may still be starting',
+      evidence: evidence.map((line) => redact(line, inNamespace)),
       fix: `see "kubectl -n ${namespace} describe ${object.kind.toLowerCase()} ${name}"`,
       mayPass: true,
     },
   ];
 }
 
-export function assess(patient: Patient, samples: Samples, planned?: ClusterManifest): Assessment {
+export function assess(
+  workload: Workload,
+  samples: Samples,
+  planned?: ClusterManifest,
+): Assessment {
   const { logs, usage } = samples;
-  const cluster = clusterOf(patient);
-  const store = cluster ? storeFindings(patient, cluster) : [];
+  const cluster = clusterOf(workload);
+  const store = cluster ? storeFindings(workload, cluster) : [];
   const disabling = [
     ...store,
-    ...(cluster ? growthFindings(patient, cluster) : []),
-    ...startFindings(patient),
-    ...diskFindings(patient, logs, usage),
+    ...(cluster ? growthFindings(workload, cluster) : []),
+    ...startFindings(workload),
+    ...diskFindings(workload, logs, usage),
   ];
   const symptoms = [
-    ...(cluster ? phaseFindings(patient, cluster) : []),
-    ...crashFindings(patient, logs),
-    ...notReady(patient),
+    ...(cluster ? phaseFindings(workload, cluster) : []),
+    ...crashFindings(workload, logs),
+    ...notReady(workload),
   ];
   return {
     causes: [
       ...disabling,
       ...(cluster
-        ? [...legacyFindings(patient, cluster, planned), ...replicationFindings(patient, cluster)]
+        ? [...legacyFindings(workload, cluster, planned), ...replicationFindings(workload, cluster)]
         : []),
     ],
     symptom: disabling.length > 0 ? undefined : symptoms[0],
     archiving:
-      cluster && store.length === 0 ? archivingFindings(patient, cluster, logs)[0] : undefined,
+      cluster && store.length === 0 ? archivingFindings(workload, cluster, logs)[0] : undefined,
   };
 }
 

@@ -7,7 +7,7 @@ import { named } from '../../kubernetes/select';
 import type { Claim, Pod } from '../../kubernetes/workloads';
 import type { Finding } from './finding';
 import { failedContainers, logKey, type Logs } from './pods';
-import { about, type Patient } from './workload';
+import { about, type Workload } from './workload';
 
 const FULL_PERCENT = 95;
 const FULL_PHASE = 'Not enough disk space';
@@ -30,8 +30,8 @@ export function percentagesIn(output: string): number[] {
   return [...output.matchAll(/\s(\d+)%\s/g)].map(([, percent]) => Number(percent));
 }
 
-function growth({ site }: Patient, { metadata, spec }: Live<Claim>): string {
-  const storageClass = named(site.classes, spec.storageClassName);
+function growth({ inNamespace }: Workload, { metadata, spec }: Live<Claim>): string {
+  const storageClass = named(inNamespace.classes, spec.storageClassName);
   if (storageClass && !storageClass.allowVolumeExpansion) {
     return (
       `class "${spec.storageClassName}" cannot grow claim ${metadata.name}, so make room on ` +
@@ -46,19 +46,19 @@ function growth({ site }: Patient, { metadata, spec }: Live<Claim>): string {
 }
 
 /** The operator stops before it would resize a full volume, so the claim itself must be patched. */
-export function diskFindings(patient: Patient, logs: Logs, usage: Usage): Finding[] {
-  const { object, claims } = patient;
+export function diskFindings(workload: Workload, logs: Logs, usage: Usage): Finding[] {
+  const { object, claims } = workload;
   const status = isKind(object, KINDS.cluster) ? (object as LiveCluster).status : undefined;
   const used = ({ metadata }: Live): number =>
     usage.get(`${metadata.namespace}/${metadata.name}`) ?? 0;
   const measured = claims.filter((claim) => used(claim) >= FULL_PERCENT);
-  const complaints = failedContainers(patient).flatMap(([pod, { name }]) => {
+  const complaints = failedContainers(workload).flatMap(([pod, { name }]) => {
     const lines = logs.get(logKey(pod, name))?.split('\n');
     const line = lines?.findLast((item) => FULL_LOG.test(item));
     return line ? [{ pod, name, line }] : [];
   });
   const evidence = [
-    ...(status?.phase === FULL_PHASE ? [`the Cluster says: ${patient.summary}`] : []),
+    ...(status?.phase === FULL_PHASE ? [`the Cluster says: ${workload.summary}`] : []),
     ...complaints.map(({ pod, line }) => `pod ${pod.metadata.name}: ${lastComplaint(line)}`),
     ...measured.map((claim) => `claim ${claim.metadata.name} is ${used(claim)}% full`),
   ];
@@ -67,15 +67,15 @@ export function diskFindings(patient: Patient, logs: Logs, usage: Usage): Findin
   const blamed = claims.filter(
     (item) => measured.includes(item) || mounted.some(({ claim }) => claim === item.metadata.name),
   );
-  const steps = (blamed.length > 0 ? blamed : claims).map((claim) => growth(patient, claim));
+  const steps = (blamed.length > 0 ? blamed : claims).map((claim) => growth(workload, claim));
   return [
     {
       code: 'DiskFull',
-      ...about(patient),
-      cause: 'a volume is full, or nearly; a larger size in the file alone does not cure that',
+      ...about(workload),
+      cause: 'a volume is full, or nearly; a larger size in the file alone does not fix that',
       evidence,
       fix:
-        `${steps.join(' ; ')} ; then set the new size in ${patient.path}. ` +
+        `${steps.join(' ; ')} ; then set the new size in ${workload.path}. ` +
         `Never delete WAL by hand`,
       // It is still running, and the change that is being applied may grow it.
       mayPass: status?.phase !== FULL_PHASE,

@@ -3,10 +3,10 @@ import type { Unread } from '../../runtime/inventory';
 import type { Session } from '../../session/session';
 import { diagnose } from './diagnose';
 import type { Finding } from './finding';
-import { EVERY_PART, readSites } from './namespace-objects';
+import { EVERY_PART, readNamespaces } from './namespace-objects';
 import { operatorsOf } from './operators';
 import { Sampler } from './samples';
-import { wardsOf } from './unit-state';
+import { unitStatesOf } from './unit-state';
 import { type Probe, probeWebhooks, unprobed } from './webhooks';
 
 export interface Examination {
@@ -15,7 +15,7 @@ export interface Examination {
   readonly unread: readonly Unread[];
 }
 
-/** One that was not refused for lack of its kind or its pod may well be there. */
+/** An operator may exist if a dry run passed its webhook, or failed only for permissions. */
 export function mayExist(probes: readonly Probe[]): (unit: string) => boolean {
   return (unit) =>
     probes.some(({ owner, error }) => owner === unit && (!error || error.status === 403));
@@ -30,19 +30,25 @@ export async function examine(
   session: Pick<Session, 'api' | 'clock'>,
   rendering: Rendering,
 ): Promise<Examination> {
-  const [sites, probes] = await Promise.all([
-    readSites(session, rendering, EVERY_PART),
+  const [byNamespace, probes] = await Promise.all([
+    readNamespaces(session, rendering, EVERY_PART),
     probeWebhooks(session, rendering),
   ]);
-  const wards = wardsOf(rendering, operatorsOf(rendering, sites, mayExist(probes)), sites);
-  const samples = await new Sampler(session).sample(wards.flatMap(({ patients }) => patients));
+  const unitStates = unitStatesOf(
+    rendering,
+    operatorsOf(rendering, byNamespace, mayExist(probes)),
+    byNamespace,
+  );
+  const samples = await new Sampler(session).sample(
+    unitStates.flatMap(({ workloads }) => workloads),
+  );
   return {
-    findings: diagnose(wards, { sites, samples, probes, now: session.clock.now() }),
+    findings: diagnose(unitStates, { byNamespace, samples, probes, now: session.clock.now() }),
     unread: firstOfEachKind([
-      ...sites.unread,
+      ...byNamespace.unread,
       ...unprobed(probes),
       ...samples.unread,
-      ...wards.flatMap(({ unread = [] }) => unread),
+      ...unitStates.flatMap(({ unread = [] }) => unread),
     ]),
   };
 }

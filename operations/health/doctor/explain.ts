@@ -1,18 +1,18 @@
-// Has the waits of a step say what is in their way. One that nothing hinders costs no API call.
+// Makes a step's waits report what blocks them. A wait that nothing blocks costs no API call.
 import type { AwaitedDeployment } from '../../runtime/available';
 import type { Pending, Waiter } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import { isEtcd, type Plan } from '../../session/plan';
 import type { Session } from '../../session/session';
 import { assess, everyFinding, NO_SAMPLES } from './assess';
-import { withAccount } from './failure-details';
+import { withFailureDetails } from './failure-details';
 import { type Code, type Finding, formatFinding, identityOf } from './finding';
-import { type Part, POD_PARTS, readSite } from './namespace-objects';
-import { patientsOf } from './unit-state';
-import { deploymentPatient, type Origin, type Patient } from './workload';
+import { type Part, POD_PARTS, readNamespace } from './namespace-objects';
+import { workloadsOf } from './unit-state';
+import { deploymentWorkload, type Origin, type Workload } from './workload';
 
-const LOOK_SECONDS = 15;
-/** Enough for the kubelet to pull three times, and for an autoscaler to speak up. */
+const CHECK_SECONDS = 15;
+/** Enough for the kubelet to pull three times, and for an autoscaler to post an event. */
 const GRACE_SECONDS = 60;
 /** These can pass once another pod has stopped, or the operator has tried again. */
 const LONGER_GRACE: Partial<Record<Code, number>> = {
@@ -22,35 +22,35 @@ const LONGER_GRACE: Partial<Record<Code, number>> = {
   MissingPlugin: 240,
 };
 
-async function readPatients(session: Session, plan: Plan): Promise<Patient[]> {
+async function readWorkloads(session: Session, plan: Plan): Promise<Workload[]> {
   const own: Part[] = isEtcd(plan) ? ['etcd'] : ['clusters', 'stores'];
   const path = `${isEtcd(plan) ? 'etcd' : 'databases'}.${plan.name}`;
-  const site = await readSite(session, plan.namespace, [...own, ...POD_PARTS]);
-  return patientsOf({ environment: plan.environment, path }, plan, site);
+  const inNamespace = await readNamespace(session, plan.namespace, [...own, ...POD_PARTS]);
+  return workloadsOf({ environment: plan.environment, path }, plan, inNamespace);
 }
 
 function overseer(
   session: Session,
   name: string,
-  read: () => Promise<Patient[]>,
+  read: () => Promise<Workload[]>,
   whenStuck: 'fail' | 'tell',
 ): Waiter['oversee'] {
-  let nextLook: number | undefined;
+  let nextCheck: number | undefined;
   let firstSeen = new Map<string, number>();
   const told = new Set<string>();
   return async ({ hindered, advice }: Pending) => {
     const now = session.clock.now().getTime() / 1000;
     if (!hindered) {
-      nextLook = undefined;
+      nextCheck = undefined;
       firstSeen.clear();
       return;
     }
     // Most pods wait a moment for their volume.
-    nextLook ??= now + LOOK_SECONDS;
-    if (now < nextLook) return;
-    nextLook = now + LOOK_SECONDS;
+    nextCheck ??= now + CHECK_SECONDS;
+    if (now < nextCheck) return;
+    nextCheck = now + CHECK_SECONDS;
     const findings = (await read())
-      .flatMap((patient) => everyFinding(assess(patient, NO_SAMPLES)))
+      .flatMap((workload) => everyFinding(assess(workload, NO_SAMPLES)))
       .filter(({ mayPass }) => !mayPass);
     const since = (finding: Finding): number => firstSeen.get(identityOf(finding)) ?? now;
     firstSeen = new Map(findings.map((finding) => [identityOf(finding), since(finding)]));
@@ -78,9 +78,9 @@ export function explaining(
   whenStuck: 'fail' | 'tell',
   step: (session: Session) => Promise<void>,
 ): Promise<void> {
-  const read = (): Promise<Patient[]> => readPatients(session, plan);
+  const read = (): Promise<Workload[]> => readWorkloads(session, plan);
   const overseen = { ...session, oversee: overseer(session, plan.name, read, whenStuck) };
-  return withAccount(session, step(overseen), read);
+  return withFailureDetails(session, step(overseen), read);
 }
 
 /** The same for the wait for an application. */
@@ -89,13 +89,13 @@ export function explainingDeployment(
   { environment, path, name, namespace }: AwaitedDeployment,
   step: (session: Session) => Promise<void>,
 ): Promise<void> {
-  async function read(): Promise<Patient[]> {
-    const site = await readSite(session, namespace, ['deployments', ...POD_PARTS]);
-    const own = site.deployments?.filter(({ metadata }) => metadata.name === name) ?? [];
-    return own.map((live) => deploymentPatient({ environment, path }, live, site));
+  async function read(): Promise<Workload[]> {
+    const inNamespace = await readNamespace(session, namespace, ['deployments', ...POD_PARTS]);
+    const own = inNamespace.deployments?.filter(({ metadata }) => metadata.name === name) ?? [];
+    return own.map((live) => deploymentWorkload({ environment, path }, live, inNamespace));
   }
   const overseen = { ...session, oversee: overseer(session, name, read, 'fail') };
-  return withAccount(session, step(overseen), read);
+  return withFailureDetails(session, step(overseen), read);
 }
 
 /** The same for a step that waits for an operator: it shows the Deployments of its namespace. */
@@ -104,8 +104,10 @@ export function explainingOperator(
   { namespace, ...origin }: Origin & { readonly namespace: string },
   step: Promise<void>,
 ): Promise<void> {
-  return withAccount(session, step, async () => {
-    const site = await readSite(session, namespace, ['deployments', ...POD_PARTS]);
-    return site.deployments?.map((live) => deploymentPatient(origin, live, site)) ?? [];
+  return withFailureDetails(session, step, async () => {
+    const inNamespace = await readNamespace(session, namespace, ['deployments', ...POD_PARTS]);
+    return (
+      inNamespace.deployments?.map((live) => deploymentWorkload(origin, live, inNamespace)) ?? []
+    );
   });
 }

@@ -12,21 +12,23 @@ import { describeEvent, eventsOf } from './namespace-objects';
 import { containersOf } from './pods';
 import { redact } from './redact';
 import { Sampler } from './samples';
-import type { Patient } from './workload';
+import type { Workload } from './workload';
 
 const MOST_EVENTS = 10;
 const MOST_LOGGED_PODS = 3;
 const LOG_LINES = 8;
 
-async function logLines(sampler: Sampler, { pods, site }: Patient): Promise<string[]> {
+async function logLines(sampler: Sampler, { pods, inNamespace }: Workload): Promise<string[]> {
   const lines: string[] = [];
-  const unwell = pods.filter((pod) => !isReady(pod) && pod.status?.phase !== 'Succeeded');
-  for (const pod of (unwell.length > 0 ? unwell : pods).slice(-MOST_LOGGED_PODS)) {
+  const unready = pods.filter((pod) => !isReady(pod) && pod.status?.phase !== 'Succeeded');
+  for (const pod of (unready.length > 0 ? unready : pods).slice(-MOST_LOGGED_PODS)) {
     const started = containersOf(pod).filter(
       ({ state, restartCount }) => restartCount || state?.running || state?.terminated?.exitCode,
     );
     for (const { name } of started) {
-      const log = (await sampler.readLog(pod, name, site))?.trim().split('\n') ?? ['(not read)'];
+      const log = (await sampler.readLog(pod, name, inNamespace))?.trim().split('\n') ?? [
+        '(not read)',
+      ];
       const words = log.slice(-LOG_LINES).map(lastComplaint).filter(Boolean);
       lines.push(...words.map((line) => `${pod.metadata.name}/${name}: ${line}`));
     }
@@ -34,11 +36,11 @@ async function logLines(sampler: Sampler, { pods, site }: Patient): Promise<stri
   return lines;
 }
 
-async function scene(sampler: Sampler, patient: Patient): Promise<string[]> {
-  const { site, object, pods, claims } = patient;
+async function describeWorkload(sampler: Sampler, workload: Workload): Promise<string[]> {
+  const { inNamespace, object, pods, claims } = workload;
   const section = (title: string, wasRead: unknown, lines: readonly string[]): string[] => {
     const shown = lines.length > 0 ? lines : [wasRead ? '(none)' : '(could not be read)'];
-    const safe = shown.map((line) => `  ${printable(redact(line, site))}`);
+    const safe = shown.map((line) => `  ${printable(redact(line, inNamespace))}`);
     return [`${title} of ${object.metadata.name}:`, ...safe];
   };
   const podLines = pods.map(
@@ -51,36 +53,38 @@ async function scene(sampler: Sampler, patient: Patient): Promise<string[]> {
       `${metadata.name}: ${status?.phase}, ` +
       `${spec.resources?.requests?.storage} of class ${spec.storageClassName}`,
   );
-  const events = eventsOf(site, object as Live, ...pods, ...claims).slice(-MOST_EVENTS);
+  const events = eventsOf(inNamespace, object as Live, ...pods, ...claims).slice(-MOST_EVENTS);
   return [
-    ...section('Pods', site.pods, podLines),
-    ...section('Claims', site.claims, claimLines),
-    ...section('Events', site.events, events.map(describeEvent)),
-    ...section('Logs', site.pods, await logLines(sampler, patient)),
+    ...section('Pods', inNamespace.pods, podLines),
+    ...section('Claims', inNamespace.claims, claimLines),
+    ...section('Events', inNamespace.events, events.map(describeEvent)),
+    ...section('Logs', inNamespace.pods, await logLines(sampler, workload)),
   ];
 }
 
-async function account(session: Session, patients: readonly Patient[]): Promise<string[]> {
-  const sampler = await new Sampler(session).sample(patients);
-  const findings = distinct(patients.flatMap((patient) => everyFinding(assess(patient, sampler))));
+async function failureDetails(session: Session, workloads: readonly Workload[]): Promise<string[]> {
+  const sampler = await new Sampler(session).sample(workloads);
+  const findings = distinct(
+    workloads.flatMap((workload) => everyFinding(assess(workload, sampler))),
+  );
   const lines = findings.filter(({ code }) => code !== 'NotReady').map(formatFinding);
-  for (const patient of patients) lines.push(...(await scene(sampler, patient)));
+  for (const workload of workloads) lines.push(...(await describeWorkload(sampler, workload)));
   return lines;
 }
 
-export async function withAccount(
+export async function withFailureDetails(
   session: Session,
   step: Promise<void>,
-  read: () => Promise<Patient[]>,
+  read: () => Promise<Workload[]>,
 ): Promise<void> {
   try {
     await step;
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     if (!(error instanceof OutOfTime) && error.reason !== 'ClusterUnhealthy') throw error;
-    // Whatever goes wrong in looking, the failure itself must get out.
+    // An error in reading the details must not hide the failure itself.
     const lines = await read()
-      .then((patients) => account(session, patients))
+      .then((workloads) => failureDetails(session, workloads))
       .catch(() => []);
     // The message, unlike the detail, may already say what clients see and what to run next.
     error.message = [error.message, ...lines].join('\n');

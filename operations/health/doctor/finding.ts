@@ -43,11 +43,11 @@ export interface Finding {
   readonly cause: string;
   readonly evidence: readonly string[];
   readonly fix: string;
-  /** It may yet pass by itself, so it stops no run and ends no wait. */
+  /** It may clear by itself, so it does not stop a run or end a wait. */
   readonly mayPass?: boolean;
 }
 
-/** A Secret is at fault once, however many miss it and whatever they call it. */
+/** A Secret gets one finding, however many workloads need it and whatever the code. */
 export function identityOf({ code, object }: Finding): string {
   return object.startsWith('Secret ') ? object : `${code} ${object}`;
 }

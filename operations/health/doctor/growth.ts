@@ -6,13 +6,17 @@ import type { LiveCluster } from '../../kubernetes/live-objects';
 import { named } from '../../kubernetes/select';
 import { claimsToGrow, requestOf } from '../../postgres/cluster/volume-sizes';
 import type { Finding } from './finding';
-import type { Site } from './namespace-objects';
-import { type Patient, repairCommand } from './workload';
+import type { NamespaceObjects } from './namespace-objects';
+import { type Workload, repairCommand } from './workload';
 
 const LARGER_VOLUMES = 'For larger volumes, add a restore to "restores" together with the new size';
 
-export function foreseeGrowth(path: string, cluster: ClusterManifest, site: Site): Finding[] {
-  const { classes, claims = [] } = site;
+export function predictGrowth(
+  path: string,
+  cluster: ClusterManifest,
+  inNamespace: NamespaceObjects,
+): Finding[] {
+  const { classes, claims = [] } = inNamespace;
   const stuck = claimsToGrow(cluster, claims).filter(
     ({ claim }) => classes && !named(classes, claim.spec.storageClassName)?.allowVolumeExpansion,
   );
@@ -34,11 +38,11 @@ export function foreseeGrowth(path: string, cluster: ClusterManifest, site: Site
   ];
 }
 
-export function growthFindings(patient: Patient, cluster: LiveCluster): Finding[] {
+export function growthFindings(workload: Workload, cluster: LiveCluster): Finding[] {
   const database = cluster.metadata.labels?.[LABELS.database];
   if (!database) return [];
-  const apply = `run "pulumi up", or with GitOps ${repairCommand(patient, 'reset-size', database)}`;
-  return foreseeGrowth(patient.path, cluster, patient.site).map((finding) => ({
+  const apply = `run "pulumi up", or with GitOps ${repairCommand(workload, 'reset-size', database)}`;
+  return predictGrowth(workload.path, cluster, workload.inNamespace).map((finding) => ({
     ...finding,
     fix: `${finding.fix}. After setting it back, ${apply}`,
   }));

@@ -36,7 +36,7 @@ interface Contents {
 }
 
 export type Part = keyof Contents;
-export type Site = { readonly [Key in Part]?: readonly Live<Contents[Key]>[] };
+export type NamespaceObjects = { readonly [Key in Part]?: readonly Live<Contents[Key]>[] };
 
 const NAMESPACED = {
   pods: KINDS.pod,
@@ -75,11 +75,11 @@ export const POD_PARTS: readonly Part[] = [
 ];
 export const EVERY_PART = Object.keys(TYPES) as Part[];
 
-export interface Sites {
+export interface ObjectsByNamespace {
   /** One namespace, and all that belongs to none. */
-  at(namespace: string): Site;
+  at(namespace: string): NamespaceObjects;
   /** Every namespace that may be read. It holds no Secrets. */
-  readonly everywhere: Site;
+  readonly everywhere: NamespaceObjects;
   readonly unread: readonly Unread[];
 }
 
@@ -89,46 +89,46 @@ function isUsed(part: Part, rendering: Rendering): boolean {
   return part !== 'certificates' || needsCertManager(rendering.environment);
 }
 
-export async function readSites(
+export async function readNamespaces(
   session: Pick<Session, 'api'>,
   rendering: Rendering,
   wanted: readonly Part[],
-): Promise<Sites> {
+): Promise<ObjectsByNamespace> {
   const sources = rendering.units
     .flatMap(({ secrets }) => secrets)
     .flatMap(({ recipe }) => (recipe.kind === 'copy' ? [recipe.from.namespace] : []));
   const certManager = needsCertManager(rendering.environment) ? [CERT_MANAGER_NAMESPACE] : [];
   const namespaces = [...new Set([...namespacesOf(rendering), ...sources, ...certManager])];
   const parts = wanted.filter((part) => part !== 'secrets' && isUsed(part, rendering));
-  // Other people's Secrets are none of our business.
+  // Secrets are read only in the environment's own namespaces.
   const withSecrets = wanted.includes('secrets') ? namespaces : [];
   const secretsOf = (namespace: string): Listed => ({ ...KINDS.secret, namespace });
   const types = [...parts.map((part) => TYPES[part]), ...withSecrets.map(secretsOf)];
   const inventory = await takeInventory(session, rendering, types, namespaces);
 
-  const gather = (read: (part: Part) => Live[] | undefined): Site =>
+  const gather = (read: (part: Part) => Live[] | undefined): NamespaceObjects =>
     Object.fromEntries(parts.map((part) => [part, read(part)]));
   const everywhere = gather((part) => inventory.all(TYPES[part]));
-  const sites = new Map<string, Site>();
-  const at = (namespace: string): Site => {
-    const site = sites.get(namespace) ?? {
+  const byNamespace = new Map<string, NamespaceObjects>();
+  const at = (namespace: string): NamespaceObjects => {
+    const inNamespace = byNamespace.get(namespace) ?? {
       ...gather((part) =>
         part in NAMESPACED ? inventory.within(TYPES[part], namespace) : inventory.all(TYPES[part]),
       ),
       secrets: withSecrets.includes(namespace) ? inventory.all(secretsOf(namespace)) : undefined,
     };
-    sites.set(namespace, site);
-    return site;
+    byNamespace.set(namespace, inNamespace);
+    return inNamespace;
   };
   return { at, everywhere, unread: inventory.unread };
 }
 
 /** For a step, which knows its own namespace and nothing of the rest of the environment. */
-export async function readSite(
+export async function readNamespace(
   { api }: Pick<Session, 'api'>,
   namespace: string,
   parts: readonly Part[],
-): Promise<Site> {
+): Promise<NamespaceObjects> {
   const read = async (part: Part): Promise<[Part, Live[] | undefined]> => {
     const { labels, ...type } = TYPES[part];
     const selection = { labels, namespace: part in NAMESPACED ? namespace : undefined };
@@ -142,7 +142,10 @@ export async function readSite(
 }
 
 /** Oldest first. By UID, since an earlier pod or claim may have had the same name. */
-export function eventsOf({ events = [] }: Site, ...objects: readonly Live[]): Live<seen.Event>[] {
+export function eventsOf(
+  { events = [] }: NamespaceObjects,
+  ...objects: readonly Live[]
+): Live<seen.Event>[] {
   const time = (event: Live<seen.Event>): string =>
     event.lastTimestamp ?? event.metadata.creationTimestamp ?? '';
   return events

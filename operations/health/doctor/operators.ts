@@ -16,8 +16,8 @@ import type { Live } from '../../kubernetes/api';
 import { labelled, selects } from '../../kubernetes/select';
 import type { Deployment } from '../../kubernetes/workloads';
 import type { Finding } from './finding';
-import type { Sites } from './namespace-objects';
-import { about, type Origin, type Patient, repairCommand } from './workload';
+import type { ObjectsByNamespace } from './namespace-objects';
+import { about, type Origin, type Workload, repairCommand } from './workload';
 
 const ROLLOUT_SECONDS = 300;
 
@@ -31,9 +31,13 @@ export interface Operator extends Origin {
 }
 
 /** Undefined when it cannot be told. */
-function findByName(sites: Sites, name: string, namespace: string): Live<Deployment>[] | undefined {
-  const here = labelled(sites.at(namespace).deployments, { [APP_NAME]: name });
-  const { deployments } = sites.everywhere;
+function findByName(
+  byNamespace: ObjectsByNamespace,
+  name: string,
+  namespace: string,
+): Live<Deployment>[] | undefined {
+  const here = labelled(byNamespace.at(namespace).deployments, { [APP_NAME]: name });
+  const { deployments } = byNamespace.everywhere;
   return here.length > 0 ? here : deployments && labelled(deployments, { [APP_NAME]: name });
 }
 
@@ -50,17 +54,22 @@ function absence(path: string, name: string, external: boolean, evidence: string
   };
 }
 
-function plugin({ environment }: Rendering, sites: Sites, namespace?: string): Operator {
+function plugin(
+  { environment }: Rendering,
+  byNamespace: ObjectsByNamespace,
+  namespace?: string,
+): Operator {
   const {
     name,
     plugin: { external },
   } = environment;
   const base = { environment: name, path: 'plugin', unit: UNIT_NAMES.plugin, external };
-  const site = namespace === undefined ? {} : sites.at(namespace);
-  if (!namespace || !site.plugins || !site.deployments) return { ...base, deployments: [] };
+  const inNamespace = namespace === undefined ? {} : byNamespace.at(namespace);
+  if (!namespace || !inNamespace.plugins || !inNamespace.deployments)
+    return { ...base, deployments: [] };
   const label = { [PLUGIN_LABEL]: BARMAN_PLUGIN };
-  const [service] = labelled(site.plugins, label);
-  const deployments = site.deployments.filter(
+  const [service] = labelled(inNamespace.plugins, label);
+  const deployments = inNamespace.deployments.filter(
     ({ spec }) =>
       service?.spec.selector &&
       selects({ matchLabels: service.spec.selector }, spec.template.metadata?.labels),
@@ -75,7 +84,7 @@ function plugin({ environment }: Rendering, sites: Sites, namespace?: string): O
       });
     return { ...base, deployments, secrets: external ? secrets : [] };
   }
-  const elsewhere = labelled(sites.everywhere.plugins, label).map(
+  const elsewhere = labelled(byNamespace.everywhere.plugins, label).map(
     (other) => `Service ${qualifiedName(other)} is in a namespace where the operator does not look`,
   );
   const evidence = service
@@ -95,7 +104,7 @@ function plugin({ environment }: Rendering, sites: Sites, namespace?: string): O
 /** `answers` tells whether a webhook has answered, which proves an operator that no list shows. */
 export function operatorsOf(
   rendering: Rendering,
-  sites: Sites,
+  byNamespace: ObjectsByNamespace,
   answers: (unit: string) => boolean,
 ): Operator[] {
   const { environment } = rendering;
@@ -106,10 +115,10 @@ export function operatorsOf(
   ): Operator => {
     const { external } = environment[path];
     const unit = UNIT_NAMES[path];
-    const found = findByName(sites, names[0], namespace);
+    const found = findByName(byNamespace, names[0], namespace);
     const home = found?.[0]?.metadata.namespace;
     const deployments = names.flatMap((name) =>
-      home ? labelled(sites.at(home).deployments, { [APP_NAME]: name }) : [],
+      home ? labelled(byNamespace.at(home).deployments, { [APP_NAME]: name }) : [],
     );
     const evidence = [`no Deployment is labelled ${APP_NAME}=${names[0]}`];
     const isMissing = found?.length === 0 && !answers(unit);
@@ -125,7 +134,10 @@ export function operatorsOf(
     const { namespace, external } = environment.operator;
     const operator = locate('operator', ['cloudnative-pg'], namespace);
     const home = operator.deployments[0]?.metadata.namespace ?? (external ? undefined : namespace);
-    operators.push(operator, ...(needsPlugin(environment) ? [plugin(rendering, sites, home)] : []));
+    operators.push(
+      operator,
+      ...(needsPlugin(environment) ? [plugin(rendering, byNamespace, home)] : []),
+    );
   }
   if (rendering.etcd.length > 0) {
     const { namespace } = environment.etcdOperator;
@@ -138,24 +150,24 @@ export function operatorsOf(
 
 /** A rollout that has stopped with old and new pods side by side. `why` is the new pods' fault. */
 export function stuckRollout(
-  patient: Patient,
+  workload: Workload,
   why: readonly Finding[],
   now: Date,
 ): Finding | undefined {
-  const { status = {} } = patient.object as Deployment;
+  const { status = {} } = workload.object as Deployment;
   const { replicas = 0, updatedReplicas = 0 } = status;
   const progress = status.conditions?.find(({ type }) => type === 'Progressing');
   const idleSeconds = (now.getTime() - Date.parse(progress?.lastUpdateTime ?? '')) / 1000;
   const stopped = progress?.status === 'False' || idleSeconds > ROLLOUT_SECONDS;
   if (replicas <= updatedReplicas || !stopped) return undefined;
   const known = why.filter(({ code }) => code !== 'NotReady');
-  const clear = `run ${repairCommand(patient, 'clear-replicasets')} if the old pods stay`;
+  const clear = `run ${repairCommand(workload, 'clear-replicasets')} if the old pods stay`;
   return {
     code: 'OperatorStuck',
-    ...about(patient),
+    ...about(workload),
     cause: ['its rollout has stopped half way', ...known.map(({ cause }) => cause)].join(': '),
     evidence: [
-      `${patient.summary}; ${progress?.message}`,
+      `${workload.summary}; ${progress?.message}`,
       ...known.flatMap(({ evidence }) => evidence),
     ],
     fix: [...known.map(({ fix }) => fix), clear].join('; '),
@@ -163,13 +175,13 @@ export function stuckRollout(
 }
 
 /** For an application, no pods can be what the file asks for. */
-export function scaledDown(patient: Patient): Finding | undefined {
-  const { name, namespace } = patient.object.metadata;
-  if (patient.wanted > 0) return undefined;
+export function scaledDown(workload: Workload): Finding | undefined {
+  const { name, namespace } = workload.object.metadata;
+  if (workload.wanted > 0) return undefined;
   return {
     code: 'MissingOperator',
-    ...about(patient),
-    cause: 'it has been scaled to nothing',
+    ...about(workload),
+    cause: 'it has been scaled to zero replicas',
     evidence: ['spec.replicas is 0'],
     fix: `run "kubectl -n ${namespace} scale deployment ${name} --replicas 1"`,
   };

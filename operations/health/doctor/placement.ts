@@ -54,7 +54,7 @@ export function placementFault(
   wanted: number,
   nodes: readonly Node[] = [],
 ): Finding | undefined {
-  // Not read, or scaled to nothing.
+  // Not read, or scaled to zero.
   if (nodes.length === 0 || wanted === 0) return undefined;
   const matching = matchingNodes(nodes, placement);
   if (matching.length === 0) {

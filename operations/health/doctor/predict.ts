@@ -9,7 +9,7 @@ import { HOSTNAME_LABEL } from '../../../upstream/kubernetes/pod-settings';
 import { named } from '../../kubernetes/select';
 import type { Claim, Deployment } from '../../kubernetes/workloads';
 import type { Finding } from './finding';
-import type { Site } from './namespace-objects';
+import type { NamespaceObjects } from './namespace-objects';
 import { type Placement, placementFault, placementOf } from './placement';
 import { classFault } from './storage';
 
@@ -62,30 +62,33 @@ function demandsOf(object: Manifest): Demands | undefined {
 }
 
 /** Undefined when they could not be read. */
-export function liveOfKind(object: Manifest, site: Site): readonly Manifest[] | undefined {
-  if (isKind(object, KINDS.cluster)) return site.clusters;
-  if (isKind(object, KINDS.etcdCluster)) return site.etcd;
-  return isKind(object, KINDS.claim) ? site.claims : site.deployments;
+export function liveOfKind(
+  object: Manifest,
+  inNamespace: NamespaceObjects,
+): readonly Manifest[] | undefined {
+  if (isKind(object, KINDS.cluster)) return inNamespace.clusters;
+  if (isKind(object, KINDS.etcdCluster)) return inNamespace.etcd;
+  return isKind(object, KINDS.claim) ? inNamespace.claims : inNamespace.deployments;
 }
 
 /**
  * Only what the run itself brings about is certain. A fault that is there already may pass, since
- * the run leaves it no worse. `site` must hold the classes and volumes that the run creates too.
+ * the run leaves it no worse. `inNamespace` must include the run's new classes and volumes.
  */
-export function foresee(
+export function predict(
   path: string,
   object: Manifest,
-  site: Site,
+  inNamespace: NamespaceObjects,
   nodesMayCome: boolean,
 ): Finding[] {
   const demands = demandsOf(object);
   if (!demands) return [];
   const where = { path, object: describeObject(object) };
-  const others = liveOfKind(object, site);
+  const others = liveOfKind(object, inNamespace);
   const live = named(others, object.metadata.name);
   const before = live && demandsOf(live);
   const faultOf = ({ placement, wanted }: Demands): Finding | undefined =>
-    placementFault(where, placement, wanted, site.nodes);
+    placementFault(where, placement, wanted, inNamespace.nodes);
   const nodes = faultOf(demands);
   const wasSo =
     before &&
@@ -94,7 +97,7 @@ export function foresee(
   // Volumes that exist need their class no more.
   const classes = demands.classes
     .filter((name) => !before || (name !== undefined && !before.classes.includes(name)))
-    .flatMap((name) => classFault(where, name, site) ?? []);
+    .flatMap((name) => classFault(where, name, inNamespace) ?? []);
   return [
     ...(nodes ? [{ ...nodes, mayPass: nodesMayCome || wasSo === true || !others }] : []),
     ...classes.map((finding) => ({ ...finding, mayPass: !others || live !== undefined })),

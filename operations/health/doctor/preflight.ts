@@ -1,4 +1,4 @@
-// What can be known before a run. It stops one only for a certain fault that the run cannot cure.
+// Checks before a run. They stop it only for a fault that is certain and that the run cannot fix.
 import type { Rendering, Unit } from '../../../charts/plans/rendering';
 import { UNIT_NAMES } from '../../../charts/units/unit-builder';
 import type { SecretRequest } from '../../../constructs/base/generated-secret';
@@ -13,17 +13,23 @@ import type { Certificate, Deployment, StorageClass, Volume } from '../../kubern
 import { secretsUsedBy } from '../../secrets/used-by';
 import type { Session } from '../../session/session';
 import { NO_SAMPLES } from './assess';
-import { isOut, originalOf, wardFindings } from './diagnose';
+import { isOut, originalOf, findingsOfUnit } from './diagnose';
 import { firstOfEachKind, mayExist } from './examine';
 import { distinct, type Finding, formatFinding } from './finding';
-import { foreseeGrowth } from './growth';
-import { type Part, readSite, readSites, type Site, type Sites } from './namespace-objects';
+import { predictGrowth } from './growth';
+import {
+  type Part,
+  readNamespace,
+  readNamespaces,
+  type NamespaceObjects,
+  type ObjectsByNamespace,
+} from './namespace-objects';
 import { type Operator, operatorsOf } from './operators';
-import { foresee, liveOfKind } from './predict';
-import { foreseeWaitingCommits } from './replication';
+import { predict, liveOfKind } from './predict';
+import { predictWaitingCommits } from './replication';
 import { secretFinding, unusableSecret } from './secrets';
 import { isUnchanged } from './unchanged';
-import { operatorWard } from './unit-state';
+import { operatorState } from './unit-state';
 import { probeWebhooks } from './webhooks';
 
 const PARTS: readonly Part[] = [
@@ -51,10 +57,10 @@ interface Run extends PreflightOptions {
   readonly rendering: Rendering;
   /** With the objects of their upstream bundles. */
   readonly units: readonly Unit[];
-  readonly sites: Sites;
+  readonly byNamespace: ObjectsByNamespace;
 }
 
-const doubted = (finding: Finding): Finding => ({ ...finding, mayPass: true });
+const asWarning = (finding: Finding): Finding => ({ ...finding, mayPass: true });
 
 function rendered<T extends Manifest>({ units }: Run, type: ObjectType): T[] {
   return units.flatMap(({ objects }) => objects).filter((object) => isKind(object, type)) as T[];
@@ -66,8 +72,8 @@ function ownObjects({ rendering: { environment } }: Run): boolean {
   return environment.objects.length + before.length > 0;
 }
 
-function nodesMayCome({ rendering, sites }: Run): boolean {
-  const { nodes = [], deployments } = sites.everywhere;
+function nodesMayCome({ rendering, byNamespace }: Run): boolean {
+  const { nodes = [], deployments } = byNamespace.everywhere;
   return (
     rendering.environment.target.kind === 'gke' ||
     nodes.some(({ spec }) => !/^(k3s:|kind:|$)/.test(spec?.providerID ?? '')) ||
@@ -94,55 +100,58 @@ function isProvided(run: Run, { name, namespace }: SecretRequest): boolean {
   );
 }
 
-/** Something may fill a namespace as soon as it is made, so only one that exists is looked into. */
+/** A controller may add Secrets to a new namespace, so only existing namespaces are checked. */
 function isExpected(run: Run, request: SecretRequest): boolean {
-  return !isProvided(run, request) && !!named(run.sites.everywhere.namespaces, request.namespace);
+  return (
+    !isProvided(run, request) && !!named(run.byNamespace.everywhere.namespaces, request.namespace)
+  );
 }
 
 function unitSecretFindings(run: Run, unit: Unit): Finding[] {
-  const { sites, rendering } = run;
+  const { byNamespace, rendering } = run;
   const origin = { environment: rendering.environment.name, path: unit.path };
   const requested = unit.secrets.flatMap((request) => {
     // A copy that exists outlives its original.
-    const isCopied = named(sites.at(request.namespace).secrets, request.name);
+    const isCopied = named(byNamespace.at(request.namespace).secrets, request.name);
     const wanted = request.recipe.kind === 'external' ? request : !isCopied && originalOf(request);
     if (!wanted || !isExpected(run, wanted)) return [];
-    return secretFinding(origin, wanted, sites.at(wanted.namespace)) ?? [];
+    return secretFinding(origin, wanted, byNamespace.at(wanted.namespace)) ?? [];
   });
   const used = unit.objects
     .filter((object): object is Deployment => isKind(object, KINDS.deployment))
     .filter(({ spec }) => unit.role === 'app' && spec.replicas !== 0)
     .flatMap((deployment) => {
       const { name, namespace = '' } = deployment.metadata;
-      const site = sites.at(namespace);
+      const inNamespace = byNamespace.at(namespace);
       // Pods that run keep what they read as they started.
-      const mayPass = !site.deployments || named(liveOfKind(deployment, site), name) !== undefined;
+      const mayPass =
+        !inNamespace.deployments || named(liveOfKind(deployment, inNamespace), name) !== undefined;
       return secretsUsedBy(deployment.spec.template.spec, namespace)
         .filter((use) => isExpected(run, use))
-        .flatMap((use) => unusableSecret(origin, use, site) ?? [])
+        .flatMap((use) => unusableSecret(origin, use, inNamespace) ?? [])
         .map((finding) => ({ ...finding, mayPass }));
     });
   return [...requested, ...used];
 }
 
 function unitFindings(run: Run, unit: Unit): Finding[] {
-  const { rendering, sites, restoring = [] } = run;
-  const { classes, volumes } = sites.everywhere;
-  const toCome: Site = {
+  const { rendering, byNamespace, restoring = [] } = run;
+  const { classes, volumes } = byNamespace.everywhere;
+  const toCome: NamespaceObjects = {
     classes: classes && [...rendered<Live<StorageClass>>(run, KINDS.storageClass), ...classes],
     volumes: volumes && [...volumes, ...rendered<Live<Volume>>(run, KINDS.volume)],
   };
   const growing = nodesMayCome(run);
   const replica = rendering.sync.replicas.find(({ key }) => UNIT_NAMES.replica(key) === unit.name);
   const placed = (object: Manifest): Finding[] => {
-    const site = { ...sites.at(object.metadata.namespace ?? ''), ...toCome };
-    return foresee(unit.path, object, site, growing);
+    const inNamespace = { ...byNamespace.at(object.metadata.namespace ?? ''), ...toCome };
+    return predict(unit.path, object, inNamespace, growing);
   };
   const findings = [
     ...unitSecretFindings(run, unit),
     ...unit.objects.flatMap(placed),
     // A copy is made only when one is due.
-    ...(replica?.objects ?? []).flatMap(placed).map(doubted),
+    ...(replica?.objects ?? []).flatMap(placed).map(asWarning),
   ];
   const isUnawaited = Object.entries(rendering.environment.apps).some(
     ([name, { wait }]) => !wait && UNIT_NAMES.app(name) === unit.name,
@@ -150,50 +159,51 @@ function unitFindings(run: Run, unit: Unit): Finding[] {
   const isRestored = restoring.some((name) =>
     [UNIT_NAMES.database(name), UNIT_NAMES.etcd(name)].includes(unit.name),
   );
-  // A restore makes a new Cluster. Nothing else that the run applies can cure these.
+  // A restore makes a new Cluster. Nothing else that the run applies can fix these.
   const ofChanges = unit.objects
     .filter((object): object is ClusterManifest => isKind(object, KINDS.cluster) && !isRestored)
     .flatMap((cluster) => {
-      const site = { ...sites.at(cluster.metadata.namespace ?? ''), ...toCome };
-      return [foreseeGrowth, foreseeWaitingCommits].flatMap((look) =>
-        look(unit.path, cluster, site),
+      const inNamespace = { ...byNamespace.at(cluster.metadata.namespace ?? ''), ...toCome };
+      return [predictGrowth, predictWaitingCommits].flatMap((check) =>
+        check(unit.path, cluster, inNamespace),
       );
     });
-  const mayBeCured = isUnawaited || isRestored || ownObjects(run);
-  return [...(mayBeCured ? findings.map(doubted) : findings), ...ofChanges];
+  const mayBeFixed = isUnawaited || isRestored || ownObjects(run);
+  return [...(mayBeFixed ? findings.map(asWarning) : findings), ...ofChanges];
 }
 
 async function operatorFindings(run: Run, operator: Operator): Promise<Finding[]> {
   const { session, rendering, units } = run;
   if (operator.missing) {
     if (!operator.external) return [];
-    return [ownObjects(run) ? doubted(operator.missing) : operator.missing];
+    return [ownObjects(run) ? asWarning(operator.missing) : operator.missing];
   }
-  const glance = operatorWard(operator, rendering, run.sites);
+  const withoutPods = operatorState(operator, rendering, run.byNamespace);
   const namespace = operator.deployments[0]?.metadata.namespace ?? '';
-  if (glance.patients.every(({ state, wanted }) => state === 'healthy' && wanted > 0)) return [];
+  if (withoutPods.workloads.every(({ state, wanted }) => state === 'healthy' && wanted > 0))
+    return [];
 
   // Only now are its pods worth reading.
   const closer = {
-    ...run.sites.at(namespace),
-    ...(await readSite(session, namespace, ['pods', 'events'])),
+    ...run.byNamespace.at(namespace),
+    ...(await readNamespace(session, namespace, ['pods', 'events'])),
   };
-  const sites = {
-    ...run.sites,
-    at: (name: string) => (name === namespace ? closer : run.sites.at(name)),
+  const byNamespace = {
+    ...run.byNamespace,
+    at: (name: string) => (name === namespace ? closer : run.byNamespace.at(name)),
   };
-  const ward = operatorWard(operator, rendering, sites);
-  const seen = { sites, samples: NO_SAMPLES, probes: [], now: session.clock.now() };
-  const findings = wardFindings(ward, seen);
+  const unitState = operatorState(operator, rendering, byNamespace);
+  const seen = { byNamespace, samples: NO_SAMPLES, probes: [], now: session.clock.now() };
+  const findings = findingsOfUnit(unitState, seen);
   const unit = units.find(({ name }) => name === operator.unit);
-  const mayCure =
+  const mayFix =
     ownObjects(run) ||
     (unit !== undefined &&
       (findings.some(({ object }) => object.startsWith('Secret ')) ||
         !(await isUnchanged(session, unit.objects, namespace))));
-  if (mayCure || !isOut(ward)) return findings.map(doubted);
+  if (mayFix || !isOut(unitState)) return findings.map(asWarning);
   // A container that crashed once may come up; one that keeps crashing has shown that it will not.
-  const keepsCrashing = ward.patients
+  const keepsCrashing = unitState.workloads
     .flatMap(({ pods }) => pods)
     .flatMap(({ status }) => status?.containerStatuses ?? [])
     .some(({ state }) => state?.waiting?.reason === 'CrashLoopBackOff');
@@ -213,13 +223,13 @@ export async function preflight(
     const upstream = (await Promise.all(unit.bundles.map(options.readBundle))).flat();
     units.push({ ...unit, objects: [...upstream, ...unit.objects] });
   }
-  const sites = await readSites(session, rendering, PARTS);
-  const run: Run = { ...options, session, rendering, units, sites };
-  const isUnseen = operatorsOf(rendering, sites, () => false).some(
+  const byNamespace = await readNamespaces(session, rendering, PARTS);
+  const run: Run = { ...options, session, rendering, units, byNamespace };
+  const isUnseen = operatorsOf(rendering, byNamespace, () => false).some(
     ({ external, missing }) => external && missing?.code === 'MissingOperator',
   );
   const probes = isUnseen ? await probeWebhooks(session, rendering) : [];
-  const operators = operatorsOf(rendering, sites, mayExist(probes));
+  const operators = operatorsOf(rendering, byNamespace, mayExist(probes));
   const findings = [
     ...(await Promise.all(operators.map((operator) => operatorFindings(run, operator)))).flat(),
     ...units
@@ -234,7 +244,7 @@ export async function preflight(
       `${certain.map(formatFinding).join('\n')}\nNothing was changed. ${override}`,
     );
   }
-  const kinds = firstOfEachKind(sites.unread).map(({ kind }) => kind);
+  const kinds = firstOfEachKind(byNamespace.unread).map(({ kind }) => kind);
   return [
     ...distinct(findings).map(formatFinding),
     ...(kinds.length > 0

@@ -1,12 +1,12 @@
 import { secretValues } from '../../kubernetes/live-objects';
-import type { Site } from './namespace-objects';
+import type { NamespaceObjects } from './namespace-objects';
 
 /** These name things, and hiding them would hide the names of objects too. */
 const PUBLIC_KEYS = /^(user(name)?|host|port|dbname|database|namespace|region|bucket)$/i;
 const SHORTEST_HIDDEN = 4;
 
-/** Takes the namespace's Secrets, and whatever looks like a password, out of others' words. */
-export function redact(text: string, { secrets = [] }: Site): string {
+/** Hides the namespace's Secret values, and whatever looks like a password, in quoted text. */
+export function redact(text: string, { secrets = [] }: NamespaceObjects): string {
   const hidden = secrets
     .flatMap((secret) => Object.entries(secretValues(secret)))
     .filter(([key, value]) => !PUBLIC_KEYS.test(key) && value.trim().length >= SHORTEST_HIDDEN)

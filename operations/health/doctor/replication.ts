@@ -9,16 +9,16 @@ import { isReady } from '../../../upstream/kubernetes/health';
 import type { LiveCluster } from '../../kubernetes/live-objects';
 import { named } from '../../kubernetes/select';
 import type { Finding } from './finding';
-import type { Site } from './namespace-objects';
-import { about, type Patient } from './workload';
+import type { NamespaceObjects } from './namespace-objects';
+import { about, type Workload } from './workload';
 
 /** A change that makes commits need replicas which exist, and are broken. */
-export function foreseeWaitingCommits(
+export function predictWaitingCommits(
   path: string,
   planned: ClusterManifest,
-  site: Site,
+  inNamespace: NamespaceObjects,
 ): Finding[] {
-  const live = named(site.clusters, planned.metadata.name);
+  const live = named(inNamespace.clusters, planned.metadata.name);
   const needed = requiredReplicas(planned.spec);
   const ready = live?.status?.readyInstances ?? 0;
   if (!live || needed <= requiredReplicas(live.spec) || live.spec.instances <= needed) return [];
@@ -35,18 +35,18 @@ export function foreseeWaitingCommits(
   ];
 }
 
-export function replicationFindings(patient: Patient, cluster: LiveCluster): Finding[] {
+export function replicationFindings(workload: Workload, cluster: LiveCluster): Finding[] {
   const { metadata, spec, status = {} } = cluster;
   if (!status.currentPrimary || isFenced(cluster) || spec.replica?.enabled) return [];
-  const ready = patient.pods.filter((pod) => isInstance(pod) && isReady(pod));
+  const ready = workload.pods.filter((pod) => isInstance(pod) && isReady(pod));
   const primaryIsUp = named(ready, status.currentPrimary) !== undefined;
-  const base = { ...about(patient), evidence: [patient.summary], mayPass: true };
+  const base = { ...about(workload), evidence: [workload.summary], mayPass: true };
   const needed = requiredReplicas(spec);
   if (primaryIsUp && ready.length <= needed) {
     const cause = `commits need ${plural(needed, 'replica')}, and ${ready.length - 1} are ready`;
     const fix =
       `bring a replica back; to commit on the primary alone meanwhile, set ` +
-      `${patient.path}.synchronous to false and apply that`;
+      `${workload.path}.synchronous to false and apply that`;
     return [{ code: 'CommitsWait', ...base, cause, fix }];
   }
   const isHeld =

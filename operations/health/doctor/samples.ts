@@ -9,10 +9,10 @@ import type { Session } from '../../session/session';
 import { clusterOf, type Samples } from './assess';
 import { failingArchiver } from './clusters';
 import { mountsOf, percentagesIn } from './disk';
-import type { Site } from './namespace-objects';
+import type { NamespaceObjects } from './namespace-objects';
 import { containersOf, failedContainers, logKey } from './pods';
 import { redact } from './redact';
-import type { Patient } from './workload';
+import type { Workload } from './workload';
 
 const MOST_LOGS = 3;
 const AT_ONCE = 8;
@@ -24,8 +24,8 @@ export class Sampler implements Samples {
 
   constructor(private readonly session: Pick<Session, 'api'>) {}
 
-  async sample(patients: readonly Patient[]): Promise<this> {
-    const queue = [...patients];
+  async sample(workloads: readonly Workload[]): Promise<this> {
+    const queue = [...workloads];
     const work = async (): Promise<void> => {
       for (let next = queue.shift(); next; next = queue.shift()) {
         await this.readLogs(next);
@@ -36,30 +36,34 @@ export class Sampler implements Samples {
     return this;
   }
 
-  async readLog(pod: Live<Pod>, container: string, site: Site): Promise<string | undefined> {
+  async readLog(
+    pod: Live<Pod>,
+    container: string,
+    inNamespace: NamespaceObjects,
+  ): Promise<string | undefined> {
     const { name, namespace = '' } = pod.metadata;
     const key = logKey(pod, container);
     if (this.logs.has(key)) return this.logs.get(key);
     await this.noting('logs', async () => {
       const log = await this.session.api.logs({ name, namespace }, container);
-      this.logs.set(key, redact(log, site));
+      this.logs.set(key, redact(log, inNamespace));
     });
     return this.logs.get(key);
   }
 
-  private async readLogs(patient: Patient): Promise<void> {
-    for (const [pod, { name }] of failedContainers(patient).slice(-MOST_LOGS)) {
-      await this.readLog(pod, name, patient.site);
+  private async readLogs(workload: Workload): Promise<void> {
+    for (const [pod, { name }] of failedContainers(workload).slice(-MOST_LOGS)) {
+      await this.readLog(pod, name, workload.inNamespace);
     }
-    const cluster = clusterOf(patient);
-    const archiver = cluster && failingArchiver(patient, cluster);
+    const cluster = clusterOf(workload);
+    const archiver = cluster && failingArchiver(workload, cluster);
     if (archiver && containersOf(archiver).some(({ name }) => name === SIDECAR)) {
-      await this.readLog(archiver, SIDECAR, patient.site);
+      await this.readLog(archiver, SIDECAR, workload.inNamespace);
     }
   }
 
   /** Only PostgreSQL's image is sure to have `df`. */
-  private async measure({ pods }: Patient): Promise<void> {
+  private async measure({ pods }: Workload): Promise<void> {
     for (const pod of pods.filter(isInstance)) {
       const { name, namespace = '' } = pod.metadata;
       const mounts = mountsOf(pod, POSTGRES_CONTAINER);

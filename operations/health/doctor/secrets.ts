@@ -8,18 +8,18 @@ import { differsFromStore } from '../../secrets/kept';
 import { expiryOf, requiredKeys, uriPassword } from '../../secrets/recipes';
 import { secretFault } from '../../secrets/secrets';
 import type { Finding } from './finding';
-import type { Site, Sites } from './namespace-objects';
+import type { NamespaceObjects, ObjectsByNamespace } from './namespace-objects';
 import type { Origin } from './workload';
 
 /** As `secretFinding`, for what a pod uses: there an empty value is a value. */
 export function unusableSecret(
   origin: Origin,
   use: SecretRequest,
-  site: Site,
+  inNamespace: NamespaceObjects,
 ): Finding | undefined {
-  const live = named(site.secrets, use.name);
+  const live = named(inNamespace.secrets, use.name);
   const keys = requiredKeys(use.recipe).filter((key) => live?.data?.[key] === undefined);
-  return secretFinding(origin, { ...use, recipe: { kind: 'external', keys } }, site);
+  return secretFinding(origin, { ...use, recipe: { kind: 'external', keys } }, inNamespace);
 }
 
 function howToCreate({ environment }: Origin, { recipe }: SecretRequest): string {
@@ -37,7 +37,7 @@ function howToCreate({ environment }: Origin, { recipe }: SecretRequest): string
 export function secretFinding(
   origin: Origin,
   request: SecretRequest,
-  { secrets, certificates }: Site,
+  { secrets, certificates }: NamespaceObjects,
   now?: Date,
 ): Finding | undefined {
   if (!secrets) return undefined;
@@ -76,7 +76,11 @@ export function secretFinding(
   };
 }
 
-function staleness(request: SecretRequest, live: SecretObject, sites: Sites): string | undefined {
+function staleness(
+  request: SecretRequest,
+  live: SecretObject,
+  byNamespace: ObjectsByNamespace,
+): string | undefined {
   const { recipe } = request;
   const values = secretValues(live);
   if (secretFault(request, values)) return undefined;
@@ -91,18 +95,22 @@ function staleness(request: SecretRequest, live: SecretObject, sites: Sites): st
   if (recipe.kind !== 'copy' || live.metadata.labels?.[LABELS.generated] !== 'copy')
     return undefined;
   const { namespace, name } = recipe.from;
-  const original = named(sites.at(namespace).secrets, name);
+  const original = named(byNamespace.at(namespace).secrets, name);
   const behind = original ? Object.keys(catchingUp(recipe, secretValues(original), values)) : [];
   return behind.length > 0
     ? `it is made from ${namespace}/${name}, and is behind in ${behind.join(', ')}`
     : undefined;
 }
 
-/** One that can be used, but is behind what it follows. The next run mends it, so none is stopped. */
-export function staleSecret(origin: Origin, request: SecretRequest, sites: Sites): Finding[] {
+/** A usable Secret that differs from its source. The next run updates it, so it stops no run. */
+export function staleSecret(
+  origin: Origin,
+  request: SecretRequest,
+  byNamespace: ObjectsByNamespace,
+): Finding[] {
   const { name, namespace } = request;
-  const live = named(sites.at(namespace).secrets, name);
-  const evidence = live && staleness(request, live, sites);
+  const live = named(byNamespace.at(namespace).secrets, name);
+  const evidence = live && staleness(request, live, byNamespace);
   if (!evidence) return [];
   return [
     {

@@ -7,13 +7,13 @@ import type { Live } from '../../kubernetes/api';
 import { named, selects } from '../../kubernetes/select';
 import type { Claim, Volume } from '../../kubernetes/workloads';
 import type { Finding } from './finding';
-import { describeEvent, eventsOf, type Site } from './namespace-objects';
+import { describeEvent, eventsOf, type NamespaceObjects } from './namespace-objects';
 import { describePlacement, matchingNodes } from './placement';
-import { about, type Origin, type Patient, repairCommand } from './workload';
+import { about, type Origin, type Workload, repairCommand } from './workload';
 
 const DEFAULT_CLASS = /^storageclass\.(beta\.)?kubernetes\.io\/is-default-class$/;
 
-function isStatic({ classes }: Site, name?: string): boolean {
+function isStatic({ classes }: NamespaceObjects, name?: string): boolean {
   const found = named(classes, name);
   return classes !== undefined && (!found || found.provisioner === 'kubernetes.io/no-provisioner');
 }
@@ -22,7 +22,7 @@ function isStatic({ classes }: Site, name?: string): boolean {
 export function classFault(
   where: Pick<Finding, 'path' | 'object'>,
   name: string | undefined,
-  { classes, volumes }: Site,
+  { classes, volumes }: NamespaceObjects,
 ): Finding | undefined {
   if (!classes || !volumes || named(classes, name)) return undefined;
   if (volumes.some(({ spec }) => (spec.storageClassName ?? '') === (name ?? ''))) return undefined;
@@ -63,14 +63,19 @@ function released(origin: Origin, volume: Volume, ...evidence: string[]): Findin
 }
 
 /** For a volume of `staticVolumes`, whether or not anything waits for it. */
-export function staticVolumeFindings(origin: Origin, planned: Volume, site: Site): Finding[] {
-  const live = named(site.volumes, planned.metadata.name);
+export function staticVolumeFindings(
+  origin: Origin,
+  planned: Volume,
+  inNamespace: NamespaceObjects,
+): Finding[] {
+  const live = named(inNamespace.volumes, planned.metadata.name);
   if (!live) return [];
   if (isAbandoned(live)) return [released(origin, live)];
   if (live.status?.phase !== 'Available') return [];
   const [has, wants] = [live, planned].map(({ spec }) => ({ terms: spec.nodeAffinity?.required }));
   const moved = !isDeepStrictEqual(has, wants);
-  const nowhere = site.nodes?.length && matchingNodes(site.nodes, has ?? {}).length === 0;
+  const nowhere =
+    inNamespace.nodes?.length && matchingNodes(inNamespace.nodes, has ?? {}).length === 0;
   if (!moved && !nowhere) return [];
   const command = repairCommand(origin, 'recreate-volume', live.metadata.name);
   return [
@@ -99,23 +104,23 @@ function fits({ metadata, spec }: Volume, claim: Claim): boolean {
   );
 }
 
-function unbound(patient: Patient, claim: Live<Claim>): Finding[] {
-  const { site } = patient;
+function unbound(workload: Workload, claim: Live<Claim>): Finding[] {
+  const { inNamespace } = workload;
   const { storageClassName: storageClass, resources } = claim.spec;
   const pending = `claim ${claim.metadata.name} is ${claim.status?.phase ?? 'Pending'}`;
-  const events = eventsOf(site, claim);
+  const events = eventsOf(inNamespace, claim);
   const evidence = [pending, ...events.slice(-1).map(describeEvent)];
-  const noClass = classFault(about(patient), storageClass, site);
+  const noClass = classFault(about(workload), storageClass, inNamespace);
   if (noClass) {
     const fix = `${noClass.fix}; a claim keeps its class, so one that never bound must then go`;
     return [{ ...noClass, evidence: [...noClass.evidence, pending], fix }];
   }
-  const base = { code: 'UnboundClaim', ...about(patient), evidence } as const;
+  const base = { code: 'UnboundClaim', ...about(workload), evidence } as const;
   if (claim.status?.phase === 'Lost') {
     const cause = `its volume ${claim.spec.volumeName} no longer exists`;
     return [{ ...base, cause, fix: 'bring the volume back, or restore from a backup' }];
   }
-  if (!isStatic(site, storageClass) || !site.volumes) {
+  if (!isStatic(inNamespace, storageClass) || !inNamespace.volumes) {
     return [
       {
         ...base,
@@ -125,14 +130,14 @@ function unbound(patient: Patient, claim: Live<Claim>): Finding[] {
       },
     ];
   }
-  const fitting = site.volumes.filter((volume) => fits(volume, claim));
+  const fitting = inNamespace.volumes.filter((volume) => fits(volume, claim));
   if (fitting.some(({ status }) => status?.phase === 'Available')) {
     const cause = 'a volume is free, but its pod has not been placed on the node that has it';
-    const fix = `compare the volumes' nodes with ${patient.path}.placement`;
+    const fix = `compare the volumes' nodes with ${workload.path}.placement`;
     return [{ ...base, cause, fix, mayPass: true }];
   }
   const abandoned = fitting.filter(isAbandoned);
-  if (abandoned.length > 0) return abandoned.map((volume) => released(patient, volume, pending));
+  if (abandoned.length > 0) return abandoned.map((volume) => released(workload, volume, pending));
   const kept = fitting
     .filter(({ metadata }) => metadata.labels?.[LABELS.retainedBy])
     .map(({ metadata }) => `volume ${metadata.name} holds the data from before a restore`);
@@ -141,8 +146,8 @@ function unbound(patient: Patient, claim: Live<Claim>): Finding[] {
   return [{ ...base, cause, evidence: [...evidence, ...kept], fix }];
 }
 
-export function claimFindings(patient: Patient): Finding[] {
-  return patient.claims
+export function claimFindings(workload: Workload): Finding[] {
+  return workload.claims
     .filter(({ metadata, status }) => status?.phase !== 'Bound' && !metadata.deletionTimestamp)
-    .flatMap((claim) => unbound(patient, claim));
+    .flatMap((claim) => unbound(workload, claim));
 }

@@ -17,28 +17,28 @@ import type { Unread } from '../../runtime/inventory';
 import { isEtcd, type Plan, plannedCluster } from '../../session/plan';
 import { notHibernated } from './clusters';
 import type { Finding } from './finding';
-import type { Site, Sites } from './namespace-objects';
+import type { NamespaceObjects, ObjectsByNamespace } from './namespace-objects';
 import type { Operator } from './operators';
 import { staticVolumeFindings } from './storage';
 import {
-  clusterPatient,
-  deploymentPatient,
-  etcdPatient,
+  clusterWorkload,
+  deploymentWorkload,
+  etcdWorkload,
   type Origin,
-  type Patient,
-  podsPatient,
+  type Workload,
+  podsWorkload,
 } from './workload';
 
 const PGRO_REPLICA = 'pgro.bes.au/replica';
 
-export interface Ward extends Origin {
+export interface UnitState extends Origin {
   readonly unit: string;
   readonly dependsOn: readonly string[];
   readonly secrets: readonly SecretRequest[];
-  readonly patients: readonly Patient[];
-  /** What it should have and has not. */
+  readonly workloads: readonly Workload[];
+  /** Objects that the file has and the cluster lacks. */
   readonly absent: readonly Finding[];
-  /** What is wrong with it apart from its patients. */
+  /** What is wrong with it apart from its workloads. */
   readonly findings: readonly Finding[];
   readonly unread?: readonly Unread[];
   readonly planned?: ClusterManifest;
@@ -47,7 +47,7 @@ export interface Ward extends Origin {
   readonly excused?: boolean;
 }
 
-type Contents = Pick<Ward, 'patients' | 'absent'> & Partial<Ward>;
+type Contents = Pick<UnitState, 'workloads' | 'absent'> & Partial<UnitState>;
 
 function notDeployed({ environment, path }: Origin, object: Manifest): Finding {
   return {
@@ -65,29 +65,29 @@ function isInUse(cluster: LiveCluster): boolean {
 }
 
 /** The live Clusters of a database. One that awaits its adoption has no label yet. */
-function clustersFor(plan: Plan, { clusters = [] }: Site): LiveCluster[] {
+function clustersFor(plan: Plan, { clusters = [] }: NamespaceObjects): LiveCluster[] {
   const { name } = plannedCluster(plan).metadata;
   return clusters.filter(
     ({ metadata }) => metadata.labels?.[LABELS.database] === plan.name || metadata.name === name,
   );
 }
 
-export function patientsOf(origin: Origin, plan: Plan, site: Site): Patient[] {
+export function workloadsOf(origin: Origin, plan: Plan, inNamespace: NamespaceObjects): Workload[] {
   if (!isEtcd(plan)) {
-    const inUse = clustersFor(plan, site).filter(isInUse);
-    return inUse.map((cluster) => clusterPatient(origin, cluster, site));
+    const inUse = clustersFor(plan, inNamespace).filter(isInUse);
+    return inUse.map((cluster) => clusterWorkload(origin, cluster, inNamespace));
   }
-  const live = named(site.etcd, plan.name);
+  const live = named(inNamespace.etcd, plan.name);
   if (!live) return [];
-  const patient = etcdPatient(origin, live, site);
-  const summary = [patient.summary, uncheckedStart(plan, live)].filter(Boolean).join('; ');
-  return [{ ...patient, summary }];
+  const workload = etcdWorkload(origin, live, inNamespace);
+  const summary = [workload.summary, uncheckedStart(plan, live)].filter(Boolean).join('; ');
+  return [{ ...workload, summary }];
 }
 
-function restoreOf(origin: Origin, plan: Plan, site: Site): Partial<Ward> {
+function restoreOf(origin: Origin, plan: Plan, inNamespace: NamespaceObjects): Partial<UnitState> {
   const journal = isEtcd(plan)
-    ? named(site.etcdJournals, stableNames.etcdJournal(plan.name))
-    : named(site.journals, stableNames.journal(plan.name));
+    ? named(inNamespace.etcdJournals, stableNames.etcdJournal(plan.name))
+    : named(inNamespace.journals, stableNames.journal(plan.name));
   try {
     const record = activeRecord(parseJournal(journal));
     if (!record || !journal) return {};
@@ -98,7 +98,7 @@ function restoreOf(origin: Origin, plan: Plan, site: Site): Partial<Ward> {
       object: describeObject(journal),
       cause: `restore "${record.id}" failed at step ${record.step}, and still holds the lock`,
       evidence: [record.outcome ?? `it began at ${record.startedAt}`],
-      fix: `cure that and run "${command}" again, or end it with --abort`,
+      fix: `fix that and run "${command}" again, or end it with --abort`,
     };
     return { excused: true, findings: record.state === 'failed' ? [failed] : [] };
   } catch (error) {
@@ -107,27 +107,27 @@ function restoreOf(origin: Origin, plan: Plan, site: Site): Partial<Ward> {
   }
 }
 
-function ofPlan(origin: Origin, plan: Plan, site: Site): Contents {
-  const patients = patientsOf(origin, plan, site);
-  const restore = restoreOf(origin, plan, site);
+function ofPlan(origin: Origin, plan: Plan, inNamespace: NamespaceObjects): Contents {
+  const workloads = workloadsOf(origin, plan, inNamespace);
+  const restore = restoreOf(origin, plan, inNamespace);
   const type = isEtcd(plan) ? KINDS.etcdCluster : KINDS.cluster;
-  const wasRead = (isEtcd(plan) ? site.etcd : site.clusters) !== undefined;
-  const exists = isEtcd(plan) ? patients.length > 0 : clustersFor(plan, site).length > 0;
+  const wasRead = (isEtcd(plan) ? inNamespace.etcd : inNamespace.clusters) !== undefined;
+  const exists = isEtcd(plan) ? workloads.length > 0 : clustersFor(plan, inNamespace).length > 0;
   const absent = plan.objects
     .filter((object) => isKind(object, type) && wasRead && !exists && !restore.excused)
     .map((object) => notDeployed(origin, object));
-  const awake = (isEtcd(plan) ? [] : clustersFor(plan, site))
+  const awake = (isEtcd(plan) ? [] : clustersFor(plan, inNamespace))
     .filter(cannotHibernate)
-    .map((cluster) => notHibernated(clusterPatient(origin, cluster, site), cluster));
+    .map((cluster) => notHibernated(clusterWorkload(origin, cluster, inNamespace), cluster));
   const findings = [...(restore.findings ?? []), ...awake];
-  return { patients, absent, excused: exists && patients.length === 0, ...restore, findings };
+  return { workloads, absent, excused: exists && workloads.length === 0, ...restore, findings };
 }
 
-function ofObject(origin: Origin, object: Manifest, sites: Sites): Contents {
+function ofObject(origin: Origin, object: Manifest, byNamespace: ObjectsByNamespace): Contents {
   const { name, namespace = '' } = object.metadata;
-  const site = sites.at(namespace);
+  const inNamespace = byNamespace.at(namespace);
   const withPods = (owns: (pod: Pod) => boolean): Contents => ({
-    patients: [podsPatient(origin, object, site, owns)],
+    workloads: [podsWorkload(origin, object, inNamespace, owns)],
     absent: [],
   });
   if (isKind(object, KINDS.cronJob)) {
@@ -137,41 +137,42 @@ function ofObject(origin: Origin, object: Manifest, sites: Sites): Contents {
     return withPods(({ metadata }) => metadata.labels?.[PGRO_REPLICA] === name);
   }
   if (isKind(object, KINDS.volume)) {
-    const findings = staticVolumeFindings(origin, object as Volume, site);
-    return { patients: [], absent: [], findings };
+    const findings = staticVolumeFindings(origin, object as Volume, inNamespace);
+    return { workloads: [], absent: [], findings };
   }
-  if (!isKind(object, KINDS.deployment) || !site.deployments) return { patients: [], absent: [] };
-  const live = named(site.deployments, name);
+  if (!isKind(object, KINDS.deployment) || !inNamespace.deployments)
+    return { workloads: [], absent: [] };
+  const live = named(inNamespace.deployments, name);
   return live
-    ? { patients: [deploymentPatient(origin, live, site)], absent: [] }
-    : { patients: [], absent: [notDeployed(origin, object)] };
+    ? { workloads: [deploymentWorkload(origin, live, inNamespace)], absent: [] }
+    : { workloads: [], absent: [notDeployed(origin, object)] };
 }
 
 /** A replica may rightly have no copy, and one that does not serve yet is still being restored. */
-function ofReplica(origin: Origin, name: string, site: Site): Contents {
-  const copies = labelled(site.clusters, { [LABELS.replica]: name }).filter(
+function ofReplica(origin: Origin, name: string, inNamespace: NamespaceObjects): Contents {
+  const copies = labelled(inNamespace.clusters, { [LABELS.replica]: name }).filter(
     (copy) => isInUse(copy) && !copy.metadata.deletionTimestamp,
   );
-  const patients = copies.map((copy): Patient => {
-    const patient = clusterPatient(origin, copy, site);
+  const workloads = copies.map((copy): Workload => {
+    const workload = clusterWorkload(origin, copy, inNamespace);
     return copy.metadata.annotations?.[ANNOTATIONS.copy]
-      ? patient
-      : { ...patient, state: 'healthy' };
+      ? workload
+      : { ...workload, state: 'healthy' };
   });
-  return { patients, absent: [] };
+  return { workloads, absent: [] };
 }
 
-function ofUnit(rendering: Rendering, unit: Unit, sites: Sites): Ward {
+function ofUnit(rendering: Rendering, unit: Unit, byNamespace: ObjectsByNamespace): UnitState {
   const { environment, databases, etcd, sync } = rendering;
   const origin = { environment: environment.name, path: unit.path };
   const database = databases.find(({ name }) => UNIT_NAMES.database(name) === unit.name);
   const plan = database ?? etcd.find(({ name }) => UNIT_NAMES.etcd(name) === unit.name);
   const replica = sync.replicas.find(({ key }) => UNIT_NAMES.replica(key) === unit.name);
-  const own = plan && ofPlan(origin, plan, sites.at(plan.namespace));
+  const own = plan && ofPlan(origin, plan, byNamespace.at(plan.namespace));
   const parts = [
     ...(own ? [own] : []),
-    ...(replica ? [ofReplica(origin, replica.name, sites.at(replica.namespace))] : []),
-    ...unit.objects.map((object) => ofObject(origin, object, sites)),
+    ...(replica ? [ofReplica(origin, replica.name, byNamespace.at(replica.namespace))] : []),
+    ...unit.objects.map((object) => ofObject(origin, object, byNamespace)),
   ];
   // A unit's `dependsOn` leaves out the operators that someone else installs.
   const objects = [...unit.objects, ...(replica?.objects ?? [])];
@@ -189,7 +190,7 @@ function ofUnit(rendering: Rendering, unit: Unit, sites: Sites): Ward {
     unit: unit.name,
     dependsOn: [...unit.dependsOn, ...operators.map(([, name]) => name)],
     secrets: unit.secrets,
-    patients: parts.flatMap(({ patients }) => patients),
+    workloads: parts.flatMap(({ workloads }) => workloads),
     absent: parts.flatMap(({ absent }) => absent),
     findings: parts.flatMap(({ findings = [] }) => findings),
     planned: database && !adopted ? plannedCluster(database) : undefined,
@@ -197,14 +198,18 @@ function ofUnit(rendering: Rendering, unit: Unit, sites: Sites): Ward {
   };
 }
 
-export function operatorWard(operator: Operator, { units }: Rendering, sites: Sites): Ward {
+export function operatorState(
+  operator: Operator,
+  { units }: Rendering,
+  byNamespace: ObjectsByNamespace,
+): UnitState {
   const { environment, path, unit, deployments, secrets = [], missing } = operator;
   const rendered = units.find(({ name }) => name === unit);
-  const patients = deployments.map((deployment) =>
-    deploymentPatient(
+  const workloads = deployments.map((deployment) =>
+    deploymentWorkload(
       { environment, path },
       deployment,
-      sites.at(deployment.metadata.namespace ?? ''),
+      byNamespace.at(deployment.metadata.namespace ?? ''),
     ),
   );
   return {
@@ -214,7 +219,7 @@ export function operatorWard(operator: Operator, { units }: Rendering, sites: Si
     // The plugin runs without the operator, but not without its certificates.
     dependsOn: unit === UNIT_NAMES.plugin ? [UNIT_NAMES.certManager] : [],
     secrets: [...(rendered?.secrets ?? []), ...secrets],
-    patients,
+    workloads,
     absent: missing ? [missing] : [],
     findings: [],
     isOperator: true,
@@ -222,14 +227,14 @@ export function operatorWard(operator: Operator, { units }: Rendering, sites: Si
 }
 
 /** Each comes after all that it depends on. */
-export function wardsOf(
+export function unitStatesOf(
   rendering: Rendering,
   operators: readonly Operator[],
-  sites: Sites,
-): Ward[] {
+  byNamespace: ObjectsByNamespace,
+): UnitState[] {
   const others = rendering.units.filter(({ name }) => !operators.some(({ unit }) => unit === name));
   return [
-    ...operators.map((operator) => operatorWard(operator, rendering, sites)),
-    ...others.map((unit) => ofUnit(rendering, unit, sites)),
+    ...operators.map((operator) => operatorState(operator, rendering, byNamespace)),
+    ...others.map((unit) => ofUnit(rendering, unit, byNamespace)),
   ];
 }

@@ -8,7 +8,7 @@ import type { Unread } from '../../runtime/inventory';
 import { probeWebhook, WITHOUT_CERT_MANAGER } from '../../runtime/webhooks';
 import type { Session } from '../../session/session';
 import type { Finding } from './finding';
-import type { Site } from './namespace-objects';
+import type { NamespaceObjects } from './namespace-objects';
 import { type Origin, repairCommand } from './workload';
 
 const GUARDED = {
@@ -65,7 +65,7 @@ function caFix(origin: Origin, owner: Probe['owner']): string {
 export function webhookFindings(
   origin: Origin,
   { owner, namespace, error }: Probe,
-  { validating = [], mutating = [], namespaces }: Site,
+  { validating = [], mutating = [], namespaces }: NamespaceObjects,
 ): Finding[] {
   const labels = named(namespaces, namespace)?.metadata.labels;
   const silence = error && isSilence(error) ? error.message : undefined;

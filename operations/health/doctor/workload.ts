@@ -12,18 +12,18 @@ import { condition, type LiveCluster } from '../../kubernetes/live-objects';
 import { labelled, selects } from '../../kubernetes/select';
 import type { Claim, Deployment, Pod } from '../../kubernetes/workloads';
 import type { Finding } from './finding';
-import type { Site } from './namespace-objects';
+import type { NamespaceObjects } from './namespace-objects';
 
-/** Whose it is. */
+/** Where an object comes from in the environment file. */
 export interface Origin {
   readonly environment: string;
   /** Its settings, such as `databases.orders`. */
   readonly path: string;
 }
 
-export interface Patient extends Origin, Pick<Health, 'state' | 'summary'> {
+export interface Workload extends Origin, Pick<Health, 'state' | 'summary'> {
   readonly object: Manifest;
-  readonly site: Site;
+  readonly inNamespace: NamespaceObjects;
   readonly pods: readonly Live<Pod>[];
   readonly claims: readonly Live<Claim>[];
   /** How many instances it should have. */
@@ -35,7 +35,7 @@ export interface Patient extends Origin, Pick<Health, 'state' | 'summary'> {
 export function about({
   path,
   object,
-}: Pick<Patient, 'path' | 'object'>): Pick<Finding, 'path' | 'object'> {
+}: Pick<Workload, 'path' | 'object'>): Pick<Finding, 'path' | 'object'> {
   return { path, object: describeObject(object) };
 }
 
@@ -43,30 +43,41 @@ export function repairCommand({ environment }: Origin, ...words: string[]): stri
   return `"keelson repair ${environment} ${words.join(' ')}"`;
 }
 
-function holdings(
-  site: Site,
+function podsAndClaims(
+  inNamespace: NamespaceObjects,
   owns: (pod: Live<Pod>) => boolean,
   claimLabels?: Labels,
-): Pick<Patient, 'site' | 'pods' | 'claims'> {
-  const pods = site.pods?.filter((pod) => owns(pod) && !pod.metadata.deletionTimestamp) ?? [];
+): Pick<Workload, 'inNamespace' | 'pods' | 'claims'> {
+  const pods =
+    inNamespace.pods?.filter((pod) => owns(pod) && !pod.metadata.deletionTimestamp) ?? [];
   const mounted = pods
     .flatMap(({ spec }) => spec.volumes ?? [])
     .map((volume) => volume.persistentVolumeClaim?.claimName);
-  const own = claimLabels ? labelled(site.claims, claimLabels) : [];
-  const claims = site.claims?.filter(
+  const own = claimLabels ? labelled(inNamespace.claims, claimLabels) : [];
+  const claims = inNamespace.claims?.filter(
     (claim) => own.includes(claim) || mounted.includes(claim.metadata.name),
   );
-  return { site, pods, claims: claims ?? [] };
+  return { inNamespace, pods, claims: claims ?? [] };
 }
 
-function byLabel(site: Site, label: string, name: string): ReturnType<typeof holdings> {
-  return holdings(site, (pod) => pod.metadata.labels?.[label] === name, { [label]: name });
+function byLabel(
+  inNamespace: NamespaceObjects,
+  label: string,
+  name: string,
+): ReturnType<typeof podsAndClaims> {
+  return podsAndClaims(inNamespace, (pod) => pod.metadata.labels?.[label] === name, {
+    [label]: name,
+  });
 }
 
-export function clusterPatient(origin: Origin, cluster: LiveCluster, site: Site): Patient {
+export function clusterWorkload(
+  origin: Origin,
+  cluster: LiveCluster,
+  inNamespace: NamespaceObjects,
+): Workload {
   const { metadata, spec, status } = cluster;
-  const own = byLabel(site, LABELS.cluster, metadata.name);
-  const { state, summary } = healthOf(cluster, site.pods && own.pods);
+  const own = byLabel(inNamespace, LABELS.cluster, metadata.name);
+  const { state, summary } = healthOf(cluster, inNamespace.pods && own.pods);
   const bootstrapping = status?.currentPrimary ? undefined : metadata.labels?.[LABELS.database];
   return {
     ...origin,
@@ -79,17 +90,21 @@ export function clusterPatient(origin: Origin, cluster: LiveCluster, site: Site)
   };
 }
 
-export function etcdPatient(origin: Origin, cluster: LiveEtcd, site: Site): Patient {
-  const own = byLabel(site, ETCD_LABELS.cluster, cluster.metadata.name);
-  const { state, summary } = etcdHealthOf(cluster, site.pods && own.pods);
+export function etcdWorkload(
+  origin: Origin,
+  cluster: LiveEtcd,
+  inNamespace: NamespaceObjects,
+): Workload {
+  const own = byLabel(inNamespace, ETCD_LABELS.cluster, cluster.metadata.name);
+  const { state, summary } = etcdHealthOf(cluster, inNamespace.pods && own.pods);
   return { ...origin, ...own, object: cluster, wanted: cluster.spec.replicas, state, summary };
 }
 
-export function deploymentPatient(
+export function deploymentWorkload(
   origin: Origin,
   deployment: Live<Deployment>,
-  site: Site,
-): Patient {
+  inNamespace: NamespaceObjects,
+): Workload {
   const { replicas: wanted = 1, selector } = deployment.spec;
   const { availableReplicas = 0, updatedReplicas = 0, replicas = 0 } = deployment.status ?? {};
   const refusal = condition(deployment, 'ReplicaFailure')?.message;
@@ -97,7 +112,7 @@ export function deploymentPatient(
   const whole = availableReplicas >= wanted && updatedReplicas >= replicas;
   return {
     ...origin,
-    ...holdings(site, (pod) => selects(selector, pod.metadata.labels)),
+    ...podsAndClaims(inNamespace, (pod) => selects(selector, pod.metadata.labels)),
     object: deployment,
     wanted,
     state: stateOf(whole, availableReplicas > 0),
@@ -105,12 +120,19 @@ export function deploymentPatient(
   };
 }
 
-/** Something that has no health of its own to go by, but whose pods can be stuck. */
-export function podsPatient(
+/** An object that reports no health itself, such as a CronJob, but whose pods can be stuck. */
+export function podsWorkload(
   origin: Origin,
   object: Manifest,
-  site: Site,
+  inNamespace: NamespaceObjects,
   owns: (pod: Pod) => boolean,
-): Patient {
-  return { ...origin, ...holdings(site, owns), object, wanted: 1, state: 'healthy', summary: '' };
+): Workload {
+  return {
+    ...origin,
+    ...podsAndClaims(inNamespace, owns),
+    object,
+    wanted: 1,
+    state: 'healthy',
+    summary: '',
+  };
 }

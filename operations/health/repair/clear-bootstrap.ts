@@ -38,7 +38,7 @@ async function storageOf({ api }: Session, cluster: LiveCluster): Promise<Storag
   );
 }
 
-/** The Cluster is read first, so that its version, on which the delete hangs, covers the rest. */
+/** The Cluster is read first, so that the delete's resourceVersion precondition covers the rest. */
 async function tracesOf(
   session: Session,
   { environment }: Rendering,
@@ -77,7 +77,7 @@ function mayHoldData(
 }
 
 /** Returns what it read, and the names of the archives that it found empty. */
-async function proveEmpty(
+async function requireEmpty(
   session: Session,
   rendering: Rendering,
   plan: DatabasePlan,
@@ -96,7 +96,7 @@ async function proveEmpty(
     const { empty } = await listOne(session.archives, plan, archive);
     if (!empty) throw mayHoldData(plan, [`its archive ${name} is not empty`]);
   }
-  // Reading the store takes long enough for a bootstrap to get on.
+  // Reading the store takes long enough for a bootstrap to make progress.
   return [await withoutSigns(), [...archives.keys()]];
 }
 
@@ -105,7 +105,7 @@ export const clearBootstrap: Repair = {
   async propose(session, rendering, name) {
     const { api } = session;
     const plan = planOf(rendering, name);
-    const [traces, archives] = await proveEmpty(session, rendering, plan).catch(
+    const [traces, archives] = await requireEmpty(session, rendering, plan).catch(
       (error: unknown) => {
         if (error instanceof Refusal || !(error instanceof UserError)) throw error;
         throw new UserError(

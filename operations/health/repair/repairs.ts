@@ -37,7 +37,7 @@ interface Candidate {
   readonly name?: string;
 }
 
-/** Needs no cluster, so a slip is reported even when that cannot be reached. */
+/** Needs no cluster, so a misspelt name is reported even when the cluster is unreachable. */
 export function repairNamed(rendering: Rendering, wanted: string, name?: string): Repair {
   const repair = new Map(Object.entries(REPAIRS)).get(wanted);
   if (!repair)

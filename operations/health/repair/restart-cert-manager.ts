@@ -29,7 +29,8 @@ export const restartCertManager: Repair = {
     const all = await webhooks(api);
     if (all.length === 0) throw new Refusal('cert-manager is not installed');
     const broken = all.find(lacksCa);
-    if (!broken) throw new Refusal("cert-manager's webhook has its CA, so a restart cures nothing");
+    if (!broken)
+      throw new Refusal("cert-manager's webhook has its CA, so a restart would not help");
     const namespace = broken.clientConfig.service?.namespace;
     const listed = namespace ? await api.list<Workload>(KINDS.deployment, { namespace }) : [];
     // Other projects have a part called `webhook` too, and may share the namespace.

@@ -7,6 +7,7 @@ import type { DatabasePlan } from '../../../charts/plans/rendering';
 import type { Manifest } from '../../../core/manifest';
 import { ANNOTATIONS, LABELS } from '../../../core/names';
 import { JOB_ROLE } from '../../../upstream/cnpg/names';
+import { ARCHIVING } from '../../../upstream/cnpg/state';
 import type { Journal } from '../../journal/journal';
 import type { Live } from '../../kubernetes/api';
 import {
@@ -73,7 +74,7 @@ function inStatus({ cluster }: Traces): Finding[] {
   const status: Record<string, unknown> = { ...cluster.status };
   return [
     ...REPORTED.map((field) => !!status[field] && `its status has a ${field}`),
-    condition(cluster, 'ContinuousArchiving') && 'it has tried to archive WAL',
+    condition(cluster, ARCHIVING) && 'it has tried to archive WAL',
   ];
 }
 

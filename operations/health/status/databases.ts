@@ -6,7 +6,7 @@ import type { ClusterObject, LiveCluster } from '../../kubernetes/live-objects';
 import { isServing } from '../../postgres/cluster/serving';
 import { isGeneration, isOfDatabase } from '../../postgres/restore/assess';
 import { plannedCluster } from '../../session/plan';
-import type { Look } from './input';
+import type { StatusInput } from './input';
 import { clusterCertificates, hibernationFacts, instanceFacts } from './instances';
 import { protectionFacts } from './protection';
 import { restoreFacts } from './restores';
@@ -22,24 +22,30 @@ function hibernation(plan: DatabasePlan, { spec }: LiveCluster): Facts {
 }
 
 /** Of the Cluster that clients reach, which the file may be ahead of or behind. */
-function servingFacts(look: Look, plan: DatabasePlan): Facts {
-  const clusters = look.inventory.within<ClusterObject>(KINDS.cluster, plan.namespace);
+function servingFacts(input: StatusInput, plan: DatabasePlan): Facts {
+  const clusters = input.inventory.within<ClusterObject>(KINDS.cluster, plan.namespace);
   if (!clusters) return { wal: 'unknown', ...unread('its Clusters') };
   const cluster = clusters.find((item) => isOfDatabase(item, plan) && isServing(item));
   if (!cluster) return unhealthy('no Cluster serves it; deploy it, or finish its restore');
   const { name } = cluster.metadata;
   return together(
     { cluster: name },
-    isHibernated(cluster) ? hibernation(plan, cluster) : instanceFacts(look, cluster),
-    protectionFacts(look, plan, cluster),
+    isHibernated(cluster) ? hibernation(plan, cluster) : instanceFacts(input, cluster),
+    protectionFacts(input, plan, cluster),
     // The operator renews them when it wakes.
-    !isHibernated(cluster) && clusterCertificates(look, cluster),
+    !isHibernated(cluster) && clusterCertificates(input, cluster),
     !isGeneration(cluster, plan, currentEra(plan.history).generation) && {
-      notes: [`Cluster ${name} serves, which is not where the file's "restores" lead`],
+      notes: [
+        `Cluster ${name} serves clients, but the file's "restores" lead to another generation`,
+      ],
     },
   );
 }
 
-export function databaseFacts(look: Look, plan: DatabasePlan): Facts {
-  return together(servingFacts(look, plan), hibernationFacts(look, plan), restoreFacts(look, plan));
+export function databaseFacts(input: StatusInput, plan: DatabasePlan): Facts {
+  return together(
+    servingFacts(input, plan),
+    hibernationFacts(input, plan),
+    restoreFacts(input, plan),
+  );
 }

@@ -20,7 +20,7 @@ import { expiryOf } from '../../secrets/recipes';
 import { Failure } from '../../session/failure';
 import { plannedEtcd, plannedObjects } from '../../session/plan';
 import type { Session } from '../../session/session';
-import { type Look, OURS } from './input';
+import { type StatusInput, OURS } from './input';
 import { restoreFacts } from './restores';
 import {
   certificateFacts,
@@ -61,12 +61,12 @@ export function etcdLists(plan: EtcdPlan): Listed[] {
   return [KINDS.etcdCluster, VOTERS, OURS.etcdJournals, OURS.etcdSchedules, ...certificates];
 }
 
-function certificates({ inventory, now }: Look, plan: EtcdPlan): Facts {
+function certificates({ inventory, now }: StatusInput, plan: EtcdPlan): Facts {
   const expiry = (name: string): Date | undefined => {
-    const holder = named(inventory.within(certificateList(plan), plan.namespace) ?? [], name);
-    if (!holder) return undefined;
-    if (!isIssued(plan)) return expiryOf(secretValues(holder as SecretObject));
-    const notAfter = (holder as CertificateObject).status?.notAfter;
+    const source = named(inventory.within(certificateList(plan), plan.namespace) ?? [], name);
+    if (!source) return undefined;
+    if (!isIssued(plan)) return expiryOf(secretValues(source as SecretObject));
+    const notAfter = (source as CertificateObject).status?.notAfter;
     return notAfter === undefined ? undefined : new Date(notAfter);
   };
   return certificateFacts(
@@ -75,7 +75,7 @@ function certificates({ inventory, now }: Look, plan: EtcdPlan): Facts {
   );
 }
 
-function members({ inventory }: Look, plan: EtcdPlan): Facts {
+function members({ inventory }: StatusInput, plan: EtcdPlan): Facts {
   const { name, namespace } = plan;
   const clusters = inventory.within<EtcdObject>(KINDS.etcdCluster, namespace);
   if (!clusters) return unread('its EtcdCluster');
@@ -95,7 +95,7 @@ function members({ inventory }: Look, plan: EtcdPlan): Facts {
   );
 }
 
-function schedule({ inventory }: Look, plan: EtcdPlan): Facts {
+function schedule({ inventory }: StatusInput, plan: EtcdPlan): Facts {
   if (!plan.snapshots) return { wal: 'off' };
   const [planned] = plannedObjects(plan, KINDS.cronJob);
   if (!planned) return { notes: ['its snapshots have no schedule'] };
@@ -109,7 +109,7 @@ function schedule({ inventory }: Look, plan: EtcdPlan): Facts {
 /** Whether the store holds a recent snapshot of this very cluster. */
 export async function etcdStoreFacts(
   session: Pick<Session, 'snapshots'>,
-  { inventory, now }: Look,
+  { inventory, now }: StatusInput,
   plan: EtcdPlan,
 ): Promise<Facts> {
   const clusters = inventory.within<EtcdObject>(KINDS.etcdCluster, plan.namespace) ?? [];
@@ -136,6 +136,6 @@ export async function etcdStoreFacts(
   }
 }
 
-export function etcdFacts(look: Look, plan: EtcdPlan): Facts {
-  return together(...[members, schedule, certificates, restoreFacts].map((of) => of(look, plan)));
+export function etcdFacts(input: StatusInput, plan: EtcdPlan): Facts {
+  return together(...[members, schedule, certificates, restoreFacts].map((of) => of(input, plan)));
 }

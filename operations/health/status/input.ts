@@ -4,7 +4,7 @@ import { LABELS } from '../../../core/names';
 import type { Inventory } from '../../runtime/inventory';
 
 /** All that a row is made from. */
-export interface Look {
+export interface StatusInput {
   readonly rendering: Rendering;
   readonly inventory: Inventory;
   readonly now: Date;

@@ -10,7 +10,7 @@ import {
   podTrouble,
 } from '../../kubernetes/live-objects';
 import { type DatabaseRef, isServing } from '../../postgres/cluster/serving';
-import { type Look, OURS } from './input';
+import { type StatusInput, OURS } from './input';
 import { certificateFacts, type Facts, together, unhealthy, unread } from './row';
 
 interface CertificateStatus {
@@ -23,7 +23,7 @@ function parseExpiry(text: string): Date | undefined {
   return Number.isNaN(date.getTime()) ? undefined : date;
 }
 
-export function clusterCertificates({ now }: Look, cluster: LiveCluster): Facts {
+export function clusterCertificates({ now }: StatusInput, cluster: LiveCluster): Facts {
   const { expirations = {} } = (cluster.status as CertificateStatus)?.certificates ?? {};
   return certificateFacts(
     Object.entries(expirations).map(([name, text]) => [name, parseExpiry(text)]),
@@ -31,7 +31,7 @@ export function clusterCertificates({ now }: Look, cluster: LiveCluster): Facts 
   );
 }
 
-export function instanceFacts({ inventory }: Look, cluster: LiveCluster): Facts {
+export function instanceFacts({ inventory }: StatusInput, cluster: LiveCluster): Facts {
   const { metadata, spec, status } = cluster;
   const pods = inventory
     .within<PodObject>(OURS.instances, metadata.namespace ?? '')
@@ -45,8 +45,11 @@ export function instanceFacts({ inventory }: Look, cluster: LiveCluster): Facts 
   );
 }
 
-/** One that is out of service harms no client, so it is only a note. */
-export function hibernationFacts({ inventory, rendering }: Look, database: DatabaseRef): Facts {
+/** Clusters that cannot hibernate. One that serves no client is only a note. */
+export function hibernationFacts(
+  { inventory, rendering }: StatusInput,
+  database: DatabaseRef,
+): Facts {
   const awake = (inventory.within<ClusterObject>(KINDS.cluster, database.namespace) ?? [])
     .filter(({ metadata }) => metadata.labels?.[LABELS.database] === database.name)
     .filter(cannotHibernate);

@@ -11,7 +11,7 @@ import { ARCHIVING, archivingFailure, isHibernated } from '../../../upstream/cnp
 import { isReady } from '../../../upstream/kubernetes/health';
 import { condition, type LiveCluster, type PodObject } from '../../kubernetes/live-objects';
 import { named } from '../../kubernetes/select';
-import { type Look, OURS } from './input';
+import { type StatusInput, OURS } from './input';
 import { type Facts, hoursSince, inOrder, together, unprotected, unread } from './row';
 
 interface RecoveryWindow {
@@ -46,8 +46,12 @@ interface ScheduleObject extends Manifest {
  * The plugin drops its update of the window when that meets a conflict, so Backups count as well.
  * Those of an earlier Cluster of this name, or of an earlier major, lie in another archive.
  */
-function backupTimes(look: Look, plan: DatabasePlan, cluster: LiveCluster): string[] | undefined {
-  return look.inventory
+function backupTimes(
+  input: StatusInput,
+  plan: DatabasePlan,
+  cluster: LiveCluster,
+): string[] | undefined {
+  return input.inventory
     .within<TakenBackup>(KINDS.backup, plan.namespace)
     ?.filter(
       ({ status }) =>
@@ -65,7 +69,7 @@ function hasSidecar({ spec }: PodObject): boolean {
 }
 
 /** The condition is also true with no archiver, and stays so until the next segment is due. */
-function walFacts({ inventory }: Look, cluster: LiveCluster, hasBackup: boolean): Facts {
+function walFacts({ inventory }: StatusInput, cluster: LiveCluster, hasBackup: boolean): Facts {
   const failure = archivingFailure(cluster);
   if (failure) {
     const why = `archiving has failed since ${failure.lastTransitionTime}: ${failure.message}`;
@@ -82,14 +86,19 @@ function walFacts({ inventory }: Look, cluster: LiveCluster, hasBackup: boolean)
   }
   if (!condition(cluster, ARCHIVING))
     return { wal: 'unconfirmed', ...unprotected('no WAL has been archived yet') };
-  // A backup closes a segment, so only after one must the condition be the plugin's own word.
+  // A backup closes a segment, so only after one does the condition show a real upload.
   return { wal: hasBackup ? 'last upload ok' : 'unconfirmed' };
 }
 
 /** Whether backups keep coming. */
-function upkeep(look: Look, cluster: LiveCluster, allowedHours: number, last?: string): Facts {
+function upkeep(
+  input: StatusInput,
+  cluster: LiveCluster,
+  allowedHours: number,
+  last?: string,
+): Facts {
   const { name, namespace = '' } = cluster.metadata;
-  const schedules = look.inventory.within<ScheduleObject>(KINDS.scheduledBackup, namespace);
+  const schedules = input.inventory.within<ScheduleObject>(KINDS.scheduledBackup, namespace);
   const isScheduled = schedules?.some(
     ({ spec }) =>
       spec.cluster.name === name &&
@@ -97,7 +106,7 @@ function upkeep(look: Look, cluster: LiveCluster, allowedHours: number, last?: s
       spec.schedule !== SELDOM &&
       spec.pluginConfiguration?.name === BARMAN_PLUGIN,
   );
-  const age = last === undefined ? 0 : hoursSince(last, look.now);
+  const age = last === undefined ? 0 : hoursSince(last, input.now);
   return together(
     !schedules && unread('its backup schedules'),
     isScheduled === false && unprotected(`no ScheduledBackup is active for Cluster ${name}`),
@@ -117,8 +126,12 @@ function lastFailure(cluster: LiveCluster, window: RecoveryWindow, last?: string
   return unprotected(`its last backup failed${failure?.message ? `: ${failure.message}` : ''}`);
 }
 
-export function protectionFacts(look: Look, plan: DatabasePlan, cluster: LiveCluster): Facts {
-  const { databases, monitoring } = look.rendering.environment;
+export function protectionFacts(
+  input: StatusInput,
+  plan: DatabasePlan,
+  cluster: LiveCluster,
+): Facts {
+  const { databases, monitoring } = input.rendering.environment;
   const settings = databases[plan.name]?.backup;
   if (!settings) return { wal: 'off' };
   const archive = writtenArchive(cluster);
@@ -126,7 +139,7 @@ export function protectionFacts(look: Look, plan: DatabasePlan, cluster: LiveClu
     const why = 'its Cluster does not archive through the plugin; apply the file';
     return { wal: 'no archiver', ...unprotected(why) };
   }
-  const stores = look.inventory.within<StoreObject>(KINDS.objectStore, plan.namespace);
+  const stores = input.inventory.within<StoreObject>(KINDS.objectStore, plan.namespace);
   if (!stores) return { wal: 'unknown', ...unread('its ObjectStore') };
   const store = named(stores, archive.objectStore);
   if (!store || store.metadata.deletionTimestamp) {
@@ -135,10 +148,10 @@ export function protectionFacts(look: Look, plan: DatabasePlan, cluster: LiveClu
   }
 
   const window = store.status?.serverRecoveryWindow?.[archive.serverName] ?? {};
-  const taken = backupTimes(look, plan, cluster);
+  const taken = backupTimes(input, plan, cluster);
   const lastBackup = inOrder([window.lastSuccessfulBackupTime, ...(taken ?? [])]).at(-1);
   const from = window.firstRecoverabilityPoint ?? inOrder(taken ?? [])[0];
-  const wal = walFacts(look, cluster, lastBackup !== undefined);
+  const wal = walFacts(input, cluster, lastBackup !== undefined);
   const allowedHours = monitoring?.backupAgeHours ?? allowedBackupAge(settings.schedule);
   return together(
     wal,
@@ -147,6 +160,6 @@ export function protectionFacts(look: Look, plan: DatabasePlan, cluster: LiveClu
     taken && !lastBackup && unprotected(`archive ${archive.serverName} has no backup yet`),
     // Nothing changes in a hibernated database, and no backup of it can succeed.
     !isHibernated(cluster) && lastFailure(cluster, window, lastBackup),
-    !isHibernated(cluster) && upkeep(look, cluster, allowedHours, lastBackup),
+    !isHibernated(cluster) && upkeep(input, cluster, allowedHours, lastBackup),
   );
 }

@@ -7,14 +7,14 @@ import type { ClusterObject, Condition } from '../../kubernetes/live-objects';
 import { named } from '../../kubernetes/select';
 import { parseState, type StateObject } from '../../replicas/state';
 import { needsAttention, summarise } from '../../replicas/summary';
-import { type Look, OURS } from './input';
+import { type StatusInput, OURS } from './input';
 import { clusterCertificates, instanceFacts } from './instances';
 import { type Facts, together, unhealthy, unknown, unlessDamaged, unread } from './row';
 
 const UNDEPLOYED = unhealthy('it is not deployed; apply the file');
 
-export function replicaFacts(look: Look, plan: ReplicaPlan): Facts {
-  const { inventory, now } = look;
+export function replicaFacts(input: StatusInput, plan: ReplicaPlan): Facts {
+  const { inventory, now } = input;
   const accounts = inventory.within(OURS.replicaAccounts, plan.namespace);
   const states = inventory.within<StateObject>(OURS.replicaStates, plan.namespace);
   const clusters = inventory
@@ -36,7 +36,7 @@ export function replicaFacts(look: Look, plan: ReplicaPlan): Facts {
       // A drill's copy is on its way out.
       copy &&
         !plan.ephemeral &&
-        together(instanceFacts(look, copy), clusterCertificates(look, copy)),
+        together(instanceFacts(input, copy), clusterCertificates(input, copy)),
       needsAttention(summary) || servesNothing
         ? unhealthy([summary.state, note].filter(Boolean).join(': '))
         : { notes: note && !candidate ? [note] : [] },
@@ -54,7 +54,7 @@ interface PgroObject extends Manifest {
   };
 }
 
-export function pgroFacts({ inventory }: Look, replica: DeclaredReplica): Facts {
+export function pgroFacts({ inventory }: StatusInput, replica: DeclaredReplica): Facts {
   const all = inventory.within<PgroObject>(KINDS.physicalReplica, replica.namespace);
   if (!all) return unread(`its ${KINDS.physicalReplica.kind}`);
   const live = named(all, replica.name);

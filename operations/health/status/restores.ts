@@ -3,11 +3,11 @@ import { describeHold } from '../../journal/hold';
 import { activeRecord, type JournalObject, parseJournal } from '../../journal/journal';
 import { named } from '../../kubernetes/select';
 import { isEtcd, type Plan } from '../../session/plan';
-import { type Look, OURS } from './input';
+import { type StatusInput, OURS } from './input';
 import { type Facts, together, unhealthy, unlessDamaged, unread } from './row';
 
 /** The restore that holds the lock, and what restores have left suspended. */
-export function restoreFacts({ inventory }: Look, plan: Plan): Facts {
+export function restoreFacts({ inventory }: StatusInput, plan: Plan): Facts {
   const [type, nameOf] = isEtcd(plan)
     ? [OURS.etcdJournals, stableNames.etcdJournal]
     : [OURS.journals, stableNames.journal];

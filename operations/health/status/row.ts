@@ -2,7 +2,7 @@
 import { UserError } from '../../../core/problem';
 import { daysLeft } from '../../secrets/recipes';
 
-/** From the gravest. Each makes the command exit 2. */
+/** The most severe first. Each makes the command exit 2. */
 const FAULTS = ['unhealthy', 'unprotected', 'unknown'] as const;
 
 export interface Fault {
@@ -45,13 +45,13 @@ export interface Facts {
   readonly notes?: readonly string[];
 }
 
-interface Subject {
+interface RowName {
   readonly kind: 'database' | 'etcd' | 'replica';
   readonly name: string;
   readonly namespace: string;
 }
 
-export interface Row extends Subject, Omit<Facts, 'resting'> {
+export interface Row extends RowName, Omit<Facts, 'resting'> {
   readonly state: string;
   readonly faults: readonly Fault[];
   readonly notes: readonly string[];
@@ -82,7 +82,7 @@ export function unlessDamaged(read: () => Facts): Facts {
   }
 }
 
-export function rowOf({ kind, name, namespace }: Subject, facts: Facts): Row {
+export function rowOf({ kind, name, namespace }: RowName, facts: Facts): Row {
   const { resting = 'healthy', faults = [], notes = [], ...columns } = facts;
   const state = FAULTS.find((grade) => faults.some(({ is }) => is === grade)) ?? resting;
   return { kind, name, namespace, state, ...columns, faults, notes };

@@ -6,10 +6,10 @@ import { type JournalObject, parseJournal } from '../../journal/journal';
 import { named } from '../../kubernetes/select';
 import type { Session } from '../../session/session';
 import type { SideSchema } from '../../session/tables';
-import { type Look, OURS } from './input';
+import { type StatusInput, OURS } from './input';
 import type { Row } from './row';
 
-function hasLoadedTables({ inventory }: Look, plan: DatabasePlan): boolean {
+function hasLoadedTables({ inventory }: StatusInput, plan: DatabasePlan): boolean {
   const journals = inventory.within<JournalObject>(OURS.journals, plan.namespace) ?? [];
   const { restores } = parseJournal(named(journals, stableNames.journal(plan.name)));
   return restores.some(({ mode, state }) => mode === 'table' && state !== 'refused');
@@ -36,19 +36,19 @@ function reminder(plan: DatabasePlan, { database, schema, tables }: SideSchema):
 /** Only the server knows which are still there. It is asked if the journal has a table restore. */
 export async function withSideSchemas(
   { postgres }: Pick<Session, 'postgres'>,
-  look: Look,
+  input: StatusInput,
   row: Row,
 ): Promise<Row> {
-  const plan = look.rendering.databases.find(({ name }) => name === row.name);
+  const plan = input.rendering.databases.find(({ name }) => name === row.name);
   if (row.kind !== 'database' || !plan || !row.primary) return row;
   try {
-    if (!hasLoadedTables(look, plan)) return row;
+    if (!hasLoadedTables(input, plan)) return row;
     const sideSchemas = await postgres.sideSchemas({ name: row.primary, namespace: row.namespace });
     const notes = [...row.notes, ...sideSchemas.map((side) => reminder(plan, side))];
     return { ...row, sideSchemas, notes };
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
-    // No fault, since an account that may only list must still find a sound database healthy.
+    // Only a note, so that a user who may not exec in pods still gets exit code 0.
     const note = `its side schemas could not be listed: ${error.message}`;
     return { ...row, notes: [...row.notes, note] };
   }

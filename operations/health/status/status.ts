@@ -7,7 +7,7 @@ import { isEtcd, type Plan } from '../../session/plan';
 import type { Session } from '../../session/session';
 import { databaseFacts } from './databases';
 import { etcdFacts, etcdLists, etcdStoreFacts } from './etcd';
-import { type Look, OURS } from './input';
+import { type StatusInput, OURS } from './input';
 import { pgroFacts, replicaFacts } from './replicas';
 import { type Facts, inOrder, type Row, rowOf, together } from './row';
 import { withSideSchemas } from './side-schemas';
@@ -40,31 +40,31 @@ function listsFor({ environment, databases, etcd, replicas, sync }: Rendering): 
 /** Each reading of a store is a pod. */
 const STORES_AT_ONCE = 8;
 
-async function factsOf(session: StoreSession, look: Look, plan: Plan): Promise<Facts> {
+async function factsOf(session: StoreSession, input: StatusInput, plan: Plan): Promise<Facts> {
   if (isEtcd(plan))
-    return together(etcdFacts(look, plan), await etcdStoreFacts(session, look, plan));
-  const reported = databaseFacts(look, plan);
-  return together(reported, await storeFacts(session, look, plan, reported));
+    return together(etcdFacts(input, plan), await etcdStoreFacts(session, input, plan));
+  const reported = databaseFacts(input, plan);
+  return together(reported, await storeFacts(session, input, plan, reported));
 }
 
-async function factsByPlan(session: StoreSession, look: Look): Promise<Map<Plan, Facts>> {
+async function factsByPlan(session: StoreSession, input: StatusInput): Promise<Map<Plan, Facts>> {
   const found = new Map<Plan, Facts>();
-  const waiting = [...look.rendering.databases, ...look.rendering.etcd].values();
+  const waiting = [...input.rendering.databases, ...input.rendering.etcd].values();
   const work = async (): Promise<void> => {
-    for (const plan of waiting) found.set(plan, await factsOf(session, look, plan));
+    for (const plan of waiting) found.set(plan, await factsOf(session, input, plan));
   };
   await Promise.all(Array.from({ length: STORES_AT_ONCE }, work));
   return found;
 }
 
-async function rowsOf(session: StoreSession, look: Look): Promise<Row[]> {
-  const { databases, etcd, replicas, sync } = look.rendering;
-  const found = await factsByPlan(session, look);
+async function rowsOf(session: StoreSession, input: StatusInput): Promise<Row[]> {
+  const { databases, etcd, replicas, sync } = input.rendering;
+  const found = await factsByPlan(session, input);
   const plans = new Map(sync.replicas.map((plan) => [plan.key, plan]));
   const copies = replicas.map((replica) => {
     const { key, namespace, source } = replica;
     const plan = plans.get(key);
-    const facts = plan ? replicaFacts(look, plan) : pgroFacts(look, replica);
+    const facts = plan ? replicaFacts(input, plan) : pgroFacts(input, replica);
     const row = rowOf({ kind: 'replica', name: key, namespace }, facts);
     return { row, of: 'database' in source ? source.database : undefined };
   });
@@ -95,9 +95,9 @@ export async function statusOf(
   if (isBlind && inventory.unread[0]) throw new UserError(inventory.unread[0].why);
 
   const now = session.clock.now();
-  const look = { rendering, inventory, now };
-  const found = await rowsOf(session, look);
-  const rows = await Promise.all(found.map((row) => withSideSchemas(session, look, row)));
+  const input = { rendering, inventory, now };
+  const found = await rowsOf(session, input);
+  const rows = await Promise.all(found.map((row) => withSideSchemas(session, input, row)));
   const unread = [...unreadBefore, ...inventory.unread];
   const ok = unread.length === 0 && rows.every(({ faults }) => faults.length === 0);
   return { version: 1, environment: environment.name, at: now.toISOString(), ok, rows, unread };

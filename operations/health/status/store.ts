@@ -13,7 +13,7 @@ import { primaryOf } from '../../postgres/cluster/health';
 import { Failure } from '../../session/failure';
 import { type Listing, listOne } from '../../session/listing';
 import type { Session } from '../../session/session';
-import type { Look } from './input';
+import type { StatusInput } from './input';
 import { type Facts, together, unknown, unprotected } from './row';
 
 export type StoreSession = Pick<Session, 'archives' | 'postgres' | 'snapshots'>;
@@ -75,7 +75,7 @@ function backlog(cluster: LiveCluster, { recoverable }: Facts, fault: string): F
 /** Confirms, or takes back, the window that `reported` has from Kubernetes. */
 export async function storeFacts(
   { archives, postgres }: StoreSession,
-  { inventory }: Look,
+  { inventory }: StatusInput,
   plan: DatabasePlan,
   reported: Facts,
 ): Promise<Facts> {

@@ -51,21 +51,21 @@ function obstacle(plan: DatabasePlan, cluster: LiveCluster): string | undefined 
   return undefined;
 }
 
-/** For the Cluster that the file names. `era` is the last in which it wrote its present archive. */
+/** For the Cluster that the file names. `at` is the last history entry with its present archive. */
 export function upgradeNeed(
   plan: DatabasePlan,
   cluster: LiveCluster,
-  era: number,
+  at: number,
 ): UpgradeNeed | undefined {
-  if (era < 0) {
+  if (at < 0) {
     if (isUpgrading(cluster) && dataMajor(cluster) === plan.major) return { step: 'undo', cluster };
     throw unknownUpgrade(plan, cluster);
   }
   const { change } = currentEra(plan.history);
-  const first = plan.history[era + 1]?.change;
+  const first = plan.history[at + 1]?.change;
   if (first && change && first !== change) throw notYetRun(plan, first.id, change.id, first.mode);
   if (change?.mode !== 'upgrade') return undefined;
-  // A Cluster that archives nothing fits every era, so only its major tells.
+  // A Cluster that archives nothing fits every history entry, so only its major tells.
   const getsArchive = !writtenArchive(cluster) && writtenArchive(plannedCluster(plan));
   if (!first && !(getsArchive && dataMajor(cluster) < plan.major)) return undefined;
   const fault = obstacle(plan, cluster);

@@ -1,4 +1,4 @@
-// What both doors call.
+// Starts, resumes and aborts rollouts, for the command and for the Pulumi step.
 import { randomUUID } from 'node:crypto';
 import { UserError } from '../../../core/problem';
 import { isHibernated } from '../../../upstream/cnpg/state';

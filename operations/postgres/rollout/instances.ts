@@ -27,7 +27,7 @@ export interface Instances {
 export const nameOf = ({ metadata }: Pod): string => metadata.name;
 export const uidOf = ({ metadata }: Pod): string => metadata.uid;
 
-/** In one order, so that a process that takes over turns to the same pod as the ousted one. */
+/** In one order, so that a process that takes over turns to the same pod as the one it replaced. */
 export async function instancesOf(session: Session, cluster: LiveCluster): Promise<Pod[]> {
   const pods = (await podsOf(session, cluster)).filter(isInstance);
   return pods.sort((one, other) => nameOf(one).localeCompare(nameOf(other)));
@@ -83,7 +83,7 @@ function unsettled(cluster: LiveCluster, pods: Pod[]): string | undefined {
   return undefined;
 }
 
-/** Throws for what waiting does not cure. */
+/** Throws if waiting cannot help. */
 export async function healthyInstances(
   session: Session,
   { environment }: { readonly environment: string },

@@ -14,10 +14,10 @@ import {
 } from './instances';
 import type { RolloutRecord } from './record';
 import type { RolloutRun } from './run';
-import { caughtUp, confirmTakeover, proveService, switchOver } from './switchover';
+import { caughtUp, confirmTakeover, testService, switchOver } from './switchover';
 
 /** Nothing of ours is starting yet, so a Cluster that is unhealthy for longer is refused. */
-const FIRST_LOOK_SECONDS = 60;
+const INSPECT_SECONDS = 60;
 
 type Action =
   | { readonly does: 'restart'; readonly pod: Pod }
@@ -58,11 +58,11 @@ const inspect: JournalledStep<RolloutRun> = {
   name: 'inspect',
   says: 'checking every instance',
   async act(run) {
-    const instances = await run.healthy({ seconds: FIRST_LOOK_SECONDS });
+    const instances = await run.healthy({ seconds: INSPECT_SECONDS });
     const { cluster, pods, primary } = instances;
     requirePossible(run, instances);
     if (run.named && run.named !== primary.name) await caughtUp(run, instances, run.named);
-    await proveService(run, instances);
+    await testService(run, instances);
     const before = run.record.before ?? { cluster: cluster.metadata.uid, pods: pods.map(uidOf) };
     await run.save({ before, primary: primary.name });
   },
@@ -73,7 +73,7 @@ async function advance(run: RolloutRun): Promise<boolean> {
   const instances = await run.healthy();
   const action = nextAction(run.record, instances, run.named);
   if (action.does === 'nothing') {
-    await proveService(run, instances);
+    await testService(run, instances);
     return false;
   }
   if (action.does === 'confirm') {

@@ -39,7 +39,7 @@ export async function caughtUp(
 }
 
 /** Logs in as a client would, and must reach a server that is not in recovery. */
-export async function proveService(run: RolloutRun, { cluster }: Instances): Promise<void> {
+export async function testService(run: RolloutRun, { cluster }: Instances): Promise<void> {
   // A standby takes no writes, and only its source's passwords.
   if (isStandby(cluster)) return;
   const { name: service, database, owner, serverCaSecret: caSecret } = run.plan;
@@ -57,7 +57,7 @@ export async function proveService(run: RolloutRun, { cluster }: Instances): Pro
   await run.until({ seconds: LOGIN_SECONDS }, async () => {
     const refused = await tryLogin(run.session, cluster, login);
     if (!isKeptOut(refused)) return refused;
-    return run.session.progress(`${username} is kept out, so Service ${service} is not proven`);
+    return run.session.progress(`${username} may not log in, so Service ${service} was not tested`);
   });
 }
 
@@ -110,7 +110,7 @@ export async function confirmTakeover(run: RolloutRun, instances: Instances): Pr
   }
   await run.confirmLock();
   await session.postgres.seal(primary, `${record.id}-${primary.name}`);
-  await proveService(run, instances);
+  await testService(run, instances);
   if (whole) session.progress(`${primary.name} takes writes, and has every commit of ${old}`);
   const unproven = `the WAL that would show that ${primary.name} has every commit of ${old} is gone`;
   await run.save({ ...checked, warnings: whole ? warnings : [...warnings, unproven] });

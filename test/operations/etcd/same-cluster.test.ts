@@ -1,5 +1,5 @@
 import { etcdStoreFacts } from '../../../operations/health/status/etcd';
-import type { Look } from '../../../operations/health/status/input';
+import type { StatusInput } from '../../../operations/health/status/input';
 import { openJournal } from '../../../operations/journal/journal';
 import {
   etcdAbort,
@@ -42,7 +42,7 @@ async function restoredThenLost() {
 
 function status(k8s: FakeCluster, { plan }: EtcdFile) {
   const inventory = { within: ({ kind }: { kind: string }) => k8s.api.list(kind) };
-  const look = { inventory, now: new Date(k8s.now) } as unknown as Look;
+  const look = { inventory, now: new Date(k8s.now) } as unknown as StatusInput;
   return run(k8s, ({ api }) =>
     etcdStoreFacts({ snapshots: (_plan, folder) => snapshotStore(api, folder) }, look, plan),
   );

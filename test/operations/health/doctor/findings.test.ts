@@ -202,7 +202,7 @@ describe('only the cause is named', () => {
   });
 });
 
-test('what is unwell for no known reason is still a finding', async () => {
+test('what is unhealthy for no known reason is still a finding', async () => {
   expect(await findingsOf(outage())).toEqual(['NotReady databases.orders']);
   expect(await findingsOf(outage().remove('Cluster', 'orders'))).toEqual([
     'NotDeployed databases.orders',

@@ -24,7 +24,7 @@ function withNew(settings: object, others: object = {}) {
   return { ...SMALL, databases: { ...SMALL.databases, fresh }, ...others };
 }
 
-test('a healthy environment passes without a look at pods or events', async () => {
+test('a healthy environment passes without reading pods or events', async () => {
   const k8s = healthyCluster();
   expect(await runPreflight(k8s)).toEqual([]);
   expect(k8s.session.calls.filter(({ name }) => /Pod|Event|^(try|get|logs)/.test(name))).toEqual(
@@ -155,8 +155,8 @@ describe('an operator or plugin', () => {
   });
 
   test('is no obstacle to a run with a new image', async () => {
-    const cure = operatorDeployment({ containers: [{ name: 'manager', image: 'operator:2' }] });
-    await expectWarning(runPreflight(broken(unpulled), SMALL, {}, cure), 'ImageNotPulled');
+    const fixed = operatorDeployment({ containers: [{ name: 'manager', image: 'operator:2' }] });
+    await expectWarning(runPreflight(broken(unpulled), SMALL, {}, fixed), 'ImageNotPulled');
   });
 
   test('is no obstacle to a run that takes its selector away', async () => {

@@ -155,11 +155,11 @@ test("a wait for the operator's webhook that runs out shows the operator's pods"
 
 test('a Deployment is explained once, when its fault has lasted', async () => {
   const k8s = healthyCluster();
-  const look = watchDeployments(k8s.session, k8s.rendering);
-  expect(await look()).toEqual([]);
+  const poll = watchDeployments(k8s.session, k8s.rendering);
+  expect(await poll()).toEqual([]);
   expect(k8s.session.calls).toHaveLength(2);
   k8s.patch('Deployment', 'api', UNAVAILABLE).patch('Pod', 'api-1', waiting('api', 'ErrImagePull'));
-  expect([await look(), await look(), await look()]).toEqual([
+  expect([await poll(), await poll(), await poll()]).toEqual([
     [],
     [expect.stringMatching(/^ImageNotPulled: apps.api/)],
     [],

@@ -47,14 +47,14 @@ function healthy(more: object = {}): FakeCluster {
   return k8s;
 }
 
-const look = (k8s: FakeCluster) => statusOf(k8s.session, k8s.rendering);
+const readStatus = (k8s: FakeCluster) => statusOf(k8s.session, k8s.rendering);
 const clusterStatus = (status: object) => (k8s: FakeCluster) =>
   k8s.patch('Cluster', 'orders', { status });
 const annotated = (annotations: object) => (k8s: FakeCluster) =>
   k8s.patch('Cluster', 'orders', { metadata: { annotations } });
 
 async function expectFault(k8s: FakeCluster, name: string, state: string, why: string) {
-  const status = await look(k8s);
+  const status = await readStatus(k8s);
   expect(status.ok).toBe(false);
   expect(status.rows.find((row) => row.name === name)).toMatchObject({ state });
   expect(describeStatus(status).find((line) => line.includes(why))).toMatch(`${name}: `);
@@ -63,7 +63,7 @@ async function expectFault(k8s: FakeCluster, name: string, state: string, why: s
 describe('a database', () => {
   test('that is healthy fills every column, and nothing is written', async () => {
     const k8s = healthy();
-    const status = await look(k8s);
+    const status = await readStatus(k8s);
     expect([status.ok, k8s.writes]).toEqual([true, []]);
     expect(describeStatus(status)[1]!.split(/ {2,}/)).toEqual([
       ...['orders', 'database', 'healthy', '1/1', 'orders-1', 'last upload ok', '9h ago'],
@@ -75,8 +75,10 @@ describe('a database', () => {
     const names = Array.from({ length: 50 }, (_, index) => `db${index}`);
     const databases = Object.fromEntries(names.map((name) => [name, SMALL.databases.orders]));
     const [one, fifty] = [healthy(), healthy({ databases })];
-    await look(one);
-    expect((await look(fifty)).rows.filter(({ state }) => state === 'healthy')).toHaveLength(50);
+    await readStatus(one);
+    expect((await readStatus(fifty)).rows.filter(({ state }) => state === 'healthy')).toHaveLength(
+      50,
+    );
     expect(fifty.session.calls).toEqual(one.session.calls);
   });
 
@@ -124,7 +126,7 @@ describe('a database', () => {
     const k8s = healthy();
     spoil(k8s);
     await expectFault(k8s, 'orders', 'unprotected', why);
-    expect((await look(k8s)).rows[0]!.wal).toBe(wal);
+    expect((await readStatus(k8s)).rows[0]!.wal).toBe(wal);
   });
 
   const wal = (...runs: number[][]) => ({
@@ -139,13 +141,13 @@ describe('a database', () => {
     const k8s = healthy();
     Object.assign(k8s.stubs.listing, listed);
     await expectFault(k8s, 'orders', 'unprotected', why);
-    expect((await look(k8s)).rows[0]!.recoverable).toBeUndefined();
+    expect((await readStatus(k8s)).rows[0]!.recoverable).toBeUndefined();
   });
 
   test('is recoverable while a later segment has overtaken one that is being uploaded', async () => {
     const k8s = healthy();
     Object.assign(k8s.stubs.listing, wal([2, 9], [11, 11]));
-    expect(await look(k8s)).toMatchObject({
+    expect(await readStatus(k8s)).toMatchObject({
       ok: true,
       rows: [{ recoverable: { from: hoursAgo(72), until: 'latest' } }],
     });
@@ -163,14 +165,14 @@ describe('a database', () => {
     const k8s = healthy();
     k8s.stubs.archiverHangs = true;
     await expectFault(k8s, 'orders', 'unprotected', 'WAL has waited over 5 minutes');
-    expect((await look(k8s)).rows[0]!.recoverable).toEqual({ from: hoursAgo(72) });
+    expect((await readStatus(k8s)).rows[0]!.recoverable).toEqual({ from: hoursAgo(72) });
   });
 
   test('is unconfirmed for an account that may not read the store', async () => {
     const k8s = healthy();
     k8s.faults.forbids = ({ name }) => name === 'create Pod';
     await expectFault(k8s, 'orders', 'unknown', 'its archive is unconfirmed: may not create');
-    expect((await look(k8s)).rows[0]!.recoverable).toEqual({ from: hoursAgo(72) });
+    expect((await readStatus(k8s)).rows[0]!.recoverable).toEqual({ from: hoursAgo(72) });
   });
 
   test('is not kept backed up by the schedule for the first backup after an upgrade', async () => {
@@ -183,7 +185,7 @@ describe('a database', () => {
   test('may be as old as its schedule allows, and forgets an earlier failure', async () => {
     const k8s = healthy(ordersWith({ backup: { store: 'main', schedule: '@weekly' } }));
     store({ lastSuccessfulBackupTime: hoursAgo(150), lastFailedBackupTime: hoursAgo(151) })(k8s);
-    expect((await look(k8s)).ok).toBe(true);
+    expect((await readStatus(k8s)).ok).toBe(true);
   });
 
   test.each([
@@ -198,11 +200,11 @@ describe('a database', () => {
     const status = { phase: 'completed', stoppedAt: hoursAgo(1), majorVersion: 17, pluginMetadata };
     k8s.add('Backup', 'first', { status });
     k8s.patch('Backup', 'first', { status: change });
-    expect((await look(k8s)).ok).toBe(counts);
+    expect((await readStatus(k8s)).ok).toBe(counts);
   });
 
   test('with "backup: false" has no fault, whatever its condition says', async () => {
-    const status = await look(healthy(ordersWith({ backup: false })));
+    const status = await readStatus(healthy(ordersWith({ backup: false })));
     expect(status).toMatchObject({ ok: true, rows: [{ state: 'healthy', wal: 'off' }] });
   });
 
@@ -210,7 +212,7 @@ describe('a database', () => {
     const k8s = healthy(ordersWith({ hibernate: true }));
     k8s.remove('Pod', 'orders-1');
     store({ lastSuccessfulBackupTime: hoursAgo(9000) })(k8s);
-    expect(await look(k8s)).toMatchObject({ ok: true, rows: [{ state: 'hibernated' }] });
+    expect(await readStatus(k8s)).toMatchObject({ ok: true, rows: [{ state: 'hibernated' }] });
     store(null)(k8s);
     await expectFault(k8s, 'orders', 'unprotected', 'no backup yet');
   });
@@ -219,7 +221,7 @@ describe('a database', () => {
     const k8s = healthy();
     const hold = { apiVersion: '', kind: 'Kustomization', namespace: 'flux', name: 'db' };
     addJournal(k8s, { state: 'paused' }, [{ ...hold, restore: 'undo' }]);
-    const status = await look(k8s);
+    const status = await readStatus(k8s);
     expect(status.ok).toBe(true);
     expect(describeStatus(status).join('\n')).toMatch(/undo paused, GitOps held[^]*flux\/db/);
   });
@@ -230,7 +232,9 @@ describe('a database', () => {
       const k8s = healthy();
       k8s.faults.forbids = ({ name }) => name === `list ${kind}`;
       await expectFault(k8s, 'orders', 'unknown', 'could not be read');
-      expect((await look(k8s)).unread).toEqual([{ kind, why: `may not list ${kind} in shop` }]);
+      expect((await readStatus(k8s)).unread).toEqual([
+        { kind, why: `may not list ${kind} in shop` },
+      ]);
     },
   );
 
@@ -271,7 +275,7 @@ describe('an etcd cluster', () => {
     (k8s.stubs.snapshots = [{ takenAt, generation }]);
 
   test('is healthy with its voters and a recent snapshot', async () => {
-    const { ok, rows } = await look(coord());
+    const { ok, rows } = await readStatus(coord());
     expect([ok, rows[1]]).toMatchObject([true, { kind: 'etcd', lastBackup: hoursAgo(10) }]);
   });
 
@@ -305,7 +309,7 @@ describe('an etcd cluster', () => {
     expire('server', 900);
     await expectFault(k8s, 'coord', 'unknown', 'coord-etcd-peer-tls');
     expire('peer', 800);
-    expect((await look(k8s)).rows[1]).toMatchObject({
+    expect((await readStatus(k8s)).rows[1]).toMatchObject({
       state: 'healthy',
       certificateExpires: hoursAgo(-800),
     });
@@ -328,7 +332,7 @@ describe('a replica', () => {
 
   test("that has verified a backup is its database's last drill", async () => {
     const lastDrill = hoursAgo(3);
-    expect(await look(replica('verify', { verifiedAt: lastDrill }))).toMatchObject({
+    expect(await readStatus(replica('verify', { verifiedAt: lastDrill }))).toMatchObject({
       ok: true,
       rows: [{ lastDrill }, { kind: 'replica', state: 'verified', lastDrill }],
     });
@@ -351,7 +355,10 @@ describe('a replica', () => {
     k8s.add('Cluster', 'copy-a', { metadata, spec: { instances: 1 } });
     await expectFault(k8s, 'copy', 'unhealthy', '0 of 1');
     bringUp(k8s, 'copy-a');
-    expect((await look(k8s)).rows[1]).toMatchObject({ state: 'serving', primary: 'copy-a-1' });
+    expect((await readStatus(k8s)).rows[1]).toMatchObject({
+      state: 'serving',
+      primary: 'copy-a-1',
+    });
   });
 
   test.each([
@@ -364,6 +371,6 @@ describe('a replica', () => {
   ])('on pgro, for %s with %j, is %s', async (intent, status, state) => {
     const k8s = replica(intent, {}, { kopiaSecret: 'kopia' });
     k8s.patch('PostgresPhysicalReplica', 'copy', { status });
-    expect((await look(k8s)).rows[1]).toMatchObject({ state });
+    expect((await readStatus(k8s)).rows[1]).toMatchObject({ state });
   });
 });

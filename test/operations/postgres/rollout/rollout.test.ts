@@ -107,7 +107,7 @@ describe('a fault on the way', () => {
     [{ neverReady: 'orders-2' }, 'orders-2 to be ready', 1],
     [{ neverStreams: 'orders-2' }, 'orders-2 to stream', 1],
     [{ keepsPrimary: true }, 'kept orders-1 as the primary', 2],
-  ])('%j stops it, and it goes on once that is cured', async (faults, message, done) => {
+  ])('%j stops it, and it goes on once that is fixed', async (faults, message, done) => {
     const k8s = withInstances();
     Object.assign(k8s.faults, faults);
     const error = await run(k8s, command()).catch(String);
