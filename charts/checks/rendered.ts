@@ -66,7 +66,7 @@ export function checkEach<View>(
     });
 }
 
-/** For a check that trusts the types of what it reads: leaves out objects that an override made invalid. */
+/** For a check that trusts the types that it reads: leaves out what an override made invalid. */
 export function withValidShapes(rendering: Rendering): Rendering {
   const sound = (object: Manifest): boolean =>
     (!isKind(object, KINDS.cluster) || readAs(views.cluster, object).success) &&

@@ -29,7 +29,7 @@ export interface HolderFacts {
   readonly lacksDurabilityChoice?: true;
 }
 
-/** Facts that the rendered objects do not show. The tree keeps it in `FACTS_FILE`, so it is a stored format. */
+/** What the objects do not show. The tree keeps it in `FACTS_FILE`, so it is a stored format. */
 export interface Facts {
   readonly version: 1;
   readonly acceptLoss: readonly string[];

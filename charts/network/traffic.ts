@@ -1,4 +1,5 @@
-// The peers and ports of network policies. A database is selected by its label, which every generation and helper pod has.
+// The peers and ports of network policies. A database is selected by its label, which every
+// generation and helper pod has.
 import { applicationLabels } from '../../constructs/apps/application';
 import { TERDUT_PROGRAM } from '../../constructs/apps/terdut-server';
 import type { Peer, Traffic } from '../../constructs/base/network-policy';

@@ -23,7 +23,7 @@ const PROTECTION = {
   'kustomize.toolkit.fluxcd.io/force': 'disabled',
 };
 
-/** Of a replica's objects, only the account holds data: deleting it deletes the copies that it owns. */
+/** For a replica that is only the account: deleting it deletes the copies that it owns. */
 export function holdsData(object: Manifest): boolean {
   const ofReplica = object.metadata.labels?.[LABELS.replica] !== undefined;
   if (isKind(object, KINDS.physicalReplica)) return true;

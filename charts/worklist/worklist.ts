@@ -90,7 +90,7 @@ function persistentSchemasOf({ intents }: Context, { entry }: Remembered): reado
   return intents.get(entry.intent)?.persistentSchemas ?? [];
 }
 
-/** A copy keeps the schemas of an earlier intent, so the present one does not show what would be lost. */
+/** A copy keeps the schemas of an earlier intent, which the present one may not list. */
 function schemasOf(context: Context, ...memories: (Remembered | undefined)[]): string[] {
   const all = memories.flatMap((known) =>
     known ? [...(known.schemas ?? []), ...persistentSchemasOf(context, known)] : [],
@@ -159,7 +159,7 @@ function keep(context: Context, known: Remembered): [DeclaredReplica, Remembered
   return undefined;
 }
 
-/** Warns about removed replicas, or refuses their removal. Returns the removals that the next lock must record. */
+/** Warns of removals, or refuses them. Returns those that the next lock must record. */
 function release(
   context: Context,
   lock: WorklistLock,

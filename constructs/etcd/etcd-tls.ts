@@ -35,7 +35,7 @@ type Secrets = Omit<Extract<EtcdTls, { kind: 'secrets' }>, 'kind'>;
 const KEY_PAIR = ['tls.crt', 'tls.key'];
 const AS_CLIENT = ['client auth', 'digital signature', 'key encipherment'];
 
-/** The operator could ask for these itself, but they would lack our Service's name, and be deleted in a restore. */
+/** The operator's own certificates would lack our Service's name, and be deleted in a restore. */
 function addCertificates(
   scope: Construct,
   { name, namespace, clusterDomain }: Holder,

@@ -4,7 +4,7 @@
 export const annotation = (object: string, key: string): string =>
   `${object}.metadata.?annotations[?'${key}'].orValue('')`;
 
-/** A Cluster's major version, from the catalog reference or the image's tag, and 0 when neither says. */
+/** A Cluster's major version, from its catalog reference or image tag. 0 when neither says. */
 export const majorOf = (object: string): string =>
   `(has(${object}.spec.imageCatalogRef) ? ${object}.spec.imageCatalogRef.major : ` +
   `int('0' + ${object}.spec.?imageName.orValue('').split('@')[0]` +

@@ -80,7 +80,7 @@ export const ADMISSION_CASES = [
     ['storage', 'has no size', { storage: { size: null } }, { storage: { size: '1G' } }],
     [
       'storage.size',
-      '"20GB" is no quantity',
+      '"20GB" is not a quantity',
       { storage: { size: '20GB' } },
       { storage: { size: '2e10' } },
     ],

@@ -55,7 +55,7 @@ test.each(
       { parameters: { shared_preload_libraries: 'a' } },
       { preloadLibraries: ['a'] },
     ),
-    pair('parameters["a.b.c"]: is no parameter', parameters, { 'a.b.c': 1 }, { 'a.b': 1 }),
+    pair('parameters["a.b.c"]: is not a parameter name', parameters, { 'a.b.c': 1 }, { 'a.b': 1 }),
     pair(
       'parameters.max_wal_size: min_wal_size 80MB is not below',
       parameters,

@@ -225,7 +225,7 @@ test.each([
     'standard',
   ),
   pair(
-    'sync.schedule: has nothing to advance',
+    'sync.schedule: has nothing to refresh',
     (replicas) => environment({ ...CRON, replicas }),
     {},
     { copy: COPY },

@@ -358,7 +358,11 @@ describe('the checks', () => {
     [/^error replicas.copy.source.canopy: needs the address/, FROM_CANOPY],
     [/^error namespaces.copies.labels.*lets pgro delete/, {}, { namespaces: marked }],
     [/^warning replicas.copy.source.canopy: .*whole worklist/, FROM_CANOPY, { canopy: CANOPY }],
-    [/^warning replicas.copy.source.canopy.group: "north" is no UUID/, named, { canopy: CANOPY }],
+    [
+      /^warning replicas.copy.source.canopy.group: "north" is not a UUID/,
+      named,
+      { canopy: CANOPY },
+    ],
     [/^warning replicaOperator: has no way to log in/, FROM_CANOPY, anonymous],
     [
       /^warning replicaOperator.image: .*latest.*pin/,
