@@ -37,7 +37,7 @@ function write(file: string, text: string): void {
 export async function importClusters(options: ImportOptions): Promise<void> {
   const { out, context } = options;
   if (out !== undefined && !/\.(ts|json)$/.test(out))
-    throw new UserError(`--out: ${out} is not in a format that is written; use .ts or .json`);
+    throw new UserError(`--out: ${out} has an unsupported extension; use .ts or .json`);
   if (out && fs.existsSync(out))
     throw new UserError(`--out: ${out} exists, and is never overwritten; name a new file`);
 

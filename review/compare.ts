@@ -50,14 +50,14 @@ const SPENT =
   'The file has this consent already, from an earlier change, and it counts only once. ' +
   'To consent again, add the same line a second time.';
 
-/** The consents that the base came with, by object. A live side has no file, so its objects say. */
+/** The base's consents, by object. A live base has no file, so its annotations are read. */
 function earlierConsents({ base, edits }: Comparison): (object: string) => readonly string[] {
   const facts = base?.facts;
   if (facts) return () => facts.acceptLoss;
-  const borne = new Map(
+  const annotated = new Map(
     edits.map(({ object, before }) => [describeObject(object), before && consentsOn(before)]),
   );
-  return (object) => borne.get(object) ?? [];
+  return (object) => annotated.get(object) ?? [];
 }
 
 /** Every difference between two sides of one environment, the worst first. */

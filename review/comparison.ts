@@ -3,12 +3,12 @@ import { groupBy } from '../core/group-by';
 import { apiGroup, describeObject, isKind, KINDS } from '../core/kinds';
 import type { Manifest, ObjectType } from '../core/manifest';
 import { ANNOTATIONS } from '../core/names';
-import { holderOf, keptBy } from './data-owners';
+import { dataOwnerOf, ownerStoredIn } from './data-owners';
 import { Edit } from './edit';
 
 const identityOf = (object: Manifest): string => `${apiGroup(object)} ${describeObject(object)}`;
 const databaseOf = (object: Manifest): string | undefined =>
-  isKind(object, KINDS.cluster) ? keptBy(object)?.title : undefined;
+  isKind(object, KINDS.cluster) ? ownerStoredIn(object)?.title : undefined;
 
 /** A live side also has Clusters that are never rendered: replicas' copies, and predecessors. */
 function inService({ objects, facts }: Side, other: readonly Manifest[]): readonly Manifest[] {
@@ -25,7 +25,7 @@ function inService({ objects, facts }: Side, other: readonly Manifest[]): readon
   return objects.filter((object) => !isKind(object, KINDS.cluster) || serving.has(object));
 }
 
-/** By name, and what is left of the Clusters by their database, which a switch renames. */
+/** Pairs by name, and then the remaining Clusters by database, since a switch renames them. */
 function pair(base: readonly Manifest[], head: readonly Manifest[]): Edit[] {
   const earlier = new Map<Manifest, Manifest>();
   const unmatched = new Set(base);
@@ -38,7 +38,7 @@ function pair(base: readonly Manifest[], head: readonly Manifest[]): Edit[] {
       unmatched.delete(before);
     }
   }
-  // A namespace is told after what it held, which is the news.
+  // A removed namespace is reported after its contents, which matter more.
   const lateness = (object: Manifest): number => Number(isKind(object, KINDS.namespace));
   const removed = [...unmatched].sort((one, other) => lateness(one) - lateness(other));
   return [
@@ -47,12 +47,12 @@ function pair(base: readonly Manifest[], head: readonly Manifest[]): Edit[] {
   ];
 }
 
-/** Two sides, object by object. The unchanged ones are here too, for rules to look at. */
+/** The base and the head, object by object. The unchanged ones are here too, for rules to look at. */
 export class Comparison {
   readonly edits: readonly Edit[];
-  /** By holder: what its other objects go with, such as `the removal of database shop/orders`. */
+  /** By data owner: why its objects come or go, as in `the removal of database shop/orders`. */
   readonly causes = new Map<string, string>();
-  private readonly byHolder: ReadonlyMap<string, Edit[]>;
+  private readonly byOwner: ReadonlyMap<string, Edit[]>;
   private readonly byName: ReadonlyMap<string, Edit[]>;
 
   constructor(
@@ -61,7 +61,7 @@ export class Comparison {
   ) {
     const [before = [], after = []] = [base?.objects, head?.objects];
     this.edits = pair(base ? inService(base, after) : [], head ? inService(head, before) : []);
-    this.byHolder = groupBy(this.edits, ({ object }) => holderOf(object)?.title);
+    this.byOwner = groupBy(this.edits, ({ object }) => dataOwnerOf(object)?.title);
     this.byName = groupBy(this.edits, ({ object }) => identityOf(object));
   }
 
@@ -71,8 +71,8 @@ export class Comparison {
     );
   }
 
-  partsOf(holder: string, type: ObjectType): Edit[] {
-    return this.byHolder.get(holder)?.filter(({ object }) => isKind(object, type)) ?? [];
+  partsOf(owner: string, type: ObjectType): Edit[] {
+    return this.byOwner.get(owner)?.filter(({ object }) => isKind(object, type)) ?? [];
   }
 
   find(type: ObjectType, namespace: string | undefined, name: string): Edit | undefined {
@@ -80,8 +80,8 @@ export class Comparison {
   }
 }
 
-/** Undefined where the side cannot say, which is not the same as having nothing to say. */
-export function factsAbout(side: Side | undefined, holder: string): HolderFacts | undefined {
+/** Undefined for a side without facts, such as a live one. Empty if none is about this owner. */
+export function factsAbout(side: Side | undefined, owner: string): HolderFacts | undefined {
   const holders = side?.facts?.holders;
-  return holders && (holders[holder] ?? {});
+  return holders && (holders[owner] ?? {});
 }

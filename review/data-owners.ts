@@ -3,7 +3,7 @@ import type { Manifest } from '../core/manifest';
 import { LABELS } from '../core/names';
 
 /** Something that holds data, across the objects and generations that make it up. */
-export interface Holder {
+export interface DataOwner {
   readonly noun: 'database' | 'etcd' | 'replica' | 'store' | 'claim' | 'volume';
   readonly name: string;
   readonly namespace?: string;
@@ -13,7 +13,7 @@ export interface Holder {
   readonly title: string;
 }
 
-function nounAndName(object: Manifest): [Holder['noun'], string] | undefined {
+function nounAndName(object: Manifest): [DataOwner['noun'], string] | undefined {
   const { name, labels } = object.metadata;
   if (isKind(object, KINDS.volume)) return ['volume', name];
   if (labels?.['app.kubernetes.io/name'] === 'seaweedfs') return ['store', name];
@@ -27,8 +27,8 @@ function nounAndName(object: Manifest): [Holder['noun'], string] | undefined {
   return isKind(object, KINDS.cluster) ? ['database', name] : undefined;
 }
 
-/** What an object belongs to. */
-export function holderOf(object: Manifest): Holder | undefined {
+/** The owner that an object is a part of. */
+export function dataOwnerOf(object: Manifest): DataOwner | undefined {
   const found = nounAndName(object);
   if (!found) return undefined;
   const [noun, name] = found;
@@ -37,15 +37,15 @@ export function holderOf(object: Manifest): Holder | undefined {
   return { noun, name, namespace, id, title: `${noun} ${id}` };
 }
 
-const KEEPERS = [KINDS.etcdCluster, KINDS.physicalReplica, KINDS.claim, KINDS.volume];
+const STORING_KINDS = [KINDS.etcdCluster, KINDS.physicalReplica, KINDS.claim, KINDS.volume];
 
-/** The holder whose data goes when this very object does. */
-export function keptBy(object: Manifest): Holder | undefined {
-  const holder = holderOf(object);
-  const keeps =
-    KEEPERS.some((type) => isKind(object, type)) ||
-    (holder?.noun === 'replica'
-      ? isKind(object, KINDS.serviceAccount) && object.metadata.name === holder.name
+/** The owner whose data is deleted if this object is. */
+export function ownerStoredIn(object: Manifest): DataOwner | undefined {
+  const owner = dataOwnerOf(object);
+  const storesData =
+    STORING_KINDS.some((type) => isKind(object, type)) ||
+    (owner?.noun === 'replica'
+      ? isKind(object, KINDS.serviceAccount) && object.metadata.name === owner.name
       : isKind(object, KINDS.cluster));
-  return keeps ? holder : undefined;
+  return storesData ? owner : undefined;
 }

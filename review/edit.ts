@@ -20,7 +20,7 @@ export function annotationPath(key: string): string {
   return pathTo('metadata.annotations', key);
 }
 
-/** One object on both sides. Rules take the fields that they explain, so each is told once. */
+/** One object in base and head. A rule takes the fields it explains, so each is reported once. */
 export class Edit {
   readonly findings: Finding[] = [];
   readonly action: Change['action'];

@@ -8,7 +8,7 @@ import { HIDDEN } from './secret-values';
 
 const ACTIONS = { create: 'add', update: 'change', replace: 'change', delete: 'remove' } as const;
 
-/** Pulumi's last word on any failure. */
+/** The line that Pulumi adds after any failure. */
 const BARE_FAILURE = /^preview failed\.?$/i;
 
 function judge(planned: PlannedChange, known: readonly Change[]): Verdict | undefined {

@@ -17,7 +17,7 @@ export type EtcdAssessment =
   | { readonly need: 'nothing' | 'start' }
   | { readonly need: 'restore'; readonly change: EtcdChange; readonly resuming?: RestoreRecord };
 
-/** Enough for the next restore to replace it. One that a tree created lacks the mark. */
+/** Whether the next restore may replace it. One that GitOps created has no restore annotation. */
 export function isOfGeneration(live: LiveEtcd, plan: EtcdPlan, change?: EtcdChange): boolean {
   const { labels, annotations } = live.metadata;
   return (
@@ -66,10 +66,10 @@ export function assessEtcd(plan: EtcdPlan, journal: Journal, live?: LiveEtcd): E
     const changes = immutableChanges(live.spec, plannedEtcd(plan).spec).join(' and ');
     if (!changes) return { need: 'nothing' };
     const fix =
-      'put it back, or make the change together with a restore, which creates the cluster anew';
+      'put it back, or make the change together with a restore, which creates a new cluster';
     throw new Failure(
       'ImmutableField',
-      `etcd.${plan.name}: the file changes ${changes}, which a live cluster cannot; ${fix}`,
+      `etcd.${plan.name}: the file changes ${changes}, which a live cluster cannot change; ${fix}`,
     );
   }
   const next = plan.history.find(

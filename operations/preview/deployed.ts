@@ -17,7 +17,7 @@ import { unlistedFields } from '../postgres/restore/adoption';
 import { retrying } from '../runtime/wait';
 import type { Session } from '../session/session';
 
-/** The kinds that hold or guard data, each with the fields whose very absence matters. */
+/** The kinds that hold or guard data, each with the fields whose removal must be reported. */
 const REVIEWED: readonly (readonly [ObjectType, ...string[]])[] = [
   [
     KINDS.cluster,
@@ -64,11 +64,11 @@ function within(live: unknown, rendered: unknown): unknown {
 }
 
 /** The labels and annotations by which rules know what an object is. */
-const TELLING = /^keelson\.dev\/|^app\.kubernetes\.io\/name$/;
+const IDENTIFYING = /^keelson\.dev\/|^app\.kubernetes\.io\/name$/;
 
 function ours(map: Fields = {}, rendered: Fields = {}): Fields | undefined {
   const entries = Object.entries(map).filter(
-    ([key]) => key in rendered || (TELLING.test(key) && key !== ANNOTATIONS.deployedBy),
+    ([key]) => key in rendered || (IDENTIFYING.test(key) && key !== ANNOTATIONS.deployedBy),
   );
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
@@ -113,14 +113,14 @@ function beforeFailedUpgrade(live: Live, rendered: Manifest): Live {
   return { ...cluster, spec: { ...cluster.spec, imageName, imageCatalogRef, plugins } };
 }
 
-/** Nor does a size shrink by going back to what the claims still have. */
+/** Going back to the size that the claims still have shrinks no volume. */
 async function beforeFailedGrowth(session: Session, live: Live, rendered: Manifest): Promise<Live> {
   if (!isKind(live, KINDS.cluster)) return live;
   const [cluster, wanted] = [live as LiveCluster, rendered as ClusterManifest];
   return (await retrying(session, () => dueSizeReset(session, cluster, wanted)))?.cluster ?? live;
 }
 
-/** A database is itself across its Clusters, whatever they are called. */
+/** A switch renames the Cluster, so Clusters are matched by their database. */
 function identityOf(object: Manifest): string {
   const { namespace, labels = {} } = object.metadata;
   const database = isKind(object, KINDS.cluster) && labels[LABELS.database];
@@ -155,14 +155,14 @@ export async function readDeployed(session: Session, wanted: Side): Promise<Depl
       return [];
     });
     for (const live of found.filter(isReviewed).filter(isCurrent)) {
-      const namesake = named.get(describeObject(live));
-      const twin =
-        namesake && isBeingAdopted(live, namesake) ? namesake : rendered.get(identityOf(live));
-      const isOurs = twin || live.metadata.annotations?.[ANNOTATIONS.deployedBy] === wanted.name;
+      const sameName = named.get(describeObject(live));
+      const planned =
+        sameName && isBeingAdopted(live, sameName) ? sameName : rendered.get(identityOf(live));
+      const isOurs = planned || live.metadata.annotations?.[ANNOTATIONS.deployedBy] === wanted.name;
       if (!isOurs) continue;
       const real =
-        twin && (await beforeFailedGrowth(session, beforeFailedUpgrade(live, twin), twin));
-      objects.push(asRendered(real ?? live, twin));
+        planned && (await beforeFailedGrowth(session, beforeFailedUpgrade(live, planned), planned));
+      objects.push(asRendered(real ?? live, planned));
     }
   }
   const read = wanted.objects.filter((item) => isReviewed(item) && !unread.includes(item.kind));

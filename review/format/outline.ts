@@ -8,7 +8,7 @@ export interface ReportOptions {
   readonly failOn?: readonly Risk[];
 }
 
-/** One consequence, told once for all the environments that have it. */
+/** One consequence, reported once for all the environments that have it. */
 export interface Finding extends Change {
   readonly environments: readonly string[];
   readonly blocking: boolean;

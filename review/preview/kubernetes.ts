@@ -25,7 +25,7 @@ const ROLLS_PODS = [
 
 const KEEP_IT = 'If the cluster is right, put it into the environment file before the next up.';
 
-function takesData({ type, kind, name, before }: PlannedChange): boolean {
+function deletesData({ type, kind, name, before }: PlannedChange): boolean {
   const object = {
     apiVersion: type.split(':')[1]?.replace(/^core\//, '') ?? '',
     kind,
@@ -34,17 +34,17 @@ function takesData({ type, kind, name, before }: PlannedChange): boolean {
   return holdsData(object) || isKind(object, KINDS.crd);
 }
 
-function removal(planned: PlannedChange, said: readonly Change[]): Verdict | undefined {
+function removal(planned: PlannedChange, reported: readonly Change[]): Verdict | undefined {
   const deleting = planned.operation === 'delete';
-  const told = deleting && said.some(({ action }) => action === 'remove');
+  const isReported = deleting && reported.some(({ action }) => action === 'remove');
   if (planned.retained && deleting) {
     const message = 'Pulumi will stop managing it, and leave it in the cluster.';
-    return told ? undefined : { risk: 'safe', message };
+    return isReported ? undefined : { risk: 'safe', message };
   }
   const what = deleting ? 'delete it' : 'delete it and create it again';
   const fields = fieldsOf(planned);
-  if (takesData(planned)) {
-    if (told || said.some(({ risk }) => BLOCKING.includes(risk))) return undefined;
+  if (deletesData(planned)) {
+    if (isReported || reported.some(({ risk }) => BLOCKING.includes(risk))) return undefined;
     return {
       risk: 'data-loss',
       message: `Pulumi will ${what}, and the data that depends on it goes too.`,
@@ -52,14 +52,14 @@ function removal(planned: PlannedChange, said: readonly Change[]): Verdict | und
       fields,
     };
   }
-  if (told || said.some(({ risk }) => risk === 'refused')) return undefined;
+  if (isReported || reported.some(({ risk }) => risk === 'refused')) return undefined;
   const serves = ['Deployment', 'StatefulSet', 'Pooler', 'Service'].includes(planned.kind);
-  const drift = said.length === 0 ? ' No change to the files explains that.' : '';
+  const drift = reported.length === 0 ? ' No change to the files explains that.' : '';
   return { risk: serves ? 'downtime' : 'safe', message: `Pulumi will ${what}.${drift}`, fields };
 }
 
-function drift(planned: PlannedChange, said: readonly Change[]): Verdict | undefined {
-  const explained = said.flatMap(({ fields }) => fields.map(({ path }) => path));
+function drift(planned: PlannedChange, reported: readonly Change[]): Verdict | undefined {
+  const explained = reported.flatMap(({ fields }) => fields.map(({ path }) => path));
   const changed = planned.paths.filter((path) => !path.includes(CONSENTS_ANNOTATION));
   if (changed.length === 0 && planned.paths.length > 0) return undefined;
   const paths = changed.filter(
@@ -68,7 +68,7 @@ function drift(planned: PlannedChange, said: readonly Change[]): Verdict | undef
       !isDeepStrictEqual(inputAt(planned.deployed, path), inputAt(planned.before, path)),
   );
   // An object that the diff adds or reduces to a line has no fields to match.
-  if (said.length > 0 && (paths.length === 0 || explained.length === 0)) return undefined;
+  if (reported.length > 0 && (paths.length === 0 || explained.length === 0)) return undefined;
   const rolls = paths.some((path) => ROLLS_PODS.some((known) => overlap(known, path)));
   return {
     risk: rolls ? 'restart' : 'safe',
@@ -95,14 +95,14 @@ export function judgeKubernetes(
   planned: PlannedChange,
   known: readonly Change[],
 ): Verdict | undefined {
-  const said = known.filter(({ object }) => object === planned.object);
+  const reported = known.filter(({ object }) => object === planned.object);
   const { operation } = planned;
-  if (operation === 'delete' || operation === 'replace') return removal(planned, said);
-  if (said.length === 0 && comesWithBundle(planned, known)) {
+  if (operation === 'delete' || operation === 'replace') return removal(planned, reported);
+  if (reported.length === 0 && comesWithBundle(planned, known)) {
     return { risk: 'safe', message: `Pulumi will ${operation} it along with the changed bundle.` };
   }
-  if (operation === 'update') return drift(planned, said);
+  if (operation === 'update') return drift(planned, reported);
   // A switch changes the database, and does so by creating a Cluster.
-  if (said.some(({ action, risk }) => action === 'add' || risk === 'restore')) return undefined;
+  if (reported.some(({ action, risk }) => action === 'add' || risk === 'restore')) return undefined;
   return { risk: 'safe', message: 'Drift: it is not deployed, and Pulumi will create it.' };
 }

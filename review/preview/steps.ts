@@ -45,7 +45,7 @@ function restoreDue({ before, after }: PlannedChange): string | undefined {
     return 'The file has a restore that this stack has not applied. Pulumi will run or finish it.';
   }
   if (before?.input !== after?.input) return undefined;
-  return 'The cluster is not as its restores should have left it. Pulumi will do what is due.';
+  return 'The cluster does not match the restores in the file. Pulumi will run what is missing.';
 }
 
 /** With an unchanged input, it runs only because the token's rollout has not finished. */

@@ -1,7 +1,7 @@
 import { KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
 import { isFields } from '../../core/merge';
-import { ANNOTATIONS, stableNames } from '../../core/names';
+import { stableNames } from '../../core/names';
 import { listAt, textAt, valueAt } from '../../core/path';
 import {
   type Archive,
@@ -9,18 +9,15 @@ import {
   describePlace,
   writtenArchive,
 } from '../../upstream/cnpg/cluster-manifest';
+import { isHibernated } from '../../upstream/cnpg/state';
 import type { Comparison } from '../comparison';
-import { type Holder, keptBy } from '../data-owners';
+import { type DataOwner, ownerStoredIn } from '../data-owners';
 import { type Edit, type Verdict } from '../edit';
 import { scrub } from '../secret-values';
 
 export function archiveOf(cluster: Manifest | undefined): Archive | undefined {
   const spec = { plugins: listAt(cluster, 'spec.plugins').filter(isFields) };
   return cluster && writtenArchive({ ...cluster, spec } as unknown as ClusterManifest);
-}
-
-export function isHibernated(cluster: Manifest | undefined): boolean {
-  return cluster?.metadata.annotations?.[ANNOTATIONS.hibernation] === 'on';
 }
 
 // As Barman counts them.
@@ -35,65 +32,65 @@ const RETENTION = 'spec.retentionPolicy';
 const PATH = 'spec.configuration.destinationPath';
 const ENDPOINT = 'spec.configuration.endpointURL';
 
-function turnedOff({ title }: Holder, effect: string): Verdict {
+function turnedOff({ title }: DataOwner, effect: string): Verdict {
   const message = `Backups of ${title} are turned off: ${effect}.`;
   return { risk: 'data-loss', message, consent: `stop backups of ${title}` };
 }
 
-function moved({ base, head }: Comparison, holder: Holder, from: string, to: string): Verdict {
+function moved({ base, head }: Comparison, owner: DataOwner, from: string, to: string): Verdict {
   const renamed = base?.name !== head?.name;
   return {
     risk: 'data-loss',
     message:
-      `The backups of ${holder.title} move from ${scrub(from)} to ${scrub(to)}` +
+      `The backups of ${owner.title} move from ${scrub(from)} to ${scrub(to)}` +
       `${renamed ? ', since the environment is renamed' : ''}. The earlier ones stay behind, ` +
       'and there is nothing to restore until a new one is taken.',
     advice: renamed
       ? `Keep the name "${base?.name}".`
       : 'Copy the old folder to the new place first, and take a backup straight after.',
-    consent: `move backups of ${holder.title} to ${scrub(to)}`,
+    consent: `move backups of ${owner.title} to ${scrub(to)}`,
   };
 }
 
-function reviewStore(comparison: Comparison, holder: Holder, old: Manifest, store: Edit): void {
+function reviewStore(comparison: Comparison, owner: DataOwner, old: Manifest, store: Edit): void {
   const { after } = store;
   if (!after) return;
   const [from = '', to = ''] = [old, after].map((side) =>
     describePlace(textAt(side, PATH), textAt(side, ENDPOINT)),
   );
-  if (from !== to) store.report(moved(comparison, holder, from, to), store.take(PATH, ENDPOINT));
+  if (from !== to) store.report(moved(comparison, owner, from, to), store.take(PATH, ENDPOINT));
   if (retentionDays(after) >= retentionDays(old)) return;
   const [was = 'for ever', is] = [old, after].map((side) => textAt(side, RETENTION));
   store.report(
     {
       risk: 'data-loss',
       message:
-        `Retention of ${holder.title} is cut from ${was} to ${is}: older backups and their ` +
+        `Retention of ${owner.title} is cut from ${was} to ${is}: older backups and their ` +
         'WAL are deleted.',
-      consent: `retention ${holder.id} ${is}`,
+      consent: `retention ${owner.id} ${is}`,
     },
     store.take(RETENTION),
   );
 }
 
-function reviewDatabase(comparison: Comparison, cluster: Edit, holder: Holder): void {
+function reviewDatabase(comparison: Comparison, cluster: Edit, owner: DataOwner): void {
   const [was, is] = [archiveOf(cluster.before), archiveOf(cluster.after)];
   if (!was) return;
   if (!is) {
     const effect = 'nothing written from now on can be restored, and its instances restart';
-    comparison.causes.set(holder.title, `turning off the backups of ${holder.title}`);
-    return cluster.report(turnedOff(holder, effect), cluster.take('spec.plugins'));
+    comparison.causes.set(owner.title, `turning off the backups of ${owner.title}`);
+    return cluster.report(turnedOff(owner, effect), cluster.take('spec.plugins'));
   }
   const [old, store] = [was, is].map(({ objectStore }) =>
-    comparison.find(KINDS.objectStore, holder.namespace, objectStore),
+    comparison.find(KINDS.objectStore, owner.namespace, objectStore),
   );
-  if (old?.before && store) reviewStore(comparison, holder, old.before, store);
+  if (old?.before && store) reviewStore(comparison, owner, old.before, store);
 
-  const schedules = comparison.partsOf(holder.title, KINDS.scheduledBackup);
+  const schedules = comparison.partsOf(owner.title, KINDS.scheduledBackup);
   const runs = (side: 'before' | 'after'): boolean =>
     schedules.some((edit) => isActive(edit[side]));
   if (runs('before') && !runs('after') && !isHibernated(cluster.after)) {
-    cluster.report(turnedOff(holder, 'no schedule is left to take a base backup'));
+    cluster.report(turnedOff(owner, 'no schedule is left to take a base backup'));
   }
 }
 
@@ -114,19 +111,19 @@ function snapshotJob(cronJob: Manifest | undefined): { place: string; keep: numb
   }
 }
 
-function reviewSnapshots(comparison: Comparison, holder: Holder): void {
-  const name = stableNames.etcdSchedule(holder.name);
-  const edit = comparison.find(KINDS.cronJob, holder.namespace, name);
+function reviewSnapshots(comparison: Comparison, owner: DataOwner): void {
+  const name = stableNames.etcdSchedule(owner.name);
+  const edit = comparison.find(KINDS.cronJob, owner.namespace, name);
   if (!edit?.before) return;
   if (isActive(edit.before) && !isActive(edit.after)) {
-    comparison.causes.set(holder.title, `turning off the backups of ${holder.title}`);
+    comparison.causes.set(owner.title, `turning off the backups of ${owner.title}`);
     const fields = edit.after ? edit.take('spec.suspend') : edit.takeRest();
-    edit.report(turnedOff(holder, 'no more snapshots are taken'), fields);
+    edit.report(turnedOff(owner, 'no more snapshots are taken'), fields);
   }
   const [was, is] = [snapshotJob(edit.before), snapshotJob(edit.after)];
   if (!was || !is) return;
   if (was.place !== is.place) {
-    edit.report(moved(comparison, holder, was.place, is.place), edit.take(JOB_CONTAINERS));
+    edit.report(moved(comparison, owner, was.place, is.place), edit.take(JOB_CONTAINERS));
   }
   if (is.keep >= was.keep) return;
   const before = was.keep === Infinity ? 'all' : was.keep;
@@ -134,9 +131,9 @@ function reviewSnapshots(comparison: Comparison, holder: Holder): void {
     {
       risk: 'data-loss',
       message:
-        `Retention of ${holder.title} is cut from ${before} snapshots to ${is.keep}: older ` +
+        `Retention of ${owner.title} is cut from ${before} snapshots to ${is.keep}: older ` +
         'ones are deleted.',
-      consent: `retention ${holder.title} ${is.keep}`,
+      consent: `retention ${owner.title} ${is.keep}`,
     },
     edit.take(JOB_CONTAINERS),
   );
@@ -144,8 +141,8 @@ function reviewSnapshots(comparison: Comparison, holder: Holder): void {
 
 export function reviewBackups(comparison: Comparison): void {
   for (const edit of comparison.edits) {
-    const holder = edit.action === 'change' ? keptBy(edit.object) : undefined;
-    if (holder?.noun === 'database') reviewDatabase(comparison, edit, holder);
-    if (holder?.noun === 'etcd') reviewSnapshots(comparison, holder);
+    const owner = edit.action === 'change' ? ownerStoredIn(edit.object) : undefined;
+    if (owner?.noun === 'database') reviewDatabase(comparison, edit, owner);
+    if (owner?.noun === 'etcd') reviewSnapshots(comparison, owner);
   }
 }

@@ -4,11 +4,12 @@ import type { Manifest } from '../../core/manifest';
 import { ANNOTATIONS } from '../../core/names';
 import { isBelow, listAt, pathTo, textAt, valueAt } from '../../core/path';
 import { quantity } from '../../core/quantity';
+import { isHibernated } from '../../upstream/cnpg/state';
 import type { FieldChange } from '../change';
 import type { Comparison } from '../comparison';
-import { holderOf } from '../data-owners';
+import { dataOwnerOf } from '../data-owners';
 import { annotationPath, type Edit, inSpec, inWords, pathsInWords, type Verdict } from '../edit';
-import { archiveOf, isHibernated } from './backups';
+import { archiveOf } from './backups';
 import { changedParameters, PARAMETERS, parametersOf, parametersThatRestart } from './parameters';
 import { reviewSubscriptions } from './subscriptions';
 import { reviewSynchronous } from './synchronous';
@@ -53,11 +54,11 @@ export function hasOneInstance(cluster: Manifest): boolean {
 
 /** What it means for this Cluster that its pods must restart. */
 export function rollout(cluster: Manifest, reason: string, canSwitch = true): Verdict {
-  const title = holderOf(cluster)?.title;
+  const title = dataOwnerOf(cluster)?.title;
   if (isHibernated(cluster)) {
     return {
       risk: 'safe',
-      message: `The ${title} is hibernated, and takes up ${reason} when it wakes.`,
+      message: `The ${title} is hibernated, and applies ${reason} when it wakes.`,
     };
   }
   if (hasOneInstance(cluster)) {
@@ -192,7 +193,7 @@ function reviewAvailability(edit: Edit, title: string): void {
       ? { risk: 'downtime', message: `The ${title} becomes a standby, and takes no more writes.` }
       : {
           risk: 'safe',
-          message: `The ${title} is promoted: it takes writes, and follows its source no more.`,
+          message: `The ${title} is promoted: it takes writes, and stops replicating from its source.`,
         },
   );
 }
@@ -217,7 +218,7 @@ function reviewRestart(edit: Edit, newVolumes: readonly string[]): void {
 }
 
 function reviewCluster(edit: Edit): void {
-  const title = holderOf(edit.object)?.title ?? '';
+  const title = dataOwnerOf(edit.object)?.title ?? '';
   const respelt = edit.takeIf(isRespelt);
   if (respelt.length > 0) {
     const message = `Spells ${pathsInWords(respelt)} in another way, with the same meaning.`;

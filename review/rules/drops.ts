@@ -3,7 +3,7 @@ import type { Manifest } from '../../core/manifest';
 import { ANNOTATIONS } from '../../core/names';
 import { listAt, textAt } from '../../core/path';
 import { type Comparison, factsAbout } from '../comparison';
-import { type Holder, holderOf, keptBy } from '../data-owners';
+import { type DataOwner, dataOwnerOf, ownerStoredIn } from '../data-owners';
 import { annotationPath, type Edit } from '../edit';
 
 export function persistentSchemasOf(object: Manifest | undefined): string[] {
@@ -16,7 +16,7 @@ export function persistentSchemasOf(object: Manifest | undefined): string[] {
   }
 }
 
-function reviewSchemas({ base, head }: Comparison, edit: Edit, { title }: Holder): void {
+function reviewSchemas({ base, head }: Comparison, edit: Edit, { title }: DataOwner): void {
   const [earlier, discarded = []] = [base, head].map((side) => {
     const facts = factsAbout(side, title);
     return facts && (facts.discardSchemas ?? []);
@@ -46,8 +46,8 @@ const isAbsent = (item: unknown): boolean => textAt(item, 'ensure') === 'absent'
 
 function reviewLogicalDatabase({ causes }: Comparison, edit: Edit): void {
   const { object, before, after } = edit;
-  const holder = holderOf(object);
-  const place = holder?.id ?? `${object.metadata.namespace}/${textAt(object, 'spec.cluster.name')}`;
+  const owner = dataOwnerOf(object);
+  const place = owner?.id ?? `${object.metadata.namespace}/${textAt(object, 'spec.cluster.name')}`;
   const name = textAt(object, 'spec.name');
   const drop = (what: string, path: string, advice: string): void =>
     edit.report(
@@ -62,7 +62,7 @@ function reviewLogicalDatabase({ causes }: Comparison, edit: Edit): void {
   const LEAVE = 'To stop managing it and keep the data, leave it out instead of making it absent.';
 
   if (!after) {
-    const goesAnyway = holder && causes.get(holder.title)?.startsWith('the removal');
+    const goesAnyway = owner && causes.get(owner.title)?.startsWith('the removal');
     if (textAt(before, 'spec.databaseReclaimPolicy') !== 'delete' || goesAnyway) return;
     return drop(`database ${name}`, 'spec', 'First apply "databaseReclaimPolicy: retain".');
   }
@@ -84,7 +84,7 @@ function reviewLogicalDatabase({ causes }: Comparison, edit: Edit): void {
 export function reviewDrops(comparison: Comparison): void {
   for (const edit of comparison.edits) {
     if (isKind(edit.object, KINDS.database)) reviewLogicalDatabase(comparison, edit);
-    const holder = edit.action === 'change' ? keptBy(edit.object) : undefined;
-    if (holder?.noun === 'replica') reviewSchemas(comparison, edit, holder);
+    const owner = edit.action === 'change' ? ownerStoredIn(edit.object) : undefined;
+    if (owner?.noun === 'replica') reviewSchemas(comparison, edit, owner);
   }
 }

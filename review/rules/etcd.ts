@@ -1,7 +1,7 @@
 import { KINDS } from '../../core/kinds';
 import { textAt, valueAt } from '../../core/path';
 import type { Comparison } from '../comparison';
-import { holderOf } from '../data-owners';
+import { dataOwnerOf } from '../data-owners';
 import { type Edit, inSpec, pathsInWords } from '../edit';
 import { NEW_VOLUMES, reviewSize } from './volumes';
 
@@ -12,11 +12,11 @@ const IN_NEW_MEMBERS = inSpec(`
   topologySpreadConstraints version`);
 
 function reviewCluster(edit: Edit, environment: string): void {
-  const title = holderOf(edit.object)?.title;
+  const title = dataOwnerOf(edit.object)?.title;
   edit.explain(FIXED, (fields) => ({
     risk: 'refused',
     message: `${pathsInWords(fields)} cannot change on an etcd cluster that exists.`,
-    advice: 'A restore makes it anew, so add one to "restores" in the same change.',
+    advice: 'A restore creates a new etcd cluster, so add one to "restores" in the same change.',
   }));
   // The operator resizes no volume.
   reviewSize(edit, ['spec.storage.size'], NEW_VOLUMES, false);

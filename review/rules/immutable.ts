@@ -39,9 +39,9 @@ export function reviewImmutableFields(comparison: Comparison): void {
     if (edit.action !== 'change') continue;
     const { object, before } = edit;
     const [, paths = []] = IMMUTABLE.find(([type]) => isKind(object, type)) ?? [];
-    const sealed =
+    const frozen =
       valueAt(before, 'immutable') === true ? words('binaryData data immutable stringData') : [];
-    edit.explain([...paths, ...sealed], (fields) => ({
+    edit.explain([...paths, ...frozen], (fields) => ({
       risk: 'refused',
       message: `${pathsInWords(fields)} cannot change once the ${object.kind} exists.`,
       advice: ADVICE,

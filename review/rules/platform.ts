@@ -4,12 +4,13 @@ import { PLUGIN_NAME } from '../../constructs/operators/barman-cloud-plugin';
 import { isKind, KINDS } from '../../core/kinds';
 import type { Manifest, ObjectType } from '../../core/manifest';
 import { listAt, valueAt } from '../../core/path';
+import { isHibernated } from '../../upstream/cnpg/state';
 import type { Change } from '../change';
 import type { Comparison } from '../comparison';
-import { holderOf, keptBy } from '../data-owners';
+import { dataOwnerOf, ownerStoredIn } from '../data-owners';
 import { type Finding, inWords, type Verdict } from '../edit';
 import { diffFields } from '../field-diff';
-import { archiveOf, isHibernated } from './backups';
+import { archiveOf } from './backups';
 import { hasOneInstance } from './cluster';
 
 const OPERATOR = 'cloudnative-pg';
@@ -38,7 +39,7 @@ function rolls(
     return { risk: 'safe', message: `${what} No running database of this environment restarts.` };
   }
   const names = clusters.map(
-    (cluster) => '' + `${holderOf(cluster)?.id}${hasOneInstance(cluster) ? ALONE : ''}`,
+    (cluster) => '' + `${dataOwnerOf(cluster)?.id}${hasOneInstance(cluster) ? ALONE : ''}`,
   );
   return { risk: 'restart', message: `${what} That restarts every instance of ${inWords(names)}.` };
 }
@@ -82,7 +83,7 @@ function uninstall({ head }: Comparison, project: string): Verdict {
   const { setting, types = [] } = INSTALLS[project] ?? {};
   const users = head?.objects.filter((object) => types.some((type) => isKind(object, type))) ?? [];
   const titles = new Set(
-    users.map((user) => (keptBy(user) ?? holderOf(user))?.title ?? user.metadata.name),
+    users.map((user) => (ownerStoredIn(user) ?? dataOwnerOf(user))?.title ?? user.metadata.name),
   );
   if (titles.size === 0) {
     const message =
@@ -93,8 +94,8 @@ function uninstall({ head }: Comparison, project: string): Verdict {
   return {
     risk: 'data-loss',
     message:
-      `${project} leaves with its CRDs. Deleting those deletes every object of their ` +
-      `kinds, which ${inWords([...titles])} cannot do without.`,
+      `${project} is uninstalled with its CRDs. Deleting those deletes every object of their ` +
+      `kinds, which ${inWords([...titles])} cannot run without.`,
     advice:
       `Before "${setting}.external" is applied, hand the CRDs to their new owner so that ` +
       'nothing prunes them.',

@@ -2,7 +2,7 @@ import { isProtected } from '../../charts/units/protection';
 import { APPLICATION } from '../../constructs/gitops/argo-application';
 import { KUSTOMIZATION } from '../../constructs/gitops/flux-kustomization';
 import type { Comparison } from '../comparison';
-import { keptBy } from '../data-owners';
+import { ownerStoredIn } from '../data-owners';
 import { inWords } from '../edit';
 import { persistentSchemasOf } from './drops';
 
@@ -14,11 +14,9 @@ export function reviewReconcilers(comparison: Comparison): void {
   const [first] = old;
   if (!first || old.some(({ after }) => after)) return;
   const exposed = comparison.edits.flatMap(({ before, after }) => {
-    const holder = before && after && !isProtected(before) ? keptBy(before) : undefined;
-    if (!before || !holder) return [];
-    return holder.noun === 'replica' && persistentSchemasOf(before).length === 0
-      ? []
-      : holder.title;
+    const owner = before && after && !isProtected(before) ? ownerStoredIn(before) : undefined;
+    if (!before || !owner) return [];
+    return owner.noun === 'replica' && persistentSchemasOf(before).length === 0 ? [] : owner.title;
   });
   if (exposed.length === 0) return;
   first.report({

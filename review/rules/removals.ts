@@ -3,14 +3,14 @@ import { groupBy } from '../../core/group-by';
 import { isKind, KINDS } from '../../core/kinds';
 import { ANNOTATIONS, WORKLIST_LABELS } from '../../core/names';
 import type { Comparison } from '../comparison';
-import { type Holder, holderOf, keptBy } from '../data-owners';
+import { type DataOwner, dataOwnerOf, ownerStoredIn } from '../data-owners';
 import { type Edit, inWords } from '../edit';
 import { persistentSchemasOf } from './drops';
 
 const COPY_FIRST =
   'Add the new one beside it with "copyOf", move the clients, and remove the old one later.';
 
-const LOSSES: Readonly<Record<Holder['noun'], string>> = {
+const LOSSES: Readonly<Record<DataOwner['noun'], string>> = {
   database: 'Its volumes are deleted, and only what is in its archive is left.',
   etcd: "Its members' volumes are deleted, and only its snapshots are left.",
   replica: 'Their dump is deleted with it.',
@@ -19,53 +19,58 @@ const LOSSES: Readonly<Record<Holder['noun'], string>> = {
   volume: 'Whatever claims it loses its disk.',
 };
 
-const ADVICE: Readonly<Partial<Record<Holder['noun'], string>>> = {
+const ADVICE: Readonly<Partial<Record<DataOwner['noun'], string>>> = {
   replica: 'Copy those schemas elsewhere first, with pg_dump.',
   store: 'Move its users to another store first, and wait until they have a backup there.',
 };
 
-/** Finds what took a removed holder's place, among the new ones that start with no data. */
-function successors({ edits }: Comparison): (gone: Holder) => Holder | undefined {
-  const holders = (action: Edit['action']): Holder[] =>
+/** Finds what took a removed data owner's place, among the new ones that start with no data. */
+function successors({ edits }: Comparison): (gone: DataOwner) => DataOwner | undefined {
+  const owners = (action: Edit['action']): DataOwner[] =>
     edits
       .filter((edit) => edit.action === action)
       .filter(({ after }) => !after?.metadata.annotations?.[ANNOTATIONS.generation])
-      .flatMap(({ object }) => keptBy(object) ?? []);
-  const [added, removed] = [holders('add'), holders('remove')];
-  const likenesses = [
-    ({ noun, name }: Holder): string => `${noun} ${name}`,
-    ({ noun, namespace }: Holder): string => `${noun} ${namespace}`,
-    ({ noun }: Holder): string => noun,
-  ].map((keyOf) => ({ keyOf, come: groupBy(added, keyOf), go: groupBy(removed, keyOf) }));
+      .flatMap(({ object }) => ownerStoredIn(object) ?? []);
+  const [added, removed] = [owners('add'), owners('remove')];
+  const groupings = [
+    ({ noun, name }: DataOwner): string => `${noun} ${name}`,
+    ({ noun, namespace }: DataOwner): string => `${noun} ${namespace}`,
+    ({ noun }: DataOwner): string => noun,
+  ].map((keyOf) => ({ keyOf, arriving: groupBy(added, keyOf), leaving: groupBy(removed, keyOf) }));
   return (gone) =>
-    likenesses.flatMap(({ keyOf, come, go }) => {
-      const alike = come.get(keyOf(gone));
-      return alike?.length === 1 && go.get(keyOf(gone))?.length === 1 ? alike : [];
+    groupings.flatMap(({ keyOf, arriving, leaving }) => {
+      const alike = arriving.get(keyOf(gone));
+      return alike?.length === 1 && leaving.get(keyOf(gone))?.length === 1 ? alike : [];
     })[0];
 }
 
-function fate(gone: Holder, successor?: Holder): string {
+function describeRemoval(gone: DataOwner, successor?: DataOwner): string {
   if (!successor) return 'is removed';
   if (successor.id === gone.id) return 'changes its engine: it would start empty';
   const verb = successor.name === gone.name ? 'moved' : 'renamed';
   return `is ${verb} to ${successor.id}: it would start empty`;
 }
 
-function removeHolder({ base }: Comparison, edit: Edit, holder: Holder, successor?: Holder): void {
-  const { noun, title } = holder;
+function removeOwner(
+  { base }: Comparison,
+  edit: Edit,
+  owner: DataOwner,
+  successor?: DataOwner,
+): void {
+  const { noun, title } = owner;
   const schemas = persistentSchemasOf(edit.object);
   if (noun === 'replica' && schemas.length === 0) {
     const message = `The ${title} is removed with its copies. It has no persistent schemas.`;
     return edit.report({ risk: 'safe', message }, edit.takeRest());
   }
   const lost = noun === 'replica' ? ` It loses ${inWords(schemas)}.` : '';
-  const backUp = `Take a last backup first, with "keelson backup ${base?.name} ${holder.name}".`;
+  const backUp = `Take a last backup first, with "keelson backup ${base?.name} ${owner.name}".`;
   const advice = noun === 'database' ? backUp : ADVICE[noun];
   const canBeCopied = successor && (noun === 'database' || noun === 'etcd');
   edit.report(
     {
       risk: 'data-loss',
-      message: `The ${title} ${fate(holder, successor)}.${lost} ${LOSSES[noun]}`,
+      message: `The ${title} ${describeRemoval(owner, successor)}.${lost} ${LOSSES[noun]}`,
       advice: canBeCopied ? COPY_FIRST : advice,
       consent: `remove ${title}`,
     },
@@ -74,7 +79,7 @@ function removeHolder({ base }: Comparison, edit: Edit, holder: Holder, successo
 }
 
 /** Anyone can put things in a namespace, so it needs its own consent, unless a worklist owns it. */
-function removeNamespace(edit: Edit, staying: readonly Holder[]): void {
+function removeNamespace(edit: Edit, staying: readonly DataOwner[]): void {
   const { name, labels } = edit.object.metadata;
   if (labels?.[WORKLIST_LABELS.owner] !== undefined && staying.length === 0) return;
   const titles = staying.map(({ title }) => title);
@@ -103,21 +108,21 @@ function refuseIfProtected(edit: Edit, what: string): boolean {
 export function reviewRemovals(comparison: Comparison): void {
   const removed = comparison.edits.filter(({ action }) => action === 'remove');
   const successorOf = successors(comparison);
-  // A namespace is protected for its holders' sake, so their refusal speaks for it too.
+  // A namespace is protected because its data owners are, so only their refusal is reported.
   const refusedIn = new Set<string | undefined>();
   const refused = new Set<string | undefined>();
   for (const edit of removed) {
-    const holder = keptBy(edit.object);
-    if (!holder) continue;
-    removeHolder(comparison, edit, holder, successorOf(holder));
-    comparison.causes.set(holder.title, `the removal of ${holder.title}`);
-    if (!refuseIfProtected(edit, holder.title)) continue;
-    refused.add(holder.title);
-    refusedIn.add(holder.namespace);
+    const owner = ownerStoredIn(edit.object);
+    if (!owner) continue;
+    removeOwner(comparison, edit, owner, successorOf(owner));
+    comparison.causes.set(owner.title, `the removal of ${owner.title}`);
+    if (!refuseIfProtected(edit, owner.title)) continue;
+    refused.add(owner.title);
+    refusedIn.add(owner.namespace);
   }
 
   const staying = groupBy(
-    comparison.edits.flatMap(({ after }) => (after && keptBy(after)) ?? []),
+    comparison.edits.flatMap(({ after }) => (after && ownerStoredIn(after)) ?? []),
     ({ namespace }) => namespace,
   );
   for (const edit of removed) {
@@ -129,7 +134,7 @@ export function reviewRemovals(comparison: Comparison): void {
     } else if (isKind(object, KINDS.crd)) {
       const message = `Deleting the definition ${name} deletes every object of its kind.`;
       edit.report({ risk: 'data-loss', message, consent: `remove crd ${name}` }, edit.takeRest());
-    } else if (!refused.has(holderOf(object)?.title)) {
+    } else if (!refused.has(dataOwnerOf(object)?.title)) {
       refuseIfProtected(edit, `${object.kind} ${name}`);
     }
   }

@@ -1,31 +1,31 @@
 import { isProtected, protect } from '../../charts/units/protection';
 import { describeObject, isKind, KINDS } from '../../core/kinds';
 import type { Comparison } from '../comparison';
-import { holderOf, keptBy } from '../data-owners';
+import { dataOwnerOf, ownerStoredIn } from '../data-owners';
 import { annotationPath, type Edit, pathsInWords } from '../edit';
 
-const MARKS = Object.keys(
+const PROTECTION_PATHS = Object.keys(
   protect({ ...KINDS.claim, metadata: { name: '' } }).metadata.annotations ?? {},
 ).map(annotationPath);
 
 function reviewProtection(edit: Edit): void {
   const { before, object } = edit;
   if (!before || isProtected(before) === isProtected(object)) return;
-  const what = keptBy(object)?.title ?? describeObject(object);
+  const what = ownerStoredIn(object)?.title ?? describeObject(object);
   const message = isProtected(object)
     ? `The ${what} becomes protected from deletion.`
     : `The ${what} is no longer protected: nothing is deleted now, but a later change or ` +
       'anyone with access can delete it.';
-  edit.explain(MARKS, () => ({ risk: 'safe', message }));
+  edit.explain(PROTECTION_PATHS, () => ({ risk: 'safe', message }));
 }
 
-function plainly({ action, object, unexplained }: Edit): string {
+function describeEdit({ action, object, unexplained }: Edit): string {
   if (action === 'change') return `Changes ${pathsInWords(unexplained)}.`;
   if (action === 'remove' && isKind(object, KINDS.admissionPolicy)) {
     return 'The policy is removed: what it refused is allowed from now on.';
   }
-  const holder = keptBy(object);
-  return `The ${holder?.title ?? object.kind} is ${action === 'add' ? 'created' : 'removed'}.`;
+  const owner = ownerStoredIn(object);
+  return `The ${owner?.title ?? object.kind} is ${action === 'add' ? 'created' : 'removed'}.`;
 }
 
 /** Whatever no rule took is still reported. */
@@ -33,9 +33,9 @@ export function reviewTheRest({ edits, causes }: Comparison): void {
   for (const edit of edits) {
     if (edit.after) reviewProtection(edit);
     if (edit.unexplained.length === 0) continue;
-    const cause = causes.get(holderOf(edit.object)?.title ?? '');
+    const cause = causes.get(dataOwnerOf(edit.object)?.title ?? '');
     const follows = cause !== undefined && edit.action !== 'change';
-    const message = follows ? `Goes with ${cause}.` : plainly(edit);
+    const message = follows ? `Is part of ${cause}.` : describeEdit(edit);
     edit.report({ risk: 'safe', message }, edit.takeRest());
   }
 }

@@ -5,7 +5,7 @@ import type { Manifest } from '../../core/manifest';
 import { ANNOTATIONS } from '../../core/names';
 import { fieldsAt, textAt } from '../../core/path';
 import { type Comparison, factsAbout } from '../comparison';
-import { type Holder, keptBy } from '../data-owners';
+import { type DataOwner, ownerStoredIn } from '../data-owners';
 import { type Edit, type Finding, inWords } from '../edit';
 import { majorOf } from './versions';
 
@@ -15,7 +15,7 @@ const isRenamed = ({ before, object }: Edit): boolean =>
   before !== undefined && before.metadata.name !== object.metadata.name;
 const isRestore = ({ upgradeTo }: HistoryEntry): boolean => upgradeTo === undefined;
 
-/** All that a side without facts tells of its last restore. */
+/** The last restore of a side that has no facts, as far as its objects show it. */
 function entryFromObjects(edit: Edit): HistoryEntry {
   const { before, object } = edit;
   const id = generationOf(object);
@@ -27,13 +27,17 @@ function entryFromObjects(edit: Edit): HistoryEntry {
   return { id, mode, to: snapshot ? { snapshot } : target.length > 0 ? point : 'latest' };
 }
 
-interface Course {
+interface HistoryChange {
   readonly added: readonly HistoryEntry[];
   /** The id of the first entry that is no longer as it was. */
   readonly rewritten?: string;
 }
 
-function courseOf({ base, head }: Comparison, edit: Edit, { title }: Holder): Course {
+function historyChangeOf(
+  { base, head }: Comparison,
+  edit: Edit,
+  { title }: DataOwner,
+): HistoryChange {
   const [was, is] = [base, head]
     .map((side) => factsAbout(side, title))
     .map((facts) => facts && (facts.history ?? []));
@@ -67,7 +71,7 @@ function targetOf({ to = 'latest', from }: HistoryEntry): string {
   return from === undefined ? point : `${point} of the archive ${from}`;
 }
 
-function describe(entry: HistoryEntry, { before, object }: Edit, { title }: Holder): string {
+function describe(entry: HistoryEntry, { before, object }: Edit, { title }: DataOwner): string {
   const [old, next] = [before?.metadata.name, object.metadata.name];
   const restore = `Restore "${entry.id}"`;
   if (entry.mode === 'copy') {
@@ -99,12 +103,12 @@ function refuseOtherMajor(edit: Edit, added: readonly HistoryEntry[]): void {
   });
 }
 
-function reviewHistory(comparison: Comparison, edit: Edit, holder: Holder): void {
-  const { added, rewritten } = courseOf(comparison, edit, holder);
+function reviewHistory(comparison: Comparison, edit: Edit, owner: DataOwner): void {
+  const { added, rewritten } = historyChangeOf(comparison, edit, owner);
   const restores = added.filter(isRestore);
   const late = edit.before && !generationOf(edit.before) && restores[0]?.mode === 'copy';
-  const last = factsAbout(comparison.base, holder.title)?.history?.at(-1);
-  const entries = (side?: Side): number => factsAbout(side, holder.title)?.history?.length ?? 0;
+  const last = factsAbout(comparison.base, owner.title)?.history?.at(-1);
+  const entries = (side?: Side): number => factsAbout(side, owner.title)?.history?.length ?? 0;
   if (
     last &&
     last.id === rewritten &&
@@ -116,24 +120,24 @@ function reviewHistory(comparison: Comparison, edit: Edit, holder: Holder): void
     edit.report(
       {
         risk: 'refused',
-        message: `The upgrade "${last.id}" of ${holder.title} is withdrawn, which works only if it failed.`,
+        message: `The upgrade "${last.id}" of ${owner.title} is withdrawn, which works only if it failed.`,
         advice:
           'If it succeeded, keep the entry, and add a restore whose "from" is the old archive.',
-        consent: `withdraw upgrade ${last.id} of ${holder.title}`,
+        consent: `withdraw upgrade ${last.id} of ${owner.title}`,
       },
       edit.takeRest(),
     );
   } else if (rewritten !== undefined || late) {
-    comparison.causes.set(holder.title, `the rewritten history of ${holder.title}`);
+    comparison.causes.set(owner.title, `the rewritten history of ${owner.title}`);
     const fault = late
-      ? '"copyOf" is added, but it exists already'
+      ? `"copyOf" is added, but the ${owner.title} exists already`
       : `"${rewritten}" is changed, moved or removed`;
-    const message = `The history of ${holder.title} is rewritten: ${fault}.`;
+    const message = `The history of ${owner.title} is rewritten: ${fault}.`;
     const advice = 'Leave the history as it was, and add an entry to the end of "restores".';
     edit.report({ risk: 'refused', message, advice }, edit.takeRest());
   } else if (restores.length > 0) {
-    comparison.causes.set(holder.title, `the restore of ${holder.title}`);
-    const message = restores.map((entry) => describe(entry, edit, holder)).join(' ');
+    comparison.causes.set(owner.title, `the restore of ${owner.title}`);
+    const message = restores.map((entry) => describe(entry, edit, owner)).join(' ');
     // The object is made anew, so what could not change on the old one may differ.
     edit.report({ risk: 'restore', message }, edit.takeRest());
     refuseOtherMajor(edit, added);
@@ -142,10 +146,10 @@ function reviewHistory(comparison: Comparison, edit: Edit, holder: Holder): void
       {
         risk: 'data-loss',
         message:
-          `The Cluster of ${holder.title} is renamed to ${edit.object.metadata.name} without ` +
+          `The Cluster of ${owner.title} is renamed to ${edit.object.metadata.name} without ` +
           'a restore: it would start empty.',
         advice: 'Keep its name, or add a switch to "restores".',
-        consent: `remove ${holder.title}`,
+        consent: `remove ${owner.title}`,
       },
       edit.takeRest(),
     );
@@ -153,13 +157,13 @@ function reviewHistory(comparison: Comparison, edit: Edit, holder: Holder): void
 }
 
 /** Naming a Cluster in `retire` is consent already. */
-function retirements({ base, head }: Comparison, holder: Holder, live: Set<string>): Finding[] {
-  const earlier = factsAbout(base, holder.title);
-  return (factsAbout(head, holder.title)?.retire ?? []).flatMap((name): Finding[] => {
-    const id = qualifiedName({ metadata: { name, namespace: holder.namespace } });
+function retirements({ base, head }: Comparison, owner: DataOwner, live: Set<string>): Finding[] {
+  const earlier = factsAbout(base, owner.title);
+  return (factsAbout(head, owner.title)?.retire ?? []).flatMap((name): Finding[] => {
+    const id = qualifiedName({ metadata: { name, namespace: owner.namespace } });
     if (earlier ? earlier.retire?.includes(name) : !live.has(id)) return [];
     const message =
-      `The hibernated Cluster ${name} of ${holder.title} is retired: its volumes are ` +
+      `The hibernated Cluster ${name} of ${owner.title} is retired: its volumes are ` +
       'deleted, and there is no going back to it.';
     const object = `Cluster ${id}`;
     return [{ risk: 'data-loss', object, action: 'remove', message, accepted: true, fields: [] }];
@@ -170,9 +174,9 @@ export function reviewRestores(comparison: Comparison): Finding[] {
   const clusters = comparison.base?.objects.filter((object) => isKind(object, KINDS.cluster));
   const live = new Set(clusters?.map(qualifiedName));
   return comparison.edits.flatMap((edit) => {
-    const holder = edit.after && keptBy(edit.after);
-    if (holder?.noun !== 'database' && holder?.noun !== 'etcd') return [];
-    reviewHistory(comparison, edit, holder);
-    return edit.before ? retirements(comparison, holder, live) : [];
+    const owner = edit.after && ownerStoredIn(edit.after);
+    if (owner?.noun !== 'database' && owner?.noun !== 'etcd') return [];
+    reviewHistory(comparison, edit, owner);
+    return edit.before ? retirements(comparison, owner, live) : [];
   });
 }

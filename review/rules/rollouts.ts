@@ -3,12 +3,12 @@ import { isKind, KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
 import { valueAt } from '../../core/path';
 import { show } from '../../core/problem';
+import { isHibernated } from '../../upstream/cnpg/state';
 import { type Comparison, factsAbout } from '../comparison';
-import { keptBy } from '../data-owners';
+import { ownerStoredIn } from '../data-owners';
 import { type Verdict } from '../edit';
-import { isHibernated } from './backups';
 import { hasOneInstance, rollout } from './cluster';
-import { awaitedReplicas, replicasOf } from './synchronous';
+import { replicasOf, requiredReplicasOf } from './synchronous';
 
 function verdictOn(cluster: Manifest, title: string, { token, promote }: Rollout): Verdict {
   const reason = `the rollout token ${show(token)}`;
@@ -18,7 +18,7 @@ function verdictOn(cluster: Manifest, title: string, { token, promote }: Rollout
     return { risk: 'downtime', message };
   }
   const start = `The instances of ${title} restart one by one for ${reason}.`;
-  if (awaitedReplicas(cluster) >= replicasOf(cluster)) {
+  if (requiredReplicasOf(cluster) >= replicasOf(cluster)) {
     const message = `${start} Its commits need every replica, so they wait during each restart.`;
     return { risk: 'downtime', message, advice: 'Choose a quiet time, or add an instance first.' };
   }
@@ -32,7 +32,7 @@ function verdictOn(cluster: Manifest, title: string, { token, promote }: Rollout
 /** The token is in no object, so only sides with facts can tell. */
 export function reviewRollouts({ base, head, edits }: Comparison): void {
   for (const edit of edits) {
-    const title = isKind(edit.object, KINDS.cluster) && keptBy(edit.object)?.title;
+    const title = isKind(edit.object, KINDS.cluster) && ownerStoredIn(edit.object)?.title;
     if (!title || edit.action !== 'change') continue;
     const [was, is] = [base, head].map((side) => factsAbout(side, title));
     if (!was || !is) continue;
@@ -46,7 +46,7 @@ export function reviewRollouts({ base, head, edits }: Comparison): void {
       .filter(({ before, after }) => before !== after);
     if (fields.length === 0) continue;
     const restored = edit.findings.some(({ risk }) => risk === 'restore');
-    const why = restored ? 'the restore makes new instances' : 'it brings no new token';
+    const why = restored ? 'the restore makes new instances' : 'it sets no new token';
     edit.report(
       is.rollout && is.rollout.token !== was.rollout?.token && !restored
         ? verdictOn(edit.object, title, is.rollout)

@@ -1,12 +1,14 @@
 import { TWO_INSTANCES } from '../../charts/postgres/checks/synchronous';
+import { requiredReplicas } from '../../constructs/postgres/synchronous';
 import { KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
-import { textAt, valueAt } from '../../core/path';
+import { fieldsAt, textAt, valueAt } from '../../core/path';
 import { plural } from '../../core/problem';
+import type { ClusterSpec } from '../../upstream/cnpg/cluster-manifest';
+import { isHibernated } from '../../upstream/cnpg/state';
 import { type Comparison, factsAbout } from '../comparison';
-import { holderOf } from '../data-owners';
+import { dataOwnerOf } from '../data-owners';
 import { type Edit } from '../edit';
-import { isHibernated } from './backups';
 
 const SECTION = 'spec.postgresql.synchronous';
 
@@ -14,21 +16,19 @@ export function replicasOf(cluster?: Manifest): number {
   return Number(textAt(cluster, 'spec.instances') ?? 1) - 1;
 }
 
-/** How many replicas must stream for a commit to return. */
-export function awaitedReplicas(cluster?: Manifest): number {
-  if (textAt(cluster, `${SECTION}.dataDurability`) === 'preferred') return 0;
-  return Number(textAt(cluster, `${SECTION}.number`) ?? 0);
+export function requiredReplicasOf(cluster?: Manifest): number {
+  return Number(requiredReplicas(fieldsAt(cluster, 'spec') as unknown as ClusterSpec));
 }
 
-function promise(cluster: Manifest, title: string): string {
+function describeCommits(cluster: Manifest, title: string): string {
   const number = Number(textAt(cluster, `${SECTION}.number`) ?? 0);
   if (number === 0)
     return `The commits of ${title} wait for no replica, so a failover can lose the last of them.`;
-  const without = awaitedReplicas(cluster) > 0 ? 'stop while it has fewer' : 'go on with fewer';
-  const alone =
-    awaitedReplicas(cluster) > 0
-      ? ''
-      : ' Until a replica has caught up with those, losing the primary can lose them.';
+  const isRequired = textAt(cluster, `${SECTION}.dataDurability`) !== 'preferred';
+  const without = isRequired ? 'stop while it has fewer' : 'go on with fewer';
+  const alone = isRequired
+    ? ''
+    : ' Until a replica has caught up with those, losing the primary can lose them.';
   const failover =
     valueAt(cluster, `${SECTION}.failoverQuorum`) === true
       ? 'A failover waits for a replica that has them all.'
@@ -39,20 +39,19 @@ function promise(cluster: Manifest, title: string): string {
 /** PostgreSQL reloads the setting at once, whether or not the replicas exist yet. */
 export function reviewSynchronous(edit: Edit, title: string): void {
   const { before, object: after } = edit;
-  const [awaited, existing] = [awaitedReplicas(after), replicasOf(before)];
-  const takesWrites = !isHibernated(after) && valueAt(after, 'spec.replica.enabled') !== true;
+  const [required, existing] = [requiredReplicasOf(after), replicasOf(before)];
   edit.explain([SECTION], () =>
-    takesWrites && awaited > existing && replicasOf(after) > existing
+    !isHibernated(after) && required > existing && replicasOf(after) > existing
       ? {
           risk: 'downtime',
           message:
-            `The commits of ${title} need ${plural(awaited, 'replica')} and it has ${existing}, ` +
+            `The commits of ${title} need ${plural(required, 'replica')} and it has ${existing}, ` +
             'so they wait until enough are cloned.',
           advice:
             'Add the instances first, with "synchronous: false", and remove that once they ' +
             'are ready.',
         }
-      : { risk: 'safe', message: `${promise(after, title)} Nothing restarts for this.` },
+      : { risk: 'safe', message: `${describeCommits(after, title)} Nothing restarts for this.` },
   );
 }
 
@@ -60,12 +59,12 @@ export function reviewSynchronous(edit: Edit, title: string): void {
 export function reviewDurability(comparison: Comparison): void {
   for (const edit of comparison.ofKind(KINDS.cluster)) {
     const { before, after } = edit;
-    const title = holderOf(edit.object)?.title ?? '';
+    const title = dataOwnerOf(edit.object)?.title ?? '';
     const { lacksDurabilityChoice, history = [] } = factsAbout(comparison.head, title) ?? {};
     // With no Cluster, a restore brings back a database that was lost.
     const ranTheRisk = before
       ? replicasOf(before) > 0 &&
-        awaitedReplicas(before) === 0 &&
+        requiredReplicasOf(before) === 0 &&
         !valueAt(before, 'spec.replica.enabled')
       : history.some(({ mode }) => mode !== 'copy');
     if (!after || !lacksDurabilityChoice || ranTheRisk) continue;

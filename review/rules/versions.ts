@@ -3,7 +3,7 @@ import { textAt } from '../../core/path';
 import { imageTag, requestedMajor } from '../../upstream/cnpg/cluster-manifest';
 import { type Edit, type Verdict } from '../edit';
 import { archiveOf } from './backups';
-import { awaitedReplicas } from './synchronous';
+import { requiredReplicasOf } from './synchronous';
 
 export const IMAGE = ['spec.imageName', 'spec.imageCatalogRef'];
 const OLDEST_UPGRADE_TARGET = 16;
@@ -42,7 +42,7 @@ function upgradeRefusals({ before, after }: Edit, major: number): Verdict[] {
   const archive = archiveOf(after)?.serverName;
   if (archive !== undefined && archive === archiveOf(before)?.serverName) {
     refuse(
-      `The upgrade starts the WAL afresh, and would mix it into the archive ${archive}.`,
+      `The upgrade starts a new WAL history, and would mix it into the archive ${archive}.`,
       `Add { id: "pg${major}", upgradeTo: ${major} } to "restores", which gives it a new archive.`,
     );
   }
@@ -57,7 +57,7 @@ export function reviewVersion(edit: Edit, title: string): void {
   if (is > was) {
     const archive = newArchive ? ` It then writes the new archive ${next}.` : '';
     const clones =
-      awaitedReplicas(edit.after) > 0 ? ' Commits wait until replicas are cloned anew.' : '';
+      requiredReplicasOf(edit.after) > 0 ? ' Commits wait until replicas are cloned again.' : '';
     const message =
       `The ${title} is upgraded from PostgreSQL ${was} to ${is}. Every instance is down ` +
       `while pg_upgrade runs, and earlier backups restore only to ${was}.${clones}${archive}`;

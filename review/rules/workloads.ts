@@ -2,7 +2,7 @@ import { isKind, KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
 import { textAt, valueAt } from '../../core/path';
 import type { Comparison } from '../comparison';
-import { holderOf } from '../data-owners';
+import { dataOwnerOf } from '../data-owners';
 import { type Edit, pathsInWords, type Verdict } from '../edit';
 
 export const STATEFUL_SET = { ...KINDS.deployment, kind: 'StatefulSet' };
@@ -32,7 +32,7 @@ function restart(workload: Manifest, reason: string): Verdict {
   if (!stopsBeforeItStarts(workload)) {
     return { risk: 'restart', message: `Its pods are replaced one by one for ${reason}.` };
   }
-  const waiting = holderOf(workload)?.noun === 'store' ? ' Backups and WAL wait meanwhile.' : '';
+  const waiting = dataOwnerOf(workload)?.noun === 'store' ? ' Backups and WAL wait meanwhile.' : '';
   const message =
     `It is down while it restarts for ${reason}: the old pod stops before the new one ` + 'starts.';
   return { risk: 'downtime', message: message + waiting };

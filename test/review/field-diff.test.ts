@@ -53,9 +53,9 @@ test.each<[string, (value: string) => object]>([
   ['SQL', (value) => ({ sql: [`ALTER ROLE me PASSWORD '${value}'`] })],
   ['arguments', (value) => ({ args: ['--password', value, `--token=${value}`] })],
   ['a private key', (value) => ({ data: { pem: `-----BEGIN PRIVATE KEY-----\n${value}` } })],
-])('a secret in %s is hidden, and its change is reported', (_, holder) => {
+])('a secret in %s is hidden, and its change is reported', (_, fieldsWith) => {
   const [one, other] = ['hunter2', 'hunter3'].map((value) =>
-    holding({ apiVersion: 'v1', kind: 'Thing', metadata: { name: 'one' }, ...holder(value) }),
+    holding({ apiVersion: 'v1', kind: 'Thing', metadata: { name: 'one' }, ...fieldsWith(value) }),
   );
   for (const changes of [compare(one, other), compare(undefined, one), compare(one, undefined)]) {
     expect(changes[0]?.fields).not.toHaveLength(0);

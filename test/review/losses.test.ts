@@ -38,7 +38,7 @@ describe('a database', () => {
       },
     ]);
     expect(changes.find(({ object }) => object === 'ObjectStore shop/orders')?.message).toBe(
-      'Goes with the removal of database shop/orders.',
+      'Is part of the removal of database shop/orders.',
     );
     const consenting = (consent: string) => review(base, databases({}, { acceptLoss: [consent] }));
     expect(consenting('remove database shop/orders')).toMatchObject([

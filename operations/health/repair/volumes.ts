@@ -160,7 +160,7 @@ export const recreateVolume: Repair = {
       warnings: ['No data is moved: what is on a local disk stays on the old node and path.'],
       targets: [volume],
       async carryOut() {
-        // That the name is taken is found last, after permissions, admission and validation.
+        // The server checks the name last, so a conflict means that every other check passed.
         await api.create(manifest, { dryRun: true }).catch((error: unknown) => {
           if (!isConflict(error)) throw error;
         });

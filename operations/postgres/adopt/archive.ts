@@ -140,7 +140,7 @@ export function locate(cluster: Manifest, { spec }: FoundArchive): { store: Fiel
     });
   }
   throw new UserError(
-    `${describeObject(cluster)}: the archive at ${show(destination)} cannot be carried over; ` +
+    `${describeObject(cluster)}: the archive at ${show(destination)} cannot be imported; ` +
       'it must start with s3://, gs:// or https://<account>.blob.core.windows.net/',
   );
 }

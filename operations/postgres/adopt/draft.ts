@@ -7,7 +7,7 @@ import { fieldsAt, valueAt } from '../../../core/path';
 import { withoutDefaults } from '../../../upstream/cnpg/defaults';
 import { archiveOf, backupSettings, earlierArchives, type FoundArchive, locate } from './archive';
 import { nameAt } from './fields';
-import { follows, takesSnapshots } from './referenced-objects';
+import { dependsOn, takesSnapshots } from './referenced-objects';
 import { byKey, clusterSettings, logicalDatabaseSettings, poolerSettings } from './settings';
 
 export interface Draft {
@@ -15,7 +15,7 @@ export interface Draft {
   readonly archive?: FoundArchive;
   /** It goes on using its ObjectStore, which no other Cluster does. */
   readonly keepsStore: boolean;
-  readonly followers: readonly Manifest[];
+  readonly dependents: readonly Manifest[];
   readonly settings: Fields;
 }
 
@@ -69,21 +69,22 @@ function cautions(cluster: Manifest, archive?: FoundArchive): string[] {
       'has no archive, so it gets "backup: false" and cannot be restored; give it a store',
     Number(valueAt(cluster, 'spec.instances')) > 1 &&
       !['postgresql.synchronous', 'maxSyncReplicas', 'replica.enabled'].some(has) &&
-      'gets "synchronous: false", as it has now, so a failover can lose commits; make that true',
+      'gets "synchronous: false", as it has now, so a failover can lose commits; set "synchronous: true" to prevent that',
     has('backup.volumeSnapshot') && 'keeps its volume snapshot settings, but no restore uses them',
     has('replica') && 'is part of a replica topology, which a restored Cluster would leave',
     has('serviceAccountName') && 'names its own account, which a restored Cluster does not use',
     archive?.objectStore &&
       has('backup.barmanObjectStore') &&
       "has an in-tree backup beside the plugin's; only the plugin's is carried over",
-    cluster.metadata.annotations?.[ANNOTATIONS.fenced] && 'is fenced; lift that before you apply',
+    cluster.metadata.annotations?.[ANNOTATIONS.fenced] &&
+      'is fenced; remove the fence before you apply',
   ].filter((caution) => typeof caution === 'string');
 }
 
 export function draftOf(cluster: Manifest, { objects, nameStore, warn }: Surroundings): Draft {
   const say = (message: string): void => warn(`${describeObject(cluster)} ${message}`);
   const following = (type: ObjectType): Manifest[] =>
-    objects.filter((object) => isKind(object, type) && follows(object, cluster));
+    objects.filter((object) => isKind(object, type) && dependsOn(object, cluster));
   const archive = archiveOf(cluster, objects);
   cautions(cluster, archive).forEach(say);
 
@@ -153,6 +154,6 @@ export function draftOf(cluster: Manifest, { objects, nameStore, warn }: Surroun
       databases: namesOf(databases),
     },
   };
-  const followers = [...schedules, ...[...poolers, ...databases].map(([, object]) => object)];
-  return { cluster, archive, keepsStore, followers, settings };
+  const dependents = [...schedules, ...[...poolers, ...databases].map(([, object]) => object)];
+  return { cluster, archive, keepsStore, dependents, settings };
 }

@@ -26,7 +26,7 @@ import {
   unmarking,
 } from './marks';
 import { adoptionObstacles } from './obstacles';
-import { belongingsOf, follows, ownersOf, takesSnapshots } from './referenced-objects';
+import { dependsOn, ownersOf, referencedObjects, takesSnapshots } from './referenced-objects';
 
 export interface Change {
   readonly description: string;
@@ -89,39 +89,41 @@ function howToHold({ kind, metadata: { name, namespace } }: Reconciler): string 
     : `flux suspend ${kind.toLowerCase()} -n ${namespace} ${name}`;
 }
 
-interface Freeing {
+interface ObjectHandover {
   readonly cluster: Live;
   readonly from: readonly string[];
   readonly applied: boolean;
   readonly applier: string;
 }
 
-function freeing(
+function handOverObject(
   api: ClusterApi,
   object: Live,
-  { cluster, from, applied, applier }: Freeing,
+  { cluster, from, applied, applier }: ObjectHandover,
 ): Change[] {
   const { uid } = cluster.metadata;
   const generated =
     [KINDS.secret, KINDS.serviceAccount].some((type) => isKind(object, type)) &&
     ownersOf(object).some((owner) => owner.uid === uid);
   const dropsData = valueAt(object, ['spec', 'databaseReclaimPolicy']) === 'delete';
-  const anothers = from.length === 0 && sourcesOf(object).length > 0;
-  // Only what the file will apply has fields to fight over.
-  const managers = applied && !anothers ? formerManagers(object) : [];
-  const heir = applied && mustPassOnBackup(object, applier) ? applier : undefined;
+  const hasOtherSource = from.length === 0 && sourcesOf(object).length > 0;
+  // Field managers can conflict only on an object that the file will apply.
+  const managers = applied && !hasOtherSource ? formerManagers(object) : [];
+  const backupManager = applied && mustPassOnBackup(object, applier) ? applier : undefined;
   const effects = [
     from.length > 0 && `free it from ${from.join(' and ')}`,
     generated && 'let it outlive the Cluster',
     dropsData && 'keep its database when it is deleted',
     managers.length > 0 && `release the fields of ${managers.join(', ')}`,
-    heir && `let the first apply by ${heir} remove the in-tree backup section`,
+    backupManager && `let the first apply by ${backupManager} remove the in-tree backup section`,
   ].filter(Boolean);
   const patchOf = (live: Live): Fields => ({
     ...(dropsData && { spec: { databaseReclaimPolicy: 'retain' } }),
     metadata: {
       ...(from.length > 0 && unmarking(live)),
-      ...((heir || managers.length > 0) && { managedFields: managersAfter(live, heir) }),
+      ...((backupManager || managers.length > 0) && {
+        managedFields: managersAfter(live, backupManager),
+      }),
       ...(generated && { ownerReferences: ownersOf(live).filter((owner) => owner.uid !== uid) }),
       ...(generated && isKind(live, KINDS.secret) && { labels: { [RELOAD_LABEL]: 'true' } }),
     },
@@ -130,7 +132,11 @@ function freeing(
   return effects.length > 0 ? [{ description, make: () => update(api, object, patchOf) }] : [];
 }
 
-async function leftovers(api: ClusterApi, plan: DatabasePlan, cluster: Live): Promise<string[]> {
+async function unplannedDependents(
+  api: ClusterApi,
+  plan: DatabasePlan,
+  cluster: Live,
+): Promise<string[]> {
   const { namespace } = plan;
   const planned = new Set(plan.objects.map(describeObject));
   const advice = [
@@ -142,11 +148,11 @@ async function leftovers(api: ClusterApi, plan: DatabasePlan, cluster: Live): Pr
   for (const [type, when] of advice) {
     for (const object of await api.list(type, { namespace })) {
       if (
-        follows(object, cluster) &&
+        dependsOn(object, cluster) &&
         !takesSnapshots(object) &&
         !planned.has(describeObject(object))
       )
-        notes.push(`the file does not hold ${describeObject(object)}; delete it ${when}`);
+        notes.push(`the file does not include ${describeObject(object)}; delete it ${when}`);
     }
   }
   return notes;
@@ -167,7 +173,7 @@ function helmNotes(releases: readonly Release[]): string[] {
   ];
 }
 
-/** Reads only. Frees from the Cluster's own sources, and names what another source holds. */
+/** Changes nothing. Objects that another source than the Cluster's applied get only a note. */
 export async function planHandover(
   api: ClusterApi,
   plan: DatabasePlan,
@@ -197,7 +203,7 @@ export async function planHandover(
     }
   }
 
-  const objects = await belongingsOf(api, plan, cluster);
+  const objects = await referencedObjects(api, plan, cluster);
   const revisions = await revisionsOf(api, cluster, storageNamespace);
   const releases = revisions.map(readRelease);
   const unstored = releases.length === 0 && cluster.metadata.annotations?.[RELEASE_NAME];
@@ -209,7 +215,9 @@ export async function planHandover(
   }
   const [busy] = releases.toSorted((one, other) => other.version - one.version);
   if (busy && /^(pending|uninstalling)/.test(busy.info?.status ?? ''))
-    obstacles.push(`Helm release ${busy.name} is ${busy.info?.status}; let that end`);
+    obstacles.push(
+      `Helm release ${busy.name} is ${busy.info?.status}; wait until Helm has finished`,
+    );
   const listing = revisions.filter((secret) =>
     objects.some((object) => lists(readRelease(secret), object)),
   );
@@ -227,7 +235,7 @@ export async function planHandover(
   };
 
   const own = sourcesOf(cluster);
-  const notes = [...helmNotes(releases), ...(await leftovers(api, plan, cluster))];
+  const notes = [...helmNotes(releases), ...(await unplannedDependents(api, plan, cluster))];
   const changes = objects.flatMap((object) => {
     const sources = sourcesOf(object);
     const release = releases.find((item) => lists(item, object));
@@ -236,7 +244,12 @@ export async function planHandover(
       notes.push(`${describeObject(object)} stays with ${sources.join(' and ')}; keep it there`);
     const from = new Set([...(release ? [`Helm release ${release.name}`] : []), ...sources]);
     const applied = plan.objects.some((item) => describeObject(item) === describeObject(object));
-    return freeing(api, object, { cluster, from: isOurs ? [...from] : [], applied, applier });
+    return handOverObject(api, object, {
+      cluster,
+      from: isOurs ? [...from] : [],
+      applied,
+      applier,
+    });
   });
   return { changes: listing.length > 0 ? [unlisting, ...changes] : changes, notes, obstacles };
 }

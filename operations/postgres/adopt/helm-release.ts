@@ -32,7 +32,7 @@ export function readRelease(secret: ReleaseSecret): Release {
     return JSON.parse(gunzipSync(Buffer.from(encoded, 'base64')).toString()) as Release;
   } catch {
     throw new UserError(
-      `${describeObject(secret)} is no Helm release that can be read; check "helm history"`,
+      `${describeObject(secret)} cannot be read as a Helm release; check "helm history"`,
     );
   }
 }

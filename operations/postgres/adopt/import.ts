@@ -11,7 +11,7 @@ import { planOf } from '../../session/plan';
 import { accountAnnotations } from './archive';
 import { type Draft, draftOf, freeKey } from './draft';
 import { plain } from './fields';
-import { completed, remainders } from './leftover-fields';
+import { completed, leftoverFields } from './leftover-fields';
 import { requireNoPassword } from './passwords';
 import { IMPORTED, type Source } from './source';
 
@@ -66,12 +66,14 @@ function chosen(
     if (!among(clusters, cluster.metadata.name)) return false;
     const { labels = {} } = cluster.metadata;
     const ours = LABELS.database in labels || LABELS.replica in labels;
-    if (ours) warnings.push(`${describeObject(cluster)} is Keelson's already, and is left out`);
+    if (ours)
+      warnings.push(`${describeObject(cluster)} is already managed by Keelson, and is left out`);
     return !ours;
   });
   if (found.length > 0) return found;
   const where = namespaces.length > 0 ? ` in ${namespaces.join(', ')}` : '';
-  const fix = all.length > 0 ? "each is Keelson's already" : 'check the source and --namespace';
+  const fix =
+    all.length > 0 ? 'each is already managed by Keelson' : 'check the source and --namespace';
   throw new UserError(`found no CloudNativePG Cluster to import${where}; ${fix}`);
 }
 
@@ -142,7 +144,7 @@ export function importEnvironment(source: Source, request: ImportRequest): Impor
   const final = render(environment, SHOWN_AS);
 
   const restarts = [...drafts].map(([name, draft]) => {
-    const lacking = remainders(draft, planOf(final, name)).filter(({ patch }) =>
+    const lacking = leftoverFields(draft, planOf(final, name)).filter(({ patch }) =>
       unlessEmpty(patch),
     );
     for (const { object, patch } of lacking)

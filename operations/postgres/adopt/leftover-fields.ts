@@ -1,4 +1,4 @@
-// What a rendering lacks of its source. Whatever we change on purpose is left out of account here.
+// The source's fields that its rendering lacks, apart from what an adoption changes on purpose.
 import { isDeepStrictEqual } from 'node:util';
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { describeObject, isKind, KINDS } from '../../../core/kinds';
@@ -14,7 +14,7 @@ import { type Draft, specOf } from './draft';
 import { filtered, itemsAt, omit, pick, plain } from './fields';
 import { isMark } from './marks';
 
-interface Remainder {
+interface LeftoverFields {
   readonly object: Manifest;
   readonly patch: Fields;
 }
@@ -28,8 +28,8 @@ const OF_THIS_CLUSTER = [
   'serviceAccountTemplate',
 ];
 
-/** States, and a name that a switch changes. */
-const PASSING = [
+/** Labels and annotations that record a state, or a name that a switch changes. */
+const TRANSIENT = [
   ANNOTATIONS.fenced,
   ANNOTATIONS.hibernation,
   LABELS.cluster,
@@ -49,7 +49,9 @@ function tagsOf({ metadata }: Manifest): Fields {
       filtered(
         tags,
         (key, value) =>
-          !isMark(key, String(value)) && !PASSING.includes(key) && !key.startsWith('keelson.dev/'),
+          !isMark(key, String(value)) &&
+          !TRANSIENT.includes(key) &&
+          !key.startsWith('keelson.dev/'),
       ),
     );
   return plain({ labels: own(metadata.labels), annotations: own(metadata.annotations) });
@@ -108,7 +110,7 @@ function wantedStore({ archive }: Draft, have: Fields): Fields {
   ]);
 }
 
-function wantedFollower(source: Manifest, have: Fields): Fields {
+function wantedDependent(source: Manifest, have: Fields): Fields {
   const spec = specOf(source);
   // Removing an entry must never drop a database.
   if (isKind(source, KINDS.database)) return omit(spec, ['databaseReclaimPolicy']);
@@ -124,12 +126,12 @@ function asText(spec: Fields): Fields {
   return given.length > 0 ? merge(spec, { postgresql: { parameters } }) : spec;
 }
 
-export function remainders(draft: Draft, plan: DatabasePlan): Remainder[] {
+export function leftoverFields(draft: Draft, plan: DatabasePlan): LeftoverFields[] {
   const compare = (
     object: Manifest,
     source: Manifest | undefined,
     wanted: (have: Fields) => Fields,
-  ): Remainder => {
+  ): LeftoverFields => {
     const have = withoutDefaults(object.kind, withoutOurLabels(plain(object.spec)));
     const want = withoutDefaults(object.kind, asText(plain(wanted(have))));
     const tags = source ? tagsOf(source) : {};
@@ -144,14 +146,14 @@ export function remainders(draft: Draft, plan: DatabasePlan): Remainder[] {
       return compare(object, draft.cluster, (have) => wantedCluster(draft, have));
     if (isKind(object, KINDS.objectStore))
       return compare(object, draft.archive?.objectStore, (have) => wantedStore(draft, have));
-    const source = draft.followers.find((item) => describeObject(item) === describeObject(object));
-    return source ? compare(object, source, (have) => wantedFollower(source, have)) : [];
+    const source = draft.dependents.find((item) => describeObject(item) === describeObject(object));
+    return source ? compare(object, source, (have) => wantedDependent(source, have)) : [];
   });
 }
 
 /** The draft's settings, with all that its rendering lacked. */
 export function completed(draft: Draft, plan: DatabasePlan, warn: (text: string) => void): Fields {
-  const found = remainders(draft, plan);
+  const found = leftoverFields(draft, plan);
   const overrides = new Map<string, Fields>();
   let own: Fields = {};
   for (const { object, patch: whole } of found) {

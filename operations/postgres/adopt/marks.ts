@@ -91,15 +91,15 @@ export function mustPassOnBackup(object: Manifest, applier: string): boolean {
   );
 }
 
-/** Without the former ones. `heir` is given the in-tree backup. */
-export function managersAfter(object: Manifest, heir?: string): readonly FieldManager[] {
+/** The managed fields without former managers. `backupManager` gets the in-tree backup. */
+export function managersAfter(object: Manifest, backupManager?: string): readonly FieldManager[] {
   const entry = (manager: string, operation: string, fieldsV1: Fields): Fields => {
     return { manager, operation, apiVersion: object.apiVersion, fieldsType: 'FieldsV1', fieldsV1 };
   };
   const others = managersOf(object).filter((item) => !isFormer(item));
-  if (heir) {
+  if (backupManager) {
     const kept = others.filter((item) => !holdsOnlyInTreeBackup(item));
-    return [...kept, entry(heir, 'Apply', IN_TREE_BACKUP)];
+    return [...kept, entry(backupManager, 'Apply', IN_TREE_BACKUP)];
   }
   // An empty list is ignored, and with no entry the next apply invents an owner of every field.
   const placeholder = { 'f:metadata': { 'f:annotations': { 'f:keelson.dev/handed-over': {} } } };

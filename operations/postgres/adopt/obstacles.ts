@@ -1,4 +1,4 @@
-// Under GitOps no preview compares the file with the Cluster, so the handover is the last look.
+// Under GitOps no preview compares the file with the Cluster, so the handover must.
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import type { ObjectStoreManifest } from '../../../constructs/stores/object-store';
 import { KINDS } from '../../../core/kinds';
@@ -8,7 +8,7 @@ import { type ClusterApi, ref } from '../../kubernetes/api';
 import type { LiveCluster } from '../../kubernetes/live-objects';
 import { Failure } from '../../session/failure';
 import { plannedCluster, plannedStore } from '../../session/plan';
-import { placeOf, requireAdoptable } from '../restore/adoption';
+import { destinationOf, requireAdoptable } from '../restore/adoption';
 
 /** What applying the file would change of a Cluster's passwords, CA or archive. */
 export async function adoptionObstacles(
@@ -37,7 +37,11 @@ export async function adoptionObstacles(
             `has ${found}; make them agree, and change it after the adoption`,
         ];
   return [
-    ...differing('adopted.archive.path', placeOf(configuration), placeOf(live.configuration)),
+    ...differing(
+      'adopted.archive.path',
+      destinationOf(configuration),
+      destinationOf(live.configuration),
+    ),
     ...differing('backup.retention', retentionPolicy, live.retentionPolicy),
   ];
 }

@@ -13,15 +13,15 @@ interface Owner extends ObjectType {
 export const ownersOf = ({ metadata }: Live): readonly Owner[] =>
   (metadata.ownerReferences ?? []) as readonly Owner[];
 
-export const follows = (object: Manifest, { metadata }: Manifest): boolean =>
+export const dependsOn = (object: Manifest, { metadata }: Manifest): boolean =>
   object.metadata.namespace === metadata.namespace &&
   valueAt(object, ['spec', 'cluster', 'name']) === metadata.name;
 
-/** Deleting such a schedule can delete its Backups, and they their snapshots. */
+/** Deleting such a schedule can delete its Backups, and with them their snapshots. */
 export const takesSnapshots = (schedule: Manifest): boolean =>
   valueAt(schedule, ['spec', 'method']) === 'volumeSnapshot';
 
-const FOLLOWERS = ['Pooler', 'Database', 'DatabaseRole', 'Publication', 'Subscription'];
+const DEPENDENT_KINDS = ['Pooler', 'Database', 'DatabaseRole', 'Publication', 'Subscription'];
 
 /** By the name of the field that holds a reference, since the CRDs have dozens of them. */
 function typeReferredToBy(field: string, value: unknown): ObjectType | undefined {
@@ -43,8 +43,8 @@ function references(value: unknown, namespace?: string, field = ''): ObjectRef[]
   return Object.entries(value).flatMap(([key, item]) => references(item, namespace, key));
 }
 
-/** What exists of all that a Cluster needs, now or once it is adopted. The Cluster comes last. */
-export async function belongingsOf(
+/** The live objects that a Cluster needs, now or once it is adopted. The Cluster comes last. */
+export async function referencedObjects(
   api: ClusterApi,
   plan: Pick<DatabasePlan, 'namespace' | 'objects'>,
   cluster: Live,
@@ -68,15 +68,15 @@ export async function belongingsOf(
     found.push(object);
   };
 
-  const followers = (await api.list(KINDS.scheduledBackup, { namespace })).filter(takesSnapshots);
-  for (const kind of FOLLOWERS)
-    followers.push(...(await api.list({ ...KINDS.cluster, kind }, { namespace })));
+  const dependents = (await api.list(KINDS.scheduledBackup, { namespace })).filter(takesSnapshots);
+  for (const kind of DEPENDENT_KINDS)
+    dependents.push(...(await api.list({ ...KINDS.cluster, kind }, { namespace })));
   for (const wanted of [
     ref(KINDS.namespace, namespace),
     ...['app', 'superuser', 'ca'].map((use) => ref(KINDS.secret, `${name}-${use}`, namespace)),
     ref(KINDS.serviceAccount, name, namespace),
     ...references(cluster.spec, namespace),
-    ...followers.filter((object) => follows(object, cluster)),
+    ...dependents.filter((object) => dependsOn(object, cluster)),
     ...plan.objects,
   ]) {
     await visit(wanted);

@@ -4,9 +4,10 @@ import { database } from '../../../charts/schema/database';
 import { describeObject } from '../../../core/kinds';
 import type { Fields, Manifest } from '../../../core/manifest';
 import { unlessEmpty } from '../../../core/merge';
-import { ANNOTATIONS, operatorNames } from '../../../core/names';
+import { operatorNames } from '../../../core/names';
 import { fieldsAt, valueAt } from '../../../core/path';
 import { UserError } from '../../../core/problem';
+import { isHibernated } from '../../../upstream/cnpg/state';
 import { literal } from '../../../upstream/kubernetes/pod-settings';
 import { filtered, itemsAt, nameAt, omit, pick, plain } from './fields';
 
@@ -109,7 +110,7 @@ function synchronous(spec: Fields): Fields | false | undefined {
 
 /** `spec` is the Cluster's without its defaults. */
 export function clusterSettings(cluster: Manifest, spec: Fields): Fields {
-  const { name, namespace, annotations = {} } = cluster.metadata;
+  const { name, namespace } = cluster.metadata;
   const server = fieldsAt(spec, 'postgresql');
   const queries = itemsAt(spec, 'monitoring.customQueriesConfigMap');
   const optional = fitting(database.shape, {
@@ -123,7 +124,7 @@ export function clusterSettings(cluster: Manifest, spec: Fields): Fields {
     ldap: server.ldap,
     synchronous: synchronous(spec),
     update: unlessEmpty({ strategy: spec.primaryUpdateStrategy, method: spec.primaryUpdateMethod }),
-    hibernate: annotations[ANNOTATIONS.hibernation] === 'on' || undefined,
+    hibernate: isHibernated(cluster) || undefined,
     env: variables(spec),
     podLabels: valueAt(spec, 'inheritedMetadata.labels'),
     podAnnotations: valueAt(spec, 'inheritedMetadata.annotations'),

@@ -109,7 +109,7 @@ export async function readLive(api: ClusterApi, namespaces: readonly string[]): 
     return { objects, platform: await platformOf(api) };
   } catch (error) {
     if (!(error instanceof ApiError) || error.status !== 403) throw error;
-    const warning = `the operator and the plugin are taken to be installed: ${error.message}`;
+    const warning = `the operator and the plugin are assumed to be installed: ${error.message}`;
     return { objects, warnings: [warning] };
   }
 }

@@ -16,7 +16,7 @@ import type { LiveCluster } from '../../kubernetes/live-objects';
 import { Failure } from '../../session/failure';
 import { plannedCluster, plannedStore } from '../../session/plan';
 
-/** The Cluster that the history starts with, for as long as it is no database's. */
+/** The Cluster that the history starts with, until it is adopted. */
 export function awaitingAdoption(
   { history: [{ generation }] }: DatabasePlan,
   clusters: readonly LiveCluster[],
@@ -45,7 +45,7 @@ export function nothingToAdopt(plan: DatabasePlan): Failure {
   );
 }
 
-/** By the setting that decides each. */
+/** Values, keyed by the setting that decides each. */
 type Facts = Readonly<Record<string, unknown>>;
 
 function loginFacts(cluster: ClusterManifest): Facts {
@@ -66,7 +66,7 @@ function loginFacts(cluster: ClusterManifest): Facts {
   };
 }
 
-export function placeOf(store: unknown): string {
+export function destinationOf(store: unknown): string {
   return describePlace(valueAt(store, ['destinationPath']), valueAt(store, ['endpointURL']));
 }
 
@@ -91,12 +91,12 @@ function archiveFacts(plan: DatabasePlan, live: LiveCluster): [Facts, Facts] {
   const { spec } = plannedStore(plan, wanted.objectStore);
   return [
     facts(legacy.serverName ?? live.metadata.name, {
-      'adopted.archive.path': placeOf(legacy),
+      'adopted.archive.path': destinationOf(legacy),
       // Keeping everything loses nothing.
       ...(spec.retentionPolicy && { 'backup.retention': retentionPolicy }),
     }),
     facts(wanted.serverName, {
-      'adopted.archive.path': placeOf(spec.configuration),
+      'adopted.archive.path': destinationOf(spec.configuration),
       'backup.retention': spec.retentionPolicy,
     }),
   ];

@@ -184,16 +184,16 @@ test('Clusters that share an ObjectStore share a store, and keep their archives'
 });
 
 test('Poolers and Databases keep their names and their fields', () => {
-  const followers = [
+  const dependents = [
     following('Pooler', 'orders-pooler-rw', {
       instances: 2,
       pgbouncer: { pg_hba: ['host all all all md5'] },
     }),
     following('Database', 'books', { name: 'Ledger', owner: 'app', isTemplate: true }),
   ];
-  const { environment } = imported([cluster(), ...followers]);
-  for (const follower of followers)
-    expect(rendered(environment, follower.kind)).toMatchObject([follower]);
+  const { environment } = imported([cluster(), ...dependents]);
+  for (const dependent of dependents)
+    expect(rendered(environment, dependent.kind)).toMatchObject([dependent]);
 });
 
 test("a Pooler's template keeps the containers that its CRD requires", () => {
@@ -214,14 +214,14 @@ test('a Cluster that was recovered from a Backup object is imported', () => {
 test.each([
   [[cluster({ imageName: undefined })], {}, 'it names no image'],
   [[cluster(plugin('gone'))], {}, 'its ObjectStore "gone" is missing'],
-  [[cluster({ backup: { barmanObjectStore: bucket('ftp://x/y') } })], {}, 'cannot be carried over'],
+  [[cluster({ backup: { barmanObjectStore: bucket('ftp://x/y') } })], {}, 'cannot be imported'],
   [[cluster(), cluster()], {}, 'is given twice'],
   [[cluster({}, 'orders', { namespace: undefined })], {}, 'give one --namespace'],
   [[cluster()], { clusters: ['order'] }, 'there is no Cluster "order"'],
   [
     [cluster({}, 'orders', { labels: { 'keelson.dev/database': 'orders' } })],
     {},
-    "Keelson's already",
+    'already managed by Keelson',
   ],
 ])('refusal %#', (objects, request, message) => {
   expect(() => imported(objects, request)).toThrow(message);
