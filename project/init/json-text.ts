@@ -8,7 +8,9 @@ export function withEntry(text: string, keys: string[], value: unknown): string 
   // Given the style, `modify` would also reformat what else is on the line.
   return modify(text, keys, value, {}).reduce((before, edit) => {
     const after = applyEdits(before, [edit]);
-    const added = { offset: edit.offset, length: edit.content.length };
+    // The first entry of a map also moves its braces.
+    const brace = edit.content.startsWith(',') ? 0 : 1;
+    const added = { offset: edit.offset - brace, length: edit.content.length + 2 * brace };
     return applyEdits(after, format(after, added, style));
   }, text);
 }

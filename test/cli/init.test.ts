@@ -127,6 +127,15 @@ test('package.json, .gitignore and .npmrc only gain what they lack, in their own
   });
 });
 
+test('an empty section is filled as npm would print it', () => {
+  const printed = (text: string) => `${JSON.stringify(JSON.parse(text), null, 2)}\n`;
+  const before = depending('file:vendor/keelson.tgz', { devDependencies: {} });
+  const folder = scratch({ 'package.json': printed(before) });
+  initialized(folder);
+  const after = contentsOf(folder)['package.json']!;
+  expect([after, after.includes('typescript')]).toEqual([printed(after), true]);
+});
+
 const OURS = '"dependencies": { "keelson": "file:vendor/keelson.tgz" }';
 
 test.each([
