@@ -13,7 +13,7 @@ const FOLDERS = [
   ...below('operations', 'kubernetes session runtime gitops journal postgres/sql postgres/archive'),
   ...below('operations', 'secrets recovery'),
   ...below('operations/postgres', 'cluster backup restore upgrade recoverable psql rollout adopt'),
-  ...below('operations', 'etcd replicas first-start preview health/status health/doctor'),
+  ...below('operations', 'etcd engines replicas first-start preview health/status health/doctor'),
   ...below('operations', 'health/repair connect'),
   'review',
   'stacks',

@@ -11,7 +11,7 @@ import { confirm } from './confirm';
 import { connectTo } from './connect';
 import { snapshot, snapshots } from './etcd';
 import { ANSWER_IS_NO, type Format, progress, report, table } from './output';
-import { describeRestores } from './restorer';
+import { describeRestores } from './restore-request';
 
 export async function backup(
   env: string,

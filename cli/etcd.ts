@@ -1,7 +1,6 @@
 import type { EtcdPlan } from '../charts/plans/etcd-plan';
 import { UserError } from '../core/problem';
 import { postgresTime } from '../core/time';
-import { describeEtcdRestore } from '../operations/etcd/assess';
 import { backupsCommand, listSnapshots, snapshotNow } from '../operations/etcd/backups';
 import {
   isInMemory,
@@ -10,12 +9,6 @@ import {
   restartForCompaction,
 } from '../operations/etcd/compaction';
 import { type EtcdObject, memberPods } from '../operations/etcd/health';
-import {
-  abortEtcdRestore,
-  assessLiveEtcd,
-  convergeEtcd,
-  dryRunEtcd,
-} from '../operations/etcd/restore';
 import { newestWithData } from '../operations/etcd/same-cluster';
 import { activeRecord, openJournal } from '../operations/journal/journal';
 import type { IncidentRequest } from '../operations/recovery/command-line-restore';
@@ -23,8 +16,7 @@ import { plannedEtcd } from '../operations/session/plan';
 import type { Session } from '../operations/session/session';
 import { confirm } from './confirm';
 import { ANSWER_IS_NO, type Format, progress, report, table } from './output';
-import { type RestoreOptions, timeOf } from './restore-request';
-import { describeRestores, type Restorer } from './restorer';
+import { describeRestores, type RestoreOptions, timeOf } from './restore-request';
 import type { RolloutOptions } from './rollout-options';
 
 export async function snapshot(session: Session, plan: EtcdPlan, format: Format): Promise<void> {
@@ -104,7 +96,8 @@ async function snapshotAt(session: Session, plan: EtcdPlan, to: string): Promise
   );
 }
 
-async function request(
+/** The flags of `keelson restore`, as an entry of `restores`. */
+export async function etcdRequestFrom(
   session: Session,
   plan: EtcdPlan,
   options: RestoreOptions,
@@ -125,26 +118,3 @@ async function request(
     throw new UserError('--id needs a target; add --backup or --to');
   return { entry: name === undefined ? undefined : { id: options.id, to: { snapshot: name } } };
 }
-
-export const etcdRestorer: Restorer<EtcdPlan> = {
-  request,
-  async foresee(session, { plan }) {
-    const assessment = await assessLiveEtcd(session, plan);
-    if (assessment.need !== 'restore') return { retiring: [] };
-    const { change, resuming } = assessment;
-    return {
-      retiring: [],
-      due: {
-        words: describeEtcdRestore(plan, change),
-        resuming,
-        check: () => dryRunEtcd(session, plan, change),
-      },
-    };
-  },
-  run: (session, { plan }) => convergeEtcd(session, plan),
-  abort: abortEtcdRestore,
-  async isServed({ api }, plan) {
-    const live = await api.get(plannedEtcd(plan));
-    return live !== undefined && !live.metadata.deletionTimestamp;
-  },
-};

@@ -1,70 +1,27 @@
-import { currentEra } from '../charts/plans/history';
-import type { DatabasePlan } from '../charts/plans/rendering';
+import { engineOf } from '../operations/engines/engine-of';
 import { rendersCluster } from '../operations/gitops/git-source';
 import { neededBy, substituted } from '../operations/gitops/substitution';
 import { awaitingMerge, releaseMergedHolds } from '../operations/journal/hold';
 import { isHistory, openJournal, type RestoreRecord } from '../operations/journal/journal';
-import { entriesToAdd, requestsOf } from '../operations/journal/requests';
-import { isServing } from '../operations/postgres/cluster/serving';
-import { abortRestore } from '../operations/postgres/restore/abort';
-import { assess, isOfDatabase } from '../operations/postgres/restore/assess';
-import { converge, dueForRetirement } from '../operations/postgres/restore/converge';
-import { describeLive, dryRun, observe, pauseNotice } from '../operations/postgres/restore/driver';
-import { doubtsAboutTables } from '../operations/postgres/restore/table-request';
+import { entriesToAdd, lastUpgrade, requestsOf } from '../operations/journal/requests';
 import { type Incident, planIncident } from '../operations/recovery/command-line-restore';
-import {
-  anyPlanOf,
-  isEtcd,
-  type Plan,
-  plannedCluster,
-  plannedEtcd,
-} from '../operations/session/plan';
+import type { PendingWork } from '../operations/recovery/engine';
+import { anyPlanOf, isEtcd, type Plan } from '../operations/session/plan';
 import type { Session } from '../operations/session/session';
-import type { LoadedEnvironment } from '../project/files/load-environment';
 import { confirm } from './confirm';
 import { connect, loadDatabases } from './connect';
-import { etcdRestorer } from './etcd';
+import { etcdRequestFrom } from './etcd';
 import { ANSWER_IS_NO, progress, report } from './output';
 import { requestFrom, type RestoreOptions } from './restore-request';
-import type { Foresight, Restorer } from './restorer';
-
-const postgresRestorer: Restorer<DatabasePlan> = {
-  request: async (_session, plan, options) => requestFrom(options, plan),
-  async foresee(session, { plan, table }) {
-    const observation = await observe(session, plan);
-    const assessment = assess(plan, observation, table);
-    const retiring = table
-      ? []
-      : dueForRetirement(plan, observation).map(({ metadata }) => metadata.name);
-    if (assessment.need !== 'restore') return { retiring, adopting: assessment.need === 'adopt' };
-    const { restore: due, resuming } = assessment;
-    const doubts = resuming ? [] : await doubtsAboutTables(session, due);
-    const words = [await describeLive(session, due), ...doubts].join('\n');
-    return {
-      retiring,
-      due: { words, resuming, check: () => dryRun(session, due) },
-    };
-  },
-  run: (session, { plan, table }, options) =>
-    converge(session, plan, { table, proceed: options.continue }),
-  abort: abortRestore,
-  async isServed(session, plan) {
-    const { clusters } = await observe(session, plan);
-    return clusters.some(
-      (cluster) =>
-        isOfDatabase(cluster, plan) && isServing(cluster) && !cluster.metadata.deletionTimestamp,
-    );
-  },
-};
 
 /** Says what will happen and asks. Resolves to false after a dry run. */
 async function announce(
   name: string,
-  { due, retiring, adopting }: Foresight,
+  { restore: due, retiring = [], adopting }: PendingWork,
   options: RestoreOptions,
 ): Promise<boolean> {
   const lines = [
-    ...(due ? [due.words] : []),
+    ...(due ? [due.description] : []),
     ...(due?.resuming
       ? [`It began at ${due.resuming.startedAt}, and goes on from step ${due.resuming.step}.`]
       : []),
@@ -76,7 +33,7 @@ async function announce(
     ...retiring.map((cluster) => `Retiring deletes Cluster ${cluster} and its volumes.`),
   ];
   if (options.dryRun) {
-    if (due && !due.resuming) lines.push(`Checked: ${await due.check()}.`);
+    if (due && !due.resuming) lines.push(`Checked: ${await due.dryRun()}.`);
     report(options.format, { due: lines.length > 0, plan: lines }, [
       ...lines,
       lines.length > 0 ? 'Nothing was changed.' : 'Nothing is due.',
@@ -89,10 +46,10 @@ async function announce(
 }
 
 function nothingDue(plan: Plan): string {
-  const change = isEtcd(plan) ? undefined : currentEra(plan.history).change;
-  if (change?.mode === 'upgrade') {
+  const upgrade = lastUpgrade(plan);
+  if (upgrade) {
     return (
-      `No restore of ${plan.name} is due. "${change.id}" is an upgrade: ` +
+      `No restore of ${plan.name} is due. "${upgrade}" is an upgrade: ` +
       `if it has yet to run, "pulumi up" or "keelson backup ${plan.environment} ${plan.name}" lets it through.`
     );
   }
@@ -110,6 +67,7 @@ async function conclude(
   record: RestoreRecord | undefined,
   options: RestoreOptions,
 ): Promise<void> {
+  const engine = engineOf(plan);
   const { journal } = await openJournal(session.api, plan);
   const committed = requestsOf(filePlan).map(({ id }) => id);
   const uncommitted = journal.restores
@@ -117,11 +75,7 @@ async function conclude(
     .map(({ entry }) => entry);
   const isMerged = options.merged
     ? async () => true
-    : rendersCluster(
-        options.gitopsRepo,
-        isEtcd(plan) ? plannedEtcd(plan) : plannedCluster(plan),
-        progress,
-      );
+    : rendersCluster(options.gitopsRepo, engine.plannedCluster(plan), progress);
   const paused = record?.state === 'paused';
   const mayRelease = !table && !paused && !options.abort && uncommitted.length === 0;
   const holds = mayRelease ? await releaseMergedHolds(session, plan, isMerged) : journal.holds;
@@ -136,7 +90,7 @@ async function conclude(
       ? `Before you run "keelson synth ${plan.environment}" and merge,`
       : '"pulumi up" refuses to run until this is committed:';
   report(options.format, { restore: record, uncommitted, holds }, [
-    paused && !isEtcd(plan) ? pauseNotice(plan, record) : outcome,
+    (paused && engine.pauseNotice?.(plan, record)) || outcome,
     ...(record?.state === 'finished' ? (record.notices ?? []) : []),
     ...(uncommitted.length > 0 && !paused ? [`${commit} ${entriesToAdd(plan, uncommitted)}`] : []),
     ...(holds.length > 0 && !paused && record?.state !== 'aborted'
@@ -146,38 +100,32 @@ async function conclude(
   if (paused || (!record && holds.length > 0)) process.exitCode = ANSWER_IS_NO;
 }
 
-async function restoreWith<P extends Plan>(
-  restorer: Restorer<P>,
-  written: LoadedEnvironment,
-  { name }: P,
-  options: RestoreOptions,
-): Promise<void> {
+export async function restore(env: string, name: string, options: RestoreOptions): Promise<void> {
+  const written = await loadDatabases(env);
+  const named = anyPlanOf(written.rendering, name);
+  // Faulty flags are reported even when the cluster cannot be reached.
+  if (!isEtcd(named)) requestFrom(options, named);
   const session = await connect(written);
   const loaded = await substituted(session.api, written, neededBy(name));
-  const filePlan = anyPlanOf(loaded.rendering, name) as P;
-  const request = await restorer.request(session, filePlan, options);
+  const filePlan = anyPlanOf(loaded.rendering, name);
+  const engine = engineOf(filePlan);
+  const request = isEtcd(filePlan)
+    ? await etcdRequestFrom(session, filePlan, options)
+    : requestFrom(options, filePlan);
   const { journal } = await openJournal(session.api, filePlan);
-  const incident = planIncident(loaded.input, filePlan, journal, request, session.clock.now());
+  const planned = planIncident(loaded.input, filePlan, journal, request, session.clock.now());
+  const { plan, table } = planned;
 
   if (
     !options.abort &&
-    !(await announce(filePlan.name, await restorer.foresee(session, incident), options))
+    !(await announce(name, await engine.pendingWork(session, plan, table), options))
   )
     return;
   const record = await (options.abort
-    ? restorer.abort(session, incident.plan)
-    : restorer.run(session, incident, options));
-  await conclude(session, filePlan, incident, record, options);
+    ? engine.abort(session, plan)
+    : engine.converge(session, plan, { table, proceed: options.continue }));
+  await conclude(session, filePlan, planned, record, options);
   // An aborted copy never served anyone.
   const mayBeDown = record?.state === 'aborted' && record.mode !== 'copy';
-  if (mayBeDown && !(await restorer.isServed(session, filePlan))) process.exitCode = ANSWER_IS_NO;
-}
-
-export async function restore(env: string, name: string, options: RestoreOptions): Promise<void> {
-  const loaded = await loadDatabases(env);
-  const plan = anyPlanOf(loaded.rendering, name);
-  if (isEtcd(plan)) return restoreWith(etcdRestorer, loaded, plan, options);
-  // Faulty flags are reported even when the cluster cannot be reached.
-  requestFrom(options, plan);
-  return restoreWith(postgresRestorer, loaded, plan, options);
+  if (mayBeDown && !(await engine.isServed(session, filePlan))) process.exitCode = ANSWER_IS_NO;
 }

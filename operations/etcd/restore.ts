@@ -1,9 +1,9 @@
-// What both doors do for an etcd cluster before its manifest may be applied.
-import { randomUUID } from 'node:crypto';
+// What Pulumi and the command line do for an etcd cluster before its manifest may be applied.
 import type { EtcdChange, EtcdPlan } from '../../charts/plans/etcd-plan';
 import { openJournal, type RestoreRecord } from '../journal/journal';
 import { etcdRequest } from '../journal/requests';
-import { drive, takeLock, takeOverToAbort } from '../journal/step-runner';
+import { abortWith, drive, newRecord, takeLock } from '../journal/step-runner';
+import { requireNeverRestored } from '../recovery/engine';
 import { retrying } from '../runtime/wait';
 import { Failure } from '../session/failure';
 import { plannedEtcd } from '../session/plan';
@@ -24,25 +24,16 @@ export function assessLiveEtcd(session: Session, plan: EtcdPlan): Promise<EtcdAs
   });
 }
 
-function newRecord({ clock }: Session, change: EtcdChange): RestoreRecord {
+function recordOf(session: Session, change: EtcdChange): RestoreRecord {
   const { id, mode, snapshot } = change;
-  return {
-    id,
-    mode,
-    request: etcdRequest(change),
-    entry: { id, to: { snapshot } },
-    state: 'running',
-    step: 'provide',
-    runner: randomUUID(),
-    startedAt: clock.now().toISOString(),
-    snapshot,
-  };
+  const entry = { id, to: { snapshot } };
+  return newRecord(session, { id, mode, request: etcdRequest(change), entry, snapshot });
 }
 
 /** The checks that need no write, without taking the lock. Resolves to what they found. */
 export function dryRunEtcd(session: Session, plan: EtcdPlan, change: EtcdChange): Promise<string> {
   return retrying(session, () =>
-    inspectEtcd(new EtcdRun(session, plan, change, newRecord(session, change))),
+    inspectEtcd(new EtcdRun(session, plan, change, recordOf(session, change))),
   );
 }
 
@@ -58,12 +49,10 @@ async function requireFirstStart(session: Session, plan: EtcdPlan): Promise<void
       `${fault}; name that in "restores", or empty the folder to start with no data`,
     );
   }
-  const last = plan.history.at(-1);
-  if (!last) return;
-  const fix = last.mode === 'copy' ? 'to copy again, give "copyOf" a new id' : 'append a new entry';
-  throw new Failure(
-    'ArchiveExists',
-    `etcd ${plan.name} does not exist, and "${last.id}" is never run twice; ${fix}`,
+  requireNeverRestored(
+    `etcd ${plan.name} does not exist`,
+    plan.history.at(-1),
+    'Append a new entry to "restores"',
   );
 }
 
@@ -87,18 +76,18 @@ export async function convergeEtcd(
       session,
       plan,
       change,
-      await takeLock(opened, newRecord(session, change), resuming),
+      await takeLock(opened, recordOf(session, change), resuming),
     );
   });
   return run && drive(run, ETCD_PROTOCOL);
 }
 
-/** Ends the restore that is under way, and says in its record what state that leaves. */
-export async function abortEtcdRestore(session: Session, plan: EtcdPlan): Promise<RestoreRecord> {
-  const record = await takeOverToAbort(session, plan);
+export function abortEtcdRestore(session: Session, plan: EtcdPlan): Promise<RestoreRecord> {
   const change = plan.history.at(-1);
-  if (!change) throw new Error('the record that was taken over is not of this plan');
-  const run = new EtcdRun(session, plan, change, record);
-  await retrying(session, () => undo(run));
-  return run.record;
+  return abortWith(
+    session,
+    plan,
+    (record) => change && new EtcdRun(session, plan, change, record),
+    undo,
+  );
 }

@@ -1,31 +1,19 @@
 // Admission lets no tree create a backed-up Cluster or EtcdCluster, since only the store can tell a
 // new one from one that was lost. They are created here, so no permission to start is left behind.
 import { guardOf } from '../../charts/environment/admission';
-import type { EtcdPlan } from '../../charts/plans/etcd-plan';
 import type { Rendering, Unit } from '../../charts/plans/rendering';
 import { UNIT_NAMES } from '../../charts/units/unit-builder';
-import { firstMemberGuardName } from '../../constructs/policies/backup-guard';
 import { isKind, KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import { ANNOTATIONS } from '../../core/names';
 import { valueAt } from '../../core/path';
 import { UserError } from '../../core/problem';
-import { writtenArchive } from '../../upstream/cnpg/cluster-manifest';
-import type { EtcdObject } from '../etcd/health';
-import { requireNoSnapshotOf } from '../etcd/lost-cluster';
-import { assessLiveEtcd, convergeEtcd } from '../etcd/restore';
-import { uncheckedStart } from '../etcd/same-cluster';
-import { type Live, ref } from '../kubernetes/api';
-import { isServing } from '../postgres/cluster/serving';
-import { assess, isOfDatabase } from '../postgres/restore/assess';
-import { requireFirstStart } from '../postgres/restore/converge';
-import { observe } from '../postgres/restore/driver';
-import { lostDatabase } from '../postgres/restore/lost-database';
+import { engineOf } from '../engines/engine-of';
+import { ref } from '../kubernetes/api';
 import { createUnowned } from '../runtime/ownership';
 import { Pending, retrying, waitUntil } from '../runtime/wait';
 import { Failure } from '../session/failure';
-import { isEtcd, type Plan, plannedCluster, plannedEtcd, plannedObjects } from '../session/plan';
+import { type Plan, plannedObjects } from '../session/plan';
 import type { Session } from '../session/session';
 
 export interface FirstStart {
@@ -37,12 +25,9 @@ export interface FirstStart {
 
 const DEPENDENCY_SECONDS = 600;
 
-const serverOf = (plan: Plan): Manifest =>
-  isEtcd(plan) ? plannedEtcd(plan) : plannedCluster(plan);
-
 /** A restore or an adoption brings the others. */
 function startsEmpty(plan: Plan): boolean {
-  const annotations = serverOf(plan).metadata.annotations ?? {};
+  const annotations = engineOf(plan).plannedCluster(plan).metadata.annotations ?? {};
   return !(ANNOTATIONS.generation in annotations || ANNOTATIONS.adopted in annotations);
 }
 
@@ -50,8 +35,7 @@ function startsEmpty(plan: Plan): boolean {
 export function startedByCommand({ environment, databases, etcd }: Rendering): Plan[] {
   if (!environment.admissionPolicy) return [];
   return [...databases, ...etcd].filter(
-    (plan) =>
-      !startsEmpty(plan) || (isEtcd(plan) ? plan.snapshots : writtenArchive(plannedCluster(plan))),
+    (plan) => !startsEmpty(plan) || engineOf(plan).isBackedUp(plan),
   );
 }
 
@@ -73,7 +57,7 @@ async function awaitedUnit(
 ): Promise<{ readonly name: string; readonly starting?: boolean } | undefined> {
   if (!(await isGuarded(session, rendering, plan))) return { name: UNIT_NAMES.admission };
   const { units } = rendering;
-  const own = (isEtcd(plan) ? UNIT_NAMES.etcd : UNIT_NAMES.database)(plan.name);
+  const own = engineOf(plan).unitName(plan.name);
   const needed = ({ name }: Unit): boolean =>
     units.some((unit) => unit.name === own && unit.dependsOn.includes(name));
   for (const { name, objects } of units.filter(needed)) {
@@ -103,66 +87,7 @@ function unappliedUnit(
   });
 }
 
-/** The binding that holds an EtcdCluster's first member. */
-export function firstMemberGuard(
-  { api }: Session,
-  { environment }: Rendering,
-  plan: EtcdPlan,
-): Promise<Live | undefined> {
-  return api.get(
-    ref(KINDS.admissionPolicyBinding, firstMemberGuardName(guardOf(environment, plan))),
-  );
-}
-
-/** One that is still held was not withdrawn, so only its owner can say what it is. */
-async function requireNotHeld(
-  session: Session,
-  rendering: Rendering,
-  plan: EtcdPlan,
-): Promise<void> {
-  const { environment, name, namespace } = plan;
-  const live = await session.api.get<EtcdObject>(plannedEtcd(plan));
-  if (!live || !uncheckedStart(plan, live) || !(await firstMemberGuard(session, rendering, plan)))
-    return;
-  throw new UserError(
-    `admission holds the first member of EtcdCluster ${namespace}/${name}, and Keelson will not ` +
-      'delete it, since it may hold data. To let it start with the data that it has, run ' +
-      `"kubectl -n ${namespace} annotate etcdcluster ${name} ${ANNOTATIONS.checked}=true". To replace ` +
-      `it with its newest snapshot, run "keelson restore ${environment} ${name} --to latest"`,
-  );
-}
-
-/** What it needs if it has no Cluster or EtcdCluster at all. */
-async function needOfAbsent(
-  session: Session,
-  plan: Plan,
-): Promise<'start' | 'restore' | undefined> {
-  if (await retrying(session, () => session.api.get(serverOf(plan)))) return undefined;
-  const absent = (need: string): 'start' | 'restore' | undefined =>
-    need === 'start' || need === 'restore' ? need : undefined;
-  if (isEtcd(plan)) return absent((await assessLiveEtcd(session, plan)).need);
-  const observation = await retrying(session, () => observe(session, plan));
-  const { need } = assess(plan, observation);
-  // Before a switch, the Cluster in service has another name.
-  const exists = observation.clusters.some(
-    (cluster) => isOfDatabase(cluster, plan) && isServing(cluster),
-  );
-  return exists ? undefined : absent(need);
-}
-
-/** The journal that would say whether the last restore has run may be lost too. The store says. */
-async function requireNotRestoredYet(session: Session, plan: Plan): Promise<void> {
-  if (isEtcd(plan)) return requireNoSnapshotOf(session, plan, plan.history.at(-1)?.id);
-  const own = writtenArchive(plannedCluster(plan));
-  const [listing] = own ? await session.archives.list(plan, [own]) : [];
-  const lost = listing?.backups.length ? await lostDatabase(session, plan) : undefined;
-  if (lost) throw lost;
-}
-
 async function start(session: Session, plan: Plan): Promise<void> {
-  // With no restore due, converging is only this check.
-  if (isEtcd(plan)) await convergeEtcd(session, plan);
-  else await retrying(session, () => requireFirstStart(session, plan));
   const checked = { metadata: { annotations: { [ANNOTATIONS.checked]: 'true' } } };
   await createUnowned(
     session,
@@ -187,6 +112,7 @@ export async function firstStart(
   { missing, resolve }: Surroundings,
 ): Promise<FirstStart | undefined> {
   const { name, namespace } = plan;
+  const engine = engineOf(plan);
   const waiting = (what: string): FirstStart => ({
     name,
     state: 'waiting',
@@ -194,9 +120,11 @@ export async function firstStart(
   });
   const restoreIt = `run "keelson restore ${plan.environment} ${name}"`;
   try {
-    if (isEtcd(plan)) await retrying(session, () => requireNotHeld(session, rendering, plan));
-    const need = await needOfAbsent(session, plan);
-    if (!need) return undefined;
+    await engine.requireNotHeld?.(session, plan, rendering);
+    if (await retrying(session, () => session.api.get(engine.plannedCluster(plan))))
+      return undefined;
+    const need = await engine.needOfAbsent(session, plan);
+    if (need !== 'start' && need !== 'restore') return undefined;
     // cert-manager issues these only once the unit is applied, and the instances wait for them.
     const issued = plannedObjects(plan, KINDS.certificate).map((certificate) =>
       valueAt(certificate, ['spec', 'secretName']),
@@ -216,10 +144,11 @@ export async function firstStart(
       reader.flatMap((type) => plannedObjects(resolved, type)),
     );
     if (need === 'restore') {
-      await retrying(session, () => requireNotRestoredYet(session, resolved));
+      await retrying(session, () => engine.requireNotRestoredYet(session, resolved));
       const note = `${name} does not exist until its restore has run: ${restoreIt}`;
       return { name, state: 'waiting', note };
     }
+    await engine.requireFirstStart(session, resolved);
     await start(session, resolved);
     const note = `Started ${namespace}/${name} as new: its store holds nothing of it.`;
     return { name, state: 'started', note };

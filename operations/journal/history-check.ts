@@ -1,8 +1,7 @@
-import { currentEra } from '../../charts/plans/history';
 import { Failure } from '../session/failure';
-import { isEtcd, type Plan, type Subject } from '../session/plan';
+import type { Plan, Subject } from '../session/plan';
 import { activeRecord, isHistory, type Journal, type RestoreRecord } from './journal';
-import { entriesToAdd, requestsOf, type TableRequest } from './requests';
+import { entriesToAdd, lastUpgrade, requestsOf, type TableRequest } from './requests';
 
 export function concurrent(
   { name, environment }: Subject & { readonly environment: string },
@@ -113,14 +112,14 @@ export function notYetRun(
   const what = mode === 'upgrade' ? mode : 'restore';
   return new Failure(
     'ConcurrentRestore',
-    `${what} "${first}" of ${name} has not run, and goes before "${last}"; ` +
-      'nothing was changed or queued. Keep one new entry at a time',
+    `${what} "${first}" of ${name} has not run, and Keelson runs one new entry at a time. ` +
+      `Remove "${last}", run "${first}", then add "${last}" again. Nothing was changed`,
   );
 }
 
 /** A restore under way can be finished or aborted only as the last entry. */
 export function requireNoUpgradeAfter(plan: Plan, active?: RestoreRecord): void {
-  if (isEtcd(plan) || !active || requestsOf(plan).at(-1)?.id !== active.id) return;
-  const { change } = currentEra(plan.history);
-  if (change?.mode === 'upgrade') throw notYetRun(plan, active.id, change.id);
+  const upgrade = lastUpgrade(plan);
+  if (upgrade && active && requestsOf(plan).at(-1)?.id === active.id)
+    throw notYetRun(plan, active.id, upgrade);
 }

@@ -1,6 +1,6 @@
 // What a restore asks for, in the words that the journal keeps and that the file holds.
 import type { EtcdChange } from '../../charts/plans/etcd-plan';
-import { type Recovery, restoresOf, type Return } from '../../charts/plans/history';
+import { currentEra, type Recovery, restoresOf, type Return } from '../../charts/plans/history';
 import type { Target } from '../../charts/schema/restore';
 import type { Fields } from '../../core/manifest';
 import { isFields } from '../../core/merge';
@@ -81,4 +81,10 @@ export function requestsOf(plan: Plan, table?: TableRequest): Request[] {
     id: change.id,
     request: requestOf(change, change === changes.at(-1) ? table : undefined),
   }));
+}
+
+/** The id of the last entry, if that is an upgrade. */
+export function lastUpgrade(plan: Plan): string | undefined {
+  const change = isEtcd(plan) ? undefined : currentEra(plan.history).change;
+  return change?.mode === 'upgrade' ? change.id : undefined;
 }

@@ -16,6 +16,7 @@ import {
 } from './journal';
 import { JournalledRun, type JournalledStep, type LockedRun } from './journalled-run';
 import { asSource, requestsOf } from './requests';
+import type { RestoreStepName } from './step-names';
 
 export interface Protocol<Run extends LockedRun> {
   readonly steps: readonly JournalledStep<Run>[];
@@ -28,6 +29,24 @@ export interface Protocol<Run extends LockedRun> {
   summary(run: Run): string;
   /** After a failure, ends the outage that it began, if it can, and says what clients then see. */
   giveBack?(run: Run): Promise<string | undefined>;
+}
+
+/** The record of a restore that is about to begin. */
+export function newRecord(
+  { clock }: Session,
+  asked: Pick<
+    RestoreRecord,
+    'id' | 'mode' | 'request' | 'entry' | 'table' | 'archive' | 'source' | 'snapshot'
+  >,
+): RestoreRecord {
+  const step: RestoreStepName = 'provide';
+  return {
+    ...asked,
+    state: 'running',
+    step,
+    runner: randomUUID(),
+    startedAt: clock.now().toISOString(),
+  };
 }
 
 /** Writes a new record, or takes over the one that is under way. Fails if the journal has moved. */
@@ -129,7 +148,7 @@ export async function drive<Run extends LockedRun>(
 }
 
 /** Takes the lock from the restore that is under way, in order to end it. */
-export function takeOverToAbort(session: Session, plan: Plan): Promise<RestoreRecord> {
+function takeOverToAbort(session: Session, plan: Plan): Promise<RestoreRecord> {
   return retrying(session, async () => {
     const { journal, write } = await openJournal(session.api, plan);
     const active = activeRecord(journal);
@@ -147,4 +166,17 @@ export function takeOverToAbort(session: Session, plan: Plan): Promise<RestoreRe
     await write(withRecord(journal, record));
     return record;
   });
+}
+
+/** Takes over the restore that is under way, and repeats `undo` until that has ended it. */
+export async function abortWith<Run extends JournalledRun>(
+  session: Session,
+  plan: Plan,
+  runOf: (record: RestoreRecord) => Run | undefined,
+  undo: (run: Run) => Promise<void>,
+): Promise<RestoreRecord> {
+  const run = runOf(await takeOverToAbort(session, plan));
+  if (!run) throw new Error('the record that was taken over is not of this plan');
+  await retrying(session, () => undo(run));
+  return run.record;
 }

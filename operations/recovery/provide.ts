@@ -1,8 +1,6 @@
 import { waveOf } from '../../charts/units/waves';
 import type { JournalledRun, JournalledStep } from '../journal/journalled-run';
-import { completeOldArchive } from '../postgres/archive/before-upgrade';
 import { provideSecretsOf } from '../secrets/kept';
-import { isEtcd } from '../session/plan';
 import { createMissing } from './marked-objects';
 
 /** Under GitOps, admission may have held back the whole unit, and with it the store and account. */
@@ -14,9 +12,5 @@ export const provide: JournalledStep<JournalledRun, 'provide'> = {
     const supporting = objects.filter((object) => waveOf(object) === 'settings');
     await createMissing(run, run.record.mode === 'table' ? [] : supporting);
     await provideSecretsOf(run.session, run.database);
-    // After an upgrade by the tree alone, nothing has done this yet.
-    const { source } = run.record;
-    if (source && !isEtcd(run.database))
-      await completeOldArchive(run.session, run.database, source.serverName);
   },
 };

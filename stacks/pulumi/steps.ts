@@ -3,8 +3,9 @@ import type { DatabasePlan } from '../../charts/plans/rendering';
 import type { SyncPlan } from '../../charts/plans/replica-plan';
 import type { SecretRequest } from '../../constructs/base/generated-secret';
 import { UserError } from '../../core/problem';
+import { engineOf } from '../../operations/engines/engine-of';
 import { snapshotBeforeChange, waitUntilEtcdProtected } from '../../operations/etcd/backups';
-import { assessLiveEtcd, convergeEtcd } from '../../operations/etcd/restore';
+import { assessLiveEtcd } from '../../operations/etcd/restore';
 import { awaitingMerge } from '../../operations/journal/hold';
 import { openJournal } from '../../operations/journal/journal';
 import type { ObjectRef } from '../../operations/kubernetes/api';
@@ -13,8 +14,7 @@ import {
   hasGrowthToTakeBack,
   takeBackGrowth,
 } from '../../operations/postgres/cluster/volume-sizes';
-import { converge, isConverged } from '../../operations/postgres/restore/converge';
-import { pauseNotice } from '../../operations/postgres/restore/driver';
+import { isConverged } from '../../operations/postgres/restore/converge';
 import { rollOutToken } from '../../operations/postgres/rollout/driver';
 import type { RolloutPlan } from '../../operations/postgres/rollout/plan';
 import { noteToken, tokenIsDue } from '../../operations/postgres/rollout/token';
@@ -33,7 +33,7 @@ import { holdsOldPassword, restartForPassword } from '../../operations/secrets/a
 import { keepingIsDue, provideKept } from '../../operations/secrets/kept';
 import { leftovers, removeLeftovers, type WantedSecrets } from '../../operations/secrets/leftovers';
 import { type ConfigReader, provideSecrets, secretsAreDue } from '../../operations/secrets/secrets';
-import { isEtcd, type Plan } from '../../operations/session/plan';
+import type { Plan } from '../../operations/session/plan';
 import type { Session } from '../../operations/session/session';
 
 /** The names are Pulumi resource types, and so a public contract. */
@@ -71,10 +71,12 @@ export interface Step<Input> {
 }
 
 async function restore(session: Session, plan: Plan): Promise<void> {
-  const record = await (isEtcd(plan) ? convergeEtcd(session, plan) : converge(session, plan));
+  const engine = engineOf(plan);
+  const record = await engine.converge(session, plan);
   if (!record) return;
   // The run must stop here, since the Cluster may not be applied before it is in service.
-  if (record.state === 'paused' && !isEtcd(plan)) throw new UserError(pauseNotice(plan, record));
+  const paused = record.state === 'paused' && engine.pauseNotice?.(plan, record);
+  if (paused) throw new UserError(paused);
   session.progress(`restore "${record.id}" finished: ${record.outcome}`);
   for (const notice of record.notices ?? []) session.progress(notice);
   const { holds } = (await retrying(session, () => openJournal(session.api, plan))).journal;

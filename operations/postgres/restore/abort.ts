@@ -2,11 +2,11 @@ import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { ANNOTATIONS } from '../../../core/names';
 import { keepOwnHolds, releaseOwnHolds } from '../../journal/hold';
 import type { RestoreRecord } from '../../journal/journal';
-import { takeOverToAbort } from '../../journal/step-runner';
+import { abortWith } from '../../journal/step-runner';
 import type { LiveCluster } from '../../kubernetes/live-objects';
+import { WITHDRAW } from '../../recovery/engine';
 import { removeCluster } from '../../recovery/lifecycle';
 import { setRetention } from '../../recovery/volumes';
-import { retrying } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
 import { unhealthy } from '../cluster/health';
@@ -21,8 +21,6 @@ import { setAsleep } from './steps/going-back';
 import { carryOver } from './steps/prepare';
 import { isDisposable, removeScratch } from './steps/recover';
 import { setServing } from './steps/serving-label';
-
-export const WITHDRAW = 'Remove its entry from the file, if it is there';
 
 /** The Cluster that the restore made, unless it is gone. */
 async function ownCluster(run: Run): Promise<LiveCluster | undefined> {
@@ -132,6 +130,7 @@ export async function giveBack(run: Run): Promise<string | undefined> {
 }
 
 async function undo(run: Run): Promise<void> {
+  if (await finishIfServed(run)) return;
   const { record, restore } = run;
   const reinstated = await reinstateOld(run);
   await (reinstated ? forgetLogins(run) : leaveLogins(run));
@@ -160,14 +159,10 @@ async function undo(run: Run): Promise<void> {
   );
 }
 
-/** Ends the restore that is under way, and says in its record what state that leaves. */
-export async function abortRestore(session: Session, plan: DatabasePlan): Promise<RestoreRecord> {
-  const record = await takeOverToAbort(session, plan);
-  const restore = lastRestore(plan, record.table);
-  if (!restore) throw new Error('the record that was taken over is not of this plan');
-  const run = new Run(session, restore, record);
-  await retrying(session, async () => {
-    if (!(await finishIfServed(run))) await undo(run);
-  });
-  return run.record;
+export function abortRestore(session: Session, plan: DatabasePlan): Promise<RestoreRecord> {
+  const runOf = (record: RestoreRecord): Run | undefined => {
+    const restore = lastRestore(plan, record.table);
+    return restore && new Run(session, restore, record);
+  };
+  return abortWith(session, plan, runOf, undo);
 }

@@ -1,4 +1,4 @@
-// What both doors do for a database before its Cluster may be applied.
+// What Pulumi and the command line do for a database before its Cluster may be applied.
 import { restoresOf } from '../../../charts/plans/history';
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { ANNOTATIONS } from '../../../core/names';
@@ -6,13 +6,13 @@ import { UserError } from '../../../core/problem';
 import { activeRecord, type RestoreRecord } from '../../journal/journal';
 import { deleteGuarded } from '../../kubernetes/guarded-delete';
 import type { LiveCluster } from '../../kubernetes/live-objects';
+import { requireNeverRestored, type RunOptions } from '../../recovery/engine';
 import { retrying } from '../../runtime/wait';
-import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
 import { isServing } from '../cluster/serving';
 import { describeMigration, migrates } from './adoption';
 import { assess, isOfDatabase, type Observation } from './assess';
-import { observe, type RunOptions, runRestore } from './driver';
+import { observe, runRestore } from './driver';
 import { freeIdentity } from './keep-identity';
 import { lostDatabase } from './lost-database';
 import { migrateBackups } from './migrate-backups';
@@ -44,15 +44,12 @@ export async function isConverged(session: Session, plan: DatabasePlan): Promise
 export async function requireFirstStart(session: Session, plan: DatabasePlan): Promise<void> {
   const lost = await lostDatabase(session, plan);
   if (lost) throw lost;
-  const change = restoresOf(plan.history).at(-1);
-  if (!change) return;
-  const fix =
-    change.mode === 'copy'
-      ? 'to copy again, give "copyOf" a new id'
-      : 'its archives are gone too; check the store';
-  throw new Failure(
-    'ArchiveExists',
-    `${plan.name} has no Cluster, and "${change.id}" is never run twice; ${fix}`,
+  const last = restoresOf(plan.history).at(-1);
+  const archives = last?.mode === 'copy' ? '' : ' and its archives were not found';
+  requireNeverRestored(
+    `${plan.name} has no Cluster${archives}`,
+    last,
+    "Check the store's bucket and path",
   );
 }
 

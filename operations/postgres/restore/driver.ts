@@ -1,12 +1,12 @@
-import { randomUUID } from 'node:crypto';
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { KINDS } from '../../../core/kinds';
 import { merge } from '../../../core/merge';
 import { openJournal, type OpenJournal, type RestoreRecord } from '../../journal/journal';
-import { requestOf, type TableRequest } from '../../journal/requests';
-import { drive, takeLock } from '../../journal/step-runner';
+import { requestOf } from '../../journal/requests';
+import { drive, newRecord, takeLock } from '../../journal/step-runner';
 import { ApiError } from '../../kubernetes/api';
 import type { ClusterObject } from '../../kubernetes/live-objects';
+import type { RunOptions } from '../../recovery/engine';
 import { scratchName } from '../../recovery/marked-objects';
 import { retrying } from '../../runtime/wait';
 import type { Session } from '../../session/session';
@@ -20,12 +20,6 @@ import { Run } from './run';
 import { inspectKept } from './steps/going-back';
 import { inspect } from './steps/preflight';
 
-export interface RunOptions {
-  readonly table?: TableRequest;
-  /** Goes on past a pause. */
-  readonly proceed?: boolean;
-}
-
 /** The journal is read first: a later write of it then proves that both readings still hold. */
 export async function observe(
   { api }: Session,
@@ -38,26 +32,22 @@ export async function observe(
   };
 }
 
-function newRecord({ clock }: Session, restore: Restore): RestoreRecord {
+function recordOf(session: Session, restore: Restore): RestoreRecord {
   const { change, table, generation } = restore;
-  return {
+  return newRecord(session, {
     id: change.id,
     mode: modeOf(restore),
     request: requestOf(change, table),
     entry: entryOf(restore),
     table,
-    state: 'running',
-    step: 'provide',
-    runner: randomUUID(),
-    startedAt: clock.now().toISOString(),
     archive: table ? undefined : generation.archive,
     source: change.mode === 'back' ? undefined : change.source,
-  };
+  });
 }
 
 /** The checks that need no write, without taking the lock. Resolves to what they found. */
 export function dryRun(session: Session, restore: Restore): Promise<string> {
-  const run = new Run(session, restore, newRecord(session, restore));
+  const run = new Run(session, restore, recordOf(session, restore));
   return retrying(session, () =>
     restore.change.mode === 'back' ? inspectKept(run) : inspect(run),
   );
@@ -66,7 +56,7 @@ export function dryRun(session: Session, restore: Restore): Promise<string> {
 /** What it will do, and what it cannot carry from the Cluster that runs now. */
 export function describeLive(session: Session, restore: Restore): Promise<string> {
   const { change, previous } = restore;
-  const run = new Run(session, restore, newRecord(session, restore));
+  const run = new Run(session, restore, recordOf(session, restore));
   const everyCommit =
     change.mode !== 'back' &&
     change.to === 'latest' &&
@@ -94,7 +84,7 @@ function claim(
     const assessment = assess(plan, observation, options.table);
     if (assessment.need !== 'restore') return undefined;
     const { restore, resuming } = assessment;
-    const fresh = newRecord(session, restore);
+    const fresh = recordOf(session, restore);
     const entry = options.proceed ? merge(fresh.entry, { pause: null }) : fresh.entry;
     const record = await takeLock(observation, { ...fresh, entry }, resuming);
     return new Run(session, restore, record, options.proceed);

@@ -3,8 +3,9 @@ import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
 import { holdStep as hold } from '../../journal/hold';
 import type { RestoreRecord } from '../../journal/journal';
 import { hasReachedIn } from '../../journal/step-names';
-import { provide } from '../../recovery/provide';
+import { provide as provideObjects } from '../../recovery/provide';
 import { retain } from '../../recovery/volumes';
+import { completeOldArchive } from '../archive/before-upgrade';
 import { ensureBackup } from '../backup/backup';
 import { followersPending } from '../backup/readiness';
 import { unhealthy } from '../cluster/health';
@@ -22,6 +23,16 @@ import { promote } from './steps/promote';
 import { recover } from './steps/recover';
 import { catchUp, checkStandby, prepareStandby } from './steps/standby';
 import { prove, verify, verifyPromoted } from './steps/verify';
+
+const provide: Step = {
+  ...provideObjects,
+  async act(run) {
+    await provideObjects.act(run);
+    // After an upgrade by the tree alone, nothing has done this yet.
+    const { source } = run.record;
+    if (source) await completeOldArchive(run.session, run.restore.plan, source.serverName);
+  },
+};
 
 /** The driver stops here, unless it was told to go on. */
 const pause: Step = {

@@ -1,4 +1,5 @@
 // What Pulumi and the command line do with a plan, whatever its engine.
+import { engineOf } from '../../../operations/engines/engine-of';
 import { openJournal } from '../../../operations/journal/journal';
 import {
   type Incident,
@@ -59,3 +60,14 @@ export async function planCommand<P extends Plan>(
   file.planned.set(key, planned);
   return planned;
 }
+
+/** The path of `keelson restore`, without its questions and its printing. */
+export const command =
+  (file: PlannedFile<Plan>, request: IncidentRequest = {}, proceed = false) =>
+  async (session: Session) => {
+    const { plan, table } = await planCommand(session, file, request);
+    return engineOf(plan).converge(session, plan, { table, proceed });
+  };
+
+export const abort = (file: PlannedFile<Plan>) => async (session: Session) =>
+  engineOf(file.plan).abort(session, (await planCommand(session, file, {})).plan);

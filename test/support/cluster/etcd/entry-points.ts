@@ -3,14 +3,12 @@ import { render } from '../../../../charts/environment/render';
 import type { EtcdPlan } from '../../../../charts/plans/etcd-plan';
 import { snapshotNow } from '../../../../operations/etcd/backups';
 import { restartForCompaction } from '../../../../operations/etcd/compaction';
-import { abortEtcdRestore, convergeEtcd } from '../../../../operations/etcd/restore';
 import { type Journal, parseJournal } from '../../../../operations/journal/journal';
-import type { IncidentRequest } from '../../../../operations/recovery/command-line-restore';
 import { anyPlanOf } from '../../../../operations/session/plan';
 import type { Session } from '../../../../operations/session/session';
 import type { StepName } from '../../../../stacks/pulumi/steps';
 import { ETCD, withEtcd } from '../../etcd-files';
-import { planCommand, plannedFile, type PlannedFile, runStep } from '../entry-points';
+import { plannedFile, type PlannedFile, runStep } from '../entry-points';
 import type { FakeCluster } from '../fake-cluster';
 
 export type EtcdFile = PlannedFile<EtcdPlan>;
@@ -27,14 +25,7 @@ export const etcdStep =
   (session: Session) =>
     runStep(session, step, plan.name, planJson);
 
-/** The path of `keelson restore`, without its questions and its printing. */
-export const etcdCommand =
-  (file: EtcdFile, request: IncidentRequest = {}) =>
-  async (session: Session) =>
-    convergeEtcd(session, (await planCommand(session, file, request)).plan);
-
-export const etcdAbort = (file: EtcdFile) => async (session: Session) =>
-  abortEtcdRestore(session, (await planCommand(session, file, {})).plan);
+export { abort as etcdAbort, command as etcdCommand } from '../entry-points';
 
 /** What `keelson rollout` does. */
 export const etcdRollout = (file: EtcdFile) => (session: Session) =>

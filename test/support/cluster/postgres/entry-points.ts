@@ -2,14 +2,11 @@
 import { render } from '../../../../charts/environment/render';
 import type { DatabasePlan, Rendering } from '../../../../charts/plans/rendering';
 import { type Journal, parseJournal } from '../../../../operations/journal/journal';
-import { abortRestore } from '../../../../operations/postgres/restore/abort';
-import { converge } from '../../../../operations/postgres/restore/converge';
-import type { IncidentRequest } from '../../../../operations/recovery/command-line-restore';
 import { planOf } from '../../../../operations/session/plan';
 import type { Session } from '../../../../operations/session/session';
 import type { StepName } from '../../../../stacks/pulumi/steps';
 import { SMALL } from '../../small-environment';
-import { planCommand, plannedFile, type PlannedFile, previewStep, runStep } from '../entry-points';
+import { plannedFile, type PlannedFile, previewStep, runStep } from '../entry-points';
 import type { FakeCluster } from '../fake-cluster';
 
 export interface File extends PlannedFile<DatabasePlan> {
@@ -54,16 +51,7 @@ export const pulumiStep =
 export const isDue = (session: Session, { plan, planJson }: File) =>
   previewStep(session, 'Restore', plan.name, planJson);
 
-/** The path of `keelson restore`, without its questions and its printing. */
-export const command =
-  (file: File, request: IncidentRequest = {}, proceed = false) =>
-  async (session: Session) => {
-    const { plan, table } = await planCommand(session, file, request);
-    return converge(session, plan, { table, proceed });
-  };
-
-export const abort = (file: File) => async (session: Session) =>
-  abortRestore(session, (await planCommand(session, file, {})).plan);
+export { abort, command } from '../entry-points';
 
 export function journalOf({ api }: FakeCluster, name = 'orders', namespace = 'shop'): Journal {
   return parseJournal(api.get('ConfigMap', `${name}-restores`, namespace));

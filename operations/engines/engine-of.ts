@@ -1,0 +1,8 @@
+import { etcdEngine } from '../etcd/engine';
+import { postgresEngine } from '../postgres/restore/engine';
+import type { Engine } from '../recovery/engine';
+import { isEtcd, type Plan } from '../session/plan';
+
+export function engineOf(plan: Plan): Engine {
+  return isEtcd(plan) ? etcdEngine : postgresEngine;
+}

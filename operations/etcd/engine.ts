@@ -1,0 +1,37 @@
+import type { EtcdPlan } from '../../charts/plans/etcd-plan';
+import { UNIT_NAMES } from '../../charts/units/unit-builder';
+import type { Engine } from '../recovery/engine';
+import { retrying } from '../runtime/wait';
+import { plannedEtcd } from '../session/plan';
+import { describeEtcdRestore } from './assess';
+import { ownedObjects, requireNotHeld, uncheckedEtcd } from './first-start';
+import { requireNoSnapshotOf } from './lost-cluster';
+import { abortEtcdRestore, assessLiveEtcd, convergeEtcd, dryRunEtcd } from './restore';
+
+export const etcdEngine: Engine<EtcdPlan> = {
+  unitName: UNIT_NAMES.etcd,
+  plannedCluster: plannedEtcd,
+  isBackedUp: (plan) => Boolean(plan.snapshots),
+  async isServed({ api }, plan) {
+    const live = await api.get(plannedEtcd(plan));
+    return live !== undefined && !live.metadata.deletionTimestamp;
+  },
+  async pendingWork(session, plan) {
+    const assessment = await assessLiveEtcd(session, plan);
+    if (assessment.need !== 'restore') return {};
+    const { change, resuming } = assessment;
+    const description = describeEtcdRestore(plan, change);
+    return { restore: { description, resuming, dryRun: () => dryRunEtcd(session, plan, change) } };
+  },
+  converge: convergeEtcd,
+  abort: abortEtcdRestore,
+  needOfAbsent: async (session, plan) => (await assessLiveEtcd(session, plan)).need,
+  // With no restore due, converging is only this check.
+  requireFirstStart: async (session, plan) => void (await convergeEtcd(session, plan)),
+  requireNotRestoredYet: (session, plan) =>
+    requireNoSnapshotOf(session, plan, plan.history.at(-1)?.id),
+  uncheckedCluster: uncheckedEtcd,
+  ownedObjects,
+  requireNotHeld: (session, plan, rendering) =>
+    retrying(session, () => requireNotHeld(session, plan, rendering)),
+};

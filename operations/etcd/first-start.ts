@@ -1,0 +1,74 @@
+// An EtcdCluster that a tree created before its store was read.
+import { guardOf } from '../../charts/environment/admission';
+import type { EtcdPlan } from '../../charts/plans/etcd-plan';
+import type { Rendering } from '../../charts/plans/rendering';
+import { firstMemberGuardName } from '../../constructs/policies/backup-guard';
+import { KINDS } from '../../core/kinds';
+import { ANNOTATIONS, LABELS } from '../../core/names';
+import { UserError } from '../../core/problem';
+import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
+import { type Live, ref } from '../kubernetes/api';
+import { plannedEtcd } from '../session/plan';
+import type { Session } from '../session/session';
+import { type EtcdObject, memberPods } from './health';
+import { uncheckedStart } from './same-cluster';
+
+/** The binding that holds an EtcdCluster's first member. */
+function firstMemberGuard(
+  { api }: Session,
+  { environment }: Rendering,
+  plan: EtcdPlan,
+): Promise<Live | undefined> {
+  return api.get(
+    ref(KINDS.admissionPolicyBinding, firstMemberGuardName(guardOf(environment, plan))),
+  );
+}
+
+/** One that is still held was not withdrawn, so only its owner can say what it is. */
+export async function requireNotHeld(
+  session: Session,
+  plan: EtcdPlan,
+  rendering: Rendering,
+): Promise<void> {
+  const { environment, name, namespace } = plan;
+  const live = await session.api.get<EtcdObject>(plannedEtcd(plan));
+  if (!live || !uncheckedStart(plan, live) || !(await firstMemberGuard(session, rendering, plan)))
+    return;
+  throw new UserError(
+    `admission holds the first member of EtcdCluster ${namespace}/${name}, and Keelson will not ` +
+      'delete it, since it may hold data. To let it start with the data that it has, run ' +
+      `"kubectl -n ${namespace} annotate etcdcluster ${name} ${ANNOTATIONS.checked}=true". To replace ` +
+      `it with its newest snapshot, run "keelson restore ${environment} ${name} --to latest"`,
+  );
+}
+
+/** One whose first member has been held from the start, so that no client has met it. */
+export async function uncheckedEtcd(
+  session: Session,
+  plan: EtcdPlan,
+  rendering: Rendering,
+): Promise<Live | undefined> {
+  const { api } = session;
+  const cluster = await api.get<EtcdObject>(plannedEtcd(plan));
+  if (cluster?.metadata.labels?.[LABELS.etcd] !== plan.name || !uncheckedStart(plan, cluster))
+    return undefined;
+  if ((await memberPods(api, cluster)).some(({ status }) => status?.podIP)) return undefined;
+  // A member takes writes before the operator has seen it, so what is older than the guard may
+  // hold data. So may a claim that an earlier EtcdCluster left.
+  const guard = await firstMemberGuard(session, rendering, plan);
+  const selection = { namespace: plan.namespace, labels: { [ETCD_LABELS.cluster]: plan.name } };
+  const claims = await api.list(KINDS.claim, selection);
+  const isNoOlder = (one: Live, other: Live): boolean =>
+    Date.parse(one.metadata.creationTimestamp ?? '') >=
+    Date.parse(other.metadata.creationTimestamp ?? '');
+  const isNew =
+    guard && isNoOlder(cluster, guard) && claims.every((claim) => isNoOlder(claim, cluster));
+  return isNew ? cluster : undefined;
+}
+
+export async function ownedObjects({ api }: Session, plan: EtcdPlan): Promise<Live[]> {
+  const selection = { namespace: plan.namespace, labels: { [ETCD_LABELS.cluster]: plan.name } };
+  const types = [KINDS.etcdMember, KINDS.pod, KINDS.claim, KINDS.service];
+  const labelled = await Promise.all(types.map((type) => api.list(type, selection)));
+  return labelled.flat().filter(({ metadata }) => metadata.ownerReferences);
+}

@@ -1,0 +1,45 @@
+import type { DatabasePlan } from '../../../charts/plans/rendering';
+import { UNIT_NAMES } from '../../../charts/units/unit-builder';
+import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
+import type { Engine } from '../../recovery/engine';
+import { retrying } from '../../runtime/wait';
+import { plannedCluster } from '../../session/plan';
+import { isServing } from '../cluster/serving';
+import { abortRestore } from './abort';
+import { assess, isOfDatabase } from './assess';
+import { converge, dueForRetirement, requireFirstStart } from './converge';
+import { describeLive, dryRun, observe, pauseNotice } from './driver';
+import { needOfAbsent, requireNotRestoredYet, uncheckedCluster } from './first-start';
+import { doubtsAboutTables } from './table-request';
+
+export const postgresEngine: Engine<DatabasePlan> = {
+  unitName: UNIT_NAMES.database,
+  plannedCluster,
+  isBackedUp: (plan) => writtenArchive(plannedCluster(plan)) !== undefined,
+  async isServed(session, plan) {
+    const { clusters } = await observe(session, plan);
+    return clusters.some(
+      (cluster) =>
+        isOfDatabase(cluster, plan) && isServing(cluster) && !cluster.metadata.deletionTimestamp,
+    );
+  },
+  async pendingWork(session, plan, table) {
+    const observation = await observe(session, plan);
+    const assessment = assess(plan, observation, table);
+    const retiring = table
+      ? []
+      : dueForRetirement(plan, observation).map(({ metadata }) => metadata.name);
+    if (assessment.need !== 'restore') return { retiring, adopting: assessment.need === 'adopt' };
+    const { restore, resuming } = assessment;
+    const doubts = resuming ? [] : await doubtsAboutTables(session, restore);
+    const description = [await describeLive(session, restore), ...doubts].join('\n');
+    return { retiring, restore: { description, resuming, dryRun: () => dryRun(session, restore) } };
+  },
+  converge,
+  pauseNotice,
+  abort: abortRestore,
+  needOfAbsent,
+  requireFirstStart: (session, plan) => retrying(session, () => requireFirstStart(session, plan)),
+  requireNotRestoredYet,
+  uncheckedCluster,
+};
