@@ -1,12 +1,8 @@
-import { KINDS } from '../../core/kinds';
-import { LABELS } from '../../core/names';
 import { keepOwnHolds, releaseOwnHolds } from '../journal/hold';
-import { ref } from '../kubernetes/api';
-import type { ClaimObject } from '../kubernetes/live-objects';
 import { markOf } from '../postgres/restore/assess';
 import { WITHDRAW } from '../recovery/engine';
 import { removeCluster } from '../recovery/lifecycle';
-import { setRetention } from '../recovery/volumes';
+import { retainUnverified, setRetention } from '../recovery/volumes';
 import { handOver } from '../runtime/ownership';
 import { openToClients, staysClosed } from './clients';
 import { awaitsFirstMember } from './first-member';
@@ -14,21 +10,6 @@ import type { LiveEtcd } from './health';
 import { hasReached, waysBack } from './protocol';
 import { tidy } from './rehearsal';
 import type { EtcdRun } from './run';
-
-/** Whoever dials a member itself, or the operator's own Services, may have written to it. */
-async function retainUnverified(run: EtcdRun): Promise<void> {
-  const { session, plan, record, clusterLabel } = run;
-  const selection = { namespace: plan.namespace, labels: { [clusterLabel]: plan.name } };
-  for (const { spec } of await session.api.list<ClaimObject>(KINDS.claim, selection)) {
-    const volume = spec.volumeName && (await session.api.get(ref(KINDS.volume, spec.volumeName)));
-    if (!volume) continue;
-    await run.patch(volume, {
-      metadata: { labels: { [LABELS.retainedBy]: record.id } },
-      spec: { persistentVolumeReclaimPolicy: 'Retain' },
-    });
-    session.progress(`retained volume ${volume.metadata.name} of the unverified cluster`);
-  }
-}
 
 /** Clients must find a cluster that is verified, or one that they have used already. */
 function stands({ record }: EtcdRun, made: LiveEtcd, isClosed: boolean): boolean {
@@ -63,7 +44,9 @@ export async function undo(run: EtcdRun): Promise<void> {
       await handOver(run.session, live);
       return run.end('finished', [outcome, ...waysBack(record)].join('; '));
     }
-    if (isPresent && isOurs(live) && !awaitsFirstMember(live)) await retainUnverified(run);
+    // Whoever dials a member itself, or the operator's own Services, may have written to it.
+    if (isPresent && isOurs(live) && !awaitsFirstMember(live))
+      await retainUnverified(run, plan.name);
     if (live) await removeCluster(run, plan.name, isOurs);
     await openToClients(run);
   }

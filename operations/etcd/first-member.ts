@@ -7,6 +7,7 @@ import { LABELS, shortHash } from '../../core/names';
 import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
 import { ApiError, type Live } from '../kubernetes/api';
 import { type Condition, condition, type PodObject, podTrouble } from '../kubernetes/live-objects';
+import { getOrCreate } from '../runtime/ownership';
 import { lastLine } from '../runtime/task-pod';
 import { Pending } from '../runtime/wait';
 import { Failure } from '../session/failure';
@@ -46,13 +47,6 @@ function memberTls({ metadata, spec }: LiveEtcd): Fields {
   };
 }
 
-async function ensure<T extends Manifest>(
-  { session }: EtcdRun,
-  object: Manifest,
-): Promise<Live<T>> {
-  return (await session.api.get<T>(object)) ?? session.api.create<T>(object);
-}
-
 /** Resolves to the Job that fills the member's claim. */
 async function provideMember(
   run: EtcdRun,
@@ -66,7 +60,7 @@ async function provideMember(
   const labels = { ...more?.labels, ...operatorLabels(clusterName) };
   const metadata = { namespace, labels, annotations: more?.annotations };
   const tls = memberTls(cluster);
-  const member = await ensure(run, {
+  const member = await getOrCreate(run.session.api, {
     ...KINDS.etcdMember,
     metadata: { ...metadata, name, ...ownedBy(cluster) },
     spec: {
@@ -81,7 +75,7 @@ async function provideMember(
     },
   });
   const claim = `data-${name}`;
-  await ensure(run, {
+  await getOrCreate(run.session.api, {
     ...KINDS.claim,
     metadata: { ...metadata, name: claim, ...ownedBy(member) },
     spec: {
@@ -108,7 +102,7 @@ async function provideMember(
     resources,
   });
   const task = { [LABELS.task]: 'restore', [LABELS.etcd]: plan.name };
-  return ensure<JobObject>(run, {
+  return getOrCreate<JobObject>(run.session.api, {
     ...KINDS.job,
     metadata: {
       name,

@@ -11,9 +11,9 @@ import { foreignCluster, markOf } from '../postgres/restore/assess';
 import { removeCluster } from '../recovery/lifecycle';
 import { createMissing } from '../recovery/marked-objects';
 import { provide } from '../recovery/provide';
-import { retain } from '../recovery/volumes';
+import { retain, retainedOn } from '../recovery/volumes';
+import { stillThere } from '../runtime/gone';
 import { handOver } from '../runtime/ownership';
-import { Pending } from '../runtime/wait';
 import { Failure } from '../session/failure';
 import type { SnapshotRecord } from '../session/snapshot-store';
 import { closeToClients, openToClients } from './clients';
@@ -86,13 +86,9 @@ function waitForOwnedNames(run: EtcdRun): Promise<void> {
   ];
   return run.until({ seconds: 300 }, async () => {
     for (const object of owned) {
-      const owners = (await run.session.api.get(object))?.metadata.ownerReferences;
-      if (owners?.some(({ uid }) => uid === run.record.old?.uid)) {
-        return new Pending(
-          `waiting for ${object.kind} ${object.metadata.name} to go`,
-          'StuckFinalizer',
-        );
-      }
+      const live = await run.session.api.get(object);
+      if (live?.metadata.ownerReferences?.some(({ uid }) => uid === run.record.old?.uid))
+        return stillThere(live);
     }
     return undefined;
   });
@@ -185,13 +181,9 @@ const STEPS = [...CHECKING, rehearse, tidy, safety, retain, purge, recover, veri
 export const hasReached = hasReachedIn(() => STEPS);
 
 /** The ways back to the data that was replaced. */
-export function waysBack({ safety: snapshot, volumes = [] }: RestoreRecord): string[] {
-  return [
-    ...(snapshot ? [`snapshot ${snapshot} has the state before it`] : []),
-    ...(volumes.length > 0
-      ? [`the old data is retained on ${volumes.map(({ name }) => name).join(', ')}`]
-      : []),
-  ];
+export function waysBack(record: RestoreRecord): string[] {
+  const snapshot = record.safety ? [`snapshot ${record.safety} has the state before it`] : [];
+  return [...snapshot, ...retainedOn(record)];
 }
 
 export const ETCD_PROTOCOL: Protocol<EtcdRun> = {

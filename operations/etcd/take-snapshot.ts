@@ -7,6 +7,7 @@ import { concurrent } from '../journal/history-check';
 import { activeRecord, isHistory, type Journal, openJournal } from '../journal/journal';
 import { type Live, ref } from '../kubernetes/api';
 import type { Condition } from '../kubernetes/live-objects';
+import { getOrCreate } from '../runtime/ownership';
 import { Pending, retrying, waitUntil } from '../runtime/wait';
 import { Failure } from '../session/failure';
 import type { Session } from '../session/session';
@@ -49,8 +50,7 @@ function upload(
     spec: { clusterRef: { name: job.name }, destination: snapshotLocation(job.folder) },
   };
   return waitUntil(session, { seconds: SNAPSHOT_SECONDS }, async () => {
-    const live =
-      (await api.get<SnapshotObject>(manifest)) ?? (await api.create<SnapshotObject>(manifest));
+    const live = await getOrCreate<SnapshotObject>(api, manifest);
     const { phase = 'Pending', conditions } = live.status ?? {};
     const see = `see "kubectl -n ${job.namespace} logs job/${name}-snapshot"`;
     if (phase === 'Failed')

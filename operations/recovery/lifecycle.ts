@@ -7,18 +7,12 @@ import type { JournalledRun } from '../journal/journalled-run';
 import type { RestoreStepName } from '../journal/step-names';
 import type { Live } from '../kubernetes/api';
 import { deleteGuarded, takeBack } from '../kubernetes/guarded-delete';
+import { stillThere } from '../runtime/gone';
 import { Pending, retrying } from '../runtime/wait';
 import { scratchName } from './marked-objects';
 
 const DRAIN_SECONDS = 600;
 const SCRATCH_STEPS: readonly string[] = ['rehearse', 'pause', 'load'] satisfies RestoreStepName[];
-
-function stillThere(object: Live): Pending {
-  const { name, namespace, finalizers = [] } = object.metadata;
-  const held = finalizers.length > 0 ? `, held by the finalizer ${finalizers.join(', ')}` : '';
-  const advice = `see "kubectl -n ${namespace} describe ${object.kind.toLowerCase()} ${name}"`;
-  return new Pending(`waiting for ${object.kind} ${name} to go${held}`, 'StuckFinalizer', advice);
-}
 
 /**
  * Nothing once no Job, pod or claim is left that a new Cluster of this name could take for its

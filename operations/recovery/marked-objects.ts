@@ -3,7 +3,7 @@ import type { Manifest } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import { ANNOTATIONS, fitName, MAX_CLUSTER_NAME, shortHash } from '../../core/names';
 import type { JournalledRun } from '../journal/journalled-run';
-import { handOver } from '../runtime/ownership';
+import { getOrCreate, handOver } from '../runtime/ownership';
 
 export function marked<T extends Manifest>(object: T, id: string): T {
   return merge(object, { metadata: { annotations: { [ANNOTATIONS.restore]: id } } });
@@ -25,8 +25,7 @@ export async function createMissing(
   objects: readonly Manifest[],
 ): Promise<void> {
   for (const object of objects) {
-    const live =
-      (await session.api.get(object)) ?? (await session.api.create(marked(object, record.id)));
+    const live = await getOrCreate(session.api, marked(object, record.id));
     if (live.metadata.annotations?.[ANNOTATIONS.restore] === record.id)
       await handOver(session, live);
   }

@@ -1,27 +1,53 @@
 import { KINDS } from '../../core/kinds';
 import { LABELS } from '../../core/names';
+import type { RestoreRecord } from '../journal/journal';
 import type { JournalledRun, JournalledStep } from '../journal/journalled-run';
 import { type Live, ref } from '../kubernetes/api';
 import type { ClaimObject, VolumeObject } from '../kubernetes/live-objects';
 
-async function oldStorage({
-  session: { api },
-  record,
-  database,
-  clusterLabel,
-}: JournalledRun): Promise<{ claims: Live[]; volumes: Live<VolumeObject>[] }> {
-  const labels = { [clusterLabel]: record.old?.name ?? '' };
-  const claims = await api.list<ClaimObject>(KINDS.claim, {
-    namespace: database.namespace,
-    labels,
-  });
-  const volumes = [];
+function claimsOf(
+  { session, database, clusterLabel }: JournalledRun,
+  cluster: string,
+): Promise<Live<ClaimObject>[]> {
+  const selection = { namespace: database.namespace, labels: { [clusterLabel]: cluster } };
+  return session.api.list<ClaimObject>(KINDS.claim, selection);
+}
+
+async function* volumesOf(
+  { session }: JournalledRun,
+  claims: readonly ClaimObject[],
+): AsyncGenerator<Live<VolumeObject>> {
   for (const { spec } of claims) {
     const volume =
-      spec.volumeName && (await api.get<VolumeObject>(ref(KINDS.volume, spec.volumeName)));
-    if (volume) volumes.push(volume);
+      spec.volumeName && (await session.api.get<VolumeObject>(ref(KINDS.volume, spec.volumeName)));
+    if (volume) yield volume;
   }
+}
+
+async function oldStorage(
+  run: JournalledRun,
+): Promise<{ claims: Live[]; volumes: Live<VolumeObject>[] }> {
+  const claims = await claimsOf(run, run.record.old?.name ?? '');
+  const volumes = [];
+  for await (const volume of volumesOf(run, claims)) volumes.push(volume);
   return { claims, volumes };
+}
+
+/** Keeps the volumes of a new cluster that is about to be deleted, and may have taken writes. */
+export async function retainUnverified(run: JournalledRun, cluster: string): Promise<void> {
+  for await (const volume of volumesOf(run, await claimsOf(run, cluster))) {
+    await run.patch(volume, {
+      metadata: { labels: { [LABELS.retainedBy]: run.record.id } },
+      spec: { persistentVolumeReclaimPolicy: 'Retain' },
+    });
+    run.session.progress(`retained volume ${volume.metadata.name} of the unverified cluster`);
+  }
+}
+
+/** Where the old data is, in words, if its volumes were retained. */
+export function retainedOn({ volumes = [] }: RestoreRecord): string[] {
+  const names = volumes.map(({ name }) => name).join(', ');
+  return names ? [`the old data is retained on ${names}`] : [];
 }
 
 /** An empty patch, so that a missing permission shows before clients are cut off. */

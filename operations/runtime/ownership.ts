@@ -1,19 +1,24 @@
 import type { Manifest } from '../../core/manifest';
 import { ANNOTATIONS } from '../../core/names';
-import type { Live } from '../kubernetes/api';
+import type { ClusterApi, Live } from '../kubernetes/api';
 import { OPERATIONS_MANAGER } from '../kubernetes/kubernetes-api';
 import type { Session } from '../session/session';
 import { retrying } from './wait';
+
+/** Safe to repeat when the answer to a create was lost. */
+export async function getOrCreate<T extends Manifest = Manifest>(
+  api: ClusterApi,
+  object: Manifest,
+): Promise<Live<T>> {
+  return (await api.get<T>(object)) ?? api.create<T>(object);
+}
 
 /** Creates those that are missing, and leaves their fields to whoever applies them. */
 export async function createUnowned(session: Session, objects: readonly Manifest[]): Promise<void> {
   const { api } = session;
   for (const object of objects) {
     if (await retrying(session, () => api.get(object))) continue;
-    // Read again on each attempt: the answer to a create can be lost.
-    await retrying(session, async () =>
-      handOver(session, (await api.get(object)) ?? (await api.create(object))),
-    );
+    await retrying(session, async () => handOver(session, await getOrCreate(api, object)));
   }
 }
 

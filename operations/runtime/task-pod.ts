@@ -5,6 +5,7 @@ import type { Live } from '../kubernetes/api';
 import { type PodObject, podTrouble } from '../kubernetes/live-objects';
 import type { Reason } from '../session/failure';
 import type { Session } from '../session/session';
+import { getOrCreate } from './ownership';
 import { Pending, retrying, type Waiter, waitUntil } from './wait';
 
 export const TASK_POD_SECONDS = 1800;
@@ -58,7 +59,7 @@ export async function runTaskPod(session: TaskSession, task: PodTask): Promise<s
       { ...session, progress: (line) => line !== status && session.progress(line) },
       { seconds, interval: 0.25 },
       async () => {
-        pod = (await api.get<PodObject>(manifest)) ?? (await api.create<PodObject>(manifest));
+        pod = await getOrCreate<PodObject>(api, manifest);
         if (isDone(pod)) return undefined;
         const trouble = podTrouble(pod);
         return new Pending(trouble ? `${status}: ${trouble}` : status, reason);

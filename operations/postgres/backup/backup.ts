@@ -11,6 +11,7 @@ import {
   condition,
   type LiveCluster,
 } from '../../kubernetes/live-objects';
+import { getOrCreate } from '../../runtime/ownership';
 import { Pending, retrying, waitUntil } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import { type Listing, listOne, type StoredBackup } from '../../session/listing';
@@ -129,8 +130,7 @@ async function runBackup(
   const manifest = { ...KINDS.backup, metadata, spec: pluginBackup(clusterName) };
   const until = (reached: (phase: string) => boolean, seconds: number): Promise<BackupObject> =>
     waitUntil(session, { seconds }, async () => {
-      const backup =
-        (await api.get<BackupObject>(manifest)) ?? (await api.create<BackupObject>(manifest));
+      const backup = await getOrCreate<BackupObject>(api, manifest);
       const { phase = 'pending', error } = backup.status ?? {};
       const see = `see "kubectl -n ${namespace} describe backup ${name}"`;
       if (FAILED_PHASES.includes(phase))

@@ -6,7 +6,7 @@ import { abortWith } from '../../journal/step-runner';
 import type { LiveCluster } from '../../kubernetes/live-objects';
 import { WITHDRAW } from '../../recovery/engine';
 import { removeCluster } from '../../recovery/lifecycle';
-import { setRetention } from '../../recovery/volumes';
+import { retainedOn, setRetention } from '../../recovery/volumes';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
 import { unhealthy } from '../cluster/health';
@@ -148,12 +148,12 @@ async function undo(run: Run): Promise<void> {
   await (gone ? keepOwnHolds(run) : releaseOwnHolds(run));
   if (reinstated) return run.end('aborted', `${await stateOfOld(run)}. ${WITHDRAW}`);
   if (!gone) return run.end('aborted', `nothing of it is left. ${WITHDRAW}`);
-  const volumes = record.volumes?.map(({ name }) => name).join(', ');
+
   const { environment, name } = restore.plan;
+  const state = [`NO Cluster serves ${name}, and GitOps stays held`, ...retainedOn(record)];
   return run.end(
     'aborted',
-    `NO Cluster serves ${name}, and GitOps stays held` +
-      `${volumes ? `; the old data is retained on ${volumes}` : ''}. ${WITHDRAW}. To bring back ` +
+    `${state.join('; ')}. ${WITHDRAW}. To bring back ` +
       `what was archived, run "keelson restore ${environment} ${name} --to latest --mode in-place", ` +
       'which first says where the archive ends, and asks for your consent',
   );

@@ -8,6 +8,7 @@ import { ApiError } from '../../kubernetes/api';
 import type { ClusterObject } from '../../kubernetes/live-objects';
 import type { RunOptions } from '../../recovery/engine';
 import { scratchName } from '../../recovery/marked-objects';
+import { retainedOn } from '../../recovery/volumes';
 import { retrying } from '../../runtime/wait';
 import type { Session } from '../../session/session';
 import { giveBack } from './abort';
@@ -92,14 +93,13 @@ function claim(
 }
 
 function summary({ record, restore }: Run): string {
-  const { old, volumes = [], backup, mode, outcome = '' } = record;
+  const { old, backup, mode, outcome = '' } = record;
   if (mode === 'table') return outcome;
   const parts = [
     `Cluster ${restore.generation.cluster} is in service`,
     backup ? `backup ${backup} is in archive ${record.archive}` : 'it is not backed up',
     old && mode !== 'in-place' && `Cluster ${old.name} is kept, out of service`,
-    volumes.length > 0 &&
-      `the old data is retained on ${volumes.map(({ name }) => name).join(', ')}`,
+    ...retainedOn(record),
   ];
   return parts.filter(Boolean).join('; ');
 }
