@@ -11,7 +11,7 @@ import {
 import { type EtcdObject, memberPods } from '../operations/etcd/health';
 import { newestWithData } from '../operations/etcd/same-cluster';
 import { activeRecord, openJournal } from '../operations/journal/journal';
-import type { IncidentRequest } from '../operations/recovery/command-line-restore';
+import type { RestoreRequest } from '../operations/recovery/command-line-restore';
 import { plannedEtcd } from '../operations/session/plan';
 import type { Session } from '../operations/session/session';
 import { confirm } from './confirm';
@@ -101,7 +101,7 @@ export async function etcdRequestFrom(
   session: Session,
   plan: EtcdPlan,
   options: RestoreOptions,
-): Promise<IncidentRequest> {
+): Promise<RestoreRequest> {
   const stray =
     POSTGRES_ONLY.find((key) => options[key] !== undefined) ??
     (options.rehearse ? undefined : 'noRehearse');

@@ -2,7 +2,7 @@ import type { DatabasePlan } from '../charts/plans/rendering';
 import { UserError } from '../core/problem';
 import { parseTime } from '../core/time';
 import type { RestoreRecord } from '../operations/journal/journal';
-import type { IncidentRequest } from '../operations/recovery/command-line-restore';
+import type { RestoreRequest } from '../operations/recovery/command-line-restore';
 import { type Format, table } from './output';
 
 export interface RestoreOptions {
@@ -46,7 +46,7 @@ function target({ to, backup, lsn, point }: RestoreOptions): unknown {
 }
 
 /** The flags as an entry of `restores`, which then passes through the same checks as the file. */
-export function requestFrom(options: RestoreOptions, plan: DatabasePlan): IncidentRequest {
+export function requestFrom(options: RestoreOptions, plan: DatabasePlan): RestoreRequest {
   const { id, mode, from, backTo, check: checks, pause, acceptArchiveEnd, table } = options;
   const { acceptLoss } = options;
   const settings = { acceptArchiveEnd, acceptLoss };
@@ -73,7 +73,7 @@ export function requestFrom(options: RestoreOptions, plan: DatabasePlan): Incide
   }
   const entry = JSON.parse(
     JSON.stringify({ id, mode, to, from, checks, pause, rehearse }),
-  ) as IncidentRequest['entry'];
+  ) as RestoreRequest['entry'];
   const [name, ...others] = new Set(table);
   if (name === undefined) return { entry, settings };
   const database = options.database ?? plan.database;

@@ -4,7 +4,10 @@ import { neededBy, substituted } from '../operations/gitops/substitution';
 import { awaitingMerge, releaseMergedHolds } from '../operations/journal/hold';
 import { isHistory, openJournal, type RestoreRecord } from '../operations/journal/journal';
 import { entriesToAdd, lastUpgrade, requestsOf } from '../operations/journal/requests';
-import { type Incident, planIncident } from '../operations/recovery/command-line-restore';
+import {
+  type CommandLineRestore,
+  planCommandLineRestore,
+} from '../operations/recovery/command-line-restore';
 import type { PendingWork } from '../operations/recovery/engine';
 import { anyPlanOf, isEtcd, type Plan } from '../operations/session/plan';
 import type { Session } from '../operations/session/session';
@@ -63,7 +66,7 @@ function nothingDue(plan: Plan): string {
 async function conclude(
   session: Session,
   filePlan: Plan,
-  { plan, table }: Incident,
+  { plan, table }: CommandLineRestore,
   record: RestoreRecord | undefined,
   options: RestoreOptions,
 ): Promise<void> {
@@ -113,7 +116,13 @@ export async function restore(env: string, name: string, options: RestoreOptions
     ? await etcdRequestFrom(session, filePlan, options)
     : requestFrom(options, filePlan);
   const { journal } = await openJournal(session.api, filePlan);
-  const planned = planIncident(loaded.input, filePlan, journal, request, session.clock.now());
+  const planned = planCommandLineRestore(
+    loaded.input,
+    filePlan,
+    journal,
+    request,
+    session.clock.now(),
+  );
   const { plan, table } = planned;
 
   if (

@@ -113,7 +113,7 @@ const purge: EtcdStep = {
       await requireSameSnapshot(run);
       await renewWaysBack(run);
     }
-    // It is due for exactly as long as the journalled UID lives.
+    // Only the cluster with the journalled UID is deleted, never a replacement of the same name.
     const isDue = (live: LiveEtcd): boolean => {
       if (live.metadata.uid === old?.uid || markOf(live) === id)
         return live.metadata.uid === old?.uid;
@@ -163,7 +163,7 @@ const open: EtcdStep = {
   },
 };
 
-const rearm: EtcdStep = {
+const firstSnapshot: EtcdStep = {
   name: 'rearm',
   says: 'taking the first snapshot, if backups are on',
   async act(run) {
@@ -176,7 +176,18 @@ const rearm: EtcdStep = {
 };
 
 const CHECKING: readonly EtcdStep[] = [provide, preflight, hold];
-const STEPS = [...CHECKING, rehearse, tidy, safety, retain, purge, recover, verify, open, rearm];
+const STEPS = [
+  ...CHECKING,
+  rehearse,
+  tidy,
+  safety,
+  retain,
+  purge,
+  recover,
+  verify,
+  open,
+  firstSnapshot,
+];
 
 export const hasReached = hasReachedIn(() => STEPS);
 

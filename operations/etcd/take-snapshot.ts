@@ -136,10 +136,10 @@ export async function takeSnapshot(
 ): Promise<SnapshotRecord> {
   const { api } = session;
   const { environment = 'ENV' } = job;
-  const subject = { kind: 'etcd', name: job.name, namespace: job.namespace, environment } as const;
+  const target = { kind: 'etcd', name: job.name, namespace: job.namespace, environment } as const;
   const cluster = await retrying(session, async () => {
-    const active = activeRecord((await openJournal(api, subject)).journal);
-    if (active) throw concurrent(subject, active);
+    const active = activeRecord((await openJournal(api, target)).journal);
+    if (active) throw concurrent(target, active);
     return api.get<EtcdObject>(ref(KINDS.etcdCluster, job.name, job.namespace));
   });
   if (!cluster || !hasQuorum(cluster)) {
@@ -151,14 +151,14 @@ export async function takeSnapshot(
   }
   await retrying(session, async () => {
     const { records } = await store.list();
-    const earlier = snapshotOfEarlier(cluster, records, (await openJournal(api, subject)).journal);
+    const earlier = snapshotOfEarlier(cluster, records, (await openJournal(api, target)).journal);
     if (earlier) throw startedAnew(cluster, earlier, environment);
   });
   const record = await saveSnapshot(session, store, job, cluster);
   if (job.keep === undefined) return record;
   await retrying(session, async () => {
     const { records } = await store.list();
-    const names = expired(records, job, (await openJournal(api, subject)).journal, record.name);
+    const names = expired(records, job, (await openJournal(api, target)).journal, record.name);
     if (names.length === 0) return;
     await store.remove(names);
     session.progress(`retention removed ${names.join(', ')}`);

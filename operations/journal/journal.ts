@@ -34,6 +34,7 @@ const record = z.looseObject({
 
   /** The Cluster that is being replaced, and how its owner had fenced it. */
   old: identity.extend({ fenced: z.string().optional() }).optional(),
+  /** The marker commit with which the source's WAL was flushed to its archive. */
   seal: z.object({ marker: z.string(), segment: z.string(), systemId: z.string() }).optional(),
   /** The old Cluster was dead, or could not archive, and the user accepted that. */
   unsealed: z.boolean().optional(),

@@ -21,7 +21,7 @@ import { Failure } from '../session/failure';
 import { plannedCluster } from '../session/plan';
 import type { Session } from '../session/session';
 
-export interface Survey {
+export interface PendingChanges {
   /** What applying the file will restore or delete, in words. */
   readonly notices: readonly string[];
   /** Live Clusters that a switch takes, or took, out of service and that the file keeps. */
@@ -39,7 +39,7 @@ export async function survey(
   session: Session,
   plans: readonly DatabasePlan[],
   etcd: readonly EtcdPlan[] = [],
-): Promise<Survey> {
+): Promise<PendingChanges> {
   const { api } = session;
   const journals = await retrying(session, () =>
     api.list<JournalObject>(KINDS.configMap, { labels: LABELS.journal }),

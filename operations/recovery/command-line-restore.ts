@@ -8,7 +8,7 @@ import { activeRecord, isHistory, type Journal } from '../journal/journal';
 import { newId, requestsOf, type TableRequest } from '../journal/requests';
 import { anyPlanOf, isEtcd, type Plan, sectionOf } from '../session/plan';
 
-export interface IncidentRequest {
+export interface RestoreRequest {
   /** An entry that may lack its id. Without one, only what the file or the journal has is run. */
   readonly entry?: Fields & { readonly id?: string };
   readonly table?: TableRequest;
@@ -16,7 +16,7 @@ export interface IncidentRequest {
   readonly settings?: Fields;
 }
 
-export interface Incident<P extends Plan = Plan> {
+export interface CommandLineRestore<P extends Plan = Plan> {
   readonly plan: P;
   readonly table?: TableRequest;
 }
@@ -58,13 +58,13 @@ function unlessRefused<P>(planned: () => P): P | undefined {
 }
 
 /** The plan that the file, the journal and the request give together. */
-export function planIncident<P extends Plan>(
+export function planCommandLineRestore<P extends Plan>(
   input: unknown,
   filePlan: P,
   journal: Journal,
-  request: IncidentRequest,
+  request: RestoreRequest,
   now: Date,
-): Incident<P> {
+): CommandLineRestore<P> {
   const planWith = planner(input, filePlan);
   const { table, settings } = request;
   // A table's entry renames nothing, so it must not be refused as a switch of an adopted Cluster.
@@ -78,7 +78,7 @@ export function planIncident<P extends Plan>(
   const active = activeRecord(journal);
   requireNoUpgradeAfter(filePlan, active);
 
-  const resumed = (): Incident<P> => {
+  const resumed = (): CommandLineRestore<P> => {
     if (active?.mode !== 'table') return { plan: planWith(entries, settings) };
     return { plan: planWith([...entries, active.entry], settings), table: active.table };
   };

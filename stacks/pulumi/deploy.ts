@@ -8,7 +8,7 @@ import { formatProblem, UserError } from '../../core/problem';
 import { openSession } from '../../operations/connect/open-session';
 import { preflight } from '../../operations/health/doctor/preflight';
 import { watchDeployments } from '../../operations/health/doctor/watch-deployments';
-import { type Survey, survey } from '../../operations/preview/pending-changes';
+import { type PendingChanges, survey } from '../../operations/preview/pending-changes';
 import { surveyWorklist } from '../../operations/replicas/worklist-namespaces';
 import { retrying } from '../../operations/runtime/wait';
 import type { Session } from '../../operations/session/session';
@@ -39,7 +39,7 @@ export interface Deployment {
 export interface Surroundings {
   readonly readBundle: BundleReader;
   /** Compares the databases with the live cluster, and throws if applying would undo a restore. */
-  readonly survey: () => Promise<Survey>;
+  readonly survey: () => Promise<PendingChanges>;
 }
 
 function outputsOf({ environment }: Rendering, plan: DatabasePlan): DatabaseOutputs {
@@ -122,13 +122,13 @@ export async function deployStack(): Promise<Deployment> {
           surveyWorklist(session, loaded.rendering),
         );
         const reviewed = await reviewDeployed(session, loaded.rendering);
-        const foreseen = await preflight(session, loaded.rendering, {
+        const warnings = await preflight(session, loaded.rendering, {
           readBundle,
           restoring: found.restoring,
           onlyWarn: onlyWarns(config),
         });
         if (!pulumi.runtime.isDryRun()) warnOfStuckDeployments(session, loaded.rendering);
-        return { ...found, notices: [...found.notices, ...notices, ...reviewed, ...foreseen] };
+        return { ...found, notices: [...found.notices, ...notices, ...reviewed, ...warnings] };
       },
     });
   } catch (error) {

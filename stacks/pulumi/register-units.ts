@@ -9,7 +9,7 @@ import { isKind, KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
 import { shortHash } from '../../core/names';
 import { rolloutPlanOf } from '../../operations/postgres/rollout/plan';
-import type { Survey } from '../../operations/preview/pending-changes';
+import type { PendingChanges } from '../../operations/preview/pending-changes';
 import { canopyPlans } from '../../operations/replicas/canopy-snapshot';
 import { applicationsIn } from '../../operations/secrets/applications';
 import { isKept } from '../../operations/secrets/kept';
@@ -27,7 +27,7 @@ interface Outcome {
   /** What a dependent unit waits for. */
   readonly usable: Resources;
   /** For a database, its proof of health and backups, which a copy of it waits for. */
-  readonly proven: Resources;
+  readonly verified: Resources;
 }
 
 /** Turns the order that the rendering states into `dependsOn`, with the steps in their places. */
@@ -41,12 +41,12 @@ class Registrar {
 
   constructor(
     private readonly rendering: Rendering,
-    private readonly survey: Survey,
+    private readonly pending: PendingChanges,
   ) {
     const { environment, databases, etcd } = rendering;
     this.cloud = registerGoogleCloud(environment, rendering.replicas);
     this.bridge = new Bridge(environment);
-    for (const cluster of survey.kept) this.bridge.release(cluster);
+    for (const cluster of pending.kept) this.bridge.release(cluster);
     this.plans = new Map<string, Plan>([
       ...databases.map((plan) => [UNIT_NAMES.database(plan.name), plan] as const),
       ...etcd.map((plan) => [UNIT_NAMES.etcd(plan.name), plan] as const),
@@ -71,12 +71,12 @@ class Registrar {
       ...this.externalWebhooks,
       ...(this.cloud.byUnit.get(unit.name) ?? []),
       ...unit.dependsOn.flatMap(
-        (name) => this.outcomes.get(name)?.[plan ? 'proven' : 'usable'] ?? [],
+        (name) => this.outcomes.get(name)?.[plan ? 'verified' : 'usable'] ?? [],
       ),
     ];
-    const restoring = plan !== undefined && this.survey.restoring?.includes(plan.name);
-    const upgrading = plan !== undefined && this.survey.upgrading?.includes(plan.name);
-    const resizing = plan !== undefined && this.survey.resizing?.includes(plan.name);
+    const restoring = plan !== undefined && this.pending.restoring?.includes(plan.name);
+    const upgrading = plan !== undefined && this.pending.upgrading?.includes(plan.name);
+    const resizing = plan !== undefined && this.pending.resizing?.includes(plan.name);
     const apply = (wave: Wave): void => {
       const options = {
         dependsOn: previous,
@@ -114,9 +114,9 @@ class Registrar {
     const ready = plan
       ? this.step(isEtcd(plan) ? 'EtcdReady' : 'Ready', unit.name, plan, previous)
       : previous;
-    const proven = rollout?.wanted ? this.step('Rollout', unit.name, rollout, ready) : ready;
+    const verified = rollout?.wanted ? this.step('Rollout', unit.name, rollout, ready) : ready;
     // An application that rolls while its database is down would hold up the report of a failure.
-    this.outcomes.set(unit.name, { usable: upgrading ? proven : previous, proven });
+    this.outcomes.set(unit.name, { usable: upgrading ? verified : previous, verified });
   }
 
   /** Last, when no object that is to stay names them any more. */
@@ -128,16 +128,16 @@ class Registrar {
   /** One step for all, since the cap on restores in flight is shared. */
   addReplicaSteps(): void {
     const { units, sync } = this.rendering;
-    const proven = (name: string): Resources => this.outcomes.get(name)?.proven ?? [];
+    const verified = (name: string): Resources => this.outcomes.get(name)?.verified ?? [];
     for (const plan of canopyPlans(this.rendering)) {
       const unit = UNIT_NAMES.replica(plan.key);
-      this.step('CanopySnapshot', unit, plan, [...proven(unit), ...proven(UNIT_NAMES.sync)]);
+      this.step('CanopySnapshot', unit, plan, [...verified(unit), ...verified(UNIT_NAMES.sync)]);
     }
     if (sync.replicas.length === 0) return;
     const needed = units
       .filter(({ role, name }) => role === 'replica' || name === UNIT_NAMES.sync)
       .flatMap(({ name, dependsOn }) => [name, ...dependsOn]);
-    this.step('Replicas', 'replicas', sync, [...new Set(needed)].flatMap(proven));
+    this.step('Replicas', 'replicas', sync, [...new Set(needed)].flatMap(verified));
   }
 
   /** Only after its database is ready, so that a failure there ends the run at once. */
@@ -152,8 +152,8 @@ class Registrar {
       namespace: metadata.namespace ?? 'default',
       revision: shortHash(JSON.stringify(deployment)),
     };
-    const proofs = dependsOn.flatMap((unit) => this.outcomes.get(unit)?.proven ?? []);
-    return this.step('Available', name, input, [...after, ...proofs]);
+    const verifications = dependsOn.flatMap((unit) => this.outcomes.get(unit)?.verified ?? []);
+    return this.step('Available', name, input, [...after, ...verifications]);
   }
 
   private beforeCluster(subject: string, plan: Plan, after: Resources): Resources {
@@ -167,7 +167,7 @@ class Registrar {
     const restored = this.step('Restore', subject, plan, after);
     // A file that withdraws an upgrade no longer has its entry.
     const upgrades =
-      upgradesOf(plan.history).length > 0 || this.survey.upgrading?.includes(plan.name);
+      upgradesOf(plan.history).length > 0 || this.pending.upgrading?.includes(plan.name);
     return plan.backupBeforeChange || upgrades
       ? this.step('Backup', subject, plan, restored)
       : restored;
@@ -201,14 +201,14 @@ class Registrar {
 export async function registerUnits(
   rendering: Rendering,
   readBundle: BundleReader,
-  survey: Survey,
+  pending: PendingChanges,
 ): Promise<void> {
   // Every file is read first, so that a missing one stops the run before anything has changed.
   const upstream = new Map<Unit, Manifest[]>();
   for (const unit of rendering.units) {
     upstream.set(unit, (await Promise.all(unit.bundles.map(readBundle))).flat());
   }
-  const registrar = new Registrar(rendering, survey);
+  const registrar = new Registrar(rendering, pending);
   for (const [unit, objects] of upstream) registrar.add(unit, objects);
   registrar.addReplicaSteps();
   registrar.addLeftovers();

@@ -24,7 +24,7 @@ export async function reviewDeployed(session: Session, rendering: Rendering): Pr
     throw new UserError(`${formatText(blocking, { colour: false })}\nNothing was changed.`);
   return [
     ...unread.map((kind) => `this account may not list ${kind} objects, so they were not reviewed`),
-    // The survey says more of a restore than objects can.
+    // The pending changes say more of a restore than objects can.
     ...changes.filter(({ risk }) => risk !== 'safe' && risk !== 'restore').map(notice),
   ];
 }

@@ -56,7 +56,7 @@ async function keelson(k8s: FakeCluster, flags: Partial<RestoreOptions>, file: F
   }
 }
 
-test('an incident needs no edit, and Pulumi waits for the entry that it prints', async () => {
+test('a restore from the command line needs no edit, and Pulumi waits for the entry that it prints', async () => {
   const k8s = await shop();
   const { output, progress, code } = await keelson(k8s, { to: '2026-03-01 14:01+02' });
   const id = 'restore-20260301-1201';

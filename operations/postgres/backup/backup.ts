@@ -35,7 +35,7 @@ function archiveOf(cluster: LiveCluster): Archive {
   );
 }
 
-/** What to report while a sealed segment has not reached the store. */
+/** What to report while a flushed segment has not reached the store. */
 export function notArchived(cluster: LiveCluster | undefined, segment: string): Pending {
   const archiving = cluster && condition(cluster, 'ContinuousArchiving');
   const advice =
@@ -45,13 +45,13 @@ export function notArchived(cluster: LiveCluster | undefined, segment: string): 
   return new Pending(`waiting for WAL ${segment} to reach the store`, 'MissingWal', advice);
 }
 
-interface Sealed {
+interface Flushed {
   readonly listing: Listing;
   /** A standby cannot write a marker. */
   readonly seal?: Seal;
 }
 
-/** Every new database names its segments alike, so another's WAL would pass for the sealed one. */
+/** Every new database names its segments alike, so another's WAL would pass for the flushed one. */
 function requireOwnArchive(listing: Listing, { systemId }: Seal, plan: DatabasePlan): void {
   const first = listing.backups.find(({ major }) => major === plan.major);
   if (!first || first.systemId === systemId) return;
@@ -65,11 +65,11 @@ function requireOwnArchive(listing: Listing, { systemId }: Seal, plan: DatabaseP
 }
 
 /** Shows by data that archiving works: commits a marker, and finds its segment in the store. */
-async function sealAndList(
+async function flushAndList(
   session: Session,
   plan: DatabasePlan,
   cluster: LiveCluster,
-): Promise<Sealed> {
+): Promise<Flushed> {
   const { api, postgres, archives } = session;
   const archive = archiveOf(cluster);
   const latest = async (): Promise<LiveCluster> =>
@@ -88,7 +88,7 @@ async function sealAndList(
   });
 }
 
-function isRestorable({ listing, seal }: Sealed, backup: StoredBackup): boolean {
+function isRestorable({ listing, seal }: Flushed, backup: StoredBackup): boolean {
   return seal ? leadsTo(listing, backup, seal) : reachOf(listing, backup).consistent;
 }
 
@@ -153,16 +153,16 @@ export async function takeBackup(
   const id = await runBackup(session, plan, cluster);
   // A standby's last segment comes only when its source closes one, after `archive_timeout`.
   return waitUntil(session, { seconds: 2 * ARCHIVING_SECONDS }, async () => {
-    const sealed = await sealAndList(session, plan, cluster);
-    const backup = sealed.listing.backups.find((stored) => stored.id === id);
+    const flushed = await flushAndList(session, plan, cluster);
+    const backup = flushed.listing.backups.find((stored) => stored.id === id);
     if (!backup)
       throw new Failure(
         'BackupFailed',
         `backup ${id} completed, yet the store lacks it or some of its files; check the store`,
       );
-    return isRestorable(sealed, backup)
+    return isRestorable(flushed, backup)
       ? backup
-      : notArchived(cluster, reachOf(sealed.listing, backup).next);
+      : notArchived(cluster, reachOf(flushed.listing, backup).next);
   });
 }
 
@@ -174,9 +174,9 @@ export async function ensureBackup(
 ): Promise<StoredBackup> {
   const { name, namespace } = cluster.metadata;
   const restorable = async (): Promise<StoredBackup | undefined> => {
-    const sealed = await sealAndList(session, plan, cluster);
-    return sealed.listing.backups.findLast(
-      (backup) => isRestorable(sealed, backup) && !lackedTablespace(cluster, backup),
+    const flushed = await flushAndList(session, plan, cluster);
+    return flushed.listing.backups.findLast(
+      (backup) => isRestorable(flushed, backup) && !lackedTablespace(cluster, backup),
     );
   };
   if (cluster.spec.tablespaces && !cluster.spec.replica?.enabled)

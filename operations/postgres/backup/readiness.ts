@@ -16,7 +16,7 @@ const HEALTH_SECONDS = 1200;
 /** A first load from another server takes as long as that server is large. */
 const LOAD_SECONDS = 24 * 3600;
 
-interface Follower extends Manifest {
+interface Dependent extends Manifest {
   readonly status?: {
     readonly applied?: boolean;
     readonly message?: string;
@@ -26,14 +26,14 @@ interface Follower extends Manifest {
 }
 
 /** Nothing once the further databases are applied and every pooler has a ready pod. */
-export async function followersPending(
+export async function dependentsPending(
   { api }: Session,
   plan: DatabasePlan,
 ): Promise<Pending | undefined> {
   // A standby cannot create databases; they arrive from its source.
   const standby = plannedCluster(plan).spec.replica?.enabled;
   for (const planned of standby ? [] : plannedObjects(plan, KINDS.database)) {
-    const live = await api.get<Follower>(planned);
+    const live = await api.get<Dependent>(planned);
     const { applied, message, observedGeneration } = live?.status ?? {};
     if (!applied || observedGeneration !== live?.metadata.generation) {
       return new Pending(
@@ -42,7 +42,7 @@ export async function followersPending(
     }
   }
   for (const { metadata } of plannedObjects(plan, KINDS.pooler)) {
-    const live = await api.get<Follower>(ref(KINDS.deployment, metadata.name, metadata.namespace));
+    const live = await api.get<Dependent>(ref(KINDS.deployment, metadata.name, metadata.namespace));
     if (!live?.status?.readyReplicas) return new Pending(`waiting for Pooler ${metadata.name}`);
   }
   return undefined;
@@ -71,7 +71,7 @@ export async function waitUntilProtected(session: Session, plan: DatabasePlan): 
     );
   });
   if (isHibernated(cluster)) return session.progress('hibernated');
-  await waitUntil(session, { seconds: 300 }, () => followersPending(session, plan));
+  await waitUntil(session, { seconds: 300 }, () => dependentsPending(session, plan));
   if (!writtenArchive(cluster)) return session.progress('healthy, and not backed up');
   const backup = await ensureBackup(session, plan, cluster);
   session.progress(

@@ -66,8 +66,8 @@ export function foreignCluster(cluster: Manifest, next: string): Failure {
   );
 }
 
-/** The last era that a Cluster fits, or -1. An upgrade changes nothing of it but its archive. */
-function eraOf(cluster: LiveCluster, plan: DatabasePlan): number {
+/** The last history entry that a Cluster fits, or -1. An upgrade changes nothing of it but its archive. */
+function historyIndexOf(cluster: LiveCluster, plan: DatabasePlan): number {
   const written = writtenArchive(cluster)?.serverName;
   return plan.history.findLastIndex(
     ({ generation }) =>
@@ -84,7 +84,7 @@ function assessIdle(
   const serving = clusters.find((cluster) => isOfDatabase(cluster, plan) && isServing(cluster));
   const { generation, change } = currentEra(plan.history);
   if (serving && isGeneration(serving, plan, generation))
-    return { need: 'nothing', upgrade: upgradeNeed(plan, serving, eraOf(serving, plan)) };
+    return { need: 'nothing', upgrade: upgradeNeed(plan, serving, historyIndexOf(serving, plan)) };
 
   const existing = serving ? undefined : awaitingAdoption(plan, clusters);
   if (existing) {
@@ -102,10 +102,10 @@ function assessIdle(
   if (!inTheWay && generation.adopted && !restore) throw nothingToAdopt(plan);
   if (!inTheWay) return { need: 'start' };
 
-  const era = eraOf(inTheWay, plan);
-  if (era < 0 && plan.history.some((item) => isGeneration(inTheWay, plan, item.generation)))
+  const index = historyIndexOf(inTheWay, plan);
+  if (index < 0 && plan.history.some((item) => isGeneration(inTheWay, plan, item.generation)))
     throw unknownUpgrade(plan, inTheWay);
-  const first = era < 0 || finished ? undefined : plan.history[era + 1]?.change;
+  const first = index < 0 || finished ? undefined : plan.history[index + 1]?.change;
   if (restore && first === restore.change) return { need: 'restore', restore };
   if (first && change && first !== change) throw notYetRun(plan, first.id, change.id, first.mode);
   const next = isOfDatabase(inTheWay, plan)

@@ -12,7 +12,9 @@ export function sideSchema(id: string): string {
 
 function discarded({ to, source }: Recovery, { plan, previous }: Restore): string {
   if (to !== 'latest') return `every write after ${describeTarget(to)}, up to the cut-over`;
-  const last = plan.history.findLastIndex((era) => era.generation.archive === source.serverName);
+  const last = plan.history.findLastIndex(
+    (entry) => entry.generation.archive === source.serverName,
+  );
   const next = last < 0 ? undefined : plan.history[last + 1]?.change;
   if (next?.mode === 'upgrade')
     return `every write since the last WAL that was archived before upgrade "${next.id}"`;
@@ -54,8 +56,8 @@ function effects(
 /** What a restore will do, in words. It needs no cluster. */
 export function describeRestore(restore: Restore): string {
   const { plan, change, previous, table } = restore;
-  const subject = `${table ? `${describeTables(table)} of ` : ''}${plan.namespace}/${plan.name}`;
-  const heading = `Restore "${change.id}" (${modeOf(restore)}) of ${subject}`;
+  const target = `${table ? `${describeTables(table)} of ` : ''}${plan.namespace}/${plan.name}`;
+  const heading = `Restore "${change.id}" (${modeOf(restore)}) of ${target}`;
   if (change.mode === 'back') {
     return [
       heading,
@@ -77,16 +79,16 @@ export function describeRestore(restore: Restore): string {
 }
 
 export function describeUpgrade(plan: DatabasePlan, need: UpgradeNeed): string {
-  const subject = `${plan.namespace}/${plan.name}`;
+  const target = `${plan.namespace}/${plan.name}`;
   const { archive } = currentEra(plan.history).generation;
   if (need.step === 'undo') {
     return (
-      `The unfinished upgrade of ${subject} is withdrawn: it starts on PostgreSQL ${plan.major} ` +
+      `The unfinished upgrade of ${target} is withdrawn: it starts on PostgreSQL ${plan.major} ` +
       `again, and writes archive ${archive}`
     );
   }
   return [
-    `Upgrade "${need.change.id}" of ${subject} from PostgreSQL ${dataMajor(need.cluster)} to ${plan.major}`,
+    `Upgrade "${need.change.id}" of ${target} from PostgreSQL ${dataMajor(need.cluster)} to ${plan.major}`,
     `  First:    a verified backup in archive ${writtenArchive(need.cluster)?.serverName}`,
     '  Then:     pg_upgrade in place; clients are cut off meanwhile, and standbys are cloned anew',
     `  After:    it writes archive ${archive}; only a restore leads back to the old major`,

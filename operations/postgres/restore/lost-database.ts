@@ -72,7 +72,7 @@ export async function lostDatabase(
   const danger = change
     ? `replaying restore "${change.id}" would bring back old data`
     : 'starting it would give an empty database';
-  const taken = plan.history.map((era) => era.change?.id);
+  const taken = plan.history.map((item) => item.change?.id);
   const entry = {
     id: newId('recover', session.clock.now(), taken),
     mode: 'in-place',

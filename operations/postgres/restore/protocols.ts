@@ -7,22 +7,22 @@ import { provide as provideObjects } from '../../recovery/provide';
 import { retain } from '../../recovery/volumes';
 import { completeOldArchive } from '../archive/before-upgrade';
 import { ensureBackup } from '../backup/backup';
-import { followersPending } from '../backup/readiness';
+import { dependentsPending } from '../backup/readiness';
 import { unhealthy } from '../cluster/health';
 import { followsSource } from './manifests';
 import type { Run, Step } from './run';
-import { gate, seal } from './steps/check-wal';
+import { checkWal, flushWal } from './steps/check-wal';
 import { hibernate, serve } from './steps/cut-over';
 import { drain, fence, fenceDead } from './steps/fence';
 import { findKept, wake } from './steps/going-back';
-import { purge, regate, rehearse, tidy } from './steps/in-place';
+import { purge, recheckWal, rehearse, tidy } from './steps/in-place';
 import { loadTable } from './steps/load-table';
 import { preflight } from './steps/preflight';
 import { carryOver, prepare, prepareAfterFence, prepareBeforeFence } from './steps/prepare';
 import { promote } from './steps/promote';
 import { recover } from './steps/recover';
 import { catchUp, checkStandby, prepareStandby } from './steps/standby';
-import { prove, verify, verifyPromoted } from './steps/verify';
+import { testLogins, verify, verifyPromoted } from './steps/verify';
 
 const provide: Step = {
   ...provideObjects,
@@ -44,7 +44,7 @@ const pause: Step = {
 
 const verifyBeforeFence: Step = { ...verify, when: (run) => !followsSource(run) };
 
-const rearm: Step = {
+const firstBackup: Step = {
   name: 'rearm',
   says: 'taking the first backup, if backups are on',
   async act(run) {
@@ -56,12 +56,12 @@ const rearm: Step = {
       await run.save({ backup: (await ensureBackup(session, restore.plan, cluster)).id });
     // After going back, a Database may name a role that only the next apply creates.
     if (restore.change.mode !== 'back')
-      await run.until({ seconds: 300 }, () => followersPending(session, restore.plan));
+      await run.until({ seconds: 300 }, () => dependentsPending(session, restore.plan));
   },
 };
 
-const CHECKING = [provide, preflight, seal, gate];
-const SERVING = [serve, prove];
+const CHECKING = [provide, preflight, flushWal, checkWal];
+const SERVING = [serve, testLogins];
 
 export const PROTOCOLS: Readonly<Record<RestoreRecord['mode'], readonly Step[]>> = {
   switch: [
@@ -69,19 +69,19 @@ export const PROTOCOLS: Readonly<Record<RestoreRecord['mode'], readonly Step[]>>
     ...[recover, verifyBeforeFence, checkStandby, pause],
     ...[carryOver, prepareBeforeFence, prepareStandby, catchUp],
     ...[fence, prepareAfterFence, drain, promote, verifyPromoted],
-    ...[...SERVING, hibernate, rearm],
+    ...[...SERVING, hibernate, firstBackup],
   ],
   'in-place': [
     ...[...CHECKING, hold, fenceDead],
     ...[rehearse, pause, tidy],
-    ...[carryOver, fence, drain, regate, retain, purge],
-    ...[recover, verify, prepare, ...SERVING, rearm],
+    ...[carryOver, fence, drain, recheckWal, retain, purge],
+    ...[recover, verify, prepare, ...SERVING, firstBackup],
   ],
-  copy: [...CHECKING, hold, recover, verify, prepare, ...SERVING, rearm],
+  copy: [...CHECKING, hold, recover, verify, prepare, ...SERVING, firstBackup],
   back: [
     ...[provide, findKept, hold, wake, carryOver],
     ...[prepareBeforeFence, fence, prepareAfterFence],
-    ...[...SERVING, hibernate, rearm],
+    ...[...SERVING, hibernate, firstBackup],
   ],
   table: [...CHECKING, loadTable, tidy],
 };

@@ -1,7 +1,7 @@
 import { render } from 'keelson';
 import { neededBy, neededByReplicas, substituted } from '../../../operations/gitops/substitution';
 import { openJournal } from '../../../operations/journal/journal';
-import { planIncident } from '../../../operations/recovery/command-line-restore';
+import { planCommandLineRestore } from '../../../operations/recovery/command-line-restore';
 import { FakeCluster } from '../../support/cluster/fake-cluster';
 import { ETCD, S3 } from '../../support/etcd-files';
 import { DATABASE, environment, STORE } from '../../support/refusals';
@@ -51,7 +51,13 @@ test('replicas, etcd clusters and a restore from the command line get the values
   const { input, rendering } = await resolve();
   const orders = rendering.databases.find(({ name }) => name === 'orders')!;
   const { journal } = await openJournal(session.api, orders);
-  const { plan } = planIncident(input, orders, journal, { entry: { to: 'latest' } }, new Date(0));
+  const { plan } = planCommandLineRestore(
+    input,
+    orders,
+    journal,
+    { entry: { to: 'latest' } },
+    new Date(0),
+  );
   expect(bucketsIn(plan)).toEqual(['s3://kept']);
 });
 

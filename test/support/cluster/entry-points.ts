@@ -2,9 +2,9 @@
 import { engineOf } from '../../../operations/engines/engine-of';
 import { openJournal } from '../../../operations/journal/journal';
 import {
-  type Incident,
-  type IncidentRequest,
-  planIncident,
+  type CommandLineRestore,
+  type RestoreRequest,
+  planCommandLineRestore,
 } from '../../../operations/recovery/command-line-restore';
 import type { Plan } from '../../../operations/session/plan';
 import type { Session } from '../../../operations/session/session';
@@ -16,7 +16,7 @@ export interface PlannedFile<P extends Plan> {
   readonly input: object;
   readonly plan: P;
   readonly planJson: string;
-  readonly planned: Map<string, Incident<P>>;
+  readonly planned: Map<string, CommandLineRestore<P>>;
 }
 
 export function plannedFile<P extends Plan>(input: object, plan: P): PlannedFile<P> {
@@ -44,7 +44,7 @@ export async function previewStep(session: Session, ...step: Parameters<typeof s
 export async function planCommand<P extends Plan>(
   session: Session,
   file: PlannedFile<P>,
-  request: IncidentRequest,
+  request: RestoreRequest,
 ) {
   const { journal } = await openJournal(session.api, file.plan);
   const known = journal.restores.map(({ id, state, request, entry }) => [
@@ -56,14 +56,14 @@ export async function planCommand<P extends Plan>(
   const now = session.clock.now();
   const key = JSON.stringify([request, known, request.entry && !request.entry.id && now]);
   const planned =
-    file.planned.get(key) ?? planIncident(file.input, file.plan, journal, request, now);
+    file.planned.get(key) ?? planCommandLineRestore(file.input, file.plan, journal, request, now);
   file.planned.set(key, planned);
   return planned;
 }
 
 /** The path of `keelson restore`, without its questions and its printing. */
 export const command =
-  (file: PlannedFile<Plan>, request: IncidentRequest = {}, proceed = false) =>
+  (file: PlannedFile<Plan>, request: RestoreRequest = {}, proceed = false) =>
   async (session: Session) => {
     const { plan, table } = await planCommand(session, file, request);
     return engineOf(plan).converge(session, plan, { table, proceed });

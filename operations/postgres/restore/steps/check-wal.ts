@@ -10,7 +10,7 @@ import { requireWal } from '../recovery-point';
 import type { Run, Step } from '../run';
 import { backupFor, findSource, leftOutByUpgrade, requireConsent } from './source';
 
-export const seal: Step = {
+export const flushWal: Step = {
   name: 'seal',
   says: 'making the source archive its latest WAL, if it runs',
   async act(run) {
@@ -26,7 +26,7 @@ export const seal: Step = {
 const HOLE_SECONDS = 15;
 
 /** Waits for a segment, then demands unbroken WAL up to the target and journals where to start. */
-export async function passGate(
+export async function requireUnbrokenWal(
   run: Run,
   through: string | undefined,
   listed?: Listing,
@@ -53,7 +53,7 @@ export async function passGate(
       `backup ${id} is of another database system than the running one; check the store's path`,
     );
   }
-  // An archive that has lost its last segment since the gate was first passed lowers no demand.
+  // An archive that has lost its last segment since the first check lowers no demand.
   const { replayTo = '0/0' } = record.step === 'gate' ? {} : record;
   const listedEnd = withinLastSegment(reach);
   const end = parseLsn(listedEnd) > parseLsn(replayTo) ? listedEnd : replayTo;
@@ -80,7 +80,7 @@ export function waitForSegment(run: Run, segment: string): Promise<Listing> {
   });
 }
 
-export const gate: Step = {
+export const checkWal: Step = {
   name: 'gate',
   says: 'checking that no WAL is missing up to the target',
   async act(run) {
@@ -93,7 +93,7 @@ export const gate: Step = {
       if (lacking) throw new Failure('MissingWal', lacking);
       const listing = await listNow();
       if (record.unsealed) requireConsent(run, listing, 'the source is not running');
-      return passGate(run, undefined, listing);
+      return requireUnbrokenWal(run, undefined, listing);
     }
     const { segment } = record.seal;
     const listing = await waitForSegment(run, segment).catch((error: unknown) => {
@@ -102,10 +102,10 @@ export const gate: Step = {
         throw error;
       return error;
     });
-    if (!(listing instanceof Failure)) return passGate(run, segment, listing);
+    if (!(listing instanceof Failure)) return requireUnbrokenWal(run, segment, listing);
     const stale = await listNow();
     requireConsent(run, stale, `the source does not archive (${listing.detail})`);
     await run.save({ seal: undefined, unsealed: true });
-    return passGate(run, undefined, stale);
+    return requireUnbrokenWal(run, undefined, stale);
   },
 };

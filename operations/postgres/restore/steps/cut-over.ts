@@ -11,7 +11,7 @@ import { isServing } from '../../cluster/serving';
 import { forgetLogins } from '../logins';
 import { followsSource, inService, keepsEveryCommit, outOfService } from '../manifests';
 import type { Run, Step } from '../run';
-import { createFollowers, removeFollowers } from './dependents';
+import { createDependents, removeDependents } from './dependents';
 import { requireNoNewCommits, watchArchiver } from './fence';
 import { setServing } from './serving-label';
 
@@ -36,8 +36,8 @@ export const serve: Step = {
     if (!isServing(await run.newCluster())) await requireNoNewCommits(run);
     await setServing(run, await run.newCluster(), true, { [ANNOTATIONS.supersededBy]: null });
     if (previous && previous.cluster !== generation.cluster)
-      await removeFollowers(run, previous.cluster);
-    await createFollowers(run);
+      await removeDependents(run, previous.cluster);
+    await createDependents(run);
     // Only now that there is no way back may it take rows from a publisher, or run jobs.
     const cluster = await run.newCluster();
     await enableSubscriptions(run, cluster);

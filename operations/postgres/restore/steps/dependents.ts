@@ -4,29 +4,29 @@ import { LABELS } from '../../../../core/names';
 import { createMissing } from '../../../recovery/marked-objects';
 import type { Run } from '../run';
 
-interface Follower extends Manifest {
+interface Dependent extends Manifest {
   readonly spec: { readonly cluster: { readonly name: string } };
 }
 
 /** Removes our objects that name one Cluster. No data goes with them. */
-export async function removeFollowers(run: Run, cluster: string): Promise<void> {
+export async function removeDependents(run: Run, cluster: string): Promise<void> {
   const { api } = run.session;
   const { database } = run;
   const selection = { namespace: database.namespace, labels: { [LABELS.database]: database.name } };
   for (const type of FOLLOWERS) {
-    const followers = await api.list<Follower>(type, selection);
-    for (const follower of followers.filter(({ spec }) => spec.cluster.name === cluster)) {
+    const dependents = await api.list<Dependent>(type, selection);
+    for (const dependent of dependents.filter(({ spec }) => spec.cluster.name === cluster)) {
       // After the reading: a process that has taken over may have made this one for good.
       await run.confirmLock();
       // Only a running primary would lift the finalizer, and an override may have it drop the data.
-      if (follower.metadata.finalizers?.length)
-        await api.patch(follower, { metadata: { finalizers: null } });
-      await api.delete(follower);
+      if (dependent.metadata.finalizers?.length)
+        await api.patch(dependent, { metadata: { finalizers: null } });
+      await api.delete(dependent);
     }
   }
 }
 
-export function createFollowers(run: Run): Promise<void> {
+export function createDependents(run: Run): Promise<void> {
   return createMissing(
     run,
     run.restore.plan.objects.filter((object) => waveOf(object) === 'followers'),

@@ -15,7 +15,7 @@ import { findSource } from './source';
 
 const QUICKLY = { seconds: 300, interval: 0.2 };
 
-/** Whether commits made since the seal are part of what this restore must keep in the archive. */
+/** Whether commits made since the WAL was flushed are part of what this restore must keep in the archive. */
 function needsTail(run: Run): boolean {
   return followsSource(run) || (run.record.mode === 'in-place' && run.record.seal !== undefined);
 }
@@ -118,7 +118,7 @@ export const fenceDead: Step = {
     await run.save({ fenced: false });
     throw new Failure(
       'ArchiveEndUnconfirmed',
-      'the source runs again, so nothing need be lost; start the restore again',
+      'the old Cluster is running again, so its last commits can be saved. Run the restore again',
     );
   },
 };

@@ -6,8 +6,8 @@ import { removeCluster } from '../../../recovery/lifecycle';
 import { isFenced } from '../../cluster/health';
 import { foreignCluster, markOf } from '../assess';
 import type { Run, Step } from '../run';
-import { passGate, waitForSegment } from './check-wal';
-import { removeFollowers } from './dependents';
+import { requireUnbrokenWal, waitForSegment } from './check-wal';
+import { removeDependents } from './dependents';
 import { fenceLifted, requireNoNewCommits } from './fence';
 import { rehearses } from './preflight';
 import { recoverScratch, removeScratch } from './recover';
@@ -28,13 +28,13 @@ export const tidy: Step = {
   act: removeScratch,
 };
 
-export const regate: Step = {
+export const recheckWal: Step = {
   name: 'regate',
   says: 'checking again that no WAL is missing',
   when: hasOld,
   async act(run) {
     const { lastSegment } = run.record;
-    await passGate(
+    await requireUnbrokenWal(
       run,
       lastSegment,
       lastSegment ? await waitForSegment(run, lastSegment) : undefined,
@@ -42,7 +42,7 @@ export const regate: Step = {
   },
 };
 
-/** The purge is due for exactly as long as the journalled UID lives. */
+/** Only the Cluster with the journalled UID is deleted, never a replacement of the same name. */
 function isPurgeDue(live: LiveCluster, { old, id }: RestoreRecord): boolean {
   if (live.metadata.uid !== old?.uid) {
     if (markOf(live) === id) return false;
@@ -73,7 +73,7 @@ export const purge: Step = {
       cluster,
       (live) => isPurgeDue(live, run.record),
       async () => {
-        await removeFollowers(run, cluster);
+        await removeDependents(run, cluster);
         await removeOrphanClaims(run);
       },
     );

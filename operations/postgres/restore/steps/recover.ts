@@ -12,8 +12,8 @@ import { foreignCluster, markOf } from '../assess';
 import { watchRecovery } from '../diagnose';
 import { candidateManifest, scratchManifest } from '../manifests';
 import type { Run, Step } from '../run';
-import { passGate } from './check-wal';
-import { removeFollowers } from './dependents';
+import { requireUnbrokenWal } from './check-wal';
+import { removeDependents } from './dependents';
 
 /** Only one that this restore made, and that never served. */
 export function isDisposable({ record }: Run, live: LiveCluster): boolean {
@@ -29,7 +29,7 @@ const NO_BACKUP_FITS: readonly Reason[] = [
   'DamagedBackup',
 ];
 
-/** The seal is a commit, and a time or an LSN that the gate has passed lies before it. */
+/** Flushing the WAL makes a commit, and a time or an LSN that passed the check lies before it. */
 function passesTarget({ record, recovery: { to } }: Run): boolean {
   return record.seal !== undefined && to !== 'latest' && ('time' in to || 'lsn' in to);
 }
@@ -68,7 +68,7 @@ async function startAfresh(run: Run, manifest: ClusterManifest): Promise<void> {
   await run.confirmLock();
   if (written && run.record.failedRan)
     await run.session.archives.discard(run.restore.plan, written);
-  await passGate(run, lastSegment ?? seal?.segment);
+  await requireUnbrokenWal(run, lastSegment ?? seal?.segment);
   await run.save({ failedUid: undefined, failedRan: undefined });
 }
 
@@ -89,7 +89,7 @@ async function tryOtherBackup(run: Run, failure: Failure): Promise<void> {
   const { damagedBackups = [], point, lastSegment, seal } = run.record;
   await run.save({ damagedBackups: [...damagedBackups, point?.backup ?? ''] });
   try {
-    await passGate(run, lastSegment ?? seal?.segment);
+    await requireUnbrokenWal(run, lastSegment ?? seal?.segment);
   } catch (error) {
     if (!(error instanceof Failure) || !NO_BACKUP_FITS.includes(error.reason)) throw error;
     // Whoever resumes may have put any of them right.
@@ -141,7 +141,7 @@ export const recover: Step = {
   async act(run) {
     const { cluster } = run.restore.generation;
     // A tree that was merged early may have made a Pooler, which would serve unverified data.
-    await removeFollowers(run, cluster);
+    await removeDependents(run, cluster);
     const live = await recoverInto(run, candidateManifest);
     await handOver(run.session, live);
     await run.save({ clusterUid: live.metadata.uid });

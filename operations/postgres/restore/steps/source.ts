@@ -63,7 +63,7 @@ export function requireConsent(run: Run, listing: Listing, why: string): void {
   const inFile = run.restore.table ? '' : `add acceptArchiveEnd: '${end}' to the entry, or `;
   throw new Failure(
     'ArchiveEndUnconfirmed',
-    `${why}, so its archive cannot be sealed: ${describeEnd(listing)}, ` +
+    `${why}, so Keelson cannot make it upload its last commits: ${describeEnd(listing)}, ` +
       'and any later commit is not in it. Nor are replication slots or the rows of unlogged ' +
       `tables, and subscriptions will stay disabled until you reload them. ` +
       `A role that the file does not manage may get an old password back.${others} ` +
@@ -94,8 +94,8 @@ export async function requireOneArchiveForTime(run: Run): Promise<void> {
   if (!hint) return;
   throw new Failure(
     'TargetUnreachable',
-    `${source.serverName} was out of service then, so name it in "from" only if you mean it. ` +
-      `${hint}`,
+    `at that time, clients used another Cluster than the one that writes archive ${source.serverName}. ` +
+      `To restore from ${source.serverName} all the same, name it in "from". ${hint}`,
   );
 }
 

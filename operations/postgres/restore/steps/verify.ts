@@ -45,7 +45,7 @@ export async function verifyData(run: Run, cluster: LiveCluster): Promise<void> 
   await runChecks(run, cluster);
 }
 
-async function proveLogin(run: Run, login: Login, service: string, direct: boolean): Promise<void> {
+async function testLogin(run: Run, login: Login, service: string, direct: boolean): Promise<void> {
   const { environment, database, serverCaSecret: caSecret } = run.restore.plan;
   const { username, secret } = login;
   const attempt = { environment, service, direct, database, username, secret, caSecret };
@@ -53,13 +53,13 @@ async function proveLogin(run: Run, login: Login, service: string, direct: boole
     const refused = await tryLogin(run.session, await run.newCluster(), attempt);
     if (!isKeptOut(refused)) return refused;
     return run.session.progress(
-      `${username} is kept out by its own settings, so this login is not proven`,
+      `${username} is kept out by its own settings, so this login is not tested`,
     );
   });
 }
 
 export async function verifyLogins(run: Run, logins: readonly Login[]): Promise<void> {
-  for (const login of logins) await proveLogin(run, login, run.database.name, true);
+  for (const login of logins) await testLogin(run, login, run.database.name, true);
 }
 
 export const verify: Step = {
@@ -82,7 +82,7 @@ export const verifyPromoted: Step = {
   },
 };
 
-export const prove: Step = {
+export const testLogins: Step = {
   name: 'prove',
   says: 'testing logins through the Services',
   async act(run) {
@@ -91,7 +91,7 @@ export const prove: Step = {
       ({ spec }) => LABELS.pooler in (spec as { selector: object }).selector,
     );
     for (const service of [plan.name, ...poolers.map(({ metadata }) => metadata.name)]) {
-      await proveLogin(run, plan.owner, service, false);
+      await testLogin(run, plan.owner, service, false);
     }
   },
 };

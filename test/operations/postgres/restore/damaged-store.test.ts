@@ -67,7 +67,7 @@ describe('the last segment of a dead database', () => {
     expect(creations(k8s)).toBe(2);
   });
 
-  test('that vanishes after the gate is still demanded', async () => {
+  test('that vanishes after the WAL check is still demanded', async () => {
     const [k8s] = await dead(0);
     await killAt(k8s, 'step recover', restore(UNSEALED));
     loseSegment(k8s, -1);
@@ -104,7 +104,7 @@ describe('a segment before the target', () => {
     expectOldIntact(k8s);
   });
 
-  test('is not blamed on the target when the seal lies after that', async () => {
+  test('is not blamed on the target when the marker commit lies after that', async () => {
     const k8s = await shop();
     k8s.faults.recoveryLog = 'recovery ended before configured recovery target was reached';
     expect(await refusalOf(run(k8s, restore(SWITCH)))).toMatch(
@@ -220,7 +220,7 @@ describe('retention is told to spare the backup', () => {
   test.each([
     ['its end', command(PLAIN, {}, true)],
     ['an abort', abort(PLAIN)],
-  ])('from the gate of a restore until %s', async (_end, end) => {
+  ])('from the WAL check of a restore until %s', async (_end, end) => {
     const k8s = await shop();
     await run(k8s, command(PLAIN, { entry: PAUSED }));
     expect(archive(k8s).kept).toBe(archive(k8s).backups[0]!.id);

@@ -75,7 +75,7 @@ describe('the archive', () => {
     expect(k8s.pg.rows()).toEqual(rewoundTo(k8s, GOOD_TIME));
   });
 
-  test('a hole that opens after the gate is caught by the data, although the Cluster is healthy', async () => {
+  test('a hole that opens after the WAL check is caught by the data, although the Cluster is healthy', async () => {
     const k8s = await shop();
     let lost = '';
     const interrupt = () => (lost = loseSegment(k8s, -2));

@@ -192,7 +192,7 @@ describe('a dead source', () => {
       k8s.wait(3);
     };
     expect(await refusalOf(interrupting(k8s, 'step hold', revive, consenting))).toContain(
-      'runs again',
+      'is running again',
     );
     await run(k8s, consenting);
     expect(k8s.pg.rows()).toEqual(promised(k8s));

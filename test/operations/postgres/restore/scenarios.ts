@@ -1,7 +1,7 @@
 // Each kind of restore, with the rows that it must leave, and the guarantees that all of
 // them share.
 import { releaseMergedHolds } from '../../../../operations/journal/hold';
-import type { IncidentRequest } from '../../../../operations/recovery/command-line-restore';
+import type { RestoreRequest } from '../../../../operations/recovery/command-line-restore';
 import { isGuarded, isLabelledServing } from '../../../support/cluster/admission';
 import type { FakeCluster } from '../../../support/cluster/fake-cluster';
 import { recover } from '../../../support/cluster/postgres/archive';
@@ -81,7 +81,7 @@ async function copy(): Promise<Scenario> {
 }
 
 async function table(): Promise<Scenario> {
-  const request: IncidentRequest = {
+  const request: RestoreRequest = {
     entry: { id: ID, to: TO_TIME },
     table: { name: 'orders', database: 'app' },
   };
@@ -187,7 +187,8 @@ function safety(scenario: Scenario, k8s: FakeCluster): Record<string, unknown> {
     'only the old Cluster is purged': purges.every(({ uid }) => uid === old),
     'a purge follows the archiving of every commit': purges.every((p) => p.unrecoverable === 0),
     'a purge follows the retention of the volumes': purges.every(({ retained }) => retained),
-    'a fence follows the seal': mode === 'back' || fences.every(({ walFlushed }) => walFlushed),
+    'the WAL is flushed before a fence':
+      mode === 'back' || fences.every(({ walFlushed }) => walFlushed),
     'GitOps is held before a fence or a purge': [...fences, ...purges].every((d) => d.gitopsHeld),
     'the old data is still on its volume': [...start.pg.volumes.keys()].every((name) =>
       k8s.pg.volumes.has(name),
