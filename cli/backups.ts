@@ -9,9 +9,9 @@ import { backUpNow, prepareUpgrade } from '../operations/postgres/upgrade/backup
 import { isEtcd } from '../operations/session/plan';
 import { confirm } from './confirm';
 import { connectTo } from './connect';
+import { describeRestores } from './describe-restores';
 import { snapshot, snapshots } from './etcd';
 import { ANSWER_IS_NO, type Format, progress, report, table } from './output';
-import { describeRestores } from './restore-request';
 
 export async function backup(
   env: string,

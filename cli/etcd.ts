@@ -15,8 +15,9 @@ import type { RestoreRequest } from '../operations/recovery/command-line-restore
 import { plannedEtcd } from '../operations/session/plan';
 import type { Session } from '../operations/session/session';
 import { confirm } from './confirm';
+import { describeRestores } from './describe-restores';
 import { ANSWER_IS_NO, type Format, progress, report, table } from './output';
-import { describeRestores, type RestoreOptions, timeOf } from './restore-request';
+import { type RestoreOptions, timeOf } from './restore-request';
 import type { RolloutOptions } from './rollout-options';
 
 export async function snapshot(session: Session, plan: EtcdPlan, format: Format): Promise<void> {

@@ -1,7 +1,6 @@
 import type { DatabasePlan } from '../charts/plans/rendering';
 import { UserError } from '../core/problem';
 import { parseTime } from '../core/time';
-import type { RestoreRecord } from '../operations/journal/journal';
 import type { RestoreRequest } from '../operations/recovery/command-line-restore';
 import { type Format, table } from './output';
 
@@ -78,15 +77,4 @@ export function requestFrom(options: RestoreOptions, plan: DatabasePlan): Restor
   if (name === undefined) return { entry, settings };
   const database = options.database ?? plan.database;
   return { entry, settings, table: { name, ...(others.length > 0 && { others }), database } };
-}
-
-export function describeRestores(restores: readonly RestoreRecord[]): string[] {
-  if (restores.length === 0) return [];
-  const rows = restores.map(({ id, state, step, startedAt, endedAt, request }) => [
-    id,
-    endedAt ? state : `${state} at ${step}`,
-    startedAt,
-    request,
-  ]);
-  return ['', ...table([['RESTORE', 'STATE', 'STARTED', 'REQUEST'], ...rows])];
 }
