@@ -154,7 +154,7 @@ test.each([
   pair('gitops.path', (path) => flux({ path }), '../up', '.'),
   pair('gitops.interval', (interval) => flux({ interval }), '1d', '24h'),
   pair('gitops.repoURL', (repoURL) => argo({ repoURL }), 'https://t@a.org/r', 'ssh://git@a.org/r'),
-  pair(`${OVERRIDE}.suspend: would undo`, withSpec, { suspend: false }, HARMLESS),
+  pair(`${OVERRIDE}.suspend: would resume`, withSpec, { suspend: false }, HARMLESS),
   pair(`${OVERRIDE}.force: lets`, withSpec, { force: true }, HARMLESS),
   pair(`${OVERRIDE}.postBuild: would mangle`, withSpec, { postBuild: {} }, HARMLESS),
   pair('gitops.overrides.Application', annotated, 'argocd.argoproj.io/skip-reconcile', 'note'),
