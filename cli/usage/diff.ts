@@ -14,10 +14,7 @@ export function addDiff(keelson: Command): void {
     'main --env k3s --pulumi-preview preview.json',
   )
     .argument('<base>', 'a Git ref, A...B, an environment or its file, or a rendered folder')
-    .argument(
-      '[head]',
-      'what to compare with <base>, in the same forms (default: the working tree)',
-    )
+    .argument('[head]', 'in the same forms as <base> (default: the working tree)')
     .option('--env <name>', 'only this environment; repeatable', repeatable)
     .option('--tree <dir>', 'where a ref keeps its rendered tree (default: manifests)')
     .option(

@@ -30,12 +30,7 @@ export function addRestore(keelson: Command): void {
       ),
     )
     .option('--from <archive>', 'read an earlier archive')
-    .addOption(
-      option(
-        '--mode <mode>',
-        'recover beside the old Cluster, or in its place (default: switch)',
-      ).choices(['switch', 'in-place']),
-    )
+    .addOption(option('--mode <mode>', 'default: switch').choices(['switch', 'in-place']))
     .addOption(
       option(
         '--table <table>',
@@ -45,33 +40,19 @@ export function addRestore(keelson: Command): void {
     )
     .option('--database <name>', "the database that holds the tables (default: the application's)")
     .option('--id <id>', 'the id of the new restore entry (default: from the time)')
-    .option(
-      '--check <sql>',
-      'a query that must return true on the restored data; repeatable',
-      repeatable,
-    )
+    .option('--check <sql>', 'must return true on the restored data; repeatable', repeatable)
     .option('--no-rehearse', 'in place: skip the trial recovery')
-    .option('--pause', 'stop before clients are affected, so that you can inspect the data')
+    .option('--pause', 'stop before clients are affected, so you can inspect the data')
     .option(
       '--continue',
-      "continue after --pause, or move an adopted database's backups to the plugin",
+      "go on after --pause, or move an adopted database's backups to the plugin",
     )
-    .option(
-      '--accept-archive-end <wal>',
-      'if the old Cluster cannot run, accept losing the commits after this WAL segment',
-    )
+    .option('--accept-archive-end <wal>', 'if the old Cluster is lost, accept losing later WAL')
     .option('--accept-loss <what>', 'accept a loss that the refusal named; repeatable', repeatable)
     .option('--dry-run', 'say what would happen, and check the store')
     .option('--yes', 'do not ask for confirmation')
     .addOption(
-      option(
-        '--abort',
-        'cancel the restore in progress',
-        ...targets,
-        'backTo',
-        'dryRun',
-        'continue',
-      ),
+      option('--abort', 'cancel a running restore', ...targets, 'backTo', 'dryRun', 'continue'),
     )
     .option('--gitops-repo <dir>', 'the clone in which to look for the merged tree', '.')
     .option('--merged', 'resume Flux or Argo CD without checking that the tree is merged')

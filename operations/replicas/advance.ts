@@ -15,10 +15,10 @@ import type { Session } from '../session/session';
 import { type Choice, choose } from './choose';
 import { type Action, decide, wantedHash } from './decide';
 import { type Observation, observe } from './observe';
-import { adopted, failed } from './outcomes';
+import { adopted, type Ended, failed } from './outcomes';
 import { publish, send } from './reports';
 import type { Slots } from './slots';
-import { type Attempt, readState, type ReplicaState, writeState } from './state';
+import { type Attempt, isGone, readState, type ReplicaState, writeState } from './state';
 import { type Context, STEPS, withCurrentTime } from './steps';
 import { removeDump, takeDump } from './take-dump';
 
@@ -40,10 +40,6 @@ function save({ session, account, stored }: Observed, state: ReplicaState): Prom
       },
     ),
   );
-}
-
-function isGone(error: unknown): boolean {
-  return error instanceof ApiError && error.status === 404;
 }
 
 /**
@@ -76,11 +72,7 @@ async function route(context: Observed, cluster: LiveCluster, serving: boolean):
   });
 }
 
-function fail(
-  context: Context,
-  attempt: Parameters<typeof failed>[2],
-  { message }: UserError,
-): ReplicaState {
+function fail(context: Context, attempt: Ended, { message }: UserError): ReplicaState {
   context.session.progress(`failed: ${message}`);
   return failed(withCurrentTime(context), context.settings, attempt, message);
 }

@@ -12,10 +12,7 @@ import type { Attempt } from './state';
 
 const GIB = 2 ** 30;
 const MINUTES_PER_100_GIB = 45;
-/**
- * A gap this recent may still close: a backup's last WAL is uploaded after the backup, and parallel
- * uploads finish out of order.
- */
+/** A recent gap may still close: WAL follows its backup, and uploads finish out of order. */
 const BACKUP_SETTLES_SECONDS = 600;
 const UPLOAD_SETTLES_SECONDS = 60;
 

@@ -1,5 +1,4 @@
-// The Clusters of a replica. They are not in the tree, so Flux and Argo CD see no drift in a
-// refresh.
+// The Clusters of a replica. They are not in the tree, so a refresh is no drift to Flux or Argo CD.
 import { recoveryTarget } from '../../charts/plans/history';
 import type { ReplicaPlan } from '../../charts/plans/replica-plan';
 import { copyTablespace } from '../../constructs/replicas/replica';
@@ -23,10 +22,7 @@ export function checksOf({ checks, database }: ReplicaPlan): string {
   return shortHash(JSON.stringify([checks, database]));
 }
 
-/**
- * Adds the tablespaces that only the backup names. Their sizes are unknown, so each gets the full
- * size.
- */
+/** Adds the tablespaces that only the backup names, each with the whole backup's size. */
 function tablespacesFor(
   plan: ReplicaPlan,
   { tablespaces = [], size }: Attempt,

@@ -20,7 +20,7 @@ function backoffSeconds(failures: number): number {
   return Math.min(60 * 2 ** failures, LONGEST_BACKOFF_SECONDS);
 }
 
-type Ended = Pick<Attempt, 'runId'> & Partial<Attempt>;
+export type Ended = Pick<Attempt, 'runId'> & Partial<Attempt>;
 
 function schemaDetails({ state }: Situation, { access, carried }: Ended): object | undefined {
   if (!carried || !access?.schemas.length) return undefined;

@@ -4,7 +4,7 @@ import { KINDS } from '../../core/kinds';
 import type { Labels, Manifest } from '../../core/manifest';
 import { LABELS, replicaNames } from '../../core/names';
 import { parseStored } from '../../project/files/stored-file';
-import { type ClusterApi, type Live, ref } from '../kubernetes/api';
+import { ApiError, type ClusterApi, type Live, ref } from '../kubernetes/api';
 
 const time = z.iso.datetime();
 
@@ -136,6 +136,9 @@ export function parseState(object?: StateObject): ReplicaState {
   const where = `ConfigMap ${object.metadata.namespace}/${object.metadata.name}`;
   return parseStored(object.data?.[STATE_KEY] ?? '', stateFormat, where);
 }
+
+export const isGone = (error: unknown): boolean =>
+  error instanceof ApiError && error.status === 404;
 
 export function parseAnnotation<T>(
   { metadata }: Live,

@@ -2,7 +2,7 @@ import { DUMP_ANNOTATION, DUMP_LABEL } from '../../constructs/replicas/dump-clai
 import { KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
 import { UserError } from '../../core/problem';
-import { ApiError, isConflict, type Live } from '../kubernetes/api';
+import { isConflict, type Live } from '../kubernetes/api';
 import type { LiveCluster } from '../kubernetes/live-objects';
 import { retrying } from '../runtime/wait';
 import type { Session } from '../session/session';
@@ -10,7 +10,7 @@ import { addressOf } from './copies';
 import { dumpedSchemas } from './decide';
 import { closeDump, openDump } from './dump-pod';
 import { type Dump, nextDumpName } from './dumps';
-import { type Copy, ownedByReplica, type ReplicaState } from './state';
+import { type Copy, isGone, ownedByReplica, type ReplicaState } from './state';
 import type { Context } from './steps';
 
 const GIB = 2 ** 30;
@@ -35,7 +35,7 @@ async function annotate({ api }: Session, claim: Live, dump: Dump | null): Promi
   const annotations = { [DUMP_ANNOTATION]: dump && JSON.stringify(dump) };
   await api.patch(claim, { metadata: { annotations } }).catch((error: unknown) => {
     // Another process has replaced it.
-    if (!(error instanceof ApiError) || error.status !== 404) throw error;
+    if (!isGone(error)) throw error;
   });
 }
 

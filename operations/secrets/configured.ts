@@ -12,10 +12,7 @@ function holdsOurPassword(live: SecretObject): boolean {
   return passwordWriters(live).some(({ manager }) => manager === OPERATIONS_MANAGER);
 }
 
-/**
- * Undefined if this value was seen before. Otherwise the new annotation, and the password if that
- * must change.
- */
+/** For a value not seen before: the new annotation, and the password if that must change. */
 export function configChange(
   request: SecretRequest,
   live: SecretObject,
@@ -25,8 +22,7 @@ export function configChange(
   const [seen, annotation] = [annotationOf(live, 'config'), digest(request, configured)];
   if (seen === annotation) return undefined;
   const annotations = { [SECRET_ANNOTATIONS.config]: annotation };
-  // Without the annotation, an edit may be newer than the config, and may have replaced a leaked
-  // password.
+  // Without the annotation, an edit may be newer than the config, and replace a leaked password.
   const isEdited = seen === undefined && !holdsOurPassword(live);
   if (isEdited || configured === secretValues(live).password) return { annotations };
   if (request.labels?.[LABELS.etcd] !== undefined) {

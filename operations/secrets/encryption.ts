@@ -33,10 +33,7 @@ export async function encrypt(
   return armor.encode(await encrypter.encrypt(text));
 }
 
-/**
- * Undefined if no key decrypts it, or it is another Secret. Errors are dropped, as they may quote a
- * key.
- */
+/** Undefined if no key opens it, or it is another Secret. The library's errors may quote a key. */
 export async function decrypt(
   { namespace, name }: SecretRequest,
   file: string,

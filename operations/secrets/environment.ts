@@ -11,7 +11,7 @@ import type { Session } from '../session/session';
 import { applicationsIn, restartForPassword } from './applications';
 import { isKept, type KeepOptions, keepSecrets } from './kept';
 import { removeLeftovers, wantedSecrets } from './leftovers';
-import { ensureSecrets, type SecretState } from './secrets';
+import { ensureSecrets, NO_NAMESPACE, type SecretState } from './secrets';
 
 /** The plan with Flux's variables substituted, since its store's address may hold some. */
 export async function resolvedPlan(
@@ -40,7 +40,7 @@ async function keptStates(
       note: index === 0 ? note : 'as above',
     }));
   if (!(await retrying(session, () => session.api.get(ref(KINDS.namespace, namespace)))))
-    return missing('its namespace does not exist yet; apply that first');
+    return missing(NO_NAMESPACE);
   const reader = JSON.stringify([
     plannedObjects(plan, KINDS.objectStore),
     'snapshots' in plan && plan.snapshots,
@@ -67,10 +67,7 @@ async function keptStates(
   }
 }
 
-/**
- * `replaceLost` names the databases and etcd clusters whose lost Secrets are generated, not
- * recovered.
- */
+/** `replaceLost` names those whose lost Secrets are to be generated instead of recovered. */
 export async function environmentSecrets(
   session: Session,
   loaded: LoadedEnvironment,

@@ -41,6 +41,7 @@ interface Finding extends Pick<SecretState, 'state' | 'note'> {
   readonly annotations?: Labels;
 }
 
+export const NO_NAMESPACE = 'its namespace does not exist yet; apply that first';
 const WARNING_DAYS = 14;
 const missing = (note: string): Finding => ({ state: 'missing', note });
 
@@ -208,7 +209,7 @@ async function ensure(
   const secret = `${request.namespace}/${request.name}`;
   const { state, note, live, values, annotations } = await find(session, request, config);
   if (values && !live && !(await session.api.get(ref(KINDS.namespace, request.namespace)))) {
-    return { secret, state: 'missing', note: 'its namespace does not exist yet; apply that first' };
+    return { secret, state: 'missing', note: NO_NAMESPACE };
   }
   try {
     const result = values

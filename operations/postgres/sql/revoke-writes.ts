@@ -2,15 +2,10 @@ import type { Access } from '../../session/analytics';
 import { USER, USER_ID, WRITE_GRANTS } from './analytics-sql';
 import { block, sqlName, sqlNames, sqlText } from './psql';
 
-/**
- * A NOLOGIN role that takes over what the user owned in the source. Its comment is the copy's
- * record.
- */
+/** Takes over what the user owned in the source. Its comment holds the copy's record. */
 export const COPY_OWNER = 'keelson_copy';
 
-/**
- * Resets the attributes and settings that the user had in the source, and removes all credentials.
- */
+/** Resets what the user was given in the source, and removes the source's credentials. */
 export function resetUser({ database, schemas, readOnly }: Access): string {
   const disown = `
     ALTER ROLE ${USER} NOSUPERUSER NOCREATEDB NOCREATEROLE NOREPLICATION;
