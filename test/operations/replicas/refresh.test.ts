@@ -235,12 +235,15 @@ test('two transient errors, a long recovery apart, do not end a run', async () =
   expect(failing).toEqual([]);
 });
 
-test('a damaged state stops only its own replica, and deletes nothing', async () => {
+test('an unreadable state stops only its own replica, and deletes nothing', async () => {
   const k8s = await stale();
   const { cluster } = stateOf(k8s, DBT).active!;
   k8s.api.patch(storedState(k8s, DBT), { data: { 'state.json': '{"version":2}' } });
   expect(await run(k8s, syncing(DBT, DEV, DRILL))).toMatchObject([
-    { state: 'unknown', note: expect.stringContaining('replicas/dbt-replica-state: is damaged') },
+    {
+      state: 'unknown',
+      note: expect.stringContaining('replicas/dbt-replica-state has format version 2'),
+    },
     { state: 'serving' },
     { state: 'verified' },
   ]);
