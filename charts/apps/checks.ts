@@ -9,7 +9,7 @@ type Fault = readonly [key: string, message: string];
 
 function oneOf(key: string, given: string | undefined, what: string, known: string[]): Fault[] {
   if (given === undefined || known.includes(given)) return [];
-  return [[key, `${show(given)} is no ${what}; ${suggest(given, known)}`]];
+  return [[key, `${show(given)} is not a ${what}; ${suggest(given, known)}`]];
 }
 
 function wiringFaults(environment: Environment, app: App, name: string): Fault[] {

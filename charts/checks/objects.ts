@@ -126,7 +126,7 @@ const knownFields: Rule<AnyObject> = (_, { object, rendering }) => {
     (key) => !/^(apiVersion|kind|metadata|spec)$/.test(key),
   );
   const inside = Object.keys(isFields(object.spec) ? object.spec : {});
-  const fault = `is no field of a ${object.kind}`;
+  const fault = `is not a field of a ${object.kind}`;
   return [
     ...outside.map((key) => ({ at: [key], message: `${fault}; put it under "spec"` })),
     ...inside

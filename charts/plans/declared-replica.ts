@@ -68,7 +68,7 @@ export function declaredInFile(
       const known = `use one of ${list([...intents.keys()])}, or add it to "intents"`;
       report({
         path: `${path}.intent`,
-        message: `${show(settings.intent)} is no intent; ${known}`,
+        message: `${show(settings.intent)} is not an intent; ${known}`,
       });
       return [];
     }

@@ -130,7 +130,7 @@ function extendedIntents({ intents }: Environment): Problem[] {
       ? []
       : {
           path: `intents.${name}.extends`,
-          message: `${show(base)} is no built-in intent; ${suggest(base, known)}`,
+          message: `${show(base)} is not a built-in intent; ${suggest(base, known)}`,
         },
   );
 }

@@ -63,7 +63,7 @@ function declare(
   const intent = intents.get(entry.intent);
   if (!intent) {
     const known = suggest(entry.intent, [...intents.keys()]);
-    return { fault: `${show(entry.intent)} is no intent (${known})` };
+    return { fault: `${show(entry.intent)} is not an intent (${known})` };
   }
   const { owner, file, url, secret, allowRemovals, source, protect, ...shared } = settings;
   const own = sourceOf(source, entry);

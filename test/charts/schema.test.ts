@@ -195,7 +195,7 @@ test.each(
       1,
     ),
     pair(
-      'apps.api.pooler: "ro" is no pooler',
+      'apps.api.pooler: "ro" is not a pooler',
       (pooler) =>
         environment(
           { apps: { api: { ...APP, database: 'orders', pooler } } },

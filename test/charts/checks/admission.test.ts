@@ -189,7 +189,7 @@ test.each(
       1,
     ),
     pair(
-      'overrides.Cluster.spec.sharding: is no field',
+      'overrides.Cluster.spec.sharding: is not a field',
       (version) =>
         environment({
           operator: { version },

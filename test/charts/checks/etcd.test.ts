@@ -405,7 +405,7 @@ test.each(
       '3.6.1',
     ),
     pair(
-      'etcd.coord.overrides.EtcdCluster.spec.replica: is no field',
+      'etcd.coord.overrides.EtcdCluster.spec.replica: is not a field',
       (name) => spec({ [name]: 5 }),
       'replica',
       'replicas',

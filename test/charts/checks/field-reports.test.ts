@@ -176,7 +176,7 @@ test.each(
       'postgresql.cnpg.io/v1',
     ),
     pair(
-      'overrides.Cluster.instances: is no field of a Cluster; put it under "spec"',
+      'overrides.Cluster.instances: is not a field of a Cluster; put it under "spec"',
       (Cluster) => orders({ overrides: { Cluster } }),
       { instances: 2 },
       { spec: { instances: 2 } },

@@ -28,13 +28,13 @@ const host = (name: string) => ({ serviceAnnotations: { 'tailscale.com/hostname'
 
 test.each([
   pair(
-    'replicas.copy.intent: "dr" is no intent; use one of "verify", "analytics-dev", "analytics-dbt", "own"',
+    'replicas.copy.intent: "dr" is not an intent; use one of "verify", "analytics-dev", "analytics-dbt", "own"',
     (intent) => copy({ intent }, { intents: { own: {} } }),
     'dr',
     'own',
   ),
   pair(
-    'intents.own.extends: "verfy" is no built-in intent',
+    'intents.own.extends: "verfy" is not a built-in intent',
     (base) => copy({}, { intents: { own: { extends: base } } }),
     'verfy',
     'verify',

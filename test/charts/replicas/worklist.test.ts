@@ -253,11 +253,11 @@ describe('with a lock', () => {
     const changes = { intent: 'constructor', snapshot_id: '20270101T000000' };
     const list = [entry(1, changes), entry(2, changes)];
     const { replicas, worklist } = rendered(list, lock);
-    expect(replicas).toEqual([{ ...before, waits: expect.stringContaining('is no intent') }]);
+    expect(replicas).toEqual([{ ...before, waits: expect.stringContaining('is not an intent') }]);
     expect(worklist!.lock).toEqual(lock);
     expect(warnings(list, lock)).toEqual([
       expect.stringContaining('its replica in site-1-15de9039 is left alone'),
-      expect.stringContaining('"Site 2" is skipped: "constructor" is no intent'),
+      expect.stringContaining('"Site 2" is skipped: "constructor" is not an intent'),
     ]);
   });
 
