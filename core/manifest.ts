@@ -24,3 +24,11 @@ export interface SecretKey {
   readonly secret: string;
   readonly key: string;
 }
+
+export type Immutable<T> = { readonly [Key in keyof T]: Immutable<T[Key]> };
+
+/** An object with these fields of an API type, of which the API server always gives `Present`. */
+export type ObjectOf<Type, Present extends keyof Type = never> = Manifest &
+  Immutable<
+    Omit<Type, 'apiVersion' | 'kind' | 'metadata' | Present> & Required<Pick<Type, Present>>
+  >;

@@ -30,9 +30,22 @@ kubernetes_provider() (
   compile pulumi-resource-kubernetes .
 )
 
+# upstream_file PROGRAM MODULE FILE FOLDER: puts a file of that program's module in the lab's mirror.
+upstream_file() (
+  cd "$LAB_HOME/go/$1"
+  module=$(go mod download -json "github.com/cloudnative-pg/$2" | jq -r .Dir)
+  install -D -m 644 "$module/$3" "$LAB_MIRROR/$4/${3##*/}"
+)
+
 once cnpg go_program cnpg-manager github.com/cloudnative-pg/cloudnative-pg/cmd/manager@v1.30.2
 once plugin go_program barman-manager \
   github.com/cloudnative-pg/plugin-barman-cloud/cmd/manager@v0.15.0
+once cnpg-manifest upstream_file cnpg-manager cloudnative-pg releases/cnpg-1.30.2.yaml \
+  cloudnative-pg/1.30.2
+once plugin-manifest upstream_file barman-manager plugin-barman-cloud manifest.yaml \
+  plugin-barman-cloud/0.15.0
+once plugin-crd upstream_file barman-manager plugin-barman-cloud \
+  config/crd/bases/barmancloud.cnpg.io_objectstores.yaml plugin-barman-cloud/0.15.0
 once pulumi go_program pulumi github.com/pulumi/pulumi/pkg/v3/cmd/pulumi@v3.248.0 \
   '-X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=v3.248.0'
 once provider kubernetes_provider v4.0.0-20260115033456-f47bc2d6f199

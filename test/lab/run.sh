@@ -18,6 +18,11 @@ if [ -n "${KEELSON_LAB_LANGUAGE_HOST:-}" ]; then
   # Pulumi starts it from the project's directory.
   KEELSON_LAB_LANGUAGE_HOST=$(realpath "$KEELSON_LAB_LANGUAGE_HOST")
 fi
+# The lab has the files of the operator and plugin that it builds. The given mirror has the others.
+if [[ -n ${KEELSON_MIRROR:-} && -d $LAB_MIRROR && ! $KEELSON_MIRROR -ef $LAB_MIRROR ]]; then
+  cp -ru "$KEELSON_MIRROR/." "$LAB_MIRROR"
+  export KEELSON_MIRROR=$LAB_MIRROR
+fi
 if $on_host; then exec "$@"; fi
 
 need_root

@@ -16,8 +16,6 @@ const scratch = scratchFolders();
 const mirror = process.env.KEELSON_MIRROR && path.resolve(process.env.KEELSON_MIRROR);
 const PLATFORM = {
   mirror,
-  operator: mirror ? { version: '1.30.0' } : {},
-  plugin: mirror ? { version: '0.14.0' } : {},
   // The test mirror lacks cert-manager's install bundle.
   certManager: { external: Boolean(mirror) },
 };
@@ -73,7 +71,6 @@ test('they agree on typed operator settings and on overrides', async () => {
     ...PLATFORM,
     images: { replace: { 'ghcr.io': 'mirror.corp.net' }, pullSecrets: ['pull'] },
     operator: {
-      ...PLATFORM.operator,
       resources: { requests: { cpu: 1 }, limits: { memory: '1Gi' } },
       placement: { nodes: ['one'], nodeSelector: { storage: 'true' }, tolerations },
       probes: { startup: { failureThreshold: 60 }, liveness: { timeoutSeconds: 5 } },

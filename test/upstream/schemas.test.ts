@@ -1,31 +1,13 @@
 import Ajv, { type ValidateFunction } from 'ajv';
-import { Testing } from 'cdk8s';
-import { bundlesIn, EtcdOperator } from 'keelson';
+import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { KNOWN_SPEC_FIELDS } from '../../charts/checks/objects';
 import { apiGroup, describeObject } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
-import { bundleObjects } from '../../project/files/upstream-files';
+import { defaultSchemas, GENERATED } from '../../scripts/crds/schemas';
 import { countByKind, everyObject } from '../support/all-environments';
-import { scratchFolder } from '../support/process';
-
-const RAW = 'https://raw.githubusercontent.com';
-const FILES = [
-  {
-    url: `${RAW}/cloudnative-pg/cloudnative-pg/v1.30.0/releases/cnpg-1.30.0.yaml`,
-    mirrorPath: 'cloudnative-pg/1.30.0/cnpg-1.30.0.yaml',
-  },
-  {
-    url: 'https://github.com/cloudnative-pg/plugin-barman-cloud/releases/download/v0.14.0/manifest.yaml',
-    mirrorPath: 'plugin-barman-cloud/0.14.0/manifest.yaml',
-  },
-  ...['certificates', 'issuers'].map((kind) => ({
-    url: `${RAW}/cert-manager/cert-manager/v1.21.1/deploy/crds/cert-manager.io_${kind}.yaml`,
-    mirrorPath: `cert-manager/1.21.1/cert-manager.io_${kind}.yaml`,
-  })),
-  ...bundlesIn(new EtcdOperator(Testing.chart(), 'Etcd')),
-];
+import { scratchFolders } from '../support/folders';
 
 /** The API server drops or refuses a field that the schema does not name; JSON Schema allows it. */
 function closed(schema: any): any {
@@ -46,7 +28,7 @@ function closed(schema: any): any {
   };
 }
 
-const schemas = new Map<string, any>();
+let schemas: Map<string, any>;
 const validators = new Map<string, ValidateFunction>();
 const ajv = new Ajv({
   strict: false,
@@ -56,6 +38,7 @@ const ajv = new Ajv({
 });
 const typeOf = ({ apiVersion, kind }: Pick<Manifest, 'apiVersion' | 'kind'>) =>
   `${apiVersion} ${kind}`;
+const scratch = scratchFolders();
 let objects: Manifest[];
 
 function faultsOf(object: Manifest): string[] {
@@ -70,20 +53,7 @@ function faultsOf(object: Manifest): string[] {
 }
 
 beforeAll(async () => {
-  const folder = scratchFolder();
-  const mirror = process.env.KEELSON_MIRROR && path.resolve(process.env.KEELSON_MIRROR);
-  const source = { lockFile: path.join(folder, 'upstream.lock'), cache: folder, mirror };
-  for (const file of FILES) {
-    for (const { kind, spec } of (await bundleObjects(source, { ...file, patches: [] })) as any[]) {
-      for (const version of kind === 'CustomResourceDefinition' ? spec.versions : []) {
-        schemas.set(
-          `${spec.group}/${version.name} ${spec.names.kind}`,
-          version.schema.openAPIV3Schema,
-        );
-      }
-    }
-  }
-  fs.rmSync(folder, { recursive: true });
+  schemas = await defaultSchemas();
   const builtIn = /^(|apps|batch|policy|.*\.k8s\.io)$/;
   objects = (await everyObject(100)).filter((object) => !builtIn.test(apiGroup(object)));
 });
@@ -122,4 +92,13 @@ test('an unknown field would be noticed, however deep', () => {
 test.each(KNOWN_SPEC_FIELDS)('overrides know every field of a $type.kind', ({ type, fields }) => {
   const upstream = Object.keys(schemas.get(typeOf(type)).properties.spec.properties);
   expect([...fields].sort()).toEqual(upstream.sort());
+});
+
+test('the generated types are those of the CRDs; "npm run types" writes them', () => {
+  // The generator formats with Prettier, which Jest cannot load.
+  const fresh = path.join(scratch(), 'crds.ts');
+  execFileSync('npm', ['run', '--silent', 'types', '--', fresh]);
+  expect(fs.readFileSync(fresh, 'utf8')).toBe(
+    fs.readFileSync(path.join(GENERATED, 'crds.ts'), 'utf8'),
+  );
 });

@@ -1,113 +1,18 @@
-import type { Fields, Labels, Manifest } from '../../core/manifest';
+import type { Immutable, Manifest } from '../../core/manifest';
 import { BARMAN_PLUGIN } from '../../core/names';
-import type { Resources } from '../kubernetes/pod-settings';
+import type * as crds from '../generated/crds';
 
-export interface RecoveryTarget {
-  readonly backupID?: string;
-  readonly targetTLI?: string;
-  readonly targetTime?: string;
-  readonly targetLSN?: string;
-  readonly targetName?: string;
-  readonly targetXID?: string;
-  readonly targetImmediate?: boolean;
-}
+export type ClusterSpec = Immutable<crds.ClusterSpec>;
+type Bootstrap = NonNullable<ClusterSpec['bootstrap']>;
 
-export interface PluginUse {
-  readonly name: string;
-  readonly enabled?: boolean;
-  readonly isWALArchiver?: boolean;
-  readonly parameters?: { readonly barmanObjectName?: string; readonly serverName?: string };
-}
-
-export interface StorageSpec {
-  readonly size?: string;
-  readonly storageClass?: string;
-  readonly resizeInUseVolumes?: boolean;
-  readonly pvcTemplate?: {
-    readonly storageClassName?: string;
-    readonly selector?: { readonly matchLabels?: Labels };
-    readonly resources?: { readonly requests?: { readonly storage?: string } };
-  };
-}
-
-export interface ApplicationBootstrap {
-  readonly database?: string;
-  readonly owner?: string;
-  readonly secret?: { readonly name: string };
-}
-
-export interface ManagedRole {
-  readonly name: string;
-  readonly ensure?: string;
-  readonly login?: boolean;
-  readonly passwordSecret?: { readonly name: string };
-  readonly disablePassword?: boolean;
-}
-
-/** The fields of a Cluster that we read back, to check them or to act on them. */
-export interface ClusterSpec {
-  readonly instances: number;
-  readonly imageName?: string;
-  readonly imageCatalogRef?: {
-    readonly kind: string;
-    readonly name: string;
-    readonly major: number;
-  };
-  readonly imagePullPolicy?: string;
-  readonly imagePullSecrets?: readonly Fields[];
-  readonly serviceAccountName?: string;
-  readonly serviceAccountTemplate?: Fields;
-  readonly inheritedMetadata?: { readonly labels?: Labels; readonly annotations?: Labels };
-  readonly storage?: StorageSpec;
-  readonly walStorage?: StorageSpec;
-  readonly tablespaces?: readonly { readonly name: string; readonly storage?: StorageSpec }[];
-  readonly resources?: Resources;
-  readonly affinity?: {
-    readonly nodeSelector?: Labels;
-    readonly tolerations?: readonly Fields[];
-    readonly nodeAffinity?: Fields;
-    readonly podAntiAffinityType?: string;
-  };
-  readonly postgresql?: {
-    readonly parameters?: Labels;
-    readonly enableAlterSystem?: boolean;
-    readonly shared_preload_libraries?: readonly string[];
-    readonly synchronous?: {
-      readonly number: number;
-      readonly dataDurability?: string;
-      readonly failoverQuorum?: boolean;
-      readonly standbyNamesPre?: readonly string[];
-      readonly standbyNamesPost?: readonly string[];
-    };
-  };
-  readonly replicationSlots?: { readonly highAvailability?: { readonly slotPrefix?: string } };
-  readonly minSyncReplicas?: number;
-  readonly maxSyncReplicas?: number;
-  readonly primaryUpdateStrategy?: string;
-  readonly bootstrap?: {
-    readonly initdb?: ApplicationBootstrap;
-    readonly pg_basebackup?: ApplicationBootstrap & { readonly source: string };
-    readonly recovery?: ApplicationBootstrap & {
-      readonly source?: string;
-      readonly backup?: Fields;
-      readonly recoveryTarget?: RecoveryTarget;
-    };
-  };
-  readonly replica?: { readonly enabled?: boolean; readonly source: string };
-  readonly externalClusters?: readonly { readonly name: string; readonly plugin?: PluginUse }[];
-  readonly plugins?: readonly PluginUse[];
-  readonly backup?: { readonly barmanObjectStore?: Fields; readonly retentionPolicy?: string };
-  readonly env?: readonly { readonly name: string; readonly value?: string }[];
-  readonly managed?: { readonly roles?: readonly ManagedRole[] };
-  readonly enableSuperuserAccess?: boolean;
-  readonly superuserSecret?: { readonly name: string };
-  readonly certificates?: {
-    readonly serverCASecret?: string;
-    readonly clientCASecret?: string;
-    readonly serverTLSSecret?: string;
-    readonly serverAltDNSNames?: readonly string[];
-  };
-}
+export type RecoveryTarget = NonNullable<NonNullable<Bootstrap['recovery']>['recoveryTarget']>;
+export type ApplicationBootstrap = Pick<
+  NonNullable<Bootstrap['initdb']>,
+  'database' | 'owner' | 'secret'
+>;
+export type PluginUse = NonNullable<ClusterSpec['plugins']>[number];
+export type StorageSpec = NonNullable<ClusterSpec['storage']>;
+export type ManagedRole = NonNullable<NonNullable<ClusterSpec['managed']>['roles']>[number];
 
 export interface ClusterManifest extends Manifest {
   readonly spec: ClusterSpec;

@@ -1,4 +1,5 @@
-import type { Fields, Labels, Manifest } from '../../core/manifest';
+import type { Fields, Immutable, Manifest } from '../../core/manifest';
+import type * as crds from '../generated/crds';
 
 export const ETCD_CLIENT_PORT = 2379;
 
@@ -46,39 +47,8 @@ export interface SnapshotJob {
   readonly pinned: readonly string[];
 }
 
-interface SecretRef {
-  readonly name: string;
-}
-
-/** The fields of an EtcdCluster that we read back. TLS is always rendered as Secret references. */
-export interface EtcdClusterSpec {
-  readonly version: string;
-  readonly replicas: number;
-  readonly progressDeadlineSeconds?: number;
-  readonly storage?: {
-    readonly size?: string;
-    readonly medium?: string;
-    readonly storageClassName?: string;
-  };
-  readonly bootstrap?: Fields;
-  readonly tls?: {
-    readonly client?: {
-      readonly serverSecretRef?: SecretRef;
-      readonly operatorClientSecretRef?: SecretRef;
-    };
-    readonly peer?: { readonly secretRef?: SecretRef };
-  };
-  readonly auth?: { readonly enabled?: boolean; readonly rootCredentialsSecretRef?: SecretRef };
-  readonly options?: {
-    readonly quotaBackendBytes?: number;
-    readonly autoCompactionMode?: string;
-    readonly autoCompactionRetention?: string;
-  };
-  readonly resources?: Fields;
-  readonly additionalMetadata?: { readonly labels?: Labels; readonly annotations?: Labels };
-  readonly affinity?: Fields;
-  readonly imagePullSecrets?: readonly SecretRef[];
-}
+/** The CRD has a default for `replicas`, and Keelson renders it. */
+export type EtcdClusterSpec = Immutable<crds.EtcdClusterSpec & { replicas: number }>;
 
 export interface EtcdClusterManifest extends Manifest {
   readonly spec: EtcdClusterSpec;

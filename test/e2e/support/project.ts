@@ -31,7 +31,7 @@ const transcript = process.env.KEELSON_E2E_LOG;
 const mirror = process.env.KEELSON_MIRROR && path.resolve(process.env.KEELSON_MIRROR);
 
 /**
- * All that a test changes in order to run here: context, images, versions, mirror, certificates.
+ * All that a test changes in order to run here: context, images, mirror, certificates.
  */
 export const PLATFORM = {
   target: { kind: 'k3d', context: CONTEXT },
@@ -43,8 +43,7 @@ export const PLATFORM = {
     },
   },
   mirror,
-  operator: mirror ? { version: '1.30.0' } : {},
-  plugin: { certificates: 'self-signed', ...(mirror && { version: '0.14.0' }) },
+  plugin: { certificates: 'self-signed' },
 } satisfies Partial<EnvironmentFile>;
 
 /** For tests that share one operator and plugin; see `installOperators`. */
