@@ -8,12 +8,13 @@ import {
   outdatedMembers,
   restartForCompaction,
 } from '../operations/etcd/compaction';
-import { type EtcdObject, memberPods } from '../operations/etcd/health';
+import { memberPods } from '../operations/etcd/health';
 import { newestWithData } from '../operations/etcd/same-cluster';
 import { activeRecord, openJournal } from '../operations/journal/journal';
 import type { RestoreRequest } from '../operations/recovery/command-line-restore';
 import { plannedEtcd } from '../operations/session/plan';
 import type { Session } from '../operations/session/session';
+import type { EtcdCluster } from '../upstream/kubernetes/objects';
 import { confirm } from './confirm';
 import { describeRestores } from './describe-restores';
 import { ANSWER_IS_NO, type Format, progress, report, table } from './output';
@@ -52,7 +53,7 @@ export async function rolloutEtcd(
     const flags = '--promote, --timeout and --abort are for PostgreSQL';
     throw new UserError(`${plan.name} is an etcd cluster, and ${flags}; leave them out`);
   }
-  const live = await session.api.get<EtcdObject>(plannedEtcd(plan));
+  const live = await session.api.get<EtcdCluster>(plannedEtcd(plan));
   const isDue = live && outdatedMembers(live, await memberPods(session.api, live)).length > 0;
   if (isDue && !keepsQuorum(live) && !isInMemory(live)) {
     progress(`This is downtime: ${plan.name} has no quorum while a member restarts.`);

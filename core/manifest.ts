@@ -6,6 +6,8 @@ export interface ObjectMeta {
   readonly namespace?: string;
   readonly labels?: Labels;
   readonly annotations?: Labels;
+  /** Only on a live object that is being deleted. */
+  readonly deletionTimestamp?: string;
 }
 
 export interface Manifest {

@@ -1,11 +1,14 @@
+import { compareVersions } from 'compare-versions';
 import { OPERATOR_VERSION } from '../../constructs/operators/cloudnative-pg-operator';
 import { ETCD_OPERATOR_VERSION } from '../../constructs/operators/etcd-operator';
-import { compareVersions } from '../../core/compare-versions';
 import { isKind, KINDS } from '../../core/kinds';
 import type { ObjectType } from '../../core/manifest';
 import type { Environment } from '../schema/environment';
 
-export const compareMinors = (one: string, other: string): number => compareVersions(one, other, 2);
+const minorOf = (version: string): string => version.split('.', 2).join('.');
+
+export const compareMinors = (one: string, other: string): number =>
+  compareVersions(minorOf(one), minorOf(other));
 
 /** A later operator may have fields that our checks have never heard of. */
 export function isNewerThanKnown(

@@ -1,5 +1,5 @@
 // What is wrong with etcd clusters taken together, or with what they run on.
-import { compareVersions } from '../../core/compare-versions';
+import { compareVersions } from 'compare-versions';
 import { type Problem, show } from '../../core/problem';
 import type { Rendering } from '../plans/rendering';
 import { DEFAULT_COMMAND_IMAGE, etcdRepositoryOf } from '../platform/etcd-images';
@@ -11,7 +11,7 @@ const OLDEST_OPERATOR = '0.5.4';
 
 const operatorVersion: Check = ({ environment: { etcdOperator } }) => {
   const { version } = etcdOperator;
-  if (compareVersions(version, OLDEST_OPERATOR) > 0 || version === OLDEST_OPERATOR) return [];
+  if (compareVersions(version, OLDEST_OPERATOR) >= 0) return [];
   const fault = 'can turn a member that lost its disk into an empty cluster that looks healthy';
   const message = `${show(version)} ${fault}; use ${OLDEST_OPERATOR} or later`;
   return [{ path: 'etcdOperator.version', message }];

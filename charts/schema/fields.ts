@@ -63,7 +63,9 @@ export const identifier = line.refine(
 
 export const release = z
   .string({ error: 'use a version in quotes, such as "1.30.2"' })
-  .regex(/^v?\d+\.\d+\.\d+(-[\w.]+)?$/, { error: 'use a full version, such as "1.30.2"' })
+  .regex(/^v?\d+\.\d+\.\d+(-[a-zA-Z\d]+(\.[a-zA-Z\d]+)*)?$/, {
+    error: 'use a full version, such as "1.30.2"',
+  })
   .transform((version) => version.replace(/^v/, ''));
 
 export const imageName = matching(/^\S+$/, 'use an image such as "registry.example.org/api:1.4.2"');

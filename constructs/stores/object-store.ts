@@ -1,9 +1,10 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { KINDS } from '../../core/kinds';
-import type { Labels, Manifest, SecretKey } from '../../core/manifest';
+import type { Immutable, Labels, ObjectOf, SecretKey } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { RULES } from '../../core/value-rules';
+import type { ObjectStoreSpec } from '../../upstream/generated/crds';
 import type { Resources } from '../../upstream/kubernetes/pod-settings';
 import { checkProps, NAME_RULES, RESOURCE_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
@@ -58,46 +59,15 @@ export interface ObjectStoreProps {
   readonly existing?: boolean;
 }
 
+export type ObjectStoreManifest = ObjectOf<{ spec: ObjectStoreSpec }>;
+export type StoreConfiguration = Immutable<ObjectStoreSpec['configuration']>;
+export type EnvironmentVariable = Immutable<
+  NonNullable<NonNullable<ObjectStoreSpec['instanceSidecarConfiguration']>['env']>[number]
+>;
+
 export interface KeySelector {
   readonly name: string;
   readonly key: string;
-}
-
-export interface StoreConfiguration {
-  readonly destinationPath: string;
-  readonly serverName?: string;
-  readonly endpointURL?: string;
-  readonly endpointCA?: KeySelector;
-  readonly wal?: { readonly encryption?: string };
-  readonly s3Credentials?: {
-    readonly accessKeyId?: KeySelector;
-    readonly secretAccessKey?: KeySelector;
-    readonly sessionToken?: KeySelector;
-    readonly region?: KeySelector;
-    readonly inheritFromIAMRole?: boolean;
-  };
-  readonly googleCredentials?: {
-    readonly applicationCredentials?: KeySelector;
-    readonly gkeEnvironment?: boolean;
-  };
-  readonly azureCredentials?: Partial<Record<AzureCredential, KeySelector>> & {
-    readonly inheritFromAzureAD?: boolean;
-    readonly useDefaultAzureCredentials?: boolean;
-  };
-}
-
-export interface EnvironmentVariable {
-  readonly name: string;
-  readonly value?: string;
-  readonly valueFrom?: { readonly secretKeyRef?: KeySelector };
-}
-
-export interface ObjectStoreManifest extends Manifest {
-  readonly spec: {
-    readonly configuration: StoreConfiguration;
-    readonly retentionPolicy?: string;
-    readonly instanceSidecarConfiguration?: { readonly env?: readonly EnvironmentVariable[] };
-  };
 }
 
 export function keySelector(reference?: SecretKey): KeySelector | undefined {

@@ -2,6 +2,8 @@ import type { EtcdPlan } from '../../charts/plans/etcd-plan';
 import { ANNOTATIONS } from '../../core/names';
 import { UserError } from '../../core/problem';
 import type { SnapshotJob } from '../../upstream/etcd/etcd-manifest';
+import { hasQuorum } from '../../upstream/etcd/health-rules';
+import type { EtcdCluster } from '../../upstream/kubernetes/objects';
 import { openJournal } from '../journal/journal';
 import { Pending, retrying, waitUntil } from '../runtime/wait';
 import { plannedEtcd } from '../session/plan';
@@ -15,7 +17,7 @@ import {
   outdatedMembers,
   restartForCompaction,
 } from './compaction';
-import { type EtcdObject, etcdUnhealthy, hasQuorum, type LiveEtcd, memberPods } from './health';
+import { etcdUnhealthy, type LiveEtcd, memberPods } from './health';
 import { ownSnapshots } from './lost-cluster';
 import { snapshotOfEarlier, startedAnew } from './same-cluster';
 import { takeSnapshot } from './take-snapshot';
@@ -53,7 +55,7 @@ export function listSnapshots(session: Session, plan: EtcdPlan): Promise<Snapsho
 /** Before a change of version or of members, either of which can cost a cluster its quorum. */
 export async function snapshotBeforeChange(session: Session, plan: EtcdPlan): Promise<void> {
   const planned = plannedEtcd(plan);
-  const live = await retrying(session, () => session.api.get<EtcdObject>(planned));
+  const live = await retrying(session, () => session.api.get<EtcdCluster>(planned));
   const changes = (['version', 'replicas'] as const)
     .filter((field) => live?.spec[field] !== planned.spec[field])
     .join(' and ');
@@ -77,7 +79,7 @@ async function bringCompaction(session: Session, plan: EtcdPlan, live: LiveEtcd)
 /** Returns once every member votes and a verified snapshot is in the store. */
 export async function waitUntilEtcdProtected(session: Session, plan: EtcdPlan): Promise<void> {
   const cluster = await waitUntil(session, { seconds: 1200 }, async () => {
-    const live = await session.api.get<EtcdObject>(plannedEtcd(plan));
+    const live = await session.api.get<EtcdCluster>(plannedEtcd(plan));
     if (!live) return new Pending(`waiting for EtcdCluster ${plan.name} to exist`);
     return (await etcdUnhealthy(session.api, live)) ?? live;
   });

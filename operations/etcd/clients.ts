@@ -1,7 +1,8 @@
 // Keeps clients from a cluster whose data is not verified yet.
 import { KINDS } from '../../core/kinds';
-import type { Labels, Manifest } from '../../core/manifest';
+import type { Labels } from '../../core/manifest';
 import { ETCD_CLIENT_PORT, ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
+import type { Service } from '../../upstream/kubernetes/objects';
 import type { Live } from '../kubernetes/api';
 import { handOver } from '../runtime/ownership';
 import { plannedEtcd } from '../session/plan';
@@ -9,13 +10,6 @@ import type { EtcdRun } from './run';
 
 /** No pod has this label, so a Service that selects on it leads nowhere. */
 const CLOSED = 'keelson.dev/closed-v1';
-
-interface ServiceObject extends Manifest {
-  readonly spec: {
-    readonly selector?: Labels;
-    readonly ports?: readonly { readonly targetPort?: number | string }[];
-  };
-}
 
 /** Those that the operator puts on a member's pod and claim. */
 export function operatorLabels(cluster: string): Labels {
@@ -28,14 +22,14 @@ export function operatorLabels(cluster: string): Labels {
 }
 
 /** Ours and the user's. The operator would undo any change to its own two. */
-export async function clientServices({ session, plan }: EtcdRun): Promise<Live<ServiceObject>[]> {
+export async function clientServices({ session, plan }: EtcdRun): Promise<Live<Service>[]> {
   const voter: Labels = {
     ...plannedEtcd(plan).spec.additionalMetadata?.labels,
     ...operatorLabels(plan.name),
     [ETCD_LABELS.role]: 'voter',
     [CLOSED]: plan.name,
   };
-  const all = await session.api.list<ServiceObject>(KINDS.service, { namespace: plan.namespace });
+  const all = await session.api.list<Service>(KINDS.service, { namespace: plan.namespace });
   return all.filter(({ metadata, spec: { selector = {}, ports = [] } }) => {
     const terms = Object.entries(selector);
     return (
@@ -47,7 +41,7 @@ export async function clientServices({ session, plan }: EtcdRun): Promise<Live<S
   });
 }
 
-const isClosed = ({ spec }: ServiceObject): boolean => spec.selector?.[CLOSED] !== undefined;
+const isClosed = ({ spec }: Service): boolean => spec.selector?.[CLOSED] !== undefined;
 
 export async function closeToClients(run: EtcdRun): Promise<void> {
   for (const service of await clientServices(run)) {

@@ -3,14 +3,14 @@ import type { EtcdPlan } from '../../charts/plans/etcd-plan';
 import { KINDS } from '../../core/kinds';
 import { UserError } from '../../core/problem';
 import type { EtcdClusterManifest } from '../../upstream/etcd/etcd-manifest';
+import type { EtcdCluster, Pod } from '../../upstream/kubernetes/objects';
 import { concurrent } from '../journal/history-check';
 import { activeRecord, openJournal } from '../journal/journal';
 import { ref } from '../kubernetes/api';
-import type { PodObject } from '../kubernetes/live-objects';
 import { Pending, waitUntil } from '../runtime/wait';
 import { plannedEtcd } from '../session/plan';
 import type { Session } from '../session/session';
-import { type EtcdObject, etcdUnhealthy, memberPods } from './health';
+import { etcdUnhealthy, memberPods } from './health';
 
 const SECONDS_PER_MEMBER = 600;
 
@@ -18,10 +18,10 @@ export const NOT_COMPACTING =
   'its members do not compact as the file says, and may run out of space';
 
 /** The pods that do not compact as the cluster's spec says, in the order of their names. */
-export function outdatedMembers<Pod extends PodObject>(
+export function outdatedMembers<Member extends Pod>(
   { spec: { options = {} } }: EtcdClusterManifest,
-  pods: readonly Pod[],
-): Pod[] {
+  pods: readonly Member[],
+): Member[] {
   const { autoCompactionMode: mode, autoCompactionRetention: retention } = options;
   const wanted = [
     ...(mode ? [`--auto-compaction-mode=${mode}`] : []),
@@ -42,7 +42,7 @@ export const keepsQuorum = ({ spec }: EtcdClusterManifest): boolean => spec.repl
 export const isInMemory = ({ spec }: EtcdClusterManifest): boolean =>
   spec.storage?.medium === 'Memory';
 
-export function compactionAdvice({ environment, name }: EtcdPlan, live: EtcdObject): string {
+export function compactionAdvice({ environment, name }: EtcdPlan, live: EtcdCluster): string {
   const command = `run "keelson rollout ${environment} ${name}"`;
   return isInMemory(live) && !keepsQuorum(live)
     ? `a restart would lose the data in their memory, so deploy "members: 3", then ${command}`
@@ -58,7 +58,7 @@ export async function restartForCompaction(session: Session, plan: EtcdPlan): Pr
   return waitUntil(session, { seconds }, async () => {
     const active = activeRecord((await openJournal(api, plan)).journal);
     if (active) throw concurrent(plan, active);
-    const live = await api.get<EtcdObject>(planned);
+    const live = await api.get<EtcdCluster>(planned);
     if (!live) throw new UserError(`etcd.${plan.name} has no EtcdCluster; deploy it first`);
     const unhealthy = await etcdUnhealthy(api, live);
     if (unhealthy) return unhealthy;

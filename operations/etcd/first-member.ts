@@ -5,8 +5,10 @@ import type { Fields, Manifest } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { LABELS, shortHash } from '../../core/names';
 import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
+import { condition } from '../../upstream/kubernetes/conditions';
+import type { Job, Pod } from '../../upstream/kubernetes/objects';
 import { ApiError, type Live } from '../kubernetes/api';
-import { type Condition, condition, type PodObject, podTrouble } from '../kubernetes/live-objects';
+import { podTrouble } from '../kubernetes/live-objects';
 import { getOrCreate } from '../runtime/ownership';
 import { lastLine } from '../runtime/task-pod';
 import { Pending } from '../runtime/wait';
@@ -23,10 +25,6 @@ const PEER_AUTO_TLS = 'etcd-operator.cozystack.io/peer-auto-tls';
 /** The first failure may be a store that is a moment away. */
 const RETRIES = 2;
 const KEPT_JOB_SECONDS = 600;
-
-interface JobObject extends Manifest {
-  readonly status?: { readonly succeeded?: number; readonly conditions?: readonly Condition[] };
-}
 
 /** Whether the operator has yet to be asked for any member. */
 export function awaitsFirstMember({ spec, status }: LiveEtcd): boolean {
@@ -52,7 +50,7 @@ async function provideMember(
   run: EtcdRun,
   cluster: LiveEtcd,
   clusterToken: string,
-): Promise<Live<JobObject>> {
+): Promise<Live<Job>> {
   const { plan, change } = run;
   const { name: clusterName, namespace, uid } = cluster.metadata;
   const { storage, affinity, resources, additionalMetadata: more } = cluster.spec;
@@ -102,7 +100,7 @@ async function provideMember(
     resources,
   });
   const task = { [LABELS.task]: 'restore', [LABELS.etcd]: plan.name };
-  return getOrCreate<JobObject>(run.session.api, {
+  return getOrCreate<Job>(run.session.api, {
     ...KINDS.job,
     metadata: {
       name,
@@ -123,7 +121,7 @@ function isVoter({ status }: Manifest): boolean {
 }
 
 /** What the container that failed says. */
-async function complaint({ session, plan, change }: EtcdRun, pod?: PodObject): Promise<string> {
+async function complaint({ session, plan, change }: EtcdRun, pod?: Pod): Promise<string> {
   const { initContainerStatuses = [], containerStatuses = [] } = pod?.status ?? {};
   const failed = [...initContainerStatuses, ...containerStatuses].find(
     ({ state }) => state?.terminated?.exitCode,
@@ -161,7 +159,7 @@ export async function startFirstMember(
     return new Pending(`starting the first member of ${name}`);
   }
   const labels = { 'job-name': job.metadata.name };
-  const pods = await run.session.api.list<PodObject>(KINDS.pod, { namespace, labels });
+  const pods = await run.session.api.list<Pod>(KINDS.pod, { namespace, labels });
   if (condition(job, 'Failed')?.status === 'True') {
     const fault = `the snapshot cannot be restored into ${name}`;
     throw new Failure('RecoveryFailed', `${fault}: ${await complaint(run, pods.at(-1))}`);

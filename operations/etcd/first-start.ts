@@ -7,10 +7,11 @@ import { KINDS } from '../../core/kinds';
 import { ANNOTATIONS, LABELS } from '../../core/names';
 import { UserError } from '../../core/problem';
 import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
+import type { EtcdCluster } from '../../upstream/kubernetes/objects';
 import { type Live, ref } from '../kubernetes/api';
 import { plannedEtcd } from '../session/plan';
 import type { Session } from '../session/session';
-import { type EtcdObject, memberPods } from './health';
+import { memberPods } from './health';
 import { uncheckedStart } from './same-cluster';
 
 /** The binding that holds an EtcdCluster's first member. */
@@ -31,7 +32,7 @@ export async function requireNotHeld(
   rendering: Rendering,
 ): Promise<void> {
   const { environment, name, namespace } = plan;
-  const live = await session.api.get<EtcdObject>(plannedEtcd(plan));
+  const live = await session.api.get<EtcdCluster>(plannedEtcd(plan));
   if (!live || !uncheckedStart(plan, live) || !(await firstMemberGuard(session, rendering, plan)))
     return;
   throw new UserError(
@@ -49,7 +50,7 @@ export async function uncheckedEtcd(
   rendering: Rendering,
 ): Promise<Live | undefined> {
   const { api } = session;
-  const cluster = await api.get<EtcdObject>(plannedEtcd(plan));
+  const cluster = await api.get<EtcdCluster>(plannedEtcd(plan));
   if (cluster?.metadata.labels?.[LABELS.etcd] !== plan.name || !uncheckedStart(plan, cluster))
     return undefined;
   if ((await memberPods(api, cluster)).some(({ status }) => status?.podIP)) return undefined;

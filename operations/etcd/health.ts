@@ -1,34 +1,18 @@
 import { KINDS } from '../../core/kinds';
-import { ETCD_LABELS, type EtcdClusterManifest } from '../../upstream/etcd/etcd-manifest';
-import { hasQuorum, healthOf } from '../../upstream/etcd/health-rules';
+import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
+import { healthOf } from '../../upstream/etcd/health-rules';
+import type { EtcdCluster, Pod } from '../../upstream/kubernetes/objects';
 import type { ClusterApi, Live } from '../kubernetes/api';
-import { type Condition, type PodObject, podTrouble } from '../kubernetes/live-objects';
+import { podTrouble } from '../kubernetes/live-objects';
 import { Pending } from '../runtime/wait';
 import { Failure } from '../session/failure';
 
-export interface EtcdObject extends EtcdClusterManifest {
-  readonly status?: {
-    readonly readyMembers?: number;
-    readonly clusterID?: string;
-    readonly authEnabled?: boolean;
-    readonly clusterToken?: string;
-    /** The spec that the operator is working towards. */
-    readonly observed?: { readonly version?: string; readonly replicas?: number };
-    readonly conditions?: readonly Condition[];
-  };
-}
-
-export type LiveEtcd = Live<EtcdObject>;
-
-export { hasQuorum };
+export type LiveEtcd = Live<EtcdCluster>;
 
 /** A snapshot's pod carries the cluster's label too, but belongs to a Job. */
-export async function memberPods(
-  api: ClusterApi,
-  { metadata }: LiveEtcd,
-): Promise<Live<PodObject>[]> {
+export async function memberPods(api: ClusterApi, { metadata }: LiveEtcd): Promise<Live<Pod>[]> {
   const labels = { [ETCD_LABELS.cluster]: metadata.name };
-  const pods = await api.list<PodObject>(KINDS.pod, { namespace: metadata.namespace, labels });
+  const pods = await api.list<Pod>(KINDS.pod, { namespace: metadata.namespace, labels });
   return pods.filter(({ spec }) => spec.containers.some(({ name }) => name === 'etcd'));
 }
 

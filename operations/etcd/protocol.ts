@@ -2,6 +2,7 @@
 import { waveOf } from '../../charts/units/waves';
 import { KINDS } from '../../core/kinds';
 import { LABELS } from '../../core/names';
+import { hasQuorum } from '../../upstream/etcd/health-rules';
 import { holdStep as hold } from '../journal/hold';
 import { openJournal, type RestoreRecord } from '../journal/journal';
 import { hasReachedIn } from '../journal/step-names';
@@ -18,7 +19,7 @@ import { Failure } from '../session/failure';
 import type { SnapshotRecord } from '../session/snapshot-store';
 import { closeToClients, openToClients } from './clients';
 import { awaitsFirstMember } from './first-member';
-import { hasQuorum, type LiveEtcd } from './health';
+import type { LiveEtcd } from './health';
 import { preflight, requireSameSnapshot } from './preflight';
 import { recoverEtcd, restoredManifest } from './recover';
 import { rehearse, tidy } from './rehearsal';

@@ -1,5 +1,6 @@
 // What Pulumi and the command line do for an etcd cluster before its manifest may be applied.
 import type { EtcdChange, EtcdPlan } from '../../charts/plans/etcd-plan';
+import type { EtcdCluster } from '../../upstream/kubernetes/objects';
 import { openJournal, type RestoreRecord } from '../journal/journal';
 import { etcdRequest } from '../journal/requests';
 import { abortWith, drive, newRecord, takeLock } from '../journal/step-runner';
@@ -10,7 +11,6 @@ import { plannedEtcd } from '../session/plan';
 import type { Session } from '../session/session';
 import { undo } from './abort';
 import { assessEtcd, type EtcdAssessment } from './assess';
-import type { EtcdObject } from './health';
 import { lostCluster } from './lost-cluster';
 import { inspectEtcd } from './preflight';
 import { ETCD_PROTOCOL } from './protocol';
@@ -20,7 +20,7 @@ import { newestWithData } from './same-cluster';
 export function assessLiveEtcd(session: Session, plan: EtcdPlan): Promise<EtcdAssessment> {
   return retrying(session, async () => {
     const { journal } = await openJournal(session.api, plan);
-    return assessEtcd(plan, journal, await session.api.get<EtcdObject>(plannedEtcd(plan)));
+    return assessEtcd(plan, journal, await session.api.get<EtcdCluster>(plannedEtcd(plan)));
   });
 }
 
@@ -67,7 +67,7 @@ export async function convergeEtcd(
     const assessment = assessEtcd(
       plan,
       opened.journal,
-      await session.api.get<EtcdObject>(plannedEtcd(plan)),
+      await session.api.get<EtcdCluster>(plannedEtcd(plan)),
     );
     if (assessment.need === 'start') await requireFirstStart(session, plan);
     if (assessment.need !== 'restore') return undefined;

@@ -1,16 +1,16 @@
 import type { EtcdChange, EtcdPlan } from '../../charts/plans/etcd-plan';
 import { KINDS } from '../../core/kinds';
 import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
+import type { EtcdCluster } from '../../upstream/kubernetes/objects';
 import type { RestoreRecord } from '../journal/journal';
 import { JournalledRun, type JournalledStep } from '../journal/journalled-run';
 import type { EtcdStepName } from '../journal/step-names';
 import type { Session } from '../session/session';
-import type { EtcdObject } from './health';
 
 export type EtcdStep = JournalledStep<EtcdRun>;
 
 /** A restore of an etcd cluster. */
-export class EtcdRun extends JournalledRun<EtcdObject, EtcdStepName> {
+export class EtcdRun extends JournalledRun<EtcdCluster, EtcdStepName> {
   readonly clusterType = KINDS.etcdCluster;
   readonly clusterLabel = ETCD_LABELS.cluster;
   /** The record as this process found it. What the steps before that one saw may be days old. */

@@ -1,33 +1,21 @@
 import { randomBytes } from 'node:crypto';
 import { KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
 import { ANNOTATIONS, LABELS } from '../../core/names';
 import { type SnapshotJob, snapshotKey, snapshotLocation } from '../../upstream/etcd/etcd-manifest';
+import { hasQuorum } from '../../upstream/etcd/health-rules';
+import type { EtcdCluster, EtcdSnapshot } from '../../upstream/kubernetes/objects';
 import { concurrent } from '../journal/history-check';
 import { activeRecord, isHistory, type Journal, openJournal } from '../journal/journal';
 import { type Live, ref } from '../kubernetes/api';
-import type { Condition } from '../kubernetes/live-objects';
 import { getOrCreate } from '../runtime/ownership';
 import { Pending, retrying, waitUntil } from '../runtime/wait';
 import { Failure } from '../session/failure';
 import type { Session } from '../session/session';
 import type { SnapshotRecord, SnapshotStore } from '../session/snapshot-store';
-import { type EtcdObject, hasQuorum, type LiveEtcd } from './health';
+import type { LiveEtcd } from './health';
 import { snapshotOfEarlier, startedAnew } from './same-cluster';
 
 type Surroundings = Pick<Session, 'api' | 'clock' | 'progress'>;
-
-interface SnapshotObject extends Manifest {
-  readonly status?: {
-    readonly phase?: string;
-    readonly conditions?: readonly Condition[];
-    readonly artifact?: {
-      readonly uri?: string;
-      readonly sizeBytes?: number;
-      readonly checksum?: string;
-    };
-  };
-}
 
 /** The operator's own limit is half an hour. */
 const SNAPSHOT_SECONDS = 2000;
@@ -42,7 +30,7 @@ function upload(
   session: Surroundings,
   job: SnapshotJob,
   name: string,
-): Promise<Live<SnapshotObject>> {
+): Promise<Live<EtcdSnapshot>> {
   const { api } = session;
   const manifest = {
     ...KINDS.etcdSnapshot,
@@ -50,7 +38,7 @@ function upload(
     spec: { clusterRef: { name: job.name }, destination: snapshotLocation(job.folder) },
   };
   return waitUntil(session, { seconds: SNAPSHOT_SECONDS }, async () => {
-    const live = await getOrCreate<SnapshotObject>(api, manifest);
+    const live = await getOrCreate<EtcdSnapshot>(api, manifest);
     const { phase = 'Pending', conditions } = live.status ?? {};
     const see = `see "kubectl -n ${job.namespace} logs job/${name}-snapshot"`;
     if (phase === 'Failed')
@@ -140,7 +128,7 @@ export async function takeSnapshot(
   const cluster = await retrying(session, async () => {
     const active = activeRecord((await openJournal(api, target)).journal);
     if (active) throw concurrent(target, active);
-    return api.get<EtcdObject>(ref(KINDS.etcdCluster, job.name, job.namespace));
+    return api.get<EtcdCluster>(ref(KINDS.etcdCluster, job.name, job.namespace));
   });
   if (!cluster || !hasQuorum(cluster)) {
     const state = cluster ? 'has no quorum' : 'does not exist';

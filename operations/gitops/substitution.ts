@@ -6,16 +6,12 @@ import { variablesInText } from '../../charts/schema/flux-variables';
 import type { FluxSettings } from '../../charts/schema/gitops';
 import { variablesIn } from '../../charts/units/flux-substitution';
 import { KINDS } from '../../core/kinds';
-import type { Labels, Manifest } from '../../core/manifest';
 import { list, UserError } from '../../core/problem';
 import type { LoadedEnvironment } from '../../project/files/load-environment';
 import { readWorklist } from '../../project/files/worklist-files';
+import type { ConfigMap } from '../../upstream/kubernetes/objects';
 import { type ClusterApi, ref } from '../kubernetes/api';
 import { anyPlanOf, isEtcd } from '../session/plan';
-
-interface Holder extends Manifest {
-  readonly data?: Labels;
-}
 
 /** The variables that some piece of work cannot do without. */
 type Needs = (rendering: Rendering) => string[];
@@ -42,7 +38,7 @@ async function readValues(api: ClusterApi, flux: FluxSettings): Promise<Map<stri
   for (const { kind, name, optional } of flux.substituteFrom) {
     const isSecret = kind === KINDS.secret.kind;
     const at = ref(isSecret ? KINDS.secret : KINDS.configMap, name, flux.namespace);
-    const holder = await api.get<Holder>(at);
+    const holder = await api.get<ConfigMap>(at);
     if (!holder && !optional) {
       throw new UserError(
         `gitops.substituteFrom: ${kind} ${flux.namespace}/${name} does not exist, so the store's ` +

@@ -1,8 +1,9 @@
 import * as z from 'zod';
 import { KINDS } from '../../core/kinds';
-import type { Labels, Manifest } from '../../core/manifest';
+import type { Labels } from '../../core/manifest';
 import { ANNOTATIONS, LABELS, stableNames } from '../../core/names';
 import { parseStored } from '../../project/files/stored-file';
+import type { ConfigMap } from '../../upstream/kubernetes/objects';
 import { type ClusterApi, type Live, ref } from '../kubernetes/api';
 import type { Subject } from '../session/plan';
 
@@ -116,11 +117,7 @@ export type Journal = z.output<typeof journalFormat>;
 const KEY = 'journal.json';
 const KEPT_SIDE_RECORDS = 20;
 
-export interface JournalObject extends Manifest {
-  readonly data?: Labels;
-}
-
-export function parseJournal(object?: JournalObject): Journal {
+export function parseJournal(object?: ConfigMap): Journal {
   if (!object) return { version: 1, restores: [], holds: [] };
   const where = `ConfigMap ${object.metadata.namespace}/${object.metadata.name}`;
   return parseStored(object.data?.[KEY] ?? '', journalFormat, where);
@@ -168,7 +165,7 @@ export async function openJournal(
     (kind ? stableNames.etcdJournal : stableNames.journal)(name),
     namespace,
   );
-  const live: Live<JournalObject> | undefined = await api.get(at);
+  const live: Live<ConfigMap> | undefined = await api.get(at);
   return {
     journal: parseJournal(live),
     async write(next): Promise<void> {

@@ -6,7 +6,6 @@ export interface LiveMeta extends ObjectMeta {
   readonly resourceVersion: string;
   readonly generation?: number;
   readonly creationTimestamp?: string;
-  readonly deletionTimestamp?: string;
   readonly finalizers?: readonly string[];
   readonly ownerReferences?: readonly { readonly uid: string }[];
 }

@@ -1,16 +1,8 @@
 // Picks from objects that have been listed, as the API server would.
 import type { Labels, Manifest } from '../../core/manifest';
+import type { Selector } from '../../upstream/kubernetes/objects';
 
-interface Requirement {
-  readonly key: string;
-  readonly operator: string;
-  readonly values?: readonly string[];
-}
-
-export interface Selector {
-  readonly matchLabels?: Labels;
-  readonly matchExpressions?: readonly Requirement[];
-}
+type Requirement = NonNullable<Selector['matchExpressions']>[number];
 
 function meets(labels: Labels, { key, operator, values = [] }: Requirement): boolean {
   const value = labels[key];

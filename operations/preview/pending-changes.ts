@@ -5,10 +5,10 @@ import type { Manifest } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import { UserError } from '../../core/problem';
 import { requestedMajor, writtenArchive } from '../../upstream/cnpg/cluster-manifest';
+import type { Cluster, ConfigMap } from '../../upstream/kubernetes/objects';
 import { describeEtcdRestore } from '../etcd/assess';
 import { assessLiveEtcd } from '../etcd/restore';
-import { type JournalObject, parseJournal } from '../journal/journal';
-import type { ClusterObject } from '../kubernetes/live-objects';
+import { parseJournal } from '../journal/journal';
 import { isServing } from '../postgres/cluster/serving';
 import { dueSizeReset } from '../postgres/cluster/volume-sizes';
 import { describeAdoption, migrates } from '../postgres/restore/adoption';
@@ -42,9 +42,9 @@ export async function survey(
 ): Promise<PendingChanges> {
   const { api } = session;
   const journals = await retrying(session, () =>
-    api.list<JournalObject>(KINDS.configMap, { labels: LABELS.journal }),
+    api.list<ConfigMap>(KINDS.configMap, { labels: LABELS.journal }),
   );
-  const everyCluster = await retrying(session, () => api.list<ClusterObject>(KINDS.cluster));
+  const everyCluster = await retrying(session, () => api.list<Cluster>(KINDS.cluster));
   const notices: string[] = [];
   const kept: Manifest[] = [];
   const restoring: string[] = [];

@@ -1,32 +1,32 @@
 import { KINDS } from '../../core/kinds';
 import { LABELS } from '../../core/names';
+import type { Claim, Volume } from '../../upstream/kubernetes/objects';
 import type { RestoreRecord } from '../journal/journal';
 import type { JournalledRun, JournalledStep } from '../journal/journalled-run';
 import { type Live, ref } from '../kubernetes/api';
-import type { ClaimObject, VolumeObject } from '../kubernetes/live-objects';
 
 function claimsOf(
   { session, database, clusterLabel }: JournalledRun,
   cluster: string,
-): Promise<Live<ClaimObject>[]> {
+): Promise<Live<Claim>[]> {
   const selection = { namespace: database.namespace, labels: { [clusterLabel]: cluster } };
-  return session.api.list<ClaimObject>(KINDS.claim, selection);
+  return session.api.list<Claim>(KINDS.claim, selection);
 }
 
 async function* volumesOf(
   { session }: JournalledRun,
-  claims: readonly ClaimObject[],
-): AsyncGenerator<Live<VolumeObject>> {
+  claims: readonly Claim[],
+): AsyncGenerator<Live<Volume>> {
   for (const { spec } of claims) {
     const volume =
-      spec.volumeName && (await session.api.get<VolumeObject>(ref(KINDS.volume, spec.volumeName)));
+      spec.volumeName && (await session.api.get<Volume>(ref(KINDS.volume, spec.volumeName)));
     if (volume) yield volume;
   }
 }
 
 async function oldStorage(
   run: JournalledRun,
-): Promise<{ claims: Live[]; volumes: Live<VolumeObject>[] }> {
+): Promise<{ claims: Live[]; volumes: Live<Volume>[] }> {
   const claims = await claimsOf(run, run.record.old?.name ?? '');
   const volumes = [];
   for await (const volume of volumesOf(run, claims)) volumes.push(volume);

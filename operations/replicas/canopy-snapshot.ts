@@ -8,8 +8,9 @@ import { KINDS } from '../../core/kinds';
 import type { Labels, Manifest } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import { list, show, UserError } from '../../core/problem';
+import type { Secret } from '../../upstream/kubernetes/objects';
 import { type Live, ref } from '../kubernetes/api';
-import { type SecretObject, secretValues } from '../kubernetes/live-objects';
+import { secretValues } from '../kubernetes/live-objects';
 import { callEndpoint, EndpointError, type EndpointRequest } from '../runtime/http';
 import { retrying } from '../runtime/wait';
 import type { Session } from '../session/session';
@@ -117,7 +118,7 @@ async function listedBackup(
 
 interface Work {
   readonly replica: Live<ReplicaObject>;
-  readonly secret?: Live<SecretObject>;
+  readonly secret?: Live<Secret>;
   /** All of the Secret but the password. Absent for a Secret that someone else made. */
   readonly values?: Labels;
   readonly snapshot: string;
@@ -138,7 +139,7 @@ async function findWork(
   if (!listed.snapshot_id) return { waits: `the first of the ${wanted}` };
 
   const secretName = pgroNames.canopySecret(name);
-  const secret = await api.get<SecretObject>(ref(KINDS.secret, secretName, namespace));
+  const secret = await api.get<Secret>(ref(KINDS.secret, secretName, namespace));
   const ours = !secret || secret.metadata.labels?.[LABELS.generated] === GENERATED;
   const { bucket, region, prefix, snapshot_id: snapshot } = listed;
   const values = ours ? { bucket, region, prefix: prefix ?? '', ...PROXY_KEYS } : undefined;

@@ -4,9 +4,10 @@ import type { ReplicaPlan } from '../../charts/plans/replica-plan';
 import { KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
 import { LABELS } from '../../core/names';
+import type { Pod } from '../../upstream/kubernetes/objects';
 import { RESTRICTED_CONTAINER } from '../../upstream/kubernetes/pod-settings';
 import { type Live, ref } from '../kubernetes/api';
-import { type LiveCluster, type PodObject, podTrouble } from '../kubernetes/live-objects';
+import { type LiveCluster, podTrouble } from '../kubernetes/live-objects';
 import { podSpecLike } from '../postgres/archive/pod-spec';
 import { Pending, waitUntil } from '../runtime/wait';
 import type { DumpFile } from '../session/analytics';
@@ -62,7 +63,7 @@ export function openDump(
   const manifest = dumpPod(plan, claim, copy);
   const { name } = manifest.metadata;
   return waitUntil(session, { seconds: DUMP_START_SECONDS, interval: 0.5 }, async () => {
-    const pod = (await api.get<PodObject>(manifest)) ?? (await api.create<PodObject>(manifest));
+    const pod = (await api.get<Pod>(manifest)) ?? (await api.create<Pod>(manifest));
     const phase = pod.metadata.deletionTimestamp ? 'Terminating' : pod.status?.phase;
     if (phase === 'Running')
       return { pod: { name, namespace: plan.namespace }, path: `${FOLDER}/schemas.dump` };

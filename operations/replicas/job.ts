@@ -5,10 +5,11 @@ import { KINDS } from '../../core/kinds';
 import { REPLICA_PLAN_KEY, replicaNames } from '../../core/names';
 import { UserError } from '../../core/problem';
 import { parseStored } from '../../project/files/stored-file';
+import type { ConfigMap } from '../../upstream/kubernetes/objects';
 import { ref } from '../kubernetes/api';
 import { retrying } from '../runtime/wait';
 import type { Session } from '../session/session';
-import type { ReplicaRef, StateObject } from './state';
+import type { ReplicaRef } from './state';
 import type { ReplicaSummary } from './summary';
 import { syncReplicas } from './sync';
 
@@ -20,7 +21,7 @@ function versionOne<T>(): z.ZodType<T> {
 async function readPlan(session: Session, { name, namespace }: ReplicaRef): Promise<ReplicaPlan> {
   const at = ref(KINDS.configMap, replicaNames.plan(name), namespace);
   const where = `ConfigMap ${namespace}/${at.metadata.name}`;
-  const live = await retrying(session, () => session.api.get<StateObject>(at));
+  const live = await retrying(session, () => session.api.get<ConfigMap>(at));
   if (!live) throw new UserError(`${where} does not exist; apply the replica's unit`);
   return parseStored(live.data?.[REPLICA_PLAN_KEY] ?? '', versionOne<ReplicaPlan>(), where);
 }

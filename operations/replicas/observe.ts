@@ -3,8 +3,9 @@ import { backupId } from '../../charts/schema/replica';
 import { DUMP_LABEL } from '../../constructs/replicas/dump-claim';
 import { KINDS } from '../../core/kinds';
 import { LABELS } from '../../core/names';
+import type { Backup, Cluster } from '../../upstream/kubernetes/objects';
 import type { Live } from '../kubernetes/api';
-import type { BackupObject, ClusterObject, LiveCluster } from '../kubernetes/live-objects';
+import type { LiveCluster } from '../kubernetes/live-objects';
 import type { Session } from '../session/session';
 import type { Situation } from './decide';
 import { parseState, readState, type ReplicaRef, type ReplicaState } from './state';
@@ -16,7 +17,7 @@ export interface Observation extends Situation {
 
 async function copiesOf({ api }: Session, { name, namespace }: ReplicaRef): Promise<LiveCluster[]> {
   const labels = { [LABELS.replica]: name };
-  const clusters = await api.list<ClusterObject>(KINDS.cluster, { namespace, labels });
+  const clusters = await api.list<Cluster>(KINDS.cluster, { namespace, labels });
   return clusters.filter(({ metadata }) => !metadata.deletionTimestamp);
 }
 
@@ -42,7 +43,7 @@ async function newestBackup(
   { writer, backup }: ReplicaPlan,
 ): Promise<string | undefined> {
   if (!writer || backup) return undefined;
-  const backups = await api.list<BackupObject>(KINDS.backup, { namespace: writer.namespace });
+  const backups = await api.list<Backup>(KINDS.backup, { namespace: writer.namespace });
   return backups
     .filter(
       ({ spec, status }) => spec.cluster.name === writer.cluster && status?.phase === 'completed',

@@ -2,9 +2,10 @@
 import { KINDS } from '../../core/kinds';
 import { replicaNames } from '../../core/names';
 import { UserError } from '../../core/problem';
+import type { ConfigMap } from '../../upstream/kubernetes/objects';
 import { callEndpoint } from '../runtime/http';
 import { secondsAfter } from './outcomes';
-import { type KeptReport, ownedByReplica, type ReplicaState, type StateObject } from './state';
+import { type KeptReport, ownedByReplica, type ReplicaState } from './state';
 import type { Context } from './steps';
 
 const REPORT_KEY = 'report.json';
@@ -22,7 +23,7 @@ export async function publish(context: Context, kept: KeptReport): Promise<Repli
   const name = replicaNames.lastReport(plan.name, kept.report.outcome);
   const data = { [REPORT_KEY]: JSON.stringify(kept.report, null, 2) };
   const manifest = { ...KINDS.configMap, metadata: ownedByReplica(account, name), data };
-  const live = await session.api.get<StateObject>(manifest);
+  const live = await session.api.get<ConfigMap>(manifest);
   if (live?.data?.[REPORT_KEY] !== data[REPORT_KEY]) {
     if (live) await session.api.delete(live);
     await session.api.create(manifest);

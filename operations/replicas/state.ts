@@ -1,9 +1,10 @@
 import * as z from 'zod';
 import type { ReplicaPlan } from '../../charts/plans/replica-plan';
 import { KINDS } from '../../core/kinds';
-import type { Labels, Manifest } from '../../core/manifest';
+import type { Manifest } from '../../core/manifest';
 import { LABELS, replicaNames } from '../../core/names';
 import { parseStored } from '../../project/files/stored-file';
+import type { ConfigMap } from '../../upstream/kubernetes/objects';
 import { ApiError, type ClusterApi, type Live, ref } from '../kubernetes/api';
 
 const time = z.iso.datetime();
@@ -127,11 +128,7 @@ export const NEW_STATE: ReplicaState = {
   reports: [],
 };
 
-export interface StateObject extends Manifest {
-  readonly data?: Labels;
-}
-
-export function parseState(object?: StateObject): ReplicaState {
+export function parseState(object?: ConfigMap): ReplicaState {
   if (!object) return NEW_STATE;
   const where = `ConfigMap ${object.metadata.namespace}/${object.metadata.name}`;
   return parseStored(object.data?.[STATE_KEY] ?? '', stateFormat, where);
@@ -153,8 +150,8 @@ export function parseAnnotation<T>(
 export function readState(
   api: ClusterApi,
   { name, namespace }: ReplicaRef,
-): Promise<Live<StateObject> | undefined> {
-  return api.get<StateObject>(ref(KINDS.configMap, replicaNames.state(name), namespace));
+): Promise<Live<ConfigMap> | undefined> {
+  return api.get<ConfigMap>(ref(KINDS.configMap, replicaNames.state(name), namespace));
 }
 
 /** Owned by the replica's ServiceAccount, so that removing the replica deletes the object too. */

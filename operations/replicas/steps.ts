@@ -1,8 +1,9 @@
 // The steps of one attempt. Any process may repeat a step. Each returns the next state.
 import type { SyncSettings } from '../../charts/plans/replica-plan';
 import { ANALYTICS_USER, replicaNames, stableNames } from '../../core/names';
+import { condition } from '../../upstream/kubernetes/conditions';
 import type { Live } from '../kubernetes/api';
-import { condition, type LiveCluster } from '../kubernetes/live-objects';
+import type { LiveCluster } from '../kubernetes/live-objects';
 import { primaryOf } from '../postgres/cluster/health';
 import {
   failedCheck,

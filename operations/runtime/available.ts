@@ -1,6 +1,6 @@
 import { KINDS } from '../../core/kinds';
+import type { Deployment } from '../../upstream/kubernetes/objects';
 import { ref } from '../kubernetes/api';
-import type { Deployment } from '../kubernetes/workloads';
 import type { Session } from '../session/session';
 import { Pending, waitUntil } from './wait';
 

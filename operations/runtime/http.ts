@@ -2,8 +2,9 @@ import { Client, errors } from 'undici';
 import type { Endpoint } from '../../charts/plans/replica-plan';
 import { KINDS } from '../../core/kinds';
 import { UserError } from '../../core/problem';
+import type { Secret } from '../../upstream/kubernetes/objects';
 import { ref } from '../kubernetes/api';
-import { type SecretObject, secretValues } from '../kubernetes/live-objects';
+import { secretValues } from '../kubernetes/live-objects';
 import type { Session } from '../session/session';
 
 export interface EndpointRequest {
@@ -41,7 +42,7 @@ async function credentials(
   if (!secret) return {};
   const where = `the Secret ${secret.namespace}/${secret.name}, for ${url.origin},`;
   const keys = 'any of "authorization", "tls.crt" with "tls.key", and "ca.crt"';
-  const found = await api.get<SecretObject>(ref(KINDS.secret, secret.name, secret.namespace));
+  const found = await api.get<Secret>(ref(KINDS.secret, secret.name, secret.namespace));
   if (!found) throw new UserError(`${where} does not exist; create it with ${keys}`);
   const { authorization, 'tls.crt': cert, 'tls.key': key, 'ca.crt': ca } = secretValues(found);
   if (!cert !== !key || !(authorization || cert || ca)) {

@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { KINDS } from '../../core/kinds';
 import type { Labels, Manifest } from '../../core/manifest';
+import type { Pod } from '../../upstream/kubernetes/objects';
 import type { Live } from '../kubernetes/api';
-import { type PodObject, podTrouble } from '../kubernetes/live-objects';
+import { podTrouble } from '../kubernetes/live-objects';
 import type { Reason } from '../session/failure';
 import type { Session } from '../session/session';
 import { getOrCreate } from './ownership';
@@ -41,7 +42,7 @@ async function sweep({ api, clock }: TaskSession, { namespace, labels }: PodTask
 }
 
 /** The phase follows only once the sandbox has stopped, a second or two after the containers. */
-function hasEnded({ status }: PodObject): boolean {
+function hasEnded({ status }: Pod): boolean {
   const { phase, containerStatuses = [] } = status ?? {};
   if (phase === 'Succeeded' || phase === 'Failed') return true;
   return containerStatuses.length > 0 && containerStatuses.every(({ state }) => state?.terminated);
@@ -53,13 +54,13 @@ export async function runTaskPod(session: TaskSession, task: PodTask): Promise<s
   const { pod: manifest, namespace, status, reason } = task;
   await retrying(session, () => sweep(session, task));
 
-  let pod: Live<PodObject> | undefined;
-  const until = (isDone: (live: PodObject) => boolean, seconds: number): Promise<void> =>
+  let pod: Live<Pod> | undefined;
+  const until = (isDone: (live: Pod) => boolean, seconds: number): Promise<void> =>
     waitUntil(
       { ...session, progress: (line) => line !== status && session.progress(line) },
       { seconds, interval: 0.25 },
       async () => {
-        pod = await getOrCreate<PodObject>(api, manifest);
+        pod = await getOrCreate<Pod>(api, manifest);
         if (isDone(pod)) return undefined;
         const trouble = podTrouble(pod);
         return new Pending(trouble ? `${status}: ${trouble}` : status, reason);

@@ -4,18 +4,19 @@ import type { SecretRequest } from '../../constructs/base/generated-secret';
 import type { Labels } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import { UserError } from '../../core/problem';
+import type { Secret } from '../../upstream/kubernetes/objects';
 import { OPERATIONS_MANAGER } from '../kubernetes/kubernetes-api';
-import { type SecretObject, secretValues } from '../kubernetes/live-objects';
+import { secretValues } from '../kubernetes/live-objects';
 import { annotationOf, digest, passwordWriters, SECRET_ANNOTATIONS } from './annotations';
 
-function holdsOurPassword(live: SecretObject): boolean {
+function holdsOurPassword(live: Secret): boolean {
   return passwordWriters(live).some(({ manager }) => manager === OPERATIONS_MANAGER);
 }
 
 /** For a value not seen before: the new annotation, and the password if that must change. */
 export function configChange(
   request: SecretRequest,
-  live: SecretObject,
+  live: Secret,
   key: string,
   configured: string,
 ): { readonly annotations: Labels; readonly password?: string } | undefined {

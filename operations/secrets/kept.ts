@@ -4,8 +4,9 @@ import type { SecretRequest } from '../../constructs/base/generated-secret';
 import type { Labels } from '../../core/manifest';
 import { shortHash } from '../../core/names';
 import { list } from '../../core/problem';
+import type { Secret } from '../../upstream/kubernetes/objects';
 import type { Live } from '../kubernetes/api';
-import { type SecretObject, secretValues } from '../kubernetes/live-objects';
+import { secretValues } from '../kubernetes/live-objects';
 import { retrying } from '../runtime/wait';
 import { Failure } from '../session/failure';
 import { isEtcd, type Plan } from '../session/plan';
@@ -27,7 +28,7 @@ import { placeOf } from './store-location';
 interface Kept {
   readonly request: SecretRequest;
   readonly file: string;
-  readonly live?: Live<SecretObject>;
+  readonly live?: Live<Secret>;
 }
 
 export interface KeepOptions {
@@ -52,21 +53,21 @@ function readKept(session: Session, { secrets }: Plan): Promise<Kept[]> {
   return retrying(session, () => Promise.all(secrets.filter(isKept).map(one)));
 }
 
-function keptValues({ recipe }: SecretRequest, live: SecretObject): Labels {
+function keptValues({ recipe }: SecretRequest, live: Secret): Labels {
   const values = secretValues(live);
   return Object.fromEntries(requiredKeys(recipe).map((key) => [key, values[key] ?? '']));
 }
 
 /** Without the private key, only this tells whether the store is up to date. */
-function keptDigest(request: SecretRequest, live: SecretObject): string {
+function keptDigest(request: SecretRequest, live: Secret): string {
   return digest(request, JSON.stringify([request.recoveryKey, keptValues(request, live)]));
 }
 
-export function differsFromStore(request: SecretRequest, live: SecretObject): boolean {
+export function differsFromStore(request: SecretRequest, live: Secret): boolean {
   return isKept(request) && annotationOf(live, 'kept')?.split(' ')[0] !== keptDigest(request, live);
 }
 
-function wantedAnnotation(plan: Plan, request: SecretRequest, live: SecretObject): string {
+function wantedAnnotation(plan: Plan, request: SecretRequest, live: Secret): string {
   return `${keptDigest(request, live)} ${shortHash(placeOf(plan))}`;
 }
 

@@ -5,8 +5,9 @@ import type { Labels } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import { plural } from '../../core/problem';
 import { RELOAD_LABEL } from '../../upstream/cnpg/names';
+import type { Secret } from '../../upstream/kubernetes/objects';
 import { isConflict, type Live, ref } from '../kubernetes/api';
-import { type SecretObject, secretValues } from '../kubernetes/live-objects';
+import { secretValues } from '../kubernetes/live-objects';
 import { Pending, retrying, waitUntil } from '../runtime/wait';
 import type { Session } from '../session/session';
 import { annotationOf, digest, SECRET_ANNOTATIONS } from './annotations';
@@ -35,7 +36,7 @@ export interface SecretState {
 }
 
 interface Finding extends Pick<SecretState, 'state' | 'note'> {
-  readonly live?: Live<SecretObject>;
+  readonly live?: Live<Secret>;
   /** Works out what to write. Absent when there is nothing to do, or nothing that we can do. */
   readonly values?: () => Values | Promise<Values>;
   readonly annotations?: Labels;
@@ -48,8 +49,8 @@ const missing = (note: string): Finding => ({ state: 'missing', note });
 export function readSecret(
   { api }: Session,
   at: { name: string; namespace: string },
-): Promise<Live<SecretObject> | undefined> {
-  return api.get<SecretObject>(ref(KINDS.secret, at.name, at.namespace));
+): Promise<Live<Secret> | undefined> {
+  return api.get<Secret>(ref(KINDS.secret, at.name, at.namespace));
 }
 
 /** What makes an existing Secret unusable, and the fix. It quotes no value. */
@@ -85,7 +86,7 @@ function findAbsent(request: SecretRequest, now: Date, config?: ConfigReader): F
 
 function findPresent(
   request: SecretRequest,
-  live: Live<SecretObject>,
+  live: Live<Secret>,
   now: Date,
   config?: ConfigReader,
 ): Finding {
@@ -133,7 +134,7 @@ function findPresent(
 async function holdsWritingKeys(
   session: Session,
   { from, keys }: CopyRecipe,
-  live: SecretObject,
+  live: Secret,
 ): Promise<boolean> {
   const { namespace, insteadOf: name } = from;
   const writing = name === undefined ? undefined : await readSecret(session, { namespace, name });
@@ -175,9 +176,9 @@ export function writeSecret(
   { api }: Session,
   request: SecretRequest,
   values: Values,
-  live?: Live<SecretObject>,
+  live?: Live<Secret>,
   added?: Labels,
-): Promise<Live<SecretObject>> {
+): Promise<Live<Secret>> {
   const encoded = Object.entries(values).map(([key, value]) => [
     key,
     value === null ? null : Buffer.from(value).toString('base64'),

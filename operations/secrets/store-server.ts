@@ -1,8 +1,8 @@
 // An in-cluster store reads its identities only as it starts.
 import { storeOfIdentities } from '../../constructs/base/store-identity';
 import { KINDS } from '../../core/kinds';
+import type { Deployment } from '../../upstream/kubernetes/objects';
 import { type Live, ref } from '../kubernetes/api';
-import type { Deployment } from '../kubernetes/workloads';
 import { waitUntilAvailable } from '../runtime/available';
 import type { Session } from '../session/session';
 import { SECRET_ANNOTATIONS } from './annotations';

@@ -1,5 +1,5 @@
 import type { SecretRequest } from '../../constructs/base/generated-secret';
-import type { PodSpec } from '../kubernetes/workloads';
+import type { PodSpec } from '../../upstream/kubernetes/objects';
 
 /** The Secrets and keys without which a pod does not start. */
 export function secretsUsedBy(spec: PodSpec, namespace: string): SecretRequest[] {
@@ -11,9 +11,9 @@ export function secretsUsedBy(spec: PodSpec, namespace: string): SecretRequest[]
   ];
   const keys = new Map<string, Set<string>>();
   for (const reference of references) {
-    if (!reference || reference.optional) continue;
+    if (!reference?.name || reference.optional) continue;
     const wanted = keys.get(reference.name) ?? new Set();
-    if ('key' in reference && reference.key) wanted.add(reference.key);
+    if ('key' in reference && typeof reference.key === 'string') wanted.add(reference.key);
     keys.set(reference.name, wanted);
   }
   return [...keys].map(([name, wanted]) => ({

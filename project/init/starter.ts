@@ -6,11 +6,14 @@ import { asTypeScript } from '../../core/typescript-source';
 
 type Target = EnvironmentFile['target'];
 
+/** The kinds of store that `keelson init` offers. */
+type StarterStore = 's3' | 'gcs' | 'azure' | 'in-cluster';
+
 export interface StarterRequest {
   readonly name?: string;
   readonly target?: Target['kind'];
   readonly context?: string;
-  readonly store?: StoreSettings['kind'];
+  readonly store?: StarterStore;
 }
 
 export interface Starter {
@@ -36,7 +39,7 @@ function targetOf(kind: Target['kind'], context: string): Target {
   return { kind, context, project, location };
 }
 
-function storeOf(kind: StoreSettings['kind'], target: Target): StoreSettings {
+function storeOf(kind: StarterStore, target: Target): StoreSettings {
   const credentialsSecret = `${kind}-keys`;
   switch (kind) {
     case 's3':

@@ -1,7 +1,7 @@
 // What "healthy" means for a Cluster. The rules for Flux and Argo CD use the same phases.
-import type { Labels } from '../../core/manifest';
 import { LABELS } from '../../core/names';
-import { type Health, isReady, judge, NO_STATUS, type PodState } from '../kubernetes/health';
+import { type Health, isReady, judge, NO_STATUS } from '../kubernetes/health';
+import type { Cluster, Pod } from '../kubernetes/objects';
 import { isFenced } from './state';
 
 export const HEALTHY = 'Cluster in healthy state';
@@ -23,28 +23,12 @@ export const DEAD_ENDS = [
 /** Phases in which the operator retries something that has failed. */
 export const BLOCKED = /^Cluster cannot proceed to reconciliation|^Unable to create required/;
 
-interface ClusterState {
-  readonly metadata: { readonly annotations?: Labels; readonly deletionTimestamp?: string };
-  readonly spec: { readonly instances: number; readonly imageName?: string };
-  readonly status?: {
-    readonly phase?: string;
-    readonly phaseReason?: string;
-    readonly readyInstances?: number;
-    readonly currentPrimary?: string;
-    readonly targetPrimary?: string;
-  };
-}
-
-interface ClusterPod extends PodState {
-  readonly spec: { readonly containers: readonly { readonly image?: string }[] };
-}
-
-export function isInstance({ metadata }: Pick<PodState, 'metadata'>): boolean {
+export function isInstance({ metadata }: Pick<Pod, 'metadata'>): boolean {
   return metadata.labels?.[LABELS.podRole] === 'instance';
 }
 
 /** Admission may rewrite a pod's registry, so only the last part of the name is compared. */
-function runsImage({ spec }: ClusterPod, imageName = ''): boolean {
+function runsImage({ spec }: Pod, imageName = ''): boolean {
   return spec.containers[0]?.image?.includes(imageName.split('/').at(-1) ?? '') === true;
 }
 
@@ -54,8 +38,8 @@ function runsImage({ spec }: ClusterPod, imageName = ''): boolean {
  * alone decides. A hibernated Cluster is `down`: ask `isHibernated` first.
  */
 export function healthOf(
-  cluster: ClusterState,
-  pods: readonly ClusterPod[] | undefined,
+  cluster: Cluster,
+  pods: readonly Pod[] | undefined,
 ): Health<'instances' | 'phase' | 'switchover' | 'fenced' | 'deleted'> {
   const { metadata, spec, status = {} } = cluster;
   const { phase = NO_STATUS, readyInstances = 0, currentPrimary, targetPrimary } = status;

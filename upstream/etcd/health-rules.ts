@@ -1,6 +1,7 @@
 // What "healthy" means for an EtcdCluster. The rules for Flux and Argo CD use the same reasons.
-import { type Condition, condition, type HasConditions } from '../kubernetes/conditions';
-import { type Health, isReady, judge, NO_STATUS, type PodState } from '../kubernetes/health';
+import { condition, type HasConditions } from '../kubernetes/conditions';
+import { type Health, isReady, judge, NO_STATUS } from '../kubernetes/health';
+import type { EtcdCluster, Pod } from '../kubernetes/objects';
 import { ETCD_LABELS } from './etcd-manifest';
 
 /** The reason of `Available` once every member is ready. It is true from the first member on. */
@@ -14,23 +15,14 @@ export const ETCD_DEAD_ENDS = [
   'AuthCredentialsRejected',
 ];
 
-interface EtcdState {
-  readonly spec: { readonly replicas: number; readonly auth?: { readonly enabled?: boolean } };
-  readonly status?: {
-    readonly readyMembers?: number;
-    readonly authEnabled?: boolean;
-    readonly conditions?: readonly Condition[];
-  };
-}
-
 export function hasQuorum(cluster: HasConditions): boolean {
   return condition(cluster, 'Available')?.status === 'True';
 }
 
 /** `pods` have the cluster's label. If they could not be read, its status alone decides. */
 export function healthOf(
-  cluster: EtcdState,
-  pods: readonly PodState[] | undefined,
+  cluster: EtcdCluster,
+  pods: readonly Pod[] | undefined,
 ): Health<'members' | 'availability'> {
   const { spec, status } = cluster;
   const { reason = NO_STATUS, message } = condition(cluster, 'Available') ?? {};

@@ -1,10 +1,7 @@
-export interface Condition {
-  readonly type: string;
-  readonly status: string;
-  readonly reason?: string;
-  readonly message?: string;
-  readonly lastTransitionTime?: string;
-}
+import type { PodCondition } from 'kubernetes-types/core/v1';
+
+/** What the conditions of every kind have in common. */
+export type Condition = Readonly<Omit<PodCondition, 'lastProbeTime'>>;
 
 export interface HasConditions {
   readonly status?: { readonly conditions?: readonly Condition[] };

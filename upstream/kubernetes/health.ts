@@ -1,5 +1,5 @@
-import type { Labels } from '../../core/manifest';
-import { condition, type HasConditions } from './conditions';
+import { condition } from './conditions';
+import type { Pod } from './objects';
 
 export const NO_STATUS = 'not yet seen by the operator';
 
@@ -18,11 +18,7 @@ export interface Health<Reason extends string = string> {
   readonly isSettled: boolean;
 }
 
-export interface PodState extends HasConditions {
-  readonly metadata: { readonly labels?: Labels; readonly deletionTimestamp?: string };
-}
-
-export function isReady(pod: PodState): boolean {
+export function isReady(pod: Pod): boolean {
   return condition(pod, 'Ready')?.status === 'True' && !pod.metadata.deletionTimestamp;
 }
 

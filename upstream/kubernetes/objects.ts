@@ -11,22 +11,24 @@ import type * as crds from '../generated/crds';
 export type Claim = ObjectOf<core.PersistentVolumeClaim, 'spec'>;
 export type ConfigMap = ObjectOf<core.ConfigMap>;
 export type CronJob = ObjectOf<batch.CronJob, 'spec'>;
-export type Deployment = ObjectOf<apps.Deployment, 'spec'>;
+export type Deployment = ObjectOf<
+  apps.Deployment & { spec: { template: { spec: PodSpec } } },
+  'spec'
+>;
 export type Event = ObjectOf<core.Event>;
 export type Job = ObjectOf<batch.Job>;
 export type Node = ObjectOf<core.Node>;
 export type Pod = ObjectOf<core.Pod, 'spec'>;
-export type ReplicaSet = ObjectOf<apps.ReplicaSet, 'spec'>;
 export type Secret = ObjectOf<core.Secret>;
 export type Service = ObjectOf<core.Service, 'spec'>;
 export type StorageClass = ObjectOf<storage.StorageClass>;
-export type Volume = ObjectOf<core.PersistentVolume, 'spec'>;
+export type Volume = ObjectOf<
+  core.PersistentVolume & { spec: { persistentVolumeReclaimPolicy: string } },
+  'spec'
+>;
 export type WebhookConfiguration = ObjectOf<admission.ValidatingWebhookConfiguration>;
 
 export type Affinity = Immutable<core.Affinity>;
-export type Condition = Immutable<
-  Pick<core.PodCondition, 'type' | 'status' | 'reason' | 'message' | 'lastTransitionTime'>
->;
 export type ContainerStatus = Immutable<core.ContainerStatus>;
 export type NodeTerms = Immutable<core.NodeSelector>;
 export type PodSpec = Immutable<core.PodSpec>;

@@ -20,12 +20,9 @@ function credentials({ tls, auth }: EtcdClusterSpec): { env: Fields[]; sources: 
     { variable: 'ETCDCTL_CERT', secret: client, key: 'tls.crt' },
     { variable: 'ETCDCTL_KEY', secret: client, key: 'tls.key' },
   ].filter(({ secret }) => secret);
-  const root = auth?.enabled ? auth.rootCredentialsSecretRef : undefined;
+  const root = auth?.enabled ? auth.rootCredentialsSecretRef?.name : undefined;
   const login = root
-    ? [
-        { name: 'ETCDCTL_USER', value: 'root' },
-        fromSecret('ETCDCTL_PASSWORD', root.name, 'password'),
-      ]
+    ? [{ name: 'ETCDCTL_USER', value: 'root' }, fromSecret('ETCDCTL_PASSWORD', root, 'password')]
     : [];
   const paths = files.map(({ variable, key }) => ({
     name: variable,

@@ -5,15 +5,15 @@ import { BLOCKED, DEAD_ENDS } from '../../../upstream/cnpg/health-rules';
 import { lastComplaint } from '../../../upstream/cnpg/logs';
 import { SIDECAR } from '../../../upstream/cnpg/names';
 import { archivingFailure } from '../../../upstream/cnpg/state';
+import type { Pod } from '../../../upstream/kubernetes/objects';
 import type { Live } from '../../kubernetes/api';
 import type { LiveCluster } from '../../kubernetes/live-objects';
 import { named } from '../../kubernetes/select';
-import type { Pod } from '../../kubernetes/workloads';
 import type { Finding } from './finding';
 import { growthFindings } from './growth';
 import { logKey, type Logs } from './pods';
 import { redact } from './redact';
-import { about, type Workload, repairCommand } from './workload';
+import { about, repairCommand, type Workload } from './workload';
 
 export function storeFindings(workload: Workload, cluster: LiveCluster): Finding[] {
   const { stores } = workload.inNamespace;

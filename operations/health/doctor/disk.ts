@@ -1,10 +1,10 @@
 import { isKind, KINDS } from '../../../core/kinds';
 import { quantity } from '../../../core/quantity';
 import { lastComplaint } from '../../../upstream/cnpg/logs';
+import type { Claim, Pod } from '../../../upstream/kubernetes/objects';
 import type { Live } from '../../kubernetes/api';
 import type { LiveCluster } from '../../kubernetes/live-objects';
 import { named } from '../../kubernetes/select';
-import type { Claim, Pod } from '../../kubernetes/workloads';
 import type { Finding } from './finding';
 import { failedContainers, logKey, type Logs } from './pods';
 import { about, type Workload } from './workload';

@@ -6,11 +6,15 @@ import { KINDS } from '../../../core/kinds';
 import type { Manifest } from '../../../core/manifest';
 import { LABELS } from '../../../core/names';
 import { PLUGIN_LABEL } from '../../../upstream/cnpg/names';
-import type { EtcdObject } from '../../etcd/health';
-import type { JournalObject } from '../../journal/journal';
+import type * as seen from '../../../upstream/kubernetes/objects';
+import type {
+  Cluster,
+  ConfigMap,
+  EtcdCluster,
+  Pod,
+  Secret,
+} from '../../../upstream/kubernetes/objects';
 import { ApiError, type Live } from '../../kubernetes/api';
-import type { ClusterObject, SecretObject } from '../../kubernetes/live-objects';
-import type * as seen from '../../kubernetes/workloads';
 import { type Listed, namespacesOf, takeInventory, type Unread } from '../../runtime/inventory';
 import type { Session } from '../../session/session';
 
@@ -18,15 +22,15 @@ interface Contents {
   pods: seen.Pod;
   claims: seen.Claim;
   events: seen.Event;
-  secrets: SecretObject;
+  secrets: Secret;
   deployments: seen.Deployment;
-  clusters: ClusterObject;
-  etcd: EtcdObject;
+  clusters: Cluster;
+  etcd: EtcdCluster;
   stores: Manifest;
   certificates: seen.Certificate;
   plugins: seen.Service;
-  journals: JournalObject;
-  etcdJournals: JournalObject;
+  journals: ConfigMap;
+  etcdJournals: ConfigMap;
   namespaces: Manifest;
   nodes: seen.Node;
   classes: seen.StorageClass;

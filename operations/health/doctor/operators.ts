@@ -12,12 +12,12 @@ import { CERT_MANAGER_NAMESPACE } from '../../../constructs/operators/cert-manag
 import { qualifiedName } from '../../../core/kinds';
 import { BARMAN_PLUGIN } from '../../../core/names';
 import { APP_NAME, CERT_MANAGER_PARTS, PLUGIN_LABEL } from '../../../upstream/cnpg/names';
+import type { Deployment } from '../../../upstream/kubernetes/objects';
 import type { Live } from '../../kubernetes/api';
 import { labelled, selects } from '../../kubernetes/select';
-import type { Deployment } from '../../kubernetes/workloads';
 import type { Finding } from './finding';
 import type { ObjectsByNamespace } from './namespace-objects';
-import { about, type Origin, type Workload, repairCommand } from './workload';
+import { about, type Origin, repairCommand, type Workload } from './workload';
 
 const ROLLOUT_SECONDS = 300;
 

@@ -1,7 +1,7 @@
 import type { Labels } from '../../../core/manifest';
 import { plural } from '../../../core/problem';
+import type { Affinity, Node, NodeTerms, PodSpec } from '../../../upstream/kubernetes/objects';
 import { selects } from '../../kubernetes/select';
-import type { Affinity, Node, NodeTerms, PodSpec } from '../../kubernetes/workloads';
 import type { Finding } from './finding';
 
 /** Where pods may run. */

@@ -1,8 +1,8 @@
 // Why a workload's pods do not run.
 import { lastComplaint } from '../../../upstream/cnpg/logs';
+import { condition } from '../../../upstream/kubernetes/conditions';
+import type { ContainerStatus, Pod } from '../../../upstream/kubernetes/objects';
 import type { Live } from '../../kubernetes/api';
-import { condition, type ContainerStatus } from '../../kubernetes/live-objects';
-import type { Pod } from '../../kubernetes/workloads';
 import { secretsUsedBy } from '../../secrets/used-by';
 import { distinct, type Finding } from './finding';
 import { describeEvent, eventsOf } from './namespace-objects';
@@ -10,7 +10,7 @@ import { placementFault, placementOf } from './placement';
 import { redact } from './redact';
 import { unusableSecret } from './secrets';
 import { claimFindings } from './storage';
-import { about, type Workload, repairCommand } from './workload';
+import { about, repairCommand, type Workload } from './workload';
 
 const NOT_PULLED = /^(ErrImagePull|ImagePullBackOff|ErrImageNeverPull|InvalidImageName)$/;
 /** What Cluster Autoscaler and Karpenter say when a node is on its way. */

@@ -7,25 +7,30 @@ import { isKind, KINDS } from '../../../core/kinds';
 import type { Manifest, ObjectType } from '../../../core/manifest';
 import { UserError } from '../../../core/problem';
 import type { ClusterManifest } from '../../../upstream/cnpg/cluster-manifest';
+import type {
+  Certificate,
+  Deployment,
+  StorageClass,
+  Volume,
+} from '../../../upstream/kubernetes/objects';
 import type { Live } from '../../kubernetes/api';
 import { named } from '../../kubernetes/select';
-import type { Certificate, Deployment, StorageClass, Volume } from '../../kubernetes/workloads';
 import { secretsUsedBy } from '../../secrets/used-by';
 import type { Session } from '../../session/session';
 import { NO_SAMPLES } from './assess';
-import { isOut, originalOf, findingsOfUnit } from './diagnose';
+import { findingsOfUnit, isOut, originalOf } from './diagnose';
 import { firstOfEachKind, mayExist } from './examine';
 import { distinct, type Finding, formatFinding } from './finding';
 import { predictGrowth } from './growth';
 import {
+  type NamespaceObjects,
+  type ObjectsByNamespace,
   type Part,
   readNamespace,
   readNamespaces,
-  type NamespaceObjects,
-  type ObjectsByNamespace,
 } from './namespace-objects';
 import { type Operator, operatorsOf } from './operators';
-import { predict, liveOfKind } from './predict';
+import { liveOfKind, predict } from './predict';
 import { predictWaitingCommits } from './replication';
 import { secretFinding, unusableSecret } from './secrets';
 import { isUnchanged } from './unchanged';

@@ -1,8 +1,8 @@
 // Asks the pods what no list shows: the logs of those that fail, and how full the volumes are.
 import { isInstance } from '../../../upstream/cnpg/health-rules';
 import { SIDECAR } from '../../../upstream/cnpg/names';
+import type { Pod } from '../../../upstream/kubernetes/objects';
 import { ApiError, type Live } from '../../kubernetes/api';
-import type { Pod } from '../../kubernetes/workloads';
 import type { Unread } from '../../runtime/inventory';
 import { POSTGRES_CONTAINER } from '../../session/postgres';
 import type { Session } from '../../session/session';

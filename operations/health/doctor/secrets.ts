@@ -1,7 +1,9 @@
 import { type SecretRequest, URI_PASSWORD_KEY } from '../../../constructs/base/generated-secret';
 import { PLUGIN_SECRETS } from '../../../constructs/operators/barman-cloud-plugin';
 import { LABELS } from '../../../core/names';
-import { condition, type SecretObject, secretValues } from '../../kubernetes/live-objects';
+import { condition } from '../../../upstream/kubernetes/conditions';
+import type { Secret } from '../../../upstream/kubernetes/objects';
+import { secretValues } from '../../kubernetes/live-objects';
 import { named } from '../../kubernetes/select';
 import { catchingUp } from '../../secrets/copies';
 import { differsFromStore } from '../../secrets/kept';
@@ -78,7 +80,7 @@ export function secretFinding(
 
 function staleness(
   request: SecretRequest,
-  live: SecretObject,
+  live: Secret,
   byNamespace: ObjectsByNamespace,
 ): string | undefined {
   const { recipe } = request;

@@ -3,13 +3,13 @@ import { describeObject } from '../../../core/kinds';
 import { LABELS } from '../../../core/names';
 import { list } from '../../../core/problem';
 import { quantity } from '../../../core/quantity';
+import type { Claim, Volume } from '../../../upstream/kubernetes/objects';
 import type { Live } from '../../kubernetes/api';
 import { named, selects } from '../../kubernetes/select';
-import type { Claim, Volume } from '../../kubernetes/workloads';
 import type { Finding } from './finding';
 import { describeEvent, eventsOf, type NamespaceObjects } from './namespace-objects';
 import { describePlacement, matchingNodes } from './placement';
-import { about, type Origin, type Workload, repairCommand } from './workload';
+import { about, type Origin, repairCommand, type Workload } from './workload';
 
 const DEFAULT_CLASS = /^storageclass\.(beta\.)?kubernetes\.io\/is-default-class$/;
 

@@ -8,11 +8,11 @@ import { ANNOTATIONS, LABELS, stableNames } from '../../../core/names';
 import { UserError } from '../../../core/problem';
 import type { ClusterManifest } from '../../../upstream/cnpg/cluster-manifest';
 import { cannotHibernate, isHibernated } from '../../../upstream/cnpg/state';
+import type { Pod, Volume } from '../../../upstream/kubernetes/objects';
 import { uncheckedStart } from '../../etcd/same-cluster';
 import { activeRecord, parseJournal } from '../../journal/journal';
 import type { LiveCluster } from '../../kubernetes/live-objects';
 import { labelled, named } from '../../kubernetes/select';
-import type { Pod, Volume } from '../../kubernetes/workloads';
 import type { Unread } from '../../runtime/inventory';
 import { isEtcd, type Plan, plannedCluster } from '../../session/plan';
 import { notHibernated } from './clusters';
@@ -25,8 +25,8 @@ import {
   deploymentWorkload,
   etcdWorkload,
   type Origin,
-  type Workload,
   podsWorkload,
+  type Workload,
 } from './workload';
 
 const PGRO_REPLICA = 'pgro.bes.au/replica';

@@ -5,12 +5,13 @@ import { LABELS } from '../../../core/names';
 import { healthOf } from '../../../upstream/cnpg/health-rules';
 import { ETCD_LABELS } from '../../../upstream/etcd/etcd-manifest';
 import { healthOf as etcdHealthOf } from '../../../upstream/etcd/health-rules';
+import { condition } from '../../../upstream/kubernetes/conditions';
 import { type Health, stateOf } from '../../../upstream/kubernetes/health';
+import type { Claim, Deployment, Pod } from '../../../upstream/kubernetes/objects';
 import type { LiveEtcd } from '../../etcd/health';
 import type { Live } from '../../kubernetes/api';
-import { condition, type LiveCluster } from '../../kubernetes/live-objects';
+import type { LiveCluster } from '../../kubernetes/live-objects';
 import { labelled, selects } from '../../kubernetes/select';
-import type { Claim, Deployment, Pod } from '../../kubernetes/workloads';
 import type { Finding } from './finding';
 import type { NamespaceObjects } from './namespace-objects';
 

@@ -3,17 +3,11 @@ import { describeObject, KINDS } from '../../../core/kinds';
 import { LABELS } from '../../../core/names';
 import { UserError } from '../../../core/problem';
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
+import type { Backup, Claim, Cluster, Job, Volume } from '../../../upstream/kubernetes/objects';
 import { openJournal } from '../../journal/journal';
 import { ref } from '../../kubernetes/api';
 import { deleteGuarded, guardAgain } from '../../kubernetes/guarded-delete';
-import {
-  type BackupObject,
-  type ClaimObject,
-  type ClusterObject,
-  type LiveCluster,
-  podTrouble,
-  type VolumeObject,
-} from '../../kubernetes/live-objects';
+import { type LiveCluster, podTrouble } from '../../kubernetes/live-objects';
 import { podsOf } from '../../postgres/cluster/health';
 import { isOfDatabase } from '../../postgres/restore/assess';
 import { waitUntilGone } from '../../runtime/gone';
@@ -21,19 +15,19 @@ import { listOne } from '../../session/listing';
 import { plannedCluster, plannedObjects, planOf } from '../../session/plan';
 import type { Session } from '../../session/session';
 import { isOwnedBy, Refusal, type Repair } from './repair';
-import { type JobObject, SIGNS, signsOfData, type Storage, type Traces } from './signs-of-data';
+import { SIGNS, signsOfData, type Storage, type Traces } from './signs-of-data';
 
 /** Every claim that would go with the Cluster, or that the operator would take for its own. */
 async function storageOf({ api }: Session, cluster: LiveCluster): Promise<Storage[]> {
   const { name, namespace } = cluster.metadata;
-  const claims = (await api.list<ClaimObject>(KINDS.claim, { namespace })).filter(
+  const claims = (await api.list<Claim>(KINDS.claim, { namespace })).filter(
     (claim) => isOwnedBy(claim, cluster) || claim.metadata.labels?.[LABELS.cluster] === name,
   );
   return Promise.all(
     claims.map(async (claim) => {
       const { volumeName } = claim.spec;
       if (!volumeName) return { claim };
-      return { claim, volume: await api.get<VolumeObject>(ref(KINDS.volume, volumeName)) };
+      return { claim, volume: await api.get<Volume>(ref(KINDS.volume, volumeName)) };
     }),
   );
 }
@@ -47,7 +41,7 @@ async function tracesOf(
   const { api } = session;
   const { namespace } = plan;
   const { name } = plannedCluster(plan).metadata;
-  const clusters = await api.list<ClusterObject>(KINDS.cluster, { namespace });
+  const clusters = await api.list<Cluster>(KINDS.cluster, { namespace });
   const cluster = clusters.find(({ metadata }) => metadata.name === name);
   if (!cluster) throw new Refusal(`there is no Cluster ${namespace}/${name} to clear`);
   if (!isOfDatabase(cluster, plan))
@@ -57,10 +51,10 @@ async function tracesOf(
     isAdopted: environment.databases[plan.name]?.adopted !== undefined,
     cluster,
     clusters,
-    backups: await api.list<BackupObject>(KINDS.backup, { namespace }),
+    backups: await api.list<Backup>(KINDS.backup, { namespace }),
     journal: (await openJournal(api, plan)).journal,
     pods: await podsOf(session, cluster),
-    jobs: await api.list<JobObject>(KINDS.job, { namespace, labels: { [LABELS.cluster]: name } }),
+    jobs: await api.list<Job>(KINDS.job, { namespace, labels: { [LABELS.cluster]: name } }),
     storage: await storageOf(session, cluster),
   };
 }

@@ -1,7 +1,7 @@
 import { describeObject, KINDS } from '../../../core/kinds';
 import { APP_NAME } from '../../../upstream/cnpg/names';
+import type { Deployment } from '../../../upstream/kubernetes/objects';
 import type { Live } from '../../kubernetes/api';
-import type { Workload } from './deployments';
 import { isOwnedBy, Refusal, type Repair } from './repair';
 
 /** Upstream's bundle and its Helm chart name the Deployment differently, and label it alike. */
@@ -9,12 +9,12 @@ const OPERATOR = { [APP_NAME]: 'cloudnative-pg' };
 
 const revisionOf = ({ metadata }: Live): number =>
   Number(metadata.annotations?.['deployment.kubernetes.io/revision']);
-const isUp = ({ status }: Workload): boolean => !!status?.readyReplicas;
+const isUp = ({ status }: Deployment): boolean => !!status?.readyReplicas;
 
 export const clearReplicaSets: Repair = {
   async propose({ api }, { environment }) {
     const { namespace } = environment.operator;
-    const found = await api.list<Workload>(KINDS.deployment, { namespace, labels: OPERATOR });
+    const found = await api.list<Deployment>(KINDS.deployment, { namespace, labels: OPERATOR });
     const [operator] = found;
     if (!operator || found.length > 1) {
       throw new Refusal(
@@ -24,7 +24,7 @@ export const clearReplicaSets: Repair = {
     }
     const what = describeObject(operator);
     if (operator.spec.paused) throw new Refusal(`${what} is paused; resume its rollout instead`);
-    const owned = (await api.list<Workload>(KINDS.replicaSet, { namespace })).filter((set) =>
+    const owned = (await api.list<Deployment>(KINDS.replicaSet, { namespace })).filter((set) =>
       isOwnedBy(set, operator),
     );
     const current = owned.find((set) => revisionOf(set) === revisionOf(operator));

@@ -3,19 +3,18 @@ import { describeObject, KINDS } from '../../../core/kinds';
 import { BARMAN_PLUGIN } from '../../../core/names';
 import { type Archive, writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
 import { APP_NAME, PLUGIN_LABEL } from '../../../upstream/cnpg/names';
+import type { Cluster, Deployment } from '../../../upstream/kubernetes/objects';
 import { activeRecord, openJournal } from '../../journal/journal';
 import { type ClusterApi, ref } from '../../kubernetes/api';
-import type { ClusterObject } from '../../kubernetes/live-objects';
 import { isOfDatabase } from '../../postgres/restore/assess';
 import { listOne } from '../../session/listing';
 import { plannedCluster, planOf } from '../../session/plan';
-import type { Workload } from './deployments';
 import { Refusal, type Repair, unchanged } from './repair';
 
 async function requirePlugin(api: ClusterApi, namespace: string): Promise<void> {
   const labels = { [PLUGIN_LABEL]: BARMAN_PLUGIN };
   const services = await api.list(KINDS.service, { namespace, labels });
-  const isRunning = (await api.list<Workload>(KINDS.deployment, { namespace })).some(
+  const isRunning = (await api.list<Deployment>(KINDS.deployment, { namespace })).some(
     ({ metadata, status }) =>
       // The second is the label of upstream's Helm chart.
       (metadata.labels?.app === PLUGIN_LABELS.app ||
@@ -41,7 +40,7 @@ export const removeLegacyBackup: Repair = {
     const plan = planOf(rendering, name);
     const planned = plannedCluster(plan);
     const what = describeObject(planned);
-    const cluster = await api.get<ClusterObject>(planned);
+    const cluster = await api.get<Cluster>(planned);
     if (!cluster?.spec.backup?.barmanObjectStore)
       throw new Refusal(`there is no ${what} with a backup.barmanObjectStore`);
     if (!isOfDatabase(cluster, plan))

@@ -2,7 +2,8 @@ import type { Rendering } from '../../../charts/plans/rendering';
 import { KINDS } from '../../../core/kinds';
 import { show, UserError } from '../../../core/problem';
 import { suggest } from '../../../core/suggest';
-import type { ClusterObject, LiveCluster } from '../../kubernetes/live-objects';
+import type { Cluster, Volume } from '../../../upstream/kubernetes/objects';
+import type { LiveCluster } from '../../kubernetes/live-objects';
 import { asksForMore } from '../../postgres/cluster/volume-sizes';
 import { type Inventory, takeInventory, type Unread } from '../../runtime/inventory';
 import { plannedCluster, planOf } from '../../session/plan';
@@ -18,7 +19,6 @@ import {
   plannedVolume,
   recreateVolume,
   releaseVolume,
-  type StaticVolume,
   staticVolumesOf,
 } from './volumes';
 
@@ -57,7 +57,7 @@ function candidates(rendering: Rendering, inventory: Inventory): Candidate[] {
   const found: Candidate[] = [];
   for (const planned of staticVolumesOf(rendering)) {
     const { name } = planned.metadata;
-    const live = inventory.all<StaticVolume>(KINDS.volume)?.find((it) => it.metadata.name === name);
+    const live = inventory.all<Volume>(KINDS.volume)?.find((it) => it.metadata.name === name);
     if (live?.status?.phase === 'Released') found.push({ repair: 'release-volume', name });
     if (live && movedFields(live, planned).length > 0)
       found.push({ repair: 'recreate-volume', name });
@@ -65,7 +65,7 @@ function candidates(rendering: Rendering, inventory: Inventory): Candidate[] {
   for (const plan of rendering.databases) {
     const { name, namespace } = plan;
     const cluster: LiveCluster | undefined = inventory
-      .within<ClusterObject>(KINDS.cluster, namespace)
+      .within<Cluster>(KINDS.cluster, namespace)
       ?.find(({ metadata }) => metadata.name === plannedCluster(plan).metadata.name);
     if (cluster && !cluster.status?.currentPrimary) found.push({ repair: 'clear-bootstrap', name });
     if (cluster?.spec.backup?.barmanObjectStore)

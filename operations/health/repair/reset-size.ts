@@ -1,5 +1,5 @@
 import { describeObject } from '../../../core/kinds';
-import type { ClusterObject } from '../../kubernetes/live-objects';
+import type { Cluster } from '../../../upstream/kubernetes/objects';
 import { dueSizeReset, resetSizes } from '../../postgres/cluster/volume-sizes';
 import { isOfDatabase } from '../../postgres/restore/assess';
 import { plannedCluster, planOf } from '../../session/plan';
@@ -12,7 +12,7 @@ export const resetSize: Repair = {
     const plan = planOf(rendering, name);
     const planned = plannedCluster(plan);
     const what = describeObject(planned);
-    const live = await session.api.get<ClusterObject>(planned);
+    const live = await session.api.get<Cluster>(planned);
     if (!live || !isOfDatabase(live, plan)) throw new Refusal(`${name} has no ${what}`);
     const reset = await dueSizeReset(session, live, planned);
     if (!reset) {

@@ -1,10 +1,13 @@
 import { describeObject, KINDS } from '../../../core/kinds';
 import type { Manifest } from '../../../core/manifest';
 import { APP_INSTANCE, APP_NAME, CERT_MANAGER_PARTS } from '../../../upstream/cnpg/names';
+import type {
+  Deployment,
+  Webhook,
+  WebhookConfiguration,
+} from '../../../upstream/kubernetes/objects';
 import type { ClusterApi } from '../../kubernetes/api';
-import type { Webhook, WebhookConfiguration } from '../../kubernetes/workloads';
 import { Pending, waitUntil } from '../../runtime/wait';
-import type { Workload } from './deployments';
 import { Refusal, type Repair, unchanged } from './repair';
 
 const WEBHOOK = 'webhook.cert-manager.io';
@@ -32,7 +35,7 @@ export const restartCertManager: Repair = {
     if (!broken)
       throw new Refusal("cert-manager's webhook has its CA, so a restart would not help");
     const namespace = broken.clientConfig.service?.namespace;
-    const listed = namespace ? await api.list<Workload>(KINDS.deployment, { namespace }) : [];
+    const listed = namespace ? await api.list<Deployment>(KINDS.deployment, { namespace }) : [];
     // Other projects have a part called `webhook` too, and may share the namespace.
     const instanceOf = ({ metadata }: Manifest): string | undefined =>
       metadata.labels?.[APP_INSTANCE];

@@ -4,30 +4,20 @@
 // first Job runs. `Initialized` turns true as soon as a claim exists. And a claim for WAL or a
 // tablespace is marked ready from its creation.
 import type { DatabasePlan } from '../../../charts/plans/rendering';
-import type { Manifest } from '../../../core/manifest';
 import { ANNOTATIONS, LABELS } from '../../../core/names';
 import { JOB_ROLE } from '../../../upstream/cnpg/names';
 import { ARCHIVING } from '../../../upstream/cnpg/state';
+import { condition } from '../../../upstream/kubernetes/conditions';
+import type { Backup, Claim, Job, Pod, Volume } from '../../../upstream/kubernetes/objects';
 import type { Journal } from '../../journal/journal';
 import type { Live } from '../../kubernetes/api';
-import {
-  type BackupObject,
-  type ClaimObject,
-  condition,
-  type LiveCluster,
-  type PodObject,
-  type VolumeObject,
-} from '../../kubernetes/live-objects';
+import type { LiveCluster } from '../../kubernetes/live-objects';
 import { isOfDatabase } from '../../postgres/restore/assess';
 import { isOwnedBy } from './repair';
 
-export interface JobObject extends Manifest {
-  readonly status?: { readonly succeeded?: number };
-}
-
 export interface Storage {
-  readonly claim: Live<ClaimObject>;
-  readonly volume?: Live<VolumeObject>;
+  readonly claim: Live<Claim>;
+  readonly volume?: Live<Volume>;
 }
 
 export interface Traces {
@@ -36,11 +26,11 @@ export interface Traces {
   readonly cluster: LiveCluster;
   /** Every Cluster and Backup of the namespace. */
   readonly clusters: readonly LiveCluster[];
-  readonly backups: readonly Live<BackupObject>[];
+  readonly backups: readonly Live<Backup>[];
   readonly journal: Journal;
   /** The Cluster's own. */
-  readonly pods: readonly Live<PodObject>[];
-  readonly jobs: readonly Live<JobObject>[];
+  readonly pods: readonly Live<Pod>[];
+  readonly jobs: readonly Live<Job>[];
   readonly storage: readonly Storage[];
 }
 

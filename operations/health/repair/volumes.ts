@@ -6,28 +6,21 @@ import { merge } from '../../../core/merge';
 import { ANNOTATIONS, LABELS } from '../../../core/names';
 import { show, UserError } from '../../../core/problem';
 import { suggest } from '../../../core/suggest';
-import { activeRecord, type JournalObject, parseJournal } from '../../journal/journal';
+import type { ConfigMap, Volume } from '../../../upstream/kubernetes/objects';
+import { activeRecord, parseJournal } from '../../journal/journal';
 import { type ClusterApi, isConflict, type Live } from '../../kubernetes/api';
-import type { VolumeObject } from '../../kubernetes/live-objects';
 import { waitUntilGone } from '../../runtime/gone';
 import { handOver } from '../../runtime/ownership';
 import { retrying } from '../../runtime/wait';
 import type { Session } from '../../session/session';
 import { Refusal, type Repair, unchanged } from './repair';
 
-export interface StaticVolume extends VolumeObject {
-  readonly spec: VolumeObject['spec'] & {
-    readonly claimRef?: { readonly name: string; readonly namespace: string };
-    readonly nodeAffinity?: Fields;
-  };
-}
-
-export function staticVolumesOf({ units }: Rendering): StaticVolume[] {
+export function staticVolumesOf({ units }: Rendering): Volume[] {
   const objects = units.flatMap((unit) => unit.objects);
-  return objects.filter((object) => isKind(object, KINDS.volume)) as StaticVolume[];
+  return objects.filter((object) => isKind(object, KINDS.volume)) as Volume[];
 }
 
-export function plannedVolume(rendering: Rendering, name: string): StaticVolume {
+export function plannedVolume(rendering: Rendering, name: string): Volume {
   const volumes = staticVolumesOf(rendering);
   const planned = volumes.find(({ metadata }) => metadata.name === name);
   if (planned) return planned;
@@ -37,9 +30,9 @@ export function plannedVolume(rendering: Rendering, name: string): StaticVolume 
 }
 
 /** With any policy but `Retain`, either repair could end in the disk being wiped. */
-async function retainedVolume(api: ClusterApi, planned: Manifest): Promise<Live<StaticVolume>> {
+async function retainedVolume(api: ClusterApi, planned: Manifest): Promise<Live<Volume>> {
   const what = `volume ${planned.metadata.name}`;
-  const live = await api.get<StaticVolume>(planned);
+  const live = await api.get<Volume>(planned);
   if (!live) throw new Refusal(`${what} does not exist; apply the file`);
   if (live.metadata.deletionTimestamp) throw new Refusal(`${what} is being deleted`);
   const policy = live.spec.persistentVolumeReclaimPolicy;
@@ -52,7 +45,7 @@ async function retainedVolume(api: ClusterApi, planned: Manifest): Promise<Live<
 async function requireNoRestore(api: ClusterApi, volume: Live, namespace: string): Promise<void> {
   const { name } = volume.metadata;
   for (const labels of [LABELS.journal, LABELS.etcd]) {
-    for (const object of await api.list<JournalObject>(KINDS.configMap, { namespace, labels })) {
+    for (const object of await api.list<ConfigMap>(KINDS.configMap, { namespace, labels })) {
       const active = activeRecord(parseJournal(object));
       if (!active?.volumes?.some((retained) => retained.name === name)) continue;
       throw new Refusal(
@@ -71,7 +64,7 @@ export const releaseVolume: Repair = {
     const phase = volume.status?.phase;
     if (phase !== 'Released' || !claimRef)
       throw new Refusal(`volume ${name} is ${phase ?? 'in no known phase'}, and not Released`);
-    await requireNoRestore(api, volume, claimRef.namespace);
+    await requireNoRestore(api, volume, claimRef.namespace ?? '');
     const claim = `${claimRef.namespace}/${claimRef.name}`;
     const restore = volume.metadata.labels?.[LABELS.retainedBy];
     return {
@@ -103,7 +96,7 @@ function isDefault({ path, after }: Difference): boolean {
 }
 
 /** The fields that cannot be edited, and in which the file differs. */
-export function movedFields(live: StaticVolume, planned: StaticVolume): string[] {
+export function movedFields(live: Volume, planned: Volume): string[] {
   const [now, wanted]: Fields[] = [live.spec, planned.spec];
   return ['nodeAffinity', 'local', 'iscsi'].filter(
     (key) => !diff(now?.[key], wanted?.[key]).every(isDefault),

@@ -2,7 +2,8 @@ import { currentEra } from '../../../charts/plans/history';
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { KINDS } from '../../../core/kinds';
 import { isHibernated } from '../../../upstream/cnpg/state';
-import type { ClusterObject, LiveCluster } from '../../kubernetes/live-objects';
+import type { Cluster } from '../../../upstream/kubernetes/objects';
+import type { LiveCluster } from '../../kubernetes/live-objects';
 import { isServing } from '../../postgres/cluster/serving';
 import { isGeneration, isOfDatabase } from '../../postgres/restore/assess';
 import { plannedCluster } from '../../session/plan';
@@ -23,7 +24,7 @@ function hibernation(plan: DatabasePlan, { spec }: LiveCluster): Facts {
 
 /** Of the Cluster that clients reach, which the file may be ahead of or behind. */
 function servingFacts(input: StatusInput, plan: DatabasePlan): Facts {
-  const clusters = input.inventory.within<ClusterObject>(KINDS.cluster, plan.namespace);
+  const clusters = input.inventory.within<Cluster>(KINDS.cluster, plan.namespace);
   if (!clusters) return { wal: 'unknown', ...unread('its Clusters') };
   const cluster = clusters.find((item) => isOfDatabase(item, plan) && isServing(item));
   if (!cluster) return unhealthy('no Cluster serves it; deploy it, or finish its restore');

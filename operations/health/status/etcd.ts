@@ -2,25 +2,31 @@ import { allowedBackupAge } from '../../../charts/monitoring/monitoring';
 import type { EtcdPlan } from '../../../charts/plans/etcd-plan';
 import { toSixFields } from '../../../core/cron';
 import { KINDS } from '../../../core/kinds';
-import type { Manifest } from '../../../core/manifest';
 import { stableNames } from '../../../core/names';
 import { UserError } from '../../../core/problem';
 import { ETCD_LABELS } from '../../../upstream/etcd/etcd-manifest';
 import { healthOf } from '../../../upstream/etcd/health-rules';
 import { isReady } from '../../../upstream/kubernetes/health';
+import type {
+  Certificate,
+  ConfigMap,
+  CronJob,
+  EtcdCluster,
+  Pod,
+  Secret,
+} from '../../../upstream/kubernetes/objects';
 import { newestOf } from '../../etcd/backups';
 import { compactionAdvice, NOT_COMPACTING, outdatedMembers } from '../../etcd/compaction';
-import type { EtcdObject } from '../../etcd/health';
 import { snapshotOfEarlier, startedAnew, uncheckedStart } from '../../etcd/same-cluster';
-import { type JournalObject, parseJournal } from '../../journal/journal';
-import { type PodObject, type SecretObject, secretValues } from '../../kubernetes/live-objects';
+import { parseJournal } from '../../journal/journal';
+import { secretValues } from '../../kubernetes/live-objects';
 import { named } from '../../kubernetes/select';
 import type { Listed } from '../../runtime/inventory';
 import { expiryOf } from '../../secrets/recipes';
 import { Failure } from '../../session/failure';
 import { plannedEtcd, plannedObjects } from '../../session/plan';
 import type { Session } from '../../session/session';
-import { type StatusInput, OURS } from './input';
+import { OURS, type StatusInput } from './input';
 import { restoreFacts } from './restores';
 import {
   certificateFacts,
@@ -34,14 +40,6 @@ import {
 } from './row';
 
 const VOTERS = { ...KINDS.pod, labels: { [ETCD_LABELS.role]: 'voter' } };
-
-interface CronJobObject extends Manifest {
-  readonly spec: { readonly schedule: string; readonly suspend?: boolean };
-}
-
-interface CertificateObject extends Manifest {
-  readonly status?: { readonly notAfter?: string };
-}
 
 function tlsSecrets(plan: EtcdPlan): string[] {
   const { client, peer } = plannedEtcd(plan).spec.tls ?? {};
@@ -65,8 +63,8 @@ function certificates({ inventory, now }: StatusInput, plan: EtcdPlan): Facts {
   const expiry = (name: string): Date | undefined => {
     const source = named(inventory.within(certificateList(plan), plan.namespace) ?? [], name);
     if (!source) return undefined;
-    if (!isIssued(plan)) return expiryOf(secretValues(source as SecretObject));
-    const notAfter = (source as CertificateObject).status?.notAfter;
+    if (!isIssued(plan)) return expiryOf(secretValues(source as Secret));
+    const notAfter = (source as Partial<Certificate>).status?.notAfter;
     return notAfter === undefined ? undefined : new Date(notAfter);
   };
   return certificateFacts(
@@ -77,12 +75,12 @@ function certificates({ inventory, now }: StatusInput, plan: EtcdPlan): Facts {
 
 function members({ inventory }: StatusInput, plan: EtcdPlan): Facts {
   const { name, namespace } = plan;
-  const clusters = inventory.within<EtcdObject>(KINDS.etcdCluster, namespace);
+  const clusters = inventory.within<EtcdCluster>(KINDS.etcdCluster, namespace);
   if (!clusters) return unread('its EtcdCluster');
   const cluster = named(clusters, name);
   if (!cluster) return unhealthy('it has no EtcdCluster; deploy it, or finish its restore');
   const voters = inventory
-    .within<PodObject>(VOTERS, namespace)
+    .within<Pod>(VOTERS, namespace)
     ?.filter((pod) => pod.metadata.labels?.[ETCD_LABELS.cluster] === name && isReady(pod));
   const { state, ready, summary } = healthOf(cluster, voters);
   return together(
@@ -99,7 +97,7 @@ function schedule({ inventory }: StatusInput, plan: EtcdPlan): Facts {
   if (!plan.snapshots) return { wal: 'off' };
   const [planned] = plannedObjects(plan, KINDS.cronJob);
   if (!planned) return { notes: ['its snapshots have no schedule'] };
-  const schedules = inventory.within<CronJobObject>(OURS.etcdSchedules, plan.namespace);
+  const schedules = inventory.within<CronJob>(OURS.etcdSchedules, plan.namespace);
   if (!schedules) return unread('its snapshot schedule');
   const { name } = planned.metadata;
   const live = named(schedules, name);
@@ -112,19 +110,19 @@ export async function etcdStoreFacts(
   { inventory, now }: StatusInput,
   plan: EtcdPlan,
 ): Promise<Facts> {
-  const clusters = inventory.within<EtcdObject>(KINDS.etcdCluster, plan.namespace) ?? [];
+  const clusters = inventory.within<EtcdCluster>(KINDS.etcdCluster, plan.namespace) ?? [];
   const cluster = named(clusters, plan.name);
   if (!cluster || !plan.snapshots) return {};
   const fix = `run "keelson backup ${plan.environment} ${plan.name}"`;
   try {
     const { records } = await session.snapshots(plan, plan.snapshots.folder).list();
-    const journals = inventory.within<JournalObject>(OURS.etcdJournals, plan.namespace);
+    const journals = inventory.within<ConfigMap>(OURS.etcdJournals, plan.namespace);
     const journal = journals && parseJournal(named(journals, stableNames.etcdJournal(plan.name)));
     const earlier = journal && snapshotOfEarlier(cluster, records, journal);
     if (earlier) return unprotected(startedAnew(cluster, earlier, plan.environment).message);
     const lastBackup = newestOf(cluster, records)?.takenAt;
     if (!lastBackup) return unprotected(`the store has no snapshot of it; ${fix}`);
-    const [planned] = plannedObjects(plan, KINDS.cronJob) as CronJobObject[];
+    const [planned] = plannedObjects(plan, KINDS.cronJob) as CronJob[];
     const allowed = planned ? allowedBackupAge(toSixFields(planned.spec.schedule)) : Infinity;
     const age = hoursSince(lastBackup, now);
     const old = `its last snapshot is ${Math.floor(age)} hours old, and ${allowed} are allowed`;

@@ -3,14 +3,10 @@ import { KINDS } from '../../../core/kinds';
 import { LABELS } from '../../../core/names';
 import { healthOf } from '../../../upstream/cnpg/health-rules';
 import { cannotHibernate } from '../../../upstream/cnpg/state';
-import {
-  type ClusterObject,
-  type LiveCluster,
-  type PodObject,
-  podTrouble,
-} from '../../kubernetes/live-objects';
+import type { Cluster, Pod } from '../../../upstream/kubernetes/objects';
+import { type LiveCluster, podTrouble } from '../../kubernetes/live-objects';
 import { type DatabaseRef, isServing } from '../../postgres/cluster/serving';
-import { type StatusInput, OURS } from './input';
+import { OURS, type StatusInput } from './input';
 import { certificateFacts, type Facts, together, unhealthy, unread } from './row';
 
 interface CertificateStatus {
@@ -34,7 +30,7 @@ export function clusterCertificates({ now }: StatusInput, cluster: LiveCluster):
 export function instanceFacts({ inventory }: StatusInput, cluster: LiveCluster): Facts {
   const { metadata, spec, status } = cluster;
   const pods = inventory
-    .within<PodObject>(OURS.instances, metadata.namespace ?? '')
+    .within<Pod>(OURS.instances, metadata.namespace ?? '')
     ?.filter((pod) => pod.metadata.labels?.[LABELS.cluster] === metadata.name);
   const { state, ready, summary } = healthOf(cluster, pods);
   const trouble = pods?.map(podTrouble).find(Boolean);
@@ -50,7 +46,7 @@ export function hibernationFacts(
   { inventory, rendering }: StatusInput,
   database: DatabaseRef,
 ): Facts {
-  const awake = (inventory.within<ClusterObject>(KINDS.cluster, database.namespace) ?? [])
+  const awake = (inventory.within<Cluster>(KINDS.cluster, database.namespace) ?? [])
     .filter(({ metadata }) => metadata.labels?.[LABELS.database] === database.name)
     .filter(cannotHibernate);
   return together(

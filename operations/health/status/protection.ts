@@ -3,43 +3,27 @@ import { allowedBackupAge } from '../../../charts/monitoring/monitoring';
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { SELDOM } from '../../../constructs/postgres/scheduled-backup';
 import { KINDS } from '../../../core/kinds';
-import type { Manifest } from '../../../core/manifest';
 import { BARMAN_PLUGIN } from '../../../core/names';
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
 import { SIDECAR } from '../../../upstream/cnpg/names';
 import { ARCHIVING, archivingFailure, isHibernated } from '../../../upstream/cnpg/state';
+import { condition } from '../../../upstream/kubernetes/conditions';
 import { isReady } from '../../../upstream/kubernetes/health';
-import { condition, type LiveCluster, type PodObject } from '../../kubernetes/live-objects';
+import type {
+  Backup,
+  ObjectStore,
+  Pod,
+  ScheduledBackup,
+} from '../../../upstream/kubernetes/objects';
+import type { LiveCluster } from '../../kubernetes/live-objects';
 import { named } from '../../kubernetes/select';
-import { type StatusInput, OURS } from './input';
+import { OURS, type StatusInput } from './input';
 import { type Facts, hoursSince, inOrder, together, unprotected, unread } from './row';
 
 interface RecoveryWindow {
   readonly firstRecoverabilityPoint?: string;
   readonly lastSuccessfulBackupTime?: string;
   readonly lastFailedBackupTime?: string;
-}
-
-interface StoreObject extends Manifest {
-  readonly status?: { readonly serverRecoveryWindow?: Readonly<Record<string, RecoveryWindow>> };
-}
-
-interface TakenBackup extends Manifest {
-  readonly status?: {
-    readonly phase?: string;
-    readonly stoppedAt?: string;
-    readonly majorVersion?: number;
-    readonly pluginMetadata?: { readonly pluginName?: string; readonly clusterUID?: string };
-  };
-}
-
-interface ScheduleObject extends Manifest {
-  readonly spec: {
-    readonly cluster: { readonly name: string };
-    readonly schedule: string;
-    readonly suspend?: boolean;
-    readonly pluginConfiguration?: { readonly name: string };
-  };
 }
 
 /**
@@ -52,7 +36,7 @@ function backupTimes(
   cluster: LiveCluster,
 ): string[] | undefined {
   return input.inventory
-    .within<TakenBackup>(KINDS.backup, plan.namespace)
+    .within<Backup>(KINDS.backup, plan.namespace)
     ?.filter(
       ({ status }) =>
         status?.phase === 'completed' &&
@@ -63,7 +47,7 @@ function backupTimes(
     .flatMap(({ status }) => status?.stoppedAt ?? []);
 }
 
-function hasSidecar({ spec }: PodObject): boolean {
+function hasSidecar({ spec }: Pod): boolean {
   const { initContainers = [] } = spec as { initContainers?: readonly { name: string }[] };
   return [...initContainers, ...spec.containers].some(({ name }) => name === SIDECAR);
 }
@@ -76,7 +60,7 @@ function walFacts({ inventory }: StatusInput, cluster: LiveCluster, hasBackup: b
     return { wal: 'failing', ...unprotected(why) };
   }
   if (isHibernated(cluster)) return { wal: 'stopped' };
-  const pods = inventory.within<PodObject>(OURS.instances, cluster.metadata.namespace ?? '');
+  const pods = inventory.within<Pod>(OURS.instances, cluster.metadata.namespace ?? '');
   if (!pods) return { wal: 'unknown' };
   const primary = named(pods, cluster.status?.currentPrimary);
   if (!primary || !isReady(primary)) return { wal: 'unconfirmed' };
@@ -98,7 +82,7 @@ function upkeep(
   last?: string,
 ): Facts {
   const { name, namespace = '' } = cluster.metadata;
-  const schedules = input.inventory.within<ScheduleObject>(KINDS.scheduledBackup, namespace);
+  const schedules = input.inventory.within<ScheduledBackup>(KINDS.scheduledBackup, namespace);
   const isScheduled = schedules?.some(
     ({ spec }) =>
       spec.cluster.name === name &&
@@ -139,7 +123,7 @@ export function protectionFacts(
     const why = 'its Cluster does not archive through the plugin; apply the file';
     return { wal: 'no archiver', ...unprotected(why) };
   }
-  const stores = input.inventory.within<StoreObject>(KINDS.objectStore, plan.namespace);
+  const stores = input.inventory.within<ObjectStore>(KINDS.objectStore, plan.namespace);
   if (!stores) return { wal: 'unknown', ...unread('its ObjectStore') };
   const store = named(stores, archive.objectStore);
   if (!store || store.metadata.deletionTimestamp) {

@@ -3,11 +3,12 @@ import type { ReplicaPlan } from '../../../charts/plans/replica-plan';
 import { KINDS } from '../../../core/kinds';
 import type { Manifest } from '../../../core/manifest';
 import { LABELS, replicaNames } from '../../../core/names';
-import type { ClusterObject, Condition } from '../../kubernetes/live-objects';
+import type { Condition } from '../../../upstream/kubernetes/conditions';
+import type { Cluster, ConfigMap } from '../../../upstream/kubernetes/objects';
 import { named } from '../../kubernetes/select';
-import { parseState, type StateObject } from '../../replicas/state';
+import { parseState } from '../../replicas/state';
 import { needsAttention, summarise } from '../../replicas/summary';
-import { type StatusInput, OURS } from './input';
+import { OURS, type StatusInput } from './input';
 import { clusterCertificates, instanceFacts } from './instances';
 import { type Facts, together, unhealthy, unknown, unlessDamaged, unread } from './row';
 
@@ -16,9 +17,9 @@ const UNDEPLOYED = unhealthy('it is not deployed; apply the file');
 export function replicaFacts(input: StatusInput, plan: ReplicaPlan): Facts {
   const { inventory, now } = input;
   const accounts = inventory.within(OURS.replicaAccounts, plan.namespace);
-  const states = inventory.within<StateObject>(OURS.replicaStates, plan.namespace);
+  const states = inventory.within<ConfigMap>(OURS.replicaStates, plan.namespace);
   const clusters = inventory
-    .within<ClusterObject>(KINDS.cluster, plan.namespace)
+    .within<Cluster>(KINDS.cluster, plan.namespace)
     ?.filter(({ metadata }) => metadata.labels?.[LABELS.replica] === plan.name)
     .filter(({ metadata }) => !metadata.deletionTimestamp);
   if (!accounts || !states || !clusters) return unread('its state');

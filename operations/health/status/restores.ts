@@ -1,9 +1,10 @@
 import { stableNames } from '../../../core/names';
+import type { ConfigMap } from '../../../upstream/kubernetes/objects';
 import { describeHold } from '../../journal/hold';
-import { activeRecord, type JournalObject, parseJournal } from '../../journal/journal';
+import { activeRecord, parseJournal } from '../../journal/journal';
 import { named } from '../../kubernetes/select';
 import { isEtcd, type Plan } from '../../session/plan';
-import { type StatusInput, OURS } from './input';
+import { OURS, type StatusInput } from './input';
 import { type Facts, together, unhealthy, unlessDamaged, unread } from './row';
 
 /** The restore that holds the lock, and what restores have left suspended. */
@@ -11,7 +12,7 @@ export function restoreFacts({ inventory }: StatusInput, plan: Plan): Facts {
   const [type, nameOf] = isEtcd(plan)
     ? [OURS.etcdJournals, stableNames.etcdJournal]
     : [OURS.journals, stableNames.journal];
-  const journals = inventory.within<JournalObject>(type, plan.namespace);
+  const journals = inventory.within<ConfigMap>(type, plan.namespace);
   if (!journals) return unread('its journal of restores');
   return unlessDamaged(() => {
     const journal = parseJournal(named(journals, nameOf(plan.name)));

@@ -2,15 +2,16 @@ import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { stableNames } from '../../../core/names';
 import { UserError } from '../../../core/problem';
 import { shellWord } from '../../../core/shell-word';
-import { type JournalObject, parseJournal } from '../../journal/journal';
+import type { ConfigMap } from '../../../upstream/kubernetes/objects';
+import { parseJournal } from '../../journal/journal';
 import { named } from '../../kubernetes/select';
 import type { Session } from '../../session/session';
 import type { SideSchema } from '../../session/tables';
-import { type StatusInput, OURS } from './input';
+import { OURS, type StatusInput } from './input';
 import type { Row } from './row';
 
 function hasLoadedTables({ inventory }: StatusInput, plan: DatabasePlan): boolean {
-  const journals = inventory.within<JournalObject>(OURS.journals, plan.namespace) ?? [];
+  const journals = inventory.within<ConfigMap>(OURS.journals, plan.namespace) ?? [];
   const { restores } = parseJournal(named(journals, stableNames.journal(plan.name)));
   return restores.some(({ mode, state }) => mode === 'table' && state !== 'refused');
 }

@@ -5,7 +5,8 @@ import { UserError } from '../../../core/problem';
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
 import { SIDECAR } from '../../../upstream/cnpg/names';
 import { isFenced } from '../../../upstream/cnpg/state';
-import type { ClusterObject, LiveCluster } from '../../kubernetes/live-objects';
+import type { Cluster } from '../../../upstream/kubernetes/objects';
+import type { LiveCluster } from '../../kubernetes/live-objects';
 import { named } from '../../kubernetes/select';
 import { type Archived, leadsTo, reachOf } from '../../postgres/archive/continuity';
 import { lackedTablespace } from '../../postgres/backup/backup';
@@ -79,7 +80,7 @@ export async function storeFacts(
   plan: DatabasePlan,
   reported: Facts,
 ): Promise<Facts> {
-  const clusters = inventory.within<ClusterObject>(KINDS.cluster, plan.namespace) ?? [];
+  const clusters = inventory.within<Cluster>(KINDS.cluster, plan.namespace) ?? [];
   const cluster = named(clusters, reported.cluster);
   const archive = cluster && writtenArchive(cluster);
   if (!cluster || !archive || !reported.recoverable) return {};

@@ -5,9 +5,9 @@ import type { Fields, Manifest } from '../../../core/manifest';
 import { valueAt } from '../../../core/path';
 import { plural, UserError } from '../../../core/problem';
 import { APP_INSTANCE, RELOAD_LABEL } from '../../../upstream/cnpg/names';
+import type { Cluster } from '../../../upstream/kubernetes/objects';
 import { CONTROLLERS, type Reconciler, trackingApplication } from '../../gitops/controllers';
 import { type ClusterApi, isConflict, type Live, type ObjectRef, ref } from '../../kubernetes/api';
-import type { ClusterObject } from '../../kubernetes/live-objects';
 import {
   encodeRelease,
   lists,
@@ -180,7 +180,7 @@ export async function planHandover(
   clusterName: string,
   applier: string,
 ): Promise<Handover> {
-  const cluster = await api.get<ClusterObject>(ref(KINDS.cluster, clusterName, plan.namespace));
+  const cluster = await api.get<Cluster>(ref(KINDS.cluster, clusterName, plan.namespace));
   if (!cluster) {
     if (plan.history.length > 1) return { changes: [], notes: [], obstacles: [] };
     throw new UserError(

@@ -4,10 +4,11 @@
 import { CORE_SCHEMA, dump, load } from 'js-yaml';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { describeObject, KINDS } from '../../../core/kinds';
-import type { Labels, Manifest } from '../../../core/manifest';
+import type { Manifest } from '../../../core/manifest';
 import { merge } from '../../../core/merge';
 import { valueAt } from '../../../core/path';
 import { UserError } from '../../../core/problem';
+import type { Secret } from '../../../upstream/kubernetes/objects';
 import type { ClusterApi, Live } from '../../kubernetes/api';
 
 export const RELEASE_NAME = 'meta.helm.sh/release-name';
@@ -22,11 +23,7 @@ export interface Release {
   readonly info?: { readonly status?: string };
 }
 
-interface ReleaseSecret extends Manifest {
-  readonly data?: Labels;
-}
-
-export function readRelease(secret: ReleaseSecret): Release {
+export function readRelease(secret: Secret): Release {
   try {
     const encoded = Buffer.from(secret.data?.release ?? '', 'base64').toString();
     return JSON.parse(gunzipSync(Buffer.from(encoded, 'base64')).toString()) as Release;
@@ -106,13 +103,13 @@ export async function revisionsOf(
   api: ClusterApi,
   object: Manifest,
   storageNamespace?: string,
-): Promise<Live<ReleaseSecret>[]> {
+): Promise<Live<Secret>[]> {
   const { annotations = {} } = object.metadata;
   const name = annotations[RELEASE_NAME];
   if (!name && !annotations['helm.sh/hook']) return [];
   const namespace = storageNamespace ?? annotations[RELEASE_NAMESPACE] ?? object.metadata.namespace;
   const labels = { owner: 'helm', ...(name && { name }) };
-  const secrets = await api.list<ReleaseSecret>(KINDS.secret, { namespace, labels });
+  const secrets = await api.list<Secret>(KINDS.secret, { namespace, labels });
   // A hook's object does not name its release.
   return name ? secrets : secrets.filter((secret) => lists(readRelease(secret), object));
 }

@@ -4,13 +4,10 @@ import { pluginBackup } from '../../../constructs/postgres/scheduled-backup';
 import { KINDS } from '../../../core/kinds';
 import { fitName, LABELS, shortHash } from '../../../core/names';
 import { type Archive, writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
+import { archivingFailure } from '../../../upstream/cnpg/state';
+import type { Backup, Cluster } from '../../../upstream/kubernetes/objects';
 import type { Live } from '../../kubernetes/api';
-import {
-  type BackupObject,
-  type ClusterObject,
-  condition,
-  type LiveCluster,
-} from '../../kubernetes/live-objects';
+import type { LiveCluster } from '../../kubernetes/live-objects';
 import { getOrCreate } from '../../runtime/ownership';
 import { Pending, retrying, waitUntil } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
@@ -37,11 +34,10 @@ function archiveOf(cluster: LiveCluster): Archive {
 
 /** What to report while a flushed segment has not reached the store. */
 export function notArchived(cluster: LiveCluster | undefined, segment: string): Pending {
-  const archiving = cluster && condition(cluster, 'ContinuousArchiving');
-  const advice =
-    archiving?.status === 'False'
-      ? `archiving fails (${archiving.message}); read the log of the plugin-barman-cloud container`
-      : 'archiving may be behind, so try again';
+  const archiving = cluster && archivingFailure(cluster);
+  const advice = archiving
+    ? `archiving fails (${archiving.message}); read the log of the plugin-barman-cloud container`
+    : 'archiving may be behind, so try again';
   return new Pending(`waiting for WAL ${segment} to reach the store`, 'MissingWal', advice);
 }
 
@@ -72,8 +68,7 @@ async function flushAndList(
 ): Promise<Flushed> {
   const { api, postgres, archives } = session;
   const archive = archiveOf(cluster);
-  const latest = async (): Promise<LiveCluster> =>
-    (await api.get<ClusterObject>(cluster)) ?? cluster;
+  const latest = async (): Promise<LiveCluster> => (await api.get<Cluster>(cluster)) ?? cluster;
   const seal = cluster.spec.replica?.enabled
     ? undefined
     : await retrying(session, async () => postgres.seal(primaryOf(await latest()), 'backup'));
@@ -82,7 +77,7 @@ async function flushAndList(
     if (!seal) return { listing };
     requireOwnArchive(listing, seal, plan);
     const live = await latest();
-    const failing = condition(live, 'ContinuousArchiving')?.status === 'False';
+    const failing = archivingFailure(live) !== undefined;
     if (failing || !hasSegment(listing, seal.segment)) return notArchived(live, seal.segment);
     return { listing, seal };
   });
@@ -99,7 +94,7 @@ export function lackedTablespace({ spec }: LiveCluster, backup: StoredBackup): s
 
 function waitForTablespaces(session: Session, cluster: LiveCluster): Promise<void> {
   return waitUntil(session, { seconds: BACKUP_START_SECONDS }, async () => {
-    const { tablespacesStatus } = (await session.api.get<ClusterObject>(cluster))?.status ?? {};
+    const { tablespacesStatus } = (await session.api.get<Cluster>(cluster))?.status ?? {};
     for (const { name } of cluster.spec.tablespaces ?? []) {
       const { state, error } = tablespacesStatus?.find((item) => item.name === name) ?? {};
       if (state !== 'reconciled')
@@ -110,7 +105,7 @@ function waitForTablespaces(session: Session, cluster: LiveCluster): Promise<voi
 }
 
 /** One that has been pending for long is stuck, and nothing should wait for it. */
-function isUnderWay({ metadata, status }: Live<BackupObject>, now: Date): boolean {
+function isUnderWay({ metadata, status }: Live<Backup>, now: Date): boolean {
   const phase = status?.phase ?? 'pending';
   const age = (now.getTime() - Date.parse(metadata.creationTimestamp ?? '')) / 1000;
   return RUNNING_PHASES.includes(phase) || (phase === 'pending' && age < BACKUP_START_SECONDS);
@@ -128,9 +123,9 @@ async function runBackup(
   const ownerReferences = [{ ...KINDS.cluster, name: clusterName, uid }];
   const metadata = { name, namespace, labels: { [LABELS.database]: plan.name }, ownerReferences };
   const manifest = { ...KINDS.backup, metadata, spec: pluginBackup(clusterName) };
-  const until = (reached: (phase: string) => boolean, seconds: number): Promise<BackupObject> =>
+  const until = (reached: (phase: string) => boolean, seconds: number): Promise<Backup> =>
     waitUntil(session, { seconds }, async () => {
-      const backup = await getOrCreate<BackupObject>(api, manifest);
+      const backup = await getOrCreate<Backup>(api, manifest);
       const { phase = 'pending', error } = backup.status ?? {};
       const see = `see "kubectl -n ${namespace} describe backup ${name}"`;
       if (FAILED_PHASES.includes(phase))
@@ -186,7 +181,7 @@ export async function ensureBackup(
 
   // The schedule's first backup may be under way, and a second would only queue behind it.
   const backups = await waitUntil(session, { seconds: BACKUP_SECONDS }, async () => {
-    const all = await session.api.list<BackupObject>(KINDS.backup, { namespace });
+    const all = await session.api.list<Backup>(KINDS.backup, { namespace });
     const own = all.filter(({ spec }) => spec.cluster.name === name);
     const running = own.find((backup) => isUnderWay(backup, session.clock.now()));
     return running

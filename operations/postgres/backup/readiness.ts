@@ -1,13 +1,13 @@
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { KINDS } from '../../../core/kinds';
-import type { Manifest } from '../../../core/manifest';
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
+import { cannotHibernate, hasHibernated, isHibernated } from '../../../upstream/cnpg/state';
+import type { Cluster, Database, Deployment } from '../../../upstream/kubernetes/objects';
 import { ref } from '../../kubernetes/api';
-import { type ClusterObject, condition, type LiveCluster } from '../../kubernetes/live-objects';
+import type { LiveCluster } from '../../kubernetes/live-objects';
 import { Pending, waitUntil } from '../../runtime/wait';
 import { plannedCluster, plannedObjects } from '../../session/plan';
 import type { Session } from '../../session/session';
-import { cannotHibernate, isHibernated } from '../cluster/health';
 import { notInEffect } from '../cluster/in-effect';
 import { unhealthyOrUpgrading } from '../cluster/upgrade-job';
 import { ensureBackup } from './backup';
@@ -15,15 +15,6 @@ import { ensureBackup } from './backup';
 const HEALTH_SECONDS = 1200;
 /** A first load from another server takes as long as that server is large. */
 const LOAD_SECONDS = 24 * 3600;
-
-interface Dependent extends Manifest {
-  readonly status?: {
-    readonly applied?: boolean;
-    readonly message?: string;
-    readonly observedGeneration?: number;
-    readonly readyReplicas?: number;
-  };
-}
 
 /** Nothing once the further databases are applied and every pooler has a ready pod. */
 export async function dependentsPending(
@@ -33,7 +24,7 @@ export async function dependentsPending(
   // A standby cannot create databases; they arrive from its source.
   const standby = plannedCluster(plan).spec.replica?.enabled;
   for (const planned of standby ? [] : plannedObjects(plan, KINDS.database)) {
-    const live = await api.get<Dependent>(planned);
+    const live = await api.get<Database>(planned);
     const { applied, message, observedGeneration } = live?.status ?? {};
     if (!applied || observedGeneration !== live?.metadata.generation) {
       return new Pending(
@@ -42,14 +33,16 @@ export async function dependentsPending(
     }
   }
   for (const { metadata } of plannedObjects(plan, KINDS.pooler)) {
-    const live = await api.get<Dependent>(ref(KINDS.deployment, metadata.name, metadata.namespace));
+    const live = await api.get<Deployment>(
+      ref(KINDS.deployment, metadata.name, metadata.namespace),
+    );
     if (!live?.status?.readyReplicas) return new Pending(`waiting for Pooler ${metadata.name}`);
   }
   return undefined;
 }
 
 function notHibernated(cluster: LiveCluster): Pending | undefined {
-  const done = condition(cluster, 'cnpg.io/hibernation')?.status === 'True';
+  const done = hasHibernated(cluster);
   const first = cannotHibernate(cluster) ? 'to be healthy, and then ' : '';
   return done
     ? undefined
@@ -61,7 +54,7 @@ export async function waitUntilProtected(session: Session, plan: DatabasePlan): 
   const planned = plannedCluster(plan);
   const seconds = planned.spec.externalClusters ? LOAD_SECONDS : HEALTH_SECONDS;
   const cluster = await waitUntil(session, { seconds }, async () => {
-    const live = await session.api.get<ClusterObject>(planned);
+    const live = await session.api.get<Cluster>(planned);
     if (!live) return new Pending(`waiting for Cluster ${planned.metadata.name} to exist`);
     return (
       (isHibernated(live)

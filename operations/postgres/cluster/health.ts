@@ -1,18 +1,17 @@
 import { KINDS } from '../../../core/kinds';
 import { LABELS } from '../../../core/names';
 import { BLOCKED, healthOf, isInstance } from '../../../upstream/cnpg/health-rules';
-import { cannotHibernate, isFenced, isHibernated } from '../../../upstream/cnpg/state';
+import { isFenced, isHibernated } from '../../../upstream/cnpg/state';
 import { isReady } from '../../../upstream/kubernetes/health';
+import type { Pod } from '../../../upstream/kubernetes/objects';
 import { type Live, type PodRef, ref } from '../../kubernetes/api';
-import { type LiveCluster, type PodObject, podTrouble } from '../../kubernetes/live-objects';
+import { type LiveCluster, podTrouble } from '../../kubernetes/live-objects';
 import { Pending } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
 
 /** Passes in seconds, unless the operator is stuck on a claim that cannot grow. */
 const APPLYING = 'Applying configuration';
-
-export { cannotHibernate, isFenced, isHibernated, isInstance, isReady };
 
 export function primaryOf({ metadata, status }: LiveCluster): PodRef {
   return { name: status?.currentPrimary ?? '', namespace: metadata.namespace ?? '' };
@@ -22,14 +21,14 @@ export function primaryOf({ metadata, status }: LiveCluster): PodRef {
 export async function primaryRuns({ api }: Session, cluster: LiveCluster): Promise<boolean> {
   const { name, namespace } = primaryOf(cluster);
   if (!name || isHibernated(cluster) || isFenced(cluster)) return false;
-  const pod = await api.get<PodObject>(ref(KINDS.pod, name, namespace));
+  const pod = await api.get<Pod>(ref(KINDS.pod, name, namespace));
   return pod !== undefined && isReady(pod);
 }
 
 /** Its instances, and the pods of its Jobs and poolers. */
-export function podsOf({ api }: Session, { metadata }: LiveCluster): Promise<Live<PodObject>[]> {
+export function podsOf({ api }: Session, { metadata }: LiveCluster): Promise<Live<Pod>[]> {
   const labels = { [LABELS.cluster]: metadata.name };
-  return api.list<PodObject>(KINDS.pod, { namespace: metadata.namespace, labels });
+  return api.list<Pod>(KINDS.pod, { namespace: metadata.namespace, labels });
 }
 
 export async function instancesOf(session: Session, cluster: LiveCluster): Promise<PodRef[]> {

@@ -3,7 +3,8 @@ import type { DatabasePlan } from '../../../charts/plans/rendering';
 import type { Labels } from '../../../core/manifest';
 import { quantity } from '../../../core/quantity';
 import { isInstance } from '../../../upstream/cnpg/health-rules';
-import type { LiveCluster, PodObject } from '../../kubernetes/live-objects';
+import type { Pod } from '../../../upstream/kubernetes/objects';
+import type { LiveCluster } from '../../kubernetes/live-objects';
 import { Pending } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import { plannedCluster } from '../../session/plan';
@@ -30,7 +31,7 @@ interface MadePod {
 }
 
 /** The settings of the Cluster that this pod was made without. */
-function lackedBy(pod: PodObject, { metadata, spec }: LiveCluster): string[] {
+function lackedBy(pod: Pod, { metadata, spec }: LiveCluster): string[] {
   const stored = pod.metadata.annotations?.[AS_MADE];
   if (!stored || OWN_PODS.some((key) => metadata.annotations?.[key])) return [];
   const { nodeSelector, containers } = JSON.parse(stored) as MadePod;

@@ -1,7 +1,8 @@
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { KINDS } from '../../../core/kinds';
 import { LABELS } from '../../../core/names';
-import type { ClusterObject, LiveCluster } from '../../kubernetes/live-objects';
+import type { Cluster } from '../../../upstream/kubernetes/objects';
+import type { LiveCluster } from '../../kubernetes/live-objects';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
 
@@ -17,7 +18,7 @@ export function clustersOf(
   { api }: Session,
   { name, namespace }: DatabaseRef,
 ): Promise<LiveCluster[]> {
-  return api.list<ClusterObject>(KINDS.cluster, { namespace, labels: { [LABELS.database]: name } });
+  return api.list<Cluster>(KINDS.cluster, { namespace, labels: { [LABELS.database]: name } });
 }
 
 /** Asks the cluster rather than the file, which may be ahead of it or behind. */

@@ -5,13 +5,10 @@ import { LABELS } from '../../../core/names';
 import { requestedMajor, writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
 import { wordsOf } from '../../../upstream/cnpg/logs';
 import { JOB_ROLE } from '../../../upstream/cnpg/names';
+import { condition } from '../../../upstream/kubernetes/conditions';
+import type { Pod } from '../../../upstream/kubernetes/objects';
 import { ApiError, type Live } from '../../kubernetes/api';
-import {
-  condition,
-  type LiveCluster,
-  type PodObject,
-  podTrouble,
-} from '../../kubernetes/live-objects';
+import { type LiveCluster, podTrouble } from '../../kubernetes/live-objects';
 import { Pending } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
@@ -25,12 +22,12 @@ const LOG_LINES = 15;
 export async function jobPod(
   session: Session,
   cluster: LiveCluster,
-): Promise<Live<PodObject> | undefined> {
+): Promise<Live<Pod> | undefined> {
   const pods = await podsOf(session, cluster);
   return pods.find(({ metadata }) => metadata.labels?.[JOB_ROLE] === JOB);
 }
 
-async function endOfLog({ api }: Session, pod?: Live<PodObject>): Promise<string> {
+async function endOfLog({ api }: Session, pod?: Live<Pod>): Promise<string> {
   const { initContainerStatuses = [], containerStatuses = [] } = pod?.status ?? {};
   const failed = [...containerStatuses, ...initContainerStatuses].find(
     ({ state }) => state?.terminated?.exitCode,
@@ -65,7 +62,7 @@ export async function unhealthyOrUpgrading(
   const { name, namespace } = cluster.metadata;
   const subject = `the upgrade of ${name} to PostgreSQL ${requestedMajor(cluster)}`;
   const labels = { [LABELS.cluster]: name, [JOB_ROLE]: JOB };
-  const [job] = await session.api.list<PodObject>(KINDS.job, { namespace, labels });
+  const [job] = await session.api.list<Pod>(KINDS.job, { namespace, labels });
   const pod = await jobPod(session, cluster);
   if (job && condition(job, 'Failed')?.status === 'True') {
     throw new Failure(

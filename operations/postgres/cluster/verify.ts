@@ -2,6 +2,7 @@
 import type { SqlCheck } from '../../../charts/schema/restore';
 import { KINDS } from '../../../core/kinds';
 import { show } from '../../../core/problem';
+import type { Secret } from '../../../upstream/kubernetes/objects';
 import {
   formatLsn,
   parseLsn,
@@ -10,7 +11,7 @@ import {
 } from '../../../upstream/postgres/wal';
 import type { RestoreRecord } from '../../journal/journal';
 import { type PodRef, ref } from '../../kubernetes/api';
-import { type LiveCluster, type SecretObject, secretValues } from '../../kubernetes/live-objects';
+import { type LiveCluster, secretValues } from '../../kubernetes/live-objects';
 import { Pending } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { LoginAttempt, ServerState } from '../../session/postgres';
@@ -69,7 +70,7 @@ export async function secretValue(
   name: string,
   key: string,
 ): Promise<string> {
-  const live = await api.get<SecretObject>(ref(KINDS.secret, name, namespace));
+  const live = await api.get<Secret>(ref(KINDS.secret, name, namespace));
   const value = live && secretValues(live)[key];
   if (value) return value;
   throw new Failure(

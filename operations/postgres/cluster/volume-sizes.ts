@@ -6,10 +6,10 @@ import { merge } from '../../../core/merge';
 import { LABELS } from '../../../core/names';
 import { quantity } from '../../../core/quantity';
 import { type ClusterManifest, volumeSize } from '../../../upstream/cnpg/cluster-manifest';
+import type { Claim, Cluster } from '../../../upstream/kubernetes/objects';
 import type { Live } from '../../kubernetes/api';
-import type { ClusterObject, LiveCluster } from '../../kubernetes/live-objects';
+import type { LiveCluster } from '../../kubernetes/live-objects';
 import { labelled } from '../../kubernetes/select';
-import type { Claim } from '../../kubernetes/workloads';
 import { handOver } from '../../runtime/ownership';
 import { retrying } from '../../runtime/wait';
 import { plannedCluster } from '../../session/plan';
@@ -131,7 +131,7 @@ async function validateAgain(session: Session, cluster: LiveCluster): Promise<vo
 export function takeBackGrowth(session: Session, plan: DatabasePlan): Promise<void> {
   const planned = plannedCluster(plan);
   return retrying(session, async () => {
-    const live = await session.api.get<ClusterObject>(planned);
+    const live = await session.api.get<Cluster>(planned);
     const reset = live && (await dueSizeReset(session, live, planned));
     if (reset) {
       await resetSizes(session, reset);
@@ -149,7 +149,7 @@ export function takeBackGrowth(session: Session, plan: DatabasePlan): Promise<vo
 export function hasGrowthToTakeBack(session: Session, plan: DatabasePlan): Promise<boolean> {
   const planned = plannedCluster(plan);
   return retrying(session, async () => {
-    const live = await session.api.get<ClusterObject>(planned);
+    const live = await session.api.get<Cluster>(planned);
     return live !== undefined && (await dueSizeReset(session, live, planned)) !== undefined;
   });
 }

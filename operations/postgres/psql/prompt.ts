@@ -2,13 +2,15 @@ import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { KINDS } from '../../../core/kinds';
 import type { Labels } from '../../../core/manifest';
 import { LABELS } from '../../../core/names';
+import { isHibernated } from '../../../upstream/cnpg/state';
+import type { Cluster } from '../../../upstream/kubernetes/objects';
 import { ref } from '../../kubernetes/api';
 import { attach, type Streams } from '../../kubernetes/exec';
-import type { ClusterObject, LiveCluster } from '../../kubernetes/live-objects';
+import type { LiveCluster } from '../../kubernetes/live-objects';
 import { Failure } from '../../session/failure';
 import { POSTGRES_CONTAINER } from '../../session/postgres';
 import type { LiveSession } from '../../session/session';
-import { isHibernated, primaryOf } from '../cluster/health';
+import { primaryOf } from '../cluster/health';
 import { isServing, servingCluster } from '../cluster/serving';
 import { dataMajor } from '../cluster/upgrade-need';
 import { withLocalFiles } from './local-files';
@@ -25,7 +27,7 @@ async function namedCluster(
   plan: DatabasePlan,
   name: string,
 ): Promise<LiveCluster> {
-  const cluster = await api.get<ClusterObject>(ref(KINDS.cluster, name, plan.namespace));
+  const cluster = await api.get<Cluster>(ref(KINDS.cluster, name, plan.namespace));
   if (cluster?.metadata.labels?.[LABELS.database] === plan.name) return cluster;
   throw new Failure('NothingToDo', `${plan.name} has no Cluster named ${name}; check --cluster`);
 }

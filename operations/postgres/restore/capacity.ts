@@ -1,5 +1,4 @@
 import { KINDS } from '../../../core/kinds';
-import type { Manifest } from '../../../core/manifest';
 import { plural } from '../../../core/problem';
 import { quantity } from '../../../core/quantity';
 import {
@@ -7,17 +6,13 @@ import {
   type StorageSpec,
   volumeSize,
 } from '../../../upstream/cnpg/cluster-manifest';
+import type { StorageClass, Volume } from '../../../upstream/kubernetes/objects';
 import { ApiError, ref } from '../../kubernetes/api';
-import type { VolumeObject } from '../../kubernetes/live-objects';
 import { Failure } from '../../session/failure';
 import type { StoredBackup } from '../../session/listing';
 import type { Session } from '../../session/session';
 
-interface StorageClassObject extends Manifest {
-  readonly provisioner: string;
-}
-
-function fits({ metadata, spec, status }: VolumeObject, storage: StorageSpec): boolean {
+function fits({ metadata, spec, status }: Volume, storage: StorageSpec): boolean {
   const wanted = Object.entries(storage.pvcTemplate?.selector?.matchLabels ?? {});
   return (
     status?.phase === 'Available' &&
@@ -29,7 +24,7 @@ function fits({ metadata, spec, status }: VolumeObject, storage: StorageSpec): b
 
 async function isStatic({ api }: Session, name: string): Promise<boolean> {
   try {
-    const storageClass = await api.get<StorageClassObject>(ref(KINDS.storageClass, name));
+    const storageClass = await api.get<StorageClass>(ref(KINDS.storageClass, name));
     return !storageClass || storageClass.provisioner === 'kubernetes.io/no-provisioner';
   } catch (error) {
     // An account confined to its namespace cannot tell, and a switch needs no more than that.
@@ -67,7 +62,7 @@ export async function requireCapacity(
   const taken = new Set<string>();
   for (const storage of [...forData, spec.walStorage]) {
     if (!storage?.storageClass || !(await isStatic(session, storage.storageClass))) continue;
-    const volumes = await session.api.list<VolumeObject>(KINDS.volume);
+    const volumes = await session.api.list<Volume>(KINDS.volume);
     const free = volumes.filter(
       (volume) => fits(volume, storage) && !taken.has(volume.metadata.name),
     );

@@ -1,14 +1,15 @@
 // Watches a recovery, so that no wait is silent about a cause that a log already gives.
 import { LABELS } from '../../../core/names';
-import { UNRECOVERABLE } from '../../../upstream/cnpg/health-rules';
+import { isInstance, UNRECOVERABLE } from '../../../upstream/cnpg/health-rules';
 import { lastComplaint } from '../../../upstream/cnpg/logs';
+import type { Pod } from '../../../upstream/kubernetes/objects';
 import { ApiError, type Live } from '../../kubernetes/api';
-import type { LiveCluster, PodObject } from '../../kubernetes/live-objects';
+import type { LiveCluster } from '../../kubernetes/live-objects';
 import { named } from '../../kubernetes/select';
 import { Pending } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
-import { isInstance, podsOf, primaryOf, unhealthy } from '../cluster/health';
+import { podsOf, primaryOf, unhealthy } from '../cluster/health';
 import { type Expectation, stoppedShort } from '../cluster/verify';
 import { absentSegment, classify, failedDownload } from './symptoms';
 
@@ -19,12 +20,12 @@ const OUTAGE_SECONDS = 60;
 /** A Job goes on for six, with ever longer pauses. */
 const MOST_FAILURES = 4;
 
-function failuresOf({ status }: PodObject): number {
+function failuresOf({ status }: Pod): number {
   const restarts = (status?.containerStatuses ?? []).map(({ restartCount = 0 }) => restartCount);
   return Math.max(Number(status?.phase === 'Failed'), ...restarts);
 }
 
-async function logsOf({ api }: Session, pod: Live<PodObject>): Promise<string> {
+async function logsOf({ api }: Session, pod: Live<Pod>): Promise<string> {
   const { name, namespace = '' } = pod.metadata;
   const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
   const logs = [];
@@ -90,7 +91,7 @@ function lacking(log: string): string | undefined {
 }
 
 /** Oldest first. */
-async function recoveryPods(session: Session, cluster: LiveCluster): Promise<Live<PodObject>[]> {
+async function recoveryPods(session: Session, cluster: LiveCluster): Promise<Live<Pod>[]> {
   const born = ({ metadata }: Live): string => metadata.creationTimestamp ?? '';
   return (await podsOf(session, cluster))
     .filter(({ metadata }) => metadata.labels?.[LABELS.podRole] !== 'pooler')

@@ -1,11 +1,11 @@
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { KINDS } from '../../../core/kinds';
 import { merge } from '../../../core/merge';
+import type { Cluster } from '../../../upstream/kubernetes/objects';
 import { openJournal, type OpenJournal, type RestoreRecord } from '../../journal/journal';
 import { requestOf } from '../../journal/requests';
 import { drive, newRecord, takeLock } from '../../journal/step-runner';
 import { ApiError } from '../../kubernetes/api';
-import type { ClusterObject } from '../../kubernetes/live-objects';
 import type { RunOptions } from '../../recovery/engine';
 import { scratchName } from '../../recovery/marked-objects';
 import { retainedOn } from '../../recovery/volumes';
@@ -29,7 +29,7 @@ export async function observe(
   const opened = await openJournal(api, plan);
   return {
     ...opened,
-    clusters: await api.list<ClusterObject>(KINDS.cluster, { namespace: plan.namespace }),
+    clusters: await api.list<Cluster>(KINDS.cluster, { namespace: plan.namespace }),
   };
 }
 

@@ -3,8 +3,8 @@ import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { KINDS } from '../../../core/kinds';
 import { ANNOTATIONS, LABELS, stableNames } from '../../../core/names';
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
+import type { Cluster } from '../../../upstream/kubernetes/objects';
 import { type Live, ref } from '../../kubernetes/api';
-import type { ClusterObject } from '../../kubernetes/live-objects';
 import { retrying } from '../../runtime/wait';
 import { plannedCluster } from '../../session/plan';
 import type { Session } from '../../session/session';
@@ -40,7 +40,7 @@ export async function uncheckedCluster(
 ): Promise<Live | undefined> {
   const { name, namespace } = plan;
   if (await api.get(ref(KINDS.secret, stableNames.caSecret(name), namespace))) return undefined;
-  const cluster = await api.get<ClusterObject>(plannedCluster(plan));
+  const cluster = await api.get<Cluster>(plannedCluster(plan));
   if (!cluster || !isOfDatabase(cluster, plan) || cluster.status?.currentPrimary) return undefined;
   if (markOf(cluster) || cluster.metadata.annotations?.[ANNOTATIONS.adopted]) return undefined;
   const labels = { [LABELS.cluster]: cluster.metadata.name };

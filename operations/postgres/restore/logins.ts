@@ -3,8 +3,9 @@ import { KINDS } from '../../../core/kinds';
 import { fitName, LABELS } from '../../../core/names';
 import { postgresTime } from '../../../core/time';
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
+import type { Secret } from '../../../upstream/kubernetes/objects';
 import { type Live, ref } from '../../kubernetes/api';
-import { type LiveCluster, type SecretObject, secretValues } from '../../kubernetes/live-objects';
+import { type LiveCluster, secretValues } from '../../kubernetes/live-objects';
 import { listOne } from '../../session/listing';
 import { plannedCluster } from '../../session/plan';
 import { archiveEnd } from '../archive/continuity';
@@ -20,8 +21,8 @@ const LEFT = 'keelson.dev/left-v1';
 const secretOf = ({ database }: Run): ReturnType<typeof ref> =>
   ref(KINDS.secret, fitName(`${database.name}-restore-logins`), database.namespace);
 
-function stored(run: Run): Promise<Live<SecretObject> | undefined> {
-  return run.session.api.get<SecretObject>(secretOf(run));
+function stored(run: Run): Promise<Live<Secret> | undefined> {
+  return run.session.api.get<Secret>(secretOf(run));
 }
 
 /** A database that was started empty in the lost one's place knows nothing of its roles. */

@@ -6,8 +6,11 @@ import { KINDS } from '../../../core/kinds';
 import { BARMAN_PLUGIN } from '../../../core/names';
 import { valueAt } from '../../../core/path';
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
+import { isInstance } from '../../../upstream/cnpg/health-rules';
 import { SIDECAR } from '../../../upstream/cnpg/names';
-import type { ClusterObject, LiveCluster } from '../../kubernetes/live-objects';
+import { isHibernated } from '../../../upstream/cnpg/state';
+import type { Cluster } from '../../../upstream/kubernetes/objects';
+import type { LiveCluster } from '../../kubernetes/live-objects';
 import { createUnowned, handOver } from '../../runtime/ownership';
 import { Pending, retrying, waitUntil } from '../../runtime/wait';
 import { provideSecretsOf } from '../../secrets/kept';
@@ -15,7 +18,7 @@ import { Failure } from '../../session/failure';
 import { listOne } from '../../session/listing';
 import { plannedCluster } from '../../session/plan';
 import type { Session } from '../../session/session';
-import { isHibernated, isInstance, podsOf, unhealthy } from '../cluster/health';
+import { podsOf, unhealthy } from '../cluster/health';
 import { describeMigration, migrates } from './adoption';
 
 const RESTART_SECONDS = 3600;
@@ -82,7 +85,7 @@ export async function migrateBackups(
   }
   await retrying(session, () => moveSchedules(session, cluster));
   await waitUntil(session, { seconds: RESTART_SECONDS }, async () => {
-    const live = await api.get<ClusterObject>(cluster);
+    const live = await api.get<Cluster>(cluster);
     if (!live) throw new Failure('ClusterUnhealthy', `${cluster.metadata.name} has been deleted`);
     if (isHibernated(live)) return undefined;
     const old = await withoutSidecar(session, live);

@@ -1,10 +1,11 @@
 import type { Recovery } from '../../../charts/plans/history';
 import { KINDS } from '../../../core/kinds';
 import { LABELS } from '../../../core/names';
+import type { Cluster } from '../../../upstream/kubernetes/objects';
 import type { RestoreRecord } from '../../journal/journal';
 import { JournalledRun, type JournalledStep } from '../../journal/journalled-run';
 import type { PostgresStepName } from '../../journal/step-names';
-import type { ClusterObject, LiveCluster } from '../../kubernetes/live-objects';
+import type { LiveCluster } from '../../kubernetes/live-objects';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
 import { releaseBackup } from './kept-backup';
@@ -13,7 +14,7 @@ import type { Restore } from './restore';
 export type Step = JournalledStep<Run>;
 
 /** A restore of a PostgreSQL database. */
-export class Run extends JournalledRun<ClusterObject, PostgresStepName> {
+export class Run extends JournalledRun<Cluster, PostgresStepName> {
   readonly clusterType = KINDS.cluster;
   readonly clusterLabel = LABELS.cluster;
 

@@ -4,8 +4,9 @@ import { ANNOTATIONS } from '../../../core/names';
 import { AWAITS_SWITCHOVER, healthOf, isInstance } from '../../../upstream/cnpg/health-rules';
 import { isHibernated } from '../../../upstream/cnpg/state';
 import { isReady } from '../../../upstream/kubernetes/health';
+import type { Pod } from '../../../upstream/kubernetes/objects';
 import type { Live, PodRef } from '../../kubernetes/api';
-import { type LiveCluster, type PodObject, podTrouble } from '../../kubernetes/live-objects';
+import { type LiveCluster, podTrouble } from '../../kubernetes/live-objects';
 import { Pending } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { Standby } from '../../session/postgres';
@@ -13,22 +14,22 @@ import type { Session } from '../../session/session';
 import { podsOf, primaryOf } from '../cluster/health';
 import { isUpgrading } from '../cluster/upgrade-need';
 
-export type Pod = Live<PodObject>;
+export type LivePod = Live<Pod>;
 
 /** A Cluster whose instances are all ready, with every replica streaming. */
 export interface Instances {
   readonly cluster: LiveCluster;
-  readonly pods: readonly Pod[];
+  readonly pods: readonly LivePod[];
   readonly primary: PodRef;
   /** The least behind first. */
   readonly replicas: readonly Standby[];
 }
 
-export const nameOf = ({ metadata }: Pod): string => metadata.name;
-export const uidOf = ({ metadata }: Pod): string => metadata.uid;
+export const nameOf = ({ metadata }: LivePod): string => metadata.name;
+export const uidOf = ({ metadata }: LivePod): string => metadata.uid;
 
 /** In one order, so that a process that takes over turns to the same pod as the one it replaced. */
-export async function instancesOf(session: Session, cluster: LiveCluster): Promise<Pod[]> {
+export async function instancesOf(session: Session, cluster: LiveCluster): Promise<LivePod[]> {
   const pods = (await podsOf(session, cluster)).filter(isInstance);
   return pods.sort((one, other) => nameOf(one).localeCompare(nameOf(other)));
 }
@@ -68,7 +69,7 @@ function obstacle(cluster: LiveCluster): string | undefined {
 }
 
 /** Unlike other waits, it accepts pods with an old image, since it is about to replace them. */
-function unsettled(cluster: LiveCluster, pods: Pod[]): string | undefined {
+function unsettled(cluster: LiveCluster, pods: LivePod[]): string | undefined {
   const { metadata, spec, status } = cluster;
   const { reasons } = healthOf(cluster, pods);
   if (reasons.switchover)

@@ -9,7 +9,7 @@ import {
   type Instances,
   isStandby,
   nameOf,
-  type Pod,
+  type LivePod,
   uidOf,
 } from './instances';
 import type { RolloutRecord } from './record';
@@ -20,7 +20,7 @@ import { caughtUp, confirmTakeover, testService, switchOver } from './switchover
 const INSPECT_SECONDS = 60;
 
 type Action =
-  | { readonly does: 'restart'; readonly pod: Pod }
+  | { readonly does: 'restart'; readonly pod: LivePod }
   | { readonly does: 'promote'; readonly named?: string }
   | { readonly does: 'confirm' | 'nothing' };
 

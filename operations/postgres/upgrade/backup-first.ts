@@ -6,16 +6,18 @@ import {
   volumeSize,
   writtenArchive,
 } from '../../../upstream/cnpg/cluster-manifest';
+import { isFenced, isHibernated } from '../../../upstream/cnpg/state';
+import type { Cluster } from '../../../upstream/kubernetes/objects';
 import { concurrent } from '../../journal/history-check';
 import { activeRecord, openJournal } from '../../journal/journal';
-import type { ClusterObject, LiveCluster } from '../../kubernetes/live-objects';
+import type { LiveCluster } from '../../kubernetes/live-objects';
 import { retrying, waitUntil } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { StoredBackup } from '../../session/listing';
 import { plannedCluster } from '../../session/plan';
 import type { Session } from '../../session/session';
 import { takeBackup } from '../backup/backup';
-import { isFenced, isHibernated, unhealthy } from '../cluster/health';
+import { unhealthy } from '../cluster/health';
 import { servingCluster } from '../cluster/serving';
 import { unhealthyOrUpgrading } from '../cluster/upgrade-job';
 import { dataMajor, isUpgrading } from '../cluster/upgrade-need';
@@ -95,7 +97,7 @@ export async function backUpBeforeChange(session: Session, plan: DatabasePlan): 
   if (upgrade) return void (await clearUpgrade(session, plan, upgrade));
   if (!plan.backupBeforeChange) return;
   const planned = plannedCluster(plan);
-  const live = await retrying(session, () => session.api.get<ClusterObject>(planned));
+  const live = await retrying(session, () => session.api.get<Cluster>(planned));
   const changes =
     live && writtenArchive(live) ? riskyChanges(live.spec, planned.spec).join(' and ') : '';
   if (!live || !changes) return;

@@ -7,9 +7,10 @@ import {
   requestedMajor,
   writtenArchive,
 } from '../../../upstream/cnpg/cluster-manifest';
+import type { Cluster } from '../../../upstream/kubernetes/objects';
 import { concurrent } from '../../journal/history-check';
 import { activeRecord } from '../../journal/journal';
-import type { ClusterObject, LiveCluster } from '../../kubernetes/live-objects';
+import type { LiveCluster } from '../../kubernetes/live-objects';
 import { retrying } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import { listOne, type StoredBackup } from '../../session/listing';
@@ -102,7 +103,7 @@ export async function markedCluster(
   plan: DatabasePlan,
 ): Promise<LiveCluster | undefined> {
   const planned = plannedCluster(plan);
-  const live = await retrying(session, () => session.api.get<ClusterObject>(planned));
+  const live = await retrying(session, () => session.api.get<Cluster>(planned));
   const mark = live?.metadata.annotations?.[ANNOTATIONS.nextArchive];
   return mark !== undefined && mark === writtenArchive(planned)?.serverName ? live : undefined;
 }

@@ -1,12 +1,13 @@
 // Putting the new Cluster into service, and the old one to rest.
 import { ANNOTATIONS } from '../../../../core/names';
+import { hasHibernated, isHibernated } from '../../../../upstream/cnpg/state';
 import { ApiError } from '../../../kubernetes/api';
-import { condition, type LiveCluster } from '../../../kubernetes/live-objects';
+import type { LiveCluster } from '../../../kubernetes/live-objects';
 import { handOver } from '../../../runtime/ownership';
 import { Pending } from '../../../runtime/wait';
 import { Failure } from '../../../session/failure';
 import { ARCHIVING_SECONDS } from '../../backup/backup';
-import { isHibernated, primaryOf, primaryRuns } from '../../cluster/health';
+import { primaryOf, primaryRuns } from '../../cluster/health';
 import { isServing } from '../../cluster/serving';
 import { forgetLogins } from '../logins';
 import { followsSource, inService, keepsEveryCommit, outOfService } from '../manifests';
@@ -84,7 +85,7 @@ export const hibernate: Step = {
     await run
       .until({ seconds: 90 }, async () => {
         const old = await run.oldCluster();
-        const asleep = !old || condition(old, ANNOTATIONS.hibernation)?.status === 'True';
+        const asleep = !old || hasHibernated(old);
         return asleep ? undefined : new Pending('waiting for its pods to stop');
       })
       .catch((error: unknown) => {

@@ -1,12 +1,8 @@
 import { FOLLOWERS, waveOf } from '../../../../charts/units/waves';
-import type { Manifest } from '../../../../core/manifest';
 import { LABELS } from '../../../../core/names';
+import type { ScheduledBackup } from '../../../../upstream/kubernetes/objects';
 import { createMissing } from '../../../recovery/marked-objects';
 import type { Run } from '../run';
-
-interface Dependent extends Manifest {
-  readonly spec: { readonly cluster: { readonly name: string } };
-}
 
 /** Removes our objects that name one Cluster. No data goes with them. */
 export async function removeDependents(run: Run, cluster: string): Promise<void> {
@@ -14,7 +10,7 @@ export async function removeDependents(run: Run, cluster: string): Promise<void>
   const { database } = run;
   const selection = { namespace: database.namespace, labels: { [LABELS.database]: database.name } };
   for (const type of FOLLOWERS) {
-    const dependents = await api.list<Dependent>(type, selection);
+    const dependents = await api.list<ScheduledBackup>(type, selection);
     for (const dependent of dependents.filter(({ spec }) => spec.cluster.name === cluster)) {
       // After the reading: a process that has taken over may have made this one for good.
       await run.confirmLock();

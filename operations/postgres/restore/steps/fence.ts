@@ -1,13 +1,15 @@
 // Taking the old Cluster out of service without losing a commit.
 import { NEVER_PRUNED } from '../../../../charts/units/protection';
 import { ANNOTATIONS } from '../../../../core/names';
+import { isFenced } from '../../../../upstream/cnpg/state';
+import { isReady } from '../../../../upstream/kubernetes/health';
 import { formatLsn, parseLsn, segmentAt, segmentName } from '../../../../upstream/postgres/wal';
 import type { LiveCluster } from '../../../kubernetes/live-objects';
 import { Advancing, Pending } from '../../../runtime/wait';
 import { Failure } from '../../../session/failure';
 import type { DiskState } from '../../../session/postgres';
 import { ARCHIVING_SECONDS } from '../../backup/backup';
-import { isFenced, isReady, podsOf, primaryOf, primaryRuns } from '../../cluster/health';
+import { podsOf, primaryOf, primaryRuns } from '../../cluster/health';
 import { followsSource } from '../manifests';
 import type { Run, Step } from '../run';
 import { setServing } from './serving-label';

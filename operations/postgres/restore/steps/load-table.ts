@@ -1,9 +1,11 @@
 import { plural } from '../../../../core/problem';
+import { isInstance } from '../../../../upstream/cnpg/health-rules';
+import { isReady } from '../../../../upstream/kubernetes/health';
 import { tableNames } from '../../../journal/requests';
 import { scratchName } from '../../../recovery/marked-objects';
 import { Failure } from '../../../session/failure';
 import { type LoadedTables, SIDE_SCHEMA_MARK } from '../../../session/tables';
-import { isInstance, isReady, podsOf, primaryOf } from '../../cluster/health';
+import { podsOf, primaryOf } from '../../cluster/health';
 import { sideSchema } from '../describe';
 import type { Run, Step } from '../run';
 import { requireTables } from '../table-request';

@@ -2,13 +2,14 @@
 import { NEED_RESTART, NO_SUBSCRIPTIONS } from '../../../../constructs/postgres/quiet';
 import { list } from '../../../../core/problem';
 import { shellWord } from '../../../../core/shell-word';
+import { isFenced } from '../../../../upstream/cnpg/state';
 import { ApiError } from '../../../kubernetes/api';
 import type { LiveCluster } from '../../../kubernetes/live-objects';
 import { OutOfTime, Pending } from '../../../runtime/wait';
 import type { SubscriptionRef } from '../../../session/catalogs';
 import { plannedCluster } from '../../../session/plan';
 import type { ServerState } from '../../../session/postgres';
-import { isFenced, primaryOf, primaryRuns, unhealthy } from '../../cluster/health';
+import { primaryOf, primaryRuns, unhealthy } from '../../cluster/health';
 import { applyLogins, storeLogins } from '../logins';
 import { consumersSlots, lossesOf, requireAccepted, runningOld } from '../losses';
 import { asPlanned, followsSource, keepsEveryCommit } from '../manifests';

@@ -1,8 +1,9 @@
 import type { Fields } from '../../../../core/manifest';
 import { LABELS } from '../../../../core/names';
+import { isInstance } from '../../../../upstream/cnpg/health-rules';
 import { ApiError } from '../../../kubernetes/api';
 import type { LiveCluster } from '../../../kubernetes/live-objects';
-import { isInstance, podsOf } from '../../cluster/health';
+import { podsOf } from '../../cluster/health';
 import type { Run } from '../run';
 
 /** The pods get the label from us too, since the operator may be stuck on a broken Cluster. */

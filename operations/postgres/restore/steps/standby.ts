@@ -1,6 +1,7 @@
 // A switch to `latest`: the new Cluster follows the old one as a standby, until it can take over.
 import { randomUUID } from 'node:crypto';
 import { NEED_RESTART } from '../../../../constructs/postgres/quiet';
+import { isFenced } from '../../../../upstream/cnpg/state';
 import { parseLsn } from '../../../../upstream/postgres/wal';
 import type { PodRef } from '../../../kubernetes/api';
 import type { LiveCluster } from '../../../kubernetes/live-objects';
@@ -8,7 +9,7 @@ import { Advancing, Pending } from '../../../runtime/wait';
 import { Failure } from '../../../session/failure';
 import type { ServerState } from '../../../session/postgres';
 import { ARCHIVING_SECONDS } from '../../backup/backup';
-import { instancesOf, isFenced, primaryOf, unhealthy } from '../../cluster/health';
+import { instancesOf, primaryOf, unhealthy } from '../../cluster/health';
 import { replayedTo } from '../../cluster/verify';
 import { watchReplay } from '../diagnose';
 import { consumersSlots, howToAccept, isAccepted, slotLoss } from '../losses';
