@@ -1,6 +1,6 @@
 import { plural } from '../core/problem';
 import { type Examination, examine } from '../operations/health/doctor/examine';
-import { formatFinding, printable } from '../operations/health/doctor/finding';
+import { formatFinding, oneLine } from '../operations/health/doctor/finding';
 import { connect, load } from './connect';
 import { ANSWER_IS_NO, type Format, report } from './output';
 
@@ -24,7 +24,7 @@ export async function doctor(env: string, { format }: { format: Format }): Promi
   };
   report(format, result, [
     ...findings.map((finding) => `${formatFinding(finding)}\n`),
-    ...unread.map(({ kind, why }) => `Not checked: ${kind}: ${printable(why)}`),
+    ...unread.map(({ kind, why }) => `Not checked: ${kind}: ${oneLine(why)}`),
     `${environment}: ${verdict(examination)}`,
   ]);
   if (!healthy) process.exitCode = findings.length > 0 ? ANSWER_IS_NO : 1;

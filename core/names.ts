@@ -80,7 +80,7 @@ export const MAX_ETCD_NAME = 33;
 export const MAX_REPLICA_NAME = MAX_CLUSTER_NAME - 9;
 export const ANALYTICS_USER = 'analytics';
 /** Reads the persistent schemas from the old copy, for the new one. */
-export const CARRIER_USER = 'keelson_carrier';
+export const READER_USER = 'keelson_carrier';
 
 export function shortHash(data: Buffer | string): string {
   return createHash('sha256').update(data).digest('hex').slice(0, 8);

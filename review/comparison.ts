@@ -1,4 +1,4 @@
-import type { HolderFacts, Side } from '../charts/environment/side';
+import type { OwnerFacts, Side } from '../charts/environment/side';
 import { groupBy } from '../core/group-by';
 import { apiGroup, describeObject, isKind, KINDS } from '../core/kinds';
 import type { Manifest, ObjectType } from '../core/manifest';
@@ -81,7 +81,7 @@ export class Comparison {
 }
 
 /** Undefined for a side without facts, such as a live one. Empty if none is about this owner. */
-export function factsAbout(side: Side | undefined, owner: string): HolderFacts | undefined {
+export function factsAbout(side: Side | undefined, owner: string): OwnerFacts | undefined {
   const holders = side?.facts?.holders;
   return holders && (holders[owner] ?? {});
 }

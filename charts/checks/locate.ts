@@ -5,7 +5,7 @@ import { isFields } from '../../core/merge';
 import { ANNOTATIONS, generationNames } from '../../core/names';
 import { formatPath, type Path, valueAt } from '../../core/path';
 import type { Problem } from '../../core/problem';
-import { currentEra } from '../plans/history';
+import { currentEntry } from '../plans/history';
 import type { DatabasePlan, Rendering, Unit } from '../plans/rendering';
 import { type Overrides, selectors } from '../units/overrides';
 
@@ -58,7 +58,7 @@ function typedSetting({ rendering, unit, object, plan }: Subject, at: Path): Pat
   }
   const database = plan && rendering.environment.databases[plan.name];
   if (!plan || !database) return undefined;
-  const { cluster } = currentEra(plan.history).generation;
+  const { cluster } = currentEntry(plan.history).generation;
   const named = (name: (cluster: string, key: string) => string, keys: object): string =>
     Object.keys(keys).find((key) => name(cluster, key) === object.metadata.name) ?? '';
   switch (object.kind) {

@@ -6,7 +6,7 @@ import { lacksDurabilityChoice } from '../postgres/checks/synchronous';
 import type { Rollout } from '../schema/rollout';
 
 /** Leaves out what may change after the restore has run, such as checks and timeouts. */
-const historyEntry = z.object({
+const recordedEntry = z.object({
   id: z.string(),
   mode: z.string().optional(),
   to: z.union([z.string(), z.record(z.string(), z.string())]).optional(),
@@ -16,12 +16,12 @@ const historyEntry = z.object({
   upgradeTo: z.number().optional(),
 });
 
-export type HistoryEntry = z.output<typeof historyEntry>;
+export type RecordedEntry = z.output<typeof recordedEntry>;
 
 /** Of one database, etcd cluster or replica. */
-export interface HolderFacts {
+export interface OwnerFacts {
   /** `copyOf`, then `restores`. */
-  readonly history?: readonly HistoryEntry[];
+  readonly history?: readonly RecordedEntry[];
   readonly retire?: readonly string[];
   readonly discardSchemas?: readonly string[];
   readonly rollout?: Rollout;
@@ -38,7 +38,7 @@ export interface Facts {
   /** How each requested Secret is made, by `namespace/name`. */
   readonly secrets?: Readonly<Record<string, string>>;
   /** By names such as `database shop/orders`. Those with nothing to say are left out. */
-  readonly holders?: Readonly<Record<string, HolderFacts>>;
+  readonly holders?: Readonly<Record<string, OwnerFacts>>;
 }
 
 export const FACTS_FILE = 'review.json';
@@ -48,7 +48,7 @@ const fields = z.record(z.string(), z.unknown());
 const target = z.object({ kind: z.string(), name: z.string().optional() });
 const patch = z.union([z.object({ target, merge: fields }), z.object({ target, set: fields })]);
 const holder = z.object({
-  history: z.array(historyEntry).optional(),
+  history: z.array(recordedEntry).optional(),
   retire: names.optional(),
   discardSchemas: names.optional(),
   rollout: z.object({ token: z.string(), promote: z.string().optional() }).optional(),
@@ -68,17 +68,17 @@ export const factsFormat: z.ZodType<Facts> = z.object({
 export interface Side {
   readonly name: string;
   readonly objects: readonly Manifest[];
-  /** The live cluster has none, nor has a tree that an earlier release wrote. */
+  /** The live cluster has none. */
   readonly facts?: Facts;
 }
 
-function holdersOf(rendering: Rendering): Record<string, HolderFacts> {
+function ownersOf(rendering: Rendering): Record<string, OwnerFacts> {
   const { environment, etcd, replicas } = rendering;
   const databases = Object.entries(environment.databases).map(([name, database]) => {
     const { namespace, copyOf, restores, retire, rollout } = database;
     const source = copyOf?.database ?? copyOf?.archive?.serverName;
     const entries = [...(copyOf ? [{ ...copyOf, mode: 'copy', copyOf: source }] : []), ...restores];
-    const history = entries.map((entry) => historyEntry.parse(entry));
+    const history = entries.map((entry) => recordedEntry.parse(entry));
     const lacks = lacksDurabilityChoice(rendering, name) || undefined;
     const facts = { history, retire, rollout, lacksDurabilityChoice: lacks };
     return [`database ${namespace}/${name}`, facts] as const;
@@ -96,7 +96,7 @@ function holdersOf(rendering: Rendering): Record<string, HolderFacts> {
     ({ name, namespace, discardSchemas }) =>
       [`replica ${namespace}/${name}`, { discardSchemas }] as const,
   );
-  return Object.fromEntries<HolderFacts>(
+  return Object.fromEntries<OwnerFacts>(
     [...databases, ...clusters, ...copies].filter(([, facts]) =>
       Object.values<unknown>(facts)
         .flat()
@@ -116,7 +116,7 @@ export function sideOf(rendering: Rendering): Side {
     bundles: units.flatMap((unit) => unit.bundles),
     context: environment.target.context,
     secrets: Object.fromEntries(secrets),
-    holders: holdersOf(rendering),
+    holders: ownersOf(rendering),
   };
   return {
     name: environment.name,

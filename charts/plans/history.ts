@@ -50,33 +50,36 @@ export interface Upgrade {
 }
 
 /** A period in which one generation serves, and the change that begins it. */
-export interface Era {
+export interface HistoryEntry {
   readonly generation: Generation;
   readonly change?: Recovery | Return | Upgrade;
 }
 
-export type History = readonly [Era, ...Era[]];
+export type History = readonly [HistoryEntry, ...HistoryEntry[]];
 
-export function currentEra(history: History): Era {
+export function currentEntry(history: History): HistoryEntry {
   return history.at(-1) ?? history[0];
 }
 
 /** The changes that a restore carries out, and that the journal therefore records. */
-export function restoresOf(history: readonly Era[]): (Recovery | Return)[] {
+export function restoresOf(history: readonly HistoryEntry[]): (Recovery | Return)[] {
   return history.flatMap(({ change }) => (change && change.mode !== 'upgrade' ? change : []));
 }
 
-export function upgradesOf(history: readonly Era[]): Upgrade[] {
+export function upgradesOf(history: readonly HistoryEntry[]): Upgrade[] {
   return history.flatMap(({ change }) => (change?.mode === 'upgrade' ? change : []));
 }
 
-export function generationFrom(history: readonly Era[], from: string): Generation | undefined {
-  const era =
+export function generationFrom(
+  history: readonly HistoryEntry[],
+  from: string,
+): Generation | undefined {
+  const entry =
     history.find(({ generation }) => generation.archive === from) ??
     history.find(({ change }) => change?.id === from && change.mode !== 'back');
   const first = history[0]?.generation;
   const cameWithIt = first?.adopted?.earlier.includes(from);
-  return era?.generation ?? (first && cameWithIt ? { ...first, archive: from } : undefined);
+  return entry?.generation ?? (first && cameWithIt ? { ...first, archive: from } : undefined);
 }
 
 /** Every archive of a history, the one in service last. */
@@ -86,14 +89,17 @@ export function archivesOf(history: History): string[] {
   return [...new Set(names.reverse())].reverse();
 }
 
-function generationNamed(history: readonly Era[], cluster: string): Generation | undefined {
+function generationNamed(
+  history: readonly HistoryEntry[],
+  cluster: string,
+): Generation | undefined {
   return history.findLast(({ generation }) => generation.cluster === cluster)?.generation;
 }
 
 /** The Clusters that a switch took out of service. */
 export function supersededClusters(history: History): string[] {
   const names = new Set(history.map(({ generation }) => generation.cluster));
-  names.delete(currentEra(history).generation.cluster);
+  names.delete(currentEntry(history).generation.cluster);
   return [...names];
 }
 
@@ -107,8 +113,8 @@ function nextHistoryEntry(
   objectStore: string,
   history: History,
   entry: RestoreEntry,
-): Era {
-  const previous = currentEra(history).generation;
+): HistoryEntry {
+  const previous = currentEntry(history).generation;
   if ('backTo' in entry) {
     const generation = generationNamed(history, entry.backTo) ?? previous;
     return { generation, change: { ...entry, mode: 'back' } };
@@ -130,7 +136,7 @@ function nextHistoryEntry(
   return { generation: { cluster, archive, recovery, ...major }, change: recovery };
 }
 
-function follow(name: string, database: Database, first: Era): History {
+function follow(name: string, database: Database, first: HistoryEntry): History {
   const objectStore = objectStoreOf(name, database);
   return database.restores.reduce<History>(
     (history, entry) => [...history, nextHistoryEntry(name, objectStore, history, entry)],
@@ -152,7 +158,7 @@ function copiedArchive(environment: Environment, copy: NonNullable<Database['cop
   if (copy.database === undefined) return copy.archive?.serverName ?? '';
   const history = ownHistory(copy.database, entryOf(environment.databases, copy.database));
   const named = copy.from === undefined ? undefined : generationFrom(history, copy.from);
-  return (named ?? currentEra(history).generation).archive;
+  return (named ?? currentEntry(history).generation).archive;
 }
 
 /** Follows from the environment alone, so rendering needs no cluster. */

@@ -5,7 +5,7 @@ import { stableNames } from '../../core/names';
 import { valueAt } from '../../core/path';
 import { addDatabaseMonitoring } from '../monitoring/monitoring';
 import { addDatabasePolicy } from '../network/network-policies';
-import { currentEra, historyOf, objectStoreOf, supersededClusters } from '../plans/history';
+import { currentEntry, historyOf, objectStoreOf, supersededClusters } from '../plans/history';
 import type { DatabasePlan, Unit } from '../plans/rendering';
 import { sidecarImageOf, usesArchive } from '../platform/operators';
 import { type Database, postgresMajor } from '../schema/database';
@@ -106,7 +106,7 @@ export function addDatabase(builder: UnitBuilder, name: string): DatabaseIdentit
   });
 
   const sized = sizing(database, (key, message) => builder.warn(`${path}.${key}`, message));
-  const { generation } = currentEra(history);
+  const { generation } = currentEntry(history);
   const dependsOn = dependencies(environment, name, database);
   const unit = { name: UNIT_NAMES.database(name), path, dependsOn, protect, overrides };
   return builder.add({ ...unit, role: 'database', objects: dependents }, (chart) => {

@@ -4,7 +4,7 @@ import type { Manifest } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import { fitName, LABELS } from '../../core/names';
 import { valueAt } from '../../core/path';
-import { currentEra, type History } from '../plans/history';
+import { currentEntry, type History } from '../plans/history';
 
 interface Split {
   readonly before: readonly Manifest[];
@@ -16,7 +16,7 @@ interface Split {
  * Those of a restored Cluster wait until it serves, or it would subscribe while out of service.
  */
 export function splitBefore(database: string, history: History, given: readonly Manifest[]): Split {
-  const { cluster, recovery } = currentEra(history).generation;
+  const { cluster, recovery } = currentEntry(history).generation;
   const clusterOf = (object: Manifest): unknown => valueAt(object, ['spec', 'cluster', 'name']);
   const isDependent = (object: Manifest): boolean =>
     [KINDS.publication, KINDS.subscription].some((type) => isKind(object, type)) &&

@@ -1,5 +1,5 @@
 import type { DeclaredReplica } from '../plans/declared-replica';
-import { currentEra, ownHistory } from '../plans/history';
+import { currentEntry, ownHistory } from '../plans/history';
 import type { ReplicaPlan } from '../plans/replica-plan';
 import { RECOVERY_LIMITS } from '../postgres/checks/archives';
 import { applicationDatabase } from '../postgres/identity';
@@ -50,7 +50,7 @@ export function sourceOf(
   }
   if (!location || !('database' in source)) return undefined;
   const database = entryOf(environment.databases, source.database);
-  const { cluster, archive } = currentEra(ownHistory(source.database, database)).generation;
+  const { cluster, archive } = currentEntry(ownHistory(source.database, database)).generation;
   const parameters = Object.entries(database.parameters).filter(([key]) => isNeededByData(key));
   return {
     location,

@@ -2,11 +2,11 @@ import { isKind, KINDS } from '../../core/kinds';
 import type { Manifest, ObjectType } from '../../core/manifest';
 
 /** The order inside a unit. Secrets are made between `settings` and `workloads`. */
-export const WAVES = ['foundations', 'settings', 'workloads', 'followers'] as const;
+export const WAVES = ['foundations', 'settings', 'workloads', 'dependents'] as const;
 export type Wave = (typeof WAVES)[number];
 
 /** The kinds that name a Cluster, and cannot be pointed at another. */
-export const FOLLOWERS = [
+export const DEPENDENTS = [
   KINDS.pooler,
   KINDS.scheduledBackup,
   KINDS.database,
@@ -17,7 +17,7 @@ export const FOLLOWERS = [
 const MEMBERS: readonly (readonly [Wave, readonly ObjectType[]])[] = [
   ['foundations', [KINDS.namespace, KINDS.crd, KINDS.storageClass, KINDS.admissionPolicy]],
   ['workloads', [KINDS.deployment, KINDS.cluster, KINDS.etcdCluster, KINDS.physicalReplica]],
-  ['followers', [...FOLLOWERS, KINDS.cronJob]],
+  ['dependents', [...DEPENDENTS, KINDS.cronJob]],
 ];
 
 export function waveOf(object: ObjectType): Wave {

@@ -5,10 +5,10 @@ import { unlessEmpty } from '../../core/merge';
 import {
   ANALYTICS_USER,
   ANNOTATIONS,
-  CARRIER_USER,
   fitName,
   hostNames,
   LABELS,
+  READER_USER,
   replicaNames,
   stableNames,
 } from '../../core/names';
@@ -76,7 +76,7 @@ export interface ReplicaProps extends CopySettings {
 
 /** Restored roles still have production's passwords. The operator's own rules come before ours. */
 export const NO_OTHER_LOGIN = 'host all all all reject';
-const PG_HBA = [`hostssl all ${ANALYTICS_USER},${CARRIER_USER} all scram-sha-256`, NO_OTHER_LOGIN];
+const PG_HBA = [`hostssl all ${ANALYTICS_USER},${READER_USER} all scram-sha-256`, NO_OTHER_LOGIN];
 
 // A copy has no standby to fail over to, and an evicted restore starts again from nothing.
 const NO_EVICTION = {

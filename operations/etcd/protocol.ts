@@ -170,7 +170,7 @@ const firstSnapshot: EtcdStep = {
   async act(run) {
     await createMissing(
       run,
-      run.plan.objects.filter((object) => waveOf(object) === 'followers'),
+      run.plan.objects.filter((object) => waveOf(object) === 'dependents'),
     );
     await run.save({ backup: (await snapshotOf(run, await newCluster(run)))?.name });
   },

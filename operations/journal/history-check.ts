@@ -1,10 +1,10 @@
 import { Failure } from '../session/failure';
-import type { Plan, Subject } from '../session/plan';
+import type { Plan, RestoreTarget } from '../session/plan';
 import { activeRecord, isHistory, type Journal, type RestoreRecord } from './journal';
 import { entriesToAdd, lastUpgrade, requestsOf, type TableRequest } from './requests';
 
 export function concurrent(
-  { name, environment }: Subject & { readonly environment: string },
+  { name, environment }: RestoreTarget & { readonly environment: string },
   { id, state, step, startedAt }: RestoreRecord,
 ): Failure {
   return new Failure(
@@ -104,7 +104,7 @@ export function checkJournal(
 
 /** The refusal of a file that has more than one entry yet to run. */
 export function notYetRun(
-  { name }: Subject,
+  { name }: RestoreTarget,
   first: string | undefined,
   last: string,
   mode?: string,

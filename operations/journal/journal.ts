@@ -5,7 +5,7 @@ import { ANNOTATIONS, LABELS, stableNames } from '../../core/names';
 import { parseStored } from '../../project/files/stored-file';
 import type { ConfigMap } from '../../upstream/kubernetes/objects';
 import { type ClusterApi, type Live, ref } from '../kubernetes/api';
-import type { Subject } from '../session/plan';
+import type { RestoreTarget } from '../session/plan';
 
 const identity = z.object({ name: z.string(), uid: z.string() });
 
@@ -158,7 +158,7 @@ export interface OpenJournal {
 /** A ConfigMap that no Cluster owns. The lock and the progress are in it, so they change as one. */
 export async function openJournal(
   api: ClusterApi,
-  { name, namespace, kind }: Subject,
+  { name, namespace, kind }: RestoreTarget,
 ): Promise<OpenJournal> {
   const at = ref(
     KINDS.configMap,

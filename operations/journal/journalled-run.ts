@@ -4,7 +4,7 @@ import { type Live, ref } from '../kubernetes/api';
 import { GUARDED_AGAIN } from '../kubernetes/guarded-delete';
 import { type Patience, type Pending, retrying, waitUntil } from '../runtime/wait';
 import { Failure } from '../session/failure';
-import type { Plan, Subject } from '../session/plan';
+import type { Plan, RestoreTarget } from '../session/plan';
 import type { Session } from '../session/session';
 import {
   activeRecord,
@@ -42,7 +42,7 @@ export abstract class LockedRun<Entry extends RunRecord = RunRecord> {
 
   constructor(
     readonly session: Session,
-    readonly database: Subject & Pick<Plan, 'environment'>,
+    readonly database: RestoreTarget & Pick<Plan, 'environment'>,
     public record: Entry,
     timeoutMinutes: number,
   ) {
@@ -109,7 +109,7 @@ export abstract class JournalledRun<
 
   constructor(
     session: Session,
-    override readonly database: Plan & Subject,
+    override readonly database: Plan & RestoreTarget,
     record: RestoreRecord,
     timeoutMinutes: number,
   ) {

@@ -1,11 +1,11 @@
 // What a restore asks for, in the words that the journal keeps and that the file holds.
 import type { EtcdChange } from '../../charts/plans/etcd-plan';
-import { currentEra, type Recovery, restoresOf, type Return } from '../../charts/plans/history';
+import { currentEntry, type Recovery, restoresOf, type Return } from '../../charts/plans/history';
 import type { Target } from '../../charts/schema/restore';
 import type { Fields } from '../../core/manifest';
 import { isFields } from '../../core/merge';
 import { readableTime } from '../../core/time';
-import { isEtcd, type Plan, type Subject } from '../session/plan';
+import { isEtcd, type Plan, type RestoreTarget } from '../session/plan';
 import type { RestoreRecord } from './journal';
 
 export type TableRequest = NonNullable<RestoreRecord['table']>;
@@ -47,7 +47,7 @@ export function asSource(value: unknown): string {
   return typeof value === 'string' && !/['\\]/.test(json) ? `'${value}'` : json;
 }
 
-export function entriesToAdd({ name, kind }: Subject, entries: readonly Fields[]): string {
+export function entriesToAdd({ name, kind }: RestoreTarget, entries: readonly Fields[]): string {
   const lines = entries.map((entry) => `\n  ${asSource(entry)},`);
   return `append to ${kind ?? 'databases'}.${name}.restores:${lines.join('')}`;
 }
@@ -85,6 +85,6 @@ export function requestsOf(plan: Plan, table?: TableRequest): Request[] {
 
 /** The id of the last entry, if that is an upgrade. */
 export function lastUpgrade(plan: Plan): string | undefined {
-  const change = isEtcd(plan) ? undefined : currentEra(plan.history).change;
+  const change = isEtcd(plan) ? undefined : currentEntry(plan.history).change;
   return change?.mode === 'upgrade' ? change.id : undefined;
 }

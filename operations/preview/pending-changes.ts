@@ -35,7 +35,7 @@ export interface PendingChanges {
 }
 
 /** Compares the plans with the cluster. Throws if applying would undo a restore. */
-export async function survey(
+export async function pendingChanges(
   session: Session,
   plans: readonly DatabasePlan[],
   etcd: readonly EtcdPlan[] = [],

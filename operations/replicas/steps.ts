@@ -15,7 +15,7 @@ import {
 } from '../postgres/cluster/verify';
 import { watchRecovery } from '../postgres/restore/diagnose';
 import { Pending, retrying, waitUntil } from '../runtime/wait';
-import type { Access, Carried, Preparation } from '../session/analytics';
+import type { Access, CopiedSchemas, Preparation } from '../session/analytics';
 import { Failure } from '../session/failure';
 import type { Session } from '../session/session';
 import { addressOf, candidateManifest, checksOf } from './copies';
@@ -163,7 +163,7 @@ function prepare(
   context: Context,
   attempt: Attempt,
   origin: Pick<Preparation, 'from' | 'dump'> = {},
-): Promise<Carried> {
+): Promise<CopiedSchemas> {
   const { session, plan } = context;
   const seconds = plan.carryMinutes * 60;
   return waitUntil(session, { seconds, interval: 2 }, async () => {

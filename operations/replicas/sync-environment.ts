@@ -10,7 +10,7 @@ import type { Session } from '../session/session';
 import { canopyPlans, provideCanopySnapshot } from './canopy-snapshot';
 import type { ReplicaSummary } from './summary';
 import { syncReplicas } from './sync';
-import { tearDownLeft } from './worklist-namespaces';
+import { deleteLeftNamespaces } from './worklist-namespaces';
 import { refreshWorklist } from './worklist-refresh';
 
 export interface Round {
@@ -65,7 +65,8 @@ export async function syncEnvironment(
     keys.length === 0 ? await collectError(refreshWorklist(session, loaded)) : undefined;
   const { rendering } = refresh?.changed ? await load() : loaded;
   const removed =
-    refresh && (await collectError(retrying(session, () => tearDownLeft(session, rendering))));
+    refresh &&
+    (await collectError(retrying(session, () => deleteLeftNamespaces(session, rendering))));
   for (const plan of canopyPlans(rendering).filter(isChosen))
     await collectError(provideCanopySnapshot(session, plan));
 

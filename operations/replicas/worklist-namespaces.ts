@@ -18,7 +18,7 @@ import { ApiError, type Live, ref } from '../kubernetes/api';
 import type { Session } from '../session/session';
 import { dumpOn } from './dumps';
 
-interface WorklistSurvey {
+interface WorklistCheck {
   readonly notices: string[];
   /** The namespaces of the entries that left. */
   readonly leaving: Live[];
@@ -138,10 +138,10 @@ function massRemoval(
 }
 
 /** Throws if applying the rendering would lose a replica's data by surprise. Changes nothing. */
-export async function surveyWorklist(
+export async function checkWorklist(
   session: Pick<Session, 'api'>,
   rendering: WorklistRendering,
-): Promise<WorklistSurvey> {
+): Promise<WorklistCheck> {
   const { environment, worklist, units } = rendering;
   const live = await liveNamespaces(session, rendering);
   const owned = live.filter(
@@ -193,13 +193,13 @@ export async function surveyWorklist(
 }
 
 /** Deletes the namespaces of the entries that left, and returns their names. */
-export async function tearDownLeft(
+export async function deleteLeftNamespaces(
   session: Pick<Session, 'api' | 'progress'>,
   rendering: WorklistRendering,
 ): Promise<string[]> {
   if (!rendering.worklist) return [];
   const deleted: string[] = [];
-  for (const namespace of (await surveyWorklist(session, rendering)).leaving) {
+  for (const namespace of (await checkWorklist(session, rendering)).leaving) {
     if (isProtected(namespace) || namespace.metadata.labels?.[PGRO_MANAGED_BY]) {
       const why = isProtected(namespace)
         ? 'it is protected; take back the consent and the lock file, and apply "protect: false" first'

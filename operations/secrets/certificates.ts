@@ -1,6 +1,5 @@
 // The library below refuses to load unless this has come first.
 import 'reflect-metadata';
-
 import * as x509 from '@peculiar/x509';
 import { createPrivateKey, createPublicKey, generateKeyPairSync, webcrypto } from 'node:crypto';
 
@@ -73,7 +72,7 @@ export async function selfSigned(
 }
 
 /** A CA's own certificate with a later end. Whoever trusts the one accepts what the other signs. */
-export async function prolonged(certificate: string, key: string, now: Date): Promise<string> {
+export async function renewedCa(certificate: string, key: string, now: Date): Promise<string> {
   const old = new x509.X509Certificate(certificate);
   const der = createPrivateKey(key).export({ type: 'pkcs8', format: 'der' });
   const renewed = await x509.X509CertificateGenerator.create({

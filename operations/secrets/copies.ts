@@ -40,7 +40,7 @@ function wanted(recipe: CopyRecipe, original: Labels, current: Labels): Values {
 }
 
 /** What must be written for a copy to agree with its original. */
-export function catchingUp(recipe: CopyRecipe, original: Labels, current: Labels): Values {
+export function copyChanges(recipe: CopyRecipe, original: Labels, current: Labels): Values {
   const entries = Object.entries(wanted(recipe, original, current));
   return Object.fromEntries(entries.filter(([key, value]) => value !== (current[key] ?? null)));
 }

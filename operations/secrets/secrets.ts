@@ -12,7 +12,7 @@ import { Pending, retrying, waitUntil } from '../runtime/wait';
 import type { Session } from '../session/session';
 import { annotationOf, digest, SECRET_ANNOTATIONS } from './annotations';
 import { configChange } from './configured';
-import { catchingUp, type CopyRecipe, type Values } from './copies';
+import { copyChanges, type CopyRecipe, type Values } from './copies';
 import {
   daysLeft,
   expiryOf,
@@ -154,7 +154,7 @@ async function find(
     const note = original ? secretFault(request, source) : 'that does not exist; create it';
     if (note && (!live || (await holdsWritingKeys(session, recipe, live))))
       return missing(`it is a copy of ${recipe.from.namespace}/${recipe.from.name}, and ${note}`);
-    const values = catchingUp(recipe, source, live ? secretValues(live) : {});
+    const values = copyChanges(recipe, source, live ? secretValues(live) : {});
     if (!note && Object.keys(values).length > 0) {
       if (live && recipe.from.identity && !(await serverOf(session, recipe.from))) {
         const note =

@@ -38,7 +38,7 @@ export interface Preparation extends Access {
   readonly seconds: number;
 }
 
-export interface Carried {
+export interface CopiedSchemas {
   /** The schemas that existed in the old copy. Every row of their tables has arrived. */
   readonly schemas: readonly string[];
   readonly tables: number;
@@ -60,7 +60,7 @@ export interface Analytics {
    * Confines the user in a new copy, and gives it its schemas. Once that has succeeded, it only
    * returns the same answer. `busy` means that another process is at it.
    */
-  prepare(pod: PodRef, preparation: Preparation): Promise<Carried | 'busy'>;
+  prepare(pod: PodRef, preparation: Preparation): Promise<CopiedSchemas | 'busy'>;
   /**
    * Stops the user's writes, not its reads. The copy thaws by itself once nobody prepares another
    * from it any more. False, and nothing is done, for an attempt that was thawed.

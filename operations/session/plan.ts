@@ -51,7 +51,7 @@ export function plannedStore(plan: Planned, name: string): ObjectStoreManifest {
 
 export type Plan = DatabasePlan | EtcdPlan;
 
-export interface Subject {
+export interface RestoreTarget {
   readonly name: string;
   readonly namespace: string;
   /** @default a PostgreSQL database */
@@ -63,6 +63,6 @@ export function isEtcd(plan: Plan): plan is EtcdPlan {
 }
 
 /** Where its entry stands in the environment file. */
-export function sectionOf({ kind }: Subject): 'databases' | 'etcd' {
+export function sectionOf({ kind }: RestoreTarget): 'databases' | 'etcd' {
   return kind ?? 'databases';
 }

@@ -6,7 +6,7 @@ import type { Tables } from './tables';
 export const POSTGRES_CONTAINER = 'postgres';
 
 /** Where a marker went: once `segment` is in the store, so is every earlier commit. */
-export interface Seal {
+export interface FlushedWal {
   readonly marker: string;
   readonly segment: string;
   readonly systemId: string;
@@ -69,7 +69,7 @@ export interface LoginAttempt {
 /** SQL and files, reached through an instance's pod. */
 export interface Postgres extends Tables {
   /** Commits a marker, and only then closes its WAL segment. */
-  seal(pod: PodRef, marker: string): Promise<Seal>;
+  flushWal(pod: PodRef, marker: string): Promise<FlushedWal>;
   hasMarker(pod: PodRef, marker: string): Promise<boolean>;
   checkpoint(pod: PodRef): Promise<void>;
   /** Sets a value only while the Cluster is a standby, so that a late call changes nothing. */

@@ -22,11 +22,11 @@ const PURPOSES: Readonly<Record<string, string>> = {
   CanopySnapshot: 'tell pgro which snapshot to restore',
 };
 
-const era = z.object({
+const entry = z.object({
   generation: z.object({ cluster: z.string() }).optional(),
   change: z.object({ mode: z.string() }).optional(),
 });
-const plan = z.object({ namespace: z.string(), name: z.string(), history: z.array(era) });
+const plan = z.object({ namespace: z.string(), name: z.string(), history: z.array(entry) });
 
 function planOf(state: Fields | undefined): z.infer<typeof plan> | undefined {
   try {

@@ -1,4 +1,4 @@
-import type { HistoryEntry, Side } from '../../charts/environment/side';
+import type { RecordedEntry, Side } from '../../charts/environment/side';
 import { isSame } from '../../core/diff';
 import { isKind, KINDS, qualifiedName } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
@@ -13,10 +13,10 @@ const generationOf = (object?: Manifest): string | undefined =>
   object?.metadata.annotations?.[ANNOTATIONS.generation];
 const isRenamed = ({ before, object }: Edit): boolean =>
   before !== undefined && before.metadata.name !== object.metadata.name;
-const isRestore = ({ upgradeTo }: HistoryEntry): boolean => upgradeTo === undefined;
+const isRestore = ({ upgradeTo }: RecordedEntry): boolean => upgradeTo === undefined;
 
 /** The last restore of a side that has no facts, as far as its objects show it. */
-function entryFromObjects(edit: Edit): HistoryEntry {
+function entryFromObjects(edit: Edit): RecordedEntry {
   const { before, object } = edit;
   const id = generationOf(object);
   if (id === undefined) return { id: object.metadata.name, backTo: object.metadata.name };
@@ -28,7 +28,7 @@ function entryFromObjects(edit: Edit): HistoryEntry {
 }
 
 interface HistoryChange {
-  readonly added: readonly HistoryEntry[];
+  readonly added: readonly RecordedEntry[];
   /** The id of the first entry that is no longer as it was. */
   readonly rewritten?: string;
 }
@@ -63,7 +63,7 @@ function historyChangeOf(
   return { added: later.slice(Math.max(0, later.findLastIndex(isRestore))) };
 }
 
-function targetOf({ to = 'latest', from }: HistoryEntry): string {
+function targetOf({ to = 'latest', from }: RecordedEntry): string {
   const point =
     typeof to === 'string'
       ? 'its latest state'
@@ -71,7 +71,7 @@ function targetOf({ to = 'latest', from }: HistoryEntry): string {
   return from === undefined ? point : `${point} of the archive ${from}`;
 }
 
-function describe(entry: HistoryEntry, { before, object }: Edit, { title }: DataOwner): string {
+function describe(entry: RecordedEntry, { before, object }: Edit, { title }: DataOwner): string {
   const [old, next] = [before?.metadata.name, object.metadata.name];
   const restore = `Restore "${entry.id}"`;
   if (entry.mode === 'copy') {
@@ -92,7 +92,7 @@ function describe(entry: HistoryEntry, { before, object }: Edit, { title }: Data
     : `${start}, in place: the data of ${old} is replaced, and it is down meanwhile.`;
 }
 
-function refuseOtherMajor(edit: Edit, added: readonly HistoryEntry[]): void {
+function refuseOtherMajor(edit: Edit, added: readonly RecordedEntry[]): void {
   const [was, is] = [majorOf(edit.before), majorOf(edit.after)];
   const mayDiffer = added.some((entry) => entry.from ?? entry.backTo ?? entry.upgradeTo);
   if (was === undefined || is === undefined || was === is || mayDiffer) return;

@@ -8,8 +8,8 @@ import { formatProblem, UserError } from '../../core/problem';
 import { openSession } from '../../operations/connect/open-session';
 import { preflight } from '../../operations/health/doctor/preflight';
 import { watchDeployments } from '../../operations/health/doctor/watch-deployments';
-import { type PendingChanges, survey } from '../../operations/preview/pending-changes';
-import { surveyWorklist } from '../../operations/replicas/worklist-namespaces';
+import { type PendingChanges, pendingChanges } from '../../operations/preview/pending-changes';
+import { checkWorklist } from '../../operations/replicas/worklist-namespaces';
 import { retrying } from '../../operations/runtime/wait';
 import type { Session } from '../../operations/session/session';
 import { loadEnvironment } from '../../project/files/load-environment';
@@ -39,7 +39,7 @@ export interface Deployment {
 export interface Surroundings {
   readonly readBundle: BundleReader;
   /** Compares the databases with the live cluster, and throws if applying would undo a restore. */
-  readonly survey: () => Promise<PendingChanges>;
+  readonly pendingChanges: () => Promise<PendingChanges>;
 }
 
 function outputsOf({ environment }: Rendering, plan: DatabasePlan): DatabaseOutputs {
@@ -74,7 +74,7 @@ export async function deploy(
   const variables = onlyForFlux(rendering);
   if (variables.length > 0) throw new UserError(variables.map(formatProblem).join('\n'));
   for (const warning of rendering.warnings) await pulumi.log.warn(formatProblem(warning));
-  const found = await surroundings.survey();
+  const found = await surroundings.pendingChanges();
   for (const notice of found.notices) await pulumi.log.warn(notice);
   await registerUnits(rendering, surroundings.readBundle, found);
   const databases = rendering.databases.map(
@@ -115,12 +115,10 @@ export async function deployStack(): Promise<Deployment> {
     };
     return await deploy(loaded.rendering, {
       readBundle,
-      async survey() {
+      async pendingChanges() {
         const session = await openSession(environment.target.context, console.error);
-        const found = await survey(session, databases, etcd);
-        const { notices } = await retrying(session, () =>
-          surveyWorklist(session, loaded.rendering),
-        );
+        const found = await pendingChanges(session, databases, etcd);
+        const { notices } = await retrying(session, () => checkWorklist(session, loaded.rendering));
         const reviewed = await reviewDeployed(session, loaded.rendering);
         const warnings = await preflight(session, loaded.rendering, {
           readBundle,

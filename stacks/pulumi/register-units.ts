@@ -84,7 +84,7 @@ class Registrar {
         afterRestore:
           wave === 'workloads'
             ? restoring || upgrading || resizing
-            : restoring && wave === 'followers',
+            : restoring && wave === 'dependents',
         skipAwait: unit.role === 'app',
       };
       const members = objects.filter((object) => waveOf(object) === wave);
@@ -103,7 +103,7 @@ class Registrar {
     if (rollout?.wanted) previous = this.step('RolloutToken', unit.name, rollout, previous);
     if (plan) previous = this.beforeCluster(unit.name, plan, previous);
     apply('workloads');
-    apply('followers');
+    apply('dependents');
     if (unit.role === 'operator' || unit.role === 'cert-manager') {
       previous = this.webhook(unit.role, previous, shortHash(JSON.stringify(unit.bundles)));
     }

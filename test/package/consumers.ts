@@ -54,7 +54,7 @@ require('@pulumi/pulumi').runtime
   .setMocks({ newResource: ({ name, inputs }) => ({ id: name, state: inputs }), call: () => ({}) })
   .then(() => deploy(render(JSON.parse(process.argv[2])), {
     readBundle: async () => [],
-    survey: async () => ({ notices: [], kept: [] }),
+    pendingChanges: async () => ({ notices: [], kept: [] }),
   }))
   .then(({ databases }) => console.log(databases.orders.host), ({ message }) => console.log(message));
 `;

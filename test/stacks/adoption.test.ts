@@ -1,7 +1,7 @@
 // A restore runs before Pulumi applies the Cluster, so Pulumi finds some of its objects
 // there already.
 import { describeObject } from '../../core/kinds';
-import { survey } from '../../operations/preview/pending-changes';
+import { pendingChanges } from '../../operations/preview/pending-changes';
 import { SCENARIOS } from '../operations/postgres/restore/scenarios';
 import type { FakeCluster } from '../support/cluster/fake-cluster';
 import { type File, fileWith, pulumiStep } from '../support/cluster/postgres/entry-points';
@@ -9,7 +9,9 @@ import { run, sessionOn } from '../support/cluster/session';
 import { deployWithMocks, type MockedStack } from '../support/pulumi-mocks';
 
 const deployed = (k8s: FakeCluster, { rendering }: File) =>
-  deployWithMocks(rendering, { survey: () => survey(sessionOn(k8s), rendering.databases) });
+  deployWithMocks(rendering, {
+    pendingChanges: () => pendingChanges(sessionOn(k8s), rendering.databases),
+  });
 
 const adopts = (stack: MockedStack, label: string): boolean =>
   stack.get(stack.get(label).provider!).inputs.upsertExistingObjects === 'true' ||

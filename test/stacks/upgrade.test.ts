@@ -14,7 +14,7 @@ test.each([
     const backup = { store: 'main', beforeChange: false };
     const orders = { ...SMALL.databases.orders, ...settings, backup };
     const stack = await deployWithMocks(render({ ...SMALL, databases: { orders } }), {
-      survey: async () => ({ notices: [], kept: [], upgrading }),
+      pendingChanges: async () => ({ notices: [], kept: [], upgrading }),
     });
     expect(stack.before('Cluster shop/orders').includes('Backup database-orders')).toBe(waits);
   },
@@ -27,7 +27,7 @@ test.each([
   'an application waits for Ready only while its database is upgraded: %j',
   async (upgrading, waits) => {
     const stack = await deployWithMocks(render(SMALL), {
-      survey: async () => ({ notices: [], kept: [], upgrading }),
+      pendingChanges: async () => ({ notices: [], kept: [], upgrading }),
     });
     expect(stack.before('Deployment shop/api').includes('Ready database-orders')).toBe(waits);
   },

@@ -88,8 +88,8 @@ export async function deployWithMocks(
   };
   try {
     const readBundle = async (bundle: BundleReference) => fakeBundle(bundle);
-    const survey = async () => ({ notices: [], kept: [] });
-    const outputs = await deploy(rendering, { readBundle, survey, ...surroundings });
+    const pendingChanges = async () => ({ notices: [], kept: [] });
+    const outputs = await deploy(rendering, { readBundle, pendingChanges, ...surroundings });
     return { outputs, resources, get, before };
   } finally {
     await pulumi.runtime.waitForRPCs();

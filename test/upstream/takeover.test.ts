@@ -29,8 +29,8 @@ test('the WAL tells a clean handover from a crash', async () => {
   for (const [last, shutdown, expected] of [
     [write, 'fast', true],
     [write, 'immediate', false],
-    [() => postgres.seal(server.pod, 'marker'), 'immediate', false],
-    [() => postgres.seal(server.pod, 'marker'), 'fast', true],
+    [() => postgres.flushWal(server.pod, 'marker'), 'immediate', false],
+    [() => postgres.flushWal(server.pod, 'marker'), 'fast', true],
   ] as const) {
     await last();
     await takeOverAfter(shutdown);
@@ -39,7 +39,7 @@ test('the WAL tells a clean handover from a crash', async () => {
   }
 
   for (let round = 0; round < 2; round++) {
-    await postgres.seal(server.pod, 'recycled');
+    await postgres.flushWal(server.pod, 'recycled');
     await server.admin('CHECKPOINT', 'postgres');
   }
   expect(await postgres.followsShutdown(server.pod)).toBeUndefined();

@@ -3,7 +3,7 @@ import { suggest } from '../../../core/suggest';
 import { copiesItself } from '../../plans/copy-cycle';
 import {
   archivesOf,
-  currentEra,
+  currentEntry,
   type Generation,
   generationFrom,
   type History,
@@ -26,7 +26,7 @@ function unknownArchive(path: string, from: string | undefined, earlier: History
 function notHibernated(path: string, cluster: string, history: History): Problem[] {
   const kept = supersededClusters(history);
   if (kept.includes(cluster)) return [];
-  const serving = currentEra(history).generation.cluster === cluster;
+  const serving = currentEntry(history).generation.cluster === cluster;
   const fault = serving
     ? 'is the Cluster in service'
     : 'is not a Cluster that a switch left behind';
@@ -35,7 +35,7 @@ function notHibernated(path: string, cluster: string, history: History): Problem
 }
 
 function notRising(path: string, upgradeTo: number, earlier: History): Problem[] {
-  const { major } = currentEra(earlier).generation;
+  const { major } = currentEntry(earlier).generation;
   if (major === undefined || upgradeTo > major) return [];
   const fix = 'to go back, restore an earlier archive with "from"';
   return [{ path, message: `${upgradeTo} is not above ${major}, which it runs by then; ${fix}` }];
@@ -50,7 +50,7 @@ function otherMajor(history: History, generation: Generation, major: number): st
 }
 
 function majorProblems(path: string, database: Database, history: History): Problem[] {
-  const { generation, change } = currentEra(history);
+  const { generation, change } = currentEntry(history);
   const major = postgresMajor(database);
   const held = otherMajor(history, generation, major);
   if (!held || !change) return [];

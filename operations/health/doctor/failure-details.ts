@@ -7,7 +7,7 @@ import { OutOfTime } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
 import { assess, everyFinding } from './assess';
-import { distinct, formatFinding, printable } from './finding';
+import { distinct, formatFinding, oneLine } from './finding';
 import { describeEvent, eventsOf } from './namespace-objects';
 import { containersOf } from './pods';
 import { redact } from './redact';
@@ -40,7 +40,7 @@ async function describeWorkload(sampler: Sampler, workload: Workload): Promise<s
   const { inNamespace, object, pods, claims } = workload;
   const section = (title: string, wasRead: unknown, lines: readonly string[]): string[] => {
     const shown = lines.length > 0 ? lines : [wasRead ? '(none)' : '(could not be read)'];
-    const safe = shown.map((line) => `  ${printable(redact(line, inNamespace))}`);
+    const safe = shown.map((line) => `  ${oneLine(redact(line, inNamespace))}`);
     return [`${title} of ${object.metadata.name}:`, ...safe];
   };
   const podLines = pods.map(

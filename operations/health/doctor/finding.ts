@@ -61,7 +61,7 @@ export function distinct(findings: readonly Finding[]): Finding[] {
 }
 
 /** What a pod wrote must not steer the terminal, or pass for a line of ours. */
-export function printable(text: string): string {
+export function oneLine(text: string): string {
   return text.replace(/\p{Cc}+/gu, ' ').trim();
 }
 
@@ -71,5 +71,5 @@ export function formatFinding({ code, path, object, cause, evidence, fix }: Find
     ...evidence.map((item) => `Evidence: ${item}`),
     `Fix: ${fix}`,
   ];
-  return [`${code}: ${path} (${object})`, ...details.map(printable)].join('\n  ');
+  return [`${code}: ${path} (${object})`, ...details.map(oneLine)].join('\n  ');
 }

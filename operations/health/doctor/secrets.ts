@@ -5,7 +5,7 @@ import { condition } from '../../../upstream/kubernetes/conditions';
 import type { Secret } from '../../../upstream/kubernetes/objects';
 import { secretValues } from '../../kubernetes/live-objects';
 import { named } from '../../kubernetes/select';
-import { catchingUp } from '../../secrets/copies';
+import { copyChanges } from '../../secrets/copies';
 import { differsFromStore } from '../../secrets/kept';
 import { expiryOf, requiredKeys, uriPassword } from '../../secrets/recipes';
 import { secretFault } from '../../secrets/secrets';
@@ -98,7 +98,7 @@ function staleness(
     return undefined;
   const { namespace, name } = recipe.from;
   const original = named(byNamespace.at(namespace).secrets, name);
-  const behind = original ? Object.keys(catchingUp(recipe, secretValues(original), values)) : [];
+  const behind = original ? Object.keys(copyChanges(recipe, secretValues(original), values)) : [];
   return behind.length > 0
     ? `it is made from ${namespace}/${name}, and is behind in ${behind.join(', ')}`
     : undefined;

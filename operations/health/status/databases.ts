@@ -1,4 +1,4 @@
-import { currentEra } from '../../../charts/plans/history';
+import { currentEntry } from '../../../charts/plans/history';
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { KINDS } from '../../../core/kinds';
 import { isHibernated } from '../../../upstream/cnpg/state';
@@ -35,7 +35,7 @@ function servingFacts(input: StatusInput, plan: DatabasePlan): Facts {
     protectionFacts(input, plan, cluster),
     // The operator renews them when it wakes.
     !isHibernated(cluster) && clusterCertificates(input, cluster),
-    !isGeneration(cluster, plan, currentEra(plan.history).generation) && {
+    !isGeneration(cluster, plan, currentEntry(plan.history).generation) && {
       notes: [
         `Cluster ${name} serves clients, but the file's "restores" lead to another generation`,
       ],

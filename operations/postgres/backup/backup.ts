@@ -12,7 +12,7 @@ import { getOrCreate } from '../../runtime/ownership';
 import { Pending, retrying, waitUntil } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import { type Listing, listOne, type StoredBackup } from '../../session/listing';
-import type { Seal } from '../../session/postgres';
+import type { FlushedWal } from '../../session/postgres';
 import type { Session } from '../../session/session';
 import { hasSegment, leadsTo, reachOf } from '../archive/continuity';
 import { primaryOf } from '../cluster/health';
@@ -44,11 +44,11 @@ export function notArchived(cluster: LiveCluster | undefined, segment: string): 
 interface Flushed {
   readonly listing: Listing;
   /** A standby cannot write a marker. */
-  readonly seal?: Seal;
+  readonly seal?: FlushedWal;
 }
 
 /** Every new database names its segments alike, so another's WAL would pass for the flushed one. */
-function requireOwnArchive(listing: Listing, { systemId }: Seal, plan: DatabasePlan): void {
+function requireOwnArchive(listing: Listing, { systemId }: FlushedWal, plan: DatabasePlan): void {
   const first = listing.backups.find(({ major }) => major === plan.major);
   if (!first || first.systemId === systemId) return;
   throw new Failure(
@@ -71,7 +71,7 @@ async function flushAndList(
   const latest = async (): Promise<LiveCluster> => (await api.get<Cluster>(cluster)) ?? cluster;
   const seal = cluster.spec.replica?.enabled
     ? undefined
-    : await retrying(session, async () => postgres.seal(primaryOf(await latest()), 'backup'));
+    : await retrying(session, async () => postgres.flushWal(primaryOf(await latest()), 'backup'));
   return waitUntil(session, { seconds: ARCHIVING_SECONDS }, async () => {
     const listing = await listOne(archives, plan, archive);
     if (!seal) return { listing };

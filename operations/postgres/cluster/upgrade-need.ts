@@ -1,6 +1,6 @@
 // Where a live Cluster stands between two majors. No journal records an upgrade: the Cluster's
 // archive shows that it was applied, and its status that it has finished.
-import { currentEra, type Upgrade } from '../../../charts/plans/history';
+import { currentEntry, type Upgrade } from '../../../charts/plans/history';
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { requestedMajor, writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
 import { isHibernated } from '../../../upstream/cnpg/state';
@@ -61,7 +61,7 @@ export function upgradeNeed(
     if (isUpgrading(cluster) && dataMajor(cluster) === plan.major) return { step: 'undo', cluster };
     throw unknownUpgrade(plan, cluster);
   }
-  const { change } = currentEra(plan.history);
+  const { change } = currentEntry(plan.history);
   const first = plan.history[at + 1]?.change;
   if (first && change && first !== change) throw notYetRun(plan, first.id, change.id, first.mode);
   if (change?.mode !== 'upgrade') return undefined;

@@ -1,5 +1,5 @@
 // Decides, from the file, the journal and the live Clusters alone, what a database needs.
-import { currentEra, type Generation } from '../../../charts/plans/history';
+import { currentEntry, type Generation } from '../../../charts/plans/history';
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import type { Manifest } from '../../../core/manifest';
 import { ANNOTATIONS, LABELS } from '../../../core/names';
@@ -82,7 +82,7 @@ function assessIdle(
   restore?: Restore,
 ): Assessment {
   const serving = clusters.find((cluster) => isOfDatabase(cluster, plan) && isServing(cluster));
-  const { generation, change } = currentEra(plan.history);
+  const { generation, change } = currentEntry(plan.history);
   if (serving && isGeneration(serving, plan, generation))
     return { need: 'nothing', upgrade: upgradeNeed(plan, serving, historyIndexOf(serving, plan)) };
 

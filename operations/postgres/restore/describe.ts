@@ -1,4 +1,4 @@
-import { currentEra, type Recovery } from '../../../charts/plans/history';
+import { currentEntry, type Recovery } from '../../../charts/plans/history';
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
 import { describeTables, describeTarget } from '../../journal/requests';
@@ -80,7 +80,7 @@ export function describeRestore(restore: Restore): string {
 
 export function describeUpgrade(plan: DatabasePlan, need: UpgradeNeed): string {
   const target = `${plan.namespace}/${plan.name}`;
-  const { archive } = currentEra(plan.history).generation;
+  const { archive } = currentEntry(plan.history).generation;
   if (need.step === 'undo') {
     return (
       `The unfinished upgrade of ${target} is withdrawn: it starts on PostgreSQL ${plan.major} ` +

@@ -44,8 +44,8 @@ export async function prolongCa(session: Session, plan: DatabasePlan): Promise<v
   const isOperators = plan.secrets.some((item) => item.name === name && item.recipe.kind === 'ca');
   if (!live || !certificate || !key || !expiry || !isOperators) return;
   if (daysLeft(expiry, clock.now()) >= RENEWAL_DAYS) return;
-  const { prolonged } = await import('../../secrets/certificates.js');
-  const renewed = await prolonged(certificate, key, clock.now());
+  const { renewedCa } = await import('../../secrets/certificates.js');
+  const renewed = await renewedCa(certificate, key, clock.now());
   await api.patch(live, { data: { 'ca.crt': Buffer.from(renewed).toString('base64') } });
   session.progress(`the CA in Secret ${name} keeps its name and key, and now lasts ten years`);
 }

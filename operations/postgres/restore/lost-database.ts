@@ -1,4 +1,4 @@
-import { archivesOf, currentEra, restoresOf } from '../../../charts/plans/history';
+import { archivesOf, currentEntry, restoresOf } from '../../../charts/plans/history';
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { isIrreplaceable } from '../../../constructs/base/generated-secret';
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
@@ -67,7 +67,7 @@ export async function lostDatabase(
     listings.findLast(({ empty }) => !empty);
   if (!used) return undefined;
 
-  const { generation } = currentEra(plan.history);
+  const { generation } = currentEntry(plan.history);
   const change = restoresOf(plan.history).at(-1);
   const danger = change
     ? `replaying restore "${change.id}" would bring back old data`

@@ -1,5 +1,5 @@
 import {
-  currentEra,
+  currentEntry,
   type Generation,
   type Recovery,
   type Return,
@@ -22,7 +22,7 @@ export interface Restore {
 }
 
 export function lastRestore(plan: DatabasePlan, table?: TableRequest): Restore | undefined {
-  const { change, generation } = currentEra(plan.history);
+  const { change, generation } = currentEntry(plan.history);
   if (!change || change.mode === 'upgrade') return undefined;
   return { plan, change, generation, previous: plan.history.at(-2)?.generation, table };
 }

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { stableNames } from '../../../core/names';
 import { parseStored } from '../../../project/files/stored-file';
 import type { Journal } from '../../journal/journal';
-import type { Subject } from '../../session/plan';
+import type { RestoreTarget } from '../../session/plan';
 
 /** The Cluster, if there was one, and its pods, by UID. A pod has been restarted once it is not among these. */
 const census = z.object({ cluster: z.string().optional(), pods: z.array(z.string()) });
@@ -45,7 +45,7 @@ const format = z.looseObject({
 export type RolloutRecord = z.output<typeof record>;
 export type Rollouts = z.output<typeof format>;
 
-export function rolloutsIn({ rollouts }: Journal, { name, namespace }: Subject): Rollouts {
+export function rolloutsIn({ rollouts }: Journal, { name, namespace }: RestoreTarget): Rollouts {
   if (rollouts === undefined) return { version: 1 };
   const where = `"rollouts" in ConfigMap ${namespace}/${stableNames.journal(name)}`;
   return parseStored(JSON.stringify(rollouts), format, where);
@@ -56,7 +56,11 @@ export function unfinishedRollout({ last }: Rollouts): RolloutRecord | undefined
 }
 
 /** An abort settles the token too, or the next `pulumi up` would begin it again. */
-export function withRollout(journal: Journal, subject: Subject, last: RolloutRecord): Journal {
+export function withRollout(
+  journal: Journal,
+  subject: RestoreTarget,
+  last: RolloutRecord,
+): Journal {
   const rollouts = { ...rolloutsIn(journal, subject), last };
   if (last.token !== undefined && (last.state === 'finished' || last.state === 'aborted')) {
     rollouts.settled = last.token;

@@ -25,7 +25,7 @@ export async function caughtUp(
   const candidates = replicas.filter(({ name }) => name === (named ?? name));
   const marker = `${run.record.id}-${randomUUID()}`;
   await run.confirmLock();
-  await postgres.seal(primary, marker);
+  await postgres.flushWal(primary, marker);
   return run.until({ seconds: CATCH_UP_SECONDS }, async () => {
     for (const { name } of candidates) {
       if (await postgres.hasMarker({ ...primary, name }, marker)) return { to: name, marker };
@@ -109,7 +109,7 @@ export async function confirmTakeover(run: RolloutRun, instances: Instances): Pr
     throw new Failure('VerifyFailed', `${warning}; check the data, and why ${old} failed`);
   }
   await run.confirmLock();
-  await session.postgres.seal(primary, `${record.id}-${primary.name}`);
+  await session.postgres.flushWal(primary, `${record.id}-${primary.name}`);
   await testService(run, instances);
   if (whole) session.progress(`${primary.name} takes writes, and has every commit of ${old}`);
   const unproven = `the WAL that would show that ${primary.name} has every commit of ${old} is gone`;

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { ANALYTICS_USER, CARRIER_USER } from '../../../core/names';
+import { ANALYTICS_USER, READER_USER } from '../../../core/names';
 import type { ClusterApi, CommandResult, PodRef } from '../../kubernetes/api';
-import type { Address, Carried, DumpFile, Preparation } from '../../session/analytics';
+import type { Address, CopiedSchemas, DumpFile, Preparation } from '../../session/analytics';
 import { Failure } from '../../session/failure';
 import {
   LOCK_ROLE_COMMENTS,
@@ -40,12 +40,12 @@ export async function enableReader(
   { database, schemas, seconds }: Pick<Preparation, 'database' | 'schemas' | 'seconds'>,
 ): Promise<string[]> {
   const script = `${LOCK_ROLE_COMMENTS}
-    SELECT 'CREATE ROLE ${CARRIER_USER}' WHERE to_regrole('${CARRIER_USER}') IS NULL \\gexec
+    SELECT 'CREATE ROLE ${READER_USER}' WHERE to_regrole('${READER_USER}') IS NULL \\gexec
     SELECT now() + (${seconds} + 60) * interval '1 second' AS expiry \\gset
-    ALTER ROLE ${CARRIER_USER} LOGIN BYPASSRLS PASSWORD ${sqlText(password)} VALID UNTIL :'expiry';
-    GRANT pg_read_all_data TO ${CARRIER_USER};
-    GRANT CONNECT ON DATABASE ${sqlName(database)} TO ${CARRIER_USER};
-    COMMENT ON ROLE ${CARRIER_USER} IS ${sqlText(run)};
+    ALTER ROLE ${READER_USER} LOGIN BYPASSRLS PASSWORD ${sqlText(password)} VALID UNTIL :'expiry';
+    GRANT pg_read_all_data TO ${READER_USER};
+    GRANT CONNECT ON DATABASE ${sqlName(database)} TO ${READER_USER};
+    COMMENT ON ROLE ${READER_USER} IS ${sqlText(run)};
     COMMIT;
     SELECT to_json(ARRAY(
       SELECT nspname FROM pg_namespace WHERE nspname = ANY (${sqlNames(schemas)})));`;
@@ -55,10 +55,10 @@ export async function enableReader(
 /** False if another call has changed the password since, whose login is then left alone. */
 export async function disableReader(api: ClusterApi, { pod, run }: ReaderLogin): Promise<boolean> {
   const script = `${LOCK_ROLE_COMMENTS}
-    SELECT shobj_description(to_regrole('${CARRIER_USER}'), 'pg_authid')
+    SELECT shobj_description(to_regrole('${READER_USER}'), 'pg_authid')
       IS NOT DISTINCT FROM ${sqlText(run)} AS ours \\gset
     \\if :ours
-      ALTER ROLE ${CARRIER_USER} NOLOGIN PASSWORD NULL;
+      ALTER ROLE ${READER_USER} NOLOGIN PASSWORD NULL;
     \\endif
     COMMIT;
     \\echo :ours`;
@@ -109,7 +109,7 @@ const LOAD = `${PSQL.join(' ')} --no-password --set=VERBOSITY=verbose --echo-err
 const COPY_SCRIPT = `
 exec </dev/null
 export PGOPTIONS="$KEELSON_OPTIONS" PGSSLMODE=require PGCONNECT_TIMEOUT=10
-old() { PGHOST=$KEELSON_HOST PGUSER=${CARRIER_USER} PGPASSWORD=$KEELSON_READER_PASSWORD "$@"; }
+old() { PGHOST=$KEELSON_HOST PGUSER=${READER_USER} PGPASSWORD=$KEELSON_READER_PASSWORD "$@"; }
 ${PRINT_LINES}
 dump() { old pg_dump --no-password ${PORTABLE_OPTIONS} --strict-names "$@"; }
 say "$KEELSON_COUNT_OLD" | old ${PSQL.join(' ')} --no-password --set=VERBOSITY=terse || exit
@@ -212,7 +212,7 @@ export function verifyCopiedSchemas(
   { output, errors: dumpErrors }: CommandResult,
   pod: PodRef,
   file?: DumpFile,
-): Carried {
+): CopiedSchemas {
   const errors = statementErrors(output);
   const after = printed<Inventory>(output, 'new');
   const before = file ? after : printed<Inventory>(output, 'old');

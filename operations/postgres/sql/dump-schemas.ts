@@ -1,4 +1,4 @@
-import { CARRIER_USER } from '../../../core/names';
+import { READER_USER } from '../../../core/names';
 import type { ClusterApi, PodRef } from '../../kubernetes/api';
 import type { DumpFile, DumpRequest } from '../../session/analytics';
 import { Failure } from '../../session/failure';
@@ -37,7 +37,7 @@ export async function dumpSchemas(
   const result = await runShell(api, file.pod, {
     script: DUMP_SCRIPT,
     args: schemas.map((name) => `--schema=${sqlName(name)}`),
-    login: { host: from.host, user: CARRIER_USER, password: reader.password, database },
+    login: { host: from.host, user: READER_USER, password: reader.password, database },
     variables: { KEELSON_FILE: file.path, KEELSON_ENCODING: ENCODING },
     seconds,
   });

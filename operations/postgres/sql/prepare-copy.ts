@@ -4,7 +4,7 @@
 // latest claim may write one, so a late call cannot change a finished copy.
 import { randomBytes } from 'node:crypto';
 import type { ClusterApi, CommandResult, PodRef } from '../../kubernetes/api';
-import type { Carried, Preparation } from '../../session/analytics';
+import type { CopiedSchemas, Preparation } from '../../session/analytics';
 import { Failure } from '../../session/failure';
 import {
   LOCK_ROLE_COMMENTS,
@@ -42,13 +42,13 @@ const RECORD_VERSION = 1;
 /** An advisory lock, held while a call builds. It only tells a live call from a dead one. */
 const BUILD_LOCK = 1801807212;
 const APPLICATION_NAME = 'keelson-prepare';
-const NOTHING: Carried = { schemas: [], tables: 0, bytes: 0, errors: [] };
+const NOTHING: CopiedSchemas = { schemas: [], tables: 0, bytes: 0, errors: [] };
 
 interface Progress {
   readonly record: {
     readonly version: number;
     readonly run?: string;
-    readonly carried?: Carried;
+    readonly carried?: CopiedSchemas;
   } | null;
   readonly busy: boolean;
   readonly others: string[];
@@ -66,7 +66,7 @@ function record(pod: PodRef): string {
     WHERE record->>'copy' = ${identity(pod)})`;
 }
 
-function writeRecord(pod: PodRef, content: { run: string } | { carried: Carried }): string {
+function writeRecord(pod: PodRef, content: { run: string } | { carried: CopiedSchemas }): string {
   const json = sqlText(JSON.stringify({ version: RECORD_VERSION, ...content }));
   return `SELECT format('COMMENT ON ROLE ${COPY_OWNER} IS %L',
     ${json}::jsonb || jsonb_build_object('copy', ${identity(pod)})) \\gexec`;
@@ -141,7 +141,7 @@ function checkResult(
   pod: PodRef,
   { seconds, dump }: Preparation,
   copiesSchemas: boolean,
-): Carried {
+): CopiedSchemas {
   if (timedOut(result)) {
     throw new Failure(
       'TimedOut',
@@ -172,7 +172,7 @@ async function finish(
   pod: PodRef,
   { database, schemas, attempt }: Preparation,
   run: string,
-  checked: Carried,
+  checked: CopiedSchemas,
   statements: readonly string[],
 ): Promise<void> {
   // A new table, so that the superuser runs no trigger or default of the user's.
@@ -243,7 +243,7 @@ export async function prepareCopy(
   api: ClusterApi,
   pod: PodRef,
   preparation: Preparation,
-): Promise<Carried | 'busy'> {
+): Promise<CopiedSchemas | 'busy'> {
   for (let builds = 0, again = true; ; builds++) {
     const { record: found, busy, others } = await readProgress(api, pod, preparation.database);
     if (found?.carried) return found.carried;

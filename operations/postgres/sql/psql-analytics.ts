@@ -2,7 +2,7 @@ import type { ClusterApi, PodRef } from '../../kubernetes/api';
 import type {
   Access,
   Analytics,
-  Carried,
+  CopiedSchemas,
   DumpFile,
   DumpRequest,
   Preparation,
@@ -29,7 +29,7 @@ export class PsqlAnalytics implements Analytics {
     return JSON.parse(output) as Record<string, number>;
   }
 
-  async prepare(pod: PodRef, preparation: Preparation): Promise<Carried | 'busy'> {
+  async prepare(pod: PodRef, preparation: Preparation): Promise<CopiedSchemas | 'busy'> {
     const { api, leaseSeconds } = this;
     const { from, attempt } = preparation;
     // If renewals keep failing, the copy thaws, and `keepFrozen` reports that.

@@ -12,11 +12,11 @@ import {
 import type { ClusterApi, PodRef } from '../../kubernetes/api';
 import {
   type DiskState,
+  type FlushedWal,
   type LoginAttempt,
   type Overrides,
   type Postgres,
   POSTGRES_CONTAINER,
-  type Seal,
   type ServerState,
   type Standby,
   type UnappliedSetting,
@@ -60,7 +60,7 @@ export PGPASSWORD="\${PGPASSWORD%.}" PGSSLROOTCERT PGSSLMODE=verify-full PGCONNE
 export class PsqlPostgres implements Postgres {
   constructor(private readonly api: ClusterApi) {}
 
-  async seal(pod: PodRef, marker: string): Promise<Seal> {
+  async flushWal(pod: PodRef, marker: string): Promise<FlushedWal> {
     // Each command is a transaction of its own. Sent as one, the commit would land after the
     // switch.
     const output = await this.query(

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { currentEra } from '../../../charts/plans/history';
+import { currentEntry } from '../../../charts/plans/history';
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import {
   type ClusterSpec,
@@ -39,7 +39,7 @@ export async function prepareUpgrade(
 ): Promise<Clearance | undefined> {
   const cluster = await retrying(session, () => servingCluster(session, plan));
   const ahead =
-    currentEra(plan.history).change?.mode === 'upgrade' && dataMajor(cluster) < plan.major;
+    currentEntry(plan.history).change?.mode === 'upgrade' && dataMajor(cluster) < plan.major;
   const need = ahead || isUpgrading(cluster) ? await dueUpgrade(session, plan) : undefined;
   return need && clearUpgrade(session, plan, need);
 }

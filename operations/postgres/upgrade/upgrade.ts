@@ -1,5 +1,5 @@
 // The operator runs a major upgrade. This is what must come before it, and after.
-import { currentEra } from '../../../charts/plans/history';
+import { currentEntry } from '../../../charts/plans/history';
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { ANNOTATIONS } from '../../../core/names';
 import {
@@ -111,7 +111,7 @@ export async function markedCluster(
 /** Ends an upgrade, once the new archive has a backup from which today's commits can be reached. */
 export async function removeMark(session: Session, plan: DatabasePlan): Promise<void> {
   const live = await markedCluster(session, plan);
-  if (!live || writtenArchive(live)?.serverName !== currentEra(plan.history).generation.archive)
+  if (!live || writtenArchive(live)?.serverName !== currentEntry(plan.history).generation.archive)
     return;
   const old = plan.history.at(-2)?.generation.archive;
   if (old) await retrying(session, () => completeOldArchive(session, plan, old));

@@ -1,7 +1,10 @@
 import { render } from '../../../charts/environment/render';
 import type { WorklistRendering } from '../../../charts/environment/worklist-rendering';
 import { ApiError } from '../../../operations/kubernetes/api';
-import { surveyWorklist, tearDownLeft } from '../../../operations/replicas/worklist-namespaces';
+import {
+  checkWorklist,
+  deleteLeftNamespaces,
+} from '../../../operations/replicas/worklist-namespaces';
 import { FakeCluster } from '../../support/cluster/fake-cluster';
 import { plain } from '../../support/plain-entries';
 import { environment } from '../../support/refusals';
@@ -32,16 +35,16 @@ function applied() {
     apply,
     names: () => api.list('Namespace').map(({ metadata }) => metadata.name),
     change: (metadata: object) => api.patch(api.get('Namespace', FIRST), { metadata }),
-    survey: (rendering: WorklistRendering) => surveyWorklist(session, rendering),
-    tearDown: (rendering: WorklistRendering) => tearDownLeft(session, rendering),
+    pendingChanges: (rendering: WorklistRendering) => checkWorklist(session, rendering),
+    tearDown: (rendering: WorklistRendering) => deleteLeftNamespaces(session, rendering),
   };
 }
 
 test('the namespace of an entry that left is announced, then deleted', async () => {
-  const { names, survey, tearDown } = applied();
-  expect(await survey(ALL)).toEqual({ notices: [], leaving: [] });
+  const { names, pendingChanges, tearDown } = applied();
+  expect(await pendingChanges(ALL)).toEqual({ notices: [], leaving: [] });
   const rendering = rendered(entries(2, 3));
-  expect((await survey(rendering)).notices).toEqual([expect.stringContaining(FIRST)]);
+  expect((await pendingChanges(rendering)).notices).toEqual([expect.stringContaining(FIRST)]);
   expect(names()).toEqual(NAMES);
   expect(await tearDown(rendering)).toEqual([FIRST]);
   expect(names()).toEqual(NAMES.slice(1));
@@ -67,14 +70,14 @@ test.each([
 ])(
   'without the lock, %j keeps its namespace until a consent names it',
   async (object, annotations) => {
-    const { api, names, survey, tearDown } = applied();
+    const { api, names, pendingChanges, tearDown } = applied();
     api.create({
       ...object,
       metadata: { name: 'canopy-replica', namespace: FIRST, annotations },
     });
     const rendering = rendered(entries(2, 3));
     const loss = `${FIRST} would be deleted with the persistent schemas "dbt"`;
-    await expect(survey(rendering)).rejects.toThrow(loss);
+    await expect(pendingChanges(rendering)).rejects.toThrow(loss);
     await expect(tearDown(rendering)).rejects.toThrow(loss);
     expect(names()).toEqual(NAMES);
     const file = withWorklist({}, { acceptLoss: [`remove replica ${FIRST}/canopy-replica`] });
@@ -102,9 +105,9 @@ test.each([
   [{ name: 'Other' }, 'its renamed entry would get other-15de9039'],
   [{ intent: 'unheard-of' }, 'its entry is only skipped'],
 ])('%j is refused without the lock, and harmless with it', async (changes, message) => {
-  const { names, survey, tearDown } = applied();
+  const { names, pendingChanges, tearDown } = applied();
   const list = [entry(1, changes), ...entries(2, 3)];
-  await expect(survey(rendered(list))).rejects.toThrow(message);
+  await expect(pendingChanges(rendered(list))).rejects.toThrow(message);
   await expect(tearDown(rendered(list))).rejects.toThrow(message);
   expect(await tearDown(rendered(list, LOCK))).toEqual([]);
   expect(names()).toEqual(NAMES);
@@ -114,9 +117,9 @@ test.each([
   [{ 'pgro.bes.au/managed-by': 'pgro-canopy' }, 'a worklist has one owner'],
   [{ 'keelson.dev/worklist': 'staging' }, 'the environment "staging"'],
 ])('an entry does not take over a namespace with %j', async (labels, message) => {
-  const { change, survey } = applied();
+  const { change, pendingChanges } = applied();
   change({ labels });
-  await expect(survey(ALL)).rejects.toThrow(message);
+  await expect(pendingChanges(ALL)).rejects.toThrow(message);
 });
 
 test('a mass removal that no lock saw needs a consent, which serves once', async () => {
@@ -143,16 +146,16 @@ test.each([
   ["pgro's", { ...unread, environment: { ...unread.environment, worklist } }, 'allowRemovals'],
   ['not read', unread, 'without its files'],
 ])('a worklist that is %s deletes nothing, and stops an apply', async (_, rendering, message) => {
-  const { names, survey, tearDown } = applied();
+  const { names, pendingChanges, tearDown } = applied();
   expect(await tearDown(rendering)).toEqual([]);
   expect(names()).toEqual(NAMES);
-  await expect(survey(rendering)).rejects.toThrow(message);
-  expect((await surveyWorklist(new FakeCluster().session, rendering)).leaving).toEqual([]);
+  await expect(pendingChanges(rendering)).rejects.toThrow(message);
+  expect((await checkWorklist(new FakeCluster().session, rendering)).leaving).toEqual([]);
 });
 
 test('only a worklist needs the right to list namespaces', async () => {
-  const { session, survey } = applied();
+  const { session, pendingChanges } = applied();
   session.api.list = () => Promise.reject(new ApiError(403, 'forbidden'));
-  expect((await survey(render(environment()))).leaving).toEqual([]);
-  await expect(survey(ALL)).rejects.toThrow('forbidden');
+  expect((await pendingChanges(render(environment()))).leaving).toEqual([]);
+  await expect(pendingChanges(ALL)).rejects.toThrow('forbidden');
 });

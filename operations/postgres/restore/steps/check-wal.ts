@@ -18,7 +18,7 @@ export const flushWal: Step = {
     if (!writer) return run.save({ unsealed: current });
     // Unique to this attempt, so that an earlier attempt's marker proves nothing.
     const marker = `${run.database.name}/${run.record.id}/${run.record.runner}`;
-    await run.save({ seal: await run.session.postgres.seal(primaryOf(writer), marker) });
+    await run.save({ seal: await run.session.postgres.flushWal(primaryOf(writer), marker) });
   },
 };
 

@@ -1,4 +1,4 @@
-import { FOLLOWERS, waveOf } from '../../../../charts/units/waves';
+import { DEPENDENTS, waveOf } from '../../../../charts/units/waves';
 import { LABELS } from '../../../../core/names';
 import type { ScheduledBackup } from '../../../../upstream/kubernetes/objects';
 import { createMissing } from '../../../recovery/marked-objects';
@@ -9,7 +9,7 @@ export async function removeDependents(run: Run, cluster: string): Promise<void>
   const { api } = run.session;
   const { database } = run;
   const selection = { namespace: database.namespace, labels: { [LABELS.database]: database.name } };
-  for (const type of FOLLOWERS) {
+  for (const type of DEPENDENTS) {
     const dependents = await api.list<ScheduledBackup>(type, selection);
     for (const dependent of dependents.filter(({ spec }) => spec.cluster.name === cluster)) {
       // After the reading: a process that has taken over may have made this one for good.
@@ -25,6 +25,6 @@ export async function removeDependents(run: Run, cluster: string): Promise<void>
 export function createDependents(run: Run): Promise<void> {
   return createMissing(
     run,
-    run.restore.plan.objects.filter((object) => waveOf(object) === 'followers'),
+    run.restore.plan.objects.filter((object) => waveOf(object) === 'dependents'),
   );
 }

@@ -77,7 +77,7 @@ function closeGap(run: Run): Promise<void> {
   let before = Infinity;
   return run.until({ ...run.patience, interval: 0 }, async () => {
     const marker = `${run.database.name}/${run.record.id}/${randomUUID()}`;
-    await postgres.seal(primaryOf(await writableOld(run)), marker);
+    await postgres.flushWal(primaryOf(await writableOld(run)), marker);
     const sealedAt = clock.now().getTime();
     await replay(run, 'a new commit', (_state, standby) => postgres.hasMarker(standby, marker));
     const lag = (clock.now().getTime() - sealedAt) / 1000;

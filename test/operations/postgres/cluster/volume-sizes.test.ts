@@ -1,6 +1,6 @@
 import { render } from 'keelson';
 import { takeBackGrowth } from '../../../../operations/postgres/cluster/volume-sizes';
-import { survey } from '../../../../operations/preview/pending-changes';
+import { pendingChanges } from '../../../../operations/preview/pending-changes';
 import { reviewDeployed } from '../../../../stacks/pulumi/review';
 import type { FakeCluster } from '../../../support/cluster/fake-cluster';
 import { appliedCluster } from '../../../support/cluster/static/applied';
@@ -65,7 +65,9 @@ describe('going back', () => {
   test('to the size of the claims is no shrink', async () => {
     const k8s = raised('20Gi');
     expect(await review(k8s)).toEqual([]);
-    expect((await survey(k8s.session, k8s.rendering.databases)).resizing).toEqual(['orders']);
+    expect((await pendingChanges(k8s.session, k8s.rendering.databases)).resizing).toEqual([
+      'orders',
+    ]);
     await takeBack(k8s);
     expect(stateOf(k8s)).toEqual(['20Gi', undefined]);
   });

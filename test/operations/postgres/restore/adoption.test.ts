@@ -1,7 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import { merge } from '../../../../core/merge';
 import { reportArchives } from '../../../../operations/postgres/recoverable/report-archives';
-import { survey } from '../../../../operations/preview/pending-changes';
+import { pendingChanges } from '../../../../operations/preview/pending-changes';
 import { selfSigned } from '../../../../operations/secrets/certificates';
 import { reviewDeployed } from '../../../../stacks/pulumi/review';
 import { ownedBy } from '../../../support/cluster/api-server';
@@ -74,7 +74,7 @@ async function adopted(): Promise<FakeCluster> {
 }
 
 const notices = async (k8s: FakeCluster, { plan, rendering }: File = FILE) => [
-  ...(await survey(sessionOn(k8s), [plan])).notices,
+  ...(await pendingChanges(sessionOn(k8s), [plan])).notices,
   ...(await reviewDeployed(sessionOn(k8s), rendering)),
 ];
 

@@ -1,6 +1,6 @@
 import { pruneArchive } from '../../../../operations/postgres/recoverable/prune-archive';
 import { reportArchives } from '../../../../operations/postgres/recoverable/report-archives';
-import { survey } from '../../../../operations/preview/pending-changes';
+import { pendingChanges } from '../../../../operations/preview/pending-changes';
 import type { FakeCluster } from '../../../support/cluster/fake-cluster';
 import { interrupting, killAt } from '../../../support/cluster/faults';
 import {
@@ -92,7 +92,7 @@ describe('retiring', () => {
       { type: 'cnpg.io/hibernation', status: 'True' },
     ]);
     expect(await isDue(sessionOn(k8s), RETIRED)).toBe(true);
-    expect((await survey(sessionOn(k8s), [RETIRED.plan])).notices).toEqual([
+    expect((await pendingChanges(sessionOn(k8s), [RETIRED.plan])).notices).toEqual([
       expect.stringContaining('deletes Cluster shop/orders and its volumes'),
     ]);
 

@@ -1,5 +1,5 @@
 import { ApiError } from '../../../../operations/kubernetes/api';
-import { survey } from '../../../../operations/preview/pending-changes';
+import { pendingChanges } from '../../../../operations/preview/pending-changes';
 import { interrupting, killAt } from '../../../support/cluster/faults';
 import {
   abort,
@@ -78,7 +78,7 @@ describe('bad input', () => {
       await up(k8s, restoring(SWITCH));
       const { events } = k8s.recorder;
       const edited = restoring(...entries);
-      expect(await refusalOf(survey(sessionOn(k8s), [edited.plan]))).toMatch(why);
+      expect(await refusalOf(pendingChanges(sessionOn(k8s), [edited.plan]))).toMatch(why);
       expect(await refusalOf(run(k8s, pulumiStep(edited)))).toMatch(/^HistoryRewritten: /);
       expect(k8s.recorder.events).toEqual(events);
     },

@@ -2,7 +2,7 @@ import { reportArchives } from '../../../../operations/postgres/recoverable/repo
 import { dryRun } from '../../../../operations/postgres/restore/driver';
 import { lastRestore } from '../../../../operations/postgres/restore/restore';
 import { backUpNow, prepareUpgrade } from '../../../../operations/postgres/upgrade/backup-first';
-import { survey } from '../../../../operations/preview/pending-changes';
+import { pendingChanges } from '../../../../operations/preview/pending-changes';
 import { provideSecrets } from '../../../../operations/secrets/secrets';
 import type { FakeCluster } from '../../../support/cluster/fake-cluster';
 import { killAt } from '../../../support/cluster/faults';
@@ -35,7 +35,7 @@ const backups = (k8s: FakeCluster, archive: string) =>
 const mark = (k8s: FakeCluster) =>
   k8s.pg.serving()[0].metadata.annotations?.['keelson.dev/next-archive'];
 const prepare = (k8s: FakeCluster, file = UPGRADED) => run(k8s, pulumiStep(file, 'Backup'));
-const surveyOf = (k8s: FakeCluster, { plan }: File) => survey(sessionOn(k8s), [plan]);
+const surveyOf = (k8s: FakeCluster, { plan }: File) => pendingChanges(sessionOn(k8s), [plan]);
 const holdData = (k8s: FakeCluster, majorVersion: number) =>
   k8s.api.patch(k8s.pg.serving()[0], { status: { pgDataImageInfo: { majorVersion } } });
 

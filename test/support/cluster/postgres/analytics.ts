@@ -1,7 +1,7 @@
 // A replica's SQL, and a client that keeps writing to the schema `dbt` of replicas/dbt.
 import { ApiError, type PodRef } from '../../../../operations/kubernetes/api';
 import { dumpOn } from '../../../../operations/replicas/dumps';
-import type { Analytics, Carried } from '../../../../operations/session/analytics';
+import type { Analytics, CopiedSchemas } from '../../../../operations/session/analytics';
 import { Failure } from '../../../../operations/session/failure';
 import type { Stored } from '../api-server';
 import type { FakeCluster } from '../fake-cluster';
@@ -11,7 +11,7 @@ import type { Server } from './server';
 /** Never changed in place. A set of rows has bit N set for the Nth write, which keeps it cheap. */
 export interface Confined {
   readonly schemas: readonly string[];
-  readonly carried: Carried;
+  readonly carried: CopiedSchemas;
   readonly rows: bigint;
   /** The latest attempts that froze and thawed it. */
   readonly frozen: number;

@@ -64,7 +64,7 @@ function postgres(k8s: FakeCluster, call: Caller): Postgres {
     throw new Failure('SqlFailed', `in pod ${pod.name}: recovery is in progress`);
   };
   return {
-    seal: (pod, marker) =>
+    flushWal: (pod, marker) =>
       call(`seal ${pod.name}`, true, () => {
         const server = primary(pod);
         commit(server, { marker }, k8s.now);

@@ -158,7 +158,8 @@ export class Instances extends Controller {
       });
     return {
       postgres: {
-        seal: (pod: PodRef, marker: string) => ask('seal', pod, ({ log }) => void log.push(marker)),
+        flushWal: (pod: PodRef, marker: string) =>
+          ask('seal', pod, ({ log }) => void log.push(marker)),
         hasMarker: (pod: PodRef, marker: string) =>
           ask('hasMarker', pod, ({ log }) => log.includes(marker)),
         standbys: (pod: PodRef) =>
