@@ -4,13 +4,15 @@ import type { Labels, Manifest } from '../../core/manifest';
 import type { Pod } from '../../upstream/kubernetes/objects';
 import type { Live } from '../kubernetes/api';
 import { podTrouble } from '../kubernetes/live-objects';
-import type { Reason } from '../session/failure';
+import { Failure, type Reason } from '../session/failure';
 import type { Session } from '../session/session';
 import { getOrCreate } from './ownership';
 import { Pending, retrying, type Waiter, waitUntil } from './wait';
 
 export const TASK_POD_SECONDS = 1800;
 const START_SECONDS = 300;
+/** Long enough for the kubelet to see a Secret that was just created. */
+const CONFIG_SECONDS = 30;
 
 export type TaskSession = Waiter & Pick<Session, 'api'>;
 
@@ -48,6 +50,18 @@ function hasEnded({ status }: Pod): boolean {
   return containerStatuses.length > 0 && containerStatuses.every(({ state }) => state?.terminated);
 }
 
+/** It names a Secret or a key that does not exist, and would wait for it for ever. */
+function lacksConfig({ metadata, status }: Live<Pod>, now: Date): boolean {
+  const { initContainerStatuses = [], containerStatuses = [] } = status ?? {};
+  const age = now.getTime() - Date.parse(metadata.creationTimestamp ?? '');
+  return (
+    age > CONFIG_SECONDS * 1000 &&
+    [...initContainerStatuses, ...containerStatuses].some(
+      ({ state }) => state?.waiting?.reason === 'CreateContainerConfigError',
+    )
+  );
+}
+
 /** Runs a pod to its end, good or bad, and returns the log of each container. */
 export async function runTaskPod(session: TaskSession, task: PodTask): Promise<string[]> {
   const { api } = session;
@@ -63,6 +77,8 @@ export async function runTaskPod(session: TaskSession, task: PodTask): Promise<s
         pod = await getOrCreate<Pod>(api, manifest);
         if (isDone(pod)) return undefined;
         const trouble = podTrouble(pod);
+        if (lacksConfig(pod, session.clock.now()))
+          throw new Failure(reason, `${status}: ${trouble}; provide that, and run this again`);
         return new Pending(trouble ? `${status}: ${trouble}` : status, reason);
       },
     );

@@ -56,3 +56,21 @@ test('the log is read once the container has ended, and not before, whatever the
   expect(await new PodArchives(session).list(PLAIN.plan, [ARCHIVE])).toStrictEqual([LISTING]);
   expect(moments).toEqual([]);
 });
+
+test("a pod whose Secret does not exist is given up long before a slow one's five minutes", async () => {
+  const k8s = emptyCluster();
+  const waiting = { reason: 'CreateContainerConfigError', message: 'secret "s3-keys" not found' };
+  const session = sessionOn(k8s, async (call, effect) => {
+    for (const pod of call.name === 'sleep' ? k8s.api.list('Pod') : [])
+      k8s.api.patch(pod, {
+        status: { containerStatuses: [{ name: 'archive', state: { waiting } }] },
+      });
+    return effect();
+  });
+  const started = k8s.now;
+  expect(await refusalOf(new PodArchives(session).list(PLAIN.plan, [ARCHIVE]))).toContain(
+    'secret "s3-keys" not found; provide that',
+  );
+  expect(k8s.now - started).toBeLessThan(60_000);
+  expect(k8s.api.list('Pod')).toEqual([]);
+});
