@@ -53,8 +53,16 @@ export function taskList(
     // Listr asks again when a task's turn comes, so these leave the list once the step has ended.
     const waiting = { enabled: () => !outcome, task: () => undefined };
     list.add(coming.slice(0, COMING_STEPS).map((says) => ({ ...waiting, title: says })));
-    await list.run();
-    for (const line of lines) print(line.replace(/^/gm, '  '));
+    const printLines = (): void => lines.forEach((line) => print(line.replace(/^/gm, '  ')));
+    // Whoever interrupts a step needs all that it has said.
+    const interrupt = (): void => {
+      processOutput.release();
+      printLines();
+      process.kill(process.pid, 'SIGINT');
+    };
+    process.once('SIGINT', interrupt);
+    await list.run().finally(() => process.off('SIGINT', interrupt));
+    printLines();
     return outcome;
   }
 

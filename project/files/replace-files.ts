@@ -1,7 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 
-export const asJson = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
+/** U+FFFD is escaped, since `decode` takes it for a sign of damage. */
+export const asJson = (value: unknown): string =>
+  `${JSON.stringify(value, null, 2)}\n`.replaceAll('\uFFFD', '\\ufffd');
 
 /** Writes all under temporary names, then renames them in order. A failure undoes the renames. */
 export function replaceFiles(texts: ReadonlyMap<string, string>): void {

@@ -57,10 +57,19 @@ function readMirrored(source: UpstreamSource, bundle: BundleReference): string {
   return verified(source, bundle.url, file, fs.readFileSync(file, 'utf8'));
 }
 
+/** undici's own list lacks the timeouts, and a name server that did not answer. */
+const PASSING = `ECONNRESET ECONNREFUSED ENOTFOUND ENETDOWN ENETUNREACH EHOSTDOWN EHOSTUNREACH EPIPE
+  EAI_AGAIN ETIMEDOUT UND_ERR_SOCKET UND_ERR_CONNECT_TIMEOUT UND_ERR_HEADERS_TIMEOUT
+  UND_ERR_BODY_TIMEOUT`.split(/\s+/);
+
 async function download(url: string): Promise<string> {
   // Loaded here, since rendering imports this file and never downloads.
   const { Agent, fetch, RetryAgent } = await import('undici');
-  const dispatcher = new RetryAgent(new Agent(), { maxRetries: 2, throwOnError: false });
+  const dispatcher = new RetryAgent(new Agent(), {
+    maxRetries: 2,
+    throwOnError: false,
+    errorCodes: PASSING,
+  });
   try {
     const response = await fetch(url, { dispatcher, signal: AbortSignal.timeout(360_000) });
     if (!response.ok) throw new Error(`HTTP ${response.status}`);

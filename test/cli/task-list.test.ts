@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { stripVTControlCharacters } from 'node:util';
 import { run, succeeding } from '../support/process';
 
@@ -49,4 +50,15 @@ test('a terminal shows the running step live, and keeps each ended one with its 
     'after',
   ]);
   expect(rethrown).toBe(true);
+});
+
+test('Ctrl-C prints the lines that the live list no longer showed, and still ends the process', async () => {
+  const program = `
+    const { progress, showStep } = require('./dist/cli/task-list.js').taskList(process.stderr);
+    showStep({ title: 'recover', coming: [] }, () => new Promise(() => {
+      for (const line of ['the first', 'two', 'three', 'four']) progress(line);
+      process.kill(process.pid, 'SIGINT');
+    }));`;
+  const { signal, stderr } = spawnSync(process.execPath, ['-e', program], { encoding: 'utf8' });
+  expect([signal, stderr]).toEqual(['SIGINT', expect.stringContaining('  the first\n')]);
 });
