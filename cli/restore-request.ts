@@ -2,7 +2,7 @@ import type { DatabasePlan } from '../charts/plans/rendering';
 import { UserError } from '../core/problem';
 import { parseTime } from '../core/time';
 import type { RestoreRequest } from '../operations/recovery/command-line-restore';
-import { type Format, table } from './output';
+import { type Format } from './output';
 
 export interface RestoreOptions {
   readonly format: Format;

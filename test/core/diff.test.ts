@@ -24,7 +24,7 @@ const forAnyTwo = (check: (one: object, other: object) => void): void =>
 test('two values have no difference exactly if they are equal', () =>
   forAnyTwo((one, other) => {
     expect(diff(one, copy(one))).toEqual([]);
-    if (isSame(one, other)) expect(copy(one)).toEqual(copy(other));
+    expect(isSame(one, other) ? copy(other) : copy(one)).toEqual(copy(one));
   }));
 
 test('the printed path of a difference leads to its two values', () =>

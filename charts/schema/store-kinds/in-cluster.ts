@@ -15,7 +15,7 @@ import {
   section,
   size,
 } from '../fields';
-import { bucket, endpoint, path, plainBucket, S3_KEY_NAMES } from './store-fields';
+import { path, plainBucket, S3_KEY_NAMES } from './store-fields';
 import type { AccessRequest, StoreKind } from './store-kind';
 
 const schema = section({

@@ -7,13 +7,7 @@ import type { Manifest } from '../../../core/manifest';
 import { LABELS } from '../../../core/names';
 import { PLUGIN_LABEL } from '../../../upstream/cnpg/names';
 import type * as seen from '../../../upstream/kubernetes/objects';
-import type {
-  Cluster,
-  ConfigMap,
-  EtcdCluster,
-  Pod,
-  Secret,
-} from '../../../upstream/kubernetes/objects';
+import type { Cluster, ConfigMap, EtcdCluster, Secret } from '../../../upstream/kubernetes/objects';
 import { ApiError, type Live } from '../../kubernetes/api';
 import { type Listed, namespacesOf, takeInventory, type Unread } from '../../runtime/inventory';
 import type { Session } from '../../session/session';
