@@ -1,7 +1,7 @@
 import { openSession } from '../operations/connect/open-session';
 import { neededBy, substituted } from '../operations/gitops/substitution';
+import type { LiveSession } from '../operations/session/live-session';
 import { anyPlanOf, type Plan } from '../operations/session/plan';
-import type { LiveSession } from '../operations/session/session';
 import { type LoadedEnvironment, loadEnvironment } from '../project/files/load-environment';
 import { progress } from './output';
 import { taskList } from './task-list';

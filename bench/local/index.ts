@@ -64,7 +64,7 @@ export const LOCAL_BENCHMARKS: readonly Benchmark[] = [
   {
     name: 'render-100',
     lacks: lacksHelm,
-    run: render(100, (folder) => helmTemplate(folder, 100), 0.5),
+    run: render(100, (folder) => helmTemplate(folder, 100), 1),
   },
   { name: 'render-1', run: render(1, () => LOADING, 1.5) },
   { name: 'render-1000', run: tenfold(synth) },

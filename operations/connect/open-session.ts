@@ -7,7 +7,8 @@ import { PsqlAnalytics } from '../postgres/sql/psql-analytics';
 import { PsqlCatalogs } from '../postgres/sql/psql-catalogs';
 import { PsqlPostgres } from '../postgres/sql/psql-postgres';
 import { clock } from '../runtime/clock';
-import type { LiveSession, Session } from '../session/session';
+import type { LiveSession } from '../session/live-session';
+import type { Session } from '../session/session';
 import { podStoreFiles } from './store-files';
 
 export function sessionOver(connection: Connection, progress: Session['progress']): LiveSession {

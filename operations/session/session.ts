@@ -1,6 +1,5 @@
 import type { Labels } from '../../core/manifest';
 import type { ClusterApi } from '../kubernetes/api';
-import { Connection } from '../kubernetes/connection';
 import type { Analytics } from './analytics';
 import type { Catalogs } from './catalogs';
 import type { Archives } from './listing';
@@ -38,7 +37,3 @@ export interface Session {
 
 /** Writes, and then returns those of `read` that exist. A store that cannot be read throws. */
 export type StoreFiles = (plan: Plan, read: readonly string[], write: Labels) => Promise<Labels>;
-
-export interface LiveSession extends Session {
-  readonly connection: Connection;
-}
