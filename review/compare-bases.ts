@@ -24,8 +24,9 @@ export function unseenRemoval(environment: string, entry: string): Change {
     environment,
     object: entry,
     action: 'remove',
-    message: 'It is removed from a file that cannot be rendered, so any data in it may be lost.',
-    advice: 'Repair the file in one change, and remove this in the next.',
+    message:
+      'It is removed, or moves to another namespace, in a file that cannot be rendered, so any data in it may be lost.',
+    advice: 'Repair the file in one change, and remove or move this in the next.',
     fields: [],
   };
 }

@@ -11,6 +11,7 @@ import { IN_CLUSTER_STORE_PORT } from '../../constructs/stores/in-cluster-store'
 import { LABELS, POSTGRES_PORT } from '../../core/names';
 import { type Problem, show } from '../../core/problem';
 import { suggest } from '../../core/suggest';
+import { RULES } from '../../core/value-rules';
 import { type DeclaredReplica, isFromWorklist } from '../plans/declared-replica';
 import type { App } from '../schema/app';
 import type { Environment } from '../schema/environment';
@@ -22,8 +23,8 @@ import {
   appPods,
   databasePods,
   DNS,
-  etcdPods,
   downstreamPodsOf,
+  etcdPods,
   further,
   operatorPods,
   type Pods,
@@ -111,7 +112,7 @@ function knownDestinations(environment: Environment, app: App): Traffic[] {
   if (app.dsn) {
     const dsn = typeof app.dsn === 'string' ? app.dsn : '';
     const named = [...dsn.matchAll(/(?:\bport\s*=\s*'?|:)(\d+)(?=[/?,&' ]|$)/g)];
-    const ports = named.map(([, port]) => Number(port));
+    const ports = named.map(([, port]) => Number(port)).filter((port) => !RULES.port.fault(port));
     traffic.push({ ports: ports.length > 0 ? ports : [POSTGRES_PORT] });
   }
   return traffic;

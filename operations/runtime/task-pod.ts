@@ -12,7 +12,8 @@ import { Pending, retrying, type Waiter, waitUntil } from './wait';
 export const TASK_POD_SECONDS = 1800;
 const START_SECONDS = 300;
 /** Long enough for the kubelet to see a Secret that was just created. */
-const CONFIG_SECONDS = 30;
+const SECRET_SECONDS = 30;
+const LACKS_SECRET = /secret ".*" not found|couldn't find key .* in Secret/;
 
 export type TaskSession = Waiter & Pick<Session, 'api'>;
 
@@ -50,18 +51,6 @@ function hasEnded({ status }: Pod): boolean {
   return containerStatuses.length > 0 && containerStatuses.every(({ state }) => state?.terminated);
 }
 
-/** It names a Secret or a key that does not exist, and would wait for it for ever. */
-function lacksConfig({ metadata, status }: Live<Pod>, now: Date): boolean {
-  const { initContainerStatuses = [], containerStatuses = [] } = status ?? {};
-  const age = now.getTime() - Date.parse(metadata.creationTimestamp ?? '');
-  return (
-    age > CONFIG_SECONDS * 1000 &&
-    [...initContainerStatuses, ...containerStatuses].some(
-      ({ state }) => state?.waiting?.reason === 'CreateContainerConfigError',
-    )
-  );
-}
-
 /** Runs a pod to its end, good or bad, and returns the log of each container. */
 export async function runTaskPod(session: TaskSession, task: PodTask): Promise<string[]> {
   const { api } = session;
@@ -69,6 +58,7 @@ export async function runTaskPod(session: TaskSession, task: PodTask): Promise<s
   await retrying(session, () => sweep(session, task));
 
   let pod: Live<Pod> | undefined;
+  let lackingSince: number | undefined;
   const until = (isDone: (live: Pod) => boolean, seconds: number): Promise<void> =>
     waitUntil(
       { ...session, progress: (line) => line !== status && session.progress(line) },
@@ -77,7 +67,9 @@ export async function runTaskPod(session: TaskSession, task: PodTask): Promise<s
         pod = await getOrCreate<Pod>(api, manifest);
         if (isDone(pod)) return undefined;
         const trouble = podTrouble(pod);
-        if (lacksConfig(pod, session.clock.now()))
+        const now = session.clock.now().getTime();
+        lackingSince = LACKS_SECRET.test(trouble ?? '') ? (lackingSince ?? now) : undefined;
+        if (now - (lackingSince ?? now) > SECRET_SECONDS * 1000)
           throw new Failure(reason, `${status}: ${trouble}; provide that, and run this again`);
         return new Pending(trouble ? `${status}: ${trouble}` : status, reason);
       },

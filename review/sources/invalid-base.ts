@@ -3,6 +3,7 @@ import * as path from 'node:path';
 import type { Side } from '../../charts/environment/side';
 import { isFields } from '../../core/merge';
 import { formatPath, valueAt } from '../../core/path';
+import { RULES } from '../../core/value-rules';
 import { STACKS_FOLDER } from '../../project/files/load-environment';
 import type { Project, Source } from './diff-source';
 import { type Entry, ofKind, type Places, sameEnvironment, withSource } from './read-source';
@@ -16,12 +17,19 @@ interface Context {
   readonly base: Source;
 }
 
+/** An entry in another namespace is another one. A name that was invalid was never deployed. */
+function isKept(before: unknown, after: unknown): boolean {
+  const [was, is] = [before, after].map((entry) => valueAt(entry, ['namespace']));
+  const hasMoved = typeof was === 'string' && was !== is && !RULES.namespace.fault(was);
+  return after !== undefined && !hasMoved;
+}
+
 /** What may hold data in one file and is not in the other, such as `databases.orders`. */
 function droppedEntries(base: unknown, head: unknown): string[] {
   return SECTIONS_WITH_DATA.flatMap((section) => {
     const entries = valueAt(base, [section]);
     return Object.keys(isFields(entries) ? entries : {})
-      .filter((name) => valueAt(head, [section, name]) === undefined)
+      .filter((name) => !isKept(valueAt(entries, [name]), valueAt(head, [section, name])))
       .map((name) => formatPath([section, name]));
   });
 }
@@ -58,7 +66,7 @@ export async function replaceInvalidBase(
       (entry) => !compared.includes(entry),
     ),
     outcome: earlier
-      ? `Compared instead with the earlier commit ${earlier.commit.slice(0, 10)}.`
+      ? `Compared instead with the earlier commit ${earlier.commit.slice(0, 10)}. A loss of what was added since may not be reported.`
       : 'So every object is shown as new, and a loss may not be reported. Review the change yourself.',
   };
 }

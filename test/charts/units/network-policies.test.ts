@@ -218,6 +218,7 @@ test.each([
   ['postgresql://app@db.example.org:6543/app', 6543],
   ['host=db.example.org port=6543', 6543],
   ['postgresql://db.example.org/app', 5432],
+  ['postgresql://db.example.org:6543/app?application_name=api:20240101', 6543],
   [{ secret: 'dsn', key: 'url' }, 5432],
 ])('an application reaches the port of the DSN %j', (dsn, port) => {
   const rendered = withPolicies({}, { apps: { api: { ...API, namespace: 'web', dsn } } });

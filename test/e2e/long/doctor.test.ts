@@ -279,6 +279,9 @@ describe('an environment that was healthy', () => {
     expect(JSON.stringify(report)).toContain(`the image ${NO_IMAGE} cannot be pulled`);
   });
 
+  // The next test edits a copy of the store's keys, which then differs from its original.
+  const STALE_KEYS = 'StaleSecret databases.orders';
+
   test('archiving fails once its credentials are wrong', async () => {
     const { accessKeyId } = (await get(WELL, 'objectstore', 'orders')).spec.configuration
       .s3Credentials;
@@ -290,13 +293,13 @@ describe('an environment that was healthy', () => {
       return (await archiving()).status === 'False';
     });
     const report = await examine(well);
-    expect(summary(report)).toEqual(['ArchivingFailing databases.orders']);
+    expect(summary(report)).toEqual(['ArchivingFailing databases.orders', STALE_KEYS]);
     expect(report.findings[0].evidence.join()).toMatch(/Forbidden|AccessDenied|InvalidAccessKeyId/);
   });
 
   test('a missing store is named in place of the archiving that it breaks', async () => {
     await kubectl(['-n', WELL, 'delete', 'objectstore', 'orders']);
-    expect(summary(await examine(well))).toEqual(['MissingStore databases.orders']);
+    expect(summary(await examine(well))).toEqual(['MissingStore databases.orders', STALE_KEYS]);
   });
 });
 

@@ -74,3 +74,21 @@ test("a pod whose Secret does not exist is given up long before a slow one's fiv
   expect(k8s.now - started).toBeLessThan(60_000);
   expect(k8s.api.list('Pod')).toEqual([]);
 });
+
+test('a Secret that the kubelet misses for a moment, after a slow start, is waited for', async () => {
+  const k8s = emptyCluster();
+  const started = k8s.now;
+  const session = sessionOn(k8s, async (call, effect) => {
+    const seconds = (k8s.now - started) / 1000;
+    const message = seconds < 60 ? 'pulling' : 'secret "s3-keys" not found';
+    const state = { waiting: seconds < 70 ? { message } : null };
+    const status = {
+      phase: seconds < 70 ? 'Pending' : 'Succeeded',
+      containerStatuses: [{ state }],
+    };
+    for (const pod of call.name === 'sleep' ? k8s.api.list('Pod') : [])
+      k8s.api.patch(pod, { status, log: LISTED });
+    return effect();
+  });
+  expect(await new PodArchives(session).list(PLAIN.plan, [ARCHIVE])).toStrictEqual([LISTING]);
+});
