@@ -220,6 +220,18 @@ describe('a file that fails its checks', () => {
     });
   });
 
+  test.each([
+    ['shop', ['databases.orders']],
+    ['Not Valid', []],
+  ])(
+    'as the base, shows an entry that leaves the namespace %j as %j',
+    async (namespace, wanted) => {
+      const { top } = repository(scratch(), { [FILE]: withOrders({ instnces: 1, namespace }) });
+      writeFiles(top, { [FILE]: withOrders({ namespace: 'other' }) });
+      expect((await review(top, 'main')).dropped).toEqual(wanted);
+    },
+  );
+
   test('is replaced by the last commit that could have been deployed', async () => {
     const { top, commit } = repository(scratch(), { 'stacks/live.json': environment(WITH_USERS) });
     commit({ 'stacks/live.json': '{' });
