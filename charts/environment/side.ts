@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { BundleReference } from '../../constructs/base/upstream-bundle';
 import type { Manifest } from '../../core/manifest';
 import type { Rendering } from '../plans/rendering';
-import { lacksDurabilityChoice } from '../postgres/checks/synchronous';
+import { undecidedClusters } from '../postgres/checks/synchronous';
 import type { Rollout } from '../schema/rollout';
 
 /** Leaves out what may change after the restore has run, such as checks and timeouts. */
@@ -25,7 +25,7 @@ export interface OwnerFacts {
   readonly retire?: readonly string[];
   readonly discardSchemas?: readonly string[];
   readonly rollout?: Rollout;
-  /** It has two instances, and the file does not say whether commits wait for the standby. */
+  /** A failover can lose commits, and the file does not say that this is accepted. */
   readonly lacksDurabilityChoice?: true;
 }
 
@@ -74,12 +74,13 @@ export interface Side {
 
 function ownersOf(rendering: Rendering): Record<string, OwnerFacts> {
   const { environment, etcd, replicas } = rendering;
+  const undecided = undecidedClusters(rendering);
   const databases = Object.entries(environment.databases).map(([name, database]) => {
     const { namespace, copyOf, restores, retire, rollout } = database;
     const source = copyOf?.database ?? copyOf?.archive?.serverName;
     const entries = [...(copyOf ? [{ ...copyOf, mode: 'copy', copyOf: source }] : []), ...restores];
     const history = entries.map((entry) => recordedEntry.parse(entry));
-    const lacks = lacksDurabilityChoice(rendering, name) || undefined;
+    const lacks = undecided.has(name) || undefined;
     const facts = { history, retire, rollout, lacksDurabilityChoice: lacks };
     return [`database ${namespace}/${name}`, facts] as const;
   });

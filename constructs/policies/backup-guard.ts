@@ -1,30 +1,13 @@
 import { Construct } from 'constructs';
 import { apiGroup, KINDS } from '../../core/kinds';
 import type { Fields, ObjectType } from '../../core/manifest';
-import { ANNOTATIONS, BARMAN_PLUGIN, LABELS, stableNames } from '../../core/names';
-import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
-import { emit } from '../base/emit';
+import { BARMAN_PLUGIN, LABELS, stableNames } from '../../core/names';
 import { annotation } from './cel';
+import { holdFirstMember, refuseEmptyStart } from './empty-start';
+import { addPolicy, inNamespace, resourceOf, type Rule, UNCHECKED } from './policy';
 
 /** On an object: the lines of `acceptLoss` that it was last applied with, one to a line. */
 export const CONSENTS_ANNOTATION = 'keelson.dev/accept-loss-v1';
-
-/** The field managers of `pulumi up` and of the command, which make these checks themselves. */
-export const OWN_MANAGERS = ['keelson', 'keelson-operations'];
-
-/** Matches by who asks, since a mark on the object would come back with any copy of it. */
-export const UNCHECKED = {
-  name: 'unchecked',
-  expression: `!(request.options.?fieldManager.orValue('') in ${JSON.stringify(OWN_MANAGERS)})`,
-};
-
-/** The command, Pulumi or a restore created an EtcdCluster with one of these, or a user vouches for it. */
-export const CHECKED_MARKS = [
-  ANNOTATIONS.checked,
-  ANNOTATIONS.deployedBy,
-  ANNOTATIONS.restore,
-  ANNOTATIONS.accepted,
-];
 
 export type BackedUp =
   { readonly kind: 'database'; readonly objectStore: string } | { readonly kind: 'etcd' };
@@ -40,14 +23,6 @@ export type BackupGuardProps = BackedUp & {
   /** Also refuses to stop its backups, or to keep them for less long. */
   readonly protect: boolean;
 };
-
-/** `refuses` and `message` are CEL. */
-interface Rule {
-  readonly type: ObjectType;
-  readonly operation: 'CREATE' | 'UPDATE';
-  readonly refuses: string;
-  readonly message: string;
-}
 
 type Reader = (object: 'object' | 'oldObject') => string;
 
@@ -106,27 +81,6 @@ function needsConsent(type: ObjectType, loses: string, effect: string, line: str
   };
 }
 
-function startsEmpty({ kind }: ObjectType, { environment }: BackupGuardProps): string {
-  return (
-    `this ${kind} would start empty, and its store may hold the data of one that was lost. ` +
-    `Run "keelson secrets ${environment}", which reads the store, and then starts it or says how ` +
-    'to bring it back'
-  );
-}
-
-function firstStart(type: ObjectType, props: BackupGuardProps, when = 'true'): Rule {
-  // Restored and adopted ones have rules of their own.
-  const isFirst = [ANNOTATIONS.generation, ANNOTATIONS.adopted].map(
-    (key) => `${annotation('object', key)} == ''`,
-  );
-  return {
-    type,
-    operation: 'CREATE',
-    refuses: [when, ...isFirst].join(' && '),
-    message: text(startsEmpty(type, props)),
-  };
-}
-
 function move(type: ObjectType, name: string, title: string, read: Reader): Rule {
   return needsConsent(
     type,
@@ -142,7 +96,7 @@ function databaseRules(props: BackupGuardProps & { kind: 'database' }): Rule[] {
   const title = `database ${id}`;
   const [was, is] = [writtenStores('oldObject'), writtenStores('object')];
   const always = [
-    firstStart(KINDS.cluster, props, `${is} != []`),
+    refuseEmptyStart(KINDS.cluster, props.environment, `${is} != []`),
     move(KINDS.objectStore, objectStore, title, archivePlace),
   ];
   if (!props.protect) return always;
@@ -179,7 +133,7 @@ function etcdRules(props: BackupGuardProps): Rule[] {
   const schedule = stableNames.etcdSchedule(name);
   const title = `etcd ${namespace}/${name}`;
   const always = [
-    firstStart(KINDS.etcdCluster, props),
+    refuseEmptyStart(KINDS.etcdCluster, props.environment),
     move(KINDS.cronJob, schedule, title, snapshotPlace),
   ];
   if (!props.protect) return always;
@@ -194,8 +148,6 @@ function etcdRules(props: BackupGuardProps): Rule[] {
     ),
   ];
 }
-
-const resourceOf = ({ kind }: ObjectType): string => `${kind.toLowerCase()}s`;
 
 function validation({ type, operation, refuses, message }: Rule): Fields {
   return {
@@ -213,8 +165,6 @@ export function backupGuardName(
   return [props.prefix, props.kind, props.namespace, props.name, 'backups'].join('.');
 }
 
-export const firstMemberGuardName = (backupGuard: string): string => `${backupGuard}.first-member`;
-
 /**
  * Keeps a reconciler or kubectl from separating a database or etcd cluster from its backups: by
  * starting it empty beside them, or by moving, stopping or cutting them without consent.
@@ -229,7 +179,7 @@ export class BackupGuard extends Construct {
     const spec = {
       failurePolicy: 'Fail',
       matchConstraints: {
-        namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
+        namespaceSelector: inNamespace(namespace),
         objectSelector: { matchLabels: { [label]: props.name } },
         resourceRules: [...new Set(rules.map(({ type }) => type))].map((type) => ({
           apiGroups: [apiGroup(type)],
@@ -247,57 +197,7 @@ export class BackupGuard extends Construct {
       ],
       validations: rules.map(validation),
     };
-    this.add(name, namespace, spec);
-    if (props.kind === 'etcd') this.holdFirstMember(firstMemberGuardName(name), props);
-  }
-
-  /**
-   * A policy comes into force about a second after it is applied, so an EtcdCluster of the same
-   * apply can get past it. Its first member starts later, and is kept from getting an address. A
-   * Cluster needs no such rule, since it waits for its CA.
-   */
-  private holdFirstMember(name: string, props: BackupGuardProps): void {
-    const { namespace } = props;
-    const isChecked = CHECKED_MARKS.map((key) => `${annotation('params', key)} != ''`);
-    const spec = {
-      // The API server learns of a new kind of parameter only some time after its CRD.
-      failurePolicy: 'Ignore',
-      paramKind: KINDS.etcdCluster,
-      matchConstraints: {
-        namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
-        objectSelector: {
-          matchLabels: { [ETCD_LABELS.cluster]: props.name, 'app.kubernetes.io/name': 'etcd' },
-        },
-        resourceRules: [
-          {
-            apiGroups: [''],
-            apiVersions: ['v1'],
-            resources: ['pods/status'],
-            operations: ['UPDATE'],
-          },
-        ],
-      },
-      validations: [
-        {
-          expression: [
-            "params.?status.?clusterID.orValue('') != ''",
-            ...isChecked,
-            "object.status.?podIP.orValue('') == oldObject.status.?podIP.orValue('')",
-            'has(object.metadata.deletionTimestamp)',
-          ].join(' || '),
-          message: startsEmpty(KINDS.etcdCluster, props),
-        },
-      ],
-    };
-    const paramRef = { name: props.name, namespace, parameterNotFoundAction: 'Allow' };
-    this.add(name, namespace, spec, { paramRef });
-  }
-
-  private add(name: string, namespace: string, spec: Fields, binding: Fields = {}): void {
-    const metadata = { name, labels: { [LABELS.guards]: namespace } };
-    emit(this, KINDS.admissionPolicy, metadata, { spec });
-    emit(this, KINDS.admissionPolicyBinding, metadata, {
-      spec: { policyName: name, validationActions: ['Deny'], ...binding },
-    });
+    addPolicy(this, { name, labels: { [LABELS.guards]: namespace } }, spec);
+    if (props.kind === 'etcd') holdFirstMember(this, name, props);
   }
 }

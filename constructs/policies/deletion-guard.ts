@@ -2,10 +2,10 @@ import { Construct } from 'constructs';
 import { apiGroup, KINDS } from '../../core/kinds';
 import type { Fields, Labels, ObjectType } from '../../core/manifest';
 import { ANNOTATIONS, LABELS, stableNames } from '../../core/names';
-import { emit } from '../base/emit';
 import { OPERATOR_NAMESPACE } from '../operators/cloudnative-pg-operator';
 import { ETCD_OPERATOR_NAMESPACE } from '../operators/etcd-operator';
 import { annotation } from './cel';
+import { addPolicy, inNamespace, resourceOf } from './policy';
 
 export type Guarded = (
   | {
@@ -48,8 +48,6 @@ interface Rule {
   readonly releasable?: string;
 }
 
-const plural = ({ kind }: ObjectType): string => `${kind.toLowerCase()}s`;
-
 // Not `resourceNames` or `request.name`: a deletecollection has no name.
 const named = (...names: string[]): string => `oldObject.metadata.name in ${JSON.stringify(names)}`;
 const labelled = (key: string, value: string): string =>
@@ -75,12 +73,12 @@ const byHand = (selects: string, guarded: Guarded): string =>
   [selects, notByOperator(guarded), NOT_BY_UID, NOT_RELEASED].join(' && ');
 
 function rule(type: ObjectType, selects: string, message: string): Rule {
-  return { group: apiGroup(type), resource: plural(type), selects, message };
+  return { group: apiGroup(type), resource: resourceOf(type), selects, message };
 }
 
 /** The objects of a deleted CRD go without passing through admission. */
 function definitionsOf(types: readonly ObjectType[], what: string): Rule {
-  const names = types.map((type) => `${plural(type)}.${apiGroup(type)}`);
+  const names = types.map((type) => `${resourceOf(type)}.${apiGroup(type)}`);
   return rule(KINDS.crd, named(...names), `deleting this CRD would delete ${what}`);
 }
 
@@ -234,7 +232,7 @@ export class DeletionGuard extends Construct {
     const spec = {
       failurePolicy: 'Fail',
       matchConstraints: {
-        namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
+        namespaceSelector: inNamespace(namespace),
         resourceRules: rules.map(({ group, resource }) => ({
           apiGroups: [group],
           apiVersions: ['*'],
@@ -249,10 +247,6 @@ export class DeletionGuard extends Construct {
       ],
       validations: rules.map((item) => validation(item, advice)),
     };
-    const metadata = { name, labels: { [LABELS.guards]: namespace }, annotations };
-    emit(this, KINDS.admissionPolicy, metadata, { spec });
-    emit(this, KINDS.admissionPolicyBinding, metadata, {
-      spec: { policyName: name, validationActions: ['Deny'] },
-    });
+    addPolicy(this, { name, labels: { [LABELS.guards]: namespace }, annotations }, spec);
   }
 }

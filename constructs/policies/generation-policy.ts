@@ -2,9 +2,8 @@ import { Construct } from 'constructs';
 import { KINDS } from '../../core/kinds';
 import type { Fields, ObjectType } from '../../core/manifest';
 import { ANNOTATIONS, BARMAN_PLUGIN, LABELS, stableNames } from '../../core/names';
-import { emit } from '../base/emit';
-import { UNCHECKED } from './backup-guard';
 import { annotation, majorOf } from './cel';
+import { addPolicy, UNCHECKED } from './policy';
 
 export interface GenerationPolicyProps {
   /** Starts the names of its cluster-wide objects. */
@@ -173,11 +172,15 @@ export class GenerationPolicy extends Construct {
 
   private guardDatabases(name: string): void {
     const matching = matcher(KINDS.cluster, LABELS.database);
-    this.add(`${name}-clusters`, {
-      failurePolicy: 'Fail',
-      matchConstraints: matching(['clusters'], ['CREATE', 'UPDATE']),
-      validations: this.validations([...CLUSTER_RULES, ...ADOPTION_RULES], LABELS.database),
-    });
+    addPolicy(
+      this,
+      { name: `${name}-clusters` },
+      {
+        failurePolicy: 'Fail',
+        matchConstraints: matching(['clusters'], ['CREATE', 'UPDATE']),
+        validations: this.validations([...CLUSTER_RULES, ...ADOPTION_RULES], LABELS.database),
+      },
+    );
     // A refused schedule also stops Flux from applying, and so pruning, the rest of a wrong tree.
     this.addAgainst(`${name}-followers`, KINDS.cluster, LABELS.database, {
       matchConstraints: matching(['poolers', 'scheduledbackups', 'databases'], ['CREATE']),
@@ -193,11 +196,15 @@ export class GenerationPolicy extends Construct {
 
   private guardEtcd(name: string): void {
     const matching = matcher(KINDS.etcdCluster, LABELS.etcd);
-    this.add(`${name}-etcd-clusters`, {
-      failurePolicy: 'Fail',
-      matchConstraints: matching(['etcdclusters'], ['CREATE', 'UPDATE']),
-      validations: this.validations(ETCD_RULES, LABELS.etcd),
-    });
+    addPolicy(
+      this,
+      { name: `${name}-etcd-clusters` },
+      {
+        failurePolicy: 'Fail',
+        matchConstraints: matching(['etcdclusters'], ['CREATE', 'UPDATE']),
+        validations: this.validations(ETCD_RULES, LABELS.etcd),
+      },
+    );
     this.addAgainst(`${name}-etcd-first-generation`, KINDS.configMap, LABELS.etcd, {
       matchConstraints: matching(['etcdclusters'], ['CREATE']),
       matchConditions: [UNCHECKED],
@@ -219,21 +226,8 @@ export class GenerationPolicy extends Construct {
 
   /** Compares a new object with each labelled object of another kind in its namespace. */
   private addAgainst(name: string, paramKind: ObjectType, label: string, spec: Fields): void {
-    this.add(
-      name,
-      // The API server learns of a new kind of parameter only some time after its CRD.
-      { failurePolicy: 'Ignore', paramKind, ...spec },
-      { paramRef: { selector: labelled(label), parameterNotFoundAction: 'Allow' } },
-    );
-  }
-
-  private add(name: string, spec: Fields, binding: Fields = {}): void {
-    emit(this, KINDS.admissionPolicy, { name }, { spec });
-    emit(
-      this,
-      KINDS.admissionPolicyBinding,
-      { name },
-      { spec: { policyName: name, validationActions: ['Deny'], ...binding } },
-    );
+    // The API server learns of a new kind of parameter only some time after its CRD.
+    const lenient = { failurePolicy: 'Ignore', paramKind, ...spec };
+    addPolicy(this, { name }, lenient, { selector: labelled(label) });
   }
 }

@@ -11,7 +11,7 @@ import { foreignCluster, markOf } from '../postgres/restore/assess';
 import { Failure } from '../session/failure';
 import { plannedEtcd } from '../session/plan';
 import type { LiveEtcd } from './health';
-import { isAccepted } from './same-cluster';
+import { isAccepted, requireNotHeld } from './same-cluster';
 
 export type EtcdAssessment =
   | { readonly need: 'nothing' | 'start' }
@@ -62,6 +62,7 @@ export function assessEtcd(plan: EtcdPlan, journal: Journal, live?: LiveEtcd): E
     ({ id, state }) => id === change?.id && state === 'finished',
   );
   if (!live) return change && !finished ? { need: 'restore', change } : { need: 'start' };
+  if (isOfGeneration(live, plan, change)) requireNotHeld(plan, live);
   if (isMadeBy(live, plan, change)) {
     const changes = immutableChanges(live.spec, plannedEtcd(plan).spec).join(' and ');
     if (!changes) return { need: 'nothing' };

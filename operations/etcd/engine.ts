@@ -1,12 +1,18 @@
 import type { EtcdPlan } from '../../charts/plans/etcd-plan';
 import { UNIT_NAMES } from '../../charts/units/unit-builder';
 import type { Engine } from '../recovery/engine';
-import { retrying } from '../runtime/wait';
 import { plannedEtcd } from '../session/plan';
 import { describeEtcdRestore } from './assess';
-import { ownedObjects, requireNotHeld, uncheckedEtcd } from './first-start';
+import { ownedObjects, uncheckedEtcd } from './first-start';
 import { requireNoSnapshotOf } from './lost-cluster';
-import { abortEtcdRestore, assessLiveEtcd, convergeEtcd, dryRunEtcd } from './restore';
+import {
+  abortEtcdRestore,
+  assessLiveEtcd,
+  convergeEtcd,
+  dryRunEtcd,
+  requireFirstStart,
+} from './restore';
+import { requireNotHeld } from './same-cluster';
 
 export const etcdEngine: Engine<EtcdPlan> = {
   unitName: UNIT_NAMES.etcd,
@@ -26,12 +32,10 @@ export const etcdEngine: Engine<EtcdPlan> = {
   converge: convergeEtcd,
   abort: abortEtcdRestore,
   needOfAbsent: async (session, plan) => (await assessLiveEtcd(session, plan)).need,
-  // With no restore due, converging is only this check.
-  requireFirstStart: async (session, plan) => void (await convergeEtcd(session, plan)),
+  requireFirstStart,
   requireNotRestoredYet: (session, plan) =>
     requireNoSnapshotOf(session, plan, plan.history.at(-1)?.id),
   uncheckedCluster: uncheckedEtcd,
   ownedObjects,
-  requireNotHeld: (session, plan, rendering) =>
-    retrying(session, () => requireNotHeld(session, plan, rendering)),
+  requireNotHeld,
 };

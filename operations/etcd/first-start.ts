@@ -2,10 +2,9 @@
 import { guardOf } from '../../charts/environment/admission';
 import type { EtcdPlan } from '../../charts/plans/etcd-plan';
 import type { Rendering } from '../../charts/plans/rendering';
-import { firstMemberGuardName } from '../../constructs/policies/backup-guard';
+import { firstMemberGuardName } from '../../constructs/policies/empty-start';
 import { KINDS } from '../../core/kinds';
-import { ANNOTATIONS, LABELS } from '../../core/names';
-import { UserError } from '../../core/problem';
+import { LABELS } from '../../core/names';
 import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
 import type { EtcdCluster } from '../../upstream/kubernetes/objects';
 import { type Live, ref } from '../kubernetes/api';
@@ -14,49 +13,21 @@ import type { Session } from '../session/session';
 import { memberPods } from './health';
 import { uncheckedStart } from './same-cluster';
 
-/** The binding that holds an EtcdCluster's first member. */
-function firstMemberGuard(
-  { api }: Session,
-  { environment }: Rendering,
-  plan: EtcdPlan,
-): Promise<Live | undefined> {
-  return api.get(
-    ref(KINDS.admissionPolicyBinding, firstMemberGuardName(guardOf(environment, plan))),
-  );
-}
-
-/** One that is still held was not withdrawn, so only its owner can say what it is. */
-export async function requireNotHeld(
-  session: Session,
-  plan: EtcdPlan,
-  rendering: Rendering,
-): Promise<void> {
-  const { environment, name, namespace } = plan;
-  const live = await session.api.get<EtcdCluster>(plannedEtcd(plan));
-  if (!live || !uncheckedStart(plan, live) || !(await firstMemberGuard(session, rendering, plan)))
-    return;
-  throw new UserError(
-    `admission holds the first member of EtcdCluster ${namespace}/${name}, and Keelson will not ` +
-      'delete it, since it may hold data. To let it start with the data that it has, run ' +
-      `"kubectl -n ${namespace} annotate etcdcluster ${name} ${ANNOTATIONS.checked}=true". To replace ` +
-      `it with its newest snapshot, run "keelson restore ${environment} ${name} --to latest"`,
-  );
-}
-
 /** One whose first member has been held from the start, so that no client has met it. */
 export async function uncheckedEtcd(
-  session: Session,
+  { api }: Session,
   plan: EtcdPlan,
-  rendering: Rendering,
+  { environment }: Rendering,
 ): Promise<Live | undefined> {
-  const { api } = session;
   const cluster = await api.get<EtcdCluster>(plannedEtcd(plan));
   if (cluster?.metadata.labels?.[LABELS.etcd] !== plan.name || !uncheckedStart(plan, cluster))
     return undefined;
   if ((await memberPods(api, cluster)).some(({ status }) => status?.podIP)) return undefined;
   // A member takes writes before the operator has seen it, so what is older than the guard may
   // hold data. So may a claim that an earlier EtcdCluster left.
-  const guard = await firstMemberGuard(session, rendering, plan);
+  const guard = await api.get(
+    ref(KINDS.admissionPolicyBinding, firstMemberGuardName(guardOf(environment, plan))),
+  );
   const selection = { namespace: plan.namespace, labels: { [ETCD_LABELS.cluster]: plan.name } };
   const claims = await api.list(KINDS.claim, selection);
   const isNoOlder = (one: Live, other: Live): boolean =>

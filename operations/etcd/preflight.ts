@@ -9,6 +9,7 @@ import { plannedEtcd } from '../session/plan';
 import type { Examination } from '../session/snapshot-store';
 import { isOfGeneration } from './assess';
 import { backupsCommand } from './backups';
+import type { LiveEtcd } from './health';
 import { requireNoSnapshotOf } from './lost-cluster';
 import { restoredManifest } from './recover';
 import { unreachedRevision } from './revision';
@@ -63,10 +64,14 @@ async function examine(run: EtcdRun): Promise<Whole> {
   return requireUsable(run, found);
 }
 
-async function requireNoRemains(run: EtcdRun): Promise<void> {
-  const { session, plan, change } = run;
-  const labels = { [run.clusterLabel]: plan.name };
-  const [claim] = await session.api.list(KINDS.claim, { namespace: plan.namespace, labels });
+/** A claim that would not go with the old cluster would stop the restore once that is deleted. */
+async function requireNoRemains(
+  { session, plan, clusterLabel }: EtcdRun,
+  old?: LiveEtcd,
+): Promise<void> {
+  const labels = { [clusterLabel]: plan.name };
+  const claims = await session.api.list(KINDS.claim, { namespace: plan.namespace, labels });
+  const claim = claims.find(({ metadata }) => !old || !metadata.ownerReferences?.length);
   if (claim) {
     const fault = `claim ${claim.metadata.name} is left from an earlier ${plan.name}`;
     throw new Failure(
@@ -74,7 +79,6 @@ async function requireNoRemains(run: EtcdRun): Promise<void> {
       `${fault}; it may hold newer data, so retain its volume before you delete it`,
     );
   }
-  await requireNoSnapshotOf(session, plan, change.id);
 }
 
 /** All that can be known without writing anything. Resolves to what it found, in words. */
@@ -97,7 +101,8 @@ export async function inspectEtcd(run: EtcdRun): Promise<string> {
     expected: { checksum, revision, keys, lastChange, auth: record?.auth },
     revision: await unreachedRevision(run, record ?? facts, old),
   };
-  await (old ? requireRetainable(run) : requireNoRemains(run));
+  await requireNoRemains(run, old);
+  await (old ? requireRetainable(run) : requireNoSnapshotOf(session, plan, change.id));
   await session.api.create(merge(restoredManifest(run), { metadata: { name: scratchName(run) } }), {
     dryRun: true,
   });

@@ -38,7 +38,7 @@ export function dryRunEtcd(session: Session, plan: EtcdPlan, change: EtcdChange)
 }
 
 /** Lets a cluster start empty only when nothing shows that it ever held data. */
-async function requireFirstStart(session: Session, plan: EtcdPlan): Promise<void> {
+export async function requireFirstStart(session: Session, plan: EtcdPlan): Promise<void> {
   const listing = plan.snapshots && (await session.snapshots(plan, plan.snapshots.folder).list());
   const newest = listing && (newestWithData(listing.records) ?? listing.records.at(-1));
   if (newest) throw lostCluster(session, plan, newest);

@@ -1,7 +1,7 @@
 // Where no admission policy stops it, a tree can start a lost cluster empty, or from an old
 // snapshot. Its snapshots would pass for the newest, and retention would remove those with the data.
 import type { EtcdPlan } from '../../charts/plans/etcd-plan';
-import { CHECKED_MARKS } from '../../constructs/policies/backup-guard';
+import { CHECKED_MARKS } from '../../constructs/policies/empty-start';
 import { ANNOTATIONS } from '../../core/names';
 import type { Journal } from '../journal/journal';
 import { markOf } from '../postgres/restore/assess';
@@ -22,6 +22,26 @@ export function uncheckedStart(
   const isChecked = CHECKED_MARKS.some((key) => metadata.annotations?.[key]);
   if (!guardsStart || status?.clusterID || isChecked) return undefined;
   return `it was created before its store was read, so admission holds its first member; run "keelson secrets ${environment}"`;
+}
+
+function waysOn({ metadata }: LiveEtcd, environment: string, target: string): string {
+  const { name, namespace, uid } = metadata;
+  return (
+    `To bring that data back, run "keelson restore ${environment} ${name} ${target}". ` +
+    'To go on with the data that it has, and let retention remove those snapshots in time, ' +
+    `run "kubectl -n ${namespace} annotate --overwrite etcdcluster ${name} ${ANNOTATIONS.accepted}=${uid}"`
+  );
+}
+
+/** An apply by Pulumi would mark it as checked, and so let it start empty. */
+export function requireNotHeld(plan: EtcdPlan, live: LiveEtcd): void {
+  if (!uncheckedStart(plan, live)) return;
+  throw new Failure(
+    'ArchiveExists',
+    `admission holds the first member of EtcdCluster ${plan.namespace}/${plan.name}, which was ` +
+      'created before its store was read. It lacks the data of any snapshots that are there. ' +
+      waysOn(live, plan.environment, '--to latest'),
+  );
 }
 
 /** The snapshot to go on from after a loss. */
@@ -45,17 +65,12 @@ export function snapshotOfEarlier(
   return isSame || isRestored || isAccepted(cluster) ? undefined : newest;
 }
 
-export function startedAnew(
-  { metadata: { name, namespace, uid } }: LiveEtcd,
-  earlier: SnapshotRecord,
-  environment: string,
-): Failure {
+export function startedAnew(live: LiveEtcd, earlier: SnapshotRecord, environment: string): Failure {
+  const { name, namespace } = live.metadata;
   return new Failure(
     'ArchiveExists',
     `EtcdCluster ${namespace}/${name} was created anew beside the snapshots of an earlier one, ` +
-      'so it may lack their data, and gets no snapshot. To bring that data back, ' +
-      `run "keelson restore ${environment} ${name} --backup ${earlier.name}". ` +
-      'To go on with the data that it has, and let retention remove those snapshots in time, ' +
-      `run "kubectl -n ${namespace} annotate --overwrite etcdcluster ${name} ${ANNOTATIONS.accepted}=${uid}"`,
+      'so it may lack their data, and gets no snapshot. ' +
+      waysOn(live, environment, `--backup ${earlier.name}`),
   );
 }

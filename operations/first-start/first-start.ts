@@ -120,9 +120,11 @@ export async function firstStart(
   });
   const restoreIt = `run "keelson restore ${plan.environment} ${name}"`;
   try {
-    await engine.requireNotHeld?.(session, plan, rendering);
-    if (await retrying(session, () => session.api.get(engine.plannedCluster(plan))))
+    const live = await retrying(session, () => session.api.get(engine.plannedCluster(plan)));
+    if (live) {
+      engine.requireNotHeld?.(plan, live);
       return undefined;
+    }
     const need = await engine.needOfAbsent(session, plan);
     if (need !== 'start' && need !== 'restore') return undefined;
     // cert-manager issues these only once the unit is applied, and the instances wait for them.
@@ -148,7 +150,7 @@ export async function firstStart(
       const note = `${name} does not exist until its restore has run: ${restoreIt}`;
       return { name, state: 'waiting', note };
     }
-    await engine.requireFirstStart(session, resolved);
+    await retrying(session, () => engine.requireFirstStart(session, resolved));
     await start(session, resolved);
     const note = `Started ${namespace}/${name} as new: its store holds nothing of it.`;
     return { name, state: 'started', note };

@@ -53,7 +53,7 @@ export interface Engine<P extends Plan = Plan> {
   /** What such a cluster owns, and must be gone before the next one is created. */
   ownedObjects?(session: Session, plan: P): Promise<Live[]>;
   /** Refuses a cluster that admission keeps from starting, and that may have data. */
-  requireNotHeld?(session: Session, plan: P, rendering: Rendering): Promise<void>;
+  requireNotHeld?(plan: P, live: Live): void;
 }
 
 export const WITHDRAW = 'Remove its entry from the file, if it is there';

@@ -1,4 +1,4 @@
-import { TWO_INSTANCES } from '../../charts/postgres/checks/synchronous';
+import { durabilityChoice } from '../../charts/postgres/checks/synchronous';
 import { requiredReplicas } from '../../constructs/postgres/synchronous';
 import { KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
@@ -8,7 +8,7 @@ import type { ClusterSpec } from '../../upstream/cnpg/cluster-manifest';
 import { isHibernated } from '../../upstream/cnpg/state';
 import { type Comparison, factsAbout } from '../comparison';
 import { dataOwnerOf } from '../data-owners';
-import { type Edit } from '../edit';
+import type { Edit } from '../edit';
 
 const SECTION = 'spec.postgresql.synchronous';
 
@@ -55,23 +55,16 @@ export function reviewSynchronous(edit: Edit, title: string): void {
   );
 }
 
-/** Asks before a database first runs the risk. The answer is a setting, since the risk stays. */
+/** Asks whether or not the Cluster changes. The answer is a setting, since the risk stays. */
 export function reviewDurability(comparison: Comparison): void {
   for (const edit of comparison.ofKind(KINDS.cluster)) {
-    const { before, after } = edit;
     const title = dataOwnerOf(edit.object)?.title ?? '';
-    const { lacksDurabilityChoice, history = [] } = factsAbout(comparison.head, title) ?? {};
-    // With no Cluster, a restore brings back a database that was lost.
-    const ranTheRisk = before
-      ? replicasOf(before) > 0 &&
-        requiredReplicasOf(before) === 0 &&
-        !valueAt(before, 'spec.replica.enabled')
-      : history.some(({ mode }) => mode !== 'copy');
-    if (!after || !lacksDurabilityChoice || ranTheRisk) continue;
+    if (!edit.after || !factsAbout(comparison.head, title)?.lacksDurabilityChoice) continue;
+    const { loss, fix } = durabilityChoice(edit.after);
     edit.report({
       risk: 'data-loss',
-      message: `The ${title} would have two instances, so ${TWO_INSTANCES.loss}.`,
-      advice: `Either ${TWO_INSTANCES.fix}.`,
+      message: `The ${title} needs a choice: ${loss}.`,
+      advice: `To go on, ${fix}.`,
     });
   }
 }

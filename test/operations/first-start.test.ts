@@ -5,6 +5,8 @@ import { firstStart, startedByCommand } from '../../operations/first-start/first
 import { withdrawUnchecked } from '../../operations/first-start/withdraw-unchecked';
 import { plannedCluster, plannedEtcd } from '../../operations/session/plan';
 import { Admission } from '../support/cluster/admission';
+import { pendingChanges } from '../../operations/preview/pending-changes';
+import { etcdFile, etcdStep } from '../support/cluster/etcd/entry-points';
 import { afterTotalLoss, COORD, coordCluster } from '../support/cluster/etcd/fixtures';
 import { snapshotStore } from '../support/cluster/etcd/store';
 import type { FakeCluster } from '../support/cluster/fake-cluster';
@@ -255,8 +257,21 @@ describe('an EtcdCluster that has not started', () => {
     expect(clusters(k8s, 'EtcdCluster')).toEqual(['coord']);
     expect(await start(k8s, rendering)).toMatchObject({
       state: 'refused',
-      note: expect.stringContaining('annotate etcdcluster coord keelson.dev/checked-v1=true'),
+      note: expect.stringContaining('admission holds the first member'),
     });
+  });
+
+  test('stops Pulumi, whose apply would let it start, until the printed annotation is there', async () => {
+    const { k8s, rendering } = await arrived({ podIP: '10.0.0.1' });
+    const preview = () => pendingChanges(sessionOn(k8s), [], rendering.etcd);
+    await expect(run(k8s, etcdStep(COORD))).rejects.toThrow('admission holds the first member');
+    const { message } = await preview().catch((error) => error);
+    const [, key, uid] = /annotate --overwrite etcdcluster coord (\S+)=(\S+)"/.exec(message)!;
+    k8s.api.patch(k8s.etcd.cluster(), { metadata: { annotations: { [key!]: uid } } });
+    expect([await preview(), await start(k8s, rendering)]).toMatchObject([
+      { notices: [] },
+      undefined,
+    ]);
   });
 });
 
@@ -270,4 +285,15 @@ test('an etcd cluster without backups that a restore creates waits for that rest
     state: 'waiting',
     note: expect.stringContaining('run "keelson restore prod coord"'),
   });
+});
+
+test('an etcd restore deletes nothing while a claim that nothing owns would hold it up', async () => {
+  const { k8s, good } = await coordCluster();
+  const { uid } = k8s.etcd.cluster().metadata;
+  const labels = { 'etcd-operator.cozystack.io/cluster': 'coord' };
+  const metadata = { name: 'left', namespace: 'infra', labels };
+  k8s.api.create({ kind: 'PersistentVolumeClaim', metadata, spec: {} });
+  const file = etcdFile({ restores: [{ id: 'undo', to: { snapshot: good } }] });
+  await expect(run(k8s, etcdStep(file))).rejects.toThrow('claim left is left from an earlier');
+  expect(k8s.etcd.cluster().metadata.uid).toBe(uid);
 });

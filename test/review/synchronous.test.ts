@@ -13,7 +13,8 @@ test.each([
   const released = edited(side({ instances, synchronous: false }), 'Cluster', ({ spec }) => {
     delete spec.smartShutdownTimeout;
   });
-  expect(compare(released, side({ instances }))).toMatchObject([
+  const synchronous = instances === 2 ? PREFERRED : undefined;
+  expect(compare(released, side({ instances, synchronous }))).toMatchObject([
     { risk: 'safe', message: saying(effect) },
     { risk: 'safe', message: saying('gives open sessions 5 s') },
   ]);
@@ -54,6 +55,8 @@ describe('two instances', () => {
     ['had three, as deployed', withoutFacts(side())],
     ['is promoted', two({ standbyOf: { server: { host: 'old.example.org', user: 'postgres' } } })],
     ['had commits wait', two({ synchronous: { number: 1 } })],
+    ['had two asynchronous ones, as deployed', withoutFacts(two({ synchronous: false }))],
+    ['has two already, and does not change', two()],
   ])('a database that %s is stopped until its file chooses', (_name, base) => {
     const losses = (head: any) => review(base, head).filter(({ risk }) => risk === 'data-loss');
     expect(losses(two())).toMatchObject([
@@ -66,10 +69,15 @@ describe('two instances', () => {
     for (const synchronous of [PREFERRED, { number: 1, dataDurability: 'required' }, false])
       expect(losses(two({ synchronous }))).toEqual([]);
   });
+});
 
-  test('one that runs the risk already, or is being brought back, is not stopped', () => {
-    expect(risks(two(), two({ storage: '50Gi' }))).toEqual([]);
-    const recovered = two({ restores: [{ id: 'back', mode: 'in-place', to: 'latest' }] });
-    expect(risks({ name: 'prod', objects: [] }, recovered)).not.toContain('data-loss');
-  });
+test('an adopted Cluster that stays asynchronous is stopped until its file chooses', () => {
+  const adopted = { cluster: 'orders', archive: { path: 'old', serverName: 'orders' } };
+  const unchanged = (more: object) =>
+    review(side({ adopted, ...more }), side({ adopted, ...more }));
+  expect(unchanged({})).toMatchObject([
+    { risk: 'data-loss', message: saying('stays asynchronous'), advice: saying('to true') },
+  ]);
+  for (const chosen of [{ synchronous: true }, { synchronous: false }, { instances: 1 }])
+    expect(unchanged(chosen)).toEqual([]);
 });

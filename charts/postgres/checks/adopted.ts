@@ -1,5 +1,4 @@
 import { KINDS } from '../../../core/kinds';
-import type { Manifest } from '../../../core/manifest';
 import { operatorNames, stableNames } from '../../../core/names';
 import { formatPath, type Path, valueAt } from '../../../core/path';
 import { type Problem, show } from '../../../core/problem';
@@ -122,22 +121,6 @@ const ONLY_THE_FIRST: readonly Path[] = [
   ['spec', 'serviceAccountTemplate'],
 ];
 
-/** An adopted Cluster gets none of our defaults, so the user has to choose. */
-function undecidedReplication(
-  { environment }: Rendering,
-  name: string,
-  cluster: Manifest,
-): Problem[] {
-  const { instances, postgresql, maxSyncReplicas, replica } = (cluster as ClusterManifest).spec;
-  const isSaid = environment.databases[name]?.synchronous !== undefined;
-  if (isSaid || instances === 1 || postgresql?.synchronous || maxSyncReplicas || replica?.enabled)
-    return [];
-  const message =
-    'is not set, so the adopted Cluster stays asynchronous, and a failover can lose commits; ' +
-    'set it to true, or to false to accept that';
-  return [{ path: `databases.${name}.synchronous`, message, warning: true }];
-}
-
 export function checkAdoptedClusters(rendering: Rendering): Problem[] {
   return subjectsOf(withValidShapes(rendering), KINDS.cluster).flatMap((subject) => {
     const { plan, object } = subject;
@@ -162,6 +145,6 @@ export function checkAdoptedClusters(rendering: Rendering): Problem[] {
         path: `databases.${plan.name}.${setting}`,
         message: `gives ${show(given)}, but adopted.spec.bootstrap ${show(began)}; make them agree`,
       }));
-    return [...leaks, ...disagreements, ...undecidedReplication(rendering, plan.name, object)];
+    return [...leaks, ...disagreements];
   });
 }

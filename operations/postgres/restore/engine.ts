@@ -2,7 +2,6 @@ import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { UNIT_NAMES } from '../../../charts/units/unit-builder';
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
 import type { Engine } from '../../recovery/engine';
-import { retrying } from '../../runtime/wait';
 import { plannedCluster } from '../../session/plan';
 import { isServing } from '../cluster/serving';
 import { abortRestore } from './abort';
@@ -39,7 +38,7 @@ export const postgresEngine: Engine<DatabasePlan> = {
   pauseNotice,
   abort: abortRestore,
   needOfAbsent,
-  requireFirstStart: (session, plan) => retrying(session, () => requireFirstStart(session, plan)),
+  requireFirstStart,
   requireNotRestoredYet,
   uncheckedCluster,
 };

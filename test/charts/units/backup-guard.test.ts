@@ -1,6 +1,6 @@
 // What the API server makes of these expressions is in the e2e tests.
 import { render } from 'keelson';
-import { OWN_MANAGERS } from '../../../constructs/policies/backup-guard';
+import { OWN_MANAGERS } from '../../../constructs/policies/policy';
 import { OPERATIONS_MANAGER } from '../../../operations/kubernetes/kubernetes-api';
 import { withEtcd } from '../../support/etcd-files';
 import { deployWithMocks } from '../../support/pulumi-mocks';

@@ -35,6 +35,7 @@ const environment: EnvironmentFile = {
 };
 const project = new Project(HOME, environment);
 const tree = new Tree(project);
+const unitFolder = path.join(project.folder, project.stack, UNIT);
 
 const ask = async (...args: string[]) => etcdctl(HOME, (await voters(HOME, 'coord'))[0]!, ...args);
 const hasMembers = (count: number) =>
@@ -47,6 +48,39 @@ async function change(): Promise<void> {
   project.write(environment);
   await tree.render();
   await tree.apply(UNIT);
+}
+
+async function loseNamespace(): Promise<void> {
+  await removeGuards(HOME);
+  await kubectl(['delete', 'namespace', HOME]);
+  await tree.apply('namespaces', 'admission');
+}
+
+/** This manager is let through, as anyone is in the second before the policy is in force. */
+async function applyAheadOfPolicy(): Promise<void> {
+  await kubectl(['apply', '--server-side', '--field-manager=keelson', '-k', unitFolder]);
+  await eventually('its first member runs', async () =>
+    (await items(HOME, 'events')).some(
+      ({ reason, involvedObject }) =>
+        reason === 'Started' && involvedObject.fieldPath?.includes('{etcd}'),
+    ),
+  );
+}
+
+/** Resolves to what `keelson secrets` says of a held cluster that is older than its guard. */
+async function heldAndOlderThanItsGuard(): Promise<string> {
+  await loseNamespace();
+  const kind = 'validatingadmissionpolicybinding';
+  const name = `keelson-${HOME}.etcd.${HOME}.coord.backups.first-member`;
+  const binding = await get(HOME, kind, name);
+  const metadata = { name: `${name}.earlier`, labels: binding.metadata.labels };
+  await kubectl(['create', '-f', '-'], JSON.stringify({ ...binding, metadata }));
+  await kubectl(['delete', kind, name]);
+  await applyAheadOfPolicy();
+  await tree.apply('admission');
+  const { code, stdout } = await project.keelson('secrets');
+  expect([code, stdout]).toEqual([2, expect.stringContaining('holds the first member')]);
+  return stdout;
 }
 
 (HAS_ETCD_OPERATOR ? describe : describe.skip)('an etcd cluster in a tree', () => {
@@ -99,23 +133,33 @@ async function change(): Promise<void> {
 
   test('is not started again after its namespace is lost', async () => {
     await succeeding(project.keelson('backup', ['coord']));
-    await removeGuards(HOME);
-    await kubectl(['delete', 'namespace', HOME]);
-    await tree.apply('namespaces', 'admission');
+    await loseNamespace();
     const { code } = await tree.follow(await tree.refusal(UNIT));
     expect([code, await items(HOME, 'etcdclusters')]).toEqual([2, []]);
   });
 
+  test('is left to its owner if it may hold data, and the printed annotation starts it', async () => {
+    const refusal = await heldAndOlderThanItsGuard();
+    await project.initStack();
+    const preview = await project.pulumi('preview');
+    expect([preview.code === 0, preview.output]).toEqual([
+      false,
+      expect.stringContaining('holds the first member'),
+    ]);
+    await kubectl(/run "kubectl ([^"]+)"/.exec(refusal)![1]!.split(' '));
+    await hasMembers(1);
+    expect(await ask('get', 'colour')).toBe('');
+    await succeeding(project.keelson('secrets'));
+  });
+
+  test('is replaced instead by the restore that is printed beside that', async () => {
+    await succeeding(tree.follow(await heldAndOlderThanItsGuard(), '--yes'));
+    expect(await ask('get', 'colour', '--print-value-only')).toBe('kept');
+  });
+
   test('serves no client if it is ahead of its policy, and the printed entry brings it back', async () => {
-    // This manager is let through, as anyone is in the second before the policy is in force.
-    const unit = path.join(project.folder, project.stack, UNIT);
-    await kubectl(['apply', '--server-side', '--field-manager=keelson', '-k', unit]);
-    await eventually('its first member runs', async () =>
-      (await items(HOME, 'events')).some(
-        ({ reason, involvedObject }) =>
-          reason === 'Started' && involvedObject.fieldPath?.includes('{etcd}'),
-      ),
-    );
+    await loseNamespace();
+    await applyAheadOfPolicy();
     // The kubelet reports a pod at once, and then retries. This is what it is told.
     const [member = ''] = await voters(HOME, 'coord');
     const report = [
@@ -138,14 +182,12 @@ async function change(): Promise<void> {
     project.write(environment);
     await succeeding(tree.follow(stdout, '--yes'));
     await tree.render();
-    await kubectl(['apply', '--server-side', '--force-conflicts', '-k', unit]);
+    await kubectl(['apply', '--server-side', '--force-conflicts', '-k', unitFolder]);
     expect(await ask('get', 'colour', '--print-value-only')).toBe('kept');
   });
 
   test('is reported by the same command when it is lost after that restore', async () => {
-    await removeGuards(HOME);
-    await kubectl(['delete', 'namespace', HOME]);
-    await tree.apply('namespaces', 'admission');
+    await loseNamespace();
     const { code, stdout } = await project.keelson('secrets');
     expect([code, stdout]).toEqual([2, expect.stringContaining('would bring back old data')]);
   });

@@ -139,7 +139,7 @@ test('going back to two instances is refused until the file chooses', async () =
   orders.instances = 2;
   shop.save();
   const { output } = await project.pulumi('up', '--yes');
-  expect(output).toContain('would have two instances');
+  expect(output).toContain('needs a choice: with two instances');
   expect((await shop.cluster()).spec.instances).toBe(3);
 
   Object.assign(orders, TWO_INSTANCES);

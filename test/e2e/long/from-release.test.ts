@@ -64,6 +64,13 @@ test('this code reads the history as the release does', async () => {
   expect(backups(archives)).toMatchObject(backups(released.archives));
 });
 
+test('two instances are refused until the file chooses what a commit waits for', async () => {
+  const { code, output } = await project.pulumi('preview');
+  expect([code === 0, output]).toEqual([false, expect.stringContaining('needs a choice')]);
+  shop.orders.synchronous = { number: 1, dataDurability: 'preferred' };
+  shop.save();
+});
+
 test('a preview replaces and deletes nothing', async () => {
   const { stdout } = await succeeding(project.pulumi('preview', '--refresh', '--json'));
   const { steps, changeSummary } = JSON.parse(stdout);
