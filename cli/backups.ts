@@ -1,10 +1,10 @@
 import { UserError } from '../core/problem';
 import { readableTime } from '../core/time';
-import { pruneArchive } from '../operations/postgres/recoverable/prune-archive';
+import { pruneArchive } from '../operations/postgres/manage-archives/prune-archive';
 import {
   type ArchiveReport,
   reportArchives,
-} from '../operations/postgres/recoverable/report-archives';
+} from '../operations/postgres/manage-archives/report-archives';
 import { backUpNow, prepareUpgrade } from '../operations/postgres/upgrade/backup-first';
 import { isEtcd } from '../operations/session/plan';
 import { confirm } from './confirm';

@@ -7,8 +7,8 @@ import { blocks, type Change, type Risk, RISKS, worstFirst } from '../review/cha
 import { compareBases, unseenRemoval } from '../review/compare-bases';
 import { formatMarkdown, formatText, MARKDOWN_LIMIT, toJson } from '../review/format';
 import { codeBlock, printable } from '../review/format/escape';
-import { readPlan } from '../review/preview/plan';
-import { mergePreview } from '../review/pulumi-preview';
+import { readPlan } from '../review/pulumi-preview/plan';
+import { mergePreview } from '../review/pulumi-preview/review-preview';
 import { type Pair, readPairs } from '../review/sources/read-pairs';
 import { ANSWER_IS_NO, type Format, progress } from './output';
 

@@ -1,6 +1,6 @@
 import { plural } from '../core/problem';
-import { type Examination, examine } from '../operations/health/doctor/examine';
-import { formatFinding, oneLine } from '../operations/health/doctor/finding';
+import { type Examination, examine } from '../operations/doctor/examine';
+import { formatFinding, oneLine } from '../operations/doctor/finding';
 import { connect, load } from './connect';
 import { ANSWER_IS_NO, type Format, report } from './output';
 

@@ -11,7 +11,7 @@ import {
 import { memberPods } from '../operations/etcd/health';
 import { newestWithData } from '../operations/etcd/same-cluster';
 import { activeRecord, openJournal } from '../operations/journal/journal';
-import type { RestoreRequest } from '../operations/recovery/command-line-restore';
+import type { RestoreRequest } from '../operations/restore-common/command-line-restore';
 import { plannedEtcd } from '../operations/session/plan';
 import type { Session } from '../operations/session/session';
 import type { EtcdCluster } from '../upstream/kubernetes/objects';

@@ -1,8 +1,8 @@
 import type { Rendering } from '../charts/plans/rendering';
 import { UserError } from '../core/problem';
 import { neededBy, substituted } from '../operations/gitops/substitution';
-import { carryOutAgreed, type Proposal } from '../operations/health/repair/repair';
-import { applicableRepairs, repairNamed } from '../operations/health/repair/repairs';
+import { carryOutAgreed, type Proposal } from '../operations/repair/repair';
+import { applicableRepairs, repairNamed } from '../operations/repair/repairs';
 import type { LoadedEnvironment } from '../project/files/load-environment';
 import { confirm } from './confirm';
 import { connect, loadDatabases } from './connect';

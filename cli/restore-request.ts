@@ -1,8 +1,8 @@
 import type { DatabasePlan } from '../charts/plans/rendering';
 import { UserError } from '../core/problem';
 import { parseTime } from '../core/time';
-import type { RestoreRequest } from '../operations/recovery/command-line-restore';
-import { type Format } from './output';
+import type { RestoreRequest } from '../operations/restore-common/command-line-restore';
+import type { Format } from './output';
 
 export interface RestoreOptions {
   readonly format: Format;

@@ -7,8 +7,8 @@ import { entriesToAdd, lastUpgrade, requestsOf } from '../operations/journal/req
 import {
   type CommandLineRestore,
   planCommandLineRestore,
-} from '../operations/recovery/command-line-restore';
-import type { PendingWork } from '../operations/recovery/engine';
+} from '../operations/restore-common/command-line-restore';
+import type { PendingWork } from '../operations/restore-common/engine';
 import { anyPlanOf, isEtcd, type Plan } from '../operations/session/plan';
 import type { Session } from '../operations/session/session';
 import { confirm } from './confirm';

@@ -1,9 +1,9 @@
 import type { Rendering } from '../charts/plans/rendering';
 import { UserError } from '../core/problem';
 import { neededBy, substituted } from '../operations/gitops/substitution';
-import type { Row } from '../operations/health/status/row';
-import { type Status, statusOf } from '../operations/health/status/status';
 import type { Unread } from '../operations/runtime/inventory';
+import type { Row } from '../operations/status/row';
+import { type Status, statusOf } from '../operations/status/status';
 import type { LoadedEnvironment } from '../project/files/load-environment';
 import { connect, load, loadDatabases } from './connect';
 import { ANSWER_IS_NO, type Format, report, tablesWithin } from './output';

@@ -1,7 +1,7 @@
 // The fields of upstream's kinds that our rules read, with the types and bounds of the CRDs.
 import * as z from 'zod';
 import { quantity } from '../../core/quantity';
-import { toleration, whole } from '../schema/fields';
+import { toleration, whole } from '../fields/fields';
 
 const text = z.string();
 const flag = z.boolean();

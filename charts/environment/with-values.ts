@@ -1,8 +1,8 @@
 // An environment as Flux would leave it, for operations, which plan from the file.
 import type { Fields } from '../../core/manifest';
 import { merge } from '../../core/merge';
+import { fillVariables, variablesInText } from '../fields/flux-variables';
 import type { Environment } from '../schema/environment';
-import { fillVariables, variablesInText } from '../schema/flux-variables';
 import { expand, type Template, type TemplateContext } from '../schema/template';
 import { type Destination, locateSnapshots } from '../stores/snapshot-folder';
 

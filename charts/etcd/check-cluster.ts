@@ -5,7 +5,7 @@ import { plural, show } from '../../core/problem';
 import { quantity } from '../../core/quantity';
 import type { Subject } from '../checks/locate';
 import { checkEach, type Rule, warnWhen, when } from '../checks/rendered';
-import { matching, whole } from '../schema/fields';
+import { matching, whole } from '../fields/fields';
 
 const part = z.looseObject({}).optional();
 

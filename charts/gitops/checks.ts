@@ -1,8 +1,8 @@
 import { SKIP_RECONCILE } from '../../constructs/gitops/argo-application';
 import { formatPath, type Path, valueAt } from '../../core/path';
 import { type Problem, show } from '../../core/problem';
+import { variablesInText } from '../fields/flux-variables';
 import type { Rendering } from '../plans/rendering';
-import { variablesInText } from '../schema/flux-variables';
 import { variableUses } from './variable-uses';
 
 type Check = (rendering: Rendering) => Problem[];

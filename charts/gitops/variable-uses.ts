@@ -1,6 +1,6 @@
 import { type Problem, show } from '../../core/problem';
+import { variablesInText } from '../fields/flux-variables';
 import type { Rendering } from '../plans/rendering';
-import { variablesInText } from '../schema/flux-variables';
 import { variablesOf } from '../units/flux-substitution';
 
 export interface VariableUse {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { MAX_CLUSTER_NAME } from '../../core/names';
-import { dnsLabel, fields, flag, identifier, objectName, section } from './fields';
+import { dnsLabel, fields, flag, identifier, objectName, section } from '../fields/fields';
 import { foreignArchive } from './store';
 
 const { path, serverName } = foreignArchive.shape;

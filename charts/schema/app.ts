@@ -18,7 +18,7 @@ import {
   secretKey,
   section,
   variableName,
-} from './fields';
+} from '../fields/fields';
 
 const probe = section({
   path: matching(/^\/\S*$/, 'use a path such as "/healthz"')

@@ -10,7 +10,7 @@ import {
   resources,
   schedule,
   section,
-} from './fields';
+} from '../fields/fields';
 
 const target = z
   .enum(['primary', 'prefer-standby'])

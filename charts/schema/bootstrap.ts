@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { flag, identifier, line, port, secretKey, section, text } from './fields';
+import { flag, identifier, line, port, secretKey, section, text } from '../fields/fields';
 import { foreignArchive } from './store';
 
 const sql = z.array(text).optional();

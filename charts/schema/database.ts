@@ -1,8 +1,5 @@
 import * as z from 'zod';
 import { RULES } from '../../core/value-rules';
-import { adopted } from './adopted';
-import { backup } from './backup';
-import { initdb, load, standbyOf } from './bootstrap';
 import {
   annotations,
   dnsLabel,
@@ -28,7 +25,10 @@ import {
   section,
   size,
   variableName,
-} from './fields';
+} from '../fields/fields';
+import { adopted } from './adopted';
+import { backup } from './backup';
+import { initdb, load, standbyOf } from './bootstrap';
 import { checks, copyOf, restoreEntry } from './restore';
 import { rollout } from './rollout';
 

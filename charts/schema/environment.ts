@@ -1,9 +1,5 @@
 import * as z from 'zod';
 import { MAX_CLUSTER_NAME, MAX_REPLICA_NAME } from '../../core/names';
-import { app } from './app';
-import { database } from './database';
-import { etcd, etcdName } from './etcd';
-import { etcdStrategy } from './etcd-strategy';
 import {
   dnsLabel,
   flag,
@@ -14,7 +10,11 @@ import {
   objectName,
   overrides,
   section,
-} from './fields';
+} from '../fields/fields';
+import { app } from './app';
+import { database } from './database';
+import { etcd, etcdName } from './etcd';
+import { etcdStrategy } from './etcd-strategy';
 import { gitops } from './gitops';
 import { monitoring } from './monitoring';
 import { networkPolicies } from './network';

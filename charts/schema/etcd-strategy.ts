@@ -1,5 +1,13 @@
 import * as z from 'zod';
-import { flag, line, looksLikeAccessKey, mapKey, matching, scalar, section } from './fields';
+import {
+  flag,
+  line,
+  looksLikeAccessKey,
+  mapKey,
+  matching,
+  scalar,
+  section,
+} from '../fields/fields';
 import { isWellFormed, type Template, TEMPLATE_FORMS } from './template';
 
 const template = z.union([

@@ -2,8 +2,6 @@ import * as z from 'zod';
 import { FIVE_FIELD_FORMS, parseFiveFields } from '../../core/cron';
 import { MAX_ETCD_NAME } from '../../core/names';
 import { RULES } from '../../core/value-rules';
-import { altNames, issuer, password } from './database';
-import { strategyParameters } from './etcd-strategy';
 import {
   annotations,
   flag,
@@ -20,7 +18,9 @@ import {
   section,
   size,
   whole,
-} from './fields';
+} from '../fields/fields';
+import { altNames, issuer, password } from './database';
+import { strategyParameters } from './etcd-strategy';
 import { id, timeoutMinutes } from './restore';
 
 export const etcdName = matching(

@@ -9,7 +9,7 @@ import {
   overrides,
   scalar,
   section,
-} from './fields';
+} from '../fields/fields';
 
 const path = matching(
   /^(\.\/|\/)?((?!\.\.?(\/|$))[-\w.]+(\/|$))*\.?$/,

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { ALERT_NAMES } from '../../constructs/monitoring/alerts';
-import { flag, labels, line, matching, section, whole } from './fields';
+import { flag, labels, line, matching, section, whole } from '../fields/fields';
 
 const settings = section({
   labels: labels

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { flag, labels, line, namespace, port, section } from './fields';
+import { flag, labels, line, namespace, port, section } from '../fields/fields';
 
 const cidr = z.union([z.cidrv4(), z.cidrv6()], { error: 'use a range such as "10.0.0.0/16"' });
 

@@ -23,7 +23,7 @@ import {
   resources,
   secretKey,
   section,
-} from './fields';
+} from '../fields/fields';
 
 const snapshotFilter = section({
   tags: z.record(mapKey(line), line).optional(),

@@ -26,7 +26,7 @@ import {
   resources,
   section,
   size,
-} from './fields';
+} from '../fields/fields';
 
 const cluster = {
   context: line.describe('The kubeconfig context. Keelson never uses another.'),

@@ -1,6 +1,5 @@
 import * as z from 'zod';
 import { parseFiveFields } from '../../core/cron';
-import { parameters, postgres } from './database';
 import {
   annotations,
   flag,
@@ -17,7 +16,8 @@ import {
   section,
   size,
   whole,
-} from './fields';
+} from '../fields/fields';
+import { parameters, postgres } from './database';
 import { canopySource, kopiaSource } from './pgro';
 import { checks } from './restore';
 import { foreignArchive } from './store';

@@ -10,7 +10,7 @@ import {
   text,
   time,
   whole,
-} from './fields';
+} from '../fields/fields';
 import { foreignArchive } from './store';
 
 export type Target =

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { line, objectName, section } from './fields';
+import { line, objectName, section } from '../fields/fields';
 
 export interface Rollout {
   readonly token: string;

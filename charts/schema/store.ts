@@ -1,11 +1,11 @@
 import * as z from 'zod';
-import { line, matching, objectName, section } from './fields';
-import { azure } from './store-kinds/azure';
-import { gcs } from './store-kinds/gcs';
-import { inCluster } from './store-kinds/in-cluster';
-import { s3 } from './store-kinds/s3';
-import { folder } from './store-kinds/store-fields';
-import type { StoreKind } from './store-kinds/store-kind';
+import { line, matching, objectName, section } from '../fields/fields';
+import { azure } from '../store-kinds/azure';
+import { gcs } from '../store-kinds/gcs';
+import { inCluster } from '../store-kinds/in-cluster';
+import { s3 } from '../store-kinds/s3';
+import { folder } from '../store-kinds/store-fields';
+import type { StoreKind } from '../store-kinds/store-kind';
 
 const STORE_KINDS = [s3, gcs, azure, inCluster] as const;
 

@@ -12,7 +12,7 @@ import {
   refuse,
   resources,
   section,
-} from './fields';
+} from '../fields/fields';
 
 const URLS = 'use an http or https URL without a password, such as "https://canopy.example.org"';
 

@@ -3,7 +3,7 @@ import type { Fields } from '../../core/manifest';
 import { isFields } from '../../core/merge';
 import { show } from '../../core/problem';
 import { suggest } from '../../core/suggest';
-import { fillVariables } from './flux-variables';
+import { fillVariables } from '../fields/flux-variables';
 
 export interface TemplateContext {
   /** The EtcdCluster whose snapshots these are. */

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { flag, line, matching, namespace, objectName, refuse, section } from './fields';
+import { flag, line, matching, namespace, objectName, refuse, section } from '../fields/fields';
 import { kopiaSource } from './pgro';
 import { archiveFacts, replicaFields, uuid } from './replica';
 import { foreignArchive } from './store';

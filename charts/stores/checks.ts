@@ -6,7 +6,7 @@ import { isFromWorklist } from '../plans/declared-replica';
 import type { Rendering } from '../plans/rendering';
 import type { Environment } from '../schema/environment';
 import { kindOf, type Store } from '../schema/store';
-import type { StoreCloudIdentity } from '../schema/store-kinds/store-kind';
+import type { StoreCloudIdentity } from '../store-kinds/store-kind';
 import {
   type ArchiveLocation,
   credentialsSecretOf,

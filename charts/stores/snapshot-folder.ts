@@ -6,13 +6,13 @@ import { KINDS } from '../../core/kinds';
 import { fitName } from '../../core/names';
 import { type Problem, show } from '../../core/problem';
 import type { SnapshotFolder } from '../../upstream/etcd/etcd-manifest';
+import { line, looksLikeAccessKey, objectName } from '../fields/fields';
 import type { Environment } from '../schema/environment';
 import type { EtcdStrategy } from '../schema/etcd-strategy';
-import { line, looksLikeAccessKey, objectName } from '../schema/fields';
 import { entryOf } from '../schema/references';
 import { kindOf, type Store } from '../schema/store';
-import { bucket, endpoint, folder } from '../schema/store-kinds/store-fields';
 import { expand, type TemplateContext } from '../schema/template';
+import { bucket, endpoint, folder } from '../store-kinds/store-fields';
 
 export interface Destination {
   readonly strategy: string;

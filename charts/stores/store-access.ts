@@ -2,7 +2,7 @@ import type { Construct } from 'constructs';
 import { GeneratedSecret } from '../../constructs/base/generated-secret';
 import type { StoreAccess } from '../../constructs/stores/object-store';
 import { kindOf } from '../schema/store';
-import type { AccessRequest, KeyReferences } from '../schema/store-kinds/store-kind';
+import type { AccessRequest, KeyReferences } from '../store-kinds/store-kind';
 import { type ArchiveLocation, credentialsSecretOf } from './archive-location';
 
 /** How an ObjectStore reaches a location. Also asks for the Secrets that this needs. */

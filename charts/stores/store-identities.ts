@@ -2,7 +2,7 @@
 import { type StoreIdentity, storeIdentity } from '../../constructs/base/store-identity';
 import type { DeclaredReplica } from '../plans/declared-replica';
 import type { Environment } from '../schema/environment';
-import { archiveIdentity } from '../schema/store-kinds/in-cluster';
+import { archiveIdentity } from '../store-kinds/in-cluster';
 import { locationsOf, replicaLocation } from './archive-location';
 import type { ResolvedEtcd } from './etcd-history';
 import { etcdIdentityName, type SnapshotPlace } from './snapshot-folder';

@@ -3,8 +3,8 @@ import { isKind, KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
 import { isFields, merge } from '../../core/merge';
 import { LABELS } from '../../core/names';
+import { variablesInText } from '../fields/flux-variables';
 import type { Unit } from '../plans/rendering';
-import { variablesInText } from '../schema/flux-variables';
 
 const NOT_SUBSTITUTED = 'kustomize.toolkit.fluxcd.io/substitute';
 

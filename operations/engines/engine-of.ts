@@ -1,6 +1,6 @@
 import { etcdEngine } from '../etcd/engine';
 import { postgresEngine } from '../postgres/restore/engine';
-import type { Engine } from '../recovery/engine';
+import type { Engine } from '../restore-common/engine';
 import { isEtcd, type Plan } from '../session/plan';
 
 export function engineOf(plan: Plan): Engine {

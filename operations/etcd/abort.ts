@@ -1,8 +1,8 @@
 import { keepOwnHolds, releaseOwnHolds } from '../journal/hold';
 import { markOf } from '../postgres/restore/assess';
-import { WITHDRAW } from '../recovery/engine';
-import { removeCluster } from '../recovery/lifecycle';
-import { retainUnverified, setRetention } from '../recovery/volumes';
+import { WITHDRAW } from '../restore-common/engine';
+import { removeCluster } from '../restore-common/lifecycle';
+import { retainUnverified, setRetention } from '../restore-common/volumes';
 import { handOver } from '../runtime/ownership';
 import { openToClients, staysClosed } from './clients';
 import { awaitsFirstMember } from './first-member';

@@ -1,6 +1,6 @@
 import type { EtcdPlan } from '../../charts/plans/etcd-plan';
 import { UNIT_NAMES } from '../../charts/units/unit-builder';
-import type { Engine } from '../recovery/engine';
+import type { Engine } from '../restore-common/engine';
 import { plannedEtcd } from '../session/plan';
 import { describeEtcdRestore } from './assess';
 import { ownedObjects, uncheckedEtcd } from './first-start';

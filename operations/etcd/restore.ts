@@ -4,7 +4,7 @@ import type { EtcdCluster } from '../../upstream/kubernetes/objects';
 import { openJournal, type RestoreRecord } from '../journal/journal';
 import { etcdRequest } from '../journal/requests';
 import { abortWith, drive, newRecord, takeLock } from '../journal/step-runner';
-import { requireNeverRestored } from '../recovery/engine';
+import { requireNeverRestored } from '../restore-common/engine';
 import { retrying } from '../runtime/wait';
 import { Failure } from '../session/failure';
 import { plannedEtcd } from '../session/plan';

@@ -1,8 +1,8 @@
 import { withValues } from '../../charts/environment/with-values';
 import { renderWithWorklist } from '../../charts/environment/worklist-rendering';
+import { variablesInText } from '../../charts/fields/flux-variables';
 import type { EtcdPlan } from '../../charts/plans/etcd-plan';
 import type { Rendering } from '../../charts/plans/rendering';
-import { variablesInText } from '../../charts/schema/flux-variables';
 import type { FluxSettings } from '../../charts/schema/gitops';
 import { variablesIn } from '../../charts/units/flux-substitution';
 import { KINDS } from '../../core/kinds';

@@ -7,7 +7,7 @@ import { isKind, KINDS, qualifiedName } from '../../core/kinds';
 import type { Labels, Manifest } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import { ANNOTATIONS } from '../../core/names';
-import { isReviewed } from '../../operations/preview/deployed';
+import { isReviewed } from '../../operations/pending-changes/deployed';
 
 export interface Registration {
   readonly dependsOn: pulumi.Resource[];

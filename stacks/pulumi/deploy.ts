@@ -6,9 +6,12 @@ import type { Manifest } from '../../core/manifest';
 import { POSTGRES_PORT, stableNames } from '../../core/names';
 import { formatProblem, UserError } from '../../core/problem';
 import { openSession } from '../../operations/connect/open-session';
-import { preflight } from '../../operations/health/doctor/preflight';
-import { watchDeployments } from '../../operations/health/doctor/watch-deployments';
-import { type PendingChanges, pendingChanges } from '../../operations/preview/pending-changes';
+import { preflight } from '../../operations/doctor/preflight';
+import { watchDeployments } from '../../operations/doctor/watch-deployments';
+import {
+  type PendingChanges,
+  pendingChanges,
+} from '../../operations/pending-changes/pending-changes';
 import { checkWorklist } from '../../operations/replicas/worklist-namespaces';
 import { retrying } from '../../operations/runtime/wait';
 import type { Session } from '../../operations/session/session';

@@ -8,7 +8,7 @@ import {
   explaining,
   explainingDeployment,
   explainingOperator,
-} from '../../operations/health/doctor/explain';
+} from '../../operations/doctor/explain';
 import type { ConfigReader } from '../../operations/secrets/secrets';
 import type { Plan } from '../../operations/session/plan';
 import type { Session } from '../../operations/session/session';

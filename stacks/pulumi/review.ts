@@ -1,7 +1,7 @@
 import { sideOf } from '../../charts/environment/side';
 import type { Rendering } from '../../charts/plans/rendering';
 import { UserError } from '../../core/problem';
-import { readDeployed } from '../../operations/preview/deployed';
+import { readDeployed } from '../../operations/pending-changes/deployed';
 import type { Session } from '../../operations/session/session';
 import { blocks, type Change } from '../../review/change';
 import { compare } from '../../review/compare';

@@ -2,8 +2,8 @@
 import { execFileSync } from 'node:child_process';
 import { connect, loadDatabases } from '../../cli/connect';
 import { main } from '../../cli/main';
-import { statusOf } from '../../operations/health/status/status';
-import { scratchName } from '../../operations/recovery/marked-objects';
+import { scratchName } from '../../operations/restore-common/marked-objects';
+import { statusOf } from '../../operations/status/status';
 import type { FakeCluster } from '../support/cluster/fake-cluster';
 import { killAt } from '../support/cluster/faults';
 import { command, journalOf } from '../support/cluster/postgres/entry-points';

@@ -1,5 +1,5 @@
 import { describeStatus } from '../../cli/status';
-import { rowOf } from '../../operations/health/status/row';
+import { rowOf } from '../../operations/status/row';
 
 const at = '2027-01-10T12:00:00.000Z';
 const row = rowOf(

@@ -1,7 +1,7 @@
 import { Construct } from 'constructs';
 import * as keelson from 'keelson';
 import { ALERT_NAMES } from '../../constructs/monitoring/alerts';
-import { CODES } from '../../operations/health/doctor/finding';
+import { CODES } from '../../operations/doctor/finding';
 import { scratchFolders } from '../support/folders';
 import { KEELSON, run } from '../support/process';
 import { BLOCKS, inlineCodeOf } from './manual';

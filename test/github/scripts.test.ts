@@ -1,6 +1,6 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { mergePreview } from '../../review/pulumi-preview';
+import { mergePreview } from '../../review/pulumi-preview/review-preview';
 import { contentsOf, scratchFolders, writeFiles } from '../support/folders';
 import { ROOT, run, succeeding } from '../support/process';
 

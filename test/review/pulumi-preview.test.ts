@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { UserError } from '../../core/problem';
 import type { Change } from '../../review/change';
-import { mergePreview } from '../../review/pulumi-preview';
+import { mergePreview } from '../../review/pulumi-preview/review-preview';
 import { STEPS } from '../../stacks/pulumi/steps';
 import { change } from '../support/changes';
 

@@ -1,6 +1,6 @@
 import { factsFormat } from '../../charts/environment/side';
 import { compare } from '../../review/compare';
-import { mergePreview } from '../../review/pulumi-preview';
+import { mergePreview } from '../../review/pulumi-preview/review-preview';
 import { risks, saying, side, withoutFacts } from './sides';
 
 test.each([

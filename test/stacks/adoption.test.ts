@@ -1,7 +1,7 @@
 // A restore runs before Pulumi applies the Cluster, so Pulumi finds some of its objects
 // there already.
 import { describeObject } from '../../core/kinds';
-import { pendingChanges } from '../../operations/preview/pending-changes';
+import { pendingChanges } from '../../operations/pending-changes/pending-changes';
 import { SCENARIOS } from '../operations/postgres/restore/scenarios';
 import type { FakeCluster } from '../support/cluster/fake-cluster';
 import { type File, fileWith, pulumiStep } from '../support/cluster/postgres/entry-points';

@@ -2,7 +2,7 @@
 import { CORE_SCHEMA, loadAll, Type, YAMLException } from 'js-yaml';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { manifest } from '../../../charts/schema/fields';
+import { manifest } from '../../../charts/fields/fields';
 import { isKind, KINDS } from '../../../core/kinds';
 import type { Fields, Manifest } from '../../../core/manifest';
 import { BARMAN_PLUGIN } from '../../../core/names';

@@ -6,7 +6,7 @@ import { UserError } from '../../../core/problem';
 import { activeRecord, type RestoreRecord } from '../../journal/journal';
 import { deleteGuarded } from '../../kubernetes/guarded-delete';
 import type { LiveCluster } from '../../kubernetes/live-objects';
-import { requireNeverRestored, type RunOptions } from '../../recovery/engine';
+import { requireNeverRestored, type RunOptions } from '../../restore-common/engine';
 import { retrying } from '../../runtime/wait';
 import type { Session } from '../../session/session';
 import { isServing } from '../cluster/serving';

@@ -6,9 +6,9 @@ import { openJournal, type OpenJournal, type RestoreRecord } from '../../journal
 import { requestOf } from '../../journal/requests';
 import { drive, newRecord, takeLock } from '../../journal/step-runner';
 import { ApiError } from '../../kubernetes/api';
-import type { RunOptions } from '../../recovery/engine';
-import { scratchName } from '../../recovery/marked-objects';
-import { retainedOn } from '../../recovery/volumes';
+import type { RunOptions } from '../../restore-common/engine';
+import { scratchName } from '../../restore-common/marked-objects';
+import { retainedOn } from '../../restore-common/volumes';
 import { retrying } from '../../runtime/wait';
 import type { Session } from '../../session/session';
 import { giveBack } from './abort';

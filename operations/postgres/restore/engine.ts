@@ -1,7 +1,7 @@
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { UNIT_NAMES } from '../../../charts/units/unit-builder';
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
-import type { Engine } from '../../recovery/engine';
+import type { Engine } from '../../restore-common/engine';
 import { plannedCluster } from '../../session/plan';
 import { isServing } from '../cluster/serving';
 import { abortRestore } from './abort';

@@ -6,7 +6,7 @@ import { merge } from '../../../core/merge';
 import { ANNOTATIONS, BARMAN_PLUGIN, LABELS } from '../../../core/names';
 import { archivePlugin, type ClusterManifest } from '../../../upstream/cnpg/cluster-manifest';
 import type { LiveCluster } from '../../kubernetes/live-objects';
-import { marked, scratchName } from '../../recovery/marked-objects';
+import { marked, scratchName } from '../../restore-common/marked-objects';
 import { plannedCluster } from '../../session/plan';
 import type { Run } from './run';
 

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { render } from '../../../charts/environment/render';
 import { sideOf } from '../../../charts/environment/side';
+import { labels } from '../../../charts/fields/fields';
 import { serviceAnnotationsOf } from '../../../charts/plans/declared-replica';
-import { labels } from '../../../charts/schema/fields';
 import { isProtected } from '../../../charts/units/protection';
 import { namespaceOf } from '../../../charts/worklist/names';
 import { isMassRemoval } from '../../../charts/worklist/removal';

@@ -1,6 +1,6 @@
-import { etcdStoreFacts } from '../../../operations/health/status/etcd';
-import type { StatusInput } from '../../../operations/health/status/input';
 import { openJournal } from '../../../operations/journal/journal';
+import { etcdStoreFacts } from '../../../operations/status/etcd';
+import type { StatusInput } from '../../../operations/status/input';
 import {
   etcdAbort,
   etcdBackup,

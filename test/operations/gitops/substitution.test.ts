@@ -1,7 +1,7 @@
 import { render } from 'keelson';
 import { neededBy, neededByReplicas, substituted } from '../../../operations/gitops/substitution';
 import { openJournal } from '../../../operations/journal/journal';
-import { planCommandLineRestore } from '../../../operations/recovery/command-line-restore';
+import { planCommandLineRestore } from '../../../operations/restore-common/command-line-restore';
 import { FakeCluster } from '../../support/cluster/fake-cluster';
 import { ETCD, S3 } from '../../support/etcd-files';
 import { DATABASE, environment, STORE } from '../../support/refusals';

@@ -1,5 +1,5 @@
 import { render } from '../../../charts/environment/render';
-import { examine } from '../../../operations/health/doctor/examine';
+import { examine } from '../../../operations/doctor/examine';
 import { API, environmentWith } from '../../charts/units/support';
 import { newCluster, runSecrets } from './support';
 

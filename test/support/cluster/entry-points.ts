@@ -3,9 +3,9 @@ import { engineOf } from '../../../operations/engines/engine-of';
 import { openJournal } from '../../../operations/journal/journal';
 import {
   type CommandLineRestore,
-  type RestoreRequest,
   planCommandLineRestore,
-} from '../../../operations/recovery/command-line-restore';
+  type RestoreRequest,
+} from '../../../operations/restore-common/command-line-restore';
 import type { Plan } from '../../../operations/session/plan';
 import type { Session } from '../../../operations/session/session';
 import { createProvider } from '../../../stacks/pulumi/provider';

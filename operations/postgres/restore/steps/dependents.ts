@@ -1,7 +1,7 @@
 import { DEPENDENTS, waveOf } from '../../../../charts/units/waves';
 import { LABELS } from '../../../../core/names';
 import type { ScheduledBackup } from '../../../../upstream/kubernetes/objects';
-import { createMissing } from '../../../recovery/marked-objects';
+import { createMissing } from '../../../restore-common/marked-objects';
 import type { Run } from '../run';
 
 /** Removes our objects that name one Cluster. No data goes with them. */

@@ -3,7 +3,7 @@ import { isFenced } from '../../../../upstream/cnpg/state';
 import type { RestoreRecord } from '../../../journal/journal';
 import { ref } from '../../../kubernetes/api';
 import type { LiveCluster } from '../../../kubernetes/live-objects';
-import { removeCluster } from '../../../recovery/lifecycle';
+import { removeCluster } from '../../../restore-common/lifecycle';
 import { foreignCluster, markOf } from '../assess';
 import type { Run, Step } from '../run';
 import { requireUnbrokenWal, waitForSegment } from './check-wal';

@@ -2,7 +2,7 @@ import { plural } from '../../../../core/problem';
 import { isInstance } from '../../../../upstream/cnpg/health-rules';
 import { isReady } from '../../../../upstream/kubernetes/health';
 import { tableNames } from '../../../journal/requests';
-import { scratchName } from '../../../recovery/marked-objects';
+import { scratchName } from '../../../restore-common/marked-objects';
 import { Failure } from '../../../session/failure';
 import { type LoadedTables, SIDE_SCHEMA_MARK } from '../../../session/tables';
 import { podsOf, primaryOf } from '../../cluster/health';

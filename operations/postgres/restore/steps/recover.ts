@@ -2,8 +2,8 @@ import { archiveBinding } from '../../../../constructs/postgres/postgres-cluster
 import { LABELS } from '../../../../core/names';
 import { type ClusterManifest, writtenArchive } from '../../../../upstream/cnpg/cluster-manifest';
 import type { LiveCluster } from '../../../kubernetes/live-objects';
-import { createCluster, leftovers, removeCluster } from '../../../recovery/lifecycle';
-import { createMissing, scratchName } from '../../../recovery/marked-objects';
+import { createCluster, leftovers, removeCluster } from '../../../restore-common/lifecycle';
+import { createMissing, scratchName } from '../../../restore-common/marked-objects';
 import { handOver } from '../../../runtime/ownership';
 import { Failure, type Reason } from '../../../session/failure';
 import { plannedCluster } from '../../../session/plan';

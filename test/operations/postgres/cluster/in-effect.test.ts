@@ -1,6 +1,6 @@
 import { waitUntilProtected } from '../../../../operations/postgres/backup/readiness';
 import type { FakeCluster } from '../../../support/cluster/fake-cluster';
-import { healthyCluster, withOrders } from '../../health/doctor/support';
+import { healthyCluster, withOrders } from '../../doctor/support';
 
 const MEMORY = { requests: { memory: '1Gi' } };
 const madeWith = (resources: object) => ({

@@ -1,12 +1,12 @@
 import { render } from 'keelson';
+import { pendingChanges } from '../../../../operations/pending-changes/pending-changes';
 import { takeBackGrowth } from '../../../../operations/postgres/cluster/volume-sizes';
-import { pendingChanges } from '../../../../operations/preview/pending-changes';
 import { reviewDeployed } from '../../../../stacks/pulumi/review';
 import type { FakeCluster } from '../../../support/cluster/fake-cluster';
 import { appliedCluster } from '../../../support/cluster/static/applied';
 import { SMALL } from '../../../support/small-environment';
-import { healthyCluster, onlyFinding, runPreflight, withOrders } from '../../health/doctor/support';
-import { carryOut, expectRefusal, listed } from '../../health/repair/support';
+import { healthyCluster, onlyFinding, runPreflight, withOrders } from '../../doctor/support';
+import { carryOut, expectRefusal, listed } from '../../repair/support';
 
 const FIXED = { allowVolumeExpansion: false };
 const LARGER = { storage: '50Gi' };

@@ -1,7 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import { merge } from '../../../../core/merge';
-import { reportArchives } from '../../../../operations/postgres/recoverable/report-archives';
-import { pendingChanges } from '../../../../operations/preview/pending-changes';
+import { pendingChanges } from '../../../../operations/pending-changes/pending-changes';
+import { reportArchives } from '../../../../operations/postgres/manage-archives/report-archives';
 import { selfSigned } from '../../../../operations/secrets/certificates';
 import { reviewDeployed } from '../../../../stacks/pulumi/review';
 import { ownedBy } from '../../../support/cluster/api-server';

@@ -1,4 +1,4 @@
-import { reportArchives } from '../../../../operations/postgres/recoverable/report-archives';
+import { reportArchives } from '../../../../operations/postgres/manage-archives/report-archives';
 import { backUpNow } from '../../../../operations/postgres/upgrade/backup-first';
 import type { FakeCluster } from '../../../support/cluster/fake-cluster';
 import { killAt } from '../../../support/cluster/faults';

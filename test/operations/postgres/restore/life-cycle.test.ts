@@ -1,6 +1,6 @@
-import { pruneArchive } from '../../../../operations/postgres/recoverable/prune-archive';
-import { reportArchives } from '../../../../operations/postgres/recoverable/report-archives';
-import { pendingChanges } from '../../../../operations/preview/pending-changes';
+import { pendingChanges } from '../../../../operations/pending-changes/pending-changes';
+import { pruneArchive } from '../../../../operations/postgres/manage-archives/prune-archive';
+import { reportArchives } from '../../../../operations/postgres/manage-archives/report-archives';
 import type { FakeCluster } from '../../../support/cluster/fake-cluster';
 import { interrupting, killAt } from '../../../support/cluster/faults';
 import {

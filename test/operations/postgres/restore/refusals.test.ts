@@ -1,5 +1,5 @@
 import { ApiError } from '../../../../operations/kubernetes/api';
-import { pendingChanges } from '../../../../operations/preview/pending-changes';
+import { pendingChanges } from '../../../../operations/pending-changes/pending-changes';
 import { interrupting, killAt } from '../../../support/cluster/faults';
 import {
   abort,

@@ -1,8 +1,8 @@
-import { reportArchives } from '../../../../operations/postgres/recoverable/report-archives';
+import { pendingChanges } from '../../../../operations/pending-changes/pending-changes';
+import { reportArchives } from '../../../../operations/postgres/manage-archives/report-archives';
 import { dryRun } from '../../../../operations/postgres/restore/driver';
 import { lastRestore } from '../../../../operations/postgres/restore/restore';
 import { backUpNow, prepareUpgrade } from '../../../../operations/postgres/upgrade/backup-first';
-import { pendingChanges } from '../../../../operations/preview/pending-changes';
 import { provideSecrets } from '../../../../operations/secrets/secrets';
 import type { FakeCluster } from '../../../support/cluster/fake-cluster';
 import { killAt } from '../../../support/cluster/faults';

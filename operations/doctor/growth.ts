@@ -1,0 +1,49 @@
+// The operator retries a claim that cannot grow for ever, and applies no other change meanwhile.
+import { describeObject } from '../../core/kinds';
+import { LABELS } from '../../core/names';
+import type { ClusterManifest } from '../../upstream/cnpg/cluster-manifest';
+import type { LiveCluster } from '../kubernetes/live-objects';
+import { named } from '../kubernetes/select';
+import { claimsToGrow, requestOf } from '../postgres/cluster/volume-sizes';
+import type { Finding } from './finding';
+import type { NamespaceObjects } from './namespace-objects';
+import { repairCommand, type Workload } from './workload';
+
+const LARGER_VOLUMES = 'For larger volumes, add a restore to "restores" together with the new size';
+
+export function predictGrowth(
+  path: string,
+  cluster: ClusterManifest,
+  inNamespace: NamespaceObjects,
+): Finding[] {
+  const { classes, claims = [] } = inNamespace;
+  const stuck = claimsToGrow(cluster, claims).filter(
+    ({ claim }) => classes && !named(classes, claim.spec.storageClassName)?.allowVolumeExpansion,
+  );
+  const [first] = stuck;
+  if (!first) return [];
+  return [
+    {
+      code: 'VolumeCannotGrow',
+      path,
+      object: describeObject(cluster),
+      cause: `its ${first.setting} cannot grow, and the operator applies no change while it tries`,
+      evidence: stuck.map(
+        ({ claim, size }) =>
+          `claim ${claim.metadata.name} has ${requestOf(claim)}, not ${size}, and its class ` +
+          `"${claim.spec.storageClassName ?? ''}" does not allow expansion`,
+      ),
+      fix: `set its ${first.setting} back to ${requestOf(first.claim)}. ${LARGER_VOLUMES}`,
+    },
+  ];
+}
+
+export function growthFindings(workload: Workload, cluster: LiveCluster): Finding[] {
+  const database = cluster.metadata.labels?.[LABELS.database];
+  if (!database) return [];
+  const apply = `run "pulumi up", or with GitOps ${repairCommand(workload, 'reset-size', database)}`;
+  return predictGrowth(workload.path, cluster, workload.inNamespace).map((finding) => ({
+    ...finding,
+    fix: `${finding.fix}. After setting it back, ${apply}`,
+  }));
+}

@@ -1,0 +1,139 @@
+// Whatever runs pods, seen the same way: a Cluster, an EtcdCluster, a Deployment.
+import { describeObject } from '../../core/kinds';
+import type { Labels, Manifest } from '../../core/manifest';
+import { LABELS } from '../../core/names';
+import { healthOf } from '../../upstream/cnpg/health-rules';
+import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
+import { healthOf as etcdHealthOf } from '../../upstream/etcd/health-rules';
+import { condition } from '../../upstream/kubernetes/conditions';
+import { type Health, stateOf } from '../../upstream/kubernetes/health';
+import type { Claim, Deployment, Pod } from '../../upstream/kubernetes/objects';
+import type { LiveEtcd } from '../etcd/health';
+import type { Live } from '../kubernetes/api';
+import type { LiveCluster } from '../kubernetes/live-objects';
+import { labelled, selects } from '../kubernetes/select';
+import type { Finding } from './finding';
+import type { NamespaceObjects } from './namespace-objects';
+
+/** Where an object comes from in the environment file. */
+export interface Origin {
+  readonly environment: string;
+  /** Its settings, such as `databases.orders`. */
+  readonly path: string;
+}
+
+export interface Workload extends Origin, Pick<Health, 'state' | 'summary'> {
+  readonly object: Manifest;
+  readonly inNamespace: NamespaceObjects;
+  readonly pods: readonly Live<Pod>[];
+  readonly claims: readonly Live<Claim>[];
+  /** How many instances it should have. */
+  readonly wanted: number;
+  /** For a database that has never had a primary: its name. */
+  readonly bootstrapping?: string;
+}
+
+export function about({
+  path,
+  object,
+}: Pick<Workload, 'path' | 'object'>): Pick<Finding, 'path' | 'object'> {
+  return { path, object: describeObject(object) };
+}
+
+export function repairCommand({ environment }: Origin, ...words: string[]): string {
+  return `"keelson repair ${environment} ${words.join(' ')}"`;
+}
+
+function podsAndClaims(
+  inNamespace: NamespaceObjects,
+  owns: (pod: Live<Pod>) => boolean,
+  claimLabels?: Labels,
+): Pick<Workload, 'inNamespace' | 'pods' | 'claims'> {
+  const pods =
+    inNamespace.pods?.filter((pod) => owns(pod) && !pod.metadata.deletionTimestamp) ?? [];
+  const mounted = pods
+    .flatMap(({ spec }) => spec.volumes ?? [])
+    .map((volume) => volume.persistentVolumeClaim?.claimName);
+  const own = claimLabels ? labelled(inNamespace.claims, claimLabels) : [];
+  const claims = inNamespace.claims?.filter(
+    (claim) => own.includes(claim) || mounted.includes(claim.metadata.name),
+  );
+  return { inNamespace, pods, claims: claims ?? [] };
+}
+
+function byLabel(
+  inNamespace: NamespaceObjects,
+  label: string,
+  name: string,
+): ReturnType<typeof podsAndClaims> {
+  return podsAndClaims(inNamespace, (pod) => pod.metadata.labels?.[label] === name, {
+    [label]: name,
+  });
+}
+
+export function clusterWorkload(
+  origin: Origin,
+  cluster: LiveCluster,
+  inNamespace: NamespaceObjects,
+): Workload {
+  const { metadata, spec, status } = cluster;
+  const own = byLabel(inNamespace, LABELS.cluster, metadata.name);
+  const { state, summary } = healthOf(cluster, inNamespace.pods && own.pods);
+  const bootstrapping = status?.currentPrimary ? undefined : metadata.labels?.[LABELS.database];
+  return {
+    ...origin,
+    ...own,
+    object: cluster,
+    wanted: spec.instances,
+    state,
+    summary,
+    bootstrapping,
+  };
+}
+
+export function etcdWorkload(
+  origin: Origin,
+  cluster: LiveEtcd,
+  inNamespace: NamespaceObjects,
+): Workload {
+  const own = byLabel(inNamespace, ETCD_LABELS.cluster, cluster.metadata.name);
+  const { state, summary } = etcdHealthOf(cluster, inNamespace.pods && own.pods);
+  return { ...origin, ...own, object: cluster, wanted: cluster.spec.replicas, state, summary };
+}
+
+export function deploymentWorkload(
+  origin: Origin,
+  deployment: Live<Deployment>,
+  inNamespace: NamespaceObjects,
+): Workload {
+  const { replicas: wanted = 1, selector } = deployment.spec;
+  const { availableReplicas = 0, updatedReplicas = 0, replicas = 0 } = deployment.status ?? {};
+  const refusal = condition(deployment, 'ReplicaFailure')?.message;
+  const count = `${availableReplicas} of ${wanted} pods available, ${updatedReplicas} up to date`;
+  const whole = availableReplicas >= wanted && updatedReplicas >= replicas;
+  return {
+    ...origin,
+    ...podsAndClaims(inNamespace, (pod) => selects(selector, pod.metadata.labels)),
+    object: deployment,
+    wanted,
+    state: stateOf(whole, availableReplicas > 0),
+    summary: [count, refusal].filter(Boolean).join('; '),
+  };
+}
+
+/** An object that reports no health itself, such as a CronJob, but whose pods can be stuck. */
+export function podsWorkload(
+  origin: Origin,
+  object: Manifest,
+  inNamespace: NamespaceObjects,
+  owns: (pod: Pod) => boolean,
+): Workload {
+  return {
+    ...origin,
+    ...podsAndClaims(inNamespace, owns),
+    object,
+    wanted: 1,
+    state: 'healthy',
+    summary: '',
+  };
+}

@@ -1,0 +1,106 @@
+import type { Rendering } from '../../charts/plans/rendering';
+import { KINDS } from '../../core/kinds';
+import { show, UserError } from '../../core/problem';
+import { suggest } from '../../core/suggest';
+import type { Cluster, Volume } from '../../upstream/kubernetes/objects';
+import type { LiveCluster } from '../kubernetes/live-objects';
+import { asksForMore } from '../postgres/cluster/volume-sizes';
+import { type Inventory, takeInventory, type Unread } from '../runtime/inventory';
+import { plannedCluster, planOf } from '../session/plan';
+import type { Session } from '../session/session';
+import { clearBootstrap } from './clear-bootstrap';
+import { clearReplicaSets } from './clear-replicasets';
+import { removeLegacyBackup } from './remove-legacy-backup';
+import { Refusal, type Repair } from './repair';
+import { resetSize } from './reset-size';
+import { restartCertManager } from './restart-cert-manager';
+import {
+  movedFields,
+  plannedVolume,
+  recreateVolume,
+  releaseVolume,
+  staticVolumesOf,
+} from './volumes';
+
+const REPAIRS = {
+  'release-volume': releaseVolume,
+  'recreate-volume': recreateVolume,
+  'clear-bootstrap': clearBootstrap,
+  'remove-legacy-backup': removeLegacyBackup,
+  'reset-size': resetSize,
+  'clear-replicasets': clearReplicaSets,
+  'restart-cert-manager': restartCertManager,
+};
+
+interface Candidate {
+  readonly repair: keyof typeof REPAIRS;
+  readonly name?: string;
+}
+
+/** Needs no cluster, so a misspelt name is reported even when the cluster is unreachable. */
+export function repairNamed(rendering: Rendering, wanted: string, name?: string): Repair {
+  const repair = new Map(Object.entries(REPAIRS)).get(wanted);
+  if (!repair)
+    throw new UserError(`${show(wanted)} is no repair; ${suggest(wanted, Object.keys(REPAIRS))}`);
+  if (!repair.takes) {
+    if (name !== undefined) throw new UserError(`${wanted} takes no name; drop ${show(name)}`);
+  } else if (name === undefined) {
+    throw new UserError(`${wanted} needs the name of a ${repair.takes}; add it`);
+  } else {
+    (repair.takes === 'volume' ? plannedVolume : planOf)(rendering, name);
+  }
+  return repair;
+}
+
+/** Those worth a closer look, so that a healthy database or volume costs no call of its own. */
+function candidates(rendering: Rendering, inventory: Inventory): Candidate[] {
+  const found: Candidate[] = [];
+  for (const planned of staticVolumesOf(rendering)) {
+    const { name } = planned.metadata;
+    const live = inventory.all<Volume>(KINDS.volume)?.find((it) => it.metadata.name === name);
+    if (live?.status?.phase === 'Released') found.push({ repair: 'release-volume', name });
+    if (live && movedFields(live, planned).length > 0)
+      found.push({ repair: 'recreate-volume', name });
+  }
+  for (const plan of rendering.databases) {
+    const { name, namespace } = plan;
+    const cluster: LiveCluster | undefined = inventory
+      .within<Cluster>(KINDS.cluster, namespace)
+      ?.find(({ metadata }) => metadata.name === plannedCluster(plan).metadata.name);
+    if (cluster && !cluster.status?.currentPrimary) found.push({ repair: 'clear-bootstrap', name });
+    if (cluster?.spec.backup?.barmanObjectStore)
+      found.push({ repair: 'remove-legacy-backup', name });
+    if (cluster && asksForMore(cluster, plannedCluster(plan)))
+      found.push({ repair: 'reset-size', name });
+  }
+  return [...found, { repair: 'clear-replicasets' }, { repair: 'restart-cert-manager' }];
+}
+
+interface Applicable {
+  readonly repairs: readonly (Candidate & { readonly steps: readonly string[] })[];
+  readonly unread: readonly Unread[];
+}
+
+/** The repairs that would not be refused. */
+export async function applicableRepairs(
+  session: Session,
+  rendering: Rendering,
+): Promise<Applicable> {
+  const kinds = [KINDS.cluster, ...(staticVolumesOf(rendering).length > 0 ? [KINDS.volume] : [])];
+  const namespaces = [...new Set(rendering.databases.map(({ namespace }) => namespace))];
+  const inventory = await takeInventory(session, rendering, kinds, namespaces);
+  const repairs = [];
+  const unread = [...inventory.unread];
+  for (const candidate of candidates(rendering, inventory)) {
+    const { repair, name = '' } = candidate;
+    try {
+      const { steps } = await REPAIRS[repair].propose(session, rendering, name);
+      repairs.push({ ...candidate, steps });
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      if (error instanceof Refusal) continue;
+      unread.push({ kind: `what ${`${repair} ${name}`.trim()} needs`, why: error.message });
+    }
+  }
+  return { repairs, unread };
+}

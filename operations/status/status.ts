@@ -1,0 +1,104 @@
+import { runsOnPgro } from '../../charts/plans/declared-replica';
+import type { Rendering } from '../../charts/plans/rendering';
+import { KINDS } from '../../core/kinds';
+import { UserError } from '../../core/problem';
+import { type Listed, takeInventory, type Unread } from '../runtime/inventory';
+import { isEtcd, type Plan } from '../session/plan';
+import type { Session } from '../session/session';
+import { databaseFacts } from './databases';
+import { etcdFacts, etcdLists, etcdStoreFacts } from './etcd';
+import { OURS, type StatusInput } from './input';
+import { pgroFacts, replicaFacts } from './replicas';
+import { type Facts, inOrder, type Row, rowOf, together } from './row';
+import { withSideSchemas } from './side-schemas';
+import { storeFacts, type StoreSession } from './store';
+
+export interface Status {
+  readonly version: 1;
+  readonly environment: string;
+  readonly at: string;
+  /** No row has a fault, and everything was read. */
+  readonly ok: boolean;
+  readonly rows: readonly Row[];
+  readonly unread: readonly Unread[];
+}
+
+/** Only what this environment uses, so that no needless permission is missed. */
+function listsFor({ environment, databases, etcd, replicas, sync }: Rendering): Listed[] {
+  const isBackedUp = Object.values(environment.databases).some(({ backup }) => backup);
+  return [
+    ...(databases.length > 0 ? [KINDS.cluster, OURS.instances, OURS.journals] : []),
+    ...(isBackedUp ? [KINDS.objectStore, KINDS.backup, KINDS.scheduledBackup] : []),
+    ...etcd.flatMap(etcdLists),
+    ...(sync.replicas.length > 0
+      ? [KINDS.cluster, OURS.instances, OURS.replicaStates, OURS.replicaAccounts]
+      : []),
+    ...(replicas.some(runsOnPgro) ? [KINDS.physicalReplica] : []),
+  ];
+}
+
+/** Each reading of a store is a pod. */
+const STORES_AT_ONCE = 8;
+
+async function factsOf(session: StoreSession, input: StatusInput, plan: Plan): Promise<Facts> {
+  if (isEtcd(plan))
+    return together(etcdFacts(input, plan), await etcdStoreFacts(session, input, plan));
+  const reported = databaseFacts(input, plan);
+  return together(reported, await storeFacts(session, input, plan, reported));
+}
+
+async function factsByPlan(session: StoreSession, input: StatusInput): Promise<Map<Plan, Facts>> {
+  const found = new Map<Plan, Facts>();
+  const waiting = [...input.rendering.databases, ...input.rendering.etcd].values();
+  const work = async (): Promise<void> => {
+    for (const plan of waiting) found.set(plan, await factsOf(session, input, plan));
+  };
+  await Promise.all(Array.from({ length: STORES_AT_ONCE }, work));
+  return found;
+}
+
+async function rowsOf(session: StoreSession, input: StatusInput): Promise<Row[]> {
+  const { databases, etcd, replicas, sync } = input.rendering;
+  const found = await factsByPlan(session, input);
+  const plans = new Map(sync.replicas.map((plan) => [plan.key, plan]));
+  const copies = replicas.map((replica) => {
+    const { key, namespace, source } = replica;
+    const plan = plans.get(key);
+    const facts = plan ? replicaFacts(input, plan) : pgroFacts(input, replica);
+    const row = rowOf({ kind: 'replica', name: key, namespace }, facts);
+    return { row, of: 'database' in source ? source.database : undefined };
+  });
+  return [
+    ...databases.map((plan) => {
+      const drills = copies.filter(({ of }) => of === plan.name).map(({ row }) => row.lastDrill);
+      const facts = { ...found.get(plan), lastDrill: inOrder(drills).at(-1) };
+      return rowOf({ ...plan, kind: 'database' }, facts);
+    }),
+    ...etcd.map((plan) => rowOf(plan, found.get(plan) ?? {})),
+    ...copies.map(({ row }) => row),
+  ];
+}
+
+/** Changes nothing. `unreadBefore` is what the caller could not read of the environment itself. */
+export async function statusOf(
+  session: Pick<Session, 'api' | 'clock'> & StoreSession,
+  rendering: Rendering,
+  unreadBefore: readonly Unread[] = [],
+): Promise<Status> {
+  const { databases, etcd, replicas, environment } = rendering;
+  const namespaces = [
+    ...new Set([...databases, ...etcd, ...replicas].map(({ namespace }) => namespace)),
+  ];
+  const lists = listsFor(rendering);
+  const inventory = await takeInventory(session, rendering, lists, namespaces);
+  const isBlind = lists.every((type) => namespaces.every((each) => !inventory.within(type, each)));
+  if (isBlind && inventory.unread[0]) throw new UserError(inventory.unread[0].why);
+
+  const now = session.clock.now();
+  const input = { rendering, inventory, now };
+  const found = await rowsOf(session, input);
+  const rows = await Promise.all(found.map((row) => withSideSchemas(session, input, row)));
+  const unread = [...unreadBefore, ...inventory.unread];
+  const ok = unread.length === 0 && rows.every(({ faults }) => faults.length === 0);
+  return { version: 1, environment: environment.name, at: now.toISOString(), ok, rows, unread };
+}
