@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { RULES } from '../../core/value-rules';
+import { altNames, issuer, password } from '../fields/credentials';
 import {
   annotations,
   dnsLabel,
@@ -11,7 +12,6 @@ import {
   labels,
   line,
   manifest,
-  mapKey,
   matching,
   namespace,
   objectName,
@@ -19,35 +19,18 @@ import {
   placement,
   placementFields,
   port,
-  refuse,
   resources,
   scalar,
   section,
   size,
   variableName,
 } from '../fields/fields';
+import { parameters, postgres } from '../fields/postgres';
 import { adopted } from './adopted';
 import { backup } from './backup';
 import { initdb, load, standbyOf } from './bootstrap';
 import { checks, copyOf, restoreEntry } from './restore';
 import { rollout } from './rollout';
-
-const VERSION = 'use a version such as "17.10" or 17';
-
-export const postgres = z
-  .union([z.string(), z.number()], { error: VERSION })
-  .transform((given, context) => {
-    if (typeof given === 'number' && !Number.isInteger(given)) {
-      const fault =
-        'is a number, so 17.10 and 17.1 cannot be told apart; put the version in quotes';
-      return refuse(context, given, fault);
-    }
-    const version = String(given).trim();
-    if (!/^[1-9]\d(\.\d{1,2})?$/.test(version))
-      return refuse(context, given, `is not a version; ${VERSION}`);
-    if (parseInt(version) < 13) return refuse(context, given, 'is too old; use 13 or later');
-    return version;
-  });
 
 const extensionVersion = matching(/^\d+(\.\d+)*$/, 'use a version in quotes, such as "3.6"');
 
@@ -82,17 +65,6 @@ const volume = z
   ])
   .transform((given) => (typeof given === 'string' ? { size: given } : given))
   .meta({ id: 'volume' });
-
-export const password = z
-  .union(
-    [
-      z.literal('generated'),
-      section({ config: matching(/^[\w:.-]+$/, 'use a key of the Pulumi secret config') }),
-      section({ secret: objectName.describe('A Secret with `username` and `password`.') }),
-    ],
-    { error: 'use "generated", { config: "key" } or { secret: "name" }, never a password itself' },
-  )
-  .meta({ id: 'password' });
 
 const role = section({
   password: z
@@ -139,11 +111,6 @@ const logicalDatabase = section({
   connectionLimit: inRange(RULES.connectionLimit).optional(),
 });
 
-export const parameters = z.record(
-  mapKey(matching(/^[A-Za-z_][\w.]*$/, 'use the name of a parameter, such as "max_connections"')),
-  scalar,
-);
-
 const pooler = section({
   type: z.enum(['rw', 'ro', 'r']).default('rw'),
   instances: inRange(RULES.instances).default(1),
@@ -153,16 +120,6 @@ const pooler = section({
   resources: resources.optional(),
   placement: placement.optional(),
 });
-
-export const issuer = section({
-  name: objectName,
-  kind: z.enum(['Issuer', 'ClusterIssuer']).default('Issuer'),
-});
-
-export const altNames = z
-  .array(line)
-  .optional()
-  .describe('More host names for the certificate, besides those of the Services.');
 
 const tls = z.discriminatedUnion('kind', [
   section({ kind: z.literal('own-ca'), altNames }),

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { FIVE_FIELD_FORMS, parseFiveFields } from '../../core/cron';
 import { MAX_ETCD_NAME } from '../../core/names';
 import { RULES } from '../../core/value-rules';
+import { altNames, issuer, password } from '../fields/credentials';
 import {
   annotations,
   flag,
@@ -19,7 +20,6 @@ import {
   size,
   whole,
 } from '../fields/fields';
-import { altNames, issuer, password } from './database';
 import { strategyParameters } from './etcd-strategy';
 import { id, timeoutMinutes } from './restore';
 

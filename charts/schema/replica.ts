@@ -17,7 +17,7 @@ import {
   size,
   whole,
 } from '../fields/fields';
-import { parameters, postgres } from './database';
+import { parameters, postgres } from '../fields/postgres';
 import { canopySource, kopiaSource } from './pgro';
 import { checks } from './restore';
 import { foreignArchive } from './store';

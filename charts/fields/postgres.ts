@@ -1,0 +1,24 @@
+import * as z from 'zod';
+import { mapKey, matching, refuse, scalar } from './fields';
+
+const VERSION = 'use a version such as "17.10" or 17';
+
+export const postgres = z
+  .union([z.string(), z.number()], { error: VERSION })
+  .transform((given, context) => {
+    if (typeof given === 'number' && !Number.isInteger(given)) {
+      const fault =
+        'is a number, so 17.10 and 17.1 cannot be told apart; put the version in quotes';
+      return refuse(context, given, fault);
+    }
+    const version = String(given).trim();
+    if (!/^[1-9]\d(\.\d{1,2})?$/.test(version))
+      return refuse(context, given, `is not a version; ${VERSION}`);
+    if (parseInt(version) < 13) return refuse(context, given, 'is too old; use 13 or later');
+    return version;
+  });
+
+export const parameters = z.record(
+  mapKey(matching(/^[A-Za-z_][\w.]*$/, 'use the name of a parameter, such as "max_connections"')),
+  scalar,
+);
