@@ -24,13 +24,10 @@ function checkHistory(plan: Plan, journal: Journal, table?: TableRequest): void 
   const lacking = done.filter((record) => position(record) < 0);
   if (lacking.length > 0) {
     const ids = lacking.map(({ id }) => `"${id}"`).join(' and ');
-    const entries = entriesToAdd(
-      plan,
-      lacking.map(({ entry }) => entry),
-    );
+    const entries = lacking.map(({ entry }) => entry);
     throw new Failure(
       'HistoryRewritten',
-      `the file lacks restore ${ids}, so applying it would undo that; ${entries}`,
+      `the file lacks restore ${ids}, so applying it would undo that; ${entriesToAdd(plan, entries)}`,
     );
   }
   const begun = journal.restores.filter(

@@ -101,8 +101,7 @@ export function releaseMergedHolds(
 export function awaitingMerge({ environment, name }: Plan, holds: readonly Hold[]): string {
   return (
     `Restored, awaiting merge: ${holds.map(describeHold).join(' and ')} stays suspended. ` +
-    'Merge the ' +
-    `rendered tree, fetch, and run "keelson restore ${environment} ${name}" to resume it ` +
+    `Merge the rendered tree, fetch, and run "keelson restore ${environment} ${name}" to resume it ` +
     '(--gitops-repo DIR if the tree is in another clone, --merged if it is not in Git).'
   );
 }

@@ -160,11 +160,8 @@ export async function openJournal(
   api: ClusterApi,
   { name, namespace, kind }: RestoreTarget,
 ): Promise<OpenJournal> {
-  const at = ref(
-    KINDS.configMap,
-    (kind ? stableNames.etcdJournal : stableNames.journal)(name),
-    namespace,
-  );
+  const configMap = kind ? stableNames.etcdJournal(name) : stableNames.journal(name);
+  const at = ref(KINDS.configMap, configMap, namespace);
   const live: Live<ConfigMap> | undefined = await api.get(at);
   return {
     journal: parseJournal(live),

@@ -95,10 +95,7 @@ export function planCommandLineRestore<P extends Plan>(
   if (active) throw concurrent(filePlan, active);
 
   const taken = [...inFile, ...journal.restores.map(({ id }) => id)];
-  if (
-    entry.id !== undefined &&
-    journal.restores.some(({ id, state }) => id === entry.id && state === 'finished')
-  ) {
+  if (journal.restores.some(({ id, state }) => id === entry.id && state === 'finished')) {
     throw new UserError(
       `--id: "${entry.id}" is taken by an earlier restore; choose another, or leave it out`,
     );

@@ -9,14 +9,8 @@ export function marked<T extends Manifest>(object: T, id: string): T {
   return merge(object, { metadata: { annotations: { [ANNOTATIONS.restore]: id } } });
 }
 
-export function scratchName({
-  database,
-  record,
-}: {
-  database: { name: string };
-  record: { id: string };
-}): string {
-  return fitName(`${database.name}-scratch-${shortHash(record.id)}`, MAX_CLUSTER_NAME);
+export function scratchName(run: { database: { name: string }; record: { id: string } }): string {
+  return fitName(`${run.database.name}-scratch-${shortHash(run.record.id)}`, MAX_CLUSTER_NAME);
 }
 
 /** Creates the rendered objects that are missing. Those that exist stay as their owner has them. */

@@ -72,13 +72,8 @@ export class PodArchives implements Archives {
     store: string,
     request: ArchiveRequest,
   ): Promise<Listing[]> {
-    const listings = await runInStore<Listing[]>(
-      this.session,
-      plan,
-      store,
-      ARCHIVE_SCRIPT,
-      request,
-    );
+    const { session } = this;
+    const listings = await runInStore<Listing[]>(session, plan, store, ARCHIVE_SCRIPT, request);
     return listings.map(withoutWalOfOldMajor);
   }
 }

@@ -3,7 +3,7 @@ import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { pluginBackup } from '../../../constructs/postgres/scheduled-backup';
 import { KINDS } from '../../../core/kinds';
 import { fitName, LABELS, shortHash } from '../../../core/names';
-import { type Archive, writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
+import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
 import { archivingFailure } from '../../../upstream/cnpg/state';
 import type { Backup, Cluster } from '../../../upstream/kubernetes/objects';
 import type { Live } from '../../kubernetes/api';
@@ -22,15 +22,6 @@ const BACKUP_SECONDS = 24 * 3600;
 const BACKUP_START_SECONDS = 600;
 const RUNNING_PHASES = ['started', 'running', 'finalizing'];
 const FAILED_PHASES = ['failed', 'walArchivingFailing', 'invalid backup definition'];
-
-function archiveOf(cluster: LiveCluster): Archive {
-  const archive = writtenArchive(cluster);
-  if (archive) return archive;
-  throw new Failure(
-    'BackupFailed',
-    `${cluster.metadata.name} archives nothing; give it a "backup"`,
-  );
-}
 
 /** What to report while a flushed segment has not reached the store. */
 export function notArchived(cluster: LiveCluster | undefined, segment: string): Pending {
@@ -54,8 +45,7 @@ function requireOwnArchive(listing: Listing, { systemId }: FlushedWal, plan: Dat
   throw new Failure(
     'ArchiveExists',
     `archive ${listing.serverName} is of another database system than the running one, ` +
-      'whose WAL it ' +
-      `will not take; if ${plan.name} was started empty over it, ` +
+      `whose WAL it will not take; if ${plan.name} was started empty over it, ` +
       `bring the data back with "keelson restore ${plan.environment} ${plan.name} --to latest"`,
   );
 }
@@ -67,7 +57,9 @@ async function flushAndList(
   cluster: LiveCluster,
 ): Promise<Flushed> {
   const { api, postgres, archives } = session;
-  const archive = archiveOf(cluster);
+  const { name } = cluster.metadata;
+  const archive = writtenArchive(cluster);
+  if (!archive) throw new Failure('BackupFailed', `${name} archives nothing; give it a "backup"`);
   const latest = async (): Promise<LiveCluster> => (await api.get<Cluster>(cluster)) ?? cluster;
   const seal = cluster.spec.replica?.enabled
     ? undefined

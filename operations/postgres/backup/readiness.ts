@@ -42,11 +42,9 @@ export async function dependentsPending(
 }
 
 function notHibernated(cluster: LiveCluster): Pending | undefined {
-  const done = hasHibernated(cluster);
+  if (hasHibernated(cluster)) return undefined;
   const first = cannotHibernate(cluster) ? 'to be healthy, and then ' : '';
-  return done
-    ? undefined
-    : new Pending(`waiting for ${cluster.metadata.name} ${first}to hibernate`);
+  return new Pending(`waiting for ${cluster.metadata.name} ${first}to hibernate`);
 }
 
 /** Returns once the database is healthy, its WAL reaches the store and a backup can be restored. */
@@ -56,12 +54,9 @@ export async function waitUntilProtected(session: Session, plan: DatabasePlan): 
   const cluster = await waitUntil(session, { seconds }, async () => {
     const live = await session.api.get<Cluster>(planned);
     if (!live) return new Pending(`waiting for Cluster ${planned.metadata.name} to exist`);
-    return (
-      (isHibernated(live)
-        ? notHibernated(live)
-        : ((await unhealthyOrUpgrading(session, plan, live)) ??
-          (await notInEffect(session, plan, live)))) ?? live
-    );
+    if (isHibernated(live)) return notHibernated(live) ?? live;
+    const unwell = await unhealthyOrUpgrading(session, plan, live);
+    return unwell ?? (await notInEffect(session, plan, live)) ?? live;
   });
   if (isHibernated(cluster)) return session.progress('hibernated');
   await waitUntil(session, { seconds: 300 }, () => dependentsPending(session, plan));

@@ -15,14 +15,9 @@ export type UpgradeNeed =
   /** The file has withdrawn an upgrade that was applied and has not finished. */
   | { readonly step: 'undo'; readonly cluster: LiveCluster };
 
-interface ImageStatus {
-  readonly pgDataImageInfo?: { readonly majorVersion: number };
-}
-
 /** That of the data on its volumes, which is behind its image until pg_upgrade has succeeded. */
 export function dataMajor(cluster: LiveCluster): number {
-  const status = cluster.status as ImageStatus | undefined;
-  return status?.pgDataImageInfo?.majorVersion ?? requestedMajor(cluster);
+  return cluster.status?.pgDataImageInfo?.majorVersion ?? requestedMajor(cluster);
 }
 
 export function isUpgrading(cluster: LiveCluster): boolean {

@@ -1,9 +1,10 @@
+import { archivesOf } from '../../../charts/plans/history';
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { concurrent } from '../../journal/history-check';
 import { activeRecord } from '../../journal/journal';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
-import { archiveNames, ownStoreName } from '../restore/lost-database';
+import { ownStoreName } from '../restore/lost-database';
 import { type ArchiveReport, reportArchives } from './report-archives';
 
 /** Why an archive may not be deleted, if it may not. */
@@ -21,7 +22,7 @@ function reasonToKeep(
     return `a Cluster that is out of service still has ${name}; retire that first`;
   if (state === 'unknown')
     return `no history names ${name}, so it may hold the newest data; if not, delete it in the store`;
-  if (serving?.name !== archiveNames(plan).at(-1))
+  if (serving?.name !== archivesOf(plan.history).at(-1))
     return 'the file and the cluster name different archives; finish and commit the restore first';
   if (serving?.windows.some(({ hole }) => !hole)) return undefined;
   return `the archive in service has no restorable backup; run "keelson backup ${plan.environment} ${plan.name}" first`;

@@ -1,3 +1,4 @@
+import { archivesOf } from '../../../charts/plans/history';
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { readableTime } from '../../../core/time';
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
@@ -7,7 +8,7 @@ import type { Listing } from '../../session/listing';
 import type { Session } from '../../session/session';
 import { archiveEnd, isAncestor, reachOf } from '../archive/continuity';
 import { clustersOf, isServing } from '../cluster/serving';
-import { archiveNames, listHistory, strayArchives } from '../restore/lost-database';
+import { listHistory, strayArchives } from '../restore/lost-database';
 
 export interface RecoverableWindow {
   readonly from: string;
@@ -63,7 +64,7 @@ export function reportArchives(session: Session, plan: DatabasePlan): Promise<Ba
     const { restores } = (await openJournal(session.api, plan)).journal;
     const clusters = await clustersOf(session, plan);
     const named = await listHistory(session, plan);
-    const known = archiveNames(plan);
+    const known = archivesOf(plan.history);
     const others = strayArchives(plan, named[0]?.neighbours ?? []);
     const listings = [...named, ...(await listHistory(session, plan, others))];
 

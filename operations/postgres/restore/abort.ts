@@ -22,13 +22,6 @@ import { carryOver } from './steps/prepare';
 import { isDisposable, removeScratch } from './steps/recover';
 import { setServing } from './steps/serving-label';
 
-/** The Cluster that the restore made, unless it is gone. */
-async function ownCluster(run: Run): Promise<LiveCluster | undefined> {
-  const live = await run.cluster(run.restore.generation.cluster);
-  const isOurs = live?.metadata.uid === run.record.clusterUid && !live?.metadata.deletionTimestamp;
-  return isOurs ? live : undefined;
-}
-
 /** A change, so that a call that is still on its way can no longer put it into service. */
 async function keepOutOfService(run: Run, cluster: LiveCluster): Promise<void> {
   const { resourceVersion } = cluster.metadata;
@@ -46,7 +39,7 @@ async function keepOutOfService(run: Run, cluster: LiveCluster): Promise<void> {
 async function finishIfServed(run: Run): Promise<boolean> {
   if (!hasReached(run.record, 'serve')) return false;
   const { cluster: name } = run.restore.generation;
-  const ours = await ownCluster(run);
+  const ours = await run.ownCluster();
   if (ours && !isServing(ours)) {
     await keepOutOfService(run, ours);
     return false;
@@ -112,7 +105,7 @@ export async function giveBack(run: Run): Promise<string | undefined> {
   if (!record.fenced || isDead || hasReached(record, 'prove')) return undefined;
   const old = await run.oldCluster();
   if (!old || old.metadata.deletionTimestamp) return undefined;
-  const ours = await ownCluster(run);
+  const ours = await run.ownCluster();
   const moving = hasReached(record, 'serve');
   if (moving && (!ours || isServing(ours))) return undefined;
 

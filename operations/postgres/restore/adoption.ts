@@ -7,6 +7,7 @@ import { formatPath, leafPaths, valueAt, withValueAt } from '../../../core/path'
 import { show } from '../../../core/problem';
 import {
   applicationOf,
+  type Archive,
   type ClusterManifest,
   describePlace,
   writtenArchive,
@@ -74,31 +75,29 @@ export function destinationOf(store: unknown): string {
 function archiveFacts(plan: DatabasePlan, live: LiveCluster): [Facts, Facts] {
   const wanted = writtenArchive(plannedCluster(plan));
   const { barmanObjectStore: legacy, retentionPolicy } = live.spec.backup ?? {};
-  const facts = (serverName: unknown, others: Facts): Facts => ({
-    'adopted.archive.serverName': serverName,
-    ...others,
-  });
-  if (legacy && !wanted)
-    return [facts(legacy.serverName ?? live.metadata.name, {}), facts(undefined, {})];
-  if (!legacy || !wanted) {
+  if (!legacy) {
     const written = writtenArchive(live);
-    if (!written) return [{}, {}];
-    return [
-      facts(written.serverName, { 'adopted.archive.objectStore': written.objectStore }),
-      facts(wanted?.serverName, { 'adopted.archive.objectStore': wanted?.objectStore }),
-    ];
+    const facts = (archive?: Archive): Facts => ({
+      'adopted.archive.serverName': archive?.serverName,
+      'adopted.archive.objectStore': archive?.objectStore,
+    });
+    return written ? [facts(written), facts(wanted)] : [{}, {}];
   }
+  const serverName = legacy.serverName ?? live.metadata.name;
+  if (!wanted) return [{ 'adopted.archive.serverName': serverName }, {}];
   const { spec } = plannedStore(plan, wanted.objectStore);
   return [
-    facts(legacy.serverName ?? live.metadata.name, {
+    {
+      'adopted.archive.serverName': serverName,
       'adopted.archive.path': destinationOf(legacy),
       // Keeping everything loses nothing.
       ...(spec.retentionPolicy && { 'backup.retention': retentionPolicy }),
-    }),
-    facts(wanted.serverName, {
+    },
+    {
+      'adopted.archive.serverName': wanted.serverName,
       'adopted.archive.path': destinationOf(spec.configuration),
       'backup.retention': spec.retentionPolicy,
-    }),
+    },
   ];
 }
 

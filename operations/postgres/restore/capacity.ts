@@ -70,8 +70,7 @@ export async function requireCapacity(
       throw new Failure(
         'NoCapacity',
         `the restore needs ${plural(instances, 'free volume')} of ${volumeSize(storage)} in ` +
-          'class ' +
-          `${storage.storageClass}, and finds ${free.length}; add some under "staticVolumes"`,
+          `class ${storage.storageClass}, and finds ${free.length}; add some under "staticVolumes"`,
       );
     }
     for (const { metadata } of free.slice(0, instances)) taken.add(metadata.name);

@@ -70,7 +70,8 @@ export function watchReplay(
       const isLong = now - stall.since >= OUTAGE_SECONDS * 1000;
       if (!download) {
         stall.failingSince = undefined;
-        stall.cause = isLong && lsn ? lacking(log) : undefined;
+        const segment = isLong && lsn ? absentSegment(log) : undefined;
+        stall.cause = segment && `the archive lacks WAL ${segment}`;
       } else if (stall.line !== undefined && stall.line !== download.line) {
         // Only a new line shows that it still fails: streaming may have got past an old one.
         stall.failingSince ??= now;
@@ -83,11 +84,6 @@ export function watchReplay(
     const { status, reason, advice } = waiting;
     return stall.cause ? new Pending(`${status}: ${stall.cause}`, reason, advice) : waiting;
   };
-}
-
-function lacking(log: string): string | undefined {
-  const segment = absentSegment(log);
-  return segment && `the archive lacks WAL ${segment}`;
 }
 
 /** Oldest first. */

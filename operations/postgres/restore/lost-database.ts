@@ -10,11 +10,6 @@ import type { Session } from '../../session/session';
 import { archiveEnd } from '../archive/continuity';
 import { describeEnd } from './recovery-point';
 
-/** Every archive of the history, the one in service last. */
-export function archiveNames({ history }: DatabasePlan): string[] {
-  return archivesOf(history);
-}
-
 export function ownStoreName(plan: DatabasePlan): string {
   return writtenArchive(plannedCluster(plan))?.objectStore ?? plan.name;
 }
@@ -22,15 +17,16 @@ export function ownStoreName(plan: DatabasePlan): string {
 /** Those beside its archives that it does not name. An adopted folder may hold other databases. */
 export function strayArchives(plan: DatabasePlan, neighbours: readonly string[]): string[] {
   const shared = plan.history[0].generation.adopted !== undefined;
+  const known = archivesOf(plan.history);
   return neighbours.filter(
-    (name) => !archiveNames(plan).includes(name) && (!shared || name.startsWith(`${plan.name}-`)),
+    (name) => !known.includes(name) && (!shared || name.startsWith(`${plan.name}-`)),
   );
 }
 
 export function listHistory(
   { archives }: Session,
   plan: DatabasePlan,
-  names = archiveNames(plan),
+  names = archivesOf(plan.history),
 ): Promise<Listing[]> {
   return archives.list(
     plan,

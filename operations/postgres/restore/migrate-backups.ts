@@ -23,13 +23,6 @@ import { describeMigration, migrates } from './adoption';
 
 const RESTART_SECONDS = 3600;
 
-/** Under GitOps, admission has held back the whole unit. */
-async function provideStore(session: Session, plan: DatabasePlan): Promise<void> {
-  const settings = plan.objects.filter((item) => waveOf(item) === 'settings');
-  await createUnowned(session, settings);
-  await provideSecretsOf(session, plan);
-}
-
 /** They would fail from now on, whether or not the file holds them. */
 async function moveSchedules(session: Session, { metadata }: LiveCluster): Promise<void> {
   const { api } = session;
@@ -69,17 +62,16 @@ export async function migrateBackups(
   if (!archive) return;
   const restarts = migrates(plan, cluster);
   if (restarts) {
-    await provideStore(session, plan);
+    // Under GitOps, admission has held back the whole unit.
+    const settings = plan.objects.filter((item) => waveOf(item) === 'settings');
+    await createUnowned(session, settings);
+    await provideSecretsOf(session, plan);
     // Wrong credentials must show while the old way of archiving still works.
     await retrying(session, () => listOne(session.archives, plan, archive));
     session.progress(`${cluster.metadata.name}: ${describeMigration(cluster)}`);
     const backup = { barmanObjectStore: null, retentionPolicy: null };
-    await retrying(session, async () =>
-      handOver(
-        session,
-        await api.patch(cluster, { spec: { backup, plugins: planned.spec.plugins } }),
-      ),
-    );
+    const spec = { backup, plugins: planned.spec.plugins };
+    await retrying(session, async () => handOver(session, await api.patch(cluster, { spec })));
   } else if (!writtenArchive(cluster)) {
     return;
   }

@@ -8,7 +8,6 @@ import { retain } from '../../restore-common/volumes';
 import { completeOldArchive } from '../archive/before-upgrade';
 import { ensureBackup } from '../backup/backup';
 import { dependentsPending } from '../backup/readiness';
-import { unhealthy } from '../cluster/health';
 import { followsSource } from './manifests';
 import type { Run, Step } from './run';
 import { checkWal, flushWal } from './steps/check-wal';
@@ -50,7 +49,7 @@ const firstBackup: Step = {
   async act(run) {
     const { session, restore } = run;
     // Its replicas may still be restarting.
-    await run.until(run.patience, async () => unhealthy(session, await run.newCluster()));
+    await run.untilHealthy();
     const cluster = await run.newCluster();
     if (writtenArchive(cluster))
       await run.save({ backup: (await ensureBackup(session, restore.plan, cluster)).id });

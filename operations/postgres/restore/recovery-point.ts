@@ -79,16 +79,16 @@ export function chooseBackup(listing: Listing, { to, major, now, closed }: Quest
   const backup = backups.findLast(
     (item) => precedes(item, to) && (exact || (isAncestor(listing, item) && !isStray(item))),
   );
+  if (!backup && exact) {
+    const newest = backups.slice(-5).map(({ id }) => id);
+    throw unreachable(
+      `archive ${serverName} has no backup ${to.backup}; its newest are ${newest.join(', ')}`,
+    );
+  }
   if (!backup) {
     throw unreachable(
-      exact
-        ? `archive ${serverName} has no backup ${to.backup}; its newest are ${backups
-            .slice(-5)
-            .map(({ id }) => id)
-            .join(', ')}`
-        : `${describeTarget(to)} is before the first usable backup of archive ${serverName}, whose ` +
-            `window opens at ${readableTime(first.endTime)} (LSN ${first.endLsn}); ` +
-            'choose a later target',
+      `${describeTarget(to)} is before the first usable backup of archive ${serverName}, whose ` +
+        `window opens at ${readableTime(first.endTime)} (LSN ${first.endLsn}); choose a later target`,
     );
   }
   if (time && closed && !covers(listing, time)) {

@@ -8,6 +8,7 @@ import type { PostgresStepName } from '../../journal/step-names';
 import type { LiveCluster } from '../../kubernetes/live-objects';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
+import { unhealthy } from '../cluster/health';
 import { releaseBackup } from './kept-backup';
 import type { Restore } from './restore';
 
@@ -46,15 +47,25 @@ export class Run extends JournalledRun<Cluster, PostgresStepName> {
       await this.save({ notices: [...new Set([...(this.record.notices ?? []), ...notices])] });
   }
 
-  /** The Cluster that this restore verifies and serves. */
+  /** The Cluster that this restore verifies and serves, unless it is gone. */
+  async ownCluster(): Promise<LiveCluster | undefined> {
+    const live = await this.cluster(this.restore.generation.cluster);
+    if (!live || live.metadata.deletionTimestamp) return undefined;
+    return live.metadata.uid === this.record.clusterUid ? live : undefined;
+  }
+
+  /** As `ownCluster`, for a step that cannot go on without it. */
   async newCluster(): Promise<LiveCluster> {
+    const live = await this.ownCluster();
+    if (live) return live;
     const { cluster: name } = this.restore.generation;
-    const live = await this.cluster(name);
-    if (live && live.metadata.uid === this.record.clusterUid && !live.metadata.deletionTimestamp)
-      return live;
     throw new Failure(
       'ForeignCluster',
       `Cluster ${name} was deleted or replaced by someone else; abort this restore`,
     );
+  }
+
+  untilHealthy(): Promise<void> {
+    return this.until(this.patience, async () => unhealthy(this.session, await this.newCluster()));
   }
 }

@@ -25,17 +25,21 @@ export const flushWal: Step = {
 /** A hole may be a parallel upload that is a moment behind. */
 const HOLE_SECONDS = 15;
 
+function listSource({ session, restore, recovery }: Run): Promise<Listing> {
+  return listOne(session.archives, restore.plan, recovery.source);
+}
+
 /** Waits for a segment, then demands unbroken WAL up to the target and journals where to start. */
 export async function requireUnbrokenWal(
   run: Run,
   through: string | undefined,
   listed?: Listing,
 ): Promise<void> {
-  const { session, restore, recovery, record } = run;
+  const { recovery, record } = run;
   const provenFirst = record.mode !== 'in-place' || !record.old || recovery.rehearse;
   let first = listed;
   const reach = await run.until({ seconds: through ? HOLE_SECONDS : 0, interval: 3 }, async () => {
-    const listing = first ?? (await listOne(session.archives, restore.plan, recovery.source));
+    const listing = first ?? (await listSource(run));
     first = undefined;
     const backups = listing.backups.filter(({ id }) => !record.damagedBackups?.includes(id));
     const backup = await backupFor(run, { ...listing, backups }, !through);
@@ -71,9 +75,8 @@ export async function requireUnbrokenWal(
 
 /** The listing, once it has the segment. */
 export function waitForSegment(run: Run, segment: string): Promise<Listing> {
-  const { session, restore, recovery } = run;
   return run.until({ seconds: ARCHIVING_SECONDS }, async () => {
-    const listing = await listOne(session.archives, restore.plan, recovery.source);
+    const listing = await listSource(run);
     return hasSegment(listing, segment)
       ? listing
       : notArchived((await findSource(run)).writer, segment);
@@ -84,14 +87,12 @@ export const checkWal: Step = {
   name: 'gate',
   says: 'checking that no WAL is missing up to the target',
   async act(run) {
-    const { session, restore, recovery, record } = run;
-    const listNow = (): Promise<Listing> =>
-      listOne(session.archives, restore.plan, recovery.source);
+    const { recovery, record } = run;
     if (!record.seal) {
       // A copy may not write to its source's archive, so it cannot add what an upgrade left out.
       const lacking = recovery.mode === 'copy' && (await leftOutByUpgrade(run));
       if (lacking) throw new Failure('MissingWal', lacking);
-      const listing = await listNow();
+      const listing = await listSource(run);
       if (record.unsealed) requireConsent(run, listing, 'the source is not running');
       return requireUnbrokenWal(run, undefined, listing);
     }
@@ -103,7 +104,7 @@ export const checkWal: Step = {
       return error;
     });
     if (!(listing instanceof Failure)) return requireUnbrokenWal(run, segment, listing);
-    const stale = await listNow();
+    const stale = await listSource(run);
     requireConsent(run, stale, `the source does not archive (${listing.detail})`);
     await run.save({ seal: undefined, unsealed: true });
     return requireUnbrokenWal(run, undefined, stale);

@@ -23,8 +23,6 @@ export async function removeDependents(run: Run, cluster: string): Promise<void>
 }
 
 export function createDependents(run: Run): Promise<void> {
-  return createMissing(
-    run,
-    run.restore.plan.objects.filter((object) => waveOf(object) === 'dependents'),
-  );
+  const dependents = run.restore.plan.objects.filter((object) => waveOf(object) === 'dependents');
+  return createMissing(run, dependents);
 }

@@ -5,6 +5,7 @@ import { isFenced } from '../../../../upstream/cnpg/state';
 import { isReady } from '../../../../upstream/kubernetes/health';
 import { formatLsn, parseLsn, segmentAt, segmentName } from '../../../../upstream/postgres/wal';
 import type { LiveCluster } from '../../../kubernetes/live-objects';
+import { named } from '../../../kubernetes/select';
 import { Advancing, Pending } from '../../../runtime/wait';
 import { Failure } from '../../../session/failure';
 import type { DiskState } from '../../../session/postgres';
@@ -57,9 +58,7 @@ export function writableOld(run: Run, seconds = 300): Promise<LiveCluster> {
 
 async function stillRunning(run: Run, old: LiveCluster): Promise<Pending | undefined> {
   const primary = primaryOf(old);
-  const pod = (await podsOf(run.session, old)).find(
-    ({ metadata }) => metadata.name === primary.name,
-  );
+  const pod = named(await podsOf(run.session, old), primary.name);
   if (!pod || !isReady(pod)) return undefined;
   // A fenced pod stays ready for many seconds after its server has stopped.
   const { shutDown, running } = await run.session.postgres.disk(primary);
@@ -102,9 +101,7 @@ export async function requireNoNewCommits(run: Run): Promise<void> {
   if (!old || old.metadata.deletionTimestamp) return;
   if (!isFenced(old)) throw fenceLifted();
   const primary = primaryOf(old);
-  const pod = (await podsOf(run.session, old)).find(
-    ({ metadata }) => metadata.name === primary.name,
-  );
+  const pod = named(await podsOf(run.session, old), primary.name);
   if (pod?.status?.phase !== 'Running') return;
   const disk = await run.session.postgres.disk(primary);
   if (!disk.shutDown || lastSegmentOf(disk) !== lastSegment) throw fenceLifted();

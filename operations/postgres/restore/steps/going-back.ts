@@ -1,6 +1,5 @@
 import { ANNOTATIONS } from '../../../../core/names';
 import { Failure } from '../../../session/failure';
-import { unhealthy } from '../../cluster/health';
 import { isGeneration } from '../assess';
 import { lossesOf, requireAccepted } from '../losses';
 import { outOfService } from '../manifests';
@@ -48,7 +47,7 @@ export const wake: Step = {
   says: 'waking the hibernated Cluster',
   async act(run) {
     await setAsleep(run, false);
-    await run.until(run.patience, async () => unhealthy(run.session, await run.newCluster()));
+    await run.untilHealthy();
     // Its spec is the one it went to sleep with, so roles added since then come with the
     // next apply.
     await verifyLogins(run, [run.restore.plan.owner]);

@@ -34,11 +34,8 @@ export const recheckWal: Step = {
   when: hasOld,
   async act(run) {
     const { lastSegment } = run.record;
-    await requireUnbrokenWal(
-      run,
-      lastSegment,
-      lastSegment ? await waitForSegment(run, lastSegment) : undefined,
-    );
+    const listing = lastSegment ? await waitForSegment(run, lastSegment) : undefined;
+    await requireUnbrokenWal(run, lastSegment, listing);
   },
 };
 
@@ -67,15 +64,11 @@ export const purge: Step = {
   when: hasOld,
   async act(run) {
     const { cluster } = run.restore.generation;
+    const onceGone = async (): Promise<void> => {
+      await removeDependents(run, cluster);
+      await removeOrphanClaims(run);
+    };
     await requireNoNewCommits(run);
-    await removeCluster(
-      run,
-      cluster,
-      (live) => isPurgeDue(live, run.record),
-      async () => {
-        await removeDependents(run, cluster);
-        await removeOrphanClaims(run);
-      },
-    );
+    await removeCluster(run, cluster, (live) => isPurgeDue(live, run.record), onceGone);
   },
 };

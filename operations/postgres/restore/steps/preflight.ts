@@ -68,12 +68,10 @@ async function listSourceAndRequireFreshArchive(run: Run): Promise<Listing> {
   // With a backup in it and no Cluster alive, this entry has run before and its Cluster was lost.
   const replay =
     !record.old && fresh?.backups.length ? await lostDatabase(session, restore.plan) : undefined;
-  throw (
-    replay ??
-    new Failure(
-      'ArchiveExists',
-      `archive ${own?.serverName} was used by an earlier attempt; give the entry a new id`,
-    )
+  if (replay) throw replay;
+  throw new Failure(
+    'ArchiveExists',
+    `archive ${own?.serverName} was used by an earlier attempt; give the entry a new id`,
   );
 }
 

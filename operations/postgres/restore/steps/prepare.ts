@@ -9,7 +9,7 @@ import { OutOfTime, Pending } from '../../../runtime/wait';
 import type { SubscriptionRef } from '../../../session/catalogs';
 import { plannedCluster } from '../../../session/plan';
 import type { ServerState } from '../../../session/postgres';
-import { primaryOf, primaryRuns, unhealthy } from '../../cluster/health';
+import { primaryOf, primaryRuns } from '../../cluster/health';
 import { applyLogins, storeLogins } from '../logins';
 import { consumersSlots, lossesOf, requireAccepted, runningOld } from '../losses';
 import { asPlanned, followsSource, keepsEveryCommit } from '../manifests';
@@ -158,8 +158,7 @@ export const prepare: Step = {
     await disableSubscriptions(run);
     await restartPrimary(run);
     // Once clients are waiting, the replicas can restart while they are served.
-    if (mode !== 'in-place' && !run.record.fenced)
-      await run.until(run.patience, async () => unhealthy(run.session, await run.newCluster()));
+    if (mode !== 'in-place' && !run.record.fenced) await run.untilHealthy();
   },
 };
 
