@@ -15,15 +15,13 @@ import { listOne } from '../session/listing';
 import type { Session } from '../session/session';
 import { type Choice, choose } from './choose';
 import { type Action, decide, wantedHash } from './decide';
-import { type Observation, observe } from './observe';
+import { type Context, type Observation, observe } from './observe';
 import { adopted, type Ended, failed } from './outcomes';
 import { publish, send } from './reports';
 import type { Slots } from './slots';
 import { type Attempt, isGone, readState, type ReplicaState, writeState } from './state';
-import { type Context, STEPS, withCurrentTime } from './steps';
+import { STEPS, withCurrentTime } from './steps';
 import { removeDump, takeDump } from './take-dump';
-
-type Observed = Context & Observation;
 
 const RELABEL_SECONDS = 60;
 
@@ -31,7 +29,7 @@ const RELABEL_SECONDS = 60;
 type Outcome = 'queued' | 'overtaken' | undefined;
 
 /** Retries with its own time limit, since the work that it records may have taken hours. */
-function save({ session, account, stored }: Observed, state: ReplicaState): Promise<Outcome> {
+function save({ session, account, stored }: Context, state: ReplicaState): Promise<Outcome> {
   return retrying(session, () =>
     writeState(session.api, account, stored, state).then(
       () => undefined,
@@ -47,13 +45,13 @@ function save({ session, account, stored }: Observed, state: ReplicaState): Prom
  * An attempt is stored before its Cluster is created. So if the state has not changed since the
  * Clusters were listed, it names every listed Cluster that is still wanted.
  */
-async function requireUnchangedState({ session, plan, stored }: Observed): Promise<void> {
+async function requireUnchangedState({ session, plan, stored }: Context): Promise<void> {
   const now = await readState(session.api, plan);
   if (now?.metadata.resourceVersion !== stored?.metadata.resourceVersion)
     throw new ApiError(409, 'another process has advanced the replica');
 }
 
-async function change(context: Observed, cluster: LiveCluster, fields: Fields): Promise<void> {
+async function change(context: Context, cluster: LiveCluster, fields: Fields): Promise<void> {
   await requireUnchangedState(context);
   const { resourceVersion } = cluster.metadata;
   const metadata = { ...(fields.metadata as Fields), resourceVersion };
@@ -62,7 +60,7 @@ async function change(context: Observed, cluster: LiveCluster, fields: Fields): 
   });
 }
 
-async function route(context: Observed, cluster: LiveCluster, serving: boolean): Promise<void> {
+async function route(context: Context, cluster: LiveCluster, serving: boolean): Promise<void> {
   const labels = { [LABELS.serving]: String(serving) };
   await change(context, cluster, { spec: { inheritedMetadata: { labels } } });
   if (serving) return;
@@ -75,7 +73,7 @@ async function route(context: Observed, cluster: LiveCluster, serving: boolean):
 
 function fail(context: Context, attempt: Ended, { message }: UserError): ReplicaState {
   context.session.progress(`failed: ${message}`);
-  return failed(withCurrentTime(context), context.settings, attempt, message);
+  return failed(withCurrentTime(context), attempt, message);
 }
 
 async function step(context: Context, attempt: Attempt): Promise<ReplicaState> {
@@ -100,7 +98,7 @@ async function readStore(context: Context): Promise<Choice> {
   }
 }
 
-async function checkStore(context: Observed, slots: Slots): Promise<Outcome> {
+async function checkStore(context: Context, slots: Slots): Promise<Outcome> {
   const { session, plan, state } = context;
   if (!(await slots.isFree(plan))) return 'queued';
   const choice = await readStore(context);
@@ -120,12 +118,12 @@ async function checkStore(context: Observed, slots: Slots): Promise<Outcome> {
   return outcome;
 }
 
-async function act(context: Observed, action: Action, slots: Slots): Promise<Outcome> {
+async function act(context: Context, action: Action, slots: Slots): Promise<Outcome> {
   const { session, state } = context;
   switch (action.do) {
     case 'adopt':
       session.progress(`${action.copy.cluster} is the newest copy that exists, so it serves`);
-      return save(context, adopted(context, context.settings, action.copy));
+      return save(context, adopted(context, action.copy));
     case 'annotate': {
       const annotations = { [ANNOTATIONS.copy]: JSON.stringify(action.copy) };
       await change(context, action.cluster, { metadata: { annotations } });

@@ -46,14 +46,17 @@ const WAITING_SECONDS = 60;
 const MOST_IN_GRACE = 1;
 const DUMP_RETRY_SECONDS = 600;
 
-export function clusterNamed({ clusters }: Situation, name?: string): LiveCluster | undefined {
+function clusterNamed({ clusters }: Situation, name?: string): LiveCluster | undefined {
   return clusters.find(({ metadata }) => metadata.name === name);
+}
+
+export function activeCluster(situation: Situation): LiveCluster | undefined {
+  return clusterNamed(situation, situation.state.active?.cluster);
 }
 
 /** The copy in service, unless someone has deleted it. */
 export function activeCopy(situation: Situation): Copy | undefined {
-  const { active } = situation.state;
-  return clusterNamed(situation, active?.cluster) && active;
+  return activeCluster(situation) && situation.state.active;
 }
 
 /** Where the users' tables are: in the copy in service, or else in the dump. */
@@ -159,7 +162,7 @@ function adoption(situation: Situation): Action | undefined {
 /** The active copy is annotated before it takes writes, and serves before any other stops. */
 function routing(situation: Situation): Action | undefined {
   const { active: copy, candidate, frozenBy } = situation.state;
-  const active = clusterNamed(situation, copy?.cluster);
+  const active = activeCluster(situation);
   if (active && copy && !copyOn(active)) return { do: 'annotate', cluster: active, copy };
   const arriving = candidate?.step === 'switch' && clusterNamed(situation, candidate.cluster);
   const wanted = [active, arriving].filter((cluster) => !!cluster);
@@ -176,7 +179,7 @@ function removal(situation: Situation): Action | undefined {
   const { plan, state, clusters, now } = situation;
   const keepsActive = !plan.ephemeral || plan.waits || wouldLose(situation);
   // While the active copy is down, its predecessor may hold the only tables that can be read.
-  const active = clusterNamed(situation, state.active?.cluster);
+  const active = activeCluster(situation);
   const isDown = keepsActive && active && !active.status?.readyInstances;
   const previous = state.previous.filter(
     ({ removeAt }) => isDown || after(removeAt) > now.getTime(),
@@ -196,7 +199,7 @@ function removal(situation: Situation): Action | undefined {
 function dumping(situation: Situation): Action | undefined {
   const { plan, state, now, wantsDump } = situation;
   const { active: copy, candidate, dumped } = state;
-  const cluster = clusterNamed(situation, copy?.cluster);
+  const cluster = activeCluster(situation);
   if (!copy || !cluster?.status?.readyInstances || dumpedSchemas(situation).length === 0)
     return undefined;
   const [scheduled] = runsAfter(plan.schedule, new Date(dumped?.at ?? copy.since), 1);

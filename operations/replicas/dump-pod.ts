@@ -9,6 +9,7 @@ import { RESTRICTED_CONTAINER } from '../../upstream/kubernetes/pod-settings';
 import { type Live, ref } from '../kubernetes/api';
 import { type LiveCluster, podTrouble } from '../kubernetes/live-objects';
 import { podSpecLike } from '../postgres/archive/pod-spec';
+import { getOrCreate } from '../runtime/ownership';
 import { Pending, waitUntil } from '../runtime/wait';
 import type { DumpFile } from '../session/analytics';
 import { POSTGRES_CONTAINER } from '../session/postgres';
@@ -63,7 +64,7 @@ export function openDump(
   const manifest = dumpPod(plan, claim, copy);
   const { name } = manifest.metadata;
   return waitUntil(session, { seconds: DUMP_START_SECONDS, interval: 0.5 }, async () => {
-    const pod = (await api.get<Pod>(manifest)) ?? (await api.create<Pod>(manifest));
+    const pod = await getOrCreate<Pod>(api, manifest);
     const phase = pod.metadata.deletionTimestamp ? 'Terminating' : pod.status?.phase;
     if (phase === 'Running')
       return { pod: { name, namespace: plan.namespace }, path: `${FOLDER}/schemas.dump` };

@@ -1,4 +1,4 @@
-import type { ReplicaPlan } from '../../charts/plans/replica-plan';
+import type { ReplicaPlan, SyncSettings } from '../../charts/plans/replica-plan';
 import { backupId } from '../../charts/schema/replica';
 import { DUMP_LABEL } from '../../constructs/replicas/dump-claim';
 import { KINDS } from '../../core/kinds';
@@ -13,6 +13,14 @@ import { parseState, readState, type ReplicaRef, type ReplicaState } from './sta
 export interface Observation extends Situation {
   /** The state's ConfigMap as it was read. */
   readonly stored?: Live;
+}
+
+/** What an action is carried out with. */
+export interface Context extends Observation {
+  readonly session: Session;
+  readonly settings: SyncSettings;
+  /** The replica's ServiceAccount, which owns every object that is created for it. */
+  readonly account: Live;
 }
 
 async function copiesOf({ api }: Session, { name, namespace }: ReplicaRef): Promise<LiveCluster[]> {

@@ -1,7 +1,7 @@
 // How the state changes when an attempt ends, and the report that each ending yields.
-import type { SyncSettings } from '../../charts/plans/replica-plan';
 import type { Access } from '../session/analytics';
-import { activeCopy, isUnchecked, type Situation } from './decide';
+import { activeCopy, isUnchecked } from './decide';
+import type { Context } from './observe';
 import type { Attempt, Copy, KeptReport, ReplicaState, Report } from './state';
 
 const KEPT_REPORTS = 10;
@@ -22,7 +22,7 @@ function backoffSeconds(failures: number): number {
 
 export type Ended = Pick<Attempt, 'runId'> & Partial<Attempt>;
 
-function schemaDetails({ state }: Situation, { access, carried }: Ended): object | undefined {
+function schemaDetails({ state }: Context, { access, carried }: Ended): object | undefined {
   if (!carried || !access?.schemas.length) return undefined;
   const { schemas, tables, errors, leftBehind, dumpedAt } = carried;
   // Someone deleted the old copy, or the schema in it.
@@ -41,8 +41,8 @@ function schemaDetails({ state }: Situation, { access, carried }: Ended): object
   };
 }
 
-function reportOf(situation: Situation, attempt: Ended, error?: string): Report {
-  const { plan, now } = situation;
+function reportOf(context: Context, attempt: Ended, error?: string): Report {
+  const { plan, now } = context;
   const { group, serverId, replicaId, type } = plan.reportAs;
   return {
     group,
@@ -61,16 +61,16 @@ function reportOf(situation: Situation, attempt: Ended, error?: string): Report 
       replica: `${plan.namespace}/${plan.name}`,
       restore_duration_sec: attempt.restoreSeconds,
       sizes: attempt.sizes,
-      persistent_schemas: schemaDetails(situation, attempt),
+      persistent_schemas: schemaDetails(context, attempt),
     },
   };
 }
 
-function withReport({ reports }: ReplicaState, report: Report, to: SyncSettings): KeptReport[] {
-  const names = Object.keys(to.reportTo);
+function withReport({ state, settings }: Context, report: Report): KeptReport[] {
+  const names = Object.keys(settings.reportTo);
   const first = { tries: 0, retryAt: report.observed_at };
   const unsent = Object.fromEntries(names.map((name) => [name, first]));
-  const all = [...reports, { report, published: false, unsent }].slice(-KEPT_UNSENT_REPORTS);
+  const all = [...state.reports, { report, published: false, unsent }].slice(-KEPT_UNSENT_REPORTS);
   return all.filter(
     (kept, at) => at >= all.length - KEPT_REPORTS || names.some((name) => name in kept.unsent),
   );
@@ -79,18 +79,13 @@ function withReport({ reports }: ReplicaState, report: Report, to: SyncSettings)
 /**
  * Drops the candidate from the state, which gets it deleted. The active copy takes writes again.
  */
-export function failed(
-  situation: Situation,
-  settings: SyncSettings,
-  attempt: Ended,
-  error: string,
-): ReplicaState {
-  const { plan, state, now } = situation;
+export function failed(context: Context, attempt: Ended, error: string): ReplicaState {
+  const { plan, state, now } = context;
   const failures = state.failures + 1;
   const mayBeFrozen = attempt.step === 'carry' || attempt.step === 'switch';
   const { startedAt } = attempt;
   const seconds = startedAt && Math.round((now.getTime() - Date.parse(startedAt)) / 1000);
-  const report = reportOf(situation, attempt, error);
+  const report = reportOf(context, attempt, error);
   const details = { ...report.health_details, failed_after_sec: seconds };
   return {
     ...state,
@@ -103,67 +98,54 @@ export function failed(
     ),
     failures,
     retryAt: secondsAfter(now, backoffSeconds(failures)),
-    reports: withReport(state, { ...report, health_details: details }, settings),
+    reports: withReport(context, { ...report, health_details: details }),
   };
 }
 
-function passed(situation: Situation, settings: SyncSettings, attempt: Attempt): ReplicaState {
-  const { state, now } = situation;
+function passed(context: Context, attempt: Attempt): ReplicaState {
+  const { state, now } = context;
   return {
     ...state,
     candidate: undefined,
     verifiedAt: now.toISOString(),
     failures: 0,
     retryAt: undefined,
-    reports: withReport(state, reportOf(situation, attempt), settings),
+    reports: withReport(context, reportOf(context, attempt)),
   };
 }
 
 /** One write records the success and releases the Cluster, so a kill never repeats the drill. */
-export function drillPassed(
-  situation: Situation,
-  settings: SyncSettings,
-  attempt: Attempt,
-): ReplicaState {
+export function drillPassed(context: Context, attempt: Attempt): ReplicaState {
   const verified = `${attempt.archive}/${attempt.backup}`;
-  const earlier = isUnchecked(situation) ? [] : situation.state.proved;
-  return {
-    ...passed(situation, settings, attempt),
-    proved: [...earlier.filter((other) => other !== verified), verified].slice(
-      -KEPT_VERIFIED_BACKUPS,
-    ),
-    provedWith: attempt.checks,
-  };
+  const earlier = isUnchecked(context) ? [] : context.state.proved;
+  const others = earlier.filter((other) => other !== verified);
+  const proved = [...others, verified].slice(-KEPT_VERIFIED_BACKUPS);
+  return { ...passed(context, attempt), proved, provedWith: attempt.checks };
 }
 
 /** The point of no return. Until here the candidate was frozen, so dropping it lost nothing. */
-export function switched(
-  situation: Situation,
-  settings: SyncSettings,
-  attempt: Attempt,
-  access: Access,
-): ReplicaState {
-  const { plan, state, now } = situation;
+export function switched(context: Context, attempt: Attempt, access: Access): ReplicaState {
+  const { plan, state, now } = context;
   const { number, cluster, archive, backup, walEnd, checks } = attempt;
   const since = now.toISOString();
   const active: Copy = {
     ...{ version: 1, number, cluster, archive, backup, walEnd, settings: attempt.settings },
     ...{ checks, access, since, schemaBytes: attempt.carried?.bytes ?? 0 },
   };
-  const old = activeCopy(situation);
+  const old = activeCopy(context);
   const previous = [
     ...state.previous.filter(({ removeAt }) => removeAt > since),
     ...(old ? [{ cluster: old.cluster, removeAt: secondsAfter(now, plan.grace) }] : []),
   ];
-  return { ...passed(situation, settings, attempt), active, previous, frozenBy: number };
+  return { ...passed(context, attempt), active, previous, frozenBy: number };
 }
 
-export function adopted(situation: Situation, settings: SyncSettings, copy: Copy): ReplicaState {
-  const { candidate } = situation.state;
+export function adopted(context: Context, copy: Copy): ReplicaState {
+  const { candidate } = context.state;
   const state = candidate
-    ? failed(situation, settings, candidate, `${copy.cluster} became the copy in service`)
-    : situation.state;
-  const lastNumber = Math.max(situation.now.getTime(), state.lastNumber, copy.number);
+    ? failed(context, candidate, `${copy.cluster} became the copy in service`)
+    : context.state;
+  const lastNumber = Math.max(context.now.getTime(), state.lastNumber, copy.number);
   const previous = state.previous.filter(({ cluster }) => cluster !== copy.cluster);
   return { ...state, active: copy, previous, lastNumber, frozenBy: lastNumber, looked: undefined };
 }

@@ -4,9 +4,9 @@ import { replicaNames } from '../../core/names';
 import { UserError } from '../../core/problem';
 import type { ConfigMap } from '../../upstream/kubernetes/objects';
 import { callEndpoint } from '../runtime/http';
+import type { Context } from './observe';
 import { secondsAfter } from './outcomes';
 import { type KeptReport, ownedByReplica, type ReplicaState } from './state';
-import type { Context } from './steps';
 
 const REPORT_KEY = 'report.json';
 /** After the first, second and third failed try. Then hourly, for as long as it is kept. */

@@ -1,8 +1,6 @@
 // The steps of one attempt. Any process may repeat a step. Each returns the next state.
-import type { SyncSettings } from '../../charts/plans/replica-plan';
 import { ANALYTICS_USER, replicaNames, stableNames } from '../../core/names';
 import { condition } from '../../upstream/kubernetes/conditions';
-import type { Live } from '../kubernetes/api';
 import type { LiveCluster } from '../kubernetes/live-objects';
 import { primaryOf } from '../postgres/cluster/health';
 import {
@@ -17,21 +15,13 @@ import { watchRecovery } from '../postgres/restore/diagnose';
 import { Pending, retrying, waitUntil } from '../runtime/wait';
 import type { Access, CopiedSchemas, Preparation } from '../session/analytics';
 import { Failure } from '../session/failure';
-import type { Session } from '../session/session';
 import { addressOf, candidateManifest, checksOf } from './copies';
-import { activeCopy, clusterNamed, persisted, type Situation, wouldLose } from './decide';
+import { activeCluster, activeCopy, persisted, wouldLose } from './decide';
 import { closeDump, openDump } from './dump-pod';
 import { newestDump } from './dumps';
-import { copyNamed } from './observe';
+import { type Context, copyNamed } from './observe';
 import { drillPassed, switched } from './outcomes';
 import type { Attempt, ReplicaState } from './state';
-
-export interface Context extends Situation {
-  readonly session: Session;
-  readonly settings: SyncSettings;
-  /** The replica's ServiceAccount, which owns every object that is created for it. */
-  readonly account: Live;
-}
 
 type Step = (context: Context, attempt: Attempt) => Promise<ReplicaState>;
 
@@ -68,10 +58,8 @@ const create: Step = async (context, attempt) => {
 
 const recover: Step = async (context, attempt) => {
   const { session } = context;
-  const seconds = Math.max(
-    Math.round((Date.parse(attempt.deadline) - context.now.getTime()) / 1000),
-    0,
-  );
+  const left = Date.parse(attempt.deadline) - context.now.getTime();
+  const seconds = Math.max(Math.round(left / 1000), 0);
   const progressOf = watchRecovery(session, attempt);
   const cluster = await waitUntil(session, { seconds }, async () => {
     const live = await candidateOf(context, attempt);
@@ -83,10 +71,8 @@ const recover: Step = async (context, attempt) => {
   const readyAt = condition(cluster, 'Ready')?.lastTransitionTime;
   const ended = readyAt ? Date.parse(readyAt) : session.clock.now().getTime();
   const started = Date.parse(cluster.metadata.creationTimestamp ?? attempt.startedAt);
-  return next(context, attempt, {
-    step: 'verify',
-    restoreSeconds: Math.round((ended - started) / 1000),
-  });
+  const restoreSeconds = Math.round((ended - started) / 1000);
+  return next(context, attempt, { step: 'verify', restoreSeconds });
 };
 
 /**
@@ -103,7 +89,7 @@ function applicationDatabase(context: Context, bySize: readonly string[]): strin
 }
 
 const verify: Step = async (context, attempt) => {
-  const { session, plan, settings } = context;
+  const { session, plan } = context;
   const pod = primaryOf(await candidateOf(context, attempt));
   const server = await waitUntil(session, { seconds: LOGIN_SECONDS }, async () => {
     const state = await session.postgres.state(pod);
@@ -114,17 +100,14 @@ const verify: Step = async (context, attempt) => {
 
   const found = await retrying(session, () => session.analytics.databaseSizes(pod));
   const largest = Object.entries(found).sort(([, one], [, other]) => other - one);
-  const database = applicationDatabase(
-    context,
-    largest.map(([name]) => name),
-  );
+  const bySize = largest.map(([name]) => name);
+  const database = applicationDatabase(context, bySize);
   const failure = await retrying(session, () => failedCheck(session, pod, plan.checks, database));
   if (failure) throw new Failure('VerifyFailed', failure);
 
   const sizes = Object.fromEntries(largest.slice(0, MOST_SIZES));
   const checks = checksOf(plan);
-  if (plan.ephemeral)
-    return drillPassed(withCurrentTime(context), settings, { ...attempt, sizes, checks });
+  if (plan.ephemeral) return drillPassed(withCurrentTime(context), { ...attempt, sizes, checks });
   await logIn(context, attempt, database, true);
   const access = { database, schemas: plan.persistentSchemas, readOnly: plan.readOnly };
   return next(context, attempt, { step: 'carry', sizes, checks, access });
@@ -190,10 +173,8 @@ async function prepareFromDump(
   try {
     const file = await openDump(session, plan, dump.claim, candidate);
     const { host } = addressOf(candidate);
-    return {
-      ...(await prepare(context, attempt, { dump: { ...file, schemas, host } })),
-      dumpedAt: dump.at,
-    };
+    const loaded = await prepare(context, attempt, { dump: { ...file, schemas, host } });
+    return { ...loaded, dumpedAt: dump.at };
   } finally {
     await closeDump(session, dump.claim).catch(() => undefined);
   }
@@ -205,7 +186,7 @@ const copySchemas: Step = async (context, attempt) => {
   requireNoLoss(context, access);
   const schemas = persisted(context)?.schemas.filter((name) => access.schemas.includes(name)) ?? [];
   const copy = activeCopy(context);
-  const old = clusterNamed(context, copy?.cluster);
+  const old = activeCluster(context);
   const from = old && schemas.length > 0 ? addressOf(old) : undefined;
   async function freezeOld(how: 'freeze' | 'keepFrozen'): Promise<void> {
     if (!from || !copy) return;
@@ -234,7 +215,7 @@ const switchOver: Step = async (context, attempt) => {
   const access = accessOf(attempt);
   requireNoLoss(context, access);
   await logIn(context, attempt, access.database, false);
-  return switched(withCurrentTime(context), context.settings, attempt, access);
+  return switched(withCurrentTime(context), attempt, access);
 };
 
 export const STEPS: Readonly<Record<Attempt['step'], { description: string; act: Step }>> = {

@@ -1,7 +1,7 @@
 import { ANNOTATIONS } from '../../core/names';
 import {
+  activeCluster,
   activeCopy,
-  clusterNamed,
   dumpedSchemas,
   isUnchecked,
   nextStoreReadAt,
@@ -48,7 +48,7 @@ const environmentOf = ({ plan }: Situation): string => plan.environment ?? 'ENV'
 
 /** No refresh can replace a copy whose persistent schemas cannot be read. */
 function whileDown(situation: Situation): string | undefined {
-  const cluster = clusterNamed(situation, situation.state.active?.cluster);
+  const cluster = activeCluster(situation);
   const isDown = cluster && !cluster.status?.readyInstances;
   if (!isDown || !situation.dumps || dumpedSchemas(situation).length === 0) return undefined;
   const { name, namespace, uid, generation } = cluster.metadata;

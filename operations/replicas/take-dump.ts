@@ -4,14 +4,15 @@ import type { Manifest } from '../../core/manifest';
 import { UserError } from '../../core/problem';
 import { isConflict, type Live } from '../kubernetes/api';
 import type { LiveCluster } from '../kubernetes/live-objects';
+import { getOrCreate } from '../runtime/ownership';
 import { retrying } from '../runtime/wait';
 import type { Session } from '../session/session';
 import { addressOf } from './copies';
 import { dumpedSchemas } from './decide';
 import { closeDump, openDump } from './dump-pod';
 import { type Dump, nextDumpName } from './dumps';
+import type { Context } from './observe';
 import { type Copy, isGone, ownedByReplica, type ReplicaState } from './state';
-import type { Context } from './steps';
 
 const GIB = 2 ** 30;
 /** Bytes that PostgreSQL has compressed already grow a little as text. */
@@ -58,10 +59,7 @@ async function write(context: Context, cluster: LiveCluster, copy: Copy): Promis
   if (schemas.length === 0) return;
   const bytes = Object.values(sizes).reduce((sum, size) => sum + size);
   const manifest = claimFor(context, cluster, bytes);
-  const claim = await retrying(
-    session,
-    async () => (await api.get(manifest)) ?? api.create(manifest),
-  );
+  const claim = await retrying(session, () => getOrCreate(api, manifest));
   const request = { from, database, schemas, seconds: plan.carryMinutes * 60 };
   try {
     const file = await openDump(session, plan, claim, cluster);

@@ -14,7 +14,7 @@ import { PGRO_MANAGED_BY } from '../../constructs/replicas/pgro-replica';
 import { isKind, KINDS } from '../../core/kinds';
 import { ANNOTATIONS, LABELS, WORKLIST_LABELS } from '../../core/names';
 import { list, plural, UserError } from '../../core/problem';
-import { ApiError, type Live, ref } from '../kubernetes/api';
+import { ApiError, type ClusterApi, type Live, ref } from '../kubernetes/api';
 import type { Session } from '../session/session';
 import { dumpOn } from './dumps';
 
@@ -32,7 +32,7 @@ function identityIn({ metadata: { labels = {} } }: Live): string | undefined {
 }
 
 async function liveNamespaces(
-  { api }: Pick<Session, 'api'>,
+  api: ClusterApi,
   { environment, worklist }: WorklistRendering,
 ): Promise<Live[]> {
   // With a worklist, lists all namespaces: one that an entry wants may be someone else's.
@@ -69,28 +69,22 @@ function manualRemoval(name: string): string {
 }
 
 /** The persistent schemas in a namespace, according to its live objects and its dumps. */
-async function schemasIn({ api }: Pick<Session, 'api'>, namespace: string): Promise<string[]> {
+async function schemasIn(api: ClusterApi, namespace: string): Promise<string[]> {
   const account = await api.get(ref(KINDS.serviceAccount, WORKLIST_REPLICA, namespace));
   if (!account) {
     const onPgro = await api.get(ref(KINDS.physicalReplica, WORKLIST_REPLICA, namespace));
     return (onPgro?.spec as { persistentSchemas?: string[] } | undefined)?.persistentSchemas ?? [];
   }
   const noted = account.metadata.annotations?.[ANNOTATIONS.persistentSchemas] ?? '[]';
-  const dumps = await api.list(KINDS.claim, {
-    namespace,
-    labels: { [DUMP_LABEL]: WORKLIST_REPLICA },
-  });
+  const labels = { [DUMP_LABEL]: WORKLIST_REPLICA };
+  const dumps = await api.list(KINDS.claim, { namespace, labels });
   const dumped = dumps.flatMap((claim) => dumpOn(claim)?.schemas ?? []);
   return [...new Set([...(JSON.parse(noted) as string[]), ...dumped])];
 }
 
 /** Only happens without the lock file, which would have kept such a replica in the rendering. */
-async function lossWithoutConsent(
-  session: Pick<Session, 'api'>,
-  namespace: Live,
-): Promise<string[]> {
-  const name = nameOf(namespace);
-  const schemas = await schemasIn(session, name);
+async function lossWithoutConsent(api: ClusterApi, name: string): Promise<string[]> {
+  const schemas = await schemasIn(api, name);
   if (schemas.length === 0) return [];
   return [
     `${name} would be deleted with the persistent schemas ${list(schemas)}, and "acceptLoss" ` +
@@ -139,11 +133,11 @@ function massRemoval(
 
 /** Throws if applying the rendering would lose a replica's data by surprise. Changes nothing. */
 export async function checkWorklist(
-  session: Pick<Session, 'api'>,
+  { api }: Pick<Session, 'api'>,
   rendering: WorklistRendering,
 ): Promise<WorklistCheck> {
   const { environment, worklist, units } = rendering;
-  const live = await liveNamespaces(session, rendering);
+  const live = await liveNamespaces(api, rendering);
   const owned = live.filter(
     (namespace) =>
       namespace.metadata.labels?.[WORKLIST_LABELS.owner] === environment.name &&
@@ -173,7 +167,7 @@ export async function checkWorklist(
     (item) => !environment.acceptLoss.includes(removalConsent(nameOf(item))),
   );
   const faults = [
-    ...(await Promise.all(unnamed.map((item) => lossWithoutConsent(session, item)))).flat(),
+    ...(await Promise.all(unnamed.map((item) => lossWithoutConsent(api, nameOf(item))))).flat(),
     ...live
       .filter((item) => wantedNames.has(nameOf(item)))
       .flatMap((item) => ownershipConflict(item, environment.name)),
