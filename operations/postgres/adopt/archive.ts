@@ -17,8 +17,7 @@ export interface FoundArchive {
   readonly objectStore?: Manifest;
 }
 
-const barmanPlugin = (cluster: Manifest): Fields | undefined =>
-  itemsAt(cluster, 'spec.plugins').find(({ name }) => name === BARMAN_PLUGIN);
+export const isBarman = ({ name }: Fields): boolean => name === BARMAN_PLUGIN;
 
 function storeNamed(
   name: unknown,
@@ -37,7 +36,7 @@ export function archiveOf(
   cluster: Manifest,
   objects: readonly Manifest[],
 ): FoundArchive | undefined {
-  const plugin = barmanPlugin(cluster);
+  const plugin = itemsAt(cluster, 'spec.plugins').find(isBarman);
   const name =
     plugin?.enabled === false ? undefined : valueAt(plugin, 'parameters.barmanObjectName');
   const inTree = unlessEmpty(fieldsAt(cluster, 'spec.backup.barmanObjectStore'));
@@ -68,11 +67,8 @@ export function earlierArchives(
   objects: readonly Manifest[],
 ): string[] {
   return itemsAt(cluster, 'spec.externalClusters').flatMap((external) => {
-    const store = storeNamed(
-      valueAt(external, 'plugin.parameters.barmanObjectName'),
-      cluster,
-      objects,
-    );
+    const storeName = valueAt(external, 'plugin.parameters.barmanObjectName');
+    const store = storeNamed(storeName, cluster, objects);
     const configuration = external.barmanObjectStore ?? valueAt(store, 'spec.configuration');
     const name =
       nameAt(external, 'barmanObjectStore.serverName') ??

@@ -112,16 +112,13 @@ export function draftOf(cluster: Manifest, { objects, nameStore, warn }: Surroun
   const databases = following(KINDS.database).map(
     (object) => [nameAt(object, 'spec.name'), object] as const,
   );
+  const namesItsStore = (plugin: unknown): boolean =>
+    valueAt(plugin, 'parameters.barmanObjectName') === archive?.objectStore?.metadata.name;
   const users = objects.filter(
     (object) =>
       isKind(object, KINDS.cluster) &&
       object.metadata.namespace === cluster.metadata.namespace &&
-      [valueAt(object, 'spec.plugins')]
-        .flat()
-        .some(
-          (item) =>
-            valueAt(item, 'parameters.barmanObjectName') === archive?.objectStore?.metadata.name,
-        ),
+      [valueAt(object, 'spec.plugins')].flat().some(namesItsStore),
   );
   const keepsStore = archive?.objectStore !== undefined && users.length === 1;
   const place = archive && locate(cluster, archive);

@@ -47,18 +47,16 @@ const ATTEMPTS = 5;
 async function update(
   api: ClusterApi,
   object: ObjectRef,
-  patchOf: (live: Live) => Fields,
+  patchOf: (live: Live) => Fields & { readonly metadata?: Fields },
 ): Promise<void> {
   for (let attempt = 1; ; attempt++) {
     const live = await api.get(object);
     if (!live) return;
     const patch = patchOf(live);
     const { resourceVersion } = live.metadata;
+    const metadata = { ...patch.metadata, resourceVersion };
     try {
-      await api.patch(live, {
-        ...patch,
-        metadata: { ...(patch.metadata as Fields), resourceVersion },
-      });
+      await api.patch(live, { ...patch, metadata });
       return;
     } catch (error) {
       if (!isConflict(error) || attempt === ATTEMPTS) throw error;
@@ -132,13 +130,15 @@ function handOverObject(
   return effects.length > 0 ? [{ description, make: () => update(api, object, patchOf) }] : [];
 }
 
+const isPlanned = ({ objects }: DatabasePlan, object: Manifest): boolean =>
+  objects.some((item) => describeObject(item) === describeObject(object));
+
 async function unplannedDependents(
   api: ClusterApi,
   plan: DatabasePlan,
   cluster: Live,
 ): Promise<string[]> {
   const { namespace } = plan;
-  const planned = new Set(plan.objects.map(describeObject));
   const advice = [
     [KINDS.database, 'before the first apply, since only one object can manage a database'],
     [KINDS.scheduledBackup, 'after the first apply, which brings its own schedules'],
@@ -147,11 +147,7 @@ async function unplannedDependents(
   const notes = [];
   for (const [type, when] of advice) {
     for (const object of await api.list(type, { namespace })) {
-      if (
-        dependsOn(object, cluster) &&
-        !takesSnapshots(object) &&
-        !planned.has(describeObject(object))
-      )
+      if (dependsOn(object, cluster) && !takesSnapshots(object) && !isPlanned(plan, object))
         notes.push(`the file does not include ${describeObject(object)}; delete it ${when}`);
     }
   }
@@ -242,14 +238,10 @@ export async function planHandover(
     const isOurs = release !== undefined || sources.some((source) => own.includes(source));
     if (!isOurs && sources.length > 0)
       notes.push(`${describeObject(object)} stays with ${sources.join(' and ')}; keep it there`);
-    const from = new Set([...(release ? [`Helm release ${release.name}`] : []), ...sources]);
-    const applied = plan.objects.some((item) => describeObject(item) === describeObject(object));
-    return handOverObject(api, object, {
-      cluster,
-      from: isOurs ? [...from] : [],
-      applied,
-      applier,
-    });
+    const all = new Set([...(release ? [`Helm release ${release.name}`] : []), ...sources]);
+    const from = isOurs ? [...all] : [];
+    const applied = isPlanned(plan, object);
+    return handOverObject(api, object, { cluster, from, applied, applier });
   });
   return { changes: listing.length > 0 ? [unlisting, ...changes] : changes, notes, obstacles };
 }

@@ -32,10 +32,12 @@ interface Imported {
 
 const SHOWN_AS = 'the imported environment';
 
+const isImported = (object: Manifest): boolean => IMPORTED.some((type) => isKind(object, type));
+
 function placed(objects: readonly Manifest[], { namespaces = [] }: ImportRequest): Manifest[] {
   const seen = new Set<string>();
   return objects.map((given) => {
-    if (!IMPORTED.some((type) => isKind(given, type))) return given;
+    if (!isImported(given)) return given;
     const namespace = given.metadata.namespace ?? (namespaces.length === 1 ? namespaces[0] : '');
     if (!namespace)
       throw new UserError(`${describeObject(given)} names no namespace; give one --namespace`);
@@ -98,7 +100,7 @@ export function importEnvironment(source: Source, request: ImportRequest): Impor
   const warn = (message: string): void => void warnings.push(message);
   const objects = placed(source.objects, request);
   const clusters = chosen(objects, request, warnings);
-  const others = objects.filter((object) => !IMPORTED.some((type) => isKind(object, type)));
+  const others = objects.filter((object) => !isImported(object));
   if (others.length > 0)
     warn(
       `these are not in the file, so add to its "objects" what it should own: ${others.map(describeObject).join(', ')}`,
@@ -135,10 +137,8 @@ export function importEnvironment(source: Source, request: ImportRequest): Impor
         [...drafts].map(([name, draft]) => [name, settingsOf(draft, name)]),
       ),
     });
-  const first = render(
-    environmentWith(({ settings }) => settings),
-    SHOWN_AS,
-  );
+  const drafted = environmentWith(({ settings }) => settings);
+  const first = render(drafted, SHOWN_AS);
   const environment = environmentWith((draft, name) => completed(draft, planOf(first, name), warn));
   requireNoPassword(environment);
   const final = render(environment, SHOWN_AS);

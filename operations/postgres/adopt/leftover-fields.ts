@@ -1,15 +1,15 @@
 // The source's fields that its rendering lacks, apart from what an adoption changes on purpose.
 import { isDeepStrictEqual } from 'node:util';
 import type { DatabasePlan } from '../../../charts/plans/rendering';
+import { diff, type Difference, isNamedList, isOfList, isSame } from '../../../core/diff';
 import { describeObject, isKind, KINDS } from '../../../core/kinds';
 import type { Fields, Manifest } from '../../../core/manifest';
 import { isFields, merge, unlessEmpty } from '../../../core/merge';
-import { ANNOTATIONS, BARMAN_PLUGIN, LABELS } from '../../../core/names';
+import { ANNOTATIONS, LABELS } from '../../../core/names';
 import { fieldsAt, valueAt, withValueAt } from '../../../core/path';
 import { withoutDefaults } from '../../../upstream/cnpg/defaults';
 import { plannedCluster } from '../../session/plan';
-import { accountAnnotations } from './archive';
-import { patchFrom } from './difference';
+import { accountAnnotations, isBarman } from './archive';
 import { type Draft, specOf } from './draft';
 import { filtered, itemsAt, omit, pick, plain } from './fields';
 import { isMark } from './marks';
@@ -37,23 +37,18 @@ const TRANSIENT = [
   'kubectl.kubernetes.io/restartedAt',
 ];
 
+const isOurs = (key: string): boolean => key.startsWith('keelson.dev/');
+
 function withoutOurLabels(value: unknown): unknown {
   if (!isFields(value)) return value;
-  const entries = Object.entries(value).filter(([key]) => !key.startsWith('keelson.dev/'));
+  const entries = Object.entries(value).filter(([key]) => !isOurs(key));
   return Object.fromEntries(entries.map(([key, item]) => [key, withoutOurLabels(item)]));
 }
 
 function tagsOf({ metadata }: Manifest): Fields {
-  const own = (tags: Fields = {}): Fields | undefined =>
-    unlessEmpty(
-      filtered(
-        tags,
-        (key, value) =>
-          !isMark(key, String(value)) &&
-          !TRANSIENT.includes(key) &&
-          !key.startsWith('keelson.dev/'),
-      ),
-    );
+  const isKept = (key: string, value: unknown): boolean =>
+    !isMark(key, String(value)) && !TRANSIENT.includes(key) && !isOurs(key);
+  const own = (tags: Fields = {}): Fields | undefined => unlessEmpty(filtered(tags, isKept));
   return plain({ labels: own(metadata.labels), annotations: own(metadata.annotations) });
 }
 
@@ -67,9 +62,8 @@ function allowing(want: Fields, have: Fields, paths: readonly string[]): Fields 
 
 function wantedCluster({ cluster, archive }: Draft, have: Fields): Fields {
   const spec = specOf(cluster);
-  const ours = itemsAt(have, 'plugins').filter(({ name }) => name === BARMAN_PLUGIN);
+  const ours = itemsAt(have, 'plugins').filter(isBarman);
   const plugins = itemsAt(spec, 'plugins');
-  const isBarman = ({ name }: Fields): boolean => name === BARMAN_PLUGIN;
   const archiver = ours.map((plugin) =>
     merge(omit(plugins.find(isBarman) ?? {}, ['enabled']), plugin),
   );
@@ -124,6 +118,20 @@ function asText(spec: Fields): Fields {
   const given = Object.entries(fieldsAt(spec, 'postgresql.parameters'));
   const parameters = Object.fromEntries(given.map(([key, value]) => [key, String(value)]));
   return given.length > 0 ? merge(spec, { postgresql: { parameters } }) : spec;
+}
+
+function isPatchedInParts({ before: want, after: have }: Difference): boolean {
+  // Such a map may also hold labels that were left out of the comparison.
+  if (want === undefined) return isFields(have) && ('labels' in have || 'annotations' in have);
+  if (!isNamedList(want) || !isNamedList(have)) return isFields(have);
+  return want.some((item) => !have.some((other) => isSame(item, other)));
+}
+
+/** The override that turns `have` into `want`, except that none can remove or move a named item. */
+function patchFrom(have: Fields, want: Fields): Fields {
+  return diff(want, have, isPatchedInParts)
+    .filter((found) => !found.isOrder && !(isOfList(found) && found.before === undefined))
+    .reduce<Fields>((patch, { path, before }) => withValueAt(patch, path, before ?? null), {});
 }
 
 export function leftoverFields(draft: Draft, plan: DatabasePlan): LeftoverFields[] {
