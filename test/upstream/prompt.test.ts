@@ -4,7 +4,7 @@ import * as fs from 'node:fs';
 import { render } from '../../charts/environment/render';
 import { withLocalFiles } from '../../operations/postgres/psql/local-files';
 import { sessionSettings } from '../../operations/postgres/psql/prompt';
-import { unappliedSettings } from '../../operations/postgres/sql/settings';
+import { PsqlPostgres } from '../../operations/postgres/sql/psql-postgres';
 import { plannedCluster } from '../../operations/session/plan';
 import { scratchFolders } from '../support/folders';
 import { run } from '../support/process';
@@ -95,7 +95,7 @@ describe('files on this machine', () => {
 
 test('a parameter is in effect only once the server has read it, and restarted if it must', async () => {
   const unapplied = async (wanted: Record<string, string>) =>
-    (await unappliedSettings(localApi([server]), server.pod, wanted)).map(
+    (await new PsqlPostgres(localApi([server])).unapplied(server.pod, wanted)).map(
       ({ name, awaits }) => `${name} ${awaits}`,
     );
   const write = (lines: string) =>

@@ -6,8 +6,10 @@ import { block, PSQL, runSql, sqlName, sqlText } from './psql';
 export const USER = sqlName(ANALYTICS_USER);
 export const USER_ID = `${sqlText(USER)}::regrole`;
 
+const asOptions = (settings: string[]): string => settings.map((item) => `-c ${item}`).join(' ');
+
 /** Given on connecting, these outrank whatever the source had set for a role or a database. */
-export const SESSION_OPTIONS = [
+export const SESSION_OPTIONS = asOptions([
   'statement_timeout=0',
   'lock_timeout=0',
   'idle_in_transaction_session_timeout=0',
@@ -20,21 +22,17 @@ export const SESSION_OPTIONS = [
   'client_min_messages=error',
   // A statement whose client was killed must not keep its locks.
   'client_connection_check_interval=500',
-]
-  .map((setting) => `-c ${setting}`)
-  .join(' ');
+]);
 
 /** Keeps the source's event triggers from firing, and statements with passwords out of the log. */
-const SUPERUSER_OPTIONS = [
+const SUPERUSER_OPTIONS = asOptions([
   'session_replication_role=replica',
   'log_statement=none',
   'log_min_duration_statement=-1',
   'log_min_duration_sample=-1',
   'log_transaction_sample_rate=0',
   'log_min_error_statement=panic',
-]
-  .map((setting) => `-c ${setting}`)
-  .join(' ');
+]);
 
 /** Unknown before PostgreSQL 17, where asking for it on connecting would be refused. */
 export const NO_TRANSACTION_LIMIT = block(`BEGIN

@@ -1,30 +1,16 @@
 import { READER_USER } from '../../../core/names';
-import type { ClusterApi, PodRef } from '../../kubernetes/api';
+import type { ClusterApi } from '../../kubernetes/api';
 import type { DumpFile, DumpRequest } from '../../session/analytics';
 import { Failure } from '../../session/failure';
-import { runScript, runShell, timedOut } from './analytics-sql';
+import { runShell, timedOut } from './analytics-sql';
 import { disableReader, enableReader, ENCODING, newReaderLogin } from './copy-schemas';
-import { outputOf, PSQL, sqlName, sqlNames } from './psql';
+import { PSQL, sqlName } from './psql';
 
 // pg_dump reads one snapshot and syncs its file. Reading that back shows that it is whole.
 const DUMP_SCRIPT = `code=$(${PSQL.join(' ')} --no-password --command="$KEELSON_ENCODING") &&
 pg_dump --no-password --format=custom --encoding="$code" --no-publications --no-subscriptions \\
   --strict-names --file="$KEELSON_FILE" "$@" &&
 pg_restore --file=/dev/null "$KEELSON_FILE"`;
-
-export async function schemaSizes(
-  api: ClusterApi,
-  pod: PodRef,
-  database: string,
-  schemas: readonly string[],
-): Promise<Record<string, number>> {
-  const query = `SELECT coalesce(jsonb_object_agg(nspname, (
-      SELECT coalesce(sum(pg_total_relation_size(oid)), 0)
-      FROM pg_class WHERE relnamespace = n.oid AND relkind = 'r')), '{}')
-    FROM pg_namespace n WHERE nspname = ANY (${sqlNames(schemas)});`;
-  const output = outputOf(await runScript(api, pod, database, query), pod);
-  return JSON.parse(output) as Record<string, number>;
-}
 
 export async function dumpSchemas(
   api: ClusterApi,

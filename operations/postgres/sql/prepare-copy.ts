@@ -203,24 +203,23 @@ async function build(
   const run = randomBytes(16).toString('hex');
   const reader = from && schemas.length > 0 ? newReaderLogin(from, run) : undefined;
   const present = reader ? await enableReader(api, reader, preparation) : [];
+  const check = claimCheck(pod, run);
   const script = [
     claim(pod, run),
     ROLL_BACK_PREPARED,
     DROP_GUARD,
     resetUser(preparation),
-    readOnly ? `${REVOKE_WRITES}\n${revokeWritesIn(others, claimCheck(pod, run))}` : '',
+    readOnly ? `${REVOKE_WRITES}\n${revokeWritesIn(others, check)}` : '',
     emptySchemas(schemas),
     '\\echo emptied true',
-    reader && present.length > 0
-      ? copySchemas(reader, present, password, claimCheck(pod, run))
-      : '',
+    reader && present.length > 0 ? copySchemas(reader, present, password, check) : '',
   ].join('\n');
   let result = await runScript(api, pod, database, script, timeLimit(seconds));
   // Another call is preparing the copy, or has finished.
   if (result.succeeded && !/^claimed true$/m.test(result.output)) return false;
   if (dump && result.succeeded && /^emptied true$/m.test(result.output)) {
     // The lock ended with the session that claimed, so the session that loads takes it again.
-    const locked = `SELECT pg_advisory_lock(${BUILD_LOCK});\n${claimCheck(pod, run)}`;
+    const locked = `SELECT pg_advisory_lock(${BUILD_LOCK});\n${check}`;
     const { output, errors } = await loadDump(api, dump, preparation, locked);
     result = { succeeded: true, output: `${result.output}\n${output}`, errors };
   }

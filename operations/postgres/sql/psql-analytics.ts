@@ -8,10 +8,13 @@ import type {
   Preparation,
 } from '../../session/analytics';
 import { runScript } from './analytics-sql';
-import { dumpSchemas, schemaSizes } from './dump-schemas';
+import { dumpSchemas } from './dump-schemas';
 import { freeze, LEASE_SECONDS, renewFreeze, thaw, WRITER_GRACE_SECONDS } from './freeze';
 import { prepareCopy } from './prepare-copy';
-import { outputOf } from './psql';
+import { outputOf, sqlNames } from './psql';
+
+/** Bytes by name. */
+type Sizes = Record<string, number>;
 
 const RENEWALS_PER_LEASE = 9;
 
@@ -22,11 +25,10 @@ export class PsqlAnalytics implements Analytics {
     private readonly leaseSeconds = LEASE_SECONDS,
   ) {}
 
-  async databaseSizes(pod: PodRef): Promise<Record<string, number>> {
+  databaseSizes(pod: PodRef): Promise<Sizes> {
     const query = `SELECT jsonb_object_agg(datname, pg_database_size(oid))
       FROM pg_database WHERE NOT datistemplate;`;
-    const output = outputOf(await runScript(this.api, pod, 'postgres', query), pod);
-    return JSON.parse(output) as Record<string, number>;
+    return this.sizes(pod, 'postgres', query);
   }
 
   async prepare(pod: PodRef, preparation: Preparation): Promise<CopiedSchemas | 'busy'> {
@@ -52,15 +54,19 @@ export class PsqlAnalytics implements Analytics {
     return thaw(this.api, pod, access, attempt);
   }
 
-  schemaSizes(
-    pod: PodRef,
-    database: string,
-    schemas: readonly string[],
-  ): Promise<Record<string, number>> {
-    return schemaSizes(this.api, pod, database, schemas);
+  schemaSizes(pod: PodRef, database: string, schemas: readonly string[]): Promise<Sizes> {
+    const query = `SELECT coalesce(jsonb_object_agg(nspname, (
+      SELECT coalesce(sum(pg_total_relation_size(oid)), 0)
+      FROM pg_class WHERE relnamespace = n.oid AND relkind = 'r')), '{}')
+    FROM pg_namespace n WHERE nspname = ANY (${sqlNames(schemas)});`;
+    return this.sizes(pod, database, query);
   }
 
   dump(file: DumpFile, request: DumpRequest): Promise<'done' | 'overtaken'> {
     return dumpSchemas(this.api, file, request);
+  }
+
+  private async sizes(pod: PodRef, database: string, query: string): Promise<Sizes> {
+    return JSON.parse(outputOf(await runScript(this.api, pod, database, query), pod)) as Sizes;
   }
 }

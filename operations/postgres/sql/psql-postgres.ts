@@ -9,7 +9,7 @@ import {
   segmentName,
   timelineOf,
 } from '../../../upstream/postgres/wal';
-import type { ClusterApi, PodRef } from '../../kubernetes/api';
+import type { ClusterApi, CommandResult, PodRef } from '../../kubernetes/api';
 import {
   type DiskState,
   type FlushedWal,
@@ -26,7 +26,7 @@ import { runScript } from './analytics-sql';
 import { copyTables } from './copy-table';
 import { findTables, sideSchemas } from './find-tables';
 import { outputOf, PSQL, runSql, sqlText } from './psql';
-import { unappliedSettings } from './settings';
+import { unappliedQuery } from './settings';
 
 /** In the `postgres` database, so that no application ever sees it. */
 const MARKERS = 'public.keelson_markers';
@@ -116,10 +116,7 @@ export class PsqlPostgres implements Postgres {
   }
 
   async disk(pod: PodRef): Promise<DiskState> {
-    const report = outputOf(
-      await this.api.exec(pod, POSTGRES_CONTAINER, ['sh', '-c', DISK_SCRIPT]),
-      pod,
-    );
+    const report = outputOf(await this.exec(pod, ['sh', '-c', DISK_SCRIPT]), pod);
     const field = (name: string): string =>
       new RegExp(`^${name}: +(.*)$`, 'm').exec(report)?.[1] ?? '';
     return {
@@ -142,8 +139,8 @@ export class PsqlPostgres implements Postgres {
     return JSON.parse(await this.query(pod, standbys)) as Standby[];
   }
 
-  unapplied(pod: PodRef, parameters: Labels): Promise<UnappliedSetting[]> {
-    return unappliedSettings(this.api, pod, parameters);
+  async unapplied(pod: PodRef, parameters: Labels): Promise<UnappliedSetting[]> {
+    return JSON.parse(await this.query(pod, unappliedQuery(parameters))) as UnappliedSetting[];
   }
 
   async followsShutdown(pod: PodRef): Promise<boolean | undefined> {
@@ -157,7 +154,7 @@ export class PsqlPostgres implements Postgres {
     // A timeline's first segment begins as a copy of its parent's last.
     const range = [`--start=${formatLsn(start)}`, `--end=${formatLsn(fork)}`];
     const dump = ['sh', '-c', LAST_RECORD_SCRIPT, 'dump', `--timeline=${timelineOf(file)}`];
-    const { output } = await this.api.exec(pod, POSTGRES_CONTAINER, [...dump, ...range]);
+    const { output } = await this.exec(pod, [...dump, ...range]);
     return output ? /^rmgr: XLOG .* desc: CHECKPOINT_SHUTDOWN /.test(output) : undefined;
   }
 
@@ -187,12 +184,7 @@ export class PsqlPostgres implements Postgres {
     const query = [...PSQL, '--no-password', `--command=${sql}`];
     const command = ['env', ...variables, 'sh', '-c', LOGIN_SCRIPT, 'login', ...query];
     const input = `${Buffer.from(attempt.password).toString('base64')}\n${attempt.ca}`;
-    const { succeeded, output, errors } = await this.api.exec(
-      pod,
-      POSTGRES_CONTAINER,
-      command,
-      input,
-    );
+    const { succeeded, output, errors } = await this.exec(pod, command, input);
     if (succeeded && attempt.primary && !output) return { refusal: 'a standby answered' };
     return succeeded ? { cluster: output } : { refusal: errors.split('\n')[0] ?? '' };
   }
@@ -207,6 +199,10 @@ export class PsqlPostgres implements Postgres {
 
   sideSchemas(pod: PodRef): Promise<SideSchema[]> {
     return sideSchemas(this.api, pod);
+  }
+
+  private exec(pod: PodRef, command: readonly string[], input?: string): Promise<CommandResult> {
+    return this.api.exec(pod, POSTGRES_CONTAINER, command, input);
   }
 
   private async query(pod: PodRef, ...sql: string[]): Promise<string> {

@@ -1,14 +1,12 @@
 // Whether a server runs with the parameters that it was given.
 import type { Labels } from '../../../core/manifest';
-import type { ClusterApi, PodRef } from '../../kubernetes/api';
-import type { UnappliedSetting } from '../../session/postgres';
-import { outputOf, runSql, sqlText } from './psql';
+import { sqlText } from './psql';
 
 /** The operator writes a hash into the file, so a server that has read the file knows it too. */
 const HASH = 'cnpg.config_sha256';
 
 // `pg_file_settings` has the same error for a value that is invalid and one that needs a restart.
-function query(wanted: Labels): string {
+export function unappliedQuery(wanted: Labels): string {
   return `WITH file AS MATERIALIZED (SELECT lower(name) AS name, setting, error FROM pg_file_settings),
     restarts AS MATERIALIZED (SELECT lower(name) AS name FROM pg_settings WHERE pending_restart),
     wanted AS (SELECT lower(key) AS name, value FROM json_each_text(${sqlText(JSON.stringify(wanted))})),
@@ -24,13 +22,4 @@ function query(wanted: Labels): string {
       FROM loaded, wanted LEFT JOIN file ON file.name = wanted.name AND setting = value
       UNION SELECT name, 'restart' FROM restarts)
     SELECT coalesce(json_agg(verdicts ORDER BY name), '[]') FROM verdicts WHERE awaits IS NOT NULL`;
-}
-
-export async function unappliedSettings(
-  api: ClusterApi,
-  pod: PodRef,
-  wanted: Labels,
-): Promise<UnappliedSetting[]> {
-  const output = outputOf(await runSql(api, pod, 'postgres', query(wanted)), pod);
-  return JSON.parse(output) as UnappliedSetting[];
 }
