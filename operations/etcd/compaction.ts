@@ -28,7 +28,7 @@ export function outdatedMembers<Member extends Pod>(
     ...(retention ? [`--auto-compaction-retention=${retention}`] : []),
   ].join();
   const flagsOf = ({ spec }: Pod): string =>
-    (spec.containers as readonly { readonly command?: readonly string[] }[])
+    spec.containers
       .flatMap(({ command = [] }) => command)
       .filter((flag) => flag.startsWith('--auto-compaction-'))
       .join();

@@ -1,9 +1,10 @@
 // The operator cannot raise the revision when it restores, and the source that it would read is
 // immutable. So a cluster is created with no members, and is given a first one that has its data.
 import { KINDS } from '../../core/kinds';
-import type { Fields, Manifest } from '../../core/manifest';
+import type { Fields } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { LABELS, shortHash } from '../../core/names';
+import { valueAt } from '../../core/path';
 import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
 import { condition } from '../../upstream/kubernetes/conditions';
 import type { Job, Pod } from '../../upstream/kubernetes/objects';
@@ -52,13 +53,14 @@ async function provideMember(
   clusterToken: string,
 ): Promise<Live<Job>> {
   const { plan, change } = run;
+  const { api } = run.session;
   const { name: clusterName, namespace, uid } = cluster.metadata;
   const { storage, affinity, resources, additionalMetadata: more } = cluster.spec;
   const name = `${clusterName}-${shortHash(uid)}`;
   const labels = { ...more?.labels, ...operatorLabels(clusterName) };
   const metadata = { namespace, labels, annotations: more?.annotations };
   const tls = memberTls(cluster);
-  const member = await getOrCreate(run.session.api, {
+  const member = await getOrCreate(api, {
     ...KINDS.etcdMember,
     metadata: { ...metadata, name, ...ownedBy(cluster) },
     spec: {
@@ -73,7 +75,7 @@ async function provideMember(
     },
   });
   const claim = `data-${name}`;
-  await getOrCreate(run.session.api, {
+  await getOrCreate(api, {
     ...KINDS.claim,
     metadata: { ...metadata, name: claim, ...ownedBy(member) },
     spec: {
@@ -82,8 +84,8 @@ async function provideMember(
       resources: { requests: { storage: storage?.size } },
     },
   });
-  if (!isVoter(member))
-    await run.session.api.patch(member, { status: { isVoter: true } }, 'status');
+  if (valueAt(member, ['status', 'isVoter']) !== true)
+    await api.patch(member, { status: { isVoter: true } }, 'status');
 
   const { checksum = '', revision = 0, lastChange = revision } = run.record.expected ?? {};
   // The journal of a restore that an earlier release began has none.
@@ -100,7 +102,7 @@ async function provideMember(
     resources,
   });
   const task = { [LABELS.task]: 'restore', [LABELS.etcd]: plan.name };
-  return getOrCreate<Job>(run.session.api, {
+  return getOrCreate<Job>(api, {
     ...KINDS.job,
     metadata: {
       name,
@@ -114,10 +116,6 @@ async function provideMember(
       template: { metadata: { labels: task }, spec },
     },
   });
-}
-
-function isVoter({ status }: Manifest): boolean {
-  return (status as { isVoter?: boolean } | undefined)?.isVoter === true;
 }
 
 /** What the container that failed says. */

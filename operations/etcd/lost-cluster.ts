@@ -20,11 +20,8 @@ export function lostCluster({ clock }: Session, plan: EtcdPlan, newest: Snapshot
   const danger = last
     ? `replaying restore "${last.id}" would bring back old data`
     : 'starting it would give an empty one';
-  const id = newId(
-    'recover',
-    clock.now(),
-    plan.history.map((change) => change.id),
-  );
+  const taken = plan.history.map((change) => change.id);
+  const id = newId('recover', clock.now(), taken);
   return new Failure(
     'ArchiveExists',
     `etcd ${plan.namespace}/${plan.name} does not exist, ` +

@@ -103,9 +103,8 @@ export async function inspectEtcd(run: EtcdRun): Promise<string> {
   };
   await requireNoRemains(run, old);
   await (old ? requireRetainable(run) : requireNoSnapshotOf(session, plan, change.id));
-  await session.api.create(merge(restoredManifest(run), { metadata: { name: scratchName(run) } }), {
-    dryRun: true,
-  });
+  const scratch = merge(restoredManifest(run), { metadata: { name: scratchName(run) } });
+  await session.api.create(scratch, { dryRun: true });
   return `snapshot ${change.snapshot} is whole, with ${keys} keys at revision ${revision}`;
 }
 

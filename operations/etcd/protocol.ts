@@ -116,8 +116,8 @@ const purge: EtcdStep = {
     }
     // Only the cluster with the journalled UID is deleted, never a replacement of the same name.
     const isDue = (live: LiveEtcd): boolean => {
-      if (live.metadata.uid === old?.uid || markOf(live) === id)
-        return live.metadata.uid === old?.uid;
+      if (live.metadata.uid === old?.uid) return true;
+      if (markOf(live) === id) return false;
       throw foreignCluster(live, 'nothing was deleted; find out who made it');
     };
     await removeCluster(run, run.plan.name, isDue, () => dropSnapshotJobs(run));
@@ -168,10 +168,8 @@ const firstSnapshot: EtcdStep = {
   name: 'rearm',
   says: 'taking the first snapshot, if backups are on',
   async act(run) {
-    await createMissing(
-      run,
-      run.plan.objects.filter((object) => waveOf(object) === 'dependents'),
-    );
+    const dependents = run.plan.objects.filter((object) => waveOf(object) === 'dependents');
+    await createMissing(run, dependents);
     await run.save({ backup: (await snapshotOf(run, await newCluster(run)))?.name });
   },
 };
@@ -220,14 +218,13 @@ export const ETCD_PROTOCOL: Protocol<EtcdRun> = {
   },
   summary({ record }) {
     const { expected, backup, revision } = record;
-    const parts = [
+    return [
       `every member has the ${expected?.keys} keys of revision ${expected?.revision}`,
       revision
         ? `its revisions go on from ${revision}, so a watcher from before is told "compacted"`
         : 'its revisions went back, so restart every client',
       backup ? `snapshot ${backup} is in the store` : 'it is not backed up',
       ...waysBack(record),
-    ];
-    return parts.join('; ');
+    ].join('; ');
   },
 };

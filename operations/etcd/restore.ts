@@ -64,20 +64,13 @@ export async function convergeEtcd(
   const run = await retrying(session, async () => {
     // The journal is read first: a later write of it then proves that both readings still hold.
     const opened = await openJournal(session.api, plan);
-    const assessment = assessEtcd(
-      plan,
-      opened.journal,
-      await session.api.get<EtcdCluster>(plannedEtcd(plan)),
-    );
+    const live = await session.api.get<EtcdCluster>(plannedEtcd(plan));
+    const assessment = assessEtcd(plan, opened.journal, live);
     if (assessment.need === 'start') await requireFirstStart(session, plan);
     if (assessment.need !== 'restore') return undefined;
     const { change, resuming } = assessment;
-    return new EtcdRun(
-      session,
-      plan,
-      change,
-      await takeLock(opened, recordOf(session, change), resuming),
-    );
+    const record = await takeLock(opened, recordOf(session, change), resuming);
+    return new EtcdRun(session, plan, change, record);
   });
   return run && drive(run, ETCD_PROTOCOL);
 }

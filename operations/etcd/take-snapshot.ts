@@ -8,14 +8,12 @@ import { concurrent } from '../journal/history-check';
 import { activeRecord, isHistory, type Journal, openJournal } from '../journal/journal';
 import { type Live, ref } from '../kubernetes/api';
 import { getOrCreate } from '../runtime/ownership';
+import type { TaskSession } from '../runtime/task-pod';
 import { Pending, retrying, waitUntil } from '../runtime/wait';
 import { Failure } from '../session/failure';
-import type { Session } from '../session/session';
 import type { SnapshotRecord, SnapshotStore } from '../session/snapshot-store';
 import type { LiveEtcd } from './health';
 import { snapshotOfEarlier, startedAnew } from './same-cluster';
-
-type Surroundings = Pick<Session, 'api' | 'clock' | 'progress'>;
 
 /** The operator's own limit is half an hour. */
 const SNAPSHOT_SECONDS = 2000;
@@ -26,19 +24,14 @@ function snapshotName(cluster: string, now: Date): string {
   return `${cluster}-${stamp}-${randomBytes(2).toString('hex')}`;
 }
 
-function upload(
-  session: Surroundings,
-  job: SnapshotJob,
-  name: string,
-): Promise<Live<EtcdSnapshot>> {
-  const { api } = session;
+function upload(session: TaskSession, job: SnapshotJob, name: string): Promise<Live<EtcdSnapshot>> {
   const manifest = {
     ...KINDS.etcdSnapshot,
     metadata: { name, namespace: job.namespace, labels: { [LABELS.etcd]: job.name } },
     spec: { clusterRef: { name: job.name }, destination: snapshotLocation(job.folder) },
   };
   return waitUntil(session, { seconds: SNAPSHOT_SECONDS }, async () => {
-    const live = await getOrCreate<EtcdSnapshot>(api, manifest);
+    const live = await getOrCreate<EtcdSnapshot>(session.api, manifest);
     const { phase = 'Pending', conditions } = live.status ?? {};
     const see = `see "kubectl -n ${job.namespace} logs job/${name}-snapshot"`;
     if (phase === 'Failed')
@@ -51,7 +44,7 @@ function upload(
 
 /** Takes a snapshot, reads it back, and only then records it beside its object. */
 export async function saveSnapshot(
-  session: Surroundings,
+  session: TaskSession,
   store: SnapshotStore,
   job: SnapshotJob,
   cluster: LiveEtcd,
@@ -118,7 +111,7 @@ function expired(
 
 /** What the schedule and `keelson backup` do: a verified snapshot, then retention. */
 export async function takeSnapshot(
-  session: Surroundings,
+  session: TaskSession,
   store: SnapshotStore,
   job: SnapshotJob,
 ): Promise<SnapshotRecord> {

@@ -28,11 +28,8 @@ export async function verifyEtcd(run: EtcdRun, live: LiveEtcd): Promise<void> {
   // A member that has just joined may still be catching up.
   await run.until({ seconds: 60, interval: 3 }, async () => {
     const members = (await memberPods(session.api, live)).map(({ metadata }) => metadata.name);
-    const fault = disagreement(
-      await session.members.read(plan, live, members, revision),
-      keys,
-      live.spec.replicas,
-    );
+    const readings = await session.members.read(plan, live, members, revision);
+    const fault = disagreement(readings, keys, live.spec.replicas);
     return fault
       ? new Pending(`waiting for the snapshot's data on every member`, 'VerifyFailed', fault)
       : undefined;

@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import type { Immutable } from '../../../core/manifest';
 import { UserError } from '../../../core/problem';
 import type { SnapshotFolder, SnapshotJob } from '../../../upstream/etcd/etcd-manifest';
 import type { SnapshotRecord } from '../../session/snapshot-store';
-import type { StoreRequest } from './store-call';
 
 const text = z.string().min(1);
 
@@ -41,7 +41,7 @@ const job: z.ZodType<SnapshotJob> = z.object({
   pinned: z.array(text),
 });
 
-const request: z.ZodType<StoreRequest> = z.object({
+const request = z.object({
   version: z.literal(1),
   folder,
   call: z.discriminatedUnion('method', [
@@ -54,6 +54,9 @@ const request: z.ZodType<StoreRequest> = z.object({
     z.object({ method: z.literal('remove'), names: z.array(text) }),
   ]),
 });
+
+export type StoreRequest = Immutable<z.infer<typeof request>>;
+export type StoreCall = StoreRequest['call'];
 
 function fromJson(json: string): unknown {
   try {

@@ -7,7 +7,8 @@ import { literal } from '../../../upstream/kubernetes/pod-settings';
 import { type PodTask, runTaskPod, type TaskSession } from '../../runtime/task-pod';
 import type { SnapshotStores } from '../../session/snapshot-store';
 import { etcdTask, fromSecret } from './etcd-task';
-import { readAnswer, type StoreCall, type StoreRequest } from './store-call';
+import type { StoreCall, StoreRequest } from './formats';
+import { readAnswer } from './store-call';
 
 export const SCRATCH_VOLUME = { name: 'tmp', emptyDir: {} };
 export const SCRATCH_MOUNT = { name: 'tmp', mountPath: '/tmp' };

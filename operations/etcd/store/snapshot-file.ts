@@ -34,7 +34,7 @@ async function examine(file: FileHandle, subject: string): Promise<Examination> 
   }
 }
 
-export async function examineFile(path: string, subject = path): Promise<Examination> {
+export async function examineFile(path: string, subject: string): Promise<Examination> {
   const file = await open(path);
   try {
     return await examine(file, subject);

@@ -1,35 +1,16 @@
 // How a call to a store travels to the agent's pod as an argument, and back in its log.
-import type { Labels } from '../../../core/manifest';
 import type { SnapshotFolder } from '../../../upstream/etcd/etcd-manifest';
 import { lastLine } from '../../runtime/task-pod';
 import { Failure, type Reason } from '../../session/failure';
-import type { SnapshotRecord, SnapshotStore } from '../../session/snapshot-store';
+import type { SnapshotStore } from '../../session/snapshot-store';
+import type { StoreCall } from './formats';
 
-export interface Download {
-  readonly name: string;
-  readonly checksum: string;
-  readonly file: string;
-}
+export type Download = Omit<Extract<StoreCall, { method: 'download' }>, 'method'>;
 
 /** A store as the agent has it, beside the files of its pod. */
 export interface AgentStore extends SnapshotStore {
   /** Throws unless the bytes that it saved have that checksum. */
   download(download: Download): Promise<void>;
-}
-
-export type StoreCall =
-  | { readonly method: 'ensureBucket' }
-  | { readonly method: 'files'; readonly read: readonly string[]; readonly write: Labels }
-  | { readonly method: 'list' }
-  | { readonly method: 'examine'; readonly name: string }
-  | ({ readonly method: 'download' } & Download)
-  | { readonly method: 'record'; readonly record: SnapshotRecord }
-  | { readonly method: 'remove'; readonly names: readonly string[] };
-
-export interface StoreRequest {
-  readonly version: 1;
-  readonly folder: SnapshotFolder;
-  readonly call: StoreCall;
 }
 
 interface StoreAnswer {
