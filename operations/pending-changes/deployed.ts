@@ -70,7 +70,7 @@ function ours(map: Fields = {}, rendered: Fields = {}): Fields | undefined {
   const entries = Object.entries(map).filter(
     ([key]) => key in rendered || (IDENTIFYING.test(key) && key !== ANNOTATIONS.deployedBy),
   );
-  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+  return unlessEmpty(Object.fromEntries(entries));
 }
 
 function isBeingAdopted(live: Live, rendered: Manifest): boolean {

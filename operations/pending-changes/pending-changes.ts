@@ -74,12 +74,11 @@ export async function pendingChanges(
       if (!(error instanceof Failure)) throw error;
       refusals.push(error.message);
     }
+    const generations = clusters.filter((item) => isOfDatabase(item, plan));
     // One without backups changes its major with no entry.
-    const unarchived = clusters.find(
-      (item) => isOfDatabase(item, plan) && isServing(item) && !writtenArchive(item),
-    );
+    const unarchived = generations.find((item) => isServing(item) && !writtenArchive(item));
     if (unarchived && requestedMajor(unarchived) !== plan.major) upgrading.push(plan.name);
-    const serving = clusters.find((item) => isOfDatabase(item, plan) && isServing(item));
+    const serving = generations.find((item) => isServing(item));
     const reset =
       serving &&
       (await retrying(session, () => dueSizeReset(session, serving, plannedCluster(plan))));
@@ -90,13 +89,9 @@ export async function pendingChanges(
           'its archive stays',
       );
     }
-    for (const cluster of clusters.filter(
-      (item) => isOfDatabase(item, plan) && plan.kept.includes(item.metadata.name),
-    )) {
-      kept.push({
-        ...KINDS.cluster,
-        metadata: { name: cluster.metadata.name, namespace: plan.namespace },
-      });
+    for (const { metadata } of generations) {
+      if (!plan.kept.includes(metadata.name)) continue;
+      kept.push({ ...KINDS.cluster, metadata: { name: metadata.name, namespace: plan.namespace } });
     }
   }
   for (const plan of etcd) {
