@@ -13,7 +13,7 @@ import { ref } from '../kubernetes/api';
 import { createUnowned } from '../runtime/ownership';
 import { Pending, retrying, waitUntil } from '../runtime/wait';
 import { Failure } from '../session/failure';
-import { type Plan, plannedObjects } from '../session/plan';
+import { neededToReadStore, type Plan, plannedObjects } from '../session/plan';
 import type { Session } from '../session/session';
 
 export interface FirstStart {
@@ -89,12 +89,10 @@ function unappliedUnit(
 
 async function start(session: Session, plan: Plan): Promise<void> {
   const checked = { metadata: { annotations: { [ANNOTATIONS.checked]: 'true' } } };
-  await createUnowned(
-    session,
-    plan.objects.map((object) =>
-      isKind(object, KINDS.etcdCluster) ? merge(object, checked) : object,
-    ),
+  const objects = plan.objects.map((object) =>
+    isKind(object, KINDS.etcdCluster) ? merge(object, checked) : object,
   );
+  await createUnowned(session, objects);
 }
 
 export interface Surroundings {
@@ -139,12 +137,8 @@ export async function firstStart(
     const unit = await unappliedUnit(session, rendering, plan);
     if (unit) return waiting(`apply the unit ${unit}`);
     const resolved = await resolve();
-    // All that the pod which reads the store needs. The store's address can still be corrected.
-    const reader = [KINDS.serviceAccount, KINDS.networkPolicy];
-    await createUnowned(
-      session,
-      reader.flatMap((type) => plannedObjects(resolved, type)),
-    );
+    // No more than this, so that the store's address can still be corrected.
+    await createUnowned(session, neededToReadStore(resolved));
     if (need === 'restore') {
       await retrying(session, () => engine.requireNotRestoredYet(session, resolved));
       const note = `${name} does not exist until its restore has run: ${restoreIt}`;

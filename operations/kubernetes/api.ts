@@ -1,12 +1,20 @@
 import type { Fields, Labels, Manifest, ObjectMeta, ObjectType } from '../../core/manifest';
 import { UserError } from '../../core/problem';
 
+export interface FieldManager {
+  readonly manager?: string;
+  /** Of its last change to the object. */
+  readonly time?: string;
+  readonly fieldsV1?: unknown;
+}
+
 export interface LiveMeta extends ObjectMeta {
   readonly uid: string;
   readonly resourceVersion: string;
   readonly generation?: number;
   readonly creationTimestamp?: string;
   readonly finalizers?: readonly string[];
+  readonly managedFields?: readonly FieldManager[];
   readonly ownerReferences?: readonly { readonly uid: string }[];
 }
 

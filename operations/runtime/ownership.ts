@@ -22,16 +22,12 @@ export async function createUnowned(session: Session, objects: readonly Manifest
   }
 }
 
-interface ManagedMeta {
-  readonly managedFields?: readonly { readonly manager: string }[];
-}
-
 /**
  * Creating an object makes us the owner of all its fields, and a field that the file later drops
  * would then stay for ever. This keeps only the mark, and leaves the rest to whoever applies it.
  */
 export async function handOver({ api }: Session, object: Live): Promise<void> {
-  const { managedFields = [] } = object.metadata as ManagedMeta;
+  const { managedFields = [] } = object.metadata;
   const ours = {
     manager: OPERATIONS_MANAGER,
     operation: 'Update',

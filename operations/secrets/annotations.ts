@@ -2,6 +2,7 @@ import { scryptSync } from 'node:crypto';
 import type { SecretRequest } from '../../constructs/base/generated-secret';
 import type { Manifest } from '../../core/manifest';
 import { valueAt } from '../../core/path';
+import type { FieldManager, Live } from '../kubernetes/api';
 
 /** Annotations that only operations write. */
 export const SECRET_ANNOTATIONS = {
@@ -24,16 +25,8 @@ export function annotationOf(
   return metadata.annotations?.[SECRET_ANNOTATIONS[annotation]];
 }
 
-interface Writer {
-  readonly manager?: string;
-  /** Of its last change to the Secret. */
-  readonly time?: string;
-  readonly fieldsV1?: unknown;
-}
-
 /** The API server knows who last wrote each key. With `stringData`, an apply owns that instead. */
-export function passwordWriters({ metadata }: Pick<Manifest, 'metadata'>): Writer[] {
-  const { managedFields = [] } = metadata as { readonly managedFields?: readonly Writer[] };
+export function passwordWriters({ metadata: { managedFields = [] } }: Live): FieldManager[] {
   return managedFields.filter(({ fieldsV1 }) =>
     ['f:data', 'f:stringData'].some((key) => valueAt(fieldsV1, [key, 'f:password']) !== undefined),
   );

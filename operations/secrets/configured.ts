@@ -5,26 +5,24 @@ import type { Labels } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import { UserError } from '../../core/problem';
 import type { Secret } from '../../upstream/kubernetes/objects';
+import type { Live } from '../kubernetes/api';
 import { OPERATIONS_MANAGER } from '../kubernetes/kubernetes-api';
 import { secretValues } from '../kubernetes/live-objects';
 import { annotationOf, digest, passwordWriters, SECRET_ANNOTATIONS } from './annotations';
 
-function holdsOurPassword(live: Secret): boolean {
-  return passwordWriters(live).some(({ manager }) => manager === OPERATIONS_MANAGER);
-}
-
 /** For a value not seen before: the new annotation, and the password if that must change. */
 export function configChange(
   request: SecretRequest,
-  live: Secret,
+  live: Live<Secret>,
   key: string,
   configured: string,
 ): { readonly annotations: Labels; readonly password?: string } | undefined {
   const [seen, annotation] = [annotationOf(live, 'config'), digest(request, configured)];
   if (seen === annotation) return undefined;
   const annotations = { [SECRET_ANNOTATIONS.config]: annotation };
+  const isOurs = passwordWriters(live).some(({ manager }) => manager === OPERATIONS_MANAGER);
   // Without the annotation, an edit may be newer than the config, and replace a leaked password.
-  const isEdited = seen === undefined && !holdsOurPassword(live);
+  const isEdited = seen === undefined && !isOurs;
   if (isEdited || configured === secretValues(live).password) return { annotations };
   if (request.labels?.[LABELS.etcd] !== undefined) {
     throw new UserError(

@@ -6,10 +6,10 @@ import { neededBy, substituted } from '../gitops/substitution';
 import { ref } from '../kubernetes/api';
 import { createUnowned } from '../runtime/ownership';
 import { retrying } from '../runtime/wait';
-import { anyPlanOf, type Plan, plannedObjects } from '../session/plan';
+import { anyPlanOf, neededToReadStore, type Plan, plannedObjects } from '../session/plan';
 import type { Session } from '../session/session';
 import { applicationsIn, restartForPassword } from './applications';
-import { isKept, type KeepOptions, keepSecrets } from './kept';
+import { isKept, type KeepOptions, keepSecrets, withoutKept } from './kept';
 import { removeLeftovers, wantedSecrets } from './leftovers';
 import { ensureSecrets, NO_NAMESPACE, type SecretState } from './secrets';
 
@@ -55,11 +55,7 @@ async function keptStates(
   if (lacking) return missing(`it is kept in the store; provide the Secret ${lacking.name} first`);
   try {
     // Admission may have refused the whole unit, including what the store's pod needs.
-    const needs = [KINDS.serviceAccount, KINDS.networkPolicy];
-    await createUnowned(
-      session,
-      needs.flatMap((type) => plannedObjects(plan, type)),
-    );
+    await createUnowned(session, neededToReadStore(plan));
     return await keepSecrets(session, await resolvedPlan(session, loaded, name), options);
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
@@ -79,12 +75,7 @@ export async function environmentSecrets(
   const states: SecretState[] = [];
   // In the units' order, so that each original is settled before its copies.
   for (const { secrets, path } of rendering.units) {
-    states.push(
-      ...(await ensureSecrets(
-        session,
-        secrets.filter((request) => !isKept(request)),
-      )),
-    );
+    states.push(...(await ensureSecrets(session, withoutKept(secrets))));
     const plan = plans.find(({ name }) => [`databases.${name}`, `etcd.${name}`].includes(path));
     if (!plan) continue;
     const options = { verify: true, replaceLost: replaceLost.includes(plan.name) };

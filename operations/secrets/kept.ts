@@ -40,6 +40,9 @@ export interface KeepOptions {
 
 export const isKept = ({ recoveryKey }: SecretRequest): boolean => recoveryKey !== undefined;
 
+export const withoutKept = (requests: readonly SecretRequest[]): SecretRequest[] =>
+  requests.filter((request) => !isKept(request));
+
 /** Once the store has been read, a missing Secret may be generated like any other. */
 const asOrdinary = ({ request: { recoveryKey, ...request } }: Kept): SecretRequest => request;
 
@@ -119,11 +122,9 @@ async function save(session: Session, plan: Plan, stored: Labels, verify?: boole
   const saved = new Map<Live, string>();
   for (const { request, file, live } of await readKept(session, plan)) {
     if (!live || secretFault(request, secretValues(live))) continue;
-    const [annotation, wanted, old] = [
-      annotationOf(live, 'kept'),
-      wantedAnnotation(plan, request, live),
-      stored[file],
-    ];
+    const annotation = annotationOf(live, 'kept');
+    const wanted = wantedAnnotation(plan, request, live);
+    const old = stored[file];
     if (annotation === wanted && (old !== undefined || !verify)) continue;
     // That file is from another Secret of this name, and may be all that is left of it.
     if (annotation === undefined && old !== undefined)
@@ -134,11 +135,8 @@ async function save(session: Session, plan: Plan, stored: Labels, verify?: boole
   if (saved.size === 0) return;
   await session.storeFiles(plan, [], files);
   for (const [live, annotation] of saved) {
-    await retrying(session, () =>
-      session.api.patch(live, {
-        metadata: { annotations: { [SECRET_ANNOTATIONS.kept]: annotation } },
-      }),
-    );
+    const annotations = { [SECRET_ANNOTATIONS.kept]: annotation };
+    await retrying(session, () => session.api.patch(live, { metadata: { annotations } }));
     session.progress(`kept Secret ${plan.namespace}/${live.metadata.name} in the store`);
   }
 }
@@ -183,10 +181,7 @@ export async function provideKept(session: Session, plan: Plan): Promise<void> {
 /** For a restore. Reads the store only if a Secret is missing. */
 export async function provideSecretsOf(session: Session, plan: Plan): Promise<void> {
   // The keys to the store come first.
-  await provideSecrets(
-    session,
-    plan.secrets.filter((request) => !isKept(request)),
-  );
+  await provideSecrets(session, withoutKept(plan.secrets));
   const all = await readKept(session, plan);
   await (all.every(({ live }) => live)
     ? provideSecrets(session, all.map(asOrdinary))

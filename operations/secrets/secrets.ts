@@ -218,12 +218,8 @@ async function ensure(
       : live;
     const unloaded = result && annotationOf(result, 'unloaded');
     if (unloaded) await reloadIdentities(session, result, unloaded);
-    return {
-      secret,
-      state,
-      note,
-      expires: result && expiryOf(secretValues(result))?.toISOString(),
-    };
+    const expires = result && expiryOf(secretValues(result))?.toISOString();
+    return { secret, state, note, expires };
   } catch (error) {
     // Another process wrote it first, and its password stays.
     if (isConflict(error)) return ensure(session, request, config);

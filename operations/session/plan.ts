@@ -7,6 +7,7 @@ import { UserError } from '../../core/problem';
 import { suggest } from '../../core/suggest';
 import type { ClusterManifest } from '../../upstream/cnpg/cluster-manifest';
 import type { EtcdClusterManifest } from '../../upstream/etcd/etcd-manifest';
+import { named } from '../kubernetes/select';
 
 export function planOf({ databases, environment }: Rendering, name: string): DatabasePlan {
   const plan = databases.find((database) => database.name === name);
@@ -15,7 +16,7 @@ export function planOf({ databases, environment }: Rendering, name: string): Dat
   throw new UserError(`${environment.name} has no database "${name}"; ${suggest(name, known)}`);
 }
 
-export function anyPlanOf(rendering: Rendering, name: string): DatabasePlan | EtcdPlan {
+export function anyPlanOf(rendering: Rendering, name: string): Plan {
   const plans = [...rendering.databases, ...rendering.etcd];
   const plan = plans.find((item) => item.name === name);
   if (plan || rendering.etcd.length === 0) return plan ?? planOf(rendering, name);
@@ -36,15 +37,18 @@ export function plannedObjects({ objects }: Planned, type: ObjectType): Manifest
   return objects.filter((object) => isKind(object, type));
 }
 
+/** All that the pod which reads the store needs. */
+export function neededToReadStore(plan: Planned): Manifest[] {
+  return [KINDS.serviceAccount, KINDS.networkPolicy].flatMap((type) => plannedObjects(plan, type));
+}
+
 /** The Cluster of the current generation, as rendered. */
 export function plannedCluster(plan: Planned): ClusterManifest {
   return plannedObjects(plan, KINDS.cluster)[0] as ClusterManifest;
 }
 
 export function plannedStore(plan: Planned, name: string): ObjectStoreManifest {
-  const store = plannedObjects(plan, KINDS.objectStore).find(
-    ({ metadata }) => metadata.name === name,
-  );
+  const store = named(plannedObjects(plan, KINDS.objectStore), name);
   if (!store) throw new UserError(`${plan.name} has no archive; name a store under its "backup"`);
   return store as ObjectStoreManifest;
 }

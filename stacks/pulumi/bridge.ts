@@ -32,16 +32,11 @@ export class Bridge {
   private readonly strict: kubernetes.Provider;
   private readonly adopting: kubernetes.Provider;
 
-  private readonly environment: string;
-  private readonly acceptLoss: readonly string[];
-
-  constructor({ name, target, acceptLoss }: Environment) {
-    this.environment = name;
-    this.acceptLoss = acceptLoss;
+  constructor(private readonly environment: Environment) {
     const settings = {
-      context: target.context,
+      context: environment.target.context,
       // Without it, an edit to the kubeconfig could replace the provider and all under it.
-      clusterIdentifier: name,
+      clusterIdentifier: environment.name,
       enableConfigMapMutable: true,
       enableSecretMutable: true,
     };
@@ -60,7 +55,7 @@ export class Bridge {
     const reviewed = !upstream && isReviewed(object);
     const annotations = {
       'pulumi.com/patchFieldManager': 'keelson',
-      ...(reviewed && { [ANNOTATIONS.deployedBy]: this.environment }),
+      ...(reviewed && { [ANNOTATIONS.deployedBy]: this.environment.name }),
       ...(unawaited && { 'pulumi.com/skipAwait': 'true' }),
       // An unknown input spares it the preview's dry run, which admission would rightly refuse.
       ...(afterRestore &&
@@ -68,11 +63,9 @@ export class Bridge {
       ...(adopt && { 'pulumi.com/patchForce': 'true' }),
     };
     const provider = adopt ? this.adopting : this.strict;
-    return this.resource(reviewed ? withConsents(object, this.acceptLoss) : object, annotations, {
-      provider,
-      dependsOn,
-      protect: isProtected(object),
-    });
+    const protect = isProtected(object);
+    const applied = reviewed ? withConsents(object, this.environment.acceptLoss) : object;
+    return this.resource(applied, annotations, { provider, dependsOn, protect });
   }
 
   /**

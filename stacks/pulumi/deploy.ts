@@ -98,10 +98,6 @@ function warnOfStuckDeployments(session: Session, rendering: Rendering): void {
   setInterval(() => void warn().catch(() => undefined), WATCH_MILLISECONDS).unref();
 }
 
-function onlyWarns(config: pulumi.Config): boolean {
-  return config.get('preflight', { allowedValues: ['stop', 'warn'] }) === 'warn';
-}
-
 /** The whole program: deploys `stacks/<stack>`, or the file that `keelson:environment` names. */
 export async function deployStack(): Promise<Deployment> {
   try {
@@ -126,7 +122,7 @@ export async function deployStack(): Promise<Deployment> {
         const warnings = await preflight(session, loaded.rendering, {
           readBundle,
           restoring: found.restoring,
-          onlyWarn: onlyWarns(config),
+          onlyWarn: config.get('preflight', { allowedValues: ['stop', 'warn'] }) === 'warn',
         });
         if (!pulumi.runtime.isDryRun()) warnOfStuckDeployments(session, loaded.rendering);
         return { ...found, notices: [...found.notices, ...notices, ...reviewed, ...warnings] };

@@ -11,8 +11,9 @@ import { shortHash } from '../../core/names';
 import type { PendingChanges } from '../../operations/pending-changes/pending-changes';
 import { rolloutPlanOf } from '../../operations/postgres/rollout/plan';
 import { canopyPlans } from '../../operations/replicas/canopy-snapshot';
+import type { WebhookOwner } from '../../operations/runtime/webhooks';
 import { applicationsIn } from '../../operations/secrets/applications';
-import { isKept } from '../../operations/secrets/kept';
+import { isKept, withoutKept } from '../../operations/secrets/kept';
 import { wantedSecrets } from '../../operations/secrets/leftovers';
 import { isEtcd, type Plan } from '../../operations/session/plan';
 import { Bridge } from './bridge';
@@ -96,7 +97,7 @@ class Registrar {
 
     apply('foundations');
     apply('settings');
-    const unkept = unit.secrets.filter((request) => !isKept(request));
+    const unkept = withoutKept(unit.secrets);
     if (unkept.length > 0) previous = this.step('Secrets', unit.name, unkept, previous);
     if (plan?.secrets.some(isKept)) previous = this.step('KeptSecrets', unit.name, plan, previous);
     const rollout = plan && !isEtcd(plan) ? rolloutPlanOf(this.rendering, plan.name) : undefined;
@@ -128,16 +129,19 @@ class Registrar {
   /** One step for all, since the cap on restores in flight is shared. */
   addReplicaSteps(): void {
     const { units, sync } = this.rendering;
-    const verified = (name: string): Resources => this.outcomes.get(name)?.verified ?? [];
     for (const plan of canopyPlans(this.rendering)) {
       const unit = UNIT_NAMES.replica(plan.key);
-      this.step('CanopySnapshot', unit, plan, [...verified(unit), ...verified(UNIT_NAMES.sync)]);
+      this.step('CanopySnapshot', unit, plan, this.verified([unit, UNIT_NAMES.sync]));
     }
     if (sync.replicas.length === 0) return;
     const needed = units
       .filter(({ role, name }) => role === 'replica' || name === UNIT_NAMES.sync)
       .flatMap(({ name, dependsOn }) => [name, ...dependsOn]);
-    this.step('Replicas', 'replicas', sync, [...new Set(needed)].flatMap(verified));
+    this.step('Replicas', 'replicas', sync, this.verified([...new Set(needed)]));
+  }
+
+  private verified(units: readonly string[]): Resources {
+    return units.flatMap((unit) => this.outcomes.get(unit)?.verified ?? []);
   }
 
   /** Only after its database is ready, so that a failure there ends the run at once. */
@@ -152,18 +156,14 @@ class Registrar {
       namespace: metadata.namespace ?? 'default',
       revision: shortHash(JSON.stringify(deployment)),
     };
-    const verifications = dependsOn.flatMap((unit) => this.outcomes.get(unit)?.verified ?? []);
-    return this.step('Available', name, input, [...after, ...verifications]);
+    return this.step('Available', name, input, [...after, ...this.verified(dependsOn)]);
   }
 
   private beforeCluster(subject: string, plan: Plan, after: Resources): Resources {
-    if (isEtcd(plan))
-      return this.step(
-        'EtcdSnapshot',
-        subject,
-        plan,
-        this.step('EtcdRestore', subject, plan, after),
-      );
+    if (isEtcd(plan)) {
+      const restored = this.step('EtcdRestore', subject, plan, after);
+      return this.step('EtcdSnapshot', subject, plan, restored);
+    }
     const restored = this.step('Restore', subject, plan, after);
     // A file that withdraws an upgrade no longer has its entry.
     const upgrades =
@@ -174,18 +174,11 @@ class Registrar {
   }
 
   /** `install` changes with the installation, so that an upgrade is waited for too. */
-  private webhook(
-    owner: StepInputs['Webhook']['owner'],
-    after: Resources,
-    install?: string,
-  ): Resources {
-    const namespace =
-      owner === 'operator' ? this.rendering.environment.operator.namespace : 'default';
-    const environment = this.rendering.environment.name;
-    return this.step('Webhook', owner, { owner, namespace, install, environment }, [
-      ...after,
-      ...this.cloud.network,
-    ]);
+  private webhook(owner: WebhookOwner, after: Resources, install?: string): Resources {
+    const { name: environment, operator } = this.rendering.environment;
+    const namespace = owner === 'operator' ? operator.namespace : 'default';
+    const input = { owner, namespace, install, environment };
+    return this.step('Webhook', owner, input, [...after, ...this.cloud.network]);
   }
 
   private step<Name extends StepName>(
