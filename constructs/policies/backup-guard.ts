@@ -1,10 +1,17 @@
 import { Construct } from 'constructs';
-import { apiGroup, KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/kinds';
 import type { Fields, ObjectType } from '../../core/manifest';
 import { BARMAN_PLUGIN, LABELS, stableNames } from '../../core/names';
-import { annotation } from './cel';
 import { holdFirstMember, refuseEmptyStart } from './empty-start';
-import { addPolicy, inNamespace, resourceOf, type Rule, UNCHECKED } from './policy';
+import {
+  addPolicy,
+  annotation,
+  inNamespace,
+  resourceOf,
+  resourceRule,
+  type Rule,
+  UNCHECKED,
+} from './policy';
 
 /** On an object: the lines of `acceptLoss` that it was last applied with, one to a line. */
 export const CONSENTS_ANNOTATION = 'keelson.dev/accept-loss-v1';
@@ -176,17 +183,13 @@ export class BackupGuard extends Construct {
     const name = backupGuardName(props);
     const label = LABELS[props.kind];
     const rules = props.kind === 'database' ? databaseRules(props) : etcdRules(props);
+    const types = new Set(rules.map(({ type }) => type));
     const spec = {
       failurePolicy: 'Fail',
       matchConstraints: {
         namespaceSelector: inNamespace(namespace),
         objectSelector: { matchLabels: { [label]: props.name } },
-        resourceRules: [...new Set(rules.map(({ type }) => type))].map((type) => ({
-          apiGroups: [apiGroup(type)],
-          apiVersions: ['*'],
-          resources: [resourceOf(type)],
-          operations: ['CREATE', 'UPDATE'],
-        })),
+        resourceRules: [...types].map((type) => resourceRule(type, ['CREATE', 'UPDATE'])),
       },
       matchConditions: [
         UNCHECKED,

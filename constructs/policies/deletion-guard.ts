@@ -4,8 +4,8 @@ import type { Fields, Labels, ObjectType } from '../../core/manifest';
 import { ANNOTATIONS, LABELS, stableNames } from '../../core/names';
 import { OPERATOR_NAMESPACE } from '../operators/cloudnative-pg-operator';
 import { ETCD_OPERATOR_NAMESPACE } from '../operators/etcd-operator';
-import { annotation } from './cel';
-import { addPolicy, inNamespace, resourceOf } from './policy';
+import { DUMP_ANNOTATION, DUMP_LABEL } from '../replicas/dump-claim';
+import { addPolicy, annotation, inNamespace, resourceOf, resourceRule, serves } from './policy';
 
 export type Guarded = (
   | {
@@ -39,8 +39,7 @@ export type DeletionGuardProps = Guarded & {
 };
 
 interface Rule {
-  readonly group: string;
-  readonly resource: string;
+  readonly type: ObjectType;
   /** CEL: whether `oldObject` is one that is guarded. */
   readonly selects: string;
   readonly message: string;
@@ -73,7 +72,7 @@ const byHand = (selects: string, guarded: Guarded): string =>
   [selects, notByOperator(guarded), NOT_BY_UID, NOT_RELEASED].join(' && ');
 
 function rule(type: ObjectType, selects: string, message: string): Rule {
-  return { group: apiGroup(type), resource: resourceOf(type), selects, message };
+  return { type, selects, message };
 }
 
 /** The objects of a deleted CRD go without passing through admission. */
@@ -105,12 +104,9 @@ function journalRule(name: string, what: string): Rule {
   return rule(KINDS.configMap, named(name), `this journal tells which data of ${what} is current`);
 }
 
-function databaseRules(
-  name: string,
-  guarded: Guarded & { kind: 'database' },
-  what: string,
-): Rule[] {
-  const { environment = 'ENV', archived = true, caSecret = stableNames.caSecret(name) } = guarded;
+function databaseRules(guarded: DeletionGuardProps & { kind: 'database' }, what: string): Rule[] {
+  const { name, environment = 'ENV', archived = true } = guarded;
+  const { caSecret = stableNames.caSecret(name) } = guarded;
   const own = labelled(LABELS.database, name);
   return [
     rule(
@@ -128,7 +124,8 @@ function databaseRules(
   ];
 }
 
-function etcdRules(name: string, guarded: Guarded, what: string): Rule[] {
+function etcdRules(guarded: DeletionGuardProps, what: string): Rule[] {
+  const { name } = guarded;
   const own = labelled(LABELS.etcd, name);
   return [
     rule(KINDS.etcdCluster, `${own} && ${NOT_RELEASED}`, `this EtcdCluster holds data of ${what}`),
@@ -141,15 +138,15 @@ function etcdRules(name: string, guarded: Guarded, what: string): Rule[] {
   ];
 }
 
-function replicaRules(name: string, guarded: Guarded, what: string): Rule[] {
+function replicaRules(guarded: DeletionGuardProps, what: string): Rule[] {
+  const { name } = guarded;
   const own = labelled(LABELS.replica, name);
-  const serves = `oldObject.spec.?inheritedMetadata.?labels[?'${LABELS.serving}'].orValue('') == 'true'`;
-  const isDump = "oldObject.metadata.?annotations[?'keelson.dev/dump'].hasValue()";
+  const isDump = `oldObject.metadata.?annotations[?'${DUMP_ANNOTATION}'].hasValue()`;
   return [
     rule(KINDS.serviceAccount, named(name), `this account owns the copies of ${what}`),
     rule(
       KINDS.cluster,
-      [own, serves, NOT_BY_UID, NOT_RELEASED].join(' && '),
+      [own, serves('oldObject'), NOT_BY_UID, NOT_RELEASED].join(' && '),
       `this Cluster is the copy in service of ${what}, and holds all that was written to its ` +
         'persistent schemas since their last dump. If it is broken, ' +
         `"keelson sync ${guarded.environment ?? 'ENV'}" says how to replace it`,
@@ -157,7 +154,7 @@ function replicaRules(name: string, guarded: Guarded, what: string): Rule[] {
     partRule(KINDS.claim, `${own} && ${labelled(LABELS.serving, 'true')}`, guarded, what),
     rule(
       KINDS.claim,
-      `${labelled('keelson.dev/dump-of', name)} && ${isDump}`,
+      `${labelled(DUMP_LABEL, name)} && ${isDump}`,
       `this claim holds the dump of the persistent schemas of ${what}`,
     ),
     definitionsOf([KINDS.cluster], what),
@@ -168,13 +165,13 @@ function rulesOf(props: DeletionGuardProps, what: string): Rule[] {
   const { name } = props;
   switch (props.kind) {
     case 'database':
-      return databaseRules(name, props, what);
+      return databaseRules(props, what);
     case 'etcd':
-      return etcdRules(name, props, what);
+      return etcdRules(props, what);
     case 'store':
       return [rule(KINDS.claim, named(name), `this claim holds the backups in ${what}`)];
     case 'replica':
-      return replicaRules(name, props, what);
+      return replicaRules(props, what);
     case 'pgro-replica':
       return [
         rule(KINDS.physicalReplica, named(name), `this object owns the copies of ${what}`),
@@ -186,7 +183,8 @@ function rulesOf(props: DeletionGuardProps, what: string): Rule[] {
   }
 }
 
-function validation({ resource, selects, message, releasable }: Rule, advice: string): Fields {
+function validation({ type, selects, message, releasable }: Rule, advice: string): Fields {
+  const resource = resourceOf(type);
   const release = [
     JSON.stringify(`${message}. If ${releasable}, first run "kubectl -n `),
     'oldObject.metadata.namespace',
@@ -233,12 +231,7 @@ export class DeletionGuard extends Construct {
       failurePolicy: 'Fail',
       matchConstraints: {
         namespaceSelector: inNamespace(namespace),
-        resourceRules: rules.map(({ group, resource }) => ({
-          apiGroups: [group],
-          apiVersions: ['*'],
-          resources: [resource],
-          operations: ['DELETE'],
-        })),
+        resourceRules: rules.map(({ type }) => resourceRule(type, ['DELETE'])),
       },
       matchConditions: [
         { name: 'protected', expression: String(protect) },

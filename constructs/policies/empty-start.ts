@@ -4,8 +4,7 @@ import { KINDS } from '../../core/kinds';
 import type { ObjectType } from '../../core/manifest';
 import { ANNOTATIONS, LABELS } from '../../core/names';
 import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
-import { annotation } from './cel';
-import { addPolicy, inNamespace, type Rule } from './policy';
+import { addPolicy, annotation, inNamespace, type Rule } from './policy';
 
 /** The command, Pulumi or a restore created an EtcdCluster with one of these, or a user vouches for it. */
 export const CHECKED_MARKS = [

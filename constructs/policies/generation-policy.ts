@@ -2,8 +2,7 @@ import { Construct } from 'constructs';
 import { KINDS } from '../../core/kinds';
 import type { Fields, ObjectType } from '../../core/manifest';
 import { ANNOTATIONS, BARMAN_PLUGIN, LABELS, stableNames } from '../../core/names';
-import { annotation, majorOf } from './cel';
-import { addPolicy, UNCHECKED } from './policy';
+import { addPolicy, annotation, serves, UNCHECKED } from './policy';
 
 export interface GenerationPolicyProps {
   /** Starts the names of its cluster-wide objects. */
@@ -22,8 +21,11 @@ interface Rule {
   readonly message: string;
 }
 
-const serves = (object: string): string =>
-  `${object}.spec.?inheritedMetadata.?labels[?'${LABELS.serving}'].orValue('') == 'true'`;
+/** A Cluster's major version, from its catalog reference or image tag. 0 when neither says. */
+const majorOf = (object: string): string =>
+  `(has(${object}.spec.imageCatalogRef) ? ${object}.spec.imageCatalogRef.major : ` +
+  `int('0' + ${object}.spec.?imageName.orValue('').split('@')[0]` +
+  ".find(':[0-9]{1,3}[^/:]*$').find('[0-9]{1,3}')))";
 const archives = (object: string): string =>
   `${object}.spec.?plugins.orValue([]).filter(p, p.name == '${BARMAN_PLUGIN}')` +
   `.map(p, p.?parameters[?'serverName'].orValue(${object}.metadata.name))`;
@@ -37,12 +39,17 @@ const ARGUMENTS = `${ENV} ${NAME}`;
 
 const RUN_IT = `Run "keelson restore ${ARGUMENTS}" or "pulumi up" if the tree is ahead, and render it again if it is behind`;
 
-const CREATED_BY_ITS_RESTORE =
-  `oldObject != null || ${annotation('object', ANNOTATIONS.generation)} == ` +
-  annotation('object', ANNOTATIONS.restore);
-const SAME_GENERATION =
-  `oldObject == null || ${annotation('object', ANNOTATIONS.generation)} == ` +
-  annotation('oldObject', ANNOTATIONS.generation);
+const GENERATION = annotation('object', ANNOTATIONS.generation);
+const OLD_GENERATION = annotation('oldObject', ANNOTATIONS.generation);
+
+const createdByItsRestore = ({ kind }: ObjectType): Rule => ({
+  expression: `oldObject != null || ${GENERATION} == ${annotation('object', ANNOTATIONS.restore)}`,
+  message: `only its restore may create a restored ${kind}. ${RUN_IT}`,
+});
+const sameGeneration = ({ kind }: ObjectType): Rule => ({
+  expression: `oldObject == null || ${GENERATION} == ${OLD_GENERATION}`,
+  message: `this manifest is of another generation than the live ${kind}. ${RUN_IT}`,
+});
 
 // The mark is read from the live Cluster, so that no tree can bring its own.
 const CLEARED_UPGRADE =
@@ -69,10 +76,7 @@ const ADOPTION_RULES = [
 ];
 
 const CLUSTER_RULES = [
-  {
-    expression: CREATED_BY_ITS_RESTORE,
-    message: `only its restore may create a restored Cluster. ${RUN_IT}`,
-  },
+  createdByItsRestore(KINDS.cluster),
   {
     expression:
       `oldObject == null || ${archives('oldObject')} == [] || ${archives('object')} == [] || ` +
@@ -90,10 +94,7 @@ const CLUSTER_RULES = [
       'a major upgrade needs a backup and a new archive. ' +
       `Append { id, upgradeTo } to the database's "restores", then ${BACK_UP_FIRST}`,
   },
-  {
-    expression: SAME_GENERATION,
-    message: `this manifest is of another generation than the live Cluster. ${RUN_IT}`,
-  },
+  sameGeneration(KINDS.cluster),
   {
     expression: `${annotation('object', ANNOTATIONS.supersededBy)} == '' || !(${serves('object')})`,
     message: `a restore took this Cluster out of service. ${RUN_IT}`,
@@ -115,7 +116,7 @@ const FIRST_GENERATION_RULES = [
       `params.metadata.labels['${LABELS.database}'] != ` +
       `object.metadata.labels['${LABELS.database}'] || ` +
       `${annotation('params', ANNOTATIONS.restored)} != 'true' || ` +
-      `${annotation('object', ANNOTATIONS.generation)} != ''`,
+      `${GENERATION} != ''`,
     message:
       'this database was restored, ' +
       'so this Cluster would serve empty beside or instead of it. Render the ' +
@@ -124,23 +125,14 @@ const FIRST_GENERATION_RULES = [
   },
 ];
 
-const ETCD_RULES = [
-  {
-    expression: CREATED_BY_ITS_RESTORE,
-    message: `only its restore may create a restored EtcdCluster. ${RUN_IT}`,
-  },
-  {
-    expression: SAME_GENERATION,
-    message: `this manifest is of another generation than the live EtcdCluster. ${RUN_IT}`,
-  },
-];
+const ETCD_RULES = [createdByItsRestore(KINDS.etcdCluster), sameGeneration(KINDS.etcdCluster)];
 
 const FIRST_ETCD_RULES = [
   {
     expression:
       `params.metadata.labels['${LABELS.etcd}'] != object.metadata.name || ` +
       `${annotation('params', ANNOTATIONS.restored)} != 'true' || ` +
-      `${annotation('object', ANNOTATIONS.generation)} != ''`,
+      `${GENERATION} != ''`,
     message:
       'this etcd cluster was restored, so this EtcdCluster would serve empty in its place. ' +
       'Render the tree again; to really start over, apply "protect: false" and ' +
@@ -148,86 +140,87 @@ const FIRST_ETCD_RULES = [
   },
 ];
 
+interface Policy {
+  /** Ends its name. */
+  readonly suffix: string;
+  readonly resources: readonly string[];
+  readonly rules: readonly Rule[];
+  /** Compares a new object with each such object in its namespace. @default checks updates too */
+  readonly against?: { readonly type: ObjectType; readonly label: string };
+  readonly matchConditions?: readonly Fields[];
+}
+
+const DATABASE_POLICIES: Policy[] = [
+  { suffix: 'clusters', resources: ['clusters'], rules: [...CLUSTER_RULES, ...ADOPTION_RULES] },
+  // A refused schedule also stops Flux from applying, and so pruning, the rest of a wrong tree.
+  {
+    suffix: 'followers',
+    resources: ['poolers', 'scheduledbackups', 'databases'],
+    rules: DEPENDENT_RULES,
+    against: { type: KINDS.cluster, label: LABELS.database },
+  },
+  {
+    suffix: 'first-generation',
+    resources: ['clusters'],
+    rules: FIRST_GENERATION_RULES,
+    against: { type: KINDS.configMap, label: LABELS.journal },
+    // They read the journal itself. The API server's copy can outlive a `pulumi destroy`.
+    matchConditions: [UNCHECKED],
+  },
+];
+
+const ETCD_POLICIES: Policy[] = [
+  { suffix: 'etcd-clusters', resources: ['etcdclusters'], rules: ETCD_RULES },
+  {
+    suffix: 'etcd-first-generation',
+    resources: ['etcdclusters'],
+    rules: FIRST_ETCD_RULES,
+    against: { type: KINDS.configMap, label: LABELS.etcd },
+    matchConditions: [UNCHECKED],
+  },
+];
+
 const labelled = (key: string): Fields => ({ matchExpressions: [{ key, operator: 'Exists' }] });
 
-/** Matches the objects of one API version that bear our label. */
-const matcher =
-  ({ apiVersion }: ObjectType, label: string) =>
-  (resources: string[], operations: string[]): Fields => {
-    const [group, version] = apiVersion.split('/');
-    const rule = { apiGroups: [group], apiVersions: [version], resources, operations };
-    return { objectSelector: labelled(label), resourceRules: [rule] };
-  };
+/** One policy guards every database, so a message takes the name from the object's label. */
+function validation({ expression, message }: Rule, label: string, environment: string): Fields {
+  const messageExpression = message
+    .replaceAll(ENV, environment)
+    .split(NAME)
+    .map((part) => JSON.stringify(part))
+    .join(` + object.metadata.labels['${label}'] + `);
+  return { expression, messageExpression };
+}
 
 /** Refuses manifests that name a restore that has not run, or leave out one that has. */
 export class GenerationPolicy extends Construct {
-  private readonly environment: string;
-
-  constructor(scope: Construct, id: string, props: GenerationPolicyProps) {
+  constructor(
+    scope: Construct,
+    id: string,
+    private readonly props: GenerationPolicyProps,
+  ) {
     super(scope, id);
-    this.environment = props.environment ?? ENV;
-    if (props.databases ?? true) this.guardDatabases(props.name);
-    if (props.etcd) this.guardEtcd(props.name);
+    if (props.databases ?? true) this.guard(KINDS.cluster, LABELS.database, DATABASE_POLICIES);
+    if (props.etcd) this.guard(KINDS.etcdCluster, LABELS.etcd, ETCD_POLICIES);
   }
 
-  private guardDatabases(name: string): void {
-    const matching = matcher(KINDS.cluster, LABELS.database);
-    addPolicy(
-      this,
-      { name: `${name}-clusters` },
-      {
-        failurePolicy: 'Fail',
-        matchConstraints: matching(['clusters'], ['CREATE', 'UPDATE']),
-        validations: this.validations([...CLUSTER_RULES, ...ADOPTION_RULES], LABELS.database),
-      },
-    );
-    // A refused schedule also stops Flux from applying, and so pruning, the rest of a wrong tree.
-    this.addAgainst(`${name}-followers`, KINDS.cluster, LABELS.database, {
-      matchConstraints: matching(['poolers', 'scheduledbackups', 'databases'], ['CREATE']),
-      validations: this.validations(DEPENDENT_RULES, LABELS.database),
-    });
-    this.addAgainst(`${name}-first-generation`, KINDS.configMap, LABELS.journal, {
-      matchConstraints: matching(['clusters'], ['CREATE']),
-      // They read the journal itself. The API server's copy can outlive a `pulumi destroy`.
-      matchConditions: [UNCHECKED],
-      validations: this.validations(FIRST_GENERATION_RULES, LABELS.database),
-    });
-  }
-
-  private guardEtcd(name: string): void {
-    const matching = matcher(KINDS.etcdCluster, LABELS.etcd);
-    addPolicy(
-      this,
-      { name: `${name}-etcd-clusters` },
-      {
-        failurePolicy: 'Fail',
-        matchConstraints: matching(['etcdclusters'], ['CREATE', 'UPDATE']),
-        validations: this.validations(ETCD_RULES, LABELS.etcd),
-      },
-    );
-    this.addAgainst(`${name}-etcd-first-generation`, KINDS.configMap, LABELS.etcd, {
-      matchConstraints: matching(['etcdclusters'], ['CREATE']),
-      matchConditions: [UNCHECKED],
-      validations: this.validations(FIRST_ETCD_RULES, LABELS.etcd),
-    });
-  }
-
-  /** One policy guards every database, so a message takes the name from the object's label. */
-  private validations(rules: readonly Rule[], label: string): Fields[] {
-    return rules.map(({ expression, message }) => ({
-      expression,
-      messageExpression: message
-        .replaceAll(ENV, this.environment)
-        .split(NAME)
-        .map((part) => JSON.stringify(part))
-        .join(` + object.metadata.labels['${label}'] + `),
-    }));
-  }
-
-  /** Compares a new object with each labelled object of another kind in its namespace. */
-  private addAgainst(name: string, paramKind: ObjectType, label: string, spec: Fields): void {
-    // The API server learns of a new kind of parameter only some time after its CRD.
-    const lenient = { failurePolicy: 'Ignore', paramKind, ...spec };
-    addPolicy(this, { name }, lenient, { selector: labelled(label) });
+  /** The policies match the objects of one API version that bear our label. */
+  private guard({ apiVersion }: ObjectType, label: string, policies: readonly Policy[]): void {
+    const { name, environment } = this.props;
+    const [group, version] = apiVersion.split('/');
+    for (const { suffix, resources, rules, against, matchConditions } of policies) {
+      const operations = against ? ['CREATE'] : ['CREATE', 'UPDATE'];
+      const matched = { apiGroups: [group], apiVersions: [version], resources, operations };
+      const spec = {
+        // The API server learns of a new kind of parameter only some time after its CRD.
+        failurePolicy: against ? 'Ignore' : 'Fail',
+        paramKind: against?.type,
+        matchConstraints: { objectSelector: labelled(label), resourceRules: [matched] },
+        matchConditions,
+        validations: rules.map((rule) => validation(rule, label, environment ?? ENV)),
+      };
+      const paramRef = against && { selector: labelled(against.label) };
+      addPolicy(this, { name: `${name}-${suffix}` }, spec, paramRef);
+    }
   }
 }

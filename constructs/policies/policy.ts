@@ -1,7 +1,8 @@
 // What the admission policies share.
 import type { Construct } from 'constructs';
-import { KINDS } from '../../core/kinds';
+import { apiGroup, KINDS } from '../../core/kinds';
 import type { Fields, Manifest, ObjectType } from '../../core/manifest';
+import { LABELS } from '../../core/names';
 import { emit } from '../base/emit';
 
 /** The field managers of `pulumi up` and of the command, which make these checks themselves. */
@@ -13,7 +14,20 @@ export const UNCHECKED = {
   expression: `!(request.options.?fieldManager.orValue('') in ${JSON.stringify(OWN_MANAGERS)})`,
 };
 
+/** CEL. Empty when the object lacks it. */
+export const annotation = (object: string, key: string): string =>
+  `${object}.metadata.?annotations[?'${key}'].orValue('')`;
+
+/** CEL: whether a Cluster is in service. */
+export const serves = (object: string): string =>
+  `${object}.spec.?inheritedMetadata.?labels[?'${LABELS.serving}'].orValue('') == 'true'`;
+
 export const resourceOf = ({ kind }: ObjectType): string => `${kind.toLowerCase()}s`;
+
+export function resourceRule(type: ObjectType, operations: readonly string[]): Fields {
+  const resources = [resourceOf(type)];
+  return { apiGroups: [apiGroup(type)], apiVersions: ['*'], resources, operations };
+}
 
 export const inNamespace = (name: string): Fields => ({
   matchLabels: { 'kubernetes.io/metadata.name': name },
