@@ -10,16 +10,14 @@ export interface ObjectMeta {
   readonly deletionTimestamp?: string;
 }
 
-export interface Manifest {
-  readonly apiVersion: string;
-  readonly kind: string;
-  readonly metadata: ObjectMeta;
-  readonly [field: string]: unknown;
-}
-
 export interface ObjectType {
   readonly apiVersion: string;
   readonly kind: string;
+}
+
+export interface Manifest extends ObjectType {
+  readonly metadata: ObjectMeta;
+  readonly [field: string]: unknown;
 }
 
 export interface SecretKey {

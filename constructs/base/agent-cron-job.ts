@@ -3,15 +3,9 @@ import type { Construct } from 'constructs';
 import { toFiveFields } from '../../core/cron';
 import { KINDS } from '../../core/kinds';
 import type { Fields, ObjectMeta } from '../../core/manifest';
-import {
-  literal,
-  podFields,
-  pullPolicy,
-  RESTRICTED_CONTAINER,
-  restrictedPod,
-  type WorkloadSettings,
-} from '../../upstream/kubernetes/pod-settings';
+import { literal, type WorkloadSettings } from '../../upstream/kubernetes/pod-settings';
 import { emit } from './emit';
+import { baseContainer, basePod } from './workload';
 
 export interface AgentSchedule extends Omit<WorkloadSettings, 'probes'> {
   /** Five cron fields or a word such as `@daily`, in UTC. */
@@ -33,22 +27,17 @@ interface AgentRun extends AgentSchedule {
 export function emitAgentCronJob(scope: Construct, metadata: ObjectMeta, run: AgentRun): ApiObject {
   const { name, labels } = metadata;
   const container = {
-    name: run.task,
-    image: run.image,
-    imagePullPolicy: pullPolicy(run.imagePull),
+    ...baseContainer(run.task, run.image, run.imagePull),
     args: ['agent', run.task, literal(JSON.stringify(run.job))],
     env: run.env,
     resources: run.resources ?? { requests: { cpu: '50m', memory: '128Mi' } },
-    securityContext: RESTRICTED_CONTAINER,
     terminationMessagePolicy: 'FallbackToLogsOnError',
     volumeMounts: [{ name: 'tmp', mountPath: '/tmp' }],
   };
   const pod = {
-    ...podFields(run),
-    serviceAccountName: name,
+    ...basePod(run, 65532, name),
     restartPolicy: 'Never',
     enableServiceLinks: false,
-    securityContext: restrictedPod(65532),
     containers: [container],
     volumes: [{ name: 'tmp', emptyDir: {} }],
   };

@@ -16,6 +16,8 @@ export interface Account {
 }
 
 export const READ = ['get', 'list', 'watch'] as const;
+export const WRITE = [...READ, 'create', 'update', 'patch'];
+export const OWN = [...WRITE, 'delete'];
 
 export function rule(group: string, resources: readonly string[], verbs: readonly string[]): Rule {
   return { apiGroups: [group], resources, verbs };
@@ -41,4 +43,11 @@ export function binding(metadata: ObjectMeta, role: string, to: Account): Manife
 export function grant(scope: Construct, role: ObjectMeta, to: Account, rules: Rule[]): void {
   emit(scope, role.namespace ? KINDS.role : KINDS.clusterRole, role, { rules });
   emitManifest(scope, binding(role, role.name, to));
+}
+
+export function grantLeaderElection(scope: Construct, operator: string, to: Account): void {
+  grant(scope, { name: `${operator}-leader-election`, namespace: to.namespace }, to, [
+    rule('coordination.k8s.io', ['leases'], WRITE),
+    rule('', ['events'], ['create', 'patch']),
+  ]);
 }

@@ -14,9 +14,11 @@ import {
 import {
   HOSTNAME_LABEL,
   type ImagePull,
+  overZones,
   type Placement,
   pullSecrets,
   type Resources,
+  selectorAsAffinity,
 } from '../../upstream/kubernetes/pod-settings';
 import { checkProps, NAME_RULES, RESOURCE_RULES, VOLUME_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
@@ -96,11 +98,7 @@ function withCompaction(options: EtcdOptions = {}): EtcdOptions {
 }
 
 function placementFields(name: string, placement: EtcdPlacement = {}): Fields {
-  const { spread = 'preferred', nodeSelector = {}, nodes } = placement;
-  const matchExpressions = [
-    ...Object.entries(nodeSelector).map(([key, value]) => ({ key, values: [value] })),
-    ...(nodes ? [{ key: HOSTNAME_LABEL, values: nodes }] : []),
-  ].map((expression) => ({ ...expression, operator: 'In' }));
+  const { spread = 'preferred', zones } = placement;
   // The second label leaves out the operator's snapshot pods, which have only the first.
   const matchLabels = { [ETCD_LABELS.cluster]: name, 'app.kubernetes.io/name': 'etcd' };
   const podAffinityTerm = { topologyKey: HOSTNAME_LABEL, labelSelector: { matchLabels } };
@@ -111,22 +109,12 @@ function placementFields(name: string, placement: EtcdPlacement = {}): Fields {
       preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, podAffinityTerm }],
     },
   };
-  const overZones = {
-    maxSkew: 1,
-    topologyKey: 'topology.kubernetes.io/zone',
-    whenUnsatisfiable: spread === 'required' ? 'DoNotSchedule' : 'ScheduleAnyway',
-    labelSelector: { matchLabels },
-  };
   return {
     affinity: unlessEmpty({
-      nodeAffinity: unlessEmpty(matchExpressions) && {
-        requiredDuringSchedulingIgnoredDuringExecution: {
-          nodeSelectorTerms: [{ matchExpressions }],
-        },
-      },
+      nodeAffinity: selectorAsAffinity(placement),
       podAntiAffinity: apart[spread],
     }),
-    topologySpreadConstraints: placement.zones ? [overZones] : undefined,
+    topologySpreadConstraints: zones ? overZones(matchLabels, spread === 'required') : undefined,
   };
 }
 
@@ -202,12 +190,8 @@ export class EtcdCluster extends Construct {
         restore && Math.max(OPERATOR_DEADLINE_SECONDS, restore.timeoutMinutes * 60),
     };
     const annotations = restore && { [ANNOTATIONS.generation]: restore.id };
-    this.resource = emit(
-      this,
-      KINDS.etcdCluster,
-      { name, namespace, labels, annotations },
-      { spec },
-    );
+    const metadata = { name, namespace, labels, annotations };
+    this.resource = emit(this, KINDS.etcdCluster, metadata, { spec });
   }
 
   private addAuth(password?: RootPassword): Fields {

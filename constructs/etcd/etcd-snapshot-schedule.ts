@@ -6,8 +6,8 @@ import type { SnapshotJob } from '../../upstream/etcd/etcd-manifest';
 import { type AgentSchedule, emitAgentCronJob } from '../base/agent-cron-job';
 import { checkProps, RESOURCE_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
-import { S3_KEYS } from '../base/generated-secret';
 import { grant, rule } from '../base/rbac';
+import { s3KeyVariables } from '../base/workload';
 
 export interface EtcdSnapshotScheduleProps extends AgentSchedule {
   readonly job: SnapshotJob;
@@ -37,10 +37,7 @@ export class EtcdSnapshotSchedule extends Construct {
     this.resource = emitAgentCronJob(this, metadata, {
       ...props,
       task: 'snapshot',
-      env: Object.values(S3_KEYS).map((key) => ({
-        name: key,
-        valueFrom: { secretKeyRef: { name: job.folder.credentialsSecret, key } },
-      })),
+      env: s3KeyVariables(job.folder.credentialsSecret),
       retries: 2,
       deadlineSeconds: HOUR,
     });

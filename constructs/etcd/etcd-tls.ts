@@ -44,15 +44,14 @@ function addCertificates(
   const add = (use: string, fields: Fields): string => {
     const secretName = stableNames.etcdTlsSecret(name, use);
     const labels = { [LABELS.etcd]: name };
-    const issuerRef = { group: 'cert-manager.io', kind: 'Issuer', ...tls.issuer };
     const spec = {
       secretName,
       secretTemplate: { labels },
       commonName: `${name}-${use}`,
-      issuerRef,
+      issuerRef: { group: 'cert-manager.io', kind: 'Issuer', ...tls.issuer },
+      ...fields,
     };
-    const metadata = { name: secretName, namespace, labels };
-    emit(scope, KINDS.certificate, metadata, { spec: { ...spec, ...fields } });
+    emit(scope, KINDS.certificate, { name: secretName, namespace, labels }, { spec });
     return secretName;
   };
   const hosts = (service: string): string[] => hostNames(service, namespace, clusterDomain);

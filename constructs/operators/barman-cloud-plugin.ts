@@ -1,19 +1,13 @@
 import { Construct } from 'constructs';
 import { KINDS } from '../../core/kinds';
 import { BARMAN_PLUGIN } from '../../core/names';
-import {
-  podFields,
-  pullPolicy,
-  RESTRICTED_CONTAINER,
-  restrictedPod,
-  singlePod,
-  type WorkloadSettings,
-} from '../../upstream/kubernetes/pod-settings';
+import type { WorkloadSettings } from '../../upstream/kubernetes/pod-settings';
 import { checkProps, RESOURCE_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
 import { GeneratedSecret, type SecretRecipe } from '../base/generated-secret';
-import { grant, READ, rule } from '../base/rbac';
+import { grant, grantLeaderElection, OWN, READ, rule, WRITE } from '../base/rbac';
 import { keepPatches, type KeptBundleProps, UpstreamBundle } from '../base/upstream-bundle';
+import { baseContainer, basePod, emitSinglePod } from '../base/workload';
 import { OPERATOR_NAMESPACE } from './cloudnative-pg-operator';
 
 export const PLUGIN_VERSION = '0.15.0';
@@ -71,21 +65,17 @@ export class BarmanCloudPlugin extends Construct {
 
   private addAccount(): void {
     const account = { name: ACCOUNT, namespace: this.namespace };
-    const write = [...READ, 'create', 'update', 'patch'];
     emit(this, KINDS.serviceAccount, account);
     grant(this, { name: ACCOUNT }, account, [
       rule('', ['secrets'], [...READ, 'create', 'delete']),
-      rule('barmancloud.cnpg.io', ['objectstores'], [...write, 'delete']),
+      rule('barmancloud.cnpg.io', ['objectstores'], OWN),
       rule('barmancloud.cnpg.io', ['objectstores/status'], ['get', 'update', 'patch']),
       rule('barmancloud.cnpg.io', ['objectstores/finalizers'], ['update']),
       rule('postgresql.cnpg.io', ['backups'], READ),
       rule('postgresql.cnpg.io', ['clusters/finalizers'], ['update']),
-      rule('rbac.authorization.k8s.io', ['roles', 'rolebindings'], write),
+      rule('rbac.authorization.k8s.io', ['roles', 'rolebindings'], WRITE),
     ]);
-    grant(this, { ...account, name: `${PLUGIN_NAME}-leader-election` }, account, [
-      rule('coordination.k8s.io', ['leases'], write),
-      rule('', ['events'], ['create', 'patch']),
-    ]);
+    grantLeaderElection(this, PLUGIN_NAME, account);
   }
 
   private addCertificates(selfSigned: boolean): void {
@@ -134,9 +124,7 @@ export class BarmanCloudPlugin extends Construct {
     const tcpSocket = { port: PLUGIN_PORT };
     const { startup, readiness, liveness } = props.probes ?? {};
     const container = {
-      name: PLUGIN_NAME,
-      image: props.image ?? pluginImage(version),
-      imagePullPolicy: pullPolicy(props.imagePull),
+      ...baseContainer(PLUGIN_NAME, props.image ?? pluginImage(version), props.imagePull),
       args: [
         'operator',
         '--leader-elect',
@@ -151,17 +139,14 @@ export class BarmanCloudPlugin extends Construct {
       readinessProbe: { tcpSocket, periodSeconds: 2, failureThreshold: 10, ...readiness },
       livenessProbe: liveness && { tcpSocket, ...liveness },
       resources: props.resources ?? { requests: { cpu: '50m', memory: '64Mi' } },
-      securityContext: RESTRICTED_CONTAINER,
       volumeMounts: SIDES.map((name) => ({ name, mountPath: `/${name}`, readOnly: true })),
     };
     const pod = {
-      ...podFields(props),
-      serviceAccountName: ACCOUNT,
-      securityContext: restrictedPod(10001),
+      ...basePod(props, 10001, ACCOUNT),
       containers: [container],
       volumes: SIDES.map((name) => ({ name, secret: { secretName: PLUGIN_SECRETS[name] } })),
     };
     const metadata = { name: PLUGIN_NAME, namespace: this.namespace, labels: PLUGIN_LABELS };
-    emit(this, KINDS.deployment, metadata, { spec: singlePod(PLUGIN_LABELS, pod) });
+    emitSinglePod(this, metadata, pod);
   }
 }

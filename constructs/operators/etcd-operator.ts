@@ -2,18 +2,12 @@ import { Construct } from 'constructs';
 import { apiGroup, KINDS } from '../../core/kinds';
 import type { Labels } from '../../core/manifest';
 import { RULES } from '../../core/value-rules';
-import {
-  podFields,
-  pullPolicy,
-  RESTRICTED_CONTAINER,
-  restrictedPod,
-  singlePod,
-  type WorkloadSettings,
-} from '../../upstream/kubernetes/pod-settings';
+import type { WorkloadSettings } from '../../upstream/kubernetes/pod-settings';
 import { checkProps, RESOURCE_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
-import { grant, READ, rule } from '../base/rbac';
+import { grant, grantLeaderElection, OWN, READ, rule, WRITE } from '../base/rbac';
 import { UpstreamBundle } from '../base/upstream-bundle';
+import { baseContainer, basePod, emitSinglePod } from '../base/workload';
 
 export const ETCD_OPERATOR_VERSION = '0.5.4';
 export const ETCD_OPERATOR_NAMESPACE = 'etcd-operator-system';
@@ -67,38 +61,31 @@ export class EtcdOperator extends Construct {
 
   private addAccount(): void {
     const account = { name: NAME, namespace: this.namespace };
-    const write = [...READ, 'create', 'update', 'patch'];
-    const own = [...write, 'delete'];
     const parts = (part: string): string[] => RESOURCES.map((resource) => `${resource}/${part}`);
     emit(this, KINDS.serviceAccount, account);
     grant(this, { name: NAME }, account, [
-      rule('', ['persistentvolumeclaims'], own),
+      rule('', ['persistentvolumeclaims'], OWN),
       rule('', ['pods'], [...READ, 'create', 'patch', 'delete']),
       // A snapshot's size and checksum reach the operator through its pod's log.
       rule('', ['pods/log'], ['get']),
       rule('', ['secrets'], READ),
-      rule('', ['services'], write),
+      rule('', ['services'], WRITE),
       rule('batch', ['jobs'], [...READ, 'create', 'delete']),
-      rule('cert-manager.io', ['certificates'], write),
-      rule('policy', ['poddisruptionbudgets'], own),
+      rule('cert-manager.io', ['certificates'], WRITE),
+      rule('policy', ['poddisruptionbudgets'], OWN),
       rule(GROUP, ['etcdclusters'], READ),
-      rule(GROUP, ['etcdmembers', 'etcdsnapshots'], own),
+      rule(GROUP, ['etcdmembers', 'etcdsnapshots'], OWN),
       rule(GROUP, parts('status'), ['get', 'update', 'patch']),
       rule(GROUP, parts('finalizers'), ['update']),
     ]);
-    grant(this, { ...account, name: `${NAME}-leader-election` }, account, [
-      rule('coordination.k8s.io', ['leases'], write),
-      rule('', ['events'], ['create', 'patch']),
-    ]);
+    grantLeaderElection(this, NAME, account);
   }
 
   private addDeployment(props: EtcdOperatorProps, image: string): void {
     const { startup, readiness, liveness } = props.probes ?? {};
     const get = (path: string): object => ({ httpGet: { path, port: 'health' } });
     const container = {
-      name: 'manager',
-      image,
-      imagePullPolicy: pullPolicy(props.imagePull),
+      ...baseContainer('manager', image, props.imagePull),
       command: ['/manager'],
       args: [
         '--leader-elect',
@@ -117,16 +104,9 @@ export class EtcdOperator extends Construct {
       livenessProbe: { ...get('/healthz'), periodSeconds: 20, timeoutSeconds: 5, ...liveness },
       // No limit: it caches the cluster's pods and Secrets, so its size follows the cluster's.
       resources: props.resources ?? { requests: { cpu: '50m', memory: '256Mi' } },
-      securityContext: RESTRICTED_CONTAINER,
     };
-    const pod = {
-      ...podFields(props),
-      serviceAccountName: NAME,
-      securityContext: restrictedPod(65532),
-      containers: [container],
-    };
+    const pod = { ...basePod(props, 65532, NAME), containers: [container] };
     const labels = { 'app.kubernetes.io/name': NAME };
-    const metadata = { name: NAME, namespace: this.namespace, labels };
-    emit(this, KINDS.deployment, metadata, { spec: singlePod(labels, pod) });
+    emitSinglePod(this, { name: NAME, namespace: this.namespace, labels }, pod);
   }
 }

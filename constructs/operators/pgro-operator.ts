@@ -1,23 +1,19 @@
 import { Construct } from 'constructs';
 import { apiGroup, KINDS } from '../../core/kinds';
 import type { Fields, SecretKey } from '../../core/manifest';
-import { merge } from '../../core/merge';
 import { RULES } from '../../core/value-rules';
 import {
   type ImagePull,
   literal,
-  podFields,
-  pullPolicy,
   type Resources,
   RESTRICTED_CONTAINER,
-  restrictedPod,
-  singlePod,
   type WorkloadSettings,
 } from '../../upstream/kubernetes/pod-settings';
 import { checkProps, RESOURCE_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
 import { GeneratedSecret } from '../base/generated-secret';
-import { grant, READ, rule } from '../base/rbac';
+import { grant, OWN, READ, rule } from '../base/rbac';
+import { baseContainer, basePod, emitSinglePod } from '../base/workload';
 
 export const PGRO_NAMESPACE = 'pgro-system';
 export const PGRO_IMAGE = 'ghcr.io/beyondessential/postgres-restore-operator:latest';
@@ -74,9 +70,7 @@ function controller(props: PgroOperatorProps): Fields {
   // `/livez` fails after five minutes with nothing to reconcile. `/readyz` still detects a hang.
   const alive = get(props.mayIdle ? '/readyz' : '/livez');
   return {
-    name: 'controller',
-    image,
-    imagePullPolicy: pullPolicy(props.imagePull),
+    ...baseContainer('controller', image, props.imagePull),
     env: [
       { name: 'OPERATOR_NAMESPACE', valueFrom: { fieldRef: { fieldPath: 'metadata.namespace' } } },
       ...variables({
@@ -96,7 +90,6 @@ function controller(props: PgroOperatorProps): Fields {
       requests: { cpu: '50m', memory: '128Mi' },
       limits: { cpu: '500m', memory: '1Gi' },
     },
-    securityContext: RESTRICTED_CONTAINER,
     volumeMounts: props.tailscale && [{ ...SOCKET, readOnly: true }],
   };
 }
@@ -104,9 +97,7 @@ function controller(props: PgroOperatorProps): Fields {
 function sidecar(settings: TailscaleSidecar, pull?: ImagePull): Fields {
   const { secret, key } = settings.authKey ?? TAILSCALE_AUTH_KEY;
   return {
-    name: 'tailscale',
-    image: settings.image ?? TAILSCALE_IMAGE,
-    imagePullPolicy: pullPolicy(pull),
+    ...baseContainer('tailscale', settings.image ?? TAILSCALE_IMAGE, pull),
     env: [
       ...variables({
         TS_USERSPACE: 'true',
@@ -150,7 +141,6 @@ export class PgroOperator extends Construct {
 
   private addAccount({ canopy }: PgroOperatorProps): void {
     const account = { name: NAME, namespace: this.namespace };
-    const own = [...READ, 'create', 'update', 'patch', 'delete'];
     const install = ['get', 'list', 'create', 'update', 'patch'];
     const resources = ['postgresphysicalreplicas', 'postgresphysicalrestores'];
     emit(this, KINDS.serviceAccount, account);
@@ -158,18 +148,18 @@ export class PgroOperator extends Construct {
     // forwarding, for running outside the cluster. With the first it could delete a database.
     grant(this, { name: NAME }, account, [
       rule(apiGroup(KINDS.crd), ['customresourcedefinitions'], install),
-      rule(GROUP, [...resources, ...resources.map((name) => `${name}/status`)], own),
-      rule('', ['persistentvolumeclaims', 'secrets', 'services'], own),
+      rule(GROUP, [...resources, ...resources.map((name) => `${name}/status`)], OWN),
+      rule('', ['persistentvolumeclaims', 'secrets', 'services'], OWN),
       rule('', ['pods'], ['get', 'list', 'patch', 'delete']),
       // It makes and deletes a namespace only for a worklist's entry.
-      rule('', ['namespaces'], canopy ? own : READ),
-      rule('apps', ['deployments'], own),
-      rule('batch', ['jobs'], own),
+      rule('', ['namespaces'], canopy ? OWN : READ),
+      rule('apps', ['deployments'], OWN),
+      rule('batch', ['jobs'], OWN),
       rule('events.k8s.io', ['events'], ['create', 'patch']),
     ]);
     grant(this, { ...account, name: CONFIG }, account, [
       { ...rule('', ['configmaps'], READ), resourceNames: [CONFIG] },
-      rule('coordination.k8s.io', ['leases'], own),
+      rule('coordination.k8s.io', ['leases'], OWN),
     ]);
   }
 
@@ -216,13 +206,10 @@ export class PgroOperator extends Construct {
   private addDeployment(props: PgroOperatorProps): void {
     const { tailscale, imagePull } = props;
     const pod = {
-      ...podFields(props),
-      serviceAccountName: NAME,
-      securityContext: restrictedPod(65534),
+      ...basePod(props, 65534, NAME),
       containers: [controller(props), ...(tailscale ? [sidecar(tailscale, imagePull)] : [])],
       volumes: tailscale && [{ name: SOCKET.name, emptyDir: {} }],
     };
-    const spec = merge(singlePod(PODS, pod), { template: { metadata: { annotations: SCRAPED } } });
-    emit(this, KINDS.deployment, { name: NAME, namespace: this.namespace, labels: PODS }, { spec });
+    emitSinglePod(this, { name: NAME, namespace: this.namespace, labels: PODS }, pod, SCRAPED);
   }
 }

@@ -10,6 +10,7 @@ import {
   HOSTNAME_LABEL,
   literal,
   nodeAffinity,
+  overZones,
   pullPolicy,
   pullSecrets,
 } from '../../upstream/kubernetes/pod-settings';
@@ -24,7 +25,7 @@ import type {
   PostgresClusterProps,
   Volume,
 } from './postgres-cluster-props';
-import { type Synchronous, synchronousSection } from './synchronous';
+import { synchronousSection } from './synchronous';
 
 export interface ClusterReference {
   readonly name: string;
@@ -38,16 +39,10 @@ export interface ClusterReference {
  * A restore in place recreates these objects, and the annotation has their owner apply them
  * again.
  */
-export function dependentMetadata(
-  { namespace, labels, restoreId }: ClusterReference,
-  name: string,
-): ObjectMeta {
-  return {
-    name,
-    namespace,
-    labels,
-    annotations: restoreId ? { [ANNOTATIONS.generation]: restoreId } : {},
-  };
+export function dependentMetadata(cluster: ClusterReference, name: string): ObjectMeta {
+  const { namespace, labels, restoreId } = cluster;
+  const annotations: Labels = restoreId ? { [ANNOTATIONS.generation]: restoreId } : {};
+  return { name, namespace, labels, annotations };
 }
 
 /** The plugin grants its Role only to the account named after the Cluster, and ours is shared. */
@@ -62,13 +57,8 @@ function volume({ size, storageClass, selector }: Volume): Fields {
 }
 
 function scheduling(name: string, placement: InstancePlacement = {}): Fields {
-  const { spread = 'preferred' } = placement;
-  const overZones = {
-    maxSkew: 1,
-    topologyKey: 'topology.kubernetes.io/zone',
-    whenUnsatisfiable: spread === 'required' ? 'DoNotSchedule' : 'ScheduleAnyway',
-    labelSelector: { matchLabels: { [LABELS.cluster]: name, [LABELS.podRole]: 'instance' } },
-  };
+  const { spread = 'preferred', zones } = placement;
+  const pods = { [LABELS.cluster]: name, [LABELS.podRole]: 'instance' };
   return {
     affinity: {
       enablePodAntiAffinity: spread !== 'none',
@@ -78,28 +68,21 @@ function scheduling(name: string, placement: InstancePlacement = {}): Fields {
       tolerations: placement.tolerations,
       nodeAffinity: nodeAffinity(placement),
     },
-    topologySpreadConstraints: placement.zones ? [overZones] : undefined,
+    topologySpreadConstraints: zones ? overZones(pods, spread === 'required') : undefined,
     priorityClassName: placement.priorityClassName,
   };
 }
 
-function isStandby({ bootstrap }: InstanceSettings): boolean {
-  return bootstrap?.kind === 'standby' && !bootstrap.promoted;
-}
-
-function replication(props: InstanceSettings): Synchronous | undefined {
-  const { synchronous, instances = 1, adopted } = props;
-  return synchronousSection(synchronous, instances, !adopted && !isStandby(props));
-}
-
 function server(props: InstanceSettings): Fields | undefined {
+  const { synchronous, instances = 1, adopted, bootstrap } = props;
+  const isStandby = bootstrap?.kind === 'standby' && !bootstrap.promoted;
   return unlessEmpty({
     parameters: unlessEmpty(props.parameters),
     shared_preload_libraries: unlessEmpty(props.preloadLibraries),
     pg_hba: unlessEmpty(props.pgHba),
     pg_ident: unlessEmpty(props.pgIdent),
     ldap: props.ldap,
-    synchronous: replication(props),
+    synchronous: synchronousSection(synchronous, instances, !adopted && !isStandby),
   });
 }
 

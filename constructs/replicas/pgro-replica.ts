@@ -6,9 +6,9 @@ import { unlessEmpty } from '../../core/merge';
 import { ANALYTICS_USER, LABELS } from '../../core/names';
 import { RULES } from '../../core/value-rules';
 import {
-  HOSTNAME_LABEL,
   type Placement,
   type Resources,
+  selectorAsAffinity,
 } from '../../upstream/kubernetes/pod-settings';
 import { checkProps, NAME_RULES, RESOURCE_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
@@ -93,17 +93,6 @@ function configuration(parameters: Labels = {}): string | undefined {
   return unlessEmpty(lines)?.join('\n');
 }
 
-/** The object has no `nodeSelector`. Expressions of one term must all hold, as its labels must. */
-function affinity({ nodeSelector = {}, nodes }: Placement = {}): Fields | undefined {
-  const matchExpressions = [
-    ...Object.entries(nodeSelector).map(([key, value]) => ({ key, values: [value] })),
-    ...(nodes ? [{ key: HOSTNAME_LABEL, values: nodes }] : []),
-  ].map((expression) => ({ ...expression, operator: 'In' }));
-  if (matchExpressions.length === 0) return undefined;
-  const required = { nodeSelectorTerms: [{ matchExpressions }] };
-  return { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: required } };
-}
-
 /** A copy that pgro restores from a kopia repository, and serves at a Service of the same name. */
 export class PostgresPhysicalReplica extends Construct {
   readonly resource: ApiObject;
@@ -134,16 +123,12 @@ export class PostgresPhysicalReplica extends Construct {
       // Even an empty list makes the volume larger.
       persistentSchemas: unlessEmpty(props.persistentSchemas),
       serviceAnnotations: unlessEmpty(props.serviceAnnotations),
-      affinity: affinity(props.placement),
+      affinity: unlessEmpty({ nodeAffinity: selectorAsAffinity(props.placement) }),
       tolerations: unlessEmpty(props.placement?.tolerations),
       postgresExtraConfig: configuration(props.parameters),
     };
-    const metadata = {
-      name,
-      namespace,
-      annotations,
-      labels: { ...props.labels, [LABELS.replica]: name },
-    };
+    const labels = { ...props.labels, [LABELS.replica]: name };
+    const metadata = { name, namespace, labels, annotations };
     this.resource = emit(this, KINDS.physicalReplica, metadata, { spec });
   }
 

@@ -1,4 +1,3 @@
-import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { apiGroup, KINDS } from '../../core/kinds';
 import { LABELS, replicaNames, stableNames } from '../../core/names';
@@ -42,8 +41,6 @@ export function grantSync(scope: Construct, { name, namespace }: Account, to: Ac
 
 /** Advances replicas unattended. It reaches each through `grantSync`, and has no ClusterRole. */
 export class ReplicaSync extends Construct {
-  readonly resource: ApiObject;
-
   constructor(scope: Construct, id: string, props: ReplicaSyncProps) {
     super(scope, id);
     const { account, secrets } = props;
@@ -57,6 +54,6 @@ export class ReplicaSync extends Construct {
       grant(this, role, account, [rule(CNPG, ['backups'], ['list'])]);
     }
     // The next run takes up what this one left, and each replica has a backoff of its own.
-    this.resource = emitAgentCronJob(this, metadata, { ...props, task: 'sync', retries: 0 });
+    emitAgentCronJob(this, metadata, { ...props, task: 'sync', retries: 0 });
   }
 }

@@ -1,20 +1,13 @@
 import { Construct } from 'constructs';
 import { KINDS } from '../../core/kinds';
 import type { Fields, Labels } from '../../core/manifest';
-import { merge } from '../../core/merge';
 import { RULES } from '../../core/value-rules';
-import {
-  podFields,
-  pullPolicy,
-  RESTRICTED_CONTAINER,
-  restrictedPod,
-  singlePod,
-  type WorkloadSettings,
-} from '../../upstream/kubernetes/pod-settings';
+import type { WorkloadSettings } from '../../upstream/kubernetes/pod-settings';
 import { checkProps, NAME_RULES, RESOURCE_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
 import { GeneratedSecret, S3_KEYS } from '../base/generated-secret';
 import { IDENTITIES_FILE, identitiesSecretOf, type StoreIdentity } from '../base/store-identity';
+import { baseContainer, basePod, emitSinglePod, s3KeyVariables } from '../base/workload';
 
 export const SEAWEEDFS_IMAGE = 'docker.io/chrislusf/seaweedfs:4.18';
 export const IN_CLUSTER_STORE_PORT = 8333;
@@ -113,23 +106,17 @@ export class InClusterStore extends Construct {
     emit(this, KINDS.service, metadata, { spec: { selector: labels, ports } });
 
     const container = {
-      name: 'seaweedfs',
-      image: props.image ?? SEAWEEDFS_IMAGE,
-      imagePullPolicy: pullPolicy(props.imagePull),
+      ...baseContainer('seaweedfs', props.image ?? SEAWEEDFS_IMAGE, props.imagePull),
       command: ['/usr/bin/weed'],
       args: [
         ...SERVER_ARGUMENTS,
         ...(limited ? [`-s3.config=/identities/${IDENTITIES_FILE}`] : []),
       ],
-      env: Object.values(S3_KEYS).map((key) => ({
-        name: key,
-        valueFrom: { secretKeyRef: { name: keysSecret, key } },
-      })),
+      env: s3KeyVariables(keysSecret),
       ports: [{ name: 's3', containerPort: IN_CLUSTER_STORE_PORT }],
       startupProbe: buckets.length > 0 ? makingBuckets(bucketFolders) : undefined,
       readinessProbe: { tcpSocket: { port: 's3' }, periodSeconds: 2, failureThreshold: 10 },
       resources: props.resources ?? { requests: { cpu: '50m', memory: '256Mi' } },
-      securityContext: RESTRICTED_CONTAINER,
       volumeMounts: [
         { name: 'data', mountPath: '/data' },
         { name: 'tmp', mountPath: '/tmp' },
@@ -138,10 +125,9 @@ export class InClusterStore extends Construct {
       ],
     };
     const pod = {
-      ...podFields(props),
+      ...basePod(props, 1000),
       automountServiceAccountToken: false,
       enableServiceLinks: false,
-      securityContext: restrictedPod(1000),
       containers: [container],
       volumes: [
         { name: 'data', persistentVolumeClaim: { claimName: name } },
@@ -150,11 +136,6 @@ export class InClusterStore extends Construct {
         ...(buckets.length > 0 ? [{ name: 'empty', emptyDir: {} }] : []),
       ],
     };
-    const annotations = { [NO_IDENTITIES]: '{}' };
-    const spec = merge(
-      singlePod(labels, pod),
-      limited ? { template: { metadata: { annotations } } } : {},
-    );
-    emit(this, KINDS.deployment, metadata, { spec });
+    emitSinglePod(this, metadata, pod, limited ? { [NO_IDENTITIES]: '{}' } : undefined);
   }
 }

@@ -1,7 +1,7 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { KINDS } from '../../core/kinds';
-import type { Immutable, Labels, ObjectOf, SecretKey } from '../../core/manifest';
+import type { Fields, Immutable, Labels, ObjectOf, SecretKey } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { RULES } from '../../core/value-rules';
 import type { ObjectStoreSpec } from '../../upstream/generated/crds';
@@ -61,9 +61,6 @@ export interface ObjectStoreProps {
 
 export type ObjectStoreManifest = ObjectOf<{ spec: ObjectStoreSpec }>;
 export type StoreConfiguration = Immutable<ObjectStoreSpec['configuration']>;
-export type EnvironmentVariable = Immutable<
-  NonNullable<NonNullable<ObjectStoreSpec['instanceSidecarConfiguration']>['env']>[number]
->;
 
 export interface KeySelector {
   readonly name: string;
@@ -113,7 +110,7 @@ export function secretsOf(access: StoreAccess): string[] {
   return [...new Set(keys.flatMap((key) => key?.secret ?? []))].sort();
 }
 
-function sidecarEnvironment({ access, existing }: ObjectStoreProps): EnvironmentVariable[] {
+function sidecarEnvironment({ access, existing }: ObjectStoreProps): Fields[] {
   if (access.kind !== 's3') return [];
   // The CRD takes a region only from a Secret, and a region is no secret.
   const region = access.region ? [{ name: 'AWS_DEFAULT_REGION', value: access.region }] : [];

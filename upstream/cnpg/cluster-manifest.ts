@@ -12,7 +12,6 @@ export type ApplicationBootstrap = Pick<
 >;
 export type PluginUse = NonNullable<ClusterSpec['plugins']>[number];
 export type StorageSpec = NonNullable<ClusterSpec['storage']>;
-export type ManagedRole = NonNullable<NonNullable<ClusterSpec['managed']>['roles']>[number];
 
 export interface ClusterManifest extends Manifest {
   readonly spec: ClusterSpec;

@@ -87,6 +87,26 @@ export function nodeAffinity({ nodes }: Placement = {}): Fields | undefined {
   return nodes && { requiredDuringSchedulingIgnoredDuringExecution: onNodes(nodes) };
 }
 
+/** For a kind without `nodeSelector`. Expressions of one term must all hold, as its labels must. */
+export function selectorAsAffinity({ nodeSelector = {}, nodes }: Placement = {}):
+  Fields | undefined {
+  const matchExpressions = [
+    ...Object.entries(nodeSelector).map(([key, value]) => ({ key, values: [value] })),
+    ...(nodes ? [{ key: HOSTNAME_LABEL, values: nodes }] : []),
+  ].map((expression) => ({ ...expression, operator: 'In' }));
+  if (matchExpressions.length === 0) return undefined;
+  return {
+    requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [{ matchExpressions }] },
+  };
+}
+
+/** The `topologySpreadConstraints` that balance these pods over zones. */
+export function overZones(matchLabels: Labels, isRequired: boolean): Fields[] {
+  const topologyKey = 'topology.kubernetes.io/zone';
+  const whenUnsatisfiable = isRequired ? 'DoNotSchedule' : 'ScheduleAnyway';
+  return [{ maxSkew: 1, topologyKey, whenUnsatisfiable, labelSelector: { matchLabels } }];
+}
+
 export function pullPolicy(pull?: ImagePull): PullPolicy {
   return pull?.policy ?? 'IfNotPresent';
 }
@@ -109,14 +129,4 @@ export function podFields({ placement, imagePull }: WorkloadSettings): Fields {
 /** Keeps the kubelet from expanding `$(NAME)`, or collapsing `$$`, in a value or an argument. */
 export function literal(text: string): string {
   return /\$[($]/.test(text) ? text.replaceAll('$', () => '$$') : text;
-}
-
-/** The spec of a Deployment that never runs two pods at once. */
-export function singlePod(labels: Labels, pod: Fields): Fields {
-  return {
-    replicas: 1,
-    strategy: { type: 'Recreate' },
-    selector: { matchLabels: labels },
-    template: { metadata: { labels }, spec: pod },
-  };
 }
