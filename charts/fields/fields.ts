@@ -1,7 +1,5 @@
 // The building blocks of the schema. Each message says what is allowed; `issues.ts` adds the rest.
 import * as z from 'zod';
-import { parseSchedule, SCHEDULE_FORMS } from '../../core/cron';
-import { isFields } from '../../core/merge';
 import { LABEL_VALUE } from '../../core/names';
 import { requestsOverLimits } from '../../core/quantity';
 import { parseTime } from '../../core/time';
@@ -105,12 +103,16 @@ export const resources = section({
   })
   .meta({ id: 'resources' });
 
-export const schedule = z
-  .string({ error: SCHEDULE_FORMS })
-  .transform(
-    (given, context) =>
-      parseSchedule(given) ?? refuse(context, given, `would never run; ${SCHEDULE_FORMS}`),
-  );
+/** `parse` gives a schedule's one spelling, or nothing if it has none of the `forms`. */
+export function scheduleIn(
+  forms: string,
+  parse: (given: string) => string | undefined,
+  fault = 'would never run',
+): z.ZodPipe<z.ZodString, z.ZodTransform<string, string>> {
+  return z
+    .string({ error: forms })
+    .transform((given, context) => parse(given) ?? refuse(context, given, `${fault}; ${forms}`));
+}
 
 export const time = z
   .string({ error: 'use a time in quotes, such as "2026-12-24T18:04:00Z"' })
@@ -195,6 +197,12 @@ export const placementFields = {
 
 export const placement = section(placementFields).meta({ id: 'placement' });
 
+export const podFields = { resources: resources.optional(), placement: placement.optional() };
+
+export const external = flag
+  .default(false)
+  .describe('Set this if it is installed in another way. Keelson then does not install it.');
+
 export const probeFields = {
   initialDelaySeconds: whole(0, 86_400).optional(),
   periodSeconds: whole(1, 86_400).optional(),
@@ -221,7 +229,7 @@ export const manifest = z
     metadata: z.looseObject({ name: line, namespace: namespace.optional() }),
   })
   .refine(
-    (object) => isFields(object) && z.json().safeParse(object).success,
+    (object) => z.json().safeParse(object).success,
     'holds something other than plain data; use only text, numbers, booleans, lists and maps',
   )
   .meta({ id: 'manifest' });

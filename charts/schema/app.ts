@@ -10,10 +10,9 @@ import {
   namespace,
   objectName,
   overrides,
-  placement,
+  podFields,
   port,
   probeFields,
-  resources,
   scalar,
   secretKey,
   section,
@@ -61,8 +60,7 @@ const common = {
     readiness: probe.optional(),
     liveness: probe.optional(),
   }).optional(),
-  resources: resources.optional(),
-  placement: placement.optional(),
+  ...podFields,
   user: inRange(RULES.userId)
     .optional()
     .describe('The uid and gid that the container runs as. Default: 1000.'),

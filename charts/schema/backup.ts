@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { parseSchedule, SCHEDULE_FORMS } from '../../core/cron';
 import { RULES } from '../../core/value-rules';
 import {
   dnsLabel,
@@ -8,9 +9,11 @@ import {
   line,
   objectName,
   resources,
-  schedule,
+  scheduleIn,
   section,
 } from '../fields/fields';
+
+const schedule = scheduleIn(SCHEDULE_FORMS, parseSchedule);
 
 const target = z
   .enum(['primary', 'prefer-standby'])

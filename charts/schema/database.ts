@@ -16,8 +16,8 @@ import {
   namespace,
   objectName,
   overrides,
-  placement,
   placementFields,
+  podFields,
   port,
   resources,
   scalar,
@@ -117,17 +117,12 @@ const pooler = section({
   poolMode: z.enum(['session', 'transaction']).default('session'),
   parameters: parameters.optional(),
   image: imageName.optional(),
-  resources: resources.optional(),
-  placement: placement.optional(),
+  ...podFields,
 });
 
 const tls = z.discriminatedUnion('kind', [
   section({ kind: z.literal('own-ca'), altNames }),
-  section({
-    kind: z.literal('cert-manager'),
-    issuer,
-    altNames,
-  }),
+  section({ kind: z.literal('cert-manager'), issuer, altNames }),
   section({ kind: z.literal('secrets'), serverSecret: objectName, caSecret: objectName }),
 ]);
 

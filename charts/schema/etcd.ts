@@ -14,8 +14,8 @@ import {
   objectName,
   overrides,
   placementFields,
-  refuse,
   resources,
+  scheduleIn,
   section,
   size,
   whole,
@@ -79,13 +79,7 @@ const auth = z
   })
   .transform((given) => (given === true ? { rootPassword: 'generated' as const } : given));
 
-const schedule = z
-  .string({ error: FIVE_FIELD_FORMS })
-  .transform(
-    (given, context) =>
-      parseFiveFields(given) ??
-      refuse(context, given, `is no CronJob's schedule; ${FIVE_FIELD_FORMS}`),
-  );
+const schedule = scheduleIn(FIVE_FIELD_FORMS, parseFiveFields, "is no CronJob's schedule");
 
 const destination = { strategy: line, parameters: strategyParameters };
 

@@ -77,13 +77,14 @@ const OTHER_NAMES = new Map(
   }),
 );
 
+function problemAt(keys: Path, message: string): SchemaProblem {
+  return { keys, path: formatPath(keys), message };
+}
+
 function unknownKey(parent: Path, key: string, known: readonly string[]): SchemaProblem {
-  const keys = [...parent, key];
   const meant = known.find((name) => name === OTHER_NAMES.get(key)) ?? nearest(key, known);
   return {
-    keys,
-    path: formatPath(keys),
-    message: `is not a setting; ${suggest(meant ?? key, known)}`,
+    ...problemAt([...parent, key], `is not a setting; ${suggest(meant ?? key, known)}`),
     meant: meant === undefined ? undefined : [...parent, meant],
   };
 }
@@ -115,19 +116,10 @@ function distanceFrom(branch: readonly Issue[]): number {
   return costs.reduce((sum, cost) => sum + cost, 0);
 }
 
-function explainUnion(
-  issue: z.core.$ZodIssueInvalidUnion,
-  keys: Path,
-  root: unknown,
-): SchemaProblem[] {
-  const [closest] = issue.errors
+function closestBranch({ errors }: z.core.$ZodIssueInvalidUnion): Issue[] | undefined {
+  return errors
     .filter((branch) => !branch.some(isWrongForm))
-    .sort((one, other) => distanceFrom(one) - distanceFrom(other));
-  if (closest) return explainIssues(closest, root, keys);
-  const fix = `use ${[...new Set(formsOf(issue))].join(', or ')}`;
-  return [
-    { keys, path: formatPath(keys), message: `${verdict(keys, valueAt(root, keys))}; ${fix}` },
-  ];
+    .sort((one, other) => distanceFrom(one) - distanceFrom(other))[0];
 }
 
 export function explainIssues(
@@ -135,25 +127,27 @@ export function explainIssues(
   root: unknown,
   parent: Path = [],
 ): SchemaProblem[] {
-  return issues.flatMap((issue): SchemaProblem[] => {
+  return issues.flatMap((issue) => {
     const keys = [...parent, ...issue.path];
-    const problem = (message: string): SchemaProblem[] => [
-      { keys, path: formatPath(keys), message },
-    ];
+    const value = valueAt(root, keys);
+    const problem = (message: string): SchemaProblem => problemAt(keys, message);
     switch (issue.code) {
       case 'unrecognized_keys':
         return issue.keys.map((key) => unknownKey(keys, key, issue.message.split(' ')));
-      case 'invalid_union':
-        return explainUnion(issue, keys, root);
+      case 'invalid_union': {
+        const closest = closestBranch(issue);
+        if (closest) return explainIssues(closest, root, keys);
+        const forms = [...new Set(formsOf(issue))].join(', or ');
+        return problem(`${verdict(keys, value)}; use ${forms}`);
+      }
       case 'invalid_key':
         return problem(`the name ${show(keys.at(-1))} is not allowed; ${issue.issues[0]?.message}`);
       case 'custom': {
-        const value = valueAt(root, keys);
         const quoted = typeof value !== 'object' && !issue.params?.secret;
         return problem(quoted ? `${quote(keys, value)} ${issue.message}` : issue.message);
       }
       default:
-        return problem(`${verdict(keys, valueAt(root, keys))}; ${issue.message}`);
+        return problem(`${verdict(keys, value)}; ${issue.message}`);
     }
   });
 }

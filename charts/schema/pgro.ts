@@ -10,7 +10,7 @@ import {
 import { RULES } from '../../core/value-rules';
 import {
   dnsLabel,
-  flag,
+  external,
   identifier,
   imageName,
   inRange,
@@ -19,7 +19,7 @@ import {
   namespace,
   objectName,
   overrides,
-  placement,
+  podFields,
   resources,
   secretKey,
   section,
@@ -61,9 +61,7 @@ const tailscale = section({
 });
 
 export const replicaOperator = section({
-  external: flag
-    .default(false)
-    .describe('Set this if it is installed in another way. Keelson then does not install it.'),
+  external,
   namespace: namespace.default(PGRO_NAMESPACE),
   image: imageName
     .default(PGRO_IMAGE)
@@ -87,7 +85,6 @@ export const replicaOperator = section({
       "A Secret in pgro's namespace. Its only key holds the PEM with which pgro logs in to " +
         'canopy.',
     ),
-  resources: resources.optional(),
-  placement: placement.optional(),
+  ...podFields,
   overrides,
 });

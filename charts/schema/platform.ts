@@ -11,6 +11,7 @@ import {
 } from '../../constructs/operators/etcd-operator';
 import { RULES } from '../../core/value-rules';
 import {
+  external,
   flag,
   imageName,
   inRange,
@@ -20,10 +21,9 @@ import {
   namespace,
   objectName,
   overrides,
-  placement,
+  podFields,
   probeTiming,
   release,
-  resources,
   section,
   size,
 } from '../fields/fields';
@@ -66,15 +66,10 @@ export const target = z.discriminatedUnion('kind', [
   }),
 ]);
 
-const external = flag
-  .default(false)
-  .describe('Set this if it is installed in another way. Keelson then does not install it.');
-
 const workload = {
   external,
   image: imageName.optional(),
-  resources: resources.optional(),
-  placement: placement.optional(),
+  ...podFields,
   probes: section({
     startup: probeTiming.optional(),
     readiness: probeTiming.optional(),
@@ -119,8 +114,7 @@ export const certManager = section({
     webhook: imageName.optional(),
     acmesolver: imageName.optional(),
   }).optional(),
-  resources: resources.optional(),
-  placement: placement.optional(),
+  ...podFields,
   probes: section({
     readiness: probeTiming.optional(),
     liveness: probeTiming.optional(),

@@ -1,6 +1,4 @@
-import type { Fields } from '../../core/manifest';
-import { isFields } from '../../core/merge';
-import { formatPath, type Path } from '../../core/path';
+import { fieldsAt, formatPath, listAt, type Path, valueAt } from '../../core/path';
 import { type Problem, show } from '../../core/problem';
 import { suggest } from '../../core/suggest';
 
@@ -26,29 +24,24 @@ export interface Reference {
   readonly known: ReadonlySet<string>;
 }
 
-const fieldsOf = (value: unknown): Fields => (isFields(value) ? value : {});
-
-/** The texts at a path, in which `*` stands for each item of a list. */
-function namesAt(
-  value: unknown,
-  at: readonly string[],
-  keys: Path,
-): { keys: Path; name: string }[] {
+/** The paths below `keys` that `at` stands for, in which `*` is each item of a list. */
+function pathsAt(file: unknown, keys: Path, at: readonly string[]): Path[] {
   const [key, ...rest] = at;
-  if (key === undefined) return typeof value === 'string' ? [{ keys, name: value }] : [];
-  if (key !== '*') return namesAt(fieldsOf(value)[key], rest, [...keys, key]);
-  const items: unknown[] = Array.isArray(value) ? value : [];
-  return items.flatMap((item, index) => namesAt(item, rest, [...keys, index]));
+  if (key === undefined) return [keys];
+  const steps = key === '*' ? [...listAt(file, keys).keys()] : [key];
+  return steps.flatMap((step) => pathsAt(file, [...keys, step], rest));
 }
 
 /** Reads the file as typed, so that a broken reference is reported beside any other fault. */
-export function referencesIn(input: unknown): Reference[] {
-  const file = fieldsOf(input);
+export function referencesIn(file: unknown): Reference[] {
   return REFERENCES.flatMap(({ from, at, to }) => {
-    const known = new Set(Object.keys(fieldsOf(file[to])));
-    return Object.entries(fieldsOf(file[from])).flatMap(([entry, settings]) =>
-      namesAt(settings, at, [from, entry]).map((found) => ({ ...found, to, known })),
-    );
+    const known = new Set(Object.keys(fieldsAt(file, [to])));
+    return Object.keys(fieldsAt(file, [from]))
+      .flatMap((entry) => pathsAt(file, [from, entry], at))
+      .flatMap((keys) => {
+        const name = valueAt(file, keys);
+        return typeof name === 'string' ? { keys, name, to, known } : [];
+      });
   });
 }
 

@@ -11,8 +11,8 @@ import {
   objectName,
   overrides,
   placement,
-  refuse,
   resources,
+  scheduleIn,
   section,
   size,
   whole,
@@ -32,12 +32,11 @@ const duration = matching(
 
 const SCHEDULES = 'use five cron fields such as "0 3 * * *"; a minute of "H" spreads the load';
 
-const refreshSchedule = z.string({ error: SCHEDULES }).transform((given, context) => {
-  const spread = /^\s*H\s/.test(given);
-  const parsed = parseFiveFields(spread ? given.replace('H', '0') : given);
-  if (!parsed) return refuse(context, given, `would never run; ${SCHEDULES}`);
-  return spread ? parsed.replace('0', 'H') : parsed;
-});
+const refreshSchedule = scheduleIn(SCHEDULES, (given) =>
+  /^\s*H\s/.test(given)
+    ? parseFiveFields(given.replace('H', '0'))?.replace('0', 'H')
+    : parseFiveFields(given),
+);
 
 /** What an intent decides. A replica may set any of it for itself. */
 const intentFields = {

@@ -8,9 +8,8 @@ import {
   namespace,
   objectName,
   overrides,
-  placement,
-  refuse,
-  resources,
+  podFields,
+  scheduleIn,
   section,
 } from '../fields/fields';
 
@@ -18,8 +17,8 @@ const URLS = 'use an http or https URL without a password, such as "https://cano
 
 export const httpUrl = z.string({ error: URLS }).refine(
   (given) => {
-    const url = URL.canParse(given) ? new URL(given) : undefined;
-    return url !== undefined && /^https?:$/.test(url.protocol) && !url.username && !url.password;
+    const url = URL.parse(given);
+    return url !== null && /^https?:$/.test(url.protocol) && !url.username && !url.password;
   },
   { error: `is no such URL; ${URLS}`, params: { secret: true } },
 );
@@ -46,12 +45,7 @@ export const sync = section({
       "The namespace of the CronJob. The Secrets for URLs and for a worklist's archives are " +
         'there too.',
     ),
-  schedule: z
-    .string({ error: FIVE_FIELD_FORMS })
-    .transform(
-      (given, context) =>
-        parseFiveFields(given) ?? refuse(context, given, `would never run; ${FIVE_FIELD_FORMS}`),
-    )
+  schedule: scheduleIn(FIVE_FIELD_FORMS, parseFiveFields)
     .optional()
     .describe('Adds a CronJob that runs `keelson sync` on this schedule. It needs `commandImage`.'),
   maxInFlight: inRange(RULES.concurrentRestores)
@@ -61,7 +55,6 @@ export const sync = section({
     .record(dnsLabel(40), section(endpointFields))
     .default({})
     .describe('URLs to send every verification report to.'),
-  resources: resources.optional(),
-  placement: placement.optional(),
+  ...podFields,
   overrides,
 });

@@ -10,8 +10,7 @@ import {
   namespace,
   objectName,
   overrides,
-  placement,
-  resources,
+  podFields,
   section,
   size,
 } from '../fields/fields';
@@ -26,8 +25,7 @@ const schema = section({
   storage: size.default('10Gi'),
   storageClass: objectName.optional(),
   image: imageName.optional(),
-  resources: resources.optional(),
-  placement: placement.optional(),
+  ...podFields,
   shared: flag
     .default(false)
     .describe(
