@@ -1,61 +1,46 @@
 import { apiGroup, describeObject, isKind, KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import type { Manifest, ObjectType } from '../../core/manifest';
 import { replicaNames, stableNames } from '../../core/names';
 import type { Problem } from '../../core/problem';
 import { runsOnPgro } from '../plans/declared-replica';
 import type { Rendering } from '../plans/rendering';
 
-const service = (name: string, namespace?: string): Manifest => ({
-  ...KINDS.service,
-  metadata: { name, namespace },
-});
+/** An object whose name is taken, and the settings that take it. */
+type Claim = readonly [path: string, object: Manifest];
+
+function named(type: ObjectType, name: string, namespace?: string): Manifest {
+  return { ...type, metadata: { name, namespace } };
+}
 
 /** What the operator creates for an object, which takes a name just as ours do. */
 function implied(object: Manifest): Manifest[] {
   const { name, namespace } = object.metadata;
-  if (isKind(object, KINDS.cluster)) {
-    return ['rw', 'ro', 'r'].map((suffix) => service(`${name}-${suffix}`, namespace));
-  }
-  if (isKind(object, KINDS.etcdCluster)) {
-    return [service(name, namespace), service(`${name}-client`, namespace)];
-  }
-  if (!isKind(object, KINDS.pooler)) return [];
-  return [service(name, namespace), { ...KINDS.deployment, metadata: { name, namespace } }];
+  const service = (suffix = ''): Manifest => named(KINDS.service, `${name}${suffix}`, namespace);
+  if (isKind(object, KINDS.cluster)) return [service('-rw'), service('-ro'), service('-r')];
+  if (isKind(object, KINDS.etcdCluster)) return [service(), service('-client')];
+  return isKind(object, KINDS.pooler) ? [service(), named(KINDS.deployment, name, namespace)] : [];
 }
 
-function claims({
-  units,
-  databases,
-  etcd,
-  replicas,
-}: Rendering): (readonly [path: string, object: Manifest])[] {
+function claim(path: string, object: Manifest): Claim[] {
+  return [object, ...implied(object)].map((taken) => [path, taken]);
+}
+
+function claims({ units, databases, etcd, replicas }: Rendering): Claim[] {
   const rendered = units.flatMap(({ path, objects, secrets }) => {
     const generated = secrets
       .filter(({ recipe }) => recipe.kind !== 'external')
-      .map(({ name, namespace }) => ({ ...KINDS.secret, metadata: { name, namespace } }));
-    return [...objects, ...generated].map((object) => [path, object] as const);
+      .map(({ name, namespace }) => named(KINDS.secret, name, namespace));
+    return [...objects, ...generated].flatMap((object) => claim(path, object));
   });
   const hibernated = databases.flatMap(({ name, namespace, kept }) =>
-    kept.map(
-      (cluster) =>
-        [
-          `databases.${name}`,
-          { ...KINDS.cluster, metadata: { name: cluster, namespace } },
-        ] as const,
-    ),
+    kept.flatMap((cluster) => claim(`databases.${name}`, named(KINDS.cluster, cluster, namespace))),
   );
-  const journal = (name: string, namespace: string): Manifest => ({
-    ...KINDS.configMap,
-    metadata: { name, namespace },
-  });
   const journals = [
-    ...databases.map(
-      ({ name, namespace }) =>
-        [`databases.${name}`, journal(stableNames.journal(name), namespace)] as const,
+    ...databases.flatMap(({ name, namespace }) =>
+      claim(`databases.${name}`, named(KINDS.configMap, stableNames.journal(name), namespace)),
     ),
-    ...etcd.map(
-      ({ name, namespace }) =>
-        [`etcd.${name}`, journal(stableNames.etcdJournal(name), namespace)] as const,
+    ...etcd.flatMap(({ name, namespace }) =>
+      claim(`etcd.${name}`, named(KINDS.configMap, stableNames.etcdJournal(name), namespace)),
     ),
     ...replicas
       .filter((replica) => !runsOnPgro(replica))
@@ -64,12 +49,10 @@ function claims({
           replicaNames.state(name),
           replicaNames.lastReport(name, 'success'),
           replicaNames.lastReport(name, 'failure'),
-        ].map((record) => [path, journal(record, namespace)] as const),
+        ].flatMap((record) => claim(path, named(KINDS.configMap, record, namespace))),
       ),
   ];
-  return [...rendered, ...hibernated, ...journals].flatMap(([path, object]) =>
-    [object, ...implied(object)].map((claimed) => [path, claimed] as const),
-  );
+  return [...rendered, ...hibernated, ...journals];
 }
 
 export function checkCollisions(rendering: Rendering): Problem[] {

@@ -13,9 +13,9 @@ export const compareMinors = (one: string, other: string): number =>
 /** A later operator may have fields that our checks have never heard of. */
 export function isNewerThanKnown(
   { operator, etcdOperator }: Environment,
-  type?: ObjectType,
+  type: ObjectType,
 ): boolean {
-  return type && isKind(type, KINDS.etcdCluster)
+  return isKind(type, KINDS.etcdCluster)
     ? etcdOperator.version !== ETCD_OPERATOR_VERSION
     : compareMinors(operator.version, OPERATOR_VERSION) > 0;
 }

@@ -3,11 +3,11 @@ import { describeObject, isKind, KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
 import { isFields } from '../../core/merge';
 import { ANNOTATIONS, generationNames } from '../../core/names';
-import { formatPath, type Path, valueAt } from '../../core/path';
+import { fieldsAt, formatPath, type Path, valueAt } from '../../core/path';
 import type { Problem } from '../../core/problem';
 import { currentEntry } from '../plans/history';
 import type { DatabasePlan, Rendering, Unit } from '../plans/rendering';
-import { type Overrides, selectors } from '../units/overrides';
+import { selectors } from '../units/overrides';
 
 /** `at` is a field of the object. An item of a list goes by its name, where it has one. */
 export interface Fault {
@@ -104,7 +104,7 @@ function pathWithin(fields: unknown, at: Path): Path | undefined {
 export function overridePath({ rendering, unit, object }: Subject, at: Path): Path | undefined {
   // The environment's overrides are applied last, and of two in one map the later wins.
   for (const parent of [['overrides'], [...unit.path.split('.'), 'overrides']]) {
-    const overrides = (valueAt(rendering.environment, parent) ?? {}) as Overrides;
+    const overrides = fieldsAt(rendering.environment, parent);
     for (const [selector, fields] of Object.entries(overrides).reverse()) {
       const within = selectors(object).includes(selector) && pathWithin(fields, at);
       if (within) return [...parent, selector, ...within];

@@ -3,7 +3,7 @@ import type * as z from 'zod';
 import { isKind, KINDS } from '../../core/kinds';
 import { isFields } from '../../core/merge';
 import { BARMAN_PLUGIN } from '../../core/names';
-import { valueAt } from '../../core/path';
+import { listAt } from '../../core/path';
 import { show } from '../../core/problem';
 import { suggest } from '../../core/suggest';
 import { holdsData, isProtected } from '../units/protection';
@@ -32,10 +32,8 @@ const annotations: Rule<AnyObject> = ({ metadata: { annotations: given = {} } },
   const { object, plan, rendering, unit } = subject;
   if (!holdsData(object)) return [];
   const archives = plan && rendering.environment.databases[plan.name]?.backup;
-  const unguarded = [
-    ...(given[`${FLUX}/prune`] === 'disabled' ? [] : [`${FLUX}/prune`]),
-    ...(given[ARGO]?.includes('Prune=false') ? [] : [ARGO]),
-  ];
+  const guarded = (plan || /^(etcd|replica)$/.test(unit.role)) && isProtected(object);
+  const pruned = 'no longer forbids pruning; keep that, or set protect: false';
   return [
     ...DANGEROUS.flatMap(([key, value, effect]) =>
       when(value.test(given[key] ?? ''), at(key), `${show(given[key])} ${effect}; remove it`),
@@ -45,22 +43,15 @@ const annotations: Rule<AnyObject> = ({ metadata: { annotations: given = {} } },
       at('cnpg.io/skipWalArchiving'),
       '"enabled" leaves backups that cannot be restored; remove it, or set backup: false',
     ),
-    ...((plan || /^(etcd|replica)$/.test(unit.role)) && isProtected(object)
-      ? unguarded
-      : []
-    ).flatMap((key) =>
-      when(true, at(key), 'no longer forbids pruning; keep that, or set protect: false'),
-    ),
+    ...when(guarded && given[`${FLUX}/prune`] !== 'disabled', at(`${FLUX}/prune`), pruned),
+    ...when(guarded && !given[ARGO]?.includes('Prune=false'), at(ARGO), pruned),
   ];
 };
 
 const pluginStaysOn: Rule<AnyObject> = (_, { object, plan }) => {
-  const plugins = plan && isKind(object, KINDS.cluster) && valueAt(object, ['spec', 'plugins']);
+  const plugins = plan && isKind(object, KINDS.cluster) ? listAt(object, 'spec.plugins') : [];
   return when(
-    Array.isArray(plugins) &&
-      plugins.some(
-        (item) => isFields(item) && item.name === BARMAN_PLUGIN && item.enabled === false,
-      ),
+    plugins.some((item) => isFields(item) && item.name === BARMAN_PLUGIN && item.enabled === false),
     ['spec', 'plugins', BARMAN_PLUGIN, 'enabled'],
     'false stops archiving while all looks healthy; remove it, or set backup: false',
   );

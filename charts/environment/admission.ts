@@ -15,63 +15,52 @@ import { entryOf } from '../schema/references';
 import { NEVER_PRUNED } from '../units/protection';
 import { UNIT_NAMES, type UnitBuilder } from '../units/unit-builder';
 
+type Settings = Pick<DeclaredReplica, 'namespace' | 'protect'>;
+
 interface Entry {
   readonly id: string;
   readonly path: string;
   readonly name: string;
-  readonly settings: { readonly namespace: string; readonly protect: boolean };
+  readonly settings: Settings;
   readonly guarded: Guarded;
 }
 
 /** The entries that have the setting `protect`. */
 function entriesOf(environment: Environment, replicas: readonly DeclaredReplica[]): Entry[] {
-  const from = <Settings extends Entry['settings']>(
-    section: string,
-    entries: readonly (readonly [string, Settings])[],
-    guarded: (settings: Settings) => Guarded,
-  ): Entry[] =>
-    entries.map(([name, settings]) => ({
-      id: `${section}.${name}`,
-      path: `${section}.${name}`,
-      name,
-      settings,
-      guarded: guarded(settings),
-    }));
-  const stores = Object.entries(environment.stores).flatMap(([name, store]) =>
-    store.kind === 'in-cluster' ? [[name, store] as const] : [],
-  );
+  const entries: Entry[] = [];
+  const add = (path: string, name: string, settings: Settings, guarded: Guarded, id = path): void =>
+    void entries.push({ id, path, name, settings, guarded });
   const operatorNamespace = environment.operator.namespace;
-  // A worklist can be long, and most of its replicas hold nothing of their own.
-  const holding = replicas.filter(
-    (replica) =>
-      !isFromWorklist(replica) || replica.protect || replica.persistentSchemas.length > 0,
-  );
-  return [
-    ...from('databases', Object.entries(environment.databases), (database) => ({
+  for (const [name, database] of Object.entries(environment.databases)) {
+    const { adopted } = database;
+    add(`databases.${name}`, name, database, {
       kind: 'database',
       archived: usesArchive(database),
-      caSecret: database.adopted && operatorNames.caSecret(database.adopted.cluster),
-      passwordSecrets: database.adopted && [
-        operatorNames.ownerSecret(database.adopted.cluster),
-        operatorNames.superuserSecret(database.adopted.cluster),
+      caSecret: adopted && operatorNames.caSecret(adopted.cluster),
+      passwordSecrets: adopted && [
+        operatorNames.ownerSecret(adopted.cluster),
+        operatorNames.superuserSecret(adopted.cluster),
       ],
       operatorNamespace,
-    })),
-    ...from('etcd', Object.entries(environment.etcd), () => ({
-      kind: 'etcd',
-      operatorNamespace: environment.etcdOperator.namespace,
-    })),
-    ...from('stores', stores, () => ({ kind: 'store' })),
-    ...holding.map((replica): Entry => ({
-      id: `replicas.${replica.key}`,
-      path: replica.path,
-      name: replica.name,
-      settings: replica,
-      guarded: runsOnPgro(replica)
-        ? { kind: 'pgro-replica' }
-        : { kind: 'replica', operatorNamespace },
-    })),
-  ].sort((one, other) => (one.id < other.id ? -1 : 1));
+    });
+  }
+  for (const [name, etcd] of Object.entries(environment.etcd)) {
+    const { namespace } = environment.etcdOperator;
+    add(`etcd.${name}`, name, etcd, { kind: 'etcd', operatorNamespace: namespace });
+  }
+  for (const [name, store] of Object.entries(environment.stores)) {
+    if (store.kind === 'in-cluster') add(`stores.${name}`, name, store, { kind: 'store' });
+  }
+  for (const replica of replicas) {
+    const { path, name, key, protect, persistentSchemas } = replica;
+    // A worklist can be long, and most of its replicas hold nothing of their own.
+    if (isFromWorklist(replica) && !protect && persistentSchemas.length === 0) continue;
+    const guarded: Guarded = runsOnPgro(replica)
+      ? { kind: 'pgro-replica' }
+      : { kind: 'replica', operatorNamespace };
+    add(path, name, replica, guarded, `replicas.${key}`);
+  }
+  return entries.sort((one, other) => (one.id < other.id ? -1 : 1));
 }
 
 const prefixOf = ({ name }: Environment): string => `keelson-${name}`;
@@ -82,12 +71,8 @@ export function guardOf(
   { kind, name, namespace }: { kind?: 'etcd'; name: string; namespace: string },
 ): string {
   const isUnbacked = kind === 'etcd' && !entryOf(environment.etcd, name).backup;
-  const props = {
-    prefix: prefixOf(environment),
-    kind: kind ?? 'database',
-    name,
-    namespace,
-  } as const;
+  const prefix = prefixOf(environment);
+  const props = { prefix, kind: kind ?? 'database', name, namespace } as const;
   return isUnbacked ? deletionGuardName(props) : backupGuardName(props);
 }
 

@@ -1,6 +1,5 @@
 // Checks that a file exported plain data of bounded size, before any other code reads it.
-import { isFields } from '../../core/merge';
-import { formatPath, type Path, valueAt } from '../../core/path';
+import { fieldsAt, formatPath, type Path, valueAt } from '../../core/path';
 import type { Problem } from '../../core/problem';
 
 export const LIMITS = {
@@ -84,12 +83,10 @@ function checkCounts(data: unknown): void {
     throw new Refusal(keys, `has ${count} ${what}, over the limit of ${LIMITS[what]}; ${fix}`);
   };
   for (const section of ['databases', 'etcd']) {
-    const entries = valueAt(data, [section]);
-    const names = isFields(entries) ? Object.keys(entries) : [];
-    atMost([section], names.length, 'databases');
-    for (const name of names) {
-      const restores = itemsOf(valueAt(entries, [name]), 'restores.*');
-      atMost([section, name], restores.length, 'restores');
+    const entries = Object.entries(fieldsAt(data, [section]));
+    atMost([section], entries.length, 'databases');
+    for (const [name, entry] of entries) {
+      atMost([section, name], itemsOf(entry, 'restores.*').length, 'restores');
     }
   }
   atMost([], OBJECTS.flatMap((path) => itemsOf(data, `${path}.*`)).length, 'objects');

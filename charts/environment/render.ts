@@ -116,17 +116,9 @@ function build(
   const sync = { ...syncSettings(environment), replicas: plans };
   const applied = withoutTemplates(units, plans);
   const reconcilers = complete ? reconcilerUnits(environment, applied, report) : [];
+  const forOperations = { databases, etcd, replicas, sync };
   // The checks see each replica's template as they see any Cluster, before it is taken out.
-  const rendering = {
-    environment,
-    units,
-    reconcilers,
-    databases,
-    etcd,
-    replicas,
-    sync,
-    warnings: [],
-  };
+  const rendering = { environment, units, reconcilers, ...forOperations, warnings: [] };
   return [
     { ...rendering, units: applied.map(shieldText) },
     eachOnce([...builder.problems, ...RENDERING_CHECKS.flatMap((check) => check(rendering))]),

@@ -1,7 +1,7 @@
 // Makes a file that fails the schema parse, so that one run reports its other problems too.
 // Each invalid setting is removed or replaced by a placeholder, as are those that depend on it.
 import { isFields } from '../../core/merge';
-import { type Path, valueAt } from '../../core/path';
+import { fieldsAt, type Path, valueAt } from '../../core/path';
 import { type Reference, referencesIn } from '../schema/references';
 
 const UNREAD = 'unread';
@@ -76,7 +76,7 @@ class Salvage {
   }
 
   private standInStore(reference: Path): void {
-    this.file.stores = { ...(isFields(this.file.stores) && this.file.stores), [UNREAD]: STORE };
+    this.file.stores = { ...fieldsAt(this.file, 'stores'), [UNREAD]: STORE };
     this.set(reference, UNREAD);
   }
 
@@ -112,8 +112,7 @@ class Salvage {
   /** They may select objects that a lost section would have made. */
   private loseOverrides(): void {
     for (const section of ['stores', 'databases', 'apps', 'replicas']) {
-      const entries = this.file[section];
-      for (const name of isFields(entries) ? Object.keys(entries) : []) {
+      for (const name of Object.keys(fieldsAt(this.file, [section]))) {
         this.set([section, name, 'overrides'], undefined);
       }
     }
@@ -132,8 +131,7 @@ class Salvage {
     if (section === 'images' && name !== undefined) this.set(keys.slice(0, 3), undefined);
     else if (WHOLE.test(section) && name !== undefined) this.set([section, name], undefined);
     else if (!entries || name === undefined) this.set([section], STAND_INS.get(section));
-    else if (section === 'stores') this.set([section, name], undefined);
-    else if (setting === undefined) this.set([section, name], undefined);
+    else if (section === 'stores' || setting === undefined) this.set([section, name], undefined);
     else if (section === 'databases') this.loseInDatabase(name, setting, rest);
     else if (/^(kind|database|dsn)$/.test(setting)) this.set([section, name], undefined);
     else {

@@ -3,7 +3,6 @@ import type { BundleReference } from '../../constructs/base/upstream-bundle';
 import type { Manifest } from '../../core/manifest';
 import type { Rendering } from '../plans/rendering';
 import { undecidedClusters } from '../postgres/checks/synchronous';
-import type { Rollout } from '../schema/rollout';
 
 /** Leaves out what may change after the restore has run, such as checks and timeouts. */
 const recordedEntry = z.object({
@@ -18,51 +17,45 @@ const recordedEntry = z.object({
 
 export type RecordedEntry = z.output<typeof recordedEntry>;
 
-/** Of one database, etcd cluster or replica. */
-export interface OwnerFacts {
-  /** `copyOf`, then `restores`. */
-  readonly history?: readonly RecordedEntry[];
-  readonly retire?: readonly string[];
-  readonly discardSchemas?: readonly string[];
-  readonly rollout?: Rollout;
-  /** A failover can lose commits, and the file does not say that this is accepted. */
-  readonly lacksDurabilityChoice?: true;
-}
-
-/** What the objects do not show. The tree keeps it in `FACTS_FILE`, so it is a stored format. */
-export interface Facts {
-  readonly version: 1;
-  readonly acceptLoss: readonly string[];
-  readonly bundles: readonly BundleReference[];
-  readonly context?: string;
-  /** How each requested Secret is made, by `namespace/name`. */
-  readonly secrets?: Readonly<Record<string, string>>;
-  /** By names such as `database shop/orders`. Those with nothing to say are left out. */
-  readonly holders?: Readonly<Record<string, OwnerFacts>>;
-}
-
-export const FACTS_FILE = 'review.json';
-
 const names = z.array(z.string());
-const fields = z.record(z.string(), z.unknown());
-const target = z.object({ kind: z.string(), name: z.string().optional() });
-const patch = z.union([z.object({ target, merge: fields }), z.object({ target, set: fields })]);
-const holder = z.object({
+
+/** Of one database, etcd cluster or replica. */
+const ownerFacts = z.object({
+  /** `copyOf`, then `restores`. */
   history: z.array(recordedEntry).optional(),
   retire: names.optional(),
   discardSchemas: names.optional(),
   rollout: z.object({ token: z.string(), promote: z.string().optional() }).optional(),
+  /** A failover can lose commits, and the file does not say that this is accepted. */
   lacksDurabilityChoice: z.literal(true).optional(),
 });
 
-export const factsFormat: z.ZodType<Facts> = z.object({
+export type OwnerFacts = Readonly<z.output<typeof ownerFacts>>;
+
+const fields = z.record(z.string(), z.unknown());
+const target = z.object({ kind: z.string(), name: z.string().optional() });
+const patch = z.union([z.object({ target, merge: fields }), z.object({ target, set: fields })]);
+const bundle: z.ZodType<BundleReference> = z.object({
+  url: z.string(),
+  mirrorPath: z.string(),
+  patches: z.array(patch),
+});
+
+export const FACTS_FILE = 'review.json';
+
+/** What the objects do not show. The tree keeps it in `FACTS_FILE`, so it is a stored format. */
+export const factsFormat = z.object({
   version: z.literal(1),
   acceptLoss: names,
-  bundles: z.array(z.object({ url: z.string(), mirrorPath: z.string(), patches: z.array(patch) })),
+  bundles: z.array(bundle),
   context: z.string().optional(),
+  /** How each requested Secret is made, by `namespace/name`. */
   secrets: z.record(z.string(), z.string()).optional(),
-  holders: z.record(z.string(), holder).optional(),
+  /** By names such as `database shop/orders`. Those with nothing to say are left out. */
+  holders: z.record(z.string(), ownerFacts).optional(),
 });
+
+export type Facts = Readonly<z.output<typeof factsFormat>>;
 
 /** One side of a comparison: an environment as rendered, as committed, or as deployed. */
 export interface Side {

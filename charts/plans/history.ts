@@ -1,9 +1,10 @@
+import type { Immutable } from '../../core/manifest';
 import { fitName, MAX_CLUSTER_NAME, stableNames } from '../../core/names';
 import type { Archive, RecoveryTarget } from '../../upstream/cnpg/cluster-manifest';
 import type { Database } from '../schema/database';
 import type { Environment } from '../schema/environment';
 import { entryOf } from '../schema/references';
-import type { RestoreEntry, SqlCheck, Target } from '../schema/restore';
+import type { RestoreEntry, Target } from '../schema/restore';
 
 /** One Cluster object in the life of a database, and the archive that it writes. */
 export interface Generation {
@@ -17,36 +18,25 @@ export interface Generation {
   readonly adopted?: { readonly earlier: readonly string[] };
 }
 
-export interface Recovery {
-  readonly id: string;
+/** The kind of entry of `restores` that has this setting. */
+type EntryWith<Setting extends string> = Immutable<Extract<RestoreEntry, Record<Setting, unknown>>>;
+
+export interface Recovery extends Omit<EntryWith<'to'>, 'mode' | 'from'> {
   readonly mode: 'switch' | 'in-place' | 'copy';
-  readonly to: Target;
   readonly source: Archive;
   /** Whether the entry chose that archive by `from`. */
   readonly sourceIsNamed: boolean;
-  readonly checks: readonly SqlCheck[];
-  readonly rehearse: boolean;
-  readonly pause: boolean;
-  readonly acceptArchiveEnd?: string | true;
-  readonly acceptLoss?: readonly string[];
   /** Set only for a copy. */
   readonly keepCredentials?: boolean;
-  readonly timeoutMinutes: number;
 }
 
-export interface Return {
-  readonly id: string;
+export interface Return extends EntryWith<'backTo'> {
   readonly mode: 'back';
-  readonly backTo: string;
-  readonly acceptLoss?: readonly string[];
-  readonly timeoutMinutes: number;
 }
 
 /** A new major in the same Cluster. Its WAL starts over, so it needs an archive of its own. */
-export interface Upgrade {
-  readonly id: string;
+export interface Upgrade extends EntryWith<'upgradeTo'> {
   readonly mode: 'upgrade';
-  readonly upgradeTo: number;
 }
 
 /** A period in which one generation serves, and the change that begins it. */
@@ -89,13 +79,6 @@ export function archivesOf(history: History): string[] {
   return [...new Set(names.reverse())].reverse();
 }
 
-function generationNamed(
-  history: readonly HistoryEntry[],
-  cluster: string,
-): Generation | undefined {
-  return history.findLast(({ generation }) => generation.cluster === cluster)?.generation;
-}
-
 /** The Clusters that a switch took out of service. */
 export function supersededClusters(history: History): string[] {
   const names = new Set(history.map(({ generation }) => generation.cluster));
@@ -110,14 +93,14 @@ export function objectStoreOf(name: string, { adopted }: Pick<Database, 'adopted
 
 function nextHistoryEntry(
   name: string,
-  objectStore: string,
+  database: Database,
   history: History,
   entry: RestoreEntry,
 ): HistoryEntry {
   const previous = currentEntry(history).generation;
   if ('backTo' in entry) {
-    const generation = generationNamed(history, entry.backTo) ?? previous;
-    return { generation, change: { ...entry, mode: 'back' } };
+    const earlier = history.findLast(({ generation }) => generation.cluster === entry.backTo);
+    return { generation: earlier?.generation ?? previous, change: { ...entry, mode: 'back' } };
   }
   const archive = `${name}-${entry.id}`;
   if ('upgradeTo' in entry) {
@@ -129,7 +112,7 @@ function nextHistoryEntry(
   const recovery = {
     ...settings,
     sourceIsNamed: from !== undefined,
-    source: { objectStore, serverName: read.archive },
+    source: { objectStore: objectStoreOf(name, database), serverName: read.archive },
   };
   const cluster = entry.mode === 'switch' ? fitName(archive, MAX_CLUSTER_NAME) : previous.cluster;
   const major = read.major && { major: read.major };
@@ -137,9 +120,8 @@ function nextHistoryEntry(
 }
 
 function follow(name: string, database: Database, first: HistoryEntry): History {
-  const objectStore = objectStoreOf(name, database);
   return database.restores.reduce<History>(
-    (history, entry) => [...history, nextHistoryEntry(name, objectStore, history, entry)],
+    (history, entry) => [...history, nextHistoryEntry(name, database, history, entry)],
     [first],
   );
 }

@@ -9,13 +9,11 @@ export function withRecoveryKey(
   units: readonly Unit[],
 ): readonly Unit[] {
   if (!recoveryKey) return units;
+  const namesIn = (entries: Record<string, { backup: unknown }>): string[] =>
+    Object.keys(entries).filter((name) => entries[name]?.backup);
   const backedUp = new Set([
-    ...Object.keys(databases)
-      .filter((name) => databases[name]?.backup)
-      .map(UNIT_NAMES.database),
-    ...Object.keys(etcd)
-      .filter((name) => etcd[name]?.backup)
-      .map(UNIT_NAMES.etcd),
+    ...namesIn(databases).map(UNIT_NAMES.database),
+    ...namesIn(etcd).map(UNIT_NAMES.etcd),
   ]);
   return units.map((unit) => ({
     ...unit,

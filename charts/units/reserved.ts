@@ -1,9 +1,8 @@
 // Fields that restores and the stable Services depend on. No file may set or change them.
 import { isKind, KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
-import { isFields } from '../../core/merge';
 import { ANNOTATIONS, BARMAN_PLUGIN } from '../../core/names';
-import { formatPath, type Path, valueAt } from '../../core/path';
+import { fieldsAt, formatPath, listAt, type Path, valueAt } from '../../core/path';
 import type { Problem } from '../../core/problem';
 import type { Rendering } from '../plans/rendering';
 
@@ -25,20 +24,19 @@ const TAG_HOLDERS = [
   [...parent, 'annotations'],
 ]);
 
-const keysOf = (value: unknown): string[] => (isFields(value) ? Object.keys(value) : []);
+const keysAt = (root: unknown, path: Path): string[] => Object.keys(fieldsAt(root, path));
 
 type Guard = readonly [field: Path, reason: string];
 
 function indexOf(object: Manifest, field: string, name: string): number {
-  const items = valueAt(object, ['spec', field]);
-  return Array.isArray(items) ? items.findIndex((item) => valueAt(item, ['name']) === name) : -1;
+  return listAt(object, ['spec', field]).findIndex((item) => valueAt(item, ['name']) === name);
 }
 
 function clusterGuards(cluster: Manifest): Guard[] {
   const archive = 'follows from "backup" and "restores", which rely on it; change those instead';
   const plugin = ['spec', 'plugins', indexOf(cluster, 'plugins', BARMAN_PLUGIN)];
   const origin = ['spec', 'externalClusters', indexOf(cluster, 'externalClusters', 'origin')];
-  const method = keysOf(valueAt(cluster, ['spec', 'bootstrap']))[0] ?? '';
+  const method = keysAt(cluster, ['spec', 'bootstrap'])[0] ?? '';
   const settings = { database: 'database', owner: 'owner', secret: 'ownerPassword' };
   return [
     ...[plugin, [...origin, 'plugin']].flatMap((parent) =>
@@ -64,7 +62,7 @@ function guards(before: Manifest, after: Manifest): Guard[] {
     ...(isKind(before, KINDS.service) ? [['spec', 'selector']] : []),
   ];
   const tags = parents.flatMap((parent) =>
-    [...new Set([before, after].flatMap((object) => keysOf(valueAt(object, parent))))]
+    [...new Set([before, after].flatMap((object) => keysAt(object, parent)))]
       .filter(isReserved)
       .map((key): Guard => {
         const fix = key === ANNOTATIONS.protected ? 'use the setting "protect"' : 'leave it alone';
@@ -77,15 +75,9 @@ function guards(before: Manifest, after: Manifest): Guard[] {
     return [...tags, [['spec', 'bootstrap'], history]];
   }
   const follows = [KINDS.pooler, KINDS.database, KINDS.scheduledBackup];
-  return follows.some((type) => isKind(before, type))
-    ? [
-        ...tags,
-        [
-          ['spec', 'cluster', 'name'],
-          'is set by Keelson to select the Cluster in service; remove this override',
-        ],
-      ]
-    : tags;
+  if (!follows.some((type) => isKind(before, type))) return tags;
+  const serving = 'is set by Keelson to select the Cluster in service; remove this override';
+  return [...tags, [['spec', 'cluster', 'name'], serving]];
 }
 
 /** What an override changed that it may not. Removing a whole map counts too. */
@@ -103,7 +95,7 @@ export function checkReservedTags({ environment }: Rendering): Problem[] {
   );
   return entries.flatMap((entry) =>
     (['podLabels', 'podAnnotations'] as const).flatMap((setting) =>
-      keysOf(valueAt(environment, [...entry, setting]))
+      keysAt(environment, [...entry, setting])
         .filter((key) => isReserved(key) || /^cnpg\.io\/(cluster|(instance|pod)Role)$/.test(key))
         .map((key) => ({
           path: formatPath([...entry, setting, key]),

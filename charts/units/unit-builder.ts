@@ -77,12 +77,8 @@ export class UnitBuilder {
       secrets: secretsIn(chart),
       objects: inWaveOrder(options.protect ? objects.map(protect) : objects),
     };
-    const overridden = applyOverrides(
-      [unit],
-      options.overrides,
-      `${unit.path}.overrides`,
-      this.report,
-    );
+    const overridesPath = `${unit.path}.overrides`;
+    const overridden = applyOverrides([unit], options.overrides, overridesPath, this.report);
     if (unit.objects.length + unit.bundles.length > 0) this.units.push(...overridden);
     return result;
   }
