@@ -1,5 +1,8 @@
+import type { EtcdPlan } from '../charts/plans/etcd-plan';
 import { UserError } from '../core/problem';
 import { readableTime } from '../core/time';
+import { listSnapshots, snapshotNow } from '../operations/etcd/backups';
+import { openJournal, type RestoreRecord } from '../operations/journal/journal';
 import { pruneArchive } from '../operations/postgres/manage-archives/prune-archive';
 import {
   type ArchiveReport,
@@ -7,11 +10,18 @@ import {
 } from '../operations/postgres/manage-archives/report-archives';
 import { backUpNow, prepareUpgrade } from '../operations/postgres/upgrade/backup-first';
 import { isEtcd } from '../operations/session/plan';
+import type { Session } from '../operations/session/session';
 import { confirm } from './confirm';
 import { connectTo } from './connect';
-import { describeRestores } from './describe-restores';
-import { snapshot, snapshots } from './etcd';
 import { ANSWER_IS_NO, type Format, progress, report, table } from './output';
+
+async function snapshot(session: Session, plan: EtcdPlan, format: Format): Promise<void> {
+  const taken = await snapshotNow(session, plan);
+  report(format, { snapshot: taken }, [
+    `Snapshot ${taken.name} holds ${taken.keys} keys at revision ${taken.revision}. ` +
+      `It was read back from ${taken.uri}.`,
+  ]);
+}
 
 export async function backup(
   env: string,
@@ -53,7 +63,32 @@ function describeArchive({ name, state, windows, backups, incomplete }: ArchiveR
   ];
 }
 
-export interface BackupsOptions {
+function describeRestores(restores: readonly RestoreRecord[]): string[] {
+  if (restores.length === 0) return [];
+  const rows = restores.map(({ id, state, step, startedAt, endedAt, request }) => [
+    id,
+    endedAt ? state : `${state} at ${step}`,
+    startedAt,
+    request,
+  ]);
+  return ['', ...table([['RESTORE', 'STATE', 'STARTED', 'REQUEST'], ...rows])];
+}
+
+async function snapshots(session: Session, plan: EtcdPlan, format: Format): Promise<void> {
+  const { records, doubtful } = await listSnapshots(session, plan);
+  const { restores } = (await openJournal(session.api, plan)).journal;
+  const rows = records.map(({ name, takenAt, revision, keys, bytes, etcdVersion }) =>
+    [name, takenAt, revision, keys, bytes, etcdVersion].map(String),
+  );
+  report(format, { snapshots: records, doubtful, restores }, [
+    ...table([['SNAPSHOT', 'TAKEN', 'REVISION', 'KEYS', 'BYTES', 'ETCD'], ...rows]),
+    ...doubtful.map((name) => `${name} is not verified, or no longer matches its record`),
+    ...describeRestores(restores),
+  ]);
+  if (records.length === 0) process.exitCode = ANSWER_IS_NO;
+}
+
+interface BackupsOptions {
   readonly format: Format;
   readonly prune?: string;
   readonly yes?: boolean;

@@ -24,13 +24,6 @@ export async function connect({ rendering }: LoadedEnvironment): Promise<LiveSes
   };
 }
 
-/** For work that reaches no store, and so needs none of Flux's values. */
-export async function connectToServer(env: string, name: string): Promise<[LiveSession, Plan]> {
-  const loaded = await loadDatabases(env);
-  const plan = anyPlanOf(loaded.rendering, name);
-  return [await connect(loaded), plan];
-}
-
 export async function connectTo(env: string, name: string): Promise<[LiveSession, Plan]> {
   const loaded = await loadDatabases(env);
   // A misspelt name is reported even when the cluster cannot be reached.

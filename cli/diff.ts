@@ -12,7 +12,7 @@ import { mergePreview } from '../review/pulumi-preview/review-preview';
 import { type Pair, readPairs } from '../review/sources/read-pairs';
 import { ANSWER_IS_NO, type Format, progress } from './output';
 
-export interface DiffOptions {
+interface DiffOptions {
   readonly env?: string[];
   readonly tree?: string;
   readonly failOn: string;

@@ -6,7 +6,7 @@ import { confirm } from './confirm';
 import { connect, loadDatabases } from './connect';
 import { ANSWER_IS_NO, progress } from './output';
 
-export interface HandoverOptions {
+interface HandoverOptions {
   readonly dryRun?: boolean;
   readonly yes?: boolean;
 }

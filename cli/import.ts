@@ -7,7 +7,7 @@ import { importEnvironment } from '../operations/postgres/adopt/import';
 import { readLive, readManifests, type Source } from '../operations/postgres/adopt/source';
 import { progress } from './output';
 
-export interface ImportOptions {
+interface ImportOptions {
   readonly context?: string;
   readonly from?: string;
   readonly namespace?: readonly string[];

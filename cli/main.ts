@@ -2,22 +2,15 @@
 import { Command } from 'commander';
 import { UserError } from '../core/problem';
 import { KEELSON_VERSION } from '../core/version';
+import { addAccessCommands } from './usage/access';
 import { addAgent } from './usage/agent';
 import { addBackups } from './usage/backups';
-import { addDiff } from './usage/diff';
-import { addDoctor } from './usage/doctor';
 import { addImport } from './usage/import';
-import { addInit } from './usage/init';
 import { examplesHelp, refuseRepeats } from './usage/parts';
-import { addPsql } from './usage/psql';
-import { addRepair } from './usage/repair';
+import { addProjectCommands } from './usage/project';
 import { addRestore } from './usage/restore';
-import { addRollout } from './usage/rollout';
-import { addRotate } from './usage/rotate';
-import { addSecrets } from './usage/secrets';
-import { addStatus } from './usage/status';
 import { addSync } from './usage/sync';
-import { addSynth } from './usage/synth';
+import { addUpkeepCommands } from './usage/upkeep';
 
 const EXAMPLES = ['synth k3s', 'diff main', 'restore k3s orders --to 2026-12-24T18:04:00Z'];
 
@@ -28,18 +21,11 @@ export function program(): Command {
     .addHelpText('after', examplesHelp(EXAMPLES))
     .addHelpText('after', '\nExit codes: 0 success, 1 error, 2 it ran and the answer is no.');
 
-  addInit(keelson);
-  addSynth(keelson);
-  addDiff(keelson);
-  addSecrets(keelson);
-  addRotate(keelson);
-  addPsql(keelson);
+  addProjectCommands(keelson);
+  addAccessCommands(keelson);
   addBackups(keelson);
   addRestore(keelson);
-  addStatus(keelson);
-  addDoctor(keelson);
-  addRollout(keelson);
-  addRepair(keelson);
+  addUpkeepCommands(keelson);
   addImport(keelson);
   addSync(keelson);
   addAgent(keelson);

@@ -1,10 +1,13 @@
 import { UserError } from '../core/problem';
 import { openPrompt, type PromptOptions } from '../operations/postgres/psql/prompt';
-import { isEtcd } from '../operations/session/plan';
-import { connectToServer } from './connect';
+import { anyPlanOf, isEtcd } from '../operations/session/plan';
+import { connect, loadDatabases } from './connect';
 
 export async function psql(env: string, name: string, options: PromptOptions): Promise<void> {
-  const [session, plan] = await connectToServer(env, name);
+  const loaded = await loadDatabases(env);
+  // It reaches no store, and so needs none of Flux's values.
+  const plan = anyPlanOf(loaded.rendering, name);
+  const session = await connect(loaded);
   if (isEtcd(plan)) throw new UserError(`${name} is an etcd cluster; name a database`);
   const { stdin: input, stdout: output, stderr: errors } = process;
   const terminal = Boolean(input.isTTY && output.isTTY);

@@ -8,7 +8,7 @@ import { confirm } from './confirm';
 import { connect, loadDatabases } from './connect';
 import { type Format, progress, report } from './output';
 
-export interface RepairOptions {
+interface RepairOptions {
   readonly format: Format;
   readonly yes?: boolean;
   readonly dryRun?: boolean;

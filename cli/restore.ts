@@ -13,9 +13,8 @@ import { anyPlanOf, isEtcd, type Plan } from '../operations/session/plan';
 import type { Session } from '../operations/session/session';
 import { confirm } from './confirm';
 import { connect, loadDatabases } from './connect';
-import { etcdRequestFrom } from './etcd';
 import { ANSWER_IS_NO, progress, report } from './output';
-import { requestFrom, type RestoreOptions } from './restore-request';
+import { etcdRequestFrom, requestFrom, type RestoreOptions } from './restore-request';
 
 /** Says what will happen and asks. Resolves to false after a dry run. */
 async function announce(
@@ -125,11 +124,10 @@ export async function restore(env: string, name: string, options: RestoreOptions
   );
   const { plan, table } = planned;
 
-  if (
-    !options.abort &&
-    !(await announce(name, await engine.pendingWork(session, plan, table), options))
-  )
-    return;
+  if (!options.abort) {
+    const pending = await engine.pendingWork(session, plan, table);
+    if (!(await announce(name, pending, options))) return;
+  }
   const record = await (options.abort
     ? engine.abort(session, plan)
     : engine.converge(session, plan, { table, proceed: options.continue }));

@@ -1,14 +1,31 @@
+import type { EtcdPlan } from '../charts/plans/etcd-plan';
 import { show, UserError } from '../core/problem';
+import {
+  isInMemory,
+  keepsQuorum,
+  outdatedMembers,
+  restartForCompaction,
+} from '../operations/etcd/compaction';
+import { memberPods } from '../operations/etcd/health';
 import { abortRollout, expectedDowntime, runRollout } from '../operations/postgres/rollout/driver';
 import { type RolloutPlan, rolloutPlanOf } from '../operations/postgres/rollout/plan';
 import type { RolloutRecord } from '../operations/postgres/rollout/record';
 import type { RolloutRequest } from '../operations/postgres/rollout/run';
+import { plannedEtcd } from '../operations/session/plan';
 import type { Session } from '../operations/session/session';
+import type { EtcdCluster } from '../upstream/kubernetes/objects';
 import { confirm } from './confirm';
 import { connect, loadDatabases } from './connect';
-import { rolloutEtcd } from './etcd';
-import { progress, report } from './output';
-import type { RolloutOptions } from './rollout-options';
+import { type Format, progress, report } from './output';
+
+export interface RolloutOptions {
+  readonly promote?: string;
+  readonly restart: boolean;
+  readonly timeout?: string;
+  readonly yes?: boolean;
+  readonly abort?: boolean;
+  readonly format: Format;
+}
 
 function requestOf({ promote, restart, timeout }: RolloutOptions): RolloutRequest {
   if (!restart && promote === undefined)
@@ -31,6 +48,28 @@ async function askAndRun(
     await confirm(plan.name, yes);
   }
   return runRollout(session, plan, { ...request, acceptDowntime: yes || downtime !== undefined });
+}
+
+/** Restarts the members that do not yet compact as their cluster's spec says. */
+async function rolloutEtcd(
+  session: Session,
+  plan: EtcdPlan,
+  { promote, timeout, abort, yes, format }: RolloutOptions,
+): Promise<void> {
+  if (promote !== undefined || timeout !== undefined || abort) {
+    const flags = '--promote, --timeout and --abort are for PostgreSQL';
+    throw new UserError(`${plan.name} is an etcd cluster, and ${flags}; leave them out`);
+  }
+  const live = await session.api.get<EtcdCluster>(plannedEtcd(plan));
+  const isDue = live && outdatedMembers(live, await memberPods(session.api, live)).length > 0;
+  if (isDue && !keepsQuorum(live) && !isInMemory(live)) {
+    progress(`This is downtime: ${plan.name} has no quorum while a member restarts.`);
+    await confirm(plan.name, yes);
+  }
+  const restarted = await restartForCompaction(session, plan);
+  report(format, { restarted }, [
+    `Restarted ${restarted.join(', ') || 'none'}. Every member of ${plan.name} compacts as deployed.`,
+  ]);
 }
 
 export async function rollout(env: string, name: string, options: RolloutOptions): Promise<void> {

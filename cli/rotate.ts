@@ -5,7 +5,7 @@ import { confirm } from './confirm';
 import { connect, loadDatabases } from './connect';
 import { type Format, progress, report } from './output';
 
-export interface RotateOptions {
+interface RotateOptions {
   readonly role?: string;
   readonly yes?: boolean;
   readonly format: Format;

@@ -10,7 +10,7 @@ import type { LoadedEnvironment } from '../project/files/load-environment';
 import { connect, load } from './connect';
 import { ANSWER_IS_NO, type Format, progress, report, table } from './output';
 
-export interface SyncOptions {
+interface SyncOptions {
   readonly format: Format;
   readonly watch?: boolean;
   readonly now?: boolean;

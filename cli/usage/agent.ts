@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { examplesHelp } from './parts';
+import { examplesHelp, lazy } from './parts';
 
 /** Hidden, since only our own pods and CronJobs run it. */
 export function addAgent(keelson: Command): void {
@@ -9,5 +9,5 @@ export function addAgent(keelson: Command): void {
     .addHelpText('after', examplesHelp(['agent snapshot "$(cat job.json)"']))
     .argument('<task>', 'store, snapshot or sync')
     .argument('<json>', 'the job, as in the arguments of such a pod')
-    .action(async (task: string, json: string) => (await import('../agent.js')).agent(task, json));
+    .action(lazy(async () => (await import('../agent.js')).agent));
 }

@@ -1,14 +1,10 @@
 import type { Command } from 'commander';
-import type { BackupsOptions } from '../backups';
-import type { Format } from '../output';
-import { formatOption, onDatabase } from './parts';
+import { formatOption, lazy, onDatabase } from './parts';
 
 export function addBackups(keelson: Command): void {
   onDatabase(keelson, 'backup', 'take a backup, and return once it can be restored', 'k3s orders')
     .addOption(formatOption())
-    .action(async (env: string, name: string, options: { format: Format }) =>
-      (await import('../backups.js')).backup(env, name, options),
-    );
+    .action(lazy(async () => (await import('../backups.js')).backup));
 
   onDatabase(
     keelson,
@@ -20,7 +16,5 @@ export function addBackups(keelson: Command): void {
     .option('--prune <archive>', 'delete an archive that is no longer in service')
     .option('--yes', 'do not ask for confirmation')
     .addOption(formatOption())
-    .action(async (env: string, name: string, options: BackupsOptions) =>
-      (await import('../backups.js')).backups(env, name, options),
-    );
+    .action(lazy(async () => (await import('../backups.js')).backups));
 }

@@ -1,7 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { HandoverOptions } from '../handover';
-import type { ImportOptions } from '../import';
-import { command, onEnvironment, repeatable } from './parts';
+import { command, lazy, onEnvironment, repeatable } from './parts';
 
 export function addImport(keelson: Command): void {
   command(
@@ -26,9 +24,7 @@ export function addImport(keelson: Command): void {
         .choices(['kubernetes', 'k3s', 'k3d', 'gke'])
         .default('kubernetes'),
     )
-    .action(async (options: ImportOptions) =>
-      (await import('../import.js')).importClusters(options),
-    );
+    .action(lazy(async () => (await import('../import.js')).importClusters));
 
   onEnvironment(
     keelson,
@@ -40,7 +36,5 @@ export function addImport(keelson: Command): void {
     .argument('[database]', 'default: every adopted database')
     .option('--dry-run', 'only show the plan')
     .option('--yes', 'do not ask for confirmation')
-    .action(async (env: string, name: string | undefined, options: HandoverOptions) =>
-      (await import('../handover.js')).handover(env, name, options),
-    );
+    .action(lazy(async () => (await import('../handover.js')).handover));
 }

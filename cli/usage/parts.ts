@@ -21,6 +21,13 @@ export const onEnvironment: typeof command = (...args) => command(...args).argum
 export const onDatabase: typeof command = (...args) =>
   onEnvironment(...args).argument('<name>', 'a database or an etcd cluster');
 
+/** An action whose code is loaded only when it runs, which keeps `--help` quick. */
+export function lazy<Args extends unknown[]>(
+  load: () => Promise<(...args: Args) => void | Promise<void>>,
+): (...args: Args) => Promise<void> {
+  return async (...args) => (await load())(...args);
+}
+
 export function formatOption(...more: string[]): Option {
   return new Option('--format <format>', 'how to print the result')
     .choices(['text', ...more, 'json'])

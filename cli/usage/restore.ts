@@ -1,6 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { RestoreOptions } from '../restore-request';
-import { formatOption, onDatabase, repeatable } from './parts';
+import { formatOption, lazy, onDatabase, repeatable } from './parts';
 
 export function addRestore(keelson: Command): void {
   const option = (flags: string, job: string, ...excludes: string[]): Option =>
@@ -57,7 +56,5 @@ export function addRestore(keelson: Command): void {
     .option('--gitops-repo <dir>', 'the clone in which to look for the merged tree', '.')
     .option('--merged', 'resume Flux or Argo CD without checking that the tree is merged')
     .addOption(formatOption())
-    .action(async (env: string, name: string, options: RestoreOptions) =>
-      (await import('../restore.js')).restore(env, name, options),
-    );
+    .action(lazy(async () => (await import('../restore.js')).restore));
 }

@@ -1,6 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { SyncOptions } from '../sync';
-import { formatOption, onEnvironment } from './parts';
+import { formatOption, lazy, onEnvironment } from './parts';
 
 export function addSync(keelson: Command): void {
   onEnvironment(
@@ -20,7 +19,5 @@ export function addSync(keelson: Command): void {
     )
     .option('--watch', 'repeat every 30 seconds, until interrupted')
     .addOption(formatOption())
-    .action(async (env: string, names: string[], options: SyncOptions) =>
-      (await import('../sync.js')).sync(env, names, options),
-    );
+    .action(lazy(async () => (await import('../sync.js')).sync));
 }

@@ -1,7 +1,6 @@
 import { render } from '../../charts/environment/render';
 import { connect, loadDatabases } from '../../cli/connect';
-import { rollout } from '../../cli/rollout';
-import type { RolloutOptions } from '../../cli/rollout-options';
+import { rollout, type RolloutOptions } from '../../cli/rollout';
 import type { FakeCluster } from '../support/cluster/fake-cluster';
 import { withInstances } from '../support/cluster/rollout/instances';
 import { sessionOn } from '../support/cluster/session';
