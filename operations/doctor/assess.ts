@@ -1,16 +1,14 @@
 // One workload's findings. Causes are kept apart from symptoms, which another fault may explain.
-import { isKind, KINDS } from '../../core/kinds';
 import type { ClusterManifest } from '../../upstream/cnpg/cluster-manifest';
 import type { Live } from '../kubernetes/api';
-import type { LiveCluster } from '../kubernetes/live-objects';
-import { archivingFindings, legacyFindings, phaseFindings, storeFindings } from './clusters';
-import { diskFindings, type Usage } from './disk';
+import { archivingFinding, legacyBackup, missingStore, phaseFinding } from './clusters';
+import { diskFinding, type Usage } from './disk';
 import type { Finding } from './finding';
-import { growthFindings } from './growth';
+import { growthFinding } from './growth';
 import { describeEvent, eventsOf } from './namespace-objects';
-import { crashFindings, type Logs, startFindings } from './pods';
+import { crashFinding, type Logs, startFindings } from './pods';
 import { redact } from './redact';
-import { replicationFindings } from './replication';
+import { replicationFinding } from './replication';
 import { about, type Workload } from './workload';
 
 /** Logs and disk usage, which are read from the pods. */
@@ -29,62 +27,54 @@ interface Assessment {
   readonly archiving?: Finding;
 }
 
-export function clusterOf({ object }: Workload): LiveCluster | undefined {
-  return isKind(object, KINDS.cluster) ? (object as LiveCluster) : undefined;
-}
-
-function notReady(workload: Workload): Finding[] {
-  if (workload.state === 'healthy') return [];
+function notReady(workload: Workload): Finding | undefined {
+  if (workload.state === 'healthy') return undefined;
   const { object, inNamespace, pods } = workload;
   const { name, namespace } = object.metadata;
   const warnings = eventsOf(inNamespace, object as Live, ...pods).filter(
     ({ type }) => type === 'Warning',
   );
   const evidence = [workload.summary, ...warnings.slice(-3).map(describeEvent)];
-  return [
-    {
-      code: 'NotReady',
-      ...about(workload),
-      cause: 'it is not ready, and Keelson found no cause; it may still be starting',
-      evidence: evidence.map((line) => redact(line, inNamespace)),
-      fix: `see "kubectl -n ${namespace} describe ${object.kind.toLowerCase()} ${name}"`,
-      mayPass: true,
-    },
-  ];
+  return {
+    code: 'NotReady',
+    ...about(workload),
+    cause: 'it is not ready, and Keelson found no cause; it may still be starting',
+    evidence: evidence.map((line) => redact(line, inNamespace)),
+    fix: `see "kubectl -n ${namespace} describe ${object.kind.toLowerCase()} ${name}"`,
+    mayPass: true,
+  };
 }
 
 export function assess(
   workload: Workload,
-  samples: Samples,
+  { logs, usage }: Samples,
   planned?: ClusterManifest,
 ): Assessment {
-  const { logs, usage } = samples;
-  const cluster = clusterOf(workload);
-  const store = cluster ? storeFindings(workload, cluster) : [];
+  const { cluster } = workload;
+  const store = cluster && missingStore(workload, cluster);
   const disabling = [
-    ...store,
-    ...(cluster ? growthFindings(workload, cluster) : []),
+    store,
+    cluster && growthFinding(workload, cluster),
     ...startFindings(workload),
-    ...diskFindings(workload, logs, usage),
+    diskFinding(workload, logs, usage),
   ];
-  const symptoms = [
-    ...(cluster ? phaseFindings(workload, cluster) : []),
-    ...crashFindings(workload, logs),
-    ...notReady(workload),
+  const causes = [
+    ...disabling,
+    cluster && legacyBackup(workload, cluster, planned),
+    cluster && replicationFinding(workload, cluster),
   ];
+  const phase = cluster && phaseFinding(workload, cluster);
+  const symptom = phase ?? crashFinding(workload, logs) ?? notReady(workload);
   return {
-    causes: [
-      ...disabling,
-      ...(cluster
-        ? [...legacyFindings(workload, cluster, planned), ...replicationFindings(workload, cluster)]
-        : []),
-    ],
-    symptom: disabling.length > 0 ? undefined : symptoms[0],
-    archiving:
-      cluster && store.length === 0 ? archivingFindings(workload, cluster, logs)[0] : undefined,
+    causes: causes.filter((finding) => finding !== undefined),
+    symptom: disabling.some(Boolean) ? undefined : symptom,
+    archiving: cluster && !store ? archivingFinding(workload, cluster, logs) : undefined,
   };
 }
 
-export function everyFinding({ causes, symptom, archiving }: Assessment): Finding[] {
-  return [...causes, symptom, archiving].filter((finding) => finding !== undefined);
+export function everyFinding(workloads: readonly Workload[], samples: Samples): Finding[] {
+  return workloads.flatMap((workload) => {
+    const { causes, symptom, archiving } = assess(workload, samples);
+    return [...causes, symptom, archiving].filter((finding) => finding !== undefined);
+  });
 }

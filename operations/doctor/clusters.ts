@@ -10,49 +10,45 @@ import type { Live } from '../kubernetes/api';
 import type { LiveCluster } from '../kubernetes/live-objects';
 import { named } from '../kubernetes/select';
 import type { Finding } from './finding';
-import { growthFindings } from './growth';
+import { growthFinding } from './growth';
 import { logKey, type Logs } from './pods';
 import { redact } from './redact';
 import { about, repairCommand, type Workload } from './workload';
 
-export function storeFindings(workload: Workload, cluster: LiveCluster): Finding[] {
+export function missingStore(workload: Workload, cluster: LiveCluster): Finding | undefined {
   const { stores } = workload.inNamespace;
   const name = writtenArchive(cluster)?.objectStore;
-  if (!name || !stores || named(stores, name)) return [];
-  return [
-    {
-      code: 'MissingStore',
-      path: workload.path,
-      object: `ObjectStore ${cluster.metadata.namespace}/${name}`,
-      cause: 'it does not exist, so no WAL is archived and no instance can be created',
-      evidence: [`Cluster ${cluster.metadata.name} archives to it`],
-      fix: 'run "pulumi up --refresh", or apply the tree again',
-    },
-  ];
+  if (!name || !stores || named(stores, name)) return undefined;
+  return {
+    code: 'MissingStore',
+    path: workload.path,
+    object: `ObjectStore ${cluster.metadata.namespace}/${name}`,
+    cause: 'it does not exist, so no WAL is archived and no instance can be created',
+    evidence: [`Cluster ${cluster.metadata.name} archives to it`],
+    fix: 'run "pulumi up --refresh", or apply the tree again',
+  };
 }
 
 /** `planned` is left out while an adoption, which migrates the section itself, is still to come. */
-export function legacyFindings(
+export function legacyBackup(
   workload: Workload,
   { metadata, spec }: LiveCluster,
   planned?: ClusterManifest,
-): Finding[] {
+): Finding | undefined {
   const beside = spec.plugins?.some(({ name }) => name === BARMAN_PLUGIN);
   if (!spec.backup?.barmanObjectStore || !(beside || (planned && writtenArchive(planned))))
-    return [];
+    return undefined;
   const database = metadata.labels?.[LABELS.database] ?? metadata.name;
-  return [
-    {
-      code: 'LegacyBackup',
-      ...about(workload),
-      cause: 'the operator refuses the plugin as archiver while the in-tree backup is configured',
-      evidence: [
-        `it has spec.backup.barmanObjectStore, and ` +
-          `${beside ? 'its spec' : 'the file'} names the plugin`,
-      ],
-      fix: `run ${repairCommand(workload, 'remove-legacy-backup', database)}`,
-    },
-  ];
+  return {
+    code: 'LegacyBackup',
+    ...about(workload),
+    cause: 'the operator refuses the plugin as archiver while the in-tree backup is configured',
+    evidence: [
+      `it has spec.backup.barmanObjectStore, and ` +
+        `${beside ? 'its spec' : 'the file'} names the plugin`,
+    ],
+    fix: `run ${repairCommand(workload, 'remove-legacy-backup', database)}`,
+  };
 }
 
 /** The pod whose sidecar knows why, when archiving fails. */
@@ -60,47 +56,52 @@ export function failingArchiver({ pods }: Workload, cluster: LiveCluster): Live<
   return archivingFailure(cluster) ? named(pods, cluster.status?.currentPrimary) : undefined;
 }
 
-export function archivingFindings(workload: Workload, cluster: LiveCluster, logs: Logs): Finding[] {
+export function archivingFinding(
+  workload: Workload,
+  cluster: LiveCluster,
+  logs: Logs,
+): Finding | undefined {
   const archiving = archivingFailure(cluster);
-  if (!archiving) return [];
+  if (!archiving) return undefined;
   const pod = failingArchiver(workload, cluster);
   const lines = (pod && logs.get(logKey(pod, SIDECAR)))?.split('\n') ?? [];
   // Barman's own line has the reason, and the sidecar's after it only the exit code.
   const line = lines.findLast((item) => item.includes('ERROR:')) ?? lines.join('\n');
-  return [
-    {
-      code: 'ArchivingFailing',
-      ...about(workload),
-      cause: 'WAL does not reach the store: new commits cannot be restored, and the disk will fill',
-      evidence: [
-        redact(`since ${archiving.lastTransitionTime}: ${archiving.message}`, workload.inNamespace),
-        ...(line ? [`the log of ${SIDECAR} says "${lastComplaint(line)}"`] : []),
-      ],
-      fix: line.includes('Expected empty archive')
-        ? `the archive is another database's; see "keelson backups ${workload.environment} ${workload.path.replace(/^\w+\./, '')}", and restore from it`
-        : `check the address, bucket and credentials of the store in ${workload.path}.backup`,
-      mayPass: true,
-    },
-  ];
+  return {
+    code: 'ArchivingFailing',
+    ...about(workload),
+    cause: 'WAL does not reach the store: new commits cannot be restored, and the disk will fill',
+    evidence: [
+      redact(`since ${archiving.lastTransitionTime}: ${archiving.message}`, workload.inNamespace),
+      ...(line ? [`the log of ${SIDECAR} says "${lastComplaint(line)}"`] : []),
+    ],
+    fix: line.includes('Expected empty archive')
+      ? `the archive is another database's; see "keelson backups ${workload.environment} ${workload.path.replace(/^\w+\./, '')}", and restore from it`
+      : `check the address, bucket and credentials of the store in ${workload.path}.backup`,
+    mayPass: true,
+  };
 }
 
 /** The operator's own reason for having stopped. */
-export function phaseFindings(workload: Workload, { metadata, status }: LiveCluster): Finding[] {
+export function phaseFinding(
+  workload: Workload,
+  { metadata, status }: LiveCluster,
+): Finding | undefined {
   const phase = status?.phase ?? '';
-  if (!BLOCKED.test(phase) && !DEAD_ENDS.includes(phase)) return [];
+  if (!BLOCKED.test(phase) && !DEAD_ENDS.includes(phase)) return undefined;
   const base = { ...about(workload), evidence: [redact(workload.summary, workload.inNamespace)] };
   if (phase.includes('unknown plugin')) {
     const cause = 'the operator does not know a plugin that it names';
     const fix = "install the plugin in the operator's namespace, and check its certificates";
-    return [{ code: 'MissingPlugin', ...base, cause, fix }];
+    return { code: 'MissingPlugin', ...base, cause, fix };
   }
   const fix = `see "kubectl -n ${metadata.namespace} describe cluster ${metadata.name}"`;
-  return [{ code: 'ClusterBlocked', ...base, cause: 'the operator cannot reconcile it', fix }];
+  return { code: 'ClusterBlocked', ...base, cause: 'the operator cannot reconcile it', fix };
 }
 
 export function notHibernated(workload: Workload, cluster: LiveCluster): Finding {
   const { name, namespace, annotations } = cluster.metadata;
-  const [growth] = growthFindings(workload, cluster);
+  const growth = growthFinding(workload, cluster);
   const isOld = annotations?.[ANNOTATIONS.supersededBy] !== undefined;
   return {
     code: 'NotHibernated',

@@ -7,7 +7,7 @@ import type { ObjectsByNamespace } from './namespace-objects';
 import { scaledDown, stuckRollout } from './operators';
 import { secretFinding, staleSecret } from './secrets';
 import type { UnitState } from './unit-state';
-import { type Probe, webhookFindings } from './webhooks';
+import { type Probe, webhookFinding } from './webhooks';
 
 /** Units whose outage explains their dependents' faults. Other dependencies only set an order. */
 const SERVES_OTHERS = /^(stores|databases)\.[^.]+$/;
@@ -70,7 +70,7 @@ export function findingsOfUnit(
   });
   const webhooks = seen.probes
     .filter(({ owner }) => owner === unitState.unit)
-    .flatMap((probe) => webhookFindings(unitState, probe, seen.byNamespace.everywhere));
+    .flatMap((probe) => webhookFinding(unitState, probe, seen.byNamespace.everywhere) ?? []);
   const absent = outage.length > 0 && !unitState.isOperator ? [] : unitState.absent;
   const own = [...secrets, ...absent, ...unitState.findings, ...ofWorkloads];
   // A webhook without a pod cannot answer, or be given its CA.
@@ -94,15 +94,11 @@ export function diagnose(unitStates: readonly UnitState[], seen: Observations): 
       unitState.path.startsWith('apps.') && unitState.dependsOn.some((unit) => resting.has(unit));
     if (isOut(unitState) && (unitState.isOperator || SERVES_OTHERS.test(unitState.path)))
       out.add(unitState.unit);
-    return findingsOfUnit(
-      { ...unitState, excused: unitState.excused || waits },
-      seen,
-      outage,
-      unitStates,
-    );
+    const excused = unitState.excused || waits;
+    return findingsOfUnit({ ...unitState, excused }, seen, outage, unitStates);
   });
   const stale = unitStates.flatMap((unitState) =>
-    unitState.secrets.flatMap((request) => staleSecret(unitState, request, seen.byNamespace)),
+    unitState.secrets.flatMap((request) => staleSecret(unitState, request, seen.byNamespace) ?? []),
   );
   return distinct([...findings, ...stale]);
 }

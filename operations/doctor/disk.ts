@@ -1,9 +1,7 @@
-import { isKind, KINDS } from '../../core/kinds';
 import { quantity } from '../../core/quantity';
 import { lastComplaint } from '../../upstream/cnpg/logs';
 import type { Claim, Pod } from '../../upstream/kubernetes/objects';
 import type { Live } from '../kubernetes/api';
-import type { LiveCluster } from '../kubernetes/live-objects';
 import { named } from '../kubernetes/select';
 import type { Finding } from './finding';
 import { failedContainers, logKey, type Logs } from './pods';
@@ -46,9 +44,9 @@ function growth({ inNamespace }: Workload, { metadata, spec }: Live<Claim>): str
 }
 
 /** The operator stops before it would resize a full volume, so the claim itself must be patched. */
-export function diskFindings(workload: Workload, logs: Logs, usage: Usage): Finding[] {
-  const { object, claims } = workload;
-  const status = isKind(object, KINDS.cluster) ? (object as LiveCluster).status : undefined;
+export function diskFinding(workload: Workload, logs: Logs, usage: Usage): Finding | undefined {
+  const { cluster, claims } = workload;
+  const hasStopped = cluster?.status?.phase === FULL_PHASE;
   const used = ({ metadata }: Live): number =>
     usage.get(`${metadata.namespace}/${metadata.name}`) ?? 0;
   const measured = claims.filter((claim) => used(claim) >= FULL_PERCENT);
@@ -58,27 +56,25 @@ export function diskFindings(workload: Workload, logs: Logs, usage: Usage): Find
     return line ? [{ pod, name, line }] : [];
   });
   const evidence = [
-    ...(status?.phase === FULL_PHASE ? [`the Cluster says: ${workload.summary}`] : []),
+    ...(hasStopped ? [`the Cluster says: ${workload.summary}`] : []),
     ...complaints.map(({ pod, line }) => `pod ${pod.metadata.name}: ${lastComplaint(line)}`),
     ...measured.map((claim) => `claim ${claim.metadata.name} is ${used(claim)}% full`),
   ];
-  if (evidence.length === 0 || claims.length === 0) return [];
+  if (evidence.length === 0 || claims.length === 0) return undefined;
   const mounted = complaints.flatMap(({ pod, name }) => mountsOf(pod, name));
   const blamed = claims.filter(
     (item) => measured.includes(item) || mounted.some(({ claim }) => claim === item.metadata.name),
   );
   const steps = (blamed.length > 0 ? blamed : claims).map((claim) => growth(workload, claim));
-  return [
-    {
-      code: 'DiskFull',
-      ...about(workload),
-      cause: 'a volume is full, or nearly; a larger size in the file alone does not fix that',
-      evidence,
-      fix:
-        `${steps.join(' ; ')} ; then set the new size in ${workload.path}. ` +
-        `Never delete WAL by hand`,
-      // It is still running, and the change that is being applied may grow it.
-      mayPass: status?.phase !== FULL_PHASE,
-    },
-  ];
+  return {
+    code: 'DiskFull',
+    ...about(workload),
+    cause: 'a volume is full, or nearly; a larger size in the file alone does not fix that',
+    evidence,
+    fix:
+      `${steps.join(' ; ')} ; then set the new size in ${workload.path}. ` +
+      `Never delete WAL by hand`,
+    // It is still running, and the change that is being applied may grow it.
+    mayPass: !hasStopped,
+  };
 }

@@ -4,7 +4,6 @@ import type { Session } from '../session/session';
 import { diagnose } from './diagnose';
 import type { Finding } from './finding';
 import { EVERY_PART, readNamespaces } from './namespace-objects';
-import { operatorsOf } from './operators';
 import { Sampler } from './samples';
 import { unitStatesOf } from './unit-state';
 import { type Probe, probeWebhooks, unprobed } from './webhooks';
@@ -34,14 +33,9 @@ export async function examine(
     readNamespaces(session, rendering, EVERY_PART),
     probeWebhooks(session, rendering),
   ]);
-  const unitStates = unitStatesOf(
-    rendering,
-    operatorsOf(rendering, byNamespace, mayExist(probes)),
-    byNamespace,
-  );
-  const samples = await new Sampler(session).sample(
-    unitStates.flatMap(({ workloads }) => workloads),
-  );
+  const unitStates = unitStatesOf(rendering, byNamespace, mayExist(probes));
+  const workloads = unitStates.flatMap((unitState) => unitState.workloads);
+  const samples = await new Sampler(session).sample(workloads);
   return {
     findings: diagnose(unitStates, { byNamespace, samples, probes, now: session.clock.now() }),
     unread: firstOfEachKind([

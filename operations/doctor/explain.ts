@@ -4,11 +4,11 @@ import type { Pending, Waiter } from '../runtime/wait';
 import { Failure } from '../session/failure';
 import { isEtcd, type Plan } from '../session/plan';
 import type { Session } from '../session/session';
-import { assess, everyFinding, NO_SAMPLES } from './assess';
+import { everyFinding, NO_SAMPLES } from './assess';
 import { withFailureDetails } from './failure-details';
 import { type Code, type Finding, formatFinding, identityOf } from './finding';
-import { type Part, POD_PARTS, readNamespace } from './namespace-objects';
-import { workloadsOf } from './unit-state';
+import { POD_PARTS, readNamespace } from './namespace-objects';
+import { databaseWorkloads, etcdWorkloads } from './unit-state';
 import { deploymentWorkload, type Origin, type Workload } from './workload';
 
 const CHECK_SECONDS = 15;
@@ -23,10 +23,24 @@ const LONGER_GRACE: Partial<Record<Code, number>> = {
 };
 
 async function readWorkloads(session: Session, plan: Plan): Promise<Workload[]> {
-  const own: Part[] = isEtcd(plan) ? ['etcd'] : ['clusters', 'stores'];
-  const path = `${isEtcd(plan) ? 'etcd' : 'databases'}.${plan.name}`;
-  const inNamespace = await readNamespace(session, plan.namespace, [...own, ...POD_PARTS]);
-  return workloadsOf({ environment: plan.environment, path }, plan, inNamespace);
+  const { environment, name, namespace } = plan;
+  if (isEtcd(plan)) {
+    const inNamespace = await readNamespace(session, namespace, ['etcd', ...POD_PARTS]);
+    return etcdWorkloads({ environment, path: `etcd.${name}` }, plan, inNamespace);
+  }
+  const inNamespace = await readNamespace(session, namespace, ['clusters', 'stores', ...POD_PARTS]);
+  return databaseWorkloads({ environment, path: `databases.${name}` }, plan, inNamespace);
+}
+
+type InNamespace = Origin & { readonly namespace: string };
+
+async function readDeployments(
+  session: Session,
+  { environment, path, namespace }: InNamespace,
+): Promise<Workload[]> {
+  const inNamespace = await readNamespace(session, namespace, ['deployments', ...POD_PARTS]);
+  const { deployments = [] } = inNamespace;
+  return deployments.map((live) => deploymentWorkload({ environment, path }, live, inNamespace));
 }
 
 function overseer(
@@ -49,9 +63,7 @@ function overseer(
     nextCheck ??= now + CHECK_SECONDS;
     if (now < nextCheck) return;
     nextCheck = now + CHECK_SECONDS;
-    const findings = (await read())
-      .flatMap((workload) => everyFinding(assess(workload, NO_SAMPLES)))
-      .filter(({ mayPass }) => !mayPass);
+    const findings = everyFinding(await read(), NO_SAMPLES).filter(({ mayPass }) => !mayPass);
     const since = (finding: Finding): number => firstSeen.get(identityOf(finding)) ?? now;
     firstSeen = new Map(findings.map((finding) => [identityOf(finding), since(finding)]));
     const lasting = findings.filter(
@@ -86,14 +98,12 @@ export function explaining(
 /** The same for the wait for an application. */
 export function explainingDeployment(
   session: Session,
-  { environment, path, name, namespace }: AwaitedDeployment,
+  awaited: AwaitedDeployment,
   step: (session: Session) => Promise<void>,
 ): Promise<void> {
-  async function read(): Promise<Workload[]> {
-    const inNamespace = await readNamespace(session, namespace, ['deployments', ...POD_PARTS]);
-    const own = inNamespace.deployments?.filter(({ metadata }) => metadata.name === name) ?? [];
-    return own.map((live) => deploymentWorkload({ environment, path }, live, inNamespace));
-  }
+  const { name } = awaited;
+  const read = async (): Promise<Workload[]> =>
+    (await readDeployments(session, awaited)).filter(({ object }) => object.metadata.name === name);
   const overseen = { ...session, oversee: overseer(session, name, read, 'fail') };
   return withFailureDetails(session, step(overseen), read);
 }
@@ -101,13 +111,8 @@ export function explainingDeployment(
 /** The same for a step that waits for an operator: it shows the Deployments of its namespace. */
 export function explainingOperator(
   session: Session,
-  { namespace, ...origin }: Origin & { readonly namespace: string },
+  operator: InNamespace,
   step: Promise<void>,
 ): Promise<void> {
-  return withFailureDetails(session, step, async () => {
-    const inNamespace = await readNamespace(session, namespace, ['deployments', ...POD_PARTS]);
-    return (
-      inNamespace.deployments?.map((live) => deploymentWorkload(origin, live, inNamespace)) ?? []
-    );
-  });
+  return withFailureDetails(session, step, () => readDeployments(session, operator));
 }

@@ -6,7 +6,7 @@ import { podTrouble } from '../kubernetes/live-objects';
 import { OutOfTime } from '../runtime/wait';
 import { Failure } from '../session/failure';
 import type { Session } from '../session/session';
-import { assess, everyFinding } from './assess';
+import { everyFinding } from './assess';
 import { distinct, formatFinding, oneLine } from './finding';
 import { describeEvent, eventsOf } from './namespace-objects';
 import { containersOf } from './pods';
@@ -26,10 +26,8 @@ async function logLines(sampler: Sampler, { pods, inNamespace }: Workload): Prom
       ({ state, restartCount }) => restartCount || state?.running || state?.terminated?.exitCode,
     );
     for (const { name } of started) {
-      const log = (await sampler.readLog(pod, name, inNamespace))?.trim().split('\n') ?? [
-        '(not read)',
-      ];
-      const words = log.slice(-LOG_LINES).map(lastComplaint).filter(Boolean);
+      const log = (await sampler.readLog(pod, name, inNamespace)) ?? '(not read)';
+      const words = log.trim().split('\n').slice(-LOG_LINES).map(lastComplaint).filter(Boolean);
       lines.push(...words.map((line) => `${pod.metadata.name}/${name}: ${line}`));
     }
   }
@@ -64,9 +62,7 @@ async function describeWorkload(sampler: Sampler, workload: Workload): Promise<s
 
 async function failureDetails(session: Session, workloads: readonly Workload[]): Promise<string[]> {
   const sampler = await new Sampler(session).sample(workloads);
-  const findings = distinct(
-    workloads.flatMap((workload) => everyFinding(assess(workload, sampler))),
-  );
+  const findings = distinct(everyFinding(workloads, sampler));
   const lines = findings.filter(({ code }) => code !== 'NotReady').map(formatFinding);
   for (const workload of workloads) lines.push(...(await describeWorkload(sampler, workload)));
   return lines;

@@ -1,3 +1,5 @@
+import { groupBy } from '../../core/group-by';
+
 /** Scripts match these, so they are a public contract. */
 export const CODES = [
   'ArchivingFailing',
@@ -47,17 +49,15 @@ export interface Finding {
   readonly mayPass?: boolean;
 }
 
+export type Where = Pick<Finding, 'path' | 'object'>;
+
 /** A Secret gets one finding, however many workloads need it and whatever the code. */
 export function identityOf({ code, object }: Finding): string {
   return object.startsWith('Secret ') ? object : `${code} ${object}`;
 }
 
 export function distinct(findings: readonly Finding[]): Finding[] {
-  const first = new Map<string, Finding>();
-  for (const finding of findings) {
-    if (!first.has(identityOf(finding))) first.set(identityOf(finding), finding);
-  }
-  return [...first.values()];
+  return [...groupBy(findings, identityOf).values()].map(([first]) => first);
 }
 
 /** What a pod wrote must not steer the terminal, or pass for a line of ours. */

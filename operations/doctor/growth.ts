@@ -15,35 +15,31 @@ export function predictGrowth(
   path: string,
   cluster: ClusterManifest,
   inNamespace: NamespaceObjects,
-): Finding[] {
+): Finding | undefined {
   const { classes, claims = [] } = inNamespace;
   const stuck = claimsToGrow(cluster, claims).filter(
     ({ claim }) => classes && !named(classes, claim.spec.storageClassName)?.allowVolumeExpansion,
   );
   const [first] = stuck;
-  if (!first) return [];
-  return [
-    {
-      code: 'VolumeCannotGrow',
-      path,
-      object: describeObject(cluster),
-      cause: `its ${first.setting} cannot grow, and the operator applies no change while it tries`,
-      evidence: stuck.map(
-        ({ claim, size }) =>
-          `claim ${claim.metadata.name} has ${requestOf(claim)}, not ${size}, and its class ` +
-          `"${claim.spec.storageClassName ?? ''}" does not allow expansion`,
-      ),
-      fix: `set its ${first.setting} back to ${requestOf(first.claim)}. ${LARGER_VOLUMES}`,
-    },
-  ];
+  if (!first) return undefined;
+  return {
+    code: 'VolumeCannotGrow',
+    path,
+    object: describeObject(cluster),
+    cause: `its ${first.setting} cannot grow, and the operator applies no change while it tries`,
+    evidence: stuck.map(
+      ({ claim, size }) =>
+        `claim ${claim.metadata.name} has ${requestOf(claim)}, not ${size}, and its class ` +
+        `"${claim.spec.storageClassName ?? ''}" does not allow expansion`,
+    ),
+    fix: `set its ${first.setting} back to ${requestOf(first.claim)}. ${LARGER_VOLUMES}`,
+  };
 }
 
-export function growthFindings(workload: Workload, cluster: LiveCluster): Finding[] {
+export function growthFinding(workload: Workload, cluster: LiveCluster): Finding | undefined {
   const database = cluster.metadata.labels?.[LABELS.database];
-  if (!database) return [];
+  if (!database) return undefined;
   const apply = `run "pulumi up", or with GitOps ${repairCommand(workload, 'reset-size', database)}`;
-  return predictGrowth(workload.path, cluster, workload.inNamespace).map((finding) => ({
-    ...finding,
-    fix: `${finding.fix}. After setting it back, ${apply}`,
-  }));
+  const finding = predictGrowth(workload.path, cluster, workload.inNamespace);
+  return finding && { ...finding, fix: `${finding.fix}. After setting it back, ${apply}` };
 }

@@ -55,11 +55,8 @@ function plugin(
   byNamespace: ObjectsByNamespace,
   namespace?: string,
 ): Operator {
-  const {
-    name,
-    plugin: { external },
-  } = environment;
-  const base = { environment: name, path: 'plugin', unit: UNIT_NAMES.plugin, external };
+  const { external } = environment.plugin;
+  const base = { environment: environment.name, path: 'plugin', unit: UNIT_NAMES.plugin, external };
   const inNamespace = namespace === undefined ? {} : byNamespace.at(namespace);
   if (!namespace || !inNamespace.plugins || !inNamespace.deployments)
     return { ...base, deployments: [] };
@@ -90,10 +87,8 @@ function plugin(
         ...elsewhere,
       ];
   // It could run as something other than a Deployment.
-  const missing = {
-    ...absence('plugin', PLUGIN_NAME, external, evidence),
-    mayPass: Boolean(service),
-  };
+  const mayPass = Boolean(service);
+  const missing = { ...absence('plugin', PLUGIN_NAME, external, evidence), mayPass };
   return { ...base, deployments, missing };
 }
 
@@ -130,10 +125,8 @@ export function operatorsOf(
     const { namespace, external } = environment.operator;
     const operator = locate('operator', ['cloudnative-pg'], namespace);
     const home = operator.deployments[0]?.metadata.namespace ?? (external ? undefined : namespace);
-    operators.push(
-      operator,
-      ...(needsPlugin(environment) ? [plugin(rendering, byNamespace, home)] : []),
-    );
+    operators.push(operator);
+    if (needsPlugin(environment)) operators.push(plugin(rendering, byNamespace, home));
   }
   if (rendering.etcd.length > 0) {
     const { namespace } = environment.etcdOperator;

@@ -2,7 +2,7 @@ import type { Labels } from '../../core/manifest';
 import { plural } from '../../core/problem';
 import type { Affinity, Node, NodeTerms, PodSpec } from '../../upstream/kubernetes/objects';
 import { selects } from '../kubernetes/select';
-import type { Finding } from './finding';
+import type { Finding, Where } from './finding';
 
 /** Where pods may run. */
 export interface Placement {
@@ -49,7 +49,7 @@ function someOf(nodes: readonly Node[]): string {
 
 /** Goes by labels alone, so what it finds is certain for as long as the nodes stay as they are. */
 export function placementFault(
-  where: Pick<Finding, 'path' | 'object'>,
+  where: Where,
   placement: Placement,
   wanted: number,
   nodes: readonly Node[] = [],

@@ -1,4 +1,5 @@
 // Why a workload's pods do not run.
+import { LABELS } from '../../core/names';
 import { lastComplaint } from '../../upstream/cnpg/logs';
 import { condition } from '../../upstream/kubernetes/conditions';
 import type { ContainerStatus, Pod } from '../../upstream/kubernetes/objects';
@@ -120,38 +121,39 @@ function schedulingFindings(workload: Workload): Finding[] {
   return [...certain, ...ofPods];
 }
 
-export function crashFindings(workload: Workload, logs: Logs): Finding[] {
-  return failedContainers(workload)
-    .slice(-1)
-    .map(([pod, container]) => {
-      const { name, namespace } = pod.metadata;
-      const exit = exitOf(container) ?? '';
-      const log = logs.get(logKey(pod, container.name));
-      return {
-        code: 'Crashing',
-        ...about(workload),
-        cause: `its container ${container.name} ${exit}`,
-        evidence: [
-          `pod ${name}, restarts: ${container.restartCount ?? 0}`,
-          ...(log ? [`its log says "${lastComplaint(log)}"`] : []),
-        ],
-        fix: exit.includes('OOMKilled')
-          ? `raise the memory in ${workload.path}.resources`
-          : `read "kubectl -n ${namespace} logs ${name} -c ${container.name}"`,
-        mayPass: true,
-      };
-    });
+export function crashFinding(workload: Workload, logs: Logs): Finding | undefined {
+  const last = failedContainers(workload).at(-1);
+  if (!last) return undefined;
+  const [pod, container] = last;
+  const { name, namespace } = pod.metadata;
+  const exit = exitOf(container) ?? '';
+  const log = logs.get(logKey(pod, container.name));
+  return {
+    code: 'Crashing',
+    ...about(workload),
+    cause: `its container ${container.name} ${exit}`,
+    evidence: [
+      `pod ${name}, restarts: ${container.restartCount ?? 0}`,
+      ...(log ? [`its log says "${lastComplaint(log)}"`] : []),
+    ],
+    fix: exit.includes('OOMKilled')
+      ? `raise the memory in ${workload.path}.resources`
+      : `read "kubectl -n ${namespace} logs ${name} -c ${container.name}"`,
+    mayPass: true,
+  };
 }
 
 /** What keeps its pods from starting at all. */
 export function startFindings(workload: Workload): Finding[] {
-  const { pods, inNamespace, bootstrapping } = workload;
+  const { pods, inNamespace, cluster } = workload;
   const findings = distinct([
     ...pods.flatMap((pod) => imageFindings(workload, pod)),
     ...pods.flatMap((pod) => podSecretFindings(workload, pod)),
     ...schedulingFindings(workload),
   ]);
   // The first Job and its claim keep the settings that they were made with.
+  const bootstrapping =
+    !cluster?.status?.currentPrimary && cluster?.metadata.labels?.[LABELS.database];
   const again = bootstrapping
     ? '. If you change the file, also run ' +
       repairCommand(workload, 'clear-bootstrap', bootstrapping)

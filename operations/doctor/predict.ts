@@ -51,18 +51,15 @@ function demandsOf(object: Manifest): Demands | undefined {
   if (isKind(object, KINDS.deployment)) {
     const { replicas: wanted = 1, template } = (object as Deployment).spec;
     // Its anti-affinity may be towards other pods than its own.
-    return {
-      placement: { ...placementOf(template.spec), apartBy: undefined },
-      wanted,
-      classes: [],
-    };
+    const placement = { ...placementOf(template.spec), apartBy: undefined };
+    return { placement, wanted, classes: [] };
   }
   if (!isKind(object, KINDS.claim)) return undefined;
   return { placement: {}, wanted: 0, classes: [(object as Claim).spec.storageClassName] };
 }
 
 /** Undefined when they could not be read. */
-export function liveOfKind(
+function liveOfKind(
   object: Manifest,
   inNamespace: NamespaceObjects,
 ): readonly Manifest[] | undefined {

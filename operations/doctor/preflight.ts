@@ -30,7 +30,7 @@ import {
   readNamespaces,
 } from './namespace-objects';
 import { type Operator, operatorsOf } from './operators';
-import { liveOfKind, predict } from './predict';
+import { predict } from './predict';
 import { predictWaitingCommits } from './replication';
 import { secretFinding, unusableSecret } from './secrets';
 import { isUnchanged } from './unchanged';
@@ -130,7 +130,7 @@ function unitSecretFindings(run: Run, unit: Unit): Finding[] {
       const inNamespace = byNamespace.at(namespace);
       // Pods that run keep what they read as they started.
       const mayPass =
-        !inNamespace.deployments || named(liveOfKind(deployment, inNamespace), name) !== undefined;
+        !inNamespace.deployments || named(inNamespace.deployments, name) !== undefined;
       return secretsUsedBy(deployment.spec.template.spec, namespace)
         .filter((use) => isExpected(run, use))
         .flatMap((use) => unusableSecret(origin, use, inNamespace) ?? [])
@@ -148,10 +148,12 @@ function unitFindings(run: Run, unit: Unit): Finding[] {
   };
   const growing = nodesMayCome(run);
   const replica = rendering.sync.replicas.find(({ key }) => UNIT_NAMES.replica(key) === unit.name);
-  const placed = (object: Manifest): Finding[] => {
-    const inNamespace = { ...byNamespace.at(object.metadata.namespace ?? ''), ...toCome };
-    return predict(unit.path, object, inNamespace, growing);
-  };
+  const around = ({ metadata }: Manifest): NamespaceObjects => ({
+    ...byNamespace.at(metadata.namespace ?? ''),
+    ...toCome,
+  });
+  const placed = (object: Manifest): Finding[] =>
+    predict(unit.path, object, around(object), growing);
   const findings = [
     ...unitSecretFindings(run, unit),
     ...unit.objects.flatMap(placed),
@@ -167,12 +169,11 @@ function unitFindings(run: Run, unit: Unit): Finding[] {
   // A restore makes a new Cluster. Nothing else that the run applies can fix these.
   const ofChanges = unit.objects
     .filter((object): object is ClusterManifest => isKind(object, KINDS.cluster) && !isRestored)
-    .flatMap((cluster) => {
-      const inNamespace = { ...byNamespace.at(cluster.metadata.namespace ?? ''), ...toCome };
-      return [predictGrowth, predictWaitingCommits].flatMap((check) =>
-        check(unit.path, cluster, inNamespace),
-      );
-    });
+    .flatMap((cluster) => [
+      predictGrowth(unit.path, cluster, around(cluster)),
+      predictWaitingCommits(unit.path, cluster, around(cluster)),
+    ])
+    .filter((finding) => finding !== undefined);
   const mayBeFixed = isUnawaited || isRestored || ownObjects(run);
   return [...(mayBeFixed ? findings.map(asWarning) : findings), ...ofChanges];
 }

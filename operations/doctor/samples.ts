@@ -6,7 +6,7 @@ import { ApiError, type Live } from '../kubernetes/api';
 import type { Unread } from '../runtime/inventory';
 import { POSTGRES_CONTAINER } from '../session/postgres';
 import type { Session } from '../session/session';
-import { clusterOf, type Samples } from './assess';
+import type { Samples } from './assess';
 import { failingArchiver } from './clusters';
 import { mountsOf, percentagesIn } from './disk';
 import type { NamespaceObjects } from './namespace-objects';
@@ -55,8 +55,7 @@ export class Sampler implements Samples {
     for (const [pod, { name }] of failedContainers(workload).slice(-MOST_LOGS)) {
       await this.readLog(pod, name, workload.inNamespace);
     }
-    const cluster = clusterOf(workload);
-    const archiver = cluster && failingArchiver(workload, cluster);
+    const archiver = workload.cluster && failingArchiver(workload, workload.cluster);
     if (archiver && containersOf(archiver).some(({ name }) => name === SIDECAR)) {
       await this.readLog(archiver, SIDECAR, workload.inNamespace);
     }
@@ -80,10 +79,8 @@ export class Sampler implements Samples {
         );
         const percentages = percentagesIn(output);
         if (percentages.length !== mounts.length) {
-          this.unread.push({
-            kind: 'disk usage',
-            why: `df failed in ${namespace}/${name}: ${errors}`,
-          });
+          const why = `df failed in ${namespace}/${name}: ${errors}`;
+          this.unread.push({ kind: 'disk usage', why });
           return;
         }
         for (const [index, { claim }] of mounts.entries()) {

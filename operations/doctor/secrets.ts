@@ -68,13 +68,12 @@ export function secretFinding(
   }
   const expiry = now && expiryOf(values);
   if (!expiry || expiry > now) return undefined;
-  const renew = recipe.kind === 'external' ? (recipe.fix ?? 'renew it') : undefined;
   return {
     code: 'CertificateExpired',
     ...where,
     cause: 'its certificate has expired',
     evidence: [`it was valid until ${expiry.toISOString()}`, ...evidence],
-    fix: renew ?? howToCreate(origin, request),
+    fix: recipe.kind === 'external' ? (recipe.fix ?? 'renew it') : howToCreate(origin, request),
   };
 }
 
@@ -109,20 +108,18 @@ export function staleSecret(
   origin: Origin,
   request: SecretRequest,
   byNamespace: ObjectsByNamespace,
-): Finding[] {
+): Finding | undefined {
   const { name, namespace } = request;
   const live = named(byNamespace.at(namespace).secrets, name);
   const evidence = live && staleness(request, live, byNamespace);
-  if (!evidence) return [];
-  return [
-    {
-      code: 'StaleSecret',
-      path: origin.path,
-      object: `Secret ${namespace}/${name}`,
-      cause: 'a change has not reached every place that holds it',
-      evidence: [evidence],
-      fix: `run "keelson secrets ${origin.environment}"`,
-      mayPass: true,
-    },
-  ];
+  if (!evidence) return undefined;
+  return {
+    code: 'StaleSecret',
+    path: origin.path,
+    object: `Secret ${namespace}/${name}`,
+    cause: 'a change has not reached every place that holds it',
+    evidence: [evidence],
+    fix: `run "keelson secrets ${origin.environment}"`,
+    mayPass: true,
+  };
 }

@@ -6,7 +6,7 @@ import { quantity } from '../../core/quantity';
 import type { Claim, Volume } from '../../upstream/kubernetes/objects';
 import type { Live } from '../kubernetes/api';
 import { named, selects } from '../kubernetes/select';
-import type { Finding } from './finding';
+import type { Finding, Where } from './finding';
 import { describeEvent, eventsOf, type NamespaceObjects } from './namespace-objects';
 import { describePlacement, matchingNodes } from './placement';
 import { about, type Origin, repairCommand, type Workload } from './workload';
@@ -20,7 +20,7 @@ function isStatic({ classes }: NamespaceObjects, name?: string): boolean {
 
 /** Volumes made by hand bind by the name of a class, whether or not it exists. */
 export function classFault(
-  where: Pick<Finding, 'path' | 'object'>,
+  where: Where,
   name: string | undefined,
   { classes, volumes }: NamespaceObjects,
 ): Finding | undefined {
@@ -63,36 +63,34 @@ function released(origin: Origin, volume: Volume, ...evidence: string[]): Findin
 }
 
 /** For a volume of `staticVolumes`, whether or not anything waits for it. */
-export function staticVolumeFindings(
+export function staticVolumeFinding(
   origin: Origin,
   planned: Volume,
   inNamespace: NamespaceObjects,
-): Finding[] {
+): Finding | undefined {
   const live = named(inNamespace.volumes, planned.metadata.name);
-  if (!live) return [];
-  if (isAbandoned(live)) return [released(origin, live)];
-  if (live.status?.phase !== 'Available') return [];
-  const [has, wants] = [live, planned].map(({ spec }) => ({ terms: spec.nodeAffinity?.required }));
+  if (!live) return undefined;
+  if (isAbandoned(live)) return released(origin, live);
+  if (live.status?.phase !== 'Available') return undefined;
+  const has = { terms: live.spec.nodeAffinity?.required };
+  const wants = { terms: planned.spec.nodeAffinity?.required };
   const moved = !isDeepStrictEqual(has, wants);
-  const nowhere =
-    inNamespace.nodes?.length && matchingNodes(inNamespace.nodes, has ?? {}).length === 0;
-  if (!moved && !nowhere) return [];
+  const nowhere = inNamespace.nodes?.length && matchingNodes(inNamespace.nodes, has).length === 0;
+  if (!moved && !nowhere) return undefined;
   const command = repairCommand(origin, 'recreate-volume', live.metadata.name);
-  return [
-    {
-      code: 'VolumeNodeChanged',
-      path: origin.path,
-      object: describeObject(live),
-      cause:
-        `it is tied to ${nowhere ? 'a node that does not exist' : 'its former node'}, ` +
-        `and that cannot be edited`,
-      evidence: [
-        `it needs ${describePlacement(has ?? {})}`,
-        ...(moved ? [`the file says ${describePlacement(wants ?? {})}`] : []),
-      ],
-      fix: moved ? `run ${command}` : `correct its "node" in the file, then run ${command}`,
-    },
-  ];
+  return {
+    code: 'VolumeNodeChanged',
+    path: origin.path,
+    object: describeObject(live),
+    cause:
+      `it is tied to ${nowhere ? 'a node that does not exist' : 'its former node'}, ` +
+      `and that cannot be edited`,
+    evidence: [
+      `it needs ${describePlacement(has)}`,
+      ...(moved ? [`the file says ${describePlacement(wants)}`] : []),
+    ],
+    fix: moved ? `run ${command}` : `correct its "node" in the file, then run ${command}`,
+  };
 }
 
 function fits({ metadata, spec }: Volume, claim: Claim): boolean {
@@ -121,14 +119,9 @@ function unbound(workload: Workload, claim: Live<Claim>): Finding[] {
     return [{ ...base, cause, fix: 'bring the volume back, or restore from a backup' }];
   }
   if (!isStatic(inNamespace, storageClass) || !inNamespace.volumes) {
-    return [
-      {
-        ...base,
-        cause: `class "${storageClass}" has not provided a volume`,
-        fix: "read its provisioner's log, and check the namespace's and the cloud's quotas",
-        mayPass: events.at(-1)?.reason !== 'ProvisioningFailed',
-      },
-    ];
+    const cause = `class "${storageClass}" has not provided a volume`;
+    const fix = "read its provisioner's log, and check the namespace's and the cloud's quotas";
+    return [{ ...base, cause, fix, mayPass: events.at(-1)?.reason !== 'ProvisioningFailed' }];
   }
   const fitting = inNamespace.volumes.filter((volume) => fits(volume, claim));
   if (fitting.some(({ status }) => status?.phase === 'Available')) {

@@ -1,5 +1,6 @@
 // Each unit of an environment, with what runs for it.
-import type { Rendering, Unit } from '../../charts/plans/rendering';
+import type { EtcdPlan } from '../../charts/plans/etcd-plan';
+import type { DatabasePlan, Rendering, Unit } from '../../charts/plans/rendering';
 import { UNIT_NAMES } from '../../charts/units/unit-builder';
 import type { SecretRequest } from '../../constructs/base/generated-secret';
 import { describeObject, isKind, KINDS } from '../../core/kinds';
@@ -8,18 +9,18 @@ import { ANNOTATIONS, LABELS, stableNames } from '../../core/names';
 import { UserError } from '../../core/problem';
 import type { ClusterManifest } from '../../upstream/cnpg/cluster-manifest';
 import { cannotHibernate, isHibernated } from '../../upstream/cnpg/state';
-import type { Pod, Volume } from '../../upstream/kubernetes/objects';
+import type { ConfigMap, Pod, Volume } from '../../upstream/kubernetes/objects';
 import { uncheckedStart } from '../etcd/same-cluster';
 import { activeRecord, parseJournal } from '../journal/journal';
 import type { LiveCluster } from '../kubernetes/live-objects';
 import { labelled, named } from '../kubernetes/select';
 import type { Unread } from '../runtime/inventory';
-import { isEtcd, type Plan, plannedCluster } from '../session/plan';
+import { type Plan, plannedCluster, plannedObjects } from '../session/plan';
 import { notHibernated } from './clusters';
 import type { Finding } from './finding';
 import type { NamespaceObjects, ObjectsByNamespace } from './namespace-objects';
-import type { Operator } from './operators';
-import { staticVolumeFindings } from './storage';
+import { type Operator, operatorsOf } from './operators';
+import { staticVolumeFinding } from './storage';
 import {
   clusterWorkload,
   deploymentWorkload,
@@ -47,17 +48,17 @@ export interface UnitState extends Origin {
   readonly excused?: boolean;
 }
 
-type Contents = Pick<UnitState, 'workloads' | 'absent'> & Partial<UnitState>;
+type Contents = Partial<UnitState>;
 
-function notDeployed({ environment, path }: Origin, object: Manifest): Finding {
-  return {
+function notDeployed({ environment, path }: Origin, objects: readonly Manifest[]): Finding[] {
+  return objects.map((object) => ({
     code: 'NotDeployed',
     path,
     object: describeObject(object),
     cause: 'it is in the file, and not in the cluster',
     evidence: [`namespace ${object.metadata.namespace} has no such ${object.kind}`],
     fix: `run "pulumi up --refresh"; or apply the tree, run "keelson secrets ${environment}", and read why either fails`,
-  };
+  }));
 }
 
 function isInUse(cluster: LiveCluster): boolean {
@@ -65,18 +66,27 @@ function isInUse(cluster: LiveCluster): boolean {
 }
 
 /** The live Clusters of a database. One that awaits its adoption has no label yet. */
-function clustersFor(plan: Plan, { clusters = [] }: NamespaceObjects): LiveCluster[] {
+function clustersFor(plan: DatabasePlan, { clusters = [] }: NamespaceObjects): LiveCluster[] {
   const { name } = plannedCluster(plan).metadata;
   return clusters.filter(
     ({ metadata }) => metadata.labels?.[LABELS.database] === plan.name || metadata.name === name,
   );
 }
 
-export function workloadsOf(origin: Origin, plan: Plan, inNamespace: NamespaceObjects): Workload[] {
-  if (!isEtcd(plan)) {
-    const inUse = clustersFor(plan, inNamespace).filter(isInUse);
-    return inUse.map((cluster) => clusterWorkload(origin, cluster, inNamespace));
-  }
+export function databaseWorkloads(
+  origin: Origin,
+  plan: DatabasePlan,
+  inNamespace: NamespaceObjects,
+): Workload[] {
+  const inUse = clustersFor(plan, inNamespace).filter(isInUse);
+  return inUse.map((cluster) => clusterWorkload(origin, cluster, inNamespace));
+}
+
+export function etcdWorkloads(
+  origin: Origin,
+  plan: EtcdPlan,
+  inNamespace: NamespaceObjects,
+): Workload[] {
   const live = named(inNamespace.etcd, plan.name);
   if (!live) return [];
   const workload = etcdWorkload(origin, live, inNamespace);
@@ -84,10 +94,7 @@ export function workloadsOf(origin: Origin, plan: Plan, inNamespace: NamespaceOb
   return [{ ...workload, summary }];
 }
 
-function restoreOf(origin: Origin, plan: Plan, inNamespace: NamespaceObjects): Partial<UnitState> {
-  const journal = isEtcd(plan)
-    ? named(inNamespace.etcdJournals, stableNames.etcdJournal(plan.name))
-    : named(inNamespace.journals, stableNames.journal(plan.name));
+function restoreOf(origin: Origin, plan: Plan, journal?: ConfigMap): Contents {
   try {
     const record = activeRecord(parseJournal(journal));
     if (!record || !journal) return {};
@@ -107,20 +114,31 @@ function restoreOf(origin: Origin, plan: Plan, inNamespace: NamespaceObjects): P
   }
 }
 
-function ofPlan(origin: Origin, plan: Plan, inNamespace: NamespaceObjects): Contents {
-  const workloads = workloadsOf(origin, plan, inNamespace);
-  const restore = restoreOf(origin, plan, inNamespace);
-  const type = isEtcd(plan) ? KINDS.etcdCluster : KINDS.cluster;
-  const wasRead = (isEtcd(plan) ? inNamespace.etcd : inNamespace.clusters) !== undefined;
-  const exists = isEtcd(plan) ? workloads.length > 0 : clustersFor(plan, inNamespace).length > 0;
-  const absent = plan.objects
-    .filter((object) => isKind(object, type) && wasRead && !exists && !restore.excused)
-    .map((object) => notDeployed(origin, object));
-  const awake = (isEtcd(plan) ? [] : clustersFor(plan, inNamespace))
+function ofDatabase(origin: Origin, plan: DatabasePlan, inNamespace: NamespaceObjects): Contents {
+  const workloads = databaseWorkloads(origin, plan, inNamespace);
+  const journal = named(inNamespace.journals, stableNames.journal(plan.name));
+  const restore = restoreOf(origin, plan, journal);
+  const clusters = clustersFor(plan, inNamespace);
+  const isAbsent = inNamespace.clusters && clusters.length === 0 && !restore.excused;
+  const awake = clusters
     .filter(cannotHibernate)
     .map((cluster) => notHibernated(clusterWorkload(origin, cluster, inNamespace), cluster));
-  const findings = [...(restore.findings ?? []), ...awake];
-  return { workloads, absent, excused: exists && workloads.length === 0, ...restore, findings };
+  return {
+    workloads,
+    absent: isAbsent ? notDeployed(origin, plannedObjects(plan, KINDS.cluster)) : [],
+    excused: clusters.length > 0 && workloads.length === 0,
+    ...restore,
+    findings: [...(restore.findings ?? []), ...awake],
+  };
+}
+
+function ofEtcd(origin: Origin, plan: EtcdPlan, inNamespace: NamespaceObjects): Contents {
+  const workloads = etcdWorkloads(origin, plan, inNamespace);
+  const journal = named(inNamespace.etcdJournals, stableNames.etcdJournal(plan.name));
+  const restore = restoreOf(origin, plan, journal);
+  const isAbsent = inNamespace.etcd && workloads.length === 0 && !restore.excused;
+  const absent = isAbsent ? notDeployed(origin, plannedObjects(plan, KINDS.etcdCluster)) : [];
+  return { workloads, absent, ...restore };
 }
 
 function ofObject(origin: Origin, object: Manifest, byNamespace: ObjectsByNamespace): Contents {
@@ -128,7 +146,6 @@ function ofObject(origin: Origin, object: Manifest, byNamespace: ObjectsByNamesp
   const inNamespace = byNamespace.at(namespace);
   const withPods = (owns: (pod: Pod) => boolean): Contents => ({
     workloads: [podsWorkload(origin, object, inNamespace, owns)],
-    absent: [],
   });
   if (isKind(object, KINDS.cronJob)) {
     return withPods(({ metadata }) => metadata.labels?.['job-name']?.replace(/-\d+$/, '') === name);
@@ -137,15 +154,14 @@ function ofObject(origin: Origin, object: Manifest, byNamespace: ObjectsByNamesp
     return withPods(({ metadata }) => metadata.labels?.[PGRO_REPLICA] === name);
   }
   if (isKind(object, KINDS.volume)) {
-    const findings = staticVolumeFindings(origin, object as Volume, inNamespace);
-    return { workloads: [], absent: [], findings };
+    const finding = staticVolumeFinding(origin, object as Volume, inNamespace);
+    return { findings: finding && [finding] };
   }
-  if (!isKind(object, KINDS.deployment) || !inNamespace.deployments)
-    return { workloads: [], absent: [] };
+  if (!isKind(object, KINDS.deployment) || !inNamespace.deployments) return {};
   const live = named(inNamespace.deployments, name);
   return live
-    ? { workloads: [deploymentWorkload(origin, live, inNamespace)], absent: [] }
-    : { workloads: [], absent: [notDeployed(origin, object)] };
+    ? { workloads: [deploymentWorkload(origin, live, inNamespace)] }
+    : { absent: notDeployed(origin, [object]) };
 }
 
 /** A replica may rightly have no copy, and one that does not serve yet is still being restored. */
@@ -159,16 +175,18 @@ function ofReplica(origin: Origin, name: string, inNamespace: NamespaceObjects):
       ? workload
       : { ...workload, state: 'healthy' };
   });
-  return { workloads, absent: [] };
+  return { workloads };
 }
 
 function ofUnit(rendering: Rendering, unit: Unit, byNamespace: ObjectsByNamespace): UnitState {
   const { environment, databases, etcd, sync } = rendering;
   const origin = { environment: environment.name, path: unit.path };
   const database = databases.find(({ name }) => UNIT_NAMES.database(name) === unit.name);
-  const plan = database ?? etcd.find(({ name }) => UNIT_NAMES.etcd(name) === unit.name);
+  const etcdPlan = etcd.find(({ name }) => UNIT_NAMES.etcd(name) === unit.name);
   const replica = sync.replicas.find(({ key }) => UNIT_NAMES.replica(key) === unit.name);
-  const own = plan && ofPlan(origin, plan, byNamespace.at(plan.namespace));
+  const own = database
+    ? ofDatabase(origin, database, byNamespace.at(database.namespace))
+    : etcdPlan && ofEtcd(origin, etcdPlan, byNamespace.at(etcdPlan.namespace));
   const parts = [
     ...(own ? [own] : []),
     ...(replica ? [ofReplica(origin, replica.name, byNamespace.at(replica.namespace))] : []),
@@ -190,8 +208,8 @@ function ofUnit(rendering: Rendering, unit: Unit, byNamespace: ObjectsByNamespac
     unit: unit.name,
     dependsOn: [...unit.dependsOn, ...operators.map(([, name]) => name)],
     secrets: unit.secrets,
-    workloads: parts.flatMap(({ workloads }) => workloads),
-    absent: parts.flatMap(({ absent }) => absent),
+    workloads: parts.flatMap(({ workloads = [] }) => workloads),
+    absent: parts.flatMap(({ absent = [] }) => absent),
     findings: parts.flatMap(({ findings = [] }) => findings),
     planned: database && !adopted ? plannedCluster(database) : undefined,
     isOperator: unit.name === UNIT_NAMES.replicaOperator,
@@ -205,16 +223,12 @@ export function operatorState(
 ): UnitState {
   const { environment, path, unit, deployments, secrets = [], missing } = operator;
   const rendered = units.find(({ name }) => name === unit);
-  const workloads = deployments.map((deployment) =>
-    deploymentWorkload(
-      { environment, path },
-      deployment,
-      byNamespace.at(deployment.metadata.namespace ?? ''),
-    ),
+  const origin = { environment, path };
+  const workloads = deployments.map((live) =>
+    deploymentWorkload(origin, live, byNamespace.at(live.metadata.namespace ?? '')),
   );
   return {
-    environment,
-    path,
+    ...origin,
     unit,
     // The plugin runs without the operator, but not without its certificates.
     dependsOn: unit === UNIT_NAMES.plugin ? [UNIT_NAMES.certManager] : [],
@@ -229,9 +243,10 @@ export function operatorState(
 /** Each comes after all that it depends on. */
 export function unitStatesOf(
   rendering: Rendering,
-  operators: readonly Operator[],
   byNamespace: ObjectsByNamespace,
+  answers: (unit: string) => boolean,
 ): UnitState[] {
+  const operators = operatorsOf(rendering, byNamespace, answers);
   const others = rendering.units.filter(({ name }) => !operators.some(({ unit }) => unit === name));
   return [
     ...operators.map((operator) => operatorState(operator, rendering, byNamespace)),

@@ -1,10 +1,9 @@
 import type { Rendering } from '../../charts/plans/rendering';
 import { isKind, KINDS } from '../../core/kinds';
 import type { Session } from '../session/session';
-import { assess, everyFinding } from './assess';
+import { everyFinding } from './assess';
 import { formatFinding, identityOf } from './finding';
 import { type Part, POD_PARTS, readNamespaces } from './namespace-objects';
-import { operatorsOf } from './operators';
 import { Sampler } from './samples';
 import { unitStatesOf } from './unit-state';
 import type { Workload } from './workload';
@@ -18,16 +17,9 @@ export function watchDeployments(
   rendering: Rendering,
 ): () => Promise<string[]> {
   const unready = async (more: readonly Part[]): Promise<Workload[]> => {
-    const byNamespace = await readNamespaces(session, rendering, [
-      'deployments',
-      'plugins',
-      ...more,
-    ]);
-    return unitStatesOf(
-      rendering,
-      operatorsOf(rendering, byNamespace, () => true),
-      byNamespace,
-    )
+    const parts: Part[] = ['deployments', 'plugins', ...more];
+    const byNamespace = await readNamespaces(session, rendering, parts);
+    return unitStatesOf(rendering, byNamespace, () => true)
       .flatMap(({ workloads }) => workloads)
       .filter(({ object, state }) => isKind(object, KINDS.deployment) && state !== 'healthy');
   };
@@ -36,9 +28,7 @@ export function watchDeployments(
   return async () => {
     const workloads = (await unready([])).length > 0 ? await unready(POD_PARTS) : [];
     const samples = await new Sampler(session).sample(workloads);
-    const findings = workloads
-      .flatMap((workload) => everyFinding(assess(workload, samples)))
-      .filter(({ code }) => code !== 'NotReady');
+    const findings = everyFinding(workloads, samples).filter(({ code }) => code !== 'NotReady');
     const news = findings.filter(
       (finding) => before.includes(identityOf(finding)) && !told.has(identityOf(finding)),
     );

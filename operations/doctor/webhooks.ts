@@ -62,11 +62,11 @@ function caFix(origin: Origin, owner: Probe['owner']): string {
     : 'restart the operator, which writes its CA as it starts, and see that nothing reverts that';
 }
 
-export function webhookFindings(
+export function webhookFinding(
   origin: Origin,
   { owner, namespace, error }: Probe,
   { validating = [], mutating = [], namespaces }: NamespaceObjects,
-): Finding[] {
+): Finding | undefined {
   const labels = named(namespaces, namespace)?.metadata.labels;
   const silence = error && isSilence(error) ? error.message : undefined;
   const webhooks = [...mutating, ...validating].flatMap((configuration) =>
@@ -84,26 +84,22 @@ export function webhookFindings(
   const where = { path: origin.path, object: `webhook ${bare?.name ?? silent}` };
   if (bare || silence?.includes('x509:')) {
     const empty = bare ? [`${describeObject(bare.configuration)} has no caBundle`] : [];
-    return [
-      {
-        code: 'WebhookHasNoCa',
-        ...where,
-        cause: 'the API server has no CA by which to trust it',
-        evidence: [...empty, ...evidence],
-        fix: caFix(origin, owner),
-      },
-    ];
-  }
-  if (!silence) return [];
-  return [
-    {
-      code: 'WebhookNotAnswering',
+    return {
+      code: 'WebhookHasNoCa',
       ...where,
-      cause: 'it does not answer, so the API server refuses every change that must pass it',
-      evidence,
-      fix:
-        'check that its Service has a ready pod, and that no firewall or NetworkPolicy keeps ' +
-        'the control plane from it; on a private GKE cluster, set target.privateCluster',
-    },
-  ];
+      cause: 'the API server has no CA by which to trust it',
+      evidence: [...empty, ...evidence],
+      fix: caFix(origin, owner),
+    };
+  }
+  if (!silence) return undefined;
+  return {
+    code: 'WebhookNotAnswering',
+    ...where,
+    cause: 'it does not answer, so the API server refuses every change that must pass it',
+    evidence,
+    fix:
+      'check that its Service has a ready pod, and that no firewall or NetworkPolicy keeps ' +
+      'the control plane from it; on a private GKE cluster, set target.privateCluster',
+  };
 }

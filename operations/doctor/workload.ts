@@ -12,7 +12,7 @@ import type { LiveEtcd } from '../etcd/health';
 import type { Live } from '../kubernetes/api';
 import type { LiveCluster } from '../kubernetes/live-objects';
 import { labelled, selects } from '../kubernetes/select';
-import type { Finding } from './finding';
+import type { Where } from './finding';
 import type { NamespaceObjects } from './namespace-objects';
 
 /** Where an object comes from in the environment file. */
@@ -24,19 +24,16 @@ export interface Origin {
 
 export interface Workload extends Origin, Pick<Health, 'state' | 'summary'> {
   readonly object: Manifest;
+  /** The same object, if it is a PostgreSQL Cluster. */
+  readonly cluster?: LiveCluster;
   readonly inNamespace: NamespaceObjects;
   readonly pods: readonly Live<Pod>[];
   readonly claims: readonly Live<Claim>[];
   /** How many instances it should have. */
   readonly wanted: number;
-  /** For a database that has never had a primary: its name. */
-  readonly bootstrapping?: string;
 }
 
-export function about({
-  path,
-  object,
-}: Pick<Workload, 'path' | 'object'>): Pick<Finding, 'path' | 'object'> {
+export function about({ path, object }: Workload): Where {
   return { path, object: describeObject(object) };
 }
 
@@ -44,11 +41,13 @@ export function repairCommand({ environment }: Origin, ...words: string[]): stri
   return `"keelson repair ${environment} ${words.join(' ')}"`;
 }
 
+type PodsAndClaims = Pick<Workload, 'inNamespace' | 'pods' | 'claims'>;
+
 function podsAndClaims(
   inNamespace: NamespaceObjects,
   owns: (pod: Live<Pod>) => boolean,
   claimLabels?: Labels,
-): Pick<Workload, 'inNamespace' | 'pods' | 'claims'> {
+): PodsAndClaims {
   const pods =
     inNamespace.pods?.filter((pod) => owns(pod) && !pod.metadata.deletionTimestamp) ?? [];
   const mounted = pods
@@ -61,14 +60,9 @@ function podsAndClaims(
   return { inNamespace, pods, claims: claims ?? [] };
 }
 
-function byLabel(
-  inNamespace: NamespaceObjects,
-  label: string,
-  name: string,
-): ReturnType<typeof podsAndClaims> {
-  return podsAndClaims(inNamespace, (pod) => pod.metadata.labels?.[label] === name, {
-    [label]: name,
-  });
+function byLabel(inNamespace: NamespaceObjects, labels: Labels): PodsAndClaims {
+  const owns = (pod: Pod): boolean => selects({ matchLabels: labels }, pod.metadata.labels);
+  return podsAndClaims(inNamespace, owns, labels);
 }
 
 export function clusterWorkload(
@@ -76,19 +70,10 @@ export function clusterWorkload(
   cluster: LiveCluster,
   inNamespace: NamespaceObjects,
 ): Workload {
-  const { metadata, spec, status } = cluster;
-  const own = byLabel(inNamespace, LABELS.cluster, metadata.name);
+  const { metadata, spec } = cluster;
+  const own = byLabel(inNamespace, { [LABELS.cluster]: metadata.name });
   const { state, summary } = healthOf(cluster, inNamespace.pods && own.pods);
-  const bootstrapping = status?.currentPrimary ? undefined : metadata.labels?.[LABELS.database];
-  return {
-    ...origin,
-    ...own,
-    object: cluster,
-    wanted: spec.instances,
-    state,
-    summary,
-    bootstrapping,
-  };
+  return { ...origin, ...own, object: cluster, cluster, wanted: spec.instances, state, summary };
 }
 
 export function etcdWorkload(
@@ -96,7 +81,7 @@ export function etcdWorkload(
   cluster: LiveEtcd,
   inNamespace: NamespaceObjects,
 ): Workload {
-  const own = byLabel(inNamespace, ETCD_LABELS.cluster, cluster.metadata.name);
+  const own = byLabel(inNamespace, { [ETCD_LABELS.cluster]: cluster.metadata.name });
   const { state, summary } = etcdHealthOf(cluster, inNamespace.pods && own.pods);
   return { ...origin, ...own, object: cluster, wanted: cluster.spec.replicas, state, summary };
 }
@@ -128,12 +113,6 @@ export function podsWorkload(
   inNamespace: NamespaceObjects,
   owns: (pod: Pod) => boolean,
 ): Workload {
-  return {
-    ...origin,
-    ...podsAndClaims(inNamespace, owns),
-    object,
-    wanted: 1,
-    state: 'healthy',
-    summary: '',
-  };
+  const own = podsAndClaims(inNamespace, owns);
+  return { ...origin, ...own, object, wanted: 1, state: 'healthy', summary: '' };
 }
