@@ -51,11 +51,9 @@ export async function carryOutAgreed(
   });
 }
 
-export const unchanged = ({
-  metadata: { resourceVersion },
-}: Live): { resourceVersion: string } => ({
-  resourceVersion,
-});
+export function unchanged({ metadata }: Live): { resourceVersion: string } {
+  return { resourceVersion: metadata.resourceVersion };
+}
 
 export const isOwnedBy = ({ metadata }: Live, owner: Live): boolean =>
   metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid) ?? false;

@@ -3,7 +3,7 @@ import { KINDS } from '../../core/kinds';
 import { show, UserError } from '../../core/problem';
 import { suggest } from '../../core/suggest';
 import type { Cluster, Volume } from '../../upstream/kubernetes/objects';
-import type { LiveCluster } from '../kubernetes/live-objects';
+import { named } from '../kubernetes/select';
 import { asksForMore } from '../postgres/cluster/volume-sizes';
 import { type Inventory, takeInventory, type Unread } from '../runtime/inventory';
 import { plannedCluster, planOf } from '../session/plan';
@@ -57,21 +57,23 @@ function candidates(rendering: Rendering, inventory: Inventory): Candidate[] {
   const found: Candidate[] = [];
   for (const planned of staticVolumesOf(rendering)) {
     const { name } = planned.metadata;
-    const live = inventory.all<Volume>(KINDS.volume)?.find((it) => it.metadata.name === name);
+    const live = named(inventory.all<Volume>(KINDS.volume), name);
     if (live?.status?.phase === 'Released') found.push({ repair: 'release-volume', name });
     if (live && movedFields(live, planned).length > 0)
       found.push({ repair: 'recreate-volume', name });
   }
   for (const plan of rendering.databases) {
     const { name, namespace } = plan;
-    const cluster: LiveCluster | undefined = inventory
-      .within<Cluster>(KINDS.cluster, namespace)
-      ?.find(({ metadata }) => metadata.name === plannedCluster(plan).metadata.name);
-    if (cluster && !cluster.status?.currentPrimary) found.push({ repair: 'clear-bootstrap', name });
-    if (cluster?.spec.backup?.barmanObjectStore)
+    const planned = plannedCluster(plan);
+    const cluster = named(
+      inventory.within<Cluster>(KINDS.cluster, namespace),
+      planned.metadata.name,
+    );
+    if (!cluster) continue;
+    if (!cluster.status?.currentPrimary) found.push({ repair: 'clear-bootstrap', name });
+    if (cluster.spec.backup?.barmanObjectStore)
       found.push({ repair: 'remove-legacy-backup', name });
-    if (cluster && asksForMore(cluster, plannedCluster(plan)))
-      found.push({ repair: 'reset-size', name });
+    if (asksForMore(cluster, planned)) found.push({ repair: 'reset-size', name });
   }
   return [...found, { repair: 'clear-replicasets' }, { repair: 'restart-cert-manager' }];
 }

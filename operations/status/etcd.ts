@@ -2,14 +2,11 @@ import { allowedBackupAge } from '../../charts/monitoring/monitoring';
 import type { EtcdPlan } from '../../charts/plans/etcd-plan';
 import { toSixFields } from '../../core/cron';
 import { KINDS } from '../../core/kinds';
-import { stableNames } from '../../core/names';
-import { UserError } from '../../core/problem';
 import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
 import { healthOf } from '../../upstream/etcd/health-rules';
 import { isReady } from '../../upstream/kubernetes/health';
 import type {
   Certificate,
-  ConfigMap,
   CronJob,
   EtcdCluster,
   Pod,
@@ -18,23 +15,21 @@ import type {
 import { newestOf } from '../etcd/backups';
 import { compactionAdvice, NOT_COMPACTING, outdatedMembers } from '../etcd/compaction';
 import { snapshotOfEarlier, startedAnew, uncheckedStart } from '../etcd/same-cluster';
-import { parseJournal } from '../journal/journal';
 import { secretValues } from '../kubernetes/live-objects';
 import { named } from '../kubernetes/select';
 import type { Listed } from '../runtime/inventory';
 import { expiryOf } from '../secrets/recipes';
-import { Failure } from '../session/failure';
 import { plannedEtcd, plannedObjects } from '../session/plan';
 import type { Session } from '../session/session';
-import { OURS, type StatusInput } from './input';
+import { journalOf, OURS, type StatusInput } from './input';
 import { restoreFacts } from './restores';
 import {
   certificateFacts,
   type Facts,
   hoursSince,
   together,
+  unconfirmed,
   unhealthy,
-  unknown,
   unprotected,
   unread,
 } from './row';
@@ -61,7 +56,7 @@ export function etcdLists(plan: EtcdPlan): Listed[] {
 
 function certificates({ inventory, now }: StatusInput, plan: EtcdPlan): Facts {
   const expiry = (name: string): Date | undefined => {
-    const source = named(inventory.within(certificateList(plan), plan.namespace) ?? [], name);
+    const source = named(inventory.within(certificateList(plan), plan.namespace), name);
     if (!source) return undefined;
     if (!isIssued(plan)) return expiryOf(secretValues(source as Secret));
     const notAfter = (source as Partial<Certificate>).status?.notAfter;
@@ -107,30 +102,27 @@ function schedule({ inventory }: StatusInput, plan: EtcdPlan): Facts {
 /** Whether the store holds a recent snapshot of this very cluster. */
 export async function etcdStoreFacts(
   session: Pick<Session, 'snapshots'>,
-  { inventory, now }: StatusInput,
+  input: StatusInput,
   plan: EtcdPlan,
 ): Promise<Facts> {
-  const clusters = inventory.within<EtcdCluster>(KINDS.etcdCluster, plan.namespace) ?? [];
+  const clusters = input.inventory.within<EtcdCluster>(KINDS.etcdCluster, plan.namespace);
   const cluster = named(clusters, plan.name);
   if (!cluster || !plan.snapshots) return {};
   const fix = `run "keelson backup ${plan.environment} ${plan.name}"`;
   try {
     const { records } = await session.snapshots(plan, plan.snapshots.folder).list();
-    const journals = inventory.within<ConfigMap>(OURS.etcdJournals, plan.namespace);
-    const journal = journals && parseJournal(named(journals, stableNames.etcdJournal(plan.name)));
+    const journal = journalOf(input, plan);
     const earlier = journal && snapshotOfEarlier(cluster, records, journal);
     if (earlier) return unprotected(startedAnew(cluster, earlier, plan.environment).message);
     const lastBackup = newestOf(cluster, records)?.takenAt;
     if (!lastBackup) return unprotected(`the store has no snapshot of it; ${fix}`);
     const [planned] = plannedObjects(plan, KINDS.cronJob) as CronJob[];
     const allowed = planned ? allowedBackupAge(toSixFields(planned.spec.schedule)) : Infinity;
-    const age = hoursSince(lastBackup, now);
+    const age = hoursSince(lastBackup, input.now);
     const old = `its last snapshot is ${Math.floor(age)} hours old, and ${allowed} are allowed`;
     return together({ lastBackup }, age > allowed && unprotected(`${old}; ${fix}`));
   } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    const isRefused = error instanceof Failure && error.reason === 'BadCredentials';
-    return (isRefused ? unprotected : unknown)(`its snapshots are unconfirmed: ${error.message}`);
+    return unconfirmed('its snapshots are unconfirmed', error);
   }
 }
 

@@ -5,6 +5,7 @@ import { healthOf } from '../../upstream/cnpg/health-rules';
 import { cannotHibernate } from '../../upstream/cnpg/state';
 import type { Cluster, Pod } from '../../upstream/kubernetes/objects';
 import { type LiveCluster, podTrouble } from '../kubernetes/live-objects';
+import { labelled } from '../kubernetes/select';
 import { type DatabaseRef, isServing } from '../postgres/cluster/serving';
 import { OURS, type StatusInput } from './input';
 import { certificateFacts, type Facts, together, unhealthy, unread } from './row';
@@ -46,9 +47,8 @@ export function hibernationFacts(
   { inventory, rendering }: StatusInput,
   database: DatabaseRef,
 ): Facts {
-  const awake = (inventory.within<Cluster>(KINDS.cluster, database.namespace) ?? [])
-    .filter(({ metadata }) => metadata.labels?.[LABELS.database] === database.name)
-    .filter(cannotHibernate);
+  const clusters = inventory.within<Cluster>(KINDS.cluster, database.namespace);
+  const awake = labelled(clusters, { [LABELS.database]: database.name }).filter(cannotHibernate);
   return together(
     ...awake.map((cluster) => {
       const why =

@@ -15,12 +15,6 @@ import { named } from '../kubernetes/select';
 import { OURS, type StatusInput } from './input';
 import { type Facts, hoursSince, inOrder, together, unprotected, unread } from './row';
 
-interface RecoveryWindow {
-  readonly firstRecoverabilityPoint?: string;
-  readonly lastSuccessfulBackupTime?: string;
-  readonly lastFailedBackupTime?: string;
-}
-
 /**
  * The plugin drops its update of the window when that meets a conflict, so Backups count as well.
  * Those of an earlier Cluster of this name, or of an earlier major, lie in another archive.
@@ -43,8 +37,7 @@ function backupTimes(
 }
 
 function hasSidecar({ spec }: Pod): boolean {
-  const { initContainers = [] } = spec as { initContainers?: readonly { name: string }[] };
-  return [...initContainers, ...spec.containers].some(({ name }) => name === SIDECAR);
+  return [...(spec.initContainers ?? []), ...spec.containers].some(({ name }) => name === SIDECAR);
 }
 
 /** The condition is also true with no archiver, and stays so until the next segment is due. */
@@ -96,10 +89,10 @@ function upkeep(
   );
 }
 
-function lastFailure(cluster: LiveCluster, window: RecoveryWindow, last?: string): Facts {
+function lastFailure(cluster: LiveCluster, recordedAt?: string, last?: string): Facts {
   const reported = condition(cluster, 'LastBackupSucceeded');
   const failure = reported?.reason === 'LastBackupFailed' ? reported : undefined;
-  const failedAt = inOrder([window.lastFailedBackupTime, failure?.lastTransitionTime]).at(-1);
+  const failedAt = inOrder([recordedAt, failure?.lastTransitionTime]).at(-1);
   const isLatest = failedAt && (!last || Date.parse(failedAt) > Date.parse(last));
   if (!failure && !isLatest) return {};
   return unprotected(`its last backup failed${failure?.message ? `: ${failure.message}` : ''}`);
@@ -138,7 +131,7 @@ export function protectionFacts(
     !taken && unread('its Backups'),
     taken && !lastBackup && unprotected(`archive ${archive.serverName} has no backup yet`),
     // Nothing changes in a hibernated database, and no backup of it can succeed.
-    !isHibernated(cluster) && lastFailure(cluster, window, lastBackup),
+    !isHibernated(cluster) && lastFailure(cluster, window.lastFailedBackupTime, lastBackup),
     !isHibernated(cluster) && upkeep(input, cluster, allowedHours, lastBackup),
   );
 }

@@ -1,21 +1,14 @@
-import { stableNames } from '../../core/names';
-import type { ConfigMap } from '../../upstream/kubernetes/objects';
 import { describeHold } from '../journal/hold';
-import { activeRecord, parseJournal } from '../journal/journal';
-import { named } from '../kubernetes/select';
-import { isEtcd, type Plan } from '../session/plan';
-import { OURS, type StatusInput } from './input';
+import { activeRecord } from '../journal/journal';
+import type { Plan } from '../session/plan';
+import { journalOf, type StatusInput } from './input';
 import { type Facts, together, unhealthy, unlessDamaged, unread } from './row';
 
 /** The restore that holds the lock, and what restores have left suspended. */
-export function restoreFacts({ inventory }: StatusInput, plan: Plan): Facts {
-  const [type, nameOf] = isEtcd(plan)
-    ? [OURS.etcdJournals, stableNames.etcdJournal]
-    : [OURS.journals, stableNames.journal];
-  const journals = inventory.within<ConfigMap>(type, plan.namespace);
-  if (!journals) return unread('its journal of restores');
+export function restoreFacts(input: StatusInput, plan: Plan): Facts {
   return unlessDamaged(() => {
-    const journal = parseJournal(named(journals, nameOf(plan.name)));
+    const journal = journalOf(input, plan);
+    if (!journal) return unread('its journal of restores');
     const holds = journal.holds.map(describeHold);
     const notes = holds.map((hold) => `${hold} stays suspended until its restore is merged`);
     const active = activeRecord(journal);

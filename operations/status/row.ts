@@ -1,6 +1,7 @@
 // One line of `keelson status`, as its JSON holds it.
 import { UserError } from '../../core/problem';
 import { daysLeft } from '../secrets/recipes';
+import { Failure } from '../session/failure';
 
 /** The most severe first. Each makes the command exit 2. */
 const FAULTS = ['unhealthy', 'unprotected', 'unknown'] as const;
@@ -80,6 +81,13 @@ export function unlessDamaged(read: () => Facts): Facts {
     if (!(error instanceof UserError)) throw error;
     return unknown(error.message);
   }
+}
+
+/** For an error in reading a store. One that refuses the keys takes no backup either. */
+export function unconfirmed(why: string, error: unknown): Facts {
+  if (!(error instanceof UserError)) throw error;
+  const isRefused = error instanceof Failure && error.reason === 'BadCredentials';
+  return (isRefused ? unprotected : unknown)(`${why}: ${error.message}`);
 }
 
 export function rowOf({ kind, name, namespace }: RowName, facts: Facts): Row {

@@ -1,20 +1,10 @@
 import type { DatabasePlan } from '../../charts/plans/rendering';
-import { stableNames } from '../../core/names';
 import { UserError } from '../../core/problem';
 import { shellWord } from '../../core/shell-word';
-import type { ConfigMap } from '../../upstream/kubernetes/objects';
-import { parseJournal } from '../journal/journal';
-import { named } from '../kubernetes/select';
 import type { Session } from '../session/session';
 import type { SideSchema } from '../session/tables';
-import { OURS, type StatusInput } from './input';
+import { journalOf, type StatusInput } from './input';
 import type { Row } from './row';
-
-function hasLoadedTables({ inventory }: StatusInput, plan: DatabasePlan): boolean {
-  const journals = inventory.within<ConfigMap>(OURS.journals, plan.namespace) ?? [];
-  const { restores } = parseJournal(named(journals, stableNames.journal(plan.name)));
-  return restores.some(({ mode, state }) => mode === 'table' && state !== 'refused');
-}
 
 function reminder(plan: DatabasePlan, { database, schema, tables }: SideSchema): string {
   // The tables go first, so that it stops if a view or a key outside the schema depends on one.
@@ -43,7 +33,8 @@ export async function withSideSchemas(
   const plan = input.rendering.databases.find(({ name }) => name === row.name);
   if (row.kind !== 'database' || !plan || !row.primary) return row;
   try {
-    if (!hasLoadedTables(input, plan)) return row;
+    const restores = journalOf(input, plan)?.restores ?? [];
+    if (!restores.some(({ mode, state }) => mode === 'table' && state !== 'refused')) return row;
     const sideSchemas = await postgres.sideSchemas({ name: row.primary, namespace: row.namespace });
     const notes = [...row.notes, ...sideSchemas.map((side) => reminder(plan, side))];
     return { ...row, sideSchemas, notes };

@@ -1,7 +1,6 @@
 // Whether the store holds a backup, and all the WAL that the database has archived since.
 import type { DatabasePlan } from '../../charts/plans/rendering';
 import { KINDS } from '../../core/kinds';
-import { UserError } from '../../core/problem';
 import { writtenArchive } from '../../upstream/cnpg/cluster-manifest';
 import { SIDECAR } from '../../upstream/cnpg/names';
 import { isFenced } from '../../upstream/cnpg/state';
@@ -11,11 +10,10 @@ import { named } from '../kubernetes/select';
 import { type Archived, leadsTo, reachOf } from '../postgres/archive/continuity';
 import { lackedTablespace } from '../postgres/backup/backup';
 import { primaryOf } from '../postgres/cluster/health';
-import { Failure } from '../session/failure';
 import { type Listing, listOne } from '../session/listing';
 import type { Session } from '../session/session';
 import type { StatusInput } from './input';
-import { type Facts, together, unknown, unprotected } from './row';
+import { type Facts, together, unconfirmed, unknown, unprotected } from './row';
 
 export type StoreSession = Pick<Session, 'archives' | 'postgres' | 'snapshots'>;
 
@@ -80,8 +78,7 @@ export async function storeFacts(
   plan: DatabasePlan,
   reported: Facts,
 ): Promise<Facts> {
-  const clusters = inventory.within<Cluster>(KINDS.cluster, plan.namespace) ?? [];
-  const cluster = named(clusters, reported.cluster);
+  const cluster = named(inventory.within<Cluster>(KINDS.cluster, plan.namespace), reported.cluster);
   const archive = cluster && writtenArchive(cluster);
   if (!cluster || !archive || !reported.recoverable) return {};
   try {
@@ -93,8 +90,6 @@ export async function storeFacts(
     const facts = judge(plan, cluster, await listOne(archives, plan, archive), archived);
     return behind ? together(facts, backlog(cluster, facts, behind)) : facts;
   } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    const isRefused = error instanceof Failure && error.reason === 'BadCredentials';
-    return (isRefused ? unprotected : unknown)(`its archive is unconfirmed: ${error.message}`);
+    return unconfirmed('its archive is unconfirmed', error);
   }
 }
