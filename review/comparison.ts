@@ -78,10 +78,10 @@ export class Comparison {
   find(type: ObjectType, namespace: string | undefined, name: string): Edit | undefined {
     return this.byName.get(identityOf({ ...type, metadata: { namespace, name } }))?.[0];
   }
-}
 
-/** Undefined for a side without facts, such as a live one. Empty if none is about this owner. */
-export function factsAbout(side: Side | undefined, owner: string): OwnerFacts | undefined {
-  const holders = side?.facts?.holders;
-  return holders && (holders[owner] ?? {});
+  /** Undefined for a side without facts, such as a live one. Empty if none is about this owner. */
+  factsAbout(owner: string): [base?: OwnerFacts, head?: OwnerFacts] {
+    const [was, is] = [this.base?.facts?.holders, this.head?.facts?.holders];
+    return [was && (was[owner] ?? {}), is && (is[owner] ?? {})];
+  }
 }

@@ -20,6 +20,11 @@ export function annotationPath(key: string): string {
   return pathTo('metadata.annotations', key);
 }
 
+export function actionOf(before: unknown, after: unknown): Change['action'] {
+  if (before === undefined) return 'add';
+  return after === undefined ? 'remove' : 'change';
+}
+
 /** One object in base and head. A rule takes the fields it explains, so each is reported once. */
 export class Edit {
   readonly findings: Finding[] = [];
@@ -32,7 +37,7 @@ export class Edit {
     readonly before: Manifest | undefined,
     readonly after: Manifest | undefined,
   ) {
-    this.action = before && after ? 'change' : after ? 'add' : 'remove';
+    this.action = actionOf(before, after);
     this.left = diffFields(before, after);
   }
 
@@ -57,6 +62,11 @@ export class Edit {
   report(verdict: Verdict, fields: readonly FieldChange[] = []): void {
     const object = describeObject(this.object);
     this.findings.push({ ...verdict, object, action: this.action, fields });
+  }
+
+  /** Reports with every field that is left, so that no later rule sees any. */
+  reportWhole(verdict: Verdict): void {
+    this.report(verdict, this.takeRest());
   }
 
   /** Reports only if something below these paths has changed. */

@@ -1,6 +1,6 @@
 import { groupBy } from '../../core/group-by';
 import { plural } from '../../core/problem';
-import { BLOCKING, blocks, type Change, type Risk, RISKS, worstFirst } from '../change';
+import { blocks, type Change, type Risk, RISKS, worstFirst } from '../change';
 import { fieldDiff } from './field-diff';
 
 export interface ReportOptions {
@@ -47,7 +47,7 @@ export function totalsOf(changes: readonly Change[]): Record<Risk, number> {
 /** These two sentences hold no user's text, and so need no escaping. */
 export function summaryOf(
   changes: readonly Change[],
-  failOn: readonly Risk[] = BLOCKING,
+  failOn?: readonly Risk[],
 ): { blocked: boolean; verdict: string; totals: string } {
   const blocking = changes.filter((change) => blocks(change, failOn)).length;
   const counts = Object.entries(totalsOf(changes))
@@ -65,10 +65,7 @@ export function summaryOf(
 }
 
 /** The worst first, and within a risk those that nobody has accepted. */
-export function findingsOf(
-  changes: readonly Change[],
-  failOn: readonly Risk[] = BLOCKING,
-): Finding[] {
+export function findingsOf(changes: readonly Change[], failOn?: readonly Risk[]): Finding[] {
   const ordered = worstFirst(
     changes.toSorted((one, other) => Number(!!one.accepted) - Number(!!other.accepted)),
   );

@@ -34,13 +34,11 @@ export function judgeCloud(planned: PlannedChange, known: readonly Change[]): Ve
   const { operation, kind, retained } = planned;
   const will = `Pulumi will ${VERBS[operation]}`;
   const fields = fieldsOf(planned);
-  if (operation === 'create' || operation === 'update') {
-    return { risk: 'safe', message: `${will}.`, fields };
-  }
+  const deletes = operation === 'delete' || operation === 'replace';
   if (retained && operation === 'delete') {
     return { risk: 'safe', message: 'Pulumi will stop managing it, and leave it where it is.' };
   }
-  if (HOLDS_DATA.test(kind)) {
+  if (deletes && HOLDS_DATA.test(kind)) {
     return {
       risk: 'data-loss',
       message: `${will}. All that it holds or encrypts is lost, backups included.`,
@@ -50,7 +48,7 @@ export function judgeCloud(planned: PlannedChange, known: readonly Change[]): Ve
       fields,
     };
   }
-  if (GIVES_ACCESS.test(kind) && !followsTheFiles(planned, known)) {
+  if (deletes && GIVES_ACCESS.test(kind) && !followsTheFiles(planned, known)) {
     return {
       risk: 'data-loss',
       message: `${will}. Without this access, backups and WAL archiving can stop unnoticed.`,

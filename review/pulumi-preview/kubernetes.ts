@@ -4,26 +4,15 @@ import { holdsData } from '../../charts/units/protection';
 import { CONSENTS_ANNOTATION } from '../../constructs/policies/backup-guard';
 import { isKind, KINDS } from '../../core/kinds';
 import { BLOCKING, type Change } from '../change';
+import { inSpec } from '../edit';
 import { fieldsOf, inputAt, overlap } from './fields';
 import type { PlannedChange, Verdict } from './plan';
 
 const labels = z.record(z.string(), z.string()).catch({});
 
 /** Most edits below these roll pods. Drift is judged by where it is, and so errs on that side. */
-const ROLLS_PODS = [
-  'spec.template',
-  'spec.imageName',
-  'spec.imageCatalogRef',
-  'spec.resources',
-  'spec.postgresql',
-  'spec.affinity',
-  'spec.env',
-  'spec.plugins',
-  'spec.probes',
-  'spec.version',
-];
-
-const KEEP_IT = 'If the cluster is right, put it into the environment file before the next up.';
+const ROLLS_PODS = inSpec(`
+  template imageName imageCatalogRef resources postgresql affinity env plugins probes version`);
 
 function deletesData({ type, kind, name, before }: PlannedChange): boolean {
   const object = {
@@ -75,7 +64,7 @@ function drift(planned: PlannedChange, reported: readonly Change[]): Verdict | u
     message:
       'Drift: it differs from the files in a way that this change does not explain. ' +
       `Pulumi will overwrite that${rolls ? ', which can restart its pods' : ''}.`,
-    advice: KEEP_IT,
+    advice: 'If the cluster is right, put it into the environment file before the next up.',
     fields: fieldsOf(planned, paths),
   };
 }

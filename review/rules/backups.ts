@@ -61,16 +61,9 @@ function reviewStore(comparison: Comparison, owner: DataOwner, old: Manifest, st
   if (from !== to) store.report(moved(comparison, owner, from, to), store.take(PATH, ENDPOINT));
   if (retentionDays(after) >= retentionDays(old)) return;
   const [was = 'for ever', is] = [old, after].map((side) => textAt(side, RETENTION));
-  store.report(
-    {
-      risk: 'data-loss',
-      message:
-        `Retention of ${owner.title} is cut from ${was} to ${is}: older backups and their ` +
-        'WAL are deleted.',
-      consent: `retention ${owner.id} ${is}`,
-    },
-    store.take(RETENTION),
-  );
+  const message = `Retention of ${owner.title} is cut from ${was} to ${is}: older backups and their WAL are deleted.`;
+  const consent = `retention ${owner.id} ${is}`;
+  store.report({ risk: 'data-loss', message, consent }, store.take(RETENTION));
 }
 
 function reviewDatabase(comparison: Comparison, cluster: Edit, owner: DataOwner): void {
@@ -127,16 +120,9 @@ function reviewSnapshots(comparison: Comparison, owner: DataOwner): void {
   }
   if (is.keep >= was.keep) return;
   const before = was.keep === Infinity ? 'all' : was.keep;
-  edit.report(
-    {
-      risk: 'data-loss',
-      message:
-        `Retention of ${owner.title} is cut from ${before} snapshots to ${is.keep}: older ` +
-        'ones are deleted.',
-      consent: `retention ${owner.title} ${is.keep}`,
-    },
-    edit.take(JOB_CONTAINERS),
-  );
+  const message = `Retention of ${owner.title} is cut from ${before} snapshots to ${is.keep}: older ones are deleted.`;
+  const consent = `retention ${owner.title} ${is.keep}`;
+  edit.report({ risk: 'data-loss', message, consent }, edit.take(JOB_CONTAINERS));
 }
 
 export function reviewBackups(comparison: Comparison): void {

@@ -12,7 +12,7 @@ import { annotationPath, type Edit, inSpec, inWords, pathsInWords, type Verdict 
 import { archiveOf } from './backups';
 import { changedParameters, PARAMETERS, parametersOf, parametersThatRestart } from './parameters';
 import { reviewSubscriptions } from './subscriptions';
-import { reviewSynchronous } from './synchronous';
+import { replicasOf, reviewSynchronous } from './synchronous';
 import { IMAGE, majorOf, reviewVersion } from './versions';
 import { NEW_VOLUMES, reviewSize } from './volumes';
 
@@ -49,7 +49,11 @@ function isRespelt({ path, before, after }: FieldChange): boolean {
 }
 
 export function hasOneInstance(cluster: Manifest): boolean {
-  return Number(textAt(cluster, 'spec.instances') ?? 1) <= 1;
+  return replicasOf(cluster) <= 0;
+}
+
+export function isStandby(cluster?: Manifest): boolean {
+  return valueAt(cluster, 'spec.replica.enabled') === true;
 }
 
 /** What it means for this Cluster that its pods must restart. */
@@ -149,11 +153,8 @@ function reviewRefusals(edit: Edit): void {
     edit.report({ risk: 'refused', message }, edit.take(pathTo(PARAMETERS, 'wal_level')));
   }
   const newImage = textAt(before, 'spec.imageName') !== textAt(after, 'spec.imageName');
-  if (
-    newImage &&
-    changed.length > 0 &&
-    textAt(after, 'spec.primaryUpdateMethod') === 'switchover'
-  ) {
+  const switchesOver = textAt(after, 'spec.primaryUpdateMethod') === 'switchover';
+  if (newImage && changed.length > 0 && switchesOver) {
     edit.report({
       risk: 'refused',
       message:
@@ -184,12 +185,9 @@ function reviewAvailability(edit: Edit, title: string): void {
         'does not fail over.',
     }));
   }
-  const [followed, follows] = [before, after].map(
-    (side) => valueAt(side, 'spec.replica.enabled') === true,
-  );
-  if (followed === follows) return;
+  if (isStandby(before) === isStandby(after)) return;
   edit.explain(['spec.replica'], () =>
-    follows
+    isStandby(after)
       ? { risk: 'downtime', message: `The ${title} becomes a standby, and takes no more writes.` }
       : {
           risk: 'safe',
@@ -202,12 +200,9 @@ function reviewRestart(edit: Edit, newVolumes: readonly string[]): void {
   const { before, object: after } = edit;
   const parameters = parametersThatRestart(before, after, majorOf(after));
   const gainsSidecar = !archiveOf(before) && archiveOf(after) !== undefined;
+  const parameterPaths = parameters.map((name) => pathTo(PARAMETERS, name));
   const fields = [
-    ...edit.take(
-      ...IN_THE_POD,
-      ...newVolumes,
-      ...parameters.map((name) => pathTo(PARAMETERS, name)),
-    ),
+    ...edit.take(...IN_THE_POD, ...newVolumes, ...parameterPaths),
     ...edit.takeIf(({ path, after }) => path === RESTARTED_AT && after !== undefined),
     ...edit.takeIf(({ path }) => /^spec\.plugins\[name=[^\]]*\](\.enabled)?$/.test(path)),
     ...(gainsSidecar ? edit.take('spec.plugins') : []),
@@ -261,12 +256,10 @@ function reviewSources(comparison: Comparison, { before, object: cluster }: Edit
   );
   const scope = kind === KINDS.imageCatalog.kind ? namespace : undefined;
   const catalog = comparison.find({ ...KINDS.imageCatalog, kind }, scope, name);
+  const major = majorOf(cluster);
   const [was, is] = [catalog?.before, catalog?.after].map((side) => {
-    const entries = listAt(side, 'spec.images');
-    return textAt(
-      entries.find((entry) => valueAt(entry, 'major') === majorOf(cluster)),
-      'image',
-    );
+    const entry = listAt(side, 'spec.images').find((one) => valueAt(one, 'major') === major);
+    return textAt(entry, 'image');
   });
   if (was && is && was !== is) {
     catalog?.report(rollout(cluster, 'a new image in its catalog'), catalog.take('spec.images'));

@@ -2,7 +2,7 @@ import { isKind, KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
 import { ANNOTATIONS } from '../../core/names';
 import { listAt, textAt } from '../../core/path';
-import { type Comparison, factsAbout } from '../comparison';
+import type { Comparison } from '../comparison';
 import { type DataOwner, dataOwnerOf, ownerStoredIn } from '../data-owners';
 import { annotationPath, type Edit } from '../edit';
 
@@ -16,14 +16,12 @@ export function persistentSchemasOf(object: Manifest | undefined): string[] {
   }
 }
 
-function reviewSchemas({ base, head }: Comparison, edit: Edit, { title }: DataOwner): void {
-  const [earlier, discarded = []] = [base, head].map((side) => {
-    const facts = factsAbout(side, title);
-    return facts && (facts.discardSchemas ?? []);
-  });
+function reviewSchemas(comparison: Comparison, edit: Edit, { title }: DataOwner): void {
+  const [was, is] = comparison.factsAbout(title);
+  const discarded = is?.discardSchemas ?? [];
   const onPgro = isKind(edit.object, KINDS.physicalReplica);
   const kept = new Set(persistentSchemasOf(edit.after));
-  const newlyDiscarded = discarded.filter((schema) => earlier && !earlier.includes(schema));
+  const newlyDiscarded = discarded.filter((schema) => was && !was.discardSchemas?.includes(schema));
   for (const schema of new Set([...persistentSchemasOf(edit.before), ...newlyDiscarded])) {
     if (kept.has(schema)) continue;
     const answer = onPgro
@@ -49,16 +47,12 @@ function reviewLogicalDatabase({ causes }: Comparison, edit: Edit): void {
   const owner = dataOwnerOf(object);
   const place = owner?.id ?? `${object.metadata.namespace}/${textAt(object, 'spec.cluster.name')}`;
   const name = textAt(object, 'spec.name');
-  const drop = (what: string, path: string, advice: string): void =>
-    edit.report(
-      {
-        risk: 'data-loss',
-        message: `The ${what} in ${place} is dropped, with all that it holds.`,
-        advice,
-        consent: `drop ${what} in ${place}`,
-      },
-      edit.action === 'change' ? edit.take(path) : edit.takeRest(),
-    );
+  const drop = (what: string, path: string, advice: string): void => {
+    const message = `The ${what} in ${place} is dropped, with all that it holds.`;
+    const consent = `drop ${what} in ${place}`;
+    const fields = edit.action === 'change' ? edit.take(path) : edit.takeRest();
+    edit.report({ risk: 'data-loss', message, advice, consent }, fields);
+  };
   const LEAVE = 'To stop managing it and keep the data, leave it out instead of making it absent.';
 
   if (!after) {

@@ -24,8 +24,7 @@ function reviewCluster(edit: Edit, environment: string): void {
     Number(textAt(side, 'spec.version')?.split('.')[1]),
   );
   if (is < was) {
-    const message =
-      `The ${title} cannot go down to an earlier minor version: such members could not ` + 'join.';
+    const message = `The ${title} cannot go down to an earlier minor version: such members could not join.`;
     edit.report({ risk: 'refused', message }, edit.take('spec.version'));
   }
   if (valueAt(edit.after, 'spec.replicas') === 0) {

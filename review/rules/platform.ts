@@ -1,17 +1,16 @@
 import type { Facts } from '../../charts/environment/side';
-import type { BundleReference } from '../../constructs/base/upstream-bundle';
 import { PLUGIN_NAME } from '../../constructs/operators/barman-cloud-plugin';
 import { isKind, KINDS } from '../../core/kinds';
 import type { Manifest, ObjectType } from '../../core/manifest';
 import { listAt, valueAt } from '../../core/path';
 import { isHibernated } from '../../upstream/cnpg/state';
-import type { Change } from '../change';
+import type { FieldChange } from '../change';
 import type { Comparison } from '../comparison';
 import { dataOwnerOf, ownerStoredIn } from '../data-owners';
-import { type Finding, inWords, type Verdict } from '../edit';
+import { actionOf, type Finding, inWords, type Verdict } from '../edit';
 import { diffFields } from '../field-diff';
 import { archiveOf } from './backups';
-import { hasOneInstance } from './cluster';
+import { hasOneInstance, isStandby } from './cluster';
 
 const OPERATOR = 'cloudnative-pg';
 const ALONE = ' (one instance, so it is down meanwhile)';
@@ -22,9 +21,6 @@ const INSTALLS: Readonly<Record<string, { setting: string; types: readonly Objec
   'plugin-barman-cloud': { setting: 'plugin', types: [KINDS.objectStore] },
   'etcd-operator': { setting: 'etcdOperator', types: [KINDS.etcdCluster] },
 };
-
-const actionOf = (before: unknown, after: unknown): Change['action'] =>
-  before === undefined ? 'add' : after === undefined ? 'remove' : 'change';
 
 function rolls(
   comparison: Comparison,
@@ -39,7 +35,7 @@ function rolls(
     return { risk: 'safe', message: `${what} No running database of this environment restarts.` };
   }
   const names = clusters.map(
-    (cluster) => '' + `${dataOwnerOf(cluster)?.id}${hasOneInstance(cluster) ? ALONE : ''}`,
+    (cluster) => `${dataOwnerOf(cluster)?.id}${hasOneInstance(cluster) ? ALONE : ''}`,
   );
   return { risk: 'restart', message: `${what} That restarts every instance of ${inWords(names)}.` };
 }
@@ -47,7 +43,7 @@ function rolls(
 function reviewPlugin(comparison: Comparison): void {
   const hasSidecar = (cluster: Manifest): boolean =>
     archiveOf(cluster) !== undefined ||
-    (valueAt(cluster, 'spec.replica.enabled') === true &&
+    (isStandby(cluster) &&
       listAt(cluster, 'spec.externalClusters').some((source) => valueAt(source, 'plugin')));
   for (const edit of comparison.ofKind(KINDS.deployment, 'change')) {
     if (edit.object.metadata.name !== PLUGIN_NAME) continue;
@@ -65,7 +61,7 @@ function reviewPlugin(comparison: Comparison): void {
 /** By project, with each patch under its target's name, so that a diff can look inside. */
 function installsOf({ bundles }: Facts): Map<string, Record<string, unknown[]>> {
   const installs = new Map<string, Record<string, unknown[]>>();
-  const add = ({ url, mirrorPath, patches }: BundleReference): void => {
+  for (const { url, mirrorPath, patches } of bundles) {
     const [project = ''] = mirrorPath.split('/');
     const install = installs.get(project) ?? {};
     installs.set(project, install);
@@ -74,8 +70,7 @@ function installsOf({ bundles }: Facts): Map<string, Record<string, unknown[]>> 
       const list = (install[`${target.kind}/${target.name ?? '*'}`] ??= []);
       list.push({ name: `patch ${list.length + 1}`, ...patch });
     }
-  };
-  bundles.forEach(add);
+  }
   return installs;
 }
 
@@ -103,26 +98,24 @@ function uninstall({ head }: Comparison, project: string): Verdict {
   };
 }
 
+function update(comparison: Comparison, project: string, fields: readonly FieldChange[]): Verdict {
+  // Each instance copies its manager out of that image.
+  if (project === OPERATOR && fields.some(({ path }) => path.includes('OPERATOR_IMAGE_NAME'))) {
+    return rolls(comparison, 'The operator gets a new image.', () => true);
+  }
+  const message = `Upstream's files for ${project}, or our patches to them, change.`;
+  return { risk: 'safe', message };
+}
+
 function reviewInstalls(comparison: Comparison, base: Facts, head: Facts): Finding[] {
   const [was, is] = [installsOf(base), installsOf(head)];
   return [...new Set([...was.keys(), ...is.keys()])].flatMap((project) => {
     const action = actionOf(was.get(project), is.get(project));
     const fields = diffFields(was.get(project), is.get(project));
     if (fields.length === 0) return [];
-    // Each instance copies its manager out of that image.
-    const rollsInstances =
-      project === OPERATOR && fields.some(({ path }) => path.includes('OPERATOR_IMAGE_NAME'));
-    const verdict: Verdict =
-      action === 'remove'
-        ? uninstall(comparison, project)
-        : action === 'add'
-          ? { risk: 'safe', message: `${project} is installed.` }
-          : rollsInstances
-            ? rolls(comparison, 'The operator gets a new image.', () => true)
-            : {
-                risk: 'safe',
-                message: `Upstream's files for ${project}, or our patches to them, change.`,
-              };
+    let verdict: Verdict = { risk: 'safe', message: `${project} is installed.` };
+    if (action === 'remove') verdict = uninstall(comparison, project);
+    if (action === 'change') verdict = update(comparison, project, fields);
     return [{ ...verdict, object: `Bundle ${project}`, action, fields }];
   });
 }

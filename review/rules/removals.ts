@@ -61,21 +61,18 @@ function removeOwner(
   const schemas = persistentSchemasOf(edit.object);
   if (noun === 'replica' && schemas.length === 0) {
     const message = `The ${title} is removed with its copies. It has no persistent schemas.`;
-    return edit.report({ risk: 'safe', message }, edit.takeRest());
+    return edit.reportWhole({ risk: 'safe', message });
   }
   const lost = noun === 'replica' ? ` It loses ${inWords(schemas)}.` : '';
   const backUp = `Take a last backup first, with "keelson backup ${base?.name} ${owner.name}".`;
   const advice = noun === 'database' ? backUp : ADVICE[noun];
   const canBeCopied = successor && (noun === 'database' || noun === 'etcd');
-  edit.report(
-    {
-      risk: 'data-loss',
-      message: `The ${title} ${describeRemoval(owner, successor)}.${lost} ${LOSSES[noun]}`,
-      advice: canBeCopied ? COPY_FIRST : advice,
-      consent: `remove ${title}`,
-    },
-    edit.takeRest(),
-  );
+  edit.reportWhole({
+    risk: 'data-loss',
+    message: `The ${title} ${describeRemoval(owner, successor)}.${lost} ${LOSSES[noun]}`,
+    advice: canBeCopied ? COPY_FIRST : advice,
+    consent: `remove ${title}`,
+  });
 }
 
 /** Anyone can put things in a namespace, so it needs its own consent, unless a worklist owns it. */
@@ -84,15 +81,12 @@ function removeNamespace(edit: Edit, staying: readonly DataOwner[]): void {
   if (labels?.[WORKLIST_LABELS.owner] !== undefined && staying.length === 0) return;
   const titles = staying.map(({ title }) => title);
   const contents = inWords([...titles, 'whatever was put there by other means']);
-  edit.report(
-    {
-      risk: 'data-loss',
-      message: `The namespace ${name} is deleted, with ${contents}.`,
-      advice: `To keep it, list it under "namespaces", without "external".`,
-      consent: `remove namespace ${name}`,
-    },
-    edit.takeRest(),
-  );
+  edit.reportWhole({
+    risk: 'data-loss',
+    message: `The namespace ${name} is deleted, with ${contents}.`,
+    advice: `To keep it, list it under "namespaces", without "external".`,
+    consent: `remove namespace ${name}`,
+  });
 }
 
 function refuseIfProtected(edit: Edit, what: string): boolean {
@@ -133,7 +127,7 @@ export function reviewRemovals(comparison: Comparison): void {
       if (!refusedIn.has(name)) refuseIfProtected(edit, `namespace ${name}`);
     } else if (isKind(object, KINDS.crd)) {
       const message = `Deleting the definition ${name} deletes every object of its kind.`;
-      edit.report({ risk: 'data-loss', message, consent: `remove crd ${name}` }, edit.takeRest());
+      edit.reportWhole({ risk: 'data-loss', message, consent: `remove crd ${name}` });
     } else if (!refused.has(dataOwnerOf(object)?.title)) {
       refuseIfProtected(edit, `${object.kind} ${name}`);
     }

@@ -36,6 +36,6 @@ export function reviewTheRest({ edits, causes }: Comparison): void {
     const cause = causes.get(dataOwnerOf(edit.object)?.title ?? '');
     const follows = cause !== undefined && edit.action !== 'change';
     const message = follows ? `Is part of ${cause}.` : describeEdit(edit);
-    edit.report({ risk: 'safe', message }, edit.takeRest());
+    edit.reportWhole({ risk: 'safe', message });
   }
 }

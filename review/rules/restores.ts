@@ -1,10 +1,10 @@
-import type { RecordedEntry, Side } from '../../charts/environment/side';
+import type { RecordedEntry } from '../../charts/environment/side';
 import { isSame } from '../../core/diff';
 import { isKind, KINDS, qualifiedName } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
 import { ANNOTATIONS } from '../../core/names';
 import { fieldsAt, textAt } from '../../core/path';
-import { type Comparison, factsAbout } from '../comparison';
+import type { Comparison } from '../comparison';
 import { type DataOwner, ownerStoredIn } from '../data-owners';
 import { type Edit, type Finding, inWords } from '../edit';
 import { majorOf } from './versions';
@@ -33,14 +33,8 @@ interface HistoryChange {
   readonly rewritten?: string;
 }
 
-function historyChangeOf(
-  { base, head }: Comparison,
-  edit: Edit,
-  { title }: DataOwner,
-): HistoryChange {
-  const [was, is] = [base, head]
-    .map((side) => factsAbout(side, title))
-    .map((facts) => facts && (facts.history ?? []));
+function historyChangeOf(comparison: Comparison, edit: Edit, { title }: DataOwner): HistoryChange {
+  const [was, is] = comparison.factsAbout(title).map((facts) => facts && (facts.history ?? []));
   const old = generationOf(edit.before);
   const replaced = isRenamed(edit) || old !== generationOf(edit.after);
   // A copy takes a new id in order to be made again.
@@ -107,26 +101,17 @@ function reviewHistory(comparison: Comparison, edit: Edit, owner: DataOwner): vo
   const { added, rewritten } = historyChangeOf(comparison, edit, owner);
   const restores = added.filter(isRestore);
   const late = edit.before && !generationOf(edit.before) && restores[0]?.mode === 'copy';
-  const last = factsAbout(comparison.base, owner.title)?.history?.at(-1);
-  const entries = (side?: Side): number => factsAbout(side, owner.title)?.history?.length ?? 0;
-  if (
-    last &&
-    last.id === rewritten &&
-    !isRestore(last) &&
-    entries(comparison.head) !== entries(comparison.base) &&
-    added.length === 0
-  ) {
+  const [was = [], is = []] = comparison.factsAbout(owner.title).map((facts) => facts?.history);
+  const last = was.at(-1);
+  const lostEntries = is.length !== was.length && added.length === 0;
+  if (last && last.id === rewritten && !isRestore(last) && lostEntries) {
     // Whether it failed is known only to the cluster, which refuses this if it did not.
-    edit.report(
-      {
-        risk: 'refused',
-        message: `The upgrade "${last.id}" of ${owner.title} is withdrawn, which works only if it failed.`,
-        advice:
-          'If it succeeded, keep the entry, and add a restore whose "from" is the old archive.',
-        consent: `withdraw upgrade ${last.id} of ${owner.title}`,
-      },
-      edit.takeRest(),
-    );
+    edit.reportWhole({
+      risk: 'refused',
+      message: `The upgrade "${last.id}" of ${owner.title} is withdrawn, which works only if it failed.`,
+      advice: 'If it succeeded, keep the entry, and add a restore whose "from" is the old archive.',
+      consent: `withdraw upgrade ${last.id} of ${owner.title}`,
+    });
   } else if (rewritten !== undefined || late) {
     comparison.causes.set(owner.title, `the rewritten history of ${owner.title}`);
     const fault = late
@@ -134,32 +119,29 @@ function reviewHistory(comparison: Comparison, edit: Edit, owner: DataOwner): vo
       : `"${rewritten}" is changed, moved or removed`;
     const message = `The history of ${owner.title} is rewritten: ${fault}.`;
     const advice = 'Leave the history as it was, and add an entry to the end of "restores".';
-    edit.report({ risk: 'refused', message, advice }, edit.takeRest());
+    edit.reportWhole({ risk: 'refused', message, advice });
   } else if (restores.length > 0) {
     comparison.causes.set(owner.title, `the restore of ${owner.title}`);
     const message = restores.map((entry) => describe(entry, edit, owner)).join(' ');
     // The object is made anew, so what could not change on the old one may differ.
-    edit.report({ risk: 'restore', message }, edit.takeRest());
+    edit.reportWhole({ risk: 'restore', message });
     refuseOtherMajor(edit, added);
   } else if (isRenamed(edit)) {
-    edit.report(
-      {
-        risk: 'data-loss',
-        message:
-          `The Cluster of ${owner.title} is renamed to ${edit.object.metadata.name} without ` +
-          'a restore: it would start empty.',
-        advice: 'Keep its name, or add a switch to "restores".',
-        consent: `remove ${owner.title}`,
-      },
-      edit.takeRest(),
-    );
+    edit.reportWhole({
+      risk: 'data-loss',
+      message:
+        `The Cluster of ${owner.title} is renamed to ${edit.object.metadata.name} without ` +
+        'a restore: it would start empty.',
+      advice: 'Keep its name, or add a switch to "restores".',
+      consent: `remove ${owner.title}`,
+    });
   }
 }
 
 /** Naming a Cluster in `retire` is consent already. */
-function retirements({ base, head }: Comparison, owner: DataOwner, live: Set<string>): Finding[] {
-  const earlier = factsAbout(base, owner.title);
-  return (factsAbout(head, owner.title)?.retire ?? []).flatMap((name): Finding[] => {
+function retirements(comparison: Comparison, owner: DataOwner, live: Set<string>): Finding[] {
+  const [earlier, now] = comparison.factsAbout(owner.title);
+  return (now?.retire ?? []).flatMap((name): Finding[] => {
     const id = qualifiedName({ metadata: { name, namespace: owner.namespace } });
     if (earlier ? earlier.retire?.includes(name) : !live.has(id)) return [];
     const message =

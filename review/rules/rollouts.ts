@@ -1,19 +1,18 @@
 import type { Rollout } from '../../charts/schema/rollout';
-import { isKind, KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
-import { valueAt } from '../../core/path';
 import { show } from '../../core/problem';
 import { isHibernated } from '../../upstream/cnpg/state';
-import { type Comparison, factsAbout } from '../comparison';
+import type { Comparison } from '../comparison';
 import { ownerStoredIn } from '../data-owners';
 import { type Verdict } from '../edit';
-import { hasOneInstance, rollout } from './cluster';
+import { hasOneInstance, isStandby, rollout } from './cluster';
 import { replicasOf, requiredReplicasOf } from './synchronous';
 
 function verdictOn(cluster: Manifest, title: string, { token, promote }: Rollout): Verdict {
   const reason = `the rollout token ${show(token)}`;
   if (isHibernated(cluster) || hasOneInstance(cluster)) return rollout(cluster, reason);
-  if (valueAt(cluster, 'spec.replica.enabled') === true) {
+  if (isStandby(cluster)) {
     const message = `The ${title} is a standby, and is down while its leader restarts for ${reason}.`;
     return { risk: 'downtime', message };
   }
@@ -30,11 +29,11 @@ function verdictOn(cluster: Manifest, title: string, { token, promote }: Rollout
 }
 
 /** The token is in no object, so only sides with facts can tell. */
-export function reviewRollouts({ base, head, edits }: Comparison): void {
-  for (const edit of edits) {
-    const title = isKind(edit.object, KINDS.cluster) && ownerStoredIn(edit.object)?.title;
-    if (!title || edit.action !== 'change') continue;
-    const [was, is] = [base, head].map((side) => factsAbout(side, title));
+export function reviewRollouts(comparison: Comparison): void {
+  for (const edit of comparison.ofKind(KINDS.cluster, 'change')) {
+    const title = ownerStoredIn(edit.object)?.title;
+    if (!title) continue;
+    const [was, is] = comparison.factsAbout(title);
     if (!was || !is) continue;
     // Not by `diffFields`, which takes any token for a secret.
     const fields = (['token', 'promote'] as const)
@@ -46,15 +45,12 @@ export function reviewRollouts({ base, head, edits }: Comparison): void {
       .filter(({ before, after }) => before !== after);
     if (fields.length === 0) continue;
     const restored = edit.findings.some(({ risk }) => risk === 'restore');
-    const why = restored ? 'the restore makes new instances' : 'it sets no new token';
-    edit.report(
-      is.rollout && is.rollout.token !== was.rollout?.token && !restored
-        ? verdictOn(edit.object, title, is.rollout)
-        : {
-            risk: 'safe',
-            message: `The change to the rollout of ${title} restarts nothing: ${why}.`,
-          },
-      fields,
-    );
+    if (is.rollout && is.rollout.token !== was.rollout?.token && !restored) {
+      edit.report(verdictOn(edit.object, title, is.rollout), fields);
+    } else {
+      const why = restored ? 'the restore makes new instances' : 'it sets no new token';
+      const message = `The change to the rollout of ${title} restarts nothing: ${why}.`;
+      edit.report({ risk: 'safe', message }, fields);
+    }
   }
 }

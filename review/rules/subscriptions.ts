@@ -12,26 +12,20 @@ export function reviewSubscriptions(edit: Edit, title: string): void {
   const { before, object: after } = edit;
   if (isQuiet(before) === isQuiet(after)) return;
   if (isQuiet(after)) {
-    edit.report(
-      {
-        risk: 'data-loss',
-        message: `Any subscription of ${title} stops receiving rows, while its publisher keeps WAL for it.`,
-        advice: 'If it was cloned and has since replaced its source, set "load.quiet" to false.',
-        consent: `stop subscriptions of ${title}`,
-      },
-      [],
-    );
+    edit.report({
+      risk: 'data-loss',
+      message: `Any subscription of ${title} stops receiving rows, while its publisher keeps WAL for it.`,
+      advice: 'If it was cloned and has since replaced its source, set "load.quiet" to false.',
+      consent: `stop subscriptions of ${title}`,
+    });
   } else if (valueAt(after, 'spec.bootstrap.pg_basebackup')) {
-    edit.report(
-      {
-        risk: 'data-loss',
-        message:
-          `Any subscription that ${title} has from its source starts. It skips the rows that the ` +
-          'source received after the cloning, and takes later ones from the source if that still runs.',
-        advice: 'Stop the source, and drop each subscription or reload its tables.',
-        consent: `start subscriptions of ${title}`,
-      },
-      [],
-    );
+    edit.report({
+      risk: 'data-loss',
+      message:
+        `Any subscription that ${title} has from its source starts. It skips the rows that the ` +
+        'source received after the cloning, and takes later ones from the source if that still runs.',
+      advice: 'Stop the source, and drop each subscription or reload its tables.',
+      consent: `start subscriptions of ${title}`,
+    });
   }
 }

@@ -6,7 +6,7 @@ import { fieldsAt, textAt, valueAt } from '../../core/path';
 import { plural } from '../../core/problem';
 import type { ClusterSpec } from '../../upstream/cnpg/cluster-manifest';
 import { isHibernated } from '../../upstream/cnpg/state';
-import { type Comparison, factsAbout } from '../comparison';
+import type { Comparison } from '../comparison';
 import { dataOwnerOf } from '../data-owners';
 import type { Edit } from '../edit';
 
@@ -59,7 +59,8 @@ export function reviewSynchronous(edit: Edit, title: string): void {
 export function reviewDurability(comparison: Comparison): void {
   for (const edit of comparison.ofKind(KINDS.cluster)) {
     const title = dataOwnerOf(edit.object)?.title ?? '';
-    if (!edit.after || !factsAbout(comparison.head, title)?.lacksDurabilityChoice) continue;
+    const [, facts] = comparison.factsAbout(title);
+    if (!edit.after || !facts?.lacksDurabilityChoice) continue;
     const { loss, fix } = durabilityChoice(edit.after);
     edit.report({
       risk: 'data-loss',

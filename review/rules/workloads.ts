@@ -33,8 +33,7 @@ function restart(workload: Manifest, reason: string): Verdict {
     return { risk: 'restart', message: `Its pods are replaced one by one for ${reason}.` };
   }
   const waiting = dataOwnerOf(workload)?.noun === 'store' ? ' Backups and WAL wait meanwhile.' : '';
-  const message =
-    `It is down while it restarts for ${reason}: the old pod stops before the new one ` + 'starts.';
+  const message = `It is down while it restarts for ${reason}: the old pod stops before the new one starts.`;
   return { risk: 'downtime', message: message + waiting };
 }
 

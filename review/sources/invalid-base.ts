@@ -1,21 +1,13 @@
 // What to compare with when the base's file fails its checks and has no committed tree.
 import * as path from 'node:path';
 import type { Side } from '../../charts/environment/side';
-import { isFields } from '../../core/merge';
-import { formatPath, valueAt } from '../../core/path';
+import { fieldsAt, formatPath, valueAt } from '../../core/path';
 import { RULES } from '../../core/value-rules';
 import { STACKS_FOLDER } from '../../project/files/load-environment';
-import type { Project, Source } from './diff-source';
-import { type Entry, ofKind, type Places, sameEnvironment, withSource } from './read-source';
+import { type Context, type Entry, ofKind, sameEnvironment, withSource } from './read-source';
 
 const EARLIER_COMMITS = 3;
 const SECTIONS_WITH_DATA = ['databases', 'etcd', 'replicas', 'stores'];
-
-interface Context {
-  readonly project: Project;
-  readonly places: Places;
-  readonly base: Source;
-}
 
 /** An entry in another namespace is another one. A name that was invalid was never deployed. */
 function isKept(before: unknown, after: unknown): boolean {
@@ -27,9 +19,9 @@ function isKept(before: unknown, after: unknown): boolean {
 /** What may hold data in one file and is not in the other, such as `databases.orders`. */
 function droppedEntries(base: unknown, head: unknown): string[] {
   return SECTIONS_WITH_DATA.flatMap((section) => {
-    const entries = valueAt(base, [section]);
-    return Object.keys(isFields(entries) ? entries : {})
-      .filter((name) => !isKept(valueAt(entries, [name]), valueAt(head, [section, name])))
+    const entries = fieldsAt(base, [section]);
+    return Object.keys(entries)
+      .filter((name) => !isKept(entries[name], valueAt(head, [section, name])))
       .map((name) => formatPath([section, name]));
   });
 }

@@ -4,13 +4,13 @@ import type { Side } from '../../charts/environment/side';
 import { show, UserError } from '../../core/problem';
 import { suggest } from '../../core/suggest';
 import { STACKS_FOLDER } from '../../project/files/load-environment';
-import { findProject, type Project, resolveSources, type Source } from './diff-source';
+import { findProject, resolveSources } from './diff-source';
 import { replaceInvalidBase } from './invalid-base';
 import {
+  type Context,
   type Entry,
   ofKind,
   type OpenSource,
-  type Places,
   sameEnvironment,
   withSource,
 } from './read-source';
@@ -33,13 +33,6 @@ export interface Pair {
   readonly dropped: readonly string[];
   /** Where the comparison is not quite the one that was asked for. */
   readonly notes: readonly string[];
-}
-
-interface Context {
-  readonly project: Project;
-  readonly places: Places;
-  readonly base: Source & OpenSource;
-  readonly head: Source & OpenSource;
 }
 
 interface Group {
@@ -136,11 +129,8 @@ async function pairs(context: Context, request: PairsRequest): Promise<Pair[]> {
         'rendered tree; run this inside the project, or give --tree',
     );
   }
-  if (
-    request.tree &&
-    base.kind === 'commit' &&
-    !ofKind([...base.entries, ...head.entries], 'tree')
-  ) {
+  const hasTree = ofKind([...base.entries, ...head.entries], 'tree') !== undefined;
+  if (request.tree && base.kind === 'commit' && !hasTree) {
     throw new UserError(
       `--tree: neither the base nor the head has a rendered environment in ${request.tree}`,
     );

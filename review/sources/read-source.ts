@@ -26,17 +26,24 @@ export interface Entry {
 type Reading = { state: Side; fault?: never } | { state?: never; fault: string };
 
 export interface OpenSource {
-  readonly root: string;
   /** It is one environment, and says nothing of the others. */
   readonly single: boolean;
   readonly entries: readonly Entry[];
 }
 
-export interface Places {
+interface Places {
   /** The parent of the committed trees. */
   readonly tree: string;
   /** An environment file outside `stacks/` to look for as well. */
   readonly file?: string;
+}
+
+/** Where the base and the head were looked for, and what was found there. */
+export interface Context {
+  readonly project: Project;
+  readonly places: Places;
+  readonly base: Source & OpenSource;
+  readonly head: Source & OpenSource;
 }
 
 export const ofKind = (entries: readonly Entry[], kind: Entry['kind']): Entry | undefined =>
@@ -94,7 +101,7 @@ async function checkout(root: string, project: Project, places: Places): Promise
   if (places.file && fs.existsSync(here(places.file))) files.add(here(places.file));
   const entries = treesBelow(here(places.tree)).map((folder) => treeEntry(folder, root));
   for (const file of files) entries.push(await fileEntry(file, root, root !== project.root));
-  return { root, single: false, entries };
+  return { single: false, entries };
 }
 
 export async function withSource<T>(
@@ -111,7 +118,7 @@ export async function withSource<T>(
     );
   }
   if (source.kind === 'file') {
-    return use({ root, single: true, entries: [await fileEntry(source.path, root)] });
+    return use({ single: true, entries: [await fileEntry(source.path, root)] });
   }
   const single = isTree(source.path);
   const folders = single ? [source.path] : treesBelow(source.path);
@@ -121,5 +128,5 @@ export async function withSource<T>(
         'or one environment in it',
     );
   }
-  return use({ root, single, entries: folders.map((folder) => treeEntry(folder, root)) });
+  return use({ single, entries: folders.map((folder) => treeEntry(folder, root)) });
 }
