@@ -1,15 +1,15 @@
 import { Command } from 'commander';
 import * as path from 'node:path';
+import { POSTGRES_PORT } from '../core/names';
 import { UserError } from '../core/problem';
 import { openSession } from '../operations/connect/open-session';
 import { plannedCluster } from '../operations/session/plan';
 import { loadEnvironment } from '../project/files/load-environment';
 import { writtenArchive } from '../upstream/cnpg/cluster-manifest';
-import { ensureK3dCluster, K3D_CONTEXT } from './demo/k3d-cluster';
+import { ensureK3dCluster, K3D_CLUSTER, K3D_CONTEXT } from './demo/k3d-cluster';
 import { LocalStack } from './demo/local-stack';
 import { checkPrerequisites } from './demo/prerequisites';
 import { announce } from './demo/programs';
-import { showHowToConnect } from './demo/show-how-to-connect';
 import { undoADrop } from './demo/undo-a-drop';
 
 /** This file runs from dist/scripts/. */
@@ -19,6 +19,25 @@ interface Options {
   readonly context?: string;
   readonly environment?: string;
   readonly restore: boolean;
+}
+
+function showHowToConnect(stack: LocalStack, ownCluster: boolean): void {
+  const file = path.relative('', stack.environmentFile);
+  const lines = stack.loaded.rendering.databases.flatMap(({ name, namespace, database, owner }) => [
+    '',
+    `${name} is running. Open a prompt with:`,
+    `  npx keelson psql ${file} ${name}`,
+    'Pods reach it at ' +
+      `postgresql://${owner.username}@${name}.${namespace}.svc:${POSTGRES_PORT}/${database},`,
+    `with the password in the Secret ${namespace}/${owner.secret}.`,
+  ]);
+  lines.push('', `Pulumi's state and passphrase are in ${path.relative('', stack.folder)}.`);
+  if (ownCluster) {
+    lines.push(
+      `To remove the cluster, with its data and backups: k3d cluster delete ${K3D_CLUSTER}`,
+    );
+  }
+  console.log(lines.join('\n'));
 }
 
 async function demo({ context, environment, restore }: Options): Promise<void> {

@@ -8,16 +8,13 @@ function sources() {
   const { include } = require(at('tsconfig.json'));
   const { exclude } = require(at('tsconfig.build.json'));
   const below = (folder) =>
-    fs.readdirSync(at(folder), { withFileTypes: true }).flatMap((entry) => {
-      const file = `${folder}/${entry.name}`;
-      return entry.isDirectory() ? below(file) : file;
-    });
+    fs.readdirSync(at(folder), { recursive: true }).map((file) => `${folder}/${file}`);
   return (
     include
       .filter((entry) => !exclude.includes(entry) && fs.existsSync(at(entry)))
       .flatMap((entry) => (entry.endsWith('.ts') ? [entry] : below(entry)))
       // Environment files are loaded as they are, so editing one needs no build.
-      .filter((file) => file.endsWith('.ts') && !/^stacks\/[^/]+$/.test(file))
+      .filter((file) => file.endsWith('.ts') && !/^stacks\/[^/\\]+$/.test(file))
       .sort()
   );
 }

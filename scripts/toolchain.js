@@ -8,7 +8,8 @@ const root = path.join(__dirname, '..');
 const at = (...parts) => [root, ...parts].join(path.sep);
 const toStandardError = { cwd: root, stdio: ['ignore', 2, 2] };
 
-function install() {
+function installIfStale() {
+  if (!installIsStale()) return;
   console.error('keelson: installing dependencies');
   // Install scripts would only try to download Pulumi plugins, which Pulumi fetches by itself.
   const flags = ['--include=dev', '--ignore-scripts', '--no-audit', '--no-fund'];
@@ -20,20 +21,13 @@ function install() {
 }
 
 function installIsStale() {
-  const installed = fs.statSync(at('node_modules', '.package-lock.json'), {
-    throwIfNoEntry: false,
-  });
-  if (!installed) return true;
+  if (!fs.existsSync(at('node_modules', '.package-lock.json'))) return true;
   const { dependencies, devDependencies } = require(at('package.json'));
   return Object.entries({ ...dependencies, ...devDependencies }).some(([name, version]) => {
     const manifest = at('node_modules', name, 'package.json');
     if (!fs.existsSync(manifest)) return true;
     return /^\d/.test(version) && JSON.parse(fs.readFileSync(manifest, 'utf8')).version !== version;
   });
-}
-
-function installIfStale() {
-  if (installIsStale()) install();
 }
 
 /** Types are checked by `npm run typecheck`; skipping that here saves most of the time. */

@@ -50,12 +50,10 @@ function findFile(nameOrPath: string, root: string): string {
   if (exists && EXTENSION.test(file)) return file;
   const formats = 'the path of a .ts, .js or .json file';
   if (exists) throw new UserError(`${nameOrPath} is not in a format that is read; give ${formats}`);
+  const names = known.map(([name]) => name);
   const hint =
-    known.length > 0
-      ? `${suggest(
-          nameOrPath,
-          known.map(([name]) => name),
-        )} (or give ${formats})`
+    names.length > 0
+      ? `${suggest(nameOrPath, names)} (or give ${formats})`
       : `${whereToRun(root)}, or give ${formats}`;
   throw new UserError(`no environment "${nameOrPath}" in ${STACKS_FOLDER}/; ${hint}`);
 }

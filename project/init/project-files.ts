@@ -54,18 +54,14 @@ export function stackEdits(folder: string, name: string, file: string): Edit[] {
 }
 
 export function projectEdits(folder: string, packageType: unknown): Edit[] {
-  const files: [file: string, content: string][] = [
-    [pulumiProjectFile(folder), ownText('Pulumi.yaml')],
-    [PROGRAM, packageType === 'module' ? PROGRAMS.module : PROGRAMS.commonjs],
-    ['cdk8s.yaml', CDK8S],
-    ['tsconfig.json', TSCONFIG],
-    ...ownFilesBelow(WORKFLOWS).map((file): [string, string] => [
-      file.replace(WORKFLOWS, '.github'),
-      ownText(file),
-    ]),
-  ];
   return [
-    ...files.map(([file, content]) => createOrKeep(folder, file, content)),
+    createOrKeep(folder, pulumiProjectFile(folder), ownText('Pulumi.yaml')),
+    createOrKeep(folder, PROGRAM, packageType === 'module' ? PROGRAMS.module : PROGRAMS.commonjs),
+    createOrKeep(folder, 'cdk8s.yaml', CDK8S),
+    createOrKeep(folder, 'tsconfig.json', TSCONFIG),
+    ...ownFilesBelow(WORKFLOWS).map((file) =>
+      createOrKeep(folder, file.replace(WORKFLOWS, '.github'), ownText(file)),
+    ),
     addLines(folder, '.gitignore', [
       ['node_modules/', /^(\*\*)?\/?node_modules\/?\s*$/m],
       ['cdk8s.out/', /^(\*\*)?\/?cdk8s\.out\/?\s*$/m],

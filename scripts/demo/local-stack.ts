@@ -81,11 +81,8 @@ export class LocalStack {
     const changed = merge(this.loaded.input as Fields, changes);
     const environment = merge(changed, { target: { context: this.context }, mirror });
     fs.writeFileSync(this.environmentFile, `${JSON.stringify(environment, null, 2)}\n`);
-    if (!fs.existsSync(lockFile)) return;
-    fs.copyFileSync(
-      lockFile,
-      upstreamSource({ ...this.loaded, file: this.environmentFile }).lockFile,
-    );
+    const moved = upstreamSource({ ...this.loaded, file: this.environmentFile });
+    if (fs.existsSync(lockFile)) fs.copyFileSync(lockFile, moved.lockFile);
   }
 
   private pulumi(...args: string[]): void {
