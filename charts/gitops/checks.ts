@@ -9,16 +9,14 @@ type Check = (rendering: Rendering) => Problem[];
 
 const unsubstituted: Check = (rendering) => {
   const { gitops } = rendering.environment;
+  const flux = gitops?.kind === 'flux' ? gitops : undefined;
+  if (flux?.substituteFrom.length) return [];
+  const fix = flux
+    ? 'give it in gitops.substitute, or name its source in gitops.substituteFrom'
+    : 'write the value out, or set gitops: { kind: "flux" } with "substitute" or "substituteFrom"';
   return variableUses(rendering).flatMap(({ path, text }) => {
-    const hasValue = (name: string): boolean =>
-      gitops?.kind === 'flux' &&
-      (gitops.substituteFrom.length > 0 || Boolean(gitops.substitute[name]));
-    const unknown = variablesInText(text).find((name) => !hasValue(name));
+    const unknown = variablesInText(text).find((name) => !flux?.substitute[name]);
     if (unknown === undefined) return [];
-    const fix =
-      gitops?.kind === 'flux'
-        ? 'give it in gitops.substitute, or name its source in gitops.substituteFrom'
-        : 'write the value out, or set gitops: { kind: "flux" } with "substitute" or "substituteFrom"';
     return [{ path, message: `${show(text)} uses \${${unknown}}, which nothing fills in; ${fix}` }];
   });
 };

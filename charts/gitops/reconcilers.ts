@@ -18,14 +18,8 @@ import { UnitBuilder } from '../units/unit-builder';
 /** The root object is alone in its folder, and applies the other. */
 export const GITOPS_FOLDERS = { root: 'gitops-root', units: 'gitops' } as const;
 
-interface Layout {
-  readonly root: { readonly name: string; readonly path: string };
-  readonly units: readonly Unit[];
-  name(unit: string): string;
-  path(unit: string): string;
-}
-
-type Charts = Record<keyof typeof GITOPS_FOLDERS, (chart: Construct) => void>;
+/** The name of the object that applies a folder of the tree, and that folder in the repository. */
+type Locate = (folder: string) => { readonly name: string; readonly path: string };
 
 /** Data that is kept needs its Services, its account, its backups and its operator too. */
 function outlivesItsReconciler({ bundles, objects }: Unit): boolean {
@@ -42,48 +36,42 @@ function postBuild(settings: FluxSettings, unit: Unit): Fields | undefined {
   };
 }
 
-function fluxCharts(settings: FluxSettings, layout: Layout): Charts {
-  const addUnit = (chart: Construct, unit: Unit): void => {
+function addKustomizations(
+  chart: Construct,
+  settings: FluxSettings,
+  units: readonly Unit[],
+  locate: Locate,
+): void {
+  for (const unit of units) {
     // Objects that depend on a hibernated Cluster never become ready, so only the server is checked.
     const servers = unit.objects.filter((object) =>
       [KINDS.cluster, KINDS.etcdCluster].some((type) => isKind(object, type)),
     );
     new FluxKustomization(chart, unit.name, {
       ...settings,
-      name: layout.name(unit.name),
-      path: layout.path(unit.name),
+      ...locate(unit.name),
       // A unit waits for the root, so it never applies a commit with the previous commit's settings.
-      dependsOn: [layout.root.name, ...unit.dependsOn.map(layout.name)],
+      dependsOn: [GITOPS_FOLDERS.units, ...unit.dependsOn].map((folder) => locate(folder).name),
       orphans: outlivesItsReconciler(unit),
       awaits: servers.length > 0 ? servers : 'everything',
       postBuild: postBuild(settings, unit),
     });
-  };
-  const root = { ...settings, ...layout.root, orphans: true, awaits: [] };
-  return {
-    root: (chart) => new FluxKustomization(chart, 'Root', root),
-    units: (chart) => layout.units.forEach((unit) => addUnit(chart, unit)),
-  };
+  }
 }
 
-function argoCharts(settings: ArgoSettings, layout: Layout): Charts {
+function addApplications(
+  chart: Construct,
+  settings: ArgoSettings,
+  units: readonly Unit[],
+  locate: Locate,
+): void {
   const waves = new Map<string, number>();
-  const addUnit = (chart: Construct, unit: Unit): void => {
+  for (const unit of units) {
     const wave = Math.max(-1, ...unit.dependsOn.map((name) => waves.get(name) ?? 0)) + 1;
     waves.set(unit.name, wave);
-    new ArgoApplication(chart, unit.name, {
-      ...settings,
-      name: layout.name(unit.name),
-      path: layout.path(unit.name),
-      orphans: outlivesItsReconciler(unit),
-      wave,
-    });
-  };
-  const root = { ...settings, ...layout.root, orphans: true };
-  return {
-    root: (chart) => new ArgoApplication(chart, 'Root', root),
-    units: (chart) => layout.units.forEach((unit) => addUnit(chart, unit)),
-  };
+    const orphans = outlivesItsReconciler(unit);
+    new ArgoApplication(chart, unit.name, { ...settings, ...locate(unit.name), orphans, wave });
+  }
 }
 
 /** One Kustomization or Application for each unit, and a root, as two more folders of the tree. */
@@ -94,14 +82,20 @@ export function reconcilerUnits(
 ): readonly Unit[] {
   const { gitops } = environment;
   if (!gitops) return [];
-  const name = (unit: string): string => fitName(`${environment.name}-${unit}`);
-  const path = (unit: string): string =>
-    [gitops.path, environment.name, unit].filter(Boolean).join('/');
-  const root = { name: name(GITOPS_FOLDERS.units), path: path(GITOPS_FOLDERS.units) };
-  const layout = { root, units, name, path };
-  const charts = gitops.kind === 'flux' ? fluxCharts(gitops, layout) : argoCharts(gitops, layout);
+  const locate: Locate = (folder) => ({
+    name: fitName(`${environment.name}-${folder}`),
+    path: [gitops.path, environment.name, folder].filter(Boolean).join('/'),
+  });
+  const root = { ...locate(GITOPS_FOLDERS.units), orphans: true };
   const builder = new UnitBuilder(environment);
-  builder.add({ name: GITOPS_FOLDERS.root, path: 'gitops' }, charts.root);
-  builder.add({ name: GITOPS_FOLDERS.units, path: 'gitops' }, charts.units);
+  builder.add({ name: GITOPS_FOLDERS.root, path: 'gitops' }, (chart) =>
+    gitops.kind === 'flux'
+      ? new FluxKustomization(chart, 'Root', { ...gitops, ...root, awaits: [] })
+      : new ArgoApplication(chart, 'Root', { ...gitops, ...root }),
+  );
+  builder.add({ name: GITOPS_FOLDERS.units, path: 'gitops' }, (chart) => {
+    if (gitops.kind === 'flux') addKustomizations(chart, gitops, units, locate);
+    else addApplications(chart, gitops, units, locate);
+  });
   return applyOverrides(builder.units, gitops.overrides, 'gitops.overrides', report);
 }

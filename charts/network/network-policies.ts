@@ -7,7 +7,10 @@ import {
   PLUGIN_PORT,
 } from '../../constructs/operators/barman-cloud-plugin';
 import { CERT_MANAGER_NAMESPACE } from '../../constructs/operators/cert-manager';
-import { IN_CLUSTER_STORE_PORT } from '../../constructs/stores/in-cluster-store';
+import {
+  IN_CLUSTER_STORE_PORT,
+  inClusterStoreAddress,
+} from '../../constructs/stores/in-cluster-store';
 import { LABELS, POSTGRES_PORT } from '../../core/names';
 import { type Problem, show } from '../../core/problem';
 import { suggest } from '../../core/suggest';
@@ -31,7 +34,6 @@ import {
   reaches,
   replicaPods,
   scrapes,
-  storePods,
   toRemoteServers,
   toStore,
 } from './traffic';
@@ -147,7 +149,8 @@ export function addStorePolicy(
   );
   const readers = replicas.filter((item) => replicaLocation(environment, item)?.storeName === name);
   const peers = [...databases, ...users.flatMap(etcdPods), ...readers.map(replicaPods)];
-  allow(scope, `store-${name}`, storePods(name, namespace), {
+  const pods = { namespace, labels: inClusterStoreAddress(name, namespace).podLabels };
+  allow(scope, `store-${name}`, pods, {
     ingress: [{ peers, ports: [IN_CLUSTER_STORE_PORT] }],
     egress: [DNS],
   });

@@ -3,7 +3,6 @@
 import { applicationLabels } from '../../constructs/apps/application';
 import { TERDUT_PROGRAM } from '../../constructs/apps/terdut-server';
 import type { Peer, Traffic } from '../../constructs/base/network-policy';
-import { inClusterStoreAddress } from '../../constructs/stores/in-cluster-store';
 import type { Labels } from '../../core/manifest';
 import { hostNames, LABELS, POSTGRES_PORT, stableNames } from '../../core/names';
 import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
@@ -52,10 +51,6 @@ export function reaches({ folder }: SnapshotPlace, store: string, namespace: str
 export function appPods({ apps }: Environment, name: string): Pods {
   const { namespace, kind } = entryOf(apps, name);
   return { namespace, labels: applicationLabels(name, kind === 'terdut' ? TERDUT_PROGRAM : name) };
-}
-
-export function storePods(name: string, namespace: string): Pods {
-  return { namespace, labels: inClusterStoreAddress(name, namespace).podLabels };
 }
 
 export function apiServer({ apiServer: { cidrs, ports } }: NetworkSettings): Traffic {

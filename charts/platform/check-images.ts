@@ -4,7 +4,7 @@ import { formatPath, type Path, valueAt } from '../../core/path';
 import { type Problem, show } from '../../core/problem';
 import { byName, locate, overridePath } from '../checks/locate';
 import { subjectsOf } from '../checks/rendered';
-import type { Rendering, Unit } from '../plans/rendering';
+import type { Rendering } from '../plans/rendering';
 import type { Environment } from '../schema/environment';
 import { replaceImage } from '../units/images';
 import { sidecarImageOf } from './operators';
@@ -64,13 +64,13 @@ const SETTINGS = [
 ];
 
 /** The setting that an image came from, which may be a replacement rule. */
-function sourceOf(environment: Environment, unit: Pick<Unit, 'path'>, image: string): string {
+function sourceOf(environment: Environment, path: string, image: string): string {
   const [replaced] =
     Object.entries(environment.images.replace).find(
       ([, to]) => image.startsWith(to) && imageFault(environment, to.replace(/\/*$/, '/a')),
     ) ?? [];
   if (replaced !== undefined) return formatPath(['images', 'replace', replaced]);
-  const setting = SETTINGS.map((keys) => [...unit.path.split('.'), ...keys]).find((keys) => {
+  const setting = SETTINGS.map((keys) => [...path.split('.'), ...keys]).find((keys) => {
     const given = valueAt(environment, keys);
     return typeof given === 'string' && replaceImage(environment, given) === image;
   });
@@ -89,25 +89,19 @@ export function checkImages(rendering: Rendering): Problem[] {
     seen.add(image);
     return fault ? [`${show(image)} ${fault}`] : [];
   };
-  const outsideObjects = (unit: Pick<Unit, 'path'>, image: string): Problem[] =>
+  const outsideObjects = (path: string, image: string, fallback = `${path}.overrides`): Problem[] =>
     faultOf(image).map((message) => ({
-      path: sourceOf(environment, unit, image) || `${unit.path}.overrides`,
+      path: sourceOf(environment, path, image) || fallback,
       message,
     }));
 
   // Operations run these, whether or not an object names them.
-  const forEtcd = rendering.etcd.flatMap(({ commandImage, etcdImage }) =>
-    (commandImage ? [commandImage, etcdImage] : [etcdImage]).flatMap((image) =>
-      faultOf(image).map((message) => ({
-        path:
-          sourceOf(environment, { path: 'etcdOperator' }, image) ||
-          (image === commandImage ? 'commandImage' : 'images.replace'),
-        message,
-      })),
-    ),
-  );
-  const inBundles = units.flatMap((unit) =>
-    imagesIn(unit.bundles).flatMap(([, image]) => outsideObjects(unit, image)),
+  const forEtcd = rendering.etcd.flatMap(({ commandImage, etcdImage }) => [
+    ...(commandImage ? outsideObjects('etcdOperator', commandImage, 'commandImage') : []),
+    ...outsideObjects('etcdOperator', etcdImage, 'images.replace'),
+  ]);
+  const inBundles = units.flatMap(({ path, bundles }) =>
+    imagesIn(bundles).flatMap(([, image]) => outsideObjects(path, image)),
   );
   const inObjects = subjectsOf(rendering)
     .filter(({ object }) => RUNS_PODS.includes(apiGroup(object)))
@@ -115,13 +109,14 @@ export function checkImages(rendering: Rendering): Problem[] {
       imagesIn(subject.object).flatMap(([keys, image]) =>
         faultOf(image).map((message) => {
           const at = byName(subject.object, keys);
-          const path = !overridePath(subject, at) && sourceOf(environment, subject.unit, image);
+          const path =
+            !overridePath(subject, at) && sourceOf(environment, subject.unit.path, image);
           return path ? { path, message } : locate(subject, { at, message });
         }),
       ),
     );
   // Operations run the sidecar's image even where someone else installed the plugin.
-  const sidecar = outsideObjects({ path: 'plugin' }, sidecarImageOf(environment));
+  const sidecar = outsideObjects('plugin', sidecarImageOf(environment));
   // One bad replacement affects many images. Report it once.
   const problems = [...forEtcd, ...inBundles, ...inObjects, ...sidecar];
   return problems.filter(

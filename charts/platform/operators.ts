@@ -59,98 +59,82 @@ export function sidecarImageOf(environment: Environment): string {
   return replaceImage(environment, plugin.sidecarImage ?? sidecarImage(plugin.version));
 }
 
+type Operator = 'certManager' | 'operator' | 'plugin' | 'etcdOperator';
+type OperatorUnit = { name: string; path: string } & Pick<Environment[Operator], 'overrides'>;
+
+function unitOf(environment: Environment, path: Operator): OperatorUnit {
+  return { name: UNIT_NAMES[path], path, overrides: environment[path].overrides };
+}
+
 function addCertManager(builder: UnitBuilder): void {
   const { environment } = builder;
   const settings = environment.certManager;
   const image = (part: CertManagerPart): string =>
     replaceImage(environment, settings.images?.[part] ?? certManagerImage(part, settings.version));
-  const images = {
-    controller: image('controller'),
-    cainjector: image('cainjector'),
-    webhook: image('webhook'),
-    acmesolver: image('acmesolver'),
-  };
-  const { overrides } = settings;
-  builder.add(
-    { name: UNIT_NAMES.certManager, role: 'cert-manager', path: 'certManager', overrides },
-    (chart) => {
-      new CertManager(chart, 'CertManager', {
-        ...settings,
-        images,
-        keepAnnotations: NEVER_PRUNED,
-        imagePull: imagePull(environment),
-      });
-      addCertManagerPolicies(chart, environment);
-    },
-  );
+  builder.add({ ...unitOf(environment, 'certManager'), role: 'cert-manager' }, (chart) => {
+    new CertManager(chart, 'CertManager', {
+      ...settings,
+      images: {
+        controller: image('controller'),
+        cainjector: image('cainjector'),
+        webhook: image('webhook'),
+        acmesolver: image('acmesolver'),
+      },
+      keepAnnotations: NEVER_PRUNED,
+      imagePull: imagePull(environment),
+    });
+    addCertManagerPolicies(chart, environment);
+  });
 }
 
 function addOperator(builder: UnitBuilder): void {
   const { environment } = builder;
   const settings = environment.operator;
-  const image = replaceImage(environment, settings.image ?? operatorImage(settings.version));
-  const props = {
-    ...settings,
-    image,
-    imagePull: imagePull(environment),
-    keepAnnotations: NEVER_PRUNED,
-  };
-  builder.add(
-    {
-      name: UNIT_NAMES.operator,
-      role: 'operator',
-      path: 'operator',
-      overrides: settings.overrides,
-    },
-    (chart) => {
-      new CloudNativePgOperator(chart, 'Operator', props);
-      addOperatorPolicy(chart, environment);
-      addOperatorMonitoring(chart, environment);
-    },
-  );
+  builder.add({ ...unitOf(environment, 'operator'), role: 'operator' }, (chart) => {
+    new CloudNativePgOperator(chart, 'Operator', {
+      ...settings,
+      image: replaceImage(environment, settings.image ?? operatorImage(settings.version)),
+      imagePull: imagePull(environment),
+      keepAnnotations: NEVER_PRUNED,
+    });
+    addOperatorPolicy(chart, environment);
+    addOperatorMonitoring(chart, environment);
+  });
 }
 
 function addPlugin(builder: UnitBuilder): void {
   const { environment } = builder;
   const settings = environment.plugin;
-  const props = {
-    ...settings,
-    operator: environment.operator,
-    image: replaceImage(environment, settings.image ?? pluginImage(settings.version)),
-    sidecarImage: sidecarImageOf(environment),
-    keepAnnotations: NEVER_PRUNED,
-    imagePull: imagePull(environment),
-  };
   const dependsOn = [UNIT_NAMES.certManager, UNIT_NAMES.operator];
-  const { overrides } = settings;
-  builder.add(
-    { name: UNIT_NAMES.plugin, role: 'plugin', path: 'plugin', dependsOn, overrides },
-    (chart) => {
-      new BarmanCloudPlugin(chart, 'Plugin', props);
-      addPluginPolicy(chart, environment);
-    },
-  );
+  builder.add({ ...unitOf(environment, 'plugin'), role: 'plugin', dependsOn }, (chart) => {
+    new BarmanCloudPlugin(chart, 'Plugin', {
+      ...settings,
+      operator: environment.operator,
+      image: replaceImage(environment, settings.image ?? pluginImage(settings.version)),
+      sidecarImage: sidecarImageOf(environment),
+      keepAnnotations: NEVER_PRUNED,
+      imagePull: imagePull(environment),
+    });
+    addPluginPolicy(chart, environment);
+  });
 }
 
 function addEtcdOperator(builder: UnitBuilder): void {
   const { environment } = builder;
   const settings = environment.etcdOperator;
-  const props = {
-    ...settings,
-    image: replaceImage(environment, settings.image ?? etcdOperatorImage(settings.version)),
-    // Pruning a CRD would delete every member, and each member's volume with it.
-    crdAnnotations: NEVER_PRUNED,
-    etcdRepository: etcdRepositoryOf(environment),
-    clusterDomain: environment.target.clusterDomain,
-    imagePull: imagePull(environment),
-  };
   // It looks for cert-manager only once, as it starts.
   const dependsOn = [UNIT_NAMES.namespaces, UNIT_NAMES.certManager];
-  const { overrides } = settings;
-  builder.add(
-    { name: UNIT_NAMES.etcdOperator, path: 'etcdOperator', dependsOn, overrides },
-    (chart) => new EtcdOperator(chart, 'Operator', props),
-  );
+  builder.add({ ...unitOf(environment, 'etcdOperator'), dependsOn }, (chart) => {
+    new EtcdOperator(chart, 'Operator', {
+      ...settings,
+      image: replaceImage(environment, settings.image ?? etcdOperatorImage(settings.version)),
+      // Pruning a CRD would delete every member, and each member's volume with it.
+      crdAnnotations: NEVER_PRUNED,
+      etcdRepository: etcdRepositoryOf(environment),
+      clusterDomain: environment.target.clusterDomain,
+      imagePull: imagePull(environment),
+    });
+  });
 }
 
 export function addOperators(builder: UnitBuilder): void {
