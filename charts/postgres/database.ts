@@ -42,11 +42,8 @@ function addObjectStores(
   ): void => {
     if (!location) return;
     const access = storeAccess(scope, { name, namespace }, location);
-    const props = { ...tuning, name, namespace, labels, access };
-    new ObjectStore(scope, `Store-${name}`, {
-      ...props,
-      destinationPath: destinationPath(location),
-    });
+    const props = { name, namespace, labels, access, destinationPath: destinationPath(location) };
+    new ObjectStore(scope, `Store-${name}`, { ...tuning, ...props });
   };
   const database = entryOf(environment.databases, identity.name);
   add(objectStoreOf(identity.name, database), ownLocation(environment, identity.name), {

@@ -28,11 +28,8 @@ export interface GenerationSettings {
   readonly sizing: Sizing;
 }
 
-function bootstrap({
-  database,
-  identity,
-  generation: { recovery },
-}: GenerationSettings): Bootstrap {
+function bootstrap({ database, identity, generation }: GenerationSettings): Bootstrap {
+  const { recovery } = generation;
   const { standbyOf, load, initdb } = database;
   if (recovery)
     return { kind: 'recovery', from: recovery.source, target: recoveryTarget(recovery.to) };
@@ -45,11 +42,8 @@ function bootstrap({
 }
 
 /** The objects that came with an adopted Cluster keep their names for as long as it keeps its. */
-function existingNames({
-  database: { adopted },
-  generation,
-}: GenerationSettings): Adopted | undefined {
-  return adopted?.cluster === generation.cluster ? adopted : undefined;
+function existingNames({ database, generation }: GenerationSettings): Adopted | undefined {
+  return database.adopted?.cluster === generation.cluster ? database.adopted : undefined;
 }
 
 const named = (names: Labels = {}, key: string): string | undefined =>
@@ -99,11 +93,9 @@ function addSchedules(cluster: PostgresCluster, settings: GenerationSettings): v
   }
   for (const [name, further] of Object.entries(backup.schedules)) {
     const suspend = hibernate || further.suspend;
-    const props = { ...further, cluster, name: `backup-${name}`, immediate: false, suspend };
-    new ScheduledBackup(cluster, `Schedule-${name}`, {
-      ...props,
-      existing: named(names?.schedules, name),
-    });
+    const existing = named(names?.schedules, name);
+    const own = { cluster, name: `backup-${name}`, immediate: false, suspend, existing };
+    new ScheduledBackup(cluster, `Schedule-${name}`, { ...further, ...own });
   }
 }
 
@@ -112,14 +104,13 @@ export function addGeneration(scope: Construct, settings: GenerationSettings): v
   const { environment, database, identity, generation } = settings;
   // The Cluster needs the catalog of its old major until the upgrade is let through.
   const catalog = generation.major ? `${identity.name}-pg${generation.major}` : identity.name;
-  const chosenImage = addPostgresImage(scope, environment, catalog, database);
+  const { extension, ...image } = addPostgresImage(scope, environment, catalog, database);
   const adopted = generation.adopted && database.adopted?.spec;
   const volume = (given: Volume): Volume => ({
     ...given,
     storageClass: given.storageClass ?? (adopted ? undefined : defaultStorageClass(environment)),
   });
-  const preload = chosenImage.preload ? [chosenImage.preload] : [];
-  const preloadLibraries = [...new Set([...preload, ...database.preloadLibraries])];
+  const { preloadLibraries } = image;
   const quiet = database.load?.kind === 'pg_basebackup' && database.load.quiet;
   const cloud = cloudIdentity(environment, databaseUser(environment, identity.name));
   const cluster = new PostgresCluster(scope, 'Cluster', {
@@ -129,9 +120,8 @@ export function addGeneration(scope: Construct, settings: GenerationSettings): v
     adopted,
     identity,
     name: generation.cluster,
-    image: chosenImage.image,
+    ...image,
     imagePull: imagePull(environment),
-    postgresUser: chosenImage.postgresUser,
     storage: volume(database.storage),
     walStorage: database.walStorage && volume(database.walStorage),
     preloadLibraries: quiet ? quietLibraries(preloadLibraries) : preloadLibraries,
@@ -149,7 +139,7 @@ export function addGeneration(scope: Construct, settings: GenerationSettings): v
   });
 
   addSchedules(cluster, settings);
-  addLogicalDatabases(cluster, settings, chosenImage.extension);
+  addLogicalDatabases(cluster, settings, extension);
   for (const [name, pooler] of Object.entries(database.poolers)) {
     const existing = named(existingNames(settings)?.poolers, name);
     const chosen = pooler.image ?? (existing ? undefined : PGBOUNCER_IMAGE);

@@ -17,17 +17,12 @@ import {
   type StoreUser,
 } from '../stores/archive-location';
 
-export interface ApplicationDatabase {
-  readonly database: string;
-  readonly owner: string;
-}
-
 /** A copy holds its source's database, so it takes those names unless it gives its own. */
 export function applicationDatabase(
   environment: Environment,
   name: string,
   seen: readonly string[] = [],
-): ApplicationDatabase {
+): { database: string; owner: string } {
   const { database, owner, copyOf } = entryOf(environment.databases, name);
   const source = copyOf?.database;
   if (database !== undefined || source === undefined || seen.includes(source)) {
@@ -46,10 +41,7 @@ export function rolePasswords({ roles }: Database, owner: string): Record<string
   return Object.fromEntries(entries);
 }
 
-export interface CloudIdentity {
-  readonly accountAnnotations: Labels;
-  readonly podLabels: Labels;
-}
+type CloudIdentity = Record<'accountAnnotations' | 'podLabels', Labels>;
 
 /** Binds an account to a cloud identity, for each store that it reaches without keys. */
 export function cloudIdentity(environment: Environment, user: StoreUser): CloudIdentity {

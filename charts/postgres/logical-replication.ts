@@ -6,10 +6,7 @@ import { fitName, LABELS } from '../../core/names';
 import { valueAt } from '../../core/path';
 import { currentEntry, type History } from '../plans/history';
 
-interface Split {
-  readonly before: readonly Manifest[];
-  readonly dependents: readonly Manifest[];
-}
+type Split = Record<'before' | 'dependents', readonly Manifest[]>;
 
 /**
  * A Publication or a Subscription cannot be pointed at another Cluster, so each generation needs its own.

@@ -10,7 +10,8 @@ import { replaceImage } from '../units/images';
 export interface PostgresImage {
   readonly image: string | ImageCatalogReference;
   readonly postgresUser?: number;
-  readonly preload?: string;
+  /** The database's own, after any that the image needs. */
+  readonly preloadLibraries: readonly string[];
   readonly extension?: string;
 }
 
@@ -38,21 +39,24 @@ export function addPostgresImage(
   scope: Construct,
   environment: Environment,
   name: string,
-  database: ImageChoice & { readonly namespace: string },
+  database: ImageChoice & Pick<Database, 'namespace' | 'preloadLibraries'>,
 ): PostgresImage {
   const { image: choice, namespace } = database;
   const image = postgresImage(environment, database);
   const major = postgresMajor(database);
-  if (typeof choice !== 'object' || 'registry' in choice) return { image };
-  if ('postgis' in choice) return { image, extension: 'postgis' };
-  if ('catalog' in choice) return { image: { kind: choice.kind, name: choice.catalog, major } };
+  const preloadLibraries = [...new Set(database.preloadLibraries)];
+  if (typeof choice !== 'object' || 'registry' in choice) return { image, preloadLibraries };
+  if ('postgis' in choice) return { image, preloadLibraries, extension: 'postgis' };
+  if ('catalog' in choice) {
+    return { image: { kind: choice.kind, name: choice.catalog, major }, preloadLibraries };
+  }
 
   // Its tags do not start with a version, so only a catalog can tell the operator the major.
   emit(scope, KINDS.imageCatalog, { name, namespace }, { spec: { images: [{ major, image }] } });
   return {
     image: { kind: 'ImageCatalog', name, major },
     postgresUser: TIMESCALE_USER,
-    preload: 'timescaledb',
+    preloadLibraries: [...new Set(['timescaledb', ...preloadLibraries])],
     extension: 'timescaledb',
   };
 }

@@ -24,20 +24,15 @@ export function sizing(database: Database, warn: (key: string, message: string) 
   const resources = database.resources ?? defaultResources(database);
   const synchronous = database.synchronous ?? (hasOlderForm(database) ? false : undefined);
   const nodes = new Set(database.placement?.nodes).size;
-  if (nodes === 0 || database.instances <= nodes) {
-    return { resources, instances: database.instances, synchronous };
-  }
+  const instances = nodes === 0 ? database.instances : Math.min(database.instances, nodes);
+  const sized = { resources, instances, synchronous };
+  if (instances === database.instances) return sized;
   const reason = `since placement.nodes lists ${plural(nodes, 'eligible node')}`;
   warn('instances', `${database.instances} is capped to ${nodes}, ${reason}`);
-  if (typeof synchronous !== 'object' || synchronous.number < nodes)
-    return { resources, instances: nodes, synchronous };
+  if (typeof synchronous !== 'object' || synchronous.number < nodes) return sized;
 
   const number = nodes - 1;
   const effect = number === 0 ? '; a commit is then on one node only' : '';
   warn('synchronous.number', `${synchronous.number} is capped to ${number}, ${reason}${effect}`);
-  return {
-    resources,
-    instances: nodes,
-    synchronous: number > 0 ? { ...synchronous, number } : undefined,
-  };
+  return { ...sized, synchronous: number > 0 ? { ...synchronous, number } : undefined };
 }

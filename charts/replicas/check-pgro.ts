@@ -12,9 +12,8 @@ import {
 import type { Environment } from '../schema/environment';
 import { replicaFields, uuid } from '../schema/replica';
 import { replaceImage } from '../units/images';
+import { refuseIf } from './checks';
 
-const refuseIf = (condition: unknown, path: string, message: string): Problem[] =>
-  condition ? [{ path, message }] : [];
 const warnIf = (condition: unknown, path: string, message: string): Problem[] =>
   condition ? [{ path, message, warning: true }] : [];
 
@@ -162,12 +161,9 @@ export function checkPgro(
   environment: Environment,
   replicas: readonly DeclaredReplica[],
 ): Problem[] {
+  const checks = [checkOwner, checkConsent, checkLabels, checkOperator, checkReports];
   const problems = [
-    ...checkOwner(environment, replicas),
-    ...checkConsent(environment, replicas),
-    ...checkLabels(environment),
-    ...checkOperator(environment, replicas),
-    ...checkReports(environment, replicas),
+    ...checks.flatMap((check) => check(environment, replicas)),
     ...replicas.flatMap((replica) => checkReplica(environment, replica)),
   ];
   // The entries of a worklist share their settings, so report each mistake once.

@@ -5,7 +5,7 @@ import { subjectsOf } from '../checks/rendered';
 import * as views from '../checks/views';
 import type { Rendering } from '../plans/rendering';
 import type { ReplicaPlan } from '../plans/replica-plan';
-import { finder } from '../postgres/checks/archives';
+import { finder, readsElsewhere } from '../postgres/checks/archives';
 
 function clusterIn({ objects }: Pick<ReplicaPlan, 'objects'>): views.Cluster | undefined {
   return views.cluster.safeParse(objects.find((object) => isKind(object, KINDS.cluster))).data;
@@ -26,13 +26,8 @@ export function checkReplicaSources(rendering: Rendering): Problem[] {
     const problems: Problem[] = [];
     const at = `${path}.source`;
 
-    const read = find(plan.namespace, plan.source.objectStore);
-    const written = find(database.namespace, database.name);
-    if (read && written && read.url !== written.url) {
-      const fault = `reads ${show(read.url)}, but ${database.name} writes ${show(written.url)}`;
-      const message = `${fault}; override ObjectStore/${plan.source.objectStore} to match`;
-      problems.push({ path: at, message });
-    }
+    const elsewhere = readsElsewhere(find, plan.namespace, plan.source.objectStore, database);
+    if (elsewhere) problems.push({ path: at, message: elsewhere });
 
     const [ours, theirs] = [plan, database].map((holder) => clusterIn(holder)?.spec);
     if (ours?.imageName && theirs?.imageName && ours.imageName !== theirs.imageName) {

@@ -17,7 +17,7 @@ const OLDEST_POSTGRES = 14;
 const SYSTEM_SCHEMA = /^(public$|information_schema$|pg_)/;
 const TAILNET_NAME = 'tailscale.com/hostname';
 
-const refuse = (condition: unknown, path: string, message: string): Problem[] =>
+export const refuseIf = (condition: unknown, path: string, message: string): Problem[] =>
   condition ? [{ path, message }] : [];
 
 const schemas: Check = (replica) => {
@@ -27,25 +27,25 @@ const schemas: Check = (replica) => {
   const system = kept.filter((schema) => SYSTEM_SCHEMA.test(schema));
   const both = kept.filter((schema) => discardSchemas.includes(schema));
   return [
-    ...refuse(
+    ...refuseIf(
       ephemeral,
       at,
       `${list(kept)} cannot outlive a copy that is removed once verified; ` +
         'set ephemeral: false, or persistentSchemas: []',
     ),
-    ...refuse(
+    ...refuseIf(
       !readOnly && !runsOnPgro(replica),
       at,
       `only ${list(kept)} would outlive a refresh, but readOnly: false lets the user write ` +
         'anywhere; set readOnly: true, which leaves these schemas writable',
     ),
-    ...refuse(
+    ...refuseIf(
       system.length,
       at,
       `${list(system)} comes with every backup, and would be replaced by the old copy's; ` +
         'use a schema of its own, such as "dbt"',
     ),
-    ...refuse(
+    ...refuseIf(
       both.length,
       `${path}.discardSchemas`,
       `${list(both)} is still persistent; remove it from one of the two lists`,
@@ -54,7 +54,7 @@ const schemas: Check = (replica) => {
 };
 
 const storage: Check = ({ storage: least, storageMaximum: most, path }) =>
-  refuse(
+  refuseIf(
     (quantity(least) ?? 0) > (quantity(most) ?? NaN),
     `${path}.storage`,
     `${show(least)} is above the storageMaximum of ${most}; lower the one or raise the other`,
@@ -68,7 +68,7 @@ const source: Check = (replica, environment) => {
     const fix = 'give it a "backup", or read another';
     return [{ path: `${at}.database`, message: `has no backups to restore; ${fix}` }];
   }
-  return refuse(
+  return refuseIf(
     postgresMajor(found) < OLDEST_POSTGRES,
     at,
     `PostgreSQL ${found.postgres} has no role that only reads; ` +
@@ -83,7 +83,7 @@ const neighbours: Check = (replica, { sync, databases, etcd, stores }) => {
     .flatMap((section) => Object.entries<object>(section))
     .filter(([, settings]) => 'namespace' in settings && settings.namespace === replica.namespace)
     .map(([name]) => name);
-  return refuse(
+  return refuseIf(
     near.length > 0 && sync.namespace !== replica.namespace,
     `${replica.path}.namespace`,
     `${show(replica.namespace)} also holds ${list(near)}, whose keys and data the CronJob in ` +
@@ -113,12 +113,12 @@ function tailnetNames(replicas: readonly DeclaredReplica[]): Problem[] {
     const owner = owners.get(host.toLowerCase());
     owners.set(host.toLowerCase(), owner ?? replica.key);
     return [
-      ...refuse(
+      ...refuseIf(
         !/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/i.test(host),
         path,
         `${show(host)} is not a host name; use up to 63 letters, digits and dashes, {name} included`,
       ),
-      ...refuse(owner, path, `${show(host)} is also the host name of ${owner}; put {name} in it`),
+      ...refuseIf(owner, path, `${show(host)} is also the host name of ${owner}; put {name} in it`),
     ];
   });
 }

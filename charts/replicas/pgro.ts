@@ -58,19 +58,11 @@ function addReplica(builder: UnitBuilder, replica: DeclaredReplica): void {
     serviceAnnotations: serviceAnnotationsOf(replica),
     storageClass: replica.storageClass ?? defaultStorageClass(builder.environment),
   };
+  const { key, path, overrides } = replica;
+  const { namespaces, admission, objects, replicaOperator } = UNIT_NAMES;
+  const dependsOn = [namespaces, admission, objects, replicaOperator];
   builder.add(
-    {
-      name: UNIT_NAMES.replica(replica.key),
-      role: 'replica',
-      path: replica.path,
-      dependsOn: [
-        UNIT_NAMES.namespaces,
-        UNIT_NAMES.admission,
-        UNIT_NAMES.objects,
-        UNIT_NAMES.replicaOperator,
-      ],
-      overrides: replica.overrides,
-    },
+    { name: UNIT_NAMES.replica(key), role: 'replica', path, dependsOn, overrides },
     (chart) => new PostgresPhysicalReplica(chart, 'Replica', props),
   );
 }

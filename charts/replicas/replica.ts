@@ -43,8 +43,7 @@ function addObjects(
   const store = { name: stableNames.sourceStore(name), namespace };
   const access = storeAccess(scope, store, location);
   const chosenImage = addPostgresImage(scope, environment, name, { ...source, namespace });
-  const preload = chosenImage.preload ? [chosenImage.preload] : [];
-  const preloadLibraries = [...new Set([...preload, ...source.preloadLibraries])];
+  const { image, postgresUser, preloadLibraries } = chosenImage;
   const quiet = quietParameters(preloadLibraries);
   const inherited = Object.entries(source.parameters).filter(
     ([key]) => !Object.hasOwn(quiet, key.toLowerCase()),
@@ -58,9 +57,9 @@ function addObjects(
     persistentSchemas: replica.persistentSchemas,
     service: replica.ephemeral ? undefined : { annotations: serviceAnnotationsOf(replica) },
     clusterDomain: environment.target.clusterDomain,
-    image: chosenImage.image,
+    image,
     imagePull: imagePull(environment),
-    postgresUser: chosenImage.postgresUser,
+    postgresUser,
     storage: {
       size: replica.storage,
       storageClass: replica.storageClass ?? defaultStorageClass(environment),
@@ -74,12 +73,10 @@ function addObjects(
   emitManifest(scope, template);
 }
 
-function addReplica(
-  builder: UnitBuilder,
-  replica: DeclaredReplica,
-  source: ReplicaSource,
-): PlanDraft {
+function addReplica(builder: UnitBuilder, replica: DeclaredReplica): PlanDraft[] {
   const { environment } = builder;
+  const source = sourceOf(environment, replica);
+  if (!source) return [];
   const { key, name, namespace, path, overrides } = replica;
   const dependsOn = [
     UNIT_NAMES.namespaces,
@@ -91,7 +88,6 @@ function addReplica(
     UNIT_NAMES.store(source.location.storeName),
     ...('database' in replica.source ? [UNIT_NAMES.database(replica.source.database)] : []),
   ];
-  const plan = draftPlan(environment, replica, source);
   const unit = { name: UNIT_NAMES.replica(key), path, dependsOn, overrides };
   builder.add({ ...unit, role: 'replica', protect: replica.protect }, (chart) => {
     addObjects(chart, builder, replica, source);
@@ -104,7 +100,7 @@ function addReplica(
       emit(chart, KINDS.configMap, { name: replicaNames.plan(name), namespace, labels });
     }
   });
-  return plan;
+  return [draftPlan(environment, replica, source)];
 }
 
 /** The replicas that Keelson itself restores. One without an archive is left to the checks. */
@@ -112,8 +108,5 @@ export function addReplicas(
   builder: UnitBuilder,
   replicas: readonly DeclaredReplica[],
 ): PlanDraft[] {
-  return replicas.flatMap((replica) => {
-    const source = sourceOf(builder.environment, replica);
-    return source ? [addReplica(builder, replica, source)] : [];
-  });
+  return replicas.flatMap((replica) => addReplica(builder, replica));
 }

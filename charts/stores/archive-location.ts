@@ -178,12 +178,9 @@ export function databaseUser(environment: Environment, name: string): StoreUser 
 }
 
 export function replicaUser(environment: Environment, replica: DeclaredReplica): StoreUser {
+  const { name, namespace } = replica;
   const location = replicaLocation(environment, replica);
-  return {
-    name: replica.name,
-    namespace: replica.namespace,
-    locations: location ? [location] : [],
-  };
+  return { name, namespace, locations: location ? [location] : [] };
 }
 
 export function credentialsSecretOf({

@@ -71,19 +71,18 @@ export function resolveEtcd(
   environment: Environment,
   report: (problem: Problem) => void,
 ): ResolvedEtcd[] {
-  const results = Object.keys(environment.etcd)
-    .sort()
-    .map((name) => resolve(environment, name));
-  const problems = [
-    ...Object.keys(environment.etcdStrategies).flatMap((name) =>
-      strategyProblems(environment, name),
-    ),
-    ...results.flatMap((result) => (Array.isArray(result) ? result : [])),
-  ];
-  new Map(problems.map((found) => [found.path + found.message, found])).forEach((found) =>
-    report(found),
+  const problems = Object.keys(environment.etcdStrategies).flatMap((name) =>
+    strategyProblems(environment, name),
   );
-  return results.flatMap((result) => (Array.isArray(result) ? [] : [result]));
+  const resolved: ResolvedEtcd[] = [];
+  for (const name of Object.keys(environment.etcd).sort()) {
+    const result = resolve(environment, name);
+    if (Array.isArray(result)) problems.push(...result);
+    else resolved.push(result);
+  }
+  const distinct = new Map(problems.map((found) => [found.path + found.message, found]));
+  for (const found of distinct.values()) report(found);
+  return resolved;
 }
 
 /** The snapshots of a cluster that any restore or copy of the environment names. */

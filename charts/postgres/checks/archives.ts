@@ -94,6 +94,20 @@ export const RECOVERY_LIMITS = {
   max_worker_processes: 32,
 };
 
+/** The fault, if a reader's ObjectStore leads to another place than its source's. */
+export function readsElsewhere(
+  find: Finder,
+  namespace: string,
+  objectStore: string,
+  source: { readonly name: string; readonly namespace: string },
+): string | undefined {
+  const read = find(namespace, objectStore);
+  const written = find(source.namespace, source.name);
+  if (!read || !written || read.url === written.url) return undefined;
+  const fault = `reads ${show(read.url)}, but ${source.name} writes ${show(written.url)}`;
+  return `${fault}; override ObjectStore/${objectStore} to match`;
+}
+
 export function checkCopies(rendering: Rendering): Problem[] {
   const find = finder(rendering);
   const parameters = new Map(
@@ -112,14 +126,10 @@ export function checkCopies(rendering: Rendering): Problem[] {
       const message = `${fault}, which can stall the recovery; set it to at least that`;
       return [{ path: `databases.${name}.parameters.${key}`, message, warning: true }];
     });
-    const read = find(namespace, stableNames.sourceStore(name));
-    const written = find(source.namespace, source.name);
     const { copyOf } = entryOf(rendering.environment.databases, name);
-    if (copyOf && read && written && read.url !== written.url) {
-      const fault = `reads ${show(read.url)}, but ${source.name} writes ${show(written.url)}`;
-      const message = `${fault}; override ObjectStore/${stableNames.sourceStore(name)} to match`;
-      problems.push({ path: `databases.${name}.copyOf`, message });
-    }
+    const message =
+      copyOf && readsElsewhere(find, namespace, stableNames.sourceStore(name), source);
+    if (message) problems.push({ path: `databases.${name}.copyOf`, message });
     return problems;
   });
 }

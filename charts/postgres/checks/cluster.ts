@@ -7,7 +7,7 @@ import { isAdopted } from '../../checks/locate';
 import { checkEach, repeated, type Rule, warnWhen, when } from '../../checks/rendered';
 import { type Cluster, cluster } from '../../checks/views';
 import { BOOTSTRAP_RULES } from './bootstrap';
-import { ROLE_RULES } from './logins';
+import { managedRoles } from './logins';
 import { PARAMETER_RULES } from './parameters';
 import { harmlessCopy } from './quiet-copy';
 
@@ -289,5 +289,5 @@ export const checkClusters = checkEach(KINDS.cluster, cluster, [
   harmlessCopy,
   ...PARAMETER_RULES,
   ...BOOTSTRAP_RULES,
-  ...ROLE_RULES,
+  managedRoles,
 ]);

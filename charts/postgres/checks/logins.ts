@@ -8,7 +8,7 @@ import { entryOf } from '../../schema/references';
 const RESERVED_ROLE = /^(postgres$|streaming_replica$|pg_|cnpg_)/;
 const RESERVED = 'is reserved, as are postgres, streaming_replica, pg_* and cnpg_*';
 
-const managedRoles: Rule<Cluster> = ({ spec: { managed, bootstrap } }) => {
+export const managedRoles: Rule<Cluster> = ({ spec: { managed, bootstrap } }) => {
   const { roles = [] } = managed ?? {};
   const { owner, secret } =
     bootstrap?.initdb ?? bootstrap?.recovery ?? bootstrap?.pg_basebackup ?? {};
@@ -33,8 +33,6 @@ const managedRoles: Rule<Cluster> = ({ spec: { managed, bootstrap } }) => {
     ]),
   ];
 };
-
-export const ROLE_RULES = [managedRoles];
 
 type Fault = readonly [key: string, message: string];
 
