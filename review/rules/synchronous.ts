@@ -55,12 +55,12 @@ export function reviewSynchronous(edit: Edit, title: string): void {
   );
 }
 
-/** Asks whether or not the Cluster changes. The answer is a setting, since the risk stays. */
+/** Asks before such a Cluster is created or changed. The answer is a setting, since the risk stays. */
 export function reviewDurability(comparison: Comparison): void {
   for (const edit of comparison.ofKind(KINDS.cluster)) {
     const title = dataOwnerOf(edit.object)?.title ?? '';
     const [, facts] = comparison.factsAbout(title);
-    if (!edit.after || !facts?.lacksDurabilityChoice) continue;
+    if (!facts?.lacksDurabilityChoice || edit.unexplained.length === 0) continue;
     const { loss, fix } = durabilityChoice(edit.after);
     edit.report({
       risk: 'data-loss',

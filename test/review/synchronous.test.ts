@@ -56,7 +56,7 @@ describe('two instances', () => {
     ['is promoted', two({ standbyOf: { server: { host: 'old.example.org', user: 'postgres' } } })],
     ['had commits wait', two({ synchronous: { number: 1 } })],
     ['had two asynchronous ones, as deployed', withoutFacts(two({ synchronous: false }))],
-    ['has two already, and does not change', two()],
+    ['has two already, and changes', two({ resources: { requests: { cpu: '3' } } })],
   ])('a database that %s is stopped until its file chooses', (_name, base) => {
     const losses = (head: any) => review(base, head).filter(({ risk }) => risk === 'data-loss');
     expect(losses(two())).toMatchObject([
@@ -73,11 +73,11 @@ describe('two instances', () => {
 
 test('an adopted Cluster that stays asynchronous is stopped until its file chooses', () => {
   const adopted = { cluster: 'orders', archive: { path: 'old', serverName: 'orders' } };
-  const unchanged = (more: object) =>
-    review(side({ adopted, ...more }), side({ adopted, ...more }));
-  expect(unchanged({})).toMatchObject([
+  const grown = (more: object) =>
+    review(side({ adopted, ...more }), side({ adopted, storage: '900Gi', ...more }));
+  expect(grown({})).toMatchObject([
     { risk: 'data-loss', message: saying('stays asynchronous'), advice: saying('to true') },
   ]);
   for (const chosen of [{ synchronous: true }, { synchronous: false }, { instances: 1 }])
-    expect(unchanged(chosen)).toEqual([]);
+    expect(grown(chosen)).toEqual([]);
 });

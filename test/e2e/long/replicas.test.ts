@@ -3,6 +3,7 @@ import type { AddressInfo } from 'node:net';
 import { succeeding } from '../../support/process';
 import { startAnalyst } from '../support/analyst';
 import { eventually, get, items, tryKubectl } from '../support/cluster';
+import { consentIn } from '../support/guards';
 import { COMMAND_IMAGE } from '../support/project';
 import { Shop } from '../support/shop';
 
@@ -142,6 +143,8 @@ test('the CronJob runs a drill under its own account, and a removed replica is t
 
   delete environment.replicas!.warehouse;
   environment.namespaces = { [ANALYTICS]: {} };
+  shop.save();
+  environment.acceptLoss = [consentIn((await project.tryUp()).output)];
   shop.save();
   await project.up();
   await eventually('its copy is gone', async () => (await copies(ANALYTICS)).length === 0);
