@@ -41,6 +41,8 @@ export interface CloudResources {
 
 /** What an account writes, and what it only reads: all of a folder, or one server's archive. */
 interface Uses {
+  readonly unit: string;
+  readonly user: StoreUser;
   readonly own?: ArchiveLocation;
   readonly source?: ArchiveLocation;
   readonly serverName?: string;
@@ -104,24 +106,8 @@ class GoogleProject {
     return new this.google.compute.Firewall('webhooks', args, options);
   }
 
-  addDatabase(name: string): pulumi.Resource[] {
-    const { environment } = this;
-    const { copyOf, standbyOf } = entryOf(environment.databases, name);
-    return this.addUser(databaseUser(environment, name), {
-      own: ownLocation(environment, name),
-      source: sourceLocation(environment, name),
-      serverName: (copyOf?.archive ?? standbyOf?.archive)?.serverName,
-    });
-  }
-
-  addReplica(replica: DeclaredReplica): pulumi.Resource[] {
-    const user = replicaUser(this.environment, replica);
-    const serverName = 'archive' in replica.source ? replica.source.archive.serverName : undefined;
-    return this.addUser(user, { source: user.locations[0], serverName });
-  }
-
   /** The buckets that an account uses, and its way into those that it has no key for. */
-  private addUser(user: StoreUser, { own, source, serverName }: Uses): pulumi.Resource[] {
+  addUser({ user, own, source, serverName }: Uses): pulumi.Resource[] {
     const buckets = user.locations.flatMap(({ store }) =>
       store.kind === 'gcs' ? (this.buckets.get(store.bucket) ?? []) : [],
     );
@@ -179,6 +165,23 @@ function bucketGrants(
   ];
 }
 
+function databaseUses(environment: Environment, name: string): Uses {
+  const { copyOf, standbyOf } = entryOf(environment.databases, name);
+  return {
+    unit: UNIT_NAMES.database(name),
+    user: databaseUser(environment, name),
+    own: ownLocation(environment, name),
+    source: sourceLocation(environment, name),
+    serverName: (copyOf?.archive ?? standbyOf?.archive)?.serverName,
+  };
+}
+
+function replicaUses(environment: Environment, replica: DeclaredReplica): Uses {
+  const user = replicaUser(environment, replica);
+  const serverName = 'archive' in replica.source ? replica.source.archive.serverName : undefined;
+  return { unit: UNIT_NAMES.replica(replica.key), user, source: user.locations[0], serverName };
+}
+
 /** Registers what a GKE environment needs outside the cluster. Nothing, on any other target. */
 export function registerGoogleCloud(
   environment: Environment,
@@ -193,10 +196,11 @@ export function registerGoogleCloud(
       ? [{ name, bucket: store.bucket, location: store.location ?? target.location }]
       : [],
   );
-  const accounts = [
-    ...Object.keys(databases).map((name) => databaseUser(environment, name)),
-    ...replicas.map((replica) => replicaUser(environment, replica)),
-  ].some((user) => googleAccountOf(environment, user));
+  const allUses = [
+    ...Object.keys(databases).map((name) => databaseUses(environment, name)),
+    ...replicas.map((replica) => replicaUses(environment, replica)),
+  ];
+  const accounts = allUses.some(({ user }) => googleAccountOf(environment, user));
   if (!closed && buckets.length === 0 && !accounts) return nothing;
 
   const problems: Problem[] = buckets
@@ -217,13 +221,6 @@ export function registerGoogleCloud(
     network: closed
       ? [google.addFirewall(closed.network, closed.controlPlaneCidr, closed.nodeTags)]
       : [],
-    byUnit: new Map([
-      ...Object.keys(databases).map(
-        (name) => [UNIT_NAMES.database(name), google.addDatabase(name)] as const,
-      ),
-      ...replicas.map(
-        (replica) => [UNIT_NAMES.replica(replica.key), google.addReplica(replica)] as const,
-      ),
-    ]),
+    byUnit: new Map(allUses.map((uses) => [uses.unit, google.addUser(uses)])),
   };
 }
