@@ -35,8 +35,6 @@ type Reader = (object: 'object' | 'oldObject') => string;
 
 const text = (words: string): string => JSON.stringify(words);
 
-const changes = (read: Reader): string => `${read('object')} != ${read('oldObject')}`;
-
 const writtenStores: Reader = (object) =>
   `${object}.spec.?plugins.orValue([]).filter(p, p.name == '${BARMAN_PLUGIN}' && ` +
   'p.?enabled.orValue(true) && p.?isWALArchiver.orValue(false))' +
@@ -91,7 +89,7 @@ function needsConsent(type: ObjectType, loses: string, effect: string, line: str
 function move(type: ObjectType, name: string, title: string, read: Reader): Rule {
   return needsConsent(
     type,
-    `object.metadata.name == '${name}' && ${changes(read)}`,
+    `object.metadata.name == '${name}' && ${read('object')} != ${read('oldObject')}`,
     `the backups of ${title} would move to a place that holds none`,
     `${text(`move backups of ${title} to `)} + ${read('object')}`,
   );

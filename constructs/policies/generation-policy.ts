@@ -101,44 +101,38 @@ const CLUSTER_RULES = [
   },
 ];
 
-const DEPENDENT_RULES = [
-  {
-    expression:
-      `params.metadata.name != object.spec.cluster.name || ${serves('params')} || ` +
-      `${annotation('object', ANNOTATIONS.restore)} != ''`,
-    message: `this object is for a Cluster that is out of service. ${RUN_IT}`,
-  },
-];
+const FOLLOWS_SERVING_CLUSTER = {
+  expression:
+    `params.metadata.name != object.spec.cluster.name || ${serves('params')} || ` +
+    `${annotation('object', ANNOTATIONS.restore)} != ''`,
+  message: `this object is for a Cluster that is out of service. ${RUN_IT}`,
+};
 
-const FIRST_GENERATION_RULES = [
-  {
-    expression:
-      `params.metadata.labels['${LABELS.database}'] != ` +
-      `object.metadata.labels['${LABELS.database}'] || ` +
-      `${annotation('params', ANNOTATIONS.restored)} != 'true' || ` +
-      `${GENERATION} != ''`,
-    message:
-      'this database was restored, ' +
-      'so this Cluster would serve empty beside or instead of it. Render the ' +
-      'tree again; to really start over, apply "protect: false" and ' +
-      `delete the ConfigMap ${stableNames.journal(NAME)}`,
-  },
-];
+/** Refuses a first generation once its journal tells of a restore. `owner` is CEL for its name. */
+const notYetRestored = (label: string, owner: string, journal: string, fault: string): Rule => ({
+  expression:
+    `params.metadata.labels['${label}'] != ${owner} || ` +
+    `${annotation('params', ANNOTATIONS.restored)} != 'true' || ${GENERATION} != ''`,
+  message:
+    `${fault}. Render the tree again; to really start over, apply "protect: false" and ` +
+    `delete the ConfigMap ${journal}`,
+});
+
+const FIRST_CLUSTER = notYetRestored(
+  LABELS.database,
+  `object.metadata.labels['${LABELS.database}']`,
+  stableNames.journal(NAME),
+  'this database was restored, so this Cluster would serve empty beside or instead of it',
+);
 
 const ETCD_RULES = [createdByItsRestore(KINDS.etcdCluster), sameGeneration(KINDS.etcdCluster)];
 
-const FIRST_ETCD_RULES = [
-  {
-    expression:
-      `params.metadata.labels['${LABELS.etcd}'] != object.metadata.name || ` +
-      `${annotation('params', ANNOTATIONS.restored)} != 'true' || ` +
-      `${GENERATION} != ''`,
-    message:
-      'this etcd cluster was restored, so this EtcdCluster would serve empty in its place. ' +
-      'Render the tree again; to really start over, apply "protect: false" and ' +
-      `delete the ConfigMap ${stableNames.etcdJournal(NAME)}`,
-  },
-];
+const FIRST_ETCD_CLUSTER = notYetRestored(
+  LABELS.etcd,
+  'object.metadata.name',
+  stableNames.etcdJournal(NAME),
+  'this etcd cluster was restored, so this EtcdCluster would serve empty in its place',
+);
 
 interface Policy {
   /** Ends its name. */
@@ -156,13 +150,13 @@ const DATABASE_POLICIES: Policy[] = [
   {
     suffix: 'followers',
     resources: ['poolers', 'scheduledbackups', 'databases'],
-    rules: DEPENDENT_RULES,
+    rules: [FOLLOWS_SERVING_CLUSTER],
     against: { type: KINDS.cluster, label: LABELS.database },
   },
   {
     suffix: 'first-generation',
     resources: ['clusters'],
-    rules: FIRST_GENERATION_RULES,
+    rules: [FIRST_CLUSTER],
     against: { type: KINDS.configMap, label: LABELS.journal },
     // They read the journal itself. The API server's copy can outlive a `pulumi destroy`.
     matchConditions: [UNCHECKED],
@@ -174,7 +168,7 @@ const ETCD_POLICIES: Policy[] = [
   {
     suffix: 'etcd-first-generation',
     resources: ['etcdclusters'],
-    rules: FIRST_ETCD_RULES,
+    rules: [FIRST_ETCD_CLUSTER],
     against: { type: KINDS.configMap, label: LABELS.etcd },
     matchConditions: [UNCHECKED],
   },
