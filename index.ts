@@ -109,7 +109,7 @@ export type { PhysicalSource, SnapshotFilter } from './constructs/replicas/pgro-
 export type { Tablespace } from './constructs/replicas/replica';
 export type { AzureCredential, StoreAccess, Transfer } from './constructs/stores/object-store';
 export type { VolumeSource } from './constructs/stores/static-volumes';
-export type { Fields, Labels, SecretKey } from './core/manifest';
+export type { Fields, Labels, Namespaced, SecretKey } from './core/manifest';
 export type { Archive, RecoveryTarget } from './upstream/cnpg/cluster-manifest';
 export type {
   ImagePull,

@@ -1,6 +1,11 @@
 export type Labels = Readonly<Record<string, string>>;
 export type Fields = Readonly<Record<string, unknown>>;
 
+export interface Namespaced {
+  readonly name: string;
+  readonly namespace: string;
+}
+
 export interface ObjectMeta {
   readonly name: string;
   readonly namespace?: string;

@@ -1,7 +1,7 @@
 import { ApiObject, JsonPatch } from 'cdk8s';
 import type * as Plus from 'cdk8s-plus-28';
 import { Construct } from 'constructs';
-import type { Fields, Labels } from '../../core/manifest';
+import type { Fields, Labels, Namespaced } from '../../core/manifest';
 import { RULES } from '../../core/value-rules';
 import {
   literal,
@@ -31,9 +31,7 @@ export interface ApplicationProbe extends ProbeTiming {
   readonly path?: string;
 }
 
-export interface ApplicationProps extends WorkloadSettings {
-  readonly name: string;
-  readonly namespace: string;
+export interface ApplicationProps extends Namespaced, WorkloadSettings {
   readonly image: string;
   readonly port: number;
   /** The container's name, and the `app.kubernetes.io/name` of its selector. @default `name` */

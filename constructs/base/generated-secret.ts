@@ -1,10 +1,8 @@
 import { Construct } from 'constructs';
-import type { Labels } from '../../core/manifest';
+import type { Labels, Namespaced } from '../../core/manifest';
 import type { StoreIdentity } from './store-identity';
 
-export interface Original {
-  readonly namespace: string;
-  readonly name: string;
+export interface Original extends Namespaced {
   /** For an in-cluster store's Secret: the copy gets only the keys of this identity. */
   readonly identity?: string;
   /** For a Secret with read-only keys: the Secret in its namespace with the keys that write. */
@@ -36,9 +34,7 @@ export type SecretRecipe =
       readonly fix?: string;
     };
 
-export interface SecretRequest {
-  readonly name: string;
-  readonly namespace: string;
+export interface SecretRequest extends Namespaced {
   readonly labels?: Labels;
   readonly recipe: SecretRecipe;
   /** It is kept in its owner's store, encrypted to this public key. @default it is not kept */

@@ -1,7 +1,7 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { KINDS } from '../../core/kinds';
-import type { Fields, Labels } from '../../core/manifest';
+import type { Fields, Labels, Namespaced } from '../../core/manifest';
 import { RULES } from '../../core/value-rules';
 import { checkProps, NAME_RULES } from './check-props';
 import { emit } from './emit';
@@ -30,9 +30,7 @@ export function toUrl(url: string): Traffic {
   return { ports: [Number(parsed?.port) || (parsed?.protocol === 'http:' ? 80 : 443)] };
 }
 
-export interface NetworkPolicyProps {
-  readonly name: string;
-  readonly namespace: string;
+export interface NetworkPolicyProps extends Namespaced {
   readonly labels?: Labels;
   readonly pods: Labels;
   readonly ingress: readonly Traffic[];

@@ -1,6 +1,6 @@
 import type { Construct } from 'constructs';
 import { KINDS } from '../../core/kinds';
-import type { Manifest, ObjectMeta } from '../../core/manifest';
+import type { Manifest, Namespaced, ObjectMeta } from '../../core/manifest';
 import { emit, emitManifest } from './emit';
 
 export interface Rule {
@@ -10,10 +10,7 @@ export interface Rule {
   readonly resourceNames?: readonly string[];
 }
 
-export interface Account {
-  readonly name: string;
-  readonly namespace: string;
-}
+export type Account = Namespaced;
 
 export const READ = ['get', 'list', 'watch'] as const;
 export const WRITE = [...READ, 'create', 'update', 'patch'];

@@ -4,6 +4,7 @@ import { KINDS } from '../../core/kinds';
 import type { Fields, Labels, ObjectMeta } from '../../core/manifest';
 import {
   type ImagePull,
+  literal,
   podFields,
   pullPolicy,
   RESTRICTED_CONTAINER,
@@ -23,6 +24,12 @@ export function basePod(settings: WorkloadSettings, user: number, account?: stri
     serviceAccountName: account,
     securityContext: restrictedPod(user),
   };
+}
+
+export function literalVariables(values: Readonly<Record<string, string | undefined>>): Fields[] {
+  return Object.entries(values).flatMap(([name, value]) =>
+    value === undefined ? [] : [{ name, value: literal(value) }],
+  );
 }
 
 export function s3KeyVariables(secret: string): Fields[] {

@@ -1,7 +1,7 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { KINDS } from '../../core/kinds';
-import type { Fields, Labels } from '../../core/manifest';
+import type { Fields, Labels, Namespaced } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { ANNOTATIONS, LABELS, stableNames } from '../../core/names';
 import { RULES } from '../../core/value-rules';
@@ -52,12 +52,9 @@ export interface EtcdOptions {
 }
 
 /** A snapshot holds the password of its time, so a copy needs the one of its source. */
-export type RootPassword =
-  PasswordSource | { readonly copyOf: { readonly namespace: string; readonly name: string } };
+export type RootPassword = PasswordSource | { readonly copyOf: Namespaced };
 
-export interface EtcdClusterProps {
-  readonly name: string;
-  readonly namespace: string;
+export interface EtcdClusterProps extends Namespaced {
   /** Such as `3.6.17`. */
   readonly version: string;
   /** @default 3 */

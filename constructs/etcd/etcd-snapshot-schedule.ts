@@ -6,7 +6,7 @@ import type { SnapshotJob } from '../../upstream/etcd/etcd-manifest';
 import { type AgentSchedule, emitAgentCronJob } from '../base/agent-cron-job';
 import { checkProps, RESOURCE_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
-import { grant, rule } from '../base/rbac';
+import { grant, only, rule } from '../base/rbac';
 import { s3KeyVariables } from '../base/workload';
 
 export interface EtcdSnapshotScheduleProps extends AgentSchedule {
@@ -29,8 +29,8 @@ export class EtcdSnapshotSchedule extends Construct {
     const group = apiGroup(KINDS.etcdCluster);
     emit(this, KINDS.serviceAccount, metadata);
     grant(this, metadata, metadata, [
-      { ...rule(group, ['etcdclusters'], ['get']), resourceNames: [job.name] },
-      { ...rule('', ['configmaps'], ['get']), resourceNames: [stableNames.etcdJournal(job.name)] },
+      ...only([job.name], rule(group, ['etcdclusters'], ['get'])),
+      ...only([stableNames.etcdJournal(job.name)], rule('', ['configmaps'], ['get'])),
       rule(group, ['etcdsnapshots'], ['create', 'get', 'delete']),
     ]);
 

@@ -1,6 +1,6 @@
 import type { Construct } from 'constructs';
 import { KINDS } from '../../core/kinds';
-import type { Fields } from '../../core/manifest';
+import type { Fields, Namespaced } from '../../core/manifest';
 import { hostNames, LABELS, stableNames } from '../../core/names';
 import type { EtcdClusterSpec } from '../../upstream/etcd/etcd-manifest';
 import { emit } from '../base/emit';
@@ -24,9 +24,7 @@ export type EtcdTls =
       readonly peerSecret?: string;
     };
 
-interface Holder {
-  readonly name: string;
-  readonly namespace: string;
+interface Holder extends Namespaced {
   readonly clusterDomain?: string;
 }
 

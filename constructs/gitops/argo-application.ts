@@ -1,14 +1,13 @@
 import { Construct } from 'constructs';
 import { apiGroup } from '../../core/kinds';
+import type { Namespaced } from '../../core/manifest';
 import { emit } from '../base/emit';
 
 export const APPLICATION = { apiVersion: 'argoproj.io/v1alpha1', kind: 'Application' };
 /** How a restore holds an Application. */
 export const SKIP_RECONCILE = 'argocd.argoproj.io/skip-reconcile';
 
-export interface ArgoApplicationProps {
-  readonly name: string;
-  readonly namespace: string;
+export interface ArgoApplicationProps extends Namespaced {
   readonly project: string;
   readonly repoURL: string;
   readonly targetRevision: string;

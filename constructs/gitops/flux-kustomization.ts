@@ -1,6 +1,6 @@
 import { Construct } from 'constructs';
 import { isKind, KINDS } from '../../core/kinds';
-import type { Fields, Manifest } from '../../core/manifest';
+import type { Fields, Manifest, Namespaced } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { ANNOTATIONS } from '../../core/names';
 import { DEAD_ENDS, HEALTHY } from '../../upstream/cnpg/health-rules';
@@ -12,9 +12,7 @@ export const KUSTOMIZATION = {
   kind: 'Kustomization',
 };
 
-export interface FluxKustomizationProps {
-  readonly name: string;
-  readonly namespace: string;
+export interface FluxKustomizationProps extends Namespaced {
   readonly source: { readonly kind: string; readonly name: string; readonly namespace?: string };
   /** From the root of the source. */
   readonly path: string;

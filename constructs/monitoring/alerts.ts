@@ -1,7 +1,7 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { KINDS } from '../../core/kinds';
-import type { Labels } from '../../core/manifest';
+import type { Labels, Namespaced } from '../../core/manifest';
 import { checkProps, NAME_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
 
@@ -41,9 +41,7 @@ export interface Alert {
   readonly summary: string;
 }
 
-export interface AlertsProps {
-  readonly name: string;
-  readonly namespace: string;
+export interface AlertsProps extends Namespaced {
   readonly labels?: Labels;
   readonly alerts: readonly Alert[];
   /** On every alert, beside `severity` and `namespace`. */

@@ -1,3 +1,4 @@
+import type { Namespaced } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import type { Alert } from './alerts';
 import { seriesLabel } from './pod-monitor';
@@ -5,9 +6,7 @@ import { seriesLabel } from './pod-monitor';
 /** The pod labels that these alerts select on, and that a monitor must therefore copy. */
 export const ALERT_POD_LABELS = [LABELS.database, LABELS.serving, LABELS.podRole, LABELS.pooler];
 
-export interface DatabaseAlertsProps {
-  readonly name: string;
-  readonly namespace: string;
+export interface DatabaseAlertsProps extends Namespaced {
   readonly instances: number;
   /** Whether instances are meant to be on different nodes. */
   readonly spread: boolean;

@@ -1,13 +1,11 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { KINDS } from '../../core/kinds';
-import type { Labels } from '../../core/manifest';
+import type { Labels, Namespaced } from '../../core/manifest';
 import { checkProps, NAME_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
 
-export interface PodMonitorProps {
-  readonly name: string;
-  readonly namespace: string;
+export interface PodMonitorProps extends Namespaced {
   readonly labels?: Labels;
   /** The pods to scrape, on their port named `metrics`. */
   readonly pods: Labels;

@@ -1,9 +1,8 @@
+import type { Namespaced } from '../../core/manifest';
 import { replicaNames } from '../../core/names';
 import type { Alert } from './alerts';
 
-export interface ReplicaAlertSettings {
-  readonly name: string;
-  readonly namespace: string;
+export interface ReplicaAlertSettings extends Namespaced {
   readonly overdueSeconds: number;
   /** Only one success is expected, as for a replica of one fixed backup. @default false */
   readonly once?: boolean;

@@ -4,7 +4,6 @@ import type { Fields, SecretKey } from '../../core/manifest';
 import { RULES } from '../../core/value-rules';
 import {
   type ImagePull,
-  literal,
   type Resources,
   RESTRICTED_CONTAINER,
   type WorkloadSettings,
@@ -12,8 +11,8 @@ import {
 import { checkProps, RESOURCE_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
 import { GeneratedSecret } from '../base/generated-secret';
-import { grant, OWN, READ, rule } from '../base/rbac';
-import { baseContainer, basePod, emitSinglePod } from '../base/workload';
+import { grant, only, OWN, READ, rule } from '../base/rbac';
+import { baseContainer, basePod, emitSinglePod, literalVariables } from '../base/workload';
 
 export const PGRO_NAMESPACE = 'pgro-system';
 export const PGRO_IMAGE = 'ghcr.io/beyondessential/postgres-restore-operator:latest';
@@ -57,12 +56,6 @@ export interface PgroOperatorProps extends WorkloadSettings {
   readonly mayIdle?: boolean;
 }
 
-function variables(values: Readonly<Record<string, string | undefined>>): Fields[] {
-  return Object.entries(values).flatMap(([name, value]) =>
-    value === undefined ? [] : [{ name, value: literal(value) }],
-  );
-}
-
 function controller(props: PgroOperatorProps): Fields {
   const { image, canopy } = props;
   const { startup, readiness, liveness } = props.probes ?? {};
@@ -73,7 +66,7 @@ function controller(props: PgroOperatorProps): Fields {
     ...baseContainer('controller', image, props.imagePull),
     env: [
       { name: 'OPERATOR_NAMESPACE', valueFrom: { fieldRef: { fieldPath: 'metadata.namespace' } } },
-      ...variables({
+      ...literalVariables({
         OPERATOR_SERVICE_NAME: NAME,
         METRICS_ADDR: `[::]:${PORTS.http}`,
         // Left out, it would be `latest` whatever the operator runs.
@@ -99,7 +92,7 @@ function sidecar(settings: TailscaleSidecar, pull?: ImagePull): Fields {
   return {
     ...baseContainer('tailscale', settings.image ?? TAILSCALE_IMAGE, pull),
     env: [
-      ...variables({
+      ...literalVariables({
         TS_USERSPACE: 'true',
         TS_SOCKS5_SERVER: '[::]:1055',
         TS_HOSTNAME: settings.hostname ?? TAILSCALE_HOSTNAME,
@@ -158,7 +151,7 @@ export class PgroOperator extends Construct {
       rule('events.k8s.io', ['events'], ['create', 'patch']),
     ]);
     grant(this, { ...account, name: CONFIG }, account, [
-      { ...rule('', ['configmaps'], READ), resourceNames: [CONFIG] },
+      ...only([CONFIG], rule('', ['configmaps'], READ)),
       rule('coordination.k8s.io', ['leases'], OWN),
     ]);
   }

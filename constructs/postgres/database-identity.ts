@@ -1,6 +1,6 @@
 import { Construct } from 'constructs';
 import { KINDS } from '../../core/kinds';
-import type { Fields, Labels } from '../../core/manifest';
+import type { Fields, Labels, Namespaced } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import {
   fitName,
@@ -54,9 +54,7 @@ export interface AdoptedIdentity {
   readonly clientCaSecret?: string;
 }
 
-export interface DatabaseIdentityProps {
-  readonly name: string;
-  readonly namespace: string;
+export interface DatabaseIdentityProps extends Namespaced {
   /** The application's database. @default 'app' */
   readonly database?: string;
   /** @default the name of the database */

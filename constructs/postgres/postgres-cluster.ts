@@ -1,14 +1,13 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { KINDS } from '../../core/kinds';
-import type { Fields, Labels, Manifest, ObjectMeta } from '../../core/manifest';
+import type { Fields, Labels, Manifest, Namespaced, ObjectMeta } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { ANNOTATIONS, generationNames, LABELS } from '../../core/names';
 import { RULES } from '../../core/value-rules';
 import { archivePlugin } from '../../upstream/cnpg/cluster-manifest';
 import {
   HOSTNAME_LABEL,
-  literal,
   nodeAffinity,
   overZones,
   pullPolicy,
@@ -17,6 +16,7 @@ import {
 import { checkProps, RESOURCE_RULES, VOLUME_RULES } from '../base/check-props';
 import { emit, emitManifest } from '../base/emit';
 import { binding } from '../base/rbac';
+import { literalVariables } from '../base/workload';
 import { adoptedSpec } from './adopted-cluster';
 import { bootstrapFields } from './cluster-bootstrap';
 import type {
@@ -27,9 +27,7 @@ import type {
 } from './postgres-cluster-props';
 import { synchronousSection } from './synchronous';
 
-export interface ClusterReference {
-  readonly name: string;
-  readonly namespace: string;
+export interface ClusterReference extends Namespaced {
   readonly labels?: Labels;
   /** The restore that created it, if one did. */
   readonly restoreId?: string;
@@ -161,6 +159,7 @@ export class PostgresCluster extends Construct implements ClusterReference {
     this.labels = labels;
     this.restoreId = restoreId;
     const serving = restoreId ? {} : { [LABELS.serving]: 'true' };
+    const queries = props.queryConfigMaps?.map((map) => ({ name: map, key: 'queries' }));
 
     const ours = {
       ...instanceFields(name, props),
@@ -174,19 +173,9 @@ export class PostgresCluster extends Construct implements ClusterReference {
       ...access(props),
       ...bootstrapFields(bootstrap, identity),
       plugins: archive && [{ ...archivePlugin(archive), isWALArchiver: true }],
-      env: unlessEmpty(
-        Object.entries(props.env ?? {}).map(([key, value]) => ({
-          name: key,
-          value: literal(value),
-        })),
-      ),
+      env: unlessEmpty(literalVariables(props.env ?? {})),
       logLevel: props.logLevel,
-      monitoring: unlessEmpty({
-        customQueriesConfigMap: props.queryConfigMaps?.map((map) => ({
-          name: map,
-          key: 'queries',
-        })),
-      }),
+      monitoring: queries && { customQueriesConfigMap: queries },
     };
     const spec = adopted ? adoptedSpec(ours, props, adopted) : ours;
     const annotations = {

@@ -1,7 +1,7 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { KINDS } from '../../core/kinds';
-import type { Fields, Labels } from '../../core/manifest';
+import type { Fields, Labels, Namespaced } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { ANALYTICS_USER, LABELS } from '../../core/names';
 import { RULES } from '../../core/value-rules';
@@ -46,9 +46,7 @@ export type PhysicalSource =
   /** Restores nothing until `provideCanopySnapshot` has named a snapshot. */
   | { readonly kind: 'canopy'; readonly group: string; readonly type: string };
 
-export interface PostgresPhysicalReplicaProps {
-  readonly name: string;
-  readonly namespace: string;
+export interface PostgresPhysicalReplicaProps extends Namespaced {
   readonly labels?: Labels;
   readonly annotations?: Labels;
   readonly source: PhysicalSource;

@@ -1,6 +1,6 @@
 import { Construct } from 'constructs';
 import { apiGroup, KINDS } from '../../core/kinds';
-import type { Fields, Labels, Manifest } from '../../core/manifest';
+import type { Fields, Labels, Manifest, Namespaced } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import {
   ANALYTICS_USER,
@@ -51,9 +51,7 @@ export function copyTablespace(
   return { name, temporary, owner: { name: 'postgres' }, storage: { size, storageClass } };
 }
 
-export interface ReplicaProps extends CopySettings {
-  readonly name: string;
-  readonly namespace: string;
+export interface ReplicaProps extends Namespaced, CopySettings {
   /** The archive to read: the folder `serverName` below `destinationPath`. */
   readonly source: {
     readonly destinationPath: string;

@@ -1,6 +1,6 @@
 import { Construct } from 'constructs';
 import { KINDS } from '../../core/kinds';
-import type { Fields, Labels } from '../../core/manifest';
+import type { Fields, Labels, Namespaced } from '../../core/manifest';
 import { RULES } from '../../core/value-rules';
 import type { WorkloadSettings } from '../../upstream/kubernetes/pod-settings';
 import { checkProps, NAME_RULES, RESOURCE_RULES } from '../base/check-props';
@@ -12,9 +12,7 @@ import { baseContainer, basePod, emitSinglePod, s3KeyVariables } from '../base/w
 export const SEAWEEDFS_IMAGE = 'docker.io/chrislusf/seaweedfs:4.18';
 export const IN_CLUSTER_STORE_PORT = 8333;
 
-export interface InClusterStoreProps extends Omit<WorkloadSettings, 'probes'> {
-  readonly name: string;
-  readonly namespace: string;
+export interface InClusterStoreProps extends Namespaced, Omit<WorkloadSettings, 'probes'> {
   /** @default '10Gi' */
   readonly storage?: string;
   /** @default the cluster's default class */

@@ -1,10 +1,10 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { KINDS } from '../../core/kinds';
-import type { Fields, Immutable, Labels, ObjectOf, SecretKey } from '../../core/manifest';
+import type { Fields, Labels, Namespaced, SecretKey } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { RULES } from '../../core/value-rules';
-import type { ObjectStoreSpec } from '../../upstream/generated/crds';
+import type * as objects from '../../upstream/kubernetes/objects';
 import type { Resources } from '../../upstream/kubernetes/pod-settings';
 import { checkProps, NAME_RULES, RESOURCE_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
@@ -39,9 +39,7 @@ export interface Transfer<Compression> {
 
 type DataCompression = 'gzip' | 'bzip2' | 'lz4' | 'snappy';
 
-export interface ObjectStoreProps {
-  readonly name: string;
-  readonly namespace: string;
+export interface ObjectStoreProps extends Namespaced {
   readonly labels?: Labels;
   /** Archives lie below it, one folder per server name. */
   readonly destinationPath: string;
@@ -59,8 +57,8 @@ export interface ObjectStoreProps {
   readonly existing?: boolean;
 }
 
-export type ObjectStoreManifest = ObjectOf<{ spec: ObjectStoreSpec }>;
-export type StoreConfiguration = Immutable<ObjectStoreSpec['configuration']>;
+export type ObjectStoreManifest = objects.ObjectStore;
+export type StoreConfiguration = ObjectStoreManifest['spec']['configuration'];
 
 export interface KeySelector {
   readonly name: string;
