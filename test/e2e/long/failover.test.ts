@@ -101,6 +101,12 @@ test('a database takes the defaults with the same Cluster, pods and servers', as
   delete orders.synchronous;
   delete orders.overrides;
   shop.save();
+  expect((await project.tryUp()).output).toContain('needs a choice: with two instances');
+  expect((await shop.cluster()).spec.postgresql.synchronous).toBeUndefined();
+
+  // The choice that renders what two instances get by default.
+  Object.assign(orders, TWO_INSTANCES);
+  shop.save();
   await project.up();
   await synchronous();
   expect(await identities()).toEqual(before);
@@ -124,6 +130,8 @@ test('an open session does not hold up the failover of a deleted primary', async
 
 test.each([2, 3])('%d instances lose no commit in a failover, nor in a rollout', async (count) => {
   orders.instances = count;
+  // Three need no choice, and have a stricter default.
+  if (count === 3) delete orders.synchronous;
   shop.save();
   await project.up();
   await synchronous();
