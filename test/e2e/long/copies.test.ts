@@ -110,6 +110,13 @@ test("after all but the store is gone, Pulumi's state too, one entry brings it b
 
   const history = shop.orders.restores!.splice(0);
   shop.save();
+  // The review goes by the live objects, and the store's still name this environment.
+  expect((await project.tryUp()).output).toMatch(
+    /The store copies-store\/main is removed[^]*Nothing was changed/,
+  );
+  const ofStore = [`namespace/${shop.storeNamespace}`, 'pvc/main'];
+  await kubectl(['-n', shop.storeNamespace, 'annotate', ...ofStore, 'keelson.dev/environment-']);
+
   const overArchive = await project.tryUp();
   expect(overArchive.output).toMatch(
     /ArchiveExists: .*would give an empty database.*also holds orders-release/,

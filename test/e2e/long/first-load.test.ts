@@ -1,6 +1,6 @@
 import type { DatabaseSettings, EnvironmentFile } from 'keelson';
 import { eventually, kubectl, sqlAsApp } from '../support/cluster';
-import { removeGuards } from '../support/guards';
+import { consentIn, removeGuards } from '../support/guards';
 import { APP_IMAGE, installOperators, Project, SHARED_PLATFORM } from '../support/project';
 
 const namespace = 'first-load';
@@ -48,8 +48,18 @@ const sql = (database: string, text: string) => sqlAsApp(namespace, `${database}
 const has = async (database: string, note: string) =>
   (await sql(database, `SELECT count(*) FROM notes WHERE text = '${note}'`)) === '1';
 
+let deployed: string | undefined;
+
+/** In place of the one before it, whose removal needs consent although it is not protected. */
 async function deploy(name: string, settings: Partial<DatabaseSettings>) {
-  project.write(environment({ [name]: settings }));
+  const file = environment({ [name]: settings });
+  project.write(file);
+  if (deployed && deployed !== name) {
+    const consent = consentIn((await project.tryUp()).output);
+    expect(consent).toBe(`remove database ${namespace}/${deployed}`);
+    project.write({ ...file, acceptLoss: [consent] });
+  }
+  deployed = name;
   await project.up();
 }
 

@@ -3,7 +3,7 @@ import type { DatabaseSettings } from 'keelson';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { render } from '../../../charts/environment/render';
-import { KEELSON, run } from '../../support/process';
+import { KEELSON, run, succeeding } from '../../support/process';
 import { eventually, get, items, kubectl, tryKubectl } from '../support/cluster';
 import { Shop, TWO_INSTANCES } from '../support/shop';
 
@@ -125,11 +125,26 @@ test.each<[string, Partial<DatabaseSettings>]>([
 });
 
 test('pulumi preview judges by the live objects, not by its state', async () => {
-  const patch = JSON.stringify({ spec: { storage: { size: '3Gi' } } });
-  await kubectl(['-n', namespace, 'patch', 'cluster', 'orders', '--type=merge', '-p', patch]);
+  const patch = (kind: string, spec: object) =>
+    kubectl([
+      '-n',
+      namespace,
+      'patch',
+      kind,
+      'orders',
+      '--type=merge',
+      '-p',
+      JSON.stringify({ spec }),
+    ]);
+  // The lab's claims cannot grow, so the file's size shrinks nothing.
+  await patch('cluster', { storage: { size: '3Gi' } });
+  expect((await succeeding(project.pulumi('preview'))).output).not.toContain('cannot shrink');
+
+  // The file's consent to 7d is spent.
+  await patch('objectstore', { retentionPolicy: '30d' });
   const { code, output } = await project.pulumi('preview');
   expect([code === 0, output]).toEqual([
     false,
-    expect.stringMatching(/3Gi[^]*Nothing was changed/),
+    expect.stringMatching(/from 30d to 7d[^]*Nothing was changed/),
   ]);
 });
