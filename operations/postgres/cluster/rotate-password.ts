@@ -11,7 +11,7 @@ import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
 import { primaryRuns } from './health';
 import { servingCluster } from './serving';
-import { isKeptOut, LOGIN_SECONDS, tryLogin } from './verify';
+import { LOGIN_SECONDS, tryManagedLogin } from './verify';
 
 /** The login whose password may be rotated, or the reason why it is changed elsewhere. */
 export function rotatedLogin(
@@ -50,9 +50,10 @@ export async function rotatePassword(
   session: Session,
   { units }: Rendering,
   plan: DatabasePlan,
-  { username, secret }: Login,
+  login: Login,
 ): Promise<void> {
-  const { environment, name, namespace, database, serverCaSecret: caSecret } = plan;
+  const { name, namespace } = plan;
+  const { secret } = login;
   const request = plan.secrets.find((item) => item.name === secret);
   const password = newPassword();
   await retrying(session, async () => {
@@ -84,22 +85,9 @@ export async function rotatePassword(
     for (const copy of await ensureSecrets(session, copies)) {
       if (copy.state === 'updated') session.progress(`updated Secret ${copy.secret}`);
     }
-    const attempt = {
-      environment,
-      service: name,
-      direct: true,
-      database,
-      username,
-      secret,
-      caSecret,
-    };
-    await waitUntil(session, { seconds: LOGIN_SECONDS }, async () => {
-      const refused = await tryLogin(session, await servingCluster(session, plan), attempt);
-      if (!isKeptOut(refused)) return refused;
-      return session.progress(
-        `${username} is kept out by its own settings, so this login is not proven`,
-      );
-    });
+    await waitUntil(session, { seconds: LOGIN_SECONDS }, async () =>
+      tryManagedLogin(session, await servingCluster(session, plan), plan, login),
+    );
     for (const application of applicationsIn(units)) await restartForPassword(session, application);
     await provideKept(session, plan);
   } catch (error) {

@@ -1,5 +1,7 @@
 // What is asked of restored data, and of its passwords, before anyone relies on it.
+import type { DatabasePlan } from '../../../charts/plans/rendering';
 import type { SqlCheck } from '../../../charts/schema/restore';
+import type { Login } from '../../../constructs/postgres/database-identity';
 import { KINDS } from '../../../core/kinds';
 import { show } from '../../../core/problem';
 import type { Secret } from '../../../upstream/kubernetes/objects';
@@ -114,4 +116,19 @@ export function isKeptOut(refused?: Pending): boolean {
   return /permission denied for database|pg_hba\.conf rejects|too many connections for role/.test(
     refused?.advice ?? '',
   );
+}
+
+/** As `tryLogin`, for a role of the plan. One that is kept out passes, with a word to the user. */
+export async function tryManagedLogin(
+  session: Session,
+  cluster: LiveCluster,
+  { environment, name, database, serverCaSecret: caSecret }: DatabasePlan,
+  { username, secret }: Login,
+  route: Pick<ClientLogin, 'service' | 'direct'> = { service: name, direct: true },
+): Promise<Pending | undefined> {
+  const login = { environment, ...route, database, username, secret, caSecret };
+  const refused = await tryLogin(session, cluster, login);
+  if (!isKeptOut(refused)) return refused;
+  session.progress(`${username} is kept out by its own settings, so this login is not tested`);
+  return undefined;
 }

@@ -6,7 +6,7 @@ import { Pending } from '../../../runtime/wait';
 import { Failure } from '../../../session/failure';
 import { plannedObjects } from '../../../session/plan';
 import { primaryOf } from '../../cluster/health';
-import { failedCheck, isKeptOut, LOGIN_SECONDS, tryLogin, wrongData } from '../../cluster/verify';
+import { failedCheck, LOGIN_SECONDS, tryManagedLogin, wrongData } from '../../cluster/verify';
 import { followsSource } from '../manifests';
 import type { Run, Step } from '../run';
 
@@ -45,17 +45,11 @@ export async function verifyData(run: Run, cluster: LiveCluster): Promise<void> 
   await runChecks(run, cluster);
 }
 
-async function testLogin(run: Run, login: Login, service: string, direct: boolean): Promise<void> {
-  const { environment, database, serverCaSecret: caSecret } = run.restore.plan;
-  const { username, secret } = login;
-  const attempt = { environment, service, direct, database, username, secret, caSecret };
-  await run.until({ seconds: LOGIN_SECONDS, interval: 0.5 }, async () => {
-    const refused = await tryLogin(run.session, await run.newCluster(), attempt);
-    if (!isKeptOut(refused)) return refused;
-    return run.session.progress(
-      `${username} is kept out by its own settings, so this login is not tested`,
-    );
-  });
+function testLogin(run: Run, login: Login, service: string, direct: boolean): Promise<void> {
+  const { session, restore } = run;
+  return run.until({ seconds: LOGIN_SECONDS, interval: 0.5 }, async () =>
+    tryManagedLogin(session, await run.newCluster(), restore.plan, login, { service, direct }),
+  );
 }
 
 export async function verifyLogins(run: Run, logins: readonly Login[]): Promise<void> {
