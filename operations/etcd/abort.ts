@@ -1,7 +1,7 @@
 import { keepOwnHolds, releaseOwnHolds } from '../journal/hold';
-import { markOf } from '../postgres/restore/assess';
 import { WITHDRAW } from '../restore-common/engine';
 import { removeCluster } from '../restore-common/lifecycle';
+import { markOf } from '../restore-common/marked-objects';
 import { retainUnverified, setRetention } from '../restore-common/volumes';
 import { handOver } from '../runtime/ownership';
 import { openToClients, staysClosed } from './clients';

@@ -6,8 +6,8 @@ import { normalize } from '../../core/normalize';
 import { quantity } from '../../core/quantity';
 import { type EtcdClusterSpec, snapshotKey } from '../../upstream/etcd/etcd-manifest';
 import { checkJournal, notYetRun } from '../journal/history-check';
-import type { Journal, RestoreRecord } from '../journal/journal';
-import { foreignCluster, markOf } from '../postgres/restore/assess';
+import { hasFinished, type Journal, type RestoreRecord } from '../journal/journal';
+import { foreignCluster, markOf } from '../restore-common/marked-objects';
 import { Failure } from '../session/failure';
 import { plannedEtcd } from '../session/plan';
 import type { LiveEtcd } from './health';
@@ -58,9 +58,7 @@ export function assessEtcd(plan: EtcdPlan, journal: Journal, live?: LiveEtcd): E
   const resuming = checkJournal(plan, journal);
   if (change && resuming) return { need: 'restore', change, resuming };
 
-  const finished = journal.restores.some(
-    ({ id, state }) => id === change?.id && state === 'finished',
-  );
+  const finished = hasFinished(journal, change?.id);
   if (!live) return change && !finished ? { need: 'restore', change } : { need: 'start' };
   if (isOfGeneration(live, plan, change)) requireNotHeld(plan, live);
   if (isMadeBy(live, plan, change)) {

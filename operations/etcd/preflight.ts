@@ -1,9 +1,8 @@
-import { KINDS } from '../../core/kinds';
 import { merge } from '../../core/merge';
 import { quantity } from '../../core/quantity';
-import { foreignCluster } from '../postgres/restore/assess';
-import { scratchName } from '../restore-common/marked-objects';
-import { requireRetainable } from '../restore-common/volumes';
+import { requireNotBeingDeleted } from '../restore-common/lifecycle';
+import { foreignCluster, scratchName } from '../restore-common/marked-objects';
+import { claimsOf, requireRetainable } from '../restore-common/volumes';
 import { Failure } from '../session/failure';
 import { plannedEtcd } from '../session/plan';
 import type { Examination } from '../session/snapshot-store';
@@ -65,15 +64,11 @@ async function examine(run: EtcdRun): Promise<Whole> {
 }
 
 /** A claim that would not go with the old cluster would stop the restore once that is deleted. */
-async function requireNoRemains(
-  { session, plan, clusterLabel }: EtcdRun,
-  old?: LiveEtcd,
-): Promise<void> {
-  const labels = { [clusterLabel]: plan.name };
-  const claims = await session.api.list(KINDS.claim, { namespace: plan.namespace, labels });
+async function requireNoRemains(run: EtcdRun, old?: LiveEtcd): Promise<void> {
+  const claims = await claimsOf(run, run.plan.name);
   const claim = claims.find(({ metadata }) => !old || !metadata.ownerReferences?.length);
   if (claim) {
-    const fault = `claim ${claim.metadata.name} is left from an earlier ${plan.name}`;
+    const fault = `claim ${claim.metadata.name} is left from an earlier ${run.plan.name}`;
     throw new Failure(
       'ForeignCluster',
       `${fault}; it may hold newer data, so retain its volume before you delete it`,
@@ -87,12 +82,7 @@ export async function inspectEtcd(run: EtcdRun): Promise<string> {
   const old = await run.cluster(plan.name);
   if (old && (change.mode === 'copy' || !isOfGeneration(old, plan, plan.history.at(-2))))
     throw foreignCluster(old, 'find out whose it is');
-  if (old?.metadata.deletionTimestamp) {
-    throw new Failure(
-      'StuckFinalizer',
-      `EtcdCluster ${plan.name} is being deleted; try again once it is gone`,
-    );
-  }
+  requireNotBeingDeleted(old);
   const { facts, lastChange, record } = await examine(run);
   const { checksum, revision, keys } = facts;
   run.record = {

@@ -1,5 +1,4 @@
 // The steps of an etcd restore, in order. A copy, having no old cluster, skips those that need one.
-import { waveOf } from '../../charts/units/waves';
 import { KINDS } from '../../core/kinds';
 import { LABELS } from '../../core/names';
 import { hasQuorum } from '../../upstream/etcd/health-rules';
@@ -8,9 +7,8 @@ import { openJournal, type RestoreRecord } from '../journal/journal';
 import { hasReachedIn } from '../journal/step-names';
 import type { Protocol } from '../journal/step-runner';
 import { ref } from '../kubernetes/api';
-import { foreignCluster, markOf } from '../postgres/restore/assess';
-import { removeCluster } from '../restore-common/lifecycle';
-import { createMissing } from '../restore-common/marked-objects';
+import { isOldCluster, removeCluster } from '../restore-common/lifecycle';
+import { createDependents, markOf } from '../restore-common/marked-objects';
 import { provide } from '../restore-common/provide';
 import { retain, retainedOn } from '../restore-common/volumes';
 import { stillThere } from '../runtime/gone';
@@ -109,17 +107,11 @@ const purge: EtcdStep = {
   says: 'deleting the old cluster and its volume claims',
   when: hasOld,
   async act(run) {
-    const { old, id } = run.record;
     if (await run.oldCluster()) {
       await requireSameSnapshot(run);
       await renewWaysBack(run);
     }
-    // Only the cluster with the journalled UID is deleted, never a replacement of the same name.
-    const isDue = (live: LiveEtcd): boolean => {
-      if (live.metadata.uid === old?.uid) return true;
-      if (markOf(live) === id) return false;
-      throw foreignCluster(live, 'nothing was deleted; find out who made it');
-    };
+    const isDue = (live: LiveEtcd): boolean => isOldCluster(live, run.record);
     await removeCluster(run, run.plan.name, isDue, () => dropSnapshotJobs(run));
     await waitForOwnedNames(run);
   },
@@ -168,8 +160,7 @@ const firstSnapshot: EtcdStep = {
   name: 'rearm',
   says: 'taking the first snapshot, if backups are on',
   async act(run) {
-    const dependents = run.plan.objects.filter((object) => waveOf(object) === 'dependents');
-    await createMissing(run, dependents);
+    await createDependents(run);
     await run.save({ backup: (await snapshotOf(run, await newCluster(run)))?.name });
   },
 };

@@ -1,10 +1,9 @@
 import { merge } from '../../core/merge';
 import type { EtcdClusterManifest } from '../../upstream/etcd/etcd-manifest';
 import { guardAgain } from '../kubernetes/guarded-delete';
-import { foreignCluster, markOf } from '../postgres/restore/assess';
-import { createCluster, leftovers, removeCluster } from '../restore-common/lifecycle';
+import { provideCluster, removeCluster } from '../restore-common/lifecycle';
 import { marked } from '../restore-common/marked-objects';
-import type { Pending } from '../runtime/wait';
+import { Pending } from '../runtime/wait';
 import { Failure } from '../session/failure';
 import { plannedEtcd } from '../session/plan';
 import { awaitsFirstMember, startFirstMember } from './first-member';
@@ -55,7 +54,7 @@ async function announceAuthentication({ session, record }: EtcdRun, live: LiveEt
 /** Creates the cluster unless it is there with our mark, and waits for every member. */
 export async function recoverEtcd(run: EtcdRun, manifest: EtcdClusterManifest): Promise<LiveEtcd> {
   const { name } = manifest.metadata;
-  const { failedUid, id } = run.record;
+  const { failedUid } = run.record;
   const failed = failedUid ? await run.cluster(name) : undefined;
   if (failed && failed.metadata.uid === failedUid && (await isDisposable(run, failed))) {
     const isUnchanged = ({ metadata, status }: LiveEtcd): boolean =>
@@ -63,12 +62,8 @@ export async function recoverEtcd(run: EtcdRun, manifest: EtcdClusterManifest): 
     await removeCluster(run, name, isUnchanged);
   }
   return run.until(run.patience, async () => {
-    const found = await run.cluster(name);
-    const blocked = found ? undefined : await leftovers(run, name);
-    if (blocked) return blocked;
-    const live = found ?? (await createCluster(run, merge(manifest, { spec: { replicas: 0 } })));
-    if (markOf(live) !== id)
-      throw foreignCluster(live, 'find out whose it is, and remove it if it holds nothing');
+    const live = await provideCluster(run, merge(manifest, { spec: { replicas: 0 } }));
+    if (live instanceof Pending) return live;
     // One that was given up may have come to life before its delete was sent.
     await guardAgain(run.session.api, live);
     await announceAuthentication(run, live);

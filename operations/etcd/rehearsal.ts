@@ -1,11 +1,10 @@
 import { KINDS } from '../../core/kinds';
 import { merge } from '../../core/merge';
-import { ANNOTATIONS, hostNames, LABELS } from '../../core/names';
+import { hostNames, LABELS } from '../../core/names';
 import type { EtcdClusterManifest } from '../../upstream/etcd/etcd-manifest';
 import { type ObjectRef, ref } from '../kubernetes/api';
-import { markOf } from '../postgres/restore/assess';
 import { removeCluster } from '../restore-common/lifecycle';
-import { scratchName } from '../restore-common/marked-objects';
+import { asScratch, markOf, scratchName } from '../restore-common/marked-objects';
 import { clientServices } from './clients';
 import { recoverEtcd, restoredManifest } from './recover';
 import type { EtcdRun, EtcdStep } from './run';
@@ -50,7 +49,6 @@ async function scratchManifest(run: EtcdRun): Promise<EtcdClusterManifest> {
     Object.keys(spec.selector ?? {}),
   );
   const labels = Object.fromEntries(selected.map((key) => [key, null]));
-  const { id } = run.change;
   const secret = { name: certificateRef(run).metadata.name };
   const client = cluster.spec.tls?.client;
   const tls = client && {
@@ -68,12 +66,7 @@ async function scratchManifest(run: EtcdRun): Promise<EtcdClusterManifest> {
       topologySpreadConstraints: null,
     },
   );
-  const annotations = { [ANNOTATIONS.generation]: id, [ANNOTATIONS.restore]: id };
-  return {
-    ...cluster,
-    metadata: { ...cluster.metadata, name: scratchName(run), annotations },
-    spec,
-  };
+  return asScratch(run, cluster, spec);
 }
 
 export const rehearse: EtcdStep = {

@@ -4,7 +4,7 @@ import type { EtcdPlan } from '../../charts/plans/etcd-plan';
 import { CHECKED_MARKS } from '../../constructs/policies/empty-start';
 import { ANNOTATIONS } from '../../core/names';
 import type { Journal } from '../journal/journal';
-import { markOf } from '../postgres/restore/assess';
+import { markOf } from '../restore-common/marked-objects';
 import { Failure } from '../session/failure';
 import type { SnapshotRecord } from '../session/snapshot-store';
 import type { LiveEtcd } from './health';

@@ -134,6 +134,10 @@ export function activeRecord({
   );
 }
 
+export function hasFinished({ restores }: Journal, id: string | undefined): boolean {
+  return restores.some((item) => item.id === id && item.state === 'finished');
+}
+
 /** Whether it belongs, or is about to belong, in the file's `restores`. */
 export function isHistory({ mode, state }: RestoreRecord): boolean {
   return mode !== 'table' && mode !== 'copy' && state !== 'refused' && state !== 'aborted';

@@ -4,7 +4,7 @@ import type { Fields } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import { UserError } from '../../core/problem';
 import { concurrent, correctsTables, requireNoUpgradeAfter } from '../journal/history-check';
-import { activeRecord, isHistory, type Journal } from '../journal/journal';
+import { activeRecord, hasFinished, isHistory, type Journal } from '../journal/journal';
 import { newId, requestsOf, type TableRequest } from '../journal/requests';
 import { anyPlanOf, isEtcd, type Plan, sectionOf } from '../session/plan';
 
@@ -95,7 +95,7 @@ export function planCommandLineRestore<P extends Plan>(
   if (active) throw concurrent(filePlan, active);
 
   const taken = [...inFile, ...journal.restores.map(({ id }) => id)];
-  if (journal.restores.some(({ id, state }) => id === entry.id && state === 'finished')) {
+  if (hasFinished(journal, entry.id)) {
     throw new UserError(
       `--id: "${entry.id}" is taken by an earlier restore; choose another, or leave it out`,
     );

@@ -2,14 +2,15 @@
 import { KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
 import { LABELS } from '../../core/names';
-import { activeRecord, openJournal } from '../journal/journal';
+import { activeRecord, openJournal, type RestoreRecord } from '../journal/journal';
 import type { JournalledRun } from '../journal/journalled-run';
 import type { RestoreStepName } from '../journal/step-names';
 import type { Live } from '../kubernetes/api';
 import { deleteGuarded, takeBack } from '../kubernetes/guarded-delete';
 import { stillThere } from '../runtime/gone';
 import { Pending, retrying } from '../runtime/wait';
-import { scratchName } from './marked-objects';
+import { Failure } from '../session/failure';
+import { foreignCluster, markOf, scratchName } from './marked-objects';
 
 const DRAIN_SECONDS = 600;
 const SCRATCH_STEPS: readonly string[] = ['rehearse', 'pause', 'load'] satisfies RestoreStepName[];
@@ -18,7 +19,7 @@ const SCRATCH_STEPS: readonly string[] = ['rehearse', 'pause', 'load'] satisfies
  * Nothing once no Job, pod or claim is left that a new Cluster of this name could take for its
  * own.
  */
-export async function leftovers(
+async function leftovers(
   { session, database, clusterLabel }: JournalledRun,
   cluster: string,
 ): Promise<Pending | undefined> {
@@ -29,6 +30,19 @@ export async function leftovers(
     if (left) return stillThere(left);
   }
   return undefined;
+}
+
+/** Only the Cluster with the journalled UID is deleted, never a replacement of the same name. */
+export function isOldCluster(live: Live, { old, id }: RestoreRecord): boolean {
+  if (live.metadata.uid === old?.uid) return true;
+  if (markOf(live) === id) return false;
+  throw foreignCluster(live, 'nothing was deleted; find out who made it');
+}
+
+export function requireNotBeingDeleted(old?: Live): void {
+  if (!old?.metadata.deletionTimestamp) return;
+  const fault = `${old.kind} ${old.metadata.name} is being deleted`;
+  throw new Failure('StuckFinalizer', `${fault}; try again once it is gone`);
 }
 
 /** Deletes a Cluster for as long as `isDue` says so, and waits until all that it owned is gone. */
@@ -67,7 +81,7 @@ async function isWanted(run: JournalledRun, { metadata }: Live): Promise<boolean
 }
 
 /** A create takes no precondition, so one that lands after an abort or a tidying is taken back. */
-export async function createCluster<Cluster extends Manifest>(
+async function createCluster<Cluster extends Manifest>(
   run: JournalledRun<Cluster>,
   manifest: Manifest,
 ): Promise<Live<Cluster>> {
@@ -77,4 +91,16 @@ export async function createCluster<Cluster extends Manifest>(
     if (!(await isWanted(run, live))) await takeBack(session.api, live);
   });
   return live;
+}
+
+/** The Cluster with our mark, which is created once nothing is left of an earlier one. */
+export async function provideCluster<Cluster extends Manifest>(
+  run: JournalledRun<Cluster>,
+  manifest: Manifest,
+): Promise<Live<Cluster> | Pending> {
+  const { name } = manifest.metadata;
+  const found = (await run.cluster(name)) ?? (await leftovers(run, name));
+  const live = found ?? (await createCluster(run, manifest));
+  if (live instanceof Pending || markOf(live) === run.record.id) return live;
+  throw foreignCluster(live, 'find out whose it is, and remove it if it holds nothing');
 }

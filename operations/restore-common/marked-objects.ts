@@ -1,9 +1,11 @@
 // The objects that a restore creates bear its id.
+import { waveOf } from '../../charts/units/waves';
 import type { Manifest } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import { ANNOTATIONS, fitName, MAX_CLUSTER_NAME, shortHash } from '../../core/names';
 import type { JournalledRun } from '../journal/journalled-run';
 import { getOrCreate, handOver } from '../runtime/ownership';
+import { Failure } from '../session/failure';
 
 export function marked<T extends Manifest>(object: T, id: string): T {
   return merge(object, { metadata: { annotations: { [ANNOTATIONS.restore]: id } } });
@@ -13,6 +15,14 @@ export function scratchName(run: { database: { name: string }; record: { id: str
   return fitName(`${run.database.name}-scratch-${shortHash(run.record.id)}`, MAX_CLUSTER_NAME);
 }
 
+/** The restored cluster under its scratch name, with this spec and no annotation but its marks. */
+export function asScratch<T extends Manifest>(run: JournalledRun, cluster: T, spec: T['spec']): T {
+  const { id } = run.record;
+  const annotations = { [ANNOTATIONS.generation]: id, [ANNOTATIONS.restore]: id };
+  const metadata = { ...cluster.metadata, name: scratchName(run), annotations };
+  return { ...cluster, metadata, spec };
+}
+
 /** Creates the rendered objects that are missing. Those that exist stay as their owner has them. */
 export async function createMissing(
   { session, record }: JournalledRun,
@@ -20,7 +30,25 @@ export async function createMissing(
 ): Promise<void> {
   for (const object of objects) {
     const live = await getOrCreate(session.api, marked(object, record.id));
-    if (live.metadata.annotations?.[ANNOTATIONS.restore] === record.id)
-      await handOver(session, live);
+    if (markOf(live) === record.id) await handOver(session, live);
   }
+}
+
+export function markOf({ metadata }: Manifest): string | undefined {
+  return metadata.annotations?.[ANNOTATIONS.restore];
+}
+
+export function foreignCluster(cluster: Manifest, next: string): Failure {
+  const { namespace, name } = cluster.metadata;
+  const mark = markOf(cluster);
+  const origin = mark ? `restore "${mark}" made it` : 'no restore made it';
+  return new Failure(
+    'ForeignCluster',
+    `${cluster.kind} ${namespace}/${name} is not the one expected (${origin}); ${next}`,
+  );
+}
+
+export function createDependents(run: JournalledRun): Promise<void> {
+  const dependents = run.database.objects.filter((object) => waveOf(object) === 'dependents');
+  return createMissing(run, dependents);
 }

@@ -5,7 +5,7 @@ import type { RestoreRecord } from '../journal/journal';
 import type { JournalledRun, JournalledStep } from '../journal/journalled-run';
 import { type Live, ref } from '../kubernetes/api';
 
-function claimsOf(
+export function claimsOf(
   { session, database, clusterLabel }: JournalledRun,
   cluster: string,
 ): Promise<Live<Claim>[]> {

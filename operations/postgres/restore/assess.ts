@@ -1,7 +1,6 @@
 // Decides, from the file, the journal and the live Clusters alone, what a database needs.
 import { currentEntry, type Generation } from '../../../charts/plans/history';
 import type { DatabasePlan } from '../../../charts/plans/rendering';
-import type { Manifest } from '../../../core/manifest';
 import { ANNOTATIONS, LABELS } from '../../../core/names';
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
 import {
@@ -10,9 +9,10 @@ import {
   notYetRun,
   requireNoUpgradeAfter,
 } from '../../journal/history-check';
-import { activeRecord, type Journal, type RestoreRecord } from '../../journal/journal';
+import { activeRecord, hasFinished, type Journal, type RestoreRecord } from '../../journal/journal';
 import type { TableRequest } from '../../journal/requests';
 import type { LiveCluster } from '../../kubernetes/live-objects';
+import { foreignCluster, markOf } from '../../restore-common/marked-objects';
 import { Failure } from '../../session/failure';
 import { isServing } from '../cluster/serving';
 import { unknownUpgrade, upgradeNeed, type UpgradeNeed } from '../cluster/upgrade-need';
@@ -34,10 +34,6 @@ export type Assessment =
   | { readonly need: 'adopt'; readonly cluster: LiveCluster }
   | { readonly need: 'restore'; readonly restore: Restore; readonly resuming?: RestoreRecord };
 
-export function markOf({ metadata }: Manifest): string | undefined {
-  return metadata.annotations?.[ANNOTATIONS.restore];
-}
-
 export function isOfDatabase({ metadata }: LiveCluster, plan: DatabasePlan): boolean {
   return metadata.labels?.[LABELS.database] === plan.name;
 }
@@ -53,16 +49,6 @@ export function isGeneration(
     isOfDatabase(cluster, plan) &&
     markOf(cluster) === generation.recovery?.id &&
     cluster.metadata.annotations?.[ANNOTATIONS.generation] === generation.recovery?.id
-  );
-}
-
-export function foreignCluster(cluster: Manifest, next: string): Failure {
-  const { namespace, name } = cluster.metadata;
-  const mark = markOf(cluster);
-  const origin = mark ? `restore "${mark}" made it` : 'no restore made it';
-  return new Failure(
-    'ForeignCluster',
-    `${cluster.kind} ${namespace}/${name} is not the one expected (${origin}); ${next}`,
   );
 }
 
@@ -92,9 +78,7 @@ function assessIdle(
     return { need: 'adopt', cluster: existing };
   }
 
-  const finished = journal.restores.some(
-    ({ id, state }) => id === restore?.change.id && state === 'finished',
-  );
+  const finished = hasFinished(journal, restore?.change.id);
   if (restore?.table && finished) return { need: 'nothing' };
   if (restore && !finished && !serving) return { need: 'restore', restore };
   const named = clusters.find(({ metadata }) => metadata.name === generation.cluster);

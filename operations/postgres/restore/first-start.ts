@@ -5,11 +5,12 @@ import { ANNOTATIONS, LABELS, stableNames } from '../../../core/names';
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
 import type { Cluster } from '../../../upstream/kubernetes/objects';
 import { type Live, ref } from '../../kubernetes/api';
+import { markOf } from '../../restore-common/marked-objects';
 import { retrying } from '../../runtime/wait';
 import { plannedCluster } from '../../session/plan';
 import type { Session } from '../../session/session';
 import { isServing } from '../cluster/serving';
-import { assess, type Assessment, isOfDatabase, markOf } from './assess';
+import { assess, type Assessment, isOfDatabase } from './assess';
 import { observe } from './driver';
 import { lostDatabase } from './lost-database';
 

@@ -6,7 +6,7 @@ import { merge } from '../../../core/merge';
 import { ANNOTATIONS, BARMAN_PLUGIN, LABELS } from '../../../core/names';
 import { archivePlugin, type ClusterManifest } from '../../../upstream/cnpg/cluster-manifest';
 import type { LiveCluster } from '../../kubernetes/live-objects';
-import { marked, scratchName } from '../../restore-common/marked-objects';
+import { asScratch, marked } from '../../restore-common/marked-objects';
 import { plannedCluster } from '../../session/plan';
 import type { Run } from './run';
 
@@ -121,8 +121,6 @@ export function streamingFrom(run: Run, old: LiveCluster, standby: ClusterManife
 /** One instance that archives nothing and that nothing protects. */
 export function scratchManifest(run: Run): ClusterManifest {
   const cluster = recovering(run);
-  const { id } = run.record;
-  const annotations = { [ANNOTATIONS.generation]: id, [ANNOTATIONS.restore]: id };
   const plugins = cluster.spec.plugins?.filter(({ name }) => name !== BARMAN_PLUGIN);
   const libraries = cluster.spec.postgresql?.shared_preload_libraries;
   const spec = merge(
@@ -140,9 +138,5 @@ export function scratchManifest(run: Run): ClusterManifest {
       managed: { services: null },
     },
   );
-  return {
-    ...cluster,
-    metadata: { ...cluster.metadata, name: scratchName(run), annotations },
-    spec,
-  };
+  return asScratch(run, cluster, spec);
 }

@@ -3,6 +3,7 @@ import { ANNOTATIONS } from '../../../../core/names';
 import { hasHibernated, isHibernated } from '../../../../upstream/cnpg/state';
 import { ApiError } from '../../../kubernetes/api';
 import type { LiveCluster } from '../../../kubernetes/live-objects';
+import { createDependents } from '../../../restore-common/marked-objects';
 import { handOver } from '../../../runtime/ownership';
 import { Pending } from '../../../runtime/wait';
 import { Failure } from '../../../session/failure';
@@ -12,7 +13,7 @@ import { isServing } from '../../cluster/serving';
 import { forgetLogins } from '../logins';
 import { followsSource, inService, keepsEveryCommit, outOfService } from '../manifests';
 import type { Run, Step } from '../run';
-import { createDependents, removeDependents } from './dependents';
+import { removeDependents } from './dependents';
 import { requireNoNewCommits, watchArchiver } from './fence';
 import { setServing } from './serving-label';
 

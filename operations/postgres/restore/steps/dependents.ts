@@ -1,7 +1,6 @@
-import { DEPENDENTS, waveOf } from '../../../../charts/units/waves';
+import { DEPENDENTS } from '../../../../charts/units/waves';
 import { LABELS } from '../../../../core/names';
 import type { ScheduledBackup } from '../../../../upstream/kubernetes/objects';
-import { createMissing } from '../../../restore-common/marked-objects';
 import type { Run } from '../run';
 
 /** Removes our objects that name one Cluster. No data goes with them. */
@@ -20,9 +19,4 @@ export async function removeDependents(run: Run, cluster: string): Promise<void>
       await api.delete(dependent);
     }
   }
-}
-
-export function createDependents(run: Run): Promise<void> {
-  const dependents = run.restore.plan.objects.filter((object) => waveOf(object) === 'dependents');
-  return createMissing(run, dependents);
 }

@@ -3,8 +3,7 @@ import { isFenced } from '../../../../upstream/cnpg/state';
 import type { RestoreRecord } from '../../../journal/journal';
 import { ref } from '../../../kubernetes/api';
 import type { LiveCluster } from '../../../kubernetes/live-objects';
-import { removeCluster } from '../../../restore-common/lifecycle';
-import { foreignCluster, markOf } from '../assess';
+import { isOldCluster, removeCluster } from '../../../restore-common/lifecycle';
 import type { Run, Step } from '../run';
 import { requireUnbrokenWal, waitForSegment } from './check-wal';
 import { removeDependents } from './dependents';
@@ -39,12 +38,8 @@ export const recheckWal: Step = {
   },
 };
 
-/** Only the Cluster with the journalled UID is deleted, never a replacement of the same name. */
-function isPurgeDue(live: LiveCluster, { old, id }: RestoreRecord): boolean {
-  if (live.metadata.uid !== old?.uid) {
-    if (markOf(live) === id) return false;
-    throw foreignCluster(live, 'nothing was deleted; find out who made it');
-  }
+function isPurgeDue(live: LiveCluster, record: RestoreRecord): boolean {
+  if (!isOldCluster(live, record)) return false;
   if (isFenced(live)) return true;
   throw fenceLifted();
 }

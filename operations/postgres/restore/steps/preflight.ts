@@ -1,15 +1,15 @@
-import { KINDS } from '../../../../core/kinds';
 import { merge } from '../../../../core/merge';
-import { ANNOTATIONS, LABELS } from '../../../../core/names';
+import { ANNOTATIONS } from '../../../../core/names';
 import { writtenArchive } from '../../../../upstream/cnpg/cluster-manifest';
 import { timelineOf } from '../../../../upstream/postgres/wal';
 import type { RestoreRecord } from '../../../journal/journal';
-import { scratchName } from '../../../restore-common/marked-objects';
-import { requireRetainable } from '../../../restore-common/volumes';
+import { requireNotBeingDeleted } from '../../../restore-common/lifecycle';
+import { foreignCluster, scratchName } from '../../../restore-common/marked-objects';
+import { claimsOf, requireRetainable } from '../../../restore-common/volumes';
 import { Failure } from '../../../session/failure';
 import type { Listing } from '../../../session/listing';
 import { plannedCluster } from '../../../session/plan';
-import { foreignCluster, isGeneration } from '../assess';
+import { isGeneration } from '../assess';
 import { requireCapacity } from '../capacity';
 import { freeIdentity, prolongCa } from '../keep-identity';
 import { lossesOf, requireAccepted, requireQuietCopy } from '../losses';
@@ -29,17 +29,11 @@ export async function identifyOld(run: Run): Promise<RestoreRecord['old']> {
   const { plan, previous, generation, change } = run.restore;
   const old = previous && (await run.cluster(previous.cluster));
   if (old && !isGeneration(old, plan, previous)) throw foreignCluster(old, 'find out whose it is');
-  if (old?.metadata.deletionTimestamp) {
-    throw new Failure(
-      'StuckFinalizer',
-      `Cluster ${old.metadata.name} is being deleted; try again once it is gone`,
-    );
-  }
+  requireNotBeingDeleted(old);
   if (change.mode !== 'back' && old?.metadata.name !== generation.cluster) {
     const namesake = await run.cluster(generation.cluster);
     if (namesake) throw foreignCluster(namesake, 'choose another name or id');
-    const labels = { [LABELS.cluster]: generation.cluster };
-    const [claim] = await run.session.api.list(KINDS.claim, { namespace: plan.namespace, labels });
+    const [claim] = await claimsOf(run, generation.cluster);
     if (claim) {
       const fault = `claim ${claim.metadata.name} is left from an earlier ${generation.cluster}, and would be started instead of the backup`;
       throw new Failure(

@@ -2,13 +2,13 @@ import { archiveBinding } from '../../../../constructs/postgres/postgres-cluster
 import { LABELS } from '../../../../core/names';
 import { type ClusterManifest, writtenArchive } from '../../../../upstream/cnpg/cluster-manifest';
 import type { LiveCluster } from '../../../kubernetes/live-objects';
-import { createCluster, leftovers, removeCluster } from '../../../restore-common/lifecycle';
-import { createMissing, scratchName } from '../../../restore-common/marked-objects';
+import { provideCluster, removeCluster } from '../../../restore-common/lifecycle';
+import { createMissing, markOf, scratchName } from '../../../restore-common/marked-objects';
 import { handOver } from '../../../runtime/ownership';
+import { Pending } from '../../../runtime/wait';
 import { Failure, type Reason } from '../../../session/failure';
 import { plannedCluster } from '../../../session/plan';
 import { isServing } from '../../cluster/serving';
-import { foreignCluster, markOf } from '../assess';
 import { watchRecovery } from '../diagnose';
 import { candidateManifest, scratchManifest } from '../manifests';
 import type { Run, Step } from '../run';
@@ -36,15 +36,10 @@ function passesTarget({ record, recovery: { to } }: Run): boolean {
 
 /** Creates the Cluster unless it is there with our mark, and waits for every instance. */
 async function recoverOnce(run: Run, manifest: ClusterManifest): Promise<LiveCluster | Failure> {
-  const { name } = manifest.metadata;
   const progressOf = watchRecovery(run.session, run.record, passesTarget(run));
   return run.until(run.patience, async () => {
-    const found = await run.cluster(name);
-    const blocked = found ? undefined : await leftovers(run, name);
-    if (blocked) return blocked;
-    const live = found ?? (await createCluster(run, manifest));
-    if (markOf(live) !== run.record.id)
-      throw foreignCluster(live, 'find out whose it is, and remove it if it holds nothing');
+    const live = await provideCluster(run, manifest);
+    if (live instanceof Pending) return live;
     const outcome = await progressOf(live);
     if (outcome instanceof Failure) await run.save({ failedUid: live.metadata.uid });
     return outcome ?? live;
