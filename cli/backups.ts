@@ -88,16 +88,10 @@ async function snapshots(session: Session, plan: EtcdPlan, format: Format): Prom
   if (records.length === 0) process.exitCode = ANSWER_IS_NO;
 }
 
-interface BackupsOptions {
-  readonly format: Format;
-  readonly prune?: string;
-  readonly yes?: boolean;
-}
-
 export async function backups(
   env: string,
   name: string,
-  { format, prune, yes }: BackupsOptions,
+  { format, prune, yes }: { format: Format; prune?: string; yes?: boolean },
 ): Promise<void> {
   const [session, plan] = await connectTo(env, name);
   if (isEtcd(plan)) {

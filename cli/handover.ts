@@ -6,11 +6,6 @@ import { confirm } from './confirm';
 import { connect, loadDatabases } from './connect';
 import { ANSWER_IS_NO, progress } from './output';
 
-interface HandoverOptions {
-  readonly dryRun?: boolean;
-  readonly yes?: boolean;
-}
-
 function describe(name: string, { changes, notes, obstacles }: Handover): string {
   return [
     `${name}:${changes.length === 0 ? ' nothing is left to hand over' : ''}`,
@@ -23,7 +18,7 @@ function describe(name: string, { changes, notes, obstacles }: Handover): string
 export async function handover(
   env: string,
   name: string | undefined,
-  { dryRun, yes }: HandoverOptions,
+  { dryRun, yes }: { dryRun?: boolean; yes?: boolean },
 ): Promise<void> {
   const loaded = await loadDatabases(env);
   const { environment, databases } = loaded.rendering;

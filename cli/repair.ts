@@ -8,12 +8,6 @@ import { confirm } from './confirm';
 import { connect, loadDatabases } from './connect';
 import { type Format, progress, report } from './output';
 
-interface RepairOptions {
-  readonly format: Format;
-  readonly yes?: boolean;
-  readonly dryRun?: boolean;
-}
-
 async function listRepairs(env: string, loaded: LoadedEnvironment, format: Format): Promise<void> {
   const session = await connect(loaded);
   const stores = (rendering: Rendering): string[] =>
@@ -50,7 +44,7 @@ export async function repair(
   env: string,
   wanted: string | undefined,
   name: string | undefined,
-  { format, yes, dryRun }: RepairOptions,
+  { format, yes, dryRun }: { format: Format; yes?: boolean; dryRun?: boolean },
 ): Promise<void> {
   const loaded = await loadDatabases(env);
   if (wanted === undefined) return listRepairs(env, loaded, format);

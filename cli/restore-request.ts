@@ -51,9 +51,8 @@ function target({ to, backup, lsn, point }: RestoreOptions): unknown {
 
 /** The flags as an entry of `restores`, which then passes through the same checks as the file. */
 export function requestFrom(options: RestoreOptions, plan: DatabasePlan): RestoreRequest {
-  const { id, mode, from, backTo, check: checks, pause, acceptArchiveEnd, table } = options;
-  const { acceptLoss } = options;
-  const settings = { acceptArchiveEnd, acceptLoss };
+  const { id, mode, from, backTo, check: checks, pause, acceptLoss, table } = options;
+  const settings = { acceptArchiveEnd: options.acceptArchiveEnd, acceptLoss };
   if (backTo !== undefined) return { entry: { id, backTo }, settings: { acceptLoss } };
   if (options.database !== undefined && table === undefined)
     throw new UserError('--database goes with --table');

@@ -5,16 +5,10 @@ import { confirm } from './confirm';
 import { connect, loadDatabases } from './connect';
 import { type Format, progress, report } from './output';
 
-interface RotateOptions {
-  readonly role?: string;
-  readonly yes?: boolean;
-  readonly format: Format;
-}
-
 export async function rotate(
   env: string,
   name: string,
-  { role, yes, format }: RotateOptions,
+  { role, yes, format }: { role?: string; yes?: boolean; format: Format },
 ): Promise<void> {
   const loaded = await loadDatabases(env);
   const login = rotatedLogin(loaded.rendering, planOf(loaded.rendering, name), role);

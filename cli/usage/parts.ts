@@ -28,6 +28,10 @@ export function lazy<Args extends unknown[]>(
   return async (...args) => (await load())(...args);
 }
 
+export function option(flags: string, job: string, ...excludes: string[]): Option {
+  return new Option(flags, job).conflicts(excludes);
+}
+
 export function formatOption(...more: string[]): Option {
   return new Option('--format <format>', 'how to print the result')
     .choices(['text', ...more, 'json'])

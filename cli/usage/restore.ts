@@ -1,9 +1,7 @@
-import { type Command, Option } from 'commander';
-import { formatOption, lazy, onDatabase, repeatable } from './parts';
+import type { Command } from 'commander';
+import { formatOption, lazy, onDatabase, option, repeatable } from './parts';
 
 export function addRestore(keelson: Command): void {
-  const option = (flags: string, job: string, ...excludes: string[]): Option =>
-    new Option(flags, job).conflicts(excludes);
   const targets = ['to', 'backup', 'lsn', 'point'];
   const shaping = ['mode', 'pause', 'check', 'rehearse'];
   onDatabase(

@@ -1,6 +1,6 @@
 // The commands that look after what runs.
-import { type Command, Option } from 'commander';
-import { formatOption, lazy, onEnvironment } from './parts';
+import type { Command } from 'commander';
+import { formatOption, lazy, onEnvironment, option } from './parts';
 
 const REPAIRS = `
 Repairs:
@@ -46,13 +46,7 @@ export function addUpkeepCommands(keelson: Command): void {
     .option('--no-restart', 'only switch over to the instance that --promote names')
     .option('--timeout <minutes>', 'the time limit for each restart and switchover (default: 20)')
     .option('--yes', 'do not ask before downtime')
-    .addOption(
-      new Option('--abort', 'cancel the rollout in progress').conflicts([
-        'promote',
-        'restart',
-        'timeout',
-      ]),
-    )
+    .addOption(option('--abort', 'cancel the rollout in progress', 'promote', 'restart', 'timeout'))
     .addOption(formatOption())
     .action(lazy(async () => (await import('../rollout.js')).rollout));
 
