@@ -59,10 +59,7 @@ async function tracesOf(
   };
 }
 
-function mayHoldData(
-  { environment, namespace, name }: DatabasePlan,
-  signs: readonly string[],
-): Refusal {
+function mayHoldData({ environment, namespace, name }: DatabasePlan, signs: string[]): Refusal {
   return new Refusal(
     `${namespace}/${name} may hold data: ${signs.join('; ')}. ` +
       `Find the cause with "keelson doctor ${environment}", or bring it back with ` +

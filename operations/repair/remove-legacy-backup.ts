@@ -1,7 +1,7 @@
 import { PLUGIN_LABELS } from '../../constructs/operators/barman-cloud-plugin';
 import { describeObject, KINDS } from '../../core/kinds';
 import { BARMAN_PLUGIN } from '../../core/names';
-import { type Archive, writtenArchive } from '../../upstream/cnpg/cluster-manifest';
+import { writtenArchive } from '../../upstream/cnpg/cluster-manifest';
 import { APP_NAME, PLUGIN_LABEL } from '../../upstream/cnpg/names';
 import type { Cluster, Deployment } from '../../upstream/kubernetes/objects';
 import { activeRecord, openJournal } from '../journal/journal';
@@ -25,14 +25,6 @@ async function requirePlugin(api: ClusterApi, namespace: string): Promise<void> 
     throw new Refusal(`no Barman plugin runs in ${namespace} to take over; install it first`);
 }
 
-async function requireStore(api: ClusterApi, archive: Archive, namespace: string): Promise<void> {
-  if (await api.get(ref(KINDS.objectStore, archive.objectStore, namespace))) return;
-  throw new Refusal(
-    `ObjectStore ${namespace}/${archive.objectStore} does not exist, so the plugin could not ` +
-      'archive; apply it first',
-  );
-}
-
 export const removeLegacyBackup: Repair = {
   takes: 'database',
   async propose({ api, archives }, rendering, name) {
@@ -53,7 +45,11 @@ export const removeLegacyBackup: Repair = {
       throw new Refusal(
         `nothing would archive the WAL of ${name}; name a store under its "backup"`,
       );
-    await requireStore(api, archive, plan.namespace);
+    if (!(await api.get(ref(KINDS.objectStore, archive.objectStore, plan.namespace))))
+      throw new Refusal(
+        `ObjectStore ${plan.namespace}/${archive.objectStore} does not exist, so the plugin could not ` +
+          'archive; apply it first',
+      );
     await requirePlugin(api, operator.namespace);
     // Once the old section is gone, keys that do not work would leave nothing archiving.
     await listOne(archives, plan, archive);

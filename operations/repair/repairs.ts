@@ -11,7 +11,7 @@ import type { Session } from '../session/session';
 import { clearBootstrap } from './clear-bootstrap';
 import { clearReplicaSets } from './clear-replicasets';
 import { removeLegacyBackup } from './remove-legacy-backup';
-import { Refusal, type Repair } from './repair';
+import { type Proposal, Refusal, type Repair } from './repair';
 import { resetSize } from './reset-size';
 import { restartCertManager } from './restart-cert-manager';
 import {
@@ -65,10 +65,8 @@ function candidates(rendering: Rendering, inventory: Inventory): Candidate[] {
   for (const plan of rendering.databases) {
     const { name, namespace } = plan;
     const planned = plannedCluster(plan);
-    const cluster = named(
-      inventory.within<Cluster>(KINDS.cluster, namespace),
-      planned.metadata.name,
-    );
+    const clusters = inventory.within<Cluster>(KINDS.cluster, namespace);
+    const cluster = named(clusters, planned.metadata.name);
     if (!cluster) continue;
     if (!cluster.status?.currentPrimary) found.push({ repair: 'clear-bootstrap', name });
     if (cluster.spec.backup?.barmanObjectStore)
@@ -78,16 +76,11 @@ function candidates(rendering: Rendering, inventory: Inventory): Candidate[] {
   return [...found, { repair: 'clear-replicasets' }, { repair: 'restart-cert-manager' }];
 }
 
-interface Applicable {
-  readonly repairs: readonly (Candidate & { readonly steps: readonly string[] })[];
-  readonly unread: readonly Unread[];
-}
-
 /** The repairs that would not be refused. */
 export async function applicableRepairs(
   session: Session,
   rendering: Rendering,
-): Promise<Applicable> {
+): Promise<{ repairs: (Candidate & Pick<Proposal, 'steps'>)[]; unread: Unread[] }> {
   const kinds = [KINDS.cluster, ...(staticVolumesOf(rendering).length > 0 ? [KINDS.volume] : [])];
   const namespaces = [...new Set(rendering.databases.map(({ namespace }) => namespace))];
   const inventory = await takeInventory(session, rendering, kinds, namespaces);

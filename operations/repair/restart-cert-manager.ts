@@ -9,11 +9,8 @@ import { Refusal, type Repair, unchanged } from './repair';
 const WEBHOOK = 'webhook.cert-manager.io';
 
 async function webhooks(api: ClusterApi): Promise<Webhook[]> {
-  const lists = await Promise.all(
-    [KINDS.validatingWebhooks, KINDS.mutatingWebhooks].map((type) =>
-      api.list<WebhookConfiguration>(type),
-    ),
-  );
+  const types = [KINDS.validatingWebhooks, KINDS.mutatingWebhooks];
+  const lists = await Promise.all(types.map((type) => api.list<WebhookConfiguration>(type)));
   return lists
     .flat()
     .flatMap((configuration) => configuration.webhooks ?? [])

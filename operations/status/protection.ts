@@ -19,19 +19,14 @@ import { type Facts, hoursSince, inOrder, together, unprotected, unread } from '
  * The plugin drops its update of the window when that meets a conflict, so Backups count as well.
  * Those of an earlier Cluster of this name, or of an earlier major, lie in another archive.
  */
-function backupTimes(
-  input: StatusInput,
-  plan: DatabasePlan,
-  cluster: LiveCluster,
-): string[] | undefined {
-  return input.inventory
-    .within<Backup>(KINDS.backup, plan.namespace)
-    ?.filter(
+function backupTimes(backups: readonly Backup[], major: number, cluster: LiveCluster): string[] {
+  return backups
+    .filter(
       ({ status }) =>
         status?.phase === 'completed' &&
         status.pluginMetadata?.pluginName === BARMAN_PLUGIN &&
         status.pluginMetadata.clusterUID === cluster.metadata.uid &&
-        status.majorVersion === plan.major,
+        status.majorVersion === major,
     )
     .flatMap(({ status }) => status?.stoppedAt ?? []);
 }
@@ -120,16 +115,17 @@ export function protectionFacts(
   }
 
   const window = store.status?.serverRecoveryWindow?.[archive.serverName] ?? {};
-  const taken = backupTimes(input, plan, cluster);
-  const lastBackup = inOrder([window.lastSuccessfulBackupTime, ...(taken ?? [])]).at(-1);
-  const from = window.firstRecoverabilityPoint ?? inOrder(taken ?? [])[0];
+  const backups = input.inventory.within<Backup>(KINDS.backup, plan.namespace);
+  const taken = backupTimes(backups ?? [], plan.major, cluster);
+  const lastBackup = inOrder([window.lastSuccessfulBackupTime, ...taken]).at(-1);
+  const from = window.firstRecoverabilityPoint ?? inOrder(taken)[0];
   const wal = walFacts(input, cluster, lastBackup !== undefined);
   const allowedHours = monitoring?.backupAgeHours ?? allowedBackupAge(settings.schedule);
   return together(
     wal,
     { lastBackup, recoverable: from === undefined ? undefined : { from } },
-    !taken && unread('its Backups'),
-    taken && !lastBackup && unprotected(`archive ${archive.serverName} has no backup yet`),
+    !backups && unread('its Backups'),
+    backups && !lastBackup && unprotected(`archive ${archive.serverName} has no backup yet`),
     // Nothing changes in a hibernated database, and no backup of it can succeed.
     !isHibernated(cluster) && lastFailure(cluster, window.lastFailedBackupTime, lastBackup),
     !isHibernated(cluster) && upkeep(input, cluster, allowedHours, lastBackup),

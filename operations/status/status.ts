@@ -86,9 +86,8 @@ export async function statusOf(
   unreadBefore: readonly Unread[] = [],
 ): Promise<Status> {
   const { databases, etcd, replicas, environment } = rendering;
-  const namespaces = [
-    ...new Set([...databases, ...etcd, ...replicas].map(({ namespace }) => namespace)),
-  ];
+  const subjects = [...databases, ...etcd, ...replicas];
+  const namespaces = [...new Set(subjects.map(({ namespace }) => namespace))];
   const lists = listsFor(rendering);
   const inventory = await takeInventory(session, rendering, lists, namespaces);
   const isBlind = lists.every((type) => namespaces.every((each) => !inventory.within(type, each)));
