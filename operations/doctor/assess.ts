@@ -50,25 +50,19 @@ export function assess(
   { logs, usage }: Samples,
   planned?: ClusterManifest,
 ): Assessment {
-  const { cluster } = workload;
-  const store = cluster && missingStore(workload, cluster);
+  const store = missingStore(workload);
   const disabling = [
     store,
-    cluster && growthFinding(workload, cluster),
+    growthFinding(workload),
     ...startFindings(workload),
     diskFinding(workload, logs, usage),
   ];
-  const causes = [
-    ...disabling,
-    cluster && legacyBackup(workload, cluster, planned),
-    cluster && replicationFinding(workload, cluster),
-  ];
-  const phase = cluster && phaseFinding(workload, cluster);
-  const symptom = phase ?? crashFinding(workload, logs) ?? notReady(workload);
+  const causes = [...disabling, legacyBackup(workload, planned), replicationFinding(workload)];
+  const symptom = phaseFinding(workload) ?? crashFinding(workload, logs) ?? notReady(workload);
   return {
     causes: causes.filter((finding) => finding !== undefined),
     symptom: disabling.some(Boolean) ? undefined : symptom,
-    archiving: cluster && !store ? archivingFinding(workload, cluster, logs) : undefined,
+    archiving: store ? undefined : archivingFinding(workload, logs),
   };
 }
 

@@ -7,7 +7,6 @@ import { SIDECAR } from '../../upstream/cnpg/names';
 import { archivingFailure } from '../../upstream/cnpg/state';
 import type { Pod } from '../../upstream/kubernetes/objects';
 import type { Live } from '../kubernetes/api';
-import type { LiveCluster } from '../kubernetes/live-objects';
 import { named } from '../kubernetes/select';
 import type { Finding } from './finding';
 import { growthFinding } from './growth';
@@ -15,13 +14,13 @@ import { logKey, type Logs } from './pods';
 import { redact } from './redact';
 import { about, repairCommand, type Workload } from './workload';
 
-export function missingStore(workload: Workload, cluster: LiveCluster): Finding | undefined {
-  const { stores } = workload.inNamespace;
-  const name = writtenArchive(cluster)?.objectStore;
+export function missingStore({ path, cluster, inNamespace }: Workload): Finding | undefined {
+  const { stores } = inNamespace;
+  const name = cluster && writtenArchive(cluster)?.objectStore;
   if (!name || !stores || named(stores, name)) return undefined;
   return {
     code: 'MissingStore',
-    path: workload.path,
+    path,
     object: `ObjectStore ${cluster.metadata.namespace}/${name}`,
     cause: 'it does not exist, so no WAL is archived and no instance can be created',
     evidence: [`Cluster ${cluster.metadata.name} archives to it`],
@@ -30,11 +29,9 @@ export function missingStore(workload: Workload, cluster: LiveCluster): Finding 
 }
 
 /** `planned` is left out while an adoption, which migrates the section itself, is still to come. */
-export function legacyBackup(
-  workload: Workload,
-  { metadata, spec }: LiveCluster,
-  planned?: ClusterManifest,
-): Finding | undefined {
+export function legacyBackup(workload: Workload, planned?: ClusterManifest): Finding | undefined {
+  if (!workload.cluster) return undefined;
+  const { metadata, spec } = workload.cluster;
   const beside = spec.plugins?.some(({ name }) => name === BARMAN_PLUGIN);
   if (!spec.backup?.barmanObjectStore || !(beside || (planned && writtenArchive(planned))))
     return undefined;
@@ -52,18 +49,14 @@ export function legacyBackup(
 }
 
 /** The pod whose sidecar knows why, when archiving fails. */
-export function failingArchiver({ pods }: Workload, cluster: LiveCluster): Live<Pod> | undefined {
-  return archivingFailure(cluster) ? named(pods, cluster.status?.currentPrimary) : undefined;
+export function failingArchiver({ pods, cluster }: Workload): Live<Pod> | undefined {
+  return cluster && archivingFailure(cluster) && named(pods, cluster.status?.currentPrimary);
 }
 
-export function archivingFinding(
-  workload: Workload,
-  cluster: LiveCluster,
-  logs: Logs,
-): Finding | undefined {
-  const archiving = archivingFailure(cluster);
+export function archivingFinding(workload: Workload, logs: Logs): Finding | undefined {
+  const archiving = workload.cluster && archivingFailure(workload.cluster);
   if (!archiving) return undefined;
-  const pod = failingArchiver(workload, cluster);
+  const pod = failingArchiver(workload);
   const lines = (pod && logs.get(logKey(pod, SIDECAR)))?.split('\n') ?? [];
   // Barman's own line has the reason, and the sidecar's after it only the exit code.
   const line = lines.findLast((item) => item.includes('ERROR:')) ?? lines.join('\n');
@@ -83,11 +76,9 @@ export function archivingFinding(
 }
 
 /** The operator's own reason for having stopped. */
-export function phaseFinding(
-  workload: Workload,
-  { metadata, status }: LiveCluster,
-): Finding | undefined {
-  const phase = status?.phase ?? '';
+export function phaseFinding(workload: Workload): Finding | undefined {
+  const { metadata } = workload.object;
+  const phase = workload.cluster?.status?.phase ?? '';
   if (!BLOCKED.test(phase) && !DEAD_ENDS.includes(phase)) return undefined;
   const base = { ...about(workload), evidence: [redact(workload.summary, workload.inNamespace)] };
   if (phase.includes('unknown plugin')) {
@@ -99,9 +90,9 @@ export function phaseFinding(
   return { code: 'ClusterBlocked', ...base, cause: 'the operator cannot reconcile it', fix };
 }
 
-export function notHibernated(workload: Workload, cluster: LiveCluster): Finding {
-  const { name, namespace, annotations } = cluster.metadata;
-  const growth = growthFinding(workload, cluster);
+export function notHibernated(workload: Workload): Finding {
+  const { name, namespace, annotations } = workload.object.metadata;
+  const growth = growthFinding(workload);
   const isOld = annotations?.[ANNOTATIONS.supersededBy] !== undefined;
   return {
     code: 'NotHibernated',

@@ -8,8 +8,8 @@ import { everyFinding, NO_SAMPLES } from './assess';
 import { withFailureDetails } from './failure-details';
 import { type Code, type Finding, formatFinding, identityOf } from './finding';
 import { POD_PARTS, readNamespace } from './namespace-objects';
-import { databaseWorkloads, etcdWorkloads } from './unit-state';
-import { deploymentWorkload, type Origin, type Workload } from './workload';
+import { databaseWorkloads } from './unit-state';
+import { deploymentWorkload, etcdWorkloads, type Origin, type Workload } from './workload';
 
 const CHECK_SECONDS = 15;
 /** Enough for the kubelet to pull three times, and for an autoscaler to post an event. */

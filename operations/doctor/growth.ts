@@ -2,7 +2,6 @@
 import { describeObject } from '../../core/kinds';
 import { LABELS } from '../../core/names';
 import type { ClusterManifest } from '../../upstream/cnpg/cluster-manifest';
-import type { LiveCluster } from '../kubernetes/live-objects';
 import { named } from '../kubernetes/select';
 import { claimsToGrow, requestOf } from '../postgres/cluster/volume-sizes';
 import type { Finding } from './finding';
@@ -36,10 +35,11 @@ export function predictGrowth(
   };
 }
 
-export function growthFinding(workload: Workload, cluster: LiveCluster): Finding | undefined {
-  const database = cluster.metadata.labels?.[LABELS.database];
+export function growthFinding(workload: Workload): Finding | undefined {
+  const { path, cluster, inNamespace } = workload;
+  const database = cluster?.metadata.labels?.[LABELS.database];
   if (!database) return undefined;
   const apply = `run "pulumi up", or with GitOps ${repairCommand(workload, 'reset-size', database)}`;
-  const finding = predictGrowth(workload.path, cluster, workload.inNamespace);
+  const finding = predictGrowth(path, cluster, inNamespace);
   return finding && { ...finding, fix: `${finding.fix}. After setting it back, ${apply}` };
 }

@@ -12,7 +12,7 @@ import type { Deployment } from '../../upstream/kubernetes/objects';
 import type { Live } from '../kubernetes/api';
 import { labelled, selects } from '../kubernetes/select';
 import type { Finding } from './finding';
-import type { ObjectsByNamespace } from './namespace-objects';
+import type { NamespaceObjects, ObjectsByNamespace } from './namespace-objects';
 import { about, type Origin, repairCommand, type Workload } from './workload';
 
 const ROLLOUT_SECONDS = 300;
@@ -24,17 +24,6 @@ export interface Operator extends Origin {
   readonly deployments: readonly Live<Deployment>[];
   readonly secrets?: readonly SecretRequest[];
   readonly missing?: Finding;
-}
-
-/** Undefined when it cannot be told. */
-function findByName(
-  byNamespace: ObjectsByNamespace,
-  name: string,
-  namespace: string,
-): Live<Deployment>[] | undefined {
-  const here = labelled(byNamespace.at(namespace).deployments, { [APP_NAME]: name });
-  const { deployments } = byNamespace.everywhere;
-  return here.length > 0 ? here : deployments && labelled(deployments, { [APP_NAME]: name });
 }
 
 function absence(path: string, name: string, external: boolean, evidence: string[]): Finding {
@@ -106,13 +95,15 @@ export function operatorsOf(
   ): Operator => {
     const { external } = environment[path];
     const unit = UNIT_NAMES[path];
-    const found = findByName(byNamespace, names[0], namespace);
-    const home = found?.[0]?.metadata.namespace;
-    const deployments = names.flatMap((name) =>
-      home ? labelled(byNamespace.at(home).deployments, { [APP_NAME]: name }) : [],
-    );
+    const find = (among: NamespaceObjects, name: string): Live<Deployment>[] =>
+      labelled(among.deployments, { [APP_NAME]: name });
+    const { everywhere } = byNamespace;
+    const found = find(byNamespace.at(namespace), names[0])[0] ?? find(everywhere, names[0])[0];
+    const home = found?.metadata.namespace;
+    const deployments = home ? names.flatMap((name) => find(byNamespace.at(home), name)) : [];
     const evidence = [`no Deployment is labelled ${APP_NAME}=${names[0]}`];
-    const isMissing = found?.length === 0 && !answers(unit);
+    // Without a list of every namespace, it cannot be told.
+    const isMissing = !found && everywhere.deployments && !answers(unit);
     const missing = isMissing ? absence(path, names[0], external, evidence) : undefined;
     return { environment: environment.name, path, unit, external, deployments, missing };
   };

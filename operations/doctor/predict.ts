@@ -14,6 +14,8 @@ import { type Placement, placementFault, placementOf } from './placement';
 import { classFault } from './storage';
 
 interface Demands {
+  /** Where the live objects of its kind are. */
+  readonly part: 'clusters' | 'etcd' | 'deployments' | 'claims';
   readonly placement: Placement;
   readonly wanted: number;
   /** Undefined stands for the default class. */
@@ -30,6 +32,7 @@ function ofCluster({ metadata, spec }: ClusterManifest): Demands | undefined {
   const apart =
     affinity.podAntiAffinityType === 'required' && affinity.enablePodAntiAffinity !== false;
   return {
+    part: 'clusters',
     placement: {
       ...placementOf({ nodeSelector, affinity: { nodeAffinity } }),
       apartBy: apart ? topologyKey : undefined,
@@ -46,26 +49,17 @@ function demandsOf(object: Manifest): Demands | undefined {
   if (isKind(object, KINDS.etcdCluster)) {
     const { affinity, replicas: wanted, storage } = (object as EtcdClusterManifest).spec;
     const classes = storage?.medium === 'Memory' ? [] : [storage?.storageClassName];
-    return { placement: placementOf({ affinity }), wanted, classes };
+    return { part: 'etcd', placement: placementOf({ affinity }), wanted, classes };
   }
   if (isKind(object, KINDS.deployment)) {
     const { replicas: wanted = 1, template } = (object as Deployment).spec;
     // Its anti-affinity may be towards other pods than its own.
     const placement = { ...placementOf(template.spec), apartBy: undefined };
-    return { placement, wanted, classes: [] };
+    return { part: 'deployments', placement, wanted, classes: [] };
   }
   if (!isKind(object, KINDS.claim)) return undefined;
-  return { placement: {}, wanted: 0, classes: [(object as Claim).spec.storageClassName] };
-}
-
-/** Undefined when they could not be read. */
-function liveOfKind(
-  object: Manifest,
-  inNamespace: NamespaceObjects,
-): readonly Manifest[] | undefined {
-  if (isKind(object, KINDS.cluster)) return inNamespace.clusters;
-  if (isKind(object, KINDS.etcdCluster)) return inNamespace.etcd;
-  return isKind(object, KINDS.claim) ? inNamespace.claims : inNamespace.deployments;
+  const { storageClassName } = (object as Claim).spec;
+  return { part: 'claims', placement: {}, wanted: 0, classes: [storageClassName] };
 }
 
 /**
@@ -81,7 +75,7 @@ export function predict(
   const demands = demandsOf(object);
   if (!demands) return [];
   const where = { path, object: describeObject(object) };
-  const others = liveOfKind(object, inNamespace);
+  const others: readonly Manifest[] | undefined = inNamespace[demands.part];
   const live = named(others, object.metadata.name);
   const before = live && demandsOf(live);
   const faultOf = ({ placement, wanted }: Demands): Finding | undefined =>

@@ -88,20 +88,17 @@ function nodesMayCome({ rendering, byNamespace }: Run): boolean {
 }
 
 function isProvided(run: Run, { name, namespace }: SecretRequest): boolean {
-  const here = ({ metadata }: Manifest): boolean => metadata.namespace === namespace;
+  const here = <T extends Manifest>(type: ObjectType): T[] =>
+    rendered<T>(run, type).filter(({ metadata }) => metadata.namespace === namespace);
   const madeByOperator = name.replace(/-(app|superuser|ca|server|replication)$/, '');
+  const generated = run.units
+    .flatMap(({ secrets }) => secrets)
+    .filter(({ recipe }) => recipe.kind !== 'external');
   return (
-    run.units
-      .flatMap(({ secrets }) => secrets)
-      .some(
-        (it) => it.name === name && it.namespace === namespace && it.recipe.kind !== 'external',
-      ) ||
-    rendered<Certificate>(run, KINDS.certificate)
-      .filter(here)
-      .some(({ spec }) => spec.secretName === name) ||
-    named(rendered(run, KINDS.secret).filter(here), name) !== undefined ||
-    (madeByOperator !== name &&
-      named(rendered(run, KINDS.cluster).filter(here), madeByOperator) !== undefined)
+    generated.some((it) => it.name === name && it.namespace === namespace) ||
+    here<Certificate>(KINDS.certificate).some(({ spec }) => spec.secretName === name) ||
+    named(here(KINDS.secret), name) !== undefined ||
+    (madeByOperator !== name && named(here(KINDS.cluster), madeByOperator) !== undefined)
   );
 }
 
@@ -251,10 +248,6 @@ export async function preflight(
     );
   }
   const kinds = firstOfEachKind(byNamespace.unread).map(({ kind }) => kind);
-  return [
-    ...distinct(findings).map(formatFinding),
-    ...(kinds.length > 0
-      ? [`not checked beforehand, as they cannot be listed: ${kinds.join(', ')}`]
-      : []),
-  ];
+  const unchecked = `not checked beforehand, as they cannot be listed: ${kinds.join(', ')}`;
+  return [...distinct(findings).map(formatFinding), ...(kinds.length > 0 ? [unchecked] : [])];
 }

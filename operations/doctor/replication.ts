@@ -6,7 +6,6 @@ import type { ClusterManifest } from '../../upstream/cnpg/cluster-manifest';
 import { isInstance } from '../../upstream/cnpg/health-rules';
 import { isFenced } from '../../upstream/cnpg/state';
 import { isReady } from '../../upstream/kubernetes/health';
-import type { LiveCluster } from '../kubernetes/live-objects';
 import { named } from '../kubernetes/select';
 import type { Finding } from './finding';
 import type { NamespaceObjects } from './namespace-objects';
@@ -34,7 +33,9 @@ export function predictWaitingCommits(
   };
 }
 
-export function replicationFinding(workload: Workload, cluster: LiveCluster): Finding | undefined {
+export function replicationFinding(workload: Workload): Finding | undefined {
+  const { cluster } = workload;
+  if (!cluster) return undefined;
   const { metadata, spec, status = {} } = cluster;
   if (!status.currentPrimary || isFenced(cluster) || spec.replica?.enabled) return undefined;
   const ready = workload.pods.filter((pod) => isInstance(pod) && isReady(pod));

@@ -55,7 +55,7 @@ export class Sampler implements Samples {
     for (const [pod, { name }] of failedContainers(workload).slice(-MOST_LOGS)) {
       await this.readLog(pod, name, workload.inNamespace);
     }
-    const archiver = workload.cluster && failingArchiver(workload, workload.cluster);
+    const archiver = failingArchiver(workload);
     if (archiver && containersOf(archiver).some(({ name }) => name === SIDECAR)) {
       await this.readLog(archiver, SIDECAR, workload.inNamespace);
     }

@@ -10,7 +10,6 @@ import { UserError } from '../../core/problem';
 import type { ClusterManifest } from '../../upstream/cnpg/cluster-manifest';
 import { cannotHibernate, isHibernated } from '../../upstream/cnpg/state';
 import type { ConfigMap, Pod, Volume } from '../../upstream/kubernetes/objects';
-import { uncheckedStart } from '../etcd/same-cluster';
 import { activeRecord, parseJournal } from '../journal/journal';
 import type { LiveCluster } from '../kubernetes/live-objects';
 import { labelled, named } from '../kubernetes/select';
@@ -24,7 +23,7 @@ import { staticVolumeFinding } from './storage';
 import {
   clusterWorkload,
   deploymentWorkload,
-  etcdWorkload,
+  etcdWorkloads,
   type Origin,
   podsWorkload,
   type Workload,
@@ -82,18 +81,6 @@ export function databaseWorkloads(
   return inUse.map((cluster) => clusterWorkload(origin, cluster, inNamespace));
 }
 
-export function etcdWorkloads(
-  origin: Origin,
-  plan: EtcdPlan,
-  inNamespace: NamespaceObjects,
-): Workload[] {
-  const live = named(inNamespace.etcd, plan.name);
-  if (!live) return [];
-  const workload = etcdWorkload(origin, live, inNamespace);
-  const summary = [workload.summary, uncheckedStart(plan, live)].filter(Boolean).join('; ');
-  return [{ ...workload, summary }];
-}
-
 function restoreOf(origin: Origin, plan: Plan, journal?: ConfigMap): Contents {
   try {
     const record = activeRecord(parseJournal(journal));
@@ -122,7 +109,7 @@ function ofDatabase(origin: Origin, plan: DatabasePlan, inNamespace: NamespaceOb
   const isAbsent = inNamespace.clusters && clusters.length === 0 && !restore.excused;
   const awake = clusters
     .filter(cannotHibernate)
-    .map((cluster) => notHibernated(clusterWorkload(origin, cluster, inNamespace), cluster));
+    .map((cluster) => notHibernated(clusterWorkload(origin, cluster, inNamespace)));
   return {
     workloads,
     absent: isAbsent ? notDeployed(origin, plannedObjects(plan, KINDS.cluster)) : [],

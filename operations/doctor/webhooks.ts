@@ -56,12 +56,6 @@ export function unprobed(probes: readonly Probe[]): Unread[] {
   );
 }
 
-function caFix(origin: Origin, owner: Probe['owner']): string {
-  return owner === UNIT_NAMES.certManager
-    ? `run ${repairCommand(origin, 'restart-cert-manager')}; ${WITHOUT_CERT_MANAGER}`
-    : 'restart the operator, which writes its CA as it starts, and see that nothing reverts that';
-}
-
 export function webhookFinding(
   origin: Origin,
   { owner, namespace, error }: Probe,
@@ -89,7 +83,10 @@ export function webhookFinding(
       ...where,
       cause: 'the API server has no CA by which to trust it',
       evidence: [...empty, ...evidence],
-      fix: caFix(origin, owner),
+      fix:
+        owner === UNIT_NAMES.certManager
+          ? `run ${repairCommand(origin, 'restart-cert-manager')}; ${WITHOUT_CERT_MANAGER}`
+          : 'restart the operator, which writes its CA as it starts, and see that nothing reverts that',
     };
   }
   if (!silence) return undefined;

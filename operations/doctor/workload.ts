@@ -1,4 +1,5 @@
 // Whatever runs pods, seen the same way: a Cluster, an EtcdCluster, a Deployment.
+import type { EtcdPlan } from '../../charts/plans/etcd-plan';
 import { describeObject } from '../../core/kinds';
 import type { Labels, Manifest } from '../../core/manifest';
 import { LABELS } from '../../core/names';
@@ -8,10 +9,10 @@ import { healthOf as etcdHealthOf } from '../../upstream/etcd/health-rules';
 import { condition } from '../../upstream/kubernetes/conditions';
 import { type Health, stateOf } from '../../upstream/kubernetes/health';
 import type { Claim, Deployment, Pod } from '../../upstream/kubernetes/objects';
-import type { LiveEtcd } from '../etcd/health';
+import { uncheckedStart } from '../etcd/same-cluster';
 import type { Live } from '../kubernetes/api';
 import type { LiveCluster } from '../kubernetes/live-objects';
-import { labelled, selects } from '../kubernetes/select';
+import { labelled, named, selects } from '../kubernetes/select';
 import type { Where } from './finding';
 import type { NamespaceObjects } from './namespace-objects';
 
@@ -76,14 +77,17 @@ export function clusterWorkload(
   return { ...origin, ...own, object: cluster, cluster, wanted: spec.instances, state, summary };
 }
 
-export function etcdWorkload(
+export function etcdWorkloads(
   origin: Origin,
-  cluster: LiveEtcd,
+  plan: EtcdPlan,
   inNamespace: NamespaceObjects,
-): Workload {
-  const own = byLabel(inNamespace, { [ETCD_LABELS.cluster]: cluster.metadata.name });
-  const { state, summary } = etcdHealthOf(cluster, inNamespace.pods && own.pods);
-  return { ...origin, ...own, object: cluster, wanted: cluster.spec.replicas, state, summary };
+): Workload[] {
+  const live = named(inNamespace.etcd, plan.name);
+  if (!live) return [];
+  const own = byLabel(inNamespace, { [ETCD_LABELS.cluster]: plan.name });
+  const { state, summary: health } = etcdHealthOf(live, inNamespace.pods && own.pods);
+  const summary = [health, uncheckedStart(plan, live)].filter(Boolean).join('; ');
+  return [{ ...origin, ...own, object: live, wanted: live.spec.replicas, state, summary }];
 }
 
 export function deploymentWorkload(
