@@ -40,10 +40,7 @@ export function podStoreFiles(session: TaskSession): StoreFiles {
     const store = ownStore(plan);
     // A bucket's policy may refuse an upload that does not ask for it.
     const encryption = valueAt(store, ['spec', 'configuration', 'wal', 'encryption']);
-    return runInStore(session, plan, store.metadata.name, FILES_SCRIPT, {
-      read,
-      write,
-      encryption,
-    });
+    const request = { read, write, encryption };
+    return runInStore(session, plan, store.metadata.name, FILES_SCRIPT, request);
   };
 }

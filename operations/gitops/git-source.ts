@@ -47,18 +47,9 @@ export function rendersCluster(
       ).trim();
       if (!commit) continue;
       const folder = path.posix.join('/', source.path ?? '').slice(1);
-      const search = [
-        'grep',
-        '-lzF',
-        '--full-name',
-        `kind: ${cluster.kind}`,
-        commit,
-        '--',
-        `:(top,literal)${folder}`,
-      ];
-      const files = (await git(repository, ...search))
-        .split('\0')
-        .filter((file) => /\.ya?ml$/.test(file));
+      const search = ['grep', '-lzF', '--full-name', `kind: ${cluster.kind}`, commit];
+      const found = await git(repository, ...search, '--', `:(top,literal)${folder}`);
+      const files = found.split('\0').filter((file) => /\.ya?ml$/.test(file));
       for (const file of files)
         if (holdsCluster(await git(repository, 'show', file), cluster)) return true;
       return no(

@@ -11,6 +11,7 @@ import type { LoadedEnvironment } from '../../project/files/load-environment';
 import { readWorklist } from '../../project/files/worklist-files';
 import type { ConfigMap } from '../../upstream/kubernetes/objects';
 import { type ClusterApi, ref } from '../kubernetes/api';
+import { secretValues } from '../kubernetes/live-objects';
 import { anyPlanOf, isEtcd } from '../session/plan';
 
 /** The variables that some piece of work cannot do without. */
@@ -45,9 +46,8 @@ async function readValues(api: ClusterApi, flux: FluxSettings): Promise<Map<stri
           'address is not known; create it, or give the values in gitops.substitute instead',
       );
     }
-    for (const [key, value] of Object.entries(holder?.data ?? {})) {
-      entries.push([key, isSecret ? Buffer.from(value, 'base64').toString() : value]);
-    }
+    const values = isSecret && holder ? secretValues(holder) : holder?.data;
+    entries.push(...Object.entries(values ?? {}));
   }
   entries.push(...Object.entries(flux.substitute));
   return new Map(entries.map(([key, value]) => [key, value.replaceAll('\n', '')]));

@@ -3,6 +3,7 @@ import { UserError } from '../../core/problem';
 
 export interface FieldManager {
   readonly manager?: string;
+  readonly subresource?: string;
   /** Of its last change to the object. */
   readonly time?: string;
   readonly fieldsV1?: unknown;
@@ -82,6 +83,15 @@ export class ApiError extends UserError {
 
 export function isConflict(error: unknown): boolean {
   return error instanceof ApiError && error.status === 409;
+}
+
+export function isGone(error: unknown): boolean {
+  return error instanceof ApiError && error.status === 404;
+}
+
+export function absentIfNotFound(error: unknown): undefined {
+  if (isGone(error)) return undefined;
+  throw error;
 }
 
 /** Whether the same call may well succeed a little later. */

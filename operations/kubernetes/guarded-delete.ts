@@ -1,7 +1,7 @@
 // The way of our own operations past the deletion guard.
 import { describeObject } from '../../core/kinds';
 import { ANNOTATIONS } from '../../core/names';
-import { ApiError, type ClusterApi, type Live } from './api';
+import { ApiError, type ClusterApi, isGone, type Live } from './api';
 
 /** It fits no other object, and lapses when the spec changes, as it does to go into service. */
 const consentFor = ({ metadata }: Live): string => `${metadata.uid}/${metadata.generation}`;
@@ -24,7 +24,7 @@ export async function deleteGuarded(api: ClusterApi, live: Live): Promise<void> 
     if (!isDeletable(marked)) throw new ApiError(409, `${describeObject(live)} has changed`);
     await api.delete(marked, { unchanged: true });
   } catch (error) {
-    if (!(error instanceof ApiError) || error.status !== 404) throw error;
+    if (!isGone(error)) throw error;
   }
 }
 

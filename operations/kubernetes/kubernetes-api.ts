@@ -1,7 +1,7 @@
 import { KINDS } from '../../core/kinds';
 import type { Fields, Manifest, ObjectType } from '../../core/manifest';
 import {
-  ApiError,
+  absentIfNotFound,
   type ClusterApi,
   type CommandResult,
   type Live,
@@ -27,11 +27,6 @@ function objectPath(object: ObjectRef): string {
   return `${collectionPath(object, namespace)}/${encodeURIComponent(name)}`;
 }
 
-function absentIfNotFound(error: unknown): undefined {
-  if (error instanceof ApiError && error.status === 404) return undefined;
-  throw error;
-}
-
 export class KubernetesApi implements ClusterApi {
   constructor(private readonly connection: Connection) {}
 
@@ -49,12 +44,8 @@ export class KubernetesApi implements ClusterApi {
             .map((pair) => pair.join('='))
             .join(',')
         : labels;
-    const request = {
-      method: 'GET',
-      path: collectionPath(type, namespace),
-      query: { labelSelector },
-      timeoutSeconds,
-    } as const;
+    const path = collectionPath(type, namespace);
+    const request = { method: 'GET', path, query: { labelSelector }, timeoutSeconds } as const;
     const found = await this.json<{ items: Live<T>[] }>(request).catch(absentIfNotFound);
     return found?.items.map((item) => ({ ...item, ...type })) ?? [];
   }
@@ -70,13 +61,10 @@ export class KubernetesApi implements ClusterApi {
     fields: Fields,
     subresource?: 'status',
   ): Promise<Live<T>> {
-    const body = {
-      ...fields,
-      metadata: { ...(fields.metadata as Fields), uid: object.metadata.uid },
-    };
+    const metadata = { ...(fields.metadata as Fields), uid: object.metadata.uid };
     const query = { fieldManager: OPERATIONS_MANAGER };
     const path = [objectPath(object), subresource].filter(Boolean).join('/');
-    return this.json({ method: 'PATCH', path, query, body });
+    return this.json({ method: 'PATCH', path, query, body: { ...fields, metadata } });
   }
 
   async delete(object: Live, options?: { unchanged: boolean }): Promise<void> {

@@ -1,4 +1,5 @@
 // The fields of live objects that operations read.
+import type { Fields } from '../../core/manifest';
 import { condition } from '../../upstream/kubernetes/conditions';
 import type { Cluster, Pod, Secret } from '../../upstream/kubernetes/objects';
 import type { Live } from './api';
@@ -9,6 +10,14 @@ export function secretValues(secret: Secret): Record<string, string> {
   const entries = Object.entries(secret.data ?? {});
   return Object.fromEntries(
     entries.map(([key, value]) => [key, Buffer.from(value, 'base64').toString()]),
+  );
+}
+
+/** The reverse of `secretValues`. In a patch, `null` removes a key. */
+export function secretData(values: Readonly<Record<string, string | null>>): Fields {
+  const entries = Object.entries(values);
+  return Object.fromEntries(
+    entries.map(([key, value]) => [key, value && Buffer.from(value).toString('base64')]),
   );
 }
 

@@ -6,7 +6,7 @@ import type { Fields } from '../../core/manifest';
 import { ANNOTATIONS, LABELS } from '../../core/names';
 import { UserError } from '../../core/problem';
 import { isInstance } from '../../upstream/cnpg/health-rules';
-import { ApiError, isConflict, isPassing, type Live, ref } from '../kubernetes/api';
+import { ApiError, isConflict, isGone, isPassing, type Live, ref } from '../kubernetes/api';
 import type { LiveCluster } from '../kubernetes/live-objects';
 import { podsOf, primaryOf } from '../postgres/cluster/health';
 import { Pending, retrying, waitUntil } from '../runtime/wait';
@@ -15,12 +15,13 @@ import { listOne } from '../session/listing';
 import type { Session } from '../session/session';
 import { type Choice, choose } from './choose';
 import { type Action, decide, wantedHash } from './decide';
-import { type Context, type Observation, observe } from './observe';
+import { type Context, observe } from './observe';
 import { adopted, type Ended, failed } from './outcomes';
 import { publish, send } from './reports';
 import type { Slots } from './slots';
-import { type Attempt, isGone, readState, type ReplicaState, writeState } from './state';
+import { type Attempt, readState, type ReplicaState, writeState } from './state';
 import { STEPS, withCurrentTime } from './steps';
+import { type ReplicaSummary, summarise } from './summary';
 import { removeDump, takeDump } from './take-dump';
 
 const RELABEL_SECONDS = 60;
@@ -165,11 +166,6 @@ async function serviceAccountOf({ api }: Session, { name, namespace }: ReplicaPl
   throw new Undeployed(`${namespace}/${name} is not deployed; run "pulumi up", or apply the tree`);
 }
 
-interface AdvanceResult extends Observation {
-  /** A restore is due, and too many are in flight. */
-  readonly queued: boolean;
-}
-
 /** Finishes at most one attempt, so that it returns even if the next is due by then. */
 export async function advance(
   session: Session,
@@ -177,7 +173,7 @@ export async function advance(
   settings: SyncSettings,
   slots: Slots,
   now = false,
-): Promise<AdvanceResult> {
+): Promise<ReplicaSummary> {
   const account = await retrying(session, () => serviceAccountOf(session, plan));
   let attempted = false;
   let forced = now;
@@ -186,12 +182,12 @@ export async function advance(
     const result = await retrying(session, async () => {
       const seen = await observe(session, plan);
       const action = decide({ ...seen, forced, wantsDump }, settings);
-      if (!action || (action.do === 'read store' && attempted)) return { ...seen, queued: false };
+      if (!action || (action.do === 'read store' && attempted)) return summarise(seen);
       attempted ||= action.do === 'step';
       const outcome = await act({ ...seen, forced, session, settings, account }, action, slots);
       wantsDump &&= action.do !== 'dump' && action.do !== 'step';
       forced &&= action.do !== 'read store' || outcome === 'overtaken';
-      return outcome === 'queued' ? { ...seen, queued: true } : undefined;
+      return outcome === 'queued' ? summarise(seen, true) : undefined;
     });
     if (result) return result;
   }

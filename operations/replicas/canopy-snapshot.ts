@@ -10,7 +10,7 @@ import { LABELS } from '../../core/names';
 import { list, show, UserError } from '../../core/problem';
 import type { Secret } from '../../upstream/kubernetes/objects';
 import { type Live, ref } from '../kubernetes/api';
-import { secretValues } from '../kubernetes/live-objects';
+import { secretData, secretValues } from '../kubernetes/live-objects';
 import { callEndpoint, EndpointError, type EndpointRequest } from '../runtime/http';
 import { retrying } from '../runtime/wait';
 import type { Session } from '../session/session';
@@ -172,9 +172,7 @@ async function writeSecret(
   { replica, secret }: Work,
   values: Labels,
 ): Promise<void> {
-  const data = Object.fromEntries(
-    Object.entries(values).map(([key, value]) => [key, Buffer.from(value).toString('base64')]),
-  );
+  const data = secretData(values);
   if (secret) {
     await api.patch(secret, { data });
     return;

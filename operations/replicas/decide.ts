@@ -5,6 +5,7 @@ import { shortHash } from '../../core/names';
 import { list } from '../../core/problem';
 import type { Live } from '../kubernetes/api';
 import type { LiveCluster } from '../kubernetes/live-objects';
+import { named } from '../kubernetes/select';
 import { isServing } from '../postgres/cluster/serving';
 import type { Access } from '../session/analytics';
 import { checksOf, copyOn, settingsOf } from './copies';
@@ -46,12 +47,8 @@ const WAITING_SECONDS = 60;
 const MOST_IN_GRACE = 1;
 const DUMP_RETRY_SECONDS = 600;
 
-function clusterNamed({ clusters }: Situation, name?: string): LiveCluster | undefined {
-  return clusters.find(({ metadata }) => metadata.name === name);
-}
-
-export function activeCluster(situation: Situation): LiveCluster | undefined {
-  return clusterNamed(situation, situation.state.active?.cluster);
+export function activeCluster({ clusters, state }: Situation): LiveCluster | undefined {
+  return named(clusters, state.active?.cluster);
 }
 
 /** The copy in service, unless someone has deleted it. */
@@ -164,7 +161,7 @@ function routing(situation: Situation): Action | undefined {
   const { active: copy, candidate, frozenBy } = situation.state;
   const active = activeCluster(situation);
   if (active && copy && !copyOn(active)) return { do: 'annotate', cluster: active, copy };
-  const arriving = candidate?.step === 'switch' && clusterNamed(situation, candidate.cluster);
+  const arriving = candidate?.step === 'switch' && named(situation.clusters, candidate.cluster);
   const wanted = [active, arriving].filter((cluster) => !!cluster);
   const unrouted = wanted.find((cluster) => !isServing(cluster));
   if (unrouted) return { do: 'route', cluster: unrouted, serving: true };

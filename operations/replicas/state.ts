@@ -5,7 +5,7 @@ import type { Manifest } from '../../core/manifest';
 import { LABELS, replicaNames } from '../../core/names';
 import { parseStored } from '../../project/files/stored-file';
 import type { ConfigMap } from '../../upstream/kubernetes/objects';
-import { ApiError, type ClusterApi, type Live, ref } from '../kubernetes/api';
+import { type ClusterApi, type Live, ref } from '../kubernetes/api';
 
 const time = z.iso.datetime();
 
@@ -133,9 +133,6 @@ export function parseState(object?: ConfigMap): ReplicaState {
   const where = `ConfigMap ${object.metadata.namespace}/${object.metadata.name}`;
   return parseStored(object.data?.[STATE_KEY] ?? '', stateFormat, where);
 }
-
-export const isGone = (error: unknown): boolean =>
-  error instanceof ApiError && error.status === 404;
 
 export function parseAnnotation<T>(
   { metadata }: Live,

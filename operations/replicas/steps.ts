@@ -108,22 +108,18 @@ const verify: Step = async (context, attempt) => {
   const sizes = Object.fromEntries(largest.slice(0, MOST_SIZES));
   const checks = checksOf(plan);
   if (plan.ephemeral) return drillPassed(withCurrentTime(context), { ...attempt, sizes, checks });
-  await logIn(context, attempt, database, true);
+  await logIn(context, attempt, database);
   const access = { database, schemas: plan.persistentSchemas, readOnly: plan.readOnly };
   return next(context, attempt, { step: 'carry', sizes, checks, access });
 };
 
-function logIn(
-  context: Context,
-  attempt: Attempt,
-  database: string,
-  direct: boolean,
-): Promise<void> {
+function logIn(context: Context, attempt: Attempt, database: string): Promise<void> {
   const { session, plan } = context;
   const login = {
     environment: plan.environment,
     service: plan.name,
-    direct,
+    // Until the switch, the Service does not lead to it.
+    direct: attempt.step !== 'switch',
     database,
     username: ANALYTICS_USER,
     secret: replicaNames.secret(plan.name),
@@ -164,7 +160,7 @@ async function prepareFromDump(
   context: Context,
   attempt: Attempt,
   schemas: readonly string[],
-): Promise<Attempt['carried']> {
+): Promise<NonNullable<Attempt['carried']>> {
   const { session, plan } = context;
   const dump = newestDump(context);
   if (!dump || schemas.length === 0) return prepare(context, attempt);
@@ -201,11 +197,11 @@ const copySchemas: Step = async (context, attempt) => {
   const carried = await (from
     ? prepare(context, attempt, { from })
     : prepareFromDump(context, attempt, schemas));
-  const { errors = [], leftBehind } = carried ?? {};
+  const { errors, leftBehind } = carried;
   for (const error of errors)
     session.progress(`could not be copied, but no rows are lost: ${error}`);
   if (leftBehind) session.progress(`the statements that failed are in the table ${leftBehind}`);
-  await logIn(context, attempt, access.database, true);
+  await logIn(context, attempt, access.database);
   await freezeOld('keepFrozen');
   return next(context, attempt, { step: 'switch', carried });
 };
@@ -214,7 +210,7 @@ const copySchemas: Step = async (context, attempt) => {
 const switchOver: Step = async (context, attempt) => {
   const access = accessOf(attempt);
   requireNoLoss(context, access);
-  await logIn(context, attempt, access.database, false);
+  await logIn(context, attempt, access.database);
   return switched(withCurrentTime(context), attempt, access);
 };
 

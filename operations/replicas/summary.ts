@@ -93,6 +93,7 @@ function stateOf(
   return { state: 'waiting', note: `it has no copy; ${sync}` };
 }
 
+/** `queued`: a restore is due, and too many are in flight. */
 export function summarise(situation: Situation, queued = false): ReplicaSummary {
   const { plan, state, now } = situation;
   const copy = activeCopy(situation);

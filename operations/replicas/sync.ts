@@ -7,7 +7,7 @@ import { advance, Undeployed } from './advance';
 import { decide } from './decide';
 import { observe } from './observe';
 import { Slots } from './slots';
-import { needsAttention, type ReplicaSummary, summarise } from './summary';
+import { needsAttention, type ReplicaSummary } from './summary';
 
 /** Only reads. */
 export async function syncIsDue(session: Session, plan: SyncPlan): Promise<boolean> {
@@ -50,8 +50,7 @@ export async function syncReplicas(
       const { key, intent } = replica;
       const own = { ...session, progress: (line: string) => session.progress(`${key}: ${line}`) };
       try {
-        const result = await advance(own, replica, plan, slots, now);
-        summaries.set(replica, summarise(result, result.queued));
+        summaries.set(replica, await advance(own, replica, plan, slots, now));
       } catch (error) {
         if (!(error instanceof UserError)) throw error;
         const state = error instanceof Undeployed ? 'undeployed' : 'unknown';

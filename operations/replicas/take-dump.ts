@@ -2,7 +2,7 @@ import { DUMP_ANNOTATION, DUMP_LABEL } from '../../constructs/replicas/dump-clai
 import { KINDS } from '../../core/kinds';
 import type { Manifest } from '../../core/manifest';
 import { UserError } from '../../core/problem';
-import { isConflict, type Live } from '../kubernetes/api';
+import { absentIfNotFound, isConflict, type Live } from '../kubernetes/api';
 import type { LiveCluster } from '../kubernetes/live-objects';
 import { getOrCreate } from '../runtime/ownership';
 import { retrying } from '../runtime/wait';
@@ -12,7 +12,7 @@ import { dumpedSchemas } from './decide';
 import { closeDump, openDump } from './dump-pod';
 import { type Dump, nextDumpName } from './dumps';
 import type { Context } from './observe';
-import { type Copy, isGone, ownedByReplica, type ReplicaState } from './state';
+import { type Copy, ownedByReplica, type ReplicaState } from './state';
 
 const GIB = 2 ** 30;
 /** Bytes that PostgreSQL has compressed already grow a little as text. */
@@ -34,10 +34,8 @@ function claimFor(context: Context, { spec }: LiveCluster, bytes: number): Manif
 
 async function annotate({ api }: Session, claim: Live, dump: Dump | null): Promise<void> {
   const annotations = { [DUMP_ANNOTATION]: dump && JSON.stringify(dump) };
-  await api.patch(claim, { metadata: { annotations } }).catch((error: unknown) => {
-    // Another process has replaced it.
-    if (!isGone(error)) throw error;
-  });
+  // Another process may have replaced it.
+  await api.patch(claim, { metadata: { annotations } }).catch(absentIfNotFound);
 }
 
 /** The deletion guard keeps a claim for as long as it has the annotation. */

@@ -7,7 +7,7 @@ import { plural } from '../../core/problem';
 import { RELOAD_LABEL } from '../../upstream/cnpg/names';
 import type { Secret } from '../../upstream/kubernetes/objects';
 import { isConflict, type Live, ref } from '../kubernetes/api';
-import { secretValues } from '../kubernetes/live-objects';
+import { secretData, secretValues } from '../kubernetes/live-objects';
 import { Pending, retrying, waitUntil } from '../runtime/wait';
 import type { Session } from '../session/session';
 import { annotationOf, digest, SECRET_ANNOTATIONS } from './annotations';
@@ -179,11 +179,7 @@ export function writeSecret(
   live?: Live<Secret>,
   added?: Labels,
 ): Promise<Live<Secret>> {
-  const encoded = Object.entries(values).map(([key, value]) => [
-    key,
-    value === null ? null : Buffer.from(value).toString('base64'),
-  ]);
-  const data = Object.fromEntries(encoded) as Values;
+  const data = secretData(values);
   if (live) {
     const current = secretValues(live);
     const isNew = (key: string): boolean =>

@@ -65,7 +65,7 @@ async function update(
 }
 
 /** Who applied an object, going by its marks. These outlive the reconciler itself. */
-function sourcesOf(object: Manifest): string[] {
+function sourcesOf(object: Live): string[] {
   if (comesFromOurTree(object)) return [];
   const { labels = {}, annotations = {} } = object.metadata;
   const names = {

@@ -6,6 +6,7 @@ import type { Fields, Labels, Manifest } from '../../../core/manifest';
 import { LABELS } from '../../../core/names';
 import { valueAt } from '../../../core/path';
 import { APP_INSTANCE } from '../../../upstream/cnpg/names';
+import type { FieldManager, Live } from '../../kubernetes/api';
 import { OPERATIONS_MANAGER } from '../../kubernetes/kubernetes-api';
 
 const MARK =
@@ -23,15 +24,7 @@ export function isMark(key: string, value: string): boolean {
   );
 }
 
-interface FieldManager {
-  readonly manager?: string;
-  readonly subresource?: string;
-  readonly fieldsV1?: Fields;
-}
-
-function managersOf({ metadata }: Manifest): readonly FieldManager[] {
-  return (metadata as { managedFields?: FieldManager[] }).managedFields ?? [];
-}
+const managersOf = ({ metadata }: Live): readonly FieldManager[] => metadata.managedFields ?? [];
 
 const appliesOurs = ({ fieldsV1 }: FieldManager): boolean =>
   valueAt(fieldsV1, ['f:metadata', 'f:labels', `f:${LABELS.database}`]) !== undefined;
@@ -41,7 +34,7 @@ const GITOPS_MANAGER = /^(kustomize-controller|argocd)/;
 const LASTING_MANAGER = /^(manager$|keelson)/;
 
 /** Flux or Argo CD applies it from our own tree, so their marks are current. */
-export function comesFromOurTree(object: Manifest): boolean {
+export function comesFromOurTree(object: Live): boolean {
   return managersOf(object).some(
     (entry) => GITOPS_MANAGER.test(entry.manager ?? '') && appliesOurs(entry),
   );
@@ -70,7 +63,7 @@ const isFormer = (entry: FieldManager): boolean =>
   !holdsOnlyInTreeBackup(entry);
 
 /** They would conflict with our changes, and keep alive a field that the file drops. */
-export function formerManagers(object: Manifest): string[] {
+export function formerManagers(object: Live): string[] {
   return [...new Set(managersOf(object).flatMap((item) => (isFormer(item) && item.manager) || []))];
 }
 
@@ -84,7 +77,7 @@ export function applierOf({ gitops }: Environment): string {
  * The operator refuses the plugin beside an in-tree backup, so one apply must add the one and remove
  * the other. An apply removes only what its own manager holds.
  */
-export function mustPassOnBackup(object: Manifest, applier: string): boolean {
+export function mustPassOnBackup(object: Live, applier: string): boolean {
   return (
     valueAt(object, ['spec', 'backup', 'barmanObjectStore']) !== undefined &&
     !managersOf(object).some((entry) => entry.manager === applier && holdsOnlyInTreeBackup(entry))
@@ -92,7 +85,7 @@ export function mustPassOnBackup(object: Manifest, applier: string): boolean {
 }
 
 /** The managed fields without former managers. `backupManager` gets the in-tree backup. */
-export function managersAfter(object: Manifest, backupManager?: string): readonly FieldManager[] {
+export function managersAfter(object: Live, backupManager?: string): readonly FieldManager[] {
   const entry = (manager: string, operation: string, fieldsV1: Fields): Fields => {
     return { manager, operation, apiVersion: object.apiVersion, fieldsType: 'FieldsV1', fieldsV1 };
   };

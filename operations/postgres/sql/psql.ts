@@ -44,12 +44,8 @@ export async function runSql(
   // As a variable, a name is never taken for a connection string; with --command, SQL is never
   // taken for a backslash command unless it starts with one.
   const commands = sql.map((statement) => `--command= ${statement}`);
-  const result = await api.exec(pod, POSTGRES_CONTAINER, [
-    'env',
-    `PGDATABASE=${database}`,
-    ...PSQL,
-    ...commands,
-  ]);
+  const psql = ['env', `PGDATABASE=${database}`, ...PSQL, ...commands];
+  const result = await api.exec(pod, POSTGRES_CONTAINER, psql);
   if (!result.succeeded && UNAVAILABLE.test(result.errors) && !PERMANENT.test(result.errors)) {
     throw new ApiError(
       0,
