@@ -3,7 +3,7 @@ import { groupBy } from '../core/group-by';
 import { apiGroup, describeObject, isKind, KINDS } from '../core/kinds';
 import type { Manifest, ObjectType } from '../core/manifest';
 import { ANNOTATIONS } from '../core/names';
-import { dataOwnerOf, ownerStoredIn } from './data-owners';
+import { ownerStoredIn } from './data-owners';
 import { Edit } from './edit';
 
 const identityOf = (object: Manifest): string => `${apiGroup(object)} ${describeObject(object)}`;
@@ -61,7 +61,7 @@ export class Comparison {
   ) {
     const [before = [], after = []] = [base?.objects, head?.objects];
     this.edits = pair(base ? inService(base, after) : [], head ? inService(head, before) : []);
-    this.byOwner = groupBy(this.edits, ({ object }) => dataOwnerOf(object)?.title);
+    this.byOwner = groupBy(this.edits, ({ title }) => title);
     this.byName = groupBy(this.edits, ({ object }) => identityOf(object));
   }
 

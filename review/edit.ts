@@ -2,6 +2,7 @@ import { describeObject } from '../core/kinds';
 import type { Manifest } from '../core/manifest';
 import { isBelow, pathTo } from '../core/path';
 import type { Change, FieldChange } from './change';
+import { dataOwnerOf } from './data-owners';
 import { diffFields } from './field-diff';
 
 /** A change, before the environment's name and its consents are looked at. */
@@ -29,6 +30,8 @@ export function actionOf(before: unknown, after: unknown): Change['action'] {
 export class Edit {
   readonly findings: Finding[] = [];
   readonly action: Change['action'];
+  /** Of the data owner that the object is a part of, such as `database shop/orders`, or empty. */
+  readonly title: string;
   private left: FieldChange[];
 
   constructor(
@@ -38,6 +41,7 @@ export class Edit {
     readonly after: Manifest | undefined,
   ) {
     this.action = actionOf(before, after);
+    this.title = dataOwnerOf(object)?.title ?? '';
     this.left = diffFields(before, after);
   }
 

@@ -165,8 +165,8 @@ function reviewRefusals(edit: Edit): void {
   }
 }
 
-function reviewAvailability(edit: Edit, title: string): void {
-  const { before, object: after } = edit;
+function reviewAvailability(edit: Edit): void {
+  const { before, object: after, title } = edit;
   if (isHibernated(before) !== isHibernated(after)) {
     edit.explain([annotationPath(ANNOTATIONS.hibernation)], () =>
       isHibernated(after)
@@ -213,17 +213,16 @@ function reviewRestart(edit: Edit, newVolumes: readonly string[]): void {
 }
 
 function reviewCluster(edit: Edit): void {
-  const title = dataOwnerOf(edit.object)?.title ?? '';
   const respelt = edit.takeIf(isRespelt);
   if (respelt.length > 0) {
     const message = `Spells ${pathsInWords(respelt)} in another way, with the same meaning.`;
     edit.report({ risk: 'safe', message }, respelt);
   }
-  reviewVersion(edit, title);
+  reviewVersion(edit);
   reviewRefusals(edit);
-  reviewAvailability(edit, title);
-  reviewSynchronous(edit, title);
-  reviewSubscriptions(edit, title);
+  reviewAvailability(edit);
+  reviewSynchronous(edit);
+  reviewSubscriptions(edit);
   reviewRestart(edit, reviewVolumes(edit));
   edit.explain([PARAMETERS], (fields) => ({
     risk: 'safe',

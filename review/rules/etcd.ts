@@ -1,7 +1,6 @@
 import { KINDS } from '../../core/kinds';
 import { textAt, valueAt } from '../../core/path';
 import type { Comparison } from '../comparison';
-import { dataOwnerOf } from '../data-owners';
 import { type Edit, inSpec, pathsInWords } from '../edit';
 import { NEW_VOLUMES, reviewSize } from './volumes';
 
@@ -12,7 +11,7 @@ const IN_NEW_MEMBERS = inSpec(`
   topologySpreadConstraints version`);
 
 function reviewCluster(edit: Edit, environment: string): void {
-  const title = dataOwnerOf(edit.object)?.title;
+  const { title } = edit;
   edit.explain(FIXED, (fields) => ({
     risk: 'refused',
     message: `${pathsInWords(fields)} cannot change on an etcd cluster that exists.`,

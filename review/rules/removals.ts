@@ -3,7 +3,7 @@ import { groupBy } from '../../core/group-by';
 import { isKind, KINDS } from '../../core/kinds';
 import { ANNOTATIONS, WORKLIST_LABELS } from '../../core/names';
 import type { Comparison } from '../comparison';
-import { type DataOwner, dataOwnerOf, ownerStoredIn } from '../data-owners';
+import { type DataOwner, ownerStoredIn } from '../data-owners';
 import { type Edit, inWords } from '../edit';
 import { persistentSchemasOf } from './drops';
 
@@ -104,7 +104,7 @@ export function reviewRemovals(comparison: Comparison): void {
   const successorOf = successors(comparison);
   // A namespace is protected because its data owners are, so only their refusal is reported.
   const refusedIn = new Set<string | undefined>();
-  const refused = new Set<string | undefined>();
+  const refused = new Set<string>();
   for (const edit of removed) {
     const owner = ownerStoredIn(edit.object);
     if (!owner) continue;
@@ -128,7 +128,7 @@ export function reviewRemovals(comparison: Comparison): void {
     } else if (isKind(object, KINDS.crd)) {
       const message = `Deleting the definition ${name} deletes every object of its kind.`;
       edit.reportWhole({ risk: 'data-loss', message, consent: `remove crd ${name}` });
-    } else if (!refused.has(dataOwnerOf(object)?.title)) {
+    } else if (!refused.has(edit.title)) {
       refuseIfProtected(edit, `${object.kind} ${name}`);
     }
   }

@@ -1,7 +1,7 @@
 import { isProtected, protect } from '../../charts/units/protection';
 import { describeObject, isKind, KINDS } from '../../core/kinds';
 import type { Comparison } from '../comparison';
-import { dataOwnerOf, ownerStoredIn } from '../data-owners';
+import { ownerStoredIn } from '../data-owners';
 import { annotationPath, type Edit, pathsInWords } from '../edit';
 
 const PROTECTION_PATHS = Object.keys(
@@ -33,7 +33,7 @@ export function reviewTheRest({ edits, causes }: Comparison): void {
   for (const edit of edits) {
     if (edit.after) reviewProtection(edit);
     if (edit.unexplained.length === 0) continue;
-    const cause = causes.get(dataOwnerOf(edit.object)?.title ?? '');
+    const cause = causes.get(edit.title);
     const follows = cause !== undefined && edit.action !== 'change';
     const message = follows ? `Is part of ${cause}.` : describeEdit(edit);
     edit.reportWhole({ risk: 'safe', message });

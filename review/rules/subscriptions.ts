@@ -8,8 +8,8 @@ const isQuiet = (cluster?: Manifest): boolean =>
   parametersOf(cluster).get(NO_SUBSCRIPTIONS) === '0';
 
 /** No object says whether a database subscribes, so both directions are asked about. */
-export function reviewSubscriptions(edit: Edit, title: string): void {
-  const { before, object: after } = edit;
+export function reviewSubscriptions(edit: Edit): void {
+  const { before, object: after, title } = edit;
   if (isQuiet(before) === isQuiet(after)) return;
   if (isQuiet(after)) {
     edit.report({

@@ -7,7 +7,6 @@ import { plural } from '../../core/problem';
 import type { ClusterSpec } from '../../upstream/cnpg/cluster-manifest';
 import { isHibernated } from '../../upstream/cnpg/state';
 import type { Comparison } from '../comparison';
-import { dataOwnerOf } from '../data-owners';
 import type { Edit } from '../edit';
 
 const SECTION = 'spec.postgresql.synchronous';
@@ -37,8 +36,8 @@ function describeCommits(cluster: Manifest, title: string): string {
 }
 
 /** PostgreSQL reloads the setting at once, whether or not the replicas exist yet. */
-export function reviewSynchronous(edit: Edit, title: string): void {
-  const { before, object: after } = edit;
+export function reviewSynchronous(edit: Edit): void {
+  const { before, object: after, title } = edit;
   const [required, existing] = [requiredReplicasOf(after), replicasOf(before)];
   edit.explain([SECTION], () =>
     !isHibernated(after) && required > existing && replicasOf(after) > existing
@@ -58,14 +57,10 @@ export function reviewSynchronous(edit: Edit, title: string): void {
 /** Asks before such a Cluster is created or changed. The answer is a setting, since the risk stays. */
 export function reviewDurability(comparison: Comparison): void {
   for (const edit of comparison.ofKind(KINDS.cluster)) {
-    const title = dataOwnerOf(edit.object)?.title ?? '';
-    const [, facts] = comparison.factsAbout(title);
+    const [, facts] = comparison.factsAbout(edit.title);
     if (!facts?.lacksDurabilityChoice || edit.unexplained.length === 0) continue;
     const { loss, fix } = durabilityChoice(edit.after);
-    edit.report({
-      risk: 'data-loss',
-      message: `The ${title} needs a choice: ${loss}.`,
-      advice: `To go on, ${fix}.`,
-    });
+    const message = `The ${edit.title} needs a choice: ${loss}.`;
+    edit.report({ risk: 'data-loss', message, advice: `To go on, ${fix}.` });
   }
 }

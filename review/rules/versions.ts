@@ -1,7 +1,7 @@
 import type { Manifest } from '../../core/manifest';
 import { textAt } from '../../core/path';
 import { imageTag, requestedMajor } from '../../upstream/cnpg/cluster-manifest';
-import { type Edit, type Verdict } from '../edit';
+import { type Edit } from '../edit';
 import { archiveOf } from './backups';
 import { requiredReplicasOf } from './synchronous';
 
@@ -21,10 +21,10 @@ function distributionOf(cluster: Manifest | undefined): string | undefined {
   return /bullseye|bookworm|trixie|forky|alpine|ubi\d+/.exec(tag)?.[0];
 }
 
-function upgradeRefusals({ before, after }: Edit, major: number): Verdict[] {
-  const refusals: Verdict[] = [];
+function refuseUnfitUpgrade(edit: Edit, major: number): void {
+  const { before, after } = edit;
   const refuse = (message: string, advice: string): void =>
-    void refusals.push({ risk: 'refused', message, advice });
+    edit.report({ risk: 'refused', message, advice });
   if (major < OLDEST_UPGRADE_TARGET) {
     refuse(
       `The operator does not upgrade to PostgreSQL ${major}.`,
@@ -46,24 +46,24 @@ function upgradeRefusals({ before, after }: Edit, major: number): Verdict[] {
       `Add { id: "pg${major}", upgradeTo: ${major} } to "restores", which gives it a new archive.`,
     );
   }
-  return refusals;
 }
 
 /** A higher major is the only reason for a live Cluster to start a new archive. */
-export function reviewVersion(edit: Edit, title: string): void {
-  const [was = NaN, is = NaN] = [majorOf(edit.before), majorOf(edit.after)];
-  const [old, next] = [archiveOf(edit.before)?.serverName, archiveOf(edit.after)?.serverName];
+export function reviewVersion(edit: Edit): void {
+  const { before, after, title } = edit;
+  const [was = NaN, is = NaN] = [majorOf(before), majorOf(after)];
+  const [old, next] = [archiveOf(before)?.serverName, archiveOf(after)?.serverName];
   const newArchive = old !== undefined && next !== undefined && old !== next;
   if (is > was) {
     const archive = newArchive ? ` It then writes the new archive ${next}.` : '';
     const clones =
-      requiredReplicasOf(edit.after) > 0 ? ' Commits wait until replicas are cloned again.' : '';
+      requiredReplicasOf(after) > 0 ? ' Commits wait until replicas are cloned again.' : '';
     const message =
       `The ${title} is upgraded from PostgreSQL ${was} to ${is}. Every instance is down ` +
       `while pg_upgrade runs, and earlier backups restore only to ${was}.${clones}${archive}`;
     const advice = 'Try it on a copy first, with "copyOf".';
     edit.report({ risk: 'downtime', message, advice }, edit.take(...IMAGE, 'spec.plugins'));
-    for (const refusal of upgradeRefusals(edit, is)) edit.report(refusal);
+    refuseUnfitUpgrade(edit, is);
   } else if (is < was) {
     const message = `The ${title} cannot go down from PostgreSQL ${was} to ${is}.`;
     const advice = 'Keep the version, or "load" its data into a new database.';

@@ -105,19 +105,14 @@ async function pair(group: Group, entry: Entry | undefined, context: Context): P
   const bases = [committed?.state && { ...committed.state, name }, rendered?.state].flatMap(
     (state) => state ?? [],
   );
-  const notes: string[] = [];
-  const dropped: string[] = [];
-  if (committed?.fault) notes.push(`${label}: ${committed.fault}\nIts file is used instead.`);
-  if (file && rendered?.fault) {
-    const found = committed?.state
-      ? { bases: [], dropped: [], outcome: 'Compared instead with its committed tree.' }
-      : await replaceInvalidBase(file, entry?.evaluated?.input, context);
-    bases.push(...found.bases);
-    dropped.push(...found.dropped);
-    notes.push(`${label}: ${rendered.fault}\n${found.outcome}`);
-  }
+  const notes = committed?.fault ? [`${label}: ${committed.fault}\nIts file is used instead.`] : [];
   const stack = (entry ?? file ?? tree)?.stack;
-  return { name, stack, bases, head: head && { ...head, name }, dropped, notes };
+  const paired = { name, stack, bases, head: head && { ...head, name }, dropped: [], notes };
+  if (!file || !rendered?.fault) return paired;
+  const { outcome, ...instead } = committed?.state
+    ? { outcome: 'Compared instead with its committed tree.' }
+    : await replaceInvalidBase(file, entry?.evaluated?.input, context);
+  return { ...paired, ...instead, notes: [...notes, `${label}: ${rendered.fault}\n${outcome}`] };
 }
 
 async function pairs(context: Context, request: PairsRequest): Promise<Pair[]> {
