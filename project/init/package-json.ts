@@ -4,6 +4,7 @@ import { parseTree } from 'jsonc-parser';
 import * as path from 'node:path';
 import type { Fields } from '../../core/manifest';
 import { isFields } from '../../core/merge';
+import { valueAt } from '../../core/path';
 import { show } from '../../core/problem';
 import { type Edit, existingText, extensibleBytes, refusal } from './edits';
 import { withEntry } from './json-text';
@@ -29,13 +30,8 @@ function parse(text: string): unknown {
   }
 }
 
-function section({ fields }: UserPackage, name: string): Fields {
-  const found = fields[name];
-  return isFields(found) ? found : {};
-}
-
-function dependency(user: UserPackage, name: string): unknown {
-  return SECTIONS.map((key) => section(user, key)[name]).find((spec) => spec !== undefined);
+function dependency({ fields }: UserPackage, name: string): unknown {
+  return SECTIONS.map((key) => valueAt(fields, [key, name])).find((spec) => spec !== undefined);
 }
 
 export function readPackage(folder: string): UserPackage {

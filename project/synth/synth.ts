@@ -1,20 +1,18 @@
 import { gitopsTree } from '../../charts/environment/gitops-tree';
-import type { WorklistRendering } from '../../charts/environment/worklist-rendering';
 import { UserError } from '../../core/problem';
 import {
   listEnvironments,
+  type LoadedEnvironment,
   loadEnvironment,
   STACKS_FOLDER,
   whereToRun,
 } from '../files/load-environment';
 import { mirroredText, upstreamSource } from '../files/upstream-files';
-import { saveWorklist, type WorklistFiles } from '../files/worklist-files';
+import { saveWorklist } from '../files/worklist-files';
 import { stackFolders, type Tree, writeTrees } from './write-tree';
 
-export interface RenderedTree extends Tree {
+export interface RenderedTree extends Tree, LoadedEnvironment {
   readonly source: string;
-  readonly rendering: WorklistRendering;
-  readonly worklistFiles?: WorklistFiles;
 }
 
 export interface Synthesis {
@@ -26,14 +24,13 @@ export interface Synthesis {
 
 async function renderTree(source: string, root: string): Promise<RenderedTree> {
   const loaded = await loadEnvironment(source, root);
-  const { rendering, worklistFiles } = loaded;
   const upstream = upstreamSource(loaded);
   const files = gitopsTree(
-    rendering,
+    loaded.rendering,
     upstream.mirror ? (bundle) => mirroredText(upstream, bundle) : undefined,
   );
   const [stack] = [...listEnvironments(root)].find(([, file]) => file === loaded.file) ?? [];
-  return { source, rendering, worklistFiles, folder: rendering.environment.name, stack, files };
+  return { ...loaded, source, folder: loaded.rendering.environment.name, stack, files };
 }
 
 /** Renders the named environments, or all of `stacks/`. Writes nothing unless all are valid. */
