@@ -21,38 +21,32 @@ function implied(object: Manifest): Manifest[] {
   return isKind(object, KINDS.pooler) ? [service(), named(KINDS.deployment, name, namespace)] : [];
 }
 
-function claim(path: string, object: Manifest): Claim[] {
-  return [object, ...implied(object)].map((taken) => [path, taken]);
-}
-
 function claims({ units, databases, etcd, replicas }: Rendering): Claim[] {
-  const rendered = units.flatMap(({ path, objects, secrets }) => {
-    const generated = secrets
-      .filter(({ recipe }) => recipe.kind !== 'external')
-      .map(({ name, namespace }) => named(KINDS.secret, name, namespace));
-    return [...objects, ...generated].flatMap((object) => claim(path, object));
-  });
-  const hibernated = databases.flatMap(({ name, namespace, kept }) =>
-    kept.flatMap((cluster) => claim(`databases.${name}`, named(KINDS.cluster, cluster, namespace))),
-  );
-  const journals = [
-    ...databases.flatMap(({ name, namespace }) =>
-      claim(`databases.${name}`, named(KINDS.configMap, stableNames.journal(name), namespace)),
-    ),
-    ...etcd.flatMap(({ name, namespace }) =>
-      claim(`etcd.${name}`, named(KINDS.configMap, stableNames.etcdJournal(name), namespace)),
-    ),
-    ...replicas
-      .filter((replica) => !runsOnPgro(replica))
-      .flatMap(({ name, namespace, path }) =>
-        [
-          replicaNames.state(name),
-          replicaNames.lastReport(name, 'success'),
-          replicaNames.lastReport(name, 'failure'),
-        ].flatMap((record) => claim(path, named(KINDS.configMap, record, namespace))),
-      ),
-  ];
-  return [...rendered, ...hibernated, ...journals];
+  const all: Claim[] = [];
+  const claim = (path: string, object: Manifest): void => {
+    for (const taken of [object, ...implied(object)]) all.push([path, taken]);
+  };
+  for (const { path, objects, secrets } of units) {
+    for (const object of objects) claim(path, object);
+    for (const { name, namespace, recipe } of secrets) {
+      if (recipe.kind !== 'external') claim(path, named(KINDS.secret, name, namespace));
+    }
+  }
+  for (const { name, namespace, kept } of databases) {
+    for (const old of kept) claim(`databases.${name}`, named(KINDS.cluster, old, namespace));
+  }
+  for (const { name, namespace } of databases) {
+    claim(`databases.${name}`, named(KINDS.configMap, stableNames.journal(name), namespace));
+  }
+  for (const { name, namespace } of etcd) {
+    claim(`etcd.${name}`, named(KINDS.configMap, stableNames.etcdJournal(name), namespace));
+  }
+  for (const { name, namespace, path } of replicas.filter((replica) => !runsOnPgro(replica))) {
+    claim(path, named(KINDS.configMap, replicaNames.state(name), namespace));
+    claim(path, named(KINDS.configMap, replicaNames.lastReport(name, 'success'), namespace));
+    claim(path, named(KINDS.configMap, replicaNames.lastReport(name, 'failure'), namespace));
+  }
+  return all;
 }
 
 export function checkCollisions(rendering: Rendering): Problem[] {

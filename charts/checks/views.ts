@@ -15,7 +15,7 @@ const reference = z.looseObject({ name });
 type Optional<Shape extends z.ZodRawShape> = { [Key in keyof Shape]: z.ZodOptional<Shape[Key]> };
 
 /** A map in which every field is optional, and unknown fields are allowed. */
-function some<Shape extends z.ZodRawShape>(
+export function some<Shape extends z.ZodRawShape>(
   shape: Shape,
 ): z.ZodObject<Optional<Shape>, z.core.$loose> {
   return z.looseObject(shape).partial();

@@ -11,7 +11,7 @@ import { addOperators } from '../platform/operators';
 import { addDatabase, databasePlan } from '../postgres/database';
 import { withObjects, withoutTemplates } from '../replicas/draft-plan';
 import { addPgro } from '../replicas/pgro';
-import { addReplicas } from '../replicas/replica';
+import { addReplica } from '../replicas/replica';
 import { addSync, syncSettings } from '../replicas/sync';
 import type { Environment } from '../schema/environment';
 import { resolveEtcd } from '../stores/etcd-history';
@@ -20,7 +20,7 @@ import { shieldText } from '../units/flux-substitution';
 import { applyOverrides } from '../units/overrides';
 import { withRecoveryKey } from '../units/recovery-key';
 import { UNIT_NAMES, UnitBuilder } from '../units/unit-builder';
-import { declaredInWorklist, type SavedWorklist } from '../worklist/worklist';
+import { resolveWorklist, type SavedWorklist } from '../worklist/worklist';
 import { addAdmission } from './admission';
 import { RENDERING_CHECKS, SETTING_CHECKS } from './checks';
 import { addNamespaces } from './namespaces';
@@ -63,7 +63,7 @@ function build(
   const clusters = resolveEtcd(environment, builder.report);
   const replicas = [
     ...declaredInFile(environment, builder.report),
-    ...declaredInWorklist(environment, saved, builder.report),
+    ...(resolveWorklist(environment, saved, builder.report)?.replicas ?? []),
   ];
   const refusals = builder.problems.filter(({ warning }) => !warning);
   const refused = new Set(refusals.map(({ path }) => path.split(/[.[]/, 2).join('.')));
@@ -85,13 +85,10 @@ function build(
     objects: environment.objects,
   });
   addInClusterStores(builder, clusters, replicas);
-  for (const cluster of clusters) addEtcd(builder, cluster, clusters);
+  for (const cluster of clusters) addEtcd(builder, cluster);
   const identities = addWorkloads(builder, refused);
   addPgro(builder, replicas.filter(runsOnPgro));
-  const drafts = addReplicas(
-    builder,
-    replicas.filter((replica) => !runsOnPgro(replica)),
-  );
+  const drafts = replicas.flatMap((replica) => addReplica(builder, replica));
   addSync(builder, drafts);
 
   // With entries left out, an override could seem to select nothing.
@@ -108,7 +105,7 @@ function build(
     databasePlan(environment, identity, byName.get(UNIT_NAMES.database(identity.name))),
   );
   const etcd = clusters.map((cluster) =>
-    etcdPlan(environment, cluster, clusters, byName.get(UNIT_NAMES.etcd(cluster.name))),
+    etcdPlan(environment, cluster, byName.get(UNIT_NAMES.etcd(cluster.name))),
   );
   const plans = drafts.map((draft) =>
     withObjects(draft, byName.get(UNIT_NAMES.replica(draft.key))),

@@ -5,27 +5,24 @@ import { plural, show } from '../../core/problem';
 import { quantity } from '../../core/quantity';
 import type { Subject } from '../checks/locate';
 import { checkEach, type Rule, warnWhen, when } from '../checks/rendered';
+import { some } from '../checks/views';
 import { matching, whole } from '../fields/fields';
 
-const part = z.looseObject({}).optional();
+const part = z.looseObject({});
 
 const etcdCluster = z.looseObject({
   spec: z.looseObject({
     version: matching(/^\d+\.\d+\.\d+$/, 'use a full version in quotes, such as "3.6.17"'),
     replicas: whole(0, 1000).default(3),
-    storage: z
-      .looseObject({
-        size: z.union([z.string(), z.number()]).optional(),
-        medium: z.enum(['', 'Memory']).optional(),
-        storageClassName: z.string().optional(),
-      })
-      .optional(),
-    bootstrap: z
-      .looseObject({ restore: z.looseObject({ source: z.looseObject({ pvc: part }) }).optional() })
-      .optional(),
-    tls: z.looseObject({ client: part, peer: part }).optional(),
-    auth: z.looseObject({ enabled: z.boolean().optional() }).optional(),
-    options: z.looseObject({ quotaBackendBytes: z.number().optional() }).optional(),
+    storage: some({
+      size: z.union([z.string(), z.number()]),
+      medium: z.enum(['', 'Memory']),
+      storageClassName: z.string(),
+    }).optional(),
+    bootstrap: some({ restore: z.looseObject({ source: some({ pvc: part }) }) }).optional(),
+    tls: some({ client: part, peer: part }).optional(),
+    auth: some({ enabled: z.boolean() }).optional(),
+    options: some({ quotaBackendBytes: z.number() }).optional(),
   }),
 });
 

@@ -1,6 +1,7 @@
 // What is wrong with etcd clusters taken together, or with what they run on.
 import { compareVersions } from 'compare-versions';
 import { type Problem, show } from '../../core/problem';
+import { refuseIf } from '../checks/problems';
 import type { Rendering } from '../plans/rendering';
 import { DEFAULT_COMMAND_IMAGE, etcdRepositoryOf } from '../platform/etcd-images';
 import { folderIdentity } from '../stores/snapshot-folder';
@@ -11,10 +12,9 @@ const OLDEST_OPERATOR = '0.5.4';
 
 const operatorVersion: Check = ({ environment: { etcdOperator } }) => {
   const { version } = etcdOperator;
-  if (compareVersions(version, OLDEST_OPERATOR) >= 0) return [];
   const fault = 'can turn a member that lost its disk into an empty cluster that looks healthy';
   const message = `${show(version)} ${fault}; use ${OLDEST_OPERATOR} or later`;
-  return [{ path: 'etcdOperator.version', message }];
+  return refuseIf(compareVersions(version, OLDEST_OPERATOR) < 0, 'etcdOperator.version', message);
 };
 
 const commandImage: Check = ({ environment, etcd }) => {
@@ -47,10 +47,9 @@ const ownFolders: Check = ({ etcd }) => {
     const { folder } = snapshots;
     const owner = owners.get(folderIdentity(folder)) ?? name;
     owners.set(folderIdentity(folder), owner);
-    if (owner === name) return [];
     const fault = `writes to s3://${folder.bucket}/${folder.prefix} as etcd.${owner} does, so each would prune the other's snapshots`;
     const fix = "put {{ .Application.metadata.name }} in the strategy's key";
-    return [{ path: `etcd.${name}.backup`, message: `${fault}; ${fix}` }];
+    return refuseIf(owner !== name, `etcd.${name}.backup`, `${fault}; ${fix}`);
   });
 };
 

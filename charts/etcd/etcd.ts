@@ -13,16 +13,12 @@ import type { Unit } from '../plans/rendering';
 import { commandImageOf, etcdImageOf } from '../platform/etcd-images';
 import type { Environment } from '../schema/environment';
 import { entryOf } from '../schema/references';
-import { pinnedSnapshots, type ResolvedEtcd } from '../stores/etcd-history';
+import type { ResolvedEtcd } from '../stores/etcd-history';
 import { defaultStorageClass } from '../stores/storage';
 import { imagePull } from '../units/images';
 import { UNIT_NAMES, type UnitBuilder } from '../units/unit-builder';
 
-function snapshotJob(
-  environment: Environment,
-  own: ResolvedEtcd,
-  all: readonly ResolvedEtcd[],
-): SnapshotJob | undefined {
+function snapshotJob(environment: Environment, own: ResolvedEtcd): SnapshotJob | undefined {
   const { namespace, backup } = own.settings;
   if (!backup || !own.backup) return undefined;
   return {
@@ -32,7 +28,7 @@ function snapshotJob(
     namespace,
     folder: own.backup.folder,
     ...(backup.keep && { keep: backup.keep }),
-    pinned: pinnedSnapshots(own, all),
+    pinned: own.pinned,
   };
 }
 
@@ -78,11 +74,7 @@ function dependencies({ settings: { tls, copyOf }, places }: ResolvedEtcd): stri
   ];
 }
 
-export function addEtcd(
-  builder: UnitBuilder,
-  own: ResolvedEtcd,
-  all: readonly ResolvedEtcd[],
-): void {
+export function addEtcd(builder: UnitBuilder, own: ResolvedEtcd): void {
   const { environment } = builder;
   const { name, settings, history } = own;
   const { protect, overrides, backup } = settings;
@@ -98,7 +90,7 @@ export function addEtcd(
       clusterDomain: environment.target.clusterDomain,
     });
     addStoreKeys(chart, cluster, own);
-    const job = snapshotJob(environment, own, all);
+    const job = snapshotJob(environment, own);
     if (!job || !backup) return;
     new EtcdSnapshotSchedule(chart, 'Snapshots', {
       job,
@@ -109,14 +101,9 @@ export function addEtcd(
   });
 }
 
-export function etcdPlan(
-  environment: Environment,
-  own: ResolvedEtcd,
-  all: readonly ResolvedEtcd[],
-  unit?: Unit,
-): EtcdPlan {
+export function etcdPlan(environment: Environment, own: ResolvedEtcd, unit?: Unit): EtcdPlan {
   const { name, settings, history } = own;
-  const snapshots = snapshotJob(environment, own, all);
+  const snapshots = snapshotJob(environment, own);
   return {
     kind: 'etcd',
     environment: environment.name,

@@ -40,10 +40,10 @@ export function refuse(context: z.RefinementCtx, input: unknown, fault: string):
   return z.NEVER;
 }
 
-export function dnsLabel(most: number): z.ZodString {
+export function dnsLabel(most: number, remark = ''): z.ZodString {
   return matching(
     new RegExp(`^[a-z]([-a-z0-9]{0,${most - 2}}[a-z0-9])?$`),
-    `use up to ${most} lower-case letters, digits and dashes, starting with a letter`,
+    `use up to ${most} lower-case letters, digits and dashes, starting with a letter${remark}`,
   );
 }
 

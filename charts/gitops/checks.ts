@@ -1,6 +1,7 @@
 import { SKIP_RECONCILE } from '../../constructs/gitops/argo-application';
 import { formatPath, type Path, valueAt } from '../../core/path';
 import { type Problem, show } from '../../core/problem';
+import { refuseIf } from '../checks/problems';
 import { variablesInText } from '../fields/flux-variables';
 import type { Rendering } from '../plans/rendering';
 import { variableUses } from './variable-uses';
@@ -44,12 +45,10 @@ const NOT_TO_OVERRIDE: readonly (readonly [field: Path, fault: string])[] = [
 
 const overrides: Check = ({ environment }) =>
   Object.entries(environment.gitops?.overrides ?? {}).flatMap(([selector, fields]) =>
-    NOT_TO_OVERRIDE.filter(([field]) => valueAt(fields, field) !== undefined).map(
-      ([field, message]) => ({
-        path: formatPath(['gitops', 'overrides', selector, ...field]),
-        message,
-      }),
-    ),
+    NOT_TO_OVERRIDE.flatMap(([field, message]) => {
+      const path = formatPath(['gitops', 'overrides', selector, ...field]);
+      return refuseIf(valueAt(fields, field) !== undefined, path, message);
+    }),
   );
 
 const CHECKS = [unsubstituted, hiddenPorts, overrides];

@@ -93,8 +93,6 @@ export function downstreamPodsOf(environment: Environment, name: string): Pods[]
     remoteServers(other).some(({ host }) =>
       hosts.includes(host.includes('.') ? host : `${host}.${other.namespace}`),
     );
-  return Object.entries(databases)
-    .flatMap(([key, other]) => (follows(other) ? [key] : []))
-    .sort()
-    .map((key) => databasePods(environment, key));
+  const followers = Object.keys(databases).filter((key) => follows(entryOf(databases, key)));
+  return followers.sort().map((key) => databasePods(environment, key));
 }

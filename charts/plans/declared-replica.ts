@@ -66,10 +66,8 @@ export function declaredInFile(
     const base = intents.get(settings.intent);
     if (!base) {
       const known = `use one of ${list([...intents.keys()])}, or add it to "intents"`;
-      report({
-        path: `${path}.intent`,
-        message: `${show(settings.intent)} is not an intent; ${known}`,
-      });
+      const message = `${show(settings.intent)} is not an intent; ${known}`;
+      report({ path: `${path}.intent`, message });
       return [];
     }
     const intent = adjusted(base, settings);

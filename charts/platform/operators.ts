@@ -24,7 +24,7 @@ import type { Database } from '../schema/database';
 import type { Environment } from '../schema/environment';
 import { imagePull, replaceImage } from '../units/images';
 import { NEVER_PRUNED } from '../units/protection';
-import { UNIT_NAMES, type UnitBuilder } from '../units/unit-builder';
+import { UNIT_NAMES, type UnitBuilder, type UnitOptions } from '../units/unit-builder';
 import { etcdRepositoryOf } from './etcd-images';
 
 export function usesArchive({ backup, copyOf, standbyOf }: Database): boolean {
@@ -60,9 +60,8 @@ export function sidecarImageOf(environment: Environment): string {
 }
 
 type Operator = 'certManager' | 'operator' | 'plugin' | 'etcdOperator';
-type OperatorUnit = { name: string; path: string } & Pick<Environment[Operator], 'overrides'>;
 
-function unitOf(environment: Environment, path: Operator): OperatorUnit {
+function unitOf(environment: Environment, path: Operator): UnitOptions {
   return { name: UNIT_NAMES[path], path, overrides: environment[path].overrides };
 }
 

@@ -3,8 +3,7 @@ import type {
   PasswordSource,
 } from '../../constructs/postgres/database-identity';
 import type { Labels } from '../../core/manifest';
-import { isFields } from '../../core/merge';
-import { valueAt } from '../../core/path';
+import { fieldsAt } from '../../core/path';
 import { type Adopted, givenAccount } from '../schema/adopted';
 import type { Database } from '../schema/database';
 import type { Environment } from '../schema/environment';
@@ -61,9 +60,8 @@ export function cloudIdentity(environment: Environment, user: StoreUser): CloudI
 }
 
 /** No later Cluster has the template, so the account itself must keep what that gave it. */
-function templateAnnotations(adopted?: Adopted): Labels | undefined {
-  const given = valueAt(adopted?.spec, ['serviceAccountTemplate', 'metadata', 'annotations']);
-  return isFields(given) ? (given as Labels) : undefined;
+function templateAnnotations(adopted?: Adopted): Labels {
+  return fieldsAt(adopted?.spec, 'serviceAccountTemplate.metadata.annotations') as Labels;
 }
 
 export function identityProps(

@@ -2,6 +2,7 @@ import { PGRO_MANAGED_BY } from '../../constructs/replicas/pgro-replica';
 import { ANALYTICS_USER } from '../../core/names';
 import { formatPath } from '../../core/path';
 import { list, type Problem, show } from '../../core/problem';
+import { refuseIf, warnIf, withoutRepeats } from '../checks/problems';
 import type { DeclaredReplica } from '../plans/declared-replica';
 import {
   connectsToCanopy,
@@ -12,10 +13,6 @@ import {
 import type { Environment } from '../schema/environment';
 import { replicaFields, uuid } from '../schema/replica';
 import { replaceImage } from '../units/images';
-import { refuseIf } from './checks';
-
-const warnIf = (condition: unknown, path: string, message: string): Problem[] =>
-  condition ? [{ path, message, warning: true }] : [];
 
 function checkOwner(environment: Environment, replicas: readonly DeclaredReplica[]): Problem[] {
   if (!connectsToCanopy(environment, replicas)) return [];
@@ -162,10 +159,9 @@ export function checkPgro(
   replicas: readonly DeclaredReplica[],
 ): Problem[] {
   const checks = [checkOwner, checkConsent, checkLabels, checkOperator, checkReports];
-  const problems = [
+  // The entries of a worklist share their settings, so report each mistake once.
+  return withoutRepeats([
     ...checks.flatMap((check) => check(environment, replicas)),
     ...replicas.flatMap((replica) => checkReplica(environment, replica)),
-  ];
-  // The entries of a worklist share their settings, so report each mistake once.
-  return [...new Map(problems.map((problem) => [JSON.stringify(problem), problem])).values()];
+  ]);
 }

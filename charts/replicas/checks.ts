@@ -2,6 +2,7 @@
 import { list, type Problem, show } from '../../core/problem';
 import { quantity } from '../../core/quantity';
 import { suggest } from '../../core/suggest';
+import { refuseIf } from '../checks/problems';
 import { type DeclaredReplica, runsOnPgro, serviceAnnotationsOf } from '../plans/declared-replica';
 import type { Rendering } from '../plans/rendering';
 import { postgresMajor } from '../schema/database';
@@ -16,9 +17,6 @@ type Check = (replica: DeclaredReplica, environment: Environment) => Problem[];
 const OLDEST_POSTGRES = 14;
 const SYSTEM_SCHEMA = /^(public$|information_schema$|pg_)/;
 const TAILNET_NAME = 'tailscale.com/hostname';
-
-export const refuseIf = (condition: unknown, path: string, message: string): Problem[] =>
-  condition ? [{ path, message }] : [];
 
 const schemas: Check = (replica) => {
   const { persistentSchemas: kept, discardSchemas, ephemeral, readOnly, path } = replica;
@@ -125,14 +123,11 @@ function tailnetNames(replicas: readonly DeclaredReplica[]): Problem[] {
 
 function extendedIntents({ intents }: Environment): Problem[] {
   const known = Object.keys(INTENTS);
-  return Object.entries(intents).flatMap(([name, { extends: base }]) =>
-    base === undefined || known.includes(base)
-      ? []
-      : {
-          path: `intents.${name}.extends`,
-          message: `${show(base)} is not a built-in intent; ${suggest(base, known)}`,
-        },
-  );
+  return Object.entries(intents).flatMap(([name, { extends: base }]) => {
+    if (base === undefined || known.includes(base)) return [];
+    const message = `${show(base)} is not a built-in intent; ${suggest(base, known)}`;
+    return [{ path: `intents.${name}.extends`, message }];
+  });
 }
 
 export function checkReplicas({ environment, replicas }: Rendering): Problem[] {

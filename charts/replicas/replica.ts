@@ -4,7 +4,7 @@ import { quietParameters } from '../../constructs/postgres/quiet';
 import { Replica, type Tablespace } from '../../constructs/replicas/replica';
 import { isKind, KINDS } from '../../core/kinds';
 import { LABELS, replicaNames, stableNames } from '../../core/names';
-import { valueAt } from '../../core/path';
+import { listAt } from '../../core/path';
 import { type StorageSpec, volumeSize } from '../../upstream/cnpg/cluster-manifest';
 import { addReplicaPolicy } from '../network/network-policies';
 import { type DeclaredReplica, serviceAnnotationsOf } from '../plans/declared-replica';
@@ -25,9 +25,8 @@ function tablespacesOf({ units }: UnitBuilder, { source }: DeclaredReplica): Tab
   const unit =
     'database' in source && units.find(({ name }) => name === UNIT_NAMES.database(source.database));
   const cluster = unit && unit.objects.find((object) => isKind(object, KINDS.cluster));
-  const given = valueAt(cluster, ['spec', 'tablespaces']);
   // The database's own checks say what is wrong with a faulty list.
-  const all = Array.isArray(given) ? (given as (Tablespace & { storage?: StorageSpec })[]) : [];
+  const all = listAt(cluster, 'spec.tablespaces') as (Tablespace & { storage?: StorageSpec })[];
   return all.filter(Boolean).map((item) => ({ ...item, size: volumeSize(item.storage) }));
 }
 
@@ -73,7 +72,8 @@ function addObjects(
   emitManifest(scope, template);
 }
 
-function addReplica(builder: UnitBuilder, replica: DeclaredReplica): PlanDraft[] {
+/** Adds nothing for one that pgro restores. One without an archive is left to the checks. */
+export function addReplica(builder: UnitBuilder, replica: DeclaredReplica): PlanDraft[] {
   const { environment } = builder;
   const source = sourceOf(environment, replica);
   if (!source) return [];
@@ -101,12 +101,4 @@ function addReplica(builder: UnitBuilder, replica: DeclaredReplica): PlanDraft[]
     }
   });
   return [draftPlan(environment, replica, source)];
-}
-
-/** The replicas that Keelson itself restores. One without an archive is left to the checks. */
-export function addReplicas(
-  builder: UnitBuilder,
-  replicas: readonly DeclaredReplica[],
-): PlanDraft[] {
-  return replicas.flatMap((replica) => addReplica(builder, replica));
 }

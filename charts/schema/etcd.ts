@@ -5,6 +5,7 @@ import { RULES } from '../../core/value-rules';
 import { altNames, issuer, password } from '../fields/credentials';
 import {
   annotations,
+  dnsLabel,
   flag,
   inRange,
   labels,
@@ -23,11 +24,7 @@ import {
 import { strategyParameters } from './etcd-strategy';
 import { id, timeoutMinutes } from './restore';
 
-export const etcdName = matching(
-  new RegExp(`^[a-z]([-a-z0-9]{0,${MAX_ETCD_NAME - 2}}[a-z0-9])?$`),
-  `use up to ${MAX_ETCD_NAME} lower-case letters, digits and dashes, starting with a letter; ` +
-    'its snapshots and their Jobs add to it',
-);
+export const etcdName = dnsLabel(MAX_ETCD_NAME, '; its snapshots and their Jobs add to it');
 
 const version = matching(/^v?3\.\d+\.\d+$/, 'use a full version in quotes, such as "3.6.17"')
   .transform((given) => given.replace(/^v/, ''))

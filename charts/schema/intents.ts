@@ -1,21 +1,9 @@
-import type { Labels } from '../../core/manifest';
-import type { Resources } from '../../upstream/kubernetes/pod-settings';
+import type { Immutable } from '../../core/manifest';
 import type { Environment } from './environment';
 import type { IntentSettings } from './replica';
 
 /** What a copy is for. Durations are in seconds. */
-export interface Intent {
-  readonly resources: Resources;
-  readonly storage: string;
-  readonly storageMaximum: string;
-  readonly readOnly: boolean;
-  readonly ephemeral: boolean;
-  readonly minimumLifetime: number;
-  readonly grace: number;
-  readonly persistentSchemas: readonly string[];
-  readonly serviceAnnotations: Labels;
-  readonly schedule: string;
-}
+export type Intent = Immutable<Required<Omit<IntentSettings, 'extends'>>>;
 
 const ANALYTICS: Intent = {
   resources: { requests: { cpu: '500m', memory: '2Gi' }, limits: { cpu: '4', memory: '8Gi' } },

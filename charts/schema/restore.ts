@@ -55,22 +55,16 @@ const target = z
   })
   .meta({ id: 'target' });
 
+const check = section({ sql: text, database: identifier.optional() });
+export type SqlCheck = Readonly<z.output<typeof check>>;
+
 export const checks = z
-  .array(
-    z
-      .union([text, section({ sql: text, database: identifier.optional() })])
-      .transform((check) => (typeof check === 'string' ? { sql: check } : check)),
-  )
+  .array(z.union([text, check]).transform((sql) => (typeof sql === 'string' ? { sql } : sql)))
   .default([])
   .describe(
     'SQL queries to run on the restored data before it is used. Each must return a single ' +
       '`true`.',
   );
-
-export interface SqlCheck {
-  readonly sql: string;
-  readonly database?: string;
-}
 
 export const id = matching(
   // CloudNativePG names a budget `<cluster>-primary` and pods `<cluster>-<number>`.

@@ -32,5 +32,3 @@ export const foreignArchive = section({
     .optional()
     .describe("A Secret to read the archive with, instead of the store's."),
 }).meta({ id: 'archive' });
-
-export type ForeignArchive = z.output<typeof foreignArchive>;

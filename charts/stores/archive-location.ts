@@ -3,7 +3,7 @@ import { type DeclaredReplica, isFromWorklist } from '../plans/declared-replica'
 import { givenAccount } from '../schema/adopted';
 import type { Environment } from '../schema/environment';
 import { entryOf } from '../schema/references';
-import { type ForeignArchive, kindOf, type Store } from '../schema/store';
+import { kindOf, type Store } from '../schema/store';
 import type { Template } from '../schema/template';
 
 /** A folder of archives, and the Secret that opens it if that is not the store's own. */
@@ -42,10 +42,6 @@ export function ownLocation(environment: Environment, name: string): ArchiveLoca
   const folders = adopted?.archive ? [adopted.archive.path] : [environment.name, namespace, name];
   const location = locate(environment, backup.store, ...folders);
   return { ...location, credentialsSecret: backup.credentialsSecret };
-}
-
-function foreignLocation(environment: Environment, archive: ForeignArchive): ArchiveLocation {
-  return locate(environment, archive.store, archive.path);
 }
 
 interface Writer {
@@ -138,7 +134,8 @@ export function sourceLocation(
   const credentialsSecret = copyOf?.credentialsSecret ?? foreign?.credentialsSecret;
   const reader = { namespace, credentialsSecret, own: ownLocation(environment, name) };
   if (copyOf?.database !== undefined) return readDatabase(environment, copyOf.database, reader);
-  return foreign && forReading(environment, foreignLocation(environment, foreign), reader);
+  const written = foreign && locate(environment, foreign.store, foreign.path);
+  return written && forReading(environment, written, reader);
 }
 
 export function locationsOf(environment: Environment, name: string): ArchiveLocation[] {
@@ -153,8 +150,9 @@ export function replicaLocation(
 ): ArchiveLocation | undefined {
   const { source, namespace } = replica;
   if ('archive' in source) {
-    const reader = { namespace, credentialsSecret: source.archive.credentialsSecret };
-    const location = forReading(environment, foreignLocation(environment, source.archive), reader);
+    const { store, path, credentialsSecret } = source.archive;
+    const written = locate(environment, store, path);
+    const location = forReading(environment, written, { namespace, credentialsSecret });
     // The namespace of a new worklist entry does not exist yet, so its Secret must be copied in.
     const secretsFrom = environment.sync.namespace;
     return isFromWorklist(replica) ? { ...location, secretsFrom } : location;

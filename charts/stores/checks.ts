@@ -1,5 +1,6 @@
 import { KINDS } from '../../core/kinds';
 import { list, type Problem, show } from '../../core/problem';
+import { refuseIf, withoutRepeats } from '../checks/problems';
 import { checkEach, type Rule, warnWhen, when } from '../checks/rendered';
 import { type ObjectStore, objectStore } from '../checks/views';
 import { isFromWorklist } from '../plans/declared-replica';
@@ -66,15 +67,14 @@ function accessProblems(
     const { store, storeName, credentialsSecret } = location;
     if (store.kind === 'in-cluster' && credentialsSecret) {
       const fault = `is not used, since the store ${storeName} makes its own keys; remove it`;
-      const message = `credentialsSecret ${show(credentialsSecret)} ${fault}`;
-      return [{ path, message }];
+      return [{ path, message: `credentialsSecret ${show(credentialsSecret)} ${fault}` }];
     }
     if (location.lacksReadOnly) {
       const fault = "would get credentials that can erase another namespace's backups";
       return [{ path, message: `${fault}; ${readOnlyFix(location, setting)}` }];
     }
     const fix = missingAccess(environment, location);
-    return fix ? [{ path: `stores.${storeName}`, message: `has no credentials; ${fix}` }] : [];
+    return refuseIf(fix, `stores.${storeName}`, `has no credentials; ${fix}`);
   });
   const [own, source] = locations.filter((location) => !credentialsSecretOf(location));
   if (own && source?.store.kind === own.store.kind) {
@@ -115,7 +115,7 @@ function copiedRootPasswords({ etcd }: Environment): Problem[] {
 }
 
 export function checkCredentials({ environment, replicas }: Rendering): Problem[] {
-  const problems = [
+  return withoutRepeats([
     ...copiedRootPasswords(environment),
     ...Object.entries(environment.stores).flatMap(([name, store]) => [
       ...contradictions(name, store),
@@ -133,8 +133,7 @@ export function checkCredentials({ environment, replicas }: Rendering): Problem[
       const setting = `source${'archive' in replica.source ? '.archive' : ''}.credentialsSecret`;
       return accessProblems(environment, replica.path, locations, setting);
     }),
-  ];
-  return [...new Map(problems.map((found) => [found.path + found.message, found])).values()];
+  ]);
 }
 
 const AT = 'spec.configuration';

@@ -1,4 +1,5 @@
 import { type Problem, show } from '../../core/problem';
+import { withoutRepeats } from '../checks/problems';
 import { repeated } from '../checks/rendered';
 import { copiesItself } from '../plans/copy-cycle';
 import type { EtcdChange } from '../plans/etcd-plan';
@@ -21,9 +22,13 @@ export interface ResolvedEtcd {
   readonly history: readonly EtcdChange[];
   /** What it reads and writes now: where backups go, and where the last change read. */
   readonly places: readonly SnapshotPlace[];
+  /** Its snapshots that any restore or copy of the environment names. */
+  readonly pinned: readonly string[];
 }
 
-function resolve(environment: Environment, name: string): ResolvedEtcd | Problem[] {
+type Unpinned = Omit<ResolvedEtcd, 'pinned'>;
+
+function resolve(environment: Environment, name: string): Unpinned | Problem[] {
   const settings = entryOf(environment.etcd, name);
   const { copyOf, restores } = settings;
   const problems: Problem[] = [];
@@ -74,19 +79,17 @@ export function resolveEtcd(
   const problems = Object.keys(environment.etcdStrategies).flatMap((name) =>
     strategyProblems(environment, name),
   );
-  const resolved: ResolvedEtcd[] = [];
+  const resolved: Unpinned[] = [];
   for (const name of Object.keys(environment.etcd).sort()) {
     const result = resolve(environment, name);
     if (Array.isArray(result)) problems.push(...result);
     else resolved.push(result);
   }
-  const distinct = new Map(problems.map((found) => [found.path + found.message, found]));
-  for (const found of distinct.values()) report(found);
-  return resolved;
+  for (const found of withoutRepeats(problems)) report(found);
+  return resolved.map((own) => ({ ...own, pinned: pinnedSnapshots(own, resolved) }));
 }
 
-/** The snapshots of a cluster that any restore or copy of the environment names. */
-export function pinnedSnapshots(own: ResolvedEtcd, all: readonly ResolvedEtcd[]): string[] {
+function pinnedSnapshots(own: Unpinned, all: readonly Unpinned[]): string[] {
   const folder = own.backup && folderIdentity(own.backup.folder);
   const named = all.flatMap(({ name, settings, history }) =>
     history.filter(

@@ -6,6 +6,7 @@ import { KINDS } from '../../core/kinds';
 import { fitName } from '../../core/names';
 import { type Problem, show } from '../../core/problem';
 import type { SnapshotFolder } from '../../upstream/etcd/etcd-manifest';
+import { refuseIf } from '../checks/problems';
 import { line, looksLikeAccessKey, objectName } from '../fields/fields';
 import type { Environment } from '../schema/environment';
 import type { EtcdStrategy } from '../schema/etcd-strategy';
@@ -92,12 +93,8 @@ function unusable(store: Store, { s3 }: EtcdStrategy): string | undefined {
   }
   const { accessKeyId = S3_KEYS.id, secretAccessKey = S3_KEYS.secret } = settings.keys ?? {};
   const usual = accessKeyId === S3_KEYS.id && secretAccessKey === S3_KEYS.secret;
-  if (
-    s3.credentialsSecret ||
-    (settings.credentialsSecret && usual && !settings.keys?.sessionToken)
-  ) {
-    return undefined;
-  }
+  const storeHasOne = settings.credentialsSecret && usual && !settings.keys?.sessionToken;
+  if (s3.credentialsSecret || storeHasOne) return undefined;
   return `has no Secret with just ${S3_KEYS.id} and ${S3_KEYS.secret}, which the etcd operator needs; name one in "s3.credentialsSecret"`;
 }
 
@@ -106,15 +103,13 @@ export function strategyProblems(environment: Environment, name: string): Proble
   const strategy = entryOf(environment.etcdStrategies, name);
   const path = `etcdStrategies.${name}`;
   if (strategy.store === undefined) {
-    return (['bucket', 'credentialsSecret'] as const)
-      .filter((field) => strategy.s3[field] === undefined)
-      .map((field) => ({
-        path: `${path}.s3.${field}`,
-        message: 'is missing; give it, or name a "store" beside "s3"',
-      }));
+    const message = 'is missing; give it, or name a "store" beside "s3"';
+    return (['bucket', 'credentialsSecret'] as const).flatMap((field) =>
+      refuseIf(strategy.s3[field] === undefined, `${path}.s3.${field}`, message),
+    );
   }
   const fault = unusable(entryOf(environment.stores, strategy.store), strategy);
-  return fault ? [{ path: `${path}.store`, message: `${show(strategy.store)} ${fault}` }] : [];
+  return refuseIf(fault, `${path}.store`, `${show(strategy.store)} ${fault}`);
 }
 
 /** Where `owner` keeps its snapshots under a strategy, as the cluster `reader` reaches them. */

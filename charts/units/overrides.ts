@@ -2,7 +2,7 @@ import type { BundleReference } from '../../constructs/base/upstream-bundle';
 import { qualifiedName } from '../../core/kinds';
 import type { Fields, Manifest } from '../../core/manifest';
 import { merge } from '../../core/merge';
-import { formatPath, valueAt } from '../../core/path';
+import { pathTo, valueAt } from '../../core/path';
 import type { Problem } from '../../core/problem';
 import { suggest } from '../../core/suggest';
 import type { Unit } from '../plans/rendering';
@@ -45,7 +45,7 @@ export function applyOverrides(
   report: (problem: Problem) => void,
 ): readonly Unit[] {
   return Object.entries(overrides).reduce((current, [selector, fields]) => {
-    const at = `${path}${formatPath([selector]).replace(/^(?!\[)/, '.')}`;
+    const at = pathTo(path, selector);
     const selected = (object: Manifest): boolean => selectors(object).includes(selector);
     // A selector such as `Service` matches several objects. Report each mistake once.
     const said = new Set<string>();

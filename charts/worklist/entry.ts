@@ -77,11 +77,9 @@ export function readEntries(
   const places = new Map<string, number>();
   data?.forEach((item, at) => {
     const first = places.get(identityOf(item));
+    const message = `has the replica_id and server_id of [${first}]; remove one of the two`;
     if (first === undefined) places.set(identityOf(item), at);
-    else {
-      const message = `has the replica_id and server_id of [${first}]; remove one of the two`;
-      report({ path: `${file}[${at}]`, message });
-    }
+    else report({ path: `${file}[${at}]`, message });
   });
   return places.size === data?.length ? data : undefined;
 }

@@ -251,11 +251,3 @@ export function resolveWorklist(
   const remembered = followed.map(([, known]) => known);
   return { replicas, listed, lock: { version: 1, ...removals, replicas: remembered } };
 }
-
-export function declaredInWorklist(
-  environment: Environment,
-  saved: SavedWorklist | undefined,
-  report: (problem: Problem) => void,
-): readonly DeclaredReplica[] {
-  return resolveWorklist(environment, saved, report)?.replicas ?? [];
-}

@@ -73,14 +73,11 @@ const switches: Check = ({ cluster, clientsMoved }, { restores }, name) =>
 
 const existingObjects: Check = (adopted, database, name) => {
   const { backup, poolers, databases } = database;
-  const application = database.database ?? 'app';
+  const application = database.extensions.length > 0 ? [database.database ?? 'app'] : [];
   const declared = {
     schedules: Object.keys(backup ? backup.schedules : {}),
     poolers: Object.keys(poolers),
-    databases: [
-      ...Object.keys(databases),
-      ...(database.extensions.length > 0 ? [application] : []),
-    ],
+    databases: [...Object.keys(databases), ...application],
   };
   return [
     ...(['schedules', 'poolers', 'databases'] as const).flatMap((kind) =>

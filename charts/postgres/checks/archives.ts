@@ -3,10 +3,10 @@ import { KINDS, qualifiedName } from '../../../core/kinds';
 import { BARMAN_PLUGIN, stableNames } from '../../../core/names';
 import { type Problem, show } from '../../../core/problem';
 import { locate, overridePath, type Subject } from '../../checks/locate';
+import { warnIf } from '../../checks/problems';
 import { readAs, subjectsOf } from '../../checks/rendered';
 import * as views from '../../checks/views';
 import type { Rendering } from '../../plans/rendering';
-import { entryOf } from '../../schema/references';
 
 const DESTINATION = ['spec', 'configuration', 'destinationPath'];
 
@@ -118,18 +118,15 @@ export function checkCopies(rendering: Rendering): Problem[] {
   );
   return rendering.databases.flatMap(({ name, namespace, copiedFrom: source }) => {
     if (!source || !parameters.has(source.name)) return [];
-    const problems = Object.entries(RECOVERY_LIMITS).flatMap(([key, standard]): Problem[] => {
+    const path = `databases.${name}`;
+    const tooLow = Object.entries(RECOVERY_LIMITS).flatMap(([key, standard]) => {
       const limit = (database: string): number =>
         Number(parameters.get(database)?.[key] ?? standard);
-      if (!(limit(name) < limit(source.name))) return [];
       const fault = `${limit(name)} is below the ${limit(source.name)} of ${source.name}`;
       const message = `${fault}, which can stall the recovery; set it to at least that`;
-      return [{ path: `databases.${name}.parameters.${key}`, message, warning: true }];
+      return warnIf(limit(name) < limit(source.name), `${path}.parameters.${key}`, message);
     });
-    const { copyOf } = entryOf(rendering.environment.databases, name);
-    const message =
-      copyOf && readsElsewhere(find, namespace, stableNames.sourceStore(name), source);
-    if (message) problems.push({ path: `databases.${name}.copyOf`, message });
-    return problems;
+    const message = readsElsewhere(find, namespace, stableNames.sourceStore(name), source);
+    return message ? [...tooLow, { path: `${path}.copyOf`, message }] : tooLow;
   });
 }

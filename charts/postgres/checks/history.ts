@@ -1,5 +1,6 @@
 import { type Problem, show } from '../../../core/problem';
 import { suggest } from '../../../core/suggest';
+import { refuseIf } from '../../checks/problems';
 import { copiesItself } from '../../plans/copy-cycle';
 import {
   archivesOf,
@@ -72,13 +73,10 @@ function entryProblems(path: string, database: Database, history: History): Prob
   return database.restores.flatMap((entry, index) => {
     const at = `${path}.restores[${index}]`;
     const earlier: History = [history[0], ...history.slice(1, index + 1)];
-    const problems = misplaced(at, entry, earlier);
-    if (ids.has(entry.id)) {
-      const message = `${show(entry.id)} is taken by an earlier entry; give this one a new id`;
-      problems.push({ path: `${at}.id`, message });
-    }
+    const isTaken = ids.has(entry.id);
     ids.add(entry.id);
-    return problems;
+    const message = `${show(entry.id)} is taken by an earlier entry; give this one a new id`;
+    return [...misplaced(at, entry, earlier), ...refuseIf(isTaken, `${at}.id`, message)];
   });
 }
 
@@ -90,11 +88,9 @@ function restorable(path: string, { restores, backup, standbyOf }: Database): Pr
       { path: at, message: 'reads the archive, but "backup" is false; name the store there' },
     ];
   }
-  if (standbyOf && !standbyOf.promoted) {
-    const verb = restores.every((entry) => 'upgradeTo' in entry) ? 'upgrade' : 'restore';
-    return [{ path: at, message: `a standby follows its source; ${verb} that, or promote this` }];
-  }
-  return [];
+  const verb = restores.every((entry) => 'upgradeTo' in entry) ? 'upgrade' : 'restore';
+  const message = `a standby follows its source; ${verb} that, or promote this`;
+  return refuseIf(standbyOf && !standbyOf.promoted, at, message);
 }
 
 function copyProblems(environment: Environment, name: string, database: Database): Problem[] {
@@ -102,7 +98,7 @@ function copyProblems(environment: Environment, name: string, database: Database
   const at = `databases.${name}.copyOf`;
   if (sourceName === undefined) {
     const message = 'belongs with "database"; for an archive, change its "serverName"';
-    return from === undefined ? [] : [{ path: `${at}.from`, message }];
+    return refuseIf(from !== undefined, `${at}.from`, message);
   }
   const source = entryOf(environment.databases, sourceName);
   const refusal = (fault: string): Problem[] => [
