@@ -1,10 +1,8 @@
 export * from './charts/environment/define-environment';
 export type { EtcdPlan } from './charts/plans/etcd-plan';
-export { gitopsTree } from './charts/environment/gitops-tree';
-export { EnvironmentError, type Problem } from './core/problem';
+export type { Problem } from './core/problem';
 export { render } from './charts/environment/render';
 export type { DatabasePlan, Rendering, Unit } from './charts/plans/rendering';
-export { type Intent, INTENTS } from './charts/schema/intents';
 export type { ReplicaPlan, SyncPlan } from './charts/plans/replica-plan';
 export type { Environment } from './charts/schema/environment';
 export type { TemplateContext } from './charts/schema/template';
@@ -19,7 +17,6 @@ export {
   CloudNativePgOperator,
   type CloudNativePgOperatorProps,
 } from './constructs/operators/cloudnative-pg-operator';
-export { ALERT_POD_LABELS, databaseAlerts } from './constructs/monitoring/database-alerts';
 export type { DatabaseConnection } from './constructs/postgres/database-connection';
 export {
   DatabaseIdentity,
@@ -29,17 +26,11 @@ export { DeletionGuard, type DeletionGuardProps } from './constructs/policies/de
 export { EtcdCluster, type EtcdClusterProps } from './constructs/etcd/etcd-cluster';
 export type { SnapshotFolder, SnapshotJob } from './upstream/etcd/etcd-manifest';
 export { EtcdOperator, type EtcdOperatorProps } from './constructs/operators/etcd-operator';
-export {
-  EtcdSnapshotSchedule,
-  type EtcdSnapshotScheduleProps,
-} from './constructs/etcd/etcd-snapshot-schedule';
+export * from './constructs/etcd/etcd-snapshot-schedule';
 export { type SecretRequest, secretsIn } from './constructs/base/generated-secret';
-export {
-  GenerationPolicy,
-  type GenerationPolicyProps,
-} from './constructs/policies/generation-policy';
+export * from './constructs/policies/generation-policy';
 export { InClusterStore, type InClusterStoreProps } from './constructs/stores/in-cluster-store';
-export { LogicalDatabase, type LogicalDatabaseProps } from './constructs/postgres/logical-database';
+export * from './constructs/postgres/logical-database';
 export type { Manifest } from './core/manifest';
 export { NetworkPolicy, type NetworkPolicyProps } from './constructs/base/network-policy';
 export { ObjectStore, type ObjectStoreProps } from './constructs/stores/object-store';
@@ -51,14 +42,10 @@ export {
 export { PodMonitor, type PodMonitorProps } from './constructs/monitoring/pod-monitor';
 export { Pooler, type PoolerProps } from './constructs/postgres/pooler';
 export { PostgresCluster } from './constructs/postgres/postgres-cluster';
-export type { PostgresClusterProps } from './constructs/postgres/postgres-cluster-props';
+export type * from './constructs/postgres/postgres-cluster-props';
 export { Replica, type ReplicaProps } from './constructs/replicas/replica';
 export { ScheduledBackup, type ScheduledBackupProps } from './constructs/postgres/scheduled-backup';
-export {
-  type StaticVolume,
-  StaticVolumes,
-  type StaticVolumesProps,
-} from './constructs/stores/static-volumes';
+export * from './constructs/stores/static-volumes';
 export { TerdutServer, type TerdutServerProps } from './constructs/apps/terdut-server';
 export { type BundleReference, bundlesIn, patchBundle } from './constructs/base/upstream-bundle';
 
@@ -94,21 +81,12 @@ export type {
   PasswordSource,
   ServerTls,
 } from './constructs/postgres/database-identity';
-export type { Extension } from './constructs/postgres/logical-database';
-export type {
-  ImageCatalogReference,
-  InstancePlacement,
-  InstanceSettings,
-  Role,
-  Volume,
-} from './constructs/postgres/postgres-cluster-props';
 export type { ClusterReference } from './constructs/postgres/postgres-cluster';
 export type { BackupTarget } from './constructs/postgres/scheduled-backup';
 export type { Synchronous } from './constructs/postgres/synchronous';
 export type { PhysicalSource, SnapshotFilter } from './constructs/replicas/pgro-replica';
 export type { Tablespace } from './constructs/replicas/replica';
 export type { AzureCredential, StoreAccess, Transfer } from './constructs/stores/object-store';
-export type { VolumeSource } from './constructs/stores/static-volumes';
 export type { Fields, Labels, Namespaced, SecretKey } from './core/manifest';
 export type { Archive, RecoveryTarget } from './upstream/cnpg/cluster-manifest';
 export type {

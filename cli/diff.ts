@@ -1,12 +1,13 @@
 import * as fs from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import { show, UserError } from '../core/problem';
-import { suggest } from '../core/suggest';
+import { show, suggest, UserError } from '../core/problem';
 import { decode } from '../project/files/decode';
 import { blocks, type Change, type Risk, RISKS, worstFirst } from '../review/change';
 import { compareBases, unseenRemoval } from '../review/compare-bases';
-import { formatMarkdown, formatText, MARKDOWN_LIMIT, toJson } from '../review/format';
 import { codeBlock, printable } from '../review/format/escape';
+import { toJson } from '../review/format/json';
+import { formatMarkdown, MARKDOWN_LIMIT } from '../review/format/markdown';
+import { formatText } from '../review/format/text';
 import { readPlan } from '../review/pulumi-preview/plan';
 import { mergePreview } from '../review/pulumi-preview/review-preview';
 import { type Pair, readPairs } from '../review/sources/read-pairs';

@@ -4,11 +4,10 @@ import { UserError } from '../core/problem';
 import { KEELSON_VERSION } from '../core/version';
 import { addAccessCommands } from './usage/access';
 import { addAgent } from './usage/agent';
-import { addBackups } from './usage/backups';
 import { addImport } from './usage/import';
 import { examplesHelp, refuseRepeats } from './usage/parts';
 import { addProjectCommands } from './usage/project';
-import { addRestore } from './usage/restore';
+import { addBackups, addRestore } from './usage/restore';
 import { addSync } from './usage/sync';
 import { addUpkeepCommands } from './usage/upkeep';
 

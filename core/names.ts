@@ -156,3 +156,8 @@ export function hostNames(service: string, namespace: string, domain = 'cluster.
   const qualified = `${service}.${namespace}`;
   return [service, qualified, `${qualified}.svc`, `${qualified}.svc.${domain}`];
 }
+
+/** Its value is the replica. Not `keelson.dev/replica`, which the copies' own claims have. */
+export const DUMP_LABEL = 'keelson.dev/dump-of';
+/** Never rendered: what the claim holds, once the dump is whole. */
+export const DUMP_ANNOTATION = 'keelson.dev/dump';

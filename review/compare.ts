@@ -1,7 +1,7 @@
 import type { Side } from '../charts/environment/side';
 import { consentsOn } from '../charts/units/consents';
 import { CONSENTS_ANNOTATION } from '../constructs/policies/backup-guard';
-import { describeObject } from '../core/kinds';
+import { describeObject } from '../core/manifest';
 import { type Change, worstFirst } from './change';
 import { Comparison } from './comparison';
 import { annotationPath, type Finding } from './edit';

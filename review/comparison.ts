@@ -1,7 +1,13 @@
 import type { OwnerFacts, Side } from '../charts/environment/side';
 import { groupBy } from '../core/group-by';
-import { apiGroup, describeObject, isKind, KINDS } from '../core/kinds';
-import type { Manifest, ObjectType } from '../core/manifest';
+import {
+  apiGroup,
+  describeObject,
+  isKind,
+  KINDS,
+  type Manifest,
+  type ObjectType,
+} from '../core/manifest';
 import { ANNOTATIONS } from '../core/names';
 import { ownerStoredIn } from './data-owners';
 import { Edit } from './edit';

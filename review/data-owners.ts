@@ -1,5 +1,4 @@
-import { isKind, KINDS, qualifiedName } from '../core/kinds';
-import type { Manifest } from '../core/manifest';
+import { isKind, KINDS, type Manifest, qualifiedName } from '../core/manifest';
 import { LABELS } from '../core/names';
 
 /** Something that holds data, across the objects and generations that make it up. */

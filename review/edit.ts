@@ -1,5 +1,4 @@
-import { describeObject } from '../core/kinds';
-import type { Manifest } from '../core/manifest';
+import { describeObject, type Manifest } from '../core/manifest';
 import { isBelow, pathTo } from '../core/path';
 import type { Change, FieldChange } from './change';
 import { dataOwnerOf } from './data-owners';

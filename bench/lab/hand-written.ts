@@ -1,21 +1,17 @@
 import { ORIGIN } from '../../constructs/postgres/cluster-bootstrap';
-import type { ObjectStoreManifest } from '../../constructs/stores/object-store';
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { seconds } from '../../test/e2e/support/client';
 import { get, kubectl } from '../../test/e2e/support/cluster';
 import type { Shop } from '../../test/e2e/support/shop';
 import { archivePlugin, type ClusterManifest } from '../../upstream/cnpg/cluster-manifest';
+import type { ObjectStore } from '../../upstream/kubernetes/objects';
 
 const NAME = 'by-hand';
 
 /** What upstream's manual has one write: the store's address and keys, and every default. */
 async function recoveryObjects(shop: Shop, targetTime: string): Promise<object[]> {
   const { spec: source } = (await shop.cluster()) as ClusterManifest;
-  const { spec: store } = (await get(
-    shop.namespace,
-    'objectstore',
-    'orders',
-  )) as ObjectStoreManifest;
+  const { spec: store } = (await get(shop.namespace, 'objectstore', 'orders')) as ObjectStore;
   const { destinationPath, endpointURL, s3Credentials } = store.configuration;
   const plugin = archivePlugin({ objectStore: NAME, serverName: 'orders' });
   return [

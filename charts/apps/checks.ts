@@ -1,5 +1,4 @@
-import { type Problem, show } from '../../core/problem';
-import { suggest } from '../../core/suggest';
+import { type Problem, show, suggest } from '../../core/problem';
 import { applicationDatabase, rolePasswords } from '../postgres/identity';
 import type { App } from '../schema/app';
 import type { Environment } from '../schema/environment';

@@ -1,5 +1,11 @@
-import { apiGroup, describeObject, isKind, KINDS } from '../../core/kinds';
-import type { Manifest, ObjectType } from '../../core/manifest';
+import {
+  apiGroup,
+  describeObject,
+  isKind,
+  KINDS,
+  type Manifest,
+  type ObjectType,
+} from '../../core/manifest';
 import { replicaNames, stableNames } from '../../core/names';
 import type { Problem } from '../../core/problem';
 import { runsOnPgro } from '../plans/declared-replica';

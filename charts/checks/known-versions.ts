@@ -1,8 +1,7 @@
 import { compareVersions } from 'compare-versions';
 import { OPERATOR_VERSION } from '../../constructs/operators/cloudnative-pg-operator';
 import { ETCD_OPERATOR_VERSION } from '../../constructs/operators/etcd-operator';
-import { isKind, KINDS } from '../../core/kinds';
-import type { ObjectType } from '../../core/manifest';
+import { isKind, KINDS, type ObjectType } from '../../core/manifest';
 import type { Environment } from '../schema/environment';
 
 const minorOf = (version: string): string => version.split('.', 2).join('.');

@@ -1,6 +1,5 @@
 // A rule reports a field of a rendered object. This finds the setting that the field came from.
-import { describeObject, isKind, KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { describeObject, isKind, KINDS, type Manifest } from '../../core/manifest';
 import { isFields } from '../../core/merge';
 import { ANNOTATIONS, generationNames } from '../../core/names';
 import { fieldsAt, formatPath, type Path, valueAt } from '../../core/path';

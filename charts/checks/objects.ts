@@ -1,11 +1,10 @@
 // Rules for objects of any kind.
 import type * as z from 'zod';
-import { isKind, KINDS } from '../../core/kinds';
+import { isKind, KINDS } from '../../core/manifest';
 import { isFields } from '../../core/merge';
 import { BARMAN_PLUGIN } from '../../core/names';
 import { listAt } from '../../core/path';
-import { show } from '../../core/problem';
-import { suggest } from '../../core/suggest';
+import { show, suggest } from '../../core/problem';
 import { holdsData, isProtected } from '../units/protection';
 import { isNewerThanKnown } from './known-versions';
 import { checkEach, type Rule, when } from './rendered';

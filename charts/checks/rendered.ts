@@ -1,7 +1,6 @@
 // Helpers for writing rules about rendered objects.
 import type * as z from 'zod';
-import { isKind, KINDS } from '../../core/kinds';
-import type { Manifest, ObjectType } from '../../core/manifest';
+import { isKind, KINDS, type Manifest, type ObjectType } from '../../core/manifest';
 import type { Path } from '../../core/path';
 import type { Problem } from '../../core/problem';
 import type { Rendering, Unit } from '../plans/rendering';

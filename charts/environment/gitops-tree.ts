@@ -1,7 +1,7 @@
 import { DEFAULT_SCHEMA, dump, Type } from 'js-yaml';
 import type { BundlePatch, BundleReference } from '../../constructs/base/upstream-bundle';
 import { ARGO_HEALTH_CHECKS } from '../../constructs/gitops/argo-health';
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { isFields, unlessEmpty } from '../../core/merge';
 import type { Rendering, Unit } from '../plans/rendering';
 import { FACTS_FILE, sideOf } from './side';

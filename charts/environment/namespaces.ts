@@ -1,6 +1,5 @@
 import { CERT_MANAGER_NAMESPACE } from '../../constructs/operators/cert-manager';
-import { KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { KINDS, type Manifest } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { type DeclaredReplica, runsOnPgro } from '../plans/declared-replica';
 import { installsEtcdOperator, needsCertManager, needsCloudNativePg } from '../platform/operators';

@@ -1,6 +1,6 @@
 // Rules for a rendered EtcdCluster: what its CRD refuses, and what it accepts and then fails on.
 import * as z from 'zod';
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { plural, show } from '../../core/problem';
 import { quantity } from '../../core/quantity';
 import type { Subject } from '../checks/locate';

@@ -2,8 +2,7 @@
 import type { Construct } from 'constructs';
 import { ArgoApplication } from '../../constructs/gitops/argo-application';
 import { FluxKustomization } from '../../constructs/gitops/flux-kustomization';
-import { isKind, KINDS } from '../../core/kinds';
-import type { Fields } from '../../core/manifest';
+import { type Fields, isKind, KINDS } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { fitName } from '../../core/names';
 import type { Problem } from '../../core/problem';

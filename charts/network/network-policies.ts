@@ -12,8 +12,7 @@ import {
   inClusterStoreAddress,
 } from '../../constructs/stores/in-cluster-store';
 import { LABELS, POSTGRES_PORT } from '../../core/names';
-import { type Problem, show } from '../../core/problem';
-import { suggest } from '../../core/suggest';
+import { type Problem, show, suggest } from '../../core/problem';
 import { RULES } from '../../core/value-rules';
 import { type DeclaredReplica, isFromWorklist } from '../plans/declared-replica';
 import type { App } from '../schema/app';

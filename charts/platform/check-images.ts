@@ -1,5 +1,4 @@
-import { apiGroup } from '../../core/kinds';
-import type { Fields } from '../../core/manifest';
+import { apiGroup, type Fields } from '../../core/manifest';
 import { formatPath, type Path, valueAt } from '../../core/path';
 import { type Problem, show } from '../../core/problem';
 import { byName, locate, overridePath } from '../checks/locate';

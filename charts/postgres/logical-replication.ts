@@ -1,6 +1,5 @@
 import { dependentMetadata } from '../../constructs/postgres/postgres-cluster';
-import { isKind, KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { isKind, KINDS, type Manifest } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import { fitName, LABELS } from '../../core/names';
 import { valueAt } from '../../core/path';

@@ -1,7 +1,7 @@
 import type { Construct } from 'constructs';
 import { emit } from '../../constructs/base/emit';
 import type { ImageCatalogReference } from '../../constructs/postgres/postgres-cluster-props';
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { type Database, postgresMajor } from '../schema/database';
 import type { Environment } from '../schema/environment';
 import { replaceImage } from '../units/images';

@@ -1,5 +1,5 @@
 // A replica's copies hold production's data and roles. None may act as production does.
-import { isKind, KINDS, qualifiedName } from '../../core/kinds';
+import { isKind, KINDS, qualifiedName } from '../../core/manifest';
 import { type Problem, show } from '../../core/problem';
 import { subjectsOf } from '../checks/rendered';
 import * as views from '../checks/views';

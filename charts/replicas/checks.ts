@@ -1,7 +1,6 @@
 // Checks of a replica's settings.
-import { list, type Problem, show } from '../../core/problem';
+import { list, type Problem, show, suggest } from '../../core/problem';
 import { quantity } from '../../core/quantity';
-import { suggest } from '../../core/suggest';
 import { refuseIf } from '../checks/problems';
 import { type DeclaredReplica, runsOnPgro, serviceAnnotationsOf } from '../plans/declared-replica';
 import type { Rendering } from '../plans/rendering';

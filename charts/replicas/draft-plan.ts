@@ -1,7 +1,6 @@
 // A replica's template stays in its unit until overrides and checks have seen it, and no longer.
 import { toSixFields } from '../../core/cron';
-import { isKind, KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { isKind, KINDS, type Manifest } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import { REPLICA_PLAN_KEY, shortHash, stableNames } from '../../core/names';
 import type { DeclaredReplica } from '../plans/declared-replica';

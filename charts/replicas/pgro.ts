@@ -4,8 +4,7 @@ import {
   type PhysicalSource,
   PostgresPhysicalReplica,
 } from '../../constructs/replicas/pgro-replica';
-import { KINDS } from '../../core/kinds';
-import type { Labels } from '../../core/manifest';
+import { KINDS, type Labels } from '../../core/manifest';
 import { type DeclaredReplica, serviceAnnotationsOf } from '../plans/declared-replica';
 import { connectsToCanopy, installsPgro } from '../plans/pgro-use';
 import { defaultStorageClass } from '../stores/storage';

@@ -2,7 +2,7 @@ import type { Construct } from 'constructs';
 import { emit, emitManifest } from '../../constructs/base/emit';
 import { quietParameters } from '../../constructs/postgres/quiet';
 import { Replica, type Tablespace } from '../../constructs/replicas/replica';
-import { isKind, KINDS } from '../../core/kinds';
+import { isKind, KINDS } from '../../core/manifest';
 import { LABELS, replicaNames, stableNames } from '../../core/names';
 import { listAt } from '../../core/path';
 import { type StorageSpec, volumeSize } from '../../upstream/cnpg/cluster-manifest';

@@ -1,7 +1,7 @@
 import type { Construct } from 'constructs';
 import { GeneratedSecret } from '../../constructs/base/generated-secret';
-import type { Account } from '../../constructs/base/rbac';
 import { grantSync, ReplicaSync } from '../../constructs/replicas/replica-sync';
+import type { Namespaced } from '../../core/manifest';
 import { valueAt } from '../../core/path';
 import { type DeclaredReplica, restoresReplicas } from '../plans/declared-replica';
 import type { Endpoint, SyncJob, SyncSettings } from '../plans/replica-plan';
@@ -16,7 +16,7 @@ const LEAST_DEADLINE_MINUTES = 6 * 60;
 
 const SECRET_FIX = 'create it with any of the keys authorization, tls.crt, tls.key, ca.crt';
 
-function syncAccount({ sync }: Environment): Account {
+function syncAccount({ sync }: Environment): Namespaced {
   return { name: 'keelson-sync', namespace: sync.namespace };
 }
 

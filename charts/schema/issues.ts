@@ -1,7 +1,6 @@
 import type * as z from 'zod';
 import { formatPath, type Path, valueAt } from '../../core/path';
-import { list, type Problem, show } from '../../core/problem';
-import { nearest, suggest } from '../../core/suggest';
+import { list, nearest, type Problem, show, suggest } from '../../core/problem';
 
 type Issue = z.core.$ZodIssue;
 

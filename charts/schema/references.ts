@@ -1,6 +1,5 @@
 import { fieldsAt, formatPath, listAt, type Path, valueAt } from '../../core/path';
-import { type Problem, show } from '../../core/problem';
-import { suggest } from '../../core/suggest';
+import { type Problem, show, suggest } from '../../core/problem';
 
 const REFERENCES = [
   { from: 'databases', at: ['backup', 'store'], to: 'stores' },

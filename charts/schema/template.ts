@@ -1,8 +1,7 @@
 // The part of Go's templates that strategies need: variables, and nothing that computes.
 import type { Fields } from '../../core/manifest';
 import { isFields } from '../../core/merge';
-import { show } from '../../core/problem';
-import { suggest } from '../../core/suggest';
+import { show, suggest } from '../../core/problem';
 import { fillVariables } from '../fields/flux-variables';
 
 export interface TemplateContext {

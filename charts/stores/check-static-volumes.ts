@@ -1,6 +1,5 @@
 import type { StaticVolume } from '../../constructs/stores/static-volumes';
-import { isKind, KINDS } from '../../core/kinds';
-import type { Labels, Manifest } from '../../core/manifest';
+import { isKind, KINDS, type Labels, type Manifest } from '../../core/manifest';
 import { plural, type Problem } from '../../core/problem';
 import { quantity } from '../../core/quantity';
 import {

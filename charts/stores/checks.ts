@@ -1,4 +1,4 @@
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { list, type Problem, show } from '../../core/problem';
 import { refuseIf, withoutRepeats } from '../checks/problems';
 import { checkEach, type Rule, warnWhen, when } from '../checks/rendered';

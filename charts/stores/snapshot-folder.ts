@@ -2,7 +2,7 @@
 import type * as z from 'zod';
 import { type Original, S3_KEYS } from '../../constructs/base/generated-secret';
 import { inClusterStoreAddress } from '../../constructs/stores/in-cluster-store';
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { fitName } from '../../core/names';
 import { type Problem, show } from '../../core/problem';
 import type { SnapshotFolder } from '../../upstream/etcd/etcd-manifest';

@@ -1,7 +1,6 @@
 // An object records the `acceptLoss` lines that it was applied with, so that none counts twice.
 import { CONSENTS_ANNOTATION } from '../../constructs/policies/backup-guard';
-import { isKind, KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { isKind, KINDS, type Manifest } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import { LABELS } from '../../core/names';
 

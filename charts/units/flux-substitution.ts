@@ -1,6 +1,5 @@
 // Flux's `${VARIABLE}`: where one counts as such, and how all other text is kept from it.
-import { isKind, KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { isKind, KINDS, type Manifest } from '../../core/manifest';
 import { isFields, merge } from '../../core/merge';
 import { LABELS } from '../../core/names';
 import { variablesInText } from '../fields/flux-variables';

@@ -1,10 +1,8 @@
 import type { BundleReference } from '../../constructs/base/upstream-bundle';
-import { qualifiedName } from '../../core/kinds';
-import type { Fields, Manifest } from '../../core/manifest';
+import { type Fields, type Manifest, qualifiedName } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import { pathTo, valueAt } from '../../core/path';
-import type { Problem } from '../../core/problem';
-import { suggest } from '../../core/suggest';
+import { type Problem, suggest } from '../../core/problem';
 import type { Unit } from '../plans/rendering';
 import { reservedChanges } from './reserved';
 

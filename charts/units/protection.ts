@@ -1,5 +1,4 @@
-import { isKind, KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { isKind, KINDS, type Manifest } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import { ANNOTATIONS, LABELS } from '../../core/names';
 

@@ -1,6 +1,5 @@
 // Fields that restores and the stable Services depend on. No file may set or change them.
-import { isKind, KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { isKind, KINDS, type Manifest } from '../../core/manifest';
 import { ANNOTATIONS, BARMAN_PLUGIN } from '../../core/names';
 import { fieldsAt, formatPath, listAt, type Path, valueAt } from '../../core/path';
 import type { Problem } from '../../core/problem';

@@ -1,5 +1,4 @@
-import { isKind, KINDS } from '../../core/kinds';
-import type { Manifest, ObjectType } from '../../core/manifest';
+import { isKind, KINDS, type Manifest, type ObjectType } from '../../core/manifest';
 
 /** The order inside a unit. Secrets are made between `settings` and `workloads`. */
 export const WAVES = ['foundations', 'settings', 'workloads', 'dependents'] as const;

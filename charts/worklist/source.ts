@@ -1,7 +1,6 @@
 import { isFields } from '../../core/merge';
 import { formatPath, type Path } from '../../core/path';
-import { type Problem, show } from '../../core/problem';
-import { nearest } from '../../core/suggest';
+import { nearest, type Problem, show } from '../../core/problem';
 import { objectName } from '../fields/fields';
 import type { DeclaredReplica } from '../plans/declared-replica';
 import type { Environment } from '../schema/environment';

@@ -1,6 +1,5 @@
 import { unlessEmpty } from '../../core/merge';
-import { list, type Problem, show } from '../../core/problem';
-import { suggest } from '../../core/suggest';
+import { list, type Problem, show, suggest } from '../../core/problem';
 import type { DeclaredReplica } from '../plans/declared-replica';
 import type { Environment } from '../schema/environment';
 import { type Intent, intentsOf } from '../schema/intents';

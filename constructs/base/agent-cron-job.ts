@@ -1,8 +1,7 @@
 import type { ApiObject } from 'cdk8s';
 import type { Construct } from 'constructs';
 import { toFiveFields } from '../../core/cron';
-import { KINDS } from '../../core/kinds';
-import type { Fields, ObjectMeta } from '../../core/manifest';
+import { type Fields, KINDS, type ObjectMeta } from '../../core/manifest';
 import { literal, type WorkloadSettings } from '../../upstream/kubernetes/pod-settings';
 import { emit } from './emit';
 import { baseContainer, basePod } from './workload';

@@ -1,6 +1,5 @@
 import type { Construct } from 'constructs';
-import { KINDS } from '../../core/kinds';
-import type { Manifest, Namespaced, ObjectMeta } from '../../core/manifest';
+import { KINDS, type Manifest, type Namespaced, type ObjectMeta } from '../../core/manifest';
 import { emit, emitManifest } from './emit';
 
 export interface Rule {
@@ -9,8 +8,6 @@ export interface Rule {
   readonly verbs: readonly string[];
   readonly resourceNames?: readonly string[];
 }
-
-export type Account = Namespaced;
 
 export const READ = ['get', 'list', 'watch'] as const;
 export const WRITE = [...READ, 'create', 'update', 'patch'];
@@ -26,7 +23,7 @@ export function only(names: readonly string[], limited: Rule): Rule[] {
 }
 
 /** Binds a Role, or a ClusterRole when the binding has no namespace. */
-export function binding(metadata: ObjectMeta, role: string, to: Account): Manifest {
+export function binding(metadata: ObjectMeta, role: string, to: Namespaced): Manifest {
   const kind = metadata.namespace ? 'Role' : 'ClusterRole';
   return {
     ...(metadata.namespace ? KINDS.roleBinding : KINDS.clusterRoleBinding),
@@ -37,12 +34,12 @@ export function binding(metadata: ObjectMeta, role: string, to: Account): Manife
 }
 
 /** A role and its binding under one name. */
-export function grant(scope: Construct, role: ObjectMeta, to: Account, rules: Rule[]): void {
+export function grant(scope: Construct, role: ObjectMeta, to: Namespaced, rules: Rule[]): void {
   emit(scope, role.namespace ? KINDS.role : KINDS.clusterRole, role, { rules });
   emitManifest(scope, binding(role, role.name, to));
 }
 
-export function grantLeaderElection(scope: Construct, operator: string, to: Account): void {
+export function grantLeaderElection(scope: Construct, operator: string, to: Namespaced): void {
   grant(scope, { name: `${operator}-leader-election`, namespace: to.namespace }, to, [
     rule('coordination.k8s.io', ['leases'], WRITE),
     rule('', ['events'], ['create', 'patch']),

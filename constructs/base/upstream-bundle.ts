@@ -1,7 +1,6 @@
 import { JsonPatch } from 'cdk8s';
 import { Construct } from 'constructs';
-import { KINDS } from '../../core/kinds';
-import type { Fields, Labels, Manifest } from '../../core/manifest';
+import { type Fields, KINDS, type Labels, type Manifest } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import {
   podFields,

@@ -1,7 +1,6 @@
 // What the pods have in common whose whole spec is ours.
 import type { Construct } from 'constructs';
-import { KINDS } from '../../core/kinds';
-import type { Fields, Labels, ObjectMeta } from '../../core/manifest';
+import { type Fields, KINDS, type Labels, type ObjectMeta } from '../../core/manifest';
 import {
   type ImagePull,
   literal,

@@ -1,7 +1,6 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
-import { KINDS } from '../../core/kinds';
-import type { Fields, Labels, Namespaced } from '../../core/manifest';
+import { type Fields, KINDS, type Labels, type Namespaced } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { ANNOTATIONS, LABELS, stableNames } from '../../core/names';
 import { RULES } from '../../core/value-rules';

@@ -1,6 +1,6 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
-import { apiGroup, KINDS } from '../../core/kinds';
+import { apiGroup, KINDS } from '../../core/manifest';
 import { LABELS, stableNames } from '../../core/names';
 import type { SnapshotJob } from '../../upstream/etcd/etcd-manifest';
 import { type AgentSchedule, emitAgentCronJob } from '../base/agent-cron-job';

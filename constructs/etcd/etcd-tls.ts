@@ -1,6 +1,5 @@
 import type { Construct } from 'constructs';
-import { KINDS } from '../../core/kinds';
-import type { Fields, Namespaced } from '../../core/manifest';
+import { type Fields, KINDS, type Namespaced } from '../../core/manifest';
 import { hostNames, LABELS, stableNames } from '../../core/names';
 import type { EtcdClusterSpec } from '../../upstream/etcd/etcd-manifest';
 import { emit } from '../base/emit';

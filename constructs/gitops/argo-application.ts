@@ -1,6 +1,5 @@
 import { Construct } from 'constructs';
-import { apiGroup } from '../../core/kinds';
-import type { Namespaced } from '../../core/manifest';
+import { apiGroup, type Namespaced } from '../../core/manifest';
 import { emit } from '../base/emit';
 
 export const APPLICATION = { apiVersion: 'argoproj.io/v1alpha1', kind: 'Application' };

@@ -1,6 +1,5 @@
 // Argo CD takes health checks only from its own ConfigMap, as Lua.
-import { apiGroup, KINDS } from '../../core/kinds';
-import type { Labels, ObjectType } from '../../core/manifest';
+import { apiGroup, KINDS, type Labels, type ObjectType } from '../../core/manifest';
 import { ANNOTATIONS } from '../../core/names';
 import { DEAD_ENDS, HEALTHY } from '../../upstream/cnpg/health-rules';
 import { ETCD_DEAD_ENDS, ETCD_HEALTHY } from '../../upstream/etcd/health-rules';

@@ -1,6 +1,5 @@
 import { Construct } from 'constructs';
-import { isKind, KINDS } from '../../core/kinds';
-import type { Fields, Manifest, Namespaced } from '../../core/manifest';
+import { type Fields, isKind, KINDS, type Manifest, type Namespaced } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { ANNOTATIONS } from '../../core/names';
 import { DEAD_ENDS, HEALTHY } from '../../upstream/cnpg/health-rules';

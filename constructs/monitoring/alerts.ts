@@ -1,7 +1,6 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
-import { KINDS } from '../../core/kinds';
-import type { Labels, Namespaced } from '../../core/manifest';
+import { KINDS, type Labels, type Namespaced } from '../../core/manifest';
 import { checkProps, NAME_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
 

@@ -1,5 +1,5 @@
 import { Construct } from 'constructs';
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { BARMAN_PLUGIN } from '../../core/names';
 import type { WorkloadSettings } from '../../upstream/kubernetes/pod-settings';
 import { checkProps, RESOURCE_RULES } from '../base/check-props';

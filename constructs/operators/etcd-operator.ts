@@ -1,6 +1,5 @@
 import { Construct } from 'constructs';
-import { apiGroup, KINDS } from '../../core/kinds';
-import type { Labels } from '../../core/manifest';
+import { apiGroup, KINDS, type Labels } from '../../core/manifest';
 import { RULES } from '../../core/value-rules';
 import type { WorkloadSettings } from '../../upstream/kubernetes/pod-settings';
 import { checkProps, RESOURCE_RULES } from '../base/check-props';

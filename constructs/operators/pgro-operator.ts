@@ -1,6 +1,5 @@
 import { Construct } from 'constructs';
-import { apiGroup, KINDS } from '../../core/kinds';
-import type { Fields, SecretKey } from '../../core/manifest';
+import { apiGroup, type Fields, KINDS, type SecretKey } from '../../core/manifest';
 import { RULES } from '../../core/value-rules';
 import {
   type ImagePull,

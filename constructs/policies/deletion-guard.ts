@@ -1,10 +1,8 @@
 import { Construct } from 'constructs';
-import { apiGroup, KINDS } from '../../core/kinds';
-import type { Fields, Labels, ObjectType } from '../../core/manifest';
-import { ANNOTATIONS, LABELS, stableNames } from '../../core/names';
+import { apiGroup, type Fields, KINDS, type Labels, type ObjectType } from '../../core/manifest';
+import { ANNOTATIONS, DUMP_ANNOTATION, DUMP_LABEL, LABELS, stableNames } from '../../core/names';
 import { OPERATOR_NAMESPACE } from '../operators/cloudnative-pg-operator';
 import { ETCD_OPERATOR_NAMESPACE } from '../operators/etcd-operator';
-import { DUMP_ANNOTATION, DUMP_LABEL } from '../replicas/dump-claim';
 import { addPolicy, annotation, inNamespace, resourceOf, resourceRule, serves } from './policy';
 
 export type Guarded = (

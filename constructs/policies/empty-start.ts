@@ -1,7 +1,6 @@
 // Keeps a tree from starting a backed-up database or etcd cluster empty, since it may be a lost one.
 import type { Construct } from 'constructs';
-import { KINDS } from '../../core/kinds';
-import type { ObjectType } from '../../core/manifest';
+import { KINDS, type ObjectType } from '../../core/manifest';
 import { ANNOTATIONS, LABELS } from '../../core/names';
 import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
 import { addPolicy, annotation, inNamespace, type Rule } from './policy';

@@ -1,6 +1,5 @@
 import { Construct } from 'constructs';
-import { KINDS } from '../../core/kinds';
-import type { Fields, ObjectType } from '../../core/manifest';
+import { type Fields, KINDS, type ObjectType } from '../../core/manifest';
 import { ANNOTATIONS, BARMAN_PLUGIN, LABELS, stableNames } from '../../core/names';
 import { addPolicy, annotation, serves, UNCHECKED } from './policy';
 

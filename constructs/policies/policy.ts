@@ -1,7 +1,6 @@
 // What the admission policies share.
 import type { Construct } from 'constructs';
-import { apiGroup, KINDS } from '../../core/kinds';
-import type { Fields, Manifest, ObjectType } from '../../core/manifest';
+import { apiGroup, type Fields, KINDS, type Manifest, type ObjectType } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import { emit } from '../base/emit';
 

@@ -1,6 +1,5 @@
 import { Construct } from 'constructs';
-import { KINDS } from '../../core/kinds';
-import type { Fields, Labels, Namespaced } from '../../core/manifest';
+import { type Fields, KINDS, type Labels, type Namespaced } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import {
   fitName,

@@ -1,6 +1,6 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { generationNames } from '../../core/names';
 import { RULES } from '../../core/value-rules';
 import { checkProps } from '../base/check-props';

@@ -1,7 +1,6 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
-import { KINDS } from '../../core/kinds';
-import type { Labels } from '../../core/manifest';
+import { KINDS, type Labels } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { generationNames, LABELS } from '../../core/names';
 import { RULES } from '../../core/value-rules';

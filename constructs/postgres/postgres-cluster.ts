@@ -1,7 +1,13 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
-import { KINDS } from '../../core/kinds';
-import type { Fields, Labels, Manifest, Namespaced, ObjectMeta } from '../../core/manifest';
+import {
+  type Fields,
+  KINDS,
+  type Labels,
+  type Manifest,
+  type Namespaced,
+  type ObjectMeta,
+} from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { ANNOTATIONS, generationNames, LABELS } from '../../core/names';
 import { RULES } from '../../core/value-rules';

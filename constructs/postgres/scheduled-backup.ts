@@ -1,8 +1,7 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { toSixFields } from '../../core/cron';
-import { KINDS } from '../../core/kinds';
-import type { Fields } from '../../core/manifest';
+import { type Fields, KINDS } from '../../core/manifest';
 import { BARMAN_PLUGIN, generationNames } from '../../core/names';
 import { emit } from '../base/emit';
 import { type ClusterReference, dependentMetadata } from './postgres-cluster';

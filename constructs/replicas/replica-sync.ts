@@ -1,14 +1,14 @@
 import { Construct } from 'constructs';
-import { apiGroup, KINDS } from '../../core/kinds';
+import { apiGroup, KINDS, type Namespaced } from '../../core/manifest';
 import { LABELS, replicaNames, stableNames } from '../../core/names';
 import { type AgentSchedule, emitAgentCronJob } from '../base/agent-cron-job';
 import { emit } from '../base/emit';
-import { type Account, grant, only, rule } from '../base/rbac';
+import { grant, only, rule } from '../base/rbac';
 
 const CNPG = apiGroup(KINDS.cluster);
 
 export interface ReplicaSyncProps extends AgentSchedule {
-  readonly account: Account;
+  readonly account: Namespaced;
   readonly job: object;
   /** In the account's namespace, for the URLs that get reports. */
   readonly secrets: readonly string[];
@@ -18,7 +18,7 @@ export interface ReplicaSyncProps extends AgentSchedule {
 }
 
 /** What the CronJob may do beside one replica. Copies, dumps and pods have no names known in advance. */
-export function grantSync(scope: Construct, { name, namespace }: Account, to: Account): void {
+export function grantSync(scope: Construct, { name, namespace }: Namespaced, to: Namespaced): void {
   const reports = (['success', 'failure'] as const).map((outcome) =>
     replicaNames.lastReport(name, outcome),
   );

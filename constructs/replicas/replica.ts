@@ -1,6 +1,12 @@
 import { Construct } from 'constructs';
-import { apiGroup, KINDS } from '../../core/kinds';
-import type { Fields, Labels, Manifest, Namespaced } from '../../core/manifest';
+import {
+  apiGroup,
+  type Fields,
+  KINDS,
+  type Labels,
+  type Manifest,
+  type Namespaced,
+} from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import {
   ANALYTICS_USER,

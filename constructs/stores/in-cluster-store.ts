@@ -1,6 +1,5 @@
 import { Construct } from 'constructs';
-import { KINDS } from '../../core/kinds';
-import type { Fields, Labels, Namespaced } from '../../core/manifest';
+import { type Fields, KINDS, type Labels, type Namespaced } from '../../core/manifest';
 import { RULES } from '../../core/value-rules';
 import type { WorkloadSettings } from '../../upstream/kubernetes/pod-settings';
 import { checkProps, NAME_RULES, RESOURCE_RULES } from '../base/check-props';

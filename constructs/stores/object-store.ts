@@ -1,7 +1,12 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
-import { KINDS } from '../../core/kinds';
-import type { Fields, Labels, Namespaced, SecretKey } from '../../core/manifest';
+import {
+  type Fields,
+  KINDS,
+  type Labels,
+  type Namespaced,
+  type SecretKey,
+} from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { RULES } from '../../core/value-rules';
 import type * as objects from '../../upstream/kubernetes/objects';
@@ -57,8 +62,7 @@ export interface ObjectStoreProps extends Namespaced {
   readonly existing?: boolean;
 }
 
-export type ObjectStoreManifest = objects.ObjectStore;
-export type StoreConfiguration = ObjectStoreManifest['spec']['configuration'];
+export type StoreConfiguration = objects.ObjectStore['spec']['configuration'];
 
 export interface KeySelector {
   readonly name: string;

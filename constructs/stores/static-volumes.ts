@@ -1,6 +1,5 @@
 import { Construct } from 'constructs';
-import { KINDS } from '../../core/kinds';
-import type { Labels } from '../../core/manifest';
+import { KINDS, type Labels } from '../../core/manifest';
 import { RULES } from '../../core/value-rules';
 import { onNodes } from '../../upstream/kubernetes/pod-settings';
 import { checkProps } from '../base/check-props';

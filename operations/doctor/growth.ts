@@ -1,5 +1,5 @@
 // The operator retries a claim that cannot grow for ever, and applies no other change meanwhile.
-import { describeObject } from '../../core/kinds';
+import { describeObject } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import type { ClusterManifest } from '../../upstream/cnpg/cluster-manifest';
 import { named } from '../kubernetes/select';

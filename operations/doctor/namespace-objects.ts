@@ -2,8 +2,7 @@
 import type { Rendering } from '../../charts/plans/rendering';
 import { needsCertManager } from '../../charts/platform/operators';
 import { CERT_MANAGER_NAMESPACE } from '../../constructs/operators/cert-manager';
-import { KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { KINDS, type Manifest } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import { PLUGIN_LABEL } from '../../upstream/cnpg/names';
 import type * as seen from '../../upstream/kubernetes/objects';

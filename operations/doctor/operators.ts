@@ -5,7 +5,7 @@ import { UNIT_NAMES } from '../../charts/units/unit-builder';
 import type { SecretRequest } from '../../constructs/base/generated-secret';
 import { PLUGIN_NAME } from '../../constructs/operators/barman-cloud-plugin';
 import { CERT_MANAGER_NAMESPACE } from '../../constructs/operators/cert-manager';
-import { qualifiedName } from '../../core/kinds';
+import { qualifiedName } from '../../core/manifest';
 import { BARMAN_PLUGIN } from '../../core/names';
 import { APP_NAME, CERT_MANAGER_PARTS, PLUGIN_LABEL } from '../../upstream/cnpg/names';
 import type { Deployment } from '../../upstream/kubernetes/objects';

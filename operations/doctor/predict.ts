@@ -1,7 +1,6 @@
 // What will keep a rendered object from running, told before it is applied.
 import { isDeepStrictEqual } from 'node:util';
-import { describeObject, isKind, KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { describeObject, isKind, KINDS, type Manifest } from '../../core/manifest';
 import type { ClusterManifest } from '../../upstream/cnpg/cluster-manifest';
 import { isHibernated } from '../../upstream/cnpg/state';
 import type { EtcdClusterManifest } from '../../upstream/etcd/etcd-manifest';

@@ -3,8 +3,7 @@ import type { Rendering, Unit } from '../../charts/plans/rendering';
 import { UNIT_NAMES } from '../../charts/units/unit-builder';
 import type { SecretRequest } from '../../constructs/base/generated-secret';
 import type { BundleReference } from '../../constructs/base/upstream-bundle';
-import { isKind, KINDS } from '../../core/kinds';
-import type { Manifest, ObjectType } from '../../core/manifest';
+import { isKind, KINDS, type Manifest, type ObjectType } from '../../core/manifest';
 import { UserError } from '../../core/problem';
 import type { ClusterManifest } from '../../upstream/cnpg/cluster-manifest';
 import type {

@@ -1,6 +1,6 @@
 // Synchronous replication stops commits, or a failover, rather than lose a commit.
 import { requiredReplicas } from '../../constructs/postgres/synchronous';
-import { describeObject } from '../../core/kinds';
+import { describeObject } from '../../core/manifest';
 import { plural } from '../../core/problem';
 import type { ClusterManifest } from '../../upstream/cnpg/cluster-manifest';
 import { isInstance } from '../../upstream/cnpg/health-rules';

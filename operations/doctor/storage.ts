@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { describeObject } from '../../core/kinds';
+import { describeObject } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import { list } from '../../core/problem';
 import { quantity } from '../../core/quantity';

@@ -1,7 +1,6 @@
 // Whether applying a unit would leave it exactly as it is, and so cannot fix it.
 import { diff, type Difference, isOfList, isSame } from '../../core/diff';
-import { isKind, KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { isKind, KINDS, type Manifest } from '../../core/manifest';
 import type { Step } from '../../core/path';
 import { ApiError } from '../kubernetes/api';
 import type { Session } from '../session/session';

@@ -1,5 +1,5 @@
 import type { Rendering } from '../../charts/plans/rendering';
-import { isKind, KINDS } from '../../core/kinds';
+import { isKind, KINDS } from '../../core/manifest';
 import type { Session } from '../session/session';
 import { everyFinding } from './assess';
 import { formatFinding, identityOf } from './finding';

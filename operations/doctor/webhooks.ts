@@ -1,7 +1,7 @@
 import type { Rendering } from '../../charts/plans/rendering';
 import { needsCertManager, needsCloudNativePg } from '../../charts/platform/operators';
 import { UNIT_NAMES } from '../../charts/units/unit-builder';
-import { apiGroup, describeObject, isKind, KINDS } from '../../core/kinds';
+import { apiGroup, describeObject, isKind, KINDS } from '../../core/manifest';
 import type { ApiError } from '../kubernetes/api';
 import { named, selects } from '../kubernetes/select';
 import type { Unread } from '../runtime/inventory';

@@ -1,7 +1,6 @@
 // Whatever runs pods, seen the same way: a Cluster, an EtcdCluster, a Deployment.
 import type { EtcdPlan } from '../../charts/plans/etcd-plan';
-import { describeObject } from '../../core/kinds';
-import type { Labels, Manifest } from '../../core/manifest';
+import { describeObject, type Labels, type Manifest } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import { healthOf } from '../../upstream/cnpg/health-rules';
 import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
@@ -10,8 +9,7 @@ import { condition } from '../../upstream/kubernetes/conditions';
 import { type Health, stateOf } from '../../upstream/kubernetes/health';
 import type { Claim, Deployment, Pod } from '../../upstream/kubernetes/objects';
 import { uncheckedStart } from '../etcd/same-cluster';
-import type { Live } from '../kubernetes/api';
-import type { LiveCluster } from '../kubernetes/live-objects';
+import type { Live, LiveCluster } from '../kubernetes/api';
 import { labelled, named, selects } from '../kubernetes/select';
 import type { Where } from './finding';
 import type { NamespaceObjects } from './namespace-objects';

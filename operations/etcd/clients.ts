@@ -1,6 +1,5 @@
 // Keeps clients from a cluster whose data is not verified yet.
-import { KINDS } from '../../core/kinds';
-import type { Labels } from '../../core/manifest';
+import { KINDS, type Labels } from '../../core/manifest';
 import { ETCD_CLIENT_PORT, ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
 import type { Service } from '../../upstream/kubernetes/objects';
 import type { Live } from '../kubernetes/api';

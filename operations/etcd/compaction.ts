@@ -1,6 +1,6 @@
 // The operator gives a changed option only to members that it makes later.
 import type { EtcdPlan } from '../../charts/plans/etcd-plan';
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { UserError } from '../../core/problem';
 import type { EtcdClusterManifest } from '../../upstream/etcd/etcd-manifest';
 import type { EtcdCluster, Pod } from '../../upstream/kubernetes/objects';

@@ -1,7 +1,6 @@
 // The operator cannot raise the revision when it restores, and the source that it would read is
 // immutable. So a cluster is created with no members, and is given a first one that has its data.
-import { KINDS } from '../../core/kinds';
-import type { Fields } from '../../core/manifest';
+import { type Fields, KINDS } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { LABELS, shortHash } from '../../core/names';
 import { valueAt } from '../../core/path';

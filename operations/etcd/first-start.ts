@@ -3,7 +3,7 @@ import { guardOf } from '../../charts/environment/admission';
 import type { EtcdPlan } from '../../charts/plans/etcd-plan';
 import type { Rendering } from '../../charts/plans/rendering';
 import { firstMemberGuardName } from '../../constructs/policies/empty-start';
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
 import type { EtcdCluster } from '../../upstream/kubernetes/objects';

@@ -1,4 +1,4 @@
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
 import { healthOf } from '../../upstream/etcd/health-rules';
 import type { EtcdCluster, Pod } from '../../upstream/kubernetes/objects';

@@ -1,5 +1,5 @@
 // The steps of an etcd restore, in order. A copy, having no old cluster, skips those that need one.
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import { hasQuorum } from '../../upstream/etcd/health-rules';
 import { holdStep as hold } from '../journal/hold';
@@ -11,8 +11,8 @@ import { isOldCluster, removeCluster } from '../restore-common/lifecycle';
 import { createDependents, markOf } from '../restore-common/marked-objects';
 import { provide } from '../restore-common/provide';
 import { retain, retainedOn } from '../restore-common/volumes';
-import { stillThere } from '../runtime/gone';
 import { handOver } from '../runtime/ownership';
+import { stillThere } from '../runtime/wait';
 import { Failure } from '../session/failure';
 import type { SnapshotRecord } from '../session/snapshot-store';
 import { closeToClients, openToClients } from './clients';

@@ -1,4 +1,4 @@
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import { hostNames, LABELS } from '../../core/names';
 import type { EtcdClusterManifest } from '../../upstream/etcd/etcd-manifest';

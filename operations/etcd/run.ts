@@ -1,5 +1,5 @@
 import type { EtcdChange, EtcdPlan } from '../../charts/plans/etcd-plan';
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
 import type { EtcdCluster } from '../../upstream/kubernetes/objects';
 import type { RestoreRecord } from '../journal/journal';

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { ANNOTATIONS, LABELS } from '../../core/names';
 import { type SnapshotJob, snapshotKey, snapshotLocation } from '../../upstream/etcd/etcd-manifest';
 import { hasQuorum } from '../../upstream/etcd/health-rules';

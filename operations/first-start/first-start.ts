@@ -3,7 +3,7 @@
 import { guardOf } from '../../charts/environment/admission';
 import type { Rendering, Unit } from '../../charts/plans/rendering';
 import { UNIT_NAMES } from '../../charts/units/unit-builder';
-import { isKind, KINDS } from '../../core/kinds';
+import { isKind, KINDS } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import { ANNOTATIONS } from '../../core/names';
 import { valueAt } from '../../core/path';

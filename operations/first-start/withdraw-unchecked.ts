@@ -1,9 +1,8 @@
 import type { Rendering } from '../../charts/plans/rendering';
-import { describeObject, KINDS } from '../../core/kinds';
+import { describeObject, KINDS } from '../../core/manifest';
 import { engineOf } from '../engines/engine-of';
 import { deleteGuarded } from '../kubernetes/guarded-delete';
-import { waitUntilGone } from '../runtime/gone';
-import { retrying } from '../runtime/wait';
+import { retrying, waitUntilGone } from '../runtime/wait';
 import { type Plan, plannedObjects } from '../session/plan';
 import type { Session } from '../session/session';
 import { isGuarded } from './first-start';

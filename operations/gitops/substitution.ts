@@ -5,7 +5,7 @@ import type { EtcdPlan } from '../../charts/plans/etcd-plan';
 import type { Rendering } from '../../charts/plans/rendering';
 import type { FluxSettings } from '../../charts/schema/gitops';
 import { variablesIn } from '../../charts/units/flux-substitution';
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { list, UserError } from '../../core/problem';
 import type { LoadedEnvironment } from '../../project/files/load-environment';
 import { readWorklist } from '../../project/files/worklist-files';

@@ -1,5 +1,4 @@
-import { KINDS } from '../../core/kinds';
-import type { Fields } from '../../core/manifest';
+import { type Fields, KINDS } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import { stableNames } from '../../core/names';
 import { CONTROLLERS, type MergeTest, type Reconciler } from '../gitops/controllers';

@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { KINDS } from '../../core/kinds';
-import type { Labels } from '../../core/manifest';
+import { KINDS, type Labels } from '../../core/manifest';
 import { ANNOTATIONS, LABELS, stableNames } from '../../core/names';
 import { parseStored } from '../../project/files/stored-file';
 import type { ConfigMap } from '../../upstream/kubernetes/objects';

@@ -1,5 +1,6 @@
 import type { Fields, Labels, Manifest, ObjectMeta, ObjectType } from '../../core/manifest';
 import { UserError } from '../../core/problem';
+import type { Cluster } from '../../upstream/kubernetes/objects';
 
 export interface FieldManager {
   readonly manager?: string;
@@ -104,3 +105,5 @@ export function isPassing(error: unknown): boolean {
 export function ref(type: ObjectType, name: string, namespace?: string): ObjectRef {
   return { ...type, metadata: { name, namespace } };
 }
+
+export type LiveCluster = Live<Cluster>;

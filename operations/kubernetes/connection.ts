@@ -2,8 +2,7 @@ import type { KubeConfig } from '@kubernetes/client-node';
 import { existsSync } from 'node:fs';
 import * as http from 'node:http';
 import * as https from 'node:https';
-import { UserError } from '../../core/problem';
-import { suggest } from '../../core/suggest';
+import { suggest, UserError } from '../../core/problem';
 import { ApiError } from './api';
 
 const ACCOUNT_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';

@@ -1,5 +1,5 @@
 // The way of our own operations past the deletion guard.
-import { describeObject } from '../../core/kinds';
+import { describeObject } from '../../core/manifest';
 import { ANNOTATIONS } from '../../core/names';
 import { ApiError, type ClusterApi, isGone, type Live } from './api';
 

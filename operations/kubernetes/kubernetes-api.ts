@@ -1,5 +1,4 @@
-import { KINDS } from '../../core/kinds';
-import type { Fields, Manifest, ObjectType } from '../../core/manifest';
+import { type Fields, KINDS, type Manifest, type ObjectType } from '../../core/manifest';
 import {
   absentIfNotFound,
   type ClusterApi,

@@ -1,10 +1,7 @@
 // The fields of live objects that operations read.
 import type { Fields } from '../../core/manifest';
 import { condition } from '../../upstream/kubernetes/conditions';
-import type { Cluster, Pod, Secret } from '../../upstream/kubernetes/objects';
-import type { Live } from './api';
-
-export type LiveCluster = Live<Cluster>;
+import type { Pod, Secret } from '../../upstream/kubernetes/objects';
 
 export function secretValues(secret: Secret): Record<string, string> {
   const entries = Object.entries(secret.data ?? {});

@@ -1,15 +1,20 @@
 // The live objects as one side of a comparison, without what defaults and operators add to them.
 import type { Side } from '../../charts/environment/side';
 import { diff, type Difference, isOfList } from '../../core/diff';
-import { describeObject, isKind, KINDS } from '../../core/kinds';
-import type { Fields, Manifest, ObjectType } from '../../core/manifest';
+import {
+  describeObject,
+  type Fields,
+  isKind,
+  KINDS,
+  type Manifest,
+  type ObjectType,
+} from '../../core/manifest';
 import { merge, unlessEmpty } from '../../core/merge';
 import { ANNOTATIONS, LABELS } from '../../core/names';
 import { normalize } from '../../core/normalize';
 import { fieldsAt, valueAt, withValueAt } from '../../core/path';
 import { type ClusterManifest, requestedMajor } from '../../upstream/cnpg/cluster-manifest';
-import { ApiError, type Live } from '../kubernetes/api';
-import type { LiveCluster } from '../kubernetes/live-objects';
+import { ApiError, type Live, type LiveCluster } from '../kubernetes/api';
 import { isServing } from '../postgres/cluster/serving';
 import { dataMajor, isUpgrading } from '../postgres/cluster/upgrade-need';
 import { dueSizeReset } from '../postgres/cluster/volume-sizes';

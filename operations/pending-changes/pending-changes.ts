@@ -1,7 +1,6 @@
 import type { EtcdPlan } from '../../charts/plans/etcd-plan';
 import type { DatabasePlan } from '../../charts/plans/rendering';
-import { KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { KINDS, type Manifest } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import { UserError } from '../../core/problem';
 import { requestedMajor, writtenArchive } from '../../upstream/cnpg/cluster-manifest';

@@ -1,4 +1,4 @@
-import { describeObject, KINDS } from '../../core/kinds';
+import { describeObject, KINDS } from '../../core/manifest';
 import { APP_NAME } from '../../upstream/cnpg/names';
 import type { Deployment } from '../../upstream/kubernetes/objects';
 import type { Live } from '../kubernetes/api';

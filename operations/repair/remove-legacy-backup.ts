@@ -1,5 +1,5 @@
 import { PLUGIN_LABELS } from '../../constructs/operators/barman-cloud-plugin';
-import { describeObject, KINDS } from '../../core/kinds';
+import { describeObject, KINDS } from '../../core/manifest';
 import { BARMAN_PLUGIN } from '../../core/names';
 import { writtenArchive } from '../../upstream/cnpg/cluster-manifest';
 import { APP_NAME, PLUGIN_LABEL } from '../../upstream/cnpg/names';

@@ -1,7 +1,6 @@
 import type { Rendering } from '../../charts/plans/rendering';
-import { KINDS } from '../../core/kinds';
-import { show, UserError } from '../../core/problem';
-import { suggest } from '../../core/suggest';
+import { KINDS } from '../../core/manifest';
+import { show, suggest, UserError } from '../../core/problem';
 import type { Cluster, Volume } from '../../upstream/kubernetes/objects';
 import { named } from '../kubernetes/select';
 import { asksForMore } from '../postgres/cluster/volume-sizes';

@@ -1,4 +1,4 @@
-import { describeObject } from '../../core/kinds';
+import { describeObject } from '../../core/manifest';
 import type { Cluster } from '../../upstream/kubernetes/objects';
 import { dueSizeReset, resetSizes } from '../postgres/cluster/volume-sizes';
 import { isOfDatabase } from '../postgres/restore/assess';

@@ -1,5 +1,4 @@
-import { describeObject, KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { describeObject, KINDS, type Manifest } from '../../core/manifest';
 import { APP_INSTANCE, APP_NAME, CERT_MANAGER_PARTS } from '../../upstream/cnpg/names';
 import type { Deployment, Webhook, WebhookConfiguration } from '../../upstream/kubernetes/objects';
 import type { ClusterApi } from '../kubernetes/api';

@@ -10,8 +10,7 @@ import { ARCHIVING } from '../../upstream/cnpg/state';
 import { condition } from '../../upstream/kubernetes/conditions';
 import type { Backup, Claim, Job, Pod, Volume } from '../../upstream/kubernetes/objects';
 import type { Journal } from '../journal/journal';
-import type { Live } from '../kubernetes/api';
-import type { LiveCluster } from '../kubernetes/live-objects';
+import type { Live, LiveCluster } from '../kubernetes/api';
 import { isOfDatabase } from '../postgres/restore/assess';
 import { isOwnedBy } from './repair';
 

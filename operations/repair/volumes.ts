@@ -1,17 +1,14 @@
 import type { Rendering } from '../../charts/plans/rendering';
 import { diff, type Difference } from '../../core/diff';
-import { isKind, KINDS } from '../../core/kinds';
-import type { Fields, Manifest } from '../../core/manifest';
+import { type Fields, isKind, KINDS, type Manifest } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import { ANNOTATIONS, LABELS } from '../../core/names';
-import { show, UserError } from '../../core/problem';
-import { suggest } from '../../core/suggest';
+import { show, suggest, UserError } from '../../core/problem';
 import type { ConfigMap, Volume } from '../../upstream/kubernetes/objects';
 import { activeRecord, parseJournal } from '../journal/journal';
 import { type ClusterApi, isConflict, type Live } from '../kubernetes/api';
-import { waitUntilGone } from '../runtime/gone';
 import { handOver } from '../runtime/ownership';
-import { retrying } from '../runtime/wait';
+import { retrying, waitUntilGone } from '../runtime/wait';
 import type { Session } from '../session/session';
 import { Refusal, type Repair, unchanged } from './repair';
 

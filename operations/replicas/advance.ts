@@ -1,13 +1,19 @@
 // Runs the actions that `decide` returns, one at a time, until the replica needs none.
 import { randomUUID } from 'node:crypto';
 import type { ReplicaPlan, SyncSettings } from '../../charts/plans/replica-plan';
-import { KINDS } from '../../core/kinds';
-import type { Fields } from '../../core/manifest';
+import { type Fields, KINDS } from '../../core/manifest';
 import { ANNOTATIONS, LABELS } from '../../core/names';
 import { UserError } from '../../core/problem';
 import { isInstance } from '../../upstream/cnpg/health-rules';
-import { ApiError, isConflict, isGone, isPassing, type Live, ref } from '../kubernetes/api';
-import type { LiveCluster } from '../kubernetes/live-objects';
+import {
+  ApiError,
+  isConflict,
+  isGone,
+  isPassing,
+  type Live,
+  type LiveCluster,
+  ref,
+} from '../kubernetes/api';
 import { podsOf, primaryOf } from '../postgres/cluster/health';
 import { Pending, retrying, waitUntil } from '../runtime/wait';
 import { Failure } from '../session/failure';

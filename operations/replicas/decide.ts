@@ -3,8 +3,7 @@ import type { ReplicaPlan, SyncSettings } from '../../charts/plans/replica-plan'
 import { runsAfter } from '../../core/cron';
 import { shortHash } from '../../core/names';
 import { list } from '../../core/problem';
-import type { Live } from '../kubernetes/api';
-import type { LiveCluster } from '../kubernetes/live-objects';
+import type { Live, LiveCluster } from '../kubernetes/api';
 import { named } from '../kubernetes/select';
 import { isServing } from '../postgres/cluster/serving';
 import type { Access } from '../session/analytics';

@@ -1,13 +1,12 @@
 // The pod in which a dump is written or read. It only sleeps, and commands come through exec, so
 // that its spec holds no password.
 import type { ReplicaPlan } from '../../charts/plans/replica-plan';
-import { KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { KINDS, type Manifest } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import type { Pod } from '../../upstream/kubernetes/objects';
 import { RESTRICTED_CONTAINER } from '../../upstream/kubernetes/pod-settings';
-import { type Live, ref } from '../kubernetes/api';
-import { type LiveCluster, podTrouble } from '../kubernetes/live-objects';
+import { type Live, type LiveCluster, ref } from '../kubernetes/api';
+import { podTrouble } from '../kubernetes/live-objects';
 import { podSpecLike } from '../postgres/archive/pod-spec';
 import { getOrCreate } from '../runtime/ownership';
 import { Pending, waitUntil } from '../runtime/wait';

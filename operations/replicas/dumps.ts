@@ -2,7 +2,7 @@
 // needs no store credentials. The claim's annotation describes it, so it survives a lost state.
 import * as z from 'zod';
 import type { ReplicaPlan } from '../../charts/plans/replica-plan';
-import { DUMP_ANNOTATION } from '../../constructs/replicas/dump-claim';
+import { DUMP_ANNOTATION } from '../../core/names';
 import type { Live } from '../kubernetes/api';
 import { parseAnnotation } from './state';
 

@@ -1,7 +1,7 @@
 // The CronJob's entry point. It has no environment file, so it reads each replica's rendered plan.
 import * as z from 'zod';
 import type { ReplicaPlan, SyncJob } from '../../charts/plans/replica-plan';
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { REPLICA_PLAN_KEY, replicaNames } from '../../core/names';
 import { UserError } from '../../core/problem';
 import { parseStored } from '../../project/files/stored-file';

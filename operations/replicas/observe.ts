@@ -1,11 +1,9 @@
 import type { ReplicaPlan, SyncSettings } from '../../charts/plans/replica-plan';
 import { backupId } from '../../charts/schema/replica';
-import { DUMP_LABEL } from '../../constructs/replicas/dump-claim';
-import { KINDS } from '../../core/kinds';
-import { LABELS } from '../../core/names';
+import { KINDS } from '../../core/manifest';
+import { DUMP_LABEL, LABELS } from '../../core/names';
 import type { Backup, Cluster } from '../../upstream/kubernetes/objects';
-import type { Live } from '../kubernetes/api';
-import type { LiveCluster } from '../kubernetes/live-objects';
+import type { Live, LiveCluster } from '../kubernetes/api';
 import type { Session } from '../session/session';
 import type { Situation } from './decide';
 import { parseState, readState, type ReplicaRef, type ReplicaState } from './state';

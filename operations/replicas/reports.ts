@@ -1,5 +1,5 @@
 // Publishes reports to a ConfigMap, and sends them to the endpoints of `reportTo`.
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { replicaNames } from '../../core/names';
 import { UserError } from '../../core/problem';
 import type { ConfigMap } from '../../upstream/kubernetes/objects';

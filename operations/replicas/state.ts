@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import type { ReplicaPlan } from '../../charts/plans/replica-plan';
-import { KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { KINDS, type Manifest } from '../../core/manifest';
 import { LABELS, replicaNames } from '../../core/names';
 import { parseStored } from '../../project/files/stored-file';
 import type { ConfigMap } from '../../upstream/kubernetes/objects';

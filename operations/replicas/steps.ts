@@ -1,7 +1,7 @@
 // The steps of one attempt. Any process may repeat a step. Each returns the next state.
 import { ANALYTICS_USER, replicaNames, stableNames } from '../../core/names';
 import { condition } from '../../upstream/kubernetes/conditions';
-import type { LiveCluster } from '../kubernetes/live-objects';
+import type { LiveCluster } from '../kubernetes/api';
 import { primaryOf } from '../postgres/cluster/health';
 import {
   failedCheck,

@@ -2,8 +2,7 @@
 import { runsOnPgro } from '../../charts/plans/declared-replica';
 import type { Rendering } from '../../charts/plans/rendering';
 import { whyKept } from '../../charts/worklist/removal';
-import { show, UserError } from '../../core/problem';
-import { suggest } from '../../core/suggest';
+import { show, suggest, UserError } from '../../core/problem';
 import type { LoadedEnvironment } from '../../project/files/load-environment';
 import { retrying } from '../runtime/wait';
 import type { Session } from '../session/session';

@@ -1,9 +1,7 @@
-import { DUMP_ANNOTATION, DUMP_LABEL } from '../../constructs/replicas/dump-claim';
-import { KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { KINDS, type Manifest } from '../../core/manifest';
+import { DUMP_ANNOTATION, DUMP_LABEL } from '../../core/names';
 import { UserError } from '../../core/problem';
-import { absentIfNotFound, isConflict, type Live } from '../kubernetes/api';
-import type { LiveCluster } from '../kubernetes/live-objects';
+import { absentIfNotFound, isConflict, type Live, type LiveCluster } from '../kubernetes/api';
 import { getOrCreate } from '../runtime/ownership';
 import { retrying } from '../runtime/wait';
 import type { Session } from '../session/session';

@@ -9,10 +9,9 @@ import {
   isMassRemoval,
   removalConsent,
 } from '../../charts/worklist/removal';
-import { DUMP_LABEL } from '../../constructs/replicas/dump-claim';
 import { PGRO_MANAGED_BY } from '../../constructs/replicas/pgro-replica';
-import { isKind, KINDS } from '../../core/kinds';
-import { ANNOTATIONS, LABELS, WORKLIST_LABELS } from '../../core/names';
+import { isKind, KINDS } from '../../core/manifest';
+import { ANNOTATIONS, DUMP_LABEL, LABELS, WORKLIST_LABELS } from '../../core/names';
 import { list, plural, UserError } from '../../core/problem';
 import { ApiError, type ClusterApi, type Live, ref } from '../kubernetes/api';
 import type { Session } from '../session/session';

@@ -1,14 +1,12 @@
 // Creating and deleting the object that holds the data, of either kind.
-import { KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { KINDS, type Manifest } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import { activeRecord, openJournal, type RestoreRecord } from '../journal/journal';
 import type { JournalledRun } from '../journal/journalled-run';
 import type { RestoreStepName } from '../journal/step-names';
 import type { Live } from '../kubernetes/api';
 import { deleteGuarded, takeBack } from '../kubernetes/guarded-delete';
-import { stillThere } from '../runtime/gone';
-import { Pending, retrying } from '../runtime/wait';
+import { Pending, retrying, stillThere } from '../runtime/wait';
 import { Failure } from '../session/failure';
 import { foreignCluster, markOf, scratchName } from './marked-objects';
 

@@ -1,4 +1,4 @@
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import type { Claim, Volume } from '../../upstream/kubernetes/objects';
 import type { RestoreRecord } from '../journal/journal';

@@ -1,4 +1,4 @@
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import type { Deployment } from '../../upstream/kubernetes/objects';
 import { ref } from '../kubernetes/api';
 import type { Session } from '../session/session';

@@ -1,6 +1,6 @@
 import { Client, errors } from 'undici';
 import type { Endpoint } from '../../charts/plans/replica-plan';
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { UserError } from '../../core/problem';
 import type { Secret } from '../../upstream/kubernetes/objects';
 import { ref } from '../kubernetes/api';

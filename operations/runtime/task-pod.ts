@@ -1,6 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { KINDS } from '../../core/kinds';
-import type { Labels, Manifest } from '../../core/manifest';
+import { KINDS, type Labels, type Manifest } from '../../core/manifest';
 import type { Pod } from '../../upstream/kubernetes/objects';
 import type { Live } from '../kubernetes/api';
 import { podTrouble } from '../kubernetes/live-objects';

@@ -1,4 +1,4 @@
-import { ApiError, isConflict, isPassing } from '../kubernetes/api';
+import { ApiError, isConflict, isPassing, type Live } from '../kubernetes/api';
 import { quotesPodTrouble } from '../kubernetes/live-objects';
 import { Failure, type Reason } from '../session/failure';
 import type { Session } from '../session/session';
@@ -80,4 +80,25 @@ export async function waitUntil<T>(
 /** Repeats something that is safe to repeat, through passing API errors. */
 export function retrying<T>(waiter: Waiter, attempt: () => Promise<T>): Promise<T> {
   return waitUntil(waiter, { seconds: 0 }, attempt);
+}
+
+export function stillThere({
+  kind,
+  metadata: { name, namespace, finalizers = [] },
+}: Live): Pending {
+  const held = finalizers.length > 0 ? `, held by the finalizer ${finalizers.join(', ')}` : '';
+  const kubectl = namespace ? `kubectl -n ${namespace}` : 'kubectl';
+  const advice = `see "${kubectl} describe ${kind.toLowerCase()} ${name}"`;
+  return new Pending(`waiting for ${kind} ${name} to go${held}`, 'StuckFinalizer', advice);
+}
+
+/** Goes by UID, since a GitOps controller may at once make another of the same name. */
+export function waitUntilGone(session: Session, objects: readonly Live[]): Promise<void> {
+  return waitUntil(session, { seconds: 180 }, async () => {
+    for (const object of objects) {
+      const live = await session.api.get(object);
+      if (live?.metadata.uid === object.metadata.uid) return stillThere(live);
+    }
+    return undefined;
+  });
 }

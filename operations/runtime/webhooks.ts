@@ -1,5 +1,4 @@
-import { KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { KINDS, type Manifest } from '../../core/manifest';
 import { ApiError } from '../kubernetes/api';
 import type { Session } from '../session/session';
 import { Pending, waitUntil } from './wait';

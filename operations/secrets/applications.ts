@@ -1,6 +1,6 @@
 // A container reads its password as it starts, so it must start again when that has changed.
 import type { Unit } from '../../charts/plans/rendering';
-import { isKind, KINDS } from '../../core/kinds';
+import { isKind, KINDS } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import { valueAt } from '../../core/path';
 import type { Deployment } from '../../upstream/kubernetes/objects';

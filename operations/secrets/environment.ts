@@ -1,5 +1,5 @@
 // What `pulumi up` does for Secrets unit by unit, for a whole environment at once.
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { UserError } from '../../core/problem';
 import type { LoadedEnvironment } from '../../project/files/load-environment';
 import { neededBy, substituted } from '../gitops/substitution';

@@ -1,7 +1,6 @@
 // Keys and passwords that were copied for something which no longer uses them.
 import type { Unit } from '../../charts/plans/rendering';
-import { KINDS } from '../../core/kinds';
-import type { ObjectType } from '../../core/manifest';
+import { KINDS, type ObjectType } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import type { Live } from '../kubernetes/api';
 import { retrying } from '../runtime/wait';

@@ -1,7 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { type SecretRequest, URI_PASSWORD_KEY } from '../../constructs/base/generated-secret';
-import { KINDS } from '../../core/kinds';
-import type { Labels } from '../../core/manifest';
+import { KINDS, type Labels } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import { plural } from '../../core/problem';
 import { RELOAD_LABEL } from '../../upstream/cnpg/names';

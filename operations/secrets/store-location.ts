@@ -1,13 +1,13 @@
 import type { EtcdPlan } from '../../charts/plans/etcd-plan';
 import type { DatabasePlan } from '../../charts/plans/rendering';
 import { folderIdentity } from '../../charts/stores/snapshot-folder';
-import type { ObjectStoreManifest } from '../../constructs/stores/object-store';
 import { UserError } from '../../core/problem';
 import { writtenArchive } from '../../upstream/cnpg/cluster-manifest';
 import type { SnapshotFolder } from '../../upstream/etcd/etcd-manifest';
+import type { ObjectStore } from '../../upstream/kubernetes/objects';
 import { isEtcd, type Plan, plannedCluster, plannedStore } from '../session/plan';
 
-export function ownStore(plan: DatabasePlan): ObjectStoreManifest {
+export function ownStore(plan: DatabasePlan): ObjectStore {
   return plannedStore(plan, writtenArchive(plannedCluster(plan))?.objectStore ?? plan.name);
 }
 

@@ -1,6 +1,6 @@
 // An in-cluster store reads its identities only as it starts.
 import { storeOfIdentities } from '../../constructs/base/store-identity';
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import type { Deployment } from '../../upstream/kubernetes/objects';
 import { type Live, ref } from '../kubernetes/api';
 import { waitUntilAvailable } from '../runtime/available';

@@ -1,12 +1,10 @@
 import type { EtcdPlan } from '../../charts/plans/etcd-plan';
 import type { DatabasePlan, Rendering } from '../../charts/plans/rendering';
-import type { ObjectStoreManifest } from '../../constructs/stores/object-store';
-import { isKind, KINDS } from '../../core/kinds';
-import type { Manifest, ObjectType } from '../../core/manifest';
-import { UserError } from '../../core/problem';
-import { suggest } from '../../core/suggest';
+import { isKind, KINDS, type Manifest, type ObjectType } from '../../core/manifest';
+import { suggest, UserError } from '../../core/problem';
 import type { ClusterManifest } from '../../upstream/cnpg/cluster-manifest';
 import type { EtcdClusterManifest } from '../../upstream/etcd/etcd-manifest';
+import type { ObjectStore } from '../../upstream/kubernetes/objects';
 import { named } from '../kubernetes/select';
 
 export function planOf({ databases, environment }: Rendering, name: string): DatabasePlan {
@@ -47,10 +45,10 @@ export function plannedCluster(plan: Planned): ClusterManifest {
   return plannedObjects(plan, KINDS.cluster)[0] as ClusterManifest;
 }
 
-export function plannedStore(plan: Planned, name: string): ObjectStoreManifest {
+export function plannedStore(plan: Planned, name: string): ObjectStore {
   const store = named(plannedObjects(plan, KINDS.objectStore), name);
   if (!store) throw new UserError(`${plan.name} has no archive; name a store under its "backup"`);
-  return store as ObjectStoreManifest;
+  return store as ObjectStore;
 }
 
 export type Plan = DatabasePlan | EtcdPlan;

@@ -1,9 +1,9 @@
 import { currentEntry } from '../../charts/plans/history';
 import type { DatabasePlan } from '../../charts/plans/rendering';
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { isHibernated } from '../../upstream/cnpg/state';
 import type { Cluster } from '../../upstream/kubernetes/objects';
-import type { LiveCluster } from '../kubernetes/live-objects';
+import type { LiveCluster } from '../kubernetes/api';
 import { isServing } from '../postgres/cluster/serving';
 import { isGeneration, isOfDatabase } from '../postgres/restore/assess';
 import { plannedCluster } from '../session/plan';

@@ -1,5 +1,5 @@
 import type { Rendering } from '../../charts/plans/rendering';
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { LABELS, stableNames } from '../../core/names';
 import type { ConfigMap } from '../../upstream/kubernetes/objects';
 import { type Journal, parseJournal } from '../journal/journal';

@@ -1,10 +1,11 @@
 // What a Cluster, of a database or of a replica, says of its instances and certificates.
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import { healthOf } from '../../upstream/cnpg/health-rules';
 import { cannotHibernate } from '../../upstream/cnpg/state';
 import type { Cluster, Pod } from '../../upstream/kubernetes/objects';
-import { type LiveCluster, podTrouble } from '../kubernetes/live-objects';
+import type { LiveCluster } from '../kubernetes/api';
+import { podTrouble } from '../kubernetes/live-objects';
 import { labelled } from '../kubernetes/select';
 import { type DatabaseRef, isServing } from '../postgres/cluster/serving';
 import { OURS, type StatusInput } from './input';

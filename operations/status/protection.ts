@@ -2,7 +2,7 @@
 import { allowedBackupAge } from '../../charts/monitoring/monitoring';
 import type { DatabasePlan } from '../../charts/plans/rendering';
 import { SELDOM } from '../../constructs/postgres/scheduled-backup';
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { BARMAN_PLUGIN } from '../../core/names';
 import { writtenArchive } from '../../upstream/cnpg/cluster-manifest';
 import { SIDECAR } from '../../upstream/cnpg/names';
@@ -10,7 +10,7 @@ import { ARCHIVING, archivingFailure, isHibernated } from '../../upstream/cnpg/s
 import { condition } from '../../upstream/kubernetes/conditions';
 import { isReady } from '../../upstream/kubernetes/health';
 import type { Backup, ObjectStore, Pod, ScheduledBackup } from '../../upstream/kubernetes/objects';
-import type { LiveCluster } from '../kubernetes/live-objects';
+import type { LiveCluster } from '../kubernetes/api';
 import { named } from '../kubernetes/select';
 import { OURS, type StatusInput } from './input';
 import { type Facts, hoursSince, inOrder, together, unprotected, unread } from './row';

@@ -1,7 +1,6 @@
 import type { DeclaredReplica } from '../../charts/plans/declared-replica';
 import type { ReplicaPlan } from '../../charts/plans/replica-plan';
-import { KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { KINDS, type Manifest } from '../../core/manifest';
 import { LABELS, replicaNames } from '../../core/names';
 import type { Condition } from '../../upstream/kubernetes/conditions';
 import type { Cluster, ConfigMap } from '../../upstream/kubernetes/objects';

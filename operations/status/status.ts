@@ -1,6 +1,6 @@
 import { runsOnPgro } from '../../charts/plans/declared-replica';
 import type { Rendering } from '../../charts/plans/rendering';
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { UserError } from '../../core/problem';
 import { type Listed, takeInventory, type Unread } from '../runtime/inventory';
 import { isEtcd, type Plan } from '../session/plan';

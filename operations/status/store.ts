@@ -1,11 +1,11 @@
 // Whether the store holds a backup, and all the WAL that the database has archived since.
 import type { DatabasePlan } from '../../charts/plans/rendering';
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { writtenArchive } from '../../upstream/cnpg/cluster-manifest';
 import { SIDECAR } from '../../upstream/cnpg/names';
 import { isFenced } from '../../upstream/cnpg/state';
 import type { Cluster } from '../../upstream/kubernetes/objects';
-import type { LiveCluster } from '../kubernetes/live-objects';
+import type { LiveCluster } from '../kubernetes/api';
 import { named } from '../kubernetes/select';
 import { type Archived, leadsTo, reachOf } from '../postgres/archive/continuity';
 import { lackedTablespace } from '../postgres/backup/backup';

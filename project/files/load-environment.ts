@@ -4,8 +4,7 @@ import {
   renderWithWorklist,
   type WorklistRendering,
 } from '../../charts/environment/worklist-rendering';
-import { UserError } from '../../core/problem';
-import { suggest } from '../../core/suggest';
+import { suggest, UserError } from '../../core/problem';
 import { evaluateFile } from './evaluate-file';
 import { readWorklist, type WorklistFiles, worklistFiles } from './worklist-files';
 

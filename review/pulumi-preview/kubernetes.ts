@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { holdsData } from '../../charts/units/protection';
 import { CONSENTS_ANNOTATION } from '../../constructs/policies/backup-guard';
-import { isKind, KINDS } from '../../core/kinds';
+import { isKind, KINDS } from '../../core/manifest';
 import { BLOCKING, type Change } from '../change';
 import { inSpec } from '../edit';
 import { fieldsOf, inputAt, overlap } from './fields';

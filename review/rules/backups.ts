@@ -1,5 +1,4 @@
-import { KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { KINDS, type Manifest } from '../../core/manifest';
 import { isFields } from '../../core/merge';
 import { stableNames } from '../../core/names';
 import { listAt, textAt, valueAt } from '../../core/path';
@@ -12,7 +11,7 @@ import {
 import { isHibernated } from '../../upstream/cnpg/state';
 import type { Comparison } from '../comparison';
 import { type DataOwner, ownerStoredIn } from '../data-owners';
-import { type Edit, type Verdict } from '../edit';
+import type { Edit, Verdict } from '../edit';
 import { scrub } from '../secret-values';
 
 export function archiveOf(cluster: Manifest | undefined): Archive | undefined {

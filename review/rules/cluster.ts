@@ -1,6 +1,5 @@
 // Follows CloudNativePG's webhook, and its comparison of a running pod with the one it would make.
-import { KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { KINDS, type Manifest } from '../../core/manifest';
 import { ANNOTATIONS } from '../../core/names';
 import { isBelow, listAt, pathTo, textAt, valueAt } from '../../core/path';
 import { quantity } from '../../core/quantity';

@@ -1,5 +1,4 @@
-import { isKind, KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { isKind, KINDS, type Manifest } from '../../core/manifest';
 import { ANNOTATIONS } from '../../core/names';
 import { listAt, textAt } from '../../core/path';
 import type { Comparison } from '../comparison';

@@ -1,4 +1,4 @@
-import { KINDS } from '../../core/kinds';
+import { KINDS } from '../../core/manifest';
 import { textAt, valueAt } from '../../core/path';
 import type { Comparison } from '../comparison';
 import { type Edit, inSpec, pathsInWords } from '../edit';

@@ -1,5 +1,4 @@
-import { isKind, KINDS } from '../../core/kinds';
-import type { ObjectType } from '../../core/manifest';
+import { isKind, KINDS, type ObjectType } from '../../core/manifest';
 import { valueAt } from '../../core/path';
 import type { Comparison } from '../comparison';
 import { inSpec, pathsInWords, words } from '../edit';

@@ -1,7 +1,6 @@
 import type { Facts } from '../../charts/environment/side';
 import { PLUGIN_NAME } from '../../constructs/operators/barman-cloud-plugin';
-import { isKind, KINDS } from '../../core/kinds';
-import type { Manifest, ObjectType } from '../../core/manifest';
+import { isKind, KINDS, type Manifest, type ObjectType } from '../../core/manifest';
 import { listAt, valueAt } from '../../core/path';
 import { isHibernated } from '../../upstream/cnpg/state';
 import type { FieldChange } from '../change';

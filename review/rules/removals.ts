@@ -1,6 +1,6 @@
 import { isProtected } from '../../charts/units/protection';
 import { groupBy } from '../../core/group-by';
-import { isKind, KINDS } from '../../core/kinds';
+import { isKind, KINDS } from '../../core/manifest';
 import { ANNOTATIONS, WORKLIST_LABELS } from '../../core/names';
 import type { Comparison } from '../comparison';
 import { type DataOwner, ownerStoredIn } from '../data-owners';

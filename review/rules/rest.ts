@@ -1,5 +1,5 @@
 import { isProtected, protect } from '../../charts/units/protection';
-import { describeObject, isKind, KINDS } from '../../core/kinds';
+import { describeObject, isKind, KINDS } from '../../core/manifest';
 import type { Comparison } from '../comparison';
 import { ownerStoredIn } from '../data-owners';
 import { annotationPath, type Edit, pathsInWords } from '../edit';

@@ -1,7 +1,6 @@
 import type { RecordedEntry } from '../../charts/environment/side';
 import { isSame } from '../../core/diff';
-import { isKind, KINDS, qualifiedName } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { isKind, KINDS, type Manifest, qualifiedName } from '../../core/manifest';
 import { ANNOTATIONS } from '../../core/names';
 import { fieldsAt, textAt } from '../../core/path';
 import type { Comparison } from '../comparison';

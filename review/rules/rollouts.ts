@@ -1,11 +1,10 @@
 import type { Rollout } from '../../charts/schema/rollout';
-import { KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { KINDS, type Manifest } from '../../core/manifest';
 import { show } from '../../core/problem';
 import { isHibernated } from '../../upstream/cnpg/state';
 import type { Comparison } from '../comparison';
 import { ownerStoredIn } from '../data-owners';
-import { type Verdict } from '../edit';
+import type { Verdict } from '../edit';
 import { hasOneInstance, isStandby, rollout } from './cluster';
 import { replicasOf, requiredReplicasOf } from './synchronous';
 

@@ -1,7 +1,6 @@
 import { durabilityChoice } from '../../charts/postgres/checks/synchronous';
 import { requiredReplicas } from '../../constructs/postgres/synchronous';
-import { KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { KINDS, type Manifest } from '../../core/manifest';
 import { fieldsAt, textAt, valueAt } from '../../core/path';
 import { plural } from '../../core/problem';
 import type { ClusterSpec } from '../../upstream/cnpg/cluster-manifest';

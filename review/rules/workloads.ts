@@ -1,5 +1,4 @@
-import { isKind, KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { isKind, KINDS, type Manifest } from '../../core/manifest';
 import { textAt, valueAt } from '../../core/path';
 import type { Comparison } from '../comparison';
 import { dataOwnerOf } from '../data-owners';

@@ -1,8 +1,7 @@
 // What the words after `keelson diff` stand for.
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { show, UserError } from '../../core/problem';
-import { nearest } from '../../core/suggest';
+import { nearest, show, UserError } from '../../core/problem';
 import { GitRepository } from '../../project/files/git-repository';
 import { listEnvironments, STACKS_FOLDER } from '../../project/files/load-environment';
 

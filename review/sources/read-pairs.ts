@@ -1,8 +1,7 @@
 // Pairs each environment of the base with its counterpart in the head.
 import * as path from 'node:path';
 import type { Side } from '../../charts/environment/side';
-import { show, UserError } from '../../core/problem';
-import { suggest } from '../../core/suggest';
+import { show, suggest, UserError } from '../../core/problem';
 import { STACKS_FOLDER } from '../../project/files/load-environment';
 import { findProject, resolveSources } from './diff-source';
 import { replaceInvalidBase } from './invalid-base';

@@ -5,7 +5,7 @@ import { readDeployed } from '../../operations/pending-changes/deployed';
 import type { Session } from '../../operations/session/session';
 import { blocks, type Change } from '../../review/change';
 import { compare } from '../../review/compare';
-import { formatText } from '../../review/format';
+import { formatText } from '../../review/format/text';
 
 function notice({ risk, object, message, accepted }: Change): string {
   return `${risk}${accepted ? ', accepted' : ''}: ${object}: ${message}`;

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
-import { gitopsTree, render, type Rendering } from 'keelson';
+import { render, type Rendering } from 'keelson';
 import { parse, parseAllDocuments } from 'yaml';
+import { gitopsTree } from '../../charts/environment/gitops-tree';
 import { FACTS_FILE, sideOf } from '../../charts/environment/side';
 import { SMALL } from '../support/small-environment';
 

@@ -1,4 +1,5 @@
-import { type Environment, gitopsTree, render } from 'keelson';
+import { type Environment, render } from 'keelson';
+import { gitopsTree } from '../../charts/environment/gitops-tree';
 import { replaceImage } from '../../charts/units/images';
 import { SMALL } from '../support/small-environment';
 

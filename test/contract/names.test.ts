@@ -2,7 +2,7 @@ import { render } from 'keelson';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { parse } from 'yaml';
-import { describeObject } from '../../core/kinds';
+import { describeObject } from '../../core/manifest';
 import { STEPS } from '../../stacks/pulumi/steps';
 import { ROOT } from '../support/process';
 import { deployWithMocks } from '../support/pulumi-mocks';

@@ -2,8 +2,7 @@
 // is kept.
 import * as path from 'node:path';
 import { render } from '../../charts/environment/render';
-import { KINDS } from '../../core/kinds';
-import type { Manifest } from '../../core/manifest';
+import { KINDS, type Manifest } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import { ANNOTATIONS, LABELS, stableNames } from '../../core/names';
 import { bundleObjects } from '../../project/files/upstream-files';

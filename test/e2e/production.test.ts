@@ -1,6 +1,7 @@
+import { defineEnvironment } from 'keelson';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { databaseAlerts, defineEnvironment } from 'keelson';
+import { databaseAlerts } from '../../constructs/monitoring/database-alerts';
 import { scratchFolder, succeeding } from '../support/process';
 import { get, IN_LAB, items, kubectl, sqlAsApp, tryKubectl } from './support/cluster';
 import { removeGuards } from './support/guards';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { render } from 'keelson';
 import { factsFormat, sideOf } from '../../charts/environment/side';
-import { describeObject } from '../../core/kinds';
+import { describeObject } from '../../core/manifest';
 import { blocks } from '../../review/change';
 import { compare } from '../../review/compare';
 import { diffFields } from '../../review/field-diff';

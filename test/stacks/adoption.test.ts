@@ -1,6 +1,6 @@
 // A restore runs before Pulumi applies the Cluster, so Pulumi finds some of its objects
 // there already.
-import { describeObject } from '../../core/kinds';
+import { describeObject } from '../../core/manifest';
 import { pendingChanges } from '../../operations/pending-changes/pending-changes';
 import { SCENARIOS } from '../operations/postgres/restore/scenarios';
 import type { FakeCluster } from '../support/cluster/fake-cluster';

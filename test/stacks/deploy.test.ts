@@ -1,6 +1,6 @@
 import { render } from 'keelson';
 import { waveOf, WAVES } from '../../charts/units/waves';
-import { describeObject } from '../../core/kinds';
+import { describeObject } from '../../core/manifest';
 import k3d from '../../stacks/k3d';
 import {
   deployWithMocks,

@@ -1,8 +1,9 @@
-import { type EnvironmentFile, gitopsTree, type Manifest, render } from 'keelson';
+import { type EnvironmentFile, type Manifest, render } from 'keelson';
 import * as path from 'node:path';
 import { parseAllDocuments } from 'yaml';
+import { gitopsTree } from '../../charts/environment/gitops-tree';
 import { NEVER_PRUNED } from '../../charts/units/protection';
-import { describeObject } from '../../core/kinds';
+import { describeObject } from '../../core/manifest';
 import { loadEnvironment } from '../../project/files/load-environment';
 import { bundleObjects, upstreamSource } from '../../project/files/upstream-files';
 import { synthesize } from '../../project/synth/synth';

@@ -1,8 +1,7 @@
-import { KINDS } from '../../../core/kinds';
+import { KINDS } from '../../../core/manifest';
 import { operatorNames, stableNames } from '../../../core/names';
 import { formatPath, type Path, valueAt } from '../../../core/path';
-import { type Problem, show } from '../../../core/problem';
-import { suggest } from '../../../core/suggest';
+import { type Problem, show, suggest } from '../../../core/problem';
 import { applicationOf, type ClusterManifest } from '../../../upstream/cnpg/cluster-manifest';
 import { type Fault, isAdopted, overridePath } from '../../checks/locate';
 import { subjectsOf, when, withValidShapes } from '../../checks/rendered';

@@ -1,5 +1,5 @@
 // One archive has one writer. A second would mix two histories, and neither could be restored.
-import { KINDS, qualifiedName } from '../../../core/kinds';
+import { KINDS, qualifiedName } from '../../../core/manifest';
 import { BARMAN_PLUGIN, stableNames } from '../../../core/names';
 import { type Problem, show } from '../../../core/problem';
 import { locate, overridePath, type Subject } from '../../checks/locate';

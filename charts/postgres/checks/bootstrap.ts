@@ -1,6 +1,5 @@
 import type { Fields } from '../../../core/manifest';
-import { list, type Problem, show } from '../../../core/problem';
-import { suggest } from '../../../core/suggest';
+import { list, type Problem, show, suggest } from '../../../core/problem';
 import { parseTime } from '../../../core/time';
 import { type Fault, isAdopted, overridePath } from '../../checks/locate';
 import { repeated, type Rule, warnWhen, when } from '../../checks/rendered';

@@ -1,5 +1,5 @@
 // What CloudNativePG's admission would refuse in a Cluster, said before anything is applied.
-import { KINDS } from '../../../core/kinds';
+import { KINDS } from '../../../core/manifest';
 import { ANNOTATIONS, MAX_CLUSTER_NAME } from '../../../core/names';
 import { list, plural, show } from '../../../core/problem';
 import { quantity, requestsOverLimits } from '../../../core/quantity';

@@ -1,5 +1,5 @@
 import type { LogicalDatabaseProps } from '../../../constructs/postgres/logical-database';
-import { isKind, KINDS } from '../../../core/kinds';
+import { isKind, KINDS } from '../../../core/manifest';
 import { type Problem, show } from '../../../core/problem';
 import type { Rendering } from '../../plans/rendering';
 

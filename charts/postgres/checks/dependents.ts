@@ -1,9 +1,8 @@
 // The kinds that name a Cluster: Pooler, Database and ScheduledBackup.
 import { parseSchedule, SCHEDULE_FORMS } from '../../../core/cron';
-import { KINDS } from '../../../core/kinds';
+import { KINDS } from '../../../core/manifest';
 import { BARMAN_PLUGIN } from '../../../core/names';
-import { list, show } from '../../../core/problem';
-import { suggest } from '../../../core/suggest';
+import { list, show, suggest } from '../../../core/problem';
 import type { Fault } from '../../checks/locate';
 import { checkEach, repeated, type Rule, warnWhen, when } from '../../checks/rendered';
 import * as views from '../../checks/views';

@@ -1,5 +1,4 @@
-import { type Problem, show } from '../../../core/problem';
-import { suggest } from '../../../core/suggest';
+import { type Problem, show, suggest } from '../../../core/problem';
 import { refuseIf } from '../../checks/problems';
 import { copiesItself } from '../../plans/copy-cycle';
 import {

@@ -1,6 +1,5 @@
 // Where a failover can lose commits and the file has not said that this is accepted.
-import { isKind, KINDS } from '../../../core/kinds';
-import type { Manifest } from '../../../core/manifest';
+import { isKind, KINDS, type Manifest } from '../../../core/manifest';
 import { valueAt } from '../../../core/path';
 import type { Problem } from '../../../core/problem';
 import type { Rendering } from '../../plans/rendering';

@@ -1,6 +1,5 @@
 import type { EtcdPlan } from '../../../charts/plans/etcd-plan';
-import { KINDS } from '../../../core/kinds';
-import type { Fields } from '../../../core/manifest';
+import { type Fields, KINDS } from '../../../core/manifest';
 import { LABELS } from '../../../core/names';
 import {
   pullPolicy,

@@ -1,7 +1,6 @@
 // Where a Cluster's backups are, whether the plugin or the operator itself writes them.
 import { backup } from '../../../charts/schema/backup';
-import { describeObject, isKind, KINDS } from '../../../core/kinds';
-import type { Fields, Manifest } from '../../../core/manifest';
+import { describeObject, type Fields, isKind, KINDS, type Manifest } from '../../../core/manifest';
 import { unlessEmpty } from '../../../core/merge';
 import { BARMAN_PLUGIN } from '../../../core/names';
 import { fieldsAt, valueAt } from '../../../core/path';

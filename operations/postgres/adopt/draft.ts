@@ -1,6 +1,12 @@
 // One Cluster and the objects that name it, as settings.
-import { describeObject, isKind, KINDS } from '../../../core/kinds';
-import type { Fields, Manifest, ObjectType } from '../../../core/manifest';
+import {
+  describeObject,
+  type Fields,
+  isKind,
+  KINDS,
+  type Manifest,
+  type ObjectType,
+} from '../../../core/manifest';
 import { merge, unlessEmpty } from '../../../core/merge';
 import { ANNOTATIONS, fitName, slug, stableNames } from '../../../core/names';
 import { fieldsAt, valueAt } from '../../../core/path';

@@ -1,7 +1,6 @@
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { SKIP_RECONCILE } from '../../../constructs/gitops/argo-application';
-import { describeObject, isKind, KINDS } from '../../../core/kinds';
-import type { Fields, Manifest } from '../../../core/manifest';
+import { describeObject, type Fields, isKind, KINDS, type Manifest } from '../../../core/manifest';
 import { valueAt } from '../../../core/path';
 import { plural, UserError } from '../../../core/problem';
 import { APP_INSTANCE, RELOAD_LABEL } from '../../../upstream/cnpg/names';

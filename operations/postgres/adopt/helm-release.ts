@@ -3,8 +3,7 @@
 // still holds it is refused for lack of Helm's marks.
 import { CORE_SCHEMA, dump, load } from 'js-yaml';
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { describeObject, KINDS } from '../../../core/kinds';
-import type { Manifest } from '../../../core/manifest';
+import { describeObject, KINDS, type Manifest } from '../../../core/manifest';
 import { merge } from '../../../core/merge';
 import { valueAt } from '../../../core/path';
 import { UserError } from '../../../core/problem';

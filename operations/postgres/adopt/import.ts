@@ -1,12 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { render } from '../../../charts/environment/render';
-import { describeObject, isKind, KINDS } from '../../../core/kinds';
-import type { Fields, Manifest } from '../../../core/manifest';
+import { describeObject, type Fields, isKind, KINDS, type Manifest } from '../../../core/manifest';
 import { unlessEmpty } from '../../../core/merge';
 import { LABELS, MAX_CLUSTER_NAME } from '../../../core/names';
 import { formatPath, leafPaths } from '../../../core/path';
-import { formatProblem, UserError } from '../../../core/problem';
-import { suggest } from '../../../core/suggest';
+import { formatProblem, suggest, UserError } from '../../../core/problem';
 import { planOf } from '../../session/plan';
 import { accountAnnotations } from './archive';
 import { type Draft, draftOf, freeKey } from './draft';

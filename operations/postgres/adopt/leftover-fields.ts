@@ -2,8 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { diff, type Difference, isNamedList, isOfList, isSame } from '../../../core/diff';
-import { describeObject, isKind, KINDS } from '../../../core/kinds';
-import type { Fields, Manifest } from '../../../core/manifest';
+import { describeObject, type Fields, isKind, KINDS, type Manifest } from '../../../core/manifest';
 import { isFields, merge, unlessEmpty } from '../../../core/merge';
 import { ANNOTATIONS, LABELS } from '../../../core/names';
 import { fieldsAt, valueAt, withValueAt } from '../../../core/path';

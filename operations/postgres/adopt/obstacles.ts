@@ -1,11 +1,10 @@
 // Under GitOps no preview compares the file with the Cluster, so the handover must.
 import type { DatabasePlan } from '../../../charts/plans/rendering';
-import type { ObjectStoreManifest } from '../../../constructs/stores/object-store';
-import { KINDS } from '../../../core/kinds';
+import { KINDS } from '../../../core/manifest';
 import { LABELS } from '../../../core/names';
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
-import { type ClusterApi, ref } from '../../kubernetes/api';
-import type { LiveCluster } from '../../kubernetes/live-objects';
+import type { ObjectStore } from '../../../upstream/kubernetes/objects';
+import { type ClusterApi, type LiveCluster, ref } from '../../kubernetes/api';
 import { Failure } from '../../session/failure';
 import { plannedCluster, plannedStore } from '../../session/plan';
 import { destinationOf, requireAdoptable } from '../restore/adoption';
@@ -26,7 +25,7 @@ export async function adoptionObstacles(
   const [was, is] = [cluster, plannedCluster(plan)].map(writtenArchive);
   if (!was || !is) return [];
   const at = ref(KINDS.objectStore, was.objectStore, plan.namespace);
-  const live = (await api.get<ObjectStoreManifest>(at))?.spec;
+  const live = (await api.get<ObjectStore>(at))?.spec;
   if (!live) return [];
   const { configuration, retentionPolicy } = plannedStore(plan, is.objectStore).spec;
   const differing = (setting: string, file?: string, found = 'none'): string[] =>

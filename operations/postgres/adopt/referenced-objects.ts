@@ -1,6 +1,11 @@
 import type { DatabasePlan } from '../../../charts/plans/rendering';
-import { describeObject, isKind, KINDS } from '../../../core/kinds';
-import type { Manifest, ObjectType } from '../../../core/manifest';
+import {
+  describeObject,
+  isKind,
+  KINDS,
+  type Manifest,
+  type ObjectType,
+} from '../../../core/manifest';
 import { isFields } from '../../../core/merge';
 import { valueAt } from '../../../core/path';
 import { type ClusterApi, type Live, type ObjectRef, ref } from '../../kubernetes/api';

@@ -1,8 +1,7 @@
 // Typed settings for what we model. One that does not fit is left out, and becomes an override.
 import type * as z from 'zod';
 import { database } from '../../../charts/schema/database';
-import { describeObject } from '../../../core/kinds';
-import type { Fields, Manifest } from '../../../core/manifest';
+import { describeObject, type Fields, type Manifest } from '../../../core/manifest';
 import { unlessEmpty } from '../../../core/merge';
 import { operatorNames } from '../../../core/names';
 import { fieldsAt, valueAt } from '../../../core/path';

@@ -1,11 +1,7 @@
-import type {
-  KeySelector,
-  ObjectStoreManifest,
-  StoreConfiguration,
-} from '../../../constructs/stores/object-store';
-import { KINDS } from '../../../core/kinds';
-import type { Fields, Manifest } from '../../../core/manifest';
+import type { KeySelector, StoreConfiguration } from '../../../constructs/stores/object-store';
+import { type Fields, KINDS, type Manifest } from '../../../core/manifest';
 import { LABELS } from '../../../core/names';
+import type { ObjectStore } from '../../../upstream/kubernetes/objects';
 import { literal, RESTRICTED_CONTAINER } from '../../../upstream/kubernetes/pod-settings';
 import { TASK_POD_SECONDS } from '../../runtime/task-pod';
 import type { ArchiveReader } from '../../session/listing';
@@ -73,7 +69,7 @@ function secretFiles(files: Selectors): Fields {
 export function archivePod(
   plan: ArchiveReader,
   name: string,
-  store: ObjectStoreManifest,
+  store: ObjectStore,
   script: string,
   request: object,
 ): Manifest {

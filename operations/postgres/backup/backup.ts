@@ -1,13 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { pluginBackup } from '../../../constructs/postgres/scheduled-backup';
-import { KINDS } from '../../../core/kinds';
+import { KINDS } from '../../../core/manifest';
 import { fitName, LABELS, shortHash } from '../../../core/names';
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
 import { archivingFailure } from '../../../upstream/cnpg/state';
 import type { Backup, Cluster } from '../../../upstream/kubernetes/objects';
-import type { Live } from '../../kubernetes/api';
-import type { LiveCluster } from '../../kubernetes/live-objects';
+import type { Live, LiveCluster } from '../../kubernetes/api';
 import { getOrCreate } from '../../runtime/ownership';
 import { Pending, retrying, waitUntil } from '../../runtime/wait';
 import { Failure } from '../../session/failure';

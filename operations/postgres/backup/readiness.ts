@@ -1,10 +1,9 @@
 import type { DatabasePlan } from '../../../charts/plans/rendering';
-import { KINDS } from '../../../core/kinds';
+import { KINDS } from '../../../core/manifest';
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
 import { cannotHibernate, hasHibernated, isHibernated } from '../../../upstream/cnpg/state';
 import type { Cluster, Database, Deployment } from '../../../upstream/kubernetes/objects';
-import { ref } from '../../kubernetes/api';
-import type { LiveCluster } from '../../kubernetes/live-objects';
+import { type LiveCluster, ref } from '../../kubernetes/api';
 import { Pending, waitUntil } from '../../runtime/wait';
 import { plannedCluster, plannedObjects } from '../../session/plan';
 import type { Session } from '../../session/session';

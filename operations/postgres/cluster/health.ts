@@ -1,11 +1,11 @@
-import { KINDS } from '../../../core/kinds';
+import { KINDS } from '../../../core/manifest';
 import { LABELS } from '../../../core/names';
 import { BLOCKED, healthOf, isInstance } from '../../../upstream/cnpg/health-rules';
 import { isFenced, isHibernated } from '../../../upstream/cnpg/state';
 import { isReady } from '../../../upstream/kubernetes/health';
 import type { Pod } from '../../../upstream/kubernetes/objects';
-import { type Live, type PodRef, ref } from '../../kubernetes/api';
-import { type LiveCluster, podTrouble } from '../../kubernetes/live-objects';
+import { type Live, type LiveCluster, type PodRef, ref } from '../../kubernetes/api';
+import { podTrouble } from '../../kubernetes/live-objects';
 import { Pending } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';

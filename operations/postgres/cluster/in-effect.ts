@@ -4,7 +4,7 @@ import type { Labels } from '../../../core/manifest';
 import { quantity } from '../../../core/quantity';
 import { isInstance } from '../../../upstream/cnpg/health-rules';
 import type { Pod } from '../../../upstream/kubernetes/objects';
-import type { LiveCluster } from '../../kubernetes/live-objects';
+import type { LiveCluster } from '../../kubernetes/api';
 import { Pending } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import { plannedCluster } from '../../session/plan';

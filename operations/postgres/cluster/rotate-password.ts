@@ -1,7 +1,6 @@
 import type { DatabasePlan, Rendering } from '../../../charts/plans/rendering';
 import type { Login } from '../../../constructs/postgres/database-identity';
-import { show, UserError } from '../../../core/problem';
-import { suggest } from '../../../core/suggest';
+import { show, suggest, UserError } from '../../../core/problem';
 import { retrying, waitUntil } from '../../runtime/wait';
 import { applicationsIn, restartForPassword } from '../../secrets/applications';
 import { provideKept } from '../../secrets/kept';

@@ -1,8 +1,8 @@
 import type { DatabasePlan } from '../../../charts/plans/rendering';
-import { KINDS } from '../../../core/kinds';
+import { KINDS } from '../../../core/manifest';
 import { LABELS } from '../../../core/names';
 import type { Cluster } from '../../../upstream/kubernetes/objects';
-import type { LiveCluster } from '../../kubernetes/live-objects';
+import type { LiveCluster } from '../../kubernetes/api';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
 

@@ -1,14 +1,14 @@
 // The wait for the operator's Job that runs pg_upgrade.
 import type { DatabasePlan } from '../../../charts/plans/rendering';
-import { KINDS } from '../../../core/kinds';
+import { KINDS } from '../../../core/manifest';
 import { LABELS } from '../../../core/names';
 import { requestedMajor, writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
 import { wordsOf } from '../../../upstream/cnpg/logs';
 import { JOB_ROLE } from '../../../upstream/cnpg/names';
 import { condition } from '../../../upstream/kubernetes/conditions';
 import type { Pod } from '../../../upstream/kubernetes/objects';
-import { ApiError, type Live } from '../../kubernetes/api';
-import { type LiveCluster, podTrouble } from '../../kubernetes/live-objects';
+import { ApiError, type Live, type LiveCluster } from '../../kubernetes/api';
+import { podTrouble } from '../../kubernetes/live-objects';
 import { Pending } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';

@@ -6,7 +6,7 @@ import { requestedMajor, writtenArchive } from '../../../upstream/cnpg/cluster-m
 import { isHibernated } from '../../../upstream/cnpg/state';
 import { notYetRun } from '../../journal/history-check';
 import { entriesToAdd } from '../../journal/requests';
-import type { LiveCluster } from '../../kubernetes/live-objects';
+import type { LiveCluster } from '../../kubernetes/api';
 import { Failure } from '../../session/failure';
 import { plannedCluster } from '../../session/plan';
 

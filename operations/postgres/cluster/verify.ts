@@ -2,7 +2,7 @@
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import type { SqlCheck } from '../../../charts/schema/restore';
 import type { Login } from '../../../constructs/postgres/database-identity';
-import { KINDS } from '../../../core/kinds';
+import { KINDS } from '../../../core/manifest';
 import { show } from '../../../core/problem';
 import type { Secret } from '../../../upstream/kubernetes/objects';
 import {
@@ -12,8 +12,8 @@ import {
   timelineOf,
 } from '../../../upstream/postgres/wal';
 import type { RestoreRecord } from '../../journal/journal';
-import { type PodRef, ref } from '../../kubernetes/api';
-import { type LiveCluster, secretValues } from '../../kubernetes/live-objects';
+import { type LiveCluster, type PodRef, ref } from '../../kubernetes/api';
+import { secretValues } from '../../kubernetes/live-objects';
 import { Pending } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { LoginAttempt, ServerState } from '../../session/postgres';

@@ -1,14 +1,12 @@
 // The sizes that a Cluster asks for, against those that its claims really have.
 import type { DatabasePlan } from '../../../charts/plans/rendering';
-import { KINDS } from '../../../core/kinds';
-import type { Fields, Labels } from '../../../core/manifest';
+import { type Fields, KINDS, type Labels } from '../../../core/manifest';
 import { merge } from '../../../core/merge';
 import { LABELS } from '../../../core/names';
 import { quantity } from '../../../core/quantity';
 import { type ClusterManifest, volumeSize } from '../../../upstream/cnpg/cluster-manifest';
 import type { Claim, Cluster } from '../../../upstream/kubernetes/objects';
-import type { Live } from '../../kubernetes/api';
-import type { LiveCluster } from '../../kubernetes/live-objects';
+import type { Live, LiveCluster } from '../../kubernetes/api';
 import { labelled } from '../../kubernetes/select';
 import { handOver } from '../../runtime/ownership';
 import { retrying } from '../../runtime/wait';

@@ -1,12 +1,10 @@
 import type { DatabasePlan } from '../../../charts/plans/rendering';
-import { KINDS } from '../../../core/kinds';
-import type { Labels } from '../../../core/manifest';
+import { KINDS, type Labels } from '../../../core/manifest';
 import { LABELS } from '../../../core/names';
 import { isHibernated } from '../../../upstream/cnpg/state';
 import type { Cluster } from '../../../upstream/kubernetes/objects';
-import { ref } from '../../kubernetes/api';
+import { type LiveCluster, ref } from '../../kubernetes/api';
 import { attach, type Streams } from '../../kubernetes/exec';
-import type { LiveCluster } from '../../kubernetes/live-objects';
 import { Failure } from '../../session/failure';
 import type { LiveSession } from '../../session/live-session';
 import { POSTGRES_CONTAINER } from '../../session/postgres';

@@ -3,7 +3,7 @@ import { ANNOTATIONS } from '../../../core/names';
 import { keepOwnHolds, releaseOwnHolds } from '../../journal/hold';
 import type { RestoreRecord } from '../../journal/journal';
 import { abortWith } from '../../journal/step-runner';
-import type { LiveCluster } from '../../kubernetes/live-objects';
+import type { LiveCluster } from '../../kubernetes/api';
 import { WITHDRAW } from '../../restore-common/engine';
 import { removeCluster } from '../../restore-common/lifecycle';
 import { retainedOn, setRetention } from '../../restore-common/volumes';

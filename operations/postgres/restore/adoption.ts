@@ -13,7 +13,7 @@ import {
   writtenArchive,
 } from '../../../upstream/cnpg/cluster-manifest';
 import { withoutDefaults } from '../../../upstream/cnpg/defaults';
-import type { LiveCluster } from '../../kubernetes/live-objects';
+import type { LiveCluster } from '../../kubernetes/api';
 import { Failure } from '../../session/failure';
 import { plannedCluster, plannedStore } from '../../session/plan';
 

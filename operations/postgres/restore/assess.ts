@@ -11,7 +11,7 @@ import {
 } from '../../journal/history-check';
 import { activeRecord, hasFinished, type Journal, type RestoreRecord } from '../../journal/journal';
 import type { TableRequest } from '../../journal/requests';
-import type { LiveCluster } from '../../kubernetes/live-objects';
+import type { LiveCluster } from '../../kubernetes/api';
 import { foreignCluster, markOf } from '../../restore-common/marked-objects';
 import { Failure } from '../../session/failure';
 import { isServing } from '../cluster/serving';

@@ -1,4 +1,4 @@
-import { KINDS } from '../../../core/kinds';
+import { KINDS } from '../../../core/manifest';
 import { plural } from '../../../core/problem';
 import { quantity } from '../../../core/quantity';
 import {

@@ -1,5 +1,5 @@
 import type { DatabasePlan } from '../../../charts/plans/rendering';
-import { KINDS } from '../../../core/kinds';
+import { KINDS } from '../../../core/manifest';
 import { merge } from '../../../core/merge';
 import type { Cluster } from '../../../upstream/kubernetes/objects';
 import { openJournal, type OpenJournal, type RestoreRecord } from '../../journal/journal';

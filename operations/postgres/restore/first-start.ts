@@ -1,6 +1,6 @@
 // Tells a new database from one that was lost.
 import type { DatabasePlan } from '../../../charts/plans/rendering';
-import { KINDS } from '../../../core/kinds';
+import { KINDS } from '../../../core/manifest';
 import { ANNOTATIONS, LABELS, stableNames } from '../../../core/names';
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
 import type { Cluster } from '../../../upstream/kubernetes/objects';

@@ -1,6 +1,6 @@
 // What CloudNativePG generated for an adopted Cluster must outlive it, as our own would.
 import type { DatabasePlan } from '../../../charts/plans/rendering';
-import { KINDS } from '../../../core/kinds';
+import { KINDS } from '../../../core/manifest';
 import { operatorNames } from '../../../core/names';
 import { valueAt } from '../../../core/path';
 import type { Secret } from '../../../upstream/kubernetes/objects';

@@ -1,11 +1,11 @@
 // Restored data has the passwords of its day. A role that the file does not manage gets today's.
-import { KINDS } from '../../../core/kinds';
+import { KINDS } from '../../../core/manifest';
 import { fitName, LABELS } from '../../../core/names';
 import { postgresTime } from '../../../core/time';
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
 import type { Secret } from '../../../upstream/kubernetes/objects';
-import { type Live, ref } from '../../kubernetes/api';
-import { type LiveCluster, secretValues } from '../../kubernetes/live-objects';
+import { type Live, type LiveCluster, ref } from '../../kubernetes/api';
+import { secretValues } from '../../kubernetes/live-objects';
 import { listOne } from '../../session/listing';
 import { plannedCluster } from '../../session/plan';
 import { archiveEnd } from '../archive/continuity';

@@ -3,7 +3,7 @@ import { neverQuiet } from '../../../constructs/postgres/quiet';
 import { list } from '../../../core/problem';
 import { shellWord } from '../../../core/shell-word';
 import { asSource } from '../../journal/requests';
-import type { LiveCluster } from '../../kubernetes/live-objects';
+import type { LiveCluster } from '../../kubernetes/api';
 import type { Slot } from '../../session/catalogs';
 import { Failure } from '../../session/failure';
 import { plannedCluster } from '../../session/plan';

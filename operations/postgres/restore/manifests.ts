@@ -5,7 +5,7 @@ import type { Fields } from '../../../core/manifest';
 import { merge } from '../../../core/merge';
 import { ANNOTATIONS, BARMAN_PLUGIN, LABELS } from '../../../core/names';
 import { archivePlugin, type ClusterManifest } from '../../../upstream/cnpg/cluster-manifest';
-import type { LiveCluster } from '../../kubernetes/live-objects';
+import type { LiveCluster } from '../../kubernetes/api';
 import { asScratch, marked } from '../../restore-common/marked-objects';
 import { plannedCluster } from '../../session/plan';
 import type { Run } from './run';

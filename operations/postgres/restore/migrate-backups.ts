@@ -2,7 +2,7 @@
 // of its own, and the operator refuses the plugin beside the old section.
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { waveOf } from '../../../charts/units/waves';
-import { KINDS } from '../../../core/kinds';
+import { KINDS } from '../../../core/manifest';
 import { BARMAN_PLUGIN } from '../../../core/names';
 import { valueAt } from '../../../core/path';
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
@@ -10,7 +10,7 @@ import { isInstance } from '../../../upstream/cnpg/health-rules';
 import { SIDECAR } from '../../../upstream/cnpg/names';
 import { isHibernated } from '../../../upstream/cnpg/state';
 import type { Cluster } from '../../../upstream/kubernetes/objects';
-import type { LiveCluster } from '../../kubernetes/live-objects';
+import type { LiveCluster } from '../../kubernetes/api';
 import { createUnowned, handOver } from '../../runtime/ownership';
 import { Pending, retrying, waitUntil } from '../../runtime/wait';
 import { provideSecretsOf } from '../../secrets/kept';

@@ -1,11 +1,11 @@
 import type { Recovery } from '../../../charts/plans/history';
-import { KINDS } from '../../../core/kinds';
+import { KINDS } from '../../../core/manifest';
 import { LABELS } from '../../../core/names';
 import type { Cluster } from '../../../upstream/kubernetes/objects';
 import type { RestoreRecord } from '../../journal/journal';
 import { JournalledRun, type JournalledStep } from '../../journal/journalled-run';
 import type { PostgresStepName } from '../../journal/step-names';
-import type { LiveCluster } from '../../kubernetes/live-objects';
+import type { LiveCluster } from '../../kubernetes/api';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
 import { unhealthy } from '../cluster/health';

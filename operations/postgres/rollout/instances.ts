@@ -5,8 +5,8 @@ import { AWAITS_SWITCHOVER, healthOf, isInstance } from '../../../upstream/cnpg/
 import { isHibernated } from '../../../upstream/cnpg/state';
 import { isReady } from '../../../upstream/kubernetes/health';
 import type { Pod } from '../../../upstream/kubernetes/objects';
-import type { Live, PodRef } from '../../kubernetes/api';
-import { type LiveCluster, podTrouble } from '../../kubernetes/live-objects';
+import type { Live, LiveCluster, PodRef } from '../../kubernetes/api';
+import { podTrouble } from '../../kubernetes/live-objects';
 import { Pending } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { Standby } from '../../session/postgres';

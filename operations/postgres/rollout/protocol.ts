@@ -1,5 +1,4 @@
-import { UserError } from '../../../core/problem';
-import { suggest } from '../../../core/suggest';
+import { suggest, UserError } from '../../../core/problem';
 import type { JournalledStep } from '../../journal/journalled-run';
 import type { Protocol } from '../../journal/step-runner';
 import { retrying } from '../../runtime/wait';
@@ -8,13 +7,13 @@ import {
   downtimeOf,
   type Instances,
   isStandby,
-  nameOf,
   type LivePod,
+  nameOf,
   uidOf,
 } from './instances';
 import type { RolloutRecord } from './record';
 import type { RolloutRun } from './run';
-import { caughtUp, confirmTakeover, testService, switchOver } from './switchover';
+import { caughtUp, confirmTakeover, switchOver, testService } from './switchover';
 
 /** Nothing of ours is starting yet, so a Cluster that is unhealthy for longer is refused. */
 const INSPECT_SECONDS = 60;

@@ -1,5 +1,4 @@
-import { show } from '../../../core/problem';
-import { nearest } from '../../../core/suggest';
+import { nearest, show } from '../../../core/problem';
 import type { ClusterApi, PodRef } from '../../kubernetes/api';
 import { Failure } from '../../session/failure';
 import {

@@ -10,7 +10,7 @@ import { isFenced, isHibernated } from '../../../upstream/cnpg/state';
 import type { Cluster } from '../../../upstream/kubernetes/objects';
 import { concurrent } from '../../journal/history-check';
 import { activeRecord, openJournal } from '../../journal/journal';
-import type { LiveCluster } from '../../kubernetes/live-objects';
+import type { LiveCluster } from '../../kubernetes/api';
 import { retrying, waitUntil } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { StoredBackup } from '../../session/listing';

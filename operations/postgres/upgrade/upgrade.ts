@@ -10,7 +10,7 @@ import {
 import type { Cluster } from '../../../upstream/kubernetes/objects';
 import { concurrent } from '../../journal/history-check';
 import { activeRecord } from '../../journal/journal';
-import type { LiveCluster } from '../../kubernetes/live-objects';
+import type { LiveCluster } from '../../kubernetes/api';
 import { retrying } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import { listOne, type StoredBackup } from '../../session/listing';

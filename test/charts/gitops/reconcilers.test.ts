@@ -1,5 +1,6 @@
-import { gitopsTree, render } from 'keelson';
+import { render } from 'keelson';
 import { parse, parseAllDocuments } from 'yaml';
+import { gitopsTree } from '../../../charts/environment/gitops-tree';
 import { sideOf } from '../../../charts/environment/side';
 import { ETCD, S3 } from '../../support/etcd-files';
 import { APP, DATABASE, environment, expectPair, pair } from '../../support/refusals';

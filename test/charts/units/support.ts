@@ -1,4 +1,5 @@
-import { EnvironmentError, type Problem, render, type Rendering } from 'keelson';
+import { type Problem, render, type Rendering } from 'keelson';
+import { EnvironmentError } from '../../../core/problem';
 
 export const S3 = {
   kind: 's3',

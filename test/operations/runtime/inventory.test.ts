@@ -1,4 +1,4 @@
-import { KINDS } from '../../../core/kinds';
+import { KINDS } from '../../../core/manifest';
 import { takeInventory } from '../../../operations/runtime/inventory';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { appliedCluster } from '../../support/cluster/static/applied';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import type { Change } from '../../../review/change';
-import { formatMarkdown } from '../../../review/format';
+import { formatMarkdown } from '../../../review/format/markdown';
 import { awkwardChange, change } from '../../support/changes';
 
 // The reference parser, which cdk8s-cli brings. It has no types.

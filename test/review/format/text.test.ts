@@ -1,7 +1,8 @@
-import { stripVTControlCharacters } from 'node:util';
 import fc from 'fast-check';
-import { formatText, toJson } from '../../../review/format';
+import { stripVTControlCharacters } from 'node:util';
 import { fieldDiff, lineDiff } from '../../../review/format/field-diff';
+import { toJson } from '../../../review/format/json';
+import { formatText } from '../../../review/format/text';
 import { awkwardChange, change } from '../../support/changes';
 
 const loss = change({

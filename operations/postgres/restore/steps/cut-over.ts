@@ -1,8 +1,7 @@
 // Putting the new Cluster into service, and the old one to rest.
 import { ANNOTATIONS } from '../../../../core/names';
 import { hasHibernated, isHibernated } from '../../../../upstream/cnpg/state';
-import { ApiError } from '../../../kubernetes/api';
-import type { LiveCluster } from '../../../kubernetes/live-objects';
+import { ApiError, type LiveCluster } from '../../../kubernetes/api';
 import { createDependents } from '../../../restore-common/marked-objects';
 import { handOver } from '../../../runtime/ownership';
 import { Pending } from '../../../runtime/wait';

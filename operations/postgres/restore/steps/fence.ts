@@ -4,7 +4,7 @@ import { ANNOTATIONS } from '../../../../core/names';
 import { isFenced } from '../../../../upstream/cnpg/state';
 import { isReady } from '../../../../upstream/kubernetes/health';
 import { formatLsn, parseLsn, segmentAt, segmentName } from '../../../../upstream/postgres/wal';
-import type { LiveCluster } from '../../../kubernetes/live-objects';
+import type { LiveCluster } from '../../../kubernetes/api';
 import { named } from '../../../kubernetes/select';
 import { Advancing, Pending } from '../../../runtime/wait';
 import { Failure } from '../../../session/failure';

@@ -1,8 +1,7 @@
-import { KINDS } from '../../../../core/kinds';
+import { KINDS } from '../../../../core/manifest';
 import { isFenced } from '../../../../upstream/cnpg/state';
 import type { RestoreRecord } from '../../../journal/journal';
-import { ref } from '../../../kubernetes/api';
-import type { LiveCluster } from '../../../kubernetes/live-objects';
+import { type LiveCluster, ref } from '../../../kubernetes/api';
 import { isOldCluster, removeCluster } from '../../../restore-common/lifecycle';
 import type { Run, Step } from '../run';
 import { requireUnbrokenWal, waitForSegment } from './check-wal';

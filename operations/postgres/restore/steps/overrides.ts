@@ -1,6 +1,5 @@
 // Settings that the operator fixes, and that a standby needs otherwise to be promoted in seconds.
-import { ApiError, isPassing } from '../../../kubernetes/api';
-import type { LiveCluster } from '../../../kubernetes/live-objects';
+import { ApiError, isPassing, type LiveCluster } from '../../../kubernetes/api';
 import { Pending } from '../../../runtime/wait';
 import type { Overrides } from '../../../session/postgres';
 import { instancesOf } from '../../cluster/health';

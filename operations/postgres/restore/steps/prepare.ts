@@ -3,8 +3,7 @@ import { NEED_RESTART, NO_SUBSCRIPTIONS } from '../../../../constructs/postgres/
 import { list } from '../../../../core/problem';
 import { shellWord } from '../../../../core/shell-word';
 import { isFenced } from '../../../../upstream/cnpg/state';
-import { ApiError } from '../../../kubernetes/api';
-import type { LiveCluster } from '../../../kubernetes/live-objects';
+import { ApiError, type LiveCluster } from '../../../kubernetes/api';
 import { OutOfTime, Pending } from '../../../runtime/wait';
 import type { SubscriptionRef } from '../../../session/catalogs';
 import { plannedCluster } from '../../../session/plan';

@@ -1,7 +1,7 @@
 import { archiveBinding } from '../../../../constructs/postgres/postgres-cluster';
 import { LABELS } from '../../../../core/names';
 import { type ClusterManifest, writtenArchive } from '../../../../upstream/cnpg/cluster-manifest';
-import type { LiveCluster } from '../../../kubernetes/live-objects';
+import type { LiveCluster } from '../../../kubernetes/api';
 import { provideCluster, removeCluster } from '../../../restore-common/lifecycle';
 import { createMissing, markOf, scratchName } from '../../../restore-common/marked-objects';
 import { handOver } from '../../../runtime/ownership';

@@ -1,8 +1,7 @@
 import type { Fields } from '../../../../core/manifest';
 import { LABELS } from '../../../../core/names';
 import { isInstance } from '../../../../upstream/cnpg/health-rules';
-import { ApiError } from '../../../kubernetes/api';
-import type { LiveCluster } from '../../../kubernetes/live-objects';
+import { ApiError, type LiveCluster } from '../../../kubernetes/api';
 import { podsOf } from '../../cluster/health';
 import type { Run } from '../run';
 

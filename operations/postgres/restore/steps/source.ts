@@ -2,7 +2,7 @@
 import { ANNOTATIONS } from '../../../../core/names';
 import { writtenArchive } from '../../../../upstream/cnpg/cluster-manifest';
 import { asSource } from '../../../journal/requests';
-import type { LiveCluster } from '../../../kubernetes/live-objects';
+import type { LiveCluster } from '../../../kubernetes/api';
 import { Failure } from '../../../session/failure';
 import type { Listing, StoredBackup } from '../../../session/listing';
 import { archiveEnd } from '../../archive/continuity';

@@ -1,7 +1,7 @@
 import type { Login } from '../../../../constructs/postgres/database-identity';
-import { KINDS } from '../../../../core/kinds';
+import { KINDS } from '../../../../core/manifest';
 import { LABELS } from '../../../../core/names';
-import type { LiveCluster } from '../../../kubernetes/live-objects';
+import type { LiveCluster } from '../../../kubernetes/api';
 import { Pending } from '../../../runtime/wait';
 import { Failure } from '../../../session/failure';
 import { plannedObjects } from '../../../session/plan';

@@ -1,3 +1,0 @@
-export { toJson } from './json';
-export { formatMarkdown, MARKDOWN_LIMIT } from './markdown';
-export { formatText } from './text';
