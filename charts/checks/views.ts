@@ -1,7 +1,8 @@
 // The fields of upstream's kinds that our rules read, with the types and bounds of the CRDs.
 import * as z from 'zod';
 import { quantity } from '../../core/quantity';
-import { toleration, whole } from '../fields/fields';
+import { whole } from '../fields/fields';
+import { toleration } from '../fields/kubernetes';
 
 const text = z.string();
 const flag = z.boolean();

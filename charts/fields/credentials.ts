@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { line, matching, objectName, section } from './fields';
+import { line, matching, section } from './fields';
+import { objectName } from './names';
 
 export const password = z
   .union(

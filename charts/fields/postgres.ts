@@ -22,3 +22,8 @@ export const parameters = z.record(
   mapKey(matching(/^[A-Za-z_][\w.]*$/, 'use the name of a parameter, such as "max_connections"')),
   scalar,
 );
+
+export const backupId = matching(
+  /^\d{8}T\d{6}$/,
+  'use the id of a backup, as the command "backups" lists it, such as "20261224T030000"',
+);

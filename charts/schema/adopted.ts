@@ -1,6 +1,8 @@
 import * as z from 'zod';
 import { MAX_CLUSTER_NAME } from '../../core/names';
-import { dnsLabel, fields, flag, identifier, objectName, section } from '../fields/fields';
+import { flag, section } from '../fields/fields';
+import { fields } from '../fields/kubernetes';
+import { dnsLabel, identifier, objectName } from '../fields/names';
 import { foreignArchive } from './store';
 
 const { path, serverName } = foreignArchive.shape;

@@ -1,23 +1,15 @@
 import * as z from 'zod';
 import { RULES } from '../../core/value-rules';
+import { flag, inRange, line, matching, scalar, section } from '../fields/fields';
+import { overrides, podFields, port, probeFields } from '../fields/kubernetes';
 import {
-  flag,
   identifier,
   imageName,
-  inRange,
-  line,
-  matching,
   namespace,
   objectName,
-  overrides,
-  podFields,
-  port,
-  probeFields,
-  scalar,
   secretKey,
-  section,
   variableName,
-} from '../fields/fields';
+} from '../fields/names';
 
 const probe = section({
   path: matching(/^\/\S*$/, 'use a path such as "/healthz"')

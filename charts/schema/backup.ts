@@ -1,17 +1,9 @@
 import * as z from 'zod';
 import { parseSchedule, SCHEDULE_FORMS } from '../../core/cron';
 import { RULES } from '../../core/value-rules';
-import {
-  dnsLabel,
-  flag,
-  inForm,
-  inRange,
-  line,
-  objectName,
-  resources,
-  scheduleIn,
-  section,
-} from '../fields/fields';
+import { flag, inForm, inRange, line, scheduleIn, section } from '../fields/fields';
+import { resources } from '../fields/kubernetes';
+import { dnsLabel, objectName } from '../fields/names';
 
 const schedule = scheduleIn(SCHEDULE_FORMS, parseSchedule);
 

@@ -1,5 +1,7 @@
 import * as z from 'zod';
-import { flag, identifier, line, port, secretKey, section, text } from '../fields/fields';
+import { flag, line, section, text } from '../fields/fields';
+import { port } from '../fields/kubernetes';
+import { identifier, secretKey } from '../fields/names';
 import { foreignArchive } from './store';
 
 const sql = z.array(text).optional();

@@ -1,30 +1,27 @@
 import * as z from 'zod';
 import { RULES } from '../../core/value-rules';
 import { altNames, issuer, password } from '../fields/credentials';
+import { flag, inRange, line, matching, scalar, section } from '../fields/fields';
 import {
   annotations,
-  dnsLabel,
-  flag,
-  identifier,
-  imageName,
-  inRange,
-  keyName,
   labels,
-  line,
   manifest,
-  matching,
-  namespace,
-  objectName,
   overrides,
   placementFields,
   podFields,
   port,
   resources,
-  scalar,
-  section,
   size,
+} from '../fields/kubernetes';
+import {
+  dnsLabel,
+  identifier,
+  imageName,
+  keyName,
+  namespace,
+  objectName,
   variableName,
-} from '../fields/fields';
+} from '../fields/names';
 import { parameters, postgres } from '../fields/postgres';
 import { adopted } from './adopted';
 import { backup } from './backup';

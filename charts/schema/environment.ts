@@ -1,16 +1,8 @@
 import * as z from 'zod';
 import { MAX_CLUSTER_NAME, MAX_REPLICA_NAME } from '../../core/names';
-import {
-  dnsLabel,
-  flag,
-  imageName,
-  line,
-  manifest,
-  namespace,
-  objectName,
-  overrides,
-  section,
-} from '../fields/fields';
+import { flag, line, section } from '../fields/fields';
+import { manifest, overrides } from '../fields/kubernetes';
+import { dnsLabel, imageName, namespace, objectName } from '../fields/names';
 import { app } from './app';
 import { database } from './database';
 import { etcd, etcdName } from './etcd';

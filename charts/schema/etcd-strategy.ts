@@ -1,13 +1,6 @@
 import * as z from 'zod';
-import {
-  flag,
-  line,
-  looksLikeAccessKey,
-  mapKey,
-  matching,
-  scalar,
-  section,
-} from '../fields/fields';
+import { flag, line, mapKey, matching, scalar, section } from '../fields/fields';
+import { looksLikeAccessKey } from '../fields/names';
 import { isWellFormed, type Template, TEMPLATE_FORMS } from './template';
 
 const template = z.union([

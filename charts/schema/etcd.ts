@@ -3,24 +3,16 @@ import { FIVE_FIELD_FORMS, parseFiveFields } from '../../core/cron';
 import { MAX_ETCD_NAME } from '../../core/names';
 import { RULES } from '../../core/value-rules';
 import { altNames, issuer, password } from '../fields/credentials';
+import { flag, inRange, line, matching, scheduleIn, section, whole } from '../fields/fields';
 import {
   annotations,
-  dnsLabel,
-  flag,
-  inRange,
   labels,
-  line,
-  matching,
-  namespace,
-  objectName,
   overrides,
   placementFields,
   resources,
-  scheduleIn,
-  section,
   size,
-  whole,
-} from '../fields/fields';
+} from '../fields/kubernetes';
+import { dnsLabel, namespace, objectName } from '../fields/names';
 import { strategyParameters } from './etcd-strategy';
 import { id, timeoutMinutes } from './restore';
 

@@ -1,15 +1,7 @@
 import * as z from 'zod';
-import {
-  flag,
-  line,
-  mapKey,
-  matching,
-  namespace,
-  objectName,
-  overrides,
-  scalar,
-  section,
-} from '../fields/fields';
+import { flag, line, mapKey, matching, scalar, section } from '../fields/fields';
+import { overrides } from '../fields/kubernetes';
+import { namespace, objectName } from '../fields/names';
 
 const path = matching(
   /^(\.\/|\/)?((?!\.\.?(\/|$))[-\w.]+(\/|$))*\.?$/,

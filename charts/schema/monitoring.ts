@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { ALERT_NAMES } from '../../constructs/monitoring/alerts';
-import { flag, labels, line, matching, section, whole } from '../fields/fields';
+import { flag, line, matching, section, whole } from '../fields/fields';
+import { labels } from '../fields/kubernetes';
 
 const settings = section({
   labels: labels

@@ -8,22 +8,9 @@ import {
   TAILSCALE_IMAGE,
 } from '../../constructs/operators/pgro-operator';
 import { RULES } from '../../core/value-rules';
-import {
-  dnsLabel,
-  external,
-  identifier,
-  imageName,
-  inRange,
-  line,
-  mapKey,
-  namespace,
-  objectName,
-  overrides,
-  podFields,
-  resources,
-  secretKey,
-  section,
-} from '../fields/fields';
+import { external, inRange, line, mapKey, section } from '../fields/fields';
+import { overrides, podFields, resources } from '../fields/kubernetes';
+import { dnsLabel, identifier, imageName, namespace, objectName, secretKey } from '../fields/names';
 
 const snapshotFilter = section({
   tags: z.record(mapKey(line), line).optional(),

@@ -10,23 +10,9 @@ import {
   ETCD_OPERATOR_VERSION,
 } from '../../constructs/operators/etcd-operator';
 import { RULES } from '../../core/value-rules';
-import {
-  external,
-  flag,
-  imageName,
-  inRange,
-  labels,
-  line,
-  matching,
-  namespace,
-  objectName,
-  overrides,
-  podFields,
-  probeTiming,
-  release,
-  section,
-  size,
-} from '../fields/fields';
+import { external, flag, inRange, line, matching, release, section } from '../fields/fields';
+import { labels, overrides, podFields, probeTiming, size } from '../fields/kubernetes';
+import { imageName, namespace, objectName } from '../fields/names';
 
 const cluster = {
   context: line.describe('The kubeconfig context. Keelson never uses another.'),

@@ -1,23 +1,9 @@
 import * as z from 'zod';
 import { parseFiveFields } from '../../core/cron';
-import {
-  annotations,
-  flag,
-  identifier,
-  imageName,
-  line,
-  matching,
-  namespace,
-  objectName,
-  overrides,
-  placement,
-  resources,
-  scheduleIn,
-  section,
-  size,
-  whole,
-} from '../fields/fields';
-import { parameters, postgres } from '../fields/postgres';
+import { flag, line, matching, scheduleIn, section, whole } from '../fields/fields';
+import { annotations, overrides, placement, resources, size } from '../fields/kubernetes';
+import { identifier, imageName, namespace, objectName } from '../fields/names';
+import { backupId, parameters, postgres } from '../fields/postgres';
 import { canopySource, kopiaSource } from './pgro';
 import { checks } from './restore';
 import { foreignArchive } from './store';
@@ -72,11 +58,6 @@ export const intent = section({
   extends: line.optional().describe('The built-in intent to start from. Default: `analytics-dev`.'),
   ...intentFields,
 });
-
-export const backupId = matching(
-  /^\d{8}T\d{6}$/,
-  'use the id of a backup, as the command "backups" lists it, such as "20261224T030000"',
-);
 
 const backup = backupId
   .optional()

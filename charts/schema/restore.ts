@@ -1,16 +1,7 @@
 import * as z from 'zod';
-import {
-  flag,
-  identifier,
-  line,
-  matching,
-  objectName,
-  refuse,
-  section,
-  text,
-  time,
-  whole,
-} from '../fields/fields';
+import { flag, line, matching, refuse, section, text, time, whole } from '../fields/fields';
+import { identifier, objectName } from '../fields/names';
+import { backupId } from '../fields/postgres';
 import { foreignArchive } from './store';
 
 export type Target =
@@ -24,10 +15,7 @@ const TARGETS = 'use "latest", { time }, { backup }, { lsn } or { name, backup }
 
 const point = section({
   time: time.optional().describe('A time with its time zone. Commits up to this moment are kept.'),
-  backup: matching(
-    /^\d{8}T\d{6}$/,
-    'use the id of a backup, as the command "backups" lists it, such as "20261224T030000"',
-  )
+  backup: backupId
     .optional()
     .describe(
       'The id of a backup. With no other target, the restore stops at the end of this backup.',

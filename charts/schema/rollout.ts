@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { line, objectName, section } from '../fields/fields';
+import { line, section } from '../fields/fields';
+import { objectName } from '../fields/names';
 
 const settings = section({
   token: line.describe('Any text. Each time you change it, the instances restart once.'),

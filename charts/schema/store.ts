@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { line, matching, objectName, section } from '../fields/fields';
+import { line, matching, section } from '../fields/fields';
+import { objectName } from '../fields/names';
 import { azure } from '../store-kinds/azure';
 import { gcs } from '../store-kinds/gcs';
 import { inCluster } from '../store-kinds/in-cluster';

@@ -1,17 +1,9 @@
 import * as z from 'zod';
 import { FIVE_FIELD_FORMS, parseFiveFields } from '../../core/cron';
 import { RULES } from '../../core/value-rules';
-import {
-  dnsLabel,
-  flag,
-  inRange,
-  namespace,
-  objectName,
-  overrides,
-  podFields,
-  scheduleIn,
-  section,
-} from '../fields/fields';
+import { flag, inRange, scheduleIn, section } from '../fields/fields';
+import { overrides, podFields } from '../fields/kubernetes';
+import { dnsLabel, namespace, objectName } from '../fields/names';
 
 const URLS = 'use an http or https URL without a password, such as "https://canopy.example.org"';
 

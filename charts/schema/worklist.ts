@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { flag, line, matching, namespace, objectName, refuse, section } from '../fields/fields';
+import { flag, line, matching, refuse, section } from '../fields/fields';
+import { namespace, objectName } from '../fields/names';
 import { kopiaSource } from './pgro';
 import { archiveFacts, replicaFields, uuid } from './replica';
 import { foreignArchive } from './store';

@@ -2,7 +2,8 @@ import * as z from 'zod';
 import { HTTPS, NODE_METADATA } from '../../constructs/base/network-policy';
 import { merge } from '../../core/merge';
 import { list } from '../../core/problem';
-import { keyName, line, matching, section } from '../fields/fields';
+import { line, matching, section } from '../fields/fields';
+import { keyName } from '../fields/names';
 import { bucket, credentialsSecret, path, readOnlySecret } from './store-fields';
 import type { StoreKind } from './store-kind';
 

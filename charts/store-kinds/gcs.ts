@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { HTTPS, NODE_METADATA, type Traffic } from '../../constructs/base/network-policy';
-import { flag, keyName, line, section } from '../fields/fields';
+import { flag, line, section } from '../fields/fields';
+import { keyName } from '../fields/names';
 import { bucket, credentialsSecret, path, readOnlySecret } from './store-fields';
 import type { StoreKind } from './store-kind';
 

@@ -4,16 +4,9 @@ import {
   IN_CLUSTER_STORE_PORT,
   inClusterStoreAddress,
 } from '../../constructs/stores/in-cluster-store';
-import {
-  flag,
-  imageName,
-  namespace,
-  objectName,
-  overrides,
-  podFields,
-  section,
-  size,
-} from '../fields/fields';
+import { flag, section } from '../fields/fields';
+import { overrides, podFields, size } from '../fields/kubernetes';
+import { imageName, namespace, objectName } from '../fields/names';
 import { path, plainBucket, S3_KEY_NAMES } from './store-fields';
 import type { AccessRequest, StoreKind } from './store-kind';
 

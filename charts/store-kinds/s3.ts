@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { HTTPS, NODE_METADATA, toUrl, type Traffic } from '../../constructs/base/network-policy';
 import { merge } from '../../core/merge';
-import { keyName, line, matching, secretKey, section } from '../fields/fields';
+import { line, matching, section } from '../fields/fields';
+import { keyName, secretKey } from '../fields/names';
 import {
   bucket,
   credentialsSecret,

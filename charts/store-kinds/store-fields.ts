@@ -1,8 +1,9 @@
 // The settings that several kinds of store have.
 import * as z from 'zod';
 import { S3_KEYS } from '../../constructs/base/generated-secret';
-import { matching, objectName, refuse } from '../fields/fields';
+import { matching, refuse } from '../fields/fields';
 import { fillVariables, VARIABLE_FORM } from '../fields/flux-variables';
+import { objectName } from '../fields/names';
 
 const BUCKET = 'use the bare name in lower case, with no scheme or slash; a folder goes in "path"';
 export const plainBucket = matching(/^[a-z0-9][-a-z0-9._]{1,220}[a-z0-9]$/, BUCKET);

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { formatPath } from '../../core/path';
 import { type Problem, show } from '../../core/problem';
-import { namespace } from '../fields/fields';
+import { namespace } from '../fields/names';
 import { allowed, explainIssues } from '../schema/issues';
 import { uuid } from '../schema/replica';
 

@@ -1,10 +1,10 @@
 import { isFields } from '../../core/merge';
 import { formatPath, type Path } from '../../core/path';
 import { nearest, type Problem, show } from '../../core/problem';
-import { objectName } from '../fields/fields';
+import { objectName } from '../fields/names';
+import { backupId } from '../fields/postgres';
 import type { DeclaredReplica } from '../plans/declared-replica';
 import type { Environment } from '../schema/environment';
-import { backupId } from '../schema/replica';
 import { foreignArchive } from '../schema/store';
 import { PLACEHOLDER, type PLACEHOLDERS, type WorklistSource } from '../schema/worklist';
 import type { Entry } from './entry';

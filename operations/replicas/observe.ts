@@ -1,5 +1,5 @@
+import { backupId } from '../../charts/fields/postgres';
 import type { ReplicaPlan, SyncSettings } from '../../charts/plans/replica-plan';
-import { backupId } from '../../charts/schema/replica';
 import { KINDS } from '../../core/manifest';
 import { DUMP_LABEL, LABELS } from '../../core/names';
 import type { Backup, Cluster } from '../../upstream/kubernetes/objects';

@@ -2,7 +2,7 @@
 import { CORE_SCHEMA, loadAll, Type, YAMLException } from 'js-yaml';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { manifest } from '../../../charts/fields/fields';
+import { manifest } from '../../../charts/fields/kubernetes';
 import { type Fields, isKind, KINDS, type Manifest } from '../../../core/manifest';
 import { BARMAN_PLUGIN } from '../../../core/names';
 import { valueAt } from '../../../core/path';

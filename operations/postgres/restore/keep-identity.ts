@@ -5,7 +5,7 @@ import { operatorNames } from '../../../core/names';
 import { valueAt } from '../../../core/path';
 import type { Secret } from '../../../upstream/kubernetes/objects';
 import { ref } from '../../kubernetes/api';
-import { secretValues } from '../../kubernetes/live-objects';
+import { secretData, secretValues } from '../../kubernetes/live-objects';
 import { daysLeft, expiryOf, RENEWAL_DAYS } from '../../secrets/recipes';
 import { plannedObjects } from '../../session/plan';
 import type { Session } from '../../session/session';
@@ -46,6 +46,6 @@ export async function prolongCa(session: Session, plan: DatabasePlan): Promise<v
   if (daysLeft(expiry, clock.now()) >= RENEWAL_DAYS) return;
   const { renewedCa } = await import('../../secrets/certificates.js');
   const renewed = await renewedCa(certificate, key, clock.now());
-  await api.patch(live, { data: { 'ca.crt': Buffer.from(renewed).toString('base64') } });
+  await api.patch(live, { data: secretData({ 'ca.crt': renewed }) });
   session.progress(`the CA in Secret ${name} keeps its name and key, and now lasts ten years`);
 }

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { render } from '../../../charts/environment/render';
 import { sideOf } from '../../../charts/environment/side';
-import { labels } from '../../../charts/fields/fields';
+import { labels } from '../../../charts/fields/kubernetes';
 import { serviceAnnotationsOf } from '../../../charts/plans/declared-replica';
 import { isProtected } from '../../../charts/units/protection';
 import { namespaceOf } from '../../../charts/worklist/names';
