@@ -89,14 +89,4 @@ export type { Tablespace } from './constructs/replicas/replica';
 export type { AzureCredential, StoreAccess, Transfer } from './constructs/stores/object-store';
 export type { Fields, Labels, Namespaced, SecretKey } from './core/manifest';
 export type { Archive, RecoveryTarget } from './upstream/cnpg/cluster-manifest';
-export type {
-  ImagePull,
-  Placement,
-  ProbeTiming,
-  ProbeTimings,
-  PullPolicy,
-  Quantities,
-  Resources,
-  Toleration,
-  WorkloadSettings,
-} from './upstream/kubernetes/pod-settings';
+export type * from './upstream/kubernetes/pod-settings';

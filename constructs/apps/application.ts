@@ -3,17 +3,19 @@ import type * as Plus from 'cdk8s-plus-28';
 import { Construct } from 'constructs';
 import type { Fields, Labels, Namespaced } from '../../core/manifest';
 import { RULES } from '../../core/value-rules';
+import type {
+  ProbeTiming,
+  Quantities,
+  Resources,
+  WorkloadSettings,
+} from '../../upstream/kubernetes/pod-settings';
 import {
   literal,
   podFields,
-  type ProbeTiming,
   pullPolicy,
-  type Quantities,
-  type Resources,
   RESTRICTED_CONTAINER,
   restrictedPod,
-  type WorkloadSettings,
-} from '../../upstream/kubernetes/pod-settings';
+} from '../../upstream/kubernetes/pod-spec';
 import { checkProps, NAME_RULES, RESOURCE_RULES } from '../base/check-props';
 import {
   CA_FOLDER,

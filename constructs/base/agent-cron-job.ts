@@ -2,7 +2,8 @@ import type { ApiObject } from 'cdk8s';
 import type { Construct } from 'constructs';
 import { toFiveFields } from '../../core/cron';
 import { type Fields, KINDS, type ObjectMeta } from '../../core/manifest';
-import { literal, type WorkloadSettings } from '../../upstream/kubernetes/pod-settings';
+import type { WorkloadSettings } from '../../upstream/kubernetes/pod-settings';
+import { literal } from '../../upstream/kubernetes/pod-spec';
 import { emit } from './emit';
 import { baseContainer, basePod } from './workload';
 

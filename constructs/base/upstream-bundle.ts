@@ -2,11 +2,8 @@ import { JsonPatch } from 'cdk8s';
 import { Construct } from 'constructs';
 import { type Fields, KINDS, type Labels, type Manifest } from '../../core/manifest';
 import { merge } from '../../core/merge';
-import {
-  podFields,
-  pullPolicy,
-  type WorkloadSettings,
-} from '../../upstream/kubernetes/pod-settings';
+import type { WorkloadSettings } from '../../upstream/kubernetes/pod-settings';
+import { podFields, pullPolicy } from '../../upstream/kubernetes/pod-spec';
 
 export interface PatchTarget {
   readonly kind: string;

@@ -1,15 +1,14 @@
 // What the pods have in common whose whole spec is ours.
 import type { Construct } from 'constructs';
 import { type Fields, KINDS, type Labels, type ObjectMeta } from '../../core/manifest';
+import type { ImagePull, WorkloadSettings } from '../../upstream/kubernetes/pod-settings';
 import {
-  type ImagePull,
   literal,
   podFields,
   pullPolicy,
   RESTRICTED_CONTAINER,
   restrictedPod,
-  type WorkloadSettings,
-} from '../../upstream/kubernetes/pod-settings';
+} from '../../upstream/kubernetes/pod-spec';
 import { emit } from './emit';
 import { S3_KEYS } from './generated-secret';
 

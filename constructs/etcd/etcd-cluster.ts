@@ -10,15 +10,13 @@ import {
   type SnapshotFolder,
   snapshotLocation,
 } from '../../upstream/etcd/etcd-manifest';
+import type { ImagePull, Placement, Resources } from '../../upstream/kubernetes/pod-settings';
 import {
   HOSTNAME_LABEL,
-  type ImagePull,
   overZones,
-  type Placement,
   pullSecrets,
-  type Resources,
   selectorAsAffinity,
-} from '../../upstream/kubernetes/pod-settings';
+} from '../../upstream/kubernetes/pod-spec';
 import { checkProps, NAME_RULES, RESOURCE_RULES, VOLUME_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
 import { GeneratedSecret, type SecretRecipe } from '../base/generated-secret';

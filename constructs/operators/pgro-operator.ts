@@ -1,12 +1,12 @@
 import { Construct } from 'constructs';
 import { apiGroup, type Fields, KINDS, type SecretKey } from '../../core/manifest';
 import { RULES } from '../../core/value-rules';
-import {
-  type ImagePull,
-  type Resources,
-  RESTRICTED_CONTAINER,
-  type WorkloadSettings,
+import type {
+  ImagePull,
+  Resources,
+  WorkloadSettings,
 } from '../../upstream/kubernetes/pod-settings';
+import { RESTRICTED_CONTAINER } from '../../upstream/kubernetes/pod-spec';
 import { checkProps, RESOURCE_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
 import { GeneratedSecret } from '../base/generated-secret';

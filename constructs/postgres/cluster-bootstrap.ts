@@ -5,7 +5,7 @@ import {
   archivePlugin,
   type RecoveryTarget,
 } from '../../upstream/cnpg/cluster-manifest';
-import { literal } from '../../upstream/kubernetes/pod-settings';
+import { literal } from '../../upstream/kubernetes/pod-spec';
 import { keySelector } from '../stores/object-store';
 import type { DatabaseIdentity } from './database-identity';
 

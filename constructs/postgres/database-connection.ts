@@ -1,6 +1,6 @@
 import type { SecretKey } from '../../core/manifest';
 import { POSTGRES_PORT } from '../../core/names';
-import { literal } from '../../upstream/kubernetes/pod-settings';
+import { literal } from '../../upstream/kubernetes/pod-spec';
 import { URI_PASSWORD_KEY } from '../base/generated-secret';
 import type { Login } from './database-identity';
 

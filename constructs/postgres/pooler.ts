@@ -4,11 +4,8 @@ import { KINDS, type Labels } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { generationNames, LABELS } from '../../core/names';
 import { RULES } from '../../core/value-rules';
-import {
-  podFields,
-  pullPolicy,
-  type WorkloadSettings,
-} from '../../upstream/kubernetes/pod-settings';
+import type { WorkloadSettings } from '../../upstream/kubernetes/pod-settings';
+import { podFields, pullPolicy } from '../../upstream/kubernetes/pod-spec';
 import { checkProps, RESOURCE_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
 import { type ClusterReference, dependentMetadata } from './postgres-cluster';

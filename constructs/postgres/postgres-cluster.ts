@@ -18,7 +18,7 @@ import {
   overZones,
   pullPolicy,
   pullSecrets,
-} from '../../upstream/kubernetes/pod-settings';
+} from '../../upstream/kubernetes/pod-spec';
 import { checkProps, RESOURCE_RULES, VOLUME_RULES } from '../base/check-props';
 import { emit, emitManifest } from '../base/emit';
 import { binding } from '../base/rbac';

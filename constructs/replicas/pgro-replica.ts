@@ -4,11 +4,8 @@ import { type Fields, KINDS, type Labels, type Namespaced } from '../../core/man
 import { unlessEmpty } from '../../core/merge';
 import { ANALYTICS_USER, LABELS } from '../../core/names';
 import { RULES } from '../../core/value-rules';
-import {
-  type Placement,
-  type Resources,
-  selectorAsAffinity,
-} from '../../upstream/kubernetes/pod-settings';
+import type { Placement, Resources } from '../../upstream/kubernetes/pod-settings';
+import { selectorAsAffinity } from '../../upstream/kubernetes/pod-spec';
 import { checkProps, NAME_RULES, RESOURCE_RULES } from '../base/check-props';
 import { emit } from '../base/emit';
 import { GeneratedSecret } from '../base/generated-secret';

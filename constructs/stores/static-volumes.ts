@@ -1,7 +1,7 @@
 import { Construct } from 'constructs';
 import { KINDS, type Labels } from '../../core/manifest';
 import { RULES } from '../../core/value-rules';
-import { onNodes } from '../../upstream/kubernetes/pod-settings';
+import { onNodes } from '../../upstream/kubernetes/pod-spec';
 import { checkProps } from '../base/check-props';
 import { emit } from '../base/emit';
 

@@ -5,7 +5,7 @@ import type { ClusterManifest } from '../../upstream/cnpg/cluster-manifest';
 import { isHibernated } from '../../upstream/cnpg/state';
 import type { EtcdClusterManifest } from '../../upstream/etcd/etcd-manifest';
 import type { Claim, Deployment } from '../../upstream/kubernetes/objects';
-import { HOSTNAME_LABEL } from '../../upstream/kubernetes/pod-settings';
+import { HOSTNAME_LABEL } from '../../upstream/kubernetes/pod-spec';
 import { named } from '../kubernetes/select';
 import type { Finding } from './finding';
 import type { NamespaceObjects } from './namespace-objects';

@@ -4,7 +4,7 @@ import type { ReplicaPlan } from '../../charts/plans/replica-plan';
 import { KINDS, type Manifest } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import type { Pod } from '../../upstream/kubernetes/objects';
-import { RESTRICTED_CONTAINER } from '../../upstream/kubernetes/pod-settings';
+import { RESTRICTED_CONTAINER } from '../../upstream/kubernetes/pod-spec';
 import { type Live, type LiveCluster, ref } from '../kubernetes/api';
 import { podTrouble } from '../kubernetes/live-objects';
 import { podSpecLike } from '../postgres/archive/pod-spec';

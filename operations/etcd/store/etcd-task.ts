@@ -6,7 +6,7 @@ import {
   pullSecrets,
   RESTRICTED_CONTAINER,
   restrictedPod,
-} from '../../../upstream/kubernetes/pod-settings';
+} from '../../../upstream/kubernetes/pod-spec';
 import { type PodTask, TASK_POD_SECONDS, taskPodName } from '../../runtime/task-pod';
 
 const USER = 65532;

@@ -3,7 +3,7 @@ import { S3_KEYS } from '../../../constructs/base/generated-secret';
 import type { Fields } from '../../../core/manifest';
 import { UserError } from '../../../core/problem';
 import type { SnapshotFolder } from '../../../upstream/etcd/etcd-manifest';
-import { literal } from '../../../upstream/kubernetes/pod-settings';
+import { literal } from '../../../upstream/kubernetes/pod-spec';
 import { type PodTask, runTaskPod, type TaskSession } from '../../runtime/task-pod';
 import type { SnapshotStores } from '../../session/snapshot-store';
 import { etcdTask, fromSecret } from './etcd-task';

@@ -7,7 +7,7 @@ import { operatorNames } from '../../../core/names';
 import { fieldsAt, valueAt } from '../../../core/path';
 import { UserError } from '../../../core/problem';
 import { isHibernated } from '../../../upstream/cnpg/state';
-import { literal } from '../../../upstream/kubernetes/pod-settings';
+import { literal } from '../../../upstream/kubernetes/pod-spec';
 import { filtered, itemsAt, nameAt, omit, pick, plain } from './fields';
 
 export function fitting(shape: Readonly<Record<string, z.ZodType>>, settings: Fields): Fields {

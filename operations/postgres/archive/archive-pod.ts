@@ -2,7 +2,7 @@ import type { KeySelector, StoreConfiguration } from '../../../constructs/stores
 import { type Fields, KINDS, type Manifest } from '../../../core/manifest';
 import { LABELS } from '../../../core/names';
 import type { ObjectStore } from '../../../upstream/kubernetes/objects';
-import { literal, RESTRICTED_CONTAINER } from '../../../upstream/kubernetes/pod-settings';
+import { literal, RESTRICTED_CONTAINER } from '../../../upstream/kubernetes/pod-spec';
 import { TASK_POD_SECONDS } from '../../runtime/task-pod';
 import type { ArchiveReader } from '../../session/listing';
 import { plannedCluster } from '../../session/plan';

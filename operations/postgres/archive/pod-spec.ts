@@ -1,7 +1,7 @@
 import type { Fields } from '../../../core/manifest';
 import { unlessEmpty } from '../../../core/merge';
 import type { ClusterSpec } from '../../../upstream/cnpg/cluster-manifest';
-import { restrictedPod } from '../../../upstream/kubernetes/pod-settings';
+import { restrictedPod } from '../../../upstream/kubernetes/pod-spec';
 
 const POSTGRES_UID = 26;
 
