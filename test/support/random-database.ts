@@ -201,7 +201,6 @@ function newDatabase(
     namespace: pick('shop', 'staging'),
     postgres: pick<unknown>(major, `${major}.4`),
     instances,
-    synchronous: instances === 2 ? { number: 1, dataDurability: 'preferred' } : undefined,
     storage: volume('20Gi'),
     backup: archived && backup(dice, stores),
     ...first,
