@@ -26,7 +26,6 @@ type Rule = ((comparison: Comparison) => Finding[]) | ((comparison: Comparison) 
  * field is explained by the first rule that takes it.
  */
 const RULES: readonly Rule[] = [
-  reviewDurability,
   reviewRemovals,
   reviewBackups,
   reviewRestores,
@@ -34,6 +33,7 @@ const RULES: readonly Rule[] = [
   reviewPlatform,
   reviewReconcilers,
   reviewClusters,
+  reviewDurability,
   reviewRollouts,
   reviewEtcd,
   reviewImmutableFields,

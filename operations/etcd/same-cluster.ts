@@ -38,8 +38,9 @@ export function requireNotHeld(plan: EtcdPlan, live: LiveEtcd): void {
   if (!uncheckedStart(plan, live)) return;
   throw new Failure(
     'ArchiveExists',
-    `admission holds the first member of EtcdCluster ${plan.namespace}/${plan.name}, which was ` +
-      'created before its store was read. It lacks the data of any snapshots that are there. ' +
+    `EtcdCluster ${plan.namespace}/${plan.name} was created before its store was read, so ` +
+      'admission may hold its first member. If it is only starting, run this again. Otherwise it ' +
+      'lacks the data of any snapshots in its store. ' +
       waysOn(live, plan.environment, '--to latest'),
   );
 }

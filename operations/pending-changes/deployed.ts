@@ -33,6 +33,8 @@ const REVIEWED: readonly (readonly [ObjectType, ...string[]])[] = [
     'imageCatalogRef',
     'postgresUID',
     'postgresGID',
+    'postgresql.synchronous',
+    'maxSyncReplicas',
   ],
   [KINDS.objectStore, 'retentionPolicy', 'configuration.endpointURL'],
   [KINDS.database],
@@ -51,6 +53,8 @@ export function isReviewed(object: Manifest): boolean {
 }
 
 const isEmpty = (value: unknown): boolean => normalize(value, { empty: true }) === undefined;
+
+const isSet = (value: unknown): boolean => value !== 0 && !isEmpty(value);
 
 /** Whether the server added this field as a default, dropped it as empty, or respelt its amount. */
 function isMadeByServer(difference: Difference): boolean {
@@ -88,7 +92,7 @@ function asRendered(live: Live, rendered?: Manifest): Manifest {
   const [, ...whole] = REVIEWED.find(([type]) => isKind(live, type)) ?? [];
   const shared = rendered ? within(spec, rendered.spec ?? {}) : spec;
   const listed = whole
-    .filter((path) => valueAt(shared, path) === undefined && !isEmpty(valueAt(spec, path)))
+    .filter((path) => valueAt(shared, path) === undefined && isSet(valueAt(spec, path)))
     .reduce((all, path) => withValueAt(all, path, valueAt(spec, path)), fieldsAt(shared, []));
   // Someone else wrote a Cluster that is being adopted, so the file may have missed any field.
   const kept =

@@ -1,12 +1,14 @@
 import { durabilityChoice } from '../../charts/postgres/checks/synchronous';
 import { requiredReplicas } from '../../constructs/postgres/synchronous';
+import { isSame } from '../../core/diff';
 import { KINDS, type Manifest } from '../../core/manifest';
+import { ANNOTATIONS } from '../../core/names';
 import { fieldsAt, textAt, valueAt } from '../../core/path';
 import { plural } from '../../core/problem';
 import type { ClusterSpec } from '../../upstream/cnpg/cluster-manifest';
 import { isHibernated } from '../../upstream/cnpg/state';
 import type { Comparison } from '../comparison';
-import type { Edit } from '../edit';
+import { annotationPath, type Edit, inSpec } from '../edit';
 
 const SECTION = 'spec.postgresql.synchronous';
 
@@ -53,11 +55,20 @@ export function reviewSynchronous(edit: Edit): void {
   );
 }
 
-/** Asks before such a Cluster is created or changed. The answer is a setting, since the risk stays. */
+const DURABILITY = [
+  SECTION,
+  ...inSpec('instances maxSyncReplicas replica'),
+  annotationPath(ANNOTATIONS.adopted),
+];
+
+/** Asks when the risk begins or changes, so that it holds up no restore. The answer is a setting. */
 export function reviewDurability(comparison: Comparison): void {
   for (const edit of comparison.ofKind(KINDS.cluster)) {
     const [, facts] = comparison.factsAbout(edit.title);
-    if (!facts?.lacksDurabilityChoice || edit.unexplained.length === 0) continue;
+    const changes = (path: string): boolean =>
+      !isSame(valueAt(edit.before, path), valueAt(edit.after, path));
+    const wasLost = !edit.before && facts?.history?.some(({ mode }) => mode !== 'copy');
+    if (!facts?.lacksDurabilityChoice || wasLost || !DURABILITY.some(changes)) continue;
     const { loss, fix } = durabilityChoice(edit.after);
     const message = `The ${edit.title} needs a choice: ${loss}.`;
     edit.report({ risk: 'data-loss', message, advice: `To go on, ${fix}.` });

@@ -257,14 +257,14 @@ describe('an EtcdCluster that has not started', () => {
     expect(clusters(k8s, 'EtcdCluster')).toEqual(['coord']);
     expect(await start(k8s, rendering)).toMatchObject({
       state: 'refused',
-      note: expect.stringContaining('admission holds the first member'),
+      note: expect.stringContaining('admission may hold its first member'),
     });
   });
 
   test('stops Pulumi, whose apply would let it start, until the printed annotation is there', async () => {
     const { k8s, rendering } = await arrived({ podIP: '10.0.0.1' });
     const preview = () => pendingChanges(sessionOn(k8s), [], rendering.etcd);
-    await expect(run(k8s, etcdStep(COORD))).rejects.toThrow('admission holds the first member');
+    await expect(run(k8s, etcdStep(COORD))).rejects.toThrow('admission may hold its first member');
     const { message } = await preview().catch((error) => error);
     const [, key, uid] = /annotate --overwrite etcdcluster coord (\S+)=(\S+)"/.exec(message)!;
     k8s.api.patch(k8s.etcd.cluster(), { metadata: { annotations: { [key!]: uid } } });

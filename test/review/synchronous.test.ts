@@ -56,7 +56,6 @@ describe('two instances', () => {
     ['is promoted', two({ standbyOf: { server: { host: 'old.example.org', user: 'postgres' } } })],
     ['had commits wait', two({ synchronous: { number: 1 } })],
     ['had two asynchronous ones, as deployed', withoutFacts(two({ synchronous: false }))],
-    ['has two already, and changes', two({ resources: { requests: { cpu: '3' } } })],
   ])('a database that %s is stopped until its file chooses', (_name, base) => {
     const losses = (head: any) => review(base, head).filter(({ risk }) => risk === 'data-loss');
     expect(losses(two())).toMatchObject([
@@ -69,15 +68,27 @@ describe('two instances', () => {
     for (const synchronous of [PREFERRED, { number: 1, dataDurability: 'required' }, false])
       expect(losses(two({ synchronous }))).toEqual([]);
   });
+
+  test('a change that leaves the risk as it is, such as a restore, is not stopped', () => {
+    expect(risks(two(), two({ storage: '50Gi' }))).toEqual([]);
+    expect(risks(two(), two({ restores: [{ id: 'undo', to: 'latest' }] }))).toEqual(['restore']);
+    const recovered = two({ restores: [{ id: 'back', mode: 'in-place', to: 'latest' }] });
+    expect(risks({ name: 'prod', objects: [] }, recovered)).not.toContain('data-loss');
+  });
 });
 
-test('an adopted Cluster that stays asynchronous is stopped until its file chooses', () => {
+test('the adoption of an asynchronous Cluster is stopped until its file chooses', () => {
   const adopted = { cluster: 'orders', archive: { path: 'old', serverName: 'orders' } };
-  const grown = (more: object) =>
-    review(side({ adopted, ...more }), side({ adopted, storage: '900Gi', ...more }));
-  expect(grown({})).toMatchObject([
-    { risk: 'data-loss', message: saying('stays asynchronous'), advice: saying('to true') },
+  const adoption = (more: object) => {
+    const head = side({ adopted, ...more });
+    const live = edited(withoutFacts(head), 'Cluster', ({ metadata }) => {
+      delete metadata.annotations['keelson.dev/adopted'];
+    });
+    return review(live, head).filter(({ risk }) => risk === 'data-loss');
+  };
+  expect(adoption({})).toMatchObject([
+    { message: saying('stays asynchronous'), advice: saying('to true') },
   ]);
   for (const chosen of [{ synchronous: true }, { synchronous: false }, { instances: 1 }])
-    expect(grown(chosen)).toEqual([]);
+    expect(adoption(chosen)).toEqual([]);
 });

@@ -79,7 +79,10 @@ async function heldAndOlderThanItsGuard(): Promise<string> {
   await applyAheadOfPolicy();
   await tree.apply('admission');
   const { code, stdout } = await project.keelson('secrets');
-  expect([code, stdout]).toEqual([2, expect.stringContaining('holds the first member')]);
+  expect([code, stdout]).toEqual([
+    2,
+    expect.stringContaining('admission may hold its first member'),
+  ]);
   return stdout;
 }
 
@@ -144,7 +147,7 @@ async function heldAndOlderThanItsGuard(): Promise<string> {
     const preview = await project.pulumi('preview');
     expect([preview.code === 0, preview.output]).toEqual([
       false,
-      expect.stringContaining('holds the first member'),
+      expect.stringContaining('admission may hold its first member'),
     ]);
     await kubectl(/run "kubectl ([^"]+)"/.exec(refusal)![1]!.split(' '));
     await hasMembers(1);
