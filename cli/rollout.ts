@@ -6,7 +6,7 @@ import {
   outdatedMembers,
   restartForCompaction,
 } from '../operations/etcd/compaction';
-import { memberPods } from '../operations/etcd/health';
+import { memberPods } from '../operations/etcd/member-pods';
 import { abortRollout, expectedDowntime, runRollout } from '../operations/postgres/rollout/driver';
 import { type RolloutPlan, rolloutPlanOf } from '../operations/postgres/rollout/plan';
 import type { RolloutRecord } from '../operations/postgres/rollout/record';

@@ -6,7 +6,7 @@ import { retainUnverified, setRetention } from '../restore-common/volumes';
 import { handOver } from '../runtime/ownership';
 import { openToClients, staysClosed } from './clients';
 import { awaitsFirstMember } from './first-member';
-import type { LiveEtcd } from './health';
+import type { LiveEtcd } from './member-pods';
 import { hasReached, waysBack } from './protocol';
 import { tidy } from './rehearsal';
 import type { EtcdRun } from './run';

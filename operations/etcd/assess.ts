@@ -10,7 +10,7 @@ import { hasFinished, type Journal, type RestoreRecord } from '../journal/journa
 import { foreignCluster, markOf } from '../restore-common/marked-objects';
 import { Failure } from '../session/failure';
 import { plannedEtcd } from '../session/plan';
-import type { LiveEtcd } from './health';
+import type { LiveEtcd } from './member-pods';
 import { isAccepted, requireNotHeld } from './same-cluster';
 
 export type EtcdAssessment =

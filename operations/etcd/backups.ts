@@ -17,8 +17,8 @@ import {
   outdatedMembers,
   restartForCompaction,
 } from './compaction';
-import { etcdUnhealthy, type LiveEtcd, memberPods } from './health';
 import { ownSnapshots } from './lost-cluster';
+import { etcdUnhealthy, type LiveEtcd, memberPods } from './member-pods';
 import { snapshotOfEarlier, startedAnew } from './same-cluster';
 import { takeSnapshot } from './take-snapshot';
 

@@ -10,7 +10,7 @@ import { ref } from '../kubernetes/api';
 import { Pending, waitUntil } from '../runtime/wait';
 import { plannedEtcd } from '../session/plan';
 import type { Session } from '../session/session';
-import { etcdUnhealthy, memberPods } from './health';
+import { etcdUnhealthy, memberPods } from './member-pods';
 
 const SECONDS_PER_MEMBER = 600;
 

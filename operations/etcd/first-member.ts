@@ -14,7 +14,7 @@ import { lastLine } from '../runtime/task-pod';
 import { Pending } from '../runtime/wait';
 import { Failure } from '../session/failure';
 import { operatorLabels } from './clients';
-import type { LiveEtcd } from './health';
+import type { LiveEtcd } from './member-pods';
 import { REVISION_MARGIN } from './revision';
 import type { EtcdRun } from './run';
 import { DOWNLOAD_CONTAINER, restorePodSpec } from './store/restore-job';

@@ -10,7 +10,7 @@ import type { EtcdCluster } from '../../upstream/kubernetes/objects';
 import { type Live, ref } from '../kubernetes/api';
 import { plannedEtcd } from '../session/plan';
 import type { Session } from '../session/session';
-import { memberPods } from './health';
+import { memberPods } from './member-pods';
 import { uncheckedStart } from './same-cluster';
 
 /** One whose first member has been held from the start, so that no client has met it. */

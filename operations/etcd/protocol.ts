@@ -17,7 +17,7 @@ import { Failure } from '../session/failure';
 import type { SnapshotRecord } from '../session/snapshot-store';
 import { closeToClients, openToClients } from './clients';
 import { awaitsFirstMember } from './first-member';
-import type { LiveEtcd } from './health';
+import type { LiveEtcd } from './member-pods';
 import { preflight, requireSameSnapshot } from './preflight';
 import { recoverEtcd, restoredManifest } from './recover';
 import { rehearse, tidy } from './rehearsal';

@@ -7,7 +7,7 @@ import { Pending } from '../runtime/wait';
 import { Failure } from '../session/failure';
 import { plannedEtcd } from '../session/plan';
 import { awaitsFirstMember, startFirstMember } from './first-member';
-import { etcdUnhealthy, type LiveEtcd, memberPods } from './health';
+import { etcdUnhealthy, type LiveEtcd, memberPods } from './member-pods';
 import type { EtcdRun } from './run';
 
 export function restoredManifest(run: EtcdRun): EtcdClusterManifest {

@@ -1,8 +1,8 @@
 // The revision that a restored cluster starts at. No client may ever have seen a higher one.
 import { openJournal } from '../journal/journal';
 import type { SnapshotRecord } from '../session/snapshot-store';
-import type { LiveEtcd } from './health';
 import { ownSnapshots } from './lost-cluster';
+import type { LiveEtcd } from './member-pods';
 import type { EtcdRun } from './run';
 
 /** For the writes that follow our last look. It is what etcd's own manual adds. */

@@ -7,7 +7,7 @@ import type { Journal } from '../journal/journal';
 import { markOf } from '../restore-common/marked-objects';
 import { Failure } from '../session/failure';
 import type { SnapshotRecord } from '../session/snapshot-store';
-import type { LiveEtcd } from './health';
+import type { LiveEtcd } from './member-pods';
 
 /** Whether the user said so of this very object. A copy of the annotation names another UID. */
 export function isAccepted({ metadata }: LiveEtcd): boolean {

@@ -12,7 +12,7 @@ import type { TaskSession } from '../runtime/task-pod';
 import { Pending, retrying, waitUntil } from '../runtime/wait';
 import { Failure } from '../session/failure';
 import type { SnapshotRecord, SnapshotStore } from '../session/snapshot-store';
-import type { LiveEtcd } from './health';
+import type { LiveEtcd } from './member-pods';
 import { snapshotOfEarlier, startedAnew } from './same-cluster';
 
 /** The operator's own limit is half an hour. */

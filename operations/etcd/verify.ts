@@ -1,6 +1,6 @@
 import { Pending } from '../runtime/wait';
 import type { MemberReading } from '../session/members';
-import { type LiveEtcd, memberPods } from './health';
+import { type LiveEtcd, memberPods } from './member-pods';
 import type { EtcdRun } from './run';
 
 /** What shows that the members do not all hold the snapshot's data. */

@@ -8,7 +8,7 @@ import { openJournal } from '../journal/journal';
 import { type LiveCluster, ref } from '../kubernetes/api';
 import { deleteGuarded, guardAgain } from '../kubernetes/guarded-delete';
 import { podTrouble } from '../kubernetes/live-objects';
-import { podsOf } from '../postgres/cluster/health';
+import { podsOf } from '../postgres/cluster/pods';
 import { isOfDatabase } from '../postgres/restore/assess';
 import { waitUntilGone } from '../runtime/wait';
 import { listOne } from '../session/listing';

@@ -14,7 +14,7 @@ import {
   type LiveCluster,
   ref,
 } from '../kubernetes/api';
-import { podsOf, primaryOf } from '../postgres/cluster/health';
+import { podsOf, primaryOf } from '../postgres/cluster/pods';
 import { Pending, retrying, waitUntil } from '../runtime/wait';
 import { Failure } from '../session/failure';
 import { listOne } from '../session/listing';

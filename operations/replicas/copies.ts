@@ -6,7 +6,7 @@ import { merge, unlessEmpty } from '../../core/merge';
 import { ANNOTATIONS, LABELS, shortHash } from '../../core/names';
 import type { ClusterManifest, ClusterSpec } from '../../upstream/cnpg/cluster-manifest';
 import type { Live, LiveCluster } from '../kubernetes/api';
-import { primaryOf } from '../postgres/cluster/health';
+import { primaryOf } from '../postgres/cluster/pods';
 import type { Address } from '../session/analytics';
 import { plannedCluster } from '../session/plan';
 import { type Attempt, type Copy, copyFormat, ownedByReplica, parseAnnotation } from './state';

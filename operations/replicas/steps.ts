@@ -2,7 +2,7 @@
 import { ANALYTICS_USER, replicaNames, stableNames } from '../../core/names';
 import { condition } from '../../upstream/kubernetes/conditions';
 import type { LiveCluster } from '../kubernetes/api';
-import { primaryOf } from '../postgres/cluster/health';
+import { primaryOf } from '../postgres/cluster/pods';
 import {
   failedCheck,
   isKeptOut,

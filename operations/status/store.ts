@@ -9,7 +9,7 @@ import type { LiveCluster } from '../kubernetes/api';
 import { named } from '../kubernetes/select';
 import { type Archived, leadsTo, reachOf } from '../postgres/archive/continuity';
 import { lackedTablespace } from '../postgres/backup/backup';
-import { primaryOf } from '../postgres/cluster/health';
+import { primaryOf } from '../postgres/cluster/pods';
 import { type Listing, listOne } from '../session/listing';
 import type { Session } from '../session/session';
 import type { StatusInput } from './input';

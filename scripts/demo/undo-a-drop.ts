@@ -1,6 +1,6 @@
 import type { DatabasePlan } from '../../charts/plans/rendering';
 import { asSource } from '../../operations/journal/requests';
-import { primaryOf } from '../../operations/postgres/cluster/health';
+import { primaryOf } from '../../operations/postgres/cluster/pods';
 import { servingCluster } from '../../operations/postgres/cluster/serving';
 import { outputOf, runSql } from '../../operations/postgres/sql/psql';
 import type { Session } from '../../operations/session/session';

@@ -14,7 +14,7 @@ import { type Listing, listOne, type StoredBackup } from '../../session/listing'
 import type { FlushedWal } from '../../session/postgres';
 import type { Session } from '../../session/session';
 import { hasSegment, leadsTo, reachOf } from '../archive/continuity';
-import { primaryOf } from '../cluster/health';
+import { primaryOf } from '../cluster/pods';
 
 export const ARCHIVING_SECONDS = 180;
 const BACKUP_SECONDS = 24 * 3600;

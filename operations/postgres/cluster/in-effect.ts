@@ -10,7 +10,7 @@ import { Failure } from '../../session/failure';
 import { plannedCluster } from '../../session/plan';
 import { POSTGRES_CONTAINER } from '../../session/postgres';
 import type { Session } from '../../session/session';
-import { podsOf } from './health';
+import { podsOf } from './pods';
 import { claimsOf, claimsToGrow } from './volume-sizes';
 
 /** The pod as the operator made it, before admission changed anything. */

@@ -8,7 +8,7 @@ import { newPassword, uriPassword } from '../../secrets/recipes';
 import { ensureSecrets, readSecret, writeSecret } from '../../secrets/secrets';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
-import { primaryRuns } from './health';
+import { primaryRuns } from './pods';
 import { servingCluster } from './serving';
 import { LOGIN_SECONDS, tryManagedLogin } from './verify';
 

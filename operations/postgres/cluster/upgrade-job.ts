@@ -12,7 +12,7 @@ import { podTrouble } from '../../kubernetes/live-objects';
 import { Pending } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
-import { podsOf, unhealthy } from './health';
+import { podsOf, unhealthy } from './pods';
 import { dataMajor, isUpgrading } from './upgrade-need';
 
 /** The operator's name for the Job's role, and for its container. */

@@ -18,7 +18,7 @@ import { Pending } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { LoginAttempt, ServerState } from '../../session/postgres';
 import type { Session } from '../../session/session';
-import { primaryOf } from './health';
+import { primaryOf } from './pods';
 
 /** Roles and passwords are reconciled a little after the server starts. */
 export const LOGIN_SECONDS = 120;

@@ -8,7 +8,7 @@ import { attach, type Streams } from '../../kubernetes/exec';
 import { Failure } from '../../session/failure';
 import type { LiveSession } from '../../session/live-session';
 import { POSTGRES_CONTAINER } from '../../session/postgres';
-import { primaryOf } from '../cluster/health';
+import { primaryOf } from '../cluster/pods';
 import { isServing, servingCluster } from '../cluster/serving';
 import { dataMajor } from '../cluster/upgrade-need';
 import { withLocalFiles } from './local-files';

@@ -8,7 +8,7 @@ import { named } from '../../kubernetes/select';
 import { Pending } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
-import { podsOf, primaryOf, unhealthy } from '../cluster/health';
+import { podsOf, primaryOf, unhealthy } from '../cluster/pods';
 import { type Expectation, stoppedShort } from '../cluster/verify';
 import { absentSegment, classify, failedDownload } from './symptoms';
 

@@ -18,7 +18,7 @@ import { describeLosses, lossesOf } from './losses';
 import { hasOnlyLooked, hasReached, PROTOCOLS } from './protocols';
 import { entryOf, modeOf, type Restore } from './restore';
 import { Run } from './run';
-import { inspectKept } from './steps/going-back';
+import { inspectKept } from './steps/back-to';
 import { inspect } from './steps/preflight';
 
 /** The journal is read first: a later write of it then proves that both readings still hold. */

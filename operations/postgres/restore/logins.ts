@@ -9,7 +9,7 @@ import { secretValues } from '../../kubernetes/live-objects';
 import { listOne } from '../../session/listing';
 import { plannedCluster } from '../../session/plan';
 import { archiveEnd } from '../archive/continuity';
-import { primaryOf } from '../cluster/health';
+import { primaryOf } from '../cluster/pods';
 import { dataMajor } from '../cluster/upgrade-need';
 import type { Run } from './run';
 

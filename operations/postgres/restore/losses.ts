@@ -8,7 +8,7 @@ import type { Slot } from '../../session/catalogs';
 import { Failure } from '../../session/failure';
 import { plannedCluster } from '../../session/plan';
 import type { Session } from '../../session/session';
-import { primaryOf, primaryRuns } from '../cluster/health';
+import { primaryOf, primaryRuns } from '../cluster/pods';
 import type { Run } from './run';
 
 export interface Loss {

@@ -18,7 +18,7 @@ import { Failure } from '../../session/failure';
 import { listOne } from '../../session/listing';
 import { plannedCluster } from '../../session/plan';
 import type { Session } from '../../session/session';
-import { podsOf, unhealthy } from '../cluster/health';
+import { podsOf, unhealthy } from '../cluster/pods';
 import { describeMigration, migrates } from './adoption';
 
 const RESTART_SECONDS = 3600;

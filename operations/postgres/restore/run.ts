@@ -8,7 +8,7 @@ import type { PostgresStepName } from '../../journal/step-names';
 import type { LiveCluster } from '../../kubernetes/api';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
-import { unhealthy } from '../cluster/health';
+import { unhealthy } from '../cluster/pods';
 import { releaseBackup } from './kept-backup';
 import type { Restore } from './restore';
 

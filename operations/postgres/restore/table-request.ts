@@ -8,7 +8,7 @@ import { retrying } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
 import type { Lookup, Table } from '../../session/tables';
-import { primaryOf, primaryRuns } from '../cluster/health';
+import { primaryOf, primaryRuns } from '../cluster/pods';
 import { clustersOf, isServing } from '../cluster/serving';
 import type { Restore } from './restore';
 

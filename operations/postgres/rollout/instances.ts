@@ -11,7 +11,7 @@ import { Pending } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { Standby } from '../../session/postgres';
 import type { Session } from '../../session/session';
-import { podsOf, primaryOf } from '../cluster/health';
+import { podsOf, primaryOf } from '../cluster/pods';
 import { isUpgrading } from '../cluster/upgrade-need';
 
 export type LivePod = Live<Pod>;

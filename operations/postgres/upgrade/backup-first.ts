@@ -17,7 +17,7 @@ import type { StoredBackup } from '../../session/listing';
 import { plannedCluster } from '../../session/plan';
 import type { Session } from '../../session/session';
 import { takeBackup } from '../backup/backup';
-import { unhealthy } from '../cluster/health';
+import { unhealthy } from '../cluster/pods';
 import { servingCluster } from '../cluster/serving';
 import { unhealthyOrUpgrading } from '../cluster/upgrade-job';
 import { dataMajor, isUpgrading } from '../cluster/upgrade-need';

@@ -18,7 +18,7 @@ import { plannedCluster } from '../../session/plan';
 import type { Session } from '../../session/session';
 import { completeOldArchive } from '../archive/before-upgrade';
 import { takeBackup } from '../backup/backup';
-import { primaryRuns } from '../cluster/health';
+import { primaryRuns } from '../cluster/pods';
 import { jobPod } from '../cluster/upgrade-job';
 import { dataMajor, type UpgradeNeed } from '../cluster/upgrade-need';
 import { assess } from '../restore/assess';

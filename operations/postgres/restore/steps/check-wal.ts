@@ -4,7 +4,7 @@ import { Failure } from '../../../session/failure';
 import { type Listing, listOne } from '../../../session/listing';
 import { hasSegment, withinLastSegment } from '../../archive/continuity';
 import { ARCHIVING_SECONDS, notArchived } from '../../backup/backup';
-import { primaryOf } from '../../cluster/health';
+import { primaryOf } from '../../cluster/pods';
 import { keepBackup } from '../kept-backup';
 import { requireWal } from '../recovery-point';
 import type { Run, Step } from '../run';

@@ -7,7 +7,7 @@ import { handOver } from '../../../runtime/ownership';
 import { Pending } from '../../../runtime/wait';
 import { Failure } from '../../../session/failure';
 import { ARCHIVING_SECONDS } from '../../backup/backup';
-import { primaryOf, primaryRuns } from '../../cluster/health';
+import { primaryOf, primaryRuns } from '../../cluster/pods';
 import { isServing } from '../../cluster/serving';
 import { forgetLogins } from '../logins';
 import { followsSource, inService, keepsEveryCommit, outOfService } from '../manifests';

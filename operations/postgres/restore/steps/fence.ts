@@ -10,7 +10,7 @@ import { Advancing, Pending } from '../../../runtime/wait';
 import { Failure } from '../../../session/failure';
 import type { DiskState } from '../../../session/postgres';
 import { ARCHIVING_SECONDS } from '../../backup/backup';
-import { podsOf, primaryOf, primaryRuns } from '../../cluster/health';
+import { podsOf, primaryOf, primaryRuns } from '../../cluster/pods';
 import { followsSource } from '../manifests';
 import type { Run, Step } from '../run';
 import { setServing } from './serving-label';

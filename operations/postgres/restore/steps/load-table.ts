@@ -5,7 +5,7 @@ import { tableNames } from '../../../journal/requests';
 import { scratchName } from '../../../restore-common/marked-objects';
 import { Failure } from '../../../session/failure';
 import { type LoadedTables, SIDE_SCHEMA_MARK } from '../../../session/tables';
-import { podsOf, primaryOf } from '../../cluster/health';
+import { podsOf, primaryOf } from '../../cluster/pods';
 import { sideSchema } from '../describe';
 import type { Run, Step } from '../run';
 import { requireTables } from '../table-request';

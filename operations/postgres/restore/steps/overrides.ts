@@ -2,7 +2,7 @@
 import { ApiError, isPassing, type LiveCluster } from '../../../kubernetes/api';
 import { Pending } from '../../../runtime/wait';
 import type { Overrides } from '../../../session/postgres';
-import { instancesOf } from '../../cluster/health';
+import { instancesOf } from '../../cluster/pods';
 import type { Run } from '../run';
 
 /** The operator gives a standby `always`, and so restarts every instance after a promotion. */

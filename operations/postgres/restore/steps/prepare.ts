@@ -8,7 +8,7 @@ import { OutOfTime, Pending } from '../../../runtime/wait';
 import type { SubscriptionRef } from '../../../session/catalogs';
 import { plannedCluster } from '../../../session/plan';
 import type { ServerState } from '../../../session/postgres';
-import { primaryOf, primaryRuns } from '../../cluster/health';
+import { primaryOf, primaryRuns } from '../../cluster/pods';
 import { applyLogins, storeLogins } from '../logins';
 import { consumersSlots, lossesOf, requireAccepted, runningOld } from '../losses';
 import { asPlanned, followsSource, keepsEveryCommit } from '../manifests';

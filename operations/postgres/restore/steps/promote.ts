@@ -2,7 +2,7 @@
 import type { PodRef } from '../../../kubernetes/api';
 import { OutOfTime, Pending } from '../../../runtime/wait';
 import { Failure } from '../../../session/failure';
-import { primaryOf } from '../../cluster/health';
+import { primaryOf } from '../../cluster/pods';
 import { followsSource } from '../manifests';
 import type { Run, Step } from '../run';
 import { requireNoNewCommits } from './fence';

@@ -2,7 +2,7 @@ import type { Fields } from '../../../../core/manifest';
 import { LABELS } from '../../../../core/names';
 import { isInstance } from '../../../../upstream/cnpg/health-rules';
 import { ApiError, type LiveCluster } from '../../../kubernetes/api';
-import { podsOf } from '../../cluster/health';
+import { podsOf } from '../../cluster/pods';
 import type { Run } from '../run';
 
 /** The pods get the label from us too, since the operator may be stuck on a broken Cluster. */

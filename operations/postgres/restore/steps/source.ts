@@ -6,7 +6,7 @@ import type { LiveCluster } from '../../../kubernetes/api';
 import { Failure } from '../../../session/failure';
 import type { Listing, StoredBackup } from '../../../session/listing';
 import { archiveEnd } from '../../archive/continuity';
-import { primaryOf, primaryRuns } from '../../cluster/health';
+import { primaryOf, primaryRuns } from '../../cluster/pods';
 import { clustersOf, isServing } from '../../cluster/serving';
 import { listHistory, unknownArchives } from '../lost-database';
 import { chooseBackup, covers, describeEnd } from '../recovery-point';

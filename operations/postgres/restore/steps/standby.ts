@@ -8,7 +8,7 @@ import { Advancing, Pending } from '../../../runtime/wait';
 import { Failure } from '../../../session/failure';
 import type { ServerState } from '../../../session/postgres';
 import { ARCHIVING_SECONDS } from '../../backup/backup';
-import { instancesOf, primaryOf, unhealthy } from '../../cluster/health';
+import { instancesOf, primaryOf, unhealthy } from '../../cluster/pods';
 import { replayedTo } from '../../cluster/verify';
 import { watchReplay } from '../diagnose';
 import { consumersSlots, howToAccept, isAccepted, slotLoss } from '../losses';

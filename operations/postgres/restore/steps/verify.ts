@@ -5,7 +5,7 @@ import type { LiveCluster } from '../../../kubernetes/api';
 import { Pending } from '../../../runtime/wait';
 import { Failure } from '../../../session/failure';
 import { plannedObjects } from '../../../session/plan';
-import { primaryOf } from '../../cluster/health';
+import { primaryOf } from '../../cluster/pods';
 import { failedCheck, LOGIN_SECONDS, tryManagedLogin, wrongData } from '../../cluster/verify';
 import { followsSource } from '../manifests';
 import type { Run, Step } from '../run';
