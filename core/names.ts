@@ -37,6 +37,8 @@ export const ANNOTATIONS = {
   generation: 'keelson.dev/generation',
   /** Rendered: this Cluster existed before the file, so nothing may create it. */
   adopted: 'keelson.dev/adopted',
+  /** Rendered: the environment that admission names when it refuses this Cluster or EtcdCluster. */
+  renderedFor: 'keelson.dev/rendered-for-v1',
   /** The mark. Never rendered: only the restore that created the Cluster writes it. */
   restore: 'keelson.dev/restore',
   /** Never rendered: the restore that took this Cluster out of service. */

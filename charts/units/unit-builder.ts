@@ -1,7 +1,9 @@
 import { ApiObject, App, Chart } from 'cdk8s';
 import { secretsIn } from '../../constructs/base/generated-secret';
 import { bundlesIn } from '../../constructs/base/upstream-bundle';
-import type { Manifest } from '../../core/manifest';
+import { isKind, KINDS, type Manifest } from '../../core/manifest';
+import { merge } from '../../core/merge';
+import { ANNOTATIONS } from '../../core/names';
 import type { Problem } from '../../core/problem';
 import type { Unit } from '../plans/rendering';
 import type { Environment } from '../schema/environment';
@@ -53,8 +55,15 @@ export class UnitBuilder {
     this.report({ path, message, warning: true });
   }
 
-  private consenting(object: Manifest): Manifest {
-    return isJudgedByConsent(object) ? withConsents(object, this.environment.acceptLoss) : object;
+  /** With what the admission policies read from it. */
+  private annotated(made: Manifest): Manifest {
+    const { name, acceptLoss, admissionPolicy } = this.environment;
+    const object = isJudgedByConsent(made) ? withConsents(made, acceptLoss) : made;
+    const hasGenerations = isKind(made, KINDS.cluster) || isKind(made, KINDS.etcdCluster);
+    const annotations = { [ANNOTATIONS.renderedFor]: name };
+    return admissionPolicy && hasGenerations
+      ? merge(object, { metadata: { annotations } })
+      : object;
   }
 
   add(options: UnitOptions): void;
@@ -65,7 +74,7 @@ export class UnitBuilder {
     const result = fill?.(chart);
     const made = chart.node.findAll().filter((construct) => construct instanceof ApiObject);
     const objects = [
-      ...made.map((object) => this.consenting(object.toJson() as Manifest)),
+      ...made.map((object) => this.annotated(object.toJson() as Manifest)),
       ...(options.objects ?? []),
     ];
     const unit: Unit = {

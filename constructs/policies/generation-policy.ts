@@ -1,5 +1,5 @@
 import { Construct } from 'constructs';
-import { type Fields, KINDS, type ObjectType } from '../../core/manifest';
+import { type Fields, KINDS, type Labels, type ObjectType } from '../../core/manifest';
 import { ANNOTATIONS, BARMAN_PLUGIN, LABELS, stableNames } from '../../core/names';
 import { addPolicy, annotation, serves, UNCHECKED } from './policy';
 
@@ -175,13 +175,10 @@ const ETCD_POLICIES: Policy[] = [
 
 const labelled = (key: string): Fields => ({ matchExpressions: [{ key, operator: 'Exists' }] });
 
-/** One policy guards every database, so a message takes the name from the object's label. */
-function validation({ expression, message }: Rule, label: string, environment: string): Fields {
-  const messageExpression = message
-    .replaceAll(ENV, environment)
-    .split(NAME)
-    .map((part) => JSON.stringify(part))
-    .join(` + object.metadata.labels['${label}'] + `);
+/** A policy also judges other environments' objects, so a message takes its names from the object. */
+function validation({ expression, message }: Rule, names: Labels): Fields {
+  const parts = message.split(new RegExp(`(${ENV}|${NAME})`));
+  const messageExpression = parts.map((part) => names[part] ?? JSON.stringify(part)).join(' + ');
   return { expression, messageExpression };
 }
 
@@ -199,18 +196,23 @@ export class GenerationPolicy extends Construct {
 
   /** The policies match the objects of one API version that bear our label. */
   private guard({ apiVersion }: ObjectType, label: string, policies: readonly Policy[]): void {
-    const { name, environment } = this.props;
+    const { name, environment = ENV } = this.props;
     const [group, version] = apiVersion.split('/');
     for (const { suffix, resources, rules, against, matchConditions } of policies) {
       const operations = against ? ['CREATE'] : ['CREATE', 'UPDATE'];
       const matched = { apiGroups: [group], apiVersions: [version], resources, operations };
+      const cluster = against?.type === KINDS.cluster ? 'params' : 'object';
+      const names = {
+        [ENV]: `${cluster}.metadata.?annotations[?'${ANNOTATIONS.renderedFor}'].orValue(${JSON.stringify(environment)})`,
+        [NAME]: `object.metadata.labels['${label}']`,
+      };
       const spec = {
         // The API server learns of a new kind of parameter only some time after its CRD.
         failurePolicy: against ? 'Ignore' : 'Fail',
         paramKind: against?.type,
         matchConstraints: { objectSelector: labelled(label), resourceRules: [matched] },
         matchConditions,
-        validations: rules.map((rule) => validation(rule, label, environment ?? ENV)),
+        validations: rules.map((rule) => validation(rule, names)),
       };
       const paramRef = against && { selector: labelled(against.label) };
       addPolicy(this, { name: `${name}-${suffix}` }, spec, paramRef);

@@ -28,7 +28,10 @@ const isPromised = (name: string) =>
 
 function propsOf(exported: ts.Symbol, checker: ts.TypeChecker): string[] {
   if (!exported.name.endsWith('Props')) return [];
-  const type = checker.getDeclaredTypeOfSymbol(checker.getAliasedSymbol(exported));
+  const isAlias = exported.flags & ts.SymbolFlags.Alias;
+  const type = checker.getDeclaredTypeOfSymbol(
+    isAlias ? checker.getAliasedSymbol(exported) : exported,
+  );
   return checker.getPropertiesOfType(type).map(({ name }) => name);
 }
 

@@ -180,6 +180,13 @@ describe('the policy for etcd', () => {
     expect(await refusal(cluster([]))).toBe('');
   });
 
+  test("names the environment of the object that it refuses, which may be another's", async () => {
+    const { etcd } = render({ ...coord({ namespace, restores: [RESTORE] }), name: 'staging' });
+    const foreign = etcd[0]!.objects.find(({ kind }) => kind === 'EtcdCluster')!;
+    expect(await refusal(foreign)).toContain('Run "keelson restore staging coord"');
+    expect(await refusal(cluster([RESTORE]))).toContain('Run "keelson restore prod coord"');
+  });
+
   test('refuses an empty start once its own journal says that it was restored', async () => {
     const metadata = {
       name: stableNames.etcdJournal('coord'),
