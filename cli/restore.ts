@@ -1,9 +1,9 @@
 import { engineOf } from '../operations/engines/engine-of';
 import { rendersCluster } from '../operations/gitops/git-source';
 import { neededBy, substituted } from '../operations/gitops/substitution';
-import { awaitingMerge, releaseMergedHolds } from '../operations/journal/hold';
 import { isHistory, openJournal, type RestoreRecord } from '../operations/journal/journal';
 import { entriesToAdd, lastUpgrade, requestsOf } from '../operations/journal/requests';
+import { awaitingMerge, releaseMergedHolds } from '../operations/journal/suspend-gitops';
 import {
   type CommandLineRestore,
   planCommandLineRestore,

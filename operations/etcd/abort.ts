@@ -1,4 +1,4 @@
-import { keepOwnHolds, releaseOwnHolds } from '../journal/hold';
+import { keepOwnHolds, releaseOwnHolds } from '../journal/suspend-gitops';
 import { WITHDRAW } from '../restore-common/engine';
 import { removeCluster } from '../restore-common/lifecycle';
 import { markOf } from '../restore-common/marked-objects';

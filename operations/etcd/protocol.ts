@@ -2,10 +2,10 @@
 import { KINDS } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import { hasQuorum } from '../../upstream/etcd/health-rules';
-import { holdStep as hold } from '../journal/hold';
 import { openJournal, type RestoreRecord } from '../journal/journal';
 import { hasReachedIn } from '../journal/step-names';
 import type { Protocol } from '../journal/step-runner';
+import { holdStep as hold } from '../journal/suspend-gitops';
 import { ref } from '../kubernetes/api';
 import { isOldCluster, removeCluster } from '../restore-common/lifecycle';
 import { createDependents, markOf } from '../restore-common/marked-objects';

@@ -6,7 +6,6 @@ import { Failure } from '../session/failure';
 import type { Plan } from '../session/plan';
 import type { Session, StepView } from '../session/session';
 import { concurrent } from './history-check';
-import { releaseOwnHolds } from './hold';
 import {
   activeRecord,
   openJournal,
@@ -17,6 +16,7 @@ import {
 import { JournalledRun, type JournalledStep, type LockedRun } from './journalled-run';
 import { asSource, requestsOf } from './requests';
 import type { RestoreStepName } from './step-names';
+import { releaseOwnHolds } from './suspend-gitops';
 
 export interface Protocol<Run extends LockedRun> {
   readonly steps: readonly JournalledStep<Run>[];

@@ -1,5 +1,5 @@
-import { describeHold } from '../journal/hold';
 import { activeRecord } from '../journal/journal';
+import { describeHold } from '../journal/suspend-gitops';
 import type { Plan } from '../session/plan';
 import { journalOf, type StatusInput } from './input';
 import { type Facts, together, unhealthy, unlessDamaged, unread } from './row';

@@ -6,8 +6,8 @@ import { UserError } from '../../core/problem';
 import { engineOf } from '../../operations/engines/engine-of';
 import { snapshotBeforeChange, waitUntilEtcdProtected } from '../../operations/etcd/backups';
 import { assessLiveEtcd } from '../../operations/etcd/restore';
-import { awaitingMerge } from '../../operations/journal/hold';
 import { openJournal } from '../../operations/journal/journal';
+import { awaitingMerge } from '../../operations/journal/suspend-gitops';
 import type { ObjectRef } from '../../operations/kubernetes/api';
 import { waitUntilProtected } from '../../operations/postgres/backup/readiness';
 import {

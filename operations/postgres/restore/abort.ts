@@ -1,8 +1,8 @@
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { ANNOTATIONS } from '../../../core/names';
-import { keepOwnHolds, releaseOwnHolds } from '../../journal/hold';
 import type { RestoreRecord } from '../../journal/journal';
 import { abortWith } from '../../journal/step-runner';
+import { keepOwnHolds, releaseOwnHolds } from '../../journal/suspend-gitops';
 import type { LiveCluster } from '../../kubernetes/api';
 import { WITHDRAW } from '../../restore-common/engine';
 import { removeCluster } from '../../restore-common/lifecycle';

@@ -1,8 +1,8 @@
 // The steps of each kind of restore, in order.
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
-import { holdStep as hold } from '../../journal/hold';
 import type { RestoreRecord } from '../../journal/journal';
 import { hasReachedIn } from '../../journal/step-names';
+import { holdStep as hold } from '../../journal/suspend-gitops';
 import { provide as provideObjects } from '../../restore-common/provide';
 import { retain } from '../../restore-common/volumes';
 import { completeOldArchive } from '../archive/before-upgrade';

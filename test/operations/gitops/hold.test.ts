@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import * as path from 'node:path';
 import type { MergeTest } from '../../../operations/gitops/controllers';
 import { rendersCluster } from '../../../operations/gitops/git-source';
-import { releaseMergedHolds } from '../../../operations/journal/hold';
+import { releaseMergedHolds } from '../../../operations/journal/suspend-gitops';
 import { plannedCluster } from '../../../operations/session/plan';
 import type { FakeCluster } from '../../support/cluster/fake-cluster';
 import { killAt } from '../../support/cluster/faults';

@@ -1,6 +1,6 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { releaseMergedHolds } from '../../../../operations/journal/hold';
+import { releaseMergedHolds } from '../../../../operations/journal/suspend-gitops';
 import { PROTOCOLS } from '../../../../operations/postgres/restore/protocols';
 import type { FakeCluster } from '../../../support/cluster/fake-cluster';
 import { killAt } from '../../../support/cluster/faults';
