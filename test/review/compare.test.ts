@@ -41,7 +41,11 @@ test('no change to a field of a rendered object goes unreported, or is reported 
     // Half of the draws go to Clusters, which most rules are about.
     const clusters = base.objects.filter(({ kind }) => kind.endsWith('Cluster'));
     const before = among(among([base.objects, clusters]));
-    const path = among(keysIn(before).filter((keys) => keys.join() !== 'metadata'));
+    // A consent that comes or goes is no change to an object.
+    const isConsent = (text: string) => text.includes('keelson.dev/accept-loss-v1');
+    const path = among(
+      keysIn(before).filter((keys) => keys.join() !== 'metadata' && !isConsent(keys.join())),
+    );
     const isIdentity = /^(apiVersion|kind|metadata,name(space)?)$/.test(path.join());
     const object = stored(before);
     const parent = path.slice(0, -1).reduce((value, key) => value[key], object);
@@ -54,7 +58,7 @@ test('no change to a field of a rendered object goes unreported, or is reported 
     expect(about).not.toEqual([]);
     if (isIdentity) return;
     const paths = (fields: { path: string }[]) => fields.map((field) => field.path).sort();
-    const expected = paths(diffFields(before, after));
+    const expected = paths(diffFields(before, after)).filter((text) => !isConsent(text));
     expect(expected.join()).toContain(path[0]);
     expect(paths(changes.flatMap(({ fields }) => fields))).toEqual(expected);
   });
