@@ -5,7 +5,7 @@ import { list } from '../../core/problem';
 import { line, matching, section } from '../fields/fields';
 import { keyName } from '../fields/names';
 import { bucket, credentialsSecret, path, readOnlySecret } from './store-fields';
-import type { StoreKind } from './store-kind';
+import { identityIn, type StoreKind } from './store-kind';
 
 const KEY_NAMES = { storageAccount: 'AZURE_STORAGE_ACCOUNT', storageKey: 'AZURE_STORAGE_KEY' };
 const LOGIN_METHODS = ['connectionString', 'storageKey', 'storageSasToken'] as const;
@@ -58,12 +58,7 @@ export const azure: StoreKind<typeof schema> = {
       : [],
 
   cloudIdentity: (store) => ({
-    setting: 'clientId',
-    value: store.clientId,
-    readOnlySetting: 'readOnlyClientId',
-    readOnlyStore: store.readOnlyClientId
-      ? { ...store, credentialsSecret: undefined, clientId: store.readOnlyClientId }
-      : undefined,
+    ...identityIn(store, 'clientId', 'readOnlyClientId'),
     ...(store.clientId && {
       accountAnnotations: { 'azure.workload.identity/client-id': store.clientId },
       podLabels: { 'azure.workload.identity/use': 'true' },

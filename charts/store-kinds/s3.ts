@@ -11,7 +11,7 @@ import {
   readOnlySecret,
   S3_KEY_NAMES,
 } from './store-fields';
-import type { StoreKind } from './store-kind';
+import { identityIn, type StoreKind } from './store-kind';
 
 const EKS_POD_IDENTITY: Traffic = { peers: [{ cidr: '169.254.170.23/32' }], ports: [80] };
 
@@ -67,12 +67,7 @@ export const s3: StoreKind<typeof schema> = {
   },
 
   cloudIdentity: (store) => ({
-    setting: 'iamRole',
-    value: store.iamRole,
-    readOnlySetting: 'readOnlyRole',
-    readOnlyStore: store.readOnlyRole
-      ? { ...store, credentialsSecret: undefined, iamRole: store.readOnlyRole }
-      : undefined,
+    ...identityIn(store, 'iamRole', 'readOnlyRole'),
     ...(typeof store.iamRole === 'string' && {
       accountAnnotations: { 'eks.amazonaws.com/role-arn': store.iamRole },
     }),

@@ -35,6 +35,22 @@ export interface StoreCloudIdentity<Settings> {
   readonly podLabels?: Labels;
 }
 
+/** The part of a `StoreCloudIdentity` that follows from the names of its two settings. */
+export function identityIn<Name extends string, Store extends { [_ in Name]?: string | true }>(
+  store: Store,
+  setting: Name,
+  readOnlySetting: Name,
+): StoreCloudIdentity<Store> {
+  const reader = store[readOnlySetting];
+  const asReader = { ...store, credentialsSecret: undefined, [setting]: reader };
+  return {
+    setting,
+    value: store[setting],
+    readOnlySetting,
+    readOnlyStore: reader ? asReader : undefined,
+  };
+}
+
 export interface S3Settings {
   readonly bucket: string;
   readonly endpoint?: string;

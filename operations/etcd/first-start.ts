@@ -7,11 +7,16 @@ import { KINDS } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
 import type { EtcdCluster } from '../../upstream/kubernetes/objects';
-import { type Live, ref } from '../kubernetes/api';
+import { type Live, ref, type Selection } from '../kubernetes/api';
 import { plannedEtcd } from '../session/plan';
 import type { Session } from '../session/session';
 import { memberPods } from './member-pods';
 import { uncheckedStart } from './same-cluster';
+
+const partsOf = ({ name, namespace }: EtcdPlan): Selection => ({
+  namespace,
+  labels: { [ETCD_LABELS.cluster]: name },
+});
 
 /** One whose first member has been held from the start, so that no client has met it. */
 export async function uncheckedEtcd(
@@ -28,8 +33,7 @@ export async function uncheckedEtcd(
   const guard = await api.get(
     ref(KINDS.admissionPolicyBinding, firstMemberGuardName(guardOf(environment, plan))),
   );
-  const selection = { namespace: plan.namespace, labels: { [ETCD_LABELS.cluster]: plan.name } };
-  const claims = await api.list(KINDS.claim, selection);
+  const claims = await api.list(KINDS.claim, partsOf(plan));
   const isNoOlder = (one: Live, other: Live): boolean =>
     Date.parse(one.metadata.creationTimestamp ?? '') >=
     Date.parse(other.metadata.creationTimestamp ?? '');
@@ -39,8 +43,7 @@ export async function uncheckedEtcd(
 }
 
 export async function ownedObjects({ api }: Session, plan: EtcdPlan): Promise<Live[]> {
-  const selection = { namespace: plan.namespace, labels: { [ETCD_LABELS.cluster]: plan.name } };
   const types = [KINDS.etcdMember, KINDS.pod, KINDS.claim, KINDS.service];
-  const labelled = await Promise.all(types.map((type) => api.list(type, selection)));
+  const labelled = await Promise.all(types.map((type) => api.list(type, partsOf(plan))));
   return labelled.flat().filter(({ metadata }) => metadata.ownerReferences);
 }

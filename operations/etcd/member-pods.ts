@@ -3,9 +3,8 @@ import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
 import { healthOf } from '../../upstream/etcd/health-rules';
 import type { EtcdCluster, Pod } from '../../upstream/kubernetes/objects';
 import type { ClusterApi, Live } from '../kubernetes/api';
-import { podTrouble } from '../kubernetes/live-objects';
-import { Pending } from '../runtime/wait';
-import { Failure } from '../session/failure';
+import { unsettled } from '../runtime/unsettled';
+import type { Pending } from '../runtime/wait';
 
 export type LiveEtcd = Live<EtcdCluster>;
 
@@ -22,11 +21,5 @@ export async function etcdUnhealthy(
   cluster: LiveEtcd,
 ): Promise<Pending | undefined> {
   const pods = await memberPods(api, cluster);
-  const { isSettled, deadEnd, summary } = healthOf(cluster, pods);
-  if (isSettled) return undefined;
-  const { name, namespace } = cluster.metadata;
-  const advice = `see "kubectl -n ${namespace} describe etcdcluster ${name}"`;
-  if (deadEnd) throw new Failure('ClusterUnhealthy', `${name}: ${deadEnd}; ${advice}`);
-  const trouble = pods.map(podTrouble).find(Boolean);
-  return new Pending(`waiting for ${name}: ${trouble ?? summary}`, 'ClusterUnhealthy', advice);
+  return unsettled(cluster, pods, healthOf(cluster, pods));
 }

@@ -5,9 +5,8 @@ import { isFenced, isHibernated } from '../../../upstream/cnpg/state';
 import { isReady } from '../../../upstream/kubernetes/health';
 import type { Pod } from '../../../upstream/kubernetes/objects';
 import { type Live, type LiveCluster, type PodRef, ref } from '../../kubernetes/api';
-import { podTrouble } from '../../kubernetes/live-objects';
-import { Pending } from '../../runtime/wait';
-import { Failure } from '../../session/failure';
+import { unsettled } from '../../runtime/unsettled';
+import type { Pending } from '../../runtime/wait';
 import type { Session } from '../../session/session';
 
 /** Passes in seconds, unless the operator is stuck on a claim that cannot grow. */
@@ -43,14 +42,7 @@ export async function unhealthy(
   cluster: LiveCluster,
 ): Promise<Pending | undefined> {
   const pods = await podsOf(session, cluster);
-  const { isSettled, deadEnd, summary } = healthOf(cluster, pods);
-  if (isSettled) return undefined;
-  const { name, namespace } = cluster.metadata;
-  const advice = `see "kubectl -n ${namespace} describe cluster ${name}"`;
-  if (deadEnd) throw new Failure('ClusterUnhealthy', `${name}: ${deadEnd}; ${advice}`);
   const phase = cluster.status?.phase ?? '';
-  const trouble = pods.map(podTrouble).find(Boolean);
-  const hindered = trouble !== undefined || BLOCKED.test(phase) || phase === APPLYING;
-  const waiting = `waiting for ${name}: ${trouble ?? summary}`;
-  return new Pending(waiting, 'ClusterUnhealthy', advice, hindered);
+  const isBlocked = BLOCKED.test(phase) || phase === APPLYING;
+  return unsettled(cluster, pods, healthOf(cluster, pods), isBlocked);
 }
