@@ -61,14 +61,16 @@ const DURABILITY = [
   annotationPath(ANNOTATIONS.adopted),
 ];
 
-/** Asks when the risk begins or changes, so that it holds up no restore. The answer is a setting. */
+/** Asks until the file answers. Only a restore is let through, if the risk stays as it was. */
 export function reviewDurability(comparison: Comparison): void {
+  const findings = comparison.edits.flatMap((edit) => edit.findings);
+  const hasRestore = findings.some(({ risk }) => risk === 'restore');
   for (const edit of comparison.ofKind(KINDS.cluster)) {
     const [, facts] = comparison.factsAbout(edit.title);
-    const changes = (path: string): boolean =>
-      !isSame(valueAt(edit.before, path), valueAt(edit.after, path));
-    const wasLost = !edit.before && facts?.history?.some(({ mode }) => mode !== 'copy');
-    if (!facts?.lacksDurabilityChoice || wasLost || !DURABILITY.some(changes)) continue;
+    const isAsBefore = edit.before
+      ? DURABILITY.every((path) => isSame(valueAt(edit.before, path), valueAt(edit.after, path)))
+      : facts?.history?.some(({ mode }) => mode !== 'copy');
+    if (!facts?.lacksDurabilityChoice || (hasRestore && isAsBefore)) continue;
     const { loss, fix } = durabilityChoice(edit.after);
     const message = `The ${edit.title} needs a choice: ${loss}.`;
     edit.report({ risk: 'data-loss', message, advice: `To go on, ${fix}.` });

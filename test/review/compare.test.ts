@@ -8,7 +8,15 @@ import { diffFields } from '../../review/field-diff';
 import { randomEnvironments } from '../support/random-environment';
 import { review, saying, side, withoutFacts } from './sides';
 
-const SIDES = randomEnvironments(6).map((file) => sideOf(render(file)));
+/** A file that has not chosen what a commit waits for is asked, whether or not it changed. */
+function withChoices(file: any) {
+  for (const database of Object.values<any>(file.databases ?? {}))
+    if (database.instances === 2)
+      database.synchronous ??= { number: 1, dataDurability: 'preferred' };
+  return file;
+}
+
+const SIDES = randomEnvironments(6).map((file) => sideOf(render(withChoices(file))));
 const stored = (value: unknown) => JSON.parse(JSON.stringify(value));
 
 function keysIn(value: any, path: string[] = []): string[][] {

@@ -145,7 +145,7 @@ test("a store's sidecar and a catalog's image restart the database, and compress
 
 describe('an upgrade names the databases that it rolls', () => {
   const databases = {
-    plain: { ...ORDERS, instances: 2, backup: false },
+    plain: { ...ORDERS, instances: 3, backup: false },
     single: { ...ORDERS, instances: 1 },
     asleep: { ...ORDERS, hibernate: true },
   };

@@ -50,6 +50,8 @@ describe('two instances', () => {
 
   test.each([
     ['is new', undefined],
+    ['has not changed', two()],
+    ['has not changed, as deployed', withoutFacts(two())],
     ['had one', side({ instances: 1 })],
     ['had three', side()],
     ['had three, as deployed', withoutFacts(side())],
@@ -69,15 +71,33 @@ describe('two instances', () => {
       expect(losses(two({ synchronous }))).toEqual([]);
   });
 
-  test('a change that leaves the risk as it is, such as a restore, is not stopped', () => {
-    expect(risks(two(), two({ storage: '50Gi' }))).toEqual([]);
-    expect(risks(two(), two({ restores: [{ id: 'undo', to: 'latest' }] }))).toEqual(['restore']);
+  const undo = { restores: [{ id: 'undo', to: 'latest' }] };
+
+  test('a restore is not stopped, but the next change is', () => {
+    expect(risks(two(), two(undo))).toEqual(['restore']);
+    expect(risks(two(undo), two(undo))).toEqual(['data-loss']);
+    expect(risks(withoutFacts(two(undo)), two(undo))).toEqual(['data-loss']);
     const recovered = two({ restores: [{ id: 'back', mode: 'in-place', to: 'latest' }] });
     expect(risks({ name: 'prod', objects: [] }, recovered)).not.toContain('data-loss');
   });
+
+  test('a restore that also lets commits go on alone is stopped', () => {
+    expect(risks(side(), two(undo))).toContain('data-loss');
+  });
+
+  test("another database's restore is not stopped, and hides no new risk", () => {
+    const withSales = (orders: object, sales: object) => {
+      const usual = { namespace: 'shop', postgres: 17, storage: '1Gi', backup: { store: 'main' } };
+      const databases = { orders: { ...usual, ...orders }, sales: { ...usual, ...sales } };
+      return side({}, { databases });
+    };
+    const restored = withSales({ instances: 2 }, undo);
+    expect(risks(withSales({ instances: 2 }, {}), restored)).toEqual(['restore']);
+    expect(risks(withSales({ instances: 3 }, {}), restored)).toEqual(['data-loss', 'restore']);
+  });
 });
 
-test('the adoption of an asynchronous Cluster is stopped until its file chooses', () => {
+test('an asynchronous Cluster, adopted now or earlier, is stopped until its file chooses', () => {
   const adopted = { cluster: 'orders', archive: { path: 'old', serverName: 'orders' } };
   const adoption = (more: object) => {
     const head = side({ adopted, ...more });
@@ -91,4 +111,5 @@ test('the adoption of an asynchronous Cluster is stopped until its file chooses'
   ]);
   for (const chosen of [{ synchronous: true }, { synchronous: false }, { instances: 1 }])
     expect(adoption(chosen)).toEqual([]);
+  expect(risks(withoutFacts(side({ adopted })), side({ adopted }))).toEqual(['data-loss']);
 });

@@ -3,7 +3,7 @@ import { ApiError } from '../../operations/kubernetes/api';
 import { reviewDeployed } from '../../stacks/pulumi/review';
 import { SCENARIOS } from '../operations/postgres/restore/scenarios';
 import type { FakeCluster } from '../support/cluster/fake-cluster';
-import { fileWith, ORDERS } from '../support/cluster/postgres/entry-points';
+import { command, fileWith, ORDERS } from '../support/cluster/postgres/entry-points';
 import { PLAIN, shop } from '../support/cluster/postgres/fixtures';
 import { refusalOf, run, sessionOn } from '../support/cluster/session';
 import { appliedCluster } from '../support/cluster/static/applied';
@@ -132,23 +132,26 @@ test.each(Object.entries(SCENARIOS))('%s passes, before it runs and after', asyn
 });
 
 describe('a file that has not chosen what a commit waits for', () => {
-  test('is stopped at an asynchronous Cluster, and not by what a restore or the server added', async () => {
+  const undecided = (orders: object) => fileWith({ synchronous: undefined, ...orders });
+
+  test('gets its restore, whatever the server added, and is asked afterwards', async () => {
     const k8s = await shop();
-    const annotations = { 'keelson.dev/restore': 'undo' };
-    edit(k8s, 'Cluster', { metadata: { annotations }, spec: { maxSyncReplicas: 0 } });
-    expect(await review(k8s, PLAIN.input)).toEqual([]);
-    edit(k8s, 'Cluster', { spec: { postgresql: { synchronous: null } } });
-    expect(await refusalOf(review(k8s, PLAIN.input))).toContain('needs a choice');
+    edit(k8s, 'Cluster', { spec: { maxSyncReplicas: 0 } });
+    expect(await refusalOf(review(k8s, undecided({}).input))).toContain('needs a choice');
+    const file = undecided({ restores: [{ id: 'undo', to: 'latest' }] });
+    expect(await review(k8s, file.input)).toEqual([]);
+    await run(k8s, command(file));
+    expect(await refusalOf(review(k8s, file.input))).toContain('needs a choice');
   });
 
   test.each([{ synchronous: true }, { overrides: { Cluster: { spec: { maxSyncReplicas: 1 } } } }])(
     'is stopped when an adopted Cluster would lose %j',
     async (setting) => {
       const adopted = { cluster: 'orders', archive: { path: 'old', serverName: 'orders' } };
-      const before = fileWith({ adopted, instances: 3, ...setting });
+      const before = undecided({ adopted, instances: 3, ...setting });
       const k8s = appliedCluster(before.input);
       expect(await review(k8s, before.input)).toEqual([]);
-      const after = fileWith({ adopted, instances: 3 }).input;
+      const after = undecided({ adopted, instances: 3 }).input;
       expect(await refusalOf(review(k8s, after))).toMatch(/stays\s+asynchronous/);
     },
   );

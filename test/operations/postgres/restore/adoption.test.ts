@@ -23,6 +23,7 @@ const IN_PLACE = { id: 'undo', mode: 'in-place', to: 'latest' };
 const adopting = (settings: object = {}, adopted: object = {}): File =>
   fileWith({
     instances: 1,
+    synchronous: undefined,
     roles: {},
     databases: {},
     poolers: {},

@@ -17,6 +17,7 @@ export const ORDERS = {
   namespace: 'shop',
   postgres: '17.10',
   instances: 2,
+  synchronous: { number: 1, dataDurability: 'preferred' },
   storage: '20Gi',
   backup: { store: 'main' },
   roles: { reader: { login: true } },
