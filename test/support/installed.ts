@@ -42,7 +42,7 @@ export async function pack(sources: string): Promise<string> {
 
 export async function npmInstall(folder: string, ...args: string[]): Promise<void> {
   // The prefix keeps npm from settling on a folder further up.
-  const flags = ['--prefix', folder, '--prefer-offline', '--no-audit', '--no-fund'];
+  const flags = ['--prefix', folder, '--no-audit', '--no-fund'];
   await succeeding(asUser(folder, ['npm', 'install', ...flags, ...args]));
 }
 

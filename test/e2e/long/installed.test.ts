@@ -43,7 +43,7 @@ async function urns(cwd: string): Promise<string[]> {
 }
 
 async function install(version?: string): Promise<void> {
-  await npmInstall(folder, '--omit=dev', await pack(copySources(scratch(), version)));
+  await npmInstall(folder, '--offline', '--omit=dev', await pack(copySources(scratch(), version)));
 }
 
 /** Returns the folder that it ran in, which has links into the clone. */
