@@ -144,6 +144,30 @@ describe('a file that has not chosen what a commit waits for', () => {
     expect(await refusalOf(review(k8s, file.input))).toContain('needs a choice');
   });
 
+  test('is stopped at an asynchronous Cluster, also beside a restore', async () => {
+    const k8s = await shop();
+    edit(k8s, 'Cluster', { spec: { postgresql: { synchronous: null } } });
+    for (const restores of [[], [{ id: 'undo', to: 'latest' }]])
+      expect(await refusalOf(review(k8s, undecided({ restores }).input))).toContain(
+        'needs a choice',
+      );
+  });
+
+  // A copy is a new database, and only the command loads a table, with no change to the file.
+  const ASKED = ['a copy', 'one table'];
+  const QUESTION = expect.stringContaining('needs a choice');
+
+  test.each(Object.entries(SCENARIOS))(
+    'holds up no restore in the file: %s',
+    async (name, make) => {
+      const { start: k8s, after } = await make();
+      const input = JSON.parse(JSON.stringify(after.input));
+      for (const database of Object.values<any>(input.databases)) delete database.synchronous;
+      const outcome = await review(k8s, input).catch((error) => error.message);
+      expect(outcome).toEqual(ASKED.includes(name) ? QUESTION : []);
+    },
+  );
+
   test.each([{ synchronous: true }, { overrides: { Cluster: { spec: { maxSyncReplicas: 1 } } } }])(
     'is stopped when an adopted Cluster would lose %j',
     async (setting) => {
