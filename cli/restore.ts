@@ -14,7 +14,11 @@ import type { Session } from '../operations/session/session';
 import { confirm } from './confirm';
 import { connect, loadDatabases } from './connect';
 import { ANSWER_IS_NO, progress, report } from './output';
-import { etcdRequestFrom, requestFrom, type RestoreOptions } from './restore-request';
+import {
+  etcdRequestFrom,
+  requestFrom,
+  type RestoreOptions,
+} from '../operations/postgres/restore/flags';
 
 /** Says what will happen and asks. Resolves to false after a dry run. */
 async function announce(

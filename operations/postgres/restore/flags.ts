@@ -1,16 +1,15 @@
-import type { EtcdPlan } from '../charts/plans/etcd-plan';
-import type { DatabasePlan } from '../charts/plans/rendering';
-import { UserError } from '../core/problem';
-import { parseTime, postgresTime } from '../core/time';
-import { backupsCommand, listSnapshots } from '../operations/etcd/backups';
-import { newestWithData } from '../operations/etcd/same-cluster';
-import { activeRecord, openJournal } from '../operations/journal/journal';
-import type { RestoreRequest } from '../operations/restore-common/command-line-restore';
-import type { Session } from '../operations/session/session';
-import type { Format } from './output';
+import type { EtcdPlan } from '../../../charts/plans/etcd-plan';
+import type { DatabasePlan } from '../../../charts/plans/rendering';
+import { UserError } from '../../../core/problem';
+import { parseTime, postgresTime } from '../../../core/time';
+import { backupsCommand, listSnapshots } from '../../etcd/backups';
+import { newestWithData } from '../../etcd/same-cluster';
+import { activeRecord, openJournal } from '../../journal/journal';
+import type { RestoreRequest } from '../../restore-common/command-line-restore';
+import type { Session } from '../../session/session';
 
 export interface RestoreOptions {
-  readonly format: Format;
+  readonly format: 'text' | 'json';
   readonly to?: string;
   readonly backup?: string;
   readonly lsn?: string;
