@@ -2,23 +2,28 @@ import { engineOf } from '../operations/engines/engine-of';
 import { rendersCluster } from '../operations/gitops/git-source';
 import { neededBy, substituted } from '../operations/gitops/substitution';
 import { isHistory, openJournal, type RestoreRecord } from '../operations/journal/journal';
-import { entriesToAdd, lastUpgrade, requestsOf } from '../operations/journal/requests';
+import { entriesToAdd } from '../operations/journal/requests';
 import { awaitingMerge, releaseMergedHolds } from '../operations/journal/suspend-gitops';
 import {
   type CommandLineRestore,
   planCommandLineRestore,
 } from '../operations/restore-common/command-line-restore';
-import type { PendingWork } from '../operations/restore-common/engine';
-import { anyPlanOf, isEtcd, type Plan } from '../operations/session/plan';
+import type { Engine, PendingWork } from '../operations/restore-common/engine';
+import type { RestoreFlags } from '../operations/restore-common/flags';
+import { anyPlanOf, type Plan } from '../operations/session/plan';
 import type { Session } from '../operations/session/session';
 import { confirm } from './confirm';
 import { connect, loadDatabases } from './connect';
-import { ANSWER_IS_NO, progress, report } from './output';
-import {
-  etcdRequestFrom,
-  requestFrom,
-  type RestoreOptions,
-} from '../operations/postgres/restore/flags';
+import { ANSWER_IS_NO, type Format, progress, report } from './output';
+
+export interface RestoreOptions extends RestoreFlags {
+  readonly format: Format;
+  readonly dryRun?: boolean;
+  readonly yes?: boolean;
+  readonly abort?: boolean;
+  readonly merged?: boolean;
+  readonly gitopsRepo: string;
+}
 
 /** Says what will happen and asks. Resolves to false after a dry run. */
 async function announce(
@@ -51,15 +56,15 @@ async function announce(
   return true;
 }
 
-function nothingDue(plan: Plan): string {
-  const upgrade = lastUpgrade(plan);
+function nothingDue(engine: Engine, plan: Plan): string {
+  const upgrade = engine.lastUpgrade?.(plan);
   if (upgrade) {
     return (
       `No restore of ${plan.name} is due. "${upgrade}" is an upgrade: ` +
       `if it has yet to run, "pulumi up" or "keelson backup ${plan.environment} ${plan.name}" lets it through.`
     );
   }
-  const last = requestsOf(plan).at(-1);
+  const last = engine.requestsOf(plan).at(-1);
   const again = last
     ? ` "${last.id}" has run; for the same target once more, pass a new --id.`
     : '';
@@ -68,14 +73,14 @@ function nothingDue(plan: Plan): string {
 
 async function conclude(
   session: Session,
+  engine: Engine,
   filePlan: Plan,
   { plan, table }: CommandLineRestore,
   record: RestoreRecord | undefined,
   options: RestoreOptions,
 ): Promise<void> {
-  const engine = engineOf(plan);
   const { journal } = await openJournal(session.api, plan);
-  const committed = requestsOf(filePlan).map(({ id }) => id);
+  const committed = engine.requestsOf(filePlan).map(({ id }) => id);
   const uncommitted = journal.restores
     .filter((item) => isHistory(item) && !committed.includes(item.id))
     .map(({ entry }) => entry);
@@ -90,7 +95,7 @@ async function conclude(
     ? `Restore "${record.id}" ${record.state}: ${record.outcome}.`
     : holds.length < journal.holds.length
       ? `The restore of ${plan.name} is merged, and GitOps applies its tree again.`
-      : nothingDue(plan);
+      : nothingDue(engine, plan);
   const commit =
     holds.length > 0
       ? `Before you run "keelson synth ${plan.environment}" and merge,`
@@ -109,23 +114,15 @@ async function conclude(
 export async function restore(env: string, name: string, options: RestoreOptions): Promise<void> {
   const written = await loadDatabases(env);
   const named = anyPlanOf(written.rendering, name);
-  // Faulty flags are reported even when the cluster cannot be reached.
-  if (!isEtcd(named)) requestFrom(options, named);
+  const engine = engineOf(named);
+  engine.checkFlags(options, named);
   const session = await connect(written);
   const loaded = await substituted(session.api, written, neededBy(name));
   const filePlan = anyPlanOf(loaded.rendering, name);
-  const engine = engineOf(filePlan);
-  const request = isEtcd(filePlan)
-    ? await etcdRequestFrom(session, filePlan, options)
-    : requestFrom(options, filePlan);
+  const request = await engine.requestFrom(session, filePlan, options);
   const { journal } = await openJournal(session.api, filePlan);
-  const planned = planCommandLineRestore(
-    loaded.input,
-    filePlan,
-    journal,
-    request,
-    session.clock.now(),
-  );
+  const now = session.clock.now();
+  const planned = planCommandLineRestore(engine, loaded.input, filePlan, journal, request, now);
   const { plan, table } = planned;
 
   if (!options.abort) {
@@ -135,7 +132,7 @@ export async function restore(env: string, name: string, options: RestoreOptions
   const record = await (options.abort
     ? engine.abort(session, plan)
     : engine.converge(session, plan, { table, proceed: options.continue }));
-  await conclude(session, filePlan, planned, record, options);
+  await conclude(session, engine, filePlan, planned, record, options);
   // An aborted copy never served anyone.
   const mayBeDown = record?.state === 'aborted' && record.mode !== 'copy';
   if (mayBeDown && !(await engine.isServed(session, filePlan))) process.exitCode = ANSWER_IS_NO;

@@ -3,6 +3,6 @@ import { postgresEngine } from '../postgres/restore/engine';
 import type { Engine } from '../restore-common/engine';
 import { isEtcd, type Plan } from '../session/plan';
 
-export function engineOf(plan: Plan): Engine {
-  return isEtcd(plan) ? etcdEngine : postgresEngine;
+export function engineOf<P extends Plan>(plan: P): Engine<P> {
+  return (isEtcd(plan) ? etcdEngine : postgresEngine) as Engine<P>;
 }

@@ -7,6 +7,7 @@ import { quantity } from '../../core/quantity';
 import { type EtcdClusterSpec, snapshotKey } from '../../upstream/etcd/etcd-manifest';
 import { checkJournal, notYetRun } from '../journal/history-check';
 import { hasFinished, type Journal, type RestoreRecord } from '../journal/journal';
+import type { Request } from '../journal/requests';
 import { foreignCluster, markOf } from '../restore-common/marked-objects';
 import { Failure } from '../session/failure';
 import { plannedEtcd } from '../session/plan';
@@ -16,6 +17,12 @@ import { isAccepted, requireNotHeld } from './same-cluster';
 export type EtcdAssessment =
   | { readonly need: 'nothing' | 'start' }
   | { readonly need: 'restore'; readonly change: EtcdChange; readonly resuming?: RestoreRecord };
+
+export const requestOf = ({ mode, snapshot }: EtcdChange): string =>
+  `${mode} to snapshot ${snapshot}`;
+
+export const requestsOf = ({ history }: EtcdPlan): Request[] =>
+  history.map((change) => ({ id: change.id, request: requestOf(change) }));
 
 /** Whether the next restore may replace it. One that GitOps created has no restore annotation. */
 export function isOfGeneration(live: LiveEtcd, plan: EtcdPlan, change?: EtcdChange): boolean {
@@ -55,7 +62,7 @@ function immutableChanges(live: EtcdClusterSpec, wanted: EtcdClusterSpec): strin
 
 export function assessEtcd(plan: EtcdPlan, journal: Journal, live?: LiveEtcd): EtcdAssessment {
   const change = plan.history.at(-1);
-  const resuming = checkJournal(plan, journal);
+  const resuming = checkJournal(plan, requestsOf, journal);
   if (change && resuming) return { need: 'restore', change, resuming };
 
   const finished = hasFinished(journal, change?.id);

@@ -1,9 +1,9 @@
 import type { EtcdPlan } from '../../charts/plans/etcd-plan';
-import { UNIT_NAMES } from '../../charts/units/unit-builder';
 import type { Engine } from '../restore-common/engine';
 import { plannedEtcd } from '../session/plan';
-import { describeEtcdRestore } from './assess';
+import { describeEtcdRestore, requestsOf } from './assess';
 import { ownedObjects, uncheckedEtcd } from './first-start';
+import { checkFlags, requestFrom } from './flags';
 import { requireNoSnapshotOf } from './lost-cluster';
 import {
   abortEtcdRestore,
@@ -15,13 +15,15 @@ import {
 import { requireNotHeld } from './same-cluster';
 
 export const etcdEngine: Engine<EtcdPlan> = {
-  unitName: UNIT_NAMES.etcd,
   plannedCluster: plannedEtcd,
   isBackedUp: (plan) => Boolean(plan.snapshots),
   async isServed({ api }, plan) {
     const live = await api.get(plannedEtcd(plan));
     return live !== undefined && !live.metadata.deletionTimestamp;
   },
+  checkFlags,
+  requestFrom,
+  requestsOf,
   async pendingWork(session, plan) {
     const assessment = await assessLiveEtcd(session, plan);
     if (assessment.need !== 'restore') return {};

@@ -5,18 +5,12 @@ import type { Rendering } from '../../charts/plans/rendering';
 import { firstMemberGuardName } from '../../constructs/policies/empty-start';
 import { KINDS } from '../../core/manifest';
 import { LABELS } from '../../core/names';
-import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
 import type { EtcdCluster } from '../../upstream/kubernetes/objects';
-import { type Live, ref, type Selection } from '../kubernetes/api';
+import { type Live, ref } from '../kubernetes/api';
 import { plannedEtcd } from '../session/plan';
 import type { Session } from '../session/session';
-import { memberPods } from './member-pods';
+import { memberPods, partsOf } from './member-pods';
 import { uncheckedStart } from './same-cluster';
-
-const partsOf = ({ name, namespace }: EtcdPlan): Selection => ({
-  namespace,
-  labels: { [ETCD_LABELS.cluster]: name },
-});
 
 /** One whose first member has been held from the start, so that no client has met it. */
 export async function uncheckedEtcd(

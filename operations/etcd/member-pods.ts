@@ -1,17 +1,20 @@
-import { KINDS } from '../../core/manifest';
+import { KINDS, type Manifest } from '../../core/manifest';
 import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
 import { healthOf } from '../../upstream/etcd/health-rules';
 import type { EtcdCluster, Pod } from '../../upstream/kubernetes/objects';
-import type { ClusterApi, Live } from '../kubernetes/api';
+import type { ClusterApi, Live, Selection } from '../kubernetes/api';
 import { unsettled } from '../runtime/unsettled';
 import type { Pending } from '../runtime/wait';
 
 export type LiveEtcd = Live<EtcdCluster>;
 
+export function partsOf({ name, namespace }: Manifest['metadata']): Selection {
+  return { namespace, labels: { [ETCD_LABELS.cluster]: name } };
+}
+
 /** A snapshot's pod carries the cluster's label too, but belongs to a Job. */
 export async function memberPods(api: ClusterApi, { metadata }: LiveEtcd): Promise<Live<Pod>[]> {
-  const labels = { [ETCD_LABELS.cluster]: metadata.name };
-  const pods = await api.list<Pod>(KINDS.pod, { namespace: metadata.namespace, labels });
+  const pods = await api.list<Pod>(KINDS.pod, partsOf(metadata));
   return pods.filter(({ spec }) => spec.containers.some(({ name }) => name === 'etcd'));
 }
 

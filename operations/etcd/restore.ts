@@ -2,7 +2,6 @@
 import type { EtcdChange, EtcdPlan } from '../../charts/plans/etcd-plan';
 import type { EtcdCluster } from '../../upstream/kubernetes/objects';
 import { openJournal, type RestoreRecord } from '../journal/journal';
-import { etcdRequest } from '../journal/requests';
 import { abortWith, drive, newRecord, takeLock } from '../journal/step-runner';
 import { requireNeverRestored } from '../restore-common/engine';
 import { retrying } from '../runtime/wait';
@@ -10,7 +9,7 @@ import { Failure } from '../session/failure';
 import { plannedEtcd } from '../session/plan';
 import type { Session } from '../session/session';
 import { undo } from './abort';
-import { assessEtcd, type EtcdAssessment } from './assess';
+import { assessEtcd, type EtcdAssessment, requestOf, requestsOf } from './assess';
 import { lostCluster } from './lost-cluster';
 import { inspectEtcd } from './preflight';
 import { ETCD_PROTOCOL } from './protocol';
@@ -27,7 +26,7 @@ export function assessLiveEtcd(session: Session, plan: EtcdPlan): Promise<EtcdAs
 function recordOf(session: Session, change: EtcdChange): RestoreRecord {
   const { id, mode, snapshot } = change;
   const entry = { id, to: { snapshot } };
-  return newRecord(session, { id, mode, request: etcdRequest(change), entry, snapshot });
+  return newRecord(session, { id, mode, request: requestOf(change), entry, snapshot });
 }
 
 /** The checks that need no write, without taking the lock. Resolves to what they found. */
@@ -80,6 +79,7 @@ export function abortEtcdRestore(session: Session, plan: EtcdPlan): Promise<Rest
   return abortWith(
     session,
     plan,
+    requestsOf,
     (record) => change && new EtcdRun(session, plan, change, record),
     undo,
   );

@@ -13,7 +13,7 @@ import { ref } from '../kubernetes/api';
 import { createUnowned } from '../runtime/ownership';
 import { Pending, retrying, waitUntil } from '../runtime/wait';
 import { Failure } from '../session/failure';
-import { neededToReadStore, type Plan, plannedObjects } from '../session/plan';
+import { namesOf, neededToReadStore, type Plan, plannedObjects } from '../session/plan';
 import type { Session } from '../session/session';
 
 export interface FirstStart {
@@ -57,7 +57,7 @@ async function awaitedUnit(
 ): Promise<{ readonly name: string; readonly starting?: boolean } | undefined> {
   if (!(await isGuarded(session, rendering, plan))) return { name: UNIT_NAMES.admission };
   const { units } = rendering;
-  const own = engineOf(plan).unitName(plan.name);
+  const own = namesOf(plan).unit;
   const needed = ({ name }: Unit): boolean =>
     units.some((unit) => unit.name === own && unit.dependsOn.includes(name));
   for (const { name, objects } of units.filter(needed)) {

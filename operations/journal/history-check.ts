@@ -1,7 +1,7 @@
 import { Failure } from '../session/failure';
 import type { Plan, RestoreTarget } from '../session/plan';
 import { activeRecord, isHistory, type Journal, type RestoreRecord } from './journal';
-import { entriesToAdd, lastUpgrade, requestsOf, type TableRequest } from './requests';
+import { entriesToAdd, type Request, type RequestsOf, type TableRequest } from './requests';
 
 export function concurrent(
   { name, environment }: RestoreTarget & { readonly environment: string },
@@ -16,8 +16,7 @@ export function concurrent(
 }
 
 /** What the journal has done, or is doing, must stand in the file unchanged and in order. */
-function checkHistory(plan: Plan, journal: Journal, table?: TableRequest): void {
-  const changes = requestsOf(plan).slice(0, table ? -1 : undefined);
+function checkHistory(plan: Plan, journal: Journal, changes: readonly Request[]): void {
   const position = ({ id }: RestoreRecord): number =>
     changes.findIndex((change) => change.id === id);
   const done = journal.restores.filter(isHistory);
@@ -56,13 +55,12 @@ function checkHistory(plan: Plan, journal: Journal, table?: TableRequest): void 
  * Whether the plan only names other tables for a restore that was refused its own. It then loaded
  * nothing, and its recovered copy serves as well for these.
  */
-export function correctsTables(plan: Plan, record: RestoreRecord, table?: TableRequest): boolean {
+export function correctsTables(record: RestoreRecord, withItsTables: readonly Request[]): boolean {
   return (
-    table !== undefined &&
     record.mode === 'table' &&
     record.state === 'failed' &&
     /^(TargetUnreachable|NoCapacity):/.test(record.outcome ?? '') &&
-    requestsOf(plan, record.table).at(-1)?.request === record.request
+    withItsTables.at(-1)?.request === record.request
   );
 }
 
@@ -70,8 +68,9 @@ export function correctsTables(plan: Plan, record: RestoreRecord, table?: TableR
  * The record to resume, if the plan's last entry holds the lock. Throws when the file and the
  * journal disagree, or when another restore that changes the data is under way.
  */
-export function checkJournal(
-  plan: Plan,
+export function checkJournal<P extends Plan>(
+  plan: P,
+  requestsOf: RequestsOf<P>,
   journal: Journal,
   table?: TableRequest,
 ): RestoreRecord | undefined {
@@ -81,13 +80,13 @@ export function checkJournal(
   const blocking = active?.mode === 'table' ? undefined : active;
   const known = journal.restores.some((record) => record.id === last?.id && isHistory(record));
   if (blocking && last && blocking.id !== last.id && !known) throw concurrent(plan, blocking);
-  checkHistory(plan, journal, table);
+  checkHistory(plan, journal, requestsOf(plan).slice(0, table ? -1 : undefined));
 
   if (!active || active.id !== last?.id) {
     if (blocking) throw concurrent(plan, blocking);
     return undefined;
   }
-  const isCorrected = correctsTables(plan, active, table);
+  const isCorrected = table && correctsTables(active, requestsOf(plan, active.table));
   if (active.request !== last.request && !isCorrected) throw concurrent(plan, active);
   if (active.aborting) {
     const fault = `restore "${active.id}" is half aborted`;
@@ -112,11 +111,4 @@ export function notYetRun(
     `${what} "${first}" of ${name} has not run, and Keelson runs one new entry at a time. ` +
       `Remove "${last}", run "${first}", then add "${last}" again. Nothing was changed`,
   );
-}
-
-/** A restore under way can be finished or aborted only as the last entry. */
-export function requireNoUpgradeAfter(plan: Plan, active?: RestoreRecord): void {
-  const upgrade = lastUpgrade(plan);
-  if (upgrade && active && requestsOf(plan).at(-1)?.id === active.id)
-    throw notYetRun(plan, active.id, upgrade);
 }

@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import { KINDS, type Labels } from '../../core/manifest';
-import { ANNOTATIONS, LABELS, stableNames } from '../../core/names';
+import { ANNOTATIONS } from '../../core/names';
 import { parseStored } from '../../project/files/stored-file';
 import type { ConfigMap } from '../../upstream/kubernetes/objects';
 import { type ClusterApi, type Live, ref } from '../kubernetes/api';
-import type { RestoreTarget } from '../session/plan';
+import { namesOf, type RestoreTarget } from '../session/plan';
 
 const identity = z.object({ name: z.string(), uid: z.string() });
 
@@ -159,20 +159,14 @@ export interface OpenJournal {
 }
 
 /** A ConfigMap that no Cluster owns. The lock and the progress are in it, so they change as one. */
-export async function openJournal(
-  api: ClusterApi,
-  { name, namespace, kind }: RestoreTarget,
-): Promise<OpenJournal> {
-  const configMap = kind ? stableNames.etcdJournal(name) : stableNames.journal(name);
-  const at = ref(KINDS.configMap, configMap, namespace);
+export async function openJournal(api: ClusterApi, target: RestoreTarget): Promise<OpenJournal> {
+  const { journal: name, journalLabels: labels } = namesOf(target);
+  const at = ref(KINDS.configMap, name, target.namespace);
   const live: Live<ConfigMap> | undefined = await api.get(at);
   return {
     journal: parseJournal(live),
     async write(next): Promise<void> {
       const data = { [KEY]: JSON.stringify(next, null, 1) };
-      const labels: Labels = kind
-        ? { [LABELS.etcd]: name }
-        : { [LABELS.database]: name, [LABELS.journal]: 'restores' };
       const restored = next.restores.some(
         (item) => isHistory(item) && (item.fenced || item.spec || item.state === 'finished'),
       );

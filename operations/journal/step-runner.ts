@@ -14,7 +14,7 @@ import {
   withRecord,
 } from './journal';
 import { JournalledRun, type JournalledStep, type LockedRun } from './journalled-run';
-import { asSource, requestsOf } from './requests';
+import { asSource, type RequestsOf } from './requests';
 import type { RestoreStepName } from './step-names';
 import { releaseOwnHolds } from './suspend-gitops';
 
@@ -147,9 +147,15 @@ export async function drive<Run extends LockedRun>(
   }
 }
 
-/** Takes the lock from the restore that is under way, in order to end it. */
-function takeOverToAbort(session: Session, plan: Plan): Promise<RestoreRecord> {
-  return retrying(session, async () => {
+/** Takes over the restore that is under way, and repeats `undo` until that has ended it. */
+export async function abortWith<Run extends JournalledRun, P extends Plan>(
+  session: Session,
+  plan: P,
+  requestsOf: RequestsOf<P>,
+  runOf: (record: RestoreRecord) => Run | undefined,
+  undo: (run: Run) => Promise<void>,
+): Promise<RestoreRecord> {
+  const taken = await retrying(session, async () => {
     const { journal, write } = await openJournal(session.api, plan);
     const active = activeRecord(journal);
     if (!active) throw new Failure('NothingToDo', `no restore of ${plan.name} is under way`);
@@ -166,16 +172,7 @@ function takeOverToAbort(session: Session, plan: Plan): Promise<RestoreRecord> {
     await write(withRecord(journal, record));
     return record;
   });
-}
-
-/** Takes over the restore that is under way, and repeats `undo` until that has ended it. */
-export async function abortWith<Run extends JournalledRun>(
-  session: Session,
-  plan: Plan,
-  runOf: (record: RestoreRecord) => Run | undefined,
-  undo: (run: Run) => Promise<void>,
-): Promise<RestoreRecord> {
-  const run = runOf(await takeOverToAbort(session, plan));
+  const run = runOf(taken);
   if (!run) throw new Error('the record that was taken over is not of this plan');
   await retrying(session, () => undo(run));
   return run.record;

@@ -1,10 +1,9 @@
 import { type Fields, KINDS } from '../../core/manifest';
 import { merge } from '../../core/merge';
-import { stableNames } from '../../core/names';
 import { CONTROLLERS, type MergeTest, type Reconciler } from '../gitops/controllers';
 import { type ClusterApi, ref } from '../kubernetes/api';
 import { retrying } from '../runtime/wait';
-import type { Plan } from '../session/plan';
+import { namesOf, type Plan } from '../session/plan';
 import type { Session } from '../session/session';
 import { activeRecord, type Hold, openJournal } from './journal';
 import type { JournalledRun, JournalledStep } from './journalled-run';
@@ -19,8 +18,8 @@ const without = (holds: readonly Hold[], gone: readonly Hold[]): Hold[] =>
 /** Suspends whatever applies this database. One that its owner suspended is not ours to resume. */
 async function holdGitops(run: JournalledRun): Promise<void> {
   const { api, progress } = run.session;
-  const { name, namespace, kind } = run.database;
-  const service = kind ? stableNames.etcdService(name) : name;
+  const { namespace } = run.database;
+  const { service } = namesOf(run.database);
   // The Service still shows who applies the database when its Cluster is gone.
   const applied = [await run.oldCluster(), await api.get(ref(KINDS.service, service, namespace))];
   for (const controller of CONTROLLERS) {

@@ -3,18 +3,12 @@ import { render } from '../../charts/environment/render';
 import type { Fields } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import { UserError } from '../../core/problem';
-import { concurrent, correctsTables, requireNoUpgradeAfter } from '../journal/history-check';
+import { concurrent, correctsTables } from '../journal/history-check';
 import { activeRecord, hasFinished, isHistory, type Journal } from '../journal/journal';
-import { newId, requestsOf, type TableRequest } from '../journal/requests';
-import { anyPlanOf, isEtcd, type Plan, sectionOf } from '../session/plan';
-
-export interface RestoreRequest {
-  /** An entry that may lack its id. Without one, only what the file or the journal has is run. */
-  readonly entry?: Fields & { readonly id?: string };
-  readonly table?: TableRequest;
-  /** Settings for the entry that is run, whichever that is. */
-  readonly settings?: Fields;
-}
+import { newId, type TableRequest } from '../journal/requests';
+import { anyPlanOf, namesOf, type Plan } from '../session/plan';
+import type { Engine } from './engine';
+import type { RestoreRequest } from './flags';
 
 export interface CommandLineRestore<P extends Plan = Plan> {
   readonly plan: P;
@@ -28,11 +22,9 @@ type Planner<P> = (entries: readonly Fields[], settings?: Fields) => P;
  */
 function planner<P extends Plan>(input: unknown, plan: P): Planner<P> {
   const { name } = plan;
-  const section = sectionOf(plan);
-  const file = input as Record<
-    typeof section,
-    Record<string, { restores?: Fields[]; copyOf?: Fields }>
-  >;
+  const { section } = namesOf(plan);
+  type Entry = { restores?: Fields[]; copyOf?: Fields };
+  const file = input as Record<typeof section, Record<string, Entry>>;
   const { restores: committed = [], copyOf } = file[section][name] ?? {};
   return (entries, settings = {}) => {
     const restores = [...committed, ...entries];
@@ -59,24 +51,21 @@ function unlessRefused<P>(planned: () => P): P | undefined {
 
 /** The plan that the file, the journal and the request give together. */
 export function planCommandLineRestore<P extends Plan>(
+  engine: Engine<P>,
   input: unknown,
   filePlan: P,
   journal: Journal,
-  request: RestoreRequest,
+  { entry, table, settings }: RestoreRequest,
   now: Date,
 ): CommandLineRestore<P> {
   const planWith = planner(input, filePlan);
-  const { table, settings } = request;
-  // A table's entry renames nothing, so it must not be refused as a switch of an adopted Cluster.
-  const keepsName = table && !isEtcd(filePlan) && filePlan.history[0].generation.adopted;
-  const entry = keepsName ? request.entry && { ...request.entry, mode: 'in-place' } : request.entry;
-  const inFile = requestsOf(filePlan).map(({ id }) => id);
+  const inFile = engine.requestsOf(filePlan).map(({ id }) => id);
   const journalled = journal.restores.filter(
     (record) => isHistory(record) && !inFile.includes(record.id),
   );
   const entries = journalled.map((record) => record.entry);
   const active = activeRecord(journal);
-  requireNoUpgradeAfter(filePlan, active);
+  engine.requireNoUpgradeAfter?.(filePlan, active);
 
   const resumed = (): CommandLineRestore<P> => {
     if (active?.mode !== 'table') return { plan: planWith(entries, settings) };
@@ -89,8 +78,10 @@ export function planCommandLineRestore<P extends Plan>(
   if (last && !inFile.includes(last.id) && (entry.id ?? last.id) === last.id) {
     const before = entries.filter(({ id }) => id !== last.id);
     const again = unlessRefused(() => planWith([...before, { ...entry, id: last.id }], settings));
-    const isSame = again && requestsOf(again, table).at(-1)?.request === last.request;
-    if (again && (isSame || correctsTables(again, last, table))) return { plan: again, table };
+    const isSame = again && engine.requestsOf(again, table).at(-1)?.request === last.request;
+    const isCorrected =
+      again && table && correctsTables(last, engine.requestsOf(again, last.table));
+    if (isSame || isCorrected) return { plan: again, table };
   }
   if (active) throw concurrent(filePlan, active);
 

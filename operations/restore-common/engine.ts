@@ -1,11 +1,12 @@
 import type { Rendering } from '../../charts/plans/rendering';
 import type { Manifest } from '../../core/manifest';
 import type { RestoreRecord } from '../journal/journal';
-import type { TableRequest } from '../journal/requests';
+import type { Request, TableRequest } from '../journal/requests';
 import type { Live } from '../kubernetes/api';
 import { Failure } from '../session/failure';
 import type { Plan } from '../session/plan';
 import type { Session } from '../session/session';
+import type { RestoreFlags, RestoreRequest } from './flags';
 
 export interface RunOptions {
   readonly table?: TableRequest;
@@ -28,11 +29,18 @@ export interface PendingWork {
 
 /** What PostgreSQL and etcd do differently. A "cluster" is a Cluster or an EtcdCluster. */
 export interface Engine<P extends Plan = Plan> {
-  unitName(name: string): string;
   plannedCluster(plan: P): Manifest;
   isBackedUp(plan: P): boolean;
   /** Whether a cluster is in service. */
   isServed(session: Session, plan: P): Promise<boolean>;
+
+  /** Refuses faulty flags, without asking the cluster. */
+  checkFlags(flags: RestoreFlags, plan: P): void;
+  requestFrom(session: Session, plan: P, flags: RestoreFlags): Promise<RestoreRequest>;
+  requestsOf(plan: P, table?: TableRequest): Request[];
+  /** For an engine whose history also holds major upgrades. */
+  lastUpgrade?(plan: P): string | undefined;
+  requireNoUpgradeAfter?(plan: P, active?: RestoreRecord): void;
 
   pendingWork(session: Session, plan: P, table?: TableRequest): Promise<PendingWork>;
   /** Must come before the cluster is applied. Resolves to the restore that it ran, if any. */

@@ -1,28 +1,28 @@
 import type { EtcdPlan } from '../../charts/plans/etcd-plan';
 import type { DatabasePlan, Rendering } from '../../charts/plans/rendering';
-import { isKind, KINDS, type Manifest, type ObjectType } from '../../core/manifest';
+import { UNIT_NAMES } from '../../charts/units/unit-builder';
+import { isKind, KINDS, type Labels, type Manifest, type ObjectType } from '../../core/manifest';
+import { LABELS, stableNames } from '../../core/names';
 import { suggest, UserError } from '../../core/problem';
 import type { ClusterManifest } from '../../upstream/cnpg/cluster-manifest';
 import type { EtcdClusterManifest } from '../../upstream/etcd/etcd-manifest';
 import type { ObjectStore } from '../../upstream/kubernetes/objects';
 import { named } from '../kubernetes/select';
 
-export function planOf({ databases, environment }: Rendering, name: string): DatabasePlan {
-  const plan = databases.find((database) => database.name === name);
+function planAmong<P extends Plan>(plans: readonly P[], name: string, fault: string): P {
+  const plan = plans.find((item) => item.name === name);
   if (plan) return plan;
-  const known = databases.map((database) => database.name);
-  throw new UserError(`${environment.name} has no database "${name}"; ${suggest(name, known)}`);
+  const known = plans.map((item) => item.name);
+  throw new UserError(`${fault} "${name}"; ${suggest(name, known)}`);
 }
 
-export function anyPlanOf(rendering: Rendering, name: string): Plan {
-  const plans = [...rendering.databases, ...rendering.etcd];
-  const plan = plans.find((item) => item.name === name);
-  if (plan || rendering.etcd.length === 0) return plan ?? planOf(rendering, name);
-  const known = plans.map((item) => item.name);
-  throw new UserError(
-    `${rendering.environment.name} has no database or etcd cluster "${name}"; ` +
-      `${suggest(name, known)}`,
-  );
+export function planOf({ databases, environment }: Rendering, name: string): DatabasePlan {
+  return planAmong(databases, name, `${environment.name} has no database`);
+}
+
+export function anyPlanOf({ databases, etcd, environment }: Rendering, name: string): Plan {
+  const what = etcd.length > 0 ? 'database or etcd cluster' : 'database';
+  return planAmong([...databases, ...etcd], name, `${environment.name} has no ${what}`);
 }
 
 export function plannedEtcd(plan: EtcdPlan): EtcdClusterManifest {
@@ -64,7 +64,22 @@ export function isEtcd(plan: Plan): plan is EtcdPlan {
   return 'kind' in plan;
 }
 
-/** Where its entry stands in the environment file. */
-export function sectionOf({ kind }: RestoreTarget): 'databases' | 'etcd' {
-  return kind ?? 'databases';
+interface TargetNames {
+  /** Where its entry stands in the environment file. */
+  readonly section: 'databases' | 'etcd';
+  readonly unit: string;
+  readonly service: string;
+  readonly journal: string;
+  readonly journalLabels: Labels;
+}
+
+export function namesOf({ kind, name }: RestoreTarget): TargetNames {
+  if (kind === 'etcd') {
+    const [service, journal] = [stableNames.etcdService(name), stableNames.etcdJournal(name)];
+    const journalLabels = { [LABELS.etcd]: name };
+    return { section: kind, unit: UNIT_NAMES.etcd(name), service, journal, journalLabels };
+  }
+  const journalLabels = { [LABELS.database]: name, [LABELS.journal]: 'restores' };
+  const [unit, journal] = [UNIT_NAMES.database(name), stableNames.journal(name)];
+  return { section: 'databases', unit, service: name, journal, journalLabels };
 }

@@ -1,11 +1,11 @@
 import type { Rendering } from '../../charts/plans/rendering';
 import { KINDS } from '../../core/manifest';
-import { LABELS, stableNames } from '../../core/names';
+import { LABELS } from '../../core/names';
 import type { ConfigMap } from '../../upstream/kubernetes/objects';
 import { type Journal, parseJournal } from '../journal/journal';
 import { named } from '../kubernetes/select';
 import type { Inventory } from '../runtime/inventory';
-import { isEtcd, type Plan } from '../session/plan';
+import { namesOf, type Plan } from '../session/plan';
 
 /** All that a row is made from. */
 export interface StatusInput {
@@ -27,9 +27,8 @@ export const OURS = {
 
 /** Undefined when it could not be read. Throws if it is damaged. */
 export function journalOf({ inventory }: StatusInput, plan: Plan): Journal | undefined {
-  const [type, name] = isEtcd(plan)
-    ? [OURS.etcdJournals, stableNames.etcdJournal(plan.name)]
-    : [OURS.journals, stableNames.journal(plan.name)];
+  const { section, journal: name } = namesOf(plan);
+  const type = { databases: OURS.journals, etcd: OURS.etcdJournals }[section];
   const journals = inventory.within<ConfigMap>(type, plan.namespace);
   return journals && parseJournal(named(journals, name));
 }

@@ -14,7 +14,7 @@ import type { WebhookOwner } from '../../operations/runtime/webhooks';
 import { applicationsIn } from '../../operations/secrets/applications';
 import { isKept, withoutKept } from '../../operations/secrets/kept';
 import { wantedSecrets } from '../../operations/secrets/leftovers';
-import { isEtcd, type Plan } from '../../operations/session/plan';
+import { isEtcd, namesOf, type Plan } from '../../operations/session/plan';
 import { Bridge } from './bridge';
 import { type CloudResources, registerGoogleCloud } from './google-cloud';
 import { StepResource } from './step-resource';
@@ -22,6 +22,7 @@ import type { StepInputs, StepName } from './steps';
 
 export type BundleReader = (bundle: BundleReference) => Promise<Manifest[]>;
 type Resources = pulumi.Resource[];
+type StepsAround = { before: Resources; after: (applied: Resources) => Resources };
 
 interface Outcome {
   /** What a dependent unit waits for. */
@@ -47,10 +48,7 @@ class Registrar {
     this.cloud = registerGoogleCloud(environment, rendering.replicas);
     this.bridge = new Bridge(environment);
     for (const cluster of pending.kept) this.bridge.release(cluster);
-    this.plans = new Map<string, Plan>([
-      ...databases.map((plan) => [UNIT_NAMES.database(plan.name), plan] as const),
-      ...etcd.map((plan) => [UNIT_NAMES.etcd(plan.name), plan] as const),
-    ]);
+    this.plans = new Map([...databases, ...etcd].map((plan) => [namesOf(plan).unit, plan]));
     const apps = Object.entries(environment.apps).filter(([, { wait }]) => wait);
     this.awaited = new Set([
       ...apps.map(([name]) => UNIT_NAMES.app(name)),
@@ -77,14 +75,12 @@ class Registrar {
     const restoring = plan !== undefined && this.pending.restoring?.includes(plan.name);
     const upgrading = plan !== undefined && this.pending.upgrading?.includes(plan.name);
     const resizing = plan !== undefined && this.pending.resizing?.includes(plan.name);
+    const isEdited = restoring || upgrading || resizing;
     const apply = (wave: Wave): void => {
       const options = {
         dependsOn: previous,
         adopt: plan !== undefined,
-        afterRestore:
-          wave === 'workloads'
-            ? restoring || upgrading || resizing
-            : restoring && wave === 'dependents',
+        afterRestore: wave === 'workloads' ? isEdited : restoring && wave === 'dependents',
         skipAwait: unit.role === 'app',
       };
       const members = objects.filter((object) => waveOf(object) === wave);
@@ -99,9 +95,8 @@ class Registrar {
     const unkept = withoutKept(unit.secrets);
     if (unkept.length > 0) previous = this.step('Secrets', unit.name, unkept, previous);
     if (plan?.secrets.some(isKept)) previous = this.step('KeptSecrets', unit.name, plan, previous);
-    const rollout = plan && !isEtcd(plan) ? rolloutPlanOf(this.rendering, plan.name) : undefined;
-    if (rollout?.wanted) previous = this.step('RolloutToken', unit.name, rollout, previous);
-    if (plan) previous = this.beforeCluster(unit.name, plan, previous);
+    const steps = plan ? this.stepsAround(unit.name, plan, previous) : undefined;
+    previous = steps?.before ?? previous;
     apply('workloads');
     apply('dependents');
     if (unit.role === 'operator' || unit.role === 'cert-manager') {
@@ -111,10 +106,7 @@ class Registrar {
     const [application] = applicationsIn([unit]);
     if (application) previous = this.step('NewPassword', unit.name, application, previous);
     if (this.awaited.has(unit.name)) previous = this.available(unit, previous);
-    const ready = plan
-      ? this.step(isEtcd(plan) ? 'EtcdReady' : 'Ready', unit.name, plan, previous)
-      : previous;
-    const verified = rollout?.wanted ? this.step('Rollout', unit.name, rollout, ready) : ready;
+    const verified = steps?.after(previous) ?? previous;
     // An application that rolls while its database is down would hold up the report of a failure.
     this.outcomes.set(unit.name, { usable: upgrading ? verified : previous, verified });
   }
@@ -158,18 +150,25 @@ class Registrar {
     return this.step('Available', name, input, [...after, ...this.verified(dependsOn)]);
   }
 
-  private beforeCluster(subject: string, plan: Plan, after: Resources): Resources {
+  /** Registers the steps that come before a cluster. `after` registers those that follow it. */
+  private stepsAround(subject: string, plan: Plan, previous: Resources): StepsAround {
     if (isEtcd(plan)) {
-      const restored = this.step('EtcdRestore', subject, plan, after);
-      return this.step('EtcdSnapshot', subject, plan, restored);
+      const restored = this.step('EtcdRestore', subject, plan, previous);
+      const before = this.step('EtcdSnapshot', subject, plan, restored);
+      return { before, after: (applied) => this.step('EtcdReady', subject, plan, applied) };
     }
-    const restored = this.step('Restore', subject, plan, after);
+    const rollout = rolloutPlanOf(this.rendering, plan.name);
+    const rolling = (step: 'RolloutToken' | 'Rollout', after: Resources): Resources =>
+      rollout.wanted ? this.step(step, subject, rollout, after) : after;
+    const restored = this.step('Restore', subject, plan, rolling('RolloutToken', previous));
     // A file that withdraws an upgrade no longer has its entry.
     const upgrades =
       upgradesOf(plan.history).length > 0 || this.pending.upgrading?.includes(plan.name);
-    return plan.backupBeforeChange || upgrades
-      ? this.step('Backup', subject, plan, restored)
-      : restored;
+    const backsUp = plan.backupBeforeChange || upgrades;
+    return {
+      before: backsUp ? this.step('Backup', subject, plan, restored) : restored,
+      after: (applied) => rolling('Rollout', this.step('Ready', subject, plan, applied)),
+    };
   }
 
   /** `install` changes with the installation, so that an upgrade is waited for too. */

@@ -1,6 +1,5 @@
 import { connect, loadDatabases } from '../../cli/connect';
-import { restore } from '../../cli/restore';
-import type { RestoreOptions } from '../../operations/postgres/restore/flags';
+import { restore, type RestoreOptions } from '../../cli/restore';
 import type { FakeCluster } from '../support/cluster/fake-cluster';
 import { killAt } from '../support/cluster/faults';
 import { scratchFolders } from '../support/folders';

@@ -14,6 +14,7 @@ import { isServing } from '../cluster/serving';
 import { forgetLogins, leaveLogins } from './logins';
 import { followsSource, outOfService } from './manifests';
 import { hasReached } from './protocols';
+import { requestsOf } from './requests';
 import { lastRestore } from './restore';
 import { Run } from './run';
 import { setAsleep } from './steps/back-to';
@@ -157,5 +158,5 @@ export function abortRestore(session: Session, plan: DatabasePlan): Promise<Rest
     const restore = lastRestore(plan, record.table);
     return restore && new Run(session, restore, record);
   };
-  return abortWith(session, plan, runOf, undo);
+  return abortWith(session, plan, requestsOf, runOf, undo);
 }

@@ -3,12 +3,7 @@ import { currentEntry, type Generation } from '../../../charts/plans/history';
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { ANNOTATIONS, LABELS } from '../../../core/names';
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
-import {
-  checkJournal,
-  concurrent,
-  notYetRun,
-  requireNoUpgradeAfter,
-} from '../../journal/history-check';
+import { checkJournal, concurrent, notYetRun } from '../../journal/history-check';
 import { activeRecord, hasFinished, type Journal, type RestoreRecord } from '../../journal/journal';
 import type { TableRequest } from '../../journal/requests';
 import type { LiveCluster } from '../../kubernetes/api';
@@ -17,6 +12,7 @@ import { Failure } from '../../session/failure';
 import { isServing } from '../cluster/serving';
 import { unknownUpgrade, upgradeNeed, type UpgradeNeed } from '../cluster/upgrade-need';
 import { awaitingAdoption, nothingToAdopt, requireAdoptable } from './adoption';
+import { requestsOf, requireNoUpgradeAfter } from './requests';
 import { lastRestore, type Restore } from './restore';
 
 export interface Observation {
@@ -107,7 +103,7 @@ export function assess(
   const { journal } = observation;
   const restore = lastRestore(plan, table);
   const active = activeRecord(journal);
-  const resuming = checkJournal(plan, journal, table);
+  const resuming = checkJournal(plan, requestsOf, journal, table);
   if (restore && resuming) return { need: 'restore', restore, resuming };
   requireNoUpgradeAfter(plan, resuming);
   const assessment = assessIdle(plan, observation, restore);

@@ -1,9 +1,9 @@
 import { currentEntry, type Recovery } from '../../../charts/plans/history';
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
-import { describeTables, describeTarget } from '../../journal/requests';
 import { plannedStore } from '../../session/plan';
 import { dataMajor, type UpgradeNeed } from '../cluster/upgrade-need';
+import { describeTables, describeTarget } from './requests';
 import { modeOf, type Restore } from './restore';
 
 export function sideSchema(id: string): string {

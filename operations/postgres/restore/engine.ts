@@ -1,5 +1,4 @@
 import type { DatabasePlan } from '../../../charts/plans/rendering';
-import { UNIT_NAMES } from '../../../charts/units/unit-builder';
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
 import type { Engine } from '../../restore-common/engine';
 import { plannedCluster } from '../../session/plan';
@@ -9,10 +8,11 @@ import { assess, isOfDatabase } from './assess';
 import { converge, dueForRetirement, requireFirstStart } from './converge';
 import { describeLive, dryRun, observe, pauseNotice } from './driver';
 import { needOfAbsent, requireNotRestoredYet, uncheckedCluster } from './first-start';
+import { requestFrom } from './flags';
+import { lastUpgrade, requestsOf, requireNoUpgradeAfter } from './requests';
 import { doubtsAboutTables } from './table-request';
 
 export const postgresEngine: Engine<DatabasePlan> = {
-  unitName: UNIT_NAMES.database,
   plannedCluster,
   isBackedUp: (plan) => writtenArchive(plannedCluster(plan)) !== undefined,
   async isServed(session, plan) {
@@ -22,6 +22,11 @@ export const postgresEngine: Engine<DatabasePlan> = {
         isOfDatabase(cluster, plan) && isServing(cluster) && !cluster.metadata.deletionTimestamp,
     );
   },
+  checkFlags: requestFrom,
+  requestFrom: async (_session, plan, flags) => requestFrom(flags, plan),
+  requestsOf,
+  lastUpgrade,
+  requireNoUpgradeAfter,
   async pendingWork(session, plan, table) {
     const observation = await observe(session, plan);
     const assessment = assess(plan, observation, table);

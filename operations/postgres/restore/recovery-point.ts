@@ -2,10 +2,10 @@
 import type { Target } from '../../../charts/schema/restore';
 import { postgresTime, readableTime } from '../../../core/time';
 import { parseLsn, segmentAt, segmentNumber } from '../../../upstream/postgres/wal';
-import { describeTarget } from '../../journal/requests';
 import { Failure } from '../../session/failure';
 import type { Listing, StoredBackup } from '../../session/listing';
 import { archiveEnd, isAncestor, type Reach, reaches, reachOf } from '../archive/continuity';
+import { describeTarget } from './requests';
 
 export interface Question {
   readonly to: Target;

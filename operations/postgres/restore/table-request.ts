@@ -3,13 +3,13 @@ import type { Recovery } from '../../../charts/plans/history';
 import type { Target } from '../../../charts/schema/restore';
 import { shellWord } from '../../../core/shell-word';
 import { readableTime } from '../../../core/time';
-import { tableNames } from '../../journal/requests';
 import { retrying } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
 import type { Lookup, Table } from '../../session/tables';
 import { primaryOf, primaryRuns } from '../cluster/pods';
 import { clustersOf, isServing } from '../cluster/serving';
+import { tableNames } from './requests';
 import type { Restore } from './restore';
 
 function targetFlags(to: Target): string[] {

@@ -66,7 +66,7 @@ test('the examples run the same workloads, and only k3d warns', () => {
   ]);
 });
 
-test('k3s has retained iSCSI volumes tied to nodes, and a pinned, patient operator', () => {
+test('k3s has retained iSCSI volumes tied to nodes, and a pinned operator with lenient probes', () => {
   const rendering = render(k3s);
   expect(one(rendering, 'PersistentVolume', 'storage-2-wal-a').spec).toMatchObject({
     storageClassName: 'iscsi',

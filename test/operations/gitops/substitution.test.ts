@@ -1,4 +1,5 @@
 import { render } from 'keelson';
+import { engineOf } from '../../../operations/engines/engine-of';
 import { neededBy, neededByReplicas, substituted } from '../../../operations/gitops/substitution';
 import { openJournal } from '../../../operations/journal/journal';
 import { planCommandLineRestore } from '../../../operations/restore-common/command-line-restore';
@@ -52,6 +53,7 @@ test('replicas, etcd clusters and a restore from the command line get the values
   const orders = rendering.databases.find(({ name }) => name === 'orders')!;
   const { journal } = await openJournal(session.api, orders);
   const { plan } = planCommandLineRestore(
+    engineOf(orders),
     input,
     orders,
     journal,

@@ -4,8 +4,8 @@ import { openJournal } from '../../../operations/journal/journal';
 import {
   type CommandLineRestore,
   planCommandLineRestore,
-  type RestoreRequest,
 } from '../../../operations/restore-common/command-line-restore';
+import type { RestoreRequest } from '../../../operations/restore-common/flags';
 import type { Plan } from '../../../operations/session/plan';
 import type { Session } from '../../../operations/session/session';
 import { createProvider } from '../../../stacks/pulumi/provider';
@@ -56,7 +56,8 @@ export async function planCommand<P extends Plan>(
   const now = session.clock.now();
   const key = JSON.stringify([request, known, request.entry && !request.entry.id && now]);
   const planned =
-    file.planned.get(key) ?? planCommandLineRestore(file.input, file.plan, journal, request, now);
+    file.planned.get(key) ??
+    planCommandLineRestore(engineOf(file.plan), file.input, file.plan, journal, request, now);
   file.planned.set(key, planned);
   return planned;
 }

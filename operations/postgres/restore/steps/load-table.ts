@@ -1,12 +1,12 @@
 import { plural } from '../../../../core/problem';
 import { isInstance } from '../../../../upstream/cnpg/health-rules';
 import { isReady } from '../../../../upstream/kubernetes/health';
-import { tableNames } from '../../../journal/requests';
 import { scratchName } from '../../../restore-common/marked-objects';
 import { Failure } from '../../../session/failure';
 import { type LoadedTables, SIDE_SCHEMA_MARK } from '../../../session/tables';
 import { podsOf, primaryOf } from '../../cluster/pods';
 import { sideSchema } from '../describe';
+import { tableNames } from '../requests';
 import type { Run, Step } from '../run';
 import { requireTables } from '../table-request';
 import { recoverScratch } from './recover';

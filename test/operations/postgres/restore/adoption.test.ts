@@ -2,6 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { merge } from '../../../../core/merge';
 import { pendingChanges } from '../../../../operations/pending-changes/pending-changes';
 import { reportArchives } from '../../../../operations/postgres/manage-archives/report-archives';
+import { requestFrom } from '../../../../operations/postgres/restore/flags';
 import { selfSigned } from '../../../../operations/secrets/certificates';
 import { reviewDeployed } from '../../../../stacks/pulumi/review';
 import { ownedBy } from '../../../support/cluster/api-server';
@@ -182,8 +183,9 @@ describe('once adopted', () => {
     const k8s = await adopted();
     const entry = { to: 'latest' };
     expect(await refusalOf(run(k8s, command(FILE, { entry })))).toContain('--mode in-place');
-    const table = { name: 'orders', database: 'app' };
-    expect(await run(k8s, command(FILE, { entry, table }))).toMatchObject({ state: 'finished' });
+    const flags = { to: 'latest', table: ['orders'], database: 'app', rehearse: true };
+    const request = requestFrom(flags, FILE.plan);
+    expect(await run(k8s, command(FILE, request))).toMatchObject({ state: 'finished' });
   });
 
   test('a switch prolongs the CA, which the operator would no longer renew', async () => {

@@ -1,7 +1,7 @@
 // Each kind of restore, with the rows that it must leave, and the guarantees that all of
 // them share.
 import { releaseMergedHolds } from '../../../../operations/journal/suspend-gitops';
-import type { RestoreRequest } from '../../../../operations/restore-common/command-line-restore';
+import type { RestoreRequest } from '../../../../operations/restore-common/flags';
 import { isGuarded, isLabelledServing } from '../../../support/cluster/admission';
 import type { FakeCluster } from '../../../support/cluster/fake-cluster';
 import { recover } from '../../../support/cluster/postgres/archive';
