@@ -3,6 +3,7 @@ const below = (layer, subjects) => subjects.split(' ').map((subject) => `${layer
 const FOLDERS = [
   'core',
   ...below('upstream', 'generated kubernetes postgres cnpg etcd'),
+  'health',
   ...below(
     'constructs',
     'base operators stores postgres etcd replicas policies monitoring gitops apps',
@@ -25,7 +26,7 @@ const FOLDERS = [
   'stacks',
   'cli',
 ];
-const PURE = '^(core|upstream|constructs|charts)/';
+const PURE = '^(core|upstream|health|constructs|charts)/';
 
 const anyOf = (folders) => `^(${folders.join('|')})/`;
 const forbid = (name, from, to) => ({ name, severity: 'error', from, to });

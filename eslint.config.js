@@ -23,7 +23,7 @@ module.exports = typescript.config(
     },
   },
   {
-    files: ['{core,upstream,constructs,charts}/**/*.ts'],
+    files: ['{core,upstream,health,constructs,charts}/**/*.ts'],
     rules: {
       'no-restricted-globals': ['error', 'process', 'fetch', 'setTimeout', 'performance'],
       'no-restricted-syntax': [

@@ -1,8 +1,8 @@
 // Argo CD takes health checks only from its own ConfigMap, as Lua.
 import { apiGroup, KINDS, type Labels, type ObjectType } from '../../core/manifest';
 import { ANNOTATIONS } from '../../core/names';
-import { DEAD_ENDS, HEALTHY } from '../../upstream/cnpg/health-rules';
-import { ETCD_DEAD_ENDS, ETCD_HEALTHY } from '../../upstream/etcd/health-rules';
+import { ETCD_DEAD_ENDS, ETCD_HEALTHY } from '../../health/etcd';
+import { DEAD_ENDS, HEALTHY } from '../../health/postgres';
 import { APPLICATION } from './argo-application';
 
 const set = (texts: readonly string[]): string =>

@@ -2,8 +2,8 @@ import { Construct } from 'constructs';
 import { type Fields, isKind, KINDS, type Manifest, type Namespaced } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { ANNOTATIONS } from '../../core/names';
-import { DEAD_ENDS, HEALTHY } from '../../upstream/cnpg/health-rules';
-import { ETCD_DEAD_ENDS, ETCD_HEALTHY } from '../../upstream/etcd/health-rules';
+import { ETCD_DEAD_ENDS, ETCD_HEALTHY } from '../../health/etcd';
+import { DEAD_ENDS, HEALTHY } from '../../health/postgres';
 import { emit } from '../base/emit';
 
 export const KUSTOMIZATION = {

@@ -1,7 +1,7 @@
 // Findings that apply only to a PostgreSQL Cluster.
 import { ANNOTATIONS, BARMAN_PLUGIN, LABELS } from '../../core/names';
+import { BLOCKED, DEAD_ENDS } from '../../health/postgres';
 import { type ClusterManifest, writtenArchive } from '../../upstream/cnpg/cluster-manifest';
-import { BLOCKED, DEAD_ENDS } from '../../upstream/cnpg/health-rules';
 import { lastComplaint } from '../../upstream/cnpg/logs';
 import { SIDECAR } from '../../upstream/cnpg/names';
 import { archivingFailure } from '../../upstream/cnpg/state';

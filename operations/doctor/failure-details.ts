@@ -1,6 +1,6 @@
 // What is added to a step's failure: the findings, and the pods, claims, events and logs.
+import { isReady } from '../../health/common';
 import { lastComplaint } from '../../upstream/cnpg/logs';
-import { isReady } from '../../upstream/kubernetes/health';
 import type { Live } from '../kubernetes/api';
 import { podTrouble } from '../kubernetes/live-objects';
 import { OutOfTime } from '../runtime/wait';

@@ -2,10 +2,10 @@
 import { requiredReplicas } from '../../constructs/postgres/synchronous';
 import { describeObject } from '../../core/manifest';
 import { plural } from '../../core/problem';
+import { isReady } from '../../health/common';
+import { isInstance } from '../../health/postgres';
 import type { ClusterManifest } from '../../upstream/cnpg/cluster-manifest';
-import { isInstance } from '../../upstream/cnpg/health-rules';
 import { isFenced } from '../../upstream/cnpg/state';
-import { isReady } from '../../upstream/kubernetes/health';
 import { named } from '../kubernetes/select';
 import type { Finding } from './finding';
 import type { NamespaceObjects } from './namespace-objects';

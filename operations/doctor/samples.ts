@@ -1,5 +1,5 @@
 // Asks the pods what no list shows: the logs of those that fail, and how full the volumes are.
-import { isInstance } from '../../upstream/cnpg/health-rules';
+import { isInstance } from '../../health/postgres';
 import { SIDECAR } from '../../upstream/cnpg/names';
 import type { Pod } from '../../upstream/kubernetes/objects';
 import { ApiError, type Live } from '../kubernetes/api';

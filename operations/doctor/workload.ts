@@ -2,11 +2,11 @@
 import type { EtcdPlan } from '../../charts/plans/etcd-plan';
 import { describeObject, type Labels, type Manifest } from '../../core/manifest';
 import { LABELS } from '../../core/names';
-import { healthOf } from '../../upstream/cnpg/health-rules';
+import { type Health, stateOf } from '../../health/common';
+import { healthOf as etcdHealthOf } from '../../health/etcd';
+import { healthOf } from '../../health/postgres';
 import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
-import { healthOf as etcdHealthOf } from '../../upstream/etcd/health-rules';
 import { condition } from '../../upstream/kubernetes/conditions';
-import { type Health, stateOf } from '../../upstream/kubernetes/health';
 import type { Claim, Deployment, Pod } from '../../upstream/kubernetes/objects';
 import { uncheckedStart } from '../etcd/same-cluster';
 import type { Live, LiveCluster } from '../kubernetes/api';

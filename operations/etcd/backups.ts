@@ -1,8 +1,8 @@
 import type { EtcdPlan } from '../../charts/plans/etcd-plan';
 import { ANNOTATIONS } from '../../core/names';
 import { UserError } from '../../core/problem';
+import { hasQuorum } from '../../health/etcd';
 import type { SnapshotJob } from '../../upstream/etcd/etcd-manifest';
-import { hasQuorum } from '../../upstream/etcd/health-rules';
 import type { EtcdCluster } from '../../upstream/kubernetes/objects';
 import { openJournal } from '../journal/journal';
 import { Pending, retrying, waitUntil } from '../runtime/wait';

@@ -1,6 +1,6 @@
 import { KINDS, type Manifest } from '../../core/manifest';
+import { healthOf } from '../../health/etcd';
 import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
-import { healthOf } from '../../upstream/etcd/health-rules';
 import type { EtcdCluster, Pod } from '../../upstream/kubernetes/objects';
 import type { ClusterApi, Live, Selection } from '../kubernetes/api';
 import { unsettled } from '../runtime/unsettled';

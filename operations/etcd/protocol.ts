@@ -1,7 +1,7 @@
 // The steps of an etcd restore, in order. A copy, having no old cluster, skips those that need one.
 import { KINDS } from '../../core/manifest';
 import { LABELS } from '../../core/names';
-import { hasQuorum } from '../../upstream/etcd/health-rules';
+import { hasQuorum } from '../../health/etcd';
 import { openJournal, type RestoreRecord } from '../journal/journal';
 import { hasReachedIn } from '../journal/step-names';
 import type { Protocol } from '../journal/step-runner';

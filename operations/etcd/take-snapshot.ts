@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { KINDS } from '../../core/manifest';
 import { ANNOTATIONS, LABELS } from '../../core/names';
+import { hasQuorum } from '../../health/etcd';
 import { type SnapshotJob, snapshotKey, snapshotLocation } from '../../upstream/etcd/etcd-manifest';
-import { hasQuorum } from '../../upstream/etcd/health-rules';
 import type { EtcdCluster, EtcdSnapshot } from '../../upstream/kubernetes/objects';
 import { concurrent } from '../journal/history-check';
 import { activeRecord, isHistory, type Journal, openJournal } from '../journal/journal';

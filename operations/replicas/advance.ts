@@ -4,7 +4,7 @@ import type { ReplicaPlan, SyncSettings } from '../../charts/plans/replica-plan'
 import { type Fields, KINDS } from '../../core/manifest';
 import { ANNOTATIONS, LABELS } from '../../core/names';
 import { UserError } from '../../core/problem';
-import { isInstance } from '../../upstream/cnpg/health-rules';
+import { isInstance } from '../../health/postgres';
 import {
   ApiError,
   isConflict,

@@ -1,4 +1,4 @@
-import type { Health } from '../../upstream/kubernetes/health';
+import type { Health } from '../../health/common';
 import type { Pod } from '../../upstream/kubernetes/objects';
 import type { Live } from '../kubernetes/api';
 import { podTrouble } from '../kubernetes/live-objects';

@@ -2,9 +2,9 @@ import { allowedBackupAge } from '../../charts/monitoring/monitoring';
 import type { EtcdPlan } from '../../charts/plans/etcd-plan';
 import { toSixFields } from '../../core/cron';
 import { KINDS } from '../../core/manifest';
+import { isReady } from '../../health/common';
+import { healthOf } from '../../health/etcd';
 import { ETCD_LABELS } from '../../upstream/etcd/etcd-manifest';
-import { healthOf } from '../../upstream/etcd/health-rules';
-import { isReady } from '../../upstream/kubernetes/health';
 import type {
   Certificate,
   CronJob,

@@ -1,7 +1,7 @@
 // What a Cluster, of a database or of a replica, says of its instances and certificates.
 import { KINDS } from '../../core/manifest';
 import { LABELS } from '../../core/names';
-import { healthOf } from '../../upstream/cnpg/health-rules';
+import { healthOf } from '../../health/postgres';
 import { cannotHibernate } from '../../upstream/cnpg/state';
 import type { Cluster, Pod } from '../../upstream/kubernetes/objects';
 import type { LiveCluster } from '../kubernetes/api';

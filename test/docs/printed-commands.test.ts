@@ -4,7 +4,9 @@ import * as path from 'node:path';
 import { program } from '../../cli/main';
 
 const ROOT = path.join(__dirname, '../..');
-const FOLDERS = 'core upstream constructs charts project operations review cli stacks'.split(' ');
+const FOLDERS = 'core upstream health constructs charts project operations review cli stacks'.split(
+  ' ',
+);
 
 test('no message says to run a command without its environment', () => {
   const needing = program()

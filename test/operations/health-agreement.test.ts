@@ -1,9 +1,9 @@
 // One table of cases, and the five things that judge health. The rendered CEL and Lua are run.
 import { isCelError, run } from '@bufbuild/cel';
 import { ARGO_HEALTH_CHECKS } from '../../constructs/gitops/argo-health';
+import { UNRECOVERABLE } from '../../health/postgres';
 import { statusOf } from '../../operations/status/status';
 import { createProvider } from '../../stacks/pulumi/provider';
-import { UNRECOVERABLE } from '../../upstream/cnpg/health-rules';
 import type { FakeCluster } from '../support/cluster/fake-cluster';
 import { findingsOf, healthyCluster, withOrders } from './doctor/support';
 

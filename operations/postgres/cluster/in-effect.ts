@@ -2,7 +2,7 @@
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import type { Labels } from '../../../core/manifest';
 import { quantity } from '../../../core/quantity';
-import { isInstance } from '../../../upstream/cnpg/health-rules';
+import { isInstance } from '../../../health/postgres';
 import type { Pod } from '../../../upstream/kubernetes/objects';
 import type { LiveCluster } from '../../kubernetes/api';
 import { Pending } from '../../runtime/wait';

@@ -1,8 +1,8 @@
 import { KINDS } from '../../../core/manifest';
 import { LABELS } from '../../../core/names';
-import { BLOCKED, healthOf, isInstance } from '../../../upstream/cnpg/health-rules';
+import { isReady } from '../../../health/common';
+import { BLOCKED, healthOf, isInstance } from '../../../health/postgres';
 import { isFenced, isHibernated } from '../../../upstream/cnpg/state';
-import { isReady } from '../../../upstream/kubernetes/health';
 import type { Pod } from '../../../upstream/kubernetes/objects';
 import { type Live, type LiveCluster, type PodRef, ref } from '../../kubernetes/api';
 import { unsettled } from '../../runtime/unsettled';

@@ -1,6 +1,6 @@
 // Watches a recovery, so that no wait is silent about a cause that a log already gives.
 import { LABELS } from '../../../core/names';
-import { isInstance, UNRECOVERABLE } from '../../../upstream/cnpg/health-rules';
+import { isInstance, UNRECOVERABLE } from '../../../health/postgres';
 import { lastComplaint } from '../../../upstream/cnpg/logs';
 import type { Pod } from '../../../upstream/kubernetes/objects';
 import { ApiError, type Live, type LiveCluster } from '../../kubernetes/api';

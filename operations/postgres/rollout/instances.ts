@@ -1,9 +1,9 @@
 // What a Cluster's instances are doing, and whether one of them may be taken away.
 import { requiredReplicas } from '../../../constructs/postgres/synchronous';
 import { ANNOTATIONS } from '../../../core/names';
-import { AWAITS_SWITCHOVER, healthOf, isInstance } from '../../../upstream/cnpg/health-rules';
+import { isReady } from '../../../health/common';
+import { AWAITS_SWITCHOVER, healthOf, isInstance } from '../../../health/postgres';
 import { isHibernated } from '../../../upstream/cnpg/state';
-import { isReady } from '../../../upstream/kubernetes/health';
 import type { Pod } from '../../../upstream/kubernetes/objects';
 import type { Live, LiveCluster, PodRef } from '../../kubernetes/api';
 import { podTrouble } from '../../kubernetes/live-objects';

@@ -1,8 +1,8 @@
 import { render } from '../../../charts/environment/render';
+import { HEALTHY } from '../../../health/postgres';
 import { examine } from '../../../operations/doctor/examine';
 import { preflight } from '../../../operations/doctor/preflight';
 import { requiredKeys } from '../../../operations/secrets/recipes';
-import { HEALTHY } from '../../../upstream/cnpg/health-rules';
 import { ETCD_LABELS } from '../../../upstream/etcd/etcd-manifest';
 import { FakeCluster } from '../../support/cluster/fake-cluster';
 import { Stubs } from '../../support/cluster/static/stubs';

@@ -1,8 +1,8 @@
 // Taking the old Cluster out of service without losing a commit.
 import { NEVER_PRUNED } from '../../../../charts/units/protection';
 import { ANNOTATIONS } from '../../../../core/names';
+import { isReady } from '../../../../health/common';
 import { isFenced } from '../../../../upstream/cnpg/state';
-import { isReady } from '../../../../upstream/kubernetes/health';
 import { formatLsn, parseLsn, segmentAt, segmentName } from '../../../../upstream/postgres/wal';
 import type { LiveCluster } from '../../../kubernetes/api';
 import { named } from '../../../kubernetes/select';

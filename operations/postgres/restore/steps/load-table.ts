@@ -1,6 +1,6 @@
 import { plural } from '../../../../core/problem';
-import { isInstance } from '../../../../upstream/cnpg/health-rules';
-import { isReady } from '../../../../upstream/kubernetes/health';
+import { isReady } from '../../../../health/common';
+import { isInstance } from '../../../../health/postgres';
 import { scratchName } from '../../../restore-common/marked-objects';
 import { Failure } from '../../../session/failure';
 import { type LoadedTables, SIDE_SCHEMA_MARK } from '../../../session/tables';

@@ -1,6 +1,6 @@
 import type { Fields } from '../../../../core/manifest';
 import { LABELS } from '../../../../core/names';
-import { isInstance } from '../../../../upstream/cnpg/health-rules';
+import { isInstance } from '../../../../health/postgres';
 import { ApiError, type LiveCluster } from '../../../kubernetes/api';
 import { podsOf } from '../../cluster/pods';
 import type { Run } from '../run';

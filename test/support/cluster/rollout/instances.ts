@@ -1,8 +1,8 @@
 // One Cluster with a server per instance and asynchronous replication, under a writer.
+import { HEALTHY } from '../../../../health/postgres';
 import { parseJournal } from '../../../../operations/journal/journal';
 import { ApiError, type PodRef } from '../../../../operations/kubernetes/api';
 import { rolloutsIn } from '../../../../operations/postgres/rollout/record';
-import { HEALTHY } from '../../../../upstream/cnpg/health-rules';
 import type { Stored } from '../api-server';
 import { Controller } from '../controller';
 import { FakeCluster } from '../fake-cluster';

@@ -1,8 +1,8 @@
 // What "healthy" means for an EtcdCluster. The rules for Flux and Argo CD use the same reasons.
-import { condition, type HasConditions } from '../kubernetes/conditions';
-import { type Health, isReady, judge, NO_STATUS } from '../kubernetes/health';
-import type { EtcdCluster, Pod } from '../kubernetes/objects';
-import { ETCD_LABELS } from './etcd-manifest';
+import { ETCD_LABELS } from '../upstream/etcd/etcd-manifest';
+import { condition, type HasConditions } from '../upstream/kubernetes/conditions';
+import type { EtcdCluster, Pod } from '../upstream/kubernetes/objects';
+import { type Health, isReady, judge, NO_STATUS } from './common';
 
 /** The reason of `Available` once every member is ready. It is true from the first member on. */
 export const ETCD_HEALTHY = 'QuorumHealthy';

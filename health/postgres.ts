@@ -1,8 +1,8 @@
 // What "healthy" means for a Cluster. The rules for Flux and Argo CD use the same phases.
-import { LABELS } from '../../core/names';
-import { type Health, isReady, judge, NO_STATUS } from '../kubernetes/health';
-import type { Cluster, Pod } from '../kubernetes/objects';
-import { isFenced } from './state';
+import { LABELS } from '../core/names';
+import { isFenced } from '../upstream/cnpg/state';
+import type { Cluster, Pod } from '../upstream/kubernetes/objects';
+import { type Health, isReady, judge, NO_STATUS } from './common';
 
 export const HEALTHY = 'Cluster in healthy state';
 export const UNRECOVERABLE = 'Cluster is unrecoverable and needs manual intervention';

@@ -1,5 +1,5 @@
-import { condition } from './conditions';
-import type { Pod } from './objects';
+import { condition } from '../upstream/kubernetes/conditions';
+import type { Pod } from '../upstream/kubernetes/objects';
 
 export const NO_STATUS = 'not yet seen by the operator';
 
