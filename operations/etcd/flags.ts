@@ -30,6 +30,7 @@ export function checkFlags(options: RestoreFlags): void {
       `--${flag} is for PostgreSQL; etcd is restored in place, to --backup SNAPSHOT or --to TIME`,
     );
   }
+  if (options.to !== undefined) timeOf(options.to);
   if (options.id !== undefined && (options.backup ?? options.to) === undefined)
     throw new UserError('--id needs a target; add --backup or --to');
 }

@@ -27,6 +27,7 @@ test.each<[Partial<RestoreOptions>, string]>([
   [{ backTo: 'undo' }, '--back-to is for PostgreSQL'],
   [{ to: 'latest', mode: 'switch' }, '--mode switch is for PostgreSQL'],
   [{ to: 'latest', rehearse: false }, '--no-rehearse is for PostgreSQL'],
+  [{ to: 'yesterday' }, '--to: "yesterday"'],
   [{ id: 'undo' }, '--id needs a target'],
 ])('%j is refused before the cluster is asked', async (flags, message) => {
   expect(await refusalOf(keelson(flags))).toContain(message);
