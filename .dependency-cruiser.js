@@ -13,7 +13,7 @@ const FOLDERS = [
     'fields store-kinds schema plans units checks stores network monitoring platform postgres etcd',
   ),
   ...below('charts', 'apps replicas worklist gitops environment'),
-  ...below('project', 'files synth init'),
+  ...below('project', 'network files synth init'),
   ...below('operations', 'kubernetes session runtime gitops journal postgres/sql postgres/archive'),
   ...below('operations', 'secrets restore-common'),
   ...below(

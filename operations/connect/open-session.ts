@@ -30,6 +30,7 @@ export function sessionOver(connection: Connection, progress: Session['progress'
 export async function openSession(
   context: string,
   progress: Session['progress'],
+  kubeconfig?: string,
 ): Promise<LiveSession> {
-  return sessionOver(await Connection.open(context), progress);
+  return sessionOver(await Connection.open(context, kubeconfig), progress);
 }

@@ -63,6 +63,8 @@ export interface ClusterApi {
   ): Promise<Live<T>>;
   /** Deletes only this UID, and with `unchanged` only this version. Gone already is no error. */
   delete(object: Live, options?: { unchanged: boolean }): Promise<void>;
+  /** The API server's, such as `v1.31.2+k3s1`. */
+  version(): Promise<string>;
   logs(pod: PodRef, container: string): Promise<string>;
   exec(
     pod: PodRef,

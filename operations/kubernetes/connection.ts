@@ -1,11 +1,10 @@
 import type { KubeConfig } from '@kubernetes/client-node';
-import { existsSync } from 'node:fs';
 import * as http from 'node:http';
 import * as https from 'node:https';
-import { suggest, UserError } from '../../core/problem';
+import { proxyFor } from '../../project/network/proxy';
 import { ApiError } from './api';
+import { loadKubeconfig, loadPodAccount } from './kubeconfig';
 
-const ACCOUNT_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';
 const TIMEOUT_SECONDS = 45;
 
 export interface Request {
@@ -15,6 +14,8 @@ export interface Request {
   readonly body?: unknown;
   readonly timeoutSeconds?: number;
 }
+
+type Answer = { readonly status: number; readonly body: string };
 
 const oneLine = (text: string): string => text.replace(/\s+/g, ' ').trim().slice(0, 400);
 
@@ -33,55 +34,46 @@ export class Connection {
   private agent?: https.Agent;
 
   private constructor(
-    readonly config: KubeConfig,
-    readonly context: string,
+    public config: KubeConfig,
+    private readonly load: () => Promise<KubeConfig>,
   ) {}
 
-  /** Never falls back to the current context. Fails within seconds if this one does not answer. */
-  static async open(context: string): Promise<Connection> {
-    const { KubeConfig } = await import('@kubernetes/client-node');
-    const config = new KubeConfig();
-    try {
-      config.loadFromDefault();
-    } catch (error) {
-      // The client reads fields of whatever the file holds, even of nothing.
-      const why =
-        error instanceof TypeError
-          ? 'it is empty or is no kubeconfig; check KUBECONFIG'
-          : (error as Error).message.split('\n')[0];
-      throw new UserError(`cannot read the kubeconfig: ${why}`);
-    }
-    // Without any kubeconfig, the client makes up a context that leads to localhost.
-    const known = config.contexts
-      .map(({ name }) => name)
-      .filter((name) => name !== 'loaded-context');
-    if (!known.includes(context)) {
-      const fix = known.length > 0 ? suggest(context, known) : 'it has none, so check KUBECONFIG';
-      throw new UserError(`target.context: "${context}" is not in the kubeconfig; ${fix}`);
-    }
-    config.setCurrentContext(context);
-    return Connection.answering(config);
+  /** Fails within seconds if the context does not answer. */
+  static open(context: string, kubeconfig?: string): Promise<Connection> {
+    return Connection.answering(() => loadKubeconfig(context, kubeconfig));
   }
 
-  /** As the service account of the pod that this runs in. No kubeconfig is read. */
-  static async inCluster(): Promise<Connection> {
-    if (!process.env.KUBERNETES_SERVICE_HOST || !existsSync(ACCOUNT_TOKEN)) {
-      throw new UserError('found no service account; run this in a pod that mounts its token');
-    }
-    const { KubeConfig } = await import('@kubernetes/client-node');
-    const config = new KubeConfig();
-    config.loadFromCluster();
-    return Connection.answering(config);
+  static inCluster(): Promise<Connection> {
+    return Connection.answering(loadPodAccount);
   }
 
-  private static async answering(config: KubeConfig): Promise<Connection> {
-    const connection = new Connection(config, config.getCurrentContext());
+  private static async answering(load: () => Promise<KubeConfig>): Promise<Connection> {
+    const config = await load();
+    const cluster = config.getCurrentCluster();
+    const server = URL.parse(cluster?.server ?? '');
+    // The client follows only `proxy-url`, for requests and for exec alike.
+    if (cluster && server)
+      config.clusters = [{ ...cluster, proxyUrl: cluster.proxyUrl || proxyFor(server) }];
+    const connection = new Connection(config, load);
     await connection.send({ method: 'GET', path: '/api', timeoutSeconds: 10 });
     return connection;
   }
 
+  get context(): string {
+    return this.config.getCurrentContext();
+  }
+
+  /**
+   * After a 401. The client keeps a plugin's token until its stated expiry, even once it is refused.
+   * Only the users are read again, since the file may by now give this name to another cluster.
+   */
+  async renewCredentials(): Promise<void> {
+    const { clusters, contexts } = this.config;
+    this.config = Object.assign(await this.load(), { clusters, contexts });
+  }
+
   async send(request: Request): Promise<string> {
-    const { status, body } = await this.exchangeAfresh(request).catch((error: unknown) => {
+    const { status, body } = await this.exchangeLoggedIn(request).catch((error: unknown) => {
       if (error instanceof ApiError) throw error;
       const { name, message, code } = error as NodeJS.ErrnoException;
       const why =
@@ -98,8 +90,16 @@ export class Connection {
     throw new ApiError(code, `context "${this.context}": ${message ?? `HTTP ${status}`}${fix}`);
   }
 
+  /** A request that got a 401 has done nothing, so even a write may be repeated. */
+  private async exchangeLoggedIn(request: Request): Promise<Answer> {
+    const answer = await this.exchangeAfresh(request);
+    if (answer.status !== 401) return answer;
+    await this.renewCredentials();
+    return this.exchangeAfresh(request);
+  }
+
   /** The server closes idle connections, which shows only when one is used again. */
-  private exchangeAfresh(request: Request): Promise<{ status: number; body: string }> {
+  private exchangeAfresh(request: Request): Promise<Answer> {
     return this.exchange(request).catch((error: NodeJS.ErrnoException) => {
       const stale = error.code === 'ECONNRESET' || error.code === 'EPIPE';
       // A write may have landed, so only its caller can decide to repeat it.
@@ -126,7 +126,7 @@ export class Connection {
     }
   }
 
-  private async exchange(request: Request): Promise<{ status: number; body: string }> {
+  private async exchange(request: Request): Promise<Answer> {
     const { method, path, query = {}, body, timeoutSeconds = TIMEOUT_SECONDS } = request;
     const url = new URL(`${this.config.getCurrentCluster()?.server.replace(/\/$/, '')}${path}`);
     for (const [key, value] of Object.entries(query)) if (value) url.searchParams.set(key, value);
@@ -138,7 +138,7 @@ export class Connection {
     };
     const options: https.RequestOptions = { method, headers };
     await this.addCredentials(options);
-    if (options.agent instanceof https.Agent) {
+    if (options.agent instanceof https.Agent && !this.config.getCurrentCluster()?.proxyUrl) {
       // The client makes a new agent, and so a new TLS handshake, for every request.
       const { ca, rejectUnauthorized, servername } = options.agent.options;
       options.agent = this.agent ??= new https.Agent({

@@ -16,9 +16,12 @@ interface Socket {
 }
 
 const KEEP_ALIVE_MS = 15_000;
+const REFUSALS: Readonly<Record<number, string>> = {
+  401: 'the credentials were refused; log in again',
+  403: 'permission to create pods/exec is missing',
+};
 
-/** Runs a command in a container. Resolves to whether it succeeded; a lost connection throws. */
-export async function attach(
+async function attachOnce(
   { config }: Connection,
   pod: PodRef,
   container: string,
@@ -27,11 +30,10 @@ export async function attach(
 ): Promise<boolean> {
   const { Exec } = await import('@kubernetes/client-node');
   const unknown = (reason?: string): ApiError => {
-    const denied = /\b40[13]\b/.test(reason ?? '');
-    const fault = denied ? 'permission to create pods/exec is missing' : reason;
+    const status = Number(/server response: (40[13])\b/.exec(reason ?? '')?.[1] ?? 0);
     return new ApiError(
-      denied ? 403 : 0,
-      `cannot run a command in ${pod.namespace}/${pod.name}: ${fault}`,
+      status,
+      `cannot run a command in ${pod.namespace}/${pod.name}: ${REFUSALS[status] ?? reason}`,
     );
   };
   return new Promise((resolve, reject) => {
@@ -67,6 +69,17 @@ export async function attach(
       })
       .catch((error: { message?: string }) => reject(unknown(error.message)));
   });
+}
+
+/** Runs a command in a container. Resolves to whether it succeeded; a lost connection throws. */
+export async function attach(...call: Parameters<typeof attachOnce>): Promise<boolean> {
+  try {
+    return await attachOnce(...call);
+  } catch (error) {
+    if (!(error instanceof ApiError) || error.status !== 401) throw error;
+    await call[0].renewCredentials();
+    return attachOnce(...call);
+  }
 }
 
 function collector(chunks: Buffer[]): Writable {

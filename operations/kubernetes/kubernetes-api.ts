@@ -17,7 +17,10 @@ export const OPERATIONS_MANAGER = 'keelson-operations';
 
 function collectionPath({ apiVersion, kind }: ObjectType, namespace?: string): string {
   const root = apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`;
-  const plural = `${kind.toLowerCase().replace(/y$/, 'ie').replace(/s$/, 'se')}s`;
+  const plural = `${kind
+    .toLowerCase()
+    .replace(/(?<![aeiou])y$/, 'ie')
+    .replace(/(s|x|[cs]h)$/, '$1e')}s`;
   return `${root}${namespace ? `/namespaces/${namespace}` : ''}/${plural}`;
 }
 
@@ -71,6 +74,13 @@ export class KubernetesApi implements ClusterApi {
     const preconditions = options?.unchanged ? { uid, resourceVersion } : { uid };
     const body = { preconditions, propagationPolicy: 'Background' };
     await this.json({ method: 'DELETE', path: objectPath(object), body }).catch(absentIfNotFound);
+  }
+
+  async version(): Promise<string> {
+    return (
+      (await this.json<{ gitVersion?: string }>({ method: 'GET', path: '/version' })).gitVersion ??
+      ''
+    );
   }
 
   logs({ name, namespace }: PodRef, container: string): Promise<string> {

@@ -1,7 +1,8 @@
-import { Client, errors } from 'undici';
+import { errors } from 'undici';
 import type { Endpoint } from '../../charts/plans/replica-plan';
 import { KINDS } from '../../core/manifest';
 import { UserError } from '../../core/problem';
+import { dispatcherFor } from '../../project/network/proxy';
 import type { Secret } from '../../upstream/kubernetes/objects';
 import { ref } from '../kubernetes/api';
 import { secretValues } from '../kubernetes/live-objects';
@@ -76,9 +77,10 @@ export async function callEndpoint(
     ...(authorization && { authorization }),
   };
   const signal = AbortSignal.timeout(limits.seconds * 1000);
-  const client = new Client(url.origin, { connect: tls, maxResponseSize: limits.bytes });
+  const client = await dispatcherFor(url, { connect: tls, maxResponseSize: limits.bytes });
   try {
     const { statusCode: status, body: answer } = await client.request({
+      origin: url.origin,
       method,
       path: url.pathname + url.search,
       headers,

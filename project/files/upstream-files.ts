@@ -8,6 +8,7 @@ import { type BundleReference, patchBundle } from '../../constructs/base/upstrea
 import type { Manifest } from '../../core/manifest';
 import { isFields } from '../../core/merge';
 import { UserError } from '../../core/problem';
+import { dispatcherFor } from '../network/proxy';
 import type { LoadedEnvironment } from './load-environment';
 import { asJson, replaceFiles } from './replace-files';
 import { readStored } from './stored-file';
@@ -64,8 +65,8 @@ const PASSING = `ECONNRESET ECONNREFUSED ENOTFOUND ENETDOWN ENETUNREACH EHOSTDOW
 
 async function download(url: string): Promise<string> {
   // Loaded here, since rendering imports this file and never downloads.
-  const { Agent, fetch, RetryAgent } = await import('undici');
-  const dispatcher = new RetryAgent(new Agent(), {
+  const { fetch, RetryAgent } = await import('undici');
+  const dispatcher = new RetryAgent(await dispatcherFor(new URL(url)), {
     maxRetries: 2,
     throwOnError: false,
     errorCodes: PASSING,
@@ -149,4 +150,16 @@ export async function bundleObjects(
     replaceFiles(new Map([[source.lockFile, asJson(lock)]]));
   }
   return objects;
+}
+
+export type BundleReader = (bundle: BundleReference) => Promise<Manifest[]>;
+
+/** Reads each bundle once, however often it is asked. */
+export function bundleReader(source: UpstreamSource): BundleReader {
+  const bundles = new Map<BundleReference, Promise<Manifest[]>>();
+  return (bundle) => {
+    const objects = bundles.get(bundle) ?? bundleObjects(source, bundle);
+    bundles.set(bundle, objects);
+    return objects;
+  };
 }

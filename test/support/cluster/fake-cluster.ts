@@ -39,6 +39,7 @@ export class FakeCluster {
     now: () => this.now,
     admit: (object, before) => this.admission?.admit(object, before),
   });
+  version = 'v1.34.1';
   recorder = new Recorder();
   faults: Faults = {};
   timers = new Map<string, number>();

@@ -64,6 +64,7 @@ function clusterApi(k8s: FakeCluster, call: Caller): ClusterApi {
       call(named('delete', object), true, () => {
         if (api.delete(object, options?.unchanged, k8s.admission?.guards)) written(object);
       }),
+    version: () => call('version', false, () => k8s.version),
     logs: ({ name, namespace }) =>
       call(`logs ${name}`, false, () => {
         const pod = api.get('Pod', name, namespace);
