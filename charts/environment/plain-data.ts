@@ -11,6 +11,10 @@ export const LIMITS = {
   objects: 10_000,
 } as const;
 
+const IS_OUTPUT =
+  "is a Pulumi Output; Environment takes one only for a store's address and credentials, the " +
+  "target, an image or an application's variable, so write this value out";
+
 class Refusal extends Error {
   constructor(
     readonly keys: Path,
@@ -31,6 +35,7 @@ function copy(input: unknown): unknown {
       throw new Refusal(keys, 'is over 1 MiB of text, more than Kubernetes stores; shorten it');
     }
     if (typeof value !== 'object' || value === null || value instanceof Date) return value;
+    if ('__pulumiOutput' in value) throw new Refusal(keys, IS_OUTPUT);
     if (open.has(value)) throw new Refusal(keys, 'contains itself; refer to things by name');
     if (keys.length >= LIMITS.depth) {
       throw new Refusal(keys.slice(0, 6), `is nested over ${LIMITS.depth} deep; flatten it`);

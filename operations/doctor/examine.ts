@@ -6,6 +6,7 @@ import type { Finding } from './finding';
 import { EVERY_PART, readNamespaces } from './namespace-objects';
 import { Sampler } from './samples';
 import { unitStatesOf } from './unit-state';
+import { versionFindings } from './version';
 import { type Probe, probeWebhooks, unprobed } from './webhooks';
 
 export interface Examination {
@@ -29,15 +30,19 @@ export async function examine(
   session: Pick<Session, 'api' | 'clock'>,
   rendering: Rendering,
 ): Promise<Examination> {
-  const [byNamespace, probes] = await Promise.all([
+  const [byNamespace, probes, tooOld] = await Promise.all([
     readNamespaces(session, rendering, EVERY_PART),
     probeWebhooks(session, rendering),
+    versionFindings(session, rendering.environment),
   ]);
   const unitStates = unitStatesOf(rendering, byNamespace, mayExist(probes));
   const workloads = unitStates.flatMap((unitState) => unitState.workloads);
   const samples = await new Sampler(session).sample(workloads);
   return {
-    findings: diagnose(unitStates, { byNamespace, samples, probes, now: session.clock.now() }),
+    findings: [
+      ...tooOld,
+      ...diagnose(unitStates, { byNamespace, samples, probes, now: session.clock.now() }),
+    ],
     unread: firstOfEachKind([
       ...byNamespace.unread,
       ...unprobed(probes),

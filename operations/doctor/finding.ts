@@ -9,6 +9,7 @@ export const CODES = [
   'Crashing',
   'DiskFull',
   'ImageNotPulled',
+  'KubernetesTooOld',
   'LegacyBackup',
   'MissingCertificate',
   'MissingOperator',

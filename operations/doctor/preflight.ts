@@ -2,9 +2,9 @@
 import type { Rendering, Unit } from '../../charts/plans/rendering';
 import { UNIT_NAMES } from '../../charts/units/unit-builder';
 import type { SecretRequest } from '../../constructs/base/generated-secret';
-import type { BundleReference } from '../../constructs/base/upstream-bundle';
 import { isKind, KINDS, type Manifest, type ObjectType } from '../../core/manifest';
 import { UserError } from '../../core/problem';
+import type { BundleReader } from '../../project/files/upstream-files';
 import type { ClusterManifest } from '../../upstream/cnpg/cluster-manifest';
 import type {
   Certificate,
@@ -34,6 +34,7 @@ import { predictWaitingCommits } from './replication';
 import { secretFinding, unusableSecret } from './secrets';
 import { isUnchanged } from './unchanged';
 import { operatorState } from './unit-state';
+import { versionFindings } from './version';
 import { probeWebhooks } from './webhooks';
 
 const PARTS: readonly Part[] = [
@@ -50,7 +51,7 @@ const PARTS: readonly Part[] = [
 ];
 
 interface PreflightOptions {
-  readonly readBundle: (bundle: BundleReference) => Promise<Manifest[]>;
+  readonly readBundle: BundleReader;
   /** The databases and etcd clusters that have a restore due. */
   readonly restoring?: readonly string[];
   readonly onlyWarn?: boolean;
@@ -233,6 +234,7 @@ export async function preflight(
   const probes = isUnseen ? await probeWebhooks(session, rendering) : [];
   const operators = operatorsOf(rendering, byNamespace, mayExist(probes));
   const findings = [
+    ...(await versionFindings(session, rendering.environment)),
     ...(await Promise.all(operators.map((operator) => operatorFindings(run, operator)))).flat(),
     ...units
       // The user's own objects may have any shape, and are for the API server to judge.

@@ -32,6 +32,16 @@ export async function probeWebhook(
   }
 }
 
+/** An account that may not even try, such as a preview's, learns nothing. */
+export async function webhookIsSilent(
+  session: Session,
+  owner: WebhookOwner,
+  namespace: string,
+): Promise<boolean> {
+  const error = await probeWebhook(session, owner, namespace);
+  return error !== undefined && error.status !== 403;
+}
+
 /** Available pods do not prove a working webhook; a dry run that passes through it does. */
 export function waitForWebhook(
   session: Session,

@@ -24,7 +24,7 @@ export interface LoadedEnvironment extends EvaluatedFile {
   readonly worklistFiles?: WorklistFiles;
 }
 
-function environmentFiles(root: string): [name: string, file: string][] {
+export function environmentFiles(root: string): [name: string, file: string][] {
   const folder = path.join(root, STACKS_FOLDER);
   const files = fs.existsSync(folder) ? fs.readdirSync(folder).sort() : [];
   return files

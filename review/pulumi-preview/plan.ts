@@ -3,11 +3,14 @@ import type { Fields } from '../../core/manifest';
 import { UserError } from '../../core/problem';
 import type { Change } from '../change';
 
-const URN = /^urn:pulumi:(.*?)::.*?::(?:.*?\$)?([^$]*?)::(.*)$/s;
+const URN = /^urn:pulumi:(.*?)::.*?::(.*?\$)?([^$]*?)::(.*)$/s;
+const COMPONENT = 'keelson:index:Environment';
 
 const urn = z.string().regex(URN);
 const state = z.object({
   inputs: z.record(z.string(), z.unknown()).default({}),
+  /** The old one, where an alias renames the resource. */
+  urn: z.string().optional(),
   retainOnDelete: z.boolean().optional(),
 });
 const step = z.object({
@@ -47,6 +50,8 @@ interface Resource {
   readonly kind: string;
   /** As the file diff names it. */
   readonly object: string;
+  /** For a child of an Environment. */
+  readonly environment?: string;
 }
 
 export interface PlannedChange extends Resource {
@@ -71,9 +76,11 @@ export type Verdict = Pick<Change, 'risk' | 'message' | 'advice'> &
   Partial<Pick<Change, 'fields' | 'object'>>;
 
 function resourceOf(name: string): Resource {
-  const [, , type = '', own = ''] = URN.exec(name) ?? [];
+  const [, , parents = '', type = '', whole = ''] = URN.exec(name) ?? [];
   const kind = type.startsWith('pulumi:providers:') ? 'Provider' : (type.split(':').at(-1) ?? '');
-  return { type, name: own, kind, object: `${kind} ${own}` };
+  const prefixed = parents.endsWith(`${COMPONENT}$`) ? /^([^:]+):(.*)$/s.exec(whole) : null;
+  const [, environment, own = whole] = prefixed ?? [];
+  return { type, name: own, kind, object: `${kind} ${own}`, environment };
 }
 
 /** Reads the output of `pulumi preview --json`, with one change for each resource. */
@@ -93,13 +100,14 @@ export function readPlan(preview: unknown): Plan {
   for (const { op, urn, oldState, newState, detailedDiff, diffReasons } of steps) {
     const operation = Object.hasOwn(OPERATIONS, op) ? OPERATIONS[op] : undefined;
     // A replacement is up to three steps, and the one named so says the most.
+    if (resourceOf(urn).type === COMPONENT) continue;
     if (!operation || (changes.has(urn) && op !== 'replace')) continue;
     changes.set(urn, {
       ...resourceOf(urn),
       operation,
       retained: oldState?.retainOnDelete ?? false,
       paths: detailedDiff ? Object.keys(detailedDiff) : (diffReasons ?? []),
-      deployed: (refreshed.get(urn)?.oldState ?? oldState)?.inputs,
+      deployed: (refreshed.get(oldState?.urn ?? urn)?.oldState ?? oldState)?.inputs,
       before: oldState?.inputs,
       after: newState?.inputs,
     });

@@ -1,3 +1,4 @@
+import { groupBy } from '../../core/group-by';
 import { type Change, worstFirst } from '../change';
 import { HIDDEN } from '../secret-values';
 import { judgeCloud } from './cloud';
@@ -35,8 +36,11 @@ function failures({ errors }: Plan, environment: string): Change[] {
   const telling = all.filter(({ text }) => !BARE_FAILURE.test(text));
   return (telling.length > 0 ? telling : all).map(({ resource, text }) => ({
     risk: 'refused',
-    environment,
-    object: resource && resource.kind !== 'Stack' ? resource.object : `Stack ${environment}`,
+    environment: resource?.environment ?? environment,
+    object:
+      resource && !['Stack', 'Environment'].includes(resource.kind)
+        ? resource.object
+        : `Stack ${environment}`,
     action: 'change',
     message: `The preview failed, so it may be incomplete: ${text}`,
     fields: [],
@@ -45,7 +49,7 @@ function failures({ errors }: Plan, environment: string): Change[] {
 
 /**
  * Adds what only `pulumi preview --json` knows: cloud resources, drift, steps and errors.
- * The environment defaults to the stack's name.
+ * `environment` is for what belongs to no Environment, and defaults to the stack's name.
  */
 export function mergePreview(
   changes: readonly Change[],
@@ -55,12 +59,12 @@ export function mergePreview(
   const plan = readPlan(preview);
   // A preview that fails early names no stack.
   const name = environment ?? plan.stack ?? 'unknown';
-  const known = changes.filter((change) => change.environment === name);
+  const known = groupBy(changes, (change) => change.environment);
   const found = plan.changes.flatMap((planned): Change[] => {
-    const verdict = judge(planned, known);
+    const { object, operation, environment: own = name } = planned;
+    const verdict = judge(planned, known.get(own) ?? []);
     if (!verdict) return [];
-    const { object, operation } = planned;
-    return [{ environment: name, object, action: ACTIONS[operation], fields: [], ...verdict }];
+    return [{ environment: own, object, action: ACTIONS[operation], fields: [], ...verdict }];
   });
   return worstFirst([...changes, ...found, ...failures(plan, name)]);
 }

@@ -6,6 +6,8 @@ export const K3D_CONTEXT = `k3d-${K3D_CLUSTER}`;
 
 // Nodes reach it as keelson-registry:5000, and the host as localhost:5000.
 const REGISTRY = 'keelson-registry:127.0.0.1:5000';
+// k3d's default is fixed when k3d is built, and can be too old for the admission policies.
+const K3S_IMAGE = 'rancher/k3s:v1.34.1-k3s1';
 const KEEP_CURRENT_CONTEXT = '--kubeconfig-switch-context=false';
 
 function clusterExists(): boolean {
@@ -28,7 +30,16 @@ export function ensureK3dCluster(beforeCreating: () => void): void {
   beforeCreating();
   runShown(
     'k3d',
-    ['cluster', 'create', K3D_CLUSTER, '--registry-create', REGISTRY, KEEP_CURRENT_CONTEXT],
+    [
+      'cluster',
+      'create',
+      K3D_CLUSTER,
+      '--image',
+      K3S_IMAGE,
+      '--registry-create',
+      REGISTRY,
+      KEEP_CURRENT_CONTEXT,
+    ],
     'its registry needs port 5000, which AirPlay Receiver holds on macOS',
   );
 }

@@ -1,12 +1,13 @@
 import * as kubernetes from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
-import type { Environment } from '../../charts/schema/environment';
 import { withConsents } from '../../charts/units/consents';
 import { isProtected } from '../../charts/units/protection';
 import { isKind, KINDS, type Labels, type Manifest, qualifiedName } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import { ANNOTATIONS } from '../../core/names';
 import { isReviewed } from '../../operations/pending-changes/deployed';
+import { PULUMI_MANAGER } from '../../operations/pending-changes/foreign-objects';
+import type { Children } from './children';
 
 export interface Registration {
   readonly dependsOn: pulumi.Resource[];
@@ -31,16 +32,27 @@ export class Bridge {
   private readonly strict: kubernetes.Provider;
   private readonly adopting: kubernetes.Provider;
 
-  constructor(private readonly environment: Environment) {
+  /** `nothingForeign` says that every object which exists already is known to be ours. */
+  constructor(
+    private readonly children: Children,
+    nothingForeign: boolean,
+  ) {
+    const { environment, kubeconfig } = children;
     const settings = {
+      // Empty selects kubectl's rules. Left out, the state would keep the text of $KUBECONFIG.
+      kubeconfig: kubeconfig ?? '',
       context: environment.target.context,
       // Without it, an edit to the kubeconfig could replace the provider and all under it.
       clusterIdentifier: environment.name,
       enableConfigMapMutable: true,
       enableSecretMutable: true,
     };
-    this.strict = new kubernetes.Provider('cluster', settings);
-    this.adopting = new kubernetes.Provider('cluster-adopting', {
+    this.strict = children.add(kubernetes.Provider, 'cluster', {
+      ...settings,
+      // Our own objects are missing from a state that was lost, or from a run that was killed.
+      upsertExistingObjects: nothingForeign,
+    });
+    this.adopting = children.add(kubernetes.Provider, 'cluster-adopting', {
       ...settings,
       upsertExistingObjects: true,
     });
@@ -50,11 +62,13 @@ export class Bridge {
     object: Manifest,
     { dependsOn, adopt, skipAwait, afterRestore, upstream }: Registration,
   ): pulumi.Resource {
+    const { name, acceptLoss } = this.children.environment;
     const unawaited = skipAwait || NEVER_AWAITED.some((type) => isKind(object, type));
     const reviewed = !upstream && isReviewed(object);
     const annotations = {
-      'pulumi.com/patchFieldManager': 'keelson',
-      ...(reviewed && { [ANNOTATIONS.deployedBy]: this.environment.name }),
+      ...PULUMI_MANAGER,
+      ...(!adopt && { [ANNOTATIONS.appliedBy]: name }),
+      ...(reviewed && { [ANNOTATIONS.deployedBy]: name }),
       ...(unawaited && { 'pulumi.com/skipAwait': 'true' }),
       // An unknown input spares it the preview's dry run, which admission would rightly refuse.
       ...(afterRestore &&
@@ -63,7 +77,7 @@ export class Bridge {
     };
     const provider = adopt ? this.adopting : this.strict;
     const protect = isProtected(object);
-    const applied = reviewed ? withConsents(object, this.environment.acceptLoss) : object;
+    const applied = reviewed ? withConsents(object, acceptLoss) : object;
     return this.resource(applied, annotations, { provider, dependsOn, protect });
   }
 
@@ -88,8 +102,6 @@ export class Bridge {
     options: pulumi.CustomResourceOptions,
   ): pulumi.Resource {
     const inputs = merge(object, { metadata: { annotations } });
-    return new KubernetesObject(typeToken(object), qualifiedName(object), inputs, options);
+    return this.children.addCustom(typeToken(object), qualifiedName(object), inputs, options);
   }
 }
-
-class KubernetesObject extends pulumi.CustomResource {}

@@ -17,12 +17,7 @@ import { UNIT_NAMES } from '../../charts/units/unit-builder';
 import { WEBHOOK_PORTS } from '../../constructs/base/ports';
 import type { Fields } from '../../core/manifest';
 import { EnvironmentError, type Problem, UserError } from '../../core/problem';
-
-type ResourceClass<T = pulumi.Resource> = new (
-  name: string,
-  args: Fields,
-  options?: pulumi.CustomResourceOptions,
-) => T;
+import type { Children, ResourceClass } from './children';
 
 /** The part of @pulumi/gcp that we use, spelt out so that Keelson compiles without the package. */
 interface Google {
@@ -69,16 +64,22 @@ class GoogleProject {
   private readonly provider: pulumi.ProviderResource;
   private readonly buckets = new Map<string, pulumi.Resource>();
 
+  /** A provider of the user's own may be set to another project. */
+  private readonly placed: Fields;
+
   constructor(
-    private readonly environment: Environment,
+    private readonly children: Children,
     private readonly project: string,
   ) {
-    this.provider = new this.google.Provider('google', { project });
+    const given = children.inheritedProvider('gcp');
+    this.provider = given ?? children.add(this.google.Provider, 'google', { project });
+    this.placed = given ? { project } : {};
   }
 
   addBucket(name: string, location?: string): void {
     if (this.buckets.has(name)) return;
     const args = {
+      ...this.placed,
       name,
       location,
       // Without it, a grant cannot be limited to a folder.
@@ -87,14 +88,19 @@ class GoogleProject {
       forceDestroy: false,
       // Retention needs the right to delete, so this is what undoes a wrong deletion.
       softDeletePolicy: { retentionDurationSeconds: SOFT_DELETE_SECONDS },
+      // A killed backup leaves parts that are billed, and that no listing shows.
+      lifecycleRules: [
+        { action: { type: 'AbortIncompleteMultipartUpload' }, condition: { age: 7 } },
+      ],
     };
     const options = { provider: this.provider, protect: true };
-    this.buckets.set(name, new this.google.storage.Bucket(name, args, options));
+    this.buckets.set(name, this.children.add(this.google.storage.Bucket, name, args, options));
   }
 
   addFirewall(network: string, cidr: string, targetTags?: string[]): pulumi.Resource {
     const args = {
-      name: `keelson-${this.environment.name}-webhooks`,
+      ...this.placed,
+      name: `keelson-${this.children.environment.name}-webhooks`,
       network,
       direction: 'INGRESS',
       sourceRanges: [cidr],
@@ -103,7 +109,7 @@ class GoogleProject {
     };
     // The name is fixed, so a replacement cannot stand beside the old rule.
     const options = { provider: this.provider, deleteBeforeReplace: true };
-    return new this.google.compute.Firewall('webhooks', args, options);
+    return this.children.add(this.google.compute.Firewall, 'webhooks', args, options);
   }
 
   /** The buckets that an account uses, and its way into those that it has no key for. */
@@ -111,14 +117,19 @@ class GoogleProject {
     const buckets = user.locations.flatMap(({ store }) =>
       store.kind === 'gcs' ? (this.buckets.get(store.bucket) ?? []) : [],
     );
-    const account = googleAccountOf(this.environment, user);
+    const account = googleAccountOf(this.children.environment, user);
     if (!account) return buckets;
 
     const subject = `${user.namespace}/${user.name}`;
     const { Account, IAMMember } = this.google.serviceaccount;
-    const description = `Backups of ${subject} in ${this.environment.name}`;
+    const description = `Backups of ${subject} in ${this.children.environment.name}`;
     const { provider, project } = this;
-    const made = new Account(subject, { accountId: account.id, description }, { provider });
+    const made = this.children.add(
+      Account,
+      subject,
+      { ...this.placed, accountId: account.id, description },
+      { provider },
+    );
     const options = { provider, dependsOn: [made, ...buckets] };
     const binding = {
       serviceAccountId: `projects/${project}/serviceAccounts/${account.email}`,
@@ -132,10 +143,9 @@ class GoogleProject {
     ]);
     return [
       ...buckets,
-      new IAMMember(subject, binding, options),
-      ...[...grants].map(
-        ([key, args]) =>
-          new this.google.storage.BucketIAMMember(`${subject}/${key}`, args, options),
+      this.children.add(IAMMember, subject, binding, options),
+      ...[...grants].map(([key, args]) =>
+        this.children.add(this.google.storage.BucketIAMMember, `${subject}/${key}`, args, options),
       ),
     ];
   }
@@ -184,9 +194,10 @@ function replicaUses(environment: Environment, replica: DeclaredReplica): Uses {
 
 /** Registers what a GKE environment needs outside the cluster. Nothing, on any other target. */
 export function registerGoogleCloud(
-  environment: Environment,
-  replicas: readonly DeclaredReplica[] = [],
+  children: Children,
+  replicas: readonly DeclaredReplica[],
 ): CloudResources {
+  const { environment } = children;
   const { target, stores, databases } = environment;
   const nothing = { network: [], byUnit: new Map<string, pulumi.Resource[]>() };
   if (target.kind !== 'gke') return nothing;
@@ -209,13 +220,14 @@ export function registerGoogleCloud(
       path: `stores.${name}.location`,
       message: 'is missing; set it or target.location, or "external" if the bucket exists',
     }));
+  problems.push(...buckets.flatMap(({ name }) => children.madeElsewhere(name)));
   if (!project) {
     const message = 'is missing; Pulumi needs it to make buckets and the firewall rule';
     problems.push({ path: 'target.project', message });
   }
   if (!project || problems.length > 0) throw new EnvironmentError(problems);
 
-  const google = new GoogleProject(environment, project);
+  const google = new GoogleProject(children, project);
   for (const { bucket, location } of buckets) google.addBucket(bucket, location);
   return {
     network: closed

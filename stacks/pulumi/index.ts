@@ -1,1 +1,4 @@
-export { deploy, deployStack, type Deployment } from './deploy';
+export { deployStack } from './deploy-stack';
+export { Environment, type EnvironmentArgs } from './environment';
+export type { EnvironmentSettings } from './inputs';
+export type { DatabaseOutputs } from './outputs';

@@ -9,13 +9,18 @@ import {
   explainingDeployment,
   explainingOperator,
 } from '../../operations/doctor/explain';
+import { retrying } from '../../operations/runtime/wait';
 import type { ConfigReader } from '../../operations/secrets/secrets';
 import type { Plan } from '../../operations/session/plan';
 import type { Session } from '../../operations/session/session';
-import type { StepState } from './step-resource';
+import type { StepArguments, StepState } from './step-resource';
 import { type Step, type StepInputs, type StepName, STEPS } from './steps';
 
-type SessionOpener = (context: string, progress: Session['progress']) => Promise<Session>;
+type SessionOpener = (
+  context: string,
+  progress: Session['progress'],
+  kubeconfig?: string,
+) => Promise<Session>;
 
 /**
  * The steps whose input is a plan. A restore hears the doctor but keeps its own time limit, since
@@ -52,18 +57,28 @@ function explained(
   return act(session);
 }
 
+async function awaitedUid(
+  step: Step<unknown>,
+  session: Session,
+  input: unknown,
+): Promise<string | undefined> {
+  const object = step.awaits?.(input);
+  if (!object) return undefined;
+  return (await retrying(session, () => session.api.get(object)))?.metadata.uid ?? 'absent';
+}
+
 export function createProvider(
   open: SessionOpener,
-): pulumi.dynamic.ResourceProvider<StepState, StepState> {
+): pulumi.dynamic.ResourceProvider<StepArguments, StepState> {
   let config: ConfigReader = () => undefined;
 
   async function withStep<T>(
-    { step, subject, context, input }: StepState,
+    { step, subject, context, input, kubeconfig }: StepArguments,
     use: (step: Step<unknown>, session: Session, input: unknown) => Promise<T>,
   ): Promise<T> {
     try {
       // This process has no link to the engine, but its standard output is shown as it comes.
-      const session = await open(context, (line) => console.log(`${subject}: ${line}`));
+      const session = await open(context, (line) => console.log(`${subject}: ${line}`), kubeconfig);
       return await use(STEPS[step] as Step<unknown>, session, JSON.parse(input));
     } catch (error) {
       // Pulumi prints the stack wherever there is one.
@@ -72,22 +87,27 @@ export function createProvider(
     }
   }
 
-  async function run(news: StepState): Promise<{ outs: StepState }> {
-    await withStep(news, (step, session, input) =>
-      explained(news, session, input, (on) => step.run(on, input, config)),
-    );
-    return { outs: news };
+  async function run(news: StepArguments): Promise<{ outs: StepState }> {
+    const awaited = await withStep(news, async (step, session, input) => {
+      await explained(news, session, input, (on) => step.run(on, input, config));
+      return awaitedUid(step, session, input);
+    });
+    const { kubeconfig, ...outs } = news;
+    return { outs: { ...outs, ...(awaited && { awaited }) } };
   }
 
   return {
     configure: async (request) => void (config = (key) => request.config.get(key)),
     async diff(_id, olds, news) {
       if (olds.input !== news.input || olds.context !== news.context) return { changes: true };
-      if (!STEPS[news.step].isDue) return { changes: false };
+      if (!STEPS[news.step].isDue && !STEPS[news.step].awaits) return { changes: false };
       try {
         return {
-          changes: await withStep(news, async (step, session, input) =>
-            step.isDue?.(session, input, config),
+          changes: await withStep(
+            news,
+            async (step, session, input) =>
+              (await awaitedUid(step, session, input)) !== olds.awaited ||
+              ((await step.isDue?.(session, input, config)) ?? false),
           ),
         };
       } catch (error) {

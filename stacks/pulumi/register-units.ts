@@ -4,10 +4,8 @@ import type { Rendering, Unit } from '../../charts/plans/rendering';
 import { needsCertManager } from '../../charts/platform/operators';
 import { UNIT_NAMES } from '../../charts/units/unit-builder';
 import { type Wave, waveOf } from '../../charts/units/waves';
-import type { BundleReference } from '../../constructs/base/upstream-bundle';
 import { isKind, KINDS, type Manifest } from '../../core/manifest';
 import { shortHash } from '../../core/names';
-import type { PendingChanges } from '../../operations/pending-changes/pending-changes';
 import { rolloutPlanOf } from '../../operations/postgres/rollout/plan';
 import { canopyPlans } from '../../operations/replicas/canopy-snapshot';
 import type { WebhookOwner } from '../../operations/runtime/webhooks';
@@ -15,12 +13,14 @@ import { applicationsIn } from '../../operations/secrets/applications';
 import { isKept, withoutKept } from '../../operations/secrets/kept';
 import { wantedSecrets } from '../../operations/secrets/leftovers';
 import { isEtcd, namesOf, type Plan } from '../../operations/session/plan';
+import type { BundleReader } from '../../project/files/upstream-files';
 import { Bridge } from './bridge';
+import type { Children } from './children';
 import { type CloudResources, registerGoogleCloud } from './google-cloud';
-import { StepResource } from './step-resource';
+import type { LiveFindings } from './live-checks';
+import { addStep } from './step-resource';
 import type { StepInputs, StepName } from './steps';
 
-export type BundleReader = (bundle: BundleReference) => Promise<Manifest[]>;
 type Resources = pulumi.Resource[];
 type StepsAround = { before: Resources; after: (applied: Resources) => Resources };
 
@@ -41,12 +41,13 @@ class Registrar {
   private readonly externalWebhooks: Resources = [];
 
   constructor(
+    private readonly children: Children,
     private readonly rendering: Rendering,
-    private readonly pending: PendingChanges,
+    private readonly pending: LiveFindings,
   ) {
     const { environment, databases, etcd } = rendering;
-    this.cloud = registerGoogleCloud(environment, rendering.replicas);
-    this.bridge = new Bridge(environment);
+    this.cloud = registerGoogleCloud(children, rendering.replicas);
+    this.bridge = new Bridge(children, pending.nothingForeign ?? false);
     for (const cluster of pending.kept) this.bridge.release(cluster);
     this.plans = new Map([...databases, ...etcd].map((plan) => [namesOf(plan).unit, plan]));
     const apps = Object.entries(environment.apps).filter(([, { wait }]) => wait);
@@ -131,7 +132,7 @@ class Registrar {
     this.step('Replicas', 'replicas', sync, this.verified([...new Set(needed)]));
   }
 
-  private verified(units: readonly string[]): Resources {
+  verified(units: readonly string[]): Resources {
     return units.flatMap((unit) => this.outcomes.get(unit)?.verified ?? []);
   }
 
@@ -185,22 +186,27 @@ class Registrar {
     input: StepInputs[Name],
     after: Resources,
   ): Resources {
-    return [new StepResource(step, subject, this.rendering.environment, input, after)];
+    return [addStep(this.children, step, subject, input, after)];
   }
 }
 
+/** Resolves to what proves each database healthy, by its name. */
 export async function registerUnits(
+  children: Children,
   rendering: Rendering,
   readBundle: BundleReader,
-  pending: PendingChanges,
-): Promise<void> {
+  pending: LiveFindings,
+): Promise<Map<string, Resources>> {
   // Every file is read first, so that a missing one stops the run before anything has changed.
   const upstream = new Map<Unit, Manifest[]>();
   for (const unit of rendering.units) {
     upstream.set(unit, (await Promise.all(unit.bundles.map(readBundle))).flat());
   }
-  const registrar = new Registrar(rendering, pending);
+  const registrar = new Registrar(children, rendering, pending);
   for (const [unit, objects] of upstream) registrar.add(unit, objects);
   registrar.addReplicaSteps();
   registrar.addLeftovers();
+  return new Map(
+    rendering.databases.map(({ name }) => [name, registrar.verified([UNIT_NAMES.database(name)])]),
+  );
 }

@@ -1,5 +1,5 @@
-import * as pulumi from '@pulumi/pulumi';
-import type { Environment } from '../../charts/schema/environment';
+import type * as pulumi from '@pulumi/pulumi';
+import type { Children } from './children';
 import type { StepInputs, StepName } from './steps';
 
 /**
@@ -20,29 +20,30 @@ export interface StepState {
   readonly environment: string;
   /** JSON, so that Pulumi neither drops nor reinterprets any of it. */
   readonly input: string;
+  /** An output: the UID of the object that the step last waited for. */
+  readonly awaited?: string;
 }
 
-export class StepResource<Name extends StepName> extends pulumi.CustomResource {
-  constructor(
-    step: Name,
-    subject: string,
-    { name: environment, target: { context } }: Environment,
-    input: StepInputs[Name],
-    dependsOn: pulumi.Resource[],
-  ) {
-    const state: StepState = {
-      version: 1,
-      step,
-      subject,
-      context,
-      environment,
-      input: JSON.stringify(input),
-    };
-    super(
-      `pulumi-nodejs:dynamic/keelson:${step}`,
-      subject,
-      { ...state, __provider: PROVIDER_SHIM },
-      { dependsOn },
-    );
-  }
+/** The inputs alone have the kubeconfig, as a secret. */
+export type StepArguments = StepState & { readonly kubeconfig?: string };
+
+export function addStep<Name extends StepName>(
+  children: Children,
+  step: Name,
+  subject: string,
+  input: StepInputs[Name],
+  dependsOn: pulumi.Resource[],
+): pulumi.Resource {
+  const { environment, kubeconfig } = children;
+  const state: StepState = {
+    version: 1,
+    step,
+    subject,
+    context: environment.target.context,
+    environment: environment.name,
+    input: JSON.stringify(input),
+  };
+  const inputs = { ...state, ...(kubeconfig && { kubeconfig }), __provider: PROVIDER_SHIM };
+  const type = `pulumi-nodejs:dynamic/keelson:${step}`;
+  return children.addCustom(type, subject, inputs, { dependsOn });
 }

@@ -2,13 +2,14 @@ import type { EtcdPlan } from '../../charts/plans/etcd-plan';
 import type { DatabasePlan } from '../../charts/plans/rendering';
 import type { SyncPlan } from '../../charts/plans/replica-plan';
 import type { SecretRequest } from '../../constructs/base/generated-secret';
+import { KINDS } from '../../core/manifest';
 import { UserError } from '../../core/problem';
 import { engineOf } from '../../operations/engines/engine-of';
 import { snapshotBeforeChange, waitUntilEtcdProtected } from '../../operations/etcd/backups';
 import { assessLiveEtcd } from '../../operations/etcd/restore';
 import { openJournal } from '../../operations/journal/journal';
 import { awaitingMerge } from '../../operations/journal/suspend-gitops';
-import type { ObjectRef } from '../../operations/kubernetes/api';
+import { type ObjectRef, ref } from '../../operations/kubernetes/api';
 import { waitUntilProtected } from '../../operations/postgres/backup/readiness';
 import {
   hasGrowthToTakeBack,
@@ -28,12 +29,16 @@ import {
 import { syncIsDue, syncOrFail } from '../../operations/replicas/sync';
 import { type AwaitedDeployment, waitUntilAvailable } from '../../operations/runtime/available';
 import { retrying } from '../../operations/runtime/wait';
-import { waitForWebhook, type WebhookOwner } from '../../operations/runtime/webhooks';
+import {
+  waitForWebhook,
+  webhookIsSilent,
+  type WebhookOwner,
+} from '../../operations/runtime/webhooks';
 import { holdsOldPassword, restartForPassword } from '../../operations/secrets/applications';
 import { keepingIsDue, provideKept } from '../../operations/secrets/kept';
 import { leftovers, removeLeftovers, type WantedSecrets } from '../../operations/secrets/leftovers';
 import { type ConfigReader, provideSecrets, secretsAreDue } from '../../operations/secrets/secrets';
-import type { Plan } from '../../operations/session/plan';
+import { type Plan, plannedCluster, plannedEtcd } from '../../operations/session/plan';
 import type { Session } from '../../operations/session/session';
 
 /** The names are Pulumi resource types, and so a public contract. */
@@ -68,6 +73,8 @@ export interface Step<Input> {
   run(session: Session, input: Input, config: ConfigReader): Promise<void>;
   /** Only reads, since previews call it. */
   isDue?(session: Session, input: Input, config: ConfigReader): Promise<boolean>;
+  /** It runs again once this object was made anew, as after the loss of the cluster. */
+  awaits?(input: Input): ObjectRef;
 }
 
 async function restore(session: Session, plan: Plan): Promise<void> {
@@ -94,6 +101,7 @@ export const STEPS: { readonly [Name in StepName]: Step<StepInputs[Name]> } = {
   Webhook: {
     run: (session, { owner, namespace, environment }) =>
       waitForWebhook(session, owner, namespace, environment),
+    isDue: (session, { owner, namespace }) => webhookIsSilent(session, owner, namespace),
   },
   Restore: {
     async run(session, plan) {
@@ -112,6 +120,7 @@ export const STEPS: { readonly [Name in StepName]: Step<StepInputs[Name]> } = {
       await waitUntilProtected(session, plan);
       await removeMark(session, plan);
     },
+    awaits: plannedCluster,
     // Withdrawing a failed upgrade restores the last good input, and leaves a hole in the WAL.
     isDue: async (session, plan) => (await markedCluster(session, plan)) !== undefined,
   },
@@ -122,8 +131,11 @@ export const STEPS: { readonly [Name in StepName]: Step<StepInputs[Name]> } = {
     isDue: async (session, plan) => (await assessLiveEtcd(session, plan)).need !== 'nothing',
   },
   EtcdSnapshot: { run: snapshotBeforeChange },
-  EtcdReady: { run: waitUntilEtcdProtected },
-  Available: { run: waitUntilAvailable },
+  EtcdReady: { run: waitUntilEtcdProtected, awaits: plannedEtcd },
+  Available: {
+    run: waitUntilAvailable,
+    awaits: ({ name, namespace }) => ref(KINDS.deployment, name, namespace),
+  },
   Replicas: { run: syncOrFail, isDue: syncIsDue },
   CanopySnapshot: { run: provideCanopySnapshot, isDue: canopyIsDue },
 };

@@ -19,7 +19,17 @@ const modules = Object.entries(manifest.exports).flatMap(([subpath, target]) =>
 /** Beside the constructs: what the manual shows, and what users' files or Pulumi's state hold. */
 const PROMISED = [
   ...['defineEnvironment', 'render', 'secretsIn', 'bundlesIn', 'patchBundle'],
-  ...['deployStack', 'provider', 'AppSettings', 'DatabaseSettings', 'StaticVolume'],
+  ...[
+    'deployStack',
+    'Environment',
+    'EnvironmentArgs',
+    'EnvironmentSettings',
+    'DatabaseOutputs',
+    'provider',
+    'AppSettings',
+    'DatabaseSettings',
+    'StaticVolume',
+  ],
 ];
 
 // The manual names every construct, and a user needs its props.

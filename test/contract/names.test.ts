@@ -44,7 +44,11 @@ test("the project, types and names that make up Pulumi's URNs are pinned", async
   for (const rendering of renderings) {
     const { resources } = await deployWithMocks(rendering, { readBundle: async () => [] });
     const stack = rendering.environment.name;
-    current.push(...resources.map(({ type, name }) => `${stack}: ${type}::${name}`));
+    current.push(
+      ...resources.flatMap(({ type, aliases, wholeName }) =>
+        [...aliases, wholeName].map((name) => `${stack}: ${type}::${name}`),
+      ),
+    );
   }
   const why = "Pulumi's state holds it, so the next `pulumi up` would delete that resource";
   expectPinned('pulumi', current, why);

@@ -44,17 +44,36 @@ defineEnvironment({
 deployStack('prod');
 // @ts-expect-error
 provider.nothing();
+
+import { Environment } from 'keelson/pulumi';
+import type { Output } from '@pulumi/pulumi';
+declare const bucket: Output<string>;
+const orders = { namespace: 'shop', postgres: '17.10', storage: '1Gi' };
+const { databases } = new Environment('prod', {
+  settings: {
+    name: 'prod',
+    target: { kind: 'k3s', context: 'prod' },
+    stores: { main: { kind: 's3', bucket } },
+    databases: {
+      orders: { ...orders, backup: { store: 'main' } },
+      // @ts-expect-error
+      other: { ...orders, backup: { store: 'mian' } },
+      // @ts-expect-error
+      third: { ...orders, namespace: bucket, backup: false },
+    },
+  },
+});
+export const host: Output<string> = databases.orders.host;
+// @ts-expect-error
+databases.order.host;
 `;
 
 /** Deploys the environment in its argument against mocks, and prints an output or the refusal. */
 export const DEPLOYING = `
-const { render } = require('keelson');
-const { deploy } = require('keelson/pulumi');
+const { Environment } = require('keelson/pulumi');
+const end = (text) => { console.log(text); process.exit(); };
+process.on('unhandledRejection', ({ message }) => end(message));
 require('@pulumi/pulumi').runtime
   .setMocks({ newResource: ({ name, inputs }) => ({ id: name, state: inputs }), call: () => ({}) })
-  .then(() => deploy(render(JSON.parse(process.argv[2])), {
-    readBundle: async () => [],
-    pendingChanges: async () => ({ notices: [], kept: [] }),
-  }))
-  .then(({ databases }) => console.log(databases.orders.host), ({ message }) => console.log(message));
+  .then(() => new Environment('main', { settings: JSON.parse(process.argv[2]) }).databases.orders.host.apply(end));
 `;

@@ -63,7 +63,7 @@ test('it creates the cluster once, keeps its state, and forgets that with the cl
   const folder = path.join(home, state);
   const { stdout } = await succeeding(demo());
   expect(read('calls').trim().split('\n').slice(-3)).toEqual([
-    'k3d cluster create keelson --registry-create keelson-registry:127.0.0.1:5000 --kubeconfig-switch-context=false',
+    'k3d cluster create keelson --image rancher/k3s:v1.34.1-k3s1 --registry-create keelson-registry:127.0.0.1:5000 --kubeconfig-switch-context=false',
     'pulumi stack select k3d --create --secrets-provider passphrase --non-interactive',
     'pulumi up --stack k3d --yes --skip-preview --non-interactive',
   ]);

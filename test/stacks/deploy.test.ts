@@ -21,7 +21,8 @@ beforeAll(async () => void (stack = await deployWithMocks(rendering)));
 
 function withoutPulumiAnnotations({ metadata: { annotations, ...metadata }, ...object }: any) {
   const kept = Object.entries(annotations).filter(
-    ([key]) => !key.startsWith('pulumi.com/') && key !== 'keelson.dev/environment',
+    ([key]) =>
+      !key.startsWith('pulumi.com/') && !/^keelson.dev\/(environment|applied-by-v1)$/.test(key),
   );
   if (kept.length > 0) metadata.annotations = Object.fromEntries(kept);
   return { ...object, metadata };
@@ -139,29 +140,14 @@ test("only what a rendering holds is marked as this environment's", async () => 
   expect(marked.map(({ name }) => name)).toEqual(['shop']);
 });
 
-test('the outputs say how to connect', () => {
-  expect(stack.outputs.databases.orders).toEqual({
-    host: 'orders.shop.svc',
-    port: 5432,
-    database: 'app',
-    user: 'app',
-    secret: 'orders-owner',
-    caSecret: 'orders-ca',
-    poolers: expect.any(Object),
-    roles: expect.any(Object),
-  });
-});
-
-test('the outputs name the poolers, and the roles that have a password', async () => {
-  const roles = { reports: {}, own: { password: { secret: 'given' } }, group: { login: false } };
-  const orders = { ...SMALL.databases.orders, superuser: true, poolers: { rw: {} }, roles };
-  const { outputs } = await deployWithMocks(render({ ...SMALL, databases: { orders } }));
-  expect(outputs.databases.orders.poolers).toEqual({ rw: { host: 'orders-pooler-rw.shop.svc' } });
-  expect(outputs.databases.orders.roles).toEqual({
-    reports: { user: 'reports', secret: 'orders-role-reports' },
-    own: { user: 'own', secret: 'given' },
-  });
-});
+test.each([true, false])(
+  'an existing object is taken over only if it is known to be ours: %s',
+  async (nothingForeign) => {
+    const pendingChanges = async () => ({ notices: [], kept: [], nothingForeign });
+    const { get } = await deployWithMocks(render(SMALL), { pendingChanges });
+    expect(get('kubernetes cluster').inputs.upsertExistingObjects).toBe(String(nothingForeign));
+  },
+);
 
 test("someone else's operator is waited for, and not installed", async () => {
   const external = await deployWithMocks(render({ ...SMALL, operator: { external: true } }));
@@ -174,14 +160,4 @@ test('an upstream file that cannot be read stops the run before anything is regi
   const readBundle = () => Promise.reject(new Error('no such file'));
   await expect(deployWithMocks(rendering, { readBundle }, resources)).rejects.toThrow('no such');
   expect(resources).toEqual([]);
-});
-
-test("it applies nothing of Flux's, and refuses a variable that only Flux would fill in", async () => {
-  const gitops = { kind: 'flux', substitute: { BUCKET: 'backups' } };
-  const { resources } = await deployWithMocks(render({ ...SMALL, gitops }));
-  expect(resources.filter(({ type }) => type.includes('fluxcd'))).toEqual([]);
-  const stores = { main: { ...SMALL.stores.main, bucket: '${BUCKET}' } };
-  await expect(deployWithMocks(render({ ...SMALL, gitops, stores }))).rejects.toThrow(
-    'stores.main.bucket: "${BUCKET}" holds a variable that only Flux fills in',
-  );
 });

@@ -1,64 +1,21 @@
-import * as pulumi from '@pulumi/pulumi';
-import { render, type Rendering } from 'keelson';
+import { render } from 'keelson';
 import { databaseUser, googleAccountOf } from '../../charts/stores/archive-location';
 import gke from '../../stacks/gke';
 import k3s from '../../stacks/k3s';
-import { registerGoogleCloud } from '../../stacks/pulumi/google-cloud';
-import { registerUnits } from '../../stacks/pulumi/register-units';
 import { environmentWith, one, ORDERS } from '../charts/units/support';
+import { deployWithMocks, type MockedStack } from '../support/pulumi-mocks';
 
-interface Registered {
-  type: string;
-  name: string;
-  inputs: any;
-  options: pulumi.CustomResourceOptions;
-  resource: pulumi.Resource;
-}
+const register = (file: unknown) => deployWithMocks(render(file));
 
-/** Runs the whole program against Pulumi's mocks: nothing here reaches Google or a cluster. */
-async function register(
-  file: unknown,
-  program = (rendering: Rendering): unknown =>
-    registerUnits(rendering, async () => [], { notices: [], kept: [] }),
-): Promise<Registered[]> {
-  const inputs = new Map<string, unknown>();
-  const seen: Omit<Registered, 'inputs'>[] = [];
-  await pulumi.runtime.setMocks({
-    newResource: ({ type, name, inputs: state }) => {
-      inputs.set(`${type} ${name}`, state);
-      return { id: name, state };
-    },
-    call: () => ({}),
-  });
-  await pulumi.runtime.runInPulumiStack(async () => {
-    pulumi.runtime.registerStackTransformation(({ type, name, opts, resource }) => {
-      seen.push({ type, name, options: opts, resource });
-      return undefined;
-    });
-    await program(render(file));
-  });
-  await Promise.all(seen.map(({ resource }) => new Promise((done) => resource.urn.apply(done))));
-  return seen.map((item) => ({ ...item, inputs: inputs.get(`${item.type} ${item.name}`) }));
-}
-
-const ofType = (all: Registered[], kind: string) =>
-  all.filter(({ type }) => type.startsWith('gcp:') && type.endsWith(`:${kind}`));
-const inputsOf = (all: Registered[], kind: string) => ofType(all, kind).map(({ inputs }) => inputs);
-
-function waitsFor(all: Registered[], type: string, name: string): Set<Registered> {
-  const found = new Set(all.filter((item) => item.type.endsWith(type) && item.name === name));
-  for (const { options } of found) {
-    const needs = (options.dependsOn ?? []) as pulumi.Resource[];
-    for (const other of all) if (needs.includes(other.resource)) found.add(other);
-  }
-  return found;
-}
+const ofType = (all: MockedStack, kind: string) =>
+  all.resources.filter(({ type }) => type.startsWith('gcp:') && type.endsWith(`:${kind}`));
+const inputsOf = (all: MockedStack, kind: string) => ofType(all, kind).map(({ inputs }) => inputs);
 
 const target = { kind: 'gke', context: 'prod', project: 'shop-prod', location: 'europe-west1' };
 const gcs = { kind: 'gcs', bucket: 'archive', path: 'pg' };
 const onGke = (orders = {}, more = {}) =>
   environmentWith(orders, { target, stores: { main: gcs }, ...more });
-const grants = (all: Registered[], database: string) =>
+const grants = (all: MockedStack, database: string) =>
   ofType(all, 'BucketIAMMember')
     .filter(({ name }) => name.includes(`/${database}/`))
     .map(({ inputs }) => [inputs.role, inputs.condition?.expression]);
@@ -68,7 +25,7 @@ const below = (folder: string) =>
 describe('the gke example', () => {
   const { environment } = render(gke);
   const { id, email } = googleAccountOf(environment, databaseUser(environment, 'orders'))!;
-  let all: Registered[];
+  let all: MockedStack;
   beforeAll(async () => void (all = await register(gke)));
 
   test('has a private bucket that Pulumi will not delete', () => {
@@ -80,9 +37,12 @@ describe('the gke example', () => {
         publicAccessPrevention: 'enforced',
         forceDestroy: false,
         softDeletePolicy: { retentionDurationSeconds: 604800 },
+        lifecycleRules: [
+          { action: { type: 'AbortIncompleteMultipartUpload' }, condition: { age: 7 } },
+        ],
       },
     ]);
-    expect(ofType(all, 'Bucket')[0]!.options.protect).toBe(true);
+    expect(ofType(all, 'Bucket')[0]!.protect).toBe(true);
   });
 
   test("binds the database's Kubernetes account to the Google account that it names", () => {
@@ -94,10 +54,8 @@ describe('the gke example', () => {
         member: 'serviceAccount:keelson-shop.svc.id.goog[shop/orders]',
       },
     ]);
-    const account = all.find(
-      ({ type, name }) => type.endsWith(':ServiceAccount') && name === 'shop/orders',
-    );
-    expect(account!.inputs.metadata.annotations['iam.gke.io/gcp-service-account']).toBe(email);
+    const account = all.get('ServiceAccount shop/orders');
+    expect(account.inputs.metadata.annotations['iam.gke.io/gcp-service-account']).toBe(email);
     for (const grant of inputsOf(all, 'BucketIAMMember')) {
       expect(grant).toMatchObject({
         bucket: 'keelson-shop-backups',
@@ -116,13 +74,13 @@ describe('the gke example', () => {
         allows: [{ protocol: 'tcp', ports: ['9443', '10250'] }],
       },
     ]);
-    expect(waitsFor(all, ':Webhook', 'operator')).toContain(ofType(all, 'Firewall')[0]);
+    expect(all.before('Webhook operator')).toContain('Firewall webhooks');
   });
 
   test('creates the Cluster after every Google resource, each under its fixed name', () => {
-    const awaited = [...waitsFor(all, ':Cluster', 'shop/orders')]
-      .filter(({ type }) => type.startsWith('gcp:'))
-      .map(({ type, name }) => `${type.split(':').at(-1)} ${name}`);
+    const awaited = all
+      .before('Cluster shop/orders')
+      .filter((label) => all.get(label).type.startsWith('gcp:'));
     expect(awaited.sort()).toEqual([
       'Account shop/orders',
       'Bucket keelson-shop-backups',
@@ -166,16 +124,15 @@ test('an external bucket is granted on but not made', async () => {
 test('stores in one bucket share it, and a database with a key gets no account', async () => {
   const stores = { main: { ...gcs, credentialsSecret: 'key' }, other: { ...gcs, path: 'other' } };
   const all = await register(onGke({}, { stores }));
-  const google = all.filter(({ type }) => type.startsWith('gcp:'));
+  const google = all.resources.filter(({ type }) => type.startsWith('gcp:'));
   expect(google.map(({ name }) => name)).toEqual(['archive']);
-  expect(waitsFor(all, ':Cluster', 'shop/orders')).toContain(google[0]);
+  expect(all.before('Cluster shop/orders')).toContain('Bucket archive');
 });
 
-test('a bucket with no location is refused', () => {
-  const { environment } = render(onGke());
-  const nowhere: any = { ...environment, target: { ...target, location: undefined } };
-  expect(() => registerGoogleCloud(nowhere)).toThrow('stores.main.location: is missing');
-});
+test('a bucket with no location is refused', () =>
+  expect(register(onGke({}, { target: { ...target, location: undefined } }))).rejects.toThrow(
+    'stores.main.location: is missing',
+  ));
 
 describe('without @pulumi/gcp', () => {
   beforeAll(() => {
@@ -186,23 +143,22 @@ describe('without @pulumi/gcp', () => {
   });
   afterAll(() => void jest.dontMock('@pulumi/gcp'));
 
-  test('an environment that needs nothing from Google does not miss it', () => {
+  test('an environment that needs nothing from Google does not miss it', async () => {
     for (const file of [k3s, environmentWith({}, { target })]) {
-      expect(registerGoogleCloud(render(file).environment).byUnit.size).toBe(0);
+      expect((await register(file)).resources.filter(({ type }) => type.includes('gcp'))).toEqual(
+        [],
+      );
     }
   });
 
-  test('one that does is told what to install', () => {
-    expect(() => registerGoogleCloud(render(gke).environment)).toThrow('npm install @pulumi/gcp');
-  });
+  test('one that does is told what to install', () =>
+    expect(register(gke)).rejects.toThrow('npm install @pulumi/gcp'));
 });
 
 test("a replica's account can read its source's folder, and write nowhere", async () => {
   const drill = { namespace: 'drills', intent: 'verify', source: { database: 'orders' } };
   const file = onGke({}, { replicas: { drill } });
-  const all = await register(file, ({ environment, replicas }) =>
-    registerGoogleCloud(environment, replicas),
-  );
+  const all = await register(file);
   expect(grants(all, 'drill')).toEqual([
     ['roles/storage.legacyBucketReader', undefined],
     ['roles/storage.objectViewer', below('pg/prod/shop/orders/')],

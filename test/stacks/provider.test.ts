@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { UserError } from '../../core/problem';
+import { ApiError } from '../../operations/kubernetes/api';
 import { createProvider } from '../../stacks/pulumi/provider';
 import { PROVIDER_SHIM, type StepState } from '../../stacks/pulumi/step-resource';
 import { FakeCluster } from '../support/cluster/fake-cluster';
@@ -71,7 +72,7 @@ describe('the provider', () => {
 
   test('runs a step in its context, and keeps secret config out of the state', async () => {
     expect(await provider.create(state)).toEqual({ id: 'database-orders', outs: state });
-    expect(open).toHaveBeenCalledWith('prod', expect.any(Function));
+    expect(open).toHaveBeenCalledWith('prod', expect.any(Function), undefined);
     expect(atob(k8s.api.list('Secret')[0].data.password)).toBe('value of owner');
   });
 
@@ -82,6 +83,38 @@ describe('the provider', () => {
     expect(await provider.diff!('id', state, state)).toEqual({ changes: false });
     const moved = { ...state, context: 'other' };
     expect(await provider.diff!('id', state, moved)).toEqual({ changes: true });
+  });
+
+  test('connects by the given kubeconfig, and keeps that out of its outputs', async () => {
+    expect((await provider.create({ ...state, kubeconfig: 'text' })).outs).toEqual(state);
+    expect(open).toHaveBeenCalledWith('prod', expect.any(Function), 'text');
+  });
+
+  test('waits again for a webhook that does not answer, unless it may not ask', async () => {
+    const input = JSON.stringify({ owner: 'operator', namespace: 'shop' });
+    const webhook = { ...state, step: 'Webhook', input } as const;
+    const changes = async (error?: Error) => {
+      k8s.faults.dryRun = error;
+      return (await provider.diff!('id', webhook, webhook)).changes;
+    };
+    expect(await changes()).toBe(false);
+    expect(await changes(new ApiError(500, 'failed calling webhook'))).toBe(true);
+    expect(await changes(new ApiError(403, 'forbidden'))).toBe(false);
+  });
+
+  test('waits again for a Deployment that was lost, or made anew', async () => {
+    const metadata = { name: 'api', namespace: 'shop' };
+    const status = { replicas: 1, updatedReplicas: 1, availableReplicas: 1, observedGeneration: 1 };
+    const create = () => k8s.api.create({ kind: 'Deployment', metadata, spec: {}, status });
+    const available = { ...state, step: 'Available', input: JSON.stringify(metadata) } as const;
+    create();
+    const { outs } = await provider.create(available);
+    const changes = async () => (await provider.diff!('id', outs!, available)).changes;
+    expect(await changes()).toBe(false);
+    k8s.remove('Deployment', 'api');
+    expect(await changes()).toBe(true);
+    create();
+    expect(await changes()).toBe(true);
   });
 
   test('can neither delete nor refresh', () => {
@@ -105,8 +138,11 @@ test.each(['Restore', 'Backup', 'Ready'] as const)(
   async (step) => {
     const input = fs.readFileSync(path.join(__dirname, 'plan-v1.json'), 'utf8');
     const state = { version: 1, step, subject: 'orders', context: 'simulated', input } as const;
-    const session = sessionOn(await shop());
-    const provider = createProvider(async () => session);
-    expect(await provider.diff!('id', state, state)).toEqual({ changes: false });
+    const k8s = await shop();
+    const provider = createProvider(async () => sessionOn(k8s));
+    // That release did not record which Cluster was ready, so `Ready` runs once more.
+    expect(await provider.diff!('id', state, state)).toEqual({ changes: step === 'Ready' });
+    const awaited = step === 'Ready' ? k8s.find('Cluster', 'orders').metadata.uid : undefined;
+    expect(await provider.diff!('id', { ...state, awaited }, state)).toEqual({ changes: false });
   },
 );

@@ -1,7 +1,10 @@
 import * as pulumi from '@pulumi/pulumi';
 import { MockMonitor } from '@pulumi/pulumi/runtime/mocks';
 import type { BundleReference, Manifest, Rendering } from 'keelson';
-import { deploy, type Deployment, type Surroundings } from '../../stacks/pulumi/deploy';
+import type { BundleReader } from '../../project/files/upstream-files';
+import { Children } from '../../stacks/pulumi/children';
+import type { LiveFindings } from '../../stacks/pulumi/live-checks';
+import { registerUnits } from '../../stacks/pulumi/register-units';
 
 export interface Registered {
   /**
@@ -9,10 +12,16 @@ export interface Registered {
    */
   readonly label: string;
   readonly type: string;
+  /** Without its environment's prefix, which `wholeName` has. */
   readonly name: string;
+  readonly wholeName: string;
+  readonly parent: string;
+  /** The names that it had with no parent. */
+  readonly aliases: readonly string[];
   readonly inputs: any;
   readonly protect: boolean;
   readonly retainOnDelete: boolean;
+  readonly deleteBeforeReplace: boolean;
   readonly ignoreChanges: readonly string[];
   /** Labels, as `dependsOn` is too. */
   readonly provider?: string;
@@ -20,7 +29,6 @@ export interface Registered {
 }
 
 export interface MockedStack {
-  readonly outputs: Deployment;
   readonly resources: readonly Registered[];
   get(label: string): Registered;
   /** All that a resource waits for, directly or not. */
@@ -36,18 +44,18 @@ export function fakeBundle({ mirrorPath }: BundleReference): Manifest[] {
   ];
 }
 
-const label = (type: string, name: string) => `${type.split(':').at(-1)} ${name}`;
+const ownName = (name: string) => name.replace(/^[^:]+:/, '');
+const label = (type: string, name: string) => `${type.split(':').at(-1)} ${ownName(name)}`;
 
 function labelOfUrn(urn: string): string {
   const [, , type = '', name = ''] = urn.split('::');
   return label(type, name);
 }
 
-/** Runs `deploy` under Pulumi's mocks. `resources` is filled even when that throws. */
-export async function deployWithMocks(
-  rendering: Rendering,
-  surroundings: Partial<Surroundings> = {},
-  resources: Registered[] = [],
+/** Runs a program under Pulumi's mocks. `resources` is filled even when that throws. */
+export async function runWithMocks(
+  program: () => unknown,
+  { preview = false, resources = [] as Registered[] } = {},
 ): Promise<MockedStack> {
   // The mocks are told no resource options, so those are read from the request itself.
   const { registerResource } = MockMonitor.prototype;
@@ -58,10 +66,16 @@ export async function deployWithMocks(
       resources.push({
         label: label(type, name),
         type,
-        name,
+        name: ownName(name),
+        wholeName: name,
+        parent: request.getParent(),
+        aliases: request
+          .getAliasesList()
+          .flatMap((alias) => (alias.getSpec()?.getNoparent() ? alias.getSpec().getName() : [])),
         inputs: request.getObject().toJavaScript(),
         protect: request.getProtect(),
         retainOnDelete: request.getRetainondelete(),
+        deleteBeforeReplace: request.getDeletebeforereplace(),
         ignoreChanges: request.getIgnorechangesList(),
         provider: provider ? labelOfUrn(provider) : undefined,
         dependsOn: request.getDependenciesList().map(labelOfUrn),
@@ -71,9 +85,13 @@ export async function deployWithMocks(
   });
   const warnings = jest.spyOn(console, 'warn').mockImplementation(() => {});
   await pulumi.runtime.setMocks(
-    { newResource: ({ name, inputs }) => ({ id: name, state: inputs }), call: () => ({}) },
+    {
+      newResource: ({ name, inputs }) => ({ id: preview ? undefined : name, state: inputs }),
+      call: () => ({}),
+    },
     'keelson',
-    rendering.environment.name,
+    'mocked',
+    preview,
   );
 
   const get = (wanted: string): Registered => {
@@ -87,13 +105,35 @@ export async function deployWithMocks(
     return [...seen];
   };
   try {
-    const readBundle = async (bundle: BundleReference) => fakeBundle(bundle);
-    const pendingChanges = async () => ({ notices: [], kept: [] });
-    const outputs = await deploy(rendering, { readBundle, pendingChanges, ...surroundings });
-    return { outputs, resources, get, before };
+    await program();
+    return { resources, get, before };
   } finally {
     await pulumi.runtime.waitForRPCs();
     spy.mockRestore();
     warnings.mockRestore();
   }
+}
+
+interface Surroundings {
+  readonly readBundle: BundleReader;
+  readonly pendingChanges: () => Promise<LiveFindings>;
+}
+
+/** Registers a rendering as `deployStack` does, with stand-ins for the bundles and the cluster. */
+export function deployWithMocks(
+  rendering: Rendering,
+  {
+    readBundle = async (bundle) => fakeBundle(bundle),
+    pendingChanges = async () => ({ notices: [], kept: [] }),
+  }: Partial<Surroundings> = {},
+  resources: Registered[] = [],
+): Promise<MockedStack> {
+  const { environment } = rendering;
+  const program = async () => {
+    const parent = new pulumi.ComponentResource('keelson:index:Environment', environment.name);
+    const inputs = { given: [], unknown: [], resources: [] };
+    const children = new Children({ parent, environment, inputs, isWholeStack: true });
+    await registerUnits(children, rendering, readBundle, await pendingChanges());
+  };
+  return runWithMocks(program, { resources });
 }

@@ -2,6 +2,7 @@ import { ApiError } from '../../../operations/kubernetes/api';
 import { SMALL } from '../../support/small-environment';
 import {
   crashed,
+  findingsOf,
   healthyCluster,
   OPERATOR,
   operatorDeployment,
@@ -35,6 +36,14 @@ test('a healthy environment passes without reading pods or events', async () => 
 test('a first install passes, though cert-manager has issued nothing yet', async () => {
   const k8s = healthyCluster({ name: 'test', target: SMALL.target }).remove('Deployment', OPERATOR);
   expect(await runPreflight(k8s, { ...SMALL, plugin: {} })).toEqual([]);
+});
+
+test('a Kubernetes that is too old for the admission policies stops the run', async () => {
+  const on = (version: string) => Object.assign(healthyCluster(), { version });
+  await expectStop(runPreflight(on('v1.29.15+k3s1')), 'KubernetesTooOld');
+  expect(await findingsOf(on('v1.29.15-eks-1'))).toEqual(['KubernetesTooOld admissionPolicy']);
+  expect(await runPreflight(on('v1.29.15'), { ...SMALL, admissionPolicy: false })).toEqual([]);
+  expect(await runPreflight(on('v1.30.0'))).toEqual([]);
 });
 
 describe('placement', () => {

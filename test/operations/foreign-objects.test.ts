@@ -1,0 +1,50 @@
+import { render } from 'keelson';
+import { refuseForeign } from '../../operations/pending-changes/foreign-objects';
+import { FakeCluster } from '../support/cluster/fake-cluster';
+import { fakeBundle } from '../support/pulumi-mocks';
+import { SMALL } from '../support/small-environment';
+
+const OURS = { 'pulumi.com/patchFieldManager': 'keelson' };
+
+function having(kind: string, metadata: object): FakeCluster {
+  const k8s = new FakeCluster();
+  k8s.api.create({ kind, metadata: { managedFields: [{ manager: 'helm' }], ...metadata } });
+  return k8s;
+}
+
+const check = ({ session }: FakeCluster, file: object = {}, onlyWarn = false) =>
+  refuseForeign(session, render({ ...SMALL, ...file }), async (it) => fakeBundle(it), onlyWarn);
+
+test("someone else's namespace is refused with the setting that keeps it theirs", async () => {
+  const k8s = having('Namespace', { name: 'shop' });
+  const refusal =
+    'Namespace shop exists already, made by helm. ' +
+    'To use it as it is, set namespaces.shop to { external: true }.';
+  await expect(check(k8s)).rejects.toThrow(`${refusal}\nNothing was changed.`);
+  expect(await check(k8s, {}, true)).toEqual([refusal]);
+  expect(await check(k8s, { namespaces: { shop: { external: true } } })).toEqual([]);
+});
+
+test.each([
+  ['CustomResourceDefinition', { name: 'cert-manager' }, 'set certManager to { external: true }'],
+  ['Deployment', { name: 'cloudnative-pg', namespace: 'upstream' }, 'set operator to { external'],
+  ['Deployment', { name: 'api', namespace: 'shop' }, 'Rename or remove what apps.api makes'],
+])("so is someone else's %s %j", (kind, metadata, fix) =>
+  expect(check(having(kind, metadata), { plugin: {} })).rejects.toThrow(fix),
+);
+
+test("another environment's is refused, and this one's is not, with or without the mark", async () => {
+  const appliedBy = (name?: string) =>
+    having('Namespace', {
+      name: 'shop',
+      annotations: { ...OURS, 'keelson.dev/applied-by-v1': name },
+    });
+  await expect(check(appliedBy('other'))).rejects.toThrow('made by the environment "other"');
+  expect([await check(appliedBy(SMALL.name)), await check(appliedBy())]).toEqual([[], []]);
+});
+
+test('what cannot be read is not taken to be absent', async () => {
+  const k8s = new FakeCluster();
+  k8s.faults.forbids = ({ name }) => name.startsWith('get Namespace');
+  expect(await check(k8s)).toEqual([expect.stringContaining('cannot be read: Namespace')]);
+});
