@@ -67,6 +67,8 @@ export const ANNOTATIONS = {
   accepted: 'keelson.dev/accepted-v1',
   /** Never rendered: the command read the store before it created this EtcdCluster. */
   checked: 'keelson.dev/checked-v1',
+  /** The user's, on an ApplicationSet: Argo CD is set to preserve a restore's hold everywhere. */
+  preservesHold: 'keelson.dev/preserves-hold-v1',
   hibernation: 'cnpg.io/hibernation',
   fenced: 'cnpg.io/fencedInstances',
 } as const;

@@ -9,6 +9,7 @@ import {
   type ObjectType,
 } from '../core/manifest';
 import { ANNOTATIONS } from '../core/names';
+import { withListDefaults } from '../upstream/cnpg/list-defaults';
 import { ownerStoredIn } from './data-owners';
 import { Edit } from './edit';
 
@@ -66,7 +67,11 @@ export class Comparison {
     readonly head: Side | undefined,
   ) {
     const [before = [], after = []] = [base?.objects, head?.objects];
-    this.edits = pair(base ? inService(base, after) : [], head ? inService(head, before) : []);
+    // To spell out a default changes nothing.
+    this.edits = pair(
+      (base ? inService(base, after) : []).map(withListDefaults),
+      (head ? inService(head, before) : []).map(withListDefaults),
+    );
     this.byOwner = groupBy(this.edits, ({ title }) => title);
     this.byName = groupBy(this.edits, ({ object }) => identityOf(object));
   }

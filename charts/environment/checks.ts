@@ -17,6 +17,7 @@ import { checkClusters } from '../postgres/checks/cluster';
 import { checkDatabaseNames } from '../postgres/checks/database-names';
 import { checkDatabases, checkPoolers, checkSchedules } from '../postgres/checks/dependents';
 import { checkHistories } from '../postgres/checks/history';
+import { checkImageTags } from '../postgres/checks/image-tags';
 import { checkLogins } from '../postgres/checks/logins';
 import { checkDurability } from '../postgres/checks/synchronous';
 import { checkReplicaSources } from '../replicas/check-sources';
@@ -43,6 +44,7 @@ export const RENDERING_CHECKS: readonly ((rendering: Rendering) => Problem[])[] 
   checkLogins,
   checkReservedTags,
   checkImages,
+  checkImageTags,
   checkObjects,
   checkClusters,
   checkAdoptedClusters,

@@ -3,7 +3,7 @@ import { compareVersions } from 'compare-versions';
 import { type Problem, show } from '../../core/problem';
 import { refuseIf } from '../checks/problems';
 import type { Rendering } from '../plans/rendering';
-import { DEFAULT_COMMAND_IMAGE, etcdRepositoryOf } from '../platform/etcd-images';
+import { etcdRepositoryOf } from '../platform/etcd-images';
 import { folderIdentity } from '../stores/snapshot-folder';
 
 type Check = (rendering: Rendering) => Problem[];
@@ -19,9 +19,9 @@ const operatorVersion: Check = ({ environment: { etcdOperator } }) => {
 
 const commandImage: Check = ({ environment, etcd }) => {
   if (environment.commandImage || !etcd.some((plan) => plan.commandImage)) return [];
-  const fault = `is not set, so etcd snapshots and restores run "${DEFAULT_COMMAND_IMAGE}", which no registry has`;
-  const message = `${fault}; build Keelson's Containerfile, push the image and name it here`;
-  return [{ path: 'commandImage', message, warning: true }];
+  const fault = "is not set, but etcd snapshots and restores run Keelson's own image";
+  const message = `${fault}; build its Containerfile, push the image and name it here`;
+  return [{ path: 'commandImage', message }];
 };
 
 const memberImages: Check = ({ environment, etcd }) =>

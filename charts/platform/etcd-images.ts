@@ -1,12 +1,10 @@
 import { ETCD_REPOSITORY } from '../../constructs/operators/etcd-operator';
-import { KEELSON_VERSION } from '../../core/version';
 import type { Environment } from '../schema/environment';
 import { replaceImage } from '../units/images';
 
-export const DEFAULT_COMMAND_IMAGE = `keelson:${KEELSON_VERSION}`;
-
+/** A check refuses a file that needs it and names none. */
 export function commandImageOf(environment: Environment): string {
-  return replaceImage(environment, environment.commandImage ?? DEFAULT_COMMAND_IMAGE);
+  return replaceImage(environment, environment.commandImage ?? 'keelson');
 }
 
 export function etcdImageOf(environment: Environment, version: string): string {

@@ -15,9 +15,19 @@ export interface PostgresImage {
   readonly extension?: string;
 }
 
-type ImageChoice = Pick<Database, 'image' | 'postgres'>;
+export type ImageChoice = Pick<Database, 'image' | 'postgres'>;
 
 const TIMESCALE_USER = 1000;
+
+export function extensionOf(
+  image: Database['image'],
+): { key: string; version: string } | undefined {
+  if (typeof image !== 'object') return undefined;
+  if ('postgis' in image) return { key: 'postgis', version: image.postgis };
+  return 'timescaledb' in image ? { key: 'timescaledb', version: image.timescaledb } : undefined;
+}
+
+export const isFull = (version = ''): boolean => version.split('.').length > 2;
 
 /** The image by name, which is all that is known of a catalog's: the standard one stands in. */
 export function postgresImage(environment: Environment, database: ImageChoice): string {
@@ -30,9 +40,11 @@ export function postgresImage(environment: Environment, database: ImageChoice): 
   if ('registry' in image) {
     return named(`${image.registry.replace(/\/+$/, '')}/${image.name}:${image.tag ?? postgres}`);
   }
+  // Upstream pairs a major with a short version of the extension, and a minor with a full one.
+  const server = isFull(extensionOf(image)?.version) ? postgres : postgresMajor(database);
   return 'postgis' in image
-    ? named(`ghcr.io/cloudnative-pg/postgis:${postgres}-${image.postgis}-standard-trixie`)
-    : named(`docker.io/timescale/timescaledb-ha:pg${postgres}-ts${image.timescaledb}`);
+    ? named(`ghcr.io/cloudnative-pg/postgis:${server}-${image.postgis}-standard-trixie`)
+    : named(`docker.io/timescale/timescaledb-ha:pg${server}-ts${image.timescaledb}`);
 }
 
 export function addPostgresImage(

@@ -3,6 +3,7 @@ import { type Fields, type Manifest, qualifiedName } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import { pathTo, valueAt } from '../../core/path';
 import { type Problem, suggest } from '../../core/problem';
+import { withListDefaults } from '../../upstream/cnpg/list-defaults';
 import type { Unit } from '../plans/rendering';
 import { reservedChanges } from './reserved';
 
@@ -52,7 +53,7 @@ export function applyOverrides(
       said.add(message);
     };
     const override = (object: Manifest): Manifest => {
-      const result = merge(object, fields);
+      const result = withListDefaults(merge(object, fields));
       if (IDENTITY.some((field) => valueAt(result, field) !== valueAt(object, field))) {
         refuse(RENAMES);
         return object;

@@ -32,7 +32,11 @@ export class ArgoApplication extends Construct {
     const metadata = {
       name,
       namespace,
-      annotations: isParent ? undefined : { 'argocd.argoproj.io/sync-wave': String(wave) },
+      annotations: {
+        // Left to compare locally, it knows no defaults, and may never call an object synced.
+        'argocd.argoproj.io/compare-options': 'ServerSideDiff=true',
+        ...(!isParent && { 'argocd.argoproj.io/sync-wave': String(wave) }),
+      },
       finalizers: props.orphans ? undefined : ['resources-finalizer.argocd.argoproj.io'],
     };
     const spec = {

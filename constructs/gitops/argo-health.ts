@@ -37,10 +37,14 @@ local whole = obj.spec.replicas == 0 or
 return { status = whole and "Healthy" or "Progressing", message = available.message }
 `;
 
-// From 3.4, an Application that lacks some of its objects can still call itself healthy.
+// From 3.4, an Application that lacks some of its objects can still call itself healthy. One whose
+// tree admission refuses cannot be compared, and is then neither synced nor out of sync.
 const CHILD = `local status = obj.status or {}
+if (status.sync or {}).status == "Unknown" then
+  return { status = "Progressing", message = ((status.conditions or {})[1] or {}).message }
+end
 for _, resource in ipairs(status.resources or {}) do
-  if resource.status == "OutOfSync" and not resource.requiresPruning then
+  if (resource.status == "OutOfSync" or resource.status == "Unknown") and not resource.requiresPruning then
     return { status = "Progressing", message = resource.kind .. " " .. resource.name }
   end
 end

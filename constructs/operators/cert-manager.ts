@@ -55,6 +55,12 @@ function electLeaderAtHome(deployment: string): BundlePatch[] {
   ];
 }
 
+// AKS would add to the webhook's selector, and then own a field that every apply sets back.
+const KEEP_SELECTOR: BundlePatch = {
+  target: { kind: 'ValidatingWebhookConfiguration', name: 'cert-manager-webhook' },
+  merge: { metadata: { annotations: { 'admissions.enforcer/disabled': 'true' } } },
+};
+
 export class CertManager extends UpstreamBundle {
   readonly namespace = CERT_MANAGER_NAMESPACE;
 
@@ -79,6 +85,7 @@ export class CertManager extends UpstreamBundle {
         addArgument('cert-manager', `--acme-http01-solver-image=${image('acmesolver')}`),
         ...electLeaderAtHome('cert-manager'),
         ...electLeaderAtHome('cert-manager-cainjector'),
+        KEEP_SELECTOR,
         ...keepPatches(props),
       ],
     });

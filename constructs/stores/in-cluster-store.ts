@@ -8,7 +8,8 @@ import { GeneratedSecret, S3_KEYS } from '../base/generated-secret';
 import { IDENTITIES_FILE, identitiesSecretOf, type StoreIdentity } from '../base/store-identity';
 import { baseContainer, basePod, emitSinglePod, s3KeyVariables } from '../base/workload';
 
-export const SEAWEEDFS_IMAGE = 'docker.io/chrislusf/seaweedfs:4.18';
+// Versions 4.12 to 4.20 can use a whole core while idle (seaweedfs/seaweedfs#9045).
+export const SEAWEEDFS_IMAGE = 'docker.io/chrislusf/seaweedfs:4.09';
 export const IN_CLUSTER_STORE_PORT = 8333;
 
 export interface InClusterStoreProps extends Namespaced, Omit<WorkloadSettings, 'probes'> {

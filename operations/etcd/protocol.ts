@@ -5,7 +5,7 @@ import { hasQuorum } from '../../health/etcd';
 import { openJournal, type RestoreRecord } from '../journal/journal';
 import { hasReachedIn } from '../journal/step-names';
 import type { Protocol } from '../journal/step-runner';
-import { holdStep as hold } from '../journal/suspend-gitops';
+import { confirmHolds, holdStep as hold } from '../journal/suspend-gitops';
 import { ref } from '../kubernetes/api';
 import { isOldCluster, removeCluster } from '../restore-common/lifecycle';
 import { createDependents, markOf } from '../restore-common/marked-objects';
@@ -108,6 +108,7 @@ const purge: EtcdStep = {
   when: hasOld,
   async act(run) {
     if (await run.oldCluster()) {
+      await confirmHolds(run);
       await requireSameSnapshot(run);
       await renewWaysBack(run);
     }

@@ -1,5 +1,7 @@
 import { APPLICATION, SKIP_RECONCILE } from '../../constructs/gitops/argo-application';
-import type { Fields, Manifest, ObjectType } from '../../core/manifest';
+import { describeObject, type Fields, type Manifest, type ObjectType } from '../../core/manifest';
+import { ANNOTATIONS } from '../../core/names';
+import { listAt } from '../../core/path';
 import { APP_INSTANCE } from '../../upstream/cnpg/names';
 import { type ClusterApi, type Live, ref } from '../kubernetes/api';
 
@@ -13,7 +15,14 @@ export interface Reconciler extends Manifest {
       readonly namespace?: string;
     };
     readonly source?: { readonly path?: string; readonly targetRevision?: string };
+    readonly syncPolicy?: {
+      readonly automated?: { readonly prune?: boolean; readonly enabled?: boolean };
+      readonly syncOptions?: readonly string[];
+      readonly retry?: Fields;
+    };
   };
+  readonly operation?: Fields;
+  readonly status?: { readonly operationState?: { readonly phase?: string } };
 }
 
 interface GitRepository extends Manifest {
@@ -32,6 +41,10 @@ interface Controller {
   find(api: ClusterApi, applied: Manifest): Promise<Live<Reconciler> | undefined>;
   isHeld(reconciler: Reconciler): boolean;
   holding(held: boolean): Fields;
+  /** What owns the reconciler and would write over a hold, and the fix. */
+  undoesHold?(api: ClusterApi, reconciler: Live, hasDoneSo: boolean): Promise<string | undefined>;
+  /** What else it needs, once the restore is merged, in order to apply that. */
+  catchingUp?(reconciler: Reconciler): Fields;
   source(api: ClusterApi, reconciler: Reconciler): Promise<GitSource | undefined>;
 }
 
@@ -64,6 +77,37 @@ export function trackingApplication({ metadata }: Manifest): string | undefined 
   );
 }
 
+const APPLICATION_SET = { ...APPLICATION, kind: 'ApplicationSet' };
+
+/** An ApplicationSet writes over every annotation of its Applications that it is not told to keep. */
+async function ownerUndoesHold(
+  api: ClusterApi,
+  { metadata }: Live,
+  hasDoneSo: boolean,
+): Promise<string | undefined> {
+  const owner = metadata.ownerReferences?.find(({ kind }) => kind === APPLICATION_SET.kind);
+  const set = owner?.name && (await api.get(ref(APPLICATION_SET, owner.name, metadata.namespace)));
+  if (!set || listAt(set, 'spec.preservedFields.annotations').includes(SKIP_RECONCILE))
+    return undefined;
+  const fix = `add "${SKIP_RECONCILE}" to its spec.preservedFields.annotations`;
+  if (hasDoneSo) return `${describeObject(set)} has resumed it; ${fix}`;
+  if (set.metadata.annotations?.[ANNOTATIONS.preservesHold] === 'true') return undefined;
+  return (
+    `${describeObject(set)} would resume it at once; ${fix}. If Argo CD preserves that ` +
+    `annotation globally, run "kubectl -n ${metadata.namespace} annotate applicationset ` +
+    `${set.metadata.name} ${ANNOTATIONS.preservesHold}=true"`
+  );
+}
+
+/** Once its retries are spent, Argo CD never syncs the same commit again by itself. */
+function syncAgain({ spec, status, operation }: Reconciler): Fields {
+  const { automated, syncOptions, retry } = spec?.syncPolicy ?? {};
+  const hasFailed = ['Failed', 'Error'].includes(status?.operationState?.phase ?? '');
+  if (!hasFailed || operation || !automated || automated.enabled === false) return {};
+  const sync = { prune: automated.prune, syncOptions };
+  return { operation: { initiatedBy: { username: 'keelson' }, sync, retry } };
+}
+
 const argo: Controller = {
   type: APPLICATION,
   async find(api, applied) {
@@ -77,6 +121,8 @@ const argo: Controller = {
   isHeld: ({ metadata }) => metadata.annotations?.[SKIP_RECONCILE] === 'true',
   // Unlike a change to its sync policy, a parent Application does not heal this away.
   holding: (held) => ({ metadata: { annotations: { [SKIP_RECONCILE]: held ? 'true' : null } } }),
+  undoesHold: ownerUndoesHold,
+  catchingUp: syncAgain,
   // A held Application reports no revision, so the clone's view of the remote stands in.
   async source(_api, { spec }) {
     if (!spec?.source) return undefined;

@@ -1,8 +1,9 @@
-import { type Fields, KINDS } from '../../core/manifest';
+import { describeObject, type Fields, KINDS } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import { CONTROLLERS, type MergeTest, type Reconciler } from '../gitops/controllers';
-import { type ClusterApi, ref } from '../kubernetes/api';
+import { type ClusterApi, type Live, ref } from '../kubernetes/api';
 import { retrying } from '../runtime/wait';
+import { Failure } from '../session/failure';
 import { namesOf, type Plan } from '../session/plan';
 import type { Session } from '../session/session';
 import { activeRecord, type Hold, openJournal } from './journal';
@@ -15,6 +16,14 @@ export function describeHold({ kind, namespace, name }: Hold): string {
 const without = (holds: readonly Hold[], gone: readonly Hold[]): Hold[] =>
   holds.filter((hold) => !gone.some((other) => describeHold(other) === describeHold(hold)));
 
+const controllerOf = ({ kind }: Hold): (typeof CONTROLLERS)[number] | undefined =>
+  CONTROLLERS.find(({ type }) => type.kind === kind);
+
+function notSuspended(reconciler: Reconciler, why: string): Failure {
+  const fault = 'must stay suspended, or it applies the old tree during the restore';
+  return new Failure('NotSuspended', `${describeObject(reconciler)} ${fault}. ${why}`);
+}
+
 /** Suspends whatever applies this database. One that its owner suspended is not ours to resume. */
 async function holdGitops(run: JournalledRun): Promise<void> {
   const { api, progress } = run.session;
@@ -25,7 +34,10 @@ async function holdGitops(run: JournalledRun): Promise<void> {
   for (const controller of CONTROLLERS) {
     for (const object of applied) {
       const reconciler = object && (await controller.find(api, object));
-      if (!reconciler || controller.isHeld(reconciler)) continue;
+      if (!reconciler) continue;
+      const undone = await controller.undoesHold?.(api, reconciler, false);
+      if (undone) throw notSuspended(reconciler, undone);
+      if (controller.isHeld(reconciler)) continue;
       const { name: holder, namespace: home = '' } = reconciler.metadata;
       const hold = { ...controller.type, name: holder, namespace: home, restore: run.record.id };
       await run.save({}, (journal) => ({
@@ -38,11 +50,28 @@ async function holdGitops(run: JournalledRun): Promise<void> {
   }
 }
 
-async function resume(api: ClusterApi, hold: Hold, annotations: Fields = {}): Promise<void> {
-  const controller = CONTROLLERS.find(({ type }) => type.kind === hold.kind);
-  const live = await api.get(ref(hold, hold.name, hold.namespace));
-  if (live && controller)
-    await api.patch(live, merge(controller.holding(false), { metadata: { annotations } }));
+/** Before the old cluster is stopped, since a recovery or a pause may have taken hours. */
+export async function confirmHolds(run: JournalledRun): Promise<void> {
+  const { api, progress } = run.session;
+  for (const hold of (await run.confirmLock()).journal.holds) {
+    const controller = controllerOf(hold);
+    const live = await api.get<Reconciler>(ref(hold, hold.name, hold.namespace));
+    if (!live || !controller || controller.isHeld(live)) continue;
+    const undone = await controller.undoesHold?.(api, live, true);
+    if (undone) throw notSuspended(live, undone);
+    await run.patch(live, controller.holding(true));
+    progress(`suspended ${describeHold(hold)} again, which something had resumed`);
+  }
+}
+
+async function resume(
+  api: ClusterApi,
+  hold: Hold,
+  more: (live: Live<Reconciler>) => Fields,
+): Promise<void> {
+  const controller = controllerOf(hold);
+  const live = await api.get<Reconciler>(ref(hold, hold.name, hold.namespace));
+  if (live && controller) await api.patch(live, merge(controller.holding(false), more(live)));
 }
 
 /** For a restore that changed nothing. A hold from an earlier one still awaits its merge. */
@@ -50,7 +79,8 @@ export async function releaseOwnHolds(run: JournalledRun): Promise<void> {
   const own = await retrying(run.session, async () => {
     const { journal } = await run.confirmLock();
     const holds = journal.holds.filter(({ restore }) => restore === run.record.id);
-    for (const hold of holds) await resume(run.session.api, hold, run.abortStamp);
+    for (const hold of holds)
+      await resume(run.session.api, hold, () => ({ metadata: { annotations: run.abortStamp } }));
     return holds;
   });
   if (own.length > 0)
@@ -84,9 +114,9 @@ export function releaseMergedHolds(
     const released: Hold[] = [];
     for (const hold of active && active.mode !== 'table' ? [] : journal.holds) {
       const live = await api.get<Reconciler>(ref(hold, hold.name, hold.namespace));
-      const controller = CONTROLLERS.find(({ type }) => type.kind === hold.kind);
+      const controller = controllerOf(hold);
       if (live && !(await isMerged(await controller?.source(api, live)))) continue;
-      await resume(api, hold);
+      await resume(api, hold, (now) => controller?.catchingUp?.(now) ?? {});
       progress(`resumed ${describeHold(hold)}`);
       released.push(hold);
     }

@@ -17,7 +17,11 @@ export interface LiveMeta extends ObjectMeta {
   readonly creationTimestamp?: string;
   readonly finalizers?: readonly string[];
   readonly managedFields?: readonly FieldManager[];
-  readonly ownerReferences?: readonly { readonly uid: string }[];
+  readonly ownerReferences?: readonly {
+    readonly uid: string;
+    readonly kind?: string;
+    readonly name?: string;
+  }[];
 }
 
 export type Live<T extends Manifest = Manifest> = T & { readonly metadata: LiveMeta };

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { KINDS, type Labels, type Manifest } from '../../core/manifest';
+import { type Fields, KINDS, type Labels, type Manifest } from '../../core/manifest';
 import type { Pod } from '../../upstream/kubernetes/objects';
 import type { Live } from '../kubernetes/api';
 import { podTrouble } from '../kubernetes/live-objects';
@@ -31,6 +31,21 @@ export function taskPodName(stem: string): string {
   return `${stem}-${randomBytes(4).toString('hex')}`;
 }
 
+export type Projection = Record<'mounts' | 'volumes', Fields[]>;
+
+/** Nothing without sources, since a policy of GKE's refuses a pod with an empty projection. */
+export function projection(
+  name: string,
+  mountPath: string,
+  sources: readonly Fields[],
+): Projection {
+  if (sources.length === 0) return { mounts: [], volumes: [] };
+  return {
+    mounts: [{ name, mountPath, readOnly: true }],
+    volumes: [{ name, projected: { sources } }],
+  };
+}
+
 export function lastLine(log: string): string {
   return log.trim().split('\n').at(-1) ?? '';
 }
@@ -43,11 +58,16 @@ async function sweep({ api, clock }: TaskSession, { namespace, labels }: PodTask
   }
 }
 
-/** The phase follows only once the sandbox has stopped, a second or two after the containers. */
-function hasEnded({ status }: Pod): boolean {
+/**
+ * The phase follows only once the sandbox has stopped, a second or two after the containers. And
+ * a service mesh may have added a container that never ends.
+ */
+function hasEnded({ status }: Pod, containers: readonly string[]): boolean {
   const { phase, containerStatuses = [] } = status ?? {};
   if (phase === 'Succeeded' || phase === 'Failed') return true;
-  return containerStatuses.length > 0 && containerStatuses.every(({ state }) => state?.terminated);
+  return containers.every((own) =>
+    containerStatuses.some(({ name, state }) => name === own && state?.terminated),
+  );
 }
 
 /** Runs a pod to its end, good or bad, and returns the log of each container. */
@@ -74,8 +94,9 @@ export async function runTaskPod(session: TaskSession, task: PodTask): Promise<s
       },
     );
   try {
-    await until((live) => live.status?.phase === 'Running' || hasEnded(live), START_SECONDS);
-    await until(hasEnded, TASK_POD_SECONDS);
+    const isOver = (live: Pod): boolean => hasEnded(live, task.containers);
+    await until((live) => live.status?.phase === 'Running' || isOver(live), START_SECONDS);
+    await until(isOver, TASK_POD_SECONDS);
     const logs: string[] = [];
     const source = { name: manifest.metadata.name, namespace };
     for (const container of task.containers) {

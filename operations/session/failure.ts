@@ -18,6 +18,7 @@ export type Reason =
   | 'MissingSecret'
   | 'MissingWal'
   | 'NoCapacity'
+  | 'NotSuspended'
   | 'NothingToDo'
   | 'RecoveryFailed'
   | 'SqlFailed'

@@ -51,6 +51,11 @@ test('cert-manager elects its leaders at home, and gets only probes that upstrea
     deployment('cert-manager', { name: 'cert-manager-controller', args: [] }),
     deployment('cert-manager-cainjector', { name: 'cert-manager-cainjector', args: [] }),
     deployment('cert-manager-webhook', { name: 'cert-manager-webhook' }),
+    {
+      apiVersion: 'admissionregistration.k8s.io/v1',
+      kind: 'ValidatingWebhookConfiguration',
+      metadata: { name: 'cert-manager-webhook' },
+    },
     ...leaders.flatMap((name) =>
       ['Role', 'RoleBinding'].map((kind) => ({
         apiVersion: 'rbac.authorization.k8s.io/v1',
@@ -65,6 +70,9 @@ test('cert-manager elects its leaders at home, and gets only probes that upstrea
     '--acme-http01-solver-image=example.org/solver:1',
     '--leader-election-namespace=cert-manager',
   ]);
+  expect(only(patched, 'ValidatingWebhookConfiguration').metadata.annotations).toEqual({
+    'admissions.enforcer/disabled': 'true',
+  });
   expect(main('cert-manager').readinessProbe).toBeUndefined();
   expect(main('cert-manager-webhook').readinessProbe).toEqual({ timeoutSeconds: 5 });
 });

@@ -229,3 +229,15 @@ describe.each([
     }).toEqual({ status: reported, doctor: reported, ready, flux: gitops, argo: gitops });
   });
 });
+
+test.each([
+  ['Synced', { status: 'Synced' }, 'healthy'],
+  ['OutOfSync', { status: 'OutOfSync', requiresPruning: true }, 'healthy'],
+  ['OutOfSync', { status: 'OutOfSync' }, 'unhealthy'],
+  ['Unknown', { status: 'Synced' }, 'unhealthy'],
+  ['Synced', { status: 'Unknown' }, 'unhealthy'],
+])('an Application that is %s, with the resource %j, is %s to its parent', (sync, resource, is) => {
+  const resources = [{ kind: 'Cluster', name: 'orders', ...resource }];
+  const status = { health: { status: 'Healthy' }, sync: { status: sync }, resources };
+  expect(argoSays({ apiVersion: 'argoproj.io/v1alpha1', kind: 'Application', status })).toBe(is);
+});

@@ -75,6 +75,35 @@ test('every custom object passes its CRD, with no unknown field', () => {
   );
 });
 
+/** The server fills these in, and a tool that compares a list as one value then never sees it in sync. */
+function omittedDefaults(schema: any, value: any, at: string, inList = false): string[] {
+  if (!schema || typeof value !== 'object' || value === null) return [];
+  if (Array.isArray(value)) {
+    const isAtomic = inList || (schema['x-kubernetes-list-type'] ?? 'atomic') === 'atomic';
+    return value.flatMap((item) => omittedDefaults(schema.items, item, `${at}[]`, isAtomic));
+  }
+  const { properties = {}, additionalProperties } = schema;
+  const omitted = Object.keys(properties).filter(
+    (key) => inList && 'default' in properties[key] && value[key] === undefined,
+  );
+  return [
+    ...omitted.map((key) => `${at}.${key}`),
+    ...Object.entries(value).flatMap(([key, item]) =>
+      omittedDefaults(properties[key] ?? additionalProperties, item, `${at}.${key}`, inList),
+    ),
+  ];
+}
+
+const omittedIn = (object: Manifest) =>
+  omittedDefaults(schemas.get(typeOf(object)), object, object.kind);
+
+test('no object omits a default of its CRD inside an atomic list', () => {
+  expect([...new Set(objects.flatMap(omittedIn))]).toEqual([]);
+  const cluster: any = structuredClone(objects.find(({ spec }: any) => spec.plugins));
+  delete cluster.spec.plugins[0].enabled;
+  expect(omittedIn(cluster)).toEqual(['Cluster.spec.plugins[].enabled']);
+});
+
 test("only Prometheus's and pgro's kinds go unchecked, since no bundle of ours defines them", () => {
   const unchecked = Object.keys(countByKind(objects.filter((item) => !schemas.has(typeOf(item)))));
   expect(['PodMonitor', 'PostgresPhysicalReplica', 'PrometheusRule']).toEqual(

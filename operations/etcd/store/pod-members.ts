@@ -5,7 +5,7 @@ import {
   type EtcdClusterManifest,
   type EtcdClusterSpec,
 } from '../../../upstream/etcd/etcd-manifest';
-import { runTaskPod, type TaskSession } from '../../runtime/task-pod';
+import { projection, runTaskPod, type TaskSession } from '../../runtime/task-pod';
 import type { EtcdMembers, MemberReading } from '../../session/members';
 import { etcdTask, fromSecret } from './etcd-task';
 import { etcdctlArguments, memberReading } from './etcdctl';
@@ -48,6 +48,7 @@ export class PodMembers implements EtcdMembers {
   ): Promise<MemberReading[]> {
     if (members.length === 0) return [];
     const { env, sources } = credentials(spec);
+    const { mounts, volumes } = projection('tls', TLS_FOLDER, sources);
     const scheme = spec.tls?.client ? 'https' : 'http';
     const containers = members.flatMap((member, index) => {
       const host = `${member}.${metadata.name}.${plan.namespace}.svc`;
@@ -58,13 +59,13 @@ export class PodMembers implements EtcdMembers {
         command: ['/usr/local/bin/etcdctl', ...questions[question]],
         env,
         resources: { requests: { cpu: '10m', memory: '32Mi' } },
-        volumeMounts: [{ name: 'tls', mountPath: TLS_FOLDER, readOnly: true }],
+        volumeMounts: mounts,
       }));
     });
     const task = etcdTask(plan, {
       task: 'members',
       containers,
-      volumes: [{ name: 'tls', projected: { sources } }],
+      volumes,
       status: 'asking the members',
       reason: 'TimedOut',
     });

@@ -1,9 +1,9 @@
 import type { KeySelector, StoreConfiguration } from '../../../constructs/stores/object-store';
-import { type Fields, KINDS, type Manifest } from '../../../core/manifest';
+import { KINDS, type Manifest } from '../../../core/manifest';
 import { LABELS } from '../../../core/names';
 import type { ObjectStore } from '../../../upstream/kubernetes/objects';
 import { literal, RESTRICTED_CONTAINER } from '../../../upstream/kubernetes/pod-spec';
-import { TASK_POD_SECONDS } from '../../runtime/task-pod';
+import { type Projection, projection, TASK_POD_SECONDS } from '../../runtime/task-pod';
 import type { ArchiveReader } from '../../session/listing';
 import { plannedCluster } from '../../session/plan';
 import { podSpecLike } from './pod-spec';
@@ -58,11 +58,11 @@ function credentials(configuration: StoreConfiguration): { values: Selectors; fi
   };
 }
 
-function secretFiles(files: Selectors): Fields {
+function secretFiles(files: Selectors): Projection {
   const sources = given(files).map(([path, { name, key }]) => ({
     secret: { name, items: [{ key, path }] },
   }));
-  return { name: 'credentials', projected: { sources } };
+  return projection('credentials', '/credentials', sources);
 }
 
 /** A pod with the database's own account and keys, so it tests what a recovery will use. */
@@ -76,6 +76,7 @@ export function archivePod(
   const { metadata, spec: cluster } = plannedCluster(plan);
   const { configuration, instanceSidecarConfiguration } = store.spec;
   const { values, files } = credentials(configuration);
+  const { mounts, volumes } = secretFiles(files);
   const argument = {
     ...request,
     options: barmanOptions(configuration),
@@ -95,10 +96,7 @@ export function archivePod(
     ],
     resources: { requests: { cpu: '50m', memory: '128Mi' } },
     securityContext: RESTRICTED_CONTAINER,
-    volumeMounts: [
-      { name: 'tmp', mountPath: '/tmp' },
-      { name: 'credentials', mountPath: '/credentials', readOnly: true },
-    ],
+    volumeMounts: [{ name: 'tmp', mountPath: '/tmp' }, ...mounts],
   };
   // The instances' labels may bind a cloud identity, but no Service may select this pod.
   const labels = {
@@ -116,7 +114,7 @@ export function archivePod(
       // An adopted Cluster runs as the account that the operator named after it.
       serviceAccountName: cluster.serviceAccountName ?? metadata.name,
       containers: [container],
-      volumes: [{ name: 'tmp', emptyDir: {} }, secretFiles(files)],
+      volumes: [{ name: 'tmp', emptyDir: {} }, ...volumes],
     },
   };
 }

@@ -131,6 +131,13 @@ describe('Argo CD', () => {
     ]);
   });
 
+  test('the API server makes every comparison, since it alone knows the defaults', () => {
+    for (const { metadata } of [root, ...children])
+      expect(metadata.annotations['argocd.argoproj.io/compare-options']).toBe(
+        'ServerSideDiff=true',
+      );
+  });
+
   test('the tree holds the health checks that the waves need', () => {
     const { data } = parse(gitopsTree(rendering).get('argocd-cm.patch.yaml')!);
     expect(Object.keys(data)).toEqual(

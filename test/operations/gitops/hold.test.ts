@@ -15,7 +15,7 @@ import {
   restoring,
 } from '../../support/cluster/postgres/entry-points';
 import { PLAIN, shop } from '../../support/cluster/postgres/fixtures';
-import { run, sessionOn } from '../../support/cluster/session';
+import { refusalOf, run, sessionOn } from '../../support/cluster/session';
 import { scratchFolders, writeFiles } from '../../support/folders';
 import { IN_PLACE, restore, SWITCH } from '../postgres/restore/support';
 
@@ -74,6 +74,79 @@ test('aborting a later restore keeps the hold of one that awaits its merge', asy
   await run(k8s, abort(restoring(SWITCH)));
   expect(k8s.gitops.isHeld()).toBe(true);
   expect(journalOf(k8s).holds).toMatchObject([{ restore: 'undo' }]);
+});
+
+describe('under an ApplicationSet', () => {
+  const spec = { preservedFields: { annotations: ['argocd.argoproj.io/skip-reconcile'] } };
+  async function generated(fields: object) {
+    const k8s = await shop('argo');
+    k8s.gitops.generateFrom(fields);
+    return k8s;
+  }
+
+  test('a restore is refused unless it preserves the hold', async () => {
+    const k8s = await generated({});
+    const { uid } = k8s.find('Cluster', 'orders').metadata;
+    expect(await refusalOf(run(k8s, pulumiStep(RESTORED)))).toMatch(
+      /^NotSuspended: .*ApplicationSet argocd\/fleet would resume it.*preservedFields[^]*nothing was changed/,
+    );
+    expect([k8s.find('Cluster', 'orders').metadata.uid, journalOf(k8s).holds]).toEqual([uid, []]);
+
+    const preserving = await generated({ spec });
+    await run(preserving, pulumiStep(RESTORED));
+    expect(preserving.gitops.isHeld()).toBe(true);
+  });
+
+  test('one that is wrongly said to preserve it stops the restore before the fence', async () => {
+    const k8s = await generated({
+      metadata: { annotations: { 'keelson.dev/preserves-hold-v1': 'true' } },
+    });
+    expect(await refusalOf(run(k8s, pulumiStep(RESTORED)))).toMatch(
+      /has resumed it[^]*at step fence/,
+    );
+    expect(k8s.find('Cluster', 'orders').metadata.annotations).not.toHaveProperty([
+      'cnpg.io/fencedInstances',
+    ]);
+
+    k8s.patch('ApplicationSet', 'fleet', { spec });
+    await run(k8s, pulumiStep(RESTORED));
+    expect([journalOf(k8s).restores[0].state, k8s.gitops.isHeld()]).toEqual(['finished', true]);
+  });
+});
+
+test('a hold that someone lifted meanwhile is back before the fence', async () => {
+  const k8s = await shop('flux');
+  await killAt(k8s, 'step rehearse', pulumiStep(RESTORED));
+  k8s.patch('Kustomization', 'orders', { spec: { suspend: null } });
+  await run(k8s, pulumiStep(RESTORED));
+  expect(k8s.gitops.isHeld()).toBe(true);
+});
+
+describe('an Application that has given up on the merged commit', () => {
+  const syncPolicy = { automated: { prune: true }, syncOptions: ['A=b'], retry: { limit: 3 } };
+  const failed = { spec: { syncPolicy }, status: { operationState: { phase: 'Failed' } } };
+  async function operationAfter(fields: object) {
+    const k8s = await shop('argo');
+    await run(k8s, pulumiStep(RESTORED));
+    await release(k8s.patch('Application', 'orders', fields));
+    expect(k8s.gitops.isHeld()).toBe(false);
+    return k8s.find('Application', 'orders').operation;
+  }
+
+  test('is told to sync again, with its own options', async () => {
+    expect(await operationAfter(failed)).toEqual({
+      initiatedBy: { username: 'keelson' },
+      sync: { prune: true, syncOptions: ['A=b'] },
+      retry: { limit: 3 },
+    });
+  });
+
+  test('but not while a sync runs, after one that worked, or if its owner syncs by hand', async () => {
+    expect(await operationAfter({ ...failed, operation: { sync: {} } })).toEqual({ sync: {} });
+    const status = { operationState: { phase: 'Succeeded' } };
+    expect(await operationAfter({ ...failed, status })).toBeUndefined();
+    expect(await operationAfter({ status: failed.status })).toBeUndefined();
+  });
 });
 
 describe('against a Git repository', () => {

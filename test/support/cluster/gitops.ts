@@ -8,6 +8,8 @@ export type Tool = 'flux' | 'helm' | 'argo';
 
 const SKIP = 'argocd.argoproj.io/skip-reconcile';
 
+const SET = { name: 'fleet', namespace: 'argocd' };
+
 function flux(group: string, version: string, kind: string) {
   return {
     reconciler: {
@@ -50,6 +52,15 @@ export class GitOps extends Controller {
     this.tree = objects.map((object) => merge(object, { metadata: stamp }));
   }
 
+  /** Gives the Application to an ApplicationSet, which strips the annotations that it is not told to keep. */
+  generateFrom(fields: Stored): void {
+    const { api } = this.k8s;
+    const set = { apiVersion: 'argoproj.io/v1alpha1', kind: 'ApplicationSet', metadata: SET };
+    const { uid } = api.create(merge(set, fields)).metadata;
+    const ownerReferences = [{ kind: set.kind, name: SET.name, uid }];
+    api.patch(TOOLS.argo.reconciler, { metadata: { ownerReferences } });
+  }
+
   suspendAsOwner(): void {
     const { reconciler, suspension } = TOOLS[this.tool!];
     this.k8s.api.patch(reconciler, suspension);
@@ -63,6 +74,9 @@ export class GitOps extends Controller {
 
   override reconcile(): void {
     const { api } = this.k8s;
+    const set = api.get('ApplicationSet', SET.name, SET.namespace);
+    if (set && this.isHeld() && !set.spec?.preservedFields?.annotations?.includes(SKIP))
+      api.patch(TOOLS.argo.reconciler, { metadata: { annotations: { [SKIP]: null } } });
     if (this.isHeld() !== false) return;
     try {
       for (const object of this.tree) if (!api.find(object)) api.create(object);

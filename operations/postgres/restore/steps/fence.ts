@@ -4,6 +4,7 @@ import { ANNOTATIONS } from '../../../../core/names';
 import { isReady } from '../../../../health/common';
 import { isFenced } from '../../../../upstream/cnpg/state';
 import { formatLsn, parseLsn, segmentAt, segmentName } from '../../../../upstream/postgres/wal';
+import { confirmHolds } from '../../../journal/suspend-gitops';
 import type { LiveCluster } from '../../../kubernetes/api';
 import { named } from '../../../kubernetes/select';
 import { Advancing, Pending } from '../../../runtime/wait';
@@ -126,7 +127,10 @@ export const fence: Step = {
   name: 'fence',
   says: 'stopping PostgreSQL in the old Cluster',
   when: ({ record }) => record.old !== undefined,
-  act: fenceOld,
+  async act(run) {
+    await confirmHolds(run);
+    await fenceOld(run);
+  },
 };
 
 function stoppedEarly(old: LiveCluster, fault: string): Failure {

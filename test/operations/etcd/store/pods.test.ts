@@ -185,6 +185,13 @@ describe('reading the members', () => {
     ]);
   });
 
+  test('without TLS it has no projected volume, since GKE may refuse an empty one', async () => {
+    const { spec } = (await read({})).pod;
+    expect(
+      [spec.volumes, ...spec.containers.map(({ volumeMounts }) => volumeMounts)].flat(),
+    ).toEqual([]);
+  });
+
   test('presents no certificate to a server that asks for none', async () => {
     const { pod } = await read({ tls: { client: { serverSecretRef: { name: 'server' } } } });
     expect(pod.spec.containers[0].env).toEqual([{ name: 'ETCDCTL_CACERT', value: '/tls/ca.crt' }]);

@@ -1,3 +1,4 @@
+import { archivePod } from '../../../../operations/postgres/archive/archive-pod';
 import { PodArchives } from '../../../../operations/postgres/archive/pod-archives';
 import { emptyCluster, PLAIN } from '../../../support/cluster/postgres/fixtures';
 import { refusalOf, sessionOn } from '../../../support/cluster/session';
@@ -5,6 +6,8 @@ import { refusalOf, sessionOn } from '../../../support/cluster/session';
 const ARCHIVE = { objectStore: 'orders', serverName: 'orders' };
 const LISTING = { serverName: 'orders', empty: false, backups: [], wal: [], neighbours: [] };
 const LISTED = `a warning\nLISTINGS ${JSON.stringify([{ ...LISTING, history: null }])}\n`;
+
+const MESH = { name: 'istio-proxy', state: { running: {} } };
 
 /** A store whose reading pod ends with this log. */
 function storeSaying(log: string) {
@@ -33,12 +36,26 @@ test.each([
   expect(message).toContain(line);
 });
 
+test.each([
+  [{ s3Credentials: { inheritFromIAMRole: true } }, []],
+  [{ googleCredentials: { gkeEnvironment: true } }, []],
+  [
+    { googleCredentials: { applicationCredentials: { name: 'key', key: 'json' } } },
+    ['credentials'],
+  ],
+])('with %j the pod has no empty projected volume, which GKE may refuse', (access, projected) => {
+  const store: any = { spec: { configuration: { destinationPath: 'gs://a', ...access } } };
+  const { volumes, containers }: any = archivePod(PLAIN.plan, 'pod', store, '', {}).spec;
+  for (const list of [volumes, containers[0].volumeMounts])
+    expect(list.map(({ name }) => name)).toEqual(['tmp', ...projected]);
+});
+
 test('erasing fails when files remain', async () => {
   const { archives } = storeSaying(LISTED);
   expect(await refusalOf(archives.erase(PLAIN.plan, ARCHIVE))).toContain('files remain in orders');
 });
 
-test('the log is read once the container has ended, and not before, whatever the phase', async () => {
+test("the log is read once the container has ended, and not before, whatever the phase and a mesh's proxy", async () => {
   const k8s = emptyCluster();
   const moments = [
     { state: { running: {} }, log: 'a warning\n' },
@@ -48,7 +65,7 @@ test('the log is read once the container has ended, and not before, whatever the
   const session = sessionOn(k8s, async (call, effect) => {
     if (call.name === 'sleep') {
       const { state, log } = moments.shift()!;
-      const status = { phase: 'Running', containerStatuses: [{ name: 'archive', state }] };
+      const status = { phase: 'Running', containerStatuses: [{ name: 'archive', state }, MESH] };
       k8s.api.patch(k8s.api.list('Pod')[0]!, { status, log });
     }
     return effect();
