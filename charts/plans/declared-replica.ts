@@ -25,6 +25,10 @@ export interface DeclaredReplica
   readonly namespaceLabels?: Labels;
   /** Why it must start no restore for now. What it serves stays. */
   readonly waits?: string;
+  /** Why it must not be served: its entry demands what Keelson cannot do. Its data stays. */
+  readonly withheld?: string;
+  /** It is withheld, and has no copy that must stay. */
+  readonly disposable?: boolean;
 }
 
 export function runsOnPgro({ source }: Pick<DeclaredReplica, 'source'>): boolean {
@@ -33,6 +37,11 @@ export function runsOnPgro({ source }: Pick<DeclaredReplica, 'source'>): boolean
 
 export function isFromWorklist({ namespaceLabels }: DeclaredReplica): boolean {
   return namespaceLabels !== undefined;
+}
+
+/** A drill serves nobody, and its entry may leave as soon as it is verified. */
+export function needsEntry(replica: DeclaredReplica): true | undefined {
+  return (isFromWorklist(replica) && !replica.ephemeral) || undefined;
 }
 
 /** Goes by the settings, so that a worklist that is empty for now uninstalls nothing. */

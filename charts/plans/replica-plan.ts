@@ -24,6 +24,9 @@ export interface ReplicaPlan extends Omit<Intent, 'resources' | 'serviceAnnotati
   /** Exactly this backup. Without it, the newest and all the WAL after it. */
   readonly backup?: string;
   readonly waits?: string;
+  readonly withheld?: string;
+  /** It may be served only while the worklist has its entry. */
+  readonly needsEntry?: true;
   /** The application's. Without it, the largest. */
   readonly database?: string;
   /** Of the data, for a backup that does not record its size. */
@@ -48,6 +51,8 @@ export interface SyncSettings {
   readonly maxInFlight: number;
   /** Where reports are posted, by a name under which each report remembers its delivery. */
   readonly reportTo: Readonly<Record<string, Endpoint>>;
+  /** Where Keelson's own worklist is, if it has a URL. */
+  readonly worklist?: Endpoint;
 }
 
 export interface SyncPlan extends SyncSettings {

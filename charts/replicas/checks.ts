@@ -14,7 +14,7 @@ type Check = (replica: DeclaredReplica, environment: Environment) => Problem[];
 
 /** The first major version with `pg_read_all_data`. */
 const OLDEST_POSTGRES = 14;
-const SYSTEM_SCHEMA = /^(public$|information_schema$|pg_)/;
+export const SYSTEM_SCHEMA = /^(public$|information_schema$|pg_)/;
 const TAILNET_NAME = 'tailscale.com/hostname';
 
 const schemas: Check = (replica) => {

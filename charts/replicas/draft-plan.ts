@@ -3,7 +3,7 @@ import { toSixFields } from '../../core/cron';
 import { isKind, KINDS, type Manifest } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import { REPLICA_PLAN_KEY, shortHash, stableNames } from '../../core/names';
-import type { DeclaredReplica } from '../plans/declared-replica';
+import { type DeclaredReplica, needsEntry } from '../plans/declared-replica';
 import type { Unit } from '../plans/rendering';
 import type { ReplicaPlan } from '../plans/replica-plan';
 import { sidecarImageOf } from '../platform/operators';
@@ -47,6 +47,8 @@ export function draftPlan(
     carryMinutes: replica.carryMinutes,
     reportAs: replica.reportAs,
     waits: replica.waits,
+    withheld: replica.withheld,
+    needsEntry: needsEntry(replica),
     major: postgresMajor(source),
     source: { objectStore: stableNames.sourceStore(replica.name), serverName: source.serverName },
     writer: source.writer,

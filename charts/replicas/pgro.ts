@@ -1,3 +1,5 @@
+import type { Construct } from 'constructs';
+import { emit } from '../../constructs/base/emit';
 import { PgroOperator } from '../../constructs/operators/pgro-operator';
 import {
   PGRO_MANAGED_BY,
@@ -46,6 +48,19 @@ function protectionOf({ name }: DeclaredReplica): Labels | undefined {
   return protect({ ...KINDS.claim, metadata: { name } }).metadata.annotations;
 }
 
+/** All that an apply can do to a copy that must stay. pgro and its Jobs still have to reach it. */
+function shutOutClients(
+  scope: Construct,
+  { name, namespace }: DeclaredReplica,
+  pgro: string,
+): void {
+  const from = [namespace, pgro].map((allowed) => ({
+    namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': allowed } },
+  }));
+  const spec = { podSelector: {}, policyTypes: ['Ingress'], ingress: [{ from }] };
+  emit(scope, KINDS.networkPolicy, { name: `${name}-withheld`, namespace }, { spec });
+}
+
 /** One that `waits` is rendered like any other: pgro cannot pause, and would delete its copy. */
 function addReplica(builder: UnitBuilder, replica: DeclaredReplica): void {
   const labels = Object.entries(replica.namespaceLabels ?? {});
@@ -54,7 +69,7 @@ function addReplica(builder: UnitBuilder, replica: DeclaredReplica): void {
     source: sourceOf(replica),
     labels: Object.fromEntries(labels.filter(([key]) => key !== PGRO_MANAGED_BY)),
     annotations: replica.protect ? protectionOf(replica) : undefined,
-    serviceAnnotations: serviceAnnotationsOf(replica),
+    serviceAnnotations: replica.withheld ? undefined : serviceAnnotationsOf(replica),
     storageClass: replica.storageClass ?? defaultStorageClass(builder.environment),
   };
   const { key, path, overrides } = replica;
@@ -62,7 +77,11 @@ function addReplica(builder: UnitBuilder, replica: DeclaredReplica): void {
   const dependsOn = [namespaces, admission, objects, replicaOperator];
   builder.add(
     { name: UNIT_NAMES.replica(key), role: 'replica', path, dependsOn, overrides },
-    (chart) => new PostgresPhysicalReplica(chart, 'Replica', props),
+    (chart) => {
+      if (replica.withheld)
+        shutOutClients(chart, replica, builder.environment.replicaOperator.namespace);
+      if (!replica.disposable) new PostgresPhysicalReplica(chart, 'Replica', props);
+    },
   );
 }
 

@@ -54,7 +54,10 @@ function addObjects(
     source: { destinationPath: destinationPath(location), serverName, access },
     readOnly: replica.readOnly,
     persistentSchemas: replica.persistentSchemas,
-    service: replica.ephemeral ? undefined : { annotations: serviceAnnotationsOf(replica) },
+    service:
+      replica.ephemeral || replica.withheld
+        ? undefined
+        : { annotations: serviceAnnotationsOf(replica) },
     clusterDomain: environment.target.clusterDomain,
     image,
     imagePull: imagePull(environment),

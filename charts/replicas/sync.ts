@@ -14,30 +14,50 @@ import type { PlanDraft } from './draft-plan';
 const MAX_ARGUMENT_BYTES = 128 * 1024;
 const LEAST_DEADLINE_MINUTES = 6 * 60;
 
+export const WORKLIST_PATH = '/restore-worklist';
+
 const SECRET_FIX = 'create it with any of the keys authorization, tls.crt, tls.key, ca.crt';
 
 function syncAccount({ sync }: Environment): Namespaced {
   return { name: 'keelson-sync', namespace: sync.namespace };
 }
 
-export function syncSettings({ sync, canopy }: Environment): SyncSettings {
-  const endpoint = (url: string, secret?: string): Endpoint =>
-    secret === undefined ? { url } : { url, secret: { name: secret, namespace: sync.namespace } };
+function endpointOf({ sync }: Environment, url: string, secret?: string): Endpoint {
+  return { url, ...(secret && { secret: { name: secret, namespace: sync.namespace } }) };
+}
+
+export function canopyEndpoint(environment: Environment, path = ''): Endpoint | undefined {
+  const { canopy } = environment;
+  if (!canopy) return undefined;
+  const url = new URL(canopy.url);
+  url.pathname = url.pathname.replace(/\/*$/, path);
+  return endpointOf(environment, path ? url.href : canopy.url, canopy.secret);
+}
+
+/** Canopy's credentials go to canopy alone, never to a `url` of the worklist's own. */
+export function worklistEndpoint(environment: Environment): Endpoint | undefined {
+  const { worklist } = environment;
+  if (worklist?.owner !== 'keelson') return undefined;
+  if (worklist.url) return endpointOf(environment, worklist.url, worklist.secret);
+  return canopyEndpoint(environment, WORKLIST_PATH);
+}
+
+export function syncSettings(environment: Environment): SyncSettings {
+  const { sync, canopy } = environment;
   const reportTo: Record<string, Endpoint> = {};
-  if (canopy?.report) {
-    const url = new URL(canopy.url);
-    url.pathname = url.pathname.replace(/\/*$/, '/restore-verification');
-    reportTo.canopy = endpoint(url.href, canopy.secret);
-  }
+  const verification = canopyEndpoint(environment, '/restore-verification');
+  if (canopy?.report && verification) reportTo.canopy = verification;
   for (const [name, { url, secret }] of Object.entries(sync.webhooks)) {
-    reportTo[`webhook-${name}`] = endpoint(url, secret);
+    reportTo[`webhook-${name}`] = endpointOf(environment, url, secret);
   }
-  return { maxInFlight: sync.maxInFlight, reportTo };
+  const worklist = worklistEndpoint(environment);
+  return { maxInFlight: sync.maxInFlight, reportTo, ...(worklist && { worklist }) };
 }
 
 function endpointSecrets(environment: Environment): string[] {
-  const endpoints = Object.values(syncSettings(environment).reportTo);
-  return [...new Set(endpoints.flatMap(({ secret }) => secret?.name ?? []))].sort();
+  const { reportTo, worklist } = syncSettings(environment);
+  const endpoints = [...Object.values(reportTo), worklist];
+  return [...new Set(endpoints.flatMap((endpoint) => endpoint?.secret?.name ?? []))].sort();
 }
 
 export function usesSyncNamespace(environment: Environment): boolean {
@@ -47,7 +67,7 @@ export function usesSyncNamespace(environment: Environment): boolean {
   return holdsSecrets || (sync.schedule !== undefined && restoresReplicas(environment));
 }
 
-/** Goes into a replica's own unit: what it needs to report, and the CronJob's access to it. */
+/** Goes into a replica's own unit: what it needs to call its URLs, and the CronJob's access to it. */
 export function addSyncAccess(
   scope: Construct,
   environment: Environment,

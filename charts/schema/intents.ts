@@ -18,6 +18,11 @@ const ANALYTICS: Intent = {
   schedule: 'H * * * *',
 };
 
+export const ON_TAILNET = {
+  'tailscale.com/expose': 'true',
+  'tailscale.com/hostname': 'infra-replica-{name}',
+} as const;
+
 export const INTENTS: Readonly<Record<string, Intent>> = {
   verify: {
     ...ANALYTICS,
@@ -25,16 +30,14 @@ export const INTENTS: Readonly<Record<string, Intent>> = {
     storage: '20Gi',
     ephemeral: true,
   },
+  analytics: ANALYTICS,
   'analytics-dev': ANALYTICS,
   'analytics-dbt': {
     ...ANALYTICS,
     minimumLifetime: 7200,
     grace: 120,
     persistentSchemas: ['dbt'],
-    serviceAnnotations: {
-      'tailscale.com/expose': 'true',
-      'tailscale.com/hostname': 'infra-replica-{name}',
-    },
+    serviceAnnotations: ON_TAILNET,
   },
 };
 

@@ -124,7 +124,9 @@ export const uuid = matching(
 
 export const replica = section({
   namespace,
-  intent: line.describe('`verify`, `analytics-dev`, `analytics-dbt`, or a key of `intents`.'),
+  intent: line.describe(
+    '`verify`, `analytics`, `analytics-dev`, `analytics-dbt`, or a key of `intents`.',
+  ),
   source,
   ...intentFields,
   ...replicaFields,

@@ -46,7 +46,7 @@ const databases = section({
   databases: z
     .record(uuid, line)
     .describe(
-      "Each key is a `server_id`, and its value is a key of the environment's `databases`.",
+      "Each key is an entry's `machine_id` or `server_id`, and its value is a key of the environment's `databases`.",
     ),
 });
 
@@ -71,6 +71,12 @@ export const worklist = section({
   secret: objectName
     .optional()
     .describe('A Secret for `url`, with the same keys as `canopy.secret`.'),
+  advertise: flag
+    .optional()
+    .describe(
+      "`keelson sync` tells canopy this environment's intents, in place of all that the device " +
+        'had. Default: true, unless `url` is set or pgro seems to share the device.',
+    ),
   source: z
     .union([kopia, archives, databases], { error: SOURCE_FORMS })
     .optional()

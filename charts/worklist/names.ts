@@ -5,6 +5,8 @@ import type { Entry } from './entry';
 /** The name of every entry's objects. Each entry has its own namespace. */
 export const WORKLIST_REPLICA = 'canopy-replica';
 
+export const INTENT_LABEL = 'pgro.bes.au/intent';
+
 type Named = Pick<Entry, 'replica_id' | 'server_id' | 'name'>;
 
 function slug(text: string, most: number): string {
@@ -40,6 +42,6 @@ export function namespaceLabelsOf(environment: string, entry: Entry): Labels {
     'pgro.bes.au/group': entry.group_id,
     'pgro.bes.au/server': entry.server_id,
     'pgro.bes.au/type': labelValue(entry.type),
-    'pgro.bes.au/intent': entry.intent,
+    [INTENT_LABEL]: entry.intent,
   };
 }

@@ -1,11 +1,18 @@
 import { createHash } from 'node:crypto';
 import { list } from '../../core/problem';
+import type { Environment } from '../schema/environment';
+import { intentsOf } from '../schema/intents';
 import type { Worklist } from '../schema/worklist';
 import { WORKLIST_REPLICA } from './names';
 
 /** Counts the removed entries: a list of all new entries deletes as much as an empty list. */
 export function isMassRemoval(leaving: number, before: number): boolean {
   return leaving > 0 && (leaving === before || (leaving > 1 && leaving * 4 > before));
+}
+
+/** A drill holds no data, and canopy may drop any number of them once they are verified. */
+export function leavesFreely(environment: Environment, intent = ''): boolean {
+  return intentsOf(environment).get(intent)?.ephemeral ?? false;
 }
 
 /** A value that is valid only for this one removal. It starts with the count, for a reviewer. */
@@ -31,7 +38,7 @@ export function whyKept(
     : '';
   return (
     `${namespace} has left the worklist, and stays for its persistent schemas ${list(schemas)}. ` +
-    `${stale}To delete it with them, apply "protect: false" under "worklist", and then this:\n` +
+    `It is not served. ${stale}To delete it with them, apply "protect: false" under "worklist", and then this:\n` +
     `    "acceptLoss": [${consent}],`
   );
 }

@@ -39,33 +39,29 @@ function filled<T>(settings: T, entry: Entry): T {
 export function sourceOf(
   source: WorklistSource,
   entry: Entry,
-): Pick<DeclaredReplica, 'source' | 'waits'> | { fault: string } {
+): Pick<DeclaredReplica, 'source'> | { fault: string } {
   const { snapshot_id: snapshot, server_id: server } = entry;
-  const none = snapshot ? {} : { waits: 'the worklist names no snapshot yet' };
   if ('kopiaSecret' in source) {
     const own = filled(source, entry);
-    if (objectName.safeParse(own.kopiaSecret).success) return { source: own, ...none };
+    if (objectName.safeParse(own.kopiaSecret).success) return { source: own };
     return {
       fault: `its kopiaSecret would be ${show(own.kopiaSecret)}, which is not a valid name`,
     };
   }
 
+  // canopy's ids are kopia's, and say nothing of a Barman archive, whose newest backup then counts.
   const backup = backupId.safeParse(snapshot).data;
   const pinned = backup ? { backup } : {};
-  const waiting =
-    snapshot && !backup
-      ? { waits: `its snapshot_id ${show(snapshot)} is not a Barman id like "20261224T030000"` }
-      : none;
   if ('databases' in source) {
     const database = source.databases[server];
-    if (database) return { source: { database, ...pinned }, ...waiting };
+    if (database) return { source: { database, ...pinned } };
     return { fault: `worklist.source.databases lacks its server ${server}` };
   }
   const given = filled(source.archive, entry);
   // An empty prefix, or one that ends in a slash, would leave two in a row.
   const path = given.path.replace(/\/+/g, '/');
   const archive = foreignArchive.safeParse({ ...given, path }).data;
-  if (archive) return { source: { ...source, archive, ...pinned }, ...waiting };
+  if (archive) return { source: { ...source, archive, ...pinned } };
   return {
     fault: `its archive would be ${show(`${path}/${given.serverName}`)}, which is not a valid folder`,
   };

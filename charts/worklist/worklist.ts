@@ -1,9 +1,10 @@
 import { unlessEmpty } from '../../core/merge';
-import { list, type Problem, show, suggest } from '../../core/problem';
+import { list, type Problem, show } from '../../core/problem';
 import type { DeclaredReplica } from '../plans/declared-replica';
 import type { Environment } from '../schema/environment';
-import { type Intent, intentsOf } from '../schema/intents';
-import { SOURCE_FORMS, type Worklist, type WorklistSource } from '../schema/worklist';
+import { intentsOf } from '../schema/intents';
+import { SOURCE_FORMS } from '../schema/worklist';
+import { type Context, declare, persistentSchemasOf } from './declare';
 import {
   type Entry,
   identityOf,
@@ -12,9 +13,17 @@ import {
   type Remembered,
   type WorklistLock,
 } from './entry';
-import { hostNameOf, namespaceLabelsOf, namespaceOf, WORKLIST_REPLICA } from './names';
-import { askForConsent, consentTo, isMassRemoval, removalConsent, whyKept } from './removal';
-import { brokenSources, sourceOf } from './source';
+import { hostNameOf, namespaceOf } from './names';
+import { unmetDemand } from './params';
+import {
+  askForConsent,
+  consentTo,
+  isMassRemoval,
+  leavesFreely,
+  removalConsent,
+  whyKept,
+} from './removal';
+import { brokenSources } from './source';
 
 /** What was read from the files that an environment names. */
 export interface SavedWorklist {
@@ -29,13 +38,6 @@ export interface ResolvedWorklist {
   readonly listed: readonly string[];
   /** What to remember once this list is accepted. */
   readonly lock: WorklistLock;
-}
-
-interface Context {
-  readonly environment: Environment;
-  readonly settings: Worklist & { readonly file: string; readonly source: WorklistSource };
-  readonly intents: ReadonlyMap<string, Intent>;
-  readonly report: (problem: Problem) => void;
 }
 
 /** Undefined when the worklist is not ours to render, or its settings are faulty. */
@@ -53,40 +55,6 @@ function contextOf(environment: Environment, report: Context['report']): Context
   if (!file || !source || faults.length > 0) return undefined;
   const settings = { ...worklist, file, source };
   return { environment, settings, intents: intentsOf(environment), report };
-}
-
-function declare(
-  { environment, settings, intents }: Context,
-  { entry, namespace, hostName, schemas = [] }: Remembered,
-): DeclaredReplica | { fault: string } {
-  const intent = intents.get(entry.intent);
-  if (!intent) {
-    const known = suggest(entry.intent, [...intents.keys()]);
-    return { fault: `${show(entry.intent)} is not an intent (${known})` };
-  }
-  const { owner, file, url, secret, allowRemovals, source, protect, ...shared } = settings;
-  const own = sourceOf(source, entry);
-  if ('fault' in own) return own;
-  const { replica_id: replicaId, server_id: serverId, group_id: group, type } = entry;
-  return {
-    ...shared,
-    ...intent,
-    ...own,
-    key: hostName,
-    name: WORKLIST_REPLICA,
-    namespace,
-    hostName,
-    path: 'worklist',
-    intent: entry.intent,
-    reportAs: { replicaId, serverId, group, type },
-    protect: protect ?? schemas.length + intent.persistentSchemas.length > 0,
-    overdueAfter: entry.overdue_after_seconds || entry.freshness_seconds || shared.overdueAfter,
-    namespaceLabels: namespaceLabelsOf(environment.name, entry),
-  };
-}
-
-function persistentSchemasOf({ intents }: Context, { entry }: Remembered): readonly string[] {
-  return intents.get(entry.intent)?.persistentSchemas ?? [];
 }
 
 /** A copy keeps the schemas of an earlier intent, which the present one may not list. */
@@ -108,27 +76,30 @@ function follow(
     context.report({ path, message: `${show(entry.name)} ${message}`, warning: true });
   const { namespace = namespaceOf(entry), hostName = hostNameOf(entry) } = known ?? {};
   const staleConsent = context.environment.acceptLoss.includes(removalConsent(namespace));
+  const withheld = unmetDemand(entry);
   const remember = (last: Entry): Remembered => ({
     namespace,
     hostName,
     entry: last,
+    withheld,
     schemas: unlessEmpty(schemasOf(context, known, { namespace, hostName, entry: last })),
     staleConsent: staleConsent || undefined,
   });
-  const memory = remember(entry);
+  // A replica that is withheld stays as it was, so that it keeps its persistent schemas.
+  const memory = remember(withheld && known ? known.entry : entry);
   const replica = declare(context, memory);
   if (!('fault' in replica)) {
     const before = known ? persistentSchemasOf(context, known) : [];
     const lost = before.filter((schema) => !replica.persistentSchemas.includes(schema));
     if (lost.length > 0) warn(`has a new intent, which does not keep the schemas ${list(lost)}`);
-    if (replica.waits && entry.snapshot_id) warn(`waits: ${replica.waits}`);
+    if (withheld) warn(`is not served: ${withheld}`);
     return [replica, memory];
   }
   if (!known) {
     warn(`is skipped: ${replica.fault}`);
     return undefined;
   }
-  const kept = declare(context, known);
+  const kept = declare(context, remember(known.entry));
   if ('fault' in kept) {
     const message =
       `${show(entry.name)} is still listed, but its replica in ${known.namespace} would be ` +
@@ -173,9 +144,11 @@ function release(
   }
   const released = lock.released.filter((identity) => !listed.has(identity));
   // Those that stay count too: together they show a list that is faulty.
-  const leaving = absent.filter(({ left }) => !left);
-  const before = lock.replicas.filter(({ left }) => !left).length;
-  if (going.length === 0 || !isMassRemoval(leaving.length, before)) {
+  const counts = ({ left, entry }: Remembered): boolean =>
+    !left && !leavesFreely(context.environment, entry.intent);
+  const leaving = absent.filter(counts);
+  const before = lock.replicas.filter(counts).length;
+  if (!going.some(counts) || !isMassRemoval(leaving.length, before)) {
     return { removals: lock.removals, released };
   }
   const identities = leaving.map(({ entry }) => identityOf(entry));
@@ -231,16 +204,17 @@ export function resolveWorklist(
     report({ path: 'worklist.file', message, warning: true });
     return undefined;
   }
-  const entries = readEntries(saved.entries, file, report);
+  const hasIntent = ({ intent }: Entry): boolean => context.intents.has(intent);
+  const entries = readEntries(saved.entries, file, hasIntent, report);
   if (!entries) return undefined;
 
   const lock = saved.lock ?? NO_LOCK;
   const memory = new Map(lock.replicas.map((known) => [identityOf(known.entry), known]));
-  const listed = entries.map(identityOf);
+  const listed = entries.map(([, entry]) => identityOf(entry));
   const stillListed = new Set(listed);
   const absent = lock.replicas.filter(({ entry }) => !stillListed.has(identityOf(entry)));
   const followed = entries
-    .map((entry, at) => follow(context, entry, `${file}[${at}]`, memory.get(identityOf(entry))))
+    .map(([at, entry]) => follow(context, entry, `${file}[${at}]`, memory.get(identityOf(entry))))
     .concat(absent.map((known) => keep(context, known)))
     .filter((pair) => pair !== undefined)
     .sort(([a], [b]) => (a.key < b.key ? -1 : 1));

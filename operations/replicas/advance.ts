@@ -21,8 +21,9 @@ import { listOne } from '../session/listing';
 import type { Session } from '../session/session';
 import { type Choice, choose } from './choose';
 import { type Action, decide, wantedHash } from './decide';
+import type { Demands } from './demands';
 import { type Context, observe } from './observe';
-import { adopted, type Ended, failed } from './outcomes';
+import { adopted, type Ended, failed, withheld } from './outcomes';
 import { publish, send } from './reports';
 import type { Slots } from './slots';
 import { type Attempt, readState, type ReplicaState, writeState } from './state';
@@ -128,6 +129,16 @@ async function checkStore(context: Context, slots: Slots): Promise<Outcome> {
 async function act(context: Context, action: Action, slots: Slots): Promise<Outcome> {
   const { session, state } = context;
   switch (action.do) {
+    case 'withhold':
+      return save(context, withheld(withCurrentTime(context), action.reason, randomUUID()));
+    case 'fence': {
+      const annotations = { [ANNOTATIONS.fenced]: action.fenced ? '["*"]' : null };
+      await change(context, action.cluster, { metadata: { annotations } });
+      session.progress(`${action.fenced ? 'fenced' : 'unfenced'} ${action.cluster.metadata.name}`);
+      return undefined;
+    }
+    case 'release':
+      return save(context, { ...state, withheld: undefined, failures: 0, retryAt: undefined });
     case 'adopt':
       session.progress(`${action.copy.cluster} is the newest copy that exists, so it serves`);
       return save(context, adopted(context, action.copy));
@@ -177,7 +188,7 @@ export async function advance(
   session: Session,
   plan: ReplicaPlan,
   settings: SyncSettings,
-  slots: Slots,
+  { slots, demands }: { slots: Slots; demands: Demands },
   now = false,
 ): Promise<ReplicaSummary> {
   const account = await retrying(session, () => serviceAccountOf(session, plan));
@@ -186,7 +197,7 @@ export async function advance(
   let wantsDump = now;
   for (;;) {
     const result = await retrying(session, async () => {
-      const seen = await observe(session, plan);
+      const seen = await observe(session, plan, demands);
       const action = decide({ ...seen, forced, wantsDump }, settings);
       if (!action || (action.do === 'read store' && attempted)) return summarise(seen);
       attempted ||= action.do === 'step';

@@ -1,8 +1,12 @@
 // A replica that runs on pgro needs two things from canopy that no manifest can hold: the
-// repository's Secret, and the snapshot to restore.
+// repository's Secret, and the snapshot to restore. canopy also decides whether it may be served.
 import * as z from 'zod';
+import { isFromWorklist, needsEntry, runsOnPgro } from '../../charts/plans/declared-replica';
 import type { Rendering } from '../../charts/plans/rendering';
 import type { Endpoint } from '../../charts/plans/replica-plan';
+import { canopyEndpoint, WORKLIST_PATH } from '../../charts/replicas/sync';
+import { normalized } from '../../charts/worklist/entry';
+import { unmetDemand } from '../../charts/worklist/params';
 import { pgroNames } from '../../constructs/replicas/pgro-replica';
 import { KINDS, type Labels, type Manifest } from '../../core/manifest';
 import { LABELS } from '../../core/names';
@@ -13,9 +17,17 @@ import { secretData, secretValues } from '../kubernetes/live-objects';
 import { callEndpoint, EndpointError, type EndpointRequest } from '../runtime/http';
 import { retrying } from '../runtime/wait';
 import type { Session } from '../session/session';
+import { notServed } from './summary';
+import {
+  followEntry,
+  isDueForEntry,
+  type ListedPlan,
+  serviceToChange,
+  withholdOnPgro,
+} from './withhold-on-pgro';
 
 /** A single replica with a canopy source. Plain data, since it passes through Pulumi's state. */
-export interface CanopyPlan {
+interface SourcePlan {
   readonly version: 1;
   readonly key: string;
   readonly name: string;
@@ -26,13 +38,14 @@ export interface CanopyPlan {
   readonly canopy: Endpoint;
 }
 
+export type CanopyPlan = SourcePlan | ListedPlan;
+
 type CanopySession = Pick<Session, 'api' | 'clock' | 'progress'>;
 
 interface ReplicaObject extends Manifest {
   readonly status?: { readonly canopyDesiredSnapshotId?: string };
 }
 
-export const WORKLIST_PATH = '/restore-worklist';
 /** The value of `LABELS.generated` on a Secret that Keelson created, and so may update. */
 const GENERATED = 'canopy';
 /** kopia requires keys. Its proxy signs each request again with real ones. */
@@ -42,8 +55,12 @@ const PROXY_KEYS = {
 };
 
 const worklist = z.array(
-  z.looseObject({ group_id: z.string(), type: z.string(), server_id: z.string() }),
+  z.preprocess(
+    normalized,
+    z.looseObject({ group_id: z.string(), type: z.string(), server_id: z.string() }),
+  ),
 );
+type Entries = z.output<typeof worklist>;
 const backup = z.object({
   bucket: z.string().min(1),
   region: z.string().min(1),
@@ -53,17 +70,17 @@ const backup = z.object({
 });
 const credentials = z.object({ repo_password: z.string().min(1) });
 
-export function endpointOf(url: string, secret: string | undefined, namespace: string): Endpoint {
-  return { url, ...(secret && { secret: { name: secret, namespace } }) };
-}
-
-export function canopyPlans({ environment, replicas }: Rendering): CanopyPlan[] {
-  if (!environment.canopy) return [];
-  const { url, secret } = environment.canopy;
-  const canopy = endpointOf(url, secret, environment.sync.namespace);
-  return replicas.flatMap(({ key, name, namespace, source }) =>
-    'canopy' in source ? [{ version: 1, key, name, namespace, ...source.canopy, canopy }] : [],
-  );
+export function canopyPlans({ environment, replicas, sync }: Rendering): CanopyPlan[] {
+  const canopy = canopyEndpoint(environment);
+  return replicas.filter(runsOnPgro).flatMap((replica): CanopyPlan[] => {
+    const { key, name, namespace, source, reportAs, withheld } = replica;
+    const own = { version: 1, key, name, namespace } as const;
+    if (isFromWorklist(replica))
+      return [
+        { ...own, reportAs, withheld, needsEntry: needsEntry(replica), worklist: sync.worklist },
+      ];
+    return canopy && 'canopy' in source ? [{ ...own, ...source.canopy, canopy }] : [];
+  });
 }
 
 /** The error names a field and never a value, since one of the answers holds a password. */
@@ -77,7 +94,7 @@ function parseAnswer<T>(shape: z.ZodType<T>, answer: unknown, what: string): T {
 
 async function callCanopy<T>(
   session: CanopySession,
-  { canopy }: CanopyPlan,
+  { canopy }: SourcePlan,
   request: EndpointRequest,
   shape: z.ZodType<T>,
 ): Promise<T> {
@@ -91,17 +108,25 @@ async function callCanopy<T>(
   return parseAnswer(shape, answer, `canopy's answer to ${request.path}`);
 }
 
-/** Undefined if the worklist lacks it. A server has one entry for each of its intents. */
-async function listedBackup(
-  session: CanopySession,
-  plan: CanopyPlan,
-): Promise<z.output<typeof backup> | undefined> {
+/** A server has one entry for each of its declarations. */
+async function listedEntries(session: CanopySession, plan: SourcePlan): Promise<Entries> {
   const same = (one: string, other: string): boolean => one.toLowerCase() === other.toLowerCase();
   const all = await callCanopy(session, plan, { method: 'GET', path: WORKLIST_PATH }, worklist);
-  const entries = all.filter(
+  return all.filter(
     ({ group_id, type, server_id }) =>
       same(group_id, plan.group) && type === plan.type && same(server_id, plan.server ?? server_id),
   );
+}
+
+/**
+ * The replica is tied to no one declaration, so the parameters of each count. A `target_version`
+ * does not: it asks pgro for a test of its own, beside this copy.
+ */
+function demandIn(entries: Entries): string | undefined {
+  return entries.map(({ params }) => unmetDemand({ params })).find(Boolean);
+}
+
+function newestBackup(plan: SourcePlan, entries: Entries): z.output<typeof backup> | undefined {
   const servers = [...new Set(entries.map(({ server_id }) => server_id.toLowerCase()))];
   if (servers.length > 1) {
     throw new UserError(
@@ -126,13 +151,14 @@ interface Work {
 /** What there is to do, if anything, or why nothing can be done yet. Only reads. */
 async function findWork(
   session: CanopySession,
-  plan: CanopyPlan,
+  plan: SourcePlan,
+  entries: Entries,
 ): Promise<Work | { readonly waits: string } | undefined> {
   const { name, namespace } = plan;
   const { api } = session;
   const replica = await api.get<ReplicaObject>(ref(KINDS.physicalReplica, name, namespace));
   if (!replica) return { waits: `its ${KINDS.physicalReplica.kind} to be applied` };
-  const listed = await listedBackup(session, plan);
+  const listed = newestBackup(plan, entries);
   const wanted = `${show(plan.type)} backups of ${plan.server ?? `group ${plan.group}`}`;
   if (!listed) return { waits: `canopy's worklist to name ${wanted}` };
   if (!listed.snapshot_id) return { waits: `the first of the ${wanted}` };
@@ -154,7 +180,7 @@ async function findWork(
 /** Undefined while canopy says that the group's backups are not ready. */
 async function repositoryPassword(
   session: CanopySession,
-  plan: CanopyPlan,
+  plan: SourcePlan,
 ): Promise<string | undefined> {
   const body = { group: plan.group, type: plan.type };
   const request = { method: 'POST', path: '/restore-credentials', body } as const;
@@ -190,11 +216,19 @@ async function writeSecret(
 
 /** Only reads. False while canopy is unreachable, so that an outage blocks no other change. */
 export async function canopyIsDue(session: CanopySession, plan: CanopyPlan): Promise<boolean> {
+  if ('reportAs' in plan) return isDueForEntry(session, plan);
   const object = ref(KINDS.physicalReplica, plan.name, plan.namespace);
   // The same run is about to create it.
   if (!(await retrying(session, () => session.api.get(object)))) return true;
   try {
-    const work = await retrying(session, () => findWork(session, plan));
+    const entries = await retrying(session, () => listedEntries(session, plan));
+    if (demandIn(entries)) return true;
+    if (
+      entries.length > 0 &&
+      (await retrying(session, () => serviceToChange(session, plan, false)))
+    )
+      return true;
+    const work = await retrying(session, () => findWork(session, plan, entries));
     if (work && 'waits' in work) session.progress(`${plan.key} waits for ${work.waits}`);
     return work !== undefined && !('waits' in work);
   } catch (error) {
@@ -205,10 +239,22 @@ export async function canopyIsDue(session: CanopySession, plan: CanopyPlan): Pro
 }
 
 /** Safe to repeat. It returns once pgro knows what to restore, not once that is restored. */
-export function provideCanopySnapshot(session: CanopySession, plan: CanopyPlan): Promise<void> {
+export async function provideCanopySnapshot(
+  session: CanopySession,
+  plan: CanopyPlan,
+): Promise<void> {
+  if ('reportAs' in plan) return void (await followEntry(session, plan));
   const waitFor = (what: string): void => session.progress(`${plan.key} waits for ${what}`);
   return retrying(session, async () => {
-    const work = await findWork(session, plan);
+    const entries = await listedEntries(session, plan);
+    const unmet = demandIn(entries);
+    if (entries.length > 0) await withholdOnPgro(session, plan, unmet !== undefined);
+    if (unmet) {
+      throw new UserError(
+        `replicas.${plan.key}.source.canopy: an entry for these backups is ${notServed(unmet)}`,
+      );
+    }
+    const work = await findWork(session, plan, entries);
     if (!work) return;
     if ('waits' in work) return waitFor(work.waits);
     // The Secret comes first, since a new snapshot starts a restore, which needs the current

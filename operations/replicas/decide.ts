@@ -3,6 +3,7 @@ import type { ReplicaPlan, SyncSettings } from '../../charts/plans/replica-plan'
 import { runsAfter } from '../../core/cron';
 import { shortHash } from '../../core/names';
 import { list } from '../../core/problem';
+import { isFenced } from '../../upstream/cnpg/state';
 import type { Live, LiveCluster } from '../kubernetes/api';
 import { named } from '../kubernetes/select';
 import { isServing } from '../postgres/cluster/serving';
@@ -10,6 +11,13 @@ import type { Access } from '../session/analytics';
 import { checksOf, copyOn, settingsOf } from './copies';
 import { newestDump, obsoleteDump } from './dumps';
 import type { Attempt, Copy, KeptReport, ReplicaState } from './state';
+
+/** What a replica's worklist entry asked for at one time. */
+export interface Demand {
+  readonly at: string;
+  /** Why it must not be served. */
+  readonly unmet?: string;
+}
 
 export interface Situation {
   readonly plan: ReplicaPlan;
@@ -21,6 +29,8 @@ export interface Situation {
   /** According to the source's Backup objects, which are cheaper to read than its store. */
   readonly newestBackup?: string;
   readonly now: Date;
+  /** Absent if it is not known. */
+  readonly demand?: Demand;
   /** `--now`: read the store whatever the schedule, the minimum lifetime and the backoff say. */
   readonly forced?: boolean;
   /** `--now`: dump the persistent schemas whatever the schedule says. */
@@ -28,6 +38,9 @@ export interface Situation {
 }
 
 export type Action =
+  | { readonly do: 'withhold'; readonly reason: string }
+  | { readonly do: 'fence'; readonly cluster: LiveCluster; readonly fenced: boolean }
+  | { readonly do: 'release' }
   | { readonly do: 'adopt'; readonly copy: Copy }
   | { readonly do: 'annotate'; readonly cluster: LiveCluster; readonly copy: Copy }
   | { readonly do: 'route'; readonly cluster: LiveCluster; readonly serving: boolean }
@@ -131,7 +144,7 @@ function triggeredAt(situation: Situation, isVerified: boolean): number {
 /** When to read the store next, in epoch milliseconds. The backoff delays every trigger. */
 export function nextStoreReadAt(situation: Situation): number {
   const { plan, state } = situation;
-  if (plan.waits || wouldLose(situation)) return Infinity;
+  if (plan.waits || plan.withheld || state.withheld || wouldLose(situation)) return Infinity;
   if (situation.forced) return 0;
   const active = activeCopy(situation);
   const since = plan.ephemeral ? state.verifiedAt : active?.since;
@@ -144,6 +157,19 @@ export function nextStoreReadAt(situation: Situation): number {
     after(state.retryAt),
     after(state.previous.at(-1 - MOST_IN_GRACE)?.removeAt),
   );
+}
+
+/**
+ * A fence ends open connections and closes the Cluster's own Services too. The serving label
+ * stays, since the deletion guard goes by it.
+ */
+function withholding({ state: { withheld }, clusters, demand }: Situation): Action | undefined {
+  if (!withheld) return demand?.unmet ? { do: 'withhold', reason: demand.unmet } : undefined;
+  // Another process may have seen a later list than this one has.
+  const isOver = demand !== undefined && !demand.unmet && demand.at >= withheld.at;
+  const cluster = clusters.find((item) => isFenced(item) === isOver);
+  if (cluster) return { do: 'fence', cluster, fenced: !isOver };
+  return isOver ? { do: 'release' } : undefined;
 }
 
 /** Finds the copy to put back in service after the state or the active Cluster was deleted. */
@@ -219,13 +245,14 @@ function delivery({ state, now }: Situation, { reportTo }: SyncSettings): Action
 
 /** Undefined when there is nothing to do. */
 export function decide(situation: Situation, settings: SyncSettings): Action | undefined {
-  const { candidate } = situation.state;
+  const { candidate, withheld } = situation.state;
   const maintenance =
+    withholding(situation) ??
     adoption(situation) ??
-    routing(situation) ??
+    (withheld ? undefined : routing(situation)) ??
     removal(situation) ??
     delivery(situation, settings);
-  if (maintenance) return maintenance;
+  if (maintenance || withheld) return maintenance;
   if (candidate) return dumping(situation) ?? { do: 'step', attempt: candidate };
   return nextStoreReadAt(situation) <= situation.now.getTime()
     ? { do: 'read store' }

@@ -9,6 +9,7 @@ import type { ConfigMap } from '../../upstream/kubernetes/objects';
 import { ref } from '../kubernetes/api';
 import { retrying } from '../runtime/wait';
 import type { Session } from '../session/session';
+import { Demands } from './demands';
 import type { ReplicaRef } from './state';
 import type { ReplicaSummary } from './summary';
 import { syncReplicas } from './sync';
@@ -39,5 +40,6 @@ export async function syncJob(session: Session, json: string): Promise<ReplicaSu
       unreadable.push({ replica, intent: '', state: 'unknown', note: error.message });
     }
   }
-  return [...unreadable, ...(await syncReplicas(session, { ...job, replicas }))];
+  const demands = new Demands(session, job.worklist, true);
+  return [...unreadable, ...(await syncReplicas(session, { ...job, replicas }, { demands }))];
 }

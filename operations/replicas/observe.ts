@@ -6,6 +6,7 @@ import type { Backup, Cluster } from '../../upstream/kubernetes/objects';
 import type { Live, LiveCluster } from '../kubernetes/api';
 import type { Session } from '../session/session';
 import type { Situation } from './decide';
+import type { Demands } from './demands';
 import { parseState, readState, type ReplicaRef, type ReplicaState } from './state';
 
 export interface Observation extends Situation {
@@ -61,11 +62,17 @@ async function newestBackup(
 }
 
 /** The state is read first, so a Cluster that it names and that is not listed is really gone. */
-export async function observe(session: Session, plan: ReplicaPlan): Promise<Observation> {
+export async function observe(
+  session: Session,
+  plan: ReplicaPlan,
+  demands?: Demands,
+): Promise<Observation> {
+  const demand = await demands?.of(plan);
   const stored = await readState(session.api, plan);
   const state = parseState(stored);
   return {
     plan,
+    demand,
     stored,
     state,
     clusters: await copiesOf(session, plan),

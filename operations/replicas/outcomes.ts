@@ -3,6 +3,7 @@ import type { Access } from '../session/analytics';
 import { activeCopy, isUnchecked } from './decide';
 import type { Context } from './observe';
 import type { Attempt, Copy, KeptReport, ReplicaState, Report } from './state';
+import { notServed } from './summary';
 
 const KEPT_REPORTS = 10;
 /** Bounds the ConfigMap while an endpoint is down. */
@@ -100,6 +101,12 @@ export function failed(context: Context, attempt: Ended, error: string): Replica
     retryAt: secondsAfter(now, backoffSeconds(failures)),
     reports: withReport(context, { ...report, health_details: details }),
   };
+}
+
+/** Reported as a failure, of the attempt that is under way if there is one. */
+export function withheld(context: Context, reason: string, runId: string): ReplicaState {
+  const state = failed(context, context.state.candidate ?? { runId }, notServed(reason));
+  return { ...state, withheld: { at: context.now.toISOString(), reason } };
 }
 
 function passed(context: Context, attempt: Attempt): ReplicaState {

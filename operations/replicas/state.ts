@@ -104,6 +104,8 @@ const stateFormat = z.looseObject({
   looked: z.object({ at: time, question: z.string(), waits: z.string().optional() }).optional(),
   /** The last try at a dump, with the number of the latest attempt at that time. */
   dumped: z.object({ at: time, attempt: z.number(), error: z.string().optional() }).optional(),
+  /** Its Clusters are fenced, since its entry demands what Keelson cannot do. */
+  withheld: z.object({ at: time, reason: z.string() }).optional(),
   failures: z.number(),
   retryAt: time.optional(),
   reports: z.array(keptReport),

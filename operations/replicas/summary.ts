@@ -44,6 +44,8 @@ export function needsAttention({ state }: ReplicaSummary): boolean {
   return ['failed', 'held', 'undeployed', 'unknown'].includes(state);
 }
 
+export const notServed = (reason: string): string => `not served: ${reason}`;
+
 const environmentOf = ({ plan }: Situation): string => plan.environment ?? 'ENV';
 
 /** No refresh can replace a copy whose persistent schemas cannot be read. */
@@ -72,6 +74,12 @@ function stateOf(
   const { plan, state } = situation;
   const loss = wouldLose(situation);
   const waits = plan.waits ?? state.looked?.waits;
+  if (state.withheld) {
+    const { at, reason } = state.withheld;
+    return { state: 'failed', note: notServed(plan.withheld ?? reason), failedAt: at };
+  }
+  const sync = `run "keelson sync ${environmentOf(situation)}"`;
+  if (plan.withheld) return { state: 'failed', note: `${plan.withheld}. To stop it, ${sync}` };
   if (loss) return { state: 'held', note: loss };
   const down = whileDown(situation);
   const last = state.reports.at(-1)?.report;
@@ -83,7 +91,6 @@ function stateOf(
   if (state.candidate) return { state: 'restoring', note: `at step ${state.candidate.step}` };
   if (queued) return { state: 'queued', note: 'too many restores are in flight' };
   if (waits) return { state: 'waiting', note: waits };
-  const sync = `run "keelson sync ${environmentOf(situation)}"`;
   const unchecked = isUnchecked(situation) && {
     note: `its checks have not been run as they are now; ${sync}`,
   };

@@ -7,8 +7,10 @@ import type { LoadedEnvironment } from '../../project/files/load-environment';
 import { retrying } from '../runtime/wait';
 import type { Session } from '../session/session';
 import { canopyPlans, provideCanopySnapshot } from './canopy-snapshot';
-import type { ReplicaSummary } from './summary';
+import { Demands } from './demands';
+import { notServed, type ReplicaSummary } from './summary';
 import { syncReplicas } from './sync';
+import { followEntry } from './withhold-on-pgro';
 import { deleteLeftNamespaces } from './worklist-namespaces';
 import { refreshWorklist } from './worklist-refresh';
 
@@ -66,15 +68,24 @@ export async function syncEnvironment(
   const removed =
     refresh &&
     (await collectError(retrying(session, () => deleteLeftNamespaces(session, rendering))));
-  for (const plan of canopyPlans(rendering).filter(isChosen))
-    await collectError(provideCanopySnapshot(session, plan));
+  const demands = new Demands(session, rendering.sync.worklist);
+  const withheld = new Map<string, string | undefined>();
+  for (const plan of canopyPlans(rendering).filter(isChosen)) {
+    if ('reportAs' in plan)
+      withheld.set(plan.key, await collectError(followEntry(session, plan, demands)));
+    else await collectError(provideCanopySnapshot(session, plan));
+  }
 
   const chosen = rendering.sync.replicas.filter(isChosen);
   const replicas = [
-    ...(await syncReplicas(session, rendering.sync, { chosen, now })),
+    ...(await syncReplicas(session, rendering.sync, { chosen, now, demands })),
     ...rendering.replicas
       .filter((replica) => runsOnPgro(replica) && isChosen(replica))
-      .map(({ key, intent }) => ({ replica: key, intent, state: 'pgro' }) as const),
+      .map(({ key, intent }): ReplicaSummary => {
+        const reason = withheld.get(key);
+        if (!reason) return { replica: key, intent, state: 'pgro' };
+        return { replica: key, intent, state: 'failed', note: notServed(reason) };
+      }),
   ];
   const kept = (rendering.worklist?.lock.replicas ?? [])
     .filter(({ left, hostName }) => left && isChosen({ key: hostName }))

@@ -2,11 +2,12 @@
 import type { WorklistRendering } from '../../charts/environment/worklist-rendering';
 import { isProtected } from '../../charts/units/protection';
 import { identityOf } from '../../charts/worklist/entry';
-import { WORKLIST_REPLICA } from '../../charts/worklist/names';
+import { INTENT_LABEL, WORKLIST_REPLICA } from '../../charts/worklist/names';
 import {
   askForConsent,
   consentTo,
   isMassRemoval,
+  leavesFreely,
   removalConsent,
 } from '../../charts/worklist/removal';
 import { PGRO_MANAGED_BY } from '../../constructs/replicas/pgro-replica';
@@ -113,9 +114,11 @@ function massRemoval(
   leaving: readonly Live[],
 ): string[] {
   const released = new Set<string | undefined>(worklist?.lock.released);
-  const unreleased = (namespace: Live): boolean => !released.has(identityIn(namespace));
-  const lost = leaving.filter(unreleased);
-  if (!isMassRemoval(lost.length, owned.filter(unreleased).length)) return [];
+  const counts = (namespace: Live): boolean =>
+    !released.has(identityIn(namespace)) &&
+    !leavesFreely(environment, namespace.metadata.labels?.[INTENT_LABEL]);
+  const lost = leaving.filter(counts);
+  if (!isMassRemoval(lost.length, owned.filter(counts).length)) return [];
   // By UID, so that it does not cover namespaces that are made again under the same names.
   const uids = lost.map(({ metadata }) => metadata.uid);
   const consent = consentTo(uids, environment.name);

@@ -1,49 +1,28 @@
 import * as path from 'node:path';
 import { renderWithWorklist } from '../../charts/environment/worklist-rendering';
-import type { Endpoint } from '../../charts/plans/replica-plan';
-import type { Environment } from '../../charts/schema/environment';
 import { resolveWorklist } from '../../charts/worklist/worklist';
 import { formatProblem, UserError } from '../../core/problem';
 import type { LoadedEnvironment } from '../../project/files/load-environment';
-import { parseWorklist, readWorklist, saveWorklist } from '../../project/files/worklist-files';
-import { callEndpoint } from '../runtime/http';
+import { readWorklist, saveWorklist } from '../../project/files/worklist-files';
 import type { Session } from '../session/session';
-import { endpointOf, WORKLIST_PATH } from './canopy-snapshot';
-
-type Caller = Pick<Session, 'api' | 'progress'>;
-
-/** Canopy's credentials go to canopy alone, never to a `url` of the worklist's own. */
-function originOf({ worklist, canopy, sync }: Environment): [Endpoint, path?: string] | undefined {
-  if (worklist?.url) return [endpointOf(worklist.url, worklist.secret, sync.namespace)];
-  return canopy && [endpointOf(canopy.url, canopy.secret, sync.namespace), WORKLIST_PATH];
-}
-
-async function download(session: Caller, endpoint: Endpoint, path?: string): Promise<unknown> {
-  const text = await callEndpoint(session, endpoint, { method: 'GET', path });
-  try {
-    return parseWorklist(text);
-  } catch (error) {
-    const { origin } = new URL(endpoint.url);
-    throw new UserError(`${origin} sent no worklist: ${(error as Error).message}`);
-  }
-}
+import { advertiseAndDownload } from './worklist-download';
 
 /**
  * Brings the saved list and its lock up to date, or throws and leaves both as they were. Without
  * a URL it only writes the lock. After a change, load the environment again.
  */
 export async function refreshWorklist(
-  session: Caller,
+  session: Pick<Session, 'api' | 'progress'>,
   { file, input, rendering, worklistFiles: files }: LoadedEnvironment,
 ): Promise<{ changed: boolean }> {
   if (!files) return { changed: false };
   const { environment } = rendering;
   try {
-    const origin = originOf(environment);
-    const downloaded = origin && (await download(session, ...origin));
+    const fetched = await advertiseAndDownload(session, environment);
+    if (fetched?.notice) session.progress(`warning: ${fetched.notice}`);
     // Read now, since a process that keeps watching loaded them long ago.
     const saved = readWorklist(files);
-    const entries = origin ? downloaded : saved.entries;
+    const entries = fetched ? fetched.entries : saved.entries;
     const changed = JSON.stringify(entries) !== JSON.stringify(saved.entries);
     // The lock may be missing or out of date, so the saved list shows what could be lost.
     let isValid = true;

@@ -28,7 +28,7 @@ const host = (name: string) => ({ serviceAnnotations: { 'tailscale.com/hostname'
 
 test.each([
   pair(
-    'replicas.copy.intent: "dr" is not an intent; use one of "verify", "analytics-dev", "analytics-dbt", "own"',
+    'replicas.copy.intent: "dr" is not an intent; use one of "verify", "analytics", "analytics-dev", "analytics-dbt", "own"',
     (intent) => copy({ intent }, { intents: { own: {} } }),
     'dr',
     'own',

@@ -160,13 +160,9 @@ describe('sources', () => {
     expect(warnings(list)).toEqual([]);
   });
 
-  test.each([
-    [null, 'no snapshot yet'],
-    [undefined, 'no snapshot yet'],
-    ['k1f0', 'not a Barman id'],
-  ])('the snapshot %s waits', (snapshot_id, reason) => {
+  test.each([null, undefined, 'k1f0'])('the snapshot %s names no Barman backup', (snapshot_id) => {
     const { waits, source } = only({ snapshot_id });
-    expect(waits).toContain(reason);
+    expect(waits).toBeUndefined();
     expect(source).not.toHaveProperty('backup');
   });
 });
@@ -328,11 +324,21 @@ describe('an entry with persistent schemas that leaves', () => {
   const stays = (...given: Parameters<typeof rendered>) =>
     rendered(...given).replicas.some(({ namespace }) => namespace === FIRST);
 
-  test('changes no object, for as long as no consent names it', () => {
-    const { units } = rendered(all);
+  test('loses only its Service, for as long as no consent names it', () => {
+    const withoutServices = (isGone: (namespace?: string) => boolean) =>
+      rendered(all).units.map((unit) => ({
+        ...unit,
+        objects: unit.objects.filter(
+          ({ kind, metadata }) => kind !== 'Service' || !isGone(metadata.namespace),
+        ),
+      }));
+    const units = withoutServices((namespace) => namespace === FIRST);
     expect(rendered(rest, lock).units).toEqual(units);
     expect(rendered(rest, lockAfter(rest, lock)).units).toEqual(units);
-    expect(rendered([], lock).units).toEqual(units);
+    expect(rendered([], lock).units).toEqual(
+      withoutServices((namespace = '') => namespace.startsWith('site-')),
+    );
+    expect(rendered(all, lockAfter(rest, lock)).units).toEqual(rendered(all).units);
     expect(warnings(rest, lock)).toEqual([expect.stringContaining('persistent schemas "dbt"')]);
   });
 

@@ -8,6 +8,7 @@ import {
   canopyPlans,
   provideCanopySnapshot,
 } from '../../../operations/replicas/canopy-snapshot';
+import { pgroServes } from '../../support/canopy';
 import { FakeCluster } from '../../support/cluster/fake-cluster';
 import { sessionOn } from '../../support/cluster/session';
 
@@ -181,6 +182,56 @@ test('of several servers one must be named; of its entries the newest counts', a
   const named = cluster({ server: SERVER, group: GROUP.toUpperCase() });
   await named.provide();
   expect(named.wanted()).toBe('k2');
+});
+
+test('an entry may name its server by machine_id alone', async () => {
+  answers['/restore-worklist'] = [{ ...ENTRY, server_id: undefined, machine_id: SERVER }];
+  const { provide, wanted } = cluster({ server: SERVER });
+  await provide();
+  expect(wanted()).toBe('k1');
+});
+
+describe.each([
+  [{ redaction_manifest_url: 'https://example.org/masks.json' }, 'demands redaction'],
+  [{ anonymise: true }, 'sets the parameter "anonymise"'],
+])('beside an entry with %j', (params, reason) => {
+  const demand = () => (answers['/restore-worklist'] = [ENTRY, { ...ENTRY, params }]);
+
+  test('pgro gets neither the password nor a snapshot', async () => {
+    const { due, provide, writes } = cluster();
+    demand();
+    await expect(provide()).rejects.toThrow(reason);
+    expect([writes, posted, await due()]).toEqual([[], [], true]);
+  });
+
+  test('a copy that serves is taken out of its Service until the demand goes', async () => {
+    const { due, provide, server, object } = cluster();
+    await provide();
+    const { reached } = pgroServes(server, 'drill', 'copies');
+    demand();
+    expect(await due()).toBe(true);
+    await expect(provide()).rejects.toThrow(reason);
+    expect(server.list('Pod')).toEqual([]);
+    pgroServes(server, 'drill', 'copies');
+    expect([reached(), object()]).toEqual([0, expect.anything()]);
+    answers['/restore-worklist'] = [];
+    await provide();
+    expect(reached()).toBe(0);
+    answers['/restore-worklist'] = [ENTRY];
+    expect(await due()).toBe(true);
+    await provide();
+    expect([reached(), await due()]).toEqual([1, false]);
+  });
+});
+
+test("another server's demand, and a migration test beside it, do not stop a replica", async () => {
+  answers['/restore-worklist'] = [
+    { ...ENTRY, server_id: OTHER, params: { redaction_manifest_url: 'https://example.org' } },
+    { ...ENTRY, target_version: '2.1.0', params: { redaction_manifest_url: null } },
+  ];
+  const { provide, wanted } = cluster({ server: SERVER });
+  await provide();
+  expect(wanted()).toBe('k1');
 });
 
 test.each([

@@ -103,7 +103,8 @@ describe('a refresh', () => {
     expect(JSON.parse(contentsOf(root)[LIST]!)).toEqual(list);
     expect(await namespaces(root)).toEqual(kept);
     expect(said).toEqual([expect.stringContaining('deletes the namespace site-1-15de9039')]);
-    expect(asked).toEqual(['/restore-worklist token', '/restore-worklist token']);
+    const round = ['worklist', 'capabilities', 'worklist'].map((end) => `/restore-${end} token`);
+    expect(asked).toEqual([...round, ...round]);
   });
 
   test("a URL of its own does not get canopy's credentials", async () => {
