@@ -1,6 +1,8 @@
 export * from './charts/environment/define-environment';
 export type { EtcdPlan } from './charts/plans/etcd-plan';
 export type { Problem } from './core/problem';
+export * from './charts/environment/postgres-database';
+export type { Route } from './charts/postgres/connections';
 export { render } from './charts/environment/render';
 export type { DatabasePlan, Rendering, Unit } from './charts/plans/rendering';
 export type { ReplicaPlan, SyncPlan } from './charts/plans/replica-plan';

@@ -17,7 +17,7 @@ export async function rotate(
   const plan = planOf(rendering, name);
   const secret = `${plan.namespace}/${login.secret}`;
   progress(
-    `The password of ${login.username} stops working at once. The file's applications that use it ` +
+    `The password of ${login.username} stops working at once. The file's applications and connections that use it ` +
       `restart, and any other client needs the new one from Secret ${secret}.`,
   );
   await confirm(name, yes);

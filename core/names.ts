@@ -123,6 +123,7 @@ export const stableNames = {
   etcdSchedule: (etcd: string): string => `${etcd}-etcd-snapshots`,
   etcdRootSecret: (etcd: string): string => `${etcd}-etcd-root`,
   etcdTlsSecret: (etcd: string, use: string): string => `${etcd}-etcd-${use}-tls`,
+  connections: (database: string): string => `${database}-connections`,
   journal: (database: string): string => `${database}-restores`,
 } as const;
 
@@ -139,6 +140,9 @@ export const generationNames = {
   // CloudNativePG appends a 15-character time stamp, and uses the result as a label value.
   schedule: (cluster: string, schedule: string): string => fitName(`${cluster}-${schedule}`, 48),
   database: (cluster: string, database: string): string => fitName(`${cluster}-${slug(database)}`),
+  /** A Publication or a Subscription. */
+  inDatabase: (cluster: string, database: string, name: string): string =>
+    fitName(`${cluster}-${slug(database)}-${slug(name)}`),
   archiveBinding: (cluster: string): string => `${cluster}-keelson-archive`,
 } as const;
 

@@ -4,9 +4,8 @@ import { TerdutServer } from '../../constructs/apps/terdut-server';
 import { GeneratedSecret, URI_PASSWORD_KEY } from '../../constructs/base/generated-secret';
 import type { DatabaseConnection } from '../../constructs/postgres/database-connection';
 import type { DatabaseIdentity } from '../../constructs/postgres/database-identity';
-import { stableNames } from '../../core/names';
 import { addAppPolicy } from '../network/network-policies';
-import { applicationDatabase } from '../postgres/identity';
+import { serviceConnection, warnOfStandby } from '../postgres/connections';
 import { postgresImage } from '../postgres/postgres-image';
 import type { App } from '../schema/app';
 import type { Environment } from '../schema/environment';
@@ -31,13 +30,11 @@ function connect(
     });
     return copy;
   };
-  const login = identity.roles.get(app.role ?? '') ?? identity.owner;
+  const connection = serviceConnection(identity, app);
+  const { login } = connection;
   const keys = ['username', 'password', ...(login.ours ? [URI_PASSWORD_KEY] : [])];
-  const service = app.pooler ? stableNames.poolerService(identity.name, app.pooler) : identity.name;
   return {
-    kind: 'service',
-    host: `${service}.${identity.namespace}.svc`,
-    database: app.databaseName ?? identity.database,
+    ...connection,
     login: { ...login, secret: nearby(login.secret, `${name}-database`, keys) },
     caSecret: app.verifyTls
       ? nearby(identity.serverCaSecret, `${name}-database-ca`, ['ca.crt'])
@@ -52,25 +49,11 @@ function waitImage(environment: Environment, { database }: App): string {
     : postgresImage(environment, entryOf(environment.databases, database));
 }
 
-/** A standby is read-only, so its roles keep their source's passwords, whatever our Secrets say. */
-function warnOfStandby(builder: UnitBuilder, name: string, { database, role }: App): void {
-  if (database === undefined) return;
-  const { standbyOf, ownerPassword, roles } = entryOf(builder.environment.databases, database);
-  const { owner } = applicationDatabase(builder.environment, database);
-  const isOwner = role === undefined || role === owner;
-  const source = isOwner ? ownerPassword : (roles[role]?.password ?? 'generated');
-  if (!standbyOf || standbyOf.promoted || source !== 'generated') return;
-  const setting = `databases.${database}.${isOwner ? 'ownerPassword' : `roles.${role}.password`}`;
-  builder.warn(
-    `apps.${name}.database`,
-    `a standby accepts only its source's passwords, not a generated one; set ${setting}`,
-  );
-}
-
 export function addApp(builder: UnitBuilder, name: string, identity?: DatabaseIdentity): void {
   const { environment } = builder;
   const app = entryOf(environment.apps, name);
-  warnOfStandby(builder, name, app);
+  if (app.database !== undefined)
+    warnOfStandby(builder, app.database, app, `apps.${name}.database`);
   const dependsOn = [
     UNIT_NAMES.namespaces,
     UNIT_NAMES.objects,

@@ -1,26 +1,14 @@
-import { type Problem, show, suggest } from '../../core/problem';
-import { applicationDatabase, rolePasswords } from '../postgres/identity';
+import type { Problem } from '../../core/problem';
+import { checkRoute } from '../postgres/connections';
 import type { App } from '../schema/app';
 import type { Environment } from '../schema/environment';
-import { entryOf } from '../schema/references';
 
 type Fault = readonly [key: string, message: string];
 
-function oneOf(key: string, given: string | undefined, what: string, known: string[]): Fault[] {
-  if (given === undefined || known.includes(given)) return [];
-  return [[key, `${show(given)} is not a ${what}; ${suggest(given, known)}`]];
-}
-
-function wiringFaults(environment: Environment, app: App, name: string): Fault[] {
-  const database = entryOf(environment.databases, name);
-  const { owner } = applicationDatabase(environment, name);
-  const logins = [owner, ...Object.keys(rolePasswords(database, owner))];
-  const outside = (['dsn', 'dsnPassword'] as const).filter((key) => app[key] !== undefined);
-  return [
-    ...outside.map((key): Fault => [key, 'is for a database elsewhere; remove it or "database"']),
-    ...oneOf('pooler', app.pooler, `pooler of ${name}`, Object.keys(database.poolers)),
-    ...oneOf('role', app.role, `role of ${name} with a password`, logins),
-  ];
+function wiringFaults(app: App): Fault[] {
+  return (['dsn', 'dsnPassword'] as const)
+    .filter((key) => app[key] !== undefined)
+    .map((key): Fault => [key, 'is for a database elsewhere; remove it or "database"']);
 }
 
 function unwiredFaults(app: App): Fault[] {
@@ -34,13 +22,15 @@ function unwiredFaults(app: App): Fault[] {
 
 export function checkApps(environment: Environment): Problem[] {
   return Object.entries(environment.apps).flatMap(([name, app]) => {
-    const faults =
-      app.database === undefined
-        ? unwiredFaults(app)
-        : wiringFaults(environment, app, app.database);
+    const faults = app.database === undefined ? unwiredFaults(app) : wiringFaults(app);
     if ((app.kind === 'terdut' || app.singleton) && app.replicas > 1) {
       faults.push(['replicas', `${app.replicas} is too many for a singleton; use 1`]);
     }
-    return faults.map(([key, message]) => ({ path: `apps.${name}.${key}`, message }));
+    return [
+      ...faults.map(([key, message]) => ({ path: `apps.${name}.${key}`, message })),
+      ...(app.database === undefined
+        ? []
+        : checkRoute(environment, app.database, app, `apps.${name}`)),
+    ];
   });
 }

@@ -18,6 +18,7 @@ import { checkDatabaseNames } from '../postgres/checks/database-names';
 import { checkDatabases, checkPoolers, checkSchedules } from '../postgres/checks/dependents';
 import { checkHistories } from '../postgres/checks/history';
 import { checkImageTags } from '../postgres/checks/image-tags';
+import { checkLogicalReplication } from '../postgres/checks/logical-replication';
 import { checkLogins } from '../postgres/checks/logins';
 import { checkDurability } from '../postgres/checks/synchronous';
 import { checkReplicaSources } from '../replicas/check-sources';
@@ -52,6 +53,7 @@ export const RENDERING_CHECKS: readonly ((rendering: Rendering) => Problem[])[] 
   checkPoolers,
   checkDatabases,
   checkSchedules,
+  checkLogicalReplication,
   checkObjectStores,
   checkArchives,
   checkCopies,

@@ -76,9 +76,17 @@ function itemsOf(root: unknown, path: string): unknown[] {
 const OBJECTS = [
   ...['stores', 'apps', 'namespaces', 'objects', 'databases', 'staticVolumes.*.volumes'],
   ...['etcd', 'etcdStrategies'],
-  ...['roles', 'databases', 'poolers', 'services', 'before', 'backup.schedules'].map(
-    (key) => `databases.*.${key}`,
-  ),
+  ...[
+    'roles',
+    'databases',
+    'poolers',
+    'services',
+    'before',
+    'backup.schedules',
+    'connections',
+    'publications',
+    'subscriptions',
+  ].map((key) => `databases.*.${key}`),
 ];
 
 function checkCounts(data: unknown): void {

@@ -8,6 +8,7 @@ import { declaredInFile, runsOnPgro } from '../plans/declared-replica';
 import type { Rendering, Unit } from '../plans/rendering';
 import { addInClusterStores } from '../platform/in-cluster-stores';
 import { addOperators } from '../platform/operators';
+import { addConnections } from '../postgres/connections';
 import { addDatabase, databasePlan } from '../postgres/database';
 import { withObjects, withoutTemplates } from '../replicas/draft-plan';
 import { addPgro } from '../replicas/pgro';
@@ -46,6 +47,7 @@ function addWorkloads(builder: UnitBuilder, refused: ReadonlySet<string>): Datab
   for (const name of Object.keys(databases).sort()) {
     if (!refused.has(`databases.${name}`)) identities.set(name, addDatabase(builder, name));
   }
+  for (const identity of identities.values()) addConnections(builder, identity);
   for (const name of Object.keys(apps).sort()) {
     if (!refused.has(`apps.${name}`))
       addApp(builder, name, identities.get(apps[name]?.database ?? ''));

@@ -4,6 +4,7 @@ import { ALERT_POD_LABELS, databaseAlerts } from '../../constructs/monitoring/da
 import { PodMonitor } from '../../constructs/monitoring/pod-monitor';
 import { runsAfter } from '../../core/cron';
 import type { Labels, ObjectMeta } from '../../core/manifest';
+import { quantity } from '../../core/quantity';
 import { databasePods, operatorPods } from '../network/traffic';
 import type { Environment } from '../schema/environment';
 import type { MonitoringSettings } from '../schema/monitoring';
@@ -60,7 +61,10 @@ export function addDatabaseMonitoring(
   // Jobs and archive readers share the label, but have no port named `metrics`.
   new PodMonitor(scope, 'Monitor', { ...metadata, pods, targetLabels: ALERT_POD_LABELS });
 
-  const { hibernate, backup, standbyOf, placement, poolers } = entryOf(databases, name);
+  const { hibernate, backup, standbyOf, placement, poolers, storage, walStorage } = entryOf(
+    databases,
+    name,
+  );
   if (hibernate) return;
   const follows = standbyOf?.server ? 'streaming' : 'archive';
   const alerts = databaseAlerts({
@@ -72,6 +76,7 @@ export function addDatabaseMonitoring(
       ? (settings.backupAgeHours ?? allowedBackupAge(backup.schedule))
       : undefined,
     standby: standbyOf && !standbyOf.promoted ? follows : undefined,
+    walBytes: quantity((walStorage ?? storage).size) ?? 0,
     poolers: Object.keys(poolers).sort(),
   });
   addAlerts(scope, settings, metadata, alerts, { database: name });

@@ -57,6 +57,10 @@ export function addDatabasePolicy(scope: Construct, environment: Environment, na
   const ourApps = Object.keys(apps).filter((app) => apps[app]?.database === name);
   const clients = [
     ...ourApps.sort().map((app) => appPods(environment, app)),
+    ...Object.values(entryOf(databases, name).connections).map(({ namespace, podLabels }) => ({
+      namespace,
+      labels: podLabels,
+    })),
     ...downstreamPodsOf(environment, name),
     ...(given?.clients ?? []),
   ];

@@ -71,8 +71,16 @@ export function toStore(location: ArchiveLocation): Traffic[] {
   return kindOf(store).egress(store, { storeName, hasSecret: !!credentialsSecretOf(location) });
 }
 
-function remoteServers({ load, standbyOf }: Database): { host: string; port?: number }[] {
-  return [load?.from, standbyOf?.server].filter((server) => server !== undefined);
+function remoteServers({
+  load,
+  standbyOf,
+  subscriptions,
+}: Database): { host: string; port?: number }[] {
+  return [
+    load?.from,
+    standbyOf?.server,
+    ...Object.values(subscriptions).map(({ from }) => from),
+  ].filter((server) => server !== undefined);
 }
 
 export function toRemoteServers(database: Database): Traffic[] {
@@ -82,17 +90,24 @@ export function toRemoteServers(database: Database): Traffic[] {
   return [{ ports }];
 }
 
-/** The databases of this environment that load from, or follow, the named one by its Service. */
-export function downstreamPodsOf(environment: Environment, name: string): Pods[] {
-  const { databases, target } = environment;
+/** Whether `client` would reach the named database of this environment at that host. */
+export function isHostOf(
+  { databases, target }: Environment,
+  name: string,
+  host: string,
+  client: Database,
+): boolean {
   const { namespace } = entryOf(databases, name);
-  const hosts = [name, stableNames.readService(name)].flatMap((service) =>
-    hostNames(service, namespace, target.clusterDomain),
-  );
+  return [name, stableNames.readService(name)]
+    .flatMap((service) => hostNames(service, namespace, target.clusterDomain))
+    .includes(host.includes('.') ? host : `${host}.${client.namespace}`);
+}
+
+/** The databases of this environment that load from, follow or subscribe to the named one. */
+export function downstreamPodsOf(environment: Environment, name: string): Pods[] {
+  const { databases } = environment;
   const follows = (other: Database): boolean =>
-    remoteServers(other).some(({ host }) =>
-      hosts.includes(host.includes('.') ? host : `${host}.${other.namespace}`),
-    );
+    remoteServers(other).some(({ host }) => isHostOf(environment, name, host, other));
   const followers = Object.keys(databases).filter((key) => follows(entryOf(databases, key)));
   return followers.sort().map((key) => databasePods(environment, key));
 }

@@ -22,7 +22,7 @@ import { storeAccess } from '../stores/store-access';
 import { UNIT_NAMES, type UnitBuilder } from '../units/unit-builder';
 import { addGeneration } from './generation';
 import { identityProps } from './identity';
-import { splitBefore } from './logical-replication';
+import { publishersToAwait, splitBefore } from './logical-replication';
 import { sizing } from './sizing';
 
 // Only the API server knows for sure, so this guesses from the usual kinds and prefix.
@@ -73,6 +73,7 @@ function dependencies(environment: Environment, name: string, database: Database
     ...(database.tls?.kind === 'cert-manager' ? [UNIT_NAMES.certManager] : []),
     ...locationsOf(environment, name).map(({ storeName }) => UNIT_NAMES.store(storeName)),
     ...(source === undefined ? [] : [UNIT_NAMES.database(source)]),
+    ...publishersToAwait(environment, name).map(UNIT_NAMES.database),
   ];
 }
 

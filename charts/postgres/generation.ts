@@ -17,6 +17,7 @@ import { databaseUser } from '../stores/archive-location';
 import { defaultStorageClass } from '../stores/storage';
 import { imagePull, replaceImage } from '../units/images';
 import { cloudIdentity } from './identity';
+import { addLogicalReplication, publishersOf } from './logical-replication';
 import { addPostgresImage } from './postgres-image';
 import type { Sizing } from './sizing';
 
@@ -132,6 +133,7 @@ export function addGeneration(scope: Construct, settings: GenerationSettings): v
     })),
     podLabels: { ...database.podLabels, ...cloud.podLabels },
     bootstrap: bootstrap(settings),
+    publishers: publishersOf(database),
     archive: database.backup
       ? { objectStore: objectStoreOf(identity.name, database), serverName: generation.archive }
       : undefined,
@@ -140,6 +142,7 @@ export function addGeneration(scope: Construct, settings: GenerationSettings): v
 
   addSchedules(cluster, settings);
   addLogicalDatabases(cluster, settings, extension);
+  addLogicalReplication(cluster, database, identity.database);
   for (const [name, pooler] of Object.entries(database.poolers)) {
     const existing = named(existingNames(settings)?.poolers, name);
     const chosen = pooler.image ?? (existing ? undefined : PGBOUNCER_IMAGE);

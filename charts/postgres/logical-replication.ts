@@ -1,9 +1,65 @@
-import { dependentMetadata } from '../../constructs/postgres/postgres-cluster';
+import type { RemoteServer } from '../../constructs/postgres/cluster-bootstrap';
+import {
+  Publication,
+  publisherName,
+  Subscription,
+} from '../../constructs/postgres/logical-replication';
+import {
+  dependentMetadata,
+  type PostgresCluster,
+} from '../../constructs/postgres/postgres-cluster';
 import { isKind, KINDS, type Manifest } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import { fitName, LABELS } from '../../core/names';
 import { valueAt } from '../../core/path';
+import { isHostOf } from '../network/traffic';
 import { currentEntry, type History } from '../plans/history';
+import type { Database } from '../schema/database';
+import type { Environment } from '../schema/environment';
+import { entryOf } from '../schema/references';
+
+export function publishersOf({ subscriptions }: Database): Record<string, RemoteServer> {
+  return Object.fromEntries(
+    Object.entries(subscriptions).map(([name, { from }]) => [publisherName(name), from]),
+  );
+}
+
+export function addLogicalReplication(
+  cluster: PostgresCluster,
+  settings: Database,
+  own: string,
+): void {
+  Object.entries(settings.publications).forEach(([name, { database = own, ...rest }], index) => {
+    new Publication(cluster, `Publication${index}`, { ...rest, cluster, name, database });
+  });
+  for (const [name, { database = own, ...rest }] of Object.entries(settings.subscriptions))
+    new Subscription(cluster, `Subscription-${name}`, { ...rest, cluster, name, database });
+}
+
+function publishersInFile(environment: Environment, name: string): string[] {
+  const database = entryOf(environment.databases, name);
+  return Object.values(database.subscriptions).flatMap(({ from }) =>
+    Object.keys(environment.databases).filter((other) =>
+      isHostOf(environment, other, from.host, database),
+    ),
+  );
+}
+
+/**
+ * PostgreSQL only warns when it subscribes to a publication that does not exist yet, and then copies
+ * no table. So publishers come first, except those that themselves need this database.
+ */
+export function publishersToAwait(environment: Environment, name: string): string[] {
+  return publishersInFile(environment, name).filter((publisher) => {
+    const needed = new Set([publisher]);
+    for (const one of needed) {
+      const source = entryOf(environment.databases, one).copyOf?.database;
+      for (const next of [...publishersInFile(environment, one), ...(source ? [source] : [])])
+        needed.add(next);
+    }
+    return !needed.has(name);
+  });
+}
 
 type Split = Record<'before' | 'dependents', readonly Manifest[]>;
 

@@ -6,7 +6,7 @@ import { foreignArchive } from './store';
 
 const sql = z.array(text).optional();
 
-const remoteServer = section({
+export const remoteServer = section({
   host: line,
   port: port.optional(),
   user: identifier,

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { RULES } from '../../core/value-rules';
 import { altNames, issuer, password } from '../fields/credentials';
-import { flag, inRange, line, matching, scalar, section } from '../fields/fields';
+import { flag, inRange, line, mapKey, matching, scalar, section } from '../fields/fields';
 import {
   annotations,
   labels,
@@ -26,6 +26,8 @@ import { parameters, postgres } from '../fields/postgres';
 import { adopted } from './adopted';
 import { backup } from './backup';
 import { initdb, load, standbyOf } from './bootstrap';
+import { connection } from './connection';
+import { publication, subscription, subscriptionName } from './logical-replication';
 import { checks, copyOf, restoreEntry } from './restore';
 import { rollout } from './rollout';
 
@@ -248,6 +250,19 @@ export const database = section({
   tls: tls
     .optional()
     .describe("Where the server's certificate comes from. Default: the database's own CA."),
+
+  connections: z
+    .record(mapKey(dnsLabel(63)), connection)
+    .default({})
+    .describe("Secrets with `DATABASE_URL`, the `PG*` values and `ca.crt`, for anyone's pods."),
+  publications: z
+    .record(identifier, publication)
+    .default({})
+    .describe('Publications for logical replication, by their name in PostgreSQL.'),
+  subscriptions: z
+    .record(subscriptionName, subscription)
+    .default({})
+    .describe("Subscriptions to another server's publication, by their name in PostgreSQL."),
 
   initdb: initdb
     .optional()

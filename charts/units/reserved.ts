@@ -4,6 +4,7 @@ import { ANNOTATIONS, BARMAN_PLUGIN } from '../../core/names';
 import { fieldsAt, formatPath, listAt, type Path, valueAt } from '../../core/path';
 import type { Problem } from '../../core/problem';
 import type { Rendering } from '../plans/rendering';
+import { DEPENDENTS } from './waves';
 
 const OURS = 'belongs to Keelson, whose restores and Services depend on it';
 
@@ -73,8 +74,7 @@ function guards(before: Manifest, after: Manifest): Guard[] {
     const history = 'follows from "restores" and "copyOf", which rely on it; change those instead';
     return [...tags, [['spec', 'bootstrap'], history]];
   }
-  const follows = [KINDS.pooler, KINDS.database, KINDS.scheduledBackup];
-  if (!follows.some((type) => isKind(before, type))) return tags;
+  if (!DEPENDENTS.some((type) => isKind(before, type))) return tags;
   const serving = 'is set by Keelson to select the Cluster in service; remove this override';
   return [...tags, [['spec', 'cluster', 'name'], serving]];
 }

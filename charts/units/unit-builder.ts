@@ -23,6 +23,7 @@ export const UNIT_NAMES = {
   store: (name: string): string => `store-${name}`,
   before: (database: string): string => `before-${database}`,
   database: (name: string): string => `database-${name}`,
+  connections: (database: string): string => `connections-${database}`,
   etcdOperator: 'operator-etcd',
   etcd: (name: string): string => `etcd-${name}`,
   replicaOperator: 'operator-replicas',

@@ -17,6 +17,7 @@ import {
   restrictedPod,
 } from '../../upstream/kubernetes/pod-spec';
 import { checkProps, NAME_RULES, RESOURCE_RULES } from '../base/check-props';
+import { kplus } from '../base/kplus';
 import {
   CA_FOLDER,
   connectionVariables,
@@ -64,12 +65,6 @@ export interface ApplicationProps extends Namespaced, WorkloadSettings {
 }
 
 const SMALL = { requests: { cpu: '50m', memory: '64Mi' } };
-
-/** Loaded on first use, which saves an environment without applications 3 MB of code. */
-function kplus(): typeof Plus {
-  // eslint-disable-next-line @typescript-eslint/no-require-imports
-  return require('cdk8s-plus-28') as typeof Plus;
-}
 
 // Patches reach cdk8s-plus's generated classes, which drop unions that are not in these wrappers.
 const httpPort = (): Plus.k8s.IntOrString => kplus().k8s.IntOrString.fromString('http');

@@ -9,6 +9,18 @@ export interface Original extends Namespaced {
   readonly insteadOf?: string;
 }
 
+/** What a connection's Secret holds beside the login. */
+export interface ConnectionRecipe {
+  readonly host: string;
+  readonly database: string;
+  /** In the login's namespace. */
+  readonly caSecret: string;
+  /** Where clients mount `ca.crt`. @default they do not verify the server */
+  readonly caFile?: string;
+  /** Whether the workloads that use the Secret restart when it changes. */
+  readonly restart: boolean;
+}
+
 export type SecretRecipe =
   /** Random, unless `configKey` names the Pulumi secret config that holds it. */
   | { readonly kind: 'password'; readonly username: string; readonly configKey?: string }
@@ -25,6 +37,8 @@ export type SecretRecipe =
       readonly optionalKeys?: readonly string[];
       /** The original holds an in-cluster store's keys, and this also gets its server's file. */
       readonly identities?: readonly StoreIdentity[];
+      /** The original holds a login, and this gets `DATABASE_URL`, `PG*` and `ca.crt` instead. */
+      readonly connection?: ConnectionRecipe;
     }
   /** Something else manages it: we only wait until it has these keys. */
   | {
@@ -45,6 +59,10 @@ export interface SecretRequest extends Namespaced {
 export function isIrreplaceable({ recipe }: SecretRequest): boolean {
   if (recipe.kind === 'password') return recipe.configKey === undefined;
   return recipe.kind === 'ca' || recipe.kind === 'admin-key';
+}
+
+export function isConnection({ recipe }: SecretRequest): boolean {
+  return recipe.kind === 'copy' && recipe.connection !== undefined;
 }
 
 /** The key that holds a password percent-encoded, since the kubelet cannot encode one for a URI. */

@@ -21,6 +21,7 @@ export const ALERT_NAMES = [
   'PostgresConnectionsExhausted',
   'PostgresVolumeFilling',
   'PostgresVolumeFull',
+  'PostgresSlotLagging',
   'PostgresWraparoundNear',
   'PostgresPoolerDown',
   'PostgresPoolerClientsWaiting',

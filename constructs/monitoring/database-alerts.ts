@@ -14,9 +14,13 @@ export interface DatabaseAlertsProps extends Namespaced {
   readonly backupAgeHours?: number;
   /** How it follows a database elsewhere. @default it does not */
   readonly standby?: 'streaming' | 'archive';
+  /** The size of the volume that holds the WAL. */
+  readonly walBytes: number;
   readonly poolers: readonly string[];
 }
 
+/** A slot that keeps up still trails by some segments. */
+const LEAST_SLOT_LAG = 256 * 2 ** 20;
 const BARMAN = 'barman_cloud_cloudnative_pg_io';
 
 /**
@@ -139,7 +143,7 @@ function replication(of: Series, { instances, spread, standby }: DatabaseAlertsP
   return alerts.filter((alert) => alert !== false);
 }
 
-function capacity(of: Series, namespace: string): Alert[] {
+function capacity(of: Series, { namespace, walBytes }: DatabaseAlertsProps): Alert[] {
   const limit = of('cnpg_pg_settings_setting', 'name="max_connections"');
   const connections = `sum by (pod) (${of('cnpg_backends_total')}) / max by (pod) (${limit})`;
   const inUse = '{{ $labels.pod }} uses {{ $value | humanizePercentage }} of max_connections';
@@ -157,6 +161,12 @@ function capacity(of: Series, namespace: string): Alert[] {
     critical('PostgresConnectionsExhausted', 5, inUse, `${connections} > 0.95`),
     warning('PostgresVolumeFilling', 5, full, fuller(0.75)),
     critical('PostgresVolumeFull', 5, full, fuller(0.9)),
+    warning(
+      'PostgresSlotLagging',
+      15,
+      'the slot {{ $labels.slot_name }} holds back {{ $value | humanize1024 }}B of WAL, and can fill the disk',
+      `max by (slot_name) (${of('cnpg_pg_replication_slots_pg_wal_lsn_diff')}) > ${Math.max(Math.round(walBytes / 10), LEAST_SLOT_LAG)}`,
+    ),
     warning(
       'PostgresWraparoundNear',
       15,
@@ -193,7 +203,7 @@ export function databaseAlerts(props: DatabaseAlertsProps): Alert[] {
     ...availability(of),
     ...(backupAgeHours === undefined ? [] : backups(of, backupAgeHours)),
     ...replication(of, props),
-    ...capacity(of, namespace),
+    ...capacity(of, props),
     ...props.poolers.flatMap((key) => pooler(serving(props, 'pooler'), key)),
   ].map((alert) => ({ ...alert, summary: `${namespace}/${name}: ${alert.summary}` }));
 }

@@ -68,11 +68,11 @@ export type Bootstrap =
       readonly promoted?: boolean;
     };
 
-/** The name of the one `externalClusters` entry. */
+/** The entry of `externalClusters` that the data comes from. */
 export const ORIGIN = 'origin';
 
-export function origin(server?: RemoteServer, archive?: Archive): Fields[] {
-  const connection = server && {
+export function externalServer(server: RemoteServer): Fields {
+  return {
     connectionParameters: {
       host: server.host,
       port: server.port?.toString(),
@@ -85,7 +85,16 @@ export function origin(server?: RemoteServer, archive?: Archive): Fields[] {
     sslKey: keySelector(server.sslKey),
     sslRootCert: keySelector(server.sslRootCert),
   };
-  return [{ name: ORIGIN, ...connection, plugin: archive && archivePlugin(archive) }];
+}
+
+export function origin(server?: RemoteServer, archive?: Archive): Fields[] {
+  return [
+    {
+      name: ORIGIN,
+      ...(server && externalServer(server)),
+      plugin: archive && archivePlugin(archive),
+    },
+  ];
 }
 
 // The operator passes these statements as container arguments, where the kubelet would turn the

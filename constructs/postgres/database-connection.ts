@@ -1,4 +1,4 @@
-import type { SecretKey } from '../../core/manifest';
+import type { Labels, SecretKey } from '../../core/manifest';
 import { POSTGRES_PORT } from '../../core/names';
 import { literal } from '../../upstream/kubernetes/pod-spec';
 import { URI_PASSWORD_KEY } from '../base/generated-secret';
@@ -23,13 +23,39 @@ export type DatabaseConnection =
 export const CA_FOLDER = '/etc/keelson/postgres';
 const CA_FILE = `${CA_FOLDER}/ca.crt`;
 
-type ServiceConnection = Extract<DatabaseConnection, { kind: 'service' }>;
+export type ServiceConnection = Extract<DatabaseConnection, { kind: 'service' }>;
 
-function uri({ host, database, login, caSecret }: ServiceConnection, password = ''): string {
-  const user = encodeURIComponent(login.username);
-  const query = caSecret ? `?sslmode=verify-full&sslrootcert=${CA_FILE}` : '';
-  const path = encodeURIComponent(database);
-  return `postgresql://${user}${password}@${host}:${POSTGRES_PORT}/${path}${query}`;
+interface Address {
+  readonly host: string;
+  readonly database: string;
+  readonly username: string;
+  /** Where the client finds the CA. @default the server is not verified */
+  readonly caFile?: string;
+}
+
+/** `password` is percent-encoded already. */
+export function addressUri(
+  { host, database, username, caFile }: Address,
+  password?: string,
+): string {
+  const login = [encodeURIComponent(username), password ?? []].flat().join(':');
+  const file = caFile?.split('/').map(encodeURIComponent).join('/');
+  const query = file ? `?sslmode=verify-full&sslrootcert=${file}` : '';
+  return `postgresql://${login}@${host}:${POSTGRES_PORT}/${encodeURIComponent(database)}${query}`;
+}
+
+export function addressVariables({ host, database, username, caFile }: Address): Labels {
+  return {
+    PGHOST: host,
+    PGPORT: String(POSTGRES_PORT),
+    PGDATABASE: database,
+    PGUSER: username,
+    ...(caFile && { PGSSLMODE: 'verify-full', PGSSLROOTCERT: caFile }),
+  };
+}
+
+function addressOf({ host, database, login, caSecret }: ServiceConnection): Address {
+  return { host, database, username: login.username, caFile: caSecret && CA_FILE };
 }
 
 /** The connection as a DSN in the named variable, with the password beside it in `PGPASSWORD`. */
@@ -39,7 +65,7 @@ export function dsnVariables(connection: DatabaseConnection, name: string): Vari
     return { [name]: dsn, ...(password && { PGPASSWORD: password }) };
   }
   return {
-    [name]: uri(connection),
+    [name]: addressUri(addressOf(connection)),
     PGPASSWORD: { secret: connection.login.secret, key: 'password' },
   };
 }
@@ -48,17 +74,16 @@ export function dsnVariables(connection: DatabaseConnection, name: string): Vari
 export function connectionVariables(connection: DatabaseConnection): Variables {
   const basic = dsnVariables(connection, 'DATABASE_URL');
   if (connection.kind === 'dsn') return basic;
-  const { host, database, login, caSecret } = connection;
+  const { login } = connection;
+  const address = addressOf(connection);
   return {
-    PGHOST: host,
-    PGPORT: String(POSTGRES_PORT),
-    PGDATABASE: database,
-    PGUSER: login.username,
-    ...(caSecret && { PGSSLMODE: 'verify-full', PGSSLROOTCERT: CA_FILE }),
+    ...addressVariables(address),
     // The kubelet expands only variables that come earlier.
     ...(login.ours && { DATABASE_URL_PASSWORD: { secret: login.secret, key: URI_PASSWORD_KEY } }),
     ...basic,
-    ...(login.ours && { DATABASE_URL: { expand: uri(connection, ':$(DATABASE_URL_PASSWORD)') } }),
+    ...(login.ours && {
+      DATABASE_URL: { expand: addressUri(address, '$(DATABASE_URL_PASSWORD)') },
+    }),
   };
 }
 

@@ -1,7 +1,7 @@
 import type { Fields, Labels } from '../../core/manifest';
 import type { Archive } from '../../upstream/cnpg/cluster-manifest';
 import type { ImagePull, Placement, Resources } from '../../upstream/kubernetes/pod-settings';
-import type { Bootstrap } from './cluster-bootstrap';
+import type { Bootstrap, RemoteServer } from './cluster-bootstrap';
 import type { DatabaseIdentity } from './database-identity';
 import type { Synchronous } from './synchronous';
 
@@ -74,6 +74,8 @@ export interface PostgresClusterProps {
   readonly hibernate?: boolean;
   /** @default an empty database */
   readonly bootstrap?: Bootstrap;
+  /** Servers that Subscriptions connect to, by their name in `externalClusters`. @default none */
+  readonly publishers?: Readonly<Record<string, RemoteServer>>;
   /** @default nothing is archived */
   readonly archive?: Archive;
   /** The restore that creates this Cluster, and that alone may put it into service. */

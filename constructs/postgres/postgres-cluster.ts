@@ -8,7 +8,7 @@ import {
   type Namespaced,
   type ObjectMeta,
 } from '../../core/manifest';
-import { unlessEmpty } from '../../core/merge';
+import { merge, unlessEmpty } from '../../core/merge';
 import { ANNOTATIONS, generationNames, LABELS } from '../../core/names';
 import { RULES } from '../../core/value-rules';
 import { archivePlugin } from '../../upstream/cnpg/cluster-manifest';
@@ -24,7 +24,7 @@ import { emit, emitManifest } from '../base/emit';
 import { binding } from '../base/rbac';
 import { literalVariables } from '../base/workload';
 import { adoptedSpec } from './adopted-cluster';
-import { bootstrapFields } from './cluster-bootstrap';
+import { bootstrapFields, externalServer } from './cluster-bootstrap';
 import type {
   InstancePlacement,
   InstanceSettings,
@@ -183,7 +183,13 @@ export class PostgresCluster extends Construct implements ClusterReference {
       logLevel: props.logLevel,
       monitoring: queries && { customQueriesConfigMap: queries },
     };
-    const spec = adopted ? adoptedSpec(ours, props, adopted) : ours;
+    const publishers = Object.entries(props.publishers ?? {}).map(([key, server]) => ({
+      name: key,
+      ...externalServer(server),
+    }));
+    const spec = merge(adopted ? adoptedSpec(ours, props, adopted) : ours, {
+      externalClusters: unlessEmpty(publishers),
+    });
     const annotations = {
       ...(adopted && { [ANNOTATIONS.adopted]: 'true' }),
       ...dependentMetadata(this, name).annotations,

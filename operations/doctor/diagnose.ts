@@ -1,11 +1,12 @@
 // Turns what was read into findings, and drops each symptom that a cause explains.
-import type { SecretRequest } from '../../constructs/base/generated-secret';
+import { isConnection, type SecretRequest } from '../../constructs/base/generated-secret';
 import { named } from '../kubernetes/select';
+import { originalsOf } from '../secrets/copies';
 import { assess, type Samples } from './assess';
 import { distinct, type Finding } from './finding';
 import type { ObjectsByNamespace } from './namespace-objects';
 import { scaledDown, stuckRollout } from './operators';
-import { secretFinding, staleSecret } from './secrets';
+import { secretFinding, staleSecret, withoutNamespace } from './secrets';
 import type { UnitState } from './unit-state';
 import { type Probe, webhookFinding } from './webhooks';
 
@@ -19,12 +20,6 @@ interface Observations {
   readonly now: Date;
 }
 
-/** A copy is missing because its original is. */
-export function originalOf({ recipe }: SecretRequest): SecretRequest | undefined {
-  if (recipe.kind !== 'copy') return undefined;
-  return { ...recipe.from, recipe: { kind: 'external', keys: recipe.keys } };
-}
-
 function requestedSecretFindings(
   unitState: UnitState,
   { byNamespace, now }: Observations,
@@ -36,13 +31,14 @@ function requestedSecretFindings(
     all.some(({ secrets }) => secrets.some((it) => it.name === name && it.namespace === namespace));
   return unitState.secrets.flatMap((request) => {
     const { namespaces } = byNamespace.everywhere;
-    if (namespaces && !named(namespaces, request.namespace)) return [];
+    if (namespaces && !named(namespaces, request.namespace))
+      return isConnection(request) ? withoutNamespace(unitState, request) : [];
     // Keelson creates all but external Secrets when it deploys the unit.
     if (unitState.absent.length > 0 && request.recipe.kind !== 'external') return [];
     const own = check(request);
-    const original = own && originalOf(request);
-    const source = original && check(original);
-    if (source) return isRequested(original) ? [] : [source];
+    // A copy is missing because its original is.
+    const original = own && originalsOf(request).find(check);
+    if (original) return isRequested(original) ? [] : (check(original) ?? []);
     return own ?? [];
   });
 }

@@ -92,7 +92,9 @@ export async function readNamespaces(
 ): Promise<ObjectsByNamespace> {
   const sources = rendering.units
     .flatMap(({ secrets }) => secrets)
-    .flatMap(({ recipe }) => (recipe.kind === 'copy' ? [recipe.from.namespace] : []));
+    .flatMap(({ namespace, recipe }) =>
+      recipe.kind === 'copy' ? [namespace, recipe.from.namespace] : [],
+    );
   const certManager = needsCertManager(rendering.environment) ? [CERT_MANAGER_NAMESPACE] : [];
   const namespaces = [...new Set([...namespacesOf(rendering), ...sources, ...certManager])];
   const parts = wanted.filter((part) => part !== 'secrets' && isUsed(part, rendering));

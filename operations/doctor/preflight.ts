@@ -14,10 +14,11 @@ import type {
 } from '../../upstream/kubernetes/objects';
 import type { Live } from '../kubernetes/api';
 import { named } from '../kubernetes/select';
+import { originalsOf } from '../secrets/copies';
 import { secretsUsedBy } from '../secrets/used-by';
 import type { Session } from '../session/session';
 import { NO_SAMPLES } from './assess';
-import { findingsOfUnit, isOut, originalOf } from './diagnose';
+import { findingsOfUnit, isOut } from './diagnose';
 import { firstOfEachKind, mayExist } from './examine';
 import { distinct, type Finding, formatFinding } from './finding';
 import { predictGrowth } from './growth';
@@ -115,7 +116,8 @@ function unitSecretFindings(run: Run, unit: Unit): Finding[] {
   const requested = unit.secrets.flatMap((request) => {
     // A copy that exists outlives its original.
     const isCopied = named(byNamespace.at(request.namespace).secrets, request.name);
-    const wanted = request.recipe.kind === 'external' ? request : !isCopied && originalOf(request);
+    const wanted =
+      request.recipe.kind === 'external' ? request : !isCopied && originalsOf(request)[0];
     if (!wanted || !isExpected(run, wanted)) return [];
     return secretFinding(origin, wanted, byNamespace.at(wanted.namespace)) ?? [];
   });

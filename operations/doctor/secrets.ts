@@ -1,14 +1,18 @@
-import { type SecretRequest, URI_PASSWORD_KEY } from '../../constructs/base/generated-secret';
+import {
+  isConnection,
+  type SecretRequest,
+  URI_PASSWORD_KEY,
+} from '../../constructs/base/generated-secret';
 import { PLUGIN_SECRETS } from '../../constructs/operators/barman-cloud-plugin';
 import { LABELS } from '../../core/names';
 import { condition } from '../../upstream/kubernetes/conditions';
 import type { Secret } from '../../upstream/kubernetes/objects';
 import { secretValues } from '../kubernetes/live-objects';
 import { named } from '../kubernetes/select';
-import { copyChanges } from '../secrets/copies';
+import { copyChanges, originalsOf, valuesOfOriginals } from '../secrets/copies';
 import { differsFromStore } from '../secrets/kept';
 import { expiryOf, requiredKeys, uriPassword } from '../secrets/recipes';
-import { secretFault } from '../secrets/secrets';
+import { NOT_OUR_NAMESPACE, secretFault } from '../secrets/secrets';
 import type { Finding } from './finding';
 import type { NamespaceObjects, ObjectsByNamespace } from './namespace-objects';
 import type { Origin } from './workload';
@@ -51,7 +55,7 @@ export function secretFinding(
     ? [`Certificate ${certificate.metadata.name}: ${issuing ?? 'cert-manager has not seen it'}`]
     : [];
   const isCertificate =
-    requiredKeys(recipe).some((key) => key.endsWith('.crt')) ||
+    (!isConnection(request) && requiredKeys(recipe).some((key) => key.endsWith('.crt'))) ||
     Object.values<string>(PLUGIN_SECRETS).includes(name);
   const code = isCertificate ? 'MissingCertificate' : 'MissingSecret';
   const live = named(secrets, name);
@@ -77,6 +81,19 @@ export function secretFinding(
   };
 }
 
+/** Keelson creates every other Secret's namespace, but not a connection's. */
+export function withoutNamespace({ path }: Origin, { name, namespace }: SecretRequest): Finding {
+  const [cause = '', fix = ''] = NOT_OUR_NAMESPACE.split('; ');
+  return {
+    code: 'MissingSecret',
+    path,
+    object: `Secret ${namespace}/${name}`,
+    cause,
+    evidence: [],
+    fix,
+  };
+}
+
 function staleness(
   request: SecretRequest,
   live: Secret,
@@ -96,8 +113,13 @@ function staleness(
   if (recipe.kind !== 'copy' || live.metadata.labels?.[LABELS.generated] !== 'copy')
     return undefined;
   const { namespace, name } = recipe.from;
-  const original = named(byNamespace.at(namespace).secrets, name);
-  const behind = original ? Object.keys(copyChanges(recipe, secretValues(original), values)) : [];
+  const originals = originalsOf(request).map((it) =>
+    named(byNamespace.at(namespace).secrets, it.name),
+  );
+  if (!originals.every((original) => original !== undefined)) return undefined;
+  const behind = Object.keys(
+    copyChanges(recipe, valuesOfOriginals(originals.map(secretValues)), values),
+  );
   return behind.length > 0
     ? `it is made from ${namespace}/${name}, and is behind in ${behind.join(', ')}`
     : undefined;

@@ -27,6 +27,7 @@ const REVIEWED: readonly (readonly [ObjectType, ...string[]])[] = [
   [
     KINDS.cluster,
     'plugins',
+    'externalClusters',
     'walStorage',
     'tablespaces',
     'imageName',

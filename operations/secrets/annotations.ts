@@ -14,7 +14,7 @@ export const SECRET_ANNOTATIONS = {
   kept: 'keelson.dev/kept-v1',
   /** On a Secret: changes with its password. On a pod: the values that it started with. */
   password: 'keelson.dev/password-v1',
-  /** On an in-cluster store's identities: a change that its server has yet to read. */
+  /** On a store's identities or a connection: a change that running pods have yet to read. */
   unloaded: 'keelson.dev/unloaded-v1',
 } as const;
 

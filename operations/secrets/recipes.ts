@@ -8,6 +8,7 @@ import type { Labels } from '../../core/manifest';
 
 type GeneratedRecipe = Exclude<SecretRecipe, { kind: 'copy' | 'external' }>;
 
+const CONNECTION_KEYS = ['DATABASE_URL', 'PGHOST', 'PGUSER', 'PGPASSWORD', 'ca.crt'];
 const DAY = 86_400_000;
 const VALID_DAYS = 3650;
 /** Long enough that any `pulumi up` or `keelson secrets` within a year renews in time. */
@@ -31,7 +32,7 @@ export function requiredKeys(recipe: SecretRecipe): readonly string[] {
     case 's3-keys':
       return Object.values(S3_KEYS);
     default:
-      return recipe.keys;
+      return 'connection' in recipe && recipe.connection ? CONNECTION_KEYS : recipe.keys;
   }
 }
 

@@ -1,5 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { type SecretRequest, URI_PASSWORD_KEY } from '../../constructs/base/generated-secret';
+import {
+  isConnection,
+  type SecretRequest,
+  URI_PASSWORD_KEY,
+} from '../../constructs/base/generated-secret';
 import { KINDS, type Labels } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import { plural } from '../../core/problem';
@@ -11,7 +15,13 @@ import { Pending, retrying, waitUntil } from '../runtime/wait';
 import type { Session } from '../session/session';
 import { annotationOf, digest, SECRET_ANNOTATIONS } from './annotations';
 import { configChange } from './configured';
-import { copyChanges, type CopyRecipe, type Values } from './copies';
+import {
+  copyChanges,
+  type CopyRecipe,
+  originalsOf,
+  type Values,
+  valuesOfOriginals,
+} from './copies';
 import {
   daysLeft,
   expiryOf,
@@ -21,7 +31,7 @@ import {
   SECRET_TYPES,
   uriPassword,
 } from './recipes';
-import { reloadIdentities, serverOf } from './store-server';
+import { restartReaders, serverOf } from './readers';
 
 /** Reads Pulumi secret config. Outside Pulumi there is none. */
 export type ConfigReader = (key: string) => string | undefined;
@@ -42,6 +52,8 @@ interface Finding extends Pick<SecretState, 'state' | 'note'> {
 }
 
 export const NO_NAMESPACE = 'its namespace does not exist yet; apply that first';
+export const NOT_OUR_NAMESPACE =
+  'its namespace does not exist; create it, or list it under "namespaces" for Keelson to create';
 const WARNING_DAYS = 14;
 const missing = (note: string): Finding => ({ state: 'missing', note });
 
@@ -140,6 +152,64 @@ async function holdsWritingKeys(
   return writing !== undefined && keys.every((key) => live.data?.[key] === writing.data?.[key]);
 }
 
+/** The values of a copy's originals, or why one of them is of no use. */
+async function readOriginals(
+  session: Session,
+  request: SecretRequest,
+): Promise<{ source: Labels; note?: string }> {
+  const found: Labels[] = [];
+  for (const original of originalsOf(request)) {
+    const live = await readSecret(session, original);
+    const values = live ? secretValues(live) : {};
+    const fault = live ? secretFault(original, values) : 'that does not exist; create it';
+    if (fault)
+      return {
+        source: {},
+        note: `it is a copy of ${original.namespace}/${original.name}, and ${fault}`,
+      };
+    found.push(values);
+  }
+  return { source: valuesOfOriginals(found) };
+}
+
+/** Whether pods that read it as they started must start again. They see a mounted `ca.crt` change. */
+function needsRestart(
+  { identities, connection }: CopyRecipe,
+  values: Values,
+  live?: Secret,
+): boolean {
+  const changed = Object.keys(values).some((key) => key !== 'ca.crt');
+  return Boolean(identities ?? (connection?.restart && live && changed));
+}
+
+/** Nothing if the copy needs no writing. */
+async function findCopy(
+  session: Session,
+  request: SecretRequest,
+  recipe: CopyRecipe,
+  live?: Live<Secret>,
+): Promise<Finding | undefined> {
+  if (live && live.metadata.labels?.[LABELS.generated] !== 'copy') {
+    const note =
+      'something else made a Secret of that name; delete it, or give the connection another "secret"';
+    return recipe.connection && missing(note);
+  }
+  const { source, note } = await readOriginals(session, request);
+  if (note && (!live || (await holdsWritingKeys(session, recipe, live)))) return missing(note);
+  const values = copyChanges(recipe, source, live ? secretValues(live) : {});
+  if (note || Object.keys(values).length === 0)
+    return live && annotationOf(live, 'unloaded') ? { state: 'updated', live } : undefined;
+  if (live && recipe.from.identity && !(await serverOf(session, recipe.from))) {
+    const note =
+      "it keeps the store's own keys until the store's unit is applied; then run this again";
+    return { state: 'present', live, note };
+  }
+  const annotations = needsRestart(recipe, values, live)
+    ? { [SECRET_ANNOTATIONS.unloaded]: randomBytes(8).toString('hex') }
+    : undefined;
+  return { state: live ? 'updated' : 'created', live, annotations, values: () => values };
+}
+
 async function find(
   session: Session,
   request: SecretRequest,
@@ -147,26 +217,8 @@ async function find(
 ): Promise<Finding> {
   const { recipe } = request;
   const live = await readSecret(session, request);
-  if (recipe.kind === 'copy' && (!live || live.metadata.labels?.[LABELS.generated] === 'copy')) {
-    const original = await readSecret(session, recipe.from);
-    const source = original ? secretValues(original) : {};
-    const note = original ? secretFault(request, source) : 'that does not exist; create it';
-    if (note && (!live || (await holdsWritingKeys(session, recipe, live))))
-      return missing(`it is a copy of ${recipe.from.namespace}/${recipe.from.name}, and ${note}`);
-    const values = copyChanges(recipe, source, live ? secretValues(live) : {});
-    if (!note && Object.keys(values).length > 0) {
-      if (live && recipe.from.identity && !(await serverOf(session, recipe.from))) {
-        const note =
-          "it keeps the store's own keys until the store's unit is applied; then run this again";
-        return { state: 'present', live, note };
-      }
-      const annotations = recipe.identities && {
-        [SECRET_ANNOTATIONS.unloaded]: randomBytes(8).toString('hex'),
-      };
-      return { state: live ? 'updated' : 'created', live, annotations, values: () => values };
-    }
-    if (live && annotationOf(live, 'unloaded')) return { state: 'updated', live };
-  }
+  const ofCopy = recipe.kind === 'copy' && (await findCopy(session, request, recipe, live));
+  if (ofCopy) return ofCopy;
   const now = session.clock.now();
   return live ? findPresent(request, live, now, config) : findAbsent(request, now, config);
 }
@@ -205,14 +257,18 @@ async function ensure(
   const secret = `${request.namespace}/${request.name}`;
   const { state, note, live, values, annotations } = await find(session, request, config);
   if (values && !live && !(await session.api.get(ref(KINDS.namespace, request.namespace)))) {
-    return { secret, state: 'missing', note: NO_NAMESPACE };
+    return {
+      secret,
+      state: 'missing',
+      note: isConnection(request) ? NOT_OUR_NAMESPACE : NO_NAMESPACE,
+    };
   }
   try {
     const result = values
       ? await writeSecret(session, request, await values(), live, annotations)
       : live;
     const unloaded = result && annotationOf(result, 'unloaded');
-    if (unloaded) await reloadIdentities(session, result, unloaded);
+    if (unloaded) await restartReaders(session, request, result, unloaded);
     const expires = result && expiryOf(secretValues(result))?.toISOString();
     return { secret, state, note, expires };
   } catch (error) {

@@ -1,19 +1,34 @@
 import type { SecretRequest } from '../../constructs/base/generated-secret';
 import type { PodSpec } from '../../upstream/kubernetes/objects';
 
-/** The Secrets and keys without which a pod does not start. */
-export function secretsUsedBy(spec: PodSpec, namespace: string): SecretRequest[] {
+interface Reference {
+  readonly name?: string;
+  readonly key?: string;
+  readonly optional?: boolean;
+}
+
+function referencesIn(spec: PodSpec): Reference[] {
   const containers = [...(spec.initContainers ?? []), ...spec.containers];
-  const references = [
+  const volumes = spec.volumes ?? [];
+  return [
     ...containers.flatMap(({ env = [] }) => env.map((item) => item.valueFrom?.secretKeyRef)),
     ...containers.flatMap(({ envFrom = [] }) => envFrom.map((item) => item.secretRef)),
-    ...(spec.volumes ?? []).map(({ secret }) => secret && { ...secret, name: secret.secretName }),
-  ];
+    ...volumes.map(({ secret }) => secret && { ...secret, name: secret.secretName }),
+    ...volumes.flatMap(({ projected }) => projected?.sources?.map(({ secret }) => secret)),
+  ].filter((reference) => reference !== undefined);
+}
+
+export function secretNamesIn(spec: PodSpec): string[] {
+  return referencesIn(spec).flatMap(({ name }) => name ?? []);
+}
+
+/** The Secrets and keys without which a pod does not start. */
+export function secretsUsedBy(spec: PodSpec, namespace: string): SecretRequest[] {
   const keys = new Map<string, Set<string>>();
-  for (const reference of references) {
-    if (!reference?.name || reference.optional) continue;
+  for (const reference of referencesIn(spec)) {
+    if (!reference.name || reference.optional) continue;
     const wanted = keys.get(reference.name) ?? new Set();
-    if ('key' in reference && typeof reference.key === 'string') wanted.add(reference.key);
+    if (reference.key !== undefined) wanted.add(reference.key);
     keys.set(reference.name, wanted);
   }
   return [...keys].map(([name, wanted]) => ({

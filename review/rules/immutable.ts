@@ -3,14 +3,15 @@ import { valueAt } from '../../core/path';
 import type { Comparison } from '../comparison';
 import { inSpec, pathsInWords, words } from '../edit';
 import { reviewSize } from './volumes';
-import { DAEMON_SET, STATEFUL_SET } from './workloads';
 
 const IMMUTABLE: readonly (readonly [ObjectType, readonly string[]])[] = [
   [KINDS.deployment, inSpec('selector')],
-  [DAEMON_SET, inSpec('selector')],
-  [STATEFUL_SET, inSpec('selector serviceName volumeClaimTemplates podManagementPolicy')],
+  [KINDS.daemonSet, inSpec('selector')],
+  [KINDS.statefulSet, inSpec('selector serviceName volumeClaimTemplates podManagementPolicy')],
   [KINDS.job, inSpec('selector template completionMode')],
   [KINDS.service, inSpec('clusterIP')],
+  // The operator never changes a publication to or from all tables.
+  [KINDS.publication, inSpec('target.allTables')],
   [KINDS.secret, ['type']],
   [KINDS.roleBinding, ['roleRef']],
   [KINDS.clusterRoleBinding, ['roleRef']],

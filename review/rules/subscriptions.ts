@@ -1,11 +1,38 @@
+import { PUBLISHER_PREFIX } from '../../constructs/postgres/logical-replication';
 import { NO_SUBSCRIPTIONS } from '../../constructs/postgres/quiet';
-import type { Manifest } from '../../core/manifest';
-import { valueAt } from '../../core/path';
-import { type Edit } from '../edit';
+import { KINDS, type Manifest } from '../../core/manifest';
+import { listAt, textAt, valueAt } from '../../core/path';
+import type { Comparison } from '../comparison';
+import type { Edit } from '../edit';
 import { parametersOf } from './parameters';
 
 const isQuiet = (cluster?: Manifest): boolean =>
   parametersOf(cluster).get(NO_SUBSCRIPTIONS) === '0';
+
+/** The object is retained and renamed by restores, so it is known by its entry on the Cluster. */
+function reviewPublishers(edit: Edit): void {
+  const publishers = (cluster?: Manifest): string[] =>
+    listAt(cluster, 'spec.externalClusters')
+      .flatMap((entry) => textAt(entry, 'name') ?? [])
+      .filter((name) => name.startsWith(PUBLISHER_PREFIX));
+  const kept = publishers(edit.after);
+  for (const name of publishers(edit.before).filter((one) => !kept.includes(one))) {
+    const verdict = {
+      risk: 'data-loss',
+      message:
+        `The subscription of ${edit.title} through ${name} stays in PostgreSQL but loses its ` +
+        'credentials. It stops receiving rows, while its publisher keeps WAL for it.',
+      advice: 'Run DROP SUBSCRIPTION first, which also drops its slot on the publisher.',
+      consent: `stop ${name} of ${edit.title}`,
+    } as const;
+    const paths = kept.length > 0 ? `spec.externalClusters[name=${name}]` : 'spec.externalClusters';
+    edit.report(verdict, edit.take(paths));
+  }
+}
+
+export function reviewRemovedSubscriptions(comparison: Comparison): void {
+  comparison.ofKind(KINDS.cluster, 'change').forEach(reviewPublishers);
+}
 
 /** No object says whether a database subscribes, so both directions are asked about. */
 export function reviewSubscriptions(edit: Edit): void {

@@ -4,9 +4,7 @@ import type { Comparison } from '../comparison';
 import { dataOwnerOf } from '../data-owners';
 import { type Edit, pathsInWords, type Verdict } from '../edit';
 
-export const STATEFUL_SET = { ...KINDS.deployment, kind: 'StatefulSet' };
-export const DAEMON_SET = { ...KINDS.deployment, kind: 'DaemonSet' };
-const WORKLOADS = [KINDS.deployment, KINDS.pooler, STATEFUL_SET, DAEMON_SET];
+const WORKLOADS = [KINDS.deployment, KINDS.pooler, KINDS.statefulSet, KINDS.daemonSet];
 
 // Each is a singleton, but no client talks to it.
 const OPERATORS = ['etcd-operator', 'postgres-restore-operator'];
@@ -20,7 +18,7 @@ function stopsBeforeItStarts(workload: Manifest): boolean {
   if (textAt(workload, `${strategy}.type`) === 'Recreate') return true;
   const surge = parseInt(textAt(workload, `${strategy}.rollingUpdate.maxSurge`) ?? '1');
   const single = (valueAt(workload, countPath(workload)) ?? 1) === 1;
-  return single && (surge === 0 || isKind(workload, STATEFUL_SET));
+  return single && (surge === 0 || isKind(workload, KINDS.statefulSet));
 }
 
 function restart(workload: Manifest, reason: string): Verdict {

@@ -18,7 +18,7 @@ const modules = Object.entries(manifest.exports).flatMap(([subpath, target]) =>
 
 /** Beside the constructs: what the manual shows, and what users' files or Pulumi's state hold. */
 const PROMISED = [
-  ...['defineEnvironment', 'render', 'secretsIn', 'bundlesIn', 'patchBundle'],
+  ...['defineEnvironment', 'render', 'environmentOf', 'secretsIn', 'bundlesIn', 'patchBundle'],
   ...[
     'deployStack',
     'Environment',

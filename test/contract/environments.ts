@@ -28,12 +28,20 @@ const everything = {
       databases: { alerts: {} },
       poolers: { rw: {} },
       rollout: 'one',
+      connections: { web: { namespace: 'web', secret: 'orders-db' } },
     },
     switched: {
       ...database,
       databases: { alerts: {} },
       poolers: { rw: {} },
       restores: [{ id: 'undo', to: 'latest' }],
+      publications: { feed: { allTables: true } },
+      subscriptions: {
+        prices: {
+          from: { host: 'a.example.org', user: 'feeder', database: 'app' },
+          publication: 'prices',
+        },
+      },
     },
     rebuilt: { ...database, restores: [{ id: 'undo', mode: 'in-place', to: 'latest' }] },
     staging: { ...database, namespace: 'staging', copyOf: { database: 'orders', to: 'latest' } },

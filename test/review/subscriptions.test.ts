@@ -18,3 +18,21 @@ test("a clone's subscriptions start only with consent, since they skip rows", ()
   ]);
   expect(blocking(quiet, quiet)).toEqual([]);
 });
+
+test('a subscription leaves the file only with consent, also in a switch', () => {
+  const from = { host: 'old.example.org', user: 'feeder', database: 'app' };
+  const subscriptions = { prices: { from, publication: 'prices' } };
+  const restores = [{ id: 'undo', to: 'latest' }];
+  const consent = 'stop publisher-prices of database shop/orders';
+  for (const head of [side({}), side({ restores })])
+    expect(blocking(side({ subscriptions }), head)).toMatchObject([{ consent }]);
+  expect(blocking(side({ subscriptions }), side({ subscriptions, restores }))).toEqual([]);
+  expect(blocking(side({}), side({ subscriptions }))).toEqual([]);
+});
+
+test('a publication cannot change to all tables, which the operator would ignore', () => {
+  const [some, every] = [{ tables: ['a'] }, { allTables: true }].map((feed) =>
+    side({ publications: { feed } }),
+  );
+  expect(blocking(some, every)).toMatchObject([{ risk: 'refused' }]);
+});

@@ -300,6 +300,16 @@ function newDatabase(
       ),
       checks: checks(dice),
       rollout: pick<unknown>('2026-12-24', { token: text(), ...some({ promote: `${name}-1` }) }),
+      connections: {
+        web: {
+          namespace: 'web',
+          secret: `${name}-db`,
+          ...some({ pooler: 'pool', role: 'reader', caFile: '/ca' }),
+        },
+      },
+      publications: {
+        [text()]: pick<object>({ allTables: true }, { tables: ['a.b', { name: text() }] }),
+      },
       protect: flag(),
       before: [configMap(`${name}-first`, dice)],
       overrides: { Cluster: { spec: { description: text(), stopDelay: 60 } } },

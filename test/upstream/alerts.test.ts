@@ -48,6 +48,7 @@ const POOLERS = ['orders-undo-pgbouncer-rw-x', 'orders-undo-pgbouncer-ro-x'] as 
 const OPERATOR = 'up{job="cnpg-system/cloudnative-pg"}';
 const RECEIVING = 'cnpg_pg_replication_is_wal_receiver_up';
 const LAST_BACKUP = `${BARMAN}_last_available_backup_timestamp`;
+const SLOT_LAG = 'cnpg_pg_replication_slots_pg_wal_lsn_diff';
 const LAST_FAILURE = 'cnpg_pg_stat_archiver_last_failed_time';
 
 const each = (metric: string, value: Samples[string], more?: string): Samples =>
@@ -82,6 +83,7 @@ const HEALTHY: Samples = {
   ...each('cnpg_backends_total', 10, 'state="idle"'),
   ...each('cnpg_pg_settings_setting', 100, 'name="max_connections"'),
   ...each('cnpg_pg_database_xid_age', 1000, 'datname="app"'),
+  [of(PRIMARY, SLOT_LAG, 'slot_name="cdc"')]: 2 ** 30,
   ...each(LAST_BACKUP, 60),
   ...each(`${BARMAN}_last_failed_backup_timestamp`, 0),
   [of(PRIMARY, RECEIVING)]: 0,
@@ -141,6 +143,11 @@ const CASES: [when: string, firing: AlertName[], changes: Samples, orders?: obje
     'vacuum is far behind',
     ['PostgresWraparoundNear'],
     each('cnpg_pg_database_xid_age', 1.1e9, 'datname="app"'),
+  ],
+  [
+    'a slot is left behind',
+    ['PostgresSlotLagging'],
+    { [of(PRIMARY, SLOT_LAG, 'slot_name="cdc"')]: 3 * 2 ** 30 },
   ],
   ['a pooler is gone', ['PostgresPoolerDown'], without(/pgbouncer-ro/)],
   ['both poolers are gone', ['PostgresPoolerDown'], without(/pgbouncer/)],

@@ -1,5 +1,6 @@
 import type { DatabasePlan } from '../../../charts/plans/rendering';
-import { KINDS } from '../../../core/manifest';
+import { ORIGIN } from '../../../constructs/postgres/cluster-bootstrap';
+import { KINDS, type ObjectType } from '../../../core/manifest';
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
 import { cannotHibernate, hasHibernated, isHibernated } from '../../../upstream/cnpg/state';
 import type { Cluster, Database, Deployment } from '../../../upstream/kubernetes/objects';
@@ -15,22 +16,35 @@ const HEALTH_SECONDS = 1200;
 /** A first load from another server takes as long as that server is large. */
 const LOAD_SECONDS = 24 * 3600;
 
-/** Nothing once the further databases are applied and every pooler has a ready pod. */
-export async function dependentsPending(
+/** Nothing once the operator has run the SQL of each object of these kinds. */
+async function notApplied(
   { api }: Session,
   plan: DatabasePlan,
+  types: readonly ObjectType[],
 ): Promise<Pending | undefined> {
-  // A standby cannot create databases; they arrive from its source.
-  const standby = plannedCluster(plan).spec.replica?.enabled;
-  for (const planned of standby ? [] : plannedObjects(plan, KINDS.database)) {
+  // A standby cannot create them; they arrive from its source.
+  if (plannedCluster(plan).spec.replica?.enabled) return undefined;
+  for (const planned of types.flatMap((type) => plannedObjects(plan, type))) {
     const live = await api.get<Database>(planned);
     const { applied, message, observedGeneration } = live?.status ?? {};
-    if (!applied || observedGeneration !== live?.metadata.generation) {
-      return new Pending(
-        `waiting for Database ${planned.metadata.name}${message ? `: ${message}` : ''}`,
-      );
-    }
+    const isApplied = applied && observedGeneration === live?.metadata.generation;
+    // A restore to the past has disabled it, and has said how to reload it.
+    if (isApplied || message?.includes('not allowed for disabled subscriptions')) continue;
+    return new Pending(
+      `waiting for ${planned.kind} ${planned.metadata.name}${message ? `: ${message}` : ''}`,
+    );
   }
+  return undefined;
+}
+
+/** Nothing once the further databases are applied and every pooler has a ready pod. */
+export async function dependentsPending(
+  session: Session,
+  plan: DatabasePlan,
+): Promise<Pending | undefined> {
+  const { api } = session;
+  const unapplied = await notApplied(session, plan, [KINDS.database]);
+  if (unapplied) return unapplied;
   for (const { metadata } of plannedObjects(plan, KINDS.pooler)) {
     const live = await api.get<Deployment>(
       ref(KINDS.deployment, metadata.name, metadata.namespace),
@@ -49,7 +63,8 @@ function notHibernated(cluster: LiveCluster): Pending | undefined {
 /** Returns once the database is healthy, its WAL reaches the store and a backup can be restored. */
 export async function waitUntilProtected(session: Session, plan: DatabasePlan): Promise<void> {
   const planned = plannedCluster(plan);
-  const seconds = planned.spec.externalClusters ? LOAD_SECONDS : HEALTH_SECONDS;
+  const loads = planned.spec.externalClusters?.some(({ name }) => name === ORIGIN);
+  const seconds = loads ? LOAD_SECONDS : HEALTH_SECONDS;
   const cluster = await waitUntil(session, { seconds }, async () => {
     const live = await session.api.get<Cluster>(planned);
     if (!live) return new Pending(`waiting for Cluster ${planned.metadata.name} to exist`);
@@ -59,9 +74,14 @@ export async function waitUntilProtected(session: Session, plan: DatabasePlan): 
   });
   if (isHibernated(cluster)) return session.progress('hibernated');
   await waitUntil(session, { seconds: 300 }, () => dependentsPending(session, plan));
-  if (!writtenArchive(cluster)) return session.progress('healthy, and not backed up');
-  const backup = await ensureBackup(session, plan, cluster);
+  const backup = writtenArchive(cluster) && (await ensureBackup(session, plan, cluster));
+  // Last, so that a missing table or publisher keeps no database from its first backup.
+  await waitUntil(session, { seconds: 300 }, () =>
+    notApplied(session, plan, [KINDS.publication, KINDS.subscription]),
+  );
   session.progress(
-    `healthy; its WAL reaches the store, and the files of backup ${backup.id} are there`,
+    backup
+      ? `healthy; its WAL reaches the store, and the files of backup ${backup.id} are there`
+      : 'healthy, and not backed up',
   );
 }

@@ -73,6 +73,10 @@ export async function rotatePassword(
   session.progress(`changed the password in Secret ${namespace}/${secret}`);
 
   try {
+    // First, since a connection's pods restart as its Secret changes.
+    await waitUntil(session, { seconds: LOGIN_SECONDS }, async () =>
+      tryManagedLogin(session, await servingCluster(session, plan), plan, login),
+    );
     const copies = units
       .flatMap(({ secrets }) => secrets)
       .filter(
@@ -84,9 +88,6 @@ export async function rotatePassword(
     for (const copy of await ensureSecrets(session, copies)) {
       if (copy.state === 'updated') session.progress(`updated Secret ${copy.secret}`);
     }
-    await waitUntil(session, { seconds: LOGIN_SECONDS }, async () =>
-      tryManagedLogin(session, await servingCluster(session, plan), plan, login),
-    );
     for (const application of applicationsIn(units)) await restartForPassword(session, application);
     await provideKept(session, plan);
   } catch (error) {
