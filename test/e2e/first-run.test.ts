@@ -1,10 +1,26 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
 import k3d from '../../stacks/k3d';
 import { succeeding } from '../support/process';
-import { eventually, get, items, kubectl, sqlAsApp, storeShell } from './support/cluster';
+import {
+  eventually,
+  get,
+  IN_LAB,
+  items,
+  KUBECONFIG,
+  kubectl,
+  sqlAsApp,
+  storeShell,
+  tryKubectl,
+} from './support/cluster';
 import { PLATFORM, Project } from './support/project';
 import { deletePods } from './support/shop';
 
-const project = new Project('k3d', { ...k3d, ...PLATFORM });
+// Where there is a cert-manager to install, nothing differs from the default.
+const HAS_CERT_MANAGER = !IN_LAB || process.env.KEELSON_E2E_CERT_MANAGER === '1';
+const withCertManager = HAS_CERT_MANAGER ? test : test.skip;
+const environment = { ...k3d, ...PLATFORM, ...(HAS_CERT_MANAGER && { plugin: {} }) };
+const project = new Project('k3d', environment);
 const apiPod = async () => (await items('shop', 'pods', '-l', 'app.kubernetes.io/name=api'))[0];
 const ownerPassword = async () => (await get('shop', 'secret', 'orders-owner')).data.password;
 
@@ -22,7 +38,20 @@ test('a preview works on an empty cluster and leaves it empty', async () => {
   expect(await get('default', 'namespace', 'cnpg-system')).toBeUndefined();
 });
 
+test("a preview refuses someone else's namespace, and says how to use it", async () => {
+  await kubectl(['create', 'namespace', 'theirs']);
+  project.write({ ...environment, namespaces: { theirs: {} } });
+  const { code, output } = await project.pulumi('preview');
+  project.write(environment);
+  expect(code).not.toBe(0);
+  expect(output.match(/Namespace theirs exists already.*/g)).toEqual([
+    expect.stringContaining('set namespaces.theirs to { external: true }'),
+  ]);
+});
+
 test('one pulumi up gives a healthy database with a base backup and WAL in the store', async () => {
+  project.kubeconfig = path.join(project.folder, 'first-kubeconfig');
+  fs.copyFileSync(KUBECONFIG, project.kubeconfig);
   await project.up();
   expect((await get('shop', 'cluster', 'orders')).status.phase).toBe('Cluster in healthy state');
   const archive = '/buckets/backups/k3d/shop/orders/orders';
@@ -67,7 +96,10 @@ test('every pod meets the restricted security standard', async () => {
   }
 });
 
-test('a second run changes nothing, the password included', async () => {
+test('a second run changes nothing, the password included, with the kubeconfig moved into a list', async () => {
+  const [gone, moved] = [project.kubeconfig, path.join(project.folder, 'moved')];
+  fs.renameSync(gone, moved);
+  project.kubeconfig = [gone, moved, KUBECONFIG].join(path.delimiter);
   const password = await ownerPassword();
   await project.expectNoChanges();
   expect(await ownerPassword()).toBe(password);
@@ -75,6 +107,61 @@ test('a second run changes nothing, the password included', async () => {
   expect(state.stdout).not.toContain(password);
   expect(state.stdout).not.toContain(Buffer.from(password, 'base64').toString());
 });
+
+test('what was lost is made again, and waited for again', async () => {
+  await kubectl(['-n', 'cnpg-system', 'delete', 'service', 'cnpg-webhook-service']);
+  await kubectl(['-n', 'shop', 'delete', 'deployment', 'api']);
+  const { stdout } = await succeeding(project.pulumi('preview', '--json'));
+  const due = JSON.parse(stdout).steps.filter(
+    ({ op, urn }) => op === 'update' && urn.includes('dynamic'),
+  );
+  expect(due.map(({ urn }) => urn.split('keelson:').at(-1)).sort()).toEqual([
+    'Available::k3d:app-api',
+    'Webhook::k3d:operator',
+  ]);
+  await succeeding(project.pulumi('up', '--yes', '--skip-preview'));
+  expect(await sqlAsApp('shop', 'api', 'SELECT count(*) FROM notes')).toBe('1');
+});
+
+withCertManager("with cert-manager's certificates, the backup restores", async () => {
+  const { metadata } = await get('cnpg-system', 'secret', 'barman-cloud-server-tls');
+  expect(metadata.annotations['cert-manager.io/certificate-name']).toBe('barman-cloud-server');
+  const time = await sqlAsApp('shop', 'api', 'SELECT clock_timestamp()');
+  await sqlAsApp('shop', 'api', 'DROP TABLE notes');
+  const orders = { ...k3d.databases!.orders, restores: [{ id: 'undo', to: { time } }] };
+  project.write({ ...environment, databases: { orders } });
+  await project.up();
+  expect(await sqlAsApp('shop', 'api', 'SHOW cluster_name; TABLE notes')).toBe(
+    'orders-undo\nhello',
+  );
+});
+
+withCertManager(
+  "AKS is told to leave the webhook's selector alone, which it would come to own",
+  async () => {
+    const webhook = ['validatingwebhookconfiguration', 'cert-manager-webhook'];
+    const { apiVersion, kind, metadata, webhooks } = await get('default', ...webhook);
+    expect(metadata.annotations['admissions.enforcer/disabled']).toBe('true');
+
+    const [{ name, namespaceSelector }] = webhooks;
+    const apply = (manager: string, selector: object, ...flags: string[]) => {
+      const object = {
+        apiVersion,
+        kind,
+        metadata: { name: metadata.name },
+        webhooks: [{ name, namespaceSelector: selector }],
+      };
+      const args = ['apply', '--server-side', `--field-manager=${manager}`, ...flags, '-f', '-'];
+      return tryKubectl(args, JSON.stringify(object));
+    };
+    const added = { key: 'control-plane', operator: 'DoesNotExist' };
+    const enforced = { matchExpressions: [...namespaceSelector.matchExpressions, added] };
+    await succeeding(apply('admissionsenforcer', enforced, '--force-conflicts'));
+    expect((await project.pulumi('preview')).output).toMatch(/conflict.*admissionsenforcer/s);
+    await succeeding(apply('admissionsenforcer', namespaceSelector));
+    await project.up();
+  },
+);
 
 test('pulumi destroy is refused', async () => {
   const { code, output } = await project.pulumi('destroy', '--yes');

@@ -37,8 +37,8 @@ host_packages=(containerd nftables iptables iproute2 conntrack busybox-static de
 dpkg -s "${host_packages[@]}" >/dev/null 2>&1 || debian_packages "${host_packages[@]}"
 
 once kubernetes conda_prefix kubernetes kubernetes-server=1.34 kubernetes-node=1.34 \
-  kubernetes-client=1.34 etcd coredns cni-plugins runc kubernetes-helm kustomize seaweedfs \
-  actionlint
+  kubernetes-client=1.34 etcd coredns cni-plugins runc kubernetes-helm kustomize \
+  seaweedfs=4.09 actionlint
 once postgres postgres_prefix postgresql=17.10 'barman[cloud]==3.20.0'
 once base base_system bookworm pgbouncer
 # CloudNativePG writes auth_dbname, which needs PgBouncer 1.19; bookworm has 1.18.

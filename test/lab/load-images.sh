@@ -39,9 +39,25 @@ load_etcd_operator() {
   rm -rf "$ARCHIVE"
 }
 
+load_cert_manager() {
+  rm -rf "$ARCHIVE"
+  mkdir "$ARCHIVE"
+  make_layers cert_manager
+  local part
+  for part in controller webhook cainjector; do
+    image "cert-manager-$part:v1.21.1" 1000 "[\"/$part\"]" cert_manager
+  done
+  write_archive | load
+  rm -rf "$ARCHIVE"
+  install -D -m 644 -t "$LAB_MIRROR/cert-manager/1.21.1" "$KEELSON_LAB_CERT_MANAGER/cert-manager.yaml"
+}
+
 built=$(cat "$LAB_HOME/stamps/command")
 once node-built-command load_built_command "$built"
 once node-command load_command "$built" "$(cd "$CHECKOUT" && source_fingerprint)"
 if has_etcd_operator; then
   once node-etcd-operator load_etcd_operator "$(sha256sum <"$KEELSON_LAB_ETCD_OPERATOR")"
+fi
+if has_cert_manager; then
+  once node-cert-manager load_cert_manager "$(cat "$KEELSON_LAB_CERT_MANAGER"/* | sha256sum)"
 fi

@@ -31,6 +31,12 @@ lab_is_running || fail "the lab is not running; start it with $LAB_SOURCE/up.sh"
 export KUBECONFIG=$LAB_KUBECONFIG KEELSON_E2E_KUBECONFIG=$LAB_KUBECONFIG
 export KEELSON_E2E_CONTEXT=lab KEELSON_E2E_LAB=1
 if has_etcd_operator; then export KEELSON_E2E_ETCD_OPERATOR=1; fi
+if has_cert_manager; then export KEELSON_E2E_CERT_MANAGER=1; fi
+if [ -n "${KEELSON_LAB_KUBERNETES_PROVIDER:-}" ]; then
+  [ -x "$KEELSON_LAB_KUBERNETES_PROVIDER/pulumi-resource-kubernetes" ] ||
+    fail "KEELSON_LAB_KUBERNETES_PROVIDER has no pulumi-resource-kubernetes: $KEELSON_LAB_KUBERNETES_PROVIDER"
+  PATH=$(realpath "$KEELSON_LAB_KUBERNETES_PROVIDER"):$PATH
+fi
 export PULUMI_SKIP_UPDATE_CHECK=true PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION=true
 # The lab's plugins are found on PATH.
 unset PULUMI_IGNORE_AMBIENT_PLUGINS

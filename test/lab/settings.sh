@@ -45,3 +45,14 @@ has_etcd_operator() {
     fail "KEELSON_LAB_ETCD_OPERATOR is not an executable file: $KEELSON_LAB_ETCD_OPERATOR"
   KEELSON_LAB_ETCD_OPERATOR=$(realpath "$KEELSON_LAB_ETCD_OPERATOR")
 }
+
+# Nor has any cert-manager. The variable names a folder with its three programs and its install file.
+has_cert_manager() {
+  [ -n "${KEELSON_LAB_CERT_MANAGER:-}" ] || return 1
+  local file
+  for file in controller webhook cainjector cert-manager.yaml; do
+    [ -f "$KEELSON_LAB_CERT_MANAGER/$file" ] ||
+      fail "KEELSON_LAB_CERT_MANAGER has no file $file: $KEELSON_LAB_CERT_MANAGER"
+  done
+  KEELSON_LAB_CERT_MANAGER=$(realpath "$KEELSON_LAB_CERT_MANAGER")
+}

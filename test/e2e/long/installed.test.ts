@@ -37,9 +37,10 @@ function up(cwd: string, ...flags: string[]) {
   return pulumi(cwd, 'up', '--yes', '--skip-preview', ...flags);
 }
 
-async function urns(cwd: string): Promise<string[]> {
+/** Each object and step by its type and its id, which an alias keeps. */
+async function resources(cwd: string): Promise<string[]> {
   const { deployment } = JSON.parse((await pulumi(cwd, 'stack', 'export')).stdout);
-  return deployment.resources.map(({ urn }) => urn).sort();
+  return deployment.resources.map(({ type, id }) => `${type} ${id}`).sort();
 }
 
 async function install(version?: string): Promise<void> {
@@ -72,14 +73,14 @@ test('what init wrote deploys, and restores once it has been moved and upgraded'
   let deployed: string[] = [];
   if (released) {
     const clone = await deployFromClone(released);
-    deployed = await urns(clone);
+    deployed = await resources(clone);
     fs.copyFileSync(path.join(clone, SETTINGS), path.join(folder, SETTINGS));
   } else {
     await pulumi(folder, 'stack', 'init', NAME);
   }
   const { stdout } = await up(folder);
   expect(stdout).not.toMatch(/\d+ (deleted|replaced)/);
-  expect(await urns(folder)).toEqual(expect.arrayContaining(deployed));
+  expect(await resources(folder)).toEqual(expect.arrayContaining(deployed));
   expect((await pulumi(folder, 'stack', 'output', '--json')).stdout).toContain(
     `orders.${NAME}.svc`,
   );

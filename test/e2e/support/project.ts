@@ -23,6 +23,7 @@ const LAB_IMAGES = {
     'keelson.lab/plugin-barman-cloud-sidecar:v0.15.0',
   'ghcr.io/cloudnative-pg/postgresql': 'keelson.lab/postgresql:17.10',
   'ghcr.io/cloudnative-pg/pgbouncer': 'keelson.lab/pgbouncer:lab',
+  'quay.io/jetstack': 'keelson.lab',
   'docker.io/chrislusf/seaweedfs': 'keelson.lab/seaweedfs:lab',
 };
 
@@ -57,6 +58,8 @@ export const SHARED_PLATFORM = {
 export class Project {
   readonly folder = scratchFolder();
   readonly file = path.join(this.folder, 'environment.json');
+  /** The value of `KUBECONFIG` for Pulumi and the commands. */
+  kubeconfig = KUBECONFIG;
   private clone = ROOT;
 
   constructor(
@@ -73,7 +76,7 @@ export class Project {
   /** `keelson COMMAND <this environment> ARGS`. */
   keelson(command: string, args: string[] = [], input?: string): Running {
     const all = [path.join(this.clone, 'bin', 'keelson.js'), command, this.file, ...args];
-    return run(process.execPath, all, { env: { KUBECONFIG }, input, transcript });
+    return run(process.execPath, all, { env: { KUBECONFIG: this.kubeconfig }, input, transcript });
   }
 
   /** From now on, Pulumi and the commands run the Keelson of that built clone. */
@@ -101,7 +104,7 @@ export class Project {
 
   get pulumiVariables(): NodeJS.ProcessEnv {
     return {
-      KUBECONFIG,
+      KUBECONFIG: this.kubeconfig,
       PULUMI_BACKEND_URL: `file://${this.folder}`,
       PULUMI_CONFIG_PASSPHRASE: 'test',
       PULUMI_STACK: this.stack,

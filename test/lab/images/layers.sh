@@ -66,3 +66,5 @@ layer_etcd_operator() {
   install "$KEELSON_LAB_ETCD_OPERATOR" manager
   install -d -m 1777 tmp
 }
+
+layer_cert_manager() { install -t . "$KEELSON_LAB_CERT_MANAGER"/{controller,webhook,cainjector}; }
