@@ -53,7 +53,7 @@ export const ANNOTATIONS = {
   copy: 'keelson.dev/copy',
   /** Pulumi's bridge writes it, so that an object that leaves the file is still known to be ours. */
   deployedBy: 'keelson.dev/environment',
-  /** Pulumi's bridge writes it on what it may not take over from another: the environment. */
+  /** The environment whose Pulumi stack may take the object over. The bridge or the user writes it. */
   appliedBy: 'keelson.dev/applied-by-v1',
   /** On a volume that was released: the claim whose data is still on it. */
   heldData: 'keelson.dev/held-data-v1',

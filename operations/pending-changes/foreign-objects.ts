@@ -30,19 +30,23 @@ interface Foreign {
 /** Nothing if it is this environment's. */
 function otherOwner({ metadata }: Live, environment: string): string | undefined {
   const { annotations = {}, managedFields = [] } = metadata;
-  if (annotations[MANAGER_KEY] === PULUMI_MANAGER[MANAGER_KEY]) {
-    const owner = annotations[ANNOTATIONS.appliedBy] ?? annotations[ANNOTATIONS.deployedBy];
+  const isApplied = annotations[MANAGER_KEY] === PULUMI_MANAGER[MANAGER_KEY];
+  const owner = annotations[ANNOTATIONS.appliedBy] ?? annotations[ANNOTATIONS.deployedBy];
+  if (isApplied || owner)
     return owner && owner !== environment ? `the environment "${owner}"` : undefined;
-  }
   const manager = managedFields[0]?.manager;
   return manager === OPERATIONS_MANAGER ? undefined : (manager ?? 'something else');
 }
 
-function fixFor({ name, path }: Unit, object: Manifest): string {
+function fixFor({ name, path }: Unit, object: Manifest, environment: string): string {
   const external = (...keys: string[]): string =>
     `To use it as it is, set ${formatPath(keys)} to { external: true }.`;
   if (OPERATORS.includes(path)) return external(path);
-  if (name === UNIT_NAMES.namespaces) return external('namespaces', object.metadata.name);
+  if (name === UNIT_NAMES.namespaces) {
+    const mark = `kubectl annotate namespace ${object.metadata.name} ${ANNOTATIONS.appliedBy}=${environment}`;
+    const give = `If you made it for this environment, which may then delete it, run "${mark}" instead.`;
+    return `${external('namespaces', object.metadata.name)} ${give}`;
+  }
   if (name === UNIT_NAMES.volumes && isKind(object, KINDS.storageClass))
     return external('staticVolumes', object.metadata.name);
   return `Rename or remove what ${path} makes, or delete the object if nothing needs it.`;
@@ -72,7 +76,7 @@ export async function refuseForeign(
     try {
       const live = await retrying(session, () => session.api.get(object));
       const owner = live && otherOwner(live, environment.name);
-      if (owner) foreign.push({ object, owner, fix: fixFor(unit, object) });
+      if (owner) foreign.push({ object, owner, fix: fixFor(unit, object, environment.name) });
     } catch (error) {
       if (!(error instanceof ApiError) || error.status !== 403) throw error;
       unread.add(object.kind);

@@ -19,7 +19,8 @@ const PURPOSES: Readonly<Record<string, string>> = {
   EtcdReady: 'wait until the etcd cluster is healthy and its snapshots work',
   Available: 'wait until the pods of the application are available',
   Replicas: 'refresh the replicas that are due',
-  CanopySnapshot: 'tell pgro which snapshot to restore',
+  CanopySnapshot:
+    'tell pgro which snapshot to restore, and stop serving a copy that must not be served',
 };
 
 const entry = z.object({

@@ -87,8 +87,20 @@ test.each(fragments)('the settings at $where render', ({ text }) => {
   expect(() => keelson.render(evaluate(moduleOf(text)).default)).not.toThrow();
 });
 
-test('the chart holds a backed-up database and its application, and asks for two Secrets', () => {
-  const example = evaluate(examples.find(({ page }) => page === 'docs/constructs.md')!.text);
+const [withDatabase, withParts] = examples.filter(({ page }) => page === 'docs/constructs.md');
+
+test('the first chart connects its Deployment, and is an environment for the commands', () => {
+  const { app, chart } = evaluate(withDatabase!.text);
+  const web = Testing.synth(chart).find(({ kind }) => kind === 'Deployment');
+  const [{ secretRef }] = web.spec.template.spec.containers[0].envFrom;
+  const { units } = keelson.render(keelson.environmentOf(app));
+  expect(units.flatMap(({ secrets }) => secrets)).toContainEqual(
+    expect.objectContaining({ ...secretRef, namespace: 'shop' }),
+  );
+});
+
+test('the second holds a backed-up database and its application, and asks for two Secrets', () => {
+  const example = evaluate(withParts!.text);
   expect(identities(Testing.synth(example.chart))).toEqual(
     expect.arrayContaining([
       'Cluster shop/orders',

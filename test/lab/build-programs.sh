@@ -30,6 +30,17 @@ kubernetes_provider() (
   compile pulumi-resource-kubernetes .
 )
 
+# flux_controller VERSION DIGEST_VERSION. The second is what a `replace` of its own asks for.
+flux_controller() (
+  module=github.com/fluxcd/kustomize-controller
+  enter_module kustomize-controller
+  go get -tool "$module@$1"
+  go get "github.com/opencontainers/go-digest@$2"
+  compile kustomize-controller "$module"
+  folder=$(go mod download -json "$module" | jq -r .Dir)
+  install -m 644 "$folder"/config/crd/bases/*_kustomizations.yaml "$LAB_FLUX_CRD"
+)
+
 # upstream_file PROGRAM MODULE FILE FOLDER: puts a file of that program's module in the lab's mirror.
 upstream_file() (
   cd "$LAB_HOME/go/$1"
@@ -49,6 +60,7 @@ once plugin-crd upstream_file barman-manager plugin-barman-cloud \
 once pulumi go_program pulumi github.com/pulumi/pulumi/pkg/v3/cmd/pulumi@v3.248.0 \
   '-X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=v3.248.0'
 once provider kubernetes_provider v4.0.0-20260115033456-f47bc2d6f199
+once flux flux_controller v1.9.4 v1.0.1-0.20220411205349-bde1400a84be
 once etcd go_program etcd-3.6 go.etcd.io/etcd/server/v3@v3.6.17
 once etcdctl go_program etcdctl-3.6 go.etcd.io/etcd/etcdctl/v3@v3.6.17
 once etcdutl go_program etcdutl-3.6 go.etcd.io/etcd/etcdutl/v3@v3.6.17

@@ -29,7 +29,7 @@ need_root
 lab_is_running || fail "the lab is not running; start it with $LAB_SOURCE/up.sh"
 
 export KUBECONFIG=$LAB_KUBECONFIG KEELSON_E2E_KUBECONFIG=$LAB_KUBECONFIG
-export KEELSON_E2E_CONTEXT=lab KEELSON_E2E_LAB=1
+export KEELSON_E2E_CONTEXT=lab KEELSON_E2E_LAB=1 KEELSON_E2E_FLUX_CRD=$LAB_FLUX_CRD
 if has_etcd_operator; then export KEELSON_E2E_ETCD_OPERATOR=1; fi
 if has_cert_manager; then export KEELSON_E2E_CERT_MANAGER=1; fi
 if [ -n "${KEELSON_LAB_KUBERNETES_PROVIDER:-}" ]; then

@@ -4,6 +4,7 @@ import { FakeCluster } from '../support/cluster/fake-cluster';
 import { fakeBundle } from '../support/pulumi-mocks';
 import { SMALL } from '../support/small-environment';
 
+const MARK = 'keelson.dev/applied-by-v1';
 const OURS = { 'pulumi.com/patchFieldManager': 'keelson' };
 
 function having(kind: string, metadata: object): FakeCluster {
@@ -19,10 +20,13 @@ test("someone else's namespace is refused with the setting that keeps it theirs"
   const k8s = having('Namespace', { name: 'shop' });
   const refusal =
     'Namespace shop exists already, made by helm. ' +
-    'To use it as it is, set namespaces.shop to { external: true }.';
+    'To use it as it is, set namespaces.shop to { external: true }. If you made it for this ' +
+    `environment, which may then delete it, run "kubectl annotate namespace shop ${MARK}=${SMALL.name}" instead.`;
   await expect(check(k8s)).rejects.toThrow(`${refusal}\nNothing was changed.`);
   expect(await check(k8s, {}, true)).toEqual([refusal]);
   expect(await check(k8s, { namespaces: { shop: { external: true } } })).toEqual([]);
+  const given = having('Namespace', { name: 'shop', annotations: { [MARK]: SMALL.name } });
+  expect(await check(given)).toEqual([]);
 });
 
 test.each([

@@ -5,11 +5,11 @@ import * as http from 'node:http';
 import type { AddressInfo } from 'node:net';
 import * as path from 'node:path';
 import { run, type Running, scratchFolder, succeeding } from '../../support/process';
-import { eventually, get, IN_LAB, KUBECONFIG, kubectl } from './cluster';
+import { eventually, get, KUBECONFIG, kubectl } from './cluster';
 
-const CONTROLLER = process.env.KEELSON_LAB_FLUX_CONTROLLER;
-const CRD = process.env.KEELSON_LAB_FLUX_CRD;
-export const HAS_FLUX = IN_LAB && Boolean(CONTROLLER && CRD);
+// The lab builds the program, and names the file with its CRD.
+const CRD = process.env.KEELSON_E2E_FLUX_CRD;
+export const HAS_FLUX = Boolean(CRD);
 
 const SOURCES = 'source.toolkit.fluxcd.io';
 const PLURALS = {
@@ -67,7 +67,7 @@ export class Flux {
       '--requeue-dependency=2s',
       '--log-level=error',
     ];
-    this.controller = run(CONTROLLER!, flags, {
+    this.controller = run('kustomize-controller', flags, {
       env: { KUBECONFIG, RUNTIME_NAMESPACE: this.namespace },
       transcript: process.env.KEELSON_E2E_LOG,
     });

@@ -1,11 +1,11 @@
 // Two databases and no Pulumi, one for each mode. Each test starts where the one before it ended.
 import * as path from 'node:path';
-import { inClusterStoreAddress } from '../../../constructs/stores/in-cluster-store';
-import { run, succeeding } from '../../support/process';
-import { eventually, get, kubectl } from '../support/cluster';
-import { Flux, HAS_FLUX } from '../support/flux';
-import { installOperators } from '../support/project';
-import { Shop } from '../support/shop';
+import { inClusterStoreAddress } from '../../constructs/stores/in-cluster-store';
+import { run, succeeding } from '../support/process';
+import { eventually, get, kubectl } from './support/cluster';
+import { Flux, HAS_FLUX } from './support/flux';
+import { installOperators } from './support/project';
+import { Shop } from './support/shop';
 
 const flux = new Flux('flux-home');
 const AWKWARD = '$$ ${BUCKET} $${BUCKET} $1 ${ $';
