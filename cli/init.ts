@@ -14,12 +14,12 @@ function nextSteps({ folder, environment }: Initialized): string[] {
   const steps = [...(moved ? [`cd ${shellWord(folder)}`] : []), 'npm install'];
   const synth = 'npx --no -- keelson synth';
   if (!environment) return [...steps, synth];
-  const { name, file, toCheck, needsGoogle } = environment;
+  const { name, file, toCheck, cloudPackage } = environment;
   return [
     ...steps,
     `Edit ${file}: check ${toCheck.join(', ')}.`,
     synth,
-    ...(needsGoogle ? ['npm install @pulumi/gcp'] : []),
+    ...(cloudPackage ? [`npm install ${cloudPackage}`] : []),
     `pulumi stack init ${name}`,
     `pulumi up -s ${name}`,
   ];

@@ -83,6 +83,7 @@ export const KINDS = {
   secret: type('v1', 'Secret'),
   service: type('v1', 'Service'),
   serviceAccount: type('v1', 'ServiceAccount'),
+  csiDriver: type('storage.k8s.io/v1', 'CSIDriver'),
   storageClass: type('storage.k8s.io/v1', 'StorageClass'),
   subscription: type(CNPG, 'Subscription'),
   validatingWebhooks: type(ADMISSION, 'ValidatingWebhookConfiguration'),

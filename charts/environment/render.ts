@@ -15,7 +15,7 @@ import { addReplica } from '../replicas/replica';
 import { addSync, syncSettings } from '../replicas/sync';
 import type { Environment } from '../schema/environment';
 import { resolveEtcd } from '../stores/etcd-history';
-import { addStaticVolumes } from '../stores/storage';
+import { addVolumes } from '../stores/storage';
 import { shieldText } from '../units/flux-substitution';
 import { applyOverrides } from '../units/overrides';
 import { withRecoveryKey } from '../units/recovery-key';
@@ -70,7 +70,7 @@ function build(
   if (whole) unknownPolicyEntries(environment).forEach(builder.report);
 
   addNamespaces(builder, replicas);
-  addStaticVolumes(builder);
+  addVolumes(builder);
   addOperators(builder);
   addAdmission(builder, replicas);
   builder.add({

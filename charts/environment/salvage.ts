@@ -17,6 +17,7 @@ const STAND_INS = new Map<string, unknown>(
   Object.entries({
     name: UNREAD,
     target: { kind: 'gke', context: UNREAD, project: UNREAD },
+    'target.eks': { kind: 'eks', context: UNREAD, cluster: UNREAD, region: 'us-east-1' },
     'databases.namespace': UNREAD,
     'databases.postgres': '18.0',
     'databases.storage': { size: '1Ti', storageClass: UNREAD },
@@ -129,6 +130,8 @@ class Salvage {
     if (section === 'intents') for (const user of ['replicas', 'worklist']) this.lose([user]);
     if (section === 'commandImage') this.set(['sync', 'schedule'], undefined);
     if (section === 'images' && name !== undefined) this.set(keys.slice(0, 3), undefined);
+    else if (section === 'target' && valueAt(this.file, ['target', 'kind']) === 'eks')
+      this.set([section], STAND_INS.get('target.eks'));
     else if (WHOLE.test(section) && name !== undefined) this.set([section, name], undefined);
     else if (!entries || name === undefined) this.set([section], STAND_INS.get(section));
     else if (section === 'stores' || setting === undefined) this.set([section, name], undefined);

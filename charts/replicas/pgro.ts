@@ -59,7 +59,7 @@ function addReplica(builder: UnitBuilder, replica: DeclaredReplica): void {
   };
   const { key, path, overrides } = replica;
   const { namespaces, admission, objects, replicaOperator } = UNIT_NAMES;
-  const dependsOn = [namespaces, admission, objects, replicaOperator];
+  const dependsOn = [namespaces, UNIT_NAMES.volumes, admission, objects, replicaOperator];
   builder.add(
     { name: UNIT_NAMES.replica(key), role: 'replica', path, dependsOn, overrides },
     (chart) => new PostgresPhysicalReplica(chart, 'Replica', props),

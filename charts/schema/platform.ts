@@ -14,13 +14,16 @@ import { external, flag, inRange, line, matching, release, section } from '../fi
 import { labels, overrides, podFields, probeTiming, size } from '../fields/kubernetes';
 import { imageName, namespace, objectName } from '../fields/names';
 
+const EKS_CLUSTER = /^[A-Za-z0-9][-\w]{0,99}$/;
+const AWS_REGION = /^[a-z]{2,4}(-[a-z][a-z0-9]*)+-\d+$/;
+
 const cluster = {
   context: line.describe('The kubeconfig context. Keelson never uses another.'),
   storageClass: objectName
     .optional()
     .describe(
-      "The StorageClass of volumes that name none. Default: the cluster's default, or " +
-        '`premium-rwo` on GKE.',
+      "The StorageClass of volumes that name none. Default: the cluster's default, " +
+        '`premium-rwo` on GKE, or a gp3 class that Keelson adds on EKS.',
     ),
   clusterDomain: objectName.default('cluster.local'),
 };
@@ -50,7 +53,24 @@ export const target = z.discriminatedUnion('kind', [
       .optional()
       .describe('Adds a firewall rule that lets the control plane reach the webhook ports.'),
   }),
+  section({
+    kind: z.literal('eks'),
+    ...cluster,
+    cluster: matching(
+      EKS_CLUSTER,
+      'use the name that "aws eks list-clusters" prints, not an ARN',
+    ).describe("The EKS cluster's name."),
+    region: matching(AWS_REGION, 'use a region of AWS, such as "eu-west-1"').describe(
+      'The region of the cluster, and of the buckets that name none.',
+    ),
+    autoMode: flag
+      .default(false)
+      .describe('Set this if the cluster runs in EKS Auto Mode, which has its own EBS driver.'),
+  }),
 ]);
+
+export type GkeTarget = Extract<z.output<typeof target>, { kind: 'gke' }>;
+export type EksTarget = Extract<z.output<typeof target>, { kind: 'eks' }>;
 
 const workload = {
   external,

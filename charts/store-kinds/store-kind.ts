@@ -51,6 +51,12 @@ export function identityIn<Name extends string, Store extends { [_ in Name]?: st
   };
 }
 
+/** What a kind of store may know of the environment's `target`. */
+export interface StoreTarget {
+  readonly kind: string;
+  readonly project?: string;
+}
+
 export interface S3Settings {
   readonly bucket: string;
   readonly endpoint?: string;
@@ -71,12 +77,12 @@ export interface StoreKind<Schema extends z.ZodType, Settings = z.output<Schema>
   /** What a pod must reach: the store and, without a Secret, the service that issues credentials. */
   egress(store: Settings, use: { storeName: string; hasSecret: boolean }): Traffic[];
   /** Settings that contradict each other. Each path starts below `stores.<name>`. */
-  check?(store: Settings): Problem[];
+  check?(store: Settings, target: StoreTarget): Problem[];
   cloudIdentity?(store: Settings): StoreCloudIdentity<Settings>;
   /** For a kind where Pulumi creates a cloud account for each reader and writer. */
   readonly managedAccounts?: {
     readonly requirement: string;
-    existOn(target: { kind: string; project?: string }): boolean;
+    existOn(target: StoreTarget, store: Settings): boolean;
   };
   /** For a kind that speaks S3, and so can hold etcd snapshots. */
   asS3?(store: Settings): S3Settings;

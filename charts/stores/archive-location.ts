@@ -5,6 +5,7 @@ import type { Environment } from '../schema/environment';
 import { entryOf } from '../schema/references';
 import { kindOf, type Store } from '../schema/store';
 import type { Template } from '../schema/template';
+import { isManagedOnEks } from '../store-kinds/s3';
 
 /** A folder of archives, and the Secret that opens it if that is not the store's own. */
 export interface ArchiveLocation {
@@ -23,12 +24,20 @@ export interface ArchiveLocation {
   readonly lacksReadOnly?: boolean;
 }
 
+/** With the region that it takes from an EKS target. */
+export function storeOf({ stores, target }: Environment, name: string): Store {
+  const store = entryOf(stores, name);
+  return target.kind === 'eks' && store.kind === 's3' && isManagedOnEks(target, store)
+    ? { ...store, region: store.region ?? target.region }
+    : store;
+}
+
 function locate(
   environment: Environment,
   storeName: string,
   ...folders: string[]
 ): ArchiveLocation {
-  const store = entryOf(environment.stores, storeName);
+  const store = storeOf(environment, storeName);
   return { storeName, store, folder: [store.path, ...folders].filter(Boolean).join('/') };
 }
 
@@ -110,7 +119,8 @@ function forReading(
       : [home];
   if (writers.length === 0 || writers.includes(namespace)) return written;
   // A reader's managed account only reads, and `true` binds no role.
-  const cannotWrite = identity?.value === true || kind.managedAccounts?.existOn(environment.target);
+  const cannotWrite =
+    identity?.value === true || kind.managedAccounts?.existOn(environment.target, store);
   return cannotWrite && !store.credentialsSecret ? location : { ...location, lacksReadOnly: true };
 }
 
@@ -190,6 +200,12 @@ export function credentialsSecretOf({
 
 export function destinationPath({ store, folder }: ArchiveLocation): string {
   return `${kindOf(store).url(store)}/${folder}`;
+}
+
+/** Whether it is reached with a role that Pulumi makes. */
+export function usesPodIdentity(target: Environment['target'], location: ArchiveLocation): boolean {
+  const { store } = location;
+  return store.kind === 's3' && isManagedOnEks(target, store) && !credentialsSecretOf(location);
 }
 
 export interface GoogleAccount {

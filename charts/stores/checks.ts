@@ -13,6 +13,7 @@ import {
   credentialsSecretOf,
   locationsOf,
   replicaUser,
+  usesPodIdentity,
   writersOf,
 } from './archive-location';
 
@@ -37,13 +38,13 @@ function readOnlyFix({ store, storeName }: ArchiveLocation, setting?: string): s
   return `give stores.${storeName} a "readOnlySecret"${identity} that only lists and reads${own}`;
 }
 
-function contradictions(name: string, store: Store): Problem[] {
+function contradictions({ target }: Environment, name: string, store: Store): Problem[] {
   const identity = identityOf(store);
   const message = 'cannot go with "credentialsSecret", which would win; remove one of them';
   const hasBoth = identity?.value && store.kind !== 'in-cluster' && store.credentialsSecret;
   return [
     ...(hasBoth ? [{ path: identity.setting, message }] : []),
-    ...(kindOf(store).check?.(store) ?? []),
+    ...(kindOf(store).check?.(store, target) ?? []),
   ].map((problem) => ({ ...problem, path: `stores.${name}.${problem.path}` }));
 }
 
@@ -52,9 +53,33 @@ function missingAccess({ target }: Environment, location: ArchiveLocation): stri
   if (store.kind === 'in-cluster' || credentialsSecretOf(location)) return undefined;
   const { managedAccounts } = kindOf(store);
   const identity = identityOf(store);
-  if (identity?.value || managedAccounts?.existOn(target)) return undefined;
-  if (managedAccounts) return `give "credentialsSecret", or ${managedAccounts.requirement}`;
-  return `give "credentialsSecret"${identity ? ` or "${identity.setting}"` : ''}`;
+  if (identity?.value || managedAccounts?.existOn(target, store)) return undefined;
+  const settings = `give "credentialsSecret"${identity ? ` or "${identity.setting}"` : ''}`;
+  return managedAccounts ? `${settings}, or ${managedAccounts.requirement}` : settings;
+}
+
+/** A ServiceAccount has one cloud identity, for its own store and for its source's. */
+function twoIdentities(
+  { target }: Environment,
+  path: string,
+  locations: readonly ArchiveLocation[],
+): Problem[] {
+  const [own, source] = locations.filter((location) => !credentialsSecretOf(location));
+  if (!own || source?.store.kind !== own.store.kind) return [];
+  const identity = identityOf(own.store);
+  if (!identity || identity.value === identityOf(source.store)?.value) return [];
+  const [managed, named] = usesPodIdentity(target, own) ? [own, source] : [source, own];
+  if (usesPodIdentity(target, managed)) {
+    // EKS prefers an association, so the named role would never be used.
+    const fault =
+      `would reach ${managed.storeName} with a role that Pulumi makes and ${named.storeName} ` +
+      'with the role that this store names, but a ServiceAccount has only one';
+    const fix = `give both stores the same "iamRole", or read ${source.storeName} with a Secret`;
+    return [{ path, message: `${fault}; ${fix}` }];
+  }
+  const fault = `has one identity, the ${identity.setting} of ${own.storeName}`;
+  const message = `${fault}; let that read ${source.storeName} too, or read it with a Secret`;
+  return [{ path, message, warning: true }];
 }
 
 function accessProblems(
@@ -76,16 +101,7 @@ function accessProblems(
     const fix = missingAccess(environment, location);
     return refuseIf(fix, `stores.${storeName}`, `has no credentials; ${fix}`);
   });
-  const [own, source] = locations.filter((location) => !credentialsSecretOf(location));
-  if (own && source?.store.kind === own.store.kind) {
-    const identity = identityOf(own.store);
-    if (identity && identity.value !== identityOf(source.store)?.value) {
-      const fault = `has one identity, the ${identity.setting} of ${own.storeName}`;
-      const message = `${fault}; let that read ${source.storeName} too, or read it with a Secret`;
-      problems.push({ path, message, warning: true });
-    }
-  }
-  return problems;
+  return [...problems, ...twoIdentities(environment, path, locations)];
 }
 
 function sharedInCluster(environment: Environment, name: string, store: Store): Problem[] {
@@ -118,7 +134,7 @@ export function checkCredentials({ environment, replicas }: Rendering): Problem[
   return withoutRepeats([
     ...copiedRootPasswords(environment),
     ...Object.entries(environment.stores).flatMap(([name, store]) => [
-      ...contradictions(name, store),
+      ...contradictions(environment, name, store),
       ...sameForReading(name, store),
       ...sharedInCluster(environment, name, store),
     ]),

@@ -15,6 +15,7 @@ import { entryOf } from '../schema/references';
 import { kindOf, type Store } from '../schema/store';
 import { expand, type TemplateContext } from '../schema/template';
 import { bucket, endpoint, folder } from '../store-kinds/store-fields';
+import { storeOf } from './archive-location';
 
 export interface Destination {
   readonly strategy: string;
@@ -128,7 +129,7 @@ export function locateSnapshots(
   if (problems.length > 0) return problems;
 
   const { store: storeName } = strategy;
-  const store = storeName === undefined ? undefined : entryOf(environment.stores, storeName);
+  const store = storeName === undefined ? undefined : storeOf(environment, storeName);
   const s3 = store && kindOf(store).asS3?.(store);
   const inCluster = store?.kind === 'in-cluster' ? store : undefined;
   const address = inCluster && inClusterStoreAddress(storeName ?? '', inCluster.namespace);

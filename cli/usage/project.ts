@@ -10,6 +10,7 @@ export function addProjectCommands(keelson: Command): void {
     '',
     'databases --name prod --target k3s --context prod',
     '--name staging --target gke --context gke_my-project_europe-west1_main',
+    '--name prod --target eks --context arn:aws:eks:eu-west-1:111122223333:cluster/main',
   )
     .argument('[dir]', 'made if it is missing', '.')
     .option('--name <env>', "the environment's name (default: dev, if there is none yet)")
@@ -18,6 +19,7 @@ export function addProjectCommands(keelson: Command): void {
         'k3d',
         'k3s',
         'gke',
+        'eks',
         'kubernetes',
       ]),
     )

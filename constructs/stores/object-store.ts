@@ -23,6 +23,8 @@ export type StoreAccess =
       readonly endpoint?: string;
       readonly endpointCA?: SecretKey;
       readonly region?: string;
+      /** Without `keys`, the role is that of EKS Pod Identity, never the node's. @default false */
+      readonly podIdentity?: boolean;
       /** @default the pod's IAM role */
       readonly keys?: {
         readonly accessKeyId: SecretKey;
@@ -112,10 +114,14 @@ export function secretsOf(access: StoreAccess): string[] {
   return [...new Set(keys.flatMap((key) => key?.secret ?? []))].sort();
 }
 
+export const NO_NODE_ROLE = { name: 'AWS_EC2_METADATA_DISABLED', value: 'true' };
+
 function sidecarEnvironment({ access, existing }: ObjectStoreProps): Fields[] {
   if (access.kind !== 's3') return [];
   // The CRD takes a region only from a Secret, and a region is no secret.
   const region = access.region ? [{ name: 'AWS_DEFAULT_REGION', value: access.region }] : [];
+  // A pod that EKS has not given its role would otherwise act with the node's.
+  if (access.podIdentity && !access.keys) return [...region, NO_NODE_ROLE];
   if (!access.endpoint || existing) return region;
   // Most S3-compatible servers reject the checksums that boto3 sends by default.
   const checksums = ['AWS_REQUEST_CHECKSUM_CALCULATION', 'AWS_RESPONSE_CHECKSUM_VALIDATION'];

@@ -26,6 +26,7 @@ interface Contents {
   namespaces: Manifest;
   nodes: seen.Node;
   classes: seen.StorageClass;
+  drivers: Manifest;
   volumes: seen.Volume;
   validating: seen.WebhookConfiguration;
   mutating: seen.WebhookConfiguration;
@@ -54,6 +55,7 @@ const TYPES: Record<Part, Listed> = {
   namespaces: KINDS.namespace,
   nodes: KINDS.node,
   classes: KINDS.storageClass,
+  drivers: KINDS.csiDriver,
   volumes: KINDS.volume,
   validating: KINDS.validatingWebhooks,
   mutating: KINDS.mutatingWebhooks,
@@ -82,6 +84,7 @@ export interface ObjectsByNamespace {
 /** Only what this environment has a use for, so that no other permission is missed. */
 function isUsed(part: Part, rendering: Rendering): boolean {
   if (part === 'etcd' || part === 'etcdJournals') return rendering.etcd.length > 0;
+  if (part === 'drivers') return rendering.environment.target.kind === 'eks';
   return part !== 'certificates' || needsCertManager(rendering.environment);
 }
 

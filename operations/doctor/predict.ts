@@ -10,7 +10,7 @@ import { named } from '../kubernetes/select';
 import type { Finding } from './finding';
 import type { NamespaceObjects } from './namespace-objects';
 import { type Placement, placementFault, placementOf } from './placement';
-import { classFault } from './storage';
+import { classFault, driverFault } from './storage';
 
 interface Demands {
   /** Where the live objects of its kind are. */
@@ -87,7 +87,9 @@ export function predict(
   // Volumes that exist need their class no more.
   const classes = demands.classes
     .filter((name) => !before || (name !== undefined && !before.classes.includes(name)))
-    .flatMap((name) => classFault(where, name, inNamespace) ?? []);
+    .flatMap(
+      (name) => classFault(where, name, inNamespace) ?? driverFault(where, name, inNamespace) ?? [],
+    );
   return [
     ...(nodes ? [{ ...nodes, mayPass: nodesMayCome || wasSo === true || !others }] : []),
     ...classes.map((finding) => ({ ...finding, mayPass: !others || live !== undefined })),

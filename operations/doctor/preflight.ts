@@ -41,6 +41,7 @@ const PARTS: readonly Part[] = [
   'namespaces',
   'nodes',
   'classes',
+  'drivers',
   'volumes',
   'claims',
   'secrets',
@@ -80,7 +81,7 @@ function ownObjects({ rendering: { environment } }: Run): boolean {
 function nodesMayCome({ rendering, byNamespace }: Run): boolean {
   const { nodes = [], deployments } = byNamespace.everywhere;
   return (
-    rendering.environment.target.kind === 'gke' ||
+    ['gke', 'eks'].includes(rendering.environment.target.kind) ||
     nodes.some(({ spec }) => !/^(k3s:|kind:|$)/.test(spec?.providerID ?? '')) ||
     (deployments?.some(({ metadata }) => /cluster-autoscaler|karpenter/.test(metadata.name)) ??
       true)

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { EBS_DRIVERS } from '../../constructs/stores/ebs-class';
 import { describeObject } from '../../core/manifest';
 import { LABELS } from '../../core/names';
 import { list } from '../../core/problem';
@@ -38,6 +39,28 @@ export function classFault(
       : 'it names no StorageClass, and the cluster has no default',
     evidence: [`the cluster has ${list(classes.map(({ metadata }) => metadata.name)) || 'none'}`],
     fix: `create the class, or give ${where.path} a "storageClass" that exists`,
+  };
+}
+
+/** EKS comes without the driver for EBS, and Auto Mode has another one than the add-on. */
+export function driverFault(
+  where: Where,
+  name: string | undefined,
+  { classes, drivers }: NamespaceObjects,
+): Finding | undefined {
+  const wanted = named(classes, name)?.provisioner;
+  const { addOn, autoMode } = EBS_DRIVERS;
+  if (!drivers || (wanted !== addOn && wanted !== autoMode) || named(drivers, wanted))
+    return undefined;
+  return {
+    code: 'UnboundClaim',
+    ...where,
+    cause: `class "${name}" needs the CSI driver ${wanted}, which the cluster lacks`,
+    evidence: [`the cluster has ${list(drivers.map(({ metadata }) => metadata.name)) || 'none'}`],
+    fix:
+      wanted === addOn
+        ? 'install the add-on aws-ebs-csi-driver or, in EKS Auto Mode, set target.autoMode'
+        : "turn on Auto Mode's block storage or, without Auto Mode, remove target.autoMode",
   };
 }
 
@@ -113,6 +136,8 @@ function unbound(workload: Workload, claim: Live<Claim>): Finding[] {
     const fix = `${noClass.fix}; a claim keeps its class, so one that never bound must then go`;
     return [{ ...noClass, evidence: [...noClass.evidence, pending], fix }];
   }
+  const noDriver = driverFault(about(workload), storageClass, inNamespace);
+  if (noDriver) return [{ ...noDriver, evidence: [...noDriver.evidence, pending] }];
   const base = { code: 'UnboundClaim', ...about(workload), evidence } as const;
   if (claim.status?.phase === 'Lost') {
     const cause = `its volume ${claim.spec.volumeName} no longer exists`;

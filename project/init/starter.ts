@@ -21,17 +21,44 @@ export interface Starter {
   readonly text: string;
   /** The settings that hold a guess. */
   readonly toCheck: readonly string[];
-  readonly needsGoogle: boolean;
+  /** The package that Pulumi needs for the cloud's resources. */
+  readonly cloudPackage?: string;
 }
 
-const DEFAULT_STORES = { k3d: 'in-cluster', k3s: 's3', gke: 'gcs', kubernetes: 's3' } as const;
-const FLAGS: Readonly<Record<string, string>> = { name: '--name', 'target.context': '--context' };
+const DEFAULT_STORES = {
+  k3d: 'in-cluster',
+  k3s: 's3',
+  gke: 'gcs',
+  eks: 's3',
+  kubernetes: 's3',
+} as const;
+const CLOUD_PACKAGES: Readonly<Record<string, string>> = { gke: '@pulumi/gcp', eks: '@pulumi/aws' };
+const FLAGS: Readonly<Record<string, string>> = {
+  name: '--name',
+  'target.context': '--context',
+  'target.cluster': '--context',
+  'target.region': '--context',
+};
 
 const HEADER = '// Every key is in node_modules/keelson/docs/settings.md. Never change `name`.\n';
 const IN_CLUSTER =
   '// An in-cluster store dies with its cluster. Data that matters needs s3, gcs or azure.\n';
 
+/** As "aws eks update-kubeconfig" and eksctl name a context. */
+const EKS_CONTEXTS = [
+  /^arn:[-a-z]+:eks:(?<region>[^:]+):(?<account>\d{12}):cluster\/(?<cluster>.+)$/,
+  /@(?<cluster>[^.@]+)\.(?<region>[^.@]+)\.eksctl\.io$/,
+];
+
+function eksNames(context: string): Partial<Record<'account' | 'cluster' | 'region', string>> {
+  return EKS_CONTEXTS.map((form) => form.exec(context)?.groups).find(Boolean) ?? {};
+}
+
 function targetOf(kind: Target['kind'], context: string): Target {
+  if (kind === 'eks') {
+    const { cluster = 'my-cluster', region = 'eu-west-1' } = eksNames(context);
+    return { kind, context, cluster, region };
+  }
   if (kind !== 'gke') return { kind, context };
   // As gcloud names a context. A bucket needs the region of a zonal cluster.
   const [, project = 'my-project', location = 'europe-west1'] =
@@ -39,10 +66,16 @@ function targetOf(kind: Target['kind'], context: string): Target {
   return { kind, context, project, location };
 }
 
-function storeOf(kind: StarterStore, target: Target): StoreSettings {
+function storeOf(kind: StarterStore, target: Target, name: string): StoreSettings {
   const credentialsSecret = `${kind}-keys`;
   switch (kind) {
     case 's3':
+      // A bucket's name is unique across all of AWS.
+      if (target.kind === 'eks')
+        return {
+          kind,
+          bucket: `${name}-backups-${eksNames(target.context).account ?? 'my-account'}`,
+        };
       return { kind, bucket: 'backups', endpoint: 'https://s3.example.org', credentialsSecret };
     case 'gcs':
       return target.kind === 'gke'
@@ -65,7 +98,12 @@ export function starter(request: StarterRequest): Starter {
     storage: '5Gi',
     backup: { store: 'main', schedule: '0 3 * * *', retention: '30d' },
   };
-  const file = { name, target, stores: { main: storeOf(store, target) }, databases: { orders } };
+  const file = {
+    name,
+    target,
+    stores: { main: storeOf(store, target, name) },
+    databases: { orders },
+  };
 
   // The first alone, since a bad name makes a bad context of the default.
   const [problem] = parseEnvironment(file).problems;
@@ -76,6 +114,6 @@ export function starter(request: StarterRequest): Starter {
     name,
     text: HEADER + (inCluster ? IN_CLUSTER : '') + asTypeScript(file),
     toCheck: ['target', ...(inCluster ? [] : ['stores.main']), 'databases.orders'],
-    needsGoogle: kind === 'gke' && store === 'gcs',
+    cloudPackage: store === DEFAULT_STORES[kind] ? CLOUD_PACKAGES[kind] : undefined,
   };
 }

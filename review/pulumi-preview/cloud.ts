@@ -1,10 +1,11 @@
 import { stableNames } from '../../core/names';
 import type { Change } from '../change';
-import { fieldsOf } from './fields';
+import { fieldsOf, inputAt } from './fields';
 import type { Operation, PlannedChange, Verdict } from './plan';
 
 const HOLDS_DATA = /^(Bucket|BucketV2|CryptoKey|CryptoKeyVersion|KeyRing|Key|Disk|Volume)$/;
-const GIVES_ACCESS = /IAM(Member|Binding|Policy)$|^Account$/i;
+const GIVES_ACCESS =
+  /IAM(Member|Binding|Policy)$|^(Account|Role|RolePolicy(Attachment)?|BucketPolicy|PodIdentityAssociation)$/i;
 const MOVES_ACCESS = /destinationPath|Credentials|annotations/;
 
 const VERBS: Readonly<Record<Operation, string>> = {
@@ -29,6 +30,15 @@ function followsTheFiles({ name }: PlannedChange, known: readonly Change[]): boo
   );
 }
 
+/** Deleting the resource suspends versioning too. */
+function stopsVersioning({ kind, operation, before, after }: PlannedChange): boolean {
+  if (!/^BucketVersioning(V2)?$/.test(kind) || operation === 'create') return false;
+  const [was, becomes] = [before, after].map((inputs) =>
+    inputAt(inputs, 'versioningConfiguration.status'),
+  );
+  return operation !== 'update' || (was === 'Enabled' && becomes !== was);
+}
+
 /** Whatever is neither a Kubernetes object nor one of our steps. */
 export function judgeCloud(planned: PlannedChange, known: readonly Change[]): Verdict {
   const { operation, kind, retained } = planned;
@@ -45,6 +55,15 @@ export function judgeCloud(planned: PlannedChange, known: readonly Change[]): Ve
       advice:
         'Keep its name and location. To stop managing it and keep the data, ' +
         'take it out of the stack with "pulumi state delete" first.',
+      fields,
+    };
+  }
+  if (stopsVersioning(planned)) {
+    return {
+      risk: 'data-loss',
+      message: `${will}. Without versioning, a backup that is deleted or overwritten is lost for good.`,
+      advice:
+        'Leave it enabled. To stop managing it, take it out of the stack with "pulumi state delete" first.',
       fields,
     };
   }

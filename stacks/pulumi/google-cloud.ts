@@ -1,23 +1,25 @@
 import type * as pulumi from '@pulumi/pulumi';
 import type { DeclaredReplica } from '../../charts/plans/declared-replica';
-import type { Environment } from '../../charts/schema/environment';
-import { entryOf } from '../../charts/schema/references';
+import type { GkeTarget } from '../../charts/schema/platform';
 import {
-  type ArchiveLocation,
   credentialsSecretOf,
-  databaseUser,
   type GoogleAccount,
   googleAccountOf,
-  ownLocation,
-  replicaUser,
-  sourceLocation,
-  type StoreUser,
 } from '../../charts/stores/archive-location';
-import { UNIT_NAMES } from '../../charts/units/unit-builder';
 import { WEBHOOK_PORTS } from '../../constructs/base/ports';
 import type { Fields } from '../../core/manifest';
-import { EnvironmentError, type Problem, UserError } from '../../core/problem';
+import { EnvironmentError, type Problem } from '../../core/problem';
 import type { Children, ResourceClass } from './children';
+import {
+  type CloudResources,
+  type Grant,
+  KEEP_DELETED_DAYS,
+  KEEP_UPLOADS_DAYS,
+  loadPackage,
+  NO_CLOUD_RESOURCES,
+  type Uses,
+  usesOf,
+} from './cloud';
 
 /** The part of @pulumi/gcp that we use, spelt out so that Keelson compiles without the package. */
 interface Google {
@@ -27,40 +29,11 @@ interface Google {
   readonly storage: Record<'Bucket' | 'BucketIAMMember', ResourceClass>;
 }
 
-export interface CloudResources {
-  /** What must exist before the control plane can reach a webhook. */
-  readonly network: pulumi.Resource[];
-  /** What else each unit waits for, by its name. */
-  readonly byUnit: ReadonlyMap<string, pulumi.Resource[]>;
-}
-
-/** What an account writes, and what it only reads: all of a folder, or one server's archive. */
-interface Uses {
-  readonly unit: string;
-  readonly user: StoreUser;
-  readonly own?: ArchiveLocation;
-  readonly source?: ArchiveLocation;
-  readonly serverName?: string;
-}
-
-const SOFT_DELETE_SECONDS = 7 * 24 * 3600;
-
-function loadGoogle(): Google {
-  try {
-    // eslint-disable-next-line @typescript-eslint/no-require-imports -- optional, and large
-    return require('@pulumi/gcp') as Google;
-  } catch (error) {
-    const { code, message } = error as NodeJS.ErrnoException;
-    if (code !== 'MODULE_NOT_FOUND' || !message.includes("'@pulumi/gcp'")) throw error;
-    throw new UserError(
-      'target: a bucket, Workload Identity or a firewall rule needs @pulumi/gcp, ' +
-        'which is not installed; run "npm install @pulumi/gcp"',
-    );
-  }
-}
-
 class GoogleProject {
-  private readonly google = loadGoogle();
+  private readonly google = loadPackage(
+    '@pulumi/gcp',
+    'a bucket, Workload Identity or a firewall rule',
+  ) as Google;
   private readonly provider: pulumi.ProviderResource;
   private readonly buckets = new Map<string, pulumi.Resource>();
 
@@ -86,11 +59,12 @@ class GoogleProject {
       uniformBucketLevelAccess: true,
       publicAccessPrevention: 'enforced',
       forceDestroy: false,
-      // Retention needs the right to delete, so this is what undoes a wrong deletion.
-      softDeletePolicy: { retentionDurationSeconds: SOFT_DELETE_SECONDS },
-      // A killed backup leaves parts that are billed, and that no listing shows.
+      softDeletePolicy: { retentionDurationSeconds: KEEP_DELETED_DAYS * 24 * 3600 },
       lifecycleRules: [
-        { action: { type: 'AbortIncompleteMultipartUpload' }, condition: { age: 7 } },
+        {
+          action: { type: 'AbortIncompleteMultipartUpload' },
+          condition: { age: KEEP_UPLOADS_DAYS },
+        },
       ],
     };
     const options = { provider: this.provider, protect: true };
@@ -113,7 +87,7 @@ class GoogleProject {
   }
 
   /** The buckets that an account uses, and its way into those that it has no key for. */
-  addUser({ user, own, source, serverName }: Uses): pulumi.Resource[] {
+  addUser({ user, grants }: Uses): pulumi.Resource[] {
     const buckets = user.locations.flatMap(({ store }) =>
       store.kind === 'gcs' ? (this.buckets.get(store.bucket) ?? []) : [],
     );
@@ -137,14 +111,11 @@ class GoogleProject {
       // Every generation runs as this one Kubernetes account, so a restore needs no new binding.
       member: `serviceAccount:${project}.svc.id.goog[${subject}]`,
     };
-    const grants = new Map([
-      ...bucketGrants(account, 'write', own),
-      ...bucketGrants(account, 'read', source, serverName),
-    ]);
+    const members = new Map(grants.flatMap((grant) => bucketGrants(account, grant)));
     return [
       ...buckets,
       this.children.add(IAMMember, subject, binding, options),
-      ...[...grants].map(([key, args]) =>
+      ...[...members].map(([key, args]) =>
         this.children.add(this.google.storage.BucketIAMMember, `${subject}/${key}`, args, options),
       ),
     ];
@@ -155,18 +126,14 @@ const OBJECT_ROLES = { write: 'roles/storage.objectUser', read: 'roles/storage.o
 
 function bucketGrants(
   { email }: GoogleAccount,
-  access: keyof typeof OBJECT_ROLES,
-  location?: ArchiveLocation,
-  serverName?: string,
+  { access, location, prefix }: Grant,
 ): [key: string, args: Fields][] {
-  if (location?.store.kind !== 'gcs' || credentialsSecretOf(location)) return [];
+  if (location.store.kind !== 'gcs' || credentialsSecretOf(location)) return [];
   const { bucket } = location.store;
   const grant = { bucket, member: `serviceAccount:${email}` };
-  // The final slash keeps `orders` out of `orders-eu`.
-  const folder = `${[location.folder, serverName].filter(Boolean).join('/')}/`;
   const condition = {
     title: `keelson-${access}`,
-    expression: `resource.name.startsWith("projects/_/buckets/${bucket}/objects/${folder}")`,
+    expression: `resource.name.startsWith("projects/_/buckets/${bucket}/objects/${prefix}")`,
   };
   return [
     // Barman looks the bucket up and lists it, and Google can limit neither to a folder.
@@ -175,44 +142,22 @@ function bucketGrants(
   ];
 }
 
-function databaseUses(environment: Environment, name: string): Uses {
-  const { copyOf, standbyOf } = entryOf(environment.databases, name);
-  return {
-    unit: UNIT_NAMES.database(name),
-    user: databaseUser(environment, name),
-    own: ownLocation(environment, name),
-    source: sourceLocation(environment, name),
-    serverName: (copyOf?.archive ?? standbyOf?.archive)?.serverName,
-  };
-}
-
-function replicaUses(environment: Environment, replica: DeclaredReplica): Uses {
-  const user = replicaUser(environment, replica);
-  const serverName = 'archive' in replica.source ? replica.source.archive.serverName : undefined;
-  return { unit: UNIT_NAMES.replica(replica.key), user, source: user.locations[0], serverName };
-}
-
-/** Registers what a GKE environment needs outside the cluster. Nothing, on any other target. */
+/** Registers what a GKE environment needs outside the cluster. */
 export function registerGoogleCloud(
   children: Children,
+  target: GkeTarget,
   replicas: readonly DeclaredReplica[],
 ): CloudResources {
   const { environment } = children;
-  const { target, stores, databases } = environment;
-  const nothing = { network: [], byUnit: new Map<string, pulumi.Resource[]>() };
-  if (target.kind !== 'gke') return nothing;
   const { project, privateCluster: closed } = target;
-  const buckets = Object.entries(stores).flatMap(([name, store]) =>
+  const buckets = Object.entries(environment.stores).flatMap(([name, store]) =>
     store.kind === 'gcs' && !store.external
       ? [{ name, bucket: store.bucket, location: store.location ?? target.location }]
       : [],
   );
-  const allUses = [
-    ...Object.keys(databases).map((name) => databaseUses(environment, name)),
-    ...replicas.map((replica) => replicaUses(environment, replica)),
-  ];
+  const allUses = usesOf(environment, replicas);
   const accounts = allUses.some(({ user }) => googleAccountOf(environment, user));
-  if (!closed && buckets.length === 0 && !accounts) return nothing;
+  if (!closed && buckets.length === 0 && !accounts) return NO_CLOUD_RESOURCES;
 
   const problems: Problem[] = buckets
     .filter(({ location }) => !location)

@@ -56,6 +56,7 @@ function placeholder(settings: unknown, path: Path, index: number): string {
   const word = `${UNKNOWN}${index}`;
   const key = String(path.at(-1));
   if (key === 'endpoint') return `https://${word}.invalid`;
+  if (key === 'region') return `aa-${word}-1`;
   if (key.endsWith('Role')) return `arn:${word}`;
   if (!/^(command)?image$/i.test(key)) return word;
   return `${word}.invalid/image:${textAt(settings, [...path.slice(0, -1), 'postgres']) ?? 1}`;

@@ -14,9 +14,11 @@ import { isKept, withoutKept } from '../../operations/secrets/kept';
 import { wantedSecrets } from '../../operations/secrets/leftovers';
 import { isEtcd, namesOf, type Plan } from '../../operations/session/plan';
 import type { BundleReader } from '../../project/files/upstream-files';
+import { registerAws } from './aws';
 import { Bridge } from './bridge';
 import type { Children } from './children';
-import { type CloudResources, registerGoogleCloud } from './google-cloud';
+import { type CloudResources, NO_CLOUD_RESOURCES } from './cloud';
+import { registerGoogleCloud } from './google-cloud';
 import type { LiveFindings } from './live-checks';
 import { addStep } from './step-resource';
 import type { StepInputs, StepName } from './steps';
@@ -29,6 +31,12 @@ interface Outcome {
   readonly usable: Resources;
   /** For a database, its proof of health and backups, which a copy of it waits for. */
   readonly verified: Resources;
+}
+
+function registerCloud(children: Children, { environment, replicas }: Rendering): CloudResources {
+  const { target } = environment;
+  if (target.kind === 'gke') return registerGoogleCloud(children, target, replicas);
+  return target.kind === 'eks' ? registerAws(children, target, replicas) : NO_CLOUD_RESOURCES;
 }
 
 /** Turns the order that the rendering states into `dependsOn`, with the steps in their places. */
@@ -46,7 +54,7 @@ class Registrar {
     private readonly pending: LiveFindings,
   ) {
     const { environment, databases, etcd } = rendering;
-    this.cloud = registerGoogleCloud(children, rendering.replicas);
+    this.cloud = registerCloud(children, rendering);
     this.bridge = new Bridge(children, pending.nothingForeign ?? false);
     for (const cluster of pending.kept) this.bridge.release(cluster);
     this.plans = new Map([...databases, ...etcd].map((plan) => [namesOf(plan).unit, plan]));

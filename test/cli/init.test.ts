@@ -66,12 +66,24 @@ test.each<[Partial<InitOptions>, object, string]>([
     { project: 'shop-prod', location: 'us-east1' },
     'gcs',
   ],
+  [{ target: 'eks' }, { cluster: 'my-cluster', region: 'eu-west-1' }, 's3'],
+  [
+    { target: 'eks', context: 'arn:aws:eks:us-east-2:111122223333:cluster/Shop_1' },
+    { cluster: 'Shop_1', region: 'us-east-2' },
+    's3',
+  ],
+  [
+    { target: 'eks', context: 'ada@example.org@main.us-gov-west-1.eksctl.io' },
+    { cluster: 'main', region: 'us-gov-west-1' },
+    's3',
+  ],
 ])('the environment for %j renders', async (options, target, kind) => {
   const folder = project();
   const { next } = initialized(folder, options);
   const { input } = await loadEnvironment('dev', folder);
   expect(render(input).environment).toMatchObject({ target, stores: { main: { kind } } });
   expect(next.includes('npm install @pulumi/gcp')).toBe(options.target === 'gke');
+  expect(next.includes('npm install @pulumi/aws')).toBe(options.target === 'eks');
 });
 
 test("the user's files are kept, and it says what they keep from working", () => {

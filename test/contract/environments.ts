@@ -92,4 +92,12 @@ const google = {
   databases: { orders: database },
 } satisfies EnvironmentFile;
 
-export const ENVIRONMENTS = [everything, google];
+const amazon = {
+  name: 'amazon',
+  target: { kind: 'eks', context: 'amazon', cluster: 'main', region: 'eu-west-1' },
+  plugin: { certificates: 'self-signed' },
+  stores: { main: { kind: 's3', bucket: 'archive' } },
+  databases: { orders: database },
+} satisfies EnvironmentFile;
+
+export const ENVIRONMENTS = [everything, google, amazon];

@@ -102,10 +102,12 @@ describe.each(NODES)('on %s', (node) => {
     expect(await printed(['node', 'require.cjs'], node)).toBe(imported);
   });
 
-  test('only deploying to Google Cloud needs @pulumi/gcp, and says so', async () => {
+  test('only deploying to a cloud needs its package, and says so', async () => {
     const deploy = (file: unknown) => printed(['node', 'deploy.cjs', JSON.stringify(file)], node);
     const google = ENVIRONMENTS.find(({ target }) => target.kind === 'gke');
     expect(await deploy(SMALL)).toContain('orders.shop.svc');
     expect(await deploy(google)).toContain('run "npm install @pulumi/gcp"');
+    const amazon = ENVIRONMENTS.find(({ target }) => target.kind === 'eks');
+    expect(await deploy(amazon)).toContain('run "npm install @pulumi/aws"');
   });
 });

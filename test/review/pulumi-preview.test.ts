@@ -27,6 +27,12 @@ const risksOf = (known: Change[], ...steps: object[]) =>
 
 const BUCKET = 'gcp:storage/bucket:Bucket';
 const GRANT = 'gcp:storage/bucketIAMMember:BucketIAMMember';
+const VERSIONING = 'aws:s3/bucketVersioning:BucketVersioning';
+const AWS_ACCESS = [
+  'aws:iam/role:Role',
+  'aws:iam/rolePolicy:RolePolicy',
+  'aws:eks/podIdentityAssociation:PodIdentityAssociation',
+];
 const CLUSTER = 'kubernetes:postgresql.cnpg.io/v1:Cluster';
 
 describe('after edits to both the file and the cluster', () => {
@@ -97,6 +103,11 @@ test.each([
   ['delete', GRANT, 'data-loss'],
   ['delete', 'gcp:serviceaccount/account:Account', 'data-loss'],
   ['replace', 'gcp:compute/firewall:Firewall', 'safe'],
+  ['delete', 'aws:s3/bucket:Bucket', 'data-loss'],
+  ['replace', 'aws:s3/bucket:Bucket', 'data-loss'],
+  ['create', VERSIONING, 'safe'],
+  ['delete', VERSIONING, 'data-loss'],
+  ['delete', 'kubernetes:rbac.authorization.k8s.io/v1:Role', 'safe'],
   ['delete', 'kubernetes:core/v1:Namespace', 'data-loss'],
   ['replace', 'kubernetes:core/v1:PersistentVolumeClaim', 'data-loss'],
   ['delete', 'kubernetes:apiextensions.k8s.io/v1:CustomResourceDefinition', 'data-loss'],
@@ -115,6 +126,22 @@ test('a grant may go with the store that it served, and not with just any edit t
   const store = change({ object: 'ObjectStore shop/orders', fields: [{ path: 'spec.wal' }] });
   expect(risksOf([{ ...store, action: 'remove' }], lost)).toEqual(['safe']);
   expect(risksOf([store], lost)).toEqual(['data-loss']);
+});
+
+test.each(AWS_ACCESS)('a %s may go only with the ServiceAccount that it served', (type) => {
+  const account = change({ object: 'ServiceAccount shop/orders', action: 'remove' });
+  expect(risksOf([account], step('delete', type, 'shop/orders'))).toEqual(['safe']);
+  expect(risksOf([account], step('delete', type, 'shop/other'))).toEqual(['data-loss']);
+  expect(risksOf([], step('replace', type, 'shop/orders'))).toEqual(['data-loss']);
+});
+
+test('to suspend versioning is a loss, and to enable it again is not', () => {
+  const [on, off] = ['Enabled', 'Suspended'].map((status) => ({
+    versioningConfiguration: { status },
+  }));
+  const paths = ['versioningConfiguration.status'];
+  expect(risksOf([], step('update', VERSIONING, 'a', on, off, paths))).toEqual(['data-loss']);
+  expect(risksOf([], step('update', VERSIONING, 'a', off, on, paths))).toEqual(['safe']);
 });
 
 test("an operator's upgrade is not drift, and hides none in our own objects", () => {

@@ -3,6 +3,7 @@ import * as path from 'node:path';
 import Ajv from 'ajv/dist/2020';
 import { environment } from '../../charts/schema/environment';
 import { editorSchema } from '../../scripts/settings/editor-schema';
+import eks from '../../stacks/eks';
 import gke from '../../stacks/gke';
 import k3d from '../../stacks/k3d';
 import k3s from '../../stacks/k3s';
@@ -22,9 +23,12 @@ test('environment.schema.json is current; "npm run docs" writes it', () => {
   expect(text).toBe(editorSchema(environment));
 });
 
-test.each([k3d, k3s, gke, ...ENVIRONMENTS])('it accepts $name, which may point at it', (file) => {
-  expect(faultsOf({ $schema: '../environment.schema.json', ...file })).toEqual([]);
-});
+test.each([k3d, k3s, gke, eks, ...ENVIRONMENTS])(
+  'it accepts $name, which may point at it',
+  (file) => {
+    expect(faultsOf({ $schema: '../environment.schema.json', ...file })).toEqual([]);
+  },
+);
 
 const orders = (changes: object) => ({
   databases: { orders: { ...SMALL.databases.orders, ...changes } },

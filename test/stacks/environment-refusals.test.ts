@@ -36,6 +36,12 @@ test.each([
     /stores.main.bucket: is an Output, so your program makes that bucket; set "external: true"/,
   ],
   [
+    'an Output for a bucket that Keelson would create on EKS',
+    `settings.target = { kind: 'eks', context: 'c', cluster: 'main', region: 'eu-west-1' };
+     settings.stores.main = { kind: 's3', bucket: pulumi.output('backups') }`,
+    /stores.main.bucket: is an Output, so your program makes that bucket; set "external: true"/,
+  ],
+  [
     'a variable that only Flux would fill in',
     `settings.gitops = { kind: 'flux', substitute: { BUCKET: 'backups' } };
      settings.stores.main.bucket = '\${BUCKET}'`,

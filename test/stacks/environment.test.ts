@@ -74,6 +74,44 @@ test.each([
   expect(JSON.stringify(resources)).not.toContain('notyetknown');
 });
 
+test('on EKS, a preview with an unknown cluster, region and bucket has the names of the real run', async () => {
+  const settings = () => ({
+    ...SMALL,
+    target: { kind: 'eks', context: 'c', cluster: made('main').id, region: made('eu-west-1').id },
+    stores: {
+      main: { kind: 's3', bucket: made('team-backups').id, external: true },
+      other: { kind: 's3', bucket: 'other' },
+    },
+  });
+  const [preview, real] = [await deploy(settings, { preview: true }), await deploy(settings)];
+  const labels = ({ resources }) => resources.map(({ label }) => label).sort();
+  expect(labels(preview)).toEqual(labels(real));
+  expect(JSON.stringify(preview.resources)).not.toContain('notyetknown');
+  expect(preview.get('Role shop/orders').inputs).toEqual({
+    ...real.get('Role shop/orders').inputs,
+    assumeRolePolicy: UNKNOWN,
+  });
+  expect(preview.get('RolePolicy shop/orders').inputs.policy).toBe(UNKNOWN);
+  expect(real.get('RolePolicy shop/orders').inputs.policy).toContain(':::team-backups/');
+});
+
+test("on EKS, the program's own AWS provider is used, and told the region", async () => {
+  const target = { kind: 'eks', context: 'c', cluster: 'main', region: 'eu-west-1' };
+  const settings = { ...SMALL, target, stores: { main: { kind: 's3', bucket: 'backups' } } } as any;
+  const { resources, get } = await runWithMocks(() => {
+    const providers = [
+      new (pulumi.ProviderResource as any)('aws', 'mine', { region: 'us-east-1' }),
+    ];
+    return connections(new Environment('main', { settings }, { providers }));
+  });
+  const used = resources
+    .filter(({ type }) => type.startsWith('aws:'))
+    .map(({ provider }) => provider);
+  expect([...new Set(used)]).toEqual(['aws mine']);
+  for (const label of ['Bucket backups', 'PodIdentityAssociation shop/orders'])
+    expect(get(label).inputs.region).toBe('eu-west-1');
+});
+
 test('the outputs say how to connect, and whatever uses one waits for a ready database', async () => {
   const roles = { reports: {}, own: { password: { secret: 'given' } }, group: { login: false } };
   const orders = { ...SMALL.databases.orders, superuser: true, poolers: { rw: {} }, roles };

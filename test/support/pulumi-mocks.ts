@@ -52,6 +52,11 @@ function labelOfUrn(urn: string): string {
   return label(type, name);
 }
 
+function roleOutputs(prefix: string) {
+  const name = prefix + '0'.repeat(26);
+  return { name, arn: `arn:aws:iam::123456789012:role/${name}` };
+}
+
 /** Runs a program under Pulumi's mocks. `resources` is filled even when that throws. */
 export async function runWithMocks(
   program: () => unknown,
@@ -86,7 +91,10 @@ export async function runWithMocks(
   const warnings = jest.spyOn(console, 'warn').mockImplementation(() => {});
   await pulumi.runtime.setMocks(
     {
-      newResource: ({ name, inputs }) => ({ id: preview ? undefined : name, state: inputs }),
+      newResource: ({ type, name, inputs }) => ({
+        id: preview ? undefined : name,
+        state: { ...inputs, ...(type === 'aws:iam/role:Role' && roleOutputs(inputs.namePrefix)) },
+      }),
       call: () => ({}),
     },
     'keelson',

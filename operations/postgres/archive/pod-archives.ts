@@ -1,7 +1,10 @@
 import type { DatabasePlan } from '../../../charts/plans/rendering';
+import { NO_NODE_ROLE } from '../../../constructs/stores/object-store';
 import { LABELS } from '../../../core/names';
 import type { Archive } from '../../../upstream/cnpg/cluster-manifest';
+import type { ObjectStore } from '../../../upstream/kubernetes/objects';
 import { lastLine, runTaskPod, taskPodName, type TaskSession } from '../../runtime/task-pod';
+import { Pending, waitUntil } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { ArchiveReader, Archives, Listing } from '../../session/listing';
 import { plannedStore } from '../../session/plan';
@@ -11,6 +14,18 @@ import { withoutWalOfOldMajor } from './before-upgrade';
 
 const DENIED =
   /AccessDenied|Forbidden|Permission denied|InvalidAccessKey|Signature|credential|\b40[13]\b/i;
+
+/** A new association, role or policy takes some seconds to hold. */
+const ASSOCIATION_PATIENCE = { seconds: 120, interval: 5 };
+const POD_IDENTITY_ADVICE =
+  'check that the cluster has the add-on eks-pod-identity-agent, and that the ServiceAccount ' +
+  'has an association with a role that may use this folder';
+
+function hasPodIdentity({ spec }: ObjectStore): boolean {
+  const { configuration, instanceSidecarConfiguration: sidecar } = spec;
+  const avoidsNodeRole = sidecar?.env?.some(({ name }) => name === NO_NODE_ROLE.name);
+  return Boolean(configuration.s3Credentials?.inheritFromIAMRole && avoidsNodeRole);
+}
 
 interface ArchiveRequest {
   readonly servers: readonly string[];
@@ -87,26 +102,31 @@ export async function runInStore<T>(
   request: object,
 ): Promise<T> {
   const store = plannedStore(plan, storeName);
-  const [log = ''] = await runTaskPod(session, {
-    pod: archivePod(plan, taskPodName(`${plan.name}-ls`), store, script, request),
-    namespace: plan.namespace,
-    labels: { ...ARCHIVE_TASK, ['kind' in plan ? LABELS.replica : LABELS.database]: plan.name },
-    containers: [ARCHIVE_CONTAINER],
-    status: 'reading the store',
-    reason: 'ArchiveUnreadable',
-  });
-
-  const result = /^LISTINGS (.*)$/m.exec(log)?.[1];
-  if (result) return JSON.parse(result, (_key, value: unknown) => value ?? undefined) as T;
-  const line = lastLine(log);
   const where = store.spec.configuration.destinationPath;
-  throw DENIED.test(line)
-    ? new Failure(
-        'BadCredentials',
-        `${where} refused the database's credentials (${line}); correct them`,
-      )
-    : new Failure(
-        'ArchiveUnreadable',
-        `${where} cannot be read (${line}); check the store's settings`,
-      );
+  const attempt = async (): Promise<T | Pending> => {
+    const [log = ''] = await runTaskPod(session, {
+      pod: archivePod(plan, taskPodName(`${plan.name}-ls`), store, script, request),
+      namespace: plan.namespace,
+      labels: { ...ARCHIVE_TASK, ['kind' in plan ? LABELS.replica : LABELS.database]: plan.name },
+      containers: [ARCHIVE_CONTAINER],
+      status: 'reading the store',
+      reason: 'ArchiveUnreadable',
+    });
+    const result = /^LISTINGS (.*)$/m.exec(log)?.[1];
+    if (result) return JSON.parse(result, (_key, value: unknown) => value ?? undefined) as T;
+    const line = lastLine(log);
+    if (!DENIED.test(line)) {
+      const message = `${where} cannot be read (${line}); check the store's settings`;
+      throw new Failure('ArchiveUnreadable', message);
+    }
+    if (hasPodIdentity(store)) {
+      const status = `waiting for Pod Identity to open ${where} (${line})`;
+      return new Pending(status, 'BadCredentials', POD_IDENTITY_ADVICE);
+    }
+    const message = `${where} refused the database's credentials (${line}); correct them`;
+    throw new Failure('BadCredentials', message);
+  };
+  // EKS gives a pod its role only as it is created, so each attempt is a new pod.
+  const first = await attempt();
+  return first instanceof Pending ? waitUntil(session, ASSOCIATION_PATIENCE, attempt) : first;
 }

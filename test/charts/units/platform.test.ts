@@ -1,4 +1,5 @@
 import { render } from 'keelson';
+import eks from '../../../stacks/eks';
 import gke from '../../../stacks/gke';
 import k3d from '../../../stacks/k3d';
 import k3s from '../../../stacks/k3s';
@@ -59,8 +60,9 @@ test('the examples run the same workloads, and only k3d warns', () => {
     return [ours.map(({ name }) => name).join(), warnings.length > 0];
   };
   const same = 'database-orders,app-alerts,app-api';
-  expect([k3d, k3s, gke].map(workloads)).toEqual([
+  expect([k3d, k3s, gke, eks].map(workloads)).toEqual([
     [same, true],
+    [same, false],
     [same, false],
     [same, false],
   ]);

@@ -14,6 +14,7 @@ import {
 } from './support';
 
 const TAPE = { placement: { nodeSelector: { disk: 'tape' } } };
+const EKS = { kind: 'eks', context: 'c', cluster: 'main', region: 'eu-west-1' };
 const EXTERNAL = { ...SMALL, operator: { external: true }, plugin: { external: true } };
 const expectStop = (run: Promise<unknown>, code: string) =>
   expect(run).rejects.toThrow(new RegExp(`^${code}: [^]*Nothing was changed`));
@@ -63,6 +64,14 @@ describe('placement', () => {
   const objects = [{ apiVersion: 'karpenter.sh/v1', kind: 'NodePool', metadata: { name: 'tape' } }];
   const api = { ...SMALL.apps.api, ...TAPE, wait: false };
   test.each([
+    [
+      'on EKS',
+      () =>
+        runPreflight(
+          healthyCluster(),
+          withOrders(TAPE, { target: { ...EKS, storageClass: 'fast' } }),
+        ),
+    ],
     ['on GKE', () => runPreflight(healthyCluster(), withOrders(TAPE, gke))],
     [
       "on a cloud's nodes",
@@ -98,6 +107,28 @@ describe('storage', () => {
     const staticVolumes = { disks: { external: true, volumes } };
     expect(await runPreflight(healthyCluster(), withNew(disks, { staticVolumes }))).toEqual([]);
   });
+
+  test.each([
+    [false, 'ebs.csi.aws.com', 'ebs.csi.eks.amazonaws.com', 'set target.autoMode'],
+    [true, 'ebs.csi.eks.amazonaws.com', 'ebs.csi.aws.com', 'remove target.autoMode'],
+  ])(
+    'on EKS with autoMode %s, needs no class but the driver %s',
+    async (autoMode, right, wrong, fix) => {
+      const file = withNew({}, { target: { ...EKS, autoMode } });
+      const having = (name: string) => {
+        const k8s = healthyCluster(withOrders({}, { target: file.target })).remove(
+          'StorageClass',
+          'fast',
+        );
+        k8s.api.create({ apiVersion: 'storage.k8s.io/v1', kind: 'CSIDriver', metadata: { name } });
+        return k8s;
+      };
+      expect(await runPreflight(having(right), file)).toEqual([]);
+      await expect(runPreflight(having(wrong), file)).rejects.toThrow(
+        new RegExp(`^UnboundClaim: [^]*${right}[^]*${fix}[^]*Nothing was changed`),
+      );
+    },
+  );
 
   test('needs a default class only for what is new', async () => {
     const k8s = healthyCluster().remove('StorageClass', 'fast');

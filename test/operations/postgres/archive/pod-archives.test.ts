@@ -1,6 +1,8 @@
+import { render } from '../../../../charts/environment/render';
 import { PodArchives } from '../../../../operations/postgres/archive/pod-archives';
 import { emptyCluster, PLAIN } from '../../../support/cluster/postgres/fixtures';
 import { refusalOf, sessionOn } from '../../../support/cluster/session';
+import { environment } from '../../../support/refusals';
 
 const ARCHIVE = { objectStore: 'orders', serverName: 'orders' };
 const LISTING = { serverName: 'orders', empty: false, backups: [], wal: [], neighbours: [] };
@@ -91,4 +93,51 @@ test('a Secret that the kubelet misses for a moment, after a slow start, is wait
     return effect();
   });
   expect(await new PodArchives(session).list(PLAIN.plan, [ARCHIVE])).toStrictEqual([LISTING]);
+});
+
+describe('with Pod Identity', () => {
+  const target = { kind: 'eks', context: 'c', cluster: 'main', region: 'eu-west-1' };
+  const planWith = (store: object) =>
+    render(environment({ target, stores: { main: { kind: 's3', bucket: 'backups', ...store } } }))
+      .databases[0]!;
+  const NO_ROLE = 'botocore.exceptions.NoCredentialsError: Unable to locate credentials';
+
+  /** Only a pod that is created after so many seconds gets its role. */
+  function holdingAfter(seconds: number, refusal = NO_ROLE) {
+    const k8s = emptyCluster();
+    const started = k8s.now;
+    const logs = new Map<string, string>();
+    const session = sessionOn(k8s, async (call, effect) => {
+      for (const pod of call.name === 'sleep' ? k8s.api.list('Pod') : []) {
+        const log = k8s.now - started >= seconds * 1000 ? LISTED : refusal;
+        logs.set(pod.metadata.name, log);
+        k8s.api.patch(pod, { status: { phase: log === LISTED ? 'Succeeded' : 'Failed' }, log });
+      }
+      return effect();
+    });
+    return { k8s, logs, archives: new PodArchives(session) };
+  }
+
+  test('new pods are tried until the association holds', async () => {
+    const { k8s, logs, archives } = holdingAfter(20);
+    expect(await archives.list(planWith({}), [ARCHIVE])).toStrictEqual([LISTING]);
+    expect(logs.size).toBeGreaterThan(2);
+    expect(k8s.api.list('Pod')).toEqual([]);
+  });
+
+  test('one that never holds is refused, with what to check', async () => {
+    const { archives } = holdingAfter(Infinity);
+    expect(await refusalOf(archives.list(planWith({}), [ARCHIVE]))).toMatch(
+      /^BadCredentials: .*s3:..backups.prod.shop.orders .*Unable to locate.*eks-pod-identity-agent/,
+    );
+  });
+
+  test.each([
+    ['keys that are refused', { credentialsSecret: 'keys' }, NO_ROLE, 'BadCredentials'],
+    ['a store that is down', {}, 'the store cannot be reached', 'ArchiveUnreadable'],
+  ])('there is no second pod for %s', async (_, store, line, reason) => {
+    const { logs, archives } = holdingAfter(20, line);
+    expect(await refusalOf(archives.list(planWith(store), [ARCHIVE]))).toContain(reason);
+    expect(logs.size).toBe(1);
+  });
 });
