@@ -20,6 +20,13 @@ postgres_prefix() {
   "$LAB_HOME/postgres/bin/pip" install -q "$2" psycopg2-binary
 }
 
+# Apart from Barman's, whose prefix goes into the lab's images.
+moto_prefix() {
+  rm -rf "$LAB_HOME/moto"
+  "$LAB_HOME/postgres/bin/python3" -m venv "$LAB_HOME/moto"
+  "$LAB_HOME/moto/bin/pip" install -q --no-compile "$@"
+}
+
 base_system() {
   rm -rf "$LAB_HOME/base"
   debootstrap --variant=minbase --include="$2" "$1" "$LAB_HOME/base" >/dev/null
@@ -40,6 +47,8 @@ once kubernetes conda_prefix kubernetes kubernetes-server=1.34 kubernetes-node=1
   kubernetes-client=1.34 etcd coredns cni-plugins runc kubernetes-helm kustomize seaweedfs \
   actionlint
 once postgres postgres_prefix postgresql=17.10 'barman[cloud]==3.20.0'
+# Not moto[server], which brings what every other service of AWS needs.
+once moto moto_prefix 'moto[s3]==5.2.5' flask flask-cors
 once base base_system bookworm pgbouncer
 # CloudNativePG writes auth_dbname, which needs PgBouncer 1.19; bookworm has 1.18.
 # conda-forge's etcd cannot report a watch's progress, so watches of quiet resources time out.

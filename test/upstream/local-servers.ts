@@ -1,4 +1,4 @@
-// A real etcd and a real S3 server, on loopback only.
+// A real etcd, a real S3 server and moto, on loopback only.
 import * as fs from 'node:fs';
 import * as net from 'node:net';
 import * as path from 'node:path';
@@ -112,5 +112,19 @@ export async function startS3(folder: string): Promise<LocalServer> {
   ];
   const env = { AWS_ACCESS_KEY_ID: S3_KEYS.accessKey, AWS_SECRET_ACCESS_KEY: S3_KEYS.secretKey };
   const stop = await serve('weed', args, env, async () => (await fetch(`${endpoint}/status`)).ok);
+  return { endpoint, stop };
+}
+
+export async function startMoto(program: string): Promise<LocalServer> {
+  const [port] = await freePorts(1);
+  const endpoint = `http://127.0.0.1:${port}`;
+  const args = ['--host', '127.0.0.1', '--port', String(port)];
+  const env = { AWS_EC2_METADATA_DISABLED: 'true' };
+  const stop = await serve(
+    program,
+    args,
+    env,
+    async () => (await fetch(`${endpoint}/moto-api/`)).ok,
+  );
   return { endpoint, stop };
 }
