@@ -116,3 +116,53 @@ test.each([
   const { stdout } = await succeeding(script('install.sh', [], cwd, ['npm', 'echo "$1 $2"']));
   expect(stdout).toBe(`ci ${flag}\n`);
 });
+
+describe('the push of the image', () => {
+  const ECR = '111122223333.dkr.ecr.eu-west-1.amazonaws.com';
+
+  /** Every program that could reach a registry is a stand-in. */
+  function push(repository: string, env = {}) {
+    const cwd = scratch({ 'keelson/package.json': '{ "version": "1.2.3" }' });
+    const standIns = scratch({
+      docker: '#!/bin/sh\necho "$@"; [ "$1" != login ] || cat\n',
+      aws: '#!/bin/sh\necho "aws $*"\n',
+      gcloud: '#!/bin/sh\necho "gcloud $*"\n',
+    });
+    const file = path.join(ROOT, 'templates/github/scripts/push-image.sh');
+    const PATH = `${standIns}:${process.env.PATH}`;
+    const job = { GITHUB_ACTOR: 'ada', GITHUB_TOKEN: 'token', GITHUB_STEP_SUMMARY: 'summary' };
+    const secrets = { REGISTRY_USERNAME: '', REGISTRY_PASSWORD: '' };
+    return run('bash', [file, 'keelson', repository], {
+      cwd,
+      env: { PATH, ...job, ...secrets, ...env },
+    });
+  }
+
+  test.each([
+    ['ghcr.io', {}, 'ada', 'token'],
+    [ECR, {}, 'AWS', 'aws ecr get-login-password --region eu-west-1'],
+    ['europe-west1-docker.pkg.dev', {}, 'oauth2accesstoken', 'gcloud auth print-access-token'],
+    ['r.example.org:5000', { REGISTRY_USERNAME: 'me', REGISTRY_PASSWORD: 'a b' }, 'me', 'a b'],
+  ])("logs in to %s, and tags with Keelson's version", async (registry, env, user, password) => {
+    const { stdout } = await succeeding(push(`${registry}/team/keelson`, env));
+    expect(stdout.trim().split('\n')).toEqual([
+      `login ${registry} --username ${user} --password-stdin`,
+      password,
+      'buildx build --file keelson/Containerfile --platform linux/amd64,linux/arm64 ' +
+        `--tag ${registry}/team/keelson:1.2.3 --push keelson`,
+    ]);
+  });
+
+  test.each([
+    ['ghcr.io/team/keelson:1', 'with no tag'],
+    ['ghcr.io/Team/keelson', 'in lower case'],
+    ['team/keelson', 'give a registry'],
+    ['r.example.org/keelson', 'needs the secrets REGISTRY_USERNAME and REGISTRY_PASSWORD'],
+  ])('refuses %s before it calls Docker', async (repository, fix) => {
+    expect(await push(repository)).toMatchObject({
+      code: 1,
+      stdout: '',
+      stderr: expect.stringContaining(fix),
+    });
+  });
+});

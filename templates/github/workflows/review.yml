@@ -29,24 +29,29 @@ jobs:
       contents: read
       id-token: write
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - uses: ./.github/actions/install
       - uses: ./.github/actions/connect
         with:
           kubeconfig: ${{ secrets.KUBECONFIG }}
+      - uses: ./.github/actions/cloud-login
+        with:
           google-provider: ${{ vars.GOOGLE_WORKLOAD_IDENTITY_PROVIDER }}
           google-account: ${{ vars.GOOGLE_SERVICE_ACCOUNT }}
+          aws-role: ${{ vars.AWS_ROLE_ARN }}
+          aws-region: ${{ vars.AWS_REGION }}
       - run: bash .github/scripts/preview.sh "$STACK" "$RUNNER_TEMP/previews"
         env:
           STACK: ${{ matrix.stack }}
           PULUMI_BACKEND_URL: ${{ vars.PULUMI_BACKEND_URL }}
           PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
           PULUMI_CONFIG_PASSPHRASE: ${{ secrets.PULUMI_CONFIG_PASSPHRASE }}
-          AWS_ACCESS_KEY_ID: ${{ secrets.AWS_ACCESS_KEY_ID }}
-          AWS_SECRET_ACCESS_KEY: ${{ secrets.AWS_SECRET_ACCESS_KEY }}
-      - uses: actions/upload-artifact@v4
+          # The role's keys come first: even an empty secret would hide them.
+          AWS_ACCESS_KEY_ID: ${{ env.AWS_ACCESS_KEY_ID || secrets.AWS_ACCESS_KEY_ID }}
+          AWS_SECRET_ACCESS_KEY: ${{ env.AWS_SECRET_ACCESS_KEY || secrets.AWS_SECRET_ACCESS_KEY }}
+      - uses: actions/upload-artifact@v7
         with:
           name: preview-${{ matrix.stack }}
           path: ${{ runner.temp }}/previews
@@ -60,13 +65,13 @@ jobs:
     timeout-minutes: 15
     steps:
       # This is the pull request merged into its base, so the first parent is what it changes.
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 2
           persist-credentials: false
       - uses: ./.github/actions/install
       - if: needs.preview.result != 'skipped'
-        uses: actions/download-artifact@v4
+        uses: actions/download-artifact@v8
         with:
           pattern: preview-*
           merge-multiple: true
@@ -77,7 +82,7 @@ jobs:
           FAIL_ON: ${{ vars.KEELSON_FAIL_ON }}
           PREVIEW_RESULT: ${{ needs.preview.result }}
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: report
           path: ${{ runner.temp }}/report

@@ -1,29 +1,14 @@
 name: Connect to an environment
-description: Installs Pulumi, and gives later steps the cluster and, if asked, Google Cloud
+description: Installs Pulumi, and gives later steps the cluster
 inputs:
   kubeconfig:
     description: The text of a kubeconfig that has the context which the environment file names
     required: true
-  google-provider:
-    description: A Workload Identity provider that trusts this repository
-    required: false
-  google-account:
-    description: The service account to act as
-    required: false
 runs:
   using: composite
   steps:
     # With no command, it only installs.
-    - uses: pulumi/actions@v6
-    - if: inputs.google-provider != ''
-      uses: google-github-actions/auth@v2
-      with:
-        workload_identity_provider: ${{ inputs.google-provider }}
-        service_account: ${{ inputs.google-account }}
-    - if: inputs.google-provider != ''
-      uses: google-github-actions/setup-gcloud@v2
-      with:
-        install_components: gke-gcloud-auth-plugin
+    - uses: pulumi/actions@v7
     - shell: bash
       env:
         TEXT: ${{ inputs.kubeconfig }}
