@@ -56,6 +56,7 @@ export const KINDS = {
   configMap: type('v1', 'ConfigMap'),
   crd: type('apiextensions.k8s.io/v1', 'CustomResourceDefinition'),
   cronJob: type('batch/v1', 'CronJob'),
+  csiDriver: type('storage.k8s.io/v1', 'CSIDriver'),
   daemonSet: type('apps/v1', 'DaemonSet'),
   database: type(CNPG, 'Database'),
   deployment: type('apps/v1', 'Deployment'),
