@@ -14,6 +14,7 @@ function loadListed(config: KubeConfig, files: readonly string[], empty: () => K
       part.loadFromFile(file);
       return part;
     });
+  if (parts.length === 0) throw new Error('it is empty or does not exist; check KUBECONFIG');
   config.clusters = parts.flatMap(({ clusters }) => clusters);
   config.users = parts.flatMap(({ users }) => users);
   config.contexts = parts.flatMap(({ contexts }) => contexts);

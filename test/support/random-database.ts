@@ -199,7 +199,7 @@ function newDatabase(
   const upgradeTo = source === undefined ? undefined : major;
   return {
     namespace: pick('shop', 'staging'),
-    postgres: pick<unknown>(major, `${major}.4`),
+    postgres: pick<unknown>(major, `${major}.24`),
     instances,
     storage: volume('20Gi'),
     backup: archived && backup(dice, stores),
@@ -208,7 +208,7 @@ function newDatabase(
     ...(archived && first.standbyOf?.promoted !== false && history(dice, name, upgradeTo)),
     ...some({
       image: pick<unknown>(
-        `registry.example.org/pg:${major}.4-x`,
+        `registry.example.org/pg:${major}.24-x`,
         { registry: 'registry.example.org/', ...some({ name: 'pg', tag: `${major}` }) },
         { catalog: 'images', ...some({ kind: 'ClusterImageCatalog' }) },
         ...(extensions ? [{ postgis: '3.6' }, { timescaledb: '2.20' }] : []),
@@ -304,12 +304,18 @@ function newDatabase(
         web: {
           namespace: 'web',
           secret: `${name}-db`,
-          ...some({ pooler: 'pool', role: 'reader', caFile: '/ca' }),
+          ...some({ pooler: 'pool', role: 'reader', caFile: '/ca', restart: flag() }),
         },
       },
       publications: {
-        [text()]: pick<object>({ allTables: true }, { tables: ['a.b', { name: text() }] }),
+        [text()]: pick<object>(
+          { allTables: true },
+          { tables: ['a.b', { name: text(), ...(major >= 15 && { columns: ['a'] }) }] },
+        ),
       },
+      subscriptions: first.load?.quiet
+        ? undefined
+        : { feed: { from: { ...server(dice), database: 'app' }, publication: text() } },
       protect: flag(),
       before: [configMap(`${name}-first`, dice)],
       overrides: { Cluster: { spec: { description: text(), stopDelay: 60 } } },

@@ -92,8 +92,8 @@ export function etcdSections(dice: Dice, stores: Record<string, any>): object {
       },
       cache: { ...cluster(dice), storage: { size: '1Gi', medium: 'Memory' }, backup: false },
     },
+    commandImage: image('keelson'),
     ...some({
-      commandImage: image('keelson'),
       etcdOperator: {
         ...workload(dice, 'etcd-operator'),
         ...some({

@@ -52,9 +52,9 @@ export function replicaSections(dice: Dice, file: Record<string, any>): object {
   const endpoint = () => ({ url: 'https://hooks.example.org/a', ...some({ secret: 'hook' }) });
   const archive = {
     archive: { store: 'other', serverName: 'old', ...some({ path: 'elsewhere' }) },
-    postgres: '16.4',
+    postgres: '16.14',
     ...some({
-      image: image('postgresql').replace('1.2', '16.4'),
+      image: image('postgresql').replace('1.2', '16.14'),
       applicationDatabase: text(),
       size: '10Gi',
     }),

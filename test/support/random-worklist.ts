@@ -25,6 +25,7 @@ export function worklistSections(dice: Dice): Record<string, any> {
     ...pick<object>({}, { url: 'https://lists.example.org/all', ...some({ secret: 'lists' }) }),
     ...some({
       owner: 'keelson',
+      advertise: false,
       allowRemovals: ['3-0123456789ab'],
       storageClass: 'slow',
       placement: placement(dice),

@@ -3,7 +3,7 @@ import { isProtected } from '../../../charts/units/protection';
 import { all, environmentWith, names, one, renderWith, secret, unit } from './support';
 
 const FROM_ORDERS = { namespace: 'analytics', source: { database: 'orders' } };
-const ARCHIVE = { archive: { store: 'main', path: 'old', serverName: 'pg' }, postgres: '16.4' };
+const ARCHIVE = { archive: { store: 'main', path: 'old', serverName: 'pg' }, postgres: '16.14' };
 
 function withReplica(settings: object = {}, orders: object = {}, more: object = {}) {
   const replicas = { copy: { ...FROM_ORDERS, intent: 'analytics-dev', ...settings } };
