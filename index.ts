@@ -57,7 +57,12 @@ export type { TerdutSettings } from './constructs/apps/terdut-server';
 export type { AgentSchedule } from './constructs/base/agent-cron-job';
 export type { Peer, Traffic } from './constructs/base/network-policy';
 export type { StoreIdentity } from './constructs/base/store-identity';
-export type { KeptBundleProps } from './constructs/base/upstream-bundle';
+export type {
+  BundlePatch,
+  KeptBundleProps,
+  PatchTarget,
+  UpstreamBundle,
+} from './constructs/base/upstream-bundle';
 export type {
   EtcdOptions,
   EtcdPlacement,
@@ -88,7 +93,20 @@ export type { BackupTarget } from './constructs/postgres/scheduled-backup';
 export type { Synchronous } from './constructs/postgres/synchronous';
 export type { PhysicalSource, SnapshotFilter } from './constructs/replicas/pgro-replica';
 export type { Tablespace } from './constructs/replicas/replica';
-export type { AzureCredential, StoreAccess, Transfer } from './constructs/stores/object-store';
-export type { Fields, Labels, Namespaced, SecretKey } from './core/manifest';
+export type { InClusterStoreAddress } from './constructs/stores/in-cluster-store';
+export type {
+  AzureCredential,
+  DataCompression,
+  StoreAccess,
+  Transfer,
+} from './constructs/stores/object-store';
+export type {
+  Fields,
+  Labels,
+  Namespaced,
+  ObjectMeta,
+  ObjectType,
+  SecretKey,
+} from './core/manifest';
 export type { Archive, RecoveryTarget } from './upstream/cnpg/cluster-manifest';
 export type * from './upstream/kubernetes/pod-settings';

@@ -1,11 +1,15 @@
+/** Any map of text to text, such as labels, annotations or parameters. */
 export type Labels = Readonly<Record<string, string>>;
+/** Any part of a Kubernetes object, as plain data. */
 export type Fields = Readonly<Record<string, unknown>>;
 
+/** What identifies an object of a known kind. */
 export interface Namespaced {
   readonly name: string;
   readonly namespace: string;
 }
 
+/** The part of `metadata` that Keelson reads and writes. */
 export interface ObjectMeta {
   readonly name: string;
   readonly namespace?: string;
@@ -15,16 +19,19 @@ export interface ObjectMeta {
   readonly deletionTimestamp?: string;
 }
 
+/** What names a kind of Kubernetes object. */
 export interface ObjectType {
   readonly apiVersion: string;
   readonly kind: string;
 }
 
+/** A whole Kubernetes object, as plain data. */
 export interface Manifest extends ObjectType {
   readonly metadata: ObjectMeta;
   readonly [field: string]: unknown;
 }
 
+/** One value of a Secret in the namespace of whatever reads it. */
 export interface SecretKey {
   readonly secret: string;
   readonly key: string;

@@ -16,8 +16,10 @@ type DatabaseInput = z.input<typeof database>;
 type Part<Key extends keyof DatabaseInput> = NonNullable<DatabaseInput[Key]>;
 type ArchiveIn<Stores> = Narrow<NonNullable<Part<'copyOf'>['archive']>, { store: Stores }>;
 
+/** An entry of `stores`. */
 export type StoreSettings = z.input<typeof store>;
 
+/** An entry of `databases`. */
 export type DatabaseSettings<
   Stores extends string = string,
   Databases extends string = string,
@@ -30,11 +32,13 @@ export type DatabaseSettings<
   }
 >;
 
+/** An entry of `apps`. */
 export type AppSettings<Databases extends string = string> = Narrow<
   z.input<typeof app>,
   { database: Databases }
 >;
 
+/** An entry of `etcdStrategies`. */
 export type EtcdStrategySettings<Stores extends string = string> = Narrow<
   z.input<typeof etcdStrategy>,
   { store: Stores }
@@ -44,6 +48,7 @@ type EtcdInput = z.input<typeof etcd>;
 type EtcdRestore = NonNullable<EtcdInput['restores']>[number];
 type From<Strategies> = Narrow<NonNullable<EtcdRestore['from']>, { strategy: Strategies }>;
 
+/** An entry of `etcd`. */
 export type EtcdSettings<
   Strategies extends string = string,
   Clusters extends string = string,
@@ -58,6 +63,7 @@ export type EtcdSettings<
 
 type ReplicaInput = z.input<typeof replica>;
 
+/** An entry of `replicas`. */
 export type ReplicaSettings<
   Stores extends string = string,
   Databases extends string = string,
@@ -66,6 +72,7 @@ export type ReplicaSettings<
   { source: Narrow<ReplicaInput['source'], { database: Databases; archive: ArchiveIn<Stores> }> }
 >;
 
+/** What a file under `stacks/` exports. `docs/settings.md` describes each setting. */
 export type EnvironmentFile<
   Stores extends string = string,
   Databases extends string = string,

@@ -69,7 +69,10 @@ export interface ConnectableContainer {
 /** A Deployment, StatefulSet, Job or other workload of cdk8s-plus, for any version of Kubernetes. */
 export interface Connectable {
   readonly name: string;
-  readonly metadata: { readonly namespace?: string };
+  readonly metadata: {
+    /** @default none, which `connect` refuses */
+    readonly namespace?: string;
+  };
   readonly podMetadata: { toJson(): unknown };
   readonly containers: readonly ConnectableContainer[];
   readonly initContainers: readonly ConnectableContainer[];

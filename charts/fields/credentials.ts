@@ -1,12 +1,13 @@
 import * as z from 'zod';
-import { line, matching, section } from './fields';
+import { CHOICES, RULES } from '../../core/value-rules';
+import { inForm, line, section } from './fields';
 import { objectName } from './names';
 
 export const password = z
   .union(
     [
       z.literal('generated'),
-      section({ config: matching(/^[\w:.-]+$/, 'use a key of the Pulumi secret config') }),
+      section({ config: inForm(RULES.configKey) }),
       section({ secret: objectName.describe('A Secret with `username` and `password`.') }),
     ],
     { error: 'use "generated", { config: "key" } or { secret: "name" }, never a password itself' },
@@ -15,7 +16,7 @@ export const password = z
 
 export const issuer = section({
   name: objectName,
-  kind: z.enum(['Issuer', 'ClusterIssuer']).default('Issuer'),
+  kind: z.enum(CHOICES.issuerKind.values).default('Issuer'),
 });
 
 export const altNames = z

@@ -1,7 +1,7 @@
 // The building blocks of the schema. Each message says what is allowed; `issues.ts` adds the rest.
 import * as z from 'zod';
 import { parseTime } from '../../core/time';
-import { type PatternRule, range, type RangeRule } from '../../core/value-rules';
+import { type PatternRule, range, type RangeRule, RULES } from '../../core/value-rules';
 
 /** Refuses unknown keys. The message carries the known ones, for a suggestion. */
 export function section<Shape extends z.ZodRawShape>(
@@ -31,15 +31,17 @@ export function refuse(context: z.RefinementCtx, input: unknown, fault: string):
   return z.NEVER;
 }
 
-export const text = matching(/^[^\0]+$/, 'use text that is not empty');
-export const line = matching(/^[^\0\r\n]+$/, 'use one line of text');
+/** A version may be typed with the `v` of its tag. */
+export const withOptionalV = ({ pattern }: PatternRule): RegExp =>
+  new RegExp(pattern.source.replace('^', '^v?'));
+
+export const text = inForm(RULES.text);
+export const line = inForm(RULES.line);
 export const flag = z.boolean();
 
 export const release = z
   .string({ error: 'use a version in quotes, such as "1.30.2"' })
-  .regex(/^v?\d+\.\d+\.\d+(-[a-zA-Z\d]+(\.[a-zA-Z\d]+)*)?$/, {
-    error: 'use a full version, such as "1.30.2"',
-  })
+  .regex(withOptionalV(RULES.release), { error: RULES.release.allowed })
   .transform((version) => version.replace(/^v/, ''));
 
 /** `parse` gives a schedule's one spelling, or nothing if it has none of the `forms`. */

@@ -1,9 +1,15 @@
 // The settings that Kubernetes defines: sizes, labels, placement, probes and whole objects.
 import * as z from 'zod';
-import { LABEL_VALUE } from '../../core/names';
+import { valueAt } from '../../core/path';
 import { requestsOverLimits } from '../../core/quantity';
-import { RULES, SIZE_FORM, type ValueRule } from '../../core/value-rules';
-import { inRange, line, mapKey, matching, refuse, section, whole } from './fields';
+import {
+  CHOICES,
+  RULES,
+  SIZE_FORM,
+  tolerationFaults,
+  type ValueRule,
+} from '../../core/value-rules';
+import { inForm, inRange, line, mapKey, matching, refuse, section } from './fields';
 import { namespace, objectName } from './names';
 
 export const port = inRange(RULES.port);
@@ -20,6 +26,9 @@ const sizeError = ({ input }: { input?: unknown }): string =>
 
 export const size = z.string({ error: sizeError }).trim().transform(obeying(RULES.size));
 const cpu = z.union([z.string(), z.number()]).transform(obeying(RULES.cpu));
+export const cidr = z
+  .string({ error: 'use a range such as "10.0.0.0/16"' })
+  .transform(obeying(RULES.cidr));
 
 const quantities = section({
   cpu: cpu.optional(),
@@ -43,40 +52,23 @@ export const resources = section({
   })
   .meta({ id: 'resources' });
 
-const labelKey = mapKey(
-  matching(
-    /^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/,
-    'use a key such as "tier" or "example.org/tier"',
-  ),
-);
-
-const labelValue = matching(
-  LABEL_VALUE,
-  'use up to 63 letters, digits, dashes, dots and underscores, in quotes',
-);
+const labelKey = mapKey(inForm(RULES.labelKey));
+const labelValue = inForm(RULES.labelValue);
 
 export const labels = z.record(labelKey, labelValue);
-export const annotations = z.record(labelKey, z.string());
+export const annotations = z.record(labelKey, z.string({ error: 'use text in quotes' }), {
+  error: 'use a map',
+});
 
 export const toleration = section({
   key: labelKey.optional(),
-  operator: z.enum(['Exists', 'Equal']).optional(),
+  operator: z.enum(CHOICES.tolerationOperator.values).optional(),
   value: labelValue.optional(),
-  effect: z.enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute']).optional(),
-  tolerationSeconds: whole(0, 2 ** 31).optional(),
-})
-  .refine(
-    ({ key, operator }) => key !== undefined || operator === 'Exists',
-    'has no key; give one, or operator: "Exists" to tolerate every taint',
-  )
-  .refine(
-    ({ value, operator }) => !value || operator !== 'Exists',
-    'has a value, which "Exists" never compares; remove it, or use "Equal"',
-  )
-  .refine(
-    ({ tolerationSeconds, effect }) => tolerationSeconds === undefined || effect === 'NoExecute',
-    'has tolerationSeconds, which needs effect: "NoExecute"; set that, or remove them',
-  );
+  effect: z.enum(CHOICES.taintEffect.values).optional(),
+  tolerationSeconds: inRange(RULES.tolerationSeconds).optional(),
+}).superRefine((given, context) => {
+  for (const message of tolerationFaults(given)) context.addIssue({ code: 'custom', message });
+});
 
 export const placementFields = {
   nodeSelector: labels.optional().describe('Labels that a node must have.'),
@@ -94,15 +86,29 @@ export const placement = section(placementFields).meta({ id: 'placement' });
 export const podFields = { resources: resources.optional(), placement: placement.optional() };
 
 export const probeFields = {
-  initialDelaySeconds: whole(0, 86_400).optional(),
-  periodSeconds: whole(1, 86_400).optional(),
-  timeoutSeconds: whole(1, 86_400).optional(),
-  failureThreshold: whole(1, 100_000).optional(),
+  initialDelaySeconds: inRange(RULES.probeDelay).optional(),
+  periodSeconds: inRange(RULES.probeSeconds).optional(),
+  timeoutSeconds: inRange(RULES.probeSeconds).optional(),
+  failureThreshold: inRange(RULES.probeFailures).optional(),
 };
 
 export const probeTiming = section(probeFields).meta({ id: 'probe' });
 
 export const fields = z.record(z.string(), z.json());
+
+const ACCOUNT_FIELDS = [
+  [['serviceAccountName'], objectName],
+  [['serviceAccountTemplate', 'metadata', 'annotations'], annotations],
+] as const;
+
+/** Any fields of a Cluster. Those of its account become props of the database's identity. */
+export const clusterFields = fields.superRefine((given, context) => {
+  for (const [path, schema] of ACCOUNT_FIELDS) {
+    const { error } = schema.nullish().safeParse(valueAt(given, path));
+    for (const issue of error?.issues ?? [])
+      context.addIssue({ ...issue, path: [...path, ...issue.path] });
+  }
+});
 
 export const overrides = z
   .record(

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { mapKey, matching, refuse, scalar } from './fields';
+import { RULES } from '../../core/value-rules';
+import { inForm, mapKey, matching, refuse, scalar } from './fields';
 
 const VERSION = 'use a version such as "17.10" or 17';
 
@@ -14,14 +15,12 @@ export const postgres = z
     const version = String(given).trim();
     if (!/^[1-9]\d(\.\d{1,2})?$/.test(version))
       return refuse(context, given, `is not a version; ${VERSION}`);
-    if (parseInt(version) < 13) return refuse(context, given, 'is too old; use 13 or later');
+    if (parseInt(version) < RULES.postgresMajor.least)
+      return refuse(context, given, `is too old; use ${RULES.postgresMajor.least} or later`);
     return version;
   });
 
-export const parameters = z.record(
-  mapKey(matching(/^[A-Za-z_][\w.]*$/, 'use the name of a parameter, such as "max_connections"')),
-  scalar,
-);
+export const parameters = z.record(mapKey(inForm(RULES.parameterName)), scalar);
 
 export const backupId = matching(
   /^\d{8}T\d{6}$/,

@@ -53,6 +53,7 @@ export interface DatabasePlan {
   readonly copiedFrom?: { readonly name: string; readonly namespace: string };
 }
 
+/** All that follows from an environment: its objects, and the plans for its operations. */
 export interface Rendering {
   readonly environment: Environment;
   /** Each comes after all that it depends on. */

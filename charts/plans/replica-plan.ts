@@ -55,6 +55,7 @@ export interface SyncSettings {
   readonly worklist?: Endpoint;
 }
 
+/** All that `keelson sync` knows of an environment. */
 export interface SyncPlan extends SyncSettings {
   readonly replicas: readonly ReplicaPlan[];
 }

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { MAX_CLUSTER_NAME } from '../../core/names';
 import { flag, section } from '../fields/fields';
-import { fields } from '../fields/kubernetes';
+import { clusterFields } from '../fields/kubernetes';
 import { dnsLabel, identifier, objectName } from '../fields/names';
 import { foreignArchive } from './store';
 
@@ -72,7 +72,7 @@ export const adopted = section({
       'The names of existing Database objects to take over. Each key is the name of a ' +
         'PostgreSQL database.',
     ),
-  spec: fields
+  spec: clusterFields
     .default({})
     .describe(
       'Fields for the adopted Cluster only, such as `bootstrap`, `externalClusters` and ' +

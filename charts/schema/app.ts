@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { RULES } from '../../core/value-rules';
-import { flag, inRange, line, matching, scalar, section } from '../fields/fields';
+import { flag, inForm, inRange, line, scalar, section } from '../fields/fields';
 import { overrides, podFields, port, probeFields } from '../fields/kubernetes';
 import {
   identifier,
@@ -12,7 +12,7 @@ import {
 } from '../fields/names';
 
 const probe = section({
-  path: matching(/^\/\S*$/, 'use a path such as "/healthz"')
+  path: inForm(RULES.httpPath)
     .optional()
     .describe('The probe sends an HTTP GET to this path. Default: it only opens a TCP connection.'),
   ...probeFields,

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { parseSchedule, SCHEDULE_FORMS } from '../../core/cron';
-import { RULES } from '../../core/value-rules';
+import { CHOICES, RULES } from '../../core/value-rules';
 import { flag, inForm, inRange, line, scheduleIn, section } from '../fields/fields';
 import { resources } from '../fields/kubernetes';
 import { dnsLabel, objectName } from '../fields/names';
@@ -8,7 +8,7 @@ import { dnsLabel, objectName } from '../fields/names';
 const schedule = scheduleIn(SCHEDULE_FORMS, parseSchedule);
 
 const target = z
-  .enum(['primary', 'prefer-standby'])
+  .enum(CHOICES.backupTarget.values)
   .default('primary')
   .describe(
     'The instance that takes the backup. A backup from a standby completes before the WAL ' +
@@ -16,7 +16,7 @@ const target = z
   );
 
 const transfer = {
-  encryption: z.enum(['AES256', 'aws:kms']).optional(),
+  encryption: z.enum(CHOICES.encryption.values).optional(),
   parallel: inRange(RULES.parallelUploads).optional(),
 };
 
@@ -37,13 +37,13 @@ const settings = section({
     .optional()
     .describe("A Secret to use instead of the store's `credentialsSecret`."),
   wal: section({
-    compression: z.enum(['none', 'gzip', 'bzip2', 'lz4', 'snappy', 'xz', 'zstd']).optional(),
+    compression: z.enum(CHOICES.walCompression.values).optional(),
     ...transfer,
   })
     .optional()
     .describe('How WAL is uploaded. Default: gzip, 4 segments at a time.'),
   data: section({
-    compression: z.enum(['none', 'gzip', 'bzip2', 'lz4', 'snappy']).optional(),
+    compression: z.enum(CHOICES.dataCompression.values).optional(),
     ...transfer,
   })
     .optional()

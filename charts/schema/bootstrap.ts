@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { CHOICES } from '../../core/value-rules';
 import { flag, line, section, text } from '../fields/fields';
 import { port } from '../fields/kubernetes';
 import { identifier, secretKey } from '../fields/names';
@@ -11,7 +12,7 @@ export const remoteServer = section({
   port: port.optional(),
   user: identifier,
   database: identifier.optional(),
-  sslMode: z.enum(['disable', 'prefer', 'require', 'verify-ca', 'verify-full']).optional(),
+  sslMode: z.enum(CHOICES.sslMode.values).optional(),
   password: secretKey.optional(),
   sslCert: secretKey.optional(),
   sslKey: secretKey.optional(),
@@ -21,13 +22,13 @@ export const remoteServer = section({
 export const initdb = section({
   encoding: line.optional(),
   locale: line.optional(),
-  localeProvider: z.enum(['libc', 'icu', 'builtin']).optional(),
+  localeProvider: z.enum(CHOICES.localeProvider.values).optional(),
   localeCollate: line.optional(),
   localeCType: line.optional(),
   icuLocale: line.optional(),
   builtinLocale: line.optional(),
   dataChecksums: flag.optional().describe("Turns on PostgreSQL's data checksums. Default: true."),
-  walSegmentSize: z.literal([1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024]).optional(),
+  walSegmentSize: z.literal(CHOICES.walSegmentSize.values).optional(),
   sql: sql.describe("SQL that the superuser runs once, in the application's database."),
   postgresSql: sql.describe('SQL that the superuser runs once, in the database `postgres`.'),
   templateSql: sql.describe('SQL that the superuser runs once, in the database `template1`.'),
@@ -38,7 +39,7 @@ export const load = z.discriminatedUnion('kind', [
     kind: z.literal('import'),
     from: remoteServer,
     type: z
-      .enum(['microservice', 'monolith'])
+      .enum(CHOICES.importType.values)
       .default('microservice')
       .describe(
         "`microservice` imports one database into the application's database. `monolith` imports " +

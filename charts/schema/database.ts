@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { RULES } from '../../core/value-rules';
+import { CHOICES, RULES } from '../../core/value-rules';
 import { altNames, issuer, password } from '../fields/credentials';
-import { flag, inRange, line, mapKey, matching, scalar, section } from '../fields/fields';
+import { flag, inForm, inRange, line, mapKey, matching, scalar, section } from '../fields/fields';
 import {
   annotations,
   labels,
@@ -40,12 +40,12 @@ const image = z.union(
       registry: imageName.describe(
         "The registry and path before the image's name, such as `registry.example.org/team`.",
       ),
-      name: line.default('postgresql'),
-      tag: line.optional().describe('Default: the value of `postgres`.'),
+      name: inForm(RULES.imagePart).default('postgresql'),
+      tag: inForm(RULES.imagePart).optional().describe('Default: the value of `postgres`.'),
     }),
     section({
       catalog: objectName,
-      kind: z.enum(['ImageCatalog', 'ClusterImageCatalog']).default('ImageCatalog'),
+      kind: z.enum(CHOICES.catalogKind.values).default('ImageCatalog'),
     }),
     section({ postgis: extensionVersion }),
     section({ timescaledb: extensionVersion }),
@@ -83,7 +83,7 @@ const role = section({
   connectionLimit: inRange(RULES.connectionLimit).optional(),
   comment: line.optional(),
   ensure: z
-    .enum(['present', 'absent'])
+    .enum(CHOICES.ensure.values)
     .optional()
     .describe(
       'Set `absent` to drop the role. If you only remove its entry, the role stays in ' +
@@ -111,9 +111,9 @@ const logicalDatabase = section({
 });
 
 const pooler = section({
-  type: z.enum(['rw', 'ro', 'r']).default('rw'),
+  type: z.enum(CHOICES.poolerType.values).default('rw'),
   instances: inRange(RULES.instances).default(1),
-  poolMode: z.enum(['session', 'transaction']).default('session'),
+  poolMode: z.enum(CHOICES.poolMode.values).default('session'),
   parameters: parameters.optional(),
   image: imageName.optional(),
   ...podFields,
@@ -126,8 +126,8 @@ const tls = z.discriminatedUnion('kind', [
 ]);
 
 const service = section({
-  to: z.enum(['primary', 'replicas', 'any']).default('primary'),
-  type: z.enum(['ClusterIP', 'NodePort', 'LoadBalancer']).default('ClusterIP'),
+  to: z.enum(CHOICES.serviceTarget.values).default('primary'),
+  type: z.enum(CHOICES.serviceType.values).default('ClusterIP'),
   annotations: annotations.optional(),
 });
 
@@ -148,8 +148,8 @@ const ldap = section({
 
 const synchronous = section({
   number: inRange(RULES.synchronousReplicas),
-  method: z.enum(['any', 'first']).default('any'),
-  dataDurability: z.enum(['required', 'preferred']).optional(),
+  method: z.enum(CHOICES.synchronousMethod.values).default('any'),
+  dataDurability: z.enum(CHOICES.dataDurability.values).optional(),
   failoverQuorum: flag
     .optional()
     .describe('A failover promotes a replica only if it has every commit. Default: true.'),
@@ -175,7 +175,7 @@ export const database = section({
   placement: section({
     ...placementFields,
     spread: z
-      .enum(['preferred', 'required', 'none'])
+      .enum(CHOICES.spread.values)
       .optional()
       .describe('Keeps instances on different nodes. Default: preferred.'),
     zones: flag.optional().describe('Also spreads the pods evenly over zones.'),
@@ -193,9 +193,9 @@ export const database = section({
         'With `false`, a failover can lose commits.',
     ),
   update: section({
-    strategy: z.enum(['unsupervised', 'supervised']).optional(),
+    strategy: z.enum(CHOICES.updateStrategy.values).optional(),
     method: z
-      .enum(['switchover', 'restart'])
+      .enum(CHOICES.updateMethod.values)
       .optional()
       .describe(
         'How the primary is updated. Default: `switchover` if there is a replica, otherwise ' +
@@ -208,7 +208,7 @@ export const database = section({
   env: z.record(variableName, scalar).optional(),
   podLabels: labels.optional(),
   podAnnotations: annotations.optional(),
-  logLevel: z.enum(['error', 'warning', 'info', 'debug', 'trace']).optional(),
+  logLevel: z.enum(CHOICES.logLevel.values).optional(),
   queryConfigMaps: z
     .array(objectName)
     .optional()

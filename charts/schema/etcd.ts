@@ -1,9 +1,18 @@
 import * as z from 'zod';
 import { FIVE_FIELD_FORMS, parseFiveFields } from '../../core/cron';
 import { MAX_ETCD_NAME } from '../../core/names';
-import { RULES } from '../../core/value-rules';
+import { CHOICES, RULES } from '../../core/value-rules';
 import { altNames, issuer, password } from '../fields/credentials';
-import { flag, inRange, line, matching, scheduleIn, section, whole } from '../fields/fields';
+import {
+  flag,
+  inForm,
+  inRange,
+  line,
+  matching,
+  scheduleIn,
+  section,
+  withOptionalV,
+} from '../fields/fields';
 import {
   annotations,
   labels,
@@ -18,7 +27,7 @@ import { id, timeoutMinutes } from './restore';
 
 export const etcdName = dnsLabel(MAX_ETCD_NAME, '; its snapshots and their Jobs add to it');
 
-const version = matching(/^v?3\.\d+\.\d+$/, 'use a full version in quotes, such as "3.6.17"')
+const version = matching(withOptionalV(RULES.etcdVersion), RULES.etcdVersion.allowed)
   .transform((given) => given.replace(/^v/, ''))
   .describe('The etcd version. Only 3.6 can be restored, so backups need 3.6.');
 
@@ -80,7 +89,7 @@ const backup = z.union(
       schedule: schedule
         .prefault('0 2 * * *')
         .describe('When to take a snapshot, as a cron schedule in UTC.'),
-      keep: whole(1, 100_000)
+      keep: inRange(RULES.keptSnapshots)
         .optional()
         .describe('How many of the newest snapshots to keep. Default: all.'),
     }),
@@ -115,23 +124,23 @@ export const etcd = section({
     nodeSelector: placementFields.nodeSelector,
     nodes: placementFields.nodes,
     spread: z
-      .enum(['preferred', 'required', 'none'])
+      .enum(CHOICES.spread.values)
       .optional()
       .describe('Keeps members on different nodes. Default: preferred.'),
     zones: flag.optional().describe('Also spreads the pods evenly over zones.'),
   }).optional(),
   options: section({
-    quotaBackendBytes: whole(0, Number.MAX_SAFE_INTEGER).optional(),
-    autoCompactionMode: z.enum(['periodic', 'revision']).optional().describe('Default: periodic.'),
-    autoCompactionRetention: matching(
-      /^(\d+(\.\d+)?(ms|s|m|h))+$|^\d+$/,
-      'use a duration such as "30m", or a number of revisions in quotes',
-    )
+    quotaBackendBytes: inRange(RULES.zeroOrMore).optional(),
+    autoCompactionMode: z
+      .enum(CHOICES.compactionMode.values)
+      .optional()
+      .describe('Default: periodic.'),
+    autoCompactionRetention: inForm(RULES.compaction)
       .optional()
       .describe(
         'How much history etcd keeps. Default: "1h", or "100000" revisions. "0" keeps all of it.',
       ),
-    snapshotCount: whole(1, Number.MAX_SAFE_INTEGER).optional(),
+    snapshotCount: inRange(RULES.oneOrMore).optional(),
   }).optional(),
   podLabels: labels.optional(),
   podAnnotations: annotations.optional(),

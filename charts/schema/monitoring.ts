@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { ALERT_NAMES } from '../../constructs/monitoring/alerts';
-import { flag, line, matching, section, whole } from '../fields/fields';
+import { RULES } from '../../core/value-rules';
+import { flag, inForm, line, section, whole } from '../fields/fields';
 import { labels } from '../fields/kubernetes';
 
 const settings = section({
@@ -9,7 +10,7 @@ const settings = section({
     .describe('The labels by which your Prometheus selects PodMonitors and rules.'),
   alerts: flag.default(true),
   alertLabels: z
-    .record(matching(/^[A-Za-z_]\w*$/, 'use a Prometheus label name, such as "team"'), line)
+    .record(inForm(RULES.alertLabel), line)
     .optional()
     .describe('Labels to put on every alert, for routing.'),
   exclude: z.array(z.enum(ALERT_NAMES)).default([]).describe('Alerts to leave out.'),

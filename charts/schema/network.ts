@@ -1,9 +1,7 @@
 import * as z from 'zod';
 import { flag, line, section } from '../fields/fields';
-import { labels, port } from '../fields/kubernetes';
+import { cidr, labels, port } from '../fields/kubernetes';
 import { namespace } from '../fields/names';
-
-const cidr = z.union([z.cidrv4(), z.cidrv6()], { error: 'use a range such as "10.0.0.0/16"' });
 
 const peer = z
   .union([

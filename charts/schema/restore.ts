@@ -1,5 +1,17 @@
 import * as z from 'zod';
-import { flag, line, matching, refuse, section, text, time, whole } from '../fields/fields';
+import { RULES } from '../../core/value-rules';
+import {
+  flag,
+  inForm,
+  inRange,
+  line,
+  matching,
+  refuse,
+  section,
+  text,
+  time,
+  whole,
+} from '../fields/fields';
 import { identifier, objectName } from '../fields/names';
 import { backupId } from '../fields/postgres';
 import { foreignArchive } from './store';
@@ -20,7 +32,7 @@ const point = section({
     .describe(
       'The id of a backup. With no other target, the restore stops at the end of this backup.',
     ),
-  lsn: matching(/^[0-9A-F]{1,8}\/[0-9A-F]{1,8}$/i, 'use an LSN such as "0/3000060"').optional(),
+  lsn: inForm(RULES.lsn).optional(),
   name: identifier
     .optional()
     .describe(
@@ -60,7 +72,7 @@ export const id = matching(
   'use up to 40 lower-case letters, digits and dashes, other than "primary" or a bare number',
 ).describe('A name for this entry. Never change it once the entry has run.');
 
-export const timeoutMinutes = whole(1, 10_080)
+export const timeoutMinutes = inRange(RULES.timeoutMinutes)
   .default(120)
   .describe('How long one step, such as the recovery, may take.');
 

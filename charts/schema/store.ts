@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { line, matching, section } from '../fields/fields';
+import { RULES } from '../../core/value-rules';
+import { inForm, line, section } from '../fields/fields';
 import { objectName } from '../fields/names';
 import { azure } from '../store-kinds/azure';
 import { gcs } from '../store-kinds/gcs';
@@ -28,7 +29,7 @@ export const foreignArchive = section({
   path: folder
     .default('')
     .describe("The folder that holds the server's archive, relative to the store's `path`."),
-  serverName: matching(/^\w[-\w.]*$/, 'use the name of the folder that holds "base" and "wals"'),
+  serverName: inForm(RULES.serverName),
   credentialsSecret: objectName
     .optional()
     .describe("A Secret to read the archive with, instead of the store's."),

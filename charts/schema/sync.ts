@@ -1,19 +1,15 @@
 import * as z from 'zod';
 import { FIVE_FIELD_FORMS, parseFiveFields } from '../../core/cron';
-import { RULES } from '../../core/value-rules';
+import { isHttpUrl, RULES } from '../../core/value-rules';
 import { flag, inRange, scheduleIn, section } from '../fields/fields';
 import { overrides, podFields } from '../fields/kubernetes';
 import { dnsLabel, namespace, objectName } from '../fields/names';
 
 const URLS = 'use an http or https URL without a password, such as "https://canopy.example.org"';
 
-export const httpUrl = z.string({ error: URLS }).refine(
-  (given) => {
-    const url = URL.parse(given);
-    return url !== null && /^https?:$/.test(url.protocol) && !url.username && !url.password;
-  },
-  { error: `is no such URL; ${URLS}`, params: { secret: true } },
-);
+export const httpUrl = z
+  .string({ error: URLS })
+  .refine(isHttpUrl, { error: `is no such URL; ${URLS}`, params: { secret: true } });
 
 const endpointFields = {
   url: httpUrl,

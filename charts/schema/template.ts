@@ -4,6 +4,7 @@ import { isFields } from '../../core/merge';
 import { show, suggest } from '../../core/problem';
 import { fillVariables } from '../fields/flux-variables';
 
+/** What a template of an etcd strategy can read. */
 export interface TemplateContext {
   /** The EtcdCluster whose snapshots these are. */
   readonly application: {

@@ -2,7 +2,7 @@ import { ApiObject, JsonPatch } from 'cdk8s';
 import type * as Plus from 'cdk8s-plus-28';
 import { Construct } from 'constructs';
 import type { Fields, Labels, Namespaced } from '../../core/manifest';
-import { RULES } from '../../core/value-rules';
+import { RULES, shortName } from '../../core/value-rules';
 import type {
   ProbeTiming,
   Quantities,
@@ -16,30 +16,37 @@ import {
   RESTRICTED_CONTAINER,
   restrictedPod,
 } from '../../upstream/kubernetes/pod-spec';
-import { checkProps, NAME_RULES, RESOURCE_RULES } from '../base/check-props';
+import { checkProps, required, type Shape, together } from '../base/check-props';
+import { NAME_RULES, POD_RULES, PROBE_RULES } from '../base/common-rules';
 import { kplus } from '../base/kplus';
 import {
   CA_FOLDER,
+  CONNECTION_RULES,
   connectionVariables,
   type DatabaseConnection,
   dsnVariables,
   plainText,
+  VARIABLE_RULES,
   type Variables,
 } from '../postgres/database-connection';
 
 export const POSTGRES_CLIENT_IMAGE = 'docker.io/library/postgres:17-alpine';
 
-/** An HTTP GET when it has a path, else a TCP connection. */
+/** A probe of the application's port. */
 export interface ApplicationProbe extends ProbeTiming {
+  /** Where it sends an HTTP GET. @default a TCP connection */
   readonly path?: string;
 }
 
+/** One container that listens on one port, and the database that it waits for. */
 export interface ApplicationProps extends Namespaced, WorkloadSettings {
   readonly image: string;
   readonly port: number;
   /** The container's name, and the `app.kubernetes.io/name` of its selector. @default `name` */
   readonly program?: string;
+  /** @default the image's entrypoint */
   readonly command?: readonly string[];
+  /** @default the image's, unless `command` is given */
   readonly args?: readonly string[];
   /** @default 1 */
   readonly replicas?: number;
@@ -51,10 +58,11 @@ export interface ApplicationProps extends Namespaced, WorkloadSettings {
   readonly dsnVariable?: string;
   /** An image with `sh`, `pg_isready` and `psql`. @default PostgreSQL 17 on Alpine */
   readonly waitImage?: string;
-  /** Variables that precede the database's. */
+  /** Variables that precede the database's. @default none */
   readonly leadingEnv?: Variables;
+  /** @default none */
   readonly env?: Variables;
-  /** Secrets whose every key becomes a variable. */
+  /** Secrets whose every key becomes a variable. @default none */
   readonly envFromSecrets?: readonly string[];
   /** @default ready once the port accepts connections */
   readonly probes?: Partial<Record<'startup' | 'readiness' | 'liveness', ApplicationProbe>>;
@@ -101,6 +109,36 @@ function setFields(construct: Construct, at: string, fields: Fields): void {
   ApiObject.of(construct).addJsonPatch(...patches);
 }
 
+const PROBE = { ...PROBE_RULES, path: RULES.httpPath };
+
+export const APPLICATION_RULES: Shape<ApplicationProps> = {
+  ...NAME_RULES,
+  ...POD_RULES,
+  name: required(shortName(63)),
+  image: required(RULES.image),
+  port: required(RULES.port),
+  program: shortName(63),
+  command: [RULES.string],
+  args: [RULES.string],
+  replicas: RULES.appReplicas,
+  singleton: RULES.flag,
+  database: CONNECTION_RULES,
+  dsnVariable: RULES.variableName,
+  waitImage: RULES.image,
+  leadingEnv: VARIABLE_RULES,
+  env: VARIABLE_RULES,
+  envFromSecrets: [RULES.objectName],
+  probes: { startup: PROBE, readiness: PROBE, liveness: PROBE },
+  user: RULES.userId,
+  writableRoot: RULES.flag,
+};
+
+const PROP_RULES = together<ApplicationProps>(APPLICATION_RULES, ({ singleton, replicas = 1 }) =>
+  singleton && replicas > 1
+    ? [`a singleton runs one replica, not ${replicas}; remove replicas`]
+    : [],
+);
+
 /** A Deployment and its Service, which meet the restricted pod security standard. */
 export class Application extends Construct {
   readonly deployment: Plus.Deployment;
@@ -108,18 +146,9 @@ export class Application extends Construct {
   private readonly secrets = new Map<string, Plus.ISecret>();
 
   constructor(scope: Construct, id: string, props: ApplicationProps) {
+    checkProps(scope, id, props, PROP_RULES);
     super(scope, id);
-    checkProps(this, props, {
-      ...NAME_RULES,
-      port: RULES.port,
-      replicas: RULES.appReplicas,
-      user: RULES.userId,
-      resources: RESOURCE_RULES,
-    });
     const { name, namespace, port, replicas = 1, singleton } = props;
-    if (singleton && replicas > 1) {
-      throw new Error(`${name}: a singleton runs one replica, not ${replicas}; remove replicas`);
-    }
     const labels = applicationLabels(name, props.program);
     const metadata = { name, namespace, labels };
     const { Deployment, DeploymentStrategy, LabelSelector, Service } = kplus();

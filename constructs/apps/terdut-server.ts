@@ -1,43 +1,70 @@
 import type { Construct } from 'constructs';
 import type { SecretKey } from '../../core/manifest';
-import type { DatabaseConnection, Variables } from '../postgres/database-connection';
-import { Application, type ApplicationProps } from './application';
+import { RULES } from '../../core/value-rules';
+import { checkProps, required, type Shape } from '../base/check-props';
+import { SECRET_KEY_RULES } from '../base/common-rules';
+import {
+  CONNECTION_RULES,
+  type DatabaseConnection,
+  type Variables,
+} from '../postgres/database-connection';
+import { Application, APPLICATION_RULES, type ApplicationProps } from './application';
 
 /** The server's own defaults are not published, so what is left out is passed empty. */
 export interface TerdutSettings {
   /** Where users reach it over HTTPS. */
   readonly hostname: string;
   readonly passwordLogin: boolean;
-  readonly sweeper?: { readonly staleAfter?: string; readonly archiveAfter?: string };
+  /** @default all empty */
+  readonly sweeper?: {
+    /** @default '' */
+    readonly staleAfter?: string;
+    /** @default '' */
+    readonly archiveAfter?: string;
+  };
+  /** @default all empty */
   readonly deadman?: {
+    /** @default '' */
     readonly matchers?: string;
+    /** @default '' */
     readonly timeout?: string;
+    /** @default '' */
     readonly severity?: string;
   };
+  /** @default no notifications */
   readonly ntfy?: {
     readonly url: string;
+    /** @default '' */
     readonly fallbackTopic?: string;
+    /** @default '' */
     readonly repeat?: string;
+    /** @default not passed */
     readonly token?: SecretKey;
   };
+  /** @default no single sign-on */
   readonly oidc?: {
     readonly issuer: string;
     readonly clientId: string;
+    /** @default '' */
     readonly name?: string;
+    /** @default '' */
     readonly scopes?: string;
+    /** @default '' */
     readonly sessionMaxAge?: string;
+    /** @default not passed */
     readonly clientSecret?: SecretKey;
+    /** @default not passed */
     readonly allowedGroups?: readonly string[];
+    /** @default not passed */
     readonly adminGroup?: string;
   };
 }
 
-type Inherited = Omit<
-  ApplicationProps,
-  'port' | 'program' | 'singleton' | 'dsnVariable' | 'leadingEnv'
->;
-
-export interface TerdutServerProps extends Inherited, TerdutSettings {
+/** An application's props, but for those that the server fixes, and the server's settings. */
+export interface TerdutServerProps
+  extends
+    Omit<ApplicationProps, 'port' | 'program' | 'singleton' | 'dsnVariable' | 'leadingEnv'>,
+    TerdutSettings {
   readonly database: DatabaseConnection;
   /** @default 8080 */
   readonly port?: number;
@@ -74,9 +101,36 @@ function singleSignOn({ oidc }: TerdutSettings): Variables {
   };
 }
 
+const PROP_RULES: Shape<TerdutServerProps> = {
+  ...APPLICATION_RULES,
+  port: RULES.port,
+  database: required(CONNECTION_RULES),
+  hostname: required(RULES.objectName),
+  passwordLogin: required(RULES.flag),
+  sweeper: { staleAfter: RULES.line, archiveAfter: RULES.line },
+  deadman: { matchers: RULES.line, timeout: RULES.line, severity: RULES.line },
+  ntfy: {
+    url: required(RULES.line),
+    fallbackTopic: RULES.line,
+    repeat: RULES.line,
+    token: SECRET_KEY_RULES,
+  },
+  oidc: {
+    issuer: required(RULES.line),
+    clientId: required(RULES.line),
+    name: RULES.line,
+    scopes: RULES.line,
+    sessionMaxAge: RULES.line,
+    clientSecret: SECRET_KEY_RULES,
+    allowedGroups: [RULES.line],
+    adminGroup: RULES.line,
+  },
+};
+
 /** The terdut alert server. A singleton, since two pods would both page for one incident. */
 export class TerdutServer extends Application {
   constructor(scope: Construct, id: string, props: TerdutServerProps) {
+    checkProps(scope, id, props, PROP_RULES);
     const { port = 8080, sweeper, deadman } = props;
     const health = { path: '/healthz', initialDelaySeconds: 5 };
     super(scope, id, {

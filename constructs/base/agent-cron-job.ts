@@ -7,6 +7,7 @@ import { literal } from '../../upstream/kubernetes/pod-spec';
 import { emit } from './emit';
 import { baseContainer, basePod } from './workload';
 
+/** When, and in what pod, a CronJob runs a task of Keelson's. */
 export interface AgentSchedule extends Omit<WorkloadSettings, 'probes'> {
   /** Five cron fields or a word such as `@daily`, in UTC. */
   readonly schedule: string;

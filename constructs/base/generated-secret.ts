@@ -48,6 +48,7 @@ export type SecretRecipe =
       readonly fix?: string;
     };
 
+/** A Secret that must exist, and how to make it. */
 export interface SecretRequest extends Namespaced {
   readonly labels?: Labels;
   readonly recipe: SecretRecipe;

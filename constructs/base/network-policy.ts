@@ -2,16 +2,22 @@ import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { type Fields, KINDS, type Labels, type Namespaced } from '../../core/manifest';
 import { RULES } from '../../core/value-rules';
-import { checkProps, NAME_RULES } from './check-props';
+import { checkProps, either, required, type Shape } from './check-props';
+import { LABEL_RULES, NAME_RULES } from './common-rules';
 import { emit } from './emit';
 
+/** The other end of a connection. */
 export type Peer =
-  /** Without `labels`, every pod of the namespace. */
-  | { readonly namespace: string; readonly labels?: Labels }
+  | {
+      readonly namespace: string;
+      /** @default every pod of the namespace */
+      readonly labels?: Labels;
+    }
   | { readonly cidr: string }
   /** The pods of any namespace that have this label, whatever its value. */
   | { readonly labelled: string };
 
+/** Connections to these ports, from or to these peers. */
 export interface Traffic {
   /** An empty list allows nobody. @default any address */
   readonly peers?: readonly Peer[];
@@ -29,7 +35,9 @@ export function toUrl(url: string): Traffic {
   return { ports: [Number(parsed?.port) || (parsed?.protocol === 'http:' ? 80 : 443)] };
 }
 
+/** The pods to isolate, by their labels, and the traffic that stays allowed. */
 export interface NetworkPolicyProps extends Namespaced {
+  /** @default none */
   readonly labels?: Labels;
   readonly pods: Labels;
   readonly ingress: readonly Traffic[];
@@ -62,17 +70,34 @@ function rules(side: 'from' | 'to', traffic: readonly Traffic[]): Fields[] | und
   return distinct.size > 0 ? [...distinct.values()] : undefined;
 }
 
+const PEER_RULES = either(
+  'use { namespace }, { cidr } or { labelled }',
+  { namespace: required(RULES.namespace), labels: LABEL_RULES },
+  { cidr: required(RULES.cidr) },
+  { labelled: required(RULES.labelKey) },
+);
+
+const TRAFFIC_RULES: Shape<Traffic> = {
+  peers: [PEER_RULES],
+  ports: required([RULES.port]),
+  udp: RULES.flag,
+};
+
+const PROP_RULES: Shape<NetworkPolicyProps> = {
+  ...NAME_RULES,
+  labels: LABEL_RULES,
+  pods: required(LABEL_RULES),
+  ingress: required([TRAFFIC_RULES]),
+  egress: required([TRAFFIC_RULES]),
+};
+
 /** Allows the selected pods the listed traffic, and no other in either direction. */
 export class NetworkPolicy extends Construct {
   readonly resource: ApiObject;
 
   constructor(scope: Construct, id: string, props: NetworkPolicyProps) {
+    checkProps(scope, id, props, PROP_RULES);
     super(scope, id);
-    checkProps(this, props, {
-      ...NAME_RULES,
-      ingress: { ports: RULES.port },
-      egress: { ports: RULES.port },
-    });
     const { name, namespace, labels } = props;
     const spec = {
       podSelector: { matchLabels: props.pods },

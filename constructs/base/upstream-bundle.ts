@@ -5,6 +5,7 @@ import { merge } from '../../core/merge';
 import type { WorkloadSettings } from '../../upstream/kubernetes/pod-settings';
 import { podFields, pullPolicy } from '../../upstream/kubernetes/pod-spec';
 
+/** The objects of a bundle that a patch changes. */
 export interface PatchTarget {
   readonly kind: string;
   /** @default every object of the kind, of which there may be none */
@@ -16,6 +17,7 @@ export type BundlePatch =
   | { readonly target: PatchTarget; readonly merge: Fields }
   | { readonly target: PatchTarget; readonly set: Fields };
 
+/** A file that upstream publishes, and the patches to apply to its objects. */
 export interface BundleReference {
   readonly url: string;
   /** Where the same file lies inside a mirror folder. */
@@ -70,6 +72,7 @@ export function patchBundle(bundle: BundleReference, objects: readonly Manifest[
   return patched;
 }
 
+/** How to keep a GitOps tool from pruning what a bundle installs. */
 export interface KeptBundleProps {
   /** For its CRDs and namespaces, whose deletion takes all that is in them. @default none */
   readonly keepAnnotations?: Labels;

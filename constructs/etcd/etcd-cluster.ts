@@ -3,7 +3,6 @@ import { Construct } from 'constructs';
 import { type Fields, KINDS, type Labels, type Namespaced } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { ANNOTATIONS, LABELS, stableNames } from '../../core/names';
-import { RULES } from '../../core/value-rules';
 import {
   ETCD_CLIENT_PORT,
   ETCD_LABELS,
@@ -17,10 +16,11 @@ import {
   pullSecrets,
   selectorAsAffinity,
 } from '../../upstream/kubernetes/pod-spec';
-import { checkProps, NAME_RULES, RESOURCE_RULES, VOLUME_RULES } from '../base/check-props';
+import { checkProps } from '../base/check-props';
 import { emit } from '../base/emit';
 import { GeneratedSecret, type SecretRecipe } from '../base/generated-secret';
 import type { PasswordSource } from '../postgres/database-identity';
+import { ETCD_CLUSTER_RULES } from './etcd-rules';
 import { addEtcdTls, type EtcdTls } from './etcd-tls';
 
 /** The CRD has no field for tolerations or a priority class. */
@@ -31,6 +31,7 @@ export interface EtcdPlacement extends Pick<Placement, 'nodeSelector' | 'nodes'>
   readonly zones?: boolean;
 }
 
+/** Where each member keeps its data. */
 export interface EtcdStorage {
   readonly size: string;
   /** @default the cluster's default class */
@@ -39,18 +40,22 @@ export interface EtcdStorage {
   readonly medium?: 'Memory';
 }
 
+/** The flags of etcd that the operator lets you set. */
 export interface EtcdOptions {
+  /** @default etcd's own */
   readonly quotaBackendBytes?: number;
   /** @default 'periodic' */
   readonly autoCompactionMode?: 'periodic' | 'revision';
   /** `'0'` never compacts. @default '1h', or '100000' by revision */
   readonly autoCompactionRetention?: string;
+  /** @default etcd's own */
   readonly snapshotCount?: number;
 }
 
 /** A snapshot holds the password of its time, so a copy needs the one of its source. */
 export type RootPassword = PasswordSource | { readonly copyOf: Namespaced };
 
+/** An etcd cluster's members, storage and security. */
 export interface EtcdClusterProps extends Namespaced {
   /** Such as `3.6.17`. */
   readonly version: string;
@@ -59,13 +64,17 @@ export interface EtcdClusterProps extends Namespaced {
   readonly storage: EtcdStorage;
   /** @default requests 100m and 256Mi */
   readonly resources?: Resources;
+  /** @default any node, and apart where possible */
   readonly placement?: EtcdPlacement;
   /** @default etcd's own, but for compaction */
   readonly options?: EtcdOptions;
   /** @default no encryption */
   readonly tls?: EtcdTls;
   /** Needs `tls`. @default anyone who can connect may read and write */
-  readonly auth?: { readonly rootPassword?: RootPassword };
+  readonly auth?: {
+    /** @default 'generated' */
+    readonly rootPassword?: RootPassword;
+  };
   /** Only the restore of this id may then create it. @default it starts empty */
   readonly restoredFrom?: {
     readonly id: string;
@@ -73,9 +82,11 @@ export interface EtcdClusterProps extends Namespaced {
     readonly snapshot: string;
     readonly timeoutMinutes: number;
   };
+  /** @default none */
   readonly podLabels?: Labels;
+  /** @default none */
   readonly podAnnotations?: Labels;
-  /** The CRD takes no pull policy. */
+  /** The CRD takes no pull policy. @default no Secrets */
   readonly imagePull?: Pick<ImagePull, 'secrets'>;
   /** @default 'cluster.local' */
   readonly clusterDomain?: string;
@@ -137,13 +148,8 @@ export class EtcdCluster extends Construct {
   readonly resource: ApiObject;
 
   constructor(scope: Construct, id: string, props: EtcdClusterProps) {
+    checkProps(scope, id, props, ETCD_CLUSTER_RULES);
     super(scope, id);
-    checkProps(this, props, {
-      ...NAME_RULES,
-      members: RULES.etcdMembers,
-      storage: VOLUME_RULES,
-      resources: RESOURCE_RULES,
-    });
     const { name, namespace, storage, restoredFrom: restore } = props;
     const labels = { [LABELS.etcd]: name };
     const service = stableNames.etcdService(name);

@@ -4,11 +4,13 @@ import { apiGroup, KINDS } from '../../core/manifest';
 import { LABELS, stableNames } from '../../core/names';
 import type { SnapshotJob } from '../../upstream/etcd/etcd-manifest';
 import { type AgentSchedule, emitAgentCronJob } from '../base/agent-cron-job';
-import { checkProps, RESOURCE_RULES } from '../base/check-props';
+import { checkProps } from '../base/check-props';
 import { emit } from '../base/emit';
 import { grant, only, rule } from '../base/rbac';
 import { s3KeyVariables } from '../base/workload';
+import { SNAPSHOT_SCHEDULE_RULES } from './etcd-rules';
 
+/** Which etcd cluster to take snapshots of, when, and where to keep them. */
 export interface EtcdSnapshotScheduleProps extends AgentSchedule {
   readonly job: SnapshotJob;
 }
@@ -20,8 +22,8 @@ export class EtcdSnapshotSchedule extends Construct {
   readonly resource: ApiObject;
 
   constructor(scope: Construct, id: string, props: EtcdSnapshotScheduleProps) {
+    checkProps(scope, id, props, SNAPSHOT_SCHEDULE_RULES);
     super(scope, id);
-    checkProps(this, props, { resources: RESOURCE_RULES });
     const { job } = props;
     const labels = { [LABELS.etcd]: job.name };
     const name = stableNames.etcdSchedule(job.name);

@@ -1,15 +1,24 @@
 import type { Construct } from 'constructs';
 import { type Fields, KINDS, type Namespaced } from '../../core/manifest';
 import { hostNames, LABELS, stableNames } from '../../core/names';
+import { RULES } from '../../core/value-rules';
 import type { EtcdClusterSpec } from '../../upstream/etcd/etcd-manifest';
+import { byKind, required } from '../base/check-props';
+import { ISSUER_RULES } from '../base/common-rules';
 import { emit } from '../base/emit';
 import { GeneratedSecret } from '../base/generated-secret';
 
+/** Where an etcd cluster's certificates come from. */
 export type EtcdTls =
   | {
       readonly kind: 'cert-manager';
       /** It must fill `ca.crt`, as a CA issuer does. */
-      readonly issuer: { readonly name: string; readonly kind?: 'Issuer' | 'ClusterIssuer' };
+      readonly issuer: {
+        readonly name: string;
+        /** @default 'Issuer' */
+        readonly kind?: 'Issuer' | 'ClusterIssuer';
+      };
+      /** Host names beside those of the Services. @default none */
       readonly altNames?: readonly string[];
       /** Clients must show a certificate from that issuer. @default false */
       readonly clientCertificates?: boolean;
@@ -22,6 +31,19 @@ export type EtcdTls =
       /** @default members talk to each other unencrypted */
       readonly peerSecret?: string;
     };
+
+export const ETCD_TLS_RULES = byKind<EtcdTls>({
+  'cert-manager': {
+    issuer: required(ISSUER_RULES),
+    altNames: [RULES.line],
+    clientCertificates: RULES.flag,
+  },
+  secrets: {
+    serverSecret: required(RULES.objectName),
+    operatorClientSecret: RULES.objectName,
+    peerSecret: RULES.objectName,
+  },
+});
 
 interface Holder extends Namespaced {
   readonly clusterDomain?: string;

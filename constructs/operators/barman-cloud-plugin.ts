@@ -1,8 +1,10 @@
 import { Construct } from 'constructs';
 import { KINDS } from '../../core/manifest';
 import { BARMAN_PLUGIN } from '../../core/names';
+import { CHOICES, RULES } from '../../core/value-rules';
 import type { WorkloadSettings } from '../../upstream/kubernetes/pod-settings';
-import { checkProps, RESOURCE_RULES } from '../base/check-props';
+import { checkProps, required, type Shape } from '../base/check-props';
+import { ANNOTATION_RULES, WORKLOAD_RULES } from '../base/common-rules';
 import { emit } from '../base/emit';
 import { GeneratedSecret, type SecretRecipe } from '../base/generated-secret';
 import { grant, grantLeaderElection, OWN, READ, rule, WRITE } from '../base/rbac';
@@ -31,6 +33,7 @@ export function sidecarImage(version: string): string {
   return `ghcr.io/cloudnative-pg/plugin-barman-cloud-sidecar:v${version}`;
 }
 
+/** The plugin's release, its certificates and its Deployment. */
 export interface BarmanCloudPluginProps extends WorkloadSettings, KeptBundleProps {
   /** The operator finds plugins only in its own namespace. @default the one in `cnpg-system` */
   readonly operator?: { readonly namespace: string };
@@ -42,12 +45,22 @@ export interface BarmanCloudPluginProps extends WorkloadSettings, KeptBundleProp
   readonly certificates?: 'cert-manager' | 'self-signed';
 }
 
+const PROP_RULES: Shape<BarmanCloudPluginProps> = {
+  ...WORKLOAD_RULES,
+  keepAnnotations: ANNOTATION_RULES,
+  operator: { namespace: required(RULES.namespace) },
+  version: RULES.release,
+  sidecarImage: RULES.image,
+  certificates: CHOICES.pluginCertificates,
+};
+
+/** The plugin through which CloudNativePG archives, and a reference to its CRD. */
 export class BarmanCloudPlugin extends Construct {
   readonly namespace: string;
 
   constructor(scope: Construct, id: string, props: BarmanCloudPluginProps = {}) {
+    checkProps(scope, id, props, PROP_RULES);
     super(scope, id);
-    checkProps(this, props, { resources: RESOURCE_RULES });
     this.namespace = props.operator?.namespace ?? OPERATOR_NAMESPACE;
     const version = props.version ?? PLUGIN_VERSION;
     const file = 'barmancloud.cnpg.io_objectstores.yaml';

@@ -1,11 +1,13 @@
 import type { Construct } from 'constructs';
+import { RULES } from '../../core/value-rules';
 import type {
   ImagePull,
   Placement,
   ProbeTiming,
   Resources,
 } from '../../upstream/kubernetes/pod-settings';
-import { checkProps, RESOURCE_RULES } from '../base/check-props';
+import { checkProps, type Shape } from '../base/check-props';
+import { ANNOTATION_RULES, POD_RULES, PROBE_RULES } from '../base/common-rules';
 import {
   type BundlePatch,
   deploymentPatch,
@@ -17,23 +19,32 @@ import {
 export const CERT_MANAGER_VERSION = '1.21.1';
 export const CERT_MANAGER_NAMESPACE = 'cert-manager';
 
+/** The programs of cert-manager, each with an image of its own. */
 export type CertManagerPart = 'controller' | 'cainjector' | 'webhook' | 'acmesolver';
 
 export function certManagerImage(part: CertManagerPart, version: string): string {
   return `quay.io/jetstack/cert-manager-${part}:v${version}`;
 }
 
+/** The release to install, and what to change in its Deployments. */
 export interface CertManagerProps extends KeptBundleProps {
   /** @default '1.21.1' */
   readonly version?: string;
   /** @default upstream's images of that version */
   readonly images?: Partial<Record<CertManagerPart, string>>;
+  /** @default if not present, with no Secrets */
   readonly imagePull?: ImagePull;
   /** For each of the three Deployments. @default none, as upstream */
   readonly resources?: Resources;
+  /** @default upstream's */
   readonly placement?: Placement;
-  /** Applied where upstream has that probe. */
-  readonly probes?: { readonly readiness?: ProbeTiming; readonly liveness?: ProbeTiming };
+  /** Applied where upstream has that probe. @default upstream's */
+  readonly probes?: {
+    /** @default upstream's */
+    readonly readiness?: ProbeTiming;
+    /** @default upstream's */
+    readonly liveness?: ProbeTiming;
+  };
 }
 
 function addArgument(deployment: string, argument: string): BundlePatch {
@@ -61,10 +72,25 @@ const KEEP_SELECTOR: BundlePatch = {
   merge: { metadata: { annotations: { 'admissions.enforcer/disabled': 'true' } } },
 };
 
+const PROP_RULES: Shape<CertManagerProps> = {
+  ...POD_RULES,
+  keepAnnotations: ANNOTATION_RULES,
+  version: RULES.release,
+  images: {
+    controller: RULES.image,
+    cainjector: RULES.image,
+    webhook: RULES.image,
+    acmesolver: RULES.image,
+  },
+  probes: { readiness: PROBE_RULES, liveness: PROBE_RULES },
+};
+
+/** Upstream's install bundle, which lives in `cert-manager`. */
 export class CertManager extends UpstreamBundle {
   readonly namespace = CERT_MANAGER_NAMESPACE;
 
   constructor(scope: Construct, id: string, props: CertManagerProps = {}) {
+    checkProps(scope, id, props, PROP_RULES);
     const version = props.version ?? CERT_MANAGER_VERSION;
     const image = (part: CertManagerPart): string =>
       props.images?.[part] ?? certManagerImage(part, version);
@@ -89,6 +115,5 @@ export class CertManager extends UpstreamBundle {
         ...keepPatches(props),
       ],
     });
-    checkProps(this, props, { resources: RESOURCE_RULES });
   }
 }

@@ -1,6 +1,8 @@
 import type { Construct } from 'constructs';
+import { RULES } from '../../core/value-rules';
 import type { WorkloadSettings } from '../../upstream/kubernetes/pod-settings';
-import { checkProps, RESOURCE_RULES } from '../base/check-props';
+import { checkProps, type Shape } from '../base/check-props';
+import { ANNOTATION_RULES, WORKLOAD_RULES } from '../base/common-rules';
 import {
   deploymentPatch,
   keepPatches,
@@ -16,16 +18,24 @@ export function operatorImage(version: string): string {
   return `ghcr.io/cloudnative-pg/cloudnative-pg:${version}`;
 }
 
+/** The release to install, and what to change in its Deployment. */
 export interface CloudNativePgOperatorProps extends WorkloadSettings, KeptBundleProps {
   /** @default '1.30.2' */
   readonly version?: string;
 }
+
+const PROP_RULES: Shape<CloudNativePgOperatorProps> = {
+  ...WORKLOAD_RULES,
+  keepAnnotations: ANNOTATION_RULES,
+  version: RULES.release,
+};
 
 /** Upstream's install bundle, which lives in `cnpg-system`. */
 export class CloudNativePgOperator extends UpstreamBundle {
   readonly namespace = OPERATOR_NAMESPACE;
 
   constructor(scope: Construct, id: string, props: CloudNativePgOperatorProps = {}) {
+    checkProps(scope, id, props, PROP_RULES);
     const version = props.version ?? OPERATOR_VERSION;
     const image = props.image ?? operatorImage(version);
     const file = `cnpg-${version}.yaml`;
@@ -40,6 +50,5 @@ export class CloudNativePgOperator extends UpstreamBundle {
         ...keepPatches(props),
       ],
     });
-    checkProps(this, props, { resources: RESOURCE_RULES });
   }
 }

@@ -2,7 +2,8 @@ import { Construct } from 'constructs';
 import { apiGroup, KINDS, type Labels } from '../../core/manifest';
 import { RULES } from '../../core/value-rules';
 import type { WorkloadSettings } from '../../upstream/kubernetes/pod-settings';
-import { checkProps, RESOURCE_RULES } from '../base/check-props';
+import { checkProps, type Shape } from '../base/check-props';
+import { ANNOTATION_RULES, WORKLOAD_RULES } from '../base/common-rules';
 import { emit } from '../base/emit';
 import { grant, grantLeaderElection, OWN, READ, rule, WRITE } from '../base/rbac';
 import { UpstreamBundle } from '../base/upstream-bundle';
@@ -21,6 +22,7 @@ export function etcdOperatorImage(version: string): string {
   return `ghcr.io/cozystack/etcd-operator:v${version}`;
 }
 
+/** The operator's release and its Deployment. */
 export interface EtcdOperatorProps extends WorkloadSettings {
   /** It must exist. @default 'etcd-operator-system' */
   readonly namespace?: string;
@@ -34,13 +36,22 @@ export interface EtcdOperatorProps extends WorkloadSettings {
   readonly crdAnnotations?: Labels;
 }
 
+const PROP_RULES: Shape<EtcdOperatorProps> = {
+  ...WORKLOAD_RULES,
+  namespace: RULES.namespace,
+  version: RULES.release,
+  etcdRepository: RULES.image,
+  clusterDomain: RULES.objectName,
+  crdAnnotations: ANNOTATION_RULES,
+};
+
 /** The operator of `etcd-operator.cozystack.io`, for every namespace. */
 export class EtcdOperator extends Construct {
   readonly namespace: string;
 
   constructor(scope: Construct, id: string, props: EtcdOperatorProps = {}) {
+    checkProps(scope, id, props, PROP_RULES);
     super(scope, id);
-    checkProps(this, props, { namespace: RULES.namespace, resources: RESOURCE_RULES });
     this.namespace = props.namespace ?? ETCD_OPERATOR_NAMESPACE;
     const version = props.version ?? ETCD_OPERATOR_VERSION;
     const annotations = props.crdAnnotations;

@@ -1,13 +1,14 @@
 import { Construct } from 'constructs';
 import { apiGroup, type Fields, KINDS, type SecretKey } from '../../core/manifest';
-import { RULES } from '../../core/value-rules';
+import { RULES, shortName } from '../../core/value-rules';
 import type {
   ImagePull,
   Resources,
   WorkloadSettings,
 } from '../../upstream/kubernetes/pod-settings';
 import { RESTRICTED_CONTAINER } from '../../upstream/kubernetes/pod-spec';
-import { checkProps, RESOURCE_RULES } from '../base/check-props';
+import { checkProps, required, type Shape } from '../base/check-props';
+import { RESOURCE_RULES, SECRET_KEY_RULES, WORKLOAD_RULES } from '../base/common-rules';
 import { emit } from '../base/emit';
 import { GeneratedSecret } from '../base/generated-secret';
 import { grant, only, OWN, READ, rule } from '../base/rbac';
@@ -29,15 +30,19 @@ const PORTS = { http: 8080, broker: 9091 };
 const SCRAPED = { 'prometheus.io/scrape': 'true', 'prometheus.io/port': String(PORTS.http) };
 const SOCKET = { name: 'tailscale-socket', mountPath: '/var/run/tailscale' };
 
+/** A container beside pgro's, through which it reaches canopy. */
 export interface TailscaleSidecar {
   /** @default the key `TS_AUTHKEY` of `pgro-operator-tailscale-authkey` */
   readonly authKey?: SecretKey;
   /** @default 'pgro-operator' */
   readonly hostname?: string;
+  /** @default Tailscale's own, at a fixed version */
   readonly image?: string;
+  /** @default requests 20m and 64Mi, limits 200m and 256Mi */
   readonly resources?: Resources;
 }
 
+/** pgro's Deployment, and its connection to canopy. */
 export interface PgroOperatorProps extends WorkloadSettings {
   /** The proxy beside its Jobs runs this image too. */
   readonly image: string;
@@ -48,7 +53,11 @@ export interface PgroOperatorProps extends WorkloadSettings {
   /** @default 2 */
   readonly maxConcurrentRestores?: number;
   /** With it, pgro also restores canopy's whole worklist. @default not connected */
-  readonly canopy?: { readonly url: string; readonly deviceCertificateSecret?: string };
+  readonly canopy?: {
+    readonly url: string;
+    /** Its only key holds the PEM with which pgro logs in. @default none */
+    readonly deviceCertificateSecret?: string;
+  };
   /** Connects it to canopy's tailnet. @default none */
   readonly tailscale?: TailscaleSidecar;
   /** It may have no replica to look after. @default false */
@@ -108,17 +117,29 @@ function sidecar(settings: TailscaleSidecar, pull?: ImagePull): Fields {
   };
 }
 
+const PROP_RULES: Shape<PgroOperatorProps> = {
+  ...WORKLOAD_RULES,
+  image: required(RULES.image),
+  namespace: RULES.namespace,
+  kopiaImage: RULES.image,
+  maxConcurrentRestores: RULES.concurrentRestores,
+  canopy: { url: required(RULES.url), deviceCertificateSecret: RULES.objectName },
+  tailscale: {
+    authKey: SECRET_KEY_RULES,
+    hostname: shortName(63),
+    image: RULES.image,
+    resources: RESOURCE_RULES,
+  },
+  mayIdle: RULES.flag,
+};
+
 /** pgro, the operator of `pgro.bes.au`, for every namespace. It installs its CRDs as it starts. */
 export class PgroOperator extends Construct {
   readonly namespace: string;
 
   constructor(scope: Construct, id: string, props: PgroOperatorProps) {
+    checkProps(scope, id, props, PROP_RULES);
     super(scope, id);
-    checkProps(this, props, {
-      namespace: RULES.namespace,
-      maxConcurrentRestores: RULES.concurrentRestores,
-      resources: RESOURCE_RULES,
-    });
     this.namespace = props.namespace ?? PGRO_NAMESPACE;
     const data = {
       maxConcurrentRestores: String(props.maxConcurrentRestores ?? 2),

@@ -1,10 +1,14 @@
 import { Construct } from 'constructs';
 import { apiGroup, type Fields, KINDS, type Labels, type ObjectType } from '../../core/manifest';
 import { ANNOTATIONS, DUMP_ANNOTATION, DUMP_LABEL, LABELS, stableNames } from '../../core/names';
+import { RULES } from '../../core/value-rules';
+import { byKind, checkProps, required } from '../base/check-props';
+import { ANNOTATION_RULES, NAME_RULES } from '../base/common-rules';
 import { OPERATOR_NAMESPACE } from '../operators/cloudnative-pg-operator';
 import { ETCD_OPERATOR_NAMESPACE } from '../operators/etcd-operator';
 import { addPolicy, annotation, inNamespace, resourceOf, resourceRule, serves } from './policy';
 
+/** The kind of thing that a guard protects, which decides the objects that it covers. */
 export type Guarded = (
   | {
       readonly kind: 'database';
@@ -23,6 +27,7 @@ export type Guarded = (
   readonly environment?: string;
 };
 
+/** What a guard protects, and what its refusals say. */
 export type DeletionGuardProps = Guarded & {
   /** Starts the names of its cluster-wide objects. */
   readonly prefix: string;
@@ -33,6 +38,7 @@ export type DeletionGuardProps = Guarded & {
   readonly protect?: boolean;
   /** Ends each refusal. @default it says to set `protect: false` */
   readonly advice?: string;
+  /** @default none */
   readonly annotations?: Labels;
 };
 
@@ -207,6 +213,29 @@ export function deletionGuardName(
   return [props.prefix, props.kind, props.namespace, props.name].join('.');
 }
 
+const COMMON_RULES = {
+  ...NAME_RULES,
+  prefix: required(RULES.objectName),
+  protect: RULES.flag,
+  advice: RULES.line,
+  annotations: ANNOTATION_RULES,
+  operatorNamespace: RULES.namespace,
+  environment: RULES.line,
+};
+
+const PROP_RULES = byKind<DeletionGuardProps>({
+  database: {
+    ...COMMON_RULES,
+    archived: RULES.flag,
+    caSecret: RULES.objectName,
+    passwordSecrets: [RULES.objectName],
+  },
+  etcd: COMMON_RULES,
+  store: COMMON_RULES,
+  replica: COMMON_RULES,
+  'pgro-replica': COMMON_RULES,
+});
+
 /**
  * Refuses, from any client, each deletion that would take the data of one database, etcd cluster,
  * store or replica with it. It goes by names and takes no parameters, so it covers what is not
@@ -214,6 +243,7 @@ export function deletionGuardName(
  */
 export class DeletionGuard extends Construct {
   constructor(scope: Construct, id: string, props: DeletionGuardProps) {
+    checkProps(scope, id, props, PROP_RULES);
     super(scope, id);
     const { kind, namespace, annotations, protect = true } = props;
     const name = deletionGuardName(props);

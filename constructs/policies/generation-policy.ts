@@ -1,8 +1,11 @@
 import { Construct } from 'constructs';
 import { type Fields, KINDS, type Labels, type ObjectType } from '../../core/manifest';
 import { ANNOTATIONS, BARMAN_PLUGIN, LABELS, stableNames } from '../../core/names';
+import { RULES } from '../../core/value-rules';
+import { checkProps, required, type Shape } from '../base/check-props';
 import { addPolicy, annotation, serves, UNCHECKED } from './policy';
 
+/** Which kinds of object the policies check, and how they are named. */
 export interface GenerationPolicyProps {
   /** Starts the names of its cluster-wide objects. */
   readonly name: string;
@@ -182,6 +185,13 @@ function validation({ expression, message }: Rule, names: Labels): Fields {
   return { expression, messageExpression };
 }
 
+const PROP_RULES: Shape<GenerationPolicyProps> = {
+  name: required(RULES.objectName),
+  environment: RULES.line,
+  databases: RULES.flag,
+  etcd: RULES.flag,
+};
+
 /** Refuses manifests that name a restore that has not run, or leave out one that has. */
 export class GenerationPolicy extends Construct {
   constructor(
@@ -189,6 +199,7 @@ export class GenerationPolicy extends Construct {
     id: string,
     private readonly props: GenerationPolicyProps,
   ) {
+    checkProps(scope, id, props, PROP_RULES);
     super(scope, id);
     if (props.databases ?? true) this.guard(KINDS.cluster, LABELS.database, DATABASE_POLICIES);
     if (props.etcd) this.guard(KINDS.etcdCluster, LABELS.etcd, ETCD_POLICIES);

@@ -12,59 +12,93 @@ import type { DatabaseIdentity } from './database-identity';
 /** A PostgreSQL server somewhere else. */
 export interface RemoteServer {
   readonly host: string;
+  /** @default 5432 */
   readonly port?: number;
   readonly user: string;
   /** @default 'postgres' */
   readonly database?: string;
-  /** @default 'verify-full' when `sslRootCert` is given, else 'require' */
+  /** As libpq's, but not `allow`. @default 'verify-full' when `sslRootCert` is given, else 'require' */
   readonly sslMode?: string;
+  /** @default none */
   readonly password?: SecretKey;
+  /** @default none */
   readonly sslCert?: SecretKey;
+  /** @default none */
   readonly sslKey?: SecretKey;
+  /** @default none */
   readonly sslRootCert?: SecretKey;
 }
 
+/** They apply only when the Cluster is first created. */
 export interface InitdbOptions {
+  /** @default 'UTF8' */
   readonly encoding?: string;
+  /** @default the operator's */
   readonly locale?: string;
+  /** @default 'libc' */
   readonly localeProvider?: 'libc' | 'icu' | 'builtin';
+  /** @default the operator's */
   readonly localeCollate?: string;
+  /** @default the operator's */
   readonly localeCType?: string;
+  /** Needs the provider `icu`. @default none */
   readonly icuLocale?: string;
+  /** Needs the provider `builtin`. @default none */
   readonly builtinLocale?: string;
   /** @default true */
   readonly dataChecksums?: boolean;
   /** In megabytes. @default 16 */
   readonly walSegmentSize?: number;
-  /** Run once by the superuser in the application's database. */
+  /** Run once by the superuser in the application's database. @default none */
   readonly sql?: readonly string[];
-  /** The same, in `postgres`. */
+  /** The same, in `postgres`. @default none */
   readonly postgresSql?: readonly string[];
-  /** The same, in `template1`. */
+  /** The same, in `template1`. @default none */
   readonly templateSql?: readonly string[];
 }
 
+/** Fills a new Cluster from another server, with `pg_dump` and `pg_restore`. */
 export interface LogicalImport {
   readonly from: RemoteServer;
   /** `microservice` loads one database into the application's; `monolith` keeps their names. */
   readonly type: 'microservice' | 'monolith';
   readonly databases: readonly string[];
+  /** Only for `monolith`. @default none */
   readonly roles?: readonly string[];
+  /** @default false */
   readonly schemaOnly?: boolean;
+  /** Run after the import. @default none */
   readonly sql?: readonly string[];
+  /** @default none */
   readonly pgDumpOptions?: readonly string[];
+  /** @default none */
   readonly pgRestoreOptions?: readonly string[];
 }
 
+/** Where a new Cluster's first data comes from. */
 export type Bootstrap =
-  | { readonly kind: 'initdb'; readonly options?: InitdbOptions; readonly import?: LogicalImport }
+  | {
+      readonly kind: 'initdb';
+      /** @default checksums, and otherwise the operator's */
+      readonly options?: InitdbOptions;
+      /** @default it starts empty */
+      readonly import?: LogicalImport;
+    }
   | { readonly kind: 'pg_basebackup'; readonly from: RemoteServer }
-  | { readonly kind: 'recovery'; readonly from: Archive; readonly target?: RecoveryTarget }
+  | {
+      readonly kind: 'recovery';
+      readonly from: Archive;
+      /** @default the end of the archive */
+      readonly target?: RecoveryTarget;
+    }
   /** Follows a database elsewhere, by streaming, through its archive, or both, until promoted. */
   | {
       readonly kind: 'standby';
+      /** @default it only replays `archive` */
       readonly server?: RemoteServer;
+      /** @default it only streams from `server` */
       readonly archive?: Archive;
+      /** @default false */
       readonly promoted?: boolean;
     };
 

@@ -1,13 +1,18 @@
 import type { Labels, SecretKey } from '../../core/manifest';
 import { POSTGRES_PORT } from '../../core/names';
+import { RULES } from '../../core/value-rules';
 import { literal } from '../../upstream/kubernetes/pod-spec';
+import { byKind, either, mapOf, required } from '../base/check-props';
+import { SECRET_KEY_RULES } from '../base/common-rules';
 import { URI_PASSWORD_KEY } from '../base/generated-secret';
 import type { Login } from './database-identity';
 
 /** Text that stays as it is, a key of a Secret, or text in which the kubelet expands `$(NAME)`. */
 export type VariableValue = string | SecretKey | { readonly expand: string };
+/** A container's environment, by name. Its order is kept. */
 export type Variables = Readonly<Record<string, VariableValue>>;
 
+/** How an application reaches PostgreSQL: by a Service and a login, or by a ready DSN. */
 export type DatabaseConnection =
   | {
       readonly kind: 'service';
@@ -18,7 +23,36 @@ export type DatabaseConnection =
       /** Verifies the server against `ca.crt` of this Secret. @default encrypted, not verified */
       readonly caSecret?: string;
     }
-  | { readonly kind: 'dsn'; readonly dsn: string | SecretKey; readonly password?: SecretKey };
+  | {
+      readonly kind: 'dsn';
+      readonly dsn: string | SecretKey;
+      /** Becomes `PGPASSWORD`. @default none */
+      readonly password?: SecretKey;
+    };
+
+export const VARIABLE_RULES = mapOf(
+  RULES.variableName,
+  either('use text, { secret, key } or { expand }', RULES.string, SECRET_KEY_RULES, {
+    expand: required(RULES.string),
+  }),
+);
+
+export const CONNECTION_RULES = byKind<DatabaseConnection>({
+  service: {
+    host: required(RULES.line),
+    database: required(RULES.identifier),
+    login: required({
+      username: required(RULES.identifier),
+      secret: required(RULES.objectName),
+      ours: required(RULES.flag),
+    }),
+    caSecret: RULES.objectName,
+  },
+  dsn: {
+    dsn: required(either('use one line of text, or { secret, key }', RULES.line, SECRET_KEY_RULES)),
+    password: SECRET_KEY_RULES,
+  },
+});
 
 export const CA_FOLDER = '/etc/keelson/postgres';
 const CA_FILE = `${CA_FOLDER}/ca.crt`;

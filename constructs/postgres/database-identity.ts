@@ -9,14 +9,16 @@ import {
   POSTGRES_PORT,
   stableNames,
 } from '../../core/names';
-import { checkProps, NAME_RULES } from '../base/check-props';
+import { checkProps } from '../base/check-props';
 import { emit } from '../base/emit';
 import { GeneratedSecret, type SecretRecipe } from '../base/generated-secret';
+import { IDENTITY_RULES } from './identity-rules';
 
 /** Generated once, read from Pulumi secret config, or in a Secret that something else manages. */
 export type PasswordSource =
   'generated' | { readonly config: string } | { readonly secret: string };
 
+/** A role, and the Secret that holds its password. */
 export interface Login {
   readonly username: string;
   /** A basic-auth Secret in the database's namespace. */
@@ -25,20 +27,32 @@ export interface Login {
   readonly ours: boolean;
 }
 
+/** Where the server's certificate comes from. */
 export type ServerTls =
-  | { readonly kind: 'own-ca'; readonly altNames?: readonly string[] }
+  | {
+      readonly kind: 'own-ca';
+      /** Host names beside those of the Services. @default none */
+      readonly altNames?: readonly string[];
+    }
   | {
       readonly kind: 'cert-manager';
-      readonly issuer: { readonly name: string; readonly kind?: 'Issuer' | 'ClusterIssuer' };
+      readonly issuer: {
+        readonly name: string;
+        /** @default 'Issuer' */
+        readonly kind?: 'Issuer' | 'ClusterIssuer';
+      };
+      /** Host names beside those of the Services. @default none */
       readonly altNames?: readonly string[];
     }
   | { readonly kind: 'secrets'; readonly serverSecret: string; readonly caSecret: string };
 
+/** A further Service that leads to a database's instances. */
 export interface ExtraService {
   /** @default 'primary' */
   readonly to?: 'primary' | 'replicas' | 'any';
   /** @default 'ClusterIP' */
   readonly type?: 'ClusterIP' | 'NodePort' | 'LoadBalancer';
+  /** @default none */
   readonly annotations?: Labels;
 }
 
@@ -53,6 +67,7 @@ export interface AdoptedIdentity {
   readonly clientCaSecret?: string;
 }
 
+/** A database's names, logins, Services and certificates. `name` is its primary's Service. */
 export interface DatabaseIdentityProps extends Namespaced {
   /** The application's database. @default 'app' */
   readonly database?: string;
@@ -62,21 +77,23 @@ export interface DatabaseIdentityProps extends Namespaced {
   readonly ownerPassword?: PasswordSource;
   /** Lets `postgres` log in over the network. @default it cannot */
   readonly superuserPassword?: PasswordSource;
+  /** By the name of the role. @default none */
   readonly rolePasswords?: Readonly<Record<string, PasswordSource>>;
   /** Generates an Ed25519 pair for administration tools. @default false */
   readonly adminKey?: boolean;
   /** @default CloudNativePG issues and renews certificates from our own CA */
   readonly tls?: ServerTls;
-  /** Each gets the stable Service `<name>-pooler-<pooler>`. */
+  /** Each gets the stable Service `<name>-pooler-<pooler>`. @default none */
   readonly poolers?: readonly string[];
-  /** Each is named `<name>-<key>`. */
+  /** Each is named `<name>-<key>`. @default none */
   readonly services?: Readonly<Record<string, ExtraService>>;
   /** What `<name>-read` leads to. @default 'any' */
   readonly readFrom?: 'replicas' | 'any';
-  /** How cloud identities are bound to the account. */
+  /** How cloud identities are bound to the account. @default none */
   readonly accountAnnotations?: Labels;
   /** @default 'cluster.local' */
   readonly clusterDomain?: string;
+  /** @default the database is new */
   readonly adopted?: AdoptedIdentity;
 }
 
@@ -116,8 +133,8 @@ export class DatabaseIdentity extends Construct {
     id: string,
     private readonly props: DatabaseIdentityProps,
   ) {
+    checkProps(scope, id, props, IDENTITY_RULES);
     super(scope, id);
-    checkProps(this, props, NAME_RULES);
     const { name, namespace, adopted } = props;
     this.name = name;
     this.namespace = namespace;

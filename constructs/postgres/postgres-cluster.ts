@@ -10,7 +10,6 @@ import {
 } from '../../core/manifest';
 import { merge, unlessEmpty } from '../../core/merge';
 import { ANNOTATIONS, generationNames, LABELS } from '../../core/names';
-import { RULES } from '../../core/value-rules';
 import { archivePlugin } from '../../upstream/cnpg/cluster-manifest';
 import {
   HOSTNAME_LABEL,
@@ -19,12 +18,13 @@ import {
   pullPolicy,
   pullSecrets,
 } from '../../upstream/kubernetes/pod-spec';
-import { checkProps, RESOURCE_RULES, VOLUME_RULES } from '../base/check-props';
+import { checkProps } from '../base/check-props';
 import { emit, emitManifest } from '../base/emit';
 import { binding } from '../base/rbac';
 import { literalVariables } from '../base/workload';
 import { adoptedSpec } from './adopted-cluster';
 import { bootstrapFields, externalServer } from './cluster-bootstrap';
+import { CLUSTER_RULES } from './cluster-rules';
 import type {
   InstancePlacement,
   InstanceSettings,
@@ -33,9 +33,11 @@ import type {
 } from './postgres-cluster-props';
 import { synchronousSection } from './synchronous';
 
+/** A `PostgresCluster`, or the name of a Cluster that is made elsewhere. */
 export interface ClusterReference extends Namespaced {
+  /** For the objects that depend on it. @default none */
   readonly labels?: Labels;
-  /** The restore that created it, if one did. */
+  /** The restore that created it, if one did. @default none */
   readonly restoreId?: string;
 }
 
@@ -146,16 +148,8 @@ export class PostgresCluster extends Construct implements ClusterReference {
   readonly resource: ApiObject;
 
   constructor(scope: Construct, id: string, props: PostgresClusterProps) {
+    checkProps(scope, id, props, CLUSTER_RULES);
     super(scope, id);
-    checkProps(this, props, {
-      name: RULES.objectName,
-      instances: RULES.instances,
-      storage: VOLUME_RULES,
-      walStorage: VOLUME_RULES,
-      resources: RESOURCE_RULES,
-      synchronous: { number: RULES.synchronousReplicas },
-      roles: { connectionLimit: RULES.connectionLimit },
-    });
     const { identity, archive, restoreId, adopted } = props;
     const bootstrap = props.bootstrap ?? { kind: 'initdb' };
     const name = props.name ?? identity.name;

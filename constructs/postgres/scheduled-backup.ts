@@ -3,9 +3,13 @@ import { Construct } from 'constructs';
 import { toSixFields } from '../../core/cron';
 import { type Fields, KINDS } from '../../core/manifest';
 import { BARMAN_PLUGIN, generationNames } from '../../core/names';
+import { CHOICES, RULES } from '../../core/value-rules';
+import { checkProps, required, type Shape } from '../base/check-props';
 import { emit } from '../base/emit';
+import { REFERENCE_RULES } from './cluster-rules';
 import { type ClusterReference, dependentMetadata } from './postgres-cluster';
 
+/** The instance that takes a backup. */
 export type BackupTarget = 'primary' | 'prefer-standby';
 
 /**
@@ -14,11 +18,12 @@ export type BackupTarget = 'primary' | 'prefer-standby';
  */
 export const SELDOM = '0 0 0 29 2 *';
 
+/** When backups are taken, and from which instance. */
 export interface ScheduledBackupProps {
   readonly cluster: ClusterReference;
   /** Tells one Cluster's schedules apart. @default 'backup' */
   readonly name?: string;
-  /** The name of a ScheduledBackup that exists already. */
+  /** The name of a ScheduledBackup that exists already. @default it is named after the Cluster and `name` */
   readonly existing?: string;
   /** Five fields as in ordinary cron, six with seconds first, or a word such as `@daily`. */
   readonly schedule: string;
@@ -40,10 +45,22 @@ export function pluginBackup(cluster: string, target: BackupTarget = 'primary'):
   };
 }
 
+const PROP_RULES: Shape<ScheduledBackupProps> = {
+  cluster: required(REFERENCE_RULES),
+  name: RULES.objectName,
+  existing: RULES.objectName,
+  schedule: required(RULES.schedule),
+  immediate: RULES.flag,
+  suspend: RULES.flag,
+  target: CHOICES.backupTarget,
+};
+
+/** Takes base backups of one Cluster into its archive, through the plugin. */
 export class ScheduledBackup extends Construct {
   readonly resource: ApiObject;
 
   constructor(scope: Construct, id: string, props: ScheduledBackupProps) {
+    checkProps(scope, id, props, PROP_RULES);
     super(scope, id);
     const { cluster } = props;
     const name = props.existing ?? generationNames.schedule(cluster.name, props.name ?? 'backup');

@@ -1,5 +1,6 @@
 import type { ClusterSpec } from '../../upstream/cnpg/cluster-manifest';
 
+/** How commits wait for replicas. */
 export interface Synchronous {
   /** How many replicas must have a commit before its client hears of it. */
   readonly number: number;

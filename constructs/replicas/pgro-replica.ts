@@ -3,10 +3,18 @@ import { Construct } from 'constructs';
 import { type Fields, KINDS, type Labels, type Namespaced } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { ANALYTICS_USER, LABELS } from '../../core/names';
-import { RULES } from '../../core/value-rules';
+import { RULES, shortName } from '../../core/value-rules';
 import type { Placement, Resources } from '../../upstream/kubernetes/pod-settings';
 import { selectorAsAffinity } from '../../upstream/kubernetes/pod-spec';
-import { checkProps, NAME_RULES, RESOURCE_RULES } from '../base/check-props';
+import { byKind, checkProps, mapOf, required, type Shape } from '../base/check-props';
+import {
+  ANNOTATION_RULES,
+  LABEL_RULES,
+  NAME_RULES,
+  PARAMETER_RULES,
+  PLACEMENT_RULES,
+  RESOURCE_RULES,
+} from '../base/common-rules';
 import { emit } from '../base/emit';
 import { GeneratedSecret } from '../base/generated-secret';
 
@@ -24,12 +32,17 @@ export const pgroNames = {
 
 /** All that is given must hold. The patterns are globs. */
 export interface SnapshotFilter {
+  /** @default any */
   readonly tags?: Labels;
+  /** @default any */
   readonly hostPattern?: string;
+  /** @default any */
   readonly descriptionPattern?: string;
+  /** @default any */
   readonly pathPattern?: string;
 }
 
+/** Where pgro finds the snapshots to restore. */
 export type PhysicalSource =
   | {
       readonly kind: 'kopia';
@@ -42,17 +55,22 @@ export type PhysicalSource =
   /** Restores nothing until `provideCanopySnapshot` has named a snapshot. */
   | { readonly kind: 'canopy'; readonly group: string; readonly type: string };
 
+/** What pgro restores, how often, and onto what. */
 export interface PostgresPhysicalReplicaProps extends Namespaced {
+  /** @default none */
   readonly labels?: Labels;
+  /** @default none */
   readonly annotations?: Labels;
   readonly source: PhysicalSource;
   /** Five cron fields, in UTC. `H` stands for a value that pgro derives from the object. */
   readonly schedule: string;
+  /** @default pgro's own */
   readonly resources?: Resources;
   /** The least size of the volume. @default what the snapshot needs */
   readonly storage?: string;
   /** @default '2Ti' */
   readonly storageMaximum?: string;
+  /** @default the cluster's default class */
   readonly storageClass?: string;
   /** pgro ignores it where there are persistent schemas. @default true */
   readonly readOnly?: boolean;
@@ -62,10 +80,13 @@ export interface PostgresPhysicalReplicaProps extends Namespaced {
   readonly minimumLifetime?: number;
   /** In seconds. @default 300 */
   readonly grace?: number;
+  /** Carried from each copy to the next. @default none */
   readonly persistentSchemas?: readonly string[];
+  /** @default none */
   readonly serviceAnnotations?: Labels;
+  /** @default any node */
   readonly placement?: Omit<Placement, 'priorityClassName'>;
-  /** Of PostgreSQL. */
+  /** Of PostgreSQL. @default none */
   readonly parameters?: Labels;
 }
 
@@ -87,18 +108,51 @@ function configuration(parameters: Labels = {}): string | undefined {
   return unlessEmpty(lines)?.join('\n');
 }
 
+// A worklist fills these from its entries, whose text may be anything.
+const FILTER_RULES: Shape<SnapshotFilter> = {
+  tags: mapOf(RULES.line, RULES.string),
+  hostPattern: RULES.string,
+  descriptionPattern: RULES.string,
+  pathPattern: RULES.string,
+};
+
+const PROP_RULES: Shape<PostgresPhysicalReplicaProps> = {
+  ...NAME_RULES,
+  name: required(shortName(63)),
+  labels: LABEL_RULES,
+  annotations: ANNOTATION_RULES,
+  source: required(
+    byKind<PhysicalSource>({
+      kopia: {
+        secret: required(RULES.objectName),
+        namespace: RULES.namespace,
+        snapshotFilter: FILTER_RULES,
+      },
+      canopy: { group: required(RULES.line), type: required(RULES.line) },
+    }),
+  ),
+  schedule: required(RULES.pgroSchedule),
+  resources: RESOURCE_RULES,
+  storage: RULES.size,
+  storageMaximum: RULES.size,
+  storageClass: RULES.objectName,
+  readOnly: RULES.flag,
+  ephemeral: RULES.flag,
+  minimumLifetime: RULES.zeroOrMore,
+  grace: RULES.zeroOrMore,
+  persistentSchemas: [RULES.identifier],
+  serviceAnnotations: ANNOTATION_RULES,
+  placement: PLACEMENT_RULES,
+  parameters: PARAMETER_RULES,
+};
+
 /** A copy that pgro restores from a kopia repository, and serves at a Service of the same name. */
 export class PostgresPhysicalReplica extends Construct {
   readonly resource: ApiObject;
 
   constructor(scope: Construct, id: string, props: PostgresPhysicalReplicaProps) {
+    checkProps(scope, id, props, PROP_RULES);
     super(scope, id);
-    checkProps(this, props, {
-      ...NAME_RULES,
-      storage: RULES.size,
-      storageMaximum: RULES.size,
-      resources: RESOURCE_RULES,
-    });
     const { name, namespace, annotations, minimumLifetime } = props;
     const spec = {
       ...this.addSource(props),

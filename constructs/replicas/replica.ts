@@ -14,38 +14,32 @@ import {
   fitName,
   hostNames,
   LABELS,
+  MAX_REPLICA_NAME,
   READER_USER,
   replicaNames,
   stableNames,
 } from '../../core/names';
+import { RULES, shortName } from '../../core/value-rules';
 import type { Archive } from '../../upstream/cnpg/cluster-manifest';
-import { checkProps, NAME_RULES, RESOURCE_RULES, VOLUME_RULES } from '../base/check-props';
+import { checkProps, required, type Shape } from '../base/check-props';
+import { ANNOTATION_RULES, NAME_RULES } from '../base/common-rules';
 import { emit } from '../base/emit';
 import { GeneratedSecret, type SecretRecipe } from '../base/generated-secret';
 import { grant, only, READ, rule } from '../base/rbac';
 import { ORIGIN, origin } from '../postgres/cluster-bootstrap';
+import { INSTANCE_RULES } from '../postgres/cluster-rules';
 import { INSTANCES, servingSpec } from '../postgres/database-identity';
 import { instanceFields } from '../postgres/postgres-cluster';
 import type { InstanceSettings } from '../postgres/postgres-cluster-props';
 import { quietLibraries, quietParameters } from '../postgres/quiet';
-import { ObjectStore, secretsOf, type StoreAccess } from '../stores/object-store';
+import { ACCESS_RULES, ObjectStore, secretsOf, type StoreAccess } from '../stores/object-store';
 
-type CopySettings = Pick<
-  InstanceSettings,
-  | 'image'
-  | 'imagePull'
-  | 'postgresUser'
-  | 'storage'
-  | 'resources'
-  | 'placement'
-  | 'parameters'
-  | 'preloadLibraries'
-  | 'podLabels'
->;
-
+/** A tablespace of the source, which gets a volume of its own in each copy. */
 export interface Tablespace {
   readonly name: string;
+  /** @default none is set */
   readonly size?: string;
+  /** @default false */
   readonly temporary?: boolean;
 }
 
@@ -57,7 +51,22 @@ export function copyTablespace(
   return { name, temporary, owner: { name: 'postgres' }, storage: { size, storageClass } };
 }
 
-export interface ReplicaProps extends Namespaced, CopySettings {
+/** The archive that a replica reads, and the Cluster that each copy runs in. */
+export interface ReplicaProps
+  extends
+    Namespaced,
+    Pick<
+      InstanceSettings,
+      | 'image'
+      | 'imagePull'
+      | 'postgresUser'
+      | 'storage'
+      | 'resources'
+      | 'placement'
+      | 'parameters'
+      | 'preloadLibraries'
+      | 'podLabels'
+    > {
   /** The archive to read: the folder `serverName` below `destinationPath`. */
   readonly source: {
     readonly destinationPath: string;
@@ -67,12 +76,15 @@ export interface ReplicaProps extends Namespaced, CopySettings {
   /** @default true */
   readonly readOnly?: boolean;
   /** @default nobody connects, so there is no Service */
-  readonly service?: { readonly annotations?: Labels };
+  readonly service?: {
+    /** @default none */
+    readonly annotations?: Labels;
+  };
   /** Noted on the account, so that a review knows what its removal loses. @default none */
   readonly persistentSchemas?: readonly string[];
   /** Those of the source. A recovery needs a volume for each. @default none */
   readonly tablespaces?: readonly Tablespace[];
-  /** How cloud identities are bound to the account. */
+  /** How cloud identities are bound to the account. @default none */
   readonly accountAnnotations?: Labels;
   /** @default 'cluster.local' */
   readonly clusterDomain?: string;
@@ -91,6 +103,24 @@ const NO_EVICTION = {
 // By default the operator creates an empty `app`, which would hide that a backup has no database.
 const RECOVERY = { source: ORIGIN, database: 'postgres', owner: 'keelson_recovery' };
 
+const PROP_RULES: Shape<ReplicaProps> = {
+  ...NAME_RULES,
+  ...INSTANCE_RULES,
+  name: required(shortName(MAX_REPLICA_NAME)),
+  source: required({
+    destinationPath: required(RULES.destinationPath),
+    serverName: required(RULES.serverName),
+    access: required(ACCESS_RULES),
+  }),
+  readOnly: RULES.flag,
+  service: { annotations: ANNOTATION_RULES },
+  persistentSchemas: [RULES.identifier],
+  // An environment passes these on from overrides, which it checks only once all is rendered.
+  tablespaces: [() => []],
+  accountAnnotations: ANNOTATION_RULES,
+  clusterDomain: RULES.objectName,
+};
+
 /** What outlives each copy of a replica. Its account owns the copies, which go when it does. */
 export class Replica extends Construct {
   readonly labels: Labels;
@@ -103,8 +133,8 @@ export class Replica extends Construct {
     id: string,
     private readonly props: ReplicaProps,
   ) {
+    checkProps(scope, id, props, PROP_RULES);
     super(scope, id);
-    checkProps(this, props, { ...NAME_RULES, storage: VOLUME_RULES, resources: RESOURCE_RULES });
     const { name, namespace, service } = props;
     this.labels = { [LABELS.replica]: name };
     this.source = {

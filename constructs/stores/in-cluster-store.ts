@@ -1,8 +1,9 @@
 import { Construct } from 'constructs';
 import { type Fields, KINDS, type Labels, type Namespaced } from '../../core/manifest';
-import { RULES } from '../../core/value-rules';
+import { RULES, shortName } from '../../core/value-rules';
 import type { WorkloadSettings } from '../../upstream/kubernetes/pod-settings';
-import { checkProps, NAME_RULES, RESOURCE_RULES } from '../base/check-props';
+import { checkProps, required, type Shape } from '../base/check-props';
+import { NAME_RULES, POD_RULES } from '../base/common-rules';
 import { emit } from '../base/emit';
 import { GeneratedSecret, S3_KEYS } from '../base/generated-secret';
 import { IDENTITIES_FILE, identitiesSecretOf, type StoreIdentity } from '../base/store-identity';
@@ -12,6 +13,7 @@ import { baseContainer, basePod, emitSinglePod, s3KeyVariables } from '../base/w
 export const SEAWEEDFS_IMAGE = 'docker.io/chrislusf/seaweedfs:4.09';
 export const IN_CLUSTER_STORE_PORT = 8333;
 
+/** The store's volume, its buckets and who may open them. */
 export interface InClusterStoreProps extends Namespaced, Omit<WorkloadSettings, 'probes'> {
   /** @default '10Gi' */
   readonly storage?: string;
@@ -23,6 +25,7 @@ export interface InClusterStoreProps extends Namespaced, Omit<WorkloadSettings, 
   readonly buckets?: readonly string[];
 }
 
+/** What a client needs to reach an in-cluster store. */
 export interface InClusterStoreAddress {
   readonly endpoint: string;
   readonly keysSecret: string;
@@ -73,13 +76,23 @@ function makingBuckets(folders: readonly string[]): Fields {
   return { exec: { command }, periodSeconds: 3, timeoutSeconds: 30, failureThreshold: 200 };
 }
 
+const PROP_RULES: Shape<InClusterStoreProps> = {
+  ...NAME_RULES,
+  ...POD_RULES,
+  name: required(shortName(63)),
+  storage: RULES.size,
+  storageClass: RULES.objectName,
+  identities: [{ name: required(RULES.line), actions: required([RULES.line]) }],
+  buckets: [RULES.bucket],
+};
+
 /** An S3 server on one volume. It dies with its cluster: for development, not for disasters. */
 export class InClusterStore extends Construct {
   readonly address: InClusterStoreAddress;
 
   constructor(scope: Construct, id: string, props: InClusterStoreProps) {
+    checkProps(scope, id, props, PROP_RULES);
     super(scope, id);
-    checkProps(this, props, { ...NAME_RULES, storage: RULES.size, resources: RESOURCE_RULES });
     const { name, namespace, identities = [], buckets = [] } = props;
     this.address = inClusterStoreAddress(name, namespace);
     const { keysSecret, identitiesSecret, podLabels: labels } = this.address;

@@ -8,43 +8,62 @@ import {
   type SecretKey,
 } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
-import { RULES } from '../../core/value-rules';
+import { CHOICES, RULES } from '../../core/value-rules';
 import type * as objects from '../../upstream/kubernetes/objects';
 import type { Resources } from '../../upstream/kubernetes/pod-settings';
-import { checkProps, NAME_RULES, RESOURCE_RULES } from '../base/check-props';
+import { byKind, checkProps, required, type Shape } from '../base/check-props';
+import { LABEL_RULES, NAME_RULES, RESOURCE_RULES, SECRET_KEY_RULES } from '../base/common-rules';
 import { emit } from '../base/emit';
 
+/** What a Secret may hold to open a storage account, in Barman's words. */
 export type AzureCredential =
   'connectionString' | 'storageAccount' | 'storageKey' | 'storageSasToken';
 
+/** A store's provider, and the credentials that open it. */
 export type StoreAccess =
   | {
       readonly kind: 's3';
+      /** @default Amazon S3 */
       readonly endpoint?: string;
+      /** @default the public CAs */
       readonly endpointCA?: SecretKey;
+      /** @default none is passed on */
       readonly region?: string;
       /** @default the pod's IAM role */
       readonly keys?: {
         readonly accessKeyId: SecretKey;
         readonly secretAccessKey: SecretKey;
+        /** @default none */
         readonly sessionToken?: SecretKey;
       };
     }
-  /** Without `credentials`, Workload Identity. */
-  | { readonly kind: 'gcs'; readonly credentials?: SecretKey }
-  /** Without `credentials`, Azure AD Workload Identity. */
-  | { readonly kind: 'azure'; readonly credentials?: Partial<Record<AzureCredential, SecretKey>> };
+  | {
+      readonly kind: 'gcs';
+      /** @default Workload Identity */
+      readonly credentials?: SecretKey;
+    }
+  | {
+      readonly kind: 'azure';
+      /** @default Azure AD Workload Identity */
+      readonly credentials?: Partial<Record<AzureCredential, SecretKey>>;
+    };
 
+/** How files are uploaded to a store. */
 export interface Transfer<Compression> {
+  /** @default 'gzip' */
   readonly compression?: Compression | 'none';
   /** @default none, since many S3 servers refuse it without a key service */
   readonly encryption?: 'AES256' | 'aws:kms';
+  /** @default 4 for WAL, 2 for base backups */
   readonly parallel?: number;
 }
 
-type DataCompression = 'gzip' | 'bzip2' | 'lz4' | 'snappy';
+/** What Barman can compress both base backups and WAL with. */
+export type DataCompression = 'gzip' | 'bzip2' | 'lz4' | 'snappy';
 
+/** Where archives lie, how to reach them and how long to keep them. */
 export interface ObjectStoreProps extends Namespaced {
+  /** @default none */
   readonly labels?: Labels;
   /** Archives lie below it, one folder per server name. */
   readonly destinationPath: string;
@@ -55,6 +74,7 @@ export interface ObjectStoreProps extends Namespaced {
   readonly wal?: Transfer<DataCompression | 'xz' | 'zstd'>;
   /** @default gzip, 2 uploads at a time */
   readonly data?: Transfer<DataCompression>;
+  /** @default requests 50m and 128Mi, or none if `existing` */
   readonly sidecarResources?: Resources;
   /** Also fetches `.partial` segments, which a promotion token waits for. @default false */
   readonly partialWal?: boolean;
@@ -128,20 +148,51 @@ function compression({ compression = 'gzip' }: Transfer<string>): string | undef
   return compression === 'none' ? undefined : compression;
 }
 
+export const ACCESS_RULES = byKind<StoreAccess>({
+  s3: {
+    endpoint: RULES.endpoint,
+    endpointCA: SECRET_KEY_RULES,
+    region: RULES.line,
+    keys: {
+      accessKeyId: required(SECRET_KEY_RULES),
+      secretAccessKey: required(SECRET_KEY_RULES),
+      sessionToken: SECRET_KEY_RULES,
+    },
+  },
+  gcs: { credentials: SECRET_KEY_RULES },
+  azure: {
+    credentials: {
+      connectionString: SECRET_KEY_RULES,
+      storageAccount: SECRET_KEY_RULES,
+      storageKey: SECRET_KEY_RULES,
+      storageSasToken: SECRET_KEY_RULES,
+    },
+  },
+});
+
+const TRANSFER_RULES = { encryption: CHOICES.encryption, parallel: RULES.parallelUploads };
+
+const PROP_RULES: Shape<ObjectStoreProps> = {
+  ...NAME_RULES,
+  labels: LABEL_RULES,
+  destinationPath: required(RULES.destinationPath),
+  access: required(ACCESS_RULES),
+  retention: RULES.retention,
+  wal: { ...TRANSFER_RULES, compression: CHOICES.walCompression },
+  data: { ...TRANSFER_RULES, compression: CHOICES.dataCompression },
+  sidecarResources: RESOURCE_RULES,
+  partialWal: RULES.flag,
+  existing: RULES.flag,
+};
+
 /** Where the Barman Cloud plugin keeps base backups and WAL. */
 export class ObjectStore extends Construct {
   readonly name: string;
   readonly resource: ApiObject;
 
   constructor(scope: Construct, id: string, props: ObjectStoreProps) {
+    checkProps(scope, id, props, PROP_RULES);
     super(scope, id);
-    checkProps(this, props, {
-      ...NAME_RULES,
-      retention: RULES.retention,
-      wal: { parallel: RULES.parallelUploads },
-      data: { parallel: RULES.parallelUploads },
-      sidecarResources: RESOURCE_RULES,
-    });
     const { name, namespace, labels, access, wal = {}, data = {} } = props;
     this.name = name;
     const spec = {

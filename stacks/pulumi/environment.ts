@@ -14,6 +14,7 @@ import { checkLive, withoutCluster } from './live-checks';
 import { type DatabaseOutputs, outputsOf } from './outputs';
 import { registerUnits } from './register-units';
 
+/** What to deploy, and how to reach the Kubernetes cluster. */
 export interface EnvironmentArgs<
   Stores extends string = string,
   Databases extends string = string,

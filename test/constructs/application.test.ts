@@ -56,7 +56,9 @@ test('it has no hidden costs or permissions', () => {
 
 test('typed settings reach the pod', () => {
   const resources = { requests: { cpu: '1' }, limits: { 'ephemeral-storage': '1Gi' } };
-  const tolerations = [{ key: 'spot', operator: 'Exists', tolerationSeconds: 0 }] as const;
+  const tolerations = [
+    { key: 'spot', operator: 'Exists', effect: 'NoExecute', tolerationSeconds: 0 },
+  ] as const;
   const pod = podOf(
     app({
       resources,

@@ -5,6 +5,7 @@ import type * as crds from '../generated/crds';
 export type ClusterSpec = Immutable<crds.ClusterSpec>;
 type Bootstrap = NonNullable<ClusterSpec['bootstrap']>;
 
+/** Where a recovery stops, as CloudNativePG's `recoveryTarget` has it. */
 export type RecoveryTarget = NonNullable<NonNullable<Bootstrap['recovery']>['recoveryTarget']>;
 export type ApplicationBootstrap = Pick<
   NonNullable<Bootstrap['initdb']>,

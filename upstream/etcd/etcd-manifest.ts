@@ -15,6 +15,7 @@ export interface SnapshotFolder {
   readonly bucket: string;
   /** With no slash at either end. */
   readonly prefix: string;
+  /** @default none is passed on */
   readonly region?: string;
   readonly forcePathStyle: boolean;
   /** In the cluster's namespace, with `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`. */
