@@ -1,7 +1,8 @@
 import type { Construct } from 'constructs';
+import { isValid } from '../../constructs/base/check-props';
 import { emit, emitManifest } from '../../constructs/base/emit';
 import { quietParameters } from '../../constructs/postgres/quiet';
-import { Replica, type Tablespace } from '../../constructs/replicas/replica';
+import { Replica, type Tablespace, TABLESPACE_RULES } from '../../constructs/replicas/replica';
 import { isKind, KINDS } from '../../core/manifest';
 import { LABELS, replicaNames, stableNames } from '../../core/names';
 import { listAt } from '../../core/path';
@@ -27,7 +28,14 @@ function tablespacesOf({ units }: UnitBuilder, { source }: DeclaredReplica): Tab
   const cluster = unit && unit.objects.find((object) => isKind(object, KINDS.cluster));
   // The database's own checks say what is wrong with a faulty list.
   const all = listAt(cluster, 'spec.tablespaces') as (Tablespace & { storage?: StorageSpec })[];
-  return all.filter(Boolean).map((item) => ({ ...item, size: volumeSize(item.storage) }));
+  return all
+    .filter(Boolean)
+    .map(({ name, temporary, storage }) => ({
+      name,
+      temporary,
+      size: volumeSize(storage)?.toString(),
+    }))
+    .filter((item) => isValid(item, TABLESPACE_RULES));
 }
 
 function addObjects(

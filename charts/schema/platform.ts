@@ -9,8 +9,17 @@ import {
   ETCD_OPERATOR_NAMESPACE,
   ETCD_OPERATOR_VERSION,
 } from '../../constructs/operators/etcd-operator';
-import { RULES } from '../../core/value-rules';
-import { external, flag, inRange, line, matching, release, section } from '../fields/fields';
+import { CHOICES, RULES } from '../../core/value-rules';
+import {
+  external,
+  flag,
+  inForm,
+  inRange,
+  line,
+  matching,
+  release,
+  section,
+} from '../fields/fields';
 import { labels, overrides, podFields, probeTiming, size } from '../fields/kubernetes';
 import { imageName, namespace, objectName } from '../fields/names';
 
@@ -95,7 +104,7 @@ export const operator = section({
 export const plugin = section({
   version: release.prefault(PLUGIN_VERSION),
   certificates: z
-    .enum(['cert-manager', 'self-signed'])
+    .enum(CHOICES.pluginCertificates.values)
     .default('cert-manager')
     .describe(
       '`self-signed` needs no cert-manager. `pulumi up` and `keelson secrets` then renew the ' +
@@ -136,7 +145,7 @@ export const images = section({
       'Each key is an image, a repository or a registry, and its value is the replacement. The ' +
         'longest key that matches is used.',
     ),
-  pullPolicy: z.enum(['Always', 'IfNotPresent', 'Never']).default('IfNotPresent'),
+  pullPolicy: z.enum(CHOICES.pullPolicy.values).default('IfNotPresent'),
   pullSecrets: z
     .array(objectName)
     .optional()
@@ -156,11 +165,11 @@ const volumeSource = z.discriminatedUnion('kind', [
   section({
     kind: z.literal('iscsi'),
     portal: line,
-    iqn: matching(/^(iqn|eui|naa)\.\S+$/, 'use a name such as "iqn.2000-01.org.example:pg"'),
+    iqn: inForm(RULES.iqn),
     lun: inRange(RULES.lun),
     fsType: line.optional(),
   }),
-  section({ kind: z.literal('local'), path: matching(/^\/.+/, 'use an absolute path') }),
+  section({ kind: z.literal('local'), path: inForm(RULES.absolutePath) }),
 ]);
 
 export const staticClass = section({

@@ -1,8 +1,9 @@
 // The settings that several kinds of store have.
 import * as z from 'zod';
 import { S3_KEYS } from '../../constructs/base/generated-secret';
+import { withSampleValues } from '../../core/value-rules';
 import { matching, refuse } from '../fields/fields';
-import { fillVariables, VARIABLE_FORM } from '../fields/flux-variables';
+import { VARIABLE_FORM } from '../fields/flux-variables';
 import { objectName } from '../fields/names';
 
 const BUCKET = 'use the bare name in lower case, with no scheme or slash; a folder goes in "path"';
@@ -18,15 +19,6 @@ export const folder = matching(
   /^\/?((?!\.\.?(\/|$))[-\w.=]+(\/|$))*$/,
   'use folders of letters, digits, dashes, dots and underscores, such as "team/postgres"',
 ).transform((path) => path.replace(/^\/|\/$/g, ''));
-
-/** A variable may stand for a whole endpoint, its scheme, its port, or a part of its host or path. */
-function withSampleValues(text: string): string {
-  const withScheme = text
-    .replace(/^\$\{\w+\}:\/\//, 'https://')
-    .replace(/^(?=\$\{)/, 'https://')
-    .replace(/:\$\{\w+\}(?=\/|$)/, ':443');
-  return fillVariables(withScheme, () => 'a');
-}
 
 export const endpoint = z.string().transform((given, context) => {
   const sample = withSampleValues(given.trim());

@@ -120,6 +120,10 @@ export function together<T>(
   };
 }
 
+export function isValid<T>(given: T, rules: NoInfer<Rule<T>>): boolean {
+  return faults(given, rules, []).length === 0;
+}
+
 /**
  * Throws one error that names every prop that breaks its rule. Call it before `super`, so that a
  * refused construct never joins its scope.

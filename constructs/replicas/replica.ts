@@ -43,6 +43,13 @@ export interface Tablespace {
   readonly temporary?: boolean;
 }
 
+/** As wide as the CRD, since a source's overrides may hold whatever that allows. */
+export const TABLESPACE_RULES: Shape<Tablespace> = {
+  name: required(RULES.text),
+  size: RULES.text,
+  temporary: RULES.flag,
+};
+
 /** The operator's default owner would be the stand-in that `RECOVERY` names. */
 export function copyTablespace(
   { name, size, temporary }: Tablespace,
@@ -115,8 +122,7 @@ const PROP_RULES: Shape<ReplicaProps> = {
   readOnly: RULES.flag,
   service: { annotations: ANNOTATION_RULES },
   persistentSchemas: [RULES.identifier],
-  // An environment passes these on from overrides, which it checks only once all is rendered.
-  tablespaces: [() => []],
+  tablespaces: [TABLESPACE_RULES],
   accountAnnotations: ANNOTATION_RULES,
   clusterDomain: RULES.objectName,
 };

@@ -1,6 +1,6 @@
 import * as pulumi from '@pulumi/pulumi';
 import { type LoadedEnvironment, loadEnvironment } from '../../project/files/load-environment';
-import { Environment, withoutStack } from './environment';
+import { endRun, Environment } from './environment';
 import type { EnvironmentSettings } from './inputs';
 
 class FileEnvironment extends Environment {
@@ -12,6 +12,6 @@ class FileEnvironment extends Environment {
 /** The whole program: deploys `stacks/<stack>`, or the file that `keelson:environment` names. */
 export async function deployStack(): Promise<Pick<Environment, 'databases'>> {
   const name = new pulumi.Config('keelson').get('environment') ?? pulumi.getStack();
-  const loaded = await loadEnvironment(name, process.cwd()).catch(withoutStack);
+  const loaded = await loadEnvironment(name, process.cwd()).catch(endRun);
   return { databases: new FileEnvironment(loaded).databases };
 }

@@ -1,5 +1,6 @@
 import * as pulumi from '@pulumi/pulumi';
 import { MockMonitor } from '@pulumi/pulumi/runtime/mocks';
+import { setImmediate } from 'node:timers/promises';
 import { renderWithWorklist } from '../../charts/environment/worklist-rendering';
 import { onlyForFlux } from '../../charts/gitops/variable-uses';
 import { fieldsAt } from '../../core/path';
@@ -25,10 +26,15 @@ export interface EnvironmentArgs<
   readonly kubeconfig?: pulumi.Input<string>;
 }
 
-/** With its frames, Node 20 takes up to a minute to print an error from inside the SDK. */
-export function withoutStack(error: unknown): never {
+/** Ends the run with the user's error, shown once and as it is. */
+export async function endRun(error: unknown): Promise<never> {
   if (!(error instanceof UserError)) throw error;
-  throw Object.assign(new pulumi.RunError(error.message), { stack: error.message });
+  // With its frames, Node 20 takes up to a minute to print an error from inside the SDK.
+  const shown = Object.assign(new pulumi.RunError(error.message), { stack: error.message });
+  // Pulumi must see it before an Output does, which would put "error serializing" in front.
+  void Promise.reject(shown);
+  await setImmediate();
+  throw shown;
 }
 
 /** One environment: its operators, stores, databases and applications, and the restores that are due. */
@@ -48,7 +54,7 @@ export class Environment<Stores extends string = string, Databases extends strin
   ) {
     // Arguments would be stored in the state, so none are passed on.
     super('keelson:index:Environment', name, {}, opts);
-    this.deployed = this.deploy(name, args, opts).catch(withoutStack);
+    this.deployed = this.deploy(name, args, opts).catch(endRun);
     const outputs = Object.keys(fieldsAt(args.settings, ['databases'])).map((key) => [
       key,
       pulumi.output(this.deployed.then((all) => all.get(key))),

@@ -16,9 +16,6 @@ const constructs = Object.keys(keelson).filter(
   (name) => keelson[name].prototype instanceof Construct && name !== 'PostgresDatabase',
 );
 
-/** Their rules say why these items are not checked. */
-const UNCHECKED = ['Replica tablespaces[0]'];
-
 interface Place {
   readonly at: Path;
   /** Whole props with this value at that path. */
@@ -117,7 +114,6 @@ test.each(constructs)(
     const all = [...cases(type, { at: [], holding: (props) => props })];
     const wrong = all.flatMap(({ at, holding, value, refused }) => {
       const path = formatPath(at) || 'props';
-      if (UNCHECKED.some((start) => `${name} ${path}`.startsWith(start))) return [];
       const isNamed = errorOf(name, holding(value)).includes(`\n  ${path}: `);
       return isNamed === refused
         ? []

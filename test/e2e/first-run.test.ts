@@ -44,8 +44,10 @@ test("a preview refuses someone else's namespace, and says how to use it", async
   const { code, output } = await project.pulumi('preview');
   project.write(environment);
   expect(code).not.toBe(0);
-  expect(output.match(/Namespace theirs exists already.*/g)).toEqual([
-    expect.stringContaining('set namespaces.theirs to { external: true }'),
+  expect(output.split('Diagnostics:')[1]!.match(/.*Namespace theirs exists already.*/g)).toEqual([
+    expect.stringMatching(
+      /^ +error: Namespace theirs .* set namespaces.theirs to { external: true }/,
+    ),
   ]);
 });
 
@@ -109,7 +111,14 @@ test('a second run changes nothing, the password included, with the kubeconfig m
 });
 
 test('what was lost is made again, and waited for again', async () => {
-  await kubectl(['-n', 'cnpg-system', 'delete', 'service', 'cnpg-webhook-service']);
+  await kubectl([
+    '-n',
+    'cnpg-system',
+    'delete',
+    'deployment',
+    'cnpg-controller-manager',
+    '--cascade=foreground',
+  ]);
   await kubectl(['-n', 'shop', 'delete', 'deployment', 'api']);
   const { stdout } = await succeeding(project.pulumi('preview', '--json'));
   const due = JSON.parse(stdout).steps.filter(
@@ -157,9 +166,14 @@ withCertManager(
     const added = { key: 'control-plane', operator: 'DoesNotExist' };
     const enforced = { matchExpressions: [...namespaceSelector.matchExpressions, added] };
     await succeeding(apply('admissionsenforcer', enforced, '--force-conflicts'));
+    const overrides = {
+      [`${kind}/${metadata.name}`]: { metadata: { labels: { changed: 'true' } } },
+    };
+    const restored = JSON.parse(fs.readFileSync(project.file, 'utf8'));
+    project.write({ ...restored, certManager: { overrides } });
     expect((await project.pulumi('preview')).output).toMatch(/conflict.*admissionsenforcer/s);
     await succeeding(apply('admissionsenforcer', namespaceSelector));
-    await project.up();
+    await succeeding(project.pulumi('up', '--yes', '--skip-preview'));
   },
 );
 

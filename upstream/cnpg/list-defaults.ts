@@ -1,6 +1,6 @@
 // The API server fills in defaults inside lists that it treats as one value. A tool that compares
 // such a list with what it applied, as Argo CD does, would then never find it in sync.
-import { apiGroup, type Fields, KINDS, type Manifest } from '../../core/manifest';
+import { type Fields, KINDS, type Manifest } from '../../core/manifest';
 import { isFields } from '../../core/merge';
 
 const PLUGIN = { enabled: true, isWALArchiver: false };
@@ -39,6 +39,6 @@ function filled(value: unknown, defaults: unknown): unknown {
 
 export function withListDefaults<T extends Pick<Manifest, 'apiVersion' | 'kind'>>(object: T): T {
   const isKnown =
-    apiGroup(object) === apiGroup(KINDS.cluster) && Object.hasOwn(LIST_DEFAULTS, object.kind);
+    object.apiVersion === KINDS.cluster.apiVersion && Object.hasOwn(LIST_DEFAULTS, object.kind);
   return isKnown ? (filled(object, { spec: LIST_DEFAULTS[object.kind] }) as T) : object;
 }
