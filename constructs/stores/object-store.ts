@@ -158,6 +158,7 @@ export const ACCESS_RULES = byKind<StoreAccess>({
   s3: {
     endpoint: RULES.endpoint,
     endpointCA: SECRET_KEY_RULES,
+    podIdentity: RULES.flag,
     region: RULES.line,
     keys: {
       accessKeyId: required(SECRET_KEY_RULES),

@@ -57,7 +57,7 @@ test('a first preview shows both databases, and says what it could not check', a
   const { output } = await pulumi('preview');
   for (const name of NAMES)
     expect(output).toMatch(new RegExp(`Cluster +${name}:${name}/orders +create`));
-  expect(output).toMatch(/not known yet: stores.main.bucket, stores.main.endpoint/);
+  expect(output).toMatch(/not known yet: stores.main.bucket\./);
   expect(output).not.toContain('notyetknown');
   expect(fs.existsSync(path.join(folder, 'stacks'))).toBe(false);
 });
