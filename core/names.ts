@@ -9,6 +9,8 @@ export const LABELS = {
   pooler: 'keelson.dev/pooler',
   /** On a Secret that we made, and may therefore renew or keep in step. */
   generated: 'keelson.dev/generated',
+  /** On a connection's Secret: the environment that keeps it. */
+  connection: 'keelson.dev/connection-v1',
   journal: 'keelson.dev/journal',
   /** On everything that belongs to an etcd cluster, its journal and our own pods included. */
   etcd: 'keelson.dev/etcd',

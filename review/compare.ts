@@ -16,7 +16,7 @@ import { reviewRemovals } from './rules/removals';
 import { reviewTheRest } from './rules/rest';
 import { reviewRestores } from './rules/restores';
 import { reviewRollouts } from './rules/rollouts';
-import { reviewRemovedSubscriptions } from './rules/subscriptions';
+import { reviewPublisherChanges } from './rules/subscriptions';
 import { reviewDurability } from './rules/synchronous';
 import { reviewWorkloads } from './rules/workloads';
 
@@ -29,7 +29,7 @@ type Rule = ((comparison: Comparison) => Finding[]) | ((comparison: Comparison) 
 const RULES: readonly Rule[] = [
   reviewRemovals,
   reviewBackups,
-  reviewRemovedSubscriptions,
+  reviewPublisherChanges,
   reviewRestores,
   reviewDrops,
   reviewPlatform,

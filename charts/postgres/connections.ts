@@ -3,7 +3,7 @@ import { GeneratedSecret } from '../../constructs/base/generated-secret';
 import type { ServiceConnection } from '../../constructs/postgres/database-connection';
 import type { DatabaseIdentity } from '../../constructs/postgres/database-identity';
 import { KINDS } from '../../core/manifest';
-import { stableNames } from '../../core/names';
+import { LABELS, stableNames } from '../../core/names';
 import { type Problem, show, suggest } from '../../core/problem';
 import type { Environment } from '../schema/environment';
 import { entryOf } from '../schema/references';
@@ -98,6 +98,7 @@ export function addConnections(builder: UnitBuilder, identity: DatabaseIdentity)
       new GeneratedSecret(chart, key, {
         name: settings.secret,
         namespace: settings.namespace,
+        labels: { [LABELS.connection]: builder.environment.name },
         recipe: {
           kind: 'copy',
           from: { namespace, name: login.secret },

@@ -3,7 +3,7 @@ import { describeObject, type Fields, type Manifest, type ObjectType } from '../
 import { ANNOTATIONS } from '../../core/names';
 import { listAt } from '../../core/path';
 import { APP_INSTANCE } from '../../upstream/cnpg/names';
-import { type ClusterApi, type Live, ref } from '../kubernetes/api';
+import { ApiError, type ClusterApi, type Live, ref } from '../kubernetes/api';
 
 export interface Reconciler extends Manifest {
   readonly spec?: {
@@ -86,7 +86,13 @@ async function ownerUndoesHold(
   hasDoneSo: boolean,
 ): Promise<string | undefined> {
   const owner = metadata.ownerReferences?.find(({ kind }) => kind === APPLICATION_SET.kind);
-  const set = owner?.name && (await api.get(ref(APPLICATION_SET, owner.name, metadata.namespace)));
+  if (!owner?.name) return undefined;
+  const at = ref(APPLICATION_SET, owner.name, metadata.namespace);
+  const set = await api.get(at).catch((error: unknown) => {
+    if (!(error instanceof ApiError) || error.status !== 403) throw error;
+    // Unread, it is judged by whether the hold lasts.
+    return hasDoneSo ? (at as Manifest) : undefined;
+  });
   if (!set || listAt(set, 'spec.preservedFields.annotations').includes(SKIP_RECONCILE))
     return undefined;
   const fix = `add "${SKIP_RECONCILE}" to its spec.preservedFields.annotations`;

@@ -69,7 +69,9 @@ export class Connection {
    */
   async renewCredentials(): Promise<void> {
     const { clusters, contexts } = this.config;
-    this.config = Object.assign(await this.load(), { clusters, contexts });
+    // A pipe cannot be read twice, and the 401 then stands.
+    const fresh = await this.load().catch(() => this.config);
+    this.config = Object.assign(fresh, { clusters, contexts });
   }
 
   async send(request: Request): Promise<string> {

@@ -5,15 +5,19 @@ import { suggest, UserError } from '../../core/problem';
 
 const ACCOUNT_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';
 
+/** A pipe has no size. */
+function hasContent(file: string): boolean {
+  const found = fs.statSync(file, { throwIfNoEntry: false });
+  return found !== undefined && (found.size > 0 || found.isFIFO());
+}
+
 /** As kubectl reads a list: it skips a file that is missing or empty, and the first name wins. */
 function loadListed(config: KubeConfig, files: readonly string[], empty: () => KubeConfig): void {
-  const parts = files
-    .filter((file) => fs.statSync(file, { throwIfNoEntry: false })?.size)
-    .map((file) => {
-      const part = empty();
-      part.loadFromFile(file);
-      return part;
-    });
+  const parts = files.filter(hasContent).map((file) => {
+    const part = empty();
+    part.loadFromFile(file);
+    return part;
+  });
   if (parts.length === 0) throw new Error('it is empty or does not exist; check KUBECONFIG');
   config.clusters = parts.flatMap(({ clusters }) => clusters);
   config.users = parts.flatMap(({ users }) => users);

@@ -27,15 +27,19 @@ interface Foreign {
   readonly fix: string;
 }
 
-/** Nothing if it is this environment's. */
-function otherOwner({ metadata }: Live, environment: string): string | undefined {
-  const { annotations = {}, managedFields = [] } = metadata;
-  const isApplied = annotations[MANAGER_KEY] === PULUMI_MANAGER[MANAGER_KEY];
-  const owner = annotations[ANNOTATIONS.appliedBy] ?? annotations[ANNOTATIONS.deployedBy];
-  if (isApplied || owner)
-    return owner && owner !== environment ? `the environment "${owner}"` : undefined;
+/** The environment that Pulumi's bridge, or the user, has marked it with. */
+function markOf({ metadata: { annotations = {} } }: Live): string | undefined {
+  return annotations[ANNOTATIONS.appliedBy] ?? annotations[ANNOTATIONS.deployedBy];
+}
+
+/** Nothing if it may be this environment's. */
+function otherOwner(live: Live, environment: string): string | undefined {
+  const { annotations = {}, managedFields = [] } = live.metadata;
+  const mark = markOf(live);
+  if (mark) return mark === environment ? undefined : `the environment "${mark}"`;
   const manager = managedFields[0]?.manager;
-  return manager === OPERATIONS_MANAGER ? undefined : (manager ?? 'something else');
+  const isApplied = annotations[MANAGER_KEY] === PULUMI_MANAGER[MANAGER_KEY];
+  return isApplied || manager === OPERATIONS_MANAGER ? undefined : (manager ?? 'something else');
 }
 
 function fixFor({ name, path }: Unit, object: Manifest, environment: string): string {
@@ -59,23 +63,31 @@ function describe([fix, found]: [string, Foreign[]]): string {
   return `${named.join(', ')}${more} ${exist} already, made by ${found[0]?.owner}. ${fix}`;
 }
 
+export interface ExistingObjects {
+  /** Whether it exists and bears this environment's mark, as after a lost state or a killed run. */
+  readonly isMarked: (object: Manifest) => boolean;
+  readonly warnings: readonly string[];
+}
+
 /**
- * Throws if Pulumi would create an object that is someone else's. Resolves to nothing only if each
- * is absent or ours. A database's own objects are left to its `Restore` step, since it can adopt them.
+ * Throws if Pulumi would create an object that is someone else's. A database's own objects are left
+ * to its `Restore` step, since it can adopt them.
  */
 export async function refuseForeign(
   session: Session,
   { environment, units, databases, etcd }: Rendering,
   readBundle: BundleReader,
   onlyWarn: boolean,
-): Promise<string[]> {
+): Promise<ExistingObjects> {
   const adopting = new Set([...databases, ...etcd].map((plan) => namesOf(plan).unit));
   const foreign: Foreign[] = [];
   const unread = new Set<string>();
+  const marked = new Set<Manifest>();
   const look = async (unit: Unit, object: Manifest): Promise<void> => {
     try {
       const live = await retrying(session, () => session.api.get(object));
       const owner = live && otherOwner(live, environment.name);
+      if (live && markOf(live) === environment.name) marked.add(object);
       if (owner) foreign.push({ object, owner, fix: fixFor(unit, object, environment.name) });
     } catch (error) {
       if (!(error instanceof ApiError) || error.status !== 403) throw error;
@@ -91,5 +103,6 @@ export async function refuseForeign(
   if (refusals.length > 0 && !onlyWarn)
     throw new UserError(`${refusals.join('\n')}\nNothing was changed.`);
   const unknown = `not checked for another owner, as they cannot be read: ${[...unread].join(', ')}`;
-  return unread.size > 0 ? [...refusals, unknown] : refusals;
+  const warnings = unread.size > 0 ? [...refusals, unknown] : refusals;
+  return { isMarked: (object) => marked.has(object), warnings };
 }

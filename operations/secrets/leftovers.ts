@@ -2,7 +2,6 @@
 import type { Unit } from '../../charts/plans/rendering';
 import { KINDS, type ObjectType } from '../../core/manifest';
 import { LABELS } from '../../core/names';
-import { valueAt } from '../../core/path';
 import type { Live } from '../kubernetes/api';
 import { retrying } from '../runtime/wait';
 import type { Session } from '../session/session';
@@ -26,9 +25,9 @@ export function wantedSecrets(units: readonly Unit[]): WantedSecrets {
 /**
  * The kinds that could still use it: the tree may be older than the file, or share its namespace.
  */
-function possibleUsers({ metadata: { name, labels }, data }: Live): ObjectType[] {
+function possibleUsers({ metadata: { name, labels } }: Live): ObjectType[] {
   // A connection's users are someone else's, and may be of any kind.
-  if (valueAt(data, ['DATABASE_URL'])) return [];
+  if (labels?.[LABELS.connection]) return [];
   if (labels?.[LABELS.etcd]) return [KINDS.cronJob, KINDS.etcdCluster];
   if (name.endsWith('-store-keys')) return [KINDS.objectStore];
   return /-database(-ca)?$/.test(name) ? [KINDS.deployment, KINDS.pod] : [];

@@ -189,9 +189,11 @@ async function findCopy(
   recipe: CopyRecipe,
   live?: Live<Secret>,
 ): Promise<Finding | undefined> {
-  if (live && live.metadata.labels?.[LABELS.generated] !== 'copy') {
+  const { labels = {} } = live?.metadata ?? {};
+  const isOthers = labels[LABELS.connection] !== request.labels?.[LABELS.connection];
+  if (live && (labels[LABELS.generated] !== 'copy' || isOthers)) {
     const note =
-      'something else made a Secret of that name; delete it, or give the connection another "secret"';
+      'something else, or another environment, made a Secret of that name; delete it, or give the connection another "secret"';
     return recipe.connection && missing(note);
   }
   const { source, note } = await readOriginals(session, request);

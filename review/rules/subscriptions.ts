@@ -1,5 +1,6 @@
 import { PUBLISHER_PREFIX } from '../../constructs/postgres/logical-replication';
 import { NO_SUBSCRIPTIONS } from '../../constructs/postgres/quiet';
+import { isSame } from '../../core/diff';
 import { KINDS, type Manifest } from '../../core/manifest';
 import { listAt, textAt, valueAt } from '../../core/path';
 import type { Comparison } from '../comparison';
@@ -16,7 +17,24 @@ function reviewPublishers(edit: Edit): void {
       .flatMap((entry) => textAt(entry, 'name') ?? [])
       .filter((name) => name.startsWith(PUBLISHER_PREFIX));
   const kept = publishers(edit.after);
-  for (const name of publishers(edit.before).filter((one) => !kept.includes(one))) {
+  for (const name of publishers(edit.before)) {
+    const entry = `spec.externalClusters[name=${name}]`;
+    if (kept.includes(name)) {
+      const address = `${entry}.connectionParameters`;
+      if (isSame(valueAt(edit.before, address), valueAt(edit.after, address))) continue;
+      const moved = {
+        risk: 'data-loss',
+        message:
+          `CloudNativePG does not pass a new address of ${name} to the subscription of ${edit.title}, ` +
+          'which then stops. Another server would also lack its slot, and the rows since then.',
+        advice:
+          'For the same server, run ALTER SUBSCRIPTION … CONNECTION with the new values right ' +
+          'afterwards. For another, remove the subscription and add a new one.',
+        consent: `repoint ${name} of ${edit.title}`,
+      } as const;
+      edit.report(moved, edit.take(address));
+      continue;
+    }
     const verdict = {
       risk: 'data-loss',
       message:
@@ -25,12 +43,12 @@ function reviewPublishers(edit: Edit): void {
       advice: 'Run DROP SUBSCRIPTION first, which also drops its slot on the publisher.',
       consent: `stop ${name} of ${edit.title}`,
     } as const;
-    const paths = kept.length > 0 ? `spec.externalClusters[name=${name}]` : 'spec.externalClusters';
+    const paths = kept.length > 0 ? entry : 'spec.externalClusters';
     edit.report(verdict, edit.take(paths));
   }
 }
 
-export function reviewRemovedSubscriptions(comparison: Comparison): void {
+export function reviewPublisherChanges(comparison: Comparison): void {
   comparison.ofKind(KINDS.cluster, 'change').forEach(reviewPublishers);
 }
 

@@ -13,6 +13,8 @@ export interface Registration {
   readonly dependsOn: pulumi.Resource[];
   /** A restore may have created the object first, so Pulumi takes it over instead of failing. */
   readonly adopt?: boolean;
+  /** It is live and this environment's, but the state may lack it. No field is taken by force. */
+  readonly marked?: boolean;
   readonly skipAwait?: boolean;
   /** From a bundle. No rendering holds it, so a review would take it for one that has left. */
   readonly upstream?: boolean;
@@ -32,11 +34,7 @@ export class Bridge {
   private readonly strict: kubernetes.Provider;
   private readonly adopting: kubernetes.Provider;
 
-  /** `nothingForeign` says that every object which exists already is known to be ours. */
-  constructor(
-    private readonly children: Children,
-    nothingForeign: boolean,
-  ) {
+  constructor(private readonly children: Children) {
     const { environment, kubeconfig } = children;
     const settings = {
       // Empty selects kubectl's rules. Left out, the state would keep the text of $KUBECONFIG.
@@ -47,11 +45,7 @@ export class Bridge {
       enableConfigMapMutable: true,
       enableSecretMutable: true,
     };
-    this.strict = children.add(kubernetes.Provider, 'cluster', {
-      ...settings,
-      // Our own objects are missing from a state that was lost, or from a run that was killed.
-      upsertExistingObjects: nothingForeign,
-    });
+    this.strict = children.add(kubernetes.Provider, 'cluster', settings);
     this.adopting = children.add(kubernetes.Provider, 'cluster-adopting', {
       ...settings,
       upsertExistingObjects: true,
@@ -60,7 +54,7 @@ export class Bridge {
 
   register(
     object: Manifest,
-    { dependsOn, adopt, skipAwait, afterRestore, upstream }: Registration,
+    { dependsOn, adopt, marked, skipAwait, afterRestore, upstream }: Registration,
   ): pulumi.Resource {
     const { name, acceptLoss } = this.children.environment;
     const unawaited = skipAwait || NEVER_AWAITED.some((type) => isKind(object, type));
@@ -75,7 +69,8 @@ export class Bridge {
         pulumi.runtime.isDryRun() && { [ANNOTATIONS.generation]: pulumi.runtime.unknownValue }),
       ...(adopt && { 'pulumi.com/patchForce': 'true' }),
     };
-    const provider = adopt ? this.adopting : this.strict;
+    // Both have one `clusterIdentifier`, so a move from one to the other changes nothing.
+    const provider = adopt || marked ? this.adopting : this.strict;
     const protect = isProtected(object);
     const applied = reviewed ? withConsents(object, acceptLoss) : object;
     return this.resource(applied, annotations, { provider, dependsOn, protect });

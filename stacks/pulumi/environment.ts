@@ -92,7 +92,7 @@ export class Environment<Stores extends string = string, Databases extends strin
     // A program's unit tests must reach no cluster, download nothing and write no file.
     const isMocked = pulumi.runtime.getMonitor() instanceof MockMonitor;
     if (!isMocked && !this.fromFile && inputs.unknown.length === 0)
-      await this.warn(saveGenerated(process.cwd(), environment.name, settings));
+      await this.warn(saveGenerated(process.cwd(), environment.name, pulumi.getStack(), settings));
     const readBundle = isMocked ? async () => [] : bundleReader(upstreamSource(loaded));
     const hasDependencies = inputs.resources.length > 0 || opts.dependsOn !== undefined;
     const found = isMocked

@@ -5,7 +5,10 @@ import { KINDS } from '../../core/manifest';
 import { openSession } from '../../operations/connect/open-session';
 import { preflight } from '../../operations/doctor/preflight';
 import { watchDeployments } from '../../operations/doctor/watch-deployments';
-import { refuseForeign } from '../../operations/pending-changes/foreign-objects';
+import {
+  type ExistingObjects,
+  refuseForeign,
+} from '../../operations/pending-changes/foreign-objects';
 import {
   type PendingChanges,
   pendingChanges,
@@ -16,10 +19,7 @@ import type { Session } from '../../operations/session/session';
 import type { BundleReader } from '../../project/files/upstream-files';
 import { reviewDeployed } from './review';
 
-export interface LiveFindings extends PendingChanges {
-  /** No object that this run would create is someone else's. @default that is not known */
-  readonly nothingForeign?: boolean;
-}
+export type LiveFindings = PendingChanges & Partial<Pick<ExistingObjects, 'isMarked'>>;
 
 export interface LiveCheckOptions {
   readonly readBundle: BundleReader;
@@ -47,7 +47,7 @@ export function withoutCluster({ databases }: Rendering): LiveFindings {
   const kept = databases.flatMap(({ namespace, kept: names }) =>
     names.map((name) => ({ ...KINDS.cluster, metadata: { name, namespace } })),
   );
-  return { notices: [], kept, nothingForeign: true };
+  return { notices: [], kept };
 }
 
 /** Throws, before anything has changed, if applying would lose data or cannot work. */
@@ -64,8 +64,7 @@ export async function checkLive(
 
   const session = await openSession(environment.target.context, console.error, kubeconfig);
   const found = await pendingChanges(session, databases, etcd);
-  if (unknown.length > 0)
-    return { ...found, nothingForeign: true, notices: [...found.notices, unchecked] };
+  if (unknown.length > 0) return { ...found, notices: [...found.notices, unchecked] };
 
   const isPreview = pulumi.runtime.isDryRun();
   const chosen = new pulumi.Config('keelson').get('preflight', { allowedValues: ['stop', 'warn'] });
@@ -80,7 +79,7 @@ export async function checkLive(
   if (!isPreview) warnOfStuckDeployments(session, rendering);
   return {
     ...found,
-    nothingForeign: foreign.length === 0,
-    notices: [...found.notices, ...notices, ...reviewed, ...foreign, ...warnings],
+    isMarked: foreign.isMarked,
+    notices: [...found.notices, ...notices, ...reviewed, ...foreign.warnings, ...warnings],
   };
 }

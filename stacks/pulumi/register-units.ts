@@ -2,6 +2,7 @@ import type * as pulumi from '@pulumi/pulumi';
 import { upgradesOf } from '../../charts/plans/history';
 import type { Rendering, Unit } from '../../charts/plans/rendering';
 import { needsCertManager } from '../../charts/platform/operators';
+import { publishersToAwait } from '../../charts/postgres/logical-replication';
 import { UNIT_NAMES } from '../../charts/units/unit-builder';
 import { type Wave, waveOf } from '../../charts/units/waves';
 import { isKind, KINDS, type Manifest } from '../../core/manifest';
@@ -55,7 +56,7 @@ class Registrar {
   ) {
     const { environment, databases, etcd } = rendering;
     this.cloud = registerCloud(children, rendering);
-    this.bridge = new Bridge(children, pending.nothingForeign ?? false);
+    this.bridge = new Bridge(children);
     for (const cluster of pending.kept) this.bridge.release(cluster);
     this.plans = new Map([...databases, ...etcd].map((plan) => [namesOf(plan).unit, plan]));
     const apps = Object.entries(environment.apps).filter(([, { wait }]) => wait);
@@ -74,13 +75,21 @@ class Registrar {
   add(unit: Unit, upstream: readonly Manifest[]): void {
     const plan = this.plans.get(unit.name);
     const objects = [...upstream, ...unit.objects];
+    const { environment } = this.rendering;
+    // Only its subscriptions wait for a publisher, whose fault must not hold up a restore.
+    const source = plan && !isEtcd(plan) ? plan.copiedFrom?.name : undefined;
+    const publishers = (plan && !isEtcd(plan) ? publishersToAwait(environment, plan.name) : [])
+      .filter((name) => name !== source)
+      .map(UNIT_NAMES.database);
     let previous = [
       ...this.externalWebhooks,
       ...(this.cloud.byUnit.get(unit.name) ?? []),
-      ...unit.dependsOn.flatMap(
-        (name) => this.outcomes.get(name)?.[plan ? 'verified' : 'usable'] ?? [],
-      ),
+      ...unit.dependsOn
+        .filter((name) => !publishers.includes(name))
+        .flatMap((name) => this.outcomes.get(name)?.[plan ? 'verified' : 'usable'] ?? []),
     ];
+    // A new apiVersion is a create and a delete. Were the create to succeed, the object would go.
+    const isUsers = unit.name === UNIT_NAMES.objects || unit.name.startsWith(UNIT_NAMES.before(''));
     const restoring = plan !== undefined && this.pending.restoring?.includes(plan.name);
     const upgrading = plan !== undefined && this.pending.upgrading?.includes(plan.name);
     const resizing = plan !== undefined && this.pending.resizing?.includes(plan.name);
@@ -95,7 +104,14 @@ class Registrar {
       const members = objects.filter((object) => waveOf(object) === wave);
       if (members.length > 0)
         previous = members.map((object) =>
-          this.bridge.register(object, { ...options, upstream: upstream.includes(object) }),
+          this.bridge.register(object, {
+            ...options,
+            ...(isKind(object, KINDS.subscription) && {
+              dependsOn: [...options.dependsOn, ...this.verified(publishers)],
+            }),
+            upstream: upstream.includes(object),
+            marked: !isUsers && this.pending.isMarked?.(object),
+          }),
         );
     };
 

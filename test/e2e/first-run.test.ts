@@ -177,6 +177,14 @@ withCertManager(
   },
 );
 
+test('a stack whose state was lost takes its objects back', async () => {
+  const uid = async () => (await get('cnpg-system', 'deployment', 'barman-cloud')).metadata.uid;
+  const before = await uid();
+  await project.initStack();
+  await succeeding(project.pulumi('up', '--yes', '--skip-preview'));
+  expect([await uid(), await sqlAsApp('shop', 'api', 'TABLE notes')]).toEqual([before, 'hello']);
+});
+
 test('pulumi destroy is refused', async () => {
   const { code, output } = await project.pulumi('destroy', '--yes');
   expect(code).not.toBe(0);

@@ -99,6 +99,14 @@ test('a list in KUBECONFIG may name a missing or empty file, and its first entry
   expect(await useCluster({ KUBECONFIG: files.join(path.delimiter) })).toBe(WORKS);
 });
 
+test('KUBECONFIG may be a pipe', async () => {
+  const KUBECONFIG = path.join(scratch(), 'pipe');
+  await succeeding(run('mkfifo', [KUBECONFIG]));
+  const written = fs.promises.writeFile(KUBECONFIG, kubeconfig());
+  expect(await useCluster({ KUBECONFIG })).toBe(WORKS);
+  await written;
+});
+
 test('a kubeconfig that is given as text is the only one read', async () => {
   const KUBECONFIG = saved(kubeconfig({ server: 'https://127.0.0.1:1' }));
   expect(await useCluster({ KUBECONFIG }, kubeconfig())).toBe(WORKS);

@@ -1,4 +1,4 @@
-import { render } from 'keelson';
+import { render, type Rendering } from 'keelson';
 import { refuseForeign } from '../../operations/pending-changes/foreign-objects';
 import { FakeCluster } from '../support/cluster/fake-cluster';
 import { fakeBundle } from '../support/pulumi-mocks';
@@ -13,8 +13,10 @@ function having(kind: string, metadata: object): FakeCluster {
   return k8s;
 }
 
-const check = ({ session }: FakeCluster, file: object = {}, onlyWarn = false) =>
-  refuseForeign(session, render({ ...SMALL, ...file }), async (it) => fakeBundle(it), onlyWarn);
+const look = ({ session }: FakeCluster, rendering: Rendering, onlyWarn = false) =>
+  refuseForeign(session, rendering, async (it) => fakeBundle(it), onlyWarn);
+const check = async (k8s: FakeCluster, file: object = {}, onlyWarn = false) =>
+  (await look(k8s, render({ ...SMALL, ...file }), onlyWarn)).warnings;
 
 test("someone else's namespace is refused with the setting that keeps it theirs", async () => {
   const k8s = having('Namespace', { name: 'shop' });
@@ -51,4 +53,13 @@ test('what cannot be read is not taken to be absent', async () => {
   const k8s = new FakeCluster();
   k8s.faults.forbids = ({ name }) => name.startsWith('get Namespace');
   expect(await check(k8s)).toEqual([expect.stringContaining('cannot be read: Namespace')]);
+});
+
+test("only the mark shows an object to be this environment's, since any may have made one without it", async () => {
+  const rendering = render(SMALL);
+  const [namespace] = rendering.units.find(({ name }) => name === 'namespaces')!.objects;
+  const isMarked = async (k8s: FakeCluster) => (await look(k8s, rendering)).isMarked(namespace!);
+  const live = (annotations: object) => having('Namespace', { name: 'shop', annotations });
+  expect(await isMarked(live({ ...OURS, [MARK]: SMALL.name }))).toBe(true);
+  expect([await isMarked(live(OURS)), await isMarked(new FakeCluster())]).toEqual([false, false]);
 });

@@ -9,8 +9,8 @@ const scratch = scratchFolders();
 
 test('the commands find it by its name, and a later run brings it up to date', async () => {
   const root = scratch();
-  expect(saveGenerated(root, 'prod', { ...SMALL, acceptLoss: ['x'] })).toEqual([]);
-  saveGenerated(root, 'prod', SMALL);
+  expect(saveGenerated(root, 'prod', 'main', { ...SMALL, acceptLoss: ['x'] })).toEqual([]);
+  saveGenerated(root, 'prod', 'main', SMALL);
   expect((await loadEnvironment('prod', root)).input).toEqual(SMALL);
 });
 
@@ -18,7 +18,7 @@ test.each(['stacks/prod.json', 'stacks/prod.ts'])(
   "the user's own %s is refused, and kept",
   (file) => {
     const root = scratch({ [file]: '{}' });
-    expect(() => saveGenerated(root, 'prod', SMALL)).toThrow(
+    expect(() => saveGenerated(root, 'prod', 'main', SMALL)).toThrow(
       `${file} has the name of the Environment`,
     );
     expect(contentsOf(root)).toEqual({ [file]: '{}' });
@@ -27,7 +27,7 @@ test.each(['stacks/prod.json', 'stacks/prod.ts'])(
 
 test('a function is refused, since the commands would see the setting as left out', () => {
   const etcdStrategies = { s: { s3: { key: () => 'folder' } } };
-  expect(() => saveGenerated(scratch(), 'prod', { ...SMALL, etcdStrategies })).toThrow(
+  expect(() => saveGenerated(scratch(), 'prod', 'main', { ...SMALL, etcdStrategies })).toThrow(
     'the setting "key" is a function',
   );
 });
@@ -35,7 +35,17 @@ test('a function is refused, since the commands would see the setting as left ou
 test('a file that cannot be written is only a warning', () => {
   const root = scratch();
   fs.symlinkSync(path.join(root, 'gone', 'stacks'), path.join(root, 'stacks'));
-  expect(saveGenerated(root, 'prod', SMALL)).toEqual([
+  expect(saveGenerated(root, 'prod', 'main', SMALL)).toEqual([
     expect.stringContaining('cannot be written'),
   ]);
+});
+
+test("another stack's file is refused, and kept", () => {
+  const root = scratch();
+  saveGenerated(root, 'shop', 'prod', SMALL);
+  const before = contentsOf(root);
+  expect(() => saveGenerated(root, 'shop', 'dev', SMALL)).toThrow(
+    'the stack prod has an Environment "shop" too',
+  );
+  expect(contentsOf(root)).toEqual(before);
 });

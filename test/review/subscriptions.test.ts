@@ -28,6 +28,10 @@ test('a subscription leaves the file only with consent, also in a switch', () =>
     expect(blocking(side({ subscriptions }), head)).toMatchObject([{ consent }]);
   expect(blocking(side({ subscriptions }), side({ subscriptions, restores }))).toEqual([]);
   expect(blocking(side({}), side({ subscriptions }))).toEqual([]);
+  const moved = { prices: { ...subscriptions.prices, from: { ...from, host: 'new.example.org' } } };
+  expect(blocking(side({ subscriptions }), side({ subscriptions: moved }))).toMatchObject([
+    { consent: consent.replace('stop', 'repoint') },
+  ]);
 });
 
 test('a publication cannot change to all tables, which the operator would ignore', () => {

@@ -140,14 +140,30 @@ test("only what a rendering holds is marked as this environment's", async () => 
   expect(marked.map(({ name }) => name)).toEqual(['shop']);
 });
 
-test.each([true, false])(
-  'an existing object is taken over only if it is known to be ours: %s',
-  async (nothingForeign) => {
-    const pendingChanges = async () => ({ notices: [], kept: [], nothingForeign });
-    const { get } = await deployWithMocks(render(SMALL), { pendingChanges });
-    expect(get('kubernetes cluster').inputs.upsertExistingObjects).toBe(String(nothingForeign));
-  },
-);
+test("only an object that Keelson makes, and that bears this environment's mark, is taken over", async () => {
+  const objects = [
+    { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'own', namespace: 'shop' } },
+  ];
+  const isMarked = ({ kind }: any) => kind !== 'Deployment';
+  const pendingChanges = async () => ({ notices: [], kept: [], isMarked });
+  const { get } = await deployWithMocks(render({ ...SMALL, objects }), { pendingChanges });
+  const labels = ['Namespace shop', 'Deployment shop/api', 'ConfigMap shop/own'];
+  const upserts = (label: string) =>
+    get(get(label).provider!).inputs.upsertExistingObjects === 'true';
+  expect(labels.map(upserts)).toEqual([true, false, false]);
+  expect(get('Namespace shop').inputs.metadata.annotations).not.toHaveProperty([
+    'pulumi.com/patchForce',
+  ]);
+});
+
+test("a subscription waits for its publisher, and the subscriber's restore does not", async () => {
+  const { orders } = SMALL.databases;
+  const from = { host: 'orders', user: 'app', database: 'app' };
+  const reports = { ...orders, subscriptions: { feed: { from, publication: 'feed' } } };
+  const { before } = await deployWithMocks(render({ ...SMALL, databases: { orders, reports } }));
+  expect(before('Subscription shop/reports-app-feed')).toContain('Ready database-orders');
+  expect(before('Cluster shop/reports')).not.toContain('Ready database-orders');
+});
 
 test("someone else's operator is waited for, and not installed", async () => {
   const external = await deployWithMocks(render({ ...SMALL, operator: { external: true } }));

@@ -16,6 +16,12 @@ const HEALTH_SECONDS = 1200;
 /** A first load from another server takes as long as that server is large. */
 const LOAD_SECONDS = 24 * 3600;
 
+/**
+ * The operator refreshes each subscription that a restore has brought along. PostgreSQL refuses that
+ * for one with two_phase, and for one that a restore to the past has disabled until it is reloaded.
+ */
+const EXISTS_ALREADY = /not allowed (for disabled subscriptions|when two_phase is enabled)/;
+
 /** Nothing once the operator has run the SQL of each object of these kinds. */
 async function notApplied(
   { api }: Session,
@@ -28,8 +34,7 @@ async function notApplied(
     const live = await api.get<Database>(planned);
     const { applied, message, observedGeneration } = live?.status ?? {};
     const isApplied = applied && observedGeneration === live?.metadata.generation;
-    // A restore to the past has disabled it, and has said how to reload it.
-    if (isApplied || message?.includes('not allowed for disabled subscriptions')) continue;
+    if (isApplied || EXISTS_ALREADY.test(message ?? '')) continue;
     return new Pending(
       `waiting for ${planned.kind} ${planned.metadata.name}${message ? `: ${message}` : ''}`,
     );

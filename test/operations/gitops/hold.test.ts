@@ -97,6 +97,17 @@ describe('under an ApplicationSet', () => {
     expect(preserving.gitops.isHeld()).toBe(true);
   });
 
+  test('one that may not be read is judged by whether the hold lasts', async () => {
+    const attempt = async (fields: object) => {
+      const k8s = await generated(fields);
+      k8s.faults.forbids = ({ name }) => name.startsWith('get ApplicationSet');
+      await run(k8s, pulumiStep(RESTORED));
+      return k8s.gitops.isHeld();
+    };
+    expect(await attempt({ spec })).toBe(true);
+    expect(await refusalOf(attempt({}))).toMatch(/has resumed it[^]*at step fence/);
+  });
+
   test('one that is wrongly said to preserve it stops the restore before the fence', async () => {
     const k8s = await generated({
       metadata: { annotations: { 'keelson.dev/preserves-hold-v1': 'true' } },

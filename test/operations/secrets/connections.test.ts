@@ -89,8 +89,16 @@ test("someone else's Secret of that name is neither overwritten nor taken for it
   const theirs = { DATABASE_URL: 'a', PGHOST: 'a', PGUSER: 'a', PGPASSWORD: 'a', 'ca.crt': 'a' };
   k8s.putSecret(SECRET, theirs);
   const { state, note } = (await runSecrets(k8s, file()))[SECRET];
-  expect([state, note]).toEqual(['missing', expect.stringContaining('something else made')]);
+  expect([state, note]).toEqual(['missing', expect.stringContaining('something else')]);
   expect(k8s.secretValues(SECRET)).toEqual(theirs);
+});
+
+test("nor is another environment's", async () => {
+  await runSecrets(k8s, file());
+  const { state } = (
+    await runSecrets(k8s, { ...file({}, { namespace: 'infra' }), name: 'staging' })
+  )[SECRET];
+  expect([state, k8s.secretValues(SECRET).PGHOST]).toEqual(['missing', 'orders.shop.svc']);
 });
 
 test('it stays when its entry leaves, since a pod of any kind may need it', async () => {

@@ -136,7 +136,7 @@ async function howToReload(run: Run, cluster: LiveCluster): Promise<string[]> {
       `${disabled.join(' ')} If enabled, it would skip the rows that its publisher has already sent. ` +
         (statements.length > 0
           ? `To delete all rows of its tables, local ones too, and load them anew, run:\n  ${command}`
-          : 'To load its tables anew, drop it, empty them, and create it again.'),
+          : 'To load its tables anew, empty them first. Then drop it, and create it again.'),
     );
   }
   return notices;
