@@ -8,7 +8,7 @@ import { oneOf, type ValueRule } from '../../core/value-rules';
 /** Gives a line for each fault of the value at a path. */
 export type Check = (given: unknown, at: Path) => string[];
 
-interface Needed<R> {
+export interface Needed<R> {
   readonly required: R;
 }
 

@@ -337,7 +337,7 @@ describe('every problem at once', () => {
     ['name', { name: 'Prod' }],
     [
       'target.kind',
-      { target: { kind: 'eks' }, stores: { main: { kind: 'gcs', bucket: 'backups' } } },
+      { target: { kind: 'aks' }, stores: { main: { kind: 'gcs', bucket: 'backups' } } },
     ],
     ['stores.main.bucket', { stores: { main: { ...STORE, bucket: 'A' } } }],
     ['operator.external', { operator: { external: 'yes', namespace: 'pg' } }],

@@ -2,13 +2,13 @@ import { fileWith } from '../support/cluster/postgres/entry-points';
 
 const UPGRADE = { id: 'pg18', upgradeTo: 18 };
 const moved = (id: string, more = {}) => ({ id, to: 'latest', ...more });
-const on = (major: number, ...restores: object[]) => ({ postgres: `${major}.1`, restores });
+const on = (major: number, ...restores: object[]) => ({ postgres: `${major}.6`, restores });
 const objectOf = (orders: object, wanted = 'Cluster'): any =>
   fileWith(orders).plan.objects.find(({ kind }) => kind === wanted);
 
 test.each([[[]], [[moved('a')]]])('after %j, only the image and the archive change', (earlier) => {
   const expected = objectOf(on(17, ...earlier));
-  expected.spec.imageName = expected.spec.imageName.replace('17.1', '18.1');
+  expected.spec.imageName = expected.spec.imageName.replace('17.6', '18.6');
   expected.spec.plugins[0].parameters.serverName = 'orders-pg18';
   expect(objectOf(on(18, ...earlier, UPGRADE))).toEqual(expected);
 });

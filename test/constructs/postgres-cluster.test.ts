@@ -71,9 +71,10 @@ test('a standby follows its source until it is promoted', () => {
 });
 
 test('roles get the password Secrets of the identity', () => {
+  const defaults = { connectionLimit: -1, ensure: 'present', inherit: true };
   expect(specOf({ roles: [{ name: 'report' }, { name: 'group' }] }).managed.roles).toEqual([
-    { name: 'report', passwordSecret: { name: 'orders-role-report' } },
-    { name: 'group' },
+    { ...defaults, name: 'report', passwordSecret: { name: 'orders-role-report' } },
+    { ...defaults, name: 'group' },
   ]);
 });
 

@@ -2,6 +2,7 @@ import { Construct } from 'constructs';
 import * as keelson from 'keelson';
 import * as path from 'node:path';
 import ts from 'typescript';
+import { KEELSON_VERSION } from '../../core/version';
 import manifest from '../../package.json';
 import { typeErrors } from '../support/compile';
 import { ROOT } from '../support/process';
@@ -82,4 +83,8 @@ test('the members that the manual shows exist, whatever their types are called',
     gone: reading('bundle.address'),
   });
   expect(errors).toEqual({ shown: [], gone: [expect.stringContaining("'address'")] });
+});
+
+test("the command reports the package's version", () => {
+  expect(KEELSON_VERSION).toBe(manifest.version);
 });

@@ -11,7 +11,10 @@ export function typeErrors(sources: Record<string, string>): Record<string, stri
     target: ts.ScriptTarget.ES2023,
     module: ts.ModuleKind.NodeNext,
     types: [],
-    paths: { keelson: [path.join(ROOT, 'index.ts')] },
+    paths: {
+      keelson: [path.join(ROOT, 'index.ts')],
+      'keelson/pulumi': [path.join(ROOT, 'stacks/pulumi/index.ts')],
+    },
   };
   const names = Object.keys(sources);
   const fileOf = (name: string) => path.join(ROOT, `example-${names.indexOf(name)}.ts`);

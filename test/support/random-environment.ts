@@ -250,7 +250,7 @@ function platform(dice: Dice): object {
 const randomEnvironment: fc.Arbitrary<EnvironmentFile> = fc.gen().map((draw) => {
   const dice = new Dice(draw);
   const { some, pick } = dice;
-  const kind = pick('k3d', 'k3s', 'kubernetes', 'gke', 'gke');
+  const kind = pick('k3d', 'k3s', 'kubernetes', 'gke', 'gke', 'eks');
   const google = {
     project: 'acme-prod',
     location: 'europe-west1',
@@ -276,6 +276,11 @@ const randomEnvironment: fc.Arbitrary<EnvironmentFile> = fc.gen().map((draw) => 
       context: 'random',
       ...some({ storageClass: 'standard', clusterDomain: 'k8s.example' }),
       ...(kind === 'gke' && google),
+      ...(kind === 'eks' && {
+        cluster: 'random',
+        region: 'eu-west-1',
+        ...some({ autoMode: true }),
+      }),
     },
     recoveryKey: 'age1ql3z7hjy54pw3hyww5ayyfg7zqgvc7w3j2elw8zmrj2kg5sfn9aqmcac8p',
     stores,

@@ -121,8 +121,8 @@ test.each(
     pair(
       'initdb.localeProvider: "builtin" needs PostgreSQL 17',
       (postgres) => orders({ postgres, initdb: { localeProvider: 'builtin' } }),
-      '16.4',
-      '17.2',
+      '16.10',
+      '17.6',
     ),
     pair(
       'load.databases: has "a", "b"',

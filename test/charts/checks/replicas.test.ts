@@ -63,7 +63,7 @@ test.each([
     false,
     { store: 'main' },
   ),
-  pair('postgres:', (postgres) => copy({}, {}, { postgres }), 17.1, '17.1'),
+  pair('postgres:', (postgres) => copy({}, {}, { postgres }), 17.6, '17.6'),
   pair(
     'replicas.copy.source: PostgreSQL 13 has no role that only reads',
     (postgres) => copy(archive({}, { postgres })),

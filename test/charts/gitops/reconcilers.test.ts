@@ -15,6 +15,7 @@ const file = (gitops?: object) =>
     apps: { api: { ...APP, database: 'orders' } },
     etcdStrategies: { nightly: { s3: S3 } },
     etcd: { coord: ETCD },
+    commandImage: 'example.org/keelson:1',
     replicas: { copy: { namespace: 'copies', intent: 'verify', source: { database: 'orders' } } },
   });
 

@@ -123,15 +123,17 @@ test.each<[object, object]>([
 test('PostGIS brings its image and its extension', () => {
   const rendering = renderWith({ image: { postgis: '3.6' } });
   expect(one(rendering, 'Cluster').spec.imageName).toBe(
-    'ghcr.io/cloudnative-pg/postgis:17.10-3.6-standard-trixie',
+    'ghcr.io/cloudnative-pg/postgis:17-3.6-standard-trixie',
   );
-  expect(one(rendering, 'Database', 'orders-app').spec.extensions).toEqual([{ name: 'postgis' }]);
+  expect(one(rendering, 'Database', 'orders-app').spec.extensions).toEqual([
+    { name: 'postgis', ensure: 'present' },
+  ]);
 });
 
 test('TimescaleDB brings a catalog, its user, its library and its extension', () => {
   const rendering = renderWith({ image: { timescaledb: '2.23' }, preloadLibraries: ['pg_cron'] });
   expect(one(rendering, 'ImageCatalog').spec.images).toEqual([
-    { major: 17, image: 'docker.io/timescale/timescaledb-ha:pg17.10-ts2.23' },
+    { major: 17, image: 'docker.io/timescale/timescaledb-ha:pg17-ts2.23' },
   ]);
   expect(one(rendering, 'Cluster').spec).toMatchObject({
     imageCatalogRef: { name: 'orders', major: 17 },
@@ -139,7 +141,7 @@ test('TimescaleDB brings a catalog, its user, its library and its extension', ()
     postgresql: { shared_preload_libraries: ['timescaledb', 'pg_cron'] },
   });
   expect(one(rendering, 'Database', 'orders-app').spec.extensions).toEqual([
-    { name: 'timescaledb' },
+    { name: 'timescaledb', ensure: 'present' },
   ]);
 });
 
@@ -191,7 +193,11 @@ test('further databases keep their data when they are removed', () => {
   });
   expect(one(rendering, 'Database', 'orders-audit').spec).toEqual({
     ...audit,
-    extensions: [{ name: 'citext' }, audit.extensions[1]],
+    extensions: [
+      { name: 'citext', ensure: 'present' },
+      { ...(audit.extensions[1] as object), ensure: 'present' },
+    ],
+    schemas: [{ name: 'ext', ensure: 'present' }],
     name: 'audit',
     cluster: { name: 'orders' },
     databaseReclaimPolicy: 'retain',

@@ -1,7 +1,5 @@
 import { render } from '../../../charts/environment/render';
 import { NEVER_PRUNED } from '../../../charts/units/protection';
-import { KEELSON_VERSION } from '../../../core/version';
-import { version } from '../../../package.json';
 import { loadEnvironment } from '../../../project/files/load-environment';
 import { expanded, expectRestricted, identities, only, podOf } from '../../support/chart';
 import {
@@ -15,7 +13,7 @@ import {
   withEtcd,
 } from '../../support/etcd-files';
 import { scratchFolders } from '../../support/folders';
-import { DATABASE, STORE, warningsOf } from '../../support/refusals';
+import { DATABASE, problemsOf, STORE, warningsOf } from '../../support/refusals';
 
 const scratch = scratchFolders();
 const unitOf = (file: unknown, name: string) =>
@@ -245,11 +243,10 @@ describe('the schedule', () => {
     ]);
   });
 
-  test("runs the image of this package's version unless told another, and says so", () => {
-    const unnamed = withEtcd({ commandImage: undefined });
-    expect(KEELSON_VERSION).toBe(version);
-    expect(planOf(unnamed).commandImage).toBe(`keelson:${version}`);
-    expect(warningsOf(unnamed)).toEqual([expect.stringMatching(/^commandImage: .*Containerfile/)]);
+  test('needs the name of the image that it runs', () => {
+    expect(problemsOf(withEtcd({ commandImage: undefined }))).toEqual([
+      expect.stringMatching(/^commandImage: .*Containerfile/),
+    ]);
     expect(warningsOf(withEtcd({ commandImage: undefined }, { backup: false }))).toEqual([]);
   });
 });

@@ -145,6 +145,9 @@ test("production's passwords open nothing, and the user writes only where that i
     {
       name: 'analytics',
       login: true,
+      connectionLimit: -1,
+      ensure: 'present',
+      inherit: true,
       passwordSecret: { name: 'copy-creds' },
       inRoles: ['pg_read_all_data'],
     },

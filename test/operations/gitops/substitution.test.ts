@@ -24,6 +24,7 @@ function setUp(data?: Record<string, string>, substitute = {}) {
     replicas: { copy: { namespace: 'copies', intent: 'verify', source: { database: 'orders' } } },
     etcdStrategies: { nightly: { s3: { ...S3, bucket: () => '${SNAPSHOTS}' } } },
     etcd: { coord: ETCD },
+    commandImage: 'example.org/keelson:1',
   });
   const loaded = { file: 'prod.ts', input, rendering: render(input) };
   const resolve = (needs = neededBy('orders')) => substituted(session.api, loaded, needs);

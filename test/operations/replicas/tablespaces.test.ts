@@ -15,7 +15,12 @@ test("a replica has its source's tablespaces, on its own storage class", () => {
   const drill = { namespace: 'shop', intent: 'verify', source, storageClass: 'slow' };
   const { sync } = render({ ...PLAIN.input, databases: { orders }, replicas: { drill } });
   expect(plannedCluster(sync.replicas[0]!).spec).toHaveProperty('tablespaces', [
-    { name: 'cold', temporary: true, owner, storage: { size: '7Gi', storageClass: 'slow' } },
+    {
+      name: 'cold',
+      temporary: true,
+      owner,
+      storage: { size: '7Gi', storageClass: 'slow', resizeInUseVolumes: true },
+    },
   ]);
 });
 

@@ -17,7 +17,10 @@ const copy = {
   copyOf: { etcd: 'coord', to: { snapshot: 'old' } },
 };
 const file = (more = {}) =>
-  environmentWith({}, { stores: { main: { kind: 'in-cluster' } }, ...more });
+  environmentWith(
+    {},
+    { stores: { main: { kind: 'in-cluster' } }, commandImage: 'example.org/keelson:1', ...more },
+  );
 const podOf = (input: unknown) => one(render(input), 'Deployment', 'main').spec.template.spec;
 const OLD = { AWS_ACCESS_KEY_ID: 'admin', AWS_SECRET_ACCESS_KEY: 'opens-all' };
 

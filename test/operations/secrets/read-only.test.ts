@@ -35,7 +35,7 @@ const READERS = Object.entries({
 });
 
 const file = (main: object, more: object, orders = {}) =>
-  environmentWith(orders, { stores: { main }, ...more });
+  environmentWith(orders, { stores: { main }, commandImage: 'example.org/keelson:1', ...more });
 const refusals = (input: unknown) =>
   problemsOf(() => render(input)).filter(({ warning }) => !warning);
 /** All that its pods could use: each Secret, by its original if it is a copy, and each object. */

@@ -79,7 +79,8 @@ test('an import renders every field of its source, and adds none that a pod woul
     expect(rest).toEqual(wanted);
     expect(inheritedMetadata.annotations).toEqual(tags?.annotations);
     expect(bootstrap).toEqual(start ?? { initdb: { database: 'app', owner: 'app' } });
-    expect(managed?.roles).toEqual(roles?.roles.map((role) => ({ login: false, ...role })));
+    const defaults = { login: false, connectionLimit: -1, ensure: 'present', inherit: true };
+    expect(managed?.roles).toEqual(roles?.roles.map((role) => ({ ...defaults, ...role })));
     expect([certificates.serverCASecret, enableSuperuserAccess]).toEqual([undefined, false]);
     expect(restarts).toEqual(['orders: nothing restarts']);
   });
