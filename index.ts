@@ -20,13 +20,13 @@ export {
   type CloudNativePgOperatorProps,
 } from './constructs/operators/cloudnative-pg-operator';
 export type { DatabaseConnection } from './constructs/postgres/database-connection';
-export {
-  DatabaseIdentity,
-  type DatabaseIdentityProps,
-} from './constructs/postgres/database-identity';
+export { DatabaseIdentity } from './constructs/postgres/database-identity';
+export type { DatabaseIdentityProps } from './constructs/postgres/identity-props';
 export { DeletionGuard, type DeletionGuardProps } from './constructs/policies/deletion-guard';
-export { EtcdCluster, type EtcdClusterProps } from './constructs/etcd/etcd-cluster';
+export { EtcdCluster } from './constructs/etcd/etcd-cluster';
+export type { EtcdClusterProps } from './constructs/etcd/etcd-props';
 export type { SnapshotFolder, SnapshotJob } from './upstream/etcd/etcd-manifest';
+export type { EtcdSnapshotScheduleProps } from './constructs/etcd/etcd-props';
 export { EtcdOperator, type EtcdOperatorProps } from './constructs/operators/etcd-operator';
 export * from './constructs/etcd/etcd-snapshot-schedule';
 export { type SecretRequest, secretsIn } from './constructs/base/generated-secret';
@@ -68,7 +68,7 @@ export type {
   EtcdPlacement,
   EtcdStorage,
   RootPassword,
-} from './constructs/etcd/etcd-cluster';
+} from './constructs/etcd/etcd-props';
 export type { EtcdTls } from './constructs/etcd/etcd-tls';
 export type { Alert, AlertName } from './constructs/monitoring/alerts';
 export type { CertManagerPart } from './constructs/operators/cert-manager';
@@ -81,14 +81,14 @@ export type {
   RemoteServer,
 } from './constructs/postgres/cluster-bootstrap';
 export type { VariableValue, Variables } from './constructs/postgres/database-connection';
+export type { Login } from './constructs/postgres/database-identity';
 export type {
   AdoptedIdentity,
   ExtraService,
-  Login,
   PasswordSource,
   ServerTls,
-} from './constructs/postgres/database-identity';
-export type { ClusterReference } from './constructs/postgres/postgres-cluster';
+} from './constructs/postgres/identity-props';
+export type { ClusterReference } from './constructs/postgres/postgres-cluster-props';
 export type { BackupTarget } from './constructs/postgres/scheduled-backup';
 export type { Synchronous } from './constructs/postgres/synchronous';
 export type { PhysicalSource, SnapshotFilter } from './constructs/replicas/pgro-replica';

@@ -1,11 +1,7 @@
 import type { Construct } from 'constructs';
 import { GeneratedSecret, S3_KEYS } from '../../constructs/base/generated-secret';
-import {
-  EtcdCluster,
-  type EtcdClusterProps,
-  type EtcdStorage,
-  rootSecretName,
-} from '../../constructs/etcd/etcd-cluster';
+import { EtcdCluster, rootSecretName } from '../../constructs/etcd/etcd-cluster';
+import type { EtcdClusterProps, EtcdStorage } from '../../constructs/etcd/etcd-props';
 import { EtcdSnapshotSchedule } from '../../constructs/etcd/etcd-snapshot-schedule';
 import type { SnapshotJob } from '../../upstream/etcd/etcd-manifest';
 import type { EtcdPlan } from '../plans/etcd-plan';

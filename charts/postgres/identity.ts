@@ -1,7 +1,7 @@
 import type {
   DatabaseIdentityProps,
   PasswordSource,
-} from '../../constructs/postgres/database-identity';
+} from '../../constructs/postgres/identity-props';
 import type { Labels } from '../../core/manifest';
 import { fieldsAt } from '../../core/path';
 import { type Adopted, givenAccount } from '../schema/adopted';

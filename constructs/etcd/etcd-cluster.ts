@@ -1,15 +1,9 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
-import { type Fields, KINDS, type Labels, type Namespaced } from '../../core/manifest';
+import { type Fields, KINDS, type Labels } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { ANNOTATIONS, LABELS, stableNames } from '../../core/names';
-import {
-  ETCD_CLIENT_PORT,
-  ETCD_LABELS,
-  type SnapshotFolder,
-  snapshotLocation,
-} from '../../upstream/etcd/etcd-manifest';
-import type { ImagePull, Placement, Resources } from '../../upstream/kubernetes/pod-settings';
+import { ETCD_CLIENT_PORT, ETCD_LABELS, snapshotLocation } from '../../upstream/etcd/etcd-manifest';
 import {
   HOSTNAME_LABEL,
   overZones,
@@ -19,78 +13,14 @@ import {
 import { checkProps } from '../base/check-props';
 import { emit } from '../base/emit';
 import { GeneratedSecret, type SecretRecipe } from '../base/generated-secret';
-import type { PasswordSource } from '../postgres/database-identity';
-import { ETCD_CLUSTER_RULES } from './etcd-rules';
-import { addEtcdTls, type EtcdTls } from './etcd-tls';
-
-/** The CRD has no field for tolerations or a priority class. */
-export interface EtcdPlacement extends Pick<Placement, 'nodeSelector' | 'nodes'> {
-  /** Keeps members on different nodes. @default 'preferred' */
-  readonly spread?: 'preferred' | 'required' | 'none';
-  /** Also balances members over zones. @default false */
-  readonly zones?: boolean;
-}
-
-/** Where each member keeps its data. */
-export interface EtcdStorage {
-  readonly size: string;
-  /** @default the cluster's default class */
-  readonly storageClass?: string;
-  /** @default a volume for each member */
-  readonly medium?: 'Memory';
-}
-
-/** The flags of etcd that the operator lets you set. */
-export interface EtcdOptions {
-  /** @default etcd's own */
-  readonly quotaBackendBytes?: number;
-  /** @default 'periodic' */
-  readonly autoCompactionMode?: 'periodic' | 'revision';
-  /** `'0'` never compacts. @default '1h', or '100000' by revision */
-  readonly autoCompactionRetention?: string;
-  /** @default etcd's own */
-  readonly snapshotCount?: number;
-}
-
-/** A snapshot holds the password of its time, so a copy needs the one of its source. */
-export type RootPassword = PasswordSource | { readonly copyOf: Namespaced };
-
-/** An etcd cluster's members, storage and security. */
-export interface EtcdClusterProps extends Namespaced {
-  /** Such as `3.6.17`. */
-  readonly version: string;
-  /** @default 3 */
-  readonly members?: number;
-  readonly storage: EtcdStorage;
-  /** @default requests 100m and 256Mi */
-  readonly resources?: Resources;
-  /** @default any node, and apart where possible */
-  readonly placement?: EtcdPlacement;
-  /** @default etcd's own, but for compaction */
-  readonly options?: EtcdOptions;
-  /** @default no encryption */
-  readonly tls?: EtcdTls;
-  /** Needs `tls`. @default anyone who can connect may read and write */
-  readonly auth?: {
-    /** @default 'generated' */
-    readonly rootPassword?: RootPassword;
-  };
-  /** Only the restore of this id may then create it. @default it starts empty */
-  readonly restoredFrom?: {
-    readonly id: string;
-    readonly source: SnapshotFolder;
-    readonly snapshot: string;
-    readonly timeoutMinutes: number;
-  };
-  /** @default none */
-  readonly podLabels?: Labels;
-  /** @default none */
-  readonly podAnnotations?: Labels;
-  /** The CRD takes no pull policy. @default no Secrets */
-  readonly imagePull?: Pick<ImagePull, 'secrets'>;
-  /** @default 'cluster.local' */
-  readonly clusterDomain?: string;
-}
+import {
+  ETCD_CLUSTER_RULES,
+  type EtcdClusterProps,
+  type EtcdOptions,
+  type EtcdPlacement,
+  type RootPassword,
+} from './etcd-props';
+import { addEtcdTls } from './etcd-tls';
 
 const OPERATOR_DEADLINE_SECONDS = 600;
 

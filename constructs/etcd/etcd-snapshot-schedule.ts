@@ -2,18 +2,12 @@ import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { apiGroup, KINDS } from '../../core/manifest';
 import { LABELS, stableNames } from '../../core/names';
-import type { SnapshotJob } from '../../upstream/etcd/etcd-manifest';
-import { type AgentSchedule, emitAgentCronJob } from '../base/agent-cron-job';
+import { emitAgentCronJob } from '../base/agent-cron-job';
 import { checkProps } from '../base/check-props';
 import { emit } from '../base/emit';
 import { grant, only, rule } from '../base/rbac';
 import { s3KeyVariables } from '../base/workload';
-import { SNAPSHOT_SCHEDULE_RULES } from './etcd-rules';
-
-/** Which etcd cluster to take snapshots of, when, and where to keep them. */
-export interface EtcdSnapshotScheduleProps extends AgentSchedule {
-  readonly job: SnapshotJob;
-}
+import { type EtcdSnapshotScheduleProps, SNAPSHOT_SCHEDULE_RULES } from './etcd-props';
 
 const HOUR = 3600;
 

@@ -23,8 +23,7 @@ import {
 } from '../base/common-rules';
 import type { Bootstrap, InitdbOptions, LogicalImport, RemoteServer } from './cluster-bootstrap';
 import { DatabaseIdentity } from './database-identity';
-import type { ClusterReference } from './postgres-cluster';
-import type { PostgresClusterProps, Role } from './postgres-cluster-props';
+import type { ClusterReference, PostgresClusterProps, Role } from './postgres-cluster-props';
 
 export const REFERENCE_RULES: Shape<ClusterReference> = {
   ...NAME_RULES,

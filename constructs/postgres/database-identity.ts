@@ -1,5 +1,5 @@
 import { Construct } from 'constructs';
-import { type Fields, KINDS, type Labels, type Namespaced } from '../../core/manifest';
+import { type Fields, KINDS, type Labels } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import {
   fitName,
@@ -12,11 +12,13 @@ import {
 import { checkProps } from '../base/check-props';
 import { emit } from '../base/emit';
 import { GeneratedSecret, type SecretRecipe } from '../base/generated-secret';
-import { IDENTITY_RULES } from './identity-rules';
-
-/** Generated once, read from Pulumi secret config, or in a Secret that something else manages. */
-export type PasswordSource =
-  'generated' | { readonly config: string } | { readonly secret: string };
+import {
+  type DatabaseIdentityProps,
+  type ExtraService,
+  IDENTITY_RULES,
+  type PasswordSource,
+  type ServerTls,
+} from './identity-props';
 
 /** A role, and the Secret that holds its password. */
 export interface Login {
@@ -25,76 +27,6 @@ export interface Login {
   readonly secret: string;
   /** False when something else manages the Secret, which then has no `uri-password`. */
   readonly ours: boolean;
-}
-
-/** Where the server's certificate comes from. */
-export type ServerTls =
-  | {
-      readonly kind: 'own-ca';
-      /** Host names beside those of the Services. @default none */
-      readonly altNames?: readonly string[];
-    }
-  | {
-      readonly kind: 'cert-manager';
-      readonly issuer: {
-        readonly name: string;
-        /** @default 'Issuer' */
-        readonly kind?: 'Issuer' | 'ClusterIssuer';
-      };
-      /** Host names beside those of the Services. @default none */
-      readonly altNames?: readonly string[];
-    }
-  | { readonly kind: 'secrets'; readonly serverSecret: string; readonly caSecret: string };
-
-/** A further Service that leads to a database's instances. */
-export interface ExtraService {
-  /** @default 'primary' */
-  readonly to?: 'primary' | 'replicas' | 'any';
-  /** @default 'ClusterIP' */
-  readonly type?: 'ClusterIP' | 'NodePort' | 'LoadBalancer';
-  /** @default none */
-  readonly annotations?: Labels;
-}
-
-/** What a Cluster that existed before us already has, and every later one takes over. */
-export interface AdoptedIdentity {
-  readonly cluster: string;
-  /** An account that something else manages. @default the one that bears the Cluster's name */
-  readonly account?: string;
-  /** @default `<cluster>-ca` */
-  readonly serverCaSecret?: string;
-  /** @default `<cluster>-ca` */
-  readonly clientCaSecret?: string;
-}
-
-/** A database's names, logins, Services and certificates. `name` is its primary's Service. */
-export interface DatabaseIdentityProps extends Namespaced {
-  /** The application's database. @default 'app' */
-  readonly database?: string;
-  /** @default the name of the database */
-  readonly owner?: string;
-  /** @default 'generated' */
-  readonly ownerPassword?: PasswordSource;
-  /** Lets `postgres` log in over the network. @default it cannot */
-  readonly superuserPassword?: PasswordSource;
-  /** By the name of the role. @default none */
-  readonly rolePasswords?: Readonly<Record<string, PasswordSource>>;
-  /** Generates an Ed25519 pair for administration tools. @default false */
-  readonly adminKey?: boolean;
-  /** @default CloudNativePG issues and renews certificates from our own CA */
-  readonly tls?: ServerTls;
-  /** Each gets the stable Service `<name>-pooler-<pooler>`. @default none */
-  readonly poolers?: readonly string[];
-  /** Each is named `<name>-<key>`. @default none */
-  readonly services?: Readonly<Record<string, ExtraService>>;
-  /** What `<name>-read` leads to. @default 'any' */
-  readonly readFrom?: 'replicas' | 'any';
-  /** How cloud identities are bound to the account. @default none */
-  readonly accountAnnotations?: Labels;
-  /** @default 'cluster.local' */
-  readonly clusterDomain?: string;
-  /** @default the database is new */
-  readonly adopted?: AdoptedIdentity;
 }
 
 export const INSTANCES = {

@@ -6,7 +6,8 @@ import { RULES } from '../../core/value-rules';
 import { checkProps, required, type Shape } from '../base/check-props';
 import { emit } from '../base/emit';
 import { REFERENCE_RULES } from './cluster-rules';
-import { type ClusterReference, dependentMetadata } from './postgres-cluster';
+import { dependentMetadata } from './postgres-cluster';
+import type { ClusterReference } from './postgres-cluster-props';
 
 /** What `CREATE EXTENSION` is given. The image must hold its files. */
 export interface Extension {

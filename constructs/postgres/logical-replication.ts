@@ -3,7 +3,8 @@ import { type Fields, KINDS, type Labels } from '../../core/manifest';
 import { unlessEmpty } from '../../core/merge';
 import { generationNames, slug } from '../../core/names';
 import { emit } from '../base/emit';
-import { type ClusterReference, dependentMetadata } from './postgres-cluster';
+import { dependentMetadata } from './postgres-cluster';
+import type { ClusterReference } from './postgres-cluster-props';
 
 interface ReplicationProps {
   readonly cluster: ClusterReference;

@@ -10,7 +10,8 @@ import { checkProps, required, type Shape } from '../base/check-props';
 import { PARAMETER_RULES, POD_RULES } from '../base/common-rules';
 import { emit } from '../base/emit';
 import { REFERENCE_RULES } from './cluster-rules';
-import { type ClusterReference, dependentMetadata } from './postgres-cluster';
+import { dependentMetadata } from './postgres-cluster';
+import type { ClusterReference } from './postgres-cluster-props';
 
 export const PGBOUNCER_IMAGE = 'ghcr.io/cloudnative-pg/pgbouncer:1.26.1';
 

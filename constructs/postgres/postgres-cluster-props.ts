@@ -1,9 +1,17 @@
-import type { Fields, Labels } from '../../core/manifest';
+import type { Fields, Labels, Namespaced } from '../../core/manifest';
 import type { Archive } from '../../upstream/cnpg/cluster-manifest';
 import type { ImagePull, Placement, Resources } from '../../upstream/kubernetes/pod-settings';
 import type { Bootstrap, RemoteServer } from './cluster-bootstrap';
 import type { DatabaseIdentity } from './database-identity';
 import type { Synchronous } from './synchronous';
+
+/** A `PostgresCluster`, or the name of a Cluster that is made elsewhere. */
+export interface ClusterReference extends Namespaced {
+  /** For the objects that depend on it. @default none */
+  readonly labels?: Labels;
+  /** The restore that created it, if one did. @default none */
+  readonly restoreId?: string;
+}
 
 /** The image that one of CloudNativePG's catalogs lists for a major version. */
 export interface ImageCatalogReference {

@@ -5,7 +5,6 @@ import {
   KINDS,
   type Labels,
   type Manifest,
-  type Namespaced,
   type ObjectMeta,
 } from '../../core/manifest';
 import { merge, unlessEmpty } from '../../core/merge';
@@ -26,20 +25,13 @@ import { adoptedSpec } from './adopted-cluster';
 import { bootstrapFields, externalServer } from './cluster-bootstrap';
 import { CLUSTER_RULES } from './cluster-rules';
 import type {
+  ClusterReference,
   InstancePlacement,
   InstanceSettings,
   PostgresClusterProps,
   Volume,
 } from './postgres-cluster-props';
 import { synchronousSection } from './synchronous';
-
-/** A `PostgresCluster`, or the name of a Cluster that is made elsewhere. */
-export interface ClusterReference extends Namespaced {
-  /** For the objects that depend on it. @default none */
-  readonly labels?: Labels;
-  /** The restore that created it, if one did. @default none */
-  readonly restoreId?: string;
-}
 
 /**
  * A restore in place recreates these objects, and the annotation has their owner apply them

@@ -7,7 +7,8 @@ import { CHOICES, RULES } from '../../core/value-rules';
 import { checkProps, required, type Shape } from '../base/check-props';
 import { emit } from '../base/emit';
 import { REFERENCE_RULES } from './cluster-rules';
-import { type ClusterReference, dependentMetadata } from './postgres-cluster';
+import { dependentMetadata } from './postgres-cluster';
+import type { ClusterReference } from './postgres-cluster-props';
 
 /** The instance that takes a backup. */
 export type BackupTarget = 'primary' | 'prefer-standby';
