@@ -18,7 +18,6 @@ import { deletePods } from './support/shop';
 
 // Where there is a cert-manager to install, nothing differs from the default.
 const HAS_CERT_MANAGER = !IN_LAB || process.env.KEELSON_E2E_CERT_MANAGER === '1';
-const withCertManager = HAS_CERT_MANAGER ? test : test.skip;
 const environment = { ...k3d, ...PLATFORM, ...(HAS_CERT_MANAGER && { plugin: {} }) };
 const project = new Project('k3d', environment);
 const apiPod = async () => (await items('shop', 'pods', '-l', 'app.kubernetes.io/name=api'))[0];
@@ -132,22 +131,21 @@ test('what was lost is made again, and waited for again', async () => {
   expect(await sqlAsApp('shop', 'api', 'SELECT count(*) FROM notes')).toBe('1');
 });
 
-withCertManager("with cert-manager's certificates, the backup restores", async () => {
-  const { metadata } = await get('cnpg-system', 'secret', 'barman-cloud-server-tls');
-  expect(metadata.annotations['cert-manager.io/certificate-name']).toBe('barman-cloud-server');
-  const time = await sqlAsApp('shop', 'api', 'SELECT clock_timestamp()');
-  await sqlAsApp('shop', 'api', 'DROP TABLE notes');
-  const orders = { ...k3d.databases!.orders, restores: [{ id: 'undo', to: { time } }] };
-  project.write({ ...environment, databases: { orders } });
-  await project.up();
-  expect(await sqlAsApp('shop', 'api', 'SHOW cluster_name; TABLE notes')).toBe(
-    'orders-undo\nhello',
-  );
-});
+(HAS_CERT_MANAGER ? describe : describe.skip)('with cert-manager', () => {
+  test('the backup restores', async () => {
+    const { metadata } = await get('cnpg-system', 'secret', 'barman-cloud-server-tls');
+    expect(metadata.annotations['cert-manager.io/certificate-name']).toBe('barman-cloud-server');
+    const time = await sqlAsApp('shop', 'api', 'SELECT clock_timestamp()');
+    await sqlAsApp('shop', 'api', 'DROP TABLE notes');
+    const orders = { ...k3d.databases!.orders, restores: [{ id: 'undo', to: { time } }] };
+    project.write({ ...environment, databases: { orders } });
+    await project.up();
+    expect(await sqlAsApp('shop', 'api', 'SHOW cluster_name; TABLE notes')).toBe(
+      'orders-undo\nhello',
+    );
+  });
 
-withCertManager(
-  "AKS is told to leave the webhook's selector alone, which it would come to own",
-  async () => {
+  test("AKS is told to leave the webhook's selector alone, which it would come to own", async () => {
     const webhook = ['validatingwebhookconfiguration', 'cert-manager-webhook'];
     const { apiVersion, kind, metadata, webhooks } = await get('default', ...webhook);
     expect(metadata.annotations['admissions.enforcer/disabled']).toBe('true');
@@ -174,8 +172,8 @@ withCertManager(
     expect((await project.pulumi('preview')).output).toMatch(/conflict.*admissionsenforcer/s);
     await succeeding(apply('admissionsenforcer', namespaceSelector));
     await succeeding(project.pulumi('up', '--yes', '--skip-preview'));
-  },
-);
+  });
+});
 
 test('a stack whose state was lost takes its objects back', async () => {
   const uid = async () => (await get('cnpg-system', 'deployment', 'barman-cloud')).metadata.uid;

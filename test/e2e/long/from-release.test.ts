@@ -12,6 +12,9 @@ const RELEASE = path.resolve(process.env.KEELSON_E2E_RELEASED);
 
 const shop = new Shop('from-release', { instances: 2, poolers: { main: {} } });
 const { project } = shop;
+shop.environment.objects = [
+  { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'own', namespace: shop.namespace } },
+];
 let beforeFirstRestore: string;
 let beforeUpgrade: string;
 
