@@ -71,9 +71,8 @@ databases.order.host;
 /** Deploys the environment in its argument against mocks, and prints an output or the refusal. */
 export const DEPLOYING = `
 const { Environment } = require('keelson/pulumi');
-const end = (text) => { console.log(text); process.exit(); };
-process.on('unhandledRejection', ({ message }) => end(message));
+process.on('unhandledRejection', ({ message }) => console.log(message));
 require('@pulumi/pulumi').runtime
   .setMocks({ newResource: ({ name, inputs }) => ({ id: name, state: inputs }), call: () => ({}) })
-  .then(() => new Environment('main', { settings: JSON.parse(process.argv[2]) }).databases.orders.host.apply(end));
+  .then(() => new Environment('main', { settings: JSON.parse(process.argv[2]) }).databases.orders.host.apply(console.log));
 `;
