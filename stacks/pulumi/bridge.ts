@@ -25,6 +25,8 @@ export interface Registration {
 // Pulumi would wait for a Service's endpoints and a claim's volume, which come in later waves.
 const NEVER_AWAITED = [KINDS.service, KINDS.claim];
 
+const FORCED = { 'pulumi.com/patchForce': 'true' };
+
 function typeToken({ apiVersion, kind }: Manifest): string {
   return `kubernetes:${apiVersion === 'v1' ? 'core/v1' : apiVersion}:${kind}`;
 }
@@ -67,7 +69,7 @@ export class Bridge {
       // An unknown input spares it the preview's dry run, which admission would rightly refuse.
       ...(afterRestore &&
         pulumi.runtime.isDryRun() && { [ANNOTATIONS.generation]: pulumi.runtime.unknownValue }),
-      ...(adopt && { 'pulumi.com/patchForce': 'true' }),
+      ...(adopt && FORCED),
     };
     // Both have one `clusterIdentifier`, so a move from one to the other changes nothing.
     const provider = adopt || marked ? this.adopting : this.strict;
@@ -82,8 +84,9 @@ export class Bridge {
    * one that Pulumi neither changes nor deletes.
    */
   release(cluster: Manifest): void {
-    // With no earlier state this is applied, and under a manager of its own it then sets nothing.
-    const annotations = { 'pulumi.com/patchFieldManager': 'keelson-released' };
+    // With no earlier state this is applied. Under a manager of its own it removes no field, and
+    // takes only the annotation that names the manager.
+    const annotations = { 'pulumi.com/patchFieldManager': 'keelson-released', ...FORCED };
     this.resource(cluster, annotations, {
       provider: this.adopting,
       retainOnDelete: true,

@@ -169,7 +169,9 @@ test('what was lost is made again, and waited for again', async () => {
     };
     const restored = JSON.parse(fs.readFileSync(project.file, 'utf8'));
     project.write({ ...restored, certManager: { overrides } });
-    expect((await project.pulumi('preview')).output).toMatch(/conflict.*admissionsenforcer/s);
+    // A preview would not show it: the provider forces its dry run of an object that it only created.
+    const refused = await project.pulumi('up', '--yes', '--skip-preview');
+    expect(refused.output).toMatch(/conflict.*admissionsenforcer/s);
     await succeeding(apply('admissionsenforcer', namespaceSelector));
     await succeeding(project.pulumi('up', '--yes', '--skip-preview'));
   });
