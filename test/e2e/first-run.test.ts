@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import k3d from '../../stacks/k3d';
-import { succeeding } from '../support/process';
+import { run, succeeding } from '../support/process';
 import {
   eventually,
   get,
@@ -177,11 +177,12 @@ test('what was lost is made again, and waited for again', async () => {
   });
 });
 
-test('a stack whose state was lost takes its objects back', async () => {
+test('a stack whose state was lost takes its objects back, as the manual says', async () => {
   const uid = async () => (await get('cnpg-system', 'deployment', 'barman-cloud')).metadata.uid;
   const before = await uid();
   await project.initStack();
-  await succeeding(project.pulumi('up', '--yes', '--skip-preview'));
+  const env = { ...project.pulumiVariables, PULUMI_K8S_ENABLE_PATCH_FORCE: 'true' };
+  await succeeding(run('pulumi', ['up', '--yes', '--skip-preview'], { cwd: project.folder, env }));
   expect([await uid(), await sqlAsApp('shop', 'api', 'TABLE notes')]).toEqual([before, 'hello']);
 });
 
