@@ -3,7 +3,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { databaseAlerts } from '../../constructs/monitoring/database-alerts';
 import { scratchFolder, succeeding } from '../support/process';
-import { get, IN_LAB, items, kubectl, sqlAsApp, tryKubectl } from './support/cluster';
+import { eventually, get, IN_LAB, items, kubectl, sqlAsApp, tryKubectl } from './support/cluster';
 import { removeGuards } from './support/guards';
 import { APP_IMAGE, installOperators, Project, SHARED_PLATFORM } from './support/project';
 
@@ -129,18 +129,21 @@ test('each database has its extension', async () => {
   expect(await sqlAsApp(WEB, 'audit', query)).toBe('Audit-Log|citext');
 });
 
+async function metricsOf(role: string) {
+  const { metadata, spec } = await podOf(role);
+  const port = spec.containers[0].ports.find(({ name }: any) => name === 'metrics');
+  const pod = `${metadata.name}:${port.containerPort}`;
+  return kubectl(['get', '--raw', `/api/v1/namespaces/${DATA}/pods/${pod}/proxy/metrics`]);
+}
+
 test('the exporters have every metric that the alerts read, on a port named metrics', async () => {
-  let exported = '';
-  for (const role of ['instance', 'pooler']) {
-    const { metadata, spec } = await podOf(role);
-    const port = spec.containers[0].ports.find(({ name }: any) => name === 'metrics');
-    const pod = `${metadata.name}:${port.containerPort}`;
-    exported += await kubectl([
-      'get',
-      '--raw',
-      `/api/v1/namespaces/${DATA}/pods/${pod}/proxy/metrics`,
-    ]);
-  }
+  // The lag of slots is exported per slot, and a single instance has none of its own.
+  const slot = "SELECT pg_create_physical_replication_slot('reader', true)";
+  await kubectl(['-n', DATA, 'exec', 'ledger-1', '-c', 'postgres', '--', 'psql', '-Xc', slot]);
+  const exported = await eventually("the exporter's cache has the slot", async () => {
+    const instance = await metricsOf('instance');
+    return instance.includes('slot_name="reader"') ? instance + (await metricsOf('pooler')) : '';
+  });
   const everything = { instances: 3, spread: true, backupAgeHours: 1, poolers: ['rw'] };
   const alerts = databaseAlerts({ ...everything, name: 'a', namespace: 'b', standby: 'streaming' });
   const read = alerts.flatMap(({ expr }) => expr.match(/(cnpg|barman)_\w+(?=\{)/g) ?? []);
