@@ -139,7 +139,7 @@ async function metricsOf(role: string) {
 test('the exporters have every metric that the alerts read, on a port named metrics', async () => {
   // The lag of slots is exported per slot, and a single instance has none of its own.
   const slot = "SELECT pg_create_physical_replication_slot('reader', true)";
-  await kubectl(['-n', DATA, 'exec', 'ledger-1', '-c', 'postgres', '--', 'psql', '-Xc', slot]);
+  await succeeding(project.keelson('psql', ['ledger', '--superuser', '--', '-c', slot]));
   const exported = await eventually("the exporter's cache has the slot", async () => {
     const instance = await metricsOf('instance');
     return instance.includes('slot_name="reader"') ? instance + (await metricsOf('pooler')) : '';
