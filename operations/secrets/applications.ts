@@ -8,7 +8,7 @@ import { type Live, type ObjectRef, ref } from '../kubernetes/api';
 import { retrying } from '../runtime/wait';
 import type { Session } from '../session/session';
 import { annotationOf, passwordWriters, SECRET_ANNOTATIONS } from './annotations';
-import { readSecret } from './secrets';
+import { readSecret } from './findings';
 import { secretsUsedBy } from './used-by';
 
 export function applicationsIn(units: readonly Unit[]): ObjectRef[] {

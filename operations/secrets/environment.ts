@@ -11,7 +11,8 @@ import type { Session } from '../session/session';
 import { applicationsIn, restartForPassword } from './applications';
 import { isKept, type KeepOptions, keepSecrets, withoutKept } from './kept';
 import { removeLeftovers, wantedSecrets } from './leftovers';
-import { ensureSecrets, NO_NAMESPACE, type SecretState } from './secrets';
+import type { SecretState } from './findings';
+import { ensureSecrets, NO_NAMESPACE } from './secrets';
 
 /** The plan with Flux's variables substituted, since its store's address may hold some. */
 export async function resolvedPlan(

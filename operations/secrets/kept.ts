@@ -14,15 +14,8 @@ import type { Session } from '../session/session';
 import { annotationOf, digest, SECRET_ANNOTATIONS } from './annotations';
 import { decrypt, encrypt, PRIVATE_KEY_VARIABLE, privateKeys } from './encryption';
 import { requiredKeys, uriPassword } from './recipes';
-import {
-  ensureSecrets,
-  provideSecrets,
-  readSecret,
-  secretFault,
-  secretsAreDue,
-  type SecretState,
-  writeSecret,
-} from './secrets';
+import { readSecret, secretFault, type SecretState } from './findings';
+import { ensureSecrets, provideSecrets, secretsAreDue, writeSecret } from './secrets';
 import { placeOf } from './store-location';
 
 interface Kept {

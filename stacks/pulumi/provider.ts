@@ -10,7 +10,7 @@ import {
   explainingOperator,
 } from '../../operations/doctor/explain';
 import { retrying } from '../../operations/runtime/wait';
-import type { ConfigReader } from '../../operations/secrets/secrets';
+import type { ConfigReader } from '../../operations/secrets/findings';
 import type { Plan } from '../../operations/session/plan';
 import type { Session } from '../../operations/session/session';
 import type { StepArguments, StepState } from './step-resource';

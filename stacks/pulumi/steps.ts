@@ -37,7 +37,8 @@ import {
 import { holdsOldPassword, restartForPassword } from '../../operations/secrets/applications';
 import { keepingIsDue, provideKept } from '../../operations/secrets/kept';
 import { leftovers, removeLeftovers, type WantedSecrets } from '../../operations/secrets/leftovers';
-import { type ConfigReader, provideSecrets, secretsAreDue } from '../../operations/secrets/secrets';
+import type { ConfigReader } from '../../operations/secrets/findings';
+import { provideSecrets, secretsAreDue } from '../../operations/secrets/secrets';
 import { type Plan, plannedCluster, plannedEtcd } from '../../operations/session/plan';
 import type { Session } from '../../operations/session/session';
 
