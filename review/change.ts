@@ -1,5 +1,24 @@
 /** The worst first. */
-export const RISKS = ['data-loss', 'refused', 'restore', 'downtime', 'restart', 'safe'] as const;
+export const RISKS = [
+  'data-loss',
+  'refused',
+  'restore',
+  'downtime',
+  // Some clients are cut off, or something stops working, until someone acts.
+  'disruption',
+  // A commit or a backup is less certain to be there when it is needed.
+  'durability',
+  // Fewer failures can be survived.
+  'redundancy',
+  // More can reach the data, or they need less to do so.
+  'exposure',
+  'restart',
+  // One of `keelson synth`, which the base did not have.
+  'warning',
+  // No rule knows what the change does.
+  'not-assessed',
+  'safe',
+] as const;
 export type Risk = (typeof RISKS)[number];
 
 export interface FieldChange {

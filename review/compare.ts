@@ -18,6 +18,7 @@ import { reviewRestores } from './rules/restores';
 import { reviewRollouts } from './rules/rollouts';
 import { reviewPublisherChanges } from './rules/subscriptions';
 import { reviewDurability } from './rules/synchronous';
+import { reviewWarnings } from './rules/warnings';
 import { reviewWorkloads } from './rules/workloads';
 
 type Rule = ((comparison: Comparison) => Finding[]) | ((comparison: Comparison) => void);
@@ -40,6 +41,7 @@ const RULES: readonly Rule[] = [
   reviewEtcd,
   reviewImmutableFields,
   reviewWorkloads,
+  reviewWarnings,
   reviewTheRest,
 ];
 

@@ -53,6 +53,8 @@ export const factsFormat = z.object({
   secrets: z.record(z.string(), z.string()).optional(),
   /** By names such as `database shop/orders`. Those with nothing to say are left out. */
   holders: z.record(z.string(), ownerFacts).optional(),
+  /** What `keelson synth` warned of. */
+  warnings: z.array(z.object({ path: z.string(), message: z.string() })).optional(),
 });
 
 export type Facts = Readonly<z.output<typeof factsFormat>>;
@@ -111,6 +113,7 @@ export function sideOf(rendering: Rendering): Side {
     context: environment.target.context,
     secrets: Object.fromEntries(secrets),
     holders: ownersOf(rendering),
+    warnings: rendering.warnings.map(({ path, message }) => ({ path, message })),
   };
   return {
     name: environment.name,

@@ -27,7 +27,13 @@ export const RISK_TITLES: Readonly<Record<Risk, string>> = {
   refused: 'Refused',
   restore: 'Restore',
   downtime: 'Downtime',
+  disruption: 'Disruption',
+  durability: 'Weaker durability',
+  redundancy: 'Less redundancy',
+  exposure: 'Wider exposure',
   restart: 'Restart',
+  warning: 'New warnings',
+  'not-assessed': 'Not assessed',
   safe: 'Safe',
 };
 

@@ -22,7 +22,13 @@ const RISK_STYLES: Readonly<Record<Risk, Style>> = {
   refused: 'red',
   restore: 'magenta',
   downtime: 'yellow',
+  disruption: 'yellow',
+  durability: 'yellow',
+  redundancy: 'yellow',
+  exposure: 'yellow',
   restart: 'yellow',
+  warning: 'yellow',
+  'not-assessed': 'cyan',
   safe: 'green',
 };
 const DIFF_STYLES: Readonly<Record<string, Style>> = { '-': 'red', '+': 'green', '@': 'cyan' };

@@ -1,0 +1,3 @@
+import type { Kind } from './kind';
+
+export const OTHERS: Record<string, Kind> = {};
