@@ -35,6 +35,7 @@ const CLUSTER_SETTINGS = Object.entries({
   'spec.postgresql.synchronous': 'synchronous',
   'spec.postgresql.pg_hba': 'pgHba',
   'spec.postgresql.ldap': 'ldap',
+  'spec.postgresql.shared_preload_libraries': 'preloadLibraries',
   'spec.bootstrap.initdb.import.postImportApplicationSQL': 'load.sql',
   'spec.bootstrap.initdb.import': 'load',
   'spec.bootstrap.initdb': 'initdb',
@@ -76,6 +77,7 @@ function typedSetting({ rendering, unit, object, plan }: Subject, at: Path): Pat
       ];
     case 'Database': {
       const key = named(generationNames.database, database.databases);
+      if (at[1] === 'extensions' && !database.databases[key]?.extensions) return ['extensions'];
       return key ? ['databases', key, ...at.slice(1).filter((part) => part !== 'name')] : undefined;
     }
     case 'ScheduledBackup': {
@@ -84,6 +86,7 @@ function typedSetting({ rendering, unit, object, plan }: Subject, at: Path): Pat
       return ['backup', ...(key ? ['schedules', key] : []), ...at.slice(1)];
     }
     case 'ObjectStore':
+      if (at[2] === 'resources') return ['backup', 'sidecarResources', ...at.slice(3)];
       return at[2] === 'wal' || at[2] === 'data' ? ['backup', ...at.slice(2)] : undefined;
     default:
       return undefined;

@@ -1,6 +1,6 @@
 // Generated Secrets exist only in the cluster, unless the file has a recovery key.
 import { isIrreplaceable } from '../../constructs/base/generated-secret';
-import { list, type Problem } from '../../core/problem';
+import type { Problem } from '../../core/problem';
 import type { Rendering } from '../plans/rendering';
 
 const MAKE_ONE = 'set "recoveryKey" to the public key that "age-keygen" prints';
@@ -17,15 +17,16 @@ export function checkRecoveryKey({ environment, databases, etcd }: Rendering): P
       const fix = `${MAKE_ONE}, or give "rootPassword" as { config } or { secret }`;
       return { path: `etcd.${name}.auth`, message: `${fault}; ${fix}` };
     });
-  const exposed = databases.filter(({ name, secrets }) => {
+  const isExposed = databases.some(({ name, secrets }) => {
     const backup = environment.databases[name]?.backup;
     // An in-cluster store would be lost too, and has its own warning.
     return backup && stores[backup.store]?.kind !== 'in-cluster' && secrets.some(isIrreplaceable);
   });
-  if (recoveryKey === false || exposed.length === 0) return problems;
+  if (recoveryKey === false || !isExposed) return problems;
+  // It names no database, so that adding one does not make it a new warning in the review.
   const fault =
-    `is not set, so the generated passwords and CA of ${list(exposed.map(({ name }) => name))} ` +
-    'would be lost with the cluster, and clients outside it would need new ones';
+    'is not set, so the generated passwords and CAs would be lost with the cluster, and ' +
+    'clients outside it would need new ones';
   const message = `${fault}; ${MAKE_ONE}, or to false to accept that`;
   return [...problems, { path: 'recoveryKey', message, warning: true }];
 }

@@ -17,6 +17,7 @@ import { checkClusters } from '../postgres/checks/cluster';
 import { checkDatabaseNames } from '../postgres/checks/database-names';
 import { checkDatabases, checkPoolers, checkSchedules } from '../postgres/checks/dependents';
 import { checkHistories } from '../postgres/checks/history';
+import { checkImageContents } from '../postgres/checks/image-contents';
 import { checkImageTags } from '../postgres/checks/image-tags';
 import { checkLogicalReplication } from '../postgres/checks/logical-replication';
 import { checkLogins } from '../postgres/checks/logins';
@@ -24,6 +25,7 @@ import { checkDurability } from '../postgres/checks/synchronous';
 import { checkReplicaSources } from '../replicas/check-sources';
 import { checkReplicas } from '../replicas/checks';
 import type { Environment } from '../schema/environment';
+import { checkDisks } from '../stores/check-disks';
 import { checkStaticVolumes } from '../stores/check-static-volumes';
 import { checkCredentials, checkObjectStores } from '../stores/checks';
 import { checkReservedTags } from '../units/reserved';
@@ -46,6 +48,7 @@ export const RENDERING_CHECKS: readonly ((rendering: Rendering) => Problem[])[] 
   checkReservedTags,
   checkImages,
   checkImageTags,
+  checkImageContents,
   checkObjects,
   checkClusters,
   checkAdoptedClusters,
@@ -63,6 +66,7 @@ export const RENDERING_CHECKS: readonly ((rendering: Rendering) => Problem[])[] 
   checkEtcdClusters,
   checkCollisions,
   checkGitops,
+  checkDisks,
   (rendering) => checkStaticVolumes(withValidShapes(rendering)),
   (rendering) => checkDatabaseNames(withValidShapes(rendering)),
 ];

@@ -1,8 +1,12 @@
 import * as z from 'zod';
 import type { BundleReference } from '../../constructs/base/upstream-bundle';
-import type { Manifest } from '../../core/manifest';
+import { type Fields, isKind, KINDS, type Manifest } from '../../core/manifest';
+import { unlessEmpty } from '../../core/merge';
+import { shortHash } from '../../core/names';
 import type { Rendering } from '../plans/rendering';
+import type { ReplicaPlan } from '../plans/replica-plan';
 import { undecidedClusters } from '../postgres/checks/synchronous';
+import { unrenderedSettings } from './unrendered-settings';
 
 /** Leaves out what may change after the restore has run, such as checks and timeouts. */
 const recordedEntry = z.object({
@@ -18,6 +22,7 @@ const recordedEntry = z.object({
 export type RecordedEntry = z.output<typeof recordedEntry>;
 
 const names = z.array(z.string());
+const fields = z.record(z.string(), z.unknown());
 
 /** Of one database, etcd cluster or replica. */
 const ownerFacts = z.object({
@@ -28,11 +33,15 @@ const ownerFacts = z.object({
   rollout: z.object({ token: z.string(), promote: z.string().optional() }).optional(),
   /** A failover can lose commits, and the file does not say that this is accepted. */
   lacksDurabilityChoice: z.literal(true).optional(),
+  skipsBackupBeforeChange: z.literal(true).optional(),
+  /** A digest of each of `checks`. */
+  checks: names.optional(),
+  /** How a replica's copies are made, with a digest for their Cluster. */
+  plan: fields.optional(),
 });
 
 export type OwnerFacts = Readonly<z.output<typeof ownerFacts>>;
 
-const fields = z.record(z.string(), z.unknown());
 const target = z.object({ kind: z.string(), name: z.string().optional() });
 const patch = z.union([z.object({ target, merge: fields }), z.object({ target, set: fields })]);
 const bundle: z.ZodType<BundleReference> = z.object({
@@ -49,10 +58,13 @@ export const factsFormat = z.object({
   acceptLoss: names,
   bundles: z.array(bundle),
   context: z.string().optional(),
+  /** The public key, or `false`. */
+  recoveryKey: z.union([z.string(), z.literal(false)]).optional(),
   /** How each requested Secret is made, by `namespace/name`. */
   secrets: z.record(z.string(), z.string()).optional(),
   /** By names such as `database shop/orders`. Those with nothing to say are left out. */
   holders: z.record(z.string(), ownerFacts).optional(),
+  unrendered: z.record(z.string(), z.record(z.string(), z.string())).optional(),
   /** What `keelson synth` warned of. */
   warnings: z.array(z.object({ path: z.string(), message: z.string() })).optional(),
 });
@@ -67,16 +79,33 @@ export interface Side {
   readonly facts?: Facts;
 }
 
+const digests = (items: readonly unknown[]): string[] | undefined =>
+  unlessEmpty(items.map((item) => shortHash(JSON.stringify(item))));
+
+/** Without what the objects and the other facts show. */
+function planFacts(plan: ReplicaPlan): Fields {
+  const { objects, checks, discardSchemas, persistentSchemas, ...rest } = plan;
+  const specs = objects.filter((object) => isKind(object, KINDS.cluster)).map(({ spec }) => spec);
+  return { ...rest, cluster: digests(specs)?.[0] };
+}
+
 function ownersOf(rendering: Rendering): Record<string, OwnerFacts> {
   const { environment, etcd, replicas } = rendering;
   const undecided = undecidedClusters(rendering);
   const databases = Object.entries(environment.databases).map(([name, database]) => {
-    const { namespace, copyOf, restores, retire, rollout } = database;
+    const { namespace, copyOf, restores, retire, rollout, backup } = database;
     const source = copyOf?.database ?? copyOf?.archive?.serverName;
     const entries = [...(copyOf ? [{ ...copyOf, mode: 'copy', copyOf: source }] : []), ...restores];
     const history = entries.map((entry) => recordedEntry.parse(entry));
     const lacks = undecided.has(name) || undefined;
-    const facts = { history, retire, rollout, lacksDurabilityChoice: lacks };
+    const facts = {
+      history,
+      retire,
+      rollout,
+      lacksDurabilityChoice: lacks,
+      skipsBackupBeforeChange: (backup && !backup.beforeChange) || undefined,
+      checks: digests(database.checks),
+    };
     return [`database ${namespace}/${name}`, facts] as const;
   });
   const clusters = etcd.map(({ name, namespace, history: changes }) => {
@@ -88,10 +117,11 @@ function ownersOf(rendering: Rendering): Record<string, OwnerFacts> {
     }));
     return [`etcd ${namespace}/${name}`, { history }] as const;
   });
-  const copies = replicas.map(
-    ({ name, namespace, discardSchemas }) =>
-      [`replica ${namespace}/${name}`, { discardSchemas }] as const,
-  );
+  const plans = new Map(rendering.sync.replicas.map((plan) => [plan.key, planFacts(plan)]));
+  const copies = replicas.map(({ key, name, namespace, discardSchemas, checks }) => {
+    const facts = { discardSchemas, checks: digests(checks), plan: plans.get(key) };
+    return [`replica ${namespace}/${name}`, facts] as const;
+  });
   return Object.fromEntries<OwnerFacts>(
     [...databases, ...clusters, ...copies].filter(([, facts]) =>
       Object.values<unknown>(facts)
@@ -111,8 +141,10 @@ export function sideOf(rendering: Rendering): Side {
     acceptLoss: environment.acceptLoss,
     bundles: units.flatMap((unit) => unit.bundles),
     context: environment.target.context,
+    recoveryKey: environment.recoveryKey ?? false,
     secrets: Object.fromEntries(secrets),
     holders: ownersOf(rendering),
+    unrendered: unrenderedSettings(environment),
     warnings: rendering.warnings.map(({ path, message }) => ({ path, message })),
   };
   return {

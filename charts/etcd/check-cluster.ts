@@ -22,7 +22,10 @@ const etcdCluster = z.looseObject({
     bootstrap: some({ restore: z.looseObject({ source: some({ pvc: part }) }) }).optional(),
     tls: some({ client: part, peer: part }).optional(),
     auth: some({ enabled: z.boolean() }).optional(),
-    options: some({ quotaBackendBytes: z.number() }).optional(),
+    options: some({
+      quotaBackendBytes: z.number(),
+      autoCompactionRetention: z.string(),
+    }).optional(),
   }),
 });
 
@@ -83,8 +86,17 @@ const sizes: Rule<EtcdCluster> = ({ spec: { replicas, storage, options } }) => [
   ),
 ];
 
+const compaction: Rule<EtcdCluster> = ({ spec: { options } }) =>
+  warnWhen(
+    !/[1-9]/.test(options?.autoCompactionRetention ?? ''),
+    'spec.options.autoCompactionRetention',
+    'leaves etcd without compaction, so its history grows until it reaches its quota and ' +
+      'refuses writes; set a span such as "1h", unless a client compacts it',
+  );
+
 export const checkEtcdClusters = checkEach(KINDS.etcdCluster, etcdCluster, [
   restorable,
   security,
   sizes,
+  compaction,
 ]);

@@ -4,6 +4,7 @@ import { type Problem, show } from '../../core/problem';
 import { refuseIf } from '../checks/problems';
 import type { Rendering } from '../plans/rendering';
 import { etcdRepositoryOf } from '../platform/etcd-images';
+import { repeatedBucket } from '../store-kinds/s3';
 import { folderIdentity } from '../stores/snapshot-folder';
 
 type Check = (rendering: Rendering) => Problem[];
@@ -53,6 +54,12 @@ const ownFolders: Check = ({ etcd }) => {
   });
 };
 
+const endpoints: Check = ({ etcd }) =>
+  etcd.flatMap(({ name, snapshots }) => {
+    const { bucket = '', endpoint } = snapshots?.folder ?? {};
+    return repeatedBucket(`etcd.${name}.backup`, bucket, endpoint);
+  });
+
 const copiesLogIn: Check = ({ environment: { etcd } }) =>
   Object.entries(etcd).flatMap(([name, { copyOf, auth }]) => {
     if (!copyOf || auth || !etcd[copyOf.etcd]?.auth) return [];
@@ -60,6 +67,14 @@ const copiesLogIn: Check = ({ environment: { etcd } }) =>
     return [{ path: `etcd.${name}.auth`, message: `${fault}; set it to true` }];
   });
 
-const CHECKS = [operatorVersion, commandImage, memberImages, ownNames, ownFolders, copiesLogIn];
+const CHECKS = [
+  operatorVersion,
+  commandImage,
+  memberImages,
+  ownNames,
+  ownFolders,
+  endpoints,
+  copiesLogIn,
+];
 
 export const checkEtcd: Check = (rendering) => CHECKS.flatMap((check) => check(rendering));

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { HTTPS, NODE_METADATA, toUrl, type Traffic } from '../../constructs/base/network-policy';
 import { merge } from '../../core/merge';
-import { show } from '../../core/problem';
+import { type Problem, show } from '../../core/problem';
 import { flag, line, matching, section } from '../fields/fields';
 import { fillVariables } from '../fields/flux-variables';
 import { keyName, secretKey } from '../fields/names';
@@ -64,6 +64,17 @@ export function isManagedOnEks(target: StoreTarget, store: z.output<typeof schem
   return target.kind === 'eks' && !store.credentialsSecret && !store.iamRole && !store.endpoint;
 }
 
+/** Clients add the bucket themselves. `minio.example.org` is more likely a server of that name. */
+export function repeatedBucket(path: string, bucket: string, endpoint = ''): Problem[] {
+  const { hostname = '', pathname = '' } = URL.parse(endpoint) ?? {};
+  const server = hostname.startsWith(`${bucket}.`) ? hostname.slice(bucket.length + 1) : '';
+  const isInHost = server.split('.').length > 2 && !/\.svc(\.|$)/.test(server) && bucket !== 's3';
+  if (!isInHost && pathname.split('/')[1] !== bucket) return [];
+  const fault = `${show(endpoint)} has the bucket in it, so uploads succeed but listings fail`;
+  const message = `${fault}, and no backup completes; leave "${bucket}" out of the endpoint`;
+  return [{ path, message, warning: true }];
+}
+
 export const s3: StoreKind<typeof schema> = {
   schema,
   url: (store) => `s3://${store.bucket}`,
@@ -87,6 +98,7 @@ export const s3: StoreKind<typeof schema> = {
   },
 
   check(store, target) {
+    if (store.endpoint) return repeatedBucket('endpoint', store.bucket, store.endpoint);
     if (!isManagedOnEks(target, store) || store.external) return [];
     if (NEW_BUCKET.test(fillVariables(store.bucket, () => 'aaa'))) return [];
     const allowed = 'use 3 to 63 letters, digits, dashes and single dots, and no IP address';

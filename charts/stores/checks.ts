@@ -1,5 +1,7 @@
 import { KINDS } from '../../core/manifest';
+import { textAt } from '../../core/path';
 import { list, type Problem, show } from '../../core/problem';
+import { quantity } from '../../core/quantity';
 import { refuseIf, withoutRepeats } from '../checks/problems';
 import { checkEach, type Rule, warnWhen, when } from '../checks/rendered';
 import { type ObjectStore, objectStore } from '../checks/views';
@@ -197,4 +199,22 @@ const settings: Rule<ObjectStore> = ({ spec: { configuration, ...spec } }) => [
   ),
 ];
 
-export const checkObjectStores = checkEach(KINDS.objectStore, objectStore, [credentials, settings]);
+const SIDECAR_LIMIT = 'spec.instanceSidecarConfiguration.resources.limits.memory';
+/** What a base backup of even a small database has been seen to take. */
+const SIDECAR_PEAK = 256 * 2 ** 20;
+
+const sidecarMemory: Rule<ObjectStore> = (store) => {
+  const limit = textAt(store, SIDECAR_LIMIT);
+  return warnWhen(
+    (quantity(limit) || Infinity) <= SIDECAR_PEAK,
+    SIDECAR_LIMIT,
+    `${show(limit)} is enough for WAL, but the sidecar is killed for memory during a base ` +
+      'backup or a restore, while the Cluster stays ready; use 512Mi or more',
+  );
+};
+
+export const checkObjectStores = checkEach(KINDS.objectStore, objectStore, [
+  credentials,
+  settings,
+  sidecarMemory,
+]);

@@ -2,7 +2,7 @@
 import { isKind, KINDS, type Manifest } from '../../core/manifest';
 import { isFields, merge } from '../../core/merge';
 import { LABELS } from '../../core/names';
-import { variablesInText } from '../fields/flux-variables';
+import { fillVariables, variablesInText } from '../fields/flux-variables';
 import type { Unit } from '../plans/rendering';
 
 const NOT_SUBSTITUTED = 'kustomize.toolkit.fluxcd.io/substitute';
@@ -55,6 +55,16 @@ export function variablesIn(objects: readonly Manifest[]): string[] {
   const candidates = objects.filter((object) => JSON.stringify(object).includes('${'));
   for (const object of candidates) editTexts(object, collect, (text) => text);
   return [...names].sort();
+}
+
+/** The object with the addresses that Flux gives it, as far as these values tell. */
+export function withAddresses(object: Manifest, values: ReadonlyMap<string, string>): Manifest {
+  if (variablesIn([object]).length === 0) return object;
+  return editTexts(
+    object,
+    (text) => fillVariables(text, (name) => values.get(name)),
+    (text) => text,
+  );
 }
 
 /** Objects that are given as they are belong to their author, variables and all. */

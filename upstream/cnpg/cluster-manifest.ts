@@ -46,6 +46,17 @@ export function describePlace(path: unknown, endpoint: unknown): string {
     .join(' at ');
 }
 
+/** The `id` tells one folder of a store from another, however either is spelt. */
+export function archivePlace(
+  { destinationPath, endpointURL = '' }: { destinationPath: string; endpointURL?: string },
+  serverName: string,
+): { id: string; url: string } {
+  const url = `${destinationPath}/${serverName}`.replace(/(?<![:/])\/+/g, '/');
+  const host = URL.parse(endpointURL)?.host;
+  // A bucket's name is the same at each of Amazon's endpoints.
+  return { id: `${host?.endsWith('.amazonaws.com') ? undefined : host} ${url}`, url };
+}
+
 /** However it began: whose password the operator keeps, and where. */
 export function applicationOf({ spec: { bootstrap } }: ClusterManifest): ApplicationBootstrap {
   const { database, owner, secret } =

@@ -1,4 +1,7 @@
-import { type Problem, show } from '../../../core/problem';
+import { nearest, type Problem, show } from '../../../core/problem';
+import { requestedMajor } from '../../../upstream/cnpg/cluster-manifest';
+import { predefinedRoles } from '../../../upstream/postgres/predefined-roles';
+import { listAt } from '../../../core/path';
 import { repeated, type Rule, when } from '../../checks/rendered';
 import type { Cluster } from '../../checks/views';
 import type { DatabasePlan, Rendering } from '../../plans/rendering';
@@ -8,7 +11,21 @@ import { entryOf } from '../../schema/references';
 const RESERVED_ROLE = /^(postgres$|streaming_replica$|pg_|cnpg_)/;
 const RESERVED = 'is reserved, as are postgres, streaming_replica, pg_* and cnpg_*';
 
-export const managedRoles: Rule<Cluster> = ({ spec: { managed, bootstrap } }) => {
+/** Why the operator would fail at this grant each time it tries. Another role may be made by SQL. */
+function grantFault(granted: string, member: string, cluster: Cluster): string | undefined {
+  if (granted === member) return 'is the role itself; remove it';
+  const role = cluster.spec.managed?.roles?.find(({ name }) => name === granted);
+  if (role?.ensure === 'absent') return 'is made absent; remove it here too';
+  const major = requestedMajor(cluster);
+  const known = granted.startsWith('pg_') ? predefinedRoles(major) : undefined;
+  if (!known || known.includes(granted)) return undefined;
+  const meant = known.find((name) => name.startsWith(granted)) ?? nearest(granted, known);
+  const fix = meant ? `did you mean "${meant}"?` : `use one of ${known.join(', ')}`;
+  return `is no role that PostgreSQL ${major} can grant, and none named pg_* can be made; ${fix}`;
+}
+
+export const managedRoles: Rule<Cluster> = (cluster) => {
+  const { managed, bootstrap } = cluster.spec;
   const { roles = [] } = managed ?? {};
   const { owner, secret } =
     bootstrap?.initdb ?? bootstrap?.recovery ?? bootstrap?.pg_basebackup ?? {};
@@ -17,7 +34,13 @@ export const managedRoles: Rule<Cluster> = ({ spec: { managed, bootstrap } }) =>
     ...repeated(roles.map(({ name }) => name)).flatMap((name) =>
       when(true, at, `has ${show(name)} twice; remove one`),
     ),
-    ...roles.flatMap(({ name, passwordSecret, disablePassword }) => [
+    ...roles.flatMap(({ name, passwordSecret, disablePassword, ...role }) => [
+      ...(role.ensure === 'absent' ? [] : listAt(role, 'inRoles').map(String)).flatMap(
+        (granted) => {
+          const fault = grantFault(granted, name, cluster);
+          return when(fault, [...at, name, 'inRoles'], `${show(granted)} ${fault}`);
+        },
+      ),
       ...when(RESERVED_ROLE.test(name), [...at, name], `${show(name)} ${RESERVED}; rename it`),
       ...when(
         passwordSecret && disablePassword,
