@@ -2,6 +2,7 @@ import * as fs from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { show, suggest, UserError } from '../core/problem';
 import { decode } from '../project/files/decode';
+import { reviewAcross } from '../review/across-environments';
 import { blocks, type Change, type Risk, RISKS, worstFirst } from '../review/change';
 import { compareBases, unseenRemoval } from '../review/compare-bases';
 import { codeBlock, printable } from '../review/format/escape';
@@ -80,11 +81,12 @@ export async function diff(
 ): Promise<void> {
   const failOn = failingRisks(options.failOn);
   const previews = await Promise.all([...new Set(pulumiPreview)].map(readPreview));
-  const pairs = await readPairs({ base, head, env, tree }, process.cwd());
+  const { pairs, heads } = await readPairs({ base, head, env, tree }, process.cwd());
   const ours = pairs.flatMap((pair) => [
     ...pair.dropped.map((entry) => unseenRemoval(pair.name, entry)),
     ...compareBases(pair.bases, pair.head),
   ]);
+  ours.push(...reviewAcross(pairs, heads));
   const changes = worstFirst(
     previews.reduce<Change[]>(
       (merged, preview) => mergePreview(merged, preview, environmentOf(preview, pairs)),

@@ -23,7 +23,7 @@ export async function synth(
   names: string[],
   { out, format }: { out: string; format: Format },
 ): Promise<void> {
-  const { trees, removed, locks } = await synthesize(names, process.cwd(), out);
+  const { trees, removed, locks, shared } = await synthesize(names, process.cwd(), out);
   const environments = trees.map(({ source, folder, files, rendering }) => ({
     source,
     name: folder,
@@ -36,6 +36,7 @@ export async function synth(
   for (const { name, warnings } of environments) {
     for (const warning of warnings) progress(`warning: ${name}: ${warning}`);
   }
+  for (const warning of shared) progress(`warning: ${warning}`);
   const example = trees.find(({ stack }) => stack === 'k3d') ?? trees[0];
   report(format, { environments, removed, locks }, [
     ...environments.flatMap(({ folder, files, objects, units }) => [

@@ -5,19 +5,31 @@ import { describeObject } from '../core/manifest';
 import { type Change, worstFirst } from './change';
 import { Comparison } from './comparison';
 import { annotationPath, type Finding } from './edit';
+import { reviewAddresses } from './rules/addresses';
 import { reviewBackups } from './rules/backups';
 import { reviewClusters } from './rules/cluster';
 import { reviewDrops } from './rules/drops';
 import { reviewEtcd } from './rules/etcd';
+import { reviewHarmless } from './rules/harmless';
+import { reviewImages } from './rules/images';
 import { reviewImmutableFields } from './rules/immutable';
+import { reviewLogicalDatabases } from './rules/logical-databases';
+import { reviewNetworkPolicies } from './rules/network-policies';
 import { reviewPlatform } from './rules/platform';
 import { reviewReconcilers } from './rules/reconcilers';
+import { reviewRedundancy } from './rules/redundancy';
 import { reviewRemovals } from './rules/removals';
+import { reviewReplicas } from './rules/replicas';
 import { reviewTheRest } from './rules/rest';
 import { reviewRestores } from './rules/restores';
+import { reviewRoles } from './rules/roles';
 import { reviewRollouts } from './rules/rollouts';
+import { reviewSafeguards } from './rules/safeguards';
+import { reviewSchedules } from './rules/schedules';
+import { reviewStandbys } from './rules/standbys';
+import { reviewStoreAccess } from './rules/store-access';
 import { reviewPublisherChanges } from './rules/subscriptions';
-import { reviewDurability } from './rules/synchronous';
+import { reviewDurability, reviewSynchronous } from './rules/synchronous';
 import { reviewWarnings } from './rules/warnings';
 import { reviewWorkloads } from './rules/workloads';
 
@@ -35,13 +47,26 @@ const RULES: readonly Rule[] = [
   reviewDrops,
   reviewPlatform,
   reviewReconcilers,
+  reviewStandbys,
+  reviewSynchronous,
   reviewClusters,
+  reviewImages,
   reviewDurability,
   reviewRollouts,
   reviewEtcd,
   reviewImmutableFields,
+  reviewRedundancy,
+  reviewRoles,
+  reviewAddresses,
+  reviewNetworkPolicies,
+  reviewLogicalDatabases,
+  reviewSchedules,
+  reviewStoreAccess,
+  reviewReplicas,
+  reviewSafeguards,
   reviewWorkloads,
   reviewWarnings,
+  reviewHarmless,
   reviewTheRest,
 ];
 

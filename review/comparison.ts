@@ -1,4 +1,6 @@
 import type { OwnerFacts, Side } from '../charts/environment/side';
+import { withAddresses } from '../charts/units/flux-substitution';
+import { KUSTOMIZATION } from '../constructs/gitops/flux-kustomization';
 import { groupBy } from '../core/group-by';
 import {
   apiGroup,
@@ -9,6 +11,7 @@ import {
   type ObjectType,
 } from '../core/manifest';
 import { ANNOTATIONS } from '../core/names';
+import { fieldsAt } from '../core/path';
 import { withListDefaults } from '../upstream/cnpg/list-defaults';
 import { ownerStoredIn } from './data-owners';
 import { Edit } from './edit';
@@ -30,6 +33,20 @@ function inService({ objects, facts }: Side, other: readonly Manifest[]): readon
     ),
   );
   return objects.filter((object) => !isKind(object, KINDS.cluster) || serving.has(object));
+}
+
+/** As Flux applies them: a new value of a variable changes each object that holds it. */
+export function asApplied(objects: readonly Manifest[]): Manifest[] {
+  const values = new Map(
+    objects
+      .filter((object) => isKind(object, KUSTOMIZATION))
+      .flatMap((object) => Object.entries(fieldsAt(object, 'spec.postBuild.substitute')))
+      .map(([name, value]) => [name, String(value)]),
+  );
+  // To spell out a default changes nothing.
+  return objects.map((object) =>
+    withListDefaults(values.size > 0 ? withAddresses(object, values) : object),
+  );
 }
 
 /** Pairs by name, and then the remaining Clusters by database, since a switch renames them. */
@@ -67,10 +84,9 @@ export class Comparison {
     readonly head: Side | undefined,
   ) {
     const [before = [], after = []] = [base?.objects, head?.objects];
-    // To spell out a default changes nothing.
     this.edits = pair(
-      (base ? inService(base, after) : []).map(withListDefaults),
-      (head ? inService(head, before) : []).map(withListDefaults),
+      asApplied(base ? inService(base, after) : []),
+      asApplied(head ? inService(head, before) : []),
     );
     this.byOwner = groupBy(this.edits, ({ title }) => title);
     this.byName = groupBy(this.edits, ({ object }) => identityOf(object));
@@ -80,6 +96,10 @@ export class Comparison {
     return this.edits.filter(
       (edit) => isKind(edit.object, type) && edit.action === (action ?? edit.action),
     );
+  }
+
+  isRemoved(owner: string): boolean {
+    return this.causes.get(owner) === `the removal of ${owner}`;
   }
 
   partsOf(owner: string, type: ObjectType): Edit[] {

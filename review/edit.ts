@@ -31,6 +31,7 @@ export class Edit {
   readonly action: Change['action'];
   /** Of the data owner that the object is a part of, such as `database shop/orders`, or empty. */
   readonly title: string;
+  readonly isChanged: boolean;
   private left: FieldChange[];
 
   constructor(
@@ -42,6 +43,7 @@ export class Edit {
     this.action = actionOf(before, after);
     this.title = dataOwnerOf(object)?.title ?? '';
     this.left = diffFields(before, after);
+    this.isChanged = this.left.length > 0;
   }
 
   get unexplained(): readonly FieldChange[] {

@@ -36,6 +36,7 @@ const REVIEWED: readonly (readonly [ObjectType, ...string[]])[] = [
     'postgresGID',
     'postgresql.synchronous',
     'maxSyncReplicas',
+    'replica',
   ],
   [KINDS.objectStore, 'retentionPolicy', 'configuration.endpointURL'],
   [KINDS.database],

@@ -1,4 +1,7 @@
+import * as path from 'node:path';
+import { type Clash, clashesOf } from '../../charts/environment/clashes';
 import { gitopsTree } from '../../charts/environment/gitops-tree';
+import { sideOf } from '../../charts/environment/side';
 import { UserError } from '../../core/problem';
 import {
   listEnvironments,
@@ -20,6 +23,8 @@ export interface Synthesis {
   readonly removed: readonly string[];
   /** The worklists' lock files that changed. */
   readonly locks: readonly string[];
+  /** What two environments share, without harm for now. */
+  readonly shared: readonly string[];
 }
 
 async function renderTree(source: string, root: string): Promise<RenderedTree> {
@@ -32,6 +37,31 @@ async function renderTree(source: string, root: string): Promise<RenderedTree> {
   const [stack] = [...listEnvironments(root)].find(([, file]) => file === loaded.file) ?? [];
   return { ...loaded, source, folder: loaded.rendering.environment.name, stack, files };
 }
+
+/** Also with the environments that were not asked for, as far as those are valid. */
+async function clashesWith(trees: readonly RenderedTree[], root: string): Promise<Clash[]> {
+  const names = trees.map(({ folder }) => folder);
+  const all: LoadedEnvironment[] = [...trees];
+  for (const file of listEnvironments(root).values()) {
+    if (all.some((one) => one.file === file)) continue;
+    try {
+      const other = await loadEnvironment(file, root);
+      if (!names.includes(other.rendering.environment.name)) all.push(other);
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+    }
+  }
+  if (all.length < 2) return [];
+  const sides = all.map(({ file, rendering }) => ({
+    file: path.relative(root, file),
+    side: sideOf(rendering),
+  }));
+  return clashesOf(sides).filter(({ environments }) =>
+    environments.some((name) => names.includes(name)),
+  );
+}
+
+const describe = ({ message, advice }: Clash): string => `${message}; ${advice}`;
 
 /** Renders the named environments, or all of `stacks/`. Writes nothing unless all are valid. */
 export async function synthesize(
@@ -61,11 +91,13 @@ export async function synthesize(
       faults.push(error.message);
     }
   }
+  const clashes = faults.length > 0 ? [] : await clashesWith(trees, root);
+  faults.push(...clashes.filter(({ warning }) => !warning).map(describe));
   if (faults.length > 0) throw new UserError(`${faults.join('\n')}\nNothing was written.`);
   const removed = writeTrees(out, trees, names.length > 0 ? [] : stackFolders(out));
   // Last, so that a run that fails warns again of the entries that leave.
   const locks = trees.flatMap(({ worklistFiles, rendering: { worklist } }) =>
     worklistFiles && worklist ? saveWorklist(worklistFiles, worklist.lock) : [],
   );
-  return { trees, removed, locks };
+  return { trees, removed, locks, shared: clashes.map(describe) };
 }

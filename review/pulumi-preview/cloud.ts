@@ -1,12 +1,14 @@
 import { stableNames } from '../../core/names';
 import type { Change } from '../change';
 import { fieldsOf, inputAt } from './fields';
-import type { Operation, PlannedChange, Verdict } from './plan';
+import { type Operation, type PlannedChange, UNKNOWN, type Verdict } from './plan';
 
 const HOLDS_DATA = /^(Bucket|BucketV2|CryptoKey|CryptoKeyVersion|KeyRing|Key|Disk|Volume)$/;
 const GIVES_ACCESS =
   /IAM(Member|Binding|Policy)$|^(Account|Role|RolePolicy(Attachment)?|BucketPolicy|PodIdentityAssociation)$/i;
 const MOVES_ACCESS = /destinationPath|Credentials|annotations/;
+
+const VERSIONING = 'versioningConfiguration.status';
 
 const VERBS: Readonly<Record<Operation, string>> = {
   create: 'create it',
@@ -33,9 +35,7 @@ function followsTheFiles({ name }: PlannedChange, known: readonly Change[]): boo
 /** Deleting the resource suspends versioning too. */
 function stopsVersioning({ kind, operation, before, after }: PlannedChange): boolean {
   if (!/^BucketVersioning(V2)?$/.test(kind) || operation === 'create') return false;
-  const [was, becomes] = [before, after].map((inputs) =>
-    inputAt(inputs, 'versioningConfiguration.status'),
-  );
+  const [was, becomes] = [before, after].map((inputs) => inputAt(inputs, VERSIONING));
   return operation !== 'update' || (was === 'Enabled' && becomes !== was);
 }
 
@@ -75,5 +75,22 @@ export function judgeCloud(planned: PlannedChange, known: readonly Change[]): Ve
       fields,
     };
   }
-  return { risk: 'safe', message: `${will}.`, fields };
+  if (inputAt(planned.after, VERSIONING) === 'Enabled') {
+    return {
+      risk: 'safe',
+      message: `${will}, so that what is deleted can be brought back.`,
+      fields,
+    };
+  }
+  if (operation === 'create') {
+    return { risk: 'safe', message: `${will}, which leaves what exists as it is.`, fields };
+  }
+  if (deletes && GIVES_ACCESS.test(kind)) {
+    return {
+      risk: 'safe',
+      message: `${will}, as the access that it gave has moved or gone.`,
+      fields,
+    };
+  }
+  return { risk: 'not-assessed', message: `${will}. ${UNKNOWN}`, fields };
 }

@@ -6,7 +6,7 @@ import { isKind, KINDS } from '../../core/manifest';
 import { BLOCKING, type Change } from '../change';
 import { inSpec } from '../edit';
 import { fieldsOf, inputAt, overlap } from './fields';
-import type { PlannedChange, Verdict } from './plan';
+import { type PlannedChange, UNKNOWN, type Verdict } from './plan';
 
 const labels = z.record(z.string(), z.string()).catch({});
 
@@ -44,7 +44,8 @@ function removal(planned: PlannedChange, reported: readonly Change[]): Verdict |
   if (isReported || reported.some(({ risk }) => risk === 'refused')) return undefined;
   const serves = ['Deployment', 'StatefulSet', 'Pooler', 'Service'].includes(planned.kind);
   const drift = reported.length === 0 ? ' No change to the files explains that.' : '';
-  return { risk: serves ? 'downtime' : 'safe', message: `Pulumi will ${what}.${drift}`, fields };
+  const message = `Pulumi will ${what}.${drift} ${serves ? 'Its clients are cut off.' : UNKNOWN}`;
+  return { risk: serves ? 'downtime' : 'not-assessed', message, fields };
 }
 
 function drift(planned: PlannedChange, reported: readonly Change[]): Verdict | undefined {
@@ -60,7 +61,7 @@ function drift(planned: PlannedChange, reported: readonly Change[]): Verdict | u
   if (reported.length > 0 && (paths.length === 0 || explained.length === 0)) return undefined;
   const rolls = paths.some((path) => ROLLS_PODS.some((known) => overlap(known, path)));
   return {
-    risk: rolls ? 'restart' : 'safe',
+    risk: rolls ? 'restart' : 'not-assessed',
     message:
       'Drift: it differs from the files in a way that this change does not explain. ' +
       `Pulumi will overwrite that${rolls ? ', which can restart its pods' : ''}.`,

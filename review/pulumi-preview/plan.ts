@@ -121,3 +121,5 @@ export function readPlan(preview: unknown): Plan {
       .map(({ urn, message }) => ({ resource: urn ? resourceOf(urn) : undefined, message })),
   };
 }
+
+export const UNKNOWN = 'No rule knows what that does to the data or to clients.';

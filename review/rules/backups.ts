@@ -1,7 +1,8 @@
-import { KINDS, type Manifest } from '../../core/manifest';
+import { isSame } from '../../core/diff';
+import { type Fields, KINDS, type Manifest } from '../../core/manifest';
 import { isFields } from '../../core/merge';
 import { stableNames } from '../../core/names';
-import { listAt, textAt, valueAt } from '../../core/path';
+import { fieldsAt, listAt, textAt, valueAt } from '../../core/path';
 import {
   type Archive,
   type ClusterManifest,
@@ -22,7 +23,7 @@ export function archiveOf(cluster: Manifest | undefined): Archive | undefined {
 // As Barman counts them.
 const DAYS: Readonly<Record<string, number>> = { d: 1, w: 7, m: 31 };
 
-function retentionDays(store: Manifest): number {
+export function retentionDays(store: Manifest): number {
   const [, count, unit = ''] = /^(\d+)([dwm])$/.exec(textAt(store, RETENTION) ?? '') ?? [];
   return count === undefined ? Infinity : Number(count) * (DAYS[unit] ?? 1);
 }
@@ -86,21 +87,33 @@ function reviewDatabase(comparison: Comparison, cluster: Edit, owner: DataOwner)
   }
 }
 
-function isActive(schedule: Manifest | undefined): boolean {
+export function isActive(schedule: Manifest | undefined): boolean {
   return schedule !== undefined && valueAt(schedule, 'spec.suspend') !== true;
 }
 
-const JOB_CONTAINERS = 'spec.jobTemplate.spec.template.spec.containers';
+export const JOB_CONTAINERS = 'spec.jobTemplate.spec.template.spec.containers';
 
-function snapshotJob(cronJob: Manifest | undefined): { place: string; keep: number } | undefined {
+/** The JSON argument of a CronJob that runs `keelson agent`. */
+export function agentJobOf(cronJob: Manifest | undefined): Fields | undefined {
   try {
-    const job: unknown = JSON.parse(String(listAt(listAt(cronJob, JOB_CONTAINERS)[0], 'args')[2]));
-    const folder = `s3://${textAt(job, 'folder.bucket')}/${textAt(job, 'folder.prefix')}`;
-    const place = describePlace(folder, textAt(job, 'folder.endpoint'));
-    return { place, keep: Number(textAt(job, 'keep') ?? Infinity) };
+    return fieldsAt(JSON.parse(String(listAt(listAt(cronJob, JOB_CONTAINERS)[0], 'args')[2])), []);
   } catch {
     return undefined;
   }
+}
+
+interface SnapshotJob {
+  readonly folder: unknown;
+  readonly place: string;
+  readonly keep: number;
+}
+
+function snapshotJob(cronJob: Manifest | undefined): SnapshotJob | undefined {
+  const job = agentJobOf(cronJob);
+  if (!job) return undefined;
+  const folder = `s3://${textAt(job, 'folder.bucket')}/${textAt(job, 'folder.prefix')}`;
+  const place = describePlace(folder, textAt(job, 'folder.endpoint'));
+  return { folder: job.folder, place, keep: Number(textAt(job, 'keep') ?? Infinity) };
 }
 
 function reviewSnapshots(comparison: Comparison, owner: DataOwner): void {
@@ -117,7 +130,14 @@ function reviewSnapshots(comparison: Comparison, owner: DataOwner): void {
   if (was.place !== is.place) {
     edit.report(moved(comparison, owner, was.place, is.place), edit.take(JOB_CONTAINERS));
   }
-  if (is.keep >= was.keep) return;
+  if (is.keep >= was.keep) {
+    const message = `The snapshots of ${owner.title} go to the same folder, and no fewer are kept.`;
+    if (!isSame(was.folder, is.folder)) return;
+    return edit.explain([`${JOB_CONTAINERS}[name=snapshot].args`], () => ({
+      risk: 'safe',
+      message,
+    }));
+  }
   const before = was.keep === Infinity ? 'all' : was.keep;
   const message = `Retention of ${owner.title} is cut from ${before} snapshots to ${is.keep}: older ones are deleted.`;
   const consent = `retention ${owner.title} ${is.keep}`;

@@ -11,7 +11,7 @@ import { annotationPath, type Edit, inSpec, inWords, pathsInWords, type Verdict 
 import { archiveOf } from './backups';
 import { changedParameters, PARAMETERS, parametersOf, parametersThatRestart } from './parameters';
 import { reviewSubscriptions } from './subscriptions';
-import { replicasOf, reviewSynchronous } from './synchronous';
+import { replicasOf } from './synchronous';
 import { IMAGE, majorOf, reviewVersion } from './versions';
 import { NEW_VOLUMES, reviewSize } from './volumes';
 
@@ -40,7 +40,10 @@ const DEFAULTS: Readonly<Record<string, unknown>> = {
   'spec.replicationSlots.highAvailability.slotPrefix': '_cnpg_',
 };
 
-function isRespelt({ path, before, after }: FieldChange): boolean {
+/** It reads the objects, since two hidden values look alike in a field. */
+function isRespelt(edit: Edit, { path }: FieldChange): boolean {
+  const [before, after] = [edit.before, edit.after].map((side) => valueAt(side, path));
+  if (before === after) return false;
   if (!isBelow(path, 'spec.resources'))
     return (before ?? DEFAULTS[path]) === (after ?? DEFAULTS[path]);
   const [was = NaN, is] = [before, after].map((amount) => quantity(String(amount)));
@@ -49,10 +52,6 @@ function isRespelt({ path, before, after }: FieldChange): boolean {
 
 export function hasOneInstance(cluster: Manifest): boolean {
   return replicasOf(cluster) <= 0;
-}
-
-export function isStandby(cluster?: Manifest): boolean {
-  return valueAt(cluster, 'spec.replica.enabled') === true;
 }
 
 /** What it means for this Cluster that its pods must restart. */
@@ -176,21 +175,14 @@ function reviewAvailability(edit: Edit): void {
         : { risk: 'safe', message: `The ${title} wakes from hibernation.` },
     );
   }
-  if ((after.metadata.annotations?.[ANNOTATIONS.fenced] ?? '[]') !== '[]') {
-    edit.explain([annotationPath(ANNOTATIONS.fenced)], () => ({
-      risk: 'downtime',
-      message:
-        `Instances of ${title} are fenced: PostgreSQL stops there, and a fenced primary ` +
-        'does not fail over.',
-    }));
-  }
-  if (isStandby(before) === isStandby(after)) return;
-  edit.explain(['spec.replica'], () =>
-    isStandby(after)
-      ? { risk: 'downtime', message: `The ${title} becomes a standby, and takes no more writes.` }
+  edit.explain([annotationPath(ANNOTATIONS.fenced)], () =>
+    (after.metadata.annotations?.[ANNOTATIONS.fenced] ?? '[]') === '[]'
+      ? { risk: 'safe', message: `No instance of ${title} is fenced any more, so all of them run.` }
       : {
-          risk: 'safe',
-          message: `The ${title} is promoted: it takes writes, and stops replicating from its source.`,
+          risk: 'downtime',
+          message:
+            `Instances of ${title} are fenced: PostgreSQL stops there, and a fenced primary ` +
+            'does not fail over.',
         },
   );
 }
@@ -212,7 +204,7 @@ function reviewRestart(edit: Edit, newVolumes: readonly string[]): void {
 }
 
 function reviewCluster(edit: Edit): void {
-  const respelt = edit.takeIf(isRespelt);
+  const respelt = edit.takeIf((field) => isRespelt(edit, field));
   if (respelt.length > 0) {
     const message = `Spells ${pathsInWords(respelt)} in another way, with the same meaning.`;
     edit.report({ risk: 'safe', message }, respelt);
@@ -220,12 +212,15 @@ function reviewCluster(edit: Edit): void {
   reviewVersion(edit);
   reviewRefusals(edit);
   reviewAvailability(edit);
-  reviewSynchronous(edit);
   reviewSubscriptions(edit);
   reviewRestart(edit, reviewVolumes(edit));
   edit.explain([PARAMETERS], (fields) => ({
     risk: 'safe',
     message: `PostgreSQL reloads ${pathsInWords(fields)} without a restart.`,
+  }));
+  edit.explain([RESTARTED_AT], () => ({
+    risk: 'safe',
+    message: 'The request for a restart is taken off, which restarts nothing.',
   }));
   edit.explain(['spec.smartShutdownTimeout'], () => ({
     risk: 'safe',
@@ -233,10 +228,17 @@ function reviewCluster(edit: Edit): void {
       `An instance that stops gives open sessions ` +
       `${textAt(edit.object, 'spec.smartShutdownTimeout') ?? 180} s to end. Nothing restarts for this.`,
   }));
-  edit.explain(IN_NEW_PODS, (fields) => ({
-    risk: 'safe',
-    message: `Only pods that are made later get ${pathsInWords(fields)}. Nothing restarts.`,
-  }));
+  edit.explain(IN_NEW_PODS, (fields) => {
+    const message = `Only pods that are made later get ${pathsInWords(fields)}. Nothing restarts.`;
+    const mayNotPull = ({ path, after }: FieldChange): boolean =>
+      after === 'Never' || (isBelow(path, 'spec.imagePullSecrets') && after === undefined);
+    return fields.some(mayNotPull)
+      ? {
+          risk: 'disruption',
+          message: `${message} They do not start if they cannot get the image.`,
+        }
+      : { risk: 'safe', message };
+  });
 }
 
 /** A Cluster also restarts for what it takes from its ObjectStore and its catalog. */

@@ -3,7 +3,7 @@ import { ANNOTATIONS } from '../../core/names';
 import { listAt, textAt } from '../../core/path';
 import type { Comparison } from '../comparison';
 import { type DataOwner, dataOwnerOf, ownerStoredIn } from '../data-owners';
-import { annotationPath, type Edit } from '../edit';
+import { annotationPath, type Edit, inWords } from '../edit';
 
 export function persistentSchemasOf(object: Manifest | undefined): string[] {
   const noted = object?.metadata.annotations?.[ANNOTATIONS.persistentSchemas];
@@ -14,6 +14,8 @@ export function persistentSchemasOf(object: Manifest | undefined): string[] {
     return [noted];
   }
 }
+
+const SCHEMAS = ['spec.persistentSchemas', annotationPath(ANNOTATIONS.persistentSchemas)];
 
 function reviewSchemas(comparison: Comparison, edit: Edit, { title }: DataOwner): void {
   const [was, is] = comparison.factsAbout(title);
@@ -31,17 +33,17 @@ function reviewSchemas(comparison: Comparison, edit: Edit, { title }: DataOwner)
     const message =
       `The schema ${schema} of ${title} is no longer persistent: a refresh loses it, and ` +
       'no dump keeps it.';
-    const fields = edit.take(
-      'spec.persistentSchemas',
-      annotationPath(ANNOTATIONS.persistentSchemas),
-    );
-    edit.report({ risk: 'data-loss', message, ...answer }, fields);
+    edit.report({ risk: 'data-loss', message, ...answer }, edit.take(...SCHEMAS));
   }
+  edit.explain(SCHEMAS, () => ({
+    risk: 'safe',
+    message: `Each refresh of ${title} keeps ${inWords([...kept])}.`,
+  }));
 }
 
 const isAbsent = (item: unknown): boolean => textAt(item, 'ensure') === 'absent';
 
-function reviewLogicalDatabase({ causes }: Comparison, edit: Edit): void {
+function reviewLogicalDatabase(comparison: Comparison, edit: Edit): void {
   const { object, before, after } = edit;
   const owner = dataOwnerOf(object);
   const place = owner?.id ?? `${object.metadata.namespace}/${textAt(object, 'spec.cluster.name')}`;
@@ -55,7 +57,7 @@ function reviewLogicalDatabase({ causes }: Comparison, edit: Edit): void {
   const LEAVE = 'To stop managing it and keep the data, leave it out instead of making it absent.';
 
   if (!after) {
-    const goesAnyway = owner && causes.get(owner.title)?.startsWith('the removal');
+    const goesAnyway = comparison.isRemoved(edit.title);
     if (textAt(before, 'spec.databaseReclaimPolicy') !== 'delete' || goesAnyway) return;
     return drop(`database ${name}`, 'spec', 'First apply "databaseReclaimPolicy: retain".');
   }

@@ -1,5 +1,6 @@
 import { KINDS } from '../../core/manifest';
 import { textAt, valueAt } from '../../core/path';
+import { quantity } from '../../core/quantity';
 import type { Comparison } from '../comparison';
 import { type Edit, inSpec, pathsInWords } from '../edit';
 import { NEW_VOLUMES, reviewSize } from './volumes';
@@ -9,6 +10,9 @@ const COMPACTION = inSpec('options.autoCompactionMode options.autoCompactionRete
 const IN_NEW_MEMBERS = inSpec(`
   additionalMetadata affinity imagePullSecrets options resources storage.size
   topologySpreadConstraints version`);
+const QUOTA = 'spec.options.quotaBackendBytes';
+const DEFAULT_QUOTA = 2 ** 31;
+const MEMORY = 'spec.resources.limits.memory';
 
 function reviewCluster(edit: Edit, environment: string): void {
   const { title } = edit;
@@ -25,6 +29,28 @@ function reviewCluster(edit: Edit, environment: string): void {
   if (is < was) {
     const message = `The ${title} cannot go down to an earlier minor version: such members could not join.`;
     edit.report({ risk: 'refused', message }, edit.take('spec.version'));
+  }
+  if (is > was + 1) {
+    const message = `The ${title} skips a minor version, so a new member cannot join those that run.`;
+    edit.report(
+      { risk: 'disruption', message, advice: 'Go up one minor version at a time.' },
+      edit.take('spec.version'),
+    );
+  }
+  const [quota = 0, newQuota = 0] = [edit.before, edit.after].map(
+    (side) => Number(textAt(side, QUOTA)) || DEFAULT_QUOTA,
+  );
+  if (newQuota < quota) {
+    const message = `Members that are made later get a lower quota. If the data is larger, ${title} refuses writes.`;
+    edit.report({ risk: 'disruption', message }, edit.take(QUOTA));
+  }
+  const [limit = 0, newLimit = 0] = [edit.before, edit.after].map(
+    (side) => quantity(textAt(side, MEMORY)) ?? Infinity,
+  );
+  if (newLimit < limit) {
+    const message =
+      'Members that are made later get a lower memory limit, and are killed if they need more.';
+    edit.report({ risk: 'disruption', message }, edit.take(MEMORY));
   }
   if (valueAt(edit.after, 'spec.replicas') === 0) {
     edit.explain(['spec.replicas'], () => ({

@@ -9,15 +9,17 @@ import { dataOwnerOf, ownerStoredIn } from '../data-owners';
 import { actionOf, type Finding, inWords, type Verdict } from '../edit';
 import { diffFields } from '../field-diff';
 import { archiveOf } from './backups';
-import { hasOneInstance, isStandby } from './cluster';
+import { hasOneInstance } from './cluster';
+import { isStandby } from './standbys';
 
 const OPERATOR = 'cloudnative-pg';
+const PLUGIN = 'plugin-barman-cloud';
 const ALONE = ' (one instance, so it is down meanwhile)';
 
 /** What each project's CRDs define that holds data, and the setting that installs it. */
 const INSTALLS: Readonly<Record<string, { setting: string; types: readonly ObjectType[] }>> = {
   [OPERATOR]: { setting: 'operator', types: [KINDS.cluster, KINDS.objectStore] },
-  'plugin-barman-cloud': { setting: 'plugin', types: [KINDS.objectStore] },
+  [PLUGIN]: { setting: 'plugin', types: [KINDS.objectStore] },
   'etcd-operator': { setting: 'etcdOperator', types: [KINDS.etcdCluster] },
 };
 
@@ -83,7 +85,7 @@ function uninstall({ head }: Comparison, project: string): Verdict {
     const message =
       `${project} is no longer installed from here. Check that nothing else in the ` +
       'cluster needs it.';
-    return { risk: 'safe', message };
+    return { risk: 'not-assessed', message };
   }
   return {
     risk: 'data-loss',
@@ -97,13 +99,29 @@ function uninstall({ head }: Comparison, project: string): Verdict {
   };
 }
 
+/** Upstream's files lack some of a project's objects, which Keelson renders under its name. */
+function removeOwnObjects({ edits }: Comparison, project: string): void {
+  const names = [project, project.replace(/^plugin-/, '')];
+  for (const edit of edits) {
+    const isOwn = !edit.title && names.some((name) => edit.object.metadata.name.startsWith(name));
+    if (edit.action !== 'remove' || !isOwn || edit.unexplained.length === 0) continue;
+    edit.reportWhole({ risk: 'safe', message: `Is part of uninstalling ${project}.` });
+  }
+}
+
 function update(comparison: Comparison, project: string, fields: readonly FieldChange[]): Verdict {
   // Each instance copies its manager out of that image.
   if (project === OPERATOR && fields.some(({ path }) => path.includes('OPERATOR_IMAGE_NAME'))) {
     return rolls(comparison, 'The operator gets a new image.', () => true);
   }
-  const message = `Upstream's files for ${project}, or our patches to them, change.`;
-  return { risk: 'safe', message };
+  if (project === PLUGIN) {
+    return {
+      risk: 'safe',
+      message: "The plugin's definition of an ObjectStore follows its version.",
+    };
+  }
+  const message = `The pods of ${project} restart with new files or settings. Databases go on running.`;
+  return { risk: 'restart', message };
 }
 
 function reviewInstalls(comparison: Comparison, base: Facts, head: Facts): Finding[] {
@@ -113,7 +131,10 @@ function reviewInstalls(comparison: Comparison, base: Facts, head: Facts): Findi
     const fields = diffFields(was.get(project), is.get(project));
     if (fields.length === 0) return [];
     let verdict: Verdict = { risk: 'safe', message: `${project} is installed.` };
-    if (action === 'remove') verdict = uninstall(comparison, project);
+    if (action === 'remove') {
+      verdict = uninstall(comparison, project);
+      removeOwnObjects(comparison, project);
+    }
     if (action === 'change') verdict = update(comparison, project, fields);
     return [{ ...verdict, object: `Bundle ${project}`, action, fields }];
   });
@@ -159,6 +180,9 @@ const NOTHING: Facts = { version: 1, acceptLoss: [], bundles: [], secrets: {} };
 
 export function reviewPlatform(comparison: Comparison): Finding[] {
   reviewPlugin(comparison);
+  if (!comparison.ofKind(KINDS.physicalReplica).some(({ after }) => after)) {
+    removeOwnObjects(comparison, 'postgres-restore-operator');
+  }
   // A side that is missing has nothing. One that has no facts may have anything.
   const [base, head] = [comparison.base, comparison.head].map((side) =>
     side ? side.facts : NOTHING,

@@ -18,7 +18,11 @@ export function reviewReconcilers(comparison: Comparison): void {
     if (!before || !owner) return [];
     return owner.noun === 'replica' && persistentSchemasOf(before).length === 0 ? [] : owner.title;
   });
-  if (exposed.length === 0) return;
+  if (exposed.length === 0) {
+    if (!comparison.head) return;
+    const message = `Every ${first.object.kind} is deleted. Databases stay, but applications are pruned until something applies them again.`;
+    return first.report({ risk: 'disruption', message });
+  }
   first.report({
     risk: 'data-loss',
     message: `Every ${first.object.kind} is deleted, and with them what is not protected: ${inWords(exposed)}.`,

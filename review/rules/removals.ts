@@ -6,6 +6,7 @@ import type { Comparison } from '../comparison';
 import { type DataOwner, ownerStoredIn } from '../data-owners';
 import { type Edit, inWords } from '../edit';
 import { persistentSchemasOf } from './drops';
+import { servesClients } from './replicas';
 
 const COPY_FIRST =
   'Add the new one beside it with "copyOf", move the clients, and remove the old one later.';
@@ -52,7 +53,7 @@ function describeRemoval(gone: DataOwner, successor?: DataOwner): string {
 }
 
 function removeOwner(
-  { base }: Comparison,
+  comparison: Comparison,
   edit: Edit,
   owner: DataOwner,
   successor?: DataOwner,
@@ -61,10 +62,14 @@ function removeOwner(
   const schemas = persistentSchemasOf(edit.object);
   if (noun === 'replica' && schemas.length === 0) {
     const message = `The ${title} is removed with its copies. It has no persistent schemas.`;
-    return edit.reportWhole({ risk: 'safe', message });
+    return edit.reportWhole(
+      servesClients(comparison, edit)
+        ? { risk: 'disruption', message: `${message} Its clients are cut off.` }
+        : { risk: 'safe', message },
+    );
   }
   const lost = noun === 'replica' ? ` It loses ${inWords(schemas)}.` : '';
-  const backUp = `Take a last backup first, with "keelson backup ${base?.name} ${owner.name}".`;
+  const backUp = `Take a last backup first, with "keelson backup ${comparison.base?.name} ${owner.name}".`;
   const advice = noun === 'database' ? backUp : ADVICE[noun];
   const canBeCopied = successor && (noun === 'database' || noun === 'etcd');
   edit.reportWhole({
@@ -78,7 +83,10 @@ function removeOwner(
 /** Anyone can put things in a namespace, so it needs its own consent, unless a worklist owns it. */
 function removeNamespace(edit: Edit, staying: readonly DataOwner[]): void {
   const { name, labels } = edit.object.metadata;
-  if (labels?.[WORKLIST_LABELS.owner] !== undefined && staying.length === 0) return;
+  if (labels?.[WORKLIST_LABELS.owner] !== undefined && staying.length === 0) {
+    const message = 'The namespace goes with the replica that the worklist made it for.';
+    return edit.reportWhole({ risk: 'safe', message });
+  }
   const titles = staying.map(({ title }) => title);
   const contents = inWords([...titles, 'whatever was put there by other means']);
   edit.reportWhole({

@@ -1,41 +1,36 @@
-import { isProtected, protect } from '../../charts/units/protection';
-import { describeObject, isKind, KINDS } from '../../core/manifest';
 import type { Comparison } from '../comparison';
-import { ownerStoredIn } from '../data-owners';
-import { annotationPath, type Edit, pathsInWords } from '../edit';
-
-const PROTECTION_PATHS = Object.keys(
-  protect({ ...KINDS.claim, metadata: { name: '' } }).metadata.annotations ?? {},
-).map(annotationPath);
-
-function reviewProtection(edit: Edit): void {
-  const { before, object } = edit;
-  if (!before || isProtected(before) === isProtected(object)) return;
-  const what = ownerStoredIn(object)?.title ?? describeObject(object);
-  const message = isProtected(object)
-    ? `The ${what} becomes protected from deletion.`
-    : `The ${what} is no longer protected: nothing is deleted now, but a later change or ` +
-      'anyone with access can delete it.';
-  edit.explain(PROTECTION_PATHS, () => ({ risk: 'safe', message }));
-}
+import { type Edit, type Finding, pathsInWords } from '../edit';
 
 function describeEdit({ action, object, unexplained }: Edit): string {
-  if (action === 'change') return `Changes ${pathsInWords(unexplained)}.`;
-  if (action === 'remove' && isKind(object, KINDS.admissionPolicy)) {
-    return 'The policy is removed: what it refused is allowed from now on.';
-  }
-  const owner = ownerStoredIn(object);
-  return `The ${owner?.title ?? object.kind} is ${action === 'add' ? 'created' : 'removed'}.`;
+  if (action === 'change') return `the change to ${pathsInWords(unexplained)}`;
+  return `${action === 'add' ? 'creating' : 'removing'} this ${object.kind}`;
 }
 
-/** Whatever no rule took is still reported. */
-export function reviewTheRest({ edits, causes }: Comparison): void {
-  for (const edit of edits) {
-    if (edit.after) reviewProtection(edit);
+/** Of the entries that both sides have. */
+function unrenderedChanges({ base, head }: Comparison): Finding[] {
+  const earlier = base?.facts?.unrendered ?? {};
+  return Object.entries(head?.facts?.unrendered ?? {}).flatMap(([entry, is]) => {
+    const was = earlier[entry] ?? is;
+    const changed = Object.keys({ ...was, ...is }).filter((key) => was[key] !== is[key]);
+    return changed.map((key) => ({
+      risk: 'not-assessed',
+      object: entry ? `${entry}.${key}` : key,
+      action: 'change',
+      message:
+        'This setting changes what Pulumi or a command of Keelson does. No rule knows what that ' +
+        'does to the data or to clients, so judge it yourself.',
+      fields: [],
+    }));
+  });
+}
+
+/** A change is safe only where a rule has said so. */
+export function reviewTheRest(comparison: Comparison): Finding[] {
+  for (const edit of comparison.edits) {
     if (edit.unexplained.length === 0) continue;
-    const cause = causes.get(edit.title);
-    const follows = cause !== undefined && edit.action !== 'change';
-    const message = follows ? `Is part of ${cause}.` : describeEdit(edit);
-    edit.reportWhole({ risk: 'safe', message });
+    const affected = edit.title ? `the ${edit.title} or its clients` : 'the data or to clients';
+    const message = `No rule knows what ${describeEdit(edit)} does to ${affected}, so judge it yourself.`;
+    edit.reportWhole({ risk: 'not-assessed', message });
   }
+  return unrenderedChanges(comparison);
 }

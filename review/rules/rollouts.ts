@@ -5,7 +5,8 @@ import { isHibernated } from '../../upstream/cnpg/state';
 import type { Comparison } from '../comparison';
 import { ownerStoredIn } from '../data-owners';
 import type { Verdict } from '../edit';
-import { hasOneInstance, isStandby, rollout } from './cluster';
+import { hasOneInstance, rollout } from './cluster';
+import { isStandby } from './standbys';
 import { replicasOf, requiredReplicasOf } from './synchronous';
 
 function verdictOn(cluster: Manifest, title: string, { token, promote }: Rollout): Verdict {

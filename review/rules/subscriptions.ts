@@ -17,6 +17,12 @@ function reviewPublishers(edit: Edit): void {
       .flatMap((entry) => textAt(entry, 'name') ?? [])
       .filter((name) => name.startsWith(PUBLISHER_PREFIX));
   const kept = publishers(edit.after);
+  for (const name of kept.filter((one) => !publishers(edit.before).includes(one))) {
+    edit.explain([`spec.externalClusters[name=${name}]`], () => ({
+      risk: 'safe',
+      message: `The ${edit.title} learns how to reach the publisher of a new subscription.`,
+    }));
+  }
   for (const name of publishers(edit.before)) {
     const entry = `spec.externalClusters[name=${name}]`;
     if (kept.includes(name)) {
@@ -48,7 +54,27 @@ function reviewPublishers(edit: Edit): void {
   }
 }
 
+function reviewPublication(edit: Edit): void {
+  const [was = [], is = []] = [edit.before, edit.after].map((side) =>
+    listAt(side, 'spec.target.objects'),
+  );
+  edit.explain(['spec.target.objects'], () =>
+    was.every((item) => is.some((other) => isSame(item, other)))
+      ? {
+          risk: 'safe',
+          message:
+            'It publishes more. Each subscriber gets that once it refreshes its subscription.',
+        }
+      : {
+          risk: 'disruption',
+          message:
+            'It no longer publishes a table as it did, so subscribers miss its changes, or stop.',
+        },
+  );
+}
+
 export function reviewPublisherChanges(comparison: Comparison): void {
+  comparison.ofKind(KINDS.publication, 'change').forEach(reviewPublication);
   comparison.ofKind(KINDS.cluster, 'change').forEach(reviewPublishers);
 }
 

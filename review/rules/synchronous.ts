@@ -36,10 +36,28 @@ function describeCommits(cluster: Manifest, title: string): string {
   return `The commits of ${title} wait for ${plural(number, 'replica')}, and ${without}.${alone} ${failover}`;
 }
 
+/** What a commit waits for, as numbers of which less is weaker. */
+function guaranteesOf(cluster?: Manifest): number[] {
+  const older = textAt(cluster, 'spec.maxSyncReplicas');
+  return [
+    Number(textAt(cluster, `${SECTION}.number`) ?? older ?? 0),
+    Math.min(1, requiredReplicasOf(cluster)),
+    Number(valueAt(cluster, `${SECTION}.failoverQuorum`) === true),
+  ];
+}
+
+const needsEveryReplica = (cluster?: Manifest): boolean =>
+  requiredReplicasOf(cluster) > 0 && requiredReplicasOf(cluster) >= replicasOf(cluster);
+
 /** PostgreSQL reloads the setting at once, whether or not the replicas exist yet. */
-export function reviewSynchronous(edit: Edit): void {
+function reviewCommits(edit: Edit): void {
   const { before, object: after, title } = edit;
   const [required, existing] = [requiredReplicasOf(after), replicasOf(before)];
+  const [was, is] = [guaranteesOf(before), guaranteesOf(after)];
+  if (is.some((strength, at) => strength < (was[at] ?? 0))) {
+    const message = `${describeCommits(after, title)} That is a weaker guarantee than before.`;
+    return edit.report({ risk: 'durability', message }, edit.take(SECTION));
+  }
   edit.explain([SECTION], () =>
     !isHibernated(after) && required > existing && replicasOf(after) > existing
       ? {
@@ -53,6 +71,18 @@ export function reviewSynchronous(edit: Edit): void {
         }
       : { risk: 'safe', message: `${describeCommits(after, title)} Nothing restarts for this.` },
   );
+}
+
+export function reviewSynchronous(comparison: Comparison): void {
+  for (const edit of comparison.ofKind(KINDS.cluster)) {
+    if (edit.action === 'change') reviewCommits(edit);
+    if (!needsEveryReplica(edit.after) || needsEveryReplica(edit.before)) continue;
+    edit.report({
+      risk: 'redundancy',
+      message: `The commits of ${edit.title} need every replica, so they wait while any one restarts or is lost.`,
+      advice: 'Run one more instance.',
+    });
+  }
 }
 
 const DURABILITY = [

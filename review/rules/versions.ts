@@ -1,6 +1,6 @@
 import type { Manifest } from '../../core/manifest';
 import { textAt } from '../../core/path';
-import { imageTag, requestedMajor } from '../../upstream/cnpg/cluster-manifest';
+import { requestedMajor } from '../../upstream/cnpg/cluster-manifest';
 import { type Edit } from '../edit';
 import { archiveOf } from './backups';
 import { requiredReplicasOf } from './synchronous';
@@ -16,11 +16,6 @@ export function majorOf(cluster: Manifest | undefined): number | undefined {
   return Number.isNaN(major) ? undefined : major;
 }
 
-function distributionOf(cluster: Manifest | undefined): string | undefined {
-  const tag = imageTag(textAt(cluster, 'spec.imageName'));
-  return /bullseye|bookworm|trixie|forky|alpine|ubi\d+/.exec(tag)?.[0];
-}
-
 function refuseUnfitUpgrade(edit: Edit, major: number): void {
   const { before, after } = edit;
   const refuse = (message: string, advice: string): void =>
@@ -29,14 +24,6 @@ function refuseUnfitUpgrade(edit: Edit, major: number): void {
     refuse(
       `The operator does not upgrade to PostgreSQL ${major}.`,
       `Upgrade to ${OLDEST_UPGRADE_TARGET} or later.`,
-    );
-  }
-  const [from, to] = [distributionOf(before), distributionOf(after)];
-  if (from && to && from !== to) {
-    refuse(
-      'A major upgrade runs the old programs in the new image, so it cannot also go from ' +
-        `${from} to ${to}.`,
-      'Change the distribution in a change of its own.',
     );
   }
   const archive = archiveOf(after)?.serverName;

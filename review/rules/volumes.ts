@@ -24,5 +24,7 @@ export function reviewSize(
       `A volume grows from ${was} to ${is}, if its storage class allows expansion. It ` +
       'cannot shrink again.';
     edit.report({ risk: 'safe', message }, edit.take(...paths));
+  } else if (growth === 0) {
+    edit.explain(paths, () => ({ risk: 'safe', message: `${is} is the same size as ${was}.` }));
   }
 }

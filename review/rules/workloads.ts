@@ -4,13 +4,15 @@ import type { Comparison } from '../comparison';
 import { dataOwnerOf } from '../data-owners';
 import { type Edit, pathsInWords, type Verdict } from '../edit';
 
-const WORKLOADS = [KINDS.deployment, KINDS.pooler, KINDS.statefulSet, KINDS.daemonSet];
+export const WORKLOADS = [KINDS.deployment, KINDS.pooler, KINDS.statefulSet, KINDS.daemonSet];
 
 // Each is a singleton, but no client talks to it.
 const OPERATORS = ['etcd-operator', 'postgres-restore-operator'];
 
-const countPath = (workload: Manifest): string =>
-  isKind(workload, KINDS.pooler) ? 'spec.instances' : 'spec.replicas';
+export const countPath = (object: Manifest): string =>
+  isKind(object, KINDS.pooler) || isKind(object, KINDS.cluster)
+    ? 'spec.instances'
+    : 'spec.replicas';
 
 function stopsBeforeItStarts(workload: Manifest): boolean {
   const strategy =
@@ -42,11 +44,29 @@ function reviewWorkload(edit: Edit): void {
       message: 'It is scaled to zero, so all its pods stop.',
     }));
   }
+  edit.explain(['spec.strategy', 'spec.deploymentStrategy'], () =>
+    stopsBeforeItStarts(object) && !stopsBeforeItStarts(edit.before ?? object)
+      ? {
+          risk: 'redundancy',
+          message: 'From now on it is down during each update, since the old pods stop first.',
+        }
+      : {
+          risk: 'safe',
+          message:
+            'Later updates replace its pods in another way, with no more downtime than before.',
+        },
+  );
   edit.explain(['spec.template', 'spec.pgbouncer.image'], (fields) =>
     restart(object, `the change to ${pathsInWords(fields)}`),
   );
 }
 
 export function reviewWorkloads(comparison: Comparison): void {
-  for (const type of WORKLOADS) comparison.ofKind(type, 'change').forEach(reviewWorkload);
+  for (const type of WORKLOADS) {
+    comparison.ofKind(type, 'change').forEach(reviewWorkload);
+    for (const edit of comparison.ofKind(type, 'remove')) {
+      if (edit.unexplained.length === 0 || comparison.causes.has(edit.title)) continue;
+      edit.reportWhole({ risk: 'disruption', message: 'It is removed, so all its pods stop.' });
+    }
+  }
 }

@@ -1,5 +1,6 @@
 // Pairs each environment of the base with its counterpart in the head.
 import * as path from 'node:path';
+import type { NamedSide } from '../../charts/environment/clashes';
 import type { Side } from '../../charts/environment/side';
 import { show, suggest, UserError } from '../../core/problem';
 import { STACKS_FOLDER } from '../../project/files/load-environment';
@@ -32,6 +33,12 @@ export interface Pair {
   readonly dropped: readonly string[];
   /** Where the comparison is not quite the one that was asked for. */
   readonly notes: readonly string[];
+}
+
+export interface Pairs {
+  readonly pairs: readonly Pair[];
+  /** Each valid environment of the head, asked for or not. */
+  readonly heads: readonly NamedSide[];
 }
 
 interface Group {
@@ -89,6 +96,11 @@ function headEntry({ name, ...group }: Group, { base, head }: Context): Entry | 
   return group.base.length > 0 || !hasFiles ? group.head[0] : undefined;
 }
 
+/** A tree need not record its warnings. Those of its file then stand in. */
+function treeSide({ objects, facts }: Side, name: string, file?: Side): Side {
+  return { name, objects, facts: facts && { warnings: file?.facts?.warnings, ...facts } };
+}
+
 /**
  * One Keelson renders base and head, so only a committed tree shows what an upgrade of Keelson
  * changes. It may be stale, though, so the file is kept as a second base.
@@ -101,9 +113,10 @@ async function pair(group: Group, entry: Entry | undefined, context: Context): P
   if (committed?.fault && !file) throw new UserError(`${label}: ${committed.fault}`);
   // A folder may have been copied to any name, so its name is no sign of a rename.
   const name = (entry?.kind === 'tree' ? rendered?.state?.name : head?.name) ?? group.name;
-  const bases = [committed?.state && { ...committed.state, name }, rendered?.state].flatMap(
-    (state) => state ?? [],
-  );
+  const bases = [
+    committed?.state && treeSide(committed.state, name, rendered?.state),
+    rendered?.state,
+  ].flatMap((state) => state ?? []);
   const notes = committed?.fault ? [`${label}: ${committed.fault}\nIts file is used instead.`] : [];
   const stack = (entry ?? file ?? tree)?.stack;
   const paired = { name, stack, bases, head: head && { ...head, name }, dropped: [], notes };
@@ -114,7 +127,7 @@ async function pair(group: Group, entry: Entry | undefined, context: Context): P
   return { ...paired, ...instead, notes: [...notes, `${label}: ${rendered.fault}\n${outcome}`] };
 }
 
-async function pairs(context: Context, request: PairsRequest): Promise<Pair[]> {
+async function pairs(context: Context, request: PairsRequest): Promise<Pairs> {
   const { base, head } = context;
   const all = groups(context);
   if (all.length === 0) {
@@ -147,11 +160,24 @@ async function pairs(context: Context, request: PairsRequest): Promise<Pair[]> {
     }
     if (entry || group.base.length > 0) result.push(await pair(group, entry, context));
   }
-  return result;
+  const heads = all.flatMap((group) => {
+    const own = chosen.find((one) => one.group === group);
+    const entry = own ? own.entry : (ofKind(group.head, 'file') ?? group.head[0]);
+    const side = entry?.read().state;
+    if (!entry || !side) return [];
+    const file = entry.evaluated
+      ? path.join(
+          path.basename(path.dirname(entry.evaluated.file)),
+          path.basename(entry.evaluated.file),
+        )
+      : `${STACKS_FOLDER}/${entry.stack ?? entry.name}`;
+    return [{ file, side }];
+  });
+  return { pairs: result, heads };
 }
 
 /** Reads base and head of each environment that is asked for. Writes only to a temporary folder. */
-export async function readPairs(request: PairsRequest, cwd: string): Promise<Pair[]> {
+export async function readPairs(request: PairsRequest, cwd: string): Promise<Pairs> {
   const project = findProject(cwd);
   const [base, head] = resolveSources(request.base, request.head, project);
   const inRepository = (place: string): boolean =>

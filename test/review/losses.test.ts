@@ -85,11 +85,9 @@ describe('a database', () => {
   });
 
   test('is said to lose its protection', () => {
-    const changes = compare(side(), side(OPEN));
-    expect(notable(changes)).toEqual([]);
-    expect(changes.map(({ message }) => message)).toContainEqual(
-      saying('database shop/orders is no longer protected'),
-    );
+    expect(review(side(), side(OPEN))).toMatchObject([
+      { risk: 'durability', message: saying('database shop/orders is no longer protected') },
+    ]);
   });
 
   test('goes with its namespace', () => {
@@ -261,7 +259,9 @@ describe.each([
     expect(ofReplica(withoutFacts(replica(['dbt'])), side())).toMatchObject([
       loss('remove replica shop/bi', 'loses dbt'),
     ]);
-    expect(ofReplica(replica([]), side())).toEqual([]);
+    expect(ofReplica(replica([]), side())).toMatchObject([
+      { risk: 'disruption', message: saying('clients are cut off') },
+    ]);
   });
 
   test('loses a schema that leaves the list', () => {

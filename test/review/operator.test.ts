@@ -61,12 +61,23 @@ test.each<[string, string, object, object]>([
   [
     'restart',
     'primary restarts last',
-    {},
+    { primaryUpdateMethod: 'restart' },
     { ...image('17.11'), ...parameters({ work_mem: '8MB' }), primaryUpdateMethod: 'restart' },
   ],
-  ['restart', 'waits until you', {}, { ...image('17.11'), primaryUpdateStrategy: 'supervised' }],
+  [
+    'restart',
+    'waits until you',
+    { primaryUpdateStrategy: 'supervised' },
+    { ...image('17.11'), primaryUpdateStrategy: 'supervised' },
+  ],
   ['restart', 'resources', {}, { resources: { limits: { memory: '9Gi' } } }],
   ['restart', 'env', {}, { env: [{ name: 'TZ', value: 'UTC' }] }],
+  [
+    'restart',
+    'env',
+    { env: [{ name: 'MODE', value: 'a' }] },
+    { env: [{ name: 'MODE', value: 'b' }] },
+  ],
   ['restart', 'probes', {}, { probes: { startup: { periodSeconds: 9 } } }],
   ['restart', 'affinity', {}, { affinity: { nodeSelector: { disk: 'ssd' } } }],
   ['restart', 'logLevel', {}, { logLevel: 'debug' }],
@@ -89,7 +100,7 @@ test.each<[string, string, object, object]>([
     parameters({ shared_buffers: '1024MB' }),
   ],
   ['safe', 'allows expansion. It cannot shrink again', {}, { storage: { size: '100Gi' } }],
-  ['safe', 'storage.size', {}, { storage: { size: '20480Mi' } }],
+  ['safe', 'the same size', {}, { storage: { size: '20480Mi' } }],
   ['safe', 'same meaning', { postgresUID: 26 }, {}],
   [
     'safe',
@@ -97,11 +108,16 @@ test.each<[string, string, object, object]>([
     { resources: { limits: { cpu: '1' } } },
     { resources: { limits: { cpu: '1000m' } } },
   ],
-  ['safe', 'slotPrefix', slots('_a_', false), slots('_b_', false)],
+  ['not-assessed', 'slotPrefix', slots('_a_', false), slots('_b_', false)],
   ['safe', 'made later', {}, { priorityClassName: 'high' }],
   ['safe', 'instances', {}, { instances: 5 }],
-  ['safe', 'secret.name', {}, { bootstrap: { initdb: { secret: { name: 'mine' } } } }],
-  ['safe', 'is promoted', { replica: { enabled: true } }, { replica: { enabled: false } }],
+  [
+    'disruption',
+    'gets the password in mine',
+    {},
+    { bootstrap: { initdb: { secret: { name: 'mine' } } } },
+  ],
+  ['data-loss', 'is promoted', { replica: { enabled: true } }, { replica: { enabled: false } }],
 ])('a Cluster: %s, "%s"', (risk, words, before, after) => {
   expect(compare(spec(before), spec(after))[0]).toMatchObject({ risk, message: saying(words) });
 });
@@ -157,7 +173,9 @@ describe('an upgrade names the databases that it rolls', () => {
       { risk: 'restart', message: saying(`of shop/orders, shop/plain and ${SINGLE}`) },
     ]);
     const tuned = compare(fleet(), fleet({ operator: { resources: { requests: { cpu: '1' } } } }));
-    expect(tuned).toMatchObject([{ risk: 'safe', object: 'Bundle cloudnative-pg' }]);
+    expect(tuned).toMatchObject([
+      { risk: 'restart', object: 'Bundle cloudnative-pg', message: saying('go on running') },
+    ]);
   });
 
   test('of the plugin', () => {
@@ -168,6 +186,15 @@ describe('an upgrade names the databases that it rolls', () => {
   });
 });
 
+test('an operator that leaves is not assessed, since others may need it, and its parts follow', () => {
+  const changes = compare(BASE, side({ backup: false })).filter(({ object }) =>
+    /barman/.test(object),
+  );
+  expect(changes.filter(({ risk }) => risk !== 'safe')).toMatchObject([
+    { risk: 'not-assessed', object: 'Bundle plugin-barman-cloud', message: saying('nothing else') },
+  ]);
+});
+
 test('a new image restarts an application or an operator, and takes a singleton down', () => {
   const app = (more: object) =>
     side({}, { apps: { api: { ...API, database: 'orders', ...more } } });
@@ -176,7 +203,10 @@ test('a new image restarts an application or an operator, and takes a singleton 
   expect(risks(app({ singleton: true }), app({ singleton: true, ...next }))).toEqual(['downtime']);
   expect(risks(app({}), app({ replicas: 0 }))).toEqual(['downtime']);
   const noSurge = { spec: { strategy: { rollingUpdate: { maxSurge: 0 } } } };
-  expect(risks(app({}), patched(noSurge, app(next), 'Deployment'))).toEqual(['downtime']);
+  expect(risks(app({}), patched(noSurge, app(next), 'Deployment'))).toEqual([
+    'downtime',
+    'redundancy',
+  ]);
   const store = (more: object) =>
     sideWith({ stores: { local: { kind: 'in-cluster', namespace: 'shop', ...more } } });
   expect(review(store({}), store(next))).toMatchObject([
@@ -220,7 +250,9 @@ test.each([
   expect(review(having(path, 'a'), having(path, 'b'))).toMatchObject([
     { risk: 'refused', fields: [{ path }] },
   ]);
-  expect(risks(having('spec.selectorNote', 'a'), having('spec.selectorNote', 'b'))).toEqual([]);
+  expect(risks(having('spec.selectorNote', 'a'), having('spec.selectorNote', 'b'))).toEqual([
+    'not-assessed',
+  ]);
 });
 
 test("etcd's volumes are not said to grow, since its operator resizes none", () => {

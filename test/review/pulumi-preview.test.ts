@@ -70,7 +70,7 @@ describe('after edits to both the file and the cluster', () => {
   test("another environment's diff explains nothing", () => {
     const merged = mergePreview(known, recorded('drifted'), 'staging');
     const staging = merged.filter(({ environment }) => environment === 'staging');
-    expect(lines(staging)).toContain('safe Service preview/api');
+    expect(lines(staging)).toContain('not-assessed Service preview/api');
   });
 });
 
@@ -96,22 +96,22 @@ test('an accepted removal is not reported again, but a replacement behind a safe
 test.each([
   ['delete', BUCKET, 'data-loss'],
   ['replace', BUCKET, 'data-loss'],
-  ['update', BUCKET, 'safe'],
+  ['update', BUCKET, 'not-assessed'],
   ['create', BUCKET, 'safe'],
   ['delete', `my:component:Parent$${BUCKET}`, 'data-loss'],
   ['replace', 'gcp:kms/cryptoKey:CryptoKey', 'data-loss'],
   ['delete', GRANT, 'data-loss'],
   ['delete', 'gcp:serviceaccount/account:Account', 'data-loss'],
-  ['replace', 'gcp:compute/firewall:Firewall', 'safe'],
+  ['replace', 'gcp:compute/firewall:Firewall', 'not-assessed'],
   ['delete', 'aws:s3/bucket:Bucket', 'data-loss'],
   ['replace', 'aws:s3/bucket:Bucket', 'data-loss'],
   ['create', VERSIONING, 'safe'],
   ['delete', VERSIONING, 'data-loss'],
-  ['delete', 'kubernetes:rbac.authorization.k8s.io/v1:Role', 'safe'],
+  ['delete', 'kubernetes:rbac.authorization.k8s.io/v1:Role', 'not-assessed'],
   ['delete', 'kubernetes:core/v1:Namespace', 'data-loss'],
   ['replace', 'kubernetes:core/v1:PersistentVolumeClaim', 'data-loss'],
   ['delete', 'kubernetes:apiextensions.k8s.io/v1:CustomResourceDefinition', 'data-loss'],
-  ['delete', 'kubernetes:core/v1:ConfigMap', 'safe'],
+  ['delete', 'kubernetes:core/v1:ConfigMap', 'not-assessed'],
 ])('to %s a %s is %s', (op, type, risk) => {
   expect(risksOf([], step(op, type, 'a'))).toEqual([risk]);
 });

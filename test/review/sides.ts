@@ -13,7 +13,7 @@ export function side(orders: object = {}, more: object = {}): Side {
 
 export function sideWith(settings: object): Side {
   const target = { kind: 'kubernetes', context: 'prod' };
-  return sideOf(render({ name: 'prod', target, ...PLATFORM, ...settings }));
+  return sideOf(render({ name: 'prod', target, recoveryKey: false, ...PLATFORM, ...settings }));
 }
 
 /** The etcd cluster `shop/coord`, changed by `coord`, and then by `more`. */
@@ -36,7 +36,11 @@ export function etcdSide(coord: object = {}, more: object = {}): Side {
 }
 
 export const withoutFacts = ({ name, objects }: Side): Side => ({ name, objects });
-export const notable = (changes: Change[]) => changes.filter(({ risk }) => risk !== 'safe');
+/** An operator leaves with the last thing that needs it, which operator.test.ts covers. */
+const isUninstall = ({ object, risk, action }: Change) =>
+  object.startsWith('Bundle ') && risk === 'not-assessed' && action === 'remove';
+export const notable = (changes: Change[]) =>
+  changes.filter((change) => change.risk !== 'safe' && !isUninstall(change));
 export const review = (base?: Side, head?: Side) => notable(compare(base, head));
 export const risks = (base?: Side, head?: Side) => review(base, head).map(({ risk }) => risk);
 export const saying = (text: string) => expect.stringContaining(text);

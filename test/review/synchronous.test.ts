@@ -59,7 +59,8 @@ describe('two instances', () => {
     ['had commits wait', two({ synchronous: { number: 1 } })],
     ['had two asynchronous ones, as deployed', withoutFacts(two({ synchronous: false }))],
   ])('a database that %s is stopped until its file chooses', (_name, base) => {
-    const losses = (head: any) => review(base, head).filter(({ risk }) => risk === 'data-loss');
+    const losses = (head: any) =>
+      review(base, head).filter(({ risk, consent }) => risk === 'data-loss' && !consent);
     expect(losses(two())).toMatchObject([
       {
         message: saying('a failover can then lose them'),
@@ -93,7 +94,13 @@ describe('two instances', () => {
     };
     const restored = withSales({ instances: 2 }, undo);
     expect(risks(withSales({ instances: 2 }, {}), restored)).toEqual(['restore']);
-    expect(risks(withSales({ instances: 3 }, {}), restored)).toEqual(['data-loss', 'restore']);
+    expect(risks(withSales({ instances: 3 }, {}), restored)).toEqual([
+      'data-loss',
+      'restore',
+      'durability',
+      'redundancy',
+      'warning',
+    ]);
   });
 });
 

@@ -15,7 +15,7 @@ const withOrders = (settings: object, others = {}) =>
 const synth = (top: string, out = 'manifests') => synthesize([], top, path.join(top, out));
 
 async function review(cwd: string, base: string, more: Partial<PairsRequest> = {}) {
-  const pairs = await readPairs({ base, ...more }, cwd);
+  const { pairs } = await readPairs({ base, ...more }, cwd);
   const changes = pairs.flatMap(({ bases, head }) => compareBases(bases, head));
   return {
     names: pairs.map(({ name }) => name),
