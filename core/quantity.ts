@@ -1,6 +1,5 @@
 const KUBERNETES_UNITS: Readonly<Record<string, number>> = {
   m: 1e-3,
-  '': 1,
   k: 1e3,
   M: 1e6,
   G: 1e9,
@@ -15,34 +14,14 @@ const KUBERNETES_UNITS: Readonly<Record<string, number>> = {
   Ei: 2 ** 60,
 };
 
-const POSTGRES_UNITS: Readonly<Record<string, number>> = {
-  B: 1,
-  kB: 2 ** 10,
-  MB: 2 ** 20,
-  GB: 2 ** 30,
-  TB: 2 ** 40,
-};
-
-function scale(text: string, units: Readonly<Record<string, number>>): number | undefined {
-  const [, amount, unit = ''] = /^(\d+(?:\.\d+)?) ?([a-zA-Z]{0,2})$/.exec(text) ?? [];
-  const factor = units[unit];
-  return amount && factor ? Number(amount) * factor : undefined;
-}
-
 /** A Kubernetes quantity in bytes or cores. */
 export function quantity(text: string | number | undefined): number | undefined {
   const given = String(text);
   if (/^(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$/.test(given)) return Number(given);
-  return given.includes(' ') ? undefined : scale(given, KUBERNETES_UNITS);
+  const [, amount, unit = ''] = /^(\d+(?:\.\d+)?)([a-zA-Z]{1,2})$/.exec(given) ?? [];
+  const factor = KUBERNETES_UNITS[unit];
+  return factor && Number(amount) * factor;
 }
-
-/** A PostgreSQL memory setting in bytes. A bare number counts in the setting's own unit. */
-export function postgresBytes(text: string | undefined, bareUnit: number): number | undefined {
-  return text === undefined ? undefined : scale(text, { ...POSTGRES_UNITS, '': bareUnit });
-}
-
-/** The unit of `shared_buffers`. */
-export const PAGE_BYTES = 8192;
 
 type Amounts = Readonly<Record<string, string | number | undefined>>;
 

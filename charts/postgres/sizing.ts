@@ -1,17 +1,18 @@
 import { valueAt } from '../../core/path';
 import { plural } from '../../core/problem';
-import { PAGE_BYTES, postgresBytes } from '../../core/quantity';
+import { ServerParameters } from '../../upstream/cnpg/parameters';
 import type { Resources } from '../../upstream/kubernetes/pod-settings';
-import type { Database } from '../schema/database';
+import { type Database, postgresMajor } from '../schema/database';
 
 export interface Sizing extends Pick<Database, 'instances' | 'synchronous'> {
   readonly resources: Resources;
 }
 
-function defaultResources({ parameters }: Database): Resources {
-  const buffers = postgresBytes(parameters.shared_buffers, PAGE_BYTES) ?? 0;
+function defaultResources(database: Database): Resources {
+  const parameters = new ServerParameters(database.parameters, { major: postgresMajor(database) });
+  const buffers = parameters.amount('shared_buffers') || 0;
   const mebibytes = Math.max(512, Math.ceil((2 * buffers) / 2 ** 20));
-  return { requests: { cpu: '100m', memory: `${Math.min(mebibytes, Number.MAX_SAFE_INTEGER)}Mi` } };
+  return { requests: { cpu: '100m', memory: `${mebibytes}Mi` } };
 }
 
 /** The operator refuses `synchronous` beside `maxSyncReplicas`. */

@@ -8,6 +8,7 @@ import { postgresMajor } from '../schema/database';
 import type { Environment } from '../schema/environment';
 import { INTENTS } from '../schema/intents';
 import { defaultStorageClass } from '../stores/storage';
+import { checkParameters } from './check-parameters';
 import { sourceOf } from './source';
 
 type Check = (replica: DeclaredReplica, environment: Environment) => Problem[];
@@ -133,7 +134,7 @@ export function checkReplicas({ environment, replicas }: Rendering): Problem[] {
   return [
     ...extendedIntents(environment),
     ...replicas.flatMap((replica) =>
-      [schemas, storage, source, neighbours, volumes].flatMap((check) =>
+      [schemas, storage, source, neighbours, volumes, checkParameters].flatMap((check) =>
         check(replica, environment),
       ),
     ),

@@ -1,7 +1,7 @@
 import type { DeclaredReplica } from '../plans/declared-replica';
 import { currentEntry, ownHistory } from '../plans/history';
 import type { ReplicaPlan } from '../plans/replica-plan';
-import { RECOVERY_LIMITS } from '../postgres/checks/archives';
+import { RECOVERY_LIMITS } from '../postgres/checks/recovery-limits';
 import { applicationDatabase } from '../postgres/identity';
 import type { Database } from '../schema/database';
 import type { Environment } from '../schema/environment';
@@ -24,7 +24,7 @@ const OF_THE_SOURCE_ALONE = /^(pg_failover_slots\.|cron\.launch_active_jobs$)/i;
 /** Other parameters are tuned for the source's size, so a copy leaves them out. */
 function isNeededByData(parameter: string): boolean {
   const ofExtension = parameter.includes('.') && !OF_THE_SOURCE_ALONE.test(parameter);
-  return ofExtension || Object.hasOwn(RECOVERY_LIMITS, parameter.toLowerCase());
+  return ofExtension || RECOVERY_LIMITS.includes(parameter.toLowerCase());
 }
 
 /** Nothing, if there is no archive that CloudNativePG could read. */

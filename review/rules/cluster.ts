@@ -9,7 +9,7 @@ import type { Comparison } from '../comparison';
 import { dataOwnerOf } from '../data-owners';
 import { annotationPath, type Edit, inSpec, inWords, pathsInWords, type Verdict } from '../edit';
 import { archiveOf } from './backups';
-import { changedParameters, PARAMETERS, parametersOf, parametersThatRestart } from './parameters';
+import { changedParameters, PARAMETERS, parametersInWords, parametersOf, parametersThatRestart, reviewParameters } from './parameters';
 import { reviewSubscriptions } from './subscriptions';
 import { replicasOf, reviewSynchronous } from './synchronous';
 import { IMAGE, majorOf, reviewVersion } from './versions';
@@ -197,18 +197,20 @@ function reviewAvailability(edit: Edit): void {
 
 function reviewRestart(edit: Edit, newVolumes: readonly string[]): void {
   const { before, object: after } = edit;
-  const parameters = parametersThatRestart(before, after, majorOf(after));
+  const parameters = parametersThatRestart(before, after);
   const gainsSidecar = !archiveOf(before) && archiveOf(after) !== undefined;
-  const parameterPaths = parameters.map((name) => pathTo(PARAMETERS, name));
+  const ofParameters = edit.take(...parameters.map((name) => pathTo(PARAMETERS, name)));
   const fields = [
-    ...edit.take(...IN_THE_POD, ...newVolumes, ...parameterPaths),
+    ...edit.take(...IN_THE_POD, ...newVolumes),
     ...edit.takeIf(({ path, after }) => path === RESTARTED_AT && after !== undefined),
     ...edit.takeIf(({ path }) => /^spec\.plugins\[name=[^\]]*\](\.enabled)?$/.test(path)),
     ...(gainsSidecar ? edit.take('spec.plugins') : []),
   ];
-  if (fields.length === 0) return;
+  if (fields.length + ofParameters.length === 0) return;
+  const others = fields.length > 0 ? [pathsInWords(fields)] : [];
+  const reason = `the change to ${inWords([...parametersInWords(edit, parameters), ...others])}`;
   // A primary without the archiver cannot be demoted, so the operator makes its pod anew instead.
-  edit.report(rollout(after, `the change to ${pathsInWords(fields)}`, !gainsSidecar), fields);
+  edit.report(rollout(after, reason, !gainsSidecar), [...fields, ...ofParameters]);
 }
 
 function reviewCluster(edit: Edit): void {
@@ -223,10 +225,6 @@ function reviewCluster(edit: Edit): void {
   reviewSynchronous(edit);
   reviewSubscriptions(edit);
   reviewRestart(edit, reviewVolumes(edit));
-  edit.explain([PARAMETERS], (fields) => ({
-    risk: 'safe',
-    message: `PostgreSQL reloads ${pathsInWords(fields)} without a restart.`,
-  }));
   edit.explain(['spec.smartShutdownTimeout'], () => ({
     risk: 'safe',
     message:
@@ -270,4 +268,5 @@ export function reviewClusters(comparison: Comparison): void {
     if (edit.unexplained.length > 0) reviewCluster(edit);
     reviewSources(comparison, edit);
   }
+  reviewParameters(comparison);
 }

@@ -1,84 +1,136 @@
-import type { Manifest } from '../../core/manifest';
-import { fieldsAt } from '../../core/path';
-import { postgresBytes } from '../../core/quantity';
-import { words } from '../edit';
+// Which parameters change, and which of the changes are a restart, a harm or ordinary tuning.
+import { KINDS, type Manifest } from '../../core/manifest';
+import { fieldsAt, formatPath, listAt, pathTo } from '../../core/path';
+import { OPERATOR_PARAMETERS } from '../../upstream/cnpg/defaults';
+import { PARAMETERS_PATH, ServerParameters } from '../../upstream/cnpg/parameters';
+import { NEWEST_MAJOR } from '../../upstream/postgres/parameter-catalogue';
+import type { FieldChange } from '../change';
+import type { Comparison } from '../comparison';
+import { type Edit, inWords, words } from '../edit';
+import { isTuning } from './harmless-parameters';
+import type { Transition } from './parameter-conditions';
+import { harmOf, harmsOfOtherChanges } from './parameter-harms';
 
-export const PARAMETERS = 'spec.postgresql.parameters';
+export const PARAMETERS = formatPath(PARAMETERS_PATH);
 
-/** Those whose context is `postmaster` in `postgres --describe-config` of PostgreSQL 17. */
-const READ_AT_START = `
-  archive_mode autovacuum_freeze_max_age autovacuum_max_workers
-  autovacuum_multixact_freeze_max_age bonjour bonjour_name cluster_name commit_timestamp_buffers
-  data_directory data_sync_retry dynamic_shared_memory_type event_source external_pid_file hba_file
-  hot_standby huge_page_size huge_pages ident_file jit_provider listen_addresses logging_collector
-  max_connections max_files_per_process max_locks_per_transaction max_logical_replication_workers
-  max_notify_queue_pages max_pred_locks_per_transaction max_prepared_transactions
-  max_replication_slots max_wal_senders max_worker_processes min_dynamic_shared_memory
-  multixact_member_buffers multixact_offset_buffers notify_buffers port recovery_target
-  recovery_target_action recovery_target_inclusive recovery_target_lsn recovery_target_name
-  recovery_target_time recovery_target_timeline recovery_target_xid reserved_connections
-  serializable_buffers shared_buffers shared_memory_type shared_preload_libraries
-  subtransaction_buffers superuser_reserved_connections track_activity_query_size
-  track_commit_timestamp transaction_buffers unix_socket_directories unix_socket_group
-  unix_socket_permissions wal_buffers wal_decode_buffer_size wal_level wal_log_hints`;
-
-const OF_OTHER_MAJORS_AND_EXTENSIONS = `
-  autovacuum_worker_slots ignore_invalid_pages io_max_combine_limit io_max_concurrency io_method
-  max_active_replication_origins old_snapshot_threshold
+/** The catalogue has only the modules that come with PostgreSQL. */
+const READ_AT_START_BY_EXTENSIONS = words(`
   cron.database_name cron.host cron.log_run cron.log_statement cron.max_running_jobs cron.timezone
-  cron.use_background_workers pg_prewarm.autoprewarm pg_stat_statements.max
-  timescaledb.max_background_workers`;
-
-const NEED_RESTART = new Set(words(READ_AT_START + OF_OTHER_MAJORS_AND_EXTENSIONS));
+  cron.use_background_workers timescaledb.max_background_workers`);
 
 /** The operator preloads each of these for as long as one of its parameters is set. */
 const MANAGED_LIBRARIES = ['auto_explain', 'pg_failover_slots', 'pg_stat_statements', 'pgaudit'];
 
-/** What is in force when a parameter is not given: the operator's value, or else PostgreSQL's. */
-const DEFAULTS: Readonly<Record<string, string>> = {
-  archive_mode: 'on',
-  dynamic_shared_memory_type: 'posix',
-  logging_collector: 'on',
-  max_connections: '100',
-  max_replication_slots: '32',
-  max_worker_processes: '32',
-  shared_buffers: '128MB',
-  shared_memory_type: 'mmap',
-  shared_preload_libraries: '',
-  wal_level: 'logical',
-  wal_log_hints: 'on',
-};
+/** The operator sets it by the Cluster's role, so only a live Cluster has it. */
+const OF_THE_OPERATOR = 'archive_mode';
 
+const keysOf = (...clusters: (Manifest | undefined)[]): string[] => [
+  ...new Set(clusters.flatMap((cluster) => Object.keys(fieldsAt(cluster, PARAMETERS_PATH)))),
+];
+
+/** Those that the Cluster or the operator sets, with names and values in one spelling. */
 export function parametersOf(cluster: Manifest | undefined): Map<string, string> {
-  const given = Object.entries({ ...DEFAULTS, ...fieldsAt(cluster, PARAMETERS) });
-  return new Map(given.map(([name, value]) => [name, String(value)]));
+  const parameters = ServerParameters.of(cluster);
+  const names = [...Object.keys(OPERATOR_PARAMETERS), ...parameters.given.keys()];
+  return new Map(names.map((name) => [name, String(parameters.value(name))]));
 }
 
+/** The keys whose text differs, as the operator's webhook compares them. */
 export function changedParameters(before?: Manifest, after?: Manifest): string[] {
-  const [was, is] = [parametersOf(before), parametersOf(after)];
-  return [...new Set([...was.keys(), ...is.keys()])].filter(
-    (name) => was.get(name) !== is.get(name),
+  const [was, is] = [before, after].map((cluster) => ({
+    ...OPERATOR_PARAMETERS,
+    ...fieldsAt(cluster, PARAMETERS_PATH),
+  }));
+  return keysOf(before, after).filter(
+    (key) => key !== OF_THE_OPERATOR && String(was?.[key]) !== String(is?.[key]),
   );
 }
 
-export function parametersThatRestart(
-  before: Manifest | undefined,
-  after: Manifest | undefined,
-  major = 0,
-): string[] {
-  const [was, is] = [parametersOf(before), parametersOf(after)];
-  const toggled = MANAGED_LIBRARIES.filter((library) => {
-    const [old, next] = [was, is].map((side) =>
-      [...side.keys()].some((name) => name.startsWith(`${library}.`)),
-    );
-    return old !== next;
+function hasNewValue(name: string, was: ServerParameters, is: ServerParameters): boolean {
+  if (name === OF_THE_OPERATOR) return false;
+  // A later major may have another default.
+  const dependsOnDefault = was.given.has(name) !== is.given.has(name);
+  if (dependsOnDefault && is.version.major > NEWEST_MAJOR) return true;
+  return was.text(name) !== is.text(name) && (was.value(name) ?? NaN) !== is.value(name);
+}
+
+function preloads(cluster: Manifest | undefined, library: string): boolean {
+  return (
+    keysOf(cluster).some((key) => key.startsWith(`${library}.`)) ||
+    listAt(cluster, 'spec.postgresql.shared_preload_libraries').includes(library)
+  );
+}
+
+/** By their keys. */
+export function parametersThatRestart(before?: Manifest, after?: Manifest): string[] {
+  const [was, is] = [ServerParameters.of(before), ServerParameters.of(after)];
+  const toggled = MANAGED_LIBRARIES.filter((one) => preloads(before, one) !== preloads(after, one));
+  return changedParameters(before, after).filter((key) => {
+    if (toggled.some((library) => key.startsWith(`${library}.`))) return true;
+    const name = is.nameOf(key);
+    const isReadAtStart =
+      is.definition(name)?.context === 'postmaster' || READ_AT_START_BY_EXTENSIONS.includes(name);
+    return isReadAtStart && hasNewValue(name, was, is);
   });
-  return changedParameters(before, after).filter((name) => {
-    if (toggled.some((library) => name.startsWith(`${library}.`))) return true;
-    if (name === 'autovacuum_max_workers' && major >= 18) return false;
-    // No size without a unit is compared, since each parameter has a unit of its own.
-    const bytes = postgresBytes(was.get(name), 0);
-    const respelt = bytes !== undefined && bytes === postgresBytes(is.get(name), 0);
-    return NEED_RESTART.has(name.toLowerCase()) && !respelt;
-  });
+}
+
+/** Such as `work_mem (4MB to 8MB)`. What the catalogue lacks may be secret, and is only named. */
+function described(name: string, was: ServerParameters, is: ServerParameters): string {
+  const isKnown = is.definition(name) && was.definition(name) && hasNewValue(name, was, is);
+  return isKnown ? `${name} (${was.shown(name)} to ${is.shown(name)})` : name;
+}
+
+export function parametersInWords({ before, after }: Edit, keys: readonly string[]): string[] {
+  const [was, is] = [ServerParameters.of(before), ServerParameters.of(after)];
+  return [...new Set(keys.map((key) => described(is.nameOf(key), was, is)))];
+}
+
+function reviewCluster(edit: Edit, after: Manifest): void {
+  const { before, title } = edit;
+  const is = ServerParameters.of(after);
+  const was = before ? ServerParameters.of(before) : new ServerParameters({}, is.version);
+  const transition: Transition = { was, is, before, after, title };
+  const keys = keysOf(before, after);
+  const take = (name: string): FieldChange[] =>
+    edit.take(...keys.filter((key) => is.nameOf(key) === name).map((key) => pathTo(PARAMETERS, key)));
+  const reportSafe = (names: string[], say: (names: string[]) => string): void => {
+    const taken = names.map((name) => ({ name, fields: take(name) }));
+    const shown = taken.filter(({ fields }) => fields.length > 0);
+    if (shown.length === 0) return;
+    const message = say(shown.map(({ name }) => name));
+    edit.report({ risk: 'safe', message }, shown.flatMap(({ fields }) => fields));
+  };
+
+  const names = [...new Set(changedParameters(before, after).map((key) => is.nameOf(key)))];
+  const changed = names.filter((name) => hasNewValue(name, was, is));
+  for (const name of changed) {
+    const harm = harmOf(name, transition);
+    if (harm) edit.report(harm, take(name));
+  }
+  for (const harm of harmsOfOtherChanges(transition)) edit.report(harm);
+  if (!before || edit.unexplained.length === 0) return;
+
+  reportSafe(
+    changed.filter((name) => isTuning(name, transition)),
+    (tuned) =>
+      `PostgreSQL reloads ${inWords(tuned.map((name) => described(name, was, is)))} without a restart.`,
+  );
+  reportSafe(
+    changed.filter((name) => was.definition(name) && !is.definition(name) && !is.given.has(name)),
+    (gone) => `PostgreSQL ${is.version.major} no longer has ${inWords(gone)}.`,
+  );
+  reportSafe(
+    [...new Set(keys.map((key) => is.nameOf(key)))].filter((name) => !changed.includes(name)),
+    (same) => `PostgreSQL reloads ${inWords(same)}, and finds the value that it had.`,
+  );
+}
+
+/**
+ * Runs once restarts have taken their fields. It goes by the objects and not by the fields that
+ * are left, so that a harm is reported beside a restart or a restore.
+ */
+export function reviewParameters(comparison: Comparison): void {
+  for (const edit of comparison.ofKind(KINDS.cluster)) {
+    if (edit.after) reviewCluster(edit, edit.after);
+  }
 }

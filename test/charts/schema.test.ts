@@ -134,8 +134,8 @@ test.each(
       undefined,
     ),
     pair(
-      'parameters.a: 100000000000000000000 is too large',
-      (a) => orders({ parameters: { a } }),
+      'parameters["my.a"]: 100000000000000000000 is too large',
+      (a) => orders({ parameters: { 'my.a': a } }),
       1e20,
       2 ** 40,
     ),
@@ -238,8 +238,8 @@ test.each(
     pair(
       'parameters: is a Map',
       setting('parameters'),
-      new Map([['a', 1]]),
-      Object.assign(Object.create(null), { a: 1 }),
+      new Map([['jit', 1]]),
+      Object.assign(Object.create(null), { jit: 1 }),
     ),
     pair(
       'networkPolicies.prometheus.cidr: "x" is not allowed; use a range',

@@ -1,9 +1,9 @@
 // What the API server and the operator fill in. Comparisons leave it out.
-import type { Fields } from '../../core/manifest';
+import type { Fields, Labels } from '../../core/manifest';
 import { normalize } from '../../core/normalize';
 import { fieldsAt, valueAt } from '../../core/path';
 
-const PARAMETERS = {
+export const OPERATOR_PARAMETERS: Labels = {
   archive_timeout: '5min',
   dynamic_shared_memory_type: 'posix',
   full_page_writes: 'on',
@@ -65,7 +65,7 @@ const CLUSTER = {
   postgresGID: 26,
   postgresUID: 26,
   postgresql: {
-    parameters: PARAMETERS,
+    parameters: OPERATOR_PARAMETERS,
     syncReplicaElectionConstraint: { enabled: false },
     synchronous: { dataDurability: 'required', failoverQuorum: false },
   },

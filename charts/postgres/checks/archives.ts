@@ -2,11 +2,12 @@
 import { KINDS, qualifiedName } from '../../../core/manifest';
 import { BARMAN_PLUGIN, stableNames } from '../../../core/names';
 import { type Problem, show } from '../../../core/problem';
+import { ServerParameters } from '../../../upstream/cnpg/parameters';
 import { locate, overridePath, type Subject } from '../../checks/locate';
-import { warnIf } from '../../checks/problems';
 import { readAs, subjectsOf } from '../../checks/rendered';
 import * as views from '../../checks/views';
 import type { Rendering } from '../../plans/rendering';
+import { limitsBelowSource } from './recovery-limits';
 
 const DESTINATION = ['spec', 'configuration', 'destinationPath'];
 
@@ -85,15 +86,6 @@ export function checkArchives(rendering: Rendering): Problem[] {
   });
 }
 
-/** PostgreSQL pauses a recovery for good when one of these is below the source's value. */
-export const RECOVERY_LIMITS = {
-  max_connections: 100,
-  max_locks_per_transaction: 64,
-  max_prepared_transactions: 0,
-  max_wal_senders: 10,
-  max_worker_processes: 32,
-};
-
 /** The fault, if a reader's ObjectStore leads to another place than its source's. */
 export function readsElsewhere(
   find: Finder,
@@ -110,22 +102,15 @@ export function readsElsewhere(
 
 export function checkCopies(rendering: Rendering): Problem[] {
   const find = finder(rendering);
-  const parameters = new Map(
-    subjectsOf(rendering, KINDS.cluster).map(({ plan, object }) => [
-      plan?.name,
-      readAs(views.cluster, object).data?.spec.postgresql?.parameters,
-    ]),
+  const clusters = new Map(
+    subjectsOf(rendering, KINDS.cluster).map(({ plan, object }) => [plan?.name, object]),
   );
   return rendering.databases.flatMap(({ name, namespace, copiedFrom: source }) => {
-    if (!source || !parameters.has(source.name)) return [];
+    if (!source || !clusters.has(source.name)) return [];
     const path = `databases.${name}`;
-    const tooLow = Object.entries(RECOVERY_LIMITS).flatMap(([key, standard]) => {
-      const limit = (database: string): number =>
-        Number(parameters.get(database)?.[key] ?? standard);
-      const fault = `${limit(name)} is below the ${limit(source.name)} of ${source.name}`;
-      const message = `${fault}, which can stall the recovery; set it to at least that`;
-      return warnIf(limit(name) < limit(source.name), `${path}.parameters.${key}`, message);
-    });
+    const parametersOf = (database: string): ServerParameters =>
+      ServerParameters.of(clusters.get(database));
+    const tooLow = limitsBelowSource(path, parametersOf(name), parametersOf(source.name), source.name);
     const message = readsElsewhere(find, namespace, stableNames.sourceStore(name), source);
     return message ? [...tooLow, { path: `${path}.copyOf`, message }] : tooLow;
   });

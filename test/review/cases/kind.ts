@@ -18,6 +18,8 @@ export interface Kind {
   says: RegExp;
   /** Replaces the recorded case's `before`, where a default has changed since. */
   before?: object;
+  /** Likewise for its `after`. */
+  after?: object;
   /** Other members of the kind. */
   alike: (Edit & { says?: RegExp; expect?: 'refused' | 'blocks' | 'warns' })[];
   /** Edits that look like them, and draw nothing but `safe` and `restart`. */
@@ -66,9 +68,9 @@ function told(edit: Edit, expected: string): string {
 
 export const CASE_NAMES = recorded.cases.map(({ name }) => name);
 
-export function testKind(name: string, { says, before, alike, valid }: Kind) {
+export function testKind(name: string, { says, before, after, alike, valid }: Kind) {
   const found: any = recorded.cases.find((one) => one.name === name);
-  const members = [{ ...found, before: before ?? found.before }, ...alike];
+  const members = [{ ...found, before: before ?? found.before, after: after ?? found.after }, ...alike];
   const titled = (edits: any[]) => edits.map((edit) => [JSON.stringify(edit.after), edit]);
 
   test('has another member and a valid neighbour', () => {
