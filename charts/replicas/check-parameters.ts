@@ -22,5 +22,10 @@ export function checkParameters(replica: DeclaredReplica, environment: Environme
   if (!source) return [];
   const version = { major: postgresMajor(source) };
   const own = new ServerParameters({ ...source.parameters, ...parameters }, version);
-  return limitsBelowSource(path, own, new ServerParameters(source.parameters, version), 'its source');
+  return limitsBelowSource(
+    path,
+    own,
+    new ServerParameters(source.parameters, version),
+    'its source',
+  );
 }

@@ -9,7 +9,14 @@ import type { Comparison } from '../comparison';
 import { dataOwnerOf } from '../data-owners';
 import { annotationPath, type Edit, inSpec, inWords, pathsInWords, type Verdict } from '../edit';
 import { archiveOf } from './backups';
-import { changedParameters, PARAMETERS, parametersInWords, parametersOf, parametersThatRestart, reviewParameters } from './parameters';
+import {
+  changedParameters,
+  PARAMETERS,
+  parametersInWords,
+  parametersOf,
+  parametersThatRestart,
+  reviewParameters,
+} from './parameters';
 import { reviewSubscriptions } from './subscriptions';
 import { replicasOf, reviewSynchronous } from './synchronous';
 import { IMAGE, majorOf, reviewVersion } from './versions';

@@ -3,7 +3,16 @@ import { RECOVERY_LIMITS } from '../../charts/postgres/checks/recovery-limits';
 import { MEGABYTE, MINUTE, SECOND } from '../../upstream/postgres/parameter-values';
 import type { Risk } from '../change';
 import { archiveOf } from './backups';
-import { audits, becomes, type Condition, falls, hasStandbys, tightens, tlsVersion, weakensTo } from './parameter-conditions';
+import {
+  audits,
+  becomes,
+  type Condition,
+  falls,
+  hasStandbys,
+  tightens,
+  tlsVersion,
+  weakensTo,
+} from './parameter-conditions';
 
 /** Names, then when the harm is done, its rank, what follows, and the way around it. */
 type Harm = readonly [names: string, when: Condition, risk: Risk, effect: string, advice?: string];
@@ -142,7 +151,7 @@ export const HARMS: readonly Harm[] = [
     'statement_timeout transaction_timeout',
     tightens(0, SECOND),
     'disruption',
-    'ordinary queries, migrations and backups are cancelled',
+    'ordinary queries are cancelled',
     BARE_NUMBER,
   ],
   [
@@ -210,14 +219,24 @@ export const HARMS: readonly Harm[] = [
     'disruption',
     'clients that have only an older TLS can no longer connect',
   ],
-  ['lo_compat_privileges', becomes('on'), 'exposure', 'every role can read and write any large object'],
+  [
+    'lo_compat_privileges',
+    becomes('on'),
+    'exposure',
+    'every role can read and write any large object',
+  ],
   [
     'standard_conforming_strings',
     becomes('off'),
     'exposure',
     'a backslash in quoted text becomes an escape, which opens careless clients to SQL injection',
   ],
-  ['backslash_quote', becomes('on'), 'exposure', 'clients in some encodings are open to SQL injection'],
+  [
+    'backslash_quote',
+    becomes('on'),
+    'exposure',
+    'clients in some encodings are open to SQL injection',
+  ],
   [
     'pgaudit.log',
     (name, { was, is }) => audits(was.text(name)) && !audits(is.text(name)),

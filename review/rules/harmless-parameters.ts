@@ -19,12 +19,12 @@ const within =
 const firstQuantity = ({ after }: Transition, ...paths: string[]): number =>
   paths.flatMap((path) => quantity(textAt(after, `spec.${path}`)) ?? [])[0] ?? NaN;
 
-/** Without a limit, the node may have little more than the request. */
+/** Without a limit, only the request and a gigabyte beside the buffers are counted on. */
 const fitsMemory: Condition = (name, transition) => {
   const { was, is } = transition;
   const limit = firstQuantity(transition, 'resources.limits.memory');
   const request = firstQuantity(transition, 'resources.requests.memory');
-  const memory = limit || Math.max(request || 0, 2048 * MEGABYTE + is.amount('shared_buffers'));
+  const memory = limit || Math.max(request || 0, 1024 * MEGABYTE + is.amount('shared_buffers'));
   return is.amount(name) <= was.amount(name) || !exhaustsMemory(is, name, memory);
 };
 
@@ -90,7 +90,8 @@ const HARMLESS: readonly (readonly [names: RegExp, when: Condition])[] = [
   [/^(tcp_keepalives_\w+|client_connection_check_interval)$/, always],
   [
     /^archive_timeout$/,
-    (name, transition) => !archiveOf(transition.after) || within(30 * SECOND, Infinity)(name, transition),
+    (name, transition) =>
+      !archiveOf(transition.after) || within(30 * SECOND, Infinity)(name, transition),
   ],
 
   // Towards more safety. What weakens one of these has been reported as a harm.

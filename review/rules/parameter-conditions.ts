@@ -51,4 +51,3 @@ export const tlsVersion = (parameters: ServerParameters): string =>
   String(parameters.value('ssl_min_protocol_version'));
 
 export const audits = (classes = ''): boolean => !/^(none)?$/i.test(classes);
-

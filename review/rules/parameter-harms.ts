@@ -36,7 +36,12 @@ export function harmsOfOtherChanges({ was, is, before, after, title }: Transitio
     });
   }
   const { major, minor = Infinity } = is.version;
-  if (was.version.major < 17 && major === 17 && minor < 6 && is.amount('max_slot_wal_keep_size') >= 0) {
+  if (
+    was.version.major < 17 &&
+    major === 17 &&
+    minor < 6 &&
+    is.amount('max_slot_wal_keep_size') >= 0
+  ) {
     harms.push({
       risk: 'disruption',
       message:

@@ -1,4 +1,5 @@
 // Which parameters change, and which of the changes are a restart, a harm or ordinary tuning.
+import { groupBy } from '../../core/group-by';
 import { KINDS, type Manifest } from '../../core/manifest';
 import { fieldsAt, formatPath, listAt, pathTo } from '../../core/path';
 import { OPERATOR_PARAMETERS } from '../../upstream/cnpg/defaults';
@@ -90,18 +91,21 @@ function reviewCluster(edit: Edit, after: Manifest): void {
   const is = ServerParameters.of(after);
   const was = before ? ServerParameters.of(before) : new ServerParameters({}, is.version);
   const transition: Transition = { was, is, before, after, title };
-  const keys = keysOf(before, after);
+  const keys = groupBy(keysOf(before, after), (key) => is.nameOf(key));
   const take = (name: string): FieldChange[] =>
-    edit.take(...keys.filter((key) => is.nameOf(key) === name).map((key) => pathTo(PARAMETERS, key)));
+    edit.take(...(keys.get(name) ?? []).map((key) => pathTo(PARAMETERS, key)));
   const reportSafe = (names: string[], say: (names: string[]) => string): void => {
     const taken = names.map((name) => ({ name, fields: take(name) }));
     const shown = taken.filter(({ fields }) => fields.length > 0);
     if (shown.length === 0) return;
     const message = say(shown.map(({ name }) => name));
-    edit.report({ risk: 'safe', message }, shown.flatMap(({ fields }) => fields));
+    edit.report(
+      { risk: 'safe', message },
+      shown.flatMap(({ fields }) => fields),
+    );
   };
 
-  const names = [...new Set(changedParameters(before, after).map((key) => is.nameOf(key)))];
+  const names = [...keys.keys()];
   const changed = names.filter((name) => hasNewValue(name, was, is));
   for (const name of changed) {
     const harm = harmOf(name, transition);
@@ -120,7 +124,7 @@ function reviewCluster(edit: Edit, after: Manifest): void {
     (gone) => `PostgreSQL ${is.version.major} no longer has ${inWords(gone)}.`,
   );
   reportSafe(
-    [...new Set(keys.map((key) => is.nameOf(key)))].filter((name) => !changed.includes(name)),
+    names.filter((name) => !hasNewValue(name, was, is)),
     (same) => `PostgreSQL reloads ${inWords(same)}, and finds the value that it had.`,
   );
 }

@@ -70,7 +70,17 @@ function rowOf(setting: Setting, meaningOf: (value: string) => string | undefine
   });
   // These defaults depend on the build.
   const known = context === 'internal' || standard?.startsWith('FILE:') ? null : standard;
-  const cells = [name, context, vartype, unit, min_val, max_val, known ?? '?', listed, others.sort()];
+  const cells = [
+    name,
+    context,
+    vartype,
+    unit,
+    min_val,
+    max_val,
+    known ?? '?',
+    listed,
+    others.sort(),
+  ];
   return cells.join('|');
 }
 

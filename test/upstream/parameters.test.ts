@@ -3,7 +3,12 @@
 import * as fs from 'node:fs';
 import fc from 'fast-check';
 import { MAJORS } from '../../upstream/generated/parameters';
-import { catalogueOf, type Definition, definitionOf, type Version } from '../../upstream/postgres/parameter-catalogue';
+import {
+  catalogueOf,
+  type Definition,
+  definitionOf,
+  type Version,
+} from '../../upstream/postgres/parameter-catalogue';
 import { parameterFault } from '../../upstream/postgres/parameter-faults';
 import { readNumber } from '../../upstream/postgres/parameter-values';
 import { freePort, LocalPostgres } from './local-postgres';
@@ -30,7 +35,12 @@ const ask = async (sql: string) => JSON.parse(await server.admin(sql, 'postgres'
 const quoted = (text: string) => `'${text.replaceAll("'", "''")}'`;
 
 beforeAll(async () => {
-  server = new LocalPostgres('parameters', '127.0.0.1', await freePort(), process.env.KEELSON_POSTGRES_BIN);
+  server = new LocalPostgres(
+    'parameters',
+    '127.0.0.1',
+    await freePort(),
+    process.env.KEELSON_POSTGRES_BIN,
+  );
   file = `${server.folder}/tried.conf`;
   await server.start(`shared_preload_libraries = 'auto_explain,pg_stat_statements,pg_prewarm,pg_trgm,plpgsql'
     include_if_exists = '${file}'`);
@@ -60,71 +70,125 @@ const takes = ([name, value]: Line) => {
 const oneOf = (words: string) => fc.constantFrom(...words.split('|'));
 const joined = (...parts: fc.Arbitrary<string>[]) => fc.tuple(...parts).map((all) => all.join(''));
 const anyCase = (words: fc.Arbitrary<string>) =>
-  fc.oneof(words, words.map((word) => word.toUpperCase()));
+  fc.oneof(
+    words,
+    words.map((word) => word.toUpperCase()),
+  );
 
 const SPACE = oneOf('|||| |\t');
 const AMOUNT = fc.oneof(
   fc.nat(70).map(String),
   fc.nat().map(String),
   fc.nat(99_999).map((amount) => String(amount / 100)),
-  oneOf('0|1|0.5|1.5|2.5|.5|5.|010|08|010.5|0x10|0X1f|0x|0x1.8|0x1.8p2|0x1p4|1e2|1E-2|1e|1e400|1e-400|1_000|1,5|inf|nan|many|'),
+  oneOf(
+    '0|1|0.5|1.5|2.5|.5|5.|010|08|010.5|0x10|0X1f|0x|0x1.8|0x1.8p2|0x1p4|1e2|1E-2|1e|1e400|1e-400|1_000|1,5|inf|nan|many|',
+  ),
 );
 const UNIT = oneOf('|||||||B|kB|MB|GB|TB|us|ms|s|min|h|d|KB|mb|Mi|sec|m|S|mins|MB x');
 const NUMBER = joined(SPACE, oneOf('||||-|+'), AMOUNT, SPACE, UNIT, SPACE);
 
 const everyDefinition = MAJORS.flatMap((major) => [...catalogueOf(major).values()]);
 const ENUM_WORDS = [...new Set(everyDefinition.flatMap(({ meanings }) => [...meanings.keys()]))];
-const BOOLEAN = anyCase(oneOf('on|o|of|off|offf|t|tru|true|f|fals|y|ye|yes|n|no|1|0|2|01| on|on ||enabled'));
+const BOOLEAN = anyCase(
+  oneOf('on|o|of|off|offf|t|tru|true|f|fals|y|ye|yes|n|no|1|0|2|01| on|on ||enabled'),
+);
 const listOf = (words: string) =>
-  fc.tuple(fc.array(anyCase(oneOf(words)), { maxLength: 3 }), oneOf(',|, |, | ')).map(([items, comma]) => items.join(comma));
+  fc
+    .tuple(fc.array(anyCase(oneOf(words)), { maxLength: 3 }), oneOf(',|, |, | '))
+    .map(([items, comma]) => items.join(comma));
 const ZONE = fc.oneof(
-  anyCase(oneOf('UTC|Europe/Paris|Europe/Pariss|US/Eastern|Etc/GMT+3|Asia/Kolkata|PST|CET|IST|Z|Paris||:UTC|UTC ')),
-  joined(oneOf('|UTC|<+03>|EST'), oneOf('|+|-'), oneOf('0|3|05:30|5.5|167|168|3:61'), oneOf('||EDT|EDT4|EDT,M3.2.0,M11.1.0|,')),
+  anyCase(
+    oneOf(
+      'UTC|Europe/Paris|Europe/Pariss|US/Eastern|Etc/GMT+3|Asia/Kolkata|PST|CET|IST|Z|Paris||:UTC|UTC ',
+    ),
+  ),
+  joined(
+    oneOf('|UTC|<+03>|EST'),
+    oneOf('|+|-'),
+    oneOf('0|3|05:30|5.5|167|168|3:61'),
+    oneOf('||EDT|EDT4|EDT,M3.2.0,M11.1.0|,'),
+  ),
 );
 const TEXTS: Record<string, fc.Arbitrary<string>> = {
-  client_encoding: anyCase(oneOf('UTF8|utf-8|unicode|latin1|latin11|ISO_8859_5|win1252|windows-1251|sjis|ascii|utf16|')),
-  datestyle: listOf('iso|sql|postgres|postgresql|german|dmy|mdy|ymd|european|us|noneuropean|default|"iso"|british|'),
-  log_connections: fc.oneof(BOOLEAN, listOf('receipt|authentication|authorization|setup_durations|all|on|none')),
+  client_encoding: anyCase(
+    oneOf('UTF8|utf-8|unicode|latin1|latin11|ISO_8859_5|win1252|windows-1251|sjis|ascii|utf16|'),
+  ),
+  datestyle: listOf(
+    'iso|sql|postgres|postgresql|german|dmy|mdy|ymd|european|us|noneuropean|default|"iso"|british|',
+  ),
+  log_connections: fc.oneof(
+    BOOLEAN,
+    listOf('receipt|authentication|authorization|setup_durations|all|on|none'),
+  ),
   log_timezone: ZONE,
   timezone: ZONE,
   timezone_abbreviations: oneOf('Default|India|Australia|default|Europe|'),
 };
-const OTHER_TEXT = listOf('all|none|set|inherit|data|wal|view|foreign-table|heap|btree|too_many_rows|$user|"a b"|"a|');
+const OTHER_TEXT = listOf(
+  'all|none|set|inherit|data|wal|view|foreign-table|heap|btree|too_many_rows|$user|"a b"|"a|',
+);
 
 function valuesOf({ name, type, least, most, meanings }: Definition): fc.Arbitrary<string> {
   if (type === 'bool') return BOOLEAN;
   if (type === 'string') return TEXTS[name] ?? OTHER_TEXT;
   if (type === 'enum') {
-    const words = fc.oneof(fc.constantFrom(...meanings.keys()), fc.constantFrom(...ENUM_WORDS), BOOLEAN);
+    const words = fc.oneof(
+      fc.constantFrom(...meanings.keys()),
+      fc.constantFrom(...ENUM_WORDS),
+      BOOLEAN,
+    );
     return anyCase(words).filter((word) => !OF_THE_BUILD.test(word));
   }
   // Near the most processes, the limit is on the sum of several parameters.
   const top = most === 2 ** 18 - 1 ? 200_000 : most;
-  return fc.oneof({ arbitrary: NUMBER, weight: 4 }, fc.constantFrom(least - 1, least, top, most + 1).map(String));
+  return fc.oneof(
+    { arbitrary: NUMBER, weight: 4 },
+    fc.constantFrom(least - 1, least, top, most + 1).map(String),
+  );
 }
 
 test('the catalogue has what the server lists', async () => {
   const rows: any[] = await ask('SELECT json_agg(s) FROM pg_settings s');
-  const sorted = (values: readonly string[]) => values.filter((value) => !OF_THE_BUILD.test(value)).sort();
+  const sorted = (values: readonly string[]) =>
+    values.filter((value) => !OF_THE_BUILD.test(value)).sort();
   const ours = rows.map(({ name }) => {
     const { context, type, unit, least, most, listed = [] } = definitionOf(name, version) ?? {};
     return [name, context, type, unit, least, most, sorted(listed)];
   });
   expect(ours).toEqual(
-    rows.map((row) => [row.name, row.context, row.vartype, row.unit ?? '', Number(row.min_val), Number(row.max_val), sorted(row.enumvals ?? [])]),
+    rows.map((row) => [
+      row.name,
+      row.context,
+      row.vartype,
+      row.unit ?? '',
+      Number(row.min_val),
+      Number(row.max_val),
+      sorted(row.enumvals ?? []),
+    ]),
   );
   const otherDefault = rows.filter(({ name, source, boot_val }) => {
     const { standard } = definitionOf(name, version)!;
-    return source === 'default' && !OF_THE_MACHINE.test(name) && (standard ?? boot_val) !== boot_val;
+    return (
+      source === 'default' && !OF_THE_MACHINE.test(name) && (standard ?? boot_val) !== boot_val
+    );
   });
   expect(otherDefault).toEqual([]);
 });
 
 test('we know the names that the server knows, of all that any major has', async () => {
   const known = everyDefinition.map(({ name }) => name).filter((name) => !name.includes('.'));
-  const names = [...new Set(known), 'sort_mem', 'vacuum_mem', 'Work_Mem', 'wal_keep_segments', 'work_me'];
+  const names = [
+    ...new Set(known),
+    'sort_mem',
+    'vacuum_mem',
+    'Work_Mem',
+    'wal_keep_segments',
+    'work_me',
+  ];
   fs.writeFileSync(file, names.map((name) => `${name} = ''\n`).join(''));
-  const unknown = await ask(`SELECT json_agg(name ORDER BY sourceline) FROM pg_file_settings WHERE error LIKE 'unrecognized%'`);
+  const unknown = await ask(
+    `SELECT json_agg(name ORDER BY sourceline) FROM pg_file_settings WHERE error LIKE 'unrecognized%'`,
+  );
   expect(names.filter((name) => !definitionOf(name, version))).toEqual(unknown);
 });
 
@@ -146,7 +210,8 @@ test('we take the values that the server takes', async () => {
     const verdicts = await accepted(lines);
     taken += verdicts.filter(Boolean).length;
     for (const [at, line] of lines.entries()) {
-      if (takes(line) !== verdicts[at]) disagreements.add(`${JSON.stringify(line)}: the server says ${verdicts[at]}`);
+      if (takes(line) !== verdicts[at])
+        disagreements.add(`${JSON.stringify(line)}: the server says ${verdicts[at]}`);
     }
   }
   expect([...disagreements].sort()).toEqual([]);
@@ -156,13 +221,17 @@ test('we take the values that the server takes', async () => {
 test.each(['work_mem', 'effective_cache_size', 'lock_timeout', 'geqo_pool_size'])(
   'we read the number that the server reads for %s',
   async (name) => {
-    const values = fc.sample(NUMBER, { seed: SEED, numRuns: 2000 }).filter((value) => takes([name, value]));
+    const values = fc
+      .sample(NUMBER, { seed: SEED, numRuns: 2000 })
+      .filter((value) => takes([name, value]));
     const read = await ask(`CREATE FUNCTION pg_temp.read(value text) RETURNS numeric AS $$
         SELECT set_config('${name}', value, true);
         SELECT setting::numeric FROM pg_settings WHERE name = '${name}' $$ LANGUAGE sql;
       SELECT json_agg(pg_temp.read(value)) FROM json_array_elements_text(${quoted(JSON.stringify(values))})`);
     const definition = definitionOf(name, version)!;
     expect(values.length).toBeGreaterThan(50);
-    expect(values.map((value) => [value, readNumber(definition, value)])).toEqual(values.map((value, at) => [value, read[at]]));
+    expect(values.map((value) => [value, readNumber(definition, value)])).toEqual(
+      values.map((value, at) => [value, read[at]]),
+    );
   },
 );

@@ -104,17 +104,24 @@ function nameFault(name: string, { major, minor }: Version): ParameterFault | un
   if (removedIn) {
     const successor = SUCCESSORS.get(name);
     const fix = successor ? `use "${successor}"` : 'remove it';
-    return { message: `was removed in PostgreSQL ${removedIn}, and stops it from starting; ${fix}` };
+    return {
+      message: `was removed in PostgreSQL ${removedIn}, and stops it from starting; ${fix}`,
+    };
   }
   const settable = [...catalogueOf(major).values()].filter(({ context }) => context !== 'internal');
-  const meant = nearest(name, settable.map((definition) => definition.name));
+  const meant = nearest(
+    name,
+    settable.map((definition) => definition.name),
+  );
   const fix = meant && `did you mean "${meant}"?`;
   if (major > NEWEST_MAJOR || (Number.isNaN(major) && !meant)) {
     const fault = `is not a parameter of PostgreSQL ${NEWEST_MAJOR}, the newest that Keelson knows`;
     return { message: `${fault}; ${fix ?? 'check that your version has it'}`, warning: true };
   }
   const fault = `is not a parameter of PostgreSQL${major ? ` ${major}` : ''}`;
-  return { message: `${fault}; ${fix ?? `remove it, or give your own a prefix, as in "app.${name}"`}` };
+  return {
+    message: `${fault}; ${fix ?? `remove it, or give your own a prefix, as in "app.${name}"`}`,
+  };
 }
 
 function faultIn(version: Version, name: string, text: string): ParameterFault | undefined {

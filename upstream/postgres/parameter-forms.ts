@@ -81,12 +81,14 @@ const FORMS = new Map<string, Form>(
       'use one of ISO, Postgres, SQL and German, and one of DMY, MDY and YMD, such as "ISO, DMY"',
     ),
     debug_io_direct: listOf('data wal wal_init'),
-    default_table_access_method: form((text) => /^.{1,63}$/s.test(text), 'use a name such as "heap"'),
+    default_table_access_method: form(
+      (text) => /^.{1,63}$/s.test(text),
+      'use a name such as "heap"',
+    ),
     default_with_oids: form((value) => value === 'off', 'remove it, since tables have no OIDs'),
     io_max_concurrency: form((value) => value !== '0', 'use -1, or 1 or more'),
-    log_connections: listOf(
-      'receipt authentication authorization setup_durations all',
-      (text) => /^(on|off|true|false|yes|no|1|0)$/i.test(text),
+    log_connections: listOf('receipt authentication authorization setup_durations all', (text) =>
+      /^(on|off|true|false|yes|no|1|0)$/.test(String(itemsOf(text))),
     ),
     log_timezone: zone,
     multixact_member_buffers: WHOLE_BANKS,
@@ -113,7 +115,9 @@ const FORMS = new Map<string, Form>(
       (bytes) => bytes === '0' || Number(bytes) >= 2 ** 17,
       'use 0, or 128kB or more',
     ),
-    wal_consistency_checking: listOf('all heap heap2 btree hash gin gist sequence spgist brin generic'),
+    wal_consistency_checking: listOf(
+      'all heap heap2 btree hash gin gist sequence spgist brin generic',
+    ),
   }),
 );
 

@@ -110,7 +110,12 @@ export function checkCopies(rendering: Rendering): Problem[] {
     const path = `databases.${name}`;
     const parametersOf = (database: string): ServerParameters =>
       ServerParameters.of(clusters.get(database));
-    const tooLow = limitsBelowSource(path, parametersOf(name), parametersOf(source.name), source.name);
+    const tooLow = limitsBelowSource(
+      path,
+      parametersOf(name),
+      parametersOf(source.name),
+      source.name,
+    );
     const message = readsElsewhere(find, namespace, stableNames.sourceStore(name), source);
     return message ? [...tooLow, { path: `${path}.copyOf`, message }] : tooLow;
   });

@@ -66,6 +66,17 @@ const memory: ParameterRule = (parameters, cluster) => {
   );
 };
 
+/** The usual limit of 8MB on the stack, less what PostgreSQL keeps spare. */
+const DEEPEST_STACK = 7.5 * MEGABYTE;
+
+const stack: ParameterRule = (parameters) =>
+  warnWhen(
+    parameters.amount('max_stack_depth') > DEEPEST_STACK,
+    fieldOf(parameters, 'max_stack_depth'),
+    `max_stack_depth ${parameters.shown('max_stack_depth')} keeps PostgreSQL from starting ` +
+      'under the usual stack limit of 8MB; use 7MB or less',
+  );
+
 const hugePages: ParameterRule = (parameters, cluster) => {
   if (parameters.value('huge_pages') !== 'on') return [];
   const field = fieldOf(parameters, 'huge_pages');
@@ -133,4 +144,4 @@ const walVolume: ParameterRule = (parameters, { spec: { walStorage, storage } },
   ];
 };
 
-export const RESOURCE_RULES = [memory, hugePages, walSizes, walVolume];
+export const RESOURCE_RULES = [memory, stack, hugePages, walSizes, walVolume];

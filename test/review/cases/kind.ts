@@ -70,7 +70,10 @@ export const CASE_NAMES = recorded.cases.map(({ name }) => name);
 
 export function testKind(name: string, { says, before, after, alike, valid }: Kind) {
   const found: any = recorded.cases.find((one) => one.name === name);
-  const members = [{ ...found, before: before ?? found.before, after: after ?? found.after }, ...alike];
+  const members = [
+    { ...found, before: before ?? found.before, after: after ?? found.after },
+    ...alike,
+  ];
   const titled = (edits: any[]) => edits.map((edit) => [JSON.stringify(edit.after), edit]);
 
   test('has another member and a valid neighbour', () => {

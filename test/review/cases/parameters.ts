@@ -37,11 +37,19 @@ export const PARAMETERS: Record<string, Kind> = {
     alike: [
       set({ FSync: 'of' }),
       set({ fsync: 0 }),
-      { after: orders({ overrides: { Cluster: { spec: { postgresql: { parameters: { fsync: 'no' } } } } } }) },
+      {
+        after: orders({
+          overrides: { Cluster: { spec: { postgresql: { parameters: { fsync: 'no' } } } } },
+        }),
+      },
       { after: { databases: { billing: { ...NEW_DATABASE, parameters: { fsync: false } } } } },
       { after: given({ fsync: false }, { restores: [{ id: 'undo', to: 'latest' }] }) },
     ],
-    valid: [set({ fsync: true }), change({ fsync: false }, {}), change({ fsync: false }, { fsync: 'off' })],
+    valid: [
+      set({ fsync: true }),
+      change({ fsync: false }, {}),
+      change({ fsync: false }, { fsync: 'off' }),
+    ],
   },
   'full_page_writes off': {
     says: /full_page_writes goes from on to off: .* pg_rewind/,
@@ -55,7 +63,11 @@ export const PARAMETERS: Record<string, Kind> = {
   },
   'archive_timeout 0': {
     says: /archive_timeout goes from 5min to \w+: commits .*unarchived/,
-    alike: [set({ archive_timeout: '0min' }), set({ archive_timeout: '400ms' }), set({ archive_timeout: '1d' })],
+    alike: [
+      set({ archive_timeout: '0min' }),
+      set({ archive_timeout: '400ms' }),
+      set({ archive_timeout: '1d' }),
+    ],
     valid: [
       set({ archive_timeout: 300 }),
       set({ archive_timeout: '1min' }),
@@ -77,7 +89,10 @@ export const PARAMETERS: Record<string, Kind> = {
   'parameter removed in this major': {
     says: /was removed in PostgreSQL 16/,
     alike: [
-      saying(/removed in PostgreSQL 16.*use "debug_parallel_query"/, set({ force_parallel_mode: 'on' })),
+      saying(
+        /removed in PostgreSQL 16.*use "debug_parallel_query"/,
+        set({ force_parallel_mode: 'on' }),
+      ),
       saying(/removed in PostgreSQL 13.*use "wal_keep_size"/, set({ wal_keep_segments: 32 })),
       saying(/came with PostgreSQL 18, and this is 17/, set({ io_method: 'worker' })),
       saying(/came with PostgreSQL 17.11/, set({ output_plugin_libraries: 'wal2json' })),
@@ -91,7 +106,10 @@ export const PARAMETERS: Record<string, Kind> = {
   'major upgrade keeps a parameter that the new major removed': {
     says: /was removed in PostgreSQL 17/,
     alike: [{ after: given({ db_user_namespace: false }, upgraded('18.4')) }],
-    valid: [kept({ old_snapshot_threshold: '1h' }, on('16.9')), kept({ ssl_ecdh_curve: 'secp384r1' }, upgraded('18.4'))],
+    valid: [
+      kept({ old_snapshot_threshold: '1h' }, on('16.9')),
+      kept({ ssl_ecdh_curve: 'secp384r1' }, upgraded('18.4')),
+    ],
   },
   'parameter with a value outside its list': {
     says: /is not allowed; use one of "all", "ddl", "mod", "none"/,
@@ -104,7 +122,12 @@ export const PARAMETERS: Record<string, Kind> = {
       saying(/use true or false/, set({ wal_compression: 'lz4' }, { postgres: '14.23' })),
     ],
     valid: [
-      set({ log_statement: 'DDL', log_min_messages: 'debug', wal_compression: true, huge_pages: false }),
+      set({
+        log_statement: 'DDL',
+        log_min_messages: 'debug',
+        wal_compression: true,
+        huge_pages: false,
+      }),
       set({ wal_compression: 'zstd', log_timezone: 'america/new_york' }, { postgres: '15.18' }),
       set({ log_connections: 'receipt, authorization' }, { postgres: '18.4' }),
     ],
@@ -119,7 +142,9 @@ export const PARAMETERS: Record<string, Kind> = {
       saying(/a bare number counts in kB\); use 64kB to/, set({ work_mem: 16 })),
       saying(/multiple of 128kB/, set({ notify_buffers: 20 })),
     ],
-    valid: [set({ max_connections: '0xC8', random_page_cost: '11e-1', default_statistics_target: 200.4 })],
+    valid: [
+      set({ max_connections: '0xC8', random_page_cost: '11e-1', default_statistics_target: 200.4 }),
+    ],
   },
   'parameter with a unit that PostgreSQL lacks': {
     says: /\(us, ms, s, min, h, d\); write "30s"/,
@@ -157,14 +182,22 @@ export const PARAMETERS: Record<string, Kind> = {
       set({ work_mem: '1GB' }, memory('2Gi')),
       set({ maintenance_work_mem: '2GB' }, memory('2Gi')),
     ],
-    valid: [set({ shared_buffers: '1GB', work_mem: '64MB', maintenance_work_mem: '512MB' }, memory('2Gi'))],
+    valid: [
+      set(
+        { shared_buffers: '1GB', work_mem: '64MB', maintenance_work_mem: '512MB' },
+        memory('2Gi'),
+      ),
+    ],
   },
   'max_wal_senders below the number of replicas': {
     says: /is too few for \d replicas/,
     alike: [
       set({ max_replication_slots: 1 }),
       { after: given({ max_wal_senders: 3 }, { instances: 5 }) },
-      warning(/leaves none spare/, { before: given({ max_wal_senders: 3 }), after: given({ max_wal_senders: 3 }, { instances: 4 }) }),
+      warning(/leaves none spare/, {
+        before: given({ max_wal_senders: 3 }),
+        after: given({ max_wal_senders: 3 }, { instances: 4 }),
+      }),
     ],
     valid: [set({ max_wal_senders: 20 }), kept({ max_wal_senders: 2 })],
   },
@@ -179,7 +212,10 @@ export const PARAMETERS: Record<string, Kind> = {
       saying(/together/, set({ log_statement_stats: true, log_parser_stats: true })),
       saying(/stops all archiving/, set({ archive_library: 'basic_archive' })),
     ],
-    valid: [set({ reserved_connections: 96 }), kept({ max_connections: 3, superuser_reserved_connections: 2 })],
+    valid: [
+      set({ reserved_connections: 96 }),
+      kept({ max_connections: 3, superuser_reserved_connections: 2 }),
+    ],
   },
   'huge_pages on without huge pages': {
     says: /keeps PostgreSQL from starting/,
@@ -220,7 +256,10 @@ export const PARAMETERS: Record<string, Kind> = {
     alike: [
       set({ wal_keep_size: 20480 }),
       set({ max_wal_size: '1TB' }),
-      warning(/limits nothing/, change({ max_slot_wal_keep_size: '1GB' }, { max_slot_wal_keep_size: '30GB' })),
+      warning(
+        /limits nothing/,
+        change({ max_slot_wal_keep_size: '1GB' }, { max_slot_wal_keep_size: '30GB' }),
+      ),
     ],
     valid: [set({ wal_keep_size: '1GB', max_wal_size: '2GB' }, { walStorage: '4Gi' })],
   },
