@@ -56,6 +56,13 @@ test('whether a parameter restarts depends on the major', () => {
   expect(ranks({}, workers, { imageName: 'example.org/postgresql:18.4' })).toEqual(['safe']);
 });
 
+test('a parameter that the next major lacks may go with the upgrade', () => {
+  const old = having({ old_snapshot_threshold: '1h' }, { imageName: 'example.org/pg:16.9' });
+  expect(compare(old, BASE)).toContainEqual(
+    expect.objectContaining({ risk: 'safe', message: saying('17 no longer has old_snapshot') }),
+  );
+});
+
 test('no parameter that is read at the start can change without a restart', () => {
   const all = [...catalogueOf(17).values()].filter(
     ({ name, context }) => context === 'postmaster' && name !== 'archive_mode',
