@@ -1,10 +1,12 @@
 import * as z from 'zod';
 import type { BundleReference } from '../../constructs/base/upstream-bundle';
 import { type Fields, isKind, KINDS, type Manifest } from '../../core/manifest';
-import { unlessEmpty } from '../../core/merge';
+import { merge, unlessEmpty } from '../../core/merge';
 import { shortHash } from '../../core/names';
+import { fieldsAt } from '../../core/path';
 import type { Rendering } from '../plans/rendering';
 import type { ReplicaPlan } from '../plans/replica-plan';
+import { RECOVERY_LIMITS } from '../postgres/checks/recovery-limits';
 import { undecidedClusters } from '../postgres/checks/synchronous';
 import { unrenderedSettings } from './unrendered-settings';
 
@@ -85,8 +87,12 @@ const digests = (items: readonly unknown[]): string[] | undefined =>
 /** Without what the objects and the other facts show. */
 function planFacts(plan: ReplicaPlan): Fields {
   const { objects, checks, discardSchemas, persistentSchemas, ...rest } = plan;
-  const specs = objects.filter((object) => isKind(object, KINDS.cluster)).map(({ spec }) => spec);
-  return { ...rest, cluster: digests(specs)?.[0] };
+  const template = objects.find((object) => isKind(object, KINDS.cluster));
+  const { imageName: image, resources, ...spec } = fieldsAt(template, 'spec');
+  // Those follow the source's, and the size is in the plan.
+  const parameters = Object.fromEntries(RECOVERY_LIMITS.map((name) => [name, null]));
+  const others = merge(spec, { storage: { size: null }, postgresql: { parameters } });
+  return { ...rest, image, resources, cluster: digests([others])?.[0] };
 }
 
 function ownersOf(rendering: Rendering): Record<string, OwnerFacts> {

@@ -3,7 +3,11 @@ import { groupBy } from '../../core/group-by';
 import { KINDS, type Manifest } from '../../core/manifest';
 import { fieldsAt, formatPath, listAt, pathTo } from '../../core/path';
 import { OPERATOR_PARAMETERS } from '../../upstream/cnpg/defaults';
-import { PARAMETERS_PATH, ServerParameters } from '../../upstream/cnpg/parameters';
+import {
+  MANAGED_LIBRARIES,
+  PARAMETERS_PATH,
+  ServerParameters,
+} from '../../upstream/cnpg/parameters';
 import { NEWEST_MAJOR } from '../../upstream/postgres/parameter-catalogue';
 import type { FieldChange } from '../change';
 import type { Comparison } from '../comparison';
@@ -18,9 +22,6 @@ export const PARAMETERS = formatPath(PARAMETERS_PATH);
 const READ_AT_START_BY_EXTENSIONS = words(`
   cron.database_name cron.host cron.log_run cron.log_statement cron.max_running_jobs cron.timezone
   cron.use_background_workers timescaledb.max_background_workers`);
-
-/** The operator preloads each of these for as long as one of its parameters is set. */
-const MANAGED_LIBRARIES = ['auto_explain', 'pg_failover_slots', 'pg_stat_statements', 'pgaudit'];
 
 /** The operator sets it by the Cluster's role, so only a live Cluster has it. */
 const OF_THE_OPERATOR = 'archive_mode';

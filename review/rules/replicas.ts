@@ -12,8 +12,8 @@ import { agentJobOf, JOB_CONTAINERS } from './backups';
 
 /** A copy takes the old one's place only once it has passed its checks. */
 const FOR_THE_NEXT_COPY = words(`
-  carryMinutes environment intent minimumLifetime schedule scheduleJitter sidecarImage sourceSize
-  storage storageMaximum storageSizeMaximum storageSizeOverride timeoutMinutes writer`);
+  carryMinutes environment image intent minimumLifetime resources schedule scheduleJitter
+  sidecarImage sourceSize storage storageMaximum storageSizeMaximum storageSizeOverride timeoutMinutes writer`);
 
 const keyOf = ({ path }: FieldChange): string => /^(?:spec\.)?([^.[]*)/.exec(path)?.[1] ?? path;
 

@@ -253,7 +253,7 @@ describe.each([
     );
   };
   const ofReplica = (...sides: Parameters<typeof review>) =>
-    review(...sides).filter(({ object }) => !object.startsWith('Namespace'));
+    review(...sides).filter(({ object }) => !/^(Namespace|replicaOperator)/.test(object));
 
   test('is a loss to remove only if it has persistent schemas, which its objects tell', () => {
     expect(ofReplica(withoutFacts(replica(['dbt'])), side())).toMatchObject([

@@ -9,6 +9,14 @@ import { OPERATOR_PARAMETERS } from './defaults';
 
 export const PARAMETERS_PATH = ['spec', 'postgresql', 'parameters'] as const;
 
+/** The operator preloads each of these for as long as one of its parameters is set. */
+export const MANAGED_LIBRARIES = [
+  'auto_explain',
+  'pg_failover_slots',
+  'pg_stat_statements',
+  'pgaudit',
+];
+
 const DEFAULTS = new Map(Object.entries(OPERATOR_PARAMETERS));
 
 /** Its methods take a name in lower case. */

@@ -10,6 +10,7 @@ import {
   type ImageContents,
   imageOf,
 } from '../../../upstream/cnpg/images';
+import { MANAGED_LIBRARIES } from '../../../upstream/cnpg/parameters';
 import {
   EXTENSION_OF,
   NEED_PRELOADING,
@@ -21,8 +22,6 @@ import { readAs, subjectsOf, warnWhen, when } from '../../checks/rendered';
 import * as views from '../../checks/views';
 import type { Rendering } from '../../plans/rendering';
 
-/** The operator preloads each of these for as long as one of its parameters is set. */
-const MANAGED_LIBRARIES = ['auto_explain', 'pg_failover_slots', 'pg_stat_statements', 'pgaudit'];
 const OPERATOR_USER = 26;
 const OWN_IMAGE = 'name an image that has it in "image"';
 
