@@ -15,6 +15,7 @@ import type { Session } from '../operations/session/session';
 import { confirm } from './confirm';
 import { connect, loadDatabases } from './connect';
 import { ANSWER_IS_NO, type Format, progress, report } from './output';
+import { timeFlag } from './time-flag';
 
 export interface RestoreOptions extends RestoreFlags {
   readonly format: Format;
@@ -111,7 +112,10 @@ async function conclude(
   if (paused || (!record && holds.length > 0)) process.exitCode = ANSWER_IS_NO;
 }
 
-export async function restore(env: string, name: string, options: RestoreOptions): Promise<void> {
+export async function restore(env: string, name: string, given: RestoreOptions): Promise<void> {
+  const { to } = given;
+  const options =
+    to === undefined || to === 'latest' ? given : { ...given, to: timeFlag('--to', to) };
   const written = await loadDatabases(env);
   const named = anyPlanOf(written.rendering, name);
   const engine = engineOf(named);

@@ -12,7 +12,15 @@ export function addRestore(keelson: Command): void {
     'k3s orders --to 2026-12-24T18:04:00Z --table public.invoices',
     'k3s orders --abort',
   )
-    .addOption(option('--to <time>', 'a time with its zone, or "latest"', 'backup', 'lsn', 'point'))
+    .addOption(
+      option(
+        '--to <time>',
+        'a time with its zone, as "date" or a log prints it, or "latest"',
+        'backup',
+        'lsn',
+        'point',
+      ),
+    )
     .option('--backup <id>', 'the end of this backup, or this etcd snapshot')
     .option('--lsn <lsn>', 'this position in the WAL')
     .option('--point <name>', 'a named restore point, with the --backup before it')

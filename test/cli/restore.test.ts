@@ -93,7 +93,15 @@ test.each(['switch', 'in-place'])(
   },
 );
 
+test('a time that was copied from "date" is echoed, and the entry has it as a file would', async () => {
+  const to = 'Sun Mar  1 01:01:00 PM CET 2026';
+  const { output, progress } = await keelson(await shop(), { to });
+  expect(progress).toContain(`--to: "${to}" is ${GOOD_TIME}`);
+  expect(output).toContain(`to: { time: '${GOOD_TIME}' }`);
+});
+
 test.each([
+  [{ to: 'now-15m' }, 'would be another moment at each run'],
   [{ to: '2026-03-01T12:01:00' }, '--to: "2026-03-01T12:01:00" has no time zone'],
   [{ to: GOOD_TIME, lsn: '0/1' }, 'is not one target'],
   [{ point: 'v2' }, 'is not one target'],
