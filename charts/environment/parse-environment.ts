@@ -6,6 +6,7 @@ import { explainIssues, PARSING, type SchemaProblem } from '../schema/issues';
 import { brokenReferences } from '../schema/references';
 import { plainData } from './plain-data';
 import { salvage } from './salvage';
+import { unsetValues } from './unset-values';
 
 export interface ParsedEnvironment {
   /** What could be read. If there are problems it holds placeholders, and serves only to find more. */
@@ -34,9 +35,13 @@ function inPlainWords(fault: SchemaProblem): Problem {
 
 /**
  * Reports every wrong type and broken reference, and returns the valid rest so that the later
- * checks can report their faults in the same run.
+ * checks can report their faults in the same run. `unsetTexts` are those that the file's templates
+ * made of a value that was not set.
  */
-export function parseEnvironment(input: unknown): ParsedEnvironment {
+export function parseEnvironment(
+  input: unknown,
+  unsetTexts?: ReadonlySet<string>,
+): ParsedEnvironment {
   const plain = plainData(input);
   if ('problem' in plain) return { problems: [plain.problem] };
   if (!isFields(plain.data) || Object.keys(plain.data).length === 0) {
@@ -46,7 +51,10 @@ export function parseEnvironment(input: unknown): ParsedEnvironment {
   // Editors read `$schema` in a JSON file.
   const { $schema, ...file } = plain.data;
   const result = environment.safeParse(file, PARSING);
-  const faults = result.success ? [] : explainIssues(result.error.issues, file);
+  const invalid = result.success ? [] : explainIssues(result.error.issues, file);
+  const unset = unsetValues(file, unsetTexts);
+  const unsetPaths = new Set(unset.map(({ path }) => path));
+  const faults = [...unset, ...invalid.filter(({ path }) => !unsetPaths.has(path))];
 
   // A misspelt key is one mistake, though it also leaves the right one missing.
   const meant = faults.flatMap((fault) => (fault.meant ? [fault.meant] : []));
