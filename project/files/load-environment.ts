@@ -1,21 +1,23 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { parseEnvironment } from '../../charts/environment/parse-environment';
 import {
   renderWithWorklist,
   type WorklistRendering,
 } from '../../charts/environment/worklist-rendering';
-import { suggest, UserError } from '../../core/problem';
+import { EnvironmentError, suggest, UserError } from '../../core/problem';
 import { evaluateFile } from './evaluate-file';
 import { readWorklist, type WorklistFiles, worklistFiles } from './worklist-files';
 
 export const STACKS_FOLDER = 'stacks';
 const EXTENSION = /\.([cm]?[jt]s|json)$/i;
-const MAX_FILE_BYTES = 16 * 2 ** 20;
 
 export interface EvaluatedFile {
   readonly file: string;
   /** The object as the file exports it. */
   readonly input: unknown;
+  /** The texts that its templates made of a value that was not set. */
+  readonly unsetTexts?: ReadonlySet<string>;
 }
 
 export interface LoadedEnvironment extends EvaluatedFile {
@@ -76,26 +78,24 @@ export async function evaluateEnvironment(
 ): Promise<EvaluatedFile> {
   const file = findFile(nameOrPath, root);
   const shown = shownPath(file, root);
-  const { size } = fs.statSync(file);
-  if (size > MAX_FILE_BYTES) {
-    throw new UserError(
-      `${shown}: ${size} bytes is over the limit of 16 MiB; split the environment`,
-    );
-  }
-  const input = await evaluateFile(file, !temporary).catch((error: unknown) => {
+  const evaluation = await evaluateFile(file, !temporary).catch((error: unknown) => {
     const reason = error instanceof Error ? error.message : String(error);
     const [withoutStack] = reason.split('\nRequire stack:');
     throw new UserError(`${shown} cannot be read: ${withoutStack?.replace(/\s+/g, ' ').trim()}`);
   });
-  return { file, input };
+  return { file, ...evaluation };
 }
 
 export function renderEnvironment(
-  { file, input }: EvaluatedFile,
+  { file, input, unsetTexts }: EvaluatedFile,
   root: string,
   { withWorklist } = { withWorklist: true },
 ): LoadedEnvironment {
   const shown = shownPath(file, root);
+  if (unsetTexts?.size) {
+    const { problems } = parseEnvironment(input, unsetTexts);
+    if (problems.length > 0) throw new EnvironmentError(problems, shown);
+  }
   const files = withWorklist ? worklistFiles(file, input) : undefined;
   if (environmentFiles(root).some(([, other]) => other === files?.list)) {
     throw new UserError(

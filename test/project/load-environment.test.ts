@@ -107,3 +107,46 @@ test('JSON is read as JSON.parse reads it', () => {
   });
   fc.assert(property, { seed: 1 });
 });
+
+test.each([
+  ['escapes', 'x\n'.repeat(4_600_000)],
+  ['no escapes', 'x'.repeat(2 ** 20 + 1)],
+])('a huge text with %s is over the limit', async (_, note) => {
+  await expect(
+    load('prod.json', JSON.stringify(orders({ podAnnotations: { note } }))),
+  ).rejects.toThrow('podAnnotations.note: is over 1 MiB of text');
+});
+
+describe('a template', () => {
+  const withSettings = (settings: string) =>
+    load(
+      'prod.ts',
+      `const [unset, none, file] = [process.env.KEELSON_UNSET, null, ${JSON_TEXT}];
+      const unused = [\`\${unset}\`, \`\${none}\`];
+      Object.assign(file.databases.orders, { ${settings} });
+      export default file;`,
+    );
+
+  test.each([
+    ['database: `${unset}db`', 'database: "undefineddb" has "undefined"'],
+    ['database: `${none}_db`', 'database: "null_db" has "null"'],
+    ['roles: { [`${none}_reader`]: {} }', 'roles.null_reader: "null_reader" has "null"'],
+    ['env: { HOST: `${unset}` }', 'env.HOST: its text has "undefined"'],
+    ['env: { A: `hunter2 ${Number(unset)}` }', 'env.A: its text has "NaN"'],
+    ['env: { A: `to ${Promise.resolve()}` }', 'env.A: its text has "[object Promise]"'],
+    ['pgHba: [`host all ${unset} all md5`]', 'pgHba[0]: its text has "undefined"'],
+  ])('is refused in %s', async (settings, message) => {
+    const error = await withSettings(settings).catch((thrown) => thrown);
+    expect(error.message).toContain(`1 problem:\n  databases.orders.${message}`);
+    expect(error.message).not.toContain('hunter2');
+  });
+
+  test.each([
+    "database: `${'null'}_island`",
+    "database: `${unset ?? 'shop'}_db`",
+    'env: { NOTE: `${0} is undefined here` }',
+    'initdb: { sql: [`INSERT INTO t VALUES (${none})`] }',
+  ])('is accepted in %s', async (settings) => {
+    expect((await withSettings(settings)).rendering.databases).toHaveLength(1);
+  });
+});
