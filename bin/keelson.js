@@ -7,4 +7,4 @@ const { join } = require('node:path');
 
 const bundle = join(__dirname, '..', 'dist', 'cli', 'bundle.js');
 // An image that was built from a clone has only the modules.
-require(existsSync(bundle) ? bundle : '../dist/cli/main.js').main(process.argv);
+require(existsSync(bundle) ? bundle : '../dist/cli/main.js').runCommand(process.argv);

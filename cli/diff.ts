@@ -11,7 +11,7 @@ import { formatText } from '../review/format/text';
 import { readPlan } from '../review/pulumi-preview/plan';
 import { mergePreview } from '../review/pulumi-preview/review-preview';
 import { type Pair, readPairs } from '../review/sources/read-pairs';
-import { ANSWER_IS_NO, type Format, progress } from './output';
+import { ANSWER_IS_NO, type Format, print, progress, standardOutput } from './output';
 
 interface DiffOptions {
   readonly env?: string[];
@@ -58,7 +58,7 @@ function environmentOf(preview: unknown, pairs: readonly Pair[]): string | undef
 function wantsColour(): boolean {
   const { FORCE_COLOR, NO_COLOR, TERM } = process.env;
   if (FORCE_COLOR) return !['0', 'false'].includes(FORCE_COLOR);
-  return !NO_COLOR && TERM !== 'dumb' && process.stdout.isTTY === true;
+  return !NO_COLOR && TERM !== 'dumb' && standardOutput.isTTY === true;
 }
 
 /** Whoever reads the comment sees no standard error, so the notes are in it. */
@@ -98,7 +98,7 @@ export async function diff(
     markdown: () => markdown(changes, failOn, notes),
     json: () => JSON.stringify({ ...toJson(changes, { failOn }), notes }, null, 2),
   };
-  console.log(formats[format]().trimEnd());
+  print(formats[format]().trimEnd());
   // Not `process.exit`, which would cut off what a pipe has yet to take.
   if (changes.some((change) => blocks(change, failOn))) process.exitCode = ANSWER_IS_NO;
 }

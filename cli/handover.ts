@@ -4,7 +4,7 @@ import { applierOf } from '../operations/postgres/adopt/marks';
 import { planOf } from '../operations/session/plan';
 import { confirm } from './confirm';
 import { connect, loadDatabases } from './connect';
-import { ANSWER_IS_NO, progress } from './output';
+import { ANSWER_IS_NO, print, progress } from './output';
 
 function describe(name: string, { changes, notes, obstacles }: Handover): string {
   return [
@@ -35,7 +35,7 @@ export async function handover(
   const handovers: Handover[] = [];
   for (const { plan, cluster } of adopted) {
     const planned = await planHandover(api, plan, cluster, applierOf(environment));
-    console.log(describe(plan.name, planned));
+    print(describe(plan.name, planned));
     handovers.push(planned);
   }
   if (handovers.some(({ obstacles }) => obstacles.length > 0)) {

@@ -2,6 +2,7 @@
 import { Command } from 'commander';
 import { UserError } from '../core/problem';
 import { KEELSON_VERSION } from '../core/version';
+import { reserveStandardOutput } from './output';
 import { addAccessCommands } from './usage/access';
 import { addAgent } from './usage/agent';
 import { addImport } from './usage/import';
@@ -32,11 +33,34 @@ export function program(): Command {
   return keelson;
 }
 
-export async function main(argv: readonly string[]): Promise<void> {
+export async function main(argv: readonly string[], keelson = program()): Promise<void> {
   try {
-    await program().parseAsync(argv);
+    await keelson.parseAsync(argv);
   } catch (error) {
     console.error(error instanceof UserError ? error.message : error);
     process.exitCode = 1;
   }
+}
+
+const RUN_NO_ENVIRONMENT = ['import', 'agent'];
+
+function failAsUnfinished(): void {
+  console.error(
+    'the command was ended before it had finished; if an environment file or a module that ' +
+      'it imports calls process.exit, remove that call',
+  );
+  process.exitCode = 1;
+}
+
+/** `main` for a process of its own, whose output and exit code no environment file may change. */
+export async function runCommand(argv: readonly string[]): Promise<void> {
+  const keelson = program().hook('preAction', (_, command) => {
+    if (RUN_NO_ENVIRONMENT.includes(command.name())) return;
+    reserveStandardOutput();
+    process.on('exit', failAsUnfinished);
+  });
+  await main(argv, keelson);
+  const { exitCode } = process;
+  process.off('exit', failAsUnfinished);
+  if (exitCode) process.on('exit', () => (process.exitCode = exitCode));
 }

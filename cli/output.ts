@@ -1,14 +1,33 @@
+import { Console } from 'node:console';
+
 export type Format = 'text' | 'json';
 
 /** The exit code for "it ran, and the answer is no". */
 export const ANSWER_IS_NO = 2;
+
+/** The real one. While a command runs, `process.stdout` is standard error. */
+export const standardOutput = process.stdout;
+let results = console;
+
+/**
+ * An environment file runs in this process, and may print at any time, as may its libraries.
+ * After this call, only `print` and `standardOutput` reach the scripts that read our output.
+ */
+export function reserveStandardOutput(): void {
+  results = new Console(standardOutput);
+  Object.defineProperty(process, 'stdout', { get: () => process.stderr });
+}
+
+export function print(text: string): void {
+  results.log(text);
+}
 
 export function progress(line: string): void {
   console.error(line);
 }
 
 export function report(format: Format, result: unknown, lines: readonly string[]): void {
-  console.log(format === 'json' ? JSON.stringify(result, null, 2) : lines.join('\n'));
+  print(format === 'json' ? JSON.stringify(result, null, 2) : lines.join('\n'));
 }
 
 export function table(rows: readonly (readonly string[])[]): string[] {

@@ -2,6 +2,7 @@ import { UserError } from '../core/problem';
 import { openPrompt, type PromptOptions } from '../operations/postgres/psql/prompt';
 import { anyPlanOf, isEtcd } from '../operations/session/plan';
 import { connect, loadDatabases } from './connect';
+import { standardOutput } from './output';
 
 export async function psql(env: string, name: string, options: PromptOptions): Promise<void> {
   const loaded = await loadDatabases(env);
@@ -9,7 +10,7 @@ export async function psql(env: string, name: string, options: PromptOptions): P
   const plan = anyPlanOf(loaded.rendering, name);
   const session = await connect(loaded);
   if (isEtcd(plan)) throw new UserError(`${name} is an etcd cluster; name a database`);
-  const { stdin: input, stdout: output, stderr: errors } = process;
+  const [input, output, errors] = [process.stdin, standardOutput, process.stderr];
   const terminal = Boolean(input.isTTY && output.isTTY);
   if (terminal) input.setRawMode(true);
   try {

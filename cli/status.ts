@@ -6,7 +6,7 @@ import type { Row } from '../operations/status/row';
 import { type Status, statusOf } from '../operations/status/status';
 import type { LoadedEnvironment } from '../project/files/load-environment';
 import { connect, load, loadDatabases } from './connect';
-import { ANSWER_IS_NO, type Format, report, tablesWithin } from './output';
+import { ANSWER_IS_NO, type Format, report, standardOutput, tablesWithin } from './output';
 
 const HEADINGS = [
   'NAME',
@@ -89,6 +89,6 @@ export async function status(env: string, { format }: { format: Format }): Promi
     return loaded;
   });
   const found = await statusOf(session, rendering, unread);
-  report(format, found, describeStatus(found, process.stdout.columns || USUAL_WIDTH));
+  report(format, found, describeStatus(found, standardOutput.columns || USUAL_WIDTH));
   if (!found.ok) process.exitCode = ANSWER_IS_NO;
 }
