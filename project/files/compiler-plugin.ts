@@ -4,7 +4,7 @@ import * as path from 'node:path';
 import { importedNames, type SyntaxPath } from './imported-names';
 
 /** jiti's cache knows nothing of plugins. Raise the number whenever this one's output changes. */
-export const cacheFolder = (): string => path.join(os.tmpdir(), 'keelson-compiled-1');
+export const cacheFolder = (): string => path.join(os.tmpdir(), 'jiti-keelson-1');
 
 /** The module that compiled code calls first. */
 export const LINK = 'keelson:link';
