@@ -5,7 +5,7 @@ import { show } from '../../core/problem';
 import type { SchemaProblem } from '../schema/issues';
 
 const TRACE = /undefined|null|NaN|\[object \w+\]/;
-/** "null" is also a word, as in "null-sink" and "not_null", so it must be a whole part. */
+/** "null" is also a word, alone or as in "null-sink", so it must be a whole part of a path. */
 const IN_NAME =
   /(?<![A-Za-z])(undefined|NaN)(?![a-z])|\[object \w+\]|(?<=^|[/:.@])(?<!^\/dev\/)null(?=$|[/:.@])/;
 const IN_ADDRESS =
@@ -42,6 +42,7 @@ function kindOf(keys: Path): 'name' | 'free' | 'prose' {
 
 /** What gives a text away by itself. */
 function traceIn(text: string, isName: boolean): string | undefined {
+  if (text === 'null') return undefined;
   if (isName) return IN_NAME.exec(text)?.[0];
   const isAddress = !/[\s"'(]/.test(text.replace(OBJECT, ''));
   return isAddress ? (OBJECT.exec(text) ?? IN_ADDRESS.exec(text))?.[0] : undefined;

@@ -129,6 +129,7 @@ describe('a template', () => {
 
   test.each([
     ['database: `${unset}db`', 'database: "undefineddb" has "undefined"'],
+    ['database: `${none}`', 'database: "null" has "null"'],
     ['database: `${none}_db`', 'database: "null_db" has "null"'],
     ['roles: { [`${none}_reader`]: {} }', 'roles.null_reader: "null_reader" has "null"'],
     ['env: { HOST: `${unset}` }', 'env.HOST: its text has "undefined"'],

@@ -37,6 +37,7 @@ test.each([
 test.each([
   store({ path: 'nullable/annulled/nan/NaNoWriMo', bucket: 'dev-null-sink' }),
   store({ path: 'undefinedness' }),
+  orders({ roles: { null: {} } }),
   orders({ database: 'not_null', roles: { reader: { comment: 'undefined' } } }),
   orders({ parameters: { transform_null_equals: 'on', 'app.fallback': 'undefined' } }),
   orders({ initdb: { sql: ["CREATE TYPE state AS ENUM ('undefined', 'NaN')"] } }),
