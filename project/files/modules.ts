@@ -158,7 +158,9 @@ export class Modules {
     const name = this.shown(filename);
     const namespace = running.exports as object;
     const self = { name, namespace, source: own.source, isModule, names, imports, running };
-    Object.assign(own, { running, module: isModule ? self : undefined });
+    // A file that forgot its `export` would otherwise have `{}` as its default.
+    const isCommonJs = !isModule && own.source.includes('exports');
+    Object.assign(own, { running, module: isCommonJs ? undefined : self });
     this.loaded.add(self);
 
     const taken = (specifier: string, target: Target, exports: unknown): object => {

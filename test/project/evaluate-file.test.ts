@@ -13,6 +13,7 @@ const SIBLINGS = {
   'twice.js': 'export default 1;\nexport default 2;',
   'unset.ts': 'export const nothing = undefined;\nexport let later;\nexport default undefined;',
   'no-default.ts': 'export const one = 1;',
+  'forgetful.ts': 'const one = 1;',
   'only-default.ts': 'export default { one: 1 };',
   'types.ts': "export { Shape, one } from './named';\nexport { Environment } from 'keelson';",
   'types-too.ts': "import { Shape, one } from './named';\nlet a: Shape;\nexport { Shape, one };",
@@ -122,6 +123,7 @@ test.each([
   ["import { named } from './all';\nexport default named.two;", 'named.ts has no export "two"'],
   ["import { Shape } from './all';\nexport default [Shape];", 'named.ts has no export "Shape"'],
   ["export default (await import('./named')).two;", 'no export "two"'],
+  ["import one from './forgetful';\nexport default one;", 'no default export; export it there'],
   ["export { default } from './no-default';", 'no-default.ts has no default export'],
   [
     "export { one as default } from './misspelt';",
