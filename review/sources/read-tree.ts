@@ -1,4 +1,3 @@
-import { CORE_SCHEMA, loadAll, YAMLException } from 'js-yaml';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import * as z from 'zod';
@@ -6,6 +5,7 @@ import { FACTS_FILE, factsFormat, type Side } from '../../charts/environment/sid
 import type { Manifest } from '../../core/manifest';
 import { UserError } from '../../core/problem';
 import { decode } from '../../project/files/decode';
+import { YamlError, yamlReader } from '../../project/files/read-yaml';
 import { parseStored } from '../../project/files/stored-file';
 import { INDEX, indexFormat } from '../../project/synth/write-tree';
 
@@ -39,13 +39,11 @@ function readJsonFile<T>(file: string, format: z.ZodType<T>): T {
 }
 
 function readYaml<T>(file: string, format: z.ZodType<T>, lacking: string): T[] {
-  let documents: unknown[];
+  let documents: readonly unknown[];
   try {
-    documents = loadAll(readText(file), null, { schema: CORE_SCHEMA });
+    ({ documents } = yamlReader({ refusesRepeatedKeys: true })(readText(file)));
   } catch (error) {
-    if (!(error instanceof YAMLException)) throw error;
-    // Its message would quote the file, which may hold a secret.
-    throw damaged(file, `line ${error.mark.line + 1} is not valid YAML`);
+    throw error instanceof YamlError ? damaged(file, error.message) : error;
   }
   const items = documents.filter((document) => document !== null);
   if (items.length === 0) throw damaged(file, 'it is empty');

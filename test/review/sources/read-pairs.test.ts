@@ -81,6 +81,7 @@ describe('a rendered folder', () => {
       /objects.yaml cannot be read: line \d is not valid YAML; render/,
     ],
     ['kind: Cluster', /document 1 has no apiVersion/],
+    ['a: &a [*a, *a]', /objects.yaml cannot be read: its aliases/],
     ['', /it is empty/],
   ])('is refused when it holds %j', async (yaml, message) => {
     const top = await rendered();
