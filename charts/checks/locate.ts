@@ -1,5 +1,5 @@
 // A rule reports a field of a rendered object. This finds the setting that the field came from.
-import { describeObject, isKind, KINDS, type Manifest } from '../../core/manifest';
+import { describeObject, isKind, KINDS, type Labels, type Manifest } from '../../core/manifest';
 import { isFields } from '../../core/merge';
 import { ANNOTATIONS, generationNames } from '../../core/names';
 import { fieldsAt, formatPath, type Path, valueAt } from '../../core/path';
@@ -58,8 +58,15 @@ function typedSetting({ rendering, unit, object, plan }: Subject, at: Path): Pat
   const database = plan && rendering.environment.databases[plan.name];
   if (!plan || !database) return undefined;
   const { cluster } = currentEntry(plan.history).generation;
-  const named = (name: (cluster: string, key: string) => string, keys: object): string =>
-    Object.keys(keys).find((key) => name(cluster, key) === object.metadata.name) ?? '';
+  const { adopted } = database;
+  const named = (
+    name: (cluster: string, key: string) => string,
+    keys: object,
+    takenOver: Labels = {},
+  ): string =>
+    Object.keys(keys).find((key) =>
+      [name(cluster, key), takenOver[key]].includes(object.metadata.name),
+    ) ?? '';
   switch (object.kind) {
     case 'Cluster': {
       const [field, setting] =
@@ -71,16 +78,20 @@ function typedSetting({ rendering, unit, object, plan }: Subject, at: Path): Pat
     case 'Pooler':
       return [
         'poolers',
-        named(generationNames.pooler, database.poolers),
+        named(generationNames.pooler, database.poolers, adopted?.poolers),
         ...(at.at(-1) === 'image' ? ['image'] : at.slice(2)),
       ];
     case 'Database': {
-      const key = named(generationNames.database, database.databases);
+      const key = named(generationNames.database, database.databases, adopted?.databases);
       return key ? ['databases', key, ...at.slice(1).filter((part) => part !== 'name')] : undefined;
     }
     case 'ScheduledBackup': {
       const further = database.backup ? database.backup.schedules : {};
-      const key = named((name, key) => generationNames.schedule(name, `backup-${key}`), further);
+      const key = named(
+        (name, key) => generationNames.schedule(name, `backup-${key}`),
+        further,
+        adopted?.schedules,
+      );
       return ['backup', ...(key ? ['schedules', key] : []), ...at.slice(1)];
     }
     case 'ObjectStore':

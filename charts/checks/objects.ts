@@ -16,7 +16,9 @@ const FLUX = 'kustomize.toolkit.fluxcd.io';
 const ARGO = 'argocd.argoproj.io/sync-options';
 const RECREATES = 'lets Flux or Argo CD delete and recreate this object, which deletes its data';
 
-const DANGEROUS: readonly (readonly [annotation: string, value: RegExp, effect: string])[] = [
+type Danger = readonly [annotation: string, value: RegExp, effect: string];
+
+export const DANGEROUS_ANNOTATIONS: readonly Danger[] = [
   [`${FLUX}/force`, /^enabled$/i, RECREATES],
   [ARGO, /(Force|Replace)=true/, RECREATES],
   ['pulumi.com/replaceUnready', /^true$/, RECREATES],
@@ -34,7 +36,7 @@ const annotations: Rule<AnyObject> = ({ metadata: { annotations: given = {} } },
   const guarded = (plan || /^(etcd|replica)$/.test(unit.role)) && isProtected(object);
   const pruned = 'no longer forbids pruning; keep that, or set protect: false';
   return [
-    ...DANGEROUS.flatMap(([key, value, effect]) =>
+    ...DANGEROUS_ANNOTATIONS.flatMap(([key, value, effect]) =>
       when(value.test(given[key] ?? ''), at(key), `${show(given[key])} ${effect}; remove it`),
     ),
     ...when(

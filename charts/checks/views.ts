@@ -159,12 +159,14 @@ export const cluster = z.looseObject({
     managed: some({
       roles: namedList({
         ensure,
+        login: flag,
         connectionLimit: count(-1),
         passwordSecret: reference,
         disablePassword: flag,
       }),
       services,
     }),
+    enableSuperuserAccess: flag,
     superuserSecret: reference,
     serviceAccountName: text,
     serviceAccountTemplate: anyMap,

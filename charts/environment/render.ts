@@ -131,16 +131,31 @@ function eachOnce(problems: readonly Problem[]): Problem[] {
   return [...new Map(problems.map((problem) => [identity(problem), problem])).values()];
 }
 
+export interface Attempt {
+  /** Given even if a check refuses it, as long as the settings themselves could be read. */
+  readonly rendering?: Rendering;
+  readonly errors: readonly Problem[];
+}
+
+export function attemptRender(input: unknown, worklist?: SavedWorklist): Attempt {
+  const parsed = parseEnvironment(input);
+  const whole = parsed.problems.length === 0;
+  const [rendering, found = []] = parsed.environment
+    ? build(parsed.environment, whole, worklist)
+    : [];
+  const warnings = found.filter(({ warning }) => warning);
+  return {
+    rendering: whole && rendering ? { ...rendering, warnings } : undefined,
+    errors: [...parsed.problems, ...found.filter(({ warning }) => !warning)],
+  };
+}
+
 /**
  * Checks an environment and renders it. Throws one `EnvironmentError` that holds every problem;
  * `source` is how that error names the file, and `worklist` is what its worklist's files hold.
  */
 export function render(input: unknown, source?: string, worklist?: SavedWorklist): Rendering {
-  const parsed = parseEnvironment(input);
-  const [rendering, found = []] = parsed.environment
-    ? build(parsed.environment, parsed.problems.length === 0, worklist)
-    : [];
-  const errors = [...parsed.problems, ...found.filter(({ warning }) => !warning)];
+  const { rendering, errors } = attemptRender(input, worklist);
   if (!rendering || errors.length > 0) throw new EnvironmentError(errors, source);
-  return { ...rendering, warnings: found };
+  return rendering;
 }

@@ -177,6 +177,12 @@ const credentials: Rule<ObjectStore> = ({ spec: { configuration } }) => {
   ];
 };
 
+/** Amazon S3 always has a key service. A load balancer in the same domain may not. */
+const isAmazon = (endpoint: string): boolean =>
+  /(^|\.)s3(-[-\w]+)?(\.dualstack)?(\.[-\w]+)?(\.vpce)?\.(amazonaws\.com(\.cn)?|api\.aws)\.?$/.test(
+    URL.parse(endpoint)?.hostname ?? '',
+  );
+
 const settings: Rule<ObjectStore> = ({ spec: { configuration, ...spec } }) => [
   ...when(
     configuration.serverName !== undefined,
@@ -191,7 +197,9 @@ const settings: Rule<ObjectStore> = ({ spec: { configuration, ...spec } }) => [
     'may not hold --log-level; use "logLevel" beside it',
   ),
   ...warnWhen(
-    configuration.endpointURL && (configuration.wal?.encryption ?? configuration.data?.encryption),
+    configuration.endpointURL &&
+      !isAmazon(configuration.endpointURL) &&
+      (configuration.wal?.encryption ?? configuration.data?.encryption),
     `${AT}.${configuration.wal?.encryption ? 'wal' : 'data'}.encryption`,
     'makes every upload fail on an S3 server without a key service; check that yours has one',
   ),

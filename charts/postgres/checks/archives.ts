@@ -2,7 +2,7 @@
 import { KINDS, qualifiedName } from '../../../core/manifest';
 import { BARMAN_PLUGIN, stableNames } from '../../../core/names';
 import { type Problem, show } from '../../../core/problem';
-import { locate, overridePath, type Subject } from '../../checks/locate';
+import { isAdopted, locate, overridePath, type Subject } from '../../checks/locate';
 import { warnIf } from '../../checks/problems';
 import { readAs, subjectsOf } from '../../checks/rendered';
 import * as views from '../../checks/views';
@@ -60,8 +60,10 @@ export function checkArchives(rendering: Rendering): Problem[] {
     const [current] = placeOf(parameters);
     if (!current) return [];
 
+    // An adopted Cluster is never created, so it reads its source only as a standby.
+    const reads = !isAdopted(subject) || spec?.replica?.enabled;
     const problems = (spec?.externalClusters ?? [])
-      .filter((source) => source.name === spec?.bootstrap?.recovery?.source)
+      .filter((source) => reads && source.name === spec?.bootstrap?.recovery?.source)
       .flatMap(({ plugin }) => placeOf(plugin?.parameters))
       .filter(({ id }) => id === current.id)
       .map((read) => {

@@ -49,7 +49,7 @@ const oneMethod: Rule<Cluster> = ({ spec: { bootstrap = {}, replica } }, subject
       'cannot read the backups of the plugin; add a restore with to: { backup } instead',
     ),
     ...when(
-      replica?.enabled && !bootstrap.recovery && !bootstrap.pg_basebackup,
+      replica?.enabled && !bootstrap.recovery && !bootstrap.pg_basebackup && !isAdopted(subject),
       'spec.replica',
       'needs a copy of its source to start from; use "standbyOf" instead',
     ),

@@ -54,9 +54,11 @@ function loginFacts(cluster: ClusterManifest): Facts {
   const { certificates = {}, enableSuperuserAccess, superuserSecret } = cluster.spec;
   const { database, owner, secret } = applicationOf(cluster);
   const ca = operatorNames.caSecret(name);
+  // Where the owner is a managed role too, that role's Secret is the one to keep.
+  const role = cluster.spec.managed?.roles?.find((item) => item.name === owner);
   return {
     ...(owner && { database, owner }),
-    ownerPassword: secret?.name ?? operatorNames.ownerSecret(name),
+    ownerPassword: role?.passwordSecret?.name ?? secret?.name ?? operatorNames.ownerSecret(name),
     superuser: enableSuperuserAccess
       ? (superuserSecret?.name ?? operatorNames.superuserSecret(name))
       : false,
