@@ -4,7 +4,8 @@ import { UserError } from '../core/problem';
 import { asTypeScript } from '../core/typescript-source';
 import { openSession } from '../operations/connect/open-session';
 import { importEnvironment } from '../operations/postgres/adopt/import';
-import { readLive, readManifests, type Source } from '../operations/postgres/adopt/source';
+import { readManifests } from '../operations/postgres/adopt/manifests';
+import { readLive, type Source } from '../operations/postgres/adopt/source';
 import { progress } from './output';
 
 interface ImportOptions {
@@ -15,6 +16,7 @@ interface ImportOptions {
   readonly name?: string;
   readonly out?: string;
   readonly target: string;
+  readonly draft?: boolean;
 }
 
 const NO_CONTEXT = 'set-your-context';
@@ -41,11 +43,12 @@ export async function importClusters(options: ImportOptions): Promise<void> {
   if (out && fs.existsSync(out))
     throw new UserError(`--out: ${out} exists, and is never overwritten; name a new file`);
 
-  const { environment, warnings, restarts } = importEnvironment(await read(options), {
+  const { environment, problems, warnings, restarts } = importEnvironment(await read(options), {
     name: options.name ?? (out ? path.parse(out).name : 'imported'),
     target: { kind: options.target, context: context ?? NO_CONTEXT },
     namespaces: options.namespace,
     clusters: options.cluster,
+    draft: options.draft,
   });
   const text = out?.endsWith('.json')
     ? `${JSON.stringify(environment, null, 2)}\n`
@@ -54,6 +57,10 @@ export async function importClusters(options: ImportOptions): Promise<void> {
   else process.stdout.write(text);
 
   for (const warning of warnings) progress(`warning: ${warning}`);
+  if (problems.length > 0)
+    progress(
+      [`Correct these in ${out ?? 'the file'}, or Keelson refuses it:`, ...problems].join('\n  '),
+    );
   const steps = [
     `Read ${out ?? 'the file'}${context ? '' : ', and set target.context'}.`,
     `keelson handover ${out ?? '<file>'}`,

@@ -19,6 +19,7 @@ export function addImport(keelson: Command): void {
     .option('--cluster <name>', 'only this Cluster; repeatable', repeatable)
     .option('--name <env>', "the environment's name (default: that of --out, or imported)")
     .option('--out <file>', 'a new .ts or .json file (default: standard output)')
+    .option('--draft', 'write the file even if a check refuses it, and list what to correct')
     .addOption(
       new Option('--target <kind>', 'the kind of cluster')
         .choices(['kubernetes', 'k3s', 'k3d', 'gke'])

@@ -3,7 +3,7 @@ import { backup } from '../../../charts/schema/backup';
 import { describeObject, type Fields, isKind, KINDS, type Manifest } from '../../../core/manifest';
 import { unlessEmpty } from '../../../core/merge';
 import { BARMAN_PLUGIN } from '../../../core/names';
-import { fieldsAt, valueAt } from '../../../core/path';
+import { fieldsAt, formatPath, valueAt } from '../../../core/path';
 import { show, UserError } from '../../../core/problem';
 import { withoutDefaults } from '../../../upstream/cnpg/defaults';
 import { itemsAt, nameAt, omit, plain } from './fields';
@@ -31,13 +31,21 @@ function storeNamed(
   );
 }
 
+/** A plugin other than Barman Cloud's that archives its WAL. */
+export function otherArchiver(cluster: Manifest): string | undefined {
+  const archivers = itemsAt(cluster, 'spec.plugins').filter(
+    (plugin) => plugin.isWALArchiver && plugin.enabled !== false && !isBarman(plugin),
+  );
+  return nameAt(archivers[0], 'name');
+}
+
 export function archiveOf(
   cluster: Manifest,
   objects: readonly Manifest[],
 ): FoundArchive | undefined {
+  if (otherArchiver(cluster)) return undefined;
   const plugin = itemsAt(cluster, 'spec.plugins').find(isBarman);
-  const name =
-    plugin?.enabled === false ? undefined : valueAt(plugin, 'parameters.barmanObjectName');
+  const name = valueAt(plugin, 'parameters.barmanObjectName');
   const inTree = unlessEmpty(fieldsAt(cluster, 'spec.backup.barmanObjectStore'));
   if (inTree && !(name && plugin?.isWALArchiver)) {
     const retentionPolicy = valueAt(cluster, 'spec.backup.retentionPolicy');
@@ -91,9 +99,37 @@ function keysOf(credentials: Fields, names: readonly string[]): Fields {
 export const accountAnnotations = (cluster: Manifest): Fields =>
   fieldsAt(cluster, 'spec.serviceAccountTemplate.metadata.annotations');
 
+/** The object of the source that describes the archive, and where in it. */
+export function configurationIn(
+  cluster: Manifest,
+  objectStore?: Manifest,
+): { object: Manifest; at: string[] } {
+  return objectStore
+    ? { object: objectStore, at: ['spec', 'configuration'] }
+    : { object: cluster, at: ['spec', 'backup', 'barmanObjectStore'] };
+}
+
 /** The store is the whole bucket, so that databases can share it. */
-export function locate(cluster: Manifest, { spec }: FoundArchive): { store: Fields; path: string } {
+export function locate(
+  cluster: Manifest,
+  { spec, objectStore }: FoundArchive,
+): { store: Fields; path: string } {
   const configuration = fieldsAt(spec, 'configuration');
+  const { object, at } = configurationIn(cluster, objectStore);
+  const refusal = (fields: readonly string[], message: string): UserError =>
+    new UserError(
+      `${describeObject(object)}, ${fields.map((field) => formatPath([...at, field])).join(' and ')}: ${message}`,
+    );
+  const unfilled = ['destinationPath', 'endpointURL'].filter((field) =>
+    nameAt(configuration, field)?.includes('${'),
+  );
+  if (unfilled.length > 0) {
+    throw refusal(
+      unfilled,
+      'a ${VARIABLE} hides where the archive is; write its value out in a copy of the manifests, ' +
+        'or import from the cluster with --context alone',
+    );
+  }
   const destination = folderOf(configuration);
   const identity = accountAnnotations(cluster);
   const [, scheme, account, bucket, path = ''] =
@@ -134,8 +170,9 @@ export function locate(cluster: Manifest, { spec }: FoundArchive): { store: Fiel
       ...(keys.keys ? keys : { clientId }),
     });
   }
-  throw new UserError(
-    `${describeObject(cluster)}: the archive at ${show(destination)} cannot be imported; ` +
+  throw refusal(
+    ['destinationPath'],
+    `the archive at ${show(destination)} cannot be imported; ` +
       'it must start with s3://, gs:// or https://<account>.blob.core.windows.net/',
   );
 }

@@ -7,13 +7,23 @@ import {
   type Manifest,
   type ObjectType,
 } from '../../../core/manifest';
-import { merge, unlessEmpty } from '../../../core/merge';
-import { ANNOTATIONS, fitName, slug, stableNames } from '../../../core/names';
+import { unlessEmpty } from '../../../core/merge';
+import { ANNOTATIONS, BARMAN_PLUGIN, fitName, slug, stableNames } from '../../../core/names';
 import { fieldsAt, valueAt } from '../../../core/path';
+import { show, UserError } from '../../../core/problem';
 import { withoutDefaults } from '../../../upstream/cnpg/defaults';
-import { archiveOf, backupSettings, earlierArchives, type FoundArchive, locate } from './archive';
-import { nameAt } from './fields';
+import {
+  archiveOf,
+  backupSettings,
+  earlierArchives,
+  type FoundArchive,
+  isBarman,
+  locate,
+  otherArchiver,
+} from './archive';
+import { itemsAt, nameAt } from './fields';
 import { dependsOn, takesSnapshots } from './referenced-objects';
+import { timingOf } from './schedules';
 import { byKey, clusterSettings, logicalDatabaseSettings, poolerSettings } from './settings';
 
 export interface Draft {
@@ -32,13 +42,7 @@ interface Surroundings {
   warn(message: string): void;
 }
 
-export function specOf({ kind, spec }: Manifest): Fields {
-  const given = withoutDefaults(kind, spec);
-  // A file may not name a Backup object. The live Cluster keeps the field, and never reads it again.
-  return valueAt(given, 'bootstrap.recovery.backup')
-    ? merge(given, { bootstrap: { recovery: { backup: null } } })
-    : given;
-}
+export const specOf = ({ kind, spec }: Manifest): Fields => withoutDefaults(kind, spec);
 
 export function freeKey(
   wanted: string,
@@ -70,8 +74,13 @@ const namesOf = (entries: readonly (readonly [unknown, Manifest])[]): Fields | u
 
 function cautions(cluster: Manifest, archive?: FoundArchive): string[] {
   const has = (path: string): boolean => Boolean(valueAt(cluster, `spec.${path}`));
+  const archiver = otherArchiver(cluster);
+  const plugin = itemsAt(cluster, 'spec.plugins').find(isBarman);
   return [
+    archiver &&
+      `archives with the plugin ${show(archiver)}, which it keeps, but Keelson cannot restore from that archive, so it gets "backup: false"; go on restoring with that plugin`,
     !archive &&
+      !archiver &&
       'has no archive, so it gets "backup: false" and cannot be restored; give it a store',
     Number(valueAt(cluster, 'spec.instances')) > 1 &&
       !['postgresql.synchronous', 'maxSyncReplicas', 'replica.enabled'].some(has) &&
@@ -82,9 +91,41 @@ function cautions(cluster: Manifest, archive?: FoundArchive): string[] {
     archive?.objectStore &&
       has('backup.barmanObjectStore') &&
       "has an in-tree backup beside the plugin's; only the plugin's is carried over",
+    archive?.objectStore &&
+      !plugin?.isWALArchiver &&
+      'does not name the Barman Cloud plugin as its WAL archiver; it gets isWALArchiver, which restores need',
+    has('backup.retentionPolicy') &&
+      (!archive || archive.objectStore) &&
+      'has a spec.backup.retentionPolicy, which is left out, since only in-tree backups follow it',
     cluster.metadata.annotations?.[ANNOTATIONS.fenced] &&
       'is fenced; remove the fence before you apply',
   ].filter((caution) => typeof caution === 'string');
+}
+
+/** Why Keelson cannot take a schedule over, if so. */
+function foreignBackups(schedule: Manifest, archive?: FoundArchive): string | undefined {
+  const keep = 'and is not imported; keep its manifest elsewhere, or those backups stop';
+  if (takesSnapshots(schedule)) return `takes volume snapshots, ${keep}`;
+  const plugin = nameAt(schedule, 'spec.pluginConfiguration.name') ?? BARMAN_PLUGIN;
+  if (valueAt(schedule, 'spec.method') === 'plugin' && plugin !== BARMAN_PLUGIN)
+    return `backs up with the plugin ${show(plugin)}, ${keep}`;
+  return archive ? undefined : `writes to no store that Keelson takes over, ${keep}`;
+}
+
+function databasesAmong(objects: readonly Manifest[]): [string, Manifest][] {
+  const named = new Map<string, Manifest>();
+  for (const object of objects) {
+    const name = nameAt(object, 'spec.name') ?? '';
+    const other = named.get(name);
+    if (!name || other) {
+      const fault = other
+        ? `is also that of ${describeObject(other)}; leave one out`
+        : 'is missing; give it';
+      throw new UserError(`${describeObject(object)}, spec.name: ${fault}`);
+    }
+    named.set(name, object);
+  }
+  return [...named];
 }
 
 export function draftOf(cluster: Manifest, { objects, nameStore, warn }: Surroundings): Draft {
@@ -96,9 +137,9 @@ export function draftOf(cluster: Manifest, { objects, nameStore, warn }: Surroun
 
   const schedules = following(KINDS.scheduledBackup)
     .filter((schedule) => {
-      const carried = archive && !takesSnapshots(schedule);
-      if (!carried) warn(`${describeObject(schedule)} writes to no store, and is not imported`);
-      return carried;
+      const reason = foreignBackups(schedule, archive);
+      if (reason) warn(`${describeObject(schedule)} ${reason}`);
+      return !reason;
     })
     .sort((one, other) => Number(!specOf(other).suspend) - Number(!specOf(one).suspend));
   const main = schedules[0] && !specOf(schedules[0]).suspend ? schedules[0] : undefined;
@@ -107,17 +148,21 @@ export function draftOf(cluster: Manifest, { objects, nameStore, warn }: Surroun
   const timing = (schedule: Manifest): Fields => {
     const { target = valueAt(cluster, 'spec.backup.target') ?? 'prefer-standby', ...spec } =
       specOf(schedule);
+    const { schedule: setting, caution } = timingOf(spec.schedule);
+    if (caution) warn(`${describeObject(schedule)}: ${caution}`);
+    if (archive?.objectStore && spec.method !== 'plugin')
+      warn(
+        `${describeObject(schedule)} gets method "plugin", since that is how its Cluster archives`,
+      );
     return {
-      schedule: spec.schedule,
+      schedule: setting ?? '',
       target: target === 'primary' ? undefined : target,
       suspend: spec.suspend,
     };
   };
 
   const poolers = keyed(cluster, following(KINDS.pooler));
-  const databases = following(KINDS.database).map(
-    (object) => [nameAt(object, 'spec.name'), object] as const,
-  );
+  const databases = databasesAmong(following(KINDS.database));
   const namesItsStore = (plugin: unknown): boolean =>
     valueAt(plugin, 'parameters.barmanObjectName') === archive?.objectStore?.metadata.name;
   const users = objects.filter(

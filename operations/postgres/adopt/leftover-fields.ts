@@ -12,6 +12,8 @@ import { accountAnnotations, isBarman } from './archive';
 import { type Draft, specOf } from './draft';
 import { filtered, itemsAt, omit, pick, plain } from './fields';
 import { isMark } from './marks';
+import { timingOf } from './schedules';
+import { ownerOf } from './settings';
 
 interface LeftoverFields {
   readonly object: Manifest;
@@ -66,7 +68,7 @@ function wantedCluster({ cluster, archive }: Draft, have: Fields): Fields {
   const archiver = ours.map((plugin) =>
     merge(omit(plugins.find(isBarman) ?? {}, ['enabled']), plugin),
   );
-  const [method = 'initdb'] = Object.keys(fieldsAt(spec, 'bootstrap'));
+  const { method } = ownerOf(spec);
   const want = merge(
     {
       ...spec,
@@ -105,18 +107,13 @@ function wantedStore({ archive }: Draft, have: Fields): Fields {
 
 function wantedDependent(source: Manifest, have: Fields): Fields {
   const spec = specOf(source);
-  // Removing an entry must never drop a database.
-  if (isKind(source, KINDS.database)) return omit(spec, ['databaseReclaimPolicy']);
+  if (isKind(source, KINDS.database)) return spec;
   if (isKind(source, KINDS.pooler)) return allowing(spec, have, ['template.spec.containers']);
   const ours = ['method', 'schedule', 'target', 'immediate', 'backupOwnerReference', 'suspend'];
-  return allowing({ ...omit(spec, ours), ...pick(have, ours) }, have, ['pluginConfiguration']);
-}
-
-/** PostgreSQL's parameters reach Kubernetes as text, however a manifest spells them. */
-function asText(spec: Fields): Fields {
-  const given = Object.entries(fieldsAt(spec, 'postgresql.parameters'));
-  const parameters = Object.fromEntries(given.map(([key, value]) => [key, String(value)]));
-  return given.length > 0 ? merge(spec, { postgresql: { parameters } }) : spec;
+  const { interval: schedule = have.schedule } = timingOf(spec.schedule);
+  return allowing({ ...omit(spec, ours), ...pick(have, ours), schedule }, have, [
+    'pluginConfiguration',
+  ]);
 }
 
 function isPatchedInParts({ before: want, after: have }: Difference): boolean {
@@ -140,7 +137,7 @@ export function leftoverFields(draft: Draft, plan: DatabasePlan): LeftoverFields
     wanted: (have: Fields) => Fields,
   ): LeftoverFields => {
     const have = withoutDefaults(object.kind, withoutOurLabels(plain(object.spec)));
-    const want = withoutDefaults(object.kind, asText(plain(wanted(have))));
+    const want = withoutDefaults(object.kind, plain(wanted(have)));
     const tags = source ? tagsOf(source) : {};
     const patch = {
       metadata: unlessEmpty(patchFrom(tagsOf(object), merge(tagsOf(object), tags))),

@@ -2,6 +2,8 @@
 import type { Fields } from '../../../core/manifest';
 import { isFields } from '../../../core/merge';
 import { UserError } from '../../../core/problem';
+import type { Draft } from './draft';
+import { atOrigin } from './origins';
 
 /** How the name of a credential ends, be it of a variable or inside a text. */
 const NAME = `(?:${[
@@ -55,12 +57,14 @@ function passwordsIn(value: unknown, path: string): string[] {
   return Object.entries(value).flatMap(([key, item]) => passwordsIn(item, `${path}.${key}`));
 }
 
-export function requireNoPassword(environment: Fields): void {
+export function requireNoPassword(environment: Fields, drafts: ReadonlyMap<string, Draft>): void {
   const paths = Object.entries(environment).flatMap(([key, value]) => passwordsIn(value, key));
   if (paths.length === 0) return;
   throw new UserError(
     'nothing was written, since the file would hold what seems to be a password in:\n' +
-      paths.map((path) => `  ${path}\n`).join('') +
+      paths
+        .map((path) => `  ${atOrigin({ path, message: '' }, environment, drafts).path}\n`)
+        .join('') +
       'In the source, give such a variable a valueFrom.secretKeyRef, and take the password out of ' +
       'SQL under "bootstrap", which never runs again. Take any other out too, such as in pg_hba. ' +
       'Then import again. To leave the source as it is, edit a copy of its manifests and pass that with --from',

@@ -56,16 +56,26 @@ function placement(spec: Fields): Fields | undefined {
   );
 }
 
+/** How a Cluster began, and the owner of its application's database. */
+export function ownerOf(spec: unknown): {
+  method: string;
+  application: string;
+  owner: string;
+  role?: Fields;
+} {
+  const bootstrap = fieldsAt(spec, 'bootstrap');
+  const method = ['recovery', 'pg_basebackup'].find((key) => bootstrap[key]) ?? 'initdb';
+  const application = nameAt(bootstrap[method], 'database') ?? 'app';
+  const owner = nameAt(bootstrap[method], 'owner') ?? application;
+  const role = itemsAt(spec, 'managed.roles').find(({ name }) => name === owner);
+  return { method, application, owner, role };
+}
+
 function logins(name: string, spec: Fields): Fields {
-  const [method] = Object.values(fieldsAt(spec, 'bootstrap'));
-  const application = nameAt(method, 'database') ?? 'app';
-  const owner = nameAt(method, 'owner') ?? application;
+  const { method, application, owner, role: ownerRole } = ownerOf(spec);
   const roles = itemsAt(spec, 'managed.roles');
-  const ownerRole = roles.find((role) => role.name === owner);
   const ownerSecret =
-    nameAt(ownerRole, 'passwordSecret.name') ??
-    nameAt(method, 'secret.name') ??
-    operatorNames.ownerSecret(name);
+    nameAt(spec, `bootstrap.${method}.secret.name`) ?? operatorNames.ownerSecret(name);
   const superuser = nameAt(spec, 'superuserSecret.name') ?? operatorNames.superuserSecret(name);
   const settingsOf = (role: Fields): Fields => {
     const secret = nameAt(role, 'passwordSecret.name');

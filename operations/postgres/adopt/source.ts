@@ -1,13 +1,7 @@
-// What an import reads: a live cluster, or manifests. No Secret is ever kept.
-import { CORE_SCHEMA, loadAll, Type, YAMLException } from 'js-yaml';
-import * as fs from 'node:fs';
-import * as path from 'node:path';
-import { manifest } from '../../../charts/fields/kubernetes';
+// What an import reads, and how it reads a live cluster. No Secret is ever read.
 import { type Fields, isKind, KINDS, type Manifest } from '../../../core/manifest';
 import { BARMAN_PLUGIN } from '../../../core/names';
 import { valueAt } from '../../../core/path';
-import { UserError } from '../../../core/problem';
-import { decode } from '../../../project/files/decode';
 import { APP_NAME, PLUGIN_LABEL } from '../../../upstream/cnpg/names';
 import { ApiError, type ClusterApi } from '../../kubernetes/api';
 
@@ -18,7 +12,7 @@ export interface Source {
   readonly warnings?: readonly string[];
 }
 
-export const IMPORTED = [
+const IMPORTED = [
   KINDS.cluster,
   KINDS.objectStore,
   KINDS.scheduledBackup,
@@ -26,56 +20,14 @@ export const IMPORTED = [
   KINDS.database,
 ];
 
-const MERGE_KEY = new Type('tag:yaml.org,2002:merge', {
-  kind: 'scalar',
-  resolve: (text) => text === '<<',
-});
-/** The default schema has these too, but turns times into Dates. */
-const WITH_MERGE_KEYS = CORE_SCHEMA.extend({ implicit: [MERGE_KEY] });
+export const isImported = (object: Manifest): boolean =>
+  IMPORTED.some((type) => isKind(object, type));
 
-function objectsOf(document: unknown, where: string): Manifest[] {
-  if (document === null || document === undefined) return [];
-  const items = Array.isArray(document) ? document : valueAt(document, ['items']);
-  if (Array.isArray(items)) return items.flatMap((item) => objectsOf(item, where));
-  if (valueAt(document, ['kind']) === 'Kustomization') return [];
-  if (manifest.safeParse(document).success) return [document as Manifest];
-  throw new UserError(
-    `${where} has no apiVersion, kind or name; give manifests, such as "helm template" prints`,
-  );
-}
+const MOST_NAMED = 50;
 
-export function parseManifests(bytes: Buffer, name: string): Manifest[] {
-  let documents: unknown[];
-  try {
-    documents = loadAll(decode(bytes), null, { schema: WITH_MERGE_KEYS });
-  } catch (error) {
-    // The parser's own message would quote the file, which may hold a secret.
-    const fault =
-      error instanceof YAMLException
-        ? `line ${error.mark.line + 1} is not valid YAML`
-        : (error as Error).message;
-    throw new UserError(`${name} cannot be read: ${fault}`);
-  }
-  return documents
-    .flatMap((document, index) => objectsOf(document, `${name}: document ${index + 1}`))
-    .filter((object) => !isKind(object, KINDS.secret));
-}
-
-export async function readManifests(from: string): Promise<Source> {
-  if (from === '-') {
-    const bytes = Buffer.concat((await process.stdin.toArray()) as Buffer[]);
-    return { objects: parseManifests(bytes, 'standard input') };
-  }
-  const found = fs.statSync(from, { throwIfNoEntry: false });
-  if (!found) throw new UserError(`--from: ${from} does not exist; give a file, a folder or -`);
-  const files = found.isDirectory()
-    ? fs
-        .readdirSync(from, { recursive: true, encoding: 'utf8' })
-        .filter((file) => /\.(ya?ml|json)$/i.test(file) && !/(^|[\\/])\./.test(file))
-        .map((file) => path.join(from, file))
-        .sort()
-    : [from];
-  return { objects: files.flatMap((file) => parseManifests(fs.readFileSync(file), file)) };
+export function fewOf(names: readonly string[]): string {
+  const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : '';
+  return names.slice(0, MOST_NAMED).join(', ') + more;
 }
 
 function versionOf(deployment?: Manifest): string | undefined {

@@ -1,3 +1,5 @@
+import { render } from '../../../../charts/environment/render';
+import { BARMAN_PLUGIN } from '../../../../core/names';
 import { importEnvironment } from '../../../../operations/postgres/adopt/import';
 
 export const object = (kind, name, spec, metadata = {}): any => ({
@@ -30,3 +32,15 @@ export const imported = (objects, request = {}): any =>
     { objects },
     { name: 'prod', target: { kind: 'kubernetes', context: 'prod' }, ...request },
   );
+
+export const rendered = (environment, kind): any[] =>
+  render(environment)
+    .databases.flatMap(({ objects }) => objects)
+    .filter((item) => item.kind === kind);
+
+export const following = (kind, name, spec) =>
+  object(kind, name, { cluster: { name: 'orders' }, ...spec });
+
+export const plugin = (barmanObjectName) => ({
+  plugins: [{ name: BARMAN_PLUGIN, isWALArchiver: true, parameters: { barmanObjectName } }],
+});

@@ -1,22 +1,8 @@
 import fc from 'fast-check';
-import { dump } from 'js-yaml';
-import { render } from '../../../../charts/environment/render';
-import { BARMAN_PLUGIN } from '../../../../core/names';
 import { asTypeScript } from '../../../../core/typescript-source';
-import { parseManifests } from '../../../../operations/postgres/adopt/source';
 import { typeErrors } from '../../../support/compile';
 import { Dice } from '../../../support/random-parts';
-import { bucket, cluster, IMAGE, imported, object } from './fixtures';
-
-const rendered = (environment, kind): any[] =>
-  render(environment)
-    .databases.flatMap(({ objects }) => objects)
-    .filter((item) => item.kind === kind);
-const following = (kind, name, spec) =>
-  object(kind, name, { cluster: { name: 'orders' }, ...spec });
-const plugin = (barmanObjectName) => ({
-  plugins: [{ name: BARMAN_PLUGIN, isWALArchiver: true, parameters: { barmanObjectName } }],
-});
+import { bucket, cluster, following, IMAGE, imported, object, plugin, rendered } from './fixtures';
 
 function randomSpec({ some, pick, int, text }: Dice) {
   return some({
@@ -216,6 +202,7 @@ test.each([
   [[cluster({ imageName: undefined })], {}, 'it names no image'],
   [[cluster(plugin('gone'))], {}, 'its ObjectStore "gone" is missing'],
   [[cluster({ backup: { barmanObjectStore: bucket('ftp://x/y') } })], {}, 'cannot be imported'],
+  [[{ ...cluster(), kind: 'cluster' }], {}, 'of other kinds: cluster shop/orders'],
   [[cluster(), cluster()], {}, 'is given twice'],
   [[cluster({}, 'orders', { namespace: undefined })], {}, 'give one --namespace'],
   [[cluster()], { clusters: ['order'] }, 'there is no Cluster "order"'],
@@ -283,15 +270,6 @@ test('a variable that takes its password from a Secret is imported', () => {
     { name: 'FIRST', value: "password=$(DB_PASSWORD) sslpassword='$(DB_PASSWORD)' host=db" },
   ];
   expect(rendered(imported([cluster({ env })]).environment, 'Cluster')[0].spec.env).toEqual(env);
-});
-
-test('manifests are read from documents and Lists, without their Secrets', () => {
-  const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'keys' } };
-  const text = `${dump(secret)}---\n---\n${dump({ kind: 'List', items: [cluster(), secret] })}`;
-  expect(parseManifests(Buffer.from(text), 'all.yaml')).toEqual([cluster()]);
-  expect(() => parseManifests(Buffer.from('a: hunter2\n b: ['), 'all.yaml')).toThrow(
-    /^all.yaml cannot be read: line 2 is not valid YAML$/,
-  );
 });
 
 test('the TypeScript compiles, and its text stays text', () => {
