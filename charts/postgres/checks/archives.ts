@@ -2,8 +2,9 @@
 import { KINDS, qualifiedName } from '../../../core/manifest';
 import { BARMAN_PLUGIN, stableNames } from '../../../core/names';
 import { type Problem, show } from '../../../core/problem';
+import { archivePlace } from '../../../upstream/cnpg/cluster-manifest';
 import { ServerParameters } from '../../../upstream/cnpg/parameters';
-import { locate, overridePath, type Subject } from '../../checks/locate';
+import { isAdopted, locate, overridePath, type Subject } from '../../checks/locate';
 import { readAs, subjectsOf } from '../../checks/rendered';
 import * as views from '../../checks/views';
 import type { Rendering } from '../../plans/rendering';
@@ -29,10 +30,7 @@ export function finder(rendering: Rendering): Finder {
   );
   return (namespace, name, folder = '') => {
     const found = stores.get(`${namespace}/${name}`);
-    if (!found) return undefined;
-    const { endpointURL = '', destinationPath } = found.configuration;
-    const url = `${destinationPath}/${folder}`.replace(/(?<![:/])\/+/g, '/');
-    return { id: `${URL.parse(endpointURL)?.host} ${url}`, url, store: found.store };
+    return found && { ...archivePlace(found.configuration, folder), store: found.store };
   };
 }
 
@@ -61,8 +59,10 @@ export function checkArchives(rendering: Rendering): Problem[] {
     const [current] = placeOf(parameters);
     if (!current) return [];
 
+    // An adopted Cluster is never created, so it reads its source only as a standby.
+    const reads = !isAdopted(subject) || spec?.replica?.enabled;
     const problems = (spec?.externalClusters ?? [])
-      .filter((source) => source.name === spec?.bootstrap?.recovery?.source)
+      .filter((source) => reads && source.name === spec?.bootstrap?.recovery?.source)
       .flatMap(({ plugin }) => placeOf(plugin?.parameters))
       .filter(({ id }) => id === current.id)
       .map((read) => {
