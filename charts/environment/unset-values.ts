@@ -1,6 +1,6 @@
 // Finds what JavaScript makes of a variable that is not set, as in `${process.env.TEAM}/pg`.
 // "undefined/pg" is a valid path, so backups would go where nobody looks for them.
-import { formatPath, type Path } from '../../core/path';
+import { formatPath, listAt, type Path } from '../../core/path';
 import { show } from '../../core/problem';
 import type { SchemaProblem } from '../schema/issues';
 
@@ -53,10 +53,11 @@ export function unsetValues(data: unknown, unsetTexts: Iterable<string> = []): S
   const known = [...unsetTexts].map((made) => ({ made, trace: TRACE.exec(made)?.[0] }));
   const knownIn = (text: string): string | undefined =>
     known.find(({ made, trace }) => (made === trace ? text === made : text.includes(made)))?.trace;
+  const kept = new Set(listAt(data, 'keepNames'));
   const problems: SchemaProblem[] = [];
   const keys: PropertyKey[] = [];
   const isFaulty = (text: unknown): boolean => {
-    if (typeof text !== 'string' || !TRACE.test(text)) return false;
+    if (typeof text !== 'string' || !TRACE.test(text) || kept.has(text)) return false;
     const kind = kindOf(keys);
     const trace = kind !== 'prose' && (knownIn(text) ?? traceIn(text, kind === 'name'));
     if (!trace) return false;
@@ -64,7 +65,7 @@ export function unsetValues(data: unknown, unsetTexts: Iterable<string> = []): S
     // Other text may hold a password.
     const message =
       `${kind === 'name' ? show(text) : 'its text'} has "${trace}", JavaScript's placeholder for ` +
-      `${cause}; set or correct the variable that it is made from`;
+      `${cause}; set or correct the variable that it is made from, or, if it is deployed so, list it in "keepNames"`;
     problems.push({ keys: [...keys], path: formatPath(keys), message });
     return true;
   };

@@ -109,6 +109,13 @@ export const environment = section({
     .describe(
       'Changes that lose data and that you accept. Copy each line as `keelson diff` prints it.',
     ),
+  keepNames: z
+    .array(line)
+    .default([])
+    .describe(
+      'Names and paths to accept although they look like an unset variable, such as ' +
+        '`undefined/pg`. List one only if it is deployed so.',
+    ),
   gitops: gitops
     .optional()
     .describe('Adds the objects that make Flux or Argo CD apply what `keelson synth` writes.'),

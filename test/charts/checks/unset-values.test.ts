@@ -50,3 +50,11 @@ test.each([
 ])('honest text that has the word is accepted (%#)', (file) => {
   expect(problemsOf(file)).toEqual([]);
 });
+
+test('a name that is deployed so can be kept, and keeps no other', () => {
+  const file = store({ path: 'undefined/pg' });
+  expect(problemsOf({ ...file, keepNames: ['undefined/pg'] })).toEqual([]);
+  expect(problemsOf({ ...file, keepNames: ['undefined'] })).toEqual([
+    expect.stringContaining('list it in "keepNames"'),
+  ]);
+});

@@ -50,13 +50,14 @@ const has = async (database: string, note: string) =>
 
 let deployed: string | undefined;
 
-/** In place of the one before it, whose removal needs consent although it is not protected. */
+/** In place of the one before it, whose removal needs consent although it is not protected. So does a promotion. */
 async function deploy(name: string, settings: Partial<DatabaseSettings>) {
   const file = environment({ [name]: settings });
   project.write(file);
-  if (deployed && deployed !== name) {
+  const expected = settings.standbyOf?.promoted ? 'promote' : deployed !== name && 'remove';
+  if (deployed && expected) {
     const consent = consentIn((await project.tryUp()).output);
-    expect(consent).toBe(`remove database ${namespace}/${deployed}`);
+    expect(consent).toBe(`${expected} database ${namespace}/${deployed}`);
     project.write({ ...file, acceptLoss: [consent] });
   }
   deployed = name;
