@@ -34,6 +34,7 @@ const CLUSTER_SETTINGS = Object.entries({
   'spec.postgresql.parameters': 'parameters',
   'spec.postgresql.synchronous': 'synchronous',
   'spec.postgresql.pg_hba': 'pgHba',
+  'spec.postgresql.pg_ident': 'pgIdent',
   'spec.postgresql.ldap': 'ldap',
   'spec.bootstrap.initdb.import.postImportApplicationSQL': 'load.sql',
   'spec.bootstrap.initdb.import': 'load',
@@ -72,7 +73,7 @@ function typedSetting({ rendering, unit, object, plan }: Subject, at: Path): Pat
       return [
         'poolers',
         named(generationNames.pooler, database.poolers),
-        ...(at.at(-1) === 'image' ? ['image'] : at.slice(2)),
+        ...(at.at(-1) === 'image' ? ['image'] : at.slice(at[1] === 'type' ? 1 : 2)),
       ];
     case 'Database': {
       const key = named(generationNames.database, database.databases);

@@ -94,6 +94,7 @@ const postgresql = some({
   parameters: textMap,
   shared_preload_libraries: texts,
   pg_hba: texts,
+  pg_ident: texts,
   ldap: some({ server: text, bindAsAuth: anyMap, bindSearchAuth: anyMap }),
   extensions: namedList({ image: some({ reference: text }) }),
   syncReplicaElectionConstraint: some({ enabled: flag, nodeLabelsAntiAffinity: texts }),
@@ -190,6 +191,8 @@ export const pooler = z.looseObject({
     pgbouncer: some({
       poolMode: z.enum(['session', 'transaction']),
       parameters: textMap,
+      paused: flag,
+      pg_hba: texts,
       image: text,
       imageCatalogRef: z.looseObject({ ...catalog, key: name }),
       authQuery: text,

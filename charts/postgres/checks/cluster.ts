@@ -6,6 +6,7 @@ import { quantity, requestsOverLimits } from '../../../core/quantity';
 import { isAdopted } from '../../checks/locate';
 import { checkEach, repeated, type Rule, warnWhen, when } from '../../checks/rendered';
 import { type Cluster, cluster } from '../../checks/views';
+import { AUTHENTICATION_RULES } from './authentication';
 import { BOOTSTRAP_RULES } from './bootstrap';
 import { managedRoles } from './logins';
 import { PARAMETER_RULES } from './parameters';
@@ -220,28 +221,6 @@ const identity: Rule<Cluster> = ({ spec: { certificates: given = {}, ...spec } }
   ),
 ];
 
-const authentication: Rule<Cluster> = ({ spec: { postgresql = {}, podSelectorRefs = [] } }) => {
-  const { ldap, pg_hba: lines = [] } = postgresql;
-  const known = podSelectorRefs.map((selector) => `\${podselector:${selector.name}}`);
-  return [
-    ...when(ldap && !ldap.server, 'spec.postgresql.ldap', 'has no server; give "server"'),
-    ...when(
-      ldap?.bindAsAuth && ldap.bindSearchAuth,
-      'spec.postgresql.ldap',
-      'has both bindAsAuth and bindSearchAuth; remove one of them',
-    ),
-    ...lines.flatMap((line, index) => {
-      const used: string[] = line.match(/\$\{[^:]+:[^}]+\}/g) ?? [];
-      return when(
-        used.length > 1 || used.some((reference) => !known.includes(reference)),
-        ['spec', 'postgresql', 'pg_hba', index],
-        `refers to ${list(used)}; use at most one \${podselector:name}, ` +
-          'declared in podSelectorRefs',
-      );
-    }),
-  ];
-};
-
 const services: Rule<Cluster> = ({ metadata, spec }) => {
   const templates = (spec.managed?.services?.additional ?? []).map((item) => item.serviceTemplate);
   const own = ['rw', 'ro', 'r', 'any'].map((suffix) => `${metadata.name}-${suffix}`);
@@ -283,7 +262,7 @@ export const checkClusters = checkEach(KINDS.cluster, cluster, [
   archivers,
   variables,
   identity,
-  authentication,
+  ...AUTHENTICATION_RULES,
   services,
   extensionImages,
   harmlessCopy,
