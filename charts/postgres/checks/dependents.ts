@@ -1,53 +1,12 @@
-// The kinds that name a Cluster: Pooler, Database and ScheduledBackup.
+// Two of the kinds that name a Cluster: Database and ScheduledBackup.
 import { parseSchedule, SCHEDULE_FORMS } from '../../../core/cron';
 import { KINDS } from '../../../core/manifest';
 import { BARMAN_PLUGIN } from '../../../core/names';
-import { list, show, suggest } from '../../../core/problem';
+import { list, show } from '../../../core/problem';
 import type { Fault } from '../../checks/locate';
 import { checkEach, repeated, type Rule, warnWhen, when } from '../../checks/rendered';
 import * as views from '../../checks/views';
 import { localeFaults } from './bootstrap';
-
-const PGBOUNCER_PARAMETERS = `application_name_add_host auth_type auth_user autodb_idle_timeout
-  cancel_wait_timeout client_idle_timeout client_login_timeout client_tls13_ciphers
-  client_tls_ciphers client_tls_sslmode default_pool_size disable_pqexec dns_max_ttl
-  dns_nxdomain_ttl idle_transaction_timeout ignore_startup_parameters listen_backlog
-  log_connections log_disconnections log_pooler_errors log_stats max_client_conn max_db_connections
-  max_packet_size max_prepared_statements max_user_connections min_pool_size pkt_buf query_timeout
-  query_wait_timeout reserve_pool_size reserve_pool_timeout sbuf_loopcnt server_check_delay
-  server_check_query server_connect_timeout server_fast_close server_idle_timeout server_lifetime
-  server_login_retry server_reset_query server_reset_query_always server_round_robin
-  server_tls13_ciphers server_tls_ciphers server_tls_protocols server_tls_sslmode stats_period
-  suspend_timeout tcp_defer_accept tcp_keepalive tcp_keepcnt tcp_keepidle tcp_keepintvl
-  tcp_socket_buffer tcp_user_timeout track_extra_parameters verbose`.split(/\s+/);
-
-const poolerParameters: Rule<views.Pooler> = ({ spec }) =>
-  Object.keys(spec.pgbouncer.parameters ?? {})
-    .filter((name) => !PGBOUNCER_PARAMETERS.includes(name))
-    .map((name) => {
-      const fix = name === 'pool_mode' ? 'use "poolMode"' : suggest(name, PGBOUNCER_PARAMETERS);
-      const message = `is not a PgBouncer parameter that CloudNativePG allows; ${fix}`;
-      return { at: ['spec', 'pgbouncer', 'parameters', name], message };
-    });
-
-const pooler: Rule<views.Pooler> = ({ metadata, spec: { pgbouncer, cluster, monitoring } }) => [
-  ...when(metadata.name === cluster.name, 'metadata.name', "is its Cluster's name; use another"),
-  ...when(
-    !pgbouncer.authQuery !== !(pgbouncer.authQuerySecret ?? pgbouncer.serverTLSSecret),
-    'spec.pgbouncer',
-    'needs both authQuery and its serverTLSSecret, or neither; give the other',
-  ),
-  ...when(
-    pgbouncer.image && pgbouncer.imageCatalogRef,
-    'spec.pgbouncer',
-    'has both image and imageCatalogRef; remove one of them',
-  ),
-  ...when(
-    monitoring?.enablePodMonitor && monitoring.tls?.enabled && !pgbouncer.clientTLSSecret,
-    'spec.monitoring',
-    'TLS with a generated PodMonitor needs a certificate; give "pgbouncer.clientTLSSecret"',
-  ),
-];
 
 function namedTwice(at: string[], items: readonly { name: string }[] = []): Fault[] {
   const twice = repeated(items.map(({ name }) => name));
@@ -122,7 +81,6 @@ const method: Rule<views.ScheduledBackup> = ({ spec }, { plan, rendering }) => {
   );
 };
 
-export const checkPoolers = checkEach(KINDS.pooler, views.pooler, [poolerParameters, pooler]);
 export const checkDatabases = checkEach(KINDS.database, views.database, [database, dropsData]);
 export const checkSchedules = checkEach(KINDS.scheduledBackup, views.scheduledBackup, [
   schedule,

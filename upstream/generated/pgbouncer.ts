@@ -1,0 +1,82 @@
+// Written by scripts/pgbouncer-parameters.ts from PgBouncer 1.24.1. Do not edit.
+
+export interface PgBouncerParameter {
+  readonly type: 'integer' | 'seconds' | 'choice' | 'text';
+  readonly default: string;
+  readonly values?: readonly string[];
+  readonly needsRestart?: true;
+}
+
+/** Those that CloudNativePG lets a Pooler set. */
+export const PGBOUNCER_PARAMETERS: Readonly<Record<string, PgBouncerParameter>> = {
+  application_name_add_host: { type: 'integer', default: '0' },
+  auth_type: {
+    type: 'choice',
+    default: 'md5',
+    values: ['hba', 'scram-sha-256', 'md5', 'cert', 'ldap', 'pam', 'plain', 'trust', 'any'],
+  },
+  auth_user: { type: 'text', default: '' },
+  autodb_idle_timeout: { type: 'seconds', default: '3600' },
+  cancel_wait_timeout: { type: 'seconds', default: '10' },
+  client_idle_timeout: { type: 'seconds', default: '0' },
+  client_login_timeout: { type: 'seconds', default: '60' },
+  client_tls13_ciphers: { type: 'text', default: '' },
+  client_tls_ciphers: { type: 'text', default: 'default' },
+  client_tls_sslmode: {
+    type: 'choice',
+    default: 'disable',
+    values: ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full'],
+  },
+  default_pool_size: { type: 'integer', default: '20' },
+  disable_pqexec: { type: 'integer', default: '0', needsRestart: true },
+  dns_max_ttl: { type: 'seconds', default: '15' },
+  dns_nxdomain_ttl: { type: 'seconds', default: '15' },
+  idle_transaction_timeout: { type: 'seconds', default: '0' },
+  ignore_startup_parameters: { type: 'text', default: '' },
+  listen_backlog: { type: 'integer', default: '128', needsRestart: true },
+  log_connections: { type: 'integer', default: '1' },
+  log_disconnections: { type: 'integer', default: '1' },
+  log_pooler_errors: { type: 'integer', default: '1' },
+  log_stats: { type: 'integer', default: '1' },
+  max_client_conn: { type: 'integer', default: '100' },
+  max_db_connections: { type: 'integer', default: '0' },
+  max_packet_size: { type: 'integer', default: '2147483647' },
+  max_prepared_statements: { type: 'integer', default: '200' },
+  max_user_connections: { type: 'integer', default: '0' },
+  min_pool_size: { type: 'integer', default: '0' },
+  pkt_buf: { type: 'integer', default: '4096', needsRestart: true },
+  query_timeout: { type: 'seconds', default: '0' },
+  query_wait_timeout: { type: 'seconds', default: '120' },
+  reserve_pool_size: { type: 'integer', default: '0' },
+  reserve_pool_timeout: { type: 'seconds', default: '5' },
+  sbuf_loopcnt: { type: 'integer', default: '5' },
+  server_check_delay: { type: 'seconds', default: '30' },
+  server_check_query: { type: 'text', default: 'select 1' },
+  server_connect_timeout: { type: 'seconds', default: '15' },
+  server_fast_close: { type: 'integer', default: '0' },
+  server_idle_timeout: { type: 'seconds', default: '600' },
+  server_lifetime: { type: 'seconds', default: '3600' },
+  server_login_retry: { type: 'seconds', default: '15' },
+  server_reset_query: { type: 'text', default: 'DISCARD ALL' },
+  server_reset_query_always: { type: 'integer', default: '0' },
+  server_round_robin: { type: 'integer', default: '0' },
+  server_tls13_ciphers: { type: 'text', default: '' },
+  server_tls_ciphers: { type: 'text', default: 'default' },
+  server_tls_protocols: { type: 'text', default: 'secure' },
+  server_tls_sslmode: {
+    type: 'choice',
+    default: 'prefer',
+    values: ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full'],
+  },
+  stats_period: { type: 'integer', default: '60' },
+  suspend_timeout: { type: 'seconds', default: '10' },
+  tcp_defer_accept: { type: 'integer', default: '1' },
+  tcp_keepalive: { type: 'integer', default: '1' },
+  tcp_keepcnt: { type: 'integer', default: '0' },
+  tcp_keepidle: { type: 'integer', default: '0' },
+  tcp_keepintvl: { type: 'integer', default: '0' },
+  tcp_socket_buffer: { type: 'integer', default: '0' },
+  tcp_user_timeout: { type: 'integer', default: '0' },
+  track_extra_parameters: { type: 'text', default: 'IntervalStyle', needsRestart: true },
+  verbose: { type: 'integer', default: '0' },
+};
