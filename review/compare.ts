@@ -5,12 +5,14 @@ import { describeObject } from '../core/manifest';
 import { type Change, worstFirst } from './change';
 import { Comparison } from './comparison';
 import { annotationPath, type Finding } from './edit';
+import { reviewAuthentication } from './rules/authentication';
 import { reviewBackups } from './rules/backups';
 import { reviewClusters } from './rules/cluster';
 import { reviewDrops } from './rules/drops';
 import { reviewEtcd } from './rules/etcd';
 import { reviewImmutableFields } from './rules/immutable';
 import { reviewPlatform } from './rules/platform';
+import { reviewPoolers } from './rules/poolers';
 import { reviewReconcilers } from './rules/reconcilers';
 import { reviewRemovals } from './rules/removals';
 import { reviewTheRest } from './rules/rest';
@@ -40,6 +42,8 @@ const RULES: readonly Rule[] = [
   reviewRollouts,
   reviewEtcd,
   reviewImmutableFields,
+  reviewAuthentication,
+  reviewPoolers,
   reviewWorkloads,
   reviewWarnings,
   reviewTheRest,

@@ -21,7 +21,10 @@ const SECRET_PARTS: readonly (readonly [RegExp, string])[] = [
   [/^[^\s/:@]+:[^\s@]*@(?!sha\d)/, '***@'],
   [/(:\/\/(?:(?!:\/\/)[^?\s])*\?)[^\s"']+/g, '$1***'],
   [
-    new RegExp(String.raw`((?:${WORDS}|[-_](?:key|pass))\\?["']?[ \t]*[=:][ \t]*).+`, 'gi'),
+    new RegExp(
+      String.raw`((?:${WORDS}|radiussecrets|[-_](?:key|pass))\\?["']?[ \t]*[=:][ \t]*).+`,
+      'gi',
+    ),
     '$1***',
   ],
   [new RegExp(String.raw`(-${WORDS}[ \t]+|\bBearer[ \t]+)\S+`, 'gi'), '$1***'],

@@ -1,5 +1,6 @@
 // Generated lines of pg_hba.conf and pg_ident.conf, read by us and by a real PostgreSQL.
 // KEELSON_SEED, KEELSON_LINES and KEELSON_POSTGRES (a folder of programs) widen the search.
+// The view of pg_ident.conf exists since PostgreSQL 15.
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import fc from 'fast-check';

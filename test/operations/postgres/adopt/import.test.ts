@@ -255,9 +255,10 @@ test.each<Refused>([
     'host=db password=$(PW) sslpassword=hunter2',
     '{"password": "hunter2"}',
   ].map((text): Refused => ['env.CONNECTION_STRING', variable('CONNECTION_STRING', text)]),
-  ...['radius radiusservers=r radiussecrets="hunter2"', 'ldap ldapbindpasswd=hunter2'].map(
-    (method): Refused => ['[0]', { postgresql: { pg_hba: [`host all all all ${method}`] } }],
-  ),
+  ...[
+    'radius radiusservers=r radiussecrets="hunter2"',
+    'ldap ldapbasedn=a ldapbindpasswd=hunter2',
+  ].map((method): Refused => ['[0]', { postgresql: { pg_hba: [`host all all all ${method}`] } }]),
   ...[
     "create role a password 'hunter2'",
     "create role a password'hunter2'",
