@@ -66,7 +66,7 @@ function ownerVerdicts(edit: Edit, after: readonly HbaRule[]): Verdict[] {
   const message =
     `In the ${titleOf(edit)}, every login of the owner ${owner} with its password is rejected, ` +
     'so a client that uses its Secret cannot log in.';
-  const advice = `If one must, start with the line "hostssl ${database} ${owner} all scram-sha-256".`;
+  const advice = `To let it in, start with "hostssl ${database} ${owner} all scram-sha-256".`;
   return [{ risk: 'disruption', message, advice }];
 }
 
@@ -127,7 +127,8 @@ function reviewCluster(edit: Edit): void {
         isInUse: usedLogins(edit),
       }),
     ];
-    const harmless = `The ${title} reloads its login rules. No login is cut off, and no check gets weaker.`;
+    const harmless =
+      `The ${title} reloads its login rules. ` + 'No login is cut off, and no check gets weaker.';
     report(edit, [HBA, LDAP], verdicts, harmless);
   }
   const mapped = differs(edit, IDENT) && identVerdicts(edit, [before, after]);

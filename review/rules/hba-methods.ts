@@ -50,15 +50,15 @@ export const UNWRITTEN = new Map([['unwritten', '']]);
 
 function exposure(shift: Shift, storesMd5: boolean): string | undefined {
   const { was, is, login } = shift;
-  if (is.method === 'reject' || (isOpen(was) && certificateLevel(was) === 0)) return undefined;
-  if (isOpen(is) && (!isOpen(was) || certificateLevel(is) < certificateLevel(was))) {
-    const who = login[2]?.some(({ text }) => text) ? 'that role' : 'any role, even a superuser';
-    return `need no password: whoever can connect${certificateLevel(is) ? ' with a certificate' : ''} gets in as ${who}`;
+  const [old, next] = [certificateLevel(was), certificateLevel(is)];
+  if (is.method === 'reject' || (was.method === 'trust' && old === 0)) return undefined;
+  if (isOpen(is) && (was.method !== is.method || next < old)) {
+    const who = next > 0 ? 'whoever has any certificate of the CA' : 'whoever can connect';
+    const role = login[2]?.some(({ text }) => text) ? 'that role' : 'any role, even a superuser';
+    return `need no password: ${who} gets in as ${role}`;
   }
   if (was.method === 'reject' && was.options !== UNWRITTEN) return 'are no longer rejected';
-  if (certificateLevel(is) < certificateLevel(was)) {
-    return `no longer need a client certificate${certificateLevel(is) ? ' that names the user' : ''}`;
-  }
+  if (next < old) return `no longer need a client certificate${next ? ' in their own name' : ''}`;
   if (sendsPassword(is, shift) && !sendsPassword(was, shift)) {
     return 'send the password in clear text, instead of proving that they know it';
   }

@@ -15,7 +15,7 @@ function command(): [string, ...string[]] {
   return [`${libraries}/${loader}`, '--library-path', libraries, `${LAB}/newer/usr/sbin/pgbouncer`];
 }
 
-/** Starts it, calls `use` with the socket's folder, and stops it. Undefined if it does not start. */
+/** Calls `use` with the socket's folder while it runs. Undefined if it does not start. */
 export async function withPgBouncer<Result>(
   parameters: Readonly<Record<string, string>>,
   use: (folder: string) => Result,

@@ -38,6 +38,7 @@ test.each<[string[], string[], string[]]>([
     ['safe'],
   ],
   [[], ['host replication all all trust'], ['exposure']],
+  [['host all all all ident'], ['host all all all trust'], ['exposure']],
   [[], ['hostgssenc all all all trust'], ['exposure']],
   [[], [`host all all 0.0.0.0/0 ${SCRAM}`, 'host all all all trust'], ['exposure']],
   [[`hostssl all all all ${SCRAM}`, REJECT], [`host all all all ${SCRAM}`, REJECT], ['exposure']],

@@ -84,7 +84,7 @@ const ldapOption = fc.oneof(
   of('ldapbasedn="dc=a,dc=b" ldapbasedn=dc=a,dc=b ldapprefix=cn= ldapsuffix=@a ldapprefix=""'),
   joined(is('ldapurl='), quoted(ldapUrl)),
 );
-// PostgreSQL resolves the servers as it reads the line. So they are loopback addresses, and no names.
+// PostgreSQL resolves the servers as it reads the line. So they are loopback addresses.
 const radiusServers = fc.constantFrom(
   ...['127.0.0.1', '"127.0.0.1,127.0.0.2"', '"127.0.0.1, ::1"', '""', '"127.0.0.1,"'].map(
     (servers) => `radiusservers=${servers} `,

@@ -109,7 +109,7 @@ function syntaxFault(pattern: string, major: number): string | undefined {
   return open.length > 0 ? 'a "(" without its ")"' : undefined;
 }
 
-/** What keeps it from compiling. One that asks for another syntax, as `(?x)` does, always passes. */
+/** What keeps it from compiling. One that asks for another syntax, as `(?x)` does, passes. */
 export function regexFault(pattern: string, major: number): string | undefined {
   if (pattern.startsWith('***=')) return undefined;
   const [start = '', options = ''] =

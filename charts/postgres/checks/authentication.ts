@@ -1,4 +1,4 @@
-// On a reload, PostgreSQL keeps its old rules if one line is wrong. The fault shows at its next start.
+// A reload keeps the old rules if one line is wrong, so the fault shows only at the next start.
 import type { Path } from '../../../core/path';
 import { list, show } from '../../../core/problem';
 import { ldapHbaLines } from '../../../upstream/cnpg/authentication';
