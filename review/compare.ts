@@ -6,6 +6,7 @@ import { type Change, worstFirst } from './change';
 import { Comparison } from './comparison';
 import { annotationPath, type Finding } from './edit';
 import { reviewAddresses } from './rules/addresses';
+import { reviewAuthentication } from './rules/authentication';
 import { reviewBackups } from './rules/backups';
 import { reviewClusters } from './rules/cluster';
 import { reviewDrops } from './rules/drops';
@@ -16,6 +17,7 @@ import { reviewImmutableFields } from './rules/immutable';
 import { reviewLogicalDatabases } from './rules/logical-databases';
 import { reviewNetworkPolicies } from './rules/network-policies';
 import { reviewPlatform } from './rules/platform';
+import { reviewPoolers } from './rules/poolers';
 import { reviewReconcilers } from './rules/reconcilers';
 import { reviewRedundancy } from './rules/redundancy';
 import { reviewRemovals } from './rules/removals';
@@ -64,6 +66,8 @@ const RULES: readonly Rule[] = [
   reviewStoreAccess,
   reviewReplicas,
   reviewSafeguards,
+  reviewAuthentication,
+  reviewPoolers,
   reviewWorkloads,
   reviewWarnings,
   reviewHarmless,

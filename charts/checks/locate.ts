@@ -34,6 +34,7 @@ const CLUSTER_SETTINGS = Object.entries({
   'spec.postgresql.parameters': 'parameters',
   'spec.postgresql.synchronous': 'synchronous',
   'spec.postgresql.pg_hba': 'pgHba',
+  'spec.postgresql.pg_ident': 'pgIdent',
   'spec.postgresql.ldap': 'ldap',
   'spec.postgresql.shared_preload_libraries': 'preloadLibraries',
   'spec.bootstrap.initdb.import.postImportApplicationSQL': 'load.sql',
@@ -80,7 +81,7 @@ function typedSetting({ rendering, unit, object, plan }: Subject, at: Path): Pat
       return [
         'poolers',
         named(generationNames.pooler, database.poolers, adopted?.poolers),
-        ...(at.at(-1) === 'image' ? ['image'] : at.slice(2)),
+        ...(at.at(-1) === 'image' ? ['image'] : at.slice(at[1] === 'type' ? 1 : 2)),
       ];
     case 'Database': {
       const key = named(generationNames.database, database.databases, adopted?.databases);
