@@ -9,6 +9,7 @@ import { reviewAddresses } from './rules/addresses';
 import { reviewAuthentication } from './rules/authentication';
 import { reviewBackups } from './rules/backups';
 import { reviewClusters } from './rules/cluster';
+import { reviewCreations } from './rules/creations';
 import { reviewDrops } from './rules/drops';
 import { reviewEtcd } from './rules/etcd';
 import { reviewHarmless } from './rules/harmless';
@@ -18,6 +19,7 @@ import { reviewLogicalDatabases } from './rules/logical-databases';
 import { reviewNetworkPolicies } from './rules/network-policies';
 import { reviewPlatform } from './rules/platform';
 import { reviewPoolers } from './rules/poolers';
+import { reviewReach } from './rules/reach';
 import { reviewReconcilers } from './rules/reconcilers';
 import { reviewRedundancy } from './rules/redundancy';
 import { reviewRemovals } from './rules/removals';
@@ -59,6 +61,7 @@ const RULES: readonly Rule[] = [
   reviewImmutableFields,
   reviewRedundancy,
   reviewRoles,
+  reviewReach,
   reviewAddresses,
   reviewNetworkPolicies,
   reviewLogicalDatabases,
@@ -71,6 +74,7 @@ const RULES: readonly Rule[] = [
   reviewWorkloads,
   reviewWarnings,
   reviewHarmless,
+  reviewCreations,
   reviewTheRest,
 ];
 

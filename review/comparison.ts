@@ -76,6 +76,7 @@ export class Comparison {
   readonly edits: readonly Edit[];
   /** By data owner: why its objects come or go, as in `the removal of database shop/orders`. */
   readonly causes = new Map<string, string>();
+  private readonly given: ReadonlySet<string>;
   private readonly byOwner: ReadonlyMap<string, Edit[]>;
   private readonly byName: ReadonlyMap<string, Edit[]>;
 
@@ -88,6 +89,7 @@ export class Comparison {
       asApplied(base ? inService(base, after) : []),
       asApplied(head ? inService(head, before) : []),
     );
+    this.given = new Set([base, head].flatMap((side) => side?.facts?.given ?? []));
     this.byOwner = groupBy(this.edits, ({ title }) => title);
     this.byName = groupBy(this.edits, ({ object }) => identityOf(object));
   }
@@ -96,6 +98,11 @@ export class Comparison {
     return this.edits.filter(
       (edit) => isKind(edit.object, type) && edit.action === (action ?? edit.action),
     );
+  }
+
+  /** Whether the user wrote the object, so that it may hold anything. */
+  isGiven({ object }: Edit): boolean {
+    return this.given.has(describeObject(object));
   }
 
   isRemoved(owner: string): boolean {

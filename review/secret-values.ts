@@ -6,7 +6,7 @@ export const HIDDEN = '(hidden)';
 export type Exposure = 'shown' | 'metadata of a Secret' | 'hidden';
 
 const KEYS = '(?:api|access|account|private|secret)[-_]?key';
-const WORDS = `(?:passw(?:or)?d|passphrase|pwd|secret|token|credentials?|${KEYS})`;
+const WORDS = `(?:passw(?:or)?d|passphrase|pwd|salt|secret|token|credentials?|${KEYS})`;
 const SECRET_KEY = new RegExp(`(?:${WORDS}|[-_.](?:key|pass))$`, 'i');
 const SECRET_FLAG = new RegExp(String.raw`^-[-\w]*${WORDS}$`, 'i');
 const COPY_OF_OBJECT = /last-applied|\/original$/;
@@ -18,6 +18,7 @@ const HARMLESS_VARIABLE =
 const SECRET_DOCUMENT = /PRIVATE KEY-----|\bkind\\?"?: ?\\?"?Secret\b/;
 const SECRET_PARTS: readonly (readonly [RegExp, string])[] = [
   [/(:\/\/)(?:(?!:\/\/)\S)*@/g, '$1***@'],
+  [/(:\/\/hooks\.[^/\s]+\/)\S+/g, '$1***'],
   [/^[^\s/:@]+:[^\s@]*@(?!sha\d)/, '***@'],
   [/(:\/\/(?:(?!:\/\/)[^?\s])*\?)[^\s"']+/g, '$1***'],
   [

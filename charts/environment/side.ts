@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { BundleReference } from '../../constructs/base/upstream-bundle';
-import { type Fields, isKind, KINDS, type Manifest } from '../../core/manifest';
+import { describeObject, type Fields, isKind, KINDS, type Manifest } from '../../core/manifest';
 import { merge, unlessEmpty } from '../../core/merge';
 import { shortHash } from '../../core/names';
 import { fieldsAt } from '../../core/path';
@@ -66,6 +66,8 @@ export const factsFormat = z.object({
   secrets: z.record(z.string(), z.string()).optional(),
   /** By names such as `database shop/orders`. Those with nothing to say are left out. */
   holders: z.record(z.string(), ownerFacts).optional(),
+  /** The objects that the file spells out, under `objects` or `before`. */
+  given: names.optional(),
   unrendered: z.record(z.string(), z.record(z.string(), z.string())).optional(),
   /** What `keelson synth` warned of. */
   warnings: z.array(z.object({ path: z.string(), message: z.string() })).optional(),
@@ -150,6 +152,11 @@ export function sideOf(rendering: Rendering): Side {
     recoveryKey: environment.recoveryKey ?? false,
     secrets: Object.fromEntries(secrets),
     holders: ownersOf(rendering),
+    given: units
+      .filter(
+        ({ path, role }) => role === 'support' && /^objects$|^databases\..*\.before$/.test(path),
+      )
+      .flatMap(({ objects }) => objects.map(describeObject)),
     unrendered: unrenderedSettings(environment),
     warnings: rendering.warnings.map(({ path, message }) => ({ path, message })),
   };

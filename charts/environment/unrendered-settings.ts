@@ -5,15 +5,16 @@ import type { Environment } from '../schema/environment';
 
 /** By the entry that holds them, in which `*` is any name or place in a list. */
 const UNRENDERED: Readonly<Record<string, string>> = {
-  '': 'canopy worklist replicaOperator.mayDropSchemas',
+  '': 'canopy replicaOperator.mayDropSchemas',
+  worklist: 'advertise file owner secret source url',
   target: 'cluster location privateCluster',
   'stores.*': 'external location',
   'databases.*':
     'adopted.archive.earlier adopted.clientsMoved ownerPassword.config superuser.config',
   'databases.*.roles.*': 'password.config',
   'databases.*.connections.*': 'caFile restart',
-  'databases.*.copyOf': 'acceptArchiveEnd checks keepCredentials',
-  'databases.*.restores.*': 'acceptArchiveEnd acceptLoss checks pause rehearse',
+  'databases.*.copyOf': 'acceptArchiveEnd keepCredentials',
+  'databases.*.restores.*': 'acceptArchiveEnd acceptLoss pause rehearse',
   'etcd.*': 'auth.rootPassword.config',
   'etcd.*.copyOf': 'from',
   'etcd.*.restores.*': 'from',

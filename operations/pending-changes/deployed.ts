@@ -36,7 +36,7 @@ const REVIEWED: readonly (readonly [ObjectType, ...string[]])[] = [
     'postgresGID',
     'postgresql.synchronous',
     'maxSyncReplicas',
-    'replica',
+    'replica.enabled',
   ],
   [KINDS.objectStore, 'retentionPolicy', 'configuration.endpointURL'],
   [KINDS.database],
@@ -56,7 +56,7 @@ export function isReviewed(object: Manifest): boolean {
 
 const isEmpty = (value: unknown): boolean => normalize(value, { empty: true }) === undefined;
 
-const isSet = (value: unknown): boolean => value !== 0 && !isEmpty(value);
+const isSet = (value: unknown): boolean => value !== 0 && value !== false && !isEmpty(value);
 
 /** Whether the server added this field as a default, dropped it as empty, or respelt its amount. */
 function isMadeByServer(difference: Difference): boolean {

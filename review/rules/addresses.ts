@@ -6,32 +6,7 @@ import { fieldsAt, listAt, pathTo, textAt, valueAt } from '../../core/path';
 import type { Comparison } from '../comparison';
 import { dataOwnerOf } from '../data-owners';
 import { type Edit, inWords, type Verdict } from '../edit';
-
-const REACH: Readonly<Record<string, string>> = {
-  NodePort: 'anyone who can reach a node',
-  LoadBalancer: 'anyone who can reach its load balancer, which may be the internet',
-};
-
-const typeOf = (service?: Manifest): string => textAt(service, 'spec.type') ?? 'ClusterIP';
-const reachOf = (service?: Manifest): number => Object.keys(REACH).indexOf(typeOf(service));
-const addressLost = (service?: Manifest): string =>
-  typeOf(service) === 'LoadBalancer' ? " Its load balancer's address is given back." : '';
-
-function reviewReach(edit: Edit): void {
-  const { before, after, object, title } = edit;
-  const service = `The Service ${object.metadata.name}${title ? ` of ${title}` : ''}`;
-  if (reachOf(after) > reachOf(before)) {
-    const verdict: Verdict = {
-      risk: 'exposure',
-      message: `${service} is open from outside the cluster, to ${REACH[typeOf(after)]}.`,
-      advice: 'Check that it is internal, or that a firewall limits who reaches it.',
-    };
-    edit.report(verdict, before ? edit.take('spec.type') : edit.takeRest());
-  } else if (reachOf(after) < reachOf(before)) {
-    const message = `${service} becomes a ${typeOf(after)}, which cuts off its clients from outside.${addressLost(before)}`;
-    edit.report({ risk: 'disruption', message }, edit.take('spec.type'));
-  }
-}
+import { addressLost } from './reach';
 
 function reviewRoute(edit: Edit): void {
   const { object, before, title } = edit;
@@ -64,7 +39,6 @@ function reviewRoute(edit: Edit): void {
 
 function reviewService(comparison: Comparison, edit: Edit): void {
   if (edit.after) {
-    reviewReach(edit);
     if (edit.before) reviewRoute(edit);
   } else if (edit.unexplained.length > 0 && !comparison.isRemoved(edit.title)) {
     const message = `The Service ${edit.object.metadata.name} is removed, which cuts off every client that uses it.${addressLost(edit.before)}`;
@@ -76,11 +50,6 @@ function reviewPooler({ causes }: Comparison, edit: Edit): void {
   if (edit.action === 'remove' && !causes.has(edit.title)) {
     const message = "The pooler's pods stop, which ends every connection through them.";
     edit.reportWhole({ risk: 'disruption', message });
-  } else if (edit.action === 'change') {
-    edit.explain(['spec.type'], () => ({
-      risk: 'disruption',
-      message: `The pooler leads to other instances of ${edit.title}. Writes through it fail unless its type is rw.`,
-    }));
   }
 }
 
@@ -142,7 +111,7 @@ function reviewConnections(comparison: Comparison, edit: Edit): void {
     lost.length > 0
       ? {
           risk: 'disruption',
-          message: `It no longer holds that the Secret ${lost.join('; ')}. Pods that rely on that can lose their database.`,
+          message: `A connection is removed or changed, so the pods that use it can lose their database. Until now, the Secret ${lost.join('; ')}.`,
         }
       : { risk: 'safe', message: `The Secret ${gained.join('; ')}.` },
     fields,

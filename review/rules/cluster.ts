@@ -194,6 +194,16 @@ function reviewAvailability(edit: Edit): void {
   );
 }
 
+/** No file says how much a database needs, but few ran with half of their limit to spare. */
+function reviewMemory(edit: Edit): void {
+  const [was, is] = [edit.before, edit.after].map((side) =>
+    textAt(side, 'spec.resources.limits.memory'),
+  );
+  if (!((quantity(is) ?? NaN) < (quantity(was) ?? NaN) / 2)) return;
+  const message = `The memory limit of ${edit.title} is cut from ${was} to ${is}. An instance that needs more is killed.`;
+  edit.report({ risk: 'disruption', message, advice: 'Check what its pods use at their peak.' });
+}
+
 function reviewRestart(edit: Edit, newVolumes: readonly string[]): void {
   const { before, object: after } = edit;
   const parameters = parametersThatRestart(before, after);
@@ -221,6 +231,7 @@ function reviewCluster(edit: Edit): void {
   reviewVersion(edit);
   reviewRefusals(edit);
   reviewAvailability(edit);
+  reviewMemory(edit);
   reviewSubscriptions(edit);
   reviewRestart(edit, reviewVolumes(edit));
   edit.explain([RESTARTED_AT], () => ({

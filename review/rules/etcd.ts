@@ -8,7 +8,7 @@ import { NEW_VOLUMES, reviewSize } from './volumes';
 const FIXED = inSpec('auth bootstrap storage.medium storage.storageClassName tls');
 const COMPACTION = inSpec('options.autoCompactionMode options.autoCompactionRetention');
 const IN_NEW_MEMBERS = inSpec(`
-  additionalMetadata affinity imagePullSecrets options resources storage.size
+  additionalMetadata affinity imagePullSecrets options resources
   topologySpreadConstraints version`);
 const QUOTA = 'spec.options.quotaBackendBytes';
 const DEFAULT_QUOTA = 2 ** 31;
@@ -62,6 +62,10 @@ function reviewCluster(edit: Edit, environment: string): void {
     risk: 'restart',
     message: `The members of the ${title} compact in the new way once they have restarted.`,
     advice: `"pulumi up" restarts three or more, one at a time. Otherwise "keelson status ${environment}" names the command.`,
+  }));
+  edit.explain(['spec.storage.size'], () => ({
+    risk: 'safe',
+    message: `Only members that are made later get the larger volume. Those that exist keep ${textAt(edit.before, 'spec.storage.size')}.`,
   }));
   edit.explain(IN_NEW_MEMBERS, (fields) => ({
     risk: 'safe',

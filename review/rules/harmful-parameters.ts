@@ -4,7 +4,7 @@ import { MEGABYTE, MINUTE, SECOND } from '../../upstream/postgres/parameter-valu
 import type { Risk } from '../change';
 import { archiveOf } from './backups';
 import {
-  audits,
+  audited,
   becomes,
   type Condition,
   falls,
@@ -148,8 +148,14 @@ export const HARMS: readonly Harm[] = [
     'tables are no longer vacuumed or analysed, so they bloat, and queries slow down',
   ],
   [
+    'autovacuum_naptime',
+    (name, { was, is }) => is.amount(name) > Math.max(60 * MINUTE, was.amount(name)),
+    'disruption',
+    'tables wait that long to be vacuumed or analysed, so they bloat, and queries slow down',
+  ],
+  [
     'statement_timeout transaction_timeout',
-    tightens(0, SECOND),
+    tightens(0, 2 * SECOND),
     'disruption',
     'ordinary queries are cancelled',
     BARE_NUMBER,
@@ -163,7 +169,7 @@ export const HARMS: readonly Harm[] = [
   ],
   [
     'idle_in_transaction_session_timeout idle_session_timeout',
-    tightens(0, SECOND),
+    tightens(0, 2 * SECOND),
     'disruption',
     'clients are cut off between two statements',
     BARE_NUMBER,
@@ -239,8 +245,9 @@ export const HARMS: readonly Harm[] = [
   ],
   [
     'pgaudit.log',
-    (name, { was, is }) => audits(was.text(name)) && !audits(is.text(name)),
+    (name, { was, is }) =>
+      audited(was.text(name)).some((one) => !audited(is.text(name)).includes(one)),
     'exposure',
-    'statements are no longer audited',
+    'statements that were audited are no longer audited',
   ],
 ];

@@ -4,7 +4,7 @@ import { textAt } from '../../core/path';
 import { quantity } from '../../core/quantity';
 import { MEGABYTE, MINUTE, SECOND } from '../../upstream/postgres/parameter-values';
 import { archiveOf } from './backups';
-import { becomes, type Condition, type Transition } from './parameter-conditions';
+import { audited, becomes, type Condition, type Transition } from './parameter-conditions';
 
 const always: Condition = () => true;
 
@@ -45,7 +45,8 @@ const HOUR = 60 * MINUTE;
 const HARMLESS: readonly (readonly [names: RegExp, when: Condition])[] = [
   // Logging and statistics.
   [/^log_(?!\w+_stats$)/, always],
-  [/^(auto_explain|pg_stat_statements|pgaudit)\./, always],
+  [/^(auto_explain|pg_stat_statements)\.|^pgaudit\.log_/, always],
+  [/^pgaudit\.log$/, (name, { is }) => audited(is.text(name)).length > 0],
   [/^track_(functions|\w+_timing)$/, always],
   [/^(application_name|client_min_messages|compute_query_id|checkpoint_warning)$/, always],
   [/^(update_process_title|stats_fetch_consistency|md5_password_warnings)$/, always],
@@ -81,7 +82,10 @@ const HARMLESS: readonly (readonly [names: RegExp, when: Condition])[] = [
   [/^vacuum_cost_page_/, within(0, 50)],
 
   // Timeouts.
-  [/^(statement|transaction|idle_in_transaction_session)_timeout$/, within(SECOND, Infinity, 0)],
+  [
+    /^(statement|transaction|idle_in_transaction_session)_timeout$/,
+    within(2 * SECOND, Infinity, 0),
+  ],
   [/^lock_timeout$/, within(100, Infinity, 0)],
   [/^idle_session_timeout$/, within(MINUTE, Infinity, 0)],
   [/^deadlock_timeout$/, within(100, MINUTE)],

@@ -1,10 +1,9 @@
 // Changes to the databases inside a Cluster that drop nothing.
 import { KINDS } from '../../core/manifest';
 import { textAt, valueAt } from '../../core/path';
-import { applicationOf, type ClusterManifest } from '../../upstream/cnpg/cluster-manifest';
 import type { Comparison } from '../comparison';
 import { type Edit, inWords } from '../edit';
-import { connectionLimitOf } from './roles';
+import { applicationIn, connectionLimitOf, limitInWords } from './roles';
 
 const nameOf = ({ object }: Edit): string => textAt(object, 'spec.name') ?? '';
 
@@ -13,7 +12,7 @@ function comingAndGoing(comparison: Comparison, title: string): [string[], strin
   const parts = comparison.partsOf(title, KINDS.database);
   const [cluster] = comparison.partsOf(title, KINDS.cluster);
   // The application's database has an object only for its extensions.
-  const own = applicationOf({ spec: {}, ...cluster?.object } as ClusterManifest).database;
+  const own = applicationIn(cluster?.object).database;
   const [was = [], is = []] = (['before', 'after'] as const).map((side) =>
     parts.filter((edit) => edit[side] && nameOf(edit) !== own).map(nameOf),
   );
@@ -37,20 +36,43 @@ function reviewRemoval(comparison: Comparison, edit: Edit): void {
   }
 }
 
-function reviewChange(edit: Edit): void {
-  const { before, after } = edit;
-  const name = nameOf(edit);
-  edit.explain(['spec.owner'], () => ({
-    risk: 'disruption',
-    message: `${name} gets the owner ${textAt(after, 'spec.owner')}. Its tables keep theirs, and ${textAt(before, 'spec.owner')} can no longer create schemas in it.`,
-  }));
-  const limit =
-    valueAt(after, 'spec.allowConnections') === false ? 0 : connectionLimitOf(after?.spec);
-  edit.explain(['spec.connectionLimit', 'spec.allowConnections'], () =>
-    limit < connectionLimitOf(before?.spec)
-      ? { risk: 'disruption', message: `${name} refuses clients once it has ${limit} connections.` }
-      : { risk: 'safe', message: `${name} takes at least as many connections as before.` },
+const limitOf = (spec: unknown): number =>
+  valueAt(spec, 'allowConnections') === false ? 0 : connectionLimitOf(spec);
+
+function reviewAccess(edit: Edit, was: unknown): void {
+  const [name, is] = [nameOf(edit), edit.after?.spec];
+  const [old, next] = [was, is].map((spec) => textAt(spec, 'owner'));
+  if (old !== next) {
+    const message = `${name} gets the owner ${next}. Its tables keep theirs, and ${old} can no longer create schemas in it.`;
+    edit.report({ risk: 'disruption', message }, edit.take('spec.owner'));
+  }
+  const fields = edit.take('spec.connectionLimit', 'spec.allowConnections');
+  if (limitOf(is) < limitOf(was)) {
+    edit.report({ risk: 'disruption', message: `${name} ${limitInWords(limitOf(is))}.` }, fields);
+  } else if (fields.length > 0) {
+    edit.report(
+      { risk: 'safe', message: `${name} takes at least as many connections as before.` },
+      fields,
+    );
+  }
+}
+
+/** The application's database exists before its first object, and a switch renames the others. */
+function earlierSpec(comparison: Comparison, edit: Edit): unknown {
+  const parts = edit.title ? comparison.partsOf(edit.title, KINDS.database) : [];
+  const namesake = parts.find((part) => part.before && nameOf(part) === nameOf(edit));
+  const { namespace } = edit.object.metadata;
+  const cluster = comparison.find(
+    KINDS.cluster,
+    namespace,
+    textAt(edit.after, 'spec.cluster.name') ?? '',
   );
+  const { database, owner } = applicationIn(cluster?.before);
+  return namesake?.before?.spec ?? (database === nameOf(edit) ? { owner } : undefined);
+}
+
+function reviewContents(edit: Edit): void {
+  const name = nameOf(edit);
   for (const noun of ['extension', 'schema']) {
     const item = new RegExp(String.raw`^spec\.${noun}s\[(name=(.*)|order)\]$`);
     for (const field of edit.takeIf(({ path }) => item.test(path))) {
@@ -68,6 +90,8 @@ export function reviewLogicalDatabases(comparison: Comparison): void {
   for (const edit of comparison.ofKind(KINDS.database)) {
     if (edit.unexplained.length === 0) continue;
     if (edit.action === 'remove') reviewRemoval(comparison, edit);
-    if (edit.action === 'change') reviewChange(edit);
+    const was = edit.after && (edit.before?.spec ?? earlierSpec(comparison, edit));
+    if (was) reviewAccess(edit, was);
+    if (edit.action === 'change') reviewContents(edit);
   }
 }

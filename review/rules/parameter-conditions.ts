@@ -50,4 +50,17 @@ export const weakensTo =
 export const tlsVersion = (parameters: ServerParameters): string =>
   String(parameters.value('ssl_min_protocol_version'));
 
-export const audits = (classes = ''): boolean => !/^(none)?$/i.test(classes);
+const AUDIT_CLASSES = ['read', 'write', 'function', 'role', 'ddl', 'misc', 'misc_set'];
+
+/** The classes that a value of `pgaudit.log` leaves on. With one that it lacks, it takes none. */
+export function audited(text = ''): string[] {
+  let classes: string[] = [];
+  for (const item of text.toLowerCase().split(',')) {
+    const name = item.trim().replace(/^-/, '');
+    const named = AUDIT_CLASSES.filter((one) => name === 'all' || one === name);
+    if (named.length === 0 && name !== 'none') return [];
+    const others = classes.filter((one) => !named.includes(one));
+    classes = item.trim().startsWith('-') ? others : [...others, ...named];
+  }
+  return classes;
+}

@@ -75,6 +75,14 @@ function installsOf({ bundles }: Facts): Map<string, Record<string, unknown[]>> 
   return installs;
 }
 
+function install({ base }: Comparison, project: string): Verdict {
+  const { types = [] } = INSTALLS[project] ?? {};
+  const isInUse = base?.objects.some((object) => types.some((type) => isKind(object, type)));
+  if (!isInUse) return { risk: 'safe', message: `${project} is installed.` };
+  const message = `${project} is installed over the one that runs. No rule knows how the two differ, or what restarts.`;
+  return { risk: 'not-assessed', message };
+}
+
 function uninstall({ head }: Comparison, project: string): Verdict {
   const { setting, types = [] } = INSTALLS[project] ?? {};
   const users = head?.objects.filter((object) => types.some((type) => isKind(object, type))) ?? [];
@@ -130,7 +138,7 @@ function reviewInstalls(comparison: Comparison, base: Facts, head: Facts): Findi
     const action = actionOf(was.get(project), is.get(project));
     const fields = diffFields(was.get(project), is.get(project));
     if (fields.length === 0) return [];
-    let verdict: Verdict = { risk: 'safe', message: `${project} is installed.` };
+    let verdict = install(comparison, project);
     if (action === 'remove') {
       verdict = uninstall(comparison, project);
       removeOwnObjects(comparison, project);

@@ -10,7 +10,7 @@ import { persistentSchemasOf } from './drops';
 export function reviewReconcilers(comparison: Comparison): void {
   const old = [KUSTOMIZATION, APPLICATION]
     .flatMap((type) => comparison.ofKind(type))
-    .filter(({ before }) => before);
+    .filter((edit) => edit.before && !comparison.isGiven(edit));
   const [first] = old;
   if (!first || old.some(({ after }) => after)) return;
   const exposed = comparison.edits.flatMap(({ before, after }) => {

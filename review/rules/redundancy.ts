@@ -3,7 +3,7 @@ import { isKind, KINDS, type Manifest } from '../../core/manifest';
 import { listAt, textAt, valueAt } from '../../core/path';
 import { plural } from '../../core/problem';
 import type { Comparison } from '../comparison';
-import { type Edit, inSpec, type Verdict } from '../edit';
+import { annotationPath, type Edit, inSpec, type Verdict } from '../edit';
 import { countPath, WORKLOADS } from './workloads';
 
 function counts({ object, before, after }: Edit): [was: number, is: number] {
@@ -70,6 +70,23 @@ function reviewUpdates(edit: Edit): void {
   );
 }
 
+function reviewFailover(edit: Edit): void {
+  const { before, after, title } = edit;
+  const [was = 0, is = 0] = [before, after].map((side) =>
+    Number(textAt(side, 'spec.failoverDelay') ?? 0),
+  );
+  if (is > was) {
+    const message = `When the primary of ${title} fails, it stays down for ${is} s before a replica takes over.`;
+    edit.report({ risk: 'redundancy', message }, edit.take('spec.failoverDelay'));
+  }
+  const loop = annotationPath('cnpg.io/reconciliationLoop');
+  if (valueAt(after, loop) !== 'disabled') return;
+  edit.explain([loop], () => ({
+    risk: 'redundancy',
+    message: `The operator leaves ${title} alone: nothing fails over, and no lost pod is replaced.`,
+  }));
+}
+
 /** 2 if pods must be on different nodes, 1 if they should be, and 0 if nothing keeps them apart. */
 function spreadOf(object?: Manifest): number {
   if (object && isKind(object, KINDS.cluster)) {
@@ -133,6 +150,7 @@ export function reviewRedundancy(comparison: Comparison): void {
   for (const edit of comparison.ofKind(KINDS.cluster, 'change')) {
     reviewInstances(edit);
     reviewUpdates(edit);
+    reviewFailover(edit);
     reviewSpread(edit);
   }
   for (const edit of comparison.ofKind(KINDS.etcdCluster, 'change')) {

@@ -57,7 +57,7 @@ function reviewPlan(comparison: Comparison, edit: Edit): void {
   for (const part of comparison.partsOf(title, KINDS.configMap)) {
     part.explain([pathTo('data', REPLICA_PLAN_KEY)], () => ({
       risk: 'safe',
-      message: `It tells "keelson sync" the settings of ${title}.`,
+      message: `It holds the settings of ${title}, which are reviewed with that.`,
     }));
   }
 }

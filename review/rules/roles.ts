@@ -2,8 +2,13 @@
 import { isSame } from '../../core/diff';
 import { type Fields, KINDS, type Manifest } from '../../core/manifest';
 import { isFields } from '../../core/merge';
-import { formatPath, listAt, textAt, valueAt } from '../../core/path';
-import { applicationOf, type ClusterManifest } from '../../upstream/cnpg/cluster-manifest';
+import { fieldsAt, formatPath, listAt, textAt, valueAt } from '../../core/path';
+import { plural } from '../../core/problem';
+import {
+  type ApplicationBootstrap,
+  applicationOf,
+  type ClusterManifest,
+} from '../../upstream/cnpg/cluster-manifest';
 import type { Comparison } from '../comparison';
 import { type Edit, inWords, type Verdict } from '../edit';
 
@@ -30,6 +35,9 @@ const ASSESSED = [
   ),
 ];
 
+export const applicationIn = (cluster?: Manifest): ApplicationBootstrap =>
+  applicationOf({ ...cluster, spec: fieldsAt(cluster, 'spec') } as ClusterManifest);
+
 function rolesOf(cluster?: Manifest): Map<string, Fields> {
   const roles = listAt(cluster, ROLES).filter(isFields);
   return new Map(roles.map((role) => [String(role.name), role]));
@@ -50,6 +58,11 @@ export function connectionLimitOf(fields: unknown): number {
   return limit < 0 ? Infinity : limit;
 }
 
+export const limitInWords = (limit: number): string =>
+  limit === 0
+    ? 'takes no connection at all'
+    : `takes at most ${plural(limit, 'connection')}, and further clients are refused`;
+
 function lossesOf(was: Fields, is: Fields): string[] {
   const kept = rightsOf(is);
   const lost = rightsOf(was).filter((right) => !kept.includes(right));
@@ -57,13 +70,13 @@ function lossesOf(was: Fields, is: Fields): string[] {
   const [old, next] = [was, is].map((role) => textAt(role, 'passwordSecret.name'));
   return [
     lost.length > 0 && `loses ${inWords(lost)}, so whatever relies on that fails`,
-    limit < connectionLimitOf(was) && `is refused once it has ${limit} connections`,
+    limit < connectionLimitOf(was) && limitInWords(limit),
     is.disablePassword === true && !was.disablePassword && 'can no longer log in with a password',
     old && next && old !== next && `gets the password in ${next}, and the old one stops working`,
   ].filter((loss) => typeof loss === 'string');
 }
 
-function verdictsOn(role: string, was?: Fields, is?: Fields): Verdict[] {
+function verdictsOn(role: string, owner: string | undefined, was?: Fields, is?: Fields): Verdict[] {
   if (is?.ensure === 'absent') {
     if (was?.ensure === 'absent') return [];
     const message = `${role} is dropped, which ends its logins. If it owns anything, DROP ROLE fails each time that it is tried.`;
@@ -75,9 +88,13 @@ function verdictsOn(role: string, was?: Fields, is?: Fields): Verdict[] {
     return [{ risk: 'exposure', message, advice: 'To drop it, keep it with ensure: "absent".' }];
   }
   const had = rightsOf(was);
-  const powers = rightsOf(is).flatMap((right) =>
-    had.includes(right) ? [] : (POWERS[right] ?? []),
-  );
+  const known: typeof POWERS = {
+    ...POWERS,
+    [`membership of ${owner}`]: 'do all that the owner may, such as dropping its tables',
+    // A role is often made for just that.
+    ...(was && { 'membership of pg_read_all_data': 'read every table' }),
+  };
+  const powers = rightsOf(is).flatMap((right) => (had.includes(right) ? [] : (known[right] ?? [])));
   const losses = was ? lossesOf(was, is) : [];
   const keepsPassword =
     was?.passwordSecret && !is.passwordSecret && !is.disablePassword && is.login;
@@ -92,17 +109,25 @@ function verdictsOn(role: string, was?: Fields, is?: Fields): Verdict[] {
 function describe(role: string, was?: Fields, is?: Fields): string {
   if (!is) return `${role} is no longer managed. It cannot log in.`;
   const rights = rightsOf(is).filter((right) => right !== 'inherit');
-  const having = rights.length > 0 ? `, with ${inWords(rights)}` : '';
-  return `${role} is ${was ? 'updated, and loses nothing. It goes on' : 'created'}${having}.`;
+  const having = rights.length > 0 ? ` It has ${inWords(rights)}.` : '';
+  return `${role} is ${was ? 'updated, and loses nothing' : 'created'}.${having}`;
 }
 
 function reviewRole(edit: Edit, name: string, was?: Fields, is?: Fields): void {
   const path = formatPath(['spec', 'managed', 'roles', { name }]);
   const role = `The role ${name} of ${edit.title}`;
   const fields = edit.take(...(was && is ? ASSESSED.map((key) => `${path}.${key}`) : [path]));
-  const [first, ...others] = verdictsOn(role, was, is);
+  const { owner } = applicationIn(edit.before);
+  // The owner exists before its first entry, and goes on logging in after its last.
+  const [old, next] = [was, is].map(
+    (side) => side ?? (name === owner ? { login: true } : undefined),
+  );
+  const [first, ...others] = name === owner && !is ? [] : verdictsOn(role, owner, old, next);
   if (first ?? fields.length > 0) {
-    edit.report(first ?? { risk: 'safe', message: describe(role, was, is) }, fields);
+    edit.report(
+      first ?? { risk: 'safe', message: describe(role, old, is ?? (next && old)) },
+      fields,
+    );
   }
   for (const verdict of others) edit.report(verdict);
 }
@@ -128,9 +153,7 @@ function reviewSuperuser(edit: Edit): void {
 }
 
 function reviewOwner(edit: Edit): void {
-  const [was, is] = [edit.before, edit.after].map(
-    (side) => applicationOf({ spec: {}, ...side } as ClusterManifest).secret?.name,
-  );
+  const [was, is] = [edit.before, edit.after].map((side) => applicationIn(side).secret?.name);
   if (!was || !is || was === is) return;
   const message = `The owner of ${edit.title} gets the password in ${is}. Clients that still use the one in ${was} are refused.`;
   const fields = edit.takeIf(({ path }) => /^spec\.bootstrap\.\w+\.secret\b/.test(path));

@@ -69,13 +69,14 @@ const TIMING = ['spec.schedule', 'spec.suspend'];
 function verdictOn(comparison: Comparison, cluster: Edit, was = 0, is?: number): Verdict {
   const { title } = cluster;
   if (is === undefined) {
-    const why = isHibernated(cluster.after) ? 'while it is hibernated' : 'any more';
-    return { risk: 'safe', message: `No backup of ${title} is scheduled ${why}.` };
+    // The loss of the last schedule is reported with the Cluster, and asks for consent.
+    const cause = isHibernated(cluster.after) ? 'hibernating' : 'turning off the backups of';
+    return { risk: 'safe', message: `Is part of ${cause} ${title}.` };
   }
   const kept = comparison
     .partsOf(title, KINDS.objectStore)
     .map(({ object }) => retentionDays(object));
-  const start = `Up to ${inTime(is)} pass between base backups of ${title}`;
+  const start = `Up to ${inTime(is)} pass between base backups of ${title}${was && was !== is ? `, instead of ${inTime(was)}` : ''}`;
   if (is <= was || is <= DAY * Math.min(7, ...kept)) return { risk: 'safe', message: `${start}.` };
   return {
     risk: 'durability',

@@ -21,7 +21,7 @@ function otherLogin({ title }: Edit, how: string): Verdict {
     ? {
         risk: 'durability',
         message: `${subject} reaches its store ${how}. If that is refused, archiving stops and WAL fills the volume.`,
-        advice: 'Check the access first. Afterwards, take a backup with "keelson backup".',
+        advice: 'Check the access first. Afterwards, take a backup to prove it.',
       }
     : {
         risk: 'disruption',
@@ -38,7 +38,7 @@ function reviewStore(edit: Edit): void {
   // A shorter one was taken already, unless nothing writes to this store.
   edit.explain(['spec.retentionPolicy'], () => ({
     risk: 'safe',
-    message: `Backups are kept for ${textAt(edit.after, 'spec.retentionPolicy') ?? 'ever'}.`,
+    message: 'No backup is deleted sooner than before.',
   }));
   for (const [part, noun] of [
     ['wal', 'WAL files'],

@@ -13,6 +13,9 @@ const diff = (cwd: string, args: string[], options: { env?: object; input?: stri
     env: { FORCE_COLOR: undefined, ...options.env },
   });
 
+const elsewhere = (name: string) =>
+  environment({ name, target: { kind: 'kubernetes', context: name } });
+
 test('a ref is compared with the working tree, from anywhere, and nothing is touched', async () => {
   const { top, git, commit } = repository(scratch(), {
     '.gitattributes': 'infra export-ignore',
@@ -25,13 +28,13 @@ test('a ref is compared with the working tree, from anywhere, and nothing is tou
       import { base } from './shared/base';
       base.databases.orders.storage = storage;
       export default defineEnvironment(base);`,
-    'infra/stacks/same.json': environment({ name: 'same' }),
+    'infra/stacks/same.json': elsewhere('same'),
   });
   commit({
     'infra/stacks/shared/base.ts': `export const base = ${environment({ name: 'prod', ...WITH_USERS })};`,
   });
   git('checkout', 'HEAD~', '--', '.');
-  writeFiles(top, { 'infra/stacks/untracked.json': environment({ name: 'new' }) });
+  writeFiles(top, { 'infra/stacks/untracked.json': elsewhere('new') });
   const [before, temporary] = [contentsOf(top), scratch()];
 
   const env = { TMPDIR: temporary, FORCE_COLOR: '1' };

@@ -23,7 +23,10 @@ test('cdk8s synth and keelson synth write the same bytes', async () => {
 });
 
 test('an environment that left stacks/ leaves the tree, but only when all are rendered', async () => {
-  const project = scratch({ 'stacks/a.json': json({ name: 'a' }), 'stacks/b.json': json() });
+  const project = scratch({
+    'stacks/a.json': json({ name: 'a', target: { kind: 'kubernetes', context: 'a' } }),
+    'stacks/b.json': json(),
+  });
   const folders = () => fs.readdirSync(path.join(project, 'manifests'));
   await succeeding(synth(project));
   fs.rmSync(path.join(project, 'stacks/b.json'));

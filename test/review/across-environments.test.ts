@@ -106,6 +106,16 @@ describe('what reads a database', () => {
     expect(after({ storage: '40Gi' }, dr)).toEqual([]);
   });
 
+  test('a standby stalls if its source gets a higher limit than it has', () => {
+    const more = { parameters: { max_connections: 500 } };
+    expect(after(more, standby({ archive }))).toMatchObject([
+      { risk: 'disruption', message: saying('its max_connections is below the 500') },
+    ]);
+    expect(
+      after(more, { ...DR, ...orders({ ...login, ...more, standbyOf: { archive } }) }),
+    ).toEqual([]);
+  });
+
   test('a standby is left behind in the same environment, and when backups stop', () => {
     const copy = { namespace: 'shop', postgres: '17.10', storage: '20Gi', backup: false, ...login };
     const prod = (change: object) => ({

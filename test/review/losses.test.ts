@@ -103,7 +103,9 @@ describe('a database', () => {
   ])("goes with the %s's CRDs", (setting, consent) => {
     const head = side({}, { [setting]: { external: true } });
     expect(review(side(), head)).toMatchObject([loss(consent, 'database shop/orders')]);
-    expect(risks(head, side())).toEqual([]);
+    expect(review(head, side())).toMatchObject([
+      { risk: 'not-assessed', message: saying('installed over the one that runs') },
+    ]);
   });
 
   test('is left behind by a new context', () => {

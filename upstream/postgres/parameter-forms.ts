@@ -61,6 +61,14 @@ const zones = (): string[] => (knownZones ??= ['localtime', ...TIME_ZONES.trim()
 const ENCODING =
   /^(abc|alt|big5|euc(cn|jis2004|jp|kr|tw)|gb18030|gbk|iso8859([1-9]|1[03-6])|johab|koi8[ru]?|latin([1-9]|10)|mskanji|muleinternal|shiftjis(2004)?|sjis|sqlascii|tcvn(5712)?|uhc|unicode|utf8|vscii|win|win(dows)?(125[0-8]|866|874|93[26]|949|950))$/;
 
+const ONLY_FOR_CLIENTS = /^(big5|gb\w+|johab|mskanji|s(hift)?jis\d*|uhc|win(dows)?9\d\d)$/;
+
+export const plainEncoding = (text: string): string => text.toLowerCase().replace(/[^a-z\d]/g, '');
+
+export function isServerEncoding(text: string): boolean {
+  return ENCODING.test(plainEncoding(text)) && !ONLY_FOR_CLIENTS.test(plainEncoding(text));
+}
+
 const PLPGSQL_CHECKS = listOf('shadowed_variables too_many_rows strict_multi_assignment', (text) =>
   /^(all|none)$/i.test(text),
 );
@@ -71,7 +79,7 @@ const FORMS = new Map<string, Form>(
   Object.entries({
     backtrace_functions: form((text) => /^[\w, \n\t]*$/.test(text), 'list names of C functions'),
     client_encoding: form(
-      (text) => ENCODING.test(text.toLowerCase().replace(/[^a-z\d]/g, '')),
+      (text) => ENCODING.test(plainEncoding(text)),
       'use an encoding such as "UTF8"',
     ),
     commit_timestamp_buffers: WHOLE_BANKS,

@@ -1,6 +1,8 @@
 import type { Fields } from '../../../core/manifest';
+import { textAt } from '../../../core/path';
 import { list, type Problem, show, suggest } from '../../../core/problem';
 import { parseTime } from '../../../core/time';
+import { isServerEncoding, plainEncoding } from '../../../upstream/postgres/parameter-forms';
 import { type Fault, isAdopted, overridePath } from '../../checks/locate';
 import { repeated, type Rule, warnWhen, when } from '../../checks/rendered';
 import type { Cluster } from '../../checks/views';
@@ -24,15 +26,30 @@ export function checkFirstLoads({ environment }: Rendering): Problem[] {
   });
 }
 
+function encodingFault(settings: Fields | undefined): string | undefined {
+  const given = textAt(settings, 'encoding');
+  if (given === undefined || /^\d+$/.test(given)) return undefined;
+  if (!isServerEncoding(given))
+    return `${show(given)} is no encoding of a server; use one such as "UTF8"`;
+  const locale = textAt(settings, 'localeCType') ?? textAt(settings, 'locale') ?? '';
+  if (!/\.utf-?8/i.test(locale) || /^(utf8|unicode|sqlascii)$/.test(plainEncoding(given)))
+    return undefined;
+  return `${show(given)} does not match the locale ${show(locale)}; use "UTF8", or another locale`;
+}
+
 export function localeFaults(settings: Fields | undefined, at: string): Fault[] {
   const providers = { icuLocale: 'icu', icuRules: 'icu', builtinLocale: 'builtin' };
-  return Object.entries(providers).flatMap(([field, provider]) =>
-    when(
-      settings?.[field] !== undefined && settings.localeProvider !== provider,
-      `${at}.${field}`,
-      `${show(settings?.[field])} needs localeProvider "${provider}"; set that, or remove this`,
+  const fault = encodingFault(settings);
+  return [
+    ...when(fault, `${at}.encoding`, fault ?? ''),
+    ...Object.entries(providers).flatMap(([field, provider]) =>
+      when(
+        settings?.[field] !== undefined && settings.localeProvider !== provider,
+        `${at}.${field}`,
+        `${show(settings?.[field])} needs localeProvider "${provider}"; set that, or remove this`,
+      ),
     ),
-  );
+  ];
 }
 
 const oneMethod: Rule<Cluster> = ({ spec: { bootstrap = {}, replica } }, subject) => {

@@ -24,7 +24,7 @@ function grantFault(granted: string, member: string, cluster: Cluster): string |
   return `is no role that PostgreSQL ${major} can grant, and none named pg_* can be made; ${fix}`;
 }
 
-export const managedRoles: Rule<Cluster> = (cluster) => {
+export const managedRoles: Rule<Cluster> = (cluster, { unit }) => {
   const { managed, bootstrap } = cluster.spec;
   const { roles = [] } = managed ?? {};
   const { owner, secret } =
@@ -35,12 +35,13 @@ export const managedRoles: Rule<Cluster> = (cluster) => {
       when(true, at, `has ${show(name)} twice; remove one`),
     ),
     ...roles.flatMap(({ name, passwordSecret, disablePassword, ...role }) => [
-      ...(role.ensure === 'absent' ? [] : listAt(role, 'inRoles').map(String)).flatMap(
-        (granted) => {
-          const fault = grantFault(granted, name, cluster);
-          return when(fault, [...at, name, 'inRoles'], `${show(granted)} ${fault}`);
-        },
-      ),
+      ...(role.ensure === 'absent' || unit.role === 'replica'
+        ? []
+        : listAt(role, 'inRoles').map(String)
+      ).flatMap((granted) => {
+        const fault = grantFault(granted, name, cluster);
+        return when(fault, [...at, name, 'inRoles'], `${show(granted)} ${fault}`);
+      }),
       ...when(RESERVED_ROLE.test(name), [...at, name], `${show(name)} ${RESERVED}; rename it`),
       ...when(
         passwordSecret && disablePassword,
@@ -89,10 +90,41 @@ function sharedSecrets({ logins }: DatabasePlan): Fault[] {
   });
 }
 
-export function checkLogins({ environment, databases }: Rendering): Problem[] {
-  return databases.flatMap((plan) =>
-    [...ownerFaults(entryOf(environment.databases, plan.name), plan), ...sharedSecrets(plan)].map(
-      ([key, message]) => ({ path: `databases.${plan.name}.${key}`, message }),
+/** SQL may have made a role that the file lacks, so only a near miss is worth a warning. */
+function misspeltRoles({ roles, databases }: Database, { owner }: DatabasePlan): Fault[] {
+  const declared = [owner.username, ...Object.keys(roles)];
+  const uses: Fault[] = [
+    ...Object.entries(roles).flatMap(([name, { inRoles = [] }]) =>
+      inRoles.map((role): Fault => [`roles.${name}.inRoles`, role]),
     ),
-  );
+    ...Object.entries(databases).map(([name, entry]): Fault => [
+      `databases.${name}.owner`,
+      entry.owner ?? owner.username,
+    ]),
+  ];
+  return uses.flatMap(([key, role]): Fault[] => {
+    const others = declared.filter((name) => key !== `roles.${name}.inRoles` && name.length > 4);
+    const meant = !declared.includes(role) && !RESERVED_ROLE.test(role) && nearest(role, others);
+    if (!meant) return [];
+    return [
+      [
+        key,
+        `${show(role)} is not among the roles, so this fails unless SQL has made it; did you mean "${meant}"?`,
+      ],
+    ];
+  });
+}
+
+export function checkLogins({ environment, databases }: Rendering): Problem[] {
+  return databases.flatMap((plan) => {
+    const database = entryOf(environment.databases, plan.name);
+    const at = ([key, message]: Fault): Problem => ({
+      path: `databases.${plan.name}.${key}`,
+      message,
+    });
+    return [
+      ...[...ownerFaults(database, plan), ...sharedSecrets(plan)].map(at),
+      ...misspeltRoles(database, plan).map((fault) => ({ ...at(fault), warning: true })),
+    ];
+  });
 }

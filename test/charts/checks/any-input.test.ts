@@ -66,7 +66,7 @@ test('they use every setting, so a new one must be added to the generator', () =
 test('an override of any shape, at any field, is rendered or explained', () => {
   const settings = {
     poolers: { rw: {} },
-    databases: { a: { extensions: ['b'] } },
+    databases: { a: { extensions: ['citext'] } },
     roles: { c: {} },
     storage: { size: '1Gi', storageClass: 'static', selector: { a: 'b' } },
     placement: { nodes: ['one'] },

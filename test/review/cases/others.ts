@@ -49,6 +49,14 @@ const standby = (settings: object = {}) => ({
 const image = (tag: string, more: object = {}) => ({ image: `${IMAGES}:${tag}`, ...more });
 const GERMAN = { initdb: { locale: 'de_DE.UTF-8' } };
 const LOAD_BALANCER = { services: { public: { type: 'LoadBalancer' } } };
+const withScheme = (scheme: string) => ({
+  services: {
+    public: {
+      type: 'LoadBalancer',
+      annotations: { 'service.beta.kubernetes.io/aws-load-balancer-scheme': scheme },
+    },
+  },
+});
 
 export const OTHERS: Record<string, Kind> = {
   'instances 3 to 1': {
@@ -61,6 +69,10 @@ export const OTHERS: Record<string, Kind> = {
       {
         ...edit({ poolers: { rw: { instances: 2 } } }, { poolers: { rw: {} } }),
         says: /down whenever that one is/,
+      },
+      {
+        ...to({ overrides: { Cluster: { spec: { failoverDelay: 600 } } } }),
+        says: /stays down for 600 s/,
       },
       to({ instances: 1, restores: [{ id: 'undo', to: 'latest' }] }),
     ],
@@ -108,13 +120,14 @@ export const OTHERS: Record<string, Kind> = {
     says: /renames nothing/,
     alike: [
       edit({ databases: { a: {}, b: {} } }, { databases: { a: {}, B: {} } }),
+      { ...to({ databases: { app: { connectionLimit: 0 } } }), says: /no connection at all/ },
       {
         ...edit({ databases: { a: {} } }, { databases: { a: { owner: 'reports' } } }),
         says: /gets the owner reports/,
       },
       {
         ...edit({ databases: { a: {} } }, { databases: { a: { connectionLimit: 0 } } }),
-        says: /refuses clients/,
+        says: /takes no connection at all/,
       },
     ],
     valid: [
@@ -128,7 +141,7 @@ export const OTHERS: Record<string, Kind> = {
       edit({ poolers: { rw: {} } }, { poolers: { main: {} } }),
       {
         ...edit({ poolers: { rw: {} } }, { poolers: { rw: { type: 'ro' } } }),
-        says: /Writes through it fail/,
+        says: /clients that write through it fail/,
       },
       {
         ...edit({ poolers: { rw: {} } }, { restores: [{ id: 'undo', to: 'latest' }] }),
@@ -141,6 +154,17 @@ export const OTHERS: Record<string, Kind> = {
     says: /cuts off .*address is given back/,
     alike: [
       edit(LOAD_BALANCER, { services: { public: {} } }),
+      {
+        ...edit(withScheme('internal'), withScheme('internet-facing')),
+        says: /may be the internet/,
+      },
+      {
+        ...to({
+          poolers: { rw: {} },
+          overrides: { Pooler: { spec: { serviceTemplate: { spec: { type: 'LoadBalancer' } } } } },
+        }),
+        says: /open from outside the cluster/,
+      },
       { ...to(LOAD_BALANCER), says: /open from outside the cluster/ },
       {
         ...edit({ services: { a: {} } }, { services: { a: { to: 'replicas' } } }),
@@ -163,7 +187,10 @@ export const OTHERS: Record<string, Kind> = {
       to({ roles: { old: { ensure: 'absent' } } }),
       { ...role({}, { login: false }), says: /loses login/ },
       { ...role({ inRoles: ['pg_monitor'] }, {}), says: /loses membership of pg_monitor/ },
-      { ...role({}, { connectionLimit: 0 }), says: /refused once it has 0/ },
+      { ...role({}, { connectionLimit: 0 }), says: /takes no connection at all/ },
+      { ...to({ roles: { app: { connectionLimit: 1 } } }), says: /at most 1 connection,/ },
+      { ...role({}, { inRoles: ['app'] }), says: /all that the owner may/ },
+      { ...role({}, { inRoles: ['pg_read_all_data'] }), says: /read every table/ },
       { ...role({}, { superuser: true }), says: /as a superuser/ },
       { ...edit({ roles: { reports: {} } }, {}), says: /can still log in/ },
       { ...to({ superuser: true }), says: /can log in over the network/ },
@@ -172,6 +199,8 @@ export const OTHERS: Record<string, Kind> = {
     valid: [
       role({ connectionLimit: 5 }, { connectionLimit: 10, comment: 'For reports' }),
       edit({ roles: { reports: { ensure: 'absent' } } }, {}),
+      to({ roles: { app: { createdb: true } } }),
+      edit({ roles: { app: {} } }, {}),
     ],
   },
   'backups made yearly': {
@@ -294,7 +323,16 @@ export const OTHERS: Record<string, Kind> = {
   },
   'sidecar limit 128Mi': {
     says: /killed for memory during a base backup/,
-    alike: [to({ backup: { sidecarResources: { limits: { memory: '200M' } } } })],
+    alike: [
+      to({ backup: { sidecarResources: { limits: { memory: '200M' } } } }),
+      {
+        ...edit(
+          { resources: { limits: { memory: '16Gi' } } },
+          { resources: { limits: { memory: '1Gi' } } },
+        ),
+        says: /cut from 16Gi to 1Gi/,
+      },
+    ],
     valid: [to({ backup: { sidecarResources: { limits: { memory: '512Mi' } } } })],
   },
   'etcd without compaction': {
@@ -335,9 +373,20 @@ export const OTHERS: Record<string, Kind> = {
         after: wiki(image('17.10-minimal-trixie', { databases: { a: { locale: 'en_US.utf8' } } })),
       },
       { after: wiki({ initdb: { localeCollate: 'de-DE' } }) },
+      {
+        after: wiki({ initdb: { encoding: 'UTF9' } }),
+        expect: 'refused',
+        says: /no encoding of a server/,
+      },
+      {
+        after: wiki({ initdb: { ...GERMAN.initdb, encoding: 'LATIN1' } }),
+        expect: 'refused',
+        says: /does not match the locale/,
+      },
     ],
     valid: [
       { after: wiki(GERMAN) },
+      { after: wiki({ initdb: { encoding: 'ISO-8859-15', locale: 'de_DE@euro' } }) },
       { after: wiki(image('17.10-minimal-trixie', { initdb: { locale: 'C.UTF-8' } })) },
     ],
   },
@@ -362,6 +411,11 @@ export const OTHERS: Record<string, Kind> = {
       {
         ...to({ roles: { old: { ensure: 'absent' }, reports: { inRoles: ['old'] } } }),
         says: /is made absent/,
+      },
+      {
+        ...to({ roles: { readers: {}, bi: { inRoles: ['raeders'] } } }),
+        expect: 'warns',
+        says: /did you mean "readers"/,
       },
     ],
     valid: [to({ roles: { reports: { inRoles: ['pg_read_all_data', 'pg_maintain', 'by_sql'] } } })],

@@ -140,13 +140,16 @@ export function editOf({ steps, shapes }: Setting): [Side, Side] | string {
   // A key with one value, such as `kind`, changes only together with its neighbours.
   const others = values.length > 1 ? [] : STARTS;
   for (const start of starts.slice(0, 10)) {
-    const files = tried.map((value) => withValue(start, steps, value));
-    const valid: Side[] = [];
-    for (const text of new Set([...files, start, ...others].map((file) => JSON.stringify(file)))) {
+    const files = [...tried.map((value) => withValue(start, steps, value)), start, ...others];
+    const texts = files.map((file) => JSON.stringify(file));
+    const isValid = (text: string) => {
       const side = sideOrFault(text);
       if (typeof side === 'string') faults.push(side);
-      else if (valid.push(side) === 2) return [valid[0]!, valid[1]!];
-    }
+      return typeof side !== 'string';
+    };
+    const one = texts.slice(0, values.length).find(isValid);
+    const other = one && texts.find((text) => text !== one && isValid(text));
+    if (other) return [sideOrFault(one) as Side, sideOrFault(other) as Side];
   }
   return faults[0] ?? 'it has no two values';
 }

@@ -129,6 +129,9 @@ export const STARTS: object[] = [
     },
   }),
   shop({ restores: [{ id: 'undo', to: 'latest' }] }),
+  shop({ restores: [{ id: 'undo', to: { lsn: '0/3000060' } }] }),
+  shop({ copyOf: { archive: ARCHIVE, to: { lsn: '0/3000060' } } }),
+  shop({ restores: [{ id: 'undo', to: 'latest' }], retire: ['orders'] }),
   shop({ copyOf: { archive: ARCHIVE, to: { time: '2026-12-24T18:04:00Z' } } }),
   shop({ restores: [{ id: 'undo', to: { time: '2026-12-24T18:04:00Z' } }] }),
   shop({
@@ -265,6 +268,8 @@ export const HINTS: [RegExp, unknown[]][] = [
       'Kustomization',
       'Application',
       'ObjectStore',
+      'Deployment/cnpg-controller-manager',
+      'Deployment/cert-manager',
     ].map((kind) => ({ [kind]: { metadata: { labels: { 'example.io/a': 'b' } } } })),
   ],
   [/adopted\.spec$/, [{ stopDelay: 1 }, { stopDelay: 2 }]],
@@ -279,7 +284,7 @@ export const HINTS: [RegExp, unknown[]][] = [
   [/storageMaximum$/, ['1Ti', '3Ti']],
   [/(size|storage|Storage|memory)$/, ['30Gi', '40Gi']],
   [/cpu$/, ['1', '2']],
-  [/schedule$/, ['0 4 * * *', '0 5 1 * *']],
+  [/(?<!adopted\.)schedule$/, ['0 4 * * *', '0 5 1 * *']],
   [
     /^databases.<name>.image$|source\.image$/,
     ['example.org/postgresql:17.10', 'example.org/other:17.10'],
@@ -301,7 +306,8 @@ export const HINTS: [RegExp, unknown[]][] = [
   [/\.intent$|\.extends$/, ['analytics-dev', 'verify']],
   [/^recoveryKey$/, [AGE, false]],
   [/synchronous\.number$/, [1, 2]],
-  [/backTo$/, ['orders']],
+  [/(backTo|retire\[\]|restores\[\]\.from|source\.databases\.<name>)$/, ['orders']],
+  [/allowRemovals\[\]$/, ['1-0123456789ab']],
   [/upgradeTo$/, [18]],
   [/^stores.<name>.iamRole$/, [true, 'arn:aws:iam::1:role/b']],
 ];
