@@ -2,7 +2,7 @@
 import { APPLICATION } from '../../constructs/gitops/argo-application';
 import { KUSTOMIZATION } from '../../constructs/gitops/flux-kustomization';
 import { isKind, KINDS, type Manifest, type ObjectType } from '../../core/manifest';
-import { ANNOTATIONS } from '../../core/names';
+import { ANNOTATIONS, LABELS } from '../../core/names';
 import { parsePath } from '../../core/path';
 import type { FieldChange } from '../change';
 import type { Comparison } from '../comparison';
@@ -60,6 +60,7 @@ const isMark = (field: FieldChange): boolean =>
   field.path.startsWith('metadata.') &&
   keyOf(field).startsWith('keelson.dev/');
 
+const OF_ADOPTION: readonly string[] = [LABELS.database, LABELS.serving, ANNOTATIONS.adopted];
 const OF_A_RUN = /\.(activeDeadlineSeconds|containers\[[^\]]*\]\.(image|resources\.requests\..*))$/;
 
 function reviewChange(comparison: Comparison, edit: Edit): void {
@@ -70,6 +71,12 @@ function reviewChange(comparison: Comparison, edit: Edit): void {
   };
   take(isPlainTag, 'It gets labels or annotations that no known tool acts on. Nothing restarts.');
   if (!comparison.base?.facts) take(isMark, 'It keeps the marks that operations wrote on it.');
+  if (!edit.before?.metadata.labels?.[LABELS.database]) {
+    take(
+      (field) => field.before === undefined && OF_ADOPTION.includes(keyOf(field)),
+      'It gets the labels by which Keelson knows it. Nothing restarts.',
+    );
+  }
   const cause = comparison.causes.get(title);
   if (cause)
     take(({ path }) => path === annotationPath(ANNOTATIONS.generation), `Is part of ${cause}.`);

@@ -8,7 +8,6 @@ import {
   edited,
   etcdSide,
   holding,
-  notable,
   review,
   risks,
   saying,

@@ -30,7 +30,7 @@ test.each<[object, ...string[]]>([
   [{ work_mem: 'lots' }, 'left'],
   [{ log_diconnections: 'on' }, 'left'],
   [{ max_wal_size: '15GB' }, 'left'],
-  [{ autovacuum_naptime: '1d' }, 'left'],
+  [{ autovacuum_naptime: '1d' }, 'disruption'],
   [{ enable_indexscan: 'off' }, 'left'],
   [{ search_path: 'app' }, 'left'],
   [{ 'app.log_level': 'debug' }, 'left'],

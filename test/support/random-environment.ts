@@ -291,7 +291,7 @@ const randomEnvironment: fc.Arbitrary<EnvironmentFile> = fc.gen().map((draw) => 
     apps: { api: app(dice, false), alerts: app(dice, true) },
     ...platform(dice),
     ...gitopsSections(dice),
-    ...(Object.keys(stores).length % 2 === 1 && { keepNames: ['undefined/pg'] }),
+    ...(major === 14 && { keepNames: ['undefined/pg'] }),
     ...some({ acceptLoss: ['remove database shop/old'] }),
     ...etcdSections(dice, stores),
   };

@@ -193,7 +193,7 @@ describe('the setting', () => {
       {
         path: 'recoveryKey',
         warning: true,
-        message: expect.stringContaining('CA of "orders" would be lost'),
+        message: expect.stringContaining('CAs would be lost'),
       },
     ]);
     expect(problems({ recoveryKey: false })).toEqual([]);

@@ -1,4 +1,4 @@
-// Each case of review.json is one member of a kind of fault. These run it, and its neighbours.
+// Each case of review.json is one member of a kind of fault. These render and compare one edit.
 import { render } from 'keelson';
 import { sideOf } from '../../../charts/environment/side';
 import { isFields } from '../../../core/merge';
@@ -30,12 +30,11 @@ export const orders = (settings: object) => ({ databases: { orders: settings } }
 
 function patched(base: any, patch: unknown): any {
   if (!isFields(patch)) return patch;
-  const merged = { ...(isFields(base) ? base : {}) };
-  for (const [key, value] of Object.entries(patch)) {
-    if (value === null) delete merged[key];
-    else merged[key] = patched(merged[key], value);
-  }
-  return merged;
+  const kept = Object.entries({ ...(isFields(base) ? base : {}), ...patch });
+  const entries = kept.filter(([key]) => patch[key] !== null);
+  return Object.fromEntries(
+    entries.map(([key, value]) => [key, key in patch ? patched(base?.[key], value) : value]),
+  );
 }
 
 export const environment = (patch: object = {}) => patched(recorded.base, patch);
@@ -57,38 +56,11 @@ const sentences = (changes: Change[]) =>
   changes.map(({ message, advice = '' }) => `${message} ${advice}`).join('\n');
 
 /** What the user is told at the rank that is expected. Anything else is a text that fails. */
-function told(edit: Edit, expected: string): string {
+export function told(edit: Edit, expected: string): string {
   if (expected === 'refused') return refusalOf(edit);
   const changes = changesOf(edit);
   const blocking = changes.filter((change) => blocks(change));
   if (blocking.length > 0) return `blocks: ${sentences(blocking)}`;
   const assessed = changes.filter(({ risk }) => risk !== 'safe' && risk !== 'not-assessed');
   return assessed.length > 0 ? `warns: ${sentences(assessed)}` : 'diff finds nothing';
-}
-
-export const CASE_NAMES = recorded.cases.map(({ name }) => name);
-
-export function testKind(name: string, { says, before, after, alike, valid }: Kind) {
-  const found: any = recorded.cases.find((one) => one.name === name);
-  const members = [
-    { ...found, before: before ?? found.before, after: after ?? found.after },
-    ...alike,
-  ];
-  const titled = (edits: any[]) => edits.map((edit) => [JSON.stringify(edit.after), edit]);
-
-  test('has another member and a valid neighbour', () => {
-    expect(Math.min(alike.length, valid.length)).toBeGreaterThan(0);
-  });
-
-  test.each(titled(members))('is caught: %s', (_title, member) => {
-    const expected = member.expect ?? found.expect;
-    const text = told(member, expected);
-    expect(text).toMatch(new RegExp(`^${expected}: `));
-    expect(text).toMatch(member.says ?? says);
-    expect(text).toMatch(new RegExp(member.mentions ?? '', 'i'));
-  });
-
-  test.each(titled(valid))('is accepted: %s', (_title, edit) => {
-    expect(changesOf(edit).filter(({ risk }) => risk !== 'safe' && risk !== 'restart')).toEqual([]);
-  });
 }

@@ -283,6 +283,7 @@ export const HINTS: [RegExp, unknown[]][] = [
   [/^images\.replace$/, [{ 'ghcr.io': 'one.example.org' }, {}]],
   [/storageMaximum$/, ['1Ti', '3Ti']],
   [/(size|storage|Storage|memory)$/, ['30Gi', '40Gi']],
+  [/encoding$/, ['UTF8', 'LATIN1']],
   [/cpu$/, ['1', '2']],
   [/(?<!adopted\.)schedule$/, ['0 4 * * *', '0 5 1 * *']],
   [
