@@ -19,7 +19,8 @@ function grantFault(granted: string, member: string, cluster: Cluster): string |
   const major = requestedMajor(cluster);
   const known = granted.startsWith('pg_') ? predefinedRoles(major) : undefined;
   if (!known || known.includes(granted)) return undefined;
-  const meant = known.find((name) => name.startsWith(granted)) ?? nearest(granted, known);
+  const meant =
+    known.toSorted().find((name) => name.startsWith(granted)) ?? nearest(granted, known);
   const fix = meant ? `did you mean "${meant}"?` : `use one of ${known.join(', ')}`;
   return `is no role that PostgreSQL ${major} can grant, and none named pg_* can be made; ${fix}`;
 }
