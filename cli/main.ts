@@ -46,8 +46,8 @@ const RUN_NO_ENVIRONMENT = ['import', 'agent'];
 
 function failAsUnfinished(): void {
   console.error(
-    'the command was ended before it had finished; if an environment file or a module that ' +
-      'it imports calls process.exit, remove that call',
+    'the command ended before it had finished; unless another error says why, an environment ' +
+      'file or a module that it imports calls process.exit, so remove that call',
   );
   process.exitCode = 1;
 }

@@ -15,6 +15,8 @@ let results = console;
  */
 export function reserveStandardOutput(): void {
   results = new Console(standardOutput);
+  // The Kubernetes client ends a command's output stream, unless that is `process.stdout`.
+  standardOutput.end = () => standardOutput;
   Object.defineProperty(process, 'stdout', { get: () => process.stderr });
 }
 

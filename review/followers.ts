@@ -11,10 +11,10 @@ import { isSame } from '../core/diff';
 import { groupBy } from '../core/group-by';
 import { describeObject, isKind, KINDS, type Manifest } from '../core/manifest';
 import { listAt, textAt, valueAt } from '../core/path';
+import { archiveOf } from '../upstream/cnpg/cluster-manifest';
 import { ServerParameters } from '../upstream/cnpg/parameters';
 import type { Change } from './change';
 import { ownerStoredIn } from './data-owners';
-import { archiveOf } from './rules/backups';
 import { isStandby, sourcePath } from './rules/standbys';
 import { majorOf } from './rules/versions';
 

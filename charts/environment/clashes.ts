@@ -2,9 +2,9 @@
 import { isSame } from '../../core/diff';
 import { groupBy } from '../../core/group-by';
 import { apiGroup, describeObject, isKind, KINDS, type Manifest } from '../../core/manifest';
-import { listAt, textAt, valueAt } from '../../core/path';
+import { textAt } from '../../core/path';
 import { plural } from '../../core/problem';
-import { archivePlace } from '../../upstream/cnpg/cluster-manifest';
+import { archiveOf, archivePlace } from '../../upstream/cnpg/cluster-manifest';
 import { holdsData } from '../units/protection';
 import type { Side } from './side';
 
@@ -52,11 +52,8 @@ export function isInCluster(host?: string): boolean {
 }
 
 export function writtenBy(cluster: Manifest | undefined, find: ArchiveFinder): string | undefined {
-  const plugin = listAt(cluster, 'spec.plugins').find((one) => valueAt(one, 'isWALArchiver'));
-  const [store, serverName = cluster?.metadata.name] = ['barmanObjectName', 'serverName'].map(
-    (key) => textAt(plugin, ['parameters', key]),
-  );
-  return find(cluster?.metadata.namespace, store, serverName);
+  const archive = archiveOf(cluster);
+  return archive && find(cluster?.metadata.namespace, archive.objectStore, archive.serverName);
 }
 
 interface Claim extends NamedSide {

@@ -1,24 +1,13 @@
 import { isSame } from '../../core/diff';
 import { type Fields, KINDS, type Manifest } from '../../core/manifest';
-import { isFields } from '../../core/merge';
 import { stableNames } from '../../core/names';
 import { fieldsAt, listAt, textAt, valueAt } from '../../core/path';
-import {
-  type Archive,
-  type ClusterManifest,
-  describePlace,
-  writtenArchive,
-} from '../../upstream/cnpg/cluster-manifest';
+import { archiveOf, describePlace } from '../../upstream/cnpg/cluster-manifest';
 import { isHibernated } from '../../upstream/cnpg/state';
 import type { Comparison } from '../comparison';
 import { type DataOwner, ownerStoredIn } from '../data-owners';
 import type { Edit, Verdict } from '../edit';
 import { scrub } from '../secret-values';
-
-export function archiveOf(cluster: Manifest | undefined): Archive | undefined {
-  const spec = { plugins: listAt(cluster, 'spec.plugins').filter(isFields) };
-  return cluster && writtenArchive({ ...cluster, spec } as unknown as ClusterManifest);
-}
 
 // As Barman counts them.
 const DAYS: Readonly<Record<string, number>> = { d: 1, w: 7, m: 31 };

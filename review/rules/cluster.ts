@@ -3,12 +3,13 @@ import { KINDS, type Manifest } from '../../core/manifest';
 import { ANNOTATIONS } from '../../core/names';
 import { isBelow, listAt, pathTo, textAt, valueAt } from '../../core/path';
 import { quantity } from '../../core/quantity';
+import { archiveOf } from '../../upstream/cnpg/cluster-manifest';
+import { imageOf } from '../../upstream/cnpg/images';
 import { isHibernated } from '../../upstream/cnpg/state';
 import type { FieldChange } from '../change';
 import type { Comparison } from '../comparison';
 import { dataOwnerOf } from '../data-owners';
 import { annotationPath, type Edit, inSpec, inWords, pathsInWords, type Verdict } from '../edit';
-import { archiveOf } from './backups';
 import {
   changedParameters,
   PARAMETERS,
@@ -19,7 +20,7 @@ import {
 } from './parameters';
 import { reviewSubscriptions } from './subscriptions';
 import { replicasOf } from './synchronous';
-import { IMAGE, majorOf, reviewVersion } from './versions';
+import { IMAGE, reviewVersion } from './versions';
 import { NEW_VOLUMES, reviewSize } from './volumes';
 
 const IN_THE_POD = [
@@ -272,11 +273,9 @@ function reviewSources(comparison: Comparison, { before, object: cluster }: Edit
   );
   const scope = kind === KINDS.imageCatalog.kind ? namespace : undefined;
   const catalog = comparison.find({ ...KINDS.imageCatalog, kind }, scope, name);
-  const major = majorOf(cluster);
-  const [was, is] = [catalog?.before, catalog?.after].map((side) => {
-    const entry = listAt(side, 'spec.images').find((one) => valueAt(one, 'major') === major);
-    return textAt(entry, 'image');
-  });
+  const [was, is] = [catalog?.before, catalog?.after].map(
+    (side) => side && imageOf(cluster, [side]),
+  );
   if (was && is && was !== is) {
     catalog?.report(rollout(cluster, 'a new image in its catalog'), catalog.take('spec.images'));
   }

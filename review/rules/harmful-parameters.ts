@@ -1,8 +1,8 @@
 // The changes to a parameter that are known to do harm, and what they do.
 import { RECOVERY_LIMITS } from '../../charts/postgres/checks/recovery-limits';
+import { archiveOf } from '../../upstream/cnpg/cluster-manifest';
 import { MEGABYTE, MINUTE, SECOND } from '../../upstream/postgres/parameter-values';
 import type { Risk } from '../change';
-import { archiveOf } from './backups';
 import {
   audited,
   becomes,

@@ -2,8 +2,8 @@
 import { exhaustsMemory, TAKEN_AT_ONCE } from '../../charts/postgres/checks/parameter-resources';
 import { textAt } from '../../core/path';
 import { quantity } from '../../core/quantity';
+import { archiveOf } from '../../upstream/cnpg/cluster-manifest';
 import { MEGABYTE, MINUTE, SECOND } from '../../upstream/postgres/parameter-values';
-import { archiveOf } from './backups';
 import { audited, becomes, type Condition, type Transition } from './parameter-conditions';
 
 const always: Condition = () => true;

@@ -1,8 +1,7 @@
 import type { Manifest } from '../../core/manifest';
 import { textAt } from '../../core/path';
-import { requestedMajor } from '../../upstream/cnpg/cluster-manifest';
+import { archiveOf, requestedMajor } from '../../upstream/cnpg/cluster-manifest';
 import { type Edit } from '../edit';
-import { archiveOf } from './backups';
 import { requiredReplicasOf } from './synchronous';
 
 export const IMAGE = ['spec.imageName', 'spec.imageCatalogRef'];

@@ -1,5 +1,7 @@
 import type { Immutable, Manifest } from '../../core/manifest';
+import { isFields } from '../../core/merge';
 import { BARMAN_PLUGIN } from '../../core/names';
+import { listAt } from '../../core/path';
 import type * as crds from '../generated/crds';
 
 export type ClusterSpec = Immutable<crds.ClusterSpec>;
@@ -37,6 +39,12 @@ export function writtenArchive({ metadata, spec }: ClusterManifest): Archive | u
   if (!plugin) return undefined;
   const { barmanObjectName = metadata.name, serverName = metadata.name } = plugin.parameters ?? {};
   return { objectStore: barmanObjectName, serverName };
+}
+
+/** The same for a Cluster that may be any YAML. */
+export function archiveOf(cluster: Manifest | undefined): Archive | undefined {
+  const spec = { plugins: listAt(cluster, 'spec.plugins').filter(isFields) };
+  return cluster && writtenArchive({ ...cluster, spec } as unknown as ClusterManifest);
 }
 
 /** Where a store keeps its files, to show and to compare. A trailing slash means nothing. */
