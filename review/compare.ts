@@ -16,6 +16,7 @@ import { reviewHarmless } from './rules/harmless';
 import { reviewImages } from './rules/images';
 import { reviewImmutableFields } from './rules/immutable';
 import { reviewLogicalDatabases } from './rules/logical-databases';
+import { reviewMonitoring } from './rules/monitoring';
 import { reviewNetworkPolicies } from './rules/network-policies';
 import { reviewPlatform } from './rules/platform';
 import { reviewPoolers } from './rules/poolers';
@@ -68,6 +69,7 @@ const RULES: readonly Rule[] = [
   reviewSchedules,
   reviewStoreAccess,
   reviewReplicas,
+  reviewMonitoring,
   reviewSafeguards,
   reviewAuthentication,
   reviewPoolers,

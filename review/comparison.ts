@@ -105,6 +105,14 @@ export class Comparison {
     return this.given.has(describeObject(object));
   }
 
+  /** Whether Keelson alone made this edit. A rule that trusts what Keelson renders asks first. */
+  isDerived(edit: Edit): boolean {
+    const [was, is] = [this.base, this.head].map(
+      (side) => side?.facts?.overridden?.[describeObject(edit.object)],
+    );
+    return !this.isGiven(edit) && (!edit.after || was === is);
+  }
+
   isRemoved(owner: string): boolean {
     return this.causes.get(owner) === `the removal of ${owner}`;
   }

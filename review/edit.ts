@@ -1,5 +1,6 @@
 import { describeObject, type Manifest } from '../core/manifest';
 import { isBelow, pathTo } from '../core/path';
+import { words } from '../core/words';
 import type { Change, FieldChange } from './change';
 import { dataOwnerOf } from './data-owners';
 import { diffFields } from './field-diff';
@@ -7,10 +8,6 @@ import { diffFields } from './field-diff';
 /** A change, before the environment's name and its consents are looked at. */
 export type Finding = Omit<Change, 'environment'>;
 export type Verdict = Omit<Finding, 'object' | 'action' | 'fields'>;
-
-export function words(text: string): string[] {
-  return text.trim().split(/\s+/);
-}
 
 export function inSpec(keys: string): string[] {
   return words(keys).map((key) => `spec.${key}`);

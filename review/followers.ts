@@ -13,9 +13,10 @@ import { describeObject, isKind, KINDS, type Manifest } from '../core/manifest';
 import { listAt, textAt, valueAt } from '../core/path';
 import { archiveOf } from '../upstream/cnpg/cluster-manifest';
 import { ServerParameters } from '../upstream/cnpg/parameters';
+import { isStandby } from '../upstream/cnpg/state';
 import type { Change } from './change';
 import { ownerStoredIn } from './data-owners';
-import { isStandby, sourcePath } from './rules/standbys';
+import { sourcePath } from './rules/standbys';
 import { majorOf } from './rules/versions';
 
 /** A database, some of whose followers may not be able to go on. */

@@ -1,10 +1,11 @@
 import * as z from 'zod';
 import type { BundleReference } from '../../constructs/base/upstream-bundle';
+import { groupBy } from '../../core/group-by';
 import { describeObject, type Fields, isKind, KINDS, type Manifest } from '../../core/manifest';
 import { merge, unlessEmpty } from '../../core/merge';
 import { shortHash } from '../../core/names';
-import { fieldsAt } from '../../core/path';
-import type { Rendering } from '../plans/rendering';
+import { fieldsAt, listAt } from '../../core/path';
+import type { Rendering, Unit } from '../plans/rendering';
 import type { ReplicaPlan } from '../plans/replica-plan';
 import { RECOVERY_LIMITS } from '../postgres/checks/recovery-limits';
 import { undecidedClusters } from '../postgres/checks/synchronous';
@@ -36,7 +37,7 @@ const ownerFacts = z.object({
   /** A failover can lose commits, and the file does not say that this is accepted. */
   lacksDurabilityChoice: z.literal(true).optional(),
   skipsBackupBeforeChange: z.literal(true).optional(),
-  /** A digest of each of `checks`. */
+  /** A digest of each of `checks`, those of single restores too. */
   checks: names.optional(),
   /** How a replica's copies are made, with a digest for their Cluster. */
   plan: fields.optional(),
@@ -68,6 +69,8 @@ export const factsFormat = z.object({
   holders: z.record(z.string(), ownerFacts).optional(),
   /** The objects that the file spells out, under `objects` or `before`. */
   given: names.optional(),
+  /** By object, a digest of the overrides that were merged into it. */
+  overridden: z.record(z.string(), z.string()).optional(),
   unrendered: z.record(z.string(), z.record(z.string(), z.string())).optional(),
   /** What `keelson synth` warned of. */
   warnings: z.array(z.object({ path: z.string(), message: z.string() })).optional(),
@@ -112,7 +115,12 @@ function ownersOf(rendering: Rendering): Record<string, OwnerFacts> {
       rollout,
       lacksDurabilityChoice: lacks,
       skipsBackupBeforeChange: (backup && !backup.beforeChange) || undefined,
-      checks: digests(database.checks),
+      checks: digests([
+        ...database.checks,
+        ...entries.flatMap(({ id, ...entry }) =>
+          listAt(entry, 'checks').map((check) => [id, check]),
+        ),
+      ]),
     };
     return [`database ${namespace}/${name}`, facts] as const;
   });
@@ -139,6 +147,15 @@ function ownersOf(rendering: Rendering): Record<string, OwnerFacts> {
   );
 }
 
+function overriddenIn(units: readonly Unit[]): Record<string, string> | undefined {
+  const all = units.flatMap((unit) => unit.overridden ?? []);
+  if (all.length === 0) return undefined;
+  const byObject = [...groupBy(all, ({ object }) => object)];
+  return Object.fromEntries(
+    byObject.map(([object, its]) => [object, shortHash(JSON.stringify(its))]),
+  );
+}
+
 export function sideOf(rendering: Rendering): Side {
   const { environment, units, reconcilers } = rendering;
   const secrets = units
@@ -157,6 +174,7 @@ export function sideOf(rendering: Rendering): Side {
         ({ path, role }) => role === 'support' && /^objects$|^databases\..*\.before$/.test(path),
       )
       .flatMap(({ objects }) => objects.map(describeObject)),
+    overridden: overriddenIn([...units, ...reconcilers]),
     unrendered: unrenderedSettings(environment),
     warnings: rendering.warnings.map(({ path, message }) => ({ path, message })),
   };

@@ -1,7 +1,7 @@
 import type { SecretRequest } from '../../constructs/base/generated-secret';
 import type { BundleReference } from '../../constructs/base/upstream-bundle';
 import type { Login } from '../../constructs/postgres/database-identity';
-import type { Manifest } from '../../core/manifest';
+import type { Fields, Manifest } from '../../core/manifest';
 import type { Problem } from '../../core/problem';
 import type { Environment } from '../schema/environment';
 import type { SqlCheck } from '../schema/restore';
@@ -25,6 +25,8 @@ export interface Unit {
   readonly secrets: readonly SecretRequest[];
   /** In the order of their waves. */
   readonly objects: readonly Manifest[];
+  /** Each override that was merged into one of them. */
+  readonly overridden?: readonly { readonly object: string; readonly fields: Fields }[];
 }
 
 /** All that operations know of a database. Plain data, since it passes through Pulumi's state. */

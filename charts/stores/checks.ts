@@ -1,3 +1,4 @@
+import { isAmazonS3 } from '../../core/amazon';
 import { KINDS } from '../../core/manifest';
 import { textAt } from '../../core/path';
 import { list, type Problem, show } from '../../core/problem';
@@ -179,12 +180,6 @@ const credentials: Rule<ObjectStore> = ({ spec: { configuration } }) => {
   ];
 };
 
-/** Amazon S3 always has a key service. A load balancer in the same domain may not. */
-const isAmazon = (endpoint: string): boolean =>
-  /(^|\.)s3(-[-\w]+)?(\.dualstack)?(\.[-\w]+)?(\.vpce)?\.(amazonaws\.com(\.cn)?|api\.aws)\.?$/.test(
-    URL.parse(endpoint)?.hostname ?? '',
-  );
-
 const settings: Rule<ObjectStore> = ({ spec: { configuration, ...spec } }) => [
   ...when(
     configuration.serverName !== undefined,
@@ -200,7 +195,7 @@ const settings: Rule<ObjectStore> = ({ spec: { configuration, ...spec } }) => [
   ),
   ...warnWhen(
     configuration.endpointURL &&
-      !isAmazon(configuration.endpointURL) &&
+      !isAmazonS3(configuration.endpointURL) &&
       (configuration.wal?.encryption ?? configuration.data?.encryption),
     `${AT}.${configuration.wal?.encryption ? 'wal' : 'data'}.encryption`,
     'makes every upload fail on an S3 server without a key service; check that yours has one',

@@ -2,6 +2,7 @@
 import type * as z from 'zod';
 import { type Original, S3_KEYS } from '../../constructs/base/generated-secret';
 import { inClusterStoreAddress } from '../../constructs/stores/in-cluster-store';
+import { isAmazonS3 } from '../../core/amazon';
 import { KINDS } from '../../core/manifest';
 import { fitName } from '../../core/names';
 import { type Problem, show } from '../../core/problem';
@@ -172,5 +173,5 @@ export function locateSnapshots(
 export function folderIdentity({ endpoint, bucket, prefix }: SnapshotFolder): string {
   const host = URL.parse(endpoint)?.host ?? endpoint;
   // A bucket's name is unique across Amazon's regions.
-  return `${host.endsWith('.amazonaws.com') ? 'amazonaws.com' : host}/${bucket}/${prefix}`;
+  return `${isAmazonS3(endpoint) ? 'amazonaws.com' : host}/${bucket}/${prefix}`;
 }

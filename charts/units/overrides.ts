@@ -1,5 +1,5 @@
 import type { BundleReference } from '../../constructs/base/upstream-bundle';
-import { type Fields, type Manifest, qualifiedName } from '../../core/manifest';
+import { describeObject, type Fields, type Manifest, qualifiedName } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import { pathTo, valueAt } from '../../core/path';
 import { type Problem, suggest } from '../../core/problem';
@@ -65,6 +65,12 @@ export function applyOverrides(
       return current.map((unit) => ({
         ...unit,
         objects: unit.objects.map((object) => (selected(object) ? override(object) : object)),
+        overridden: [
+          ...(unit.overridden ?? []),
+          ...unit.objects
+            .filter(selected)
+            .map((object) => ({ object: describeObject(object), fields })),
+        ],
       }));
     }
     const [only, ...others] = current;

@@ -1,8 +1,9 @@
 // Who can log in to a Cluster: its pg_hba, ldap and pg_ident. No side holds a replica's Cluster.
+import { isSame } from '../../core/diff';
 import { KINDS, type Manifest } from '../../core/manifest';
-import { fieldsAt, listAt, textAt, valueAt } from '../../core/path';
+import { listAt, textAt, valueAt } from '../../core/path';
 import { FIRST_HBA_LINES, lastHbaLine, ldapHbaLines } from '../../upstream/cnpg/authentication';
-import { applicationOf, type ClusterManifest } from '../../upstream/cnpg/cluster-manifest';
+import { ServerParameters } from '../../upstream/cnpg/parameters';
 import type { HbaRule } from '../../upstream/postgres/hba';
 import { type Mapping, parseIdent } from '../../upstream/postgres/ident';
 import type { Comparison } from '../comparison';
@@ -10,6 +11,7 @@ import { type Edit, inWords, type Verdict } from '../edit';
 import { hbaVerdicts, isLikely, rulesOf } from './hba';
 import { type Login, shifts, transportOf } from './hba-logins';
 import { takesPassword } from './hba-methods';
+import { applicationIn } from './roles';
 import { majorOf } from './versions';
 
 const HBA = 'spec.postgresql.pg_hba';
@@ -21,7 +23,7 @@ const titleOf = ({ title, object }: Edit): string => title || `Cluster ${object.
 const versionOf = ({ object }: Edit): number => majorOf(object) ?? 18;
 
 const differs = ({ before, after }: Edit, path: string): boolean =>
-  JSON.stringify(valueAt(before, path)) !== JSON.stringify(valueAt(after, path));
+  !isSame(valueAt(before, path), valueAt(after, path));
 
 /** The whole file. For a Cluster that does not exist yet, it has only the operator's lines. */
 function fileOf(edit: Edit, cluster: Manifest | undefined): HbaRule[] | undefined {
@@ -31,13 +33,8 @@ function fileOf(edit: Edit, cluster: Manifest | undefined): HbaRule[] | undefine
   return rulesOf([...FIRST_HBA_LINES, ...own, '', ...ldap, lastHbaLine(major)], major);
 }
 
-function storesMd5(edit: Edit): boolean {
-  const [, given] =
-    Object.entries(fieldsAt(edit.after, 'spec.postgresql.parameters')).find(
-      ([name]) => name.toLowerCase() === 'password_encryption',
-    ) ?? [];
-  return given === undefined ? versionOf(edit) < 14 : !/^scram/i.test(String(given));
-}
+const storesMd5 = ({ after }: Edit): boolean =>
+  ServerParameters.of(after).value('password_encryption') === 'md5';
 
 /** No client relies yet on a new role, or on a new database. */
 function usedLogins({ before, after }: Edit): (login: Login) => boolean {
@@ -52,7 +49,7 @@ function usedLogins({ before, after }: Edit): (login: Login) => boolean {
 /** A new database cuts nobody off, but its owner's Secret should open it from somewhere. */
 function ownerVerdicts(edit: Edit, after: readonly HbaRule[]): Verdict[] {
   if (edit.before || !valueAt(edit.object, 'spec')) return [];
-  const { database = 'app', owner = 'app' } = applicationOf(edit.object as ClusterManifest);
+  const { database = 'app', owner = 'app' } = applicationIn(edit.object);
   const [first, second] = [database, owner].map((name) => `"${`${name}`.replaceAll('"', '""')}"`);
   const owners = rulesOf([`host ${first} ${second} all md5`], versionOf(edit))?.slice(0, 1) ?? [];
   const ways = shifts(

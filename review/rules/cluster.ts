@@ -1,7 +1,7 @@
 // Follows CloudNativePG's webhook, and its comparison of a running pod with the one it would make.
 import { KINDS, type Manifest } from '../../core/manifest';
 import { ANNOTATIONS } from '../../core/names';
-import { isBelow, listAt, pathTo, textAt, valueAt } from '../../core/path';
+import { isBelow, listAt, pathTo, textAt, valueAt, parsePath } from '../../core/path';
 import { quantity } from '../../core/quantity';
 import { archiveOf } from '../../upstream/cnpg/cluster-manifest';
 import { imageOf } from '../../upstream/cnpg/images';
@@ -32,6 +32,15 @@ const IN_THE_POD = [
     seccompProfile securityContext startDelay stopDelay topologySpreadConstraints`),
   annotationPath('cnpg.io/podPatch'),
 ];
+const IN_PLAIN_WORDS: Readonly<Record<string, string>> = {
+  imageName: 'its image',
+  imageCatalogRef: 'its image',
+  affinity: 'its choice of nodes',
+  resources: 'its CPU or memory',
+  plugins: 'its sidecars',
+  walStorage: 'its volumes',
+  shared_preload_libraries: 'its preloaded libraries',
+};
 const IN_NEW_PODS = inSpec('imagePullPolicy imagePullSecrets priorityClassName');
 const RESTARTED_AT = annotationPath('kubectl.kubernetes.io/restartedAt');
 
@@ -205,6 +214,12 @@ function reviewMemory(edit: Edit): void {
   edit.report({ risk: 'disruption', message, advice: 'Check what its pods use at their peak.' });
 }
 
+function settingOf({ path }: FieldChange): string {
+  if (path === RESTARTED_AT) return 'the time at which a restart was asked for';
+  const key = String(parsePath(path).at(isBelow(path, 'spec.postgresql') ? 2 : 1));
+  return IN_PLAIN_WORDS[key] ?? `its ${key}`;
+}
+
 function reviewRestart(edit: Edit, newVolumes: readonly string[]): void {
   const { before, object: after } = edit;
   const parameters = parametersThatRestart(before, after);
@@ -217,7 +232,7 @@ function reviewRestart(edit: Edit, newVolumes: readonly string[]): void {
     ...(gainsSidecar ? edit.take('spec.plugins') : []),
   ];
   if (fields.length + ofParameters.length === 0) return;
-  const others = fields.length > 0 ? [pathsInWords(fields)] : [];
+  const others = new Set(fields.map(settingOf));
   const reason = `the change to ${inWords([...parametersInWords(edit, parameters), ...others])}`;
   // A primary without the archiver cannot be demoted, so the operator makes its pod anew instead.
   edit.report(rollout(after, reason, !gainsSidecar), [...fields, ...ofParameters]);
@@ -264,8 +279,8 @@ function reviewSources(comparison: Comparison, { before, object: cluster }: Edit
   const archive = archiveOf(before) && archiveOf(cluster);
   const store = archive && comparison.find(KINDS.objectStore, namespace, archive.objectStore);
   const sidecar = ['env', 'resources'].map((key) => `spec.instanceSidecarConfiguration.${key}`);
-  store?.explain([...sidecar, 'spec.configuration.endpointCA'], (fields) =>
-    rollout(cluster, `the change to ${pathsInWords(fields)}`),
+  store?.explain([...sidecar, 'spec.configuration.endpointCA'], () =>
+    rollout(cluster, 'the change to the sidecar that archives its WAL'),
   );
 
   const [kind = '', name = ''] = ['kind', 'name'].map((key) =>

@@ -55,7 +55,7 @@ function effectOf(comparison: Comparison, edit: Edit): string | undefined {
   const { object } = edit;
   if (ownerStoredIn(object)) return 'Nothing that exists depends on it.';
   if (object.metadata.name === OPERATOR_CONFIGURATION) return undefined;
-  const known = [...WHOEVER_WROTE_IT, ...(comparison.isGiven(edit) ? [] : IF_KEELSON_MADE_IT)];
+  const known = [...WHOEVER_WROTE_IT, ...(comparison.isDerived(edit) ? IF_KEELSON_MADE_IT : [])];
   return known.find(([types]) => types.some((type) => isKind(object, type)))?.[1];
 }
 

@@ -84,6 +84,7 @@ function reviewChange(comparison: Comparison, edit: Edit): void {
   for (const [types, paths, message] of EDITS) {
     if (isAny(object, types)) edit.explain(paths, () => ({ risk: 'safe', message }));
   }
+  if (!comparison.isDerived(edit)) return;
   if (isKind(object, KINDS.cronJob)) {
     take(
       ({ path }) => OF_A_RUN.test(path),
@@ -105,7 +106,7 @@ export function reviewHarmless(comparison: Comparison): void {
     const cause = comparison.causes.get(edit.title);
     if (edit.action === 'change') {
       reviewChange(comparison, edit);
-    } else if (cause !== undefined) {
+    } else if (cause !== undefined && comparison.isDerived(edit)) {
       edit.reportWhole({ risk: 'safe', message: `Is part of ${cause}.` });
     } else if (!edit.after && isAny(edit.object, RECONCILERS) && !comparison.isGiven(edit)) {
       const message = 'It goes with its folder, whose objects are reviewed one by one.';

@@ -1,7 +1,8 @@
 import { isKind, KINDS, type ObjectType } from '../../core/manifest';
 import { valueAt } from '../../core/path';
+import { words } from '../../core/words';
 import type { Comparison } from '../comparison';
-import { inSpec, pathsInWords, words } from '../edit';
+import { inSpec, pathsInWords } from '../edit';
 import { reviewSize } from './volumes';
 
 const IMMUTABLE: readonly (readonly [ObjectType, readonly string[]])[] = [

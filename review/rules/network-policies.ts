@@ -78,13 +78,14 @@ function finder({ edits }: Comparison): Finder {
   };
 }
 
-function reviewPolicy(edit: Edit, has: Finder): void {
+function reviewPolicy(edit: Edit, has: Finder, isDerived: boolean): void {
   const { before, after, object } = edit;
   if (edit.unexplained.length === 0) return;
   if (!before || !after) {
     const selected = fieldsAt(object, 'spec.podSelector.matchLabels');
-    const isForOthers = !has('change', object.metadata.namespace, selected);
-    if (isForOthers && Object.keys(selected).length > 0) {
+    const isFor = (action: Edit['action']): boolean =>
+      has(action, object.metadata.namespace, selected);
+    if (isDerived && isFor(edit.action) && !isFor('change')) {
       const message = `The network policy ${after ? 'comes' : 'goes'} with the pods that it is for.`;
       return edit.reportWhole({ risk: 'safe', message });
     }
@@ -132,5 +133,7 @@ function reviewPolicy(edit: Edit, has: Finder): void {
 
 export function reviewNetworkPolicies(comparison: Comparison): void {
   const has = finder(comparison);
-  for (const edit of comparison.ofKind(KINDS.networkPolicy)) reviewPolicy(edit, has);
+  for (const edit of comparison.ofKind(KINDS.networkPolicy)) {
+    reviewPolicy(edit, has, comparison.isDerived(edit));
+  }
 }

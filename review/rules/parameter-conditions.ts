@@ -2,6 +2,7 @@
 import type { Manifest } from '../../core/manifest';
 import { textAt, valueAt } from '../../core/path';
 import type { ServerParameters } from '../../upstream/cnpg/parameters';
+import { isStandby } from '../../upstream/cnpg/state';
 import { replicasOf } from './synchronous';
 
 export interface Transition {
@@ -31,7 +32,7 @@ export const tightens =
   };
 
 export const hasStandbys = ({ after }: Transition): boolean =>
-  replicasOf(after) > 0 || valueAt(after, 'spec.replica.enabled') === true;
+  replicasOf(after) > 0 || isStandby(after);
 
 export function isSynchronous(cluster?: Manifest): boolean {
   const olderForm = Number(textAt(cluster, 'spec.maxSyncReplicas')) > 0;

@@ -1,6 +1,7 @@
 // The verdicts on parameters that do harm.
+import { words } from '../../core/words';
 import type { Risk } from '../change';
-import { type Verdict, words } from '../edit';
+import { type Verdict } from '../edit';
 import { HARMS, WAITS_FOR_NO_REPLICA } from './harmful-parameters';
 import { commitLevel, isSynchronous, type Transition } from './parameter-conditions';
 

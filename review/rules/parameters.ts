@@ -2,6 +2,7 @@
 import { groupBy } from '../../core/group-by';
 import { KINDS, type Manifest } from '../../core/manifest';
 import { fieldsAt, formatPath, listAt, pathTo } from '../../core/path';
+import { words } from '../../core/words';
 import { OPERATOR_PARAMETERS } from '../../upstream/cnpg/defaults';
 import {
   MANAGED_LIBRARIES,
@@ -11,7 +12,7 @@ import {
 import { NEWEST_MAJOR } from '../../upstream/postgres/parameter-catalogue';
 import type { FieldChange } from '../change';
 import type { Comparison } from '../comparison';
-import { type Edit, inWords, words } from '../edit';
+import { type Edit, inWords } from '../edit';
 import { isTuning } from './harmless-parameters';
 import type { Transition } from './parameter-conditions';
 import { harmOf, harmsOfOtherChanges } from './parameter-harms';

@@ -3,14 +3,13 @@ import { PLUGIN_NAME } from '../../constructs/operators/barman-cloud-plugin';
 import { isKind, KINDS, type Manifest, type ObjectType } from '../../core/manifest';
 import { listAt, valueAt } from '../../core/path';
 import { archiveOf } from '../../upstream/cnpg/cluster-manifest';
-import { isHibernated } from '../../upstream/cnpg/state';
+import { isHibernated, isStandby } from '../../upstream/cnpg/state';
 import type { FieldChange } from '../change';
 import type { Comparison } from '../comparison';
 import { dataOwnerOf, ownerStoredIn } from '../data-owners';
 import { actionOf, type Finding, inWords, type Verdict } from '../edit';
 import { diffFields } from '../field-diff';
 import { hasOneInstance } from './cluster';
-import { isStandby } from './standbys';
 
 const OPERATOR = 'cloudnative-pg';
 const PLUGIN = 'plugin-barman-cloud';

@@ -1,7 +1,8 @@
 // What a change to one of PgBouncer's parameters does to its clients.
 import type { Fields } from '../../core/manifest';
+import { words } from '../../core/words';
 import { parameterNamed, valueOf } from '../../upstream/cnpg/pgbouncer';
-import { inWords, type Verdict, words } from '../edit';
+import { inWords, type Verdict } from '../edit';
 
 /** Undefined if the effect is not known. */
 export type Judgement = Verdict | 'harmless' | undefined;

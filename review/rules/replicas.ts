@@ -3,10 +3,11 @@ import { isSame } from '../../core/diff';
 import { isKind, KINDS } from '../../core/manifest';
 import { REPLICA_PLAN_KEY } from '../../core/names';
 import { pathTo, valueAt } from '../../core/path';
+import { words } from '../../core/words';
 import type { FieldChange } from '../change';
 import type { Comparison } from '../comparison';
 import { ownerStoredIn } from '../data-owners';
-import { type Edit, inWords, type Verdict, words } from '../edit';
+import { type Edit, inWords, type Verdict } from '../edit';
 import { diffFields } from '../field-diff';
 import { agentJobOf, JOB_CONTAINERS } from './backups';
 

@@ -1,12 +1,11 @@
 import type { Rollout } from '../../charts/schema/rollout';
 import { KINDS, type Manifest } from '../../core/manifest';
 import { show } from '../../core/problem';
-import { isHibernated } from '../../upstream/cnpg/state';
+import { isHibernated, isStandby } from '../../upstream/cnpg/state';
 import type { Comparison } from '../comparison';
 import { ownerStoredIn } from '../data-owners';
 import type { Verdict } from '../edit';
 import { hasOneInstance, rollout } from './cluster';
-import { isStandby } from './standbys';
 import { replicasOf, requiredReplicasOf } from './synchronous';
 
 function verdictOn(cluster: Manifest, title: string, { token, promote }: Rollout): Verdict {

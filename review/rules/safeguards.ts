@@ -1,12 +1,10 @@
-// What stands between a mistake and the data: protection, admission, checks and alerts.
+// What stands between a mistake and the data: protection, admission and checks.
 import type { OwnerFacts } from '../../charts/environment/side';
 import { isProtected, protect } from '../../charts/units/protection';
 import { describeObject, isKind, KINDS, type Manifest } from '../../core/manifest';
-import { listAt, textAt } from '../../core/path';
-import { plural } from '../../core/problem';
 import type { Comparison } from '../comparison';
 import { ownerStoredIn } from '../data-owners';
-import { annotationPath, type Edit, type Finding, inSpec, inWords, type Verdict } from '../edit';
+import { annotationPath, type Edit, type Finding, inSpec, type Verdict } from '../edit';
 
 const PROTECTION_PATHS = Object.keys(
   protect({ ...KINDS.claim, metadata: { name: '' } }).metadata.annotations ?? {},
@@ -36,13 +34,14 @@ const isPolicy = (object: Manifest): boolean =>
 
 const RULES_OF_POLICY = inSpec('matchConditions matchConstraints validations variables');
 
-/** Keelson derives them from the rest, so one that changes alone was overridden or upgraded. */
-function reviewAdmission({ edits, head }: Comparison): void {
+/** Keelson derives them from the rest, so one that changes alone comes from another release. */
+function reviewAdmission(comparison: Comparison): void {
+  const { edits, head } = comparison;
   const policies = edits.filter(({ object }) => isPolicy(object));
   const follows = edits.some((edit) => !isPolicy(edit.object) && edit.isChanged);
   const isOff = head && !policies.some(({ after }) => after);
   const holdsData = edits.some(({ after }) => after && ownerStoredIn(after));
-  for (const edit of policies) {
+  for (const edit of policies.filter((one) => comparison.isDerived(one))) {
     if (edit.action === 'add') {
       edit.reportWhole({
         risk: 'safe',
@@ -68,27 +67,6 @@ function reviewAdmission({ edits, head }: Comparison): void {
   }
 }
 
-function alertsOf(object?: Manifest): string[] {
-  const rules = listAt(object, 'spec.groups').flatMap((group) => listAt(group, 'rules'));
-  return [...new Set(rules.flatMap((rule) => textAt(rule, 'alert') ?? []))];
-}
-
-function reviewMonitoring(comparison: Comparison, edit: Edit): void {
-  if (edit.action === 'add' || edit.unexplained.length === 0 || comparison.isRemoved(edit.title))
-    return;
-  const kept = alertsOf(edit.after);
-  const lost = alertsOf(edit.before).filter((alert) => !kept.includes(alert));
-  const message = isKind(edit.object, KINDS.podMonitor)
-    ? 'Prometheus no longer reads these metrics, so no alert on them can fire.'
-    : `Nobody is alerted any more by ${inWords(lost)}.`;
-  if (!edit.after) return edit.reportWhole({ risk: 'disruption', message });
-  edit.explain(['spec.groups'], () =>
-    lost.length > 0
-      ? { risk: 'disruption', message }
-      : { risk: 'safe', message: 'Alerts are added or adjusted, and none is removed.' },
-  );
-}
-
 function verdictsOn(title: string, was: OwnerFacts, is: OwnerFacts): Verdict[] {
   const verdicts: Verdict[] = [];
   if (was.skipsBackupBeforeChange !== is.skipsBackupBeforeChange) {
@@ -104,7 +82,7 @@ function verdictsOn(title: string, was: OwnerFacts, is: OwnerFacts): Verdict[] {
     const message = `A check of ${title} is removed or rewritten, so data that it refused may pass for restored.`;
     verdicts.push({ risk: 'durability', message });
   } else if (next.length > old.length) {
-    const message = `A restore of ${title} must pass ${plural(next.length, 'check')} of yours.`;
+    const message = `A restore of ${title} must pass more checks of yours.`;
     verdicts.push({ risk: 'safe', message });
   }
   return verdicts;
@@ -125,9 +103,6 @@ function reviewRecoveryKey({ base, head }: Comparison): Finding[] {
 
 export function reviewSafeguards(comparison: Comparison): Finding[] {
   reviewAdmission(comparison);
-  for (const type of [KINDS.prometheusRule, KINDS.podMonitor]) {
-    for (const edit of comparison.ofKind(type)) reviewMonitoring(comparison, edit);
-  }
   for (const edit of comparison.edits) {
     reviewProtection(edit);
     if (edit.action !== 'change' || !ownerStoredIn(edit.object)) continue;

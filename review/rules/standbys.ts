@@ -1,16 +1,10 @@
 // A database that follows another, or starts or stops doing so.
 import { ORIGIN } from '../../constructs/postgres/cluster-bootstrap';
 import { KINDS, type Manifest } from '../../core/manifest';
-import { textAt, valueAt } from '../../core/path';
+import { textAt } from '../../core/path';
+import { isStandby } from '../../upstream/cnpg/state';
 import type { Comparison } from '../comparison';
 import type { Edit } from '../edit';
-
-/** In a distributed topology, each Cluster is told which one is the primary. */
-export function isStandby(cluster?: Manifest): boolean {
-  const primary = textAt(cluster, 'spec.replica.primary');
-  const self = textAt(cluster, 'spec.replica.self') ?? cluster?.metadata.name;
-  return valueAt(cluster, 'spec.replica.enabled') === true || (primary ?? self) !== self;
-}
 
 export function sourcePath(standby?: Manifest): string {
   return `spec.externalClusters[name=${textAt(standby, 'spec.replica.source') ?? ORIGIN}]`;

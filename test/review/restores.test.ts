@@ -76,12 +76,10 @@ test('an entry keeps its request, while its checks and timeout may change', () =
   );
   expect(review(history([SWITCH]), history([]))).toMatchObject(REWRITTEN);
   expect(review(withoutFacts(history([SWITCH])), history([]))).toMatchObject(REWRITTEN);
-  expect(
-    compare(
-      history([SWITCH]),
-      history([{ ...SWITCH, timeoutMinutes: 5, checks: ['select true'] }]),
-    ),
-  ).toEqual([]);
+  expect(compare(history([SWITCH]), history([{ ...SWITCH, timeoutMinutes: 5 }]))).toEqual([]);
+  const checked = history([{ ...SWITCH, checks: ['select true'] }]);
+  expect(compare(history([SWITCH]), checked)).toMatchObject([{ risk: 'safe' }]);
+  expect(compare(checked, history([SWITCH]))).toMatchObject([{ risk: 'durability' }]);
 });
 
 test('a database that exists cannot become a copy, but a copy can be made again', () => {

@@ -1,3 +1,4 @@
+import { isAmazonS3 } from '../../core/amazon';
 import type { Immutable, Manifest } from '../../core/manifest';
 import { isFields } from '../../core/merge';
 import { BARMAN_PLUGIN } from '../../core/names';
@@ -62,7 +63,7 @@ export function archivePlace(
   const url = `${destinationPath}/${serverName}`.replace(/(?<![:/])\/+/g, '/');
   const host = URL.parse(endpointURL)?.host;
   // A bucket's name is the same at each of Amazon's endpoints.
-  return { id: `${host?.endsWith('.amazonaws.com') ? undefined : host} ${url}`, url };
+  return { id: `${isAmazonS3(endpointURL) ? undefined : host} ${url}`, url };
 }
 
 /** However it began: whose password the operator keeps, and where. */

@@ -1,9 +1,8 @@
 // What is known of a PostgreSQL image from its name alone.
 import { isKind, KINDS, type Manifest } from '../../core/manifest';
 import { listAt, textAt, valueAt } from '../../core/path';
+import { words } from '../../core/words';
 import { imageTag } from './cluster-manifest';
-
-const words = (text: string): string[] => text.trim().split(/\s+/);
 
 /** The newest major whose images these lists describe. */
 const NEWEST = 18;

@@ -1,6 +1,7 @@
-// What a Cluster's annotations and conditions mean.
+// What a Cluster's annotations and conditions say of its state.
 import type { Labels } from '../../core/manifest';
 import { ANNOTATIONS } from '../../core/names';
+import { textAt, valueAt } from '../../core/path';
 import { type Condition, condition, type HasConditions } from '../kubernetes/conditions';
 
 interface Annotated {
@@ -31,6 +32,13 @@ export function isFenced({
 }: Annotated & { readonly status?: { readonly currentPrimary?: string } }): boolean {
   const fenced = metadata.annotations?.[ANNOTATIONS.fenced] ?? '';
   return fenced.includes('"*"') || fenced.includes(`"${status?.currentPrimary}"`);
+}
+
+/** In a distributed topology, each Cluster is told which one is the primary. */
+export function isStandby(cluster: unknown): boolean {
+  const primary = textAt(cluster, 'spec.replica.primary');
+  const self = textAt(cluster, 'spec.replica.self') ?? textAt(cluster, 'metadata.name');
+  return valueAt(cluster, 'spec.replica.enabled') === true || (primary ?? self) !== self;
 }
 
 /** The condition that says since when and why, if WAL archiving fails. */

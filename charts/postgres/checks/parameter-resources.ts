@@ -19,6 +19,8 @@ export const TAKEN_AT_ONCE = new Map([
   ['autovacuum_work_mem', 2],
   ['logical_decoding_work_mem', 1],
   ['wal_buffers', 1],
+  // A count, and less than an idle connection takes.
+  ['max_connections', MEGABYTE / 2],
 ]);
 
 /** Whether that parameter by itself can take all that shared_buffers leaves. */

@@ -3,7 +3,7 @@ import { requiredReplicas } from '../../../constructs/postgres/synchronous';
 import { ANNOTATIONS } from '../../../core/names';
 import { isReady } from '../../../health/common';
 import { AWAITS_SWITCHOVER, healthOf, isInstance } from '../../../health/postgres';
-import { isHibernated } from '../../../upstream/cnpg/state';
+import { isHibernated, isStandby } from '../../../upstream/cnpg/state';
 import type { Pod } from '../../../upstream/kubernetes/objects';
 import type { Live, LiveCluster, PodRef } from '../../kubernetes/api';
 import { podTrouble } from '../../kubernetes/live-objects';
@@ -32,10 +32,6 @@ export const uidOf = ({ metadata }: LivePod): string => metadata.uid;
 export async function instancesOf(session: Session, cluster: LiveCluster): Promise<LivePod[]> {
   const pods = (await podsOf(session, cluster)).filter(isInstance);
   return pods.sort((one, other) => nameOf(one).localeCompare(nameOf(other)));
-}
-
-export function isStandby({ spec }: LiveCluster): boolean {
-  return spec.replica?.enabled === true;
 }
 
 /** Only a clean shutdown of a real primary shows that a successor has everything. */

@@ -1,4 +1,5 @@
 import { suggest, UserError } from '../../../core/problem';
+import { isStandby } from '../../../upstream/cnpg/state';
 import type { JournalledStep } from '../../journal/journalled-run';
 import type { Protocol } from '../../journal/step-runner';
 import { retrying } from '../../runtime/wait';
@@ -6,7 +7,6 @@ import {
   canSwitchOver,
   downtimeOf,
   type Instances,
-  isStandby,
   type LivePod,
   nameOf,
   uidOf,

@@ -2,11 +2,12 @@
 // and promotes the target once that has stopped receiving. It never asks whether the target was
 // connected, nor whether the shutdown was clean. So we ask the first before, and the WAL after.
 import { randomUUID } from 'node:crypto';
+import { isStandby } from '../../../upstream/cnpg/state';
 import { Pending } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import { servingCluster } from '../cluster/serving';
 import { type ClientLogin, isKeptOut, LOGIN_SECONDS, tryLogin } from '../cluster/verify';
-import { healthyInstances, type Instances, isStandby } from './instances';
+import { healthyInstances, type Instances } from './instances';
 import type { RolloutRecord } from './record';
 import type { RolloutRun } from './run';
 

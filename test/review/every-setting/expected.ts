@@ -8,7 +8,7 @@ export const CAN_BE_SAFE = [
   ...under(
     '',
     `admissionPolicy certManager.external gitops.interval gitops.kind gitops.retryInterval
-    gitops.timeout images.pullPolicy monitoring monitoring.alertLabels.<name> monitoring.alerts
+    gitops.timeout images.pullPolicy monitoring monitoring.alerts
     monitoring.backupAgeHours plugin.certificates recoveryKey replicaOperator.external
     sync.resources.requests.cpu sync.resources.requests.ephemeral-storage
     sync.resources.requests.memory`,
@@ -66,13 +66,8 @@ export const CAN_CHANGE_NOTHING = [
   ...under('databases.<name>.', `ownerPassword publications.<name>.allTables tls.kind`),
   ...under('etcd.<name>.', `backup.strategy restores[].mode`),
   ...under('', `target.kind`),
-  // Only how long a command waits, or how a restore that is reviewed by itself is checked.
-  ...under(
-    'databases.<name>.',
-    `copyOf.checks[] copyOf.checks[].database copyOf.checks[].sql copyOf.timeoutMinutes
-    restores[].checks[] restores[].checks[].database restores[].checks[].sql
-    restores[].timeoutMinutes`,
-  ),
+  // Only how long a command waits.
+  ...under('databases.<name>.', `copyOf.timeoutMinutes restores[].timeoutMinutes`),
   ...under('etcd.<name>.', `copyOf.timeoutMinutes restores[].timeoutMinutes`),
   // A consent, which shows on the change that it covers.
   ...under('', `acceptLoss[] keepNames[]`),
