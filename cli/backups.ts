@@ -44,7 +44,14 @@ export async function backup(
   if (!taken) process.exitCode = ANSWER_IS_NO;
 }
 
-function describeArchive({ name, state, windows, backups, incomplete }: ArchiveReport): string[] {
+function describeArchive({
+  name,
+  state,
+  windows,
+  backups,
+  incomplete,
+  points,
+}: ArchiveReport): string[] {
   const spans = windows.map(({ from, until, lastWal, hole }) => {
     const gap = hole ? `, where WAL ${hole} is MISSING` : '';
     return `  recoverable from ${from} to ${until ?? 'the end of'} (WAL ${lastWal})${gap}`;
@@ -60,6 +67,7 @@ function describeArchive({ name, state, windows, backups, incomplete }: ArchiveR
     ...(spans.length > 0 ? spans : ['  nothing can be recovered']),
     ...table(rows),
     ...incomplete.map((id) => `  backup ${id} LACKS FILES`),
+    ...table(points.map((point) => [`  point ${point.name}`, point.time, `LSN ${point.lsn}`])),
   ];
 }
 

@@ -1,7 +1,9 @@
+import type { DatabasePlan, Rendering } from '../charts/plans/rendering';
+import { UserError } from '../core/problem';
 import { openSession } from '../operations/connect/open-session';
 import { neededBy, substituted } from '../operations/gitops/substitution';
 import type { LiveSession } from '../operations/session/live-session';
-import { anyPlanOf, type Plan } from '../operations/session/plan';
+import { anyPlanOf, isEtcd, type Plan } from '../operations/session/plan';
 import { type LoadedEnvironment, loadEnvironment } from '../project/files/load-environment';
 import { progress } from './output';
 import { taskList } from './task-list';
@@ -24,11 +26,35 @@ export async function connect({ rendering }: LoadedEnvironment): Promise<LiveSes
   };
 }
 
-export async function connectTo(env: string, name: string): Promise<[LiveSession, Plan]> {
-  const loaded = await loadDatabases(env);
+async function connectFor<P extends Plan>(
+  env: string,
+  name: string,
+  planIn: (rendering: Rendering) => P,
+): Promise<[LiveSession, P, LoadedEnvironment]> {
+  const written = await loadDatabases(env);
   // A misspelt name is reported even when the cluster cannot be reached.
-  anyPlanOf(loaded.rendering, name);
-  const session = await connect(loaded);
-  const { rendering } = await substituted(session.api, loaded, neededBy(name));
-  return [session, anyPlanOf(rendering, name)];
+  planIn(written.rendering);
+  const session = await connect(written);
+  const loaded = await substituted(session.api, written, neededBy(name));
+  return [session, planIn(loaded.rendering), loaded];
+}
+
+export function connectTo(
+  env: string,
+  name: string,
+): Promise<[LiveSession, Plan, LoadedEnvironment]> {
+  return connectFor(env, name, (rendering) => anyPlanOf(rendering, name));
+}
+
+export function connectToDatabase(
+  env: string,
+  name: string,
+  command: string,
+): Promise<[LiveSession, DatabasePlan, LoadedEnvironment]> {
+  return connectFor(env, name, (rendering) => {
+    const plan = anyPlanOf(rendering, name);
+    if (!isEtcd(plan)) return plan;
+    const fault = `"keelson ${command}" is for PostgreSQL, and ${name} is an etcd cluster`;
+    throw new UserError(`${fault}; use "keelson backup" and "keelson restore"`);
+  });
 }

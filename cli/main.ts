@@ -10,9 +10,15 @@ import { examplesHelp, refuseRepeats } from './usage/parts';
 import { addProjectCommands } from './usage/project';
 import { addBackups, addRestore } from './usage/restore';
 import { addSync } from './usage/sync';
+import { addUndoCommands } from './usage/undo';
 import { addUpkeepCommands } from './usage/upkeep';
 
-const EXAMPLES = ['synth k3s', 'diff main', 'restore k3s orders --to 2026-12-24T18:04:00Z'];
+const EXAMPLES = [
+  'synth k3s',
+  'diff main',
+  'transactions k3s orders --since 2h',
+  'restore k3s orders --to 2026-12-24T18:04:00Z',
+];
 
 export function program(): Command {
   const keelson = new Command('keelson')
@@ -24,6 +30,7 @@ export function program(): Command {
   addProjectCommands(keelson);
   addAccessCommands(keelson);
   addBackups(keelson);
+  addUndoCommands(keelson);
   addRestore(keelson);
   addUpkeepCommands(keelson);
   addImport(keelson);

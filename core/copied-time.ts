@@ -1,7 +1,7 @@
 // Times as people copy them from `date`, a log or Grafana, for flags. An environment file takes
 // only what `parseTime` reads, whose meaning no update of the time zone database can change.
 import { DateTime, FixedOffsetZone, IANAZone } from 'luxon';
-import { type ParsedTime, parseTime, readableTime } from './time';
+import { type ParsedTime, parseTime } from './time';
 
 /** Each has one meaning in the time zone database. */
 const ABBREVIATIONS = new Map(
@@ -60,12 +60,16 @@ const EPOCH = /^@?(\d{10})(?:\.(\d{1,9})|((?:\d{3}){1,3}))?$/;
 const OFFSET = /^(?:UTC|GMT)?([+-]\d\d?)(?::?([0-5]\d))?$/i;
 /** After the zone, Go adds its monotonic clock, and JavaScript the zone's long name. */
 const REMARK = / m=[+-][\d.]+$|(?<=[+-]\d{4}) \([^()]*\)$/;
+/** Not "M", which Grafana takes for months. */
+const PERIOD =
+  /(\d{1,5}) ?(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|d(?:ays?)?|w(?:eeks?)?) ?/g;
+const AGO = new RegExp(`^(?:now|(?:now ?- ?|-)?(?:${PERIOD.source}){1,4}(?:ago)?)$`);
 const UNITS = { s: 'seconds', m: 'minutes', h: 'hours', d: 'days', w: 'weeks' } as const;
 
 const NOT_A_TIME = {
   fault:
     'is not a time; write it like "2026-12-24T18:04:00Z", or as "date" prints it, ' +
-    'or in seconds since 1970',
+    'or in seconds since 1970, or as a time ago like "15m"',
 };
 const NOT_REAL = { fault: 'is not a real date and time; correct it' };
 const USE_OFFSET = 'an offset like "+02:00", or a zone like "Europe/Berlin"';
@@ -145,19 +149,15 @@ function fromCalendar(text: string): ParsedTime {
   return wall && wall.isValid ? inZones(wall, zones, fraction) : NOT_REAL;
 }
 
-/** The same command resumes a restore that was killed, so it must name the same moment each time. */
-function refuseRelative(text: string, now: Date): ParsedTime {
-  const [, amount = 0, unit = 's'] = /^now(?: ?- ?(\d{1,5})([smhdw]))?$/.exec(text) ?? [];
-  if (!amount && text !== 'now') return NOT_A_TIME;
-  const ago = { [UNITS[unit as keyof typeof UNITS]]: Number(amount) };
-  const meant = withFraction(DateTime.fromJSDate(now, { zone: 'utc' }).minus(ago));
-  if ('fault' in meant) return meant;
-  return {
-    fault: `would be another moment at each run; for the one that it is now, write ${readableTime(meant.time)}`,
-  };
+function fromNow(text: string, now: Date): ParsedTime {
+  const parts = [...text.matchAll(PERIOD)].map(([, amount, unit = 's']) => ({
+    [UNITS[unit.charAt(0) as keyof typeof UNITS]]: Number(amount),
+  }));
+  const start = DateTime.fromJSDate(now, { zone: 'utc' });
+  return withFraction(parts.reduce((moment, part) => moment.minus(part), start));
 }
 
-/** Like `parseTime`, for more spellings. `now` serves only the advice for a time like "now-15m". */
+/** Like `parseTime`, for more spellings, and for a time ago such as "15m". */
 export function parseCopiedTime(given: string, now: Date): ParsedTime {
   if (given.length > 200) return NOT_A_TIME;
   const text = given
@@ -165,7 +165,7 @@ export function parseCopiedTime(given: string, now: Date): ParsedTime {
     .replaceAll('\u2212', '-')
     .replace(/^[ "'[]+|[ "',\]]+$/g, '')
     .replace(REMARK, '');
-  if (text.startsWith('now')) return refuseRelative(text, now);
+  if (AGO.test(text)) return fromNow(text, now);
   const [, seconds, afterPoint, finer] = EPOCH.exec(text) ?? [];
   return seconds
     ? withFraction(DateTime.fromSeconds(Number(seconds)), afterPoint ?? finer)

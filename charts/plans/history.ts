@@ -175,6 +175,7 @@ export function recoveryTarget(to: Target): RecoveryTarget | undefined {
   if (to === 'latest') return undefined;
   if ('time' in to) return { targetTime: to.time };
   if ('lsn' in to) return { targetLSN: to.lsn };
+  if ('before' in to) return { targetLSN: to.before, exclusive: true };
   if ('name' in to) return { backupID: to.backup, targetName: to.name };
   // A backup alone would replay the archive to its end, the mistake included.
   return { backupID: to.backup, targetImmediate: true };

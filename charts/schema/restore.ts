@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { RULES } from '../../core/value-rules';
+import { formatLsn, parseLsn } from '../../upstream/postgres/wal';
 import {
   flag,
   inForm,
@@ -21,9 +22,10 @@ export type Target =
   | { readonly time: string }
   | { readonly backup: string }
   | { readonly lsn: string }
+  | { readonly before: string }
   | { readonly name: string; readonly backup: string };
 
-const TARGETS = 'use "latest", { time }, { backup }, { lsn } or { name, backup }';
+const TARGETS = 'use "latest", { time }, { before }, { backup }, { lsn } or { name, backup }';
 
 const point = section({
   time: time.optional().describe('A time with its time zone. Commits up to this moment are kept.'),
@@ -33,10 +35,15 @@ const point = section({
       'The id of a backup. With no other target, the restore stops at the end of this backup.',
     ),
   lsn: inForm(RULES.lsn).optional(),
+  before: inForm(RULES.lsn)
+    .optional()
+    .describe(
+      'The id of a transaction, from `keelson transactions`. It and every later commit are left out.',
+    ),
   name: identifier
     .optional()
     .describe(
-      'A restore point made by `pg_create_restore_point`. Also give a `backup` that was taken ' +
+      'A restore point made by `keelson mark` or `pg_create_restore_point`. Also give a `backup` that was taken ' +
         'before it.',
     ),
 });
@@ -45,12 +52,13 @@ const target = z
   .union([z.literal('latest'), point], { error: TARGETS })
   .transform((given, context): Target => {
     if (given === 'latest') return given;
-    const { time, backup, lsn, name } = given;
+    const { time, backup, lsn, before, name } = given;
     const keys = Object.entries(given).flatMap(([key, value]) => (value ? [key] : []));
     if (keys.length === 2 && name && backup) return { name, backup };
     if (keys.length === 1 && time) return { time };
     if (keys.length === 1 && backup) return { backup };
     if (keys.length === 1 && lsn) return { lsn: lsn.toUpperCase() };
+    if (keys.length === 1 && before) return { before: formatLsn(parseLsn(before)) };
     return refuse(context, given, `{ ${keys.join(', ')} } is not one target; ${TARGETS}`);
   })
   .meta({ id: 'target' });

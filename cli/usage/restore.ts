@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { formatOption, lazy, onDatabase, option, repeatable } from './parts';
 
 export function addRestore(keelson: Command): void {
-  const targets = ['to', 'backup', 'lsn', 'point'];
+  const targets = ['to', 'backup', 'lsn', 'before', 'point'];
   const shaping = ['mode', 'pause', 'check', 'rehearse'];
   onDatabase(
     keelson,
@@ -15,7 +15,17 @@ export function addRestore(keelson: Command): void {
     .addOption(
       option(
         '--to <time>',
-        'a time with its zone, as "date" or a log prints it, or "latest"',
+        'a time with its zone, as "date" or a log prints it, a time ago such as 15m, or "latest"',
+        'backup',
+        'lsn',
+        'point',
+      ),
+    )
+    .addOption(
+      option(
+        '--before <id>',
+        'just before this transaction, from "keelson transactions"',
+        'to',
         'backup',
         'lsn',
         'point',
@@ -23,7 +33,7 @@ export function addRestore(keelson: Command): void {
     )
     .option('--backup <id>', 'the end of this backup, or this etcd snapshot')
     .option('--lsn <lsn>', 'this position in the WAL')
-    .option('--point <name>', 'a named restore point, with the --backup before it')
+    .option('--point <name>', 'a restore point that "keelson mark" made; any other needs --backup')
     .addOption(
       option(
         '--back-to <cluster>',

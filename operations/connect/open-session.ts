@@ -6,6 +6,9 @@ import { PodArchives } from '../postgres/archive/pod-archives';
 import { PsqlAnalytics } from '../postgres/sql/psql-analytics';
 import { PsqlCatalogs } from '../postgres/sql/psql-catalogs';
 import { PsqlPostgres } from '../postgres/sql/psql-postgres';
+import { PsqlUndo } from '../postgres/undo/psql-undo';
+import { inWalPod } from '../postgres/wal/wal-pod';
+import { WalReader } from '../postgres/wal/wal-reader';
 import { clock } from '../runtime/clock';
 import type { LiveSession } from '../session/live-session';
 import type { Session } from '../session/session';
@@ -21,6 +24,8 @@ export function sessionOver(connection: Connection, progress: Session['progress'
     catalogs: new PsqlCatalogs(api),
     analytics: new PsqlAnalytics(api),
     archives: new PodArchives(tasks),
+    wal: new WalReader(api, inWalPod(tasks)),
+    undo: new PsqlUndo(api),
     snapshots: podSnapshotStores(tasks),
     storeFiles: podStoreFiles(tasks),
     members: new PodMembers(tasks),

@@ -9,6 +9,7 @@ import { newestWithData } from './same-cluster';
 
 const POSTGRES_ONLY = [
   'lsn',
+  'before',
   'point',
   'backTo',
   'from',

@@ -1,16 +1,23 @@
 import { Failure } from '../session/failure';
 import type { Plan, RestoreTarget } from '../session/plan';
 import { activeRecord, isHistory, type Journal, type RestoreRecord } from './journal';
-import { entriesToAdd, type Request, type RequestsOf, type TableRequest } from './requests';
+import {
+  entriesToAdd,
+  type Request,
+  type RequestsOf,
+  resumeCommand,
+  type TableRequest,
+} from './requests';
 
 export function concurrent(
   { name, environment }: RestoreTarget & { readonly environment: string },
-  { id, state, step, startedAt }: RestoreRecord,
+  record: RestoreRecord,
 ): Failure {
+  const { id, state, step, startedAt } = record;
   return new Failure(
     'ConcurrentRestore',
     `restore "${id}" of ${name} began at ${startedAt} and is ${state} at step ${step}; ` +
-      `nothing was changed or queued. Finish it with "keelson restore ${environment} ${name}", ` +
+      `nothing was changed or queued. Finish it with "${resumeCommand({ environment, name }, record)}", ` +
       'or end it by adding --abort',
   );
 }
@@ -30,7 +37,7 @@ function checkHistory(plan: Plan, journal: Journal, changes: readonly Request[])
     );
   }
   const begun = journal.restores.filter(
-    ({ state, mode }) => mode !== 'table' && state !== 'refused' && state !== 'aborted',
+    ({ state, table }) => !table && state !== 'refused' && state !== 'aborted',
   );
   for (const record of begun) {
     const change = changes[position(record)];
@@ -77,7 +84,7 @@ export function checkJournal<P extends Plan>(
   const last = requestsOf(plan, table).at(-1);
   const active = activeRecord(journal);
   // Reading one table changes no generation, so it holds back only other restores.
-  const blocking = active?.mode === 'table' ? undefined : active;
+  const blocking = active?.table ? undefined : active;
   const known = journal.restores.some((record) => record.id === last?.id && isHistory(record));
   if (blocking && last && blocking.id !== last.id && !known) throw concurrent(plan, blocking);
   checkHistory(plan, journal, requestsOf(plan).slice(0, table ? -1 : undefined));
@@ -92,7 +99,7 @@ export function checkJournal<P extends Plan>(
     const fault = `restore "${active.id}" is half aborted`;
     throw new Failure(
       'ConcurrentRestore',
-      `${fault}; finish that with "keelson restore ${plan.environment} ${plan.name} --abort"`,
+      `${fault}; finish that with "${resumeCommand(plan, active)} --abort"`,
     );
   }
   return isCorrected ? { ...active, table, request: last.request } : active;

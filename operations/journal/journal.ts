@@ -10,13 +10,17 @@ const identity = z.object({ name: z.string(), uid: z.string() });
 
 const record = z.looseObject({
   id: z.string(),
-  mode: z.enum(['switch', 'in-place', 'copy', 'back', 'table']),
+  mode: z.enum(['switch', 'in-place', 'copy', 'back', 'table', 'undo']),
   /** What was asked for. It may not change once the restore has begun. */
   request: z.string(),
   /** The entry as the environment file would hold it. */
   entry: z.record(z.string(), z.unknown()),
+  /** What it does to tables of the live database. With this, it replaces no Cluster. */
   table: z
-    .object({ name: z.string(), others: z.array(z.string()).optional(), database: z.string() })
+    .union([
+      z.object({ name: z.string(), others: z.array(z.string()).optional(), database: z.string() }),
+      z.object({ undo: z.literal(true) }),
+    ])
     .optional(),
   /** The first three hold the lock. */
   state: z.enum(['running', 'paused', 'failed', 'finished', 'refused', 'aborted']),
@@ -45,6 +49,24 @@ const record = z.looseObject({
       systemId: z.string(),
       /** The first segment that the archive lacks, where later ones exist. */
       hole: z.string().optional(),
+    })
+    .optional(),
+  /** The transaction that a target `{ before }` names. */
+  commit: z
+    .object({
+      xid: z.number(),
+      committedAt: z.string(),
+      isPrepared: z.boolean(),
+      previousXid: z.number().optional(),
+    })
+    .optional(),
+  /** The database that has an undo's rows, and what the user chose on seeing them. */
+  undo: z
+    .object({
+      database: z.string().optional(),
+      decision: z.enum(['apply', 'old-rows', 'nothing']).optional(),
+      skipConflicts: z.boolean().optional(),
+      lockSeconds: z.number().optional(),
     })
     .optional(),
   /** The backup that retention is told to spare until the restore ends. */
@@ -138,8 +160,8 @@ export function hasFinished({ restores }: Journal, id: string | undefined): bool
 }
 
 /** Whether it belongs, or is about to belong, in the file's `restores`. */
-export function isHistory({ mode, state }: RestoreRecord): boolean {
-  return mode !== 'table' && mode !== 'copy' && state !== 'refused' && state !== 'aborted';
+export function isHistory({ mode, state, table }: RestoreRecord): boolean {
+  return !table && mode !== 'copy' && state !== 'refused' && state !== 'aborted';
 }
 
 /** Puts a record last, in place of any with its id, and forgets old ones that changed nothing. */
@@ -147,7 +169,9 @@ export function withRecord(journal: Journal, latest: RestoreRecord): Journal {
   const others = journal.restores.filter(({ id }) => id !== latest.id);
   const side = others.filter((item) => !isHistory(item) && item.mode !== 'copy');
   // By this one, `status` knows that there may be side schemas.
-  const loaded = side.findLast(({ mode, state }) => mode === 'table' && state === 'finished');
+  const loaded = side.findLast(
+    ({ table, state, undo }) => table && state === 'finished' && undo?.decision !== 'nothing',
+  );
   const forgotten = side.slice(0, -KEPT_SIDE_RECORDS).filter((item) => item !== loaded);
   return { ...journal, restores: [...others.filter((item) => !forgotten.includes(item)), latest] };
 }

@@ -35,8 +35,8 @@ export type RunRecord = Pick<
 
 /** One process's turn at a record of the journal. It may act until another process takes over. */
 export abstract class LockedRun<Entry extends RunRecord = RunRecord> {
-  /** What messages call it, and the command that resumes it. */
-  abstract readonly noun: 'Restore' | 'Rollout';
+  /** What messages call it. */
+  abstract readonly noun: 'Restore' | 'Undo' | 'Rollout';
   /** For steps whose length depends on the size of the data. */
   readonly patience: Patience;
 
@@ -99,7 +99,7 @@ export abstract class JournalledRun<
   Cluster extends Manifest = Manifest,
   Name extends RestoreStepName = RestoreStepName,
 > extends LockedRun<RestoreRecord & { step: Name }> {
-  readonly noun = 'Restore';
+  readonly noun = this.record.mode === 'undo' ? 'Undo' : 'Restore';
   /**
    * The kind that holds the data, and the label with its name that its operator puts on all it
    * makes.

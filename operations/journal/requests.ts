@@ -1,10 +1,24 @@
 // What a restore asks for, in the words that the journal keeps and that the file holds.
 import type { Fields } from '../../core/manifest';
 import { isFields } from '../../core/merge';
+import { textAt } from '../../core/path';
 import { namesOf, type Plan, type RestoreTarget } from '../session/plan';
 import type { RestoreRecord } from './journal';
 
 export type TableRequest = NonNullable<RestoreRecord['table']>;
+export type NamedTables = Exclude<TableRequest, { undo: true }>;
+export const UNDO: TableRequest = { undo: true };
+export type UndoDecision = Omit<NonNullable<RestoreRecord['undo']>, 'database'>;
+
+/** The command that goes on with a restore or an undo, and with `--abort` ends it. */
+export function resumeCommand(
+  { environment, name }: Pick<Plan, 'environment' | 'name'>,
+  { mode, entry }: RestoreRecord,
+): string {
+  if (mode !== 'undo') return `keelson restore ${environment} ${name}`;
+  const from = textAt(entry, 'from');
+  return `keelson undo ${environment} ${name} ${textAt(entry, 'to.before')}${from ? ` --from ${from}` : ''}`;
+}
 
 /** A value as TypeScript source, on one line, ready to paste. */
 export function asSource(value: unknown): string {

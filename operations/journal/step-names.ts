@@ -9,7 +9,7 @@ export type PostgresStepName =
   | SharedStepName
   | ('seal' | 'gate' | 'fence-dead' | 'wake' | 'load' | 'check-standby' | 'pause' | 'carry-over')
   | ('prepare' | 'prepare-standby' | 'catch-up' | 'fence' | 'prepare-fenced' | 'drain' | 'regate')
-  | ('promote' | 'verify-promoted' | 'serve' | 'prove' | 'hibernate');
+  | ('promote' | 'verify-promoted' | 'serve' | 'prove' | 'hibernate' | 'extract' | 'apply');
 
 export type EtcdStepName = SharedStepName | 'safety' | 'open';
 

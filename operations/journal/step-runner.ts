@@ -14,7 +14,7 @@ import {
   withRecord,
 } from './journal';
 import { JournalledRun, type JournalledStep, type LockedRun } from './journalled-run';
-import { asSource, type RequestsOf } from './requests';
+import { asSource, type RequestsOf, resumeCommand } from './requests';
 import type { RestoreStepName } from './step-names';
 import { releaseOwnHolds } from './suspend-gitops';
 
@@ -80,7 +80,10 @@ async function fail<Run extends LockedRun>(
   }
   await run.save({ state: 'failed', outcome: error.message });
   const { environment, name } = run.database;
-  const command = `keelson ${run.noun.toLowerCase()} ${environment} ${name}`;
+  const command =
+    run instanceof JournalledRun
+      ? resumeCommand(run.database, run.record)
+      : `keelson rollout ${environment} ${name}`;
   const next =
     run instanceof JournalledRun && run.record.aborting
       ? `It cannot go on from here. End it with "${command} --abort", and start again with a new id.`

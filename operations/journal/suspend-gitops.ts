@@ -112,7 +112,7 @@ export function releaseMergedHolds(
     const { journal, write } = await openJournal(api, plan);
     const active = activeRecord(journal);
     const released: Hold[] = [];
-    for (const hold of active && active.mode !== 'table' ? [] : journal.holds) {
+    for (const hold of active && !active.table ? [] : journal.holds) {
       const live = await api.get<Reconciler>(ref(hold, hold.name, hold.namespace));
       const controller = controllerOf(hold);
       if (live && !(await isMerged(await controller?.source(api, live)))) continue;

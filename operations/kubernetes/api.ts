@@ -51,6 +51,12 @@ export interface CommandResult {
   readonly errors: string;
 }
 
+export interface ExecOptions {
+  /** The command does not wait for the end of its input, so the container needs no shell. */
+  readonly readsOneLine?: boolean;
+  readonly onErrorLine?: (line: string) => void;
+}
+
 /** The Kubernetes API, uncached. An error means unknown: only a 404 reads as absent. */
 export interface ClusterApi {
   get<T extends Manifest = Manifest>(object: ObjectRef): Promise<Live<T> | undefined>;
@@ -75,6 +81,7 @@ export interface ClusterApi {
     container: string,
     command: readonly string[],
     input?: string,
+    options?: ExecOptions,
   ): Promise<CommandResult>;
 }
 

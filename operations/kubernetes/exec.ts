@@ -1,5 +1,5 @@
 import { PassThrough, type Readable, Writable } from 'node:stream';
-import { ApiError, type CommandResult, type PodRef } from './api';
+import { ApiError, type CommandResult, type PodRef, type ExecOptions } from './api';
 import type { Connection } from './connection';
 
 export interface Streams {
@@ -82,10 +82,14 @@ export async function attach(...call: Parameters<typeof attachOnce>): Promise<bo
   }
 }
 
-function collector(chunks: Buffer[]): Writable {
+function collector(chunks: Buffer[], onLine?: (line: string) => void): Writable {
+  let rest = '';
   return new Writable({
     write(chunk: Buffer, _encoding, done): void {
       chunks.push(chunk);
+      const lines = onLine ? `${rest}${chunk.toString()}`.split('\n') : [];
+      rest = lines.pop() ?? '';
+      for (const line of lines) onLine?.(line);
       done();
     },
   });
@@ -97,16 +101,18 @@ export async function capture(
   container: string,
   command: readonly string[],
   text?: string,
+  { readsOneLine, onErrorLine }: ExecOptions = {},
 ): Promise<CommandResult> {
   const output: Buffer[] = [];
   const errors: Buffer[] = [];
   const input = text === undefined ? undefined : new PassThrough();
   input?.write(text);
   // Older API servers cannot pass on the end of input, so the pod counts the bytes itself.
-  const counted = input
-    ? ['sh', '-c', 'head -c "$0" | "$@"', String(Buffer.byteLength(text ?? ''))]
-    : [];
-  const streams = { input, output: collector(output), errors: collector(errors) };
+  const counted =
+    input && !readsOneLine
+      ? ['sh', '-c', 'head -c "$0" | "$@"', String(Buffer.byteLength(text ?? ''))]
+      : [];
+  const streams = { input, output: collector(output), errors: collector(errors, onErrorLine) };
   const succeeded = await attach(connection, pod, container, [...counted, ...command], streams);
   return {
     succeeded,

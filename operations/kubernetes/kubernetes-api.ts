@@ -8,6 +8,7 @@ import {
   type PodRef,
   ref,
   type Selection,
+  type ExecOptions,
 } from './api';
 import type { Connection, Request } from './connection';
 import { capture } from './exec';
@@ -93,8 +94,9 @@ export class KubernetesApi implements ClusterApi {
     container: string,
     command: readonly string[],
     input?: string,
+    options?: ExecOptions,
   ): Promise<CommandResult> {
-    return capture(this.connection, pod, container, command, input);
+    return capture(this.connection, pod, container, command, input, options);
   }
 
   private async json<T>(request: Request): Promise<T> {

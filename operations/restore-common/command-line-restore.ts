@@ -68,7 +68,7 @@ export function planCommandLineRestore<P extends Plan>(
   engine.requireNoUpgradeAfter?.(filePlan, active);
 
   const resumed = (): CommandLineRestore<P> => {
-    if (active?.mode !== 'table') return { plan: planWith(entries, settings) };
+    if (!active?.table) return { plan: planWith(entries, settings) };
     return { plan: planWith([...entries, active.entry], settings), table: active.table };
   };
   if (!entry) return resumed();
@@ -91,6 +91,7 @@ export function planCommandLineRestore<P extends Plan>(
       `--id: "${entry.id}" is taken by an earlier restore; choose another, or leave it out`,
     );
   }
-  const added = { ...entry, id: entry.id ?? newId(table ? 'table' : 'restore', now, taken) };
+  const prefix = table ? ('undo' in table ? 'undo' : 'table') : 'restore';
+  const added = { ...entry, id: entry.id ?? newId(prefix, now, taken) };
   return { plan: planWith([...entries, added], settings), table };
 }

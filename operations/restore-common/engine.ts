@@ -1,7 +1,7 @@
 import type { Rendering } from '../../charts/plans/rendering';
 import type { Manifest } from '../../core/manifest';
 import type { RestoreRecord } from '../journal/journal';
-import type { Request, TableRequest } from '../journal/requests';
+import type { Request, TableRequest, UndoDecision } from '../journal/requests';
 import type { Live } from '../kubernetes/api';
 import { Failure } from '../session/failure';
 import type { Plan } from '../session/plan';
@@ -12,6 +12,8 @@ export interface RunOptions {
   readonly table?: TableRequest;
   /** Goes on past a pause. */
   readonly proceed?: boolean;
+  /** For an undo that has shown its rows. */
+  readonly decided?: UndoDecision;
 }
 
 /** What `converge` would do now. */

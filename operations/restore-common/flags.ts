@@ -8,6 +8,7 @@ export interface RestoreFlags {
   readonly to?: string;
   readonly backup?: string;
   readonly lsn?: string;
+  readonly before?: string;
   readonly point?: string;
   readonly backTo?: string;
   readonly from?: string;

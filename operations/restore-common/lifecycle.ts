@@ -11,7 +11,13 @@ import { Failure } from '../session/failure';
 import { foreignCluster, markOf, scratchName } from './marked-objects';
 
 const DRAIN_SECONDS = 600;
-const SCRATCH_STEPS: readonly string[] = ['rehearse', 'pause', 'load'] satisfies RestoreStepName[];
+const SCRATCH_STEPS: readonly string[] = [
+  'rehearse',
+  'pause',
+  'load',
+  'extract',
+  'apply',
+] satisfies RestoreStepName[];
 
 /**
  * Nothing once no Job, pod or claim is left that a new Cluster of this name could take for its

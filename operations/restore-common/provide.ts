@@ -10,7 +10,7 @@ export const provide: JournalledStep<JournalledRun, 'provide'> = {
   async act(run) {
     const { objects } = run.database;
     const supporting = objects.filter((object) => waveOf(object) === 'settings');
-    await createMissing(run, run.record.mode === 'table' ? [] : supporting);
+    await createMissing(run, run.record.table ? [] : supporting);
     await provideSecretsOf(run.session, run.database);
   },
 };

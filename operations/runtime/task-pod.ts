@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { type Fields, KINDS, type Labels, type Manifest } from '../../core/manifest';
+import { valueAt } from '../../core/path';
 import type { Pod } from '../../upstream/kubernetes/objects';
-import type { Live } from '../kubernetes/api';
+import type { Live, PodRef } from '../kubernetes/api';
 import { podTrouble } from '../kubernetes/live-objects';
 import { Failure, type Reason } from '../session/failure';
 import type { Session } from '../session/session';
@@ -52,7 +53,9 @@ export function lastLine(log: string): string {
 
 /** Removes the pods of runs that were killed, once nothing can be waiting for them. */
 async function sweep({ api, clock }: TaskSession, { namespace, labels }: PodTask): Promise<void> {
-  for (const pod of await api.list(KINDS.pod, { namespace, labels })) {
+  for (const pod of await api.list<Pod>(KINDS.pod, { namespace, labels })) {
+    // One without a deadline ends by itself.
+    if (pod.status?.phase === 'Running' && !valueAt(pod, 'spec.activeDeadlineSeconds')) continue;
     const age = clock.now().getTime() - Date.parse(pod.metadata.creationTimestamp ?? '');
     if (age > 2 * TASK_POD_SECONDS * 1000) await api.delete(pod);
   }
@@ -70,8 +73,12 @@ function hasEnded({ status }: Pod, containers: readonly string[]): boolean {
   );
 }
 
-/** Runs a pod to its end, good or bad, and returns the log of each container. */
-export async function runTaskPod(session: TaskSession, task: PodTask): Promise<string[]> {
+/** Starts a pod, uses it once it runs or has ended, and deletes it. */
+export async function withTaskPod<T>(
+  session: TaskSession,
+  task: PodTask,
+  use: (pod: PodRef, untilEnded: () => Promise<void>) => Promise<T>,
+): Promise<T> {
   const { api } = session;
   const { pod: manifest, namespace, status, reason } = task;
   await retrying(session, () => sweep(session, task));
@@ -96,15 +103,23 @@ export async function runTaskPod(session: TaskSession, task: PodTask): Promise<s
   try {
     const isOver = (live: Pod): boolean => hasEnded(live, task.containers);
     await until((live) => live.status?.phase === 'Running' || isOver(live), START_SECONDS);
-    await until(isOver, TASK_POD_SECONDS);
-    const logs: string[] = [];
-    const source = { name: manifest.metadata.name, namespace };
-    for (const container of task.containers) {
-      logs.push(await retrying(session, () => api.logs(source, container)));
-    }
-    return logs;
+    return await use({ name: manifest.metadata.name, namespace }, () =>
+      until(isOver, TASK_POD_SECONDS),
+    );
   } finally {
     // One that stays behind is swept up by a later run.
     if (pod) await api.delete(pod).catch(() => undefined);
   }
+}
+
+/** Runs a pod to its end, good or bad, and returns the log of each container. */
+export function runTaskPod(session: TaskSession, task: PodTask): Promise<string[]> {
+  return withTaskPod(session, task, async (pod, untilEnded) => {
+    await untilEnded();
+    const logs: string[] = [];
+    for (const container of task.containers) {
+      logs.push(await retrying(session, () => session.api.logs(pod, container)));
+    }
+    return logs;
+  });
 }

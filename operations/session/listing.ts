@@ -24,6 +24,14 @@ export interface WalRun {
   readonly uploaded?: string;
 }
 
+export interface RestorePoint {
+  readonly name: string;
+  readonly lsn: string;
+  /** The WAL file that holds it, which also says its timeline. */
+  readonly segment: string;
+  readonly time: string;
+}
+
 /** What one archive holds, as the store itself lists it. */
 export interface Listing {
   readonly serverName: string;
@@ -37,6 +45,8 @@ export interface Listing {
   readonly wal: readonly WalRun[];
   /** The names of all archives in the same folder. */
   readonly neighbours: readonly string[];
+  /** Those that `keelson mark` made, oldest first. */
+  readonly points?: readonly RestorePoint[];
   /** The newest timeline's history file. */
   readonly history?: { readonly timeline: number; readonly text: string };
 }
@@ -58,6 +68,8 @@ export interface Archives {
   keep(plan: DatabasePlan, archive: Archive, backup: string | undefined): Promise<void>;
   /** Copies into the archive those segments of its database system that went to `from` instead. */
   complete(plan: DatabasePlan, archive: Archive, from: string): Promise<void>;
+  /** Notes where a restore point lies, so that nobody has to read the WAL to find it. */
+  mark(plan: DatabasePlan, archive: Archive, point: RestorePoint): Promise<void>;
 }
 
 export async function listOne(

@@ -1,6 +1,7 @@
 import type { SqlCheck } from '../../charts/schema/restore';
 import type { Labels } from '../../core/manifest';
 import type { PodRef } from '../kubernetes/api';
+import type { RestorePoint } from './listing';
 import type { Tables } from './tables';
 
 export const POSTGRES_CONTAINER = 'postgres';
@@ -71,6 +72,10 @@ export interface Postgres extends Tables {
   /** Commits a marker, and only then closes its WAL segment. */
   flushWal(pod: PodRef, marker: string): Promise<FlushedWal>;
   hasMarker(pod: PodRef, marker: string): Promise<boolean>;
+  createRestorePoint(pod: PodRef, name: string): Promise<RestorePoint>;
+  /** The xid is as the WAL has it, without an epoch. */
+  hasCommitted(pod: PodRef, xid: number): Promise<boolean>;
+  rollBackPrepared(pod: PodRef, xid: number): Promise<void>;
   checkpoint(pod: PodRef): Promise<void>;
   /** Sets a value only while the Cluster is a standby, so that a late call changes nothing. */
   alterSystem(pod: PodRef, settings: Overrides): Promise<void>;

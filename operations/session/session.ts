@@ -7,6 +7,8 @@ import type { EtcdMembers } from './members';
 import type { Plan } from './plan';
 import type { Postgres } from './postgres';
 import type { SnapshotStores } from './snapshot-store';
+import type { Undo } from './undo';
+import type { Wal } from './wal';
 
 export interface Clock {
   now(): Date;
@@ -26,6 +28,8 @@ export interface Session {
   readonly catalogs: Catalogs;
   readonly analytics: Analytics;
   readonly archives: Archives;
+  readonly wal: Wal;
+  readonly undo: Undo;
   readonly snapshots: SnapshotStores;
   readonly storeFiles: StoreFiles;
   readonly members: EtcdMembers;

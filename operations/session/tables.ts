@@ -10,6 +10,9 @@ export interface TableName {
 export interface Table extends TableName {
   readonly owner: string;
   readonly columns: readonly { readonly name: string; readonly type: string }[];
+  readonly primaryKey?: readonly string[];
+  /** The relation to read, if only some of its rows are wanted. */
+  readonly rowsIn?: string;
   readonly rowSecurity: boolean;
   /** Row-level security binds the owner too. */
   readonly forced: boolean;
@@ -45,6 +48,8 @@ export interface LoadedTables {
   readonly tables: readonly {
     readonly name: string;
     readonly rows: number;
+    /** How many of them the live table lacks: by its primary key, or else by all their values. */
+    readonly lacked: number;
     readonly superuserOnly: boolean;
   }[];
   /** A publication covers every table of the database, and so these. */

@@ -1,4 +1,5 @@
 import { activeRecord } from '../journal/journal';
+import { resumeCommand } from '../journal/requests';
 import { describeHold } from '../journal/suspend-gitops';
 import type { Plan } from '../session/plan';
 import { journalOf, type StatusInput } from './input';
@@ -14,7 +15,7 @@ export function restoreFacts(input: StatusInput, plan: Plan): Facts {
     const active = activeRecord(journal);
     if (!active) return { holds, notes };
     const { id, state, step, outcome = 'no reason given' } = active;
-    const next = `resume it with "keelson restore ${plan.environment} ${plan.name}", or end it by adding --abort`;
+    const next = `resume it with "${resumeCommand(plan, active)}", or end it by adding --abort`;
     return together(
       { holds, notes, restore: { id, state, step } },
       state === 'failed'

@@ -34,7 +34,7 @@ export async function withSideSchemas(
   if (row.kind !== 'database' || !plan || !row.primary) return row;
   try {
     const restores = journalOf(input, plan)?.restores ?? [];
-    if (!restores.some(({ mode, state }) => mode === 'table' && state !== 'refused')) return row;
+    if (!restores.some(({ table, state }) => table && state !== 'refused')) return row;
     const sideSchemas = await postgres.sideSchemas({ name: row.primary, namespace: row.namespace });
     const notes = [...row.notes, ...sideSchemas.map((side) => reminder(plan, side))];
     return { ...row, sideSchemas, notes };

@@ -26,9 +26,9 @@ describe_images() {
     image cloudnative-pg:1.30.2 65532 "$manager" operator
   fi
   if is_built plugin; then
-    make_layers plugin
+    make_layers plugin libraries barman
     image plugin-barman-cloud:v0.15.0 65532 "$manager" plugin
-    image plugin-barman-cloud-sidecar:v0.15.0 26 "$manager" "${postgres[@]}" plugin
+    image plugin-barman-cloud-sidecar:v0.15.0 26 "$manager" libraries accounts barman plugin
   fi
   if is_built etcd && is_built etcdctl && is_built etcdutl; then
     make_layers etcd

@@ -10,8 +10,12 @@ import { run, type Running, scratchFolder, succeeding } from '../support/process
 
 export const PASSWORD = `it's a \\ "pass" $word \`x\``;
 
-const PROGRAMS = path.join(process.env.KEELSON_LAB_HOME ?? '/var/tmp/keelson-lab', 'postgres/bin');
+export const PROGRAMS = path.join(
+  process.env.KEELSON_LAB_HOME ?? '/var/tmp/keelson-lab',
+  'postgres/bin',
+);
 const HBA = `local all postgres trust
+local replication postgres trust
 hostssl all analytics,keelson_carrier,keelson_table_reader 127.0.0.0/8 scram-sha-256
 `;
 
@@ -41,7 +45,7 @@ export function until(what: string, holds: () => Promise<boolean>) {
 export class LocalPostgres {
   readonly pod: PodRef;
   readonly folder = scratchFolder();
-  private readonly data = path.join(this.folder, 'data');
+  readonly data = path.join(this.folder, 'data');
 
   /** Pods share a port and differ by address, and so do these. */
   constructor(
@@ -62,16 +66,38 @@ export class LocalPostgres {
     };
   }
 
-  async start(settings = '') {
+  async start(settings = '', ...initdbOptions: string[]) {
     fs.chmodSync(this.folder, 0o777);
     const initdb = path.join(this.programs, 'initdb');
-    await asOwner(initdb, '-D', this.data, '-U', 'postgres', '-N', '-E', 'UTF8', '--locale=C');
+    const options = ['-U', 'postgres', '-N', '-E', 'UTF8', '--locale=C', ...initdbOptions];
+    await asOwner(initdb, '-D', this.data, ...options);
     await asOwner(
       ...'openssl req -x509 -nodes -subj /CN=local -newkey ec'.split(' '),
       ...['-pkeyopt', 'ec_paramgen_curve:prime256v1'],
       ...['-keyout', `${this.data}/server.key`, '-out', `${this.data}/server.crt`],
     );
     fs.writeFileSync(`${this.data}/pg_hba.conf`, HBA);
+    await this.startWith(settings);
+  }
+
+  /** From a base backup, until it takes writes. */
+  async recover(backup: string, settings: string) {
+    fs.chmodSync(this.folder, 0o777);
+    await asOwner('cp', '-a', backup, this.data);
+    await asOwner('touch', `${this.data}/recovery.signal`);
+    await this.startWith(settings);
+    const isPromoted = async () =>
+      (await this.admin('SELECT pg_is_in_recovery()', 'postgres')) === 'f';
+    await until('its promotion', isPromoted);
+  }
+
+  backUp(folder: string) {
+    const options = ['--checkpoint=fast', '--no-sync', '--wal-method=none', '--no-manifest'];
+    const server = ['-h', this.folder, '-p', String(this.port), '-U', 'postgres'];
+    return asOwner(path.join(this.programs, 'pg_basebackup'), '-D', folder, ...server, ...options);
+  }
+
+  private async startWith(settings: string) {
     fs.appendFileSync(
       `${this.data}/postgresql.conf`,
       `listen_addresses = '${this.host}'

@@ -65,6 +65,16 @@ function secretFiles(files: Selectors): Projection {
   return projection('credentials', '/credentials', sources);
 }
 
+/** What `OPEN_STORE` reads. */
+export function storeArgument({ spec: { configuration } }: ObjectStore, request: object): string {
+  return JSON.stringify({
+    ...request,
+    options: barmanOptions(configuration),
+    url: configuration.destinationPath,
+    encryption: configuration.wal?.encryption,
+  });
+}
+
 /** A pod with the database's own account and keys, so it tests what a recovery will use. */
 export function archivePod(
   plan: ArchiveReader,
@@ -77,17 +87,11 @@ export function archivePod(
   const { configuration, instanceSidecarConfiguration } = store.spec;
   const { values, files } = credentials(configuration);
   const { mounts, volumes } = secretFiles(files);
-  const argument = {
-    ...request,
-    options: barmanOptions(configuration),
-    url: configuration.destinationPath,
-    encryption: configuration.wal?.encryption,
-  };
   const container = {
     name: ARCHIVE_CONTAINER,
     image: plan.sidecarImage,
     imagePullPolicy: cluster.imagePullPolicy,
-    command: ['python3', '-c', script, JSON.stringify(argument)].map(literal),
+    command: ['python3', '-c', script, storeArgument(store, request)].map(literal),
     env: [
       { name: 'HOME', value: '/tmp' },
       ...given(values).map(([key, secretKeyRef]) => ({ name: key, valueFrom: { secretKeyRef } })),

@@ -1,10 +1,7 @@
-/**
- * Runs in the plugin's sidecar image, which has Python and Barman but no shell. No Barman command
- * lists WAL, so this uses its internal catalog; the end-to-end tests pin that to the image.
- */
-export const ARCHIVE_SCRIPT = String.raw`
+/** Connects to the store that the request names. */
+export const OPEN_STORE = String.raw`
 import itertools, json, os, re, sys
-from datetime import timezone
+from datetime import datetime, timezone
 from barman.clients import cloud_backup_list, cloud_walrestore
 from barman.cloud import CloudBackupCatalog
 from barman.cloud_providers import get_cloud_interface
@@ -14,9 +11,6 @@ options = request["options"] + [request["url"]]
 cloud = get_cloud_interface(cloud_backup_list.parse_arguments(options + ["unused"]))
 if request.get("encryption"):
     cloud.encryption = request["encryption"]
-
-# Beside Barman's own "keep": that one is ours, and this holds the value to give back to it.
-KEPT_BY_US = "keelson-restore-v1"
 
 
 def moment(time):
@@ -33,6 +27,18 @@ def uploaded(key):
         return moment(blob.get_blob_properties().last_modified)
     except Exception:
         return None
+`;
+
+/**
+ * Runs in the plugin's sidecar image, which has Python and Barman but no shell. No Barman command
+ * lists WAL, so this uses its internal catalog; the end-to-end tests pin that to the image.
+ */
+export const ARCHIVE_SCRIPT = String.raw`${OPEN_STORE}
+from urllib.parse import quote, unquote
+import io
+
+# Beside Barman's own "keep": that one is ours, and this holds the value to give back to it.
+KEPT_BY_US = "keelson-restore-v1"
 
 
 def describe(backup):
@@ -109,8 +115,23 @@ def newest_history(server, paths):
     return {"timeline": int(name[:8], 16), "text": fetch(server, name).decode()}
 
 
+def points_folder(catalog):
+    return os.path.join(os.path.dirname(catalog.prefix), "points-v1")
+
+
+def points(catalog):
+    """Each is an empty file whose name says it all, so that listing them reads none."""
+    names = (os.path.basename(key) for key in cloud.list_bucket(points_folder(catalog) + "/"))
+    found = (re.fullmatch(r"(\w{24})_([0-9A-F]+)-([0-9A-F]+)_([-.\dT]+Z)_(.+)", name) for name in names)
+    return [
+        {"segment": it[1], "lsn": it[2] + "/" + it[3], "time": it[4][:11] + it[4][11:].replace("-", ":"), "name": unquote(it[5])}
+        for it in found
+        if it
+    ]
+
+
 def keys(catalog):
-    for folder in (catalog.prefix, catalog.wal_prefix):
+    for folder in (catalog.prefix, catalog.wal_prefix, points_folder(catalog)):
         yield from (key for key in cloud.list_bucket(folder + "/", delimiter="") if key[-1] != "/")
 
 
@@ -131,6 +152,7 @@ def listing(server):
         "incomplete": sorted(lacking + catalog.unreadable_backups),
         "wal": runs(paths, backups[-1]["segmentBytes"] if backups else 2**24),
         "neighbours": [key.split("/")[-2] for key in cloud.list_bucket(folder) if key[-1] == "/"],
+        "points": points(catalog),
         "history": newest_history(server, paths),
     }
 
@@ -179,7 +201,14 @@ def complete(catalog, change):
                 cloud.upload_fileobj(file, catalog.wal_prefix + key[len(other.wal_prefix) :])
 
 
-CHANGES = {"erase": erase, "discard": discard, "keep": keep, "complete": complete}
+def mark(catalog, change):
+    point = change["point"]
+    words = [point["segment"], point["lsn"].replace("/", "-"), point["time"].replace(":", "-")]
+    name = "_".join(words + [quote(point["name"], safe="")])
+    cloud.upload_fileobj(io.BytesIO(), points_folder(catalog) + "/" + name)
+
+
+CHANGES = {"erase": erase, "discard": discard, "keep": keep, "complete": complete, "mark": mark}
 
 if not cloud.test_connectivity():
     sys.exit("the store cannot be reached")

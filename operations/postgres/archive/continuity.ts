@@ -127,3 +127,27 @@ export function leadsTo(listing: Listing, backup: StoredBackup, archived?: Archi
     (archived?.segment ? reaches(reach, archived.segment) : !reach.broken)
   );
 }
+
+export interface LineOfWal {
+  readonly segmentBytes: number;
+  /** By the segments' numbers, in order. */
+  readonly runs: readonly { timeline: number; first: number; last: number }[];
+}
+
+/** The segments that lead to the newest timeline, without the branches that failovers abandoned. */
+export function lineOfWal({ backups, wal, history }: Listing): LineOfWal {
+  const segmentBytes = backups.at(-1)?.segmentBytes ?? 2 ** 24;
+  const forks = parseTimelineHistory(history?.text ?? '');
+  const starts = [0, ...forks.map(({ lsn }) => segmentAt(lsn, segmentBytes)), Infinity];
+  const newest = history?.timeline ?? timelineOf(wal[0]?.first ?? '');
+  const runs = [...forks.map(({ timeline }) => timeline), newest].flatMap((timeline, index) =>
+    wal
+      .filter(({ first }) => timelineOf(first) === timeline)
+      .map(({ first, last }) => ({
+        timeline,
+        first: Math.max(segmentNumber(first, segmentBytes), starts[index] ?? 0),
+        last: Math.min(segmentNumber(last, segmentBytes), (starts[index + 1] ?? 0) - 1),
+      })),
+  );
+  return { segmentBytes, runs: runs.filter(({ first, last }) => first <= last) };
+}

@@ -6,7 +6,7 @@ import type { ObjectStore } from '../../../upstream/kubernetes/objects';
 import { lastLine, runTaskPod, taskPodName, type TaskSession } from '../../runtime/task-pod';
 import { Pending, waitUntil } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
-import type { ArchiveReader, Archives, Listing } from '../../session/listing';
+import type { ArchiveReader, Archives, Listing, RestorePoint } from '../../session/listing';
 import { plannedStore } from '../../session/plan';
 import { ARCHIVE_CONTAINER, ARCHIVE_TASK, archivePod } from './archive-pod';
 import { ARCHIVE_SCRIPT } from './archive-script';
@@ -33,7 +33,8 @@ interface ArchiveRequest {
   readonly change?:
     | { readonly do: 'erase' | 'discard' }
     | { readonly do: 'keep'; readonly backup?: string }
-    | { readonly do: 'complete'; readonly from: string };
+    | { readonly do: 'complete'; readonly from: string }
+    | { readonly do: 'mark'; readonly point: RestorePoint };
 }
 
 /** Reads the store from inside the cluster, where private endpoints and Workload Identity work. */
@@ -72,6 +73,10 @@ export class PodArchives implements Archives {
 
   async complete(plan: DatabasePlan, archive: Archive, from: string): Promise<void> {
     await this.change(plan, archive, { do: 'complete', from });
+  }
+
+  async mark(plan: DatabasePlan, archive: Archive, point: RestorePoint): Promise<void> {
+    await this.change(plan, archive, { do: 'mark', point });
   }
 
   private async change(

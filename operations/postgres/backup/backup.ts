@@ -50,10 +50,11 @@ function requireOwnArchive(listing: Listing, { systemId }: FlushedWal, plan: Dat
 }
 
 /** Shows by data that archiving works: commits a marker, and finds its segment in the store. */
-async function flushAndList(
+export async function flushAndList(
   session: Session,
   plan: DatabasePlan,
   cluster: LiveCluster,
+  seconds = ARCHIVING_SECONDS,
 ): Promise<Flushed> {
   const { api, postgres, archives } = session;
   const { name } = cluster.metadata;
@@ -63,7 +64,7 @@ async function flushAndList(
   const seal = cluster.spec.replica?.enabled
     ? undefined
     : await retrying(session, async () => postgres.flushWal(primaryOf(await latest()), 'backup'));
-  return waitUntil(session, { seconds: ARCHIVING_SECONDS }, async () => {
+  return waitUntil(session, { seconds }, async () => {
     const listing = await listOne(archives, plan, archive);
     if (!seal) return { listing };
     requireOwnArchive(listing, seal, plan);

@@ -36,6 +36,14 @@ export async function instancesOf(session: Session, cluster: LiveCluster): Promi
   return pods.map(({ metadata: { name } }) => ({ name, namespace }));
 }
 
+/** Its replicas that run. */
+export async function standbysOf(session: Session, cluster: LiveCluster): Promise<PodRef[]> {
+  const primary = primaryOf(cluster);
+  return (await podsOf(session, cluster))
+    .filter((pod) => isInstance(pod) && isReady(pod) && pod.metadata.name !== primary.name)
+    .map(({ metadata }) => ({ ...primary, name: metadata.name }));
+}
+
 /** Nothing when every instance is ready. Throws when the Cluster cannot get there by itself. */
 export async function unhealthy(
   session: Session,

@@ -7,6 +7,7 @@ import { retrying } from '../../runtime/wait';
 import type { Listing } from '../../session/listing';
 import type { Session } from '../../session/session';
 import { archiveEnd, isAncestor, reachOf } from '../archive/continuity';
+import { type UsablePoint, usablePoints } from '../backup/restore-points';
 import { clustersOf, isServing } from '../cluster/serving';
 import { listHistory, strayArchives } from '../restore/lost-database';
 
@@ -33,6 +34,7 @@ export interface ArchiveReport {
   }[];
   /** The ids of backups that lack a file. */
   readonly incomplete: readonly string[];
+  readonly points: readonly UsablePoint[];
   readonly lastWal?: string;
 }
 
@@ -86,6 +88,7 @@ export function reportArchives(session: Session, plan: DatabasePlan): Promise<Ba
         restorable: reachOf(listing, backup).consistent,
       })),
       incomplete: listing.incomplete ?? [],
+      points: usablePoints(listing),
       lastWal: archiveEnd(listing)?.last,
     }));
     return { archives, restores };

@@ -22,6 +22,7 @@ import { requestHibernation, serve } from './steps/cut-over';
 import { carryOver } from './steps/prepare';
 import { isDisposable, removeScratch } from './steps/recover';
 import { setServing } from './steps/serving-label';
+import { finishIfApplied } from './steps/undo';
 
 /** A change, so that a call that is still on its way can no longer put it into service. */
 async function keepOutOfService(run: Run, cluster: LiveCluster): Promise<void> {
@@ -129,6 +130,7 @@ async function undo(run: Run): Promise<void> {
   const reinstated = await reinstateOld(run);
   await (reinstated ? forgetLogins(run) : leaveLogins(run));
   await removeScratch(run);
+  if (await finishIfApplied(run)) return;
   if (record.mode === 'back') {
     if (hasReached(record, 'wake') && (await run.cluster(restore.generation.cluster)))
       await setAsleep(run, true);
@@ -140,6 +142,7 @@ async function undo(run: Run): Promise<void> {
     record.mode !== 'copy' &&
     (hasReached(record, 'hold') || record.old !== undefined);
   await (gone ? keepOwnHolds(run) : releaseOwnHolds(run));
+  if (record.mode === 'undo') return run.end('aborted', 'no table was changed');
   if (reinstated) return run.end('aborted', `${await stateOfOld(run)}. ${WITHDRAW}`);
   if (!gone) return run.end('aborted', `nothing of it is left. ${WITHDRAW}`);
 

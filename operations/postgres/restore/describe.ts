@@ -10,7 +10,13 @@ export function sideSchema(id: string): string {
   return id.replaceAll('-', '_');
 }
 
+export function undoSchema(lsn: string): string {
+  return `undo_${lsn.replace('/', '_').toLowerCase()}`;
+}
+
 function discarded({ to, source }: Recovery, { plan, previous }: Restore): string {
+  if (to !== 'latest' && 'before' in to)
+    return `transaction ${to.before}, those that were open then, and every later write, up to the cut-over`;
   if (to !== 'latest') return `every write after ${describeTarget(to)}, up to the cut-over`;
   const last = plan.history.findLastIndex(
     (entry) => entry.generation.archive === source.serverName,
@@ -28,6 +34,12 @@ function effects(
   change: Recovery,
 ): [into: string, destroys: string, discards: string] {
   const { generation, previous, table } = restore;
+  if (table && 'undo' in table)
+    return [
+      'the live tables, by way of a temporary Cluster',
+      'nothing',
+      'what that transaction did',
+    ];
   if (table) {
     const into = `schema ${sideSchema(change.id)} of database ${table.database}, by way of a temporary Cluster`;
     return [into, 'nothing', 'nothing'];
@@ -56,7 +68,7 @@ function effects(
 /** What a restore will do, in words. It needs no cluster. */
 export function describeRestore(restore: Restore): string {
   const { plan, change, previous, table } = restore;
-  const target = `${table ? `${describeTables(table)} of ` : ''}${plan.namespace}/${plan.name}`;
+  const target = `${table && 'name' in table ? `${describeTables(table)} of ` : ''}${plan.namespace}/${plan.name}`;
   const heading = `Restore "${change.id}" (${modeOf(restore)}) of ${target}`;
   if (change.mode === 'back') {
     return [

@@ -3,12 +3,14 @@ import { KINDS } from '../../../core/manifest';
 import { merge } from '../../../core/merge';
 import type { Cluster } from '../../../upstream/kubernetes/objects';
 import { openJournal, type OpenJournal, type RestoreRecord } from '../../journal/journal';
+import { resumeCommand } from '../../journal/requests';
 import { drive, newRecord, takeLock } from '../../journal/step-runner';
 import { ApiError } from '../../kubernetes/api';
 import type { RunOptions } from '../../restore-common/engine';
 import { scratchName } from '../../restore-common/marked-objects';
 import { retainedOn } from '../../restore-common/volumes';
 import { retrying } from '../../runtime/wait';
+import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
 import { giveBack } from './abort';
 import { assess, type Observation } from './assess';
@@ -87,14 +89,23 @@ function claim(
     const { restore, resuming } = assessment;
     const fresh = recordOf(session, restore);
     const entry = options.proceed ? merge(fresh.entry, { pause: null }) : fresh.entry;
-    const record = await takeLock(observation, { ...fresh, entry }, resuming);
+    const decided = options.decided && { undo: { ...resuming?.undo, ...options.decided } };
+    // A decision is about the rows that one run has shown.
+    if (decided && resuming?.step !== 'pause')
+      throw new Failure('TakenOver', 'another process has gone on with this undo, or ended it');
+    const record = await takeLock(
+      observation,
+      { ...fresh, entry },
+      resuming && { ...resuming, ...decided },
+    );
     return new Run(session, restore, record, options.proceed);
   });
 }
 
 function summary({ record, restore }: Run): string {
   const { old, backup, mode, outcome = '' } = record;
-  if (mode === 'table') return outcome;
+  if (record.undo?.decision === 'nothing') return 'nothing was changed';
+  if (record.table) return outcome;
   const parts = [
     `Cluster ${restore.generation.cluster} is in service`,
     backup ? `backup ${backup} is in archive ${record.archive}` : 'it is not backed up',
@@ -106,6 +117,8 @@ function summary({ record, restore }: Run): string {
 
 /** What clients see while the restore stands where the journal says. */
 function situation(record: RestoreRecord): string {
+  if (record.undo?.decision === 'apply' && record.step === 'tidy')
+    return 'The transaction is taken back';
   if (hasReached(record, 'prove'))
     return 'Clients are on the restored data, which may have no backup yet';
   if (hasReached(record, 'serve'))
@@ -119,16 +132,19 @@ function situation(record: RestoreRecord): string {
 function clients(run: Run): string {
   const { record } = run;
   if (hasReached(record, 'prove')) return 'clients use the restored data';
+  if (record.step === 'apply') return 'writes to the same rows wait';
   if (record.step === 'serve') return 'clients move to the restored data';
   if (record.fenced || record.step === 'fence' || record.step === 'fence-dead')
     return 'clients are cut off';
-  return record.old || record.mode === 'table' || hasOnlyLooked(run)
+  return record.old || record.table || hasOnlyLooked(run)
     ? 'clients are not affected'
     : 'no Cluster serves clients yet';
 }
 
 export function pauseNotice(plan: DatabasePlan, record: RestoreRecord): string {
   const where = `${plan.environment} ${plan.name}`;
+  if (record.mode === 'undo')
+    return `An undo waits for your decision. Run "${resumeCommand(plan, record)}", or add --abort to it.`;
   const rehearsed = record.old && record.entry.rehearse !== false;
   const cluster =
     record.mode === 'switch'

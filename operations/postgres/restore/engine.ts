@@ -7,6 +7,7 @@ import { abortRestore } from './abort';
 import { assess, isOfDatabase } from './assess';
 import { converge, dueForRetirement, requireFirstStart } from './converge';
 import { describeLive, dryRun, observe, pauseNotice } from './driver';
+import { withBackupOfPoint } from './find-point';
 import { needOfAbsent, requireNotRestoredYet, uncheckedCluster } from './first-start';
 import { requestFrom } from './flags';
 import { lastUpgrade, requestsOf, requireNoUpgradeAfter } from './requests';
@@ -23,7 +24,8 @@ export const postgresEngine: Engine<DatabasePlan> = {
     );
   },
   checkFlags: requestFrom,
-  requestFrom: async (_session, plan, flags) => requestFrom(flags, plan),
+  requestFrom: async (session, plan, flags) =>
+    requestFrom(await withBackupOfPoint(session, plan, flags), plan),
   requestsOf,
   lastUpgrade,
   requireNoUpgradeAfter,

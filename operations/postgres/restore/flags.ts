@@ -1,12 +1,18 @@
 import type { DatabasePlan } from '../../../charts/plans/rendering';
+import type { Fields } from '../../../core/manifest';
 import { UserError } from '../../../core/problem';
 import { type RestoreFlags, type RestoreRequest, timeOf } from '../../restore-common/flags';
 
-function target({ to, backup, lsn, point }: RestoreFlags): unknown {
+function target({ to, backup, lsn, before, point }: RestoreFlags): unknown {
   if (to !== undefined && timeOf(to) === undefined) return 'latest';
-  return [to, backup, lsn, point].some((given) => given !== undefined)
-    ? { time: to, backup, lsn, name: point }
+  return [to, backup, lsn, before, point].some((given) => given !== undefined)
+    ? { time: to, backup, lsn, before, name: point }
     : undefined;
+}
+
+/** Such an entry renames nothing, so it must not be refused as a switch of an adopted Cluster. */
+export function asSideEntry(entry: Fields, plan: DatabasePlan): Fields {
+  return plan.history[0].generation.adopted ? { ...entry, mode: 'in-place' } : entry;
 }
 
 /** The flags as an entry of `restores`, which then passes through the same checks as the file. */
@@ -23,7 +29,7 @@ export function requestFrom(options: RestoreFlags, plan: DatabasePlan): RestoreR
     const stray = Object.entries(flags).find(([, value]) => value !== undefined);
     if (stray)
       throw new UserError(
-        `--${stray[0]} needs a target; add --to TIME, --to latest, --backup or --lsn`,
+        `--${stray[0]} needs a target; add --to TIME, --to latest, --before, --point, --backup or --lsn`,
       );
     return { settings };
   }
@@ -34,7 +40,5 @@ export function requestFrom(options: RestoreFlags, plan: DatabasePlan): RestoreR
   if (name === undefined) return { entry, settings };
   const database = options.database ?? plan.database;
   const tables = { name, ...(others.length > 0 && { others }), database };
-  // A table's entry renames nothing, so it must not be refused as a switch of an adopted Cluster.
-  const inPlace = plan.history[0].generation.adopted && { mode: 'in-place' };
-  return { entry: { ...entry, ...inPlace }, settings, table: tables };
+  return { entry: entry && asSideEntry(entry, plan), settings, table: tables };
 }

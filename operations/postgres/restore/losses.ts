@@ -61,7 +61,7 @@ export function requireQuietCopy({ record, restore: { plan } }: Run): void {
 /** With `everyCommit`, the new Cluster gets all that the old one has in its WAL. */
 export async function lossesOf(run: Run, everyCommit: boolean): Promise<Loss[]> {
   const { session, record, restore } = run;
-  const old = record.mode === 'table' ? undefined : await runningOld(run);
+  const old = record.table ? undefined : await runningOld(run);
   const workers = ['copy', 'table'].includes(record.mode) ? [] : workerLosses(run);
   if (!old) return workers;
   const primary = primaryOf(old);

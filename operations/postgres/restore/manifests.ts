@@ -132,6 +132,8 @@ export function scratchManifest(run: Run): ClusterManifest {
       maxSyncReplicas: null,
       postgresql: {
         synchronous: null,
+        // It would remove the rows of the transaction that is to be undone.
+        parameters: run.record.mode === 'undo' ? { autovacuum: 'off' } : {},
         shared_preload_libraries: libraries && quietLibraries(libraries),
       },
       // Extra Services from an override have fixed names, which the real Cluster holds.

@@ -21,6 +21,7 @@ import { carryOver, prepare, prepareAfterFence, prepareBeforeFence } from './ste
 import { promote } from './steps/promote';
 import { recover } from './steps/recover';
 import { catchUp, checkStandby, prepareStandby } from './steps/standby';
+import { applyUndo, awaitDecision, extract } from './steps/undo';
 import { testLogins, verify, verifyPromoted } from './steps/verify';
 
 const provide: Step = {
@@ -83,6 +84,7 @@ export const PROTOCOLS: Readonly<Record<RestoreRecord['mode'], readonly Step[]>>
     ...[...SERVING, hibernate, firstBackup],
   ],
   table: [...CHECKING, loadTable, tidy],
+  undo: [...CHECKING, extract, awaitDecision, applyUndo, tidy],
 };
 
 export const hasReached = hasReachedIn(({ mode }) => PROTOCOLS[mode]);

@@ -17,10 +17,13 @@ export interface Question {
 
 const unreachable = (detail: string): Failure => new Failure('TargetUnreachable', detail);
 
+const lsnOf = (to: { lsn: string } | { before: string }): bigint =>
+  parseLsn('lsn' in to ? to.lsn : to.before);
+
 function precedes(backup: StoredBackup, to: Target): boolean {
   if (to === 'latest') return true;
   if ('backup' in to) return backup.id === to.backup;
-  return 'time' in to ? backup.endTime <= to.time : parseLsn(backup.endLsn) <= parseLsn(to.lsn);
+  return 'time' in to ? backup.endTime <= to.time : parseLsn(backup.endLsn) <= lsnOf(to);
 }
 
 export function describeEnd(listing: Listing): string {
@@ -118,8 +121,8 @@ function isEnough(reach: Reach, { to, through, provenFirst }: Demand): boolean {
   if (!reach.consistent) return false;
   if (to === 'latest') return !reach.broken && (through === undefined || reaches(reach, through));
   const { segmentBytes } = reach.backup;
-  if ('lsn' in to)
-    return segmentAt(parseLsn(to.lsn), segmentBytes) < segmentNumber(reach.next, segmentBytes);
+  if ('lsn' in to || 'before' in to)
+    return segmentAt(lsnOf(to), segmentBytes) < segmentNumber(reach.next, segmentBytes);
   if (!reach.broken || ('backup' in to && !('name' in to))) return true;
   // Only replay can tell whether a time or a name comes before a hole, and it fails loudly if not.
   return provenFirst && !('time' in to && isAfterUpload(to.time, reach.lastUploaded));

@@ -6,22 +6,24 @@ import {
 } from '../../../charts/plans/history';
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import type { Target } from '../../../charts/schema/restore';
+import { textAt } from '../../../core/path';
 import { readableTime } from '../../../core/time';
 import { notYetRun } from '../../journal/history-check';
 import type { RestoreRecord } from '../../journal/journal';
-import type { Request, TableRequest } from '../../journal/requests';
+import type { NamedTables, Request, TableRequest } from '../../journal/requests';
 
-export function tableNames({ name, others = [] }: TableRequest): string[] {
-  return [name, ...others];
+export function tableNames(table: TableRequest): string[] {
+  return 'undo' in table ? [] : [table.name, ...(table.others ?? [])];
 }
 
-export function describeTables(table: TableRequest): string {
+export function describeTables(table: NamedTables): string {
   return `${table.others ? 'tables' : 'table'} ${tableNames(table).join(', ')}`;
 }
 
 export function describeTarget(to: Target): string {
   if (to === 'latest') return 'the latest commit';
   if ('time' in to) return readableTime(to.time);
+  if ('before' in to) return `just before transaction ${to.before}`;
   if ('lsn' in to) return `LSN ${to.lsn}`;
   return 'name' in to
     ? `restore point "${to.name}" after backup ${to.backup}`
@@ -31,6 +33,8 @@ export function describeTarget(to: Target): string {
 /** What may not be edited once begun. Checks, consent, pauses and time limits may. */
 export function requestOf(change: Recovery | Return, table?: TableRequest): string {
   if (change.mode === 'back') return `back to ${change.backTo}`;
+  if (table && 'undo' in table)
+    return `undo of ${textAt(change.to, 'before')} in ${change.source.serverName}`;
   const what = table ? `${describeTables(table)} of ${table.database}` : change.mode;
   // A copy's source moves on when that database is restored, which is no edit.
   const from = change.mode === 'copy' ? '' : ` from ${change.source.serverName}`;

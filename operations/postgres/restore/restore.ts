@@ -17,7 +17,7 @@ export interface Restore {
   /** What it puts into service, and what that replaces. */
   readonly generation: Generation;
   readonly previous?: Generation;
-  /** With this, the change only says where to read tables from, and replaces nothing. */
+  /** With this, the change only says where to read rows from, and replaces nothing. */
   readonly table?: TableRequest;
 }
 
@@ -28,7 +28,8 @@ export function lastRestore(plan: DatabasePlan, table?: TableRequest): Restore |
 }
 
 export function modeOf({ change, table }: Restore): RestoreRecord['mode'] {
-  return table ? 'table' : change.mode;
+  if (!table) return change.mode;
+  return 'undo' in table ? 'undo' : 'table';
 }
 
 /** The entry that gives this restore, as a user would write it. */

@@ -1,6 +1,7 @@
 // The tables that `--table` names: what is wrong with them, and the command that puts it right.
 import type { Recovery } from '../../../charts/plans/history';
 import type { Target } from '../../../charts/schema/restore';
+import { textAt } from '../../../core/path';
 import { shellWord } from '../../../core/shell-word';
 import { readableTime } from '../../../core/time';
 import { retrying } from '../../runtime/wait';
@@ -15,6 +16,7 @@ import type { Restore } from './restore';
 function targetFlags(to: Target): string[] {
   if (to === 'latest') return ['--to', to];
   if ('time' in to) return ['--to', readableTime(to.time)];
+  if ('before' in to) return ['--before', to.before];
   if ('lsn' in to) return ['--lsn', to.lsn];
   return ['--backup', to.backup, ...('name' in to ? ['--point', to.name] : [])];
 }
@@ -24,7 +26,8 @@ export function tableCommand(
   { plan, change, table }: Restore,
   differences: { readonly names?: readonly string[]; readonly from?: string },
 ): string {
-  if (!table || change.mode === 'back') throw new Error('this restore loads no table');
+  if (!table || 'undo' in table || change.mode === 'back')
+    throw new Error('this restore loads no table');
   const { id, to, source, sourceIsNamed, acceptArchiveEnd } = change;
   const { names = tableNames(table), from = sourceIsNamed && source.serverName } = differences;
   return [
@@ -68,7 +71,7 @@ export function requireTables(restore: Restore, lookups: readonly Lookup[]): Tab
     return [...new Map(tables.map((table) => [table.qualified, table])).values()];
   throw new Failure(
     'TargetUnreachable',
-    `at that point in database ${restore.table?.database}, ${faults.join(', and ')}. ` +
+    `at that point in database ${textAt(restore.table, 'database')}, ${faults.join(', and ')}. ` +
       'Nothing was loaded. For an earlier time, abort first. The recovered copy is kept, and ' +
       `the same command with other --table names uses it again.${correction(restore, lookups)}`,
   );
@@ -84,7 +87,7 @@ function readsLiveData({ to, sourceIsNamed }: Recovery): boolean {
  */
 export async function doubtsAboutTables(session: Session, restore: Restore): Promise<string[]> {
   const { plan, change, table } = restore;
-  if (!table || change.mode === 'back') return [];
+  if (!table || 'undo' in table || change.mode === 'back') return [];
   const lookups = await retrying(session, async () => {
     const live = (await clustersOf(session, plan)).find(isServing);
     if (!live || !(await primaryRuns(session, live))) return [];

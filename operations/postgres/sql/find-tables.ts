@@ -23,6 +23,8 @@ const DESCRIBE = `SELECT json_strip_nulls(json_build_object(${NAME},
     'columns', ARRAY(
       SELECT json_build_object('name', attname, 'type', format_type(atttypid, atttypmod))
       FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
+    'primaryKey', (SELECT array_agg(attname) FROM pg_constraint
+      JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey) WHERE conrelid = c.oid AND contype = 'p'),
     'notBackedUp', (
       WITH RECURSIVE parts AS (
         SELECT c.oid UNION SELECT inhrelid FROM pg_inherits JOIN parts ON inhparent = parts.oid)
@@ -115,5 +117,21 @@ export async function sideSchemas(api: ClusterApi, pod: PodRef): Promise<SideSch
   const found: SideSchema[] = [];
   for (const database of await readJson<string[]>(api, pod, 'postgres', DATABASES))
     found.push(...(await readJson<SideSchema[]>(api, pod, database, SIDE_SCHEMAS)));
+  return found;
+}
+
+const RELATIONS = `SELECT json_build_object('name', datname, 'oid', oid::int8, 'relations', ARRAY(
+    SELECT json_build_array(c.oid::int8, relname, n.oid::int8, nspname,
+      coalesce(pg_relation_filenode(c.oid)::int8, 0), relkind,
+      coalesce((SELECT inhparent::int8 FROM pg_inherits WHERE inhrelid = c.oid AND relispartition), 0))
+    FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE relkind IN ('r', 'p', 't', 'm') AND relpersistence <> 't'))
+  FROM pg_database WHERE datname = current_database()`;
+
+/** Of each database, the files of its tables, as the program that reads WAL takes them. */
+export async function allRelations(api: ClusterApi, pod: PodRef): Promise<unknown[]> {
+  const found: unknown[] = [];
+  for (const database of await readJson<string[]>(api, pod, 'postgres', DATABASES))
+    found.push(await readJson(api, pod, database, RELATIONS));
   return found;
 }

@@ -10,6 +10,7 @@ import {
   timelineOf,
 } from '../../../upstream/postgres/wal';
 import type { ClusterApi, CommandResult, PodRef } from '../../kubernetes/api';
+import type { RestorePoint } from '../../session/listing';
 import {
   type DiskState,
   type FlushedWal,
@@ -84,6 +85,31 @@ export class PsqlPostgres implements Postgres {
     return (
       (await this.query(pod, `SELECT 1 FROM ${MARKERS} WHERE marker = ${sqlText(marker)}`)) === '1'
     );
+  }
+
+  async createRestorePoint(pod: PodRef, name: string): Promise<RestorePoint> {
+    const point = `SELECT json_build_object('lsn', lsn, 'segment', pg_walfile_name(lsn),
+        'time', to_char(clock_timestamp() AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"'))
+      FROM pg_create_restore_point(${sqlText(name)}) lsn`;
+    return { ...(JSON.parse(await this.query(pod, point)) as RestorePoint), name };
+  }
+
+  async hasCommitted(pod: PodRef, xid: number): Promise<boolean> {
+    // The nearest number that ends in these 32 bits. One that is yet to come has not committed.
+    const status = `SELECT CASE WHEN whole < next THEN pg_xact_status(whole::text::xid8) END
+      FROM (SELECT pg_current_xact_id()::text::int8 AS next) now,
+        LATERAL (SELECT next + (${xid} - next)::bit(32)::int AS whole) nearest`;
+    const writable = 'SET synchronous_commit = local; SET default_transaction_read_only = off';
+    return (await this.query(pod, writable, status)) === 'committed';
+  }
+
+  async rollBackPrepared(pod: PodRef, xid: number): Promise<void> {
+    const prepared = `FROM pg_prepared_xacts WHERE transaction = '${xid}'`;
+    const database = await this.query(pod, `SELECT database ${prepared}`);
+    if (!database) return;
+    const script = `SET synchronous_commit = local;
+      SELECT format('ROLLBACK PREPARED %L', gid) ${prepared} \\gexec`;
+    outputOf(await runScript(this.api, pod, database, script), pod);
   }
 
   async checkpoint(pod: PodRef): Promise<void> {

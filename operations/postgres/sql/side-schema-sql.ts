@@ -1,20 +1,40 @@
-// The one transaction that makes a side schema, and fills it from standard input.
-import type { Table, TableCopy } from '../../session/tables';
+// The statements that make a side schema and fill it, inside a transaction.
+import type { Table, TableCopy, TableName } from '../../session/tables';
 import { block, sqlName, sqlText } from './psql';
 
 export interface SideTable extends Pick<Table, 'columns' | 'rowSecurity' | 'forced'> {
   /** With the side schema, and quoted. */
   readonly name: string;
-  readonly rows: number;
+  /** How many come from standard input, or the query that gives them. */
+  readonly rows: number | string;
   /** Without one, it stays the superuser's. */
   readonly owner?: string;
+}
+
+const NAME_BYTES = 63;
+
+/** Tables that share a name get their schema's as a prefix, and a number if that is not enough. */
+export function sideNames(schema: string, tables: readonly TableName[], suffix = ''): string[] {
+  const isShared = (names: readonly string[], name: string): boolean =>
+    names.indexOf(name) !== names.lastIndexOf(name);
+  const own = tables.map(({ name }) => name);
+  const names = tables.map((table) =>
+    isShared(own, table.name) ? `${table.schema}_${table.name}` : table.name,
+  );
+  return names.map((name, index) => {
+    const fits = !isShared(names, name) && Buffer.byteLength(name + suffix) <= NAME_BYTES;
+    const unique = fits ? name : `${[...name].slice(0, 10).join('')}_${index + 1}`;
+    return `${sqlName(schema)}.${sqlName(unique + suffix)}`;
+  });
 }
 
 /** Columns only: constraints, triggers and defaults would tie the copy to the live tables. */
 function fill({ name, columns, rows }: SideTable, decoded: boolean): string[] {
   const shape = columns.map((column) => `${sqlName(column.name)} ${column.type}`).join(', ');
+  const create = `CREATE ${decoded ? 'UNLOGGED ' : ''}TABLE ${name} (${shape})`;
+  if (typeof rows === 'string') return [create, `INSERT INTO ${name} ${rows}`];
   return [
-    `CREATE ${decoded ? 'UNLOGGED ' : ''}TABLE ${name} (${shape})`,
+    create,
     `COPY ${name} FROM STDIN`,
     // A pipe that breaks looks like the end of the rows, so they are counted before the commit.
     block(`BEGIN
@@ -71,12 +91,10 @@ export function sideSchemaSql(
   return [
     // An event trigger could grant or publish the new tables. The tablespace is the one measured.
     "SET session_replication_role = replica; SET default_tablespace = ''",
-    'BEGIN',
     `CREATE SCHEMA ${schema}${owner === undefined ? '' : ` AUTHORIZATION ${sqlName(owner)}`}`,
     `COMMENT ON SCHEMA ${schema} IS ${sqlText(copy.origin)}`,
     ...tables.flatMap((table) => fill(table, decoded)),
     ...(decoded ? keepFromSubscribers(schema, tables) : []),
     ...tables.flatMap((table) => restrict(schema, table)),
-    'COMMIT',
   ];
 }

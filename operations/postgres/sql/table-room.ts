@@ -11,12 +11,12 @@ export interface Size {
 }
 
 /** Measures the values, since a table's files also hold dead rows, and lack columns added later. */
-export function sizeQuery({ qualified, columns }: Table): string {
+export function sizeQuery({ qualified, rowsIn = qualified, columns }: Table): string {
   const values = columns.map(({ name }) => `coalesce(sum(pg_column_size(${sqlName(name)})), 0)`);
   const headers = `count(*) * ${32 + 2 * columns.length}`;
   // A quarter more, for pages that are not full.
   return `SELECT json_build_object('rows', count(*),
-    'bytes', ceil(1.25 * (${[headers, ...values].join(' + ')}))) FROM ${qualified}`;
+    'bytes', ceil(1.25 * (${[headers, ...values].join(' + ')}))) FROM ${rowsIn}`;
 }
 
 /** Where a load writes, and who else reads its WAL. */

@@ -49,8 +49,7 @@ export async function backUpNow(session: Session, plan: DatabasePlan): Promise<S
   const cluster = await retrying(session, async () => {
     const active = activeRecord((await openJournal(session.api, plan)).journal);
     // A new backup may be what a failed restore needs, and until the fence the old Cluster serves.
-    const leavesItAlone =
-      active?.mode === 'table' || (active?.state === 'failed' && !active.fenced);
+    const leavesItAlone = active?.table || (active?.state === 'failed' && !active.fenced);
     if (active && !leavesItAlone) throw concurrent(plan, active);
     return servingCluster(session, plan);
   });

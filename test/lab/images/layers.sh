@@ -31,6 +31,18 @@ layer_postgres() {
     -cf - "$prefix"
 }
 
+# The published sidecar has Python, Barman and tar, but no shell and none of PostgreSQL's programs.
+layer_libraries() {
+  tar -C "$LAB_HOME/base" --numeric-owner -cf - ./lib ./lib64 ./usr/lib64 ./tmp ./etc/nsswitch.conf \
+    ./usr/lib/x86_64-linux-gnu ./usr/bin/tar
+}
+
+layer_barman() {
+  local prefix=${LAB_HOME#/}/postgres
+  (cd / && tar --numeric-owner --mode=go+rX --exclude='*.a' -cf - "$prefix"/{lib,ssl} \
+    "$prefix"/bin/{python3*,barman-cloud-*})
+}
+
 layer_seaweedfs() {
   install -D "$LAB_HOME/kubernetes/bin/weed" usr/bin/weed
   install -d -m 777 data

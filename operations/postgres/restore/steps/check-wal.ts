@@ -8,6 +8,7 @@ import { primaryOf } from '../../cluster/pods';
 import { keepBackup } from '../kept-backup';
 import { requireWal } from '../recovery-point';
 import type { Run, Step } from '../run';
+import { describeCommit, findCommit } from './before';
 import { backupFor, findSource, leftOutByUpgrade, requireConsent } from './source';
 
 export const flushWal: Step = {
@@ -38,18 +39,24 @@ export async function requireUnbrokenWal(
   const { recovery, record } = run;
   const provenFirst = record.mode !== 'in-place' || !record.old || recovery.rehearse;
   let first = listed;
-  const reach = await run.until({ seconds: through ? HOLE_SECONDS : 0, interval: 3 }, async () => {
-    const listing = first ?? (await listSource(run));
-    first = undefined;
-    const backups = listing.backups.filter(({ id }) => !record.damagedBackups?.includes(id));
-    const backup = await backupFor(run, { ...listing, backups }, !through);
-    try {
-      return requireWal(listing, backup, { to: recovery.to, through, provenFirst });
-    } catch (error) {
-      if (!(error instanceof Failure) || error.reason !== 'MissingWal') throw error;
-      return new Pending('waiting for a gap in the WAL to close', 'MissingWal', error.detail);
-    }
-  });
+  const [reach, listing] = await run.until(
+    { seconds: through ? HOLE_SECONDS : 0, interval: 3 },
+    async () => {
+      const listing = first ?? (await listSource(run));
+      first = undefined;
+      const backups = listing.backups.filter(({ id }) => !record.damagedBackups?.includes(id));
+      const backup = await backupFor(run, { ...listing, backups }, !through);
+      try {
+        return [
+          requireWal(listing, backup, { to: recovery.to, through, provenFirst }),
+          listing,
+        ] as const;
+      } catch (error) {
+        if (!(error instanceof Failure) || error.reason !== 'MissingWal') throw error;
+        return new Pending('waiting for a gap in the WAL to close', 'MissingWal', error.detail);
+      }
+    },
+  );
   const { id, systemId } = reach.backup;
   if (record.seal && record.seal.systemId !== systemId) {
     throw new Failure(
@@ -61,7 +68,10 @@ export async function requireUnbrokenWal(
   const { replayTo = '0/0' } = record.step === 'gate' ? {} : record;
   const listedEnd = withinLastSegment(reach);
   const end = parseLsn(listedEnd) > parseLsn(replayTo) ? listedEnd : replayTo;
+  const commit = record.step === 'gate' ? await findCommit(run, listing) : record.commit;
+  if (commit && record.step === 'gate') run.session.progress(describeCommit(commit));
   await run.save({
+    commit,
     point: {
       backup: id,
       systemId,

@@ -1,18 +1,19 @@
 import { plural } from '../../../../core/problem';
-import { isReady } from '../../../../health/common';
-import { isInstance } from '../../../../health/postgres';
 import { scratchName } from '../../../restore-common/marked-objects';
 import { Failure } from '../../../session/failure';
 import { type LoadedTables, SIDE_SCHEMA_MARK } from '../../../session/tables';
-import { podsOf, primaryOf } from '../../cluster/pods';
+import { primaryOf, standbysOf } from '../../cluster/pods';
 import { sideSchema } from '../describe';
 import { tableNames } from '../requests';
 import type { Run, Step } from '../run';
 import { requireTables } from '../table-request';
 import { recoverScratch } from './recover';
 
-function outcomeOf({ database }: Run, { tables, published }: LoadedTables): string {
-  const loads = tables.map(({ name, rows }) => `${plural(rows, 'row')} into ${name}`);
+export function describeLoad({ database }: Run, { tables, published }: LoadedTables): string {
+  const loads = tables.map(
+    ({ name, rows, lacked }) =>
+      `${plural(rows, 'row')} into ${name} (the live table lacks ${lacked})`,
+  );
   const closed = tables.filter(({ superuserOnly }) => superuserOnly).map(({ name }) => name);
   return [
     `loaded ${loads.join(', ')}; nothing else changed`,
@@ -35,21 +36,18 @@ export const loadTable: Step = {
     const { id, table, startedAt } = run.record;
     const scratch = primaryOf(await recoverScratch(run));
     const live = await run.oldCluster();
-    if (!live || !table)
+    if (!live || !table || 'undo' in table)
       throw new Failure('ClusterUnhealthy', 'no Cluster is in service to load the table into');
     const primary = primaryOf(live);
     const lookups = await session.postgres.findTables(scratch, table.database, tableNames(table));
-    const standbys = (await podsOf(session, live))
-      .filter((pod) => isInstance(pod) && isReady(pod) && pod.metadata.name !== primary.name)
-      .map(({ metadata }) => ({ ...primary, name: metadata.name }));
     const loaded = await session.postgres.copyTables(scratch, primary, {
       database: table.database,
       tables: requireTables(restore, lookups),
       schema: sideSchema(id),
       origin: `${SIDE_SCHEMA_MARK}${id}, begun at ${startedAt}`,
       host: `${scratchName(run)}-rw`,
-      standbys,
+      standbys: await standbysOf(session, live),
     });
-    await run.save({ outcome: outcomeOf(run, loaded) });
+    await run.save({ outcome: describeLoad(run, loaded) });
   },
 };

@@ -17,7 +17,9 @@ import { lostDatabase } from '../lost-database';
 import { candidateManifest } from '../manifests';
 import { describeEnd } from '../recovery-point';
 import type { Run, Step } from '../run';
+import { describeCommit, findCommit } from './before';
 import { backupFor, findSource, requireConsent, requireOneArchiveForTime } from './source';
+import { requireWritable } from './undo';
 
 export function rehearses({ record, recovery }: Run): boolean {
   // With no old Cluster there is nothing to lose, and the recovery is its own rehearsal.
@@ -53,7 +55,7 @@ export async function identifyOld(run: Run): Promise<RestoreRecord['old']> {
 
 async function listSourceAndRequireFreshArchive(run: Run): Promise<Listing> {
   const { session, restore, record, recovery } = run;
-  const own = record.mode === 'table' ? undefined : writtenArchive(plannedCluster(restore.plan));
+  const own = record.table ? undefined : writtenArchive(plannedCluster(restore.plan));
   const [source, fresh] = await session.archives.list(
     restore.plan,
     own ? [recovery.source, own] : [recovery.source],
@@ -73,6 +75,7 @@ async function listSourceAndRequireFreshArchive(run: Run): Promise<Listing> {
 export async function inspect(run: Run): Promise<string> {
   const { session, restore } = run;
   run.record = { ...run.record, old: await identifyOld(run) };
+  if (run.record.mode === 'undo') await requireWritable(run);
   const listing = await listSourceAndRequireFreshArchive(run);
   const backup = await backupFor(run, listing, false);
   await requireOneArchiveForTime(run);
@@ -90,12 +93,15 @@ export async function inspect(run: Run): Promise<string> {
   if (run.record.mode === 'in-place' && run.record.old) await requireRetainable(run);
 
   const { spec } = plannedCluster(restore.plan);
-  const instances = run.record.mode === 'table' ? 1 : spec.instances + Number(rehearses(run));
+  const instances = run.record.table ? 1 : spec.instances + Number(rehearses(run));
   await requireCapacity(session, spec, instances, backup);
   // Under a spare name, since in place the real one is still taken.
   const spare = { metadata: { name: scratchName(run) } };
   await session.api.create(merge(candidateManifest(run), spare), { dryRun: true });
-  return `starting from backup ${backup.id}; ${describeEnd(listing)}`;
+  // The restore itself looks for it once the newest WAL is archived.
+  const commit = run.record.step === 'provide' && (await findCommit(run, listing));
+  const found = commit ? `${describeCommit(commit)}; ` : '';
+  return `${found}starting from backup ${backup.id}; ${describeEnd(listing)}`;
 }
 
 export const preflight: Step = {
@@ -103,7 +109,7 @@ export const preflight: Step = {
   says: 'checking the request, the store and the cluster',
   async act(run) {
     run.session.progress(await inspect(run));
-    if (run.record.mode !== 'table') await freeIdentity(run.session, run.restore.plan);
+    if (!run.record.table) await freeIdentity(run.session, run.restore.plan);
     if (run.record.mode === 'switch') await prolongCa(run.session, run.restore.plan);
     await run.save({ seal: undefined, unsealed: undefined });
   },

@@ -31,7 +31,9 @@ const NO_BACKUP_FITS: readonly Reason[] = [
 
 /** Flushing the WAL makes a commit, and a time or an LSN that passed the check lies before it. */
 function passesTarget({ record, recovery: { to } }: Run): boolean {
-  return record.seal !== undefined && to !== 'latest' && ('time' in to || 'lsn' in to);
+  return (
+    record.seal !== undefined && to !== 'latest' && ('time' in to || 'lsn' in to || 'before' in to)
+  );
 }
 
 /** Creates the Cluster unless it is there with our mark, and waits for every instance. */
@@ -117,6 +119,12 @@ function scratchBinding(run: Run): ReturnType<typeof archiveBinding> {
     { name: scratchName(run), namespace, labels: { [LABELS.database]: name } },
     plannedCluster(run.database).spec.serviceAccountName ?? name,
   );
+}
+
+/** Without waiting for it. */
+export async function startScratch(run: Run): Promise<void> {
+  await createMissing(run, [scratchBinding(run)]);
+  if (!run.record.failedUid) await provideCluster(run, scratchManifest(run));
 }
 
 export async function recoverScratch(run: Run): Promise<LiveCluster> {

@@ -9,6 +9,7 @@ import { primaryOf } from '../../cluster/pods';
 import { failedCheck, LOGIN_SECONDS, tryManagedLogin, wrongData } from '../../cluster/verify';
 import { followsSource } from '../manifests';
 import type { Run, Step } from '../run';
+import { notJustBefore } from './before';
 
 export async function runChecks(run: Run, cluster: LiveCluster): Promise<void> {
   const { plan } = run.restore;
@@ -20,7 +21,7 @@ export async function runChecks(run: Run, cluster: LiveCluster): Promise<void> {
 }
 
 /** Ready proves nothing about rows, so this asks the data. */
-async function verifyRecovery(run: Run, cluster: LiveCluster): Promise<void> {
+export async function verifyRecovery(run: Run, cluster: LiveCluster): Promise<void> {
   const { session, record, recovery } = run;
   const primary = primaryOf(cluster);
   const state = await run.until({ seconds: LOGIN_SECONDS }, async () => {
@@ -32,7 +33,8 @@ async function verifyRecovery(run: Run, cluster: LiveCluster): Promise<void> {
     record.seal &&
     !(await session.postgres.hasMarker(primary, record.seal.marker));
   const fault =
-    wrongData(state, record) ?? (lacksMarker ? 'the marker commit is not in it' : undefined);
+    wrongData(state, record) ??
+    (lacksMarker ? 'the marker commit is not in it' : await notJustBefore(run, primary, state));
   if (fault)
     throw new Failure(
       'VerifyFailed',

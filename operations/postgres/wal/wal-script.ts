@@ -1,0 +1,70 @@
+// The Python program that reads WAL, in the plugin's sidecar image.
+import { OPEN_STORE } from '../archive/archive-script';
+import { BACKUP_NAMES_SCRIPT } from './backup-names-script';
+import { CATALOG_SCRIPT } from './catalog-script';
+import { CHANGES_SCRIPT } from './changes-script';
+import { RECORDS_SCRIPT } from './records-script';
+import { TRANSACTIONS_SCRIPT } from './transactions-script';
+
+/** All that the program needs of a store. */
+const IN_STORE = String.raw`${OPEN_STORE}
+import tarfile, tempfile
+from barman.clients.cloud_compression import get_compressor
+from barman.cloud import ALLOWED_COMPRESSIONS
+
+archive = CloudBackupCatalog(cloud, request["server"])
+wal_paths = archive.get_wal_paths()
+
+
+def read_segment(name):
+    key = wal_paths[name]
+    with tempfile.NamedTemporaryFile() as file:
+        cloud.download_file(key, file.name, ALLOWED_COMPRESSIONS.get(os.path.splitext(key)[1]))
+        return file.read()
+
+
+def uploaded_at(name):
+    when = uploaded(wal_paths[name])
+    return when and int((datetime.fromisoformat(when).timestamp() - 946684800) * 1e6)
+
+
+def backup_files(backup):
+    for first in archive.get_backup_files(archive.get_backup_info(backup)).values():
+        for part in [first, *first.additional_files]:
+            stream = cloud.remote_open(part.path, get_compressor(part.path.rpartition(".tar")[2][1:]))
+            with tarfile.open(fileobj=stream, mode="r|", bufsize=2**16) as tar:
+                for member in tar:
+                    if member.isfile():
+                        yield member.name, member.size, lambda: tar.extractfile(member)
+`;
+
+const REPORT = String.raw`
+import itertools, time
+
+wal, reported = request["wal"], time.monotonic()
+
+
+def report(line):
+    """It also tells the pod's first process that there is work."""
+    global reported
+    if time.monotonic() > reported + request["reportSeconds"]:
+        reported = time.monotonic()
+        print("PROGRESS " + line, file=sys.stderr, flush=True)
+        os.utime(os.environ["HOME"])
+`;
+
+const MAIN = String.raw`
+try:
+    job = {"transactions": transactions, "commit": commit, "changes": changes}[request["job"]]
+    answer = {"result": job(request["query"])}
+except Refusal as refusal:
+    answer = {"refusal": refusal.args}
+print(json.dumps(answer), flush=True)
+# Barman's readers would go on to the end of a backup.
+os._exit(0)
+`;
+
+export function walScript(store = IN_STORE): string {
+  const parts = [RECORDS_SCRIPT, CATALOG_SCRIPT, BACKUP_NAMES_SCRIPT, TRANSACTIONS_SCRIPT];
+  return [store, REPORT, ...parts, CHANGES_SCRIPT, MAIN].join('');
+}

@@ -1,0 +1,103 @@
+import type { DatabasePlan } from '../../charts/plans/rendering';
+import type { Archive } from '../../upstream/cnpg/cluster-manifest';
+import type { PodRef } from '../kubernetes/api';
+import type { Listing } from './listing';
+
+/** An archive, and what it held when it was last listed. */
+export interface WalSource {
+  readonly plan: DatabasePlan;
+  readonly archive: Archive;
+  readonly listing: Listing;
+}
+
+export interface TransactionQuery {
+  /** In PostgreSQL's form. */
+  readonly since: string;
+  readonly until: string;
+  /** `until` is only this machine's clock, so later commits are listed too. */
+  readonly isOpen?: boolean;
+  readonly database?: string;
+  readonly tables: readonly string[];
+  readonly limit: number;
+  /** A server that wrote this archive. Without one, the names of tables are read from a backup. */
+  readonly names?: PodRef;
+}
+
+export interface TableChanges {
+  readonly name: string;
+  readonly inserted: number;
+  readonly updated: number;
+  readonly deleted: number;
+  readonly truncated: boolean;
+  readonly dropped: boolean;
+  readonly droppedColumns?: readonly string[];
+  /** Those that changed. Their rows are counted here too. */
+  readonly partitions?: readonly TableChanges[];
+}
+
+export interface Transaction {
+  /** The LSN of its commit. */
+  readonly id: string;
+  readonly xid: number;
+  readonly committedAt: string;
+  readonly database: string;
+  readonly tables: readonly TableChanges[];
+  readonly dropsDatabase?: true;
+  /** It began in WAL that the archive lacks, so it may have changed more. */
+  readonly partial?: true;
+}
+
+export interface Transactions {
+  /** The most destructive first. */
+  readonly transactions: readonly Transaction[];
+  /** How many changed a table in that period. */
+  readonly total: number;
+  /** The changed rows in equal parts of the period. */
+  readonly chart: readonly number[];
+  /** What the list may lack. */
+  readonly notices: readonly string[];
+}
+
+export interface Commit {
+  readonly xid: number;
+  readonly committedAt: string;
+  readonly isPrepared: boolean;
+  /** Of the commit before it, if the archive has one. */
+  readonly previousXid?: number;
+}
+
+/** What one transaction changed, by the places of the rows. */
+export interface RowChanges {
+  /** Its own, and those of its savepoints that were not rolled back. */
+  readonly xids: readonly number[];
+  /** An OID, or 0 if it changed only what all databases share. */
+  readonly database: number;
+  readonly files: readonly {
+    readonly filenode: number;
+    /** An OID, where the WAL says it. It always does for a file that the transaction made. */
+    readonly table?: number;
+    /** How many rows left for another partition. */
+    readonly moves: number;
+    /** `old new count`. A place is block × 65536 + offset, and 0 where there is no such row. */
+    readonly runs: readonly string[];
+  }[];
+  readonly events: readonly {
+    readonly word:
+      'created' | 'dropped' | 'droppedColumn' | 'dropsDatabase' | 'rewritten' | 'truncated';
+    readonly table: number;
+    readonly name: string;
+  }[];
+  /** How many changes to `pg_class` could not be read. */
+  readonly missed: number;
+  /** Of the changed files, those that were read as catalogs. */
+  readonly followed: readonly number[];
+}
+
+/** Reads what is inside an archive's WAL. */
+export interface Wal {
+  transactions(source: WalSource, query: TransactionQuery): Promise<Transactions>;
+  /** Throws unless a transaction commits at that LSN. */
+  commit(source: WalSource, lsn: string): Promise<Commit>;
+  /** `names` says where the catalogs lie, in case they were rewritten. */
+  changes(source: WalSource, lsn: string, names: PodRef): Promise<RowChanges>;
+}
