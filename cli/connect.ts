@@ -55,6 +55,6 @@ export function connectToDatabase(
     const plan = anyPlanOf(rendering, name);
     if (!isEtcd(plan)) return plan;
     const fault = `"keelson ${command}" is for PostgreSQL, and ${name} is an etcd cluster`;
-    throw new UserError(`${fault}; use "keelson backup" and "keelson restore"`);
+    throw new UserError(`${fault}; "keelson backups ${env} ${name}" lists its snapshots`);
   });
 }

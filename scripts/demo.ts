@@ -6,11 +6,11 @@ import { openSession } from '../operations/connect/open-session';
 import { plannedCluster } from '../operations/session/plan';
 import { loadEnvironment } from '../project/files/load-environment';
 import { writtenArchive } from '../upstream/cnpg/cluster-manifest';
+import { showAccidents } from './demo/accidents';
 import { ensureK3dCluster, K3D_CLUSTER, K3D_CONTEXT } from './demo/k3d-cluster';
 import { LocalStack } from './demo/local-stack';
 import { checkPrerequisites } from './demo/prerequisites';
 import { announce } from './demo/programs';
-import { undoADrop } from './demo/undo-a-drop';
 
 /** This file runs from dist/scripts/. */
 const CLONE = path.join(__dirname, '..', '..');
@@ -60,18 +60,18 @@ async function demo({ context, environment, restore }: Options): Promise<void> {
   const plan = loaded.rendering.databases.find(
     (candidate) => candidate.history.length === 1 && writtenArchive(plannedCluster(candidate)),
   );
-  if (restore && plan && !history) await undoADrop(session, stack, plan);
+  if (restore && plan && !history) await showAccidents(session, stack, plan);
 
   showHowToConnect(stack, ownCluster);
 }
 
 new Command('npm run demo --')
   .description(
-    'Deploys to a k3d cluster with local state, then undoes a DROP TABLE. Safe to run again.',
+    'Deploys to a k3d cluster with local state, then restores a DROP TABLE and undoes a DELETE. Safe to run again.',
   )
   .option('--context <name>', 'use this kubeconfig context instead of creating a k3d cluster')
   .option('--environment <file>', 'deploy this file instead of stacks/k3d.ts')
-  .option('--no-restore', 'only deploy: do not drop a table and bring it back')
+  .option('--no-restore', 'only deploy: cause no accident')
   .action(demo)
   .parseAsync()
   .catch((error: unknown) => {

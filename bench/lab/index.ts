@@ -10,5 +10,6 @@ export const LAB_BENCHMARKS: readonly Benchmark[] = [
   { name: 'idle-up', lacks, run: async () => (await import('./idle-up.js')).idleUp() },
   { name: 'switch', lacks, run: async () => (await import('./switch-restore.js')).switchRestore() },
   { name: 'latest', lacks, run: async () => (await import('./switch-latest.js')).switchToLatest() },
+  { name: 'undo', lacks, run: async () => (await import('./undo.js')).scanAndUndo() },
   { name: 'refresh', lacks, run: async () => (await import('./replica-refresh.js')).refresh() },
 ];

@@ -4,37 +4,22 @@ import { succeeding } from '../../test/support/process';
 import type { Figure } from '../figure';
 import { Client, seconds } from '../../test/e2e/support/client';
 import { recoverByHand } from './hand-written';
+import { addOrders, ORDERS, SEGMENT_BYTES, SUMMARY, walSince } from './orders';
 
 const DATABASE_BYTES = 2 ** 30;
 const SEGMENTS = 64;
-const SEGMENT_BYTES = 16 * 2 ** 20;
-const BATCH = 100_000;
 const UPDATED = 10_000;
 
 const STATE = 'SELECT state FROM marker';
-const SUMMARY = 'SELECT count(*), sum(amount) FROM orders';
-
-/** Rows with a key, an index and text that compresses about as well as an application's. */
-function addOrders(shop: Shop): Promise<string> {
-  return shop.sql(`INSERT INTO orders (customer, amount, note)
-    SELECT random() * 1e6, random() * 1e4, md5(random()::text) || repeat(md5(n::text), 8)
-    FROM generate_series(1, ${BATCH}) n`);
-}
 
 async function loadBase(shop: Shop): Promise<void> {
-  await shop.sql(`CREATE TABLE marker AS SELECT 'good' AS state;
-    CREATE TABLE orders (id bigserial PRIMARY KEY, customer int, amount int, note text)
-    WITH (autovacuum_enabled = off)`);
+  await shop.sql(`CREATE TABLE marker AS SELECT 'good' AS state; ${ORDERS}`);
   const size = async (): Promise<number> =>
     Number(await shop.sql('SELECT pg_database_size(current_database())'));
   while ((await size()) < DATABASE_BYTES) await addOrders(shop);
   // Otherwise the first reading of each page would write it to the WAL, and double the segments.
   await shop.sql('VACUUM (FREEZE, ANALYZE) orders');
   await shop.archiveAll();
-}
-
-async function walSince(shop: Shop, start: string): Promise<number> {
-  return Number(await shop.sql(`SELECT pg_current_wal_lsn() - '${start}'`));
 }
 
 /**

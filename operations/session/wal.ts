@@ -83,12 +83,16 @@ export interface RowChanges {
   }[];
   readonly events: readonly {
     readonly word:
-      'created' | 'dropped' | 'droppedColumn' | 'dropsDatabase' | 'rewritten' | 'truncated';
+      | 'created'
+      | 'dropped'
+      | 'droppedColumn'
+      | 'dropsDatabase'
+      | 'rewritten'
+      | 'truncated'
+      | 'unread';
     readonly table: number;
     readonly name: string;
   }[];
-  /** How many changes to `pg_class` could not be read. */
-  readonly missed: number;
   /** Of the changed files, those that were read as catalogs. */
   readonly followed: readonly number[];
 }

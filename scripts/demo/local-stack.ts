@@ -7,10 +7,12 @@ import { merge } from '../../core/merge';
 import { slug } from '../../core/names';
 import type { LoadedEnvironment } from '../../project/files/load-environment';
 import { upstreamSource } from '../../project/files/upstream-files';
-import { runShown } from './programs';
+import { announce, runShown } from './programs';
 
 // Not the clone's Pulumi.k3d.yaml, which may hold the salt of another passphrase.
 const STACK_SETTINGS = 'config:\n  pulumi:disable-default-providers:\n    - kubernetes\n';
+
+const FIX = 'put right what it reports above, then run the demo again to carry on';
 
 function writeOnce(file: string, text: string): void {
   if (!fs.existsSync(file)) fs.writeFileSync(file, text, { mode: 0o600 });
@@ -59,6 +61,18 @@ export class LocalStack {
     this.pulumi('up', '--stack', this.name, '--yes', '--skip-preview');
   }
 
+  /** Shows a command and its output. Returns what it printed as its result. */
+  keelson(command: string, ...args: string[]): string {
+    const words = [command, path.relative('', this.environmentFile), ...args];
+    announce(`npx keelson ${words.join(' ')}`);
+    const keelson = path.join(this.clone, 'bin', 'keelson.js');
+    const output = runShown(process.execPath, [keelson, ...words], FIX, {
+      stdio: ['ignore', 'pipe', 2],
+    });
+    console.error(output);
+    return output;
+  }
+
   private layOutProject(): void {
     const { clone, folder } = this;
     fs.mkdirSync(path.dirname(this.environmentFile), { recursive: true });
@@ -96,7 +110,6 @@ export class LocalStack {
       PULUMI_CONFIG_PASSPHRASE_FILE: path.join(this.folder, 'passphrase'),
       PULUMI_SKIP_UPDATE_CHECK: 'true',
     };
-    const fix = 'put right what it reports above, then run the demo again to carry on';
-    runShown('pulumi', [...args, '--non-interactive'], fix, { cwd: this.folder, env });
+    runShown('pulumi', [...args, '--non-interactive'], FIX, { cwd: this.folder, env });
   }
 }

@@ -12,13 +12,14 @@ export function outputOf(program: string, args: readonly string[]): string | und
   return status === 0 ? stdout : undefined;
 }
 
-/** Runs a program with all its output on standard error, as progress. */
+/** Runs a program with all its output on standard error, as progress. Returns what `stdio` pipes instead. */
 export function runShown(
   program: string,
   args: readonly string[],
   fix: string,
-  options: Pick<SpawnSyncOptions, 'cwd' | 'env'> = {},
-): void {
-  const { status } = spawnSync(program, args, { ...options, stdio: ['ignore', 2, 2] });
+  options: Pick<SpawnSyncOptions, 'cwd' | 'env' | 'stdio'> = {},
+): string {
+  const { status, stdout } = spawnSync(program, args, { stdio: ['ignore', 2, 2], ...options });
   if (status !== 0) throw new UserError(`"${program} ${args.join(' ')}" failed; ${fix}`);
+  return String(stdout ?? '');
 }

@@ -54,7 +54,9 @@ test('each table that is named is planned and loaded once, from one recovery', a
   const tables = `--table orders --table '"OrderItems"' --table public.orders`;
   const output = await shell(k8s, `${FOUND} ${tables}`);
   expect(output).toContain('(table) of tables orders, "OrderItems", public.orders of shop/orders');
-  expect(output).toMatch(/loaded \d+ rows into found.orders, \d+ rows into found.OrderItems; /);
+  expect(output).toMatch(
+    /loaded \d+ rows into found.orders \(the live table lacks \d+\), \d+ rows into found.OrderItems /,
+  );
   expect(sideTables(k8s)).toEqual(loaded(k8s, 'orders', 'OrderItems'));
   expect(recoveries(k8s)).toBe(1);
 });

@@ -100,11 +100,17 @@ test('a time that was copied from "date" is echoed, and the entry has it as a fi
   expect(output).toContain(`to: { time: '${GOOD_TIME}' }`);
 });
 
+test('a time ago is recorded as the instant that it was', async () => {
+  const k8s = await shop();
+  jest.useFakeTimers({ now: Date.parse(GOOD_TIME) + 30_000, advanceTimers: true });
+  const { output } = await keelson(k8s, { to: '30s' }).finally(() => jest.useRealTimers());
+  expect(output).toContain(`to: { time: '${GOOD_TIME}' }`);
+});
+
 test.each([
-  [{ to: 'now-15m' }, 'would be another moment at each run'],
   [{ to: '2026-03-01T12:01:00' }, '--to: "2026-03-01T12:01:00" has no time zone'],
   [{ to: GOOD_TIME, lsn: '0/1' }, 'is not one target'],
-  [{ point: 'v2' }, 'is not one target'],
+  [{ point: 'v2' }, 'add the --backup before it'],
   [{ mode: 'in-place' }, '--mode needs a target'],
   [{ table: ['orders'] }, '--table needs a target'],
   [{ to: GOOD_TIME, database: 'app' }, '--database goes with --table'],

@@ -10,6 +10,7 @@ test.each([
   '2026-12-24T23:34:00+05:30',
   '2026-12-24 14:34:00 -0330',
   '20261224T180400Z',
+  ...['15m', 'now-15m', 'now - 15m', '-15m', '15 minutes ago', '900s', '0h14m60s'],
   'Thu Dec 24 18:04:00 UTC 2026',
   'Thu Dec 24 06:04:00 PM UTC 2026',
   'Thu 24 Dec 2026 01:04:00 PM EST',
@@ -81,9 +82,9 @@ test.each([
   ['20261224', 'is not a time'],
   ['20261224180400', 'is not a time'],
   ['', 'is not a time'],
-  ['now-15m', 'write 2026-12-24T18:04:00Z'],
-  ['now-2d', 'write 2026-12-22T18:19:00Z'],
-  ['now', 'write 2026-12-24T18:19:00Z'],
+  ['1M', 'is not a time'],
+  ['15', 'is not a time'],
+  ['now+15m', 'is not a time'],
   ['now-1d/d', 'is not a time'],
 ])('%j: %s', (text, fault) => {
   expect(read(text)).toEqual({ fault: expect.stringContaining(fault) });

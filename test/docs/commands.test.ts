@@ -71,7 +71,7 @@ test.each([
 
 test('the runbook starts with the command, and each flag that it names exists', () => {
   const page = 'docs/restore.md';
-  expect(textOf(page)).toMatch(/^# .*\n\n```sh\nnpx keelson restore /);
+  expect(textOf(page)).toMatch(/^# .*\n\n```sh\nnpx keelson transactions .*\nnpx keelson undo /);
   const known = parser.commands
     .filter((command) => ['restore', 'backups'].includes(command.name()))
     .flatMap(({ options }) => options.map(({ long }) => long));

@@ -8,7 +8,8 @@ const shop = new Shop('undo', TWO_INSTANCES);
 const { project } = shop;
 let writer: Client;
 
-const inBoth = (sql: string) => ['public', 'control'].map((name) => sql.replaceAll('@', `${name}.`)).join(';');
+const inBoth = (sql: string) =>
+  ['public', 'control'].map((name) => sql.replaceAll('@', `${name}.`)).join(';');
 const SCHEMA = `
   CREATE TABLE @customers (id int PRIMARY KEY, name text);
   CREATE TABLE @invoices (id serial PRIMARY KEY, customer int REFERENCES @customers ON DELETE CASCADE, total int);
@@ -40,9 +41,14 @@ async function moreWrites() {
 async function expectControl() {
   const checksum = (schema: string) =>
     ['customers', 'invoices', 'lines', 'notes']
-      .map((table) => `(SELECT md5(string_agg(t::text, ',' ORDER BY t::text)) FROM ${schema}.${table} t)`)
+      .map(
+        (table) =>
+          `(SELECT md5(string_agg(t::text, ',' ORDER BY t::text)) FROM ${schema}.${table} t)`,
+      )
       .join(' || ');
-  const [live, control] = (await shop.sql(`SELECT ${checksum('public')}, ${checksum('control')}`)).split('|');
+  const [live, control] = (
+    await shop.sql(`SELECT ${checksum('public')}, ${checksum('control')}`)
+  ).split('|');
   expect(control).toHaveLength(4 * 32);
   expect(live).toBe(control);
 }
@@ -54,7 +60,9 @@ async function accident(sql: string) {
   await shop.sql(sql);
   await moreWrites();
   const flags = ['orders', '--since', since, '--format', 'json'];
-  const { version, transactions } = JSON.parse((await succeeding(project.keelson('transactions', flags))).stdout);
+  const { version, transactions } = JSON.parse(
+    (await succeeding(project.keelson('transactions', flags))).stdout,
+  );
   expect(version).toBe(1);
   expect(transactions.length).toBeGreaterThan(1);
   return transactions[0];
@@ -62,12 +70,20 @@ async function accident(sql: string) {
 
 const undo = (id: string, ...flags: string[]) => project.keelson('undo', ['orders', id, ...flags]);
 const changes = (name: string, some: object) => ({
-  ...{ name: `public.${name}`, inserted: 0, updated: 0, deleted: 0, truncated: false, dropped: false },
+  ...{
+    name: `public.${name}`,
+    inserted: 0,
+    updated: 0,
+    deleted: 0,
+    truncated: false,
+    dropped: false,
+  },
   ...some,
 });
 
 test('the sidecar image has no shell and none of the programs of PostgreSQL', async () => {
-  const which = 'import shutil; print([shutil.which(name) for name in ("sh", "bash", "pg_waldump", "psql")])';
+  const which =
+    'import shutil; print([shutil.which(name) for name in ("sh", "bash", "pg_waldump", "psql")])';
   const inSidecar = ['-n', shop.namespace, 'exec', 'orders-1', '-c', 'plugin-barman-cloud', '--'];
   expect(await kubectl([...inSidecar, 'python3', '-c', which])).toBe('[None, None, None, None]');
 });
@@ -78,18 +94,25 @@ test('a cascading delete is ranked first, and is undone once, by a command that 
     id: expect.stringMatching(/^0\/[0-9A-F]+$/),
     xid: expect.any(Number),
     committedAt: expect.stringMatching(/^\d{4}-\d\d-\d\dT[\d:]{8}\.\d{6}Z$/),
-    database: 'orders',
+    database: 'app',
     tables: [
       changes('lines', { deleted: 6000 }),
       changes('invoices', { deleted: 2000 }),
       changes('customers', { deleted: 200 }),
     ],
   });
-  const { stdout } = await succeeding(project.keelson('transactions', ['orders', '--table', 'lines']));
-  expect(stdout).toMatch(new RegExp(`█[^]*${worst.id} .* public.lines +6,000 [^]*keelson undo .* orders ${worst.id}`));
+  const { stdout } = await succeeding(
+    project.keelson('transactions', ['orders', '--table', 'lines']),
+  );
+  expect(stdout).toMatch(
+    new RegExp(`█[^]*${worst.id} .* public.lines +6,000 [^]*keelson undo .* orders ${worst.id}`),
+  );
 
   const killed = undo(worst.id, '--yes');
-  await eventually('it writes the rows', () => killed.soFar().includes('] apply: ') || killed.child.exitCode !== null);
+  await eventually(
+    'it writes the rows',
+    () => killed.soFar().includes('] apply: ') || killed.child.exitCode !== null,
+  );
   killed.child.kill('SIGKILL');
   expect((await killed).stdout).toContain('public.invoices: bring back 2,000 deleted rows');
   await succeeding(undo(worst.id, '--yes'));
@@ -109,10 +132,14 @@ test('a mass update is undone after a failover', async () => {
     return status.currentPrimary !== currentPrimary && status.readyInstances === 2;
   });
   await moreWrites();
-  expect((await succeeding(undo(worst.id, '--yes'))).stdout).toContain('took back 2000 rows in 1 table');
+  expect((await succeeding(undo(worst.id, '--yes'))).stdout).toContain(
+    'took back 2000 rows in 1 table',
+  );
   await expectControl();
   const schema = `undo_${worst.id.replace('/', '_').toLowerCase()}`;
-  expect(await shop.sql(`SELECT count(*), max(total) FROM ${schema}.invoices_replaced`)).toBe('2000|0');
+  expect(await shop.sql(`SELECT count(*), max(total) FROM ${schema}.invoices_replaced`)).toBe(
+    '2000|0',
+  );
 });
 
 test.each([

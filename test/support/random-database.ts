@@ -23,6 +23,7 @@ const recovery = (dice: Dice) => ({
     { time: dice.pick('2026-12-24T18:04:00Z', '2026-12-24 19:04+01') },
     { backup: '20261224T030000' },
     { lsn: '0/3000060' },
+    { before: '0/3000060' },
     { name: dice.text(), backup: '20261224T030000' },
   ),
   ...dice.some({

@@ -119,8 +119,10 @@ export class LocalPostgres {
   }
 
   /** It comes back by crash recovery, which empties unlogged tables. */
-  async crash() {
-    await this.control('restart', '-m', 'immediate', '-l', `${this.folder}/log`);
+  async crash(meanwhile?: () => void) {
+    await this.control('stop', '-m', 'immediate');
+    meanwhile?.();
+    await this.control('start', '-l', `${this.folder}/log`);
   }
 
   async admin(sql: string, database = 'app') {

@@ -9,6 +9,7 @@ const ORIGIN = 'Keelson restore found, begun at noon';
 const INVOICES = `CREATE TABLE invoices (id int PRIMARY KEY, note text);
   INSERT INTO invoices SELECT g, md5(g::text) FROM generate_series(1, 300) g;
   ALTER TABLE invoices OWNER TO app;`;
+const MOODS = `CREATE TYPE mood AS ENUM ('ok'); CREATE TABLE moods AS SELECT 'ok'::mood AS is_now;`;
 const FORCED = `ALTER TABLE invoices ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;`;
 
 let scratch: LocalPostgres;
@@ -49,6 +50,16 @@ const countAs = (role: string, table: string) =>
   live.admin(`SET ROLE ${role}; SELECT count(*) FROM ${table}`).catch(({ message }) => message);
 const isLoaded = async () => (await live.admin("SELECT to_regnamespace('found')")) !== '';
 
+test('what the live table lacks is counted by its key, or else by all its values', async () => {
+  const tables = `${INVOICES} CREATE TABLE log (n int); INSERT INTO log VALUES (1), (1), (2);`;
+  const since =
+    "DELETE FROM invoices WHERE id > 290; UPDATE invoices SET note = ''; DELETE FROM log; INSERT INTO log VALUES (1)";
+  await given(`${tables} CREATE TABLE gone AS SELECT 1 AS n`, tables + since);
+  expect((await load(['invoices', 'log', 'gone'])).tables.map(({ lacked }) => lacked)).toEqual([
+    10, 2, 1,
+  ]);
+});
+
 test('several tables arrive with their values, and a second attempt adds nothing', async () => {
   await given(`${INVOICES}
     CREATE SCHEMA old; CREATE TABLE old.invoices AS SELECT 7 AS id;
@@ -70,9 +81,15 @@ test('several tables arrive with their values, and a second attempt adds nothing
 });
 
 test('when one table cannot be loaded, none is', async () => {
-  await given(`${INVOICES} CREATE TYPE mood AS ENUM ('ok'); CREATE TABLE moods (is_now mood)`);
-  await expect(load(['invoices', 'moods'])).rejects.toThrow('type "public.mood" does not exist');
+  await given(`${INVOICES} ${MOODS}`, "CREATE TYPE mood AS ENUM ('other')");
+  await expect(load(['invoices', 'moods'])).rejects.toThrow('invalid input value for enum');
   expect(await isLoaded()).toBe(false);
+});
+
+test('a column whose type is gone arrives as text', async () => {
+  await given(MOODS);
+  await load(['moods']);
+  expect(await live.admin('SELECT is_now, pg_typeof(is_now) FROM found.moods')).toBe('ok|text');
 });
 
 test('a name that fits no table is answered with those like it', async () => {

@@ -61,7 +61,7 @@ export class UndoLab {
 
   async flush() {
     const segment = await this.live.admin(
-      "SELECT pg_logical_emit_message(false, '', '') \\gset\nSELECT pg_walfile_name(pg_switch_wal() - 1)",
+      "SELECT pg_walfile_name(pg_logical_emit_message(false, '', '')); SELECT pg_switch_wal() \\gset",
       'postgres',
     );
     await until(`WAL ${segment}`, async () => fs.existsSync(path.join(this.archive, segment)));

@@ -35,7 +35,7 @@ export async function withBackupOfPoint(
   }
   const labels = points.map(({ name }) => name);
   throw new UserError(
-    `--point: no backup leads to a point ${show(label)} that "keelson mark" made; ` +
+    `--point: no backup leads to a marked point ${show(label)}; ` +
       `${labels.length > 0 ? `${suggest(label, labels)} ` : ''}If SQL made it, add the --backup before it`,
   );
 }

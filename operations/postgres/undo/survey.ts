@@ -70,7 +70,8 @@ function wholeObstacles({ changes, catalogs, tables, dropped }: Extract): string
   const followed = ['pg_class', 'pg_attribute'].flatMap((name) => catalogs[name] ?? []);
   const isBlind =
     followed.length > 0 &&
-    (changes.missed > 0 || followed.some((filenode) => !changes.followed.includes(filenode)));
+    (changes.events.some(({ word }) => word === 'unread') ||
+      followed.some((filenode) => !changes.followed.includes(filenode)));
   return [
     isBlind && 'it changed the schema, and the WAL does not show in what way',
     Object.keys(catalogs).some((name) => name.startsWith('pg_largeobject')) &&

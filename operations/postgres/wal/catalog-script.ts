@@ -61,7 +61,6 @@ class Catalog:
         self.catalogs, self.pages, self.changes = Catalogs(), {}, {}
         # By file, its relation's OID. The others are by database and OID.
         self.owners, self.known, self.parents = {}, {}, {}
-        self.missed = 0
 
     def know(self, key, value, trust):
         if trust >= self.known.get(key, (None, STALE))[1]:
@@ -143,10 +142,7 @@ class Catalog:
         elif operation in (DELETE, UPDATE, HOT_UPDATE):
             old_page = self.pages.get((block.file, blocks.get(1, block).number), {})
             old, new = old_page.get(number_at(main, 4, "<H")), None
-            if old is None:
-                self.missed += self.catalogs[block.file] == CLASS
-                return
-            if operation != DELETE:
+            if old is not None and operation != DELETE:
                 offset = number_at(main, 12, "<H")
                 if not block.image:
                     page[offset] = updated(old, block.data, main[7])
@@ -162,7 +158,8 @@ class Catalog:
         events = []
         for xid in xids:
             for catalog, database, old, new in self.changes.pop(xid, ()):
-                self.learn(catalog, database, new or old, CERTAIN)
+                if new or old:
+                    self.learn(catalog, database, new or old, CERTAIN)
                 events += events_of(catalog, database, old, new)
         passing = {(database, oid) for word, database, oid, _ in events if word == "created"}
         rewritten = {(database, oid) for word, database, oid, _ in events if word == "rewritten"}
@@ -201,7 +198,9 @@ def updated(old, data, flags):
 
 
 def events_of(catalog, database, old, new):
-    if catalog == DATABASE and not new:
+    if not old and not new:
+        yield "unread", database, catalog, None
+    elif catalog == DATABASE and not new:
         yield "dropsDatabase", number_at(old, 0), 0, None
     elif catalog == ATTRIBUTE and old and new:
         if name_at(new) != name_at(old) and name_at(new).startswith("........pg.dropped."):

@@ -114,7 +114,6 @@ def changes(query):
     return {
         "xids": xids,
         "database": max((file & 0xFFFFFFFF for file in files), default=0),
-        "missed": catalog.missed,
         "followed": [file >> 32 for file in files if catalogs[file]],
         "files": [
             {"filenode": file >> 32, "table": catalog.owners.get(file), "moves": rows.moves, "runs": rows.runs()}

@@ -22,7 +22,7 @@ SEGMENT = wal["segmentBytes"]
 USABLE = SEGMENT // PAGE * (PAGE - 24) - 16
 TIMELINES = {n: run["timeline"] for run in wal["runs"] for n in range(run["first"], run["last"] + 1)}
 NUMBERS = sorted(TIMELINES)
-major = None
+major = last_read = None
 
 record_header = struct.Struct("<II8xBB").unpack_from
 page_header = struct.Struct("<HH4xQI").unpack_from
@@ -103,12 +103,13 @@ class Reader:
         return lsn_of(self.position + at)
 
     def __iter__(self):
+        global last_read
         wanted = [manager in self.managers for manager in range(256)]
         unfinished = b""
         for index, (number, parts) in enumerate(prefetched(self.numbers, self.ahead)):
             if self.number != number - 1:
                 unfinished = b""
-            self.number = number
+            self.number = last_read = number
             report("reading WAL %s, %d of %d" % (segment_name(number), index + 1, len(self.numbers)))
             for position, rest, data in parts:
                 at = 0

@@ -12,8 +12,11 @@ first_block = struct.Struct("<B6xQ4xB").unpack_from
 class Ranking:
     def __init__(self, catalog, query):
         self.catalog, self.query, self.tables = catalog, query, {}
-        # Nightly truncations must not push a large DELETE off the list.
-        self.heaps, self.counts = ([], []), [0, 0]
+        # Nightly truncations must not push a large DELETE off the list, nor small updates a large INSERT.
+        self.losses, self.changes, self.additions = [], [], []
+        self.counts, self.unread = [0, 0], 0
+        # The oldest xid that commits in the period, and began before the WAL that was read.
+        self.partial = None
         self.chart = [0] * query["columns"]
 
     def is_wanted(self, database, oid):
@@ -53,15 +56,19 @@ class Ranking:
                 added += counts[INSERTED] - counts[MOVED]
                 if file in rewrites:
                     destroyed, added = destroyed + counts[INSERTED], added - counts[INSERTED]
+        self.unread += any(event[0] == "unread" for event in events)
         losses = sum(self.is_loss(*event) for event in events)
         if destroyed or added or losses:
             since, until, kind = self.query["since"], self.query["until"], int(not losses)
             self.chart[(min(when, until) - since) * len(self.chart) // (until - since + 1)] += destroyed + added
             self.counts[kind] += 1
-            heap = self.heaps[kind]
-            push = heapq.heappush if len(heap) < self.query["limit"] else heapq.heappushpop
-            push(heap, (losses, destroyed, added, lsn, transaction))
+            self.keep(self.losses if losses else self.changes, (losses, destroyed, added, lsn, transaction))
+            if added > destroyed and not losses:
+                self.keep(self.additions, (added, lsn, transaction))
         return True
+
+    def keep(self, heap, entry):
+        (heapq.heappush if len(heap) < self.query["limit"] else heapq.heappushpop)(heap, entry)
 
     def is_loss(self, word, database, oid, _detail):
         if word == "dropsDatabase":
@@ -69,9 +76,12 @@ class Ranking:
         return word in ("dropped", "truncated", "droppedColumn") and bool(self.table_of(database, oid))
 
     def listed(self):
-        losses, others = ([entry[-1] for entry in sorted(heap, reverse=True)] for heap in self.heaps)
         limit = self.query["limit"]
-        return (losses[: max((limit + 1) // 2, limit - len(others))] + others)[:limit]
+        losses, changes, additions = (sorted(heap, reverse=True) for heap in (self.losses, self.changes, self.additions))
+        ranked = (losses[: max((limit + 1) // 2, limit - len(changes))] + changes)[:limit]
+        listed = [entry[-1] for entry in ranked]
+        larger = [entry[-1] for entry in additions[: limit // 5] if entry[-1] not in listed and entry[0] > sum(ranked[-1][1:3])]
+        return listed[: limit - len(larger)] + larger
 
     def describe(self, transaction):
         lsn, xid, when, files, events, is_partial = transaction
@@ -155,8 +165,12 @@ def scan(catalog, query, start):
             events = catalog.commit(xids) if catalog.changes else []
             if when > until + SKEW and not unnamed:
                 break
-            if since <= when <= until and (files or events):
-                is_partial = horizon is None or precedes(xids[0], horizon)
+            if not since <= when <= until:
+                continue
+            is_partial = horizon is None or precedes(xids[0], horizon)
+            if is_partial and (not ranking.partial or precedes(xids[0], ranking.partial)):
+                ranking.partial = xids[0]
+            if files or events:
                 transaction = (reader.lsn(at), xids[0], when, files, events, is_partial)
                 if not ranking.offer(transaction):
                     marshal.dump(transaction, waiting)
@@ -197,14 +211,14 @@ def transactions(query):
         start = min(start, backup["segment"])
         stretches(first)
         has_names = learn_backup(catalog, backup["id"], backup["seconds"])
-    while True:
+    ranking = scan(catalog, query, start)
+    earlier = start_before(start, ranking.partial) if ranking.partial else None
+    if earlier is None and ranking.partial:
+        earlier = unbroken_from(start)
+    if earlier is not None and earlier < start:
+        start = earlier
+        catalog.changes.clear()
         ranking = scan(catalog, query, start)
-        partial = [(lsn // SEGMENT, xid) for lsn, xid, *_, is_partial in ranking.listed() if is_partial]
-        starts = [start_before(min(number, start), xid) for number, xid in partial]
-        earlier = [number for number in starts if number is not None and number < start]
-        if not earlier:
-            break
-        start = min(earlier)
     tables = {catalog.name(database, oid) for (kind, database, oid), (relation, _) in catalog.known.items()
               if kind == CLASS and oid >= FIRST_USER_OID and relation.kind in "rp"}
     unknown = [name for name in query["tables"] if not any(
@@ -217,7 +231,7 @@ def transactions(query):
         "chart": ranking.chart,
         "firstSegment": start,
         "hasNames": has_names,
-        "missed": catalog.missed,
+        "unread": ranking.unread,
         "databases": [name for (kind, _, _), (name, _) in catalog.known.items() if kind == DATABASE],
         "unknownTables": unknown,
         "tables": sorted(tables) if unknown else [],

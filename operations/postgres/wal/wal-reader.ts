@@ -40,7 +40,7 @@ interface Scan {
   readonly chart: readonly number[];
   readonly firstSegment: number;
   readonly hasNames: boolean;
-  readonly missed: number;
+  readonly unread: number;
   readonly databases: readonly string[];
   readonly unknownTables: readonly string[];
   readonly tables: readonly string[];
@@ -76,8 +76,8 @@ function noticesOn(scan: Scan, { runs, segmentBytes }: LineOfWal, listed: number
       `${plural(scan.losses - listed, 'more transaction')} dropped or truncated something; raise --limit.`,
     !scan.hasNames &&
       `The backup did not give every name within ${BACKUP_MINUTES} minutes, so some tables show as files.`,
-    scan.missed > 0 &&
-      'Some changes to pg_class could not be read, so a drop or a truncation may be missing.',
+    scan.unread > 0 &&
+      'Some changes to the catalogs could not be read, so a drop or a truncation may be missing.',
   ].filter((notice) => notice !== false);
 }
 

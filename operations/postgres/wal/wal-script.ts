@@ -57,6 +57,8 @@ const MAIN = String.raw`
 try:
     job = {"transactions": transactions, "commit": commit, "changes": changes}[request["job"]]
     answer = {"result": job(request["query"])}
+except (IndexError, struct.error):
+    answer = {"refusal": damaged(last_read).args}
 except Refusal as refusal:
     answer = {"refusal": refusal.args}
 print(json.dumps(answer), flush=True)

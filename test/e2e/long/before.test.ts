@@ -3,7 +3,9 @@ import { succeeding } from '../../support/process';
 import { eventually, items, kubectl } from '../support/cluster';
 import { Shop } from '../support/shop';
 
-const shop = new Shop('before', { parameters: { max_prepared_transactions: 2, wal_compression: 'lz4' } });
+const shop = new Shop('before', {
+  parameters: { max_prepared_transactions: 2, wal_compression: 'lz4' },
+});
 const { project } = shop;
 
 beforeAll(async () => {
@@ -13,10 +15,13 @@ beforeAll(async () => {
 });
 afterAll(() => shop.remove());
 
-const keelson = (command: string, ...flags: string[]) => project.keelson(command, ['orders', ...flags]);
+const keelson = (command: string, ...flags: string[]) =>
+  project.keelson(command, ['orders', ...flags]);
 
 async function listed(...flags: string[]) {
-  return JSON.parse((await succeeding(keelson('transactions', '--format', 'json', ...flags))).stdout);
+  return JSON.parse(
+    (await succeeding(keelson('transactions', '--format', 'json', ...flags))).stdout,
+  );
 }
 
 async function accident(sql: string): Promise<string> {
@@ -28,11 +33,21 @@ async function accident(sql: string): Promise<string> {
 test('a conflict is listed and refused, a dry run changes nothing, and the rest can be undone', async () => {
   const id = await accident('UPDATE notes SET n = 1');
   await shop.sql("UPDATE notes SET n = 2 WHERE note = 'b'");
-  const values = () => shop.sql("SELECT string_agg(note || coalesce(n, 0), ',' ORDER BY note) FROM notes");
+  const values = () =>
+    shop.sql("SELECT string_agg(note || coalesce(n, 0), ',' ORDER BY note) FROM notes");
   const refused = await keelson('undo', id, '--yes');
-  expect([refused.code, refused.stdout]).toEqual([2, expect.stringContaining('note=b was changed since')]);
-  const dry = JSON.parse((await succeeding(keelson('undo', id, '--dry-run', '--skip-conflicts', '--format', 'json'))).stdout);
-  expect(dry).toMatchObject({ undone: false, tables: [{ name: 'public.notes', updated: 3, conflicts: 1 }] });
+  expect([refused.code, refused.stdout]).toEqual([
+    2,
+    expect.stringContaining('note=b was changed since'),
+  ]);
+  const dry = JSON.parse(
+    (await succeeding(keelson('undo', id, '--dry-run', '--skip-conflicts', '--format', 'json')))
+      .stdout,
+  );
+  expect(dry).toMatchObject({
+    undone: false,
+    tables: [{ name: 'public.notes', updated: 3, conflicts: 1 }],
+  });
   expect([await values(), await shop.clusterNames()]).toEqual(['a1,b2,c1', ['orders']]);
   await succeeding(keelson('undo', id, '--yes', '--skip-conflicts'));
   expect(await values()).toBe('a0,b2,c0');
@@ -50,14 +65,30 @@ test('an LSN at which nothing commits is refused before anything is recovered', 
   const id = await accident("INSERT INTO notes VALUES ('d')");
   const wrong = `0/${(parseInt(id.slice(2), 16) - 8).toString(16)}`;
   const { code, stderr } = await keelson('restore', '--yes', '--before', wrong);
-  expect([code, stderr]).toEqual([1, expect.stringMatching(/no transaction commits at[^]*nothing was changed/)]);
+  expect([code, stderr]).toEqual([
+    1,
+    expect.stringMatching(/no transaction commits at[^]*nothing was changed/),
+  ]);
 });
 
 test('a prepared accident is left out of a table, and of the whole database', async () => {
-  const id = await accident("BEGIN; DELETE FROM notes WHERE note < 'c'; PREPARE TRANSACTION 'p'; COMMIT PREPARED 'p'");
+  const id = await accident(
+    "BEGIN; DELETE FROM notes WHERE note < 'c'; PREPARE TRANSACTION 'p'; COMMIT PREPARED 'p'",
+  );
   await shop.sql("INSERT INTO notes VALUES ('late')");
-  const { stdout } = await shop.restore('--before', id, '--table', 'notes', '--table', 'log', '--id', 'found');
-  expect(stdout).toContain('4 rows into "found"."notes" (the live table lacks 2), 1 row into "found"."log" (the live table lacks 0)');
+  const { stdout } = await shop.restore(
+    '--before',
+    id,
+    '--table',
+    'notes',
+    '--table',
+    'log',
+    '--id',
+    'found',
+  );
+  expect(stdout).toContain(
+    '4 rows into "found"."notes" (the live table lacks 2), 1 row into "found"."log" (the live table lacks 0)',
+  );
   shop.append({ id: 'back', to: { before: id } });
   await project.up();
   expect(await shop.rows()).toBe('a,b,c,d');
@@ -70,7 +101,9 @@ test('a mark is listed, and a restore finds its backup', async () => {
   await succeeding(keelson('backup'));
   expect((await keelson('mark', 'before-v42')).stderr).toContain('choose another label');
   expect((await succeeding(keelson('backups'))).stdout).toContain('point before-v42');
-  expect((await keelson('restore', '--yes', '--point', 'before-v24')).stderr).toContain('did you mean "before-v42"');
+  expect((await keelson('restore', '--yes', '--point', 'before-v24')).stderr).toContain(
+    'did you mean "before-v42"',
+  );
   await shop.restore('--point', 'before-v42', '--mode', 'in-place', '--no-rehearse');
   expect(await shop.rows()).toBe('a,b,c,d');
 });
@@ -81,12 +114,24 @@ test('the transactions of a dead database are listed with their names', async ()
   await shop.archiveAll();
   const serving = (await shop.journal()).restores.at(-1);
   shop.append(serving.entry);
-  await kubectl(['-n', shop.namespace, 'annotate', 'cluster', 'orders-back', 'cnpg.io/hibernation=on', '--overwrite']);
-  await eventually('no instance runs', async () => (await items(shop.namespace, 'pods', '-l', 'cnpg.io/podRole=instance')).length === 0);
+  await kubectl([
+    '-n',
+    shop.namespace,
+    'annotate',
+    'cluster',
+    'orders-back',
+    'cnpg.io/hibernation=on',
+    '--overwrite',
+  ]);
+  await eventually(
+    'no instance runs',
+    async () =>
+      (await items(shop.namespace, 'pods', '-l', 'cnpg.io/podRole=instance')).length === 0,
+  );
   expect(await listed()).toMatchObject({
     transactions: [
-      { database: 'orders', tables: [{ name: 'public.log', dropped: true }] },
-      { database: 'orders', tables: [{ name: 'public.notes', deleted: 3 }] },
+      { database: 'app', tables: [{ name: 'public.log', dropped: true }] },
+      { database: 'app', tables: [{ name: 'public.notes', deleted: 3 }] },
     ],
     notices: expect.arrayContaining([expect.stringContaining('It does not run')]),
   });

@@ -21,10 +21,12 @@ function demo() {
 beforeAll(installOperators);
 afterAll(() => shop.remove());
 
-test('the demo drops a table and brings it back, and a second run keeps its history', async () => {
-  expect((await demo()).output).toContain('keelson_demo is back, with 1000 rows');
+test('the demo restores a drop and undoes a delete, and a second run keeps its history', async () => {
+  expect((await demo()).output).toMatch(
+    /keelson_demo is back, with 1000 rows[^]*the new rows stayed: 1005 rows/,
+  );
   expect((await demo()).output).not.toContain('dropping it');
   expect(await shop.sql('SELECT count(*) FROM keelson_demo; SHOW cluster_name')).toBe(
-    '1000\norders-undo-drop',
+    '1005\norders-undo-drop',
   );
 });

@@ -34,7 +34,7 @@ test('two tables come back after a mistyped name, from one recovery, and status 
 
   const corrected = await runPrinted(failed.stderr, /^ {2}(keelson restore .*)$/m);
   expect(corrected.stdout).toContain(
-    'loaded 2 rows into "found"."OrderItems", 1 row into "found"."private"',
+    'loaded 2 rows into "found"."OrderItems" (the live table lacks 2), 1 row into "found"."private"',
   );
   // A recovery is waited for before the scratch Cluster is tidied away.
   expect(corrected.stderr.split('] tidy: ')[0]).not.toContain(scratch);

@@ -129,6 +129,8 @@ export const STARTS: object[] = [
     },
   }),
   shop({ restores: [{ id: 'undo', to: 'latest' }] }),
+  shop({ restores: [{ id: 'undo', to: { before: '0/3000060' } }] }),
+  shop({ copyOf: { archive: ARCHIVE, to: { before: '0/3000060' } } }),
   shop({ restores: [{ id: 'undo', to: { lsn: '0/3000060' } }] }),
   shop({ copyOf: { archive: ARCHIVE, to: { lsn: '0/3000060' } } }),
   shop({ restores: [{ id: 'undo', to: 'latest' }], retire: ['orders'] }),

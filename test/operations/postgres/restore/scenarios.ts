@@ -16,6 +16,7 @@ import {
   restoring,
 } from '../../../support/cluster/postgres/entry-points';
 import {
+  dropOf,
   FOLDER,
   GOOD_TIME,
   lastWal,
@@ -57,6 +58,15 @@ function replacing(mode: 'switch' | 'in-place', tool: 'flux' | 'argo', entry: an
     clusters: mode === 'switch' ? ['orders', 'orders-undo'] : ['orders'],
     rows: (k8s) => (entry.to === 'latest' ? promised(k8s) : rewoundTo(k8s, GOOD_TIME)),
   });
+}
+
+async function beforeTheDrop(): Promise<Scenario> {
+  const start = await shop('flux');
+  const { id, lsn } = dropOf(start);
+  const rows = (k8s: FakeCluster) =>
+    promised(k8s, (commit) => commit.lsn < lsn || commit.by === k8s.pg.serving()[0].metadata.uid);
+  const entry = { mode: 'in-place', to: { before: id }, rehearse: false };
+  return { ...appended(start, entry), mode: 'in-place', clusters: ['orders'], rows };
 }
 
 async function copy(): Promise<Scenario> {
@@ -139,6 +149,7 @@ export const SCENARIOS = {
     to: 'latest',
     rehearse: false,
   }),
+  'an in-place restore to before a transaction': beforeTheDrop,
   'a copy': copy,
   'one table': table,
   'going back': back,

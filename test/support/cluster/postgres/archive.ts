@@ -26,6 +26,7 @@ export interface Archive {
   readonly backups: readonly BaseBackup[];
   readonly wal: readonly Segment[];
   readonly history?: Listing['history'];
+  readonly points?: Listing['points'];
   /** The backup that retention is told to spare. */
   readonly kept?: string;
 }
@@ -78,7 +79,7 @@ export function listingOf(
     bytes,
     tablespaces: server.tablespaces,
   }));
-  const { history, wal } = archive;
+  const { history, wal, points } = archive;
   return {
     serverName,
     empty: isEmpty(archive),
@@ -87,6 +88,7 @@ export function listingOf(
     wal: runsOf(wal),
     neighbours,
     history,
+    points,
   };
 }
 
@@ -118,7 +120,7 @@ function stopRule(target: RecoveryTarget): ((commit: Commit) => boolean) | undef
   const { targetTime, targetLSN, targetName } = target;
   const time = targetTime && Date.parse(targetTime);
   if (time) return (commit) => commit.time > time;
-  if (targetLSN) return ({ lsn }) => lsn > lsnNumber(targetLSN);
+  if (targetLSN) return ({ lsn }) => lsn > lsnNumber(targetLSN) - Number(target.exclusive ?? 0);
   return targetName ? ({ restorePoint }) => restorePoint === targetName : undefined;
 }
 

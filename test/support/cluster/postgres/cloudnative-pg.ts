@@ -1,3 +1,4 @@
+import type { Transactions } from '../../../../operations/session/wal';
 import { isLabelledServing } from '../admission';
 import type { Stored } from '../api-server';
 import { Controller } from '../controller';
@@ -26,6 +27,11 @@ export interface PostgresFaults {
   download?: { readonly segment: string; readonly says: string; readonly times?: number };
   /** Backups that cannot be unpacked. */
   damagedBackups?: readonly string[];
+  /** Recovery replays the commit that it was told to stop before. */
+  ignoresExclusive?: boolean;
+  /** What the live tables, and the WAL, are found to hold. */
+  undo?: { readonly conflicts?: number; readonly obstacles?: readonly string[] };
+  transactions?: Transactions;
   recoverySeconds?: number;
   stalePasswords?: boolean;
   carry?: string;

@@ -6,7 +6,7 @@ import { GitOps, type Tool } from '../gitops';
 import { sessionOn } from '../session';
 import { type Acknowledged, CloudNativePg } from './cloudnative-pg';
 import { fileWith, pulumiStep } from './entry-points';
-import { insertPosition, openTimeline, rowsOf } from './server';
+import { insertPosition, lsnText, openTimeline, rowsOf } from './server';
 
 export const PLAIN = fileWith();
 export const FOLDER = 's3://backups/prod/shop/orders';
@@ -79,6 +79,12 @@ export function rewoundTo(k8s: FakeCluster, time: string): number[] {
   const until = Date.parse(time);
   const uid = k8s.pg.serving()[0]?.metadata.uid;
   return promised(k8s, (commit) => commit.time <= until || commit.by === uid);
+}
+
+/** The transaction that dropped the shop's table. */
+export function dropOf(k8s: FakeCluster) {
+  const { lsn } = k8s.pg.acknowledged.find(({ drop }) => drop)!;
+  return { lsn, id: lsnText(lsn) };
 }
 
 export function lastWal(k8s: FakeCluster, archive = 'orders'): string {

@@ -79,7 +79,11 @@ function firstData(k8s: FakeCluster, cluster: Stored): Server | string {
   const { recoveryTarget } = bootstrap.recovery;
   if (k8s.faults.damagedBackups?.includes(recoveryTarget?.backupID))
     return 'while reading pg_controldata: exit status 1';
-  const server = recover(downloadable(k8s, cluster), recoveryTarget, replica?.enabled);
+  const server = recover(
+    downloadable(k8s, cluster),
+    k8s.faults.ignoresExclusive ? { ...recoveryTarget, exclusive: false } : recoveryTarget,
+    replica?.enabled,
+  );
   if (typeof server === 'string' || server.major === major) return server;
   return 'database files are incompatible with server';
 }

@@ -12,6 +12,7 @@ export interface Change {
   readonly drop?: true;
   readonly marker?: string;
   readonly restorePoint?: string;
+  readonly undone?: { readonly origin: string; readonly rows: readonly number[] };
   readonly sideTable?: { readonly name: string; readonly rows: readonly number[] };
 }
 

@@ -14,8 +14,17 @@ import { analytics } from './analytics';
 import { listingOf } from './archive';
 import { catalogs } from './catalogs';
 import { needsRestart, upstreamOf } from './operator';
-import { commit, lsnText, rowsOf, SEGMENT_BYTES, type Server, switchSegment } from './server';
+import {
+  commit,
+  lsnText,
+  rowsOf,
+  SEGMENT_BYTES,
+  type Server,
+  switchSegment,
+  walName,
+} from './server';
 import { tables } from './tables';
+import { undoing } from './undo';
 
 /** The only query that the simulated server understands. */
 export const HAS_ROWS = 'SELECT count(*) > 0 FROM orders';
@@ -74,6 +83,18 @@ function postgres(k8s: FakeCluster, call: Caller): Postgres {
       call(`hasMarker ${pod.name}`, false, () =>
         running(k8s, pod).log.some(({ marker }) => marker === wanted),
       ),
+    createRestorePoint: (pod, name) =>
+      call(`createRestorePoint ${pod.name}`, true, () => {
+        const server = primary(pod);
+        const { lsn, time } = commit(server, { restorePoint: name }, k8s.now);
+        const segment = walName(server.timeline, server.segment);
+        return { name, lsn: lsnText(lsn), segment, time: new Date(time).toISOString() };
+      }),
+    hasCommitted: (pod, xid) =>
+      call(`hasCommitted ${pod.name}`, false, () =>
+        running(k8s, pod).log.some(({ lsn }) => lsn === xid),
+      ),
+    rollBackPrepared: () => Promise.reject(new Error('no transaction is prepared here')),
     state: (pod) =>
       call(`state ${pod.name}`, false, () => {
         const [server, cluster] = [running(k8s, pod), onDisk(k8s, pod)[1]];
@@ -143,7 +164,19 @@ export function postgresSession(k8s: FakeCluster, call: Caller): Partial<Session
     postgres: postgres(k8s, call),
     catalogs: catalogs(call, (pod) => running(k8s, pod)),
     analytics: analytics(k8s, call, (pod) => running(k8s, pod)),
+    ...undoing(
+      k8s,
+      call,
+      (pod) => running(k8s, pod),
+      ({ plan, archive }) => k8s.pg.archive(folderOf(plan, archive) + archive.serverName),
+    ),
     archives: {
+      mark: (plan, archive, point) =>
+        call(`mark ${archive.serverName}`, true, () => {
+          const path = folderOf(plan, archive) + archive.serverName;
+          const stored = k8s.pg.archive(path);
+          k8s.pg.store.set(path, { ...stored, points: [...(stored.points ?? []), point] });
+        }),
       list: (plan, archives) =>
         call('list archives', false, () => archives.map((archive) => list(plan, archive))),
       erase: (plan, archive) =>

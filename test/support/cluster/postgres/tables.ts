@@ -47,7 +47,12 @@ export function tables(k8s: FakeCluster, call: Caller, running: Reach, primary: 
           if (!sideTablesOf(live).includes(name))
             commit(live, { sideTable: { name, rows } }, k8s.now);
         }
-        const loaded = names.map((name) => ({ name, rows: rows.length, superuserOnly: false }));
+        const loaded = names.map((name) => ({
+          name,
+          rows: rows.length,
+          lacked: rows.length,
+          superuserOnly: false,
+        }));
         return { tables: loaded, published: false };
       }),
     sideSchemas: (pod) =>
