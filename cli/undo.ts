@@ -2,9 +2,15 @@ import type { DatabasePlan } from '../charts/plans/rendering';
 import { show, UserError } from '../core/problem';
 import { RULES } from '../core/value-rules';
 import { concurrent } from '../operations/journal/history-check';
-import { activeRecord, openJournal, type RestoreRecord } from '../operations/journal/journal';
+import {
+  activeRecord,
+  isAppliedUndo,
+  isHistory,
+  type Journal,
+  openJournal,
+  type RestoreRecord,
+} from '../operations/journal/journal';
 import { UNDO, type UndoDecision } from '../operations/journal/requests';
-import { clustersOf, isServing } from '../operations/postgres/cluster/serving';
 import { postgresEngine } from '../operations/postgres/restore/engine';
 import { asSideEntry } from '../operations/postgres/restore/flags';
 import { undoneId, undoRequestOf } from '../operations/postgres/restore/steps/undo';
@@ -87,18 +93,15 @@ async function decide(
   }
 }
 
-/** In the journal, and in the Cluster that still serves. */
-async function wasUndone(session: Session, plan: DatabasePlan): Promise<RestoreRecord | undefined> {
+/** After a restore that rewound the data, only the database itself can tell. */
+function undoneBefore({ restores }: Journal, plan: DatabasePlan): RestoreRecord | undefined {
   const request = postgresEngine.requestsOf(plan, UNDO).at(-1)?.request;
-  const { journal } = await openJournal(session.api, plan);
-  const uid = (await clustersOf(session, plan)).find(isServing)?.metadata.uid;
-  return journal.restores.find(
-    ({ state, undo, old, ...record }) =>
-      record.request === request &&
-      state === 'finished' &&
-      undo?.decision === 'apply' &&
-      old?.uid === uid,
+  const rewound = restores.findLastIndex(
+    (record) => isHistory(record) && record.entry.to !== 'latest',
   );
+  return restores
+    .slice(rewound + 1)
+    .find((record) => isAppliedUndo(record) && record.request === request);
 }
 
 function checkId(given: string, env: string, name: string): string {
@@ -137,7 +140,7 @@ export async function undo(
 
   const conclude = (record: RestoreRecord | undefined, line: string, verdict?: Verdict): void => {
     const isUndone = verdict ? !verdict.preview : false;
-    const undone = isUndone || (record?.state === 'finished' && record.undo?.decision === 'apply');
+    const undone = isUndone || (record !== undefined && isAppliedUndo(record));
     report(options.format, { version: 1, id, undone, ...verdict?.preview, outcome: line }, [
       printable(line),
     ]);
@@ -152,7 +155,7 @@ export async function undo(
   const active = activeRecord(journal);
   if (options.dryRun && active && (active.undo?.decision ?? 'nothing') !== 'nothing')
     throw concurrent(plan, active);
-  const earlier = !active && !options.oldRows && (await wasUndone(session, plan));
+  const earlier = !active && !options.oldRows && undoneBefore(journal, plan);
   if (earlier) return conclude(earlier, ALREADY);
 
   const stopped = await postgresEngine.converge(session, plan, { table: UNDO });

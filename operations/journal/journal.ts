@@ -137,6 +137,7 @@ export type Journal = z.output<typeof journalFormat>;
 
 const KEY = 'journal.json';
 const KEPT_SIDE_RECORDS = 20;
+const KEPT_UNDOS = 100;
 
 export function parseJournal(object?: ConfigMap): Journal {
   if (!object) return { version: 1, restores: [], holds: [] };
@@ -164,6 +165,10 @@ export function isHistory({ mode, state, table }: RestoreRecord): boolean {
   return !table && mode !== 'copy' && state !== 'refused' && state !== 'aborted';
 }
 
+export function isAppliedUndo({ state, undo }: RestoreRecord): boolean {
+  return state === 'finished' && undo?.decision === 'apply';
+}
+
 /** Puts a record last, in place of any with its id, and forgets old ones that changed nothing. */
 export function withRecord(journal: Journal, latest: RestoreRecord): Journal {
   const others = journal.restores.filter(({ id }) => id !== latest.id);
@@ -172,7 +177,11 @@ export function withRecord(journal: Journal, latest: RestoreRecord): Journal {
   const loaded = side.findLast(
     ({ table, state, undo }) => table && state === 'finished' && undo?.decision !== 'nothing',
   );
-  const forgotten = side.slice(0, -KEPT_SIDE_RECORDS).filter((item) => item !== loaded);
+  // Once its side schema is dropped, only this keeps an undo from running again.
+  const undos = side.filter(isAppliedUndo).slice(-KEPT_UNDOS);
+  const forgotten = side
+    .slice(0, -KEPT_SIDE_RECORDS)
+    .filter((item) => item !== loaded && !undos.includes(item));
   return { ...journal, restores: [...others.filter((item) => !forgotten.includes(item)), latest] };
 }
 

@@ -10,8 +10,8 @@ import { freePort, localApi, LocalPostgres, until } from './local-postgres';
 import { ALL_TIME, readerOf, sourceOf } from './local-wal';
 
 const PROGRAMS = process.env.KEELSON_POSTGRES_BIN;
-export const FAST =
-  'shared_buffers = 16MB\nlog_statement = none\nautovacuum = off\nmin_wal_size = 2MB\n';
+const SETTINGS =
+  'shared_buffers = 16MB\nlog_statement = none\nautovacuum = off\nmin_wal_size = 2MB\nallow_in_place_tablespaces = on\n';
 
 export class UndoLab {
   private readonly folder = scratchFolder();
@@ -28,11 +28,12 @@ export class UndoLab {
     this.live = new LocalPostgres('live', '127.0.0.3', this.port, programs);
     const archiving = `archive_mode = on\narchive_command = 'cp %p ${this.archive}/new && mv ${this.archive}/new ${this.archive}/%f'`;
     await this.live.start(
-      `${FAST}wal_level = logical\n${archiving}\n${settings}`,
+      `${SETTINGS}wal_level = logical\n${archiving}\n${settings}`,
       '--wal-segsize=1',
       '--data-checksums',
     );
-    await this.live.admin('CREATE ROLE app; CREATE ROLE reader', 'postgres');
+    const tablespace = "CREATE TABLESPACE other LOCATION ''";
+    await this.live.admin(`CREATE ROLE app; CREATE ROLE reader; ${tablespace}`, 'postgres');
   }
 
   async stop() {
@@ -79,9 +80,9 @@ export class UndoLab {
   }
 
   /** Commits it in `app` alone. Resolves to its id, as pg_waldump gives it. */
-  async accident(sql: string, ending = 'COMMIT') {
+  async accident(sql: string, ending = 'COMMIT', earlier = '') {
     const output = await this.live.admin(
-      `BEGIN; SELECT pg_current_wal_insert_lsn() AS start, txid_current() AS xid \\gset\n${sql};\n${ending};\nSELECT :'start', :xid, pg_current_wal_insert_lsn()`,
+      `${earlier}; BEGIN; SELECT pg_current_wal_insert_lsn() AS start, txid_current() AS xid \\gset\n${sql};\n${ending};\nSELECT :'start', :xid, pg_current_wal_insert_lsn()`,
     );
     const [start, xid, end] = output.split('\n').at(-1)!.split('|');
     await this.flush();
@@ -112,7 +113,7 @@ export class UndoLab {
     this.copies.push(copy);
     await copy.recover(
       this.backup,
-      `${FAST}archive_mode = off\nrestore_command = 'cp ${this.archive}/%f %p'\nrecovery_target_lsn = '${id}'
+      `${SETTINGS}archive_mode = off\nrestore_command = 'cp ${this.archive}/%f %p'\nrecovery_target_lsn = '${id}'
       recovery_target_inclusive = off\nrecovery_target_action = promote`,
     );
     return copy;

@@ -147,6 +147,34 @@ test.each([
     `UPDATE ${ODD}.${ODD} SET "order" = now(); DROP TABLE ${ODD}, "a$b"`,
     "ALTER DATABASE app SET DateStyle = 'SQL, DMY'",
   ],
+  [
+    'a table whose columns have the names that undo uses',
+    `CREATE TABLE t (found int PRIMARY KEY, t int UNIQUE, reason text, n int, text text, rel int, place int, k0 int,
+      xid int, a int, b int, l int, known int REFERENCES t); INSERT INTO t SELECT g, g FROM generate_series(1, 9) g`,
+    'DELETE FROM t WHERE t < 3; UPDATE t SET known = 9; INSERT INTO t VALUES (10)',
+    'SELECT',
+  ],
+  [
+    'two truncations',
+    SHOP,
+    "TRUNCATE log; INSERT INTO log VALUES ('b'), ('c'); TRUNCATE log; INSERT INTO log VALUES ('d')",
+    'SELECT',
+  ],
+  [
+    'an update of rows that a key was never validated for',
+    `${SHOP}; CREATE TABLE old (id int PRIMARY KEY, ord int, n int); INSERT INTO old VALUES (1, 999);
+    ALTER TABLE old ADD FOREIGN KEY (ord) REFERENCES orders NOT VALID`,
+    'UPDATE old SET n = 1',
+    LATER,
+  ],
+  [
+    'a schema with its extension, and with no grant that defaults would add',
+    `CREATE EXTENSION citext; CREATE TABLE t (name citext PRIMARY KEY); INSERT INTO t VALUES ('A'); CREATE VIEW v AS TABLE t;
+    GRANT SELECT ON t TO app; ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO reader, app WITH GRANT OPTION;
+    ALTER DEFAULT PRIVILEGES GRANT CREATE ON SCHEMAS TO reader`,
+    'DROP SCHEMA public CASCADE; CREATE SCHEMA public',
+    'SELECT',
+  ],
 ])('%s is undone', async (_what, schema, accident, later) => {
   await lab.given(schema);
   const id = await lab.accident(accident);
@@ -192,6 +220,46 @@ test('the preview has counts and samples, the replaced rows are kept, and a repe
   await expectControl();
 });
 
+test('a temporary table that it dropped is no obstacle', async () => {
+  await lab.given(SHOP);
+  const id = await lab.accident(
+    'DELETE FROM lines; DROP TABLE ids',
+    'COMMIT',
+    'CREATE TEMP TABLE ids (id int)',
+  );
+  await (await lab.prepare(id)).apply();
+  await expectControl();
+});
+
+test('a partition that a foreign key referred to comes back, and that key is named', async () => {
+  await lab.given(
+    `${PARTS}; CREATE TABLE r (id int, zone int, FOREIGN KEY (id, zone) REFERENCES events); INSERT INTO r VALUES (2, 1)`,
+  );
+  const { preview, apply } = await lab.prepare(await lab.accident('DROP TABLE events_1 CASCADE'));
+  expect(preview.notices).toEqual([
+    expect.stringContaining('constraint r_id_zone_fkey on table public.r'),
+  ]);
+  await apply();
+  expect(await lab.live.admin('SELECT count(*) FROM events')).toBe('20');
+});
+
+test('a failure quotes no value', async () => {
+  await lab.given(SHOP);
+  const id = await lab.accident('DELETE FROM log');
+  await lab.live.admin('ALTER TABLE log ADD CHECK (what::int > 0)');
+  await expect((await lab.prepare(id)).apply()).rejects.toThrow(/^[^"]*SQLSTATE 22P02[^"]*$/);
+});
+
+test('conflicts are followed only so far', async () => {
+  await lab.given(`CREATE TABLE chain (id int PRIMARY KEY, previous int REFERENCES chain);
+    INSERT INTO chain SELECT g, nullif(g - 1, 0) FROM generate_series(1, 200) g`);
+  const id = await lab.accident('DELETE FROM chain');
+  await lab.live.admin('INSERT INTO chain VALUES (1)');
+  expect((await lab.prepare(id)).preview.obstacles).toEqual([
+    expect.stringContaining('more than 50 rows'),
+  ]);
+});
+
 test('a prepared transaction is undone', async () => {
   await lab.given(SHOP);
   const id = await lab.accident(
@@ -215,7 +283,7 @@ test('two accidents on the same rows are undone, the later one first', async () 
 test.each(['TRUNCATE orders RESTART IDENTITY CASCADE', 'DROP TABLE lines, orders'])(
   'after %s, the sequence goes on past the rows that return',
   async (accident) => {
-    await lab.given(SHOP);
+    await lab.given(`${SHOP}; SELECT setval('orders_id_seq', 101, false)`);
     await (await lab.prepare(await lab.accident(accident))).apply();
     expect(await lab.live.admin('INSERT INTO orders DEFAULT VALUES RETURNING id > 100')).toBe('t');
   },
@@ -304,6 +372,38 @@ test.each([
     'refer to it',
     1,
   ],
+  [
+    'written alike before a VACUUM FULL',
+    'UPDATE orders SET total = 0',
+    'UPDATE orders SET total = 0 WHERE id = 7; VACUUM FULL orders',
+    { id: '7' },
+    'was changed since',
+    1,
+  ],
+  [
+    'inserted again',
+    "INSERT INTO log VALUES ('b')",
+    "DELETE FROM log WHERE what = 'b'; INSERT INTO log VALUES ('b'); VACUUM FULL log",
+    { what: 'b' },
+    'changed or deleted',
+    1,
+  ],
+  [
+    'whose later child would get another parent',
+    'DELETE FROM orders WHERE id = 7; INSERT INTO orders VALUES (7)',
+    'INSERT INTO lines VALUES (7, 9)',
+    { id: '7' },
+    'refer to it',
+    4,
+  ],
+  [
+    'whose null is taken',
+    'DELETE FROM log WHERE what IS NULL',
+    'INSERT INTO log VALUES (NULL); CREATE UNIQUE INDEX one_null ON log (what) NULLS NOT DISTINCT WHERE what IS NULL',
+    { what: null },
+    'one_null',
+    1,
+  ],
 ])(
   'a row %s is a conflict, and can be skipped',
   async (_what, accident, later, row, reason, count) => {
@@ -383,6 +483,30 @@ test.each([
     'log',
     3,
   ],
+  [
+    'a label renamed since',
+    'DELETE FROM orders',
+    "ALTER TYPE mood RENAME VALUE 'new' TO 'old'; ALTER TYPE mood RENAME VALUE 'paid' TO 'new'; ALTER TYPE mood RENAME VALUE 'old' TO 'paid'",
+    'state changed',
+    'orders',
+    100,
+  ],
+  [
+    'a truncation with a rewrite',
+    'TRUNCATE lines; ALTER TABLE lines ALTER n TYPE int8',
+    'SELECT',
+    'n changed',
+    'lines',
+    200,
+  ],
+  [
+    'a move to another tablespace',
+    'ALTER TABLE log SET TABLESPACE other; DELETE FROM log',
+    'SELECT',
+    'another tablespace',
+    'log',
+    3,
+  ],
 ])(
   '%s is refused, and the old rows can be loaded',
   async (_what, accident, later, why, table, rows) => {
@@ -451,10 +575,10 @@ describe('beside a session that is still open', () => {
     const { apply } = await lab.prepare(await lab.accident(accident));
     await lab.live.admin(`${accident}; ${write}`, 'control');
     const commit = await open(write);
-    const refusal = expect(apply()).rejects.toThrow(why);
+    const refusal = apply().catch((error: Error) => error.message);
     await until('the undo to wait', waiting('transactionid'));
     await commit();
-    await refusal;
+    expect(await refusal).toEqual(expect.stringContaining(why));
     await expectControl();
   });
 

@@ -140,6 +140,15 @@ describe('on a real archive', () => {
     expect(notices).toEqual(['6 more transactions dropped or truncated something; raise --limit.']);
   });
 
+  test('a truncation is not hidden by a rewrite', async () => {
+    await lab.given(BIG);
+    const since = await lab.now();
+    await lab.accident('TRUNCATE big; ALTER TABLE big ALTER id TYPE int8');
+    expect((await lab.transactions({ since })).transactions).toMatchObject([
+      { tables: [{ truncated: true }] },
+    ]);
+  });
+
   test('small updates do not hide a large insert', async () => {
     await lab.given(BIG);
     const since = await lab.now();

@@ -10,6 +10,7 @@ import {
   liveUnder,
   MATCHED,
   namesOf,
+  refuse,
   rowCount,
   type Side,
   staged,
@@ -17,6 +18,8 @@ import {
   XIDS,
 } from './staging';
 import type { Target } from './survey';
+
+const MOST_PASSES = 50;
 
 export function foreignKeysOf(targets: readonly Target[]): ForeignKey[] {
   const all = targets.flatMap(({ foreignKeys }) => foreignKeys);
@@ -72,7 +75,7 @@ function match(target: Target, locks: boolean): string[] {
   if (rowCount('after', target) === 0) return [];
   if (target.isWhole) return matchAfterTruncation(target, lock);
   // A later write of the same values is a later write all the same.
-  const isOwn = target.keepsXmin ? `l.xmin IN (SELECT xid FROM ${XIDS})` : 'true';
+  const isOwn = `l.xmin IN (SELECT xid FROM ${XIDS})`;
   const found = key
     ? `SELECT ${number}, a.${ROW}, l.tableoid, l.ctid
       FROM ${after} a JOIN ONLY ${qualified} l ON ${sameKey(key, 'l', 'a')}
@@ -89,7 +92,7 @@ function match(target: Target, locks: boolean): string[] {
       THEN 'was changed since' ELSE 'was deleted since, or got another key' END`
     : "'was changed or deleted since'";
   return [
-    `INSERT INTO ${MATCHED} ${found};`,
+    `INSERT INTO ${MATCHED} ${found}; ANALYZE ${MATCHED};`,
     `INSERT INTO ${CONFLICTS} SELECT ${number}, ${ROW}, ${reason} FROM ${after} a
       WHERE NOT EXISTS (SELECT FROM ${MATCHED} m WHERE m.t = ${number} AND m.${ROW} = a.${ROW});`,
   ];
@@ -103,19 +106,40 @@ function stays(rel: string, place: string): string {
 
 function takenValues(target: Target): string[] {
   if (rowCount('before', target) === 0 || target.isDropped) return [];
-  return target.uniques.map((index) => {
+  return target.uniques.flatMap((index) => {
     const live = indexed(index, `ONLY ${target.qualified}`, 'tableoid AS rel, ctid AS place');
     const reason = `cannot return, since another row now has its value in ${index.name}`;
-    return `SELECT ${target.number}, b.${ROW}, ${sqlText(reason)}
-      FROM ${indexed(index, staged('before', target), ROW)} b JOIN ${live} l ON ${sameEntry(index, 'l', 'b')}
+    const taken = (isSame: string): string => `SELECT ${target.number}, b.${ROW}, ${sqlText(reason)}
+      FROM ${indexed(index, staged('before', target), ROW)} b JOIN ${live} l ON ${isSame}
       WHERE ${stays('l.rel', 'l.place')}`;
+    const [l, b] = ['l', 'b'].map((alias) =>
+      index.parts.map((_, at) => `${alias}.k${at}`).join(', '),
+    );
+    const withNulls = `num_nulls(${l}) > 0 AND num_nulls(${b}) > 0 AND ROW(${l})::text = ROW(${b})::text COLLATE "C"`;
+    return [sameEntry(index, 'l', 'b'), ...(index.hasEqualNulls ? [withNulls] : [])].map(taken);
   });
+}
+
+/** A key that was never validated asks nothing of a row that keeps its reference. */
+export function returningChildren(key: ForeignKey, targets: readonly Target[]): string | undefined {
+  const [before, after] = [
+    stagedUnder('before', key.child, targets),
+    stagedUnder('after', key.child, targets),
+  ];
+  if (key.isValidated || !before || !after) return before;
+  const [b, a] = ['b', 'a'].map((alias) => `ROW(${keysOf(key, alias).join(', ')})::text`);
+  return `(SELECT * FROM ${before} b WHERE NOT EXISTS (
+    SELECT FROM ${after} a WHERE (a.t, a.${ROW}) = (b.t, b.${ROW}) AND ${a} = ${b}))`;
 }
 
 function brokenReferences(key: ForeignKey, targets: readonly Target[]): string[] {
   const { child, parent, equals, parentEquals } = key;
-  const under = (side: Side, end = parent): string | undefined => stagedUnder(side, end, targets);
-  const [children, returning, leaving] = [under('before', child), under('before'), under('after')];
+  const under = (side: Side): string | undefined => stagedUnder(side, parent, targets);
+  const [children, returning, leaving] = [
+    returningChildren(key, targets),
+    under('before'),
+    under('after'),
+  ];
   const [b, q, a] = [keysOf(key, 'b'), keysOf(key, 'q'), keysOf(key, 'a')];
   const returns = (match: string): string =>
     returning
@@ -137,10 +161,11 @@ function brokenReferences(key: ForeignKey, targets: readonly Target[]): string[]
       `SELECT b.t, b.${ROW}, ${sqlText(`cannot return without its row in ${parent.qualified}`)}
       FROM ${children} b JOIN ${returning} q ON ${allEqual(q, equals, b)}
       JOIN ${CONFLICTS} c ON (c.t, c.${ROW}) = (q.t, q.${ROW}) WHERE NOT ${keepsItsKey}`,
+    // Nor may a later row's parent turn into another that had the same key.
     leaving &&
       `SELECT a.t, a.${ROW}, ${sqlText(`cannot go, since rows of ${child.qualified} refer to it`)}
       FROM ${leaving} a
-      WHERE NOT ${returns(allEqual(q, parentEquals, a))}
+      WHERE NOT ${returns(`(q.t, q.${ROW}) = (a.t, a.${ROW}) AND ${allEqual(q, parentEquals, a)}`)}
         AND EXISTS (SELECT FROM ${liveUnder(child)} c
           WHERE ${allEqual(a, equals, columnsOf(child.columns, 'c'))} AND ${stays('c.tableoid', 'c.ctid')})`,
   ].filter((query) => query !== undefined);
@@ -166,12 +191,12 @@ export function conflictsSql(targets: readonly Target[], locks: boolean): string
     ...keys.flatMap((key) => brokenReferences(key, targets)),
   ];
   // A row that is left alone can keep others from being undone.
-  const untilNoneIsAdded = `DECLARE known int8; BEGIN LOOP
+  const untilNoneIsAdded = `DECLARE known int8; BEGIN FOR pass IN 1..${MOST_PASSES} LOOP
     ANALYZE ${CONFLICTS};
     known := (SELECT count(*) FROM ${CONFLICTS});
     ${queries.map((query) => `EXECUTE ${sqlText(`INSERT INTO ${CONFLICTS} ${query} ON CONFLICT DO NOTHING`)};`).join('\n')}
-    EXIT WHEN known = (SELECT count(*) FROM ${CONFLICTS});
-  END LOOP; END`;
+    IF known = (SELECT count(*) FROM ${CONFLICTS}) THEN RETURN; END IF;
+  END LOOP; ${refuse(`its conflicts spread along a chain of more than ${MOST_PASSES} rows`)}; END`;
   return [
     ...targets.flatMap((target) => match(target, locks)),
     ...(locks ? keys.flatMap((key) => lockParents(key, targets)) : []),

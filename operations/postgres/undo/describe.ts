@@ -6,6 +6,8 @@ export interface Column {
   readonly name: string;
   readonly type: string;
   readonly number: number;
+  /** Of an enum, or of an array or a domain of one: each label with its OID. */
+  readonly labels: readonly string[];
   readonly isGenerated: boolean;
   /** No UPDATE may set it. */
   readonly isAlwaysIdentity: boolean;
@@ -15,6 +17,7 @@ export interface UniqueIndex {
   readonly name: string;
   /** It has plain columns that are never null, and covers every row. */
   readonly isKey: boolean;
+  readonly hasEqualNulls: boolean;
   readonly predicate?: string;
   readonly parts: readonly { readonly expression: string; readonly equals: string }[];
 }
@@ -35,6 +38,7 @@ export interface ForeignKey {
   /** For each column, the operators between a parent and a child, and between two parents. */
   readonly equals: readonly string[];
   readonly parentEquals: readonly string[];
+  readonly isValidated: boolean;
   readonly hasPeriod: boolean;
 }
 
@@ -73,6 +77,7 @@ const UNIQUES = `ARRAY(SELECT jsonb_build_object(
     'name', (SELECT relname FROM pg_class WHERE oid = indexrelid),
     'isKey', indpred IS NULL AND indexprs IS NULL AND NOT EXISTS (SELECT FROM pg_attribute
       WHERE attrelid = c.oid AND attnum = ANY (indkey[0:indnkeyatts - 1]) AND NOT attnotnull),
+    'hasEqualNulls', coalesce(to_jsonb(pg_index) -> 'indnullsnotdistinct', 'false'),
     'predicate', pg_get_expr(indpred, indrelid),
     'parts', ARRAY(SELECT jsonb_build_object(
         'expression', pg_get_indexdef(indexrelid, k + 1, false), 'equals', ${operator('amopopr')})
@@ -85,7 +90,7 @@ const UNIQUES = `ARRAY(SELECT jsonb_build_object(
 const FOREIGN_KEYS = `ARRAY(SELECT jsonb_build_object('name', conname,
     'child', ${end('conrelid', 'conkey')}, 'parent', ${end('confrelid', 'confkey')},
     'equals', ${each('conpfeqop', operator('item'))}, 'parentEquals', ${each('conppeqop', operator('item'))},
-    'hasPeriod', coalesce(to_jsonb(k) -> 'conperiod', 'false'))
+    'isValidated', convalidated, 'hasPeriod', coalesce(to_jsonb(k) -> 'conperiod', 'false'))
   FROM pg_constraint k WHERE contype = 'f' AND conparentid = 0
     AND (conrelid = ANY (lineage) OR confrelid = ANY (lineage)))`;
 
@@ -113,6 +118,8 @@ export function describeQuery(
       'rowSecurity', relrowsecurity, 'forced', relrowsecurity AND relforcerowsecurity,
       'columns', ARRAY(SELECT jsonb_build_object('name', attname, 'number', attnum,
           'type', format_type(atttypid, atttypmod),
+          'labels', ARRAY(SELECT e.oid || enumlabel FROM pg_type t JOIN pg_enum e
+            ON enumtypid IN (t.oid, typelem, typbasetype) WHERE t.oid = atttypid),
           'isGenerated', attgenerated <> '', 'isAlwaysIdentity', attidentity = 'a')
         FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
       'hasExclusion', EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisexclusion),

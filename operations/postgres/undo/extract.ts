@@ -19,16 +19,19 @@ export interface ExtractedTable {
   readonly isWhole: boolean;
 }
 
-/** A table or a sequence that comes back. */
-export interface DroppedRelation {
+interface DroppedTable {
   readonly oid: number;
-  readonly qualified: string;
   readonly schema: string;
-  readonly isTable: boolean;
-  /** Each is a role and a privilege. */
-  readonly grants: readonly string[];
+  readonly name: string;
   /** For a partition whose parent stayed. */
   readonly attach?: string;
+}
+
+interface DroppedSchema {
+  readonly name: string;
+  readonly extensions: readonly string[];
+  /** pg_dump leaves out those that a new database's `public` has. */
+  readonly grants: readonly string[];
 }
 
 export interface Extract {
@@ -36,15 +39,19 @@ export interface Extract {
     readonly files: readonly Omit<RowChanges['files'][number], 'runs'>[];
   };
   readonly tables: readonly ExtractedTable[];
-  readonly dropped: readonly DroppedRelation[];
-  readonly droppedSchemas: readonly string[];
+  readonly dropped: readonly DroppedTable[];
+  readonly droppedSchemas: readonly DroppedSchema[];
   /** Other objects, in PostgreSQL's words. */
   readonly lost: readonly string[];
   readonly altered: readonly string[];
   /** Unlogged tables and materialized views. */
   readonly withoutRows: readonly string[];
   /** Those that it restarted or dropped. */
-  readonly sequences: readonly { readonly qualified: string; readonly value: string }[];
+  readonly sequences: readonly {
+    readonly qualified: string;
+    readonly value: string;
+    readonly isCalled: boolean;
+  }[];
   /** By name, the catalogs that it wrote to, with their filenodes. */
   readonly catalogs: Readonly<Record<string, number>>;
   readonly hasNewRows: boolean;
@@ -80,21 +87,22 @@ CREATE TABLE ${WORK}.dropped AS SELECT classid, objid FROM ${WORK}.objects WHERE
 CREATE TABLE ${WORK}.returning AS
   WITH RECURSIVE back AS (
     SELECT * FROM ${WORK}.dropped WHERE classid = 'pg_namespace'::regclass OR
-      classid = 'pg_class'::regclass AND objid IN (SELECT oid FROM pg_class WHERE relkind IN ('r', 'p'))
+      classid = 'pg_class'::regclass AND objid IN (SELECT oid FROM pg_class WHERE relkind IN ('r', 'p') AND relpersistence <> 't')
     UNION
     SELECT d.classid, d.objid FROM back
     JOIN pg_depend d ON (d.refclassid, d.refobjid) = (back.classid, back.objid)
     WHERE (deptype <> 'n' OR refclassid = 'pg_namespace'::regclass)
-      AND d.classid::regclass::text !~ '^pg_(publication|statistic_ext|extension)'
+      AND d.classid::regclass::text !~ '^pg_(publication|statistic_ext)'
       AND NOT (d.classid = 'pg_class'::regclass AND d.objid IN (SELECT oid FROM pg_class WHERE relkind = 'm')))
   TABLE back INTERSECT TABLE ${WORK}.dropped;
+DELETE FROM ${WORK}.returning WHERE (classid, objid) IN (SELECT classid, objid FROM pg_depend WHERE deptype = 'e');
 CREATE VIEW ${WORK}.named AS
   SELECT o.*, pg_describe_object(classid, objid, 0) AS name FROM ${WORK}.objects o
   WHERE NOT EXISTS (SELECT FROM pg_depend d
     WHERE (d.classid, d.objid, d.objsubid) = (o.classid, o.objid, 0) AND deptype IN ('i', 'e', 'P'));
 CREATE VIEW ${WORK}.relations AS SELECT c.*, nspname, c.oid::regclass::text AS qualified
   FROM ${WORK}.returning JOIN pg_class c ON c.oid = objid JOIN pg_namespace n ON n.oid = relnamespace
-  WHERE classid = 'pg_class'::regclass AND relkind IN ('r', 'p', 'S');
+  WHERE classid = 'pg_class'::regclass AND relkind IN ('r', 'p');
 CREATE TABLE ${WORK}.orphans AS
   SELECT inhparent::regclass::text AS parent, qualified, pg_get_expr(relpartbound, oid) AS bound
   FROM ${WORK}.relations JOIN pg_inherits ON inhrelid = oid
@@ -103,7 +111,8 @@ CREATE TABLE ${WORK}.orphans AS
 const TABLES = `
 CREATE TABLE ${WORK}.tables AS
   SELECT row_number() OVER (ORDER BY oid::regclass::text) AS number, oid, oid::regclass AS qualified,
-    oid IN (SELECT rel FROM ${WORK}.events UNION SELECT oid FROM ${WORK}.relations) AS is_whole
+    oid IN (SELECT rel FROM ${WORK}.events UNION SELECT oid FROM ${WORK}.relations
+      UNION SELECT rel FROM ${WORK}.files WHERE is_new AND rel IS NOT NULL) AS is_whole
   FROM pg_class WHERE relkind = 'r' AND oid >= ${FIRST_USER_OID} AND oid IN (
     SELECT rel FROM ${WORK}.files UNION SELECT rel FROM ${WORK}.events UNION SELECT oid FROM ${WORK}.relations);
 CREATE TABLE ${WORK}.new_rows AS
@@ -139,6 +148,10 @@ const rowsWhere = (condition: string): string => `coalesce((SELECT sum(count)
   WHERE rel = t.oid AND is_new = is_whole AND ${condition}), 0)`;
 
 const SUMMARY = `
+CREATE TABLE ${WORK}.sequences (qualified text, value text, "isCalled" bool);
+SELECT format('INSERT INTO ${WORK}.sequences SELECT %L, last_value, is_called FROM %1$s', oid::regclass)
+  FROM ${WORK}.objects JOIN pg_class ON oid = objid
+  WHERE classid = 'pg_class'::regclass AND relkind = 'S' AND relpersistence <> 't' \\gexec
 CREATE TABLE ${WORK}.summary AS SELECT jsonb_strip_nulls(jsonb_build_object(
   'changes', changes,
   'tables', ARRAY(SELECT jsonb_build_object('number', number, 'oid', oid::int8, 'isWhole', is_whole,
@@ -148,13 +161,14 @@ CREATE TABLE ${WORK}.summary AS SELECT jsonb_strip_nulls(jsonb_build_object(
       'bytes', CASE WHEN is_whole THEN pg_table_size(oid) ELSE
         pg_table_size('${WORK}.before_' || number) + pg_table_size('${WORK}.after_' || number) END)
     FROM ${WORK}.tables t LEFT JOIN ${WORK}.whole USING (oid) ORDER BY number),
-  'dropped', ARRAY(SELECT jsonb_build_object('oid', oid::int8, 'qualified', qualified,
-      'schema', nspname, 'isTable', relkind <> 'S',
-      'grants', ARRAY(SELECT grantee::regrole || ' ' || privilege_type FROM aclexplode(relacl)),
+  'dropped', ARRAY(SELECT jsonb_build_object('oid', oid::int8, 'schema', nspname, 'name', relname,
       'attach', 'ALTER TABLE ' || parent || ' ATTACH PARTITION ' || qualified || ' ' || bound)
     FROM ${WORK}.relations LEFT JOIN ${WORK}.orphans USING (qualified) ORDER BY oid),
-  'droppedSchemas', ARRAY(SELECT nspname FROM ${WORK}.dropped JOIN pg_namespace ON oid = objid
-    WHERE classid = 'pg_namespace'::regclass),
+  'droppedSchemas', ARRAY(SELECT jsonb_build_object('name', nspname,
+      'extensions', ARRAY(SELECT extname FROM pg_extension WHERE extnamespace = n.oid),
+      'grants', ARRAY(SELECT format('GRANT %s ON SCHEMA %I TO %s', privilege_type, nspname,
+        CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END) FROM aclexplode(nspacl)))
+    FROM ${WORK}.dropped JOIN pg_namespace n ON oid = objid WHERE classid = 'pg_namespace'::regclass),
   'lost', ARRAY(SELECT name FROM ${WORK}.named WHERE is_dropped AND name !~ 'pg_temp_\\d+\\.'
     AND (classid, objid) NOT IN (TABLE ${WORK}.returning) ORDER BY 1),
   'altered', ARRAY(SELECT name FROM ${WORK}.named
@@ -163,14 +177,15 @@ CREATE TABLE ${WORK}.summary AS SELECT jsonb_strip_nulls(jsonb_build_object(
     WHERE (relkind = 'm' OR relpersistence = 'u' AND relkind = 'r') AND oid IN (
       SELECT rel FROM ${WORK}.files UNION SELECT rel FROM ${WORK}.events WHERE word <> 'dropped'
       UNION SELECT oid FROM ${WORK}.tables) ORDER BY 1),
-  'sequences', ARRAY(SELECT jsonb_build_object('qualified', oid::regclass::text, 'value', value::text)
-    FROM (SELECT oid, CASE relkind WHEN 'S' THEN pg_sequence_last_value(oid) END AS value
-      FROM ${WORK}.objects JOIN pg_class ON oid = objid WHERE classid = 'pg_class'::regclass) s
-    WHERE value IS NOT NULL),
+  'sequences', ARRAY(SELECT to_jsonb(s) FROM ${WORK}.sequences s),
   'catalogs', (SELECT coalesce(jsonb_object_agg(rel::regclass, filenode::int8), '{}')
     FROM ${WORK}.files WHERE rel < ${FIRST_USER_OID}),
   'hasNewRows', :'has_surgery'::bool)) AS summary
 FROM ${WORK}.changes;
+SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname)
+  FROM (TABLE ${WORK}.dropped EXCEPT TABLE ${WORK}.returning) lost JOIN pg_constraint ON oid = objid
+  WHERE classid = 'pg_constraint'::regclass AND contype = 'f' AND conparentid = 0
+    AND EXISTS (TABLE ${WORK}.orphans) \\gexec
 -- On its own, a partition is dumped with the indexes that it needs to be attached again.
 SELECT format('ALTER TABLE %s DETACH PARTITION %s', parent, qualified) FROM ${WORK}.orphans \\gexec`;
 

@@ -9,7 +9,7 @@ import { outputOf } from '../sql/psql';
 import { type Destination, DESTINATION_QUERY, requireRoom } from '../sql/table-room';
 import { type Described, describeQuery } from './describe';
 import { type Extract, extractScript, READ_EXTRACT, WORK } from './extract';
-import { dumpDropped } from './recreate';
+import { postDataSql, preDataSql } from './recreate';
 import { tablesOf } from './report';
 import {
   applyScript,
@@ -19,17 +19,21 @@ import {
   type Scripted,
   withMoves,
 } from './script';
-import { rowCount } from './staging';
+import { REFUSED, rowCount } from './staging';
 import { type Survey, survey } from './survey';
 
-/** Without psql's line number, and without the lines that may quote a row. */
-function complaintOf({ errors }: CommandResult): string {
-  const line = errors.split('\n').find((one) => /ERROR|FATAL|error/.test(one)) ?? errors;
-  return line.replace(/^psql:<stdin>:\d+: (ERROR: +)?/, '').replace(/ at character \d+$/, '');
+/** Only the first line of an error, since its details may quote a row. */
+function complaintOf({ errors }: CommandResult): { state?: string; message: string } {
+  const [, state, message = errors.split('\n', 1)[0] ?? ''] =
+    /ERROR: +(\w{5}): (.*)/.exec(errors) ?? [];
+  return { state, message };
 }
 
-/** Those that say nothing of whether the transaction can be undone. */
-const PASSING = /lock timeout|deadlock detected|could not|canceling statement|^psql: error/;
+/** By SQLSTATE. These say nothing of the transaction: deadlocks, resources, locks, cancellations. */
+const PASSING = /^(40|5\d|XX)/;
+/** A type's or a function's own words may quote a value, and a failure goes into the journal. */
+const MAY_QUOTE = /^(22|P0)/;
+const NO_LOCK = '55P03';
 
 export class PsqlUndo implements Undo {
   constructor(private readonly api: ClusterApi) {}
@@ -51,10 +55,10 @@ export class PsqlUndo implements Undo {
     if (obstacles.length > 0) return { tables: tablesOf(targets), obstacles, notices };
     const { scripted } = await this.prepare(request, found);
     const result = await runScript(this.api, request.to, request.database, previewScript(scripted));
-    if (!result.succeeded && (!result.errors || PASSING.test(complaintOf(result))))
-      throw this.failure(request, result);
     if (!result.succeeded) {
-      const obstacle = `PostgreSQL refuses it: ${complaintOf(result)}`;
+      const { state, message } = complaintOf(result);
+      if (!state || PASSING.test(state)) throw this.failure(request, result);
+      const obstacle = state === REFUSED ? message : `PostgreSQL refuses it: ${message}`;
       return { tables: tablesOf(targets), obstacles: [obstacle], notices };
     }
     const tables = tablesOf(targets, result.output);
@@ -72,7 +76,7 @@ export class PsqlUndo implements Undo {
     const { targets, extract, obstacles, notices } = found;
     if (obstacles.length > 0) throw new Failure('SqlFailed', obstacles.join('; '));
     const { scripted, destination } = await this.prepare(request, found);
-    const postData = await dumpDropped(this.api, request, extract, 'post-data');
+    const postData = await postDataSql(this.api, request, extract);
     const script = applyScript(scripted, postData, destination);
     const result = await runScript(this.api, request.to, request.database, script);
     if (!result.succeeded) throw this.failure(request, result);
@@ -126,16 +130,20 @@ export class PsqlUndo implements Undo {
       PGOPTIONS: `${SESSION_OPTIONS} ${EXACT_OPTIONS}`,
     };
     const reader = Object.entries(variables).map(([name, value]) => setVariable(name, value));
-    const preData = await dumpDropped(this.api, request, found.extract, 'pre-data');
+    const preData = await preDataSql(this.api, request, found.extract);
     return { scripted: { request, survey: found, reader, preData }, destination };
   }
 
   private failure({ to, lockSeconds }: UndoRequest, result: CommandResult): Failure {
     if (!result.errors) outputOf(result, to);
-    const complaint = complaintOf(result);
-    const fault = /lock timeout/.test(complaint)
-      ? `another session held a lock for more than ${lockSeconds} s; let it end, or raise --lock-timeout`
-      : complaint;
+    const { state = '', message } = complaintOf(result);
+    const said = MAY_QUOTE.test(state)
+      ? `a type, check or function refuses one of the old values (SQLSTATE ${state}); use --old-rows`
+      : message;
+    const fault =
+      state === NO_LOCK
+        ? `another session held a lock for more than ${lockSeconds} s; let it end, or raise --lock-timeout`
+        : said;
     return new Failure('SqlFailed', fault);
   }
 

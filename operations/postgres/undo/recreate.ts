@@ -4,60 +4,92 @@ import { POSTGRES_CONTAINER } from '../../session/postgres';
 import type { UndoRequest } from '../../session/undo';
 import { outputOf, sqlName, sqlText } from '../sql/psql';
 import type { Extract } from './extract';
+import { failIf } from './staging';
 
-/** Indexes, constraints, triggers and policies come after the rows. */
-export async function dumpDropped(
+/** It lives only inside the transaction. Unlike postgres, it cannot have default privileges. */
+const CREATOR = 'keelson_creator';
+
+async function dump(
   api: ClusterApi,
   { from, database }: UndoRequest,
   { dropped, droppedSchemas }: Extract,
   section: 'pre-data' | 'post-data',
 ): Promise<string[]> {
-  const tables = dropped.filter(
-    ({ isTable, schema }) => isTable && !droppedSchemas.includes(schema),
+  const tables = dropped.filter(({ schema }) =>
+    droppedSchemas.every(({ name }) => name !== schema),
   );
   // With --table, pg_dump ignores --schema.
   const selections = [
-    droppedSchemas.map((name) => `--schema=${sqlName(name)}`),
-    tables.map(
-      ({ qualified }) => `--table=${qualified.replace(/"(?:[^"]|"")*"|[^."]+/g, asPattern)}`,
-    ),
+    droppedSchemas.flatMap(({ name, extensions }) => [
+      `--schema=${sqlName(name)}`,
+      ...extensions.map((extension) => `--extension=${sqlName(extension)}`),
+    ]),
+    tables.map(({ schema, name }) => `--table=${sqlName(schema)}.${sqlName(name)}`),
+  ];
+  const options = [
+    `--section=${section}`,
+    '--strict-names',
+    '--encoding=UTF8',
+    '--no-publications',
   ];
   const scripts: string[] = [];
   for (const selection of selections.filter(({ length }) => length > 0)) {
-    const options = [
-      `--section=${section}`,
-      '--strict-names',
-      '--encoding=UTF8',
-      '--no-publications',
-    ];
     const command = ['env', `PGDATABASE=${database}`, 'pg_dump', ...options, ...selection];
     const script = outputOf(await api.exec(from, POSTGRES_CONTAINER, command), from);
     scripts.push(
+      `CREATE ROLE ${CREATOR} SUPERUSER; SET ROLE ${CREATOR};`,
       script.replace(/^SET lock_timeout = 0;$/m, ''),
-      'RESET search_path; RESET check_function_bodies;',
+      'RESET ROLE; RESET search_path; RESET check_function_bodies;',
+      `REASSIGN OWNED BY ${CREATOR} TO CURRENT_USER; DROP OWNED BY ${CREATOR}; DROP ROLE ${CREATOR};`,
     );
   }
   return scripts;
 }
 
-const asPattern = (name: string): string => (name.startsWith('"') ? name : sqlName(name));
-
-export function finishDroppedSql({ dropped }: Extract): string[] {
-  return dropped.flatMap(({ qualified, grants, attach }) => [
-    // Default privileges may have granted what the original never did.
-    `SELECT format('REVOKE %s ON %s FROM %s', privilege_type, oid::regclass,
-        CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
-      FROM pg_class, aclexplode(relacl) WHERE oid = to_regclass(${sqlText(qualified)}) AND grantee <> relowner
-        AND grantee::regrole || ' ' || privilege_type <> ALL (ARRAY[${grants.map(sqlText).join(', ')}]::text[]) \\gexec`,
-    ...(attach ? [`${attach};`] : []),
+/** The empty tables. A schema that was made again, and is still empty, gives way. */
+export async function preDataSql(
+  api: ClusterApi,
+  request: UndoRequest,
+  extract: Extract,
+): Promise<string[]> {
+  const schemas = extract.droppedSchemas.flatMap(({ name }) => [
+    failIf(
+      `EXISTS (SELECT FROM pg_depend WHERE refclassid = 'pg_namespace'::regclass AND deptype = 'n'
+        AND refobjid = to_regnamespace(${sqlText(sqlName(name))}))`,
+      `schema ${name} exists again, and is not empty`,
+    ),
+    `DROP SCHEMA IF EXISTS ${sqlName(name)};`,
   ]);
+  return [...schemas, ...(await dump(api, request, extract, 'pre-data'))];
+}
+
+/** Indexes, constraints, triggers and policies, which come after the rows. */
+export async function postDataSql(
+  api: ClusterApi,
+  request: UndoRequest,
+  extract: Extract,
+): Promise<string[]> {
+  const statements = [
+    ...extract.droppedSchemas.flatMap(({ grants }) => grants),
+    ...extract.dropped.flatMap(({ attach }) => attach ?? []),
+  ];
+  return [
+    ...(await dump(api, request, extract, 'post-data')),
+    ...statements.map((one) => `${one};`),
+  ];
 }
 
 /** Never backwards, since later rows have used its values. */
 export function advanceSequencesSql({ sequences }: Extract): string[] {
   return sequences.map(
-    ({ qualified, value }) => `SELECT setval(seqrelid, ${value}) FROM pg_sequence
-      WHERE seqrelid = to_regclass(${sqlText(qualified)}) AND ${value} BETWEEN seqmin AND seqmax
-        AND (sign(seqincrement) * (${value}::numeric - pg_sequence_last_value(seqrelid)) > 0) IS NOT FALSE;`,
+    ({
+      qualified,
+      value,
+      isCalled,
+    }) => `SELECT format('SELECT setval(%s::oid::regclass, ${value}, ${isCalled})
+        FROM %s WHERE (%s * (${value}::numeric - last_value), ${isCalled}) > (0, is_called)',
+        seqrelid, seqrelid::regclass, sign(seqincrement))
+      FROM pg_sequence
+      WHERE seqrelid = to_regclass(${sqlText(qualified)}) AND ${value} BETWEEN seqmin AND seqmax \\gexec`,
   );
 }

@@ -2,7 +2,7 @@
 import type { RowValues, TableUndo } from '../../session/undo';
 import { sqlName } from '../sql/psql';
 import { ROW } from './extract';
-import { CONFLICTS, hasVersion, namesOf, staged } from './staging';
+import { CONFLICTS, namesOf, staged } from './staging';
 import type { Target } from './survey';
 
 const MARK = 'KEELSON ';
@@ -31,12 +31,13 @@ export function reportSql(target: Target): string {
   );
   const joined = `LEFT JOIN ${before} b USING (${ROW}) LEFT JOIN ${after} a USING (${ROW})`;
   const sampled = `(SELECT ${ROW} FROM ${before} LIMIT ${SAMPLES}) UNION ALL
-    (SELECT ${ROW} FROM ${after} a WHERE NOT ${hasVersion('before', target, 'a')} LIMIT ${SAMPLES})`;
+    (SELECT ${ROW} FROM ${after} ${target.inserted > 0 ? `EXCEPT SELECT ${ROW} FROM ${before}` : 'WHERE false'}
+      ORDER BY 1 LIMIT ${SAMPLES})`;
   return `SELECT '${MARK}' || jsonb_build_object('number', ${number},
     'samples', ARRAY(SELECT jsonb_build_array(${values('b')}, ${values('a')}, ARRAY[${changed.join(', ')}]::bool[])
       FROM (${sampled}) s ${joined} ORDER BY ${ROW}),
     'conflicts', (SELECT count(*) FROM ${CONFLICTS} WHERE t = ${number}),
-    'rows', ARRAY(SELECT jsonb_build_array(reason, coalesce(${values('b')}, ${values('a')}))
+    'rows', ARRAY(SELECT jsonb_build_array(c.reason, coalesce(${values('b')}, ${values('a')}))
       FROM (SELECT * FROM ${CONFLICTS} WHERE t = ${number} ORDER BY ${ROW} LIMIT ${MOST_LISTED}) c ${joined}
       ORDER BY ${ROW}))::text;`;
 }

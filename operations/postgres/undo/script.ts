@@ -7,11 +7,11 @@ import { sqlText } from '../sql/psql';
 import { sideNames, sideSchemaSql, type SideTable } from '../sql/side-schema-sql';
 import type { Destination } from '../sql/table-room';
 import { conflictsSql } from './conflicts';
-import { advanceSequencesSql, finishDroppedSql } from './recreate';
+import { advanceSequencesSql } from './recreate';
 import { reportSql } from './report';
 import {
   CONFLICTS,
-  failUnless,
+  failIf,
   isUndone,
   namesOf,
   rowCount,
@@ -45,6 +45,8 @@ function opening({ request, survey, reader, preData }: Scripted): string[] {
   return [
     `SET lock_timeout = '${request.lockSeconds}s'; ${EXACT_VALUES};`,
     'SET jit = off; SET default_statistics_target = 10;',
+    // For the SQLSTATE of an error.
+    '\\set VERBOSITY verbose',
     ...reader,
     ...preData,
     `CREATE TABLE ${XIDS} AS SELECT unnest('{${extract.changes.xids.join(',')}}'::xid[]) AS xid, true AS is_own
@@ -115,9 +117,9 @@ export function applyScript(
     ...opening(scripted),
     ...targets.flatMap(lockTablesSql),
     ...conflictsSql(targets, true),
-    failUnless(
-      `NOT EXISTS (SELECT FROM ${CONFLICTS} WHERE t = ANY ('{${strict.join(',')}}'))`,
-      "'some of its rows have changed since they were compared'",
+    failIf(
+      `EXISTS (SELECT FROM ${CONFLICTS} WHERE t = ANY ('{${strict.join(',')}}'))`,
+      'some of its rows have changed since they were compared',
     ),
     ...targets.map(reportSql),
     ...advanceSequencesSql(extract),
@@ -125,7 +127,6 @@ export function applyScript(
     ...writesSql(targets),
     ...setLogging('LOGGED'),
     ...postData,
-    ...finishDroppedSql(extract),
     ...verifyForeignKeysSql(targets),
     ...sideSchemaSql(request, keptRows(scripted), decoded).map((statement) => `${statement};`),
     'COMMIT;',

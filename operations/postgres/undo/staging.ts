@@ -1,5 +1,5 @@
 // The temporary tables in the live database, on which an undo works.
-import { block, PSQL, sqlName } from '../sql/psql';
+import { block, PSQL, sqlName, sqlText } from '../sql/psql';
 import type { Column, End } from './describe';
 import { ROW, WORK } from './extract';
 import type { Target } from './survey';
@@ -57,11 +57,21 @@ export function allEqual(
     .join(' AND ');
 }
 
-export function failUnless(condition: string, message: string): string {
+/** The SQLSTATE of our own refusals, whose words quote no row. */
+export const REFUSED = 'KE000';
+
+export const refuse = (message: string): string =>
+  `RAISE '%', ${sqlText(message)} USING ERRCODE = '${REFUSED}'`;
+
+export function failIf(condition: string, message: string): string {
   return block(
-    `BEGIN IF NOT (${condition}) THEN RAISE EXCEPTION USING MESSAGE = ${message}; END IF; END`,
+    `#variable_conflict use_column\nBEGIN IF ${condition} THEN ${refuse(message)}; END IF; END`,
   );
 }
+
+/** With EXISTS, the planner would count on an early row, and take quadratic time to find none. */
+export const findsAny = (query: string): string =>
+  `(SELECT count(*) > 0 FROM (${query}) found_rows)`;
 
 /** psql's variables name the copy. */
 function load(side: Side, target: Target, order: readonly Column[]): string[] {
@@ -76,9 +86,9 @@ function load(side: Side, target: Target, order: readonly Column[]): string[] {
     `\\copy ${table} FROM PROGRAM '${PSQL.join(' ')} --no-password --command="${source}"'`,
     `ANALYZE ${table};`,
     // A row that the copy pruned, or a pipe that broke, must not pass for a smaller transaction.
-    failUnless(
-      `(SELECT count(*) FROM ${table}) = ${count}`,
-      `'the copy did not give all ${count} rows that the WAL names'`,
+    failIf(
+      `(SELECT count(*) FROM ${table}) <> ${count}`,
+      `the copy did not give all ${count} rows that the WAL names`,
     ),
   ];
 }

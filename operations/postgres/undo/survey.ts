@@ -8,8 +8,6 @@ export interface Target extends Described, Omit<ExtractedTable, 'oid'> {
   readonly isDropped: boolean;
   readonly isTruncated: boolean;
   readonly key?: UniqueIndex;
-  /** Nothing has rewritten it, so a row that the transaction left still bears its xid. */
-  readonly keepsXmin: boolean;
   /** Rows left it for another partition. */
   readonly hasMoves: boolean;
 }
@@ -40,6 +38,11 @@ function changedColumns(was: Described, is: Described): string[] {
       ]),
     );
   const [old, now] = [shapes(was), shapes(is)];
+  // Rows travel as text, so a renamed label would become another value.
+  const labels = new Set(is.columns.flatMap((column) => column.labels));
+  for (const column of was.oid === is.oid ? was.columns : []) {
+    if (column.labels.some((label) => !labels.has(label))) now.delete(column.name);
+  }
   return [...new Set([...old.keys(), ...now.keys()])].filter(
     (name) => old.get(name) !== now.get(name),
   );
@@ -56,6 +59,7 @@ function obstacleOf(extract: Extract, was: Described, is: Target | undefined): s
     return `${name} no longer has the same columns: ${listed(columns)} changed`;
   if (did('rewritten') || did('droppedColumn'))
     return `the transaction altered the columns of ${name}`;
+  if (is.isWhole && !is.isTruncated) return `the transaction moved ${name} to another tablespace`;
   if (is.updated > 0 && !is.key)
     return `${name} has no primary key, so its ${plural(is.updated, 'updated row')} cannot be found`;
   if (is.updated + is.inserted > 0 && !is.isWhole && !extract.hasNewRows)
@@ -128,7 +132,6 @@ export function survey(
       isDropped,
       isTruncated: events.some(({ word, table }) => word === 'truncated' && table === oid),
       key: now.uniques.find(({ isKey }) => isKey),
-      keepsXmin: now.oid === oid && now.filenode === was.filenode,
       hasMoves: files.some(({ filenode, moves }) => filenode === was.filenode && moves > 0),
     };
     return { was, is };

@@ -1,11 +1,19 @@
 // The statements that take the rows back, and those that then show it by the data.
-import { sqlName, sqlText } from '../sql/psql';
-import { columnsOf, foreignKeysOf, indexed, keysOf, sameEntry } from './conflicts';
+import { sqlName } from '../sql/psql';
+import {
+  columnsOf,
+  foreignKeysOf,
+  indexed,
+  keysOf,
+  returningChildren,
+  sameEntry,
+} from './conflicts';
 import { ROW } from './extract';
 import {
   allEqual,
   asText,
-  failUnless,
+  failIf,
+  findsAny,
   hasVersion,
   isUndone,
   liveUnder,
@@ -28,15 +36,14 @@ export function lockTablesSql(target: Target): string[] {
   const [before, after] = [staged('before', target), staged('after', target)];
   const identities = namesOf(target.columns.filter(({ isAlwaysIdentity }) => isAlwaysIdentity));
   const reasons = [
-    ...target.uniques.map(
-      (
-        index,
-      ) => `EXISTS (SELECT FROM ${indexed(index, before, ROW)} b JOIN ${indexed(index, after, ROW)} a
-        ON ${sameEntry(index, 'a', 'b')} AND a.${ROW} <> b.${ROW})`,
+    ...target.uniques.map((index) =>
+      findsAny(`SELECT FROM ${indexed(index, before, ROW)} b JOIN ${indexed(index, after, ROW)} a
+        ON ${sameEntry(index, 'a', 'b')} AND a.${ROW} <> b.${ROW}`),
     ),
-    ...identities.map(
-      (name) =>
-        `EXISTS (SELECT FROM ${before} b JOIN ${after} a USING (${ROW}) WHERE a.${name} <> b.${name})`,
+    ...identities.map((name) =>
+      findsAny(
+        `SELECT FROM ${before} b JOIN ${after} a USING (${ROW}) WHERE a.${name} <> b.${name}`,
+      ),
     ),
     String(target.hasExclusion && target.updated > 0),
     String(target.isWhole && target.inserted > 0),
@@ -90,10 +97,10 @@ function verifyTable(target: Target): string[] {
   const wanted = `SELECT ${digest(asText(target, 'b'))} FROM ${staged('before', target)} b WHERE ${isUndone(number, 'b')}`;
   const remains = `SELECT FROM ${MATCHED} m JOIN ONLY ${qualified} l ON l.ctid = m.place
     WHERE m.t = ${number} AND ${isUndone(number, 'm')}`;
-  const fault = sqlText(`the rows of ${qualified} would not be as they were`);
+  const fault = `the rows of ${qualified} would not be as they were`;
   return [
-    failUnless(`NOT EXISTS (${written} EXCEPT ${wanted})`, fault),
-    ...(rowCount('after', target) > 0 ? [failUnless(`NOT EXISTS (${remains})`, fault)] : []),
+    failIf(findsAny(`${written} EXCEPT ${wanted}`), fault),
+    ...(rowCount('after', target) > 0 ? [failIf(findsAny(remains), fault)] : []),
   ];
 }
 
@@ -117,7 +124,7 @@ export function verifyForeignKeysSql(targets: readonly Target[]): string[] {
     const lacksParent = (columns: readonly string[]): string =>
       `NOT EXISTS (SELECT FROM ${liveUnder(parent)} p WHERE ${allEqual(columnsOf(parent.columns, 'p'), equals, columns)})`;
     const [returned, gone] = [
-      stagedUnder('before', child, targets),
+      returningChildren(key, targets),
       stagedUnder('after', parent, targets),
     ];
     const [b, c] = [keysOf(key, 'b'), columnsOf(child.columns, 'c')];
@@ -128,7 +135,7 @@ export function verifyForeignKeysSql(targets: readonly Target[]): string[] {
         `SELECT FROM ${gone} a JOIN ${liveUnder(child)} c ON ${allEqual(keysOf(key, 'a'), equals, c)}
         WHERE ${isUndone('a.t', 'a')} AND ${lacksParent(c)}`,
     ];
-    const fault = sqlText(`rows of ${child.qualified} would break its foreign key ${key.name}`);
-    return orphans.flatMap((query) => (query ? failUnless(`NOT EXISTS (${query})`, fault) : []));
+    const fault = `rows of ${child.qualified} would break its foreign key ${key.name}`;
+    return orphans.flatMap((query) => (query ? failIf(findsAny(query), fault) : []));
   });
 }

@@ -162,13 +162,13 @@ class Catalog:
                     self.learn(catalog, database, new or old, CERTAIN)
                 events += events_of(catalog, database, old, new)
         passing = {(database, oid) for word, database, oid, _ in events if word == "created"}
-        rewritten = {(database, oid) for word, database, oid, _ in events if word == "rewritten"}
+        rewritten = {(database, filenode) for word, database, _, filenode in events if word == "rewritten"}
         gone = {(database, oid) for word, database, oid, _ in events if word == "dropped"}
         return [
             (word, database, oid, detail)
             for word, database, oid, detail in events
             if (database, oid) not in (gone if word == "created" else passing)
-            and not (word == "truncated" and (database, oid) in rewritten)
+            and not (word == "truncated" and (database, detail) in rewritten)
         ]
 
     def name(self, database, oid):
@@ -216,5 +216,5 @@ def events_of(catalog, database, old, new):
         elif not before or not after:
             yield "dropped" if before else "created", database, relation.oid, None
         elif before.filenode != after.filenode and before.tablespace == after.tablespace:
-            yield "truncated", database, relation.oid, None
+            yield "truncated", database, relation.oid, after.filenode
 `;

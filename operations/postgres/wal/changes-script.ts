@@ -68,7 +68,7 @@ def changes(query):
     own, catalog, files, count = set(xids), Catalog(), {}, 0
     catalog.learn_live(query["databases"])
     catalogs = catalog.catalogs
-    reader = Reader([n for n in NUMBERS if n >= start], (XLOG, XACT, RELMAP, HEAP2, HEAP))
+    reader = Reader([n for n in NUMBERS if n >= start], (XLOG, XACT, STORAGE, RELMAP, HEAP2, HEAP))
     for data, at, length, xid, info, manager in reader:
         operation = info & 0x70
         if manager == XACT:
@@ -80,6 +80,11 @@ def changes(query):
                     catalog.commit(ended)
                 for other in ended:
                     catalog.changes.pop(other, None)
+            continue
+        if manager == STORAGE:
+            # A second TRUNCATE empties the first one's file in place.
+            if xid in own and operation == EMPTY_FILE:
+                files.pop(number_at(main_of(data, at, length), 8, "<Q"), None)
             continue
         if manager >= HEAP2:
             if data[at + 24]:

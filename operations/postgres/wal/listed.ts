@@ -7,7 +7,7 @@ interface ListedTable {
   /** The partitioned table at the top, or else itself. */
   readonly root: string;
   readonly counts: readonly [inserted: number, updated: number, deleted: number, moved: number];
-  readonly events: readonly (readonly [word: string, column?: string])[];
+  readonly events: readonly (readonly [word: string, detail?: string | number])[];
 }
 
 export interface Listed extends Pick<Transaction, 'id' | 'xid' | 'database' | 'dropsDatabase'> {
@@ -21,7 +21,7 @@ function changesOf(name: string, parts: readonly ListedTable[]): TableChanges {
     parts.reduce((total, { counts }) => total + counts[column], 0);
   const events = parts.flatMap((part) => part.events);
   const own = parts.find((part) => part.name === name)?.events ?? [];
-  const columns = own.flatMap(([word, column]) => (word === 'droppedColumn' ? (column ?? []) : []));
+  const columns = own.flatMap(([word, column]) => (word === 'droppedColumn' ? String(column) : []));
   const partitions = parts.filter((part) => part.name !== name);
   // A row that changes partition leaves the one and enters the other. Its table has an update.
   const moved = partitions.length > 0 ? sum(3) : 0;
