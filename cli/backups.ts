@@ -71,11 +71,16 @@ function describeArchive({
   ];
 }
 
+const NOT_UNDONE: Readonly<Record<string, string>> = {
+  nothing: 'only shown',
+  'old-rows': 'not undone',
+};
+
 function describeRestores(restores: readonly RestoreRecord[]): string[] {
   if (restores.length === 0) return [];
-  const rows = restores.map(({ id, state, step, startedAt, endedAt, request }) => [
+  const rows = restores.map(({ id, state, step, startedAt, endedAt, request, undo }) => [
     id,
-    endedAt ? state : `${state} at ${step}`,
+    endedAt ? (NOT_UNDONE[undo?.decision ?? ''] ?? state) : `${state} at ${step}`,
     startedAt,
     request,
   ]);

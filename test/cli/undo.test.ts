@@ -4,7 +4,14 @@ import { main } from '../../cli/main';
 import type { FakeCluster } from '../support/cluster/fake-cluster';
 import { everyKill } from '../support/cluster/faults';
 import { journalOf } from '../support/cluster/postgres/entry-points';
-import { crash, dropOf, PLAIN, promised, shop } from '../support/cluster/postgres/fixtures';
+import {
+  crash,
+  dropOf,
+  GOOD_TIME,
+  PLAIN,
+  promised,
+  shop,
+} from '../support/cluster/postgres/fixtures';
 import { type FakeSession, sessionOn } from '../support/cluster/session';
 
 jest.mock('../../cli/connect');
@@ -152,6 +159,16 @@ test.each([
     errors: expect.stringContaining(said),
   });
   expect(k8s.recorder.events).toEqual([]);
+});
+
+test.each([
+  ['latest', 0, 1],
+  [GOOD_TIME, 1, 0],
+])('after a restore to %s, an undo from the earlier archive exits %i', async (to, code, times) => {
+  const k8s = await shop();
+  await keelson(sessionOn(k8s), 'restore', '--to', to, '--yes');
+  expect((await undo(k8s, '--yes', '--from', 'orders')).code).toBe(code);
+  expect(undos(k8s)).toHaveLength(times);
 });
 
 test('a restore to before a transaction is refused if recovery has it all the same', async () => {

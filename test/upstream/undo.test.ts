@@ -220,6 +220,13 @@ test('the preview has counts and samples, the replaced rows are kept, and a repe
   await expectControl();
 });
 
+test('an update of more rows than 16 bits can count is undone', async () => {
+  await lab.given(`CREATE TABLE big (id int PRIMARY KEY, code text UNIQUE, n int);
+    INSERT INTO big SELECT g, g, g FROM generate_series(1, 70000) g`);
+  await (await lab.prepare(await lab.accident('UPDATE big SET n = 0'))).apply();
+  expect(await lab.live.admin('SELECT count(*) FROM big WHERE n = id')).toBe('70000');
+});
+
 test('a temporary table that it dropped is no obstacle', async () => {
   await lab.given(SHOP);
   const id = await lab.accident(

@@ -58,6 +58,8 @@ export interface Extract {
 }
 
 const FIRST_USER_OID = 16384;
+/** pg_surgery counts them in 16 bits, and never ends when given more. */
+const PLACES_PER_CALL = 10_000;
 const place = (column: string): string =>
   `CASE WHEN ${column} > 0 THEN ('(' || ${column} / 65536 || ',' || ${column} % 65536 + i || ')')::tid END`;
 
@@ -116,10 +118,11 @@ CREATE TABLE ${WORK}.tables AS
   FROM pg_class WHERE relkind = 'r' AND oid >= ${FIRST_USER_OID} AND oid IN (
     SELECT rel FROM ${WORK}.files UNION SELECT rel FROM ${WORK}.events UNION SELECT oid FROM ${WORK}.relations);
 CREATE TABLE ${WORK}.new_rows AS
-  SELECT rel, array_agg(new) AS places FROM ${WORK}.places
-  WHERE new IS NOT NULL AND rel IN (SELECT unnest(ARRAY[oid, reltoastrelid])
-    FROM ${WORK}.tables JOIN pg_class USING (oid) WHERE NOT is_whole)
-  GROUP BY rel;`;
+  SELECT rel, array_agg(new) AS places FROM (
+    SELECT rel, new, row_number() OVER (ORDER BY rel, new) / ${PLACES_PER_CALL} AS call FROM ${WORK}.places
+    WHERE new IS NOT NULL AND rel IN (SELECT unnest(ARRAY[oid, reltoastrelid])
+      FROM ${WORK}.tables JOIN pg_class USING (oid) WHERE NOT is_whole)) numbered
+  GROUP BY rel, call;`;
 
 /**
  * The copy has the new rows too, as those of an aborted transaction. pg_surgery makes them visible.

@@ -178,6 +178,13 @@ class Catalog:
         schema = self.get(NAMESPACE, database, relation.schema)
         return "%s.%s" % (quoted(schema) if schema else "(schema %d)" % relation.schema, quoted(relation.name))
 
+    def tables(self):
+        return [
+            (database, relation)
+            for (catalog, database, oid), (relation, _) in self.known.items()
+            if catalog == CLASS and oid >= FIRST_USER_OID and relation.kind in "rp"
+        ]
+
     def lineage(self, database, oid):
         """A table, and the partitioned ones above it."""
         line = [oid]

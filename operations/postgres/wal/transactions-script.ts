@@ -36,7 +36,7 @@ class Ranking:
         return relation and self.catalog.name(database, oid) != MARKERS and self.is_wanted(database, oid) and oid
 
     def table_in(self, file):
-        if not self.tables.get(file):
+        if self.tables.get(file) is None:
             oid = self.catalog.owners.get(file)
             is_catalog = not oid and file >> 32 < FIRST_USER_OID
             self.tables[file] = not is_catalog and oid and self.table_of(file & 0xFFFFFFFF, oid)
@@ -162,7 +162,10 @@ def scan(catalog, query, start):
             for other in xids[1:]:
                 for file, counts in running.pop(other, {}).items():
                     files[file] = [one + more for one, more in zip(files.get(file, [0] * 4), counts)]
-            events = catalog.commit(xids) if catalog.changes else []
+            events = []
+            if catalog.changes and any(other in catalog.changes for other in xids):
+                events = catalog.commit(xids)
+                ranking.tables.clear()
             if when > until + SKEW and not unnamed:
                 break
             if not since <= when <= until:
@@ -219,11 +222,8 @@ def transactions(query):
         start = earlier
         catalog.changes.clear()
         ranking = scan(catalog, query, start)
-    tables = {catalog.name(database, oid) for (kind, database, oid), (relation, _) in catalog.known.items()
-              if kind == CLASS and oid >= FIRST_USER_OID and relation.kind in "rp"}
-    unknown = [name for name in query["tables"] if not any(
-        kind == CLASS and is_named(catalog, database, relation, name)
-        for (kind, database, _), (relation, _) in catalog.known.items())]
+    tables = catalog.tables()
+    unknown = [name for name in query["tables"] if not any(is_named(catalog, *table, name) for table in tables)]
     return {
         "listed": [ranking.describe(transaction) for transaction in ranking.listed()],
         "losses": ranking.counts[0],
@@ -234,6 +234,6 @@ def transactions(query):
         "unread": ranking.unread,
         "databases": [name for (kind, _, _), (name, _) in catalog.known.items() if kind == DATABASE],
         "unknownTables": unknown,
-        "tables": sorted(tables) if unknown else [],
+        "tables": sorted({catalog.name(database, table.oid) for database, table in tables}) if unknown else [],
     }
 `;

@@ -95,6 +95,33 @@ test('a prepared accident is left out of a table, and of the whole database', as
   expect(await shop.sql('SELECT count(*) FROM pg_prepared_xacts')).toBe('0');
 });
 
+test('a copy, and a restore in place, stop before a transaction too', async () => {
+  const id = await accident('DELETE FROM notes');
+  const { namespace, postgres, storage, parameters } = shop.orders;
+  const copyOf = { database: 'orders', to: { before: id } };
+  shop.environment.databases!.staging = {
+    namespace,
+    postgres,
+    storage,
+    parameters,
+    backup: false,
+    copyOf,
+  };
+  shop.save();
+  await project.up();
+  const counted = project.keelson('psql', [
+    'staging',
+    '--superuser',
+    '--',
+    '-Atc',
+    'SELECT count(*) FROM notes',
+  ]);
+  expect((await succeeding(counted)).stdout.trim()).toBe('4');
+  await shop.restore('--before', id, '--mode', 'in-place', '--id', 'again');
+  shop.append({ id: 'again', mode: 'in-place', to: { before: id } });
+  expect(await shop.rows()).toBe('a,b,c,d');
+});
+
 test('a mark is listed, and a restore finds its backup', async () => {
   await succeeding(keelson('mark', 'before-v42'));
   await shop.sql('TRUNCATE notes');
@@ -126,7 +153,7 @@ test('the transactions of a dead database are listed with their names', async ()
   await eventually(
     'no instance runs',
     async () =>
-      (await items(shop.namespace, 'pods', '-l', 'cnpg.io/podRole=instance')).length === 0,
+      (await items(shop.namespace, 'pods', '-l', 'cnpg.io/cluster=orders-back')).length === 0,
   );
   expect(await listed()).toMatchObject({
     transactions: [
