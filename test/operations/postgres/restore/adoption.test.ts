@@ -97,7 +97,7 @@ describe('before the first apply', () => {
 
   test('a restart is shown, for a field that the file adds or that it lacks', async () => {
     const resources = { requests: { memory: '1Gi' } };
-    const restart = expect.stringMatching(/^downtime: Cluster shop\/legacy.*resources/);
+    const restart = expect.stringMatching(/^downtime: Cluster shop\/legacy.*its CPU or memory/);
     expect(await notices(existing(), adopting({ resources }))).toContainEqual(restart);
     expect(await notices(existing({ resources }))).toEqual([
       expect.stringContaining('the file lacks spec.resources.requests.memory'),
