@@ -9,7 +9,7 @@ import type { Comparison } from '../comparison';
 import { dataOwnerOf, ownerStoredIn } from '../data-owners';
 import { actionOf, type Finding, inWords, type Verdict } from '../edit';
 import { diffFields } from '../field-diff';
-import { hasOneInstance } from './cluster';
+import { hasOneInstance } from './restarts';
 
 const OPERATOR = 'cloudnative-pg';
 const PLUGIN = 'plugin-barman-cloud';

@@ -5,7 +5,7 @@ import { isHibernated, isStandby } from '../../upstream/cnpg/state';
 import type { Comparison } from '../comparison';
 import { ownerStoredIn } from '../data-owners';
 import type { Verdict } from '../edit';
-import { hasOneInstance, rollout } from './cluster';
+import { hasOneInstance, rollout } from './restarts';
 import { replicasOf, requiredReplicasOf } from './synchronous';
 
 function verdictOn(cluster: Manifest, title: string, { token, promote }: Rollout): Verdict {
