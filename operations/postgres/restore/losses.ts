@@ -62,7 +62,7 @@ export function requireQuietCopy({ record, restore: { plan } }: Run): void {
 export async function lossesOf(run: Run, everyCommit: boolean): Promise<Loss[]> {
   const { session, record, restore } = run;
   const old = record.table ? undefined : await runningOld(run);
-  const workers = ['copy', 'table'].includes(record.mode) ? [] : workerLosses(run);
+  const workers = record.mode === 'copy' || record.table ? [] : workerLosses(run);
   if (!old) return workers;
   const primary = primaryOf(old);
   const carriesSlots =

@@ -1,7 +1,7 @@
 // Preloaded libraries that run jobs or follow subscriptions by themselves.
 import { interrupting } from '../../../support/cluster/faults';
 import { command, fileWith, pulumiStep } from '../../../support/cluster/postgres/entry-points';
-import { shop } from '../../../support/cluster/postgres/fixtures';
+import { dropOf, shop } from '../../../support/cluster/postgres/fixtures';
 import { refusalOf, run } from '../../../support/cluster/session';
 import { expectRefusal, IN_PLACE, lastRecord, SWITCH, SWITCH_LATEST } from './support';
 
@@ -23,6 +23,13 @@ describe.each(['pglogical', '$libdir/spock'])('%s, whose workers nothing stops,'
     await run(k8s, command(fileWith({ preloadLibraries: [library, 'pg_cron'], restores })));
     const scratch = k8s.pg.clusterNames().find((name) => name.includes('scratch'))!;
     expect(k8s.pg.cluster(scratch).spec.postgresql.shared_preload_libraries).toEqual(['pg_cron']);
+  });
+
+  test('needs no consent in an undo', async () => {
+    const k8s = await shop();
+    const request = { entry: { to: { before: dropOf(k8s).id } }, table: { undo: true as const } };
+    await run(k8s, command(fileWith({ preloadLibraries }), request));
+    expect(lastRecord(k8s)).toMatchObject({ mode: 'undo', state: 'paused' });
   });
 
   test('needs no consent in a restore of a table', async () => {
