@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import { LOCK_SECONDS } from '../../operations/session/undo';
 import { formatOption, lazy, onEnvironment, option, repeatable } from './parts';
 
 const upTo =
@@ -40,7 +41,7 @@ export function addUndoCommands(keelson: Command): void {
     .addOption(
       option('--old-rows', 'only load the rows as they were into a side schema', 'skipConflicts'),
     )
-    .option('--lock-timeout <seconds>', 'how long to wait for a lock', upTo(3600), 5)
+    .option('--lock-timeout <seconds>', 'how long to wait for a lock', upTo(3600), LOCK_SECONDS)
     .option('--from <archive>', 'read an earlier archive')
     .option('--accept-archive-end <wal>', 'go on although the database does not archive')
     .option('--dry-run', 'show the rows and the conflicts, and change nothing')

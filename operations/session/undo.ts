@@ -50,3 +50,6 @@ export interface Undo {
   /** Only loads the rows as the transaction found them. */
   loadOldRows(request: UndoRequest): Promise<LoadedTables>;
 }
+
+/** How long an undo waits for a lock, unless it is told otherwise. */
+export const LOCK_SECONDS = 5;

@@ -128,6 +128,8 @@ export function scratchManifest(run: Run): ClusterManifest {
     {
       instances: 1,
       enablePDB: false,
+      // Only rows are read from it, so its deletion need not wait for a last checkpoint.
+      ...(run.record.table && { stopDelay: 2, smartShutdownTimeout: 0 }),
       minSyncReplicas: null,
       maxSyncReplicas: null,
       postgresql: {

@@ -41,7 +41,7 @@ printf '%s\\n' "$reads" | PGPASSWORD=$password PGHOST=$host PGUSER=${READER} PGS
 const END_OF_ROWS = `SELECT ${sqlText('\\.')}`;
 
 /** Resolves to a new password of the role as which the live primary reads the copy. */
-export async function enableReader(api: ClusterApi, from: PodRef): Promise<string> {
+export async function createSuperuserReader(api: ClusterApi, from: PodRef): Promise<string> {
   const password = randomBytes(24).toString('hex');
   const reader = `${SETTINGS}; SET log_statement = none; SET log_min_duration_statement = -1;
     DROP ROLE IF EXISTS ${READER};
@@ -57,7 +57,7 @@ async function pipeRows(
   { database, host, tables }: TableCopy,
   load: readonly string[],
 ): Promise<void> {
-  const password = await enableReader(api, from);
+  const password = await createSuperuserReader(api, from);
   const reads = tables.map(({ qualified, rowsIn = qualified, columns }) => {
     const names = columns.map(({ name }) => sqlName(name)).join(', ');
     return `COPY (SELECT ${names} FROM ${rowsIn}) TO STDOUT; ${END_OF_ROWS};`;

@@ -4,7 +4,7 @@ import type { LoadedTables } from '../../session/tables';
 import type { Undo, UndoPreview, UndoRequest } from '../../session/undo';
 import type { RowChanges } from '../../session/wal';
 import { runScript, SESSION_OPTIONS, setVariable } from '../sql/analytics-sql';
-import { copyTables, enableReader, EXACT_OPTIONS, READER } from '../sql/copy-table';
+import { copyTables, createSuperuserReader, EXACT_OPTIONS, READER } from '../sql/copy-table';
 import { outputOf } from '../sql/psql';
 import { type Destination, DESTINATION_QUERY, requireRoom } from '../sql/table-room';
 import { type Described, describeQuery } from './describe';
@@ -125,7 +125,7 @@ export class PsqlUndo implements Undo {
     const variables = {
       PGHOST: host,
       PGUSER: READER,
-      PGPASSWORD: await enableReader(this.api, from),
+      PGPASSWORD: await createSuperuserReader(this.api, from),
       PGSSLMODE: 'require',
       PGOPTIONS: `${SESSION_OPTIONS} ${EXACT_OPTIONS}`,
     };

@@ -45,6 +45,10 @@ function opening({ request, survey, reader, preData }: Scripted): string[] {
   return [
     `SET lock_timeout = '${request.lockSeconds}s'; ${EXACT_VALUES};`,
     'SET jit = off; SET default_statistics_target = 10;',
+    // Its joins would spill to disk. The server already allows one session this much for an index.
+    `SELECT set_config('work_mem', max(setting::int)::text, false) AS work_mem FROM pg_settings
+      WHERE name IN ('work_mem', 'maintenance_work_mem') \\gset`,
+    'SET hash_mem_multiplier = 1;',
     // For the SQLSTATE of an error.
     '\\set VERBOSITY verbose',
     ...reader,

@@ -13,7 +13,7 @@ import { Failure } from '../../../session/failure';
 import { listOne } from '../../../session/listing';
 import type { Session } from '../../../session/session';
 import { SIDE_SCHEMA_MARK } from '../../../session/tables';
-import type { UndoPreview, UndoRequest } from '../../../session/undo';
+import { LOCK_SECONDS, type UndoPreview, type UndoRequest } from '../../../session/undo';
 import { primaryOf, primaryRuns, standbysOf } from '../../cluster/pods';
 import { replayedTo } from '../../cluster/verify';
 import { undoSchema } from '../describe';
@@ -21,8 +21,6 @@ import type { Run, Step } from '../run';
 import { describeLoad } from './load-table';
 import { recoverScratch, startScratch } from './recover';
 import { verifyRecovery } from './verify';
-
-export const LOCK_SECONDS = 5;
 
 export const undoneId = ({ entry }: RestoreRecord): string => String(valueAt(entry, 'to.before'));
 
