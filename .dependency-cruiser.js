@@ -14,8 +14,9 @@ const FOLDERS = [
   ),
   ...below('charts', 'apps replicas worklist gitops environment'),
   ...below('project', 'network files synth init'),
-  ...below('operations', 'kubernetes session runtime gitops journal postgres/sql postgres/archive'),
-  ...below('operations', 'postgres/wal postgres/undo secrets restore-common'),
+  ...below('operations', 'kubernetes session runtime gitops journal records'),
+  ...below('operations/postgres', 'sql archive wal undo physical'),
+  ...below('operations', 'secrets restore-common'),
   ...below(
     'operations/postgres',
     'cluster backup restore upgrade manage-archives psql rollout adopt',

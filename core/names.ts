@@ -16,6 +16,8 @@ export const LABELS = {
   etcd: 'keelson.dev/etcd',
   /** On everything that belongs to a replica, its copies included. */
   replica: 'keelson.dev/replica',
+  /** On the ConfigMaps that tell of the last drill: the database or etcd cluster. */
+  drillsOf: 'keelson.dev/drills-of-v1',
   /** On a deletion guard: the namespace of what it guards. */
   guards: 'keelson.dev/guards',
   /** On a pod of our own that runs to its end: what it does. */
@@ -127,6 +129,11 @@ export const stableNames = {
   etcdTlsSecret: (etcd: string, use: string): string => `${etcd}-etcd-${use}-tls`,
   connections: (database: string): string => `${database}-connections`,
   journal: (database: string): string => `${database}-restores`,
+  /** The replica that a database's `drill` stands for. */
+  drill: (database: string): string => fitName(`${database}-drill`, MAX_REPLICA_NAME),
+  lastDrill: (owner: string): string => `${owner}-last-drill`,
+  /** Exists while the last drill has missed an objective. */
+  objectiveMissed: (owner: string): string => `${owner}-objective-missed`,
 } as const;
 
 /** What CloudNativePG generates for a Cluster that names none, and deletes with it. */

@@ -31,3 +31,17 @@ export function postgresTime(moment: Date): string {
 export function readableTime(time: string): string {
   return time.replace(' ', 'T').replace(/\.?0*\+00:00$/, 'Z');
 }
+
+/** A length of time in its two largest units, such as `4 min 5 s`. */
+export function duration(seconds: number): string {
+  const whole = Math.round(seconds);
+  const parts = [
+    [Math.floor(whole / 86_400), 'd'],
+    [Math.floor(whole / 3600) % 24, 'h'],
+    [Math.floor(whole / 60) % 60, 'min'],
+    [whole % 60, 's'],
+  ] as const;
+  const first = parts.findIndex(([count]) => count > 0);
+  const shown = parts.slice(first, first + 2).filter(([count]) => count > 0);
+  return shown.map((part) => part.join(' ')).join(' ') || '0 s';
+}

@@ -3,6 +3,7 @@ import type { BundleReference } from '../../constructs/base/upstream-bundle';
 import type { Login } from '../../constructs/postgres/database-identity';
 import type { Fields, Manifest } from '../../core/manifest';
 import type { Problem } from '../../core/problem';
+import type { Objectives } from '../schema/drill';
 import type { Environment } from '../schema/environment';
 import type { SqlCheck } from '../schema/restore';
 import type { DeclaredReplica } from './declared-replica';
@@ -46,6 +47,7 @@ export interface DatabasePlan {
   readonly kept: readonly string[];
   readonly retire: readonly string[];
   readonly checks: readonly SqlCheck[];
+  readonly objectives?: Objectives;
   readonly sidecarImage: string;
   readonly backupBeforeChange: boolean;
   /** Its unit's objects, the current generation among them. */
@@ -54,6 +56,9 @@ export interface DatabasePlan {
   /** Where a copy's source lives, if it is one of ours. */
   readonly copiedFrom?: { readonly name: string; readonly namespace: string };
 }
+
+/** Enough of a database to reach its store with its own account and keys. */
+export type StoreOwner = Pick<DatabasePlan, 'name' | 'namespace' | 'sidecarImage' | 'objects'>;
 
 /** All that follows from an environment: its objects, and the plans for its operations. */
 export interface Rendering {

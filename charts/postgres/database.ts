@@ -141,6 +141,7 @@ export function databasePlan(
     kept: supersededClusters(history).filter((cluster) => !database.retire.includes(cluster)),
     retire: database.retire,
     checks: database.checks,
+    objectives: database.objectives,
     sidecarImage: sidecarImageOf(environment),
     backupBeforeChange: database.backup !== false && database.backup.beforeChange,
     objects: unit?.objects ?? [],

@@ -27,6 +27,7 @@ import { adopted } from './adopted';
 import { backup } from './backup';
 import { initdb, load, standbyOf } from './bootstrap';
 import { connection } from './connection';
+import { drill, objectives } from './drill';
 import { publication, subscription, subscriptionName } from './logical-replication';
 import { checks, copyOf, restoreEntry } from './restore';
 import { rollout } from './rollout';
@@ -286,6 +287,10 @@ export const database = section({
   rollout: rollout.optional().describe('Change it to restart the instances one at a time.'),
 
   backup,
+  drill,
+  objectives: objectives
+    .optional()
+    .describe('What a recovery must achieve. Each drill is compared with them.'),
   checks,
   restores: z
     .array(restoreEntry)

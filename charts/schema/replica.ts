@@ -11,7 +11,7 @@ import { foreignArchive } from './store';
 const SECONDS = { s: 1, m: 60, h: 3600, d: 86_400 } as const;
 
 /** Read as seconds. */
-const duration = matching(
+export const duration = matching(
   /^(0|\d{1,6}[smhd])$/,
   'use a duration in quotes, such as "90s", "5m", "2h" or "7d"',
 ).transform((given) => parseInt(given) * (SECONDS[given.at(-1) as keyof typeof SECONDS] ?? 0));
@@ -25,7 +25,7 @@ const refreshSchedule = scheduleIn(SCHEDULES, (given) =>
 );
 
 /** What an intent decides. A replica may set any of it for itself. */
-const intentFields = {
+export const intentFields = {
   resources: resources.optional(),
   storage: size
     .optional()
@@ -95,6 +95,18 @@ const source = z.union([databaseSource, archiveSource, kopiaSource, canopySource
   error: 'use one of { database }, { archive, postgres }, { kopiaSecret } and { canopy }',
 });
 
+export const drillFields = {
+  physicalChecks: flag
+    .optional()
+    .describe(
+      'Checks the tables, indexes, page checksums and collations of each copy, and for a drill ' +
+        'the WAL too. Default: true for a drill.',
+    ),
+  window: duration
+    .optional()
+    .describe('How far back drills check WAL and older backups. Default: `backup.retention`.'),
+};
+
 /** For one replica, or for all of a worklist. */
 export const replicaFields = {
   storageClass: objectName.optional(),
@@ -130,6 +142,7 @@ export const replica = section({
   source,
   ...intentFields,
   ...replicaFields,
+  ...drillFields,
   reportAs: section({ replicaId: uuid, serverId: uuid, group: uuid, type: line })
     .optional()
     .describe(

@@ -1,11 +1,10 @@
-// Small files beside a database's archives, or beside an etcd cluster's snapshots.
 import { valueAt } from '../../core/path';
 import { podSnapshotStores } from '../etcd/store/pod-snapshot-stores';
 import { runInStore } from '../postgres/archive/pod-archives';
 import type { TaskSession } from '../runtime/task-pod';
 import { ownFolder, ownStore } from '../secrets/store-location';
 import { isEtcd } from '../session/plan';
-import type { StoreFiles } from '../session/session';
+import { FILES_PER_CALL, type StoreFiles } from '../session/store-files';
 
 const FILES_SCRIPT = String.raw`
 import io, json, sys
@@ -25,12 +24,13 @@ for name, text in request["write"].items():
     cloud.setup_bucket()
     cloud.upload_fileobj(io.BytesIO(text.encode()), folder + name)
 # Without a listing, S3 may answer for a missing file as it does for a forbidden one.
-there = set(cloud.list_bucket(folder)) if cloud.bucket_exists else set()
-found = {}
-for name in request["read"]:
-    if folder + name in there:
-        cloud.download_file(folder + name, "/tmp/file", None)
-        found[name] = open("/tmp/file", errors="replace").read()
+read, found = request["read"], {}
+there = sorted(key[len(folder) :] for key in cloud.list_bucket(folder)) if read and cloud.bucket_exists else []
+if isinstance(read, dict):
+    read = [name for name in there if read["after"] < name < read["before"]][:${FILES_PER_CALL}]
+for name in set(read).intersection(there):
+    cloud.download_file(folder + name, "/tmp/file", None)
+    found[name] = open("/tmp/file", errors="replace").read()
 print("LISTINGS " + json.dumps(found))
 `;
 

@@ -4,6 +4,7 @@ import { ANNOTATIONS } from '../../core/names';
 import { parseStored } from '../../project/files/stored-file';
 import type { ConfigMap } from '../../upstream/kubernetes/objects';
 import { type ClusterApi, type Live, ref } from '../kubernetes/api';
+import { checkFormat } from '../session/checks';
 import { namesOf, type RestoreTarget } from '../session/plan';
 
 const identity = z.object({ name: z.string(), uid: z.string() });
@@ -91,6 +92,8 @@ const record = z.looseObject({
   /** The replication slots that were made in the new Cluster. */
   slots: z.array(z.string()).optional(),
   failoverSlots: z.array(z.string()).optional(),
+  /** Of the new Cluster's pages, or of its rehearsal's. */
+  physicalChecks: z.array(checkFormat).optional(),
   /** What the user has to know, or to do, once it has finished. */
   notices: z.array(z.string()).optional(),
 

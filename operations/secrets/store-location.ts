@@ -1,5 +1,5 @@
 import type { EtcdPlan } from '../../charts/plans/etcd-plan';
-import type { DatabasePlan } from '../../charts/plans/rendering';
+import type { StoreOwner } from '../../charts/plans/rendering';
 import { folderIdentity } from '../../charts/stores/snapshot-folder';
 import { UserError } from '../../core/problem';
 import { writtenArchive } from '../../upstream/cnpg/cluster-manifest';
@@ -7,7 +7,7 @@ import type { SnapshotFolder } from '../../upstream/etcd/etcd-manifest';
 import type { ObjectStore } from '../../upstream/kubernetes/objects';
 import { isEtcd, type Plan, plannedCluster, plannedStore } from '../session/plan';
 
-export function ownStore(plan: DatabasePlan): ObjectStore {
+export function ownStore(plan: StoreOwner): ObjectStore {
   return plannedStore(plan, writtenArchive(plannedCluster(plan))?.objectStore ?? plan.name);
 }
 

@@ -1,4 +1,4 @@
-import type { DatabasePlan } from '../../charts/plans/rendering';
+import type { DatabasePlan, StoreOwner } from '../../charts/plans/rendering';
 import type { ReplicaPlan } from '../../charts/plans/replica-plan';
 import type { Archive } from '../../upstream/cnpg/cluster-manifest';
 
@@ -52,7 +52,7 @@ export interface Listing {
 }
 
 /** Whose account, keys and placement a store is read with. */
-export type ArchiveReader = DatabasePlan | ReplicaPlan;
+export type ArchiveReader = StoreOwner | ReplicaPlan;
 
 export interface Archives {
   /** One listing for each archive, in the same order. */

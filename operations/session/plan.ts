@@ -1,5 +1,5 @@
 import type { EtcdPlan } from '../../charts/plans/etcd-plan';
-import type { DatabasePlan, Rendering } from '../../charts/plans/rendering';
+import type { DatabasePlan, Rendering, StoreOwner } from '../../charts/plans/rendering';
 import { UNIT_NAMES } from '../../charts/units/unit-builder';
 import { isKind, KINDS, type Labels, type Manifest, type ObjectType } from '../../core/manifest';
 import { LABELS, stableNames } from '../../core/names';
@@ -60,7 +60,7 @@ export interface RestoreTarget {
   readonly kind?: 'etcd';
 }
 
-export function isEtcd(plan: Plan): plan is EtcdPlan {
+export function isEtcd(plan: StoreOwner | EtcdPlan): plan is EtcdPlan {
   return 'kind' in plan;
 }
 

@@ -1,12 +1,11 @@
-import type { Labels } from '../../core/manifest';
 import type { ClusterApi } from '../kubernetes/api';
 import type { Analytics } from './analytics';
 import type { Catalogs } from './catalogs';
 import type { Archives } from './listing';
 import type { EtcdMembers } from './members';
-import type { Plan } from './plan';
 import type { Postgres } from './postgres';
 import type { SnapshotStores } from './snapshot-store';
+import type { StoreFiles } from './store-files';
 import type { Undo } from './undo';
 import type { Wal } from './wal';
 
@@ -38,6 +37,3 @@ export interface Session {
   /** Shows a step while it acts. Without this, its title is a line of progress. */
   readonly showStep?: (step: StepView, act: () => Promise<void>) => Promise<void>;
 }
-
-/** Writes, and then returns those of `read` that exist. A store that cannot be read throws. */
-export type StoreFiles = (plan: Plan, read: readonly string[], write: Labels) => Promise<Labels>;

@@ -1,6 +1,7 @@
 import type { EtcdPlan } from '../../charts/plans/etcd-plan';
 import type { Labels } from '../../core/manifest';
 import type { SnapshotFolder } from '../../upstream/etcd/etcd-manifest';
+import type { FileSelection } from './store-files';
 
 /** What the bytes of a snapshot say. */
 export interface SnapshotFacts {
@@ -59,7 +60,7 @@ export interface SnapshotStore {
   /** Each object with its record. */
   remove(names: readonly string[]): Promise<void>;
   /** Writes small files into the folder, then returns those of `read` that exist, by name. */
-  files(read: readonly string[], write: Labels): Promise<Labels>;
+  files(read: FileSelection, write: Labels): Promise<Labels>;
 }
 
 export type SnapshotStores = (plan: EtcdPlan, folder: SnapshotFolder) => SnapshotStore;

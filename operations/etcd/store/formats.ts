@@ -46,7 +46,7 @@ const request = z.object({
   folder,
   call: z.discriminatedUnion('method', [
     z.object({ method: z.literal('ensureBucket') }),
-    z.object({ method: z.literal('files'), read: z.array(text), write: z.record(text, text) }),
+    z.object({ method: z.literal('files'), read: z.union([z.array(text), z.object({ after: text, before: text })]), write: z.record(text, text) }),
     z.object({ method: z.literal('list') }),
     z.object({ method: z.literal('examine'), name: text }),
     z.object({ method: z.literal('download'), name: text, checksum: text, file: text }),

@@ -10,6 +10,7 @@ import type { Labels } from '../../../core/manifest';
 import { type SnapshotFolder, snapshotKey } from '../../../upstream/etcd/etcd-manifest';
 import { Failure } from '../../session/failure';
 import type { Examination, SnapshotListing, SnapshotRecord } from '../../session/snapshot-store';
+import { type FileSelection, selected } from '../../session/store-files';
 import { parseRecord } from './formats';
 import { DEFAULT_REGION, s3Client, type S3Keys } from './s3-client';
 import { examineFile } from './snapshot-file';
@@ -105,14 +106,15 @@ export class S3SnapshotStore implements AgentStore {
     });
   }
 
-  async files(read: readonly string[], write: Labels): Promise<Labels> {
+  async files(read: FileSelection, write: Labels): Promise<Labels> {
     const { bucket, prefix } = this.folder;
     const written = Object.entries(write);
     if (written.length > 0) await this.ensureBucket();
     return this.using(written.length > 0 ? 'written' : 'read', async (client) => {
       for (const [name, body] of written) await client.putObject(bucket, `${prefix}/${name}`, body);
       const found: Record<string, string> = {};
-      for (const name of read) {
+      const names = 'after' in read ? selected(read, (await this.sizes(client))?.keys() ?? []) : read;
+      for (const name of names) {
         const object = await this.open(client, `${prefix}/${name}`);
         if (object) found[name] = await text(object);
       }

@@ -109,7 +109,12 @@ export function sessionOn(k8s: FakeCluster, intercept: Interceptor = directly): 
   };
   const progress = (line: string) => void lines.push(line);
   const served = k8s.controllers.map((controller) => controller.serve?.(call, api));
-  return Object.assign({ api, clock, progress, lines, calls }, ...served);
+  const session = Object.assign({ api, clock, progress, lines, calls }, ...served);
+  const storeFiles: Session['storeFiles'] = (plan, read, write) =>
+    'kind' in plan
+      ? session.snapshots(plan, plan.snapshots!.folder).files(read, write)
+      : session.storeFiles(plan, read, write);
+  return { ...session, storeFiles };
 }
 
 export const run = <T>(k8s: FakeCluster, process: Process<T>): Promise<T> =>

@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import type { ClusterApi } from '../../../../operations/kubernetes/api';
 import type { SnapshotRecord, SnapshotStore } from '../../../../operations/session/snapshot-store';
+import { selected } from '../../../../operations/session/store-files';
 import { type SnapshotFolder, snapshotKey } from '../../../../upstream/etcd/etcd-manifest';
 import type { Stored } from '../api-server';
 
@@ -68,14 +69,18 @@ export function snapshotStore(api: ClusterApi, folder: SnapshotFolder): Snapshot
       const path = recordOf(record.name);
       if (!(await read(path))) await api.create({ ...fileAt(path), record });
     },
-    async files(names, write) {
+    async files(selection, write) {
       const at = (name: string): string => `${folder.bucket}/${folder.prefix}/${name}`;
       for (const [name, bytes] of Object.entries(write)) {
         const file = await read(at(name));
         await (file ? api.patch(file, { bytes }) : api.create({ ...fileAt(at(name)), bytes }));
       }
       const found: Record<string, string> = {};
-      for (const name of names) {
+      const stored = async () =>
+        (await api.list(FILE, {}))
+          .filter(({ metadata }) => metadata.name.startsWith(at('')))
+          .map(({ metadata }) => metadata.name.slice(at('').length));
+      for (const name of 'after' in selection ? selected(selection, await stored()) : selection) {
         const file = await read(at(name));
         if (file) found[name] = file.bytes;
       }

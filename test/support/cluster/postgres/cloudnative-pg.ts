@@ -53,6 +53,8 @@ export class CloudNativePg extends Controller {
   volumes = new Map<string, Server>();
   /** By `destinationPath/serverName`. */
   store = new Map<string, Archive>();
+  /** The small files beside the archives, by `destinationPath/name`. */
+  files = new Map<string, string>();
   refusedArchivers = new Set<string>();
 
   idle = false;
@@ -68,6 +70,7 @@ export class CloudNativePg extends Controller {
     return {
       volumes,
       store: new Map(this.store),
+      files: new Map(this.files),
       refusedArchivers: new Set(this.refusedArchivers),
       acknowledged: this.acknowledged.slice(),
     };

@@ -2,10 +2,12 @@
 import type { DatabasePlan } from '../../../../charts/plans/rendering';
 import { ApiError, type PodRef } from '../../../../operations/kubernetes/api';
 import { withoutWalOfOldMajor } from '../../../../operations/postgres/archive/before-upgrade';
+import { ownStore } from '../../../../operations/secrets/store-location';
 import { Failure } from '../../../../operations/session/failure';
 import { plannedStore } from '../../../../operations/session/plan';
 import type { LoginAttempt, Postgres } from '../../../../operations/session/postgres';
 import type { Session } from '../../../../operations/session/session';
+import { selected } from '../../../../operations/session/store-files';
 import type { Archive } from '../../../../upstream/cnpg/cluster-manifest';
 import type { Stored } from '../api-server';
 import type { FakeCluster } from '../fake-cluster';
@@ -170,6 +172,16 @@ export function postgresSession(k8s: FakeCluster, call: Caller): Partial<Session
       (pod) => running(k8s, pod),
       ({ plan, archive }) => k8s.pg.archive(folderOf(plan, archive) + archive.serverName),
     ),
+    storeFiles: (plan, read, write) =>
+      call('store files', Object.keys(write).length > 0, () => {
+        if (k8s.faults.listing) throw new Failure('ArchiveUnreadable', k8s.faults.listing);
+        const folder = `${ownStore(plan as DatabasePlan).spec.configuration.destinationPath}/`;
+        const { files } = k8s.pg;
+        for (const [name, text] of Object.entries(write)) files.set(folder + name, text);
+        const paths = [...files.keys()].filter((path) => path.startsWith(folder));
+        const names = selected(read, paths.map((path) => path.slice(folder.length)));
+        return Object.fromEntries(names.map((name) => [name, files.get(folder + name)!]));
+      }),
     archives: {
       mark: (plan, archive, point) =>
         call(`mark ${archive.serverName}`, true, () => {

@@ -2,6 +2,7 @@ import { ApiError, type ClusterApi } from '../../../../operations/kubernetes/api
 import { placeOf } from '../../../../operations/secrets/store-location';
 import { Failure } from '../../../../operations/session/failure';
 import type { Session } from '../../../../operations/session/session';
+import { selected } from '../../../../operations/session/store-files';
 import { Controller } from '../controller';
 import { walName } from '../postgres/server';
 import type { Caller } from '../session';
@@ -56,7 +57,8 @@ export class Stubs extends Controller {
         if (this.storeIsDown) throw new Failure('ArchiveUnreadable', 'the store cannot be reached');
         const path = (name: string) => `${placeOf(plan)}/${name}`;
         for (const [name, text] of Object.entries(write)) this.files.set(path(name), text);
-        const there = read.filter((name) => this.files.has(path(name)));
+        const stored = [...this.files.keys()].filter((key) => key.startsWith(path('')));
+        const there = selected(read, stored.map((key) => key.slice(path('').length)));
         return Object.fromEntries(there.map((name) => [name, this.files.get(path(name))!]));
       }) satisfies Session['storeFiles'],
     };

@@ -1,0 +1,59 @@
+// The newest drill is also in a ConfigMap, where `status`, a restore's plan and the alerts find it.
+import * as z from 'zod';
+import { KINDS, type Labels, type Manifest, type Namespaced } from '../../core/manifest';
+import { LABELS, stableNames } from '../../core/names';
+import { parseStored } from '../../project/files/stored-file';
+import type { ConfigMap } from '../../upstream/kubernetes/objects';
+import { type ClusterApi, ref } from '../kubernetes/api';
+import { drillFormat, type DrillRecord } from './format';
+import { missedObjectives } from './objectives';
+
+const KEY = 'drills.json';
+
+const lastDrillFormat = z.object({
+  version: z.literal(1),
+  last: drillFormat,
+  /** The newest that restored the latest data. The objectives are compared with this one. */
+  timed: drillFormat.optional(),
+});
+
+export type LastDrill = z.output<typeof lastDrillFormat>;
+
+export function parseLastDrill(object?: ConfigMap): LastDrill | undefined {
+  const where = `ConfigMap ${object?.metadata.namespace}/${object?.metadata.name}`;
+  return object && parseStored(object.data?.[KEY] ?? '', lastDrillFormat, where);
+}
+
+export async function readLastDrill(
+  api: ClusterApi,
+  { name, namespace }: Namespaced,
+): Promise<LastDrill | undefined> {
+  const at = ref(KINDS.configMap, stableNames.lastDrill(name), namespace);
+  return parseLastDrill(await api.get<ConfigMap>(at));
+}
+
+/** An older record changes nothing, since two replicas may drill one database. */
+export async function publishDrill(
+  api: ClusterApi,
+  owner: Namespaced,
+  record: DrillRecord,
+): Promise<void> {
+  const configMap = (name: string, data: Labels): Manifest => {
+    const labels = { [LABELS.drillsOf]: owner.name };
+    return { ...KINDS.configMap, metadata: { name, namespace: owner.namespace, labels }, data };
+  };
+  const earlier = await readLastDrill(api, owner);
+  if (earlier && earlier.last.endedAt > record.endedAt) return;
+  const isTimed = record.target === 'latest' && record.restoreSeconds !== undefined;
+  const timed = isTimed ? record : earlier?.timed;
+  const stored: LastDrill = { version: 1, last: record, timed };
+  const last = configMap(stableNames.lastDrill(owner.name), { [KEY]: JSON.stringify(stored) });
+  await (earlier ? api.patch(last, { data: last.data }) : api.create(last));
+
+  // kube-state-metrics exports only that a ConfigMap exists, so that is what the alert asks.
+  const missed = timed ? missedObjectives(timed, record.objectives).join('; ') : '';
+  const flag = configMap(stableNames.objectiveMissed(owner.name), { missed });
+  const live = await api.get(flag);
+  if (missed) await (live ? api.patch(live, { data: flag.data }) : api.create(flag));
+  else if (live) await api.delete(live);
+}
