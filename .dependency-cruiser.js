@@ -14,7 +14,7 @@ const FOLDERS = [
   ),
   ...below('charts', 'apps replicas worklist gitops environment'),
   ...below('project', 'network files synth init'),
-  ...below('operations', 'kubernetes session runtime gitops journal records'),
+  ...below('operations', 'kubernetes session runtime gitops records journal'),
   ...below('operations/postgres', 'sql archive wal undo physical'),
   ...below('operations', 'secrets restore-common'),
   ...below(

@@ -10,6 +10,7 @@ import {
 } from '../operations/restore-common/command-line-restore';
 import type { Engine, PendingWork } from '../operations/restore-common/engine';
 import type { RestoreFlags } from '../operations/restore-common/flags';
+import { describeChecks } from '../operations/session/checks';
 import { anyPlanOf, type Plan } from '../operations/session/plan';
 import type { Session } from '../operations/session/session';
 import { confirm } from './confirm';
@@ -109,7 +110,9 @@ async function conclude(
       ? [awaitingMerge(plan, holds)]
       : []),
   ]);
-  if (paused || (!record && holds.length > 0)) process.exitCode = ANSWER_IS_NO;
+  const isDamaged =
+    record?.state === 'finished' && describeChecks(record.physicalChecks ?? [], 'failed');
+  if (paused || isDamaged || (!record && holds.length > 0)) process.exitCode = ANSWER_IS_NO;
 }
 
 export async function restore(env: string, name: string, given: RestoreOptions): Promise<void> {

@@ -1,5 +1,6 @@
 import type { Rendering } from '../charts/plans/rendering';
 import { UserError } from '../core/problem';
+import { duration } from '../core/time';
 import { neededBy, substituted } from '../operations/gitops/substitution';
 import type { Unread } from '../operations/runtime/inventory';
 import type { Row } from '../operations/status/row';
@@ -54,10 +55,23 @@ function cells(row: Row, now: string): string[] {
   ].map((cell) => cell || blank);
 }
 
+/** A missed one is among the faults. */
+function metObjectives({ objectives, measured }: Row): string[] {
+  const titles = { recoveryPoint: 'recovery point', recoveryTime: 'recovery time' };
+  return (['recoveryPoint', 'recoveryTime'] as const).flatMap((key) => {
+    const [allowed, found] = [objectives?.[key], measured?.[key]];
+    if (allowed === undefined || (found ?? 0) > allowed) return [];
+    const figure = found === undefined ? 'was not measured' : `was ${duration(found)}`;
+    return `its ${titles[key]} ${figure} in the last drill, and the objective is ${duration(allowed)}`;
+  });
+}
+
 export function describeStatus({ rows, unread, at }: Status, width = Infinity): string[] {
   const remarks = [
-    ...rows.flatMap(({ name, faults, notes }) =>
-      [...faults.map(({ why }) => why), ...notes].map((text) => `${name}: ${text}`),
+    ...rows.flatMap((row) =>
+      [...row.faults.map(({ why }) => why), ...row.notes, ...metObjectives(row)].map(
+        (text) => `${row.name}: ${text}`,
+      ),
     ),
     ...unread.map(({ kind, why }) => `Could not read ${kind}: ${why}`),
   ].map((line) => line.replace(/\s+/g, ' '));

@@ -23,6 +23,7 @@ import { checkLogicalReplication } from '../postgres/checks/logical-replication'
 import { checkLogins } from '../postgres/checks/logins';
 import { checkPoolers } from '../postgres/checks/poolers';
 import { checkDurability } from '../postgres/checks/synchronous';
+import { checkObjectives } from '../postgres/objectives';
 import { checkReplicaSources } from '../replicas/check-sources';
 import { checkReplicas } from '../replicas/checks';
 import type { Environment } from '../schema/environment';
@@ -54,6 +55,7 @@ export const RENDERING_CHECKS: readonly ((rendering: Rendering) => Problem[])[] 
   checkClusters,
   checkAdoptedClusters,
   checkDurability,
+  checkObjectives,
   checkPoolers,
   checkDatabases,
   checkSchedules,

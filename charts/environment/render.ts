@@ -11,6 +11,7 @@ import { addOperators } from '../platform/operators';
 import { addConnections } from '../postgres/connections';
 import { addDatabase, databasePlan } from '../postgres/database';
 import { withObjects, withoutTemplates } from '../replicas/draft-plan';
+import { ownDrills } from '../replicas/own-drill';
 import { addPgro } from '../replicas/pgro';
 import { addReplica } from '../replicas/replica';
 import { addSync, syncSettings } from '../replicas/sync';
@@ -65,6 +66,7 @@ function build(
   const clusters = resolveEtcd(environment, builder.report);
   const replicas = [
     ...declaredInFile(environment, builder.report),
+    ...ownDrills(environment, builder.report),
     ...(resolveWorklist(environment, saved, builder.report)?.replicas ?? []),
   ];
   const refusals = builder.problems.filter(({ warning }) => !warning);
@@ -91,7 +93,7 @@ function build(
   const identities = addWorkloads(builder, refused);
   addPgro(builder, replicas.filter(runsOnPgro));
   const drafts = replicas.flatMap((replica) => addReplica(builder, replica));
-  addSync(builder, drafts);
+  addSync(builder, replicas, drafts);
 
   // With entries left out, an override could seem to select nothing.
   const complete = whole && refused.size === 0;
@@ -109,8 +111,9 @@ function build(
   const etcd = clusters.map((cluster) =>
     etcdPlan(environment, cluster, byName.get(UNIT_NAMES.etcd(cluster.name))),
   );
+  const owners = new Map(databases.map((plan) => [plan.name, plan]));
   const plans = drafts.map((draft) =>
-    withObjects(draft, byName.get(UNIT_NAMES.replica(draft.key))),
+    withObjects(draft, byName.get(UNIT_NAMES.replica(draft.key)), owners),
   );
   const sync = { ...syncSettings(environment), replicas: plans };
   const applied = withoutTemplates(units, plans);

@@ -91,7 +91,7 @@ const digests = (items: readonly unknown[]): string[] | undefined =>
 
 /** Without what the objects and the other facts show. */
 function planFacts(plan: ReplicaPlan): Fields {
-  const { objects, checks, discardSchemas, persistentSchemas, ...rest } = plan;
+  const { objects, owner, objectives, checks, discardSchemas, persistentSchemas, ...rest } = plan;
   const template = objects.find((object) => isKind(object, KINDS.cluster));
   const { imageName: image, resources, ...spec } = fieldsAt(template, 'spec');
   // Those follow the source's, and the size is in the plan.

@@ -75,6 +75,7 @@ export function addDatabaseMonitoring(
     backupAgeHours: backup
       ? (settings.backupAgeHours ?? allowedBackupAge(backup.schedule))
       : undefined,
+    hasObjectives: entryOf(databases, name).objectives !== undefined,
     standby: standbyOf && !standbyOf.promoted ? follows : undefined,
     walBytes: quantity((walStorage ?? storage).size) ?? 0,
     poolers: Object.keys(poolers).sort(),

@@ -21,6 +21,8 @@ export interface DeclaredReplica
   readonly path: string;
   readonly reportAs: ReportIdentity;
   readonly protect: boolean;
+  /** The database whose `drill` it stands for. */
+  readonly drillOf?: string;
   /** For a worklist's entry, which has its namespace to itself. */
   readonly namespaceLabels?: Labels;
   /** Why it must start no restore for now. What it serves stays. */
@@ -64,30 +66,41 @@ function uuidOf(...words: string[]): string {
   return hex.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-8$3-8$4-$5');
 }
 
+/** Nothing if its intent is unknown. */
+export function declaredReplica(
+  environment: Environment,
+  name: string,
+  settings: Replica,
+  path: string,
+  report: (problem: Problem) => void,
+): DeclaredReplica[] {
+  const intents = intentsOf(environment);
+  const base = intents.get(settings.intent);
+  if (!base) {
+    const known = `use one of ${list([...intents.keys()])}, or add it to "intents"`;
+    const message = `${show(settings.intent)} is not an intent; ${known}`;
+    report({ path: `${path}.intent`, message });
+    return [];
+  }
+  const intent = adjusted(base, settings);
+  const server = 'database' in settings.source ? settings.source.database : name;
+  const reportAs = settings.reportAs ?? {
+    replicaId: uuidOf(environment.name, 'replica', name),
+    serverId: uuidOf(environment.name, 'server', server),
+    group: uuidOf(environment.name),
+    type: 'postgres',
+  };
+  const protect = settings.protect ?? intent.persistentSchemas.length > 0;
+  return [{ ...settings, ...intent, key: name, name, hostName: name, path, reportAs, protect }];
+}
+
 export function declaredInFile(
   environment: Environment,
   report: (problem: Problem) => void,
 ): DeclaredReplica[] {
-  const intents = intentsOf(environment);
-  const entries = Object.entries(environment.replicas).sort(([a], [b]) => (a < b ? -1 : 1));
-  return entries.flatMap(([name, settings]) => {
-    const path = `replicas.${name}`;
-    const base = intents.get(settings.intent);
-    if (!base) {
-      const known = `use one of ${list([...intents.keys()])}, or add it to "intents"`;
-      const message = `${show(settings.intent)} is not an intent; ${known}`;
-      report({ path: `${path}.intent`, message });
-      return [];
-    }
-    const intent = adjusted(base, settings);
-    const server = 'database' in settings.source ? settings.source.database : name;
-    const reportAs = settings.reportAs ?? {
-      replicaId: uuidOf(environment.name, 'replica', name),
-      serverId: uuidOf(environment.name, 'server', server),
-      group: uuidOf(environment.name),
-      type: 'postgres',
-    };
-    const protect = settings.protect ?? intent.persistentSchemas.length > 0;
-    return [{ ...settings, ...intent, key: name, name, hostName: name, path, reportAs, protect }];
-  });
+  return Object.entries(environment.replicas)
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .flatMap(([name, settings]) =>
+      declaredReplica(environment, name, settings, `replicas.${name}`, report),
+    );
 }

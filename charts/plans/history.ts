@@ -158,6 +158,7 @@ export function historyOf(environment: Environment, name: string): History {
       serverName: copiedArchive(environment, copyOf),
     },
     checks,
+    physicalChecks: copyOf.physicalChecks,
     sourceIsNamed: copyOf.from !== undefined,
     rehearse: false,
     pause: false,

@@ -57,9 +57,6 @@ export interface DatabasePlan {
   readonly copiedFrom?: { readonly name: string; readonly namespace: string };
 }
 
-/** Enough of a database to reach its store with its own account and keys. */
-export type StoreOwner = Pick<DatabasePlan, 'name' | 'namespace' | 'sidecarImage' | 'objects'>;
-
 /** All that follows from an environment: its objects, and the plans for its operations. */
 export interface Rendering {
   readonly environment: Environment;

@@ -1,9 +1,11 @@
 // All that operations know of replicas. Plain data: it passes through Pulumi's state and a CronJob.
 import type { Manifest } from '../../core/manifest';
 import type { Archive } from '../../upstream/cnpg/cluster-manifest';
+import type { Objectives } from '../schema/drill';
 import type { Intent } from '../schema/intents';
 import type { SqlCheck } from '../schema/restore';
 import type { ReportIdentity } from './declared-replica';
+import type { StoreOwner } from './store-owner';
 
 /** A replica that Keelson itself restores and refreshes, on CloudNativePG. */
 export interface ReplicaPlan extends Omit<Intent, 'resources' | 'serviceAnnotations'> {
@@ -32,6 +34,14 @@ export interface ReplicaPlan extends Omit<Intent, 'resources' | 'serviceAnnotati
   /** Of the data, for a backup that does not record its size. */
   readonly sourceSize?: string;
   readonly checks: readonly SqlCheck[];
+  readonly physicalChecks?: boolean;
+  /** In seconds: how far back a drill goes. Without it, to the first backup. */
+  readonly window?: number;
+  readonly objectives?: Objectives;
+  /** The database whose store takes a drill's records. A CronJob in another namespace gets none. */
+  readonly owner?: StoreOwner;
+  /** A drill on demand, of which nothing is deployed, runs as its database. */
+  readonly borrowedAccount?: string;
   readonly discardSchemas: readonly string[];
   readonly timeoutMinutes: number;
   readonly carryMinutes: number;

@@ -18,6 +18,7 @@ import { defaultStorageClass } from '../stores/storage';
 import { imagePull, replaceImage } from '../units/images';
 import { cloudIdentity } from './identity';
 import { addLogicalReplication, publishersOf } from './logical-replication';
+import { archiveTimeout } from './objectives';
 import { addPostgresImage } from './postgres-image';
 import type { Sizing } from './sizing';
 
@@ -126,7 +127,11 @@ export function addGeneration(scope: Construct, settings: GenerationSettings): v
     storage: volume(database.storage),
     walStorage: database.walStorage && volume(database.walStorage),
     preloadLibraries: quiet ? quietLibraries(preloadLibraries) : preloadLibraries,
-    parameters: { ...database.parameters, ...(quiet && quietParameters(preloadLibraries)) },
+    parameters: {
+      ...database.parameters,
+      ...archiveTimeout(database),
+      ...(quiet && quietParameters(preloadLibraries)),
+    },
     roles: Object.entries(database.roles).map(([name, { password, ...role }]) => ({
       name,
       ...role,

@@ -113,6 +113,8 @@ function unhonoured({ replicas, worklist }: Environment, replica: DeclaredReplic
     replica[setting] !== replicaFields[setting].parse(undefined);
   const given = {
     discardSchemas: replica.discardSchemas.length > 0,
+    physicalChecks: replica.physicalChecks,
+    window: replica.window !== undefined,
     timeoutMinutes: changed('timeoutMinutes'),
     carryMinutes: changed('carryMinutes'),
     // An entry may bring its own, which no setting can remove.

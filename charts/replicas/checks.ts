@@ -1,7 +1,7 @@
 // Checks of a replica's settings.
 import { list, type Problem, show, suggest } from '../../core/problem';
 import { quantity } from '../../core/quantity';
-import { refuseIf } from '../checks/problems';
+import { refuseIf, warnIf } from '../checks/problems';
 import { type DeclaredReplica, runsOnPgro, serviceAnnotationsOf } from '../plans/declared-replica';
 import type { Rendering } from '../plans/rendering';
 import { postgresMajor } from '../schema/database';
@@ -14,7 +14,7 @@ import { sourceOf } from './source';
 type Check = (replica: DeclaredReplica, environment: Environment) => Problem[];
 
 /** The first major version with `pg_read_all_data`. */
-const OLDEST_POSTGRES = 14;
+export const OLDEST_POSTGRES = 14;
 export const SYSTEM_SCHEMA = /^(public$|information_schema$|pg_)/;
 const TAILNET_NAME = 'tailscale.com/hostname';
 
@@ -76,7 +76,7 @@ const source: Check = (replica, environment) => {
 
 /** Whoever may create pods in a namespace can read all that is there. */
 const neighbours: Check = (replica, { sync, databases, etcd, stores }) => {
-  if (sync.schedule === undefined || runsOnPgro(replica)) return [];
+  if (sync.schedule === undefined || runsOnPgro(replica) || replica.drillOf) return [];
   const near = [databases, etcd, stores]
     .flatMap((section) => Object.entries<object>(section))
     .filter(([, settings]) => 'namespace' in settings && settings.namespace === replica.namespace)
@@ -89,6 +89,14 @@ const neighbours: Check = (replica, { sync, databases, etcd, stores }) => {
       `sync.namespace to ${show(replica.namespace)}`,
   );
 };
+
+const scheduled: Check = ({ drillOf, path }, { commandImage, name }) =>
+  warnIf(
+    drillOf && commandImage === undefined,
+    path,
+    `runs only with "pulumi up" or "keelson drill ${name} ${drillOf}"; for a CronJob that runs ` +
+      'it, set "commandImage"',
+  );
 
 /** A static volume is retained when its claim goes, and no other claim can have it. */
 const volumes: Check = (replica, environment) => {
@@ -134,7 +142,7 @@ export function checkReplicas({ environment, replicas }: Rendering): Problem[] {
   return [
     ...extendedIntents(environment),
     ...replicas.flatMap((replica) =>
-      [schemas, storage, source, neighbours, volumes, checkParameters].flatMap((check) =>
+      [schemas, storage, source, neighbours, scheduled, volumes, checkParameters].flatMap((check) =>
         check(replica, environment),
       ),
     ),

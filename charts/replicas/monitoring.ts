@@ -6,6 +6,7 @@ import { replicaPods } from '../network/traffic';
 import { type DeclaredReplica, isFromWorklist } from '../plans/declared-replica';
 import type { Environment } from '../schema/environment';
 import type { ReplicaSource } from './source';
+import { cronJobOf } from './sync';
 
 const HOUR = 3600;
 /** For an archive whose schedule we do not know. */
@@ -13,11 +14,15 @@ const LEAST_OVERDUE = 48 * HOUR;
 
 /** A success can be as old as all the waits between one backup and the next one's restore. */
 function allowedAge(
-  { sync }: Environment,
+  environment: Environment,
   replica: DeclaredReplica,
   { backupSchedule }: ReplicaSource,
 ): number {
-  const schedules = [backupSchedule, replica.schedule.replace(/^H/, '0'), sync.schedule];
+  const schedules = [
+    backupSchedule,
+    replica.schedule.replace(/^H/, '0'),
+    cronJobOf(environment, replica)?.schedule,
+  ];
   const waits = schedules.map((given) => (given ? allowedBackupAge(toSixFields(given)) * HOUR : 0));
   const total = waits.reduce((sum, wait) => sum + wait, replica.minimumLifetime);
   return Math.max(total + replica.timeoutMinutes * 60, backupSchedule ? 0 : LEAST_OVERDUE);
@@ -30,7 +35,8 @@ export function addReplicaAlerts(
   source: ReplicaSource,
 ): void {
   const { monitoring: settings } = environment;
-  if (!settings) return;
+  // A hibernated database takes no backups to drill.
+  if (!settings || environment.databases[replica.drillOf ?? '']?.hibernate) return;
   const { name, key, overdueAfter } = replica;
   const { namespace, labels } = replicaPods(replica);
   const alerts = replicaAlerts({

@@ -19,7 +19,7 @@ import { UNIT_NAMES, type UnitBuilder } from '../units/unit-builder';
 import { draftPlan, type PlanDraft } from './draft-plan';
 import { addReplicaAlerts } from './monitoring';
 import { type ReplicaSource, sourceOf } from './source';
-import { addSyncAccess } from './sync';
+import { addSyncAccess, cronJobOf } from './sync';
 
 /** Only overrides give a database any, so they are read from its rendered Cluster. */
 function tablespacesOf({ units }: UnitBuilder, { source }: DeclaredReplica): Tablespace[] {
@@ -105,8 +105,7 @@ export function addReplica(builder: UnitBuilder, replica: DeclaredReplica): Plan
     addReplicaPolicy(chart, environment, replica);
     addReplicaAlerts(chart, environment, replica, source);
     addSyncAccess(chart, environment, replica);
-    const { sync, monitoring } = environment;
-    if (sync.schedule !== undefined || monitoring?.alerts) {
+    if (cronJobOf(environment, replica) || environment.monitoring?.alerts) {
       const labels = { [LABELS.replica]: name };
       emit(chart, KINDS.configMap, { name: replicaNames.plan(name), namespace, labels });
     }

@@ -12,7 +12,7 @@ import { type ArchiveLocation, replicaLocation } from '../stores/archive-locatio
 export interface ReplicaSource
   extends
     Pick<Database, 'postgres' | 'image' | 'parameters' | 'preloadLibraries'>,
-    Pick<ReplicaPlan, 'writer' | 'backup' | 'database' | 'sourceSize'> {
+    Pick<ReplicaPlan, 'writer' | 'backup' | 'database' | 'sourceSize' | 'window'> {
   readonly location: ArchiveLocation;
   readonly serverName: string;
   readonly backupSchedule?: string;
@@ -25,6 +25,16 @@ const OF_THE_SOURCE_ALONE = /^(pg_failover_slots\.|cron\.launch_active_jobs$)/i;
 function isNeededByData(parameter: string): boolean {
   const ofExtension = parameter.includes('.') && !OF_THE_SOURCE_ALONE.test(parameter);
   return ofExtension || RECOVERY_LIMITS.includes(parameter.toLowerCase());
+}
+
+const DAY = 86_400;
+/** Its retention is unknown, and a backup that is kept beyond that has no WAL after it. */
+const FOREIGN_WINDOW = 7 * DAY;
+
+/** Barman counts a month as 31 days. */
+function retentionSeconds(retention?: string): number | undefined {
+  const days = retention?.endsWith('m') ? 31 : retention?.endsWith('w') ? 7 : 1;
+  return retention === undefined ? undefined : parseInt(retention) * days * DAY;
 }
 
 /** Nothing, if there is no archive that CloudNativePG could read. */
@@ -46,6 +56,7 @@ export function sourceOf(
       preloadLibraries: [],
       database: source.applicationDatabase,
       sourceSize: source.size,
+      window: FOREIGN_WINDOW,
     };
   }
   if (!location || !('database' in source)) return undefined;
@@ -63,6 +74,7 @@ export function sourceOf(
     database: applicationDatabase(environment, source.database).database,
     sourceSize: database.storage.size,
     writer: { cluster, namespace: database.namespace },
+    window: database.backup ? retentionSeconds(database.backup.retention) : undefined,
     backupSchedule: database.backup ? database.backup.schedule : undefined,
   };
 }

@@ -1,6 +1,7 @@
 import type { Construct } from 'constructs';
 import { GeneratedSecret } from '../../constructs/base/generated-secret';
 import { grantSync, ReplicaSync } from '../../constructs/replicas/replica-sync';
+import { groupBy } from '../../core/group-by';
 import type { Namespaced } from '../../core/manifest';
 import { valueAt } from '../../core/path';
 import { type DeclaredReplica, restoresReplicas } from '../plans/declared-replica';
@@ -18,8 +19,30 @@ export const WORKLIST_PATH = '/restore-worklist';
 
 const SECRET_FIX = 'create it with any of the keys authorization, tls.crt, tls.key, ca.crt';
 
-function syncAccount({ sync }: Environment): Namespaced {
-  return { name: 'keelson-sync', namespace: sync.namespace };
+const DRILL_SCHEDULE = '*/10 * * * *';
+
+interface CronJobPlace {
+  readonly unit: string;
+  readonly account: Namespaced;
+  readonly schedule: string;
+}
+
+/** A database's own drill is run from its own namespace, so that no other can reach its keys. */
+export function cronJobOf(
+  { sync, commandImage }: Environment,
+  { drillOf, namespace }: DeclaredReplica,
+): CronJobPlace | undefined {
+  const { schedule } = sync;
+  if (drillOf && commandImage !== undefined) {
+    const account = { name: 'keelson-drills', namespace };
+    return { unit: UNIT_NAMES.drills(namespace), account, schedule: schedule ?? DRILL_SCHEDULE };
+  }
+  return drillOf ? undefined : syncCronJob(sync);
+}
+
+function syncCronJob({ namespace, schedule }: Environment['sync']): CronJobPlace | undefined {
+  const account = { name: 'keelson-sync', namespace };
+  return schedule === undefined ? undefined : { unit: UNIT_NAMES.sync, account, schedule };
 }
 
 function endpointOf({ sync }: Environment, url: string, secret?: string): Endpoint {
@@ -73,27 +96,26 @@ export function addSyncAccess(
   environment: Environment,
   replica: DeclaredReplica,
 ): void {
-  const { namespace, schedule } = environment.sync;
+  const { namespace } = environment.sync;
   for (const name of endpointSecrets(environment)) {
     const recipe = { kind: 'external', keys: [], fix: SECRET_FIX } as const;
     new GeneratedSecret(scope, `Endpoint-${name}`, { name, namespace, recipe });
   }
-  if (schedule !== undefined) grantSync(scope, replica, syncAccount(environment));
+  const { source, ephemeral } = replica;
+  const database = ephemeral && 'database' in source ? source.database : undefined;
+  const isBeside = environment.databases[database ?? '']?.namespace === replica.namespace;
+  const cronJob = cronJobOf(environment, replica);
+  if (cronJob) grantSync(scope, replica, cronJob.account, isBeside ? database : undefined);
 }
 
-export function addSync(builder: UnitBuilder, plans: readonly PlanDraft[]): void {
+function addCronJob(
+  builder: UnitBuilder,
+  { unit, account, schedule }: CronJobPlace,
+  image: string,
+  plans: readonly PlanDraft[],
+): void {
   const { environment } = builder;
-  const { commandImage } = environment;
-  const { schedule, resources, placement, overrides } = environment.sync;
-  if (schedule === undefined) return;
-  if (!restoresReplicas(environment)) {
-    const fault = 'has nothing to refresh, since no replica reads a database or an archive';
-    return builder.warn('sync.schedule', `${fault}; remove it`);
-  }
-  if (commandImage === undefined) {
-    const fix = 'build it from the Containerfile and set "commandImage"';
-    return builder.report({ path: 'sync.schedule', message: `needs Keelson's own image; ${fix}` });
-  }
+  const { resources, placement, overrides, namespace: secretsIn } = environment.sync;
   const job: SyncJob = {
     version: 1,
     ...syncSettings(environment),
@@ -106,21 +128,48 @@ export function addSync(builder: UnitBuilder, plans: readonly PlanDraft[]): void
   }
   const attempts = plans.map(({ timeoutMinutes, carryMinutes }) => timeoutMinutes + carryMinutes);
   const props = {
-    account: syncAccount(environment),
+    account,
     job,
     schedule,
     resources,
     placement,
-    image: replaceImage(environment, commandImage),
+    image: replaceImage(environment, image),
     imagePull: imagePull(environment),
-    secrets: endpointSecrets(environment),
+    secrets: { namespace: secretsIn, names: endpointSecrets(environment) },
     writerNamespaces: [...new Set(plans.flatMap(({ writer }) => writer?.namespace ?? []))].sort(),
     deadlineSeconds: 60 * Math.max(LEAST_DEADLINE_MINUTES, ...attempts.map((time) => 2 * time)),
   };
   // Not on the replicas: one that fails must not keep the others from their schedule.
   const dependsOn = [UNIT_NAMES.namespaces, UNIT_NAMES.plugin, UNIT_NAMES.objects];
   builder.add(
-    { name: UNIT_NAMES.sync, path: 'sync', dependsOn, overrides },
+    { name: unit, path: 'sync', dependsOn, overrides },
     (chart) => new ReplicaSync(chart, 'Sync', props),
   );
+}
+
+export function addSync(
+  builder: UnitBuilder,
+  replicas: readonly DeclaredReplica[],
+  plans: readonly PlanDraft[],
+): void {
+  const { environment } = builder;
+  const { commandImage, sync } = environment;
+  const shared = restoresReplicas(environment) ? syncCronJob(sync) : undefined;
+  if (sync.schedule !== undefined && !shared && !replicas.some(({ drillOf }) => drillOf)) {
+    const fault = 'has nothing to refresh, since no replica reads a database or an archive';
+    return builder.warn('sync.schedule', `${fault}; remove it`);
+  }
+  if (commandImage === undefined) {
+    const fix = 'build it from the Containerfile and set "commandImage"';
+    if (sync.schedule !== undefined)
+      builder.report({ path: 'sync.schedule', message: `needs Keelson's own image; ${fix}` });
+    return;
+  }
+  const places = new Map(replicas.map((replica) => [replica.key, cronJobOf(environment, replica)]));
+  const byUnit = groupBy(plans, ({ key }) => places.get(key)?.unit);
+  if (shared) addCronJob(builder, shared, commandImage, byUnit.get(shared.unit) ?? []);
+  for (const its of byUnit.values()) {
+    const place = places.get(its[0]?.key ?? '');
+    if (place && place.unit !== UNIT_NAMES.sync) addCronJob(builder, place, commandImage, its);
+  }
 }

@@ -104,7 +104,9 @@ export const drillFields = {
     ),
   window: duration
     .optional()
-    .describe('How far back drills check WAL and older backups. Default: `backup.retention`.'),
+    .describe(
+      'How far back drills check WAL and older backups. Default: `backup.retention`, or 7d for a foreign archive.',
+    ),
 };
 
 /** For one replica, or for all of a worklist. */
@@ -113,6 +115,7 @@ export const replicaFields = {
   placement: placement.optional(),
   parameters: parameters.default({}),
   checks,
+  ...drillFields,
   discardSchemas: z
     .array(identifier)
     .default([])
@@ -142,7 +145,6 @@ export const replica = section({
   source,
   ...intentFields,
   ...replicaFields,
-  ...drillFields,
   reportAs: section({ replicaId: uuid, serverId: uuid, group: uuid, type: line })
     .optional()
     .describe(

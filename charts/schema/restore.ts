@@ -109,12 +109,18 @@ const from = line
     'An earlier archive to restore from. Give its name, or the id of the entry that began it.',
   );
 
+const physicalChecks = z
+  .enum(['before', 'after'])
+  .optional()
+  .describe('Whether every table and index is read before clients move, or after. Default: after.');
+
 const recovery = section({
   id,
   mode: z.enum(['switch', 'in-place']).default('switch'),
   to: target,
   from,
   checks,
+  physicalChecks,
   rehearse: flag
     .default(true)
     .describe('Before a restore in place, tries the recovery in a temporary Cluster.'),
@@ -164,6 +170,7 @@ export const copyOf = section({
       "Keeps the source's user mappings, and the passwords of roles that are not in `roles`.",
     ),
   checks,
+  physicalChecks,
   acceptArchiveEnd,
   timeoutMinutes,
 }).refine(

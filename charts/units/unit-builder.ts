@@ -29,6 +29,7 @@ export const UNIT_NAMES = {
   replicaOperator: 'operator-replicas',
   replica: (key: string): string => `replica-${key}`,
   sync: 'sync',
+  drills: (namespace: string): string => `drills-${namespace}`,
   app: (name: string): string => `app-${name}`,
 } as const;
 

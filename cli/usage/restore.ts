@@ -3,7 +3,7 @@ import { formatOption, lazy, onDatabase, option, repeatable } from './parts';
 
 export function addRestore(keelson: Command): void {
   const targets = ['to', 'backup', 'lsn', 'before', 'point'];
-  const shaping = ['mode', 'pause', 'check', 'rehearse'];
+  const shaping = ['mode', 'pause', 'check', 'physicalChecks', 'rehearse'];
   onDatabase(
     keelson,
     'restore',
@@ -56,6 +56,12 @@ export function addRestore(keelson: Command): void {
     .option('--database <name>', "the database that holds the tables (default: the application's)")
     .option('--id <id>', 'the id of the new restore entry (default: from the time)')
     .option('--check <sql>', 'must return true on the restored data; repeatable', repeatable)
+    .addOption(
+      option(
+        '--physical-checks <when>',
+        'read every table and index before clients move, or after (default)',
+      ).choices(['before', 'after']),
+    )
     .option('--no-rehearse', 'in place: skip the trial recovery')
     .option('--pause', 'stop before clients are affected, so you can inspect the data')
     .option(

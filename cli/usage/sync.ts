@@ -1,7 +1,19 @@
 import { type Command, Option } from 'commander';
-import { formatOption, lazy, onEnvironment } from './parts';
+import { formatOption, lazy, onDatabase, onEnvironment, option } from './parts';
 
 export function addSync(keelson: Command): void {
+  onDatabase(
+    keelson,
+    'drill',
+    'restore a backup into a temporary copy, and check every page of it',
+    'k3s orders',
+    'k3s orders --older',
+  )
+    .addOption(option('--backup <id>', 'this backup or snapshot (default: the newest)', 'older'))
+    .option('--older', 'a random older backup, and a random moment after it')
+    .addOption(formatOption())
+    .action(lazy(async () => (await import('../drill.js')).drill));
+
   onEnvironment(
     keelson,
     'sync',

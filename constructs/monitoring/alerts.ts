@@ -14,6 +14,7 @@ export const ALERT_NAMES = [
   'PostgresBackupMissing',
   'PostgresBackupOld',
   'PostgresBackupFailed',
+  'PostgresObjectiveMissed',
   'PostgresNoReplica',
   'PostgresReplicaMissing',
   'PostgresReplicationLag',

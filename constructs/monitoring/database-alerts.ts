@@ -1,5 +1,5 @@
 import type { Namespaced } from '../../core/manifest';
-import { LABELS } from '../../core/names';
+import { LABELS, stableNames } from '../../core/names';
 import type { Alert } from './alerts';
 import { seriesLabel } from './pod-monitor';
 
@@ -12,6 +12,8 @@ export interface DatabaseAlertsProps extends Namespaced {
   readonly spread: boolean;
   /** @default it is not backed up */
   readonly backupAgeHours?: number;
+  /** @default false */
+  readonly hasObjectives?: boolean;
   /** How it follows a database elsewhere. @default it does not */
   readonly standby?: 'streaming' | 'archive';
   /** The size of the volume that holds the WAL. */
@@ -97,6 +99,16 @@ function backups(of: Series, hours: number): Alert[] {
       `max(${of(`${BARMAN}_last_failed_backup_timestamp`)}) > ${lastBackup}`,
     ),
   ];
+}
+
+function objectives({ name, namespace }: DatabaseAlertsProps): Alert {
+  const configMap = stableNames.objectiveMissed(name);
+  return warning(
+    'PostgresObjectiveMissed',
+    1,
+    `the last drill missed a recovery objective; the ConfigMap ${configMap} says by how much`,
+    `max(kube_configmap_created{namespace="${namespace}",configmap="${configMap}"})`,
+  );
 }
 
 function replication(of: Series, { instances, spread, standby }: DatabaseAlertsProps): Alert[] {
@@ -202,6 +214,7 @@ export function databaseAlerts(props: DatabaseAlertsProps): Alert[] {
   return [
     ...availability(of),
     ...(backupAgeHours === undefined ? [] : backups(of, backupAgeHours)),
+    ...(props.hasObjectives ? [objectives(props)] : []),
     ...replication(of, props),
     ...capacity(of, props),
     ...props.poolers.flatMap((key) => pooler(serving(props, 'pooler'), key)),

@@ -10,15 +10,23 @@ const CNPG = apiGroup(KINDS.cluster);
 export interface ReplicaSyncProps extends AgentSchedule {
   readonly account: Namespaced;
   readonly job: object;
-  /** In the account's namespace, for the URLs that get reports. */
-  readonly secrets: readonly string[];
+  /** For the URLs that get reports. */
+  readonly secrets: { readonly namespace: string; readonly names: readonly string[] };
   /** Where the databases are whose Backups tell of news. */
   readonly writerNamespaces: readonly string[];
   readonly deadlineSeconds: number;
 }
 
 /** What the CronJob may do beside one replica. Copies, dumps and pods have no names known in advance. */
-export function grantSync(scope: Construct, { name, namespace }: Namespaced, to: Namespaced): void {
+export function grantSync(
+  scope: Construct,
+  { name, namespace }: Namespaced,
+  to: Namespaced,
+  drilled?: string,
+): void {
+  const drills = drilled
+    ? [stableNames.lastDrill(drilled), stableNames.objectiveMissed(drilled)]
+    : [];
   const reports = (['success', 'failure'] as const).map((outcome) =>
     replicaNames.lastReport(name, outcome),
   );
@@ -34,6 +42,7 @@ export function grantSync(scope: Construct, { name, namespace }: Namespaced, to:
     ...only([replicaNames.plan(name)], rule('', ['configmaps'], ['get'])),
     ...only([replicaNames.state(name)], rule('', ['configmaps'], ['get', 'patch'])),
     ...only(reports, rule('', ['configmaps'], ['get', 'delete'])),
+    ...only(drills, rule('', ['configmaps'], ['get', 'patch', 'delete'])),
     ...only(secrets, rule('', ['secrets'], ['get'])),
     ...only([name], rule('', ['serviceaccounts'], ['get'])),
   ]);
@@ -47,8 +56,11 @@ export class ReplicaSync extends Construct {
     const labels = { 'app.kubernetes.io/name': account.name };
     const metadata = { ...account, labels };
     emit(this, KINDS.serviceAccount, metadata);
-    const rules = only(secrets, rule('', ['secrets'], ['get']));
-    if (rules.length > 0) grant(this, metadata, account, rules);
+    const rules = only(secrets.names, rule('', ['secrets'], ['get']));
+    const isBeside = secrets.namespace === account.namespace;
+    const name = isBeside ? account.name : `${account.name}-${account.namespace}`;
+    if (rules.length > 0)
+      grant(this, { name, namespace: secrets.namespace, labels }, account, rules);
     for (const namespace of props.writerNamespaces) {
       const role = { name: `${account.name}-backups`, namespace, labels };
       grant(this, role, account, [rule(CNPG, ['backups'], ['list'])]);

@@ -3,6 +3,7 @@ import { podSnapshotStores } from '../etcd/store/pod-snapshot-stores';
 import { Connection } from '../kubernetes/connection';
 import { KubernetesApi } from '../kubernetes/kubernetes-api';
 import { PodArchives } from '../postgres/archive/pod-archives';
+import { PsqlPhysical } from '../postgres/physical/psql-physical';
 import { PsqlAnalytics } from '../postgres/sql/psql-analytics';
 import { PsqlCatalogs } from '../postgres/sql/psql-catalogs';
 import { PsqlPostgres } from '../postgres/sql/psql-postgres';
@@ -26,6 +27,7 @@ export function sessionOver(connection: Connection, progress: Session['progress'
     archives: new PodArchives(tasks),
     wal: new WalReader(api, inWalPod(tasks)),
     undo: new PsqlUndo(api),
+    physical: new PsqlPhysical(api),
     snapshots: podSnapshotStores(tasks),
     storeFiles: podStoreFiles(tasks),
     members: new PodMembers(tasks),

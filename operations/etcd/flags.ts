@@ -16,6 +16,7 @@ const POSTGRES_ONLY = [
   'table',
   'database',
   'check',
+  'physicalChecks',
   'pause',
   'continue',
   'acceptArchiveEnd',

@@ -31,7 +31,9 @@ export const neededBy =
   };
 
 export const neededByReplicas: Needs = ({ sync }) =>
-  variablesIn(sync.replicas.flatMap(({ objects }) => objects));
+  variablesIn(
+    sync.replicas.flatMap(({ objects, owner }) => [...objects, ...(owner?.objects ?? [])]),
+  );
 
 /** In Flux's order, and like Flux without line feeds. */
 async function readValues(api: ClusterApi, flux: FluxSettings): Promise<Map<string, string>> {

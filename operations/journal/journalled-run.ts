@@ -14,6 +14,7 @@ import {
   type RestoreRecord,
 } from './journal';
 import type { RestoreStepName } from './step-names';
+import { storeRestore } from './stored-restore';
 
 /**
  * A step must be safe to enter again at any point, since a run can be killed between any two
@@ -125,6 +126,20 @@ export abstract class JournalledRun<
       return opened;
     const successor = activeRecord(opened.journal) ? 'is carrying on with it' : 'has ended it';
     throw new Failure('TakenOver', `another process took over restore "${id}" and ${successor}`);
+  }
+
+  /** The store gets its record first, so that a run which is killed here writes it again. */
+  override async end(state: 'finished' | 'refused' | 'aborted', outcome: string): Promise<void> {
+    const endedAt = this.session.clock.now().toISOString();
+    const ended = { ...this.record, state, endedAt };
+    await retrying(this.session, () => this.confirmLock());
+    await Promise.all([this.release(), storeRestore(this.session, this.database, ended)]);
+    return this.save({ state, outcome, endedAt });
+  }
+
+  /** Gives up what it holds outside the journal. */
+  protected release(): Promise<void> {
+    return Promise.resolve();
   }
 
   protected recordedIn(journal: Journal, next: RestoreRecord): Journal {

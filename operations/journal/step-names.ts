@@ -9,7 +9,8 @@ export type PostgresStepName =
   | SharedStepName
   | ('seal' | 'gate' | 'fence-dead' | 'wake' | 'load' | 'check-standby' | 'pause' | 'carry-over')
   | ('prepare' | 'prepare-standby' | 'catch-up' | 'fence' | 'prepare-fenced' | 'drain' | 'regate')
-  | ('promote' | 'verify-promoted' | 'serve' | 'prove' | 'hibernate' | 'extract' | 'apply');
+  | ('promote' | 'verify-promoted' | 'serve' | 'prove' | 'hibernate' | 'extract' | 'apply')
+  | ('check-rehearsal' | 'check-pages' | 'check-serving');
 
 export type EtcdStepName = SharedStepName | 'safety' | 'open';
 

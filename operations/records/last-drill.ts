@@ -38,17 +38,23 @@ export async function publishDrill(
   owner: Namespaced,
   record: DrillRecord,
 ): Promise<void> {
-  const configMap = (name: string, data: Labels): Manifest => {
+  const configMap = (named: string, data: Labels): Manifest => {
     const labels = { [LABELS.drillsOf]: owner.name };
-    return { ...KINDS.configMap, metadata: { name, namespace: owner.namespace, labels }, data };
+    return {
+      ...KINDS.configMap,
+      metadata: { name: named, namespace: owner.namespace, labels },
+      data,
+    };
   };
-  const earlier = await readLastDrill(api, owner);
+  const name = stableNames.lastDrill(owner.name);
+  const read = await api.get<ConfigMap>(ref(KINDS.configMap, name, owner.namespace));
+  const earlier = parseLastDrill(read);
   if (earlier && earlier.last.endedAt > record.endedAt) return;
   const isTimed = record.target === 'latest' && record.restoreSeconds !== undefined;
   const timed = isTimed ? record : earlier?.timed;
   const stored: LastDrill = { version: 1, last: record, timed };
-  const last = configMap(stableNames.lastDrill(owner.name), { [KEY]: JSON.stringify(stored) });
-  await (earlier ? api.patch(last, { data: last.data }) : api.create(last));
+  const last = configMap(name, { [KEY]: JSON.stringify(stored) });
+  await (read ? api.patch(read, { data: last.data }) : api.create(last));
 
   // kube-state-metrics exports only that a ConfigMap exists, so that is what the alert asks.
   const missed = timed ? missedObjectives(timed, record.objectives).join('; ') : '';

@@ -1,6 +1,6 @@
 // Each record is one file beside the backups, so that it outlives the cluster.
 import type { EtcdPlan } from '../../charts/plans/etcd-plan';
-import type { StoreOwner } from '../../charts/plans/rendering';
+import type { StoreOwner } from '../../charts/plans/store-owner';
 import { UserError } from '../../core/problem';
 import { parseStored } from '../../project/files/stored-file';
 import { retrying } from '../runtime/wait';

@@ -19,27 +19,29 @@ import { Pending, retrying, waitUntil } from '../runtime/wait';
 import { Failure } from '../session/failure';
 import { listOne } from '../session/listing';
 import type { Session } from '../session/session';
-import { type Choice, choose } from './choose';
-import { type Action, decide, wantedHash } from './decide';
+import { type Choice, choose, NoSuchBackup } from './choose';
+import { type Action, decide, type Older, wantedHash, owesOlder } from './decide';
 import type { Demands } from './demands';
 import { type Context, observe } from './observe';
-import { adopted, type Ended, failed, withheld } from './outcomes';
+import { adopted, withheld } from './outcomes';
 import { publish, send } from './reports';
 import type { Slots } from './slots';
 import { type Attempt, readState, type ReplicaState, writeState } from './state';
-import { STEPS, withCurrentTime } from './steps';
+import { fail, STEPS, withCurrentTime } from './steps';
 import { type ReplicaSummary, summarise } from './summary';
 import { removeDump, takeDump } from './take-dump';
 
 const RELABEL_SECONDS = 60;
+const NOTHING_OWED = { failures: 0, retryAt: undefined, failedOlder: undefined };
 
 /** `overtaken`: another process changed the state first, so it must be read again. */
 type Outcome = 'queued' | 'overtaken' | undefined;
 
 /** Retries with its own time limit, since the work that it records may have taken hours. */
-function save({ session, account, stored }: Context, state: ReplicaState): Promise<Outcome> {
+function save(context: Context, state: ReplicaState): Promise<Outcome> {
+  const { session, stored } = context;
   return retrying(session, () =>
-    writeState(session.api, account, stored, state).then(
+    writeState(session.api, context, stored, state).then(
       () => undefined,
       (error: unknown) => {
         if (isConflict(error) || (stored && isGone(error))) return 'overtaken' as const;
@@ -79,11 +81,6 @@ async function route(context: Context, cluster: LiveCluster, serving: boolean): 
   });
 }
 
-function fail(context: Context, attempt: Ended, { message }: UserError): ReplicaState {
-  context.session.progress(`failed: ${message}`);
-  return failed(withCurrentTime(context), attempt, message);
-}
-
 async function step(context: Context, attempt: Attempt): Promise<ReplicaState> {
   const { description, act } = STEPS[attempt.step];
   context.session.progress(description);
@@ -99,6 +96,7 @@ async function readStore(context: Context): Promise<Choice> {
     const listing = await listOne(session.archives, plan, plan.source);
     return choose(withCurrentTime(context), listing);
   } catch (error) {
+    if (error instanceof NoSuchBackup) throw error;
     if (error instanceof Failure) return { failure: error, backup: plan.backup };
     // Such as a quota that refuses the pod. It needs a report and a backoff like any other failure.
     if (isPassing(error) || isConflict(error) || !(error instanceof UserError)) throw error;
@@ -112,12 +110,15 @@ async function checkStore(context: Context, slots: Slots): Promise<Outcome> {
   const choice = await readStore(context);
   const runId = randomUUID();
   if ('failure' in choice)
-    return save(context, fail(context, { runId, backup: choice.backup }, choice.failure));
+    return save(context, fail(context, { runId, ...choice }, choice.failure));
   // The time is taken after the read, or a slow store would be due again at once.
   const looked = { at: session.clock.now().toISOString(), question: wantedHash(context) };
   if (!('attempt' in choice)) {
-    const resetBackoff = !choice.waits && { failures: 0, retryAt: undefined };
-    return save(context, { ...state, ...resetBackoff, looked: { ...looked, waits: choice.waits } });
+    const settled = !choice.waits && {
+      ...NOTHING_OWED,
+      sinceOlder: owesOlder(context) ? 0 : state.sinceOlder,
+    };
+    return save(context, { ...state, ...settled, looked: { ...looked, waits: choice.waits } });
   }
   const candidate = { ...choice.attempt, runId };
   const begun = { ...state, looked, candidate, lastNumber: candidate.number };
@@ -177,9 +178,12 @@ async function act(context: Context, action: Action, slots: Slots): Promise<Outc
 
 export class Undeployed extends UserError {}
 
-async function serviceAccountOf({ api }: Session, { name, namespace }: ReplicaPlan): Promise<Live> {
+async function serviceAccountOf({ api }: Session, plan: ReplicaPlan): Promise<Live> {
+  const { namespace, borrowedAccount, name: own } = plan;
+  const name = borrowedAccount ?? own;
   const account = await api.get(ref(KINDS.serviceAccount, name, namespace));
-  if (account?.metadata.labels?.[LABELS.replica] === name) return account;
+  if (account && (borrowedAccount || account.metadata.labels?.[LABELS.replica] === name))
+    return account;
   throw new Undeployed(`${namespace}/${name} is not deployed; run "pulumi up", or apply the tree`);
 }
 
@@ -190,6 +194,7 @@ export async function advance(
   settings: SyncSettings,
   { slots, demands }: { slots: Slots; demands: Demands },
   now = false,
+  older?: Older,
 ): Promise<ReplicaSummary> {
   const account = await retrying(session, () => serviceAccountOf(session, plan));
   let attempted = false;
@@ -201,7 +206,8 @@ export async function advance(
       const action = decide({ ...seen, forced, wantsDump }, settings);
       if (!action || (action.do === 'read store' && attempted)) return summarise(seen);
       attempted ||= action.do === 'step';
-      const outcome = await act({ ...seen, forced, session, settings, account }, action, slots);
+      const asked = { forced, older: forced ? older : undefined };
+      const outcome = await act({ ...seen, ...asked, session, settings, account }, action, slots);
       wantsDump &&= action.do !== 'dump' && action.do !== 'step';
       forced &&= action.do !== 'read store' || outcome === 'overtaken';
       return outcome === 'queued' ? summarise(seen, true) : undefined;

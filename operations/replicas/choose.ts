@@ -1,14 +1,16 @@
 // What to restore, and into how large a volume, from a listing of the store.
 import type { ReplicaPlan } from '../../charts/plans/replica-plan';
 import { shortHash } from '../../core/names';
+import { show, suggest, UserError } from '../../core/problem';
 import { quantity } from '../../core/quantity';
 import { type Reach, reachOf, withinLastSegment } from '../postgres/archive/continuity';
 import { chooseBackup, lacksFiles, requireWal } from '../postgres/restore/recovery-point';
 import { Failure } from '../session/failure';
 import type { Listing, StoredBackup } from '../session/listing';
-import { settingsOf } from './copies';
-import { isAlreadyRestored, schemaBytesOf, type Situation } from './decide';
+import { settingsOf, checksPhysically } from './copies';
+import { isAlreadyRestored, schemaBytesOf, type Situation, owesOlder } from './decide';
 import type { Attempt } from './state';
+import { type Moment, olderBackups, randomMoment, walWindow } from './window';
 
 const GIB = 2 ** 30;
 const MINUTES_PER_100_GIB = 45;
@@ -20,7 +22,7 @@ export type Choice =
   | { readonly attempt: Omit<Attempt, 'runId'> }
   /** Without `waits`, there is nothing new to restore. */
   | { readonly waits?: string }
-  | { readonly failure: Failure; readonly backup?: string };
+  | ({ readonly failure: Failure } & Partial<Pick<Attempt, 'backup' | 'lsn' | 'isOlder'>>);
 
 /** The intent's size is a floor, so a database that grows never outgrows its replica. */
 export function volumeFor(plan: ReplicaPlan, bytes: number, schemaBytes = 0): string {
@@ -53,17 +55,11 @@ function isSettling({ backup, consistent, broken, lastUploaded }: Reach, now: Da
   return broken && age(lastUploaded) < UPLOAD_SETTLES_SECONDS;
 }
 
-function chooseFrom(situation: Situation, listing: Listing, backup: StoredBackup): Choice {
-  const { plan, state, now } = situation;
-  const reach = reachOf(listing, backup);
-  const walEnd = plan.backup ? undefined : reach.last;
-  // A gap in the WAL must be reported, even if the active copy already reaches that gap.
-  const stalled = !plan.ephemeral && !plan.backup && reach.broken;
-  if (!stalled && isAlreadyRestored(situation, backup.id, walEnd)) return {};
-  if (isSettling(reach, now)) return { waits: `WAL ${reach.next} is not in the store yet` };
-  const to = plan.backup ? { backup: plan.backup } : 'latest';
-  requireWal(listing, backup, { to, provenFirst: true });
+type Course = Pick<Attempt, 'walEnd' | 'replayTo' | 'window' | 'lsn' | 'isOlder'>;
 
+function attemptOf(situation: Situation, reach: Reach, course: Course): Choice {
+  const { plan, state, now } = situation;
+  const { backup } = reach;
   const bytes = sizeOf(plan, backup);
   const minutes = plan.timeoutMinutes + (MINUTES_PER_100_GIB * bytes) / (100 * GIB);
   const number = Math.max(now.getTime(), state.lastNumber + 1);
@@ -72,7 +68,9 @@ function chooseFrom(situation: Situation, listing: Listing, backup: StoredBackup
     cluster: `${plan.name}-${shortHash(`${backup.id}/${number}`)}`,
     archive: plan.source.serverName,
     backup: backup.id,
-    walEnd,
+    ...course,
+    bytes: backup.bytes,
+    hasCommitsUpTo: new Date(backup.endTime).toISOString(),
     settings: settingsOf(plan),
     step: 'create',
     startedAt: now.toISOString(),
@@ -80,13 +78,94 @@ function chooseFrom(situation: Situation, listing: Listing, backup: StoredBackup
     size: volumeFor(plan, bytes, schemaBytesOf(situation)),
     tablespaces: backup.tablespaces,
     point: { backup: backup.id, timeline: reach.timeline, systemId: backup.systemId },
-    replayTo: walEnd && withinLastSegment(reach),
   } as const;
   return { attempt };
 }
 
-export function choose(situation: Situation, listing: Listing): Choice {
+function windowOf({ plan, now }: Situation, listing: Listing, reach: Reach): Course['window'] {
+  const isChecked = plan.ephemeral && !plan.backup && checksPhysically(plan);
+  const end = reach.last;
+  return isChecked && end ? walWindow(plan, listing, reach.backup, { end, now }) : undefined;
+}
+
+function chooseOlder(situation: Situation, listing: Listing, { backup: id, lsn }: Moment): Choice {
   const { plan, now } = situation;
+  try {
+    const backup = chooseBackup(listing, {
+      to: { backup: id },
+      major: plan.major,
+      now,
+      closed: false,
+    });
+    const reach = requireWal(listing, backup, {
+      to: lsn ? { lsn } : { backup: id },
+      provenFirst: true,
+    });
+    const window = lsn ? windowOf(situation, listing, reach) : undefined;
+    return attemptOf(situation, reach, { isOlder: true, lsn, replayTo: lsn, window });
+  } catch (error) {
+    if (error instanceof Failure) return { failure: error, backup: id, lsn, isOlder: true };
+    throw error;
+  }
+}
+
+/** One that failed is repeated, but never instead of the newest backup's own drill. */
+function olderMoment(
+  situation: Situation,
+  listing: Listing,
+  newest: StoredBackup,
+  isProved: boolean,
+): Moment | undefined {
+  const { plan, state, now, forced, older } = situation;
+  if (older !== 'random' && (forced || !owesOlder(situation))) return undefined;
+  const backups = olderBackups(plan, listing, newest, now);
+  const { failedOlder: failed } = state;
+  if (older || !failed) return randomMoment(backups, newest, now.toISOString());
+  const first = (backups[0] ?? newest).id;
+  return isProved && isListed(listing, failed.backup) && failed.backup >= first
+    ? failed
+    : undefined;
+}
+
+function isListed({ backups, incomplete = [] }: Listing, id: string): boolean {
+  return backups.some((backup) => backup.id === id) || incomplete.includes(id);
+}
+
+function chooseFrom(situation: Situation, listing: Listing, backup: StoredBackup): Choice {
+  const { plan, now } = situation;
+  const reach = reachOf(listing, backup);
+  const walEnd = plan.backup ? undefined : reach.last;
+  // A gap in the WAL must be reported, even if the active copy already reaches that gap.
+  const stalled = !plan.ephemeral && !plan.backup && reach.broken;
+  const isProved = !stalled && isAlreadyRestored(situation, backup.id, walEnd);
+  const moment = olderMoment(situation, listing, backup, isProved);
+  if (moment) return chooseOlder(situation, listing, moment);
+  if (situation.older)
+    throw new NoSuchBackup(`archive ${listing.serverName} has no older backup in its window`);
+  if (isProved) return {};
+  if (isSettling(reach, now)) return { waits: `WAL ${reach.next} is not in the store yet` };
+  const to = plan.backup ? { backup: plan.backup } : 'latest';
+  requireWal(listing, backup, { to, provenFirst: true });
+  const replayTo = walEnd && withinLastSegment(reach);
+  return attemptOf(situation, reach, {
+    walEnd,
+    replayTo,
+    window: windowOf(situation, listing, reach),
+  });
+}
+
+/** A mistake in what was asked for, which is no failure of the backups. */
+export class NoSuchBackup extends UserError {}
+
+export function choose(situation: Situation, listing: Listing): Choice {
+  const { plan, now, older } = situation;
+  if (older && older !== 'random') {
+    if (isListed(listing, older.backup)) return chooseOlder(situation, listing, older);
+    const known = suggest(older.backup, listing.backups.map(({ id }) => id).slice(-5));
+    throw new NoSuchBackup(
+      `archive ${listing.serverName} has no backup ${show(older.backup)}; ${known}`,
+    );
+  }
   const newest = listing.backups.at(-1)?.id ?? '';
   // A refresh can fall back on an older backup, but a drill must report an incomplete one.
   const incomplete = listing.incomplete?.findLast((id) =>

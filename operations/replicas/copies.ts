@@ -17,8 +17,14 @@ export function settingsOf(plan: ReplicaPlan): string {
   return shortHash(JSON.stringify([spec, persistentSchemas, readOnly, database]));
 }
 
-export function checksOf({ checks, database }: ReplicaPlan): string {
-  return shortHash(JSON.stringify([checks, database]));
+export function checksPhysically({ physicalChecks, ephemeral }: ReplicaPlan): boolean {
+  return physicalChecks ?? ephemeral;
+}
+
+/** With new objectives a drill runs again, since the alert goes by what that drill concludes. */
+export function checksOf({ checks, database, objectives, physicalChecks }: ReplicaPlan): string {
+  const further = [objectives, physicalChecks].filter((given) => given !== undefined);
+  return shortHash(JSON.stringify([checks, database, ...further]));
 }
 
 /** Adds the tablespaces that only the backup names, each with the whole backup's size. */
@@ -42,15 +48,19 @@ export function candidateManifest(
   attempt: Attempt,
   account: Live,
 ): ClusterManifest {
-  const { backup, walEnd, size } = attempt;
+  const { backup, walEnd, lsn, size, point } = attempt;
+  const until = lsn && { ...recoveryTarget({ lsn }), targetTLI: String(point.timeline) };
   return merge(plannedCluster(plan), {
-    metadata: ownedByReplica(account, attempt.cluster),
+    metadata: ownedByReplica({ plan, account }, attempt.cluster),
     spec: {
       inheritedMetadata: { labels: { [LABELS.serving]: 'false' } },
       storage: { size },
       tablespaces: tablespacesFor(plan, attempt),
       bootstrap: {
-        recovery: { recoveryTarget: walEnd ? { backupID: backup } : recoveryTarget({ backup }) },
+        recovery: {
+          recoveryTarget:
+            walEnd || until ? { backupID: backup, ...until } : recoveryTarget({ backup }),
+        },
       },
     },
   });

@@ -10,7 +10,7 @@ import { isServing } from '../postgres/cluster/serving';
 import type { Access } from '../session/analytics';
 import { checksOf, copyOn, settingsOf } from './copies';
 import { newestDump, obsoleteDump } from './dumps';
-import type { Attempt, Copy, KeptReport, ReplicaState } from './state';
+import { type Attempt, type Copy, type KeptReport, type ReplicaState, TO_STORE } from './state';
 
 /** What a replica's worklist entry asked for at one time. */
 export interface Demand {
@@ -18,6 +18,9 @@ export interface Demand {
   /** Why it must not be served. */
   readonly unmet?: string;
 }
+
+/** What a drill restores instead of the newest backup. */
+export type Older = 'random' | { readonly backup: string };
 
 export interface Situation {
   readonly plan: ReplicaPlan;
@@ -33,6 +36,8 @@ export interface Situation {
   readonly demand?: Demand;
   /** `--now`: read the store whatever the schedule, the minimum lifetime and the backoff say. */
   readonly forced?: boolean;
+  /** Goes with `forced`. */
+  readonly older?: Older;
   /** `--now`: dump the persistent schemas whatever the schedule says. */
   readonly wantsDump?: boolean;
 }
@@ -58,6 +63,7 @@ const WAITING_SECONDS = 60;
 /** Replaced copies in their grace period. With the active copy and a candidate: three volumes. */
 const MOST_IN_GRACE = 1;
 const DUMP_RETRY_SECONDS = 600;
+const DRILLS_BETWEEN_OLDER = 3;
 
 export function activeCluster({ clusters, state }: Situation): LiveCluster | undefined {
   return named(clusters, state.active?.cluster);
@@ -115,6 +121,12 @@ export function isAlreadyRestored(situation: Situation, backup: string, walEnd?:
   );
 }
 
+/** Whether a drill owes a restore of an older backup, beside that of the newest. */
+export function owesOlder({ plan, state }: Situation): boolean {
+  const isDue = (state.sinceOlder ?? 0) >= DRILLS_BETWEEN_OLDER || state.failedOlder !== undefined;
+  return isDue && plan.ephemeral && !plan.backup;
+}
+
 /** The room that a new copy needs for the persistent schemas. */
 export function schemaBytesOf(situation: Situation): number {
   return Math.max(activeCopy(situation)?.schemaBytes ?? 0, newestDump(situation)?.bytes ?? 0);
@@ -146,6 +158,7 @@ export function nextStoreReadAt(situation: Situation): number {
   const { plan, state } = situation;
   if (plan.waits || plan.withheld || state.withheld || wouldLose(situation)) return Infinity;
   if (situation.forced) return 0;
+  if (owesOlder(situation) && !state.looked?.waits) return after(state.retryAt);
   const active = activeCopy(situation);
   const since = plan.ephemeral ? state.verifiedAt : active?.since;
   // The minimum lifetime delays newer data, but not a change of settings or checks.
@@ -233,10 +246,10 @@ function dumping(situation: Situation): Action | undefined {
 }
 
 /** Each endpoint gets the reports in order, so an old failure never follows a newer success. */
-function delivery({ state, now }: Situation, { reportTo }: SyncSettings): Action | undefined {
+function delivery({ plan, state, now }: Situation, { reportTo }: SyncSettings): Action | undefined {
   const unpublished = state.reports.find(({ published }) => !published);
   if (unpublished) return { do: 'publish', kept: unpublished };
-  for (const to of Object.keys(reportTo)) {
+  for (const to of [...Object.keys(reportTo), ...(plan.owner ? [TO_STORE] : [])]) {
     const kept = state.reports.find(({ unsent }) => to in unsent);
     if (kept && after(kept.unsent[to]?.retryAt) <= now.getTime()) return { do: 'send', kept, to };
   }

@@ -1,8 +1,18 @@
 // How the state changes when an attempt ends, and the report that each ending yields.
 import type { Access } from '../session/analytics';
+import { describeChecks } from '../session/checks';
 import { activeCopy, isUnchecked } from './decide';
+import { drillRecord } from './drill-record';
 import type { Context } from './observe';
-import type { Attempt, Copy, KeptReport, ReplicaState, Report } from './state';
+import {
+  type Attempt,
+  type Copy,
+  type Ended,
+  type KeptReport,
+  type ReplicaState,
+  type Report,
+  TO_STORE,
+} from './state';
 import { notServed } from './summary';
 
 const KEPT_REPORTS = 10;
@@ -20,8 +30,6 @@ export function secondsAfter(moment: Date, seconds: number): string {
 function backoffSeconds(failures: number): number {
   return Math.min(60 * 2 ** failures, LONGEST_BACKOFF_SECONDS);
 }
-
-export type Ended = Pick<Attempt, 'runId'> & Partial<Attempt>;
 
 function schemaDetails({ state }: Context, { access, carried }: Ended): object | undefined {
   if (!carried || !access?.schemas.length) return undefined;
@@ -62,16 +70,20 @@ function reportOf(context: Context, attempt: Ended, error?: string): Report {
       replica: `${plan.namespace}/${plan.name}`,
       restore_duration_sec: attempt.restoreSeconds,
       sizes: attempt.sizes,
+      checks: attempt.results,
       persistent_schemas: schemaDetails(context, attempt),
     },
   };
 }
 
-function withReport({ state, settings }: Context, report: Report): KeptReport[] {
-  const names = Object.keys(settings.reportTo);
+function withReport(context: Context, attempt: Ended, report: Report): KeptReport[] {
+  const { plan, state, settings } = context;
+  const record = plan.ephemeral ? drillRecord(context, attempt, report.error) : undefined;
+  const names = [...Object.keys(settings.reportTo), ...(record && plan.writer ? [TO_STORE] : [])];
   const first = { tries: 0, retryAt: report.observed_at };
   const unsent = Object.fromEntries(names.map((name) => [name, first]));
-  const all = [...state.reports, { report, published: false, unsent }].slice(-KEPT_UNSENT_REPORTS);
+  const added = { report, record, published: false, unsent };
+  const all = [...state.reports, added].slice(-KEPT_UNSENT_REPORTS);
   return all.filter(
     (kept, at) => at >= all.length - KEPT_REPORTS || names.some((name) => name in kept.unsent),
   );
@@ -84,7 +96,7 @@ export function failed(context: Context, attempt: Ended, error: string): Replica
   const { plan, state, now } = context;
   const failures = state.failures + 1;
   const mayBeFrozen = attempt.step === 'carry' || attempt.step === 'switch';
-  const { startedAt } = attempt;
+  const { startedAt, isOlder, backup, lsn } = attempt;
   const seconds = startedAt && Math.round((now.getTime() - Date.parse(startedAt)) / 1000);
   const report = reportOf(context, attempt, error);
   const details = { ...report.health_details, failed_after_sec: seconds };
@@ -97,9 +109,13 @@ export function failed(context: Context, attempt: Ended, error: string): Replica
     proved: state.proved.filter(
       (verified) => verified !== `${plan.source.serverName}/${attempt.backup}`,
     ),
+    ...(isOlder &&
+      backup && {
+        failedOlder: { backup, lsn, error: report.error ?? error, at: report.observed_at },
+      }),
     failures,
     retryAt: secondsAfter(now, backoffSeconds(failures)),
-    reports: withReport(context, { ...report, health_details: details }),
+    reports: withReport(context, attempt, { ...report, health_details: details }),
   };
 }
 
@@ -117,17 +133,28 @@ function passed(context: Context, attempt: Attempt): ReplicaState {
     verifiedAt: now.toISOString(),
     failures: 0,
     retryAt: undefined,
-    reports: withReport(context, reportOf(context, attempt)),
+    reports: withReport(context, attempt, reportOf(context, attempt)),
   };
 }
 
 /** One write records the success and releases the Cluster, so a kill never repeats the drill. */
 export function drillPassed(context: Context, attempt: Attempt): ReplicaState {
+  const { verifiedAt, sinceOlder = 0, failedOlder } = context.state;
+  if (attempt.isOlder) {
+    const isRepeat = failedOlder?.backup === attempt.backup && failedOlder.lsn === attempt.lsn;
+    const older = { sinceOlder: 0, failedOlder: isRepeat ? undefined : failedOlder };
+    // It says nothing of the newest backup.
+    return { ...passed(context, attempt), verifiedAt, ...older };
+  }
   const verified = `${attempt.archive}/${attempt.backup}`;
   const earlier = isUnchecked(context) ? [] : context.state.proved;
   const others = earlier.filter((other) => other !== verified);
   const proved = [...others, verified].slice(-KEPT_VERIFIED_BACKUPS);
-  return { ...passed(context, attempt), proved, provedWith: attempt.checks };
+  return {
+    ...passed(context, attempt),
+    ...{ proved, provedWith: attempt.checks, sinceOlder: sinceOlder + 1 },
+    unproved: describeChecks(attempt.results ?? [], 'not-possible'),
+  };
 }
 
 /** The point of no return. Until here the candidate was frozen, so dropping it lost nothing. */

@@ -1,12 +1,14 @@
-// Publishes reports to a ConfigMap, and sends them to the endpoints of `reportTo`.
+// Publishes reports to a ConfigMap, and sends them to the endpoints of `reportTo` and to the store.
 import { KINDS } from '../../core/manifest';
 import { replicaNames } from '../../core/names';
 import { UserError } from '../../core/problem';
 import type { ConfigMap } from '../../upstream/kubernetes/objects';
+import { publishDrill } from '../records/last-drill';
+import { storeRecord } from '../records/store';
 import { callEndpoint } from '../runtime/http';
 import type { Context } from './observe';
 import { secondsAfter } from './outcomes';
-import { type KeptReport, ownedByReplica, type ReplicaState } from './state';
+import { type KeptReport, ownedByReplica, type ReplicaState, TO_STORE } from './state';
 
 const REPORT_KEY = 'report.json';
 /** After the first, second and third failed try. Then hourly, for as long as it is kept. */
@@ -19,10 +21,10 @@ function updated({ state }: Context, kept: KeptReport, change: Partial<KeptRepor
 }
 
 export async function publish(context: Context, kept: KeptReport): Promise<ReplicaState> {
-  const { session, plan, account } = context;
+  const { session, plan } = context;
   const name = replicaNames.lastReport(plan.name, kept.report.outcome);
   const data = { [REPORT_KEY]: JSON.stringify(kept.report, null, 2) };
-  const manifest = { ...KINDS.configMap, metadata: ownedByReplica(account, name), data };
+  const manifest = { ...KINDS.configMap, metadata: ownedByReplica(context, name), data };
   const live = await session.api.get<ConfigMap>(manifest);
   if (live?.data?.[REPORT_KEY] !== data[REPORT_KEY]) {
     if (live) await session.api.delete(live);
@@ -33,11 +35,15 @@ export async function publish(context: Context, kept: KeptReport): Promise<Repli
 
 /** Delivers at least once. A receiver can recognise a repeat by its `run_id`. */
 export async function send(context: Context, kept: KeptReport, to: string): Promise<ReplicaState> {
-  const { session, settings } = context;
+  const { session, settings, plan } = context;
   const { [to]: delivery, ...others } = kept.unsent;
   const endpoint = settings.reportTo[to];
   try {
     if (endpoint) await callEndpoint(session, endpoint, { method: 'POST', body: kept.report });
+    if (to === TO_STORE && plan.owner && kept.record) {
+      await publishDrill(session.api, plan.owner, kept.record);
+      await storeRecord(session, plan.owner, kept.record);
+    }
     session.progress(`reported to ${to}`);
     return updated(context, kept, { unsent: others });
   } catch (error) {

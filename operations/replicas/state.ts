@@ -5,6 +5,8 @@ import { LABELS, replicaNames } from '../../core/names';
 import { parseStored } from '../../project/files/stored-file';
 import type { ConfigMap } from '../../upstream/kubernetes/objects';
 import { type ClusterApi, type Live, ref } from '../kubernetes/api';
+import { drillFormat } from '../records/format';
+import { checkFormat } from '../session/checks';
 
 const time = z.iso.datetime();
 
@@ -49,10 +51,30 @@ export const copyFormat = z.object({
   since: time,
 });
 
+/** The WAL that the archive's window needs, by the segments' numbers. */
+const walWindow = z.object({
+  segmentBytes: z.number(),
+  runs: z.array(z.object({ timeline: z.number(), first: z.number(), last: z.number() })).readonly(),
+  first: z.number(),
+  /** Where the backup that is drilled begins. */
+  newest: z.number(),
+  last: z.number(),
+});
+
+const walPosition = z.object({
+  archive: z.string(),
+  /** The last segment that was checked. */
+  through: z.string(),
+  /** Where the reading of older WAL goes on. */
+  again: z.number(),
+  /** Each drill reads these, until they are sound or have left the window. */
+  damaged: z.array(z.number()).readonly(),
+});
+
 const attempt = z.object({
   ...contents,
   runId: z.string(),
-  step: z.enum(['create', 'recover', 'verify', 'carry', 'switch']),
+  step: z.enum(['create', 'check-wal', 'recover', 'verify', 'carry', 'switch']),
   startedAt: time,
   deadline: time,
   size: z.string(),
@@ -60,7 +82,17 @@ const attempt = z.object({
   tablespaces: z.array(z.string()).readonly().optional(),
   point: z.object({ backup: z.string(), timeline: z.number(), systemId: z.string() }),
   replayTo: z.string().optional(),
+  /** A drill of an older backup, or of one that was asked for. It stops at `lsn`, if there is one. */
+  isOlder: z.boolean().optional(),
+  lsn: z.string().optional(),
+  window: walWindow.optional(),
+  bytes: z.number().optional(),
+  hasCommitsUpTo: time.optional(),
+  reachedLsn: z.string().optional(),
+  results: z.array(checkFormat).readonly().optional(),
   restoreSeconds: z.number().optional(),
+  checkSeconds: z.number().optional(),
+  recoveryPointSeconds: z.number().optional(),
   sizes: z.record(z.string(), z.number()).optional(),
   access: access.optional(),
   carried: carried.optional(),
@@ -78,6 +110,7 @@ const report = z.looseObject({
 
 const keptReport = z.object({
   report,
+  record: drillFormat.optional(),
   /** It has been copied to the ConfigMap that the alerts watch. */
   published: z.boolean(),
   /** By the name of the endpoint that has yet to take it. */
@@ -100,6 +133,15 @@ const stateFormat = z.looseObject({
   /** A hash of the checks that those passed. */
   provedWith: z.string().optional(),
   verifiedAt: time.optional(),
+  /** The checks that the last drill of the newest backup could not run. */
+  unproved: z.string().optional(),
+  wal: walPosition.optional(),
+  /** How many drills have passed since one took an older backup. */
+  sinceOlder: z.number().optional(),
+  /** It is repeated until it passes, or until its backup has left the window. */
+  failedOlder: z
+    .object({ backup: z.string(), lsn: z.string().optional(), error: z.string(), at: time })
+    .optional(),
   /** The last read of the store. `question` is the `wantedHash` at that time. */
   looked: z.object({ at: time, question: z.string(), waits: z.string().optional() }).optional(),
   /** The last try at a dump, with the number of the latest attempt at that time. */
@@ -113,10 +155,16 @@ const stateFormat = z.looseObject({
 
 export type Copy = z.output<typeof copyFormat>;
 export type Attempt = z.output<typeof attempt>;
+export type Ended = Pick<Attempt, 'runId'> & Partial<Attempt>;
+export type WalWindow = z.output<typeof walWindow>;
+export type WalPosition = z.output<typeof walPosition>;
 export type Report = z.output<typeof report>;
 export type KeptReport = z.output<typeof keptReport>;
 export type ReplicaState = z.output<typeof stateFormat>;
 export type ReplicaRef = Pick<ReplicaPlan, 'name' | 'namespace'>;
+
+/** Among the endpoints of `unsent`: the store of the source, which takes a drill's record. */
+export const TO_STORE = 'store';
 
 const STATE_KEY = 'state.json';
 
@@ -152,23 +200,31 @@ export function readState(
   return api.get<ConfigMap>(ref(KINDS.configMap, replicaNames.state(name), namespace));
 }
 
+export interface Owner {
+  readonly plan: ReplicaRef;
+  /** The ServiceAccount that the replica runs as. */
+  readonly account: Live;
+}
+
 /** Owned by the replica's ServiceAccount, so that removing the replica deletes the object too. */
-export function ownedByReplica(account: Live, name: string): Manifest['metadata'] {
-  const { name: replica, namespace, uid } = account.metadata;
-  const ownerReferences = [{ ...KINDS.serviceAccount, name: replica, uid }];
-  const metadata = { name, namespace, labels: { [LABELS.replica]: replica }, ownerReferences };
+export function ownedByReplica({ plan, account }: Owner, name: string): Manifest['metadata'] {
+  const ownerReferences = [
+    { ...KINDS.serviceAccount, name: account.metadata.name, uid: account.metadata.uid },
+  ];
+  const labels = { [LABELS.replica]: plan.name };
+  const metadata = { name, namespace: plan.namespace, labels, ownerReferences };
   return metadata;
 }
 
 /** Fails with a conflict if the ConfigMap has changed since `read`. */
 export async function writeState(
   api: ClusterApi,
-  account: Live,
+  owner: Owner,
   read: Live | undefined,
   state: ReplicaState,
 ): Promise<void> {
   const data = { [STATE_KEY]: JSON.stringify(state, null, 1) };
-  const metadata = ownedByReplica(account, replicaNames.state(account.metadata.name));
+  const metadata = ownedByReplica(owner, replicaNames.state(owner.plan.name));
   await (read
     ? api.patch(read, { metadata: { resourceVersion: read.metadata.resourceVersion }, data })
     : api.create({ ...KINDS.configMap, metadata, data }));

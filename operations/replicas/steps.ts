@@ -1,31 +1,25 @@
 // The steps of one attempt. Any process may repeat a step. Each returns the next state.
 import { ANALYTICS_USER, replicaNames, stableNames } from '../../core/names';
+import type { UserError } from '../../core/problem';
 import { condition } from '../../upstream/kubernetes/conditions';
 import type { LiveCluster } from '../kubernetes/api';
 import { primaryOf } from '../postgres/cluster/pods';
-import {
-  failedCheck,
-  isKeptOut,
-  LOGIN_SECONDS,
-  secretValue,
-  tryLogin,
-  wrongData,
-} from '../postgres/cluster/verify';
+import { isKeptOut, LOGIN_SECONDS, secretValue, tryLogin } from '../postgres/cluster/verify';
 import { watchRecovery } from '../postgres/restore/diagnose';
 import { Pending, retrying, waitUntil } from '../runtime/wait';
 import type { Access, CopiedSchemas, Preparation } from '../session/analytics';
 import { Failure } from '../session/failure';
+import { checkWal } from './check-wal';
 import { addressOf, candidateManifest, checksOf } from './copies';
 import { activeCluster, activeCopy, persisted, wouldLose } from './decide';
 import { closeDump, openDump } from './dump-pod';
 import { newestDump } from './dumps';
 import { type Context, copyNamed } from './observe';
-import { drillPassed, switched } from './outcomes';
-import type { Attempt, ReplicaState } from './state';
+import { drillPassed, switched, failed } from './outcomes';
+import type { Attempt, Ended, ReplicaState } from './state';
+import { verifyCopy } from './verify';
 
 type Step = (context: Context, attempt: Attempt) => Promise<ReplicaState>;
-
-const MOST_SIZES = 50;
 
 function next({ state }: Context, attempt: Attempt, change: Partial<Attempt>): ReplicaState {
   return { ...state, candidate: { ...attempt, ...change } };
@@ -33,6 +27,11 @@ function next({ state }: Context, attempt: Attempt, change: Partial<Attempt>): R
 
 export function withCurrentTime(context: Context): Context {
   return { ...context, now: context.session.clock.now() };
+}
+
+export function fail(context: Context, attempt: Ended, { message }: UserError): ReplicaState {
+  context.session.progress(`failed: ${message}`);
+  return failed(withCurrentTime(context), attempt, message);
 }
 
 async function candidateOf({ session, plan }: Context, attempt: Attempt): Promise<LiveCluster> {
@@ -53,7 +52,7 @@ const create: Step = async (context, attempt) => {
     session,
     async () => (await copyNamed(session, plan, attempt.cluster)) ?? session.api.create(manifest),
   );
-  return next(context, attempt, { step: 'recover' });
+  return next(context, attempt, { step: attempt.window ? 'check-wal' : 'recover' });
 };
 
 const recover: Step = async (context, attempt) => {
@@ -75,42 +74,16 @@ const recover: Step = async (context, attempt) => {
   return next(context, attempt, { step: 'verify', restoreSeconds });
 };
 
-/**
- * Prefers the database with the persistent schemas, since the largest can change between backups.
- */
-function applicationDatabase(context: Context, bySize: readonly string[]): string {
-  const access = persisted(context);
-  const persistsIn = access?.schemas.some((name) => context.plan.persistentSchemas.includes(name));
-  const wanted = persistsIn ? access?.database : context.plan.database;
-  const found = bySize.find((name) => (wanted ? name === wanted : name !== 'postgres'));
-  if (found) return found;
-  const lacking = wanted ? `database ${wanted}` : 'application database';
-  throw new Failure('VerifyFailed', `the restored server has no ${lacking}; check the source`);
-}
-
-const verify: Step = async (context, attempt) => {
-  const { session, plan } = context;
-  const pod = primaryOf(await candidateOf(context, attempt));
-  const server = await waitUntil(session, { seconds: LOGIN_SECONDS }, async () => {
-    const state = await session.postgres.state(pod);
-    return state.inRecovery ? new Pending('waiting for recovery to end', 'VerifyFailed') : state;
-  });
-  const fault = wrongData(server, attempt);
-  if (fault) throw new Failure('VerifyFailed', `the copy is healthy, but ${fault}`);
-
-  const found = await retrying(session, () => session.analytics.databaseSizes(pod));
-  const largest = Object.entries(found).sort(([, one], [, other]) => other - one);
-  const bySize = largest.map(([name]) => name);
-  const database = applicationDatabase(context, bySize);
-  const failure = await retrying(session, () => failedCheck(session, pod, plan.checks, database));
-  if (failure) throw new Failure('VerifyFailed', failure);
-
-  const sizes = Object.fromEntries(largest.slice(0, MOST_SIZES));
+const verify: Step = async (context, unverified) => {
+  const { plan } = context;
+  const pod = primaryOf(await candidateOf(context, unverified));
+  const { attempt, database, fault } = await verifyCopy(context, unverified, pod);
+  if (fault) return fail(context, attempt, new Failure('VerifyFailed', fault));
   const checks = checksOf(plan);
-  if (plan.ephemeral) return drillPassed(withCurrentTime(context), { ...attempt, sizes, checks });
+  if (plan.ephemeral) return drillPassed(withCurrentTime(context), { ...attempt, checks });
   await logIn(context, attempt, database);
   const access = { database, schemas: plan.persistentSchemas, readOnly: plan.readOnly };
-  return next(context, attempt, { step: 'carry', sizes, checks, access });
+  return next(context, attempt, { step: 'carry', checks, access });
 };
 
 function logIn(context: Context, attempt: Attempt, database: string): Promise<void> {
@@ -216,6 +189,7 @@ const switchOver: Step = async (context, attempt) => {
 
 export const STEPS: Readonly<Record<Attempt['step'], { description: string; act: Step }>> = {
   create: { description: 'creating a candidate Cluster', act: create },
+  'check-wal': { description: 'checking the WAL while it recovers', act: checkWal },
   recover: { description: 'recovering the backup', act: recover },
   verify: { description: 'verifying the data and running the checks', act: verify },
   carry: {

@@ -7,6 +7,7 @@ import {
   nextStoreReadAt,
   type Situation,
   wouldLose,
+  owesOlder,
 } from './decide';
 import { newestDump } from './dumps';
 import type { Report } from './state';
@@ -17,6 +18,7 @@ export interface ReplicaSummary {
   readonly state:
     | 'serving'
     | 'verified'
+    | 'incomplete'
     | 'restoring'
     | 'waiting'
     | 'queued'
@@ -86,6 +88,8 @@ function stateOf(
   if (down) return { state: 'failed', note: down, failedAt: last?.observed_at };
   if (state.failures > 0)
     return { state: 'failed', note: last?.error, failedAt: last?.observed_at };
+  if (state.failedOlder && owesOlder(situation))
+    return { state: 'failed', note: state.failedOlder.error, failedAt: state.failedOlder.at };
   if (state.dumped?.error && dumpedSchemas(situation).length > 0)
     return { state: 'failed', note: state.dumped.error, failedAt: state.dumped.at };
   if (state.candidate) return { state: 'restoring', note: `at step ${state.candidate.step}` };
@@ -96,6 +100,8 @@ function stateOf(
   };
   if (activeCopy(situation)) return { state: 'serving', ...unchecked };
   if (unchecked) return { state: 'waiting', ...unchecked };
+  if (plan.ephemeral && state.unproved)
+    return { state: 'incomplete', note: `it restores, but is not proved. ${state.unproved}` };
   if (plan.ephemeral && state.verifiedAt) return { state: 'verified' };
   return { state: 'waiting', note: `it has no copy; ${sync}` };
 }

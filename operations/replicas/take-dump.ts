@@ -17,7 +17,7 @@ const GIB = 2 ** 30;
 const HEADROOM = 1.5;
 
 function claimFor(context: Context, { spec }: LiveCluster, bytes: number): Manifest {
-  const metadata = ownedByReplica(context.account, nextDumpName(context));
+  const metadata = ownedByReplica(context, nextDumpName(context));
   const storage = `${Math.max(Math.ceil((bytes * HEADROOM) / GIB), 1)}Gi`;
   return {
     ...KINDS.claim,

@@ -17,6 +17,7 @@ export interface RestoreFlags {
   readonly table?: readonly string[];
   readonly database?: string;
   readonly check?: readonly string[];
+  readonly physicalChecks?: string;
   readonly rehearse: boolean;
   readonly pause?: boolean;
   readonly acceptArchiveEnd?: string;

@@ -13,6 +13,7 @@ import { foreignCluster, markOf, scratchName } from './marked-objects';
 const DRAIN_SECONDS = 600;
 const SCRATCH_STEPS: readonly string[] = [
   'rehearse',
+  'check-rehearsal',
   'pause',
   'load',
   'extract',

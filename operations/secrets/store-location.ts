@@ -1,5 +1,5 @@
 import type { EtcdPlan } from '../../charts/plans/etcd-plan';
-import type { StoreOwner } from '../../charts/plans/rendering';
+import type { StoreOwner } from '../../charts/plans/store-owner';
 import { folderIdentity } from '../../charts/stores/snapshot-folder';
 import { UserError } from '../../core/problem';
 import { writtenArchive } from '../../upstream/cnpg/cluster-manifest';

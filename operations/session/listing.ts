@@ -1,4 +1,5 @@
-import type { DatabasePlan, StoreOwner } from '../../charts/plans/rendering';
+import type { DatabasePlan } from '../../charts/plans/rendering';
+import type { StoreOwner } from '../../charts/plans/store-owner';
 import type { ReplicaPlan } from '../../charts/plans/replica-plan';
 import type { Archive } from '../../upstream/cnpg/cluster-manifest';
 
@@ -22,6 +23,12 @@ export interface WalRun {
   readonly last: string;
   /** When `last` was uploaded, where the store says. */
   readonly uploaded?: string;
+}
+
+export interface LineOfWal {
+  readonly segmentBytes: number;
+  /** By the segments' numbers, in order. */
+  readonly runs: readonly { timeline: number; first: number; last: number }[];
 }
 
 export interface RestorePoint {

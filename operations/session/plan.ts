@@ -1,5 +1,6 @@
 import type { EtcdPlan } from '../../charts/plans/etcd-plan';
-import type { DatabasePlan, Rendering, StoreOwner } from '../../charts/plans/rendering';
+import type { DatabasePlan, Rendering } from '../../charts/plans/rendering';
+import type { StoreOwner } from '../../charts/plans/store-owner';
 import { UNIT_NAMES } from '../../charts/units/unit-builder';
 import { isKind, KINDS, type Labels, type Manifest, type ObjectType } from '../../core/manifest';
 import { LABELS, stableNames } from '../../core/names';

@@ -3,6 +3,7 @@ import type { Analytics } from './analytics';
 import type { Catalogs } from './catalogs';
 import type { Archives } from './listing';
 import type { EtcdMembers } from './members';
+import type { Physical } from './physical';
 import type { Postgres } from './postgres';
 import type { SnapshotStores } from './snapshot-store';
 import type { StoreFiles } from './store-files';
@@ -29,6 +30,7 @@ export interface Session {
   readonly archives: Archives;
   readonly wal: Wal;
   readonly undo: Undo;
+  readonly physical: Physical;
   readonly snapshots: SnapshotStores;
   readonly storeFiles: StoreFiles;
   readonly members: EtcdMembers;

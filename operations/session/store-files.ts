@@ -1,6 +1,6 @@
 // Small files beside a database's archives, or beside an etcd cluster's snapshots.
 import type { EtcdPlan } from '../../charts/plans/etcd-plan';
-import type { StoreOwner } from '../../charts/plans/rendering';
+import type { StoreOwner } from '../../charts/plans/store-owner';
 import type { Labels } from '../../core/manifest';
 
 export const FILES_PER_CALL = 500;

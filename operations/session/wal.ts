@@ -1,12 +1,16 @@
 import type { DatabasePlan } from '../../charts/plans/rendering';
 import type { Archive } from '../../upstream/cnpg/cluster-manifest';
 import type { PodRef } from '../kubernetes/api';
-import type { Listing } from './listing';
+import type { ArchiveReader, LineOfWal, Listing } from './listing';
+
+export interface WalPlace {
+  readonly plan: ArchiveReader;
+  readonly archive: Archive;
+}
 
 /** An archive, and what it held when it was last listed. */
-export interface WalSource {
+export interface WalSource extends WalPlace {
   readonly plan: DatabasePlan;
-  readonly archive: Archive;
   readonly listing: Listing;
 }
 
@@ -97,8 +101,32 @@ export interface RowChanges {
   readonly followed: readonly number[];
 }
 
+/** Segments are given by their numbers. */
+export interface WalCheck {
+  readonly ranges: readonly (readonly [first: number, last: number])[];
+  /** From this segment on, it compares the times of commits with those of the uploads. */
+  readonly measureFrom: number;
+  readonly major: number;
+  readonly systemId: string;
+  /** An LSN in decimal. `lastCommit` is none after it. */
+  readonly until: string;
+  /** It stops reading after this long. */
+  readonly seconds: number;
+}
+
+export interface WalChecked {
+  /** For each range: how many segments were read, and the last of them. */
+  readonly ranges: readonly { read: number; through?: number; isWhole: boolean }[];
+  readonly damaged: readonly number[];
+  /** In seconds, from a commit to the upload of its segment. */
+  readonly longestWait?: number;
+  readonly lastCommit?: string;
+}
+
 /** Reads what is inside an archive's WAL. */
 export interface Wal {
+  /** Verifies each page's header and each record's CRC. */
+  check(place: WalPlace, line: LineOfWal, query: WalCheck): Promise<WalChecked>;
   transactions(source: WalSource, query: TransactionQuery): Promise<Transactions>;
   /** Throws unless a transaction commits at that LSN. */
   commit(source: WalSource, lsn: string): Promise<Commit>;

@@ -21,6 +21,7 @@ export const OURS = {
   etcdJournals: { ...KINDS.configMap, labels: LABELS.etcd },
   etcdSchedules: { ...KINDS.cronJob, labels: LABELS.etcd },
   etcdCertificates: { ...KINDS.certificate, labels: LABELS.etcd },
+  lastDrills: { ...KINDS.configMap, labels: LABELS.drillsOf },
   replicaStates: { ...KINDS.configMap, labels: LABELS.replica },
   replicaAccounts: { ...KINDS.serviceAccount, labels: LABELS.replica },
 } as const;

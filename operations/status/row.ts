@@ -1,4 +1,5 @@
 // One line of `keelson status`, as its JSON holds it.
+import type { Objectives } from '../../charts/schema/drill';
 import { UserError } from '../../core/problem';
 import { daysLeft } from '../secrets/recipes';
 import { Failure } from '../session/failure';
@@ -32,6 +33,9 @@ export interface Facts {
   /** `until` is there only when the store lists all the WAL that the primary has archived. */
   readonly recoverable?: { readonly from: string; readonly until?: 'latest' };
   readonly lastDrill?: string;
+  /** In seconds: the file's, and what the last drill found. */
+  readonly objectives?: Objectives;
+  readonly measured?: Objectives;
   /** Of the certificate that expires first. */
   readonly certificateExpires?: string;
   readonly restore?: { readonly id: string; readonly state: string; readonly step: string };

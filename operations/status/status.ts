@@ -6,6 +6,7 @@ import { type Listed, takeInventory, type Unread } from '../runtime/inventory';
 import { isEtcd, type Plan } from '../session/plan';
 import type { Session } from '../session/session';
 import { databaseFacts } from './databases';
+import { drillFacts } from './drills';
 import { etcdFacts, etcdLists, etcdStoreFacts } from './etcd';
 import { OURS, type StatusInput } from './input';
 import { pgroFacts, replicaFacts } from './replicas';
@@ -30,6 +31,7 @@ function listsFor({ environment, databases, etcd, replicas, sync }: Rendering): 
     ...(databases.length > 0 ? [KINDS.cluster, OURS.instances, OURS.journals] : []),
     ...(isBackedUp ? [KINDS.objectStore, KINDS.backup, KINDS.scheduledBackup] : []),
     ...etcd.flatMap(etcdLists),
+    ...(databases.length + etcd.length > 0 ? [OURS.lastDrills] : []),
     ...(sync.replicas.length > 0
       ? [KINDS.cluster, OURS.instances, OURS.replicaStates, OURS.replicaAccounts]
       : []),
@@ -41,10 +43,11 @@ function listsFor({ environment, databases, etcd, replicas, sync }: Rendering): 
 const STORES_AT_ONCE = 8;
 
 async function factsOf(session: StoreSession, input: StatusInput, plan: Plan): Promise<Facts> {
+  const drills = drillFacts(input, plan);
   if (isEtcd(plan))
-    return together(etcdFacts(input, plan), await etcdStoreFacts(session, input, plan));
+    return together(etcdFacts(input, plan), await etcdStoreFacts(session, input, plan), drills);
   const reported = databaseFacts(input, plan);
-  return together(reported, await storeFacts(session, input, plan, reported));
+  return together(reported, await storeFacts(session, input, plan, reported), drills);
 }
 
 async function factsByPlan(session: StoreSession, input: StatusInput): Promise<Map<Plan, Facts>> {
@@ -71,7 +74,8 @@ async function rowsOf(session: StoreSession, input: StatusInput): Promise<Row[]>
   return [
     ...databases.map((plan) => {
       const drills = copies.filter(({ of }) => of === plan.name).map(({ row }) => row.lastDrill);
-      const facts = { ...found.get(plan), lastDrill: inOrder(drills).at(-1) };
+      const own = found.get(plan);
+      const facts = { ...own, lastDrill: inOrder([own?.lastDrill, ...drills]).at(-1) };
       return rowOf({ ...plan, kind: 'database' }, facts);
     }),
     ...etcd.map((plan) => rowOf(plan, found.get(plan) ?? {})),

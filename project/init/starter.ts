@@ -44,6 +44,8 @@ const HEADER = '// Every key is in node_modules/keelson/docs/settings.md. Never 
 const IN_CLUSTER =
   '// An in-cluster store dies with its cluster. Data that matters needs s3, gcs or azure.\n';
 
+const DRILL = '      // drill: true, // restores each new backup, and checks every page of it\n';
+
 /** As "aws eks update-kubeconfig" and eksctl name a context. */
 const EKS_CONTEXTS = [
   /^arn:[-a-z]+:eks:(?<region>[^:]+):(?<account>\d{12}):cluster\/(?<cluster>.+)$/,
@@ -112,7 +114,10 @@ export function starter(request: StarterRequest): Starter {
   const inCluster = store === 'in-cluster';
   return {
     name,
-    text: HEADER + (inCluster ? IN_CLUSTER : '') + asTypeScript(file),
+    text:
+      HEADER +
+      (inCluster ? IN_CLUSTER : '') +
+      asTypeScript(file).replace(/^ +backup: .*\n/m, `$&${DRILL}`),
     toCheck: ['target', ...(inCluster ? [] : ['stores.main']), 'databases.orders'],
     cloudPackage: store === DEFAULT_STORES[kind] ? CLOUD_PACKAGES[kind] : undefined,
   };

@@ -35,7 +35,7 @@ const IF_KEELSON_MADE_IT: Effects = [
   ],
   [[KINDS.pooler], 'No client uses it until you point one at its Service.'],
   [[KINDS.deployment], 'Its pods start beside those that run.'],
-  [[KINDS.cronJob], 'It takes snapshots, or refreshes replicas, on its schedule.'],
+  [[KINDS.cronJob], 'It takes snapshots, runs drills or refreshes replicas, on its schedule.'],
   [[KINDS.database], 'The database, its extensions and its schemas are made if they are missing.'],
   [[KINDS.publication], 'It sends nothing until someone subscribes.'],
   [

@@ -65,7 +65,12 @@ function removeOwner(
     return edit.reportWhole(
       servesClients(comparison, edit)
         ? { risk: 'disruption', message: `${message} Its clients are cut off.` }
-        : { risk: 'safe', message },
+        : comparison.factsAbout(title)[0]?.plan?.writer
+          ? {
+              risk: 'durability',
+              message: `${message} It no longer proves that the backups restore.`,
+            }
+          : { risk: 'safe', message },
     );
   }
   const lost = noun === 'replica' ? ` It loses ${inWords(schemas)}.` : '';

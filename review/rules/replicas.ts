@@ -24,6 +24,17 @@ function verdictOn(title: string, field: FieldChange): Verdict | undefined {
     const message = `Later copies of ${title} are made with a new ${key}. The one in service stays until then.`;
     return { risk: 'safe', message };
   }
+  if (key === 'physicalChecks' || key === 'window') {
+    const [was = Infinity, is = Infinity] = [field.before, field.after].map(
+      (it) => it ?? undefined,
+    );
+    return Number(is) < Number(was) && is !== true
+      ? {
+          risk: 'durability',
+          message: `The ${title} proves less of the backups, so damage can go unseen.`,
+        }
+      : { risk: 'safe', message: `The ${title} checks at least as much of the backups as before.` };
+  }
   if (key === 'readOnly') {
     return field.after
       ? { risk: 'disruption', message: `Later copies of ${title} refuse writes.` }

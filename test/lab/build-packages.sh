@@ -17,7 +17,7 @@ conda_prefix() {
 
 postgres_prefix() {
   conda_prefix postgres "$1" python=3.12 pip
-  "$LAB_HOME/postgres/bin/pip" install -q "$2" psycopg2-binary
+  "$LAB_HOME/postgres/bin/pip" install -q "${@:2}" psycopg2-binary
 }
 
 # Apart from Barman's, whose prefix goes into the lab's images.
@@ -46,7 +46,8 @@ dpkg -s "${host_packages[@]}" >/dev/null 2>&1 || debian_packages "${host_package
 once kubernetes conda_prefix kubernetes kubernetes-server=1.34 kubernetes-node=1.34 \
   kubernetes-client=1.34 etcd coredns cni-plugins runc kubernetes-helm kustomize \
   seaweedfs=4.09 actionlint
-once postgres postgres_prefix postgresql=17.10 'barman[cloud,lz4,snappy,zstandard]==3.20.0'
+# The published sidecar has google-crc32c through barman[google].
+once postgres postgres_prefix postgresql=17.10 'barman[cloud,lz4,snappy,zstandard]==3.20.0' google-crc32c
 # Not moto[server], which brings what every other service of AWS needs.
 once moto moto_prefix 'moto[s3]==5.2.5' flask flask-cors
 once base base_system bookworm pgbouncer

@@ -1,12 +1,13 @@
 // The program that reads WAL, on an archive in a folder.
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { brotliDecompressSync } from 'node:zlib';
 import type { ClusterApi } from '../../operations/kubernetes/api';
 import { WalReader } from '../../operations/postgres/wal/wal-reader';
 import { walScript } from '../../operations/postgres/wal/wal-script';
 import type { WalSource } from '../../operations/session/wal';
 import { segmentName, segmentNumber, timelineOf } from '../../upstream/postgres/wal';
-import { run } from '../support/process';
+import { run, scratchFolder } from '../support/process';
 import { PROGRAMS } from './local-postgres';
 
 export const SEGMENT_BYTES = 2 ** 20;
@@ -65,4 +66,16 @@ export function sourceOf(folder: string, backup?: string): WalSource {
   ];
   const listing = { serverName: 'orders', wal, history, backups };
   return { plan: { environment: 'prod', name: 'orders' }, listing } as unknown as WalSource;
+}
+
+export const FIXTURES = path.join(__dirname, 'wal-fixtures');
+
+export function unpacked(major: number): string {
+  const [from, folder] = [path.join(FIXTURES, String(major)), scratchFolder()];
+  for (const name of fs.readdirSync(from))
+    fs.writeFileSync(
+      path.join(folder, name.slice(0, 24)),
+      brotliDecompressSync(fs.readFileSync(path.join(from, name))),
+    );
+  return folder;
 }

@@ -1,17 +1,15 @@
 // The program that reads WAL: on fixtures from every major, and on a real server's archive.
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { brotliCompressSync, brotliDecompressSync } from 'node:zlib';
+import { brotliCompressSync } from 'node:zlib';
 import { PsqlPostgres } from '../../operations/postgres/sql/psql-postgres';
 import type { TransactionQuery } from '../../operations/session/wal';
 import { MAJORS } from '../../upstream/generated/parameters';
-import { scratchFolder } from '../support/process';
 import { localApi } from './local-postgres';
-import { ALL_TIME, readerOf, SEGMENT_BYTES, sourceOf } from './local-wal';
+import { ALL_TIME, readerOf, SEGMENT_BYTES, sourceOf, unpacked, FIXTURES } from './local-wal';
 import { UndoLab } from './undo-lab';
 import { COMPRESSION, LISTED, SCHEMA, WORKLOAD } from './wal-workload';
 
-const FIXTURES = path.join(__dirname, 'wal-fixtures');
 const lab = new UndoLab();
 
 beforeAll(() => lab.start());
@@ -37,16 +35,6 @@ async function writeFixture() {
     );
 }
 if (process.env.KEELSON_WRITE_FIXTURE) beforeAll(writeFixture);
-
-function unpacked(major: number): string {
-  const [from, folder] = [path.join(FIXTURES, String(major)), scratchFolder()];
-  for (const name of fs.readdirSync(from))
-    fs.writeFileSync(
-      path.join(folder, name.slice(0, 24)),
-      brotliDecompressSync(fs.readFileSync(path.join(from, name))),
-    );
-  return folder;
-}
 
 const EVERYTHING = { ...ALL_TIME, tables: [], limit: 20 };
 

@@ -1,5 +1,5 @@
 import type { KeySelector, StoreConfiguration } from '../../../constructs/stores/object-store';
-import { KINDS, type Manifest } from '../../../core/manifest';
+import { KINDS, type Labels, type Manifest } from '../../../core/manifest';
 import { LABELS } from '../../../core/names';
 import type { ObjectStore } from '../../../upstream/kubernetes/objects';
 import { literal, RESTRICTED_CONTAINER } from '../../../upstream/kubernetes/pod-spec';
@@ -10,6 +10,10 @@ import { podSpecLike } from './pod-spec';
 
 export const ARCHIVE_TASK = { [LABELS.task]: 'archive' } as const;
 export const ARCHIVE_CONTAINER = 'archive';
+
+export function ownerLabel(plan: ArchiveReader): Labels {
+  return { ['kind' in plan ? LABELS.replica : LABELS.database]: plan.name };
+}
 
 function barmanOptions({
   endpointURL,

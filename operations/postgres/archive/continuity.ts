@@ -8,7 +8,7 @@ import {
   segmentNumber,
   timelineOf,
 } from '../../../upstream/postgres/wal';
-import type { Listing, StoredBackup, WalRun } from '../../session/listing';
+import type { LineOfWal, Listing, StoredBackup, WalRun } from '../../session/listing';
 
 /** How far a recovery from one backup can get. */
 export interface Reach {
@@ -126,12 +126,6 @@ export function leadsTo(listing: Listing, backup: StoredBackup, archived?: Archi
     reach.consistent &&
     (archived?.segment ? reaches(reach, archived.segment) : !reach.broken)
   );
-}
-
-export interface LineOfWal {
-  readonly segmentBytes: number;
-  /** By the segments' numbers, in order. */
-  readonly runs: readonly { timeline: number; first: number; last: number }[];
 }
 
 /** The segments that lead to the newest timeline, without the branches that failovers abandoned. */

@@ -1,6 +1,5 @@
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { NO_NODE_ROLE } from '../../../constructs/stores/object-store';
-import { LABELS } from '../../../core/names';
 import type { Archive } from '../../../upstream/cnpg/cluster-manifest';
 import type { ObjectStore } from '../../../upstream/kubernetes/objects';
 import { lastLine, runTaskPod, taskPodName, type TaskSession } from '../../runtime/task-pod';
@@ -8,7 +7,7 @@ import { Pending, waitUntil } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { ArchiveReader, Archives, Listing, RestorePoint } from '../../session/listing';
 import { plannedStore } from '../../session/plan';
-import { ARCHIVE_CONTAINER, ARCHIVE_TASK, archivePod } from './archive-pod';
+import { ARCHIVE_CONTAINER, ARCHIVE_TASK, archivePod, ownerLabel } from './archive-pod';
 import { ARCHIVE_SCRIPT } from './archive-script';
 import { withoutWalOfOldMajor } from './before-upgrade';
 
@@ -112,7 +111,7 @@ export async function runInStore<T>(
     const [log = ''] = await runTaskPod(session, {
       pod: archivePod(plan, taskPodName(`${plan.name}-ls`), store, script, request),
       namespace: plan.namespace,
-      labels: { ...ARCHIVE_TASK, ['kind' in plan ? LABELS.replica : LABELS.database]: plan.name },
+      labels: { ...ARCHIVE_TASK, ...ownerLabel(plan) },
       containers: [ARCHIVE_CONTAINER],
       status: 'reading the store',
       reason: 'ArchiveUnreadable',

@@ -18,6 +18,7 @@ import { requestsOf } from './requests';
 import { lastRestore } from './restore';
 import { Run } from './run';
 import { setAsleep } from './steps/back-to';
+import { stopChecks } from './steps/check-pages';
 import { requestHibernation, serve } from './steps/cut-over';
 import { carryOver } from './steps/prepare';
 import { isDisposable, removeScratch } from './steps/recover';
@@ -49,8 +50,11 @@ async function finishIfServed(run: Run): Promise<boolean> {
   await (ours ? serve.act(run) : forgetLogins(run));
   await requestHibernation(run);
   const { environment, name: database } = run.database;
+  const [lacking, command] = hasReached(run.record, 'check-serving')
+    ? ['Its pages are not checked', 'drill']
+    : ['It may have no backup', 'backup'];
   const next = ours
-    ? `It may have no backup: run "keelson backup ${environment} ${database}"`
+    ? `${lacking}: run "keelson ${command} ${environment} ${database}"`
     : 'That Cluster is gone: restore again, to "latest"';
   await run.end(
     'finished',
@@ -125,6 +129,7 @@ export async function giveBack(run: Run): Promise<string | undefined> {
 }
 
 async function undo(run: Run): Promise<void> {
+  await stopChecks(run);
   if (await finishIfServed(run)) return;
   const { record, restore } = run;
   const reinstated = await reinstateOld(run);

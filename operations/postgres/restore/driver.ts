@@ -1,11 +1,13 @@
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { KINDS } from '../../../core/manifest';
 import { merge } from '../../../core/merge';
+import { UserError } from '../../../core/problem';
 import type { Cluster } from '../../../upstream/kubernetes/objects';
 import { openJournal, type OpenJournal, type RestoreRecord } from '../../journal/journal';
 import { resumeCommand } from '../../journal/requests';
 import { drive, newRecord, takeLock } from '../../journal/step-runner';
 import { ApiError } from '../../kubernetes/api';
+import { readLastDrill } from '../../records/last-drill';
 import type { RunOptions } from '../../restore-common/engine';
 import { scratchName } from '../../restore-common/marked-objects';
 import { retainedOn } from '../../restore-common/volumes';
@@ -15,6 +17,7 @@ import type { Session } from '../../session/session';
 import { giveBack } from './abort';
 import { assess, type Observation } from './assess';
 import { describeRestore } from './describe';
+import { describeCost } from './estimate';
 import { describeLosses, lossesOf } from './losses';
 import { hasOnlyLooked, hasReached, PROTOCOLS } from './protocols';
 import { requestOf } from './requests';
@@ -58,7 +61,7 @@ export function dryRun(session: Session, restore: Restore): Promise<string> {
 
 /** What it will do, and what it cannot carry from the Cluster that runs now. */
 export function describeLive(session: Session, restore: Restore): Promise<string> {
-  const { change, previous } = restore;
+  const { plan, change, previous } = restore;
   const run = new Run(session, restore, recordOf(session, restore));
   const everyCommit =
     change.mode !== 'back' &&
@@ -72,7 +75,16 @@ export function describeLive(session: Session, restore: Restore): Promise<string
       if (!(error instanceof ApiError) || error.status !== 403) throw error;
       return ['  Not checked: slots, subscriptions and unlogged tables, which needs pods/exec'];
     });
-    return [describeRestore(restore), ...losses].join('\n');
+    // An estimate must not hold up a restore.
+    const drills = await readLastDrill(session.api, plan.copiedFrom ?? plan).catch(
+      (error: unknown) => {
+        if (!(error instanceof UserError)) throw error;
+        return undefined;
+      },
+    );
+    return [describeRestore(restore), ...describeCost(restore, drills?.timed), ...losses].join(
+      '\n',
+    );
   });
 }
 
@@ -119,6 +131,8 @@ function summary({ record, restore }: Run): string {
 function situation(record: RestoreRecord): string {
   if (record.undo?.decision === 'apply' && record.step === 'tidy')
     return 'The transaction is taken back';
+  if (hasReached(record, 'check-serving'))
+    return 'Clients are on the restored data, whose pages are not checked yet';
   if (hasReached(record, 'prove'))
     return 'Clients are on the restored data, which may have no backup yet';
   if (hasReached(record, 'serve'))

@@ -18,7 +18,8 @@ export function asSideEntry(entry: Fields, plan: DatabasePlan): Fields {
 /** The flags as an entry of `restores`, which then passes through the same checks as the file. */
 export function requestFrom(options: RestoreFlags, plan: DatabasePlan): RestoreRequest {
   const { id, mode, from, backTo, check: checks, pause, acceptLoss, table } = options;
-  const settings = { acceptArchiveEnd: options.acceptArchiveEnd, acceptLoss };
+  const { acceptArchiveEnd, physicalChecks } = options;
+  const settings = { acceptArchiveEnd, acceptLoss, physicalChecks };
   if (backTo !== undefined) return { entry: { id, backTo }, settings: { acceptLoss } };
   if (options.database !== undefined && table === undefined)
     throw new UserError('--database goes with --table');

@@ -11,6 +11,7 @@ import { dependentsPending } from '../backup/readiness';
 import { followsSource } from './manifests';
 import type { Run, Step } from './run';
 import { findKept, wake } from './steps/back-to';
+import { checkPages, checkRehearsal, checkServing } from './steps/check-pages';
 import { checkWal, flushWal } from './steps/check-wal';
 import { hibernate, serve } from './steps/cut-over';
 import { drain, fence, fenceDead } from './steps/fence';
@@ -66,18 +67,21 @@ const SERVING = [serve, testLogins];
 export const PROTOCOLS: Readonly<Record<RestoreRecord['mode'], readonly Step[]>> = {
   switch: [
     ...[...CHECKING, hold, fenceDead],
-    ...[recover, verifyBeforeFence, checkStandby, pause],
+    ...[recover, verifyBeforeFence, checkStandby, checkPages, pause],
     ...[carryOver, prepareBeforeFence, prepareStandby, catchUp],
     ...[fence, prepareAfterFence, drain, promote, verifyPromoted],
-    ...[...SERVING, hibernate, firstBackup],
+    ...[...SERVING, hibernate, firstBackup, checkServing],
   ],
   'in-place': [
     ...[...CHECKING, hold, fenceDead],
-    ...[rehearse, pause, tidy],
+    ...[rehearse, checkRehearsal, pause, tidy],
     ...[carryOver, fence, drain, recheckWal, retain, purge],
-    ...[recover, verify, prepare, ...SERVING, firstBackup],
+    ...[recover, verify, checkPages, prepare, ...SERVING, firstBackup, checkServing],
   ],
-  copy: [...CHECKING, hold, recover, verify, prepare, ...SERVING, firstBackup],
+  copy: [
+    ...[...CHECKING, hold, recover, verify, checkPages],
+    ...[prepare, ...SERVING, firstBackup, checkServing],
+  ],
   back: [
     ...[provide, findKept, hold, wake, carryOver],
     ...[prepareBeforeFence, fence, prepareAfterFence],

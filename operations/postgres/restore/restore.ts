@@ -43,6 +43,7 @@ export function entryOf({ change }: Restore): Fields {
     to: typeof to === 'object' && 'time' in to ? { time: readableTime(to.time) } : to,
     ...(sourceIsNamed && { from: source.serverName }),
     ...(checks.length > 0 && { checks }),
+    ...(change.physicalChecks && { physicalChecks: change.physicalChecks }),
     ...(!rehearse && { rehearse }),
     ...(pause && { pause }),
     ...(acceptArchiveEnd && { acceptArchiveEnd }),

@@ -36,9 +36,8 @@ export class Run extends JournalledRun<Cluster, PostgresStepName> {
     return { ...change, source: this.record.source ?? change.source };
   }
 
-  override async end(state: 'finished' | 'refused' | 'aborted', outcome: string): Promise<void> {
-    await releaseBackup(this);
-    return super.end(state, outcome);
+  protected override release(): Promise<void> {
+    return releaseBackup(this);
   }
 
   /** Adds to what the user is told at the end. */

@@ -1,6 +1,6 @@
 /**
  * Splits WAL segments into records. The sidecar image has no pg_waldump, and that would not show
- * the catalog rows that name a dropped table. CRCs are left to recovery.
+ * the catalog rows that name a dropped table.
  */
 export const RECORDS_SCRIPT = String.raw`
 import functools, struct
@@ -62,7 +62,7 @@ def precedes(xid, other):
 def stretches(number):
     """A segment without its page headers, cut where a crash left a record unfinished."""
     global major
-    segment = memoryview(read_segment(segment_name(number)))
+    segment = memoryview(read_segment(segment_name(number)) or b"")
     if len(segment) != SEGMENT or page_header(segment)[2] != number * SEGMENT:
         raise damaged(number)
     major = MAJORS.get(page_header(segment)[0])
@@ -82,13 +82,13 @@ def stretches(number):
     return [(position, rest, b"".join(pages)) for position, rest, pages in found]
 
 
-def prefetched(numbers, ahead):
+def prefetched(numbers, ahead, fetch=stretches):
     with ThreadPoolExecutor(2) as pool:
         coming = {}
         for index, number in enumerate(numbers):
             for later in numbers[index : index + ahead + 1]:
                 if later not in coming:
-                    coming[later] = pool.submit(stretches, later)
+                    coming[later] = pool.submit(fetch, later)
             yield number, coming.pop(number).result()
 
 

@@ -5,12 +5,12 @@ import { ApiError } from '../../kubernetes/api';
 import { lastLine, taskPodName, type TaskSession, withTaskPod } from '../../runtime/task-pod';
 import { Failure } from '../../session/failure';
 import { plannedStore } from '../../session/plan';
-import type { WalSource } from '../../session/wal';
-import { ARCHIVE_CONTAINER, archivePod, storeArgument } from '../archive/archive-pod';
+import type { WalPlace } from '../../session/wal';
+import { ARCHIVE_CONTAINER, archivePod, storeArgument, ownerLabel } from '../archive/archive-pod';
 import { walScript } from './wal-script';
 
 /** Resolves to what the program printed. */
-export type WalProgram = (source: WalSource, request: object) => Promise<string>;
+export type WalProgram = (place: WalPlace, request: object) => Promise<string>;
 
 const TASK = { [LABELS.task]: 'wal' };
 const STALLED_SECONDS = 900;
@@ -33,7 +33,7 @@ export function inWalPod(session: TaskSession): WalProgram {
     const task = {
       pod: merge(waiting, { metadata: { labels: TASK }, spec }),
       namespace: plan.namespace,
-      labels: { ...TASK, [LABELS.database]: plan.name },
+      labels: { ...TASK, ...ownerLabel(plan) },
       containers: [ARCHIVE_CONTAINER],
       status: 'reading the WAL',
       reason: 'ArchiveUnreadable',

@@ -3,15 +3,19 @@ import { postgresTime, readableTime } from '../../../core/time';
 import { parseLsn, segmentName, segmentNumber } from '../../../upstream/postgres/wal';
 import type { ClusterApi, PodRef } from '../../kubernetes/api';
 import { Failure, type Reason } from '../../session/failure';
+import type { LineOfWal } from '../../session/listing';
 import type {
   Commit,
   RowChanges,
   TransactionQuery,
   Transactions,
   Wal,
+  WalCheck,
+  WalChecked,
+  WalPlace,
   WalSource,
 } from '../../session/wal';
-import { type LineOfWal, lineOfWal } from '../archive/continuity';
+import { lineOfWal } from '../archive/continuity';
 import { allRelations } from '../sql/find-tables';
 import { type Listed, transactionOf } from './listed';
 import type { WalProgram } from './wal-pod';
@@ -87,6 +91,16 @@ export class WalReader implements Wal {
     private readonly program: WalProgram,
   ) {}
 
+  async check(place: WalPlace, wal: LineOfWal, query: WalCheck): Promise<WalChecked> {
+    type Found = Omit<WalChecked, 'lastCommit'> & { lastCommit?: number };
+    const { lastCommit, longestWait, ...found } = await this.ask<Found>(place, wal, 'check', query);
+    return {
+      ...found,
+      longestWait: longestWait && Math.ceil(longestWait),
+      lastCommit: lastCommit ? new Date(EPOCH + lastCommit / 1000).toISOString() : undefined,
+    };
+  }
+
   async transactions(source: WalSource, query: TransactionQuery): Promise<Transactions> {
     const { names, since, until, ...filters } = query;
     const newest = source.listing.backups.at(-1);
@@ -138,7 +152,18 @@ export class WalReader implements Wal {
     const wal = lineOfWal(listing);
     if (wal.runs.length === 0)
       throw new Failure('MissingWal', `archive ${listing.serverName} holds no WAL; check its name`);
-    const output = await this.program(source, { job, query, wal, reportSeconds: REPORT_SECONDS });
+    const list = `"keelson transactions ${plan.environment} ${plan.name}" lists their ids`;
+    return this.ask(source, wal, job, query, ` in archive ${listing.serverName}; ${list}`);
+  }
+
+  private async ask<T>(
+    place: WalPlace,
+    wal: LineOfWal,
+    job: string,
+    query: object,
+    ifUnreachable = '',
+  ): Promise<T> {
+    const output = await this.program(place, { job, query, wal, reportSeconds: REPORT_SECONDS });
     const { result, refusal } = JSON.parse(
       output,
       (_key, value: unknown) => value ?? undefined,
@@ -148,8 +173,6 @@ export class WalReader implements Wal {
     };
     if (!refusal) return result;
     const [reason, detail] = refusal;
-    const list = `"keelson transactions ${plan.environment} ${plan.name}" lists their ids`;
-    const fix = reason === 'TargetUnreachable' ? ` in archive ${listing.serverName}; ${list}` : '';
-    throw new Failure(reason, detail + fix);
+    throw new Failure(reason, detail + (reason === 'TargetUnreachable' ? ifUnreachable : ''));
   }
 }

@@ -3,13 +3,14 @@ import { OPEN_STORE } from '../archive/archive-script';
 import { BACKUP_NAMES_SCRIPT } from './backup-names-script';
 import { CATALOG_SCRIPT } from './catalog-script';
 import { CHANGES_SCRIPT } from './changes-script';
+import { CHECK_SCRIPT } from './check-script';
 import { RECORDS_SCRIPT } from './records-script';
 import { TRANSACTIONS_SCRIPT } from './transactions-script';
 
 /** All that the program needs of a store. */
 const IN_STORE = String.raw`${OPEN_STORE}
-import tarfile, tempfile
-from barman.clients.cloud_compression import get_compressor
+import io, tarfile, tempfile
+from barman.clients.cloud_compression import decompress_to_file, get_compressor
 from barman.cloud import ALLOWED_COMPRESSIONS
 
 archive = CloudBackupCatalog(cloud, request["server"])
@@ -17,14 +18,30 @@ wal_paths = archive.get_wal_paths()
 
 
 def read_segment(name):
-    key = wal_paths[name]
+    """None if it is gone, and no bytes if it cannot be unpacked. A failed download raises."""
+    key = wal_paths.get(name)
     with tempfile.NamedTemporaryFile() as file:
-        cloud.download_file(key, file.name, ALLOWED_COMPRESSIONS.get(os.path.splitext(key)[1]))
-        return file.read()
+        try:
+            cloud.download_file(key, file.name, None)
+        except Exception:
+            if key and key in cloud.list_bucket(key):
+                raise
+            return None
+        packed, method = file.read(), ALLOWED_COMPRESSIONS.get(os.path.splitext(key)[1])
+    if not method:
+        return packed
+    try:
+        unpacked = io.BytesIO()
+        decompress_to_file(io.BytesIO(packed), unpacked, method)
+        return unpacked.getvalue()
+    except (ImportError, MemoryError):
+        raise
+    except Exception:
+        return b""
 
 
 def uploaded_at(name):
-    when = uploaded(wal_paths[name])
+    when = uploaded(wal_paths.get(name))
     return when and int((datetime.fromisoformat(when).timestamp() - 946684800) * 1e6)
 
 
@@ -55,7 +72,7 @@ def report(line):
 
 const MAIN = String.raw`
 try:
-    job = {"transactions": transactions, "commit": commit, "changes": changes}[request["job"]]
+    job = {"transactions": transactions, "commit": commit, "changes": changes, "check": check}[request["job"]]
     answer = {"result": job(request["query"])}
 except (IndexError, struct.error):
     answer = {"refusal": damaged(last_read).args}
@@ -68,5 +85,5 @@ os._exit(0)
 
 export function walScript(store = IN_STORE): string {
   const parts = [RECORDS_SCRIPT, CATALOG_SCRIPT, BACKUP_NAMES_SCRIPT, TRANSACTIONS_SCRIPT];
-  return [store, REPORT, ...parts, CHANGES_SCRIPT, MAIN].join('');
+  return [store, REPORT, ...parts, CHANGES_SCRIPT, CHECK_SCRIPT, MAIN].join('');
 }

@@ -1,7 +1,8 @@
 import * as path from 'node:path';
 import { succeeding } from '../../support/process';
-import { eventually, kubectl } from '../support/cluster';
+import { eventually } from '../support/cluster';
 import { Shop } from '../support/shop';
+import { storeFiles } from '../support/store-files';
 
 const shop = new Shop('damaged', {
   backup: { store: 'main', retention: '1d' },
@@ -11,7 +12,6 @@ const shop = new Shop('damaged', {
 });
 const { project } = shop;
 const ARCHIVE = shop.archivePath('orders');
-const FILER = 'http://127.0.0.1:8888';
 
 const keelson = (command: string, ...args: string[]) =>
   project.keelson(command, ['orders', ...args]);
@@ -20,29 +20,7 @@ const lastRecord = async () => (await shop.journal()).restores.at(-1);
 const dataOf = (backup: string) => `${ARCHIVE}/base/${backup}/data.tar.gz`;
 const walFile = (name: string) => `${ARCHIVE}/wals/${name.slice(0, 16)}/${name}.gz`;
 
-const inStorePod = (script: string, input?: string) =>
-  kubectl(
-    ['-n', shop.storeNamespace, 'exec', '-i', 'deploy/main', '--', 'sh', '-ec', script],
-    input,
-  );
-
-async function read(file: string): Promise<Buffer> {
-  const script = `weed filer.cat -o /tmp/read ${FILER}${file} >&2; base64 /tmp/read`;
-  return Buffer.from(await inStorePod(script), 'base64');
-}
-
-async function write(file: string, content: Buffer): Promise<void> {
-  const local = `/tmp/${path.basename(file)}`;
-  const script = `base64 -d > ${local}; weed filer.copy ${local} ${FILER}${path.dirname(file)}/`;
-  await inStorePod(script, content.toString('base64'));
-}
-
-/** Each resolves to the function that puts the file back. */
-async function halve(file: string) {
-  const whole = await read(file);
-  await write(file, whole.subarray(0, whole.length / 2));
-  return () => write(file, whole);
-}
+const { halve, read, write } = storeFiles(shop);
 
 async function hide(file: string) {
   const elsewhere = `/buckets/backups/${path.basename(file)}`;

@@ -1,3 +1,4 @@
+import { type Check } from '../../../../operations/session/checks';
 import type { Transactions } from '../../../../operations/session/wal';
 import { isLabelledServing } from '../admission';
 import type { Stored } from '../api-server';
@@ -27,6 +28,10 @@ export interface PostgresFaults {
   download?: { readonly segment: string; readonly says: string; readonly times?: number };
   /** Backups that cannot be unpacked. */
   damagedBackups?: readonly string[];
+  /** What the physical checks find, beside what passes. */
+  physical?: readonly Check[];
+  /** The names of segments whose CRCs do not match. */
+  damagedWal?: readonly string[];
   /** Recovery replays the commit that it was told to stop before. */
   ignoresExclusive?: boolean;
   /** What the live tables, and the WAL, are found to hold. */

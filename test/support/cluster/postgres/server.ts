@@ -31,6 +31,7 @@ export interface Segment {
 
 /** The contents of a data volume, and the process on it. */
 export interface Server {
+  hasAmcheck?: boolean;
   readonly systemId: string;
   readonly major: number;
   /** A killed one has a pod again, and starts unless it is fenced. A crashed one stays dead. */

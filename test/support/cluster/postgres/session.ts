@@ -4,6 +4,7 @@ import { ApiError, type PodRef } from '../../../../operations/kubernetes/api';
 import { withoutWalOfOldMajor } from '../../../../operations/postgres/archive/before-upgrade';
 import { ownStore } from '../../../../operations/secrets/store-location';
 import { Failure } from '../../../../operations/session/failure';
+import { type ArchiveReader } from '../../../../operations/session/listing';
 import { plannedStore } from '../../../../operations/session/plan';
 import type { LoginAttempt, Postgres } from '../../../../operations/session/postgres';
 import type { Session } from '../../../../operations/session/session';
@@ -16,6 +17,7 @@ import { analytics } from './analytics';
 import { listingOf } from './archive';
 import { catalogs } from './catalogs';
 import { needsRestart, upstreamOf } from './operator';
+import { physical } from './physical';
 import {
   commit,
   lsnText,
@@ -150,9 +152,9 @@ function postgres(k8s: FakeCluster, call: Caller): Postgres {
 }
 
 export function postgresSession(k8s: FakeCluster, call: Caller): Partial<Session> {
-  const folderOf = (plan: DatabasePlan, { objectStore }: Archive): string =>
+  const folderOf = (plan: ArchiveReader, { objectStore }: Archive): string =>
     `${plannedStore(plan, objectStore).spec.configuration.destinationPath}/`;
-  const list = (plan: DatabasePlan, archive: Archive) => {
+  const list = (plan: ArchiveReader, archive: Archive) => {
     const folder = folderOf(plan, archive);
     const paths = [...k8s.pg.store.keys()].filter((path) => path.startsWith(folder));
     const neighbours = paths.map((path) => path.slice(folder.length));
@@ -166,6 +168,7 @@ export function postgresSession(k8s: FakeCluster, call: Caller): Partial<Session
     postgres: postgres(k8s, call),
     catalogs: catalogs(call, (pod) => running(k8s, pod)),
     analytics: analytics(k8s, call, (pod) => running(k8s, pod)),
+    physical: physical(k8s, call, (pod) => running(k8s, pod)),
     ...undoing(
       k8s,
       call,
@@ -179,7 +182,10 @@ export function postgresSession(k8s: FakeCluster, call: Caller): Partial<Session
         const { files } = k8s.pg;
         for (const [name, text] of Object.entries(write)) files.set(folder + name, text);
         const paths = [...files.keys()].filter((path) => path.startsWith(folder));
-        const names = selected(read, paths.map((path) => path.slice(folder.length)));
+        const names = selected(
+          read,
+          paths.map((path) => path.slice(folder.length)),
+        );
         return Object.fromEntries(names.map((name) => [name, files.get(folder + name)!]));
       }),
     archives: {

@@ -3,17 +3,18 @@ import type { PodRef } from '../../../../operations/kubernetes/api';
 import { Failure } from '../../../../operations/session/failure';
 import type { Session } from '../../../../operations/session/session';
 import type { UndoPreview, UndoRequest } from '../../../../operations/session/undo';
-import type { WalSource } from '../../../../operations/session/wal';
+import type { WalPlace, WalSource } from '../../../../operations/session/wal';
 import type { FakeCluster } from '../fake-cluster';
 import type { Caller } from '../session';
 import type { Archive } from './archive';
+import { walCheck } from './physical';
 import { commit, lsnNumber, rowsOf, type Server } from './server';
 
 export function undoing(
   k8s: FakeCluster,
   call: Caller,
   running: (pod: PodRef) => Server,
-  stored: (source: WalSource) => Archive,
+  stored: (place: WalPlace) => Archive,
 ): Pick<Session, 'wal' | 'undo'> {
   function find(source: WalSource, lsn: string) {
     const commits = stored(source).wal.flatMap((segment) => segment.commits);
@@ -46,6 +47,7 @@ export function undoing(
   }
   return {
     wal: {
+      check: walCheck(k8s, call, stored),
       transactions: (_source, { names }) =>
         call(
           `transactions, with names from ${names?.name ?? 'a backup'}`,

@@ -1,0 +1,92 @@
+// `keelson drill`: one drill now, whether or not the file has `drill`.
+import { render } from '../../charts/environment/render';
+import type { DatabasePlan, Rendering } from '../../charts/plans/rendering';
+import type { ReplicaPlan, SyncPlan } from '../../charts/plans/replica-plan';
+import { origin } from '../../constructs/postgres/cluster-bootstrap';
+import type { Fields } from '../../core/manifest';
+import { merge } from '../../core/merge';
+import { stableNames } from '../../core/names';
+import { UserError } from '../../core/problem';
+import type { DrillRecord } from '../records/format';
+import { Pending, retrying, waitUntil } from '../runtime/wait';
+import { ownStore } from '../secrets/store-location';
+import { plannedCluster } from '../session/plan';
+import type { Session } from '../session/session';
+import { advance } from './advance';
+import { type Older, owesOlder } from './decide';
+import { Demands } from './demands';
+import { observe } from './observe';
+import { Slots } from './slots';
+import { TO_STORE } from './state';
+
+/** For the WAL of a backup that has just ended. */
+const PATIENCE = { seconds: 60, interval: 10 };
+
+/** Nothing of it is deployed, so it reads the archive as the rehearsal of a restore does. */
+function asItsDatabase(plan: ReplicaPlan, database: DatabasePlan): ReplicaPlan {
+  const { metadata, spec } = plannedCluster(database);
+  const store = ownStore(database);
+  const source = { ...plan.source, objectStore: store.metadata.name };
+  const borrowedAccount = spec.serviceAccountName ?? metadata.name;
+  const { imageName = null, imageCatalogRef = null } = spec as Fields;
+  const template = merge(plannedCluster(plan), {
+    spec: {
+      ...{ imageName, imageCatalogRef, certificates: null, managed: null },
+      serviceAccountName: borrowedAccount,
+      externalClusters: origin(undefined, source),
+    },
+  });
+  return { ...plan, source, borrowedAccount, objects: [store, template] };
+}
+
+/** `input` is the file as it was loaded. */
+export function drillPlan(input: unknown, rendering: Rendering, database: DatabasePlan): SyncPlan {
+  const { name } = database;
+  const settings = rendering.environment.databases[name];
+  if (!settings?.backup)
+    throw new UserError(`${name} has no backups to drill; name a store under its "backup"`);
+  const { sync } = settings.drill
+    ? rendering
+    : render(merge(input as Fields, { databases: { [name]: { drill: true } } }), 'the request');
+  const plans = sync.replicas.filter(({ key }) => key === stableNames.drill(name));
+  const replicas = settings.drill ? plans : plans.map((plan) => asItsDatabase(plan, database));
+  return { ...sync, replicas };
+}
+
+export interface Drilled {
+  /** Of the drill that was asked for, and then of an older backup if that was due. */
+  readonly records: readonly DrillRecord[];
+  /** Why a record is not in the store yet. */
+  readonly unstored?: string;
+}
+
+export async function drillNow(session: Session, sync: SyncPlan, older?: Older): Promise<Drilled> {
+  const [plan] = sync.replicas;
+  if (!plan) throw new Error('the plan has no drill');
+  const shared = { slots: new Slots(session, sync), demands: new Demands(session, undefined) };
+  const look = (): ReturnType<typeof observe> => retrying(session, () => observe(session, plan));
+
+  if ((await look()).state.candidate) {
+    session.progress('first finishing the drill that is under way');
+    await advance(session, plan, sync, shared);
+  }
+  const earlier = (await look()).state.reports.map(({ report }) => report.run_id);
+  await waitUntil(session, PATIENCE, async () => {
+    const { note } = await advance(session, plan, sync, shared, true, older);
+    const last = (await look()).state.reports.at(-1)?.report.run_id;
+    const hasRun = last !== undefined && !earlier.includes(last);
+    return hasRun ? undefined : new Pending(`waiting: ${note}`, 'NothingToDo');
+  });
+  const seen = await look();
+  if (!older && seen.state.failures === 0 && owesOlder(seen))
+    await advance(session, plan, sync, shared);
+  const ours = (await look()).state.reports.filter(
+    ({ report }) => !earlier.includes(report.run_id),
+  );
+  return {
+    records: ours.flatMap(({ record }) => record ?? []),
+    unstored: ours
+      .flatMap(({ unsent }) => unsent[TO_STORE] ?? [])
+      .map(({ error }) => error ?? 'earlier records come first')[0],
+  };
+}

@@ -1,0 +1,124 @@
+// A restore reads every page, before clients move or after.
+import { publishDrill } from '../../../../operations/records/last-drill';
+import { readRecords } from '../../../../operations/records/store';
+import { postgresEngine } from '../../../../operations/postgres/restore/engine';
+import { check } from '../../../../operations/session/checks';
+import { drillFacts } from '../../../../operations/status/drills';
+import type { FakeCluster } from '../../../support/cluster/fake-cluster';
+import { command, fileWith } from '../../../support/cluster/postgres/entry-points';
+import { PLAIN, shop } from '../../../support/cluster/postgres/fixtures';
+import { refusalOf, run, sessionOn } from '../../../support/cluster/session';
+import { IN_PLACE, lastRecord, SWITCH, SWITCH_LATEST } from './support';
+
+const DAMAGE = [check('checksums', 'failed', 'table app.public.orders has an invalid page')];
+const MODES = [
+  ['a switch', SWITCH],
+  ['a switch to latest', SWITCH_LATEST],
+  ['a restore in place', IN_PLACE],
+] as const;
+const file = (entry: object, physicalChecks?: string) =>
+  fileWith({ restores: [{ ...entry, physicalChecks }] });
+const withAmcheck = (k8s: FakeCluster) =>
+  [...k8s.pg.volumes.values()].filter(({ hasAmcheck }) => hasAmcheck);
+
+describe.each(MODES)('%s', (_mode, entry) => {
+  test.each([undefined, 'before'])('checks once, with physicalChecks: %s', async (when) => {
+    const k8s = await shop();
+    const session = sessionOn(k8s);
+    await command(file(entry, when))(session);
+    const steps = session.lines.flatMap((line) => /^\[.*?\] ([-\w]+):/.exec(line)?.[1] ?? []);
+    const [at, ...again] = steps.flatMap((name, index) =>
+      /^check-(pages|serving|rehearsal)/.test(name) ? index : [],
+    );
+    expect([at! < steps.indexOf('fence'), again]).toEqual([when === 'before', []]);
+    expect(lastRecord(k8s).physicalChecks!.map(({ result }) => result)).toEqual(
+      Array(3).fill('passed'),
+    );
+    expect(withAmcheck(k8s)).toEqual([]);
+  });
+
+  test('that checks first stops at damage, until that is accepted', async () => {
+    const k8s = await shop();
+    const { uid } = k8s.pg.cluster('orders').metadata;
+    k8s.faults.physical = DAMAGE;
+    const refusal = await refusalOf(run(k8s, command(file(entry, 'before'))));
+    expect(refusal).toMatch(
+      /app.public.orders has an invalid page[^]*Clients and the old data are untouched/,
+    );
+    expect(k8s.pg.serving().map(({ metadata }) => metadata.uid)).toEqual([uid]);
+    await run(k8s, command(file(entry, 'before'), { settings: { physicalChecks: 'after' } }));
+    expect(lastRecord(k8s)).toMatchObject({
+      state: 'finished',
+      notices: [expect.stringContaining('DAMAGED')],
+    });
+  });
+});
+
+test('damage that is found afterwards is stored, and is a fault until a drill has passed', async () => {
+  const k8s = await shop();
+  k8s.faults.physical = DAMAGE;
+  const restored = file(SWITCH);
+  await run(k8s, command(restored));
+  const session = sessionOn(k8s);
+  const { records } = await readRecords(session, PLAIN.plan, new Date(0));
+  expect(records).toMatchObject([
+    { kind: 'restore', outcome: 'finished', checks: expect.arrayContaining(DAMAGE) },
+  ]);
+  const inventory: any = { within: () => k8s.api.list('ConfigMap', {}) };
+  const faults = () =>
+    drillFacts({ rendering: restored.rendering, inventory, now: new Date() }, restored.plan).faults;
+  expect(faults()).toEqual([
+    { is: 'unhealthy', why: expect.stringContaining('put damaged data into service') },
+  ]);
+  await drilled(k8s);
+  expect(faults()).toEqual([]);
+});
+
+function drilled(k8s: FakeCluster) {
+  const now = new Date(k8s.now).toISOString();
+  return publishDrill(sessionOn(k8s).api, PLAIN.plan, {
+    ...{
+      version: 1,
+      kind: 'drill',
+      id: 'a',
+      startedAt: now,
+      endedAt: now,
+      outcome: 'passed',
+      target: 'latest',
+    },
+    ...{ checks: [check('amcheck', 'passed', '')], restoreSeconds: 3900, checkSeconds: 610 },
+  });
+}
+
+test('a check that was not possible is said', async () => {
+  const k8s = await shop();
+  k8s.faults.physical = [check('checksums', 'not-possible', 'data checksums are off')];
+  await run(k8s, command(file(SWITCH)));
+  expect(lastRecord(k8s).notices).toEqual([
+    expect.stringMatching(/not proved sound.*checksums are off/),
+  ]);
+});
+
+test('the plan says what the recovery and the checks will take', async () => {
+  const k8s = await shop();
+  const described = async (when?: string) =>
+    (await postgresEngine.pendingWork(sessionOn(k8s), file(SWITCH, when).plan)).restore!
+      .description;
+  expect(await described()).toContain('Takes:    unknown; "keelson drill prod orders" measures');
+  await drilled(k8s);
+  expect(await described()).toMatch(
+    /Takes: +about 1 h 5 min .*\n.*after clients move; --physical-checks before adds about 10 min 10 s/,
+  );
+  expect(await described('before')).toContain(
+    'before clients move; they wait longer by about 10 min 10 s',
+  );
+});
+
+test('a store that takes no record does not stop a restore', async () => {
+  const k8s = await shop();
+  k8s.faults.forbids = ({ name }) => name === 'store files';
+  const session = sessionOn(k8s);
+  await command(file(SWITCH))(session);
+  expect(lastRecord(k8s).state).toBe('finished');
+  expect(session.lines.join()).toContain('only the journal has a record of this');
+});
