@@ -15,45 +15,45 @@ class Checker:
         self.parts = self.lacking = self.began = None
         self.first_commit = self.last_commit = None
 
-    def is_sound(self, number, segment):
+    def damage_in(self, number, segment):
+        """The segments in which a fault lies. That of a record may be in any that the record spans."""
         from google_crc32c import value as crc_of
 
         self.first_commit, base = None, number * SEGMENT
-        if len(segment) != SEGMENT:
-            return False
-        if struct.unpack_from("<QII", segment, 24) != (int(self.query["systemId"]), SEGMENT, PAGE):
-            return False
+        own = (int(self.query["systemId"]), SEGMENT, PAGE)
+        if len(segment) != SEGMENT or struct.unpack_from("<QII", segment, 24) != own:
+            return [number]
         parts, lacking, timeline, until = self.parts, self.lacking, 1, int(self.query["until"]) - base
         for page in range(0, SEGMENT, PAGE):
             magic, flags, own_timeline, address, rest = struct.unpack_from("<HHIQI", segment, page)
             if MAJORS.get(magic) != major or address != base + page or flags & ~KNOWN_FLAGS:
-                return False
+                return [number]
             if bool(flags & LONG_HEADER) == bool(page) or not timeline <= own_timeline <= TIMELINES[number]:
-                return False
+                return [number]
             timeline, at, end = own_timeline, page + (24 if page else 40), page + PAGE
             if lacking is None or flags & ABANDONS:
                 parts, lacking = None, rest if flags & CONTINUES else 0
             elif bool(flags & CONTINUES) != bool(lacking) or lacking and rest != lacking:
-                return False
+                return range(self.began or number, number + 1)
             while at < end:
                 if not lacking:
                     parts, lacking, self.began = [], number_at(segment, at), number
                     if lacking < 24:
-                        return False
+                        return [number]
                 piece = segment[at : min(at + lacking, end)]
                 at, lacking = at + (len(piece) + 7 & ~7), lacking - len(piece)
                 if parts is None:
                     # Its start was not read. If it is a switch, nothing follows.
                     if not page and rest < 24 and not any(segment[at : at + 24]):
                         self.parts, self.lacking, self.began = None, 0, None
-                        return True
+                        return []
                     continue
                 parts.append(piece)
                 if lacking:
                     break
                 record = b"".join(parts)
                 if crc_of(record[24:] + record[:20]) != number_at(record, 20):
-                    return False
+                    return range(self.began, number + 1)
                 self.began = None
                 if record[17] == XACT and record[16] & 0x70 in COMMITS:
                     self.first_commit = self.first_commit or record
@@ -61,9 +61,9 @@ class Checker:
                         self.last_commit = record
                 elif record[17] == XLOG and record[16] & 0xF0 == SWITCH:
                     self.parts, self.lacking = None, 0
-                    return True
+                    return []
         self.parts, self.lacking = parts, lacking
-        return True
+        return []
 
 
 def time_of(commit):
@@ -90,17 +90,16 @@ def check(query):
                 checker = Checker(query)
             read, previous = read + 1, number
             report("checking WAL %s, %d of %d" % (segment_name(number), read, len(numbers)))
-            if segment is None:
-                # Retention has deleted it since the listing. The next one shows a real gap.
+            # Retention may have deleted it since the listing. The next listing shows a real gap.
+            damage = [] if segment is None else checker.damage_in(number, segment)
+            bad.update(damage)
+            if damage or segment is None:
                 checker = None
-            elif checker.is_sound(number, segment):
-                if uploaded and checker.first_commit:
-                    waits.append(max(0, uploaded - time_of(checker.first_commit)) / 1e6)
-                if checker.last_commit:
-                    commits = [max([time_of(checker.last_commit), *commits])]
-            else:
-                bad.update(range(checker.began or number, number + 1))
-                checker = None
+                continue
+            if uploaded and checker.first_commit:
+                waits.append(max(0, uploaded - time_of(checker.first_commit)) / 1e6)
+            if checker.last_commit:
+                commits = [max([time_of(checker.last_commit), *commits])]
         ranges.append({"read": read, "through": previous, "isWhole": read == len(numbers)})
     longest, last_commit = max(waits, default=None), max(commits, default=None)
     return {"ranges": ranges, "damaged": sorted(bad), "longestWait": longest, "lastCommit": last_commit}

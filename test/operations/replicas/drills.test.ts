@@ -299,7 +299,7 @@ describe('drill: true', () => {
     );
     k8s.pg.store.set(ARCHIVE, { ...archive, wal: late });
     await run(k8s, syncing(...rendering.sync.replicas));
-    expect(flag(k8s).data.missed).toMatch(/^a commit waited 10 min.* recoveryPoint is 5 min$/);
+    expect(flag(k8s).data.missed).toMatch(/^a commit waited 10 min.*recoveryPoint is 5 min$/);
   });
 });
 

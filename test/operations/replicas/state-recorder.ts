@@ -72,8 +72,10 @@ export class StateRecorder {
     const { now } = this.k8s;
     const { active, retryAt, proved } = before;
     this.require(!retryAt || Date.parse(retryAt) <= now, 'an attempt began during the backoff');
+    const owesOlder = (before.sinceOlder ?? 0) >= 3 || before.failedOlder !== undefined;
+    this.require(!candidate!.isOlder || owesOlder, 'an older backup was drilled out of turn');
     this.require(
-      !plan.ephemeral || !proved.includes(`${candidate!.archive}/${candidate!.backup}`),
+      !plan.ephemeral || candidate!.isOlder || !proved.includes(`${candidate!.archive}/${candidate!.backup}`),
       'a proved backup was repeated',
     );
     if (active && this.exists(active.cluster) && active.settings === settingsOf(plan)) {
