@@ -11,5 +11,6 @@ export const LAB_BENCHMARKS: readonly Benchmark[] = [
   { name: 'switch', lacks, run: async () => (await import('./switch-restore.js')).switchRestore() },
   { name: 'latest', lacks, run: async () => (await import('./switch-latest.js')).switchToLatest() },
   { name: 'undo', lacks, run: async () => (await import('./undo.js')).scanAndUndo() },
+  { name: 'drill', lacks, run: async () => (await import('./drill.js')).physicalChecks() },
   { name: 'refresh', lacks, run: async () => (await import('./replica-refresh.js')).refresh() },
 ];

@@ -57,7 +57,11 @@ function checkDatabase(environment: Environment, plan: DatabasePlan): Problem[] 
       `${path}.recoveryTime`,
       `${duration(recoveryTime ?? 0)} is less than even an empty database takes to restore; use "1m" or more`,
     ),
-    ...warnIf(!drill, path, 'are measured only when you run "keelson drill"; add drill: true'),
+    ...warnIf(
+      !drill,
+      path,
+      `are measured only by "keelson drill ${environment.name} ${plan.name}"; add drill: true`,
+    ),
   ];
 }
 

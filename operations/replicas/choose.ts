@@ -8,7 +8,7 @@ import { chooseBackup, lacksFiles, requireWal } from '../postgres/restore/recove
 import { Failure } from '../session/failure';
 import type { Listing, StoredBackup } from '../session/listing';
 import { settingsOf, checksPhysically } from './copies';
-import { isAlreadyRestored, schemaBytesOf, type Situation, owesOlder } from './decide';
+import { isAlreadyRestored, schemaBytesOf, type Situation, owesOlder, isUnchecked } from './decide';
 import type { Attempt } from './state';
 import { type Moment, olderBackups, randomMoment, walWindow } from './window';
 
@@ -109,22 +109,25 @@ function chooseOlder(situation: Situation, listing: Listing, { backup: id, lsn }
   }
 }
 
-/** One that failed is repeated, but never instead of the newest backup's own drill. */
+/** One that failed is repeated for as long as its backup is in the window. */
 function olderMoment(
   situation: Situation,
   listing: Listing,
   newest: StoredBackup,
-  isProved: boolean,
 ): Moment | undefined {
-  const { plan, state, now, forced, older } = situation;
-  if (older !== 'random' && (forced || !owesOlder(situation))) return undefined;
+  const { plan, state, now, older } = situation;
   const backups = olderBackups(plan, listing, newest, now);
   const { failedOlder: failed } = state;
-  if (older || !failed) return randomMoment(backups, newest, now.toISOString());
+  if (older === 'random' || !failed) return randomMoment(backups, newest, now.toISOString());
   const first = (backups[0] ?? newest).id;
-  return isProved && isListed(listing, failed.backup) && failed.backup >= first
-    ? failed
-    : undefined;
+  return isListed(listing, failed.backup) && failed.backup >= first ? failed : undefined;
+}
+
+/** The store may be read for an older backup before the newest may be drilled. */
+function isTooSoon(situation: Situation): boolean {
+  const { plan, state, now, forced } = situation;
+  const age = (now.getTime() - Date.parse(state.verifiedAt ?? '')) / 1000;
+  return owesOlder(situation) && !forced && !isUnchecked(situation) && age < plan.minimumLifetime;
 }
 
 function isListed({ backups, incomplete = [] }: Listing, id: string): boolean {
@@ -132,17 +135,18 @@ function isListed({ backups, incomplete = [] }: Listing, id: string): boolean {
 }
 
 function chooseFrom(situation: Situation, listing: Listing, backup: StoredBackup): Choice {
-  const { plan, now } = situation;
+  const { plan, now, older } = situation;
   const reach = reachOf(listing, backup);
   const walEnd = plan.backup ? undefined : reach.last;
   // A gap in the WAL must be reported, even if the active copy already reaches that gap.
   const stalled = !plan.ephemeral && !plan.backup && reach.broken;
   const isProved = !stalled && isAlreadyRestored(situation, backup.id, walEnd);
-  const moment = olderMoment(situation, listing, backup, isProved);
-  if (moment) return chooseOlder(situation, listing, moment);
-  if (situation.older)
+  if (older || isProved || isTooSoon(situation)) {
+    const moment = (older ?? owesOlder(situation)) && olderMoment(situation, listing, backup);
+    if (moment) return chooseOlder(situation, listing, moment);
+    if (older !== 'random') return {};
     throw new NoSuchBackup(`archive ${listing.serverName} has no older backup in its window`);
-  if (isProved) return {};
+  }
   if (isSettling(reach, now)) return { waits: `WAL ${reach.next} is not in the store yet` };
   const to = plan.backup ? { backup: plan.backup } : 'latest';
   requireWal(listing, backup, { to, provenFirst: true });
@@ -159,7 +163,7 @@ export class NoSuchBackup extends UserError {}
 
 export function choose(situation: Situation, listing: Listing): Choice {
   const { plan, now, older } = situation;
-  if (older && older !== 'random') {
+  if (typeof older === 'object') {
     if (isListed(listing, older.backup)) return chooseOlder(situation, listing, older);
     const known = suggest(older.backup, listing.backups.map(({ id }) => id).slice(-5));
     throw new NoSuchBackup(

@@ -19,8 +19,8 @@ export interface Demand {
   readonly unmet?: string;
 }
 
-/** What a drill restores instead of the newest backup. */
-export type Older = 'random' | { readonly backup: string };
+/** What a drill restores instead of the newest backup. `owed` is what its schedule would take next. */
+export type Older = 'random' | 'owed' | { readonly backup: string };
 
 export interface Situation {
   readonly plan: ReplicaPlan;
@@ -158,7 +158,6 @@ export function nextStoreReadAt(situation: Situation): number {
   const { plan, state } = situation;
   if (plan.waits || plan.withheld || state.withheld || wouldLose(situation)) return Infinity;
   if (situation.forced) return 0;
-  if (owesOlder(situation) && !state.looked?.waits) return after(state.retryAt);
   const active = activeCopy(situation);
   const since = plan.ephemeral ? state.verifiedAt : active?.since;
   // The minimum lifetime delays newer data, but not a change of settings or checks.
@@ -166,7 +165,7 @@ export function nextStoreReadAt(situation: Situation): number {
   const isOutdated = unchecked || (active && active.settings !== settingsOf(plan));
   return Math.max(
     triggeredAt(situation, since !== undefined && !unchecked),
-    isOutdated ? 0 : after(since, plan.minimumLifetime),
+    isOutdated || owesOlder(situation) ? 0 : after(since, plan.minimumLifetime),
     after(state.retryAt),
     after(state.previous.at(-1 - MOST_IN_GRACE)?.removeAt),
   );

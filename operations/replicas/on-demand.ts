@@ -79,7 +79,7 @@ export async function drillNow(session: Session, sync: SyncPlan, older?: Older):
   });
   const seen = await look();
   if (!older && seen.state.failures === 0 && owesOlder(seen))
-    await advance(session, plan, sync, shared);
+    await advance(session, plan, sync, shared, true, 'owed');
   const ours = (await look()).state.reports.filter(
     ({ report }) => !earlier.includes(report.run_id),
   );

@@ -24,6 +24,11 @@ export interface Inventory {
   readonly unread: readonly Unread[];
 }
 
+/** One kind may be listed under several selectors. */
+const eachOnce = (all: readonly Unread[]): Unread[] => [
+  ...new Map(all.map((item) => [`${item.kind} ${item.why}`, item])).values(),
+];
+
 interface Listing {
   readonly type: Listed;
   readonly objects: Live[];
@@ -107,9 +112,11 @@ export async function takeInventory(
       if (gaps.some((gap) => (gap.namespace ?? namespace) === namespace)) return undefined;
       return objects.filter(({ metadata }) => metadata.namespace === namespace) as Live<T>[];
     },
-    unread: listings.flatMap(({ type: { kind }, gaps: [first, ...others] }) => {
-      const more = others.length > 0 ? ` (and in ${others.length} more namespaces)` : '';
-      return first ? [{ kind, why: `${first.why}${more}` }] : [];
-    }),
+    unread: eachOnce(
+      listings.flatMap(({ type: { kind }, gaps: [first, ...others] }) => {
+        const more = others.length > 0 ? ` (and in ${others.length} more namespaces)` : '';
+        return first ? [{ kind, why: `${first.why}${more}` }] : [];
+      }),
+    ),
   };
 }

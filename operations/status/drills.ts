@@ -13,12 +13,15 @@ import { type Facts, together, unhealthy, unlessDamaged, unprotected, unread } f
 
 /** A drill that is in the file has a row of its own, which says this. */
 function outcomeFacts({ rendering }: StatusInput, last: DrillRecord, command: string): Facts {
-  const lastDrill = last.outcome === 'failed' ? {} : { lastDrill: last.endedAt };
-  if (last.outcome === 'passed' || rendering.replicas.some(({ key }) => key === last.replica))
-    return lastDrill;
+  const lastDrill = { lastDrill: last.endedAt };
+  if (rendering.replicas.some(({ key }) => key === last.replica)) return {};
+  if (last.outcome === 'passed') return lastDrill;
   if (last.outcome === 'failed') {
     const fault = describeChecks(last.checks, 'failed');
-    return unprotected(`its last drill failed (${fault}); put that right, and run ${command}`);
+    return {
+      ...lastDrill,
+      ...unprotected(`its last drill failed (${fault}); put that right, and run ${command}`),
+    };
   }
   const gaps = describeChecks(last.checks, 'not-possible');
   return { ...lastDrill, notes: [`its last drill did not prove it. ${gaps}`] };

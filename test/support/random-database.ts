@@ -30,6 +30,7 @@ const recovery = (dice: Dice) => ({
     checks: checks(dice),
     acceptArchiveEnd: dice.pick<unknown>(true, '000000010000000000000003'),
     timeoutMinutes: 30,
+    physicalChecks: dice.pick('before', 'after'),
   }),
 });
 
@@ -176,6 +177,21 @@ export function database(...given: Parameters<typeof newDatabase>): Record<strin
   return hasPast ? settings : adopting(dice, name, settings);
 }
 
+const drill = (dice: Dice) =>
+  dice.some({
+    physicalChecks: dice.flag(),
+    window: '3d',
+    checks: checks(dice),
+    minimumLifetime: '7d',
+    storage: '30Gi',
+    storageClass: 'slow',
+    resources: resources(dice),
+    placement: placement(dice),
+    timeoutMinutes: 30,
+    overdueAfter: '8d',
+    overrides: { Cluster: { spec: { description: dice.text() } } },
+  });
+
 function newDatabase(
   dice: Dice,
   name: string,
@@ -207,6 +223,11 @@ function newDatabase(
     ...first,
     ...(extensions && { database: 'unlike_its_source' }),
     ...(archived && first.standbyOf?.promoted !== false && history(dice, name, upgradeTo)),
+    ...(archived &&
+      some({
+        objectives: some({ recoveryPoint: '10m', recoveryTime: '1h' }),
+        drill: major >= 14 && pick<unknown>(flag(), drill(dice)),
+      })),
     ...some({
       image: pick<unknown>(
         `registry.example.org/pg:${major}.24-x`,

@@ -39,6 +39,8 @@ function replica(dice: Dice, source: object): object {
       timeoutMinutes: 30,
       carryMinutes: 10,
       overdueAfter: '3d',
+      physicalChecks: flag(),
+      window: '3d',
       reportAs: { replicaId: UUID, serverId: UUID, group: UUID, type: text() },
       protect: flag(),
       overrides: noted('Cluster', dice),

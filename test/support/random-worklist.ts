@@ -35,6 +35,8 @@ export function worklistSections(dice: Dice): Record<string, any> {
       timeoutMinutes: 90,
       carryMinutes: 30,
       overdueAfter: '2d',
+      physicalChecks: true,
+      window: '3d',
     }),
   };
   return some({ worklist });

@@ -14,6 +14,8 @@ const CLUSTER = { instances: 3, poolers: { rw: {}, ro: { type: 'ro' } } };
 const server = { host: 'old.example.org', user: 'copier', password: { secret: 's', key: 'p' } };
 const STANDBY = { ...CLUSTER, standbyOf: { server } };
 
+const WITH_OBJECTIVES = { ...CLUSTER, objectives: { recoveryTime: '1h' } };
+
 const drill = (source: object, overdueAfter: string) => ({
   namespace: 'drills',
   intent: 'verify',
@@ -174,6 +176,13 @@ const CASES: [when: string, firing: AlertName[], changes: Samples, orders?: obje
   ],
   ['a fixed backup was never proved', ['ReplicaOverdue'], without(/fixed-last/)],
   ["a namesake's drill fails", [], { [made('drill-last-failure', 'other')]: 99_000 }],
+  [
+    'a drill misses an objective',
+    ['PostgresObjectiveMissed'],
+    { [made('orders-objective-missed', 'shop')]: 1500 },
+    WITH_OBJECTIVES,
+  ],
+  ['the objectives are met', [], {}, WITH_OBJECTIVES],
   ['it hibernates', [], without(/pod=/), { ...CLUSTER, hibernate: true }],
 ];
 

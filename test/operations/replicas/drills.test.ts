@@ -197,6 +197,7 @@ describe('every fourth drill', () => {
   async function afterThree() {
     const k8s = await deployed();
     for (let drills = 0; drills < 3; drills++) await next(k8s);
+    skip(k8s, HOUR);
     return k8s;
   }
 
@@ -210,6 +211,13 @@ describe('every fourth drill', () => {
     expect(records[3].backup < backup).toBe(true);
   });
 
+  test('does so within the minimum lifetime, which still holds for the newest', async () => {
+    const k8s = await afterThree();
+    const weekly = { ...DRILL, minimumLifetime: 7 * 24 * HOUR };
+    for (let syncs = 0; syncs < 2; syncs++) await next(k8s, weekly);
+    expect((await stored(k8s)).slice(3).map(({ target }) => target)).toEqual(['random']);
+  });
+
   test('is repeated after a failure, which no newer backup hides', async () => {
     const k8s = await afterThree();
     k8s.faults.damagedBackups = k8s.pg
@@ -221,6 +229,7 @@ describe('every fourth drill', () => {
     expect((await next(k8s)).state).toBe('failed');
     expect(await last(k8s)).toMatchObject({ target: 'latest', outcome: 'passed' });
     k8s.faults.damagedBackups = [];
+    skip(k8s, HOUR);
     expect((await sync(k8s, DRILL)).state).toBe('verified');
     expect(await last(k8s)).toMatchObject({ target: 'random', outcome: 'passed', backup });
   });

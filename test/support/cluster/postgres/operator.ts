@@ -41,6 +41,15 @@ function mayReachStore(
   const bindings = api.list('RoleBinding', { namespace });
   if (bindings.some(({ roleRef }) => roleRef.name === `${name}-barman-cloud`)) return true;
   const store = spec.externalClusters?.[0]?.plugin.parameters.barmanObjectName;
+  // The Role of any Cluster that uses the same store will do.
+  const hasRole = ({ metadata, spec: other }: Stored) =>
+    other.plugins?.[0]?.parameters.barmanObjectName === store &&
+    bindings.some(
+      ({ roleRef, subjects }) =>
+        roleRef.name === `${metadata.name}-barman-cloud` &&
+        subjects[0].name === spec.serviceAccountName,
+    );
+  if (api.list('Cluster', { namespace }).some(hasRole)) return true;
   const request = { verb: 'get', group: 'barmancloud.cnpg.io', resource: 'objectstores' };
   const account = { name: spec.serviceAccountName, namespace };
   return isAllowed(api, account, { ...request, namespace, name: store });
