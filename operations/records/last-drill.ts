@@ -42,13 +42,14 @@ export async function publishDrill(
     const labels = { [LABELS.drillsOf]: owner.name };
     return { ...KINDS.configMap, metadata: { name, namespace: owner.namespace, labels }, data };
   };
-  const earlier = await readLastDrill(api, owner);
+  const old = await api.get<ConfigMap>(configMap(stableNames.lastDrill(owner.name), {}));
+  const earlier = parseLastDrill(old);
   if (earlier && earlier.last.endedAt > record.endedAt) return;
   const isTimed = record.target === 'latest' && record.restoreSeconds !== undefined;
   const timed = isTimed ? record : earlier?.timed;
   const stored: LastDrill = { version: 1, last: record, timed };
   const last = configMap(stableNames.lastDrill(owner.name), { [KEY]: JSON.stringify(stored) });
-  await (earlier ? api.patch(last, { data: last.data }) : api.create(last));
+  await (old ? api.patch(old, { data: last.data }) : api.create(last));
 
   // kube-state-metrics exports only that a ConfigMap exists, so that is what the alert asks.
   const missed = timed ? missedObjectives(timed, record.objectives).join('; ') : '';
