@@ -1,5 +1,5 @@
 // How much time can pass between two base backups, or two snapshots of etcd.
-import { parseSchedule, runsAfter } from '../../core/cron';
+import { gapOf } from '../../core/cron';
 import { KINDS, type Manifest } from '../../core/manifest';
 import { stableNames } from '../../core/names';
 import { textAt } from '../../core/path';
@@ -12,40 +12,7 @@ import { isActive, retentionDays } from './backups';
 
 const HOUR = 3_600_000;
 const DAY = 24 * HOUR;
-const UNITS: Readonly<Record<string, number>> = { h: HOUR, m: 60_000, s: 1000 };
 const GAPS = new Map<string, number>();
-
-/** Within four years, a day's runs stand for those of any other day on which it runs. */
-function gapOf(schedules: readonly string[]): number {
-  const every = schedules
-    .filter((schedule) => schedule.startsWith('@every'))
-    .map((schedule) =>
-      [...schedule.matchAll(/([\d.]+)([hms])/g)].reduce(
-        (sum, [, amount, unit = '']) => sum + Number(amount) * (UNITS[unit] ?? 0),
-        0,
-      ),
-    );
-  const crons = schedules.flatMap((schedule) => parseSchedule(schedule) ?? []);
-  const start = new Date(Date.UTC(2024, 0));
-  const runsOf = (cron: string, count: number): number[] =>
-    runsAfter(cron, start, count).map(Number);
-  const longest = (lists: number[][]): number => {
-    // Past the end of one list, its runs are missing from the rest.
-    const end = Math.min(...lists.map((runs) => runs.at(-1) ?? Infinity));
-    const runs = lists
-      .flat()
-      .filter((run) => run <= end)
-      .sort((one, other) => one - other);
-    return Math.max(0, ...runs.slice(1).map((run, at) => run - (runs[at] ?? run)));
-  };
-  const thinned = (fields: number): number[][] =>
-    crons.map((cron) =>
-      runsOf(cron.replace(new RegExp(`^(\\S+ ){${fields}}`), '0 '.repeat(fields)), 400),
-    );
-  const [ofDays, ofHours] = [longest(thinned(3)), longest(thinned(2))];
-  const ofCrons = ofDays > DAY ? ofDays : ofHours > HOUR ? ofHours : longest(thinned(1));
-  return Math.min(...every, crons.length > 0 ? ofCrons : Infinity);
-}
 
 /** Undefined if nothing is scheduled. */
 function longestGap(objects: readonly (Manifest | undefined)[]): number | undefined {
