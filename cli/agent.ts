@@ -1,6 +1,10 @@
 // The tasks of Keelson's own pods. Each imports only what it needs, since every call starts a pod.
 import { show, UserError } from '../core/problem';
-import { parseSnapshotJob, parseStoreRequest } from '../operations/etcd/store/formats';
+import {
+  parseDrillJob,
+  parseSnapshotJob,
+  parseStoreRequest,
+} from '../operations/etcd/store/formats';
 import { S3SnapshotStore } from '../operations/etcd/store/s3-snapshot-store';
 import { answerCall, answerLine } from '../operations/etcd/store/store-call';
 import type { SnapshotFolder } from '../upstream/etcd/etcd-manifest';
@@ -29,6 +33,16 @@ async function snapshot(json: string): Promise<void> {
   console.log(JSON.stringify(record));
 }
 
+async function drill(json: string): Promise<void> {
+  const job = parseDrillJob(json);
+  const { Connection } = await import('../operations/kubernetes/connection.js');
+  const { sessionOver } = await import('../operations/connect/open-session.js');
+  const { scheduledDrills } = await import('../operations/etcd/drill.js');
+  const records = await scheduledDrills(sessionOver(await Connection.inCluster(), progress), job);
+  for (const record of records) console.log(JSON.stringify(record));
+  if (records.some(({ outcome }) => outcome !== 'passed')) process.exitCode = 2;
+}
+
 async function sync(json: string): Promise<void> {
   const { Connection } = await import('../operations/kubernetes/connection.js');
   const { sessionOver } = await import('../operations/connect/open-session.js');
@@ -42,6 +56,9 @@ async function sync(json: string): Promise<void> {
 export async function agent(task: string, json: string): Promise<void> {
   if (task === 'store') return store(json);
   if (task === 'snapshot') return snapshot(json);
+  if (task === 'drill') return drill(json);
   if (task === 'sync') return sync(json);
-  throw new UserError(`the agent has no task ${show(task)}; use "store", "snapshot" or "sync"`);
+  throw new UserError(
+    `the agent has no task ${show(task)}; use "store", "snapshot", "drill" or "sync"`,
+  );
 }

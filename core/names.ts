@@ -125,6 +125,7 @@ export const stableNames = {
   etcdJournal: (etcd: string): string => `${etcd}-etcd-restores`,
   etcdService: (etcd: string): string => `${etcd}-voters`,
   etcdSchedule: (etcd: string): string => `${etcd}-etcd-snapshots`,
+  etcdDrills: (etcd: string): string => `${etcd}-etcd-drills`,
   etcdRootSecret: (etcd: string): string => `${etcd}-etcd-root`,
   etcdTlsSecret: (etcd: string, use: string): string => `${etcd}-etcd-${use}-tls`,
   connections: (database: string): string => `${database}-connections`,

@@ -15,7 +15,7 @@ const UNRENDERED: Readonly<Record<string, string>> = {
   'databases.*.connections.*': 'caFile restart',
   'databases.*.copyOf': 'acceptArchiveEnd keepCredentials',
   'databases.*.restores.*': 'acceptArchiveEnd acceptLoss pause rehearse',
-  'etcd.*': 'auth.rootPassword.config',
+  'etcd.*': 'auth.rootPassword.config objectives',
   'etcd.*.copyOf': 'from',
   'etcd.*.restores.*': 'from',
   'apps.*': 'wait',

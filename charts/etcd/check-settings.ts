@@ -1,6 +1,8 @@
 // What is wrong with etcd clusters taken together, or with what they run on.
 import { compareVersions } from 'compare-versions';
+import { gapOf } from '../../core/cron';
 import { type Problem, show } from '../../core/problem';
+import { duration } from '../../core/time';
 import { refuseIf } from '../checks/problems';
 import type { Rendering } from '../plans/rendering';
 import { etcdRepositoryOf } from '../platform/etcd-images';
@@ -67,6 +69,27 @@ const copiesLogIn: Check = ({ environment: { etcd } }) =>
     return [{ path: `etcd.${name}.auth`, message: `${fault}; set it to true` }];
   });
 
+const needsBackup: Check = ({ environment }) =>
+  Object.entries(environment.etcd).flatMap(([name, settings]) =>
+    (['drill', 'objectives'] as const).flatMap((key) =>
+      refuseIf(
+        settings[key] && !settings.backup,
+        `etcd.${name}.${key}`,
+        'needs snapshots, but "backup" is false; name a strategy there, or remove this',
+      ),
+    ),
+  );
+
+const recoveryPoints: Check = ({ environment }) =>
+  Object.entries(environment.etcd).flatMap(([name, { backup, objectives }]) => {
+    const allowed = objectives?.recoveryPoint;
+    if (!backup || allowed === undefined) return [];
+    const gap = gapOf([backup.schedule]) / 1000;
+    const fault = `is ${duration(allowed)}, but up to ${duration(gap)} pass between snapshots on the schedule ${show(backup.schedule)}`;
+    const fix = 'take them more often with "backup.schedule", or allow more';
+    return refuseIf(gap > allowed, `etcd.${name}.objectives.recoveryPoint`, `${fault}; ${fix}`);
+  });
+
 const CHECKS = [
   operatorVersion,
   commandImage,
@@ -75,6 +98,8 @@ const CHECKS = [
   ownFolders,
   endpoints,
   copiesLogIn,
+  needsBackup,
+  recoveryPoints,
 ];
 
 export const checkEtcd: Check = (rendering) => CHECKS.flatMap((check) => check(rendering));

@@ -1,9 +1,11 @@
 import type { Construct } from 'constructs';
 import { GeneratedSecret, S3_KEYS } from '../../constructs/base/generated-secret';
 import { EtcdCluster, rootSecretName } from '../../constructs/etcd/etcd-cluster';
+import { EtcdDrillSchedule } from '../../constructs/etcd/etcd-drill-schedule';
 import type { EtcdClusterProps, EtcdStorage } from '../../constructs/etcd/etcd-props';
 import { EtcdSnapshotSchedule } from '../../constructs/etcd/etcd-snapshot-schedule';
-import type { SnapshotJob } from '../../upstream/etcd/etcd-manifest';
+import { runsAfter, toSixFields } from '../../core/cron';
+import type { DrillJob, SnapshotFolder, SnapshotJob } from '../../upstream/etcd/etcd-manifest';
 import type { EtcdPlan } from '../plans/etcd-plan';
 import type { Unit } from '../plans/rendering';
 import { commandImageOf, etcdImageOf } from '../platform/etcd-images';
@@ -36,6 +38,30 @@ function authOf({ etcd }: Environment, name: string): EtcdClusterProps['auth'] {
   if (auth.rootPassword !== 'generated' || !copyOf || !source?.auth) return auth;
   const secret = rootSecretName(copyOf.etcd, source.auth.rootPassword);
   return { rootPassword: { copyOf: { namespace: source.namespace, name: secret } } };
+}
+
+function drillJob(environment: Environment, own: ResolvedEtcd, folder: SnapshotFolder): DrillJob {
+  const { name, settings } = own;
+  const auth = authOf(environment, name);
+  return {
+    version: 1,
+    environment: environment.name,
+    name,
+    namespace: settings.namespace,
+    folder,
+    commandImage: commandImageOf(environment),
+    etcdImage: etcdImageOf(environment, settings.version),
+    imagePull: imagePull(environment),
+    rootSecret: auth && rootSecretName(name, auth.rootPassword),
+    objectives: settings.objectives,
+  };
+}
+
+/** Every day, half an hour after the time of a day's first snapshot. */
+function drillSchedule(snapshots: string): string {
+  const [first = 0] = runsAfter(toSixFields(snapshots), new Date(Date.UTC(2024, 0) - 1000), 1);
+  const time = new Date(Number(first) + 30 * 60_000);
+  return `${time.getUTCMinutes()} ${time.getUTCHours()} * * *`;
 }
 
 function storageOf(environment: Environment, storage: EtcdStorage): EtcdStorage {
@@ -94,6 +120,11 @@ export function addEtcd(builder: UnitBuilder, own: ResolvedEtcd): void {
       image: commandImageOf(environment),
       imagePull: imagePull(environment),
     });
+    if (!settings.drill) return;
+    new EtcdDrillSchedule(chart, 'Drills', {
+      job: drillJob(environment, own, job.folder),
+      schedule: drillSchedule(backup.schedule),
+    });
   });
 }
 
@@ -107,6 +138,7 @@ export function etcdPlan(environment: Environment, own: ResolvedEtcd, unit?: Uni
     namespace: settings.namespace,
     history,
     snapshots,
+    objectives: settings.objectives,
     guardsStart: environment.admissionPolicy && snapshots !== undefined,
     commandImage: snapshots || history.length > 0 ? commandImageOf(environment) : undefined,
     etcdImage: etcdImageOf(environment, settings.version),

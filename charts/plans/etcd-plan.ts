@@ -2,6 +2,7 @@ import type { SecretRequest } from '../../constructs/base/generated-secret';
 import type { Manifest } from '../../core/manifest';
 import type { SnapshotFolder, SnapshotJob } from '../../upstream/etcd/etcd-manifest';
 import type { ImagePull } from '../../upstream/kubernetes/pod-settings';
+import type { Objectives } from '../schema/drill';
 
 /** An entry of `restores`, or `copyOf`. */
 export interface EtcdChange {
@@ -22,6 +23,7 @@ export interface EtcdPlan {
   readonly history: readonly EtcdChange[];
   /** Absent when it is not backed up. */
   readonly snapshots?: SnapshotJob;
+  readonly objectives?: Objectives;
   /** Admission keeps a tree from starting it. */
   readonly guardsStart?: boolean;
   /** Keelson's own image. Present whenever there are snapshots or a history. */

@@ -22,6 +22,7 @@ import {
   size,
 } from '../fields/kubernetes';
 import { dnsLabel, namespace, objectName } from '../fields/names';
+import { objectives } from './drill';
 import { strategyParameters } from './etcd-strategy';
 import { id, timeoutMinutes } from './restore';
 
@@ -161,6 +162,12 @@ export const etcd = section({
     .optional()
     .describe('Creates this etcd cluster from a snapshot of another.'),
   backup,
+  drill: flag
+    .default(false)
+    .describe('Once a day, restores the newest snapshot in a pod, checks it, and keeps a record.'),
+  objectives: objectives
+    .optional()
+    .describe('What the schedule of snapshots and the drills are compared with.'),
   restores: z
     .array(section({ id, mode: z.literal('in-place').default('in-place'), ...change }))
     .default([])

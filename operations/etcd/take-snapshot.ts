@@ -24,6 +24,13 @@ function snapshotName(cluster: string, now: Date): string {
   return `${cluster}-${stamp}-${randomBytes(2).toString('hex')}`;
 }
 
+/** When it was asked for, so it has every write from before. Nothing for a name that is not ours. */
+export function beganAt(name: string): Date | undefined {
+  const stamp = /^.*-(\d{4})(\d\d)(\d\d)-(\d\d)(\d\d)(\d\d)-\w{4}$/;
+  const time = stamp.test(name) ? Date.parse(name.replace(stamp, '$1-$2-$3T$4:$5:$6Z')) : NaN;
+  return Number.isNaN(time) ? undefined : new Date(time);
+}
+
 function upload(session: TaskSession, job: SnapshotJob, name: string): Promise<Live<EtcdSnapshot>> {
   const manifest = {
     ...KINDS.etcdSnapshot,

@@ -7,7 +7,7 @@ import { podTrouble } from '../kubernetes/live-objects';
 import { Failure, type Reason } from '../session/failure';
 import type { Session } from '../session/session';
 import { getOrCreate } from './ownership';
-import { Pending, retrying, type Waiter, waitUntil } from './wait';
+import { Advancing, Pending, retrying, type Waiter, waitUntil } from './wait';
 
 export const TASK_POD_SECONDS = 1800;
 const START_SECONDS = 300;
@@ -73,6 +73,12 @@ function hasEnded({ status }: Pod, containers: readonly string[]): boolean {
   );
 }
 
+/** Its init containers may take as long as its own deadline allows. */
+function isPreparing({ spec, status }: Pod): boolean {
+  const isAtWork = status?.initContainerStatuses?.some(({ state }) => state?.running) ?? false;
+  return isAtWork && status?.phase === 'Pending' && Boolean(spec.activeDeadlineSeconds);
+}
+
 /** Starts a pod, uses it once it runs or has ended, and deletes it. */
 export async function withTaskPod<T>(
   session: TaskSession,
@@ -92,6 +98,7 @@ export async function withTaskPod<T>(
       async () => {
         pod = await getOrCreate<Pod>(api, manifest);
         if (isDone(pod)) return undefined;
+        if (isPreparing(pod)) return new Advancing(status, reason);
         const trouble = podTrouble(pod);
         const now = session.clock.now().getTime();
         lackingSince = LACKS_SECRET.test(trouble ?? '') ? (lackingSince ?? now) : undefined;

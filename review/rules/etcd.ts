@@ -1,8 +1,10 @@
 import { KINDS } from '../../core/manifest';
+import { stableNames } from '../../core/names';
 import { textAt, valueAt } from '../../core/path';
 import { quantity } from '../../core/quantity';
 import type { Comparison } from '../comparison';
 import { type Edit, inSpec, pathsInWords } from '../edit';
+import { JOB_CONTAINERS } from './backups';
 import { NEW_VOLUMES, reviewSize } from './volumes';
 
 const FIXED = inSpec('auth bootstrap storage.medium storage.storageClassName tls');
@@ -75,7 +77,33 @@ function reviewCluster(edit: Edit, environment: string): void {
   }));
 }
 
+function reviewDrills(comparison: Comparison, { object, title }: Edit): void {
+  const { name, namespace } = object.metadata;
+  const [schedule, ...rights] = [
+    KINDS.cronJob,
+    KINDS.serviceAccount,
+    KINDS.role,
+    KINDS.roleBinding,
+  ].map((type) => comparison.find(type, namespace, stableNames.etcdDrills(name)));
+  if (!schedule || !comparison.isDerived(schedule) || comparison.causes.has(title)) return;
+  if (schedule.action === 'add') {
+    const message = `A snapshot of ${title} is restored in a pod every day. Its members are not touched.`;
+    schedule.reportWhole({ risk: 'safe', message });
+  } else if (schedule.action === 'remove') {
+    const message = `The snapshots of ${title} are no longer drilled, so nothing shows that they restore.`;
+    schedule.reportWhole({ risk: 'durability', message });
+    for (const edit of rights.filter((one) => one?.action === 'remove'))
+      edit?.reportWhole({ risk: 'safe', message: `It goes with the drills of ${title}.` });
+  } else {
+    schedule.explain(['spec.schedule', `${JOB_CONTAINERS}[name=drill].args`], () => ({
+      risk: 'safe',
+      message: `The daily drill follows the other settings of ${title}.`,
+    }));
+  }
+}
+
 export function reviewEtcd(comparison: Comparison): void {
+  for (const edit of comparison.ofKind(KINDS.etcdCluster)) reviewDrills(comparison, edit);
   for (const edit of comparison.ofKind(KINDS.etcdCluster, 'change')) {
     if (edit.unexplained.length > 0) reviewCluster(edit, comparison.head?.name ?? '');
   }

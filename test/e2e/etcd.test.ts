@@ -1,13 +1,21 @@
 // One cluster's story with the real operator: each test starts where the one before it ended.
 import type { EnvironmentFile } from 'keelson';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { render } from '../../charts/environment/render';
+import { s3Client } from '../../operations/etcd/store/s3-client';
+import { secretValues } from '../../operations/kubernetes/live-objects';
 import { succeeding } from '../support/process';
-import { eventually, get, items, kubectl, storeShell } from './support/cluster';
+import { startEtcd } from '../upstream/local-servers';
+import { storeSnapshot } from '../upstream/stored-snapshot';
+import { eventually, get, IN_LAB, items, kubectl, storeShell } from './support/cluster';
 import {
   createCertificate,
   ETCD_PLATFORM,
   etcdctl,
   HAS_ETCD_OPERATOR,
   installEtcdOperator,
+  runDrillJob,
   voters,
 } from './support/etcd';
 import { guardRefusal, removeGuards } from './support/guards';
@@ -260,7 +268,7 @@ const environment: EnvironmentFile = {
       `--from-literal=password=${password}`,
     ]);
     const auth = { rootPassword: { secret: 'locked-root' } };
-    environment.etcd!.locked = { ...small, members: 3, tls, auth, backup };
+    environment.etcd!.locked = { ...small, members: 3, tls, auth, backup, drill: true };
     await up();
 
     const at = '/etc/etcd/tls/client';
@@ -278,5 +286,78 @@ const environment: EnvironmentFile = {
     await asRoot('put', 'key', 'mistake');
     await succeeding(project.keelson('restore', ['locked', '--yes', '--to', 'latest']));
     expect(await asRoot('get', 'key', '--print-value-only')).toBe('kept');
+  });
+
+  test("its CronJob drills its newest snapshot, with root's password", async () => {
+    const { name } = (await json('backups', 'locked')).snapshots.at(-1);
+    const { succeeded, timed } = await runDrillJob(HOME, 'locked');
+    expect([succeeded, timed]).toMatchObject([true, { outcome: 'passed', backup: name }]);
+  });
+});
+
+// Only the lab has an etcd to make the snapshot with, and a route to the store.
+(IN_LAB ? describe : describe.skip)('a drill, which needs no operator', () => {
+  const namespace = 'etcd-drill';
+  const NAME = 'coord-20261224-020000-4f1a';
+  const store: EnvironmentFile = {
+    ...ETCD_PLATFORM,
+    name: 'drill',
+    admissionPolicy: false,
+    networkPolicies: {},
+    stores: { main: { kind: 'in-cluster', namespace, protect: false } },
+  };
+  let project: Project;
+
+  beforeAll(() => void (project = new Project('drill', store)));
+  afterAll(async () => {
+    project.remove();
+    await kubectl(['delete', 'namespace', namespace, '--ignore-not-found', '--wait=false']);
+  });
+
+  test('a sound snapshot passes, and with one bit changed it fails and is named', async () => {
+    const { units, etcd } = render({
+      ...store,
+      etcdStrategies: { nightly: { store: 'main' } },
+      etcd: { coord: { ...small, namespace, backup, drill: true } },
+    });
+    const items = [
+      ...units.filter(({ name }) => name === 'store-main').flatMap(({ objects }) => objects),
+      ...etcd[0]!.objects.filter(({ metadata }) => metadata.name === 'coord-etcd-drills'),
+    ];
+    await kubectl(['create', 'namespace', namespace]);
+    await succeeding(project.keelson('secrets'));
+    await kubectl(['apply', '-f', '-'], JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
+
+    const file = path.join(project.folder, 'snapshot.db');
+    const source = await startEtcd(path.join(project.folder, 'data'));
+    try {
+      await source.ctl(['put', 'key', 'precious']);
+      await source.ctl(['snapshot', 'save', file]);
+    } finally {
+      await source.stop();
+    }
+    const bytes = fs.readFileSync(file);
+    const planned = etcd[0]!.snapshots!.folder;
+    const { clusterIP } = (await get(namespace, 'service', 'main')).spec;
+    const folder = {
+      ...planned,
+      endpoint: `http://${clusterIP}:${new URL(planned.endpoint).port}`,
+    };
+    const secret = secretValues(await get(namespace, 'secret', folder.credentialsSecret));
+    const keys = { accessKey: secret.AWS_ACCESS_KEY_ID!, secretKey: secret.AWS_SECRET_ACCESS_KEY! };
+    await eventually('the store takes it', () => storeSnapshot(folder, keys, NAME, bytes));
+
+    expect(await runDrillJob(namespace, 'coord')).toMatchObject({
+      succeeded: true,
+      last: { outcome: 'passed', backup: NAME, bytes: bytes.length, reached: { revision: 2 } },
+    });
+    bytes[bytes.indexOf('precious')]! ^= 1;
+    await s3Client(folder, keys).putObject(folder.bucket, `${folder.prefix}/${NAME}.db`, bytes);
+    const { succeeded, last } = await runDrillJob(namespace, 'coord');
+    expect([succeeded, last.outcome]).toEqual([false, 'failed']);
+    expect(last.checks[0].detail).toContain(`${NAME}.db is damaged`);
+    expect(
+      await storeShell(namespace, 'main', `fs.ls /buckets/${folder.bucket}/${folder.prefix}`),
+    ).toContain(last.id);
   });
 });

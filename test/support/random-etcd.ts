@@ -81,6 +81,7 @@ export function etcdSections(dice: Dice, stores: Record<string, any>): object {
         ...cluster(dice),
         ...secured,
         backup: backup(),
+        ...some({ drill: flag(), objectives: { recoveryPoint: '7d', recoveryTime: '10m' } }),
         ...some({ restores: [{ id: 'undo', ...change(), ...some({ mode: 'in-place' }) }] }),
       },
       [pick('twin', 'a-name-of-thirty-three-characters')]: {

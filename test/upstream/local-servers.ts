@@ -17,7 +17,7 @@ export interface LocalEtcd extends LocalServer {
   ctl(args: string[], input?: string): Promise<string>;
 }
 
-async function freePorts(count: number): Promise<number[]> {
+export async function freePorts(count: number): Promise<number[]> {
   const servers = Array.from({ length: count }, () => net.createServer());
   for (const server of servers) await new Promise<void>((up) => server.listen(0, '127.0.0.1', up));
   const ports = servers.map((server) => (server.address() as net.AddressInfo).port);

@@ -3,12 +3,17 @@ import * as fs from 'node:fs';
 import * as http from 'node:http';
 import type { AddressInfo } from 'node:net';
 import * as path from 'node:path';
+import type { EtcdPlan } from '../../charts/plans/etcd-plan';
 import { etcdctlArguments, memberReading } from '../../operations/etcd/store/etcdctl';
 import { etcdutlArguments } from '../../operations/etcd/store/restore-job';
 import { s3Client } from '../../operations/etcd/store/s3-client';
 import { S3SnapshotStore } from '../../operations/etcd/store/s3-snapshot-store';
 import { readAnswer } from '../../operations/etcd/store/store-call';
+import type { DrillRecord } from '../../operations/records/format';
+import { readRecords, storeRecord } from '../../operations/records/store';
+import { clock } from '../../operations/runtime/clock';
 import type { SnapshotRecord } from '../../operations/session/snapshot-store';
+import type { StoreFiles } from '../../operations/session/store-files';
 import type { SnapshotFolder } from '../../upstream/etcd/etcd-manifest';
 import { scratchFolders } from '../support/folders';
 import { KEELSON, run, succeeding } from '../support/process';
@@ -243,6 +248,30 @@ test('removal takes the object and its record, and can be repeated', async () =>
   await store.remove(['old']);
   await store.remove(['old']);
   expect(await store.list()).toEqual({ records: [recordOf('old-but-kept', 1)], doubtful: [] });
+});
+
+test("a drill's record is no snapshot, and records are read by a range of times", async () => {
+  const { store, upload } = newStore();
+  const owner = { namespace: 'shop', name: 'locks' } as EtcdPlan;
+  const storeFiles: StoreFiles = (_plan, read, write) => store.files(read, write);
+  const session = { storeFiles, clock, progress: () => {} };
+  const drills = [1, 2, 3].map((day): DrillRecord => {
+    const time = `2026-01-0${day}T02:30:00.000Z`;
+    const what = { version: 1, kind: 'drill', target: 'latest', outcome: 'passed' } as const;
+    return { ...what, id: 'drill-1', startedAt: time, endedAt: time, checks: [] };
+  });
+  for (const drill of drills) await storeRecord(session, owner, drill);
+  await storeRecord(session, { ...owner, name: 'locks-too' }, drills[2]!);
+  for (const name of ['old', 'young']) {
+    await upload(`${name}.db`, 'four');
+    await store.record(recordOf(name, 1));
+  }
+  await store.remove(['old']);
+  expect(await store.list()).toEqual({ records: [recordOf('young', 1)], doubtful: [] });
+  expect(await readRecords(session, owner, new Date('2026-01-02'))).toEqual({
+    records: drills.slice(1),
+    unread: [],
+  });
 });
 
 test('a missing bucket is empty until it is made', async () => {

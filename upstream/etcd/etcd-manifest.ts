@@ -1,5 +1,6 @@
 import type { Fields, Immutable, Manifest } from '../../core/manifest';
 import type * as crds from '../generated/crds';
+import type { ImagePull } from '../kubernetes/pod-settings';
 
 export const ETCD_CLIENT_PORT = 2379;
 
@@ -46,6 +47,18 @@ export interface SnapshotJob {
   readonly keep?: number;
   /** Snapshots that a restore or a copy names, which retention never removes. */
   readonly pinned: readonly string[];
+}
+
+/** All that a drill needs. A CronJob passes it, as JSON, to `keelson agent drill`. */
+export interface DrillJob extends Pick<SnapshotJob, 'version' | 'name' | 'namespace' | 'folder'> {
+  readonly environment: string;
+  readonly commandImage: string;
+  readonly etcdImage: string;
+  readonly imagePull: ImagePull;
+  /** The Secret with root's password. @default authentication is off */
+  readonly rootSecret?: string;
+  /** In seconds. */
+  readonly objectives?: { readonly recoveryPoint?: number; readonly recoveryTime?: number };
 }
 
 /** The CRD has a default for `replicas`, and Keelson renders it. */

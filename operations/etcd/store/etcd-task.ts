@@ -11,7 +11,7 @@ import { type PodTask, TASK_POD_SECONDS, taskPodName } from '../../runtime/task-
 
 const USER = 65532;
 
-type Containers = readonly (Fields & { readonly name: string })[];
+export type Containers = readonly (Fields & { readonly name: string })[];
 
 interface TaskPodProps {
   readonly initContainers?: Containers;

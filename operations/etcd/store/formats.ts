@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Immutable } from '../../../core/manifest';
 import { UserError } from '../../../core/problem';
-import type { SnapshotFolder, SnapshotJob } from '../../../upstream/etcd/etcd-manifest';
+import type { DrillJob, SnapshotFolder, SnapshotJob } from '../../../upstream/etcd/etcd-manifest';
 import type { SnapshotRecord } from '../../session/snapshot-store';
 
 const text = z.string().min(1);
@@ -41,12 +41,35 @@ const job: z.ZodType<SnapshotJob> = z.object({
   pinned: z.array(text),
 });
 
+const drillJob: z.ZodType<DrillJob> = z.object({
+  version: z.literal(1),
+  environment: text,
+  name: text,
+  namespace: text,
+  folder,
+  commandImage: text,
+  etcdImage: text,
+  imagePull: z.object({
+    policy: z.enum(['Always', 'IfNotPresent', 'Never']).optional(),
+    secrets: z.array(text).optional(),
+  }),
+  rootSecret: text.optional(),
+  objectives: z
+    .object({ recoveryPoint: z.number(), recoveryTime: z.number() })
+    .partial()
+    .optional(),
+});
+
 const request = z.object({
   version: z.literal(1),
   folder,
   call: z.discriminatedUnion('method', [
     z.object({ method: z.literal('ensureBucket') }),
-    z.object({ method: z.literal('files'), read: z.union([z.array(text), z.object({ after: text, before: text })]), write: z.record(text, text) }),
+    z.object({
+      method: z.literal('files'),
+      read: z.union([z.array(text), z.object({ after: text, before: text })]),
+      write: z.record(text, text),
+    }),
     z.object({ method: z.literal('list') }),
     z.object({ method: z.literal('examine'), name: text }),
     z.object({ method: z.literal('download'), name: text, checksum: text, file: text }),
@@ -87,6 +110,10 @@ export function parseRecord(json: string): SnapshotRecord | undefined {
 
 export function parseSnapshotJob(json: string): SnapshotJob {
   return parseArgument(job, json);
+}
+
+export function parseDrillJob(json: string): DrillJob {
+  return parseArgument(drillJob, json);
 }
 
 export function parseStoreRequest(json: string): StoreRequest {

@@ -7,29 +7,25 @@ import {
 } from '../../../upstream/etcd/etcd-manifest';
 import { projection, runTaskPod, type TaskSession } from '../../runtime/task-pod';
 import type { EtcdMembers, MemberReading } from '../../session/members';
-import { etcdTask, fromSecret } from './etcd-task';
-import { etcdctlArguments, memberReading } from './etcdctl';
+import { etcdTask } from './etcd-task';
+import { etcdctlArguments, memberReading, rootLogin, rootSecretOf } from './etcdctl';
 
 const TLS_FOLDER = '/tls';
 
 /** Only the keys that a client needs: the server's Secret holds its private key too. */
-function credentials({ tls, auth }: EtcdClusterSpec): { env: Fields[]; sources: Fields[] } {
-  const { serverSecretRef: server, operatorClientSecretRef: client } = tls?.client ?? {};
+function credentials(spec: EtcdClusterSpec): { env: Fields[]; sources: Fields[] } {
+  const { serverSecretRef: server, operatorClientSecretRef: client } = spec.tls?.client ?? {};
   const files = [
     { variable: 'ETCDCTL_CACERT', secret: server, key: 'ca.crt' },
     { variable: 'ETCDCTL_CERT', secret: client, key: 'tls.crt' },
     { variable: 'ETCDCTL_KEY', secret: client, key: 'tls.key' },
   ].filter(({ secret }) => secret);
-  const root = auth?.enabled ? auth.rootCredentialsSecretRef?.name : undefined;
-  const login = root
-    ? [{ name: 'ETCDCTL_USER', value: 'root' }, fromSecret('ETCDCTL_PASSWORD', root, 'password')]
-    : [];
   const paths = files.map(({ variable, key }) => ({
     name: variable,
     value: `${TLS_FOLDER}/${key}`,
   }));
   return {
-    env: [...paths, ...login],
+    env: [...paths, ...rootLogin(rootSecretOf(spec))],
     sources: files.map(({ secret, key }) => ({
       secret: { name: secret?.name, items: [{ key, path: key }] },
     })),

@@ -1,12 +1,14 @@
 import type { EtcdChange, EtcdPlan } from '../../../charts/plans/etcd-plan';
 import type { Fields } from '../../../core/manifest';
-import { taskPodSpec } from './etcd-task';
+import type { SnapshotFolder } from '../../../upstream/etcd/etcd-manifest';
+import { type Containers, taskPodSpec } from './etcd-task';
 import { SCRATCH_MOUNT, SCRATCH_VOLUME, storeContainer } from './pod-snapshot-stores';
 
 export const DOWNLOAD_CONTAINER = 'download';
+export const RESTORE_CONTAINER = 'restore';
 
 const SNAPSHOT = '/tmp/snapshot.db';
-const RESTORED = '/tmp/restored';
+export const RESTORED = '/tmp/restored';
 
 /** The last move is atomic, and data that is there already is never touched. */
 const INSTALL = [
@@ -35,9 +37,27 @@ export function etcdutlArguments(snapshot: string, folder: string, data: MemberD
     `--initial-cluster=${data.member}=${data.peerUrl}`,
     `--initial-cluster-token=${data.clusterToken}`,
     `--initial-advertise-peer-urls=${data.peerUrl}`,
-    `--bump-revision=${data.bump}`,
-    '--mark-compacted',
+    ...(data.bump > 0 ? [`--bump-revision=${data.bump}`, '--mark-compacted'] : []),
   ];
+}
+
+/** They leave a member's data folder in `RESTORED`, if the snapshot has that checksum. */
+export function restoreContainers(
+  plan: EtcdPlan,
+  source: SnapshotFolder,
+  snapshot: { readonly name: string; readonly checksum: string },
+  data: MemberData,
+): Containers {
+  const call = { method: 'download', ...snapshot, file: SNAPSHOT } as const;
+  const download = { ...storeContainer(plan, source, call), name: DOWNLOAD_CONTAINER };
+  const restore = {
+    name: RESTORE_CONTAINER,
+    image: plan.etcdImage,
+    command: ['/usr/local/bin/etcdutl', ...etcdutlArguments(SNAPSHOT, RESTORED, data)],
+    resources: download.resources,
+    volumeMounts: [SCRATCH_MOUNT],
+  };
+  return [download, restore];
 }
 
 interface RestorePodProps extends MemberData {
@@ -51,15 +71,8 @@ interface RestorePodProps extends MemberData {
 /** Writes a member's data folder from the snapshot. */
 export function restorePodSpec(plan: EtcdPlan, change: EtcdChange, props: RestorePodProps): Fields {
   const { checksum, claim, affinity, resources } = props;
-  const call = { method: 'download', name: change.snapshot, checksum, file: SNAPSHOT } as const;
-  const download = { ...storeContainer(plan, change.source, call), name: DOWNLOAD_CONTAINER };
-  const restore = {
-    name: 'restore',
-    image: plan.etcdImage,
-    command: ['/usr/local/bin/etcdutl', ...etcdutlArguments(SNAPSHOT, RESTORED, props)],
-    resources: download.resources,
-    volumeMounts: [SCRATCH_MOUNT],
-  };
+  const snapshot = { name: change.snapshot, checksum };
+  const initContainers = restoreContainers(plan, change.source, snapshot, props);
   const install = {
     name: 'install',
     image: plan.commandImage,
@@ -68,6 +81,6 @@ export function restorePodSpec(plan: EtcdPlan, change: EtcdChange, props: Restor
     volumeMounts: [SCRATCH_MOUNT, { name: 'data', mountPath: '/data' }],
   };
   const volumes = [SCRATCH_VOLUME, { name: 'data', persistentVolumeClaim: { claimName: claim } }];
-  const pod = { initContainers: [download, restore], containers: [install], volumes };
+  const pod = { initContainers, containers: [install], volumes };
   return { ...taskPodSpec(plan, pod), affinity };
 }

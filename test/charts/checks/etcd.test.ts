@@ -455,3 +455,32 @@ test("one cluster's fault hides neither another's, nor adds any to its copies", 
     'etcd.other.version',
   ]);
 });
+
+test.each(
+  named([
+    pair(
+      'etcd.coord.drill: needs snapshots',
+      (backup) => coord({ drill: true, backup }),
+      false,
+      FROM,
+    ),
+    pair(
+      'commandImage: is not set',
+      (commandImage) => withEtcd({ commandImage }, { drill: true }),
+      undefined,
+      'example.org/keelson:1',
+    ),
+    pair(
+      'etcd.coord.objectives: needs snapshots',
+      (backup) => coord({ objectives: { recoveryTime: '5m' }, backup }),
+      false,
+      FROM,
+    ),
+    pair(
+      'etcd.coord.objectives.recoveryPoint: is 1 d, but up to 3 d pass between snapshots',
+      (schedule) => coord({ objectives: { recoveryPoint: '24h' }, backup: { ...FROM, schedule } }),
+      '0 2 * * 1-5',
+      '0 2 * * *',
+    ),
+  ]),
+)('drills and objectives: %s', (_message, row) => expectPair(row));

@@ -304,3 +304,39 @@ test('a function in a strategy survives the loader', async () => {
   const { rendering } = await loadEnvironment('prod', scratch({ 'stacks/prod.ts': source }));
   expect(rendering.etcd[0]?.snapshots?.folder.prefix).toBe('mine/coord');
 });
+
+describe('drills', () => {
+  const drilled = (settings: object = {}) => planOf(coord({ drill: true, ...settings })).objects;
+  const NAME = 'coord-etcd-drills';
+
+  test("they add an account and a CronJob after the snapshots', and change nothing else", () => {
+    const objects = drilled();
+    const others = objects.filter(({ metadata }) => metadata.name !== NAME);
+    expect(others).toEqual(planOf(withEtcd()).objects);
+    expect(objects).toHaveLength(others.length + 4);
+    expect(objects.at(-1)).toBe(only(objects, 'CronJob', NAME));
+  });
+
+  test('the account can read no Secret, enter no pod, and change only its own ConfigMaps', () => {
+    const rights = only(drilled(), 'Role', NAME).rules.map(
+      ({ verbs, resources, resourceNames = [] }: any) =>
+        [verbs, resources, resourceNames].join(' '),
+    );
+    expect(rights).toEqual([
+      'create,get,list,delete pods ',
+      'get pods/log ',
+      'create configmaps ',
+      'get,patch,delete configmaps coord-last-drill,coord-objective-missed',
+      'get etcdsnapshots ',
+    ]);
+  });
+
+  test.each([
+    ['0 2 * * *', '30 2 * * *'],
+    ['@hourly', '30 0 * * *'],
+    ['45 23 * * 0', '15 0 * * *'],
+  ])('snapshots at "%s" are drilled at "%s"', (schedule, expected) => {
+    const objects = drilled({ backup: { ...ETCD.backup, schedule } });
+    expect(only(objects, 'CronJob', NAME).spec.schedule).toBe(expected);
+  });
+});

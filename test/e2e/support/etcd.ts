@@ -63,6 +63,19 @@ export function etcdctl(namespace: string, pod: string, ...args: string[]): Prom
   return kubectl(['-n', namespace, 'exec', pod, '-c', 'etcd', '--', 'etcdctl', ...args]);
 }
 
+/** Runs the CronJob's drill now. Resolves to how its Job ended, and to what it published. */
+export async function runDrillJob(namespace: string, cluster: string) {
+  const job = `drill-${Date.now()}`;
+  await kubectl(['-n', namespace, 'create', 'job', job, `--from=cronjob/${cluster}-etcd-drills`]);
+  const { succeeded } = await eventually('the drill ends', async () => {
+    const { status } = await get(namespace, 'job', job);
+    return (status.succeeded || status.failed) && status;
+  });
+  const published = await get(namespace, 'configmap', `${cluster}-last-drill`);
+  if (!published) throw new Error(await kubectl(['-n', namespace, 'logs', `job/${job}`]));
+  return { succeeded: succeeded === 1, ...JSON.parse(published.data['drills.json']) };
+}
+
 /** The Secret `<cluster>-tls`, which serves as CA, server, peer and client alike. */
 export async function createCertificate(namespace: string, cluster: string, folder: string) {
   const file = (name: string) => path.join(folder, name);

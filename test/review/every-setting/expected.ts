@@ -36,7 +36,7 @@ export const CAN_BE_SAFE = [
   ),
   ...under(
     'etcd.<name>.',
-    `backup backup.keep backup.schedule members options.quotaBackendBytes options.snapshotCount
+    `backup backup.keep backup.schedule drill members options.quotaBackendBytes options.snapshotCount
     placement.nodeSelector.<name> placement.nodes[] placement.spread placement.zones
     podAnnotations.<name> podLabels.<name> protect resources.limits.cpu
     resources.limits.ephemeral-storage resources.limits.memory resources.requests.cpu

@@ -82,7 +82,7 @@ export function snapshotStore(api: ClusterApi, folder: SnapshotFolder): Snapshot
           .map(({ metadata }) => metadata.name.slice(at('').length));
       for (const name of 'after' in selection ? selected(selection, await stored()) : selection) {
         const file = await read(at(name));
-        if (file) found[name] = file.bytes;
+        if (file) found[name] = file.bytes ?? JSON.stringify(file.record);
       }
       return found;
     },
