@@ -143,7 +143,7 @@ async function drill(
   return record;
 }
 
-/** A bad snapshot gives a record that says so. Only a bad request throws. */
+/** A bad snapshot or an unreadable store gives a record that says so. A bad request throws. */
 export async function drillEtcd(
   session: Session,
   plan: EtcdPlan,

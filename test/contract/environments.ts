@@ -65,6 +65,7 @@ const everything = {
       version: '3.6.17',
       storage: '2Gi',
       backup: { strategy: 'nightly' },
+      drill: true,
     },
   },
   replicas: {

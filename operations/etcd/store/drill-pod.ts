@@ -32,7 +32,7 @@ const [SERVER, COUNTER] = ['etcd', 'keys'];
 const WAL_BYTES = 2 ** 28;
 const STATUS = 'restoring the snapshot in a pod';
 
-export function drillTask(plan: EtcdPlan, snapshot: SnapshotRecord, rootSecret?: string): PodTask {
+function drillTask(plan: EtcdPlan, snapshot: SnapshotRecord, rootSecret?: string): PodTask {
   const { name, checksum, revision, bytes } = snapshot;
   // Raising the revision would compact the recorded one away.
   const data = { member: MEMBER, peerUrl: PEER_URL, clusterToken: MEMBER, bump: 0 };
