@@ -2,8 +2,9 @@ import type { DatabasePlan, Rendering } from '../charts/plans/rendering';
 import { UserError } from '../core/problem';
 import { openSession } from '../operations/connect/open-session';
 import { neededBy, substituted } from '../operations/gitops/substitution';
+import type { Unread } from '../operations/runtime/inventory';
 import type { LiveSession } from '../operations/session/live-session';
-import { anyPlanOf, isEtcd, type Plan } from '../operations/session/plan';
+import { anyPlanOf, isEtcd, type Plan, plansNamed } from '../operations/session/plan';
 import { type LoadedEnvironment, loadEnvironment } from '../project/files/load-environment';
 import { progress } from './output';
 import { taskList } from './task-list';
@@ -24,6 +25,36 @@ export async function connect({ rendering }: LoadedEnvironment): Promise<LiveSes
     ...(await openSession(rendering.environment.target.context, display.progress)),
     ...display,
   };
+}
+
+/** A broken worklist hides its own replicas, and nothing else. */
+async function loadWhatCanBe(env: string): Promise<[LoadedEnvironment, Unread[]]> {
+  try {
+    return [await load(env), []];
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    return [await loadDatabases(env), [{ kind: 'the worklist', why: error.message }]];
+  }
+}
+
+/** For a command that shows what it can of these, or of all. The list is what it could not read. */
+export async function connectToEnvironment(
+  env: string,
+  names: readonly string[] = [],
+): Promise<[LiveSession, Rendering, Unread[]]> {
+  const [loaded, unread] = await loadWhatCanBe(env);
+  const stores = (rendering: Rendering): string[] =>
+    plansNamed(rendering, names).flatMap(({ name }) => neededBy(name)(rendering));
+  // A misspelt name is reported even when the cluster cannot be reached.
+  plansNamed(loaded.rendering, names);
+  const session = await connect(loaded);
+  // Without them, all but the stores can still be shown.
+  const { rendering } = await substituted(session.api, loaded, stores).catch((error: unknown) => {
+    if (!(error instanceof UserError)) throw error;
+    unread.push({ kind: "Flux's values", why: error.message });
+    return loaded;
+  });
+  return [session, rendering, unread];
 }
 
 async function connectFor<P extends Plan>(

@@ -1,11 +1,6 @@
-import type { Rendering } from '../charts/plans/rendering';
-import { UserError } from '../core/problem';
-import { neededBy, substituted } from '../operations/gitops/substitution';
-import type { Unread } from '../operations/runtime/inventory';
 import type { Row } from '../operations/status/row';
 import { type Status, statusOf } from '../operations/status/status';
-import type { LoadedEnvironment } from '../project/files/load-environment';
-import { connect, load, loadDatabases } from './connect';
+import { connectToEnvironment } from './connect';
 import { ANSWER_IS_NO, type Format, report, standardOutput, tablesWithin } from './output';
 
 const HEADINGS = [
@@ -67,27 +62,8 @@ export function describeStatus({ rows, unread, at }: Status, width = Infinity): 
   ];
 }
 
-/** A broken worklist hides its own replicas, and nothing else. */
-async function loadWhatCanBe(env: string): Promise<[LoadedEnvironment, Unread[]]> {
-  try {
-    return [await load(env), []];
-  } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    return [await loadDatabases(env), [{ kind: 'the worklist', why: error.message }]];
-  }
-}
-
 export async function status(env: string, { format }: { format: Format }): Promise<void> {
-  const [loaded, unread] = await loadWhatCanBe(env);
-  const session = await connect(loaded);
-  const stores = (rendering: Rendering): string[] =>
-    [...rendering.databases, ...rendering.etcd].flatMap(({ name }) => neededBy(name)(rendering));
-  // Without them, all but the stores can still be shown.
-  const { rendering } = await substituted(session.api, loaded, stores).catch((error: unknown) => {
-    if (!(error instanceof UserError)) throw error;
-    unread.push({ kind: "Flux's values", why: error.message });
-    return loaded;
-  });
+  const [session, rendering, unread] = await connectToEnvironment(env);
   const found = await statusOf(session, rendering, unread);
   report(format, found, describeStatus(found, standardOutput.columns || USUAL_WIDTH));
   if (!found.ok) process.exitCode = ANSWER_IS_NO;

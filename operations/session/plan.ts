@@ -25,6 +25,12 @@ export function anyPlanOf({ databases, etcd, environment }: Rendering, name: str
   return planAmong([...databases, ...etcd], name, `${environment.name} has no ${what}`);
 }
 
+/** No names mean every database and etcd cluster. */
+export function plansNamed(rendering: Rendering, names: readonly string[]): Plan[] {
+  if (names.length === 0) return [...rendering.databases, ...rendering.etcd];
+  return [...new Set(names)].map((name) => anyPlanOf(rendering, name));
+}
+
 export function plannedEtcd(plan: EtcdPlan): EtcdClusterManifest {
   return plannedObjects(plan, KINDS.etcdCluster)[0] as EtcdClusterManifest;
 }

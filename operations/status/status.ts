@@ -3,6 +3,7 @@ import type { Rendering } from '../../charts/plans/rendering';
 import { KINDS } from '../../core/manifest';
 import { UserError } from '../../core/problem';
 import { type Listed, takeInventory, type Unread } from '../runtime/inventory';
+import { readStores } from '../runtime/read-stores';
 import { isEtcd, type Plan } from '../session/plan';
 import type { Session } from '../session/session';
 import { databaseFacts } from './databases';
@@ -37,9 +38,6 @@ function listsFor({ environment, databases, etcd, replicas, sync }: Rendering): 
   ];
 }
 
-/** Each reading of a store is a pod. */
-const STORES_AT_ONCE = 8;
-
 async function factsOf(session: StoreSession, input: StatusInput, plan: Plan): Promise<Facts> {
   if (isEtcd(plan))
     return together(etcdFacts(input, plan), await etcdStoreFacts(session, input, plan));
@@ -47,19 +45,9 @@ async function factsOf(session: StoreSession, input: StatusInput, plan: Plan): P
   return together(reported, await storeFacts(session, input, plan, reported));
 }
 
-async function factsByPlan(session: StoreSession, input: StatusInput): Promise<Map<Plan, Facts>> {
-  const found = new Map<Plan, Facts>();
-  const waiting = [...input.rendering.databases, ...input.rendering.etcd].values();
-  const work = async (): Promise<void> => {
-    for (const plan of waiting) found.set(plan, await factsOf(session, input, plan));
-  };
-  await Promise.all(Array.from({ length: STORES_AT_ONCE }, work));
-  return found;
-}
-
 async function rowsOf(session: StoreSession, input: StatusInput): Promise<Row[]> {
   const { databases, etcd, replicas, sync } = input.rendering;
-  const found = await factsByPlan(session, input);
+  const found = await readStores([...databases, ...etcd], (plan) => factsOf(session, input, plan));
   const plans = new Map(sync.replicas.map((plan) => [plan.key, plan]));
   const copies = replicas.map((replica) => {
     const { key, namespace, source } = replica;
