@@ -22,7 +22,7 @@ const FOLDERS = [
     'cluster backup restore upgrade manage-archives psql rollout adopt',
   ),
   ...below('operations', 'etcd engines replicas first-start pending-changes'),
-  ...below('operations', 'status doctor repair connect'),
+  ...below('operations', 'status evidence doctor repair connect'),
   'review',
   'stacks',
   'cli',

@@ -9,10 +9,10 @@ import type { ReplicaSource } from './source';
 
 const HOUR = 3600;
 /** For an archive whose schedule we do not know. */
-const LEAST_OVERDUE = 48 * HOUR;
+export const LEAST_OVERDUE = 48 * HOUR;
 
 /** A success can be as old as all the waits between one backup and the next one's restore. */
-function allowedAge(
+export function allowedAge(
   { sync }: Environment,
   replica: DeclaredReplica,
   { backupSchedule }: ReplicaSource,

@@ -5,6 +5,7 @@ import { LABELS, replicaNames } from '../../core/names';
 import { parseStored } from '../../project/files/stored-file';
 import type { ConfigMap } from '../../upstream/kubernetes/objects';
 import { type ClusterApi, type Live, ref } from '../kubernetes/api';
+import { drillFormat } from '../records/format';
 
 const time = z.iso.datetime();
 
@@ -78,6 +79,7 @@ const report = z.looseObject({
 
 const keptReport = z.object({
   report,
+  record: drillFormat.optional(),
   /** It has been copied to the ConfigMap that the alerts watch. */
   published: z.boolean(),
   /** By the name of the endpoint that has yet to take it. */
