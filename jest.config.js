@@ -5,6 +5,9 @@ const ES_MODULES = [
   'listr2|ansi-(escapes|regex|styles)|(slice|strip|wrap)-ansi|cli-(cursor|truncate)|log-update',
   'environment|get-east-asian-width|is-fullwidth-code-point|mimic-function|onetime',
   'restore-cursor|string-width',
+  // Observable Plot, and the document that it draws in.
+  '@observablehq|d3(-[a-z-]+)?|delaunator|internmap|isoformat|robust-predicates',
+  'boolbase|css-(select|what)|cssomnom|dom(-serializer|elementtype|handler|utils)|entities|nth-check',
 ];
 
 const project = (displayName, testMatch, more) => ({
@@ -13,7 +16,7 @@ const project = (displayName, testMatch, more) => ({
   transformIgnorePatterns: [`/node_modules/(?!(${ES_MODULES.join('|')})/)`],
   modulePathIgnorePatterns: ['<rootDir>/.keelson/'],
   transform: {
-    '(\\.ts|/node_modules/.*\\.c?js)$': [
+    '(\\.ts|/node_modules/.*\\.[cm]?js)$': [
       '@swc/jest',
       { jsc: { target: 'es2022', parser: { syntax: 'typescript' } } },
     ],

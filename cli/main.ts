@@ -8,6 +8,7 @@ import { addAgent } from './usage/agent';
 import { addImport } from './usage/import';
 import { examplesHelp, refuseRepeats } from './usage/parts';
 import { addProjectCommands } from './usage/project';
+import { addReport } from './usage/report';
 import { addBackups, addRestore } from './usage/restore';
 import { addSync } from './usage/sync';
 import { addUndoCommands } from './usage/undo';
@@ -30,6 +31,7 @@ export function program(): Command {
   addProjectCommands(keelson);
   addAccessCommands(keelson);
   addBackups(keelson);
+  addReport(keelson);
   addUndoCommands(keelson);
   addRestore(keelson);
   addUpkeepCommands(keelson);

@@ -40,7 +40,7 @@ newer_system() {
 }
 
 # Not stamped: the cache may outlive what is installed on the host.
-host_packages=(containerd nftables iptables iproute2 conntrack busybox-static debootstrap buildah)
+host_packages=(containerd nftables iptables iproute2 conntrack busybox-static debootstrap buildah chromium fonts-dejavu-core)
 dpkg -s "${host_packages[@]}" >/dev/null 2>&1 || debian_packages "${host_packages[@]}"
 
 once kubernetes conda_prefix kubernetes kubernetes-server=1.34 kubernetes-node=1.34 \
