@@ -10,10 +10,10 @@ import { cronJobOf } from './sync';
 
 const HOUR = 3600;
 /** For an archive whose schedule we do not know. */
-const LEAST_OVERDUE = 48 * HOUR;
+export const LEAST_OVERDUE = 48 * HOUR;
 
 /** A success can be as old as all the waits between one backup and the next one's restore. */
-function allowedAge(
+export function allowedAge(
   environment: Environment,
   replica: DeclaredReplica,
   { backupSchedule }: ReplicaSource,
