@@ -1,4 +1,5 @@
 import { duration } from '../core/time';
+import { drillEtcd } from '../operations/etcd/drill';
 import type { DrillRecord } from '../operations/records/format';
 import { missedObjectives } from '../operations/records/objectives';
 import { type Drilled, drillNow, drillPlan } from '../operations/replicas/on-demand';
@@ -26,7 +27,7 @@ function describe(name: string, record: DrillRecord): string[] {
   const figures = [
     ['The restore took', record.restoreSeconds],
     ['Reading every page took', record.checkSeconds],
-    ['The longest wait of a commit for the archive was', record.recoveryPointSeconds],
+    ['The recovery point was', record.recoveryPointSeconds],
   ] as const;
   return [
     `The drill of ${[name, ...what].filter(Boolean).join(', ')} ${OUTCOMES[outcome]}.`,
@@ -40,14 +41,11 @@ function describe(name: string, record: DrillRecord): string[] {
 
 export async function drill(env: string, name: string, options: DrillOptions): Promise<void> {
   const [session, plan, { input, rendering }] = await connectTo(env, name);
-  const { backup, older } = options;
-  const which = backup === undefined ? (older ? 'random' : undefined) : { backup: backup.trim() };
-  if (isEtcd(plan)) throw new Error('ETCD');
-  const { records, unstored }: Drilled = await drillNow(
-    session,
-    drillPlan(input, rendering, plan),
-    which,
-  );
+  const [backup, older] = [options.backup?.trim(), options.older];
+  const which = backup === undefined ? (older ? 'random' : undefined) : { backup };
+  const { records, unstored }: Drilled = isEtcd(plan)
+    ? { records: [await drillEtcd(session, plan, { snapshot: backup, older })] }
+    : await drillNow(session, drillPlan(input, rendering, plan), which);
   report(
     options.format,
     { version: 1, drills: records },

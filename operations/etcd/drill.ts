@@ -109,7 +109,7 @@ async function investigate(
     if (!(error instanceof UserError) || error instanceof NoSuchSnapshot) throw error;
     session.progress(error.message);
     const detail = "the store could not be read, or the drill's pod could not run";
-    return { ...found, checks: [check('snapshot', 'not-possible', detail)] };
+    return { ...found, checks: [check('snapshot', 'failed', detail)] };
   }
 }
 

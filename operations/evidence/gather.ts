@@ -8,7 +8,7 @@ import { neededBy } from '../gitops/substitution';
 import { openJournal } from '../journal/journal';
 import { reportArchives } from '../postgres/manage-archives/report-archives';
 import type { StoredRecord } from '../records/format';
-import { recordOfRestore } from '../records/of-restore';
+import { recordOfRestore } from '../journal/stored-restore';
 import { readRecords, type Records } from '../records/store';
 import { parseState, readState } from '../replicas/state';
 import type { Unread } from '../runtime/inventory';

@@ -131,15 +131,9 @@ export abstract class JournalledRun<
   /** The store gets its record first, so that a run which is killed here writes it again. */
   override async end(state: 'finished' | 'refused' | 'aborted', outcome: string): Promise<void> {
     const endedAt = this.session.clock.now().toISOString();
-    const ended = { ...this.record, state, endedAt };
     await retrying(this.session, () => this.confirmLock());
-    await Promise.all([this.release(), storeRestore(this.session, this.database, ended)]);
+    await storeRestore(this.session, this.database, { ...this.record, state, endedAt });
     return this.save({ state, outcome, endedAt });
-  }
-
-  /** Gives up what it holds outside the journal. */
-  protected release(): Promise<void> {
-    return Promise.resolve();
   }
 
   protected recordedIn(journal: Journal, next: RestoreRecord): Journal {

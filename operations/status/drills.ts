@@ -1,5 +1,4 @@
 // What the last drill, and the checks after the last restore, say of a database or an etcd cluster.
-import type { DatabasePlan } from '../../charts/plans/rendering';
 import { stableNames } from '../../core/names';
 import type { ConfigMap } from '../../upstream/kubernetes/objects';
 import { named } from '../kubernetes/select';
@@ -28,7 +27,7 @@ function outcomeFacts({ rendering }: StatusInput, last: DrillRecord, command: st
 }
 
 function objectiveFacts(plan: Plan, timed: DrillRecord | undefined, command: string): Facts {
-  const { objectives } = plan as DatabasePlan;
+  const { objectives } = plan;
   const { restoreSeconds, recoveryPointSeconds } = timed ?? {};
   if (!objectives) return {};
   if (!timed) return { notes: [`no drill has measured its objectives yet; run ${command}`] };

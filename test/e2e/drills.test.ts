@@ -131,6 +131,8 @@ test('after a total loss, the recovery names the damage, and the report has the 
   await deletePods(namespace);
   await kubectl(['delete', 'namespace', namespace]);
   await project.initStack();
+  // The cluster's other objects are still there, and the manual says to take them back so.
+  process.env.PULUMI_K8S_ENABLE_PATCH_FORCE = 'true';
   const { output } = await project.pulumi('up', '--yes', '--skip-preview');
   shop.append(new Function(`return ${/^\s*(\{ id: 'recover-.*\}),$/m.exec(output)![1]}`)());
   const restored = await keelson('restore', '--yes');

@@ -113,7 +113,8 @@ export class S3SnapshotStore implements AgentStore {
     return this.using(written.length > 0 ? 'written' : 'read', async (client) => {
       for (const [name, body] of written) await client.putObject(bucket, `${prefix}/${name}`, body);
       const found: Record<string, string> = {};
-      const names = 'after' in read ? selected(read, (await this.sizes(client))?.keys() ?? []) : read;
+      const names =
+        'after' in read ? selected(read, (await this.sizes(client))?.keys() ?? []) : read;
       for (const name of names) {
         const object = await this.open(client, `${prefix}/${name}`);
         if (object) found[name] = await text(object);

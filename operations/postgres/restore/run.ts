@@ -36,8 +36,9 @@ export class Run extends JournalledRun<Cluster, PostgresStepName> {
     return { ...change, source: this.record.source ?? change.source };
   }
 
-  protected override release(): Promise<void> {
-    return releaseBackup(this);
+  override async end(state: 'finished' | 'refused' | 'aborted', outcome: string): Promise<void> {
+    await releaseBackup(this);
+    return super.end(state, outcome);
   }
 
   /** Adds to what the user is told at the end. */

@@ -82,7 +82,7 @@ describe('the CronJob', () => {
       name: 'a'.repeat(41),
       namespace: 'b'.repeat(63),
     };
-    addSync(builder, Array(count).fill(plan));
+    addSync(builder, rendering.replicas, Array(count).fill(plan));
     expect(builder.problems.map(({ path }) => path)).toEqual(paths);
   });
 });

@@ -149,11 +149,11 @@ test('a bad request is refused, and leaves no record', async () => {
 });
 
 test.each<[DrillFaults, string, string]>([
-  [{ fails: 'download' }, 'incomplete', 'not-possible not-possible not-possible'],
+  [{ fails: 'download' }, 'failed', 'failed not-possible not-possible'],
   [{ fails: 'restore' }, 'failed', 'passed failed not-possible'],
   [{ fails: 'etcd' }, 'failed', 'passed failed not-possible'],
   [{ fails: 'keys' }, 'failed', 'passed passed failed'],
-  [{ fails: 'etcd', evicted: true }, 'incomplete', 'not-possible not-possible not-possible'],
+  [{ fails: 'etcd', evicted: true }, 'failed', 'failed not-possible not-possible'],
 ])('with %j it is %s, and only the progress quotes the pod', async (faults, outcome, checks) => {
   const { k8s } = await coordCluster();
   const session = drillSession(k8s, { ...faults, says: 'a private key' });

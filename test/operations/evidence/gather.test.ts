@@ -3,7 +3,7 @@ import type { Rendering } from '../../../charts/plans/rendering';
 import { replicaNames } from '../../../core/names';
 import { allowanceOf } from '../../../operations/evidence/allowance';
 import { evidenceOf } from '../../../operations/evidence/gather';
-import { recordOfRestore } from '../../../operations/records/of-restore';
+import { recordOfRestore } from '../../../operations/journal/stored-restore';
 import { storeRecord } from '../../../operations/records/store';
 import { NEW_STATE } from '../../../operations/replicas/state';
 import { Failure } from '../../../operations/session/failure';

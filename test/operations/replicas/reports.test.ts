@@ -34,7 +34,11 @@ test("a success is kept in canopy's shape, with the time that the restore took",
       replica: 'replicas/drill',
       restore_duration_sec: expect.closeTo(43, -1),
       sizes: { app: GIB, postgres: 2 ** 23 },
-      checks: ['recovery', 'sql', 'amcheck', 'checksums', 'collations', 'wal'].map((name) => ({ name, result: 'passed', detail: expect.any(String) })),
+      checks: ['recovery', 'sql', 'amcheck', 'checksums', 'collations', 'wal'].map((name) => ({
+        name,
+        result: 'passed',
+        detail: expect.any(String),
+      })),
     },
   });
 });

@@ -75,7 +75,9 @@ export class StateRecorder {
     const owesOlder = (before.sinceOlder ?? 0) >= 3 || before.failedOlder !== undefined;
     this.require(!candidate!.isOlder || owesOlder, 'an older backup was drilled out of turn');
     this.require(
-      !plan.ephemeral || candidate!.isOlder || !proved.includes(`${candidate!.archive}/${candidate!.backup}`),
+      !plan.ephemeral ||
+        candidate!.isOlder ||
+        !proved.includes(`${candidate!.archive}/${candidate!.backup}`),
       'a proved backup was repeated',
     );
     if (active && this.exists(active.cluster) && active.settings === settingsOf(plan)) {

@@ -21,7 +21,10 @@ export const CAN_BE_SAFE = [
     backup.schedule backup.schedules.<name>.schedule backup.schedules.<name>.suspend
     backup.schedules.<name>.target backup.target backup.wal.compression backup.wal.parallel
     databases.<name>.connectionLimit databases.<name>.extensions[]
-    databases.<name>.extensions[].name databases.<name>.schemas[].name extensions[]
+    databases.<name>.extensions[].name databases.<name>.schemas[].name drill drill.minimumLifetime
+    drill.physicalChecks drill.resources.limits.cpu drill.resources.limits.ephemeral-storage
+    drill.resources.limits.memory drill.resources.requests.cpu drill.resources.requests.ephemeral-storage
+    drill.resources.requests.memory drill.storage drill.timeoutMinutes drill.window extensions[]
     extensions[].name hibernate instances ldap.port ldap.scheme ldap.server ldap.tls
     load.from.database load.from.host load.from.password.key load.from.password.secret
     load.from.port load.from.sslCert.key load.from.sslCert.secret load.from.sslKey.key
@@ -51,7 +54,7 @@ export const CAN_BE_SAFE = [
   ...under('namespaces.<name>.', `external`),
   ...under(
     'replicas.<name>.',
-    `carryMinutes minimumLifetime protect resources.limits.cpu resources.limits.ephemeral-storage
+    `carryMinutes minimumLifetime physicalChecks protect resources.limits.cpu resources.limits.ephemeral-storage
     resources.limits.memory resources.requests.cpu resources.requests.ephemeral-storage
     resources.requests.memory schedule serviceAnnotations.<name> source.image source.postgres
     source.size storage storageMaximum timeoutMinutes`,
@@ -75,7 +78,7 @@ export const CAN_CHANGE_NOTHING = [
   ...under('worklist.', `allowRemovals[]`),
   // Nothing in the sample uses it. What does use it shows the change.
   ...under('', `commandImage mirror operator.namespace replicaOperator.deviceCertificateSecret`),
-  ...under('databases.<name>.', `connections.<name>.podLabels.<name>`),
+  ...under('databases.<name>.', `connections.<name>.podLabels.<name> drill.overdueAfter`),
   ...under('etcd.<name>.', `backup.parameters.<name>`),
   ...under('etcdStrategies.<name>.', `s3.readOnlySecret`),
   ...under(
@@ -83,12 +86,12 @@ export const CAN_CHANGE_NOTHING = [
     `clients[].cidr clients[].labels.<name> clients[].namespace egress[].port egress[].to.cidr
     egress[].to.labels.<name> egress[].to.namespace`,
   ),
-  ...under('replicas.<name>.', `overdueAfter source.namespace`),
+  ...under('replicas.<name>.', `overdueAfter source.namespace window`),
   ...under('stores.<name>.', `readOnlyClientId readOnlyRole readOnlySecret shared`),
   ...under(
     'worklist.',
     `carryMinutes checks[] checks[].database checks[].sql discardSchemas[] overdueAfter overrides
-    parameters placement.nodeSelector.<name> placement.nodes[] placement.priorityClassName
+    parameters physicalChecks window placement.nodeSelector.<name> placement.nodes[] placement.priorityClassName
     placement.tolerations[].effect placement.tolerations[].key placement.tolerations[].operator
     placement.tolerations[].tolerationSeconds placement.tolerations[].value protect storageClass
     timeoutMinutes`,

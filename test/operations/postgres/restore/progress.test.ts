@@ -22,20 +22,21 @@ test('a switch numbers only the steps that run, and says what clients see in eac
     '[3] seal: clients are not affected',
     '[4] gate: clients are not affected',
     '[5] hold: clients are not affected',
-    '[6/14] recover: clients are not affected',
-    '[7/14] verify: clients are not affected',
-    '[8/14] carry-over: clients are not affected',
-    '[9/14] prepare: clients are not affected',
-    '[10/14] fence: clients are cut off',
-    '[11/14] serve: clients move to the restored data',
-    '[12/14] prove: clients use the restored data',
-    '[13/14] hibernate: clients use the restored data',
-    '[14/14] rearm: clients use the restored data',
+    '[6/15] recover: clients are not affected',
+    '[7/15] verify: clients are not affected',
+    '[8/15] carry-over: clients are not affected',
+    '[9/15] prepare: clients are not affected',
+    '[10/15] fence: clients are cut off',
+    '[11/15] serve: clients move to the restored data',
+    '[12/15] prove: clients use the restored data',
+    '[13/15] hibernate: clients use the restored data',
+    '[14/15] rearm: clients use the restored data',
+    '[15/15] check-serving: clients use the restored data',
   ]);
 });
 
 test('a resumed restore in place goes on with its numbers, and says that clients still wait', async () => {
   const k8s = await shop();
   await killAt(k8s, 'step recover', restore('in-place'));
-  expect((await stepsShown(k8s, 'in-place'))[0]).toBe('[14/19] recover: clients are cut off');
+  expect((await stepsShown(k8s, 'in-place'))[0]).toBe('[14/20] recover: clients are cut off');
 });

@@ -58,7 +58,10 @@ export class Stubs extends Controller {
         const path = (name: string) => `${placeOf(plan)}/${name}`;
         for (const [name, text] of Object.entries(write)) this.files.set(path(name), text);
         const stored = [...this.files.keys()].filter((key) => key.startsWith(path('')));
-        const there = selected(read, stored.map((key) => key.slice(path('').length)));
+        const there = selected(
+          read,
+          stored.map((key) => key.slice(path('').length)),
+        );
         return Object.fromEntries(there.map((name) => [name, this.files.get(path(name))!]));
       }) satisfies Session['storeFiles'],
     };
