@@ -76,10 +76,13 @@ function match(target: Target, locks: boolean): string[] {
   if (target.isWhole) return matchAfterTruncation(target, lock);
   // A later write of the same values is a later write all the same.
   const isOwn = `l.xmin IN (SELECT xid FROM ${XIDS})`;
+  // Far quicker than their text, and true of nearly every row that has the same text.
+  const rows = ['l', 'a'].map((alias) => `ROW(${namesOf(target.columns, alias).join(', ')})`);
+  const sameBytes = `record_image_eq(${rows.join(', ')})`;
   const found = key
     ? `SELECT ${number}, a.${ROW}, l.tableoid, l.ctid
       FROM ${after} a JOIN ONLY ${qualified} l ON ${sameKey(key, 'l', 'a')}
-      WHERE ${asText(target, 'l')} = ${asText(target, 'a')} AND ${isOwn} ${lock}`
+      WHERE (${sameBytes} OR ${asText(target, 'l')} = ${asText(target, 'a')}) AND ${isOwn} ${lock}`
     : `SELECT ${number}, ${ROW}, rel, place
       FROM (SELECT *, row_number() OVER (PARTITION BY text) AS n
         FROM (SELECT ${ROW}, ${asText(target, 'a')} AS text FROM ${after} a) a) a

@@ -126,7 +126,8 @@ CREATE TABLE ${WORK}.new_rows AS
 
 /**
  * The copy has the new rows too, as those of an aborted transaction. pg_surgery makes them visible.
- * It must come before any read of those tables, which may prune them.
+ * It must come before any read of those tables, which may prune them. OFFSET makes the planner
+ * fetch each row by its place, and not read the whole table.
  */
 const ROWS = `
 SELECT EXISTS (SELECT FROM pg_available_extensions WHERE name = 'pg_surgery') AS has_surgery \\gset
@@ -135,13 +136,15 @@ DROP EXTENSION IF EXISTS pg_surgery CASCADE;
 CREATE EXTENSION pg_surgery SCHEMA ${WORK};
 SELECT count(${WORK}.heap_force_freeze(rel, places)::text) FROM ${WORK}.new_rows;
 \\endif
+SET enable_seqscan = off;
 SELECT format(CASE
     WHEN NOT is_whole THEN 'CREATE TABLE ${WORK}.%s_%s AS SELECT t.*, p.number AS ${ROW}
-      FROM ${WORK}.places p JOIN ONLY %s t ON t.ctid = p.%s WHERE p.rel = %s'
+      FROM ${WORK}.places p, LATERAL (SELECT * FROM ONLY %s WHERE ctid = p.%s OFFSET 0) t WHERE p.rel = %s'
     WHEN side = 'old' THEN 'CREATE VIEW ${WORK}.%s_%s AS SELECT *, row_number() OVER () AS ${ROW} FROM ONLY %s'
     ELSE 'CREATE VIEW ${WORK}.%s_%s AS SELECT *, 0::int8 AS ${ROW} FROM ONLY %s LIMIT 0' END,
   name, number, qualified, side, oid)
   FROM ${WORK}.tables, (VALUES ('before', 'old'), ('after', 'new')) v(name, side) \\gexec
+RESET enable_seqscan;
 CREATE TABLE ${WORK}.whole (oid oid, rows int8);
 SELECT format('INSERT INTO ${WORK}.whole SELECT %s, count(*) FROM ONLY %s', oid, qualified)
   FROM ${WORK}.tables WHERE is_whole \\gexec`;
