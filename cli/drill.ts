@@ -35,6 +35,9 @@ function describe(name: string, record: DrillRecord): string[] {
     ...figures.flatMap(([says, seconds]) =>
       seconds === undefined ? [] : `${says} ${duration(seconds)}.`,
     ),
+    ...(objectives?.recoveryPoint !== undefined && record.recoveryPointSeconds === undefined
+      ? ['This drill did not measure the recovery point.']
+      : []),
     ...missedObjectives(record, objectives).map((missed) => `MISSED: ${missed}.`),
   ];
 }

@@ -142,7 +142,7 @@ function addCronJob(
   // Not on the replicas: one that fails must not keep the others from their schedule.
   const dependsOn = [UNIT_NAMES.namespaces, UNIT_NAMES.plugin, UNIT_NAMES.objects];
   builder.add(
-    { name: unit, path: 'sync', dependsOn, overrides },
+    { name: unit, path: 'sync', dependsOn, ...(unit === UNIT_NAMES.sync && { overrides }) },
     (chart) => new ReplicaSync(chart, 'Sync', props),
   );
 }

@@ -27,8 +27,8 @@ export function allowanceOf(rendering: Rendering, plan: Plan): Allowance {
   const { environment } = rendering;
   const ofReplicas = replicasOf(rendering, plan).flatMap((replica): Allowance[] => {
     const source = sourceOf(environment, replica);
-    // One that names its backup restores it once.
-    if (!source || source.backup !== undefined) return [];
+    // Only a drill leaves records, and one that names its backup restores it once.
+    if (!source || !replica.ephemeral || source.backup !== undefined) return [];
     const seconds = replica.overdueAfter ?? allowedAge(environment, replica, source);
     return [{ seconds, from: 'replica', replica: replica.key }];
   });

@@ -1,5 +1,5 @@
 // What the records and the backups of one database show for a period.
-import type { DrillRecord, StoredRecord } from '../records/format';
+import { decisive, type DrillRecord, type StoredRecord } from '../records/format';
 import { missedObjectives } from '../records/objectives';
 import { outcomeOf } from '../session/checks';
 import {
@@ -142,7 +142,7 @@ export function assess(gathered: Gathered, period: Period): DatabaseEvidence {
     // With nothing on record, its plots span the whole period.
     from: at(first) > at(period.since) && first !== period.until ? first : period.since,
     store: holdings && { ...holdings, holes: holdings.archives.flatMap(holesOf) },
-    lastDrill: everyDrill.at(-1),
+    lastDrill: everyDrill.reduce<DrillRecord | undefined>(decisive, undefined),
     lastTimedDrill: everyDrill.findLast(
       ({ target, restoreSeconds }) =>
         (target === 'latest' || kind === 'etcd') && restoreSeconds !== undefined,

@@ -55,3 +55,9 @@ export const recordFormat = z.discriminatedUnion('kind', [drillFormat, restoreFo
 
 export type DrillRecord = z.output<typeof drillFormat>;
 export type StoredRecord = z.output<typeof recordFormat>;
+
+/** Of two drills, the one that says how things stand. No older backup makes up for the newest. */
+export function decisive(earlier: DrillRecord | undefined, later: DrillRecord): DrillRecord {
+  const stands = earlier?.target === 'latest' && earlier.outcome === 'failed';
+  return stands && later.target !== 'latest' ? earlier : later;
+}

@@ -5,7 +5,7 @@ import { LABELS, stableNames } from '../../core/names';
 import { parseStored } from '../../project/files/stored-file';
 import type { ConfigMap } from '../../upstream/kubernetes/objects';
 import { type ClusterApi, ref } from '../kubernetes/api';
-import { drillFormat, type DrillRecord } from './format';
+import { drillFormat, type DrillRecord, decisive } from './format';
 import { missedObjectives } from './objectives';
 
 const KEY = 'drills.json';
@@ -51,8 +51,10 @@ export async function publishDrill(
   const earlier = parseLastDrill(read);
   if (earlier && earlier.last.endedAt > record.endedAt) return;
   const isTimed = record.target === 'latest' && record.restoreSeconds !== undefined;
-  const timed = isTimed ? record : earlier?.timed;
-  const stored: LastDrill = { version: 1, last: record, timed };
+  // With no commit to measure, the last figure stands.
+  const recoveryPointSeconds = record.recoveryPointSeconds ?? earlier?.timed?.recoveryPointSeconds;
+  const timed = isTimed ? { ...record, recoveryPointSeconds } : earlier?.timed;
+  const stored: LastDrill = { version: 1, last: decisive(earlier?.last, record), timed };
   const last = configMap(name, { [KEY]: JSON.stringify(stored) });
   await (read ? api.patch(read, { data: last.data }) : api.create(last));
 

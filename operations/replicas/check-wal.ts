@@ -37,7 +37,9 @@ export async function checkWal(context: Context, attempt: Attempt): Promise<Repl
     hasCommitsUpTo: lastCommit > hasCommitsUpTo ? lastCommit : attempt.hasCommitsUpTo,
   });
   if (!window) return { ...state, candidate: next({}, {}) };
-  const known = state.wal?.archive === archive ? state.wal : undefined;
+  // A window that has been widened holds WAL that no drill has read.
+  const known =
+    state.wal?.archive === archive && state.wal.from <= window.first ? state.wal : undefined;
   const at = lsn && segmentAt(parseLsn(lsn), window.segmentBytes);
   const work: WalWork = at
     ? { ranges: [[at - 1, at]], measureFrom: window.last + 1 }

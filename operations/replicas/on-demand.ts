@@ -7,6 +7,7 @@ import type { Fields } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import { stableNames } from '../../core/names';
 import { UserError } from '../../core/problem';
+import { FIRST_WITH_AMCHECK } from '../postgres/cluster/check-pages';
 import type { DrillRecord } from '../records/format';
 import { Pending, retrying, waitUntil } from '../runtime/wait';
 import { ownStore } from '../secrets/store-location';
@@ -45,12 +46,19 @@ export function drillPlan(input: unknown, rendering: Rendering, database: Databa
   const settings = rendering.environment.databases[name];
   if (!settings?.backup)
     throw new UserError(`${name} has no backups to drill; name a store under its "backup"`);
-  const { sync } = settings.drill
-    ? rendering
-    : render(merge(input as Fields, { databases: { [name]: { drill: true } } }), 'the request');
-  const plans = sync.replicas.filter(({ key }) => key === stableNames.drill(name));
-  const replicas = settings.drill ? plans : plans.map((plan) => asItsDatabase(plan, database));
-  return { ...sync, replicas };
+  if (database.major < FIRST_WITH_AMCHECK)
+    throw new UserError(
+      `a drill needs PostgreSQL ${FIRST_WITH_AMCHECK} or later, and ${name} has ${database.major}; upgrade it`,
+    );
+  const drillsIn = ({ sync }: Rendering): ReplicaPlan[] =>
+    sync.replicas.filter(
+      ({ key, owner }) => key === stableNames.drill(name) && owner?.name === name,
+    );
+  const declared = drillsIn(rendering);
+  if (declared.length > 0) return { ...rendering.sync, replicas: declared };
+  const asked = merge(input as Fields, { databases: { [name]: { drill: true } } });
+  const plans = drillsIn(render(asked, 'the file, with drill: true for this run,'));
+  return { ...rendering.sync, replicas: plans.map((plan) => asItsDatabase(plan, database)) };
 }
 
 export interface Drilled {

@@ -99,6 +99,9 @@ export function failed(context: Context, attempt: Ended, error: string): Replica
   const { startedAt, isOlder, backup, lsn } = attempt;
   const seconds = startedAt && Math.round((now.getTime() - Date.parse(startedAt)) / 1000);
   const report = reportOf(context, attempt, error);
+  // The user's checks may never have held of an older backup.
+  const faults = attempt.results?.filter(({ result }) => result === 'failed') ?? [];
+  const isOurs = faults.length !== 1 || faults[0]?.name !== 'sql';
   const details = { ...report.health_details, failed_after_sec: seconds };
   return {
     ...state,
@@ -110,6 +113,7 @@ export function failed(context: Context, attempt: Ended, error: string): Replica
       (verified) => verified !== `${plan.source.serverName}/${attempt.backup}`,
     ),
     ...(isOlder &&
+      isOurs &&
       backup && {
         failedOlder: { backup, lsn, error: report.error ?? error, at: report.observed_at },
       }),
@@ -143,8 +147,16 @@ export function drillPassed(context: Context, attempt: Attempt): ReplicaState {
   if (attempt.isOlder) {
     const isRepeat = failedOlder?.backup === attempt.backup && failedOlder.lsn === attempt.lsn;
     const older = { sinceOlder: 0, failedOlder: isRepeat ? undefined : failedOlder };
-    // It says nothing of the newest backup.
-    return { ...passed(context, attempt), verifiedAt, ...older };
+    const { failures, retryAt, reports: earlier } = context.state;
+    const newest = earlier.findLast(({ record }) => record?.target === 'latest')?.record;
+    const stillFails = failures > 0 && newest?.outcome === 'failed';
+    const state = passed(context, attempt);
+    // It says nothing of the newest backup, so the alerts hear of it only if it ends a failure.
+    const isSilent = stillFails || failures === 0;
+    const reports = state.reports.map((kept) =>
+      kept.report.run_id === attempt.runId ? { ...kept, published: isSilent } : kept,
+    );
+    return { ...state, ...(stillFails && { failures, retryAt }), verifiedAt, reports, ...older };
   }
   const verified = `${attempt.archive}/${attempt.backup}`;
   const earlier = isUnchecked(context) ? [] : context.state.proved;

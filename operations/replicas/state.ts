@@ -63,11 +63,12 @@ const walWindow = z.object({
 
 const walPosition = z.object({
   archive: z.string(),
-  /** The last segment that was checked. */
+  /** The first and the last segment that were checked. */
+  from: z.number(),
   through: z.string(),
   /** Where the reading of older WAL goes on. */
   again: z.number(),
-  /** Each drill reads these, until they are sound or have left the window. */
+  /** Each drill reads these damaged or missing ones, until they are sound or have left the window. */
   damaged: z.array(z.number()).readonly(),
 });
 

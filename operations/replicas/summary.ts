@@ -84,8 +84,9 @@ function stateOf(
   if (plan.withheld) return { state: 'failed', note: `${plan.withheld}. To stop it, ${sync}` };
   if (loss) return { state: 'held', note: loss };
   const down = whileDown(situation);
-  const last = state.reports.at(-1)?.report;
-  if (down) return { state: 'failed', note: down, failedAt: last?.observed_at };
+  const last = state.reports.findLast(({ report }) => report.error !== undefined)?.report;
+  if (down)
+    return { state: 'failed', note: down, failedAt: state.reports.at(-1)?.report.observed_at };
   if (state.failures > 0)
     return { state: 'failed', note: last?.error, failedAt: last?.observed_at };
   if (state.failedOlder && owesOlder(situation))

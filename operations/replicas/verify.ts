@@ -74,7 +74,7 @@ export async function verifyCopy(
   );
   const { results: physical, checkSeconds } = await checkPages(context, attempt, pod);
   // They were written for today's tables, which an older moment may lack.
-  const asked = attempt.isOlder ? [] : plan.checks;
+  const asked = attempt.lsn ? [] : plan.checks;
   const failure = await retrying(session, () => failedCheck(session, pod, asked, database));
   const own = failure
     ? check('sql', 'failed', 'one did not return true')

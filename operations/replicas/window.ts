@@ -116,11 +116,10 @@ function nameIn({ runs, segmentBytes }: WalWindow, number: number): string {
   return segmentName(run?.timeline ?? 1, number, segmentBytes);
 }
 
-function gapsIn(window: WalWindow): string[] {
-  return window.runs.flatMap(({ first }, index) => {
-    const expected = (window.runs[index - 1]?.last ?? window.first - 1) + 1;
-    const more = first - expected > 1 ? ` and the next ${first - expected - 1}` : '';
-    return first > expected ? `the archive lacks WAL ${nameIn(window, expected)}${more}` : [];
+function gapsIn({ runs, first: start }: WalWindow): { first: number; count: number }[] {
+  return runs.flatMap((run, index) => {
+    const first = (runs[index - 1]?.last ?? start - 1) + 1;
+    return run.first > first ? { first, count: run.first - first } : [];
   });
 }
 
@@ -134,18 +133,28 @@ export function walResult(
   const [fresh, old, ...repeated] = found.ranges;
   const unread = (known?.damaged ?? []).filter((_, index) => !repeated[index]?.isWhole);
   const damaged = [...new Set([...found.damaged, ...unread])].filter((it) => it >= window.first);
+  const gaps = gapsIn(window);
   const faults = [
     ...damaged.map((it) => `WAL ${nameIn(window, it)} is damaged`),
-    ...gapsIn(window),
+    ...gaps.map(
+      ({ first, count }) =>
+        `the archive lacks WAL ${nameIn(window, first)}${count > 1 ? ` and the next ${count - 1}` : ''}`,
+    ),
   ];
+  // A segment that is put back must be read. With too many, the check goes back to the rest.
+  const missing = gaps.flatMap(({ first, count }) =>
+    Array.from({ length: Math.min(count, MOST_REMEMBERED + 1) }, (_, at) => first + at),
+  );
+  const owed = [...new Set([...damaged, ...missing])].sort((one, other) => one - other);
   const again = old?.through ?? known?.again ?? 0;
   const position =
     fresh?.through === undefined
       ? known
       : {
-          through: nameIn(window, fresh.through),
+          from: window.first,
+          through: nameIn(window, Math.min(fresh.through, (owed[MOST_REMEMBERED] ?? Infinity) - 1)),
           again: again < (ranges[0]?.[0] ?? 0) ? again : 0,
-          damaged: damaged.slice(0, MOST_REMEMBERED),
+          damaged: owed.slice(0, MOST_REMEMBERED),
         };
   if (faults.length > 0) return { position, result: check('wal', 'failed', someOf(faults)) };
   const read = (fresh?.read ?? 0) - (known ? 1 : 0);

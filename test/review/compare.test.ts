@@ -5,6 +5,7 @@ import { describeObject } from '../../core/manifest';
 import { blocks } from '../../review/change';
 import { compare } from '../../review/compare';
 import { diffFields } from '../../review/field-diff';
+import { withListDefaults } from '../../upstream/cnpg/list-defaults';
 import { randomEnvironments } from '../support/random-environment';
 import { review, saying, side, withoutFacts } from './sides';
 
@@ -63,12 +64,14 @@ test('no change to a field of a rendered object goes unreported, or is reported 
 
     const changes = compare(base, head);
     const about = changes.filter((change) => change.object === describeObject(after));
-    expect(about).not.toEqual([]);
-    if (isIdentity) return;
-    const paths = (fields: { path: string }[]) => fields.map((field) => field.path).sort();
-    const expected = paths(diffFields(before, after)).filter((text) => !isConsent(text));
+    const fields = diffFields(withListDefaults(before), withListDefaults(after));
+    // Leaving out what the API server fills in is the one edit that changes nothing.
+    expect(about.length > 0).toBe(isIdentity || fields.length > 0);
+    if (isIdentity || fields.length === 0) return;
+    const paths = (items: { path: string }[]) => items.map((field) => field.path).sort();
+    const expected = paths(fields).filter((text) => !isConsent(text));
     expect(expected.join()).toContain(path[0]);
-    expect(paths(changes.flatMap(({ fields }) => fields))).toEqual(expected);
+    expect(paths(changes.flatMap((change) => change.fields))).toEqual(expected);
   });
   fc.assert(property, { seed: 2026, numRuns: 300 });
 });

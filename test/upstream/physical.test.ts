@@ -108,6 +108,31 @@ test('a changed byte in TOAST names its table', async () => {
   );
 });
 
+test('a changed byte in a table of another access method fails', async () => {
+  await server.admin(`CREATE ACCESS METHOD other TYPE TABLE HANDLER heap_tableam_handler;
+    CREATE TABLE others USING other AS SELECT id FROM orders`);
+  await damage("'others'", IN_BLOCK_1);
+  expect((await checked()).checksums).toEqual(
+    failed('table app.public.others has an invalid page in block 1'),
+  );
+});
+
+test('a database whose catalog is too damaged to connect to is named', async () => {
+  const strict = await started('--data-checksums');
+  try {
+    await fresh(strict);
+    await strict.admin(
+      'ALTER SYSTEM SET ignore_checksum_failure = off; ALTER SYSTEM SET zero_damaged_pages = off',
+    );
+    await damage("'pg_class_oid_index'", changeByte(8000), strict);
+    expect((await checked(strict)).amcheck).toEqual(
+      failed('database app has an invalid page in block 0'),
+    );
+  } finally {
+    await strict.stop();
+  }
+});
+
 test('a table without its file fails', async () => {
   await damage("'orders'", fs.rmSync);
   expect((await checked()).amcheck).toEqual(

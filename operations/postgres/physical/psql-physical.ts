@@ -1,11 +1,11 @@
-import type { ClusterApi, PodRef } from '../../kubernetes/api';
+import { ApiError, type ClusterApi, type CommandResult, type PodRef } from '../../kubernetes/api';
 import type { Check } from '../../session/checks';
 import { Failure } from '../../session/failure';
 import type { Physical, PhysicalRequest } from '../../session/physical';
 import { POSTGRES_CONTAINER } from '../../session/postgres';
 import { runScript } from '../sql/analytics-sql';
 import { CONNECTABLE, outputOf, runSql, sqlText } from '../sql/psql';
-import { type Finding, parseOutput, resultsOf } from './results';
+import { type Finding, parseOutput, resultsOf, BAD_PAGE } from './results';
 import { checksScript, INSTALL, START_OR_READ, STOP, UNINSTALL } from './scripts';
 
 const OPEN = `SELECT to_json(ARRAY(SELECT datname FROM pg_database WHERE ${CONNECTABLE} ORDER BY 1))`;
@@ -18,8 +18,7 @@ export class PsqlPhysical implements Physical {
 
   /** After any other error, the results say that amcheck is missing. */
   async install(pod: PodRef): Promise<void> {
-    for (const database of await this.ask(pod, OPEN)) {
-      const { errors } = await runScript(this.api, pod, database, INSTALL);
+    for (const [database, { errors }] of await this.inEach(pod, INSTALL)) {
       if (/ERROR: +XX00[12]/.test(errors))
         throw new Failure('VerifyFailed', `the catalogs of database ${database} are damaged`);
     }
@@ -37,8 +36,20 @@ export class PsqlPhysical implements Physical {
 
   async remove(pod: PodRef): Promise<void> {
     await this.shell(pod, STOP);
-    for (const database of await this.ask(pod, OPEN))
-      outputOf(await runScript(this.api, pod, database, UNINSTALL), pod);
+    for (const result of (await this.inEach(pod, UNINSTALL)).values()) outputOf(result, pod);
+  }
+
+  /** Leaves out a database that is too damaged to connect to, which the checks then name. */
+  private async inEach(pod: PodRef, script: string): Promise<Map<string, CommandResult>> {
+    const results = new Map<string, CommandResult>();
+    for (const database of await this.ask(pod, OPEN)) {
+      try {
+        results.set(database, await runScript(this.api, pod, database, script));
+      } catch (error) {
+        if (!(error instanceof ApiError) || !BAD_PAGE.test(error.message)) throw error;
+      }
+    }
+    return results;
   }
 
   /** Nobody knows a table by the name of its TOAST. */

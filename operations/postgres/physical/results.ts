@@ -25,6 +25,9 @@ export interface Output {
 const HEADING = /^(heap table|btree index) "([^]*?)"(?:, block (\d+)[^\n"]*)?:\n((?: {4}.*\n?)+)/gm;
 const stateIn = (text: string): string | undefined => /(?:ERROR|FATAL): +(\w{5})\b/.exec(text)?.[1];
 
+/** An error on connecting has no SQLSTATE. */
+export const BAD_PAGE = /page verification failed|invalid page in block/;
+
 export function parseOutput(text: string): Output {
   const [header = '', namesLine = '[]', ...rest] = text.split('\n');
   const [exitCode = 1, tables = 0, indexes = 0] = header.split(' ').slice(1).map(Number);
@@ -32,7 +35,12 @@ export function parseOutput(text: string): Output {
   for (const name of JSON.parse(namesLine) as string[]) {
     const line = rest.shift() ?? '';
     if (!line.startsWith('{')) {
-      findings.push({ kind: 'database', name, state: stateIn(line) ?? '08000', says: line });
+      findings.push({
+        kind: 'database',
+        name,
+        state: BAD_PAGE.test(line) ? 'XX001' : (stateIn(line) ?? '08000'),
+        says: line,
+      });
       continue;
     }
     const result = JSON.parse(line) as DatabaseResult;

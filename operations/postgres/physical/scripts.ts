@@ -61,13 +61,14 @@ const OTHER_PAGES = block(`DECLARE rel record; faults jsonb := '[]'; BEGIN
     WHERE proname = 'read_pages' AND ${IS_OURS}) THEN RETURN; END IF;
   FOR rel IN SELECT c.oid, c.oid::regclass::text AS name, relkind
     FROM pg_class c LEFT JOIN pg_am a ON a.oid = relam LEFT JOIN pg_index ON indexrelid = c.oid
-    WHERE relpersistence = 'p' AND (relkind = 'S' OR relkind = 'i' AND amname <> 'btree' AND indisvalid)
+    WHERE relpersistence = 'p' AND (relkind = 'S' OR relkind = 'i' AND amname <> 'btree' AND indisvalid
+      OR relkind IN ('r', 'm', 't') AND amname <> 'heap')
   LOOP
     BEGIN
       PERFORM ${SCHEMA}.read_pages(rel.oid, 'buffer', 'main', NULL, NULL);
     EXCEPTION WHEN OTHERS THEN
       faults := faults || jsonb_build_object('name', rel.name, 'state', SQLSTATE, 'says', SQLERRM,
-        'kind', CASE rel.relkind WHEN 'S' THEN 'sequence' ELSE 'index' END);
+        'kind', CASE rel.relkind WHEN 'S' THEN 'sequence' WHEN 'i' THEN 'index' ELSE 'table' END);
     END;
   END LOOP;
   PERFORM set_config('keelson.faults', faults::text, false);

@@ -138,3 +138,15 @@ test('each namespace has its own CronJob, and no other account gets a right ther
 test('the starter shows the line', () => {
   expect(starter({}).text).toMatch(/^ {6}backup: .*\n {6}\/\/ drill: true,/m);
 });
+
+test("an override of the shared CronJob is not asked of a drill's", () => {
+  const replicas = { far: { namespace: 'bi', intent: 'verify', source: { database: 'orders' } } };
+  const sync = {
+    schedule: '@hourly',
+    overrides: { 'CronJob/keelson-sync': { spec: { suspend: true } } },
+  };
+  const cronJobs = objectsOf(environment({ ...IMAGE, sync, replicas }, { drill: true }), 'CronJob');
+  expect(cronJobs.filter(({ spec }) => spec.suspend).map(({ metadata }) => metadata.name)).toEqual([
+    'keelson-sync',
+  ]);
+});

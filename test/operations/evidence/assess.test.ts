@@ -112,3 +112,9 @@ test('the worst comes first', () => {
     'a passed',
   ]);
 });
+
+test('a drill of an older backup does not make up for a failed one of the newest', () => {
+  const records = [drill(1, CORRUPT), { ...drill(0.5), target: 'random' as const }];
+  expect(assessed({ records }, lastDays(1.2)).findings).toContain('failed');
+  expect(assessed({ records: [...records, drill(0.1)] }).findings).not.toContain('failed');
+});

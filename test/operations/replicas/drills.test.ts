@@ -140,11 +140,25 @@ describe('the WAL of the whole window', () => {
     expect((await next(k8s, { ...DRILL, window: HOUR })).state).toBe('verified');
   });
 
+  test('is read where a missing segment has been put back', () => {
+    const holed = line([1, 100, 4999], [1, 5001, THROUGH]);
+    const ranges = [{ read: 1, through: THROUGH, isWhole: true }];
+    const { position } = walResult(holed, walWork(holed, known), { ranges, damaged: [] }, known);
+    const work = walWork(line([1, 100, THROUGH]), { ...known, ...position });
+    expect(work.ranges).toContainEqual([4999, 5001]);
+  });
+
   const line = (...runs: number[][]) => ({
     ...{ segmentBytes: 2 ** 24, first: runs[0]![1]!, newest: 9000, last: runs.at(-1)![2]! },
     runs: runs.map(([timeline = 1, first = 0, last = 0]) => ({ timeline, first, last })),
   });
-  const known = { archive: 'orders', through: '000000010000002300000000', again: 0, damaged: [] };
+  const known = {
+    archive: 'orders',
+    from: 0,
+    through: '000000010000002300000000',
+    again: 0,
+    damaged: [],
+  };
   const THROUGH = 0x2300;
 
   test('is all read again within thirty drills, in a large archive', () => {
@@ -308,6 +322,11 @@ describe('drill: true', () => {
     );
     k8s.pg.store.set(ARCHIVE, { ...archive, wal: late });
     await run(k8s, syncing(...rendering.sync.replicas));
+    // One that has no commit to measure changes nothing.
+    await run(k8s, (session) => drillNow(session, rendering.sync));
+    expect(
+      (await stored(k8s)).findLast(({ target }) => target === 'latest').recoveryPointSeconds,
+    ).toBeUndefined();
     expect(flag(k8s).data.missed).toMatch(/^a commit waited 10 min.*recoveryPoint is 5 min$/);
   });
 });
@@ -338,6 +357,45 @@ describe('a drill on demand', () => {
       { backup: id, target: 'backup' },
     ]);
     expect(await stored(k8s)).toHaveLength(1);
+  });
+
+  test('of an older backup does not make up for the newest', async () => {
+    const k8s = await deployed();
+    const [older, newest] = k8s.pg.archive(ARCHIVE).backups.map(({ id }) => id);
+    k8s.faults.damagedBackups = [newest!];
+    await drill(k8s);
+    expect((await drill(k8s, { backup: older! })).records).toMatchObject([{ outcome: 'passed' }]);
+    const [own] = plan.replicas;
+    expect(await sync(k8s, own!)).toMatchObject({
+      state: 'failed',
+      note: expect.stringContaining('DamagedBackup'),
+    });
+    expect(k8s.api.get('ConfigMap', 'orders-drill-last-success', 'shop')).toBeUndefined();
+    expect((await readLastDrill(sessionOn(k8s).api, PLAIN.plan))?.last.backup).toBe(newest);
+  });
+
+  test("of a named backup runs the user's checks", async () => {
+    const k8s = await deployed();
+    const checking = {
+      ...plan,
+      replicas: [{ ...plan.replicas[0]!, checks: [{ sql: 'SELECT false' }] }],
+    };
+    const backup = k8s.pg.archive(ARCHIVE).backups[0]!.id;
+    const { records } = await run(k8s, (session) => drillNow(session, checking, { backup }));
+    expect(resultsOf(records[0]!)).toMatchObject({ sql: 'failed' });
+    expect(stateOf(k8s, plan.replicas[0]!).failedOlder).toBeUndefined();
+  });
+
+  test("uses the file's own replica of that name", () => {
+    const input = {
+      ...PLAIN.input,
+      replicas: {
+        'orders-drill': { namespace: 'drills', intent: 'verify', source: { database: 'orders' } },
+      },
+    };
+    expect(drillPlan(input, render(input), PLAIN.plan).replicas).toMatchObject([
+      { namespace: 'drills' },
+    ]);
   });
 
   test('fails when the store cannot be read, and says that its record waits', async () => {

@@ -33,36 +33,46 @@ async function install(run: Run, cluster: LiveCluster, writer: LiveCluster): Pro
   );
 }
 
+/** What the checks found counts, even if this fails. */
+async function removeFrom(run: Run, clusters: readonly LiveCluster[]): Promise<void> {
+  const { session } = run;
+  for (const cluster of new Set(clusters)) {
+    await retrying(session, () => session.physical.remove(primaryOf(cluster))).catch(
+      (error: unknown) => {
+        if (!(error instanceof UserError)) throw error;
+        const left = `the schema keelson_checks_v1 may be left in ${cluster.metadata.name}`;
+        session.progress(`${left}; drop it in each database (${error.message})`);
+      },
+    );
+  }
+}
+
 async function checkCluster(run: Run, cluster: LiveCluster, jobs: number): Promise<Check[]> {
   const { session, restore } = run;
   const { major } = restore.plan;
   if (major < FIRST_WITH_AMCHECK) return notChecked(`PostgreSQL ${major} has no pg_amcheck`);
   const writer = await writerFor(run, cluster);
-  await install(run, cluster, writer);
-  const checks = await run.until(
-    run.patience,
-    watchChecks(session, primaryOf(cluster), { major, jobs }),
-  );
+  const watch = watchChecks(session, primaryOf(cluster), { major, jobs });
+  // After any other error the step is entered again, and finds the checks still running.
+  const outcome = await install(run, cluster, writer)
+    .then(() => run.until(run.patience, watch))
+    .catch((error: unknown) => {
+      if (error instanceof Failure && error.reason !== 'TakenOver') return error;
+      throw error;
+    });
   await run.confirmLock();
-  for (const each of new Set([cluster, writer])) await session.physical.remove(primaryOf(each));
-  return checks;
+  await removeFrom(run, [cluster, writer]);
+  if (outcome instanceof Failure) throw outcome;
+  return outcome;
 }
 
-/** Stops checks that did not come to their end, and takes amcheck out again. */
+/** For an abort. A Cluster that never served is deleted with its checks. */
 export async function stopChecks(run: Run): Promise<void> {
-  const { session, record, restore } = run;
+  const { record, restore } = run;
   const isBefore = record.step === checkPages.name && followsSource(run);
   if (!isBefore && record.step !== checkServing.name) return;
   const cluster = await (isBefore ? run.oldCluster() : run.ownCluster());
-  if (!cluster || restore.plan.major < FIRST_WITH_AMCHECK) return;
-  await retrying(session, () => session.physical.remove(primaryOf(cluster))).catch(
-    (error: unknown) => {
-      if (!(error instanceof UserError)) throw error;
-      session.progress(
-        `the schema keelson_checks_v1 may be left in its databases: ${error.message}`,
-      );
-    },
-  );
+  if (cluster && restore.plan.major >= FIRST_WITH_AMCHECK) await removeFrom(run, [cluster]);
 }
 
 async function conclude(run: Run, physicalChecks: Check[]): Promise<void> {
@@ -112,7 +122,6 @@ export const checkServing: Step = {
       async (error: unknown) => {
         if (!(error instanceof Failure) || error.reason === 'TakenOver') throw error;
         run.session.progress(error.message);
-        await stopChecks(run);
         return error.reason === 'VerifyFailed'
           ? [check('amcheck', 'failed', error.detail)]
           : notChecked(`the checks did not come to their end (${error.reason})`);

@@ -122,3 +122,22 @@ test('a store that takes no record does not stop a restore', async () => {
   expect(lastRecord(k8s).state).toBe('finished');
   expect(session.lines.join()).toContain('only the journal has a record of this');
 });
+
+test('damage counts, even if amcheck cannot be taken out again', async () => {
+  const k8s = await shop();
+  k8s.faults.physical = DAMAGE;
+  k8s.faults.forbids = ({ name }) => name.startsWith('remove amcheck');
+  await run(k8s, command(file(SWITCH)));
+  expect(lastRecord(k8s).notices).toEqual([expect.stringContaining('DAMAGED')]);
+});
+
+test('checks that never end leave nothing in the Cluster that serves', async () => {
+  const k8s = await shop();
+  const session = sessionOn(k8s);
+  const stuck = { ...session, physical: { ...session.physical, run: async () => 0 } };
+  const entry = { ...SWITCH_LATEST, timeoutMinutes: 2 };
+  expect(await refusalOf(command(file(entry, 'before'))(stuck))).toContain(
+    'stopped at step check-pages',
+  );
+  expect(withAmcheck(k8s)).toEqual([]);
+});
