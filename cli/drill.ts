@@ -6,7 +6,7 @@ import { type Drilled, drillNow, drillPlan } from '../operations/replicas/on-dem
 import { titleOf } from '../operations/session/checks';
 import { isEtcd } from '../operations/session/plan';
 import { connectTo } from './connect';
-import { ANSWER_IS_NO, type Format, printable, progress, report, table } from './output';
+import { ANSWER_IS_NO, type Format, progress, report, table } from './output';
 
 interface DrillOptions {
   readonly backup?: string;
@@ -31,7 +31,7 @@ function describe(name: string, record: DrillRecord): string[] {
   ] as const;
   return [
     `The drill of ${[name, ...what].filter(Boolean).join(', ')} ${OUTCOMES[outcome]}.`,
-    ...table(checks.map((it) => ['', RESULTS[it.result], titleOf(it), printable(it.detail)])),
+    ...table(checks.map((it) => ['', RESULTS[it.result], titleOf(it), it.detail])),
     ...figures.flatMap(([says, seconds]) =>
       seconds === undefined ? [] : `${says} ${duration(seconds)}.`,
     ),

@@ -1,3 +1,4 @@
+import { printable } from '../core/printable';
 import { show, UserError } from '../core/problem';
 import { shellWord } from '../core/shell-word';
 import { postgresTime, readableTime } from '../core/time';
@@ -8,7 +9,7 @@ import {
 import { timeOf } from '../operations/restore-common/flags';
 import type { TableChanges, Transaction, TransactionQuery } from '../operations/session/wal';
 import { connectToDatabase } from './connect';
-import { count, type Format, printable, report, table } from './output';
+import { count, type Format, report, table } from './output';
 import { timeFlag } from './time-flag';
 
 interface TransactionsOptions {

@@ -1,7 +1,8 @@
 // What `keelson undo` shows before it asks.
+import { printable } from '../core/printable';
 import { plural } from '../core/problem';
 import type { RowValues, TableUndo, UndoPreview } from '../operations/session/undo';
-import { count, printable } from './output';
+import { count } from './output';
 
 const MOST_SAMPLED_TABLES = 12;
 const MOST_CONFLICTS = 20;

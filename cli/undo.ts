@@ -1,4 +1,5 @@
 import type { DatabasePlan } from '../charts/plans/rendering';
+import { printable } from '../core/printable';
 import { show, UserError } from '../core/problem';
 import { RULES } from '../core/value-rules';
 import { concurrent } from '../operations/journal/history-check';
@@ -21,7 +22,7 @@ import type { UndoPreview } from '../operations/session/undo';
 import { formatLsn, parseLsn } from '../upstream/postgres/wal';
 import { confirm, requireTerminal } from './confirm';
 import { connectToDatabase } from './connect';
-import { ANSWER_IS_NO, type Format, print, printable, progress, report } from './output';
+import { ANSWER_IS_NO, type Format, print, progress, report } from './output';
 import { describePreview } from './undo-preview';
 
 interface UndoOptions {

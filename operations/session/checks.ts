@@ -1,5 +1,6 @@
 // What a drill or a restore has checked. It is stored, so it holds no row data and no secret.
 import * as z from 'zod';
+import { printable } from '../../core/printable';
 
 export const checkFormat = z.object({
   /** One of `CHECK_TITLES`, unless a later release wrote it. */
@@ -25,7 +26,7 @@ export const CHECK_TITLES = {
 export type CheckName = keyof typeof CHECK_TITLES;
 
 export function check(name: CheckName, result: Check['result'], detail: string): Check {
-  return { name, result, detail };
+  return { name, result, detail: printable(detail) };
 }
 
 export function titleOf({ name }: Check): string {

@@ -133,6 +133,17 @@ test('a database whose catalog is too damaged to connect to is named', async () 
   }
 });
 
+test('a name cannot move the cursor', async () => {
+  await server.admin('ALTER TABLE orders RENAME TO "a\u001b[2J\nb"');
+  await damage(
+    "(SELECT indrelid FROM pg_index WHERE indexrelid = 'by_note'::regclass)",
+    IN_BLOCK_1,
+  );
+  expect((await checked()).checksums).toEqual(
+    failed('table app.public.a\\u001b[2J\\u000ab has an invalid page in block 1'),
+  );
+});
+
 test('a table without its file fails', async () => {
   await damage("'orders'", fs.rmSync);
   expect((await checked()).amcheck).toEqual(

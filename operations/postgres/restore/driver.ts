@@ -76,12 +76,13 @@ export function describeLive(session: Session, restore: Restore): Promise<string
       return ['  Not checked: slots, subscriptions and unlogged tables, which needs pods/exec'];
     });
     // An estimate must not hold up a restore.
-    const drills = await readLastDrill(session.api, plan.copiedFrom ?? plan).catch(
-      (error: unknown) => {
-        if (!(error instanceof UserError)) throw error;
-        return undefined;
-      },
-    );
+    const drills = await readLastDrill(
+      session.api,
+      (change.mode === 'copy' && plan.copiedFrom) || plan,
+    ).catch((error: unknown) => {
+      if (!(error instanceof UserError)) throw error;
+      return undefined;
+    });
     return [describeRestore(restore), ...describeCost(restore, drills?.timed), ...losses].join(
       '\n',
     );
