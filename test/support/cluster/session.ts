@@ -110,10 +110,11 @@ export function sessionOn(k8s: FakeCluster, intercept: Interceptor = directly): 
   const progress = (line: string) => void lines.push(line);
   const served = k8s.controllers.map((controller) => controller.serve?.(call, api));
   const session = Object.assign({ api, clock, progress, lines, calls }, ...served);
-  const storeFiles: Session['storeFiles'] = (plan, read, write) =>
-    'kind' in plan
-      ? session.snapshots(plan, plan.snapshots!.folder).files(read, write)
-      : session.storeFiles(plan, read, write);
+  // The static cluster has files of its own, for etcd too.
+  const storeFiles: Session['storeFiles'] = (plan, read, write) => {
+    const store = 'kind' in plan && session.snapshots(plan, plan.snapshots!.folder);
+    return store?.files ? store.files(read, write) : session.storeFiles(plan, read, write);
+  };
   return { ...session, storeFiles };
 }
 
