@@ -55,6 +55,8 @@ export function candidateManifest(
     spec: {
       inheritedMetadata: { labels: { [LABELS.serving]: 'false' } },
       storage: { size },
+      // Reading a page may set its hint bits, which would write the whole database to the WAL.
+      ...(plan.ephemeral && { postgresql: { parameters: { full_page_writes: 'off' } } }),
       tablespaces: tablespacesFor(plan, attempt),
       bootstrap: {
         recovery: {

@@ -2,6 +2,7 @@
 import { render } from '../../../charts/environment/render';
 import { readLastDrill } from '../../../operations/records/last-drill';
 import { readRecords, storeRecord } from '../../../operations/records/store';
+import { candidateManifest } from '../../../operations/replicas/copies';
 import type { Older } from '../../../operations/replicas/decide';
 import { syncJob } from '../../../operations/replicas/job';
 import { drillNow, drillPlan } from '../../../operations/replicas/on-demand';
@@ -27,6 +28,7 @@ import {
   stateOf,
   sync,
   syncing,
+  DEV,
 } from './support';
 
 const stored = async (k8s: FakeCluster): Promise<any[]> => [
@@ -70,6 +72,16 @@ test('a drill runs every check, and its record reaches the store', async () => {
     'wal',
   ]);
   expect((await readLastDrill(sessionOn(k8s).api, PLAIN.plan))?.timed).toEqual(record);
+});
+
+test("only a drill's copy, which nobody keeps, writes no whole pages to its WAL", () => {
+  const attempt: any = { cluster: 'copy', point: {} };
+  const account: any = { metadata: {} };
+  const settings = [DRILL, DEV].map(
+    (plan) =>
+      candidateManifest(plan, attempt, account).spec.postgresql?.parameters?.full_page_writes,
+  );
+  expect(settings).toEqual(['off', undefined]);
 });
 
 test('damage fails it and is named, beside what the other checks found', async () => {
