@@ -25,6 +25,7 @@ export const LABELS = {
   /** On a volume that a restore in place has kept: that restore. */
   retainedBy: 'keelson.dev/retained-by',
   cluster: 'cnpg.io/cluster',
+  instance: 'cnpg.io/instanceName',
   instanceRole: 'cnpg.io/instanceRole',
   podRole: 'cnpg.io/podRole',
 } as const;

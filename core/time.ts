@@ -45,3 +45,11 @@ export function duration(seconds: number): string {
   const shown = parts.slice(first, first + 2).filter(([count]) => count > 0);
   return shown.map((part) => part.join(' ')).join(' ') || '0 s';
 }
+
+/** Of a retention such as `4w`. Barman counts a month as 31 days. */
+export function daysOfRetention(retention = ''): number | undefined {
+  const [, count, unit] = /^(\d+)([dwm])$/.exec(retention) ?? [];
+  return count === undefined
+    ? undefined
+    : Number(count) * (unit === 'm' ? 31 : unit === 'w' ? 7 : 1);
+}

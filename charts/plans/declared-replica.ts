@@ -104,3 +104,8 @@ export function declaredInFile(
       declaredReplica(environment, name, settings, `replicas.${name}`, report),
     );
 }
+
+/** The database in the file whose backups it proves. */
+export function drilledDatabase({ ephemeral, source }: DeclaredReplica): string | undefined {
+  return ephemeral && 'database' in source ? source.database : undefined;
+}

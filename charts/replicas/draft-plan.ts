@@ -5,7 +5,7 @@ import { merge } from '../../core/merge';
 import { REPLICA_PLAN_KEY, shortHash, stableNames } from '../../core/names';
 import { fieldsAt } from '../../core/path';
 import { words } from '../../core/words';
-import { type DeclaredReplica, needsEntry } from '../plans/declared-replica';
+import { type DeclaredReplica, needsEntry, drilledDatabase } from '../plans/declared-replica';
 import type { DatabasePlan, Unit } from '../plans/rendering';
 import type { ReplicaPlan } from '../plans/replica-plan';
 import type { StoreOwner } from '../plans/store-owner';
@@ -51,7 +51,7 @@ export function draftPlan(
     checks: replica.checks,
     physicalChecks: replica.physicalChecks,
     ...(replica.ephemeral && { window: replica.window ?? source.window }),
-    drills: replica.ephemeral && 'database' in replica.source ? replica.source.database : undefined,
+    drills: drilledDatabase(replica),
     timeoutMinutes: replica.timeoutMinutes,
     carryMinutes: replica.carryMinutes,
     reportAs: replica.reportAs,

@@ -1,3 +1,4 @@
+import { daysOfRetention } from '../../core/time';
 import type { DeclaredReplica } from '../plans/declared-replica';
 import { currentEntry, ownHistory } from '../plans/history';
 import type { ReplicaPlan } from '../plans/replica-plan';
@@ -33,8 +34,8 @@ const FOREIGN_WINDOW = 7 * DAY;
 
 /** Barman counts a month as 31 days. */
 function retentionSeconds(retention?: string): number | undefined {
-  const days = retention?.endsWith('m') ? 31 : retention?.endsWith('w') ? 7 : 1;
-  return retention === undefined ? undefined : parseInt(retention) * days * DAY;
+  const days = daysOfRetention(retention);
+  return days && days * DAY;
 }
 
 /** Nothing, if there is no archive that CloudNativePG could read. */

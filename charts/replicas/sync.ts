@@ -4,7 +4,7 @@ import { grantSync, ReplicaSync } from '../../constructs/replicas/replica-sync';
 import { groupBy } from '../../core/group-by';
 import type { Namespaced } from '../../core/manifest';
 import { valueAt } from '../../core/path';
-import { type DeclaredReplica, restoresReplicas } from '../plans/declared-replica';
+import { type DeclaredReplica, restoresReplicas, drilledDatabase } from '../plans/declared-replica';
 import type { Endpoint, SyncJob, SyncSettings } from '../plans/replica-plan';
 import type { Environment } from '../schema/environment';
 import { imagePull, replaceImage } from '../units/images';
@@ -101,8 +101,7 @@ export function addSyncAccess(
     const recipe = { kind: 'external', keys: [], fix: SECRET_FIX } as const;
     new GeneratedSecret(scope, `Endpoint-${name}`, { name, namespace, recipe });
   }
-  const { source, ephemeral } = replica;
-  const database = ephemeral && 'database' in source ? source.database : undefined;
+  const database = drilledDatabase(replica);
   const isBeside = environment.databases[database ?? '']?.namespace === replica.namespace;
   const cronJob = cronJobOf(environment, replica);
   if (cronJob) grantSync(scope, replica, cronJob.account, isBeside ? database : undefined);

@@ -16,7 +16,6 @@ import { requireNotHeld } from './same-cluster';
 
 export const etcdEngine: Engine<EtcdPlan> = {
   plannedCluster: plannedEtcd,
-  isBackedUp: (plan) => Boolean(plan.snapshots),
   async isServed({ api }, plan) {
     const live = await api.get(plannedEtcd(plan));
     return live !== undefined && !live.metadata.deletionTimestamp;

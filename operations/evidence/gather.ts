@@ -2,7 +2,6 @@
 import { runsOnPgro } from '../../charts/plans/declared-replica';
 import type { Rendering } from '../../charts/plans/rendering';
 import { KEELSON_VERSION } from '../../core/version';
-import { writtenArchive } from '../../upstream/cnpg/cluster-manifest';
 import { listSnapshots } from '../etcd/backups';
 import { neededBy } from '../gitops/substitution';
 import { openJournal } from '../journal/journal';
@@ -15,7 +14,7 @@ import type { Unread } from '../runtime/inventory';
 import { readStores } from '../runtime/read-stores';
 import { retrying } from '../runtime/wait';
 import { Failure } from '../session/failure';
-import { isEtcd, type Plan, plannedCluster, plansNamed } from '../session/plan';
+import { isEtcd, type Plan, plansNamed, isBackedUp } from '../session/plan';
 import type { Session } from '../session/session';
 import { allowanceOf, replicasOf } from './allowance';
 import { assess, endsPeriodWithoutDrill, type Gathered, worstFirst } from './assess';
@@ -90,8 +89,7 @@ async function gather(
     inCluster.push(...(state?.reports.map(({ record }) => record) ?? []));
   }
 
-  const isBackedUp = isEtcd(plan) ? plan.snapshots : writtenArchive(plannedCluster(plan));
-  const allowance = isBackedUp && allowanceOf(rendering, plan);
+  const allowance = isBackedUp(plan) ? allowanceOf(rendering, plan) : undefined;
   const stored =
     allowance &&
     (await attempt('records', 'the records in the store', () =>

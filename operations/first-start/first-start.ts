@@ -13,7 +13,7 @@ import { ref } from '../kubernetes/api';
 import { createUnowned } from '../runtime/ownership';
 import { Pending, retrying, waitUntil } from '../runtime/wait';
 import { Failure } from '../session/failure';
-import { namesOf, neededToReadStore, type Plan, plannedObjects } from '../session/plan';
+import { namesOf, neededToReadStore, type Plan, plannedObjects, isBackedUp } from '../session/plan';
 import type { Session } from '../session/session';
 
 export interface FirstStart {
@@ -34,9 +34,7 @@ function startsEmpty(plan: Plan): boolean {
 /** Those that admission keeps a tree from creating. */
 export function startedByCommand({ environment, databases, etcd }: Rendering): Plan[] {
   if (!environment.admissionPolicy) return [];
-  return [...databases, ...etcd].filter(
-    (plan) => !startsEmpty(plan) || engineOf(plan).isBackedUp(plan),
-  );
+  return [...databases, ...etcd].filter((plan) => !startsEmpty(plan) || isBackedUp(plan));
 }
 
 /** Its guard shows that the entry is in the applied tree, and not only in this checkout. */

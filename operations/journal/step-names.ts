@@ -10,7 +10,7 @@ export type PostgresStepName =
   | ('seal' | 'gate' | 'fence-dead' | 'wake' | 'load' | 'check-standby' | 'pause' | 'carry-over')
   | ('prepare' | 'prepare-standby' | 'catch-up' | 'fence' | 'prepare-fenced' | 'drain' | 'regate')
   | ('promote' | 'verify-promoted' | 'serve' | 'prove' | 'hibernate' | 'extract' | 'apply')
-  | ('check-rehearsal' | 'check-pages' | 'check-serving');
+  | ('check-rehearsal' | 'check-pages' | 'check-serving' | 'clone');
 
 export type EtcdStepName = SharedStepName | 'safety' | 'open';
 

@@ -1,9 +1,8 @@
 // A restore's record in the store, which outlives the journal.
 import { UserError } from '../../core/problem';
-import { writtenArchive } from '../../upstream/cnpg/cluster-manifest';
 import type { StoredRecord } from '../records/format';
 import { storeRecord } from '../records/store';
-import { isEtcd, type Plan, plannedCluster } from '../session/plan';
+import { isBackedUp, type Plan } from '../session/plan';
 import type { Session } from '../session/session';
 import type { RestoreRecord } from './journal';
 
@@ -29,8 +28,7 @@ export async function storeRestore(
   ended: RestoreRecord,
 ): Promise<void> {
   const record = recordOfRestore(ended);
-  const hasStore = isEtcd(plan) ? plan.snapshots : writtenArchive(plannedCluster(plan));
-  if (!record || !hasStore) return;
+  if (!record || !isBackedUp(plan)) return;
   await storeRecord(session, plan, record).catch((error: unknown) => {
     if (!(error instanceof UserError)) throw error;
     session.progress(`only the journal has a record of this, and not the store: ${error.message}`);

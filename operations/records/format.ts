@@ -61,3 +61,7 @@ export function decisive(earlier: DrillRecord | undefined, later: DrillRecord): 
   const stands = earlier?.target === 'latest' && earlier.outcome === 'failed';
   return stands && later.target !== 'latest' ? earlier : later;
 }
+
+export function timesRecovery({ target, restoreSeconds }: DrillRecord): boolean {
+  return target === 'latest' && restoreSeconds !== undefined;
+}

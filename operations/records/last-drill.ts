@@ -5,7 +5,7 @@ import { LABELS, stableNames } from '../../core/names';
 import { parseStored } from '../../project/files/stored-file';
 import type { ConfigMap } from '../../upstream/kubernetes/objects';
 import { type ClusterApi, ref } from '../kubernetes/api';
-import { drillFormat, type DrillRecord, decisive } from './format';
+import { drillFormat, type DrillRecord, decisive, timesRecovery } from './format';
 import { missedObjectives } from './objectives';
 
 const KEY = 'drills.json';
@@ -13,7 +13,7 @@ const KEY = 'drills.json';
 const lastDrillFormat = z.object({
   version: z.literal(1),
   last: drillFormat,
-  /** The newest that restored the latest data. The objectives are compared with this one. */
+  /** The newest that restored the latest data, with the newest recovery point. It is held against the objectives. */
   timed: drillFormat.optional(),
 });
 
@@ -50,10 +50,13 @@ export async function publishDrill(
   const read = await api.get<ConfigMap>(ref(KINDS.configMap, name, owner.namespace));
   const earlier = parseLastDrill(read);
   if (earlier && earlier.last.endedAt > record.endedAt) return;
-  const isTimed = record.target === 'latest' && record.restoreSeconds !== undefined;
+  const isTimed = timesRecovery(record);
   // With no commit to measure, the last figure stands.
   const recoveryPointSeconds = record.recoveryPointSeconds ?? earlier?.timed?.recoveryPointSeconds;
-  const timed = isTimed ? { ...record, recoveryPointSeconds } : earlier?.timed;
+  // A drill that then failed to restore has still read WAL that no other will measure.
+  const isMeasured = isTimed || record.recoveryPointSeconds !== undefined;
+  const base = isTimed ? record : (earlier?.timed ?? record);
+  const timed = isMeasured ? { ...base, recoveryPointSeconds } : earlier?.timed;
   const stored: LastDrill = { version: 1, last: decisive(earlier?.last, record), timed };
   const last = configMap(name, { [KEY]: JSON.stringify(stored) });
   await (read ? api.patch(read, { data: last.data }) : api.create(last));

@@ -6,11 +6,12 @@ import { quantity } from '../../core/quantity';
 import { type Reach, reachOf, withinLastSegment } from '../postgres/archive/continuity';
 import { chooseBackup, lacksFiles, requireWal } from '../postgres/restore/recovery-point';
 import { Failure } from '../session/failure';
-import type { Listing, StoredBackup } from '../session/listing';
+import { isListed, type Listing, type StoredBackup } from '../session/listing';
 import { settingsOf, checksPhysically } from './copies';
-import { isAlreadyRestored, schemaBytesOf, type Situation, owesOlder, isUnchecked } from './decide';
+import { isAlreadyRestored, schemaBytesOf, type Situation, isUnchecked } from './decide';
+import { type Moment, olderMoment, owesOlder } from './older';
 import type { Attempt } from './state';
-import { type Moment, olderBackups, randomMoment, walWindow } from './window';
+import { walWindow } from './window';
 
 const GIB = 2 ** 30;
 const MINUTES_PER_100_GIB = 45;
@@ -109,29 +110,11 @@ function chooseOlder(situation: Situation, listing: Listing, { backup: id, lsn }
   }
 }
 
-/** One that failed is repeated for as long as its backup is in the window. */
-function olderMoment(
-  situation: Situation,
-  listing: Listing,
-  newest: StoredBackup,
-): Moment | undefined {
-  const { plan, state, now, older } = situation;
-  const backups = olderBackups(plan, listing, newest, now);
-  const { failedOlder: failed } = state;
-  if (older === 'random' || !failed) return randomMoment(backups, newest, now.toISOString());
-  const first = (backups[0] ?? newest).id;
-  return isListed(listing, failed.backup) && failed.backup >= first ? failed : undefined;
-}
-
 /** The store may be read for an older backup before the newest may be drilled. */
 function isTooSoon(situation: Situation): boolean {
   const { plan, state, now, forced } = situation;
   const age = (now.getTime() - Date.parse(state.verifiedAt ?? '')) / 1000;
   return owesOlder(situation) && !forced && !isUnchecked(situation) && age < plan.minimumLifetime;
-}
-
-function isListed({ backups, incomplete = [] }: Listing, id: string): boolean {
-  return backups.some((backup) => backup.id === id) || incomplete.includes(id);
 }
 
 function chooseFrom(situation: Situation, listing: Listing, backup: StoredBackup): Choice {

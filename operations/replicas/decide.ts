@@ -10,6 +10,7 @@ import { isServing } from '../postgres/cluster/serving';
 import type { Access } from '../session/analytics';
 import { checksOf, copyOn, settingsOf } from './copies';
 import { newestDump, obsoleteDump } from './dumps';
+import { type Older, owesOlder } from './older';
 import { type Attempt, type Copy, type KeptReport, type ReplicaState, TO_STORE } from './state';
 
 /** What a replica's worklist entry asked for at one time. */
@@ -18,9 +19,6 @@ export interface Demand {
   /** Why it must not be served. */
   readonly unmet?: string;
 }
-
-/** What a drill restores instead of the newest backup. `owed` is what its schedule would take next. */
-export type Older = 'random' | 'owed' | { readonly backup: string };
 
 export interface Situation {
   readonly plan: ReplicaPlan;
@@ -63,7 +61,6 @@ const WAITING_SECONDS = 60;
 /** Replaced copies in their grace period. With the active copy and a candidate: three volumes. */
 const MOST_IN_GRACE = 1;
 const DUMP_RETRY_SECONDS = 600;
-const DRILLS_BETWEEN_OLDER = 3;
 
 export function activeCluster({ clusters, state }: Situation): LiveCluster | undefined {
   return named(clusters, state.active?.cluster);
@@ -119,12 +116,6 @@ export function isAlreadyRestored(situation: Situation, backup: string, walEnd?:
     active.walEnd === walEnd &&
     active.settings === settingsOf(plan)
   );
-}
-
-/** Whether a drill owes a restore of an older backup, beside that of the newest. */
-export function owesOlder({ plan, state }: Situation): boolean {
-  const isDue = (state.sinceOlder ?? 0) >= DRILLS_BETWEEN_OLDER || state.failedOlder !== undefined;
-  return isDue && plan.ephemeral && !plan.backup;
 }
 
 /** The room that a new copy needs for the persistent schemas. */

@@ -14,11 +14,11 @@ import { ownStore } from '../secrets/store-location';
 import { plannedCluster } from '../session/plan';
 import type { Session } from '../session/session';
 import { advance } from './advance';
-import { type Older, owesOlder } from './decide';
 import { Demands } from './demands';
 import { observe } from './observe';
+import { type Older, owesOlder } from './older';
 import { Slots } from './slots';
-import { TO_STORE } from './state';
+import { type KeptReport, TO_STORE } from './state';
 
 /** For the WAL of a backup that has just ended. */
 const PATIENCE = { seconds: 60, interval: 10 };
@@ -74,26 +74,27 @@ export async function drillNow(session: Session, sync: SyncPlan, older?: Older):
   const shared = { slots: new Slots(session, sync), demands: new Demands(session, undefined) };
   const look = (): ReturnType<typeof observe> => retrying(session, () => observe(session, plan));
 
-  if ((await look()).state.candidate) {
+  let seen = await look();
+  const drill = async (forced?: boolean, which?: Older): Promise<string | undefined> => {
+    const { note } = await advance(session, plan, sync, shared, forced, which);
+    seen = await look();
+    return note;
+  };
+  if (seen.state.candidate) {
     session.progress('first finishing the drill that is under way');
-    await advance(session, plan, sync, shared);
+    await drill();
   }
-  const earlier = (await look()).state.reports.map(({ report }) => report.run_id);
+  const earlier = seen.state.reports.map(({ report }) => report.run_id);
+  const ours = (): KeptReport[] =>
+    seen.state.reports.filter(({ report }) => !earlier.includes(report.run_id));
   await waitUntil(session, PATIENCE, async () => {
-    const { note } = await advance(session, plan, sync, shared, true, older);
-    const last = (await look()).state.reports.at(-1)?.report.run_id;
-    const hasRun = last !== undefined && !earlier.includes(last);
-    return hasRun ? undefined : new Pending(`waiting: ${note}`, 'NothingToDo');
+    const note = await drill(true, older);
+    return ours().length > 0 ? undefined : new Pending(`waiting: ${note}`, 'NothingToDo');
   });
-  const seen = await look();
-  if (!older && seen.state.failures === 0 && owesOlder(seen))
-    await advance(session, plan, sync, shared, true, 'owed');
-  const ours = (await look()).state.reports.filter(
-    ({ report }) => !earlier.includes(report.run_id),
-  );
+  if (!older && seen.state.failures === 0 && owesOlder(seen)) await drill(true, 'owed');
   return {
-    records: ours.flatMap(({ record }) => record ?? []),
-    unstored: ours
+    records: ours().flatMap(({ record }) => record ?? []),
+    unstored: ours()
       .flatMap(({ unsent }) => unsent[TO_STORE] ?? [])
       .map(({ error }) => error ?? 'earlier records come first')[0],
   };

@@ -4,6 +4,7 @@ import { describeChecks } from '../session/checks';
 import { activeCopy, isUnchecked } from './decide';
 import { drillRecord } from './drill-record';
 import type { Context } from './observe';
+import { olderAfterFailure, olderAfterPass } from './older';
 import {
   type Attempt,
   type Copy,
@@ -96,12 +97,9 @@ export function failed(context: Context, attempt: Ended, error: string): Replica
   const { plan, state, now } = context;
   const failures = state.failures + 1;
   const mayBeFrozen = attempt.step === 'carry' || attempt.step === 'switch';
-  const { startedAt, isOlder, backup, lsn } = attempt;
+  const { startedAt } = attempt;
   const seconds = startedAt && Math.round((now.getTime() - Date.parse(startedAt)) / 1000);
   const report = reportOf(context, attempt, error);
-  // The user's checks may never have held of an older backup.
-  const faults = attempt.results?.filter(({ result }) => result === 'failed') ?? [];
-  const isOurs = faults.length !== 1 || faults[0]?.name !== 'sql';
   const details = { ...report.health_details, failed_after_sec: seconds };
   return {
     ...state,
@@ -112,11 +110,7 @@ export function failed(context: Context, attempt: Ended, error: string): Replica
     proved: state.proved.filter(
       (verified) => verified !== `${plan.source.serverName}/${attempt.backup}`,
     ),
-    ...(isOlder &&
-      isOurs &&
-      backup && {
-        failedOlder: { backup, lsn, error: report.error ?? error, at: report.observed_at },
-      }),
+    ...olderAfterFailure(attempt, report),
     failures,
     retryAt: secondsAfter(now, backoffSeconds(failures)),
     reports: withReport(context, attempt, { ...report, health_details: details }),
@@ -143,10 +137,9 @@ function passed(context: Context, attempt: Attempt): ReplicaState {
 
 /** One write records the success and releases the Cluster, so a kill never repeats the drill. */
 export function drillPassed(context: Context, attempt: Attempt): ReplicaState {
-  const { verifiedAt, sinceOlder = 0, failedOlder } = context.state;
+  const { verifiedAt } = context.state;
+  const older = olderAfterPass(context.state, attempt);
   if (attempt.isOlder) {
-    const isRepeat = failedOlder?.backup === attempt.backup && failedOlder.lsn === attempt.lsn;
-    const older = { sinceOlder: 0, failedOlder: isRepeat ? undefined : failedOlder };
     const { failures, retryAt, reports: earlier } = context.state;
     const newest = earlier.findLast(({ record }) => record?.target === 'latest')?.record;
     const stillFails = failures > 0 && newest?.outcome === 'failed';
@@ -164,7 +157,7 @@ export function drillPassed(context: Context, attempt: Attempt): ReplicaState {
   const proved = [...others, verified].slice(-KEPT_VERIFIED_BACKUPS);
   return {
     ...passed(context, attempt),
-    ...{ proved, provedWith: attempt.checks, sinceOlder: sinceOlder + 1 },
+    ...{ proved, provedWith: attempt.checks, ...older },
     unproved: describeChecks(attempt.results ?? [], 'not-possible'),
   };
 }

@@ -7,9 +7,9 @@ import {
   nextStoreReadAt,
   type Situation,
   wouldLose,
-  owesOlder,
 } from './decide';
 import { newestDump } from './dumps';
+import { owesOlder } from './older';
 import type { Report } from './state';
 
 export interface ReplicaSummary {

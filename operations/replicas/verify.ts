@@ -13,7 +13,8 @@ import type { Context } from './observe';
 import type { Attempt } from './state';
 
 const MOST_SIZES = 50;
-const JOBS = 2;
+/** More than a drill's cores: a table and its indexes that are read together share their pages. */
+const JOBS = 4;
 
 /**
  * Prefers the database with the persistent schemas, since the largest can change between backups.

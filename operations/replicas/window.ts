@@ -1,14 +1,7 @@
 // The period that an archive can recover to: which of its WAL a drill checks, and which older moment.
 import type { ReplicaPlan } from '../../charts/plans/replica-plan';
-import { shortHash } from '../../core/names';
 import { plural } from '../../core/problem';
-import {
-  formatLsn,
-  parseLsn,
-  segmentName,
-  segmentNumber,
-  timelineOf,
-} from '../../upstream/postgres/wal';
+import { segmentName, segmentNumber, timelineOf } from '../../upstream/postgres/wal';
 import { isAncestor, lineOfWal } from '../postgres/archive/continuity';
 import { someOf } from '../postgres/physical/results';
 import { type Check, check } from '../session/checks';
@@ -22,7 +15,7 @@ const LEAST_READ_AGAIN = 64;
 const MOST_REMEMBERED = 100;
 
 /** Those that lead to the newest, from the one that the period's first moment needs. Oldest first. */
-function backupsWithin(
+export function backupsWithin(
   seconds: number,
   listing: Listing,
   newest: StoredBackup,
@@ -39,37 +32,6 @@ function backupsWithin(
       0,
     ),
   );
-}
-
-export interface Moment {
-  readonly backup: string;
-  /** Without one, the end of the backup. */
-  readonly lsn?: string;
-}
-
-/** Retention may delete the window's first backup at any time, so a drill keeps clear of that edge. */
-export function olderBackups(
-  { window = Infinity }: ReplicaPlan,
-  listing: Listing,
-  newest: StoredBackup,
-  now: Date,
-): StoredBackup[] {
-  return backupsWithin(0.9 * window, listing, newest, now).slice(0, -1);
-}
-
-/** An LSN, since recovery fails at a time that no commit follows. */
-export function randomMoment(
-  older: readonly StoredBackup[],
-  newest: StoredBackup,
-  seed: string,
-): Moment | undefined {
-  const share = (of: string): number => parseInt(shortHash(`${of} ${seed}`), 16) / 2 ** 32;
-  const at = Math.floor(share('backup') * older.length);
-  const [backup, next = newest] = older.slice(at);
-  if (!backup) return undefined;
-  const [from, to] = [parseLsn(backup.endLsn), parseLsn(next.endLsn)];
-  const lsn = from + BigInt(Math.floor(share('moment') * Math.max(Number(to - from) - 8192, 0)));
-  return { backup: backup.id, lsn: formatLsn(lsn) };
 }
 
 /** From the window's first backup to the segment `end`. */

@@ -32,7 +32,6 @@ export interface PendingWork {
 /** What PostgreSQL and etcd do differently. A "cluster" is a Cluster or an EtcdCluster. */
 export interface Engine<P extends Plan = Plan> {
   plannedCluster(plan: P): Manifest;
-  isBackedUp(plan: P): boolean;
   /** Whether a cluster is in service. */
   isServed(session: Session, plan: P): Promise<boolean>;
 

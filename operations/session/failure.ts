@@ -10,6 +10,7 @@ export type Reason =
   | 'ClusterUnhealthy'
   | 'ConcurrentRestore'
   | 'DamagedBackup'
+  | 'DamagedPage'
   | 'DamagedWal'
   | 'ForeignCluster'
   | 'HistoryRewritten'

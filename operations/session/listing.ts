@@ -88,3 +88,7 @@ export async function listOne(
   if (!listing) throw new Error(`no listing came back for ${archive.serverName}`);
   return listing;
 }
+
+export function isListed({ backups, incomplete = [] }: Listing, id: string): boolean {
+  return backups.some((backup) => backup.id === id) || incomplete.includes(id);
+}

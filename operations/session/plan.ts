@@ -5,7 +5,7 @@ import { UNIT_NAMES } from '../../charts/units/unit-builder';
 import { isKind, KINDS, type Labels, type Manifest, type ObjectType } from '../../core/manifest';
 import { LABELS, stableNames } from '../../core/names';
 import { suggest, UserError } from '../../core/problem';
-import type { ClusterManifest } from '../../upstream/cnpg/cluster-manifest';
+import { type ClusterManifest, writtenArchive } from '../../upstream/cnpg/cluster-manifest';
 import type { EtcdClusterManifest } from '../../upstream/etcd/etcd-manifest';
 import type { ObjectStore } from '../../upstream/kubernetes/objects';
 import { named } from '../kubernetes/select';
@@ -89,4 +89,8 @@ export function namesOf({ kind, name }: RestoreTarget): TargetNames {
   const journalLabels = { [LABELS.database]: name, [LABELS.journal]: 'restores' };
   const [unit, journal] = [UNIT_NAMES.database(name), stableNames.journal(name)];
   return { section: 'databases', unit, service: name, journal, journalLabels };
+}
+
+export function isBackedUp(plan: Plan): boolean {
+  return Boolean(isEtcd(plan) ? plan.snapshots : writtenArchive(plannedCluster(plan)));
 }

@@ -2,6 +2,7 @@ import { isSame } from '../../core/diff';
 import { type Fields, KINDS, type Manifest } from '../../core/manifest';
 import { stableNames } from '../../core/names';
 import { fieldsAt, listAt, textAt, valueAt } from '../../core/path';
+import { daysOfRetention } from '../../core/time';
 import { archiveOf, describePlace } from '../../upstream/cnpg/cluster-manifest';
 import { isHibernated } from '../../upstream/cnpg/state';
 import type { Comparison } from '../comparison';
@@ -9,12 +10,8 @@ import { type DataOwner, ownerStoredIn } from '../data-owners';
 import type { Edit, Verdict } from '../edit';
 import { scrub } from '../secret-values';
 
-// As Barman counts them.
-const DAYS: Readonly<Record<string, number>> = { d: 1, w: 7, m: 31 };
-
 export function retentionDays(store: Manifest): number {
-  const [, count, unit = ''] = /^(\d+)([dwm])$/.exec(textAt(store, RETENTION) ?? '') ?? [];
-  return count === undefined ? Infinity : Number(count) * (DAYS[unit] ?? 1);
+  return daysOfRetention(textAt(store, RETENTION)) ?? Infinity;
 }
 
 const RETENTION = 'spec.retentionPolicy';

@@ -126,7 +126,7 @@ test('a restore that is asked to check first keeps that damage from clients', as
   await shop.restore('--abort');
 });
 
-test('after a total loss, the recovery names the damage, and the report has the earlier drills', async () => {
+test('after a total loss, the recovery names the damage, also if no standby can be cloned, and the report has the earlier drills', async () => {
   await shop.archiveAll();
   await deletePods(namespace);
   await kubectl(['delete', 'namespace', namespace]);
@@ -135,6 +135,15 @@ test('after a total loss, the recovery names the damage, and the report has the 
   process.env.PULUMI_K8S_ENABLE_PATCH_FORCE = 'true';
   const { output } = await project.pulumi('up', '--yes', '--skip-preview');
   shop.append(new Function(`return ${/^\s*(\{ id: 'recover-.*\}),$/m.exec(output)![1]}`)());
+  Object.assign(shop.orders, { instances: 3, synchronous: true });
+  shop.save();
+  const stopped = await keelson('restore', '--yes');
+  expect([stopped.code, stopped.output]).toEqual([
+    1,
+    expect.stringMatching(/Takes: +about \d[^]*DamagedPage: .*app.public.invoices/),
+  ]);
+  Object.assign(shop.orders, { instances: 1, synchronous: undefined });
+  shop.save();
   const restored = await keelson('restore', '--yes');
   expect([restored.code, restored.stdout]).toEqual([
     2,

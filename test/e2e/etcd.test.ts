@@ -315,11 +315,12 @@ const environment: EnvironmentFile = {
   });
 
   test('a sound snapshot passes, and with one bit changed it fails and is named', async () => {
-    const { units, etcd } = render({
+    const whole: EnvironmentFile = {
       ...store,
       etcdStrategies: { nightly: { store: 'main' } },
       etcd: { coord: { ...small, namespace, backup, drill: true } },
-    });
+    };
+    const { units, etcd } = render(whole);
     const items = [
       ...units.filter(({ name }) => name === 'store-main').flatMap(({ objects }) => objects),
       ...etcd[0]!.objects.filter(({ metadata }) => metadata.name === 'coord-etcd-drills'),
@@ -351,6 +352,10 @@ const environment: EnvironmentFile = {
       succeeded: true,
       last: { outcome: 'passed', backup: NAME, bytes: bytes.length, reached: { revision: 2 } },
     });
+    project.write(whole);
+    expect((await succeeding(project.keelson('drill', ['coord']))).stdout).toContain(
+      `The drill of coord, backup ${NAME} passed.`,
+    );
     bytes[bytes.indexOf('precious')]! ^= 1;
     await s3Client(folder, keys).putObject(folder.bucket, `${folder.prefix}/${NAME}.db`, bytes);
     const { succeeded, last } = await runDrillJob(namespace, 'coord');
@@ -359,5 +364,9 @@ const environment: EnvironmentFile = {
     expect(
       await storeShell(namespace, 'main', `fs.ls /buckets/${folder.bucket}/${folder.prefix}`),
     ).toContain(last.id);
+    expect(await project.keelson('drill', ['coord'])).toMatchObject({
+      code: 2,
+      stdout: expect.stringContaining(`${NAME}.db is damaged`),
+    });
   });
 });

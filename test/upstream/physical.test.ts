@@ -19,10 +19,7 @@ async function started(...options: string[]) {
     await freePort(),
     process.env.KEELSON_POSTGRES_BIN,
   );
-  await server.start(
-    'autovacuum = off\nignore_checksum_failure = on\nzero_damaged_pages = on',
-    ...options,
-  );
+  await server.start('autovacuum = off\nzero_damaged_pages = on', ...options);
   return server;
 }
 
@@ -121,9 +118,7 @@ test('a database whose catalog is too damaged to connect to is named', async () 
   const strict = await started('--data-checksums');
   try {
     await fresh(strict);
-    await strict.admin(
-      'ALTER SYSTEM SET ignore_checksum_failure = off; ALTER SYSTEM SET zero_damaged_pages = off',
-    );
+    await strict.admin('ALTER SYSTEM SET zero_damaged_pages = off');
     await damage("'pg_class_oid_index'", changeByte(8000), strict);
     expect((await checked(strict)).amcheck).toEqual(
       failed('database app has an invalid page in block 0'),
@@ -141,6 +136,38 @@ test('a name cannot move the cursor', async () => {
   );
   expect((await checked()).checksums).toEqual(
     failed('table app.public.a\\u001b[2J\\u000ab has an invalid page in block 1'),
+  );
+});
+
+test.each([
+  [
+    'a page of zeros',
+    (file: string) => fs.writeFileSync(file, fs.readFileSync(file).fill(0, 2 * 8192, 3 * 8192)),
+  ],
+  ['a file that is cut between two pages', (file: string) => fs.truncateSync(file, 2 * 8192)],
+])('%s fails, although every checksum matches', async (_what, change) => {
+  await server.admin('VACUUM orders');
+  await damage("'orders'", change);
+  expect((await checked()).amcheck).toEqual(
+    failed('table app.public.orders has lost block 2, or its visibility map is wrong'),
+  );
+});
+
+test('a table that VACUUM has shortened, and that has changed since, passes', async () => {
+  await server.admin(`VACUUM orders; DELETE FROM orders WHERE id > 1000; VACUUM orders;
+    UPDATE orders SET note = 'x' WHERE id % 300 = 0`);
+  expect((await checked()).amcheck).toEqual(PASSED);
+});
+
+test('where checksum failures are ignored, damage is still named, and no pass is given', async () => {
+  await server.admin('ALTER DATABASE app SET ignore_checksum_failure = on');
+  expect((await checked()).checksums).toEqual({
+    result: 'not-possible',
+    detail: expect.stringMatching(/^ignore_checksum_failure is on/),
+  });
+  await damage("'orders'", IN_BLOCK_1);
+  expect((await checked()).checksums).toEqual(
+    failed('table app.public.orders has an invalid page in block 1'),
   );
 });
 
@@ -212,13 +239,13 @@ test('checks that wait are found running, begin only once, and can be stopped', 
   const waiting = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'keelson_checks'";
   const run = () => physical().run(server.pod, { major, jobs: 1 });
   await until(
-    'a lock is awaited',
+    'both of its sessions await the lock',
     async () =>
       typeof (await run()) === 'number' &&
-      (await server.admin(`${waiting} AND wait_event_type = 'Lock'`)) !== '0',
+      (await server.admin(`${waiting} AND wait_event_type = 'Lock'`)) === '2',
   );
   await run();
-  expect(await server.admin(`${waiting} AND wait_event_type = 'Lock'`)).toBe('1');
+  expect(await server.admin(`${waiting} AND wait_event_type = 'Lock'`)).toBe('2');
   await physical().remove(server.pod);
   await until('they have stopped', async () => (await server.admin(waiting)) === '0');
   await server.admin("ROLLBACK PREPARED 'held'");

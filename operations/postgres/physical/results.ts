@@ -64,8 +64,10 @@ function isDamage({ state, says }: Finding): boolean {
 
 function describe({ kind, name, block, state, says }: Finding): string {
   const page = INVALID_PAGE.exec(says)?.[1];
+  const lost = /^lost block (\d+)$/.exec(says)?.[1];
   const fault =
     (page && `has an invalid page in block ${page}`) ??
+    (lost && `has lost block ${lost}, or its visibility map is wrong`) ??
     (state === MISSING_FILE ? 'lacks a file' : undefined) ??
     (/lacks matching index tuple/.test(says) ? 'lacks a row of its table' : undefined) ??
     (/server closed the connection/.test(says)
@@ -137,7 +139,9 @@ export function resultsOf(output: Output, closed: readonly string[]): Check[] {
   const gaps = [
     ...ofDatabases,
     ...databases.flatMap(({ database, hasAmcheck, faults }) =>
-      hasAmcheck && faults ? [] : `amcheck or pg_prewarm could not be installed in ${database}`,
+      hasAmcheck && faults
+        ? []
+        : `amcheck, pg_prewarm or pg_visibility could not be installed in ${database}`,
     ),
     ...unread(skipped.filter(({ kind }) => kind !== 'database')),
     ...(hasEnded ? [] : [`pg_amcheck ended with exit code ${exitCode}`]),
@@ -146,6 +150,9 @@ export function resultsOf(output: Output, closed: readonly string[]): Check[] {
   const sound = `pg_amcheck found no fault in ${tables} tables and ${indexes} indexes ${where}`;
   const pages = damage.filter(({ says }) => INVALID_PAGE.test(says));
   const unfinished = damage.length > 0 ? ['a damaged relation was not read to its end'] : [];
+  const ignored = databases.some(({ ignoresChecksums }) => ignoresChecksums)
+    ? ['ignore_checksum_failure is on, so a damaged page can go unseen; turn it off']
+    : [];
   return [
     verdict('amcheck', damage.map(describe), gaps, sound),
     databases.some(({ hasChecksums }) => !hasChecksums)
@@ -157,7 +164,7 @@ export function resultsOf(output: Output, closed: readonly string[]): Check[] {
       : verdict(
           'checksums',
           pages.map(describe),
-          [...gaps, ...unfinished],
+          [...gaps, ...unfinished, ...ignored],
           `every page matches ${where}`,
         ),
     collations(output, ofDatabases),

@@ -6,6 +6,8 @@ import { block, PSQL } from '../sql/psql';
 
 const SCHEMA = 'keelson_checks_v1';
 const READ_PAGES = `${SCHEMA}.read_pages(regclass, text, text, int8, int8)`;
+const VISIBILITY = `${SCHEMA}.visibility`;
+const BITS = 'OUT all_visible bool, OUT all_frozen bool, OUT pd_all_visible bool';
 const IS_OURS = `nspname = '${SCHEMA}' AND nspowner = current_user::regrole`;
 const isAvailable = (name: string): string =>
   `EXISTS (SELECT FROM pg_available_extensions WHERE name = '${name}')`;
@@ -17,13 +19,17 @@ BEGIN; SELECT pg_advisory_xact_lock(hashtext('${SCHEMA}'));
 ${block(code)}
 COMMIT;`;
 
-/** pg_prewarm is not installed as an extension, since an application may want that for itself. */
+/** pg_prewarm and pg_visibility are not installed as extensions, since an application may want them for itself. */
 export const INSTALL = onPrimary(`BEGIN
   IF to_regnamespace('${SCHEMA}') IS NOT NULL THEN RETURN; END IF;
   CREATE SCHEMA ${SCHEMA};
   REVOKE ALL ON SCHEMA ${SCHEMA} FROM PUBLIC;
   IF ${isAvailable('amcheck')} THEN CREATE EXTENSION IF NOT EXISTS amcheck SCHEMA ${SCHEMA}; END IF;
-  IF ${isAvailable('pg_prewarm')} THEN
+  IF ${isAvailable('pg_prewarm')} AND ${isAvailable('pg_visibility')} THEN
+    CREATE FUNCTION ${VISIBILITY}(regclass, int8, ${BITS})
+      STRICT LANGUAGE C AS '$libdir/pg_visibility', 'pg_visibility';
+    CREATE FUNCTION ${VISIBILITY}(regclass, OUT blkno int8, ${BITS}) RETURNS SETOF record
+      STRICT LANGUAGE C AS '$libdir/pg_visibility', 'pg_visibility_rel';
     CREATE FUNCTION ${READ_PAGES} RETURNS int8 LANGUAGE C AS '$libdir/pg_prewarm', 'pg_prewarm';
   END IF;
 END`);
@@ -33,7 +39,7 @@ export const UNINSTALL = onPrimary(`BEGIN
   IF NOT EXISTS (SELECT FROM pg_namespace WHERE ${IS_OURS}) THEN RETURN; END IF;
   IF EXISTS (SELECT FROM pg_extension WHERE extname = 'amcheck' AND extnamespace = '${SCHEMA}'::regnamespace)
     THEN DROP EXTENSION amcheck; END IF;
-  DROP FUNCTION IF EXISTS ${READ_PAGES};
+  DROP FUNCTION IF EXISTS ${READ_PAGES}, ${VISIBILITY}(regclass, int8), ${VISIBILITY}(regclass);
   DROP SCHEMA ${SCHEMA};
 END`);
 
@@ -42,7 +48,9 @@ export interface DatabaseResult {
   readonly database: string;
   readonly hasAmcheck: boolean;
   readonly hasChecksums: boolean;
-  /** Of the relations that pg_amcheck leaves out. Null if they could not be read. */
+  /** Another session may then have read a damaged page into the buffers, where nothing verifies it. */
+  readonly ignoresChecksums: boolean;
+  /** What pg_amcheck does not look for. Null if they could not be read. */
   readonly faults: readonly { kind: string; name: string; state: string; says: string }[] | null;
   readonly indexes: number;
   /** The collations of indexes whose version is not the recorded one. */
@@ -54,25 +62,43 @@ export interface DatabaseResult {
   }[];
 }
 
+/**
+ * A page of zeros, or one past the end of a cut file, passes for one that was never used. The
+ * visibility map still knows it. Each is looked at twice, since a write clears both its bits.
+ */
+const LOST_PAGE = `SELECT min(blkno) INTO lost FROM (
+    SELECT blkno FROM ${VISIBILITY}(rel.oid) WHERE all_visible AND NOT pd_all_visible
+    UNION ALL SELECT pg_relation_size(rel.oid) / current_setting('block_size')::int) suspect,
+  ${VISIBILITY}(rel.oid, blkno) WHERE all_visible AND NOT pd_all_visible;
+  IF lost IS NOT NULL THEN RAISE data_corrupted USING MESSAGE = 'lost block ' || lost; END IF;`;
+
 /** Reading a page into the buffers verifies its checksum. pg_amcheck reads heaps and B-trees. */
-const OTHER_PAGES = block(`DECLARE rel record; faults jsonb := '[]'; BEGIN
+const OTHER_PAGES = block(`DECLARE rel record; lost int8; faults jsonb := '[]'; BEGIN
   PERFORM set_config('keelson.faults', 'null', false);
   IF NOT EXISTS (SELECT FROM pg_proc JOIN pg_namespace n ON n.oid = pronamespace
     WHERE proname = 'read_pages' AND ${IS_OURS}) THEN RETURN; END IF;
-  FOR rel IN SELECT c.oid, c.oid::regclass::text AS name, relkind
-    FROM pg_class c LEFT JOIN pg_am a ON a.oid = relam LEFT JOIN pg_index ON indexrelid = c.oid
-    WHERE relpersistence = 'p' AND (relkind = 'S' OR relkind = 'i' AND amname <> 'btree' AND indisvalid
-      OR relkind IN ('r', 'm', 't') AND amname <> 'heap')
+  FOR rel IN SELECT c.oid, nspname || '.' || relname AS name, relkind, amname
+    FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+      LEFT JOIN pg_am a ON a.oid = relam LEFT JOIN pg_index ON indexrelid = c.oid
+    WHERE relpersistence = 'p'
+      AND (relkind IN ('S', 'r', 'm', 't') OR relkind = 'i' AND amname <> 'btree' AND indisvalid)
   LOOP
     BEGIN
-      PERFORM ${SCHEMA}.read_pages(rel.oid, 'buffer', 'main', NULL, NULL);
+      IF rel.amname = 'heap' THEN ${LOST_PAGE}
+      ELSE PERFORM ${SCHEMA}.read_pages(rel.oid, 'buffer', 'main', NULL, NULL); END IF;
     EXCEPTION WHEN OTHERS THEN
       faults := faults || jsonb_build_object('name', rel.name, 'state', SQLSTATE, 'says', SQLERRM,
         'kind', CASE rel.relkind WHEN 'S' THEN 'sequence' WHEN 'i' THEN 'index' ELSE 'table' END);
     END;
+    COMMIT;
   END LOOP;
   PERFORM set_config('keelson.faults', faults::text, false);
 END`);
+
+const IGNORES_CHECKSUMS = `EXISTS (SELECT FROM (
+    SELECT name || '=' || setting FROM pg_file_settings
+    UNION ALL SELECT unnest(setconfig) FROM pg_db_role_setting) given (setting)
+  WHERE setting ~* '^ignore_checksum_failure=(on|t|y|1)')`;
 
 function ofDatabase(major: number): string {
   // PostgreSQL 14 records no version for a database's own collation. C needs none.
@@ -93,6 +119,7 @@ WITH used AS MATERIALIZED (
 SELECT jsonb_build_object('database', current_database(),
   'hasAmcheck', EXISTS (SELECT FROM pg_extension WHERE extname = 'amcheck'),
   'hasChecksums', current_setting('data_checksums')::bool,
+  'ignoresChecksums', ${IGNORES_CHECKSUMS},
   'faults', current_setting('keelson.faults')::jsonb,
   'indexes', (SELECT count(DISTINCT name) FROM used, unnest(indexes) name),
   'collations', ARRAY(SELECT to_jsonb(v) FROM versions v WHERE recorded IS DISTINCT FROM actual));`;
@@ -125,9 +152,9 @@ printf %s ${shellWord(ofDatabase(major))} >database.sql
 printf %s ${shellWord(JSON.stringify(databases))} >names
 {
 ${each.join('\n')}
-} >databases
+} >databases &
 pg_amcheck --all --heapallindexed --on-error-stop --verbose --jobs=${jobs} >findings 2>log
-echo $? >code.new && mv code.new code
+echo $? >code.new; wait; mv code.new code
 `;
 }
 

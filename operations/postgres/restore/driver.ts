@@ -1,13 +1,11 @@
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { KINDS } from '../../../core/manifest';
 import { merge } from '../../../core/merge';
-import { UserError } from '../../../core/problem';
 import type { Cluster } from '../../../upstream/kubernetes/objects';
 import { openJournal, type OpenJournal, type RestoreRecord } from '../../journal/journal';
 import { resumeCommand } from '../../journal/requests';
 import { drive, newRecord, takeLock } from '../../journal/step-runner';
 import { ApiError } from '../../kubernetes/api';
-import { readLastDrill } from '../../records/last-drill';
 import type { RunOptions } from '../../restore-common/engine';
 import { scratchName } from '../../restore-common/marked-objects';
 import { retainedOn } from '../../restore-common/volumes';
@@ -75,17 +73,8 @@ export function describeLive(session: Session, restore: Restore): Promise<string
       if (!(error instanceof ApiError) || error.status !== 403) throw error;
       return ['  Not checked: slots, subscriptions and unlogged tables, which needs pods/exec'];
     });
-    // An estimate must not hold up a restore.
-    const drills = await readLastDrill(
-      session.api,
-      (change.mode === 'copy' && plan.copiedFrom) || plan,
-    ).catch((error: unknown) => {
-      if (!(error instanceof UserError)) throw error;
-      return undefined;
-    });
-    return [describeRestore(restore), ...describeCost(restore, drills?.timed), ...losses].join(
-      '\n',
-    );
+    const cost = await describeCost(session, restore, old !== undefined);
+    return [describeRestore(restore), ...cost, ...losses].join('\n');
   });
 }
 

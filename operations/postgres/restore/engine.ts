@@ -1,5 +1,4 @@
 import type { DatabasePlan } from '../../../charts/plans/rendering';
-import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
 import type { Engine } from '../../restore-common/engine';
 import { plannedCluster } from '../../session/plan';
 import { isServing } from '../cluster/serving';
@@ -15,7 +14,6 @@ import { doubtsAboutTables } from './table-request';
 
 export const postgresEngine: Engine<DatabasePlan> = {
   plannedCluster,
-  isBackedUp: (plan) => writtenArchive(plannedCluster(plan)) !== undefined,
   async isServed(session, plan) {
     const { clusters } = await observe(session, plan);
     return clusters.some(

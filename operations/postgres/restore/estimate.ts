@@ -1,6 +1,10 @@
 // How long a restore and its physical checks will take, going by the last drill.
+import { UserError } from '../../../core/problem';
 import { duration } from '../../../core/time';
-import type { DrillRecord } from '../../records/format';
+import { type DrillRecord, timesRecovery } from '../../records/format';
+import { readLastDrill } from '../../records/last-drill';
+import { readRecords } from '../../records/store';
+import type { Session } from '../../session/session';
 import type { Restore } from './restore';
 
 function describeTime({ plan, change, table }: Restore, drill?: DrillRecord): string {
@@ -18,7 +22,7 @@ function describeTime({ plan, change, table }: Restore, drill?: DrillRecord): st
     .join('');
 }
 
-function describeChecks(comeFirst: boolean, drill?: DrillRecord): string {
+function describeCheckTime(comeFirst: boolean, drill?: DrillRecord): string {
   const seconds = drill?.checkSeconds;
   const cost = seconds === undefined ? 'one reading of all the data' : `about ${duration(seconds)}`;
   return comeFirst
@@ -26,12 +30,38 @@ function describeChecks(comeFirst: boolean, drill?: DrillRecord): string {
     : `every table and index, after clients move; --physical-checks before adds ${cost} to their wait`;
 }
 
+const STORED_DAYS = 90;
+
+/** The store is asked only after a loss, since that takes a pod. */
+async function lastTimed(
+  session: Session,
+  { plan, change }: Restore,
+  hasCluster: boolean,
+): Promise<DrillRecord | undefined> {
+  const isCopy = change.mode === 'copy';
+  const known = await readLastDrill(session.api, (isCopy && plan.copiedFrom) || plan);
+  if (known || hasCluster || isCopy) return known?.timed;
+  const since = new Date(session.clock.now().getTime() - STORED_DAYS * 86_400_000);
+  const { records } = await readRecords(session, plan, since);
+  return records.filter((record) => record.kind === 'drill').findLast(timesRecovery);
+}
+
 /** Lines for the plan. Going back recovers nothing. */
-export function describeCost(restore: Restore, drill?: DrillRecord): string[] {
+export async function describeCost(
+  session: Session,
+  restore: Restore,
+  hasCluster: boolean,
+): Promise<string[]> {
   const { change, table } = restore;
   if (change.mode === 'back') return [];
+  // An estimate must not hold up a restore.
+  const drill = await lastTimed(session, restore, hasCluster).catch((error: unknown) => {
+    if (!(error instanceof UserError)) throw error;
+    return undefined;
+  });
+  const comeFirst = change.physicalChecks === 'before';
   return [
     `  Takes:    ${describeTime(restore, drill)}`,
-    ...(table ? [] : [`  Checks:   ${describeChecks(change.physicalChecks === 'before', drill)}`]),
+    ...(table ? [] : [`  Checks:   ${describeCheckTime(comeFirst, drill)}`]),
   ];
 }

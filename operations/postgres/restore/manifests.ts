@@ -21,8 +21,29 @@ export function followsSource(run: Run): boolean {
   return run.record.mode === 'switch' && keepsEveryCommit(run);
 }
 
+/** The patch that gives a Cluster so many instances, and the file's durability if they allow it. */
+export function withInstances(
+  run: Run,
+  instances: number,
+): { readonly spec: Fields & { readonly postgresql: Fields } } {
+  const { spec } = plannedCluster(run.restore.plan);
+  const { minSyncReplicas, maxSyncReplicas = 0, postgresql } = spec;
+  const standbys = Math.max(postgresql?.synchronous?.number ?? 0, maxSyncReplicas);
+  const ifAllowed = <T>(value: T): T | null =>
+    ((instances > standbys || instances === spec.instances) && value) || null;
+  return {
+    spec: {
+      instances,
+      minSyncReplicas: ifAllowed(minSyncReplicas),
+      maxSyncReplicas: ifAllowed(maxSyncReplicas),
+      postgresql: { synchronous: ifAllowed(postgresql?.synchronous) },
+    },
+  };
+}
+
 /**
- * The rendered Cluster, with the mark, out of service, and pinned to the backup that was checked.
+ * One instance of the rendered Cluster, with the mark, out of service, and pinned to the backup that
+ * was checked.
  */
 function recovering(run: Run): ClusterManifest {
   const { id, to, source } = run.recovery;
@@ -30,7 +51,8 @@ function recovering(run: Run): ClusterManifest {
   // `latest` must follow a failover that happens meanwhile; any other target stays as checked.
   const targetTLI = to === 'latest' ? undefined : point?.timeline.toString();
   const planned = plannedCluster(run.restore.plan);
-  return merge(marked(merge(planned, outOfService(planned)), id), {
+  const alone = merge(planned, withInstances(run, 1));
+  return merge(marked(merge(alone, outOfService(planned)), id), {
     metadata: { annotations: { [ANNOTATIONS.hibernation]: null } },
     spec: {
       inheritedMetadata: { labels: { [LABELS.serving]: 'false' } },
@@ -83,10 +105,13 @@ export function inService(run: Run, live: ClusterManifest): Fields {
   const { spec } = plannedCluster(run.restore.plan);
   const planned: Fields = { ...spec };
   const quiet = Object.keys(quietParameters(live.spec.postgresql?.shared_preload_libraries));
+  const all = withInstances(run, spec.instances).spec;
   return {
     spec: {
+      ...all,
       ...Object.fromEntries(Object.keys(FOR_RESTART).map((key) => [key, planned[key] ?? null])),
       postgresql: {
+        ...all.postgresql,
         ...asPlanned(run, [...quiet, FEEDBACK]).spec.postgresql,
         enableAlterSystem: spec.postgresql?.enableAlterSystem ?? null,
       },
@@ -126,14 +151,10 @@ export function scratchManifest(run: Run): ClusterManifest {
   const spec = merge(
     { ...cluster.spec, plugins },
     {
-      instances: 1,
       enablePDB: false,
       // Only rows are read from it, so its deletion need not wait for a last checkpoint.
       ...(run.record.table && { stopDelay: 2, smartShutdownTimeout: 0 }),
-      minSyncReplicas: null,
-      maxSyncReplicas: null,
       postgresql: {
-        synchronous: null,
         // It would remove the rows of the transaction that is to be undone.
         parameters: run.record.mode === 'undo' ? { autovacuum: 'off' } : {},
         shared_preload_libraries: libraries && quietLibraries(libraries),

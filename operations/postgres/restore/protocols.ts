@@ -13,6 +13,7 @@ import type { Run, Step } from './run';
 import { findKept, wake } from './steps/back-to';
 import { checkPages, checkRehearsal, checkServing } from './steps/check-pages';
 import { checkWal, flushWal } from './steps/check-wal';
+import { awaitStandbys, clone } from './steps/clone';
 import { hibernate, serve } from './steps/cut-over';
 import { drain, fence, fenceDead } from './steps/fence';
 import { purge, recheckWal, rehearse, tidy } from './steps/in-place';
@@ -47,11 +48,14 @@ const verifyBeforeFence: Step = { ...verify, when: (run) => !followsSource(run) 
 
 const firstBackup: Step = {
   name: 'rearm',
-  says: 'taking the first backup, if backups are on',
+  says: 'waiting for every standby, and for the first backup if backups are on',
   async act(run) {
     const { session, restore } = run;
-    // Its replicas may still be restarting.
-    await run.untilHealthy();
+    if (!(await awaitStandbys(run)))
+      await run.note([
+        'The Cluster lacks standbys, since PostgreSQL clones none while a page is damaged. ' +
+          'Repair that page, and then apply the file again.',
+      ]);
     const cluster = await run.newCluster();
     if (writtenArchive(cluster))
       await run.save({ backup: (await ensureBackup(session, restore.plan, cluster)).id });
@@ -67,7 +71,7 @@ const SERVING = [serve, testLogins];
 export const PROTOCOLS: Readonly<Record<RestoreRecord['mode'], readonly Step[]>> = {
   switch: [
     ...[...CHECKING, hold, fenceDead],
-    ...[recover, verifyBeforeFence, checkStandby, checkPages, pause],
+    ...[recover, verifyBeforeFence, checkStandby, checkPages, pause, clone],
     ...[carryOver, prepareBeforeFence, prepareStandby, catchUp],
     ...[fence, prepareAfterFence, drain, promote, verifyPromoted],
     ...[...SERVING, hibernate, firstBackup, checkServing],
@@ -76,11 +80,11 @@ export const PROTOCOLS: Readonly<Record<RestoreRecord['mode'], readonly Step[]>>
     ...[...CHECKING, hold, fenceDead],
     ...[rehearse, checkRehearsal, pause, tidy],
     ...[carryOver, fence, drain, recheckWal, retain, purge],
-    ...[recover, verify, checkPages, prepare, ...SERVING, firstBackup, checkServing],
+    ...[recover, verify, checkPages, prepare, clone, ...SERVING, firstBackup, checkServing],
   ],
   copy: [
     ...[...CHECKING, hold, recover, verify, checkPages],
-    ...[prepare, ...SERVING, firstBackup, checkServing],
+    ...[prepare, clone, ...SERVING, firstBackup, checkServing],
   ],
   back: [
     ...[provide, findKept, hold, wake, carryOver],

@@ -21,6 +21,7 @@ const SYMPTOMS: readonly (readonly [RegExp, Reason, string])[] = [
     'WrongMajorVersion',
     'set "postgres" to the major of the backup',
   ],
+  [/checksum error occurred/, 'DamagedPage', 'repair the table or index that has that page'],
   [/No space left on device/, 'NoCapacity', 'raise "storage"'],
   [
     /no target backup found|no backup found with ID/,

@@ -127,6 +127,24 @@ test('a record quotes neither a log nor a check', async () => {
   expect(JSON.stringify(records)).not.toContain('hunter2');
 });
 
+test('the recovery point that a drill has measured counts, although its recovery then failed', async () => {
+  const k8s = await deployed();
+  await sync(k8s, DRILL);
+  const { restoreSeconds } = await last(k8s);
+  k8s.faults.archiveLagSeconds = 40;
+  newWal(k8s);
+  k8s.wait(45);
+  k8s.faults.archiveLagSeconds = undefined;
+  k8s.faults.recoveryLog = 'FATAL: broken';
+  await next(k8s);
+  const { outcome, recoveryPointSeconds } = await last(k8s);
+  expect([outcome, recoveryPointSeconds! >= 40]).toEqual(['failed', true]);
+  expect((await readLastDrill(sessionOn(k8s).api, PLAIN.plan))?.timed).toMatchObject({
+    restoreSeconds,
+    recoveryPointSeconds,
+  });
+});
+
 describe('the WAL of the whole window', () => {
   test('is checked from where the last drill stopped, and old WAL again', async () => {
     const k8s = await deployed();

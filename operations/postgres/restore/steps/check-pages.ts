@@ -47,7 +47,7 @@ async function removeFrom(run: Run, clusters: readonly LiveCluster[]): Promise<v
   }
 }
 
-async function checkCluster(run: Run, cluster: LiveCluster, jobs: number): Promise<Check[]> {
+export async function checkCluster(run: Run, cluster: LiveCluster, jobs: number): Promise<Check[]> {
   const { session, restore } = run;
   const { major } = restore.plan;
   if (major < FIRST_WITH_AMCHECK) return notChecked(`PostgreSQL ${major} has no pg_amcheck`);

@@ -36,7 +36,7 @@ function passesTarget({ record, recovery: { to } }: Run): boolean {
   );
 }
 
-/** Creates the Cluster unless it is there with our mark, and waits for every instance. */
+/** Creates the Cluster unless it is there with our mark, and waits until it is ready. */
 async function recoverOnce(run: Run, manifest: ClusterManifest): Promise<LiveCluster | Failure> {
   const progressOf = watchRecovery(run.session, run.record, passesTarget(run));
   return run.until(run.patience, async () => {

@@ -1,16 +1,19 @@
 // A restore reads every page, before clients move or after.
+import type { DrillRecord } from '../../../../operations/records/format';
 import { publishDrill } from '../../../../operations/records/last-drill';
-import { readRecords } from '../../../../operations/records/store';
+import { readRecords, storeRecord } from '../../../../operations/records/store';
 import { postgresEngine } from '../../../../operations/postgres/restore/engine';
 import { check } from '../../../../operations/session/checks';
+import { neededToReadStore } from '../../../../operations/session/plan';
 import { drillFacts } from '../../../../operations/status/drills';
 import type { FakeCluster } from '../../../support/cluster/fake-cluster';
 import { command, fileWith } from '../../../support/cluster/postgres/entry-points';
-import { PLAIN, shop } from '../../../support/cluster/postgres/fixtures';
+import { PLAIN, shop, loseEverythingButTheStore } from '../../../support/cluster/postgres/fixtures';
 import { refusalOf, run, sessionOn } from '../../../support/cluster/session';
 import { IN_PLACE, lastRecord, SWITCH, SWITCH_LATEST } from './support';
 
-const DAMAGE = [check('checksums', 'failed', 'table app.public.orders has an invalid page')];
+const DAMAGE = [check('amcheck', 'failed', 'index app.public.by_name is damaged')];
+const BAD_PAGE = [check('checksums', 'failed', 'table app.public.orders has an invalid page')];
 const MODES = [
   ['a switch', SWITCH],
   ['a switch to latest', SWITCH_LATEST],
@@ -43,7 +46,7 @@ describe.each(MODES)('%s', (_mode, entry) => {
     k8s.faults.physical = DAMAGE;
     const refusal = await refusalOf(run(k8s, command(file(entry, 'before'))));
     expect(refusal).toMatch(
-      /app.public.orders has an invalid page[^]*Clients and the old data are untouched/,
+      /app.public.by_name is damaged[^]*Clients and the old data are untouched/,
     );
     expect(k8s.pg.serving().map(({ metadata }) => metadata.uid)).toEqual([uid]);
     await run(k8s, command(file(entry, 'before'), { settings: { physicalChecks: 'after' } }));
@@ -75,8 +78,12 @@ test('damage that is found afterwards is stored, and is a fault until a drill ha
 });
 
 function drilled(k8s: FakeCluster) {
+  return publishDrill(sessionOn(k8s).api, PLAIN.plan, drillOf(k8s));
+}
+
+function drillOf(k8s: FakeCluster): DrillRecord {
   const now = new Date(k8s.now).toISOString();
-  return publishDrill(sessionOn(k8s).api, PLAIN.plan, {
+  return {
     ...{
       version: 1,
       kind: 'drill',
@@ -87,7 +94,7 @@ function drilled(k8s: FakeCluster) {
       target: 'latest',
     },
     ...{ checks: [check('amcheck', 'passed', '')], restoreSeconds: 3900, checkSeconds: 610 },
-  });
+  };
 }
 
 test('a check that was not possible is said', async () => {
@@ -112,6 +119,15 @@ test('the plan says what the recovery and the checks will take', async () => {
   expect(await described('before')).toContain(
     'before clients move; they wait longer by about 10 min 10 s',
   );
+});
+
+test('after a total loss, the plan takes those times from the store', async () => {
+  const k8s = await shop();
+  await storeRecord(sessionOn(k8s), PLAIN.plan, drillOf(k8s));
+  loseEverythingButTheStore(k8s);
+  k8s.apply(...neededToReadStore(PLAIN.plan));
+  const { restore } = await postgresEngine.pendingWork(sessionOn(k8s), file(IN_PLACE).plan);
+  expect(restore!.description).toContain('Takes:    about 1 h 5 min');
 });
 
 test('a store that takes no record does not stop a restore', async () => {
@@ -140,4 +156,43 @@ test('checks that never end leave nothing in the Cluster that serves', async () 
     'stopped at step check-pages',
   );
   expect(withAmcheck(k8s)).toEqual([]);
+});
+
+describe('with standbys, which PostgreSQL does not clone from a damaged page', () => {
+  const withStandbys = (settings: object) => fileWith({ ...settings, restores: [SWITCH] });
+  const leftOfClones = (k8s: FakeCluster) =>
+    ['Job', 'PersistentVolumeClaim']
+      .flatMap((kind) => k8s.api.list(kind, {}).map(({ metadata }) => metadata.name))
+      .filter((name) => name.startsWith(`orders-${SWITCH.id}-2`));
+
+  test('commits that need one keep the clients away, until the file has one instance', async () => {
+    const k8s = await shop();
+    k8s.faults.physical = BAD_PAGE;
+    expect(
+      await refusalOf(run(k8s, command(withStandbys({ instances: 3, synchronous: true })))),
+    ).toMatch(
+      /^DamagedPage: .*app.public.orders has an invalid page.*"instances: 1"[^]*Clients and the old data are untouched/,
+    );
+    const { clusterUid } = lastRecord(k8s);
+    await run(k8s, command(withStandbys({ instances: 1, synchronous: undefined })));
+    expect(k8s.pg.serving()).toMatchObject([
+      { metadata: { uid: clusterUid }, spec: { instances: 1 } },
+    ]);
+    expect(leftOfClones(k8s)).toEqual([]);
+  });
+
+  test('otherwise the restore stands, is backed up, and says what it lacks', async () => {
+    const k8s = await shop();
+    k8s.faults.physical = BAD_PAGE;
+    await run(k8s, command(withStandbys({ instances: 3, synchronous: false })));
+    expect(lastRecord(k8s)).toMatchObject({
+      state: 'finished',
+      backup: expect.any(String),
+      notices: [
+        expect.stringContaining('lacks standbys'),
+        expect.stringContaining('app.public.orders'),
+      ],
+    });
+    expect(leftOfClones(k8s)).toEqual([]);
+  });
 });

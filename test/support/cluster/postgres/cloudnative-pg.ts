@@ -38,6 +38,7 @@ export interface PostgresFaults {
   undo?: { readonly conflicts?: number; readonly obstacles?: readonly string[] };
   transactions?: Transactions;
   recoverySeconds?: number;
+  cloneSeconds?: number;
   stalePasswords?: boolean;
   carry?: string;
   listing?: string;

@@ -28,7 +28,9 @@ function ensureClaim({ api }: FakeCluster, cluster: Stored, name: string): Store
   const volumeName = `pv-${name}-${cluster.metadata.uid}`;
   const spec = { persistentVolumeReclaimPolicy: 'Delete', claim: name };
   api.create({ kind: 'PersistentVolume', metadata: { name: volumeName }, spec });
-  const { kind, metadata } = child('PersistentVolumeClaim', name, cluster);
+  const { kind, metadata } = child('PersistentVolumeClaim', name, cluster, {
+    'cnpg.io/instanceName': name,
+  });
   const finalizers = ['kubernetes.io/pvc-protection'];
   return api.create({ kind, metadata: { ...metadata, finalizers }, spec: { volumeName } });
 }
@@ -218,6 +220,30 @@ function applyPasswords(k8s: FakeCluster, { metadata, spec }: Stored, server: Se
   server.passwords = passwords;
 }
 
+/** `pg_basebackup` refuses a page whose checksum does not match. */
+function hasCloned(k8s: FakeCluster, cluster: Stored, instance: string): boolean {
+  const { api, faults } = k8s;
+  const isDamaged = faults.physical?.some(
+    (it) => it.name === 'checksums' && it.result === 'failed',
+  );
+  if (!isDamaged && !faults.cloneSeconds) return true;
+  const { namespace, uid } = cluster.metadata;
+  const [name, labels] = [`${instance}-join`, { 'cnpg.io/instanceName': instance }];
+  const job = api.get('Job', name, namespace) ?? api.create(child('Job', name, cluster, labels));
+  const pod =
+    api.get('Pod', `${name}-a`, namespace) ??
+    api.create({
+      ...child('Pod', `${name}-a`, cluster, labels, job),
+      spec: { containers: [] },
+      status: { phase: 'Running', containerStatuses: [{ name: 'join' }] },
+    });
+  if (!k8s.after(faults.cloneSeconds ?? 1, `clone ${uid}`)) return false;
+  const log = JSON.stringify({ msg: 'pg_basebackup: error: checksum error occurred' });
+  if (isDamaged) api.patch(pod, { status: { phase: 'Failed' }, log });
+  else api.delete(job);
+  return !isDamaged;
+}
+
 /** Starts one instance at a time. Returns how many are ready. */
 function runInstances(k8s: FakeCluster, cluster: Stored, server: Server): number {
   const { api } = k8s;
@@ -243,6 +269,7 @@ function runInstances(k8s: FakeCluster, cluster: Stored, server: Server): number
       continue;
     }
     ensureClaim(k8s, cluster, name);
+    if (serial > 1 && !hasCloned(k8s, cluster, name)) return ready ? serial - 1 : 0;
     const containers = [{ name: 'postgres', image: spec.imageName }];
     api.create({ ...child('Pod', name, cluster, labels), spec: { containers }, status });
     return ready ? serial : 0;

@@ -1,0 +1,69 @@
+// A Cluster is recovered as one instance. Clients wait only for the standbys that their commits need.
+import { requiredReplicas } from '../../../../constructs/postgres/synchronous';
+import { KINDS } from '../../../../core/manifest';
+import { LABELS } from '../../../../core/names';
+import { handOver } from '../../../runtime/ownership';
+import { describeChecks } from '../../../session/checks';
+import { Failure } from '../../../session/failure';
+import { plannedCluster } from '../../../session/plan';
+import { instancesOf } from '../../cluster/pods';
+import { watchRecovery } from '../diagnose';
+import { followsSource, withInstances } from '../manifests';
+import type { Run, Step } from '../run';
+import { checkCluster } from './check-pages';
+
+/** While the old Cluster serves every commit, nobody gains by moving sooner. */
+function instancesToServe(run: Run): number {
+  const { spec } = plannedCluster(run.restore.plan);
+  if (followsSource(run) || spec.maxSyncReplicas) return spec.instances;
+  return Math.min(spec.instances, 1 + requiredReplicas(spec));
+}
+
+/** The operator looks after no pod for as long as a Job is left that has not succeeded. */
+async function giveUpCloning(run: Run): Promise<void> {
+  const { session } = run;
+  const cluster = await run.newCluster();
+  const running = (await instancesOf(session, cluster)).map(({ name }) => name);
+  await handOver(session, await session.api.patch(cluster, withInstances(run, running.length)));
+  const { name, namespace } = cluster.metadata;
+  const selection = { namespace, labels: { [LABELS.cluster]: name } };
+  const jobs = await session.api.list(KINDS.job, selection);
+  const unfinished = jobs
+    .map(({ metadata }) => metadata.labels?.[LABELS.instance])
+    .filter((instance) => instance && !running.includes(instance));
+  const claims = await session.api.list(KINDS.claim, selection);
+  await run.confirmLock();
+  for (const object of [...claims, ...jobs])
+    if (unfinished.includes(object.metadata.labels?.[LABELS.instance]))
+      await session.api.delete(object);
+}
+
+/** Resolves to whether they run. They cannot if a page is damaged, which PostgreSQL refuses to clone. */
+export async function awaitStandbys(run: Run): Promise<boolean> {
+  const progressOf = watchRecovery(run.session);
+  const failure = await run.until(run.patience, async () => progressOf(await run.newCluster()));
+  if (!failure) return true;
+  if (failure.reason !== 'DamagedPage') throw failure;
+  await giveUpCloning(run);
+  return false;
+}
+
+export const clone: Step = {
+  name: 'clone',
+  says: 'cloning the standbys that clients need',
+  when: (run) => instancesToServe(run) > 1,
+  async act(run) {
+    const cluster = await run.newCluster();
+    const instances = instancesToServe(run);
+    if (cluster.spec.instances < instances) await run.patch(cluster, withInstances(run, instances));
+    if (await awaitStandbys(run)) return;
+    const physicalChecks = await checkCluster(run, await run.newCluster(), 2);
+    const damage = describeChecks(physicalChecks, 'failed') || 'a page does not match its checksum';
+    throw new Failure(
+      'DamagedPage',
+      `${cluster.metadata.name} holds damaged data (${damage}), so PostgreSQL clones no standby ` +
+        'from it. Restore from another backup, or put it into service as it is with ' +
+        '"instances: 1" and no "synchronous" in the file',
+    );
+  },
+};
