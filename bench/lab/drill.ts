@@ -30,7 +30,11 @@ export async function physicalChecks(): Promise<Figure[]> {
     await shop.start();
     await shop.sql(`${ORDERS}; CREATE INDEX ON orders (customer)`);
     const size = 'SELECT pg_database_size(current_database())';
-    while (Number(await shop.sql(size)) < DATA_BYTES) await addOrders(shop);
+    while (Number(await shop.sql(size)) < DATA_BYTES) {
+      await addOrders(shop);
+      // As autovacuum would, but before a checkpoint, after which it writes every page to the WAL.
+      await shop.sql('VACUUM orders');
+    }
     await shop.archiveAll();
     await succeeding(shop.project.keelson('backup', ['orders']));
     const [without] = await timedDrill(shop, false);
