@@ -12,7 +12,7 @@ import { backUpNow, prepareUpgrade } from '../operations/postgres/upgrade/backup
 import { isEtcd } from '../operations/session/plan';
 import type { Session } from '../operations/session/session';
 import { confirm } from './confirm';
-import { connectTo } from './connect';
+import { connectTo, refuseTimeoutForEtcd } from './connect';
 import { ANSWER_IS_NO, type Format, progress, report, table } from './output';
 
 async function snapshot(session: Session, plan: EtcdPlan, format: Format): Promise<void> {
@@ -26,12 +26,13 @@ async function snapshot(session: Session, plan: EtcdPlan, format: Format): Promi
 export async function backup(
   env: string,
   name: string,
-  { format }: { format: Format },
+  { format, timeout }: { format: Format; timeout?: number },
 ): Promise<void> {
   const [session, plan] = await connectTo(env, name);
+  refuseTimeoutForEtcd(plan, timeout);
   if (isEtcd(plan)) return snapshot(session, plan, format);
   const cleared = await prepareUpgrade(session, plan);
-  const taken = cleared ? cleared.backup : await backUpNow(session, plan);
+  const taken = cleared ? cleared.backup : await backUpNow(session, plan, timeout);
   const done = taken
     ? `Backup ${taken.id} of ${name} ended at ${readableTime(taken.endTime)}. ` +
       'It is in the store, with its WAL.'

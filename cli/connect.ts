@@ -89,3 +89,11 @@ export function connectToDatabase(
     throw new UserError(`${fault}; "keelson backups ${env} ${name}" lists its snapshots`);
   });
 }
+
+/** An etcd snapshot is small, and the pods that take and drill it have a deadline of their own. */
+export function refuseTimeoutForEtcd(plan: Plan, timeout?: number): void {
+  if (timeout !== undefined && isEtcd(plan))
+    throw new UserError(
+      `--timeout is for PostgreSQL, and ${plan.name} is an etcd cluster; leave it out`,
+    );
+}

@@ -5,12 +5,13 @@ import { missedObjectives } from '../operations/records/objectives';
 import { type Drilled, drillNow, drillPlan } from '../operations/replicas/on-demand';
 import { titleOf } from '../operations/session/checks';
 import { isEtcd } from '../operations/session/plan';
-import { connectTo } from './connect';
+import { connectTo, refuseTimeoutForEtcd } from './connect';
 import { ANSWER_IS_NO, type Format, progress, report, table } from './output';
 
 interface DrillOptions {
   readonly backup?: string;
   readonly older?: boolean;
+  readonly timeout?: number;
   readonly format: Format;
 }
 
@@ -44,11 +45,12 @@ function describe(name: string, record: DrillRecord): string[] {
 
 export async function drill(env: string, name: string, options: DrillOptions): Promise<void> {
   const [session, plan, { input, rendering }] = await connectTo(env, name);
+  refuseTimeoutForEtcd(plan, options.timeout);
   const [backup, older] = [options.backup?.trim(), options.older];
   const which = backup === undefined ? (older ? 'random' : undefined) : { backup };
   const { records, unstored }: Drilled = isEtcd(plan)
     ? { records: [await drillEtcd(session, plan, { snapshot: backup, older })] }
-    : await drillNow(session, drillPlan(input, rendering, plan), which);
+    : await drillNow(session, drillPlan(input, rendering, plan), which, options.timeout);
   report(
     options.format,
     { version: 1, drills: records },

@@ -22,8 +22,6 @@ async function timedDrill(shop: Shop, physicalChecks: boolean): Promise<[number,
 export async function physicalChecks(): Promise<Figure[]> {
   const shop = new Shop('bench-drill', {
     storage: '16Gi',
-    // Only to load the rows sooner. The base backup has the default, gzip.
-    backup: { store: 'main', wal: { compression: 'lz4' } },
     drill: { window: '1s' },
   });
   try {

@@ -2,8 +2,9 @@ import { createHash } from 'node:crypto';
 import type { Labels } from '../../core/manifest';
 import { valueAt } from '../../core/path';
 import { list, type Problem, show } from '../../core/problem';
+import { quantity } from '../../core/quantity';
 import type { Environment } from '../schema/environment';
-import { adjusted, type Intent, intentsOf } from '../schema/intents';
+import { adjusted, type Intent, intentsOf, STORAGE_MAXIMUM } from '../schema/intents';
 import type { Replica } from '../schema/replica';
 
 export type ReportIdentity = NonNullable<Replica['reportAs']>;
@@ -66,6 +67,16 @@ function uuidOf(...words: string[]): string {
   return hex.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-8$3-8$4-$5');
 }
 
+/** The built-in maximum is no reason to refuse a source that is larger. */
+function roomForSource({ databases }: Environment, { source }: Replica, intent: Intent): string {
+  const { storageMaximum } = intent;
+  const size = 'database' in source ? databases[source.database]?.storage.size : undefined;
+  const needed = Math.ceil((2 * (quantity(size) ?? 0)) / 2 ** 30);
+  const isTooSmall =
+    storageMaximum === STORAGE_MAXIMUM && needed * 2 ** 30 > (quantity(storageMaximum) ?? 0);
+  return isTooSmall ? `${needed}Gi` : storageMaximum;
+}
+
 /** Nothing if its intent is unknown. */
 export function declaredReplica(
   environment: Environment,
@@ -91,7 +102,20 @@ export function declaredReplica(
     type: 'postgres',
   };
   const protect = settings.protect ?? intent.persistentSchemas.length > 0;
-  return [{ ...settings, ...intent, key: name, name, hostName: name, path, reportAs, protect }];
+  const storageMaximum = settings.storageMaximum ?? roomForSource(environment, settings, intent);
+  return [
+    {
+      ...settings,
+      ...intent,
+      storageMaximum,
+      key: name,
+      name,
+      hostName: name,
+      path,
+      reportAs,
+      protect,
+    },
+  ];
 }
 
 export function declaredInFile(

@@ -43,7 +43,9 @@ export interface ReplicaPlan extends Omit<Intent, 'resources' | 'serviceAnnotati
   /** A drill on demand, of which nothing is deployed, runs as its database. */
   readonly borrowedAccount?: string;
   readonly discardSchemas: readonly string[];
-  readonly timeoutMinutes: number;
+  readonly timeoutMinutes?: number;
+  /** `--timeout`, which does not grow with the backup. */
+  readonly limitMinutes?: number;
   readonly carryMinutes: number;
   readonly reportAs: ReportIdentity;
   readonly sidecarImage: string;

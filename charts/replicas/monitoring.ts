@@ -25,7 +25,7 @@ export function allowedAge(
   ];
   const waits = schedules.map((given) => (given ? allowedBackupAge(toSixFields(given)) * HOUR : 0));
   const total = waits.reduce((sum, wait) => sum + wait, replica.minimumLifetime);
-  return Math.max(total + replica.timeoutMinutes * 60, backupSchedule ? 0 : LEAST_OVERDUE);
+  return Math.max(total + (replica.timeoutMinutes ?? 60) * 60, backupSchedule ? 0 : LEAST_OVERDUE);
 }
 
 export function addReplicaAlerts(

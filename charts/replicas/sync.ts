@@ -125,7 +125,9 @@ function addCronJob(
     const fix = `split the environment, or run "keelson sync ${environment.name} --watch" instead`;
     return builder.report({ path: 'sync.schedule', message: `${fault} of 128 KiB; ${fix}` });
   }
-  const attempts = plans.map(({ timeoutMinutes, carryMinutes }) => timeoutMinutes + carryMinutes);
+  const attempts = plans.map(
+    ({ timeoutMinutes = 0, carryMinutes }) => timeoutMinutes + carryMinutes,
+  );
   const props = {
     account,
     job,

@@ -41,13 +41,13 @@ const settings = section({
     ...transfer,
   })
     .optional()
-    .describe('How WAL is uploaded. Default: gzip, 4 segments at a time.'),
+    .describe('How WAL is uploaded. Default: gzip at its fastest level, 4 segments at a time.'),
   data: section({
     compression: z.enum(CHOICES.dataCompression.values).optional(),
     ...transfer,
   })
     .optional()
-    .describe('How base backups are uploaded. Default: gzip, 2 uploads at a time.'),
+    .describe('How base backups are uploaded. Default: snappy, 2 uploads at a time.'),
   sidecarResources: resources.optional(),
   beforeChange: flag
     .default(true)

@@ -24,7 +24,7 @@ import {
 import { dnsLabel, namespace, objectName } from '../fields/names';
 import { objectives } from './drill';
 import { strategyParameters } from './etcd-strategy';
-import { id, timeoutMinutes } from './restore';
+import { id } from './restore';
 
 export const etcdName = dnsLabel(MAX_ETCD_NAME, '; its snapshots and their Jobs add to it');
 
@@ -112,7 +112,9 @@ const change = {
       'Where the snapshot is. Default: where backups go now. Set it before you send backups ' +
         'elsewhere.',
     ),
-  timeoutMinutes,
+  timeoutMinutes: inRange(RULES.timeoutMinutes)
+    .default(120)
+    .describe('How long one step, such as the recovery, may take.'),
 };
 
 export const etcd = section({

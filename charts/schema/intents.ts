@@ -2,13 +2,15 @@ import type { Immutable } from '../../core/manifest';
 import type { Environment } from './environment';
 import type { IntentSettings } from './replica';
 
+export const STORAGE_MAXIMUM = '2Ti';
+
 /** What a copy is for. Durations are in seconds. */
 export type Intent = Immutable<Required<Omit<IntentSettings, 'extends'>>>;
 
 const ANALYTICS: Intent = {
   resources: { requests: { cpu: '500m', memory: '2Gi' }, limits: { cpu: '4', memory: '8Gi' } },
   storage: '50Gi',
-  storageMaximum: '2Ti',
+  storageMaximum: STORAGE_MAXIMUM,
   readOnly: true,
   ephemeral: false,
   minimumLifetime: 0,

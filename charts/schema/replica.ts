@@ -121,8 +121,10 @@ export const replicaFields = {
     .default([])
     .describe('Schemas that you took out of `persistentSchemas` and accept losing.'),
   timeoutMinutes: whole(1, 10_080)
-    .default(60)
-    .describe('How long one attempt to restore may take. Each 100 GiB of backup adds 45 minutes.'),
+    .optional()
+    .describe(
+      'How long one attempt to restore may take. Each 100 GiB of backup adds 45 minutes. Default: as long as it makes progress.',
+    ),
   carryMinutes: whole(1, 10_080)
     .default(60)
     .describe('How long copying the persistent schemas may take.'),

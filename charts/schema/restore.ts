@@ -80,9 +80,11 @@ export const id = matching(
   'use up to 40 lower-case letters, digits and dashes, other than "primary" or a bare number',
 ).describe('A name for this entry. Never change it once the entry has run.');
 
-export const timeoutMinutes = inRange(RULES.timeoutMinutes)
-  .default(120)
-  .describe('How long one step, such as the recovery, may take.');
+const timeoutMinutes = inRange(RULES.timeoutMinutes)
+  .optional()
+  .describe(
+    'How long one step, such as the recovery, may take. Default: as long as it makes progress.',
+  );
 
 const acceptArchiveEnd = z
   .union([

@@ -38,6 +38,20 @@ export function formatOption(...more: string[]): Option {
     .default('text');
 }
 
+export const upTo =
+  (most: number) =>
+  (given: string): number => {
+    if (/^[1-9]\d*$/.test(given) && Number(given) <= most) return Number(given);
+    throw new InvalidArgumentError(`Give a whole number from 1 to ${most}.`);
+  };
+
+const WEEK_MINUTES = 10_080;
+
+export function timeoutOption(what: string): Option {
+  const job = `how long ${what} may take (default: as long as it makes progress)`;
+  return new Option('--timeout <minutes>', job).argParser(upTo(WEEK_MINUTES));
+}
+
 export function repeatable(value: string, others: string[] = []): string[] {
   return [...others, value];
 }

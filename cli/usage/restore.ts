@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { formatOption, lazy, onDatabase, option, repeatable } from './parts';
+import { formatOption, lazy, onDatabase, option, repeatable, timeoutOption } from './parts';
 
 export function addRestore(keelson: Command): void {
   const targets = ['to', 'backup', 'lsn', 'before', 'point'];
@@ -70,6 +70,7 @@ export function addRestore(keelson: Command): void {
     )
     .option('--accept-archive-end <wal>', 'if the old Cluster is lost, accept losing later WAL')
     .option('--accept-loss <what>', 'accept a loss that the refusal named; repeatable', repeatable)
+    .addOption(timeoutOption('each step'))
     .option('--dry-run', 'say what would happen, and check the store')
     .option('--yes', 'do not ask for confirmation')
     .addOption(
@@ -83,6 +84,7 @@ export function addRestore(keelson: Command): void {
 
 export function addBackups(keelson: Command): void {
   onDatabase(keelson, 'backup', 'take a backup, and return once it can be restored', 'k3s orders')
+    .addOption(timeoutOption('it'))
     .addOption(formatOption())
     .action(lazy(async () => (await import('../backups.js')).backup));
 

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { formatOption, lazy, onDatabase, onEnvironment, option } from './parts';
+import { formatOption, lazy, onDatabase, onEnvironment, option, timeoutOption } from './parts';
 
 export function addSync(keelson: Command): void {
   onDatabase(
@@ -11,6 +11,7 @@ export function addSync(keelson: Command): void {
   )
     .addOption(option('--backup <id>', 'this backup or snapshot (default: the newest)', 'older'))
     .option('--older', 'a random older backup, and a random moment after it')
+    .addOption(timeoutOption('the recovery'))
     .addOption(formatOption())
     .action(lazy(async () => (await import('../drill.js')).drill));
 

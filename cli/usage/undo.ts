@@ -1,13 +1,6 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command } from 'commander';
 import { LOCK_SECONDS } from '../../operations/session/undo';
-import { formatOption, lazy, onEnvironment, option, repeatable } from './parts';
-
-const upTo =
-  (most: number) =>
-  (given: string): number => {
-    if (/^[1-9]\d*$/.test(given) && Number(given) <= most) return Number(given);
-    throw new InvalidArgumentError(`Give a whole number from 1 to ${most}.`);
-  };
+import { formatOption, lazy, onEnvironment, option, repeatable, upTo } from './parts';
 
 const onPostgres: typeof onEnvironment = (...args) =>
   onEnvironment(...args).argument('<name>', 'a database');

@@ -52,7 +52,7 @@ export type StoreAccess =
 
 /** How files are uploaded to a store. */
 export interface Transfer<Compression> {
-  /** @default 'gzip' */
+  /** @default 'gzip' for WAL, 'snappy' for base backups */
   readonly compression?: Compression | 'none';
   /** @default none, since many S3 servers refuse it without a key service */
   readonly encryption?: 'AES256' | 'aws:kms';
@@ -72,9 +72,9 @@ export interface ObjectStoreProps extends Namespaced {
   readonly access: StoreAccess;
   /** Such as `30d`. @default everything is kept */
   readonly retention?: string;
-  /** @default gzip, 4 segments at a time */
+  /** @default gzip at its fastest level, 4 segments at a time */
   readonly wal?: Transfer<DataCompression | 'xz' | 'zstd'>;
-  /** @default gzip, 2 uploads at a time */
+  /** @default snappy, 2 uploads at a time */
   readonly data?: Transfer<DataCompression>;
   /** @default requests 50m and 128Mi, or none if `existing` */
   readonly sidecarResources?: Resources;
@@ -150,7 +150,7 @@ function sidecarEnvironment({ access, existing }: ObjectStoreProps): Fields[] {
 
 const SIDECAR_RESOURCES = { requests: { cpu: '50m', memory: '128Mi' } };
 
-function compression({ compression = 'gzip' }: Transfer<string>): string | undefined {
+function codec(compression: string): string | undefined {
   return compression === 'none' ? undefined : compression;
 }
 
@@ -208,7 +208,10 @@ export class ObjectStore extends Construct {
         destinationPath: props.destinationPath,
         ...accessFields(access),
         wal: {
-          compression: compression(wal),
+          // Both defaults have checksums, which Barman's lz4 and zstd lack.
+          compression: codec(wal.compression ?? 'gzip'),
+          archiveAdditionalCommandArgs:
+            wal.compression || props.existing ? undefined : ['--compression-level=1'],
           encryption: wal.encryption,
           maxParallel: wal.parallel ?? 4,
           // Barman 3.20.0 cannot fetch a segment that is archived both whole and as `.partial`:
@@ -216,7 +219,7 @@ export class ObjectStore extends Construct {
           restoreAdditionalCommandArgs: props.partialWal ? undefined : ['--no-partial'],
         },
         data: {
-          compression: compression(data),
+          compression: codec(data.compression ?? 'snappy'),
           encryption: data.encryption,
           jobs: data.parallel ?? 2,
           // A spread checkpoint would hold back a backup that someone is waiting for by minutes.

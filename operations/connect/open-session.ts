@@ -3,6 +3,7 @@ import { podSnapshotStores } from '../etcd/store/pod-snapshot-stores';
 import { Connection } from '../kubernetes/connection';
 import { KubernetesApi } from '../kubernetes/kubernetes-api';
 import { PodArchives } from '../postgres/archive/pod-archives';
+import { PodActivity } from '../postgres/cluster/pod-activity';
 import { PsqlPhysical } from '../postgres/physical/psql-physical';
 import { PsqlAnalytics } from '../postgres/sql/psql-analytics';
 import { PsqlCatalogs } from '../postgres/sql/psql-catalogs';
@@ -28,6 +29,7 @@ export function sessionOver(connection: Connection, progress: Session['progress'
     wal: new WalReader(api, inWalPod(tasks)),
     undo: new PsqlUndo(api),
     physical: new PsqlPhysical(api),
+    activity: new PodActivity(api),
     snapshots: podSnapshotStores(tasks),
     storeFiles: podStoreFiles(tasks),
     members: new PodMembers(tasks),

@@ -59,8 +59,9 @@ async function snapshotAt(session: Session, plan: EtcdPlan, to: string): Promise
 export async function requestFrom(
   session: Session,
   plan: EtcdPlan,
-  { id, backup, to }: RestoreFlags,
+  { id, backup, to, timeout }: RestoreFlags,
 ): Promise<RestoreRequest> {
   const snapshot = backup ?? (to === undefined ? undefined : await snapshotAt(session, plan, to));
-  return { entry: snapshot === undefined ? undefined : { id, to: { snapshot } } };
+  const entry = snapshot === undefined ? undefined : { id, to: { snapshot } };
+  return { entry, settings: { timeoutMinutes: timeout } };
 }

@@ -5,6 +5,7 @@ import { parseStored } from '../../project/files/stored-file';
 import type { ConfigMap } from '../../upstream/kubernetes/objects';
 import { type ClusterApi, type Live, ref } from '../kubernetes/api';
 import { checkFormat } from '../session/checks';
+import { extentFormat } from '../session/listing';
 import { namesOf, type RestoreTarget } from '../session/plan';
 
 const identity = z.object({ name: z.string(), uid: z.string() });
@@ -50,6 +51,7 @@ const record = z.looseObject({
       systemId: z.string(),
       /** The first segment that the archive lacks, where later ones exist. */
       hole: z.string().optional(),
+      extent: extentFormat.optional(),
     })
     .optional(),
   /** The transaction that a target `{ before }` names. */

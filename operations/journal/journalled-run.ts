@@ -2,7 +2,7 @@ import type { Fields, Manifest, ObjectType } from '../../core/manifest';
 import { ANNOTATIONS } from '../../core/names';
 import { type Live, ref } from '../kubernetes/api';
 import { GUARDED_AGAIN } from '../kubernetes/guarded-delete';
-import { type Patience, type Pending, retrying, waitUntil } from '../runtime/wait';
+import { type Patience, type Pending, retrying, waitUntil, patienceOf } from '../runtime/wait';
 import { Failure } from '../session/failure';
 import type { Plan, RestoreTarget } from '../session/plan';
 import type { Session } from '../session/session';
@@ -45,9 +45,9 @@ export abstract class LockedRun<Entry extends RunRecord = RunRecord> {
     readonly session: Session,
     readonly database: RestoreTarget & Pick<Plan, 'environment'>,
     public record: Entry,
-    timeoutMinutes: number,
+    timeoutMinutes: number | undefined,
   ) {
-    this.patience = { seconds: timeoutMinutes * 60 };
+    this.patience = patienceOf(timeoutMinutes);
   }
 
   /** Throws `TakenOver` once this process may no longer act. */
@@ -112,7 +112,7 @@ export abstract class JournalledRun<
     session: Session,
     override readonly database: Plan & RestoreTarget,
     record: RestoreRecord,
-    timeoutMinutes: number,
+    timeoutMinutes: number | undefined,
   ) {
     // `drive` refuses a step that a newer Keelson wrote.
     super(session, database, record as RestoreRecord & { step: Name }, timeoutMinutes);

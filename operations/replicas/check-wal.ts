@@ -7,6 +7,8 @@ import type { Context } from './observe';
 import type { Attempt, ReplicaState, WalWindow } from './state';
 import { walResult, type WalWork, walWork } from './window';
 
+/** Its position is stored only as it ends, which must be before the CronJob's Job is stopped. */
+const MOST_MINUTES = 240;
 const END_OF_WAL = 2n ** 64n;
 
 function read(
@@ -20,7 +22,7 @@ function read(
     major: plan.major,
     systemId: attempt.point.systemId,
     until: String(attempt.lsn ? parseLsn(attempt.lsn) : END_OF_WAL),
-    seconds: plan.timeoutMinutes * 60,
+    seconds: (plan.timeoutMinutes ?? MOST_MINUTES) * 60,
   };
   return retrying(session, () => session.wal.check({ plan, archive: plan.source }, window, query));
 }

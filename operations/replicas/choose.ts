@@ -3,7 +3,7 @@ import type { ReplicaPlan } from '../../charts/plans/replica-plan';
 import { shortHash } from '../../core/names';
 import { show, suggest, UserError } from '../../core/problem';
 import { quantity } from '../../core/quantity';
-import { type Reach, reachOf, withinLastSegment } from '../postgres/archive/continuity';
+import { type Reach, reachOf, withinLastSegment, extentOf } from '../postgres/archive/continuity';
 import { chooseBackup, lacksFiles, requireWal } from '../postgres/restore/recovery-point';
 import { Failure } from '../session/failure';
 import { isListed, type Listing, type StoredBackup } from '../session/listing';
@@ -58,11 +58,14 @@ function isSettling({ backup, consistent, broken, lastUploaded }: Reach, now: Da
 
 type Course = Pick<Attempt, 'walEnd' | 'replayTo' | 'window' | 'lsn' | 'isOlder'>;
 
-function attemptOf(situation: Situation, reach: Reach, course: Course): Choice {
+function attemptOf(situation: Situation, listing: Listing, reach: Reach, course: Course): Choice {
   const { plan, state, now } = situation;
   const { backup } = reach;
   const bytes = sizeOf(plan, backup);
-  const minutes = plan.timeoutMinutes + (MINUTES_PER_100_GIB * bytes) / (100 * GIB);
+  const { timeoutMinutes, limitMinutes } = plan;
+  const minutes =
+    limitMinutes ??
+    (timeoutMinutes && timeoutMinutes + (MINUTES_PER_100_GIB * bytes) / (100 * GIB));
   const number = Math.max(now.getTime(), state.lastNumber + 1);
   const attempt = {
     number,
@@ -75,10 +78,15 @@ function attemptOf(situation: Situation, reach: Reach, course: Course): Choice {
     settings: settingsOf(plan),
     step: 'create',
     startedAt: now.toISOString(),
-    deadline: new Date(now.getTime() + minutes * 60_000).toISOString(),
+    deadline: minutes ? new Date(now.getTime() + minutes * 60_000).toISOString() : undefined,
     size: volumeFor(plan, bytes, schemaBytesOf(situation)),
     tablespaces: backup.tablespaces,
-    point: { backup: backup.id, timeline: reach.timeline, systemId: backup.systemId },
+    point: {
+      backup: backup.id,
+      timeline: reach.timeline,
+      systemId: backup.systemId,
+      extent: extentOf(listing, reach, course.walEnd !== undefined),
+    },
   } as const;
   return { attempt };
 }
@@ -103,7 +111,7 @@ function chooseOlder(situation: Situation, listing: Listing, { backup: id, lsn }
       provenFirst: true,
     });
     const window = lsn ? windowOf(situation, listing, reach) : undefined;
-    return attemptOf(situation, reach, { isOlder: true, lsn, replayTo: lsn, window });
+    return attemptOf(situation, listing, reach, { isOlder: true, lsn, replayTo: lsn, window });
   } catch (error) {
     if (error instanceof Failure) return { failure: error, backup: id, lsn, isOlder: true };
     throw error;
@@ -134,7 +142,7 @@ function chooseFrom(situation: Situation, listing: Listing, backup: StoredBackup
   const to = plan.backup ? { backup: plan.backup } : 'latest';
   requireWal(listing, backup, { to, provenFirst: true });
   const replayTo = walEnd && withinLastSegment(reach);
-  return attemptOf(situation, reach, {
+  return attemptOf(situation, listing, reach, {
     walEnd,
     replayTo,
     window: windowOf(situation, listing, reach),

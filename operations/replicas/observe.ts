@@ -4,10 +4,11 @@ import { KINDS } from '../../core/manifest';
 import { DUMP_LABEL, LABELS } from '../../core/names';
 import type { Backup, Cluster } from '../../upstream/kubernetes/objects';
 import type { Live, LiveCluster } from '../kubernetes/api';
+import { type Patience, UNTIL_STALLED } from '../runtime/wait';
 import type { Session } from '../session/session';
 import type { Situation } from './decide';
 import type { Demands } from './demands';
-import { parseState, readState, type ReplicaRef, type ReplicaState } from './state';
+import { parseState, readState, type ReplicaRef, type ReplicaState, type Attempt } from './state';
 
 export interface Observation extends Situation {
   /** The state's ConfigMap as it was read. */
@@ -80,4 +81,10 @@ export async function observe(
     newestBackup: await newestBackup(session, plan),
     now: session.clock.now(),
   };
+}
+
+export function patienceFor({ session }: Context, { deadline }: Attempt): Patience {
+  if (!deadline) return UNTIL_STALLED;
+  const left = Date.parse(deadline) - session.clock.now().getTime();
+  return { seconds: Math.max(Math.round(left / 1000), 0), isLimit: true };
 }

@@ -68,10 +68,19 @@ export interface Drilled {
   readonly unstored?: string;
 }
 
-export async function drillNow(session: Session, sync: SyncPlan, older?: Older): Promise<Drilled> {
-  const [plan] = sync.replicas;
-  if (!plan) throw new Error('the plan has no drill');
-  const shared = { slots: new Slots(session, sync), demands: new Demands(session, undefined) };
+export async function drillNow(
+  session: Session,
+  sync: SyncPlan,
+  older?: Older,
+  limitMinutes?: number,
+): Promise<Drilled> {
+  const [declared] = sync.replicas;
+  if (!declared) throw new Error('the plan has no drill');
+  const plan = { ...declared, limitMinutes };
+  const shared = {
+    slots: new Slots(session, { ...sync, replicas: [plan] }),
+    demands: new Demands(session, undefined),
+  };
   const look = (): ReturnType<typeof observe> => retrying(session, () => observe(session, plan));
 
   let seen = await look();

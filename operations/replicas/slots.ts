@@ -40,7 +40,7 @@ export class Slots {
       return false;
     }
     const now = this.session.clock.now().getTime();
-    if (!candidate || now > Date.parse(candidate.deadline)) return false;
+    if (!candidate || now > Date.parse(candidate.deadline ?? '')) return false;
     const isNew = now < Date.parse(candidate.startedAt) + CREATING_SECONDS * 1000;
     if (candidate.step === 'create' && isNew) return true;
     return (await copyNamed(this.session, replica, candidate.cluster)) !== undefined;

@@ -7,6 +7,7 @@ import type { ConfigMap } from '../../upstream/kubernetes/objects';
 import { type ClusterApi, type Live, ref } from '../kubernetes/api';
 import { drillFormat } from '../records/format';
 import { checkFormat } from '../session/checks';
+import { extentFormat } from '../session/listing';
 
 const time = z.iso.datetime();
 
@@ -77,11 +78,17 @@ const attempt = z.object({
   runId: z.string(),
   step: z.enum(['create', 'check-wal', 'recover', 'verify', 'carry', 'switch']),
   startedAt: time,
-  deadline: time,
+  /** Only with `timeoutMinutes`. */
+  deadline: time.optional(),
   size: z.string(),
   /** Those that the backup names. */
   tablespaces: z.array(z.string()).readonly().optional(),
-  point: z.object({ backup: z.string(), timeline: z.number(), systemId: z.string() }),
+  point: z.object({
+    backup: z.string(),
+    timeline: z.number(),
+    systemId: z.string(),
+    extent: extentFormat.optional(),
+  }),
   replayTo: z.string().optional(),
   /** A drill of an older backup, or of one that was asked for. It stops at `lsn`, if there is one. */
   isOlder: z.boolean().optional(),

@@ -14,7 +14,7 @@ import { addressOf, candidateManifest, checksOf } from './copies';
 import { activeCluster, activeCopy, persisted, wouldLose } from './decide';
 import { closeDump, openDump } from './dump-pod';
 import { newestDump } from './dumps';
-import { type Context, copyNamed } from './observe';
+import { type Context, copyNamed, patienceFor } from './observe';
 import { drillPassed, switched, failed } from './outcomes';
 import type { Attempt, Ended, ReplicaState } from './state';
 import { verifyCopy } from './verify';
@@ -57,10 +57,8 @@ const create: Step = async (context, attempt) => {
 
 const recover: Step = async (context, attempt) => {
   const { session } = context;
-  const left = Date.parse(attempt.deadline) - context.now.getTime();
-  const seconds = Math.max(Math.round(left / 1000), 0);
   const progressOf = watchRecovery(session, attempt);
-  const cluster = await waitUntil(session, { seconds }, async () => {
+  const cluster = await waitUntil(session, patienceFor(context, attempt), async () => {
     const live = await candidateOf(context, attempt);
     const outcome = await progressOf(live);
     if (outcome instanceof Failure) throw outcome;

@@ -4,7 +4,7 @@ import { formatLsn } from '../../upstream/postgres/wal';
 import type { PodRef } from '../kubernetes/api';
 import { notChecked, watchChecks } from '../postgres/cluster/check-pages';
 import { failedCheck, LOGIN_SECONDS, replayedTo, wrongData } from '../postgres/cluster/verify';
-import { Pending, retrying, waitUntil } from '../runtime/wait';
+import { Pending, retrying, waitUntil, UNTIL_STALLED } from '../runtime/wait';
 import { type Check, check, describeChecks } from '../session/checks';
 import { Failure } from '../session/failure';
 import { checksPhysically } from './copies';
@@ -31,17 +31,14 @@ function applicationDatabase(context: Context, bySize: readonly string[]): strin
 
 async function checkPages(
   { session, plan }: Context,
-  { startedAt, deadline }: Attempt,
   pod: PodRef,
 ): Promise<{ results: Check[]; checkSeconds?: number }> {
   if (!checksPhysically(plan))
     return { results: plan.ephemeral ? notChecked('"physicalChecks" is off') : [] };
   const began = session.clock.now().getTime();
-  // One relation may be the whole database, so it gets as long as the recovery did.
-  const seconds = Math.round((Date.parse(deadline) - Date.parse(startedAt)) / 1000);
   await retrying(session, () => session.physical.install(pod));
   const watch = watchChecks(session, pod, { major: plan.major, jobs: JOBS });
-  const results = await waitUntil(session, { seconds }, watch);
+  const results = await waitUntil(session, UNTIL_STALLED, watch);
   if (!plan.ephemeral) await retrying(session, () => session.physical.remove(pod));
   return { results, checkSeconds: Math.round((session.clock.now().getTime() - began) / 1000) };
 }
@@ -73,7 +70,7 @@ export async function verifyCopy(
     context,
     largest.map(([name]) => name),
   );
-  const { results: physical, checkSeconds } = await checkPages(context, attempt, pod);
+  const { results: physical, checkSeconds } = await checkPages(context, pod);
   // They were written for today's tables, which an older moment may lack.
   const asked = attempt.lsn ? [] : plan.checks;
   const failure = await retrying(session, () => failedCheck(session, pod, asked, database));

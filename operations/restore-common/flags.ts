@@ -23,6 +23,7 @@ export interface RestoreFlags {
   readonly acceptArchiveEnd?: string;
   readonly acceptLoss?: readonly string[];
   readonly continue?: boolean;
+  readonly timeout?: number;
 }
 
 export interface RestoreRequest {

@@ -25,6 +25,15 @@ export interface Patience {
   readonly seconds: number;
   /** Between attempts. @default 1 */
   readonly interval?: number;
+  /** The user's own limit, which progress does not extend. */
+  readonly isLimit?: boolean;
+}
+
+/** For work whose length depends on the size of the data: how long nothing may move. */
+export const UNTIL_STALLED: Patience = { seconds: 600 };
+
+export function patienceOf(timeoutMinutes?: number): Patience {
+  return timeoutMinutes ? { seconds: timeoutMinutes * 60, isLimit: true } : UNTIL_STALLED;
 }
 
 export interface Waiter extends Pick<Session, 'clock' | 'progress'> {
@@ -34,6 +43,7 @@ export interface Waiter extends Pick<Session, 'clock' | 'progress'> {
 
 /** How long the API may fail without a break before we give up on it. */
 const API_PATIENCE_SECONDS = 90;
+const LONGEST_INTERVAL = 30;
 
 /**
  * Repeats an attempt until it returns something other than `Pending`, through passing API errors.
@@ -41,11 +51,12 @@ const API_PATIENCE_SECONDS = 90;
  */
 export async function waitUntil<T>(
   { clock, progress, oversee }: Waiter,
-  { seconds, interval = 1 }: Patience,
+  { seconds, interval = 1, isLimit }: Patience,
   attempt: () => Promise<T | Pending>,
 ): Promise<T> {
   const elapsed = (since: Date): number => (clock.now().getTime() - since.getTime()) / 1000;
-  let started = clock.now();
+  const began = clock.now();
+  let started = began;
   let failingSince: Date | undefined;
   let shown: string | undefined;
   for (;;) {
@@ -53,10 +64,11 @@ export async function waitUntil<T>(
       const outcome = await attempt();
       if (!(outcome instanceof Pending)) return outcome;
       failingSince = undefined;
-      if (outcome instanceof Advancing) started = clock.now();
+      if (outcome instanceof Advancing && !isLimit) started = clock.now();
       if (elapsed(started) >= seconds) {
         const advice = outcome.advice ? `; ${outcome.advice}` : '';
-        throw new OutOfTime(outcome.reason, `after ${seconds} s, still ${outcome.status}${advice}`);
+        const after = `after ${seconds} s${started === began ? '' : ' without progress'}`;
+        throw new OutOfTime(outcome.reason, `${after}, still ${outcome.status}${advice}`);
       }
       if (outcome.status !== shown) progress(outcome.status);
       shown = outcome.status;
@@ -73,7 +85,8 @@ export async function waitUntil<T>(
       if (error.message !== shown) progress(`trying again: ${error.message}`);
       shown = error.message;
     }
-    await clock.sleep(interval);
+    // A wait of hours need not ask every second.
+    await clock.sleep(Math.max(interval, Math.min(elapsed(began) / 200, LONGEST_INTERVAL)));
   }
 }
 

@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import type { DatabasePlan } from '../../charts/plans/rendering';
 import type { StoreOwner } from '../../charts/plans/store-owner';
 import type { ReplicaPlan } from '../../charts/plans/replica-plan';
@@ -17,6 +18,15 @@ export interface StoredBackup {
   readonly bytes?: number;
   readonly tablespaces?: readonly string[];
 }
+
+/** How much a recovery has to do. It serves only to show progress. */
+export const extentFormat = z.object({
+  bytes: z.number().optional(),
+  segmentBytes: z.number(),
+  firstSegment: z.number(),
+  segments: z.number(),
+});
+export type Extent = z.output<typeof extentFormat>;
 
 export interface WalRun {
   readonly first: string;

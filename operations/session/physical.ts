@@ -13,7 +13,7 @@ export interface Physical {
   install(pod: PodRef): Promise<void>;
   /**
    * Starts the checks in the pod, unless they run or have ended. They outlive this process.
-   * Resolves to their results, or to how many relations they have begun.
+   * Resolves to their results, or to a number that changes for as long as they work.
    */
   run(pod: PodRef, request: PhysicalRequest): Promise<Check[] | number>;
   /** Stops the checks, forgets their results, and takes out what `install` put in. */

@@ -1,4 +1,5 @@
 import type { ClusterApi } from '../kubernetes/api';
+import type { Activity } from './activity';
 import type { Analytics } from './analytics';
 import type { Catalogs } from './catalogs';
 import type { Archives } from './listing';
@@ -31,6 +32,7 @@ export interface Session {
   readonly wal: Wal;
   readonly undo: Undo;
   readonly physical: Physical;
+  readonly activity: Activity;
   readonly snapshots: SnapshotStores;
   readonly storeFiles: StoreFiles;
   readonly members: EtcdMembers;

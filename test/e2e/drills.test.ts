@@ -77,7 +77,7 @@ test('a flipped bit in the WAL between two older backups fails a drill, and is n
 });
 
 test('so does a truncated base backup', async () => {
-  const putBack = await halve(`${ARCHIVE}/base/${newest}/data.tar.gz`);
+  const putBack = await halve(`${ARCHIVE}/base/${newest}/data.tar.snappy`);
   const { code, checks } = await drill();
   await putBack();
   expect([code, checks.wal.result, checks.amcheck.result]).toEqual([2, 'passed', 'not-possible']);

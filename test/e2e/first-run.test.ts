@@ -58,7 +58,7 @@ test('one pulumi up gives a healthy database with a base backup and WAL in the s
   const archive = '/buckets/backups/k3d/shop/orders/orders';
   const files = await storeShell('keelson-store', 'main', `fs.tree ${archive}`);
   expect(files).toMatch(/backup\.info/);
-  expect(files).toMatch(/data\.tar\.gz/);
+  expect(files).toMatch(/data\.tar\.snappy/);
   expect(files).toMatch(/00000001[0-9A-F]{16}\.gz/);
 });
 

@@ -207,7 +207,9 @@ test('a time in an earlier archive is answered with the right entry, until that 
     project.keelson('backups', ['orders', '--prune', archive, '--yes']);
   expect((await prune('orders-second')).code).toBe(1);
   await succeeding(prune('orders'));
-  expect(await shop.store(`fs.tree ${shop.archivePath('orders')}`)).not.toMatch(/\.gz|\.info/);
+  expect(await shop.store(`fs.tree ${shop.archivePath('orders')}`)).not.toMatch(
+    /\.gz|\.snappy|\.info/,
+  );
   expect(await shop.store(`fs.tree ${shop.archivePath('orders-first')}`)).toContain('backup.info');
   expect((await ask()).stderr).not.toContain('from:');
 });

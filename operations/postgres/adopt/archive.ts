@@ -182,7 +182,7 @@ export function backupSettings({ spec }: FoundArchive): Fields {
     const given = fieldsAt(spec, `configuration.${part}`);
     const { compression = 'none', encryption } = given;
     return unlessEmpty({
-      compression: compression === 'gzip' ? undefined : compression,
+      compression: part === 'wal' && compression === 'gzip' ? undefined : compression,
       encryption: encryption || undefined,
       parallel: given[parallel],
     });

@@ -8,7 +8,7 @@ import {
   segmentNumber,
   timelineOf,
 } from '../../../upstream/postgres/wal';
-import type { LineOfWal, Listing, StoredBackup, WalRun } from '../../session/listing';
+import type { Extent, LineOfWal, Listing, StoredBackup, WalRun } from '../../session/listing';
 
 /** How far a recovery from one backup can get. */
 export interface Reach {
@@ -144,4 +144,13 @@ export function lineOfWal({ backups, wal, history }: Listing): LineOfWal {
       })),
   );
   return { segmentBytes, runs: runs.filter(({ first, last }) => first <= last) };
+}
+
+/** A recovery that stops short of the archive's end stops before the next backup has ended. */
+export function extentOf({ backups }: Listing, reach: Reach, toEnd: boolean): Extent {
+  const { bytes, segmentBytes, beginWal, endTime } = reach.backup;
+  const next = toEnd ? undefined : backups.find((it) => it.endTime > endTime);
+  const firstSegment = segmentNumber(beginWal, segmentBytes);
+  const last = segmentNumber(next?.endWal ?? reach.last ?? beginWal, segmentBytes);
+  return { bytes, segmentBytes, firstSegment, segments: last - firstSegment + 1 };
 }

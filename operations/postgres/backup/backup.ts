@@ -8,27 +8,61 @@ import { archivingFailure } from '../../../upstream/cnpg/state';
 import type { Backup, Cluster } from '../../../upstream/kubernetes/objects';
 import type { Live, LiveCluster } from '../../kubernetes/api';
 import { getOrCreate } from '../../runtime/ownership';
-import { Pending, retrying, waitUntil } from '../../runtime/wait';
+import {
+  Pending,
+  retrying,
+  waitUntil,
+  Advancing,
+  type Patience,
+  UNTIL_STALLED,
+} from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import { type Listing, listOne, type StoredBackup } from '../../session/listing';
 import type { FlushedWal } from '../../session/postgres';
 import type { Session } from '../../session/session';
 import { hasSegment, leadsTo, reachOf } from '../archive/continuity';
 import { primaryOf } from '../cluster/pods';
+import { watchBackup } from './progress';
 
 export const ARCHIVING_SECONDS = 180;
-const BACKUP_SECONDS = 24 * 3600;
 const BACKUP_START_SECONDS = 600;
 const RUNNING_PHASES = ['started', 'running', 'finalizing'];
 const FAILED_PHASES = ['failed', 'walArchivingFailing', 'invalid backup definition'];
 
 /** What to report while a flushed segment has not reached the store. */
-export function notArchived(cluster: LiveCluster | undefined, segment: string): Pending {
+function notArchived(cluster: LiveCluster | undefined, segment: string): Pending {
   const archiving = cluster && archivingFailure(cluster);
   const advice = archiving
     ? `archiving fails (${archiving.message}); read the log of the plugin-barman-cloud container`
     : 'archiving may be behind, so try again';
   return new Pending(`waiting for WAL ${segment} to reach the store`, 'MissingWal', advice);
+}
+
+/** Makes `notArchived` for a wait that goes on while a backlog of WAL reaches the store. */
+export function watchArchive(
+  segment: string,
+): (listing: Listing, cluster: LiveCluster | undefined) => Pending {
+  let seen: string | undefined;
+  return ({ wal }, cluster) => {
+    const { status, reason, advice } = notArchived(cluster, segment);
+    const last = wal.at(-1)?.last ?? '';
+    const gains = seen !== undefined && last > seen && last < segment;
+    seen = last;
+    return new (gains ? Advancing : Pending)(status, reason, advice);
+  };
+}
+
+/** A listing takes a pod, so one that comes too early costs seconds. It alone is the proof. */
+export async function pauseForArchiver(
+  { postgres, clock }: Session,
+  cluster: LiveCluster,
+  segment: string,
+): Promise<void> {
+  for (let looks = 0; looks < 10; looks++) {
+    const state = await postgres.state(primaryOf(cluster)).catch(() => undefined);
+    if (!state || (state.lastArchived ?? '') >= segment) return;
+    await clock.sleep(0.2);
+  }
 }
 
 interface Flushed {
@@ -64,13 +98,15 @@ export async function flushAndList(
   const seal = cluster.spec.replica?.enabled
     ? undefined
     : await retrying(session, async () => postgres.flushWal(primaryOf(await latest()), 'backup'));
+  if (seal) await pauseForArchiver(session, cluster, seal.segment);
+  const notYet = watchArchive(seal?.segment ?? '');
   return waitUntil(session, { seconds }, async () => {
     const listing = await listOne(archives, plan, archive);
     if (!seal) return { listing };
     requireOwnArchive(listing, seal, plan);
     const live = await latest();
     const failing = archivingFailure(live) !== undefined;
-    if (failing || !hasSegment(listing, seal.segment)) return notArchived(live, seal.segment);
+    if (failing || !hasSegment(listing, seal.segment)) return notYet(listing, live);
     return { listing, seal };
   });
 }
@@ -103,11 +139,19 @@ function isUnderWay({ metadata, status }: Live<Backup>, now: Date): boolean {
   return RUNNING_PHASES.includes(phase) || (phase === 'pending' && age < BACKUP_START_SECONDS);
 }
 
+async function backupsOf({ api }: Session, { metadata }: LiveCluster): Promise<Live<Backup>[]> {
+  const all = await api.list<Backup>(KINDS.backup, { namespace: metadata.namespace });
+  return all.filter(({ spec }) => spec.cluster.name === metadata.name);
+}
+
+const isRunning = ({ status }: Backup): boolean => RUNNING_PHASES.includes(status?.phase ?? '');
+
 /** Resolves to the backup's id in the store. */
 async function runBackup(
   session: Session,
   plan: DatabasePlan,
   cluster: LiveCluster,
+  patience: Patience,
 ): Promise<string> {
   const { api } = session;
   const { name: clusterName, namespace, uid } = cluster.metadata;
@@ -115,20 +159,20 @@ async function runBackup(
   const ownerReferences = [{ ...KINDS.cluster, name: clusterName, uid }];
   const metadata = { name, namespace, labels: { [LABELS.database]: plan.name }, ownerReferences };
   const manifest = { ...KINDS.backup, metadata, spec: pluginBackup(clusterName) };
-  const until = (reached: (phase: string) => boolean, seconds: number): Promise<Backup> =>
-    waitUntil(session, { seconds }, async () => {
-      const backup = await getOrCreate<Backup>(api, manifest);
-      const { phase = 'pending', error } = backup.status ?? {};
-      const see = `see "kubectl -n ${namespace} describe backup ${name}"`;
-      if (FAILED_PHASES.includes(phase))
-        throw new Failure('BackupFailed', `${error ?? phase}; ${see}`);
-      return reached(phase)
-        ? backup
-        : new Pending(`backup ${name} is ${phase}`, 'BackupFailed', see);
-    });
-  await until((phase) => phase !== 'pending', BACKUP_START_SECONDS);
-  const done = await until((phase) => phase === 'completed', BACKUP_SECONDS);
-  return done.status?.backupId ?? '';
+  const progressOf = watchBackup(session);
+  return waitUntil(session, patience, async () => {
+    const backup = await getOrCreate<Backup>(api, manifest);
+    const { phase = 'pending', error, backupId = '' } = backup.status ?? {};
+    const see = `see "kubectl -n ${namespace} describe backup ${name}"`;
+    if (FAILED_PHASES.includes(phase))
+      throw new Failure('BackupFailed', `${error ?? phase}; ${see}`);
+    if (phase === 'completed') return backupId;
+    // It stays pending for as long as another one runs.
+    const running = isRunning(backup)
+      ? backup
+      : (await backupsOf(session, cluster)).find(isRunning);
+    return progressOf(running, new Pending(`backup ${name} is ${phase}`, 'BackupFailed', see));
+  });
 }
 
 /** Returns only when the new backup is restorable: in the store, with its WAL unbroken. */
@@ -136,8 +180,9 @@ export async function takeBackup(
   session: Session,
   plan: DatabasePlan,
   cluster: LiveCluster,
+  patience = UNTIL_STALLED,
 ): Promise<StoredBackup> {
-  const id = await runBackup(session, plan, cluster);
+  const id = await runBackup(session, plan, cluster, patience);
   // A standby's last segment comes only when its source closes one, after `archive_timeout`.
   return waitUntil(session, { seconds: 2 * ARCHIVING_SECONDS }, async () => {
     const flushed = await flushAndList(session, plan, cluster);
@@ -159,7 +204,6 @@ export async function ensureBackup(
   plan: DatabasePlan,
   cluster: LiveCluster,
 ): Promise<StoredBackup> {
-  const { name, namespace } = cluster.metadata;
   const restorable = async (): Promise<StoredBackup | undefined> => {
     const flushed = await flushAndList(session, plan, cluster);
     return flushed.listing.backups.findLast(
@@ -172,13 +216,13 @@ export async function ensureBackup(
   if (existing) return existing;
 
   // The schedule's first backup may be under way, and a second would only queue behind it.
-  const backups = await waitUntil(session, { seconds: BACKUP_SECONDS }, async () => {
-    const all = await session.api.list<Backup>(KINDS.backup, { namespace });
-    const own = all.filter(({ spec }) => spec.cluster.name === name);
-    const running = own.find((backup) => isUnderWay(backup, session.clock.now()));
-    return running
-      ? new Pending(`waiting for backup ${running.metadata.name}`, 'BackupFailed')
-      : own;
+  const progressOf = watchBackup(session);
+  const backups = await waitUntil(session, UNTIL_STALLED, async () => {
+    const own = await backupsOf(session, cluster);
+    const awaited = own.find((backup) => isUnderWay(backup, session.clock.now()));
+    if (!awaited) return own;
+    const waiting = new Pending(`waiting for backup ${awaited.metadata.name}`, 'BackupFailed');
+    return progressOf(own.find(isRunning), waiting);
   });
   const completed = backups.some(({ status }) => status?.phase === 'completed');
   return (completed ? await restorable() : undefined) ?? takeBackup(session, plan, cluster);

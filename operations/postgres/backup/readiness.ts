@@ -1,5 +1,4 @@
 import type { DatabasePlan } from '../../../charts/plans/rendering';
-import { ORIGIN } from '../../../constructs/postgres/cluster-bootstrap';
 import { KINDS, type ObjectType } from '../../../core/manifest';
 import { writtenArchive } from '../../../upstream/cnpg/cluster-manifest';
 import { cannotHibernate, hasHibernated, isHibernated } from '../../../upstream/cnpg/state';
@@ -9,12 +8,11 @@ import { Pending, waitUntil } from '../../runtime/wait';
 import { plannedCluster, plannedObjects } from '../../session/plan';
 import type { Session } from '../../session/session';
 import { notInEffect } from '../cluster/in-effect';
+import { watchProgress } from '../cluster/progress';
 import { unhealthyOrUpgrading } from '../cluster/upgrade-job';
 import { ensureBackup } from './backup';
 
 const HEALTH_SECONDS = 1200;
-/** A first load from another server takes as long as that server is large. */
-const LOAD_SECONDS = 24 * 3600;
 
 /**
  * The operator refreshes each subscription that a restore has brought along. PostgreSQL refuses that
@@ -68,14 +66,14 @@ function notHibernated(cluster: LiveCluster): Pending | undefined {
 /** Returns once the database is healthy, its WAL reaches the store and a backup can be restored. */
 export async function waitUntilProtected(session: Session, plan: DatabasePlan): Promise<void> {
   const planned = plannedCluster(plan);
-  const loads = planned.spec.externalClusters?.some(({ name }) => name === ORIGIN);
-  const seconds = loads ? LOAD_SECONDS : HEALTH_SECONDS;
-  const cluster = await waitUntil(session, { seconds }, async () => {
+  const work = watchProgress(session);
+  const cluster = await waitUntil(session, { seconds: HEALTH_SECONDS }, async () => {
     const live = await session.api.get<Cluster>(planned);
     if (!live) return new Pending(`waiting for Cluster ${planned.metadata.name} to exist`);
     if (isHibernated(live)) return notHibernated(live) ?? live;
     const unwell = await unhealthyOrUpgrading(session, plan, live);
-    return unwell ?? (await notInEffect(session, plan, live)) ?? live;
+    if (unwell) return work(live, unwell);
+    return (await notInEffect(session, plan, live)) ?? live;
   });
   if (isHibernated(cluster)) return session.progress('hibernated');
   await waitUntil(session, { seconds: 300 }, () => dependentsPending(session, plan));

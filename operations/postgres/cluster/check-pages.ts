@@ -18,12 +18,12 @@ export function watchChecks(
   pod: PodRef,
   request: PhysicalRequest,
 ): () => Promise<Check[] | Pending> {
-  let begun = 0;
+  let worked = 0;
   return async () => {
     const result = await physical.run(pod, request);
     if (typeof result !== 'number') return result;
-    const Waiting = result > begun ? Advancing : Pending;
-    begun = result;
-    return new Waiting('reading every table and index', 'TimedOut', 'raise "timeoutMinutes"');
+    const Waiting = result === worked ? Pending : Advancing;
+    worked = result;
+    return new Waiting('reading every table and index', 'TimedOut');
   };
 }

@@ -161,6 +161,9 @@ echo $? >code.new; wait; mv code.new code
 /** The folder of the server's socket can be written to, and is in no backup. */
 const IN_FOLDER = 'mkdir -p "$PGHOST/keelson-checks" && cd "$PGHOST/keelson-checks" || exit';
 const MOST_FINDING_BYTES = 500_000;
+/** One relation may take hours, so the CPU time of these processes counts as progress too. */
+const AT_WORK = `SELECT '/proc/' || pid || '/stat' FROM pg_stat_activity
+  WHERE application_name = 'keelson_checks'`;
 
 /** Prints a header line, and the results if there are any. The script comes on standard input. */
 export const START_OR_READ = `${IN_FOLDER}
@@ -172,7 +175,8 @@ if [ -e code ]; then
 else
   printf '%s\\n' "$script" >script.$$ && mv script.$$ script
   setsid --fork flock --nonblock lock setsid sh -c '[ -e code ] || . ./script' </dev/null >/dev/null 2>&1
-  echo "running $(begun)"
+  ticks=$(${PSQL.join(' ')} --dbname=postgres --command="${AT_WORK}" | xargs -r cut -d ' ' -f 14 | paste -sd +)
+  echo "running $(($(begun) + \${ticks:-0}))"
 fi`;
 
 /** Only while the lock is held is that process id still the script's. */

@@ -5,10 +5,11 @@ import { lastComplaint } from '../../../upstream/cnpg/logs';
 import type { Pod } from '../../../upstream/kubernetes/objects';
 import { ApiError, type Live, type LiveCluster } from '../../kubernetes/api';
 import { named } from '../../kubernetes/select';
-import { Pending } from '../../runtime/wait';
+import { Pending, Advancing } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
 import { podsOf, primaryOf, unhealthy } from '../cluster/pods';
+import { watchProgress } from '../cluster/progress';
 import { type Expectation, stoppedShort } from '../cluster/verify';
 import { absentSegment, classify, failedDownload } from './symptoms';
 
@@ -121,6 +122,7 @@ export function watchRecovery(
   passesTarget = false,
 ): (cluster: LiveCluster) => Promise<Progress> {
   const replay = watchReplay(session);
+  const work = watchProgress(session, expected.point?.extent);
   let read = { of: '', at: 0, log: '' };
   // The operator deletes the Job, and with it the log, before the Cluster is ready.
   let missedByJob: Failure | undefined;
@@ -147,10 +149,12 @@ export function watchRecovery(
       const how = terminal ? 'gave up' : `has failed ${failures} times`;
       return new Failure('RecoveryFailed', `${cluster.metadata.name} ${how}, and ${says}`);
     }
-    const waiting = failures
+    const stopped = failures
       ? new Pending(`${pending.status}; a pod failed, and ${says}`, 'RecoveryFailed')
       : new Pending(pending.status, 'RecoveryFailed', read.log ? says : pending.advice);
-    return cluster.spec.replica?.enabled ? replay(cluster, undefined, waiting) : waiting;
+    const waiting = await work(cluster, stopped);
+    const isStandby = cluster.spec.replica?.enabled && !(waiting instanceof Advancing);
+    return isStandby ? replay(cluster, undefined, waiting) : waiting;
   };
 
   return (cluster) =>

@@ -18,9 +18,10 @@ export function asSideEntry(entry: Fields, plan: DatabasePlan): Fields {
 /** The flags as an entry of `restores`, which then passes through the same checks as the file. */
 export function requestFrom(options: RestoreFlags, plan: DatabasePlan): RestoreRequest {
   const { id, mode, from, backTo, check: checks, pause, acceptLoss, table } = options;
-  const { acceptArchiveEnd, physicalChecks } = options;
-  const settings = { acceptArchiveEnd, acceptLoss, physicalChecks };
-  if (backTo !== undefined) return { entry: { id, backTo }, settings: { acceptLoss } };
+  const { acceptArchiveEnd, physicalChecks, timeout: timeoutMinutes } = options;
+  const settings = { acceptArchiveEnd, acceptLoss, physicalChecks, timeoutMinutes };
+  if (backTo !== undefined)
+    return { entry: { id, backTo }, settings: { acceptLoss, timeoutMinutes } };
   if (options.database !== undefined && table === undefined)
     throw new UserError('--database goes with --table');
   const to = target(options);

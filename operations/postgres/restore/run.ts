@@ -9,6 +9,7 @@ import type { LiveCluster } from '../../kubernetes/api';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
 import { unhealthy } from '../cluster/pods';
+import { watchProgress } from '../cluster/progress';
 import { releaseBackup } from './kept-backup';
 import type { Restore } from './restore';
 
@@ -66,6 +67,11 @@ export class Run extends JournalledRun<Cluster, PostgresStepName> {
   }
 
   untilHealthy(): Promise<void> {
-    return this.until(this.patience, async () => unhealthy(this.session, await this.newCluster()));
+    const work = watchProgress(this.session);
+    return this.until(this.patience, async () => {
+      const cluster = await this.newCluster();
+      const waiting = await unhealthy(this.session, cluster);
+      return waiting && work(cluster, waiting);
+    });
   }
 }

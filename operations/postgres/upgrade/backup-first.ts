@@ -11,13 +11,14 @@ import type { Cluster } from '../../../upstream/kubernetes/objects';
 import { concurrent } from '../../journal/history-check';
 import { activeRecord, openJournal } from '../../journal/journal';
 import type { LiveCluster } from '../../kubernetes/api';
-import { retrying, waitUntil } from '../../runtime/wait';
+import { retrying, waitUntil, patienceOf } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { StoredBackup } from '../../session/listing';
 import { plannedCluster } from '../../session/plan';
 import type { Session } from '../../session/session';
 import { takeBackup } from '../backup/backup';
 import { unhealthy } from '../cluster/pods';
+import { watchProgress } from '../cluster/progress';
 import { servingCluster } from '../cluster/serving';
 import { unhealthyOrUpgrading } from '../cluster/upgrade-job';
 import { dataMajor, isUpgrading } from '../cluster/upgrade-need';
@@ -26,9 +27,11 @@ import { type Clearance, clearUpgrade, dueUpgrade, removeMark } from './upgrade'
 const UPGRADE_SECONDS = 1200;
 
 function afterUpgrade(session: Session, plan: DatabasePlan): Promise<LiveCluster> {
+  const work = watchProgress(session);
   return waitUntil(session, { seconds: UPGRADE_SECONDS }, async () => {
     const cluster = await servingCluster(session, plan);
-    return (await unhealthyOrUpgrading(session, plan, cluster)) ?? cluster;
+    const waiting = await unhealthyOrUpgrading(session, plan, cluster);
+    return waiting ? work(cluster, waiting) : cluster;
   });
 }
 
@@ -45,7 +48,11 @@ export async function prepareUpgrade(
 }
 
 /** `keelson backup`: of whichever Cluster serves, and never while a restore runs. */
-export async function backUpNow(session: Session, plan: DatabasePlan): Promise<StoredBackup> {
+export async function backUpNow(
+  session: Session,
+  plan: DatabasePlan,
+  timeoutMinutes?: number,
+): Promise<StoredBackup> {
   const cluster = await retrying(session, async () => {
     const active = activeRecord((await openJournal(session.api, plan)).journal);
     // A new backup may be what a failed restore needs, and until the fence the old Cluster serves.
@@ -60,7 +67,12 @@ export async function backUpNow(session: Session, plan: DatabasePlan): Promise<S
     );
   }
   const running = isUpgrading(cluster) ? await afterUpgrade(session, plan) : cluster;
-  const backup = await takeBackup(session, { ...plan, major: dataMajor(running) }, running);
+  const backup = await takeBackup(
+    session,
+    { ...plan, major: dataMajor(running) },
+    running,
+    patienceOf(timeoutMinutes),
+  );
   await removeMark(session, plan);
   return backup;
 }

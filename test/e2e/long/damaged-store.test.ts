@@ -17,7 +17,7 @@ const keelson = (command: string, ...args: string[]) =>
   project.keelson(command, ['orders', ...args]);
 const restore = (...args: string[]) => keelson('restore', '--yes', ...args);
 const lastRecord = async () => (await shop.journal()).restores.at(-1);
-const dataOf = (backup: string) => `${ARCHIVE}/base/${backup}/data.tar.gz`;
+const dataOf = (backup: string) => `${ARCHIVE}/base/${backup}/data.tar.snappy`;
 const walFile = (name: string) => `${ARCHIVE}/wals/${name.slice(0, 16)}/${name}.gz`;
 
 const { halve, read, write } = storeFiles(shop);
@@ -137,7 +137,7 @@ test('retention spares the backup of a paused restore, and only until it ends', 
   await shop.restore('--continue');
   expect(await shop.rows()).toBe(rows);
   const files = await shop.store(`fs.tree ${ARCHIVE}/base/${ids.at(-2)}`);
-  expect(files).toContain('data.tar.gz');
+  expect(files).toContain('data.tar.snappy');
   expect(files).not.toMatch(/keep|keelson-restore/);
   shop.append((await lastRecord()).entry);
 });

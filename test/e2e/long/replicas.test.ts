@@ -110,8 +110,8 @@ test('a drill on a corrupted backup reports why', async () => {
   const backup = await backUp();
   const base = `${shop.archivePath('orders')}/base`;
   // The store's shell cannot write a file, so another one takes the place of the data.
-  await shop.store(`fs.rm ${base}/${backup}/data.tar.gz
-    fs.mv ${base}/${firstBackup}/backup.info ${base}/${backup}/data.tar.gz`);
+  await shop.store(`fs.rm ${base}/${backup}/data.tar.snappy
+    fs.mv ${base}/${firstBackup}/backup.info ${base}/${backup}/data.tar.snappy`);
 
   expect(await sync('drill')).toMatchObject({ code: 2, state: 'failed' });
   expect(received.at(-1)).toMatchObject({

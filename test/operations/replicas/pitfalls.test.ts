@@ -210,15 +210,18 @@ test('a pod that is replaced is in service again without a sync', async () => {
 test.each([
   [1, 'failed'],
   [200, 'serving'],
-])('a recovery of two hours for %i GiB ends as %s', async (gibibytes, state) => {
-  const k8s = await deployed();
-  k8s.faults = { backupBytes: gibibytes * GIB, recoverySeconds: 2 * HOUR };
-  const session = sessionOn(k8s, async (call, effect) => {
-    if (call.name === 'sleep' && stateOf(k8s, DEV).candidate?.step === 'recover') skip(k8s, 300);
-    return effect();
-  });
-  expect((await syncing(DEV)(session))[0].state).toBe(state);
-});
+])(
+  'with a limit of an hour, a recovery of two hours for %i GiB ends as %s',
+  async (gibibytes, state) => {
+    const k8s = await deployed();
+    k8s.faults = { backupBytes: gibibytes * GIB, recoverySeconds: 2 * HOUR };
+    const session = sessionOn(k8s, async (call, effect) => {
+      if (call.name === 'sleep' && stateOf(k8s, DEV).candidate?.step === 'recover') skip(k8s, 300);
+      return effect();
+    });
+    expect((await syncing({ ...DEV, timeoutMinutes: 60 })(session))[0].state).toBe(state);
+  },
+);
 
 test.each([
   [undefined, 'no application database'],

@@ -75,6 +75,8 @@ function clusterApi(k8s: FakeCluster, call: Caller): ClusterApi {
   };
 }
 
+const IDLE = { ofVolume: async () => undefined, ofBackup: async () => undefined };
+
 /** Time passes, and the controllers act, between any two calls. */
 export function sessionOn(k8s: FakeCluster, intercept: Interceptor = directly): FakeSession {
   const [lines, calls]: [string[], Call[]] = [[], []];
@@ -109,7 +111,7 @@ export function sessionOn(k8s: FakeCluster, intercept: Interceptor = directly): 
   };
   const progress = (line: string) => void lines.push(line);
   const served = k8s.controllers.map((controller) => controller.serve?.(call, api));
-  const session = Object.assign({ api, clock, progress, lines, calls }, ...served);
+  const session = Object.assign({ api, clock, progress, activity: IDLE, lines, calls }, ...served);
   // The static cluster has files of its own, for etcd too.
   const storeFiles: Session['storeFiles'] = (plan, read, write) => {
     const store = 'kind' in plan && session.snapshots(plan, plan.snapshots!.folder);

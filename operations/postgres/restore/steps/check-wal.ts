@@ -2,8 +2,8 @@ import { parseLsn } from '../../../../upstream/postgres/wal';
 import { Pending } from '../../../runtime/wait';
 import { Failure } from '../../../session/failure';
 import { type Listing, listOne } from '../../../session/listing';
-import { hasSegment, withinLastSegment } from '../../archive/continuity';
-import { ARCHIVING_SECONDS, notArchived } from '../../backup/backup';
+import { hasSegment, withinLastSegment, extentOf } from '../../archive/continuity';
+import { ARCHIVING_SECONDS, pauseForArchiver, watchArchive } from '../../backup/backup';
 import { primaryOf } from '../../cluster/pods';
 import { keepBackup } from '../kept-backup';
 import { requireWal } from '../recovery-point';
@@ -77,6 +77,7 @@ export async function requireUnbrokenWal(
       systemId,
       timeline: reach.timeline,
       hole: reach.broken ? reach.next : undefined,
+      extent: extentOf(listing, reach, recovery.to === 'latest'),
     },
     replayTo: recovery.to === 'latest' ? (record.lastSegment ? record.replayTo : end) : undefined,
   });
@@ -84,12 +85,13 @@ export async function requireUnbrokenWal(
 }
 
 /** The listing, once it has the segment. */
-export function waitForSegment(run: Run, segment: string): Promise<Listing> {
+export async function waitForSegment(run: Run, segment: string): Promise<Listing> {
+  const { writer } = await findSource(run);
+  if (writer) await pauseForArchiver(run.session, writer, segment);
+  const notYet = watchArchive(segment);
   return run.until({ seconds: ARCHIVING_SECONDS }, async () => {
     const listing = await listSource(run);
-    return hasSegment(listing, segment)
-      ? listing
-      : notArchived((await findSource(run)).writer, segment);
+    return hasSegment(listing, segment) ? listing : notYet(listing, (await findSource(run)).writer);
   });
 }
 

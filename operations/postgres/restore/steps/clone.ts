@@ -40,7 +40,7 @@ async function giveUpCloning(run: Run): Promise<void> {
 
 /** Resolves to whether they run. They cannot if a page is damaged, which PostgreSQL refuses to clone. */
 export async function awaitStandbys(run: Run): Promise<boolean> {
-  const progressOf = watchRecovery(run.session);
+  const progressOf = watchRecovery(run.session, { point: run.record.point });
   const failure = await run.until(run.patience, async () => progressOf(await run.newCluster()));
   if (!failure) return true;
   if (failure.reason !== 'DamagedPage') throw failure;

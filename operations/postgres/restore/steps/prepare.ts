@@ -157,7 +157,8 @@ export const prepare: Step = {
     await disableSubscriptions(run);
     await restartPrimary(run);
     // Once clients are waiting, the replicas can restart while they are served.
-    if (mode !== 'in-place' && !run.record.fenced) await run.untilHealthy();
+    const hasReplicas = cluster.spec.instances > 1;
+    if (hasReplicas && mode !== 'in-place' && !run.record.fenced) await run.untilHealthy();
   },
 };
 

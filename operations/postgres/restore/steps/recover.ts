@@ -39,7 +39,7 @@ function passesTarget({ record, recovery: { to } }: Run): boolean {
 /** Creates the Cluster unless it is there with our mark, and waits until it is ready. */
 async function recoverOnce(run: Run, manifest: ClusterManifest): Promise<LiveCluster | Failure> {
   const progressOf = watchRecovery(run.session, run.record, passesTarget(run));
-  return run.until(run.patience, async () => {
+  return run.until({ ...run.patience, interval: 0.5 }, async () => {
     const live = await provideCluster(run, manifest);
     if (live instanceof Pending) return live;
     const outcome = await progressOf(live);

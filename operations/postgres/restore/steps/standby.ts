@@ -4,6 +4,7 @@ import { NEED_RESTART } from '../../../../constructs/postgres/quiet';
 import { isFenced } from '../../../../upstream/cnpg/state';
 import { parseLsn } from '../../../../upstream/postgres/wal';
 import type { LiveCluster, PodRef } from '../../../kubernetes/api';
+import { Meter } from '../../../runtime/meter';
 import { Advancing, Pending } from '../../../runtime/wait';
 import { Failure } from '../../../session/failure';
 import type { ServerState } from '../../../session/postgres';
@@ -31,7 +32,8 @@ function replay(
   isThere: (state: ServerState, standby: PodRef) => boolean | Promise<boolean>,
 ): Promise<void> {
   const explain = watchReplay(run.session);
-  let position: string | undefined;
+  const meter = new Meter(run.session.clock);
+  let [position, status]: (string | undefined)[] = [];
   return run.until({ seconds: ARCHIVING_SECONDS, interval: 0.3 }, async () => {
     const cluster = await run.newCluster();
     const standby = primaryOf(cluster);
@@ -43,10 +45,16 @@ function replay(
     }
     const moved = position !== state.replayedLsn;
     position = state.replayedLsn;
-    const waiting = new (moved ? Advancing : Pending)(
-      `waiting for replay to reach ${goal}`,
-      'MissingWal',
-    );
+    const doing = `waiting for replay to reach ${goal}`;
+    const { point, replayTo } = run.record;
+    if (moved && position && point?.extent && meter.isDue()) {
+      const start = point.extent.firstSegment * point.extent.segmentBytes;
+      const [done, total] = [position, replayTo ?? position].map(
+        (it) => Number(parseLsn(it)) - start,
+      );
+      status = meter.describe({ doing, unit: 'bytes', done: done ?? 0, total });
+    }
+    const waiting = new (moved ? Advancing : Pending)(status ?? doing, 'MissingWal');
     return explain(cluster, position, waiting);
   });
 }
@@ -73,7 +81,7 @@ export const checkStandby: Step = {
 /** Returns once the standby is only seconds behind, since clients wait for the rest. */
 function closeGap(run: Run): Promise<void> {
   const { postgres, clock } = run.session;
-  let before = Infinity;
+  let [before, least] = [Infinity, Infinity];
   return run.until({ ...run.patience, interval: 0 }, async () => {
     const marker = `${run.database.name}/${run.record.id}/${randomUUID()}`;
     await postgres.flushWal(primaryOf(await writableOld(run)), marker);
@@ -81,9 +89,10 @@ function closeGap(run: Run): Promise<void> {
     await replay(run, 'a new commit', (_state, standby) => postgres.hasMarker(standby, marker));
     const lag = (clock.now().getTime() - sealedAt) / 1000;
     const shrinks = lag < before;
-    before = lag;
+    const gains = lag < least;
+    [before, least] = [lag, Math.min(lag, least)];
     if (lag <= (shrinks ? STREAMING_SECONDS : ARCHIVE_LAG_SECONDS)) return undefined;
-    return new Pending(
+    return new (gains ? Advancing : Pending)(
       `the new Cluster is ${Math.ceil(lag)} s behind`,
       'ClusterUnhealthy',
       'it replays no faster than clients write, so go on at a quieter time',

@@ -39,6 +39,9 @@ export interface PostgresFaults {
   transactions?: Transactions;
   recoverySeconds?: number;
   cloneSeconds?: number;
+  backupSeconds?: number;
+  /** From this time on, no backup, recovery or clone gets any further. */
+  stalledAt?: number;
   stalePasswords?: boolean;
   carry?: string;
   listing?: string;

@@ -2,6 +2,7 @@
 import { requestedMajor } from '../../../../upstream/cnpg/cluster-manifest';
 import { ownedBy, type Stored } from '../api-server';
 import type { FakeCluster } from '../fake-cluster';
+import { hasEnded } from './activity';
 import { baseBackup } from './archive';
 
 const clusterOf = ({ api }: FakeCluster, { spec, metadata }: Stored): Stored | undefined =>
@@ -54,7 +55,14 @@ function runBackup(k8s: FakeCluster, backup: Stored): void {
   // The operator waits for a primary of the major that is asked for.
   if (!isPrimary(k8s, cluster) || k8s.pg.serverOf(cluster)!.major < requestedMajor(cluster))
     return report({ phase: 'pending' });
-  if (phase === 'pending') return report({ phase: 'running' });
+  const { name, namespace, uid } = cluster.metadata;
+  const { backupSeconds } = k8s.faults;
+  const isBusy = () =>
+    k8s.api.list('Backup', { namespace }).some(({ status }) => status?.phase === 'running');
+  if (phase === 'pending' && backupSeconds && isBusy()) return report({ phase });
+  if (phase === 'pending')
+    return report({ phase: 'running', instanceID: { podName: `${name}-1` } });
+  if (backupSeconds && !hasEnded(k8s, backupSeconds, `backup ${uid}`)) return;
   if (k8s.faults.backup) return report({ phase: 'failed', error: k8s.faults.backup });
   const made = baseBackup(k8s.pg.serverOf(cluster)!, k8s.now);
   if (Object.keys(made.server.overrides ?? {}).length > 0)

@@ -2,6 +2,7 @@
 import { ownedBy, type Stored } from '../api-server';
 import type { FakeCluster } from '../fake-cluster';
 import { isAllowed } from '../rbac';
+import { hasEnded } from './activity';
 import { type Archive, EMPTY, isEmpty, recover, replaySegment } from './archive';
 import { configuredWorkers, replicate } from './catalogs';
 import { initdb, openTimeline, SEGMENT_BYTES, type Server, shutDown, walName } from './server';
@@ -108,7 +109,7 @@ function bootstrap(k8s: FakeCluster, cluster: Stored): void {
   const pod =
     api.get('Pod', `${jobName}-a`, namespace) ??
     api.create({
-      ...child('Pod', `${jobName}-a`, cluster, {}, job),
+      ...child('Pod', `${jobName}-a`, cluster, { 'cnpg.io/jobRole': 'full-recovery' }, job),
       spec: { containers: [] },
       status: { phase: 'Running', containerStatuses: [{ name: 'full-recovery' }] },
     });
@@ -118,7 +119,7 @@ function bootstrap(k8s: FakeCluster, cluster: Stored): void {
     return;
   }
   api.patch(cluster, { status: { phase: 'Setting up primary' } });
-  if (!k8s.after(k8s.faults.recoverySeconds ?? 1, `bootstrap ${uid}`)) return;
+  if (!hasEnded(k8s, k8s.faults.recoverySeconds ?? 1, `bootstrap ${uid}`)) return;
   const server = firstData(k8s, cluster);
   if (!cluster.spec.replica?.enabled) logDownload(k8s, pod);
   if (typeof server === 'string') {
@@ -233,11 +234,11 @@ function hasCloned(k8s: FakeCluster, cluster: Stored, instance: string): boolean
   const pod =
     api.get('Pod', `${name}-a`, namespace) ??
     api.create({
-      ...child('Pod', `${name}-a`, cluster, labels, job),
+      ...child('Pod', `${name}-a`, cluster, { 'cnpg.io/jobRole': 'join' }, job),
       spec: { containers: [] },
       status: { phase: 'Running', containerStatuses: [{ name: 'join' }] },
     });
-  if (!k8s.after(faults.cloneSeconds ?? 1, `clone ${uid}`)) return false;
+  if (!hasEnded(k8s, faults.cloneSeconds ?? 1, `clone ${uid}`)) return false;
   const log = JSON.stringify({ msg: 'pg_basebackup: error: checksum error occurred' });
   if (isDamaged) api.patch(pod, { status: { phase: 'Failed' }, log });
   else api.delete(job);

@@ -13,6 +13,7 @@ import type { Archive } from '../../../../upstream/cnpg/cluster-manifest';
 import type { Stored } from '../api-server';
 import type { FakeCluster } from '../fake-cluster';
 import type { Caller } from '../session';
+import { activity } from './activity';
 import { analytics } from './analytics';
 import { listingOf } from './archive';
 import { catalogs } from './catalogs';
@@ -168,6 +169,7 @@ export function postgresSession(k8s: FakeCluster, call: Caller): Partial<Session
     postgres: postgres(k8s, call),
     catalogs: catalogs(call, (pod) => running(k8s, pod)),
     analytics: analytics(k8s, call, (pod) => running(k8s, pod)),
+    activity: activity(k8s, call),
     physical: physical(k8s, call, (pod) => running(k8s, pod)),
     ...undoing(
       k8s,
