@@ -1,13 +1,18 @@
 import type { EtcdPlan } from '../charts/plans/etcd-plan';
-import { UserError } from '../core/problem';
+import type { DatabasePlan } from '../charts/plans/rendering';
+import { expiryOf } from '../charts/plans/snapshots';
+import { plural, UserError } from '../core/problem';
 import { readableTime } from '../core/time';
 import { listSnapshots, snapshotNow } from '../operations/etcd/backups';
+import { expireSnapshots, tryToExpire } from '../operations/replicas/expire-snapshots';
 import { openJournal, type RestoreRecord } from '../operations/journal/journal';
 import { pruneArchive } from '../operations/postgres/manage-archives/prune-archive';
 import {
   type ArchiveReport,
   reportArchives,
 } from '../operations/postgres/manage-archives/report-archives';
+import { listSnapshots as listVolumeSnapshots } from '../operations/postgres/backup/snapshots/list';
+import { snapshotVolumes } from '../operations/postgres/backup/snapshots/now';
 import { backUpNow, prepareUpgrade } from '../operations/postgres/upgrade/backup-first';
 import { isEtcd } from '../operations/session/plan';
 import type { Session } from '../operations/session/session';
@@ -23,13 +28,24 @@ async function snapshot(session: Session, plan: EtcdPlan, format: Format): Promi
   ]);
 }
 
+async function volumeSnapshot(session: Session, plan: DatabasePlan, format: Format): Promise<void> {
+  const taken = await snapshotVolumes(session, plan);
+  await tryToExpire(session, expiryOf(plan));
+  report(format, { volumeSnapshot: taken }, [
+    `Snapshot ${taken.id} of ${plan.name} ended at ${readableTime(taken.endTime)}. ` +
+      'It is ready, and is no backup: a restore from it needs the WAL in the store.',
+  ]);
+}
+
 export async function backup(
   env: string,
   name: string,
-  { format }: { format: Format },
+  { format, snapshot: ofVolumes }: { format: Format; snapshot?: boolean },
 ): Promise<void> {
   const [session, plan] = await connectTo(env, name);
   if (isEtcd(plan)) return snapshot(session, plan, format);
+  if (plan.volumeSnapshots) await tryToExpire(session, expiryOf(plan));
+  if (ofVolumes) return volumeSnapshot(session, plan, format);
   const cleared = await prepareUpgrade(session, plan);
   const taken = cleared ? cleared.backup : await backUpNow(session, plan);
   const done = taken
@@ -101,15 +117,28 @@ async function snapshots(session: Session, plan: EtcdPlan, format: Format): Prom
   if (records.length === 0) process.exitCode = ANSWER_IS_NO;
 }
 
+interface BackupsOptions {
+  readonly format: Format;
+  readonly prune?: string;
+  readonly expireSnapshots?: boolean;
+  readonly yes?: boolean;
+}
+
 export async function backups(
   env: string,
   name: string,
-  { format, prune, yes }: { format: Format; prune?: string; yes?: boolean },
+  { format, prune, expireSnapshots: expires, yes }: BackupsOptions,
 ): Promise<void> {
   const [session, plan] = await connectTo(env, name);
   if (isEtcd(plan)) {
-    if (prune === undefined) return snapshots(session, plan, format);
-    throw new UserError(`--prune is for PostgreSQL; set etcd.${name}.backup.keep instead`);
+    if (prune === undefined && !expires) return snapshots(session, plan, format);
+    const flag = expires ? '--expire-snapshots' : '--prune';
+    throw new UserError(`${flag} is for PostgreSQL; set etcd.${name}.backup.keep instead`);
+  }
+  const expiry = expiryOf(plan);
+  if (expires) {
+    const expired = await expireSnapshots(session, expiry);
+    return report(format, { expired }, [`Expired ${plural(expired.length, 'snapshot')}.`]);
   }
   if (prune !== undefined) {
     await pruneArchive(session, plan, prune, (archive) => {
@@ -119,8 +148,18 @@ export async function backups(
     return report(format, { pruned: prune }, [`Pruned archive ${prune}.`]);
   }
   const { archives, restores } = await reportArchives(session, plan);
-  report(format, { archives, restores }, [
+  const found =
+    plan.volumeSnapshots && (await listVolumeSnapshots(session, plan.namespace, expiry.clusters));
+  const volumeSnapshots = found?.ready.toReversed().map(({ id, archive, endTime }) => ({
+    name: id,
+    archive,
+    endedAt: readableTime(endTime),
+  }));
+  report(format, { archives, volumeSnapshots, restores }, [
     ...archives.flatMap(describeArchive),
+    ...table(
+      (volumeSnapshots ?? []).map((it) => [`Snapshot ${it.name}`, it.endedAt, `of archive ${it.archive}`]),
+    ),
     'These files are listed, not read. A drill shows that they restore.',
     ...describeRestores(restores),
   ]);

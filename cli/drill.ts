@@ -11,6 +11,7 @@ import { ANSWER_IS_NO, type Format, progress, report, table } from './output';
 interface DrillOptions {
   readonly backup?: string;
   readonly older?: boolean;
+  readonly snapshots?: boolean;
   readonly format: Format;
 }
 
@@ -22,8 +23,8 @@ const OUTCOMES = {
 const RESULTS = { passed: 'passed', failed: 'FAILED', 'not-possible': 'not possible' } as const;
 
 function describe(name: string, record: DrillRecord): string[] {
-  const { backup, target, outcome, checks, objectives } = record;
-  const what = [backup && `backup ${backup}`, target === 'random' && 'a random moment'];
+  const { backup, volumeSnapshot, target, outcome, checks, objectives } = record;
+  const what = [backup && `backup ${backup}`, volumeSnapshot && `snapshot ${volumeSnapshot}`, target === 'random' && 'a random moment'];
   const figures = [
     ['The restore took', record.restoreSeconds],
     ['Reading every page took', record.checkSeconds],
@@ -48,7 +49,7 @@ export async function drill(env: string, name: string, options: DrillOptions): P
   const which = backup === undefined ? (older ? 'random' : undefined) : { backup };
   const { records, unstored }: Drilled = isEtcd(plan)
     ? { records: [await drillEtcd(session, plan, { snapshot: backup, older })] }
-    : await drillNow(session, drillPlan(input, rendering, plan), which);
+    : await drillNow(session, drillPlan(input, rendering, plan), which, options.snapshots);
   report(
     options.format,
     { version: 1, drills: records },

@@ -29,6 +29,7 @@ interface UndoOptions {
   readonly from?: string;
   readonly skipConflicts?: boolean;
   readonly oldRows?: boolean;
+  readonly snapshots?: boolean;
   readonly lockTimeout: number;
   readonly acceptArchiveEnd?: string;
   readonly dryRun?: boolean;
@@ -128,7 +129,9 @@ export async function undo(
     { to: { before: id }, ...(options.from && { from: options.from }) },
     filePlan,
   );
-  const request = { entry, table: UNDO, settings: { acceptArchiveEnd: options.acceptArchiveEnd } };
+  const snapshots = options.snapshots === false ? false : undefined;
+  const settings = { acceptArchiveEnd: options.acceptArchiveEnd, snapshots };
+  const request = { entry, table: UNDO, settings };
   const now = session.clock.now();
   const { plan } = planCommandLineRestore(
     postgresEngine,

@@ -49,6 +49,7 @@ const type = (apiVersion: string, kind: string): ObjectType => ({ apiVersion, ki
 const RBAC = 'rbac.authorization.k8s.io/v1';
 const CNPG = 'postgresql.cnpg.io/v1';
 const ETCD = 'etcd-operator.cozystack.io/v1alpha2';
+const SNAPSHOT = 'snapshot.storage.k8s.io/v1';
 const ADMISSION = 'admissionregistration.k8s.io/v1';
 
 export const KINDS = {
@@ -97,6 +98,8 @@ export const KINDS = {
   subscription: type(CNPG, 'Subscription'),
   validatingWebhooks: type(ADMISSION, 'ValidatingWebhookConfiguration'),
   volume: type('v1', 'PersistentVolume'),
+  volumeSnapshot: type(SNAPSHOT, 'VolumeSnapshot'),
+  volumeSnapshotClass: type(SNAPSHOT, 'VolumeSnapshotClass'),
 } as const;
 
 export function apiGroup({ apiVersion }: ObjectType): string {

@@ -35,6 +35,7 @@ import { reviewStandbys } from './rules/standbys';
 import { reviewStoreAccess } from './rules/store-access';
 import { reviewPublisherChanges } from './rules/subscriptions';
 import { reviewDurability, reviewSynchronous } from './rules/synchronous';
+import { reviewVolumeSnapshots } from './rules/volume-snapshots';
 import { reviewWarnings } from './rules/warnings';
 import { reviewWorkloads } from './rules/workloads';
 
@@ -49,6 +50,7 @@ const RULES: readonly Rule[] = [
   reviewBackups,
   reviewPublisherChanges,
   reviewRestores,
+  reviewVolumeSnapshots,
   reviewDrops,
   reviewPlatform,
   reviewReconcilers,

@@ -1,5 +1,5 @@
 import { defineEnvironment } from 'keelson';
-import { alerts, api, orders, replicated } from './shared/workloads';
+import { alerts, api, orders, replicated, withSnapshots } from './shared/workloads';
 
 const project = 'keelson-shop';
 const location = 'europe-west1';
@@ -29,12 +29,15 @@ export default defineEnvironment({
       'docker.io': `${registry}/docker-hub`,
     },
   },
+  // Push your build of the Containerfile under this name. Its CronJob expires the snapshots.
+  commandImage: `${registry}/apps/keelson:0.1.0`,
+  sync: { resources },
   operator: { resources },
   plugin: { resources },
   certManager: { resources },
   databases: {
     // Autopilot refuses a pod with anti-affinity that asks for less than the 500m of these.
-    orders: { ...orders, ...replicated, placement: { spread: 'required', zones: true } },
+    orders: { ...orders, ...replicated, ...withSnapshots, placement: { spread: 'required', zones: true } },
   },
   apps: { api: { ...api, resources }, alerts: { ...alerts(`${registry}/apps`), resources } },
 });

@@ -1,4 +1,5 @@
 // A rule reports a field of a rendered object. This finds the setting that the field came from.
+import { isSnapshotSchedule } from '../../constructs/postgres/volume-snapshots';
 import { describeObject, isKind, KINDS, type Labels, type Manifest } from '../../core/manifest';
 import { isFields } from '../../core/merge';
 import { ANNOTATIONS, generationNames } from '../../core/names';
@@ -89,6 +90,7 @@ function typedSetting({ rendering, unit, object, plan }: Subject, at: Path): Pat
       return key ? ['databases', key, ...at.slice(1).filter((part) => part !== 'name')] : undefined;
     }
     case 'ScheduledBackup': {
+      if (isSnapshotSchedule(object)) return ['backup', 'snapshots', ...at.slice(1)];
       const further = database.backup ? database.backup.schedules : {};
       const key = named(
         (name, key) => generationNames.schedule(name, `backup-${key}`),

@@ -22,6 +22,7 @@ import { checkImageTags } from '../postgres/checks/image-tags';
 import { checkLogicalReplication } from '../postgres/checks/logical-replication';
 import { checkLogins } from '../postgres/checks/logins';
 import { checkPoolers } from '../postgres/checks/poolers';
+import { checkSnapshots } from '../postgres/checks/snapshots';
 import { checkDurability } from '../postgres/checks/synchronous';
 import { checkObjectives } from '../postgres/objectives';
 import { checkReplicaSources } from '../replicas/check-sources';
@@ -59,6 +60,7 @@ export const RENDERING_CHECKS: readonly ((rendering: Rendering) => Problem[])[] 
   checkPoolers,
   checkDatabases,
   checkSchedules,
+  checkSnapshots,
   checkLogicalReplication,
   checkObjectStores,
   checkArchives,

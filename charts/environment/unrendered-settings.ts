@@ -7,14 +7,15 @@ import type { Environment } from '../schema/environment';
 const UNRENDERED: Readonly<Record<string, string>> = {
   '': 'canopy replicaOperator.mayDropSchemas',
   worklist: 'advertise file owner secret source url',
-  target: 'cluster location privateCluster',
+  target: 'cluster location privateCluster snapshotController',
   'stores.*': 'external location',
   'databases.*':
     'adopted.archive.earlier adopted.clientsMoved objectives ownerPassword.config superuser.config',
+  'databases.*.backup.snapshots': 'keep standbysAbove',
   'databases.*.roles.*': 'password.config',
   'databases.*.connections.*': 'caFile restart',
-  'databases.*.copyOf': 'acceptArchiveEnd keepCredentials physicalChecks',
-  'databases.*.restores.*': 'acceptArchiveEnd acceptLoss pause physicalChecks rehearse',
+  'databases.*.copyOf': 'acceptArchiveEnd keepCredentials physicalChecks snapshots',
+  'databases.*.restores.*': 'acceptArchiveEnd acceptLoss pause physicalChecks rehearse snapshots',
   'etcd.*': 'auth.rootPassword.config objectives',
   'etcd.*.copyOf': 'from',
   'etcd.*.restores.*': 'from',

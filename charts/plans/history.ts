@@ -159,6 +159,7 @@ export function historyOf(environment: Environment, name: string): History {
     },
     checks,
     physicalChecks: copyOf.physicalChecks,
+    snapshots: copyOf.snapshots,
     sourceIsNamed: copyOf.from !== undefined,
     rehearse: false,
     pause: false,

@@ -10,6 +10,7 @@ import type { DeclaredReplica } from './declared-replica';
 import type { EtcdPlan } from './etcd-plan';
 import type { History } from './history';
 import type { SyncPlan } from './replica-plan';
+import type { SnapshotPlan } from './snapshots';
 
 type UnitRole =
   'cert-manager' | 'operator' | 'plugin' | 'database' | 'etcd' | 'replica' | 'app' | 'support';
@@ -50,11 +51,17 @@ export interface DatabasePlan {
   readonly objectives?: Objectives;
   readonly sidecarImage: string;
   readonly backupBeforeChange: boolean;
+  readonly volumeSnapshots?: SnapshotPlan;
   /** Its unit's objects, the current generation among them. */
   readonly objects: readonly Manifest[];
   readonly secrets: readonly SecretRequest[];
   /** Where a copy's source lives, if it is one of ours. */
-  readonly copiedFrom?: { readonly name: string; readonly namespace: string };
+  readonly copiedFrom?: {
+    readonly name: string;
+    readonly namespace: string;
+    /** The copy may start from one of its volume snapshots. */
+    readonly hasSnapshots?: true;
+  };
 }
 
 /** All that follows from an environment: its objects, and the plans for its operations. */

@@ -5,6 +5,7 @@ import type { Objectives } from '../schema/drill';
 import type { Intent } from '../schema/intents';
 import type { SqlCheck } from '../schema/restore';
 import type { ReportIdentity } from './declared-replica';
+import type { Expiry } from './snapshots';
 import type { StoreOwner } from './store-owner';
 
 /** A replica that Keelson itself restores and refreshes, on CloudNativePG. */
@@ -23,6 +24,8 @@ export interface ReplicaPlan extends Omit<Intent, 'resources' | 'serviceAnnotati
   readonly source: Archive;
   /** The Cluster that writes the archive, if it is ours. Its Backup objects show when there is newer data. */
   readonly writer?: { readonly cluster: string; readonly namespace: string };
+  /** A copy may start from one of the writer's volume snapshots. */
+  readonly hasSnapshots?: true;
   /** Exactly this backup. Without it, the newest and all the WAL after it. */
   readonly backup?: string;
   readonly waits?: string;
@@ -74,4 +77,6 @@ export interface SyncPlan extends SyncSettings {
 export interface SyncJob extends SyncSettings {
   readonly version: 1;
   readonly replicas: readonly { readonly name: string; readonly namespace: string }[];
+  /** Of the databases whose volume snapshots it expires. */
+  readonly snapshots?: readonly Expiry[];
 }

@@ -7,6 +7,7 @@ import { addDatabaseMonitoring } from '../monitoring/monitoring';
 import { addDatabasePolicy } from '../network/network-policies';
 import { currentEntry, historyOf, objectStoreOf, supersededClusters } from '../plans/history';
 import type { DatabasePlan, Unit } from '../plans/rendering';
+import { hasSnapshotsIn, snapshotPlan } from '../plans/snapshots';
 import { sidecarImageOf, usesArchive } from '../platform/operators';
 import { type Database, postgresMajor } from '../schema/database';
 import type { Environment } from '../schema/environment';
@@ -118,6 +119,16 @@ export function addDatabase(builder: UnitBuilder, name: string): DatabaseIdentit
   });
 }
 
+function copiedFrom(
+  { databases }: Environment,
+  name: string,
+  into: string,
+): DatabasePlan['copiedFrom'] {
+  const source = entryOf(databases, name);
+  const { namespace } = source;
+  return { name, namespace, ...(hasSnapshotsIn(into, source) && { hasSnapshots: true }) };
+}
+
 export function databasePlan(
   environment: Environment,
   identity: DatabaseIdentity,
@@ -144,11 +155,9 @@ export function databasePlan(
     objectives: database.objectives,
     sidecarImage: sidecarImageOf(environment),
     backupBeforeChange: database.backup !== false && database.backup.beforeChange,
+    volumeSnapshots: snapshotPlan(environment, database),
     objects: unit?.objects ?? [],
     secrets: unit?.secrets ?? [],
-    copiedFrom:
-      source === undefined
-        ? undefined
-        : { name: source, namespace: entryOf(environment.databases, source).namespace },
+    copiedFrom: source === undefined ? undefined : copiedFrom(environment, source, namespace),
   };
 }

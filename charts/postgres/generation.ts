@@ -7,6 +7,7 @@ import { PostgresCluster } from '../../constructs/postgres/postgres-cluster';
 import type { Volume } from '../../constructs/postgres/postgres-cluster-props';
 import { quietLibraries, quietParameters } from '../../constructs/postgres/quiet';
 import { ScheduledBackup, SELDOM } from '../../constructs/postgres/scheduled-backup';
+import { ScheduledSnapshot } from '../../constructs/postgres/volume-snapshots';
 import type { Labels } from '../../core/manifest';
 import { stableNames } from '../../core/names';
 import { type Generation, objectStoreOf, recoveryTarget } from '../plans/history';
@@ -14,7 +15,7 @@ import type { Adopted } from '../schema/adopted';
 import type { Database } from '../schema/database';
 import type { Environment } from '../schema/environment';
 import { databaseUser } from '../stores/archive-location';
-import { defaultStorageClass } from '../stores/storage';
+import { defaultStorageClass, snapshotClassOf } from '../stores/storage';
 import { imagePull, replaceImage } from '../units/images';
 import { cloudIdentity } from './identity';
 import { addLogicalReplication, publishersOf } from './logical-replication';
@@ -87,6 +88,10 @@ function addSchedules(cluster: PostgresCluster, settings: GenerationSettings): v
     suspend: hibernate,
     existing: names?.schedule,
   });
+  if (backup.snapshots) {
+    const timing = { schedule: backup.snapshots.schedule, suspend: hibernate };
+    new ScheduledSnapshot(cluster, 'Snapshots', { cluster, ...timing });
+  }
   // An upgrade keeps the Cluster, and so its schedule, but begins an archive that has no backup.
   const upgrade = settings.database.restores.at(-1);
   if (upgrade && 'upgradeTo' in upgrade) {
@@ -142,6 +147,7 @@ export function addGeneration(scope: Construct, settings: GenerationSettings): v
     archive: database.backup
       ? { objectStore: objectStoreOf(identity.name, database), serverName: generation.archive }
       : undefined,
+    snapshotClass: snapshotClassOf(environment, database),
     restoreId: generation.recovery?.id,
   });
 

@@ -61,6 +61,7 @@ export function draftPlan(
     major: postgresMajor(source),
     source: { objectStore: stableNames.sourceStore(replica.name), serverName: source.serverName },
     writer: source.writer,
+    ...(source.hasSnapshots && !source.backup && { hasSnapshots: true }),
     backup: source.backup,
     database: source.database,
     sourceSize: source.sourceSize,

@@ -2,6 +2,7 @@ import { daysOfRetention } from '../../core/time';
 import type { DeclaredReplica } from '../plans/declared-replica';
 import { currentEntry, ownHistory } from '../plans/history';
 import type { ReplicaPlan } from '../plans/replica-plan';
+import { hasSnapshotsIn } from '../plans/snapshots';
 import { RECOVERY_LIMITS } from '../postgres/checks/recovery-limits';
 import { applicationDatabase } from '../postgres/identity';
 import type { Database } from '../schema/database';
@@ -13,7 +14,7 @@ import { type ArchiveLocation, replicaLocation } from '../stores/archive-locatio
 export interface ReplicaSource
   extends
     Pick<Database, 'postgres' | 'image' | 'parameters' | 'preloadLibraries'>,
-    Pick<ReplicaPlan, 'writer' | 'backup' | 'database' | 'sourceSize' | 'window'> {
+    Pick<ReplicaPlan, 'writer' | 'hasSnapshots' | 'backup' | 'database' | 'sourceSize' | 'window'> {
   readonly location: ArchiveLocation;
   readonly serverName: string;
   readonly backupSchedule?: string;
@@ -75,6 +76,7 @@ export function sourceOf(
     database: applicationDatabase(environment, source.database).database,
     sourceSize: database.storage.size,
     writer: { cluster, namespace: database.namespace },
+    ...(hasSnapshotsIn(replica.namespace, database) && { hasSnapshots: true }),
     window: database.backup ? retentionSeconds(database.backup.retention) : undefined,
     backupSchedule: database.backup ? database.backup.schedule : undefined,
   };

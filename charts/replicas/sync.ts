@@ -5,11 +5,15 @@ import { groupBy } from '../../core/group-by';
 import type { Namespaced } from '../../core/manifest';
 import { valueAt } from '../../core/path';
 import { type DeclaredReplica, restoresReplicas, drilledDatabase } from '../plans/declared-replica';
+import { ownHistory } from '../plans/history';
 import type { Endpoint, SyncJob, SyncSettings } from '../plans/replica-plan';
+import { type Expiry, expiryOf, snapshotPlan } from '../plans/snapshots';
 import type { Environment } from '../schema/environment';
+import { entryOf } from '../schema/references';
 import { imagePull, replaceImage } from '../units/images';
 import { UNIT_NAMES, type UnitBuilder } from '../units/unit-builder';
 import type { PlanDraft } from './draft-plan';
+import { sourceOf } from './source';
 
 /** Linux's limit on one argument, its final zero included. */
 const MAX_ARGUMENT_BYTES = 128 * 1024;
@@ -27,16 +31,17 @@ interface CronJobPlace {
   readonly schedule: string;
 }
 
+function drillsCronJob({ schedule }: Environment['sync'], namespace: string): CronJobPlace {
+  const account = { name: 'keelson-drills', namespace };
+  return { unit: UNIT_NAMES.drills(namespace), account, schedule: schedule ?? DRILL_SCHEDULE };
+}
+
 /** A database's own drill is run from its own namespace, so that no other can reach its keys. */
 export function cronJobOf(
   { sync, commandImage }: Environment,
   { drillOf, namespace }: DeclaredReplica,
 ): CronJobPlace | undefined {
-  const { schedule } = sync;
-  if (drillOf && commandImage !== undefined) {
-    const account = { name: 'keelson-drills', namespace };
-    return { unit: UNIT_NAMES.drills(namespace), account, schedule: schedule ?? DRILL_SCHEDULE };
-  }
+  if (drillOf && commandImage !== undefined) return drillsCronJob(sync, namespace);
   return drillOf ? undefined : syncCronJob(sync);
 }
 
@@ -104,7 +109,9 @@ export function addSyncAccess(
   const database = drilledDatabase(replica);
   const isBeside = environment.databases[database ?? '']?.namespace === replica.namespace;
   const cronJob = cronJobOf(environment, replica);
-  if (cronJob) grantSync(scope, replica, cronJob.account, isBeside ? database : undefined);
+  const { hasSnapshots } = sourceOf(environment, replica) ?? {};
+  const drilled = isBeside ? database : undefined;
+  if (cronJob) grantSync(scope, replica, cronJob.account, { drilled, hasSnapshots });
 }
 
 function addCronJob(
@@ -112,6 +119,7 @@ function addCronJob(
   { unit, account, schedule }: CronJobPlace,
   image: string,
   plans: readonly PlanDraft[],
+  snapshots?: readonly Expiry[],
 ): void {
   const { environment } = builder;
   const { resources, placement, overrides, namespace: secretsIn } = environment.sync;
@@ -119,6 +127,7 @@ function addCronJob(
     version: 1,
     ...syncSettings(environment),
     replicas: plans.map(({ name, namespace }) => ({ name, namespace })),
+    snapshots,
   };
   if (new TextEncoder().encode(JSON.stringify(job)).length >= MAX_ARGUMENT_BYTES) {
     const fault = `the names of ${plans.length} replicas do not fit in the CronJob's argument`;
@@ -136,6 +145,7 @@ function addCronJob(
     imagePull: imagePull(environment),
     secrets: { namespace: secretsIn, names: endpointSecrets(environment) },
     writerNamespaces: [...new Set(plans.flatMap(({ writer }) => writer?.namespace ?? []))].sort(),
+    expiresSnapshots: snapshots !== undefined,
     deadlineSeconds: 60 * Math.max(LEAST_DEADLINE_MINUTES, ...attempts.map((time) => 2 * time)),
   };
   // Not on the replicas: one that fails must not keep the others from their schedule.
@@ -146,6 +156,18 @@ function addCronJob(
   );
 }
 
+function expiriesOf(environment: Environment): Expiry[] {
+  return Object.keys(environment.databases)
+    .sort()
+    .flatMap((name) => {
+      const database = entryOf(environment.databases, name);
+      const volumeSnapshots = snapshotPlan(environment, database);
+      if (!volumeSnapshots) return [];
+      const history = ownHistory(name, database);
+      return expiryOf({ namespace: database.namespace, history, volumeSnapshots });
+    });
+}
+
 export function addSync(
   builder: UnitBuilder,
   replicas: readonly DeclaredReplica[],
@@ -154,7 +176,9 @@ export function addSync(
   const { environment } = builder;
   const { commandImage, sync } = environment;
   const shared = restoresReplicas(environment) ? syncCronJob(sync) : undefined;
-  if (sync.schedule !== undefined && !shared && !replicas.some(({ drillOf }) => drillOf)) {
+  const expiries = groupBy(expiriesOf(environment), ({ namespace }) => namespace);
+  const beside = replicas.flatMap(({ drillOf, namespace }) => (drillOf ? namespace : []));
+  if (sync.schedule !== undefined && !shared && beside.length + expiries.size === 0) {
     const fault = 'has nothing to refresh, since no replica reads a database or an archive';
     return builder.warn('sync.schedule', `${fault}; remove it`);
   }
@@ -167,8 +191,9 @@ export function addSync(
   const places = new Map(replicas.map((replica) => [replica.key, cronJobOf(environment, replica)]));
   const byUnit = groupBy(plans, ({ key }) => places.get(key)?.unit);
   if (shared) addCronJob(builder, shared, commandImage, byUnit.get(shared.unit) ?? []);
-  for (const its of byUnit.values()) {
-    const place = places.get(its[0]?.key ?? '');
-    if (place && place.unit !== UNIT_NAMES.sync) addCronJob(builder, place, commandImage, its);
+  for (const namespace of new Set([...beside, ...expiries.keys()])) {
+    const place = drillsCronJob(sync, namespace);
+    const [its = [], snapshots] = [byUnit.get(place.unit), expiries.get(namespace)];
+    if (its.length > 0 || snapshots) addCronJob(builder, place, commandImage, its, snapshots);
   }
 }

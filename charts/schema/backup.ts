@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { parseSchedule, SCHEDULE_FORMS } from '../../core/cron';
 import { CHOICES, RULES } from '../../core/value-rules';
-import { flag, inForm, inRange, line, scheduleIn, section } from '../fields/fields';
-import { resources } from '../fields/kubernetes';
+import { flag, inForm, inRange, line, scheduleIn, section, whole } from '../fields/fields';
+import { resources, size } from '../fields/kubernetes';
 import { dnsLabel, objectName } from '../fields/names';
 
 const schedule = scheduleIn(SCHEDULE_FORMS, parseSchedule);
@@ -19,6 +19,27 @@ const transfer = {
   encryption: z.enum(CHOICES.encryption.values).optional(),
   parallel: inRange(RULES.parallelUploads).optional(),
 };
+
+const snapshotSettings = section({
+  className: objectName
+    .optional()
+    .describe('The VolumeSnapshotClass. Default, on EKS and GKE: one that Keelson adds.'),
+  schedule: schedule
+    .prefault('0 1 * * *')
+    .describe("When to take a snapshot, as a cron schedule on the operator's clock (UTC)."),
+  keep: whole(1, 250).default(7).describe('How many snapshots are kept.'),
+  standbysAbove: size
+    .prefault('10Gi')
+    .describe(
+      'If the data is larger, a restore that starts from a snapshot makes its standbys from one too.',
+    ),
+});
+
+const snapshots = z
+  .union([flag, snapshotSettings])
+  .transform((given) => (given === true ? snapshotSettings.parse({}) : given || undefined))
+  .optional()
+  .describe('Also takes volume snapshots, from which restores and new standbys start sooner.');
 
 const settings = section({
   store: line,
@@ -48,6 +69,7 @@ const settings = section({
   })
     .optional()
     .describe('How base backups are uploaded. Default: gzip, 2 uploads at a time.'),
+  snapshots,
   sidecarResources: resources.optional(),
   beforeChange: flag
     .default(true)

@@ -75,6 +75,9 @@ export const target = z.discriminatedUnion('kind', [
     autoMode: flag
       .default(false)
       .describe('Set this if the cluster runs in EKS Auto Mode, which has its own EBS driver.'),
+    snapshotController: flag
+      .optional()
+      .describe('Pulumi installs the add-on `snapshot-controller`, which volume snapshots need.'),
   }),
 ]);
 

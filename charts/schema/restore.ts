@@ -114,6 +114,10 @@ const physicalChecks = z
   .optional()
   .describe('Whether every table and index is read before clients move, or after. Default: after.');
 
+const snapshots = flag
+  .optional()
+  .describe('With `false`, the recovery starts from a base backup even if a volume snapshot fits.');
+
 const recovery = section({
   id,
   mode: z.enum(['switch', 'in-place']).default('switch'),
@@ -121,6 +125,7 @@ const recovery = section({
   from,
   checks,
   physicalChecks,
+  snapshots,
   rehearse: flag
     .default(true)
     .describe('Before a restore in place, tries the recovery in a temporary Cluster.'),
@@ -171,6 +176,7 @@ export const copyOf = section({
     ),
   checks,
   physicalChecks,
+  snapshots,
   acceptArchiveEnd,
   timeoutMinutes,
 }).refine(

@@ -37,8 +37,13 @@ function checkLines(checks: readonly Check[]): Cell {
   );
 }
 
-function source({ archive, backup }: Pick<DrillRecord, 'archive' | 'backup'>): Cell {
-  return lines(backup && [{ code: backup }], archive && ['in', { code: archive }]);
+function source(record: Pick<DrillRecord, 'archive' | 'backup' | 'volumeSnapshot'>): Cell {
+  const { archive, backup, volumeSnapshot } = record;
+  return lines(
+    backup && [{ code: backup }],
+    volumeSnapshot && ['volume snapshot', { code: volumeSnapshot }],
+    archive && [volumeSnapshot ? 'with the WAL of' : 'in', { code: archive }],
+  );
 }
 
 function pointReached({ target, reached = {} }: DrillRecord): Cell {

@@ -62,6 +62,7 @@ export function addRestore(keelson: Command): void {
         'read every table and index before clients move, or after (default)',
       ).choices(['before', 'after']),
     )
+    .option('--no-snapshots', 'start from a base backup, even if a volume snapshot fits')
     .option('--no-rehearse', 'in place: skip the trial recovery')
     .option('--pause', 'stop before clients are affected, so you can inspect the data')
     .option(
@@ -83,6 +84,7 @@ export function addRestore(keelson: Command): void {
 
 export function addBackups(keelson: Command): void {
   onDatabase(keelson, 'backup', 'take a backup, and return once it can be restored', 'k3s orders')
+    .option('--snapshot', 'take a volume snapshot instead, and return once it is ready')
     .addOption(formatOption())
     .action(lazy(async () => (await import('../backups.js')).backup));
 
@@ -94,6 +96,7 @@ export function addBackups(keelson: Command): void {
     'k3s orders --prune orders',
   )
     .option('--prune <archive>', 'delete an archive that is no longer in service')
+    .addOption(option('--expire-snapshots', 'delete the volume snapshots that are due', 'prune'))
     .option('--yes', 'do not ask for confirmation')
     .addOption(formatOption())
     .action(lazy(async () => (await import('../backups.js')).backups));

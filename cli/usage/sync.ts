@@ -11,6 +11,7 @@ export function addSync(keelson: Command): void {
   )
     .addOption(option('--backup <id>', 'this backup or snapshot (default: the newest)', 'older'))
     .option('--older', 'a random older backup, and a random moment after it')
+    .option('--no-snapshots', 'start from a base backup, even if a volume snapshot fits')
     .addOption(formatOption())
     .action(lazy(async () => (await import('../drill.js')).drill));
 

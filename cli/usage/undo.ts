@@ -43,6 +43,7 @@ export function addUndoCommands(keelson: Command): void {
     )
     .option('--lock-timeout <seconds>', 'how long to wait for a lock', upTo(3600), LOCK_SECONDS)
     .option('--from <archive>', 'read an earlier archive')
+    .option('--no-snapshots', 'start from a base backup, even if a volume snapshot fits')
     .option('--accept-archive-end <wal>', 'go on although the database does not archive')
     .option('--dry-run', 'show the rows and the conflicts, and change nothing')
     .option('--yes', 'do not ask for confirmation')

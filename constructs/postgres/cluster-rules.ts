@@ -161,6 +161,7 @@ export const CLUSTER_RULES: Shape<PostgresClusterProps> = {
   bootstrap: BOOTSTRAP_RULES,
   publishers: mapOf<RemoteServer>(RULES.line, SERVER_RULES),
   archive: ARCHIVE_RULES,
+  snapshotClass: RULES.objectName,
   restoreId: RULES.line,
   adopted: ANY_MAP,
   env: mapOf(RULES.variableName, RULES.string),

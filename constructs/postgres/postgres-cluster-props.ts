@@ -112,6 +112,8 @@ export interface PostgresClusterProps {
   readonly publishers?: Readonly<Record<string, RemoteServer>>;
   /** @default nothing is archived */
   readonly archive?: Archive;
+  /** The VolumeSnapshotClass of its snapshots. @default none can be taken */
+  readonly snapshotClass?: string;
   /** The restore that creates this Cluster, and that alone may put it into service. @default none */
   readonly restoreId?: string;
   /** It exists already, with these fields of its own, and gets none of our defaults. @default it is new */

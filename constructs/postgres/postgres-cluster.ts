@@ -165,6 +165,10 @@ export class PostgresCluster extends Construct implements ClusterReference {
       ...access(props),
       ...bootstrapFields(bootstrap, identity),
       plugins: archive && [{ ...archivePlugin(archive), isWALArchiver: true }],
+      // Only its Backup says where a snapshot ends, so the two go together.
+      backup: props.snapshotClass && {
+        volumeSnapshot: { className: props.snapshotClass, snapshotOwnerReference: 'backup' },
+      },
       env: unlessEmpty(literalVariables(props.env ?? {})),
       logLevel: props.logLevel,
       monitoring: queries && { customQueriesConfigMap: queries },

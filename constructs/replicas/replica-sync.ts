@@ -14,6 +14,8 @@ export interface ReplicaSyncProps extends AgentSchedule {
   readonly secrets: { readonly namespace: string; readonly names: readonly string[] };
   /** Where the databases are whose Backups tell of news. */
   readonly writerNamespaces: readonly string[];
+  /** Those of the databases in its own namespace. */
+  readonly expiresSnapshots?: boolean;
   readonly deadlineSeconds: number;
 }
 
@@ -22,7 +24,7 @@ export function grantSync(
   scope: Construct,
   { name, namespace }: Namespaced,
   to: Namespaced,
-  drilled?: string,
+  { drilled, hasSnapshots }: { readonly drilled?: string; readonly hasSnapshots?: boolean } = {},
 ): void {
   const drills = drilled
     ? [stableNames.lastDrill(drilled), stableNames.objectiveMissed(drilled)]
@@ -36,6 +38,7 @@ export function grantSync(
     rule(CNPG, ['clusters'], ['list', 'create', 'patch', 'delete']),
     rule('', ['pods'], ['get', 'list', 'create', 'delete']),
     rule('', ['persistentvolumeclaims'], ['get', 'list', 'create', 'patch', 'delete']),
+    ...(hasSnapshots ? [rule(apiGroup(KINDS.volumeSnapshot), ['volumesnapshots'], ['list'])] : []),
     rule('', ['pods/exec'], ['create', 'get']),
     rule('', ['pods/log'], ['get']),
     rule('', ['configmaps'], ['create']),
@@ -64,6 +67,13 @@ export class ReplicaSync extends Construct {
     for (const namespace of props.writerNamespaces) {
       const role = { name: `${account.name}-backups`, namespace, labels };
       grant(this, role, account, [rule(CNPG, ['backups'], ['list'])]);
+    }
+    if (props.expiresSnapshots) {
+      // A snapshot goes with its Backup, so it may delete none that is not a Backup's.
+      grant(this, { ...metadata, name: `${account.name}-expiry` }, account, [
+        rule(CNPG, ['backups'], ['list', 'delete']),
+        rule('', ['configmaps', 'persistentvolumeclaims'], ['list']),
+      ]);
     }
     // The next run takes up what this one left, and each replica has a backoff of its own.
     emitAgentCronJob(this, metadata, { ...props, task: 'sync', retries: 0 });

@@ -26,6 +26,7 @@ interface Contents {
   namespaces: Manifest;
   nodes: seen.Node;
   classes: seen.StorageClass;
+  snapshotClasses: seen.VolumeSnapshotClass;
   drivers: Manifest;
   volumes: seen.Volume;
   validating: seen.WebhookConfiguration;
@@ -55,6 +56,7 @@ const TYPES: Record<Part, Listed> = {
   namespaces: KINDS.namespace,
   nodes: KINDS.node,
   classes: KINDS.storageClass,
+  snapshotClasses: KINDS.volumeSnapshotClass,
   drivers: KINDS.csiDriver,
   volumes: KINDS.volume,
   validating: KINDS.validatingWebhooks,
@@ -84,6 +86,7 @@ export interface ObjectsByNamespace {
 /** Only what this environment has a use for, so that no other permission is missed. */
 function isUsed(part: Part, rendering: Rendering): boolean {
   if (part === 'etcd' || part === 'etcdJournals') return rendering.etcd.length > 0;
+  if (part === 'snapshotClasses') return rendering.databases.some((it) => it.volumeSnapshots);
   if (part === 'drivers') return rendering.environment.target.kind === 'eks';
   return part !== 'certificates' || needsCertManager(rendering.environment);
 }

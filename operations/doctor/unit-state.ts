@@ -18,6 +18,7 @@ import { notHibernated } from './clusters';
 import type { Finding } from './finding';
 import type { NamespaceObjects, ObjectsByNamespace } from './namespace-objects';
 import { type Operator, operatorsOf } from './operators';
+import { snapshotClassFinding } from './snapshots';
 import { staticVolumeFinding } from './storage';
 import {
   clusterWorkload,
@@ -114,7 +115,9 @@ function ofDatabase(origin: Origin, plan: DatabasePlan, inNamespace: NamespaceOb
     absent: isAbsent ? notDeployed(origin, plannedObjects(plan, KINDS.cluster)) : [],
     excused: clusters.length > 0 && workloads.length === 0,
     ...restore,
-    findings: [...(restore.findings ?? []), ...awake],
+    findings: [...(restore.findings ?? []), ...awake].concat(
+      snapshotClassFinding(origin.path, plan, inNamespace) ?? [],
+    ),
   };
 }
 

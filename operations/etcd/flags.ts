@@ -25,7 +25,8 @@ const POSTGRES_ONLY = [
 export function checkFlags(options: RestoreFlags): void {
   const stray =
     POSTGRES_ONLY.find((key) => options[key] !== undefined) ??
-    (options.rehearse ? undefined : 'noRehearse');
+    (options.rehearse ? undefined : 'noRehearse') ??
+    (options.snapshots === false ? 'noSnapshots' : undefined);
   if (stray || options.mode === 'switch') {
     const flag = stray?.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`) ?? 'mode switch';
     throw new UserError(

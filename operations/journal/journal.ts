@@ -9,6 +9,25 @@ import { namesOf, type RestoreTarget } from '../session/plan';
 
 const identity = z.object({ name: z.string(), uid: z.string() });
 
+/** The volume snapshot that a recovery starts from: a Backup, with a VolumeSnapshot of each volume. */
+export const snapshotStart = z.object({
+  name: z.string(),
+  volumes: z
+    .array(
+      z.object({
+        name: z.string(),
+        /** `storage`, `walStorage`, or `tablespace` and its name. */
+        of: z.string(),
+        bytes: z.number(),
+      }),
+    )
+    .readonly(),
+  /** Of the data, going by a base backup. */
+  bytes: z.number().optional(),
+});
+
+export type SnapshotStart = z.output<typeof snapshotStart>;
+
 const record = z.looseObject({
   id: z.string(),
   mode: z.enum(['switch', 'in-place', 'copy', 'back', 'table', 'undo']),
@@ -46,6 +65,8 @@ const record = z.looseObject({
   point: z
     .object({
       backup: z.string(),
+      /** With this, the backup is only what the recovery would otherwise start from. */
+      snapshot: snapshotStart.optional(),
       timeline: z.number(),
       systemId: z.string(),
       /** The first segment that the archive lacks, where later ones exist. */
@@ -74,6 +95,10 @@ const record = z.looseObject({
   keptBackup: z.string().optional(),
   /** Backups that could not be unpacked, and are passed over. */
   damagedBackups: z.array(z.string()).optional(),
+  /** The same for volume snapshots, whatever went wrong with them. */
+  failedSnapshots: z.array(z.string()).optional(),
+  /** The Backup whose snapshot the standbys start from. `false` once that has been given up. */
+  standbySnapshot: z.union([z.string(), z.literal(false)]).optional(),
   /** A recovery to `latest` that stops before this LSN has lost commits. */
   replayTo: z.string().optional(),
   /** The last segment that the fenced Cluster wrote. */

@@ -132,6 +132,8 @@ async function runSteps<Run extends LockedRun>(run: Run, protocol: Protocol<Run>
     if (!session.showStep) session.progress(view.title);
     await (session.showStep?.(view, act) ?? act());
     if (run.record.state === 'paused') return;
+    // A step may send the run back to an earlier one.
+    if (run.record.step !== step.name) return runSteps(run, protocol);
   }
   await run.end('finished', protocol.summary(run));
 }

@@ -16,7 +16,9 @@ export function recordOfRestore(restore: RestoreRecord): StoredRecord | undefine
     kind: undo?.decision === 'apply' ? 'undo' : 'restore',
     ...{ id, startedAt, endedAt, outcome: state, mode, request },
     archive: restore.source?.serverName,
-    backup: restore.point?.backup ?? restore.snapshot,
+    ...(restore.point?.snapshot
+      ? { volumeSnapshot: restore.point.snapshot.name }
+      : { backup: restore.point?.backup ?? restore.snapshot }),
     checks: restore.physicalChecks ?? [],
   };
 }

@@ -13,6 +13,8 @@ const common = {
   /** For etcd there is no archive, and the backup is a snapshot. */
   archive: z.string().optional(),
   backup: z.string().optional(),
+  /** What it started from, in place of a backup. */
+  volumeSnapshot: z.string().optional(),
   checks: z.array(checkFormat).readonly(),
 };
 
@@ -62,6 +64,7 @@ export function decisive(earlier: DrillRecord | undefined, later: DrillRecord): 
   return stands && later.target !== 'latest' ? earlier : later;
 }
 
-export function timesRecovery({ target, restoreSeconds }: DrillRecord): boolean {
-  return target === 'latest' && restoreSeconds !== undefined;
+/** Not one from a volume snapshot: an objective must hold when only the store is left. */
+export function timesRecovery({ target, restoreSeconds, volumeSnapshot }: DrillRecord): boolean {
+  return target === 'latest' && restoreSeconds !== undefined && !volumeSnapshot;
 }

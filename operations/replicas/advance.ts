@@ -15,6 +15,8 @@ import {
   ref,
 } from '../kubernetes/api';
 import { podsOf, primaryOf } from '../postgres/cluster/pods';
+import { describeStart } from '../postgres/backup/snapshots/choose';
+import { listSnapshots } from '../postgres/backup/snapshots/list';
 import { Pending, retrying, waitUntil } from '../runtime/wait';
 import { Failure } from '../session/failure';
 import { listOne } from '../session/listing';
@@ -95,7 +97,8 @@ async function readStore(context: Context): Promise<Choice> {
   const { session, plan } = context;
   try {
     const listing = await listOne(session.archives, plan, plan.source);
-    return choose(withCurrentTime(context), listing);
+    const snapshots = plan.hasSnapshots && (await listSnapshots(session, plan.namespace));
+    return choose(withCurrentTime(context), listing, snapshots);
   } catch (error) {
     if (error instanceof NoSuchBackup) throw error;
     if (error instanceof Failure) return { failure: error, backup: plan.backup };
@@ -124,7 +127,7 @@ async function checkStore(context: Context, slots: Slots): Promise<Outcome> {
   const candidate = { ...choice.attempt, runId };
   const begun = { ...state, looked, candidate, lastNumber: candidate.number };
   const outcome = await slots.take(plan, () => save(context, begun));
-  if (!outcome) session.progress(`restoring backup ${candidate.backup} as ${candidate.cluster}`);
+  if (!outcome) session.progress(`restoring ${describeStart(candidate)} as ${candidate.cluster}`);
   return outcome;
 }
 

@@ -5,11 +5,13 @@ import { show, suggest, UserError } from '../../core/problem';
 import { quantity } from '../../core/quantity';
 import { type Reach, reachOf, withinLastSegment } from '../postgres/archive/continuity';
 import { chooseBackup, lacksFiles, requireWal } from '../postgres/restore/recovery-point';
+import type { Snapshots } from '../postgres/backup/snapshots/list';
 import { Failure } from '../session/failure';
 import { isListed, type Listing, type StoredBackup } from '../session/listing';
 import { settingsOf, checksPhysically } from './copies';
 import { isAlreadyRestored, schemaBytesOf, type Situation, isUnchecked } from './decide';
 import { type Moment, olderMoment, owesOlder } from './older';
+import { snapshotStartOf } from './snapshots';
 import type { Attempt } from './state';
 import { walWindow } from './window';
 
@@ -56,7 +58,8 @@ function isSettling({ backup, consistent, broken, lastUploaded }: Reach, now: Da
   return broken && age(lastUploaded) < UPLOAD_SETTLES_SECONDS;
 }
 
-type Course = Pick<Attempt, 'walEnd' | 'replayTo' | 'window' | 'lsn' | 'isOlder'>;
+type Course = Pick<Attempt, 'walEnd' | 'replayTo' | 'window' | 'lsn' | 'isOlder'> &
+  Partial<Pick<Attempt, 'size' | 'snapshot'>>;
 
 function attemptOf(situation: Situation, reach: Reach, course: Course): Choice {
   const { plan, state, now } = situation;
@@ -76,7 +79,7 @@ function attemptOf(situation: Situation, reach: Reach, course: Course): Choice {
     step: 'create',
     startedAt: now.toISOString(),
     deadline: new Date(now.getTime() + minutes * 60_000).toISOString(),
-    size: volumeFor(plan, bytes, schemaBytesOf(situation)),
+    size: course.size ?? volumeFor(plan, bytes, schemaBytesOf(situation)),
     tablespaces: backup.tablespaces,
     point: { backup: backup.id, timeline: reach.timeline, systemId: backup.systemId },
   } as const;
@@ -117,8 +120,15 @@ function isTooSoon(situation: Situation): boolean {
   return owesOlder(situation) && !forced && !isUnchecked(situation) && age < plan.minimumLifetime;
 }
 
-function chooseFrom(situation: Situation, listing: Listing, backup: StoredBackup): Choice {
-  const { plan, now, older } = situation;
+function chooseFrom(
+  situation: Situation,
+  listing: Listing,
+  backup: StoredBackup,
+  snapshots?: Snapshots,
+): Choice {
+  const { plan, state, now, older } = situation;
+  const size = (): string => volumeFor(plan, sizeOf(plan, backup), schemaBytesOf(situation));
+  const start = snapshots && snapshotStartOf(situation, snapshots, listing, backup, size());
   const reach = reachOf(listing, backup);
   const walEnd = plan.backup ? undefined : reach.last;
   // A gap in the WAL must be reported, even if the active copy already reaches that gap.
@@ -127,14 +137,17 @@ function chooseFrom(situation: Situation, listing: Listing, backup: StoredBackup
   if (older || isProved || isTooSoon(situation)) {
     const moment = (older ?? owesOlder(situation)) && olderMoment(situation, listing, backup);
     if (moment) return chooseOlder(situation, listing, moment);
-    if (older !== 'random') return {};
-    throw new NoSuchBackup(`archive ${listing.serverName} has no older backup in its window`);
+    if (older === 'random')
+      throw new NoSuchBackup(`archive ${listing.serverName} has no older backup in its window`);
+    const hasNewSnapshot = plan.ephemeral && start && start.snapshot?.name !== state.snapshot?.name;
+    if (older || !hasNewSnapshot || isTooSoon(situation)) return {};
   }
   if (isSettling(reach, now)) return { waits: `WAL ${reach.next} is not in the store yet` };
   const to = plan.backup ? { backup: plan.backup } : 'latest';
   requireWal(listing, backup, { to, provenFirst: true });
   const replayTo = walEnd && withinLastSegment(reach);
   return attemptOf(situation, reach, {
+    ...start,
     walEnd,
     replayTo,
     window: windowOf(situation, listing, reach),
@@ -144,7 +157,7 @@ function chooseFrom(situation: Situation, listing: Listing, backup: StoredBackup
 /** A mistake in what was asked for, which is no failure of the backups. */
 export class NoSuchBackup extends UserError {}
 
-export function choose(situation: Situation, listing: Listing): Choice {
+export function choose(situation: Situation, listing: Listing, snapshots?: Snapshots): Choice {
   const { plan, now, older } = situation;
   if (typeof older === 'object') {
     if (isListed(listing, older.backup)) return chooseOlder(situation, listing, older);
@@ -167,7 +180,7 @@ export function choose(situation: Situation, listing: Listing): Choice {
   try {
     const to = plan.backup ? { backup: plan.backup } : 'latest';
     backup = chooseBackup(listing, { to, major: plan.major, now, closed: false });
-    return chooseFrom(situation, listing, backup);
+    return chooseFrom(situation, listing, backup, snapshots);
   } catch (error) {
     if (error instanceof Failure) return { failure: error, backup: backup?.id ?? plan.backup };
     throw error;

@@ -7,6 +7,7 @@ import { ANNOTATIONS, LABELS, shortHash } from '../../core/names';
 import type { ClusterManifest, ClusterSpec } from '../../upstream/cnpg/cluster-manifest';
 import type { Live, LiveCluster } from '../kubernetes/api';
 import { primaryOf } from '../postgres/cluster/pods';
+import { startingFrom } from '../postgres/backup/snapshots/volumes';
 import type { Address } from '../session/analytics';
 import { plannedCluster } from '../session/plan';
 import { type Attempt, type Copy, copyFormat, ownedByReplica, parseAnnotation } from './state';
@@ -27,13 +28,13 @@ export function checksOf({ checks, database, objectives, physicalChecks }: Repli
   return shortHash(JSON.stringify([checks, database, ...further]));
 }
 
+type Volumes = Pick<Attempt, 'size' | 'tablespaces' | 'snapshot'>;
+
 /** Adds the tablespaces that only the backup names, each with the whole backup's size. */
 function tablespacesFor(
-  plan: ReplicaPlan,
-  { tablespaces = [], size }: Attempt,
+  spec: ClusterSpec,
+  { tablespaces = [], size }: Volumes,
 ): unknown[] | undefined {
-  const spec: ClusterSpec & { tablespaces?: readonly { name: string }[] } =
-    plannedCluster(plan).spec;
   const planned = spec.tablespaces ?? [];
   const missing = tablespaces.filter((name) => !planned.some((item) => item.name === name));
   const storageClass = spec.storage?.storageClass;
@@ -43,21 +44,35 @@ function tablespacesFor(
   ]);
 }
 
+export const inGibibytes = (bytes: number): string => `${Math.ceil(bytes / 2 ** 30) || 1}Gi`;
+
+/** A copy keeps its WAL on the data volume, unless it is made from a snapshot that does not. */
+export function withVolumes(cluster: ClusterManifest, volumes: Volumes): ClusterManifest {
+  const { spec } = cluster;
+  const wal = volumes.snapshot?.volumes.find(({ of }) => of === 'walStorage');
+  const storageClass = spec.storage?.storageClass;
+  return merge(cluster, {
+    spec: {
+      storage: { size: volumes.size },
+      walStorage: wal && !spec.walStorage ? { size: inGibibytes(wal.bytes), storageClass } : undefined,
+      tablespaces: tablespacesFor(spec, volumes),
+    },
+  });
+}
+
 export function candidateManifest(
   plan: ReplicaPlan,
   attempt: Attempt,
   account: Live,
 ): ClusterManifest {
-  const { backup, walEnd, lsn, size, point } = attempt;
+  const { backup, walEnd, lsn, point } = attempt;
   const until = lsn && { ...recoveryTarget({ lsn }), targetTLI: String(point.timeline) };
-  return merge(plannedCluster(plan), {
+  const cluster = merge(withVolumes(plannedCluster(plan), attempt), {
     metadata: ownedByReplica({ plan, account }, attempt.cluster),
     spec: {
       inheritedMetadata: { labels: { [LABELS.serving]: 'false' } },
-      storage: { size },
       // Reading a page may set its hint bits, which would write the whole database to the WAL.
       ...(plan.ephemeral && { postgresql: { parameters: { full_page_writes: 'off' } } }),
-      tablespaces: tablespacesFor(plan, attempt),
       bootstrap: {
         recovery: {
           recoveryTarget:
@@ -66,6 +81,7 @@ export function candidateManifest(
       },
     },
   });
+  return startingFrom(cluster, attempt.snapshot);
 }
 
 export function addressOf(cluster: LiveCluster): Address {

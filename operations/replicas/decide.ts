@@ -29,6 +29,8 @@ export interface Situation {
   readonly dumps?: readonly Live[];
   /** According to the source's Backup objects, which are cheaper to read than its store. */
   readonly newestBackup?: string;
+  /** The same for a drill, of the volume snapshots. */
+  readonly newestSnapshot?: string;
   readonly now: Date;
   /** Absent if it is not known. */
   readonly demand?: Demand;
@@ -124,9 +126,9 @@ export function schemaBytesOf(situation: Situation): number {
 }
 
 /** A hash of what should be restored. When it changes, the store is read again. */
-export function wantedHash({ plan, newestBackup }: Situation): string {
+export function wantedHash({ plan, newestBackup, newestSnapshot }: Situation): string {
   const wanted = [plan.source.serverName, plan.backup ?? newestBackup, plan.ephemeral];
-  return shortHash(JSON.stringify([...wanted, settingsOf(plan)]));
+  return shortHash(JSON.stringify([...wanted, settingsOf(plan)].concat(newestSnapshot ?? [])));
 }
 
 function after(time: string | undefined, seconds = 0): number {

@@ -1,5 +1,6 @@
 // The record of a drill. An error may quote a log or a row, so the record has only its reason.
 import { notChecked } from '../postgres/cluster/check-pages';
+import { describeStart } from '../postgres/backup/snapshots/choose';
 import type { DrillRecord } from '../records/format';
 import { type Check, check, outcomeOf } from '../session/checks';
 import type { Context } from './observe';
@@ -16,10 +17,10 @@ const REASONS: Readonly<Record<string, string>> = {
   VerifyFailed: 'the copy does not hold what it should',
 };
 
-function failedRecovery({ backup, restoreSeconds }: Ended, error: string): Check {
+function failedRecovery({ backup, snapshot, restoreSeconds }: Ended, error: string): Check {
   const [, reason = 'RecoveryFailed'] = /^([A-Z][A-Za-z]+):/.exec(error) ?? [];
   const segment = /Wal$/.test(reason) ? /\b[0-9A-F]{24}\b/.exec(error)?.[0] : undefined;
-  const what = backup ? `backup ${backup}` : 'a backup';
+  const what = backup ? describeStart({ backup, snapshot }) : 'a backup';
   const how = restoreSeconds === undefined ? 'restored' : 'verified';
   const why = Object.hasOwn(REASONS, reason) ? `: ${REASONS[reason]}` : '';
   const detail = `${what} could not be ${how}${why} (${[reason, segment].filter(Boolean).join(' ')})`;
@@ -27,7 +28,7 @@ function failedRecovery({ backup, restoreSeconds }: Ended, error: string): Check
 }
 
 export function drillRecord({ plan, now }: Context, attempt: Ended, error?: string): DrillRecord {
-  const { results = [], backup, lsn, isOlder } = attempt;
+  const { results = [], backup, snapshot, lsn, isOlder } = attempt;
   const target = lsn ? 'random' : isOlder || plan.backup ? 'backup' : 'latest';
   const checks = results.some(({ name }) => name === 'recovery')
     ? results
@@ -45,7 +46,8 @@ export function drillRecord({ plan, now }: Context, attempt: Ended, error?: stri
     outcome: error === undefined ? outcomeOf(checks) : 'failed',
     replica: plan.key,
     archive: plan.source.serverName,
-    ...{ backup, target, checks },
+    ...(snapshot ? { volumeSnapshot: snapshot.name } : { backup }),
+    ...{ target, checks },
     reached: attempt.reachedLsn
       ? { lsn: attempt.reachedLsn, time: attempt.hasCommitsUpTo }
       : undefined,

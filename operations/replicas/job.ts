@@ -10,6 +10,7 @@ import { ref } from '../kubernetes/api';
 import { retrying } from '../runtime/wait';
 import type { Session } from '../session/session';
 import { Demands } from './demands';
+import { tryToExpire } from './expire-snapshots';
 import type { ReplicaRef } from './state';
 import type { ReplicaSummary } from './summary';
 import { syncReplicas } from './sync';
@@ -31,6 +32,12 @@ export async function syncJob(session: Session, json: string): Promise<ReplicaSu
   const job = parseStored(json, versionOne<SyncJob>(), "the CronJob's argument");
   const replicas: ReplicaPlan[] = [];
   const unreadable: ReplicaSummary[] = [];
+  // First, since a drill may take hours.
+  for (const expiry of job.snapshots ?? []) {
+    if (await tryToExpire(session, expiry)) continue;
+    const replica = `${expiry.namespace}/${expiry.clusters[0]}`;
+    unreadable.push({ replica, intent: '', state: 'unknown', note: 'no snapshot was expired' });
+  }
   for (const at of job.replicas) {
     try {
       replicas.push(await readPlan(session, at));

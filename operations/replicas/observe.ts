@@ -4,6 +4,7 @@ import { KINDS } from '../../core/manifest';
 import { DUMP_LABEL, LABELS } from '../../core/names';
 import type { Backup, Cluster } from '../../upstream/kubernetes/objects';
 import type { Live, LiveCluster } from '../kubernetes/api';
+import { isCompleted, snapshotBackups } from '../postgres/backup/snapshots/list';
 import type { Session } from '../session/session';
 import type { Situation } from './decide';
 import type { Demands } from './demands';
@@ -45,20 +46,19 @@ async function dumpsOf({ api }: Session, plan: ReplicaPlan, state: ReplicaState)
 }
 
 /** Only Barman's ids sort by age. A volume snapshot's is its name, and is not in the store. */
-async function newestBackup(
+async function newest(
   { api }: Session,
-  { writer, backup }: ReplicaPlan,
-): Promise<string | undefined> {
-  if (!writer || backup) return undefined;
-  const backups = await api.list<Backup>(KINDS.backup, { namespace: writer.namespace });
-  return backups
-    .filter(
-      ({ spec, status }) => spec.cluster.name === writer.cluster && status?.phase === 'completed',
-    )
+  { writer, backup, hasSnapshots, ephemeral }: ReplicaPlan,
+): Promise<Pick<Situation, 'newestBackup' | 'newestSnapshot'>> {
+  if (!writer || backup) return {};
+  const completed = (await api.list<Backup>(KINDS.backup, { namespace: writer.namespace }))
+    .filter(({ spec }) => spec.cluster.name === writer.cluster)
+    .filter(isCompleted);
+  const ids = completed
     .flatMap(({ status }) => status?.backupId ?? [])
-    .filter((id) => backupId.safeParse(id).success)
-    .sort()
-    .at(-1);
+    .filter((id) => backupId.safeParse(id).success);
+  const [snapshot] = hasSnapshots && ephemeral ? snapshotBackups(completed) : [];
+  return { newestBackup: ids.sort().at(-1), newestSnapshot: snapshot?.metadata.name };
 }
 
 /** The state is read first, so a Cluster that it names and that is not listed is really gone. */
@@ -77,7 +77,7 @@ export async function observe(
     state,
     clusters: await copiesOf(session, plan),
     dumps: await dumpsOf(session, plan, state),
-    newestBackup: await newestBackup(session, plan),
+    ...(await newest(session, plan)),
     now: session.clock.now(),
   };
 }

@@ -68,9 +68,15 @@ export interface Drilled {
   readonly unstored?: string;
 }
 
-export async function drillNow(session: Session, sync: SyncPlan, older?: Older): Promise<Drilled> {
-  const [plan] = sync.replicas;
-  if (!plan) throw new Error('the plan has no drill');
+export async function drillNow(
+  session: Session,
+  sync: SyncPlan,
+  older?: Older,
+  withSnapshots = true,
+): Promise<Drilled> {
+  const [planned] = sync.replicas;
+  if (!planned) throw new Error('the plan has no drill');
+  const plan = withSnapshots ? planned : { ...planned, hasSnapshots: undefined };
   const shared = { slots: new Slots(session, sync), demands: new Demands(session, undefined) };
   const look = (): ReturnType<typeof observe> => retrying(session, () => observe(session, plan));
 

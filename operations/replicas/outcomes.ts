@@ -70,6 +70,7 @@ function reportOf(context: Context, attempt: Ended, error?: string): Report {
     health_details: {
       replica: `${plan.namespace}/${plan.name}`,
       restore_duration_sec: attempt.restoreSeconds,
+      volume_snapshot: attempt.snapshot?.name,
       sizes: attempt.sizes,
       checks: attempt.results,
       persistent_schemas: schemaDetails(context, attempt),
@@ -88,6 +89,14 @@ function withReport(context: Context, attempt: Ended, report: Report): KeptRepor
   return all.filter(
     (kept, at) => at >= all.length - KEPT_REPORTS || names.some((name) => name in kept.unsent),
   );
+}
+
+function snapshotAfter(
+  { state }: Context,
+  { snapshot }: Ended,
+  hasPassed: boolean,
+): ReplicaState['snapshot'] {
+  return snapshot ? { name: snapshot.name, hasPassed } : state.snapshot;
 }
 
 /**
@@ -110,6 +119,7 @@ export function failed(context: Context, attempt: Ended, error: string): Replica
     proved: state.proved.filter(
       (verified) => verified !== `${plan.source.serverName}/${attempt.backup}`,
     ),
+    snapshot: snapshotAfter(context, attempt, false),
     ...olderAfterFailure(attempt, report),
     failures,
     retryAt: secondsAfter(now, backoffSeconds(failures)),
@@ -128,6 +138,7 @@ function passed(context: Context, attempt: Attempt): ReplicaState {
   return {
     ...state,
     candidate: undefined,
+    snapshot: snapshotAfter(context, attempt, true),
     verifiedAt: now.toISOString(),
     failures: 0,
     retryAt: undefined,

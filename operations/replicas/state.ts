@@ -4,6 +4,7 @@ import { KINDS, type Manifest } from '../../core/manifest';
 import { LABELS, replicaNames } from '../../core/names';
 import { parseStored } from '../../project/files/stored-file';
 import type { ConfigMap } from '../../upstream/kubernetes/objects';
+import { snapshotStart } from '../journal/journal';
 import { type ClusterApi, type Live, ref } from '../kubernetes/api';
 import { drillFormat } from '../records/format';
 import { checkFormat } from '../session/checks';
@@ -82,6 +83,8 @@ const attempt = z.object({
   /** Those that the backup names. */
   tablespaces: z.array(z.string()).readonly().optional(),
   point: z.object({ backup: z.string(), timeline: z.number(), systemId: z.string() }),
+  /** With this, it does not restore its backup. */
+  snapshot: snapshotStart.optional(),
   replayTo: z.string().optional(),
   /** A drill of an older backup, or of one that was asked for. It stops at `lsn`, if there is one. */
   isOlder: z.boolean().optional(),
@@ -131,6 +134,8 @@ const stateFormat = z.looseObject({
   frozenBy: z.number().optional(),
   /** The latest backups that passed a drill, as `archive/id`. */
   proved: z.array(z.string()),
+  /** The last volume snapshot that an attempt ended with, and how. */
+  snapshot: z.object({ name: z.string(), hasPassed: z.boolean() }).optional(),
   /** A hash of the checks that those passed. */
   provedWith: z.string().optional(),
   verifiedAt: time.optional(),

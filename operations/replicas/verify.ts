@@ -4,6 +4,7 @@ import { formatLsn } from '../../upstream/postgres/wal';
 import type { PodRef } from '../kubernetes/api';
 import { notChecked, watchChecks } from '../postgres/cluster/check-pages';
 import { failedCheck, LOGIN_SECONDS, replayedTo, wrongData } from '../postgres/cluster/verify';
+import { describeStart } from '../postgres/backup/snapshots/choose';
 import { Pending, retrying, waitUntil } from '../runtime/wait';
 import { type Check, check, describeChecks } from '../session/checks';
 import { Failure } from '../session/failure';
@@ -83,7 +84,7 @@ export async function verifyCopy(
 
   const ours = [...physical, ...(attempt.results ?? [])];
   const results = [
-    check('recovery', 'passed', `backup ${attempt.backup} was replayed to ${reachedLsn}`),
+    check('recovery', 'passed', `${describeStart(attempt)} was replayed to ${reachedLsn}`),
     ...(asked.length > 0 ? [own] : []),
     ...ours,
   ];

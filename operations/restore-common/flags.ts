@@ -19,6 +19,7 @@ export interface RestoreFlags {
   readonly check?: readonly string[];
   readonly physicalChecks?: string;
   readonly rehearse: boolean;
+  readonly snapshots?: boolean;
   readonly pause?: boolean;
   readonly acceptArchiveEnd?: string;
   readonly acceptLoss?: readonly string[];

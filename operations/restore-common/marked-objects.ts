@@ -1,9 +1,11 @@
 // The objects that a restore creates bear its id.
 import { waveOf } from '../../charts/units/waves';
+import { isSnapshotSchedule } from '../../constructs/postgres/volume-snapshots';
 import type { Manifest } from '../../core/manifest';
 import { merge } from '../../core/merge';
 import { ANNOTATIONS, fitName, MAX_CLUSTER_NAME, shortHash } from '../../core/names';
 import type { JournalledRun } from '../journal/journalled-run';
+import { ApiError, isConflict, isPassing } from '../kubernetes/api';
 import { getOrCreate, handOver } from '../runtime/ownership';
 import { Failure } from '../session/failure';
 
@@ -48,7 +50,13 @@ export function foreignCluster(cluster: Manifest, next: string): Failure {
   );
 }
 
-export function createDependents(run: JournalledRun): Promise<void> {
+export async function createDependents(run: JournalledRun): Promise<void> {
   const dependents = run.database.objects.filter((object) => waveOf(object) === 'dependents');
-  return createMissing(run, dependents);
+  const needed = dependents.filter((object) => !isSnapshotSchedule(object));
+  await createMissing(run, needed);
+  // After a disaster the new cluster may have no snapshots at all, which must not stop a restore.
+  await createMissing(run, dependents.filter(isSnapshotSchedule)).catch((error: unknown) => {
+    if (!(error instanceof ApiError) || isPassing(error) || isConflict(error)) throw error;
+    run.session.progress(`no volume snapshots will be taken: ${error.message}`);
+  });
 }

@@ -2,6 +2,7 @@
 import { allowedBackupAge } from '../../charts/monitoring/monitoring';
 import type { DatabasePlan } from '../../charts/plans/rendering';
 import { SELDOM } from '../../constructs/postgres/scheduled-backup';
+import { takesSnapshots } from '../../constructs/postgres/volume-snapshots';
 import { KINDS } from '../../core/manifest';
 import { BARMAN_PLUGIN } from '../../core/names';
 import { isReady } from '../../health/common';
@@ -10,10 +11,13 @@ import { SIDECAR } from '../../upstream/cnpg/names';
 import { ARCHIVING, archivingFailure, isHibernated } from '../../upstream/cnpg/state';
 import { condition } from '../../upstream/kubernetes/conditions';
 import type { Backup, ObjectStore, Pod, ScheduledBackup } from '../../upstream/kubernetes/objects';
-import type { LiveCluster } from '../kubernetes/api';
+import type { Live, LiveCluster } from '../kubernetes/api';
 import { named } from '../kubernetes/select';
+import { isCompleted } from '../postgres/backup/snapshots/list';
+import { hasFailed } from '../postgres/backup/snapshots/take';
 import { OURS, type StatusInput } from './input';
 import { type Facts, hoursSince, inOrder, together, unprotected, unread } from './row';
+import { snapshotFacts } from './snapshots';
 
 /**
  * The plugin drops its update of the window when that meets a conflict, so Backups count as well.
@@ -84,9 +88,33 @@ function upkeep(
   );
 }
 
-function lastFailure(cluster: LiveCluster, recordedAt?: string, last?: string): Facts {
-  const reported = condition(cluster, 'LastBackupSucceeded');
-  const failure = reported?.reason === 'LastBackupFailed' ? reported : undefined;
+/** A volume snapshot sets the Cluster's condition too. Where there are any, only the Backups tell. */
+function reportedFailure(
+  cluster: LiveCluster,
+  backups: readonly Live<Backup>[],
+): { message?: string; lastTransitionTime?: string } | undefined {
+  const born = ({ metadata }: Live): string => metadata.creationTimestamp ?? '';
+  const own = backups.filter(
+    (backup) => backup.spec.cluster.name === cluster.metadata.name && born(backup) >= born(cluster),
+  );
+  if (!own.some(takesSnapshots)) {
+    const reported = condition(cluster, 'LastBackupSucceeded');
+    return reported?.reason === 'LastBackupFailed' ? reported : undefined;
+  }
+  const last = own
+    .filter((backup) => !takesSnapshots(backup) && (isCompleted(backup) || hasFailed(backup)))
+    .sort((one, other) => born(one).localeCompare(born(other)))
+    .at(-1);
+  return last && hasFailed(last) ? { message: last.status?.error } : undefined;
+}
+
+function lastFailure(
+  cluster: LiveCluster,
+  backups: readonly Live<Backup>[] = [],
+  recordedAt?: string,
+  last?: string,
+): Facts {
+  const failure = reportedFailure(cluster, backups);
   const failedAt = inOrder([recordedAt, failure?.lastTransitionTime]).at(-1);
   const isLatest = failedAt && (!last || Date.parse(failedAt) > Date.parse(last));
   if (!failure && !isLatest) return {};
@@ -127,7 +155,8 @@ export function protectionFacts(
     !backups && unread('its Backups'),
     backups && !lastBackup && unprotected(`archive ${archive.serverName} has no backup yet`),
     // Nothing changes in a hibernated database, and no backup of it can succeed.
-    !isHibernated(cluster) && lastFailure(cluster, window.lastFailedBackupTime, lastBackup),
+    !isHibernated(cluster) && lastFailure(cluster, backups, window.lastFailedBackupTime, lastBackup),
     !isHibernated(cluster) && upkeep(input, cluster, allowedHours, lastBackup),
+    snapshotFacts(input, plan, cluster),
   );
 }

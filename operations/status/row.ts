@@ -32,6 +32,7 @@ export interface Facts {
   readonly lastBackup?: string;
   /** `until` is there only when the store lists all the WAL that the primary has archived. */
   readonly recoverable?: { readonly from: string; readonly until?: 'latest' };
+  readonly volumeSnapshots?: { readonly count: number; readonly newest?: string };
   readonly lastDrill?: string;
   /** In seconds: the file's, and what the last drill found. */
   readonly objectives?: Objectives;

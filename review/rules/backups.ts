@@ -1,3 +1,4 @@
+import { takesSnapshots } from '../../constructs/postgres/volume-snapshots';
 import { isSame } from '../../core/diff';
 import { type Fields, KINDS, type Manifest } from '../../core/manifest';
 import { stableNames } from '../../core/names';
@@ -65,12 +66,18 @@ function reviewDatabase(comparison: Comparison, cluster: Edit, owner: DataOwner)
   );
   if (old?.before && store) reviewStore(comparison, owner, old.before, store);
 
-  const schedules = comparison.partsOf(owner.title, KINDS.scheduledBackup);
+  const schedules = baseBackupSchedules(comparison, owner.title);
   const runs = (side: 'before' | 'after'): boolean =>
     schedules.some((edit) => isActive(edit[side]));
   if (runs('before') && !runs('after') && !isHibernated(cluster.after)) {
     cluster.report(turnedOff(owner, 'no schedule is left to take a base backup'));
   }
+}
+
+export function baseBackupSchedules(comparison: Comparison, owner: string): Edit[] {
+  return comparison
+    .partsOf(owner, KINDS.scheduledBackup)
+    .filter(({ before, after }) => !takesSnapshots(before ?? after));
 }
 
 export function isActive(schedule: Manifest | undefined): boolean {

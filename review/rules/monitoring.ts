@@ -6,6 +6,7 @@ import { listAt, textAt, valueAt } from '../../core/path';
 import { plural } from '../../core/problem';
 import type { Comparison } from '../comparison';
 import { type Edit, inWords, type Verdict } from '../edit';
+import { baseBackupSchedules } from './backups';
 
 const rulesOf = (object?: Manifest): unknown[] =>
   listAt(object, 'spec.groups').flatMap((group) => listAt(group, 'rules'));
@@ -32,7 +33,7 @@ function verdictOn(comparison: Comparison, edit: Edit): Verdict | undefined {
     return { risk: 'not-assessed', message };
   }
   // A schedule has its own verdict, and the default age follows it.
-  const schedules = comparison.partsOf(edit.title, KINDS.scheduledBackup);
+  const schedules = baseBackupSchedules(comparison, edit.title);
   const allowed = schedules.map(({ after }) => textAt(after, 'spec.schedule'));
   const followsSchedule = allowed.some((one) => one && allowedBackupAge(one) === backupAge(is));
   if (backupAge(is) > backupAge(was) && !followsSchedule) {

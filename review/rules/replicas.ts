@@ -13,7 +13,7 @@ import { agentJobOf, JOB_CONTAINERS } from './backups';
 
 /** A copy takes the old one's place only once it has passed its checks. */
 const FOR_THE_NEXT_COPY = words(`
-  carryMinutes environment image intent minimumLifetime resources schedule scheduleJitter
+  carryMinutes environment hasSnapshots image intent minimumLifetime resources schedule scheduleJitter
   sidecarImage sourceSize storage storageMaximum storageSizeMaximum storageSizeOverride timeoutMinutes writer`);
 
 const keyOf = ({ path }: FieldChange): string => /^(?:spec\.)?([^.[]*)/.exec(path)?.[1] ?? path;
@@ -76,10 +76,13 @@ function reviewPlan(comparison: Comparison, edit: Edit): void {
 
 function reviewSync(edit: Edit): void {
   const [was, is] = [agentJobOf(edit.before), agentJobOf(edit.after)];
-  if (!was?.replicas || !isSame({ ...was, replicas: [] }, { ...is, replicas: [] })) return;
+  const lists = { replicas: [], snapshots: [] };
+  if (!was?.replicas || !isSame({ ...was, ...lists }, { ...is, ...lists })) return;
   edit.explain([`${JOB_CONTAINERS}[name=sync].args`], () => ({
     risk: 'safe',
-    message: 'It refreshes the replicas that the file now has.',
+    message: isSame(was.snapshots, is?.snapshots)
+      ? 'It refreshes the replicas that the file now has.'
+      : 'It expires volume snapshots as the file now says. No base backup is deleted.',
   }));
 }
 

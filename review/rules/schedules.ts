@@ -8,7 +8,7 @@ import { isHibernated } from '../../upstream/cnpg/state';
 import type { Comparison } from '../comparison';
 import { dataOwnerOf } from '../data-owners';
 import type { Edit, Verdict } from '../edit';
-import { isActive, retentionDays } from './backups';
+import { baseBackupSchedules, isActive, retentionDays } from './backups';
 
 const HOUR = 3_600_000;
 const DAY = 24 * HOUR;
@@ -53,7 +53,7 @@ function verdictOn(comparison: Comparison, cluster: Edit, was = 0, is?: number):
 }
 
 function reviewBaseBackups(comparison: Comparison, cluster: Edit): void {
-  const edits = comparison.partsOf(cluster.title, KINDS.scheduledBackup);
+  const edits = baseBackupSchedules(comparison, cluster.title);
   const changed = edits.filter(({ unexplained }) => unexplained.length > 0);
   if (changed.length === 0 || !cluster.after) return;
   const [was, is] = (['before', 'after'] as const).map((side) =>

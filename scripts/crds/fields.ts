@@ -10,8 +10,9 @@ export const FIELDS: Record<string, { spec?: string; status?: string }> = {
       certificates conditions pgDataImageInfo`,
   },
   'postgresql.cnpg.io/v1 Backup': {
-    spec: 'cluster',
-    status: 'phase error backupId stoppedAt majorVersion pluginMetadata',
+    spec: 'cluster method',
+    status: `phase error backupId startedAt stoppedAt majorVersion pluginMetadata endLSN
+      snapshotBackupStatus`,
   },
   'postgresql.cnpg.io/v1 ScheduledBackup': { spec: 'cluster schedule suspend pluginConfiguration' },
   'postgresql.cnpg.io/v1 Database': {

@@ -25,7 +25,7 @@ type Role = pulumi.Resource & Record<'name' | 'arn', pulumi.Output<string>>;
 /** The part of @pulumi/aws that we use, spelt out so that Keelson compiles without the package. */
 interface Aws {
   readonly Provider: ResourceClass<pulumi.ProviderResource>;
-  readonly eks: Record<'PodIdentityAssociation', ResourceClass>;
+  readonly eks: Record<'Addon' | 'PodIdentityAssociation', ResourceClass>;
   readonly iam: { readonly Role: ResourceClass<Role>; readonly RolePolicy: ResourceClass };
   readonly s3: Record<
     'Bucket' | 'BucketLifecycleConfiguration' | 'BucketPublicAccessBlock' | 'BucketVersioning',
@@ -88,6 +88,15 @@ class AwsAccount {
     return add(s3.BucketLifecycleConfiguration, { rules: [LIFECYCLE_RULE] }, versioned);
   }
 
+  /** It outlives the stack, since removing its CRDs would delete every snapshot in the cluster. */
+  addSnapshotController(): pulumi.Resource {
+    const { cluster: clusterName, region } = this.target;
+    const addonName = 'snapshot-controller';
+    const options = { provider: this.provider, retainOnDelete: true };
+    const args = { region, clusterName, addonName };
+    return this.children.add(this.aws.eks.Addon, addonName, args, options);
+  }
+
   /** Every generation runs as this one ServiceAccount, so a restore needs no new association. */
   addRole(user: StoreUser, grants: readonly BucketGrant[]): pulumi.Resource {
     const { children, provider } = this;
@@ -139,7 +148,7 @@ export function registerAws(
   );
   const allUses = usesOf(environment, replicas);
   const keyless = allUses.filter((uses) => bucketGrants(target, uses).length > 0);
-  if (toMake.length + keyless.length === 0) return NO_CLOUD_RESOURCES;
+  if (toMake.length + keyless.length === 0 && !target.snapshotController) return NO_CLOUD_RESOURCES;
   const problems = toMake.flatMap(({ name }) => children.madeElsewhere(name));
   if (problems.length > 0) throw new EnvironmentError(problems);
 
@@ -168,6 +177,12 @@ export function registerAws(
       unit,
       [...used, associations.get(subjectOf(user))].flatMap((one) => one || []),
     );
+  }
+  if (target.snapshotController) {
+    // CloudNativePG looks for the CRDs only once, as it starts.
+    const addOn = [account.addSnapshotController()];
+    for (const unit of [UNIT_NAMES.operator, UNIT_NAMES.volumes, UNIT_NAMES.objects])
+      byUnit.set(unit, addOn);
   }
   return { network: [], byUnit };
 }

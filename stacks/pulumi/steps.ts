@@ -1,12 +1,14 @@
 import type { EtcdPlan } from '../../charts/plans/etcd-plan';
 import type { DatabasePlan } from '../../charts/plans/rendering';
 import type { SyncPlan } from '../../charts/plans/replica-plan';
+import { expiryOf } from '../../charts/plans/snapshots';
 import type { SecretRequest } from '../../constructs/base/generated-secret';
 import { KINDS } from '../../core/manifest';
 import { UserError } from '../../core/problem';
 import { engineOf } from '../../operations/engines/engine-of';
 import { snapshotBeforeChange, waitUntilEtcdProtected } from '../../operations/etcd/backups';
 import { assessLiveEtcd } from '../../operations/etcd/restore';
+import { expiryIsDue, tryToExpire } from '../../operations/replicas/expire-snapshots';
 import { openJournal } from '../../operations/journal/journal';
 import { awaitingMerge } from '../../operations/journal/suspend-gitops';
 import { type ObjectRef, ref } from '../../operations/kubernetes/api';
@@ -118,12 +120,15 @@ export const STEPS: { readonly [Name in StepName]: Step<StepInputs[Name]> } = {
   },
   Ready: {
     async run(session, plan) {
+      // First, since a snapshot that is stuck would hold up a backup.
+      await tryToExpire(session, expiryOf(plan));
       await waitUntilProtected(session, plan);
       await removeMark(session, plan);
     },
     awaits: plannedCluster,
     // Withdrawing a failed upgrade restores the last good input, and leaves a hole in the WAL.
-    isDue: async (session, plan) => (await markedCluster(session, plan)) !== undefined,
+    isDue: async (session, plan) => 
+      (await markedCluster(session, plan)) !== undefined || expiryIsDue(session, plan),
   },
   RolloutToken: { run: noteToken },
   Rollout: { run: rollOutToken, isDue: tokenIsDue },

@@ -42,3 +42,8 @@ export const replicated = {
   resources: { requests: { cpu: '500m', memory: '2Gi' }, limits: { memory: '2Gi' } },
   parameters: { ...orders.parameters, shared_buffers: '512MB' },
 } satisfies Partial<DatabaseSettings>;
+
+/** What it gains wherever the volumes have snapshots. Keelson adds the VolumeSnapshotClass. */
+export const withSnapshots = {
+  backup: { ...orders.backup, snapshots: { schedule: '0 */6 * * *', keep: 8 } },
+} satisfies Partial<DatabaseSettings<'main'>>;

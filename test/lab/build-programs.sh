@@ -48,6 +48,12 @@ upstream_file() (
   install -D -m 644 "$module/$3" "$LAB_MIRROR/$4/${3##*/}"
 )
 
+snapshot_crds() (
+  enter_module snapshot-crds
+  folder=$(go mod download -json "$1" | jq -r .Dir)
+  install -D -m 644 -t "$LAB_SNAPSHOT_CRDS" "$folder"/config/crd/snapshot.storage.k8s.io_*.yaml
+)
+
 once cnpg go_program cnpg-manager github.com/cloudnative-pg/cloudnative-pg/cmd/manager@v1.30.2
 once plugin go_program barman-manager \
   github.com/cloudnative-pg/plugin-barman-cloud/cmd/manager@v0.15.0
@@ -57,6 +63,7 @@ once plugin-manifest upstream_file barman-manager plugin-barman-cloud manifest.y
   plugin-barman-cloud/0.15.0
 once plugin-crd upstream_file barman-manager plugin-barman-cloud \
   config/crd/bases/barmancloud.cnpg.io_objectstores.yaml plugin-barman-cloud/0.15.0
+once snapshot-crds snapshot_crds github.com/kubernetes-csi/external-snapshotter/client/v8@v8.7.0
 once pulumi go_program pulumi github.com/pulumi/pulumi/pkg/v3/cmd/pulumi@v3.248.0 \
   '-X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=v3.248.0'
 once provider kubernetes_provider v4.0.0-20260115033456-f47bc2d6f199

@@ -1,5 +1,5 @@
 # Starts, checks and stops the lab's daemons.
-LAB_DAEMONS=(etcd apiserver controllers scheduler proxy dns volumes containerd kubelet)
+LAB_DAEMONS=(etcd apiserver controllers scheduler proxy dns volumes snapshots containerd kubelet)
 
 # Holds until the script ends, so that two commands never build or tear down at once.
 lock_lab() {

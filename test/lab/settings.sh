@@ -4,6 +4,7 @@ LAB_HOME=${KEELSON_LAB_HOME:-/var/tmp/keelson-lab}
 LAB_BIN=$LAB_HOME/bin
 LAB_MIRROR=$LAB_HOME/mirror
 LAB_FLUX_CRD=$LAB_HOME/kustomization-crd.yaml
+LAB_SNAPSHOT_CRDS=$LAB_HOME/snapshot-crds
 LAB_IMAGES=$LAB_HOME/images
 LAB_COMMAND_IMAGE=$LAB_HOME/command.tar
 LAB_STAMPS=$LAB_HOME/stamps

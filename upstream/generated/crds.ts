@@ -476,16 +476,26 @@ export interface BackupSpec {
   cluster: {
     name: string;
   };
+  method?: string;
 }
 
 export interface BackupStatus {
   phase?: string;
   error?: string;
   backupId?: string;
+  startedAt?: string;
   stoppedAt?: string;
   majorVersion?: number;
   pluginMetadata?: {
     [k: string]: string;
+  };
+  endLSN?: string;
+  snapshotBackupStatus?: {
+    elements?: {
+      name: string;
+      tablespaceName?: string;
+      type: string;
+    }[];
   };
 }
 

@@ -48,3 +48,7 @@ export type EtcdCluster = Custom<
 export type EtcdSnapshot = Custom<unknown, crds.EtcdSnapshotStatus>;
 export type ObjectStore = Custom<crds.ObjectStoreSpec, crds.ObjectStoreStatus>;
 export type ScheduledBackup = Custom<crds.ScheduledBackupSpec>;
+
+// These two CRDs come with the cluster, not with an operator that Keelson installs.
+export type VolumeSnapshot = Custom<unknown, { readyToUse?: boolean; restoreSize?: string }>;
+export type VolumeSnapshotClass = ObjectOf<{ driver: string; deletionPolicy: string }>;

@@ -1,4 +1,5 @@
 // Two of the kinds that name a Cluster: Database and ScheduledBackup.
+import { isSnapshotSchedule, takesSnapshots } from '../../../constructs/postgres/volume-snapshots';
 import { parseSchedule, SCHEDULE_FORMS } from '../../../core/cron';
 import { KINDS } from '../../../core/manifest';
 import { BARMAN_PLUGIN } from '../../../core/names';
@@ -65,14 +66,14 @@ const schedule: Rule<views.ScheduledBackup> = ({ spec: { schedule: given } }) =>
   );
 };
 
-const method: Rule<views.ScheduledBackup> = ({ spec }, { plan, rendering }) => {
+const method: Rule<views.ScheduledBackup> = ({ spec }, { plan, rendering, object }) => {
   const ours =
     plan ??
     rendering.databases.find(({ history }) =>
       history.some(({ generation }) => generation.cluster === spec.cluster.name),
     );
-  // Volume snapshots can go beside the plugin's backups, but restores read only the latter.
-  if (!ours || (!plan && spec.method === 'volumeSnapshot')) return [];
+  // Volume snapshots can go beside the plugin's backups, but never in their place.
+  if (!ours || (plan ? isSnapshotSchedule(object) : takesSnapshots(object))) return [];
   return when(
     spec.method !== 'plugin' || spec.pluginConfiguration?.name !== BARMAN_PLUGIN,
     spec.method === 'plugin' ? 'spec.pluginConfiguration' : 'spec.method',

@@ -7,6 +7,7 @@ import {
   type Manifest,
   type ObjectType,
 } from '../../../core/manifest';
+import { takesSnapshots } from '../../../constructs/postgres/volume-snapshots';
 import { unlessEmpty } from '../../../core/merge';
 import { ANNOTATIONS, BARMAN_PLUGIN, fitName, slug, stableNames } from '../../../core/names';
 import { fieldsAt, valueAt } from '../../../core/path';
@@ -22,7 +23,7 @@ import {
   otherArchiver,
 } from './archive';
 import { itemsAt, nameAt } from './fields';
-import { dependsOn, takesSnapshots } from './referenced-objects';
+import { dependsOn } from './referenced-objects';
 import { timingOf } from './schedules';
 import { byKey, clusterSettings, logicalDatabaseSettings, poolerSettings } from './settings';
 

@@ -1,4 +1,5 @@
 import type { DatabasePlan } from '../../../charts/plans/rendering';
+import { takesSnapshots } from '../../../constructs/postgres/volume-snapshots';
 import { SKIP_RECONCILE } from '../../../constructs/gitops/argo-application';
 import { describeObject, type Fields, isKind, KINDS, type Manifest } from '../../../core/manifest';
 import { valueAt } from '../../../core/path';
@@ -25,7 +26,7 @@ import {
   unmarking,
 } from './marks';
 import { adoptionObstacles } from './obstacles';
-import { dependsOn, ownersOf, referencedObjects, takesSnapshots } from './referenced-objects';
+import { dependsOn, ownersOf, referencedObjects } from './referenced-objects';
 
 export interface Change {
   readonly description: string;

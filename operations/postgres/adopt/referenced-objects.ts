@@ -1,3 +1,4 @@
+import { takesSnapshots } from '../../../constructs/postgres/volume-snapshots';
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import {
   describeObject,
@@ -21,10 +22,6 @@ export const ownersOf = ({ metadata }: Live): readonly Owner[] =>
 export const dependsOn = (object: Manifest, { metadata }: Manifest): boolean =>
   object.metadata.namespace === metadata.namespace &&
   valueAt(object, ['spec', 'cluster', 'name']) === metadata.name;
-
-/** Deleting such a schedule can delete its Backups, and with them their snapshots. */
-export const takesSnapshots = (schedule: Manifest): boolean =>
-  valueAt(schedule, ['spec', 'method']) === 'volumeSnapshot';
 
 const DEPENDENT_KINDS = ['Pooler', 'Database', 'DatabaseRole', 'Publication', 'Subscription'];
 
@@ -73,6 +70,7 @@ export async function referencedObjects(
     found.push(object);
   };
 
+  // Deleting such a schedule can delete its Backups, and with them their snapshots.
   const dependents = (await api.list(KINDS.scheduledBackup, { namespace })).filter(takesSnapshots);
   for (const kind of DEPENDENT_KINDS)
     dependents.push(...(await api.list({ ...KINDS.cluster, kind }, { namespace })));

@@ -21,6 +21,7 @@ import { hasOnlyLooked, hasReached, PROTOCOLS } from './protocols';
 import { requestOf } from './requests';
 import { entryOf, modeOf, type Restore } from './restore';
 import { Run } from './run';
+import { describeSnapshots } from './snapshot-start';
 import { inspectKept } from './steps/back-to';
 import { inspect } from './steps/preflight';
 
@@ -74,7 +75,7 @@ export function describeLive(session: Session, restore: Restore): Promise<string
       return ['  Not checked: slots, subscriptions and unlogged tables, which needs pods/exec'];
     });
     const cost = await describeCost(session, restore, old !== undefined);
-    return [describeRestore(restore), ...cost, ...losses].join('\n');
+    return [describeRestore(restore), ...(await describeSnapshots(run)), ...cost, ...losses].join('\n');
   });
 }
 

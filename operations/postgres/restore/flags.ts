@@ -19,7 +19,8 @@ export function asSideEntry(entry: Fields, plan: DatabasePlan): Fields {
 export function requestFrom(options: RestoreFlags, plan: DatabasePlan): RestoreRequest {
   const { id, mode, from, backTo, check: checks, pause, acceptLoss, table } = options;
   const { acceptArchiveEnd, physicalChecks } = options;
-  const settings = { acceptArchiveEnd, acceptLoss, physicalChecks };
+  const snapshots = options.snapshots === false ? false : undefined;
+  const settings = { acceptArchiveEnd, acceptLoss, physicalChecks, snapshots };
   if (backTo !== undefined) return { entry: { id, backTo }, settings: { acceptLoss } };
   if (options.database !== undefined && table === undefined)
     throw new UserError('--database goes with --table');

@@ -8,6 +8,7 @@ import { archivePlugin, type ClusterManifest } from '../../../upstream/cnpg/clus
 import type { LiveCluster } from '../../kubernetes/api';
 import { asScratch, marked } from '../../restore-common/marked-objects';
 import { plannedCluster } from '../../session/plan';
+import { startingFrom } from '../backup/snapshots/volumes';
 import type { Run } from './run';
 
 /** Whether the new Cluster takes over at the very commit where the old one stops. */
@@ -42,26 +43,26 @@ export function withInstances(
 }
 
 /**
- * One instance of the rendered Cluster, with the mark, out of service, and pinned to the backup that
- * was checked.
+ * One instance of the rendered Cluster, with the mark, out of service, and pinned to the backup or
+ * snapshot that was checked.
  */
 function recovering(run: Run): ClusterManifest {
   const { id, to, source } = run.recovery;
   const { point } = run.record;
   // `latest` must follow a failover that happens meanwhile; any other target stays as checked.
   const targetTLI = to === 'latest' ? undefined : point?.timeline.toString();
+  const pinned = { recoveryTarget: { ...recoveryTarget(to), backupID: point?.backup, targetTLI } };
   const planned = plannedCluster(run.restore.plan);
   const alone = merge(planned, withInstances(run, 1));
-  return merge(marked(merge(alone, outOfService(planned)), id), {
+  const cluster = merge(marked(merge(alone, outOfService(planned)), id), {
     metadata: { annotations: { [ANNOTATIONS.hibernation]: null } },
     spec: {
       inheritedMetadata: { labels: { [LABELS.serving]: 'false' } },
-      bootstrap: {
-        recovery: { recoveryTarget: { ...recoveryTarget(to), backupID: point?.backup, targetTLI } },
-      },
+      bootstrap: { recovery: pinned },
       externalClusters: [{ name: ORIGIN, plugin: archivePlugin(source) }],
     },
   });
+  return startingFrom(cluster, point?.snapshot);
 }
 
 /**

@@ -44,6 +44,7 @@ export function entryOf({ change }: Restore): Fields {
     ...(sourceIsNamed && { from: source.serverName }),
     ...(checks.length > 0 && { checks }),
     ...(change.physicalChecks && { physicalChecks: change.physicalChecks }),
+    ...(change.snapshots === false && { snapshots: false }),
     ...(!rehearse && { rehearse }),
     ...(pause && { pause }),
     ...(acceptArchiveEnd && { acceptArchiveEnd }),

@@ -53,6 +53,16 @@ start_kubelet() {
     --cert-dir "$LAB_RUN/kubelet/pki" --hostname-override lab --node-ip "$LAB_NODE_IP"
 }
 
+# Before any test installs CloudNativePG, which looks for the CRDs only as it starts.
+start_snapshots() {
+  if [ -d "$LAB_SNAPSHOT_CRDS" ]; then
+    lab_kubectl create -f "$LAB_SNAPSHOT_CRDS" >/dev/null
+    wait_for 'the snapshot CRDs' apiserver lab_kubectl apply -f "$LAB_SOURCE/node/snapshot-class.yaml"
+  fi
+  start_in_lab snapshots node "$LAB_SOURCE/node/snapshots.cjs" "$LAB_KUBECONFIG" \
+    "$LAB_RUN/volumes" "$LAB_RUN/snapshots"
+}
+
 node_takes_pods() {
   [ "$(lab_kubectl get node lab \
     -o 'jsonpath={.status.conditions[?(@.type=="Ready")].status}{.spec.taints}')" = True ]
@@ -77,6 +87,7 @@ wait_for 'containerd' containerd ctr --address "$LAB_RUN/containerd.sock" versio
 start_kubelet
 start_controllers
 lab_kubectl create -f "$LAB_SOURCE/node/objects.yaml" >/dev/null
+start_snapshots
 wait_for 'the default service account' controllers lab_kubectl get serviceaccount default
 wait_for 'the node' kubelet node_takes_pods
 wait_for 'the CPU policy' apiserver requests_are_lowered

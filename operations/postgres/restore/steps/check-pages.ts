@@ -8,6 +8,7 @@ import { FIRST_WITH_AMCHECK, notChecked, watchChecks } from '../../cluster/check
 import { primaryOf } from '../../cluster/pods';
 import { followsSource } from '../manifests';
 import type { Run, Step } from '../run';
+import { giveUpSnapshot } from '../snapshot-start';
 import { rehearses } from './preflight';
 import { recoverScratch } from './recover';
 
@@ -81,10 +82,15 @@ async function conclude(run: Run, physicalChecks: Check[]): Promise<void> {
   if (gaps) await run.note([`The restored data is not proved sound. Not checked: ${gaps}.`]);
 }
 
-async function requireSound(run: Run, cluster: LiveCluster): Promise<void> {
+async function requireSound(
+  run: Run,
+  cluster: LiveCluster,
+  madeBy: 'recover' | 'rehearse',
+): Promise<void> {
   const checks = await checkCluster(run, cluster, 2);
   const damage = describeChecks(checks, 'failed');
   if (!damage) return conclude(run, checks);
+  if (await giveUpSnapshot(run, cluster, damage, madeBy)) return;
   await run.save({ physicalChecks: checks });
   throw new Failure(
     'VerifyFailed',
@@ -99,14 +105,14 @@ export const checkRehearsal: Step = {
   name: 'check-rehearsal',
   says: `${SAYS} of the rehearsal`,
   when: (run) => comesFirst(run) && inRehearsal(run),
-  act: async (run) => requireSound(run, await recoverScratch(run)),
+  act: async (run) => requireSound(run, await recoverScratch(run), 'rehearse'),
 };
 
 export const checkPages: Step = {
   name: 'check-pages',
   says: SAYS,
   when: (run) => comesFirst(run) && !inRehearsal(run),
-  act: async (run) => requireSound(run, await run.newCluster()),
+  act: async (run) => requireSound(run, await run.newCluster(), 'recover'),
 };
 
 /** Clients have moved, so whatever it finds, the restore stands. */
@@ -132,7 +138,9 @@ export const checkServing: Step = {
     if (damage)
       await run.note([
         `DAMAGED data is in service (${damage}). Rebuild a damaged index with REINDEX. For a ` +
-          'table, restore from another backup.',
+          (run.record.point?.snapshot
+            ? 'table, restore again with --no-snapshots.'
+            : 'table, restore from another backup.'),
       ]);
   },
 };

@@ -5,9 +5,11 @@ import { type Listing, listOne } from '../../../session/listing';
 import { hasSegment, withinLastSegment } from '../../archive/continuity';
 import { ARCHIVING_SECONDS, notArchived } from '../../backup/backup';
 import { primaryOf } from '../../cluster/pods';
+import { backupBefore, describeStart, startOf } from '../../backup/snapshots/choose';
 import { keepBackup } from '../kept-backup';
 import { requireWal } from '../recovery-point';
 import type { Run, Step } from '../run';
+import { snapshotInstead, snapshotsFor } from '../snapshot-start';
 import { describeCommit, findCommit } from './before';
 import { backupFor, findSource, leftOutByUpgrade, requireConsent } from './source';
 
@@ -39,25 +41,26 @@ export async function requireUnbrokenWal(
   const { recovery, record } = run;
   const provenFirst = record.mode !== 'in-place' || !record.old || recovery.rehearse;
   let first = listed;
-  const [reach, listing] = await run.until(
+  const snapshots = await snapshotsFor(run);
+  const [reach, listing, backup, snapshot] = await run.until(
     { seconds: through ? HOLE_SECONDS : 0, interval: 3 },
     async () => {
       const listing = first ?? (await listSource(run));
       first = undefined;
       const backups = listing.backups.filter(({ id }) => !record.damagedBackups?.includes(id));
       const backup = await backupFor(run, { ...listing, backups }, !through);
+      const { snapshot } = snapshotInstead(run, snapshots, listing, backup);
+      const demand = { to: recovery.to, through, provenFirst };
       try {
-        return [
-          requireWal(listing, backup, { to: recovery.to, through, provenFirst }),
-          listing,
-        ] as const;
+        const reach = requireWal(listing, snapshot ?? backup, demand);
+        return [reach, listing, backup, snapshot] as const;
       } catch (error) {
         if (!(error instanceof Failure) || error.reason !== 'MissingWal') throw error;
         return new Pending('waiting for a gap in the WAL to close', 'MissingWal', error.detail);
       }
     },
   );
-  const { id, systemId } = reach.backup;
+  const { id, systemId } = backup;
   if (record.seal && record.seal.systemId !== systemId) {
     throw new Failure(
       'VerifyFailed',
@@ -74,13 +77,16 @@ export async function requireUnbrokenWal(
     commit,
     point: {
       backup: id,
+      snapshot: snapshot && startOf(snapshot, backup),
       systemId,
       timeline: reach.timeline,
       hole: reach.broken ? reach.next : undefined,
     },
     replayTo: recovery.to === 'latest' ? (record.lastSegment ? record.replayTo : end) : undefined,
   });
-  await keepBackup(run, id);
+  if (snapshot?.id !== record.point?.snapshot?.name)
+    run.session.progress(`starting from ${describeStart(run.record.point)} instead`);
+  await keepBackup(run, (snapshot && backupBefore(listing, snapshot)?.id) ?? id);
 }
 
 /** The listing, once it has the segment. */

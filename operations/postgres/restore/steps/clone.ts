@@ -2,14 +2,18 @@
 import { requiredReplicas } from '../../../../constructs/postgres/synchronous';
 import { KINDS } from '../../../../core/manifest';
 import { LABELS } from '../../../../core/names';
+import { UserError } from '../../../../core/problem';
+import { isConflict, isPassing } from '../../../kubernetes/api';
 import { handOver } from '../../../runtime/ownership';
 import { describeChecks } from '../../../session/checks';
 import { Failure } from '../../../session/failure';
 import { plannedCluster } from '../../../session/plan';
 import { instancesOf } from '../../cluster/pods';
+import { discardSnapshot, snapshotManifest, snapshotPending } from '../../backup/snapshots/take';
 import { watchRecovery } from '../diagnose';
 import { followsSource, withInstances } from '../manifests';
 import type { Run, Step } from '../run';
+import { giveUpSnapshot } from '../snapshot-start';
 import { checkCluster } from './check-pages';
 
 /** While the old Cluster serves every commit, nobody gains by moving sooner. */
@@ -48,16 +52,60 @@ export async function awaitStandbys(run: Run): Promise<boolean> {
   return false;
 }
 
+/** Clients wait meanwhile, and no driver says how far a snapshot has got. */
+const SNAPSHOT_SECONDS = 900;
+
+/**
+ * The snapshot of a volume that was made from one holds only what replay has changed. Any other is
+ * a whole copy. A standby's standbys would need WAL that its own archive lacks.
+ */
+function isSnapshotFaster(run: Run): boolean {
+  const { standbysAboveBytes = Infinity } = run.restore.plan.volumeSnapshots ?? {};
+  const { point, standbySnapshot } = run.record;
+  const isLarge = (point?.snapshot?.bytes ?? 0) > standbysAboveBytes;
+  return isLarge && standbySnapshot !== false && !followsSource(run);
+}
+
+/**
+ * The operator makes a standby from the newest snapshot of this very Cluster. Resolves to whether
+ * they run. If not, the snapshot is gone, and the operator clones as usual.
+ */
+async function cloneFromSnapshot(run: Run, instances: number): Promise<boolean> {
+  const { session } = run;
+  const snapshot = snapshotManifest(await run.newCluster(), 'standbys');
+  try {
+    await run.save({ standbySnapshot: snapshot.metadata.name });
+    await run.until({ seconds: SNAPSHOT_SECONDS }, () => snapshotPending(session, snapshot));
+    await scaleTo(run, instances);
+    if (await awaitStandbys(run)) return true;
+  } catch (error) {
+    if (!(error instanceof UserError) || isPassing(error) || isConflict(error)) throw error;
+    await run.confirmLock();
+    session.progress(`cloning the standbys without a snapshot: ${error.message}`);
+  }
+  await discardSnapshot(session, snapshot);
+  await giveUpCloning(run);
+  await run.save({ standbySnapshot: false });
+  return false;
+}
+
+async function scaleTo(run: Run, instances: number): Promise<void> {
+  const cluster = await run.newCluster();
+  if (cluster.spec.instances < instances) await run.patch(cluster, withInstances(run, instances));
+}
+
 export const clone: Step = {
   name: 'clone',
   says: 'cloning the standbys that clients need',
   when: (run) => instancesToServe(run) > 1,
   async act(run) {
-    const cluster = await run.newCluster();
     const instances = instancesToServe(run);
-    if (cluster.spec.instances < instances) await run.patch(cluster, withInstances(run, instances));
+    if (isSnapshotFaster(run) && (await cloneFromSnapshot(run, instances))) return;
+    await scaleTo(run, instances);
     if (await awaitStandbys(run)) return;
-    const physicalChecks = await checkCluster(run, await run.newCluster(), 2);
+    const cluster = await run.newCluster();
+    if (await giveUpSnapshot(run, cluster, 'a page is damaged', 'recover')) return;
+    const physicalChecks = await checkCluster(run, cluster, 2);
     const damage = describeChecks(physicalChecks, 'failed') || 'a page does not match its checksum';
     throw new Failure(
       'DamagedPage',

@@ -9,6 +9,7 @@ import { claimsOf, requireRetainable } from '../../../restore-common/volumes';
 import { Failure } from '../../../session/failure';
 import type { Listing } from '../../../session/listing';
 import { plannedCluster } from '../../../session/plan';
+import { describeStart, startOf } from '../../backup/snapshots/choose';
 import { isGeneration } from '../assess';
 import { requireCapacity } from '../capacity';
 import { freeIdentity, prolongCa } from '../keep-identity';
@@ -17,6 +18,7 @@ import { lostDatabase } from '../lost-database';
 import { candidateManifest } from '../manifests';
 import { describeEnd } from '../recovery-point';
 import type { Run, Step } from '../run';
+import { snapshotInstead, snapshotsFor } from '../snapshot-start';
 import { describeCommit, findCommit } from './before';
 import { backupFor, findSource, requireConsent, requireOneArchiveForTime } from './source';
 import { requireWritable } from './undo';
@@ -79,8 +81,10 @@ export async function inspect(run: Run): Promise<string> {
   const listing = await listSourceAndRequireFreshArchive(run);
   const backup = await backupFor(run, listing, false);
   await requireOneArchiveForTime(run);
+  const { snapshot, passedOver } = snapshotInstead(run, await snapshotsFor(run), listing, backup);
   const point = {
     backup: backup.id,
+    snapshot: snapshot && startOf(snapshot, backup),
     timeline: timelineOf(backup.endWal),
     systemId: backup.systemId,
   };
@@ -100,8 +104,10 @@ export async function inspect(run: Run): Promise<string> {
   await session.api.create(merge(candidateManifest(run), spare), { dryRun: true });
   // The restore itself looks for it once the newest WAL is archived.
   const commit = run.record.step === 'provide' && (await findCommit(run, listing));
-  const found = commit ? `${describeCommit(commit)}; ` : '';
-  return `${found}starting from backup ${backup.id}; ${describeEnd(listing)}`;
+  const start = `starting from ${describeStart(point)}`;
+  return [commit && describeCommit(commit), passedOver, start, describeEnd(listing)]
+    .filter(Boolean)
+    .join('; ');
 }
 
 export const preflight: Step = {

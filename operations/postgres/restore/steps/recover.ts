@@ -1,17 +1,20 @@
+import { recoveryTarget } from '../../../../charts/plans/history';
 import { archiveBinding } from '../../../../constructs/postgres/postgres-cluster';
 import { LABELS } from '../../../../core/names';
 import { type ClusterManifest, writtenArchive } from '../../../../upstream/cnpg/cluster-manifest';
+import type { Cluster } from '../../../../upstream/kubernetes/objects';
 import type { LiveCluster } from '../../../kubernetes/api';
 import { provideCluster, removeCluster } from '../../../restore-common/lifecycle';
 import { createMissing, markOf, scratchName } from '../../../restore-common/marked-objects';
 import { handOver } from '../../../runtime/ownership';
-import { Pending } from '../../../runtime/wait';
+import { OutOfTime, Pending } from '../../../runtime/wait';
 import { Failure, type Reason } from '../../../session/failure';
 import { plannedCluster } from '../../../session/plan';
 import { isServing } from '../../cluster/serving';
 import { watchRecovery } from '../diagnose';
 import { candidateManifest, scratchManifest } from '../manifests';
 import type { Run, Step } from '../run';
+import { giveUpSnapshot, NOT_THE_SNAPSHOT } from '../snapshot-start';
 import { requireUnbrokenWal } from './check-wal';
 import { removeDependents } from './dependents';
 
@@ -46,6 +49,10 @@ async function recoverOnce(run: Run, manifest: ClusterManifest): Promise<LiveClu
     if (outcome instanceof Failure) await run.save({ failedUid: live.metadata.uid });
     return outcome ?? live;
   });
+}
+
+function mustStartAfresh({ record: { failedUid, failedSnapshots, point } }: Run): boolean {
+  return failedUid !== undefined || (failedSnapshots ?? []).includes(point?.snapshot?.name ?? '');
 }
 
 /** Removes the Cluster whose recovery failed, and decides anew where the next one starts. */
@@ -102,11 +109,20 @@ async function recoverInto(
   run: Run,
   manifestOf: (run: Run) => ClusterManifest,
 ): Promise<LiveCluster> {
+  const giveUp = async (why: string): Promise<boolean> =>
+    giveUpSnapshot(run, await run.cluster(manifestOf(run).metadata.name), why);
+  if (run.recovery.snapshots === false && run.record.point?.snapshot) await giveUp('as asked');
   for (let retries = 0; ;) {
-    if (run.record.failedUid) await startAfresh(run, manifestOf(run));
-    const outcome = await recoverOnce(run, manifestOf(run));
+    if (mustStartAfresh(run)) await startAfresh(run, manifestOf(run));
+    const outcome = await recoverOnce(run, manifestOf(run)).catch((error: unknown) => {
+      // A claim that cannot be made from its snapshot only ever waits.
+      if (error instanceof OutOfTime && run.record.point?.snapshot) return error;
+      throw error;
+    });
     if (!(outcome instanceof Failure)) return outcome;
-    if (outcome.reason === 'DamagedBackup') await tryOtherBackup(run, outcome);
+    if (run.record.point?.snapshot && !NOT_THE_SNAPSHOT.includes(outcome.reason))
+      await giveUp(outcome.detail);
+    else if (outcome.reason === 'DamagedBackup') await tryOtherBackup(run, outcome);
     else if (outcome.reason === 'ArchiveUnreadable' && retries++ < RETRIES)
       run.session.progress(`recovering again: ${outcome.detail}`);
     else throw outcome;
@@ -124,7 +140,7 @@ function scratchBinding(run: Run): ReturnType<typeof archiveBinding> {
 /** Without waiting for it. */
 export async function startScratch(run: Run): Promise<void> {
   await createMissing(run, [scratchBinding(run)]);
-  if (!run.record.failedUid) await provideCluster(run, scratchManifest(run));
+  if (!mustStartAfresh(run)) await provideCluster(run, scratchManifest(run));
 }
 
 export async function recoverScratch(run: Run): Promise<LiveCluster> {
@@ -138,6 +154,14 @@ export async function removeScratch(run: Run): Promise<void> {
   if (binding) await run.session.api.delete(binding);
 }
 
+/** The file's Cluster names the backup of a restore point, which the operator refuses beside a snapshot. */
+async function withoutSnapshot(run: Run, live: LiveCluster): Promise<LiveCluster> {
+  const { backupID } = recoveryTarget(run.recovery.to) ?? {};
+  if (!backupID || !live.spec.bootstrap?.recovery?.volumeSnapshots) return live;
+  const recovery = { volumeSnapshots: null, recoveryTarget: { backupID } };
+  return run.session.api.patch<Cluster>(live, { spec: { bootstrap: { recovery } } });
+}
+
 export const recover: Step = {
   name: 'recover',
   says: 'recovering a new Cluster from the backup and the WAL',
@@ -145,7 +169,7 @@ export const recover: Step = {
     const { cluster } = run.restore.generation;
     // A tree that was merged early may have made a Pooler, which would serve unverified data.
     await removeDependents(run, cluster);
-    const live = await recoverInto(run, candidateManifest);
+    const live = await withoutSnapshot(run, await recoverInto(run, candidateManifest));
     await handOver(run.session, live);
     await run.save({ clusterUid: live.metadata.uid });
   },

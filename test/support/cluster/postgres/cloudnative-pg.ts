@@ -23,10 +23,12 @@ export interface PostgresFaults {
   noStreaming?: boolean;
   admission?: string;
   backup?: string;
+  /** `hangs` stands for a cluster without a snapshot controller. */
+  snapshot?: string;
   recoveryLog?: string;
   /** A WAL segment that fails to download: so many times, or until the fault is lifted. */
   download?: { readonly segment: string; readonly says: string; readonly times?: number };
-  /** Backups that cannot be unpacked. */
+  /** Backups and snapshots that cannot be unpacked. */
   damagedBackups?: readonly string[];
   /** What the physical checks find, beside what passes. */
   physical?: readonly Check[];

@@ -3,6 +3,7 @@ import { requestedMajor } from '../../../../upstream/cnpg/cluster-manifest';
 import { ownedBy, type Stored } from '../api-server';
 import type { FakeCluster } from '../fake-cluster';
 import { baseBackup } from './archive';
+import { takeSnapshot } from './snapshots';
 
 const clusterOf = ({ api }: FakeCluster, { spec, metadata }: Stored): Stored | undefined =>
   api.get('Cluster', spec.cluster.name, metadata.namespace);
@@ -55,6 +56,7 @@ function runBackup(k8s: FakeCluster, backup: Stored): void {
   if (!isPrimary(k8s, cluster) || k8s.pg.serverOf(cluster)!.major < requestedMajor(cluster))
     return report({ phase: 'pending' });
   if (phase === 'pending') return report({ phase: 'running' });
+  if (backup.spec.method === 'volumeSnapshot') return report(takeSnapshot(k8s, backup, cluster));
   if (k8s.faults.backup) return report({ phase: 'failed', error: k8s.faults.backup });
   const made = baseBackup(k8s.pg.serverOf(cluster)!, k8s.now);
   if (Object.keys(made.server.overrides ?? {}).length > 0)

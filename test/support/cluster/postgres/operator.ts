@@ -5,6 +5,7 @@ import { isAllowed } from '../rbac';
 import { type Archive, EMPTY, isEmpty, recover, replaySegment } from './archive';
 import { configuredWorkers, replicate } from './catalogs';
 import { initdb, openTimeline, SEGMENT_BYTES, type Server, shutDown, walName } from './server';
+import { fromSnapshot } from './snapshots';
 
 const HEALTHY = 'Cluster in healthy state';
 /** An open session holds up a smart shutdown for this long. */
@@ -90,8 +91,10 @@ function firstData(k8s: FakeCluster, cluster: Stored): Server | string {
   const { recoveryTarget } = bootstrap.recovery;
   if (k8s.faults.damagedBackups?.includes(recoveryTarget?.backupID))
     return 'while reading pg_controldata: exit status 1';
+  const source = fromSnapshot(k8s, cluster, downloadable(k8s, cluster));
+  if (typeof source === 'string') return source;
   const server = recover(
-    downloadable(k8s, cluster),
+    source,
     k8s.faults.ignoresExclusive ? { ...recoveryTarget, exclusive: false } : recoveryTarget,
     replica?.enabled,
   );
