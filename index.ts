@@ -47,6 +47,10 @@ export { PostgresCluster } from './constructs/postgres/postgres-cluster';
 export type * from './constructs/postgres/postgres-cluster-props';
 export { Replica, type ReplicaProps } from './constructs/replicas/replica';
 export { ScheduledBackup, type ScheduledBackupProps } from './constructs/postgres/scheduled-backup';
+export {
+  ScheduledSnapshot,
+  type ScheduledSnapshotProps,
+} from './constructs/postgres/volume-snapshots';
 export * from './constructs/stores/static-volumes';
 export { TerdutServer, type TerdutServerProps } from './constructs/apps/terdut-server';
 export { type BundleReference, bundlesIn, patchBundle } from './constructs/base/upstream-bundle';

@@ -158,7 +158,11 @@ export async function backups(
   report(format, { archives, volumeSnapshots, restores }, [
     ...archives.flatMap(describeArchive),
     ...table(
-      (volumeSnapshots ?? []).map((it) => [`Snapshot ${it.name}`, it.endedAt, `of archive ${it.archive}`]),
+      (volumeSnapshots ?? []).map((it) => [
+        `Snapshot ${it.name}`,
+        it.endedAt,
+        `of archive ${it.archive}`,
+      ]),
     ),
     'These files are listed, not read. A drill shows that they restore.',
     ...describeRestores(restores),

@@ -24,7 +24,11 @@ const RESULTS = { passed: 'passed', failed: 'FAILED', 'not-possible': 'not possi
 
 function describe(name: string, record: DrillRecord): string[] {
   const { backup, volumeSnapshot, target, outcome, checks, objectives } = record;
-  const what = [backup && `backup ${backup}`, volumeSnapshot && `snapshot ${volumeSnapshot}`, target === 'random' && 'a random moment'];
+  const what = [
+    backup && `backup ${backup}`,
+    volumeSnapshot && `snapshot ${volumeSnapshot}`,
+    target === 'random' && 'a random moment',
+  ];
   const figures = [
     ['The restore took', record.restoreSeconds],
     ['Reading every page took', record.checkSeconds],

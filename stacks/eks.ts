@@ -23,7 +23,12 @@ export default defineEnvironment({
   // With no credentials here, Pulumi makes the bucket, and a role for each database.
   stores: { main: { kind: 's3', bucket: `keelson-${account}-backups` } },
   databases: {
-    orders: { ...orders, ...replicated, ...withSnapshots, placement: { spread: 'required', zones: true } },
+    orders: {
+      ...orders,
+      ...replicated,
+      ...withSnapshots,
+      placement: { spread: 'required', zones: true },
+    },
   },
   apps: { api, alerts: alerts(registry) },
 });

@@ -37,7 +37,12 @@ export default defineEnvironment({
   certManager: { resources },
   databases: {
     // Autopilot refuses a pod with anti-affinity that asks for less than the 500m of these.
-    orders: { ...orders, ...replicated, ...withSnapshots, placement: { spread: 'required', zones: true } },
+    orders: {
+      ...orders,
+      ...replicated,
+      ...withSnapshots,
+      placement: { spread: 'required', zones: true },
+    },
   },
   apps: { api: { ...api, resources }, alerts: { ...alerts(`${registry}/apps`), resources } },
 });

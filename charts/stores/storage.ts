@@ -28,7 +28,10 @@ function ownSnapshotClass({
   return { name: own, driver: target.autoMode ? EBS_DRIVERS.autoMode : EBS_DRIVERS.addOn };
 }
 
-export function snapshotClassOf(environment: Environment, { backup }: Database): string | undefined {
+export function snapshotClassOf(
+  environment: Environment,
+  { backup }: Database,
+): string | undefined {
   if (!backup || !backup.snapshots) return undefined;
   return backup.snapshots.className ?? ownSnapshotClass(environment)?.name;
 }

@@ -19,6 +19,8 @@ export interface ReplicaSyncProps extends AgentSchedule {
   readonly deadlineSeconds: number;
 }
 
+export const expiryRole = (account: string): string => `${account}-expiry`;
+
 /** What the CronJob may do beside one replica. Copies, dumps and pods have no names known in advance. */
 export function grantSync(
   scope: Construct,
@@ -70,7 +72,7 @@ export class ReplicaSync extends Construct {
     }
     if (props.expiresSnapshots) {
       // A snapshot goes with its Backup, so it may delete none that is not a Backup's.
-      grant(this, { ...metadata, name: `${account.name}-expiry` }, account, [
+      grant(this, { ...metadata, name: expiryRole(account.name) }, account, [
         rule(CNPG, ['backups'], ['list', 'delete']),
         rule('', ['configmaps', 'persistentvolumeclaims'], ['list']),
       ]);

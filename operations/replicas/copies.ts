@@ -54,7 +54,8 @@ export function withVolumes(cluster: ClusterManifest, volumes: Volumes): Cluster
   return merge(cluster, {
     spec: {
       storage: { size: volumes.size },
-      walStorage: wal && !spec.walStorage ? { size: inGibibytes(wal.bytes), storageClass } : undefined,
+      walStorage:
+        wal && !spec.walStorage ? { size: inGibibytes(wal.bytes), storageClass } : undefined,
       tablespaces: tablespacesFor(spec, volumes),
     },
   });

@@ -49,7 +49,10 @@ async function inUse(api: ClusterApi, namespace: string): Promise<Set<unknown>> 
   // Those of every database here, since a copy starts from its source's snapshot.
   const restores = (await list(LABELS.journal)).map((it) => activeRecord(parseJournal(it)));
   const attempts = (await list(LABELS.replica))
-    .filter(({ metadata }) => metadata.name === replicaNames.state(metadata.labels?.[LABELS.replica] ?? ''))
+    .filter(
+      ({ metadata }) =>
+        metadata.name === replicaNames.state(metadata.labels?.[LABELS.replica] ?? ''),
+    )
     .map((it) => parseState(it).candidate);
   // The operator reads the backup label from the snapshot until the claim's Job has succeeded.
   const claims = (await api.list<Claim>(KINDS.claim, { namespace })).filter(

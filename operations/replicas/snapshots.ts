@@ -29,7 +29,8 @@ export function snapshotStartOf(
   if (!mayUseOne(situation, listing, backup)) return undefined;
   const startWith = (snapshot: Snapshot): Start => {
     const needed = Math.max(...snapshot.volumes.map(({ bytes }) => bytes));
-    const isRaised = needed > (quantity(size) ?? 0) && needed <= (quantity(plan.storageMaximum) ?? 0);
+    const isRaised =
+      needed > (quantity(size) ?? 0) && needed <= (quantity(plan.storageMaximum) ?? 0);
     return { size: isRaised ? inGibibytes(needed) : size, snapshot: startOf(snapshot, backup) };
   };
   const { tablespaces } = backup;

@@ -94,14 +94,14 @@ function reportedFailure(
   backups: readonly Live<Backup>[],
 ): { message?: string; lastTransitionTime?: string } | undefined {
   const born = ({ metadata }: Live): string => metadata.creationTimestamp ?? '';
-  const own = backups.filter(
-    (backup) => backup.spec.cluster.name === cluster.metadata.name && born(backup) >= born(cluster),
-  );
-  if (!own.some(takesSnapshots)) {
+  const isOwn = (backup: Live<Backup>): boolean =>
+    backup.spec.cluster.name === cluster.metadata.name && born(backup) >= born(cluster);
+  if (!backups.filter(takesSnapshots).some(isOwn)) {
     const reported = condition(cluster, 'LastBackupSucceeded');
     return reported?.reason === 'LastBackupFailed' ? reported : undefined;
   }
-  const last = own
+  const last = backups
+    .filter(isOwn)
     .filter((backup) => !takesSnapshots(backup) && (isCompleted(backup) || hasFailed(backup)))
     .sort((one, other) => born(one).localeCompare(born(other)))
     .at(-1);
@@ -155,7 +155,8 @@ export function protectionFacts(
     !backups && unread('its Backups'),
     backups && !lastBackup && unprotected(`archive ${archive.serverName} has no backup yet`),
     // Nothing changes in a hibernated database, and no backup of it can succeed.
-    !isHibernated(cluster) && lastFailure(cluster, backups, window.lastFailedBackupTime, lastBackup),
+    !isHibernated(cluster) &&
+      lastFailure(cluster, backups, window.lastFailedBackupTime, lastBackup),
     !isHibernated(cluster) && upkeep(input, cluster, allowedHours, lastBackup),
     snapshotFacts(input, plan, cluster),
   );

@@ -30,8 +30,12 @@ function upkeep(
   const schedule = schedules
     ?.filter(isSnapshotSchedule)
     .find(({ spec }) => spec.cluster.name === cluster.metadata.name && !spec.suspend);
-  if (!schedule) return !!schedules && note('no schedule takes its volume snapshots; apply the file');
-  const hours = hoursSince(ended?.status?.stoppedAt ?? schedule.metadata.creationTimestamp ?? '', now);
+  if (!schedule)
+    return !!schedules && note('no schedule takes its volume snapshots; apply the file');
+  const hours = hoursSince(
+    ended?.status?.stoppedAt ?? schedule.metadata.creationTimestamp ?? '',
+    now,
+  );
   const doctor = `keelson doctor ${rendering.environment.name}`;
   return (
     hours > allowedBackupAge(schedule.spec.schedule) &&

@@ -127,7 +127,7 @@ export const STEPS: { readonly [Name in StepName]: Step<StepInputs[Name]> } = {
     },
     awaits: plannedCluster,
     // Withdrawing a failed upgrade restores the last good input, and leaves a hole in the WAL.
-    isDue: async (session, plan) => 
+    isDue: async (session, plan) =>
       (await markedCluster(session, plan)) !== undefined || expiryIsDue(session, plan),
   },
   RolloutToken: { run: noteToken },

@@ -97,8 +97,17 @@ describe('the eks example', () => {
     });
   });
 
+  test('installs the snapshot controller before the operator and the class', () => {
+    for (const label of ['Webhook operator', 'VolumeSnapshotClass keelson-eks-snapshots'])
+      expect(all.before(label)).toContain('Addon snapshot-controller');
+  });
+
   test('reads the store only after every AWS resource and the StorageClass, each under its fixed name', () => {
-    expect(labels(all)).toEqual([...named(BUCKET, bucket), ...named(ROLE, 'shop/orders')]);
+    expect(labels(all)).toEqual([
+      'Addon snapshot-controller',
+      ...named(BUCKET, bucket),
+      ...named(ROLE, 'shop/orders'),
+    ]);
     expect(all.before('Restore database-orders')).toEqual(
       expect.arrayContaining([...labels(all), 'StorageClass keelson-eks-gp3']),
     );

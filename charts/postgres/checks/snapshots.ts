@@ -36,8 +36,7 @@ function problemsOf(environment: Environment, { name, objects }: DatabasePlan): 
   ];
   const problems = faults.flatMap((message) => (message ? { path, message } : []));
   if (commandImage !== undefined) return problems;
-  const message =
-    'expire only when "pulumi up" or "keelson backup" runs; set "commandImage", and a CronJob expires them';
+  const message = `expire only when "pulumi up" or "keelson backup ${environment.name} ${name}" runs; set "commandImage", and a CronJob expires them`;
   return [...problems, { path, message, warning: true }];
 }
 

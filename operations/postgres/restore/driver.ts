@@ -75,7 +75,9 @@ export function describeLive(session: Session, restore: Restore): Promise<string
       return ['  Not checked: slots, subscriptions and unlogged tables, which needs pods/exec'];
     });
     const cost = await describeCost(session, restore, old !== undefined);
-    return [describeRestore(restore), ...(await describeSnapshots(run)), ...cost, ...losses].join('\n');
+    return [describeRestore(restore), ...(await describeSnapshots(run)), ...cost, ...losses].join(
+      '\n',
+    );
   });
 }
 

@@ -11,7 +11,8 @@ const { project, namespace, orders, environment } = shop;
 const json = async (command: string, ...args: string[]) =>
   JSON.parse((await succeeding(project.keelson(command, [...args, '--format', 'json']))).stdout);
 const note = (text: string) => shop.sql(`INSERT INTO notes VALUES ('${text}')`);
-const sourceOf = async (claim: string) => (await get(namespace, 'pvc', claim)).spec.dataSource?.name;
+const sourceOf = async (claim: string) =>
+  (await get(namespace, 'pvc', claim)).spec.dataSource?.name;
 const lastRestore = async () => (await shop.journal()).restores.at(-1);
 
 async function rowsOn(pod: string): Promise<string> {

@@ -104,7 +104,7 @@ async function fill({ metadata: { name, namespace, uid }, spec }, snapshots) {
       accessModes: spec.accessModes,
       capacity: { storage },
       hostPath: { path: folder, type: 'Directory' },
-      claimRef: { name, namespace, uid },
+      claimRef: { kind: 'PersistentVolumeClaim', apiVersion: 'v1', name, namespace, uid },
       persistentVolumeReclaimPolicy: 'Delete',
     },
   });

@@ -43,7 +43,11 @@ export interface SnapshotChoice {
   readonly passedOver?: string;
 }
 
-function missingWal(listing: Listing, snapshot: Snapshot, backup: StoredBackup): string | undefined {
+function missingWal(
+  listing: Listing,
+  snapshot: Snapshot,
+  backup: StoredBackup,
+): string | undefined {
   const [own, other] = [reachOf(listing, snapshot), reachOf(listing, backup)];
   const isEnough = own.consistent && own.next.slice(8) >= other.next.slice(8);
   return isEnough ? undefined : `the archive lacks WAL ${own.next}`;

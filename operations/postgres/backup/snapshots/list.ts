@@ -31,12 +31,11 @@ export function snapshotBackups(
 ): Live<Backup>[] {
   const born = ({ metadata }: Live): string => metadata.creationTimestamp ?? '';
   return backups
-    .filter((backup) => {
-      const { labels = {}, deletionTimestamp } = backup.metadata;
-      const { name } = backup.spec.cluster;
-      if (!takesSnapshots(backup) || deletionTimestamp || clusters?.includes(name) === false)
-        return false;
-      return ON_DEMAND_LABEL in labels || labels[SCHEDULE_LABEL] === snapshotScheduleName(name);
+    .filter(takesSnapshots)
+    .filter(({ metadata: { labels = {}, deletionTimestamp }, spec: { cluster } }) => {
+      const isOurs =
+        ON_DEMAND_LABEL in labels || labels[SCHEDULE_LABEL] === snapshotScheduleName(cluster.name);
+      return isOurs && !deletionTimestamp && (clusters?.includes(cluster.name) ?? true);
     })
     .sort((one, other) => born(other).localeCompare(born(one)));
 }
@@ -126,10 +125,10 @@ export async function listSnapshots(
   const [backups, volumes, classes] = await Promise.all([
     unlessForbidden(api.list<Backup>(KINDS.backup, { namespace })),
     unlessForbidden(api.list<VolumeSnapshot>(KINDS.volumeSnapshot, { namespace })),
-    unlessForbidden(api.list<StorageClass>(KINDS.storageClass)),
+    unlessForbidden(api.list<StorageClass>(KINDS.storageClass, {})),
   ]);
   if (!backups || !volumes) {
-    progress(`no snapshot is used: this account may not list Backups and VolumeSnapshots`);
+    progress('no snapshot is used: this account may not list Backups and VolumeSnapshots');
     return { ready: [] };
   }
   const completed = snapshotBackups(backups, clusters).filter(isCompleted);

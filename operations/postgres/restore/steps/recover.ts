@@ -111,7 +111,9 @@ async function recoverInto(
 ): Promise<LiveCluster> {
   const giveUp = async (why: string): Promise<boolean> =>
     giveUpSnapshot(run, await run.cluster(manifestOf(run).metadata.name), why);
-  if (run.recovery.snapshots === false && run.record.point?.snapshot) await giveUp('as asked');
+  // That step would not verify a rehearsal that it made again.
+  const isRefused = run.recovery.snapshots === false && run.record.step !== 'check-rehearsal';
+  if (isRefused && run.record.point?.snapshot) await giveUp('as asked');
   for (let retries = 0; ;) {
     if (mustStartAfresh(run)) await startAfresh(run, manifestOf(run));
     const outcome = await recoverOnce(run, manifestOf(run)).catch((error: unknown) => {

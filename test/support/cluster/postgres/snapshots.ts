@@ -26,7 +26,10 @@ export function takeSnapshot(k8s: FakeCluster, backup: Stored, cluster: Stored):
     k8s.api.create({
       kind: 'VolumeSnapshot',
       metadata: { name: element.name, namespace, annotations, ownerReferences: ownedBy(backup) },
-      status: { readyToUse: true, restoreSize: (element.name === name ? storage : walStorage).size },
+      status: {
+        readyToUse: true,
+        restoreSize: (element.name === name ? storage : walStorage).size,
+      },
       held,
     });
   }
