@@ -60,7 +60,7 @@ export function dryRun(session: Session, restore: Restore): Promise<string> {
 
 /** What it will do, and what it cannot carry from the Cluster that runs now. */
 export function describeLive(session: Session, restore: Restore): Promise<string> {
-  const { plan, change, previous } = restore;
+  const { change, previous } = restore;
   const run = new Run(session, restore, recordOf(session, restore));
   const everyCommit =
     change.mode !== 'back' &&

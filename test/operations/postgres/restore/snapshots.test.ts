@@ -50,7 +50,9 @@ let given: Awaited<ReturnType<typeof prepare>>;
 let k8s: FakeCluster;
 beforeAll(async () => void (given = await prepare()));
 beforeEach(() => void (k8s = given.start.snapshot()));
-afterEach(() => expect(k8s.recorder.violations).toEqual([]));
+afterEach(() => {
+  if (k8s.recorder.violations.length > 0) throw new Error(k8s.recorder.violations.join('; '));
+});
 
 const startedFrom = () => lastRecord(k8s).point?.snapshot?.name ?? 'the store';
 const recoveryOf = () => k8s.pg.serving()[0].spec.bootstrap.recovery;
@@ -204,6 +206,15 @@ describe('it falls back', () => {
         k8s.faults.physical = undefined;
     };
     await restoreToTime(entry, more);
+    expect(startedFrom()).toBe(given.names[1]);
+  });
+
+  test('when the recovery only ever waits', async () => {
+    [k8s.faults.recoverySeconds, k8s.pg.idle] = [Infinity, true];
+    k8s.afterCall = () => {
+      if (lastRecord(k8s)?.failedSnapshots) k8s.faults.recoverySeconds = undefined;
+    };
+    await restoreToTime({ timeoutMinutes: 1 });
     expect(startedFrom()).toBe(given.names[1]);
   });
 
