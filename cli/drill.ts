@@ -12,6 +12,7 @@ interface DrillOptions {
   readonly backup?: string;
   readonly older?: boolean;
   readonly timeout?: number;
+  readonly snapshots?: boolean;
   readonly format: Format;
 }
 
@@ -23,8 +24,12 @@ const OUTCOMES = {
 const RESULTS = { passed: 'passed', failed: 'FAILED', 'not-possible': 'not possible' } as const;
 
 function describe(name: string, record: DrillRecord): string[] {
-  const { backup, target, outcome, checks, objectives } = record;
-  const what = [backup && `backup ${backup}`, target === 'random' && 'a random moment'];
+  const { backup, volumeSnapshot, target, outcome, checks, objectives } = record;
+  const what = [
+    backup && `backup ${backup}`,
+    volumeSnapshot && `snapshot ${volumeSnapshot}`,
+    target === 'random' && 'a random moment',
+  ];
   const figures = [
     ['The restore took', record.restoreSeconds],
     ['Reading every page took', record.checkSeconds],
@@ -50,7 +55,7 @@ export async function drill(env: string, name: string, options: DrillOptions): P
   const which = backup === undefined ? (older ? 'random' : undefined) : { backup };
   const { records, unstored }: Drilled = isEtcd(plan)
     ? { records: [await drillEtcd(session, plan, { snapshot: backup, older })] }
-    : await drillNow(session, drillPlan(input, rendering, plan), which, options.timeout);
+    : await drillNow(session, drillPlan(input, rendering, plan), which, options);
   report(
     options.format,
     { version: 1, drills: records },

@@ -53,3 +53,9 @@ export function daysOfRetention(retention = ''): number | undefined {
     ? undefined
     : Number(count) * (unit === 'm' ? 31 : unit === 'w' ? 7 : 1);
 }
+
+export const DAY = 86_400;
+
+export function secondsSince(time: string | undefined, now: Date): number {
+  return (now.getTime() - Date.parse(time ?? '')) / 1000;
+}

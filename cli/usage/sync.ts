@@ -12,6 +12,7 @@ export function addSync(keelson: Command): void {
     .addOption(option('--backup <id>', 'this backup or snapshot (default: the newest)', 'older'))
     .option('--older', 'a random older backup, and a random moment after it')
     .addOption(timeoutOption('the recovery'))
+    .option('--no-snapshots', 'start from a base backup, even if a volume snapshot fits')
     .addOption(formatOption())
     .action(lazy(async () => (await import('../drill.js')).drill));
 

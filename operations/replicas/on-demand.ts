@@ -72,11 +72,15 @@ export async function drillNow(
   session: Session,
   sync: SyncPlan,
   older?: Older,
-  limitMinutes?: number,
+  { timeout, snapshots = true }: { readonly timeout?: number; readonly snapshots?: boolean } = {},
 ): Promise<Drilled> {
   const [declared] = sync.replicas;
   if (!declared) throw new Error('the plan has no drill');
-  const plan = { ...declared, limitMinutes };
+  const plan = {
+    ...declared,
+    limitMinutes: timeout,
+    hasSnapshots: snapshots ? declared.hasSnapshots : undefined,
+  };
   const shared = {
     slots: new Slots(session, { ...sync, replicas: [plan] }),
     demands: new Demands(session, undefined),

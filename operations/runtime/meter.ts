@@ -28,7 +28,7 @@ function describe({ doing, unit, done, total }: Amount, rate: number): string {
   if (!(rate > 0)) return `${doing}: ${count}`;
   const speed = isBytes ? `${inBytes(rate)}/s` : `${Math.round(rate * 60)} a minute`;
   const left = whole
-    ? `, ${isBytes ? 'about' : 'up to'} ${duration((whole - done) / rate)} left`
+    ? `, ${isBytes ? 'about' : 'up to'} ${duration(Math.max((whole - done) / rate, 1))} left`
     : '';
   return `${doing}: ${count}, ${speed}${left}`;
 }

@@ -21,6 +21,7 @@ import { hasOnlyLooked, hasReached, PROTOCOLS } from './protocols';
 import { requestOf } from './requests';
 import { entryOf, modeOf, type Restore } from './restore';
 import { Run } from './run';
+import { describeSnapshots } from './snapshot-start';
 import { inspectKept } from './steps/back-to';
 import { inspect } from './steps/preflight';
 
@@ -59,7 +60,7 @@ export function dryRun(session: Session, restore: Restore): Promise<string> {
 
 /** What it will do, and what it cannot carry from the Cluster that runs now. */
 export function describeLive(session: Session, restore: Restore): Promise<string> {
-  const { plan, change, previous } = restore;
+  const { change, previous } = restore;
   const run = new Run(session, restore, recordOf(session, restore));
   const everyCommit =
     change.mode !== 'back' &&
@@ -74,7 +75,9 @@ export function describeLive(session: Session, restore: Restore): Promise<string
       return ['  Not checked: slots, subscriptions and unlogged tables, which needs pods/exec'];
     });
     const cost = await describeCost(session, restore, old !== undefined);
-    return [describeRestore(restore), ...cost, ...losses].join('\n');
+    return [describeRestore(restore), ...(await describeSnapshots(run)), ...cost, ...losses].join(
+      '\n',
+    );
   });
 }
 

@@ -19,7 +19,8 @@ export function asSideEntry(entry: Fields, plan: DatabasePlan): Fields {
 export function requestFrom(options: RestoreFlags, plan: DatabasePlan): RestoreRequest {
   const { id, mode, from, backTo, check: checks, pause, acceptLoss, table } = options;
   const { acceptArchiveEnd, physicalChecks, timeout: timeoutMinutes } = options;
-  const settings = { acceptArchiveEnd, acceptLoss, physicalChecks, timeoutMinutes };
+  const snapshots = options.snapshots === false ? false : undefined;
+  const settings = { acceptArchiveEnd, acceptLoss, physicalChecks, snapshots, timeoutMinutes };
   if (backTo !== undefined)
     return { entry: { id, backTo }, settings: { acceptLoss, timeoutMinutes } };
   if (options.database !== undefined && table === undefined)

@@ -14,7 +14,7 @@ const FILE = fileWith(LARGE);
 
 async function drill(session: FakeSession, minutes?: number) {
   const plan = drillPlan(FILE.input, FILE.rendering, FILE.plan);
-  const [record] = (await drillNow(session, plan, undefined, minutes)).records;
+  const [record] = (await drillNow(session, plan, undefined, { timeout: minutes })).records;
   if (record!.outcome !== 'passed') throw new Error(session.lines.join('\n'));
 }
 

@@ -4,6 +4,7 @@ import { ownedBy, type Stored } from '../api-server';
 import type { FakeCluster } from '../fake-cluster';
 import { hasEnded } from './activity';
 import { baseBackup } from './archive';
+import { takeSnapshot } from './snapshots';
 
 const clusterOf = ({ api }: FakeCluster, { spec, metadata }: Stored): Stored | undefined =>
   api.get('Cluster', spec.cluster.name, metadata.namespace);
@@ -63,6 +64,7 @@ function runBackup(k8s: FakeCluster, backup: Stored): void {
   if (phase === 'pending')
     return report({ phase: 'running', instanceID: { podName: `${name}-1` } });
   if (backupSeconds && !hasEnded(k8s, backupSeconds, `backup ${uid}`)) return;
+  if (backup.spec.method === 'volumeSnapshot') return report(takeSnapshot(k8s, backup, cluster));
   if (k8s.faults.backup) return report({ phase: 'failed', error: k8s.faults.backup });
   const made = baseBackup(k8s.pg.serverOf(cluster)!, k8s.now);
   if (Object.keys(made.server.overrides ?? {}).length > 0)
