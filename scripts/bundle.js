@@ -1,5 +1,6 @@
-// Joins the command and its plain libraries into one file, since finding and compiling some 400
-// modules took longer than the work. Usage: node scripts/bundle.js <dist folder>
+// Joins the command, Pulumi's provider and the Kubernetes client into one file each, since finding
+// and compiling hundreds of modules took longer than the work.
+// Usage: node scripts/bundle.js <dist folder>
 const fs = require('node:fs');
 const path = require('node:path');
 const esbuild = require('esbuild');
@@ -43,27 +44,62 @@ function withAsciiComments(code) {
   return code.replace(/\/\/ .*/g, (comment) => comment.replace(/[\u0080-\uffff]/g, escape));
 }
 
-async function bundle(dist) {
+const CLIENT = path.join('operations', 'kubernetes', 'client');
+const loadingClient = (from) => `exports.loadClient = async () => require('${from}');\n`;
+const CLIENT_BUNDLE = 'kubernetes-client.js';
+
+/** Keeps the client in a file of its own, which a command that asks no cluster never reads. */
+const withClientAt = (from) => ({
+  name: 'client',
+  setup(build) {
+    build.onLoad({ filter: /operations.kubernetes.client\.ts$/ }, () => ({
+      contents: loadingClient(from),
+    }));
+    build.onResolve({ filter: /kubernetes-client\.js$/ }, () => ({ external: true }));
+  },
+});
+
+/** Renamed into place, so that a command that starts meanwhile reads a whole file. */
+function replace(file, text) {
+  fs.writeFileSync(`${file}.${process.pid}`, text);
+  fs.renameSync(`${file}.${process.pid}`, file);
+}
+
+async function bundle(file, options) {
   const { outputFiles, metafile } = await esbuild.build({
     absWorkingDir: at(),
-    entryPoints: ['cli/main.ts'],
     bundle: true,
     platform: 'node',
     target: 'node20',
-    external: ['keelson', ...Object.keys(dependencies).filter((name) => !INSIDE.includes(name))],
-    // Its default build hides its imports from esbuild.
-    alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
-    plugins: [withoutLocales],
     // Names files by their place in the clone, even where node_modules is a link.
     preserveSymlinks: true,
     metafile: true,
     write: false,
+    ...options,
   });
-  const file = path.join(dist, 'cli', 'bundle.js');
   fs.writeFileSync(`${file}.LICENSES.txt`, licences(Object.keys(metafile.inputs)).join(''));
-  // Renamed into place, so that a command that starts meanwhile reads a whole file.
-  fs.writeFileSync(`${file}.${process.pid}`, withAsciiComments(outputFiles[0].text));
-  fs.renameSync(`${file}.${process.pid}`, file);
+  replace(file, withAsciiComments(outputFiles[0].text));
 }
 
-bundle(process.argv[2]);
+const ours = (entry, toDist) => ({
+  entryPoints: [entry],
+  external: ['keelson', ...Object.keys(dependencies).filter((name) => !INSIDE.includes(name))],
+  // Its default build hides its imports from esbuild.
+  alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
+  plugins: [withoutLocales, withClientAt(`${toDist}/${CLIENT_BUNDLE}`)],
+});
+
+async function bundleAll(dist) {
+  const contents = "export { Exec, KubeConfig } from '@kubernetes/client-node';";
+  await bundle(path.join(dist, CLIENT_BUNDLE), {
+    stdin: { contents, resolveDir: at() },
+    // Node warns of its own module of that name, unless it is required from node_modules.
+    alias: { punycode: 'punycode/punycode.js' },
+  });
+  replace(path.join(dist, `${CLIENT}.js`), loadingClient(`../../${CLIENT_BUNDLE}`));
+  await bundle(path.join(dist, 'cli', 'bundle.js'), ours('cli/main.ts', '..'));
+  const provider = path.join(dist, 'stacks', 'pulumi', 'provider.js');
+  await bundle(provider, ours('stacks/pulumi/provider.ts', '../..'));
+}
+
+bundleAll(process.argv[2]);

@@ -3,13 +3,18 @@ import { KINDS } from '../../core/manifest';
 import { seconds } from '../../test/e2e/support/client';
 import { get, kubectl } from '../../test/e2e/support/cluster';
 import type { Shop } from '../../test/e2e/support/shop';
-import { archivePlugin, type ClusterManifest } from '../../upstream/cnpg/cluster-manifest';
+import {
+  archivePlugin,
+  type ClusterManifest,
+  type RecoveryTarget,
+} from '../../upstream/cnpg/cluster-manifest';
 import type { ObjectStore } from '../../upstream/kubernetes/objects';
 
 const NAME = 'by-hand';
+let recoveries = 0;
 
 /** What upstream's manual has one write: the store's address and keys, and every default. */
-async function recoveryObjects(shop: Shop, targetTime: string): Promise<object[]> {
+async function recoveryObjects(shop: Shop, recoveryTarget: RecoveryTarget): Promise<object[]> {
   const { spec: source } = (await shop.cluster()) as ClusterManifest;
   const { spec: store } = (await get(shop.namespace, 'objectstore', 'orders')) as ObjectStore;
   const { destinationPath, endpointURL, s3Credentials } = store.configuration;
@@ -30,11 +35,14 @@ async function recoveryObjects(shop: Shop, targetTime: string): Promise<object[]
         instances: 1,
         imageName: source.imageName,
         storage: source.storage,
-        bootstrap: { recovery: { source: ORIGIN, recoveryTarget: { targetTime } } },
+        bootstrap: { recovery: { source: ORIGIN, recoveryTarget } },
         externalClusters: [{ name: ORIGIN, plugin }],
         // Without an archive of its own, the operator would restart it once before it is Ready.
         plugins: [
-          { ...archivePlugin({ objectStore: NAME, serverName: NAME }), isWALArchiver: true },
+          {
+            ...archivePlugin({ objectStore: NAME, serverName: `${NAME}-${++recoveries}` }),
+            isWALArchiver: true,
+          },
         ],
       },
     },
@@ -44,12 +52,12 @@ async function recoveryObjects(shop: Shop, targetTime: string): Promise<object[]
 /** Times a recovery until it is Ready, asks it one question, and removes it. */
 export async function recoverByHand(
   shop: Shop,
-  targetTime: string,
+  target: RecoveryTarget,
   query: string,
 ): Promise<{ seconds: number; answer: string }> {
   const here = (args: string[], input?: string): Promise<string> =>
     kubectl(['-n', shop.namespace, ...args], input);
-  const items = await recoveryObjects(shop, targetTime);
+  const items = await recoveryObjects(shop, target);
   const started = seconds();
   await here(['create', '-f', '-'], JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
   await here(['wait', '--for=condition=Ready', `cluster/${NAME}`, '--timeout=30m']);

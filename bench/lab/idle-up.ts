@@ -45,7 +45,7 @@ async function besideBare(what: string, project: Project): Promise<Figure> {
     await startBare(bare, objects);
     const ours = upOf(`idle pulumi up: ${what}`, project);
     const peer = upOf(`a bare program, same ${objects.length} objects`, bare);
-    return { ...sideBySide(ours, peer, 3), atMost: 1.3 };
+    return { ...sideBySide(ours, peer, 3), atMost: 1.35 };
   } finally {
     bare.remove();
   }

@@ -1,6 +1,5 @@
 import type { Shop } from '../../test/e2e/support/shop';
 
-export const SEGMENT_BYTES = 16 * 2 ** 20;
 const BATCH = 100_000;
 export const ORDERS = `CREATE TABLE orders (id bigserial PRIMARY KEY, customer int, amount int, note text)
   WITH (autovacuum_enabled = off)`;
@@ -13,6 +12,6 @@ export function addOrders(shop: Shop): Promise<string> {
     FROM generate_series(1, ${BATCH}) n`);
 }
 
-export async function walSince(shop: Shop, start: string): Promise<number> {
+export async function walSince(shop: Pick<Shop, 'sql'>, start: string): Promise<number> {
   return Number(await shop.sql(`SELECT pg_current_wal_lsn() - '${start}'`));
 }

@@ -118,7 +118,7 @@ export async function scanAndUndo(): Promise<Figure[]> {
     };
     const [{ id = '', tables: [table] = [] } = {}] = listed.transactions;
     assert.deepEqual([table?.deleted, table?.updated], [HALF, HALF]);
-    const byHand = await recoverByHand(shop, target, SUMMARY);
+    const byHand = await recoverByHand(shop, { targetTime: target }, SUMMARY);
     assert.equal(byHand.answer, summary, 'the hand-written recovery has other rows');
     const [undo] = await timed(() =>
       succeeding(shop.project.keelson('undo', ['orders', id, '--yes'])),

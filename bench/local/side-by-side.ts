@@ -32,7 +32,7 @@ function timeOnce(contender: Contender): number {
   return seconds;
 }
 
-function median(values: readonly number[]): number {
+export function median(values: readonly number[]): number {
   return values.toSorted((one, other) => one - other)[Math.floor(values.length / 2)] ?? NaN;
 }
 

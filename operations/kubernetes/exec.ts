@@ -1,5 +1,6 @@
 import { PassThrough, type Readable, Writable } from 'node:stream';
 import { ApiError, type CommandResult, type PodRef, type ExecOptions } from './api';
+import { loadClient } from './client';
 import type { Connection } from './connection';
 
 export interface Streams {
@@ -28,7 +29,7 @@ async function attachOnce(
   command: readonly string[],
   { input, output, errors, terminal = false }: Streams,
 ): Promise<boolean> {
-  const { Exec } = await import('@kubernetes/client-node');
+  const { Exec } = await loadClient();
   const unknown = (reason?: string): ApiError => {
     const status = Number(/server response: (40[13])\b/.exec(reason ?? '')?.[1] ?? 0);
     return new ApiError(

@@ -2,6 +2,7 @@ import type { KubeConfig } from '@kubernetes/client-node';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { suggest, UserError } from '../../core/problem';
+import { loadClient } from './client';
 
 const ACCOUNT_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';
 
@@ -26,7 +27,7 @@ function loadListed(config: KubeConfig, files: readonly string[], empty: () => K
 
 /** `text` is a whole kubeconfig, in place of the user's own. Never falls back to the current context. */
 export async function loadKubeconfig(context: string, text?: string): Promise<KubeConfig> {
-  const { KubeConfig } = await import('@kubernetes/client-node');
+  const { KubeConfig } = await loadClient();
   const config = new KubeConfig();
   const listed = process.env.KUBECONFIG?.split(path.delimiter).filter(Boolean) ?? [];
   const origin = text === undefined ? 'KUBECONFIG' : 'the "kubeconfig" of the Environment';
@@ -57,7 +58,7 @@ export async function loadPodAccount(): Promise<KubeConfig> {
   if (!process.env.KUBERNETES_SERVICE_HOST || !fs.existsSync(ACCOUNT_TOKEN)) {
     throw new UserError('found no service account; run this in a pod that mounts its token');
   }
-  const { KubeConfig } = await import('@kubernetes/client-node');
+  const { KubeConfig } = await loadClient();
   const config = new KubeConfig();
   config.loadFromCluster();
   return config;
