@@ -7,6 +7,15 @@ metadata:
 provisioner: keelson.lab/folder
 reclaimPolicy: Delete
 ---
+# Each volume is a tmpfs of the claim's size, so it can fill, and can be expanded while in use.
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata:
+  name: lab-sized
+provisioner: keelson.lab/sized
+reclaimPolicy: Delete
+allowVolumeExpansion: true
+---
 # Realistic CPU requests would fill a small machine with two pods. Only Pods are changed, so
 # Clusters and Deployments keep what was asked for.
 apiVersion: admissionregistration.k8s.io/v1beta1

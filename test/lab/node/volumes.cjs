@@ -1,6 +1,8 @@
 // Gives each claim a fresh host folder. Kubernetes' built-in host path provisioner cannot serve:
 // its folders are fixed under /tmp and only root may write to them.
+// For the class lab-sized, it mounts a tmpfs of the claim's size there, and expands it on request.
 // Usage: volumes.cjs KUBECONFIG FOLDER
+const { execFileSync } = require('node:child_process');
 const { once } = require('node:events');
 const fs = require('node:fs');
 const https = require('node:https');
@@ -8,7 +10,8 @@ const path = require('node:path');
 const { text } = require('node:stream/consumers');
 const { setTimeout: delay } = require('node:timers/promises');
 
-const PROVISIONER = 'keelson.lab/folder';
+const SIZED = 'keelson.lab/sized';
+const PROVISIONERS = ['keelson.lab/folder', SIZED];
 const PROVISIONED_BY = 'pv.kubernetes.io/provisioned-by';
 
 const [kubeconfig, root] = process.argv.slice(2);
@@ -21,7 +24,7 @@ async function request(method, resource, body = '') {
     ca: Buffer.from(cluster['certificate-authority-data'], 'base64'),
     headers: {
       authorization: `Bearer ${users[0].user.token}`,
-      'content-type': 'application/json',
+      'content-type': `application/${method === 'PATCH' ? 'merge-patch+' : ''}json`,
       'content-length': Buffer.byteLength(body),
     },
   });
@@ -37,15 +40,36 @@ async function call(method, resource, body) {
 
 const volumeName = (claim) => `pvc-${claim.metadata.uid}`;
 
+const provisionerOf = ({ annotations }) =>
+  annotations?.['volume.kubernetes.io/storage-provisioner'];
+
+// The kubelet and containerd share a mount namespace, and their mounts go when that does.
+function onNode(...command) {
+  const [pid] = fs.readFileSync(path.join(root, '../pids/containerd'), 'utf8').split(' ');
+  execFileSync('nsenter', [`--mount=/proc/${pid}/ns/mnt`, ...command]);
+}
+
+function bytesOf(quantity) {
+  const [, amount, prefix, binary] = /^(\d+)([kKMGT]?)(i?)$/.exec(quantity);
+  return amount * (binary ? 1024 : 1000) ** (prefix ? 'KMGT'.indexOf(prefix.toUpperCase()) + 1 : 0);
+}
+
+const sizeOption = ({ spec }) => `size=${bytesOf(spec.resources.requests.storage)}`;
+
 const needsVolume = ({ metadata, spec }) =>
-  metadata.annotations?.['volume.kubernetes.io/storage-provisioner'] === PROVISIONER &&
+  PROVISIONERS.includes(provisionerOf(metadata)) &&
   !metadata.deletionTimestamp &&
   !spec.volumeName &&
   // An empty folder would pass for the clone or snapshot that was asked for.
   !spec.dataSourceRef;
 
+const needsExpansion = ({ metadata, spec, status }) =>
+  provisionerOf(metadata) === SIZED &&
+  status.phase === 'Bound' &&
+  bytesOf(spec.resources.requests.storage) > bytesOf(status.capacity.storage);
+
 const isDisposable = ({ metadata, spec, status }) =>
-  metadata.annotations?.[PROVISIONED_BY] === PROVISIONER &&
+  PROVISIONERS.includes(metadata.annotations?.[PROVISIONED_BY]) &&
   status.phase === 'Released' &&
   spec.persistentVolumeReclaimPolicy === 'Delete';
 
@@ -54,10 +78,13 @@ async function provision(claim) {
   const folder = path.join(root, volumeName(claim));
   fs.mkdirSync(folder, { recursive: true });
   fs.chmodSync(folder, 0o777);
+  const provisioner = provisionerOf(claim.metadata);
+  if (provisioner === SIZED)
+    onNode('mount', '-t', 'tmpfs', '-o', `${sizeOption(claim)},mode=777`, 'lab', folder);
   await call('POST', 'persistentvolumes', {
     metadata: {
       name: volumeName(claim),
-      annotations: { [PROVISIONED_BY]: PROVISIONER },
+      annotations: { [PROVISIONED_BY]: provisioner },
     },
     spec: {
       accessModes: claim.spec.accessModes,
@@ -70,9 +97,20 @@ async function provision(claim) {
   });
 }
 
-async function dispose({ metadata: { name, resourceVersion } }) {
+async function expand(claim) {
+  const { name, namespace } = claim.metadata;
+  const { volumeName: volume, resources } = claim.spec;
+  onNode('mount', '-o', `remount,${sizeOption(claim)}`, path.join(root, volume));
+  await call('PATCH', `persistentvolumes/${volume}`, { spec: { capacity: resources.requests } });
+  await call('PATCH', `namespaces/${namespace}/persistentvolumeclaims/${name}/status`, {
+    status: { capacity: resources.requests },
+  });
+}
+
+async function dispose({ metadata: { name, resourceVersion, annotations } }) {
   // The precondition keeps the data of a volume that has just been changed to Retain.
   await call('DELETE', `persistentvolumes/${name}`, { preconditions: { resourceVersion } });
+  if (annotations[PROVISIONED_BY] === SIZED) onNode('umount', '--lazy', path.join(root, name));
   await fs.promises.rm(path.join(root, name), { recursive: true, force: true });
 }
 
@@ -83,6 +121,7 @@ async function reconcile() {
   const waiting = claims.filter((claim) => needsVolume(claim) && !existing.has(volumeName(claim)));
   const results = await Promise.allSettled([
     ...waiting.map(provision),
+    ...claims.filter(needsExpansion).map(expand),
     ...volumes.filter(isDisposable).map(dispose),
   ]);
   const failure = results.find((result) => result.status === 'rejected');
