@@ -19,7 +19,7 @@ const FOLDERS = [
   ...below('operations', 'secrets restore-common'),
   ...below(
     'operations/postgres',
-    'cluster backup restore upgrade manage-archives psql rollout adopt',
+    'cluster disks backup restore upgrade manage-archives psql rollout adopt',
   ),
   ...below('operations', 'etcd engines replicas first-start pending-changes'),
   ...below('operations', 'status evidence doctor repair connect'),

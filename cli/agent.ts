@@ -53,12 +53,22 @@ async function sync(json: string): Promise<void> {
   if (summaries.some(({ state }) => state === 'unknown')) process.exitCode = 1;
 }
 
+async function grow(json: string): Promise<void> {
+  const { Connection } = await import('../operations/kubernetes/connection.js');
+  const { sessionOver } = await import('../operations/connect/open-session.js');
+  const { growJob } = await import('../operations/postgres/disks/job.js');
+  const growth = await growJob(sessionOver(await Connection.inCluster(), progress), json);
+  console.log(JSON.stringify(growth));
+  if (growth.unread.length > 0) process.exitCode = 1;
+}
+
 export async function agent(task: string, json: string): Promise<void> {
   if (task === 'store') return store(json);
   if (task === 'snapshot') return snapshot(json);
   if (task === 'drill') return drill(json);
   if (task === 'sync') return sync(json);
+  if (task === 'grow') return grow(json);
   throw new UserError(
-    `the agent has no task ${show(task)}; use "store", "snapshot", "drill" or "sync"`,
+    `the agent has no task ${show(task)}; use "store", "snapshot", "drill", "sync" or "grow"`,
   );
 }

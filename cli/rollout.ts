@@ -7,11 +7,16 @@ import {
   restartForCompaction,
 } from '../operations/etcd/compaction';
 import { memberPods } from '../operations/etcd/member-pods';
-import { abortRollout, expectedDowntime, runRollout } from '../operations/postgres/rollout/driver';
+import {
+  abortRollout,
+  expectedDowntime,
+  replaceVolumes,
+  runRollout,
+} from '../operations/postgres/rollout/driver';
 import { type RolloutPlan, rolloutPlanOf } from '../operations/postgres/rollout/plan';
 import type { RolloutRecord } from '../operations/postgres/rollout/record';
 import type { RolloutRequest } from '../operations/postgres/rollout/run';
-import { plannedEtcd } from '../operations/session/plan';
+import { plannedCluster, plannedEtcd, planOf } from '../operations/session/plan';
 import type { Session } from '../operations/session/session';
 import type { EtcdCluster } from '../upstream/kubernetes/objects';
 import { confirm } from './confirm';
@@ -24,6 +29,7 @@ export interface RolloutOptions {
   readonly timeout?: string;
   readonly yes?: boolean;
   readonly abort?: boolean;
+  readonly newVolumes?: boolean;
   readonly format: Format;
 }
 
@@ -54,10 +60,10 @@ async function askAndRun(
 async function rolloutEtcd(
   session: Session,
   plan: EtcdPlan,
-  { promote, timeout, abort, yes, format }: RolloutOptions,
+  { promote, timeout, abort, newVolumes, yes, format }: RolloutOptions,
 ): Promise<void> {
-  if (promote !== undefined || timeout !== undefined || abort) {
-    const flags = '--promote, --timeout and --abort are for PostgreSQL';
+  if (promote !== undefined || timeout !== undefined || abort || newVolumes) {
+    const flags = '--promote, --timeout, --new-volumes and --abort are for PostgreSQL';
     throw new UserError(`${plan.name} is an etcd cluster, and ${flags}; leave them out`);
   }
   const live = await session.api.get<EtcdCluster>(plannedEtcd(plan));
@@ -79,9 +85,21 @@ export async function rollout(env: string, name: string, options: RolloutOptions
   if (etcd) return rolloutEtcd(await connect(loaded), etcd, options);
   const plan = rolloutPlanOf(loaded.rendering, name);
   const session = await connect(loaded);
-  const record = await (options.abort
-    ? abortRollout(session, plan)
-    : askAndRun(session, plan, request, options.yes));
+  const planned = plannedCluster(planOf(loaded.rendering, name));
+  const scope = options.newVolumes ? 'sizes' : 'claims';
+  const replaced =
+    options.abort || request.promote !== undefined
+      ? undefined
+      : await replaceVolumes(session, plan, planned, scope, request);
+  if (options.newVolumes && !replaced)
+    throw new UserError(
+      `every volume of ${name} has the file's size and class; leave out --new-volumes`,
+    );
+  const record =
+    replaced ??
+    (await (options.abort
+      ? abortRollout(session, plan)
+      : askAndRun(session, plan, request, options.yes)));
   const { id, state, token, primary, outcome, warnings = [] } = record;
   report(options.format, { id, state, token, primary, outcome, warnings }, [
     `Rollout "${id}" ${state === 'aborted' ? 'was aborted' : state}: ${outcome}.`,

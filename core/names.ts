@@ -74,6 +74,12 @@ export const ANNOTATIONS = {
   checked: 'keelson.dev/checked-v1',
   /** The user's, on an ApplicationSet: Argo CD is set to preserve a restore's hold everywhere. */
   preservesHold: 'keelson.dev/preserves-hold-v1',
+  /** Rendered: the ceilings of a Cluster's volumes, as in `storage=1Ti,walStorage=100Gi`. */
+  growTo: 'keelson.dev/grow-to-v1',
+  /** On a claim: when it last grew, and what keeps it from growing now. */
+  growth: 'keelson.dev/growth-v1',
+  /** On a claim: another one, which is being made again at a larger size. */
+  remaking: 'keelson.dev/remaking-v1',
   hibernation: 'cnpg.io/hibernation',
   fenced: 'cnpg.io/fencedInstances',
 } as const;
@@ -130,6 +136,8 @@ export const stableNames = {
   etcdRootSecret: (etcd: string): string => `${etcd}-etcd-root`,
   etcdTlsSecret: (etcd: string, use: string): string => `${etcd}-etcd-${use}-tls`,
   connections: (database: string): string => `${database}-connections`,
+  /** The CronJob that grows its volumes, with its account and role. */
+  disks: (database: string): string => fitName(`${database}-disks`, 52),
   journal: (database: string): string => `${database}-restores`,
   /** The replica that a database's `drill` stands for. */
   drill: (database: string): string => fitName(`${database}-drill`, MAX_REPLICA_NAME),

@@ -23,6 +23,11 @@ export function quantity(text: string | number | undefined): number | undefined 
   return factor && Number(amount) * factor;
 }
 
+/** Rounds up to a whole Gi, or to a whole Mi below that. */
+export function asSize(bytes: number): string {
+  return bytes > 2 ** 30 ? `${Math.ceil(bytes / 2 ** 30)}Gi` : `${Math.ceil(bytes / 2 ** 20)}Mi`;
+}
+
 type Amounts = Readonly<Record<string, string | number | undefined>>;
 
 interface Excess {

@@ -10,11 +10,14 @@ export const UNRECOVERABLE = 'Cluster is unrecoverable and needs manual interven
 /** Under the `supervised` strategy, the operator waits for someone to switch over. */
 export const AWAITS_SWITCHOVER = 'Waiting for user action';
 
+/** The operator promotes no standby, and resizes no claim, until each instance has room again. */
+export const DISK_FULL = 'Not enough disk space';
+
 /** Phases that the operator does not leave by itself. */
 export const DEAD_ENDS = [
   UNRECOVERABLE,
   AWAITS_SWITCHOVER,
-  'Not enough disk space',
+  DISK_FULL,
   'Cluster has incomplete or invalid image catalog',
   'Cluster cannot execute instance online upgrade due to missing architecture binary',
   'Invalid cluster definition',

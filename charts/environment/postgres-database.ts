@@ -29,6 +29,7 @@ export type SharedSettings = Pick<
   | 'stores'
   | 'recoveryKey'
   | 'images'
+  | 'commandImage'
   | 'monitoring'
   | 'networkPolicies'
   | 'admissionPolicy'

@@ -10,6 +10,7 @@ import { addInClusterStores } from '../platform/in-cluster-stores';
 import { addOperators } from '../platform/operators';
 import { addConnections } from '../postgres/connections';
 import { addDatabase, databasePlan } from '../postgres/database';
+import { addDiskGrowth } from '../postgres/disks';
 import { withObjects, withoutTemplates } from '../replicas/draft-plan';
 import { ownDrills } from '../replicas/own-drill';
 import { addPgro } from '../replicas/pgro';
@@ -48,7 +49,10 @@ function addWorkloads(builder: UnitBuilder, refused: ReadonlySet<string>): Datab
   for (const name of Object.keys(databases).sort()) {
     if (!refused.has(`databases.${name}`)) identities.set(name, addDatabase(builder, name));
   }
-  for (const identity of identities.values()) addConnections(builder, identity);
+  for (const identity of identities.values()) {
+    addConnections(builder, identity);
+    addDiskGrowth(builder, identity);
+  }
   for (const name of Object.keys(apps).sort()) {
     if (!refused.has(`apps.${name}`))
       addApp(builder, name, identities.get(apps[name]?.database ?? ''));

@@ -78,6 +78,7 @@ export function addDatabaseMonitoring(
     hasObjectives: entryOf(databases, name).objectives !== undefined,
     standby: standbyOf && !standbyOf.promoted ? follows : undefined,
     walBytes: quantity((walStorage ?? storage).size) ?? 0,
+    grows: [storage, walStorage ?? storage].every(({ growTo }) => growTo),
     poolers: Object.keys(poolers).sort(),
   });
   addAlerts(scope, settings, metadata, alerts, { database: name });

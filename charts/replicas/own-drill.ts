@@ -14,7 +14,8 @@ const GIB = 2 ** 30;
 function roomFor({ storage, walStorage }: Database, least?: string): [string, string] {
   const own = (quantity(storage.size) ?? 0) + (quantity(walStorage?.size) ?? 0);
   const gibibytes = Math.ceil(Math.max(own, quantity(least) ?? 0) / GIB);
-  return [least ?? `${gibibytes}Gi`, `${Math.max(2048, 4 * gibibytes)}Gi`];
+  const grown = Math.ceil((quantity(storage.growTo) ?? 0) / GIB);
+  return [least ?? `${gibibytes}Gi`, `${Math.max(2048, 4 * gibibytes, 4 * grown)}Gi`];
 }
 
 function obstacle(environment: Environment, name: string, database: Database): string | undefined {

@@ -54,16 +54,23 @@ const image = z.union(
   { error: 'use an image name, { registry }, { catalog }, { postgis } or { timescaledb }' },
 );
 
+const volumeSection = section({
+  size,
+  growTo: size
+    .optional()
+    .describe(
+      'Grows each volume before it fills, up to this size. Tablespaces take that of ' +
+        '`storage`. Default: volumes keep their size.',
+    ),
+  storageClass: objectName.optional(),
+  selector: labels.optional().describe('Labels that a static volume must have.'),
+});
+
 const volume = z
-  .union([
-    size,
-    section({
-      size,
-      storageClass: objectName.optional(),
-      selector: labels.optional().describe('Labels that a static volume must have.'),
-    }),
-  ])
-  .transform((given) => (typeof given === 'string' ? { size: given } : given))
+  .union([size, volumeSection])
+  .transform((given): z.output<typeof volumeSection> =>
+    typeof given === 'string' ? { size: given } : given,
+  )
   .meta({ id: 'volume' });
 
 const role = section({

@@ -7,6 +7,7 @@ import { ANNOTATIONS } from '../../core/names';
 import type { Problem } from '../../core/problem';
 import type { Unit } from '../plans/rendering';
 import type { Environment } from '../schema/environment';
+import { withCeilings } from './ceilings';
 import { isJudgedByConsent, withConsents } from './consents';
 import { applyOverrides, type Overrides } from './overrides';
 import { protect } from './protection';
@@ -24,6 +25,7 @@ export const UNIT_NAMES = {
   before: (database: string): string => `before-${database}`,
   database: (name: string): string => `database-${name}`,
   connections: (database: string): string => `connections-${database}`,
+  disks: (database: string): string => `disks-${database}`,
   etcdOperator: 'operator-etcd',
   etcd: (name: string): string => `etcd-${name}`,
   replicaOperator: 'operator-replicas',
@@ -76,7 +78,9 @@ export class UnitBuilder {
     const result = fill?.(chart);
     const made = chart.node.findAll().filter((construct) => construct instanceof ApiObject);
     const objects = [
-      ...made.map((object) => this.annotated(object.toJson() as Manifest)),
+      ...made.map((object) =>
+        this.annotated(withCeilings(object.toJson() as Manifest, this.environment)),
+      ),
       ...(options.objects ?? []),
     ];
     const unit: Unit = {

@@ -8,6 +8,7 @@ Repairs:
   recreate-volume VOLUME         give an unbound static volume the node that the file names
   clear-bootstrap DATABASE       delete a Cluster that provably never held data
   remove-legacy-backup DATABASE  hand archiving over from barmanObjectStore to the plugin
+  grow-disk DATABASE             bring back a database whose disk is full
   reset-size DATABASE            undo a size increase that the claims never got
   clear-replicasets              delete the operator's earlier ReplicaSets that still have pods
   restart-cert-manager           restart cert-manager when its webhook has no CA`;
@@ -36,7 +37,7 @@ export function addUpkeepCommands(keelson: Command): void {
   onEnvironment(
     keelson,
     'rollout',
-    "restart a database's instances one at a time, or resume doing so",
+    "restart a database's instances one at a time, or move them to the file's new volumes",
     'k3s orders',
     'k3s orders --promote orders-2',
     'k3s orders --promote orders-2 --no-restart',
@@ -44,11 +45,39 @@ export function addUpkeepCommands(keelson: Command): void {
     .argument('<database>', 'a database, or an etcd cluster whose compaction has changed')
     .option('--promote <instance>', 'the primary afterwards (default: a caught-up standby)')
     .option('--no-restart', 'only switch over to the instance that --promote names')
+    .addOption(
+      option(
+        '--new-volumes',
+        "replace each volume that is not of the file's size",
+        'promote',
+        'restart',
+      ),
+    )
     .option('--timeout <minutes>', 'the time limit for each restart and switchover (default: 20)')
     .option('--yes', 'do not ask before downtime')
-    .addOption(option('--abort', 'cancel the rollout in progress', 'promote', 'restart', 'timeout'))
+    .addOption(
+      option(
+        '--abort',
+        'cancel the rollout in progress',
+        'promote',
+        'restart',
+        'timeout',
+        'newVolumes',
+      ),
+    )
     .addOption(formatOption())
     .action(lazy(async () => (await import('../rollout.js')).rollout));
+
+  onEnvironment(
+    keelson,
+    'grow',
+    'grow the volumes that are filling, up to "growTo"; exits 2 if one cannot',
+    'k3s',
+    'k3s orders',
+  )
+    .argument('[databases...]', 'default: all that have "growTo"')
+    .addOption(formatOption())
+    .action(lazy(async () => (await import('../grow.js')).grow));
 
   onEnvironment(
     keelson,

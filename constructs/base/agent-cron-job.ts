@@ -16,7 +16,7 @@ export interface AgentSchedule extends Omit<WorkloadSettings, 'probes'> {
 }
 
 interface AgentRun extends AgentSchedule {
-  readonly task: 'snapshot' | 'drill' | 'sync';
+  readonly task: 'snapshot' | 'drill' | 'sync' | 'grow';
   readonly job: object;
   readonly env?: readonly Fields[];
   readonly retries: number;

@@ -18,6 +18,8 @@ export interface DatabaseAlertsProps extends Namespaced {
   readonly standby?: 'streaming' | 'archive';
   /** The size of the volume that holds the WAL. */
   readonly walBytes: number;
+  /** Every volume has a ceiling to grow to. @default false */
+  readonly grows?: boolean;
   readonly poolers: readonly string[];
 }
 
@@ -155,7 +157,7 @@ function replication(of: Series, { instances, spread, standby }: DatabaseAlertsP
   return alerts.filter((alert) => alert !== false);
 }
 
-function capacity(of: Series, { namespace, walBytes }: DatabaseAlertsProps): Alert[] {
+function capacity(of: Series, { namespace, walBytes, grows }: DatabaseAlertsProps): Alert[] {
   const limit = of('cnpg_pg_settings_setting', 'name="max_connections"');
   const connections = `sum by (pod) (${of('cnpg_backends_total')}) / max by (pod) (${limit})`;
   const inUse = '{{ $labels.pod }} uses {{ $value | humanizePercentage }} of max_connections';
@@ -167,11 +169,15 @@ function capacity(of: Series, { namespace, walBytes }: DatabaseAlertsProps): Ale
   const claim = '"persistentvolumeclaim", "(.+?-[0-9]+)(-wal|-tbs-.+)?"';
   const fuller = (share: number): string =>
     `label_replace(${used}, "pod", "$1", ${claim}) > ${share} and on (pod) ${of('up')}`;
-  const full = '{{ $labels.persistentvolumeclaim }} is {{ $value | humanizePercentage }} full';
+  const stuck = grows
+    ? ', and has not grown; it has reached its ceiling, or its class refuses'
+    : '';
+  const full = `{{ $labels.persistentvolumeclaim }} is {{ $value | humanizePercentage }} full${stuck}`;
   return [
     warning('PostgresConnectionsHigh', 5, inUse, `${connections} > 0.8`),
     critical('PostgresConnectionsExhausted', 5, inUse, `${connections} > 0.95`),
-    warning('PostgresVolumeFilling', 5, full, fuller(0.75)),
+    // One that can grow has done so at 80%.
+    warning('PostgresVolumeFilling', 5, full, fuller(grows ? 0.82 : 0.75)),
     critical('PostgresVolumeFull', 5, full, fuller(0.9)),
     warning(
       'PostgresSlotLagging',

@@ -4,7 +4,7 @@ import type { Live } from '../kubernetes/api';
 import { archivingFinding, legacyBackup, missingStore, phaseFinding } from './clusters';
 import { diskFinding, type Usage } from './disk';
 import type { Finding } from './finding';
-import { growthFinding } from './growth';
+import { ceilingFinding, classFinding, growthFinding } from './growth';
 import { describeEvent, eventsOf } from './namespace-objects';
 import { crashFinding, type Logs, startFindings } from './pods';
 import { redact } from './redact';
@@ -57,7 +57,13 @@ export function assess(
     ...startFindings(workload),
     diskFinding(workload, logs, usage),
   ];
-  const causes = [...disabling, legacyBackup(workload, planned), replicationFinding(workload)];
+  const causes = [
+    ...disabling,
+    legacyBackup(workload, planned),
+    replicationFinding(workload),
+    ceilingFinding(workload),
+    classFinding(workload),
+  ];
   const symptom = phaseFinding(workload) ?? crashFinding(workload, logs) ?? notReady(workload);
   return {
     causes: causes.filter((finding) => finding !== undefined),

@@ -1,27 +1,20 @@
+import { LABELS } from '../../core/names';
 import { quantity } from '../../core/quantity';
+import { DISK_FULL } from '../../health/postgres';
 import { lastComplaint } from '../../upstream/cnpg/logs';
-import type { Claim, Pod } from '../../upstream/kubernetes/objects';
+import type { Claim } from '../../upstream/kubernetes/objects';
 import type { Live } from '../kubernetes/api';
 import { named } from '../kubernetes/select';
+import { mountsOf } from '../postgres/disks/measure';
 import type { Finding } from './finding';
 import { failedContainers, logKey, type Logs } from './pods';
-import { about, type Workload } from './workload';
+import { about, repairCommand, type Workload } from './workload';
 
-const FULL_PERCENT = 95;
-const FULL_PHASE = 'Not enough disk space';
+export const FULL_PERCENT = 95;
 const FULL_LOG = /no space left on device|low-disk space|no free disk space/i;
 
 /** The percentage in use, by `namespace/claim`. */
 export type Usage = ReadonlyMap<string, number>;
-
-/** Where a container of a pod has each of its claims. */
-export function mountsOf({ spec }: Pod, container?: string): { claim: string; path: string }[] {
-  const mounts = spec.containers.find(({ name }) => name === container)?.volumeMounts ?? [];
-  return mounts.flatMap(({ name, mountPath: path }) => {
-    const claim = spec.volumes?.find((volume) => volume.name === name)?.persistentVolumeClaim;
-    return claim ? [{ claim: claim.claimName, path }] : [];
-  });
-}
 
 /** The output of `df -P`: a heading, then a line for each path in the order asked. */
 export function percentagesIn(output: string): number[] {
@@ -46,7 +39,7 @@ function growth({ inNamespace }: Workload, { metadata, spec }: Live<Claim>): str
 /** The operator stops before it would resize a full volume, so the claim itself must be patched. */
 export function diskFinding(workload: Workload, logs: Logs, usage: Usage): Finding | undefined {
   const { cluster, claims } = workload;
-  const hasStopped = cluster?.status?.phase === FULL_PHASE;
+  const hasStopped = cluster?.status?.phase === DISK_FULL;
   const used = ({ metadata }: Live): number =>
     usage.get(`${metadata.namespace}/${metadata.name}`) ?? 0;
   const measured = claims.filter((claim) => used(claim) >= FULL_PERCENT);
@@ -66,13 +59,18 @@ export function diskFinding(workload: Workload, logs: Logs, usage: Usage): Findi
     (item) => measured.includes(item) || mounted.some(({ claim }) => claim === item.metadata.name),
   );
   const steps = (blamed.length > 0 ? blamed : claims).map((claim) => growth(workload, claim));
+  const database = cluster?.metadata.labels?.[LABELS.database];
+  const repair =
+    database && steps.every((step) => step.startsWith('kubectl'))
+      ? `run ${repairCommand(workload, 'grow-disk', database)}, or by hand: `
+      : '';
   return {
     code: 'DiskFull',
     ...about(workload),
     cause: 'a volume is full, or nearly; a larger size in the file alone does not fix that',
     evidence,
     fix:
-      `${steps.join(' ; ')} ; then set the new size in ${workload.path}. ` +
+      `${repair}${steps.join(' ; ')} ; then set the new size in ${workload.path}. ` +
       `Never delete WAL by hand`,
     // It is still running, and the change that is being applied may grow it.
     mayPass: !hasStopped,

@@ -8,6 +8,7 @@ export const CODES = [
   'CommitsWait',
   'Crashing',
   'DiskFull',
+  'GrowthBlocked',
   'ImageNotPulled',
   'KubernetesTooOld',
   'LegacyBackup',
@@ -31,6 +32,7 @@ export const CODES = [
   'Unschedulable',
   'VolumeCannotGrow',
   'VolumeNodeChanged',
+  'VolumesNotReplaced',
   'WebhookHasNoCa',
   'WebhookNotAnswering',
 ] as const;

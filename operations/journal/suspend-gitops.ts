@@ -7,7 +7,7 @@ import { Failure } from '../session/failure';
 import { namesOf, type Plan } from '../session/plan';
 import type { Session } from '../session/session';
 import { activeRecord, type Hold, openJournal } from './journal';
-import type { JournalledRun, JournalledStep } from './journalled-run';
+import type { JournalledRun, JournalledStep, LockedRun } from './journalled-run';
 
 export function describeHold({ kind, namespace, name }: Hold): string {
   return `${kind} ${namespace}/${name}`;
@@ -24,13 +24,21 @@ function notSuspended(reconciler: Reconciler, why: string): Failure {
   return new Failure('NotSuspended', `${describeObject(reconciler)} ${fault}. ${why}`);
 }
 
-/** Suspends whatever applies this database. One that its owner suspended is not ours to resume. */
 async function holdGitops(run: JournalledRun): Promise<void> {
-  const { api, progress } = run.session;
+  const { api } = run.session;
   const { namespace } = run.database;
   const { service } = namesOf(run.database);
   // The Service still shows who applies the database when its Cluster is gone.
   const applied = [await run.oldCluster(), await api.get(ref(KINDS.service, service, namespace))];
+  await holdReconcilers(run, applied);
+}
+
+/** Suspends whatever applies these. One that its owner suspended is not ours to resume. */
+export async function holdReconcilers(
+  run: LockedRun,
+  applied: readonly (Live | undefined)[],
+): Promise<void> {
+  const { api, progress } = run.session;
   for (const controller of CONTROLLERS) {
     for (const object of applied) {
       const reconciler = object && (await controller.find(api, object));
@@ -75,12 +83,23 @@ async function resume(
 }
 
 /** For a restore that changed nothing. A hold from an earlier one still awaits its merge. */
-export async function releaseOwnHolds(run: JournalledRun): Promise<void> {
+export function releaseOwnHolds(run: JournalledRun): Promise<void> {
+  return release(run, () => ({ metadata: { annotations: run.abortStamp } }));
+}
+
+/** The tree that a rollout has carried out may have been refused until now. */
+export function releaseRolloutHolds(run: LockedRun): Promise<void> {
+  return release(run, (live, hold) => controllerOf(hold)?.catchingUp?.(live) ?? {});
+}
+
+async function release(
+  run: LockedRun,
+  more: (live: Live<Reconciler>, hold: Hold) => Fields,
+): Promise<void> {
   const own = await retrying(run.session, async () => {
     const { journal } = await run.confirmLock();
     const holds = journal.holds.filter(({ restore }) => restore === run.record.id);
-    for (const hold of holds)
-      await resume(run.session.api, hold, () => ({ metadata: { annotations: run.abortStamp } }));
+    for (const hold of holds) await resume(run.session.api, hold, (live) => more(live, hold));
     return holds;
   });
   if (own.length > 0)

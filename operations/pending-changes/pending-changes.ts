@@ -7,7 +7,8 @@ import { requestedMajor, writtenArchive } from '../../upstream/cnpg/cluster-mani
 import type { Cluster, ConfigMap } from '../../upstream/kubernetes/objects';
 import { describeEtcdRestore } from '../etcd/assess';
 import { assessLiveEtcd } from '../etcd/restore';
-import { parseJournal } from '../journal/journal';
+import { type Journal, parseJournal } from '../journal/journal';
+import type { LiveCluster } from '../kubernetes/api';
 import { isServing } from '../postgres/cluster/serving';
 import { dueSizeReset } from '../postgres/cluster/volume-sizes';
 import { describeAdoption, migrates } from '../postgres/restore/adoption';
@@ -15,6 +16,12 @@ import { assess, isOfDatabase } from '../postgres/restore/assess';
 import { dueForRetirement } from '../postgres/restore/converge';
 import { describeUpgrade } from '../postgres/restore/describe';
 import { describeLive } from '../postgres/restore/driver';
+import {
+  describeReplacement,
+  replacementOf,
+  requireNotRaisedByHand,
+  requireReplaceable,
+} from '../postgres/rollout/volume-change';
 import { retrying } from '../runtime/wait';
 import { Failure } from '../session/failure';
 import { plannedCluster } from '../session/plan';
@@ -29,8 +36,23 @@ export interface PendingChanges {
   readonly restoring?: readonly string[];
   /** Those whose major upgrade is due, or is being withdrawn. */
   readonly upgrading?: readonly string[];
-  /** Those that go back to the size that their claims have. */
+  /** Those that go back to the size that their claims have, or get new volumes. */
   readonly resizing?: readonly string[];
+}
+
+/** In words. Throws if the data would not fit the new volumes, or something would be lost. */
+async function pendingReplacement(
+  session: Session,
+  plan: DatabasePlan,
+  live: LiveCluster,
+  journal: Journal,
+): Promise<string | undefined> {
+  const due = await replacementOf(session, plan, { live, journal }, plannedCluster(plan), 'file');
+  if (due) requireNotRaisedByHand(live, plan);
+  // One that is under way has been checked, and may be in the middle of its switchover.
+  if (due && live.spec.instances === due.instances && due.old.length > 0)
+    await requireReplaceable(session, live, due);
+  return due && describeReplacement(due);
 }
 
 /** Compares the plans with the cluster. Throws if applying would undo a restore. */
@@ -81,7 +103,17 @@ export async function pendingChanges(
     const reset =
       serving &&
       (await retrying(session, () => dueSizeReset(session, serving, plannedCluster(plan))));
-    if (reset) resizing.push(plan.name);
+    const replacing =
+      serving && !restoring.includes(plan.name)
+        ? await retrying(session, () =>
+            pendingReplacement(session, plan, serving, observation.journal),
+          ).catch((error: unknown) => {
+            if (!(error instanceof Failure)) throw error;
+            refusals.push(`databases.${plan.name}: ${error.message}`);
+          })
+        : undefined;
+    if (replacing) notices.push(replacing);
+    if (reset || replacing) resizing.push(plan.name);
     for (const { metadata } of dueForRetirement(plan, observation)) {
       notices.push(
         `Retiring deletes Cluster ${plan.namespace}/${metadata.name} and its volumes; ` +

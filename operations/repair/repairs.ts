@@ -1,6 +1,7 @@
 import type { Rendering } from '../../charts/plans/rendering';
 import { KINDS } from '../../core/manifest';
 import { show, suggest, UserError } from '../../core/problem';
+import { DISK_FULL } from '../../health/postgres';
 import type { Cluster, Volume } from '../../upstream/kubernetes/objects';
 import { named } from '../kubernetes/select';
 import { asksForMore } from '../postgres/cluster/volume-sizes';
@@ -9,6 +10,7 @@ import { plannedCluster, planOf } from '../session/plan';
 import type { Session } from '../session/session';
 import { clearBootstrap } from './clear-bootstrap';
 import { clearReplicaSets } from './clear-replicasets';
+import { growDisk } from './grow-disk';
 import { removeLegacyBackup } from './remove-legacy-backup';
 import { type Proposal, Refusal, type Repair } from './repair';
 import { resetSize } from './reset-size';
@@ -26,6 +28,7 @@ const REPAIRS = {
   'recreate-volume': recreateVolume,
   'clear-bootstrap': clearBootstrap,
   'remove-legacy-backup': removeLegacyBackup,
+  'grow-disk': growDisk,
   'reset-size': resetSize,
   'clear-replicasets': clearReplicaSets,
   'restart-cert-manager': restartCertManager,
@@ -70,6 +73,7 @@ function candidates(rendering: Rendering, inventory: Inventory): Candidate[] {
     if (!cluster.status?.currentPrimary) found.push({ repair: 'clear-bootstrap', name });
     if (cluster.spec.backup?.barmanObjectStore)
       found.push({ repair: 'remove-legacy-backup', name });
+    if (cluster.status?.phase === DISK_FULL) found.push({ repair: 'grow-disk', name });
     if (asksForMore(cluster, planned)) found.push({ repair: 'reset-size', name });
   }
   return [...found, { repair: 'clear-replicasets' }, { repair: 'restart-cert-manager' }];

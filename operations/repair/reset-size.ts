@@ -18,14 +18,15 @@ export const resetSize: Repair = {
     if (!reset) {
       throw new Refusal(
         `the file has no size that is below that of ${what} and that its claims fit in; ` +
-          `put back the size that "kubectl -n ${plan.namespace} get pvc" shows`,
+          `put back the size that "kubectl -n ${plan.namespace} get pvc" shows, or shrink them ` +
+          `with "keelson rollout ${plan.environment} ${name}"`,
       );
     }
     return {
       evidence: [`${what} asks for more than the file does, and its claims never grew.`],
       steps: reset.changes.map((change) => `Lower its ${change}. No volume changes.`),
       warnings: [],
-      next: 'Apply the file, or the old tree will raise the size again. The diff reads no cluster, so it still calls this a shrink.',
+      next: 'Apply the file, or the old tree will raise the size again. The diff reads no cluster, so it still takes this for a shrink.',
       targets: [live],
       carryOut: () => resetSizes(session, reset),
     };

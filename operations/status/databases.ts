@@ -7,6 +7,7 @@ import type { LiveCluster } from '../kubernetes/api';
 import { isServing } from '../postgres/cluster/serving';
 import { isGeneration, isOfDatabase } from '../postgres/restore/assess';
 import { plannedCluster } from '../session/plan';
+import { growthFacts } from './disks';
 import type { StatusInput } from './input';
 import { clusterCertificates, hibernationFacts, instanceFacts } from './instances';
 import { protectionFacts } from './protection';
@@ -33,6 +34,7 @@ function servingFacts(input: StatusInput, plan: DatabasePlan): Facts {
     { cluster: name },
     isHibernated(cluster) ? hibernation(plan, cluster) : instanceFacts(input, cluster),
     protectionFacts(input, plan, cluster),
+    growthFacts(input, plan, cluster),
     // The operator renews them when it wakes.
     !isHibernated(cluster) && clusterCertificates(input, cluster),
     !isGeneration(cluster, plan, currentEntry(plan.history).generation) && {

@@ -17,6 +17,7 @@ export interface StatusInput {
 /** The kinds of which only ours are listed. */
 export const OURS = {
   instances: { ...KINDS.pod, labels: { [LABELS.podRole]: 'instance' } },
+  claims: { ...KINDS.claim, labels: LABELS.cluster },
   journals: { ...KINDS.configMap, labels: LABELS.journal },
   etcdJournals: { ...KINDS.configMap, labels: LABELS.etcd },
   etcdSchedules: { ...KINDS.cronJob, labels: LABELS.etcd },

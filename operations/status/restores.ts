@@ -1,7 +1,8 @@
 import { activeRecord } from '../journal/journal';
 import { resumeCommand } from '../journal/requests';
 import { describeHold } from '../journal/suspend-gitops';
-import type { Plan } from '../session/plan';
+import { isEtcd, type Plan } from '../session/plan';
+import { replacementFacts } from './disks';
 import { journalOf, type StatusInput } from './input';
 import { type Facts, together, unhealthy, unlessDamaged, unread } from './row';
 
@@ -11,9 +12,12 @@ export function restoreFacts(input: StatusInput, plan: Plan): Facts {
     const journal = journalOf(input, plan);
     if (!journal) return unread('its journal of restores');
     const holds = journal.holds.map(describeHold);
-    const notes = holds.map((hold) => `${hold} stays suspended until its restore is merged`);
+    const notes = journal.holds.map((hold) => {
+      const until = hold.restore.startsWith('rollout-') ? 'rollout ends' : 'restore is merged';
+      return `${describeHold(hold)} stays suspended until its ${until}`;
+    });
     const active = activeRecord(journal);
-    if (!active) return { holds, notes };
+    if (!active) return together({ holds, notes }, !isEtcd(plan) && replacementFacts(input, plan));
     const { id, state, step, outcome = 'no reason given' } = active;
     const next = `resume it with "${resumeCommand(plan, active)}", or end it by adding --abort`;
     return together(

@@ -2,9 +2,10 @@ import { runsOnPgro } from '../../charts/plans/declared-replica';
 import type { Rendering } from '../../charts/plans/rendering';
 import { KINDS } from '../../core/manifest';
 import { UserError } from '../../core/problem';
+import { mayGrow } from '../postgres/disks/grow';
 import { type Listed, takeInventory, type Unread } from '../runtime/inventory';
 import { readStores } from '../runtime/read-stores';
-import { isEtcd, type Plan } from '../session/plan';
+import { isEtcd, type Plan, plannedCluster } from '../session/plan';
 import type { Session } from '../session/session';
 import { databaseFacts } from './databases';
 import { drillFacts } from './drills';
@@ -30,6 +31,7 @@ function listsFor({ environment, databases, etcd, replicas, sync }: Rendering): 
   const isBackedUp = Object.values(environment.databases).some(({ backup }) => backup);
   return [
     ...(databases.length > 0 ? [KINDS.cluster, OURS.instances, OURS.journals] : []),
+    ...(databases.some((plan) => mayGrow(plannedCluster(plan))) ? [OURS.claims] : []),
     ...(isBackedUp ? [KINDS.objectStore, KINDS.backup, KINDS.scheduledBackup] : []),
     ...etcd.flatMap(etcdLists),
     ...(databases.length + etcd.length > 0 ? [OURS.lastDrills] : []),

@@ -1,17 +1,17 @@
 // What a change to a Cluster does, and which ones CloudNativePG's webhook refuses.
-import { KINDS, type Manifest } from '../../core/manifest';
+import { KINDS } from '../../core/manifest';
 import { ANNOTATIONS } from '../../core/names';
-import { isBelow, listAt, pathTo, textAt, valueAt } from '../../core/path';
+import { isBelow, pathTo, textAt, valueAt } from '../../core/path';
 import { quantity } from '../../core/quantity';
 import { isHibernated } from '../../upstream/cnpg/state';
 import type { FieldChange } from '../change';
 import type { Comparison } from '../comparison';
 import { annotationPath, type Edit, inSpec, inWords, pathsInWords } from '../edit';
+import { reviewGrowthJobs, reviewVolumes } from './disks';
 import { changedParameters, PARAMETERS, parametersOf, reviewParameters } from './parameters';
 import { RESTARTED_AT, reviewRestart, reviewSources } from './restarts';
 import { reviewSubscriptions } from './subscriptions';
 import { reviewVersion } from './versions';
-import { NEW_VOLUMES, reviewSize } from './volumes';
 
 const IN_NEW_PODS = inSpec('imagePullPolicy imagePullSecrets priorityClassName');
 
@@ -36,48 +36,6 @@ function isRespelt(edit: Edit, { path }: FieldChange): boolean {
     return (before ?? DEFAULTS[path]) === (after ?? DEFAULTS[path]);
   const [was = NaN, is] = [before, after].map((amount) => quantity(String(amount)));
   return was === is;
-}
-
-/** Returns the paths of the volumes that are new. */
-function reviewVolumes(edit: Edit): string[] {
-  const { before, after } = edit;
-  const added: string[] = [];
-  const refuseRemoval = (path: string, what: string): void =>
-    edit.report(
-      { risk: 'refused', message: `${what} cannot be removed from a Cluster.`, advice: 'Keep it.' },
-      edit.take(path),
-    );
-  for (const path of ['spec.storage', 'spec.walStorage']) {
-    if (!valueAt(before, path)) {
-      added.push(path);
-    } else if (!valueAt(after, path) && path === 'spec.walStorage') {
-      refuseRemoval(path, 'The WAL volume');
-    } else {
-      const sizes = [`${path}.size`, `${path}.pvcTemplate.resources.requests.storage`];
-      reviewSize(edit, sizes, NEW_VOLUMES);
-      edit.explain([`${path}.storageClass`, `${path}.pvcTemplate.storageClassName`], () => ({
-        risk: 'refused',
-        message: 'A new storage class would do nothing: the volumes that exist keep theirs.',
-        advice: NEW_VOLUMES,
-      }));
-    }
-  }
-  const [was, is] = [tablespacesOf(before), tablespacesOf(after)];
-  for (const name of new Set([...was.keys(), ...is.keys()])) {
-    const path = `spec.tablespaces[name=${name}]`;
-    if (!was.has(name)) added.push(path);
-    else if (!is.has(name)) refuseRemoval(path, `The tablespace ${name}`);
-    else if ((quantity(is.get(name)) ?? NaN) < (quantity(was.get(name)) ?? NaN)) {
-      const message = `The tablespace ${name} cannot shrink below ${was.get(name)}.`;
-      edit.report({ risk: 'refused', message, advice: NEW_VOLUMES }, edit.take(path));
-    }
-  }
-  return added;
-}
-
-function tablespacesOf(cluster?: Manifest): Map<string | undefined, string | undefined> {
-  const all = listAt(cluster, 'spec.tablespaces');
-  return new Map(all.map((item) => [textAt(item, 'name'), textAt(item, 'storage.size')]));
 }
 
 function reviewRefusals(edit: Edit): void {
@@ -155,7 +113,7 @@ function reviewMemory(edit: Edit): void {
   edit.report({ risk: 'disruption', message, advice: 'Check what its pods use at their peak.' });
 }
 
-function reviewCluster(edit: Edit): void {
+function reviewCluster(edit: Edit, environment: string): void {
   const respelt = edit.takeIf((field) => isRespelt(edit, field));
   if (respelt.length > 0) {
     const message = `Spells ${pathsInWords(respelt)} in another way, with the same meaning.`;
@@ -166,7 +124,7 @@ function reviewCluster(edit: Edit): void {
   reviewAvailability(edit);
   reviewMemory(edit);
   reviewSubscriptions(edit);
-  reviewRestart(edit, reviewVolumes(edit));
+  reviewRestart(edit, reviewVolumes(edit, environment));
   edit.explain([RESTARTED_AT], () => ({
     risk: 'safe',
     message: 'The request for a restart is taken off, which restarts nothing.',
@@ -193,8 +151,9 @@ function reviewCluster(edit: Edit): void {
 export function reviewClusters(comparison: Comparison): void {
   for (const edit of comparison.ofKind(KINDS.cluster, 'change')) {
     // A restore has taken every field of a Cluster that it replaces.
-    if (edit.unexplained.length > 0) reviewCluster(edit);
+    if (edit.unexplained.length > 0) reviewCluster(edit, comparison.head?.name ?? '');
     reviewSources(comparison, edit);
   }
   reviewParameters(comparison);
+  reviewGrowthJobs(comparison);
 }

@@ -20,9 +20,7 @@ export function reviewSize(
     const message = `A volume cannot shrink from ${was} to ${is}.`;
     edit.report({ risk: 'refused', message, advice }, edit.take(...paths));
   } else if (growth > 0 && grows) {
-    const message =
-      `A volume grows from ${was} to ${is}, if its storage class allows expansion. It ` +
-      'cannot shrink again.';
+    const message = `A volume grows from ${was} to ${is}, if its storage class allows expansion.`;
     edit.report({ risk: 'safe', message }, edit.take(...paths));
   } else if (growth === 0) {
     edit.explain(paths, () => ({ risk: 'safe', message: `${is} is the same size as ${was}.` }));

@@ -87,8 +87,8 @@ describe.each(NODES)('on %s', (node) => {
 
   test('keelson diff compares with a Git ref', async () => {
     expect(await installedKeelson(folder, ['diff', 'main'], node)).toMatchObject({
-      code: 2,
-      stdout: expect.stringContaining('cannot shrink from 5Gi to 1Gi'),
+      code: 0,
+      stdout: expect.stringContaining('shrinks from 5Gi to 1Gi'),
     });
   });
 

@@ -22,9 +22,9 @@ const WAL = { walStorage: { size: '2Gi' } };
 const NO_ARCHIVE = { plugins: null };
 
 test.each<[string, string, object, object]>([
-  ['refused', 'cannot shrink from 20Gi to 20G', {}, { storage: { size: '20G' } }],
-  ['refused', 'cannot shrink from 2Gi to 900Mi', WAL, { walStorage: { size: '900Mi' } }],
-  ['refused', 'cold cannot shrink', tablespace('10Gi'), tablespace('9Gi')],
+  ['restart', 'data volume shrinks from 20Gi to 20G', {}, { storage: { size: '20G' } }],
+  ['restart', 'WAL volume shrinks from 2Gi to 900Mi', WAL, { walStorage: { size: '900Mi' } }],
+  ['restart', 'cold shrinks from 10Gi to 9Gi', tablespace('10Gi'), tablespace('9Gi')],
   ['refused', 'WAL volume cannot be removed', WAL, {}],
   ['refused', 'cold cannot be removed', tablespace('1Gi'), {}],
   ['refused', 'postgresUID cannot change', {}, { postgresUID: 1000 }],
@@ -41,7 +41,13 @@ test.each<[string, string, object, object]>([
     { ...image('17.11'), ...parameters({ work_mem: '8MB' }) },
   ],
   ['refused', 'only when a Cluster is made', {}, { bootstrap: { initdb: { encoding: 'LATIN1' } } }],
-  ['refused', 'storage class would do nothing', {}, { storage: { storageClass: 'fast' } }],
+  ['restart', 'moves to the storage class fast', {}, { storage: { storageClass: 'fast' } }],
+  [
+    'refused',
+    'while it is a standby',
+    { replica: { enabled: true } },
+    { replica: { enabled: true }, storage: { size: '10Gi' } },
+  ],
   [
     'refused',
     'upgrade to PostgreSQL 15',
@@ -99,7 +105,7 @@ test.each<[string, string, object, object]>([
     parameters({ shared_buffers: '1GB' }),
     parameters({ shared_buffers: '1024MB' }),
   ],
-  ['safe', 'allows expansion. It cannot shrink again', {}, { storage: { size: '100Gi' } }],
+  ['safe', 'if its storage class allows expansion', {}, { storage: { size: '100Gi' } }],
   ['safe', 'the same size', {}, { storage: { size: '20480Mi' } }],
   ['safe', 'same meaning', { postgresUID: 26 }, {}],
   [

@@ -1,5 +1,6 @@
 import { render } from 'keelson';
 import { ApiError } from '../../operations/kubernetes/api';
+import { pendingChanges } from '../../operations/pending-changes/pending-changes';
 import { reviewDeployed } from '../../stacks/pulumi/review';
 import { SCENARIOS } from '../operations/postgres/restore/scenarios';
 import type { FakeCluster } from '../support/cluster/fake-cluster';
@@ -26,8 +27,16 @@ test('defaults and other spellings in the live objects are no change', async () 
 
 test('a volume that was grown by hand cannot be applied back', async () => {
   const k8s = await shop();
-  edit(k8s, 'Cluster', { spec: { storage: { size: '50Gi' } } });
-  expect(await refusalOf(review(k8s, PLAIN.input))).toMatch(/50Gi[^]*Nothing was changed/);
+  const fieldsV1 = { 'f:spec': { 'f:storage': { 'f:size': {} } } };
+  const metadata = { managedFields: [{ manager: 'kubectl-edit', operation: 'Update', fieldsV1 }] };
+  edit(k8s, 'Cluster', { metadata, spec: { storage: { size: '50Gi' } } });
+  k8s.patch('PersistentVolumeClaim', 'orders-1', {
+    metadata: { labels: { 'cnpg.io/pvcRole': 'PG_DATA' } },
+    spec: { resources: { requests: { storage: '50Gi' } } },
+  });
+  expect(await refusalOf(pendingChanges(k8s.session, [PLAIN.plan]))).toMatch(
+    /kubectl-edit has raised its storage to 50Gi[^]*Nothing was changed/,
+  );
   expect(await review(k8s, fileWith({ storage: '50Gi' }).input)).toEqual([]);
 });
 

@@ -2,9 +2,13 @@
 import type { DatabasePlan } from '../../../charts/plans/rendering';
 import { type Fields, KINDS, type Labels } from '../../../core/manifest';
 import { merge } from '../../../core/merge';
-import { LABELS } from '../../../core/names';
+import { ANNOTATIONS, LABELS } from '../../../core/names';
 import { quantity } from '../../../core/quantity';
-import { type ClusterManifest, volumeSize } from '../../../upstream/cnpg/cluster-manifest';
+import {
+  type ClusterManifest,
+  type StorageSpec,
+  volumeSize,
+} from '../../../upstream/cnpg/cluster-manifest';
 import type { Claim, Cluster } from '../../../upstream/kubernetes/objects';
 import type { Live, LiveCluster } from '../../kubernetes/api';
 import { labelled } from '../../kubernetes/select';
@@ -14,40 +18,72 @@ import { plannedCluster } from '../../session/plan';
 import type { Session } from '../../session/session';
 
 const ROLE = 'cnpg.io/pvcRole';
-const VALIDATION = 'cnpg.io/validation';
+export const VALIDATION = 'cnpg.io/validation';
 
-interface SizedVolume {
+export interface SizedVolume {
   /** Such as `walStorage`. */
   readonly setting: string;
   readonly size: string;
+  readonly storageClass?: string;
+  /** How far its claims may grow. */
+  readonly ceiling?: string;
+  readonly storage?: StorageSpec;
   readonly claims: readonly Live<Claim>[];
   /** What to merge into a spec for it to have this size. */
-  readonly fields: Fields;
+  withSize(size: string): Fields;
 }
 
-const bytesOf = (size?: string): number => quantity(size) ?? NaN;
+export const bytesOf = (size?: string): number => quantity(size) ?? NaN;
 export const requestOf = ({ spec }: Claim): string | undefined => spec.resources?.requests?.storage;
 
-function volumesOf(
+export const instanceOf = ({ metadata }: Claim): string => metadata.labels?.[LABELS.instance] ?? '';
+
+export function volumesOf(
   { metadata, spec }: ClusterManifest,
   claims: readonly Live<Claim>[] = [],
 ): SizedVolume[] {
   const own = claims.filter((claim) => claim.metadata.namespace === metadata.namespace);
-  const claimsWith = (labels: Labels): Live<Claim>[] =>
-    labelled(own, { [LABELS.cluster]: metadata.name, ...labels });
+  const ceilings = metadata.annotations?.[ANNOTATIONS.growTo]?.split(',') ?? [];
+  const described = (
+    storage: StorageSpec | undefined,
+    growsAs: string,
+    labels: Labels,
+  ): Omit<SizedVolume, 'setting' | 'withSize'> => ({
+    storage,
+    size: volumeSize(storage) ?? '',
+    storageClass: storage?.storageClass ?? storage?.pvcTemplate?.storageClassName,
+    ceiling: ceilings.find((item) => item.startsWith(`${growsAs}=`))?.split('=')[1],
+    claims: labelled(own, { [LABELS.cluster]: metadata.name, ...labels }),
+  });
   const main = (['storage', 'walStorage'] as const).map((setting) => ({
     setting,
-    size: volumeSize(spec[setting]) ?? '',
-    claims: claimsWith({ [ROLE]: setting === 'storage' ? 'PG_DATA' : 'PG_WAL' }),
-    fields: { [setting]: { size: volumeSize(spec[setting]) } },
+    ...described(spec[setting], setting, { [ROLE]: setting === 'storage' ? 'PG_DATA' : 'PG_WAL' }),
+    withSize: (size: string) => ({ [setting]: { size } }),
   }));
   const tablespaces = (spec.tablespaces ?? []).map(({ name, storage }) => ({
     setting: `tablespace ${name}`,
-    size: volumeSize(storage) ?? '',
-    claims: claimsWith({ 'cnpg.io/tablespaceName': name }),
-    fields: { tablespaces: [{ name, storage: { size: volumeSize(storage) } }] },
+    ...described(storage, 'storage', { 'cnpg.io/tablespaceName': name }),
+    withSize: (size: string) => ({ tablespaces: [{ name, storage: { size } }] }),
   }));
-  return [...main, ...tablespaces];
+  return [...main, ...tablespaces].filter(({ storage }) => storage);
+}
+
+/** The Cluster with these sizes, by setting. */
+export function withSizes<T extends ClusterManifest>(cluster: T, sizes: Labels): T {
+  return volumesOf(cluster).reduce((sized, { setting, withSize }) => {
+    const size = sizes[setting];
+    return size ? merge(sized, { spec: withSize(size) }) : sized;
+  }, cluster);
+}
+
+/** The claims of another class than the Cluster names. The operator never replaces them. */
+export function claimsOfOtherClass(
+  cluster: ClusterManifest,
+  claims: readonly Live<Claim>[],
+): Live<Claim>[] {
+  return volumesOf(cluster, claims).flatMap(({ storageClass, claims: own }) =>
+    own.filter(({ spec }) => storageClass && spec.storageClassName !== storageClass),
+  );
 }
 
 /** Each claim that the operator is to grow, and that `sizeOf` says has not grown yet. */
@@ -64,7 +100,10 @@ export function claimsToGrow(
   );
 }
 
-export function claimsOf({ api }: Session, { metadata }: ClusterManifest): Promise<Live<Claim>[]> {
+export function claimsOf(
+  { api }: Pick<Session, 'api'>,
+  { metadata }: ClusterManifest,
+): Promise<Live<Claim>[]> {
   const labels = { [LABELS.cluster]: metadata.name };
   return api.list<Claim>(KINDS.claim, { namespace: metadata.namespace, labels });
 }
@@ -73,7 +112,7 @@ function sizeIn(cluster: ClusterManifest, setting: string): string | undefined {
   return volumesOf(cluster).find((volume) => volume.setting === setting)?.size;
 }
 
-function isBelow(live: ClusterManifest, { setting, size }: SizedVolume): boolean {
+export function isBelow(live: ClusterManifest, { setting, size }: SizedVolume): boolean {
   return bytesOf(size) < bytesOf(sizeIn(live, setting));
 }
 
@@ -102,7 +141,7 @@ export async function dueSizeReset(
   );
   if (lower.length === 0) return undefined;
   return {
-    cluster: lower.reduce((cluster, { fields }) => merge(cluster, { spec: fields }), live),
+    cluster: withSizes(live, Object.fromEntries(lower.map(({ setting, size }) => [setting, size]))),
     changes: lower.map(
       ({ setting, size }) => `${setting} from ${sizeIn(live, setting)} to ${size}`,
     ),
@@ -110,7 +149,10 @@ export async function dueSizeReset(
 }
 
 /** The operator's webhook refuses any lower size, so it is off for this one write. */
-export async function resetSizes(session: Session, { cluster }: SizeReset): Promise<void> {
+export async function resetSizes(
+  session: Session,
+  { cluster }: Pick<SizeReset, 'cluster'>,
+): Promise<void> {
   const { storage, walStorage, tablespaces } = cluster.spec;
   const { resourceVersion } = cluster.metadata;
   const metadata = { resourceVersion, annotations: { [VALIDATION]: 'disabled' } };
@@ -118,7 +160,7 @@ export async function resetSizes(session: Session, { cluster }: SizeReset): Prom
   await validateAgain(session, cluster);
 }
 
-async function validateAgain(session: Session, cluster: LiveCluster): Promise<void> {
+export async function validateAgain(session: Session, cluster: LiveCluster): Promise<void> {
   const metadata = { annotations: { [VALIDATION]: null } };
   await retrying(session, async () =>
     handOver(session, await session.api.patch(cluster, { metadata })),

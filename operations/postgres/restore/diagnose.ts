@@ -1,5 +1,6 @@
 // Watches a recovery, so that no wait is silent about a cause that a log already gives.
 import { LABELS } from '../../../core/names';
+import { isReady } from '../../../health/common';
 import { isInstance, UNRECOVERABLE } from '../../../health/postgres';
 import { lastComplaint } from '../../../upstream/cnpg/logs';
 import type { Pod } from '../../../upstream/kubernetes/objects';
@@ -19,7 +20,10 @@ const OUTAGE_SECONDS = 60;
 /** A Job goes on for six, with ever longer pauses. */
 const MOST_FAILURES = 4;
 
-function failuresOf({ status }: Pod): number {
+/** An instance that is ready may have restarted in any earlier month. */
+function failuresOf(pod: Pod): number {
+  if (isInstance(pod) && isReady(pod)) return 0;
+  const { status } = pod;
   const restarts = (status?.containerStatuses ?? []).map(({ restartCount = 0 }) => restartCount);
   return Math.max(Number(status?.phase === 'Failed'), ...restarts);
 }

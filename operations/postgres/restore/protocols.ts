@@ -8,6 +8,7 @@ import { retain } from '../../restore-common/volumes';
 import { completeOldArchive } from '../archive/before-upgrade';
 import { ensureBackup } from '../backup/backup';
 import { dependentsPending } from '../backup/readiness';
+import { backToFileSizes } from './capacity';
 import { followsSource } from './manifests';
 import type { Run, Step } from './run';
 import { findKept, wake } from './steps/back-to';
@@ -56,6 +57,7 @@ const firstBackup: Step = {
         'The Cluster lacks standbys, since PostgreSQL clones none while a page is damaged. ' +
           'Repair that page, and then apply the file again.',
       ]);
+    await backToFileSizes(run);
     const cluster = await run.newCluster();
     if (writtenArchive(cluster))
       await run.save({ backup: (await ensureBackup(session, restore.plan, cluster)).id });

@@ -1,6 +1,7 @@
 // Starts, resumes and aborts rollouts, for the command and for the Pulumi step.
 import { randomUUID } from 'node:crypto';
 import { UserError } from '../../../core/problem';
+import type { ClusterManifest } from '../../../upstream/cnpg/cluster-manifest';
 import { isHibernated } from '../../../upstream/cnpg/state';
 import { concurrent } from '../../journal/history-check';
 import { activeRecord, type Journal, openJournal, type OpenJournal } from '../../journal/journal';
@@ -17,11 +18,14 @@ import {
   type RolloutRecord,
   type Rollouts,
   rolloutsIn,
+  unfinishedReplacement,
   unfinishedRollout,
   withRollout,
 } from './record';
+import { REPLACEMENT, stopReplacing } from './replace';
 import { Overtaken, type RolloutRequest, RolloutRun } from './run';
 import { dueToken } from './token';
+import { describeReplacement, dueReplacement, type Scope } from './volume-change';
 
 /** Settling a token that the file has taken back would make the file's own due again. */
 function toTakeOver({ wanted }: RolloutPlan, rollouts: Rollouts): RolloutRecord | undefined {
@@ -39,9 +43,20 @@ function recordFor(
   const restore = activeRecord(journal);
   if (restore) throw concurrent(plan, restore);
   const rollouts = rolloutsIn(journal, plan);
-  const { promote, restart = true } = request;
+  const { promote, restart = true, volumes } = request;
   const turn = { state: 'running', runner: randomUUID(), outcome: undefined } as const;
   const unfinished = toTakeOver(plan, rollouts);
+  if (unfinished?.volumes && promote !== undefined) {
+    throw new UserError(
+      `rollout "${unfinished.id}" of ${plan.name} is unfinished, and replaces its volumes; go on ` +
+        'without --promote, or end it with --abort. Nothing was changed',
+    );
+  }
+  if (unfinished?.volumes) {
+    // Read with the lock: the process that is ousted may have begun to delete an instance.
+    const { retiring } = unfinished.volumes;
+    return { ...unfinished, ...turn, volumes: { ...(volumes ?? unfinished.volumes), retiring } };
+  }
   if (unfinished && promote !== undefined && restart !== unfinished.restart) {
     const [is, flag] = restart ? ['a switchover alone', 'with'] : ['a restart', 'without'];
     throw new UserError(
@@ -51,13 +66,14 @@ function recordFor(
   }
   const renamed = promote === undefined ? {} : { promote, promoted: undefined };
   if (unfinished) return { ...unfinished, ...turn, ...renamed };
-  const token = restart ? dueToken(plan, rollouts) : undefined;
+  const token = restart && !volumes ? dueToken(plan, rollouts) : undefined;
   const { noted, last } = rollouts;
   return {
     id: newId('rollout', now, [last?.id]),
     token,
     promote,
-    restart,
+    restart: restart && !volumes,
+    volumes,
     step: 'inspect',
     startedAt: now.toISOString(),
     before: noted?.token === token ? noted?.before : undefined,
@@ -79,7 +95,7 @@ async function claim(
 
 async function complete(run: RolloutRun): Promise<RolloutRecord> {
   try {
-    return await drive(run, ROLLOUT);
+    return await drive(run, run.record.volumes ? REPLACEMENT : ROLLOUT);
   } catch (error) {
     if (!(error instanceof Overtaken)) throw error;
     await run.end('finished', error.message);
@@ -117,6 +133,29 @@ export async function runRollout(
   return complete(run);
 }
 
+/** Gives the instances the file's volumes, after any rollout that is unfinished. Nothing if they have them. */
+export async function replaceVolumes(
+  session: Session,
+  plan: RolloutPlan,
+  planned: ClusterManifest,
+  scope: Scope,
+  request: RolloutRequest = {},
+): Promise<RolloutRecord | undefined> {
+  for (;;) {
+    const volumes = await retrying(session, () => dueReplacement(session, plan, planned, scope));
+    if (!volumes) return undefined;
+    session.progress(describeReplacement(volumes));
+    const record = await runRollout(session, plan, { ...request, volumes, acceptDowntime: true });
+    // An earlier one may have been of a Cluster that a restore has replaced since.
+    if (record.volumes && record.before?.cluster === (await servingUid(session, plan)))
+      return record;
+  }
+}
+
+async function servingUid(session: Session, plan: RolloutPlan): Promise<string> {
+  return (await retrying(session, () => servingCluster(session, plan))).metadata.uid;
+}
+
 /** Runs the file's token if it is due, after any rollout that is unfinished. */
 export async function rollOutToken(session: Session, plan: RolloutPlan): Promise<void> {
   // The token was reviewed as the downtime that it is.
@@ -134,8 +173,26 @@ export async function rollOutToken(session: Session, plan: RolloutPlan): Promise
   }
 }
 
-/** There is nothing to undo: what was begun, the operator completes by itself. */
-export function abortRollout(session: Session, plan: RolloutPlan): Promise<RolloutRecord> {
+async function abortReplacement(
+  session: Session,
+  plan: RolloutPlan,
+): Promise<RolloutRecord | undefined> {
+  const run = await retrying(session, async () => {
+    const opened = await openJournal(session.api, plan);
+    return unfinishedReplacement(opened.journal, plan) && claim(session, plan, {}, opened);
+  });
+  if (!run) return undefined;
+  await retrying(session, () => stopReplacing(run)).catch((error: unknown) => {
+    if (!(error instanceof Overtaken)) throw error;
+  });
+  await run.end('aborted', 'the instances that remain keep the volumes that they have');
+  return run.record;
+}
+
+/** A restart has nothing to undo: what was begun, the operator completes by itself. */
+export async function abortRollout(session: Session, plan: RolloutPlan): Promise<RolloutRecord> {
+  const replacement = await abortReplacement(session, plan);
+  if (replacement) return replacement;
   const runner = randomUUID();
   return retrying(session, async () => {
     const { journal, write } = await openJournal(session.api, plan);

@@ -16,7 +16,7 @@ import type { RolloutRun } from './run';
 import { caughtUp, confirmTakeover, switchOver, testService } from './switchover';
 
 /** Nothing of ours is starting yet, so a Cluster that is unhealthy for longer is refused. */
-const INSPECT_SECONDS = 60;
+export const INSPECT_SECONDS = 60;
 
 type Action =
   | { readonly does: 'restart'; readonly pod: LivePod }

@@ -1,12 +1,27 @@
 // The journal's key `rollouts`. Restores carry it along unread, so nothing in it can block one.
 import * as z from 'zod';
 import { stableNames } from '../../../core/names';
+import { valueAt } from '../../../core/path';
 import { parseStored } from '../../../project/files/stored-file';
+import type { ClusterManifest } from '../../../upstream/cnpg/cluster-manifest';
 import type { Journal } from '../../journal/journal';
 import type { RestoreTarget } from '../../session/plan';
 
 /** The Cluster, if there was one, and its pods, by UID. A pod has been restarted once it is not among these. */
 const census = z.object({ cluster: z.string().optional(), pods: z.array(z.string()) });
+
+const replacement = z.object({
+  /** Such as `storage to 10Gi of class fast`. */
+  change: z.string(),
+  /** The file's Cluster, cut down to its volumes and their ceilings. */
+  wanted: z.record(z.string(), z.unknown()) as z.ZodType as z.ZodType<ClusterManifest>,
+  /** How many instances it had before one was added. */
+  instances: z.number(),
+  /** The UIDs of the claims that are to go. */
+  old: z.array(z.string()),
+  /** Written before an instance is deleted. It holds UIDs, since the operator reuses names. */
+  retiring: z.object({ name: z.string(), pod: z.string(), claims: z.array(z.string()) }).optional(),
+});
 
 const record = z.looseObject({
   id: z.string(),
@@ -31,6 +46,8 @@ const record = z.looseObject({
   /** The last that we promoted. */
   promoted: z.string().optional(),
   warnings: z.array(z.string()).optional(),
+  /** With this, it replaces instances and their volumes instead of restarting them. */
+  volumes: replacement.optional(),
 });
 
 const format = z.looseObject({
@@ -42,6 +59,7 @@ const format = z.looseObject({
   last: record.optional(),
 });
 
+export type Replacement = z.output<typeof replacement>;
 export type RolloutRecord = z.output<typeof record>;
 export type Rollouts = z.output<typeof format>;
 
@@ -53,6 +71,17 @@ export function rolloutsIn({ rollouts }: Journal, { name, namespace }: RestoreTa
 
 export function unfinishedRollout({ last }: Rollouts): RolloutRecord | undefined {
   return last?.state === 'running' || last?.state === 'failed' ? last : undefined;
+}
+
+/** Looks before it parses, so that a record which cannot be read holds up no restore. */
+export function unfinishedReplacement(
+  journal: Journal,
+  subject: RestoreTarget,
+): RolloutRecord | undefined {
+  const isOne = valueAt(journal, 'rollouts.last.volumes') !== undefined;
+  return isOne && valueAt(journal, 'rollouts.version') === 1
+    ? unfinishedRollout(rolloutsIn(journal, subject))
+    : undefined;
 }
 
 /** An abort settles the token too, or the next `pulumi up` would begin it again. */

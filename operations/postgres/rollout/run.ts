@@ -1,13 +1,14 @@
 import { isHibernated } from '../../../upstream/cnpg/state';
 import { activeRecord, type Journal, openJournal, type OpenJournal } from '../../journal/journal';
 import { LockedRun } from '../../journal/journalled-run';
+import type { LiveCluster } from '../../kubernetes/api';
 import type { Patience } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
 import { servingCluster } from '../cluster/serving';
 import { healthyInstances, type Instances } from './instances';
 import type { RolloutPlan } from './plan';
-import { type RolloutRecord, rolloutsIn, withRollout } from './record';
+import { type Replacement, type RolloutRecord, rolloutsIn, withRollout } from './record';
 
 /** An instance may take three minutes to stop, and then has WAL to catch up on. */
 const TIMEOUT_MINUTES = 20;
@@ -19,6 +20,7 @@ export interface RolloutRequest {
   readonly acceptDowntime?: boolean;
   /** For each restart and switchover. */
   readonly timeoutMinutes?: number;
+  readonly volumes?: Replacement;
 }
 
 /** The pods that it was to replace are gone for another reason, so it is over. */
@@ -62,17 +64,22 @@ export class RolloutRun extends LockedRun<RolloutRecord> {
     return withRollout(journal, this.plan, record);
   }
 
+  /** The Cluster in service, for as long as it is the one that the rollout began with. */
+  async cluster(): Promise<LiveCluster> {
+    const cluster = await servingCluster(this.session, this.plan);
+    const { before, token, volumes } = this.record;
+    const { name, uid } = cluster.metadata;
+    if (before && before.cluster !== uid)
+      throw new Overtaken(`Cluster ${name} is newer than the rollout, so it needs no restart`);
+    if (isHibernated(cluster) && !volumes && (before || token !== undefined))
+      throw new Overtaken(`Cluster ${name} is hibernated, and gets new pods when it wakes`);
+    return cluster;
+  }
+
   /** Every action starts from this, so none is taken while an instance is unhealthy. */
   healthy(patience: Patience = this.patience): Promise<Instances> {
-    return this.until(patience, async () => {
-      const cluster = await servingCluster(this.session, this.plan);
-      const { before, token } = this.record;
-      const { name, uid } = cluster.metadata;
-      if (before && before.cluster !== uid)
-        throw new Overtaken(`Cluster ${name} is newer than the rollout, so it needs no restart`);
-      if (isHibernated(cluster) && (before || token !== undefined))
-        throw new Overtaken(`Cluster ${name} is hibernated, and gets new pods when it wakes`);
-      return healthyInstances(this.session, this.plan, cluster);
-    });
+    return this.until(patience, async () =>
+      healthyInstances(this.session, this.plan, await this.cluster()),
+    );
   }
 }

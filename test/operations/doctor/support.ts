@@ -132,7 +132,10 @@ export function addRunning(k8s: FakeCluster, object: any): void {
   });
   k8s.add('PersistentVolumeClaim', `${name}-1`, {
     metadata: { namespace, labels: { ...labels, 'cnpg.io/pvcRole': 'PG_DATA' } },
-    spec: { storageClassName: 'fast', resources: { requests: { storage: '20Gi' } } },
+    spec: {
+      storageClassName: spec.storage?.storageClass ?? 'fast',
+      resources: { requests: { storage: '20Gi' } },
+    },
     status: { phase: 'Bound' },
   });
 }

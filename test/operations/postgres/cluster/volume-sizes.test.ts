@@ -89,9 +89,11 @@ describe('going back', () => {
     expect(stateOf(k8s)).toEqual(['20Gi', undefined]);
   });
 
-  test('is refused once a claim has grown', async () => {
+  test('takes new instances once a claim has grown', async () => {
     const k8s = raised('50Gi');
-    await expect(review(k8s)).rejects.toThrow('cannot shrink from 50Gi to 20Gi');
+    expect(await review(k8s)).toEqual([
+      expect.stringMatching(/^restart: .* shrinks from 50Gi to 20Gi/),
+    ]);
     await takeBack(k8s);
     await expectRefusal(k8s, 'that its claims fit in', 'reset-size', 'orders');
   });

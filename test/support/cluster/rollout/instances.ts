@@ -26,12 +26,14 @@ export interface RolloutFaults {
   keepsPrimary?: boolean;
   serviceStays?: boolean;
   walRecycled?: boolean;
+  /** The Job that clones an instance never ends. */
+  cloneHangs?: boolean;
 }
 
 /** It is given the controller, so that a snapshot can go on with it. */
-type Step = (instances: Instances) => void;
+type Step<Self = Instances> = (instances: Self) => void;
 
-const TICK = 500;
+export const TICK = 500;
 
 export function withInstances(instances = 3, spec: object = {}): FakeCluster {
   const k8s = new FakeCluster({ instances: Instances }, TICK);
@@ -184,11 +186,11 @@ export class Instances extends Controller {
     };
   }
 
-  private server(name: string): Server {
+  protected server(name: string): Server {
     return this.servers.get(name)!;
   }
 
-  private replicas(): [string, Server][] {
+  protected replicas(): [string, Server][] {
     return [...this.servers].filter(([name]) => name !== this.primary);
   }
 
@@ -200,7 +202,7 @@ export class Instances extends Controller {
     }
   }
 
-  private createPod(name: string, ready: string): void {
+  protected createPod(name: string, ready: string): void {
     const labels = { 'cnpg.io/cluster': 'orders', 'cnpg.io/podRole': 'instance' };
     const metadata = { name, namespace, labels, finalizers: ['grace'] };
     this.k8s.api.create({
@@ -210,20 +212,20 @@ export class Instances extends Controller {
     });
   }
 
-  private remove(object: Stored): void {
+  protected remove(object: Stored): void {
     this.k8s.api.patch(object, { metadata: { finalizers: null } });
     this.k8s.api.delete(object);
   }
 
-  private pod(name: string): Stored {
+  protected pod(name: string): Stored {
     return this.k8s.api.get('Pod', name, namespace);
   }
 
-  private later(ticks: number, step: Step): void {
-    this.steps = [...this.steps, { due: this.since + ticks * TICK, step }];
+  protected later(ticks: number, step: Step<this>): void {
+    this.steps = [...this.steps, { due: this.since + ticks * TICK, step: step as Step }];
   }
 
-  private start(name: string): void {
+  protected start(name: string): void {
     if (this.k8s.faults.neverReady === name) return this.later(5, (it) => it.start(name));
     this.server(name).up = true;
     this.setReady(name, 'True');
@@ -232,7 +234,7 @@ export class Instances extends Controller {
 
   private stream(name: string): void {
     if (this.k8s.faults.neverStreams === name) this.later(8, (it) => it.stream(name));
-    else this.server(name).streaming = true;
+    else if (this.servers.has(name)) this.server(name).streaming = true;
   }
 
   /** The old primary keeps its pod. */
