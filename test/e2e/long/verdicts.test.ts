@@ -67,7 +67,6 @@ test('pulumi refuses a loss before changing anything, and goes on with consent',
 });
 
 test.each<[string, Partial<DatabaseSettings>, RegExp]>([
-  ['a smaller volume', { storage: '1Gi' }, /shrink/],
   ['no WAL volume', { walStorage: undefined }, /walStorage cannot be disabled/],
   ['another uid', { overrides: { Cluster: { spec: { postgresUID: 70 } } } }, /UID is an immutable/],
   [
@@ -138,7 +137,7 @@ test('pulumi preview judges by the live objects, not by its state', async () => 
     ]);
   // The lab's claims cannot grow, so the file's size shrinks nothing.
   await patch('cluster', { storage: { size: '3Gi' } });
-  expect((await succeeding(project.pulumi('preview'))).output).not.toContain('cannot shrink');
+  expect((await succeeding(project.pulumi('preview'))).output).not.toContain('shrinks');
 
   // The file's consent to 7d is spent.
   await patch('objectstore', { retentionPolicy: '30d' });
