@@ -93,6 +93,8 @@ const record = z.looseObject({
       lockSeconds: z.number().optional(),
     })
     .optional(),
+  /** By setting, the sizes at which it makes its Clusters, where the file's are too small. */
+  sizes: z.record(z.string(), z.string()).optional(),
   /** The backup that retention is told to spare until the restore ends. */
   keptBackup: z.string().optional(),
   /** Backups that could not be unpacked, and are passed over. */

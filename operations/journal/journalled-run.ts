@@ -38,17 +38,14 @@ export type RunRecord = Pick<
 export abstract class LockedRun<Entry extends RunRecord = RunRecord> {
   /** What messages call it. */
   abstract readonly noun: 'Restore' | 'Undo' | 'Rollout';
-  /** For steps whose length depends on the size of the data. */
-  readonly patience: Patience;
 
   constructor(
     readonly session: Session,
     readonly database: RestoreTarget & Pick<Plan, 'environment'>,
     public record: Entry,
-    timeoutMinutes: number | undefined,
-  ) {
-    this.patience = patienceOf(timeoutMinutes);
-  }
+    /** For steps whose length depends on the size of the data. */
+    readonly patience: Patience,
+  ) {}
 
   /** Throws `TakenOver` once this process may no longer act. */
   abstract confirmLock(): Promise<OpenJournal>;
@@ -115,7 +112,7 @@ export abstract class JournalledRun<
     timeoutMinutes: number | undefined,
   ) {
     // `drive` refuses a step that a newer Keelson wrote.
-    super(session, database, record as RestoreRecord & { step: Name }, timeoutMinutes);
+    super(session, database, record as RestoreRecord & { step: Name }, patienceOf(timeoutMinutes));
   }
 
   /** Throws if another process has taken the restore over, or ended it. */

@@ -32,8 +32,8 @@ export interface Patience {
 /** For work whose length depends on the size of the data: how long nothing may move. */
 export const UNTIL_STALLED: Patience = { seconds: 600 };
 
-export function patienceOf(timeoutMinutes?: number): Patience {
-  return timeoutMinutes ? { seconds: timeoutMinutes * 60, isLimit: true } : UNTIL_STALLED;
+export function patienceOf(timeoutMinutes?: number, otherwise = UNTIL_STALLED): Patience {
+  return timeoutMinutes ? { seconds: timeoutMinutes * 60, isLimit: true } : otherwise;
 }
 
 export interface Waiter extends Pick<Session, 'clock' | 'progress'> {

@@ -13,12 +13,9 @@ import { openJournal } from '../../operations/journal/journal';
 import { awaitingMerge } from '../../operations/journal/suspend-gitops';
 import { type ObjectRef, ref } from '../../operations/kubernetes/api';
 import { waitUntilProtected } from '../../operations/postgres/backup/readiness';
-import {
-  hasGrowthToTakeBack,
-  takeBackGrowth,
-} from '../../operations/postgres/cluster/volume-sizes';
 import { isConverged } from '../../operations/postgres/restore/converge';
 import { rollOutToken } from '../../operations/postgres/rollout/driver';
+import { provideVolumes, volumesAreDue } from '../../operations/postgres/rollout/file-volumes';
 import type { RolloutPlan } from '../../operations/postgres/rollout/plan';
 import { noteToken, tokenIsDue } from '../../operations/postgres/rollout/token';
 import { backUpBeforeChange } from '../../operations/postgres/upgrade/backup-first';
@@ -109,10 +106,10 @@ export const STEPS: { readonly [Name in StepName]: Step<StepInputs[Name]> } = {
   Restore: {
     async run(session, plan) {
       await restore(session, plan);
-      await takeBackGrowth(session, plan);
+      await provideVolumes(session, plan);
     },
     isDue: async (session, plan) =>
-      !(await isConverged(session, plan)) || hasGrowthToTakeBack(session, plan),
+      !(await isConverged(session, plan)) || volumesAreDue(session, plan),
   },
   Backup: {
     run: backUpBeforeChange,

@@ -184,12 +184,3 @@ export function takeBackGrowth(session: Session, plan: DatabasePlan): Promise<vo
     }
   });
 }
-
-/** The size may have been raised by hand, so that the file shows no change. */
-export function hasGrowthToTakeBack(session: Session, plan: DatabasePlan): Promise<boolean> {
-  const planned = plannedCluster(plan);
-  return retrying(session, async () => {
-    const live = await session.api.get<Cluster>(planned);
-    return live !== undefined && (await dueSizeReset(session, live, planned)) !== undefined;
-  });
-}

@@ -1,5 +1,4 @@
-import * as z from 'zod';
-import { KINDS, type Labels } from '../../../core/manifest';
+import { KINDS } from '../../../core/manifest';
 import { unlessEmpty } from '../../../core/merge';
 import { plural } from '../../../core/problem';
 import { asSize, quantity } from '../../../core/quantity';
@@ -104,13 +103,9 @@ export async function requireFreeVolumes(
   }
 }
 
-/** In a restore's record: by setting, the sizes at which it makes its Clusters, if above the file's. */
-const sizesOf = ({ record }: Run): Labels =>
-  z.record(z.string(), z.string()).parse(record.sizes ?? {});
-
 /** Any Cluster that the restore creates goes through this. */
 export function withRoom(run: Run, cluster: ClusterManifest): ClusterManifest {
-  return withSizes(cluster, sizesOf(run));
+  return withSizes(cluster, run.record.sizes ?? {});
 }
 
 /**

@@ -9,6 +9,7 @@ import type { LiveCluster } from '../../kubernetes/api';
 import { asScratch, marked } from '../../restore-common/marked-objects';
 import { plannedCluster } from '../../session/plan';
 import { startingFrom } from '../backup/snapshots/volumes';
+import { withRoom } from './capacity';
 import type { Run } from './run';
 
 /** Whether the new Cluster takes over at the very commit where the old one stops. */
@@ -52,7 +53,7 @@ function recovering(run: Run): ClusterManifest {
   // `latest` must follow a failover that happens meanwhile; any other target stays as checked.
   const targetTLI = to === 'latest' ? undefined : point?.timeline.toString();
   const pinned = { recoveryTarget: { ...recoveryTarget(to), backupID: point?.backup, targetTLI } };
-  const planned = plannedCluster(run.restore.plan);
+  const planned = withRoom(run, plannedCluster(run.restore.plan));
   const alone = merge(planned, withInstances(run, 1));
   const cluster = merge(marked(merge(alone, outOfService(planned)), id), {
     metadata: { annotations: { [ANNOTATIONS.hibernation]: null } },

@@ -8,6 +8,7 @@ import type { Listing, StoredBackup } from '../../session/listing';
 import { plannedCluster } from '../../session/plan';
 import { chooseSnapshot, endsBefore, type SnapshotChoice } from '../backup/snapshots/choose';
 import { listSnapshots, type Snapshots } from '../backup/snapshots/list';
+import { withRoom } from './capacity';
 import type { Run } from './run';
 
 /** Snapshots share their blocks, so after two the next is likely to fail in the same way. */
@@ -39,13 +40,13 @@ export async function snapshotsFor(run: Run): Promise<Snapshots> {
 }
 
 export function snapshotInstead(
-  { restore, recovery: { to } }: Run,
+  run: Run,
   snapshots: Snapshots,
   listing: Listing,
   backup: StoredBackup,
 ): SnapshotChoice {
-  const { spec } = plannedCluster(restore.plan);
-  return chooseSnapshot(listing, snapshots, { to, backup, specFor: () => spec });
+  const { spec } = withRoom(run, plannedCluster(run.restore.plan));
+  return chooseSnapshot(listing, snapshots, { to: run.recovery.to, backup, specFor: () => spec });
 }
 
 /** A line for the plan, which does not read the store. */

@@ -2,6 +2,7 @@ import { isHibernated } from '../../../upstream/cnpg/state';
 import { activeRecord, type Journal, openJournal, type OpenJournal } from '../../journal/journal';
 import { LockedRun } from '../../journal/journalled-run';
 import type { LiveCluster } from '../../kubernetes/api';
+import { patienceOf } from '../../runtime/wait';
 import type { Patience } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
@@ -11,7 +12,7 @@ import type { RolloutPlan } from './plan';
 import { type Replacement, type RolloutRecord, rolloutsIn, withRollout } from './record';
 
 /** An instance may take three minutes to stop, and then has WAL to catch up on. */
-const TIMEOUT_MINUTES = 20;
+const RESTART: Patience = { seconds: 1200 };
 
 export interface RolloutRequest {
   readonly promote?: string;
@@ -35,7 +36,7 @@ export class RolloutRun extends LockedRun<RolloutRecord> {
     record: RolloutRecord,
     readonly request: RolloutRequest,
   ) {
-    super(session, plan, record, request.timeoutMinutes ?? TIMEOUT_MINUTES);
+    super(session, plan, record, patienceOf(request.timeoutMinutes, RESTART));
   }
 
   /** The instance that is to end as the primary, if one was named. */

@@ -19,7 +19,8 @@ export const CAN_BE_SAFE = [
     `adminKey adopted.databases.<name> adopted.schedule adopted.schedules.<name>
     backup.beforeChange backup.data.compression backup.data.parallel backup.retention
     backup.schedule backup.schedules.<name>.schedule backup.schedules.<name>.suspend
-    backup.schedules.<name>.target backup.target backup.wal.compression backup.wal.parallel
+    backup.schedules.<name>.target backup.snapshots.className backup.snapshots.schedule
+    backup.target backup.wal.compression backup.wal.parallel
     databases.<name>.connectionLimit databases.<name>.extensions[]
     databases.<name>.extensions[].name databases.<name>.schemas[].name drill drill.minimumLifetime
     drill.physicalChecks drill.resources.limits.cpu drill.resources.limits.ephemeral-storage
@@ -66,7 +67,10 @@ export const CAN_BE_SAFE = [
 export const CAN_CHANGE_NOTHING = [
   // The edit spells out a default, or names the same thing in another way.
   ...under('apps.<name>.', `kind replicas`),
-  ...under('databases.<name>.', `ownerPassword publications.<name>.allTables tls.kind`),
+  ...under(
+    'databases.<name>.',
+    `backup.snapshots ownerPassword publications.<name>.allTables tls.kind`,
+  ),
   ...under('etcd.<name>.', `backup.strategy restores[].mode`),
   ...under('', `target.kind`),
   // Only how long a command waits.

@@ -284,7 +284,7 @@ export const HINTS: [RegExp, unknown[]][] = [
   [/publications.*parameters$/, [{ publish: 'insert' }, { publish: 'update' }]],
   [/subscriptions.*parameters$/, [{ binary: true }, { binary: false }]],
   [/^images\.replace$/, [{ 'ghcr.io': 'one.example.org' }, {}]],
-  [/storageMaximum$/, ['1Ti', '3Ti']],
+  [/(storageMaximum|growTo)$/, ['1Ti', '3Ti']],
   [/(size|storage|Storage|memory|standbysAbove)$/, ['30Gi', '40Gi']],
   [/encoding$/, ['UTF8', 'LATIN1']],
   [/cpu$/, ['1', '2']],

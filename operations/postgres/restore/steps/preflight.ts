@@ -11,7 +11,7 @@ import type { Listing } from '../../../session/listing';
 import { plannedCluster } from '../../../session/plan';
 import { describeStart, startOf } from '../../backup/snapshots/choose';
 import { isGeneration } from '../assess';
-import { requireCapacity } from '../capacity';
+import { chooseSizes, requireCapacity } from '../capacity';
 import { freeIdentity, prolongCa } from '../keep-identity';
 import { lossesOf, requireAccepted, requireQuietCopy } from '../losses';
 import { lostDatabase } from '../lost-database';
@@ -81,6 +81,7 @@ export async function inspect(run: Run): Promise<string> {
   const listing = await listSourceAndRequireFreshArchive(run);
   const backup = await backupFor(run, listing, false);
   await requireOneArchiveForTime(run);
+  const spec = await chooseSizes(run, backup);
   const { snapshot, passedOver } = snapshotInstead(run, await snapshotsFor(run), listing, backup);
   const point = {
     backup: backup.id,
@@ -96,7 +97,6 @@ export async function inspect(run: Run): Promise<string> {
   requireAccepted(run, await lossesOf(run, writer !== undefined && run.recovery.to === 'latest'));
   if (run.record.mode === 'in-place' && run.record.old) await requireRetainable(run);
 
-  const { spec } = plannedCluster(restore.plan);
   const instances = run.record.table ? 1 : spec.instances + Number(rehearses(run));
   await requireCapacity(session, spec, instances, backup);
   // Under a spare name, since in place the real one is still taken.
