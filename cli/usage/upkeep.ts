@@ -53,7 +53,7 @@ export function addUpkeepCommands(keelson: Command): void {
         'restart',
       ),
     )
-    .option('--timeout <minutes>', 'the time limit for each restart and switchover (default: 20)')
+    .option('--timeout <minutes>', 'a limit for each restart, clone and switchover (default: 20 without progress)')
     .option('--yes', 'do not ask before downtime')
     .addOption(
       option(
