@@ -90,7 +90,9 @@ export async function rollout(env: string, name: string, options: RolloutOptions
   const replaced =
     options.abort || request.promote !== undefined
       ? undefined
-      : await replaceVolumes(session, plan, planned, scope, request);
+      : await replaceVolumes(session, plan, planned, scope, request, () =>
+          confirm(name, options.yes),
+        );
   if (options.newVolumes && !replaced)
     throw new UserError(
       `every volume of ${name} has the file's size and class; leave out --new-volumes`,

@@ -122,7 +122,9 @@ pg1-user=postgres
     asNobody(`${PROGRAMS}/psql`, '-XAtq', '-h', folder, '-U', 'postgres', 'app', '-c', text);
   await control('start');
   try {
-    await eventually('the store answers', () => asNobody(...command, 'stanza-create'));
+    await eventually('the store answers', () =>
+      asNobody(...command, 'stanza-create').then(() => true),
+    );
     const [rows, sum] = (await sql(SUMMARY)).split('|');
     await sql('VACUUM invoices');
     await asNobody(...command, 'check');

@@ -53,8 +53,11 @@ export function addUpkeepCommands(keelson: Command): void {
         'restart',
       ),
     )
-    .option('--timeout <minutes>', 'a limit for each restart, clone and switchover (default: 20 without progress)')
-    .option('--yes', 'do not ask before downtime')
+    .option(
+      '--timeout <minutes>',
+      'a limit for each restart, clone and switchover (default: 20 without progress)',
+    )
+    .option('--yes', 'do not ask before downtime, or before volumes are replaced')
     .addOption(
       option(
         '--abort',

@@ -12,7 +12,7 @@ import { Advancing, Pending } from '../../runtime/wait';
 import type { VolumeActivity } from '../../session/activity';
 import type { Extent } from '../../session/listing';
 import type { Session } from '../../session/session';
-import { podsOf } from './pods';
+import { podsOf, primaryOf } from './pods';
 
 const DOING: Readonly<Record<string, string>> = {
   'full-recovery': 'unpacking the backup',
@@ -81,6 +81,9 @@ export function watchProgress(
       status = claim && `waiting for volume ${claim.metadata.name} to be made from its snapshot`;
       return status ? new Advancing(status, reason, advice) : waiting;
     }
+    // pg_basebackup first waits for a spread checkpoint, which this one hurries.
+    if (work.role === 'join' && work.bytes < 2 ** 20)
+      await session.postgres.checkpoint(primaryOf(cluster));
     const now = JSON.stringify(work);
     const Waiting = now === seen ? Pending : Advancing;
     if (work.segment) replaying = work.pod;

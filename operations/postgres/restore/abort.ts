@@ -11,6 +11,7 @@ import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
 import { unhealthy } from '../cluster/pods';
 import { isServing } from '../cluster/serving';
+import { backToFileSizes } from './capacity';
 import { forgetLogins, leaveLogins } from './logins';
 import { followsSource, outOfService } from './manifests';
 import { hasReached } from './protocols';
@@ -48,6 +49,7 @@ async function finishIfServed(run: Run): Promise<boolean> {
     return false;
   }
   await (ours ? serve.act(run) : forgetLogins(run));
+  if (ours) await backToFileSizes(run);
   await requestHibernation(run);
   const { environment, name: database } = run.database;
   const [lacking, command] = hasReached(run.record, 'check-serving')

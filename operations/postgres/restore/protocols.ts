@@ -5,6 +5,7 @@ import { hasReachedIn } from '../../journal/step-names';
 import { holdStep as hold } from '../../journal/suspend-gitops';
 import { provide as provideObjects } from '../../restore-common/provide';
 import { retain } from '../../restore-common/volumes';
+import { plannedCluster } from '../../session/plan';
 import { completeOldArchive } from '../archive/before-upgrade';
 import { ensureBackup } from '../backup/backup';
 import { dependentsPending } from '../backup/readiness';
@@ -52,7 +53,7 @@ const firstBackup: Step = {
   says: 'waiting for every standby, and for the first backup if backups are on',
   async act(run) {
     const { session, restore } = run;
-    if (!(await awaitStandbys(run)))
+    if (!(await awaitStandbys(run, plannedCluster(restore.plan).spec.instances)))
       await run.note([
         'The Cluster lacks standbys, since PostgreSQL clones none while a page is damaged. ' +
           'Repair that page, and then apply the file again.',

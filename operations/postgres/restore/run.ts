@@ -6,6 +6,7 @@ import type { RestoreRecord } from '../../journal/journal';
 import { JournalledRun, type JournalledStep } from '../../journal/journalled-run';
 import type { PostgresStepName } from '../../journal/step-names';
 import type { LiveCluster } from '../../kubernetes/api';
+import { OutOfTime } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
 import type { Session } from '../../session/session';
 import { unhealthy } from '../cluster/pods';
@@ -74,4 +75,9 @@ export class Run extends JournalledRun<Cluster, PostgresStepName> {
       return waiting && work(cluster, waiting);
     });
   }
+}
+
+/** At the user's own limit the work may be sound, so it is left to go on. */
+export function hasStalled({ patience }: Run, error: unknown): error is OutOfTime {
+  return error instanceof OutOfTime && !patience.isLimit;
 }

@@ -140,11 +140,13 @@ export async function replaceVolumes(
   planned: ClusterManifest,
   scope: Scope,
   request: RolloutRequest = {},
+  ask?: () => Promise<void>,
 ): Promise<RolloutRecord | undefined> {
   for (;;) {
     const volumes = await retrying(session, () => dueReplacement(session, plan, planned, scope));
     if (!volumes) return undefined;
     session.progress(describeReplacement(volumes));
+    await ask?.();
     const record = await runRollout(session, plan, { ...request, volumes, acceptDowntime: true });
     // An earlier one may have been of a Cluster that a restore has replaced since.
     if (record.volumes && record.before?.cluster === (await servingUid(session, plan)))

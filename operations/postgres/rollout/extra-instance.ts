@@ -10,14 +10,14 @@ import { isInstance } from '../../../health/postgres';
 import type { StorageSpec } from '../../../upstream/cnpg/cluster-manifest';
 import type { Backup, Claim } from '../../../upstream/kubernetes/objects';
 import type { Live, LiveCluster } from '../../kubernetes/api';
-import { retrying } from '../../runtime/wait';
+import { retrying, Advancing, type Pending } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
+import { discardClone, unfinishedClaims } from '../cluster/clones';
 import { podsOf } from '../cluster/pods';
 import {
   asksForMore,
   bytesOf,
   claimsOf,
-  instanceOf,
   requestOf,
   VALIDATION,
   validateAgain,
@@ -25,7 +25,7 @@ import {
 } from '../cluster/volume-sizes';
 import { Grower, LOOK_SECONDS } from '../disks/grow';
 import { watchRecovery } from '../restore/diagnose';
-import { healthyInstances, type Instances, instancesOf, nameOf } from './instances';
+import { healthyInstances, type Instances, nameOf, NotStreaming } from './instances';
 import type { Replacement } from './record';
 import type { RolloutRun } from './run';
 import { classNamed, sharedVolumes } from './volume-change';
@@ -121,46 +121,20 @@ export async function setSnapshotsAside(
   }
 }
 
-/** The claims of an instance that has never run. */
-export async function unfinishedClaims(
-  { session }: RolloutRun,
-  live: LiveCluster,
-): Promise<Live<Claim>[]> {
-  const claims = await claimsOf(session, live);
-  const running = (await instancesOf(session, live)).map(nameOf);
-  const isFilling = (claim: Claim): boolean =>
-    claim.metadata.annotations?.['cnpg.io/pvcStatus'] === 'initializing';
-  return claims.filter(
-    (claim) =>
-      !running.includes(instanceOf(claim)) &&
-      claims.filter((other) => instanceOf(other) === instanceOf(claim)).every(isFilling),
-  );
-}
-
-/** The operator looks after no pod for as long as a Job is left that has not succeeded. */
-export async function discardClone(run: RolloutRun, live: LiveCluster): Promise<void> {
-  const { api } = run.session;
-  const { name, namespace } = live.metadata;
-  const claims = await unfinishedClaims(run, live);
-  const jobs = await api.list(KINDS.job, { namespace, labels: { [LABELS.cluster]: name } });
-  const kept = (await claimsOf(run.session, live)).filter(({ metadata }) =>
-    claims.every((claim) => claim.metadata.uid !== metadata.uid),
-  );
-  await run.confirmLock();
-  for (const claim of claims) await api.delete(claim, { unchanged: true });
-  for (const job of jobs) {
-    const instance = job.metadata.labels?.[LABELS.instance];
-    if (instance && !kept.map(instanceOf).includes(instance)) await api.delete(job);
-  }
-}
-
 /** Gives the Cluster its own count again. Of whole instances, the operator removes a standby. */
 export async function removeInstance(
   run: RolloutRun,
-  { instances, wanted }: Replacement,
+  { instances, wanted, old }: Replacement,
 ): Promise<void> {
   const live = await run.cluster();
-  const resizeInUseVolumes = wanted.spec.storage?.resizeInUseVolumes ?? true;
+  const left = (await claimsOf(run.session, live)).filter(
+    ({ metadata }) => old.includes(metadata.uid) && !metadata.deletionTimestamp,
+  );
+  // The operator does nothing else while it fails to grow an old claim, whose class may not allow that.
+  const isOldSmaller = volumesOf(live, left).some(({ size, claims }) =>
+    claims.some((claim) => bytesOf(requestOf(claim)) < bytesOf(size)),
+  );
+  const resizeInUseVolumes = !isOldSmaller && (wanted.spec.storage?.resizeInUseVolumes ?? true);
   await run.patch(live, { spec: { instances, storage: { resizeInUseVolumes } } });
   await validateAgain(run.session, live);
   await discardClone(run, live);
@@ -176,6 +150,15 @@ export async function awaitClone(
   const progressOf = watchRecovery(session);
   const grower = new Grower(session);
   let nextLook = 0;
+  let replayed: string | undefined;
+  // One that was made from a snapshot first replays the archive.
+  const whenStreaming = async (live: LiveCluster): Promise<Instances | Pending> => {
+    const found = await healthyInstances(session, run.plan, live);
+    if (!(found instanceof NotStreaming)) return found;
+    const last = replayed;
+    replayed = (await session.postgres.state(found.pod)).replayedLsn;
+    return replayed === last ? found : new Advancing(found.status, found.reason, found.advice);
+  };
   try {
     return await run.until(run.patience, async () => {
       const live = await run.cluster();
@@ -184,7 +167,7 @@ export async function awaitClone(
           ? !isReady(pod) && !pod.metadata.deletionTimestamp && !old.includes(nameOf(pod))
           : pod.metadata.labels?.[LABELS.instance] && pod.status?.phase !== 'Succeeded',
       );
-      if (!isStarting) return healthyInstances(session, run.plan, live);
+      if (!isStarting) return whenStreaming(live);
       // A volume that has grown holds more than a new claim is made for.
       if (session.clock.now().getTime() >= nextLook) {
         await grower.cluster(live);
@@ -192,12 +175,12 @@ export async function awaitClone(
       }
       const progress = await progressOf(live);
       if (progress instanceof Failure) throw progress;
-      return progress ?? healthyInstances(session, run.plan, live);
+      return progress ?? whenStreaming(live);
     });
   } catch (error) {
     if (!(error instanceof Failure) || error.reason === 'TakenOver') throw error;
     await retrying(session, async () => {
-      if ((await unfinishedClaims(run, await run.cluster())).length > 0)
+      if ((await unfinishedClaims(session, await run.cluster())).length > 0)
         await removeInstance(run, volumes);
     });
     throw error;

@@ -80,6 +80,15 @@ function unsettled(cluster: LiveCluster, pods: LivePod[]): string | undefined {
   return undefined;
 }
 
+export class NotStreaming extends Pending {
+  constructor(
+    readonly pod: PodRef,
+    { status, reason, advice }: Pending,
+  ) {
+    super(status, reason, advice);
+  }
+}
+
 /** Throws if waiting cannot help. */
 export async function healthyInstances(
   session: Session,
@@ -105,7 +114,11 @@ export async function healthyInstances(
   const replicas: Standby[] = [];
   for (const replica of pods.map(nameOf).filter((pod) => pod !== primary.name)) {
     const standby = standbys.find((item) => item.name === replica && item.streaming);
-    if (!standby) return waitingFor(`${replica} to stream from ${primary.name}`);
+    if (!standby)
+      return new NotStreaming(
+        { ...primary, name: replica },
+        waitingFor(`${replica} to stream from ${primary.name}`),
+      );
     replicas.push(standby);
   }
   replicas.sort((one, other) => one.lagBytes - other.lagBytes);

@@ -8,6 +8,7 @@ import { holdReconcilers, releaseRolloutHolds } from '../../journal/suspend-gito
 import type { LiveCluster } from '../../kubernetes/api';
 import { Advancing, Pending, retrying } from '../../runtime/wait';
 import { Failure } from '../../session/failure';
+import { discardClone, unfinishedClaims } from '../cluster/clones';
 import { claimsOf, instanceOf, VALIDATION, validateAgain } from '../cluster/volume-sizes';
 import { requireFreeVolumes } from '../restore/capacity';
 import { consumersSlots } from '../restore/losses';
@@ -15,10 +16,8 @@ import {
   addInstance,
   asksFor,
   awaitClone,
-  discardClone,
   removeInstance,
   setSnapshotsAside,
-  unfinishedClaims,
 } from './extra-instance';
 import { healthyInstances, type Instances, instancesOf, nameOf, uidOf } from './instances';
 import { INSPECT_SECONDS } from './protocol';
@@ -119,28 +118,35 @@ async function retire(run: RolloutRun, isProved: boolean): Promise<void> {
   const pod = (await instancesOf(session, cluster)).find((it) => uidOf(it) === podUid);
   const left = own.filter(({ metadata }) => !metadata.deletionTimestamp);
   const hasBegun = left.length < uids.length;
-  const { currentPrimary, targetPrimary } = cluster.status ?? {};
-  const leads = pod && [currentPrimary, targetPrimary].includes(name);
-  if (leads && hasBegun) {
+  const leads = ({ status }: LiveCluster): boolean =>
+    pod !== undefined && [status?.currentPrimary, status?.targetPrimary].includes(name);
+  // A failover may choose it at any time, and its volumes go with its pod.
+  const requireStandby = async (): Promise<LiveCluster> => {
+    const now = await run.cluster();
+    if (!leads(now)) return now;
     throw new Failure(
       'ClusterUnhealthy',
       `${name} became the primary while its volumes were being deleted, which its pod holds up; ` +
         'do not delete that pod, and promote another instance with "kubectl cnpg promote"',
     );
-  }
-  if (hasBegun || (isProved && !leads)) {
+  };
+  if (hasBegun || (isProved && !leads(cluster))) {
     await run.confirmLock();
     // While its pod runs, they only begin to go, and the operator adds no instance in its place.
-    for (const claim of left) await session.api.delete(claim, { unchanged: true });
+    for (const claim of left) {
+      await requireStandby();
+      await session.api.delete(claim, { unchanged: true });
+    }
     if ((await oldInstances(run, cluster)).length === 0) {
       await run.until({ seconds: NOTICE_SECONDS }, async () =>
-        pod && listAt(await run.cluster(), 'status.instanceNames').includes(name)
+        pod && listAt(await requireStandby(), 'status.instanceNames').includes(name)
           ? new Pending(`waiting for the operator to let go of ${name}`)
           : undefined,
       );
       // Only now, or the operator would choose which instance goes.
       await removeInstance(run, volumes);
     }
+    await requireStandby();
     if (pod) await session.api.delete(pod);
     session.progress(`deleted ${name} and its old volumes`);
   }
@@ -177,7 +183,7 @@ async function advance(run: RolloutRun): Promise<boolean> {
     await addInstance(run, cluster, volumes);
     return true;
   }
-  const unfinished = await unfinishedClaims(run, cluster);
+  const unfinished = await unfinishedClaims(run.session, cluster);
   if (unfinished.some(({ metadata }) => volumes.old.includes(metadata.uid)))
     await discardClone(run, cluster);
 

@@ -126,14 +126,18 @@ export function describeReplacement({ wanted, change, instances }: Replacement):
 /** A size that someone raised by hand is no wish of the file's to shrink, however it compares. */
 export function requireNotRaisedByHand(live: LiveCluster, plan: DatabasePlan): void {
   for (const volume of sharedVolumes(live, plannedCluster(plan))) {
-    const editor = live.metadata.managedFields?.find(
-      (entry) =>
-        valueAt(entry, 'operation') === 'Update' &&
-        entry.manager !== OPERATIONS_MANAGER &&
-        valueAt(entry.fieldsV1, ['f:spec', `f:${volume.setting}`, 'f:size']),
+    const [key = ''] = volume.setting.split(' ');
+    const field =
+      key === 'tablespace'
+        ? ['f:tablespaces']
+        : [`f:${key}`, volume.storage?.size ? 'f:size' : 'f:pvcTemplate'];
+    const owners = (live.metadata.managedFields ?? []).filter(({ fieldsV1 }) =>
+      valueAt(fieldsV1, ['f:spec', ...field]),
     );
-    if (!editor || !isBelow(live, volume)) continue;
-    const size = valueAt(live.spec, [volume.setting, 'size']);
+    const isFiles = owners.some(({ manager = '' }) => manager.startsWith('pulumi-kubernetes'));
+    const editor = owners.find(({ manager }) => manager !== OPERATIONS_MANAGER);
+    if (isFiles || !editor || !isBelow(live, volume)) continue;
+    const size = volumesOf(live).find(({ setting }) => setting === volume.setting)?.size;
     throw new Failure(
       'ImmutableField',
       `${editor.manager} has raised its ${volume.setting} to ${size}, and the file has ${volume.size}; ` +

@@ -47,13 +47,13 @@ describeInLab('new volumes', () => {
     await project.up();
     resize('512Mi');
     await underWriter(shop, async () => {
-      const doomed = project.keelson('rollout', ['orders']);
+      const doomed = project.keelson('rollout', ['orders', '--yes']);
       doomed.child.stderr!.on(
         'data',
         () => doomed.soFar().includes('and its old volumes') && doomed.child.kill('SIGKILL'),
       );
       expect((await doomed).output).toContain('deleted orders-1 and its old volumes');
-      const { output } = await succeeding(project.keelson('rollout', ['orders']));
+      const { output } = await succeeding(project.keelson('rollout', ['orders', '--yes']));
       expect(output).toContain('takes writes, and has every commit of orders-2');
     });
     expect(await disksOf(shop)).toEqual(Array(2).fill(`512Mi ${SIZED}`));

@@ -94,3 +94,15 @@ test("a replica's volume may be as large as its source needs, unless the file li
   };
   expect([most({}), most({ storageMaximum: '2Ti' })]).toEqual(['12288Gi', '2Ti']);
 });
+
+test('a clone that stalls after clients have moved is taken away, and begun again on resuming', async () => {
+  const k8s = await slow('cloneSeconds');
+  k8s.faults.stalledAt = k8s.now + HOUR * 1000;
+  const work = restore({ instances: 3, synchronous: false });
+  expect(await refusalOf(work(sessionOn(k8s)))).toContain('Clients are on the restored data');
+  k8s.wait(2);
+  expect([k8s.pg.serving()[0].spec.instances, k8s.api.list('Job')]).toEqual([1, []]);
+  k8s.faults = {};
+  await work(sessionOn(k8s));
+  expect(k8s.pg.serving()[0].status.readyInstances).toBe(3);
+});

@@ -1,7 +1,7 @@
 // The physical checks of a restore. They run once: before clients move if that is asked for, else after.
 import { UserError } from '../../../../core/problem';
 import type { LiveCluster } from '../../../kubernetes/api';
-import { Pending, retrying } from '../../../runtime/wait';
+import { retrying } from '../../../runtime/wait';
 import { type Check, check, describeChecks } from '../../../session/checks';
 import { Failure } from '../../../session/failure';
 import { FIRST_WITH_AMCHECK, notChecked, watchChecks } from '../../cluster/check-pages';
@@ -11,6 +11,7 @@ import type { Run, Step } from '../run';
 import { giveUpSnapshot } from '../snapshot-start';
 import { rehearses } from './preflight';
 import { recoverScratch } from './recover';
+import { replay } from './standby';
 
 const comesFirst = ({ recovery }: Run): boolean => recovery.physicalChecks === 'before';
 const inRehearsal = (run: Run): boolean => run.record.mode === 'in-place' && rehearses(run);
@@ -27,10 +28,8 @@ async function install(run: Run, cluster: LiveCluster, writer: LiveCluster): Pro
   if (writer === cluster) return;
   const marker = `${run.database.name}/${run.record.id}/${run.record.runner}/amcheck`;
   await postgres.flushWal(primaryOf(writer), marker);
-  await run.until(run.patience, async () =>
-    (await postgres.hasMarker(primaryOf(cluster), marker))
-      ? undefined
-      : new Pending('waiting for amcheck to reach the new Cluster'),
+  await replay(run, 'the commit of amcheck', (_state, standby) =>
+    postgres.hasMarker(standby, marker),
   );
 }
 

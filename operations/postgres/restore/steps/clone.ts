@@ -1,18 +1,20 @@
 // A Cluster is recovered as one instance. Clients wait only for the standbys that their commits need.
 import { requiredReplicas } from '../../../../constructs/postgres/synchronous';
-import { KINDS } from '../../../../core/manifest';
 import { LABELS } from '../../../../core/names';
 import { UserError } from '../../../../core/problem';
 import { isConflict, isPassing } from '../../../kubernetes/api';
 import { handOver } from '../../../runtime/ownership';
+import { OutOfTime } from '../../../runtime/wait';
 import { describeChecks } from '../../../session/checks';
 import { Failure } from '../../../session/failure';
 import { plannedCluster } from '../../../session/plan';
-import { instancesOf } from '../../cluster/pods';
+import { podsOf } from '../../cluster/pods';
 import { discardSnapshot, snapshotManifest, snapshotPending } from '../../backup/snapshots/take';
+import { discardClone, unfinishedClaims, wholeInstances } from '../../cluster/clones';
+import { claimsOf } from '../../cluster/volume-sizes';
 import { watchRecovery } from '../diagnose';
 import { followsSource, withInstances } from '../manifests';
-import type { Run, Step } from '../run';
+import { hasStalled, type Run, type Step } from '../run';
 import { giveUpSnapshot } from '../snapshot-start';
 import { checkCluster } from './check-pages';
 
@@ -23,33 +25,45 @@ function instancesToServe(run: Run): number {
   return Math.min(spec.instances, 1 + requiredReplicas(spec));
 }
 
-/** The operator looks after no pod for as long as a Job is left that has not succeeded. */
-async function giveUpCloning(run: Run): Promise<void> {
-  const { session } = run;
+async function keepInstances(run: Run, instances: number): Promise<void> {
   const cluster = await run.newCluster();
-  const running = (await instancesOf(session, cluster)).map(({ name }) => name);
-  await handOver(session, await session.api.patch(cluster, withInstances(run, running.length)));
-  const { name, namespace } = cluster.metadata;
-  const selection = { namespace, labels: { [LABELS.cluster]: name } };
-  const jobs = await session.api.list(KINDS.job, selection);
-  const unfinished = jobs
-    .map(({ metadata }) => metadata.labels?.[LABELS.instance])
-    .filter((instance) => instance && !running.includes(instance));
-  const claims = await session.api.list(KINDS.claim, selection);
-  await run.confirmLock();
-  for (const object of [...claims, ...jobs])
-    if (unfinished.includes(object.metadata.labels?.[LABELS.instance]))
-      await session.api.delete(object);
+  await handOver(run.session, await run.session.api.patch(cluster, withInstances(run, instances)));
+  await discardClone(run, cluster);
 }
 
 /** Resolves to whether they run. They cannot if a page is damaged, which PostgreSQL refuses to clone. */
-export async function awaitStandbys(run: Run): Promise<boolean> {
-  const progressOf = watchRecovery(run.session, { point: run.record.point });
-  const failure = await run.until(run.patience, async () => progressOf(await run.newCluster()));
+export async function awaitStandbys(run: Run, instances: number): Promise<boolean> {
+  const { session } = run;
+  const cluster = await run.newCluster();
+  if (cluster.spec.instances < instances) await run.patch(cluster, withInstances(run, instances));
+  const progressOf = watchRecovery(session, { point: run.record.point });
+  const failure = await run
+    .until(run.patience, async () => progressOf(await run.newCluster()))
+    .catch((error: unknown) => {
+      if (hasStalled(run, error)) return error;
+      throw error;
+    });
   if (!failure) return true;
+  const live = await run.newCluster();
+  if ((await unfinishedClaims(session, live)).length > 0)
+    await keepInstances(run, (await wholeInstances(session, live)).size);
   if (failure.reason !== 'DamagedPage') throw failure;
-  await giveUpCloning(run);
   return false;
+}
+
+/** Only before clients have moved, when no standby has a commit that the primary lacks. */
+async function discardStandbys(run: Run): Promise<void> {
+  const { session } = run;
+  await keepInstances(run, 1);
+  const cluster = await run.newCluster();
+  const { currentPrimary, targetPrimary } = cluster.status ?? {};
+  const all = [...(await claimsOf(session, cluster)), ...(await podsOf(session, cluster))];
+  await run.confirmLock();
+  for (const object of all) {
+    const instance = object.metadata.labels?.[LABELS.instance];
+    if (currentPrimary && instance && instance !== currentPrimary && instance !== targetPrimary)
+      await session.api.delete(object);
+  }
 }
 
 /** Clients wait meanwhile, and no driver says how far a snapshot has got. */
@@ -76,22 +90,17 @@ async function cloneFromSnapshot(run: Run, instances: number): Promise<boolean> 
   try {
     await run.save({ standbySnapshot: snapshot.metadata.name });
     await run.until({ seconds: SNAPSHOT_SECONDS }, () => snapshotPending(session, snapshot));
-    await scaleTo(run, instances);
-    if (await awaitStandbys(run)) return true;
+    if (await awaitStandbys(run, instances)) return true;
   } catch (error) {
     if (!(error instanceof UserError) || isPassing(error) || isConflict(error)) throw error;
+    if (error instanceof OutOfTime && !hasStalled(run, error)) throw error;
     await run.confirmLock();
     session.progress(`cloning the standbys without a snapshot: ${error.message}`);
   }
   await discardSnapshot(session, snapshot);
-  await giveUpCloning(run);
+  await discardStandbys(run);
   await run.save({ standbySnapshot: false });
   return false;
-}
-
-async function scaleTo(run: Run, instances: number): Promise<void> {
-  const cluster = await run.newCluster();
-  if (cluster.spec.instances < instances) await run.patch(cluster, withInstances(run, instances));
 }
 
 export const clone: Step = {
@@ -101,8 +110,7 @@ export const clone: Step = {
   async act(run) {
     const instances = instancesToServe(run);
     if (isSnapshotFaster(run) && (await cloneFromSnapshot(run, instances))) return;
-    await scaleTo(run, instances);
-    if (await awaitStandbys(run)) return;
+    if (await awaitStandbys(run, instances)) return;
     const cluster = await run.newCluster();
     if (await giveUpSnapshot(run, cluster, 'a page is damaged', 'recover')) return;
     const physicalChecks = await checkCluster(run, cluster, 2);

@@ -7,13 +7,13 @@ import type { LiveCluster } from '../../../kubernetes/api';
 import { provideCluster, removeCluster } from '../../../restore-common/lifecycle';
 import { createMissing, markOf, scratchName } from '../../../restore-common/marked-objects';
 import { handOver } from '../../../runtime/ownership';
-import { OutOfTime, Pending } from '../../../runtime/wait';
+import { Pending } from '../../../runtime/wait';
 import { Failure, type Reason } from '../../../session/failure';
 import { plannedCluster } from '../../../session/plan';
 import { isServing } from '../../cluster/serving';
 import { watchRecovery } from '../diagnose';
 import { candidateManifest, scratchManifest } from '../manifests';
-import type { Run, Step } from '../run';
+import { hasStalled, type Run, type Step } from '../run';
 import { giveUpSnapshot, NOT_THE_SNAPSHOT } from '../snapshot-start';
 import { requireUnbrokenWal } from './check-wal';
 import { removeDependents } from './dependents';
@@ -118,7 +118,7 @@ async function recoverInto(
     if (mustStartAfresh(run)) await startAfresh(run, manifestOf(run));
     const outcome = await recoverOnce(run, manifestOf(run)).catch((error: unknown) => {
       // A claim that cannot be made from its snapshot only ever waits.
-      if (error instanceof OutOfTime && run.record.point?.snapshot) return error;
+      if (hasStalled(run, error) && run.record.point?.snapshot) return error;
       throw error;
     });
     if (!(outcome instanceof Failure)) return outcome;

@@ -10,6 +10,7 @@ import { Failure } from '../../../session/failure';
 import type { ServerState } from '../../../session/postgres';
 import { ARCHIVING_SECONDS } from '../../backup/backup';
 import { instancesOf, primaryOf, unhealthy } from '../../cluster/pods';
+import { watchProgress } from '../../cluster/progress';
 import { replayedTo } from '../../cluster/verify';
 import { watchReplay } from '../diagnose';
 import { consumersSlots, howToAccept, isAccepted, slotLoss } from '../losses';
@@ -26,7 +27,7 @@ const ARCHIVE_LAG_SECONDS = 30;
 const CONSUMER_SECONDS = 120;
 
 /** Waits for as long as the standby's replay moves. */
-function replay(
+export function replay(
   run: Run,
   goal: string,
   isThere: (state: ServerState, standby: PodRef) => boolean | Promise<boolean>,
@@ -176,9 +177,11 @@ export const prepareStandby: Step = {
       : asPlanned(run, NEED_RESTART);
     await session.api.patch(standby, workers);
     await session.api.patch(standby, streamingFrom(run, old, standby));
+    const work = watchProgress(session);
     await run.until(run.patience, async () => {
       const cluster = await run.newCluster();
-      return (await unhealthy(session, cluster)) ?? awaitedRestart(run, cluster);
+      const waiting = await unhealthy(session, cluster);
+      return waiting ? work(cluster, waiting) : awaitedRestart(run, cluster);
     });
   },
 };

@@ -214,7 +214,9 @@ describe('it falls back', () => {
     k8s.afterCall = () => {
       if (lastRecord(k8s)?.failedSnapshots) k8s.faults.recoverySeconds = undefined;
     };
-    await restoreToTime({ timeoutMinutes: 1 });
+    expect(await refusalOf(restoreToTime({ timeoutMinutes: 1 }))).toContain('after 60 s');
+    expect(lastRecord(k8s).failedSnapshots).toBeUndefined();
+    await restoreToTime();
     expect(startedFrom()).toBe(given.names[1]);
   });
 

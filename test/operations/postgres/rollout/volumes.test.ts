@@ -164,6 +164,39 @@ test('a clone that stalls is taken away, and the file can then go back', async (
   expect(await volumesAreDue(k8s.session, fileOf(1, back).plan)).toBe(false);
 });
 
+test('after a failed clone, the operator is not left to grow an old claim', async () => {
+  const k8s = withVolumes(1);
+  const larger = command(1, { ...FAST, size: '50Gi' });
+  k8s.faults.cloneHangs = true;
+  await expect(run(k8s, larger)).rejects.toThrow('stopped at step replace');
+  expect(k8s.instances.cluster.spec.storage.resizeInUseVolumes).toBe(false);
+  k8s.faults.cloneHangs = false;
+  await run(k8s, larger);
+  expect([k8s.instances.disks, unsettled(k8s, 1)]).toEqual([['50Gi fast'], []]);
+});
+
+test('an old standby that a failover chooses as its claim goes keeps its pod', async () => {
+  const k8s = withVolumes(2);
+  k8s.afterCall = ({ name }) => {
+    if (name === 'delete PersistentVolumeClaim orders-2')
+      k8s.instances.change({ status: { targetPrimary: 'orders-2' } });
+  };
+  await expect(run(k8s, command(2, FAST))).rejects.toThrow('orders-2 became the primary');
+  expect(k8s.find('Pod', 'orders-2')).toBeDefined();
+});
+
+test.each([
+  ['kubectl-edit', 'Update', true],
+  ['kubectl', 'Apply', true],
+  ['pulumi-kubernetes-1a2b3c4d', 'Apply', false],
+])('a size that %s has set by %s keeps "pulumi up" from shrinking it: %s', async (manager, operation, is) => {
+  const k8s = withVolumes(1);
+  const fieldsV1 = { 'f:spec': { 'f:storage': { 'f:size': {} } } };
+  k8s.instances.change({ metadata: { managedFields: [{ manager, operation, fieldsV1 }] } });
+  const outcome = await pendingChanges(k8s.session, [fileOf(1, SMALLER).plan]).catch(String);
+  expect(String(outcome).includes(`${manager} has raised its storage to 20Gi`)).toBe(is);
+});
+
 describe('a volume that has grown', () => {
   const GROWING = { size: '10Gi', growTo: '100Gi', storageClass: 'slow' };
   function grown(gibibytes: number) {

@@ -241,10 +241,16 @@ function hasCloned(k8s: FakeCluster, cluster: Stored, instance: string): boolean
       spec: { containers: [] },
       status: { phase: 'Running', containerStatuses: [{ name: 'join' }] },
     });
+  const mark = (status: string) =>
+    api.patch(api.get('PersistentVolumeClaim', instance, namespace), {
+      metadata: { annotations: { 'cnpg.io/pvcStatus': status } },
+    });
+  mark('initializing');
   if (!hasEnded(k8s, faults.cloneSeconds ?? 1, `clone ${uid}`)) return false;
   const log = JSON.stringify({ msg: 'pg_basebackup: error: checksum error occurred' });
   if (isDamaged) api.patch(pod, { status: { phase: 'Failed' }, log });
   else api.delete(job);
+  if (!isDamaged) mark('ready');
   return !isDamaged;
 }
 
