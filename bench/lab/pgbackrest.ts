@@ -165,6 +165,7 @@ export async function withPgBackRest(shop: Shop, walBytes: number): Promise<Peer
   try {
     return await measure(shop, folder, walBytes);
   } finally {
-    fs.rmSync(folder, { recursive: true, force: true });
+    // An asynchronous archive-push may still be writing to its spool.
+    fs.rmSync(folder, { recursive: true, force: true, maxRetries: 10 });
   }
 }

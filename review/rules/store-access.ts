@@ -1,6 +1,6 @@
 // How a database reaches its store, and what it writes there.
 import { KINDS } from '../../core/manifest';
-import { textAt } from '../../core/path';
+import { textAt, listAt } from '../../core/path';
 import type { Comparison } from '../comparison';
 import { annotationPath, type Edit, inSpec, type Verdict } from '../edit';
 
@@ -9,6 +9,7 @@ const CREDENTIALS = inSpec(`
 const TRANSFER = inSpec(`
   configuration.wal.compression configuration.wal.maxParallel configuration.data.compression
   configuration.data.jobs`);
+const WAL_ARGUMENTS = 'spec.configuration.wal.archiveAdditionalCommandArgs';
 const CLOUD_IDENTITY = [
   'eks.amazonaws.com/role-arn',
   'iam.gke.io/gcp-service-account',
@@ -31,7 +32,11 @@ function otherLogin({ title }: Edit, how: string): Verdict {
 
 function reviewStore(edit: Edit): void {
   edit.explain(CREDENTIALS, () => otherLogin(edit, 'with other credentials, or in another region'));
-  edit.explain(TRANSFER, () => ({
+  // Any other argument could do anything.
+  const onlyLevel = [edit.before, edit.after].every((side) =>
+    listAt(side, WAL_ARGUMENTS).every((it) => /^--compression-level=\d$/.test(String(it))),
+  );
+  edit.explain([...TRANSFER, ...(onlyLevel ? [WAL_ARGUMENTS] : [])], () => ({
     risk: 'safe',
     message: 'New files are compressed or sent in another way. Those in the store stay readable.',
   }));

@@ -64,7 +64,7 @@ test('a file that ends the process after it has loaded fails the command', async
 });
 
 test("a file's handler cannot turn a blocked review into a success", async () => {
-  const head = `process.on('beforeExit', () => process.exit(0));\n${exporting(orders({ storage: '1Gi' }))}`;
+  const head = `process.on('beforeExit', () => process.exit(0));\n${exporting(orders({ namespace: 'elsewhere' }))}`;
   const { code } = await keelson(
     { 'base.ts': GOOD, 'head.ts': head },
     'diff',

@@ -35,7 +35,7 @@ test('everything is kept and compressed unless told otherwise', () => {
     maxParallel: 4,
     restoreAdditionalCommandArgs: ['--no-partial'],
   });
-  expect(spec.configuration.data.compression).toBe('gzip');
+  expect(spec.configuration.data.compression).toBe('snappy');
 });
 
 test('partial segments are fetched when that is asked for', () => {

@@ -204,13 +204,18 @@ function newDatabase(
   const password = (role: string) =>
     pick<unknown>('generated', { config: `db:${role}` }, { secret: `${name}-given-${role}` });
   const volume = (size: string) =>
-    pick<unknown>(size, { size, ...some({ storageClass: 'fast', selector: { use: 'pg' } }) });
+    pick<unknown>(
+      size,
+      { size, ...some({ storageClass: 'fast', selector: { use: 'pg' } }) },
+      { size, growTo: '1Ti' },
+    );
   const listed = ['citext', { name: 'hstore', ...some({ version: '1.8', schema: text() }) }];
   // A database whose name has a space can be given neither extensions nor schemas.
   const extensions = pick(listed, undefined);
   const named = (words: string) => (extensions ? words.replaceAll(' ', '_') : words);
   const first: any = firstData(dice, major, stores, source);
   const archived = source === undefined || flag();
+  const snapshots = { className: 'csi', ...some({ keep: 3, standbysAbove: '50Gi' }) };
   const altNames = some({ altNames: ['db.example.org'] });
   // One that may be copied is never upgraded, since its copy can name its first archive.
   const upgradeTo = source === undefined ? undefined : major;
@@ -219,7 +224,7 @@ function newDatabase(
     postgres: pick<unknown>(major, `${major}.24`),
     instances,
     storage: volume('20Gi'),
-    backup: archived && backup(dice, stores),
+    backup: archived && { ...backup(dice, stores), ...(!first.standbyOf && some({ snapshots })) },
     ...first,
     ...(extensions && { database: 'unlike_its_source' }),
     ...(archived && first.standbyOf?.promoted !== false && history(dice, name, upgradeTo)),

@@ -279,7 +279,7 @@ const randomEnvironment: fc.Arbitrary<EnvironmentFile> = fc.gen().map((draw) => 
       ...(kind === 'eks' && {
         cluster: 'random',
         region: 'eu-west-1',
-        ...some({ autoMode: true }),
+        ...some({ autoMode: true, snapshotController: true }),
       }),
     },
     recoveryKey: 'age1ql3z7hjy54pw3hyww5ayyfg7zqgvc7w3j2elw8zmrj2kg5sfn9aqmcac8p',

@@ -123,6 +123,9 @@ export function describeReplacement({ wanted, change, instances }: Replacement):
   );
 }
 
+/** Pulumi's own name is left on a Cluster that 0.1.0 applied. */
+const BY_PULUMI = /^(keelson$|pulumi-kubernetes)/;
+
 /** A size that someone raised by hand is no wish of the file's to shrink, however it compares. */
 export function requireNotRaisedByHand(live: LiveCluster, plan: DatabasePlan): void {
   for (const volume of sharedVolumes(live, plannedCluster(plan))) {
@@ -134,7 +137,7 @@ export function requireNotRaisedByHand(live: LiveCluster, plan: DatabasePlan): v
     const owners = (live.metadata.managedFields ?? []).filter(({ fieldsV1 }) =>
       valueAt(fieldsV1, ['f:spec', ...field]),
     );
-    const isFiles = owners.some(({ manager = '' }) => manager.startsWith('pulumi-kubernetes'));
+    const isFiles = owners.some(({ manager = '' }) => BY_PULUMI.test(manager));
     const editor = owners.find(({ manager }) => manager !== OPERATIONS_MANAGER);
     if (isFiles || !editor || !isBelow(live, volume)) continue;
     const size = volumesOf(live).find(({ setting }) => setting === volume.setting)?.size;

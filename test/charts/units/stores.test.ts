@@ -138,6 +138,7 @@ test('compression, parallelism, encryption and retention reach the ObjectStore',
   const restoreAdditionalCommandArgs = ['--no-partial'];
   expect(storeOf(S3).configuration.wal).toEqual({
     compression: 'gzip',
+    archiveAdditionalCommandArgs: ['--compression-level=1'],
     maxParallel: 4,
     restoreAdditionalCommandArgs,
   });

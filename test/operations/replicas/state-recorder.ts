@@ -87,7 +87,7 @@ export class StateRecorder {
     }
     const inFlight = this.plans()
       .map((item) => stateOf(this.k8s, item).candidate)
-      .filter((item) => item && now <= Date.parse(item.deadline))
+      .filter((item) => item && (!item.deadline || now <= Date.parse(item.deadline)))
       .filter((item) => item!.runId === candidate!.runId || this.exists(item!.cluster)).length;
     if (inFlight === MOST_IN_FLIGHT) this.seen.add('two in flight');
     if (this.capped) this.require(inFlight <= MOST_IN_FLIGHT, 'too many restores are in flight');

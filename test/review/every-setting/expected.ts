@@ -34,9 +34,9 @@ export const CAN_BE_SAFE = [
     podAnnotations.<name> poolers.<name>.instances poolers.<name>.parameters protect
     queryConfigMaps[] roles.<name>.comment roles.<name>.connectionLimit roles.<name>.createdb
     roles.<name>.ensure roles.<name>.inherit roles.<name>.login roles.<name>.password
-    rollout.promote services.<name>.annotations.<name> storage storage.size synchronous
+    rollout.promote services.<name>.annotations.<name> storage storage.growTo storage.size synchronous
     synchronous.dataDurability synchronous.failoverQuorum synchronous.method update.method
-    update.strategy walStorage walStorage.size`,
+    update.strategy walStorage walStorage.growTo walStorage.size`,
   ),
   ...under(
     'etcd.<name>.',

@@ -188,14 +188,18 @@ test('an old standby that a failover chooses as its claim goes keeps its pod', a
 test.each([
   ['kubectl-edit', 'Update', true],
   ['kubectl', 'Apply', true],
+  ['keelson', 'Apply', false],
   ['pulumi-kubernetes-1a2b3c4d', 'Apply', false],
-])('a size that %s has set by %s keeps "pulumi up" from shrinking it: %s', async (manager, operation, is) => {
-  const k8s = withVolumes(1);
-  const fieldsV1 = { 'f:spec': { 'f:storage': { 'f:size': {} } } };
-  k8s.instances.change({ metadata: { managedFields: [{ manager, operation, fieldsV1 }] } });
-  const outcome = await pendingChanges(k8s.session, [fileOf(1, SMALLER).plan]).catch(String);
-  expect(String(outcome).includes(`${manager} has raised its storage to 20Gi`)).toBe(is);
-});
+])(
+  'a size that %s has set by %s keeps "pulumi up" from shrinking it: %s',
+  async (manager, operation, is) => {
+    const k8s = withVolumes(1);
+    const fieldsV1 = { 'f:spec': { 'f:storage': { 'f:size': {} } } };
+    k8s.instances.change({ metadata: { managedFields: [{ manager, operation, fieldsV1 }] } });
+    const outcome = await pendingChanges(k8s.session, [fileOf(1, SMALLER).plan]).catch(String);
+    expect(String(outcome).includes(`${manager} has raised its storage to 20Gi`)).toBe(is);
+  },
+);
 
 describe('a volume that has grown', () => {
   const GROWING = { size: '10Gi', growTo: '100Gi', storageClass: 'slow' };
