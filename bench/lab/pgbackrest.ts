@@ -62,8 +62,10 @@ repo1-s3-key-secret=${keys.AWS_SECRET_ACCESS_KEY}`;
 
 /** The lab's volumes are folders of the host, and a switch has left this one's server stopped. */
 async function takeFiles({ namespace }: Shop, data: string): Promise<void> {
-  const claim = await get(namespace, 'pvc', 'orders-1');
-  const volume = await get(namespace, 'pv', claim.spec.volumeName);
+  const claim = (await get(namespace, 'pvc', 'orders-1')) as { spec: { volumeName: string } };
+  const volume = (await get(namespace, 'pv', claim.spec.volumeName)) as {
+    spec: { hostPath: { path: string } };
+  };
   fs.renameSync(path.join(volume.spec.hostPath.path, 'pgdata'), data);
   await deletePods(namespace);
   for (const file of ['postgresql.auto.conf', 'pg_hba.conf']) fs.rmSync(path.join(data, file));

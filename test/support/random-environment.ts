@@ -170,7 +170,7 @@ function platform(dice: Dice): object {
   });
   return some({
     operator: pick<object>(
-      { version: '1.30.0', ...installed('operator', 'cnpg-controller-manager') },
+      { version: '1.30.2', ...installed('operator', 'cnpg-controller-manager') },
       { external: true, namespace: 'postgres' },
     ),
     plugin: pick<object>(

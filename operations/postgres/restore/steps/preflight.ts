@@ -75,7 +75,7 @@ async function listSourceAndRequireFreshArchive(run: Run): Promise<Listing> {
 
 /** All that can be known without writing anything. Resolves to what it found, in words. */
 export async function inspect(run: Run): Promise<string> {
-  const { session, restore } = run;
+  const { session } = run;
   run.record = { ...run.record, old: await identifyOld(run) };
   if (run.record.mode === 'undo') await requireWritable(run);
   const listing = await listSourceAndRequireFreshArchive(run);
