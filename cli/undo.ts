@@ -32,6 +32,7 @@ interface UndoOptions {
   readonly snapshots?: boolean;
   readonly lockTimeout: number;
   readonly acceptArchiveEnd?: string;
+  readonly timeout?: number;
   readonly dryRun?: boolean;
   readonly yes?: boolean;
   readonly abort?: boolean;
@@ -130,8 +131,8 @@ export async function undo(
     filePlan,
   );
   const snapshots = options.snapshots === false ? false : undefined;
-  const settings = { acceptArchiveEnd: options.acceptArchiveEnd, snapshots };
-  const request = { entry, table: UNDO, settings };
+  const { acceptArchiveEnd, timeout: timeoutMinutes } = options;
+  const request = { entry, table: UNDO, settings: { acceptArchiveEnd, snapshots, timeoutMinutes } };
   const now = session.clock.now();
   const { plan } = planCommandLineRestore(
     postgresEngine,

@@ -1,6 +1,14 @@
 import { type Command } from 'commander';
 import { LOCK_SECONDS } from '../../operations/session/undo';
-import { formatOption, lazy, onEnvironment, option, repeatable, upTo } from './parts';
+import {
+  formatOption,
+  lazy,
+  onEnvironment,
+  option,
+  repeatable,
+  timeoutOption,
+  upTo,
+} from './parts';
 
 const onPostgres: typeof onEnvironment = (...args) =>
   onEnvironment(...args).argument('<name>', 'a database');
@@ -38,6 +46,7 @@ export function addUndoCommands(keelson: Command): void {
     .option('--from <archive>', 'read an earlier archive')
     .option('--no-snapshots', 'start from a base backup, even if a volume snapshot fits')
     .option('--accept-archive-end <wal>', 'go on although the database does not archive')
+    .addOption(timeoutOption('the recovery'))
     .option('--dry-run', 'show the rows and the conflicts, and change nothing')
     .option('--yes', 'do not ask for confirmation')
     .addOption(

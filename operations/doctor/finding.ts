@@ -30,6 +30,7 @@ export const CODES = [
   'TooFewNodes',
   'UnboundClaim',
   'Unschedulable',
+  'UnusableSnapshotClass',
   'VolumeCannotGrow',
   'VolumeNodeChanged',
   'VolumesNotReplaced',

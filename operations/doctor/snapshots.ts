@@ -17,7 +17,7 @@ export function snapshotClassFinding(
   const { spec } = plannedCluster(plan);
   const name = textAt(spec, 'backup.volumeSnapshot.className');
   const finding = (cause: string, evidence: string, fix: string): Finding => ({
-    code: 'MissingStorageClass',
+    code: 'UnusableSnapshotClass',
     path: `${path}.backup.snapshots`,
     object: `VolumeSnapshotClass ${name}`,
     ...{ cause, evidence: [evidence], fix },

@@ -12,7 +12,7 @@ export const FIELDS: Record<string, { spec?: string; status?: string }> = {
   'postgresql.cnpg.io/v1 Backup': {
     spec: 'cluster method',
     status: `phase error backupId startedAt stoppedAt majorVersion pluginMetadata endLSN
-      snapshotBackupStatus`,
+      snapshotBackupStatus instanceID`,
   },
   'postgresql.cnpg.io/v1 ScheduledBackup': { spec: 'cluster schedule suspend pluginConfiguration' },
   'postgresql.cnpg.io/v1 Database': {

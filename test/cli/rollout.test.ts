@@ -3,12 +3,14 @@ import { connect, loadDatabases } from '../../cli/connect';
 import { rollout, type RolloutOptions } from '../../cli/rollout';
 import type { FakeCluster } from '../support/cluster/fake-cluster';
 import { withInstances } from '../support/cluster/rollout/instances';
+import { fileOf, withVolumes } from '../support/cluster/rollout/volumes';
 import { sessionOn } from '../support/cluster/session';
 import { SMALL } from '../support/small-environment';
 
 jest.mock('../../cli/connect', () => ({ loadDatabases: jest.fn(), connect: jest.fn() }));
 
-const rendering = render(SMALL);
+let rendering: unknown;
+beforeEach(() => void (rendering = render(SMALL)));
 
 async function keelson(k8s: FakeCluster, flags: Partial<RolloutOptions>, name = 'orders') {
   jest.mocked(loadDatabases).mockResolvedValue({ rendering } as any);
@@ -37,6 +39,15 @@ test('one instance is downtime, and is asked about', async () => {
 test('three are not', async () => {
   const result = JSON.parse(await keelson(withInstances(), { format: 'json', timeout: '5' }));
   expect(result).toMatchObject({ state: 'finished', primary: 'orders-2', warnings: [] });
+});
+
+test('no volume is replaced without consent', async () => {
+  const k8s = withVolumes(3);
+  ({ rendering } = fileOf(3, { size: '20Gi', storageClass: 'fast' }));
+  expect(await keelson(k8s, {})).toContain('pass --yes. Nothing was changed');
+  expect([k8s.recorder.summary, k8s.instances.rollouts.last]).toEqual([[], undefined]);
+  expect(await keelson(k8s, { yes: true })).toContain('finished');
+  expect(k8s.instances.disks).toEqual(Array(3).fill('20Gi fast'));
 });
 
 test.each([

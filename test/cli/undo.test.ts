@@ -273,3 +273,12 @@ To rewind everything to just before the first, and lose every later write:
     });
   });
 });
+
+test('at its --timeout it has changed nothing, and the next run goes on', async () => {
+  const k8s = await shop();
+  k8s.faults.recoverySeconds = 300;
+  const { code, errors } = await undo(k8s, '--yes', '--timeout', '1');
+  expect([code, undos(k8s), errors]).toEqual([1, [], expect.stringContaining('after 60 s')]);
+  expect((await undo(k8s, '--yes')).code).toBe(0);
+  expectTidy(k8s, [dropped(k8s)]);
+});

@@ -497,6 +497,11 @@ export interface BackupStatus {
       type: string;
     }[];
   };
+  instanceID?: {
+    ContainerID?: string;
+    podName?: string;
+    sessionID?: string;
+  };
 }
 
 export interface ScheduledBackupSpec {

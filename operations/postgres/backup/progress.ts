@@ -1,6 +1,5 @@
 // Lets a wait for a Backup go on for as long as Barman reads, or the WAL that it waits for leaves.
 import { takesSnapshots } from '../../../constructs/postgres/volume-snapshots';
-import { textAt } from '../../../core/path';
 import { plural } from '../../../core/problem';
 import type { Backup } from '../../../upstream/kubernetes/objects';
 import type { Live } from '../../kubernetes/api';
@@ -27,7 +26,7 @@ export function watchBackup({
           : Pending;
       return new Waiting(status, reason, advice);
     }
-    const name = textAt(running, 'status.instanceID.podName');
+    const name = running?.status?.instanceID?.podName;
     if (!running || !name) return waiting;
     const { namespace = '' } = running.metadata;
     const now = meter.isDue() ? await activity.ofBackup({ name, namespace }) : undefined;

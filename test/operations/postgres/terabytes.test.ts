@@ -106,3 +106,15 @@ test('a clone that stalls after clients have moved is taken away, and begun agai
   await work(sessionOn(k8s));
   expect(k8s.pg.serving()[0].status.readyInstances).toBe(3);
 });
+
+test('a clone that has copied nothing gets the checkpoint that it waits for', async () => {
+  const checkpoints = async (backupBytes: number) => {
+    const k8s = await slow('cloneSeconds');
+    k8s.faults = { backupBytes, cloneSeconds: 60 };
+    k8s.patch('Cluster', 'orders', { spec: { instances: 3 } });
+    const session = sessionOn(k8s);
+    await pulumiStep(fileWith({ instances: 3 }), 'Ready')(session);
+    return session.calls.some(({ name }) => name === 'checkpoint orders-1');
+  };
+  expect([await checkpoints(0), await checkpoints(2 ** 40)]).toEqual([true, false]);
+});

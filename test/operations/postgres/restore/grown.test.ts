@@ -1,5 +1,6 @@
 import type { FakeCluster } from '../../../support/cluster/fake-cluster';
-import { fileWith, isDue, pulumiStep } from '../../../support/cluster/postgres/entry-points';
+import { killAt } from '../../../support/cluster/faults';
+import { abort, fileWith, isDue, pulumiStep } from '../../../support/cluster/postgres/entry-points';
 import { promised, shop } from '../../../support/cluster/postgres/fixtures';
 import { run } from '../../../support/cluster/session';
 
@@ -35,4 +36,15 @@ test.each<[string, { size: string; growTo?: string }, (k8s: FakeCluster) => unkn
   ).toBeUndefined();
   expect(k8s.pg.rows()).toEqual(promised(k8s));
   expect(await isDue(k8s.session, file)).toBe(false);
+});
+
+test("an abort after clients have moved also leaves it with the file's size", async () => {
+  const k8s = await shop();
+  grow(k8s);
+  const file = fileWith({ restores });
+  const size = () => k8s.find('Cluster', 'orders-undo').spec.storage.size;
+  await killAt(k8s, 'step prove', pulumiStep(file));
+  expect(size()).toBe('45Gi');
+  await run(k8s, abort(file));
+  expect(size()).toBe('20Gi');
 });

@@ -253,6 +253,19 @@ describe('standbys that clients need', () => {
     expect(lastRecord(k8s).standbySnapshot).toBe(false);
     expect(k8s.api.list('Backup').filter(({ status }) => status.phase !== 'completed')).toEqual([]);
   });
+
+  test('are cloned if one that was made from it stalls, and the primary keeps its volume', async () => {
+    [k8s.faults.cloneSeconds, k8s.pg.idle] = [Infinity, true];
+    const claims = new Map<string, string>();
+    k8s.afterCall = () => {
+      if (lastRecord(k8s)?.standbySnapshot === false) k8s.faults.cloneSeconds = undefined;
+      for (const { metadata } of k8s.api.list('PersistentVolumeClaim'))
+        if (metadata.name.includes('undo')) claims.set(metadata.uid, metadata.name);
+    };
+    await restoreToTime({}, REQUIRED);
+    expect([...claims.values()]).toEqual(['orders-undo-1', 'orders-undo-2', 'orders-undo-2']);
+    expect(ofRestored()).toEqual([]);
+  });
 });
 
 test('the plan says where it starts', async () => {
