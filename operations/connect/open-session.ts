@@ -36,10 +36,17 @@ export function sessionOver(connection: Connection, progress: Session['progress'
   };
 }
 
+/** Pulumi opens a session for each step, and each new connection would run the credential plugin. */
+const connections = new Map<string, Promise<Connection>>();
+
 export async function openSession(
   context: string,
   progress: Session['progress'],
   kubeconfig?: string,
 ): Promise<LiveSession> {
-  return sessionOver(await Connection.open(context, kubeconfig), progress);
+  const key = JSON.stringify([context, kubeconfig]);
+  const connection = connections.get(key) ?? Connection.open(context, kubeconfig);
+  connections.set(key, connection);
+  connection.catch(() => connections.delete(key));
+  return sessionOver(await connection, progress);
 }

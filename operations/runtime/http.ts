@@ -1,4 +1,3 @@
-import { errors } from 'undici';
 import type { Endpoint } from '../../charts/plans/replica-plan';
 import { KINDS } from '../../core/manifest';
 import { UserError } from '../../core/problem';
@@ -91,12 +90,11 @@ export async function callEndpoint(
     throw new EndpointError(status, `${url.origin} answered ${status}${adviceFor(status)}`);
   } catch (error) {
     if (error instanceof EndpointError) throw error;
-    if (error instanceof errors.ResponseExceededMaxSizeError) {
+    const { code } = error as NodeJS.ErrnoException;
+    if (code === 'UND_ERR_RES_EXCEEDED_MAX_SIZE') {
       throw new EndpointError(0, `${url.origin} sent more than ${limits.bytes} bytes`);
     }
-    const cause = signal.aborted
-      ? `in ${limits.seconds} s`
-      : `(${(error as NodeJS.ErrnoException).code ?? 'no reason given'})`;
+    const cause = signal.aborted ? `in ${limits.seconds} s` : `(${code ?? 'no reason given'})`;
     throw new EndpointError(0, `${url.origin} gave no whole answer ${cause}`);
   } finally {
     await client.destroy();

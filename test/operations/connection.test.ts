@@ -99,6 +99,21 @@ test('a list in KUBECONFIG may name a missing or empty file, and its first entry
   expect(await useCluster({ KUBECONFIG: files.join(path.delimiter) })).toBe(WORKS);
 });
 
+test('sessions share the connection to a cluster, but not a failure to connect', async () => {
+  const KUBECONFIG = saved('');
+  const script = `const { openSession } = require('./dist/operations/connect/open-session');
+    const open = (text) => openSession('test', () => {}, text).then(({ connection }) => connection);
+    const failure = await open().catch(({ message }) => message);
+    require('node:fs').writeFileSync(process.env.KUBECONFIG, ${JSON.stringify(kubeconfig())});
+    const [first, second, other] = await Promise.all([open(), open(), open(${JSON.stringify(kubeconfig())})]);
+    return JSON.stringify([failure, first === second, first === other]);`;
+  expect(JSON.parse(await evaluate(script, { KUBECONFIG }))).toEqual([
+    expect.stringContaining('cannot read the kubeconfig'),
+    true,
+    false,
+  ]);
+});
+
 test('KUBECONFIG may be a pipe', async () => {
   const KUBECONFIG = path.join(scratch(), 'pipe');
   await succeeding(run('mkfifo', [KUBECONFIG]));
