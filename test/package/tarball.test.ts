@@ -43,7 +43,7 @@ test('it holds what runs, and no examples, tools or leftovers', () => {
     'CHANGELOG.md CONTRIBUTING.md Containerfile LICENSE Pulumi.yaml README.md bin dist docs environment.schema.json package.json templates',
   );
   expect(list('dist')).toBe(
-    'charts cli constructs core health index.d.ts index.js operations project review stacks upstream',
+    'charts cli constructs core health index.d.ts index.js kubernetes-client.js kubernetes-client.js.LICENSES.txt operations project review stacks upstream',
   );
   expect(list('dist/stacks')).toBe('pulumi');
   expect(list('dist/cli')).not.toContain('stale');
